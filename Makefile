@@ -35,7 +35,7 @@ interop:
 soak:
 	go test -count=1 -tags $(TAGS),interop,soak -timeout 24h ./e2e/faults $(TESTFLAGS)
 
-# The same scenarios on a real account. docs/testing.md says what it needs.
+# The same scenarios on a real account. docs/internals/testing.md says what it needs.
 test-snowflake:
 	$(TEST) -tags $(TAGS),snowflake -timeout 8h ./e2e
 

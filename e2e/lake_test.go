@@ -209,7 +209,7 @@ func TestLakeOfTopics(t *testing.T) {
 
 func TestTheManualsQueryOfPendingOrders(t *testing.T) {
 	onNoSetup(t)
-	manual, err := os.ReadFile("../docs/iceberg.md")
+	manual, err := os.ReadFile("../docs/guides/iceberg.md")
 	if err != nil {
 		t.Fatal(err)
 	}

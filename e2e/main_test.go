@@ -1,5 +1,5 @@
 // Package e2e tests the built binary against real servers. Build tags choose
-// the setups that the scenarios run on: see docs/testing.md.
+// the setups that the scenarios run on: see docs/internals/testing.md.
 package e2e
 
 import (

@@ -14,7 +14,7 @@ command -v sha256sum >/dev/null || sum=(shasum -a 256)
 "${sum[@]}" -c SHA256SUMS
 tar -x -z -f "$name.tar.gz"
 
-for file in LICENSE README.md docs/deploy.md deploy/prometheus/alerts.yaml; do
+for file in LICENSE README.md docs/guides/deploy.md deploy/prometheus/alerts.yaml; do
   [[ -s $name/$file ]] || { echo "the archive lacks $file" >&2; exit 1; }
 done
 said=$("$name/tailrace" --version)

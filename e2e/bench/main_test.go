@@ -1,7 +1,7 @@
 //go:build interop
 
 // Package bench measures Tailrace beside Debezium and the server's own limit, on
-// the same data in one run. docs/performance.md has the method and the figures.
+// the same data in one run. docs/reference/performance.md has the method and the figures.
 package bench
 
 import (

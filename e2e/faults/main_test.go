@@ -1,7 +1,7 @@
 //go:build interop
 
 // Package faults puts a known workload through each path while things break,
-// and holds the result to what the path promises. docs/testing.md describes it.
+// and holds the result to what the path promises. docs/internals/testing.md describes it.
 package faults
 
 import (

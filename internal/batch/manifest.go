@@ -1,5 +1,5 @@
 // Package batch keeps a mirror's changes as an append-only log of batches in
-// an object store. docs/formats.md describes the files.
+// an object store. docs/reference/formats.md describes the files.
 //
 // A batch is some data files and a manifest that lists them. The manifest is
 // written last, and only if its number is free: that one write commits the

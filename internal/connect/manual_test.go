@@ -41,7 +41,7 @@ func writeManual(w io.Writer) {
 		}
 	}
 	section("Worker", property.Class{Definitions: definitions})
-	section("Kafka's security", property.Class{Note: "For the worker, and under the prefix of [each other client](kafka-security.md).", Definitions: signin.Definitions})
+	section("Kafka's security", property.Class{Note: "For the worker, and under the prefix of [each other client](../guides/kafka-security.md).", Definitions: signin.Definitions})
 	section("Producer", property.Class{Note: "Under `producer.` in a worker, and `producer.override.` in a connector.", Definitions: job.ProducerDefinitions})
 	section("Consumer", property.Class{Note: "Under `consumer.` in a worker, and `consumer.override.` in a sink.", Definitions: job.ConsumerDefinitions})
 	section("Every connector", property.Class{Definitions: job.Definitions})
@@ -119,10 +119,10 @@ func code(texts ...string) string {
 	return "`" + strings.Join(texts, "`, `") + "`"
 }
 
-var update = flag.Bool("update", false, "write docs/compatibility.md")
+var update = flag.Bool("update", false, "write docs/reference/compatibility.md")
 
 func TestManualIsCurrent(t *testing.T) {
-	const path = "../../docs/compatibility.md"
+	const path = "../../docs/reference/compatibility.md"
 	var want bytes.Buffer
 	writeManual(&want)
 	if *update {

@@ -32,7 +32,7 @@ var Definitions = append(property.Definitions{
 	{Name: "table.exclude.list", Formerly: choices("table.blacklist")},
 	{Name: "column.include.list", Formerly: choices("column.whitelist")},
 	{Name: "column.exclude.list", Formerly: choices("column.blacklist")},
-	{Name: AllowKey, Note: "Tailrace's own: columns to show that are [hidden](connect.md#hidden-columns) only for an earlier name, or for resembling a hidden one."},
+	{Name: AllowKey, Note: "Tailrace's own: columns to show that are [hidden](../guides/connectors.md#hidden-columns) only for an earlier name, or for resembling a hidden one."},
 	{Name: "message.key.columns"},
 	{Name: truncateFamily},
 	{Name: starsFamily},

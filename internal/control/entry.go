@@ -1,5 +1,5 @@
 // Package control is the protocol by which a mirror passes through Kafka
-// without losing its commits. docs/formats.md describes the bytes.
+// without losing its commits. docs/reference/formats.md describes the bytes.
 //
 // The data topics hold Debezium's records, each with a Stamp in a header. A
 // control topic of one partition says which of them count. A producer starts

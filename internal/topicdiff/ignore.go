@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// This file is the whole list of what is ignored. docs/diff.md repeats it.
+// This file is the whole list of what is ignored. docs/guides/diff.md repeats it.
 
 const (
 	// mirrorHeader and exactHeader are left out altogether.

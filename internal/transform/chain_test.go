@@ -206,7 +206,7 @@ func TestExtractTopic(t *testing.T) {
 	}
 }
 
-// These are the cases of docs/transforms.md in which Debezium loses data or fails.
+// These are the cases of docs/reference/transforms.md in which Debezium loses data or fails.
 func TestDifferences(t *testing.T) {
 	const expand = "t.type=" + outbox + " t.table.expand.json.payload=true"
 	records := readFixtures(t)

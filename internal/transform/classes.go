@@ -80,7 +80,7 @@ func suggestion(name string) string {
 			return "Did you mean " + c.Name + "?"
 		}
 	}
-	return "Build its effect from the transforms that docs/transforms.md lists, or move it to the consumer."
+	return "Build its effect from the transforms that docs/reference/transforms.md lists, or move it to the consumer."
 }
 
 // className returns a section's type. If there is none, that is the error which the report keeps.

@@ -3,7 +3,7 @@
 // Each table's definition is stored with every checkpoint and carried forward by
 // the binlog's DDL, so old rows are read with the columns of their own time. A
 // table whose rows may have changed with no word of it in the binlog is copied
-// again while the others go on. docs/architecture.md has the reasoning.
+// again while the others go on. docs/internals/architecture.md has the reasoning.
 package mysql
 
 import (

@@ -3,7 +3,7 @@
 //
 // It needs no event trigger. Schema changes are worked out from the shapes in
 // the log and from looks at the catalog, and a table whose rows those cannot
-// vouch for is copied again while the others go on. docs/architecture.md has
+// vouch for is copied again while the others go on. docs/internals/architecture.md has
 // the reasoning.
 package postgres
 

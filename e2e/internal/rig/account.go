@@ -13,7 +13,7 @@ func Setting(t testing.TB, name string) string {
 	t.Helper()
 	value := os.Getenv(name)
 	if value == "" {
-		t.Fatalf("%s is not set; see docs/testing.md", name)
+		t.Fatalf("%s is not set; see docs/internals/testing.md", name)
 	}
 	return value
 }

@@ -24,7 +24,7 @@ var (
 	decimalDigits = regexp.MustCompile(`^decimal\((\d+),(\d+)`)
 )
 
-// mysqlView follows docs/mysql.md.
+// mysqlView follows docs/guides/mysql.md.
 func (m *Mirror) mysqlView(columnType string, _ bool, source, mirror string) view {
 	v := view{source: source, mirror: mirror}
 	switch name := mysqlTypeName.FindString(columnType); name {

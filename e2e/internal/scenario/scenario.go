@@ -1,5 +1,5 @@
 // Package scenario has Debezium and Tailrace capture the same database, and
-// compares what they write. docs/testing.md describes its files.
+// compares what they write. docs/internals/testing.md describes its files.
 package scenario
 
 import (

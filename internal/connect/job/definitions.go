@@ -26,7 +26,7 @@ var HostDefinitions = slices.Concat(property.Definitions{
 	{Name: "admin.*", Note: "Its brokers and security are used to create topics. Without any, the producer's are."},
 	{Name: "connector.client.config.override.policy", Default: "All", Choices: choices("All None Principal Allowlist")},
 	{Name: "connector.client.config.override.allowlist", Kind: property.List},
-	{Name: filesKey, Kind: property.List, Note: "Tailrace's own: the folders in which [a config may name files](workers.md#files)."},
+	{Name: filesKey, Kind: property.List, Note: "Tailrace's own: the folders in which [a config may name files](../guides/workers.md#files)."},
 	{Name: "exactly.once.source.support", Default: "disabled", Choices: choices("disabled preparing enabled")},
 }, converterDefinitions)
 

@@ -19,7 +19,7 @@ const MirrorClass = "io.tailrace.MirrorConnector"
 
 var mirrorClass = connector.Class{Version: "1", Class: property.Class{
 	Name: MirrorClass, Definitions: mirrorDefinitions(),
-	Note: "It runs [a mirror](lifecycle.md). Of the keys of every connector it takes name, connector.class and tasks.max, and any other key is an error.",
+	Note: "It runs [a mirror](../guides/lifecycle.md). Of the keys of every connector it takes name, connector.class and tasks.max, and any other key is an error.",
 }}
 
 func mirrorDefinitions() (defs property.Definitions) {

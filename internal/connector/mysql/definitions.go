@@ -10,7 +10,7 @@ import (
 
 // Debezium's connectors for the two servers. Either reads both.
 var (
-	Class        = newClass("mysql", "io.debezium.connector.mysql.MySqlConnector", "[It](mysql.md#the-connector) has these, and those of PostgresConnector from tailrace.debezium.version on that are not about Postgres or signals.")
+	Class        = newClass("mysql", "io.debezium.connector.mysql.MySqlConnector", "[It](../guides/mysql.md#the-connector) has these, and those of PostgresConnector from tailrace.debezium.version on that are not about Postgres or signals.")
 	MariaDBClass = newClass("mariadb", "io.debezium.connector.mariadb.MariaDbConnector", "It has the properties of MySqlConnector.")
 )
 
@@ -64,7 +64,7 @@ var Definitions = append(property.Definitions{
 	{Name: "include.schema.comments", Kind: property.Bool, Default: "false", Note: "Only those of columns. As in Debezium, MariaDbConnector always has them."},
 	{Name: "include.query", Kind: property.Bool, Default: "false", Note: "No query is included if the config hides any column."},
 	{Name: "inconsistent.schema.handling.mode", Default: "fail", Choices: choices("fail warn skip")},
-	{Name: cascadeKey, Note: "Tailrace's own: tables to capture although their topics lack the rows that [a foreign key changes](mysql.md#the-connector)."},
+	{Name: cascadeKey, Note: "Tailrace's own: tables to capture although their topics lack the rows that [a foreign key changes](../guides/mysql.md#the-connector)."},
 
 	{Name: "bigint.unsigned.handling.mode", Default: "long", Choices: choices("long precise")},
 	{Name: "time.precision.mode", Default: "adaptive_time_microseconds", Choices: choices("adaptive_time_microseconds connect"),

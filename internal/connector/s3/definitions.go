@@ -13,7 +13,7 @@ import (
 // Class is Confluent's S3 sink.
 var Class = connector.Class{
 	Class: property.Class{
-		Name: "io.confluent.connect.s3.S3SinkConnector", Note: "See [the S3 sink](s3-sink.md).",
+		Name: "io.confluent.connect.s3.S3SinkConnector", Note: "See [the S3 sink](../guides/s3-sink.md).",
 		Definitions: slices.Concat(storeDefinitions, formatDefinitions, layoutDefinitions, rotationDefinitions),
 	},
 	Version: "12.2.0",

@@ -19,7 +19,7 @@ import (
 // ToAppend turns a stream of changes into one of rows that are only ever added.
 var ToAppend = smt.Class{
 	Name:       "tailrace.transforms.ToAppend",
-	Note:       "Tailrace's own, for a sink: see [the S3 sink](s3-sink.md#toappend).",
+	Note:       "Tailrace's own, for a sink: see [the S3 sink](../guides/s3-sink.md#toappend).",
 	ReadsExact: true,
 	New: func(c smt.Config) smt.Func {
 		if !c.InSink {
