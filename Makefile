@@ -22,14 +22,21 @@ demo: build
 test:
 	$(TEST) -tags $(TAGS) -timeout 40m ./...
 
-# The concurrent packages that need no warehouse's libraries, which take minutes to build again.
+# The concurrent packages under the race detector, and then a busy mirror and a busy cluster of workers
+# on a binary that is built with it. That build takes minutes the first time.
 race:
 	$(TEST) -race ./internal/broker ./internal/control ./internal/offsets ./internal/pg ./internal/pipeline \
 		./internal/connect/group ./internal/connect/ledger ./sink/kafka
+	go build -race -tags $(TAGS) -o bin/tailrace-race ./cmd/tailrace
+	TAILRACE_TEST_BINARY='$(CURDIR)/bin/tailrace-race' $(TEST) -tags $(TAGS) -timeout 20m -p 1 \
+		-run '^TestCopyUnderLoadIsNeverSeenInPart$$|^TestThreeWorkersUnderLoad$$/^killed$$' ./e2e/mirror ./e2e/connect
+
+# How many packages make interop tests at a time. Each starts its own Kafka, S3 server and emulator.
+PACKAGES ?= 2
 
 # The same scenarios on Apache Kafka, an S3 server and the Snowflake emulator.
 interop:
-	$(TEST) -tags $(TAGS),interop -timeout 2h ./e2e/...
+	$(TEST) -tags $(TAGS),interop -timeout 2h -p $(PACKAGES) ./e2e/...
 
 # The long form of the fault suite, and the proof that it can fail.
 soak:
@@ -37,10 +44,10 @@ soak:
 
 # The same scenarios on a real account. docs/internals/testing.md says what it needs.
 test-snowflake:
-	$(TEST) -tags $(TAGS),snowflake -timeout 8h ./e2e
+	$(TEST) -tags $(TAGS),snowflake -timeout 8h -p 1 ./e2e/...
 
 bench:
-	go test -tags $(TAGS),interop -run '^$$' -bench . -benchtime 1x -timeout 2h -p 1 $(BENCHFLAGS) ./e2e/bench ./e2e
+	go test -tags $(TAGS),interop -run '^$$' -bench . -benchtime 1x -timeout 2h -p 1 $(BENCHFLAGS) ./e2e/bench
 
 # Add each new file of Python here.
 LINTED_PYTHON := $(addprefix e2e/internal/peer/snowflake/,collation.py governance.py)

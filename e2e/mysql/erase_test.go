@@ -6,13 +6,14 @@ import (
 	"testing"
 
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
+	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
 )
 
 func TestOnlyANamedColumnLosesItsHistory(t *testing.T) {
 	t.Parallel()
 	db := rig.NewMySQL(t, rig.SharedMariaDB(t), "CREATE TABLE t (id INT PRIMARY KEY, ssn VARCHAR(20), tail CHAR(3) AS (RIGHT(ssn, 3)) STORED)",
 		"CREATE TABLE staff (id INT PRIMARY KEY, ssn VARCHAR(20))")
-	m := direct.Mirror(t, db.Source())
+	m := setups.Direct.Mirror(t, db.Source())
 	m.Once().MustSucceed(t)
 	db.Exec("INSERT INTO t (id, ssn) VALUES (1, 'secret'); INSERT INTO staff VALUES (1, 'kept')")
 	m.Once().MustSucceed(t)

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
+	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
 )
 
 func TestNullsAndExactValuesReachAMirrorOfTopics(t *testing.T) {
@@ -23,7 +24,7 @@ func TestNullsAndExactValuesReachAMirrorOfTopics(t *testing.T) {
 	}
 	worker.Start().CatchUp()
 
-	m := direct.Mirror(t, db.Source())
+	m := setups.Direct.Mirror(t, db.Source())
 	m.SourceURL, m.Flags = "kafka://"+worker.Broker+"?topics="+worker.Prefix()+"."+db.Name+".t", []string{"--name", db.Name}
 	m.Once().MustFail(t, "column big", "bigint")
 	types := filepath.Join(t.TempDir(), "types.csv")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/e2e/internal/peer"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
+	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
 )
 
 const customers = "CREATE TABLE t (id INT PRIMARY KEY, ssn VARCHAR(20), v INT); INSERT INTO t VALUES (1, 'secret', 1)"
@@ -30,7 +31,7 @@ func mustHaveNoSecret(t *testing.T, c *rig.Capture) {
 func TestACopyOfAnExcludedColumnStaysOutUntilItIsAllowed(t *testing.T) {
 	t.Parallel()
 	db := rig.NewMySQL(t, rig.SharedMariaDB(t), customers, "CREATE TABLE staff (id INT PRIMARY KEY, ssn TEXT)")
-	m := direct.Mirror(t, db.Source())
+	m := setups.Direct.Mirror(t, db.Source())
 	m.Flags = []string{"--exclude-columns", db.Name + ".t.ssn"}
 	m.Once().MustSucceed(t)
 	db.Exec(`CREATE TABLE backup AS SELECT * FROM t; ALTER TABLE t RENAME COLUMN ssn TO tax; ALTER TABLE t ADD tail CHAR(4) AS (RIGHT(tax, 4));
@@ -54,7 +55,7 @@ func TestACopyOfAnExcludedColumnStaysOutUntilItIsAllowed(t *testing.T) {
 func TestAnExclusionFollowsItsColumnThroughSwapsAndGaps(t *testing.T) {
 	t.Parallel()
 	db := rig.NewMySQL(t, rig.SharedMariaDB(t), customers)
-	m := direct.Mirror(t, db.Source())
+	m := setups.Direct.Mirror(t, db.Source())
 	m.Flags = []string{"--exclude-columns", db.Name + ".t.ssn"}
 	m.Once().MustSucceed(t)
 
@@ -86,7 +87,7 @@ func TestAnExclusionHoldsFromTheCommandThatAcceptsIt(t *testing.T) {
 		t.Run(command, func(t *testing.T) {
 			t.Parallel()
 			db := rig.NewMySQL(t, rig.SharedMariaDB(t), customers, "CREATE TABLE ships (id INT PRIMARY KEY, ssn TEXT)")
-			m := direct.Mirror(t, db.Source())
+			m := setups.Direct.Mirror(t, db.Source())
 			if command == "alter" {
 				m.Once().MustSucceed(t)
 			}
@@ -106,7 +107,7 @@ func TestAnExclusionHoldsFromTheCommandThatAcceptsIt(t *testing.T) {
 func TestAnExcludedTableStaysOutUnderAnyName(t *testing.T) {
 	t.Parallel()
 	db := rig.NewMySQL(t, rig.SharedMariaDB(t), customers, "CREATE TABLE other (id INT PRIMARY KEY)")
-	m := direct.Mirror(t, db.Source())
+	m := setups.Direct.Mirror(t, db.Source())
 	m.Flags = []string{"--exclude-tables", "t"}
 	m.Once().MustSucceed(t)
 	db.Exec("RENAME TABLE t TO u")
@@ -118,7 +119,7 @@ func TestAnExcludedTableStaysOutUnderAnyName(t *testing.T) {
 func TestAColumnThatIsExcludedLaterLeavesAQuarantinedTable(t *testing.T) {
 	t.Parallel()
 	db := rig.NewMySQL(t, rig.SharedMariaDB(t), customers, "ALTER TABLE t ADD day DATE")
-	m := direct.Mirror(t, db.Source())
+	m := setups.Direct.Mirror(t, db.Source())
 	m.Sync()
 	db.Exec("INSERT INTO t (id, day) VALUES (2, '2024-00-10')")
 	m.Once().MustFail(t, "no calendar has")

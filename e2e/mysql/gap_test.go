@@ -8,6 +8,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/e2e/internal/peer"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
+	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
 )
 
 func recoverBesideBadTables(t *testing.T, server *peer.MySQL) {
@@ -16,7 +17,7 @@ func recoverBesideBadTables(t *testing.T, server *peer.MySQL) {
 		db.Exec(strings.ReplaceAll("CREATE TABLE @ (id INT PRIMARY KEY, day DATE, ssn TEXT); INSERT INTO @ VALUES (1, NULL, NULL)", "@", table))
 	}
 	var mirrors []*rig.Mirror
-	for _, setup := range []rig.Setup{direct, lake} {
+	for _, setup := range []rig.Setup{setups.Direct, lake} {
 		m := setup.Mirror(t, db.Source())
 		m.Flags = []string{"--on-gap", "recopy", "--tables", "t,a_dropped,b_unfit,c_myisam,d_revoked,e_unfit_since", "--exclude-columns", "a_dropped.ssn,c_myisam.ssn,d_revoked.ssn"}
 		m.Once().MustSucceed(t)

@@ -14,10 +14,8 @@ import (
 func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
 
 var (
-	direct       = rig.Setup{Name: "duckdb", Target: rig.DuckDB}
 	throughKafka = rig.Setup{Name: "kafka-duckdb", Broker: rig.ApacheKafka, Stage: rig.Folder, Target: rig.DuckDB}
 	lake         = rig.Setup{Name: "iceberg", Target: rig.LakeInFolder}
-	emulated     = rig.Setup{Name: "s3-emulator", Stage: rig.Bucket, Target: rig.Emulated}
 )
 
 func onBoth(t *testing.T, scenario func(*testing.T, *peer.MySQL)) {
@@ -28,14 +26,6 @@ func onBoth(t *testing.T, scenario func(*testing.T, *peer.MySQL)) {
 			scenario(t, server(t))
 		})
 	}
-}
-
-// fewer returns the second under -short.
-func fewer[T any](all, some T) T {
-	if testing.Short() {
-		return some
-	}
-	return all
 }
 
 func must(t *testing.T, err error) {

@@ -3,27 +3,23 @@
 package mysql
 
 import (
-	"flag"
 	"fmt"
 	"testing"
 	"time"
 
+	"github.com/tailrace-cdc/tailrace/e2e/internal/fixture"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/peer"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/scenario"
-)
-
-var (
-	mixes    = flag.Int("mixes", 3, "how many random mixes of DML, DDL and kills to mirror on each server")
-	firstMix = flag.Uint64("first-mix", 1, "the seed of the first")
+	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
 )
 
 // The setups take turns.
 func TestRandomMixes(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *peer.MySQL) {
-		for n := range uint64(fewer(*mixes, 1)) {
-			seed := *firstMix + n
-			setup := []rig.Setup{direct, throughKafka, lake}[seed%3]
+		for n := range uint64(setups.Fewer(*fixture.Mixes, 1)) {
+			seed := *fixture.FirstMix + n
+			setup := []rig.Setup{setups.Direct, throughKafka, lake}[seed%3]
 			t.Run(fmt.Sprint("seed-", seed, "-", setup.Name), func(t *testing.T) { playMix(t, server, setup, seed) })
 		}
 	})
@@ -45,7 +41,7 @@ func playMix(t *testing.T, server *peer.MySQL, setup rig.Setup, seed uint64) {
 		}
 		for range 20 {
 			for _, statement := range mix.Transaction() {
-				if err := db.Try(statement); err == nil && *mixes == 1 {
+				if err := db.Try(statement); err == nil && *fixture.Mixes == 1 {
 					t.Log(statement)
 				}
 			}
@@ -91,7 +87,7 @@ func TestKillsUnderWrites(t *testing.T) {
 		copying := m.Start()
 		copying.AwaitOutput("msg=copied")
 		copying.Kill()
-		for round := range fewer(8, 3) {
+		for round := range setups.Fewer(8, 3) {
 			process := m.Start()
 			process.AwaitOutput("msg=streaming")
 			if time.Sleep(time.Duration(200+round*170) * time.Millisecond); round == 1 {

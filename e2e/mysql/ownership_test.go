@@ -9,12 +9,13 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/e2e/internal/peer"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
+	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
 )
 
 func TestAnotherServerOrDatabaseIsNeverAdoptedByItself(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *peer.MySQL) {
 		db := rig.NewMySQL(t, server, oneTable)
-		m := direct.Mirror(t, db.Source())
+		m := setups.Direct.Mirror(t, db.Source())
 		m.Flags = []string{"--name", db.Name}
 		m.Sync()
 
@@ -35,7 +36,7 @@ func TestAnotherServerOrDatabaseIsNeverAdoptedByItself(t *testing.T) {
 func TestARenamedExclusionOutlivesTheStage(t *testing.T) {
 	t.Parallel()
 	db := rig.NewMySQL(t, rig.SharedMySQL(t), "CREATE TABLE customers (id INT PRIMARY KEY, ssn TEXT); INSERT INTO customers VALUES (1, '078-05-1120')")
-	m := direct.Mirror(t, db.Source())
+	m := setups.Direct.Mirror(t, db.Source())
 	m.Once("--exclude-columns", db.Name+".customers.ssn").MustSucceed(t)
 	db.Exec("ALTER TABLE customers RENAME COLUMN ssn TO tax_id")
 	m.Once().MustSucceed(t)

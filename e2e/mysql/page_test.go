@@ -6,12 +6,13 @@ import (
 	"testing"
 
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
+	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
 )
 
 func TestThePageCreatesAMirror(t *testing.T) {
 	t.Parallel()
 	db := rig.NewMySQL(t, rig.SharedMariaDB(t), oneTable, "CREATE TABLE old (id INT) ENGINE = MyISAM")
-	m := direct.Mirror(t, db.Source())
+	m := setups.Direct.Mirror(t, db.Source())
 	worker, b := rig.NewCluster(t, rig.InProcessKafka(t)).Start(), rig.NewBrowser(t)
 	b.Open(worker.URL())
 	b.Press("New mirror")

@@ -13,6 +13,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/e2e/internal/peer"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/scenario"
+	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
 )
 
 var withGTIDs = []string{"--gtid-mode=ON", "--enforce-gtid-consistency=ON"}
@@ -21,7 +22,7 @@ var withGTIDs = []string{"--gtid-mode=ON", "--enforce-gtid-consistency=ON"}
 func TestBesideDebezium(t *testing.T) {
 	t.Parallel()
 	options := map[string][]string{"8.4.2": append(withGTIDs, "--default-time-zone=-03:30")}
-	for _, release := range fewer([]string{"8.4.2", peer.MariaDB, "8.0.33"}, []string{"8.4.2", peer.MariaDB}) {
+	for _, release := range setups.Fewer([]string{"8.4.2", peer.MariaDB, "8.0.33"}, []string{"8.4.2", peer.MariaDB}) {
 		t.Run(release, func(t *testing.T) {
 			t.Parallel()
 			server := rig.OwnMySQL(t, release, options[release]...)
@@ -85,7 +86,7 @@ func TestAConnectorLosesNothingToKills(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *peer.MySQL) {
 		db := rig.NewMySQL(t, server, "CREATE TABLE t (id INT PRIMARY KEY, c0 INT)")
 		worker, want := plainCapture(t, db).Tailrace(), []string{}
-		for round := range fewer(8, 3) {
+		for round := range setups.Fewer(8, 3) {
 			worker.Start()
 			for i := range 60 {
 				if id := 100*round + i; i == 30 { // the same types under another name, which only the history tells apart
@@ -144,7 +145,7 @@ func TestAConnectorsTopicIsMirrored(t *testing.T) {
 	worker := db.Capture(rig.ApacheKafka(t), rig.UniqueName(), "schema.history.internal.store.only.captured.databases.ddl=true").Tailrace().Start()
 	db.Exec("DELETE FROM t WHERE id = 2; UPDATE t SET id = 3; ALTER TABLE t ADD w INT; INSERT INTO t VALUES (4, 'é', -1, NOW(6), 4)")
 	worker.CatchUp()
-	m := direct.Mirror(t, db.Source())
+	m := setups.Direct.Mirror(t, db.Source())
 	m.SourceURL = "kafka://" + worker.Broker + "?topics=" + worker.Prefix() + "." + db.Name + ".t"
 	m.Once("--name", db.Name).MustSucceed(t)
 	must(t, m.Compare(db.Name+".t"))

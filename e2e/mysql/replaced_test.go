@@ -6,13 +6,14 @@ import (
 	"testing"
 
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
+	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
 )
 
 func TestAReplacedTableIsRetired(t *testing.T) {
 	t.Parallel()
 	db := rig.NewMySQL(t, rig.SharedMySQL(t), oneTable, `CREATE TABLE renamed_over LIKE t; INSERT INTO renamed_over SELECT * FROM t;
 		CREATE TABLE ghost LIKE t; INSERT INTO ghost SELECT * FROM t; CREATE TABLE drop_swap LIKE t; INSERT INTO drop_swap SELECT * FROM t`)
-	m, inLake := direct.Mirror(t, db.Source()), lake.Mirror(t, db.Source())
+	m, inLake := setups.Direct.Mirror(t, db.Source()), lake.Mirror(t, db.Source())
 	m.Flags = []string{"--tables", "t,renamed_over,ghost,drop_swap"}
 	inLake.Flags = m.Flags
 	sync := func() {

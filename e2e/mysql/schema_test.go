@@ -8,6 +8,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/e2e/internal/peer"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
+	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
 	"github.com/tailrace-cdc/tailrace/internal/binlog/ddl"
 )
 
@@ -21,7 +22,7 @@ func mustCopyNothing(t *testing.T, m *rig.Mirror) {
 func TestOldBinlogIsReadWithItsOwnColumns(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *peer.MySQL) {
 		db := rig.NewMySQL(t, server, "CREATE TABLE t (id INT PRIMARY KEY, a VARCHAR(5), b VARCHAR(5), e ENUM('x')); INSERT INTO t VALUES (1, 'a', 'b', 'x')")
-		m := direct.Mirror(t, db.Source())
+		m := setups.Direct.Mirror(t, db.Source())
 		m.Flags = []string{"--tables", "t"}
 		m.Sync()
 		db.Exec(`INSERT INTO t VALUES (2, 'a', 'b', 'x');
@@ -39,7 +40,7 @@ func TestOldBinlogIsReadWithItsOwnColumns(t *testing.T) {
 func TestOnlineSchemaToolsKeepTheMirrorRight(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *peer.MySQL) {
 		db := rig.NewMySQL(t, server, "CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t VALUES (1, 1), (2, 2)")
-		m := direct.Mirror(t, db.Source())
+		m := setups.Direct.Mirror(t, db.Source())
 		m.Sync()
 		process := m.Start()
 		db.Exec("UPDATE t SET v = 9 WHERE id = 1")
@@ -62,7 +63,7 @@ func TestWhatTheBinlogHidesIsCopied(t *testing.T) {
 			CREATE TABLE c (id INT PRIMARY KEY, b INT, FOREIGN KEY (b) REFERENCES b (id) ON DELETE SET NULL);
 			CREATE TABLE parts (id INT PRIMARY KEY) PARTITION BY RANGE (id) (PARTITION low VALUES LESS THAN (2), PARTITION high VALUES LESS THAN (9));
 			INSERT INTO a VALUES (1, 1), (2, 2); INSERT INTO b VALUES (1, 1), (2, 2); INSERT INTO c VALUES (1, 1), (2, 2); INSERT INTO parts VALUES (1), (2)`)
-		m := direct.Mirror(t, db.Source())
+		m := setups.Direct.Mirror(t, db.Source())
 		m.Sync()
 		db.Exec("UPDATE a SET v = 5; INSERT INTO b VALUES (3, 2)")
 		mustCopyNothing(t, m)
@@ -83,7 +84,7 @@ func TestWhatTheBinlogHidesIsCopied(t *testing.T) {
 func TestAnExcludedColumnStaysOutUnderAnyName(t *testing.T) {
 	t.Parallel()
 	db := rig.NewMySQL(t, rig.SharedMariaDB(t), "CREATE TABLE t (id INT PRIMARY KEY, ssn TEXT); INSERT INTO t VALUES (1, 'secret')")
-	m := direct.Mirror(t, db.Source())
+	m := setups.Direct.Mirror(t, db.Source())
 	m.Once("--exclude-columns", "t.snn").MustFail(t, "t.snn")
 	m.Flags = []string{"--exclude-columns", db.Name + ".t.ssn"}
 	m.Once().MustSucceed(t)
@@ -98,7 +99,7 @@ func TestAnExcludedColumnStaysOutUnderAnyName(t *testing.T) {
 func TestVerifyNamesTheRows(t *testing.T) {
 	t.Parallel()
 	db := rig.NewMySQL(t, rig.SharedMySQL(t), "CREATE TABLE t (id INT PRIMARY KEY, f DOUBLE, v TEXT); INSERT INTO t VALUES (1, 1, 'a'), (2, 2, 'b'), (3, 3, 'c')")
-	m := direct.Mirror(t, db.Source())
+	m := setups.Direct.Mirror(t, db.Source())
 	m.Sync()
 	db.Exec("SET sql_log_bin = 0; UPDATE t SET f = 1.5 WHERE id = 1; DELETE FROM t WHERE id = 2; INSERT INTO t VALUES (4, 4, 'd'); SET sql_log_bin = 1")
 	report := m.Verify("--repair").MustSucceed(t).Stdout
@@ -115,7 +116,7 @@ func TestVerifyNamesTheRows(t *testing.T) {
 func TestATableThatMayNotBeReadKeepsItsMirror(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *peer.MySQL) {
 		db := rig.NewMySQL(t, server, oneTable, "CREATE TABLE u (id INT PRIMARY KEY)")
-		m := direct.Mirror(t, db.Source())
+		m := setups.Direct.Mirror(t, db.Source())
 		m.Sync()
 		db.Exec(strings.ReplaceAll("REVOKE SELECT ON *.* FROM @; GRANT SELECT ON u TO @; ALTER TABLE t MODIFY v BIGINT", "@", db.Name))
 		m.Once().MustFail(t, "GRANT SELECT")
@@ -142,7 +143,7 @@ func TestACreateThatDoesNothingSpoilsNoSnapshot(t *testing.T) {
 func TestDDLOnATemporaryTableLeavesItsNamesakeAlone(t *testing.T) {
 	t.Parallel()
 	db := rig.NewMySQL(t, rig.SharedMariaDB(t), oneTable)
-	m := direct.Mirror(t, db.Source())
+	m := setups.Direct.Mirror(t, db.Source())
 	m.Sync()
 	for _, format := range []string{"ROW", "MIXED"} {
 		for _, statement := range []string{"RENAME TABLE t TO u", "TRUNCATE t", "ALTER TABLE t DROP v"} {

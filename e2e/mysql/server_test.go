@@ -10,6 +10,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/e2e/internal/peer"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
+	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
 	"github.com/tailrace-cdc/tailrace/internal/binlog"
 )
 
@@ -47,7 +48,7 @@ func failOver(t *testing.T, primary, replica *peer.MySQL) {
 		follow = "CHANGE MASTER TO MASTER_HOST = '" + host + "', MASTER_PORT = " + port + ", MASTER_USER = 'root', MASTER_USE_GTID = slave_pos"
 	}
 	db := rig.NewMySQL(t, primary, oneTable)
-	m := direct.Mirror(t, db.Source())
+	m := setups.Direct.Mirror(t, db.Source())
 	m.Sync()
 	db.Exec("INSERT INTO t VALUES (2, 2); ALTER TABLE t ADD w INT FIRST; UPDATE t SET w = 3")
 
@@ -86,7 +87,7 @@ func open(t *testing.T, db *rig.MySQL) *binlog.Server {
 
 func refuse(t *testing.T, server *peer.MySQL) {
 	db := rig.NewMySQL(t, server, oneTable)
-	m := direct.Mirror(t, db.Source())
+	m := setups.Direct.Mirror(t, db.Source())
 	faults := [][3]string{
 		{"SET GLOBAL binlog_format = 'MIXED'", "binlog_format = 'ROW'", "SET GLOBAL binlog_format = 'ROW'"},
 		{"SET GLOBAL binlog_row_image = 'MINIMAL'", "binlog_row_image = 'FULL'", "SET GLOBAL binlog_row_image = 'FULL'"},
@@ -135,7 +136,7 @@ func TestTLS(t *testing.T) {
 	} {
 		rig.Run(t, "mirror", "run", "--once", "--target", "duckdb://"+t.TempDir()+"/m.duckdb", "--source", db.URL()+"?"+options).MustFail(t, want)
 	}
-	m := direct.Mirror(t, db.Source())
+	m := setups.Direct.Mirror(t, db.Source())
 	m.SourceURL += "?ssl-ca=" + dir + "ca.pem" + identity
 	m.Sync()
 	db.Exec("INSERT INTO t VALUES (2, 2)")
@@ -144,7 +145,7 @@ func TestTLS(t *testing.T) {
 
 func purge(t *testing.T, server *peer.MySQL) {
 	db := rig.NewMySQL(t, server, oneTable)
-	m, worker := direct.Mirror(t, db.Source()), plainCapture(t, db).Tailrace()
+	m, worker := setups.Direct.Mirror(t, db.Source()), plainCapture(t, db).Tailrace()
 	m.Sync()
 	worker.Start().Stop()
 	db.Exec("INSERT INTO t VALUES (2, 2)")
@@ -190,7 +191,7 @@ func reset(t *testing.T, server *peer.MySQL) {
 		t.Errorf("a new file has brought the GTIDs %q, want %q: %v", stream.Position().GTIDs, want, err)
 	}
 
-	m := direct.Mirror(t, db.Source())
+	m := setups.Direct.Mirror(t, db.Source())
 	m.Sync()
 	db.Exec(forget, "UPDATE t SET v = 7 WHERE id = 1; UPDATE t SET v = 8 WHERE id = 2") // under the GTIDs that have been read
 	m.Once().MustFail(t, "a reset")
@@ -199,7 +200,7 @@ func reset(t *testing.T, server *peer.MySQL) {
 // The commit is in the binlog, and no snapshot sees it until the server gives up on a replica's answer.
 func copyBesideAHeldCommit(t *testing.T, server *peer.MySQL) {
 	db := rig.NewMySQL(t, server, oneTable)
-	m, writer, committed := direct.Mirror(t, db.Source()), db.Session(), make(chan error)
+	m, writer, committed := setups.Direct.Mirror(t, db.Source()), db.Session(), make(chan error)
 	m.Sync()
 	db.Exec("ALTER TABLE t MODIFY v BIGINT", "SET GLOBAL rpl_semi_sync_master_wait_point = AFTER_SYNC, GLOBAL rpl_semi_sync_master_timeout = 3000, GLOBAL rpl_semi_sync_master_enabled = ON")
 	go func() { committed <- writer.Try("INSERT INTO t VALUES (2, 2)") }()

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/e2e/internal/peer"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
+	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/binlog"
 	"github.com/tailrace-cdc/tailrace/internal/binlog/cell"
@@ -104,7 +105,7 @@ func TestAStalledSnapshotHoldsUpNoDDL(t *testing.T) {
 func TestAMirrorsSnapshotsGiveWayAndFinish(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *peer.MySQL) {
 		db := rig.NewMySQL(t, server, largeTable, "CREATE TABLE early (id INT PRIMARY KEY); CREATE TABLE u LIKE early; INSERT INTO u VALUES (1)")
-		m := direct.Mirror(t, db.Source())
+		m := setups.Direct.Mirror(t, db.Source())
 		process := m.Start("--once", "--copy-rate", "150")
 		for _, statement := range []string{"early ADD n INT", "t MODIFY id BIGINT", "t MODIFY pad MEDIUMTEXT"} { // during the first snapshot, and during the next
 			awaitScan(t, db)
@@ -187,7 +188,7 @@ func snapshotBesideALongQuery(t *testing.T, server *peer.MySQL, privilege string
 	written := make(chan error, 1)
 	sessions.Go(func() { written <- writer.Try(impatiently + "CALL churn()") })
 
-	m := direct.Mirror(t, db.Source())
+	m := setups.Direct.Mirror(t, db.Source())
 	process := m.Start()
 	rig.Eventually(t, func() error {
 		if log := process.Logged(); !strings.Contains(log, "the copy waits") && !strings.Contains(log, "msg=copied") {

@@ -10,11 +10,12 @@ import (
 	"github.com/tailrace-cdc/tailrace/e2e/internal/peer"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/scenario"
+	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
 )
 
 func TestEveryValue(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *peer.MySQL) {
-		for _, setup := range fewer([]rig.Setup{direct, throughKafka, lake, emulated}, []rig.Setup{throughKafka, lake}) {
+		for _, setup := range setups.Fewer([]rig.Setup{setups.Direct, throughKafka, lake, setups.Emulated}, []rig.Setup{throughKafka, lake}) {
 			t.Run(setup.Name, func(t *testing.T) { mirrorEveryValue(t, server, setup) })
 		}
 	})
@@ -61,8 +62,8 @@ func TestOtherServersAndLayoutsOfTheBinlog(t *testing.T) {
 		t.Run(release, func(t *testing.T) {
 			t.Parallel()
 			server := rig.OwnMySQL(t, release, options...)
-			mirrorEveryValue(t, server, direct)
-			playMix(t, server, direct, 100)
+			mirrorEveryValue(t, server, setups.Direct)
+			playMix(t, server, setups.Direct, 100)
 		})
 	}
 }
@@ -70,7 +71,7 @@ func TestOtherServersAndLayoutsOfTheBinlog(t *testing.T) {
 func TestAValueWithNoPlaceQuarantinesItsTable(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *peer.MySQL) {
 		db := rig.NewMySQL(t, server, "CREATE TABLE t (id INT PRIMARY KEY, d DATE, c VARCHAR(9) CHARACTER SET cp1251); CREATE TABLE other (id INT PRIMARY KEY)")
-		m := direct.Mirror(t, db.Source())
+		m := setups.Direct.Mirror(t, db.Source())
 		m.Sync()
 		db.Exec("INSERT INTO t VALUES (1, NULL, NULL), (7, '2020-02-00', NULL); INSERT INTO other VALUES (1)")
 		m.Once().MustFail(t, "key id=7", "column d holds 2020-02-00")

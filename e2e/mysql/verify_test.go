@@ -10,12 +10,13 @@ import (
 	"github.com/tailrace-cdc/tailrace/e2e/internal/fault"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/peer"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
+	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
 )
 
 func TestVerifyGivesWayToDDL(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *peer.MySQL) {
 		db := rig.NewMySQL(t, server, largeTable)
-		m := direct.Mirror(t, db.Source())
+		m := setups.Direct.Mirror(t, db.Source())
 		m.Once().MustSucceed(t)
 		link, stalled := fault.StallingMySQL(t, server.Address)
 		m.SourceURL = strings.Replace(m.SourceURL, server.Address, link.Address, 1) + "?ssl-mode=DISABLED"

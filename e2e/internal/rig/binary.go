@@ -14,23 +14,52 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	"github.com/tailrace-cdc/tailrace/internal/child"
 	"github.com/tailrace-cdc/tailrace/internal/toolcache"
 )
 
-// binary is built from the checkout, unless TAILRACE_TEST_BINARY names another, such as an earlier release.
+// binary is built from the checkout, unless TAILRACE_TEST_BINARY names another, such as one with the race detector.
 var binary = shared(func(testing.TB) (string, func() error, error) {
 	if path := os.Getenv("TAILRACE_TEST_BINARY"); path != "" {
 		return path, func() error { return nil }, nil
 	}
-	dir, err := os.MkdirTemp("", "tailrace-binary-")
+	return buildBinary(context.Background())
+})
+
+// buildBinary builds bin/e2e/tailrace in the checkout. go build leaves that file alone when it is
+// up to date, so all test packages share one link step. Each gets a hard link of its own, which keeps
+// its content when another run builds changed code, or a mutant, to the same path.
+func buildBinary(ctx context.Context) (path string, remove func() error, err error) {
+	goMod, err := exec.CommandContext(ctx, "go", "env", "GOMOD").Output()
+	if err != nil {
+		return "", nil, fmt.Errorf("find the checkout: %w", err)
+	}
+	dir := filepath.Join(filepath.Dir(strings.TrimSpace(string(goMod))), "bin", "e2e")
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return "", nil, err
+	}
+	built := filepath.Join(dir, "tailrace")
+	lock := flock.New(built + ".lock")
+	if err := lock.Lock(); err != nil {
+		return "", nil, err
+	}
+	defer func() { _ = lock.Unlock() }()
+
+	if err := toolcache.Run(ctx, "go", "build", "-tags", "minicore_disabled", "-ldflags=-w", "-o", built, "github.com/tailrace-cdc/tailrace/cmd/tailrace"); err != nil {
+		return "", nil, err
+	}
+	own, err := os.MkdirTemp(dir, "run-")
 	if err != nil {
 		return "", nil, err
 	}
-	path := filepath.Join(dir, "tailrace")
-	err = toolcache.Run(context.Background(), "go", "build", "-tags", "minicore_disabled", "-ldflags=-w", "-o", path, "github.com/tailrace-cdc/tailrace/cmd/tailrace")
-	return path, func() error { return os.RemoveAll(dir) }, err
-})
+	path = filepath.Join(own, "tailrace")
+	return path, func() error { return os.RemoveAll(own) }, os.Link(built, path)
+}
+
+// raceWarning starts each report of the race detector. It goes to stderr at once, so a kill does not lose it.
+const raceWarning = "WARNING: DATA RACE"
 
 // Process is a run of the tailrace binary.
 type Process struct {
@@ -46,7 +75,7 @@ type Result struct {
 	Stdout, Stderr string
 }
 
-// Start runs the binary until it ends, or the test does.
+// Start runs the binary until it ends, or the test does. The test fails if the process reports a data race.
 func Start(t testing.TB, args ...string) *Process {
 	t.Helper()
 	return StartWith(t, nil, args...)
@@ -65,7 +94,11 @@ func StartWith(t testing.TB, environment []string, args ...string) *Process {
 		close(p.exited)
 	}()
 	t.Cleanup(func() {
-		if <-p.exited; t.Failed() && args[0] != "sql" && !slices.Contains(args, "describe") { // which are polled
+		<-p.exited
+		if _, report, found := strings.Cut(p.stderr.String(), raceWarning); found {
+			t.Errorf("tailrace %s has a data race:%s", args[0], report)
+		}
+		if t.Failed() && args[0] != "sql" && !slices.Contains(args, "describe") { // which are polled
 			t.Logf("tailrace %s said:\n%s", args[0], p.stderr.String())
 		}
 	})
