@@ -1,0 +1,18 @@
+package group
+
+import (
+	"testing"
+
+	"github.com/tailrace-cdc/tailrace/internal/golden"
+)
+
+func TestGoldenJSON(t *testing.T) {
+	golden.JSON[offer](t, "member_metadata")
+	golden.JSON[Plan](t, "assignment")
+}
+
+func TestGoldenConstants(t *testing.T) {
+	golden.Value(t, "constants", map[string][]any{
+		"protocol": {protocol},
+	})
+}

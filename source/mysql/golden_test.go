@@ -1,0 +1,20 @@
+package mysql
+
+import (
+	"testing"
+
+	"github.com/tailrace-cdc/tailrace/internal/golden"
+)
+
+func TestGoldenJSON(t *testing.T) {
+	golden.JSON[token](t, "position")
+	golden.JSON[memo](t, "memo")
+	golden.JSON[resolved](t, "resolved_exclusions")
+}
+
+func TestGoldenConstants(t *testing.T) {
+	golden.Value(t, "constants", map[string][]any{
+		"format": {tokenFormat},
+		"fates":  {dropped, replaced},
+	})
+}
