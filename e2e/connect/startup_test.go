@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"github.com/youmark/pkcs8"
-
 	"software.sslmate.com/src/go-pkcs12"
 
 	"github.com/tailrace-cdc/tailrace/e2e/internal/fixture"
