@@ -1,0 +1,350 @@
+CREATE CATALOG INTEGRATION IF NOT EXISTS TAILRACE_FILES
+  CATALOG_SOURCE = OBJECT_STORE TABLE_FORMAT = ICEBERG
+  ENABLED = TRUE;
+
+CREATE SCHEMA IF NOT EXISTS "DB"."_TAILRACE_M_LAKE";
+
+CREATE TABLE IF NOT EXISTS "DB"."_TAILRACE_M_LAKE".progress (changelog VARCHAR, definition VARCHAR, applied BIGINT, frontier BIGINT, format_version INTEGER DEFAULT 1);
+
+CREATE TABLE IF NOT EXISTS "DB"."_TAILRACE_M_LAKE".steps (changelog VARCHAR, step INTEGER, sql_text VARCHAR);
+
+CREATE TABLE IF NOT EXISTS "DB"."_TAILRACE_M_LAKE".columns (changelog VARCHAR, name VARCHAR, field_id INTEGER, table_id VARCHAR, column_id INTEGER);
+
+CREATE EXTERNAL VOLUME IF NOT EXISTS "TAILRACE_M"
+  STORAGE_LOCATIONS = ((NAME = 'lake' STORAGE_PROVIDER = 'S3' STORAGE_BASE_URL = 's3://bucket/prefix/' STORAGE_AWS_ROLE_ARN = 'arn:aws:iam::1:role/reader'))
+  ALLOW_WRITES = FALSE;
+
+SELECT changelog, COALESCE(definition, ''), format_version FROM "DB"."_TAILRACE_M_LAKE".progress;
+
+CREATE SCHEMA IF NOT EXISTS "DB"."PUBLIC";
+
+CREATE ICEBERG TABLE IF NOT EXISTS "DB"."PUBLIC"."T_CHANGES"
+  EXTERNAL_VOLUME = '"TAILRACE_M"' CATALOG = 'TAILRACE_FILES'
+  METADATA_FILE_PATH = 'public/t_changes/metadata/v2.metadata.json';
+
+ALTER ICEBERG TABLE "DB"."PUBLIC"."T_CHANGES" REFRESH 'public/t_changes/metadata/v2.metadata.json';
+
+CREATE SCHEMA IF NOT EXISTS "DB"."TAILRACE";
+
+CREATE ICEBERG TABLE IF NOT EXISTS "DB"."TAILRACE"."CUTS"
+  EXTERNAL_VOLUME = '"TAILRACE_M"' CATALOG = 'TAILRACE_FILES'
+  METADATA_FILE_PATH = 'tailrace/cuts/metadata/v2.metadata.json';
+
+ALTER ICEBERG TABLE "DB"."TAILRACE"."CUTS" REFRESH 'tailrace/cuts/metadata/v2.metadata.json';
+
+CREATE OR REPLACE VIEW "DB"."_TAILRACE_M_LAKE".unseen AS
+SELECT spans.cut, spans.next_cut FROM (
+  SELECT changelog, cut, row_count, LEAD(cut) OVER (PARTITION BY changelog ORDER BY cut) AS next_cut FROM "DB"."TAILRACE"."CUTS"
+) AS spans JOIN (
+  SELECT '' AS changelog, 0 AS row_count
+  UNION ALL SELECT 'public.t_changes', COUNT(*) FROM "DB"."PUBLIC"."T_CHANGES"
+) AS seen ON seen.changelog = spans.changelog AND seen.row_count < spans.row_count;
+
+CREATE OR REPLACE VIEW "DB"."_TAILRACE_M_LAKE".pending AS
+WITH whole AS (
+  SELECT MAX(cuts.cut) AS cut FROM "DB"."TAILRACE"."CUTS" AS cuts
+  LEFT JOIN "DB"."_TAILRACE_M_LAKE".unseen AS unseen ON cuts.cut >= unseen.cut AND cuts.cut < COALESCE(unseen.next_cut, cuts.cut + 1)
+  WHERE unseen.cut IS NULL
+), reached AS (
+  SELECT cuts.changelog, MAX(cuts.position) AS ready FROM "DB"."TAILRACE"."CUTS" AS cuts JOIN whole ON cuts.cut <= whole.cut GROUP BY cuts.changelog
+)
+SELECT progress.changelog, progress.applied, COALESCE(reached.ready, 0) AS ready
+FROM "DB"."_TAILRACE_M_LAKE".progress AS progress LEFT JOIN reached ON reached.changelog = progress.changelog AND progress.definition IS NOT NULL;
+
+SELECT table_name FROM information_schema.tables WHERE table_catalog = CURRENT_DATABASE() AND table_schema = 'PUBLIC' AND table_name IN ('T$VIEW', 'T$DYNAMIC', 'T$LIVE', 'T');
+
+SELECT table_name FROM information_schema.tables WHERE table_catalog = CURRENT_DATABASE() AND table_schema = 'PUBLIC' AND table_name IN ('T$VIEW', 'T$DYNAMIC', 'T$LIVE', 'T');
+
+INSERT INTO "DB"."_TAILRACE_M_LAKE".progress (changelog, applied, frontier) SELECT 'public.t_changes', 0, 0 WHERE NOT EXISTS (SELECT 1 FROM "DB"."_TAILRACE_M_LAKE".progress WHERE changelog = 'public.t_changes');
+
+CREATE SCHEMA IF NOT EXISTS "DB"."PUBLIC";
+
+DELETE FROM "DB"."_TAILRACE_M_LAKE".steps WHERE changelog = 'public.t_changes';
+
+CREATE OR REPLACE VIEW "DB"."PUBLIC"."T$VIEW" COPY GRANTS AS
+WITH RECURSIVE ranged AS (
+  SELECT _op AS op, _position AS place, _copy AS lineage, _unchanged AS unchanged, changelog."ID" AS c9, changelog."BODY" AS c10, changelog."QTY" AS c11
+  FROM "DB"."PUBLIC"."T_CHANGES" AS changelog JOIN (SELECT 0 AS applied, MAX(cuts.position) AS frontier FROM "DB"."TAILRACE"."CUTS" AS cuts WHERE cuts.changelog = 'public.t_changes') AS bounds ON changelog._position > bounds.applied AND changelog._position <= bounds.frontier WHERE _copy IS NOT NULL
+), truncation AS (
+  SELECT MAX(place) AS place, MAX(lineage) AS lineage FROM ranged WHERE op = 'T'
+), fresh AS (
+  SELECT op, ranged.place, unchanged, c9, c10, c11 FROM ranged CROSS JOIN truncation
+  WHERE truncation.place IS NULL OR (ranged.place > truncation.place AND ranged.lineage = truncation.lineage)
+), changes AS (SELECT * FROM fresh), stays AS (
+  SELECT changes.*, COALESCE(
+    2 * MAX(CASE WHEN op = 'D' THEN place END) OVER (PARTITION BY c9 ORDER BY place ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING),
+    2 * MIN(place) OVER (PARTITION BY c9) + 1) AS stay
+  FROM changes
+), links AS (
+  SELECT arrival.stay, departure.stay AS previous
+  FROM stays AS arrival JOIN stays AS departure ON departure.place = arrival.place - 1
+  WHERE arrival.op = 'I' AND departure.op = 'D' AND arrival.unchanged IS NOT NULL
+), chains (stay, life) AS (
+  SELECT links.stay, links.previous FROM links LEFT JOIN links AS older ON older.stay = links.previous WHERE older.stay IS NULL
+  UNION ALL
+  SELECT links.stay, chains.life FROM chains JOIN links ON links.previous = chains.stay
+), lives AS (
+  SELECT stays.*, COALESCE(chains.life, stays.stay) AS life FROM stays LEFT JOIN chains ON chains.stay = stays.stay
+), needed AS (
+  SELECT * FROM lives
+  QUALIFY place = MAX(place) OVER (PARTITION BY c9)
+    OR place = MAX(CASE WHEN c10 IS NOT NULL THEN place END) OVER (PARTITION BY life)
+), filled AS (
+  SELECT op, place,
+    c9,
+    CASE WHEN SUBSTR(unchanged, 10, 1) = '1' THEN LAST_VALUE(c10) IGNORE NULLS OVER (PARTITION BY life ORDER BY place ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) ELSE c10 END AS c10,
+    c11
+  FROM needed
+), outcome AS (
+  SELECT c9, c10, c11 FROM filled QUALIFY ROW_NUMBER() OVER (PARTITION BY c9 ORDER BY place DESC) = 1 AND op <> 'D'
+)
+SELECT c9 AS "ID", c10 AS "BODY", c11 AS "QTY" FROM outcome;
+
+CREATE OR REPLACE DYNAMIC TABLE "DB"."PUBLIC"."T$DYNAMIC"
+  TARGET_LAG = '60 seconds' WAREHOUSE = "WH" COPY GRANTS AS
+WITH ranged AS (
+  SELECT _op AS op, _position AS place, _copy AS lineage, _unchanged AS unchanged, changelog."ID" AS c9, changelog."BODY" AS c10, changelog."QTY" AS c11
+  FROM "DB"."PUBLIC"."T_CHANGES" AS changelog JOIN (SELECT 0 AS applied, MAX(cuts.position) AS frontier FROM "DB"."TAILRACE"."CUTS" AS cuts WHERE cuts.changelog = 'public.t_changes') AS bounds ON changelog._position > bounds.applied AND changelog._position <= bounds.frontier WHERE _copy IS NOT NULL
+), truncation AS (
+  SELECT MAX(place) AS place, MAX(lineage) AS lineage FROM ranged WHERE op = 'T'
+), fresh AS (
+  SELECT op, ranged.place, unchanged, c9, c10, c11 FROM ranged CROSS JOIN truncation
+  WHERE truncation.place IS NULL OR (ranged.place > truncation.place AND ranged.lineage = truncation.lineage)
+), changes AS (SELECT * FROM fresh), stays AS (
+  SELECT changes.*, COALESCE(
+    2 * MAX(CASE WHEN op = 'D' THEN place END) OVER (PARTITION BY c9 ORDER BY place ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING),
+    2 * MIN(place) OVER (PARTITION BY c9) + 1) AS stay
+  FROM changes
+), lives AS (SELECT stays.*, stay AS life FROM stays), needed AS (
+  SELECT * FROM lives
+  QUALIFY place = MAX(place) OVER (PARTITION BY c9)
+    OR place = MAX(CASE WHEN c10 IS NOT NULL THEN place END) OVER (PARTITION BY life)
+), filled AS (
+  SELECT op, place,
+    c9,
+    CASE WHEN SUBSTR(unchanged, 10, 1) = '1' THEN LAST_VALUE(c10) IGNORE NULLS OVER (PARTITION BY life ORDER BY place ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) ELSE c10 END AS c10,
+    c11
+  FROM needed
+), outcome AS (
+  SELECT c9, c10, c11 FROM filled QUALIFY ROW_NUMBER() OVER (PARTITION BY c9 ORDER BY place DESC) = 1 AND op <> 'D'
+)
+SELECT c9 AS "ID", c10 AS "BODY", c11 AS "QTY" FROM outcome;
+
+CREATE OR REPLACE TABLE "DB"."PUBLIC"."T" COPY GRANTS AS
+WITH RECURSIVE ranged AS (
+  SELECT _op AS op, _position AS place, _copy AS lineage, _unchanged AS unchanged, changelog."ID" AS c9, changelog."BODY" AS c10, changelog."QTY" AS c11
+  FROM "DB"."PUBLIC"."T_CHANGES" AS changelog JOIN (SELECT 0 AS applied, 10 AS frontier) AS bounds ON changelog._position > bounds.applied AND changelog._position <= bounds.frontier WHERE _copy IS NOT NULL
+), truncation AS (
+  SELECT MAX(place) AS place, MAX(lineage) AS lineage FROM ranged WHERE op = 'T'
+), fresh AS (
+  SELECT op, ranged.place, unchanged, c9, c10, c11 FROM ranged CROSS JOIN truncation
+  WHERE truncation.place IS NULL OR (ranged.place > truncation.place AND ranged.lineage = truncation.lineage)
+), changes AS (SELECT * FROM fresh), stays AS (
+  SELECT changes.*, COALESCE(
+    2 * MAX(CASE WHEN op = 'D' THEN place END) OVER (PARTITION BY c9 ORDER BY place ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING),
+    2 * MIN(place) OVER (PARTITION BY c9) + 1) AS stay
+  FROM changes
+), links AS (
+  SELECT arrival.stay, departure.stay AS previous
+  FROM stays AS arrival JOIN stays AS departure ON departure.place = arrival.place - 1
+  WHERE arrival.op = 'I' AND departure.op = 'D' AND arrival.unchanged IS NOT NULL
+), chains (stay, life) AS (
+  SELECT links.stay, links.previous FROM links LEFT JOIN links AS older ON older.stay = links.previous WHERE older.stay IS NULL
+  UNION ALL
+  SELECT links.stay, chains.life FROM chains JOIN links ON links.previous = chains.stay
+), lives AS (
+  SELECT stays.*, COALESCE(chains.life, stays.stay) AS life FROM stays LEFT JOIN chains ON chains.stay = stays.stay
+), needed AS (
+  SELECT * FROM lives
+  QUALIFY place = MAX(place) OVER (PARTITION BY c9)
+    OR place = MAX(CASE WHEN c10 IS NOT NULL THEN place END) OVER (PARTITION BY life)
+), filled AS (
+  SELECT op, place,
+    c9,
+    CASE WHEN SUBSTR(unchanged, 10, 1) = '1' THEN LAST_VALUE(c10) IGNORE NULLS OVER (PARTITION BY life ORDER BY place ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) ELSE c10 END AS c10,
+    c11
+  FROM needed
+), outcome AS (
+  SELECT c9, c10, c11 FROM filled QUALIFY ROW_NUMBER() OVER (PARTITION BY c9 ORDER BY place DESC) = 1 AND op <> 'D'
+)
+SELECT c9 AS "ID", c10 AS "BODY", c11 AS "QTY" FROM outcome;
+
+CREATE OR REPLACE VIEW "DB"."PUBLIC"."T$LIVE" COPY GRANTS AS
+WITH RECURSIVE ranged AS (
+  SELECT _op AS op, _position AS place, _copy AS lineage, _unchanged AS unchanged, changelog."ID" AS c9, changelog."BODY" AS c10, changelog."QTY" AS c11
+  FROM "DB"."PUBLIC"."T_CHANGES" AS changelog JOIN (SELECT applied, ready AS frontier FROM "DB"."_TAILRACE_M_LAKE".pending WHERE changelog = 'public.t_changes') AS bounds ON changelog._position > bounds.applied AND changelog._position <= bounds.frontier WHERE _copy IS NOT NULL
+), truncation AS (
+  SELECT MAX(place) AS place, MAX(lineage) AS lineage FROM ranged WHERE op = 'T'
+), fresh AS (
+  SELECT op, ranged.place, unchanged, c9, c10, c11 FROM ranged CROSS JOIN truncation
+  WHERE truncation.place IS NULL OR (ranged.place > truncation.place AND ranged.lineage = truncation.lineage)
+), touched AS (
+  SELECT c9, MIN(place) AS place FROM fresh GROUP BY c9
+), stored AS (
+  SELECT earlier."ID" AS c9, COLLATE(earlier."BODY", '') AS c10, earlier."QTY" AS c11 FROM "DB"."PUBLIC"."T" AS earlier CROSS JOIN truncation WHERE truncation.place IS NULL
+), changes AS (
+  SELECT * FROM fresh UNION ALL SELECT 'R', -touched.place, NULL, stored.c9, stored.c10, stored.c11 FROM stored JOIN touched ON stored.c9 = touched.c9
+), stays AS (
+  SELECT changes.*, COALESCE(
+    2 * MAX(CASE WHEN op = 'D' THEN place END) OVER (PARTITION BY c9 ORDER BY place ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING),
+    2 * MIN(place) OVER (PARTITION BY c9) + 1) AS stay
+  FROM changes
+), links AS (
+  SELECT arrival.stay, departure.stay AS previous
+  FROM stays AS arrival JOIN stays AS departure ON departure.place = arrival.place - 1
+  WHERE arrival.op = 'I' AND departure.op = 'D' AND arrival.unchanged IS NOT NULL
+), chains (stay, life) AS (
+  SELECT links.stay, links.previous FROM links LEFT JOIN links AS older ON older.stay = links.previous WHERE older.stay IS NULL
+  UNION ALL
+  SELECT links.stay, chains.life FROM chains JOIN links ON links.previous = chains.stay
+), lives AS (
+  SELECT stays.*, COALESCE(chains.life, stays.stay) AS life FROM stays LEFT JOIN chains ON chains.stay = stays.stay
+), needed AS (
+  SELECT * FROM lives
+  QUALIFY place = MAX(place) OVER (PARTITION BY c9)
+    OR place = MAX(CASE WHEN c10 IS NOT NULL THEN place END) OVER (PARTITION BY life)
+), filled AS (
+  SELECT op, place,
+    c9,
+    CASE WHEN SUBSTR(unchanged, 10, 1) = '1' THEN LAST_VALUE(c10) IGNORE NULLS OVER (PARTITION BY life ORDER BY place ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) ELSE c10 END AS c10,
+    c11
+  FROM needed
+), outcome AS (
+  SELECT c9, c10, c11 FROM filled QUALIFY ROW_NUMBER() OVER (PARTITION BY c9 ORDER BY place DESC) = 1 AND op <> 'D'
+)
+SELECT c9 AS "ID", c10 AS "BODY", c11 AS "QTY" FROM outcome
+UNION ALL
+SELECT stored.c9, stored.c10, stored.c11 FROM stored LEFT JOIN touched ON stored.c9 = touched.c9 WHERE touched.place IS NULL;
+
+INSERT INTO "DB"."_TAILRACE_M_LAKE".steps VALUES ('public.t_changes', 1,
+'DELETE FROM "DB"."PUBLIC"."T" WHERE EXISTS (
+  SELECT 1 FROM "DB"."PUBLIC"."T_CHANGES" AS changelog JOIN (SELECT applied, frontier FROM "DB"."_TAILRACE_M_LAKE".progress WHERE changelog = ''public.t_changes'') AS bounds ON changelog._position > bounds.applied AND changelog._position <= bounds.frontier WHERE _op = ''T'' AND _copy IS NOT NULL
+)');
+
+INSERT INTO "DB"."_TAILRACE_M_LAKE".steps VALUES ('public.t_changes', 2,
+'MERGE INTO "DB"."PUBLIC"."T" AS mirror
+USING (
+WITH RECURSIVE ranged AS (
+  SELECT _op AS op, _position AS place, _copy AS lineage, _unchanged AS unchanged, changelog."ID" AS c9, changelog."BODY" AS c10, changelog."QTY" AS c11
+  FROM "DB"."PUBLIC"."T_CHANGES" AS changelog JOIN (SELECT applied, frontier FROM "DB"."_TAILRACE_M_LAKE".progress WHERE changelog = ''public.t_changes'') AS bounds ON changelog._position > bounds.applied AND changelog._position <= bounds.frontier WHERE _copy IS NOT NULL
+), truncation AS (
+  SELECT MAX(place) AS place, MAX(lineage) AS lineage FROM ranged WHERE op = ''T''
+), fresh AS (
+  SELECT op, ranged.place, unchanged, c9, c10, c11 FROM ranged CROSS JOIN truncation
+  WHERE truncation.place IS NULL OR (ranged.place > truncation.place AND ranged.lineage = truncation.lineage)
+), touched AS (
+  SELECT c9, MIN(place) AS place FROM fresh GROUP BY c9
+), stored AS (
+  SELECT earlier."ID" AS c9, COLLATE(earlier."BODY", '''') AS c10, earlier."QTY" AS c11 FROM "DB"."PUBLIC"."T" AS earlier CROSS JOIN truncation WHERE truncation.place IS NULL
+), changes AS (
+  SELECT * FROM fresh UNION ALL SELECT ''R'', -touched.place, NULL, stored.c9, stored.c10, stored.c11 FROM stored JOIN touched ON stored.c9 = touched.c9
+), stays AS (
+  SELECT changes.*, COALESCE(
+    2 * MAX(CASE WHEN op = ''D'' THEN place END) OVER (PARTITION BY c9 ORDER BY place ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING),
+    2 * MIN(place) OVER (PARTITION BY c9) + 1) AS stay
+  FROM changes
+), links AS (
+  SELECT arrival.stay, departure.stay AS previous
+  FROM stays AS arrival JOIN stays AS departure ON departure.place = arrival.place - 1
+  WHERE arrival.op = ''I'' AND departure.op = ''D'' AND arrival.unchanged IS NOT NULL
+), chains (stay, life) AS (
+  SELECT links.stay, links.previous FROM links LEFT JOIN links AS older ON older.stay = links.previous WHERE older.stay IS NULL
+  UNION ALL
+  SELECT links.stay, chains.life FROM chains JOIN links ON links.previous = chains.stay
+), lives AS (
+  SELECT stays.*, COALESCE(chains.life, stays.stay) AS life FROM stays LEFT JOIN chains ON chains.stay = stays.stay
+), needed AS (
+  SELECT * FROM lives
+  QUALIFY place = MAX(place) OVER (PARTITION BY c9)
+    OR place = MAX(CASE WHEN c10 IS NOT NULL THEN place END) OVER (PARTITION BY life)
+), filled AS (
+  SELECT op, place,
+    c9,
+    CASE WHEN SUBSTR(unchanged, 10, 1) = ''1'' THEN LAST_VALUE(c10) IGNORE NULLS OVER (PARTITION BY life ORDER BY place ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) ELSE c10 END AS c10,
+    c11
+  FROM needed
+), outcome AS (
+  SELECT c9, c10, c11 FROM filled QUALIFY ROW_NUMBER() OVER (PARTITION BY c9 ORDER BY place DESC) = 1 AND op <> ''D''
+)
+SELECT c9, c10, c11, TRUE AS remains FROM outcome
+UNION ALL
+SELECT c9, NULL, NULL, FALSE FROM touched
+) AS result
+ON (mirror."ID" IS NULL) = CASE WHEN NOT result.remains THEN result.c9 IS NULL END AND mirror."ID" = result.c9
+WHEN MATCHED THEN DELETE
+WHEN NOT MATCHED AND result.remains THEN INSERT ("ID", "BODY", "QTY") VALUES (result.c9, result.c10, result.c11)');
+
+DELETE FROM "DB"."_TAILRACE_M_LAKE".columns WHERE changelog = 'public.t_changes';
+
+INSERT INTO "DB"."_TAILRACE_M_LAKE".columns VALUES
+('public.t_changes', 'ID', 9, '1', 1),
+('public.t_changes', 'BODY', 10, '1', 2),
+('public.t_changes', 'QTY', 11, '1', 3);
+
+UPDATE "DB"."_TAILRACE_M_LAKE".progress SET definition = '9a3640c70189e619', applied = 10, frontier = 10 WHERE changelog = 'public.t_changes';
+
+CREATE OR REPLACE STREAM "DB"."_TAILRACE_M_LAKE".arrivals ON TABLE "DB"."TAILRACE"."CUTS" INSERT_ONLY = TRUE;
+
+CREATE OR REPLACE TASK "DB"."_TAILRACE_M_LAKE".applier
+  WAREHOUSE = "WH"
+  SCHEDULE = '60 SECONDS'
+  USER_TASK_TIMEOUT_MS = 86400000
+  WHEN SYSTEM$STREAM_HAS_DATA('"DB"."_TAILRACE_M_LAKE".arrivals')
+AS EXECUTE IMMEDIATE $$
+BEGIN
+  BEGIN TRANSACTION;
+  UPDATE "DB"."_TAILRACE_M_LAKE".progress SET frontier = applied;
+  LET lagging INTEGER := (SELECT COUNT(*) FROM "DB"."_TAILRACE_M_LAKE".unseen);
+  IF (lagging = 0) THEN
+    INSERT INTO "DB"."_TAILRACE_M_LAKE".steps (step) SELECT cut FROM "DB"."_TAILRACE_M_LAKE".arrivals WHERE FALSE;
+  END IF;
+  UPDATE "DB"."_TAILRACE_M_LAKE".progress AS progress SET frontier = pending.ready FROM "DB"."_TAILRACE_M_LAKE".pending AS pending
+    WHERE pending.changelog = progress.changelog AND pending.ready > progress.applied;
+  LET due CURSOR FOR SELECT steps.sql_text FROM "DB"."_TAILRACE_M_LAKE".steps AS steps JOIN "DB"."_TAILRACE_M_LAKE".progress AS progress ON progress.changelog = steps.changelog
+    WHERE progress.frontier > progress.applied ORDER BY steps.changelog, steps.step;
+  FOR due_step IN due DO
+    LET next_sql VARCHAR := due_step.sql_text;
+    EXECUTE IMMEDIATE :next_sql;
+  END FOR;
+  UPDATE "DB"."_TAILRACE_M_LAKE".progress SET applied = frontier;
+  COMMIT;
+EXCEPTION
+  WHEN OTHER THEN
+    ROLLBACK;
+    RAISE;
+END;
+$$;
+
+ALTER TASK "DB"."_TAILRACE_M_LAKE".applier RESUME;
+
+EXECUTE IMMEDIATE $$
+BEGIN
+  BEGIN TRANSACTION;
+  UPDATE "DB"."_TAILRACE_M_LAKE".progress SET frontier = applied;
+  LET lagging INTEGER := (SELECT COUNT(*) FROM "DB"."_TAILRACE_M_LAKE".unseen);
+  IF (lagging = 0) THEN
+    INSERT INTO "DB"."_TAILRACE_M_LAKE".steps (step) SELECT cut FROM "DB"."_TAILRACE_M_LAKE".arrivals WHERE FALSE;
+  END IF;
+  UPDATE "DB"."_TAILRACE_M_LAKE".progress AS progress SET frontier = pending.ready FROM "DB"."_TAILRACE_M_LAKE".pending AS pending
+    WHERE pending.changelog = progress.changelog AND pending.ready > progress.applied;
+  LET due CURSOR FOR SELECT steps.sql_text FROM "DB"."_TAILRACE_M_LAKE".steps AS steps JOIN "DB"."_TAILRACE_M_LAKE".progress AS progress ON progress.changelog = steps.changelog
+    WHERE progress.frontier > progress.applied ORDER BY steps.changelog, steps.step;
+  FOR due_step IN due DO
+    LET next_sql VARCHAR := due_step.sql_text;
+    EXECUTE IMMEDIATE :next_sql;
+  END FOR;
+  UPDATE "DB"."_TAILRACE_M_LAKE".progress SET applied = frontier;
+  COMMIT;
+EXCEPTION
+  WHEN OTHER THEN
+    ROLLBACK;
+    RAISE;
+END;
+$$;
+
+-- # the next checkpoint
+
+ALTER ICEBERG TABLE "DB"."PUBLIC"."T_CHANGES" REFRESH 'public/t_changes/metadata/v3.metadata.json';
+
+ALTER ICEBERG TABLE "DB"."TAILRACE"."CUTS" REFRESH 'tailrace/cuts/metadata/v3.metadata.json';
+

@@ -1,0 +1,308 @@
+CREATE EXTERNAL VOLUME IF NOT EXISTS "TAILRACE_M" /* as above, sha256 4f90c18927f8f37a */;
+
+CREATE CATALOG INTEGRATION IF NOT EXISTS TAILRACE_FILES /* as above, sha256 da4b6fbdbaeca671 */;
+
+CREATE SCHEMA IF NOT EXISTS "DB"."_TAILRACE_M_LAKE";
+
+CREATE TABLE IF NOT EXISTS "DB"."_TAILRACE_M_LAKE".progress (changelog VARCHAR, definition VARCHAR, applied BIGINT, frontier BIGINT, format_version INTEGER DEFAULT 1);
+
+CREATE TABLE IF NOT EXISTS "DB"."_TAILRACE_M_LAKE".steps (changelog VARCHAR, step INTEGER, sql_text VARCHAR);
+
+CREATE TABLE IF NOT EXISTS "DB"."_TAILRACE_M_LAKE".columns (changelog VARCHAR, name VARCHAR, field_id INTEGER, table_id VARCHAR, column_id INTEGER);
+
+CREATE SCHEMA IF NOT EXISTS "DB"."PUBLIC";
+
+CREATE ICEBERG TABLE IF NOT EXISTS "DB"."PUBLIC"."ABSENT_VALUES_CHANGES"
+  EXTERNAL_VOLUME = '"TAILRACE_M"' CATALOG = 'TAILRACE_FILES'
+  METADATA_FILE_PATH = 'public/absent_values_changes/metadata/v2.metadata.json';
+
+ALTER ICEBERG TABLE "DB"."PUBLIC"."ABSENT_VALUES_CHANGES" REFRESH 'public/absent_values_changes/metadata/v2.metadata.json';
+
+CREATE SCHEMA IF NOT EXISTS "DB"."TAILRACE";
+
+CREATE ICEBERG TABLE IF NOT EXISTS "DB"."TAILRACE"."CUTS" /* as above, sha256 6b59cd58307fbe00 */;
+
+ALTER ICEBERG TABLE "DB"."TAILRACE"."CUTS" REFRESH 'tailrace/cuts/metadata/v2.metadata.json';
+
+CREATE OR REPLACE VIEW "DB"."_TAILRACE_M_LAKE".unseen AS
+SELECT spans.cut, spans.next_cut FROM (
+  SELECT changelog, cut, row_count, LEAD(cut) OVER (PARTITION BY changelog ORDER BY cut) AS next_cut FROM "DB"."TAILRACE"."CUTS"
+) AS spans JOIN (
+  SELECT '' AS changelog, 0 AS row_count
+  UNION ALL SELECT 'public.absent_values_changes', COUNT(*) FROM "DB"."PUBLIC"."ABSENT_VALUES_CHANGES"
+) AS seen ON seen.changelog = spans.changelog AND seen.row_count < spans.row_count;
+
+CREATE OR REPLACE VIEW "DB"."_TAILRACE_M_LAKE".pending AS /* as above, sha256 4fdc3b5cd063d0ad */;
+
+EXECUTE IMMEDIATE $$
+DECLARE
+  governed EXCEPTION (-20001, 'A table or view that this plan replaces has a policy or a tag, which it would lose. Use tailrace mirror run --snowflake, which keeps them.');
+BEGIN
+  LET missing0 INTEGER := (SELECT 1 - COUNT(*) FROM "DB".information_schema.views WHERE table_schema = 'PUBLIC' AND table_name = 'ABSENT_VALUES$VIEW');
+  IF (missing0 = 0) THEN
+    LET attached0 INTEGER := (SELECT REGEXP_COUNT(GET_DDL('VIEW', '"DB"."PUBLIC"."ABSENT_VALUES$VIEW"'), 'WITH ([A-Z ]+ POLICY|TAG) '));
+    IF (attached0 > 0) THEN RAISE governed; END IF;
+  END IF;
+  LET missing1 INTEGER := (SELECT 1 - COUNT(*) FROM "DB".information_schema.tables WHERE table_schema = 'PUBLIC' AND table_name = 'ABSENT_VALUES$DYNAMIC');
+  IF (missing1 = 0) THEN
+    LET attached1 INTEGER := (SELECT REGEXP_COUNT(GET_DDL('DYNAMIC_TABLE', '"DB"."PUBLIC"."ABSENT_VALUES$DYNAMIC"'), 'WITH ([A-Z ]+ POLICY|TAG) '));
+    IF (attached1 > 0) THEN RAISE governed; END IF;
+  END IF;
+  LET missing2 INTEGER := (SELECT 1 - COUNT(*) FROM "DB".information_schema.views WHERE table_schema = 'PUBLIC' AND table_name = 'ABSENT_VALUES$LIVE');
+  IF (missing2 = 0) THEN
+    LET attached2 INTEGER := (SELECT REGEXP_COUNT(GET_DDL('VIEW', '"DB"."PUBLIC"."ABSENT_VALUES$LIVE"'), 'WITH ([A-Z ]+ POLICY|TAG) '));
+    IF (attached2 > 0) THEN RAISE governed; END IF;
+  END IF;
+  LET missing3 INTEGER := (SELECT 1 - COUNT(*) FROM "DB".information_schema.tables WHERE table_schema = 'PUBLIC' AND table_name = 'ABSENT_VALUES');
+  IF (missing3 = 0) THEN
+    LET attached3 INTEGER := (SELECT REGEXP_COUNT(GET_DDL('TABLE', '"DB"."PUBLIC"."ABSENT_VALUES"'), 'WITH ([A-Z ]+ POLICY|TAG) '));
+    IF (attached3 > 0) THEN RAISE governed; END IF;
+  END IF;
+END;
+$$;
+
+UPDATE "DB"."_TAILRACE_M_LAKE".progress SET definition = NULL WHERE changelog = 'public.absent_values_changes';
+
+ALTER DYNAMIC TABLE IF EXISTS "DB"."PUBLIC"."ABSENT_VALUES$DYNAMIC" SUSPEND;
+
+INSERT INTO "DB"."_TAILRACE_M_LAKE".progress (changelog, applied, frontier) SELECT 'public.absent_values_changes', 0, 0 WHERE NOT EXISTS (SELECT 1 FROM "DB"."_TAILRACE_M_LAKE".progress WHERE changelog = 'public.absent_values_changes');
+
+CREATE SCHEMA IF NOT EXISTS "DB"."PUBLIC";
+
+DELETE FROM "DB"."_TAILRACE_M_LAKE".steps WHERE changelog = 'public.absent_values_changes';
+
+CREATE OR REPLACE VIEW "DB"."PUBLIC"."ABSENT_VALUES$VIEW" COPY GRANTS AS
+WITH RECURSIVE ranged AS (
+  SELECT _op AS op, _position AS place, _copy AS lineage, _unchanged AS unchanged, changelog."ID" AS c9, changelog."BODY" AS c10
+  FROM "DB"."PUBLIC"."ABSENT_VALUES_CHANGES" AS changelog JOIN (SELECT 0 AS applied, MAX(cuts.position) AS frontier FROM "DB"."TAILRACE"."CUTS" AS cuts WHERE cuts.changelog = 'public.absent_values_changes') AS bounds ON changelog._position > bounds.applied AND changelog._position <= bounds.frontier WHERE _copy IS NOT NULL
+), truncation AS (
+  SELECT MAX(place) AS place, MAX(lineage) AS lineage FROM ranged WHERE op = 'T'
+), fresh AS (
+  SELECT op, ranged.place, unchanged, c9, c10 FROM ranged CROSS JOIN truncation
+  WHERE truncation.place IS NULL OR (ranged.place > truncation.place AND ranged.lineage = truncation.lineage)
+), changes AS (SELECT * FROM fresh), stays AS (
+  SELECT changes.*, COALESCE(
+    2 * MAX(CASE WHEN op = 'D' THEN place END) OVER (PARTITION BY c9 ORDER BY place ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING),
+    2 * MIN(place) OVER (PARTITION BY c9) + 1) AS stay
+  FROM changes
+), links AS (
+  SELECT arrival.stay, departure.stay AS previous
+  FROM stays AS arrival JOIN stays AS departure ON departure.place = arrival.place - 1
+  WHERE arrival.op = 'I' AND departure.op = 'D' AND arrival.unchanged IS NOT NULL
+), chains (stay, life) AS (
+  SELECT links.stay, links.previous FROM links LEFT JOIN links AS older ON older.stay = links.previous WHERE older.stay IS NULL
+  UNION ALL
+  SELECT links.stay, chains.life FROM chains JOIN links ON links.previous = chains.stay
+), lives AS (
+  SELECT stays.*, COALESCE(chains.life, stays.stay) AS life FROM stays LEFT JOIN chains ON chains.stay = stays.stay
+), needed AS (
+  SELECT * FROM lives
+  QUALIFY place = MAX(place) OVER (PARTITION BY c9)
+    OR place = MAX(CASE WHEN c10 IS NOT NULL THEN place END) OVER (PARTITION BY life)
+), filled AS (
+  SELECT op, place,
+    c9,
+    CASE WHEN SUBSTR(unchanged, 10, 1) = '1' THEN LAST_VALUE(c10) IGNORE NULLS OVER (PARTITION BY life ORDER BY place ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) ELSE c10 END AS c10
+  FROM needed
+), outcome AS (
+  SELECT c9, c10 FROM filled QUALIFY ROW_NUMBER() OVER (PARTITION BY c9 ORDER BY place DESC) = 1 AND op <> 'D'
+)
+SELECT c9 AS "ID", c10 AS "BODY" FROM outcome;
+
+-- This table is refreshed in full, since it follows TOASTed values through changes of their keys.
+CREATE OR REPLACE DYNAMIC TABLE "DB"."PUBLIC"."ABSENT_VALUES$DYNAMIC"
+  TARGET_LAG = '60 seconds' WAREHOUSE = "WH" COPY GRANTS AS
+WITH RECURSIVE ranged AS (
+  SELECT _op AS op, _position AS place, _copy AS lineage, _unchanged AS unchanged, changelog."ID" AS c9, changelog."BODY" AS c10
+  FROM "DB"."PUBLIC"."ABSENT_VALUES_CHANGES" AS changelog JOIN (SELECT 0 AS applied, MAX(cuts.position) AS frontier FROM "DB"."TAILRACE"."CUTS" AS cuts WHERE cuts.changelog = 'public.absent_values_changes') AS bounds ON changelog._position > bounds.applied AND changelog._position <= bounds.frontier WHERE _copy IS NOT NULL
+), truncation AS (
+  SELECT MAX(place) AS place, MAX(lineage) AS lineage FROM ranged WHERE op = 'T'
+), fresh AS (
+  SELECT op, ranged.place, unchanged, c9, c10 FROM ranged CROSS JOIN truncation
+  WHERE truncation.place IS NULL OR (ranged.place > truncation.place AND ranged.lineage = truncation.lineage)
+), changes AS (SELECT * FROM fresh), stays AS (
+  SELECT changes.*, COALESCE(
+    2 * MAX(CASE WHEN op = 'D' THEN place END) OVER (PARTITION BY c9 ORDER BY place ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING),
+    2 * MIN(place) OVER (PARTITION BY c9) + 1) AS stay
+  FROM changes
+), links AS (
+  SELECT arrival.stay, departure.stay AS previous
+  FROM stays AS arrival JOIN stays AS departure ON departure.place = arrival.place - 1
+  WHERE arrival.op = 'I' AND departure.op = 'D' AND arrival.unchanged IS NOT NULL
+), chains (stay, life) AS (
+  SELECT links.stay, links.previous FROM links LEFT JOIN links AS older ON older.stay = links.previous WHERE older.stay IS NULL
+  UNION ALL
+  SELECT links.stay, chains.life FROM chains JOIN links ON links.previous = chains.stay
+), lives AS (
+  SELECT stays.*, COALESCE(chains.life, stays.stay) AS life FROM stays LEFT JOIN chains ON chains.stay = stays.stay
+), needed AS (
+  SELECT * FROM lives
+  QUALIFY place = MAX(place) OVER (PARTITION BY c9)
+    OR place = MAX(CASE WHEN c10 IS NOT NULL THEN place END) OVER (PARTITION BY life)
+), filled AS (
+  SELECT op, place,
+    c9,
+    CASE WHEN SUBSTR(unchanged, 10, 1) = '1' THEN LAST_VALUE(c10) IGNORE NULLS OVER (PARTITION BY life ORDER BY place ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) ELSE c10 END AS c10
+  FROM needed
+), outcome AS (
+  SELECT c9, c10 FROM filled QUALIFY ROW_NUMBER() OVER (PARTITION BY c9 ORDER BY place DESC) = 1 AND op <> 'D'
+)
+SELECT c9 AS "ID", c10 AS "BODY" FROM outcome;
+
+CREATE OR REPLACE TABLE "DB"."PUBLIC"."ABSENT_VALUES" COPY GRANTS AS
+WITH RECURSIVE ranged AS (
+  SELECT _op AS op, _position AS place, _copy AS lineage, _unchanged AS unchanged, changelog."ID" AS c9, changelog."BODY" AS c10
+  FROM "DB"."PUBLIC"."ABSENT_VALUES_CHANGES" AS changelog JOIN (SELECT 0 AS applied, 0 AS frontier) AS bounds ON changelog._position > bounds.applied AND changelog._position <= bounds.frontier WHERE _copy IS NOT NULL
+), truncation AS (
+  SELECT MAX(place) AS place, MAX(lineage) AS lineage FROM ranged WHERE op = 'T'
+), fresh AS (
+  SELECT op, ranged.place, unchanged, c9, c10 FROM ranged CROSS JOIN truncation
+  WHERE truncation.place IS NULL OR (ranged.place > truncation.place AND ranged.lineage = truncation.lineage)
+), changes AS (SELECT * FROM fresh), stays AS (
+  SELECT changes.*, COALESCE(
+    2 * MAX(CASE WHEN op = 'D' THEN place END) OVER (PARTITION BY c9 ORDER BY place ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING),
+    2 * MIN(place) OVER (PARTITION BY c9) + 1) AS stay
+  FROM changes
+), links AS (
+  SELECT arrival.stay, departure.stay AS previous
+  FROM stays AS arrival JOIN stays AS departure ON departure.place = arrival.place - 1
+  WHERE arrival.op = 'I' AND departure.op = 'D' AND arrival.unchanged IS NOT NULL
+), chains (stay, life) AS (
+  SELECT links.stay, links.previous FROM links LEFT JOIN links AS older ON older.stay = links.previous WHERE older.stay IS NULL
+  UNION ALL
+  SELECT links.stay, chains.life FROM chains JOIN links ON links.previous = chains.stay
+), lives AS (
+  SELECT stays.*, COALESCE(chains.life, stays.stay) AS life FROM stays LEFT JOIN chains ON chains.stay = stays.stay
+), needed AS (
+  SELECT * FROM lives
+  QUALIFY place = MAX(place) OVER (PARTITION BY c9)
+    OR place = MAX(CASE WHEN c10 IS NOT NULL THEN place END) OVER (PARTITION BY life)
+), filled AS (
+  SELECT op, place,
+    c9,
+    CASE WHEN SUBSTR(unchanged, 10, 1) = '1' THEN LAST_VALUE(c10) IGNORE NULLS OVER (PARTITION BY life ORDER BY place ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) ELSE c10 END AS c10
+  FROM needed
+), outcome AS (
+  SELECT c9, c10 FROM filled QUALIFY ROW_NUMBER() OVER (PARTITION BY c9 ORDER BY place DESC) = 1 AND op <> 'D'
+)
+SELECT c9 AS "ID", c10 AS "BODY" FROM outcome;
+
+CREATE OR REPLACE VIEW "DB"."PUBLIC"."ABSENT_VALUES$LIVE" COPY GRANTS AS
+WITH RECURSIVE ranged AS (
+  SELECT _op AS op, _position AS place, _copy AS lineage, _unchanged AS unchanged, changelog."ID" AS c9, changelog."BODY" AS c10
+  FROM "DB"."PUBLIC"."ABSENT_VALUES_CHANGES" AS changelog JOIN (SELECT applied, ready AS frontier FROM "DB"."_TAILRACE_M_LAKE".pending WHERE changelog = 'public.absent_values_changes') AS bounds ON changelog._position > bounds.applied AND changelog._position <= bounds.frontier WHERE _copy IS NOT NULL
+), truncation AS (
+  SELECT MAX(place) AS place, MAX(lineage) AS lineage FROM ranged WHERE op = 'T'
+), fresh AS (
+  SELECT op, ranged.place, unchanged, c9, c10 FROM ranged CROSS JOIN truncation
+  WHERE truncation.place IS NULL OR (ranged.place > truncation.place AND ranged.lineage = truncation.lineage)
+), touched AS (
+  SELECT c9, MIN(place) AS place FROM fresh GROUP BY c9
+), stored AS (
+  SELECT earlier."ID" AS c9, COLLATE(earlier."BODY", '') AS c10 FROM "DB"."PUBLIC"."ABSENT_VALUES" AS earlier CROSS JOIN truncation WHERE truncation.place IS NULL
+), changes AS (
+  SELECT * FROM fresh UNION ALL SELECT 'R', -touched.place, NULL, stored.c9, stored.c10 FROM stored JOIN touched ON stored.c9 = touched.c9
+), stays AS (
+  SELECT changes.*, COALESCE(
+    2 * MAX(CASE WHEN op = 'D' THEN place END) OVER (PARTITION BY c9 ORDER BY place ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING),
+    2 * MIN(place) OVER (PARTITION BY c9) + 1) AS stay
+  FROM changes
+), links AS (
+  SELECT arrival.stay, departure.stay AS previous
+  FROM stays AS arrival JOIN stays AS departure ON departure.place = arrival.place - 1
+  WHERE arrival.op = 'I' AND departure.op = 'D' AND arrival.unchanged IS NOT NULL
+), chains (stay, life) AS (
+  SELECT links.stay, links.previous FROM links LEFT JOIN links AS older ON older.stay = links.previous WHERE older.stay IS NULL
+  UNION ALL
+  SELECT links.stay, chains.life FROM chains JOIN links ON links.previous = chains.stay
+), lives AS (
+  SELECT stays.*, COALESCE(chains.life, stays.stay) AS life FROM stays LEFT JOIN chains ON chains.stay = stays.stay
+), needed AS (
+  SELECT * FROM lives
+  QUALIFY place = MAX(place) OVER (PARTITION BY c9)
+    OR place = MAX(CASE WHEN c10 IS NOT NULL THEN place END) OVER (PARTITION BY life)
+), filled AS (
+  SELECT op, place,
+    c9,
+    CASE WHEN SUBSTR(unchanged, 10, 1) = '1' THEN LAST_VALUE(c10) IGNORE NULLS OVER (PARTITION BY life ORDER BY place ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) ELSE c10 END AS c10
+  FROM needed
+), outcome AS (
+  SELECT c9, c10 FROM filled QUALIFY ROW_NUMBER() OVER (PARTITION BY c9 ORDER BY place DESC) = 1 AND op <> 'D'
+)
+SELECT c9 AS "ID", c10 AS "BODY" FROM outcome
+UNION ALL
+SELECT stored.c9, stored.c10 FROM stored LEFT JOIN touched ON stored.c9 = touched.c9 WHERE touched.place IS NULL;
+
+INSERT INTO "DB"."_TAILRACE_M_LAKE".steps VALUES ('public.absent_values_changes', 1,
+'DELETE FROM "DB"."PUBLIC"."ABSENT_VALUES" WHERE EXISTS (
+  SELECT 1 FROM "DB"."PUBLIC"."ABSENT_VALUES_CHANGES" AS changelog JOIN (SELECT applied, frontier FROM "DB"."_TAILRACE_M_LAKE".progress WHERE changelog = ''public.absent_values_changes'') AS bounds ON changelog._position > bounds.applied AND changelog._position <= bounds.frontier WHERE _op = ''T'' AND _copy IS NOT NULL
+)');
+
+INSERT INTO "DB"."_TAILRACE_M_LAKE".steps VALUES ('public.absent_values_changes', 2,
+'MERGE INTO "DB"."PUBLIC"."ABSENT_VALUES" AS mirror
+USING (
+WITH RECURSIVE ranged AS (
+  SELECT _op AS op, _position AS place, _copy AS lineage, _unchanged AS unchanged, changelog."ID" AS c9, changelog."BODY" AS c10
+  FROM "DB"."PUBLIC"."ABSENT_VALUES_CHANGES" AS changelog JOIN (SELECT applied, frontier FROM "DB"."_TAILRACE_M_LAKE".progress WHERE changelog = ''public.absent_values_changes'') AS bounds ON changelog._position > bounds.applied AND changelog._position <= bounds.frontier WHERE _copy IS NOT NULL
+), truncation AS (
+  SELECT MAX(place) AS place, MAX(lineage) AS lineage FROM ranged WHERE op = ''T''
+), fresh AS (
+  SELECT op, ranged.place, unchanged, c9, c10 FROM ranged CROSS JOIN truncation
+  WHERE truncation.place IS NULL OR (ranged.place > truncation.place AND ranged.lineage = truncation.lineage)
+), touched AS (
+  SELECT c9, MIN(place) AS place FROM fresh GROUP BY c9
+), stored AS (
+  SELECT earlier."ID" AS c9, COLLATE(earlier."BODY", '''') AS c10 FROM "DB"."PUBLIC"."ABSENT_VALUES" AS earlier CROSS JOIN truncation WHERE truncation.place IS NULL
+), changes AS (
+  SELECT * FROM fresh UNION ALL SELECT ''R'', -touched.place, NULL, stored.c9, stored.c10 FROM stored JOIN touched ON stored.c9 = touched.c9
+), stays AS (
+  SELECT changes.*, COALESCE(
+    2 * MAX(CASE WHEN op = ''D'' THEN place END) OVER (PARTITION BY c9 ORDER BY place ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING),
+    2 * MIN(place) OVER (PARTITION BY c9) + 1) AS stay
+  FROM changes
+), links AS (
+  SELECT arrival.stay, departure.stay AS previous
+  FROM stays AS arrival JOIN stays AS departure ON departure.place = arrival.place - 1
+  WHERE arrival.op = ''I'' AND departure.op = ''D'' AND arrival.unchanged IS NOT NULL
+), chains (stay, life) AS (
+  SELECT links.stay, links.previous FROM links LEFT JOIN links AS older ON older.stay = links.previous WHERE older.stay IS NULL
+  UNION ALL
+  SELECT links.stay, chains.life FROM chains JOIN links ON links.previous = chains.stay
+), lives AS (
+  SELECT stays.*, COALESCE(chains.life, stays.stay) AS life FROM stays LEFT JOIN chains ON chains.stay = stays.stay
+), needed AS (
+  SELECT * FROM lives
+  QUALIFY place = MAX(place) OVER (PARTITION BY c9)
+    OR place = MAX(CASE WHEN c10 IS NOT NULL THEN place END) OVER (PARTITION BY life)
+), filled AS (
+  SELECT op, place,
+    c9,
+    CASE WHEN SUBSTR(unchanged, 10, 1) = ''1'' THEN LAST_VALUE(c10) IGNORE NULLS OVER (PARTITION BY life ORDER BY place ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) ELSE c10 END AS c10
+  FROM needed
+), outcome AS (
+  SELECT c9, c10 FROM filled QUALIFY ROW_NUMBER() OVER (PARTITION BY c9 ORDER BY place DESC) = 1 AND op <> ''D''
+)
+SELECT c9, c10, TRUE AS remains FROM outcome
+UNION ALL
+SELECT c9, NULL, FALSE FROM touched
+) AS result
+ON (mirror."ID" IS NULL) = CASE WHEN NOT result.remains THEN result.c9 IS NULL END AND mirror."ID" = result.c9
+WHEN MATCHED THEN DELETE
+WHEN NOT MATCHED AND result.remains THEN INSERT ("ID", "BODY") VALUES (result.c9, result.c10)');
+
+DELETE FROM "DB"."_TAILRACE_M_LAKE".columns WHERE changelog = 'public.absent_values_changes';
+
+INSERT INTO "DB"."_TAILRACE_M_LAKE".columns VALUES
+('public.absent_values_changes', 'ID', 9, '2', 1),
+('public.absent_values_changes', 'BODY', 10, '2', 2);
+
+UPDATE "DB"."_TAILRACE_M_LAKE".progress SET definition = '1b41357b9bb4fe80 full', applied = 0, frontier = 0 WHERE changelog = 'public.absent_values_changes';
+
+CREATE OR REPLACE STREAM "DB"."_TAILRACE_M_LAKE".arrivals ON TABLE "DB"."TAILRACE"."CUTS" INSERT_ONLY = TRUE;
+
+CREATE OR REPLACE TASK "DB"."_TAILRACE_M_LAKE".applier /* as above, sha256 82a3faa0160b82df */;
+
+ALTER TASK "DB"."_TAILRACE_M_LAKE".applier RESUME;
+
+EXECUTE IMMEDIATE $$ /* as above, sha256 49cef48b0f156be9 */;
+

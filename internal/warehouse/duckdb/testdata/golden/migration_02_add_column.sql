@@ -1,0 +1,164 @@
+SELECT format_version, COALESCE(mirror_id, ''), COALESCE(stage_url, ''), applied, layout, generation, migrating, step FROM "db"."_tailrace_m".state;
+
+SELECT generation, definition FROM "db"."_tailrace_m".owned ORDER BY slot, generation;
+
+SELECT table_schema, table_name FROM information_schema.tables WHERE table_catalog = CURRENT_DATABASE();
+
+DELETE FROM "db"."_tailrace_m".owned WHERE generation >= 2;
+
+INSERT INTO "db"."_tailrace_m".owned VALUES
+(1, 2, 'public.orders', '"public"."orders"', 'following', '', '{"slot":1,"source_id":"1","source_schema":"public","source_name":"orders","status":"following","schema":"public","name":"orders","lineage":"1.1","copy":1,"columns":[{"tag":1,"id":1,"source":"id","name":"id","in_changes":"id","type":{"kind":"int64"},"key":true},{"tag":2,"id":2,"source":"qty","name":"qty","in_changes":"qty","type":{"kind":"int32"}},{"tag":3,"id":3,"source":"old","name":"old","in_changes":"old","type":{"kind":"int32"}},{"tag":4,"id":4,"source":"rank","name":"rank","in_changes":"rank","type":{"kind":"int32"},"fill":"7"}],"built":{"table":1,"changes":1,"live":1,"rows":1},"sql":"c5bd31d349c7ed5d"}');
+
+UPDATE "db"."_tailrace_m".state SET migrating = 2, step = 0, applied = GREATEST(applied, 0);
+
+DELETE FROM "db"."_tailrace_m".pending;
+
+ALTER TABLE "db"."public"."orders" ADD COLUMN IF NOT EXISTS "_tailrace_new_4" INTEGER;
+
+ALTER TABLE "db"."public"."orders" RENAME COLUMN "_tailrace_new_4" TO "rank";
+
+UPDATE "db"."public"."orders" SET "rank" = '7'::INTEGER;
+
+ALTER TABLE "db"."public"."orders$changes" ADD COLUMN IF NOT EXISTS "_tailrace_new_4" INTEGER;
+
+ALTER TABLE "db"."public"."orders$changes" RENAME COLUMN "_tailrace_new_4" TO "rank";
+
+UPDATE "db"."public"."orders$changes" SET "rank" = '7'::INTEGER;
+
+CREATE OR REPLACE VIEW "db"."public"."orders$live" AS
+WITH changes AS (
+    SELECT seq, op, absent, commit_lsn, lsn, xid, micros, version,
+      vals[1]::BIGINT AS c1,
+      vals[2]::INTEGER AS c2,
+      vals[3]::INTEGER AS c3,
+      (CASE WHEN len(vals) < 4 THEN '7' ELSE vals[4] END)::INTEGER AS c4
+    FROM (
+      SELECT CASE WHEN op = 'r' THEN -1 - seq ELSE seq END AS seq, CASE WHEN op = 'r' THEN 'c' ELSE op END AS op, vals, absent, commit_lsn, lsn, xid, micros, version
+      FROM (SELECT * FROM "_tailrace_m".pending WHERE lineage = '1.1' AND op <> 't'
+      AND seq > (SELECT COALESCE(MAX(seq), -1) FROM "_tailrace_m".pending WHERE lineage = '1.1' AND op = 't')) AS counting
+    ) AS ordered
+  ), outcome AS (SELECT * FROM changes QUALIFY ROW_NUMBER() OVER (PARTITION BY c1 ORDER BY seq DESC) = 1)
+SELECT kept.c1 AS "id", kept.c2 AS "qty", kept.c3 AS "old", kept.c4 AS "rank" FROM outcome AS kept WHERE kept.op <> 'd'
+UNION ALL
+SELECT mirror."id", mirror."qty", mirror."old", mirror."rank" FROM "public"."orders" AS mirror LEFT JOIN outcome ON mirror."id" = outcome.c1 WHERE outcome.op IS NULL AND (SELECT COUNT(*) FROM "_tailrace_m".pending WHERE lineage = '1.1' AND op = 't') = 0;
+
+UPDATE "db"."_tailrace_m".state SET generation = 2, layout = 2, migrating = 0;
+
+DELETE FROM "db"."_tailrace_m".owned USING (SELECT slot AS of_slot, MAX(generation) AS newest FROM "db"."_tailrace_m".ow /* as above, sha256 7fd9e683465a03fa */;
+
+DELETE FROM "db"."_tailrace_m".owned WHERE status = 'dropped';
+
+SET GLOBAL memory_limit = '1001MB';
+
+CREATE TEMP TABLE loaded (batch BIGINT, seq BIGINT, lineage VARCHAR, version BIGINT, commit_lsn BIGINT, xid BIGINT, micr /* as above, sha256 731e9955700c0d4f */;
+
+CREATE TEMP TABLE sizes (seq BIGINT, id BIGINT, size BIGINT);
+
+WITH marked AS ( /* as above, sha256 bc1e31853cd8297f */;
+
+UPDATE "db"."_tailrace_m".state SET applied = 2;
+
+DROP VIEW IF EXISTS temp.main.due;
+
+DROP TABLE temp.main.loaded;
+
+DROP TABLE temp.main.sizes;
+
+-- # stored checksum c5bd31d349c7ed5d
+
+-- # step 1, on any of 0000001 and none of 0000000
+
+DELETE FROM "db"."public"."orders";
+
+-- # step 2, on any of 0000010 and none of 0000000
+
+INSERT INTO "db"."public"."orders" ("id", "qty", "old", "rank")
+SELECT vals[1]::BIGINT AS c1,
+      vals[2]::INTEGER AS c2,
+      vals[3]::INTEGER AS c3,
+      (CASE WHEN len(vals) < 4 THEN '7' ELSE vals[4] END)::INTEGER AS c4
+FROM temp.main.due WHERE lineage = '1.1' AND op = 'r';
+
+-- # step 3, on any of 0000010 and none of 0000000
+
+INSERT INTO "db"."public"."orders$changes" (_commit_lsn, _lsn, _xid, _commit_time, _change_type, _is_update, _data_version, "id", "qty", "old", "rank")
+SELECT commit_lsn, 0, NULL, CASE WHEN micros LIKE '%infinity' THEN micros::TIMESTAMPTZ ELSE make_timestamptz(micros::BIGINT) END, 'S', FALSE, version,
+      vals[1]::BIGINT AS c1,
+      vals[2]::INTEGER AS c2,
+      vals[3]::INTEGER AS c3,
+      (CASE WHEN len(vals) < 4 THEN '7' ELSE vals[4] END)::INTEGER AS c4
+FROM temp.main.due WHERE lineage = '1.1' AND op = 'r';
+
+-- # step 4, on any of 0011000 and none of 0000000
+
+INSERT INTO "db"."public"."orders$changes" (_commit_lsn, _lsn, _xid, _commit_time, _change_type, _is_update, _data_version, "id", "qty", "old", "rank")
+WITH changes AS (
+    SELECT seq, op, absent, commit_lsn, lsn, xid, micros, version,
+      vals[1]::BIGINT AS c1,
+      vals[2]::INTEGER AS c2,
+      vals[3]::INTEGER AS c3,
+      (CASE WHEN len(vals) < 4 THEN '7' ELSE vals[4] END)::INTEGER AS c4
+    FROM temp.main.due WHERE lineage = '1.1' AND op NOT IN ('r', 't')
+  )
+SELECT commit_lsn, lsn, xid, CASE WHEN micros LIKE '%infinity' THEN micros::TIMESTAMPTZ ELSE make_timestamptz(micros::BIGINT) END,
+  CASE WHEN half = 'D' OR op = 'd' THEN 'D' WHEN op = 's' THEN 'S' ELSE 'I' END, COALESCE(half = 'I', op = 'm'), version,
+  c1, CASE WHEN half = 'D' THEN NULL ELSE c2 END, CASE WHEN half = 'D' THEN NULL ELSE c3 END, CASE WHEN half = 'D' THEN NULL ELSE c4 END
+FROM changes LEFT JOIN (SELECT 'u' AS halved, 'D' AS half UNION ALL SELECT 'u', 'I') AS halves ON halved = op;
+
+-- # step 5, on any of 0000100 and none of 0000000
+
+DELETE FROM "db"."public"."orders";
+
+-- # step 6, on any of 0001000 and none of 0010000
+
+INSERT INTO "db"."public"."orders" ("id", "qty", "old", "rank")
+SELECT vals[1]::BIGINT AS c1,
+      vals[2]::INTEGER AS c2,
+      vals[3]::INTEGER AS c3,
+      (CASE WHEN len(vals) < 4 THEN '7' ELSE vals[4] END)::INTEGER AS c4
+FROM temp.main.due WHERE lineage = '1.1' AND op NOT IN ('r', 't')
+      AND seq > (SELECT COALESCE(MAX(seq), -1) FROM temp.main.due WHERE lineage = '1.1' AND op = 't');
+
+-- # step 7, on any of 0010000 and none of 0000000
+
+MERGE INTO "db"."public"."orders" AS mirror
+USING (
+  WITH changes AS (
+    SELECT seq, op, absent, commit_lsn, lsn, xid, micros, version,
+      vals[1]::BIGINT AS c1,
+      vals[2]::INTEGER AS c2,
+      vals[3]::INTEGER AS c3,
+      (CASE WHEN len(vals) < 4 THEN '7' ELSE vals[4] END)::INTEGER AS c4
+    FROM temp.main.due WHERE lineage = '1.1' AND op NOT IN ('r', 't')
+      AND seq > (SELECT COALESCE(MAX(seq), -1) FROM temp.main.due WHERE lineage = '1.1' AND op = 't')
+  )
+  SELECT * FROM changes QUALIFY ROW_NUMBER() OVER (PARTITION BY c1 ORDER BY seq DESC) = 1
+) AS outcome
+ON mirror."id" = outcome.c1
+WHEN MATCHED AND outcome.op = 'd' THEN DELETE
+WHEN MATCHED THEN UPDATE SET "id" = outcome.c1, "qty" = outcome.c2, "old" = outcome.c3, "rank" = outcome.c4
+WHEN NOT MATCHED AND outcome.op <> 'd' THEN INSERT ("id", "qty", "old", "rank") VALUES (outcome.c1, outcome.c2, outcome.c3, outcome.c4);
+
+-- # the same step, for changes that come in several slices
+
+MERGE INTO "db"."public"."orders" AS mirror
+USING (
+  SELECT * FROM (WITH changes AS (
+    SELECT seq, op, absent, commit_lsn, lsn, xid, micros, version,
+      vals[1]::BIGINT AS c1,
+      vals[2]::INTEGER AS c2,
+      vals[3]::INTEGER AS c3,
+      (CASE WHEN len(vals) < 4 THEN '7' ELSE vals[4] END)::INTEGER AS c4
+    FROM temp.main.due WHERE lineage = '1.1' AND op NOT IN ('r', 't')
+      AND seq > (SELECT COALESCE(MAX(seq), -1) FROM temp.main.due WHERE lineage = '1.1' AND op = 't')
+  )
+  SELECT * FROM changes QUALIFY ROW_NUMBER() OVER (PARTITION BY c1 ORDER BY seq DESC) = 1) AS once CROSS JOIN (SELECT FALSE AS remains UNION ALL SELECT TRUE) AS twice
+) AS outcome
+ON (mirror."id" IS NULL) = CASE WHEN NOT outcome.remains THEN outcome.c1 IS NULL END AND mirror."id" = outcome.c1
+WHEN MATCHED THEN DELETE
+WHEN NOT MATCHED AND outcome.remains AND outcome.op <> 'd' THEN INSERT ("id", "qty", "old", "rank") VALUES (outcome.c1, outcome.c2, outcome.c3, outcome.c4);
+
+-- # step 8, on any of 1011010 and none of 0000000
+
+DELETE FROM "db"."public"."orders$changes" WHERE _commit_time < make_timestamptz(epoch_us(CURRENT_TIMESTAMP) - 3600000000);
+

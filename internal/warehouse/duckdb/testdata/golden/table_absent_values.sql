@@ -1,0 +1,361 @@
+-- # objects
+
+CREATE SCHEMA IF NOT EXISTS "db"."public";
+
+CREATE OR REPLACE TABLE "db"."public"."t" (
+  "id" BIGINT,
+  "body" VARCHAR,
+  "n" INTEGER,
+  "picture" BLOB
+);
+
+CREATE TABLE IF NOT EXISTS "db"."public"."t$changes" (
+  "_commit_lsn" BIGINT,
+  "_lsn" BIGINT,
+  "_xid" BIGINT,
+  "_commit_time" TIMESTAMPTZ,
+  "_change_type" VARCHAR,
+  "_is_update" BOOLEAN,
+  "_data_version" INTEGER,
+  "id" BIGINT,
+  "body" VARCHAR,
+  "n" INTEGER,
+  "picture" BLOB
+);
+
+CREATE OR REPLACE VIEW "db"."public"."t$live" AS
+WITH RECURSIVE typed AS (SELECT seq, op, absent, vals[1]::BIGINT AS c1 FROM (
+      SELECT CASE WHEN op = 'r' THEN -1 - seq ELSE seq END AS seq, CASE WHEN op = 'r' THEN 'c' ELSE op END AS op, vals, absent, commit_lsn, lsn, xid, micros, version
+      FROM (SELECT * FROM "_tailrace_m".pending WHERE lineage = '1.1' AND op <> 't'
+      AND seq > (SELECT COALESCE(MAX(seq), -1) FROM "_tailrace_m".pending WHERE lineage = '1.1' AND op = 't')) AS counting
+    ) AS ordered), stays AS (
+    SELECT typed.*, COALESCE(
+      MAX(CASE WHEN op IN ('c', 'i', 'm') THEN seq END) OVER (PARTITION BY c1 ORDER BY seq ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW),
+      MIN(seq) OVER (PARTITION BY c1)) AS stay,
+      op IN ('u', 'd') AND seq = MIN(seq) OVER (PARTITION BY c1) AS was_stored
+    FROM typed
+  ), links AS (
+    SELECT arrival.seq AS stay, departure.stay AS previous
+    FROM stays AS arrival JOIN stays AS departure ON departure.seq = arrival.seq - 1
+    WHERE arrival.op = 'm' AND arrival.absent IS NOT NULL
+  ), chains (stay, origin) AS (
+    SELECT links.stay, links.previous FROM links LEFT JOIN links AS older ON older.stay = links.previous WHERE older.stay IS NULL
+    UNION ALL
+    SELECT links.stay, chains.origin FROM chains JOIN links ON links.previous = chains.stay
+  ), placed AS MATERIALIZED (
+    SELECT stays.*, COALESCE(chains.origin, stays.stay) AS origin FROM stays LEFT JOIN chains ON chains.stay = stays.stay
+  ), wanted AS MATERIALIZED (
+    SELECT * FROM placed QUALIFY ROW_NUMBER() OVER (PARTITION BY c1 ORDER BY seq DESC) = 1
+  ), staged AS NOT MATERIALIZED (
+    SELECT * FROM (
+      SELECT CASE WHEN op = 'r' THEN -1 - seq ELSE seq END AS seq, CASE WHEN op = 'r' THEN 'c' ELSE op END AS op, vals, absent, commit_lsn, lsn, xid, micros, version
+      FROM (SELECT * FROM "_tailrace_m".pending WHERE lineage = '1.1' AND op <> 't'
+      AND seq > (SELECT COALESCE(MAX(seq), -1) FROM "_tailrace_m".pending WHERE lineage = '1.1' AND op = 't')) AS counting
+    ) AS ordered
+  ), gaps AS MATERIALIZED (
+    SELECT seq, origin, unnest(list_filter(range(1, length(absent) + 1), lambda i: absent[i] = '1')) AS id FROM wanted WHERE absent IS NOT NULL
+  ), sources AS MATERIALIZED (
+    SELECT * FROM (
+      SELECT seq, id, MAX(CASE WHEN vals[id] IS NOT NULL THEN seq END) OVER (PARTITION BY origin, id ORDER BY seq) AS source
+      FROM (SELECT DISTINCT origin, id FROM gaps) JOIN placed USING (origin) JOIN staged USING (seq)
+    ) SEMI JOIN gaps USING (seq, id) WHERE source IS NOT NULL
+  ), sent AS (
+    SELECT source, id, vals[id] AS value FROM (SELECT DISTINCT source, id FROM sources) JOIN staged ON staged.seq = source
+  ), stored AS (
+    SELECT placed.origin, earlier."body" AS c2, earlier."picture" AS c4 FROM placed JOIN "public"."t" AS earlier ON earlier."id" = placed.c1
+    WHERE was_stored AND origin IN (SELECT origin FROM gaps)
+  ), fetched AS MATERIALIZED (
+    SELECT source, id, value AS value FROM sent
+  ), patches AS (
+    SELECT seq, map(list(id), list(value)) AS patch FROM sources JOIN fetched USING (source, id) GROUP BY seq
+  ), patched AS (
+    SELECT staged.* REPLACE (CASE WHEN patch IS NULL THEN vals ELSE list_transform(vals, lambda value, i: COALESCE(value, patch[i])) END AS vals), origin,
+      list_transform(string_split(staged.absent, ''), lambda digit, i: digit = '1' AND patch[i] IS NULL) AS from_table
+    FROM staged JOIN wanted USING (seq) LEFT JOIN patches USING (seq)
+  ), changes AS (
+    SELECT seq, op, commit_lsn, lsn, xid, micros, version,
+      vals[1]::BIGINT AS c1,
+      CASE WHEN from_table[2] THEN stored.c2 ELSE vals[2]::VARCHAR END AS c2,
+      vals[3]::INTEGER AS c3,
+      CASE WHEN from_table[4] THEN stored.c4 ELSE unhex(vals[4]) END AS c4
+    FROM patched LEFT JOIN stored USING (origin)
+  ), outcome AS (SELECT * FROM changes)
+SELECT kept.c1 AS "id", kept.c2 AS "body", kept.c3 AS "n", kept.c4 AS "picture" FROM outcome AS kept WHERE kept.op <> 'd'
+UNION ALL
+SELECT mirror."id", mirror."body", mirror."n", mirror."picture" FROM "public"."t" AS mirror LEFT JOIN wanted AS outcome ON mirror."id" = outcome.c1 WHERE outcome.op IS NULL AND (SELECT COUNT(*) FROM "_tailrace_m".pending WHERE lineage = '1.1' AND op = 't') = 0;
+
+-- # stored checksum f684b9a67e48b3c7
+
+-- # step 1, on any of 0000001 and none of 0000000
+
+DELETE FROM "db"."public"."t";
+
+-- # step 2, on any of 0000010 and none of 0000000
+
+INSERT INTO "db"."public"."t" ("id", "body", "n", "picture")
+SELECT vals[1]::BIGINT AS c1,
+      vals[2]::VARCHAR AS c2,
+      vals[3]::INTEGER AS c3,
+      unhex(vals[4]) AS c4
+FROM temp.main.due WHERE lineage = '1.1' AND op = 'r';
+
+-- # step 3, on any of 0000010 and none of 0000000
+
+INSERT INTO "db"."public"."t$changes" (_commit_lsn, _lsn, _xid, _commit_time, _change_type, _is_update, _data_version, "id", "body", "n", "picture")
+SELECT commit_lsn, 0, NULL, CASE WHEN micros LIKE '%infinity' THEN micros::TIMESTAMPTZ ELSE make_timestamptz(micros::BIGINT) END, 'S', FALSE, version,
+      vals[1]::BIGINT AS c1,
+      vals[2]::VARCHAR AS c2,
+      vals[3]::INTEGER AS c3,
+      unhex(vals[4]) AS c4
+FROM temp.main.due WHERE lineage = '1.1' AND op = 'r';
+
+-- # step 4, on any of 0011000 and none of 0100000
+
+INSERT INTO "db"."public"."t$changes" (_commit_lsn, _lsn, _xid, _commit_time, _change_type, _is_update, _data_version, "id", "body", "n", "picture")
+WITH changes AS (
+    SELECT seq, op, absent, commit_lsn, lsn, xid, micros, version,
+      vals[1]::BIGINT AS c1,
+      vals[2]::VARCHAR AS c2,
+      vals[3]::INTEGER AS c3,
+      unhex(vals[4]) AS c4
+    FROM temp.main.due WHERE lineage = '1.1' AND op NOT IN ('r', 't')
+  )
+SELECT commit_lsn, lsn, xid, CASE WHEN micros LIKE '%infinity' THEN micros::TIMESTAMPTZ ELSE make_timestamptz(micros::BIGINT) END,
+  CASE WHEN half = 'D' OR op = 'd' THEN 'D' WHEN op = 's' THEN 'S' ELSE 'I' END, COALESCE(half = 'I', op = 'm'), version,
+  c1, CASE WHEN half = 'D' THEN NULL ELSE c2 END, CASE WHEN half = 'D' THEN NULL ELSE c3 END, CASE WHEN half = 'D' THEN NULL ELSE c4 END
+FROM changes LEFT JOIN (SELECT 'u' AS halved, 'D' AS half UNION ALL SELECT 'u', 'I') AS halves ON halved = op;
+
+-- # step 5, on any of 0100000 and none of 0000000
+
+INSERT INTO "db"."public"."t$changes" (_commit_lsn, _lsn, _xid, _commit_time, _change_type, _is_update, _data_version, "id", "body", "n", "picture")
+WITH RECURSIVE typed AS (SELECT seq, op, absent, vals[1]::BIGINT AS c1 FROM temp.main.due WHERE lineage = '1.1' AND op NOT IN ('r', 't')), stays AS (
+    SELECT typed.*, COALESCE(
+      MAX(CASE WHEN op IN ('c', 'i', 'm') THEN seq END) OVER (PARTITION BY c1 ORDER BY seq ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW),
+      MIN(seq) OVER (PARTITION BY c1)) AS stay,
+      op IN ('u', 'd') AND seq = MIN(seq) OVER (PARTITION BY c1) AS was_stored
+    FROM typed
+  ), links AS (
+    SELECT arrival.seq AS stay, departure.stay AS previous
+    FROM stays AS arrival JOIN stays AS departure ON departure.seq = arrival.seq - 1
+    WHERE arrival.op = 'm' AND arrival.absent IS NOT NULL
+  ), chains (stay, origin) AS (
+    SELECT links.stay, links.previous FROM links LEFT JOIN links AS older ON older.stay = links.previous WHERE older.stay IS NULL
+    UNION ALL
+    SELECT links.stay, chains.origin FROM chains JOIN links ON links.previous = chains.stay
+  ), placed AS MATERIALIZED (
+    SELECT stays.*, COALESCE(chains.origin, stays.stay) AS origin FROM stays LEFT JOIN chains ON chains.stay = stays.stay
+  ), wanted AS MATERIALIZED (
+    SELECT * FROM placed 
+  ), staged AS NOT MATERIALIZED (
+    SELECT * FROM temp.main.due WHERE lineage = '1.1' AND op NOT IN ('r', 't')
+  ), gaps AS MATERIALIZED (
+    SELECT seq, origin, unnest(list_filter(range(1, length(absent) + 1), lambda i: absent[i] = '1')) AS id FROM wanted WHERE absent IS NOT NULL
+  ), sources AS MATERIALIZED (
+    SELECT * FROM (
+      SELECT seq, id, MAX(CASE WHEN vals[id] IS NOT NULL THEN seq END) OVER (PARTITION BY origin, id ORDER BY seq) AS source
+      FROM (SELECT DISTINCT origin, id FROM gaps) JOIN placed USING (origin) JOIN staged USING (seq)
+    ) SEMI JOIN gaps USING (seq, id) WHERE source IS NOT NULL
+  ), sent AS (
+    SELECT source, id, vals[id] AS value FROM (SELECT DISTINCT source, id FROM sources) JOIN staged ON staged.seq = source
+  ), stored AS (
+    SELECT placed.origin, earlier."body" AS c2, earlier."picture" AS c4 FROM placed JOIN "db"."public"."t" AS earlier ON earlier."id" = placed.c1
+    WHERE was_stored AND origin IN (SELECT origin FROM gaps)
+  ), fetched AS MATERIALIZED (
+    SELECT source, id, value AS value FROM sent
+  ), patches AS (
+    SELECT seq, map(list(id), list(value)) AS patch FROM sources JOIN fetched USING (source, id) GROUP BY seq
+  ), patched AS (
+    SELECT staged.* REPLACE (CASE WHEN patch IS NULL THEN vals ELSE list_transform(vals, lambda value, i: COALESCE(value, patch[i])) END AS vals), origin,
+      list_transform(string_split(staged.absent, ''), lambda digit, i: digit = '1' AND patch[i] IS NULL) AS from_table
+    FROM staged JOIN wanted USING (seq) LEFT JOIN patches USING (seq)
+  ), changes AS (
+    SELECT seq, op, commit_lsn, lsn, xid, micros, version,
+      vals[1]::BIGINT AS c1,
+      CASE WHEN from_table[2] THEN stored.c2 ELSE vals[2]::VARCHAR END AS c2,
+      vals[3]::INTEGER AS c3,
+      CASE WHEN from_table[4] THEN stored.c4 ELSE unhex(vals[4]) END AS c4
+    FROM patched LEFT JOIN stored USING (origin)
+  )
+SELECT commit_lsn, lsn, xid, CASE WHEN micros LIKE '%infinity' THEN micros::TIMESTAMPTZ ELSE make_timestamptz(micros::BIGINT) END,
+  CASE WHEN half = 'D' OR op = 'd' THEN 'D' WHEN op = 's' THEN 'S' ELSE 'I' END, COALESCE(half = 'I', op = 'm'), version,
+  c1, CASE WHEN half = 'D' THEN NULL ELSE c2 END, CASE WHEN half = 'D' THEN NULL ELSE c3 END, CASE WHEN half = 'D' THEN NULL ELSE c4 END
+FROM changes LEFT JOIN (SELECT 'u' AS halved, 'D' AS half UNION ALL SELECT 'u', 'I') AS halves ON halved = op;
+
+-- # step 6, on any of 0000100 and none of 0000000
+
+DELETE FROM "db"."public"."t";
+
+-- # step 7, on any of 0001000 and none of 0010000
+
+INSERT INTO "db"."public"."t" ("id", "body", "n", "picture")
+SELECT vals[1]::BIGINT AS c1,
+      vals[2]::VARCHAR AS c2,
+      vals[3]::INTEGER AS c3,
+      unhex(vals[4]) AS c4
+FROM temp.main.due WHERE lineage = '1.1' AND op NOT IN ('r', 't')
+      AND seq > (SELECT COALESCE(MAX(seq), -1) FROM temp.main.due WHERE lineage = '1.1' AND op = 't');
+
+-- # step 8, on any of 0010000 and none of 0100000
+
+MERGE INTO "db"."public"."t" AS mirror
+USING (
+  WITH changes AS (
+    SELECT seq, op, absent, commit_lsn, lsn, xid, micros, version,
+      vals[1]::BIGINT AS c1,
+      vals[2]::VARCHAR AS c2,
+      vals[3]::INTEGER AS c3,
+      unhex(vals[4]) AS c4
+    FROM temp.main.due WHERE lineage = '1.1' AND op NOT IN ('r', 't')
+      AND seq > (SELECT COALESCE(MAX(seq), -1) FROM temp.main.due WHERE lineage = '1.1' AND op = 't')
+  )
+  SELECT * FROM changes QUALIFY ROW_NUMBER() OVER (PARTITION BY c1 ORDER BY seq DESC) = 1
+) AS outcome
+ON mirror."id" = outcome.c1
+WHEN MATCHED AND outcome.op = 'd' THEN DELETE
+WHEN MATCHED THEN UPDATE SET "id" = outcome.c1, "body" = outcome.c2, "n" = outcome.c3, "picture" = outcome.c4
+WHEN NOT MATCHED AND outcome.op <> 'd' THEN INSERT ("id", "body", "n", "picture") VALUES (outcome.c1, outcome.c2, outcome.c3, outcome.c4);
+
+-- # the same step, for changes that come in several slices
+
+MERGE INTO "db"."public"."t" AS mirror
+USING (
+  SELECT * FROM (WITH changes AS (
+    SELECT seq, op, absent, commit_lsn, lsn, xid, micros, version,
+      vals[1]::BIGINT AS c1,
+      vals[2]::VARCHAR AS c2,
+      vals[3]::INTEGER AS c3,
+      unhex(vals[4]) AS c4
+    FROM temp.main.due WHERE lineage = '1.1' AND op NOT IN ('r', 't')
+      AND seq > (SELECT COALESCE(MAX(seq), -1) FROM temp.main.due WHERE lineage = '1.1' AND op = 't')
+  )
+  SELECT * FROM changes QUALIFY ROW_NUMBER() OVER (PARTITION BY c1 ORDER BY seq DESC) = 1) AS once CROSS JOIN (SELECT FALSE AS remains UNION ALL SELECT TRUE) AS twice
+) AS outcome
+ON (mirror."id" IS NULL) = CASE WHEN NOT outcome.remains THEN outcome.c1 IS NULL END AND mirror."id" = outcome.c1
+WHEN MATCHED THEN DELETE
+WHEN NOT MATCHED AND outcome.remains AND outcome.op <> 'd' THEN INSERT ("id", "body", "n", "picture") VALUES (outcome.c1, outcome.c2, outcome.c3, outcome.c4);
+
+-- # step 9, on any of 0100000 and none of 0000000
+
+MERGE INTO "db"."public"."t" AS mirror
+USING (
+  WITH RECURSIVE typed AS (SELECT seq, op, absent, vals[1]::BIGINT AS c1 FROM temp.main.due WHERE lineage = '1.1' AND op NOT IN ('r', 't')
+      AND seq > (SELECT COALESCE(MAX(seq), -1) FROM temp.main.due WHERE lineage = '1.1' AND op = 't')), stays AS (
+    SELECT typed.*, COALESCE(
+      MAX(CASE WHEN op IN ('c', 'i', 'm') THEN seq END) OVER (PARTITION BY c1 ORDER BY seq ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW),
+      MIN(seq) OVER (PARTITION BY c1)) AS stay,
+      op IN ('u', 'd') AND seq = MIN(seq) OVER (PARTITION BY c1) AS was_stored
+    FROM typed
+  ), links AS (
+    SELECT arrival.seq AS stay, departure.stay AS previous
+    FROM stays AS arrival JOIN stays AS departure ON departure.seq = arrival.seq - 1
+    WHERE arrival.op = 'm' AND arrival.absent IS NOT NULL
+  ), chains (stay, origin) AS (
+    SELECT links.stay, links.previous FROM links LEFT JOIN links AS older ON older.stay = links.previous WHERE older.stay IS NULL
+    UNION ALL
+    SELECT links.stay, chains.origin FROM chains JOIN links ON links.previous = chains.stay
+  ), placed AS MATERIALIZED (
+    SELECT stays.*, COALESCE(chains.origin, stays.stay) AS origin FROM stays LEFT JOIN chains ON chains.stay = stays.stay
+  ), wanted AS MATERIALIZED (
+    SELECT * FROM placed QUALIFY ROW_NUMBER() OVER (PARTITION BY c1 ORDER BY seq DESC) = 1
+  ), staged AS NOT MATERIALIZED (
+    SELECT * FROM temp.main.due WHERE lineage = '1.1' AND op NOT IN ('r', 't')
+      AND seq > (SELECT COALESCE(MAX(seq), -1) FROM temp.main.due WHERE lineage = '1.1' AND op = 't')
+  ), gaps AS MATERIALIZED (
+    SELECT seq, origin, unnest(list_filter(range(1, length(absent) + 1), lambda i: absent[i] = '1')) AS id FROM wanted WHERE absent IS NOT NULL
+  ), sources AS MATERIALIZED (
+    SELECT * FROM (
+      SELECT seq, id, MAX(CASE WHEN vals[id] IS NOT NULL THEN seq END) OVER (PARTITION BY origin, id ORDER BY seq) AS source
+      FROM (SELECT DISTINCT origin, id FROM gaps) JOIN placed USING (origin) JOIN staged USING (seq)
+    ) SEMI JOIN gaps USING (seq, id) WHERE source IS NOT NULL
+  ), sent AS (
+    SELECT source, id, vals[id] AS value FROM (SELECT DISTINCT source, id FROM sources) JOIN staged ON staged.seq = source
+  ), stored AS (
+    SELECT placed.origin, earlier."body" AS c2, earlier."picture" AS c4 FROM placed JOIN "db"."public"."t" AS earlier ON earlier."id" = placed.c1
+    WHERE was_stored AND origin IN (SELECT origin FROM gaps)
+  ), fetched AS MATERIALIZED (
+    SELECT source, id, value AS value FROM sent
+  ), patches AS (
+    SELECT seq, map(list(id), list(value)) AS patch FROM sources JOIN fetched USING (source, id) GROUP BY seq
+  ), patched AS (
+    SELECT staged.* REPLACE (CASE WHEN patch IS NULL THEN vals ELSE list_transform(vals, lambda value, i: COALESCE(value, patch[i])) END AS vals), origin,
+      list_transform(string_split(staged.absent, ''), lambda digit, i: digit = '1' AND patch[i] IS NULL) AS from_table
+    FROM staged JOIN wanted USING (seq) LEFT JOIN patches USING (seq)
+  ), changes AS (
+    SELECT seq, op, commit_lsn, lsn, xid, micros, version,
+      vals[1]::BIGINT AS c1,
+      CASE WHEN from_table[2] THEN stored.c2 ELSE vals[2]::VARCHAR END AS c2,
+      vals[3]::INTEGER AS c3,
+      CASE WHEN from_table[4] THEN stored.c4 ELSE unhex(vals[4]) END AS c4
+    FROM patched LEFT JOIN stored USING (origin)
+  )
+  SELECT * FROM changes
+) AS outcome
+ON mirror."id" = outcome.c1
+WHEN MATCHED AND outcome.op = 'd' THEN DELETE
+WHEN MATCHED THEN UPDATE SET "id" = outcome.c1, "body" = outcome.c2, "n" = outcome.c3, "picture" = outcome.c4
+WHEN NOT MATCHED AND outcome.op <> 'd' THEN INSERT ("id", "body", "n", "picture") VALUES (outcome.c1, outcome.c2, outcome.c3, outcome.c4);
+
+-- # the same step, for changes that come in several slices
+
+MERGE INTO "db"."public"."t" AS mirror
+USING (
+  SELECT * FROM (WITH RECURSIVE typed AS (SELECT seq, op, absent, vals[1]::BIGINT AS c1 FROM temp.main.due WHERE lineage = '1.1' AND op NOT IN ('r', 't')
+      AND seq > (SELECT COALESCE(MAX(seq), -1) FROM temp.main.due WHERE lineage = '1.1' AND op = 't')), stays AS (
+    SELECT typed.*, COALESCE(
+      MAX(CASE WHEN op IN ('c', 'i', 'm') THEN seq END) OVER (PARTITION BY c1 ORDER BY seq ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW),
+      MIN(seq) OVER (PARTITION BY c1)) AS stay,
+      op IN ('u', 'd') AND seq = MIN(seq) OVER (PARTITION BY c1) AS was_stored
+    FROM typed
+  ), links AS (
+    SELECT arrival.seq AS stay, departure.stay AS previous
+    FROM stays AS arrival JOIN stays AS departure ON departure.seq = arrival.seq - 1
+    WHERE arrival.op = 'm' AND arrival.absent IS NOT NULL
+  ), chains (stay, origin) AS (
+    SELECT links.stay, links.previous FROM links LEFT JOIN links AS older ON older.stay = links.previous WHERE older.stay IS NULL
+    UNION ALL
+    SELECT links.stay, chains.origin FROM chains JOIN links ON links.previous = chains.stay
+  ), placed AS MATERIALIZED (
+    SELECT stays.*, COALESCE(chains.origin, stays.stay) AS origin FROM stays LEFT JOIN chains ON chains.stay = stays.stay
+  ), wanted AS MATERIALIZED (
+    SELECT * FROM placed QUALIFY ROW_NUMBER() OVER (PARTITION BY c1 ORDER BY seq DESC) = 1
+  ), staged AS NOT MATERIALIZED (
+    SELECT * FROM temp.main.due WHERE lineage = '1.1' AND op NOT IN ('r', 't')
+      AND seq > (SELECT COALESCE(MAX(seq), -1) FROM temp.main.due WHERE lineage = '1.1' AND op = 't')
+  ), gaps AS MATERIALIZED (
+    SELECT seq, origin, unnest(list_filter(range(1, length(absent) + 1), lambda i: absent[i] = '1')) AS id FROM wanted WHERE absent IS NOT NULL
+  ), sources AS MATERIALIZED (
+    SELECT * FROM (
+      SELECT seq, id, MAX(CASE WHEN vals[id] IS NOT NULL THEN seq END) OVER (PARTITION BY origin, id ORDER BY seq) AS source
+      FROM (SELECT DISTINCT origin, id FROM gaps) JOIN placed USING (origin) JOIN staged USING (seq)
+    ) SEMI JOIN gaps USING (seq, id) WHERE source IS NOT NULL
+  ), sent AS (
+    SELECT source, id, vals[id] AS value FROM (SELECT DISTINCT source, id FROM sources) JOIN staged ON staged.seq = source
+  ), stored AS (
+    SELECT placed.origin, earlier."body" AS c2, earlier."picture" AS c4 FROM placed JOIN "db"."public"."t" AS earlier ON earlier."id" = placed.c1
+    WHERE was_stored AND origin IN (SELECT origin FROM gaps)
+  ), fetched AS MATERIALIZED (
+    SELECT source, id, value AS value FROM sent
+  ), patches AS (
+    SELECT seq, map(list(id), list(value)) AS patch FROM sources JOIN fetched USING (source, id) GROUP BY seq
+  ), patched AS (
+    SELECT staged.* REPLACE (CASE WHEN patch IS NULL THEN vals ELSE list_transform(vals, lambda value, i: COALESCE(value, patch[i])) END AS vals), origin,
+      list_transform(string_split(staged.absent, ''), lambda digit, i: digit = '1' AND patch[i] IS NULL) AS from_table
+    FROM staged JOIN wanted USING (seq) LEFT JOIN patches USING (seq)
+  ), changes AS (
+    SELECT seq, op, commit_lsn, lsn, xid, micros, version,
+      vals[1]::BIGINT AS c1,
+      CASE WHEN from_table[2] THEN stored.c2 ELSE vals[2]::VARCHAR END AS c2,
+      vals[3]::INTEGER AS c3,
+      CASE WHEN from_table[4] THEN stored.c4 ELSE unhex(vals[4]) END AS c4
+    FROM patched LEFT JOIN stored USING (origin)
+  )
+  SELECT * FROM changes) AS once CROSS JOIN (SELECT FALSE AS remains UNION ALL SELECT TRUE) AS twice
+) AS outcome
+ON (mirror."id" IS NULL) = CASE WHEN NOT outcome.remains THEN outcome.c1 IS NULL END AND mirror."id" = outcome.c1
+WHEN MATCHED THEN DELETE
+WHEN NOT MATCHED AND outcome.remains AND outcome.op <> 'd' THEN INSERT ("id", "body", "n", "picture") VALUES (outcome.c1, outcome.c2, outcome.c3, outcome.c4);
+
+-- # step 10, on any of 1011010 and none of 0000000
+
+DELETE FROM "db"."public"."t$changes" WHERE _commit_time < make_timestamptz(epoch_us(CURRENT_TIMESTAMP) - 3600000000);
+
