@@ -71,11 +71,11 @@ func BenchmarkMillionStreamedRows(b *testing.B) {
 }
 
 func openLog(b *testing.B, m *rig.Mirror) *batch.Log {
-	stage, err := objectstore.ParseLocation(m.Stage)
+	folder, err := objectstore.ParseLocation(m.Stage)
 	if err != nil {
 		b.Fatal(err)
 	}
-	store, err := objectstore.Open(b.Context(), stage.Join(m.Source.Name))
+	store, err := objectstore.Open(b.Context(), folder.Join(m.Source.Name))
 	if err != nil {
 		b.Fatal(err)
 	}

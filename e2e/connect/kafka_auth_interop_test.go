@@ -76,10 +76,10 @@ func (i *issuer) token(audience string, life time.Duration) string {
 }
 
 // dialWith signs in with properties, each key=value, of which the later ones win.
-func dialWith(t *testing.T, seeds string, properties []string, opts ...kgo.Opt) (*kgo.Client, error) {
+func dialWith(t *testing.T, seeds string, settings []string, opts ...kgo.Opt) (*kgo.Client, error) {
 	t.Helper()
 	set := property.Set{}
-	for _, p := range properties {
+	for _, p := range settings {
 		key, value, _ := strings.Cut(p, "=")
 		set[key] = value
 	}
@@ -96,9 +96,9 @@ func dialWith(t *testing.T, seeds string, properties []string, opts ...kgo.Opt) 
 }
 
 // echoThrough returns a function that writes a record and reads it back.
-func echoThrough(t *testing.T, address string, properties []string) func() {
+func echoThrough(t *testing.T, address string, settings []string) func() {
 	t.Helper()
-	client, err := dialWith(t, address, properties, kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.FetchMaxWait(200*time.Millisecond))
+	client, err := dialWith(t, address, settings, kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.FetchMaxWait(200*time.Millisecond))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -141,14 +141,14 @@ func TestSignInToRealKafka(t *testing.T) {
 	}
 	chain := string(server[:bytes.LastIndex(server, []byte("-----BEGIN"))]) // it has the authority twice, which Java refuses
 	oauth := startIssuer(t)
-	kafka, err := peer.StartSecureKafka(t.Context(), file(chain), stores+"/ca.pem", oauth.URL)
+	cluster, err := peer.StartSecureKafka(t.Context(), file(chain), stores+"/ca.pem", oauth.URL)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = kafka.Stop() })
+	t.Cleanup(func() { _ = cluster.Stop() })
 
-	over := func(protocol string, properties ...[]string) []string {
-		return append([]string{"security.protocol=" + protocol, "ssl.truststore.location=" + stores + "/ca.pem"}, slices.Concat(properties...)...)
+	over := func(protocol string, settings ...[]string) []string {
+		return append([]string{"security.protocol=" + protocol, "ssl.truststore.location=" + stores + "/ca.pem"}, slices.Concat(settings...)...)
 	}
 	keys := func(trust, identity string, more ...string) []string {
 		return append(more, "ssl.truststore.location="+stores+"/"+trust, "ssl.truststore.password=store-secret",
@@ -187,11 +187,11 @@ func TestSignInToRealKafka(t *testing.T) {
 		"OAuth as Strimzi has it": {"SASL_SSL", bearer("", `oauth.client.id=app oauth.client.secret="client-secret" oauth.token.endpoint.uri="`+oauth.URL+`"`,
 			"sasl.login.callback.handler.class=io.strimzi.kafka.oauth.client.JaasClientOauthLoginCallbackHandler")},
 	} {
-		t.Run(name, func(t *testing.T) { echoThrough(t, kafka.Listeners[c.protocol], over(c.protocol, c.properties))() })
+		t.Run(name, func(t *testing.T) { echoThrough(t, cluster.Listeners[c.protocol], over(c.protocol, c.properties))() })
 	}
 
 	t.Run("delegation token", func(t *testing.T) {
-		owner, err := dialWith(t, kafka.Listeners["SASL_SSL"], over("SASL_SSL", plain))
+		owner, err := dialWith(t, cluster.Listeners["SASL_SSL"], over("SASL_SSL", plain))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -199,15 +199,15 @@ func TestSignInToRealKafka(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		properties := over("SASL_SSL", scram("512", fmt.Sprintf("username=%q password=%q tokenauth=true", token.TokenID, base64.StdEncoding.EncodeToString(token.HMAC))))
+		settings := over("SASL_SSL", scram("512", fmt.Sprintf("username=%q password=%q tokenauth=true", token.TokenID, base64.StdEncoding.EncodeToString(token.HMAC))))
 		rig.Eventually(t, func() error { // the broker learns of it from the controller
-			_, err := dialWith(t, kafka.Listeners["SASL_SSL"], properties)
+			_, err := dialWith(t, cluster.Listeners["SASL_SSL"], settings)
 			return err
 		})
 	})
 
 	t.Run("a session outlives its token", func(t *testing.T) {
-		echo := echoThrough(t, kafka.Listeners["SASL_SSL"], over("SASL_SSL", bearer(oauth.URL, `clientId="brief" clientSecret="client-secret"`)))
+		echo := echoThrough(t, cluster.Listeners["SASL_SSL"], over("SASL_SSL", bearer(oauth.URL, `clientId="brief" clientSecret="client-secret"`)))
 		for end := time.Now().Add(6 * time.Second); time.Now().Before(end); time.Sleep(100 * time.Millisecond) {
 			echo()
 		}
@@ -217,8 +217,8 @@ func TestSignInToRealKafka(t *testing.T) {
 	})
 
 	t.Run("the binary", func(t *testing.T) {
-		secure := kafka.Listeners["SASL_SSL"]
-		c := rig.NewCapture(t, rig.NewSource(t, fixture.OneTable), kafka.Address, rig.UniqueName(),
+		secure := cluster.Listeners["SASL_SSL"]
+		c := rig.NewCapture(t, rig.NewSource(t, fixture.OneTable), cluster.Address, rig.UniqueName(),
 			"signal.enabled.channels=kafka", "signal.kafka.bootstrap.servers="+secure).Tailrace()
 		c.Worker["bootstrap.servers"] = secure
 		for _, p := range over("SASL_SSL", scram("512", alice)) {
@@ -237,7 +237,7 @@ func TestSignInToRealKafka(t *testing.T) {
 	stranger := httptest.NewTLSServer(nil)
 	stranger.Close()
 	wrongCA := []string{"ssl.truststore.location=" + file(string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: stranger.Certificate().Raw})))}
-	at := kafka.Listeners
+	at := cluster.Listeners
 	for name, c := range map[string]struct {
 		seeds      string
 		properties []string

@@ -62,7 +62,7 @@ func (a *applier) forget() { a.latest.Store(nil) }
 func (a *applier) sawCopy() bool { return a.latest.Load() != nil }
 
 // run makes a last refresh, and returns, when staged is closed.
-func (a *applier) run(ctx context.Context, log *batch.Log, target warehouse, staged <-chan struct{}) error {
+func (a *applier) run(ctx context.Context, log *batch.Log, target openWarehouse, staged <-chan struct{}) error {
 	ticker := time.NewTicker(a.interval)
 	defer ticker.Stop()
 	redactor := a.newRedactor(log, target)
@@ -98,7 +98,7 @@ func (a *applier) run(ctx context.Context, log *batch.Log, target warehouse, sta
 }
 
 // noteLost asks for a new copy of each table that is gone from the target.
-func (a *applier) noteLost(target warehouse) error {
+func (a *applier) noteLost(target openWarehouse) error {
 	switch lost := target.Lost(); {
 	case len(lost) > 0 && a.owner.topics != nil:
 		return fmt.Errorf("%w: a table was dropped from the target", envelope.ErrNeedsCopy)
@@ -108,7 +108,7 @@ func (a *applier) noteLost(target warehouse) error {
 	return nil
 }
 
-func (a *applier) catchUp(ctx context.Context, log *batch.Log, target warehouse) error {
+func (a *applier) catchUp(ctx context.Context, log *batch.Log, target openWarehouse) error {
 	if err := a.withLatest(ctx, target.CatchUp); err != nil {
 		return err
 	}
@@ -129,7 +129,7 @@ func (a *applier) withLatest(ctx context.Context, do func(context.Context, batch
 }
 
 // purge only warns if it fails, since files that stay do the mirror no harm.
-func (a *applier) purge(ctx context.Context, log *batch.Log, target warehouse) {
+func (a *applier) purge(ctx context.Context, log *batch.Log, target openWarehouse) {
 	a.purgedAt = time.Now()
 	if err := log.Purge(ctx, target.Applied(), a.purgedAt.Add(-a.retention)); err != nil && ctx.Err() == nil {
 		a.logger.WarnContext(ctx, "cannot delete the staged files that are past --stage-retention", "error", err)
@@ -137,7 +137,7 @@ func (a *applier) purge(ctx context.Context, log *batch.Log, target warehouse) {
 }
 
 // audit only reports, since the rows that are whole are no less exact for it.
-func (a *applier) audit(ctx context.Context, log *batch.Log, target warehouse) {
+func (a *applier) audit(ctx context.Context, log *batch.Log, target openWarehouse) {
 	a.audited, a.auditedAt = target.Applied(), time.Now()
 	err := a.withLatest(ctx, func(ctx context.Context, latest batch.Manifest) error {
 		tables, err := log.Tables(ctx, latest)

@@ -203,7 +203,7 @@ func (k *known) storeBackup(ctx context.Context) error {
 
 // backedUpWarehouse is a warehouse whose backup follows the tables of the batches that it is given.
 type backedUpWarehouse struct {
-	warehouse
+	openWarehouse
 	run *run
 	log *batch.Log
 
@@ -213,17 +213,17 @@ type backedUpWarehouse struct {
 
 func (w *backedUpWarehouse) Show(ctx context.Context, latest batch.Manifest) error {
 	w.follow(ctx, latest)
-	return w.warehouse.Show(ctx, latest)
+	return w.openWarehouse.Show(ctx, latest)
 }
 
 func (w *backedUpWarehouse) Refresh(ctx context.Context, latest batch.Manifest) error {
 	w.follow(ctx, latest)
-	return w.warehouse.Refresh(ctx, latest)
+	return w.openWarehouse.Refresh(ctx, latest)
 }
 
 func (w *backedUpWarehouse) CatchUp(ctx context.Context, latest batch.Manifest) error {
 	w.follow(ctx, latest)
-	return w.warehouse.CatchUp(ctx, latest)
+	return w.openWarehouse.CatchUp(ctx, latest)
 }
 
 // follow only warns of a failure, since staging has to go on while Snowflake is away.

@@ -54,7 +54,7 @@ type stageRedactor struct {
 	applied  atomic.Int64
 }
 
-func (a *applier) newRedactor(log *batch.Log, target warehouse) *stageRedactor {
+func (a *applier) newRedactor(log *batch.Log, target openWarehouse) *stageRedactor {
 	s := &stageRedactor{applier: a, redactor: batch.NewRedactor(log, a.owner.cfg.ExcludeColumns)}
 	s.applied.Store(target.Applied())
 	return s

@@ -31,7 +31,7 @@ type run struct {
 	before          uint64
 	recopy, started bool
 
-	warehouse warehouse // nil until a session has got that far
+	warehouse openWarehouse // nil until a session has got that far
 	applier   *applier
 	caughtUp  bool
 

@@ -108,7 +108,7 @@ func (s *session) openTarget(ctx context.Context, tables []*envelope.Table) erro
 		return s.reopening(err)
 	}
 	s.memory.LogID, s.memory.former = s.log.ID, nil
-	s.warehouse = &backedUpWarehouse{warehouse: target, run: s.run, log: s.log}
+	s.warehouse = &backedUpWarehouse{openWarehouse: target, run: s.run, log: s.log}
 	return nil
 }
 

@@ -21,7 +21,7 @@ func (t SnowflakeTarget) Query(ctx context.Context, query string, to resultset.W
 
 func (SnowflakeTarget) defaultStage() objectstore.Location { return objectstore.Location{} }
 
-func (t SnowflakeTarget) open(ctx context.Context, m *Mirror) (warehouse, error) {
+func (t SnowflakeTarget) open(ctx context.Context, m *Mirror) (openWarehouse, error) {
 	return snowflake.Open(ctx, snowflake.Config(t), t.layout(m), m.cfg.Logger)
 }
 

@@ -26,14 +26,14 @@ type Target interface {
 type stagedTarget interface {
 	// defaultStage is the zero one if the user has to give one.
 	defaultStage() objectstore.Location
-	open(ctx context.Context, m *Mirror) (warehouse, error)
+	open(ctx context.Context, m *Mirror) (openWarehouse, error)
 	// visit fails with fs.ErrNotExist if there is nothing there yet.
 	visit(ctx context.Context) (apply.Reader, error)
 	engine() *verify.Engine
 }
 
-// warehouse is an open target. It knows the batches, and nothing of their source.
-type warehouse interface {
+// openWarehouse is an open target. It knows the batches, and nothing of their source.
+type openWarehouse interface {
 	// Attach ties the target to a log. With recopy, it may be taken from another.
 	Attach(ctx context.Context, log *batch.Log, recopy bool) error
 	// Remember stores a copy of the mirror's definition.
@@ -87,7 +87,7 @@ func (t duckdbTarget) defaultStage() objectstore.Location {
 	return objectstore.Location{Path: t.Path + stageSuffix}
 }
 
-func (t duckdbTarget) open(ctx context.Context, m *Mirror) (warehouse, error) {
+func (t duckdbTarget) open(ctx context.Context, m *Mirror) (openWarehouse, error) {
 	return duckdb.Open(ctx, duckdb.Config(t), m.cfg.Name, m.stage.URL(), m.cfg.ChangesRetention, m.cfg.Logger, m.cfg.ExcludeColumns...)
 }
 

@@ -13,9 +13,9 @@ import (
 )
 
 // read takes properties as key=value, after those of SASL_SSL.
-func read(properties ...string) (sasl.Mechanism, error) {
+func read(settings ...string) (sasl.Mechanism, error) {
 	set := property.Set{"security.protocol": "sasl_ssl"}
-	for _, p := range properties {
+	for _, p := range settings {
 		key, value, _ := strings.Cut(p, "=")
 		set[key] = value
 	}
@@ -24,9 +24,9 @@ func read(properties ...string) (sasl.Mechanism, error) {
 	return cluster.SASL, report.Err()
 }
 
-func mustRead(t *testing.T, properties ...string) sasl.Mechanism {
+func mustRead(t *testing.T, settings ...string) sasl.Mechanism {
 	t.Helper()
-	m, err := read(properties...)
+	m, err := read(settings...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -53,8 +53,8 @@ func write(t *testing.T, content string) string {
 
 func TestThePropertyComesBeforeTheJAASFile(t *testing.T) {
 	t.Setenv("KAFKA_OPTS", "-Djava.security.auth.login.config="+write(t, `KafkaClient { `+plainModule+` required username="file" password="p"; };`))
-	for want, properties := range map[string][]string{"\x00file\x00p": {"sasl.mechanism=PLAIN"}, "\x00own\x00q": login("PLAIN", "username=own password=q")} {
-		if got, err := greeting(t, mustRead(t, properties...)); got != want {
+	for want, settings := range map[string][]string{"\x00file\x00p": {"sasl.mechanism=PLAIN"}, "\x00own\x00q": login("PLAIN", "username=own password=q")} {
+		if got, err := greeting(t, mustRead(t, settings...)); got != want {
 			t.Errorf("got %q, %v, want %q", got, err, want)
 		}
 	}
@@ -72,7 +72,7 @@ func TestMistakesAreNamedWithoutTheirSecrets(t *testing.T) {
 	t.Setenv("KAFKA_OPTS", "-Djava.security.auth.login.config=")
 	const client, strimzi = `clientId=a clientSecret=hunter `, "sasl.login.callback.handler.class=" + strimziBearer
 	const at = endpointKey + "=https://127.0.0.1/"
-	for want, properties := range map[string][]string{
+	for want, settings := range map[string][]string{
 		"GSSAPI (Kerberos)":                        nil,
 		"NTLM is not supported":                    {"sasl.mechanism=NTLM"},
 		"sasl.jaas.config: is required":            {"sasl.mechanism=PLAIN"},
@@ -94,7 +94,7 @@ func TestMistakesAreNamedWithoutTheirSecrets(t *testing.T) {
 		"only one of awsRoleAccessKeyId":           login("AWS_MSK_IAM", "awsRoleSecretAccessKey=hunter"),
 		"ssl.truststore.location: cannot be read:": login("AWS_MSK_IAM", "", "ssl.truststore.location=absent"),
 	} {
-		if _, err := read(properties...); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter") {
+		if _, err := read(settings...); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter") {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}

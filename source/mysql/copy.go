@@ -13,8 +13,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/outlet"
 )
 
-// A snapshot knows the definitions that its tables had at its position.
-type snapshot struct {
+// A snapshotReader knows the definitions that its tables had at its position.
+type snapshotReader struct {
 	*binlog.Snapshot
 	definitions map[ddl.Name]definition
 	// problems has why the others are not known.
@@ -25,7 +25,7 @@ type snapshot struct {
 const busyPause = 5 * time.Second
 
 // awaitSnapshot tries until it has its lock.
-func (s *Source) awaitSnapshot(ctx context.Context, picks func(ddl.Name) bool) (*snapshot, error) {
+func (s *Source) awaitSnapshot(ctx context.Context, picks func(ddl.Name) bool) (*snapshotReader, error) {
 	for {
 		snap, err := s.takeSnapshot(ctx, picks)
 		if !errors.Is(err, binlog.ErrBusy) {
@@ -40,8 +40,8 @@ func (s *Source) awaitSnapshot(ctx context.Context, picks func(ddl.Name) bool) (
 	}
 }
 
-func (s *Source) takeSnapshot(ctx context.Context, picks func(ddl.Name) bool) (_ *snapshot, err error) {
-	snap := &snapshot{definitions: map[ddl.Name]definition{}, problems: map[ddl.Name]error{}}
+func (s *Source) takeSnapshot(ctx context.Context, picks func(ddl.Name) bool) (_ *snapshotReader, err error) {
+	snap := &snapshotReader{definitions: map[ddl.Name]definition{}, problems: map[ddl.Name]error{}}
 	if snap.Snapshot, err = s.server.Snapshot(ctx, picks); err != nil {
 		return nil, err
 	}
@@ -64,17 +64,17 @@ func (s *Source) takeSnapshot(ctx context.Context, picks func(ddl.Name) bool) (_
 }
 
 // has reports false for a table that surely did not exist at its position.
-func (s *snapshot) has(name ddl.Name) bool {
+func (s *snapshotReader) has(name ddl.Name) bool {
 	return s.Saw(name) || s.lists(name)
 }
 
-func (s *snapshot) lists(name ddl.Name) bool {
+func (s *snapshotReader) lists(name ddl.Name) bool {
 	_, found := slices.BinarySearchFunc(s.Tables, name, binlog.Listed.Compare)
 	return found
 }
 
 // brief gives a tracker its definition, or reports why it cannot be copied from the snapshot.
-func (s *snapshot) brief(t *tracker) error {
+func (s *snapshotReader) brief(t *tracker) error {
 	if s.Saw(t.name()) {
 		return binlog.ErrAltered
 	} else if err := s.problems[t.name()]; err != nil {
@@ -86,7 +86,7 @@ func (s *snapshot) brief(t *tracker) error {
 }
 
 // read hands on the rows of a wire's table, and then nil if it leaves some out. The first error concerns that table alone.
-func (s *snapshot) read(ctx context.Context, w *wire, take func(envelope.Row) error) (rows int, refused, err error) {
+func (s *snapshotReader) read(ctx context.Context, w *wire, take func(envelope.Row) error) (rows int, refused, err error) {
 	w.change.Op = envelope.Read
 	// An error of the callback would end the snapshot, for the other tables too.
 	err = s.Read(ctx, nameOf(w.change.Table), "", w.reader, func(row envelope.Row, err error) error {
@@ -121,7 +121,7 @@ func (r *roster) refuse(ctx context.Context, t *tracker, refused error) {
 	r.quarantine(ctx, t, refused, 0)
 }
 
-func (s *Source) announce(snap *snapshot) {
+func (s *Source) announce(snap *snapshotReader) {
 	if s.cfg.Copying != nil {
 		s.cfg.Copying(snap.Estimates())
 	}
@@ -170,7 +170,7 @@ func (r *roster) copyAll(ctx context.Context, out *outlet.Outlet) (at binlog.Pos
 }
 
 // settleVanished deals with a table that the mirror has, and a snapshot of everything does not list.
-func (r *roster) settleVanished(ctx context.Context, snap *snapshot, t *tracker) error {
+func (r *roster) settleVanished(ctx context.Context, snap *snapshotReader, t *tracker) error {
 	if !r.keeps(t, t.name()) {
 		r.leave(ctx, t)
 		return nil
@@ -184,7 +184,7 @@ func (r *roster) settleVanished(ctx context.Context, snap *snapshot, t *tracker)
 	return nil
 }
 
-func (r *roster) copyTable(ctx context.Context, snap *snapshot, t *tracker, marks *marker.Marker, first bool) (err error) {
+func (r *roster) copyTable(ctx context.Context, snap *snapshotReader, t *tracker, marks *marker.Marker, first bool) (err error) {
 	refused, rows, former := snap.brief(t), 0, t.shown
 	if refused != nil && !isRefusal(refused) { // The stored definition is not that of the snapshot's position.
 		t.define(nil)

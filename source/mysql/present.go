@@ -15,7 +15,7 @@ type Present struct {
 	LSN uint64
 
 	source *Source
-	snap   *snapshot
+	snap   *snapshotReader
 }
 
 // Freeze returns the present, as a mirror with a checkpoint selects it.

@@ -21,7 +21,7 @@ type recopy struct {
 	// mark is where the binlog ended when it was wanted. The snapshot waits for that, so that it is not held open for long.
 	mark  uint64
 	names []ddl.Name
-	snap  *snapshot
+	snap  *snapshotReader
 
 	tasks  []*task
 	began  time.Time

@@ -22,7 +22,7 @@ const firstDraftPause, longestDraftPause = 2 * time.Second, 30 * time.Second
 type fullCopy struct {
 	*roster
 	out     *outlet.Outlet
-	reader  *snapshot
+	reader  *snapshotReader
 	marker  marker.Marker
 	look    *look
 	horizon uint64 // the snapshot's, as in a draft

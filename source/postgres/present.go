@@ -16,7 +16,7 @@ type Present struct {
 	// LSN is above the CommitLSN of just the transactions that it has.
 	LSN uint64
 
-	*snapshot
+	*snapshotReader
 	look         *look
 	stopYielding func()
 }
@@ -45,7 +45,7 @@ func (s *Source) Freeze(ctx context.Context, mirrored envelope.Checkpoint) (*Pre
 	if err == nil {
 		_, _, err = pg.AdoptSnapshot(ctx, s.conn, exported)
 	}
-	p := &Present{LSN: uint64(start), snapshot: s.newSnapshot(s.conn)}
+	p := &Present{LSN: uint64(start), snapshotReader: s.newSnapshot(s.conn)}
 	if err == nil {
 		p.look, err = p.survey(ctx, nil)
 	}

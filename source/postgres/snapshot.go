@@ -15,21 +15,21 @@ import (
 	"github.com/tailrace-cdc/tailrace/source"
 )
 
-// A snapshot reads tables as they were at one moment, on a connection in that
+// A snapshotReader reads tables as they were at one moment, on a connection in that
 // moment's transaction. It gives way to DDL, as a pg.Scanner does.
-type snapshot struct {
+type snapshotReader struct {
 	source *Source
 	pg.Scanner
 	// awaited is closed once a statement waits for the snapshot to end. It is nil unless the snapshot yields.
 	awaited <-chan struct{}
 }
 
-func (s *Source) newSnapshot(conn *pgx.Conn) *snapshot {
-	return &snapshot{source: s, Scanner: pg.Scanner{Conn: conn, RowsPerSecond: s.cfg.CopyRate, Logger: s.log}}
+func (s *Source) newSnapshot(conn *pgx.Conn) *snapshotReader {
+	return &snapshotReader{source: s, Scanner: pg.Scanner{Conn: conn, RowsPerSecond: s.cfg.CopyRate, Logger: s.log}}
 }
 
 // survey reads the catalog as the snapshot sees it. Locks that stayed on the catalog would hold up a VACUUM FULL of the database.
-func (s *snapshot) survey(ctx context.Context, last *look) (l *look, err error) {
+func (s *snapshotReader) survey(ctx context.Context, last *look) (l *look, err error) {
 	err = pg.ReleasingLocks(ctx, s.Conn, func() (err error) {
 		l, err = s.source.survey(ctx, s.Conn, last)
 		return err
@@ -38,7 +38,7 @@ func (s *snapshot) survey(ctx context.Context, last *look) (l *look, err error) 
 }
 
 // announce tells of the tables that it is about to read.
-func (s *snapshot) announce(ctx context.Context, tables []*table) error {
+func (s *snapshotReader) announce(ctx context.Context, tables []*table) error {
 	if s.source.cfg.Copying == nil {
 		return nil
 	}
@@ -57,12 +57,12 @@ func (s *snapshot) announce(ctx context.Context, tables []*table) error {
 var errAwaited = source.Interrupted(errors.New("the snapshot gives way to a statement that waits for it to end, such as CREATE INDEX CONCURRENTLY, and a new one takes its place"))
 
 // yield has the snapshot end soon after a statement waits for that, until stop is called.
-func (s *snapshot) yield(ctx context.Context) (stop func()) {
+func (s *snapshotReader) yield(ctx context.Context) (stop func()) {
 	s.awaited, stop = s.YieldSnapshot(ctx)
 	return stop
 }
 
-func (s *snapshot) isAwaited() bool {
+func (s *snapshotReader) isAwaited() bool {
 	select {
 	case <-s.awaited:
 		return true
@@ -72,7 +72,7 @@ func (s *snapshot) isAwaited() bool {
 }
 
 // blameYield replaces the error of a snapshot that has yielded, which only tells of a broken connection.
-func (s *snapshot) blameYield(err error) error {
+func (s *snapshotReader) blameYield(err error) error {
 	if err != nil && s.isAwaited() {
 		return errAwaited
 	}
@@ -94,7 +94,7 @@ type portion struct {
 // read hands on some rows of a table, as changes of an entry. The first error
 // concerns that table alone, and is a source.ErrInterrupted if it may pass. The
 // second is the connection's, or take's, and ends the snapshot.
-func (s *snapshot) read(ctx context.Context, t *table, entry *envelope.Table, part portion, take func(*envelope.Table, envelope.Row) error) (refusal, err error) {
+func (s *snapshotReader) read(ctx context.Context, t *table, entry *envelope.Table, part portion, take func(*envelope.Table, envelope.Row) error) (refusal, err error) {
 	rows, failure := 0, error(nil)
 	query, refusal := s.query(ctx, t)
 	if refusal == nil {
@@ -146,7 +146,7 @@ func (s *Source) copyWire(t *table, entry *envelope.Table) *wire {
 }
 
 // query returns the SELECT of a table's published rows.
-func (s *snapshot) query(ctx context.Context, t *table) (string, error) {
+func (s *snapshotReader) query(ctx context.Context, t *table) (string, error) {
 	query := "SELECT " + pg.ColumnList(t.Columns) + " FROM ONLY " + t.sql() // a child by inheritance is a table of its own
 	if t.Partitioned {
 		query = "SELECT " + pg.ColumnList(t.Columns) + " FROM " + t.sql()

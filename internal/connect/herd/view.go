@@ -63,7 +63,7 @@ func (h *Herder) View(name string) *View {
 
 // vouch passes on a status only if the worker that said it still stands for it.
 // One that is killed says no last word.
-func (h *Herder) vouch(s *standing, c *ledger.Connector, task int, said ledger.Status) ledger.Status {
+func (h *Herder) vouch(s *standing, c *ledger.Connector, id int, said ledger.Status) ledger.Status {
 	if errors.Is(s.outside, group.ErrOccupied) && said.State != "" {
 		return said
 	}
@@ -73,7 +73,7 @@ func (h *Herder) vouch(s *standing, c *ledger.Connector, task int, said ledger.S
 	}
 	var owner group.Worker
 	if s.plan != nil && s.lease.Check() == nil {
-		owner = s.plan.Workers[s.plan.Owners[unit{c.Name, task}.String()]]
+		owner = s.plan.Workers[s.plan.Owners[unit{c.Name, id}.String()]]
 	}
 	if said.State == "" || said.Worker != owner.ID {
 		return ledger.Status{State: ledger.Unassigned, Worker: cmp.Or(owner.ID, said.Worker, h.self.ID)}

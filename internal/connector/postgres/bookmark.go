@@ -37,7 +37,7 @@ type bookmark struct {
 }
 
 // readTable returns the number of rows that it has read.
-func (t *task) readTable(ctx context.Context, s *snapshot, table *table) (rows int, err error) {
+func (t *task) readTable(ctx context.Context, s *snapshotRun, table *table) (rows int, err error) {
 	var sendErr error
 	held := connector.NewRowSpool(len(table.Key) == 0 && s.stored.Table != table.shape.oid, func(row envelope.Row) error {
 		if sendErr = s.marker.Take(table.Table.Table, row); sendErr == nil && s.passed != nil {
@@ -81,7 +81,7 @@ func (t *task) readTable(ctx context.Context, s *snapshot, table *table) (rows i
 }
 
 // resumeTable has a scan keep a bookmark, and go on from the stored one if that still holds.
-func (t *task) resumeTable(ctx context.Context, s *snapshot, table *table, scan *pg.Scan, held *connector.RowSpool) error {
+func (t *task) resumeTable(ctx context.Context, s *snapshotRun, table *table, scan *pg.Scan, held *connector.RowSpool) error {
 	extent, err := s.Measure(ctx, scan) // a rewrite before or after this fails the scan
 	if err != nil {
 		return err
@@ -110,7 +110,7 @@ func (t *task) resumeTable(ctx context.Context, s *snapshot, table *table, scan 
 	return nil
 }
 
-func (t *task) storeBookmark(ctx context.Context, s *snapshot) error {
+func (t *task) storeBookmark(ctx context.Context, s *snapshotRun) error {
 	passed := s.passed
 	s.passed = nil
 	if s.isAwaited() {
@@ -125,7 +125,7 @@ func (t *task) storeBookmark(ctx context.Context, s *snapshot) error {
 	return t.store(ctx)
 }
 
-func (s *snapshot) isAwaited() bool {
+func (s *snapshotRun) isAwaited() bool {
 	select {
 	case <-s.awaited:
 		return true
@@ -145,7 +145,7 @@ func (t *task) awaitsRows(table *table) bool {
 }
 
 // unsent leaves out the tables that an earlier run has sent whole.
-func (s *snapshot) unsent(tables []*table) []*table {
+func (s *snapshotRun) unsent(tables []*table) []*table {
 	s.done = slices.Clone(s.stored.Done)
 	return slices.DeleteFunc(tables, func(t *table) bool { return slices.Contains(s.done, t.shape.oid) })
 }

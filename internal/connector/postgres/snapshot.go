@@ -23,10 +23,10 @@ import (
 	"github.com/tailrace-cdc/tailrace/source"
 )
 
-// A snapshot shows the database just as it was at one position of the log. It
+// A snapshotRun shows the database just as it was at one position of the log. It
 // is sent when the stream gets there, so that it neither repeats a change nor
 // undoes one. That holds for the first snapshot, a repeated one and a blocking one alike.
-type snapshot struct {
+type snapshotRun struct {
 	connector.SnapshotRequest
 	at pglogrepl.LSN
 	pg.Scanner
@@ -45,7 +45,7 @@ type snapshot struct {
 	passed *bookmark
 }
 
-func (s *snapshot) close() {
+func (s *snapshotRun) close() {
 	ctx, cancel := context.WithTimeout(context.Background(), pg.CleanupTimeout)
 	defer cancel()
 	s.Dismiss(ctx)
@@ -75,7 +75,7 @@ func (t *task) adoptSnapshot(ctx context.Context, request connector.SnapshotRequ
 		return err
 	}
 	settings := &t.settings.Snapshot
-	s := &snapshot{SnapshotRequest: request, at: at, Scanner: pg.Scanner{Conn: conn, RowsPerSecond: settings.RowsPerSecond, Logger: t.Logger}}
+	s := &snapshotRun{SnapshotRequest: request, at: at, Scanner: pg.Scanner{Conn: conn, RowsPerSecond: settings.RowsPerSecond, Logger: t.Logger}}
 	t.pending, s.marker.Origin.LSN = s, uint64(at)
 	if s.resumable = t.midSnapshot && settings.Stream; s.resumable && t.agenda.First != nil {
 		s.stored = *t.agenda.First
@@ -198,7 +198,7 @@ func isRefusal(err error) bool {
 	return (byServer || byUs) && !errors.Is(err, source.ErrInterrupted) && !isCancellation(err)
 }
 
-func (t *task) readSnapshot(ctx context.Context, s *snapshot, notifier connector.Notifier) error {
+func (t *task) readSnapshot(ctx context.Context, s *snapshotRun, notifier connector.Notifier) error {
 	if s.resumable {
 		var stop func()
 		s.awaited, stop = s.YieldSnapshot(ctx)

@@ -32,7 +32,7 @@ type streaming struct {
 	inbox *connector.Inbox
 	// signals are those of the open transaction.
 	signals []connector.Signal
-	pending *snapshot
+	pending *snapshotRun
 	// retake is set if DDL has cut the last snapshot short, and has the tables that were sent whole.
 	retake *bookmark
 	// begun has the tables of which the first snapshot has sent a row. It is nil if an earlier run may have sent any.
