@@ -25,7 +25,7 @@ test:
 # The concurrent packages under the race detector, and then a busy mirror and a busy cluster of workers
 # on a binary that is built with it. That build takes minutes the first time.
 race:
-	$(TEST) -race ./internal/broker ./internal/control ./internal/offsets ./internal/pg ./internal/pipeline \
+	$(TEST) -race ./internal/broker ./internal/control ./internal/offsets ./source/postgres/pg ./internal/pipeline \
 		./internal/connect/group ./internal/connect/ledger ./sink/kafka
 	go build -race -tags $(TAGS) -o bin/tailrace-race ./cmd/tailrace
 	TAILRACE_TEST_BINARY='$(CURDIR)/bin/tailrace-race' $(TEST) -tags $(TAGS) -timeout 20m -p 1 \

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tailrace-cdc/tailrace/internal/binlog"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
+	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 )
 
 func mirrorSlotsCommand() *cobra.Command {

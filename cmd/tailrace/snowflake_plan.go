@@ -9,8 +9,8 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
 	"github.com/tailrace-cdc/tailrace/internal/recipe"
-	"github.com/tailrace-cdc/tailrace/internal/topicsource"
 	"github.com/tailrace-cdc/tailrace/internal/warehouse/snowflake"
+	"github.com/tailrace-cdc/tailrace/source/debezium"
 )
 
 func snowflakePlanCommand() *cobra.Command {
@@ -93,10 +93,10 @@ func planned(cfg mirror.Config, target mirror.SnowflakeTarget) (*mirror.Mirror, 
 
 func recipeConfig(cfg mirror.Config, target mirror.SnowflakeTarget, sinkFile string) (r recipe.Config, err error) {
 	r = recipe.Config{Database: target.Database, Warehouse: target.Warehouse, Integration: target.Integration, Schema: cfg.Name, Interval: cfg.RefreshInterval}
-	if !strings.HasPrefix(cfg.Source, topicsource.Scheme) {
+	if !strings.HasPrefix(cfg.Source, debezium.Scheme) {
 		return r, errors.New("--s3-sink takes the tables from the sink's topics; give --source kafka://HOST:PORT")
 	}
-	if r.Source, err = topicsource.ParseURL(cfg.Source); err != nil {
+	if r.Source, err = debezium.ParseURL(cfg.Source); err != nil {
 		return r, err
 	}
 	r.Source.Logger = cfg.Logger

@@ -11,7 +11,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/e2e/internal/fault"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
-	"github.com/tailrace-cdc/tailrace/internal/pg"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 func TestOnlyAClaimThatWasAbandonedIsTakenOver(t *testing.T) {

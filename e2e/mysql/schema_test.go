@@ -9,7 +9,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/e2e/internal/peer"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
-	"github.com/tailrace-cdc/tailrace/internal/binlog/ddl"
+	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
 func mustCopyNothing(t *testing.T, m *rig.Mirror) {

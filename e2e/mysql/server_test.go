@@ -11,7 +11,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/e2e/internal/peer"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
-	"github.com/tailrace-cdc/tailrace/internal/binlog"
+	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 )
 
 func TestWhatGoesWrongOnAServer(t *testing.T) {

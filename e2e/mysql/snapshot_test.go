@@ -18,9 +18,9 @@ import (
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/binlog"
-	"github.com/tailrace-cdc/tailrace/internal/binlog/cell"
-	"github.com/tailrace-cdc/tailrace/internal/binlog/ddl"
+	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
+	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
+	"github.com/tailrace-cdc/tailrace/source/mysql/value"
 )
 
 // largeRows fills table t with more bytes than sockets buffer, so that a slow reader keeps its query running.
@@ -74,7 +74,7 @@ func TestAStalledSnapshotHoldsUpNoDDL(t *testing.T) {
 				name := ddl.Name{Database: db.Name, Table: table}
 				d, err := reader.Define(t.Context(), name)
 				must(t, err)
-				cells := cell.NewReader(d.Table, cell.Options{Columns: []int{0, len(d.Columns) - 1}, Charsets: reader.Charsets})
+				cells := value.NewReader(d.Table, value.Options{Columns: []int{0, len(d.Columns) - 1}, Charsets: reader.Charsets})
 				err = snap.Read(t.Context(), name, query, cells, func(row envelope.Row, err error) error {
 					if ids = append(ids, string(row[0].Text)); len(ids) == 50 {
 						stall()
@@ -243,7 +243,7 @@ func TestASnapshotUnderWritesHasItsPosition(t *testing.T) {
 		}
 		must(t, err)
 		rows := 0
-		must(t, snap.Read(t.Context(), name, "", cell.NewReader(d.Table, cell.Options{Columns: []int{0}}), func(envelope.Row, error) error {
+		must(t, snap.Read(t.Context(), name, "", value.NewReader(d.Table, value.Options{Columns: []int{0}}), func(envelope.Row, error) error {
 			rows++
 			return nil
 		}))

@@ -12,11 +12,11 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/job"
 	"github.com/tailrace-cdc/tailrace/internal/connector"
-	"github.com/tailrace-cdc/tailrace/internal/connector/mysql"
 	"github.com/tailrace-cdc/tailrace/internal/converter"
 	"github.com/tailrace-cdc/tailrace/internal/property"
 	"github.com/tailrace-cdc/tailrace/internal/signin"
 	"github.com/tailrace-cdc/tailrace/internal/transform"
+	mysqlconnector "github.com/tailrace-cdc/tailrace/source/mysql/connector"
 )
 
 const manualHead = `# Compatibility
@@ -50,9 +50,9 @@ func writeManual(w io.Writer) {
 	var connectors []property.Class
 	for _, class := range job.Classes {
 		switch class.Name { // which would repeat most of Postgres's
-		case mysql.Class.Name:
-			class.Definitions = mysql.Definitions
-		case mysql.MariaDBClass.Name:
+		case mysqlconnector.Class.Name:
+			class.Definitions = mysqlconnector.Definitions
+		case mysqlconnector.MariaDBClass.Name:
 			class.Definitions = nil
 		}
 		connectors = append(connectors, class.Class)

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/slotguard"
+	"github.com/tailrace-cdc/tailrace/source/postgres/slotguard"
 )
 
 // DefaultPatience is how long a pipeline may stand still before it counts as Stalled.

@@ -3,8 +3,8 @@ package meter
 import (
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/slotguard"
 	"github.com/tailrace-cdc/tailrace/internal/spell"
+	"github.com/tailrace-cdc/tailrace/source/postgres/slotguard"
 )
 
 // Status is what a worker's cluster runs, or a mirror's own process. Its JSON, with that of its parts, is promised to users.

@@ -6,13 +6,13 @@ import (
 	"errors"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/binlog"
 	"github.com/tailrace-cdc/tailrace/internal/lake"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
-	"github.com/tailrace-cdc/tailrace/internal/topicsource"
 	"github.com/tailrace-cdc/tailrace/internal/warehouse/duckdb"
 	"github.com/tailrace-cdc/tailrace/internal/warehouse/snowflake"
+	"github.com/tailrace-cdc/tailrace/source/debezium"
 	"github.com/tailrace-cdc/tailrace/source/mysql"
+	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 	"github.com/tailrace-cdc/tailrace/source/postgres"
 )
 
@@ -20,7 +20,7 @@ import (
 type Anatomy struct {
 	Postgres *postgres.Config
 	MySQL    *mysql.Config
-	Topics   *topicsource.Config
+	Topics   *debezium.Config
 	Brokers  []string
 	// Folder is the mirror's own, in the stage.
 	Folder *objectstore.Location

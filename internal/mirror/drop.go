@@ -10,10 +10,10 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/batch"
 	"github.com/tailrace-cdc/tailrace/internal/lake/external"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/home"
-	"github.com/tailrace-cdc/tailrace/internal/pg"
 	"github.com/tailrace-cdc/tailrace/internal/warehouse/snowflake"
 	kafkasink "github.com/tailrace-cdc/tailrace/sink/kafka"
 	"github.com/tailrace-cdc/tailrace/source/postgres"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 // Drop ends the mirror's process, and removes all that retains WAL or works by

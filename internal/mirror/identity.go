@@ -10,7 +10,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/home"
-	"github.com/tailrace-cdc/tailrace/internal/topicsource"
+	"github.com/tailrace-cdc/tailrace/source/debezium"
 )
 
 // A mirror is one source, one stage and one target, and a name alone does not
@@ -52,7 +52,7 @@ func differsFrom(now, identity string, at envelope.Checkpoint) string {
 	return ""
 }
 
-type topicsOrigin struct{ *topicsource.Source }
+type topicsOrigin struct{ *debezium.Source }
 
 func (o topicsOrigin) identify(context.Context) (string, error) { return o.Identity(), nil }
 
@@ -91,7 +91,7 @@ func (m *Mirror) visitAndCheckSource(ctx context.Context, id home.Identity) erro
 	if m.topics == nil {
 		source, err = m.visitSource(ctx)
 	} else {
-		var topics *topicsource.Source
+		var topics *debezium.Source
 		topics, err = newRun(m, orders{}, false, false).dialTopics(ctx)
 		source = topicsOrigin{topics}
 	}

@@ -12,9 +12,9 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/lake/external"
 	"github.com/tailrace-cdc/tailrace/internal/meter"
 	"github.com/tailrace-cdc/tailrace/internal/pipeline"
-	"github.com/tailrace-cdc/tailrace/internal/topicsource"
 	"github.com/tailrace-cdc/tailrace/internal/warehouse/snowflake"
 	"github.com/tailrace-cdc/tailrace/source"
+	"github.com/tailrace-cdc/tailrace/source/debezium"
 )
 
 // showPause follows a failure to refresh Snowflake.
@@ -129,7 +129,7 @@ func (s *lakeSession) serve(ctx context.Context) error {
 	shown.Wait()
 	last := s.latest.Load()
 	s.recopy = s.recopy && last == resumed
-	if !s.cfg.Once || s.before != 0 || ctx.Err() != nil || last == nil || (err != nil && !errors.Is(err, topicsource.ErrStopped)) {
+	if !s.cfg.Once || s.before != 0 || ctx.Err() != nil || last == nil || (err != nil && !errors.Is(err, debezium.ErrStopped)) {
 		return err
 	}
 	err = errors.Join(err, s.sink.Redact(ctx))

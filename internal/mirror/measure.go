@@ -7,10 +7,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/binlog"
 	"github.com/tailrace-cdc/tailrace/internal/meter"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/home"
-	"github.com/tailrace-cdc/tailrace/internal/pg"
+	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 // meterStates has the meter's word for each state that a run tells with become.

@@ -14,15 +14,15 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/batch"
-	"github.com/tailrace-cdc/tailrace/internal/binlog"
 	"github.com/tailrace-cdc/tailrace/internal/lake"
 	"github.com/tailrace-cdc/tailrace/internal/meter"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
-	"github.com/tailrace-cdc/tailrace/internal/pg"
 	"github.com/tailrace-cdc/tailrace/internal/property"
-	"github.com/tailrace-cdc/tailrace/internal/topicsource"
 	"github.com/tailrace-cdc/tailrace/internal/warehouse/snowflake"
+	"github.com/tailrace-cdc/tailrace/source/debezium"
+	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 	"github.com/tailrace-cdc/tailrace/source/postgres"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 var (
@@ -36,7 +36,7 @@ type Mirror struct {
 	// given is cfg before that.
 	given, cfg Config
 	parsed     Target
-	topics     *topicsource.Config // nil if the source is a database, or not given
+	topics     *debezium.Config // nil if the source is a database, or not given
 
 	stage  objectstore.Location // which has the mirror's own folder
 	target stagedTarget
@@ -56,10 +56,10 @@ func New(cfg Config) (*Mirror, error) {
 
 // NewFor is New with a target in place of the Config's.
 func NewFor(cfg Config, target Target) (_ *Mirror, err error) {
-	var topics *topicsource.Config
+	var topics *debezium.Config
 	given := cfg
 	name, err := defaultName(cfg.Source)
-	if err == nil && strings.HasPrefix(cfg.Source, topicsource.Scheme) {
+	if err == nil && strings.HasPrefix(cfg.Source, debezium.Scheme) {
 		topics, err = readTopics(cfg)
 	}
 	if err != nil {
@@ -123,7 +123,7 @@ func CheckName(name string) error {
 
 // defaultName is a stand-in if no source is given.
 func defaultName(source string) (string, error) {
-	if source == "" || strings.HasPrefix(source, topicsource.Scheme) {
+	if source == "" || strings.HasPrefix(source, debezium.Scheme) {
 		return topicsName, nil
 	}
 	if binlog.IsURL(source) {

@@ -12,10 +12,10 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/batch"
 	"github.com/tailrace-cdc/tailrace/internal/meter"
 	"github.com/tailrace-cdc/tailrace/internal/pipeline"
-	"github.com/tailrace-cdc/tailrace/internal/topicsource"
 	"github.com/tailrace-cdc/tailrace/sink"
 	kafkasink "github.com/tailrace-cdc/tailrace/sink/kafka"
 	"github.com/tailrace-cdc/tailrace/source"
+	"github.com/tailrace-cdc/tailrace/source/debezium"
 	kafkasource "github.com/tailrace-cdc/tailrace/source/kafka"
 )
 
@@ -189,7 +189,7 @@ func (s *session) serve(ctx context.Context) error {
 	var failure error // set before staged is closed
 	group.Go(func() error {
 		// A mirror that has to stop for good still applies what it has staged.
-		if failure = s.stageChanges(running); failure == nil || needsCopy(failure) || errors.Is(failure, topicsource.ErrStopped) {
+		if failure = s.stageChanges(running); failure == nil || needsCopy(failure) || errors.Is(failure, debezium.ErrStopped) {
 			close(staged)
 		} else {
 			abandon()

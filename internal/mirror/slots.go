@@ -8,9 +8,9 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/tailrace-cdc/tailrace/internal/pg"
-	"github.com/tailrace-cdc/tailrace/internal/slotguard"
 	"github.com/tailrace-cdc/tailrace/internal/spell"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
+	"github.com/tailrace-cdc/tailrace/source/postgres/slotguard"
 )
 
 // Guard watches the slot of a mirror that nothing here runs, until stop is called.

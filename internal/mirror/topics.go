@@ -5,15 +5,15 @@ import (
 	"errors"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/topicsource"
+	"github.com/tailrace-cdc/tailrace/source/debezium"
 )
 
 // topicsName is the default name of a mirror of topics. It does not follow from their pattern, which may change.
 const topicsName = "kafka"
 
 // readTopics checks the source of a mirror of another producer's topics.
-func readTopics(cfg Config) (*topicsource.Config, error) {
-	topics, err := topicsource.ParseURL(cfg.Source)
+func readTopics(cfg Config) (*debezium.Config, error) {
+	topics, err := debezium.ParseURL(cfg.Source)
 	switch {
 	case err != nil:
 		return nil, err
@@ -28,10 +28,10 @@ func readTopics(cfg Config) (*topicsource.Config, error) {
 	return &topics, nil
 }
 
-func (r *run) dialTopics(ctx context.Context) (*topicsource.Source, error) {
+func (r *run) dialTopics(ctx context.Context) (*debezium.Source, error) {
 	cfg := *r.topics
 	cfg.Name, cfg.Recopy = r.cfg.Name, r.recopy
-	return topicsource.Open(ctx, cfg)
+	return debezium.Open(ctx, cfg)
 }
 
 // openTopics returns the tables that the mirror has, or is about to get.
@@ -53,7 +53,7 @@ func (s *session) openTopics(ctx context.Context) ([]*envelope.Table, error) {
 	return tablesOf(samples), err
 }
 
-func tablesOf(samples []*topicsource.Sample) (tables []*envelope.Table) {
+func tablesOf(samples []*debezium.Sample) (tables []*envelope.Table) {
 	for _, sample := range samples {
 		if sample.Table != nil {
 			tables = append(tables, sample.Table)
@@ -63,6 +63,6 @@ func tablesOf(samples []*topicsource.Sample) (tables []*envelope.Table) {
 }
 
 func (m *Mirror) sampleTables(ctx context.Context) ([]*envelope.Table, error) {
-	samples, err := topicsource.Describe(ctx, *m.topics)
+	samples, err := debezium.Describe(ctx, *m.topics)
 	return tablesOf(samples), err
 }

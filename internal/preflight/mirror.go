@@ -11,7 +11,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/lake"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
 	"github.com/tailrace-cdc/tailrace/internal/spell"
-	"github.com/tailrace-cdc/tailrace/internal/topicsource"
+	"github.com/tailrace-cdc/tailrace/source/debezium"
 )
 
 // Mirror checks every part of one. The Config need not have a target.
@@ -96,7 +96,7 @@ func (c *mirrorCheck) source() Check {
 	return Check{"topics", func(ctx context.Context, n Notes) error {
 		cfg := *parts.Topics
 		cfg.Logger = n.Logger()
-		samples, err := topicsource.Describe(ctx, cfg)
+		samples, err := debezium.Describe(ctx, cfg)
 		var tables []*envelope.Table
 		for _, sample := range samples {
 			tables = append(tables, sample.Table)

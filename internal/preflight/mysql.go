@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/binlog"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
 	"github.com/tailrace-cdc/tailrace/internal/spell"
 	"github.com/tailrace-cdc/tailrace/source/mysql"
+	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 )
 
 // MySQL returns the check of a server and its user, and then of what only the reader can tell.

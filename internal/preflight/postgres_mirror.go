@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
-	"github.com/tailrace-cdc/tailrace/internal/pg"
 	"github.com/tailrace-cdc/tailrace/internal/spell"
 	"github.com/tailrace-cdc/tailrace/source/postgres"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 func (c *mirrorCheck) postgres(parts *mirror.Anatomy) Check {

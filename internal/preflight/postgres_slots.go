@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/tailrace-cdc/tailrace/internal/pg"
 	"github.com/tailrace-cdc/tailrace/internal/remedy"
-	"github.com/tailrace-cdc/tailrace/internal/slotguard"
 	"github.com/tailrace-cdc/tailrace/internal/spell"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
+	"github.com/tailrace-cdc/tailrace/source/postgres/slotguard"
 )
 
 // lookAtSlots leaves it to the reader to say what follows if its own is lost or gone.

@@ -11,8 +11,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/column"
 	"github.com/tailrace-cdc/tailrace/internal/golden"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
-	"github.com/tailrace-cdc/tailrace/internal/topicsource"
 	"github.com/tailrace-cdc/tailrace/schemas"
+	"github.com/tailrace-cdc/tailrace/source/debezium"
 )
 
 func TestGoldenSQL(t *testing.T) {
@@ -46,7 +46,7 @@ func TestGoldenSQL(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for name, sample := range map[string]*topicsource.Sample{
+	for name, sample := range map[string]*debezium.Sample{
 		"absent_values": sampleOf(1, number, text), "composite_key_partitioned": partitioned, "schemaless": schemaless, "awkward_names": awkward, "every_kind": everyKind,
 	} {
 		cfg := Config{
@@ -56,7 +56,7 @@ func TestGoldenSQL(t *testing.T) {
 		if sample == awkward {
 			cfg.Schema, cfg.Warehouse = `"Own"`, ""
 		}
-		statements, err := write(cfg, []*topicsource.Sample{sample}, "__debezium_unavailable_value")
+		statements, err := write(cfg, []*debezium.Sample{sample}, "__debezium_unavailable_value")
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -65,9 +65,9 @@ func TestGoldenSQL(t *testing.T) {
 }
 
 // sampleOf returns a topic with a column for each field. Its key is the first keyWidth of them.
-func sampleOf(keyWidth int, fields ...*schemas.Schema) *topicsource.Sample {
+func sampleOf(keyWidth int, fields ...*schemas.Schema) *debezium.Sample {
 	table := &envelope.Table{Schema: "public", Name: "t", Key: []int{0, 1}[:keyWidth]}
-	sample := &topicsource.Sample{Topic: "shop.public.t", Partitions: 1, Table: table, Schemas: map[string]*schemas.Schema{}}
+	sample := &debezium.Sample{Topic: "shop.public.t", Partitions: 1, Table: table, Schemas: map[string]*schemas.Schema{}}
 	for i, field := range fields {
 		name := fmt.Sprint("c", i+1)
 		table.Columns = append(table.Columns, envelope.Column{ID: i + 1, Name: name, Type: column.TypeOf(field, "postgresql")})

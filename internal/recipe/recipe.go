@@ -16,14 +16,14 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/column"
 	"github.com/tailrace-cdc/tailrace/internal/snowsql"
-	"github.com/tailrace-cdc/tailrace/internal/topicsource"
+	"github.com/tailrace-cdc/tailrace/source/debezium"
 )
 
 // Config says what to write the SQL for.
 type Config struct {
 	Sink Sink
 	// Source reads the sink's topics, unless it names some itself.
-	Source topicsource.Config
+	Source debezium.Config
 	// Database, Warehouse and Integration are read as SQL reads them. With no Warehouse the tasks are serverless.
 	Database, Warehouse, Integration string
 	// Schema holds all but the tables. It defaults to the sink's name.
@@ -36,7 +36,7 @@ func Plan(ctx context.Context, cfg Config) ([]string, error) {
 	if cfg.Source.Topics.IsZero() {
 		cfg.Source.Topics = cfg.Sink.topics
 	}
-	samples, err := topicsource.Describe(ctx, cfg.Source)
+	samples, err := debezium.Describe(ctx, cfg.Source)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ type script struct {
 
 func (s *script) own(name string) string { return s.schema + "." + snowsql.Quote(name) }
 
-func write(cfg Config, samples []*topicsource.Sample, placeholder column.Placeholder) ([]string, error) {
+func write(cfg Config, samples []*debezium.Sample, placeholder column.Placeholder) ([]string, error) {
 	s := &script{Config: cfg, database: snowsql.Identifier(cfg.Database), placeholder: placeholder}
 	if s.schema = s.database + "." + snowsql.Identifier(cfg.Schema); cfg.Schema == "" {
 		s.schema = s.database + "." + snowsql.Quote(strings.NewReplacer("-", "_", ".", "_").Replace(cfg.Sink.name))

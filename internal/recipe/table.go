@@ -9,14 +9,14 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/column"
 	"github.com/tailrace-cdc/tailrace/internal/snowsql"
-	"github.com/tailrace-cdc/tailrace/internal/topicsource"
 	"github.com/tailrace-cdc/tailrace/schemas"
+	"github.com/tailrace-cdc/tailrace/source/debezium"
 )
 
 // table writes the statements of one topic.
 type table struct {
 	*script
-	sample *topicsource.Sample
+	sample *debezium.Sample
 	// The full names of its objects, and of the schema of the first.
 	schema, name                                   string
 	staging, pipe, stream, changes, task, unfilled string
@@ -37,7 +37,7 @@ type field struct {
 	inexact string
 }
 
-func (s *script) newTable(sample *topicsource.Sample) *table {
+func (s *script) newTable(sample *debezium.Sample) *table {
 	source := sample.Table
 	own := func(role string) string { return s.own(source.Schema + "_" + source.Name + "_" + role) }
 	t := &table{

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/binlog"
-	"github.com/tailrace-cdc/tailrace/internal/binlog/cell"
-	"github.com/tailrace-cdc/tailrace/internal/binlog/ddl"
+	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
+	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
+	"github.com/tailrace-cdc/tailrace/source/mysql/value"
 )
 
 // InnoDB carries out CASCADE and SET NULL beneath the binlog, which has only the
@@ -82,11 +82,11 @@ func (st *streamer) mayChange(e *binlog.Event, columns []string) bool {
 	if parent == nil || parent.memo.Definition == nil {
 		return true
 	}
-	opts := cell.Options{Charsets: st.server.Charsets}
+	opts := value.Options{Charsets: st.server.Charsets}
 	for _, name := range columns {
 		opts.Columns = append(opts.Columns, parent.memo.Definition.Find(name))
 	}
-	reader := cell.NewReader(parent.memo.Definition, opts)
+	reader := value.NewReader(parent.memo.Definition, opts)
 	return slices.Contains(opts.Columns, -1) || reader.Bind(e.Table.Types, e.Table.Metadata) != nil ||
 		st.stream.Changes(reader, new(envelope.Change), func(c *envelope.Change) error {
 			if !slices.EqualFunc(c.Before, c.After, func(a, b envelope.Value) bool { return a.State == b.State && bytes.Equal(a.Text, b.Text) }) {

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/binlog"
 	"github.com/tailrace-cdc/tailrace/source"
+	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 )
 
 // The server ends the session of a claim that has been silent for claimSeconds. Another waits claimPatience for it.

@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/binlog"
-	"github.com/tailrace-cdc/tailrace/internal/binlog/ddl"
-	"github.com/tailrace-cdc/tailrace/internal/marker"
-	"github.com/tailrace-cdc/tailrace/internal/outlet"
+	"github.com/tailrace-cdc/tailrace/source/internal/snapshot"
+	"github.com/tailrace-cdc/tailrace/source/internal/tablestate"
+	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
+	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
 // A snapshotReader knows the definitions that its tables had at its position.
@@ -128,7 +128,7 @@ func (s *Source) announce(snap *snapshotReader) {
 }
 
 // copyAll delivers every table as one snapshot sees it, and returns where the stream follows on.
-func (r *roster) copyAll(ctx context.Context, out *outlet.Outlet) (at binlog.Position, err error) {
+func (r *roster) copyAll(ctx context.Context, out *tablestate.Outlet) (at binlog.Position, err error) {
 	snap, err := r.awaitSnapshot(ctx, r.picks)
 	if err != nil {
 		return at, err
@@ -138,7 +138,7 @@ func (r *roster) copyAll(ctx context.Context, out *outlet.Outlet) (at binlog.Pos
 		return at, err
 	}
 	r.announce(snap)
-	marks := &marker.Marker{Origin: snap.Origin, Deliver: func(c *envelope.Change) error { return out.Change(ctx, c) }}
+	marks := &snapshot.Marker{Origin: snap.Origin, Deliver: func(c *envelope.Change) error { return out.Change(ctx, c) }}
 	vanished := slices.DeleteFunc(r.inOrder(), func(t *tracker) bool { return snap.lists(t.name()) })
 	later, atCreation := len(r.trackers) > 0, r.readResolved()
 	for _, t := range r.inOrder() {
@@ -184,7 +184,7 @@ func (r *roster) settleVanished(ctx context.Context, snap *snapshotReader, t *tr
 	return nil
 }
 
-func (r *roster) copyTable(ctx context.Context, snap *snapshotReader, t *tracker, marks *marker.Marker, first bool) (err error) {
+func (r *roster) copyTable(ctx context.Context, snap *snapshotReader, t *tracker, marks *snapshot.Marker, first bool) (err error) {
 	refused, rows, former := snap.brief(t), 0, t.shown
 	if refused != nil && !isRefusal(refused) { // The stored definition is not that of the snapshot's position.
 		t.define(nil)

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/binlog"
-	"github.com/tailrace-cdc/tailrace/internal/binlog/ddl"
+	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
+	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
 // A table that is dropped, or has lost its name, is only halted. Its copy then

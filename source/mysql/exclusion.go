@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/binlog/ddl"
+	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
 // An exclusion keeps a column out. It follows the column through renames.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/binlog"
+	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 )
 
 var serverUUID = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)

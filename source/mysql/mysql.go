@@ -15,9 +15,9 @@ import (
 	"sync/atomic"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/binlog"
-	"github.com/tailrace-cdc/tailrace/internal/outlet"
 	"github.com/tailrace-cdc/tailrace/source"
+	"github.com/tailrace-cdc/tailrace/source/internal/tablestate"
+	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 )
 
 // Config says which server to read, and what of it.
@@ -111,7 +111,7 @@ func (s *Source) Close() {
 
 // Read implements source.Source. A caller checks the selection first, with Tables.
 func (s *Source) Read(ctx context.Context, from envelope.Checkpoint, to source.Receiver) error {
-	out := outlet.New(to)
+	out := tablestate.New(to)
 	r, err := newRoster(s, from.Tables)
 	if err != nil {
 		return err

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/binlog"
-	"github.com/tailrace-cdc/tailrace/internal/binlog/cell"
+	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
+	"github.com/tailrace-cdc/tailrace/source/mysql/value"
 )
 
 // Present is the selected tables at one position.
@@ -53,21 +53,21 @@ func (p *Present) Tables(mirrored []*envelope.Table) (tables []*envelope.Table) 
 // Bears reports whether a checkpoint's table has the columns that are present.
 func (p *Present) Bears(entry *envelope.Table) bool { return p.reader(entry) != nil }
 
-func (p *Present) reader(entry *envelope.Table) *cell.Reader {
+func (p *Present) reader(entry *envelope.Table) *value.Reader {
 	m, err := readMemo(entry)
 	d := p.snap.definitions[nameOf(entry)]
 	if err != nil || d.Table == nil || m.Definition == nil || p.snap.Saw(nameOf(entry)) || len(d.Columns) != len(m.Definition.Columns) {
 		return nil
 	}
-	opts := cell.Options{Charsets: p.source.server.Charsets}
+	opts := value.Options{Charsets: p.source.server.Charsets}
 	for _, c := range entry.Columns {
 		i := d.Find(c.Name)
-		if i < 0 || cell.Describe(&d.Columns[i]).Type.Kind != c.Type.Kind {
+		if i < 0 || value.Describe(&d.Columns[i]).Type.Kind != c.Type.Kind {
 			return nil
 		}
 		opts.Columns = append(opts.Columns, i)
 	}
-	return cell.NewReader(d.Table, opts)
+	return value.NewReader(d.Table, opts)
 }
 
 // Rows reads a table that it Bears. After DDL on the table it fails with a source.ErrInterrupted.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/binlog"
-	"github.com/tailrace-cdc/tailrace/internal/binlog/ddl"
+	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
+	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
 // tendInterval paces the search for tables to copy.

@@ -2,7 +2,7 @@ package mysql
 
 import (
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/binlog/ddl"
+	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
 // A fate says what became of the table whose rows the mirror has under a name. It is empty while the name still means that table.

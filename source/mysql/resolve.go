@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/binlog/ddl"
+	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
 // A mirror may be created long before it first runs, and it never reads the binlog of the DDL in between.

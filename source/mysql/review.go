@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/binlog"
-	"github.com/tailrace-cdc/tailrace/internal/binlog/ddl"
+	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
+	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
 // Review is what a Config selects now. Each table in it is spelt database.name.

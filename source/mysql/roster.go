@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/binlog/ddl"
+	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
 // A quarantined table is tried again when it changes, at first at once,

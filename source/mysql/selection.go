@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/binlog/ddl"
+	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
 // means reports whether a name in the Config is a table's.

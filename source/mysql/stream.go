@@ -8,16 +8,16 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/binlog"
-	"github.com/tailrace-cdc/tailrace/internal/binlog/cell"
-	"github.com/tailrace-cdc/tailrace/internal/binlog/ddl"
-	"github.com/tailrace-cdc/tailrace/internal/outlet"
+	"github.com/tailrace-cdc/tailrace/source/internal/tablestate"
+	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
+	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
+	"github.com/tailrace-cdc/tailrace/source/mysql/value"
 )
 
 // streamer is one run of the binlog.
 type streamer struct {
 	*roster
-	out    *outlet.Outlet
+	out    *tablestate.Outlet
 	stream *binlog.Stream
 
 	// end is where the binlog ended at the start, and present the tables that were selected then, until the stream is there.
@@ -33,7 +33,7 @@ type streamer struct {
 }
 
 // stream delivers the transactions after a position.
-func (r *roster) stream(ctx context.Context, from binlog.Position, out *outlet.Outlet) (err error) {
+func (r *roster) stream(ctx context.Context, from binlog.Position, out *tablestate.Outlet) (err error) {
 	st := &streamer{roster: r, out: out, prepared: map[string][]*tracker{}}
 	r.reconcile(ctx)
 	if st.present, err = r.server.List(ctx, r.selects); err != nil {
@@ -159,7 +159,7 @@ func (st *streamer) route(ctx context.Context, e *binlog.Event) error {
 		return st.out.Change(ctx, c)
 	}))
 	switch {
-	case errors.Is(err, cell.ErrMisfit):
+	case errors.Is(err, value.ErrMisfit):
 		st.misfit(ctx, t, err)
 	case !isRefusal(err):
 		return err

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/binlog/cell"
-	"github.com/tailrace-cdc/tailrace/internal/binlog/ddl"
+	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
+	"github.com/tailrace-cdc/tailrace/source/mysql/value"
 )
 
 // A tracker follows one table. It does no I/O.
@@ -161,7 +161,7 @@ func (t *tracker) flaw() error {
 		return fmt.Errorf("table %s would lose a column of its key, or its last one; exclude another column, or the table", t.shown)
 	}
 	for _, i := range mirrored {
-		if err := cell.Doubt(&d.Columns[i]); err != nil {
+		if err := value.Doubt(&d.Columns[i]); err != nil {
 			return fmt.Errorf("table %s: %w", t.shown, err)
 		}
 	}
@@ -180,7 +180,7 @@ func (t *tracker) shape() (columns []envelope.Column, key []int) {
 		if c.Type == "json" && t.source.server.MariaDB { // as its catalog has it
 			c.Type = "longtext"
 		}
-		columns = append(columns, cell.Describe(&c))
+		columns = append(columns, value.Describe(&c))
 	}
 	for _, name := range d.Key {
 		key = append(key, slices.Index(mirrored, d.Find(name)))
@@ -237,7 +237,7 @@ func (t *tracker) reshape(known int) (reason string) {
 			return "column " + c.Name + " is no longer excluded"
 		default:
 			var sure bool
-			if c.Fill, sure = cell.Fill(&t.memo.Definition.Columns[i]); !sure || !t.source.admitsFill(*c) {
+			if c.Fill, sure = value.Fill(&t.memo.Definition.Columns[i]); !sure || !t.source.admitsFill(*c) {
 				return "the binlog does not show what the new column " + c.Name + " holds"
 			}
 		}

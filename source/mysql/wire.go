@@ -5,13 +5,13 @@ import (
 	"fmt"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/binlog"
-	"github.com/tailrace-cdc/tailrace/internal/binlog/cell"
+	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
+	"github.com/tailrace-cdc/tailrace/source/mysql/value"
 )
 
 // A wire makes the changes of one lineage, by one definition.
 type wire struct {
-	reader *cell.Reader
+	reader *value.Reader
 	bound  *binlog.TableMap // nil until a Rows event
 	change envelope.Change
 	admit  func(*envelope.Change) error
@@ -26,7 +26,7 @@ func (t *tracker) newWire(lineage *envelope.Table) *wire {
 	shaped.Columns, shaped.Key = t.shape()
 	shaped.Memo = nil
 	return &wire{
-		reader: cell.NewReader(t.memo.Definition, cell.Options{Columns: t.mirrored(), Charsets: t.source.server.Charsets}),
+		reader: value.NewReader(t.memo.Definition, value.Options{Columns: t.mirrored(), Charsets: t.source.server.Charsets}),
 		change: envelope.Change{Table: &shaped}, admit: t.source.cfg.Admit(&shaped),
 	}
 }
@@ -47,7 +47,7 @@ type refusal struct{ error }
 
 // vet takes the error of reading the wire's change.
 func (w *wire) vet(err error) error {
-	if cell.IsUnfit(err) {
+	if value.IsUnfit(err) {
 		return refusal{fmt.Errorf("%s, %w", &w.change, err)}
 	}
 	return err

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/outlet"
-	"github.com/tailrace-cdc/tailrace/internal/pg"
+	"github.com/tailrace-cdc/tailrace/source/internal/tablestate"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 // attaches reports whether a checkpoint is to be carried over to a new slot. One that can be resumed never is.
@@ -25,7 +25,7 @@ func (s *Source) attaches(ctx context.Context, from envelope.Checkpoint) (bool, 
 }
 
 // attach takes the checkpoint's rows for those that the source has now, and makes a slot to go on from.
-func (s *Source) attach(ctx context.Context, from envelope.Checkpoint, out *outlet.Outlet) (*roster, *replay, error) {
+func (s *Source) attach(ctx context.Context, from envelope.Checkpoint, out *tablestate.Outlet) (*roster, *replay, error) {
 	if slot, err := pg.ReadSlot(ctx, s.conn, s.slot); err != nil {
 		return nil, nil, pg.Classify(err)
 	} else if slot.Exists && slot.Database != s.server.Database {

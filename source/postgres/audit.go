@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/pg"
 	"github.com/tailrace-cdc/tailrace/internal/remedy"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 // Audit returns the selected tables, fit or not, and joins all that would keep a

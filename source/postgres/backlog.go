@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/slotguard"
+	"github.com/tailrace-cdc/tailrace/source/postgres/slotguard"
 )
 
 // Backlog is how a slot stands.

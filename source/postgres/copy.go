@@ -10,9 +10,9 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/marker"
-	"github.com/tailrace-cdc/tailrace/internal/outlet"
-	"github.com/tailrace-cdc/tailrace/internal/pg"
+	"github.com/tailrace-cdc/tailrace/source/internal/snapshot"
+	"github.com/tailrace-cdc/tailrace/source/internal/tablestate"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 // The pause between two drafts doubles, so that a crash costs a short copy little, and drafts a long one.
@@ -21,9 +21,9 @@ const firstDraftPause, longestDraftPause = 2 * time.Second, 30 * time.Second
 // A fullCopy delivers every table as one snapshot sees it.
 type fullCopy struct {
 	*roster
-	out     *outlet.Outlet
+	out     *tablestate.Outlet
 	reader  *snapshotReader
-	marker  marker.Marker
+	marker  snapshot.Marker
 	look    *look
 	horizon uint64 // the snapshot's, as in a draft
 	// spent is the last version of each table that has had one, by ID.
@@ -42,7 +42,7 @@ type fullCopy struct {
 }
 
 // copy makes the slot, or goes on with that of a draft, and returns where the stream follows on.
-func (s *Source) copy(ctx context.Context, first *look, from envelope.Checkpoint, out *outlet.Outlet) (*roster, *replay, error) {
+func (s *Source) copy(ctx context.Context, first *look, from envelope.Checkpoint, out *tablestate.Outlet) (*roster, *replay, error) {
 	// pgoutput looks a publication up as of each change, so it must be older than the slot.
 	if err := s.publish(ctx, first, first.order...); err != nil {
 		return nil, nil, err
@@ -113,7 +113,7 @@ func (c *fullCopy) adopt(ctx context.Context, exported string, at pglogrepl.LSN)
 	if c.look, err = c.reader.survey(ctx, nil); err != nil {
 		return pg.Classify(err)
 	}
-	c.marker, c.draftedAt = marker.Marker{Origin: origin, Deliver: func(change *envelope.Change) error { return c.out.Change(ctx, change) }}, time.Now()
+	c.marker, c.draftedAt = snapshot.Marker{Origin: origin, Deliver: func(change *envelope.Change) error { return c.out.Change(ctx, change) }}, time.Now()
 	c.reader.Recruit(ctx, s.cfg.CopyConnections, exported, func(ctx context.Context) (*pgx.Conn, error) { return pg.Connect(ctx, s.address) })
 	c.stopYielding = c.reader.yield(ctx)
 	return nil

@@ -8,10 +8,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tailrace-cdc/tailrace/source"
-
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/pg"
+	"github.com/tailrace-cdc/tailrace/source"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 // A draft is the token of a copy that is under way. Each table that is listed

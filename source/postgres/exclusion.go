@@ -13,7 +13,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/exclusion"
-	"github.com/tailrace-cdc/tailrace/internal/pg"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 // exclusions holds a table's names in ExcludeColumns, by attnum. Dropped columns stay in it.

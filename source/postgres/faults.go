@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/tailrace-cdc/tailrace/internal/pg"
 	"github.com/tailrace-cdc/tailrace/internal/remedy"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 // publicationFaults returns how the publication makes the application's own writes fail, beyond what the selected tables' harms say.

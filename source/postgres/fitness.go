@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/pg"
 	"github.com/tailrace-cdc/tailrace/internal/remedy"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 // checkSelection refuses what is most likely a mistake before a first copy.

@@ -3,7 +3,7 @@ package postgres
 import (
 	"context"
 
-	"github.com/tailrace-cdc/tailrace/internal/pg"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 // Identity returns the Source of each position. It is the same on a standby, and differs for every other server or database.

@@ -5,15 +5,15 @@ import (
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/outlet"
-	"github.com/tailrace-cdc/tailrace/internal/pg"
 	"github.com/tailrace-cdc/tailrace/source"
+	"github.com/tailrace-cdc/tailrace/source/internal/tablestate"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 // An interim receives the log between a draft's snapshot and the new one. It passes on a delete of each key that has gone.
 type interim struct {
 	source.Receiver // for the calls of a copy, which do not come
-	out             *outlet.Outlet
+	out             *tablestate.Outlet
 	since           uint64 // the draft has all before it
 
 	touched map[string]bool // by ID

@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/tailrace-cdc/tailrace/internal/pg"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 // A look is the catalog as one snapshot saw it. The log holds no DDL, so this

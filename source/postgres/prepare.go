@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/pg"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 const (

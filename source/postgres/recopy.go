@@ -7,13 +7,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/source"
-
 	"github.com/jackc/pglogrepl"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/outlet"
-	"github.com/tailrace-cdc/tailrace/internal/pg"
+	"github.com/tailrace-cdc/tailrace/source"
+	"github.com/tailrace-cdc/tailrace/source/internal/tablestate"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 // A recopy starts its table over when it gives up its snapshot for a statement that waits for that.
@@ -104,7 +103,7 @@ func (st *streamer) startRecopy(ctx context.Context, ready []*tracker) (err erro
 
 // run reads under one context and delivers under another, since a receiver
 // that is interrupted takes the stream down with it.
-func (job *recopy) run(ctx, delivering context.Context, from *snapshotReader, out *outlet.Outlet, origin envelope.Origin) {
+func (job *recopy) run(ctx, delivering context.Context, from *snapshotReader, out *tablestate.Outlet, origin envelope.Origin) {
 	defer close(job.done)
 	defer func() { _ = from.Conn.Close(delivering) }()
 	defer from.Dismiss(delivering)

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/pg"
 	"github.com/tailrace-cdc/tailrace/source"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 // visibleTimeout ends the wait for a streamed transaction to become visible.

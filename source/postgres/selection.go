@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/pg"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 // A choice is which of the Config's names apply to a table. They go on

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/pg"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 func TestMoneyInABacklogOutlivesItsCurrency(t *testing.T) {

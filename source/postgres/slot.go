@@ -11,8 +11,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/pg"
-	"github.com/tailrace-cdc/tailrace/internal/slotguard"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
+	"github.com/tailrace-cdc/tailrace/source/postgres/slotguard"
 )
 
 // Claim takes the sole right to a slot, which need not exist yet, until Close.

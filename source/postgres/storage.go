@@ -3,7 +3,7 @@ package postgres
 import (
 	"fmt"
 
-	"github.com/tailrace-cdc/tailrace/internal/pg"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 type storage = pg.Storage

@@ -8,8 +8,8 @@ import (
 	"github.com/jackc/pglogrepl"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/outlet"
-	"github.com/tailrace-cdc/tailrace/internal/pg"
+	"github.com/tailrace-cdc/tailrace/source/internal/tablestate"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 // streamer is one run of the replication stream.
 type streamer struct {
 	*roster
-	out *outlet.Outlet
+	out *tablestate.Outlet
 
 	replay   *replay // nil once the stream has passed where it resumed
 	bookmark bookmark
@@ -42,7 +42,7 @@ type streamer struct {
 }
 
 // stream delivers the transactions after the replay's bookmark.
-func (s *Source) stream(ctx context.Context, tables *roster, from *replay, out *outlet.Outlet) (err error) {
+func (s *Source) stream(ctx context.Context, tables *roster, from *replay, out *tablestate.Outlet) (err error) {
 	st := &streamer{roster: tables, out: out, replay: from, bookmark: from.to, relations: map[uint32]*pg.Relation{}}
 	defer func() {
 		if st.recopy != nil {

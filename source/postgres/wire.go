@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/pg"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 // A wire turns rows of one shape into the changes of one version of a table. It does no I/O.

@@ -8,7 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/pg"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 type reader struct {

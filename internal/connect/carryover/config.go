@@ -7,11 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/connector/postgres"
-
 	"github.com/tailrace-cdc/tailrace/internal/preflight"
 	"github.com/tailrace-cdc/tailrace/internal/property"
 	"github.com/tailrace-cdc/tailrace/internal/remedy"
+	postgresconnector "github.com/tailrace-cdc/tailrace/source/postgres/connector"
 )
 
 var converterKeys = []string{"key.converter", "value.converter", "header.converter"}
@@ -74,7 +73,7 @@ func (e examination) describe(n preflight.Notes) {
 // describeDebezium warns of the settings that matter to a swap, though they run as they are.
 func (e examination) describeDebezium(n preflight.Notes) {
 	text := func(key string) string { return strings.ToLower(strings.TrimSpace(e.parts.Config[key])) }
-	if plugin := cmp.Or(text("plugin.name"), "decoderbufs"); plugin != "pgoutput" && postgres.NewRehearsal(e.parts.Source) != nil && sound(e.report, "plugin.name") {
+	if plugin := cmp.Or(text("plugin.name"), "decoderbufs"); plugin != "pgoutput" && postgresconnector.NewRehearsal(e.parts.Source) != nil && sound(e.report, "plugin.name") {
 		n.Add(preflight.Warning, fmt.Sprintf("plugin.name is %s, and pgoutput takes its place, which needs a publication", plugin), "before any way back to Debezium, set plugin.name=pgoutput")
 	}
 	if text("slot.drop.on.stop") == "true" {

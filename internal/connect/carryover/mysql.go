@@ -3,13 +3,13 @@ package carryover
 import (
 	"context"
 
-	"github.com/tailrace-cdc/tailrace/internal/binlog"
-	"github.com/tailrace-cdc/tailrace/internal/connector/mysql"
 	"github.com/tailrace-cdc/tailrace/internal/preflight"
 	"github.com/tailrace-cdc/tailrace/internal/spell"
+	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
+	mysqlconnector "github.com/tailrace-cdc/tailrace/source/mysql/connector"
 )
 
-func (e examination) mysql(r *mysql.Rehearsal, offset *[]byte) preflight.Check {
+func (e examination) mysql(r *mysqlconnector.Rehearsal, offset *[]byte) preflight.Check {
 	return preflight.MySQL(r.Address(), func(ctx context.Context, n preflight.Notes, server *binlog.Server) error {
 		offsets, tables := n.In("offsets"), n.In("tables")
 		if offset != nil {

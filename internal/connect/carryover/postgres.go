@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/tailrace-cdc/tailrace/internal/connector/postgres"
 	"github.com/tailrace-cdc/tailrace/internal/preflight"
 	"github.com/tailrace-cdc/tailrace/internal/spell"
+	postgresconnector "github.com/tailrace-cdc/tailrace/source/postgres/connector"
 )
 
-func (e examination) postgres(r *postgres.Rehearsal, offset *[]byte) preflight.Check {
+func (e examination) postgres(r *postgresconnector.Rehearsal, offset *[]byte) preflight.Check {
 	p := preflight.Postgres{Address: r.Address, Streams: r.Slot != "", Slot: r.Slot, TakesStandby: true}
 	if !r.HasCeiling {
 		p.Ceiling = "give up the slot in time with tailrace.slot.wal.ceiling.mb"

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/tailrace-cdc/tailrace/internal/connector/mysql"
-	"github.com/tailrace-cdc/tailrace/internal/connector/postgres"
 	"github.com/tailrace-cdc/tailrace/internal/preflight"
+	mysqlconnector "github.com/tailrace-cdc/tailrace/source/mysql/connector"
+	postgresconnector "github.com/tailrace-cdc/tailrace/source/postgres/connector"
 )
 
 // source reads the offset first, since the server is judged by that.
@@ -16,9 +16,9 @@ func (e examination) source(ctx context.Context) []preflight.Finding {
 	var offset atomic.Pointer[[]byte] // nil unless it is known, even to be none
 	way := preflight.Run(ctx, e.parts.Redact, append(e.way(nil), e.offset(&offset))...)
 	database := unchecked("server", mendFirst)
-	if r := postgres.NewRehearsal(e.parts.Source); r != nil && sound(e.report, "database.", "driver.") {
+	if r := postgresconnector.NewRehearsal(e.parts.Source); r != nil && sound(e.report, "database.", "driver.") {
 		database = e.postgres(r, offset.Load())
-	} else if r := mysql.NewRehearsal(e.parts.Source); r != nil && sound(e.report, "database.") {
+	} else if r := mysqlconnector.NewRehearsal(e.parts.Source); r != nil && sound(e.report, "database.") {
 		database = e.mysql(r, offset.Load())
 	}
 	return slices.Concat(preflight.Run(ctx, e.parts.Redact, database), way)

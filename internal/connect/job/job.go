@@ -11,17 +11,17 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/provider"
 	"github.com/tailrace-cdc/tailrace/internal/connector"
-	"github.com/tailrace-cdc/tailrace/internal/connector/mysql"
-	"github.com/tailrace-cdc/tailrace/internal/connector/postgres"
 	"github.com/tailrace-cdc/tailrace/internal/connector/s3"
 	"github.com/tailrace-cdc/tailrace/internal/converter"
 	"github.com/tailrace-cdc/tailrace/internal/meter"
 	"github.com/tailrace-cdc/tailrace/internal/property"
 	"github.com/tailrace-cdc/tailrace/internal/transform"
+	mysqlconnector "github.com/tailrace-cdc/tailrace/source/mysql/connector"
+	postgresconnector "github.com/tailrace-cdc/tailrace/source/postgres/connector"
 )
 
 // Classes are the connectors that can be run.
-var Classes = []connector.Class{postgres.Class, mysql.Class, mysql.MariaDBClass, s3.Class, mirrorClass}
+var Classes = []connector.Class{postgresconnector.Class, mysqlconnector.Class, mysqlconnector.MariaDBClass, s3.Class, mirrorClass}
 
 var converterKeys = [...]string{converter.Key: "key.converter", converter.Value: "value.converter", converter.Header: "header.converter"}
 

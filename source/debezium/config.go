@@ -1,0 +1,107 @@
+package debezium
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/broker"
+	"github.com/tailrace-cdc/tailrace/internal/column"
+	"github.com/tailrace-cdc/tailrace/internal/converter"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/signin"
+)
+
+// Scheme starts the URL of some topics.
+const Scheme = "kafka://"
+
+// Config says what to read, and how.
+type Config struct {
+	// Topics is the zero one if the URL names none.
+	Topics broker.Subscription
+	// Name is the mirror's, for the dead letters.
+	Name string
+	// Once makes Read return on reaching what the topics held when it began.
+	Once bool
+	// Recopy has the topics that the URL's recopy names read anew.
+	Recopy bool
+	Logger *slog.Logger
+
+	cluster     broker.Cluster
+	client      property.Set
+	declared    column.Declared
+	placeholder column.Placeholder
+	deadLetters string
+	recopied    broker.Subscription
+}
+
+var parameters = []string{"topics", "schema_registry", "config", "types", "placeholder", "dead_letter_topic", "recopy"}
+
+// ParseURL reads kafka://HOST:PORT,...?topics=REGEX, and the files that it names. No error repeats the URL.
+func ParseURL(raw string) (cfg Config, err error) {
+	hosts, query, _ := strings.Cut(strings.TrimPrefix(raw, Scheme), "?")
+	if hosts = strings.TrimSuffix(hosts, "/"); hosts == "" || strings.ContainsAny(hosts, "@/") {
+		return cfg, errors.New("write the source as kafka://HOST:PORT?topics=REGEX; credentials go in the file that &config= names")
+	}
+	given := map[string]string{}
+	for pair := range strings.FieldsFuncSeq(query, func(r rune) bool { return r == '&' }) {
+		name, value, _ := strings.Cut(pair, "=")
+		if !slices.Contains(parameters, name) {
+			return cfg, fmt.Errorf("the source URL has an unknown parameter; it takes %s, and an & in a value is written %%26", strings.Join(parameters, ", "))
+		}
+		if given[name], err = url.PathUnescape(value); err != nil { // a + is a pattern's own
+			return cfg, fmt.Errorf("the source URL's %s has a stray %%; write it as %%25", name)
+		}
+	}
+	if cfg.Topics, err = broker.NewSubscription(nil, given["topics"]); err != nil {
+		return cfg, fmt.Errorf("the source URL's topics: %w", err)
+	}
+	if cfg.recopied, err = broker.NewSubscription(nil, given["recopy"]); err != nil {
+		return cfg, fmt.Errorf("the source URL's recopy: %w", err)
+	}
+	if cfg.placeholder, err = column.ParsePlaceholder(given["placeholder"]); err != nil {
+		return cfg, fmt.Errorf("the source URL's placeholder: %w", err)
+	}
+	cfg.deadLetters = given["dead_letter_topic"]
+	if read, _ := cfg.Topics.Has(cfg.deadLetters); read && cfg.deadLetters != "" {
+		return cfg, errors.New("the source URL's dead_letter_topic is among its topics; choose another")
+	}
+	if path := given["types"]; path != "" {
+		content, err := property.ReadText(path)
+		if err != nil {
+			return cfg, err
+		}
+		if cfg.declared, err = column.ParseDeclared(content); err != nil {
+			return cfg, fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	return cfg, cfg.readClient(strings.Split(hosts, ","), given["config"], given["schema_registry"])
+}
+
+func (c *Config) readClient(seeds []string, path, registry string) (err error) {
+	if c.client = (property.Set{}); path != "" {
+		if c.client, err = property.ReadFile(path); err != nil {
+			return err
+		}
+	}
+	if registry != "" {
+		c.client["schema.registry.url"] = registry
+	}
+	var report property.Report
+	c.cluster = signin.Read(c.client.Section(&report).Read(signin.Definitions).Section, seeds)
+	converter.NewDetector(c.client.Section(&report))
+	if err := report.Err(); err != nil {
+		return fmt.Errorf("%s: %w", cmp.Or(path, "the source URL"), err)
+	}
+	return nil
+}
+
+// Placeholder returns the text that stands for a value which was not sent.
+func (c *Config) Placeholder() column.Placeholder { return c.placeholder }
+
+// RecopiesSome reports whether a new copy is of some topics only, so that the others go on from their offsets.
+func (c *Config) RecopiesSome() bool { return !c.recopied.IsZero() }

@@ -1,0 +1,286 @@
+package debezium
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/column"
+	"github.com/tailrace-cdc/tailrace/internal/converter"
+	"github.com/tailrace-cdc/tailrace/internal/event"
+	"github.com/tailrace-cdc/tailrace/internal/memo"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/record"
+	"github.com/tailrace-cdc/tailrace/schemas"
+)
+
+// decoder makes changes of records.
+type decoder struct {
+	declared     column.Declared
+	placeholder  column.Placeholder
+	keys, values *converter.Detector
+
+	placeholders memo.Cache[*schemas.Schema, []any]
+	change       envelope.Change
+	rows         [2]envelope.Row
+	text         []byte
+}
+
+func newDecoder(cfg Config) *decoder {
+	client := cfg.client.Section(new(property.Report)) // which has been checked
+	return &decoder{
+		declared: cfg.declared, placeholder: cfg.placeholder,
+		keys: converter.NewDetector(client), values: converter.NewDetector(client),
+	}
+}
+
+// fields yields those of a struct or a map.
+func fields(of any) iter.Seq2[string, record.Datum] {
+	return func(yield func(string, record.Datum) bool) {
+		s, _ := of.(*schemas.Struct)
+		for i := 0; s != nil && i < len(s.Values); i++ {
+			if !yield(s.Schema.Fields[i].Name, record.Datum{Schema: s.Schema.Fields[i].Schema, Value: s.Values[i]}) {
+				return
+			}
+		}
+		m, _ := of.(schemas.Map)
+		for _, e := range m {
+			if !yield(fmt.Sprint(e.Key), record.Datum{Value: e.Value}) {
+				return
+			}
+		}
+	}
+}
+
+// A message is a record that changes a table, with its value read.
+type message struct {
+	*kgo.Record
+	op envelope.Op
+	// value and block, its source block, are nil in a tombstone.
+	value, block any
+	// oldKey is set on a create that takes over the row of another key.
+	oldKey []string
+	// hadColumns is how many of the table's columns are older than the record. If it lacks one of those, that was dropped.
+	hadColumns int
+}
+
+// read returns nil for a record that changes nothing.
+func (d *decoder) read(ctx context.Context, r *kgo.Record) (*message, error) {
+	value, err := d.values.Read(ctx, r.Value)
+	if err != nil {
+		return nil, fmt.Errorf("its value %w", err)
+	}
+	op := envelope.Delete // for a tombstone whose delete has been compacted away
+	if value.Value != nil {
+		op, err = event.Op(value.Value)
+	}
+	switch keyless := r.Key == nil; {
+	case errors.Is(err, event.ErrAside), keyless && value.Value == nil:
+		return nil, nil
+	case err != nil:
+		return nil, fmt.Errorf("its value %w: %w", converter.ErrUnreadable, err)
+	case keyless && op != envelope.Truncate:
+		return nil, errors.New("it has no key, so neither its order nor a replay can be told; give the table a primary key or message.key.columns, and " + startOver)
+	}
+	return &message{Record: r, op: op, value: value.Value, block: event.Get[any](value.Value, "source")}, nil
+}
+
+// showsTable reports whether a table can be made from the message.
+func (m *message) showsTable() bool { return m.value != nil && m.op != envelope.Truncate }
+
+// row returns the new row, or else the old one, or nil.
+func (m *message) row() any {
+	if after := event.Get[any](m.value, "after"); after != nil {
+		return after
+	}
+	return event.Get[any](m.value, "before")
+}
+
+// exact returns the source's texts of the values that the two rows could not hold.
+func (m *message) exact() (before, after map[string]any, err error) {
+	i := slices.IndexFunc(m.Headers, func(h kgo.RecordHeader) bool { return h.Key == envelope.ExactHeader })
+	if i < 0 {
+		return nil, nil, nil
+	}
+	texts, err := event.ParseExact(m.Headers[i].Value)
+	before, _ = texts["before"].(map[string]any)
+	after, _ = texts["after"].(map[string]any)
+	return before, after, err
+}
+
+// decode returns the change of a message that is no TRUNCATE, which is valid
+// until the next, and the table as that leaves it.
+func (d *decoder) decode(ctx context.Context, m *message, t *table) (*envelope.Change, *table, error) {
+	key, err := d.keys.Read(ctx, m.Key)
+	if err != nil {
+		return nil, nil, fmt.Errorf("its key %w", err)
+	}
+	exactBefore, exactAfter, err := m.exact()
+	if err != nil {
+		return nil, nil, err
+	}
+	op, before, after := m.op, event.Get[any](m.value, "before"), event.Get[any](m.value, "after")
+	if t, err = t.admit(d.declared, event.Get[string](m.block, "connector"), key.Value, after, before); err != nil {
+		return nil, nil, err
+	}
+	c := &d.change
+	*c, d.text = envelope.Change{Table: t.entry, Op: op, Origin: m.origin()}, d.text[:0]
+	if op != envelope.Delete {
+		c.After, err = d.row(0, t, m.hadColumns, key.Value, after, exactAfter, op != envelope.Read)
+	}
+	// An old row may hold stand-ins for what the source did not log, which must not fill what the new one lacks.
+	if err == nil && (op == envelope.Delete || (op == envelope.Update && before != nil && isWhole(c.After))) {
+		c.Before, err = d.row(1, t, m.hadColumns, key.Value, before, exactBefore, true)
+	}
+	if err == nil && c.KeyChanged() { // the other key may be in another partition, and has a record of its own
+		c.Before = nil
+	}
+	if m.oldKey != nil {
+		c.Op, c.Before = envelope.Update, t.rowOfKey(m.oldKey)
+	}
+	return c, t, err
+}
+
+func isWhole(row envelope.Row) bool {
+	return !slices.ContainsFunc(row, func(v envelope.Value) bool { return v.State == envelope.Absent })
+}
+
+// keyOf returns a copy of the values of a change's key.
+func keyOf(c *envelope.Change) []string {
+	row := c.After
+	if row == nil {
+		row = c.Before
+	}
+	key := make([]string, len(c.Table.Key))
+	for n, i := range c.Table.Key {
+		key[n] = string(row[i].Text)
+	}
+	return key
+}
+
+// origin has the offset for a place in the log.
+func (m *message) origin() envelope.Origin {
+	r, block := m.Record, m.block
+	return envelope.Origin{
+		LSN: uint64(r.Offset), CommitLSN: uint64(r.Offset), TxID: uint64(max(0, event.Get[int64](block, "txId"))),
+		TimeMicros: cmp.Or(m.sourceTime(), r.Timestamp.UnixMicro()),
+	}
+}
+
+// sourceTime returns the microsecond of the change in the source, or 0 if the record does not say.
+func (m *message) sourceTime() int64 {
+	return cmp.Or(event.Get[int64](m.block, "ts_us"), event.Get[int64](m.block, "ts_ms")*1000)
+}
+
+// row fills one of the two rows. The key gives what the row itself lacks of it.
+func (d *decoder) row(which int, t *table, hadColumns int, key, from any, exact map[string]any, mayLack bool) (envelope.Row, error) {
+	row := slices.Grow(d.rows[which][:0], len(t.entry.Columns))[:len(t.entry.Columns)]
+	d.rows[which] = row
+	for i, c := range t.entry.Columns {
+		if row[i] = (envelope.Value{}); c.Fill != nil && i >= hadColumns && from != nil && !slices.Contains(t.entry.Key, i) {
+			row[i] = envelope.Value{State: envelope.Present, Text: []byte(*c.Fill)}
+		}
+	}
+	for name, field := range fields(from) {
+		i := t.index[name]
+		var err error
+		if text, found := exact[name]; found {
+			err = d.setExact(&row[i], t, i, field, text)
+		} else {
+			err = d.set(&row[i], t, i, field, mayLack && !slices.Contains(t.entry.Key, i))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	for name, field := range fields(key) {
+		i := t.index[name]
+		if row[i].State == envelope.Null {
+			if err := d.set(&row[i], t, i, field, false); err != nil {
+				return nil, err
+			}
+		}
+		if row[i].State == envelope.Null {
+			return nil, fmt.Errorf("its key has a null in %s; choose message.key.columns that have none, and %s", name, startOver)
+		}
+	}
+	return row, nil
+}
+
+func (d *decoder) set(to *envelope.Value, t *table, i int, field record.Datum, mayLack bool) (err error) {
+	c := &t.entry.Columns[i]
+	if *to = (envelope.Value{}); field.Value == nil {
+		return nil
+	}
+	if field.Schema == nil {
+		if field, err = retype(field.Value, d.declaredSchema(t, c.Name)); err != nil {
+			return fmt.Errorf("column %s of %s %w; correct its line in the file of types", c.Name, t.entry, err)
+		}
+	}
+	if mayLack {
+		forms, _ := d.placeholders.Get(field.Schema, func() ([]any, error) { return d.placeholder.Forms(field.Schema), nil })
+		if c.Type.CanBeAbsent() && column.IsAmong(field.Value, forms) {
+			to.State = envelope.Absent
+			return nil
+		}
+	}
+	text, err := column.Append(d.text, c.Type, field.Schema, field.Value)
+	return d.keep(to, t, c, text, err)
+}
+
+// setExact is set for a field that has a member in the record's envelope.ExactHeader.
+func (d *decoder) setExact(to *envelope.Value, t *table, i int, field record.Datum, member any) error {
+	c := &t.entry.Columns[i]
+	schema := cmp.Or(field.Schema, d.declaredSchema(t, c.Name))
+	exact, isText := member.(string)
+	switch {
+	case member == nil && c.Type.CanBeAbsent() && !slices.Contains(t.entry.Key, i):
+		*to = envelope.Value{State: envelope.Absent}
+		return nil
+	case !isText || schema == nil || (field.Value != nil && !column.Corrects(schema, exact)):
+		return d.set(to, t, i, field, false)
+	}
+	text, err := column.AppendExact(d.text, c.Type, schema, exact)
+	return d.keep(to, t, c, text, err)
+}
+
+func (d *decoder) declaredSchema(t *table, name string) *schemas.Schema {
+	return cmp.Or(t.keySchemas[name], d.declared[[2]string{t.entry.String(), name}].Schema)
+}
+
+// keep takes the result of appending a column's value to the decoder's text.
+func (d *decoder) keep(to *envelope.Value, t *table, c *envelope.Column, text []byte, err error) error {
+	if err != nil {
+		return fmt.Errorf("the value of column %s of %s %w its type, %s; give it one that holds every value, such as text, in the file that &types= names, and for a mirror %s",
+			c.Name, t.entry, err, column.Describe(c.Type), readAnew)
+	}
+	*to, d.text = envelope.Value{State: envelope.Present, Text: slices.Clip(text[len(d.text):])}, text
+	return nil
+}
+
+// retype reads a value again, now that its schema is known.
+func retype(v any, s *schemas.Schema) (record.Datum, error) {
+	if s == nil {
+		return record.Datum{}, errors.New("comes without a schema, and has no declared type")
+	}
+	if _, isText := v.(string); isText && s.Type == schemas.TypeString {
+		return record.Datum{Schema: s, Value: v}, nil
+	}
+	text, err := schemas.JSONFormat{}.AppendValue(nil, nil, v)
+	if _, isObject := v.(schemas.Map); isObject && column.EncodingOf(s).Kind == envelope.JSON && s.Type == schemas.TypeString {
+		return record.Datum{Schema: s, Value: string(text)}, err
+	}
+	if err == nil {
+		v, err = schemas.ParseJSON(s, text)
+	}
+	if err != nil {
+		err = fmt.Errorf("is not as declared (%w)", err)
+	}
+	return record.Datum{Schema: s, Value: v}, err
+}

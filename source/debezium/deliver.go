@@ -1,0 +1,180 @@
+package debezium
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"hash/fnv"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/broker"
+	"github.com/tailrace-cdc/tailrace/internal/converter"
+	"github.com/tailrace-cdc/tailrace/internal/deadletter"
+)
+
+// deliver hands on the change that a record is, if it is one.
+func (r *reading) deliver(ctx context.Context, record *kgo.Record) error {
+	at := r.at.Topics[record.Topic]
+	if deleted, follows := at.Deleted[record.Partition]; follows && record.Value == nil && deleted == hash(record.Key) {
+		delete(at.Deleted, record.Partition)
+		return nil
+	}
+	m, err := r.read(ctx, record)
+	if err != nil {
+		return r.reject(ctx, record, err)
+	}
+	if m == nil {
+		return nil
+	}
+	if at.Trimmed {
+		if err := r.checkTrimmed(ctx, record.Topic); err != nil {
+			return err
+		}
+	}
+	if deletion := r.waiting[record.Topic]; deletion != nil {
+		if done, err := r.release(ctx, deletion, m); done || err != nil {
+			return err
+		}
+	}
+	if m.startsKeyChange(at) {
+		r.waiting[record.Topic] = m
+		delete(at.Deleted, record.Partition)
+		return nil
+	}
+	return r.dispatch(ctx, m)
+}
+
+// dispatch hands on a message to each table that it changes.
+func (r *reading) dispatch(ctx context.Context, m *message) error {
+	tables, err := r.route(m)
+	if err != nil {
+		return stopAt(m.Record, err)
+	}
+	for _, t := range tables {
+		if m.op == envelope.Truncate {
+			err = r.truncate(ctx, m, t)
+		} else {
+			err = r.apply(ctx, m, t)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// apply hands on a change of one row.
+func (r *reading) apply(ctx context.Context, m *message, before *table) error {
+	at, record := r.at.Topics[m.Topic], m.Record
+	m.hadColumns = at.columnsBefore(m, before)
+	change, t, err := r.decode(ctx, m, before)
+	if err != nil {
+		return r.reject(ctx, record, err)
+	}
+	form := keyForm(record.Key)
+	if len(at.Next) > 1 && at.KeyForm != 0 && form != at.KeyForm {
+		return stopAt(record, errors.New("the schema of its key is not that of earlier records, so a key may have moved to another partition, out of order; "+startOver))
+	}
+	at.KeyForm = form
+	r.put(t)
+	if before.entry.Key == nil {
+		r.cfg.Logger.InfoContext(ctx, "following a topic", "topic", record.Topic, "table", t.entry.String())
+		err = r.send(ctx, &envelope.Change{Table: t.entry, Op: envelope.Truncate, Origin: change.Origin})
+	} else {
+		r.announce(ctx, before.entry, t.entry)
+	}
+	if m.showsTable() {
+		r.noteSource(ctx, m, t)
+		at.noteWidth(m, t)
+	}
+	if delete(at.Deleted, record.Partition); change.Op == envelope.Delete && record.Value != nil {
+		if at.Deleted == nil {
+			at.Deleted = map[int32]uint64{}
+		}
+		at.Deleted[record.Partition] = hash(record.Key)
+	}
+	if err == nil {
+		r.checkPlacement(ctx, t, record, len(at.Next))
+		err = r.send(ctx, change)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", broker.Place(record), err)
+	}
+	return nil
+}
+
+func (r *reading) send(ctx context.Context, c *envelope.Change) error {
+	c.Seq, r.seq = r.seq, r.seq+1
+	return r.to.Change(ctx, c)
+}
+
+// reject sets aside only what is no record of Debezium's. A change that a setting could carry is never skipped.
+func (r *reading) reject(ctx context.Context, record *kgo.Record, err error) error {
+	switch unreadable := errors.Is(err, converter.ErrUnreadable); {
+	case errors.Is(err, converter.ErrUnavailable):
+		return broker.Classify(err)
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case unreadable && r.deadLetters != nil:
+		r.cfg.Logger.WarnContext(ctx, "a record goes to the dead-letter topic", "at", broker.Place(record), "cause", err)
+		r.deadLetters.Send(ctx, record, deadletter.Fault{Stage: "VALUE_CONVERTER", Err: err})
+		return nil
+	case unreadable:
+		err = fmt.Errorf("%w. To set such records aside, add &dead_letter_topic=NAME to the source", err)
+	}
+	return stopAt(record, explain(err))
+}
+
+func stopAt(record *kgo.Record, cause error) error {
+	return fmt.Errorf("%w at %s: %w", ErrStopped, broker.Place(record), cause)
+}
+
+func explain(err error) error {
+	if errors.Is(err, converter.ErrNoRegistry) {
+		return fmt.Errorf("%w; add &schema_registry=URL to the source", err)
+	}
+	return err
+}
+
+func (r *reading) announce(ctx context.Context, before, now *envelope.Table) {
+	for _, c := range now.Columns[len(before.Columns):] {
+		older := "NULL"
+		if c.Fill != nil {
+			older = "the default"
+		}
+		r.cfg.Logger.WarnContext(ctx, "a column is added, and the topic does not say what earlier rows have in it; if they have other values, "+snapshotAgain,
+			"table", now.String(), "column", c.Name, "they_get", older)
+	}
+}
+
+var murmur2 = kgo.StickyKeyPartitioner(nil).ForTopic("")
+
+// checkPlacement looks for the traces of partitions that were added before the mirror began.
+func (r *reading) checkPlacement(ctx context.Context, t *table, record *kgo.Record, partitions int) {
+	if record.Key != nil && !r.misplaced[record.Topic] && murmur2.Partition(record, partitions) != int(record.Partition) {
+		r.misplaced[record.Topic] = true
+		r.cfg.Logger.WarnContext(ctx, "a record is not in the partition that Kafka's default gives its key; the mirror is right only if each key has always kept to one partition",
+			"table", t.entry.String(), "at", broker.Place(record))
+	}
+}
+
+// keyForm hashes the id of an Avro key's schema, or the text of a JSON key's.
+func keyForm(key []byte) uint64 {
+	const avroHeadBytes = 5
+	if len(key) >= avroHeadBytes && key[0] == 0 {
+		return hash(key[:avroHeadBytes])
+	}
+	if schema, _, framed := bytes.Cut(key, []byte(`"payload":`)); framed && bytes.Contains(schema, []byte(`"schema":`)) {
+		return hash(schema)
+	}
+	return hash(nil)
+}
+
+func hash(key []byte) uint64 {
+	h := fnv.New64a()
+	_, _ = h.Write(key)
+	return h.Sum64()
+}

@@ -1,0 +1,236 @@
+// Package debezium reads, as changes, the topics that any of Debezium's connectors has written.
+//
+// A topic is a table, or one in each schema that is routed to it. All that orders its changes is a partition's offsets, so
+// what holds is that each key ends as its last record says.
+package debezium
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/broker"
+	"github.com/tailrace-cdc/tailrace/internal/deadletter"
+	"github.com/tailrace-cdc/tailrace/source"
+)
+
+const (
+	// idleInterval paces the commits of a source that has nothing to read.
+	idleInterval = 200 * time.Millisecond
+	// lookInterval paces the search for new topics and partitions.
+	lookInterval = 5 * time.Second
+)
+
+// ErrStopped marks a record that the mirror cannot get past. All before it has been committed.
+var ErrStopped = errors.New("the mirror stops")
+
+// Source is an open cluster.
+type Source struct {
+	cfg         Config
+	client      *kgo.Client
+	identity    string
+	deadLetters *deadletter.Queue // or nil
+}
+
+var _ source.Source = (*Source)(nil)
+
+// Open connects.
+func Open(ctx context.Context, cfg Config) (*Source, error) {
+	client, err := cfg.dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := &Source{cfg: cfg, client: client}
+	metadata, err := kadm.NewClient(client).BrokerMetadata(ctx)
+	if s.identity = "topics:" + metadata.Cluster; err == nil && cfg.deadLetters != "" {
+		s.deadLetters, err = deadletter.Open(ctx, deadletter.Config{Cluster: cfg.cluster, Topic: cfg.deadLetters, Explains: true, Connector: cfg.Name})
+	}
+	if err != nil {
+		client.Close()
+		return nil, broker.Classify(err)
+	}
+	return s, nil
+}
+
+func (c *Config) dial(ctx context.Context) (*kgo.Client, error) {
+	return c.cluster.Dial(ctx, append(broker.BoundedFetches(), kgo.FetchIsolationLevel(kgo.ReadCommitted()))...)
+}
+
+// Close disconnects.
+func (s *Source) Close() {
+	if s.client.Close(); s.deadLetters != nil {
+		s.deadLetters.Close()
+	}
+}
+
+// Confirm implements source.Source. Topics forget by their retention alone.
+func (s *Source) Confirm(envelope.Position) {}
+
+// reading is one call of Read.
+type reading struct {
+	*Source
+	*decoder
+	to source.Receiver
+	at position
+	// tables has those of each topic, by their schema.
+	tables map[string]map[string]*table
+	// waiting has, by topic, the delete of a key change whose create has not come yet.
+	waiting map[string]*message
+	// behind has the end that each partition had at the start, until it is reached.
+	behind    map[partition]int64
+	following map[string]bool
+	// misplaced has the topics that have been warned of.
+	misplaced map[string]bool
+	// replaced has the tables that a new copy takes the place of, until it is whole.
+	replaced map[string]*envelope.Table
+	seq      uint64
+}
+
+type partition struct {
+	topic  string
+	number int32
+}
+
+// Read implements source.Source.
+func (s *Source) Read(ctx context.Context, from envelope.Checkpoint, to source.Receiver) error {
+	r, err := s.resume(from, to)
+	if err == nil {
+		err = r.look(ctx, true)
+	}
+	if err == nil && from.IsZero() {
+		err = to.Copy(ctx)
+	}
+	begun := !from.IsZero()
+	for lookedAt := time.Now(); err == nil && (!s.cfg.Once || len(r.behind) > 0); {
+		wait, cancel := context.WithTimeout(ctx, idleInterval)
+		fetches := s.client.PollFetches(wait)
+		cancel()
+		err, begun = r.take(ctx, fetches), begun || fetches.NumRecords() > 0
+		if err == nil && time.Since(lookedAt) > lookInterval {
+			err, lookedAt = r.look(ctx, false), time.Now()
+		}
+		shown := len(r.behind) == 0 || (begun && len(r.replaced) == 0)
+		if stopped := errors.Is(err, ErrStopped); shown && (stopped || (err == nil && to.Due())) {
+			err = cmp.Or(r.commit(ctx), err)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return r.commit(ctx)
+}
+
+func (s *Source) resume(from envelope.Checkpoint, to source.Receiver) (r *reading, err error) {
+	if !from.IsZero() && from.Position.Source != s.identity {
+		return nil, fmt.Errorf("%w: it was copied from %s, and the source is now %s", envelope.ErrNeedsCopy, from.Position.Source, s.identity)
+	}
+	r = &reading{Source: s, decoder: newDecoder(s.cfg), to: to, behind: map[partition]int64{}, following: map[string]bool{}, misplaced: map[string]bool{}}
+	r.waiting = map[string]*message{}
+	if r.at, err = parsePosition(from); err != nil {
+		return nil, err
+	}
+	r.tables, r.replaced = map[string]map[string]*table{}, map[string]*envelope.Table{}
+	for _, entry := range from.Tables {
+		named, err := s.cfg.recopied.Has(topicOf(entry))
+		switch {
+		case err != nil:
+		case from.IsZero() || (named && s.cfg.Recopy):
+			r.replaced[entry.ID] = entry
+			delete(r.at.Topics, topicOf(entry))
+		default:
+			err = r.goOnWith(entry)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return r, nil
+}
+
+// goOnWith takes up a table where the checkpoint left it.
+func (r *reading) goOnWith(entry *envelope.Table) error {
+	t, err := resumeTable(entry)
+	if err != nil {
+		return err
+	}
+	r.put(t)
+	if at := r.at.Topics[topicOf(entry)]; at != nil && at.Sources == nil {
+		at.Sources, at.Merged = map[string]map[string]int64{entry.ID: {unknownSource: 0}}, true
+	}
+	return nil
+}
+
+// emptyReplaced leaves no rows in a table whose topic has been read anew, and has had no change.
+func (r *reading) emptyReplaced(ctx context.Context) error {
+	for id, entry := range r.replaced {
+		topic := topicOf(entry)
+		if delete(r.replaced, id); r.tables[topic][entry.Schema] != nil || !r.following[topic] {
+			continue
+		}
+		t, err := resumeTable(entry)
+		if err != nil {
+			return err
+		}
+		r.at.Spent++
+		t = t.revised(func(e *envelope.Table) { e.Version, e.Copy = r.at.Spent, r.at.Spent })
+		r.put(t)
+		r.at.Topics[topic].sourcesOf(t) // so that it is known to have none
+		if err := r.send(ctx, &envelope.Change{Table: t.entry, Op: envelope.Truncate}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reading) take(ctx context.Context, fetches kgo.Fetches) error {
+	for record := range fetches.RecordsAll() {
+		if !record.Attrs.IsControl() {
+			if err := r.deliver(ctx, record); err != nil {
+				return err
+			}
+		}
+		p := partition{record.Topic, record.Partition}
+		if r.at.Topics[p.topic].Next[p.number] = record.Offset + 1; record.Offset+1 >= r.behind[p] {
+			delete(r.behind, p)
+		}
+	}
+	for _, failure := range fetches.Errors() {
+		switch err := failure.Err; {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case errors.Is(err, context.DeadlineExceeded):
+		case errors.Is(err, kerr.OffsetOutOfRange):
+			return expired(failure.Topic, failure.Partition, r.at.Topics[failure.Topic].Next[failure.Partition])
+		default:
+			return broker.Classify(fmt.Errorf("read topic %s: %w", failure.Topic, err))
+		}
+	}
+	return nil
+}
+
+func (r *reading) commit(ctx context.Context) error {
+	if err := r.emptyReplaced(ctx); err != nil {
+		return err
+	}
+	if r.deadLetters != nil {
+		if err := r.deadLetters.Flush(ctx); err != nil {
+			return err
+		}
+	}
+	var listed []*envelope.Table
+	for _, topic := range slices.Sorted(maps.Keys(r.tables)) {
+		for _, t := range r.tablesOf(topic) {
+			listed = append(listed, t.entry)
+		}
+	}
+	return r.to.Commit(ctx, envelope.Checkpoint{Position: envelope.Position{Source: r.identity, Token: r.token()}, Tables: listed})
+}

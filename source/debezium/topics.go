@@ -1,0 +1,166 @@
+package debezium
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/tailrace-cdc/tailrace/internal/broker"
+)
+
+const (
+	snapshotAgain = "have its connector snapshot the table again"
+	readAnew      = "run once with --recopy and &recopy=TOPIC"
+	// startOver is the remedy for a topic that is wrong however often it is read.
+	startOver = "leave the topic out of the source's pattern; or delete it, " + snapshotAgain + ", and " + readAnew
+)
+
+func expired(topic string, partition int32, offset int64) error {
+	return fmt.Errorf("%w: topic %s, partition %d, no longer has offset %d, which is the next to read; %s, and %s", ErrStopped, topic, partition, offset, snapshotAgain, readAnew)
+}
+
+func (c *Config) noTopics() error {
+	return fmt.Errorf("no topic that this client may see matches %q; a pattern has to match the whole name", c.Topics.Missing(nil))
+}
+
+// bounds are the offsets that some topics hold, up to the first open transaction.
+type bounds struct{ starts, ends kadm.ListedOffsets }
+
+func listBounds(ctx context.Context, client *kgo.Client, topics []string) (b bounds, err error) {
+	if len(topics) == 0 { // which would mean all
+		return b, nil
+	}
+	admin := kadm.NewClient(client)
+	err = broker.Persist(ctx, func() (err error) {
+		if b.starts, err = admin.ListStartOffsets(ctx, topics...); err == nil {
+			b.ends, err = admin.ListCommittedOffsets(ctx, topics...)
+		}
+		return cmp.Or(err, b.starts.Error(), b.ends.Error())
+	})
+	if err != nil {
+		return b, broker.Classify(fmt.Errorf("list the topics' offsets: %w", err))
+	}
+	return b, nil
+}
+
+func (b bounds) of(topic string, partition int32) (start, end int64) {
+	return b.starts[topic][partition].Offset, b.ends[topic][partition].Offset
+}
+
+// look starts on the topics and partitions that are new, and checks the others.
+func (r *reading) look(ctx context.Context, first bool) error {
+	found, err := r.cfg.Topics.Find(ctx, r.client)
+	if err != nil {
+		return err
+	}
+	if first && len(found) == 0 {
+		return r.cfg.noTopics()
+	}
+	for name := range r.at.Topics {
+		if err := r.checkTopic(ctx, name, found, first); err != nil {
+			return err
+		}
+	}
+	var added []string
+	for _, name := range found.Names() {
+		if !r.following[name] {
+			added = append(added, name)
+		}
+	}
+	held, err := listBounds(ctx, r.client, added)
+	for i := 0; i < len(added) && err == nil; i++ {
+		err = r.follow(found[added[i]], held, first)
+	}
+	return err
+}
+
+func (r *reading) checkTopic(ctx context.Context, name string, found kadm.TopicDetails, first bool) error {
+	now, exists := found[name]
+	selected, err := r.cfg.Topics.Has(name)
+	replaced, known := !exists || now.ID.String() != r.at.Topics[name].ID, r.tables[name] != nil
+	switch {
+	case err != nil || (!replaced && len(now.Partitions) == len(r.at.Topics[name].Next)):
+		return err
+	case known && !selected:
+		if first {
+			r.cfg.Logger.WarnContext(ctx, "the topic is not selected, so its table stays as it is until it is again", "topic", name)
+		}
+		return nil
+	case known && replaced:
+		return fmt.Errorf("%w: topic %s was deleted, or this client may no longer see it; to keep its table as it is, leave it out of the source's pattern; or else %s, and %s",
+			ErrStopped, name, snapshotAgain, readAnew)
+	case known:
+		return fmt.Errorf("%w: topic %s has gone from %d to %d partitions, so the changes of a key are no longer in order; %s",
+			ErrStopped, name, len(r.at.Topics[name].Next), len(now.Partitions), startOver)
+	}
+	r.client.PurgeTopicsFromConsuming(name)
+	for number := range r.at.Topics[name].Next {
+		delete(r.behind, partition{name, int32(number)})
+	}
+	delete(r.following, name)
+	delete(r.waiting, name)
+	delete(r.at.Topics, name)
+	return nil
+}
+
+func (r *reading) follow(topic kadm.TopicDetail, held bounds, awaited bool) error {
+	at, fresh, trimmed := r.at.Topics[topic.Topic], false, false
+	if fresh = at == nil; fresh {
+		at = &place{ID: topic.ID.String(), Next: make([]int64, len(topic.Partitions))}
+	}
+	offsets := map[int32]kgo.Offset{}
+	for number := range int32(len(at.Next)) {
+		start, end := held.of(topic.Topic, number)
+		if fresh || (r.tables[topic.Topic] == nil && at.Next[number] > 0) { // it has had records and no change, as a topic of heartbeats
+			at.Next[number], trimmed = max(start, at.Next[number]), trimmed || (fresh && start > 0)
+		}
+		if at.Next[number] < start {
+			return expired(topic.Topic, number, at.Next[number])
+		}
+		if offsets[number] = kgo.NewOffset().At(at.Next[number]); awaited && at.Next[number] < end {
+			r.behind[partition{topic.Topic, number}] = end
+		}
+	}
+	if named, _ := r.cfg.recopied.Has(topic.Topic); trimmed && slices.Contains(r.at.Former, topic.Topic) && (!named || !r.cfg.Recopy) {
+		return fmt.Errorf("%w: topic %s has lost its first records, so reading it anew would drop the rows that have not changed since; "+
+			"name the topics to read anew, each after a new snapshot, with &recopy=REGEX beside --recopy", ErrStopped, topic.Topic)
+	}
+	r.at.Former, at.Trimmed = slices.DeleteFunc(r.at.Former, func(name string) bool { return name == topic.Topic }), at.Trimmed || trimmed
+	r.at.Topics[topic.Topic], r.following[topic.Topic] = at, true
+	r.client.AddConsumePartitions(map[string]map[int32]kgo.Offset{topic.Topic: offsets})
+	return nil
+}
+
+// checkTrimmed comes before the first change of a topic that has lost its first records.
+// It comes no earlier, since a topic of heartbeats or transactions loses nothing that a table needs.
+func (r *reading) checkTrimmed(ctx context.Context, topic string) error {
+	if named, _ := r.cfg.recopied.Has(topic); !named {
+		compacted, err := r.isOnlyCompacted(ctx, topic)
+		if err != nil {
+			return err
+		}
+		if !compacted {
+			return fmt.Errorf("%w: topic %s has lost its first records, so its table would lack the rows that have not changed since; "+
+				"%s, and then accept what the topic holds by adding &recopy=REGEX to the source; or leave it out of the source's pattern", ErrStopped, topic, snapshotAgain)
+		}
+	}
+	r.cfg.Logger.WarnContext(ctx, "the topic has lost its first records; unless a snapshot follows them or only compaction removed them, the mirror lacks the rows that have not changed since", "topic", topic)
+	r.at.Topics[topic].Trimmed = false
+	return nil
+}
+
+// isOnlyCompacted reports whether a topic is known to keep the last record of every key, wherever it starts. A client that may not see its config does not know that.
+func (s *Source) isOnlyCompacted(ctx context.Context, topic string) (bool, error) {
+	described, err := kadm.NewClient(s.client).DescribeTopicConfigs(ctx, topic)
+	if denied := new(kadm.AuthError); err != nil && !errors.As(err, &denied) {
+		return false, broker.Classify(fmt.Errorf("read the cleanup.policy of topic %s: %w", topic, err))
+	}
+	return len(described) == 1 && slices.ContainsFunc(described[0].Configs, func(c kadm.Config) bool {
+		return c.Key == "cleanup.policy" && c.MaybeValue() == "compact"
+	}), nil
+}

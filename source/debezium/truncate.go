@@ -1,0 +1,204 @@
+package debezium
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/broker"
+	"github.com/tailrace-cdc/tailrace/internal/converter"
+	"github.com/tailrace-cdc/tailrace/internal/event"
+)
+
+// maxKeyBytes bounds the memory for the keys of a truncated table.
+const maxKeyBytes = 32 << 20
+
+// truncate removes from a table the rows of the source's table that a TRUNCATE names.
+func (r *reading) truncate(ctx context.Context, m *message, t *table) error {
+	at := r.at.Topics[m.Topic]
+	if len(at.Next) > 1 {
+		return stopAt(m.Record, errors.New("it is a TRUNCATE, and the other partitions do not show what came before it; "+startOver))
+	}
+	sources := at.sourcesOf(t)
+	emptiesAll := m.emptiesAll(sources)
+	if _, unknown := sources[unknownSource]; unknown && !emptiesAll && m.namesSource() {
+		var err error
+		if emptiesAll, err = r.presumeOneSource(ctx, m, t); err != nil {
+			return err
+		}
+	}
+	if emptiesAll {
+		t = t.revised(func(e *envelope.Table) { e.Version = r.at.Spent + 1 })
+		r.put(t)
+		clear(sources)
+		return r.send(ctx, &envelope.Change{Table: t.entry, Op: envelope.Truncate, Origin: m.origin()})
+	}
+	if !m.namesSource() {
+		return stopAt(m.Record, errors.New("it is a TRUNCATE that does not say which of the topic's tables it is about; "+startOver))
+	}
+	since, hasRows := sources[m.source()]
+	if _, unknown := sources[unknownSource]; unknown {
+		since, hasRows = 0, true
+	}
+	if !hasRows {
+		return nil
+	}
+	err := r.deleteRows(ctx, m, t, since, share{of: 1})
+	if err == nil {
+		delete(sources, m.source())
+	}
+	return err
+}
+
+// emptiesAll reports whether a TRUNCATE is of the only source that a table has rows from.
+func (m *message) emptiesAll(sources map[string]int64) bool {
+	if _, unknown := sources[unknownSource]; !m.namesSource() {
+		return len(sources) <= 1 || (unknown && len(sources) == 2)
+	}
+	unrouted := strings.HasSuffix(m.Topic, notInTopic.ReplaceAllString("."+m.schema()+"."+event.Get[string](m.block, "table"), "_"))
+	for source := range sources {
+		if source != m.source() && (source != unknownSource || !unrouted) {
+			return false
+		}
+	}
+	return true
+}
+
+// presumeOneSource is for a table whose first records were read before their sources were noted, and have since expired.
+// It reports whether all that is still known points to the truncated table as the only one on the topic.
+func (r *reading) presumeOneSource(ctx context.Context, truncate *message, t *table) (bool, error) {
+	at := r.at.Topics[truncate.Topic]
+	if at.Identified || truncate.looksLikeShardOf(t) {
+		return false, nil
+	}
+	for source := range at.sourcesOf(t) {
+		if source != unknownSource && source != truncate.source() {
+			return false, nil
+		}
+	}
+	held, err := listBounds(ctx, r.client, []string{truncate.Topic})
+	start, _ := held.of(truncate.Topic, truncate.Partition)
+	if err != nil || start == 0 { // With every record there, deleteRows presumes nothing.
+		return false, err
+	}
+	alone := true
+	err = r.reread(ctx, truncate, min(start, truncate.Offset), func(record *kgo.Record) error {
+		m, err := r.read(ctx, record)
+		alone = alone && (m == nil || !m.namesSource() || m.source() == truncate.source())
+		return err
+	})
+	if err == nil && alone {
+		r.cfg.Logger.WarnContext(ctx, "a TRUNCATE empties the whole table, since the records that its topic still has show no other source", "table", t.entry.String(), "from", truncate.source())
+	}
+	return alone, err
+}
+
+// looksLikeShardOf reports whether a mirror table's names or key suggest that the message's source is one of several.
+func (m *message) looksLikeShardOf(t *table) bool {
+	suffix, extends := strings.CutPrefix(event.Get[string](m.block, "table"), t.entry.Name)
+	_, identified := t.index["__dbz__physicalTableIdentifier"]
+	return identified || (extends && suffix != "") || m.schema() != t.entry.Schema || event.Get[string](m.block, "db") != t.entry.Database
+}
+
+// A share is the keys whose hash leaves a remainder n when it is divided by of.
+type share struct{ n, of uint64 }
+
+var errTooManyKeys = errors.New("the keys do not fit in memory")
+
+// deleteRows deletes a share of a truncated table's rows from a mirror table that has
+// those of others too. The mirror does not know where a row came from, so the topic is
+// read again from the table's first record. A share that is too large is halved.
+func (r *reading) deleteRows(ctx context.Context, truncate *message, t *table, since int64, s share) error {
+	keys, err := r.liveKeys(ctx, truncate, t, since, s)
+	if errors.Is(err, errTooManyKeys) {
+		if err := r.deleteRows(ctx, truncate, t, since, share{s.n, 2 * s.of}); err != nil {
+			return err
+		}
+		return r.deleteRows(ctx, truncate, t, since, share{s.n + s.of, 2 * s.of})
+	}
+	if err != nil {
+		return err
+	}
+	for _, id := range slices.Sorted(maps.Keys(keys)) {
+		if err := r.send(ctx, &envelope.Change{Table: t.entry, Op: envelope.Delete, Before: t.rowOfKey(keys[id]), Origin: truncate.origin()}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// liveKeys returns the values of the keys whose last record before a TRUNCATE is a row of the truncated table.
+func (r *reading) liveKeys(ctx context.Context, truncate *message, t *table, since int64, s share) (map[string][]string, error) {
+	const entryBytes = 128
+	keys, size, merged := map[string][]string{}, 0, r.at.Topics[truncate.Topic].Merged
+	return keys, r.reread(ctx, truncate, since, func(record *kgo.Record) error {
+		m, err := r.read(ctx, record)
+		if err != nil || m == nil || !m.showsTable() || (m.schema() != t.entry.Schema && !merged) {
+			return err
+		}
+		c, _, err := r.decode(ctx, m, t)
+		if err != nil {
+			return err
+		}
+		key := keyOf(c)
+		id := fmt.Sprintf("%q", key)
+		if _, had := keys[id]; had {
+			delete(keys, id)
+			size -= entryBytes + 2*len(id)
+		}
+		if m.op == envelope.Delete || m.source() != truncate.source() || hash([]byte(id))%s.of != s.n {
+			return nil
+		}
+		if size > maxKeyBytes {
+			return errTooManyKeys
+		}
+		keys[id], size = key, size+entryBytes+2*len(id)
+		return nil
+	})
+}
+
+// reread visits the records from an offset up to a TRUNCATE, and passes over those that were set aside as unreadable.
+func (r *reading) reread(ctx context.Context, truncate *message, since int64, visit func(*kgo.Record) error) error {
+	held, err := listBounds(ctx, r.client, []string{truncate.Topic})
+	if err != nil {
+		return err
+	}
+	if start, _ := held.of(truncate.Topic, truncate.Partition); start > since {
+		return stopAt(truncate.Record, fmt.Errorf("it is a TRUNCATE of %s, which may share the topic with other tables, and the records that tell their rows apart have expired; "+
+			"empty the topic, have its connector snapshot all of its tables again, and %s", truncate.source(), readAnew))
+	}
+	client, err := r.cfg.dial(ctx)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	client.AddConsumePartitions(map[string]map[int32]kgo.Offset{truncate.Topic: {truncate.Partition: kgo.NewOffset().At(since)}})
+	for {
+		wait, cancel := context.WithTimeout(ctx, sampleTimeout)
+		fetches := client.PollFetches(wait)
+		cancel()
+		if err := fetches.Err(); err != nil {
+			return broker.Classify(fmt.Errorf("read topic %s again: %w", truncate.Topic, err))
+		}
+		for record := range fetches.RecordsAll() {
+			if record.Offset >= truncate.Offset {
+				return nil
+			}
+			if record.Attrs.IsControl() {
+				continue
+			}
+			switch err := visit(record); {
+			case errors.Is(err, converter.ErrUnavailable):
+				return broker.Classify(err)
+			case err != nil && !errors.Is(err, converter.ErrUnreadable):
+				return fmt.Errorf("read %s again: %w", broker.Place(record), err)
+			}
+		}
+	}
+}

@@ -1,0 +1,80 @@
+package binlog
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
+)
+
+// A Scout reads ahead in the binlog for DDL. The server's catalog only tells the
+// present, which is also a position's if no DDL lies between the two.
+type Scout struct {
+	server  *Server
+	from    Position
+	stream  *Stream // nil until the binlog has moved
+	effects []ddl.Effect
+	// rewrites are those of the effects after which a table's columns may not read as they did.
+	rewrites []ddl.Effect
+	// existing has tables that are known to have been there at its position.
+	existing map[ddl.Name]bool
+}
+
+// Scout returns one for a position.
+func (s *Server) Scout(from Position) *Scout { return &Scout{server: s, from: from} }
+
+// Advance reads up to the present.
+func (s *Scout) Advance(ctx context.Context) error {
+	end, err := s.server.End(ctx)
+	if err != nil || (s.from.Server == end.Server && s.from.LSN() == end.LSN()) {
+		return err
+	}
+	if s.stream == nil {
+		if s.stream, err = s.server.Follow(ctx, s.from, StreamOptions{}); err != nil {
+			return err
+		}
+	}
+	defer context.AfterFunc(ctx, s.stream.Close)()
+	for s.stream.Reached() < end.LSN() {
+		e, err := s.stream.Next(ctx)
+		if err != nil {
+			return err
+		}
+		if e.Kind != Statement {
+			continue
+		}
+		for _, effect := range ddl.NewCatalog().Apply(e.Statement) {
+			if effect.Kind == ddl.Created && s.existing[effect.Name] { // MySQL logs a CREATE TABLE IF NOT EXISTS that does nothing
+				continue
+			}
+			if s.effects = append(s.effects, effect); !e.Statement.KeepsColumns() {
+				s.rewrites = append(s.rewrites, effect)
+			}
+		}
+	}
+	return nil
+}
+
+// Saw reports whether any DDL so far was about a table.
+func (s *Scout) Saw(name ddl.Name) bool {
+	return slices.ContainsFunc(s.effects, func(e ddl.Effect) bool { return e.Touches(name) })
+}
+
+func (s *Scout) sawRewrite(name ddl.Name) bool {
+	return slices.ContainsFunc(s.rewrites, func(e ddl.Effect) bool { return e.Touches(name) })
+}
+
+// Named returns the tables that DDL so far has named, with repeats.
+func (s *Scout) Named() (names []ddl.Name) {
+	for _, e := range s.effects {
+		names = append(names, e.Name, e.From)
+	}
+	return slices.DeleteFunc(names, func(name ddl.Name) bool { return name.Table == "" })
+}
+
+// Close disconnects.
+func (s *Scout) Close() {
+	if s.stream != nil {
+		s.stream.Close()
+	}
+}

@@ -1,0 +1,150 @@
+package binlog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
+)
+
+// Snapshot is some tables as they were at one position. It is not safe for concurrent use.
+type Snapshot struct {
+	At     Position
+	Origin envelope.Origin
+	// Tables are those that were picked just after At. Any that the Scout has seen may have been others at At.
+	Tables []Listed
+	*Scout
+	// RowsPerSecond is 0 for no limit.
+	RowsPerSecond int
+
+	conn *Conn
+	// prober looks for sessions that wait for conn's locks.
+	prober   control
+	retained retainedLocks
+}
+
+// Snapshot takes one of the tables that a function picks. On a busy MySQL it holds up their writers for a moment.
+func (s *Server) Snapshot(ctx context.Context, picks func(ddl.Name) bool) (_ *Snapshot, err error) {
+	snap := new(Snapshot)
+	snap.prober.connect = s.connectImpatiently
+	if snap.conn, err = s.Connect(ctx); err != nil {
+		return nil, err
+	}
+	if s.MariaDB {
+		err = snap.beginOnMariaDB(ctx, s, picks)
+	} else {
+		err = snap.beginOnMySQL(ctx, s, picks)
+	}
+	if err != nil {
+		snap.conn.Close()
+		return nil, err
+	}
+	snap.Scout = &Scout{server: s, from: snap.At, existing: map[ddl.Name]bool{}}
+	for _, t := range snap.Tables {
+		snap.existing[t.Name] = !s.MariaDB // which has listed them with no lock
+	}
+	snap.Origin = envelope.Origin{LSN: snap.At.LSN(), CommitLSN: snap.At.LSN(), TimeMicros: time.Now().UnixMicro(), Binlog: &envelope.BinlogOrigin{File: snap.At.File, Pos: snap.At.Pos}}
+	return snap, nil
+}
+
+// connectImpatiently opens a session that waits for a lock as briefly as the server allows.
+func (s *Server) connectImpatiently(ctx context.Context) (*Conn, error) {
+	conn, err := s.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := conn.Exec(ctx, "SET lock_wait_timeout = 0"); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}
+
+func (s *Snapshot) begin(ctx context.Context) error {
+	return s.conn.Exec(ctx, "SET character_set_results = NULL", "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
+}
+
+// beginOnMariaDB needs no lock, since that server tells a snapshot's position.
+func (s *Snapshot) beginOnMariaDB(ctx context.Context, server *Server, picks func(ddl.Name) bool) error {
+	if err := s.begin(ctx); err != nil {
+		return err
+	}
+	rows, err := s.conn.Query(ctx, "SHOW STATUS LIKE 'binlog_snapshot_%'")
+	if err != nil || len(rows) != 2 {
+		return errors.Join(errors.New("the server does not tell the position of a snapshot"), err)
+	}
+	s.At = Position{File: rows[0][1], Server: server.ID}
+	if s.At.Pos, err = strconv.ParseUint(rows[1][1], 10, 64); err != nil {
+		return err
+	}
+	if s.At.GTIDs, err = s.conn.Value(ctx, fmt.Sprintf("SELECT BINLOG_GTID_POS(%s, %d)", Literal(s.At.File), s.At.Pos)); isDenied(err) {
+		return server.Grant("look into the binlog", "REPLICATION CLIENT", "*.*")
+	} else if err != nil {
+		return err
+	}
+	s.Tables, err = server.List(ctx, picks)
+	return err
+}
+
+// beginOnMySQL takes a lock only if the server is never idle for an instant.
+func (s *Snapshot) beginOnMySQL(ctx context.Context, server *Server, picks func(ddl.Name) bool) error {
+	listed, err := server.List(ctx, picks)
+	if err != nil {
+		return err
+	}
+	begun, err := s.beginBetweenCommits(ctx, server)
+	if err == nil && !begun {
+		err = s.beginUnderLock(ctx, server, listed)
+	}
+	if err == nil {
+		s.Tables, err = server.List(ctx, picks)
+	}
+	if err == nil && !slices.EqualFunc(s.Tables, listed, func(a, b Listed) bool { return a.Name == b.Name }) {
+		return ErrBusy
+	}
+	return err
+}
+
+// Close disconnects.
+func (s *Snapshot) Close() {
+	s.conn.Close()
+	s.retained.close()
+	s.prober.close()
+	s.Scout.Close()
+}
+
+// Estimates returns the rows of each table, by name.
+func (s *Snapshot) Estimates() map[string]uint64 {
+	estimates := map[string]uint64{}
+	for _, t := range s.Tables {
+		estimates[t.String()] = t.Rows
+	}
+	return estimates
+}
+
+func (s *Snapshot) paced(ctx context.Context, each func([]mysql.FieldValue) error) func([]mysql.FieldValue) error {
+	if s.RowsPerSecond == 0 {
+		return each
+	}
+	const slack = 10 * time.Millisecond
+	due := time.Now()
+	return func(values []mysql.FieldValue) error {
+		if due = due.Add(time.Second / time.Duration(s.RowsPerSecond)); time.Since(due) > 10*slack { // a stall earns no burst
+			due = time.Now()
+		} else if time.Until(due) > slack {
+			select {
+			case <-ctx.Done():
+				return ctx.Err()
+			case <-time.After(time.Until(due)):
+			}
+		}
+		return each(values)
+	}
+}

@@ -1,0 +1,91 @@
+package binlog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/tailrace-cdc/tailrace/source"
+	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
+)
+
+// Listed is a table that the user can see.
+type Listed struct {
+	ddl.Name
+	// Rows is an estimate.
+	Rows uint64
+}
+
+// List returns the tables that a function picks, by name. It leaves out views and sequences.
+func (s *Server) List(ctx context.Context, picks func(ddl.Name) bool) (tables []Listed, err error) {
+	rows, err := s.Query(ctx, `SELECT table_schema, table_name, table_rows FROM information_schema.tables WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')
+		AND table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')`)
+	for _, row := range rows {
+		t := Listed{Name: s.Session("").Fold(ddl.Name{Database: row[0], Table: row[1]})}
+		if t.Rows, _ = strconv.ParseUint(row[2], 10, 64); picks(t.Name) {
+			tables = append(tables, t)
+		}
+	}
+	slices.SortFunc(tables, func(a, b Listed) int { return a.Compare(b.Name) })
+	return tables, err
+}
+
+// ErrAltered marks a table that is no longer what it was at a position.
+var ErrAltered = source.Interrupted(errors.New("it was altered meanwhile"))
+
+// Definition is a table's, as it is now.
+type Definition struct {
+	*ddl.Table
+	// Text is the statement that would create it.
+	Text string
+}
+
+// Define reads one. It has a Text even if that cannot be parsed.
+func (s *Server) Define(ctx context.Context, name ddl.Name) (d Definition, err error) {
+	rows, err := s.Query(ctx, "SHOW CREATE TABLE "+name.SQL())
+	if err != nil {
+		return d, s.blameTable(name, err)
+	}
+	d.Text = rows[0][1]
+	if d.Table, err = ddl.ParseTable(d.Text, s.Session(name.Database)); err != nil {
+		return d, tableError{error: fmt.Errorf("table %s: %w", name, err)}
+	}
+	return d, nil
+}
+
+// tableError is one that concerns a table alone.
+type tableError struct {
+	error
+	denied bool
+}
+
+func (e tableError) Unwrap() error { return e.error }
+
+// IsTablesOwn reports whether an error concerns one table alone, so that the others can go on.
+func IsTablesOwn(err error) bool {
+	_, is := errors.AsType[tableError](err)
+	return is || errors.Is(err, ErrAltered)
+}
+
+// IsHidden reports whether an error is that of a table which the user may not read, if it exists.
+func IsHidden(err error) bool {
+	e, _ := errors.AsType[tableError](err)
+	return e.denied
+}
+
+func (s *Server) blameTable(name ddl.Name, err error) error {
+	switch {
+	case isDenied(err):
+		return tableError{s.Grant("read table "+name.String(), "SELECT", ddl.Quote(name.Database)+".*"), true}
+	case hasCode(err, mysql.ER_NO_SUCH_TABLE, mysql.ER_BAD_DB_ERROR, mysql.ER_BAD_FIELD_ERROR, mysql.ER_LOCK_DEADLOCK, mysql.ER_LOCK_WAIT_TIMEOUT, tableChanged):
+		return ErrAltered
+	case IsRefusal(err):
+		return tableError{error: fmt.Errorf("read table %s: %w", name, err)}
+	default:
+		return err
+	}
+}

@@ -1,0 +1,266 @@
+package connector
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
+	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
+	"github.com/tailrace-cdc/tailrace/source/mysql/value"
+)
+
+// streamer is one run of the binlog.
+type streamer struct {
+	*task
+	stream *binlog.Stream
+	tables map[ddl.Name]*table // nil for one whose rows are skipped
+
+	// earlier says what an earlier run has sent of the first transaction. That part is read again, muted, so that its totals come out whole.
+	earlier offset
+	open    bool // from a Begin to its Commit
+	beatAt  time.Time
+
+	resnapshot resnapshot
+}
+
+func (t *task) follow(ctx context.Context) (err error) {
+	st := &streamer{task: t, tables: map[ddl.Name]*table{}, earlier: t.stored}
+	if !t.stored.countsAlike(t.server.ID, t.replica.Queries) {
+		t.Logger.WarnContext(ctx, "a transaction that was sent in part is sent again whole, since the server or include.query has changed")
+		st.earlier = offset{}
+	}
+	if st.stream, err = t.server.Follow(t.stop, t.stored.position(), t.replica); err != nil {
+		return err
+	}
+	defer st.stream.Close()
+	defer context.AfterFunc(ctx, st.stream.Close)()
+	defer st.resnapshot.retryIn(0)
+	if err := st.recoverAll(ctx); err != nil {
+		return err
+	}
+	if err := st.trackAll(); err != nil {
+		return err
+	}
+	t.Started()
+	t.Logger.InfoContext(ctx, "streaming", "from", t.stored.position().String())
+	for err == nil {
+		var e *binlog.Event
+		if e, err = st.stream.Next(ctx); err == nil {
+			t.Alive()
+			err = st.handle(ctx, e)
+		}
+	}
+	return err
+}
+
+// recoverAll takes the definitions that the history lacks while that is still possible, which it no longer is after their next DDL.
+func (st *streamer) recoverAll(ctx context.Context) error {
+	tables, err := st.server.List(ctx, func(name ddl.Name) bool { return st.captures(name) && st.schema.Tables[name] == nil })
+	scout := st.server.Scout(st.stored.position())
+	defer scout.Close()
+	for i := 0; err == nil && i < len(tables); i++ {
+		err = st.schema.recover(st.stop, tables[i].Name, st.stored.position(), scout)
+		if _, is := errors.AsType[stranger](err); is { // it may only be younger than the offset
+			err = nil
+		}
+	}
+	return err
+}
+
+func (st *streamer) handle(ctx context.Context, e *binlog.Event) (err error) {
+	if e.Kind != binlog.Idle {
+		if st.emit.Muted = (st.open || e.Kind == binlog.Begin) && e.Index < st.earlier.Events; st.withholdsQueries {
+			st.stream.Origin.Binlog.Query = nil
+		}
+	}
+	switch e.Kind {
+	case binlog.Begin:
+		st.open = true
+		return st.emit.Begin(ctx, &st.stream.Origin)
+	case binlog.Rows:
+		if err := st.send(ctx, e); err != nil || (!st.Output.Overdue() && st.stop.Err() == nil) || e.Index < st.earlier.Events {
+			return err
+		}
+		return st.pause(ctx, e.Index+1)
+	case binlog.Statement:
+		return st.statement(ctx, e)
+	case binlog.Commit:
+		// Debezium's offset after a transaction's END record still lies within it, and counts the event before.
+		st.emit.Muted = st.emit.Muted || (st.open && st.earlier.Format == 0 && st.earlier.Events == e.Index && st.earlier.Rows == 0)
+		err = st.emit.Commit(ctx, &st.stream.Origin)
+		if st.open, st.emit.Muted, st.earlier = false, false, (offset{}); err != nil {
+			return err
+		}
+	}
+	return st.between(ctx)
+}
+
+// now returns the offset of the last whole transaction.
+func (st *streamer) now() offset {
+	now := offsetAt(st.stream.Position())
+	now.ServerID, now.Seconds, now.Events, now.Rows = st.stream.Origin.Binlog.ServerID, st.stream.Origin.TimeMicros/1e6, st.earlier.Events, st.earlier.Rows
+	now.Queries = st.replica.Queries
+	return now
+}
+
+// pause stores an offset within the open transaction.
+func (st *streamer) pause(ctx context.Context, events int) error {
+	within := st.now()
+	within.Events, within.Rows = events, 0
+	if err := st.store(ctx, within); err != nil || st.stop.Err() == nil {
+		return err
+	}
+	return errStopped
+}
+
+func (st *streamer) between(ctx context.Context) error {
+	if interval := st.settings.HeartbeatInterval; interval > 0 && time.Since(st.beatAt) >= interval {
+		if st.beatAt, st.busy = time.Now(), true; st.settings.HeartbeatQuery != "" {
+			if _, err := st.server.Query(ctx, st.settings.HeartbeatQuery); err != nil {
+				return fmt.Errorf("run heartbeat.action.query: %w", err)
+			}
+		}
+		if err := st.emit.Heartbeat(ctx); err != nil {
+			return err
+		}
+	}
+	if err := st.stepResnapshot(ctx); err != nil {
+		return err
+	}
+	stopping := st.stop.Err() != nil
+	if !stopping && !st.StoreIsDue(st.storedAt, st.busy) {
+		return nil
+	}
+	if err := st.store(ctx, st.now()); err != nil || !stopping {
+		return err
+	}
+	return errStopped
+}
+
+func (st *streamer) send(ctx context.Context, e *binlog.Event) error {
+	if !st.captures(e.Table.Name) {
+		return st.err
+	}
+	t, err := st.tableOf(ctx, e.Table)
+	if t == nil {
+		return err
+	}
+	if len(t.Key) == 0 && st.unread.has(e.Table.Name) { // Its snapshot will have these changes, and a consumer would count them twice.
+		return nil
+	}
+	st.busy = true
+	err = st.stream.Changes(t.reader, &t.change, func(c *envelope.Change) error {
+		st.emit.Muted = st.earlier.covers(e.Index, c.Origin.Binlog.Row)
+		return st.emit.Change(ctx, t.Table, c)
+	})
+	if errors.Is(err, value.ErrMisfit) {
+		return fmt.Errorf("table %s: %w, as after DDL that was kept out of the binlog; delete the schema history, which is then recovered", e.Table.Name, err)
+	}
+	return t.blame(err)
+}
+
+// tableOf returns nil for one whose rows are to be skipped.
+func (st *streamer) tableOf(ctx context.Context, logged *binlog.TableMap) (t *table, err error) {
+	t, known := st.tables[logged.Name]
+	if known && (t == nil || t.bound == logged) {
+		return t, nil
+	}
+	if t, err = st.bind(t, logged); errors.Is(err, value.ErrMisfit) {
+		scout := st.server.Scout(st.stream.Position())
+		defer scout.Close()
+		if err = st.schema.recover(ctx, logged.Name, st.stream.Position(), scout); err == nil {
+			t, err = st.bind(nil, logged)
+		}
+	}
+	if _, is := errors.AsType[stranger](err); st.skipsStrangers && (is || errors.Is(err, value.ErrMisfit)) {
+		st.Logger.WarnContext(ctx, "a table's changes are skipped until its next DDL, as inconsistent.schema.handling.mode asks", "cause", err)
+	} else if err != nil {
+		return nil, fmt.Errorf("read the rows of table %s: %w", logged.Name, err)
+	}
+	st.tables[logged.Name] = t
+	return t, nil
+}
+
+// bind takes the table as it was last compiled, or nil.
+func (st *streamer) bind(t *table, logged *binlog.TableMap) (_ *table, err error) {
+	definition := st.schema.Tables[logged.Name]
+	if definition == nil {
+		return nil, value.ErrMisfit
+	}
+	if t == nil {
+		t, err = st.compile(logged.Name, definition, true)
+	}
+	if err == nil {
+		err = t.reader.Bind(logged.Types, logged.Metadata)
+	}
+	if err != nil {
+		return nil, err
+	}
+	t.bound = logged
+	return t, nil
+}
+
+func (st *streamer) statement(ctx context.Context, e *binlog.Event) error {
+	s := e.Statement
+	if s.Writes() && slices.ContainsFunc(s.Mentions(), func(name ddl.Name) bool { return st.schema.Tables[name] != nil && st.captures(name) }) {
+		return st.stream.InPlaceOfRows()
+	}
+	after := offsetAt(st.stream.PositionAfter(e))
+	if st.schema.has(after) { // as when Debezium's GTIDs lie before a statement, and its position after
+		return nil
+	}
+	effects := st.schema.Apply(s)
+	st.followUnread(effects)
+	if err := st.followHidden(effects); err != nil {
+		return err
+	}
+	if err := st.checkNewCascades(ctx, effects); err != nil {
+		return err
+	}
+	for _, effect := range effects {
+		delete(st.tables, effect.Name)
+		delete(st.tables, effect.From)
+		if effect.Kind == ddl.Obscured && st.captures(effect.Name) {
+			st.Logger.WarnContext(ctx, "the table's definition will be read from the server", "table", effect.Name.String(), "because", effect.Rewrite)
+		}
+	}
+	if !slices.ContainsFunc(effects, func(e ddl.Effect) bool {
+		return st.remembers(e.Name) || (e.Kind == ddl.Renamed && st.remembers(e.From))
+	}) {
+		for _, effect := range effects { // or the next run, which has only the history, would know less
+			delete(st.schema.Tables, effect.Name)
+		}
+		return st.err
+	}
+	// Debezium has only milliseconds here.
+	origin := st.stream.Origin
+	origin.TimeMicros -= origin.TimeMicros % 1000
+	if st.busy = true; effects[0].Kind == ddl.Truncated && !slices.Contains(st.settings.Records.Skipped, envelope.Truncate) {
+		return st.truncate(ctx, effects[0], origin)
+	} else if name := effects[0].Name; effects[0].Kind == ddl.Truncated && st.captures(name) {
+		st.emit.NoteTruncate(&envelope.Table{Schema: name.Database, Name: name.Table})
+	}
+	if err := st.schema.record(ctx, s, after); err != nil {
+		return err
+	}
+	return st.announce(ctx, s, effects, origin)
+}
+
+func (st *streamer) truncate(ctx context.Context, e ddl.Effect, origin envelope.Origin) error {
+	if !st.captures(e.Name) {
+		return nil
+	}
+	definition := e.Table
+	if definition == nil { // a record with no row needs no column
+		definition = new(ddl.Table)
+	}
+	t, err := st.compile(e.Name, definition, true)
+	if err != nil {
+		return err
+	}
+	return st.emit.Change(ctx, t.Table, &envelope.Change{Table: t.change.Table, Op: envelope.Truncate, Origin: origin})
+}

@@ -1,0 +1,108 @@
+package connector
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
+	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
+	"github.com/tailrace-cdc/tailrace/source/mysql/value"
+)
+
+// table is one version of a captured table.
+type table struct {
+	*connector.Table
+	reader *value.Reader
+	bound  *binlog.TableMap // nil until a Rows event
+	change envelope.Change
+}
+
+// compile is for the binlog's rows, or a snapshot's, whose timestamps Debezium writes with no zeros at the end.
+func (t *task) compile(name ddl.Name, d *ddl.Table, streamed bool) (_ *table, err error) {
+	if d.Columns != nil {
+		if err := t.track(false, sourceTable(name, d)); err != nil {
+			return nil, err
+		}
+	}
+	definition := envelope.Table{Database: name.Database, Schema: name.Database, Name: name.Table, Connector: t.kind}
+	declarations := make([]connector.Declaration, len(d.Columns))
+	for i := range d.Columns {
+		column := value.Describe(&d.Columns[i])
+		if column.Type.Kind == envelope.TimestampTZ && !streamed {
+			column.Hints.Size = 0
+		}
+		if t.comments {
+			column.Hints.Doc = d.Columns[i].Comment
+		}
+		definition.Columns, declarations[i] = append(definition.Columns, column), declare(&d.Columns[i])
+		declarations[i].Hiding = t.hidden.Hiding(name.SQL(), 0, column.Name)
+	}
+	for _, column := range d.Identity() {
+		definition.Key = append(definition.Key, d.Find(column))
+	}
+	compiled, opts := new(table), value.Options{Charsets: t.server.Charsets, Debezium: true}
+	if compiled.Table, err = t.emit.Table(definition, declarations); err != nil {
+		return nil, err
+	}
+	for i := range d.Columns {
+		if opts.Columns = append(opts.Columns, i); compiled.Hides(i) {
+			opts.Columns[i] = -1
+		} else if value.Doubt(&d.Columns[i]) != nil {
+			t.emit.WarnOnce("a label has a question mark, which may stand for an emoji that the server's catalog cannot show", &definition, d.Columns[i].Name)
+		}
+	}
+	compiled.reader, compiled.change.Table = value.NewReader(d, opts), compiled.Table.Table
+	return compiled, nil
+}
+
+// blame names the row that has a value which cannot be read.
+func (t *table) blame(err error) error {
+	if value.IsUnfit(err) {
+		return fmt.Errorf("%s, %w", &t.change, err)
+	}
+	return err
+}
+
+// declare describes a column as Debezium's parser does.
+func declare(c *ddl.Column) connector.Declaration {
+	d := connector.Declaration{TypeName: c.Declared, Length: c.Length, Scale: c.Scale, Character: c.HoldsText()}
+	switch {
+	case c.Declared == "SERIAL":
+		d.TypeName = "BIGINT"
+	case strings.HasPrefix(c.Declared, "BOOL"):
+		d.Length = -1
+	case c.Type == "enum":
+		d.Length = 1
+	case c.Type == "set":
+		d.Length = 2*len(c.Labels) - 1
+	}
+	if c.Unsigned {
+		d.TypeName += " UNSIGNED"
+	}
+	if c.Zerofill {
+		d.TypeName += " ZEROFILL"
+	}
+	return d
+}
+
+// jdbcTypes has the constants of java.sql.Types. The rest are OTHER.
+var jdbcTypes = map[int32][]string{
+	-7: {"bit"}, -5: {"bigint"}, -3: {"varbinary"}, -2: {"binary"}, 1: {"char", "enum", "set"}, 3: {"decimal"}, 4: {"mediumint", "int", "year"}, 5: {"tinyint", "smallint"},
+	6: {"float"}, 8: {"double"}, 12: {"varchar", "tinytext", "text", "mediumtext", "longtext"}, 91: {"date"}, 92: {"time"}, 93: {"datetime"},
+	2004: {"tinyblob", "blob", "mediumblob", "longblob"}, 2014: {"timestamp"},
+}
+
+func jdbcType(c *ddl.Column) int32 {
+	const other = 1111
+	found := map[string]int32{"BOOL": 16, "BOOLEAN": 16, "NUMERIC": 2, "REAL": 7, "FLOAT": 6, "NCHAR": -15, "NVARCHAR": -9}[c.Declared]
+	for code, types := range jdbcTypes {
+		if found == 0 && slices.Contains(types, c.Type) {
+			found = code
+		}
+	}
+	return cmp.Or(found, other)
+}

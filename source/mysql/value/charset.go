@@ -1,0 +1,116 @@
+package value
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"unicode/utf8"
+)
+
+// Charsets turns text into UTF-8 just as its server does, since it asks the
+// server, once for each character. It is safe for concurrent use.
+type Charsets struct {
+	// Ask returns the UTF-8 of some bytes in a character set.
+	Ask func(charset string, raw []byte) ([]byte, error)
+
+	mu    sync.Mutex
+	known map[string]*alphabet
+}
+
+// An alphabet has "" for what has not been asked.
+type alphabet struct {
+	single [256]string
+	longer map[string]string
+}
+
+// Append appends the UTF-8 of a text.
+func (cs *Charsets) Append(dst []byte, charset string, raw []byte) ([]byte, error) {
+	if isUTF8(charset) {
+		return append(dst, raw...), checkUTF8(raw)
+	}
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	a := cs.known[charset]
+	if a == nil {
+		if a = (&alphabet{longer: map[string]string{}}); cs.known == nil {
+			cs.known = map[string]*alphabet{}
+		}
+		cs.known[charset] = a
+	}
+	for width := widthIn(charset); len(raw) > 0; {
+		character := raw[:min(len(raw), width(raw))]
+		text := a.single[raw[0]]
+		if len(character) > 1 {
+			text = a.longer[string(character)]
+		}
+		if text == "" {
+			var err error
+			if text, err = cs.learn(a, charset, character); err != nil {
+				return dst, err
+			}
+		}
+		dst, raw = append(dst, text...), raw[len(character):]
+	}
+	return dst, nil
+}
+
+func (cs *Charsets) learn(a *alphabet, charset string, character []byte) (string, error) {
+	answer, err := cs.Ask(charset, character)
+	if err != nil {
+		return "", err
+	}
+	// The server puts a question mark for what it cannot convert.
+	text, code := string(answer), 0
+	for _, b := range character {
+		code += int(b)
+	}
+	if text == "" || (text == "?" && code != '?') || !utf8.Valid(answer) {
+		return "", unfit{fmt.Errorf("holds bytes that are no character of %s", charset)}
+	}
+	if len(character) == 1 {
+		a.single[character[0]] = text
+	} else {
+		a.longer[string(character)] = text
+	}
+	return text, nil
+}
+
+func isUTF8(charset string) bool { return charset == "utf8mb4" || charset == "utf8mb3" }
+
+func checkUTF8(text []byte) error {
+	if !utf8.Valid(text) {
+		return unfit{errors.New("holds bytes that are not UTF-8")}
+	}
+	return nil
+}
+
+// widthIn returns what tells the size of a text's first character.
+func widthIn(charset string) func(text []byte) int {
+	switch charset {
+	case "ucs2":
+		return func([]byte) int { return 2 }
+	case "utf32":
+		return func([]byte) int { return 4 }
+	case "utf16":
+		return func(text []byte) int { return either(text[0]&0xFC == 0xD8, 4, 2) }
+	case "utf16le":
+		return func(text []byte) int { return either(len(text) > 1 && text[1]&0xFC == 0xD8, 4, 2) }
+	case "sjis", "cp932":
+		return func(text []byte) int { return either(text[0] < 0x80 || (0xA1 <= text[0] && text[0] <= 0xDF), 1, 2) }
+	case "ujis", "eucjpms":
+		return func(text []byte) int { return either(text[0] < 0x80, 1, either(text[0] == 0x8F, 3, 2)) }
+	case "big5", "euckr", "gb2312", "gbk", "gb18030":
+		return func(text []byte) int {
+			return either(text[0] < 0x80, 1, either(len(text) > 1 && text[1]-'0' <= 9, 4, 2))
+		}
+	default:
+		return func([]byte) int { return 1 }
+	}
+}
+
+func either(condition bool, yes, no int) int {
+	if condition {
+		return yes
+	}
+	return no
+}

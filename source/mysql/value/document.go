@@ -1,0 +1,177 @@
+package value
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+)
+
+// The types of MySQL's binary JSON. The integers lie between jsonLiteral and jsonDouble, each signed before its unsigned.
+const (
+	jsonSmallObject, jsonLargeObject, jsonSmallArray, jsonLargeArray = 0, 1, 2, 3
+	jsonLiteral, jsonInt16, jsonInt32, jsonInt64                     = 4, 5, 7, 9
+	jsonDouble, jsonString, jsonOpaque                               = 11, 12, 15
+
+	deepest = 100 // as in the server
+)
+
+// A printer spells a binary document as the server does, or else as Debezium does.
+type printer struct {
+	out      []byte
+	debezium bool
+	depth    int
+	damaged  bool
+}
+
+func appendDocument(dst, raw []byte, debezium bool) ([]byte, error) {
+	if len(raw) == 0 { // what a NOT NULL column gets that has no default
+		return append(dst, "null"...), nil
+	}
+	p := printer{out: dst, debezium: debezium}
+	if p.value(raw[0], raw[1:]); p.damaged {
+		return dst, unfit{errors.New("holds a damaged document")}
+	}
+	return p.out, checkUTF8(p.out[len(dst):])
+}
+
+// part returns nothing if data is too short.
+func (p *printer) part(data []byte, at, size int) []byte {
+	if at < 0 || size < 0 || at > len(data) || size > len(data)-at {
+		p.damaged = true
+		return nil
+	}
+	return data[at : at+size]
+}
+
+func (p *printer) sized(data []byte) []byte {
+	size, used := binary.Uvarint(data)
+	return p.part(data, either(used > 0, used, -1), int(size))
+}
+
+func (p *printer) value(kind byte, data []byte) {
+	switch {
+	case kind <= jsonLargeArray:
+		p.container(kind < jsonSmallArray, either(kind%2 == 0, 2, 4), data)
+	case kind == jsonLiteral:
+		p.out = append(p.out, [...]string{"null", "true", "false"}[littleEndian(p.part(data, 0, 1))%3]...)
+	case kind < jsonDouble:
+		p.out = appendInteger(p.out, p.part(data, 0, 2<<((kind-jsonInt16)/2)), kind%2 == 0)
+	case kind == jsonDouble:
+		p.double(math.Float64frombits(littleEndian(p.part(data, 0, 8))))
+	case kind == jsonString:
+		p.quote(p.sized(data))
+	case kind == jsonOpaque && len(data) > 0:
+		p.opaque(data[0], p.sized(data[1:]))
+	default:
+		p.damaged = true
+	}
+}
+
+// container reads a count, a size, an object's keys' places, and then each value's type with its place, or with itself if it is small.
+func (p *printer) container(object bool, width int, data []byte) {
+	number := func(at, size int) int { return int(littleEndian(p.part(data, at, size))) }
+	count, keys := number(0, width), 2*width
+	values := keys + either(object, count*(width+2), 0)
+	p.out = append(p.out, "[{"[either(object, 1, 0)])
+	p.depth++
+	p.damaged = p.damaged || p.depth > deepest
+	for i := 0; i < count && !p.damaged; i++ {
+		if i > 0 {
+			p.separate(',')
+		}
+		if at := keys + i*(width+2); object {
+			p.quote(p.part(data, number(at, width), number(at+width, 2)))
+			p.separate(':')
+		}
+		at := values + i*(width+1)
+		if kind := byte(number(at, 1)); jsonLiteral <= kind && int(kind) < either(width == 2, jsonInt32, jsonInt64) {
+			p.value(kind, p.part(data, at+1, width))
+		} else {
+			place := number(at+1, width)
+			p.damaged = p.damaged || place <= at
+			p.value(kind, p.part(data, place, len(data)-place))
+		}
+	}
+	p.depth--
+	p.out = append(p.out, "]}"[either(object, 1, 0)])
+}
+
+func (p *printer) separate(mark byte) {
+	if p.out = append(p.out, mark); !p.debezium {
+		p.out = append(p.out, ' ')
+	}
+}
+
+func (p *printer) quote(text []byte) {
+	p.out = append(p.out, '"')
+	for _, c := range text {
+		if c >= ' ' && c != '"' && c != '\\' {
+			p.out = append(p.out, c)
+		} else if i := strings.IndexByte("\"\\\b\f\n\r\t", c); i >= 0 {
+			p.out = append(p.out, '\\', `"\bfnrt`[i])
+		} else if p.debezium {
+			p.out = fmt.Appendf(p.out, `\u%04X`, c)
+		} else {
+			p.out = fmt.Appendf(p.out, `\u%04x`, c)
+		}
+	}
+	p.out = append(p.out, '"')
+}
+
+func (p *printer) double(f float64) {
+	var buf [32]byte
+	digits, power, _ := bytes.Cut(strconv.AppendFloat(buf[:0], f, 'e', -1, 64), []byte("e"))
+	exponent, _ := strconv.Atoi(string(power))
+	_, decimals, _ := bytes.Cut(digits, []byte("."))
+	switch start := len(p.out); {
+	case p.debezium && (exponent >= 7 || exponent < -3):
+		p.out = appendInFull(p.out, f, exponent)
+	case exponent < -15 || (exponent >= 15 && len(decimals) <= exponent):
+		p.out = strconv.AppendInt(append(append(p.out, digits...), 'e'), int64(exponent), 10)
+	default:
+		if p.out = strconv.AppendFloat(p.out, f, 'f', -1, 64); bytes.IndexByte(p.out[start:], '.') < 0 {
+			p.out = append(p.out, ".0"...)
+		}
+	}
+}
+
+// appendInFull appends every digit that a double has, as Java's BigDecimal does.
+func appendInFull(dst []byte, f float64, exponent int) []byte {
+	const most = 1100
+	if exponent >= -6 {
+		return trimFraction(strconv.AppendFloat(dst, f, 'f', most, 64))
+	}
+	digits, power, _ := bytes.Cut(strconv.AppendFloat(nil, f, 'e', most, 64), []byte("e-"))
+	return append(append(append(dst, trimFraction(digits)...), "E-"...), bytes.TrimLeft(power, "0")...)
+}
+
+// opaque is for a value of one of SQL's own types.
+func (p *printer) opaque(code byte, data []byte) {
+	if code == mysql.MYSQL_TYPE_NEWDECIMAL && len(data) > 2 {
+		digits, scale := int(data[0]), int(data[1])
+		p.out = appendDecimal(p.out, p.part(data, 2, packedSize(digits-scale)+packedSize(scale)), digits, scale)
+		return
+	}
+	switch p.out = append(p.out, '"'); code {
+	case mysql.MYSQL_TYPE_DATE:
+		p.out = appendDatetime(p.out, littleEndian(data))[:len(p.out)+len("2006-01-02")]
+	case mysql.MYSQL_TYPE_DATETIME, mysql.MYSQL_TYPE_TIMESTAMP:
+		p.out = appendDatetime(p.out, littleEndian(data))
+	case mysql.MYSQL_TYPE_TIME:
+		p.out = appendTime(p.out, int64(littleEndian(data)), 6)
+	default:
+		const line = 57 // bytes, which the server puts on each line of base64
+		for p.out = fmt.Appendf(p.out, "base64:type%d:", code); len(data) > line; data = data[line:] {
+			p.out = append(base64.StdEncoding.AppendEncode(p.out, data[:line]), `\n`...)
+		}
+		p.out = base64.StdEncoding.AppendEncode(p.out, data)
+	}
+	p.out = append(p.out, '"')
+}

@@ -1,0 +1,217 @@
+package value
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
+)
+
+var (
+	// ErrMisfit means that the binlog's rows are not those of the definition.
+	ErrMisfit = errors.New("the binlog has its rows in another form than its definition")
+	// ErrPartial means that a row in the binlog lacks some columns.
+	ErrPartial = errors.New("the binlog has only a part of its rows")
+
+	errCutShort = errors.New("a row in the binlog is cut short")
+)
+
+// The types of a table map that the client library has no name for.
+const (
+	compressedBlob, compressedVarchar = 140, 141
+	vector                            = 242
+)
+
+// logged is how the binlog has one column.
+type logged struct {
+	code byte
+	// size is the bytes of a value, or else prefix is the bytes that tell them.
+	size, prefix int
+	// digits are a decimal's, and scale those after its point, or after a second.
+	digits, scale int
+}
+
+var codes = map[string]byte{
+	"tinyint": mysql.MYSQL_TYPE_TINY, "smallint": mysql.MYSQL_TYPE_SHORT, "mediumint": mysql.MYSQL_TYPE_INT24, "int": mysql.MYSQL_TYPE_LONG,
+	"bigint": mysql.MYSQL_TYPE_LONGLONG, "float": mysql.MYSQL_TYPE_FLOAT, "double": mysql.MYSQL_TYPE_DOUBLE, "decimal": mysql.MYSQL_TYPE_NEWDECIMAL,
+	"bit": mysql.MYSQL_TYPE_BIT, "year": mysql.MYSQL_TYPE_YEAR, "date": mysql.MYSQL_TYPE_DATE, "time": mysql.MYSQL_TYPE_TIME2,
+	"datetime": mysql.MYSQL_TYPE_DATETIME2, "timestamp": mysql.MYSQL_TYPE_TIMESTAMP2, "enum": mysql.MYSQL_TYPE_ENUM, "set": mysql.MYSQL_TYPE_SET,
+	"char": mysql.MYSQL_TYPE_STRING, "binary": mysql.MYSQL_TYPE_STRING, "uuid": mysql.MYSQL_TYPE_STRING, "inet4": mysql.MYSQL_TYPE_STRING,
+	"inet6": mysql.MYSQL_TYPE_STRING, "varchar": mysql.MYSQL_TYPE_VARCHAR, "varbinary": mysql.MYSQL_TYPE_VARCHAR, "json": mysql.MYSQL_TYPE_JSON, "vector": vector,
+}
+
+var fixedSizes = map[byte]int{
+	mysql.MYSQL_TYPE_TINY: 1, mysql.MYSQL_TYPE_SHORT: 2, mysql.MYSQL_TYPE_INT24: 3, mysql.MYSQL_TYPE_LONG: 4, mysql.MYSQL_TYPE_LONGLONG: 8,
+	mysql.MYSQL_TYPE_YEAR: 1, mysql.MYSQL_TYPE_DATE: 3,
+}
+
+// readLogged also returns how many bytes of metadata the type has.
+func readLogged(code, first, second byte) (l logged, used int, known bool) {
+	l.code = code
+	switch a, b := int(first), int(second); code {
+	case mysql.MYSQL_TYPE_FLOAT, mysql.MYSQL_TYPE_DOUBLE:
+		l.size, used = a, 1
+	case mysql.MYSQL_TYPE_NEWDECIMAL:
+		l.digits, l.scale, l.size, used = a, b, packedSize(a-b)+packedSize(b), 2
+	case mysql.MYSQL_TYPE_BIT:
+		l.size, used = b+(a+7)/8, 2
+	case mysql.MYSQL_TYPE_TIME2, mysql.MYSQL_TYPE_TIMESTAMP2, mysql.MYSQL_TYPE_DATETIME2:
+		whole := either(code == mysql.MYSQL_TYPE_TIME2, 3, either(code == mysql.MYSQL_TYPE_TIMESTAMP2, 4, 5))
+		l.scale, l.size, used = a, whole+(a+1)/2, 1
+	case mysql.MYSQL_TYPE_VARCHAR, compressedVarchar:
+		l.prefix, used = either(b > 0, 2, 1), 2
+	case mysql.MYSQL_TYPE_BLOB, mysql.MYSQL_TYPE_GEOMETRY, mysql.MYSQL_TYPE_JSON, compressedBlob, vector:
+		l.prefix, used = a, 1
+	case mysql.MYSQL_TYPE_STRING: // two bits of the true type are the highest of the length, inverted
+		if l.code, used = first|0x30, 2; l.code == mysql.MYSQL_TYPE_STRING {
+			l.prefix = either(first&0x30 != 0x30, 2, 1)
+		} else {
+			l.size = b
+		}
+	default:
+		l.size, known = fixedSizes[code]
+		return l, 0, known
+	}
+	return l, used, l.scale <= 38
+}
+
+func (l logged) fits(c *ddl.Column) bool {
+	switch {
+	case c.HoldsText() && c.Charset == "":
+		return false
+	case c.Type == "decimal" && (l.digits != c.Length || l.scale != c.Scale):
+		return false
+	case l.code == mysql.MYSQL_TYPE_BLOB || l.code == compressedBlob:
+		return strings.HasSuffix(c.Type, "blob") || strings.HasSuffix(c.Type, "text") || c.Type == "json"
+	case l.code == mysql.MYSQL_TYPE_GEOMETRY:
+		return c.IsSpatial()
+	case l.code == compressedVarchar || l.code == mysql.MYSQL_TYPE_VARCHAR:
+		return strings.HasPrefix(c.Type, "var") || c.Type == "vector"
+	default:
+		return l.code == codes[c.Type]
+	}
+}
+
+// Bind takes the types and the metadata of a table map.
+func (r *Reader) Bind(types, metadata []byte) error {
+	columns := r.table.Columns
+	if len(types) < len(columns) || (len(types) > len(columns) && !r.table.Hidden) {
+		return ErrMisfit
+	}
+	r.logged = r.logged[:0]
+	for i, code := range types {
+		var pair [2]byte
+		copy(pair[:], metadata)
+		l, used, known := readLogged(code, pair[0], pair[1])
+		switch {
+		case !known:
+			return fmt.Errorf("column %d has the type %d in the binlog, which is not known; for a time of an old server's format, run ALTER TABLE ... FORCE", i+1, code)
+		case used > len(metadata) || (i < len(columns) && !l.fits(&columns[i])):
+			return ErrMisfit
+		}
+		r.logged, metadata = append(r.logged, l), metadata[used:]
+	}
+	return nil
+}
+
+func has(bitmap []byte, i int) bool { return bitmap[i/8]>>(i%8)&1 != 0 }
+
+// Logged reads the first row of an event's data, which has the columns of a bitmap. With an *Unfit, the row has the other values.
+func (r *Reader) Logged(data, bitmap []byte) (_ envelope.Row, rest []byte, failure error) {
+	if len(bitmap)*8 < len(r.logged) {
+		return nil, nil, errCutShort
+	}
+	sent := 0
+	for i := range r.logged {
+		if has(bitmap, i) {
+			sent++
+		} else if i < len(r.places) && r.places[i] >= 0 {
+			return nil, nil, ErrPartial
+		}
+	}
+	if sent == 0 || len(data) < (sent+7)/8 {
+		return nil, nil, errCutShort
+	}
+	nulls, data, n := data[:(sent+7)/8], data[(sent+7)/8:], -1
+	row, text := r.next()
+	for i := range r.logged {
+		if !has(bitmap, i) {
+			continue
+		}
+		if n++; has(nulls, n) {
+			continue
+		}
+		l, size := &r.logged[i], r.logged[i].size
+		if l.prefix > 0 && l.prefix <= len(data) {
+			size, data = int(littleEndian(data[:l.prefix])), data[l.prefix:]
+		} else if l.prefix > 0 {
+			size = -1
+		}
+		if size < 0 || size > len(data) {
+			return nil, nil, errCutShort
+		}
+		raw := data[:size]
+		if data = data[size:]; i >= len(r.places) || r.places[i] < 0 {
+			continue
+		}
+		start, err := len(text), error(nil)
+		if text, err = r.appendLogged(text, &r.table.Columns[i], l, raw); err != nil {
+			failure = blame(failure, &r.table.Columns[i], err)
+		}
+		row[r.places[i]] = envelope.Value{State: envelope.Present, Text: text[start:]}
+	}
+	r.texts[r.turn] = text
+	return row, data, failure
+}
+
+func (r *Reader) appendLogged(dst []byte, c *ddl.Column, l *logged, raw []byte) ([]byte, error) {
+	switch l.code {
+	case mysql.MYSQL_TYPE_TINY, mysql.MYSQL_TYPE_SHORT, mysql.MYSQL_TYPE_INT24, mysql.MYSQL_TYPE_LONG, mysql.MYSQL_TYPE_LONGLONG:
+		return appendInteger(dst, raw, c.Unsigned), nil
+	case mysql.MYSQL_TYPE_FLOAT:
+		return appendFloat(dst, float64(math.Float32frombits(uint32(littleEndian(raw)))), true), nil
+	case mysql.MYSQL_TYPE_DOUBLE:
+		return appendFloat(dst, math.Float64frombits(littleEndian(raw)), false), nil
+	case mysql.MYSQL_TYPE_NEWDECIMAL:
+		return appendDecimal(dst, raw, l.digits, l.scale), nil
+	case mysql.MYSQL_TYPE_BIT:
+		return strconv.AppendUint(dst, bigEndian(raw), 10), nil
+	case mysql.MYSQL_TYPE_YEAR:
+		return strconv.AppendInt(dst, int64(either(raw[0] == 0, 0, 1900+int(raw[0]))), 10), nil
+	case mysql.MYSQL_TYPE_ENUM, mysql.MYSQL_TYPE_SET:
+		return appendLabels(dst, c, littleEndian(raw))
+	case mysql.MYSQL_TYPE_TIME2:
+		return appendTime(dst, unpackTime(raw), l.scale), nil
+	case mysql.MYSQL_TYPE_DATE:
+		n := littleEndian(raw)
+		return r.settleMoment(appendDate(dst, n>>9, n>>5&15, n&31), len(dst), false)
+	case mysql.MYSQL_TYPE_DATETIME2:
+		return r.settleMoment(appendDatetime(dst, (bigEndian(raw[:5])-1<<39)<<24|fraction(raw[5:])), len(dst), false)
+	case mysql.MYSQL_TYPE_TIMESTAMP2:
+		return appendTimestamp(dst, bigEndian(raw[:4]), fraction(raw[4:])), nil
+	case mysql.MYSQL_TYPE_JSON:
+		return appendDocument(dst, raw, r.opts.Debezium)
+	case compressedBlob, compressedVarchar:
+		plain, err := inflate(raw)
+		if err != nil {
+			return dst, err
+		}
+		return r.appendStored(dst, c, plain)
+	default:
+		return r.appendStored(dst, c, raw)
+	}
+}
+
+func appendInteger(dst, raw []byte, unsigned bool) []byte {
+	if unsigned {
+		return strconv.AppendUint(dst, littleEndian(raw), 10)
+	}
+	unused := 64 - 8*len(raw)
+	return strconv.AppendInt(dst, int64(littleEndian(raw))<<unused>>unused, 10)
+}

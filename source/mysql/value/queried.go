@@ -1,0 +1,71 @@
+package value
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
+)
+
+// Selection returns what a query selects for Queried. Its session must be in UTC, and convert no results.
+func (r *Reader) Selection() string {
+	selected := make([]string, len(r.opts.Columns))
+	for place, i := range r.opts.Columns {
+		if selected[place] = "NULL"; i < 0 {
+			continue
+		}
+		c := &r.table.Columns[i]
+		switch selected[place] = ddl.Quote(c.Name); c.Type {
+		case "float", "double": // or the server would round it
+			selected[place] += " + 0e0"
+		case "enum", "set", "bit":
+			selected[place] = "CAST(" + selected[place] + " AS UNSIGNED)"
+		case "decimal": // for ZEROFILL
+			selected[place] += " + 0"
+		case "uuid", "inet4", "inet6":
+			selected[place] = "CAST(" + selected[place] + " AS BINARY(" + strconv.Itoa(either(c.Type == "inet4", 4, 16)) + "))"
+		}
+	}
+	return strings.Join(selected, ", ")
+}
+
+// Queried returns the row of such a query. With an *Unfit, it has the other values.
+func (r *Reader) Queried(values []mysql.FieldValue) (_ envelope.Row, failure error) {
+	row, text := r.next()
+	for place, i := range r.opts.Columns {
+		if values[place].Type == mysql.FieldValueTypeNull {
+			continue
+		}
+		start, err := len(text), error(nil)
+		if text, err = r.appendQueried(text, &r.table.Columns[i], &values[place]); err != nil {
+			failure = blame(failure, &r.table.Columns[i], err)
+		}
+		row[place] = envelope.Value{State: envelope.Present, Text: text[start:]}
+	}
+	r.texts[r.turn] = text
+	return row, failure
+}
+
+func (r *Reader) appendQueried(dst []byte, c *ddl.Column, v *mysql.FieldValue) ([]byte, error) {
+	switch {
+	case c.Labels != nil:
+		return appendLabels(dst, c, v.AsUint64())
+	case v.Type == mysql.FieldValueTypeUnsigned:
+		return strconv.AppendUint(dst, v.AsUint64(), 10), nil
+	case v.Type == mysql.FieldValueTypeSigned:
+		return strconv.AppendInt(dst, v.AsInt64(), 10), nil
+	case v.Type == mysql.FieldValueTypeFloat:
+		return appendFloat(dst, v.AsFloat64(), c.Type == "float"), nil
+	}
+	switch c.Type {
+	case "decimal", "time":
+		return append(dst, v.AsString()...), nil
+	case "date", "datetime", "timestamp":
+		return r.settleMoment(append(dst, v.AsString()...), len(dst), c.Type == "timestamp")
+	default:
+		return r.appendStored(dst, c, v.AsString())
+	}
+}

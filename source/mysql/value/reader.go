@@ -1,0 +1,164 @@
+package value
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"math"
+	"net/netip"
+	"strconv"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
+)
+
+// Options say which columns a Reader gives, and how.
+type Options struct {
+	// Columns has the index in the definition of each that a row is to have, or -1 for one that is always NULL.
+	Columns  []int
+	Charsets *Charsets
+	// Debezium asks for its layout of the binlog's documents, and takes a date that no calendar has for a zero one.
+	Debezium bool
+}
+
+// Reader makes rows of one definition. A row stays valid while the next is read. It is not safe for concurrent use.
+type Reader struct {
+	opts   Options
+	table  *ddl.Table
+	places []int // of each of the definition's columns in a row, or -1
+	logged []logged
+
+	turn  int
+	rows  [2]envelope.Row
+	texts [2][]byte
+}
+
+// NewReader returns one for queries. Bind readies it for the binlog.
+func NewReader(t *ddl.Table, opts Options) *Reader {
+	r := &Reader{opts: opts, table: t, places: make([]int, len(t.Columns))}
+	for i := range r.places {
+		r.places[i] = -1
+	}
+	for place, i := range opts.Columns {
+		if i >= 0 {
+			r.places[i] = place
+		}
+	}
+	r.rows = [2]envelope.Row{make(envelope.Row, len(opts.Columns)), make(envelope.Row, len(opts.Columns))}
+	return r
+}
+
+// next returns the row to fill, and its empty buffer. If that grows, earlier values keep the old array.
+func (r *Reader) next() (envelope.Row, []byte) {
+	r.turn ^= 1
+	clear(r.rows[r.turn])
+	return r.rows[r.turn], r.texts[r.turn][:0]
+}
+
+// unfit is a value that has no text.
+type unfit struct{ error }
+
+// Unfit is the error for a row with such a value.
+type Unfit struct {
+	Column string
+	cause  error
+}
+
+func (u *Unfit) Error() string {
+	return fmt.Sprintf("column %s %v; change that value, or exclude the column", u.Column, u.cause)
+}
+
+// IsUnfit reports whether an error is an *Unfit.
+func IsUnfit(err error) bool {
+	_, is := errors.AsType[*Unfit](err)
+	return is
+}
+
+// blame keeps the first error of a row, which is read to its end so that its key is known.
+func blame(first error, c *ddl.Column, err error) error {
+	if first != nil {
+		return first
+	}
+	if _, isValue := errors.AsType[unfit](err); isValue {
+		return &Unfit{c.Name, err}
+	}
+	return err
+}
+
+func appendFloat(dst []byte, f float64, single bool) []byte {
+	// Postgres's layout, which is the Kind's.
+	bits, digits := either(single, 32, 64), either(single, 6, 15)
+	if size := math.Abs(f); size != 0 && (size < 1e-4 || size >= math.Pow10(digits)) {
+		return strconv.AppendFloat(dst, f, 'e', -1, bits)
+	}
+	return strconv.AppendFloat(dst, f, 'f', -1, bits)
+}
+
+// appendStored is for what the server keeps as a string of bytes. The binlog drops the zeros at the end of a fixed one.
+func (r *Reader) appendStored(dst []byte, c *ddl.Column, raw []byte) ([]byte, error) {
+	var fixed [16]byte
+	switch copy(fixed[:], raw); {
+	case c.Charset != "":
+		return r.opts.Charsets.Append(dst, c.Charset, raw)
+	case c.Type == "json": // MariaDB's
+		return append(dst, raw...), checkUTF8(raw)
+	case c.Type == "uuid":
+		return append(dst, uuid.UUID(fixed).String()...), nil
+	case c.Type == "inet6":
+		return netip.AddrFrom16(fixed).AppendTo(dst), nil
+	case c.Type == "inet4":
+		return netip.AddrFrom4([4]byte(fixed[:])).AppendTo(dst), nil
+	}
+	dst = hex.AppendEncode(append(dst, `\x`...), raw)
+	for n := len(raw); c.Type == "binary" && n < max(1, c.Length); n++ {
+		dst = append(dst, "00"...)
+	}
+	return dst, nil
+}
+
+// appendLabels takes the number of an enum's label, or a set's bits.
+func appendLabels(dst []byte, c *ddl.Column, n uint64) ([]byte, error) {
+	start, rest := len(dst), n
+	if c.Type == "enum" && n > 0 && n <= uint64(len(c.Labels)) {
+		dst, rest = append(dst, c.Labels[n-1]...), 0
+	}
+	for i := 0; c.Type == "set" && i < len(c.Labels); i++ {
+		if rest>>i&1 != 0 {
+			if rest &^= 1 << i; len(dst) > start {
+				dst = append(dst, ',')
+			}
+			dst = append(dst, c.Labels[i]...)
+		}
+	}
+	if rest != 0 {
+		return dst, fmt.Errorf("%w: column %s has a label that it lacks", ErrMisfit, c.Name)
+	}
+	return dst, nil
+}
+
+// Doubt reports a column whose values cannot be told from its definition.
+// SHOW CREATE TABLE puts a question mark for each character of a label that takes four bytes.
+func Doubt(c *ddl.Column) error {
+	wide := c.Charset == "utf8mb4" || c.Charset == "gb18030" || c.Charset == "binary" || strings.HasPrefix(c.Charset, "utf16") || c.Charset == "utf32"
+	if wide && strings.Contains(strings.Join(c.Labels, ""), "?") {
+		return fmt.Errorf("column %s has a label with a question mark, which may stand for any emoji; make it a VARCHAR, give it the character set utf8mb3, or exclude it", c.Name)
+	}
+	return nil
+}
+
+func littleEndian(b []byte) uint64 {
+	var padded [8]byte
+	copy(padded[:], b)
+	return binary.LittleEndian.Uint64(padded[:])
+}
+
+func bigEndian(b []byte) (n uint64) {
+	for _, digit := range b {
+		n = n<<8 | uint64(digit)
+	}
+	return n
+}

@@ -1,0 +1,139 @@
+package connector
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"net"
+	"net/url"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/youmark/pkcs8"
+	"software.sslmate.com/src/go-pkcs12"
+
+	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
+)
+
+// readAddress never returns nil.
+func readAddress(v property.Values) *pgx.ConnConfig {
+	mode := v.Text("database.sslmode")
+	if v.Text("database.sslfactory") == nonValidating && strings.HasPrefix(mode, "verify") {
+		mode = "require"
+	}
+	hosts, ports := readHosts(v)
+	query := url.Values{
+		"host": {strings.Join(hosts, ",")}, "port": {strings.Join(ports, ",")}, "target_session_attrs": {serverTypes[v.Text("database.targetServerType")]},
+		"user": {v.Text("database.user")}, "dbname": {v.Text("database.dbname")}, "sslmode": {mode},
+	}
+	give := func(parameter, name string) {
+		if value := v.Text(name); value != "" {
+			query.Set(parameter, value)
+		}
+	}
+	give("password", "database.password")
+	give("options", "database.options")
+	give("search_path", "database.currentSchema")
+	if strings.HasPrefix(mode, "verify") { // as in the JDBC driver, and unlike libpq, require checks nothing
+		give("sslrootcert", "database.sslrootcert")
+	}
+	// libpq's URLs spell a space only as %20.
+	address, err := pg.ParseURL("postgres:///?" + strings.ReplaceAll(query.Encode(), "+", "%20"))
+	switch port := v.Int("database.port"); {
+	case port < 1 || port > 65535:
+		v.Fail("database.port", "is %d; a port is from 1 to 65535", port)
+	case err != nil && query.Has("sslrootcert"):
+		v.Fail("database.sslrootcert", "%s cannot be read as certificates in PEM; check the path and the file", query.Get("sslrootcert"))
+	case err != nil:
+		v.Fail("database.hostname", "makes no address with the other database.* settings and the PG* environment variables; check them")
+	default:
+		addClientCertificate(v, address)
+		return address
+	}
+	return new(pgx.ConnConfig)
+}
+
+// serverTypes has libpq's word for each of the JDBC driver's.
+var serverTypes = map[string]string{
+	"any": "any", "primary": "primary", "master": "primary", "secondary": "standby", "slave": "standby",
+	"preferSecondary": "prefer-standby", "preferSlave": "prefer-standby",
+}
+
+// readHosts reads what Debezium puts before :PORT in a JDBC URL. It repeats none
+// of it, since a whole URL that was pasted there may hold a password.
+func readHosts(v property.Values) (hosts, ports []string) {
+	const name = "database.hostname"
+	listed := strings.Split(v.Text(name), ",")
+	for i, entry := range listed {
+		entry = strings.TrimSpace(entry)
+		host, port, err := net.SplitHostPort(entry)
+		switch last := i == len(listed)-1; {
+		case strings.Contains(entry, "://") || strings.Contains(entry, "@") || (last && err == nil):
+			v.Fail(name, "holds more than a host; the rest belongs in database.port, database.user, database.password and database.dbname")
+		case last:
+			host, port = strings.Trim(entry, "[]"), v.Text("database.port")
+		case err != nil:
+			host, port = strings.Trim(entry, "[]"), "5432"
+		}
+		hosts, ports = append(hosts, host), append(ports, port)
+	}
+	return hosts, ports
+}
+
+func addClientCertificate(v property.Values, address *pgx.ConnConfig) {
+	if v.Text("database.sslkey") == "" || v.Text("database.sslmode") == "disable" {
+		return
+	}
+	certificate, err := loadCertificate(v.Text("database.sslcert"), v.Text("database.sslkey"), v.Text("database.sslpassword"))
+	if err != nil {
+		v.Fail("database.sslkey", "cannot be used with database.sslcert and database.sslpassword: %v", err)
+	}
+	configs := []*tls.Config{address.TLSConfig}
+	for _, fallback := range address.Fallbacks {
+		configs = append(configs, fallback.TLSConfig)
+	}
+	for _, config := range configs {
+		if config != nil {
+			config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &certificate, nil }
+		}
+	}
+}
+
+func loadCertificate(chainPath, keyPath, password string) (tls.Certificate, error) {
+	key, err := property.ReadBytes(keyPath)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	if private, leaf, issuers, err := pkcs12.DecodeChain(key, password); err == nil {
+		certificate := tls.Certificate{PrivateKey: private, Certificate: [][]byte{leaf.Raw}}
+		for _, issuer := range issuers {
+			certificate.Certificate = append(certificate.Certificate, issuer.Raw)
+		}
+		return certificate, nil
+	}
+
+	block, _ := pem.Decode(key)
+	if block == nil {
+		block = &pem.Block{Type: "PRIVATE KEY", Bytes: key}
+		key = pem.EncodeToMemory(block)
+	}
+	if private, err := pkcs8.ParsePKCS8PrivateKey(block.Bytes, []byte(password)); err == nil {
+		plain, _ := x509.MarshalPKCS8PrivateKey(private) // what cannot be marshalled fails below
+		key = pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: plain})
+	}
+	chain, err := property.ReadBytes(chainPath)
+	if err != nil {
+		return tls.Certificate{}, errors.New("it is no PKCS#12 store with that password, and the certificate's file cannot be read")
+	}
+	if block, _ := pem.Decode(chain); block == nil {
+		chain = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: chain})
+	}
+	certificate, err := tls.X509KeyPair(chain, key)
+	if err != nil {
+		return certificate, errors.New("the password is wrong, the key is not the certificate's, or its cipher is older than PBES2; " +
+			"openssl pkcs8 -topk8 -v2 aes256 makes one that can be read")
+	}
+	return certificate, nil
+}

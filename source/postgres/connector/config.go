@@ -1,0 +1,101 @@
+package connector
+
+import (
+	"net"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
+)
+
+// config is a connector, checked and ready to run.
+type config struct {
+	settings *connector.Settings
+	address  *pgx.ConnConfig
+	// initial are the statements that each connection for queries starts with.
+	initial []string
+
+	slot                pg.NewSlot
+	dropSlot, movesSlot bool
+	trustSlot           bool
+	slotRetries         int
+	ceiling             uint64
+	slotRetryDelay      time.Duration
+	streamArgs          []string
+	xminInterval        time.Duration
+	readOnly            bool
+	prefixes            connector.Filter
+	publication         publicationConfig
+
+	// insertsOnly and incompleteKeys match the tables of which the user accepts what the log lacks.
+	insertsOnly, incompleteKeys connector.Patterns
+	skipsFailures               bool
+}
+
+const ceilingKey = "tailrace.slot.wal.ceiling.mb"
+
+var slotName = regexp.MustCompile(`^[a-z0-9_]{1,63}$`)
+
+func newConnector(v property.Values) connector.Connector {
+	c := &config{
+		settings: connector.ReadSettings(v, connector.Schemas), initial: connector.SplitStatements(v.Text("database.initial.statements")),
+		slot:     pg.NewSlot{Name: v.Text("slot.name"), Failover: v.Bool("slot.failover")},
+		dropSlot: v.Bool("slot.drop.on.stop"), movesSlot: v.Text("lsn.flush.mode") != "manual" && (v.Bool("flush.lsn.source") || v.Has("lsn.flush.mode")),
+		trustSlot:   v.Text("offset.mismatch.strategy") == "trust_slot" || v.Text("offset.mismatch.strategy") == "trust_greater_lsn",
+		slotRetries: v.AtLeast("slot.max.retries", 0), slotRetryDelay: v.Millis("slot.retry.delay.ms"),
+		streamArgs: readStreamArgs(v), xminInterval: v.Millis("xmin.fetch.interval.ms"), readOnly: v.Bool("read.only"),
+		prefixes: connector.ReadFilter(v, "message.prefix"), publication: readPublicationConfig(v),
+		insertsOnly: connector.ReadPatterns(v, insertsOnlyKey), incompleteKeys: connector.ReadPatterns(v, incompleteKeyKey),
+		skipsFailures: v.Text("event.processing.failure.handling.mode") != "fail",
+	}
+	c.address = readAddress(v)
+	if c.ceiling = uint64(v.AtLeast(ceilingKey, 0)) << 20; c.ceiling > 0 && !c.settings.Snapshot.OnGap {
+		v.Fail(ceilingKey, "gives up the slot, which only a new snapshot makes up for; set snapshot.mode=when_needed too")
+	}
+	if !slotName.MatchString(c.slot.Name) {
+		v.Fail("slot.name", "is %.80q; use up to 63 lower-case letters, digits and underscores", c.slot.Name)
+	}
+	style := &c.settings.Records.Style
+	style.Hstore, style.Interval = v.Text("hstore.handling.mode"), v.Text("interval.handling.mode")
+	style.MoneyDigits, style.KeepUnknown = new(min(v.AtLeast("money.fraction.digits", 0), 1000)), v.Bool("include.unknown.datatypes")
+	return c
+}
+
+// Settings implements connector.Connector.
+func (c *config) Settings() *connector.Settings { return c.settings }
+
+// Contested implements connector.Connector.
+func (c *config) Contested(other connector.Connector) string {
+	o, ok := other.(*config)
+	switch {
+	case !ok || o.address.Host != c.address.Host || o.address.Port != c.address.Port:
+		return ""
+	case o.slot.Name == c.slot.Name:
+		return "slot " + c.slot.Name + " at " + net.JoinHostPort(c.address.Host, strconv.Itoa(int(c.address.Port)))
+	case o.address.Database == c.address.Database && o.publication.name == c.publication.name &&
+		o.publication.mode == "filtered" && c.publication.mode == "filtered" && !c.settings.SameTables(o.settings):
+		return "publication " + c.publication.name + ", from which each would remove the other's tables"
+	default:
+		return ""
+	}
+}
+
+func readStreamArgs(v property.Values) []string {
+	args := []string{"messages 'true'"}
+	for param := range strings.SplitSeq(v.Text("slot.stream.params"), ";") {
+		switch name, value, _ := strings.Cut(strings.TrimSpace(param), "="); strings.TrimSpace(name) {
+		case "":
+		case "origin":
+			args = append(args, "origin "+pg.Literal(strings.TrimSpace(value)))
+		default:
+			v.Fail("slot.stream.params", "%.80q is not supported, since it would change what pgoutput sends; only origin is", name)
+		}
+	}
+	return args
+}

@@ -1,0 +1,60 @@
+package connector
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
+)
+
+// A basis is what the description of a table was made from, besides the log.
+type basis struct {
+	stamp  string
+	hidden []connector.TrackedColumn
+}
+
+// stampQuery has the version of each row of the catalog that describes a table, its ancestry and the types of its columns.
+const stampQuery = `
+WITH RECURSIVE family (oid) AS (SELECT $1::oid UNION SELECT inhparent FROM pg_inherits JOIN family ON inhrelid = family.oid),
+types (oid) AS (
+  SELECT unnest($2::oid[])
+  UNION SELECT inside FROM types JOIN pg_type t USING (oid), LATERAL (VALUES (t.typbasetype), (t.typelem)) v (inside) WHERE t.oid >= 16384)
+SELECT concat(count(*), '/', md5(string_agg(xmin::text, ' ' ORDER BY xmin::text))) FROM (
+  SELECT xmin FROM pg_class WHERE oid = ANY(ARRAY(TABLE family) || ARRAY(SELECT indexrelid FROM pg_index WHERE indrelid = $1))
+  UNION ALL SELECT xmin FROM pg_index WHERE indrelid = $1
+  UNION ALL SELECT xmin FROM pg_attribute WHERE attrelid = $1
+  UNION ALL SELECT xmin FROM pg_attrdef WHERE adrelid = $1
+  UNION ALL SELECT xmin FROM pg_publication_rel WHERE prrelid = $1
+  UNION ALL SELECT xmin FROM pg_type WHERE oid = ANY(ARRAY(TABLE types))
+  UNION ALL SELECT xmin FROM pg_enum WHERE enumtypid = ANY(ARRAY(TABLE types))) rows`
+
+// describe returns the table of a Relation message, or nil if it is not captured. Most such messages
+// only follow a reconnect or a VACUUM, so it keeps the table that it has if nothing about that has changed.
+func (t *task) describe(ctx context.Context, logged *pg.Relation) (*table, error) {
+	if captured, err := t.catalog.captures(connector.TableName{Schema: logged.Schema, Name: logged.Name}); !captured || err != nil {
+		return nil, err
+	}
+	if err := t.awaitDDL(ctx, logged.OID); err != nil {
+		return nil, err
+	}
+	types := make([]uint32, len(logged.Columns))
+	for i, column := range logged.Columns {
+		types[i] = column.Type.OID
+	}
+	var stamp string
+	if err := t.conn.QueryRow(ctx, stampQuery, logged.OID, types).Scan(&stamp); err != nil {
+		return nil, pg.Classify(fmt.Errorf("look for changes of table %s.%s: %w", logged.Schema, logged.Name, err))
+	}
+	before, id := t.tables[logged.OID], tableID(logged.OID)
+	if before != nil && before.basis.stamp == stamp && reflect.DeepEqual(before.logged, logged) && slices.Equal(before.basis.hidden, t.catalog.hidden.Columns(id)) {
+		return before, nil
+	}
+	table, err := t.catalog.streamed(ctx, t.conn, logged, before)
+	if table != nil {
+		table.basis = basis{stamp, slices.Clone(t.catalog.hidden.Columns(id))}
+	}
+	return table, err
+}

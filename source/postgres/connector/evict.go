@@ -1,0 +1,51 @@
+package connector
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/tailrace-cdc/tailrace/source"
+)
+
+const nameParameter = "application_name"
+
+// family is how the application_name of every run of a connector starts.
+func family(identity string) string {
+	sum := sha256.Sum256([]byte(identity))
+	return fmt.Sprintf("tailrace %x ", sum[:8])
+}
+
+// underOwnName lets a later run tell this one's connections from all others.
+func underOwnName(address *pgx.ConnConfig, identity string) *pgx.ConnConfig {
+	if identity != "" {
+		address = address.Copy()
+		address.RuntimeParams[nameParameter] = family(identity) + rand.Text()[:8]
+	}
+	return address
+}
+
+// evictStaleRuns ends the connections of a worker that is frozen or cut off,
+// which would keep the slot for as long as its kernel answers. They are listed
+// before our own right is checked, so they cannot be those of our successor,
+// however long we are frozen ourselves.
+func (t *task) evictStaleRuns(ctx context.Context) error {
+	if t.Identity == "" {
+		return nil
+	}
+	var stale []string
+	err := t.conn.QueryRow(ctx, `SELECT array_agg(DISTINCT application_name) FROM pg_stat_activity
+		WHERE starts_with(application_name, $1) AND application_name <> $2`, family(t.Identity), t.address.RuntimeParams[nameParameter]).Scan(&stale)
+	if err != nil || stale == nil {
+		return err
+	}
+	if err := t.Entitled(); err != nil {
+		return source.Interrupted(err)
+	}
+	t.Logger.InfoContext(ctx, "ending the connections that an earlier run has left")
+	_, err = t.conn.Exec(ctx, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = ANY ($1) AND usename = session_user`, stale)
+	return err
+}

@@ -1,0 +1,29 @@
+package connector
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/tailrace-cdc/tailrace/internal/meter"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
+	"github.com/tailrace-cdc/tailrace/source/postgres/slotguard"
+)
+
+// Place implements connector.Connector.
+func (c *config) Place() string { return pg.Place(c.address) }
+
+// Guard implements connector.Connector.
+func (c *config) Guard(ctx context.Context, m *meter.Meter, logger *slog.Logger) (stop func()) {
+	if !c.settings.Snapshot.Stream {
+		return func() {}
+	}
+	g := c.guard(c.address, m, logger)
+	g.Idle = true
+	return g.Start(ctx)
+}
+
+func (c *config) guard(address *pgx.ConnConfig, m *meter.Meter, logger *slog.Logger) slotguard.Guard {
+	return slotguard.Guard{Address: address, Slot: func(context.Context) (string, error) { return c.slot.Name, nil }, Ceiling: c.ceiling, Measured: m.Slot, Logger: logger}
+}

@@ -1,0 +1,28 @@
+package connector
+
+import (
+	"context"
+
+	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
+)
+
+// Probe implements connector.Connector. As Debezium does, it blames every failure on the host.
+func (c *config) Probe(ctx context.Context, config property.Section) {
+	if err := c.probe(ctx); err != nil {
+		config.Fail("database.hostname", "%v", err)
+	}
+}
+
+func (c *config) probe(ctx context.Context) error {
+	conn, err := pg.Connect(ctx, c.address)
+	if err != nil {
+		return err
+	}
+	defer disconnect(conn)
+	server, err := pg.Inspect(ctx, conn)
+	if err != nil || !c.settings.Snapshot.Stream {
+		return err
+	}
+	return server.CheckLogical()
+}

@@ -1,0 +1,330 @@
+package connector
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/source"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
+)
+
+type publicationConfig struct {
+	name, mode string
+	viaRoot    bool
+	// narrowed is set if the publication is to leave out the skipped operations.
+	narrowed   bool
+	identities []identityRule
+}
+
+type identityRule struct {
+	tables connector.Patterns
+	// kind is as pg_class's relreplident.
+	kind, index string
+}
+
+var (
+	identityEntry = regexp.MustCompile(`(?i)^([^\s:]+):(DEFAULT|FULL|NOTHING|INDEX +(\S+))$`)
+	plainName     = regexp.MustCompile(`^[A-Za-z_][\w$]*$`)
+)
+
+func readPublicationConfig(v property.Values) publicationConfig {
+	p := publicationConfig{
+		name: v.Text("publication.name"), mode: v.Text("publication.autocreate.mode"), viaRoot: v.Bool("publish.via.partition.root"),
+		narrowed: v.Has("skipped.operations"),
+	}
+	if p.name = identifier(p.name); p.name == "" || len(p.name) > 63 {
+		v.Fail("publication.name", "must have from 1 to 63 bytes")
+	}
+	for _, entry := range v.List("replica.identity.autoset.values") {
+		parts := identityEntry.FindStringSubmatch(entry)
+		if parts == nil {
+			v.Fail("replica.identity.autoset.values", "has %.200q; write SCHEMA.TABLE: and then DEFAULT, FULL, NOTHING or INDEX NAME", entry)
+			continue
+		}
+		tables, err := connector.CompilePatterns(parts[1])
+		if err != nil {
+			v.Fail("replica.identity.autoset.values", "%v", err)
+		}
+		p.identities = append(p.identities, identityRule{tables, strings.ToLower(parts[2][:1]), identifier(parts[3])})
+	}
+	return p
+}
+
+// identifier reads a name as SQL would, since Debezium puts it there unquoted.
+func identifier(name string) string {
+	if plainName.MatchString(name) {
+		return strings.ToLower(name)
+	}
+	return strings.Trim(name, `"`)
+}
+
+// publish sets replica identities, and makes the publications if there are none. It also publishes the tables,
+// unless the run only resumes a stream, which has then lacked their changes. That is left to watchTables, which backfills them.
+func (t *task) publish(ctx context.Context, slot pg.Slot, snapshot bool) error {
+	if err := t.setIdentities(ctx); err != nil {
+		return err
+	}
+	relations, err := t.catalog.relations(ctx, t.conn)
+	if err != nil {
+		return err
+	}
+	found, err := t.readPublications(ctx)
+	if err != nil {
+		return err
+	}
+	p, err := t.createPublications(ctx, found, relations, slot)
+	if err != nil {
+		return err
+	}
+	resumes := !snapshot && t.stored.exists() && found.main.exists() && slot.Plugin == "pgoutput"
+	if !resumes && !t.server.Standby {
+		moves, err := t.withholdShared(ctx, t.planMoves(p, relations))
+		if err != nil {
+			return err
+		}
+		t.warnOfRemovals(ctx, moves)
+		for _, m := range moves {
+			// Another connector may have been quicker, or the table dropped meanwhile.
+			err := t.runDDL(ctx, m.statement())
+			if err != nil && !pg.HasCode(err, pgerrcode.DuplicateObject) && !pg.HasCode(err, pgerrcode.UniqueViolation) && !pg.HasCode(err, pgerrcode.UndefinedTable) {
+				return err
+			}
+		}
+	}
+
+	listings, err := pg.Listings(ctx, t.conn, t.publication.name)
+	if err != nil {
+		return err
+	}
+	for _, r := range relations {
+		if _, listed := listings[r.OID]; !listed && r.captured && !r.Partition && !r.Partitioned && (!r.Logged || !t.keeps(p) || t.server.Standby) {
+			t.Logger.WarnContext(ctx, "table is not in the publication, so its changes are not sent", "table", r.TableName, "publication", t.publication.name)
+		}
+	}
+	if err := t.reportFaults(ctx); err != nil {
+		return err
+	}
+	return t.checkOperations(ctx)
+}
+
+// reportFaults logs each table whose UPDATE and DELETE the publication has come to make fail.
+func (t *task) reportFaults(ctx context.Context) error {
+	faults, err := pg.PublicationFaults(ctx, t.conn, t.server, t.publication.name)
+	if err != nil {
+		return err
+	}
+	before := t.faults
+	t.faults = map[string]bool{}
+	for _, fault := range faults {
+		if t.faults[fault.Err.Error()] = true; !before[fault.Err.Error()] {
+			t.Logger.ErrorContext(ctx, "the publication makes the application's writes fail", "cause", fault.Err)
+		}
+	}
+	return nil
+}
+
+// createPublications returns the publications, once it has made those that are missing.
+func (t *task) createPublications(ctx context.Context, p publications, relations []relation, slot pg.Slot) (publications, error) {
+	statement, planned, err := t.planCreation(p, relations)
+	if err == nil {
+		err = t.refuseSilentTables(ctx, relations, planned.main.ViaRoot)
+	}
+	if err == nil && t.isNew {
+		err = errors.Join(t.insertsOnlyTables(relations)...)
+	}
+	if err == nil && statement == "" && !slot.Exists {
+		err = t.awaitInserts(ctx, &p)
+	}
+	if err != nil || statement == "" {
+		return p, err
+	}
+	// Another connector may have been quicker.
+	if err := t.runDDL(ctx, statement); err != nil && !pg.HasCode(err, pgerrcode.DuplicateObject) && !pg.HasCode(err, pgerrcode.UniqueViolation) {
+		return p, err
+	}
+	if p, err = t.readPublications(ctx); err == nil && !p.main.exists() {
+		err = source.Interrupted(fmt.Errorf("publication %s was not made, since another connector was setting up its own", t.publication.name))
+	}
+	return p, err
+}
+
+func (t *task) mayCreate(ctx context.Context) (may bool, err error) {
+	err = t.conn.QueryRow(ctx, `SELECT has_database_privilege(current_database(), 'CREATE')`).Scan(&may)
+	return may, err
+}
+
+// runDDL changes a publication at the start, where it waits its turn for the locks.
+func (t *task) runDDL(ctx context.Context, statement string) error {
+	err := pg.RetryDDL(ctx, t.conn, t.Logger, t.executor(ctx, statement))
+	if pg.HasCode(err, pgerrcode.InsufficientPrivilege) || pg.HasCode(err, pgerrcode.ReadOnlySQLTransaction) {
+		return fmt.Errorf("role %s cannot publish the tables here, which takes their owner, or for all tables a superuser; have one run on the primary: %s",
+			t.server.Role, statement)
+	}
+	return err
+}
+
+func (t *task) warnOfRemovals(ctx context.Context, moves []move) {
+	var removed []string
+	for _, m := range moves {
+		if m.to == "" && !m.table.captured {
+			removed = append(removed, m.table.String())
+		}
+	}
+	if removed != nil && t.publication.mode == "filtered" {
+		t.Logger.WarnContext(ctx, "tables are taken out of the filtered publication, and any other connector that reads it loses their changes; give each its own publication.name",
+			"publication", t.publication.name, "tables", removed)
+	}
+}
+
+// publishable are the operations that a publication can send, in the order of its flags.
+var publishable = [...]struct {
+	op   envelope.Op
+	name string
+}{{envelope.Create, "insert"}, {envelope.Update, "update"}, {envelope.Delete, "delete"}, {envelope.Truncate, "truncate"}}
+
+// checkOperations warns of a publication that holds back what the connector does
+// not skip, as one does that was made under an earlier skipped.operations.
+func (t *task) checkOperations(ctx context.Context) error {
+	var sends [len(publishable)]bool
+	err := t.conn.QueryRow(ctx, `SELECT ARRAY[pubinsert, pubupdate, pubdelete, pubtruncate] FROM pg_publication WHERE pubname = $1`, t.publication.name).Scan(&sends)
+	for i, o := range publishable {
+		if err == nil && !sends[i] && !t.skips(o.op) {
+			t.Logger.WarnContext(ctx, "the publication leaves out an operation that is not in skipped.operations; add it with ALTER PUBLICATION ... SET (publish = ...)",
+				"publication", t.publication.name, "operation", o.name)
+		}
+	}
+	return err
+}
+
+// planCreation returns the statement that makes the publications, or "" if the main one exists, and what they then are.
+func (t *task) planCreation(p publications, relations []relation) (statement string, _ publications, err error) {
+	config := &t.publication
+	switch {
+	case config.mode == "filtered" && p.main.ForAll:
+		return "", p, fmt.Errorf("publication %s is for all tables, and cannot be filtered; drop it, choose another publication.name, or set publication.autocreate.mode=all_tables", config.name)
+	case p.main.exists():
+		return "", p, nil
+	}
+	create, options := "CREATE PUBLICATION "+pgx.Identifier{config.name}.Sanitize(), t.publicationOptions(t.publishedOperations(), config.viaRoot)
+	p.main = publicationState{Name: config.name, ViaRoot: config.viaRoot, ForAll: config.mode == "all_tables"}
+	switch config.mode {
+	case "disabled":
+		return "", p, fmt.Errorf("publication %s does not exist, and publication.autocreate.mode is disabled; run %s FOR TABLE and their names", config.name, create)
+	case "no_tables":
+		return create + options, p, nil
+	case "all_tables":
+		return create + " FOR ALL TABLES" + options, p, t.checkIdentities(relations)
+	}
+
+	p.inserts = publicationState{Name: config.insertsName(), Active: true}
+	tables := map[string][]string{}
+	for _, m := range t.planMoves(p, relations) {
+		tables[m.to] = append(tables[m.to], "ONLY "+m.table.sql())
+	}
+	if len(tables) == 0 {
+		return "", p, errors.New("no table passes the filters, so a filtered publication cannot be made; check table.include.list, whose patterns match all of schema.table")
+	}
+	forTables := func(publication string) string {
+		if tables[publication] == nil {
+			return ""
+		}
+		return " FOR TABLE " + strings.Join(tables[publication], ", ")
+	}
+	dropStale := "DROP PUBLICATION IF EXISTS " + pgx.Identifier{p.inserts.Name}.Sanitize() // which an earlier main publication has left
+	return create + forTables(p.main.Name) + options + "; " + dropStale + "; " + t.createInserts(forTables(p.inserts.Name), insertOperations, config.viaRoot), p, nil
+}
+
+// checkIdentities refuses a publication FOR ALL TABLES that would make the application's writes fail.
+func (t *task) checkIdentities(relations []relation) error {
+	keyless := slices.DeleteFunc(slices.Clone(relations), func(r relation) bool { return !r.lacksIdentity() })
+	if len(keyless) == 0 || (!t.publishes(envelope.Update) && !t.publishes(envelope.Delete)) {
+		return nil
+	}
+	var names []string
+	for _, r := range keyless[:min(len(keyless), mostNamedTables)] {
+		names = append(names, r.String())
+	}
+	if more := len(keyless) - len(names); more > 0 {
+		names = append(names, fmt.Sprintf("and %d more", more))
+	}
+	err := pg.Mendable("a publication FOR ALL TABLES would make Postgres refuse UPDATE and DELETE on the tables that have no replica identity: "+strings.Join(names, ", "),
+		"set publication.autocreate.mode=filtered, which publishes only the inserts of such a table, or give each a primary key or an identity, as with %s",
+		logWholeRows(keyless[0]))
+	if !t.retryAt.IsZero() { // setIdentities has met a lock
+		return source.Interrupted(err)
+	}
+	return err
+}
+
+// mostNamedTables keeps an error to a length that can be read.
+const mostNamedTables = 50
+
+// insertOperations are those that need no replica identity.
+const insertOperations = "insert, truncate"
+
+// createInserts returns the statement that makes the publication of inserts.
+func (t *task) createInserts(tables, operations string, viaRoot bool) string {
+	return "CREATE PUBLICATION " + pgx.Identifier{t.publication.insertsName()}.Sanitize() + tables + t.publicationOptions(operations, viaRoot)
+}
+
+// publishedOperations lists those that the config asks for.
+func (t *task) publishedOperations() string {
+	var published []string
+	for _, o := range publishable {
+		if t.publishes(o.op) {
+			published = append(published, o.name)
+		}
+	}
+	return strings.Join(published, ", ")
+}
+
+func (t *task) publishes(op envelope.Op) bool {
+	return !t.publication.narrowed || !t.settings.Records.Release.Since(3, 7) || !t.skips(op)
+}
+
+func (t *task) publicationOptions(operations string, viaRoot bool) string {
+	options := fmt.Sprintf("publish = '%s', publish_via_partition_root = %t", operations, viaRoot)
+	if t.server.SendsGenerated() {
+		options += ", publish_generated_columns = stored"
+	}
+	return " WITH (" + options + ")"
+}
+
+// setIdentities goes on past a table that it may not alter, as Debezium does.
+func (t *task) setIdentities(ctx context.Context) error {
+	if t.publication.identities == nil {
+		return nil
+	}
+	relations, err := t.catalog.relations(ctx, t.conn)
+	var m connector.Matcher
+	for _, r := range relations {
+		rules := slices.DeleteFunc(slices.Clone(t.publication.identities), func(rule identityRule) bool { return !r.captured || !m.Any(rule.tables, r.String()) })
+		if len(rules) > 1 {
+			return fmt.Errorf("more than one entry of replica.identity.autoset.values matches table %s; narrow their patterns", r.TableName)
+		}
+		if len(rules) == 0 || (rules[0].kind == r.Identity && rules[0].index == r.IdentityIndex) {
+			continue
+		}
+		identity := map[string]string{"d": "DEFAULT", "f": "FULL", "n": "NOTHING", "i": "USING INDEX " + pgx.Identifier{rules[0].index}.Sanitize()}[rules[0].kind]
+		statement := "ALTER TABLE " + r.sql() + " REPLICA IDENTITY " + identity
+		switch err := pg.TryDDL(ctx, t.conn, t.executor(ctx, statement)); {
+		case pg.HasCode(err, pgerrcode.LockNotAvailable):
+			t.Logger.WarnContext(ctx, "a table is in use, so its replica identity is set later", "table", r.TableName)
+			t.retryIn(lockedPause)
+		case err != nil:
+			t.Logger.ErrorContext(ctx, "cannot set a replica identity; have the table's owner do it", "statement", statement, "cause", err)
+		}
+	}
+	return cmp.Or(err, m.Err)
+}

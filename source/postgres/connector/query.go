@@ -1,0 +1,149 @@
+package connector
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
+)
+
+func (t *table) columnSQL(i int) string { return pgx.Identifier{t.Columns[i].Name}.Sanitize() }
+
+// selectAll returns a query for the published rows that meet the conditions. It
+// has NULL for each hidden column but the needed ones, since the role may not be allowed it.
+func (t *table) selectAll(needed []int, conditions ...string) string {
+	columns := make([]string, len(t.Columns))
+	for i := range columns {
+		if columns[i] = t.columnSQL(i); t.Hides(i) && !slices.Contains(needed, i) {
+			columns[i] = "NULL"
+		}
+	}
+	return "SELECT " + strings.Join(columns, ", ") + t.from(conditions...)
+}
+
+func (t *table) from(conditions ...string) string {
+	clause := " FROM " + t.now.sql() + " WHERE true"
+	for _, condition := range append(conditions, t.rowFilter) {
+		if condition != "" {
+			clause += " AND (" + condition + "\n)" // it may end in a comment
+		}
+	}
+	return clause
+}
+
+// selectFrom returns a query with the table's columns, taken by name from those of the user's.
+func (t *table) selectFrom(ctx context.Context, conn *pgx.Conn, query string) (string, error) {
+	described, err := conn.PgConn().Prepare(ctx, "", query, nil)
+	if err != nil {
+		return "", pg.Classify(fmt.Errorf("the query in its place: %w", err))
+	}
+	columns := make([]string, len(t.Columns))
+	for i, a := range t.shape.columns {
+		n := slices.IndexFunc(described.Fields, func(f pgconn.FieldDescription) bool { return f.Name == a.Name })
+		switch {
+		case t.Hides(i) || (n < 0 && !a.NotNull):
+			columns[i] = "NULL"
+		case n < 0:
+			return "", refusal{fmt.Errorf("the query in its place lacks column %s, which is NOT NULL; select it, or put it in column.exclude.list", a.Name)}
+		case described.Fields[n].DataTypeOID == a.OID && described.Fields[n].TypeModifier == a.Modifier:
+			columns[i] = t.columnSQL(i)
+		default:
+			columns[i] = t.columnSQL(i) + "::" + a.Type.SQL
+		}
+	}
+	return "SELECT " + strings.Join(columns, ", ") + " FROM (" + query + "\n) given", nil
+}
+
+// A key is some values of one row, as text. A nil one is NULL.
+type key []*string
+
+func keyOf(row envelope.Row, columns []int) key {
+	k := make(key, len(columns))
+	for n, i := range columns {
+		if row[i].State == envelope.Present {
+			k[n] = new(string(row[i].Text))
+		}
+	}
+	return k
+}
+
+// String is how notifications show a key.
+func (k key) String() string {
+	texts := make([]string, len(k))
+	for i, text := range k {
+		texts[i] = *cmp.Or(text, new("<null>"))
+	}
+	return strings.Join(texts, ",")
+}
+
+// literals tells any two keys apart.
+func (k key) literals() string {
+	texts := make([]string, len(k))
+	for i, text := range k {
+		if texts[i] = "NULL"; text != nil {
+			texts[i] = pg.Literal(*text)
+		}
+	}
+	return strings.Join(texts, ", ")
+}
+
+// equals returns the condition that columns have a key's values.
+func (t *table) equals(columns []int, k key) string {
+	terms := []string{"true"}
+	for n, i := range columns {
+		if k[n] == nil {
+			terms = append(terms, t.columnSQL(i)+" IS NULL")
+		} else {
+			terms = append(terms, t.columnSQL(i)+" = "+pg.Literal(*k[n]))
+		}
+	}
+	return strings.Join(terms, " AND ")
+}
+
+// compare returns the condition that columns come after a key in the order of
+// orderBy, or if not after, that they do not.
+func (t *table) compare(columns []int, k key, after bool) string {
+	if k == nil {
+		return ""
+	}
+	if !slices.ContainsFunc(columns, func(i int) bool { return !t.shape.columns[i].NotNull }) { // the form that an index serves
+		return "(" + t.listColumns(columns, "") + ") " + map[bool]string{true: ">", false: "<="}[after] + " (" + k.literals() + ")"
+	}
+	cases := []string{"false"}
+	for n, i := range columns {
+		if k[n] != nil {
+			cases = append(cases, fmt.Sprintf("%s AND (%s > %s OR %[2]s IS NULL)", t.equals(columns[:n], k), t.columnSQL(i), pg.Literal(*k[n])))
+		}
+	}
+	return fmt.Sprintf("coalesce(%s, false) = %t", strings.Join(cases, " OR "), after)
+}
+
+// orderBy names its operator, so that it is the one that compare gets: an
+// extension's own may be off the search path.
+func (t *table) orderBy(columns []int, operator string) string {
+	return " ORDER BY " + t.listColumns(columns, " USING "+operator)
+}
+
+func (t *table) listColumns(columns []int, suffix string) string {
+	names := make([]string, len(columns))
+	for n, i := range columns {
+		names[n] = t.columnSQL(i) + suffix
+	}
+	return strings.Join(names, ", ")
+}
+
+func cloneRow(row envelope.Row) (clone envelope.Row, size int) {
+	clone = slices.Clone(row)
+	for i := range clone {
+		clone[i].Text = slices.Clone(clone[i].Text)
+		size += len(clone[i].Text) + 32
+	}
+	return clone, size
+}

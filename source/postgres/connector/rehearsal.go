@@ -1,0 +1,209 @@
+package connector
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/meter"
+	"github.com/tailrace-cdc/tailrace/internal/remedy"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
+)
+
+// A Rehearsal goes through the start of a run, and leaves out all that writes, database.initial.statements too.
+type Rehearsal struct {
+	Address *pgx.ConnConfig
+	// Slot is empty for a connector that only takes a snapshot.
+	Slot       string
+	HasCeiling bool
+
+	task *task
+}
+
+// NewRehearsal returns nil for a connector of another class.
+func NewRehearsal(of connector.Connector) *Rehearsal {
+	c, ours := of.(*config)
+	if !ours {
+		return nil
+	}
+	r := &Rehearsal{Address: c.address, HasCeiling: c.ceiling > 0, task: &task{config: new(*c), address: c.address}}
+	if c.settings.Snapshot.Stream {
+		r.Slot = c.slot.Name
+	}
+	return r
+}
+
+// Begin takes a connection, and the stored offset or nil. The run's warnings go to the logger.
+func (r *Rehearsal) Begin(conn *pgx.Conn, server pg.Server, offset []byte, logger *slog.Logger) (err error) {
+	t := r.task
+	t.conn, t.server, t.Logger, t.Meter = conn, server, logger, meter.New(meter.Source, "", 0, 0)
+	t.emit = connector.NewEmitter(t.settings, t.Task, "postgresql", server.Database)
+	t.stored, _, err = parseOffset(offset)
+	t.reached, t.midSnapshot, t.isNew = t.stored.start(), t.stored.midSnapshot(), !t.stored.exists()
+	return err
+}
+
+// Start says where the run would start, or why it could not.
+func (r *Rehearsal) Start(ctx context.Context, slot pg.Slot) (string, error) {
+	t := r.task
+	if r.Slot != "" {
+		// Whoever reads the slot has moved it since the offset was read.
+		t.trustSlot = t.trustSlot || slot.Active
+		t.learnHistory(ctx)
+		switch gap, err := t.findGap(ctx, slot); {
+		case err != nil:
+			return "", err
+		case gap == "":
+		case !t.wantsSnapshot() && !t.settings.Snapshot.OnGap:
+			return "", errGap(gap)
+		default:
+			return "", remedy.Error{Problem: gap + ", so it starts over with a snapshot, which has no record for the rows deleted meanwhile", Tolerable: true}
+		}
+	}
+	switch {
+	case t.wantsSnapshot():
+		return "it starts with a snapshot", nil
+	case t.stored.exists():
+		return fmt.Sprintf("the stored offset carries over: it goes on from %s, with no snapshot", max(t.reached, slot.Confirmed)), nil
+	default:
+		return "it has no offset, and starts where its slot does, with no snapshot", nil
+	}
+}
+
+// learnHistory gives the offset the benefit of the doubt if the role cannot ask, which is a finding of its own.
+func (t *task) learnHistory(ctx context.Context) {
+	repl, err := pg.ConnectForReplication(ctx, t.address)
+	if err == nil {
+		defer disconnect(repl)
+		t.identity, err = t.server.Identity(ctx, repl)
+	}
+	if err == nil && !t.server.Standby {
+		t.history, err = pg.ReadHistory(ctx, repl)
+	}
+	if err != nil {
+		t.stored.Source, t.stored.Timeline = "", 0
+	}
+}
+
+// Tables returns how many are captured, and joins all that is wrong with them and their publication.
+func (r *Rehearsal) Tables(ctx context.Context) (int, error) {
+	t := r.task
+	_, unfit := openCatalog(ctx, t)
+	relations, err := (&catalog{settings: t.settings}).relations(ctx, t.conn)
+	if err != nil {
+		return 0, err
+	}
+	var captured []uint32
+	for _, r := range relations {
+		if r.captured {
+			captured = append(captured, r.OID)
+		}
+	}
+	problems := []error{unfit, t.checkAccess(ctx, captured)}
+	if r.Slot != "" {
+		problems = append(problems, t.checkPublication(ctx, relations))
+	}
+	return len(captured), errors.Join(problems...)
+}
+
+// checkAccess tolerates what matters only to a snapshot that is not due.
+func (t *task) checkAccess(ctx context.Context, tables []uint32) error {
+	access, err := pg.ReadAccess(ctx, t.conn, tables)
+	problems, plan := []error{err}, &t.settings.Snapshot
+	for _, a := range access {
+		var m connector.Matcher
+		name := connector.TableName{Schema: a.Schema, Name: a.Name}
+		due := t.wantsSnapshot() && plan.Queries[name] == "" && m.Admits(connector.Filter{Include: plan.Tables}, name.String())
+		for _, flaw := range a.Flaws(t.server.Role) {
+			if !due {
+				flaw = remedy.Tolerate(flaw)
+			}
+			problems = append(problems, flaw)
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// checkPublication judges the publication as the run would leave it.
+func (t *task) checkPublication(ctx context.Context, relations []relation) error {
+	listings, err := pg.Listings(ctx, t.conn, t.publication.name)
+	if err != nil {
+		return err
+	}
+	current, err := t.readPublications(ctx)
+	if err != nil {
+		return err
+	}
+	for i, r := range relations {
+		relations[i].Identified = r.Identified || t.setsIdentity(r)
+	}
+	creation, planned, unfit := t.planCreation(current, relations)
+	if unfit != nil {
+		return unfit
+	}
+	p := pg.Publishing{Publication: t.publication.name, Statement: creation, All: creation != "" && planned.main.ForAll}
+	var statements []string
+	moved := map[uint32]string{}
+	for _, m := range t.planMoves(planned, relations) {
+		p.Tables, statements, moved[m.table.OID] = append(p.Tables, m.table.OID), append(statements, m.statement()), m.to
+	}
+	if creation == "" {
+		p.Statement = strings.Join(statements, "; ")
+	}
+
+	faults, err := pg.PublicationFaults(ctx, t.conn, t.server, t.publication.name)
+	if err != nil {
+		return err
+	}
+	var problems []error
+	for _, fault := range faults {
+		if !fault.NoIdentity { // which the run may still fix
+			problems = append(problems, fault.Err)
+		}
+	}
+	silent, err := t.silentTables(ctx, relations, planned.main.ViaRoot)
+	problems = append(append(problems, silent...), err)
+	for _, problem := range t.insertsOnlyTables(relations) {
+		if !t.isNew {
+			problem = remedy.Tolerate(problem)
+		}
+		problems = append(problems, problem)
+	}
+	for _, r := range relations {
+		_, listed := listings[r.OID]
+		if to, moves := moved[r.OID]; moves {
+			listed = to == p.Publication
+		}
+		switch {
+		case r.lacksIdentity() && listed:
+			problems = append(problems, remedy.Tolerate(pg.Mendable(
+				fmt.Sprintf("table %s has no replica identity, so Postgres refuses its UPDATEs and DELETEs while it is published", r.TableName),
+				"give it a primary key, or run %s", logWholeRows(r))))
+		case !listed && !planned.main.ForAll && !t.keeps(planned) && r.captured && r.Logged && !r.Partition && !r.Partitioned:
+			problems = append(problems, remedy.Tolerate(pg.Mendable(
+				fmt.Sprintf("table %s is not in publication %s, so its changes are not sent", r.TableName, p.Publication),
+				"have its owner run %s", "ALTER PUBLICATION "+pgx.Identifier{p.Publication}.Sanitize()+" ADD TABLE "+r.sql())))
+		}
+	}
+	if p.Statement != "" {
+		unfit = p.Check(ctx, t.conn, t.server)
+	}
+	if unfit == nil && creation == "" {
+		unfit = t.checkOperations(ctx)
+	}
+	return errors.Join(append(problems, unfit)...)
+}
+
+// setsIdentity reports whether replica.identity.autoset.values gives a table one.
+func (t *task) setsIdentity(r relation) bool {
+	var m connector.Matcher
+	return r.captured && slices.ContainsFunc(t.publication.identities, func(rule identityRule) bool {
+		return (rule.kind == "f" || rule.kind == "i") && m.Any(rule.tables, r.String())
+	})
+}

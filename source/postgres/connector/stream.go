@@ -1,0 +1,343 @@
+package connector
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pglogrepl"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
+)
+
+// streaming is the part of a task that follows the log.
+type streaming struct {
+	stream *pg.Stream
+	// tables holds nil for one that is not captured.
+	tables map[uint32]*table
+	change envelope.Change
+	// earlier is what an earlier run sent of the first transaction, and is used up as that
+	// comes again. sent is what any run has sent of the open one, or of that first one.
+	earlier, sent delivered
+	// passed is what this run has read of the open transaction.
+	passed delivered
+	// inherited is set if the earlier run was Debezium, which obeys a signal before its commit.
+	inherited bool
+
+	deferred deferredKeys
+
+	inbox *connector.Inbox
+	// signals are those of the open transaction.
+	signals []connector.Signal
+	pending *snapshotRun
+	// retake is set if DDL has cut the last snapshot short, and has the tables that were sent whole.
+	retake *bookmark
+	// begun has the tables of which the first snapshot has sent a row. It is nil if an earlier run may have sent any.
+	begun  map[uint32]bool
+	window *window
+	locks  pg.LockWatcher
+	recent pg.Unseen
+
+	beatAt, xminAt, polledAt time.Time
+}
+
+// follow sends the stream until the task is stopped.
+func (t *task) follow(ctx context.Context) error {
+	if err := t.startStream(ctx); err != nil {
+		return err
+	}
+	t.Logger.InfoContext(ctx, "streaming", "slot", t.slot.Name, "from", t.reached.String())
+	t.tables, t.beatAt = map[uint32]*table{}, time.Now()
+	for {
+		message, err := t.stream.Next(ctx)
+		if err == nil {
+			err = t.handle(ctx, message)
+		}
+		if err == nil && message.Reached == 0 {
+			err = t.withinTransaction(ctx)
+		}
+		if pg.HasCode(err, pgerrcode.UndefinedObject) {
+			return fmt.Errorf("%w; the publication is younger than changes in the slot, so go back to the earlier publication.name, "+
+				"or drop the slot and set snapshot.mode=when_needed", err)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (t *task) streamOptions(ctx context.Context) (pg.StreamOptions, error) {
+	options := pg.StreamOptions{Slot: t.slot.Name, Publication: t.publication.name, From: t.reached, PluginArgs: t.streamArgs, Confirmed: &t.confirmed}
+	p, err := t.readPublications(ctx)
+	if p.inserts.Active && t.reached >= t.readableFrom(p.inserts) {
+		options.Also = p.inserts.Name
+	}
+	return options, pg.Classify(err)
+}
+
+func (t *task) startStream(ctx context.Context) error {
+	options, err := t.streamOptions(ctx)
+	if err != nil {
+		return err
+	}
+	if t.stream, err = pg.StartStream(ctx, t.repl, options); err != nil {
+		return err
+	}
+	t.stream.Origin, t.origin, t.readsInserts = *t.origin, &t.stream.Origin, options.Also != ""
+	return nil
+}
+
+// restartStream goes on, between two transactions, with the publications as they are now.
+func (t *task) restartStream(ctx context.Context) error {
+	t.stream.Close()
+	t.stream = nil
+	disconnect(t.repl)
+	if err := t.connectAndClaim(ctx); err != nil {
+		return err
+	}
+	return t.startStream(ctx)
+}
+
+// storeAndStop ends a run that was asked to stop.
+func (t *task) storeAndStop(ctx context.Context) error {
+	if err := t.store(ctx); err != nil {
+		return err
+	}
+	return errStopped
+}
+
+func (t *task) handle(ctx context.Context, m *pg.Message) (err error) {
+	t.Alive()
+	if switched, err := t.switchToInserts(ctx, m); switched || err != nil {
+		return err
+	}
+	switch m.Kind {
+	case pg.Begin:
+		return t.beginTransaction(ctx)
+	case pg.Described:
+		t.tables[m.Relation.OID], err = t.describe(ctx, m.Relation)
+	case pg.Changed:
+		err = t.handleChange(ctx, m.OIDs[0], m.Op, m.Before, m.After)
+	case pg.Truncated:
+		for _, oid := range m.OIDs {
+			if err == nil {
+				err = t.handleChange(ctx, oid, envelope.Truncate, nil, nil)
+			}
+		}
+	case pg.Logged:
+		err = t.handleLogged(ctx, m)
+	case pg.Commit:
+		err = t.commit(ctx, m.Reached)
+	}
+	if err != nil || m.Reached == 0 {
+		return err
+	}
+	t.reached = max(t.reached, m.Reached)
+	return t.betweenTransactions(ctx)
+}
+
+func (t *task) commit(ctx context.Context, end pglogrepl.LSN) error {
+	t.emit.Muted = false
+	if err := t.resendDeferred(ctx); err != nil {
+		return err
+	}
+	t.earlier, t.sent, t.last = delivered{}, delivered{}, lastCommit{end: end, micros: t.origin.TimeMicros}
+	return t.emit.Commit(ctx, t.origin)
+}
+
+func (t *task) beginTransaction(ctx context.Context) error {
+	// A restored server gives the id of a transaction that was sent in part to another one.
+	if t.sent.txID == t.origin.TxID && !t.inherited && t.stored.TimeMicros != t.origin.TimeMicros {
+		t.earlier, t.sent = delivered{}, delivered{}
+	}
+	if t.pending != nil && pglogrepl.LSN(t.origin.CommitLSN) >= t.pending.at {
+		if err := t.takeSnapshot(ctx); err != nil {
+			return err
+		}
+	}
+	t.recent.Add(uint32(t.origin.TxID))
+	if t.xminInterval > 0 && time.Since(t.xminAt) >= t.xminInterval {
+		t.xminAt = time.Now()
+		err := t.conn.QueryRow(ctx, `SELECT coalesce(catalog_xmin::text::bigint, 0) FROM pg_replication_slots WHERE slot_name = $1`, t.slot.Name).Scan(&t.origin.Xmin)
+		if err != nil {
+			return pg.Classify(err)
+		}
+	}
+	if t.emit.Muted = t.sent.txID == t.origin.TxID; !t.emit.Muted {
+		t.earlier, t.sent = delivered{}, delivered{}
+	}
+	t.busy = true
+	return t.emit.Begin(ctx, t.origin)
+}
+
+// count notes a change. One that an earlier run has sent goes its whole way again,
+// muted, so that the transaction's counts and signals come out as if nothing had stopped.
+func (t *task) count() {
+	t.passed.add(t.origin.TxID, t.origin.LSN)
+	if t.emit.Muted = t.earlier.covers(t.origin.TxID, t.origin.LSN); !t.emit.Muted {
+		t.sent = t.passed
+	}
+}
+
+// withinTransaction stores an offset if that cannot wait for the commit.
+func (t *task) withinTransaction(ctx context.Context) error {
+	switch {
+	case t.sent.txID == 0:
+		return nil
+	case t.hurried.Load():
+		return t.storeAndStop(ctx)
+	case t.Output.Overdue():
+		return t.store(ctx)
+	default:
+		return nil
+	}
+}
+
+func (t *task) handleChange(ctx context.Context, oid uint32, op envelope.Op, before, after envelope.Row) (err error) {
+	t.count()
+	table := t.tables[oid]
+	switch {
+	case table == nil || t.awaitsRows(table):
+		return nil
+	case op == envelope.Truncate:
+		t.emit.NoteTruncate(table.Table.Table)
+	case max(len(before), len(after)) != len(table.Columns):
+		return pg.ErrMalformed
+	}
+	c := &t.change
+	*c = envelope.Change{Op: op, Before: before, After: after, Origin: *t.origin}
+	if !table.admits(c) {
+		if table, err = t.widen(ctx, table, c); err != nil {
+			return err
+		}
+		t.tables[oid] = table
+	}
+	c.Table = table.Table.Table
+
+	if obeyed := t.emit.Muted && t.inherited; table.holdsSignals && op == envelope.Create && !obeyed {
+		t.noteSignal(table, after)
+	}
+	if send, err := t.completeKey(ctx, table, c); !send {
+		return err
+	}
+	if table.reselections != nil && after != nil {
+		if err := t.reselect(ctx, table, c); err != nil {
+			return err
+		}
+	}
+	if t.window != nil && !t.window.yieldTo(table, c) {
+		t.window = nil
+	}
+	if table.defersKey() {
+		if err := t.deferred.note(table, c); err != nil {
+			return err
+		}
+	}
+	return t.emit.Change(ctx, table.Table, c)
+}
+
+// widen first asks the catalog again, since no message tells of a new label.
+func (t *task) widen(ctx context.Context, table *table, c *envelope.Change) (_ *table, err error) {
+	if table.logged != nil && len(table.enums) > 0 {
+		if table, err = t.catalog.streamed(ctx, t.conn, table.logged, table); err != nil || table.admits(c) {
+			return table, err
+		}
+	}
+	return t.catalog.admitting(table, c)
+}
+
+func (t *task) handleLogged(ctx context.Context, m *pg.Message) error {
+	var matcher connector.Matcher
+	if transactional := m.Reached == 0; transactional {
+		t.count()
+	}
+	if !matcher.Admits(t.prefixes, string(m.Prefix)) || matcher.Err != nil {
+		return matcher.Err
+	}
+	t.busy = true
+	return t.emit.Logged(ctx, m.Prefix, m.Content, t.origin)
+}
+
+// betweenTransactions does all that may not happen inside one. It goes round
+// for as long as an incremental snapshot can go on without the stream.
+func (t *task) betweenTransactions(ctx context.Context) error {
+	for more := true; more; {
+		t.Alive()
+		err := t.obeySignals(ctx)
+		if err == nil && t.stream != nil && t.stop.Err() == nil {
+			err = t.watchTables(ctx)
+		}
+		if err == nil {
+			err = t.serveSnapshots(ctx)
+		}
+		if t.stop.Err() != nil && (err == nil || isCancellation(err)) {
+			return t.storeAndStop(ctx)
+		}
+		if err == nil {
+			more, err = t.advanceIncremental(ctx)
+		}
+		if interval := t.settings.HeartbeatInterval; err == nil && interval > 0 && time.Since(t.beatAt) >= interval {
+			err = t.beat(ctx)
+		}
+		if err == nil {
+			err = t.storeIfDue(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// serveSnapshots plans the next blocking snapshot, and takes a planned one when its time has come.
+func (t *task) serveSnapshots(ctx context.Context) error {
+	if t.pending == nil && t.midSnapshot && t.retake != nil {
+		if err := t.planSnapshot(t.settings.Snapshot.SnapshotRequest); err != nil {
+			return err
+		}
+	} else if t.pending == nil && len(t.agenda.Blocking) > 0 {
+		if err := t.planBlocking(ctx); err != nil {
+			return err
+		}
+	}
+	if t.pending == nil || t.reached < t.pending.at {
+		return nil
+	}
+	return t.takeSnapshot(ctx)
+}
+
+// planBlocking gives up a snapshot that a server which is up has no slot or
+// connection for. Every restart would meet the same signal, and stop there.
+func (t *task) planBlocking(ctx context.Context) error {
+	signal := t.agenda.Blocking[0]
+	request, err := signal.SnapshotRequest()
+	if err == nil {
+		if err := t.release(ctx); err != nil {
+			return err
+		}
+		err = t.planSnapshot(request)
+	}
+	if err == nil || t.stop.Err() != nil || t.pending != nil || t.conn.Ping(ctx) != nil {
+		return err
+	}
+	t.Logger.ErrorContext(ctx, "the blocking snapshot is abandoned", "signal", signal.ID, "cause", err)
+	t.agenda.Blocking, t.retake, t.busy = t.agenda.Blocking[1:], nil, true
+	return t.emit.InitialNotifier().Notify(ctx, "ABORTED")
+}
+
+// beat goes on past a query that fails, as Debezium does.
+func (t *task) beat(ctx context.Context) error {
+	if query := t.settings.HeartbeatQuery; query != "" {
+		_, err := t.conn.Exec(ctx, query)
+		if err = pg.Classify(err); isRefusal(err) {
+			t.Logger.ErrorContext(ctx, "heartbeat.action.query failed", "cause", err)
+		} else if err != nil {
+			return err
+		}
+	}
+	t.beatAt = time.Now()
+	return t.emit.Heartbeat(ctx)
+}

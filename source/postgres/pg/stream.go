@@ -1,0 +1,164 @@
+package pg
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pglogrepl"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/tailrace-cdc/tailrace/source"
+)
+
+// The replication protocol's own framing, around pgoutput's messages.
+const (
+	xlogDataHeaderBytes = 1 + 3*8
+	keepaliveBytes      = 1 + 2*8 + 1
+)
+
+// StreamOptions say what to stream.
+type StreamOptions struct {
+	Slot, Publication string
+	// Also names a second publication to read, or is empty.
+	Also string
+	// From passes over the transactions that commit before it. For 0, the slot decides.
+	From pglogrepl.LSN
+	// PluginArgs are further options for pgoutput, as SQL.
+	PluginArgs []string
+	// Confirmed is read several times a second, and the slot moved there, within seconds.
+	Confirmed *atomic.Uint64
+}
+
+func (o StreamOptions) command(from pglogrepl.LSN) string {
+	publications := pgx.Identifier{o.Publication}.Sanitize()
+	if o.Also != "" {
+		publications = pgx.Identifier{o.Also}.Sanitize() + "," + publications
+	}
+	args := append([]string{"proto_version '1'", "publication_names " + Literal(publications)}, o.PluginArgs...)
+	return fmt.Sprintf("START_REPLICATION SLOT %s LOGICAL %s (%s)", pgx.Identifier{o.Slot}.Sanitize(), from, strings.Join(args, ", "))
+}
+
+// Stream is the output of a slot. The connection is read here and written by
+// feedback, both beneath pgconn, which allows one caller at a time and watches
+// a context per message.
+//
+// It may reconnect between two transactions, as confirmer explains. Each table is then described again.
+type Stream struct {
+	Parser
+	opts StreamOptions
+	// claim is the connection that the Stream began on.
+	claim     *pgconn.PgConn
+	sender    *sender // nil after a reconnect has failed
+	confirmer *confirmer
+	// reached is past every transaction that Next has returned whole, and before every other.
+	reached pglogrepl.LSN
+	// describedAt is when Next last returned a table's description.
+	describedAt time.Time
+
+	read atomic.Bool // since yieldToShutdown last looked
+}
+
+// StartStream takes the connection over. The stream lasts no longer than ctx.
+func StartStream(ctx context.Context, repl *pgconn.PgConn, opts StreamOptions) (*Stream, error) {
+	s := &Stream{opts: opts, claim: repl, confirmer: newConfirmer(repl, opts.Confirmed), reached: opts.From}
+	pacer := reconnectPacer{earlierFrom: opts.From, from: opts.From, startedAt: time.Now()}
+	if err := s.startSender(ctx, repl, 0, pacer); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Close passes on the last confirmation, and waits for the server to release the slot.
+// If that fails, the slot is only left a little behind.
+func (s *Stream) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), CleanupTimeout)
+	defer cancel()
+	if s.sender != nil {
+		s.sender.stop()
+		s.confirmer.confirm(ctx, s.sender.feedback)
+		if s.confirmer.deferred.Load() {
+			_ = s.reconnect(ctx)
+		}
+	}
+	if s.sender != nil {
+		s.sender.stop()
+		if s.sender.conn != s.claim {
+			hangUp(ctx, s.sender.conn)
+		}
+	}
+	s.confirmer.side.close(ctx)
+	hangUp(ctx, s.claim)
+}
+
+// Next returns the next message, which is valid until the next call. Between
+// transactions, an Idle one comes several times a second. Within one, a sign
+// of life from the server is of the kind Other.
+func (s *Stream) Next(ctx context.Context) (*Message, error) {
+	if s.message.Kind == Described {
+		s.sender.pacer.described(time.Since(s.describedAt))
+	}
+	if s.reconnectIsDue() {
+		if err := s.reconnect(ctx); err != nil {
+			return nil, err
+		}
+	}
+	m, err := s.next(ctx)
+	switch {
+	case err != nil:
+	case m.Kind == Described:
+		s.describedAt = time.Now()
+	case m.Reached != 0:
+		s.sender.pacer.passed(m.Reached, time.Now())
+		s.reached = max(s.reached, m.Reached)
+	}
+	return m, err
+}
+
+func (s *Stream) next(ctx context.Context) (*Message, error) {
+	frame, err := s.receive(ctx)
+	if !s.read.Load() {
+		s.read.Store(true)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case len(frame) > xlogDataHeaderBytes && frame[0] == pglogrepl.XLogDataByteID:
+		return s.Parse(binary.BigEndian.Uint64(frame[1:]), frame[xlogDataHeaderBytes:])
+	case len(frame) != keepaliveBytes || frame[0] != pglogrepl.PrimaryKeepaliveMessageByteID:
+		return nil, fmt.Errorf("the server sent a replication frame that is not known: %.8x", frame)
+	}
+	sent := binary.BigEndian.Uint64(frame[1:])
+	s.sender.feedback.heard(sent, frame[keepaliveBytes-1] != 0)
+	if s.message = (Message{}); !s.inTransaction {
+		s.message = Message{Kind: Idle, Reached: pglogrepl.LSN(sent)}
+	}
+	return &s.message, nil
+}
+
+func (s *Stream) receive(ctx context.Context) ([]byte, error) {
+	for {
+		message, err := s.sender.conn.Frontend().Receive()
+		switch message := message.(type) {
+		case *pgproto3.CopyData:
+			return message.Data, nil
+		case *pgproto3.NoticeResponse, *pgproto3.ParameterStatus:
+			continue
+		case *pgproto3.ErrorResponse:
+			err = pgconn.ErrorResponseToPgError(message)
+		case nil:
+		default:
+			return nil, source.Interrupted(errors.New("the Postgres server ended the stream"))
+		}
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		return nil, Classify(fmt.Errorf("stream from slot %s: %w", s.opts.Slot, err))
+	}
+}
