@@ -9,7 +9,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
 	"github.com/tailrace-cdc/tailrace/internal/recipe"
-	"github.com/tailrace-cdc/tailrace/internal/warehouse/snowflake"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse/snowflake"
 	"github.com/tailrace-cdc/tailrace/source/debezium"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
-	"github.com/tailrace-cdc/tailrace/internal/warehouse/snowflake"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse/snowflake"
 )
 
 func snowflakeSetupCommand() *cobra.Command {

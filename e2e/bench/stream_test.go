@@ -10,8 +10,8 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
-	"github.com/tailrace-cdc/tailrace/internal/batch"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
+	"github.com/tailrace-cdc/tailrace/sink/stage"
 )
 
 // BenchmarkMillionStreamedRows drains a backlog of 1,000 transactions of 1,000
@@ -70,7 +70,7 @@ func BenchmarkMillionStreamedRows(b *testing.B) {
 	}
 }
 
-func openLog(b *testing.B, m *rig.Mirror) *batch.Log {
+func openLog(b *testing.B, m *rig.Mirror) *stage.Log {
 	folder, err := objectstore.ParseLocation(m.Stage)
 	if err != nil {
 		b.Fatal(err)
@@ -79,7 +79,7 @@ func openLog(b *testing.B, m *rig.Mirror) *batch.Log {
 	if err != nil {
 		b.Fatal(err)
 	}
-	log, err := batch.OpenLog(b.Context(), store, "")
+	log, err := stage.OpenLog(b.Context(), store, "")
 	if err != nil {
 		b.Fatal(err)
 	}

@@ -34,12 +34,12 @@ var mutants = []mutant{
 		topics, "row .*: lost",
 	},
 	{
-		"the sink commits what is in open files", "internal/connector/s3/partition.go",
+		"the sink commits what is in open files", "sink/s3/partition.go",
 		"at.Offset = segments[0].first", "_ = segments",
 		s3Sink, "lost: .* in no object",
 	},
 	{
-		"an open cut is committed to a changelog again", "internal/lake/cut.go",
+		"an open cut is committed to a changelog again", "sink/iceberg/cut.go",
 		"if cutOf(h.version) >= s.Cut {", "if cutOf(h.version) > s.Cut {",
 		iceberg, "((row .*: )?repeated: |lost its place: .*_changes was dropped from the catalog, or rolled back)", // a start counts the rows, and may come before a reader
 	},

@@ -15,9 +15,9 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/tailrace-cdc/tailrace/internal/batch"
 	"github.com/tailrace-cdc/tailrace/internal/broker"
 	"github.com/tailrace-cdc/tailrace/internal/resultset"
+	"github.com/tailrace-cdc/tailrace/sink/stage"
 )
 
 // showRecord prints the record of the update to devices.
@@ -48,7 +48,7 @@ func (d *demo) showRecord(ctx context.Context) error {
 // showStagedFile prints the start of the last data file, and its manifest.
 func (d *demo) showStagedFile() error {
 	const shown = 5
-	batches := filepath.Join(d.stage, name, batch.Dir, "*")
+	batches := filepath.Join(d.stage, name, stage.Dir, "*")
 	files, _ := filepath.Glob(filepath.Join(batches, "data", "*"))
 	manifests, _ := filepath.Glob(filepath.Join(batches, "manifests", "*"))
 	if len(files) == 0 || len(manifests) == 0 {

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/lake"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/home"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
-	apply "github.com/tailrace-cdc/tailrace/internal/warehouse"
+	"github.com/tailrace-cdc/tailrace/sink/iceberg"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse"
 )
 
 // ErrNotFound says that there is no such mirror.
@@ -42,13 +42,13 @@ func NewAdmin(cfg Config) (*Admin, error) {
 func (m *Mirror) Admin() *Admin { return &Admin{cfg: m.given, target: m.parsed} }
 
 // residents returns the mirrors that the target has.
-func (a *Admin) residents(ctx context.Context) ([]apply.Resident, error) {
+func (a *Admin) residents(ctx context.Context) ([]warehouse.Resident, error) {
 	if t, isLake := a.target.(lakeTarget); isLake {
 		name, store, err := lakeHome(ctx, t.Target)
 		if store == nil {
 			return nil, err
 		}
-		return []apply.Resident{{Name: name}}, err
+		return []warehouse.Resident{{Name: name}}, err
 	}
 	reader, err := a.target.(stagedTarget).visit(ctx)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -61,12 +61,12 @@ func (a *Admin) residents(ctx context.Context) ([]apply.Resident, error) {
 }
 
 // lakeHome returns no store if the lake has no mirror.
-func lakeHome(ctx context.Context, t lake.Target) (name string, store objectstore.Store, err error) {
-	reader, err := lake.NewReader(ctx, t)
+func lakeHome(ctx context.Context, t iceberg.Target) (name string, store objectstore.Store, err error) {
+	reader, err := iceberg.NewReader(ctx, t)
 	if err == nil {
 		name, store, err = reader.Home(ctx)
 	}
-	if errors.Is(err, lake.ErrNoMirror) {
+	if errors.Is(err, iceberg.ErrNoMirror) {
 		return "", nil, nil
 	} else if err != nil {
 		return "", nil, err
@@ -171,7 +171,7 @@ func (a *Admin) locate(ctx context.Context) (*known, error) {
 }
 
 // stageOf returns the stage that a resident of the target names, unless another is given, or that one was moved along with its DuckDB file.
-func (a *Admin) stageOf(ctx context.Context, r apply.Resident) string {
+func (a *Admin) stageOf(ctx context.Context, r warehouse.Resident) string {
 	file, isFile := a.target.(duckdbTarget)
 	if a.cfg.Stage != "" || !isFile || r.Stage == file.defaultStage().URL() {
 		return cmp.Or(a.cfg.Stage, r.Stage)

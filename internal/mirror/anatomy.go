@@ -6,10 +6,10 @@ import (
 	"errors"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/lake"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
-	"github.com/tailrace-cdc/tailrace/internal/warehouse/duckdb"
-	"github.com/tailrace-cdc/tailrace/internal/warehouse/snowflake"
+	"github.com/tailrace-cdc/tailrace/sink/iceberg"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse/duckdb"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse/snowflake"
 	"github.com/tailrace-cdc/tailrace/source/debezium"
 	"github.com/tailrace-cdc/tailrace/source/mysql"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
@@ -24,7 +24,7 @@ type Anatomy struct {
 	Brokers  []string
 	// Folder is the mirror's own, in the stage.
 	Folder *objectstore.Location
-	Lake   *lake.Target
+	Lake   *iceberg.Target
 	DuckDB *duckdb.Config
 	// Snowflake is the target, with a Layout, or else reads the Lake.
 	Snowflake *snowflake.Config

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/batch"
+	"github.com/tailrace-cdc/tailrace/sink/stage"
 )
 
 // Purges come as often as the retention is long, within these bounds.
@@ -25,7 +25,7 @@ type applier struct {
 	logger              *slog.Logger
 	owner               *run
 
-	latest   atomic.Pointer[batch.Manifest]
+	latest   atomic.Pointer[stage.Manifest]
 	arrived  chan struct{}
 	purgedAt time.Time
 	backlog  mergeBacklog
@@ -45,7 +45,7 @@ func newApplier(r *run) *applier {
 }
 
 // notify takes each manifest once it is stored. It never blocks.
-func (a *applier) notify(m batch.Manifest) {
+func (a *applier) notify(m stage.Manifest) {
 	a.latest.Store(&m)
 	a.backlog.staged(m.Batch, m.CreatedAt)
 	a.owner.stored()
@@ -62,7 +62,7 @@ func (a *applier) forget() { a.latest.Store(nil) }
 func (a *applier) sawCopy() bool { return a.latest.Load() != nil }
 
 // run makes a last refresh, and returns, when staged is closed.
-func (a *applier) run(ctx context.Context, log *batch.Log, target openWarehouse, staged <-chan struct{}) error {
+func (a *applier) run(ctx context.Context, log *stage.Log, target openWarehouse, staged <-chan struct{}) error {
 	ticker := time.NewTicker(a.interval)
 	defer ticker.Stop()
 	redactor := a.newRedactor(log, target)
@@ -108,7 +108,7 @@ func (a *applier) noteLost(target openWarehouse) error {
 	return nil
 }
 
-func (a *applier) catchUp(ctx context.Context, log *batch.Log, target openWarehouse) error {
+func (a *applier) catchUp(ctx context.Context, log *stage.Log, target openWarehouse) error {
 	if err := a.withLatest(ctx, target.CatchUp); err != nil {
 		return err
 	}
@@ -121,7 +121,7 @@ func (a *applier) catchUp(ctx context.Context, log *batch.Log, target openWareho
 	return a.noteLost(target)
 }
 
-func (a *applier) withLatest(ctx context.Context, do func(context.Context, batch.Manifest) error) error {
+func (a *applier) withLatest(ctx context.Context, do func(context.Context, stage.Manifest) error) error {
 	if latest := a.latest.Load(); latest != nil {
 		return do(ctx, *latest)
 	}
@@ -129,7 +129,7 @@ func (a *applier) withLatest(ctx context.Context, do func(context.Context, batch
 }
 
 // purge only warns if it fails, since files that stay do the mirror no harm.
-func (a *applier) purge(ctx context.Context, log *batch.Log, target openWarehouse) {
+func (a *applier) purge(ctx context.Context, log *stage.Log, target openWarehouse) {
 	a.purgedAt = time.Now()
 	if err := log.Purge(ctx, target.Applied(), a.purgedAt.Add(-a.retention)); err != nil && ctx.Err() == nil {
 		a.logger.WarnContext(ctx, "cannot delete the staged files that are past --stage-retention", "error", err)
@@ -137,9 +137,9 @@ func (a *applier) purge(ctx context.Context, log *batch.Log, target openWarehous
 }
 
 // audit only reports, since the rows that are whole are no less exact for it.
-func (a *applier) audit(ctx context.Context, log *batch.Log, target openWarehouse) {
+func (a *applier) audit(ctx context.Context, log *stage.Log, target openWarehouse) {
 	a.audited, a.auditedAt = target.Applied(), time.Now()
-	err := a.withLatest(ctx, func(ctx context.Context, latest batch.Manifest) error {
+	err := a.withLatest(ctx, func(ctx context.Context, latest stage.Manifest) error {
 		tables, err := log.Tables(ctx, latest)
 		if err != nil {
 			return err

@@ -4,8 +4,8 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/lake"
 	"github.com/tailrace-cdc/tailrace/internal/meter"
+	"github.com/tailrace-cdc/tailrace/sink/iceberg"
 )
 
 const (
@@ -65,7 +65,7 @@ type Process struct {
 	// Host is nil outside a worker.
 	Host Host
 	// Files is nil outside a worker too. It limits which of the worker's files the mirror may use.
-	Files lake.PathChecker
+	Files iceberg.PathChecker
 	// Meter may be nil.
 	Meter *meter.Meter
 

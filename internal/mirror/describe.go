@@ -10,8 +10,8 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/home"
-	apply "github.com/tailrace-cdc/tailrace/internal/warehouse"
-	"github.com/tailrace-cdc/tailrace/internal/warehouse/snowflake"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse/snowflake"
 )
 
 // stageTimeout keeps one part that is out of reach from hiding the others.
@@ -207,9 +207,9 @@ func (k *known) describeTarget(ctx context.Context, h holdings, s *Stage, d *Des
 }
 
 // noteTargets adds what only the target knows of the tables.
-func (d *Description) noteTargets(targets []*apply.Target, copyUnapplied bool) {
+func (d *Description) noteTargets(targets []*warehouse.Target, copyUnapplied bool) {
 	for i, t := range d.Tables {
-		at := slices.IndexFunc(targets, func(target *apply.Target) bool { return target.SourceID == t.id })
+		at := slices.IndexFunc(targets, func(target *warehouse.Target) bool { return target.SourceID == t.id })
 		switch {
 		case t.State != following:
 		case at >= 0 && targets[at].Lost == t.lineage:

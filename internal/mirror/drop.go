@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/tailrace-cdc/tailrace/internal/batch"
-	"github.com/tailrace-cdc/tailrace/internal/lake/external"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/home"
-	"github.com/tailrace-cdc/tailrace/internal/warehouse/snowflake"
+	icebergsnowflake "github.com/tailrace-cdc/tailrace/sink/iceberg/snowflake"
 	kafkasink "github.com/tailrace-cdc/tailrace/sink/kafka"
+	"github.com/tailrace-cdc/tailrace/sink/stage"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse/snowflake"
 	"github.com/tailrace-cdc/tailrace/source/postgres"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
@@ -144,7 +144,7 @@ func (k *known) retireFiles(ctx context.Context, mem *memory, data bool) (done [
 	h, err := k.readHoldings(ctx) // as the process has left them
 	// If the stage is lost, the target knows what it had.
 	if err == nil && h.log == nil && mem.LogID != "" && mem.former == nil {
-		h.log, h.Tables = batch.Remains(k.home.Store, mem.LogID), mem.backup.Tables
+		h.log, h.Tables = stage.Remains(k.home.Store, mem.LogID), mem.backup.Tables
 	}
 	if err != nil || h.log == nil {
 		return nil, err
@@ -199,7 +199,7 @@ func (k *known) retireInPlace(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	keeper := external.NewKeeper(k.lakeLayout(k.account), db)
+	keeper := icebergsnowflake.NewKeeper(k.lakeLayout(k.account), db)
 	if err := errors.Join(keeper.Retire(ctx), keeper.Close()); err != nil {
 		return nil, err
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/broker"
-	"github.com/tailrace-cdc/tailrace/internal/lake"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
+	"github.com/tailrace-cdc/tailrace/sink/iceberg"
 	"github.com/tailrace-cdc/tailrace/source"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
@@ -35,7 +35,7 @@ var errTargetAway = errors.New("cannot open the target again")
 
 // MayPass reports whether a mirror that failed is worth another attempt.
 func MayPass(err error) bool {
-	passing := []error{source.ErrInterrupted, broker.ErrUnreachable, objectstore.ErrUnavailable, lake.ErrUnavailable, errTargetAway}
+	passing := []error{source.ErrInterrupted, broker.ErrUnreachable, objectstore.ErrUnavailable, iceberg.ErrUnavailable, errTargetAway}
 	return isPasswordError(err) || slices.ContainsFunc(passing, func(kind error) bool { return errors.Is(err, kind) })
 }
 

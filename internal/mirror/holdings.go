@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/batch"
-	"github.com/tailrace-cdc/tailrace/internal/lake"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
+	"github.com/tailrace-cdc/tailrace/sink/iceberg"
+	"github.com/tailrace-cdc/tailrace/sink/stage"
 	kafkasource "github.com/tailrace-cdc/tailrace/source/kafka"
 )
 
@@ -20,11 +20,11 @@ type holdings struct {
 	envelope.Checkpoint
 	slot string
 
-	log  *batch.Log // nil for a lake, and if there is none
-	last batch.Manifest
+	log  *stage.Log // nil for a lake, and if there is none
+	last stage.Manifest
 
-	reader *lake.Reader
-	view   *lake.View // nil without a cut
+	reader *iceberg.Reader
+	view   *iceberg.View // nil without a cut
 }
 
 func (m *Mirror) readHoldings(ctx context.Context) (h holdings, err error) {
@@ -44,7 +44,7 @@ func (h *holdings) readStage(ctx context.Context, folder objectstore.Location) e
 	if err != nil {
 		return err
 	}
-	log, err := batch.ReadLog(ctx, store)
+	log, err := stage.ReadLog(ctx, store)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
@@ -55,12 +55,12 @@ func (h *holdings) readStage(ctx context.Context, folder objectstore.Location) e
 	return err
 }
 
-func (h *holdings) readLake(ctx context.Context, t lake.Target) (err error) {
-	if h.reader, err = lake.NewReader(ctx, t); err != nil {
+func (h *holdings) readLake(ctx context.Context, t iceberg.Target) (err error) {
+	if h.reader, err = iceberg.NewReader(ctx, t); err != nil {
 		return err
 	}
 	switch h.view, err = h.reader.View(ctx); {
-	case errors.Is(err, lake.ErrNoCut):
+	case errors.Is(err, iceberg.ErrNoCut):
 		h.slot, err = h.reader.Slot(ctx)
 	case err == nil:
 		h.Checkpoint, h.slot = envelope.Checkpoint{Position: h.view.Position, Tables: h.view.Tables}, h.view.Slot

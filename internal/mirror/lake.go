@@ -7,11 +7,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/lake"
-	"github.com/tailrace-cdc/tailrace/internal/lake/external"
-	"github.com/tailrace-cdc/tailrace/internal/lake/local"
 	"github.com/tailrace-cdc/tailrace/internal/resultset"
-	"github.com/tailrace-cdc/tailrace/internal/warehouse/snowflake"
+	"github.com/tailrace-cdc/tailrace/sink/iceberg"
+	"github.com/tailrace-cdc/tailrace/sink/iceberg/duckdb"
+	"github.com/tailrace-cdc/tailrace/sink/iceberg/snowflake"
+	warehousesnowflake "github.com/tailrace-cdc/tailrace/sink/warehouse/snowflake"
 )
 
 // glanceTimeout bounds a plan's look at a lake, which may be out of reach.
@@ -28,14 +28,14 @@ type InPlace struct {
 }
 
 // lakeTarget is a Target that needs neither a stage nor a warehouse.
-type lakeTarget struct{ lake.Target }
+type lakeTarget struct{ iceberg.Target }
 
 func (t lakeTarget) Query(ctx context.Context, query string, to resultset.Writer) error {
-	return local.Query(ctx, t.Target, query, to)
+	return duckdb.Query(ctx, t.Target, query, to)
 }
 
 // adoptLake checks the flags that go with an Iceberg target.
-func (m *Mirror) adoptLake(t lake.Target) (err error) {
+func (m *Mirror) adoptLake(t iceberg.Target) (err error) {
 	t.Files = m.cfg.Files
 	if m.lake = &t; m.cfg.Stage != "" || len(m.cfg.Brokers) > 0 {
 		return errors.New("an Iceberg target is written directly; leave out --stage and --kafka")
@@ -44,31 +44,31 @@ func (m *Mirror) adoptLake(t lake.Target) (err error) {
 		return errors.New("an Iceberg changelog keeps every change; leave out --changes-retention")
 	}
 	if m.cfg.InPlace.Forms == nil {
-		m.cfg.InPlace.Forms = external.AllForms()
+		m.cfg.InPlace.Forms = snowflake.AllForms()
 	}
-	if err := external.CheckForms(m.cfg.InPlace.Forms); err != nil || m.cfg.InPlace.URL == "" {
+	if err := snowflake.CheckForms(m.cfg.InPlace.Forms); err != nil || m.cfg.InPlace.URL == "" {
 		return err
 	}
-	if m.account, err = snowflake.ParseURL(m.cfg.InPlace.URL); err != nil {
+	if m.account, err = warehousesnowflake.ParseURL(m.cfg.InPlace.URL); err != nil {
 		return err
 	}
 	m.account.QueryTag = cmp.Or(m.account.QueryTag, "tailrace:"+m.cfg.Name)
-	if m.account.Warehouse == "" && slices.Contains(m.cfg.InPlace.Forms, external.Dynamic) {
+	if m.account.Warehouse == "" && slices.Contains(m.cfg.InPlace.Forms, snowflake.Dynamic) {
 		return errors.New("a dynamic table needs a warehouse; add ?warehouse=NAME to --snowflake, or leave that form out of --forms")
 	}
 	return m.lakeLayout(m.account).Check()
 }
 
-func (m *Mirror) lakeLayout(account snowflake.Config) external.Layout {
+func (m *Mirror) lakeLayout(account warehousesnowflake.Config) snowflake.Layout {
 	in := m.cfg.InPlace
-	return external.Layout{
+	return snowflake.Layout{
 		Target: *m.lake, Mirror: m.cfg.Name, Database: account.Database, Warehouse: account.Warehouse,
 		Volume: in.Volume, Role: in.Role, Forms: in.Forms, Interval: m.cfg.RefreshInterval,
 	}
 }
 
 // planLake goes by the lake if that has a cut, and else by what a first copy would make.
-func (m *Mirror) planLake(ctx context.Context, account snowflake.Config) ([]string, error) {
+func (m *Mirror) planLake(ctx context.Context, account warehousesnowflake.Config) ([]string, error) {
 	layout := m.lakeLayout(account)
 	if err := layout.Check(); err != nil {
 		return nil, err
@@ -76,20 +76,20 @@ func (m *Mirror) planLake(ctx context.Context, account snowflake.Config) ([]stri
 	view, err := glance(ctx, *m.lake)
 	if err == nil {
 		layout.Mirror = view.Mirror
-		return external.Plan(layout, view), nil
+		return snowflake.Plan(layout, view), nil
 	}
 	m.cfg.Logger.WarnContext(ctx, "this plan follows the source; print it again once the mirror has made its first copy", "because", err)
 	tables, err := m.sourceTables(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return external.Plan(layout, m.lake.Expected(tables)), nil
+	return snowflake.Plan(layout, m.lake.Expected(tables)), nil
 }
 
-func glance(ctx context.Context, t lake.Target) (*lake.View, error) {
+func glance(ctx context.Context, t iceberg.Target) (*iceberg.View, error) {
 	ctx, cancel := context.WithTimeout(ctx, glanceTimeout)
 	defer cancel()
-	reader, err := lake.NewReader(ctx, t)
+	reader, err := iceberg.NewReader(ctx, t)
 	if err != nil {
 		return nil, err
 	}

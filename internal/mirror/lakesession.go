@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/lake"
-	"github.com/tailrace-cdc/tailrace/internal/lake/external"
 	"github.com/tailrace-cdc/tailrace/internal/meter"
 	"github.com/tailrace-cdc/tailrace/internal/pipeline"
-	"github.com/tailrace-cdc/tailrace/internal/warehouse/snowflake"
+	"github.com/tailrace-cdc/tailrace/sink/iceberg"
+	"github.com/tailrace-cdc/tailrace/sink/iceberg/snowflake"
+	warehousesnowflake "github.com/tailrace-cdc/tailrace/sink/warehouse/snowflake"
 	"github.com/tailrace-cdc/tailrace/source"
 	"github.com/tailrace-cdc/tailrace/source/debezium"
 )
@@ -26,22 +26,22 @@ type lakeSession struct {
 	closers
 
 	source source.Source
-	sink   *lake.Lake
-	keeper *external.Keeper // nil without Snowflake
+	sink   *iceberg.Lake
+	keeper *snowflake.Keeper // nil without Snowflake
 	from   envelope.Checkpoint
 
-	latest    atomic.Pointer[lake.View]
+	latest    atomic.Pointer[iceberg.View]
 	committed chan struct{}
 }
 
 func (s *lakeSession) open(ctx context.Context) (err error) {
 	s.committed = make(chan struct{}, 1)
 	if s.cfg.InPlace.URL != "" {
-		db, err := snowflake.Connect(ctx, s.account)
+		db, err := warehousesnowflake.Connect(ctx, s.account)
 		if err != nil {
 			return s.reopening(err)
 		}
-		s.keeper = external.NewKeeper(s.lakeLayout(s.account), db)
+		s.keeper = snowflake.NewKeeper(s.lakeLayout(s.account), db)
 		s.add(func() { _ = s.keeper.Close() })
 	}
 	if s.topics != nil {
@@ -82,7 +82,7 @@ func (s *lakeSession) open(ctx context.Context) (err error) {
 
 // resume claims the slot first, so that a second process fails without fencing off this one.
 func (s *lakeSession) resume(ctx context.Context, claim func(slot string) error) (err error) {
-	s.sink, err = lake.Open(ctx, lake.Config{Target: *s.lake, Mirror: s.cfg.Name, Slot: s.newSlot(), Recopy: s.recopy, ExcludeColumns: s.cfg.ExcludeColumns, Committed: s.notify, Logger: s.cfg.Logger})
+	s.sink, err = iceberg.Open(ctx, iceberg.Config{Target: *s.lake, Mirror: s.cfg.Name, Slot: s.newSlot(), Recopy: s.recopy, ExcludeColumns: s.cfg.ExcludeColumns, Committed: s.notify, Logger: s.cfg.Logger})
 	if err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func (s *lakeSession) resume(ctx context.Context, claim func(slot string) error)
 
 func (s *lakeSession) copies() bool { return s.from.IsZero() }
 
-func (s *lakeSession) notify(v *lake.View) {
+func (s *lakeSession) notify(v *iceberg.View) {
 	s.latest.Store(v)
 	s.stored()
 	select {

@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/batch"
-	"github.com/tailrace-cdc/tailrace/internal/lake"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/home"
-	apply "github.com/tailrace-cdc/tailrace/internal/warehouse"
+	"github.com/tailrace-cdc/tailrace/sink/iceberg"
+	"github.com/tailrace-cdc/tailrace/sink/stage"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse"
 )
 
 const (
@@ -37,7 +37,7 @@ type backup struct {
 
 // memory is what a target knows of the mirror that fills it.
 type memory struct {
-	apply.Binding
+	warehouse.Binding
 	backup backup
 	// former is the mirror in the stage that the target is bound to, if that is not this mirror's stage.
 	former *known
@@ -66,9 +66,9 @@ func (m *Mirror) readMemory(ctx context.Context) (*memory, error) {
 	return mem, nil
 }
 
-func (m *Mirror) readBinding(ctx context.Context) (b apply.Binding, err error) {
+func (m *Mirror) readBinding(ctx context.Context) (b warehouse.Binding, err error) {
 	if m.lake != nil {
-		reader, err := lake.NewReader(ctx, *m.lake)
+		reader, err := iceberg.NewReader(ctx, *m.lake)
 		if err == nil {
 			b.Definition, b.Filled, err = reader.Remembered(ctx, m.cfg.Name)
 		}
@@ -110,7 +110,7 @@ func (m *Mirror) recall(ctx context.Context, d *home.Definition) (*memory, error
 }
 
 // isBound reports whether a target is bound to this mirror's stage, or to none. The stage may have been moved, or emptied.
-func (m *Mirror) isBound(ctx context.Context, b apply.Binding) (bool, error) {
+func (m *Mirror) isBound(ctx context.Context, b warehouse.Binding) (bool, error) {
 	if b.LogID == "" || (b.Name == m.cfg.Name && b.Stage == m.stage.URL()) {
 		return true, nil
 	}
@@ -205,29 +205,29 @@ func (k *known) storeBackup(ctx context.Context) error {
 type backedUpWarehouse struct {
 	openWarehouse
 	run *run
-	log *batch.Log
+	log *stage.Log
 
 	layout  int64 // that the backup has
 	retryAt time.Time
 }
 
-func (w *backedUpWarehouse) Show(ctx context.Context, latest batch.Manifest) error {
+func (w *backedUpWarehouse) Show(ctx context.Context, latest stage.Manifest) error {
 	w.follow(ctx, latest)
 	return w.openWarehouse.Show(ctx, latest)
 }
 
-func (w *backedUpWarehouse) Refresh(ctx context.Context, latest batch.Manifest) error {
+func (w *backedUpWarehouse) Refresh(ctx context.Context, latest stage.Manifest) error {
 	w.follow(ctx, latest)
 	return w.openWarehouse.Refresh(ctx, latest)
 }
 
-func (w *backedUpWarehouse) CatchUp(ctx context.Context, latest batch.Manifest) error {
+func (w *backedUpWarehouse) CatchUp(ctx context.Context, latest stage.Manifest) error {
 	w.follow(ctx, latest)
 	return w.openWarehouse.CatchUp(ctx, latest)
 }
 
 // follow only warns of a failure, since staging has to go on while Snowflake is away.
-func (w *backedUpWarehouse) follow(ctx context.Context, latest batch.Manifest) {
+func (w *backedUpWarehouse) follow(ctx context.Context, latest stage.Manifest) {
 	if latest.Layout == w.layout || w.run.topics != nil || time.Now().Before(w.retryAt) {
 		return
 	}
@@ -287,7 +287,7 @@ func (m *Mirror) heldColumns(ctx context.Context) (map[string][]string, error) {
 		return held, err
 	}
 	targets, err := m.readRegistry(ctx)
-	for _, t := range slices.DeleteFunc(targets, (*apply.Target).Left) {
+	for _, t := range slices.DeleteFunc(targets, (*warehouse.Target).Left) {
 		name := t.SourceSchema + "." + t.SourceName
 		for _, c := range t.Columns {
 			held[name] = append(held[name], c.Source)
@@ -297,7 +297,7 @@ func (m *Mirror) heldColumns(ctx context.Context) (map[string][]string, error) {
 }
 
 // readRegistry returns what a warehouse has of the mirror's tables.
-func (m *Mirror) readRegistry(ctx context.Context) ([]*apply.Target, error) {
+func (m *Mirror) readRegistry(ctx context.Context) ([]*warehouse.Target, error) {
 	reader, err := m.target.visit(ctx)
 	if err != nil {
 		return nil, err

@@ -13,12 +13,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/batch"
-	"github.com/tailrace-cdc/tailrace/internal/lake"
 	"github.com/tailrace-cdc/tailrace/internal/meter"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 	"github.com/tailrace-cdc/tailrace/internal/property"
-	"github.com/tailrace-cdc/tailrace/internal/warehouse/snowflake"
+	"github.com/tailrace-cdc/tailrace/sink/iceberg"
+	"github.com/tailrace-cdc/tailrace/sink/stage"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse/snowflake"
 	"github.com/tailrace-cdc/tailrace/source/debezium"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 	"github.com/tailrace-cdc/tailrace/source/postgres"
@@ -41,7 +41,7 @@ type Mirror struct {
 	stage  objectstore.Location // which has the mirror's own folder
 	target stagedTarget
 
-	lake    *lake.Target // in place of those two, if it is not nil
+	lake    *iceberg.Target // in place of those two, if it is not nil
 	account snowflake.Config
 }
 
@@ -175,7 +175,7 @@ func slug(name string) string {
 func (m *Mirror) newSlot() string {
 	place, onDisk := m.stage.Endpoint+" "+m.folder().String(), m.stage.Bucket == ""
 	if m.lake != nil {
-		place, onDisk = m.lake.String(), m.lake.Kind == lake.Folder && m.lake.Root.Bucket == ""
+		place, onDisk = m.lake.String(), m.lake.Kind == iceberg.Folder && m.lake.Root.Bucket == ""
 	}
 	if onDisk {
 		host, _ := os.Hostname() // without one, the path alone has to do
@@ -189,11 +189,11 @@ func (m *Mirror) sourceConfig() postgres.Config {
 	cfg := postgres.Config{
 		URL: m.cfg.Source, Tables: m.cfg.Tables, Schemas: m.cfg.Schemas, ExcludeTables: m.cfg.ExcludeTables, ExcludeColumns: m.cfg.ExcludeColumns, AllowColumns: m.cfg.AllowColumns,
 		Publication: cmp.Or(m.cfg.Publication, slotPrefix+slug(m.cfg.Name)), External: m.cfg.Publication != "",
-		CopyConnections: m.cfg.CopyConnections, CopyRate: m.cfg.CopyRate, Once: m.cfg.Once, Attach: m.cfg.attach, Admit: batch.Admit, Stored: m.stores,
+		CopyConnections: m.cfg.CopyConnections, CopyRate: m.cfg.CopyRate, Once: m.cfg.Once, Attach: m.cfg.attach, Admit: stage.Admit, Stored: m.stores,
 		Copying: m.cfg.Meter.Copying, Logger: m.cfg.Logger,
 	}
 	if m.lake != nil {
-		cfg.Admit, cfg.WholeRows = lake.Admit, true
+		cfg.Admit, cfg.WholeRows = iceberg.Admit, true
 	}
 	return cfg
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/mirror/home"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
-	"github.com/tailrace-cdc/tailrace/internal/warehouse/snowflake"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse/snowflake"
 )
 
 const (

@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/batch"
 	"github.com/tailrace-cdc/tailrace/internal/control"
 	"github.com/tailrace-cdc/tailrace/internal/exclusion"
-	"github.com/tailrace-cdc/tailrace/internal/lake"
-	apply "github.com/tailrace-cdc/tailrace/internal/warehouse"
+	"github.com/tailrace-cdc/tailrace/sink/iceberg"
+	"github.com/tailrace-cdc/tailrace/sink/stage"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse"
 )
 
 const (
@@ -50,18 +50,18 @@ func (r *run) keepRedacting(ctx context.Context, redact func(context.Context) er
 // stageRedactor erases excluded columns from the stage, as far as the target has applied it.
 type stageRedactor struct {
 	applier  *applier
-	redactor *batch.Redactor
+	redactor *stage.Redactor
 	applied  atomic.Int64
 }
 
-func (a *applier) newRedactor(log *batch.Log, target openWarehouse) *stageRedactor {
-	s := &stageRedactor{applier: a, redactor: batch.NewRedactor(log, a.owner.cfg.ExcludeColumns)}
+func (a *applier) newRedactor(log *stage.Log, target openWarehouse) *stageRedactor {
+	s := &stageRedactor{applier: a, redactor: stage.NewRedactor(log, a.owner.cfg.ExcludeColumns)}
 	s.applied.Store(target.Applied())
 	return s
 }
 
 func (s *stageRedactor) redact(ctx context.Context) error {
-	return s.applier.withLatest(ctx, func(ctx context.Context, latest batch.Manifest) error {
+	return s.applier.withLatest(ctx, func(ctx context.Context, latest stage.Manifest) error {
 		found, err := s.redactor.Redact(ctx, latest, s.applied.Load())
 		for _, c := range found {
 			s.report(ctx, c)
@@ -88,7 +88,7 @@ func (m *Mirror) stores(ctx context.Context, name string) bool {
 	case err != nil:
 		return false
 	case h.view != nil:
-		return slices.ContainsFunc(h.view.Changelogs, func(c *lake.Changelog) bool { return c.Stores(name) })
+		return slices.ContainsFunc(h.view.Changelogs, func(c *iceberg.Changelog) bool { return c.Stores(name) })
 	case h.log != nil && h.log.Stores(ctx, name):
 		return true
 	default: // The target may be older than the stage.
@@ -98,5 +98,5 @@ func (m *Mirror) stores(ctx context.Context, name string) bool {
 
 func (m *Mirror) targetStores(ctx context.Context, name string) bool {
 	targets, err := m.readRegistry(ctx)
-	return err == nil && slices.ContainsFunc(targets, func(t *apply.Target) bool { return t.Stores(name) })
+	return err == nil && slices.ContainsFunc(targets, func(t *warehouse.Target) bool { return t.Stores(name) })
 }

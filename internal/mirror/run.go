@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/batch"
 	"github.com/tailrace-cdc/tailrace/internal/meter"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/home"
+	"github.com/tailrace-cdc/tailrace/sink/stage"
 	"github.com/tailrace-cdc/tailrace/source/postgres"
 )
 
@@ -145,7 +145,7 @@ func (r *run) retrySessions(ctx context.Context) error {
 // recopiesAfter reports whether an error is a gap that the run is to get past by itself. One for verify
 // never is, and nor is the loss of the stage under a process, which someone may have deleted to end the mirror.
 func (r *run) recopiesAfter(err error) bool {
-	return needsCopy(err) && !errors.Is(err, batch.ErrLost) && (r.cfg.RecopyOnGap || r.cfg.WALCeiling > 0) && !r.recopy && r.before == 0 && !r.cfg.attach
+	return needsCopy(err) && !errors.Is(err, stage.ErrLost) && (r.cfg.RecopyOnGap || r.cfg.WALCeiling > 0) && !r.recopy && r.before == 0 && !r.cfg.attach
 }
 
 // claim takes the source's lock, and makes sure that the source and the slot are the mirror's own.

@@ -9,11 +9,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/batch"
 	"github.com/tailrace-cdc/tailrace/internal/meter"
 	"github.com/tailrace-cdc/tailrace/internal/pipeline"
 	"github.com/tailrace-cdc/tailrace/sink"
 	kafkasink "github.com/tailrace-cdc/tailrace/sink/kafka"
+	"github.com/tailrace-cdc/tailrace/sink/stage"
 	"github.com/tailrace-cdc/tailrace/source"
 	"github.com/tailrace-cdc/tailrace/source/debezium"
 	kafkasource "github.com/tailrace-cdc/tailrace/source/kafka"
@@ -26,8 +26,8 @@ type session struct {
 	closers
 
 	source   source.Source
-	log      *batch.Log
-	writer   batch.CheckedWriter
+	log      *stage.Log
+	writer   stage.CheckedWriter
 	producer *kafkasink.Sink     // nil without Kafka
 	consumer *kafkasource.Source // likewise
 
@@ -114,8 +114,8 @@ func (s *session) openTarget(ctx context.Context, tables []*envelope.Table) erro
 
 func (s *session) copies() bool { return s.staged.IsZero() }
 
-func (s *session) resumeStage(ctx context.Context, log *batch.Log) (err error) {
-	s.log, s.writer = log, batch.CheckedWriter{Writer: batch.NewWriter(log, s.applier.notify)}
+func (s *session) resumeStage(ctx context.Context, log *stage.Log) (err error) {
+	s.log, s.writer = log, stage.CheckedWriter{Writer: stage.NewWriter(log, s.applier.notify)}
 	s.add(s.writer.Close)
 	if s.staged, err = s.writer.Resume(ctx); err != nil {
 		return err
@@ -153,7 +153,7 @@ func (s *session) resumeKafka(ctx context.Context, mirrorID string) (err error) 
 
 // admit returns the check of what every stage can take of a table.
 func (s *session) admit(ctx context.Context, t *envelope.Table) func(*envelope.Change) error {
-	staged := batch.Admit(t)
+	staged := stage.Admit(t)
 	if s.producer == nil || t.Name == "" {
 		return staged
 	}

@@ -6,11 +6,11 @@ import (
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/lake"
-	"github.com/tailrace-cdc/tailrace/internal/lake/local"
 	"github.com/tailrace-cdc/tailrace/internal/resultset"
 	"github.com/tailrace-cdc/tailrace/internal/verify"
-	apply "github.com/tailrace-cdc/tailrace/internal/warehouse"
+	"github.com/tailrace-cdc/tailrace/sink/iceberg"
+	"github.com/tailrace-cdc/tailrace/sink/iceberg/duckdb"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse"
 )
 
 // A shelf is a target's tables, for verify to read.
@@ -40,14 +40,14 @@ func (m *Mirror) openShelf(ctx context.Context, h holdings) (_ shelf, current bo
 
 type warehouseShelf struct {
 	engine  *verify.Engine
-	reader  apply.Reader
-	targets []*apply.Target
+	reader  warehouse.Reader
+	targets []*warehouse.Target
 }
 
 func (s warehouseShelf) close() { s.reader.Close() }
 
 func (s warehouseShelf) read(_ context.Context, t *envelope.Table, use func(verify.Mirrored) error) error {
-	at := slices.IndexFunc(s.targets, func(target *apply.Target) bool { return target.Active() && target.Lineage == t.Lineage() })
+	at := slices.IndexFunc(s.targets, func(target *warehouse.Target) bool { return target.Active() && target.Lineage == t.Lineage() })
 	if at < 0 {
 		return errNoTable
 	}
@@ -56,7 +56,7 @@ func (s warehouseShelf) read(_ context.Context, t *envelope.Table, use func(veri
 		return s.reader.Query(ctx, query(s.reader.Table(target)), resultset.Each(each))
 	}}
 	for _, column := range t.Columns {
-		i := slices.IndexFunc(target.Columns, func(c apply.Column) bool { return c.ID == column.ID })
+		i := slices.IndexFunc(target.Columns, func(c warehouse.Column) bool { return c.ID == column.ID })
 		if i < 0 {
 			return errNoTable
 		}
@@ -70,11 +70,11 @@ type lakeShelf holdings
 func (lakeShelf) close() {}
 
 func (s lakeShelf) read(ctx context.Context, t *envelope.Table, use func(verify.Mirrored) error) error {
-	at := slices.IndexFunc(s.view.Changelogs, func(c *lake.Changelog) bool { return c.Owner == t.ID && len(c.Columns) == len(t.Columns) })
+	at := slices.IndexFunc(s.view.Changelogs, func(c *iceberg.Changelog) bool { return c.Owner == t.ID && len(c.Columns) == len(t.Columns) })
 	if at < 0 {
 		return errNoTable
 	}
-	state, err := local.OpenState(ctx, s.reader, s.view.Changelogs[at])
+	state, err := duckdb.OpenState(ctx, s.reader, s.view.Changelogs[at])
 	if err != nil {
 		return err
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 	"github.com/tailrace-cdc/tailrace/internal/resultset"
 	"github.com/tailrace-cdc/tailrace/internal/verify"
-	apply "github.com/tailrace-cdc/tailrace/internal/warehouse"
-	"github.com/tailrace-cdc/tailrace/internal/warehouse/snowflake"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse/snowflake"
 )
 
 // SnowflakeTarget is a Target in Snowflake.
@@ -25,7 +25,7 @@ func (t SnowflakeTarget) open(ctx context.Context, m *Mirror) (openWarehouse, er
 	return snowflake.Open(ctx, snowflake.Config(t), t.layout(m), m.cfg.Logger)
 }
 
-func (t SnowflakeTarget) visit(ctx context.Context) (apply.Reader, error) {
+func (t SnowflakeTarget) visit(ctx context.Context) (warehouse.Reader, error) {
 	return snowflake.Visit(ctx, snowflake.Config(t))
 }
 

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/batch"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
+	"github.com/tailrace-cdc/tailrace/sink/stage"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -18,18 +18,18 @@ const stageCheckInterval = 5 * time.Second
 
 // openLog returns the mirror's log, once admit has passed the source and taken the slot.
 // It starts a log only where that takes no target from another by mistake.
-func (s *session) openLog(ctx context.Context, admit func(slot string) error) (*batch.Log, error) {
+func (s *session) openLog(ctx context.Context, admit func(slot string) error) (*stage.Log, error) {
 	store, err := objectstore.Open(ctx, s.folder())
 	if err != nil {
 		return nil, err
 	}
-	log, err := batch.ReadLog(ctx, store)
+	log, err := stage.ReadLog(ctx, store)
 	missing, unrecorded := errors.Is(err, fs.ErrNotExist), s.identity.Slot == ""
 	switch {
 	case err != nil && !missing:
 		return nil, err
 	case s.warehouse != nil && log.ID != s.memory.LogID:
-		return nil, batch.ErrLost
+		return nil, stage.ErrLost
 	case missing && !unrecorded:
 		log.Slot = s.identity.Slot
 	case missing:
@@ -43,7 +43,7 @@ func (s *session) openLog(ctx context.Context, admit func(slot string) error) (*
 	}
 	switch mem := s.memory; {
 	case mem.LogID != "" && mem.former == nil: // the marks and the draft of a lost log would be taken for the new one's
-		if err := batch.Remains(store, mem.LogID).Erase(ctx); err != nil {
+		if err := stage.Remains(store, mem.LogID).Erase(ctx); err != nil {
 			return nil, err
 		}
 	case unrecorded && (mem.former == nil || mem.isCopy):
@@ -51,7 +51,7 @@ func (s *session) openLog(ctx context.Context, admit func(slot string) error) (*
 			return nil, err
 		}
 	}
-	return batch.OpenLog(ctx, store, log.Slot)
+	return stage.OpenLog(ctx, store, log.Slot)
 }
 
 // checkSlotIsFree keeps a new mirror from replacing the slot of an earlier one in its place, which may have been moved and still need it.
@@ -94,7 +94,7 @@ func (s *session) watchStage(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case <-time.After(stageCheckInterval):
-			if err := s.log.Check(ctx, 0); errors.Is(err, batch.ErrLost) {
+			if err := s.log.Check(ctx, 0); errors.Is(err, stage.ErrLost) {
 				return err
 			}
 		}
@@ -108,7 +108,7 @@ func (s *session) blameLostStage(ctx context.Context, err error) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, lastWordTimeout)
 	defer cancel()
-	if lost := s.log.Check(ctx, 0); errors.Is(lost, batch.ErrLost) {
+	if lost := s.log.Check(ctx, 0); errors.Is(lost, stage.ErrLost) {
 		return lost
 	}
 	return err

@@ -6,14 +6,14 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/batch"
-	"github.com/tailrace-cdc/tailrace/internal/lake"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 	"github.com/tailrace-cdc/tailrace/internal/resultset"
 	"github.com/tailrace-cdc/tailrace/internal/verify"
-	apply "github.com/tailrace-cdc/tailrace/internal/warehouse"
-	"github.com/tailrace-cdc/tailrace/internal/warehouse/duckdb"
-	"github.com/tailrace-cdc/tailrace/internal/warehouse/snowflake"
+	"github.com/tailrace-cdc/tailrace/sink/iceberg"
+	"github.com/tailrace-cdc/tailrace/sink/stage"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse/duckdb"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse/snowflake"
 )
 
 // Target is a parsed target URL.
@@ -28,24 +28,24 @@ type stagedTarget interface {
 	defaultStage() objectstore.Location
 	open(ctx context.Context, m *Mirror) (openWarehouse, error)
 	// visit fails with fs.ErrNotExist if there is nothing there yet.
-	visit(ctx context.Context) (apply.Reader, error)
+	visit(ctx context.Context) (warehouse.Reader, error)
 	engine() *verify.Engine
 }
 
 // openWarehouse is an open target. It knows the batches, and nothing of their source.
 type openWarehouse interface {
 	// Attach ties the target to a log. With recopy, it may be taken from another.
-	Attach(ctx context.Context, log *batch.Log, recopy bool) error
+	Attach(ctx context.Context, log *stage.Log, recopy bool) error
 	// Remember stores a copy of the mirror's definition.
 	Remember(ctx context.Context, definition string) error
 	// Check reports why the tables cannot be mirrored, if they cannot.
 	Check(ctx context.Context, tables []*envelope.Table, copying bool) error
 	// Show does the process's share of getting batches into $live, as they come.
-	Show(ctx context.Context, latest batch.Manifest) error
+	Show(ctx context.Context, latest stage.Manifest) error
 	// Refresh does the process's share of applying batches, once an interval.
-	Refresh(ctx context.Context, latest batch.Manifest) error
+	Refresh(ctx context.Context, latest stage.Manifest) error
 	// CatchUp returns once the latest batch is applied.
-	CatchUp(ctx context.Context, latest batch.Manifest) error
+	CatchUp(ctx context.Context, latest stage.Manifest) error
 	// Unfilled reports the values that the tables lack, if they lack any.
 	Unfilled(ctx context.Context, tables []*envelope.Table) error
 	// Applied returns a batch that is known to be applied.
@@ -62,7 +62,7 @@ type openWarehouse interface {
 // ParseTarget reads a duckdb://, snowflake:// or iceberg+ URL.
 func ParseTarget(url string) (Target, error) {
 	if strings.HasPrefix(url, "iceberg") {
-		t, err := lake.ParseURL(url)
+		t, err := iceberg.ParseURL(url)
 		return lakeTarget{t}, err
 	}
 	switch scheme, _, _ := strings.Cut(url, ":"); scheme {
@@ -91,7 +91,7 @@ func (t duckdbTarget) open(ctx context.Context, m *Mirror) (openWarehouse, error
 	return duckdb.Open(ctx, duckdb.Config(t), m.cfg.Name, m.stage.URL(), m.cfg.ChangesRetention, m.cfg.Logger, m.cfg.ExcludeColumns...)
 }
 
-func (t duckdbTarget) visit(ctx context.Context) (apply.Reader, error) {
+func (t duckdbTarget) visit(ctx context.Context) (warehouse.Reader, error) {
 	return duckdb.Visit(ctx, duckdb.Config(t))
 }
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/broker"
-	"github.com/tailrace-cdc/tailrace/internal/lake"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
 	"github.com/tailrace-cdc/tailrace/internal/spell"
+	"github.com/tailrace-cdc/tailrace/sink/iceberg"
 	"github.com/tailrace-cdc/tailrace/source/debezium"
 )
 
@@ -60,7 +60,7 @@ func (c *mirrorCheck) stores() (checks []Check) {
 			if root := parts.Lake.Root; root.Bucket+root.Path != "" {
 				err = lookAtStore(ctx, n, root)
 			}
-			if err != nil && parts.Lake.Kind == lake.Folder { // which is the catalog
+			if err != nil && parts.Lake.Kind == iceberg.Folder { // which is the catalog
 				return err
 			}
 			if unread := c.recall(ctx, n); unread != nil {

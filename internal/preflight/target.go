@@ -6,8 +6,8 @@ import (
 	"io/fs"
 
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
-	"github.com/tailrace-cdc/tailrace/internal/warehouse/duckdb"
-	"github.com/tailrace-cdc/tailrace/internal/warehouse/snowflake"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse/duckdb"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse/snowflake"
 )
 
 func (c *mirrorCheck) targets() []Check {

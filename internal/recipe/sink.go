@@ -7,12 +7,12 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/broker"
 	"github.com/tailrace-cdc/tailrace/internal/connect/job"
-	"github.com/tailrace-cdc/tailrace/internal/connector/s3"
-	"github.com/tailrace-cdc/tailrace/internal/fileformat"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 	"github.com/tailrace-cdc/tailrace/internal/property"
 	"github.com/tailrace-cdc/tailrace/internal/transform"
 	"github.com/tailrace-cdc/tailrace/internal/transform/tailrace"
+	"github.com/tailrace-cdc/tailrace/sink/s3"
+	"github.com/tailrace-cdc/tailrace/sink/s3/fileformat"
 )
 
 // Sink is what the recipe needs of an S3 sink.

@@ -11,11 +11,11 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/provider"
 	"github.com/tailrace-cdc/tailrace/internal/connector"
-	"github.com/tailrace-cdc/tailrace/internal/connector/s3"
 	"github.com/tailrace-cdc/tailrace/internal/converter"
 	"github.com/tailrace-cdc/tailrace/internal/meter"
 	"github.com/tailrace-cdc/tailrace/internal/property"
 	"github.com/tailrace-cdc/tailrace/internal/transform"
+	"github.com/tailrace-cdc/tailrace/sink/s3"
 	mysqlconnector "github.com/tailrace-cdc/tailrace/source/mysql/connector"
 	postgresconnector "github.com/tailrace-cdc/tailrace/source/postgres/connector"
 )

@@ -1,0 +1,144 @@
+// Package duckdb reads a lake with the embedded DuckDB.
+package duckdb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/resultset"
+	"github.com/tailrace-cdc/tailrace/sink/iceberg"
+	"github.com/tailrace-cdc/tailrace/sink/iceberg/currentstate"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse/duckdb"
+)
+
+var dialect = duckdb.Dialect()
+
+// stateDialect is DuckDB's current.Dialect.
+type stateDialect struct{ warehouse.Dialect }
+
+func (stateDialect) Uncollated(_ iceberg.Type, stored string) string { return stored }
+
+func (d stateDialect) Constant(t iceberg.Type, text string) string {
+	if t.Kind == envelope.Bytes {
+		return "unhex(" + d.Literal(strings.TrimPrefix(text, `\x`)) + ")"
+	}
+	return "CAST(" + d.Literal(text) + " AS " + sqlType(iceberg.Field{Type: t}) + ")"
+}
+
+// A desk is a database in a temporary folder, which also gets the files that come from S3.
+type desk struct {
+	*duckdb.Scratch
+	dir string
+}
+
+func openDesk(ctx context.Context) (d desk, err error) {
+	if d.dir, err = os.MkdirTemp("", "tailrace-lake-"); err != nil {
+		return d, err
+	}
+	if d.Scratch, err = duckdb.OpenScratch(ctx, d.dir); err != nil {
+		return d, errors.Join(err, os.RemoveAll(d.dir))
+	}
+	return d, nil
+}
+
+func (d desk) close() {
+	_ = d.Close()
+	_ = os.RemoveAll(d.dir)
+}
+
+// scan returns the query of a table's files, whose columns it matches by field id.
+func (d desk) scan(ctx context.Context, from *iceberg.Reader, name iceberg.Name, fields []iceberg.Field) (string, error) {
+	paths, err := from.Fetch(ctx, name, d.dir)
+	if err != nil || len(paths) == 0 {
+		return nothing(fields, "false"), err
+	}
+	var columns []string
+	for _, f := range fields {
+		columns = append(columns, fmt.Sprintf("%d: {name: %s, type: '%s', default_value: NULL}", f.ID, dialect.Literal(f.Name), sqlType(f)))
+	}
+	for i, path := range paths {
+		paths[i] = dialect.Literal(globs.Replace(path))
+	}
+	return fmt.Sprintf("FROM read_parquet([%s], hive_partitioning = false, schema = MAP {%s})", strings.Join(paths, ", "), strings.Join(columns, ", ")), nil
+}
+
+var globs = strings.NewReplacer("[", "[[]", "*", "[*]")
+
+// nothing returns a query with some fields, and with no rows if a condition is false.
+func nothing(fields []iceberg.Field, condition string) string {
+	var columns []string
+	for _, f := range fields {
+		columns = append(columns, "NULL::"+sqlType(f)+" AS "+dialect.Quote(f.Name))
+	}
+	return "SELECT " + strings.Join(columns, ", ") + " WHERE " + condition
+}
+
+func sqlType(f iceberg.Field) string {
+	if f.Type.Kind == envelope.JSON {
+		return "VARCHAR"
+	}
+	return dialect.SQLType(warehouse.Type{Kind: f.Type.Kind, Precision: f.Type.Precision, Scale: f.Type.Scale})
+}
+
+// rows returns the query of a changelog's table, as of a position that is given in SQL.
+func rows(c *iceberg.Changelog, from, position string) string {
+	return currentstate.Query{Dialect: stateDialect{dialect}, Changelog: c, From: from, Bounds: "SELECT 0 AS applied, " + position + " AS frontier"}.Rows()
+}
+
+// Query runs a statement on the last whole cut.
+func Query(ctx context.Context, target iceberg.Target, query string, to resultset.Writer) error {
+	from, err := iceberg.NewReader(ctx, target)
+	if err != nil {
+		return err
+	}
+	view, err := from.View(ctx)
+	if err != nil {
+		return err
+	}
+	d, err := openDesk(ctx)
+	if err != nil {
+		return err
+	}
+	defer d.close()
+
+	define := func(schema, name, query string) (string, error) {
+		full := dialect.Quote(schema) + "." + dialect.Quote(name)
+		return full, d.Run(ctx, "CREATE SCHEMA IF NOT EXISTS "+dialect.Quote(schema), "CREATE VIEW "+full+" AS "+query)
+	}
+	// Only what the statement may name is fetched. The rest can be listed, and fails if it is read.
+	folded := strings.ToLower(strings.ReplaceAll(query, `""`, `"`))
+	names := func(schema, table string) bool {
+		return strings.Contains(folded, strings.ToLower(table)) && (strings.EqualFold(schema, "main") || strings.Contains(folded, strings.ToLower(schema)))
+	}
+	expose := func(name iceberg.Name, named bool, fields []iceberg.Field) (_ string, err error) {
+		scan := nothing(fields, "error("+dialect.Literal("write the name of "+name.String()+" in the statement")+")")
+		if named || names(name.Namespace, name.Table) {
+			if scan, err = d.scan(ctx, from, name, fields); err != nil {
+				return "", err
+			}
+		}
+		return define(name.Namespace, name.Table, scan)
+	}
+	_, err = expose(view.Log, false, iceberg.LogFields())
+	for _, c := range view.Changelogs {
+		var changelog string
+		if err == nil {
+			changelog, err = expose(c.Name, names(c.Schema, c.State), c.AllFields())
+		}
+		if err == nil && c.Owner != "" {
+			_, err = define(c.Schema, c.State, rows(c, changelog, fmt.Sprint(c.Position)))
+		}
+		if warner, warns := to.(resultset.Warner); warns && names(c.Schema, c.State) && view.Stale(c) != "" {
+			warner.Warn(c.Schema + "." + c.State + " has the rows that it last had, since " + view.Stale(c))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return d.Query(ctx, query, to)
+}

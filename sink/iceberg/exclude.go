@@ -1,0 +1,122 @@
+package iceberg
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/exclusion"
+)
+
+// Exclude makes a cut, right after Resume, if the Config excludes a column of a
+// changelog whose table may never change again. A copy that is due does so with its own cut.
+func (l *Lake) Exclude(ctx context.Context) error {
+	if l.state.Cut == 0 || l.cfg.Recopy {
+		return nil
+	}
+	if l.dropExcluded(l.state.Tables); len(l.added) == 0 {
+		return nil
+	}
+	return l.Cut(ctx, envelope.Checkpoint{Position: positionOf(l.log.version), Tables: l.state.Tables})
+}
+
+// dropExcluded takes the excluded fields out of each changelog with the open cut. Redact erases their values afterwards.
+func (l *Lake) dropExcluded(tables []*envelope.Table) {
+	rules := exclusion.New(l.cfg.ExcludeColumns, tables)
+	if rules.Empty() {
+		return
+	}
+	for _, c := range l.state.Changelogs {
+		if !c.exclude(rules) {
+			continue
+		}
+		l.touch(c)
+		for _, g := range l.lineages {
+			g.needsRedaction = g.needsRedaction || (g.changelog == c && g.withheld != nil)
+		}
+	}
+}
+
+// exclude moves the fields that the rules hide to Erased, and reports whether there were any.
+func (c *Changelog) exclude(rules *exclusion.Rules) bool {
+	hidden := func(f Field) bool { return rules.Hide(c.columnOf(f)) }
+	var erased []Field
+	if slices.ContainsFunc(c.Fields, hidden) {
+		for _, f := range c.Fields {
+			// A field whose column the source never identified may be the excluded one, under a name that it had briefly.
+			if hidden(f) || (f.Retired && f.Column == 0) {
+				erased = append(erased, f)
+			}
+		}
+	}
+	for _, f := range c.Removed {
+		// Its table is not known either, and may have been renamed since. So it may be that of any other field.
+		asSibling := func(sibling Field) bool { return hidden(Field{Owner: sibling.Owner, Source: f.Source}) }
+		if hidden(f) || slices.ContainsFunc(c.Fields, asSibling) || (f.Source == "" && c.isCovered(rules)) { // A field without a name may be any column's.
+			erased = append(erased, f)
+		}
+	}
+	if erased == nil {
+		return false
+	}
+	c.Erased, c.Redactions = slices.Concat(c.Erased, erased), c.Redactions+1
+	gone := func(f Field) bool { return c.isErased(f.ID) }
+	c.Fields, c.Removed = slices.DeleteFunc(c.Fields, gone), slices.DeleteFunc(slices.Clone(c.Removed), gone)
+	if c.Columns, c.Key = c.withoutErased(c.Columns, c.Key); c.Columns == nil {
+		c.Owner, c.Lineage = "", ""
+	}
+	c.Dropped = slices.Clone(c.Dropped)
+	for i := range c.Dropped {
+		d := &c.Dropped[i]
+		d.Columns, d.Key = c.withoutErased(d.Columns, d.Key)
+	}
+	return true
+}
+
+// checkShared reports each field that holds the values of an excluded column beside those of another table's.
+// Erasing it would take the history of a column that the user has not named.
+func (l *Lake) checkShared() (err error) {
+	for _, t := range l.state.Tables {
+		for _, e := range t.Excluded {
+			for _, c := range l.state.Changelogs {
+				if at := slices.IndexFunc(c.Fields, func(f Field) bool { return !e.Resembles && f.Former[t.ID] == e.ID }); at >= 0 {
+					err = errors.Join(err, fmt.Errorf("%s has values of the excluded column %s.%s from before that table was renamed, in a field that a later table has taken over; "+
+						"to erase the field, add %s.%s.%s to --exclude-columns, and take it out again afterwards with mirror alter --reset exclude.columns", c.Name, t, e.Name, c.Schema, c.Table, c.Fields[at].Source))
+				}
+			}
+		}
+	}
+	return err
+}
+
+func (c *Changelog) columnOf(f Field) exclusion.Column {
+	column := exclusion.Column{TableID: f.Owner, ID: f.Column, Schema: c.Schema, Table: c.Table, Name: f.Source}
+	if f.isDisowned() {
+		column.ID = 0
+	}
+	return column
+}
+
+func (c *Changelog) isCovered(rules *exclusion.Rules) bool {
+	return slices.ContainsFunc(c.Fields, func(f Field) bool { return rules.Cover(c.columnOf(f)) })
+}
+
+func (c *Changelog) isErased(id int) bool {
+	return slices.ContainsFunc(c.Erased, func(f Field) bool { return f.ID == id })
+}
+
+// withoutErased returns what is left of a table's fields, or nothing if its rows can no longer be told apart.
+func (c *Changelog) withoutErased(columns, key []int) (leftColumns, leftKey []int) {
+	leftColumns = slices.DeleteFunc(slices.Clone(columns), c.isErased)
+	if len(leftColumns) == 0 || slices.ContainsFunc(key, c.isErased) {
+		return nil, nil
+	}
+	return leftColumns, key
+}
+
+// Stores reports whether a name from --exclude-columns means a field that the changelog has, or had until it was excluded.
+func (c *Changelog) Stores(name string) bool {
+	return slices.ContainsFunc(slices.Concat(c.Fields, c.Removed, c.Erased), func(f Field) bool { return f.Source != "" && c.columnOf(f).IsNamed(name) })
+}

@@ -1,0 +1,94 @@
+package iceberg
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/tailrace-cdc/tailrace/internal/objectstore"
+)
+
+// files reaches objects by the URLs that Iceberg's metadata has, which are not escaped.
+type files struct {
+	opener  *objectstore.Opener
+	allowed PathChecker // nil for any folder
+}
+
+// at returns the store of the folder that holds a URL's folder, and the rest of it.
+func (f *files) at(ctx context.Context, url string) (store objectstore.Store, name string, err error) {
+	var at objectstore.Location
+	switch scheme, rest, _ := strings.Cut(url, ":"); scheme {
+	case "s3", "s3a":
+		at.Bucket, at.Path, _ = strings.Cut(strings.TrimPrefix(rest, "//"), "/")
+	case "file":
+		at.Path = path.Clean(rest)
+	default:
+		if at.Path = url; !path.IsAbs(url) {
+			return nil, "", fmt.Errorf("the catalog keeps a table in %s; only S3 and folders can be reached", url)
+		}
+	}
+	if at.Bucket == "" && f.allowed != nil {
+		if err := f.allowed.CheckPath(at.Path); err != nil {
+			return nil, "", fmt.Errorf("the lake has a file at %s: %w", url, err)
+		}
+	}
+	folder := path.Dir(path.Dir("/" + at.Path))
+	if name, at.Path = strings.TrimPrefix(path.Clean("/"+at.Path), strings.TrimSuffix(folder, "/")+"/"), folder; at.Bucket != "" {
+		at.Path = strings.TrimPrefix(folder, "/")
+	}
+	store, err = f.opener.At(ctx, at)
+	return store, name, err
+}
+
+func (f *files) do(ctx context.Context, url string, work func(objectstore.Store, string) error) error {
+	store, name, err := f.at(ctx, url)
+	if err != nil {
+		return err
+	}
+	return work(store, name)
+}
+
+func (f *files) read(ctx context.Context, url string) (content []byte, err error) {
+	err = f.do(ctx, url, func(store objectstore.Store, name string) (err error) {
+		content, err = objectstore.Read(ctx, store, name)
+		return err
+	})
+	return content, err
+}
+
+func (f *files) create(ctx context.Context, url string, content []byte) error {
+	return f.do(ctx, url, func(store objectstore.Store, name string) error { return store.Create(ctx, name, content) })
+}
+
+// discard deletes what is no longer needed. A file that stays does no harm.
+func (f *files) discard(ctx context.Context, urls ...string) {
+	for _, url := range urls {
+		_ = f.delete(ctx, url)
+	}
+}
+
+func (f *files) delete(ctx context.Context, url string) error {
+	return f.do(ctx, url, func(store objectstore.Store, name string) error { return store.Delete(ctx, name) })
+}
+
+// deletePartial deletes what a killed process was writing to a table, before a time.
+func (f *files) deletePartial(ctx context.Context, location string, before time.Time) error {
+	return f.do(ctx, location+"/data/any", func(store objectstore.Store, _ string) error { return objectstore.DeletePartial(ctx, store, before) })
+}
+
+// list returns the names in a folder that sort after one.
+func (f *files) list(ctx context.Context, folder, after string) (all []string, err error) {
+	err = f.do(ctx, folder+"/any", func(store objectstore.Store, name string) error {
+		for more := true; more; {
+			var names []string
+			if names, more, err = store.List(ctx, path.Dir(name), after); err != nil || len(names) == 0 {
+				return err
+			}
+			all, after = append(all, names...), names[len(names)-1]
+		}
+		return nil
+	})
+	return all, err
+}

@@ -1,0 +1,36 @@
+package iceberg
+
+import (
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/variant"
+)
+
+// Fill is the value that the rows of a lineage have in a field, if they are older than its column.
+// Only a topic's table has one, since a database copies its table again instead.
+type Fill struct {
+	Lineage string `json:"lineage"`
+	// Before is above the position of each such row, or 0 if there is none.
+	Before int64 `json:"before,omitempty"`
+	// Text is in the form of the field's Kind.
+	Text string `json:"text,omitempty"`
+}
+
+// noteFills records the defaults of the columns that a lineage is about to get. ids has the field of each column.
+func (l *Lake) noteFills(g *lineage, t *envelope.Table, ids []int) {
+	for i, column := range t.Columns {
+		if column.Fill == nil || ids[i] == 0 {
+			continue
+		}
+		f := g.changelog.Field(ids[i])
+		if f.Fill.Lineage == t.Lineage() {
+			continue
+		}
+		if f.Fill = (Fill{Lineage: t.Lineage()}); g.last <= g.copy {
+			continue
+		}
+		f.Fill.Before, f.Fill.Text = l.state.NextPosition, *column.Fill
+		if f.Type.Kind == envelope.JSON {
+			f.Fill.Text = string(variant.Of(column.Type)([]byte(*column.Fill)))
+		}
+	}
+}

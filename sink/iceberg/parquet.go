@@ -1,0 +1,166 @@
+package iceberg
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+)
+
+const (
+	// A file is made in memory, and closed at this size. The process peaks at several times that.
+	fileBytes = 16 << 20
+	// groupRows bounds a row group, and copiedRows what a compaction reads at a time.
+	groupRows, copiedRows = 512 << 10, 8 << 10
+	// pageBytes keeps most pages within one block of zstd, which takes 16 MB of history for anything longer.
+	pageBytes = 64 << 10
+	// groupBytes is roughly what a writer holds for each column of each row group, until it is closed.
+	groupBytes = 2 << 10
+)
+
+// A dataFile is one that has been stored.
+type dataFile struct {
+	Path  string `json:"path"`
+	Rows  int64  `json:"rows"`
+	Bytes int64  `json:"bytes"`
+	// Bounds has the least and the greatest of each field of 64 bits, by its id.
+	Bounds map[int][2]int64 `json:"bounds"`
+}
+
+// describe returns files as a manifest lists them.
+func describe(stored []dataFile) (described []iceberg.DataFile, err error) {
+	for _, f := range stored {
+		b, err := iceberg.NewDataFileBuilder(*iceberg.UnpartitionedSpec, iceberg.EntryContentData, f.Path, iceberg.ParquetFile, nil, nil, nil, f.Rows, f.Bytes)
+		if err != nil {
+			return nil, err
+		}
+		lower, upper := map[int][]byte{}, map[int][]byte{}
+		for id, bounds := range f.Bounds {
+			lower[id], upper[id] = binary.LittleEndian.AppendUint64(nil, uint64(bounds[0])), binary.LittleEndian.AppendUint64(nil, uint64(bounds[1]))
+		}
+		described = append(described, b.LowerBoundValues(lower).UpperBoundValues(upper).Build())
+	}
+	return described, nil
+}
+
+// A parquetFile is one that is being made.
+type parquetFile struct {
+	schema  *iceberg.Schema
+	writer  *pqarrow.FileWriter
+	content pieces
+	groups  int
+}
+
+// pieces hold what is written, without the copies and the slack of a buffer that doubles.
+type pieces struct {
+	list [][]byte
+	size int
+}
+
+func (p *pieces) Write(piece []byte) (int, error) {
+	p.list, p.size = append(p.list, bytes.Clone(piece)), p.size+len(piece)
+	return len(piece), nil
+}
+
+func arrowSchema(s *iceberg.Schema) (*arrow.Schema, error) {
+	return table.SchemaToArrowSchema(s, nil, true, false)
+}
+
+func newParquetFile(s *iceberg.Schema) (*parquetFile, error) {
+	f := &parquetFile{schema: s}
+	columns, err := arrowSchema(s)
+	if err != nil {
+		return nil, err
+	}
+	f.writer, err = pqarrow.NewFileWriter(columns, &f.content, parquet.NewWriterProperties(
+		parquet.WithCompression(compress.Codecs.Zstd), parquet.WithStoreDecimalAsInteger(true), parquet.WithMaxRowGroupLength(groupRows),
+		parquet.WithDataPageSize(pageBytes), parquet.WithDictionaryPageSizeLimit(pageBytes),
+		parquet.WithDictionaryFor(s.Field(1).Name, false), parquet.WithCreatedBy("tailrace"),
+	), pqarrow.DefaultWriterProps())
+	return f, err
+}
+
+// write appends a row group.
+func (f *parquetFile) write(batch arrow.RecordBatch) error {
+	f.groups++
+	return f.writer.Write(batch)
+}
+
+// held returns roughly the memory that the file takes.
+func (f *parquetFile) held() int {
+	return f.content.size + f.groups*f.schema.NumFields()*groupBytes
+}
+
+// copy appends the rows of another file, matching its columns by field id. If revise is not nil, they pass through it first.
+func (f *parquetFile) copy(ctx context.Context, content []byte, revise func(*iceberg.Schema, arrow.RecordBatch) arrow.RecordBatch) error {
+	source, err := file.NewParquetReader(bytes.NewReader(content))
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	reader, err := pqarrow.NewFileReader(source, pqarrow.ArrowReadProperties{BatchSize: copiedRows}, memory.DefaultAllocator)
+	if err != nil {
+		return err
+	}
+	batches, err := reader.GetRecordReader(ctx, nil, nil)
+	if err != nil {
+		return err
+	}
+	defer batches.Release()
+	written, err := table.ArrowSchemaToIceberg(batches.Schema(), false, nil)
+	for err == nil && batches.Next() {
+		batch := batches.RecordBatch()
+		if revise != nil {
+			batch = revise(written, batch)
+		}
+		if batch, err = table.ToRequestedSchema(ctx, f.schema, written, batch, table.SchemaOptions{IncludeFieldIDs: true}); err == nil {
+			err = f.writer.WriteBuffered(batch)
+			batch.Release()
+		}
+	}
+	if readErr := batches.Err(); !errors.Is(readErr, io.EOF) {
+		err = errors.Join(err, readErr)
+	}
+	return err
+}
+
+// store ends the file.
+func (f *parquetFile) store(ctx context.Context, to *files, path string) (dataFile, error) {
+	if err := f.writer.Close(); err != nil {
+		return dataFile{}, err
+	}
+	footer, err := f.writer.FileMetadata()
+	if err != nil {
+		return dataFile{}, err
+	}
+	stored := dataFile{Path: path, Rows: footer.NumRows, Bytes: int64(f.content.size), Bounds: map[int][2]int64{}}
+	for group := range footer.NumRowGroups() {
+		for i, field := range f.schema.Fields() {
+			chunk, err := footer.RowGroup(group).ColumnChunk(i)
+			if err != nil {
+				return stored, err
+			}
+			statistics, _ := chunk.Statistics()
+			_, isDecimal := field.Type.(iceberg.DecimalType) // whose bounds are spelt otherwise
+			if s, ok := statistics.(*metadata.Int64Statistics); ok && s.HasMinMax() && !isDecimal {
+				bounds, seen := stored.Bounds[field.ID]
+				if !seen {
+					bounds = [2]int64{s.Min(), s.Max()}
+				}
+				stored.Bounds[field.ID] = [2]int64{min(bounds[0], s.Min()), max(bounds[1], s.Max())}
+			}
+		}
+	}
+	return stored, to.create(ctx, path, bytes.Join(f.content.list, nil))
+}

@@ -1,0 +1,235 @@
+package iceberg
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+)
+
+// secretField is the id that the second column of a table gets.
+const secretField = 10
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func resumeLake(ctx context.Context, target Target, exclude ...string) (*Lake, error) {
+	l, err := Open(ctx, Config{Target: target, Mirror: "m", ExcludeColumns: exclude, Logger: slog.New(slog.DiscardHandler)})
+	if err == nil {
+		_, err = l.Resume(ctx)
+	}
+	return l, err
+}
+
+// lakeWithSecrets has the numbers up to 3 in two tables that are no longer selected. The changelog
+// of the first also has a secret column, a tag at its second number, a statistics file and an orphan.
+func lakeWithSecrets(t *testing.T) Target {
+	ctx, target := t.Context(), inFolder(t.TempDir())
+	l, err := resumeLake(ctx, target)
+	check(t, err)
+	defer l.Close()
+	a, b := tableOfNumbers("a"), tableOfNumbers("b")
+	a.Columns = append(a.Columns, envelope.Column{ID: 2, Name: "secret", Type: envelope.Type{Kind: envelope.Int64}})
+	for n := range 4 {
+		change := numberFor(a, n, uint64(2*n))
+		change.After = append(change.After, change.After...)
+		check(t, errors.Join(l.Write(ctx, change), l.Write(ctx, numberFor(b, n, uint64(2*n+1))), l.Cut(ctx, envelope.Checkpoint{Tables: []*envelope.Table{a, b}})))
+	}
+	check(t, l.Cut(ctx, envelope.Checkpoint{}))
+
+	h := l.opened[usualName(a)].handle
+	statistics := h.Location() + "/metadata/sketches.stats"
+	check(t, l.files.create(ctx, statistics, []byte("sketches")))
+	_, err = l.catalog.commit(ctx, h.name, h.version, []table.Update{
+		table.NewSetSnapshotRefUpdate("audit", *h.CurrentSnapshot().ParentSnapshotID, table.TagRef, 1<<40, -1, -1),
+		table.NewSetStatisticsUpdate(table.StatisticsFile{SnapshotID: *h.head(), StatisticsPath: statistics}),
+	})
+	check(t, err)
+	live, err := h.live(ctx)
+	check(t, err)
+	content, err := l.files.read(ctx, live[len(live)-1].DataFile().FilePath())
+	check(t, errors.Join(err, l.files.create(ctx, h.Location()+"/data/"+l.numbered(2)+"orphan.parquet", content)))
+	return target
+}
+
+func redactSecrets(ctx context.Context, target Target, fault *unkind) error {
+	l, err := resumeLake(ctx, target, "s.a.secret")
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+	if fault != nil {
+		fault.catalog, l.log.catalog = l.catalog, fault
+		for _, o := range l.opened {
+			o.handle.catalog = fault
+		}
+	}
+	if err := l.Exclude(ctx); err != nil {
+		return err
+	}
+	return l.Redact(ctx)
+}
+
+func filesWithSecrets(t *testing.T, target Target) (paths []string) {
+	isSecret := func(id int) bool { return id == secretField }
+	check(t, filepath.WalkDir(target.Root.Path, func(path string, _ fs.DirEntry, err error) error {
+		content, _ := os.ReadFile(path)
+		if holds, _ := holdsValues(content, isSecret); holds || holdsBounds(content, isSecret) || string(content) == "sketches" {
+			paths = append(paths, path)
+		}
+		return err
+	}))
+	return paths
+}
+
+func TestRedactionSurvivesAFaultAtAnyCommit(t *testing.T) {
+	const commits = 8 // The cut takes three, each of the two refs two, and the mark one.
+	for nth := int64(1); nth <= commits; nth++ {
+		for _, stored := range []bool{false, true} {
+			t.Run(fmt.Sprint(nth, " ", stored), func(t *testing.T) {
+				t.Parallel()
+				ctx, target := t.Context(), lakeWithSecrets(t)
+				if found := filesWithSecrets(t, target); len(found) != 8 { // Three data files, their manifests, the orphan and the statistics.
+					t.Fatalf("before the redaction: %q", found)
+				}
+				fault := &unkind{fault: func(commit func() error) error {
+					if stored {
+						return errors.Join(commit(), ErrUnavailable)
+					}
+					return ErrUnavailable
+				}}
+				fault.left.Store(nth)
+				if err := redactSecrets(ctx, target, fault); !errors.Is(err, ErrUnavailable) {
+					t.Fatal(err)
+				}
+				check(t, redactSecrets(ctx, target, nil))
+
+				if found := filesWithSecrets(t, target); found != nil {
+					t.Errorf("after the redaction: %q", found)
+				}
+				mustHaveCounted(t, target, 3)
+				mustHaveTagged(t, target, 1, 2)
+			})
+		}
+	}
+}
+
+func mustHaveTagged(t *testing.T, target Target, want ...int64) {
+	t.Helper()
+	r, _ := NewReader(t.Context(), target)
+	h, err := r.load(t.Context(), Name{"s", "a_changes"})
+	check(t, err)
+	live, err := h.liveAt(t.Context(), h.SnapshotByName("audit"))
+	check(t, err)
+	var got []int64
+	for _, entry := range live {
+		got = append(got, numbersIn(t, entry.DataFile().FilePath()[len("file://"):])...)
+	}
+	if slices.Sort(got); !slices.Equal(got, want) {
+		t.Errorf("the tag has %v", got)
+	}
+	for name, ref := range h.Refs() {
+		if name == "audit" && (ref.SnapshotRefType != table.TagRef || ref.MaxRefAgeMs == nil) {
+			t.Errorf("the tag has become %+v", ref)
+		}
+	}
+}
+
+// denied refuses the files that have one name.
+type denied string
+
+func (d denied) CheckPath(path string) error {
+	if filepath.Base(path) == string(d) {
+		return fs.ErrPermission
+	}
+	return nil
+}
+
+func TestAnOldStateThatCannotBeDeletedHoldsUpOnlyTheRedaction(t *testing.T) {
+	t.Parallel()
+	ctx, target := t.Context(), lakeWithSecrets(t)
+	const name = "cut-000000000001-crashed.stats"
+	old := filepath.Join(target.Root.Path, target.Log, LogTable, "metadata", name)
+	check(t, os.WriteFile(old, []byte("bounds"), 0o600))
+	for range 2 {
+		l, err := Open(ctx, Config{Target: target, Mirror: "m", ExcludeColumns: []string{"s.a.secret"}, Logger: slog.New(slog.DiscardHandler)})
+		check(t, err)
+		l.files.allowed = denied(name)
+		_, err = l.Resume(ctx)
+		check(t, err)
+		check(t, l.Exclude(ctx))
+		if err := l.Redact(ctx); !errors.Is(err, fs.ErrPermission) {
+			t.Errorf("Redact returns %v", err)
+		}
+		l.Close()
+	}
+	check(t, redactSecrets(ctx, target, nil))
+	if _, err := os.Stat(old); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("the old state stays: %v", err)
+	}
+}
+
+// A dump that is restored elsewhere may give a table the same OID, and its columns other numbers.
+func TestFieldsGoByNameAcrossAChangeOfDatabase(t *testing.T) {
+	t.Parallel()
+	ctx, target := t.Context(), inFolder(t.TempDir())
+	copyFrom := func(source string, version int, columns map[int]string, excluded ...envelope.ExcludedColumn) *Changelog {
+		l, err := resumeLake(ctx, target)
+		check(t, err)
+		defer l.Close()
+		a := tableOfNumbers("a")
+		a.Version, a.Copy, a.Excluded = version, version, excluded
+		for id := range 6 {
+			if columns[id] != "" {
+				a.Columns = append(a.Columns, envelope.Column{ID: id, Name: columns[id], Type: envelope.Type{Kind: envelope.Int64}})
+			}
+		}
+		l.ExpectSource(source)
+		at := envelope.Checkpoint{Position: envelope.Position{Source: source, Token: "A"}, Tables: []*envelope.Table{a}}
+		check(t, errors.Join(l.Copy(ctx), l.Write(ctx, numberFor(a, 0, 0)), l.Cut(ctx, at)))
+		return l.state.Changelogs[0]
+	}
+	list := func(fields []Field) (text string) {
+		for _, f := range fields {
+			text += fmt.Sprint(f.Name, " ", f.ID, " ")
+		}
+		return strings.TrimSpace(text)
+	}
+	copyFrom("old", 1, map[int]string{3: "name", 4: "ssn", 5: "note"})
+	copyFrom("old", 2, map[int]string{3: "name", 4: "ssn", 5: "remark"})
+	c := copyFrom("new", 3, map[int]string{2: "name", 4: "remark"}, envelope.ExcludedColumn{ID: 3, Name: "ssn"})
+	if kept, erased := list(c.Fields), list(c.Erased); kept != "n 9 name 10 remark 12" || erased != "ssn 11" {
+		t.Errorf("the changelog has %s, and has erased %s", kept, erased)
+	}
+}
+
+func TestLastColumnName(t *testing.T) {
+	var schemas []*iceberg.Schema
+	for _, names := range []map[int]string{{9: "ssn", 10: "_op$10", 11: "old"}, {9: "ssn$v9", 11: "note", 12: "ssn"}, {9: "ssn$v9", 12: "tax_id"}} {
+		var fields []Field
+		for id, name := range names {
+			fields = append(fields, Field{ID: id, Name: name, Type: Type{Kind: envelope.Text}})
+		}
+		schemas = append(schemas, schemaOf(fields))
+	}
+	for id, want := range map[int]string{9: "tax_id", 10: "_op", 11: "note", 12: "tax_id", 13: ""} {
+		if got := lastColumnName(schemas, id); got != want {
+			t.Errorf("field %d: got %q, want %q", id, got, want)
+		}
+	}
+}

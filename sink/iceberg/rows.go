@@ -1,0 +1,134 @@
+package iceberg
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/iceberg-go"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/schemas"
+)
+
+// rowOverhead is roughly what the head of a row takes in memory.
+const rowOverhead = 64
+
+// rows gathers those of one version of a table, in columns.
+type rows struct {
+	table   *envelope.Table
+	schema  *iceberg.Schema
+	builder *array.RecordBuilder
+	columns []rowColumn
+	// bytes is roughly what the builder holds.
+	bytes int
+
+	op, key, unchanged                  *array.StringBuilder
+	position, captured, commitLSN, copy *array.Int64Builder
+	commitTime                          *array.TimestampBuilder
+	buf                                 []byte
+}
+
+type rowColumn struct {
+	index, field int
+	builder      array.Builder
+	add          appender
+}
+
+// newRows takes the field of each column, or 0 for one to leave out.
+func newRows(c *Changelog, t *envelope.Table, ids []int) (*rows, error) {
+	r := &rows{table: t}
+	var fields []Field
+	for i, id := range ids {
+		if id > 0 {
+			fields, r.columns = append(fields, *c.Field(id)), append(r.columns, rowColumn{index: i, field: id})
+		}
+	}
+	r.schema = schemaOf(fields)
+	columns, err := arrowSchema(r.schema)
+	if err != nil {
+		return nil, err
+	}
+	r.builder = array.NewRecordBuilder(memory.DefaultAllocator, columns)
+	b := r.builder.Fields()
+	r.op, r.position, r.captured, r.commitTime = b[0].(*array.StringBuilder), b[1].(*array.Int64Builder), b[2].(*array.Int64Builder), b[3].(*array.TimestampBuilder)
+	r.key, r.commitLSN, r.copy, r.unchanged = b[4].(*array.StringBuilder), b[5].(*array.Int64Builder), b[6].(*array.Int64Builder), b[7].(*array.StringBuilder)
+	for i := range r.columns {
+		column := &r.columns[i]
+		column.builder = b[len(headFields)+i]
+		column.add = newAppender(column.builder, fields[i].Type, t.Columns[column.index].Type)
+	}
+	return r, nil
+}
+
+// A stamp is what the head of a row says. copy is 0 for none.
+type stamp struct {
+	op                         string
+	position, copy, capturedMs int64
+	origin                     *envelope.Origin
+}
+
+// add takes no values for a T.
+func (r *rows) add(s stamp, values envelope.Row) error {
+	r.op.Append(s.op)
+	r.position.Append(s.position)
+	r.captured.Append(s.capturedMs)
+	r.commitTime.Append(arrow.Timestamp(s.origin.TimeMicros))
+	r.commitLSN.Append(int64(s.origin.CommitLSN))
+	if s.copy == 0 {
+		r.copy.AppendNull()
+	} else {
+		r.copy.Append(s.copy)
+	}
+	r.addKey(values)
+	r.buf, r.bytes = r.buf[:0], r.bytes+rowOverhead+len(r.buf)
+	for _, column := range r.columns {
+		if r.bytes += 8; values == nil || values[column.index].State != envelope.Present {
+			column.builder.AppendNull()
+			if values != nil && values[column.index].State == envelope.Absent && s.op != "D" {
+				r.buf = append(r.buf, bytes.Repeat([]byte("0"), max(0, column.field-len(r.buf)))...)
+				r.buf[column.field-1] = '1'
+			}
+			continue
+		}
+		text := values[column.index].Text
+		if err := column.add(text); err != nil {
+			return fmt.Errorf("column %s holds %.40s, which Iceberg cannot: %w", r.table.Columns[column.index].Name, text, err)
+		}
+		r.bytes += len(text)
+	}
+	if len(r.buf) == 0 {
+		r.unchanged.AppendNull()
+	} else {
+		r.unchanged.BinaryBuilder.Append(r.buf)
+	}
+	return nil
+}
+
+// addKey writes no names, so that a key stays the same when a column is renamed.
+func (r *rows) addKey(values envelope.Row) {
+	if r.buf = r.buf[:0]; values == nil || len(r.table.Key) == 0 {
+		r.key.AppendNull()
+		return
+	}
+	for _, i := range r.table.Key {
+		r.buf = append(r.buf, ',')
+		if t := r.table.Columns[i].Type; !t.Array && slices.Contains([]envelope.Kind{envelope.Int16, envelope.Int32, envelope.Int64}, t.Kind) && values[i].State == envelope.Present {
+			r.buf = append(r.buf, values[i].Text...)
+		} else {
+			r.buf = schemas.AppendPlainJSONString(r.buf, values[i].Text)
+		}
+	}
+	r.buf[0] = '['
+	r.buf = append(r.buf, ']')
+	r.key.BinaryBuilder.Append(r.buf)
+}
+
+// take returns the rows so far.
+func (r *rows) take() arrow.RecordBatch {
+	r.bytes = 0
+	return r.builder.NewRecordBatch()
+}

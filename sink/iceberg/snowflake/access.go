@@ -1,0 +1,89 @@
+package snowflake
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/snowsql"
+	"github.com/tailrace-cdc/tailrace/sink/iceberg"
+)
+
+// base returns the volume's URL. Under a catalog that chooses its tables' places, that is the meta log's bucket.
+func (s script) base() string {
+	if s.Target.Root.Bucket != "" {
+		return s.Target.Root.String() + "/"
+	}
+	_, place, _ := strings.Cut(s.Metadata[s.Log], "://")
+	bucket, _, _ := strings.Cut(place, "/")
+	return "s3://" + cmp.Or(bucket, "<BUCKET>") + "/"
+}
+
+func (s script) volumeName() string {
+	return snowsql.Identifier(cmp.Or(s.Volume, "tailrace_"+s.Layout.Mirror))
+}
+
+func (s script) role() string { return snowsql.Literal(cmp.Or(s.Role, "<ROLE ARN>")) }
+
+func (s script) volume() string {
+	return fmt.Sprintf(`CREATE EXTERNAL VOLUME IF NOT EXISTS %s
+  STORAGE_LOCATIONS = ((NAME = 'lake' STORAGE_PROVIDER = 'S3' STORAGE_BASE_URL = %s STORAGE_AWS_ROLE_ARN = %s))
+  ALLOW_WRITES = FALSE`, s.volumeName(), snowsql.Literal(s.base()), s.role())
+}
+
+func (s script) integrationName() string {
+	if s.linked {
+		return snowsql.Quote("tailrace_" + s.Layout.Mirror + "_catalog")
+	}
+	return "TAILRACE_FILES"
+}
+
+// integration leaves a catalog's secret for the user to fill in.
+func (s script) integration() string {
+	source, t := "OBJECT_STORE TABLE_FORMAT = ICEBERG", s.Target
+	if s.linked {
+		config := "CATALOG_URI = " + snowsql.Literal(t.URI)
+		signIn := "TYPE = BEARER BEARER_TOKEN = '<TOKEN>'"
+		if region := cmp.Or(t.Root.Region, "<REGION>"); t.Kind == iceberg.Glue {
+			config = fmt.Sprintf("CATALOG_URI = %s CATALOG_API_TYPE = AWS_GLUE CATALOG_NAME = %s",
+				snowsql.Literal("https://glue."+region+".amazonaws.com/iceberg"), snowsql.Literal(cmp.Or(t.CatalogID, "<ACCOUNT ID>")))
+			signIn = fmt.Sprintf("TYPE = SIGV4 SIGV4_IAM_ROLE = %s SIGV4_SIGNING_REGION = %s", s.role(), snowsql.Literal(region))
+		} else if t.Warehouse != "" {
+			config += " CATALOG_NAME = " + snowsql.Literal(t.Warehouse)
+		}
+		source = fmt.Sprintf("ICEBERG_REST TABLE_FORMAT = ICEBERG\n  REST_CONFIG = (%s)\n  REST_AUTHENTICATION = (%s)", config, signIn)
+	}
+	return fmt.Sprintf("CREATE CATALOG INTEGRATION IF NOT EXISTS %s\n  CATALOG_SOURCE = %s\n  ENABLED = TRUE", s.integrationName(), source)
+}
+
+// tables has the meta log last, so that a cut shows only when all of it can be read.
+func (s script) tables() (names []iceberg.Name) {
+	for _, c := range s.Changelogs {
+		names = append(names, c.Name)
+	}
+	return append(names, s.Log)
+}
+
+// file returns a table's metadata, from the volume. The second version is the first with a table's columns.
+func (s script) file(n iceberg.Name) string {
+	return snowsql.Literal(cmp.Or(strings.TrimPrefix(s.Metadata[n], s.base()), n.Namespace+"/"+n.Table+"/metadata/v2.metadata.json"))
+}
+
+func (s script) attach(n iceberg.Name) []string {
+	from := "METADATA_FILE_PATH = " + s.file(n)
+	if s.linked {
+		from = fmt.Sprintf("CATALOG_NAMESPACE = %s CATALOG_TABLE_NAME = %s AUTO_REFRESH = TRUE", snowsql.Literal(n.Namespace), snowsql.Literal(n.Table))
+	}
+	return []string{
+		"CREATE SCHEMA IF NOT EXISTS " + s.schema(n.Namespace),
+		fmt.Sprintf("CREATE ICEBERG TABLE IF NOT EXISTS %s\n  EXTERNAL_VOLUME = %s CATALOG = %s\n  %s",
+			s.iceberg(n), snowsql.Literal(s.volumeName()), snowsql.Literal(s.integrationName()), from),
+	}
+}
+
+func (s script) refresh(n iceberg.Name) []string {
+	if s.linked {
+		return nil
+	}
+	return []string{"ALTER ICEBERG TABLE " + s.iceberg(n) + " REFRESH " + s.file(n)}
+}

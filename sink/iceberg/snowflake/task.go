@@ -1,0 +1,84 @@
+package snowflake
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/snowsql"
+)
+
+func (s script) setup() []string {
+	return []string{
+		"CREATE SCHEMA IF NOT EXISTS " + s.ownSchema(),
+		s.fill(`CREATE TABLE IF NOT EXISTS {progress} (changelog VARCHAR, definition VARCHAR, applied BIGINT, frontier BIGINT, format_version INTEGER DEFAULT %d)`, format),
+		s.fill(`CREATE TABLE IF NOT EXISTS {steps} (changelog VARCHAR, step INTEGER, sql_text VARCHAR)`),
+		s.fill(`CREATE TABLE IF NOT EXISTS {columns} (changelog VARCHAR, name VARCHAR, field_id INTEGER, table_id VARCHAR, column_id INTEGER)`),
+	}
+}
+
+// readiness creates the views that find the last cut of which Snowflake sees all, since it refreshes each table by itself.
+func (s script) readiness() []string {
+	if !s.has(Task) {
+		return nil
+	}
+	counts := []string{"SELECT '' AS changelog, 0 AS row_count"}
+	for _, c := range s.Changelogs {
+		counts = append(counts, fmt.Sprintf("SELECT %s, COUNT(*) FROM %s", label(c), s.iceberg(c.Name)))
+	}
+	return []string{
+		s.fill(`
+CREATE OR REPLACE VIEW {unseen} AS
+SELECT spans.cut, spans.next_cut FROM (
+  SELECT changelog, cut, row_count, LEAD(cut) OVER (PARTITION BY changelog ORDER BY cut) AS next_cut FROM {cuts}
+) AS spans JOIN (
+  %s
+) AS seen ON seen.changelog = spans.changelog AND seen.row_count < spans.row_count`, strings.Join(counts, "\n  UNION ALL ")),
+		s.fill(`
+CREATE OR REPLACE VIEW {pending} AS
+WITH whole AS (
+  SELECT MAX(cuts.cut) AS cut FROM {cuts} AS cuts
+  LEFT JOIN {unseen} AS unseen ON cuts.cut >= unseen.cut AND cuts.cut < COALESCE(unseen.next_cut, cuts.cut + 1)
+  WHERE unseen.cut IS NULL
+), reached AS (
+  SELECT cuts.changelog, MAX(cuts.position) AS ready FROM {cuts} AS cuts JOIN whole ON cuts.cut <= whole.cut GROUP BY cuts.changelog
+)
+SELECT progress.changelog, progress.applied, COALESCE(reached.ready, 0) AS ready
+FROM {progress} AS progress LEFT JOIN reached ON reached.changelog = progress.changelog AND progress.definition IS NOT NULL`),
+	}
+}
+
+// start starts the task. A stream left unread for long goes stale, so each start makes a new one.
+func (s script) start() []string {
+	return append([]string{s.fill(`CREATE OR REPLACE STREAM {arrivals} ON TABLE {cuts} INSERT_ONLY = TRUE`)},
+		snowsql.Task(s.own("applier"), s.Warehouse, s.Interval, s.own("arrivals"), s.apply())...)
+}
+
+// apply is the transaction that moves all tables to one cut. The first UPDATE locks out any other run.
+// The stream only rings the bell, and is left ringing while the last cut is not all there.
+func (s script) apply() string {
+	return s.fill(`
+EXECUTE IMMEDIATE $$
+BEGIN
+  BEGIN TRANSACTION;
+  UPDATE {progress} SET frontier = applied;
+  LET lagging INTEGER := (SELECT COUNT(*) FROM {unseen});
+  IF (lagging = 0) THEN
+    INSERT INTO {steps} (step) SELECT cut FROM {arrivals} WHERE FALSE;
+  END IF;
+  UPDATE {progress} AS progress SET frontier = pending.ready FROM {pending} AS pending
+    WHERE pending.changelog = progress.changelog AND pending.ready > progress.applied;
+  LET due CURSOR FOR SELECT steps.sql_text FROM {steps} AS steps JOIN {progress} AS progress ON progress.changelog = steps.changelog
+    WHERE progress.frontier > progress.applied ORDER BY steps.changelog, steps.step;
+  FOR due_step IN due DO
+    LET next_sql VARCHAR := due_step.sql_text;
+    EXECUTE IMMEDIATE :next_sql;
+  END FOR;
+  UPDATE {progress} SET applied = frontier;
+  COMMIT;
+EXCEPTION
+  WHEN OTHER THEN
+    ROLLBACK;
+    RAISE;
+END;
+$$`)
+}

@@ -1,0 +1,295 @@
+package iceberg
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+	"github.com/google/uuid"
+)
+
+const (
+	formatVersion = 2
+	// commitAttempts bounds the rounds against another engine that maintains the table.
+	commitAttempts = 10
+)
+
+// A handle is a table that is being written. It has one user at a time.
+type handle struct {
+	*version
+	name    Name
+	id      uuid.UUID
+	catalog catalog
+	files   *files
+	// kept is how many snapshots stay.
+	kept int
+	// manifests has those of the current snapshot that have been read or written, by path.
+	manifests map[string][]iceberg.ManifestEntry
+}
+
+func (v *version) head() *int64 {
+	if s := v.CurrentSnapshot(); s != nil {
+		return &s.SnapshotID
+	}
+	return nil
+}
+
+// An edit is one commit, which always makes a snapshot.
+type edit struct {
+	// ref is the branch or the tag that moves, or empty for the main branch.
+	ref string
+	// If removed is not nil, the snapshot gets a single new manifest.
+	added, removed []iceberg.DataFile
+	// expiresAll removes every snapshot that is not the head of a branch or a tag.
+	expiresAll bool
+	// schema is nil if it stays.
+	schema *iceberg.Schema
+	// marks go into both the table's properties and the snapshot's summary.
+	marks iceberg.Properties
+}
+
+func (e *edit) refName() string { return cmp.Or(e.ref, table.MainBranch) }
+
+// moveRef points a branch or a tag at a snapshot, and keeps its retention.
+func (v *version) moveRef(name string, snapshot int64) table.Update {
+	ref := maps.Collect(v.Refs())[name]
+	return table.NewSetSnapshotRefUpdate(name, snapshot, cmp.Or(ref.SnapshotRefType, table.BranchRef),
+		orUnset(ref.MaxRefAgeMs), orUnset(ref.MaxSnapshotAgeMs), orUnset(ref.MinSnapshotsToKeep))
+}
+
+func orUnset[T int | int64](limit *T) T {
+	if limit == nil {
+		return -1
+	}
+	return *limit
+}
+
+// supersededBy returns the snapshots at which no branch or tag points after an edit.
+func (v *version) supersededBy(e *edit) []int64 {
+	ids := idsOf(v.Snapshots())
+	for name, ref := range v.Refs() {
+		if name != e.refName() {
+			ids = slices.DeleteFunc(ids, func(id int64) bool { return id == ref.SnapshotID })
+		}
+	}
+	return ids
+}
+
+func (h *handle) reload(ctx context.Context) error {
+	v, err := h.catalog.load(ctx, h.name)
+	if err == nil && (v == nil || v.TableUUID() != h.id) {
+		return dropped(h.name)
+	}
+	if err == nil {
+		h.version = v
+	}
+	return err
+}
+
+// commit asks for the edit anew whenever the table has moved on, and ends if there is none.
+// So it is plan that tells a commit whose answer was lost from one that failed.
+func (h *handle) commit(ctx context.Context, plan func() (*edit, error)) error {
+	for attempt := 1; ; attempt++ {
+		e, err := plan()
+		if e == nil || err != nil {
+			return err
+		}
+		if err = h.try(ctx, e); !errors.Is(err, errConflict) {
+			return err
+		}
+		if attempt == commitAttempts {
+			return fmt.Errorf("%w: others keep changing %s", ErrUnavailable, h.name)
+		}
+		if err := h.reload(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func (h *handle) try(ctx context.Context, e *edit) error {
+	var updates []table.Update
+	schema := h.CurrentSchema()
+	if e.schema != nil && !e.schema.Equals(schema) {
+		id := 0
+		for _, s := range h.Schemas() {
+			id = max(id, s.ID+1)
+		}
+		schema = iceberg.NewSchema(id, e.schema.Fields()...)
+		if i := slices.IndexFunc(h.Schemas(), schema.Equals); i >= 0 { // as after a column is renamed back
+			schema = h.Schemas()[i]
+		} else {
+			updates = append(updates, table.NewAddSchemaUpdate(schema))
+		}
+		updates = append(updates, table.NewSetCurrentSchemaUpdate(schema.ID))
+	}
+	snapshot, err := h.writeSnapshot(ctx, e, schema)
+	if err != nil {
+		return err
+	}
+	updates = append(updates, table.NewAddSnapshotUpdate(snapshot), h.moveRef(e.refName(), snapshot.SnapshotID))
+	if e.marks != nil {
+		updates = append(updates, table.NewSetPropertiesUpdate(e.marks))
+	}
+	var expired []table.Snapshot
+	if e.expiresAll {
+		updates = append(updates, table.NewRemoveSnapshotsUpdate(h.supersededBy(e), false))
+	} else if expired = h.expiring(); len(expired) > 0 {
+		updates = append(updates, table.NewRemoveSnapshotsUpdate(idsOf(expired[:len(expired)-1]), false))
+	}
+	next, err := h.catalog.commit(ctx, h.name, h.version, updates)
+	if err == nil {
+		h.version = next
+		h.discardExpired(ctx, expired)
+	}
+	return err
+}
+
+func (h *handle) list(ctx context.Context, s *table.Snapshot) ([]iceberg.ManifestFile, error) {
+	if s == nil {
+		return nil, nil
+	}
+	encoded, err := h.files.read(ctx, s.ManifestList)
+	if err != nil {
+		return nil, err
+	}
+	return iceberg.ReadManifestList(bytes.NewReader(encoded))
+}
+
+func (h *handle) entries(ctx context.Context, m iceberg.ManifestFile) ([]iceberg.ManifestEntry, error) {
+	if entries, known := h.manifests[m.FilePath()]; known {
+		return entries, nil
+	}
+	encoded, err := h.files.read(ctx, m.FilePath())
+	if err != nil {
+		return nil, err
+	}
+	return iceberg.ReadManifest(m, bytes.NewReader(encoded), false)
+}
+
+// live returns the entries of the current snapshot's data files.
+func (h *handle) live(ctx context.Context) ([]iceberg.ManifestEntry, error) {
+	return h.liveAt(ctx, h.CurrentSnapshot())
+}
+
+func (h *handle) liveAt(ctx context.Context, s *table.Snapshot) (live []iceberg.ManifestEntry, err error) {
+	list, err := h.list(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	read := map[string][]iceberg.ManifestEntry{}
+	for _, m := range list {
+		if m.ManifestContent() != iceberg.ManifestContentData {
+			return nil, fmt.Errorf("another engine has deleted rows of %s, which must only grow; roll it back, or drop it and run once with --recopy", h.name)
+		}
+		if read[m.FilePath()], err = h.entries(ctx, m); err != nil {
+			return nil, err
+		}
+		for _, entry := range read[m.FilePath()] {
+			if entry.Status() != iceberg.EntryStatusDELETED {
+				live = append(live, entry)
+			}
+		}
+	}
+	h.manifests = read
+	return live, nil
+}
+
+// writeSnapshot adds a manifest. An edit that removes files, or finds many manifests, leaves just one.
+func (h *handle) writeSnapshot(ctx context.Context, e *edit, schema *iceberg.Schema) (*table.Snapshot, error) {
+	parent := h.CurrentSnapshot()
+	if e.ref != "" {
+		parent = h.SnapshotByName(e.ref)
+	}
+	s := &table.Snapshot{
+		SnapshotID: rand.Int64(), SequenceNumber: h.LastSequenceNumber() + 1,
+		TimestampMs: max(time.Now().UnixMilli(), h.LastUpdatedMillis()), SchemaID: &schema.ID, Summary: summary(parent, e),
+	}
+	if parent != nil {
+		s.ParentSnapshotID = &parent.SnapshotID
+	}
+	list, err := h.list(ctx, parent)
+	if err != nil {
+		return nil, err
+	}
+	var entries []iceberg.ManifestEntry
+	if e.removed != nil || len(list) >= maxManifests {
+		live, err := h.liveAt(ctx, parent)
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range live {
+			status, by := iceberg.EntryStatusEXISTING, entry.SnapshotID()
+			if slices.ContainsFunc(e.removed, func(f iceberg.DataFile) bool { return f.FilePath() == entry.DataFile().FilePath() }) {
+				status, by = iceberg.EntryStatusDELETED, s.SnapshotID
+			}
+			entries = append(entries, iceberg.NewManifestEntry(status, &by, new(entry.SequenceNum()), entry.FileSequenceNum(), entry.DataFile()))
+		}
+		list = nil
+	}
+	for _, file := range e.added {
+		entries = append(entries, iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &s.SnapshotID, nil, nil, file))
+	}
+	var encoded bytes.Buffer
+	if entries != nil {
+		path := fmt.Sprintf("%s/metadata/%s-m0.avro", h.Location(), uuid.New())
+		manifest, err := iceberg.WriteManifest(path, &encoded, formatVersion, *iceberg.UnpartitionedSpec, schema, s.SnapshotID, entries)
+		if err == nil {
+			err = h.files.create(ctx, path, encoded.Bytes())
+		}
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, manifest)
+		encoded.Reset()
+	}
+	s.ManifestList = fmt.Sprintf("%s/metadata/snap-%d-1-%s.avro", h.Location(), s.SnapshotID, uuid.New())
+	if err := iceberg.WriteManifestList(formatVersion, &encoded, s.SnapshotID, s.ParentSnapshotID, &s.SequenceNumber, 0, list); err != nil {
+		return nil, err
+	}
+	return s, h.files.create(ctx, s.ManifestList, encoded.Bytes())
+}
+
+func summary(parent *table.Snapshot, e *edit) *table.Summary {
+	s := &table.Summary{Operation: table.OpAppend, Properties: iceberg.Properties{}}
+	if maps.Copy(s.Properties, e.marks); e.removed != nil {
+		s.Operation = table.OpReplace
+	}
+	var before iceberg.Properties
+	if parent != nil && parent.Summary != nil {
+		before = parent.Summary.Properties
+	}
+	for _, count := range []struct {
+		name, gone string
+		of         func(iceberg.DataFile) int64
+	}{
+		{"data-files", "deleted", func(iceberg.DataFile) int64 { return 1 }},
+		{"records", "deleted", iceberg.DataFile.Count},
+		{"files-size", "removed", iceberg.DataFile.FileSizeBytes},
+	} {
+		total, _ := strconv.ParseInt(before["total-"+count.name], 10, 64)
+		added, removed := sum(e.added, count.of), sum(e.removed, count.of)
+		for how, n := range map[string]int64{"added": added, count.gone: removed, "total": total + added - removed} {
+			s.Properties[how+"-"+count.name] = strconv.FormatInt(n, 10)
+		}
+	}
+	for _, name := range []string{"total-delete-files", "total-position-deletes", "total-equality-deletes"} {
+		s.Properties[name] = "0"
+	}
+	return s
+}
+
+func sum[T any](items []T, of func(T) int64) (total int64) {
+	for _, item := range items {
+		total += of(item)
+	}
+	return total
+}

@@ -1,0 +1,136 @@
+// Package iceberg keeps a changelog of each table in Apache Iceberg.
+//
+// Iceberg commits one table at a time, so a cut takes three steps:
+//
+//  1. The meta log commits the position, and a file that lists all that the cut adds.
+//     That is the commit of the cut, and fails for a writer that has been superseded.
+//  2. Each changelog gets its files, along with the cut's number, so none gets them twice.
+//  3. The meta log gets the cut's rows, which tell readers that it is whole.
+//
+// Whoever resumes finishes the last two.
+package iceberg
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/objectstore"
+)
+
+// Scheme starts the URL of every Target.
+const Scheme = "iceberg+"
+
+// Kind is that of a catalog.
+type Kind string
+
+// The kinds. A Folder, on disk or in S3, has no server.
+const (
+	Folder Kind = "folder"
+	REST   Kind = "rest"
+	Glue   Kind = "glue"
+)
+
+const defaultLog, defaultSnapshots = "tailrace", 100
+
+// Target is a parsed URL.
+type Target struct {
+	Kind Kind
+	// Root holds the tables. A REST catalog chooses their places itself, and may have none.
+	Root objectstore.Location
+	// URI is that of a REST catalog, or of Glue if that is not Amazon's.
+	URI string
+	// Warehouse is what a REST catalog is asked for, and CatalogID is Glue's.
+	Warehouse, CatalogID string
+	// Log is the namespace of the meta log.
+	Log string
+	// Files, unless it is nil, limits the folders that a catalog or a table's metadata may lead to.
+	Files PathChecker
+
+	sigV4, prefix string
+	snapshots     int
+}
+
+// PathChecker refuses the local paths that are out of bounds.
+type PathChecker interface{ CheckPath(path string) error }
+
+var (
+	parameters = map[string][]string{
+		"file": {"log", "snapshots"},
+		"s3":   {"log", "snapshots", "endpoint", "region"},
+		"rest": {"log", "snapshots", "endpoint", "region", "warehouse", "location", "prefix", "tls", "sigv4"},
+		"glue": {"log", "snapshots", "endpoint", "region", "warehouse", "glue_endpoint"},
+	}
+	plainName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,99}$`)
+)
+
+// ParseURL reads a target. No error repeats it.
+func ParseURL(raw string) (t Target, err error) {
+	u, err := url.Parse(strings.TrimPrefix(raw, Scheme))
+	if err != nil || parameters[u.Scheme] == nil || u.Opaque != "" {
+		return t, errors.New("write an Iceberg target as iceberg+file:///DIR, iceberg+s3://BUCKET/PREFIX, iceberg+rest://HOST/PATH or iceberg+glue://?warehouse=s3://BUCKET/PREFIX")
+	}
+	if u.User != nil {
+		return t, errors.New("the target URL holds credentials; set ICEBERG_TOKEN or ICEBERG_CREDENTIAL, or AWS's variables, instead")
+	}
+	query := u.Query()
+	for name := range query {
+		if !slices.Contains(parameters[u.Scheme], name) {
+			return t, fmt.Errorf("the target URL has the unknown parameter %q; it takes %s", name, strings.Join(parameters[u.Scheme], ", "))
+		}
+	}
+	t.Log, t.sigV4, t.prefix = cmp.Or(query.Get("log"), defaultLog), query.Get("sigv4"), query.Get("prefix")
+	if t.snapshots, err = strconv.Atoi(cmp.Or(query.Get("snapshots"), strconv.Itoa(defaultSnapshots))); err != nil || t.snapshots < 2 {
+		return t, errors.New("the target's snapshots must be a number of 2 or more")
+	}
+	if !plainName.MatchString(t.Log) {
+		return t, errors.New("the target's log takes lower-case letters, digits and underscores")
+	}
+	root := ""
+	switch u.Scheme {
+	case "rest":
+		scheme := "https"
+		if host := u.Hostname(); query.Get("tls") == "false" || (query.Get("tls") == "" && (host == "localhost" || host == "127.0.0.1" || host == "::1")) {
+			scheme = "http"
+		}
+		t.Kind, t.URI, t.Warehouse, root = REST, scheme+"://"+u.Host+u.EscapedPath(), query.Get("warehouse"), query.Get("location")
+	case "glue":
+		if t.Kind, t.URI, t.CatalogID, root = Glue, query.Get("glue_endpoint"), u.Host, query.Get("warehouse"); !strings.HasPrefix(root, "s3://") {
+			return t, errors.New("a Glue target needs a place for its files; add ?warehouse=s3://BUCKET/PREFIX")
+		}
+	default:
+		t.Kind, root = Folder, u.Scheme+"://"+u.Host+u.EscapedPath()
+	}
+	if root != "" {
+		if t.Root, err = objectstore.ParseLocation(root); err != nil || strings.ContainsAny(t.Root.Path, "?#%") {
+			return t, errors.New("the target's place must be an absolute folder or a bucket, with no ?, # or % in it")
+		}
+	}
+	t.Root.Endpoint, t.Root.Region = query.Get("endpoint"), query.Get("region")
+	return t, nil
+}
+
+// String tells one target from another.
+func (t Target) String() string {
+	return strings.Join([]string{string(t.Kind), t.URI, t.Warehouse, t.CatalogID, t.Root.Endpoint, t.Root.String(), t.Log}, " ")
+}
+
+func (t Target) open(ctx context.Context) (catalog, *files, error) {
+	f := &files{opener: objectstore.NewOpener(t.Root), allowed: t.Files}
+	switch t.Kind {
+	case REST:
+		c, err := openREST(ctx, t)
+		return c, f, err
+	case Glue:
+		p, err := openGlue(ctx, t, f)
+		return pointerCatalog{p, f, t.Root}, f, err
+	default:
+		return folderCatalog{pointerCatalog{folderPointers{f, t.Root}, f, t.Root}}, f, nil
+	}
+}

@@ -1,0 +1,193 @@
+package iceberg
+
+import (
+	"bytes"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+	"github.com/apache/arrow-go/v18/arrow/extensions"
+	"github.com/apache/iceberg-go"
+	"github.com/google/uuid"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/variant"
+	"github.com/tailrace-cdc/tailrace/sink/stage"
+)
+
+// Type is a field's. A document is JSON in a string, since Snowflake's dynamic tables take no lists or structs.
+type Type struct {
+	Kind      envelope.Kind `json:"kind"`
+	Precision int           `json:"precision,omitempty"`
+	Scale     int           `json:"scale,omitempty"`
+}
+
+// typeOf follows a mirror, but has only the types of Iceberg's second version.
+func typeOf(t envelope.Type, inKey bool) Type {
+	switch kind := stage.StagedKind(t, inKey); {
+	case stage.InNanoseconds(t):
+		return Type{Kind: envelope.Text}
+	case kind == envelope.Decimal:
+		return Type{kind, t.Precision, t.Scale}
+	case kind == envelope.Int16:
+		return Type{Kind: envelope.Int32}
+	default:
+		return Type{Kind: kind}
+	}
+}
+
+var primitives = map[envelope.Kind]iceberg.Type{
+	envelope.Bool: iceberg.PrimitiveTypes.Bool, envelope.Int32: iceberg.PrimitiveTypes.Int32, envelope.Int64: iceberg.PrimitiveTypes.Int64,
+	envelope.Float32: iceberg.PrimitiveTypes.Float32, envelope.Float64: iceberg.PrimitiveTypes.Float64,
+	envelope.Text: iceberg.PrimitiveTypes.String, envelope.JSON: iceberg.PrimitiveTypes.String,
+	envelope.Bytes: iceberg.PrimitiveTypes.Binary, envelope.UUID: iceberg.PrimitiveTypes.UUID,
+	envelope.Date: iceberg.PrimitiveTypes.Date, envelope.Time: iceberg.PrimitiveTypes.Time,
+	envelope.Timestamp: iceberg.PrimitiveTypes.Timestamp, envelope.TimestampTZ: iceberg.PrimitiveTypes.TimestampTz,
+}
+
+func (t Type) iceberg() iceberg.Type {
+	if t.Kind == envelope.Decimal {
+		return iceberg.DecimalTypeOf(t.Precision, t.Scale)
+	}
+	return primitives[t.Kind]
+}
+
+// Holds reports whether a field of the type can take another's files as they are.
+func (t Type) Holds(other Type) bool {
+	return t == other || (t.Kind == envelope.Int64 && other.Kind == envelope.Int32) || (t.Kind == envelope.Float64 && other.Kind == envelope.Float32) ||
+		(t.Kind == envelope.Decimal && other.Kind == t.Kind && t.Scale == other.Scale && t.Precision > other.Precision)
+}
+
+// Iceberg has no infinities, and no 24:00. The first and the last of the years 1 to 9999, and of the day, stand in.
+var extremes = map[envelope.Kind][2]int64{
+	envelope.Date:        {-719162, 2932896},
+	envelope.Time:        {0, 86_399_999_999},
+	envelope.Timestamp:   {-62_135_596_800_000_000, 253_402_300_799_999_999},
+	envelope.TimestampTZ: {-62_135_596_800_000_000, 253_402_300_799_999_999},
+}
+
+func epoch(kind envelope.Kind, text []byte) (int64, error) {
+	n, finite := kind.Epoch(text)
+	switch {
+	case string(text) == "-infinity":
+		return extremes[kind][0], nil
+	case string(text) == "infinity", kind == envelope.Time && n > extremes[kind][1]:
+		return extremes[kind][1], nil
+	case !finite:
+		return 0, errors.New("it is out of range")
+	default:
+		return n, nil
+	}
+}
+
+// Admit is batch.Admit, and also refuses a key that would need a stand-in, which could be another row's.
+func Admit(t *envelope.Table) func(*envelope.Change) error {
+	numbered := *t // since a batch would leave out a column that has no id
+	numbered.Columns = slices.Clone(t.Columns)
+	for i := range numbered.Columns {
+		numbered.Columns[i].ID = i + 1
+	}
+	admit := stage.Admit(&numbered)
+	return func(c *envelope.Change) error {
+		for _, i := range t.Key {
+			_, temporal := extremes[typeOf(t.Columns[i].Type, true).Kind]
+			if temporal && c.After != nil && (bytes.HasSuffix(c.After[i].Text, []byte("infinity")) || string(c.After[i].Text) == "24:00:00") {
+				return fmt.Errorf("%s: Iceberg cannot hold that value of column %s; change it", c, t.Columns[i].Name)
+			}
+		}
+		return admit(c)
+	}
+}
+
+// An appender adds a value, in the form of its column's Kind, to a builder.
+type appender func(text []byte) error
+
+func appending[T any](add func(T), parse func([]byte) (T, error)) appender {
+	return func(text []byte) error {
+		v, err := parse(text)
+		add(v)
+		return err
+	}
+}
+
+func parseInt[T int32 | int64](text []byte) (T, error) {
+	n, err := strconv.ParseInt(string(text), 10, 64)
+	return T(n), err
+}
+
+func parseFloat[T float32 | float64](bits int) func([]byte) (T, error) {
+	return func(text []byte) (T, error) {
+		f, err := strconv.ParseFloat(string(text), bits)
+		return T(f), err
+	}
+}
+
+func parseEpoch[T ~int32 | ~int64](kind envelope.Kind) func([]byte) (T, error) {
+	return func(text []byte) (T, error) {
+		n, err := epoch(kind, text)
+		return T(n), err
+	}
+}
+
+// parseDecimal goes digit by digit, since Arrow's own goes through a float.
+func parseDecimal(scale int) func([]byte) (decimal128.Num, error) {
+	return func(text []byte) (n decimal128.Num, err error) {
+		digits, negative := bytes.CutPrefix(text, []byte("-"))
+		whole, fraction, _ := bytes.Cut(digits, []byte("."))
+		for _, part := range [][]byte{whole, fraction} {
+			for _, digit := range part {
+				if n = n.Mul(decimal128.FromU64(10)).Add(decimal128.FromU64(uint64(digit - '0'))); digit-'0' > 9 || len(fraction) > scale {
+					return n, errors.New("it is no number of that scale")
+				}
+			}
+		}
+		if n = n.IncreaseScaleBy(int32(scale - len(fraction))); negative {
+			n = n.Negate()
+		}
+		return n, nil
+	}
+}
+
+func newAppender(to array.Builder, field Type, column envelope.Type) appender {
+	switch to := to.(type) {
+	case *array.BooleanBuilder:
+		return appending(to.Append, func(text []byte) (bool, error) { return string(text) == "t", nil })
+	case *array.Int32Builder:
+		return appending(to.Append, parseInt[int32])
+	case *array.Int64Builder:
+		return appending(to.Append, parseInt[int64])
+	case *array.Float32Builder:
+		return appending(to.Append, parseFloat[float32](32))
+	case *array.Float64Builder:
+		if column.Kind == envelope.Float32 {
+			return appending(to.Append, parseFloat[float64](32))
+		}
+		return appending(to.Append, parseFloat[float64](64))
+	case *array.Decimal128Builder:
+		return appending(to.Append, parseDecimal(field.Scale))
+	case *array.Date32Builder:
+		return appending(to.Append, parseEpoch[arrow.Date32](field.Kind))
+	case *array.Time64Builder:
+		return appending(to.Append, parseEpoch[arrow.Time64](field.Kind))
+	case *array.TimestampBuilder:
+		return appending(to.Append, parseEpoch[arrow.Timestamp](field.Kind))
+	case *extensions.UUIDBuilder:
+		return appending(to.Append, uuid.ParseBytes)
+	case *array.BinaryBuilder:
+		var buf []byte
+		return appending(to.Append, func(text []byte) (_ []byte, err error) {
+			buf, err = hex.AppendDecode(buf[:0], bytes.TrimPrefix(text, []byte(`\x`)))
+			return buf, err
+		})
+	}
+	spell := func(text []byte) []byte { return text }
+	if field.Kind == envelope.JSON {
+		spell = variant.Of(column)
+	}
+	return appending(to.(*array.StringBuilder).BinaryBuilder.Append, func(text []byte) ([]byte, error) { return spell(text), nil })
+}

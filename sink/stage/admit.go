@@ -1,0 +1,60 @@
+package stage
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+)
+
+// maxGrowth bounds how many staged bytes come of one byte of text. The worst
+// is a control character in an array, which is escaped twice.
+const maxGrowth = 16
+
+// Admit returns a check that fails for just those changes of a table that a
+// Writer would refuse, so that a source can set the table aside instead.
+func Admit(t *envelope.Table) func(*envelope.Change) error {
+	var encoder *rowEncoder
+	var bounded []int // the columns whose type has values that do not fit
+	for i, c := range t.Columns {
+		if kind := StagedKind(c.Type, false); kind == envelope.Decimal || kind == envelope.Date || kind == envelope.Timestamp || kind == envelope.TimestampTZ {
+			bounded = append(bounded, i)
+		}
+	}
+	plainlyFits := func(row envelope.Row) bool {
+		size := 0
+		for i := range row {
+			size += len(row[i].Text) + 1
+		}
+		return size < MaxRowBytes/maxGrowth && (row == nil || !slices.ContainsFunc(bounded, func(i int) bool {
+			text := row[i].Text
+			if t.Columns[i].Type.Kind == envelope.Decimal {
+				return string(text) == "NaN"
+			}
+			return len(text) > 4 && (text[4] != '-' || InNanoseconds(t.Columns[i].Type)) // infinite, after the year 9999, or of a narrow range
+		}))
+	}
+	return func(c *envelope.Change) error {
+		if plainlyFits(c.Before) && plainlyFits(c.After) {
+			return nil
+		}
+		if encoder == nil {
+			encoder = newRowEncoder(t)
+		}
+		_, _, err := encoder.appendChange(nil, c, 0)
+		return err
+	}
+}
+
+// StagedFill returns a column's Fill as a staged row would hold it.
+func StagedFill(c envelope.Column) (staged string, err error) {
+	quoted, fits := newValueEncoder(c.Type, false)(nil, []byte(*c.Fill))
+	if !fits {
+		return "", unfit(c, []byte(*c.Fill))
+	}
+	if err := json.Unmarshal(quoted, &staged); err != nil {
+		return "", fmt.Errorf("stage the default of column %s: %w", c.Name, err)
+	}
+	return staged, nil
+}

@@ -1,0 +1,110 @@
+package stage
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+
+	"github.com/klauspost/compress/gzip"
+)
+
+const (
+	// A data file ends at either size, so that a writer holds at most two
+	// compressed files: the one that it fills, and the one that it uploads.
+	maxFileBytes           = 128 << 20
+	maxCompressedFileBytes = 8 << 20
+	// compressBytes of lines are gathered for each call of the compressor.
+	compressBytes = 64 << 10
+)
+
+// fileWriter spreads the lines of batches over gzipped data files.
+type fileWriter struct {
+	log *Log
+	run string // random, so that a retried batch uses new names
+
+	lines      []byte // not yet compressed
+	compressor *gzip.Writer
+	filling    *bytes.Buffer
+	uploading  *bytes.Buffer
+	upload     chan error // nil unless one is under way
+
+	open  File
+	files []File
+	count int // of its files so far
+}
+
+// HeldInfix is in the name of every file that belongs to Manifest.Held.
+const HeldInfix = "-held-"
+
+func newFileWriter(log *Log, infix string) *fileWriter {
+	w := &fileWriter{log: log, run: infix + randomName(8), filling: new(bytes.Buffer), uploading: new(bytes.Buffer)}
+	w.compressor, _ = gzip.NewWriterLevel(w.filling, gzip.BestSpeed) // the level is valid
+	return w
+}
+
+// extend takes w.lines with some more rows appended.
+func (w *fileWriter) extend(ctx context.Context, batch int64, lines []byte, rows int64) error {
+	added := len(lines) - len(w.lines)
+	w.lines = lines
+	w.open.Rows += rows
+	w.open.Bytes += int64(added)
+	w.open.LongestRow = max(w.open.LongestRow, added)
+	if len(w.lines) < compressBytes {
+		return nil
+	}
+	if err := w.compress(); err != nil || (w.open.Bytes < maxFileBytes && w.filling.Len() < maxCompressedFileBytes) {
+		return err
+	}
+	return w.endFile(ctx, batch)
+}
+
+func (w *fileWriter) compress() error {
+	_, err := w.compressor.Write(w.lines)
+	if w.lines = w.lines[:0]; cap(w.lines) > maxCompressedFileBytes { // one huge row need not be paid for for ever
+		w.lines = nil
+	}
+	return err
+}
+
+func (w *fileWriter) endFile(ctx context.Context, batch int64) error {
+	if w.open.Rows == 0 {
+		return nil
+	}
+	if err := w.compress(); err != nil {
+		return err
+	}
+	if err := w.compressor.Close(); err != nil {
+		return err
+	}
+	if err := w.wait(); err != nil {
+		return err
+	}
+	w.open.Name = fmt.Sprintf("%s%s-%04d.json.gz", numbered(batch), w.run, w.count)
+	name, content, done := w.log.dataName(w.open.Name), w.filling.Bytes(), make(chan error, 1)
+	go func() { done <- w.log.store.Create(ctx, name, content) }()
+
+	w.files, w.count, w.open, w.upload = append(w.files, w.open), w.count+1, File{}, done
+	w.filling, w.uploading = w.uploading, w.filling
+	w.filling.Reset()
+	w.compressor.Reset(w.filling)
+	return nil
+}
+
+func (w *fileWriter) wait() error {
+	if w.upload == nil {
+		return nil
+	}
+	err := <-w.upload
+	w.upload = nil
+	return err
+}
+
+// endBatch returns the batch's files once all of them are durable.
+func (w *fileWriter) endBatch(ctx context.Context, batch int64) ([]File, error) {
+	if err := w.endFile(ctx, batch); err != nil {
+		return nil, err
+	}
+	files := w.files
+	w.files = nil
+	return files, w.wait()
+}

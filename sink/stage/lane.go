@@ -1,0 +1,59 @@
+package stage
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+)
+
+// A lane gathers the Contents of one batch after another.
+type lane struct {
+	*fileWriter
+	activities map[string]*Activity // by lineage
+}
+
+func newLane(log *Log, infix string) *lane {
+	return &lane{fileWriter: newFileWriter(log, infix), activities: map[string]*Activity{}}
+}
+
+func (l *lane) activityOf(t *envelope.Table) *Activity {
+	lineage := t.Lineage()
+	if l.activities[lineage] == nil {
+		l.activities[lineage] = &Activity{Lineage: lineage}
+	}
+	return l.activities[lineage]
+}
+
+func (a *Activity) count(c *envelope.Change) {
+	switch stagedOp(c) {
+	case Truncated:
+		if c.Table.Version == c.Table.Copy {
+			a.Begun++
+		} else {
+			a.Truncates++
+		}
+	case Copied:
+		a.Copied++
+	case Created:
+		a.Inserted++
+	default:
+		a.Changed++
+		if slices.ContainsFunc(c.After, func(v envelope.Value) bool { return v.State == envelope.Absent }) {
+			a.Partial++
+		}
+	}
+}
+
+// end returns what the batch holds, once all of that is durable.
+func (l *lane) end(ctx context.Context, batch int64) (c Contents, err error) {
+	for lineage, a := range l.activities {
+		if none := (Activity{Lineage: lineage}); *a != none {
+			c.Tables, *a = append(c.Tables, *a), none
+		}
+	}
+	slices.SortFunc(c.Tables, func(a, b Activity) int { return cmp.Compare(a.Lineage, b.Lineage) })
+	c.Files, err = l.endBatch(ctx, batch)
+	return c, err
+}

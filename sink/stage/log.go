@@ -1,0 +1,218 @@
+package stage
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/objectstore"
+)
+
+// Dir is the folder of a stage that holds data files and manifests, and
+// nothing else: the one that a pipe should load.
+const Dir = "batches"
+
+const (
+	identityName = "mirror.json"
+	schemaDir    = "schemas"
+)
+
+// Identity is fixed when a mirror first runs.
+type Identity struct {
+	Format int `json:"format"`
+	// ID is random, and part of the path of every batch, so that a mirror
+	// made again in the same place never reuses a path.
+	ID   string `json:"id"`
+	Slot string `json:"slot"`
+}
+
+// Log is the batches of one mirror.
+type Log struct {
+	Identity
+	store objectstore.Store
+}
+
+// OpenLog opens the log in a store. If there is none, it starts one whose
+// source is to use the given slot.
+func OpenLog(ctx context.Context, store objectstore.Store, slot string) (*Log, error) {
+	l := &Log{store: store}
+	err := l.read(ctx, identityName, &l.Identity)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = l.create(ctx, identityName, Identity{Format: Format, ID: randomName(12), Slot: slot})
+		if err == nil || errors.Is(err, fs.ErrExist) {
+			err = l.read(ctx, identityName, &l.Identity)
+		}
+	}
+	return l, err
+}
+
+// ReadLog opens the log in a store, and fails with fs.ErrNotExist if there is none.
+func ReadLog(ctx context.Context, store objectstore.Store) (*Log, error) {
+	l := &Log{store: store}
+	return l, l.read(ctx, identityName, &l.Identity)
+}
+
+// End returns the last manifest and checkpoint, or the zero ones.
+func (l *Log) End(ctx context.Context) (Manifest, envelope.Checkpoint, error) {
+	last, _, at, err := l.end(ctx)
+	return last, at, err
+}
+
+func (l *Log) end(ctx context.Context) (last Manifest, mark mark, at envelope.Checkpoint, err error) {
+	mark, err = l.lastMark(ctx)
+	for errors.Is(err, fs.ErrNotExist) { // a writer has just replaced it
+		mark, err = l.lastMark(ctx)
+	}
+	if err == nil {
+		last, err = l.Latest(ctx)
+	}
+	if err != nil || last.Batch == 0 {
+		return last, mark, at, err
+	}
+	if at.Position = last.Position; mark.Batch == last.Batch {
+		at.Position = mark.Position
+	}
+	at.Tables, err = l.Tables(ctx, last)
+	return last, mark, at, err
+}
+
+// Paths returns those of a batch's files and then of its manifest, from Dir.
+func (l *Log) Paths(m Manifest) (paths []string) {
+	for _, file := range m.Files {
+		paths = append(paths, strings.TrimPrefix(l.dataName(file.Name), Dir+"/"))
+	}
+	return append(paths, strings.TrimPrefix(l.manifestName(m.Batch), Dir+"/"))
+}
+
+// OpenPath returns what is at one of the Paths.
+func (l *Log) OpenPath(ctx context.Context, path string) (io.ReadCloser, error) {
+	return l.store.Open(ctx, Dir+"/"+path)
+}
+
+func randomName(length int) string { return strings.ToLower(rand.Text()[:length]) }
+
+func numbered(n int64) string { return fmt.Sprintf("%0*d", NumberDigits, n) }
+
+func (l *Log) manifestDir() string         { return Dir + "/" + l.ID + "/manifests" }
+func (l *Log) manifestName(n int64) string { return l.manifestDir() + "/" + numbered(n) + ".json" }
+func (l *Log) dataDir() string             { return Dir + "/" + l.ID + "/data" }
+func (l *Log) dataName(file string) string { return l.dataDir() + "/" + file }
+func schemaName(name string) string        { return schemaDir + "/" + name + ".json" }
+
+// Manifest returns the manifest of batch n.
+func (l *Log) Manifest(ctx context.Context, n int64) (m Manifest, err error) {
+	err = l.read(ctx, l.manifestName(n), &m)
+	if err == nil && (m.Batch != n || max(m.Copy, m.Layout, m.HeldSince) > n) {
+		return Manifest{}, damaged(l.manifestName(n))
+	}
+	return m, err
+}
+
+// OpenFile returns a data file, still compressed.
+func (l *Log) OpenFile(ctx context.Context, file File) (io.ReadCloser, error) {
+	return l.store.Open(ctx, l.dataName(file.Name))
+}
+
+// Latest returns the last manifest, or the zero one. It bisects by listing
+// rather than by probing, so old manifests that have expired do not mislead it.
+func (l *Log) Latest(ctx context.Context) (Manifest, error) {
+	var last, beyond int64 // last exists or is 0; if beyond is not 0, nothing follows it
+	for from := int64(0); ; {
+		names, more, err := l.store.List(ctx, l.manifestDir(), numbered(from)+".json")
+		if err != nil {
+			return Manifest{}, err
+		}
+		found := false
+		for _, name := range names {
+			if n, err := strconv.ParseInt(strings.TrimSuffix(name, ".json"), 10, 64); err == nil {
+				last, found = n, true
+			}
+		}
+		switch {
+		case found && !more, !found && from == last:
+			if last == 0 {
+				return Manifest{}, nil
+			}
+			return l.Manifest(ctx, last)
+		case !found:
+			beyond = from
+		}
+		if from = 2 * last; beyond != 0 {
+			from = max(last, (last+beyond)/2)
+		}
+	}
+}
+
+// schema is a list of tables, as stored.
+type schema struct {
+	Format int               `json:"format"`
+	Tables []*envelope.Table `json:"tables"`
+}
+
+// Tables returns the tables as of a batch's end.
+func (l *Log) Tables(ctx context.Context, m Manifest) ([]*envelope.Table, error) {
+	var s schema
+	err := l.read(ctx, schemaName(m.Schema), &s)
+	if err == nil && slices.ContainsFunc(s.Tables, malformed) {
+		return nil, damaged(schemaName(m.Schema))
+	}
+	return s.Tables, err
+}
+
+func malformed(t *envelope.Table) bool {
+	return t == nil || slices.ContainsFunc(t.Key, func(i int) bool { return i < -1 || i >= len(t.Columns) }) // -1 is in a table that is quarantined for it
+}
+
+// Layouts returns the first manifest of each layout that the batches after
+// applied have, up to the latest. What precedes the latest's copy is passed over.
+func (l *Log) Layouts(ctx context.Context, applied int64, latest Manifest) (firsts []Manifest, err error) {
+	for m := latest; ; {
+		if m.Layout != m.Batch {
+			if m, err = l.Manifest(ctx, m.Layout); err != nil {
+				return nil, err
+			}
+		}
+		if firsts = append(firsts, m); m.Batch <= max(applied+1, latest.Copy) {
+			slices.Reverse(firsts)
+			return firsts, nil
+		}
+		if m, err = l.Manifest(ctx, m.Batch-1); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (l *Log) create(ctx context.Context, name string, value any) error {
+	content, err := json.Marshal(value)
+	if err != nil {
+		return fmt.Errorf("encode %s: %w", name, err)
+	}
+	return l.store.Create(ctx, name, append(content, '\n'))
+}
+
+func (l *Log) read(ctx context.Context, name string, into any) error {
+	content, err := objectstore.Read(ctx, l.store, name)
+	if err != nil {
+		return err
+	}
+	var versioned struct{ Format int }
+	if err = json.Unmarshal(content, &versioned); err == nil && versioned.Format > Format {
+		return fmt.Errorf("%s in the stage has format %d, and this release reads format %d; upgrade Tailrace", name, versioned.Format, Format)
+	}
+	if err != nil || versioned.Format < 1 || json.Unmarshal(content, into) != nil {
+		return damaged(name)
+	}
+	return nil
+}
+
+func damaged(name string) error {
+	return fmt.Errorf("%s in the stage is damaged; restore it, or start a new mirror under another name", name)
+}

@@ -1,0 +1,44 @@
+package stage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/objectstore"
+)
+
+// ErrLost says that a log was deleted from its stage, and the mirror's position with it.
+var ErrLost = fmt.Errorf("%w: its stage was deleted or emptied", envelope.ErrNeedsCopy)
+
+// Check fails with ErrLost unless the store still has this log and, if batch is not 0, that batch's manifest.
+func (l *Log) Check(ctx context.Context, batch int64) error {
+	var now Identity
+	err := l.read(ctx, identityName, &now)
+	if err == nil && batch > 0 {
+		_, err = objectstore.Read(ctx, l.store, l.manifestName(batch))
+	}
+	if errors.Is(err, fs.ErrNotExist) || (err == nil && now.ID != l.ID) {
+		return ErrLost
+	}
+	return err
+}
+
+// Remains returns a log that is lost, so that what is left of it can be erased.
+func Remains(store objectstore.Store, id string) *Log {
+	return &Log{Identity: Identity{ID: id}, store: store}
+}
+
+// CheckedWriter is a Writer that stores no checkpoint in a log that is lost. A store makes a
+// deleted folder again without complaint, and the source would be told that all before is safe.
+type CheckedWriter struct{ *Writer }
+
+// Cut implements sink.Sink.
+func (w CheckedWriter) Cut(ctx context.Context, at envelope.Checkpoint) error {
+	if err := w.log.Check(ctx, w.next.Batch-1); err != nil {
+		return err
+	}
+	return w.Writer.Cut(ctx, at)
+}

@@ -1,0 +1,105 @@
+package stage
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/tailrace-cdc/tailrace/internal/objectstore"
+)
+
+// Purge deletes the data files and lists of tables that only batches up to
+// applied need, as far as those batches were made before a time. Manifests
+// stay, since a number that is free again could be taken by a stale writer.
+func (l *Log) Purge(ctx context.Context, applied int64, before time.Time) error {
+	var last Manifest // the newest that may go
+	for low, high := int64(1), applied; low <= high; {
+		m, err := l.Manifest(ctx, (low+high)/2)
+		switch {
+		case err != nil:
+			return err
+		case m.CreatedAt.Before(before):
+			last, low = m, m.Batch+1
+		default:
+			high = m.Batch - 1
+		}
+	}
+	if last.Batch == 0 {
+		return nil
+	}
+	if err := l.deleteBefore(ctx, l.dataDir(), last.oldestNeeded()); err != nil {
+		return err
+	}
+	return l.deleteBefore(ctx, schemaDir, last.Layout)
+}
+
+// oldestNeeded returns the first batch whose files may yet be loaded once this one has been applied.
+func (m *Manifest) oldestNeeded() int64 { return cmp.Or(m.HeldSince, m.Batch+1) }
+
+// Erase deletes the whole log, which nothing may be writing. It can be run again until it has succeeded.
+func (l *Log) Erase(ctx context.Context) error {
+	for _, dir := range []string{markDir, l.dataDir(), l.manifestDir(), schemaDir} {
+		if err := l.deleteBefore(ctx, dir, math.MaxInt64); err != nil {
+			return err
+		}
+	}
+	for _, name := range []string{draftName, redactedName} {
+		if err := l.store.Delete(ctx, name); err != nil {
+			return err
+		}
+	}
+	if err := objectstore.DeletePartial(ctx, l.store, time.Now()); err != nil {
+		return err
+	}
+	return l.store.Delete(ctx, identityName)
+}
+
+// deleteBefore deletes the objects of a folder whose names start with a lower batch number.
+func (l *Log) deleteBefore(ctx context.Context, dir string, batch int64) error {
+	return l.each(ctx, dir, 0, batch-1, func(name string) error { return l.store.Delete(ctx, dir+"/"+name) })
+}
+
+// list returns the names that each visits.
+func (l *Log) list(ctx context.Context, dir string, first, last int64) (names []string, err error) {
+	err = l.each(ctx, dir, first, last, func(name string) error {
+		names = append(names, name)
+		return nil
+	})
+	return names, err
+}
+
+// each visits, in order, the names in a folder that start with a batch number from first to last.
+func (l *Log) each(ctx context.Context, dir string, first, last int64, visit func(name string) error) error {
+	for after := numbered(first); ; {
+		names, more, err := l.store.List(ctx, dir, after)
+		if err != nil {
+			return err
+		}
+		for _, name := range names {
+			after = name
+			switch n := batchOf(name); {
+			case n < 0:
+			case n > last:
+				return nil
+			default:
+				if err := visit(name); err != nil {
+					return err
+				}
+			}
+		}
+		if !more {
+			return nil
+		}
+	}
+}
+
+// batchOf returns the number that a name starts with, or -1 for a name that is not ours.
+func batchOf(name string) int64 {
+	n, err := strconv.ParseInt(name[:min(len(name), NumberDigits)], 10, 64)
+	if err != nil || len(name) < NumberDigits {
+		return -1
+	}
+	return n
+}

@@ -1,0 +1,372 @@
+package stage
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/exclusion"
+	"github.com/tailrace-cdc/tailrace/internal/objectstore"
+)
+
+const redactedName = "redacted.json"
+
+// redacted records that the batches up to Batch hold no value that the Rules hide.
+type redacted struct {
+	Format int      `json:"format"`
+	Batch  int64    `json:"batch"`
+	Rules  []string `json:"rules"`
+}
+
+// A Redactor erases from a Log what was staged of a column before it was excluded.
+//
+// It replaces a data file with one that has the same rows under the same
+// sequence numbers, and NULL for the column. So the manifest stays true, and a
+// warehouse that loads both versions takes each row once. That would be wrong
+// where the column identifies a row, as all do in a table without a key. Such a
+// file is deleted once it has been applied.
+//
+// Every step can be repeated, and progress is stored last. A Redactor may run beside the Log's Writer.
+type Redactor struct {
+	log     *Log
+	names   []string
+	started time.Time
+
+	// Nothing more can be done for the tables of schema until the batch awaited, unless it is 0, has been applied.
+	schema  string
+	awaited int64
+}
+
+// NewRedactor takes the names in --exclude-columns.
+func NewRedactor(log *Log, names []string) *Redactor {
+	return &Redactor{log: log, names: names, started: time.Now()}
+}
+
+// Redact erases what the tables of the latest batch exclude. It returns the columns that it was the first to find.
+func (r *Redactor) Redact(ctx context.Context, latest Manifest, applied int64) (found []exclusion.Column, err error) {
+	if latest.Schema == r.schema && (r.awaited == 0 || applied < r.awaited) {
+		return nil, nil
+	}
+	tables, err := r.log.Tables(ctx, latest)
+	if err != nil {
+		return nil, err
+	}
+	var awaited int64
+	if rules := exclusion.New(r.names, tables); !rules.Empty() {
+		if found, awaited, err = r.redact(ctx, rules, latest, applied); err != nil {
+			return nil, fmt.Errorf("erase the excluded columns from the stage: %w", err)
+		}
+	}
+	r.schema, r.awaited = latest.Schema, awaited
+	return found, nil
+}
+
+func (r *Redactor) redact(ctx context.Context, rules *exclusion.Rules, latest Manifest, applied int64) (found []exclusion.Column, awaited int64, err error) {
+	var done redacted
+	if err := r.log.read(ctx, redactedName, &done); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, 0, err
+	}
+	isNew := func(rule string) bool { return !slices.Contains(done.Rules, rule) }
+	p, err := r.log.planRedaction(ctx, rules, done.Batch, latest)
+	if err == nil && done.Batch > 0 && slices.ContainsFunc(p.rules, isNew) {
+		p, err = r.log.planRedaction(ctx, rules, 0, latest)
+	}
+	if err != nil {
+		return nil, 0, err
+	}
+	if applied > 0 {
+		last, err := r.log.Manifest(ctx, applied)
+		switch {
+		case err == nil:
+			p.needed = last.oldestNeeded()
+		case !errors.Is(err, fs.ErrNotExist):
+			return nil, 0, err
+		}
+	}
+	if awaited, err = p.redactData(ctx, latest); err != nil {
+		return nil, 0, err
+	}
+	next := redacted{Format: Format, Batch: latest.Batch, Rules: p.rules}
+	if awaited > 0 {
+		next.Batch = p.after // The next attempt has to find the same schemas.
+	} else if err := p.redactFills(ctx); err != nil {
+		return nil, 0, err
+	}
+	if err := objectstore.DeletePartial(ctx, r.log.store, r.started); err != nil {
+		return nil, 0, err
+	}
+	found = slices.DeleteFunc(p.columns, func(c exclusion.Column) bool { return !isNew(columnRule(c)) })
+	return found, awaited, r.log.replace(ctx, redactedName, next)
+}
+
+// A redaction is the work on the batches that follow one.
+type redaction struct {
+	log   *Log
+	after int64
+	// rules has a line for each of the exclusions, and for each of the columns that they hide here.
+	rules   []string
+	columns []exclusion.Column
+	// eras has the IDs of those columns, and no batch after last has one.
+	eras []era
+	last int64
+	// identifying has the lineages in which a hidden column identifies rows.
+	identifying map[string]bool
+	// filled names the schemas that have the fill of one.
+	filled []string
+	// needed is the first batch whose files the warehouse may yet load.
+	needed int64
+}
+
+// An era is the batches, from one on, that were read from one database. Another may use the same IDs for other columns.
+type era struct {
+	since int64
+	// hidden has the IDs of the hidden columns by their table's.
+	hidden map[string][]int
+}
+
+func (p *redaction) hiddenIn(batch int64) (hidden map[string][]int) {
+	for _, e := range p.eras {
+		if e.since <= batch {
+			hidden = e.hidden
+		}
+	}
+	return hidden
+}
+
+func columnRule(c exclusion.Column) string {
+	if c.ID == 0 {
+		return c.Schema + "." + c.Table + "/" + c.Name
+	}
+	return fmt.Sprintf("%s/%d", c.TableID, c.ID)
+}
+
+// listing is what the schemas say of a column.
+type listing struct {
+	// Column is as the last schema that has it says. It has no IDs if that is of an earlier era.
+	exclusion.Column
+	// inEra has it as each era knew it, by the era's index.
+	inEra map[int]exclusion.Column
+	// until is the first batch whose schema no longer has the column, or 0.
+	until       int64
+	identifying map[string]bool
+	filled      []string
+}
+
+// planRedaction finds the hidden columns in the schemas of the batches from after on.
+func (l *Log) planRedaction(ctx context.Context, rules *exclusion.Rules, after int64, latest Manifest) (*redaction, error) {
+	p := &redaction{log: l, after: after, rules: rules.List(), eras: []era{{hidden: map[string][]int{}}}, identifying: map[string]bool{}}
+	var all []*listing
+	var source string
+	listings := map[string]*listing{} // by columnRule
+	err := l.eachSchema(ctx, after, latest.Batch, func(m Manifest, tables []*envelope.Table) {
+		if source != "" && m.Batch > 0 && m.Batch == m.Copy && m.Position.Source != source {
+			p.eras = append(p.eras, era{since: m.Batch, hidden: map[string][]int{}})
+			clear(listings)
+			for _, c := range all {
+				c.TableID, c.ID = "", 0
+				listings[columnRule(c.Column)] = c
+			}
+		}
+		source = m.Position.Source
+		for _, c := range all {
+			c.until = cmp.Or(c.until, m.Batch)
+		}
+		for _, t := range tables {
+			for i, column := range t.Columns {
+				stored := exclusion.Column{TableID: t.ID, ID: column.ID, Schema: t.Schema, Table: t.Name, Name: column.Name}
+				c := listings[columnRule(stored)]
+				if c == nil {
+					byName := columnRule(exclusion.Column{Schema: t.Schema, Table: t.Name, Name: column.Name})
+					if c = listings[byName]; c == nil {
+						c = &listing{inEra: map[int]exclusion.Column{}, identifying: map[string]bool{}}
+						all = append(all, c)
+					}
+					delete(listings, byName)
+					listings[columnRule(stored)] = c
+				}
+				c.Column, c.inEra[len(p.eras)-1], c.until = stored, stored, 0
+				if len(t.Key) == 0 || slices.Contains(t.Key, i) {
+					c.identifying[t.Lineage()] = true
+				}
+				if column.Fill != nil {
+					c.filled = append(c.filled, m.Schema)
+				}
+			}
+		}
+	})
+	for _, c := range all {
+		if rules.Hide(c.Column) {
+			p.hide(c, latest.Batch)
+		}
+	}
+	return p, err
+}
+
+func (p *redaction) hide(c *listing, latest int64) {
+	p.rules, p.columns, p.filled = append(p.rules, columnRule(c.Column)), append(p.columns, c.Column), append(p.filled, c.filled...)
+	for i, then := range c.inEra {
+		p.eras[i].hidden[then.TableID] = append(p.eras[i].hidden[then.TableID], then.ID)
+	}
+	p.last = max(p.last, cmp.Or(c.until, latest))
+	maps.Copy(p.identifying, c.identifying)
+}
+
+// eachSchema visits, in order, the schemas of the batches from first to last that have not expired. It deletes those
+// that a failed commit has left behind. Each comes with the manifest that began it, which has only its Schema if it has expired.
+func (l *Log) eachSchema(ctx context.Context, first, last int64, visit func(Manifest, []*envelope.Table)) error {
+	if first > 0 {
+		m, err := l.Manifest(ctx, first)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		first = max(0, batchOf(m.Schema))
+	}
+	files, err := l.list(ctx, schemaDir, first, last)
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		m, err := l.Manifest(ctx, batchOf(file))
+		if errors.Is(err, fs.ErrNotExist) {
+			m = Manifest{Schema: strings.TrimSuffix(file, ".json")}
+		} else if err != nil {
+			return err
+		}
+		var tables []*envelope.Table
+		if file != m.Schema+".json" {
+			err = l.store.Delete(ctx, schemaDir+"/"+file)
+		} else if tables, err = l.Tables(ctx, m); err == nil {
+			visit(m, tables)
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// redactData returns the batch that has to be applied before the remaining files can go, or 0 if none remain.
+func (p *redaction) redactData(ctx context.Context, latest Manifest) (awaited int64, err error) {
+	files, err := p.log.list(ctx, p.log.dataDir(), p.after+1, latest.Batch)
+	if err != nil {
+		return 0, err
+	}
+	// A run leaves files that no manifest lists in its last batch alone.
+	lastOfRun := map[string]int64{}
+	for _, file := range files {
+		lastOfRun[runOf(file)] = batchOf(file)
+	}
+	var m Manifest
+	for _, file := range files {
+		n := batchOf(file)
+		if n > p.last && n != lastOfRun[runOf(file)] {
+			continue
+		}
+		if m.Batch != n {
+			if m, err = p.log.Manifest(ctx, n); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return 0, err
+			}
+		}
+		lineages, listed := m.lineagesIn(file)
+		identifies := slices.ContainsFunc(lineages, func(lineage string) bool { return p.identifying[lineage] })
+		switch {
+		case m.Batch != n: // The manifest has expired, so nothing will load the file again.
+			err = p.rewrite(ctx, file)
+		case !listed:
+			err = p.log.store.Delete(ctx, p.log.dataName(file))
+		case n > p.last || !slices.ContainsFunc(lineages, func(lineage string) bool { return p.hiddenIn(n)[tableOf(lineage)] != nil }):
+		case !identifies:
+			err = p.rewrite(ctx, file)
+		case n < p.needed:
+			err = p.log.store.Delete(ctx, p.log.dataName(file))
+		case latest.HeldSince > 0 && latest.HeldSince <= n:
+			awaited = math.MaxInt64 // The end of that copy brings a new schema.
+		default:
+			awaited = max(awaited, latest.Batch)
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) { // The file may have just expired.
+			return 0, err
+		}
+	}
+	return awaited, nil
+}
+
+// lineagesIn returns the lineages that one of a batch's own files may have rows of, if the manifest lists the file.
+func (m *Manifest) lineagesIn(file string) (lineages []string, listed bool) {
+	for _, c := range []Contents{m.Contents, m.Held} {
+		if slices.ContainsFunc(c.Files, func(f File) bool { return f.Name == file }) {
+			for _, a := range c.Tables {
+				lineages = append(lineages, a.Lineage)
+			}
+			return lineages, true
+		}
+	}
+	return nil, false
+}
+
+func runOf(file string) string {
+	return file[NumberDigits:max(NumberDigits, strings.LastIndexByte(file, '-'))]
+}
+
+func tableOf(lineage string) string { return lineage[:max(0, strings.LastIndexByte(lineage, '.'))] }
+
+// redactFills removes the value that rows older than a hidden column had in it.
+func (p *redaction) redactFills(ctx context.Context) error {
+	slices.Sort(p.filled)
+	for _, name := range slices.Compact(p.filled) {
+		tables, err := p.log.Tables(ctx, Manifest{Schema: name})
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		for _, t := range tables {
+			for i, column := range t.Columns {
+				if slices.Contains(p.hiddenIn(batchOf(name))[t.ID], column.ID) {
+					t.Columns[i].Fill = nil
+				}
+			}
+		}
+		if err := p.log.replace(ctx, schemaName(name), schema{Format: Format, Tables: tables}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Log) replace(ctx context.Context, name string, value any) error {
+	content, err := json.Marshal(value)
+	if err != nil {
+		return fmt.Errorf("encode %s: %w", name, err)
+	}
+	return l.store.Replace(ctx, name, append(content, '\n'))
+}
+
+// Stores reports whether a name from --exclude-columns means a column that the log has had, as far as it can still tell.
+func (l *Log) Stores(ctx context.Context, name string) bool {
+	var done redacted
+	if l.read(ctx, redactedName, &done) == nil && slices.Contains(done.Rules, name) {
+		return true
+	}
+	files, _ := l.list(ctx, schemaDir, 0, math.MaxInt64)
+	for _, file := range slices.Backward(files) {
+		tables, _ := l.Tables(ctx, Manifest{Schema: strings.TrimSuffix(file, ".json")})
+		for _, t := range tables {
+			if slices.ContainsFunc(t.Columns, func(c envelope.Column) bool {
+				return exclusion.Column{Schema: t.Schema, Table: t.Name, Name: c.Name}.IsNamed(name)
+			}) {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,158 @@
+package stage
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+)
+
+// stagedText returns the lines of every data file, whether or not a manifest lists it.
+func stagedText(t *testing.T, log *Log) string {
+	t.Helper()
+	names, _, err := log.store.List(t.Context(), log.dataDir(), "")
+	check(t, err)
+	var text strings.Builder
+	for _, name := range names {
+		file, err := log.OpenFile(t.Context(), File{Name: name})
+		check(t, err)
+		lines, err := gzip.NewReader(file)
+		check(t, err)
+		_, err = io.Copy(&text, lines)
+		check(t, errors.Join(err, file.Close()))
+	}
+	return text.String()
+}
+
+// excluding returns a table as it is once its second column is excluded.
+func excluding(t *envelope.Table) *envelope.Table {
+	next := *t
+	next.Columns, next.Excluded = slices.Delete(slices.Clone(t.Columns), 1, 2), []envelope.ExcludedColumn{{ID: 2, Name: "v"}}
+	return &next
+}
+
+func stage(t *testing.T, w *Writer, table *envelope.Table, rows ...envelope.Row) {
+	t.Helper()
+	for seq, values := range rows {
+		check(t, w.Write(t.Context(), &envelope.Change{Table: table, Op: envelope.Update, Seq: uint64(seq), After: values}))
+	}
+}
+
+func cutAt(t *testing.T, w *Writer, tables ...*envelope.Table) {
+	t.Helper()
+	check(t, w.Cut(t.Context(), envelope.Checkpoint{Position: envelope.Position{Token: "A"}, Tables: tables}))
+}
+
+func redact(t *testing.T, r *Redactor, applied int64) {
+	t.Helper()
+	latest, err := r.log.Latest(t.Context())
+	check(t, err)
+	_, err = r.Redact(t.Context(), latest, applied)
+	check(t, err)
+}
+
+func TestRedactionKeepsEveryRowThatIsYetToBeApplied(t *testing.T) {
+	log := newLog(t)
+	incoming := *table
+	incoming.Status, incoming.Version, incoming.Copy = envelope.Incoming, 2, 2
+	w, _ := resume(t, log)
+	stage(t, w, table, row("1", `secret \",null] \`, "1970-01-03"), row("2", "ABSENT", "NULL"))
+	stage(t, w, &incoming, row("3", "secret held", "NULL"))
+	cutAt(t, w, table, &incoming)
+	stage(t, w, table, row("4", "secret orphan", "NULL"))
+	check(t, w.endFiles(t.Context()))
+
+	w, _ = resume(t, log)
+	cutAt(t, w, excluding(table), excluding(&incoming))
+	redact(t, NewRedactor(log, nil), 0)
+	const want = `{"n":0,"t":"7.1","d":1,"c":0,"x":0,"w":0,"l":0,"o":"u","v":["1",null,null,"2"]}
+{"n":0,"t":"7.2","d":2,"c":0,"x":0,"w":0,"l":0,"o":"u","v":["3",null,null,null]}
+{"n":2,"t":"7.1","d":1,"c":0,"x":0,"w":0,"l":0,"o":"u","v":["2",null,null,null],"a":"0000"}
+`
+	if got := strings.Join(slices.Sorted(strings.Lines(stagedText(t, log))), ""); got != want {
+		t.Error(got)
+	}
+}
+
+func TestRedactionWaitsWhereTheColumnIdentifiesRows(t *testing.T) {
+	log := newLog(t)
+	keyless := *table
+	keyless.Key = nil
+	w, _ := resume(t, log)
+	stage(t, w, &keyless, row("1", "secret", "NULL"))
+	cutAt(t, w, &keyless)
+	cutAt(t, w, excluding(&keyless))
+
+	r := NewRedactor(log, nil)
+	if redact(t, r, 0); !strings.Contains(stagedText(t, log), "secret") {
+		t.Error("a row that has not been applied has lost a value that identifies it")
+	}
+	if redact(t, r, 2); stagedText(t, log) != "" {
+		t.Error("the file stays although it has been applied")
+	}
+}
+
+// Through Kafka, the stage goes on getting a column for a while after the Config has excluded it.
+func TestRedactionGoesBackWhenATableLeaves(t *testing.T) {
+	log := newLog(t)
+	w, _ := resume(t, log)
+	named := *table
+	named.Schema = "public"
+	r := NewRedactor(log, []string{"T.v"})
+	for range 2 {
+		stage(t, w, &named, row("1", "secret", "NULL"))
+		cutAt(t, w, &named)
+		redact(t, r, 0)
+	}
+	cutAt(t, w)
+	if redact(t, r, 0); strings.Contains(stagedText(t, log), "secret") {
+		t.Error(stagedText(t, log))
+	}
+	check(t, log.Erase(t.Context()))
+	if _, err := log.store.Open(t.Context(), redactedName); !errors.Is(err, fs.ErrNotExist) {
+		t.Error(err)
+	}
+}
+
+func TestRedactionGoesOnWhenManifestsHaveExpired(t *testing.T) {
+	log := newLog(t)
+	w, _ := resume(t, log)
+	stage(t, w, table, row("1", "secret", "NULL"))
+	cutAt(t, w, table)
+	redact(t, NewRedactor(log, []string{"other.v"}), 1)
+	check(t, log.store.Delete(t.Context(), log.manifestName(1)))
+
+	stage(t, w, table, row("2", "secret", "NULL"))
+	cutAt(t, w, table)
+	cutAt(t, w, excluding(table))
+	redact(t, NewRedactor(log, nil), 1)
+	if text := stagedText(t, log); strings.Contains(text, "secret") || strings.Count(text, "\n") != 2 {
+		t.Error(text)
+	}
+}
+
+func TestRedactionGoesByNameAcrossAChangeOfDatabase(t *testing.T) {
+	log := newLog(t)
+	w, _ := resume(t, log)
+	copyFrom := func(source string, version int, second, third string) *envelope.Table {
+		text := envelope.Type{Kind: envelope.Text}
+		next := *table
+		next.Version, next.Copy, next.Columns = version, version, []envelope.Column{table.Columns[0], {ID: 2, Name: second, Type: text}, {ID: 3, Name: third, Type: text}}
+		check(t, w.Copy(t.Context()))
+		stage(t, w, &next, row("1", "of "+second, "of "+third))
+		check(t, w.Cut(t.Context(), envelope.Checkpoint{Position: envelope.Position{Source: source, Token: "A"}, Tables: []*envelope.Table{&next}}))
+		return &next
+	}
+	copyFrom("old", 1, "name", "v")
+	cutAt(t, w, excluding(copyFrom("new", 2, "v", "name")))
+	redact(t, NewRedactor(log, nil), 0)
+	if text := stagedText(t, log); strings.Contains(text, "of v") || strings.Count(text, "of name") != 2 {
+		t.Error(text)
+	}
+}

@@ -1,0 +1,80 @@
+package stage
+
+import (
+	"bytes"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/variant"
+	"github.com/tailrace-cdc/tailrace/schemas"
+)
+
+// StagedKind returns the kind that a type has in staged rows and in a mirror.
+// Whatever no warehouse type holds exactly is the source's text. So is a
+// document in a key, since two that differ in the source may be equal as VARIANTs.
+func StagedKind(t envelope.Type, inKey bool) envelope.Kind {
+	const maxDigits = 38
+	switch document := t.Array || t.Kind == envelope.JSON; {
+	case document && !inKey:
+		return envelope.JSON
+	case document, t.Kind == envelope.TimeTZ, t.Kind == envelope.Interval:
+		return envelope.Text
+	case t.Kind == envelope.Decimal && (t.Precision == 0 || t.Precision > maxDigits || t.Scale < 0 || t.Scale > min(t.Precision, maxDigits-1)):
+		return envelope.Text
+	default:
+		return t.Kind
+	}
+}
+
+// A valueEncoder appends a JSON string, or reports false for a value that no
+// warehouse column can hold.
+type valueEncoder func(dst, text []byte) ([]byte, bool)
+
+// lastDay is the last that a timestamp can have, in days since 1970.
+const lastDay = math.MaxInt64 / 86_400_000_000
+
+// InNanoseconds reports whether a type is staged in those, and not in microseconds.
+func InNanoseconds(t envelope.Type) bool {
+	return t.Kind == envelope.Timestamp && t.Precision > 6 && !t.Array
+}
+
+func appendNanoseconds(dst, text []byte) ([]byte, bool) {
+	t, err := time.Parse(time.DateTime, string(text))
+	if err != nil {
+		return quoted(dst, text), bytes.HasSuffix(text, []byte("infinity"))
+	}
+	return append(strconv.AppendInt(append(dst, '"'), t.UnixNano(), 10), '"'), time.Unix(0, t.UnixNano()).Equal(t)
+}
+
+func newValueEncoder(t envelope.Type, inKey bool) valueEncoder {
+	if InNanoseconds(t) {
+		return appendNanoseconds
+	}
+	switch kind := StagedKind(t, inKey); kind {
+	case envelope.Text:
+		return func(dst, text []byte) ([]byte, bool) { return schemas.AppendPlainJSONString(dst, text), true }
+	case envelope.JSON:
+		document := variant.Of(t)
+		return func(dst, text []byte) ([]byte, bool) { return schemas.AppendPlainJSONString(dst, document(text)), true }
+	case envelope.Bytes:
+		return func(dst, text []byte) ([]byte, bool) { return quoted(dst, bytes.TrimPrefix(text, []byte(`\x`))), true }
+	case envelope.Decimal:
+		return func(dst, text []byte) ([]byte, bool) { return quoted(dst, text), string(text) != "NaN" }
+	case envelope.Date, envelope.Time, envelope.Timestamp, envelope.TimestampTZ:
+		// Snowflake holds an infinite date as a finite one, which could be another row's key.
+		mayBeInfinite := kind != envelope.Date || !inKey
+		return func(dst, text []byte) ([]byte, bool) {
+			if n, ok := kind.Epoch(text); ok {
+				return append(strconv.AppendInt(append(dst, '"'), n, 10), '"'), kind != envelope.Date || n <= lastDay
+			}
+			return quoted(dst, text), mayBeInfinite && bytes.HasSuffix(text, []byte("infinity"))
+		}
+	default:
+		return func(dst, text []byte) ([]byte, bool) { return quoted(dst, text), true }
+	}
+}
+
+// quoted is for text that needs no escapes.
+func quoted(dst, text []byte) []byte { return append(append(append(dst, '"'), text...), '"') }

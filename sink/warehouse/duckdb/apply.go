@@ -1,0 +1,238 @@
+package duckdb
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"time"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/sink/stage"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse"
+)
+
+const (
+	// A backlog is applied in transactions of about this size.
+	groupBytes   = 32 << 20
+	groupBatches = 500
+	// maxPendingBytes keeps $live quick: more is applied before its time.
+	maxPendingBytes = 64 << 20
+	// sweepInterval paces the expiry of changes to tables that have had no more.
+	sweepInterval = time.Hour
+)
+
+// Show makes $live reflect every batch up to the latest.
+func (w *Warehouse) Show(ctx context.Context, latest stage.Manifest) error {
+	for w.shown < latest.Batch || w.layout != latest.Layout {
+		if w.layout != latest.Layout {
+			return w.CatchUp(ctx, latest)
+		}
+		group, size, err := w.readGroup(ctx, w.shown+1, latest.Batch)
+		if w.pendingBytes += size; err == nil && w.pendingBytes > maxPendingBytes {
+			return w.CatchUp(ctx, latest)
+		}
+		if err == nil {
+			err = w.transact(ctx, func(tx *sql.Tx) error { return w.load(ctx, tx, w.session.Own("pending"), group) })
+		}
+		if err == nil {
+			w.shown += int64(len(group))
+		} else if err := w.prepareRetry(ctx, err, w.shown+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CatchUp applies every batch up to the latest.
+func (w *Warehouse) CatchUp(ctx context.Context, latest stage.Manifest) error {
+	for w.applied < latest.Batch || w.layout != latest.Layout || time.Since(w.sweptAt) > sweepInterval {
+		next := max(w.applied+1, latest.Copy)
+		group, _, err := w.readGroup(ctx, next, latest.Batch)
+		if err == nil {
+			err = w.apply(ctx, latest, group)
+		}
+		if err != nil {
+			if err := w.prepareRetry(ctx, err, next); err != nil {
+				return err
+			}
+		}
+	}
+	w.pendingBytes = 0
+	return nil
+}
+
+// prepareRetry removes the cause of a failure at the batches from first on, or else explains it.
+func (w *Warehouse) prepareRetry(ctx context.Context, err error, first int64) error {
+	switch {
+	case errors.Is(err, errOversized):
+		w.layout = 0 // The next attempt migrates first.
+		return nil
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("%w: a file that has not been applied is gone from the stage: %w", envelope.ErrNeedsCopy, err)
+	case outOfMemory.MatchString(err.Error()):
+		return w.raiseMemoryLimit(ctx, first)
+	default:
+		return fmt.Errorf("apply the batches from %d on: %w", first, err)
+	}
+}
+
+// readGroup returns batches of one layout.
+func (w *Warehouse) readGroup(ctx context.Context, first, last int64) (group []stage.Manifest, size int64, err error) {
+	for n := first; n <= last && size < groupBytes && len(group) < groupBatches; n++ {
+		m, err := w.log.Manifest(ctx, n)
+		if err != nil {
+			return nil, 0, err
+		}
+		if n > first && m.Layout == n {
+			break
+		}
+		group, size = append(group, m), size+m.Bytes()
+	}
+	return group, size, nil
+}
+
+// apply takes a group, which is empty if latest has been applied. DuckDB's DDL
+// is transactional, so tables change along with their rows.
+func (w *Warehouse) apply(ctx context.Context, latest stage.Manifest, group []stage.Manifest) (err error) {
+	last := latest
+	if len(group) > 0 {
+		last = group[len(group)-1]
+	}
+	migration, steps, shown := w.migration, w.steps, max(w.shown, last.Batch)
+	sweeping := time.Since(w.sweptAt) > sweepInterval
+	migrating := last.Layout != w.layout || (sweeping && w.session.Overdue(migration, time.Now()))
+	before := []string{fmt.Sprintf("DELETE FROM %s WHERE batch <= %d", w.session.Own("pending"), last.Batch)}
+	if migrating {
+		if migration, before, err = w.prepare(ctx, last.Layout); err != nil {
+			return err
+		}
+		steps, shown = map[string][]warehouse.Step{}, last.Batch
+		columns := 0
+		for _, t := range migration.After() {
+			steps[t.Lineage], columns = w.session.Steps(t), columns+len(t.Columns)
+		}
+		if w.memory != nil {
+			w.memory.columns = columns
+			before = append(before, w.memory.statement())
+		}
+	}
+	err = w.transact(ctx, func(tx *sql.Tx) error {
+		if err := run(ctx, tx, append(before, "CREATE TEMP TABLE loaded "+stagedColumns, "CREATE TEMP TABLE sizes "+warehouse.SizeColumns)...); err != nil {
+			return err
+		}
+		if err := w.load(ctx, tx, "temp.main.loaded", group); err != nil {
+			return err
+		}
+		if err := w.measure(ctx, tx, migration, group); err != nil {
+			return err
+		}
+		if err := runSteps(ctx, tx, steps, sweeping); err != nil {
+			return err
+		}
+		return run(ctx, tx, fmt.Sprintf("UPDATE %s SET applied = %d", w.session.Own("state"), last.Batch),
+			"DROP VIEW IF EXISTS temp.main.due", "DROP TABLE temp.main.loaded", "DROP TABLE temp.main.sizes")
+	})
+	if err != nil {
+		return err
+	}
+	if migrating {
+		w.conclude(ctx, migration)
+	}
+	if w.applied < last.Copy {
+		w.logger.InfoContext(ctx, "the copy is in the target, and can be queried", "tables", len(steps))
+	}
+	if w.applied, w.shown, w.layout, w.steps = last.Batch, shown, last.Layout, steps; sweeping {
+		w.sweptAt = time.Now()
+	}
+	if migrating && migration.Erases {
+		return w.checkpoint(ctx)
+	}
+	return nil
+}
+
+// errOversized rolls back a transaction that has to wait for a column to be deduplicated.
+var errOversized = errors.New("an update leaves out a value that is too large to repeat in $changes")
+
+// measure lists the sizes of the values that the loaded rows leave out. If it
+// returns errOversized, it has told the next migration which columns to deduplicate.
+func (w *Warehouse) measure(ctx context.Context, tx *sql.Tx, m warehouse.Migration, group []stage.Manifest) (outcome error) {
+	var contents stage.Contents
+	for _, manifest := range group {
+		contents.Add(manifest.Contents)
+	}
+	for _, t := range m.After() {
+		partial := slices.ContainsFunc(contents.Tables, func(a stage.Activity) bool { return a.Lineage == t.Lineage && a.Partial > 0 })
+		if !partial {
+			continue
+		}
+		ids, err := w.session.Measure(ctx, tx, t, "temp.main.loaded", "temp.main.sizes")
+		if err != nil {
+			return err
+		}
+		for _, id := range ids {
+			if !slices.Contains(w.session.Deduplicate[t.Lineage], id) {
+				w.session.Deduplicate[t.Lineage], outcome = append(w.session.Deduplicate[t.Lineage], id), errOversized
+			}
+		}
+	}
+	return outcome
+}
+
+// conclude follows the commit of a migration.
+func (w *Warehouse) conclude(ctx context.Context, m warehouse.Migration) {
+	w.migration = m
+	clear(w.session.Deduplicate)
+	m.Report(ctx, w.logger)
+}
+
+// checkpoint empties the write-ahead log, which may hold the values of a column that has just been erased.
+func (w *Warehouse) checkpoint(ctx context.Context) error {
+	for {
+		switch err := w.session.Run(ctx, "CHECKPOINT"); {
+		case err == nil:
+			return nil
+		case !outOfMemory.MatchString(err.Error()):
+			return fmt.Errorf("erase excluded values from DuckDB's write-ahead log: %w", err)
+		}
+		if err := w.raiseMemoryLimit(ctx, w.applied); err != nil {
+			return err
+		}
+	}
+}
+
+func (w *Warehouse) prepare(ctx context.Context, layout int64) (warehouse.Migration, []string, error) {
+	first, err := w.log.Manifest(ctx, layout)
+	if err != nil {
+		return warehouse.Migration{}, nil, err
+	}
+	_, m, err := w.session.Prepare(ctx, w.log, first)
+	statements := append(w.session.Intend(m), "DELETE FROM "+w.session.Own("pending"))
+	for _, statement := range w.session.Alter(m) {
+		statements = append(statements, statement.SQL)
+	}
+	return m, append(statements, w.session.Conclude(m)...), err
+}
+
+func (w *Warehouse) transact(ctx context.Context, work func(*sql.Tx) error) error {
+	tx, err := w.session.DB.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }()
+	if err := work(tx); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+func run(ctx context.Context, tx *sql.Tx, statements ...string) error {
+	for _, statement := range statements {
+		if _, err := tx.ExecContext(ctx, statement); err != nil {
+			return warehouse.Refused(statement, err)
+		}
+	}
+	return nil
+}

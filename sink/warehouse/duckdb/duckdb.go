@@ -1,0 +1,149 @@
+// Package duckdb keeps a mirror in a DuckDB file. The process itself does what
+// Snowpipe and the task do in Snowflake.
+package duckdb
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/sink/stage"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse"
+)
+
+// Warehouse is a DuckDB file, held open for one mirror.
+type Warehouse struct {
+	session warehouse.Session
+	cfg     Config
+	memory  *memoryLimit // nil if the user has set a limit
+	scratch string       // a folder for the file being loaded
+	server  *queryServer
+	logger  *slog.Logger
+
+	log     *stage.Log
+	applied int64
+	layout  int64                       // that steps are for; 0 until the first batch
+	steps   map[string][]warehouse.Step // by lineage
+	// migration is the last that was made.
+	migration warehouse.Migration
+	sweptAt   time.Time
+
+	// pending holds the batches up to shown, which come to pendingBytes.
+	shown, pendingBytes int64
+}
+
+// Open opens or creates the file, and answers Query for it until Close.
+func Open(ctx context.Context, cfg Config, mirror, stage string, retention time.Duration, logger *slog.Logger, excludeColumns ...string) (*Warehouse, error) {
+	if err := os.MkdirAll(filepath.Dir(cfg.Path), 0o750); err != nil {
+		return nil, fmt.Errorf("make the target's folder: %w", err)
+	}
+	if err := createFile(ctx, cfg); err != nil {
+		return nil, err
+	}
+	w := &Warehouse{cfg: cfg, scratch: cfg.Path + ".load", logger: logger}
+	if cfg.MemoryLimit == "" {
+		var err error
+		if w.memory, err = newMemoryLimit(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if err := w.open(ctx); err != nil {
+		return nil, err
+	}
+	var database string
+	if err := w.session.DB.QueryRowContext(ctx, "SELECT current_database()").Scan(&database); err != nil {
+		return nil, errors.Join(err, w.Close())
+	}
+	w.session.Plan = warehouse.Plan{
+		Dialect: dialect{}, Database: dialect{}.Quote(database), Mirror: mirror, Stage: stage, Due: "temp.main.due", Retention: retention,
+		ExcludeColumns: excludeColumns, Portable: true, Patches: true, Deduplicate: map[string][]int{},
+	}
+	return w, nil
+}
+
+// open takes the file. Its write-ahead log may date from a raised memory limit,
+// so the ceiling holds until the first batch.
+func (w *Warehouse) open(ctx context.Context) error {
+	cfg := w.cfg
+	if w.memory != nil {
+		cfg.MemoryLimit = formatMemory(w.memory.ceiling)
+	}
+	var db *sql.DB
+	err := whileLocked(ctx, func() (err error) {
+		db, err = openFile(ctx, cfg, "read_write")
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	w.session.DB = db
+	if w.server, err = serveQueries(ctx, db, cfg.Path); err != nil {
+		w.logger.WarnContext(ctx, "tailrace sql cannot reach this file while the mirror runs", "error", err)
+	}
+	return nil
+}
+
+// Close releases the file.
+func (w *Warehouse) Close() error {
+	if w.server != nil {
+		w.server.close()
+		w.server = nil
+	}
+	return errors.Join(os.RemoveAll(w.scratch), w.session.DB.Close())
+}
+
+// Attach makes the mirror's own objects, and ties them to its log.
+func (w *Warehouse) Attach(ctx context.Context, log *stage.Log, recopy bool) error {
+	w.log = log
+	pending := "CREATE TABLE IF NOT EXISTS " + w.session.Own("pending") + " " + stagedColumns
+	if err := w.session.Run(ctx, slices.Concat([]string{w.session.CreateSchema()}, w.session.Setup(), []string{pending})...); err != nil {
+		return err
+	}
+	if err := w.session.Bind(ctx, log, recopy); err != nil {
+		return err
+	}
+	state, err := w.session.State(ctx)
+	if w.applied = state.Applied; err != nil || len(w.session.ExcludeColumns) == 0 {
+		return err
+	}
+	return w.checkpoint(ctx) // The last run may have ended before its own.
+}
+
+// Check reports why the tables cannot be mirrored here, if they cannot.
+func (w *Warehouse) Check(ctx context.Context, tables []*envelope.Table, copying bool) error {
+	return w.session.Check(ctx, tables, copying)
+}
+
+// Unfilled reports the values that the tables lack, if they lack any.
+func (w *Warehouse) Unfilled(ctx context.Context, tables []*envelope.Table) error {
+	return w.session.Unfilled(ctx, tables)
+}
+
+// Applied returns the last batch that the tables reflect.
+func (w *Warehouse) Applied() int64 { return w.applied }
+
+// Lost returns the lineages whose tables have been found dropped.
+func (w *Warehouse) Lost() []string { return w.migration.Lost() }
+
+// Quarantined returns nil, since nothing in DuckDB keeps a table from changing.
+func (w *Warehouse) Quarantined() error { return nil }
+
+// Retire drops all that the mirror made, if its data is to go. Nothing else here costs anything.
+func (w *Warehouse) Retire(ctx context.Context, data bool) ([]string, error) {
+	if !data {
+		return nil, nil
+	}
+	return w.session.Erase(ctx, "DROP SCHEMA IF EXISTS "+w.session.Schema()+" CASCADE")
+}
+
+// Refresh is CatchUp: nothing else applies batches here.
+func (w *Warehouse) Refresh(ctx context.Context, latest stage.Manifest) error {
+	return w.CatchUp(ctx, latest)
+}

@@ -1,0 +1,59 @@
+package duckdb
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"path/filepath"
+
+	"github.com/tailrace-cdc/tailrace/internal/resultset"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse"
+)
+
+// Scratch is a database that holds no mirror, for views of files.
+type Scratch struct {
+	db     *sql.DB
+	memory *memoryLimit
+}
+
+// OpenScratch makes one in an empty folder, which it also uses when memory runs short.
+func OpenScratch(ctx context.Context, dir string) (*Scratch, error) {
+	memory, err := newMemoryLimit(ctx)
+	if err != nil {
+		return nil, err
+	}
+	db, err := openFile(ctx, Config{Path: filepath.Join(dir, "_tailrace.duckdb")}, "read_write")
+	return &Scratch{db, memory}, err
+}
+
+// Run runs statements.
+func (s *Scratch) Run(ctx context.Context, statements ...string) error {
+	return warehouse.Session{DB: s.db}.Run(ctx, statements...)
+}
+
+// Query runs one statement that only reads.
+func (s *Scratch) Query(ctx context.Context, query string, to resultset.Writer) error {
+	return runQuery(ctx, s, query, to)
+}
+
+// QueryContext retries with more memory if DuckDB runs out. DuckDB works out a whole result before it returns any row.
+func (s *Scratch) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	for {
+		rows, err := s.db.QueryContext(ctx, query, args...)
+		if err == nil || !outOfMemory.MatchString(err.Error()) {
+			return rows, err
+		}
+		if !s.memory.double() {
+			return nil, fmt.Errorf("DuckDB needs more than %s for this, which is half of this machine's memory; read fewer rows or columns, or use a larger machine", formatMemory(s.memory.bytes()))
+		}
+		if err := s.Run(ctx, s.memory.statement()); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// Close leaves the folder as it is.
+func (s *Scratch) Close() error { return s.db.Close() }
+
+// Dialect returns DuckDB's.
+func Dialect() warehouse.Dialect { return dialect{} }

@@ -1,0 +1,109 @@
+package snowflake
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/tailrace-cdc/tailrace/sink/stage"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse"
+)
+
+// heal looks for what keeps batches from the tables, and mends what it can. It
+// wakes the warehouse only while a batch may be waiting, or an object is missing.
+func (w *Warehouse) heal(ctx context.Context, latest stage.Manifest) error {
+	// A change that a policy has prevented is tried again only while batches keep the warehouse awake.
+	retrying := w.Quarantined() != nil && w.applied < latest.Batch
+	if retrying || w.script.Overdue(w.migration, time.Now()) || w.lacksObjects(ctx) {
+		if err := w.remake(ctx); err != nil {
+			return err
+		}
+	}
+	if w.applied >= latest.Batch {
+		return nil
+	}
+	state, err := w.session.State(ctx)
+	if err != nil {
+		return err
+	}
+	overdue := w.awaited
+	if w.applied, w.awaited = state.Applied, latest; state.Applied >= overdue.Batch {
+		return nil
+	}
+	if err := w.loadOverdue(ctx, overdue); err != nil {
+		return err
+	}
+	return w.reviveTask(ctx)
+}
+
+// lacksObjects may raise a false alarm, which remake sees through.
+func (w *Warehouse) lacksObjects(ctx context.Context) bool {
+	listed := map[string]map[string]bool{}
+	for _, t := range w.migration.After() {
+		if listed[t.Schema] == nil {
+			listed[t.Schema] = map[string]bool{}
+			rows, _ := ask(ctx, w.query, "SHOW TERSE OBJECTS IN SCHEMA "+w.script.Database+"."+w.script.Quote(t.Schema)+" LIMIT 10000") // which fails if that is gone
+			for _, row := range rows {
+				listed[t.Schema][row["name"]] = true
+			}
+		}
+		for _, name := range t.Objects() {
+			if !listed[t.Schema][strings.ToUpper(name)] {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// remake migrates to the present layout again, which makes missing companions, sets lost tables aside and drops expired ones.
+func (w *Warehouse) remake(ctx context.Context) error {
+	if err := w.finishMigration(ctx); err != nil {
+		return err
+	}
+	state, err := w.session.State(ctx)
+	if err != nil {
+		return err
+	}
+	first, err := w.log.Manifest(ctx, state.Layout)
+	if err != nil {
+		return err
+	}
+	return w.migrate(ctx, first)
+}
+
+func (w *Warehouse) loadOverdue(ctx context.Context, last stage.Manifest) error {
+	loaded, err := w.load(ctx, last)
+	if loaded > 0 {
+		w.logger.WarnContext(ctx, "loaded batches that Snowpipe has missed; if this goes on, check the bucket's notification and the pipe", "batches", loaded, "pipe", w.script.Own("loader"))
+	}
+	return err
+}
+
+// reviveTask resumes one that has failed only after a run of its body has succeeded. One that a user suspended is left alone.
+func (w *Warehouse) reviveTask(ctx context.Context) error {
+	health, err := ReadHealth(ctx, warehouse.Reader{Plan: w.script.Plan, Query: w.query})
+	if err == nil && health.Stale {
+		w.logger.WarnContext(ctx, "the stream is stale or gone, and is made anew; no row depends on it", "stream", w.script.Own("arrivals"))
+		err = w.session.Run(ctx, w.script.stream()...)
+	}
+	switch task := w.script.Own("applier"); {
+	case err != nil:
+		return err
+	case health.Task == TaskMissing:
+		w.logger.WarnContext(ctx, "the task is gone, and is made anew", "task", task)
+		return w.session.Run(ctx, w.script.start()...)
+	case health.Task == TaskSuspended:
+		w.logger.WarnContext(ctx, "someone has suspended the task, so batches wait", "to_go_on", "ALTER TASK "+task+" RESUME")
+	case health.Task == TaskFailed:
+		if err := w.session.Run(ctx, w.script.apply()); err != nil {
+			return fmt.Errorf("task %s is suspended after failures, and is resumed once their cause is gone: %w", task, err)
+		}
+		w.logger.InfoContext(ctx, "resuming the task, which was suspended after failures", "task", task, "its_error", health.Error)
+		return w.session.Run(ctx, "ALTER TASK "+task+" RESUME", w.script.ring())
+	case health.Error != "":
+		return fmt.Errorf("task %s fails: %s", task, health.Error)
+	}
+	return nil
+}

@@ -1,0 +1,117 @@
+package snowflake
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/resultset"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse"
+)
+
+type querier func(ctx context.Context, query string, to resultset.Writer) error
+
+// records gathers a result by the names of its columns, in lower case. NULL is empty.
+type records struct {
+	names []string
+	rows  []map[string]string
+}
+
+func (r *records) Columns(columns []resultset.Column) error {
+	for _, c := range columns {
+		r.names = append(r.names, strings.ToLower(c.Name))
+	}
+	return nil
+}
+
+func (r *records) Row(values []*string) error {
+	row := map[string]string{}
+	for i, value := range values {
+		if value != nil {
+			row[r.names[i]] = *value
+		}
+	}
+	r.rows = append(r.rows, row)
+	return nil
+}
+
+func ask(ctx context.Context, query querier, statement string) ([]map[string]string, error) {
+	var result records
+	if err := query(ctx, statement, &result); err != nil {
+		return nil, warehouse.Refused(statement, err)
+	}
+	return result.rows, nil
+}
+
+// show returns the row of one of a mirror's own objects, or nil. It needs no warehouse.
+func show(ctx context.Context, query querier, p warehouse.Plan, kind, name string) (map[string]string, error) {
+	rows, err := ask(ctx, query, fmt.Sprintf("SHOW %s LIKE %s IN SCHEMA %s", kind, p.Literal(name), p.Schema()))
+	if len(rows) == 0 {
+		return nil, err
+	}
+	return rows[0], nil
+}
+
+// TaskState is that of a mirror's task.
+type TaskState string
+
+// The states.
+const (
+	TaskStarted   TaskState = "started"
+	TaskMissing   TaskState = "missing"
+	TaskFailed    TaskState = "suspended after failures"
+	TaskSuspended TaskState = "suspended"
+)
+
+// Health is how the objects stand that work by themselves.
+type Health struct {
+	Task TaskState
+	// Error is that of the task's last run, if that failed.
+	Error string
+	// Stale is set if the stream is, or is missing.
+	Stale bool
+	// Pipe is its executionState, or empty without one.
+	Pipe string
+	// Loaded is the last batch that the task could apply now, or 0 if there is none.
+	Loaded int64
+}
+
+// ReadHealth returns that of a reader's mirror.
+func ReadHealth(ctx context.Context, r warehouse.Reader) (h Health, err error) {
+	first := func(statement string) map[string]string {
+		var rows []map[string]string
+		if err == nil {
+			rows, err = ask(ctx, r.Query, statement)
+		}
+		return append(rows, nil)[0]
+	}
+	find := func(kind, name string) (row map[string]string) {
+		if err == nil {
+			row, err = show(ctx, r.Query, r.Plan, kind, name)
+		}
+		return row
+	}
+	switch task := find("TASKS", "applier"); {
+	case task == nil:
+		h.Task = TaskMissing
+	case task["state"] == "started":
+		h.Task = TaskStarted
+	case task["last_suspended_reason"] == "SUSPENDED_DUE_TO_ERRORS":
+		h.Task = TaskFailed
+	default:
+		h.Task = TaskSuspended
+	}
+	h.Stale = find("STREAMS", "arrivals")["stale"] != "false"
+	h.Error = first(fmt.Sprintf(`SELECT error_message FROM TABLE(%s.information_schema.task_history(TASK_NAME => 'APPLIER', RESULT_LIMIT => 10000))
+WHERE database_name = CURRENT_DATABASE() AND schema_name = %s AND state IN ('SUCCEEDED', 'FAILED', 'FAILED_AND_AUTO_SUSPENDED')
+ORDER BY scheduled_time DESC LIMIT 1`, r.Database, r.Literal(strings.ToUpper(r.OwnSchema()))))["error_message"]
+	h.Loaded, _ = strconv.ParseInt(first("SELECT CAST(batch AS VARCHAR) AS batch FROM " + r.Own("ready"))["batch"], 10, 64)
+	if find("PIPES", "loader") != nil {
+		var status struct{ ExecutionState string }
+		_ = json.Unmarshal([]byte(first("SELECT SYSTEM$PIPE_STATUS(" + r.Literal(r.Own("loader")) + ") AS status")["status"]), &status) // or it stays unknown
+		h.Pipe = status.ExecutionState
+	}
+	return h, err
+}

@@ -1,0 +1,139 @@
+package snowflake
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/tailrace-cdc/tailrace/sink/stage"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse"
+)
+
+// follow takes the tables through every layout up to the latest manifest's. The
+// batches of each are applied before the next, since their rows need its columns.
+func (w *Warehouse) follow(ctx context.Context, latest stage.Manifest) error {
+	if w.layout == latest.Layout {
+		return nil
+	}
+	if err := w.finishMigration(ctx); err != nil {
+		return err
+	}
+	state, err := w.session.State(ctx)
+	if err != nil {
+		return err
+	}
+	if w.applied = state.Applied; w.layout == 0 {
+		if err := w.session.Run(ctx, w.script.start()...); err != nil {
+			return err
+		}
+		if state.Applied == 0 && w.script.refreshes() {
+			w.logger.InfoContext(ctx, "the bucket must send its object-created events to the pipe's notification_channel",
+				"see", "DESCRIBE PIPE "+w.script.Own("loader"))
+		}
+		w.lookedAt, w.awaited = time.Now(), latest
+	}
+	if err := w.supply(ctx, latest); err != nil {
+		return err
+	}
+	firsts, err := w.log.Layouts(ctx, state.Applied, latest)
+	if err != nil {
+		return err
+	}
+	for _, first := range firsts {
+		if first.Batch == w.layout {
+			continue
+		}
+		if first.Copy != first.Batch && w.applied < first.Batch-1 {
+			before, err := w.log.Manifest(ctx, first.Batch-1)
+			if err == nil {
+				err = w.applyUpTo(ctx, before)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		if err := w.migrate(ctx, first); err != nil {
+			return err
+		}
+		w.layout = first.Batch
+	}
+	return nil
+}
+
+func (w *Warehouse) migrate(ctx context.Context, first stage.Manifest) error {
+	found, m, err := w.session.Prepare(ctx, w.log, first)
+	if err != nil {
+		return err
+	}
+	w.migration = m
+	if len(m.Changed) == 0 && found.Layout == m.Layout {
+		return nil
+	}
+	if m.Preloads() {
+		w.logger.InfoContext(ctx, "waiting for Snowpipe to load a copy", "batch", first.Batch)
+		loaded := w.script.fill(`SELECT COUNT(*) FROM {whole} WHERE batch = %d`, first.Batch)
+		if err := w.await(ctx, first, func() (bool, error) { return w.holds(ctx, loaded) }); err != nil {
+			return err
+		}
+	}
+	if err := w.session.Run(ctx, w.script.Intend(m)...); err != nil {
+		return err
+	}
+	if err := w.alter(ctx, m, 0); err != nil || !m.Erases {
+		return err
+	}
+	// Applying a batch deletes all before it from the staging table, which may still hold the erased values.
+	return w.applyUpTo(ctx, first)
+}
+
+// finishMigration takes up one that a crash or an error cut short, if there is one.
+func (w *Warehouse) finishMigration(ctx context.Context) error {
+	found, err := w.session.State(ctx)
+	if err != nil || found.Unfinished == nil {
+		return err
+	}
+	if found, err = w.session.Inspect(ctx); err != nil {
+		return err
+	}
+	w.logger.InfoContext(ctx, "finishing a change of the tables that was cut short")
+	return w.alter(ctx, *found.Unfinished, found.Step)
+}
+
+// alter runs a migration from a step. Statement i has step 2i, and a rename,
+// which cannot be run twice, also has 2i+1 for as long as it is in doubt.
+func (w *Warehouse) alter(ctx context.Context, m warehouse.Migration, step int) error {
+	reach := func(step int) string { return w.script.fill(`UPDATE {state} SET step = %d`, step) }
+	statements := w.script.Alter(m)
+	for i := step / 2; i < len(statements); i++ {
+		todo := []string{statements[i].SQL}
+		if statements[i].Done != "" {
+			todo = []string{reach(2*i + 1), statements[i].SQL, reach(2*i + 2)}
+		}
+		if step == 2*i+1 {
+			done, err := w.holds(ctx, statements[i].Done)
+			if err != nil {
+				return err
+			}
+			if done {
+				todo = todo[2:]
+			}
+		}
+		if err := w.session.Run(ctx, todo...); err != nil {
+			return err
+		}
+	}
+	if err := w.session.Run(ctx, w.script.conclude(m)...); err != nil {
+		return err
+	}
+	m.Report(ctx, w.logger)
+	return nil
+}
+
+// holds reports whether a count is above 0.
+func (w *Warehouse) holds(ctx context.Context, query string) (bool, error) {
+	var count int64
+	if err := w.session.DB.QueryRowContext(ctx, query).Scan(&count); err != nil {
+		return false, fmt.Errorf("ask Snowflake how far it has come: %w", err)
+	}
+	return count > 0, nil
+}

@@ -1,0 +1,97 @@
+package snowflake
+
+import (
+	"context"
+	"database/sql"
+	"encoding/hex"
+	"fmt"
+	"time"
+
+	"github.com/tailrace-cdc/tailrace/internal/resultset"
+	"github.com/tailrace-cdc/tailrace/internal/snowsql"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse"
+)
+
+var (
+	kinds = map[string]resultset.Kind{"FIXED": resultset.Number, "REAL": resultset.Number, "BOOLEAN": resultset.Bool}
+
+	timeLayouts = map[string]string{
+		"DATE": time.DateOnly, "TIME": "15:04:05.999999999", "TIMESTAMP_NTZ": "2006-01-02 15:04:05.999999999",
+		"TIMESTAMP_LTZ": "2006-01-02 15:04:05.999999999-07:00", "TIMESTAMP_TZ": "2006-01-02 15:04:05.999999999-07:00",
+	}
+)
+
+// Query runs one statement.
+func Query(ctx context.Context, cfg Config, query string, to resultset.Writer) error {
+	r, err := Visit(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	return r.Query(ctx, query, to)
+}
+
+// Visit returns a reader of the database.
+func Visit(ctx context.Context, cfg Config) (warehouse.Reader, error) {
+	db, err := Connect(ctx, cfg)
+	return warehouse.Reader{
+		Plan: warehouse.Plan{Dialect: dialect{}, Database: snowsql.Identifier(cfg.Database)},
+		Query: func(ctx context.Context, query string, to resultset.Writer) error {
+			return runQuery(ctx, db, query, to)
+		},
+		Close: func() { _ = db.Close() },
+	}, err
+}
+
+func (w *Warehouse) query(ctx context.Context, query string, to resultset.Writer) error {
+	return runQuery(ctx, w.session.DB, query, to)
+}
+
+func runQuery(ctx context.Context, db *sql.DB, query string, to resultset.Writer) error {
+	rows, err := db.QueryContext(ctx, query)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	types, err := rows.ColumnTypes()
+	if err != nil {
+		return err
+	}
+	columns := make([]resultset.Column, len(types))
+	values, into := make([]any, len(types)), make([]any, len(types))
+	for i, t := range types {
+		columns[i], into[i] = resultset.Column{Name: t.Name(), Kind: resultset.Text}, &values[i]
+		if kind, ok := kinds[t.DatabaseTypeName()]; ok {
+			columns[i].Kind = kind
+		}
+	}
+	if err := to.Columns(columns); err != nil {
+		return err
+	}
+	for rows.Next() {
+		if err := rows.Scan(into...); err != nil {
+			return err
+		}
+		row := make([]*string, len(values))
+		for i, value := range values {
+			if value != nil {
+				row[i] = new(spell(value, types[i]))
+			}
+		}
+		if err := to.Row(row); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+func spell(value any, t *sql.ColumnType) string {
+	switch value := value.(type) {
+	case time.Time:
+		return value.Format(timeLayouts[t.DatabaseTypeName()])
+	case []byte:
+		return `\x` + hex.EncodeToString(value)
+	default:
+		return fmt.Sprint(value)
+	}
+}
