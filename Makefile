@@ -25,8 +25,8 @@ test:
 # The concurrent packages under the race detector, and then a busy mirror and a busy cluster of workers
 # on a binary that is built with it. That build takes minutes the first time.
 race:
-	$(TEST) -race ./internal/broker ./internal/control ./internal/offsets ./source/postgres/pg ./internal/pipeline \
-		./internal/connect/group ./internal/connect/ledger ./sink/kafka
+	$(TEST) -race ./internal/broker ./internal/control ./internal/connect/storage/offsets ./source/postgres/pg ./internal/pipeline \
+		./internal/connect/group ./internal/connect/storage ./sink/kafka
 	go build -race -tags $(TAGS) -o bin/tailrace-race ./cmd/tailrace
 	TAILRACE_TEST_BINARY='$(CURDIR)/bin/tailrace-race' $(TEST) -tags $(TAGS) -timeout 20m -p 1 \
 		-run '^TestCopyUnderLoadIsNeverSeenInPart$$|^TestThreeWorkersUnderLoad$$/^killed$$' ./e2e/mirror ./e2e/connect

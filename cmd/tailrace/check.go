@@ -8,14 +8,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tailrace-cdc/tailrace/internal/connect/carryover"
+	"github.com/tailrace-cdc/tailrace/internal/connect/compat"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
 	"github.com/tailrace-cdc/tailrace/internal/preflight"
 	"github.com/tailrace-cdc/tailrace/internal/spell"
 )
 
 func checkCommand() *cobra.Command {
-	var setup carryover.Setup
+	var setup compat.Setup
 	var cluster string
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -54,11 +54,11 @@ is 1 if there is a problem, and 0 if there are at most warnings.`,
 			findings = preflight.Mirror(cmd.Context(), cfg)
 		default:
 			if setup.Files, setup.Environment = files, os.Environ(); cmd.Flag("connect").Changed {
-				if setup.Cluster, err = carryover.NewCluster(cluster); err != nil {
+				if setup.Cluster, err = compat.NewCluster(cluster); err != nil {
 					return err
 				}
 			}
-			findings = carryover.Check(cmd.Context(), setup)
+			findings = compat.Check(cmd.Context(), setup)
 		}
 		return failed(sayFindings(cmd, findings, asJSON))
 	}

@@ -11,10 +11,10 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/e2e/internal/peer"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/scenario"
-	"github.com/tailrace-cdc/tailrace/internal/converter/convertertest"
+	"github.com/tailrace-cdc/tailrace/internal/connect/converter/convertertest"
 )
 
-var recordConverters = flag.Bool("record-converters", false, "write what the Java converters produce to internal/converter/testdata")
+var recordConverters = flag.Bool("record-converters", false, "write what the Java converters produce to internal/connect/converter/testdata")
 
 // converterCases are the records that the converters are compared on.
 func converterCases(t *testing.T) []convertertest.Case {
@@ -46,7 +46,7 @@ func TestConvertersMatchJava(t *testing.T) {
 // The tests that run without a JVM go by this file.
 func TestRecordedConvertersAreJavas(t *testing.T) {
 	t.Parallel()
-	const path = "../../internal/converter/testdata/java.txt"
+	const path = "../../internal/connect/converter/testdata/java.txt"
 	live := javaTranscript(t, convertertest.Trials(t, convertertest.Cases()))
 	if *recordConverters {
 		if err := os.WriteFile(path, []byte(live), 0o644); err != nil {

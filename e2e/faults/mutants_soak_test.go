@@ -29,7 +29,7 @@ var mutants = []mutant{
 		direct, "lost its place: ",
 	},
 	{
-		"an offset is stored before its records are", "internal/connect/job/output.go",
+		"an offset is stored before its records are", "internal/connect/task/output.go",
 		"cmp.Or(o.client.Flush(ctx), o.err())", "o.err()",
 		topics, "row .*: lost",
 	},

@@ -10,12 +10,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tailrace-cdc/tailrace/internal/connect/job"
-	"github.com/tailrace-cdc/tailrace/internal/connector"
-	"github.com/tailrace-cdc/tailrace/internal/converter"
+	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
+	"github.com/tailrace-cdc/tailrace/internal/connect/task"
+	"github.com/tailrace-cdc/tailrace/internal/connect/transform"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/property"
 	"github.com/tailrace-cdc/tailrace/internal/signin"
-	"github.com/tailrace-cdc/tailrace/internal/transform"
 	mysqlconnector "github.com/tailrace-cdc/tailrace/source/mysql/connector"
 )
 
@@ -42,13 +42,13 @@ func writeManual(w io.Writer) {
 	}
 	section("Worker", property.Class{Definitions: definitions})
 	section("Kafka's security", property.Class{Note: "For the worker, and under the prefix of [each other client](../guides/kafka-security.md).", Definitions: signin.Definitions})
-	section("Producer", property.Class{Note: "Under `producer.` in a worker, and `producer.override.` in a connector.", Definitions: job.ProducerDefinitions})
-	section("Consumer", property.Class{Note: "Under `consumer.` in a worker, and `consumer.override.` in a sink.", Definitions: job.ConsumerDefinitions})
-	section("Every connector", property.Class{Definitions: job.Definitions})
-	section("Every source", property.Class{Definitions: job.SourceDefinitions})
-	section("Every sink", property.Class{Definitions: job.SinkDefinitions})
+	section("Producer", property.Class{Note: "Under `producer.` in a worker, and `producer.override.` in a connector.", Definitions: task.ProducerDefinitions})
+	section("Consumer", property.Class{Note: "Under `consumer.` in a worker, and `consumer.override.` in a sink.", Definitions: task.ConsumerDefinitions})
+	section("Every connector", property.Class{Definitions: task.Definitions})
+	section("Every source", property.Class{Definitions: task.SourceDefinitions})
+	section("Every sink", property.Class{Definitions: task.SinkDefinitions})
 	var connectors []property.Class
-	for _, class := range job.Classes {
+	for _, class := range task.Classes {
 		switch class.Name { // which would repeat most of Postgres's
 		case mysqlconnector.Class.Name:
 			class.Definitions = mysqlconnector.Definitions
@@ -57,7 +57,7 @@ func writeManual(w io.Writer) {
 		}
 		connectors = append(connectors, class.Class)
 	}
-	section("Connectors", append(connectors, connector.ReselectClass)...)
+	section("Connectors", append(connectors, debezium.ReselectClass)...)
 	section("Converters", converter.Classes...)
 	section("Transforms and predicates", transform.Classes...)
 }

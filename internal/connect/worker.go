@@ -16,7 +16,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tailrace-cdc/tailrace/internal/connect/herd"
+	"github.com/tailrace-cdc/tailrace/internal/connect/herder"
 	"github.com/tailrace-cdc/tailrace/internal/connect/loggers"
 	"github.com/tailrace-cdc/tailrace/internal/connect/provider"
 	"github.com/tailrace-cdc/tailrace/internal/connect/rest"
@@ -27,7 +27,7 @@ import (
 )
 
 // definitions are a worker's, beside signin's.
-var definitions = slices.Concat(rest.Definitions, provider.Definitions, herd.Definitions)
+var definitions = slices.Concat(rest.Definitions, provider.Definitions, herder.Definitions)
 
 // ErrNoWorker says that neither a file nor the environment describes a worker.
 var ErrNoWorker = errors.New("give a worker's properties file, or set BOOTSTRAP_SERVERS or CONNECT_BOOTSTRAP_SERVERS as for a Connect image")
@@ -35,7 +35,7 @@ var ErrNoWorker = errors.New("give a worker's properties file, or set BOOTSTRAP_
 // Worker is a worker's config with those of the connectors that it is given, all checked.
 type Worker struct {
 	logs   *loggers.Set
-	herder *herd.Herder
+	herder *herder.Herder
 	api    *rest.Config
 }
 
@@ -96,7 +96,7 @@ func (w *Worker) readWorker(given property.Set, report *property.Report) {
 	defer config.Conceal(report)
 	v := config.Section(report).Read(slices.Concat(definitions, signin.Definitions))
 	w.api = rest.ReadConfig(v)
-	w.herder = herd.New(v, providers, herd.Logs{
+	w.herder = herder.New(v, providers, herder.Logs{
 		Worker: w.logs.Worker(), Connectors: w.logs.Connectors(), SetLevel: func(logger, level string) { w.logs.SetLevel(logger, level) },
 	})
 }

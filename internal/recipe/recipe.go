@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/column"
+	"github.com/tailrace-cdc/tailrace/internal/debezium/column"
 	"github.com/tailrace-cdc/tailrace/internal/snowsql"
 	"github.com/tailrace-cdc/tailrace/source/debezium"
 )

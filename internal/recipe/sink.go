@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/broker"
-	"github.com/tailrace-cdc/tailrace/internal/connect/job"
+	"github.com/tailrace-cdc/tailrace/internal/connect/task"
+	"github.com/tailrace-cdc/tailrace/internal/connect/transform"
+	"github.com/tailrace-cdc/tailrace/internal/connect/transform/tailrace"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 	"github.com/tailrace-cdc/tailrace/internal/property"
-	"github.com/tailrace-cdc/tailrace/internal/transform"
-	"github.com/tailrace-cdc/tailrace/internal/transform/tailrace"
 	"github.com/tailrace-cdc/tailrace/sink/s3"
 	"github.com/tailrace-cdc/tailrace/sink/s3/fileformat"
 )
@@ -39,12 +39,12 @@ func ReadSink(path string) (Sink, error) {
 			config[key] = value
 		}
 	}
-	v := config.Section(&report).Read(slices.Concat(job.DefinitionsFor(&s3.Class), s3.Class.Definitions))
+	v := config.Section(&report).Read(slices.Concat(task.DefinitionsFor(&s3.Class), s3.Class.Definitions))
 	if !s3.Class.AnswersTo(v.Text("connector.class")) {
 		return Sink{}, fmt.Errorf("%s is not the config of an S3 sink; its connector.class must be %s", path, s3.Class.Name)
 	}
 	files := s3.New(v).Files()
-	sink := Sink{name: v.Text("name"), topics: job.ReadSubscription(v), root: files.Root}
+	sink := Sink{name: v.Text("name"), topics: task.ReadSubscription(v), root: files.Root}
 	switch format, isJSON := files.Values.(fileformat.JSON); {
 	case !isJSON:
 		v.Fail("format.class", "must be JsonFormat, whose values are known to load exactly")

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/column"
+	"github.com/tailrace-cdc/tailrace/internal/debezium/column"
 	"github.com/tailrace-cdc/tailrace/internal/snowsql"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )

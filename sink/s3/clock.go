@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/connect/record"
+	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/java"
 	"github.com/tailrace-cdc/tailrace/internal/property"
-	"github.com/tailrace-cdc/tailrace/internal/record"
-	"github.com/tailrace-cdc/tailrace/internal/transform/smt"
 )
 
 const day = 24 * time.Hour
@@ -21,7 +21,7 @@ type clock struct {
 	span   time.Duration
 	format *java.JodaFormat
 	// extract is nil for the wall clock.
-	extract func(*connector.Consumed) (time.Time, error)
+	extract func(*debezium.Consumed) (time.Time, error)
 }
 
 func readClock(v property.Values, zone *time.Location) *clock {
@@ -48,9 +48,9 @@ func readClock(v property.Values, zone *time.Location) *clock {
 	}
 	switch field := v.Text("timestamp.field"); v.Text("timestamp.extractor") {
 	case "Record":
-		c.extract = func(r *connector.Consumed) (time.Time, error) { return r.Timestamp, nil }
+		c.extract = func(r *debezium.Consumed) (time.Time, error) { return r.Timestamp, nil }
 	case "RecordField":
-		c.extract = func(r *connector.Consumed) (at time.Time, err error) {
+		c.extract = func(r *debezium.Consumed) (at time.Time, err error) {
 			d, err := lookUp(r.Value, field)
 			if err == nil {
 				at, err = asTime(d)

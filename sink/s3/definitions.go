@@ -5,19 +5,19 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/property"
 	"github.com/tailrace-cdc/tailrace/sink/s3/fileformat"
 )
 
 // Class is Confluent's S3 sink.
-var Class = connector.Class{
+var Class = debezium.Class{
 	Class: property.Class{
 		Name: "io.confluent.connect.s3.S3SinkConnector", Note: "See [the S3 sink](../guides/s3-sink.md).",
 		Definitions: slices.Concat(storeDefinitions, formatDefinitions, layoutDefinitions, rotationDefinitions),
 	},
 	Version: "12.2.0",
-	NewSink: func(v property.Values) connector.Sink { return New(v) },
+	NewSink: func(v property.Values) debezium.Sink { return New(v) },
 }
 
 const (

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/memo"
 	"github.com/tailrace-cdc/tailrace/internal/property"
-	"github.com/tailrace-cdc/tailrace/internal/record"
 	"github.com/tailrace-cdc/tailrace/schemas"
 	"github.com/tailrace-cdc/tailrace/sink/s3/fileformat"
 )

@@ -17,7 +17,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 	"github.com/tailrace-cdc/tailrace/internal/property"
 	"github.com/tailrace-cdc/tailrace/sink/s3/fileformat"
@@ -66,7 +66,7 @@ func (s *Sink) Probe(ctx context.Context, config property.Section) {
 }
 
 // Open implements connector.Sink.
-func (s *Sink) Open(ctx context.Context, task connector.SinkTask) (connector.SinkWriter, error) {
+func (s *Sink) Open(ctx context.Context, task debezium.SinkTask) (debezium.SinkWriter, error) {
 	b, err := s.store.open(ctx)
 	if err != nil {
 		return nil, err

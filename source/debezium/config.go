@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/broker"
-	"github.com/tailrace-cdc/tailrace/internal/column"
-	"github.com/tailrace-cdc/tailrace/internal/converter"
+	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
+	"github.com/tailrace-cdc/tailrace/internal/debezium/column"
 	"github.com/tailrace-cdc/tailrace/internal/property"
 	"github.com/tailrace-cdc/tailrace/internal/signin"
 )

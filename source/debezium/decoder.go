@@ -11,12 +11,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/column"
-	"github.com/tailrace-cdc/tailrace/internal/converter"
-	"github.com/tailrace-cdc/tailrace/internal/event"
+	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
+	"github.com/tailrace-cdc/tailrace/internal/connect/record"
+	"github.com/tailrace-cdc/tailrace/internal/debezium/column"
+	"github.com/tailrace-cdc/tailrace/internal/debezium/event"
 	"github.com/tailrace-cdc/tailrace/internal/memo"
 	"github.com/tailrace-cdc/tailrace/internal/property"
-	"github.com/tailrace-cdc/tailrace/internal/record"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 

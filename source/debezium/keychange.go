@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/event"
+	"github.com/tailrace-cdc/tailrace/internal/debezium/event"
 )
 
 // Debezium writes an update of a key as a delete, a tombstone and a create. The create

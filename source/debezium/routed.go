@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/event"
+	"github.com/tailrace-cdc/tailrace/internal/debezium/event"
 )
 
 // A router may send several of the source's tables to one topic. The topic then has a

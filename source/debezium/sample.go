@@ -14,7 +14,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/broker"
-	"github.com/tailrace-cdc/tailrace/internal/converter"
+	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 

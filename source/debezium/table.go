@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/column"
-	"github.com/tailrace-cdc/tailrace/internal/event"
+	"github.com/tailrace-cdc/tailrace/internal/debezium/column"
+	"github.com/tailrace-cdc/tailrace/internal/debezium/event"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 

@@ -10,7 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"github.com/tailrace-cdc/tailrace/internal/converter/convertertest"
+	"github.com/tailrace-cdc/tailrace/internal/connect/converter/convertertest"
 )
 
 //go:embed Converters.java

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/connect/herd"
-	"github.com/tailrace-cdc/tailrace/internal/connect/job"
+	"github.com/tailrace-cdc/tailrace/internal/connect/herder"
+	"github.com/tailrace-cdc/tailrace/internal/connect/task"
 	"github.com/tailrace-cdc/tailrace/internal/property"
 )
 
@@ -25,7 +25,7 @@ func (s *Server) list(_ context.Context, r request) reply {
 	for _, name := range s.herder.Names() {
 		if v := s.herder.View(name); v != nil {
 			all[name] = map[string]any{}
-			for part, show := range map[string]func(*herd.View) any{"info": info, "status": status} {
+			for part, show := range map[string]func(*herder.View) any{"info": info, "status": status} {
 				if slices.Contains(expand, part) {
 					all[name][part] = show(v)
 				}
@@ -36,11 +36,11 @@ func (s *Server) list(_ context.Context, r request) reply {
 }
 
 // viewing returns the handler that shows a side of a connector.
-func (s *Server) viewing(missing string, show func(*herd.View) any) handler {
+func (s *Server) viewing(missing string, show func(*herder.View) any) handler {
 	return s.fresh(func(_ context.Context, r request) reply { return s.view(r, missing, show) })
 }
 
-func (s *Server) view(r request, missing string, show func(*herd.View) any) reply {
+func (s *Server) view(r request, missing string, show func(*herder.View) any) reply {
 	if v := s.herder.View(r.name()); v != nil {
 		return ok(show(v))
 	}
@@ -57,7 +57,7 @@ func (s *Server) create(ctx context.Context, r request) reply {
 	if err := r.decode(&given, shape); err != nil {
 		return failure(err)
 	}
-	target, known := herd.ParseTarget(given.InitialState)
+	target, known := herder.ParseTarget(given.InitialState)
 	if given.Config == nil || !known {
 		return failure(errors.New("the body must be " + shape))
 	}
@@ -74,7 +74,7 @@ func (s *Server) create(ctx context.Context, r request) reply {
 
 // created has no tasks yet, as in Connect.
 func created(name string, config property.Set) reply {
-	return reply{http.StatusCreated, info(&herd.View{Name: name, Config: config, Type: job.FindClass(config["connector.class"]).Type()}), "/connectors/" + url.PathEscape(name)}
+	return reply{http.StatusCreated, info(&herder.View{Name: name, Config: config, Type: task.FindClass(config["connector.class"]).Type()}), "/connectors/" + url.PathEscape(name)}
 }
 
 func (s *Server) put(ctx context.Context, r request) reply {
@@ -126,16 +126,16 @@ func (s *Server) check(ctx context.Context, name string, config property.Set, nu
 	if err := checkClass(config); err != nil {
 		return err
 	}
-	return herd.Invalid(s.problems(ctx, config, nulls))
+	return herder.Invalid(s.problems(ctx, config, nulls))
 }
 
 func checkClass(config property.Set) error {
 	switch class, given := config["connector.class"]; {
 	case !given:
 		return invalid("Connector config contains no connector type")
-	case job.FindClass(class) == nil:
+	case task.FindClass(class) == nil:
 		return invalid("Failed to find any class that implements Connector and which name matches %.200s, available connectors are: %s; Java classes cannot be loaded",
-			class, job.ClassNames())
+			class, task.ClassNames())
 	default:
 		return nil
 	}
@@ -149,5 +149,5 @@ func (s *Server) problems(ctx context.Context, config property.Set, nulls []stri
 }
 
 func invalid(format string, args ...any) error {
-	return herd.Refusal{Kind: herd.ErrInvalid, Message: fmt.Sprintf(format, args...)}
+	return herder.Refusal{Kind: herder.ErrInvalid, Message: fmt.Sprintf(format, args...)}
 }

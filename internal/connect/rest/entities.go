@@ -1,8 +1,8 @@
 package rest
 
 import (
-	"github.com/tailrace-cdc/tailrace/internal/connect/herd"
-	"github.com/tailrace-cdc/tailrace/internal/connect/ledger"
+	"github.com/tailrace-cdc/tailrace/internal/connect/herder"
+	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
 	"github.com/tailrace-cdc/tailrace/internal/property"
 )
 
@@ -12,18 +12,18 @@ type taskID struct {
 }
 
 type state struct {
-	Task    *int         `json:"id,omitempty"`
-	State   ledger.State `json:"state"`
-	Worker  string       `json:"worker_id"`
-	Version *string      `json:"version,omitempty"`
-	Trace   *string      `json:"trace,omitempty"`
+	Task    *int          `json:"id,omitempty"`
+	State   storage.State `json:"state"`
+	Worker  string        `json:"worker_id"`
+	Version *string       `json:"version,omitempty"`
+	Trace   *string       `json:"trace,omitempty"`
 }
 
-func stateOf(task *int, s ledger.Status) state {
+func stateOf(task *int, s storage.Status) state {
 	return state{task, s.State, s.Worker, s.Version, s.Trace}
 }
 
-func info(v *herd.View) any {
+func info(v *herder.View) any {
 	ids := []taskID{}
 	for i := range v.Tasks {
 		ids = append(ids, taskID{v.Name, i})
@@ -37,9 +37,9 @@ func info(v *herd.View) any {
 }
 
 // configOf masks nothing, since tools compare it with what they sent.
-func configOf(v *herd.View) any { return v.Config }
+func configOf(v *herder.View) any { return v.Config }
 
-func status(v *herd.View) any {
+func status(v *herder.View) any {
 	states := []state{}
 	for i, task := range v.Tasks {
 		states = append(states, stateOf(&i, task.Status))
@@ -52,7 +52,7 @@ func status(v *herd.View) any {
 	}{v.Name, stateOf(nil, v.Status), states, v.Type}
 }
 
-func tasks(v *herd.View) any {
+func tasks(v *herder.View) any {
 	type task struct {
 		ID     taskID       `json:"id"`
 		Config property.Set `json:"config"`

@@ -11,7 +11,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/connect/herd"
+	"github.com/tailrace-cdc/tailrace/internal/connect/herder"
 	"github.com/tailrace-cdc/tailrace/internal/property"
 )
 
@@ -51,7 +51,7 @@ func refuse(status int, format string, args ...any) reply {
 func plainly(status int) reply { return refuse(status, "HTTP %d %s", status, http.StatusText(status)) }
 
 var statuses = map[error]int{
-	herd.ErrNotFound: http.StatusNotFound, herd.ErrInvalid: http.StatusBadRequest, herd.ErrConflict: http.StatusConflict, herd.ErrForbidden: http.StatusForbidden,
+	herder.ErrNotFound: http.StatusNotFound, herder.ErrInvalid: http.StatusBadRequest, herder.ErrConflict: http.StatusConflict, herder.ErrForbidden: http.StatusForbidden,
 }
 
 // failure answers with 500, as Connect does, whatever is not a refusal: even a body that is not JSON.
@@ -80,7 +80,7 @@ func (r request) outcome(err error, missing string, done reply) reply {
 	switch {
 	case err == nil:
 		return done
-	case errors.Is(err, herd.ErrNotFound):
+	case errors.Is(err, herder.ErrNotFound):
 		return refuse(http.StatusNotFound, missing, r.name())
 	default:
 		return failure(err)

@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/tailrace-cdc/tailrace/internal/connect/herd"
-	"github.com/tailrace-cdc/tailrace/internal/connect/ledger"
+	"github.com/tailrace-cdc/tailrace/internal/connect/herder"
+	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
 	"github.com/tailrace-cdc/tailrace/internal/golden"
 	"github.com/tailrace-cdc/tailrace/internal/property"
 )
@@ -16,12 +16,12 @@ func TestGoldenJSON(t *testing.T) {
 }
 
 func TestGoldenReplies(t *testing.T) {
-	v := &herd.View{
+	v := &herder.View{
 		Name: "shop", Type: "source", Config: property.Set{"tasks.max": "1"},
-		Status: ledger.Status{State: ledger.Running, Worker: "first:8083"},
-		Tasks: []herd.TaskView{{
+		Status: storage.Status{State: storage.Running, Worker: "first:8083"},
+		Tasks: []herder.TaskView{{
 			Config: property.Set{"task": "only"},
-			Status: ledger.Status{State: ledger.Failed, Worker: "second:8083", Version: new("1.0"), Trace: new("the cause")},
+			Status: storage.Status{State: storage.Failed, Worker: "second:8083", Version: new("1.0"), Trace: new("the cause")},
 		}},
 	}
 	golden.Value(t, "connector_info", info(v))

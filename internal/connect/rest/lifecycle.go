@@ -5,10 +5,10 @@ import (
 	"net/http"
 	"strconv"
 
-	"github.com/tailrace-cdc/tailrace/internal/connect/ledger"
+	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
 )
 
-func (s *Server) aim(target ledger.Target, done int) handler {
+func (s *Server) aim(target storage.Target, done int) handler {
 	return func(ctx context.Context, r request) reply {
 		return r.outcome(s.herder.SetTarget(ctx, r.name(), target), unknown, reply{status: done})
 	}
@@ -16,15 +16,15 @@ func (s *Server) aim(target ledger.Target, done int) handler {
 
 // restart answers with what is about to happen, if it was asked for more than the connector itself.
 func (s *Server) restart(ctx context.Context, r request) reply {
-	v, request := s.herder.View(r.name()), ledger.Restart{IncludeTasks: r.flag("includeTasks"), OnlyFailed: r.flag("onlyFailed")}
+	v, request := s.herder.View(r.name()), storage.Restart{IncludeTasks: r.flag("includeTasks"), OnlyFailed: r.flag("onlyFailed")}
 	if v == nil {
 		return refuse(http.StatusNotFound, unknownColon, r.name())
 	}
 	done := reply{status: http.StatusNoContent}
-	if request != (ledger.Restart{}) {
-		mark := func(s *ledger.Status) {
-			if !request.OnlyFailed || s.State == ledger.Failed {
-				s.State = ledger.Restarting
+	if request != (storage.Restart{}) {
+		mark := func(s *storage.Status) {
+			if !request.OnlyFailed || s.State == storage.Failed {
+				s.State = storage.Restarting
 			}
 		}
 		mark(&v.Status)
@@ -56,7 +56,7 @@ func (s *Server) restartTask(ctx context.Context, r request) reply {
 	case v != nil && (task < 0 || task >= len(v.Tasks)):
 		return refuse(http.StatusNotFound, "Unknown task: %s-%d", r.name(), task)
 	default:
-		return r.outcome(s.herder.Restart(ctx, r.name(), ledger.Restart{IncludeTasks: true}), unknownColon, reply{status: http.StatusNoContent})
+		return r.outcome(s.herder.Restart(ctx, r.name(), storage.Restart{IncludeTasks: true}), unknownColon, reply{status: http.StatusNoContent})
 	}
 }
 

@@ -8,9 +8,9 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/tailrace-cdc/tailrace/internal/connect/herd"
-	"github.com/tailrace-cdc/tailrace/internal/connect/job"
-	"github.com/tailrace-cdc/tailrace/internal/connect/ledger"
+	"github.com/tailrace-cdc/tailrace/internal/connect/herder"
+	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
+	"github.com/tailrace-cdc/tailrace/internal/connect/task"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/remote"
 	"github.com/tailrace-cdc/tailrace/internal/property"
@@ -19,12 +19,12 @@ import (
 // A mirror is a connector whose config says where it is. What is asked of it goes to its home, as from any command.
 
 // mirrorHandler has a mirror that is one of the connectors, and returns the answer's body.
-type mirrorHandler func(ctx context.Context, r request, v *herd.View, admin *mirror.Admin) (any, error)
+type mirrorHandler func(ctx context.Context, r request, v *herder.View, admin *mirror.Admin) (any, error)
 
 func (s *Server) onMirror(handle mirrorHandler) handler {
 	return s.fresh(func(ctx context.Context, r request) reply {
 		v := s.herder.View(r.name())
-		if v == nil || !job.IsMirror(v.Config) {
+		if v == nil || !task.IsMirror(v.Config) {
 			return refuse(http.StatusNotFound, "the worker has no mirror %s; see tailrace mirror list", r.name())
 		}
 		var body any
@@ -46,9 +46,9 @@ func mirrorReply(body any, err error) reply {
 		return refuse(http.StatusNotFound, "%v", err)
 	case unconfirmed:
 		return refuse(http.StatusPreconditionRequired, "%v", err)
-	case foreign || errors.Is(err, mirror.ErrExists) || errors.Is(err, herd.ErrConflict):
+	case foreign || errors.Is(err, mirror.ErrExists) || errors.Is(err, herder.ErrConflict):
 		return refuse(http.StatusConflict, "%v", err)
-	case job.MayPass(err) || errors.Is(err, context.DeadlineExceeded):
+	case task.MayPass(err) || errors.Is(err, context.DeadlineExceeded):
 		return refuse(http.StatusServiceUnavailable, "%v", err)
 	default:
 		return refuse(http.StatusBadRequest, "%v", err)
@@ -63,7 +63,7 @@ func (s *Server) listMirrors(ctx context.Context, _ request) reply {
 	all := []mirror.Description{}
 	for _, name := range s.herder.Names() {
 		v := s.herder.View(name)
-		if v == nil || !job.IsMirror(v.Config) {
+		if v == nil || !task.IsMirror(v.Config) {
 			continue
 		}
 		var d mirror.Description
@@ -76,7 +76,7 @@ func (s *Server) listMirrors(ctx context.Context, _ request) reply {
 	return ok(all)
 }
 
-func describeMirror(ctx context.Context, _ request, v *herd.View, admin *mirror.Admin) (any, error) {
+func describeMirror(ctx context.Context, _ request, v *herder.View, admin *mirror.Admin) (any, error) {
 	d, err := admin.Describe(ctx)
 	if err != nil && !errors.Is(err, mirror.ErrNotFound) {
 		return nil, err
@@ -85,11 +85,11 @@ func describeMirror(ctx context.Context, _ request, v *herd.View, admin *mirror.
 }
 
 // withTask adds the failure of a task that has not got as far as its home.
-func withTask(v *herd.View, d mirror.Description, err error) mirror.Description {
+func withTask(v *herder.View, d mirror.Description, err error) mirror.Description {
 	if err != nil {
 		d = mirror.Description{Name: v.Name, State: mirror.Unknown, Error: err.Error()}
 	}
-	if len(v.Tasks) > 0 && v.Tasks[0].Status.State == ledger.Failed && v.Tasks[0].Status.Trace != nil {
+	if len(v.Tasks) > 0 && v.Tasks[0].Status.State == storage.Failed && v.Tasks[0].Status.Trace != nil {
 		d.Fail(*v.Tasks[0].Status.Trace)
 	}
 	return d
@@ -101,12 +101,12 @@ func (s *Server) declareMirror(ctx context.Context, r request) reply {
 	config, nulls, err := r.config()
 	switch {
 	case err != nil:
-	case before != nil && !job.IsMirror(before.Config):
+	case before != nil && !task.IsMirror(before.Config):
 		return refuse(http.StatusConflict, "connector %s exists, and is no mirror; choose another name", r.name())
 	case before != nil && how.CreateOnly:
 		return refuse(http.StatusConflict, "mirror %s exists already; change it with tailrace mirror alter or apply", r.name())
 	default:
-		config["connector.class"] = job.MirrorClass
+		config["connector.class"] = task.MirrorClass
 		if err = s.check(ctx, r.name(), config, nulls); err == nil {
 			err = s.herder.Contest(r.name(), config)
 		}
@@ -130,12 +130,12 @@ func (s *Server) checkMirror(ctx context.Context, r request) reply {
 	if err != nil {
 		return mirrorReply(nil, err)
 	}
-	config["name"], config["connector.class"] = r.name(), job.MirrorClass
+	config["name"], config["connector.class"] = r.name(), task.MirrorClass
 	return ok(map[string]any{"findings": s.herder.Preflight(ctx, config)})
 }
 
 // connectorChanges shows no address, since one may hold a secret.
-func connectorChanges(before *herd.View, config property.Set) (lines []string) {
+func connectorChanges(before *herder.View, config property.Set) (lines []string) {
 	if before == nil {
 		return []string{"+ connector " + config["name"]}
 	}
@@ -148,7 +148,7 @@ func connectorChanges(before *herd.View, config property.Set) (lines []string) {
 }
 
 // reconfigure leaves a task alone that runs with this config.
-func (s *Server) reconfigure(ctx context.Context, before *herd.View, config property.Set) error {
+func (s *Server) reconfigure(ctx context.Context, before *herder.View, config property.Set) error {
 	if before != nil && maps.Equal(before.Config, config) {
 		return s.restartIfFailed(ctx, before)
 	}
@@ -156,14 +156,14 @@ func (s *Server) reconfigure(ctx context.Context, before *herd.View, config prop
 	return err
 }
 
-func (s *Server) restartIfFailed(ctx context.Context, v *herd.View) error {
-	if !slices.ContainsFunc(v.Tasks, func(t herd.TaskView) bool { return t.Status.State == ledger.Failed }) {
+func (s *Server) restartIfFailed(ctx context.Context, v *herder.View) error {
+	if !slices.ContainsFunc(v.Tasks, func(t herder.TaskView) bool { return t.Status.State == storage.Failed }) {
 		return nil
 	}
-	return s.herder.Restart(ctx, v.Name, ledger.Restart{IncludeTasks: true, OnlyFailed: true})
+	return s.herder.Restart(ctx, v.Name, storage.Restart{IncludeTasks: true, OnlyFailed: true})
 }
 
-func (s *Server) alterMirror(ctx context.Context, r request, v *herd.View, admin *mirror.Admin) (any, error) {
+func (s *Server) alterMirror(ctx context.Context, r request, v *herder.View, admin *mirror.Admin) (any, error) {
 	var change mirror.Alteration
 	if err := r.decodeStrictly(&change, `{"set": {"KEY": "VALUE"}, "reset": [], "add_tables": [], "remove_tables": [], "dry_run": false, "delete_history": false}, or a part of that`); err != nil {
 		return nil, err
@@ -182,14 +182,14 @@ func (s *Server) alterMirror(ctx context.Context, r request, v *herd.View, admin
 	return done(lines, nil)
 }
 
-func suspendMirror(ctx context.Context, _ request, _ *herd.View, admin *mirror.Admin) (any, error) {
+func suspendMirror(ctx context.Context, _ request, _ *herder.View, admin *mirror.Admin) (any, error) {
 	return done(admin.Suspend(ctx))
 }
 
-func (s *Server) resumeMirror(ctx context.Context, _ request, v *herd.View, admin *mirror.Admin) (any, error) {
+func (s *Server) resumeMirror(ctx context.Context, _ request, v *herder.View, admin *mirror.Admin) (any, error) {
 	lines, err := admin.Resume(ctx)
-	if err == nil && v.Status.State != ledger.Running {
-		err = s.herder.SetTarget(ctx, v.Name, ledger.Start)
+	if err == nil && v.Status.State != storage.Running {
+		err = s.herder.SetTarget(ctx, v.Name, storage.Start)
 	}
 	if err == nil {
 		err = s.restartIfFailed(ctx, v)
@@ -205,7 +205,7 @@ func resync(ctx context.Context, r request, admin *mirror.Admin) ([]string, erro
 	return admin.Resync(ctx, which.Tables)
 }
 
-func (s *Server) resyncMirror(ctx context.Context, r request, v *herd.View, admin *mirror.Admin) (any, error) {
+func (s *Server) resyncMirror(ctx context.Context, r request, v *herder.View, admin *mirror.Admin) (any, error) {
 	lines, err := resync(ctx, r, admin)
 	if err == nil {
 		err = s.restartIfFailed(ctx, v)
@@ -213,7 +213,7 @@ func (s *Server) resyncMirror(ctx context.Context, r request, v *herd.View, admi
 	return done(lines, err)
 }
 
-func (s *Server) dropMirror(ctx context.Context, r request, v *herd.View, admin *mirror.Admin) (any, error) {
+func (s *Server) dropMirror(ctx context.Context, r request, v *herder.View, admin *mirror.Admin) (any, error) {
 	lines, err := admin.Drop(ctx, r.flag("delete_data"))
 	if err == nil || errors.Is(err, mirror.ErrNotFound) { // as for one that has never started
 		err = s.herder.Delete(ctx, v.Name)

@@ -7,12 +7,12 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/tailrace-cdc/tailrace/internal/connect/job"
+	"github.com/tailrace-cdc/tailrace/internal/connect/task"
 )
 
 func (s *Server) offsets(ctx context.Context, r request) reply {
 	offsets, err := s.herder.Offsets(ctx, r.name())
-	return r.outcome(err, notFound, ok(map[string][]job.Offset{"offsets": offsets}))
+	return r.outcome(err, notFound, ok(map[string][]task.Offset{"offsets": offsets}))
 }
 
 func (s *Server) alterOffsets(ctx context.Context, r request) reply {
@@ -25,7 +25,7 @@ func (s *Server) alterOffsets(ctx context.Context, r request) reply {
 	if len(given.Offsets) == 0 {
 		return failure(invalid("Partitions / offsets need to be provided for an alter offsets request"))
 	}
-	var changes []job.Offset
+	var changes []task.Offset
 	for _, o := range given.Offsets {
 		if _, has := o["offset"]; !has && len(o) > 1 { // a slip of the pen must not remove it
 			return failure(invalid(`Each entry needs "partition" and "offset"; to remove an offset, make it null`))
@@ -38,7 +38,7 @@ func (s *Server) alterOffsets(ctx context.Context, r request) reply {
 		if partition == nil {
 			return failure(invalid(`Each offset needs its partition, such as {"server": "TOPIC_PREFIX"}`))
 		}
-		changes = append(changes, job.Offset{Partition: partition, Offset: offset})
+		changes = append(changes, task.Offset{Partition: partition, Offset: offset})
 	}
 	return r.outcome(s.herder.AlterOffsets(ctx, r.name(), changes), notFound, changed("altered"))
 }

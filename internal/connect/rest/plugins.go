@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/connect/job"
-	"github.com/tailrace-cdc/tailrace/internal/converter"
+	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
+	"github.com/tailrace-cdc/tailrace/internal/connect/task"
+	"github.com/tailrace-cdc/tailrace/internal/connect/transform"
 	"github.com/tailrace-cdc/tailrace/internal/property"
-	"github.com/tailrace-cdc/tailrace/internal/transform"
 )
 
 type plugin struct {
@@ -25,11 +25,11 @@ var plugins = func() (all []plugin) {
 	add := func(kind string, class property.Class) {
 		version := connectVersion
 		if strings.HasPrefix(class.Name, "io.debezium.") {
-			version = job.Classes[0].Version
+			version = task.Classes[0].Version
 		}
 		all = append(all, plugin{class.Name, kind, version, class.Definitions})
 	}
-	for _, class := range job.Classes {
+	for _, class := range task.Classes {
 		all = append(all, plugin{class.Name, class.Type(), class.Version, class.Definitions})
 	}
 	transforms, predicates := transform.Plugins()
@@ -54,7 +54,7 @@ func listPlugins(_ context.Context, r request) reply {
 	if r.URL.Query().Has("connectorsOnly") && !r.flag("connectorsOnly") {
 		return ok(plugins)
 	}
-	return ok(plugins[:len(job.Classes)])
+	return ok(plugins[:len(task.Classes)])
 }
 
 func describePlugin(_ context.Context, r request) reply {

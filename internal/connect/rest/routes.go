@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/connect/herd"
-	"github.com/tailrace-cdc/tailrace/internal/connect/ledger"
+	"github.com/tailrace-cdc/tailrace/internal/connect/herder"
+	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
 )
 
 // connectVersion is that of the API. Clients choose their features by it.
@@ -25,9 +25,9 @@ func (s *Server) apiRoutes() routes {
 		"/connectors/{name}":                      {"GET": s.viewing(notFound, info), "DELETE": s.led(s.delete)},
 		"/connectors/{name}/config":               {"GET": s.viewing(notFound, configOf), "PUT": s.led(s.put), "PATCH": s.led(s.fresh(s.patch))},
 		"/connectors/{name}/status":               {"GET": s.viewing(noStatus, status)},
-		"/connectors/{name}/pause":                {"PUT": s.led(s.aim(ledger.Pause, http.StatusAccepted))},
-		"/connectors/{name}/resume":               {"PUT": s.led(s.aim(ledger.Start, http.StatusAccepted))},
-		"/connectors/{name}/stop":                 {"PUT": s.led(s.aim(ledger.Stop, http.StatusNoContent))},
+		"/connectors/{name}/pause":                {"PUT": s.led(s.aim(storage.Pause, http.StatusAccepted))},
+		"/connectors/{name}/resume":               {"PUT": s.led(s.aim(storage.Start, http.StatusAccepted))},
+		"/connectors/{name}/stop":                 {"PUT": s.led(s.aim(storage.Stop, http.StatusNoContent))},
 		"/connectors/{name}/restart":              {"POST": s.led(s.fresh(s.restart))},
 		"/connectors/{name}/tasks":                {"GET": s.viewing(notFound, tasks), "POST": betweenJVMs},
 		"/connectors/{name}/fence":                {"PUT": betweenJVMs},
@@ -124,11 +124,11 @@ func starting(r *http.Request) reply {
 // health counts a worker that waits for JVM workers as ready, or a rolling deploy would wait for it in turn.
 func (s *Server) health(_ context.Context, r request) reply {
 	switch health, why := s.herder.Health(); health {
-	case herd.Healthy:
+	case herder.Healthy:
 		return healthReply(http.StatusOK, "healthy", "Worker has completed startup and is ready to handle requests.")
-	case herd.Starting:
+	case herder.Starting:
 		return starting(r.Request)
-	case herd.Waiting:
+	case herder.Waiting:
 		return healthReply(http.StatusOK, "waiting", why.Error())
 	default:
 		return healthReply(http.StatusInternalServerError, "unhealthy", why.Error())

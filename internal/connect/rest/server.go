@@ -19,7 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/group"
-	"github.com/tailrace-cdc/tailrace/internal/connect/herd"
+	"github.com/tailrace-cdc/tailrace/internal/connect/herder"
 	"github.com/tailrace-cdc/tailrace/internal/connect/loggers"
 	"github.com/tailrace-cdc/tailrace/internal/web"
 )
@@ -45,13 +45,13 @@ type Server struct {
 	ready      atomic.Bool
 
 	// The rest is a worker's.
-	herder  *herd.Herder
+	herder  *herder.Herder
 	loggers *loggers.Set
 	peers   *http.Client
 }
 
 // Listen takes the ports. Until Ready, every request is told that the worker is starting.
-func (c *Config) Listen(ctx context.Context, herder *herd.Herder, levels *loggers.Set, version string) (*Server, error) {
+func (c *Config) Listen(ctx context.Context, herder *herder.Herder, levels *loggers.Set, version string) (*Server, error) {
 	s := &Server{Config: c, herder: herder, loggers: levels, log: levels.Worker(), peers: newPeerClient(c.asClient)}
 	s.api, s.admin, s.isReady = s.apiRoutes(), s.adminRoutes(), s.readiness
 	s.site = web.Site{Version: version, Board: herder.Board(), Pipelines: s.pipelines, Creates: true}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/connect/job"
+	"github.com/tailrace-cdc/tailrace/internal/connect/task"
 	"github.com/tailrace-cdc/tailrace/internal/property"
 )
 
@@ -30,15 +30,15 @@ func (s *Server) validate(ctx context.Context, r request) reply {
 		return failure(err)
 	}
 	stem := func(class string) string { return strings.TrimSuffix(class, "Connector") }
-	if given, has := config["connector.class"]; has && !strings.HasSuffix(stem(given), stem(r.name())) && job.FindClass(given) != job.FindClass(r.name()) {
+	if given, has := config["connector.class"]; has && !strings.HasSuffix(stem(given), stem(r.name())) && task.FindClass(given) != task.FindClass(r.name()) {
 		return failure(invalid("Included connector type %s does not match request type %s", given, r.name()))
 	}
 	if err := checkClass(config); err != nil {
 		return failure(errors.New(err.Error())) // Connect has 500 here
 	}
-	class, problems := job.FindClass(config["connector.class"]), s.problems(ctx, config, nulls)
+	class, problems := task.FindClass(config["connector.class"]), s.problems(ctx, config, nulls)
 
-	definitions := slices.Concat(describe(job.DefinitionsFor(class), groups[0]), describe(class.Definitions, groups[1]))
+	definitions := slices.Concat(describe(task.DefinitionsFor(class), groups[0]), describe(class.Definitions, groups[1]))
 	for _, p := range problems {
 		if !slices.ContainsFunc(definitions, func(d definition) bool { return d.Name == p.Key }) {
 			// It is of a family, which does not say whether its value is a secret.

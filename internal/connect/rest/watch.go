@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/connect/herd"
-	"github.com/tailrace-cdc/tailrace/internal/connect/ledger"
+	"github.com/tailrace-cdc/tailrace/internal/connect/herder"
+	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
 	"github.com/tailrace-cdc/tailrace/internal/meter"
 )
 
@@ -35,7 +35,7 @@ func (s *Server) pipelines(r *http.Request) []meter.Reading {
 		if v == nil {
 			continue
 		}
-		statuses := []ledger.Status{v.Status} // a connector that is stopped has no task
+		statuses := []storage.Status{v.Status} // a connector that is stopped has no task
 		for i, task := range v.Tasks {
 			statuses = append(statuses[:i], task.Status)
 		}
@@ -50,10 +50,10 @@ func (s *Server) pipelines(r *http.Request) []meter.Reading {
 	return all
 }
 
-var meterStates = map[ledger.State]meter.State{ledger.Running: meter.Running, ledger.Paused: meter.Paused, ledger.Stopped: meter.Paused, ledger.Failed: meter.Failed}
+var meterStates = map[storage.State]meter.State{storage.Running: meter.Running, storage.Paused: meter.Paused, storage.Stopped: meter.Paused, storage.Failed: meter.Failed}
 
-func unmeasured(v *herd.View, task int, status ledger.Status) meter.Reading {
-	r := meter.Reading{Name: v.Name, Task: task, Kind: herd.KindOf(v.Config), Worker: status.Worker, State: meterStates[status.State]}
+func unmeasured(v *herder.View, task int, status storage.Status) meter.Reading {
+	r := meter.Reading{Name: v.Name, Task: task, Kind: herder.KindOf(v.Config), Worker: status.Worker, State: meterStates[status.State]}
 	switch {
 	case r.State == "":
 		r.State = meter.Starting
@@ -94,5 +94,5 @@ func (s *Server) gather(r *http.Request) []meter.Reading {
 // readiness is health, without the reason.
 func (s *Server) readiness() bool {
 	health, _ := s.herder.Health()
-	return s.ready.Load() && (health == herd.Healthy || health == herd.Waiting)
+	return s.ready.Load() && (health == herder.Healthy || health == herder.Waiting)
 }

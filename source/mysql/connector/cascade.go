@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
@@ -15,7 +15,7 @@ import (
 
 // missesCascades reports whether the stream would lack a table's cascaded changes, and the config does not allow that.
 func (c *config) missesCascades(server *binlog.Server, name ddl.Name) bool {
-	var m connector.Matcher // a pattern that runs away allows nothing
+	var m debezium.Matcher // a pattern that runs away allows nothing
 	return c.settings.Snapshot.Stream && !server.LogsCascades() && !m.Any(c.allowedCascades, name.String())
 }
 

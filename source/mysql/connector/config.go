@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/broker"
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/keystore"
 	"github.com/tailrace-cdc/tailrace/internal/meter"
 	"github.com/tailrace-cdc/tailrace/internal/property"
@@ -24,7 +24,7 @@ import (
 // config is a connector, checked and ready to run.
 type config struct {
 	kind     string // as records name it
-	settings *connector.Settings
+	settings *debezium.Settings
 	address  *binlog.Address
 	replica  binlog.StreamOptions
 
@@ -35,20 +35,20 @@ type config struct {
 	// withholdsQueries overrides include.query, since a statement's text has the values of hidden columns.
 	withholdsQueries bool
 	// allowedCascades matches the tables whose topics may lack the changes that foreign keys make.
-	allowedCascades connector.Patterns
+	allowedCascades debezium.Patterns
 }
 
-func newConnector(kind string, v property.Values) connector.Connector {
+func newConnector(kind string, v property.Values) debezium.Connector {
 	c := &config{
-		kind: kind, settings: connector.ReadSettings(v, connector.Databases), address: readAddress(v),
+		kind: kind, settings: debezium.ReadSettings(v, debezium.Databases), address: readAddress(v),
 		replica:    binlog.StreamOptions{ServerID: uint32(v.AtLeast("database.server.id", 0)), Queries: v.Bool("include.query"), CommittedOnly: true},
 		onlyTables: v.Bool(historyKey + ".store.only.captured.tables.ddl"), onlyDatabases: v.Bool(historyKey + ".store.only.captured.databases.ddl"),
 		tellsOfDDL: v.Bool("include.schema.changes"), skipsStrangers: v.Text("inconsistent.schema.handling.mode") != "fail",
 		comments: v.Bool("include.schema.comments") || kind == "mariadb",
 	}
-	c.allowedCascades = connector.ReadPatterns(v, cascadeKey)
+	c.allowedCascades = debezium.ReadPatterns(v, cascadeKey)
 	c.settings.Records.Unsigned = v.Text("bigint.unsigned.handling.mode")
-	if hidden, _ := connector.ParseHiddenColumns(c.settings, ""); c.replica.Queries && hidden.Active() { // only a stored text can fail
+	if hidden, _ := debezium.ParseHiddenColumns(c.settings, ""); c.replica.Queries && hidden.Active() { // only a stored text can fail
 		c.withholdsQueries = true
 		v.Warn("include.query", "has no effect, since a statement's text would show the columns that this config excludes, masks or truncates; remove it")
 	}
@@ -80,7 +80,7 @@ var mariaDBModes = map[string]string{"disable": "disabled", "trust": "required",
 func readAddress(v property.Values) *binlog.Address {
 	a := &binlog.Address{
 		Server: net.JoinHostPort(strings.Trim(v.Text("database.hostname"), "[]"), strconv.Itoa(v.Int("database.port"))),
-		User:   v.Text("database.user"), Password: v.Text("database.password"), Initial: connector.SplitStatements(v.Text("database.initial.statements")),
+		User:   v.Text("database.user"), Password: v.Text("database.password"), Initial: debezium.SplitStatements(v.Text("database.initial.statements")),
 	}
 	stores, report := property.Set{}, new(property.Report)
 	for _, store := range []string{"ssl.keystore", "ssl.truststore"} {
@@ -154,10 +154,10 @@ func databasesOf(tables []binlog.Listed) (databases []string) {
 }
 
 // Settings implements connector.Connector.
-func (c *config) Settings() *connector.Settings { return c.settings }
+func (c *config) Settings() *debezium.Settings { return c.settings }
 
 // Contested implements connector.Connector.
-func (c *config) Contested(other connector.Connector) string {
+func (c *config) Contested(other debezium.Connector) string {
 	if o, ok := other.(*config); ok && o.address.Server == c.address.Server && c.replica.ServerID != 0 && o.replica.ServerID == c.replica.ServerID {
 		return "a database.server.id at " + c.address.Server
 	}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/property"
 )
 
@@ -14,14 +14,14 @@ var (
 	MariaDBClass = newClass("mariadb", "io.debezium.connector.mariadb.MariaDbConnector", "It has the properties of MySqlConnector.")
 )
 
-func newClass(kind, name, note string) connector.Class {
-	shared := slices.DeleteFunc(slices.Clone(connector.Definitions), func(d property.Definition) bool {
+func newClass(kind, name, note string) debezium.Class {
+	shared := slices.DeleteFunc(slices.Clone(debezium.Definitions), func(d property.Definition) bool {
 		return slices.ContainsFunc(Definitions, func(own property.Definition) bool { return own.Name == d.Name })
 	})
-	return connector.Class{
+	return debezium.Class{
 		Class:   property.Class{Name: name, Definitions: slices.Concat(Definitions, shared), Note: note},
 		Version: "3.7.1.Final",
-		New:     func(v property.Values) connector.Connector { return newConnector(kind, v) },
+		New:     func(v property.Values) debezium.Connector { return newConnector(kind, v) },
 	}
 }
 
@@ -69,7 +69,7 @@ var Definitions = append(property.Definitions{
 	{Name: "bigint.unsigned.handling.mode", Default: "long", Choices: choices("long precise")},
 	{Name: "time.precision.mode", Default: "adaptive_time_microseconds", Choices: choices("adaptive_time_microseconds connect"),
 		Lacking: choices("isostring microseconds nanoseconds structured"), Note: "Choose adaptive_time_microseconds or connect."},
-	{Name: "topic.naming.strategy", Default: connector.DefaultNaming, Choices: []string{connector.DefaultNaming}},
+	{Name: "topic.naming.strategy", Default: debezium.DefaultNaming, Choices: []string{debezium.DefaultNaming}},
 	{Name: "snapshot.mode", Default: "initial", Choices: choices("initial always initial_only no_data schema_only when_needed recovery schema_only_recovery configuration_based"),
 		Lacking: choices("never custom"), Note: "Choose no_data in place of never, and configuration_based in place of a class. A history that is lost is recovered in any mode."},
 

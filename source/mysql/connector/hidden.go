@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
@@ -13,15 +13,15 @@ import (
 // A table's ID among the hidden columns is its name. An online migration tool swaps a table for
 // its altered copy, and that counts as an ALTER of the table, so the name keeps its hidden columns.
 
-func tableName(name ddl.Name) connector.TableName {
-	return connector.TableName{Schema: name.Database, Name: name.Table}
+func tableName(name ddl.Name) debezium.TableName {
+	return debezium.TableName{Schema: name.Database, Name: name.Table}
 }
 
-func sourceTable(name ddl.Name, d *ddl.Table) connector.SourceTable {
-	table, key := connector.SourceTable{ID: name.SQL(), TableName: tableName(name)}, d.Identity()
+func sourceTable(name ddl.Name, d *ddl.Table) debezium.SourceTable {
+	table, key := debezium.SourceTable{ID: name.SQL(), TableName: tableName(name)}, d.Identity()
 	for i, c := range d.Columns {
 		inKey := slices.ContainsFunc(key, func(column string) bool { return d.Find(column) == i })
-		column := connector.SourceColumn{Name: c.Name, InKey: inKey, Character: c.HoldsText()}
+		column := debezium.SourceColumn{Name: c.Name, InKey: inKey, Character: c.HoldsText()}
 		for _, input := range c.Inputs {
 			if at := d.Find(input); at >= 0 {
 				column.Inputs = append(column.Inputs, at)
@@ -33,7 +33,7 @@ func sourceTable(name ddl.Name, d *ddl.Table) connector.SourceTable {
 }
 
 // track tells the hidden columns of definitions. With followed, every statement that has led to those was seen.
-func (t *task) track(followed bool, tables ...connector.SourceTable) error {
+func (t *task) track(followed bool, tables ...debezium.SourceTable) error {
 	for _, table := range tables {
 		if err := t.hidden.DropMissing(table, followed); err != nil {
 			return err
@@ -52,7 +52,7 @@ func (t *task) trackDefinitions(definitions map[ddl.Name]*ddl.Table) error {
 		return nil
 	}
 	names := slices.DeleteFunc(slices.SortedFunc(maps.Keys(definitions), ddl.Name.Compare), func(name ddl.Name) bool { return !t.captures(name) })
-	tables := make([]connector.SourceTable, len(names))
+	tables := make([]debezium.SourceTable, len(names))
 	for i, name := range names {
 		tables[i] = sourceTable(name, definitions[name])
 	}

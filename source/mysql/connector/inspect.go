@@ -6,7 +6,7 @@ import (
 	"errors"
 	"log/slog"
 
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/meter"
 	"github.com/tailrace-cdc/tailrace/internal/property"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
@@ -56,7 +56,7 @@ type Rehearsal struct {
 }
 
 // NewRehearsal returns nil for a connector of another class.
-func NewRehearsal(c connector.Connector) *Rehearsal {
+func NewRehearsal(c debezium.Connector) *Rehearsal {
 	if own, ok := c.(*config); ok {
 		return &Rehearsal{chooser: chooser{config: own, known: map[ddl.Name]bool{}}}
 	}
@@ -93,11 +93,11 @@ func (r *Rehearsal) Tables(ctx context.Context, server *binlog.Server, log *slog
 
 // checkHidden reports what a run would of the hidden columns.
 func (r *Rehearsal) checkHidden(server *binlog.Server, definitions map[ddl.Name]*ddl.Table, log *slog.Logger) error {
-	hidden, err := connector.ParseHiddenColumns(r.settings, r.resumed.Hidden)
+	hidden, err := debezium.ParseHiddenColumns(r.settings, r.resumed.Hidden)
 	if err != nil {
 		return err
 	}
-	emit := connector.NewEmitter(r.settings, connector.Task{Meter: new(meter.Meter), Logger: log}, r.kind, "")
+	emit := debezium.NewEmitter(r.settings, debezium.Task{Meter: new(meter.Meter), Logger: log}, r.kind, "")
 	run := task{chooser: r.chooser, emit: emit, server: server, hidden: hidden}
 	return run.trackDefinitions(definitions)
 }

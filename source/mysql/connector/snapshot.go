@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/source/internal/snapshot"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
@@ -141,13 +141,13 @@ func (t *task) declareAll(ctx context.Context, snap *binlog.Snapshot) error {
 	return err
 }
 
-func (t *task) readAll(ctx context.Context, snap *binlog.Snapshot, notifier connector.Notifier) error {
+func (t *task) readAll(ctx context.Context, snap *binlog.Snapshot, notifier debezium.Notifier) error {
 	plan := &t.settings.Snapshot
-	nameOf := func(l binlog.Listed) connector.TableName { return tableName(l.Name) }
+	nameOf := func(l binlog.Listed) debezium.TableName { return tableName(l.Name) }
 	for _, l := range snap.Tables {
 		t.unread.remove(l.Name)
 	}
-	listed, err := connector.InSnapshotOrder(t.settings, plan.Tables, snap.Tables, nameOf)
+	listed, err := debezium.InSnapshotOrder(t.settings, plan.Tables, snap.Tables, nameOf)
 	if err != nil {
 		return err
 	}
@@ -206,7 +206,7 @@ func (t *task) readAll(ctx context.Context, snap *binlog.Snapshot, notifier conn
 }
 
 func (t *task) readTable(snap *binlog.Snapshot, name ddl.Name, table *table, marks *snapshot.Marker) (rows int, err error) {
-	held := connector.NewRowSpool(len(table.Key) == 0, func(row envelope.Row) error {
+	held := debezium.NewRowSpool(len(table.Key) == 0, func(row envelope.Row) error {
 		t.Alive()
 		return marks.Take(table.change.Table, row)
 	})

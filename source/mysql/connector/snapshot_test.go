@@ -6,7 +6,7 @@ import (
 	"log/slog"
 	"testing"
 
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/meter"
 	"github.com/tailrace-cdc/tailrace/internal/property"
 )
@@ -15,11 +15,11 @@ var errRefused = errors.New("refused")
 
 // refusingOutput takes no record.
 type refusingOutput struct {
-	connector.Output
+	debezium.Output
 	stored bool
 }
 
-func (*refusingOutput) Send(context.Context, *connector.Message) error { return errRefused }
+func (*refusingOutput) Send(context.Context, *debezium.Message) error { return errRefused }
 
 func (o *refusingOutput) Store(context.Context, []byte) error {
 	o.stored = true
@@ -30,9 +30,9 @@ func TestNoOffsetIsStoredAfterAFailedNotification(t *testing.T) {
 	given := property.Set{"topic.prefix": "shop", "notification.enabled.channels": "sink", "notification.sink.topic.name": "notes"}
 	c := Class.New(given.Section(new(property.Report)).Read(Class.Definitions)).(*config)
 	out := new(refusingOutput)
-	run := &task{chooser: chooser{config: c}, Task: connector.Task{Output: out, Meter: new(meter.Meter), Logger: slog.New(slog.DiscardHandler)}}
-	run.emit = connector.NewEmitter(c.settings, run.Task, c.kind, "")
-	run.hidden, _ = connector.ParseHiddenColumns(c.settings, "")
+	run := &task{chooser: chooser{config: c}, Task: debezium.Task{Output: out, Meter: new(meter.Meter), Logger: slog.New(slog.DiscardHandler)}}
+	run.emit = debezium.NewEmitter(c.settings, run.Task, c.kind, "")
+	run.hidden, _ = debezium.ParseHiddenColumns(c.settings, "")
 	if err := run.endSnapshot(t.Context(), offset{File: "binlog.000001"}); !errors.Is(err, errRefused) || out.stored {
 		t.Errorf("the snapshot ends with %v, and an offset is stored: %v", err, out.stored)
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 	"github.com/tailrace-cdc/tailrace/source/mysql/value"
@@ -15,7 +15,7 @@ import (
 
 // table is one version of a captured table.
 type table struct {
-	*connector.Table
+	*debezium.Table
 	reader *value.Reader
 	bound  *binlog.TableMap // nil until a Rows event
 	change envelope.Change
@@ -29,7 +29,7 @@ func (t *task) compile(name ddl.Name, d *ddl.Table, streamed bool) (_ *table, er
 		}
 	}
 	definition := envelope.Table{Database: name.Database, Schema: name.Database, Name: name.Table, Connector: t.kind}
-	declarations := make([]connector.Declaration, len(d.Columns))
+	declarations := make([]debezium.Declaration, len(d.Columns))
 	for i := range d.Columns {
 		column := value.Describe(&d.Columns[i])
 		if column.Type.Kind == envelope.TimestampTZ && !streamed {
@@ -68,8 +68,8 @@ func (t *table) blame(err error) error {
 }
 
 // declare describes a column as Debezium's parser does.
-func declare(c *ddl.Column) connector.Declaration {
-	d := connector.Declaration{TypeName: c.Declared, Length: c.Length, Scale: c.Scale, Character: c.HoldsText()}
+func declare(c *ddl.Column) debezium.Declaration {
+	d := debezium.Declaration{TypeName: c.Declared, Length: c.Length, Scale: c.Scale, Character: c.HoldsText()}
 	switch {
 	case c.Declared == "SERIAL":
 		d.TypeName = "BIGINT"

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/pipeline"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
@@ -21,14 +21,14 @@ var errStopped = errors.New("stopped")
 // task is one run of the connector. All its work happens in one goroutine, in the order of the log.
 type task struct {
 	chooser
-	connector.Task
-	emit *connector.Emitter
+	debezium.Task
+	emit *debezium.Emitter
 	// stop ends when the run is asked to, a little before the context of its work.
 	stop context.Context
 
 	server *binlog.Server
 	schema *schema
-	hidden *connector.HiddenColumns
+	hidden *debezium.HiddenColumns
 	unread unreadTables
 
 	stored    offset
@@ -38,7 +38,7 @@ type task struct {
 }
 
 // Run implements connector.Connector.
-func (c *config) Run(ctx context.Context, given connector.Task) error {
+func (c *config) Run(ctx context.Context, given debezium.Task) error {
 	work, abandon := pipeline.WithGrace(ctx)
 	defer abandon()
 	t := &task{chooser: chooser{config: c, known: map[ddl.Name]bool{}}, Task: given, stop: ctx}
@@ -104,8 +104,8 @@ func (t *task) run(ctx context.Context) (err error) {
 // proceed starts with a snapshot, or else at the stored offset.
 func (t *task) proceed(ctx context.Context, anew bool) (err error) {
 	plan := &t.settings.Snapshot
-	t.emit = connector.NewEmitter(t.settings, t.Task, t.kind, "") // a gap may have left the last one muted, or within a transaction
-	if t.hidden, err = connector.ParseHiddenColumns(t.settings, t.stored.Hidden); err != nil {
+	t.emit = debezium.NewEmitter(t.settings, t.Task, t.kind, "") // a gap may have left the last one muted, or within a transaction
+	if t.hidden, err = debezium.ParseHiddenColumns(t.settings, t.stored.Hidden); err != nil {
 		return err
 	}
 	if t.unread, err = parseUnread(t.stored.Unread); err != nil {

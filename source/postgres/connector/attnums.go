@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -17,7 +17,7 @@ type attnumSlot struct {
 }
 
 // attnumSlots returns a slot for each attnum from 1 that one of so many logged columns may have.
-func attnumSlots(now relation, present []pg.Attribute, tracked []connector.TrackedColumn, logged int) []attnumSlot {
+func attnumSlots(now relation, present []pg.Attribute, tracked []debezium.TrackedColumn, logged int) []attnumSlot {
 	last := int(now.LastAttnum)
 	for _, c := range tracked {
 		last = max(last, c.ID)

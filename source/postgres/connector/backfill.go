@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -45,10 +45,10 @@ func (t *task) noteBackfill(oid uint32) {
 }
 
 // snapshotsAtFirst reports whether a first snapshot would read a table.
-func (t *task) snapshotsAtFirst(name connector.TableName) bool {
-	var m connector.Matcher // a pattern that runs away fails the snapshot itself
+func (t *task) snapshotsAtFirst(name debezium.TableName) bool {
+	var m debezium.Matcher // a pattern that runs away fails the snapshot itself
 	plan := &t.settings.Snapshot
-	return plan.First && m.Admits(connector.Filter{Include: plan.Tables}, name.String())
+	return plan.First && m.Admits(debezium.Filter{Include: plan.Tables}, name.String())
 }
 
 // startBackfills starts each once its table is published, and every transaction that wrote to it before then has ended.
@@ -121,7 +121,7 @@ func (t *task) backfill(ctx context.Context, table *table) error {
 		request["additional-conditions"] = []map[string]string{{"data-collection": table.now.sql(), "filter": query}}
 	}
 	data, _ := json.Marshal(request) // nothing in it can fail
-	signal, err := connector.ParseSignal([]byte(uuid.NewString()), []byte("execute-snapshot"), data)
+	signal, err := debezium.ParseSignal([]byte(uuid.NewString()), []byte("execute-snapshot"), data)
 	if err == nil {
 		t.agenda.Blocking = append(t.agenda.Blocking, signal)
 	}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -39,7 +39,7 @@ type bookmark struct {
 // readTable returns the number of rows that it has read.
 func (t *task) readTable(ctx context.Context, s *snapshotRun, table *table) (rows int, err error) {
 	var sendErr error
-	held := connector.NewRowSpool(len(table.Key) == 0 && s.stored.Table != table.shape.oid, func(row envelope.Row) error {
+	held := debezium.NewRowSpool(len(table.Key) == 0 && s.stored.Table != table.shape.oid, func(row envelope.Row) error {
 		if sendErr = s.marker.Take(table.Table.Table, row); sendErr == nil && s.passed != nil {
 			sendErr = t.storeBookmark(ctx, s) // only now has the marker let go of all before it
 		}
@@ -81,7 +81,7 @@ func (t *task) readTable(ctx context.Context, s *snapshotRun, table *table) (row
 }
 
 // resumeTable has a scan keep a bookmark, and go on from the stored one if that still holds.
-func (t *task) resumeTable(ctx context.Context, s *snapshotRun, table *table, scan *pg.Scan, held *connector.RowSpool) error {
+func (t *task) resumeTable(ctx context.Context, s *snapshotRun, table *table, scan *pg.Scan, held *debezium.RowSpool) error {
 	extent, err := s.Measure(ctx, scan) // a rewrite before or after this fails the scan
 	if err != nil {
 		return err

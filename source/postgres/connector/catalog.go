@@ -12,14 +12,14 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 // relation is a table's row of relationsQuery.
 type relation struct {
 	OID uint32
-	connector.TableName
+	debezium.TableName
 	Partitioned, Partition, Logged bool
 	Identity, IdentityIndex        string
 	// Identified is false if Postgres cannot publish its updates and deletes.
@@ -79,11 +79,11 @@ func (r relation) shape() shape {
 
 // catalog describes tables: as they are now for snapshots, and as the log says they were for the stream.
 type catalog struct {
-	settings    *connector.Settings
-	emit        *connector.Emitter
+	settings    *debezium.Settings
+	emit        *debezium.Emitter
 	server      pg.Server
 	publication *publicationConfig
-	hidden      *connector.HiddenColumns
+	hidden      *debezium.HiddenColumns
 }
 
 // openCatalog describes every captured table once, so that what is wrong with
@@ -132,7 +132,7 @@ func (c *catalog) relations(ctx context.Context, conn *pgx.Conn, oids ...uint32)
 	return found, nil
 }
 
-func (c *catalog) captures(name connector.TableName) (bool, error) {
+func (c *catalog) captures(name debezium.TableName) (bool, error) {
 	if name.Name == "spatial_ref_sys" { // PostGIS's own, which Debezium counts as a system table
 		return false, nil
 	}
@@ -196,7 +196,7 @@ func (c *catalog) listings(ctx context.Context, conn *pgx.Conn) (map[uint32]pg.L
 // captured. The log has names and types. The rest comes from the catalog,
 // which may have moved on, and failing that from the version before.
 func (c *catalog) streamed(ctx context.Context, conn *pgx.Conn, logged *pg.Relation, before *table) (*table, error) {
-	s := shape{TableName: connector.TableName{Schema: logged.Schema, Name: logged.Name}, oid: logged.OID, streamed: true}
+	s := shape{TableName: debezium.TableName{Schema: logged.Schema, Name: logged.Name}, oid: logged.OID, streamed: true}
 	if captured, err := c.captures(s.TableName); !captured || err != nil {
 		return nil, err
 	}

@@ -9,14 +9,14 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/property"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 // config is a connector, checked and ready to run.
 type config struct {
-	settings *connector.Settings
+	settings *debezium.Settings
 	address  *pgx.ConnConfig
 	// initial are the statements that each connection for queries starts with.
 	initial []string
@@ -30,11 +30,11 @@ type config struct {
 	streamArgs          []string
 	xminInterval        time.Duration
 	readOnly            bool
-	prefixes            connector.Filter
+	prefixes            debezium.Filter
 	publication         publicationConfig
 
 	// insertsOnly and incompleteKeys match the tables of which the user accepts what the log lacks.
-	insertsOnly, incompleteKeys connector.Patterns
+	insertsOnly, incompleteKeys debezium.Patterns
 	skipsFailures               bool
 }
 
@@ -42,16 +42,16 @@ const ceilingKey = "tailrace.slot.wal.ceiling.mb"
 
 var slotName = regexp.MustCompile(`^[a-z0-9_]{1,63}$`)
 
-func newConnector(v property.Values) connector.Connector {
+func newConnector(v property.Values) debezium.Connector {
 	c := &config{
-		settings: connector.ReadSettings(v, connector.Schemas), initial: connector.SplitStatements(v.Text("database.initial.statements")),
+		settings: debezium.ReadSettings(v, debezium.Schemas), initial: debezium.SplitStatements(v.Text("database.initial.statements")),
 		slot:     pg.NewSlot{Name: v.Text("slot.name"), Failover: v.Bool("slot.failover")},
 		dropSlot: v.Bool("slot.drop.on.stop"), movesSlot: v.Text("lsn.flush.mode") != "manual" && (v.Bool("flush.lsn.source") || v.Has("lsn.flush.mode")),
 		trustSlot:   v.Text("offset.mismatch.strategy") == "trust_slot" || v.Text("offset.mismatch.strategy") == "trust_greater_lsn",
 		slotRetries: v.AtLeast("slot.max.retries", 0), slotRetryDelay: v.Millis("slot.retry.delay.ms"),
 		streamArgs: readStreamArgs(v), xminInterval: v.Millis("xmin.fetch.interval.ms"), readOnly: v.Bool("read.only"),
-		prefixes: connector.ReadFilter(v, "message.prefix"), publication: readPublicationConfig(v),
-		insertsOnly: connector.ReadPatterns(v, insertsOnlyKey), incompleteKeys: connector.ReadPatterns(v, incompleteKeyKey),
+		prefixes: debezium.ReadFilter(v, "message.prefix"), publication: readPublicationConfig(v),
+		insertsOnly: debezium.ReadPatterns(v, insertsOnlyKey), incompleteKeys: debezium.ReadPatterns(v, incompleteKeyKey),
 		skipsFailures: v.Text("event.processing.failure.handling.mode") != "fail",
 	}
 	c.address = readAddress(v)
@@ -68,10 +68,10 @@ func newConnector(v property.Values) connector.Connector {
 }
 
 // Settings implements connector.Connector.
-func (c *config) Settings() *connector.Settings { return c.settings }
+func (c *config) Settings() *debezium.Settings { return c.settings }
 
 // Contested implements connector.Connector.
-func (c *config) Contested(other connector.Connector) string {
+func (c *config) Contested(other debezium.Connector) string {
 	o, ok := other.(*config)
 	switch {
 	case !ok || o.address.Host != c.address.Host || o.address.Port != c.address.Port:

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -23,9 +23,9 @@ var (
 )
 
 // declare describes a column as the JDBC driver does to Debezium.
-func declare(a pg.Attribute, streamed bool) connector.Declaration {
+func declare(a pg.Attribute, streamed bool) debezium.Declaration {
 	t, modifier := a.Type, int(a.Type.BaseModifier)
-	d := connector.Declaration{TypeName: t.Name, Length: cmp.Or(lengths[t.BaseName], unbounded)}
+	d := debezium.Declaration{TypeName: t.Name, Length: cmp.Or(lengths[t.BaseName], unbounded)}
 	if serial := serials[t.Name]; serial != "" && strings.Contains(a.Default, "nextval(") {
 		d.TypeName = serial
 	}

@@ -4,13 +4,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/property"
 )
 
 // Class is Debezium's Postgres connector.
-var Class = connector.Class{
-	Class:   property.Class{Name: "io.debezium.connector.postgresql.PostgresConnector", Definitions: slices.Concat(definitions, connector.Definitions, tuning)},
+var Class = debezium.Class{
+	Class:   property.Class{Name: "io.debezium.connector.postgresql.PostgresConnector", Definitions: slices.Concat(definitions, debezium.Definitions, tuning)},
 	Version: "3.7.1.Final",
 	New:     newConnector,
 }

@@ -6,14 +6,14 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 // A basis is what the description of a table was made from, besides the log.
 type basis struct {
 	stamp  string
-	hidden []connector.TrackedColumn
+	hidden []debezium.TrackedColumn
 }
 
 // stampQuery has the version of each row of the catalog that describes a table, its ancestry and the types of its columns.
@@ -34,7 +34,7 @@ SELECT concat(count(*), '/', md5(string_agg(xmin::text, ' ' ORDER BY xmin::text)
 // describe returns the table of a Relation message, or nil if it is not captured. Most such messages
 // only follow a reconnect or a VACUUM, so it keeps the table that it has if nothing about that has changed.
 func (t *task) describe(ctx context.Context, logged *pg.Relation) (*table, error) {
-	if captured, err := t.catalog.captures(connector.TableName{Schema: logged.Schema, Name: logged.Name}); !captured || err != nil {
+	if captured, err := t.catalog.captures(debezium.TableName{Schema: logged.Schema, Name: logged.Name}); !captured || err != nil {
 		return nil, err
 	}
 	if err := t.awaitDDL(ctx, logged.OID); err != nil {

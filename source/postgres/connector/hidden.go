@@ -7,7 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -69,14 +69,14 @@ func (c *catalog) trackShapes(ctx context.Context, conn *pgx.Conn, shapes ...sha
 	if err != nil {
 		return err
 	}
-	tables := make([]connector.SourceTable, len(shapes))
+	tables := make([]debezium.SourceTable, len(shapes))
 	for i, s := range shapes {
-		table := connector.SourceTable{ID: tableID(s.oid), TableName: s.TableName, Ahead: !s.streamed}
+		table := debezium.SourceTable{ID: tableID(s.oid), TableName: s.TableName, Ahead: !s.streamed}
 		for _, oid := range s.ancestors {
 			table.Ancestors = append(table.Ancestors, tableID(oid))
 		}
 		for _, a := range s.columns {
-			column := connector.SourceColumn{ID: int(a.Num), Name: a.Name, InKey: slices.Contains(s.key, a.Name), Character: declare(a, false).Character}
+			column := debezium.SourceColumn{ID: int(a.Num), Name: a.Name, InKey: slices.Contains(s.key, a.Name), Character: declare(a, false).Character}
 			for _, oid := range holds[a.OID] {
 				column.Holds = append(column.Holds, tableID(oid))
 			}
@@ -97,9 +97,9 @@ func (c *catalog) trackShapes(ctx context.Context, conn *pgx.Conn, shapes ...sha
 
 // loggedHidings returns the Hiding of each column that the log describes. It takes what the
 // catalog last said of the table, and its present columns, of which a dropped table has none.
-func (c *catalog) loggedHidings(ctx context.Context, conn *pgx.Conn, logged shape, now relation, present []pg.Attribute) ([]connector.Hiding, error) {
+func (c *catalog) loggedHidings(ctx context.Context, conn *pgx.Conn, logged shape, now relation, present []pg.Attribute) ([]debezium.Hiding, error) {
 	if !c.hidden.Active() {
-		return make([]connector.Hiding, len(logged.columns)), nil
+		return make([]debezium.Hiding, len(logged.columns)), nil
 	}
 	if present != nil {
 		now.captured = true // it was when the log was written, so a new one is compared with the others
@@ -124,7 +124,7 @@ func (c *catalog) loggedHidings(ctx context.Context, conn *pgx.Conn, logged shap
 	if err := c.trackShapes(ctx, conn, past); err != nil {
 		return nil, err
 	}
-	hidings := make([]connector.Hiding, len(names))
+	hidings := make([]debezium.Hiding, len(names))
 	for i, name := range names {
 		for _, num := range attnums[i] {
 			if h := c.hidden.Hiding(id, int(num), name); h.As != "" {
@@ -163,14 +163,14 @@ func (t *task) forgetDropped(ctx context.Context, relations []relation) error {
 
 // openHidden takes up the stored offset's hidden columns.
 func (c *catalog) openHidden(ctx context.Context, t *task) (err error) {
-	if c.hidden, err = connector.ParseHiddenColumns(t.settings, t.stored.Hidden); err != nil {
+	if c.hidden, err = debezium.ParseHiddenColumns(t.settings, t.stored.Hidden); err != nil {
 		return err
 	}
 	if t.stored.Source == "" || t.identity == "" || t.stored.Source == t.identity {
 		return nil
 	}
 	relations, err := c.relations(ctx, t.conn) // the stored OIDs are another server's
-	ids := map[connector.TableName]string{}
+	ids := map[debezium.TableName]string{}
 	for _, r := range relations {
 		ids[r.TableName] = tableID(r.OID)
 	}

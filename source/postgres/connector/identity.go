@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -21,8 +21,8 @@ const (
 func (c *config) skips(op envelope.Op) bool { return slices.Contains(c.settings.Records.Skipped, op) }
 
 // accepts takes a pattern that runs away for one that does not match.
-func accepts(patterns connector.Patterns, name connector.TableName) bool {
-	return new(connector.Matcher).Any(patterns, name.String())
+func accepts(patterns debezium.Patterns, name debezium.TableName) bool {
+	return new(debezium.Matcher).Any(patterns, name.String())
 }
 
 func logWholeRows(r relation) string { return "ALTER TABLE " + r.sql() + " REPLICA IDENTITY FULL" }

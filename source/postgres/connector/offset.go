@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pglogrepl"
 
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 )
 
 const offsetFormat = 1
@@ -51,9 +51,9 @@ type offset struct {
 
 // agenda is the snapshots that are not done yet.
 type agenda struct {
-	First       *bookmark          `json:"first,omitempty"`
-	Blocking    []connector.Signal `json:"blocking,omitempty"`
-	Incremental *progress          `json:"incremental,omitempty"`
+	First       *bookmark         `json:"first,omitempty"`
+	Blocking    []debezium.Signal `json:"blocking,omitempty"`
+	Incremental *progress         `json:"incremental,omitempty"`
 	// Backfills are the OIDs of tables that get a snapshot once they are published.
 	Backfills []uint32 `json:"backfills,omitempty"`
 }

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 )
 
 // progress is how far an incremental snapshot has been sent.
@@ -17,7 +17,7 @@ type progress struct {
 
 // scan is the reading of one table, in the order of its key.
 type scan struct {
-	connector.TableName
+	debezium.TableName
 	Filter       string `json:"filter,omitempty"`
 	SurrogateKey string `json:"surrogate_key,omitempty"`
 
@@ -36,15 +36,15 @@ type scan struct {
 	retried bool
 }
 
-func (p *progress) tables() []connector.TableName {
-	tables := make([]connector.TableName, len(p.Scans))
+func (p *progress) tables() []debezium.TableName {
+	tables := make([]debezium.TableName, len(p.Scans))
 	for i, s := range p.Scans {
 		tables[i] = s.TableName
 	}
 	return tables
 }
 
-func joinNames(tables []connector.TableName) string {
+func joinNames(tables []debezium.TableName) string {
 	names := make([]string, len(tables))
 	for i, name := range tables {
 		names[i] = name.String()
@@ -70,7 +70,7 @@ func takeOver(collections string) (*progress, error) {
 	}
 	p := new(progress)
 	for _, c := range listed {
-		name, _ := connector.ParseTableName(c.ID) // the scan reports a table that it cannot find
+		name, _ := debezium.ParseTableName(c.ID) // the scan reports a table that it cannot find
 		p.Scans = append(p.Scans, scan{TableName: name, Filter: c.Filter, SurrogateKey: c.SurrogateKey})
 	}
 	return p, nil

@@ -13,7 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/property"
 	"github.com/tailrace-cdc/tailrace/source"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
@@ -28,7 +28,7 @@ type publicationConfig struct {
 }
 
 type identityRule struct {
-	tables connector.Patterns
+	tables debezium.Patterns
 	// kind is as pg_class's relreplident.
 	kind, index string
 }
@@ -52,7 +52,7 @@ func readPublicationConfig(v property.Values) publicationConfig {
 			v.Fail("replica.identity.autoset.values", "has %.200q; write SCHEMA.TABLE: and then DEFAULT, FULL, NOTHING or INDEX NAME", entry)
 			continue
 		}
-		tables, err := connector.CompilePatterns(parts[1])
+		tables, err := debezium.CompilePatterns(parts[1])
 		if err != nil {
 			v.Fail("replica.identity.autoset.values", "%v", err)
 		}
@@ -307,7 +307,7 @@ func (t *task) setIdentities(ctx context.Context) error {
 		return nil
 	}
 	relations, err := t.catalog.relations(ctx, t.conn)
-	var m connector.Matcher
+	var m debezium.Matcher
 	for _, r := range relations {
 		rules := slices.DeleteFunc(slices.Clone(t.publication.identities), func(rule identityRule) bool { return !r.captured || !m.Any(rule.tables, r.String()) })
 		if len(rules) > 1 {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/meter"
 	"github.com/tailrace-cdc/tailrace/internal/remedy"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
@@ -27,7 +27,7 @@ type Rehearsal struct {
 }
 
 // NewRehearsal returns nil for a connector of another class.
-func NewRehearsal(of connector.Connector) *Rehearsal {
+func NewRehearsal(of debezium.Connector) *Rehearsal {
 	c, ours := of.(*config)
 	if !ours {
 		return nil
@@ -43,7 +43,7 @@ func NewRehearsal(of connector.Connector) *Rehearsal {
 func (r *Rehearsal) Begin(conn *pgx.Conn, server pg.Server, offset []byte, logger *slog.Logger) (err error) {
 	t := r.task
 	t.conn, t.server, t.Logger, t.Meter = conn, server, logger, meter.New(meter.Source, "", 0, 0)
-	t.emit = connector.NewEmitter(t.settings, t.Task, "postgresql", server.Database)
+	t.emit = debezium.NewEmitter(t.settings, t.Task, "postgresql", server.Database)
 	t.stored, _, err = parseOffset(offset)
 	t.reached, t.midSnapshot, t.isNew = t.stored.start(), t.stored.midSnapshot(), !t.stored.exists()
 	return err
@@ -117,9 +117,9 @@ func (t *task) checkAccess(ctx context.Context, tables []uint32) error {
 	access, err := pg.ReadAccess(ctx, t.conn, tables)
 	problems, plan := []error{err}, &t.settings.Snapshot
 	for _, a := range access {
-		var m connector.Matcher
-		name := connector.TableName{Schema: a.Schema, Name: a.Name}
-		due := t.wantsSnapshot() && plan.Queries[name] == "" && m.Admits(connector.Filter{Include: plan.Tables}, name.String())
+		var m debezium.Matcher
+		name := debezium.TableName{Schema: a.Schema, Name: a.Name}
+		due := t.wantsSnapshot() && plan.Queries[name] == "" && m.Admits(debezium.Filter{Include: plan.Tables}, name.String())
 		for _, flaw := range a.Flaws(t.server.Role) {
 			if !due {
 				flaw = remedy.Tolerate(flaw)
@@ -202,7 +202,7 @@ func (t *task) checkPublication(ctx context.Context, relations []relation) error
 
 // setsIdentity reports whether replica.identity.autoset.values gives a table one.
 func (t *task) setsIdentity(r relation) bool {
-	var m connector.Matcher
+	var m debezium.Matcher
 	return r.captured && slices.ContainsFunc(t.publication.identities, func(rule identityRule) bool {
 		return (rule.kind == "f" || rule.kind == "i") && m.Any(rule.tables, r.String())
 	})

@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -24,8 +24,8 @@ type reselection struct {
 
 // planReselections also covers, unasked, the columns that no placeholder fits.
 // Debezium writes null there, which reads as if the value had been removed.
-func planReselections(t *table, rules []connector.ReselectRule) (plan []reselection, err error) {
-	var m connector.Matcher
+func planReselections(t *table, rules []debezium.ReselectRule) (plan []reselection, err error) {
+	var m debezium.Matcher
 	for i, column := range t.Columns {
 		r := reselection{column: i, absent: column.Type.CanBeAbsent() && !t.CanStandIn(i), byEventKey: t.primaryKey == nil}
 		for _, rule := range rules {

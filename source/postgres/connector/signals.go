@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -23,7 +23,7 @@ func (t *task) noteSignal(table *table, row envelope.Row) {
 		t.emit.WarnOnce("signals are ignored, since their table must have just the columns id, type and data", table.Table.Table, "")
 		return
 	}
-	signal, err := connector.ParseSignal(row[0].Text, row[1].Text, row[2].Text)
+	signal, err := debezium.ParseSignal(row[0].Text, row[1].Text, row[2].Text)
 	if err != nil {
 		t.Logger.Warn("a signal is ignored", "id", signal.ID, "cause", err)
 		return
@@ -49,7 +49,7 @@ func (t *task) obeySignals(ctx context.Context) error {
 	return nil
 }
 
-func (t *task) obey(ctx context.Context, signal connector.Signal) error {
+func (t *task) obey(ctx context.Context, signal debezium.Signal) error {
 	running := t.agenda.Incremental
 	switch signal.Type {
 	case "snapshot-window-open", "snapshot-window-close": // windows close by position
@@ -70,7 +70,7 @@ func (t *task) obey(ctx context.Context, signal connector.Signal) error {
 	return nil
 }
 
-func (t *task) execute(ctx context.Context, signal connector.Signal) error {
+func (t *task) execute(ctx context.Context, signal debezium.Signal) error {
 	blocking, err := signal.Blocking()
 	if err == nil && blocking {
 		_, err = signal.SnapshotRequest()
@@ -87,7 +87,7 @@ func (t *task) execute(ctx context.Context, signal connector.Signal) error {
 	if err != nil {
 		return pg.Classify(err)
 	}
-	var captured []connector.TableName
+	var captured []debezium.TableName
 	for _, r := range relations {
 		if r.captured {
 			captured = append(captured, r.TableName)
@@ -121,7 +121,7 @@ func (t *task) startIncremental(ctx context.Context, id string, scans []scan) er
 }
 
 // abort takes the signal's tables, or if it names none all, out of the incremental snapshot.
-func (t *task) abort(ctx context.Context, signal connector.Signal) (err error) {
+func (t *task) abort(ctx context.Context, signal debezium.Signal) (err error) {
 	running := t.agenda.Incremental
 	if running == nil {
 		return refusal{errors.New("no incremental snapshot is running")}

@@ -16,7 +16,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/java"
 	"github.com/tailrace-cdc/tailrace/source"
 	"github.com/tailrace-cdc/tailrace/source/internal/snapshot"
@@ -27,7 +27,7 @@ import (
 // is sent when the stream gets there, so that it neither repeats a change nor
 // undoes one. That holds for the first snapshot, a repeated one and a blocking one alike.
 type snapshotRun struct {
-	connector.SnapshotRequest
+	debezium.SnapshotRequest
 	at pglogrepl.LSN
 	pg.Scanner
 	marker snapshot.Marker
@@ -53,7 +53,7 @@ func (s *snapshotRun) close() {
 }
 
 // planSnapshot has a temporary slot export one, beside the slot that streams.
-func (t *task) planSnapshot(request connector.SnapshotRequest) error {
+func (t *task) planSnapshot(request debezium.SnapshotRequest) error {
 	repl, err := pg.ConnectForReplication(t.stop, t.address)
 	if err != nil {
 		return err
@@ -69,7 +69,7 @@ func (t *task) planSnapshot(request connector.SnapshotRequest) error {
 
 func temporaryName() string { return "tailrace_" + strings.ToLower(rand.Text()) }
 
-func (t *task) adoptSnapshot(ctx context.Context, request connector.SnapshotRequest, at pglogrepl.LSN, exported string) error {
+func (t *task) adoptSnapshot(ctx context.Context, request debezium.SnapshotRequest, at pglogrepl.LSN, exported string) error {
 	conn, err := t.connect(ctx)
 	if err != nil {
 		return err
@@ -198,7 +198,7 @@ func isRefusal(err error) bool {
 	return (byServer || byUs) && !errors.Is(err, source.ErrInterrupted) && !isCancellation(err)
 }
 
-func (t *task) readSnapshot(ctx context.Context, s *snapshotRun, notifier connector.Notifier) error {
+func (t *task) readSnapshot(ctx context.Context, s *snapshotRun, notifier debezium.Notifier) error {
 	if s.resumable {
 		var stop func()
 		s.awaited, stop = s.YieldSnapshot(ctx)
@@ -210,7 +210,7 @@ func (t *task) readSnapshot(ctx context.Context, s *snapshotRun, notifier connec
 		return err
 	})
 	if err == nil {
-		tables, err = connector.InSnapshotOrder(t.settings, s.Tables, tables, func(t *table) connector.TableName { return t.shape.TableName })
+		tables, err = debezium.InSnapshotOrder(t.settings, s.Tables, tables, func(t *table) debezium.TableName { return t.shape.TableName })
 	}
 	if err != nil {
 		return pg.Classify(err)

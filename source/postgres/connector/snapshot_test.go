@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/meter"
 	"github.com/tailrace-cdc/tailrace/internal/property"
 )
@@ -16,11 +16,11 @@ var errRefused = errors.New("refused")
 
 // refusingOutput takes no record.
 type refusingOutput struct {
-	connector.Output
+	debezium.Output
 	stored bool
 }
 
-func (*refusingOutput) Send(context.Context, *connector.Message) error { return errRefused }
+func (*refusingOutput) Send(context.Context, *debezium.Message) error { return errRefused }
 
 func (o *refusingOutput) Store(context.Context, []byte) error {
 	o.stored = true
@@ -32,10 +32,10 @@ func TestNoOffsetIsStoredAfterAFailedNotification(t *testing.T) {
 		"notification.enabled.channels": "sink", "notification.sink.topic.name": "notes"}
 	c := Class.New(given.Section(new(property.Report)).Read(Class.Definitions)).(*config)
 	out := new(refusingOutput)
-	run := &task{config: c, Task: connector.Task{Output: out, Meter: new(meter.Meter), Logger: slog.New(slog.DiscardHandler)},
+	run := &task{config: c, Task: debezium.Task{Output: out, Meter: new(meter.Meter), Logger: slog.New(slog.DiscardHandler)},
 		catalog: new(catalog), origin: new(envelope.Origin), midSnapshot: true}
-	run.emit = connector.NewEmitter(c.settings, run.Task, "postgresql", "shop")
-	run.catalog.hidden, _ = connector.ParseHiddenColumns(c.settings, "")
+	run.emit = debezium.NewEmitter(c.settings, run.Task, "postgresql", "shop")
+	run.catalog.hidden, _ = debezium.ParseHiddenColumns(c.settings, "")
 	if err := run.endSnapshot(t.Context(), "COMPLETED"); !errors.Is(err, errRefused) || out.stored {
 		t.Errorf("the snapshot ends with %v, and an offset is stored: %v", err, out.stored)
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pglogrepl"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -29,9 +29,9 @@ type streaming struct {
 
 	deferred deferredKeys
 
-	inbox *connector.Inbox
+	inbox *debezium.Inbox
 	// signals are those of the open transaction.
-	signals []connector.Signal
+	signals []debezium.Signal
 	pending *snapshotRun
 	// retake is set if DDL has cut the last snapshot short, and has the tables that were sent whole.
 	retake *bookmark
@@ -250,7 +250,7 @@ func (t *task) widen(ctx context.Context, table *table, c *envelope.Change) (_ *
 }
 
 func (t *task) handleLogged(ctx context.Context, m *pg.Message) error {
-	var matcher connector.Matcher
+	var matcher debezium.Matcher
 	if transactional := m.Reached == 0; transactional {
 		t.count()
 	}

@@ -6,18 +6,18 @@ import (
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 // shape is all that a table's records depend on.
 type shape struct {
-	connector.TableName
+	debezium.TableName
 	oid     uint32
 	columns []pg.Attribute
 	key     []string
 	// hidings has one for each column, which may depend on the ancestors.
-	hidings   []connector.Hiding
+	hidings   []debezium.Hiding
 	ancestors []uint32
 	// streamed matters since Debezium declares some types differently there.
 	streamed bool
@@ -25,7 +25,7 @@ type shape struct {
 
 // table is one version of a captured table.
 type table struct {
-	*connector.Table
+	*debezium.Table
 	shape shape
 	// primaryKey is the Key, unless message.key.columns has replaced that.
 	primaryKey      []int
@@ -45,7 +45,7 @@ type table struct {
 func (c *catalog) compile(s shape) (_ *table, err error) {
 	t := &table{shape: s, holdsSignals: c.settings.Signals.IsTable(s.TableName)}
 	definition := envelope.Table{Database: c.server.Database, Schema: s.Schema, Name: s.Name}
-	declarations := make([]connector.Declaration, len(s.columns))
+	declarations := make([]debezium.Declaration, len(s.columns))
 	for i, a := range s.columns {
 		column := a.Column()
 		if a.NotNull {

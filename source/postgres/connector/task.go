@@ -15,7 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/pipeline"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
@@ -30,8 +30,8 @@ var errStopped = errors.New("stopped")
 // the order of the log.
 type task struct {
 	*config
-	connector.Task
-	emit *connector.Emitter
+	debezium.Task
+	emit *debezium.Emitter
 	// stop ends when the run is asked to, a little before the context of its work.
 	stop context.Context
 	// hurried is set when a stop has waited long enough for the open transaction.
@@ -65,10 +65,10 @@ type task struct {
 }
 
 // Run implements connector.Connector.
-func (c *config) Run(ctx context.Context, given connector.Task) error {
+func (c *config) Run(ctx context.Context, given debezium.Task) error {
 	work, abandon := pipeline.WithGrace(ctx)
 	defer abandon()
-	t := &task{config: c, Task: given, stop: ctx, emit: connector.NewEmitter(c.settings, given, "postgresql", c.address.Database)}
+	t := &task{config: c, Task: given, stop: ctx, emit: debezium.NewEmitter(c.settings, given, "postgresql", c.address.Database)}
 	t.address = underOwnName(c.address, given.Identity)
 	t.writers, t.droppedBefore, t.reported = map[uint32]pg.Unseen{}, map[string]pglogrepl.LSN{}, map[string]bool{}
 	defer t.close()
@@ -105,7 +105,7 @@ func (t *task) run(ctx context.Context) (err error) {
 	if t.catalog, err = openCatalog(ctx, t); err != nil {
 		return pg.Classify(err)
 	}
-	if t.inbox, err = connector.OpenInbox(t.stop, t.settings, t.Logger); err != nil {
+	if t.inbox, err = debezium.OpenInbox(t.stop, t.settings, t.Logger); err != nil {
 		return err
 	}
 	wanted := t.wantsSnapshot()

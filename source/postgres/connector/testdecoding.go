@@ -12,7 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -87,7 +87,7 @@ func (r *lineReader) lookUp(ctx context.Context, name string) (*table, error) {
 	if table, known := r.byName[name]; known {
 		return table, nil
 	}
-	parsed, _ := connector.ParseTableName(name)
+	parsed, _ := debezium.ParseTableName(name)
 	if captured, err := r.catalog.captures(parsed); err != nil || !captured {
 		r.byName[name] = nil
 		return nil, err

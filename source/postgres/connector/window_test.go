@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -39,7 +39,7 @@ func TestWindowGivesWayToWhatItCouldNotSee(t *testing.T) {
 		"truncated":            {4, "", "", "read again"},
 		"by another identity":  {4, "? a ?", "", "read again"},
 	} {
-		keyed := &table{Table: new(connector.Table), primaryKey: []int{0}}
+		keyed := &table{Table: new(debezium.Table), primaryKey: []int{0}}
 		w := newWindow(keyed, nil, seen)
 		w.add(row("1 a L"))
 		w.add(row("2 b M"))

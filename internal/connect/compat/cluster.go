@@ -1,0 +1,105 @@
+package compat
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tailrace-cdc/tailrace/internal/connect/task"
+	"github.com/tailrace-cdc/tailrace/internal/preflight"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/spell"
+	"github.com/tailrace-cdc/tailrace/internal/weburl"
+)
+
+const (
+	askTimeout     = 30 * time.Second
+	maxAnswerBytes = 64 << 20
+)
+
+// Cluster is the REST API of a worker of either product. It is only ever sent GET.
+type Cluster struct {
+	address *url.URL
+	client  http.Client
+}
+
+// NewCluster connects to nothing.
+func NewCluster(address string) (*Cluster, error) {
+	u, err := weburl.Parse(address)
+	if err != nil {
+		return nil, fmt.Errorf("--connect %w", err)
+	}
+	return &Cluster{address: u, client: http.Client{Timeout: askTimeout}}, nil
+}
+
+func (c *Cluster) read(ctx context.Context) ([]candidate, []preflight.Finding) {
+	n := preflight.NewNotes("cluster", nil)
+	var listed map[string]struct {
+		Info   struct{ Config map[string]json.RawMessage }
+		Status struct{ Connector struct{ State string } }
+	}
+	if !n.Report(c.get(ctx, "/connectors?expand=info&expand=status", &listed)) {
+		return nil, n.Findings()
+	}
+	n.OK("the cluster at %s has %s", c.address.Host, spell.Counted(len(listed), "connector"))
+	type plugin struct{ Class, Version string }
+	var plugins []plugin
+	if err := c.get(ctx, "/connector-plugins", &plugins); err != nil {
+		n.Add(preflight.Warning, fmt.Sprintf("the release of Debezium was not checked: %v", err))
+	}
+	var candidates []candidate
+	for _, name := range slices.Sorted(maps.Keys(listed)) {
+		config, _, err := property.FromJSON(listed[name].Info.Config)
+		if err != nil {
+			n.Report(fmt.Errorf("connector %s: %w", name, err))
+			continue
+		}
+		found := candidate{name: name, config: config, stopped: listed[name].Status.Connector.State == "STOPPED"}
+		if class := task.FindClass(config["connector.class"]); class != nil && class.New != nil {
+			if i := slices.IndexFunc(plugins, func(p plugin) bool { return p.Class == class.Name }); i >= 0 {
+				found.release = plugins[i].Version
+			}
+			// Connect tells from 3.5 on. Failing that, the offsets are looked for where the worker keeps them.
+			var told struct{ Offsets []task.Offset }
+			if c.get(ctx, "/connectors/"+url.PathEscape(name)+"/offsets", &told) == nil {
+				found.offsets = told.Offsets
+			}
+		}
+		candidates = append(candidates, found)
+	}
+	return candidates, n.Findings()
+}
+
+// get leaves the answer out of its errors, since that may hold secrets.
+func (c *Cluster) get(ctx context.Context, path string, into any) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(c.address.String(), "/")+path, nil)
+	var response *http.Response
+	if err == nil {
+		response, err = c.client.Do(request)
+	}
+	if urlErr, ok := errors.AsType[*url.Error](err); ok {
+		err = urlErr.Err
+	}
+	if err != nil {
+		return fmt.Errorf("cannot reach a worker at %s: %w; check the address, and that it is up", c.address.Host, err)
+	}
+	defer response.Body.Close()
+	switch code := response.StatusCode; {
+	case code == http.StatusUnauthorized || code == http.StatusForbidden:
+		return fmt.Errorf("the worker at %s denies access (HTTP %d); write its URL as %s://USER:PASSWORD@%[1]s", c.address.Host, code, c.address.Scheme)
+	case code != http.StatusOK:
+		return fmt.Errorf("%s answers GET %s with HTTP %d; check that it is a Connect worker, and is not rebalancing", c.address.Host, path, code)
+	case json.NewDecoder(io.LimitReader(response.Body, maxAnswerBytes)).Decode(into) != nil:
+		return fmt.Errorf("%s does not answer GET %s as Connect does; check that it is a worker of 2.3 or later", c.address.Host, path)
+	default:
+		return nil
+	}
+}

@@ -1,0 +1,123 @@
+package compat
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
+	"github.com/tailrace-cdc/tailrace/internal/connect/task"
+	"github.com/tailrace-cdc/tailrace/internal/preflight"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+)
+
+// An examination is that of one connector. It leaves out each part whose own
+// settings have errors, lest a password go somewhere else, or without TLS.
+type examination struct {
+	candidate
+	worker worker
+	parts  *task.Anatomy // nil for a class that is lacking
+	report *property.Report
+}
+
+func (e examination) run(ctx context.Context) []preflight.Finding {
+	if e.parts == nil {
+		n := preflight.NewNotes("config", nil)
+		note(n, e.report)
+		return n.Findings()
+	}
+	n := preflight.NewNotes("config", e.parts.Redact)
+	e.describe(n)
+	var reached []preflight.Finding
+	switch {
+	case e.parts.Source != nil:
+		e.describeDebezium(n)
+		reached = e.source(ctx)
+	case e.parts.Sink != nil:
+		reached = preflight.Run(ctx, e.parts.Redact, append(e.way(e.lookAtSubscription), e.bucket())...)
+	case sound(e.report, "connector.class", "source", "target", "stage", "snowflake", "kafka"):
+		reached = preflight.Mirror(ctx, *e.parts.Mirror)
+	}
+	return slices.Concat(n.Findings(), reached)
+}
+
+const mendFirst = "mend the errors in its settings"
+
+func unchecked(area, remedy string) preflight.Check {
+	return preflight.Check{Area: area, Look: func(_ context.Context, n preflight.Notes) error {
+		n.Add(preflight.Warning, "the "+area+" was not checked", remedy)
+		return nil
+	}}
+}
+
+// way returns the checks of the broker, with more to follow there, and of the registries.
+func (e examination) way(more func(context.Context, preflight.Notes, *kgo.Client, int) error) (checks []preflight.Check) {
+	switch {
+	case e.reachesBroker():
+		checks = append(checks, preflight.Broker(e.parts.Cluster, more))
+	case e.worker.given || e.worker.knows(e.parts.Cluster):
+		checks = append(checks, unchecked("broker", mendFirst))
+	default:
+		checks = append(checks, unchecked("broker", giveWorker))
+	}
+	for _, key := range converterKeys {
+		switch probe := converter.Probe(e.parts.Converters[key]); {
+		case probe == nil:
+		case !sound(e.report, key):
+			checks = append(checks, unchecked("registry", mendFirst))
+		default:
+			checks = append(checks, preflight.Check{Area: "registry", Look: func(ctx context.Context, n preflight.Notes) error {
+				if err := probe(ctx); err != nil {
+					n.Add(preflight.Problem, fmt.Sprintf("%s: %v", key, err), "check "+key+".schema.registry.url, its credentials, and that the registry is up")
+				} else {
+					n.OK("the registry of %s answers; registering a schema, and its compatibility, were not checked", key)
+				}
+				return nil
+			}})
+		}
+	}
+	return checks
+}
+
+func (e examination) reachesBroker() bool {
+	return e.worker.knows(e.parts.Cluster) && sound(e.report, clientKeys...)
+}
+
+// lookAtSubscription lists the groups, since asking for one's offsets may have the brokers make their topic.
+func (e examination) lookAtSubscription(ctx context.Context, n preflight.Notes, client *kgo.Client, _ int) error {
+	topics, err := e.parts.Topics.Find(ctx, client)
+	if err != nil {
+		return err
+	}
+	if missing := e.parts.Topics.Missing(topics); missing != nil {
+		n.Add(preflight.Warning, "there is no topic yet for "+strings.Join(missing, ", "), "check topics or topics.regex")
+	}
+	groups, err := kadm.NewClient(client).ListGroups(ctx)
+	if err != nil {
+		return fmt.Errorf("list the consumer groups: %w", err)
+	}
+	if _, exists := groups[e.parts.Group]; exists {
+		n.In("offsets").OK("consumer group %s exists, and its offsets carry over", e.parts.Group)
+	} else {
+		n.In("offsets").OK("no consumer group %s is listed, so it starts as auto.offset.reset says", e.parts.Group)
+	}
+	return nil
+}
+
+func (e examination) bucket() preflight.Check {
+	if !sound(e.report, "s3.", "aws.", "store.") {
+		return unchecked("bucket", mendFirst)
+	}
+	return preflight.Check{Area: "bucket", Look: func(ctx context.Context, n preflight.Notes) error {
+		var report property.Report
+		e.parts.Job.Probe(ctx, &report)
+		if note(n, &report); report.Errors == nil {
+			n.OK("bucket %s answers; writing to it was not checked", e.parts.Config["s3.bucket.name"])
+		}
+		return nil
+	}}
+}

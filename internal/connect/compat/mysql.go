@@ -1,0 +1,30 @@
+package compat
+
+import (
+	"context"
+
+	"github.com/tailrace-cdc/tailrace/internal/preflight"
+	"github.com/tailrace-cdc/tailrace/internal/spell"
+	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
+	mysqlconnector "github.com/tailrace-cdc/tailrace/source/mysql/connector"
+)
+
+func (e examination) mysql(r *mysqlconnector.Rehearsal, offset *[]byte) preflight.Check {
+	return preflight.MySQL(r.Address(), func(ctx context.Context, n preflight.Notes, server *binlog.Server) error {
+		offsets, tables := n.In("offsets"), n.In("tables")
+		if offset != nil {
+			if start, err := r.Start(ctx, server, *offset); offsets.Report(err) {
+				offsets.OK("%s", start)
+			}
+		}
+		if !sound(e.report, "table.") {
+			tables.Add(preflight.Warning, "the tables were not checked", "mend the errors in their filters")
+		} else if captured, err := r.Tables(ctx, server, tables.Logger()); tables.Report(err) {
+			tables.OK("%s can be captured", spell.Counted(captured, "table"))
+			if definitions, err := r.Definitions(ctx, server); tables.Report(err) {
+				e.describeNulls(tables, definitions)
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,51 @@
+package compat
+
+import (
+	"strings"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
+	"github.com/tailrace-cdc/tailrace/internal/preflight"
+)
+
+// describeNulls lists the columns whose NULLs Debezium writes as their defaults under
+// this config, where Tailrace writes null, and the lines that restore Debezium's bytes.
+func (e examination) describeNulls(n preflight.Notes, tables []envelope.Table) {
+	var inRows, inKeys []string
+	for _, t := range tables {
+		rows, key := e.parts.Source.Settings().DefaultedColumns(t)
+		inRows, inKeys = append(inRows, rows...), append(inKeys, key...)
+	}
+	lines := e.replacingLines("value.converter")
+	if lines == nil { // or the transforms would follow that line
+		lines = e.placed("", e.parts.Transforms.NullsAsInConnect()...)
+	}
+	warnOfNulls(n, "values", inRows, lines)
+	warnOfNulls(n, "keys", inKeys, append(e.replacingLines("key.converter"), e.replacingLines("header.converter")...))
+}
+
+func warnOfNulls(n preflight.Notes, part string, columns, lines []string) {
+	if len(columns) > 0 && len(lines) > 0 {
+		n.Add(preflight.Warning, "the "+part+" of records have null for a NULL in these columns, where Debezium writes the column's default: "+strings.Join(columns, ", "), lines...)
+	}
+}
+
+// replacingLines returns the advice that has a converter replace nulls, or nil if it already does as Connect's.
+func (e examination) replacingLines(converterKey string) []string {
+	if line := converter.NullsOf(e.parts.Converters[converterKey]).AsInConnect; line != "" {
+		return e.placed(converterKey, line)
+	}
+	return nil
+}
+
+// placed says which file some lines go in. A converter's settings count only beside its class.
+func (e examination) placed(converterKey string, lines ...string) []string {
+	if len(lines) == 0 {
+		return nil
+	}
+	place := "the connector's config"
+	if converterKey != "" && strings.TrimSpace(e.config[converterKey]) == "" {
+		place = "the worker's properties"
+	}
+	return append([]string{"if consumers depend on Debezium's bytes, add to " + place + ":"}, lines...)
+}

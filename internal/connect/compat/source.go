@@ -1,0 +1,45 @@
+package compat
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/tailrace-cdc/tailrace/internal/preflight"
+	mysqlconnector "github.com/tailrace-cdc/tailrace/source/mysql/connector"
+	postgresconnector "github.com/tailrace-cdc/tailrace/source/postgres/connector"
+)
+
+// source reads the offset first, since the server is judged by that.
+func (e examination) source(ctx context.Context) []preflight.Finding {
+	var offset atomic.Pointer[[]byte] // nil unless it is known, even to be none
+	way := preflight.Run(ctx, e.parts.Redact, append(e.way(nil), e.offset(&offset))...)
+	database := unchecked("server", mendFirst)
+	if r := postgresconnector.NewRehearsal(e.parts.Source); r != nil && sound(e.report, "database.", "driver.") {
+		database = e.postgres(r, offset.Load())
+	} else if r := mysqlconnector.NewRehearsal(e.parts.Source); r != nil && sound(e.report, "database.") {
+		database = e.mysql(r, offset.Load())
+	}
+	return slices.Concat(preflight.Run(ctx, e.parts.Redact, database), way)
+}
+
+func (e examination) offset(into *atomic.Pointer[[]byte]) preflight.Check {
+	return preflight.Check{Area: "offsets", Look: func(ctx context.Context, n preflight.Notes) error {
+		switch {
+		case e.offsets != nil:
+			into.Store(new(e.offsetOf(e.parts.Source.Settings().Records.Name)))
+		case e.worker.reachable && e.reachesBroker():
+			found, err := e.parts.PeekOffset(ctx)
+			if err != nil {
+				return fmt.Errorf("the offset cannot be read: %w", err)
+			}
+			into.Store(&found)
+		case e.worker.given:
+			n.Add(preflight.Warning, "the offset was not checked", "mend the errors in the settings of the brokers")
+		default:
+			n.Add(preflight.Warning, "the offset was not checked", giveWorker)
+		}
+		return nil
+	}}
+}

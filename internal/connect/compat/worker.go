@@ -1,0 +1,97 @@
+package compat
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/tailrace-cdc/tailrace/internal/broker"
+	"github.com/tailrace-cdc/tailrace/internal/connect"
+	"github.com/tailrace-cdc/tailrace/internal/connect/task"
+	"github.com/tailrace-cdc/tailrace/internal/preflight"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/spell"
+)
+
+const giveWorker = "give the worker's properties with --worker-file"
+
+// standIn takes the place of a worker that is not given. It allows whatever one may, and nothing ever dials its broker.
+var standIn = property.Set{
+	"bootstrap.servers": "worker.invalid:9092", "exactly.once.source.support": "enabled",
+	"group.id": "g", "config.storage.topic": "(config)", "offset.storage.topic": "(offsets)", "status.storage.topic": "(status)",
+	"tailrace.files.dir": "/",
+	"key.converter":      "JsonConverter", "value.converter": "JsonConverter",
+}
+
+// clientKeys start the properties that say how to reach a broker.
+var clientKeys = []string{"bootstrap.", "security.", "ssl.", "sasl.", "producer.", "consumer."}
+
+type worker struct {
+	host *task.Host
+	// given is false for the standIn, and reachable also if the way to the brokers has errors.
+	given, reachable bool
+}
+
+// readWorker falls back on the standIn.
+func readWorker(ctx context.Context, path string, environment []string) (worker, []preflight.Finding) {
+	w := worker{host: connect.ReadHost(standIn, nil, new(property.Report))}
+	if path == "" {
+		return w, nil
+	}
+	n := preflight.NewNotes("config", nil)
+	given, err := property.ReadFile(path)
+	if !n.Report(err) {
+		return w, preflight.Under("worker", n.Findings())
+	}
+	var report property.Report
+	if host := connect.ReadHost(given, environment, &report); host != nil {
+		w = worker{host: host, given: true, reachable: sound(&report, clientKeys...)}
+	}
+	if note(n, &report); report.Errors == nil {
+		n.OK("every setting can be used")
+	}
+	var checks []preflight.Check
+	topics, file := w.host.Storage()
+	if w.reachable {
+		checks = append(checks, preflight.Broker(w.host.Cluster, func(ctx context.Context, n preflight.Notes, client *kgo.Client, brokers int) (err error) {
+			for _, topic := range topics {
+				err = errors.Join(err, lookAtTopic(ctx, n, client, topic, brokers))
+			}
+			return err
+		}))
+	}
+	if file != "" {
+		checks = append(checks, preflight.Check{Area: "offsets", Look: func(_ context.Context, n preflight.Notes) error {
+			if _, err := os.Stat(filepath.Dir(file)); err != nil {
+				return fmt.Errorf("cannot keep offsets in %s: %w; create the folder, or choose another offset.storage.file.filename", file, err)
+			}
+			return preflight.WritableFile(n, file)
+		}})
+	}
+	return w, preflight.Under("worker", slices.Concat(n.Findings(), preflight.Run(ctx, nil, checks...)))
+}
+
+func lookAtTopic(ctx context.Context, n preflight.Notes, client *kgo.Client, topic broker.Compacted, brokers int) error {
+	switch partitions, err := topic.Find(ctx, client); {
+	case err != nil:
+		return err
+	case partitions > 0:
+		n.OK("topic %s exists, and carries over", topic.Name)
+	case topic.Replicas > brokers:
+		return fmt.Errorf("topic %s does not exist, and cannot have %d replicas on %s; lower its replication.factor in the worker's properties",
+			topic.Name, topic.Replicas, spell.Counted(brokers, "broker"))
+	default:
+		n.OK("topic %s does not exist, and will be made", topic.Name)
+	}
+	return nil
+}
+
+// knows reports whether a connector's cluster can be dialled: it is the worker's, or one that the connector names itself.
+func (w worker) knows(cluster broker.Cluster) bool {
+	return w.reachable || (!w.given && !slices.Equal(cluster.Seeds, w.host.Cluster.Seeds))
+}

@@ -1,0 +1,161 @@
+package converter
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/tailrace-cdc/tailrace/internal/connect/record"
+	"github.com/tailrace-cdc/tailrace/internal/memo"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/schemas"
+)
+
+const (
+	strategyPackage     = "io.confluent.kafka.serializers.subject."
+	topicStrategy       = strategyPackage + "TopicNameStrategy"
+	recordStrategy      = strategyPackage + "RecordNameStrategy"
+	topicRecordStrategy = strategyPackage + "TopicRecordNameStrategy"
+
+	prefixSerializer = "io.confluent.kafka.serializers.schema.id.PrefixSchemaIdSerializer"
+
+	ownSchemaOnly = "Records are written only under their own schema. Remove the key, and that schema's id is looked up."
+	fromAvroOnly  = "An enum is read as a string, and a fixed as bytes."
+)
+
+var avroClass = property.Class{
+	Name: "io.confluent.connect.avro.AvroConverter",
+	Definitions: slices.Concat(registryDefinitions, property.Definitions{
+		{Name: "auto.register.schemas", Kind: property.Bool, Default: "true"},
+		{Name: "connect.meta.data", Kind: property.Bool, Default: "true"},
+		{Name: "scrub.invalid.names", Kind: property.Bool, Default: "false"},
+		ignoreDefaultsOption,
+		strategyDefinition(Key),
+		strategyDefinition(Value),
+		{Name: "use.latest.version", Kind: property.Bool, Default: "false", Note: "Refused with auto.register.schemas=false, and otherwise without effect."},
+		{Name: "use.schema.id", Kind: property.Int, Default: "-1", Note: "As use.latest.version."},
+		{Name: "use.schema.guid", Support: property.Refused, Note: ownSchemaOnly},
+		{Name: "use.latest.with.metadata", Support: property.Refused, Note: ownSchemaOnly},
+		{Name: "*.schema.id.serializer", Default: prefixSerializer, Support: property.Refused, Note: "The id goes before the data. Remove the key."},
+		{
+			Name: "context.name.strategy", Default: "io.confluent.kafka.serializers.context.NullContextNameStrategy",
+			Support: property.Refused, Note: "End schema.registry.url with /contexts/NAME instead.",
+		},
+		{Name: "rule.executors", Support: property.Refused, Note: "The rules of data contracts are not run. Use transforms instead."},
+		{Name: "discard.type.doc.default", Default: "false", Support: property.Refused, Note: "Remove the key; that gives a new schema version."},
+		{Name: "allow.optional.map.keys", Default: "false", Support: property.Refused, Note: "Remove the key; Debezium's maps have required keys."},
+		{Name: "enhanced.avro.schema.support", Support: property.Inert, Note: fromAvroOnly},
+		{Name: "generalized.sum.type.support", Support: property.Inert, Note: fromAvroOnly},
+		{Name: "latest.compatibility.strict", Support: property.Inert},
+		{Name: "id.compatibility.strict", Support: property.Inert},
+		{Name: "schemas.cache.config", Support: property.Inert},
+		{Name: "max.schemas.per.subject", Support: property.Inert},
+		{Name: "schemas.enable", Support: property.Inert, Note: "It belongs to the JSON converter."},
+	}),
+	Note: "Not for headers.",
+}
+
+func strategyKey(role Role) string { return role.String() + ".subject.name.strategy" }
+
+func strategyDefinition(role Role) property.Definition {
+	return property.Definition{
+		Name: strategyKey(role), Default: topicStrategy, Choices: []string{topicStrategy, recordStrategy, topicRecordStrategy},
+		Lacking: []string{strategyPackage + "AssociatedNameStrategy"}, Note: "Choose among the topic's name, the record's, and both.",
+	}
+}
+
+// avro writes Confluent's wire format: a zero, the schema's id, and the data.
+type avro struct {
+	options  schemas.AvroOptions
+	nulls    Nulls
+	role     Role
+	strategy string
+	findID   func(ctx context.Context, subject, schema string) (int, error)
+
+	writers memo.Cache[topicSchema, avroWriter]
+	// ids spares the registry when equal schemas come at different addresses.
+	ids memo.Cache[subjectSchema, int]
+	avroReader
+}
+
+type topicSchema struct {
+	topic  string
+	schema *schemas.Schema
+}
+
+type subjectSchema struct{ subject, text string }
+
+type avroWriter struct {
+	*schemas.Avro
+	id int
+}
+
+func newAvro(settings property.Values, role Role) *avro {
+	nulls := readNulls(settings, ignoreDefaultsOption)
+	c := &avro{
+		nulls:    nulls,
+		role:     role,
+		strategy: settings.Text(strategyKey(role)),
+		options: schemas.AvroOptions{
+			OmitMetadata: !settings.Bool("connect.meta.data"),
+			ScrubNames:   settings.Bool("scrub.invalid.names"),
+			KeepNulls:    !nulls.Replaced,
+		},
+	}
+	client := newRegistry(settings)
+	c.registry = client
+	if settings.Bool("auto.register.schemas") {
+		c.findID = client.Register
+		return c
+	}
+	// Confluent's converter, too, heeds these only when it does not register.
+	if settings.Bool("use.latest.version") {
+		settings.Fail("use.latest.version", "is not supported. %s", ownSchemaOnly)
+	}
+	if settings.Int("use.schema.id") >= 0 {
+		settings.Fail("use.schema.id", "is not supported. %s", ownSchemaOnly)
+	}
+	c.findID = client.Lookup
+	return c
+}
+
+func (c *avro) Append(ctx context.Context, dst []byte, topic string, d record.Datum) ([]byte, error) {
+	if d.Value == nil && (d.Schema == nil || d.Schema.Optional) {
+		return nil, nil
+	}
+	w, err := c.writers.Get(topicSchema{topic, d.Schema}, func() (avroWriter, error) { return c.prepare(ctx, topic, d.Schema) })
+	if err != nil {
+		return nil, err
+	}
+	if dst, err = w.Append(binary.BigEndian.AppendUint32(append(dst, 0), uint32(w.id)), d.Value); err != nil {
+		return nil, err
+	}
+	return dst, nil
+}
+
+func (c *avro) prepare(ctx context.Context, topic string, s *schemas.Schema) (w avroWriter, err error) {
+	if w.Avro, err = schemas.CompileAvro(s, c.options); err != nil {
+		return w, err
+	}
+	subject, err := c.subject(topic, w.RecordName())
+	if err != nil {
+		return w, err
+	}
+	w.id, err = c.ids.Get(subjectSchema{subject, w.Schema()}, func() (int, error) { return c.findID(ctx, subject, w.Schema()) })
+	return w, err
+}
+
+func (c *avro) subject(topic, recordName string) (string, error) {
+	switch {
+	case c.strategy == topicStrategy:
+		return topic + "-" + c.role.String(), nil
+	case recordName == "":
+		return "", fmt.Errorf("the %s on topic %s is not a required struct, and has no record name for its subject; set %s to %s",
+			c.role, topic, strategyKey(c.role), topicStrategy)
+	case c.strategy == recordStrategy:
+		return recordName, nil
+	default:
+		return topic + "-" + recordName, nil
+	}
+}

@@ -1,0 +1,54 @@
+package converter
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/tailrace-cdc/tailrace/internal/connect/record"
+	"github.com/tailrace-cdc/tailrace/internal/memo"
+	"github.com/tailrace-cdc/tailrace/schemas"
+	"github.com/tailrace-cdc/tailrace/schemas/registry"
+)
+
+// wireHeadBytes are the zero and the schema's id.
+const wireHeadBytes = 5
+
+type avroReader struct {
+	registry *registry.Client
+	readers  memo.Cache[int, *schemas.AvroReader]
+}
+
+func (r *avroReader) Read(ctx context.Context, data []byte) (record.Datum, error) {
+	switch {
+	case data == nil:
+		return record.Datum{}, nil
+	case len(data) < wireHeadBytes || data[0] != 0:
+		return unreadable("it does not start with a zero and a schema's id, as Avro in Confluent's format does; check the converter")
+	}
+	id := int(binary.BigEndian.Uint32(data[1:]))
+	reader, err := r.readers.Get(id, func() (*schemas.AvroReader, error) { return r.fetch(ctx, id) })
+	if err != nil {
+		return record.Datum{}, err
+	}
+	value, err := reader.Read(data[wireHeadBytes:])
+	if err != nil {
+		return unreadable("under schema %d, %v", id, err)
+	}
+	return record.Datum{Schema: reader.Schema(), Value: value}, nil
+}
+
+func (r *avroReader) fetch(ctx context.Context, id int) (*schemas.AvroReader, error) {
+	text, err := r.registry.Schema(ctx, id)
+	if errors.Is(err, registry.ErrUnknownID) {
+		return nil, fmt.Errorf("%w: %w", ErrUnreadable, err)
+	} else if err != nil {
+		return nil, fmt.Errorf("needs a schema: %w", err)
+	}
+	reader, err := schemas.ParseAvro(text)
+	if err != nil {
+		return nil, fmt.Errorf("%w: schema %d: %w", ErrUnreadable, id, err)
+	}
+	return reader, nil
+}

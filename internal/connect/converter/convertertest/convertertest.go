@@ -1,0 +1,184 @@
+// Package convertertest puts records through the converters, in a form that
+// can be set beside what the Java classes make of them.
+package convertertest
+
+import (
+	"bytes"
+	_ "embed" // for the cases
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/linkedin/goavro/v2"
+	"github.com/twmb/franz-go/pkg/sr"
+	"github.com/twmb/franz-go/pkg/sr/srfake"
+
+	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
+	"github.com/tailrace-cdc/tailrace/internal/connect/record"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/schemas"
+)
+
+//go:embed cases.txt
+var cases string
+
+// Case is a record's key or value, as the JSON converter writes it with its schema.
+type Case struct{ Name, JSON string }
+
+// Cases returns the awkward records of cases.txt.
+func Cases() (all []Case) {
+	for paragraph := range strings.SplitSeq(strings.TrimSpace(cases), "\n\n") {
+		name, json, _ := strings.Cut(paragraph, "\n")
+		all = append(all, Case{strings.TrimPrefix(name, "# "), json})
+	}
+	return all
+}
+
+// Trial is one case for one converter.
+type Trial struct {
+	Case
+	// Class is a converter's shortest alias.
+	Class    string
+	Settings map[string]string
+	datum    record.Datum
+}
+
+func (t Trial) String() string {
+	return fmt.Sprintf("%s: %s %s", t.Name, t.Class, strings.TrimPrefix(fmt.Sprint(t.Settings), "map"))
+}
+
+// Outcome is what a converter did.
+type Outcome struct {
+	Failed bool
+	// Schema is Avro's. Bytes leave out its id, and are nil for a null.
+	Schema string
+	Bytes  []byte
+}
+
+// String is one line, and differs for outcomes that differ.
+func (o Outcome) String() string {
+	switch {
+	case o.Failed:
+		return "fails"
+	case o.Bytes == nil:
+		return "gives no bytes"
+	case o.Schema != "":
+		return fmt.Sprintf("avro %x %s", o.Bytes, o.Schema)
+	case utf8.Valid(o.Bytes) && !bytes.ContainsFunc(o.Bytes, unicode.IsControl):
+		return "text <" + string(o.Bytes) + ">"
+	default:
+		return fmt.Sprintf("bytes %q", o.Bytes)
+	}
+}
+
+// Trials crosses cases with the converters, and with the settings that could matter to each case.
+func Trials(t testing.TB, cases []Case) (trials []Trial) {
+	for _, c := range cases {
+		datum, err := Read(c.JSON)
+		if err != nil {
+			t.Fatalf("%s: %v", c.Name, err)
+		}
+		add := func(relevant bool, class string, settings ...string) {
+			trial := Trial{c, class, map[string]string{}, datum}
+			for pair := range slices.Chunk(settings, 2) {
+				trial.Settings[pair[0]] = pair[1]
+			}
+			if relevant {
+				trials = append(trials, trial)
+			}
+		}
+		defaults := strings.Contains(c.JSON, `"default":`)
+		add(true, "Json")
+		add(true, "Json", "schemas.enable", "false", "replace.null.with.default", "false")
+		add(strings.Contains(c.JSON, schemas.DecimalName), "Json", "decimal.format", "NUMERIC")
+		add(true, "SimpleHeader")
+		add(!holdsBytes(datum.Value), "String") // Java prints the address of bytes.
+		add(true, "ByteArray")
+		add(true, "BinaryData", "delegate.converter.type", "org.apache.kafka.connect.json.JsonConverter", "delegate.converter.type.schemas.enable", "false")
+		if datum.Schema != nil || datum.Value == nil {
+			add(true, "Avro")
+			add(true, "Avro", "connect.meta.data", "false", "scrub.invalid.names", "true")
+			add(defaults, "Avro", "ignore.default.for.nullables", "true")
+		}
+		_, isText := datum.Value.(string)
+		for _, encoding := range []string{"US-ASCII", "ISO-8859-1", "UTF-16", "UTF-16BE", "UTF-16LE"} {
+			add(isText, "String", "converter.encoding", encoding)
+		}
+	}
+	return trials
+}
+
+func holdsBytes(v any) bool {
+	switch v := v.(type) {
+	case []byte:
+		return true
+	case []any:
+		return slices.ContainsFunc(v, holdsBytes)
+	case schemas.Map:
+		return slices.ContainsFunc(v, func(e schemas.Entry) bool { return holdsBytes(e.Key) || holdsBytes(e.Value) })
+	case *schemas.Struct:
+		return holdsBytes(v.Values)
+	default:
+		return false
+	}
+}
+
+// Run returns what Tailrace's converters do in each trial.
+func Run(t testing.TB, trials []Trial) []Outcome {
+	registry := srfake.New()
+	defer registry.Close()
+	outcomes := make([]Outcome, len(trials))
+	for i, trial := range trials {
+		registry.Reset()
+		config := property.Set{
+			"c": trial.Class, "c.schema.registry.url": registry.URL(),
+			// These are the defaults of the Java classes. Tailrace's are the opposite.
+			"c.replace.null.with.default": "true", "c.delegate.converter.type.replace.null.with.default": "true", "c.ignore.default.for.nullables": "false",
+		}
+		for name, value := range trial.Settings {
+			config["c."+name] = value
+		}
+		role := converter.Value
+		if trial.Class == "SimpleHeader" {
+			role = converter.Header
+		}
+		var report property.Report
+		c := converter.New(config.Section(&report), "c", role)
+		if err := report.Err(); err != nil {
+			t.Fatalf("%s: %v", trial, err)
+		}
+		written, err := c.Append(t.Context(), nil, "topic", trial.datum)
+		outcomes[i] = Outcome{Failed: err != nil, Bytes: written}
+		if registered, ok := registry.GetSchema("topic-value", 1); ok && written != nil {
+			outcomes[i] = unframe(t, trial, registered, written)
+		}
+	}
+	return outcomes
+}
+
+// unframe checks an Avro message's id, and that an independent decoder takes just the rest.
+func unframe(t testing.TB, trial Trial, registered sr.SubjectSchema, message []byte) Outcome {
+	body, framed := bytes.CutPrefix(message, binary.BigEndian.AppendUint32([]byte{0}, uint32(registered.ID)))
+	if !framed {
+		t.Errorf("%s: %x does not start with id %d", trial, message, registered.ID)
+	}
+	if trial.datum.Schema.Type == schemas.TypeStruct {
+		if rest, err := decode(registered.Schema.Schema, body); err != nil || len(rest) > 0 {
+			t.Errorf("%s: goavro leaves %x: %v", trial, rest, err)
+		}
+	}
+	return Outcome{Schema: registered.Schema.Schema, Bytes: body}
+}
+
+func decode(schema string, body []byte) (rest []byte, err error) {
+	// These members change no byte, and goavro refuses some uses of them that Java allows.
+	codec, err := goavro.NewCodec(strings.NewReplacer(`"logicalType":`, `"unused":`, `"default":`, `"unused":`).Replace(schema))
+	if err == nil {
+		_, rest, err = codec.NativeFromBinary(body)
+	}
+	return rest, err
+}

@@ -1,0 +1,83 @@
+package herder
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
+	"github.com/tailrace-cdc/tailrace/internal/connect/task"
+	"github.com/tailrace-cdc/tailrace/internal/mirror"
+	"github.com/tailrace-cdc/tailrace/internal/preflight"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+)
+
+// Check returns all that is wrong with a config. If the config itself is in order, it asks the source too.
+func (h *Herder) Check(ctx context.Context, config property.Set) []property.Problem {
+	var report property.Report
+	if j := h.host.New(config, &report); j != nil {
+		j.Probe(ctx, &report)
+	}
+	return report.Errors
+}
+
+// Invalid returns the Refusal of a config, in Connect's frame, or nil if there are no problems.
+func Invalid(problems []property.Problem) error {
+	if len(problems) == 0 {
+		return nil
+	}
+	lines := []string{fmt.Sprintf("Connector configuration is invalid and contains the following %d error(s):", len(problems))}
+	for _, p := range problems {
+		lines = append(lines, p.String())
+	}
+	lines = append(lines, "You can also find the above list of errors at the endpoint `/connector-plugins/{connectorType}/config/validate`")
+	return Refusal{ErrInvalid, strings.Join(lines, "\n")}
+}
+
+// Administer acts on the mirror that a config describes.
+func (h *Herder) Administer(config property.Set, act func(*mirror.Admin) error) error {
+	var report property.Report
+	if j, isMirror := h.host.New(config, &report).(*task.Mirror); isMirror {
+		return j.Administer(act)
+	}
+	return Invalid(report.Errors)
+}
+
+// Preflight checks the config of a mirror, and if that is in order, all that the mirror would reach.
+func (h *Herder) Preflight(ctx context.Context, config property.Set) []preflight.Finding {
+	var report property.Report
+	if j, isMirror := h.host.New(config, &report).(*task.Mirror); isMirror {
+		return j.Preflight(ctx)
+	}
+	n := preflight.NewNotes("settings", nil)
+	for _, p := range report.Errors {
+		n.Report(errors.New(p.String()))
+	}
+	return n.Findings()
+}
+
+// Contest refuses what Put would, without storing anything.
+func (h *Herder) Contest(name string, config property.Set) error {
+	return h.contest(name, config, storage.Start)
+}
+
+// contest refuses a connector that would take changes from another, unless one of them is stopped.
+func (h *Herder) contest(name string, config property.Set, target storage.Target) error {
+	j := h.host.New(config, new(property.Report))
+	if j == nil || target == storage.Stop {
+		return nil
+	}
+	var report property.Report
+	for _, otherName := range h.ledger.Names() {
+		if c := h.ledger.Connector(otherName); c != nil && otherName != name && c.Target != storage.Stop {
+			if other := h.host.New(c.Config, new(property.Report)); other != nil {
+				j.Contest(other, &report)
+			}
+		}
+	}
+	return Invalid(report.Errors)
+}
+
+// Host returns what the worker lends to its jobs.
+func (h *Herder) Host() *task.Host { return h.host }

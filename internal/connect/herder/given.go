@@ -1,0 +1,62 @@
+package herder
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/connect/group"
+	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+)
+
+// Give checks a connector that the worker is to create or update when it starts.
+func (h *Herder) Give(config property.Set, report *property.Report) {
+	config = maps.Clone(config)
+	target, known := ParseTarget(config["initial_state"])
+	if delete(config, "initial_state"); !known {
+		config.Section(report).Fail("initial_state", "is not known; choose from RUNNING, PAUSED, STOPPED")
+	}
+	config["name"] = strings.TrimSpace(config["name"])
+	h.host.Trust(config)
+	j := h.host.New(config, report)
+	if j == nil {
+		return
+	}
+	for i, other := range h.given {
+		if other.Name == config["name"] {
+			config.Section(report).Fail("name", "is also that of an earlier connector; give each its own")
+		}
+		j.Contest(h.givenJobs[i], report)
+	}
+	h.given, h.givenJobs = append(h.given, storage.Connector{Name: config["name"], Config: config, Target: target}), append(h.givenJobs, j)
+}
+
+// createGiven leaves the target of a connector that exists, so a restart does not undo a pause.
+func (h *Herder) createGiven(ctx context.Context, lease *group.Lease) error {
+	if h.given == nil {
+		return nil
+	}
+	err := h.ledger.Amend(ctx, lease.Check, func(a *storage.Amendment) error {
+		for _, c := range h.given {
+			switch before := h.ledger.Connector(c.Name); {
+			case before != nil && classOf(before) == nil:
+				return fmt.Errorf("connector %s exists, and is of another class; delete it, or give the file's another name", c.Name)
+			case before == nil || !maps.Equal(before.Config, c.Config):
+				configure(a, before, c.Name, c.Config, c.Target)
+			}
+		}
+		return nil
+	})
+	if err == nil && h.group != nil {
+		h.given = nil // from here on the API has the say
+	}
+	return err
+}
+
+// essential reports whether the worker ends when this connector fails.
+func (h *Herder) essential(c *storage.Connector) bool {
+	return h.group == nil && slices.ContainsFunc(h.given, func(given storage.Connector) bool { return maps.Equal(given.Config, c.Config) })
+}

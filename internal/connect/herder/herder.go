@@ -1,0 +1,95 @@
+// Package herder keeps a worker's share of the connectors running as the ledger
+// says, and carries out what users ask of them.
+package herder
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/tailrace-cdc/tailrace/internal/connect/group"
+	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
+	"github.com/tailrace-cdc/tailrace/internal/connect/task"
+	"github.com/tailrace-cdc/tailrace/internal/meter"
+)
+
+// Logs are where a herder and its connectors write.
+type Logs struct {
+	Worker, Connectors *slog.Logger
+	// SetLevel is called when a level is set for the whole cluster.
+	SetLevel func(logger, level string)
+}
+
+// Herder is the inside of a worker.
+type Herder struct {
+	log                        *slog.Logger
+	logs                       Logs
+	host                       *task.Host
+	stall                      time.Duration
+	tracksTopics, resetsTopics bool
+	// group is nil on a standalone worker, which has no topics either.
+	group  *group.Config
+	topics storage.Topics
+	// given are the connectors that came as files, and givenJobs what they were checked as.
+	given     []storage.Connector
+	givenJobs []task.Job
+
+	board  meter.Board
+	self   group.Worker
+	ledger *storage.Ledger
+	// lacking are the connectors that have been reported as being of another class.
+	lacking map[string]bool
+
+	mu       sync.Mutex
+	standing *standing
+}
+
+// openPatience is how long Connect too waits for brokers that are started along with it.
+const openPatience = time.Minute
+
+// Open reaches Kafka and reads the ledger. From then on requests can be answered.
+func (h *Herder) Open(ctx context.Context, self group.Worker) error {
+	deadline := time.Now().Add(openPatience)
+	for first := true; ; first = false {
+		err := h.open(ctx, self)
+		if !task.MayPass(err) || ctx.Err() != nil || time.Now().After(deadline) {
+			return err
+		}
+		if first {
+			h.log.WarnContext(ctx, "waiting for Kafka", "up_to", openPatience, "because", err)
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(rejoinPause):
+		}
+	}
+}
+
+func (h *Herder) open(ctx context.Context, self group.Worker) (err error) {
+	if err := h.host.Open(ctx); err != nil {
+		return err
+	}
+	if h.self, h.ledger = self, storage.InMemory(h.log); h.group != nil {
+		h.group.Self = self
+		if h.ledger, err = storage.Open(ctx, h.topics, h.log); err != nil {
+			h.host.Close()
+			return err
+		}
+	}
+	h.ledger.OnLevel(h.logs.SetLevel)
+	return nil
+}
+
+// Close undoes Open.
+func (h *Herder) Close() {
+	h.ledger.Close()
+	h.host.Close()
+}
+
+// ClusterID returns Kafka's.
+func (h *Herder) ClusterID() string { return h.host.ClusterID }
+
+// Board returns the meters of the tasks that this worker has.
+func (h *Herder) Board() *meter.Board { return &h.board }

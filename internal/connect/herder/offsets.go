@@ -1,0 +1,83 @@
+package herder
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
+	"github.com/tailrace-cdc/tailrace/internal/connect/task"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+)
+
+func (h *Herder) jobOf(c *storage.Connector) (task.Job, error) {
+	if c == nil {
+		return nil, ErrNotFound
+	}
+	var report property.Report
+	if j := h.host.New(c.Config, &report); j != nil {
+		return j, nil
+	}
+	return nil, fmt.Errorf("the config, which says where the offsets are, cannot be used: %w", report.Err())
+}
+
+// Offsets returns a connector's.
+func (h *Herder) Offsets(ctx context.Context, name string) ([]task.Offset, error) {
+	j, err := h.jobOf(h.ledger.Connector(name))
+	if err != nil {
+		return nil, err
+	}
+	return j.Offsets(ctx)
+}
+
+// AlterOffsets changes those of a stopped connector. For nil, it removes them
+// all. It is an amendment that writes nothing, so that no resume comes between.
+func (h *Herder) AlterOffsets(ctx context.Context, name string, changes []task.Offset) error {
+	s, err := h.inside(ctx)
+	if err != nil {
+		return err
+	}
+	return h.alter(ctx, name, func(_ *storage.Amendment, c *storage.Connector) error {
+		if c.Target != storage.Stop {
+			return Refusal{ErrInvalid, "Connectors must be in the STOPPED state before their offsets can be modified. " +
+				"This can be done for the specified connector by issuing a 'PUT' request to the '/connectors/" + name + "/stop' endpoint"}
+		}
+		j, err := h.jobOf(c)
+		if err == nil {
+			err = h.awaitStopped(ctx, name)
+		}
+		if err == nil {
+			err = j.Fence(ctx, s.lease)
+		}
+		if err == nil && changes == nil {
+			changes, err = j.Offsets(ctx)
+			for i := range changes {
+				changes[i].Offset = nil
+			}
+		}
+		if err == nil {
+			err = j.Alter(ctx, s.lease, changes)
+		}
+		if errors.Is(err, task.ErrBadOffset) {
+			return Refusal{ErrInvalid, err.Error()}
+		}
+		return err
+	})
+}
+
+// awaitStopped keeps a task's last offset from coming after the user's.
+func (h *Herder) awaitStopped(ctx context.Context, name string) error {
+	const pause = 50 * time.Millisecond
+	for {
+		h.Refresh(ctx)
+		if v := h.View(name); v == nil || v.Status.State == storage.Stopped {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return Refusal{ErrConflict, fmt.Sprintf("Connector %s has not finished stopping; send the request again", name)}
+		case <-time.After(pause):
+		}
+	}
+}

@@ -1,0 +1,116 @@
+package herder
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tailrace-cdc/tailrace/internal/connect/group"
+	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
+	"github.com/tailrace-cdc/tailrace/internal/connect/task"
+	"github.com/tailrace-cdc/tailrace/internal/meter"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+)
+
+// refreshTimeout is how long a reader waits for Kafka, before it gets what is known.
+const refreshTimeout = 2 * time.Second
+
+// View is a connector as users see it.
+type View struct {
+	Name   string
+	Config property.Set
+	// Type is source or sink, or unknown for a class that is lacking.
+	Type   string
+	Status storage.Status
+	Tasks  []TaskView
+}
+
+// TaskView is one of its tasks.
+type TaskView struct {
+	Config property.Set
+	Status storage.Status
+}
+
+// Refresh makes what is read next include what any worker has done so far.
+func (h *Herder) Refresh(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
+	defer cancel()
+	_ = h.ledger.SyncAll(ctx)
+}
+
+// Names returns those of all connectors, in order.
+func (h *Herder) Names() []string { return h.ledger.Names() }
+
+// View returns nil if there is no such connector.
+func (h *Herder) View(name string) *View {
+	c := h.ledger.Connector(name)
+	if c == nil {
+		return nil
+	}
+	s := h.stands()
+	v := &View{Name: name, Config: c.Config, Type: "unknown", Status: h.vouch(s, c, 0, h.ledger.Status(name))}
+	if class := classOf(c); class != nil {
+		v.Type = class.Type()
+	}
+	for i, config := range tasksOf(c) {
+		v.Tasks = append(v.Tasks, TaskView{config, h.vouch(s, c, i, h.ledger.TaskStatus(name, i))})
+	}
+	return v
+}
+
+// vouch passes on a status only if the worker that said it still stands for it.
+// One that is killed says no last word.
+func (h *Herder) vouch(s *standing, c *storage.Connector, id int, said storage.Status) storage.Status {
+	if errors.Is(s.outside, group.ErrOccupied) && said.State != "" {
+		return said
+	}
+	if classOf(c) == nil {
+		trace := "connector.class: " + task.Lacking(c.Config["connector.class"]) + ". The connector is left untouched, for a JVM worker."
+		return storage.Status{State: storage.Failed, Trace: &trace, Worker: h.self.ID}
+	}
+	var owner group.Worker
+	if s.plan != nil && s.lease.Check() == nil {
+		owner = s.plan.Workers[s.plan.Owners[unit{c.Name, id}.String()]]
+	}
+	if said.State == "" || said.Worker != owner.ID {
+		return storage.Status{State: storage.Unassigned, Worker: cmp.Or(owner.ID, said.Worker, h.self.ID)}
+	}
+	return said
+}
+
+// tasksOf follows Connect, in which a connector gets its tasks when it first runs, and loses them when it is stopped.
+func tasksOf(c *storage.Connector) []property.Set {
+	class := classOf(c)
+	switch {
+	case class == nil:
+		return c.Tasks
+	case c.Target == storage.Stop || (c.Target == storage.Pause && len(c.Tasks) == 0):
+		return nil
+	}
+	config := maps.Clone(c.Config)
+	config["task.class"] = class.TaskClass()
+	return slices.Repeat([]property.Set{config}, task.Tasks(c.Config))
+}
+
+// Topics returns those that a connector has used since they were last reset.
+func (h *Herder) Topics(name string) ([]string, error) {
+	if !h.tracksTopics {
+		return nil, errNoTracking
+	}
+	return h.ledger.Topics(name), nil
+}
+
+// KindOf returns that of a connector's pipeline.
+func KindOf(config property.Set) meter.Kind {
+	switch class := task.FindClass(config["connector.class"]); {
+	case class == nil:
+		return "unknown"
+	case task.IsMirror(config):
+		return meter.Mirror
+	default:
+		return meter.Kind(class.Type())
+	}
+}

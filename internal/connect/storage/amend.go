@@ -1,0 +1,117 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/tailrace-cdc/tailrace/internal/broker"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+)
+
+// Amendment gathers records for the config topic.
+type Amendment struct{ records []*kgo.Record }
+
+func (a *Amendment) add(key string, value any) { a.records = append(a.records, entry(key, value)) }
+
+// Configure creates a connector, or replaces its config.
+func (a *Amendment) Configure(name string, config property.Set) {
+	a.add(connectorKey+name, propertiesValue{config})
+}
+
+// SetTasks writes what a JVM worker would start the tasks with.
+func (a *Amendment) SetTasks(name string, tasks []property.Set) {
+	for i, config := range tasks {
+		a.add(taskKey+name+"-"+strconv.Itoa(i), propertiesValue{config})
+	}
+	a.add(commitKey+name, commitValue{len(tasks)})
+}
+
+// SetTarget may come before the connector's first config.
+func (a *Amendment) SetTarget(name string, target Target) {
+	value := targetValue{State: target, StateV2: target}
+	if target == Stop {
+		value.State = Pause
+	}
+	a.add(targetKey+name, value)
+}
+
+// Restart asks whoever runs a connector to restart it.
+func (a *Amendment) Restart(name string, request Restart) { a.add(restartKey+name, request) }
+
+// Delete leaves the connector's offsets.
+func (a *Amendment) Delete(name string) {
+	a.add(connectorKey+name, nil)
+	a.add(targetKey+name, nil)
+}
+
+// SetLevel tells every worker a logger's level.
+func (a *Amendment) SetLevel(logger, level string) { a.add(loggerKey+logger, loggerValue{level}) }
+
+// Amend has decide look at a ledger that is up to date, and then writes what it
+// asks for. A worker amends one at a time, and writes nothing once guard fails.
+func (l *Ledger) Amend(ctx context.Context, guard func() error, decide func(*Amendment) error) (err error) {
+	select {
+	case l.amending <- struct{}{}:
+		defer func() { <-l.amending }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	var writer *kgo.Client
+	if l.topics != nil {
+		if writer, err = l.openWriter(ctx, guard); err != nil {
+			return err
+		}
+		defer writer.Close() // so that nothing of a failed amendment is written later
+	}
+	var a Amendment
+	if err := l.Sync(ctx); err != nil {
+		return err
+	}
+	if err := decide(&a); err != nil || a.records == nil {
+		return err
+	}
+	if writer == nil {
+		for _, r := range a.records {
+			l.takeConfig(r)
+		}
+		return nil
+	}
+	if err := l.write(ctx, writer, a.records); err != nil {
+		return broker.Classify(fmt.Errorf("write to topic %s: %w", l.topics.Config.Name, err))
+	}
+	return l.Sync(ctx)
+}
+
+func (l *Ledger) openWriter(ctx context.Context, guard func() error) (*kgo.Client, error) {
+	cluster, opts := l.topics.Config.Cluster, []kgo.Opt{kgo.DefaultProduceTopic(l.topics.Config.Name)}
+	if cluster.Guard = guard; l.topics.TransactionalID == "" {
+		return cluster.Dial(ctx, opts...)
+	}
+	client, err := cluster.Dial(ctx, append(opts, kgo.TransactionalID(l.topics.TransactionalID))...)
+	if err != nil {
+		return nil, err
+	}
+	if err := broker.Fence(ctx, client); err != nil {
+		client.Close()
+		return nil, err
+	}
+	return client, nil
+}
+
+func (l *Ledger) write(ctx context.Context, writer *kgo.Client, records []*kgo.Record) error {
+	defer context.AfterFunc(ctx, writer.Close)() // a record in flight heeds no context
+	if l.topics.TransactionalID == "" {
+		return writer.ProduceSync(ctx, records...).FirstErr()
+	}
+	if err := writer.BeginTransaction(); err != nil {
+		return err
+	}
+	if err := writer.ProduceSync(ctx, records...).FirstErr(); err != nil {
+		return errors.Join(err, writer.EndTransaction(ctx, kgo.TryAbort))
+	}
+	return writer.EndTransaction(ctx, kgo.TryCommit)
+}

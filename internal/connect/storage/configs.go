@@ -1,0 +1,213 @@
+package storage
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/property"
+)
+
+// The keys of the config topic start with these.
+const (
+	connectorKey = "connector-"
+	taskKey      = "task-"
+	commitKey    = "commit-"
+	targetKey    = "target-state-"
+	restartKey   = "restart-connector-"
+	loggerKey    = "logger-cluster-"
+)
+
+// The values of the config topic.
+type (
+	propertiesValue struct {
+		Properties property.Set `json:"properties"`
+	}
+	commitValue struct {
+		Tasks int `json:"tasks"`
+	}
+	targetValue struct {
+		// State has PAUSED for STOPPED, which a Connect before 3.5 does not know.
+		State   Target `json:"state"`
+		StateV2 Target `json:"state.v2"`
+	}
+	loggerValue struct {
+		Level string `json:"level"`
+	}
+)
+
+// Target is what a connector has been asked to do.
+type Target string
+
+// The targets.
+const (
+	Start Target = "STARTED"
+	Pause Target = "PAUSED"
+	Stop  Target = "STOPPED"
+)
+
+// Restart is a request to restart a connector.
+type Restart struct {
+	IncludeTasks bool `json:"include-tasks"`
+	OnlyFailed   bool `json:"only-failed"`
+}
+
+// Connector is one as its users have left it.
+type Connector struct {
+	Name   string
+	Config property.Set
+	Target Target
+	Tasks  []property.Set
+	// Restarts counts the requests to restart its tasks, whatever their state.
+	// Retries counts all that should give a failed task another try.
+	Restarts, Retries int
+}
+
+// configs is the state that the config topic adds up to. Compaction may leave a
+// connector's records in any order, so each kind is kept by itself.
+type configs struct {
+	properties        map[string]property.Set
+	targets           map[string]Target
+	drafts            map[string]map[int]property.Set // tasks that wait for their commit
+	tasks             map[string][]property.Set
+	restarts, retries map[string]int
+	onLevel           func(logger, level string)
+}
+
+func newConfigs() configs {
+	return configs{
+		properties: map[string]property.Set{}, targets: map[string]Target{}, drafts: map[string]map[int]property.Set{},
+		tasks: map[string][]property.Set{}, restarts: map[string]int{}, retries: map[string]int{},
+	}
+}
+
+// take passes over the kinds that only JVM workers need, such as session-key.
+func (c *configs) take(key string, value []byte) error {
+	for prefix, take := range map[string]func(string, []byte) error{
+		connectorKey: c.takeConnector, taskKey: c.takeTask, commitKey: c.takeCommit, targetKey: c.takeTarget, restartKey: c.takeRestart, loggerKey: c.takeLogger,
+	} {
+		if rest, found := strings.CutPrefix(key, prefix); found && (value != nil || prefix == connectorKey || prefix == targetKey) {
+			return take(rest, value)
+		}
+	}
+	return nil
+}
+
+func (c *configs) takeConnector(name string, value []byte) error {
+	if value == nil {
+		delete(c.properties, name)
+		delete(c.tasks, name)
+		delete(c.drafts, name)
+		return nil
+	}
+	var v propertiesValue
+	if err := json.Unmarshal(value, &v); err != nil || v.Properties == nil {
+		return cmp.Or(err, errForm)
+	}
+	c.properties[name] = v.Properties
+	c.retries[name]++
+	return nil
+}
+
+func (c *configs) takeTask(id string, value []byte) error {
+	var v propertiesValue
+	name, task, err := splitTask(id)
+	if err = cmp.Or(err, json.Unmarshal(value, &v)); err != nil {
+		return err
+	}
+	set(c.drafts, name, task, v.Properties, true)
+	return nil
+}
+
+func (c *configs) takeCommit(name string, value []byte) error {
+	var v commitValue
+	if err := json.Unmarshal(value, &v); err != nil {
+		return err
+	}
+	var tasks []property.Set
+	for task := 0; task < v.Tasks && c.drafts[name][task] != nil; task++ {
+		tasks = append(tasks, c.drafts[name][task])
+	}
+	c.tasks[name] = tasks
+	return nil
+}
+
+func (c *configs) takeTarget(name string, value []byte) error {
+	if value == nil {
+		delete(c.targets, name)
+		return nil
+	}
+	var v targetValue
+	err := json.Unmarshal(value, &v)
+	target := cmp.Or(v.StateV2, v.State)
+	if err != nil || (target != Start && target != Pause && target != Stop) {
+		return errForm
+	}
+	c.targets[name] = target
+	return nil
+}
+
+func (c *configs) takeRestart(name string, value []byte) error {
+	var v Restart
+	if err := json.Unmarshal(value, &v); err != nil {
+		return err
+	}
+	if c.retries[name]++; v.IncludeTasks && !v.OnlyFailed {
+		c.restarts[name]++
+	}
+	return nil
+}
+
+func (c *configs) takeLogger(name string, value []byte) error {
+	var v loggerValue
+	err := json.Unmarshal(value, &v)
+	if err == nil && c.onLevel != nil {
+		c.onLevel(name, v.Level)
+	}
+	return err
+}
+
+var errForm = errors.New("it lacks a part")
+
+// splitTask reads NAME-NUMBER.
+func splitTask(id string) (connector string, task int, err error) {
+	dash := strings.LastIndexByte(id, '-')
+	if dash < 0 {
+		return "", 0, errForm
+	}
+	task, err = strconv.Atoi(id[dash+1:])
+	return id[:dash], task, err
+}
+
+// Names returns those of all connectors, in order.
+func (l *Ledger) Names() []string {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	return slices.Sorted(maps.Keys(l.configs.properties))
+}
+
+// Connector returns nil if there is none of that name.
+func (l *Ledger) Connector(name string) *Connector {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	c := &l.configs
+	if c.properties[name] == nil {
+		return nil
+	}
+	return &Connector{
+		Name: name, Config: c.properties[name], Target: cmp.Or(c.targets[name], Start), Tasks: c.tasks[name],
+		Restarts: c.restarts[name], Retries: c.retries[name],
+	}
+}
+
+// OnLevel names who is told when a logger's level is set for the whole cluster.
+// As in Connect, what was set before does not count.
+func (l *Ledger) OnLevel(tell func(logger, level string)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.configs.onLevel = tell
+}

@@ -1,0 +1,39 @@
+package storage
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/tailrace-cdc/tailrace/internal/golden"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+)
+
+func TestGoldenJSON(t *testing.T) {
+	golden.JSON[Status](t, "status")
+	golden.JSON[topicValue](t, "topic_status")
+}
+
+func TestGoldenConstants(t *testing.T) {
+	golden.Value(t, "constants", map[string][]any{
+		"states":               {Unassigned, Running, Paused, Stopped, Failed, Restarting},
+		"parts of status keys": {connectorStatusKey, taskStatusKey, topicStatusKey, topicUserKey},
+	})
+}
+
+func TestGoldenConfigRecords(t *testing.T) {
+	var a Amendment
+	a.Configure("shop", property.Set{"tasks.max": "2"})
+	a.SetTasks("shop", []property.Set{{"task": "first"}, {"task": "second"}})
+	for _, target := range []Target{Start, Pause, Stop} {
+		a.SetTarget("shop", target)
+	}
+	a.Restart("shop", Restart{IncludeTasks: true})
+	a.Restart("shop", Restart{OnlyFailed: true})
+	a.SetLevel("root", "DEBUG")
+	a.Delete("shop")
+	var lines []byte
+	for _, r := range a.records {
+		lines = fmt.Appendf(lines, "%s=%s\n", r.Key, r.Value)
+	}
+	golden.Check(t, "config_records.txt", string(lines))
+}

@@ -1,0 +1,144 @@
+package storage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/tailrace-cdc/tailrace/internal/broker"
+)
+
+// rewritePause paces the attempts to write statuses that were refused.
+const rewritePause = 2 * time.Second
+
+// Reporter writes to the status topic, in order and without waiting. It is safe for concurrent use.
+type Reporter struct {
+	ledger  *Ledger
+	client  *kgo.Client // nil in memory
+	failure atomic.Pointer[error]
+	// rewriting is set from a refusal until the next attempt.
+	rewriting atomic.Bool
+
+	mu sync.Mutex
+	// current has, by key, the statuses of what this worker has now.
+	current map[string]Status
+}
+
+// NewReporter returns one that writes nothing once guard fails.
+func (l *Ledger) NewReporter(ctx context.Context, guard func() error) (_ *Reporter, err error) {
+	r := &Reporter{ledger: l, current: map[string]Status{}}
+	if l.topics != nil {
+		cluster := l.topics.Status.Cluster
+		cluster.Guard = guard
+		r.client, err = cluster.Dial(ctx, kgo.DefaultProduceTopic(l.topics.Status.Name), kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), kgo.ProducerLinger(0))
+	}
+	return r, err
+}
+
+// Close waits, until ctx ends, for what has not been written.
+func (r *Reporter) Close(ctx context.Context) error {
+	if r.client == nil {
+		return nil
+	}
+	defer r.client.Close()
+	r.mu.Lock()
+	clear(r.current)
+	r.mu.Unlock()
+	return cmp.Or(r.client.Flush(ctx), r.Err())
+}
+
+// Err returns why the latest write was refused, if it was.
+func (r *Reporter) Err() error {
+	if failure := r.failure.Load(); failure != nil {
+		return *failure
+	}
+	return nil
+}
+
+func (r *Reporter) send(record *kgo.Record) {
+	if r.client == nil {
+		r.ledger.takeStatus(record)
+		return
+	}
+	r.client.TryProduce(context.Background(), record, r.settle)
+}
+
+func (r *Reporter) settle(record *kgo.Record, err error) {
+	switch {
+	case err == nil:
+		r.failure.Store(nil)
+	case !errors.Is(err, kgo.ErrClientClosed):
+		r.ledger.takeStatus(record) // so that this worker, at least, shows the truth
+		err = broker.Classify(fmt.Errorf("write to topic %s: %w", record.Topic, err))
+		if r.failure.Swap(&err) == nil {
+			r.ledger.log.Error("a status cannot be written, so other workers show an older one meanwhile", "cause", err)
+		}
+		if !r.rewriting.Swap(true) {
+			time.AfterFunc(rewritePause, r.rewrite)
+		}
+	}
+}
+
+// rewrite says everything again, since the topic may be a new one of the same name.
+func (r *Reporter) rewrite() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.rewriting.Store(false); len(r.current) == 0 {
+		r.failure.Store(nil)
+		return
+	}
+	r.client.PurgeTopicsFromProducing(r.ledger.topics.Status.Name)
+	for key, status := range r.current {
+		r.send(entry(key, status))
+	}
+}
+
+// Connector says how a connector is doing. The zero Status removes what was said.
+func (r *Reporter) Connector(name string, status Status) { r.status(connectorStatusKey+name, status) }
+
+// Task is Connector for a task.
+func (r *Reporter) Task(connector string, task int, status Status) {
+	r.status(taskStatusKey+connector+"-"+strconv.Itoa(task), status)
+}
+
+func (r *Reporter) status(key string, status Status) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.current[key] = status; status.State == "" || status.State == Unassigned {
+		delete(r.current, key) // another worker may have it next
+	}
+	if status.State == "" {
+		r.send(entry(key, nil))
+	} else {
+		r.send(entry(key, status))
+	}
+}
+
+// Topic says that a connector uses a topic, unless that is known.
+func (r *Reporter) Topic(connector, topic string) {
+	r.ledger.mu.RLock()
+	known := r.ledger.statuses.topics[connector][topic]
+	r.ledger.mu.RUnlock()
+	if known {
+		return
+	}
+	var value topicValue
+	value.Topic.Name, value.Topic.Connector, value.Topic.SinceMs = topic, connector, time.Now().UnixMilli()
+	record := entry(topicStatusKey+topic+topicUserKey+connector, value)
+	r.ledger.takeStatus(record) // or it would be sent again and again until it is read back
+	r.send(record)
+}
+
+// ForgetTopics undoes Topic.
+func (r *Reporter) ForgetTopics(connector string) {
+	for _, topic := range r.ledger.Topics(connector) {
+		r.send(entry(topicStatusKey+topic+topicUserKey+connector, nil))
+	}
+}

@@ -1,0 +1,89 @@
+package task
+
+import (
+	"context"
+
+	"github.com/tailrace-cdc/tailrace/internal/broker"
+	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
+	"github.com/tailrace-cdc/tailrace/internal/connect/storage/offsets"
+	"github.com/tailrace-cdc/tailrace/internal/connect/transform"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
+	"github.com/tailrace-cdc/tailrace/internal/mirror"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+)
+
+// Anatomy is the parts of a connector, for a check. A part whose settings have errors must not be used.
+type Anatomy struct {
+	Job Job
+	// Config has the providers' values and the worker's converters, and Redact takes the former out of a text.
+	Config property.Set
+	Redact func(string) string
+	// Converters are by key, such as value.converter.
+	Converters map[string]converter.Converter
+	// Transforms is nil for a mirror.
+	Transforms *transform.Chain
+	Cluster    broker.Cluster
+
+	// One of these three is set.
+	Source debezium.Connector
+	Sink   debezium.Sink
+	Mirror *mirror.Config
+
+	// Topics and Group are a sink's.
+	Topics broker.Subscription
+	Group  string
+}
+
+// Dissect is New for a config that may have errors. It returns nil for a class that is lacking.
+// A placeholder that no provider answers to is an error here, since the value cannot be checked.
+func (h *Host) Dissect(given property.Set, report *property.Report) *Anatomy {
+	for _, key := range h.providers.Lacking(given) {
+		given.Section(report).Fail(key, "has a placeholder that no config provider resolves; give the worker's properties, with its alias in config.providers")
+	}
+	a := &Anatomy{Job: h.build(given, report), Converters: map[string]converter.Converter{}}
+	var c *core
+	switch j := a.Job.(type) {
+	case *sourceJob:
+		c, a.Source, a.Cluster = &j.core, j.connector, j.producer.cluster
+	case *sinkJob:
+		c, a.Sink, a.Cluster, a.Topics, a.Group = &j.core, j.sink, j.consumer.cluster, j.topics, j.consumer.group
+	case *Mirror:
+		c, a.Mirror = &j.core, &j.cfg
+	default:
+		return nil
+	}
+	a.Config, a.Redact, a.Transforms = c.config.Set, c.config.Redact, c.chain
+	for role, made := range c.converters {
+		if made != nil {
+			a.Converters[converterKeys[role]] = made
+		}
+	}
+	return a
+}
+
+// PeekOffset returns the one that a source would resume from, or nil. Unlike Offsets, it makes no topic and needs no open host.
+func (a *Anatomy) PeekOffset(ctx context.Context) ([]byte, error) {
+	j := a.Job.(*sourceJob)
+	key := string(offsets.Key(j.name, offsets.Partition(j.connector.Settings().Records.Name)))
+	if own, has := j.ownOffsetTopic(); has {
+		if found, err := offsets.PeekTopic(ctx, own); err != nil || found[key] != nil {
+			return found[key], err
+		}
+	}
+	if j.host.offsetPath != "" {
+		found, err := offsets.PeekFile(j.host.offsetPath)
+		return found[key], err
+	}
+	found, err := offsets.PeekTopic(ctx, j.host.offsetTopic)
+	return found[key], err
+}
+
+// Storage returns where the worker keeps its state: some topics, or a file, or neither if its properties have errors.
+func (h *Host) Storage() (topics []broker.Compacted, file string) {
+	for _, topic := range []broker.Compacted{h.Topic("config"), h.offsetTopic, h.Topic("status")} {
+		if topic.Name != "" {
+			topics = append(topics, topic)
+		}
+	}
+	return topics, h.offsetPath
+}

@@ -1,0 +1,62 @@
+package task
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/broker"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/signin"
+)
+
+// readClient lays a connector's KIND.override.* over the worker's KIND.*. A
+// client that names neither brokers nor a protocol reaches the worker's brokers as
+// the worker does, and counts as not given.
+func (h *Host) readClient(connector property.Section, kind string, defs property.Definitions) (_ property.Values, _ broker.Cluster, given bool) {
+	overrides, merged := connector.Under(kind+".override"), property.Set{}
+	for _, section := range []property.Section{h.config.Under(kind), overrides} {
+		for _, name := range section.Names() {
+			merged[name], _ = section.Raw(name)
+		}
+	}
+	for _, name := range overrides.Names() {
+		if !h.mayOverride(name) {
+			overrides.Fail(name, "is not allowed by the worker's connector.client.config.override.policy")
+		}
+		if name == "sasl.oauthbearer.token.endpoint.url" && strings.HasPrefix(strings.ToLower(strings.TrimSpace(merged[name])), "file:") {
+			overrides.Fail(name, "would send a file of the worker's to a broker; set it in the worker's properties")
+		}
+	}
+
+	report := property.Report{Uses: property.Uses{}}
+	v, cluster := merged.Section(&report).Read(defs), h.Cluster
+	if seeds := v.Brokers("bootstrap.servers"); v.Has("security.protocol") || (seeds != nil && !slices.Equal(seeds, h.Cluster.Seeds)) {
+		if seeds == nil {
+			seeds = h.Cluster.Seeds
+		}
+		cluster = signin.Read(v.Section, seeds)
+	}
+	overrides.Adopt(report.Uses)
+	for _, p := range report.Errors {
+		overrides.Fail(p.Key, "%s", p.Message)
+	}
+	for _, p := range report.Warnings {
+		if _, own := overrides.Raw(p.Key); own { // the worker has given its own
+			overrides.Warn(p.Key, "%s", p.Message)
+		}
+	}
+	return v, cluster, v.Has("security.protocol") || v.Has("bootstrap.servers")
+}
+
+func (h *Host) mayOverride(name string) bool {
+	switch h.config.Text("connector.client.config.override.policy") {
+	case "Principal":
+		return name == "security.protocol" || name == "sasl.mechanism" || name == "sasl.jaas.config"
+	case "Allowlist":
+		return slices.Contains(h.config.List("connector.client.config.override.allowlist"), name)
+	case "None":
+		return false
+	default:
+		return true
+	}
+}

@@ -1,0 +1,77 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/tailrace-cdc/tailrace/internal/broker"
+	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
+	"github.com/tailrace-cdc/tailrace/internal/connect/record"
+	"github.com/tailrace-cdc/tailrace/internal/deadletter"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
+)
+
+// stages are Connect's names for the work of each converter.
+var stages = [...]string{converter.Key: "KEY_CONVERTER", converter.Value: "VALUE_CONVERTER", converter.Header: "HEADER_CONVERTER"}
+
+// deliver takes a record through the converters and transforms to the writer.
+func (c *consumption) deliver(ctx context.Context, from debezium.Partition, r *kgo.Record) error {
+	stored, fault, err := false, (*deadletter.Fault)(nil), error(nil)
+	if !r.Attrs.IsControl() {
+		stored, fault, err = c.store(ctx, from, r)
+	}
+	switch {
+	case err != nil || stored:
+		return err
+	case fault == nil:
+	case !c.tolerant:
+		return halt{fmt.Errorf("%s: %w. All before it is stored. To set such records aside, set errors.tolerance=all and errors.deadletterqueue.topic.name", broker.Place(r), fault.Err)}
+	case c.deadLetters == nil:
+		c.log.WarnContext(ctx, "a record is skipped", "at", broker.Place(r), "cause", c.redact(fault.Err))
+	default:
+		fault.Err = c.redact(fault.Err)
+		c.log.WarnContext(ctx, "a record goes to the dead-letter topic", "at", broker.Place(r), "cause", fault.Err)
+		c.deadLetters.Send(ctx, r, *fault)
+	}
+	c.writer.Pass(from, r.Offset)
+	return nil
+}
+
+// store returns a fault if the record is the cause, and an error if anything else is.
+func (c *consumption) store(ctx context.Context, from debezium.Partition, r *kgo.Record) (stored bool, fault *deadletter.Fault, err error) {
+	read := func(role converter.Role, data []byte) (d record.Datum) {
+		if fault != nil || err != nil {
+			return d
+		}
+		d, failure := c.converters[role].Read(ctx, data)
+		if errors.Is(failure, converter.ErrUnreadable) {
+			fault = &deadletter.Fault{Stage: stages[role], Class: c.config.Set[converterKeys[role]], Err: fmt.Errorf("its %s %w", role, failure)}
+		} else if failure != nil {
+			err = halt{fmt.Errorf("%s: its %s %w", broker.Place(r), role, failure)}
+		}
+		return d
+	}
+	consumed := debezium.Consumed{
+		Record: record.Record{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Timestamp: r.Timestamp, Key: read(converter.Key, r.Key), Value: read(converter.Value, r.Value)},
+		From:   from, Produced: r.Timestamp, Checksum: crc32.Update(crc32.ChecksumIEEE(r.Key), crc32.IEEETable, r.Value),
+	}
+	for _, h := range r.Headers {
+		consumed.Headers = append(consumed.Headers, record.Header{Name: h.Key, Datum: read(converter.Header, h.Value)})
+	}
+	if fault != nil || err != nil {
+		return false, fault, err
+	}
+	if keep, err := c.chain.Apply(&consumed.Record); err != nil {
+		return false, &deadletter.Fault{Stage: "TRANSFORMATION", Class: "org.apache.kafka.connect.transforms.Transformation", Err: err}, nil
+	} else if !keep {
+		return false, nil, nil
+	}
+	if err = c.writer.Put(&consumed); errors.Is(err, debezium.ErrUnfit) {
+		return false, &deadletter.Fault{Stage: "TASK_PUT", Class: "org.apache.kafka.connect.sink.SinkTask", Err: fmt.Errorf("it %w", err)}, nil
+	}
+	return err == nil, nil, err
+}

@@ -1,0 +1,76 @@
+package task
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/connect/provider"
+	"github.com/tailrace-cdc/tailrace/internal/mirror"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/signin"
+)
+
+const filesKey = "tailrace.files.dir"
+
+// allowedFiles are the folders and files that a config may name. Without them,
+// whoever reaches the API could have the worker read or overwrite any file.
+type allowedFiles []string
+
+// CheckPath implements lake.PathChecker. Its error does not tell whether the path exists.
+func (allowed allowedFiles) CheckPath(path string) error {
+	switch {
+	case slices.Contains(strings.Split(filepath.ToSlash(path), "/"), ".."): // After a link, it could lead anywhere.
+		return errors.New("the path has .. in it; write the whole path")
+	case !provider.Within(allowed, path):
+		return errors.New("the path is outside the folders that the worker allows; move it, or add its folder to " + filesKey + " in the worker's properties")
+	default:
+		return nil
+	}
+}
+
+// permit reports each path of a config that is not allowed, and returns whether there is none.
+func (allowed allowedFiles) permit(config property.Set, section property.Section) bool {
+	paths, permitted := pathsOf(config), true
+	for _, key := range slices.Sorted(maps.Keys(paths)) {
+		for _, path := range paths[key] {
+			if err := allowed.CheckPath(path); err != nil {
+				section.Fail(key, "names the file %q, but %v", path, err)
+				permitted = false
+				break
+			}
+		}
+	}
+	return permitted
+}
+
+// Trust allows the paths of a config that the worker's operator gave it as a file. It must come before any job is run.
+func (h *Host) Trust(given property.Set) {
+	for _, paths := range pathsOf(h.providers.Resolve(given, new(property.Report)).Set) {
+		h.files = append(h.files, paths...)
+	}
+}
+
+// pathsOf returns a config's paths by key: all of a mirror's, and those that a
+// connector writes to or sends the content of. A connector only reads keys and certificates besides, as in Connect.
+func pathsOf(config property.Set) map[string][]string {
+	if IsMirror(config) {
+		cfg, _ := mirror.Parse(config) // The job reports what is wrong with it.
+		return cfg.Paths()
+	}
+	paths := map[string][]string{}
+	for key, value := range config {
+		paths[key] = signin.TokenFiles(key, value)
+	}
+	const historyKey = "schema.history.internal.file.filename"
+	if path := strings.TrimSpace(config[historyKey]); path != "" {
+		paths[historyKey] = []string{path}
+	}
+	if strings.Contains(strings.ToLower(config["signal.enabled.channels"]), "file") {
+		paths["signal.file"] = []string{cmp.Or(strings.TrimSpace(config["signal.file"]), "file-signals.txt")}
+	}
+	return paths
+}

@@ -1,0 +1,113 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/tailrace-cdc/tailrace/internal/broker"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
+)
+
+const (
+	// A commit that meets a new generation of the group is tried so often, with such pauses.
+	commitAttempts, commitPause = 10, 100 * time.Millisecond
+	leaveTimeout                = 2 * time.Second
+)
+
+// callbacks follow what the consumer group gives to the task, and takes away.
+func (c *consumption) callbacks() []kgo.Opt {
+	revoke := func(_ context.Context, _ *kgo.Client, lost map[string][]int32) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		for topic, numbers := range lost {
+			for _, number := range numbers {
+				p := debezium.Partition{Topic: topic, Number: number}
+				c.writer.Revoke(p)
+				c.notes.Delete(p)
+				delete(c.started, p)
+			}
+		}
+	}
+	return []kgo.Opt{
+		kgo.OnPartitionsRevoked(revoke), kgo.OnPartitionsLost(revoke),
+		kgo.OnOffsetsFetched(func(_ context.Context, _ *kgo.Client, fetched *kmsg.OffsetFetchResponse) error {
+			for _, topic := range fetched.Topics {
+				for _, p := range topic.Partitions {
+					if p.Metadata != nil {
+						c.notes.Store(debezium.Partition{Topic: topic.Topic, Number: p.Partition}, *p.Metadata)
+					}
+				}
+			}
+			return nil
+		}),
+	}
+}
+
+func (c *consumption) leave(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
+	defer cancel()
+	c.client.AllowRebalance()
+	_ = c.client.LeaveGroupContext(ctx) // or else the session runs out
+	c.client.Close()
+}
+
+func isStale(err error) bool {
+	return errors.Is(err, kerr.RebalanceInProgress) || errors.Is(err, kerr.IllegalGeneration) || errors.Is(err, kerr.UnknownMemberID)
+}
+
+// commit cannot succeed for a partition that has moved on, since the task does not rejoin in the middle of a step.
+func (c *consumption) commit(ctx context.Context, moved map[debezium.Partition]debezium.Progress) error {
+	if c.deadLetters != nil {
+		if err := c.deadLetters.Flush(ctx); err != nil {
+			return err
+		}
+	}
+	offsets := map[string]map[int32]kgo.EpochOffset{}
+	for p, at := range moved {
+		if offsets[p.Topic] == nil {
+			offsets[p.Topic] = map[int32]kgo.EpochOffset{}
+		}
+		offsets[p.Topic][p.Number] = kgo.EpochOffset{Epoch: -1, Offset: at.Offset}
+	}
+	ctx = kgo.PreCommitFnContext(ctx, func(request *kmsg.OffsetCommitRequest) error {
+		for _, topic := range request.Topics {
+			for i, p := range topic.Partitions {
+				topic.Partitions[i].Metadata = new(moved[debezium.Partition{Topic: topic.Topic, Number: p.Partition}].Note)
+			}
+		}
+		return nil
+	})
+	for attempt := 1; ; attempt++ {
+		switch err := c.commitOnce(ctx, offsets); {
+		case err == nil:
+			return nil
+		case !isStale(err):
+			return broker.Classify(fmt.Errorf("commit to consumer group %s: %w", c.consumer.group, err))
+		case attempt == commitAttempts:
+			return fmt.Errorf("%w: consumer group %s has gone on without this task", errDropped, c.consumer.group)
+		}
+		time.Sleep(commitPause)
+	}
+}
+
+var errDropped = errors.New("the offsets were not committed")
+
+func (c *consumption) commitOnce(ctx context.Context, offsets map[string]map[int32]kgo.EpochOffset) (err error) {
+	c.client.CommitOffsetsSync(ctx, offsets, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, failure error) {
+		for i := 0; failure == nil && i < len(response.Topics); i++ {
+			for _, p := range response.Topics[i].Partitions {
+				if p.ErrorCode != 0 {
+					failure = kerr.ErrorForCode(p.ErrorCode)
+				}
+			}
+		}
+		err = failure
+	})
+	return err
+}

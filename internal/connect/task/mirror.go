@@ -1,0 +1,136 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
+	"github.com/tailrace-cdc/tailrace/internal/meter"
+	"github.com/tailrace-cdc/tailrace/internal/mirror"
+	"github.com/tailrace-cdc/tailrace/internal/preflight"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+)
+
+// MirrorClass is the connector.class of a mirror.
+const MirrorClass = "io.tailrace.MirrorConnector"
+
+var mirrorClass = debezium.Class{Version: "1", Class: property.Class{
+	Name: MirrorClass, Definitions: mirrorDefinitions(),
+	Note: "It runs [a mirror](../guides/lifecycle.md). Of the keys of every connector it takes name, connector.class and tasks.max, and any other key is an error.",
+}}
+
+func mirrorDefinitions() (defs property.Definitions) {
+	defaults := mirror.Defaults()
+	for _, s := range mirror.Settings {
+		d := property.Definition{Name: s.Key, Default: s.In(&defaults).String(), Required: s.Key == "source" || s.Key == "target"}
+		if s.Role == mirror.Address {
+			d.Kind = property.Secret
+		}
+		if s.Key != "name" {
+			defs = append(defs, d)
+		}
+	}
+	return defs
+}
+
+// IsMirror reports whether a connector is one.
+func IsMirror(config property.Set) bool {
+	return mirrorClass.AnswersTo(strings.TrimSpace(config["connector.class"]))
+}
+
+// Mirror is the Job that runs one. It keeps its position in its own stage or lake, and not among the worker's offsets.
+type Mirror struct {
+	core
+	cfg     mirror.Config
+	checked *mirror.Mirror
+}
+
+func newMirror(c core, section property.Section) *Mirror {
+	j := &Mirror{core: c, cfg: mirror.Read(section)}
+	j.cfg.Logger, j.cfg.Host, j.cfg.Files = c.log, mirrorHost{job: j}, c.host.files
+	missing := slices.DeleteFunc([]string{"name", "source", "target"}, func(key string) bool { return j.cfg.Properties(mirror.Address)[key] != "" })
+	for _, key := range missing {
+		section.Fail(key, "is required; set it")
+	}
+	var err error
+	if j.checked, err = mirror.New(j.cfg); err != nil && len(missing) == 0 {
+		section.Fail("connector.class", "the mirror cannot be run: %v", err)
+	}
+	return j
+}
+
+type mirrorHost struct {
+	Watcher // nil unless it runs
+	job     *Mirror
+}
+
+func (h mirrorHost) Redact(text string) string { return h.job.config.Redact(text) }
+
+// Administer acts on the mirror, and keeps what providers gave out of an error.
+func (j *Mirror) Administer(act func(*mirror.Admin) error) error {
+	admin, err := mirror.NewAdmin(j.cfg)
+	if err == nil {
+		err = act(admin)
+	}
+	return j.redact(err)
+}
+
+// Preflight checks all that the mirror would reach.
+func (j *Mirror) Preflight(ctx context.Context) []preflight.Finding {
+	return preflight.Mirror(ctx, j.cfg)
+}
+
+// Probe implements Job.
+func (j *Mirror) Probe(ctx context.Context, report *property.Report) {
+	if err := j.checked.Probe(ctx); err != nil {
+		j.config.Section(report).Fail("source", "%v", j.redact(err))
+	}
+}
+
+// Contest implements Job.
+func (j *Mirror) Contest(other Job, report *property.Report) {
+	if other, ok := other.(*Mirror); ok && j.checked.Excludes(other.checked) {
+		j.config.Section(report).Fail("target", "is also that of %s, and takes only one mirror at a time; give each its own", other.name)
+	}
+}
+
+// Run implements Job. The slot and the stage shut out a run that has lost its lease.
+func (j *Mirror) Run(ctx context.Context, _ int, _ Lease, watcher Watcher) error {
+	cfg := j.cfg
+	cfg.Host, cfg.Meter = mirrorHost{watcher, j}, watcher.Meter()
+	m, err := mirror.New(cfg)
+	if err == nil {
+		err = m.Run(ctx)
+	}
+	return j.redact(err)
+}
+
+// Guard implements Job.
+func (j *Mirror) Guard(ctx context.Context, m *meter.Meter) (stop func()) {
+	cfg := j.cfg
+	cfg.Meter, cfg.Logger = m, m.Tee(j.log)
+	idle, err := mirror.New(cfg)
+	if err != nil { // as it did not when the job was made
+		return func() {}
+	}
+	return idle.Guard(ctx)
+}
+
+// Patience implements Job.
+func (j *Mirror) Patience() Patience {
+	return Patience{MaxRetries: -1, RetryWait: 10 * time.Second, Remedy: "see tailrace mirror describe; Postgres retains WAL meanwhile"}
+}
+
+// Offsets implements Job.
+func (j *Mirror) Offsets(context.Context) ([]Offset, error) { return nil, nil }
+
+// Fence implements Job.
+func (j *Mirror) Fence(context.Context, Lease) error { return nil }
+
+// Alter implements Job.
+func (j *Mirror) Alter(context.Context, Lease, []Offset) error {
+	return errors.New("a mirror has no offsets to alter; to copy its tables again, use tailrace mirror resync")
+}

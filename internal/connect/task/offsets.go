@@ -1,0 +1,148 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/tailrace-cdc/tailrace/internal/broker"
+	"github.com/tailrace-cdc/tailrace/internal/connect/storage/offsets"
+)
+
+// stores are where a job's offsets are kept: with the worker's, and perhaps in a
+// topic of its own, which then comes first.
+type stores struct {
+	worker, own offsets.Store
+	// topic is the one that comes first, if that is a topic.
+	topic   string
+	closers []func()
+}
+
+// openStores follows Connect: a transaction's offsets go to the cluster that its records go to.
+func (j *sourceJob) openStores(ctx context.Context, guard func() error) (*stores, error) {
+	s, shared := &stores{worker: j.host.offsetFile}, j.host.offsetTopic
+	open := func(topic broker.Compacted) (offsets.Store, error) {
+		topic.Cluster.Guard = guard
+		store, err := offsets.OpenTopic(ctx, topic)
+		if err != nil {
+			s.close()
+			return nil, err
+		}
+		s.topic, s.closers = topic.Name, append(s.closers, store.Close)
+		return store, nil
+	}
+	var err error
+	if j.host.offsetFile == nil {
+		s.worker, err = open(shared)
+	}
+	if own, has := j.ownOffsetTopic(); err == nil && has {
+		if j.host.offsetFile != nil { // whose worker says nothing of topics
+			own.Partitions, own.Replicas = -1, -1
+		}
+		s.own, err = open(own)
+	}
+	return s, err
+}
+
+func (j *sourceJob) ownOffsetTopic() (own broker.Compacted, has bool) {
+	own, shared := j.host.offsetTopic, j.host.offsetTopic
+	own.Name, own.Cluster = cmp.Or(j.offsetTopic, shared.Name), j.producer.cluster
+	elsewhere := !slices.Equal(own.Cluster.Seeds, shared.Cluster.Seeds) && (j.host.exactlyOnce || j.offsetTopic != "")
+	return own, elsewhere || own.Name != shared.Name
+}
+
+func (s *stores) close() {
+	for _, closer := range s.closers {
+		closer()
+	}
+}
+
+func (s *stores) first() offsets.Store { return cmp.Or(s.own, s.worker) }
+
+func (s *stores) load(ctx context.Context) (map[string][]byte, error) {
+	all, err := s.worker.Load(ctx)
+	if err != nil || s.own == nil {
+		return all, err
+	}
+	own, err := s.own.Load(ctx)
+	maps.Copy(all, own)
+	return all, err
+}
+
+// Offset is one of a connector's, in the shape that Connect's API has.
+type Offset struct {
+	Partition json.RawMessage `json:"partition"`
+	// Offset is nil where there is to be none.
+	Offset json.RawMessage `json:"offset"`
+}
+
+// ErrBadOffset marks an offset that a connector could not resume from.
+var ErrBadOffset = errors.New("the offset cannot be used")
+
+// refusedChange is an ErrBadOffset with its own text, which also suits the removal of an offset.
+type refusedChange struct{ error }
+
+func (refusedChange) Is(target error) bool { return target == ErrBadOffset }
+
+func (j *sourceJob) Offsets(ctx context.Context) ([]Offset, error) {
+	s, err := j.openStores(ctx, nil)
+	if err != nil {
+		return nil, j.redact(err)
+	}
+	defer s.close()
+	all, err := s.load(ctx)
+	found := []Offset{}
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		if name, partition := offsets.SplitKey([]byte(key)); name == j.name && json.Valid(all[key]) {
+			found = append(found, Offset{partition, all[key]})
+		}
+	}
+	return found, j.redact(err)
+}
+
+func (j *sourceJob) Alter(ctx context.Context, lease Lease, changes []Offset) error {
+	for _, change := range changes {
+		if err := j.connector.CheckOffset(change.Offset); change.Offset != nil && err != nil {
+			return fmt.Errorf("%w: %w", ErrBadOffset, err)
+		}
+	}
+	s, err := j.openStores(ctx, lease.Check)
+	if err != nil {
+		return j.redact(err)
+	}
+	defer s.close()
+	stored, err := s.load(ctx)
+	if err != nil {
+		return j.redact(err)
+	}
+	for _, change := range changes {
+		if err := j.connector.Settings().CheckReplacement(stored[string(offsets.Key(j.name, change.Partition))], change.Offset); err != nil {
+			return refusedChange{j.redact(err)}
+		}
+	}
+	for _, change := range changes {
+		// The worker's comes first, or a crash between the two could bring a removed offset back.
+		for _, store := range []offsets.Store{s.worker, s.own} {
+			if store != nil && err == nil {
+				err = store.Save(ctx, offsets.Key(j.name, change.Partition), change.Offset)
+			}
+		}
+	}
+	return j.redact(err)
+}
+
+func (j *sourceJob) Fence(ctx context.Context, lease Lease) error {
+	if !j.host.exactlyOnce {
+		return nil
+	}
+	client, err := j.dialProducer(ctx, lease)
+	if err != nil {
+		return j.redact(err)
+	}
+	defer client.Close()
+	return j.redact(broker.Fence(ctx, client))
+}

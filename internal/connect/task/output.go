@@ -1,0 +1,217 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/tailrace-cdc/tailrace/internal/broker"
+	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
+	"github.com/tailrace-cdc/tailrace/internal/connect/record"
+	"github.com/tailrace-cdc/tailrace/internal/connect/storage/offsets"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
+)
+
+// copyTimeout bounds the copy of an offset to the worker's store.
+const copyTimeout = 5 * time.Second
+
+// output is the connector.Output of one run of a job.
+type output struct {
+	*sourceJob
+	watcher       Watcher
+	serializer    serializer
+	client, admin *kgo.Client
+	transactions  *transactions // nil unless delivery is exactly once
+	limits        sync.Map      // topic → the int32 size of its largest batch
+	last          struct {
+		topic string
+		limit int
+	}
+	failure atomic.Pointer[error]
+
+	offsets   *stores
+	offsetKey []byte
+	sent      bool
+	close     func()
+}
+
+func (j *sourceJob) openOutput(ctx context.Context, lease Lease, watcher Watcher) (_ *output, err error) {
+	o := &output{sourceJob: j, watcher: watcher, serializer: serializer{sourceJob: j}, offsetKey: offsets.Key(j.name, offsets.Partition(j.connector.Settings().Records.Name))}
+	o.serializer.parcels = broker.NewParcels(o.settle)
+	if o.offsets, err = j.openStores(ctx, lease.Check); err != nil {
+		return nil, err
+	}
+	closers := []func(){o.offsets.close}
+	if o.client, err = j.dialProducer(ctx, lease, kgo.ProducerBatchMaxBytesFn(o.batchLimit)); err == nil {
+		o.admin, closers = o.client, append(closers, o.client.Close)
+	}
+	if err == nil && j.admin != nil {
+		if o.admin, err = j.admin.Dial(ctx); err == nil {
+			closers = append(closers, o.admin.Close)
+		}
+	}
+	closeClients := sync.OnceFunc(func() {
+		for _, closer := range closers {
+			closer()
+		}
+	})
+	if err != nil {
+		closeClients()
+		return nil, err
+	}
+	if j.host.exactlyOnce {
+		o.transactions = &transactions{output: o}
+	}
+	unwatch := context.AfterFunc(lease.Context(), closeClients) // or they would go on trying to write
+	o.close = func() {
+		if unwatch() && o.transactions != nil {
+			o.transactions.abort()
+		}
+		closeClients()
+	}
+	return o, nil
+}
+
+// settle is told the fate of each record. A broker refuses whole batches, so
+// errors.tolerance does not cover that: it would skip good records too.
+func (o *output) settle(r *kgo.Record, err error) {
+	if err != nil {
+		o.failure.CompareAndSwap(nil, new(broker.Classify(fmt.Errorf("write to topic %s: %w", r.Topic, err))))
+	}
+}
+
+func (o *output) batchLimit(topic string) int32 {
+	if limit, ok := o.limits.Load(topic); ok {
+		return limit.(int32)
+	}
+	return broker.DefaultRecordBytes
+}
+
+func (o *output) err() error {
+	if failure := o.failure.Load(); failure != nil {
+		return *failure
+	}
+	return nil
+}
+
+// Resume implements connector.Output.
+func (o *output) Resume(ctx context.Context) ([]byte, error) {
+	if o.transactions != nil {
+		if err := broker.Fence(ctx, o.client); err != nil {
+			return nil, err
+		}
+	}
+	all, err := o.offsets.load(ctx)
+	return all[string(o.offsetKey)], err
+}
+
+// Send implements connector.Output.
+func (o *output) Send(ctx context.Context, m *debezium.Message) error {
+	o.watcher.Alive()
+	r, err := o.serializer.serialize(ctx, m)
+	switch {
+	case errors.Is(err, converter.ErrUnavailable) || (err != nil && ctx.Err() != nil):
+		return fmt.Errorf("%s: %w", about(m), err)
+	case err != nil:
+		return o.unlessTolerated(fmt.Errorf("%s: %w", about(m), err))
+	case r == nil:
+		return nil
+	}
+	if r.Topic != o.last.topic {
+		if o.last.limit, err = o.limitOf(ctx, r.Topic); err != nil {
+			return err
+		}
+		o.last.topic = r.Topic
+		o.watcher.Uses(r.Topic)
+	}
+	if size := batchSize(&r.Record); size > o.last.limit {
+		return o.unlessTolerated(fmt.Errorf("%s makes a record of %d bytes, and topic %s takes %d; raise its max.message.bytes (up to %d is used), or exclude the large column",
+			about(m), size, r.Topic, o.last.limit, broker.MaxRecordBytes))
+	}
+	if o.sent = true; o.transactions != nil {
+		return cmp.Or(o.transactions.produce(ctx, r), o.err())
+	}
+	r.Send(ctx, o.client)
+	return o.err()
+}
+
+func (o *output) unlessTolerated(err error) error {
+	if !o.tolerant {
+		return err
+	}
+	o.log.Error("a record is skipped, as errors.tolerance asks", "cause", o.redact(err))
+	return nil
+}
+
+func about(m *debezium.Message) string {
+	if m.About == nil {
+		return "a record for topic " + m.Topic
+	}
+	return m.About.String()
+}
+
+// batchSize is a bound on the size of a batch with the record alone.
+func batchSize(r *kgo.Record) int {
+	const batchFraming, headerFraming = 128, 10
+	size := batchFraming + len(r.Key) + len(r.Value)
+	for _, h := range r.Headers {
+		size += headerFraming + len(h.Key) + len(h.Value)
+	}
+	return size
+}
+
+func (o *output) limitOf(ctx context.Context, topic string) (int, error) {
+	if _, known := o.limits.Load(topic); !known {
+		limit, err := prepareTopic(ctx, o.admin, o.topicRules, topic)
+		if err != nil {
+			return 0, err
+		}
+		o.limits.Store(topic, int32(min(cmp.Or(limit, o.producer.maxBytes), broker.MaxRecordBytes)))
+	}
+	return int(o.batchLimit(topic)), nil
+}
+
+// Store implements connector.Output.
+func (o *output) Store(ctx context.Context, offset []byte) (err error) {
+	if o.transactions != nil {
+		last := o.serializer.parcels.Get()
+		last.Record = kgo.Record{Topic: o.offsets.topic, Partition: record.AnyPartition, Key: o.offsetKey, Value: offset}
+		err = o.transactions.finish(ctx, last)
+	} else if err = cmp.Or(o.client.Flush(ctx), o.err()); err == nil {
+		err = o.offsets.first().Save(ctx, o.offsetKey, offset)
+	}
+	if err != nil {
+		return err
+	}
+	if o.offsets.own != nil { // so that the connector can do without its own topic later
+		ctx, cancel := context.WithTimeout(ctx, copyTimeout)
+		defer cancel()
+		if err := o.offsets.worker.Save(ctx, o.offsetKey, offset); err != nil {
+			o.log.WarnContext(ctx, "the offset is stored, but was not copied to the worker's", "cause", err)
+		}
+	}
+	if o.sent {
+		o.watcher.Stored()
+	}
+	o.sent, o.last.topic = false, ""
+	return nil
+}
+
+// Holding implements connector.Output.
+func (o *output) Holding() bool { return o.transactions != nil && o.transactions.open.Load() }
+
+// Overdue implements connector.Output.
+func (o *output) Overdue() bool { return o.transactions != nil && o.transactions.overdue.Load() }
+
+// Unresumable implements connector.Output.
+func (o *output) Unresumable() {
+	if o.transactions != nil {
+		o.transactions.unresumable.Store(true)
+	}
+}

@@ -1,0 +1,74 @@
+package task
+
+import (
+	"context"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/tailrace-cdc/tailrace/internal/broker"
+	"github.com/tailrace-cdc/tailrace/internal/connect/record"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+)
+
+type producerConfig struct {
+	cluster broker.Cluster
+	options []kgo.Opt
+	// maxBytes is assumed of a topic that does not tell its limit.
+	maxBytes           int
+	transactionTimeout time.Duration
+}
+
+var codecs = map[string]kgo.CompressionCodec{
+	"none": kgo.NoCompression(), "gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(), "lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
+}
+
+func readProducer(v property.Values, cluster broker.Cluster) producerConfig {
+	timeout := v.MillisAtLeast("transaction.timeout.ms", 1000)
+	return producerConfig{cluster: cluster, maxBytes: v.AtLeast("max.request.size", 1024), transactionTimeout: timeout, options: []kgo.Opt{
+		kgo.ClientID(v.Text("client.id")),
+		kgo.ProducerBatchCompression(codecs[v.Text("compression.type")]),
+		kgo.ProducerLinger(min(v.Millis("linger.ms"), time.Second)),
+		kgo.RecordPartitioner(partitioner{kgo.StickyKeyPartitioner(nil)}), // murmur2, as in Java
+		kgo.MaxBufferedRecords(broker.BufferedRecords),
+		kgo.MaxBufferedBytes(broker.MaxRecordBytes),
+		kgo.AllowAutoTopicCreation(),
+		kgo.UnknownTopicRetries(20),
+		kgo.StopProducerOnDataLossDetected(),
+	}}
+}
+
+// dialProducer uses Connect's transactional id, so that each fences the other's tasks.
+func (j *sourceJob) dialProducer(ctx context.Context, lease Lease, opts ...kgo.Opt) (*kgo.Client, error) {
+	if j.host.exactlyOnce {
+		opts = append(opts, kgo.TransactionalID(j.host.group+"-"+j.name+"-0"), kgo.TransactionTimeout(j.producer.transactionTimeout))
+	}
+	cluster := j.producer.cluster
+	cluster.Guard = lease.Check
+	return cluster.Dial(ctx, append(opts, j.producer.options...)...)
+}
+
+// partitioner leaves alone a record that has a partition.
+type partitioner struct{ kgo.Partitioner }
+
+func (p partitioner) ForTopic(topic string) kgo.TopicPartitioner {
+	return topicPartitioner{p.Partitioner.ForTopic(topic).(stickyPartitioner)}
+}
+
+type stickyPartitioner interface {
+	kgo.TopicPartitioner
+	kgo.TopicPartitionerOnNewBatch
+}
+
+type topicPartitioner struct{ stickyPartitioner }
+
+func (p topicPartitioner) RequiresConsistency(r *kgo.Record) bool {
+	return r.Partition != record.AnyPartition || p.stickyPartitioner.RequiresConsistency(r)
+}
+
+func (p topicPartitioner) Partition(r *kgo.Record, partitions int) int {
+	if r.Partition != record.AnyPartition {
+		return int(r.Partition)
+	}
+	return p.stickyPartitioner.Partition(r, partitions)
+}

@@ -1,0 +1,55 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
+	"github.com/tailrace-cdc/tailrace/internal/meter"
+	"github.com/tailrace-cdc/tailrace/internal/mirror"
+)
+
+// Lease is the right to run connectors. Once lost, it is lost for good.
+type Lease interface {
+	// Check fails from the moment at which another worker may be given them.
+	Check() error
+	// Context ends when the loss is noticed.
+	Context() context.Context
+}
+
+// Watcher hears how a run goes. It is called often, and must be quick.
+type Watcher interface {
+	// Started says that Kafka and the source or store have been found in order.
+	Started()
+	// Alive says that the run has moved, or idles as it should.
+	Alive()
+	// Stored says that records have become durable.
+	Stored()
+	// Uses names the topic of a record. It is called for each at least once between two offsets.
+	Uses(topic string)
+	// Meter takes all the rest.
+	Meter() *meter.Meter
+}
+
+// MayPass reports whether a run that failed is worth another attempt.
+func MayPass(err error) bool {
+	passing := []error{converter.ErrUnavailable, errDropped}
+	return mirror.MayPass(err) || slices.ContainsFunc(passing, func(kind error) bool { return errors.Is(err, kind) })
+}
+
+// redacted is an error without the values that providers gave.
+type redacted struct {
+	text  string
+	cause error
+}
+
+func (r redacted) Error() string { return r.text }
+func (r redacted) Unwrap() error { return r.cause }
+
+func (j *core) redact(err error) error {
+	if err == nil {
+		return nil
+	}
+	return redacted{j.config.Redact(err.Error()), err}
+}

@@ -1,0 +1,146 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/broker"
+	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
+	"github.com/tailrace-cdc/tailrace/internal/connect/record"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
+	"github.com/tailrace-cdc/tailrace/internal/memo"
+	"github.com/tailrace-cdc/tailrace/schemas"
+)
+
+// serializer takes messages through a job's transforms and converters. Unless
+// one of those needs it as a tree, a message's JSON is only copied.
+type serializer struct {
+	*sourceJob
+	parcels  *broker.Parcels
+	buf      []byte
+	routes   memo.Cache[string, string]
+	contexts memo.Cache[string, []kgo.RecordHeader] // by topic
+}
+
+// serialize returns nil for a message that a transform drops.
+func (s *serializer) serialize(ctx context.Context, m *debezium.Message) (*broker.Parcel, error) {
+	if !s.chain.RoutesOnly() {
+		return s.transform(ctx, m)
+	}
+	topic, err := s.routes.Get(m.Topic, func() (string, error) {
+		routed := record.Record{Topic: m.Topic}
+		_, err := s.chain.Apply(&routed)
+		return routed.Topic, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	r, err := s.newRecord(ctx, topic, m.Partition, &m.Key, &m.Value)
+	r.Timestamp = m.Time
+	if err == nil && m.Header.Name != "" {
+		err = s.addHeader(ctx, r, m.Header.Name, &m.Header.Payload)
+	}
+	if err == nil && m.Exact != nil {
+		err = s.addHeader(ctx, r, envelope.ExactHeader, asPayload(exactHeader(m).Datum))
+	}
+	if err != nil || m.Context == nil {
+		return r, err
+	}
+	headers, err := s.contexts.Get(topic, func() ([]kgo.RecordHeader, error) {
+		kept := s.parcels.Get() // and never sent
+		kept.Topic = topic
+		err := s.addHeaders(ctx, kept, m.Context)
+		return kept.Headers, err
+	})
+	if r.Headers == nil {
+		r.Headers = headers
+	} else {
+		r.AddHeaders(headers...)
+	}
+	return r, err
+}
+
+func (s *serializer) transform(ctx context.Context, m *debezium.Message) (*broker.Parcel, error) {
+	key, keyErr := m.Key.Datum()
+	value, valueErr := m.Value.Datum()
+	header, headerErr := m.Header.Datum()
+	if err := cmp.Or(keyErr, valueErr, headerErr); err != nil {
+		return nil, err
+	}
+	tree := record.Record{Topic: m.Topic, Partition: m.Partition, Key: key, Value: value}
+	if m.Header.Name != "" {
+		tree.Headers = []record.Header{{Name: m.Header.Name, Datum: header}}
+	}
+	if m.Exact != nil {
+		tree.Headers = append(tree.Headers, exactHeader(m))
+	}
+	tree.Headers = append(tree.Headers, m.Context...)
+	if keep, err := s.chain.Apply(&tree); !keep || err != nil {
+		return nil, err
+	}
+	r, err := s.newRecord(ctx, tree.Topic, tree.Partition, asPayload(tree.Key), asPayload(tree.Value))
+	if err != nil {
+		return nil, err
+	}
+	r.Timestamp = tree.Timestamp
+	return r, s.addHeaders(ctx, r, tree.Headers)
+}
+
+var textSchema = &schemas.Schema{Type: schemas.TypeString}
+
+func exactHeader(m *debezium.Message) record.Header {
+	return record.Header{Name: envelope.ExactHeader, Datum: record.Datum{Schema: textSchema, Value: string(m.Exact)}}
+}
+
+func asPayload(d record.Datum) *debezium.Payload {
+	return &debezium.Payload{Schema: d.Schema, Tree: d.Value}
+}
+
+func (s *serializer) newRecord(ctx context.Context, topic string, partition int32, key, value *debezium.Payload) (r *broker.Parcel, err error) {
+	r = s.parcels.Get()
+	r.Topic, r.Partition = topic, partition
+	if r.Key, err = s.convert(ctx, converter.Key, r, key); err == nil {
+		r.Value, err = s.convert(ctx, converter.Value, r, value)
+	}
+	return r, err
+}
+
+func (s *serializer) addHeaders(ctx context.Context, r *broker.Parcel, headers []record.Header) error {
+	for _, h := range headers {
+		if err := s.addHeader(ctx, r, h.Name, asPayload(h.Datum)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *serializer) addHeader(ctx context.Context, r *broker.Parcel, name string, p *debezium.Payload) error {
+	value, err := s.convert(ctx, converter.Header, r, p)
+	r.AddHeaders(kgo.RecordHeader{Key: name, Value: value})
+	return err
+}
+
+// convert returns bytes that the parcel keeps, or nil.
+func (s *serializer) convert(ctx context.Context, role converter.Role, r *broker.Parcel, p *debezium.Payload) ([]byte, error) {
+	if verbatim, ok := s.converters[role].(converter.Verbatim); ok && p.JSON != nil && (!p.Defaulted || !converter.NullsOf(s.converters[role]).Replaced) {
+		if extended, ok := verbatim.AppendPayload(r.Bytes, p.Schema, p.JSON); ok {
+			return r.Keep(extended), nil
+		}
+	}
+	datum, err := p.Datum()
+	var converted []byte
+	if err == nil {
+		converted, err = s.converters[role].Append(ctx, s.buf[:0], r.Topic, datum)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", converterKeys[role], err)
+	}
+	if converted != nil {
+		s.buf = converted
+	}
+	return r.Clone(converted), nil
+}

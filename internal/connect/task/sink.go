@@ -1,0 +1,140 @@
+package task
+
+import (
+	"context"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/tailrace-cdc/tailrace/internal/broker"
+	"github.com/tailrace-cdc/tailrace/internal/connect/transform"
+	"github.com/tailrace-cdc/tailrace/internal/deadletter"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
+	"github.com/tailrace-cdc/tailrace/internal/meter"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+)
+
+// maxTasks is far more than a sink gains from.
+const maxTasks = 1024
+
+// Tasks returns how many a connector has. A database's log is read by one.
+func Tasks(config property.Set) int {
+	n, _ := strconv.Atoi(strings.TrimSpace(config["tasks.max"]))
+	if class := FindClass(config["connector.class"]); class == nil || class.NewSink == nil || n < 1 || n > maxTasks {
+		return 1
+	}
+	return n
+}
+
+// sinkJob takes records from Kafka to a store. Its tasks share the partitions, as members of one consumer group.
+type sinkJob struct {
+	core
+	sink     debezium.Sink
+	topics   broker.Subscription
+	consumer consumerConfig
+	// deadLetters has no topic if there is none.
+	deadLetters deadletter.Config
+}
+
+type consumerConfig struct {
+	cluster broker.Cluster
+	group   string
+	options []kgo.Opt
+	// lookInterval paces the search for new topics.
+	lookInterval time.Duration
+}
+
+func newSinkJob(c core, sink debezium.Sink, v property.Values) *sinkJob {
+	j := &sinkJob{core: c, sink: sink, topics: ReadSubscription(v)}
+	j.chain = transform.NewForSink(v.Section)
+	consumer, cluster, _ := c.host.readClient(v.Section, "consumer", consumerDefinitions)
+	j.consumer = readConsumer(consumer, cluster, c.name)
+	if v.Int("tasks.max") > maxTasks {
+		v.Fail("tasks.max", "is more than %d; lower it", maxTasks)
+	}
+
+	const prefix = "errors.deadletterqueue."
+	j.deadLetters = deadletter.Config{
+		Topic: v.Text(prefix + "topic.name"), Replicas: int16(min(v.AtLeast(prefix+"topic.replication.factor", -1), 1<<10)),
+		Explains: v.Bool(prefix + "context.headers.enable"), Connector: c.name,
+	}
+	_, j.deadLetters.Cluster, _ = c.host.readClient(v.Section, "producer", producerDefinitions)
+	switch read, _ := j.topics.Has(j.deadLetters.Topic); {
+	case j.deadLetters.Topic == "":
+	case read:
+		v.Fail(prefix+"topic.name", "is among the topics that the connector reads; choose another")
+	case !c.tolerant:
+		v.Warn(prefix+"topic.name", "is not used; to use it, set errors.tolerance=all")
+		j.deadLetters.Topic = ""
+	}
+	return j
+}
+
+// ReadSubscription reads a sink's topics or topics.regex.
+func ReadSubscription(v property.Values) broker.Subscription {
+	names, expr := v.List("topics"), v.Text("topics.regex")
+	if (names == nil) == (expr == "") {
+		v.Fail("topics", "is required, or else topics.regex; set just one of the two")
+	}
+	s, err := broker.NewSubscription(names, expr)
+	if err != nil {
+		v.Fail("topics.regex", "%v", err)
+	}
+	return s
+}
+
+func readConsumer(v property.Values, cluster broker.Cluster, connector string) consumerConfig {
+	c := consumerConfig{cluster: cluster, group: "connect-" + connector, lookInterval: v.MillisAtLeast("metadata.max.age.ms", 100)}
+	if v.Text("group.id") != "" {
+		c.group = v.Text("group.id")
+	}
+	start := map[string]kgo.Offset{"earliest": kgo.NewOffset().AtStart(), "latest": kgo.NewOffset().AtEnd(), "none": kgo.NewOffset().AtCommitted()}
+	isolation := map[string]kgo.IsolationLevel{"read_committed": kgo.ReadCommitted(), "read_uncommitted": kgo.ReadUncommitted()}
+	session := v.MillisAtLeast("session.timeout.ms", 1000)
+	c.options = append(broker.BoundedFetches(),
+		kgo.ClientID(v.Text("client.id")),
+		kgo.ConsumerGroup(c.group),
+		kgo.Balancers(kgo.CooperativeStickyBalancer(), kgo.RangeBalancer()), // one of which a JVM task has too
+		kgo.DisableAutoCommit(),
+		kgo.BlockRebalanceOnPoll(),
+		kgo.SessionTimeout(session),
+		kgo.HeartbeatInterval(min(v.MillisAtLeast("heartbeat.interval.ms", 1), session/3)),
+		kgo.RebalanceTimeout(min(max(session, v.Millis("max.poll.interval.ms")), 24*time.Hour)),
+		kgo.MetadataMaxAge(min(c.lookInterval, time.Hour)),
+		kgo.ConsumeStartOffset(start[v.Text("auto.offset.reset")]),
+		kgo.FetchIsolationLevel(isolation[v.Text("isolation.level")]),
+	)
+	return c
+}
+
+func (j *sinkJob) Probe(ctx context.Context, report *property.Report) {
+	j.sink.Probe(ctx, j.config.Section(report))
+	j.config.Conceal(report)
+}
+
+func (j *sinkJob) Contest(other Job, report *property.Report) {
+	if other, ok := other.(*sinkJob); ok && other.consumer.group == j.consumer.group {
+		j.config.Section(report).Fail("name", "this connector and %s would share a consumer group; give each its own", other.name)
+	}
+}
+
+func (j *sinkJob) Patience() Patience {
+	return Patience{MaxRetries: -1, RetryWait: j.sink.RetryWait(), Remedy: "check the brokers, the schema registry and the store"}
+}
+
+// measure has a meter show the job's stages, and keep its warnings.
+func (j *sinkJob) measure(m *meter.Meter) {
+	j.log = m.Tee(j.log)
+	m.Route(
+		meter.Stage{Name: meter.SourceStage, Place: j.config.Redact("kafka://" + strings.Join(j.consumer.cluster.Seeds, ",")), Unit: meter.Records},
+		meter.Stage{Name: meter.StoreStage, Place: j.config.Redact(j.sink.Place()), Unit: meter.Records},
+	)
+}
+
+// Guard has nothing to watch, since a topic retains no more for a sink.
+func (j *sinkJob) Guard(_ context.Context, m *meter.Meter) (stop func()) {
+	j.measure(m)
+	return func() {}
+}

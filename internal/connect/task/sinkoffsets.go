@@ -1,0 +1,111 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/tailrace-cdc/tailrace/internal/broker"
+)
+
+// A sink's Offset has these two in it. Numbers may come as strings.
+type (
+	sinkPartition struct {
+		Partition json.Number `json:"kafka_partition"`
+		Topic     string      `json:"kafka_topic"`
+	}
+	sinkOffset struct {
+		Offset json.Number `json:"kafka_offset"`
+	}
+)
+
+func (j *sinkJob) administer(ctx context.Context, guard func() error, work func(*kadm.Client) error) error {
+	cluster := j.consumer.cluster
+	cluster.Guard = guard
+	client, err := cluster.Dial(ctx)
+	if err != nil {
+		return j.redact(err)
+	}
+	defer client.Close()
+	if err := broker.Persist(ctx, func() error { return work(kadm.NewClient(client)) }); err != nil {
+		return j.redact(fmt.Errorf("consumer group %s: %w", j.consumer.group, err))
+	}
+	return nil
+}
+
+func (j *sinkJob) Offsets(ctx context.Context) ([]Offset, error) {
+	found := []Offset{}
+	err := j.administer(ctx, nil, func(admin *kadm.Client) error {
+		committed, err := admin.FetchOffsets(ctx, j.consumer.group)
+		if err = cmp.Or(err, committed.Error()); errors.Is(err, kerr.GroupIDNotFound) {
+			return nil
+		}
+		for _, o := range committed.Sorted() {
+			partition, _ := json.Marshal(sinkPartition{json.Number(fmt.Sprint(o.Partition)), o.Topic})
+			if offset, _ := json.Marshal(sinkOffset{json.Number(fmt.Sprint(o.At))}); o.At >= 0 && err == nil {
+				found = append(found, Offset{partition, offset})
+			}
+		}
+		return err
+	})
+	return found, err
+}
+
+// Fence waits for the tasks to leave their group, which takes no offset from outside while it has members.
+func (j *sinkJob) Fence(ctx context.Context, lease Lease) error {
+	const pause = 100 * time.Millisecond
+	return j.administer(ctx, lease.Check, func(admin *kadm.Client) error {
+		for {
+			groups, err := admin.DescribeGroups(ctx, j.consumer.group)
+			if err != nil || len(groups[j.consumer.group].Members) == 0 {
+				return err
+			}
+			select {
+			case <-ctx.Done():
+				return errors.New("it still has members; stop whatever else consumes in it, and send the request again")
+			case <-time.After(pause):
+			}
+		}
+	})
+}
+
+func (j *sinkJob) Alter(ctx context.Context, lease Lease, changes []Offset) error {
+	var set kadm.Offsets
+	var removed kadm.TopicsSet
+	for _, change := range changes {
+		var p sinkPartition
+		var o sinkOffset
+		partitionErr, offsetErr := json.Unmarshal(change.Partition, &p), json.Unmarshal(change.Offset, &o)
+		number, numberErr := p.Partition.Int64()
+		switch at, atErr := o.Offset.Int64(); {
+		case partitionErr != nil || numberErr != nil || p.Topic == "" || number < 0 || number != int64(int32(number)):
+			return fmt.Errorf(`%w: write a sink's partition as {"kafka_topic": "NAME", "kafka_partition": NUMBER}`, ErrBadOffset)
+		case change.Offset == nil:
+			removed.Add(p.Topic, int32(number))
+		case offsetErr != nil || atErr != nil || at < 0:
+			return fmt.Errorf(`%w: write a sink's offset as {"kafka_offset": NUMBER}, or null`, ErrBadOffset)
+		default:
+			set.AddOffset(p.Topic, int32(number), at, -1)
+		}
+	}
+	return j.administer(ctx, lease.Check, func(admin *kadm.Client) error {
+		if set != nil {
+			if err := admin.CommitAllOffsets(ctx, j.consumer.group, set); errors.Is(err, kerr.UnknownTopicOrPartition) {
+				return fmt.Errorf("%w: one of the partitions does not exist", ErrBadOffset)
+			} else if err != nil {
+				return err
+			}
+		}
+		deleted, err := admin.DeleteOffsets(ctx, j.consumer.group, removed)
+		if err = cmp.Or(err, deleted.Error()); errors.Is(err, kerr.GroupIDNotFound) {
+			return nil
+		}
+		return err
+	})
+}

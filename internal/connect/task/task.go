@@ -1,0 +1,162 @@
+package task
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
+	"github.com/tailrace-cdc/tailrace/internal/connect/provider"
+	"github.com/tailrace-cdc/tailrace/internal/connect/transform"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
+	"github.com/tailrace-cdc/tailrace/internal/meter"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/sink/s3"
+	mysqlconnector "github.com/tailrace-cdc/tailrace/source/mysql/connector"
+	postgresconnector "github.com/tailrace-cdc/tailrace/source/postgres/connector"
+)
+
+// Classes are the connectors that can be run.
+var Classes = []debezium.Class{postgresconnector.Class, mysqlconnector.Class, mysqlconnector.MariaDBClass, s3.Class, mirrorClass}
+
+var converterKeys = [...]string{converter.Key: "key.converter", converter.Value: "value.converter", converter.Header: "header.converter"}
+
+// FindClass returns nil for a class that is lacking.
+func FindClass(name string) *debezium.Class {
+	if i := slices.IndexFunc(Classes, func(c debezium.Class) bool { return c.AnswersTo(strings.TrimSpace(name)) }); i >= 0 {
+		return &Classes[i]
+	}
+	return nil
+}
+
+// ClassNames lists the Classes, for a message.
+func ClassNames() string {
+	names := make([]string, len(Classes))
+	for i, class := range Classes {
+		names[i] = class.Name
+	}
+	return strings.Join(names, ", ")
+}
+
+// Lacking says of a class that it cannot be run, and what can.
+func Lacking(class string) string {
+	return fmt.Sprintf("%.200q is not supported, and Java classes cannot be loaded; Tailrace has %s", class, ClassNames())
+}
+
+// A Job is a connector, with what the worker does to its records. It can be run once.
+type Job interface {
+	// Probe adds to a report what only the connector's source or store can tell.
+	Probe(ctx context.Context, report *property.Report)
+	// Contest reports an error if two connectors would take changes from each other.
+	Contest(other Job, report *property.Report)
+
+	// Run runs one of the connector's tasks until ctx ends. Nothing reaches Kafka once the lease is lost.
+	Run(ctx context.Context, task int, lease Lease, watcher Watcher) error
+	Patience() Patience
+	// Guard watches what the source retains while no task runs, until stop is called.
+	Guard(ctx context.Context, m *meter.Meter) (stop func())
+
+	// Offsets returns all that are stored under the connector's name.
+	Offsets(ctx context.Context) ([]Offset, error)
+	// Fence aborts what a run that was cut off has left open, and shuts that run out.
+	Fence(ctx context.Context, lease Lease) error
+	// Alter replaces offsets, which must be compact JSON. The connector must not be running.
+	Alter(ctx context.Context, lease Lease, changes []Offset) error
+}
+
+// Patience says what to do about a task that does not get on.
+type Patience struct {
+	// MaxRetries is -1 for no limit.
+	MaxRetries int
+	RetryWait  time.Duration
+	// Remedy is for one that is stuck.
+	Remedy string
+}
+
+// core is what sources and sinks have in common.
+type core struct {
+	host   *Host
+	name   string
+	log    *slog.Logger
+	config provider.Resolved
+
+	chain      *transform.Chain
+	converters [len(converterKeys)]converter.Converter
+	tolerant   bool
+}
+
+// New checks a config, with the values that its providers have now. It returns
+// nil if the report has errors.
+func (h *Host) New(given property.Set, report *property.Report) Job {
+	if j := h.build(given, report); report.Errors == nil {
+		return j
+	}
+	return nil
+}
+
+// build returns nil only for a class that is lacking, and for a config that names a file which it may not use.
+func (h *Host) build(given property.Set, report *property.Report) Job {
+	config := h.providers.Resolve(given, report)
+	defer config.Conceal(report)
+	section := config.Section(report)
+	class := FindClass(config.Set["connector.class"])
+	switch {
+	case strings.TrimSpace(config.Set["connector.class"]) == "":
+		section.Fail("connector.class", "is required; check that this is a connector's config, and set it to one of %s", ClassNames())
+		return nil
+	case class == nil:
+		section.Fail("connector.class", "%s", Lacking(config.Set["connector.class"]))
+		return nil
+	}
+	if !h.files.permit(config.Set, section) {
+		return nil
+	}
+	name := strings.TrimSpace(config.Set["name"])
+	c := core{host: h, name: name, log: h.log.With("connector", name), config: config}
+	if class.Name == MirrorClass {
+		return newMirror(c, section)
+	}
+	return c.connect(class, section)
+}
+
+// connect returns the job of a source or a sink.
+func (c core) connect(class *debezium.Class, section property.Section) (j Job) {
+	c.host.lendConverters(c.config.Set, section)
+	v := section.Read(slices.Concat(DefinitionsFor(class), class.Definitions))
+	c.tolerant = v.Text("errors.tolerance") == "all"
+	for role, name := range converterKeys {
+		c.converters[role] = converter.New(section, name, converter.Role(role))
+	}
+	if class.NewSink != nil {
+		j = newSinkJob(c, class.NewSink(v), v)
+	} else {
+		j = newSourceJob(c, class.New(v), v)
+	}
+	v.AtLeast("tasks.max", 1)
+	if strings.ContainsFunc(c.name, unicode.IsControl) {
+		v.Fail("name", "has a control character; remove it")
+	}
+	return j
+}
+
+// lendConverters gives a connector those of the worker's converters that it has
+// none in place of. As in Connect, a class and its settings come from one place.
+func (h *Host) lendConverters(config property.Set, section property.Section) {
+	for _, name := range converterKeys {
+		if strings.TrimSpace(config[name]) != "" {
+			continue
+		}
+		for _, key := range section.Under(name).Names() {
+			section.Under(name).Warn(key, "is ignored, as in Connect, since the connector does not set %s itself", name)
+			delete(config, name+"."+key)
+		}
+		config[name], _ = h.config.Raw(name)
+		for _, key := range h.config.Under(name).Names() {
+			config[name+"."+key], _ = h.config.Under(name).Raw(key)
+		}
+	}
+}

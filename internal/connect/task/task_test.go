@@ -1,0 +1,80 @@
+package task
+
+import (
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/signin"
+)
+
+func set(pairs string) property.Set {
+	all := property.Set{}
+	for pair := range strings.FieldsSeq(pairs) {
+		key, value, _ := strings.Cut(pair, "=")
+		all[key] = value
+	}
+	return all
+}
+
+func newJob(worker, config string) (*sourceJob, *property.Report) {
+	report := new(property.Report)
+	v := set("bootstrap.servers=127.0.0.1:1 offset.storage.file.filename=f key.converter=Json value.converter=Json " + worker).
+		Section(report).Read(slices.Concat(HostDefinitions, signin.Definitions))
+	host := NewHost(v, nil, "", slog.New(slog.DiscardHandler))
+	j, _ := host.New(set("name=n connector.class=Postgres database.hostname=127.0.0.1 database.user=u database.dbname=d "+config), report).(*sourceJob)
+	return j, report
+}
+
+func TestOldSpellingsAreHonoured(t *testing.T) {
+	j, report := newJob("", "database.server.name=old table.whitelist=public.kept snapshot.mode=never")
+	if j == nil || strings.Count(fmt.Sprint(report.Warnings), "old spelling") != 3 {
+		t.Fatal(report)
+	}
+	settings := j.connector.Settings()
+	kept, _ := settings.Captures(debezium.TableName{Schema: "public", Name: "kept"})
+	other, _ := settings.Captures(debezium.TableName{Schema: "public", Name: "other"})
+	if !kept || other || settings.Records.Name != "old" || settings.Snapshot.First {
+		t.Errorf("kept %t, other %t, %+v", kept, other, settings)
+	}
+}
+
+func TestOverridePolicies(t *testing.T) {
+	const policy = "connector.client.config.override.policy="
+	const allowlist = policy + "Allowlist connector.client.config.override.allowlist=linger.ms"
+	for _, c := range []struct {
+		worker, override string
+		allowed          bool
+	}{
+		{"", "producer.override.linger.ms=1", true},
+		{"", "producer.override.sasl.oauthbearer.token.endpoint.url=file:///token", false},
+		{policy + "None", "producer.override.linger.ms=1", false},
+		{policy + "None", "admin.override.security.protocol=SSL", false},
+		{policy + "Principal", "producer.override.security.protocol=SSL", true},
+		{policy + "Principal", "producer.override.bootstrap.servers=127.0.0.1:2", false},
+		{allowlist, "producer.override.linger.ms=1", true},
+		{allowlist, "producer.override.client.id=x", false},
+	} {
+		if j, report := newJob(c.worker, "topic.prefix=p "+c.override); (j != nil) != c.allowed {
+			t.Errorf("%+v: %v", c, report.Err())
+		}
+	}
+}
+
+// Above all, the worker's credentials must not go to brokers of a connector's choice.
+func TestProducerInheritsTheWorkersSecurityOnlyForItsBrokers(t *testing.T) {
+	for override, want := range map[string]bool{
+		"": true,
+		"producer.override.bootstrap.servers=127.0.0.1:1": true,
+		"producer.override.bootstrap.servers=127.0.0.1:2": false,
+		"producer.override.security.protocol=PLAINTEXT":   false,
+	} {
+		if j, report := newJob("security.protocol=SSL", "topic.prefix=p "+override); j == nil || (j.producer.cluster.TLS != nil) != want {
+			t.Errorf("%q: want TLS %t (%v)", override, want, report.Err())
+		}
+	}
+}

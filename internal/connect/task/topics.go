@@ -1,0 +1,124 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/tailrace-cdc/tailrace/internal/broker"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
+	"github.com/tailrace-cdc/tailrace/internal/java"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+)
+
+// A topicRule is a group of topic.creation.*.
+type topicRule struct {
+	filter               debezium.Filter
+	partitions, replicas int
+	config               map[string]*string
+}
+
+var groupDefinitions = property.Definitions{
+	{Name: "include", Kind: property.List}, {Name: "exclude", Kind: property.List},
+	{Name: "partitions", Kind: property.Int}, {Name: "replication.factor", Kind: property.Int}, {Name: "*"},
+}
+
+// readTopicRules returns the groups in order, and the default one last; or nil, to leave it all to the broker.
+func readTopicRules(v property.Values) (rules []topicRule) {
+	groups := slices.DeleteFunc(v.List("topic.creation.groups"), func(group string) bool { return group == "default" })
+	fallback := v.Under("topic.creation.default").Read(groupDefinitions)
+	if len(groups) == 0 && len(fallback.Names()) == 0 {
+		return nil
+	}
+	for _, group := range append(groups, "default") {
+		own := v.Under("topic.creation").Under(group).Read(groupDefinitions)
+		count := func(name string) int {
+			n := cmp.Or(own.Int(name), fallback.Int(name))
+			if n < -1 || n == 0 {
+				fallback.Fail(name, "is required for creating topics; set it to a positive number, or to -1 for the broker's default")
+			}
+			return n
+		}
+		rule := topicRule{partitions: count("partitions"), replicas: count("replication.factor"), config: map[string]*string{}}
+		for _, name := range own.Family("*") {
+			rule.config[name] = new(own.Text(name))
+		}
+		if group != "default" {
+			rule.filter = debezium.Filter{Include: topicPatterns(own, "include"), Exclude: topicPatterns(own, "exclude")}
+		}
+		rules = append(rules, rule)
+	}
+	return rules
+}
+
+// topicPatterns is never nil, since a group that includes nothing has no topics.
+func topicPatterns(v property.Values, name string) debezium.Patterns {
+	patterns := debezium.Patterns{}
+	for _, expr := range v.List(name) {
+		if pattern, err := java.Compile(expr); err != nil {
+			v.Fail(name, "%v", err)
+		} else {
+			patterns = append(patterns, pattern)
+		}
+	}
+	return patterns
+}
+
+// prepareTopic sees to it that a topic exists, and returns the size of the
+// largest batch that it takes, or 0 if it does not tell.
+func prepareTopic(ctx context.Context, client *kgo.Client, rules []topicRule, topic string) (int, error) {
+	var m debezium.Matcher
+	admin := kadm.NewClient(client)
+	if i := slices.IndexFunc(rules, func(r topicRule) bool { return m.Admits(r.filter, topic) }); i >= 0 && m.Err == nil {
+		_, err := admin.CreateTopic(ctx, int32(rules[i].partitions), int16(rules[i].replicas), rules[i].config, topic)
+		// A client that may not create topics is told so even of one that exists.
+		if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) && findTopic(ctx, client, topic, false) != nil {
+			return 0, broker.Classify(fmt.Errorf("cannot create topic %s: %w; check topic.creation.*, or create it yourself", topic, err))
+		}
+	}
+	if m.Err != nil { // Looking for the topic could have the broker create it under the wrong rule.
+		return 0, fmt.Errorf("match topic %s with topic.creation.groups: %w", topic, m.Err)
+	}
+	if err := broker.Persist(ctx, func() error { return findTopic(ctx, client, topic, true) }); err != nil {
+		return 0, unlessMissing(fmt.Errorf("cannot use topic %s: %w; check its name, and create it or set topic.creation.default.partitions and replication.factor", topic, err))
+	}
+	described, err := admin.DescribeTopicConfigs(ctx, topic)
+	if err != nil {
+		return 0, broker.Classify(fmt.Errorf("look up topic %s: %w", topic, err))
+	}
+	for _, resource := range described {
+		for _, entry := range resource.Configs {
+			if entry.Key == "max.message.bytes" {
+				return strconv.Atoi(entry.MaybeValue())
+			}
+		}
+	}
+	return 0, nil
+}
+
+// findTopic asks for a topic, and may ask the broker to make it.
+func findTopic(ctx context.Context, client *kgo.Client, topic string, create bool) error {
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics, request.AllowAutoTopicCreation = []kmsg.MetadataRequestTopic{{Topic: &topic}}, create
+	response, err := request.RequestWith(ctx, client)
+	if err == nil && len(response.Topics) > 0 {
+		err = kerr.ErrorForCode(response.Topics[0].ErrorCode)
+	}
+	return err
+}
+
+// unlessMissing is broker.Classify, but does not wait for a topic that nobody is going to make.
+func unlessMissing(err error) error {
+	if errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return err
+	}
+	return broker.Classify(err)
+}

@@ -1,0 +1,99 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/tailrace-cdc/tailrace/internal/broker"
+)
+
+const abortTimeout = 2 * time.Second
+
+// transactions puts all that an output sends into Kafka transactions. One begins
+// with its first record, and must end before the broker's timeout aborts it.
+type transactions struct {
+	*output
+	// open and overdue are written under mu. unresumable lasts until the next offset.
+	open, overdue, unresumable atomic.Bool
+
+	mu    sync.Mutex
+	began time.Time
+	timer *time.Timer
+}
+
+func (t *transactions) produce(ctx context.Context, r *broker.Parcel) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.open.Load() {
+		err := t.err()
+		if err == nil {
+			err = t.client.BeginTransaction()
+		}
+		if err != nil {
+			return broker.Classify(err)
+		}
+		t.open.Store(true)
+		began := time.Now()
+		t.began = began
+		t.timer = time.AfterFunc(t.producer.transactionTimeout/2, func() { t.expire(ctx, began) })
+	}
+	r.Send(ctx, t.client)
+	return nil
+}
+
+// expire leaves it to the connector to end a transaction, if it has an offset to end it with.
+func (t *transactions) expire(ctx context.Context, began time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch {
+	case !t.open.Load() || !t.began.Equal(began):
+	case !t.unresumable.Load():
+		t.overdue.Store(true)
+	default:
+		if err := t.commit(ctx); err != nil {
+			t.failure.CompareAndSwap(nil, &err)
+		}
+	}
+}
+
+// finish commits with an offset as the last record. The two must not be parted.
+func (t *transactions) finish(ctx context.Context, offset *broker.Parcel) error {
+	t.unresumable.Store(false)
+	if err := t.produce(ctx, offset); err != nil {
+		return err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.commit(ctx)
+}
+
+func (t *transactions) commit(ctx context.Context) error {
+	t.timer.Stop()
+	if err := cmp.Or(t.client.Flush(ctx), t.err()); err != nil {
+		return err
+	}
+	if err := t.client.EndTransaction(ctx, kgo.TryCommit); err != nil {
+		return broker.Classify(fmt.Errorf("commit to Kafka: %w; if the transaction timed out, raise producer.override.transaction.timeout.ms", err))
+	}
+	t.open.Store(false)
+	t.overdue.Store(false)
+	return nil
+}
+
+// abort spares consumers the wait for the next run, or for the timeout.
+func (t *transactions) abort() {
+	t.unresumable.Store(false)
+	if t.open.Load() {
+		ctx, cancel := context.WithTimeout(context.Background(), abortTimeout)
+		defer cancel()
+		if t.client.AbortBufferedRecords(ctx) == nil {
+			_ = t.client.EndTransaction(ctx, kgo.TryAbort)
+		}
+	}
+}

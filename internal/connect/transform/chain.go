@@ -1,0 +1,160 @@
+// Package transform runs a connector's transforms and predicates.
+package transform
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/connect/record"
+	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+)
+
+// Chain is a connector's transforms, in order. It remembers the schemas that it
+// derives, and is not safe for concurrent use.
+type Chain struct {
+	steps       []step
+	inSink      bool
+	bequest     bequest
+	asInConnect []string
+}
+
+type step struct {
+	alias, class string
+	apply        smt.Func
+	// when is nil for a transform with no predicate.
+	when       *predicate
+	negate     bool
+	routesOnly bool
+	readsExact bool
+	headerList smt.HeaderList
+}
+
+// stepOptions are those that Connect itself reads under a transform's prefix.
+var stepOptions = property.Definitions{
+	{Name: "type"},
+	{Name: "predicate"},
+	{Name: "negate", Kind: property.Bool, Default: "false"},
+	{Name: "plugin.version", Support: property.Inert},
+}
+
+// New reads transforms, predicates and the keys under them from a connector's
+// config. debezium is the release whose behaviour is wanted, as major.minor.
+// Problems go to the section's report, and a Chain that had errors must not be applied.
+func New(config property.Section, debezium string) *Chain {
+	return newChain(config, smt.Config{Debezium: envelope.Release(debezium)})
+}
+
+// NewForSink is New for records that come from a topic.
+func NewForSink(config property.Section) *Chain { return newChain(config, smt.Config{InSink: true}) }
+
+func newChain(config property.Section, shared smt.Config) *Chain {
+	predicates := map[string]*predicate{}
+	for _, alias := range aliases(config, "predicates") {
+		predicates[alias] = newPredicate(config.Under("predicates").Under(alias))
+	}
+	c := Chain{inSink: shared.InSink}
+	for _, alias := range aliases(config, "transforms") {
+		section := config.Under("transforms").Under(alias)
+		class, side := findTransform(section)
+		if class == nil {
+			continue
+		}
+		values := section.Read(slices.Concat(stepOptions, class.Definitions))
+		shared.Values, shared.Side = values, side
+		shared.DefaultNulls = func() smt.Nulls { return c.defaultNulls(config, section) }
+		s := step{
+			alias:      alias,
+			class:      class.Name,
+			apply:      class.New(shared),
+			negate:     values.Bool("negate"),
+			readsExact: class.ReadsExact,
+			headerList: class.HeaderList,
+		}
+		var listed bool
+		switch name := values.Text("predicate"); {
+		case name != "":
+			if s.when, listed = predicates[name]; !listed {
+				section.Fail("predicate", "names %.80q, which %s does not list; add it there", name, config.Key("predicates"))
+			}
+		case values.Has("negate"):
+			section.Fail("negate", "has no predicate to negate; set %s, or remove this", section.Key("predicate"))
+		}
+		s.routesOnly = class.RoutesOnly && (s.when == nil || s.when.readsTopicOnly)
+		c.steps = append(c.steps, s)
+	}
+	return &c
+}
+
+// aliases reads the list of transforms or of predicates.
+func aliases(config property.Section, list string) (listed []string) {
+	text, _ := config.Raw(list)
+	for alias := range strings.SplitSeq(text, ",") {
+		if alias = strings.TrimSpace(alias); slices.Contains(listed, alias) {
+			config.Fail(list, "lists %.80q twice; give each use an alias of its own", alias)
+		} else if alias != "" {
+			listed = append(listed, alias)
+		}
+	}
+	section := config.Under(list)
+	for _, name := range section.Names() {
+		owns := func(alias string) bool { return strings.HasPrefix(name, alias+".") }
+		if alias, ok := strings.CutSuffix(name, ".type"); ok && !strings.HasSuffix(alias, ".target") && !slices.ContainsFunc(listed, owns) {
+			section.Warn(name, "has no effect; to use it, add %s to %s", alias, config.Key(list))
+		}
+	}
+	return listed
+}
+
+// IsOnly reports that the chain is one transform of a class, for every record.
+func (c *Chain) IsOnly(class string) bool {
+	return len(c.steps) == 1 && c.steps[0].class == class && c.steps[0].when == nil
+}
+
+// RoutesOnly reports that the chain changes nothing but the topic, and that as
+// a function of the topic alone. It is true of an empty chain.
+func (c *Chain) RoutesOnly() bool {
+	return !slices.ContainsFunc(c.steps, func(s step) bool { return !s.routesOnly })
+}
+
+// Apply changes r in place, and leaves alone whatever r points to, the array
+// of its headers included. keep is false for a record that is dropped or failed.
+// Records must come in their order, since a tombstone gets headers from its delete.
+func (c *Chain) Apply(r *record.Record) (keep bool, err error) {
+	r.Headers = slices.Clip(r.Headers)
+	if !c.inSink {
+		c.bequest.enter(r)
+	}
+	attached := false
+	for _, s := range c.steps {
+		if s.readsExact && attached {
+			detachExact(r)
+		}
+		attached = !s.readsExact && (attached || (!s.routesOnly && attachExact(r)))
+		topic := r.Topic
+		if err := c.run(s, r); errors.Is(err, smt.ErrDrop) {
+			return false, nil
+		} else if err != nil {
+			return false, fmt.Errorf("transform %s, on a record of %s: %w", s.alias, topic, err)
+		}
+	}
+	if attached {
+		detachExact(r)
+	}
+	return true, nil
+}
+
+func (c *Chain) run(s step, r *record.Record) error {
+	if s.when != nil {
+		if holds, err := s.when.test(r); err != nil || holds == s.negate {
+			return err
+		}
+	}
+	before := *r
+	err := s.apply(r)
+	c.bequest.follow(s.headerList, &before, r)
+	return err
+}

@@ -1,0 +1,106 @@
+package transform
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/tailrace-cdc/tailrace/internal/connect/transform/confluent"
+	"github.com/tailrace-cdc/tailrace/internal/connect/transform/debezium"
+	"github.com/tailrace-cdc/tailrace/internal/connect/transform/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
+	"github.com/tailrace-cdc/tailrace/internal/connect/transform/tailrace"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+)
+
+var transformClasses = slices.Concat(debezium.Classes, kafka.Classes, confluent.Classes, []smt.Class{tailrace.ToAppend})
+
+// Classes are the transforms and then the predicates, for the manual.
+var Classes = func() (classes []property.Class) {
+	for _, c := range transformClasses {
+		if c.Sides != nil {
+			c.Note = strings.TrimSpace("Append " + suffixes(c.Sides) + " to the name. " + c.Note)
+		}
+		classes = append(classes, property.Class{Name: c.Name, Definitions: c.Definitions, Note: c.Note})
+	}
+	for _, c := range predicateClasses {
+		classes = append(classes, property.Class{Name: c.name, Definitions: c.definitions})
+	}
+	return classes
+}()
+
+// Plugins returns the classes under the names that a config gives them.
+func Plugins() (transforms, predicates []property.Class) {
+	for _, c := range transformClasses {
+		if c.Sides == nil {
+			transforms = append(transforms, property.Class{Name: c.Name, Definitions: c.Definitions})
+		}
+		for _, side := range c.Sides {
+			transforms = append(transforms, property.Class{Name: c.Name + "$" + string(side), Definitions: c.Definitions})
+		}
+	}
+	return transforms, Classes[len(transformClasses):]
+}
+
+const useKafkaFilter = "Drop records by topic, header or tombstone with org.apache.kafka.connect.transforms.Filter and a predicate, by operation with skipped.operations, or by content with a row filter on the publication."
+
+// remedies are for the well-known classes that are missing.
+var remedies = map[string]string{
+	"io.debezium.transforms.Filter":             useKafkaFilter,
+	"io.confluent.connect.transforms.Filter":    useKafkaFilter,
+	"io.debezium.transforms.ContentBasedRouter": "Route by a column with route.by.field of ExtractNewRecordState, or with io.confluent.connect.transforms.ExtractTopic$Value, and then RegexRouter.",
+}
+
+// findTransform returns the class that a section's type names, or nil.
+func findTransform(section property.Section) (*smt.Class, smt.Side) {
+	given := className(section)
+	name, nested, _ := strings.Cut(given, "$")
+	i := slices.IndexFunc(transformClasses, func(c smt.Class) bool { return names(name, c.Name) })
+	if i < 0 {
+		section.Fail("type", "%.200q is not supported, since Tailrace runs no Java. %s", given, cmp.Or(remedies[name], suggestion(name)))
+		return nil, ""
+	}
+	switch class, side := &transformClasses[i], smt.Side(nested); {
+	case class.Sides == nil && side != "":
+		section.Fail("type", "has no nested class %.80s; write %s", side, class.Name)
+	case class.Sides != nil && !slices.Contains(class.Sides, side):
+		section.Fail("type", "must say what it works on; write %s followed by %s", class.Name, suffixes(class.Sides))
+	default:
+		return class, side
+	}
+	return nil, ""
+}
+
+func suggestion(name string) string {
+	for _, c := range transformClasses {
+		near := len(name) < 2*len(c.Name) && levenshtein.ComputeDistance(name, c.Name) <= 2
+		if near || simpleName(name) == simpleName(c.Name) || strings.HasPrefix(name, c.Name+".") {
+			return "Did you mean " + c.Name + "?"
+		}
+	}
+	return "Build its effect from the transforms that docs/reference/transforms.md lists, or move it to the consumer."
+}
+
+// className returns a section's type. If there is none, that is the error which the report keeps.
+func className(section property.Section) string {
+	name, _ := section.Raw("type")
+	if name = strings.TrimSpace(name); name == "" {
+		section.Fail("type", "is required; set it to the name of a class")
+	}
+	return name
+}
+
+// names reports whether a config's name is a class's. Connect takes one without its package too.
+func names(given, class string) bool { return given == class || given == simpleName(class) }
+
+func simpleName(class string) string { return class[strings.LastIndex(class, ".")+1:] }
+
+func suffixes(sides []smt.Side) string {
+	spelt := make([]string, len(sides))
+	for i, side := range sides {
+		spelt[i] = "$" + string(side)
+	}
+	return strings.Join(spelt, " or ")
+}

@@ -1,0 +1,94 @@
+// Package confluent has Confluent's ExtractTopic transform. It follows the
+// documentation, since the class itself is not open to comparison.
+package confluent
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/connect/record"
+	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/schemas"
+)
+
+// Classes has ExtractTopic.
+var Classes = []smt.Class{{
+	Name:  "io.confluent.connect.transforms.ExtractTopic",
+	Sides: []smt.Side{smt.Key, smt.Value, smt.Header},
+	Definitions: property.Definitions{
+		{Name: "field"},
+		{Name: "field.format", Default: "PLAIN", Choices: []string{"PLAIN", "JSON_PATH"}, Note: "A JSON path may name fields only, with no index, wildcard or filter."},
+		{Name: "skip.missing.or.null", Kind: property.Bool, Default: "false"},
+	},
+	Note: "Follows Confluent's documentation, and has not been compared with Confluent's class.",
+	New:  newExtractTopic,
+}}
+
+func newExtractTopic(c smt.Config) smt.Func {
+	field, skips := c.Text("field"), c.Bool("skip.missing.or.null")
+	path, place := readPath(c), strings.ToLower(string(c.Side))
+	if field != "" {
+		place = fmt.Sprintf("%q of the %s", field, place)
+	}
+	return func(r *record.Record) (err error) {
+		var v any
+		if c.Side == smt.Header {
+			v = lastHeader(r, field)
+		} else if v, err = path.Value(c.Side.Of(r).Value, smt.UseDefaults); err != nil {
+			return err
+		}
+		switch v.(type) {
+		case nil:
+			if skips {
+				return nil
+			}
+			return fmt.Errorf("%s is null or missing; set %s=true to keep the topic of such records", place, c.Key("skip.missing.or.null"))
+		case *schemas.Struct, schemas.Map, []any, []byte:
+			return fmt.Errorf("%s is %s; name a string in %s", place, smt.Describe(v), c.Key("field"))
+		}
+		r.Topic = string(schemas.AppendJavaString(nil, v))
+		return nil
+	}
+}
+
+func lastHeader(r *record.Record, name string) any {
+	for _, h := range slices.Backward(r.Headers) {
+		if h.Name == name {
+			return h.Value
+		}
+	}
+	return nil
+}
+
+// jsonStep matches .name, ["name"] or ['name'].
+var jsonStep = regexp.MustCompile(`^(?:\.([^.\[*(]+)|\.?\["([^"\\]+)"]|\.?\['([^'\\]+)'])`)
+
+func readPath(c smt.Config) (path smt.Path) {
+	field, plain := c.Text("field"), c.Text("field.format") == "PLAIN"
+	switch {
+	case c.Side == smt.Header && field == "":
+		c.Fail("field", "is required; set it to the header's name")
+	case c.Side == smt.Header && !plain:
+		c.Fail("field.format", "must be PLAIN for a header; remove it")
+	case field == "":
+	case plain:
+		return smt.Path{field}
+	default:
+		rest, rooted := strings.CutPrefix(field, "$")
+		if !rooted {
+			rest = "." + rest
+		}
+		for rest != "" {
+			m := jsonStep.FindStringSubmatch(rest)
+			if m == nil {
+				c.Fail("field", `is a JSON path that is not supported; name fields only, as in $["after"]["kind"] or $.after.kind`)
+				return nil
+			}
+			path, rest = append(path, m[1]+m[2]+m[3]), rest[len(m[0]):]
+		}
+	}
+	return path
+}

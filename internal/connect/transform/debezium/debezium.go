@@ -1,0 +1,13 @@
+// Package debezium has the transforms that come with Debezium.
+package debezium
+
+import "github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
+
+const javaPackage = "io.debezium.transforms."
+
+// Classes are all of them.
+var Classes = []smt.Class{
+	eventRouter, extractNewRecordState, extractChangedRecordState,
+	byLogicalTableRouter, toLogicalTopicRouter, partitionRouting,
+	headerToValue, timezoneConverter, decodeMessageContent,
+}

@@ -1,0 +1,57 @@
+package debezium
+
+import (
+	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+)
+
+// deletion is what becomes of a delete event.
+type deletion byte
+
+const (
+	dropDelete      deletion = iota
+	emptyDelete              // a null value that keeps the row's schema
+	tombstoneDelete          // a null value with no schema
+	rewriteDelete            // the old row, marked by __deleted
+)
+
+const (
+	deletionMode     = "delete.tombstone.handling.mode"
+	legacyDeletes    = "delete.handling.mode"
+	legacyTombstones = "drop.tombstones"
+	legacyNote       = "Ignored, as Debezium ignores it, unless tailrace.debezium.version is below 3.2."
+)
+
+var deletionOptions = property.Definitions{
+	{
+		Name: deletionMode, Default: "tombstone",
+		Choices: []string{"drop", "tombstone", "rewrite", "rewrite-with-tombstone", "delete-to-tombstone"},
+		Note:    "If tailrace.debezium.version is below 3.2, the next two decide unless this is set.",
+	},
+	{Name: legacyDeletes, Default: "drop", Choices: []string{"drop", "rewrite", "none"}, Note: legacyNote},
+	{Name: legacyTombstones, Kind: property.Bool, Default: "true", Note: legacyNote},
+}
+
+var deletions = map[string]deletion{
+	"drop": dropDelete, "tombstone": emptyDelete, "none": emptyDelete, "delete-to-tombstone": tombstoneDelete,
+	"rewrite": rewriteDelete, "rewrite-with-tombstone": rewriteDelete,
+}
+
+func readDeletion(c smt.Config) (_ deletion, keepsTombstones bool) {
+	legacy := c.Debezium.Before(3, 2) && !c.Has(deletionMode)
+	for _, old := range []string{legacyDeletes, legacyTombstones} {
+		switch {
+		case !c.Has(old):
+		case legacy:
+			c.Warn(old, "is honoured, but Debezium dropped it in 3.2; its replacement is %s", c.Key(deletionMode))
+		case c.Has(deletionMode):
+			c.Warn(old, "is ignored, as in Debezium, because %s replaces it; remove the old one", c.Key(deletionMode))
+		default:
+			c.Warn(old, "is ignored, as in Debezium since 3.2; replace it with %s, or set tailrace.debezium.version=2.7 to bring it back", c.Key(deletionMode))
+		}
+	}
+	if legacy {
+		return deletions[c.Text(legacyDeletes)], !c.Bool(legacyTombstones)
+	}
+	return deletions[c.Text(deletionMode)], c.Text(deletionMode) == "rewrite-with-tombstone"
+}

@@ -1,0 +1,70 @@
+package debezium
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/connect/record"
+	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
+	"github.com/tailrace-cdc/tailrace/internal/memo"
+	"github.com/tailrace-cdc/tailrace/schemas"
+)
+
+// fieldDropper removes the fields that a header lists.
+type fieldDropper struct {
+	header                string
+	fromKey, onlyOptional bool
+	nulls                 smt.Nulls
+	// reshapers has one for each set of fields, by their names joined.
+	reshapers memo.Cache[string, *smt.Reshaper]
+}
+
+func newFieldDropper(c smt.Config) *fieldDropper {
+	f := &fieldDropper{
+		header:       c.Text("drop.fields.header.name"),
+		fromKey:      c.Bool("drop.fields.from.key"),
+		onlyOptional: c.Bool("drop.fields.keep.schema.compatible"),
+	}
+	if f.header != "" {
+		f.nulls = c.Nulls()
+	}
+	return f
+}
+
+func (f *fieldDropper) apply(r *record.Record, _ *schemas.Struct) error {
+	header, _ := smt.FirstHeader(r, f.header)
+	if f.header == "" || header.Value == nil {
+		return nil
+	}
+	listed, ok := header.Value.([]any)
+	if !ok {
+		return fmt.Errorf("header %q holds %s; name one with a list of fields in drop.fields.header.name, as ExtractChangedRecordState makes", f.header, smt.Describe(header.Value))
+	}
+	if f.fromKey {
+		if err := f.drop(&r.Key, listed); err != nil {
+			return err
+		}
+	}
+	return f.drop(&r.Value, listed)
+}
+
+func (f *fieldDropper) drop(d *record.Datum, listed []any) error {
+	s, ok := d.Value.(*schemas.Struct)
+	if !ok {
+		return nil
+	}
+	var names []string
+	for _, item := range listed {
+		name, _ := item.(string)
+		if schema := smt.KeepNulls.Field(s, name).Schema; !f.onlyOptional || schema != nil && schema.Optional {
+			names = append(names, name)
+		}
+	}
+	if names == nil {
+		return nil
+	}
+	reshaper, _ := f.reshapers.Get(strings.Join(names, "\x00"), func() (*smt.Reshaper, error) {
+		return &smt.Reshaper{Rename: smt.Dropping(names), Nulls: f.nulls}, nil
+	})
+	return reshaper.Apply(d)
+}

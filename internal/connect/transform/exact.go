@@ -1,0 +1,80 @@
+package transform
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/connect/record"
+	"github.com/tailrace-cdc/tailrace/internal/debezium/event"
+	"github.com/tailrace-cdc/tailrace/schemas"
+)
+
+// The texts in an envelope.ExactHeader must share the fate of their fields, or the
+// header would leak a field that a transform drops or masks. So they go through the
+// chain inside the record's structs, and the header is written anew from what comes
+// out. A transform that builds a value of its own thus drops them.
+
+func isExactHeader(h record.Header) bool { return h.Name == envelope.ExactHeader }
+
+// attachExact moves the header's texts into the value, and reports whether there
+// is such a header. It stays in its place, empty, so that DropHeaders can drop it.
+func attachExact(r *record.Record) bool {
+	i := slices.IndexFunc(r.Headers, isExactHeader)
+	if i < 0 {
+		return false
+	}
+	r.Headers = slices.Clone(r.Headers)
+	text, _ := r.Headers[i].Value.(string)
+	r.Headers[i].Value = ""
+	if exact, err := event.ParseExact([]byte(text)); err == nil {
+		r.Value.Value = withExact(r.Value.Value, exact)
+	}
+	return true
+}
+
+// withExact returns a copy of a struct that has the texts, and any other value as it is.
+func withExact(value any, exact map[string]any) any {
+	old, isStruct := value.(*schemas.Struct)
+	if !isStruct {
+		return value
+	}
+	s := &schemas.Struct{Schema: old.Schema, Values: slices.Clone(old.Values), Exact: map[string]any{}}
+	for name, member := range exact {
+		if nested, isObject := member.(map[string]any); !isObject {
+			s.Exact[name] = member
+		} else if i := s.Schema.Index(name); i >= 0 {
+			s.Values[i] = withExact(s.Values[i], nested)
+		}
+	}
+	return s
+}
+
+// detachExact writes the texts that the value still has to the header, or removes the header if there are none.
+func detachExact(r *record.Record) {
+	exact, i := exactOf(r.Value.Value), slices.IndexFunc(r.Headers, isExactHeader)
+	switch {
+	case i < 0:
+	case len(exact) == 0:
+		r.Headers = slices.Delete(r.Headers, i, i+1)
+	default:
+		text, _ := json.Marshal(exact) // it holds only what was parsed from JSON
+		r.Headers[i].Value = string(text)
+	}
+}
+
+func exactOf(value any) map[string]any {
+	s, isStruct := value.(*schemas.Struct)
+	if !isStruct {
+		return nil
+	}
+	exact := map[string]any{}
+	for i, f := range s.Schema.Fields {
+		if text, found := s.Exact[f.Name]; found {
+			exact[f.Name] = text
+		} else if nested := exactOf(s.Values[i]); len(nested) > 0 {
+			exact[f.Name] = nested
+		}
+	}
+	return exact
+}

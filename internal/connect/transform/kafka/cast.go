@@ -1,0 +1,150 @@
+package kafka
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tailrace-cdc/tailrace/internal/connect/record"
+	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
+	"github.com/tailrace-cdc/tailrace/internal/memo"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/schemas"
+)
+
+var cast = smt.Class{
+	Name:        javaPackage + "Cast",
+	Sides:       smt.KeyOrValue,
+	Definitions: property.Definitions{{Name: "spec", Kind: property.List, Required: true}, smt.NullOption},
+	New: func(c smt.Config) smt.Func {
+		types := castSpec(c)
+		editor := fieldEditor{
+			names: slices.Sorted(maps.Keys(types)),
+			nulls: c.Nulls(),
+			value: func(name string, d record.Datum) (any, error) { return castValue(d, types[name]) },
+			schema: func(name string, old *schemas.Schema) (*schemas.Schema, error) {
+				return castSchema(&schemas.Schema{}, old, types[name])
+			},
+		}
+		apply := editor.apply
+		if to, whole := types[""]; whole {
+			apply = castWhole(to)
+		}
+		return func(r *record.Record) error {
+			if d := c.Side.Of(r); d.Value != nil {
+				return apply(d)
+			}
+			return nil
+		}
+	},
+}
+
+var castTypes = map[string]schemas.Type{
+	"int8": schemas.TypeInt8, "int16": schemas.TypeInt16, "int32": schemas.TypeInt32, "int64": schemas.TypeInt64,
+	"float32": schemas.TypeFloat32, "float64": schemas.TypeFloat64, "boolean": schemas.TypeBoolean, "string": schemas.TypeString,
+}
+
+// castSpec returns the new type of each field, or under "" that of the whole.
+func castSpec(c smt.Config) map[string]schemas.Type {
+	types := map[string]schemas.Type{}
+	spec := c.List("spec")
+	for _, item := range spec {
+		field, name, named := strings.Cut(item, ":")
+		if !named {
+			field, name = "", item
+		}
+		to, known := castTypes[strings.ToLower(strings.TrimSpace(name))]
+		switch {
+		case !known:
+			c.Fail("spec", "has the item %.80q; write field:type, with a type from %s", item, strings.Join(slices.Sorted(maps.Keys(castTypes)), ", "))
+		case !named && len(spec) > 1:
+			c.Fail("spec", "casts the whole to %s, and has more items; write field:type for each", name)
+		}
+		types[strings.TrimSpace(field)] = to
+	}
+	return types
+}
+
+func castWhole(to schemas.Type) func(*record.Datum) error {
+	var derived memo.Cache[*schemas.Schema, *schemas.Schema]
+	return func(d *record.Datum) (err error) {
+		old := *d
+		if d.Value, err = castValue(old, to); err == nil && old.Schema != nil {
+			d.Schema, err = derived.Get(old.Schema, func() (*schemas.Schema, error) { return castSchema(smt.Basics(old.Schema), old.Schema, to) })
+		}
+		return err
+	}
+}
+
+// castSchema completes the schema of what is cast.
+func castSchema(s, old *schemas.Schema, to schemas.Type) (_ *schemas.Schema, err error) {
+	s.Type, s.Optional = to, old.Optional
+	if old.Default != nil {
+		s.Default, err = castValue(record.Datum{Schema: old, Value: old.Default}, to)
+	}
+	return s, err
+}
+
+func castValue(d record.Datum, to schemas.Type) (any, error) {
+	var number any
+	switch v := d.Value.(type) {
+	case []any, schemas.Map, *schemas.Struct:
+		return nil, fmt.Errorf("%s cannot be cast; name only plain fields in spec", smt.Describe(v))
+	case string:
+		return castString(v, to)
+	case bool:
+		if number = int64(0); v {
+			number = int64(1)
+		}
+	case int8, int16, int32, int64:
+		number = reflect.ValueOf(v).Int()
+	case float32:
+		number = float64(v)
+	case float64, schemas.Decimal:
+		number = v
+	case time.Time:
+		if number = v.UnixMilli(); d.Schema != nil && d.Schema.Name == schemas.DateName {
+			number = v.UnixMilli() / day.Milliseconds()
+		}
+	}
+	switch {
+	case to == schemas.TypeString:
+		return string(schemas.AppendHeaderText(nil, d.Schema, d.Value)), nil
+	case number == nil:
+		return nil, fmt.Errorf("%s cannot be cast to %s; cast to string", smt.Describe(d.Value), to)
+	default:
+		return castNumber(number, to), nil
+	}
+}
+
+// floatText matches what Java reads as a float, hexadecimal aside.
+var floatText = regexp.MustCompile(`^[\x00- ]*(?:[+-]?(NaN)|([+-]?Infinity)|([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)[fFdD]?)[\x00- ]*$`)
+
+var bitSizes = map[schemas.Type]int{
+	schemas.TypeInt8: 8, schemas.TypeInt16: 16, schemas.TypeInt32: 32, schemas.TypeInt64: 64,
+	schemas.TypeFloat32: 32, schemas.TypeFloat64: 64,
+}
+
+func castString(text string, to schemas.Type) (any, error) {
+	switch to {
+	case schemas.TypeString:
+		return text, nil
+	case schemas.TypeBoolean:
+		return strings.EqualFold(text, "true"), nil
+	case schemas.TypeFloat32, schemas.TypeFloat64:
+		if m := floatText.FindStringSubmatch(text); m != nil {
+			f, _ := strconv.ParseFloat(m[1]+m[2]+m[3], bitSizes[to]) // an overflow gives infinity, as in Java
+			return castNumber(f, to), nil
+		}
+	default:
+		if n, err := strconv.ParseInt(text, 10, bitSizes[to]); err == nil {
+			return castNumber(n, to), nil
+		}
+	}
+	return nil, fmt.Errorf("the text is not a number that fits %s; choose a wider type in spec, or leave it a string", to)
+}

@@ -1,0 +1,45 @@
+package kafka
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/tailrace-cdc/tailrace/internal/connect/record"
+	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
+	"github.com/tailrace-cdc/tailrace/internal/memo"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/schemas"
+)
+
+var setSchemaMetadata = smt.Class{
+	Name:        javaPackage + "SetSchemaMetadata",
+	Sides:       smt.KeyOrValue,
+	Definitions: property.Definitions{{Name: "schema.name"}, {Name: "schema.version", Kind: property.Int}, smt.NullOption},
+	New: func(c smt.Config) smt.Func {
+		name, version, nulls := c.Text("schema.name"), 0, c.Nulls()
+		if c.Has("schema.version") {
+			version = c.AtLeast("schema.version", 1)
+		} else if name == "" {
+			c.Fail("schema.name", "is not set, nor is %s; set one", c.Key("schema.version"))
+		}
+		var derived memo.Cache[*schemas.Schema, *schemas.Schema]
+		return func(r *record.Record) (err error) {
+			d := c.Side.Of(r)
+			if d.Schema == nil {
+				if d.Value == nil {
+					return nil
+				}
+				return errors.New("the record has no schema to name; limit the transform with a predicate")
+			}
+			d.Schema, err = derived.Get(d.Schema, func() (*schemas.Schema, error) {
+				s := *d.Schema
+				s.Name, s.Version = cmp.Or(name, s.Name), cmp.Or(version, s.Version)
+				return &s, nil
+			})
+			if s, ok := d.Value.(*schemas.Struct); ok {
+				d.Value = nulls.Copy(s, d.Schema)
+			}
+			return err
+		}
+	},
+}

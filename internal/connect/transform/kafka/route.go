@@ -1,0 +1,54 @@
+package kafka
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/connect/record"
+	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+)
+
+var regexRouter = smt.Class{
+	Name:        javaPackage + "RegexRouter",
+	Definitions: property.Definitions{{Name: "regex", Required: true}, {Name: "replacement", Required: true}},
+	RoutesOnly:  true,
+	HeaderList:  smt.NewListIfRouted,
+	New: func(c smt.Config) smt.Func {
+		rename := c.Rename("regex", "replacement")
+		return func(r *record.Record) (err error) {
+			r.Topic, _, err = rename(r.Topic)
+			return err
+		}
+	},
+}
+
+var timestampRouter = smt.Class{
+	Name: javaPackage + "TimestampRouter",
+	Definitions: property.Definitions{
+		{Name: "topic.format", Default: "${topic}-${timestamp}"},
+		{Name: "timestamp.format", Default: "yyyyMMdd"},
+	},
+	Note: "As in Connect, a change event has no timestamp until EventRouter gives it one.",
+	New: func(c smt.Config) smt.Func {
+		template, format := c.Text("topic.format"), dateFormat(c, "timestamp.format")
+		return func(r *record.Record) error {
+			if r.Timestamp.IsZero() {
+				return errors.New("the record has no timestamp, and only EventRouter sets one; put that first, or route with RegexRouter")
+			}
+			topic := strings.ReplaceAll(template, "${topic}", r.Topic)
+			r.Topic = strings.ReplaceAll(topic, "${timestamp}", format.Format(r.Timestamp))
+			return nil
+		}
+	},
+}
+
+var filter = smt.Class{
+	Name: javaPackage + "Filter",
+	New: func(c smt.Config) smt.Func {
+		if c.Text("predicate") == "" {
+			c.Warn("predicate", "is not set, so the filter drops every record; name a predicate")
+		}
+		return func(*record.Record) error { return smt.ErrDrop }
+	},
+}

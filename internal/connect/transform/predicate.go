@@ -1,0 +1,64 @@
+package transform
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/connect/record"
+	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
+	"github.com/tailrace-cdc/tailrace/internal/memo"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+)
+
+type predicate struct {
+	test           func(*record.Record) (bool, error)
+	readsTopicOnly bool
+}
+
+const predicatePackage = "org.apache.kafka.connect.transforms.predicates."
+
+var predicateClasses = []struct {
+	name        string
+	definitions property.Definitions
+	new         func(smt.Config) *predicate
+}{
+	{predicatePackage + "TopicNameMatches", property.Definitions{{Name: "pattern", Required: true}}, topicNameMatches},
+	{predicatePackage + "HasHeaderKey", property.Definitions{{Name: "name", Required: true}}, hasHeaderKey},
+	{predicatePackage + "RecordIsTombstone", nil, recordIsTombstone},
+}
+
+// newPredicate returns nil if the section names no known class.
+func newPredicate(section property.Section) *predicate {
+	name := className(section)
+	var known []string
+	for _, class := range predicateClasses {
+		if names(name, class.name) {
+			options := slices.Concat(property.Definitions{{Name: "type"}}, class.definitions)
+			return class.new(smt.Config{Values: section.Read(options)})
+		}
+		known = append(known, simpleName(class.name))
+	}
+	section.Fail("type", "%.200q is not supported, since Tailrace runs no Java; choose from %s in %s",
+		name, strings.Join(known, ", "), strings.TrimSuffix(predicatePackage, "."))
+	return nil
+}
+
+func topicNameMatches(c smt.Config) *predicate {
+	pattern := c.Pattern("pattern")
+	var results memo.Cache[string, bool]
+	return &predicate{readsTopicOnly: true, test: func(r *record.Record) (bool, error) {
+		return results.Get(r.Topic, func() (bool, error) { return pattern.Matches(r.Topic) })
+	}}
+}
+
+func hasHeaderKey(c smt.Config) *predicate {
+	name := c.Text("name")
+	return &predicate{test: func(r *record.Record) (bool, error) {
+		_, found := smt.FirstHeader(r, name)
+		return found, nil
+	}}
+}
+
+func recordIsTombstone(smt.Config) *predicate {
+	return &predicate{test: func(r *record.Record) (bool, error) { return r.Value.Value == nil, nil }}
+}

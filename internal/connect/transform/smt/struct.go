@@ -1,0 +1,93 @@
+package smt
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/connect/record"
+	"github.com/tailrace-cdc/tailrace/schemas"
+)
+
+// Nulls says how a null is read from a field that has a default. Connect's
+// Struct.get gives the default, so most transforms put it in the null's place.
+type Nulls bool
+
+// The two ways.
+const (
+	KeepNulls   Nulls = false
+	UseDefaults Nulls = true
+)
+
+// At returns the value of a struct's ith field.
+func (n Nulls) At(s *schemas.Struct, i int) any {
+	if s.Values[i] == nil && n == UseDefaults {
+		return s.Schema.Fields[i].Schema.Default
+	}
+	return s.Values[i]
+}
+
+// Field returns a struct's field by name, with a nil schema if it has none such.
+func (n Nulls) Field(s *schemas.Struct, name string) record.Datum {
+	i := s.Schema.Index(name)
+	if i < 0 {
+		return record.Datum{}
+	}
+	return record.Datum{Schema: s.Schema.Fields[i].Schema, Value: n.At(s, i)}
+}
+
+// Copy returns a struct's values under another schema, which starts with the
+// same fields. The values added are those of the fields that follow.
+func (n Nulls) Copy(s *schemas.Struct, schema *schemas.Schema, added ...any) *schemas.Struct {
+	values := make([]any, len(s.Values), len(schema.Fields))
+	for i := range values {
+		values[i] = n.At(s, i)
+	}
+	return &schemas.Struct{Schema: schema, Values: append(values, added...), Exact: maps.Clone(s.Exact)}
+}
+
+// Datum pairs a struct with its schema.
+func Datum(s *schemas.Struct) record.Datum { return record.Datum{Schema: s.Schema, Value: s} }
+
+// ErrNull is the error of a transform that cannot do without a key or value.
+var ErrNull = errors.New("needs fields, and found null; keep tombstones away with a negated RecordIsTombstone predicate, and keyless tables with TopicNameMatches")
+
+// AsStruct returns a value that must be a struct.
+func AsStruct(v any) (*schemas.Struct, error) {
+	if s, ok := v.(*schemas.Struct); ok {
+		return s, nil
+	}
+	return nil, fieldless(v)
+}
+
+func fieldless(v any) error {
+	if v == nil {
+		return ErrNull
+	}
+	return fmt.Errorf("needs fields, and found %s; move the transform ahead of the one that made that, or limit it with a predicate", Describe(v))
+}
+
+// Describe names the type of a value for an error, which never quotes the value itself.
+func Describe(v any) string {
+	switch v.(type) {
+	case nil:
+		return "null"
+	case []byte:
+		return "bytes"
+	case []any:
+		return "an array"
+	default:
+		name := fmt.Sprintf("%T", v)
+		return "a value of type " + strings.ToLower(name[strings.LastIndex(name, ".")+1:])
+	}
+}
+
+// NoField is the error for an option that names a field which a schema lacks.
+func NoField(option, field string, s *schemas.Schema) error {
+	names := make([]string, len(s.Fields))
+	for i, f := range s.Fields {
+		names[i] = f.Name
+	}
+	return fmt.Errorf("there is no field %q among [%.400s]; correct %s, or limit the transform with a predicate", field, strings.Join(names, ", "), option)
+}

@@ -1,0 +1,26 @@
+package debezium
+
+import "github.com/tailrace-cdc/tailrace/envelope"
+
+// DefaultedColumns names, as SCHEMA.TABLE.COLUMN, the columns whose NULLs Connect's
+// converters would write as their defaults: those of the rows, and those of the key.
+func (s *Settings) DefaultedColumns(t envelope.Table) (inRows, inKey []string) {
+	var m Matcher
+	if key := s.customKey(&m, &t); key != nil {
+		t.Key = key
+	}
+	key, value := envelope.NewEncoder(&t, s.Records).Schemas()
+	for _, f := range value.Fields[value.Index("after")].Schema.Fields {
+		if !f.Schema.Optional || f.Schema.Default == nil {
+			continue
+		}
+		name := t.String() + "." + f.Name
+		if m.Admits(s.columns, name) {
+			inRows = append(inRows, name)
+		}
+		if key != nil && key.Index(f.Name) >= 0 {
+			inKey = append(inKey, name)
+		}
+	}
+	return inRows, inKey
+}

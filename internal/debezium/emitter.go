@@ -1,0 +1,191 @@
+package debezium
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"math/bits"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/connect/record"
+	"github.com/tailrace-cdc/tailrace/internal/meter"
+	"github.com/tailrace-cdc/tailrace/schemas"
+)
+
+// Emitter turns what a source reads into Debezium's records, for one run.
+type Emitter struct {
+	settings *Settings
+	out      Output
+	// Muted has records made and counted, but not sent, since an earlier run has sent them.
+	Muted   bool
+	hop     *meter.Hop
+	log     *slog.Logger
+	options envelope.EncoderOptions
+	context []record.Header
+	side    sideSchemas
+
+	messages    *envelope.MessageEncoder
+	transaction transaction
+	message     Message
+	warnings    map[warning]uint // how often each was due
+}
+
+type warning struct{ text, table, column string }
+
+// NewEmitter returns an emitter for a database of a kind, such as postgresql.
+func NewEmitter(s *Settings, task Task, kind, database string) *Emitter {
+	e := &Emitter{settings: s, out: task.Output, hop: task.Meter.Hop(meter.KafkaStage), log: task.Logger, options: s.Records, side: newSideSchemas(s.Records.Release), warnings: map[warning]uint{}}
+	e.options.Strict, e.options.ReplaceNulls = !task.Schemaless, task.FillsDefaults
+	e.options.NullSnapshotMark = !task.FillsDefaults && !task.MarksStreamed
+	if s.transactions {
+		e.options.Transaction = e.transaction.appendBlock
+	}
+	e.messages = envelope.NewMessageEncoder(database, e.options)
+	if s.contextHeaders {
+		text := &schemas.Schema{Type: schemas.TypeString}
+		for _, h := range [][2]string{{"connectorLogicalName", s.Records.Name}, {"taskId", "0"}, {"connectorName", kind}, {"runId", uuid.NewString()}} {
+			e.context = append(e.context, record.Header{Name: "__debezium.context." + h[0], Datum: record.Datum{Schema: text, Value: h[1]}})
+		}
+	}
+	return e
+}
+
+func (e *Emitter) send(ctx context.Context, m *Message) error {
+	if e.Muted {
+		return nil
+	}
+	return e.out.Send(ctx, m)
+}
+
+// WarnOnce logs something about a table, or one of its columns, unless this run has.
+func (e *Emitter) WarnOnce(text string, t *envelope.Table, column string) {
+	w := warning{text, t.String(), column}
+	if e.warnings[w]++; e.warnings[w] > 1 {
+		return
+	}
+	if column == "" {
+		e.log.Warn(text, "table", w.table)
+	} else {
+		e.log.Warn(text, "table", w.table, "column", column)
+	}
+}
+
+// NoteTruncate warns of a TRUNCATE that is skipped only because that is Debezium's default.
+func (e *Emitter) NoteTruncate(t *envelope.Table) {
+	if !e.settings.choseOperations {
+		e.WarnOnce("a TRUNCATE is not sent, so consumers keep the table's rows; set skipped.operations to none to send them, or to t to accept that", t, "")
+	}
+}
+
+// Change sends the records of a change.
+func (e *Emitter) Change(ctx context.Context, t *Table, c *envelope.Change) error {
+	if e.transaction.open {
+		e.transaction.collection = t.String()
+	}
+	if !e.Muted {
+		e.hop.Change(c)
+	}
+	now := time.Now()
+	records := t.Encoder.Encode(c, now)
+	if losses := t.Encoder.Losses(); len(losses) > 0 && len(records) > 0 {
+		if send, err := e.weigh(losses, c); !send {
+			return err
+		}
+	}
+	keySchema, valueSchema := t.Encoder.Schemas()
+	defaulted, m := t.keyDefaults, &e.message
+	for i := range records {
+		r := &records[i]
+		*m = Message{Topic: t.topic, Partition: record.AnyPartition, Context: e.context, Exact: r.Exact, Time: now, About: c}
+		if r.Key != nil {
+			m.Key = Payload{Schema: keySchema, JSON: r.Key, Defaulted: defaulted}
+		}
+		if r.Value != nil {
+			m.Value = Payload{Schema: valueSchema, JSON: r.Value, Defaulted: !e.options.ReplaceNulls}
+		}
+		if r.NewKey != nil {
+			m.Header.Name, m.Header.Payload = "__debezium.newkey", Payload{Schema: keySchema, JSON: r.NewKey, Defaulted: defaulted}
+		} else if r.OldKey != nil {
+			m.Header.Name, m.Header.Payload = "__debezium.oldkey", Payload{Schema: keySchema, JSON: r.OldKey, Defaulted: defaulted}
+		}
+		if err := e.send(ctx, m); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Stored says that all so far is durable.
+func (e *Emitter) Stored() { e.hop.Stored() }
+
+// weigh decides whether a change goes out in spite of the values that its records lack.
+func (e *Emitter) weigh(losses []envelope.Loss, c *envelope.Change) (send bool, err error) {
+	for _, loss := range losses {
+		column := c.Table.Columns[loss.Column]
+		problem := fmt.Errorf("%s: the value of column %s does not fit its schema; %s", c, column.Name, remedy(column.Type, loss))
+		switch fatal := loss.Misleading || e.settings.failOnLoss; {
+		case fatal && e.settings.skipMisleading:
+			e.log.Warn("a change is skipped, as event.processing.failure.handling.mode asks", "cause", problem)
+			return false, nil
+		case fatal:
+			return false, problem
+		}
+		// A column may lose every value, so it is warned of ever more rarely.
+		w := warning{table: c.Table.String(), column: column.Name}
+		if e.warnings[w]++; bits.OnesCount(e.warnings[w]) == 1 {
+			e.log.Warn("null is written in place of a value; see the record's header "+envelope.ExactHeader, "cause", problem, "times", e.warnings[w])
+		}
+	}
+	return true, nil
+}
+
+func remedy(t envelope.Type, loss envelope.Loss) string {
+	switch {
+	case loss.Absent:
+		return "the log lacks it, which REPLICA IDENTITY FULL would mend"
+	case t.Kind == envelope.Decimal && !t.Array:
+		return "decimal.handling.mode=string carries every number"
+	case t.Kind == envelope.Interval && t.Native == "time":
+		return "time.precision.mode=adaptive_time_microseconds carries every TIME"
+	case t.Kind == envelope.Interval && !t.Array:
+		return "interval.handling.mode=string carries every finite interval"
+	case t.Kind == envelope.Timestamp && !t.Array:
+		return "time.precision.mode=isostring carries every timestamp"
+	case t.Array:
+		return "only JSON without schemas or transforms carries several dimensions, and NULL among enums; or put the column in column.exclude.list"
+	default:
+		return "put the column in column.exclude.list"
+	}
+}
+
+// Logged sends a message that an application put in the log.
+func (e *Emitter) Logged(ctx context.Context, prefix, content []byte, origin *envelope.Origin) error {
+	e.transaction.collection = "LOGICAL_DECODING_MESSAGE"
+	r := e.messages.Encode(prefix, content, origin, time.Now())
+	keySchema, valueSchema := e.messages.Schemas()
+	return e.send(ctx, &Message{
+		Topic: e.settings.Records.Name + ".message", Partition: record.AnyPartition,
+		Key: Payload{Schema: keySchema, JSON: r.Key}, Value: Payload{Schema: valueSchema, JSON: r.Value, Defaulted: !e.options.ReplaceNulls},
+	})
+}
+
+// SourceBlock returns the JSON of one, with its schema.
+func (e *Emitter) SourceBlock(t *envelope.Table, origin *envelope.Origin) (*schemas.Schema, []byte) {
+	return envelope.SourceBlock(t, e.options, origin)
+}
+
+// SchemaChange sends a record to the topic of those.
+func (e *Emitter) SchemaChange(ctx context.Context, key, value Payload) error {
+	return e.send(ctx, &Message{Topic: e.settings.Records.Name, Key: key, Value: value, Context: e.context})
+}
+
+// Heartbeat sends one.
+func (e *Emitter) Heartbeat(ctx context.Context) error {
+	return e.send(ctx, &Message{
+		Topic: e.settings.naming.heartbeat,
+		Key:   structPayload(e.side.heartbeatKey, e.settings.Records.Name), Value: structPayload(e.side.heartbeat, time.Now().UnixMilli()),
+	})
+}

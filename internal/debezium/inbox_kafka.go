@@ -1,0 +1,96 @@
+package debezium
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/tailrace-cdc/tailrace/internal/broker"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/signin"
+)
+
+type kafkaSettings struct {
+	cluster           broker.Cluster
+	topic, group, key string
+	fromEnd           bool
+}
+
+func readKafkaSettings(v property.Values) *kafkaSettings {
+	s := &kafkaSettings{
+		cluster: signin.Read(v.Under("signal.consumer"), v.Brokers("signal.kafka.bootstrap.servers")),
+		group:   v.Text("signal.kafka.groupId"), key: v.Text("topic.prefix"),
+		topic:   cmp.Or(v.Text("signal.kafka.topic"), v.Text("topic.prefix")+"-signal"),
+		fromEnd: v.Text("signal.consumer.auto.offset.reset") == "latest",
+	}
+	if s.cluster.Seeds == nil {
+		v.Fail("signal.kafka.bootstrap.servers", "is required for the kafka channel; set it")
+	}
+	return s
+}
+
+// kafkaChannel reads partition 0 of the signal topic. As in Debezium, the
+// group only holds its position, and is never joined.
+type kafkaChannel struct {
+	*kafkaSettings
+	client *kgo.Client
+	taken  int64 // the offset after the last record polled; 0 once it is committed
+}
+
+func openKafkaChannel(ctx context.Context, s *kafkaSettings) (*kafkaChannel, error) {
+	client, err := s.cluster.Dial(ctx, kgo.AllowAutoTopicCreation(), kgo.FetchIsolationLevel(kgo.ReadCommitted()))
+	if err != nil {
+		return nil, fmt.Errorf("signal.kafka.bootstrap.servers, with the settings under signal.consumer: %w", err)
+	}
+	var committed kadm.OffsetResponses
+	err = broker.Persist(ctx, func() (err error) {
+		committed, err = kadm.NewClient(client).FetchOffsets(ctx, s.group)
+		return err
+	})
+	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		client.Close()
+		return nil, fmt.Errorf("read the position of group %s: %w", s.group, err)
+	}
+	from := kgo.NewOffset().AtStart()
+	if position, ok := committed.Lookup(s.topic, 0); ok && position.At >= 0 {
+		from = from.At(position.At)
+	} else if s.fromEnd {
+		from = from.AtEnd()
+	}
+	client.AddConsumePartitions(map[string]map[int32]kgo.Offset{s.topic: {0: from}})
+	return &kafkaChannel{kafkaSettings: s, client: client}, nil
+}
+
+func (c *kafkaChannel) poll(log *slog.Logger) (texts [][]byte) {
+	fetches := c.client.PollFetches(nil) //nolint:staticcheck // nil is how the client is told not to wait
+	if err := fetches.Err(); err != nil {
+		log.Warn("cannot read signals", "topic", c.topic, "cause", err)
+	}
+	for r := range fetches.RecordsAll() {
+		if c.taken = r.Offset + 1; string(r.Key) == c.key {
+			texts = append(texts, r.Value)
+		} else {
+			log.Info("a signal is for another connector, since its key is not topic.prefix", "topic", c.topic, "offset", r.Offset)
+		}
+	}
+	return texts
+}
+
+func (c *kafkaChannel) settle(ctx context.Context) error {
+	if c.taken == 0 {
+		return nil
+	}
+	var position kadm.Offsets
+	position.AddOffset(c.topic, 0, c.taken, -1)
+	if err := broker.Persist(ctx, func() error { return kadm.NewClient(c.client).CommitAllOffsets(ctx, c.group, position) }); err != nil {
+		return fmt.Errorf("store the position of group %s: %w; give signal.kafka.groupId a name that no consumer uses", c.group, err)
+	}
+	c.taken = 0
+	return nil
+}

@@ -1,0 +1,86 @@
+package debezium
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/java"
+	"github.com/tailrace-cdc/tailrace/internal/property"
+)
+
+// Patterns are regular expressions, each for a whole name in any case.
+type Patterns []*java.Pattern
+
+var listedPattern = regexp.MustCompile(`(?s)(\\.|[^,])+`)
+
+// ReadPatterns reads a list with commas between, and \, for a comma within.
+func ReadPatterns(v property.Values, name string) Patterns {
+	patterns, err := CompilePatterns(v.Text(name))
+	if err != nil {
+		v.Fail(name, `%v; write a comma within a pattern as \,`, err)
+	}
+	return patterns
+}
+
+// CompilePatterns is ReadPatterns for a text.
+func CompilePatterns(list string) (patterns Patterns, err error) {
+	for _, item := range listedPattern.FindAllString(list, -1) {
+		if item = strings.TrimSpace(item); item == "" {
+			continue
+		}
+		pattern, err := java.CompileFold(strings.ReplaceAll(item, `\,`, ","))
+		if err != nil {
+			return nil, err
+		}
+		patterns = append(patterns, pattern)
+	}
+	return patterns, nil
+}
+
+// A Matcher matches names against patterns, and keeps the first failure, which
+// can only be a pattern that runs away. Whoever decides by its answers checks
+// Err before acting on them, since a wrong one could publish what was to be hidden.
+type Matcher struct{ Err error }
+
+// Index returns the position of the first pattern that matches a name, or -1.
+func (m *Matcher) Index(patterns Patterns, name string) int {
+	for i, pattern := range patterns {
+		matches, err := pattern.Matches(name)
+		if m.Err == nil {
+			m.Err = err
+		}
+		if matches {
+			return i
+		}
+	}
+	return -1
+}
+
+// Any reports whether one of the patterns matches a name.
+func (m *Matcher) Any(patterns Patterns, name string) bool { return m.Index(patterns, name) >= 0 }
+
+// Filter is an include list or an exclude list. The zero Filter admits all.
+type Filter struct{ Include, Exclude Patterns }
+
+func (f Filter) equal(other Filter) bool {
+	same := func(a, b *java.Pattern) bool { return a.String() == b.String() }
+	return slices.EqualFunc(f.Include, other.Include, same) && slices.EqualFunc(f.Exclude, other.Exclude, same)
+}
+
+// ReadFilter reads NAME.include.list and NAME.exclude.list.
+func ReadFilter(v property.Values, name string) Filter {
+	f := Filter{ReadPatterns(v, name+".include.list"), ReadPatterns(v, name+".exclude.list")}
+	if f.Include == nil && v.Text(name+".include.list") != "" { // as a template leaves it, whose variables are empty
+		v.Fail(name+".include.list", "has commas and no pattern; name what to include, or remove it to include everything")
+	}
+	if f.Include != nil && f.Exclude != nil {
+		v.Fail(name+".exclude.list", "cannot be set along with %s; remove one", v.Key(name+".include.list"))
+	}
+	return f
+}
+
+// Admits reports whether a name passes a filter.
+func (m *Matcher) Admits(f Filter, name string) bool {
+	return (f.Include == nil || m.Any(f.Include, name)) && !m.Any(f.Exclude, name)
+}

@@ -1,0 +1,46 @@
+package debezium
+
+import "github.com/tailrace-cdc/tailrace/internal/property"
+
+// ReselectClass is the post-processor that reads values again from their table.
+var ReselectClass = property.Class{
+	Name: "io.debezium.processors.reselect.ReselectColumnsPostProcessor",
+	Note: "Its properties stand under post.processors.NAME, or as before 3.2 under NAME.",
+	Definitions: property.Definitions{
+		{Name: "type"},
+		{Name: "reselect.columns.include.list"},
+		{Name: "reselect.columns.exclude.list"},
+		{Name: "reselect.unavailable.values", Kind: property.Bool, Default: "true"},
+		{Name: "reselect.null.values", Kind: property.Bool, Default: "true"},
+		{Name: "reselect.use.event.key", Kind: property.Bool, Default: "false"},
+		{Name: "reselect.error.handling.mode", Default: "warn", Choices: choices("warn fail")},
+		{Name: "reselect.cache.*", Support: property.Inert, Note: "Every value is read from the table."},
+	},
+}
+
+// ReselectRule says which values of a new row to read again.
+type ReselectRule struct {
+	// Columns matches schema.table:column.
+	Columns             Filter
+	Unavailable, Null   bool
+	ByEventKey, Insists bool
+}
+
+func readReselectRules(v property.Values) (rules []ReselectRule) {
+	for _, alias := range v.List("post.processors") {
+		section := v.Under("post.processors").Under(alias)
+		if _, given := v.Under(alias).Raw("type"); given {
+			section = v.Under(alias)
+		}
+		own := section.Read(ReselectClass.Definitions)
+		if class := own.Text("type"); class != ReselectClass.Name {
+			own.Fail("type", "%.200q is not supported, and Java classes cannot be loaded; the one post-processor is %s", class, ReselectClass.Name)
+		}
+		rules = append(rules, ReselectRule{
+			Columns:     ReadFilter(own, "reselect.columns"),
+			Unavailable: own.Bool("reselect.unavailable.values"), Null: own.Bool("reselect.null.values"),
+			ByEventKey: own.Bool("reselect.use.event.key"), Insists: own.Text("reselect.error.handling.mode") == "fail",
+		})
+	}
+	return rules
+}
