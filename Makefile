@@ -25,7 +25,7 @@ test:
 # The concurrent packages under the race detector, and then a busy mirror and a busy cluster of workers
 # on a binary that is built with it. That build takes minutes the first time.
 race:
-	$(TEST) -race ./internal/broker ./internal/control ./internal/connect/storage/offsets ./source/postgres/pg ./internal/pipeline \
+	$(TEST) -race ./internal/kafka ./internal/kafka/control ./internal/connect/storage/offsets ./source/postgres/pg ./internal/mirror/pipeline \
 		./internal/connect/group ./internal/connect/storage ./sink/kafka
 	go build -race -tags $(TAGS) -o bin/tailrace-race ./cmd/tailrace
 	TAILRACE_TEST_BINARY='$(CURDIR)/bin/tailrace-race' $(TEST) -tags $(TAGS) -timeout 20m -p 1 \
@@ -57,7 +57,7 @@ lint:
 	go vet -tags $(TAGS),snowflake ./e2e/...
 	golangci-lint run
 	ruff check --no-cache --select E,F,W,I,B,UP,ANN --line-length 170 $(LINTED_PYTHON)
-	npx --yes --package typescript@5.9.3 tsc --noEmit --strict --checkJs --target es2023 --module es2022 --moduleDetection force internal/web/assets/page.js
+	npx --yes --package typescript@5.9.3 tsc --noEmit --strict --checkJs --target es2023 --module es2022 --moduleDetection force internal/ui/web/assets/page.js
 
 PREFIX ?= /usr/local
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/tailrace-cdc/tailrace/internal/arraytext"
+	"github.com/tailrace-cdc/tailrace/internal/pgarray"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -22,7 +22,7 @@ func (s *Style) arrayCodec(t Type, hints Hints) codec {
 	if s.knows(hints.Format) && !hints.Format.requiredInArrays() {
 		element.schema.Optional = true
 	}
-	w := arraytext.Writer{Delimiter: t.ArrayDelimiter(), NoNulls: s.Strict && !element.schema.Optional}
+	w := pgarray.Writer{Delimiter: t.ArrayDelimiter(), NoNulls: s.Strict && !element.schema.Optional}
 	var worst fidelity // of the elements of the array in hand
 	w.Element = func(dst, text []byte) ([]byte, bool) {
 		dst, outcome := element.encode(dst, text)
@@ -30,7 +30,7 @@ func (s *Style) arrayCodec(t Type, hints Hints) codec {
 		return dst, outcome != lost
 	}
 	encode := func(dst, text []byte) ([]byte, fidelity) {
-		bounds, elements := arraytext.Split(text)
+		bounds, elements := pgarray.Split(text)
 		nested := bytes.HasPrefix(elements, []byte("{{"))
 		if s.Strict && nested {
 			return dst, lost

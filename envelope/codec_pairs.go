@@ -3,8 +3,8 @@ package envelope
 import (
 	"bytes"
 
-	"github.com/tailrace-cdc/tailrace/internal/arraytext"
 	"github.com/tailrace-cdc/tailrace/internal/java"
+	"github.com/tailrace-cdc/tailrace/internal/pgarray"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -45,12 +45,12 @@ func (w *pairsWriter) appendObject(dst, text []byte) []byte {
 	w.members, w.fields = w.members[:0], w.fields[:0]
 	for ; len(text) > 0; text = bytes.TrimPrefix(text, []byte(", ")) {
 		start := len(w.fields)
-		w.unquoted, text = arraytext.Unquote(w.unquoted[:0], text[1:])
+		w.unquoted, text = pgarray.Unquote(w.unquoted[:0], text[1:])
 		hash := java.StringHash(string(w.unquoted))
 		w.fields = append(w.quote(w.fields, w.unquoted), ':')
 		var quoted bool
 		if text, quoted = bytes.CutPrefix(text, []byte(`=>"`)); quoted {
-			w.unquoted, text = arraytext.Unquote(w.unquoted[:0], text)
+			w.unquoted, text = pgarray.Unquote(w.unquoted[:0], text)
 			w.fields = w.quote(w.fields, w.unquoted)
 		} else {
 			w.fields, text = append(w.fields, "null"...), bytes.TrimPrefix(text, []byte("=>NULL"))

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/arraytext"
+	"github.com/tailrace-cdc/tailrace/internal/pgarray"
 )
 
 // MoneyLayout says where the amounts of money are in a value. Amount is one, and ArrayOf
@@ -82,7 +82,7 @@ func (l MoneyLayout) rewrite(text []byte, digits int) []byte {
 	case l[0] == '(':
 		return l.rewriteItems(text, digits, compositeSyntax)
 	default:
-		_, elements := arraytext.Split(text)
+		_, elements := pgarray.Split(text)
 		return slices.Concat(text[:len(text)-len(elements)], l.rewriteItems(elements, digits, arraySyntax))
 	}
 }
@@ -130,9 +130,9 @@ func (s syntax) cut(text []byte) (item, rest []byte) {
 		}
 		return text, nil
 	}
-	item, rest = arraytext.Unquote(nil, text[1:])
+	item, rest = pgarray.Unquote(nil, text[1:])
 	for s.doubles && bytes.HasPrefix(rest, []byte(`"`)) {
-		item, rest = arraytext.Unquote(append(item, '"'), rest[1:])
+		item, rest = pgarray.Unquote(append(item, '"'), rest[1:])
 	}
 	return item, rest
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/compat"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
 	"github.com/tailrace-cdc/tailrace/internal/preflight"
-	"github.com/tailrace-cdc/tailrace/internal/spell"
+	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 )
 
 func checkCommand() *cobra.Command {
@@ -77,7 +77,7 @@ func sayFindings(cmd *cobra.Command, findings []preflight.Finding, asJSON bool) 
 		err = preflight.Print(cmd.OutOrStdout(), findings)
 	}
 	if err == nil && problems > 0 {
-		err = errors.New("found " + spell.Counted(problems, "problem"))
+		err = errors.New("found " + humanize.Counted(problems, "problem"))
 	}
 	return err
 }

@@ -5,12 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tailrace-cdc/tailrace/internal/diff"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
-	"github.com/tailrace-cdc/tailrace/internal/topicdiff"
 )
 
 func diffCommand() *cobra.Command {
-	var cfg topicdiff.Config
+	var cfg diff.Config
 	cmd := &cobra.Command{
 		Use:   "diff --kafka HOST:PORT PREFIX_A PREFIX_B",
 		Short: "Compare the topics of two connectors",
@@ -27,7 +27,7 @@ Nothing is written to the cluster. The exit status is 0 only if all is equal.`,
 			if err := cfg.Validate(); err != nil {
 				return err
 			}
-			return failed(topicdiff.Run(cmd.Context(), cfg, cmd.OutOrStdout()))
+			return failed(diff.Run(cmd.Context(), cfg, cmd.OutOrStdout()))
 		},
 	}
 	flags := cmd.Flags()

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // mirrorFlags are some of a mirror's settings, as flags and as a file.
@@ -29,8 +29,8 @@ func addMirrorFlags(cmd *cobra.Command, keys ...string) *mirrorFlags {
 }
 
 // given returns the flags that were.
-func (f *mirrorFlags) given(roles ...mirror.Role) property.Set {
-	set := property.Set{}
+func (f *mirrorFlags) given(roles ...mirror.Role) properties.Set {
+	set := properties.Set{}
 	for _, key := range mirror.Keys(roles...) {
 		if flag := f.cmd.Flag(mirror.FindSetting(key).Flag()); flag != nil && flag.Changed {
 			set[key] = flag.Value.String()
@@ -41,7 +41,7 @@ func (f *mirrorFlags) given(roles ...mirror.Role) property.Set {
 
 // config lays the flags over the file.
 func (f *mirrorFlags) config(required ...string) (cfg mirror.Config, err error) {
-	set := property.Set{}
+	set := properties.Set{}
 	if f.cmd.Flag("file").Changed {
 		if set, err = readMirrorFile(f.file); err != nil {
 			return cfg, failed(err)
@@ -58,8 +58,8 @@ func (f *mirrorFlags) config(required ...string) (cfg mirror.Config, err error) 
 	return cfg, err
 }
 
-func readMirrorFile(path string) (property.Set, error) {
-	set, err := property.ReadStrictly(path)
+func readMirrorFile(path string) (properties.Set, error) {
+	set, err := properties.ReadStrictly(path)
 	if err != nil {
 		return nil, err
 	}

@@ -15,7 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tailrace-cdc/tailrace/internal/quickstart"
+	"github.com/tailrace-cdc/tailrace/cmd/tailrace/internal/gcinit"
 )
 
 const (
@@ -27,7 +27,7 @@ const (
 var version = "unreleased"
 
 func main() {
-	quickstart.Done()
+	gcinit.Done()
 	signal.Ignore(syscall.SIGXFSZ) // or a write past ulimit -f, on one of DuckDB's threads, ends the process without a word
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once

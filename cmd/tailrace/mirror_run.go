@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/rest"
-	"github.com/tailrace-cdc/tailrace/internal/meter"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
 )
 
@@ -61,7 +61,7 @@ once with --adopt-target. After its source has been replaced, run once with
 		if err != nil {
 			return err
 		}
-		var board meter.Board
+		var board metrics.Board
 		board.Add(m.Meter())
 		if cmd.Flag("listen").Changed || users != "" {
 			api, err := rest.ForOneMirror(listen, users)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tailrace-cdc/tailrace/internal/console"
+	"github.com/tailrace-cdc/tailrace/internal/ui/console"
 )
 
 func printJSON(to io.Writer, value any) error {

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tailrace-cdc/tailrace/internal/console"
-	"github.com/tailrace-cdc/tailrace/internal/meter"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/remote"
+	"github.com/tailrace-cdc/tailrace/internal/ui/console"
 )
 
 func statusCommand() *cobra.Command {
@@ -41,7 +41,7 @@ It asks only that process, and so never wakes a warehouse.`,
 			}
 			show := console.Overview
 			if len(args) > 0 {
-				show, status.Pipelines = console.Details, slices.DeleteFunc(status.Pipelines, func(p meter.Reading) bool { return p.Name != args[0] })
+				show, status.Pipelines = console.Details, slices.DeleteFunc(status.Pipelines, func(p metrics.Reading) bool { return p.Name != args[0] })
 				if len(status.Pipelines) == 0 {
 					return failed(fmt.Errorf("there is no pipeline %q; tailrace status lists them", args[0]))
 				}

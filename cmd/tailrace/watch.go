@@ -4,12 +4,12 @@ import (
 	"context"
 	"sync"
 
-	"github.com/tailrace-cdc/tailrace/internal/console"
-	"github.com/tailrace-cdc/tailrace/internal/meter"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/ui/console"
 )
 
 // watch samples a board, and shows it on a terminal, until stop is called.
-func watch(ctx context.Context, board *meter.Board, out *console.Console) (stop func()) {
+func watch(ctx context.Context, board *metrics.Board, out *console.Console) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var watching sync.WaitGroup
 	watching.Go(func() { board.Run(ctx) })

@@ -29,9 +29,9 @@ import (
 	"github.com/tailrace-cdc/tailrace/e2e/internal/fixture"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/peer"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
-	"github.com/tailrace-cdc/tailrace/internal/broker"
-	"github.com/tailrace-cdc/tailrace/internal/property"
-	"github.com/tailrace-cdc/tailrace/internal/signin"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/auth"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // issuer is an OAuth server. The tokens of its client "brief" last for seconds.
@@ -78,13 +78,13 @@ func (i *issuer) token(audience string, life time.Duration) string {
 // dialWith signs in with properties, each key=value, of which the later ones win.
 func dialWith(t *testing.T, seeds string, settings []string, opts ...kgo.Opt) (*kgo.Client, error) {
 	t.Helper()
-	set := property.Set{}
+	set := properties.Set{}
 	for _, p := range settings {
 		key, value, _ := strings.Cut(p, "=")
 		set[key] = value
 	}
-	var report property.Report
-	cluster := signin.Read(set.Section(&report), strings.Split(seeds, ","))
+	var report properties.Report
+	cluster := auth.Read(set.Section(&report), strings.Split(seeds, ","))
 	if report.Errors != nil || report.Warnings != nil {
 		t.Fatal(report)
 	}
@@ -105,14 +105,14 @@ func echoThrough(t *testing.T, address string, settings []string) func() {
 	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
 	t.Cleanup(cancel)
 	topic := rig.UniqueName()
-	if _, err := broker.EnsureTopic(ctx, client, broker.Topic{Name: topic, Partitions: 1}); err != nil {
+	if _, err := kafka.EnsureTopic(ctx, client, kafka.Topic{Name: topic, Partitions: 1}); err != nil {
 		t.Fatal(err)
 	}
 	client.AddConsumeTopics(topic)
 	return func() {
 		t.Helper()
 		value := rand.Text()
-		if _, err := broker.ProduceSync(ctx, client, &kgo.Record{Topic: topic, Value: []byte(value)}); err != nil {
+		if _, err := kafka.ProduceSync(ctx, client, &kgo.Record{Topic: topic, Value: []byte(value)}); err != nil {
 			t.Fatal(err)
 		}
 		fetches := client.PollFetches(ctx)
@@ -262,7 +262,7 @@ func TestSignInToRealKafka(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := dialWith(t, c.seeds, c.properties)
-			if err == nil || !strings.Contains(err.Error(), c.want) || errors.Is(err, broker.ErrUnreachable) != c.mayPass || strings.Contains(err.Error(), "-secret") {
+			if err == nil || !strings.Contains(err.Error(), c.want) || errors.Is(err, kafka.ErrUnreachable) != c.mayPass || strings.Contains(err.Error(), "-secret") {
 				t.Errorf("got %v, want %s", err, c.want)
 			}
 			t.Log(err)

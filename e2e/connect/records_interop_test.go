@@ -10,7 +10,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/scenario"
-	"github.com/tailrace-cdc/tailrace/internal/localpg"
+	"github.com/tailrace-cdc/tailrace/internal/testserver/localpg"
 )
 
 var record = flag.Bool("record", false, "write what Debezium produces to testdata/scenarios")

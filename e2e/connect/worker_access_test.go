@@ -13,7 +13,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
 	"github.com/tailrace-cdc/tailrace/internal/keystore"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 func TestWorkersBehindCertificatesAndPasswords(t *testing.T) {
@@ -28,9 +28,9 @@ func TestWorkersBehindCertificatesAndPasswords(t *testing.T) {
 		"listeners.https.ssl.client.auth=required", "listeners.https.ssl.keystore.type=PEM", "listeners.https.ssl.keystore.location="+stores+"server.pem",
 		"listeners.https.ssl.truststore.location="+stores+"trust.jks", "listeners.https.ssl.truststore.password=store-secret")
 	cluster.Environment = []string{"KAFKA_OPTS=-Xmx1g -Djava.security.auth.login.config=" + jaas}
-	cluster.Access = rig.Access{User: url.UserPassword("ops", "hunter2"), TLS: keystore.TLS(property.Set{
+	cluster.Access = rig.Access{User: url.UserPassword("ops", "hunter2"), TLS: keystore.TLS(properties.Set{
 		"ssl.keystore.location": stores + "client.pem", "ssl.truststore.location": stores + "ca.pem",
-	}.Section(new(property.Report)))}
+	}.Section(new(properties.Report)))}
 	leader, follower := cluster.Start(), cluster.Start()
 
 	c := rig.NewCapture(t, rig.NewSource(t, fixture.OneTable), cluster.Broker, rig.UniqueName())

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tailrace-cdc/tailrace/internal/child"
+	"github.com/tailrace-cdc/tailrace/internal/testserver/child"
 )
 
 // A mutant is the product with one piece of a file replaced.
@@ -24,7 +24,7 @@ type mutant struct {
 
 var mutants = []mutant{
 	{
-		"the slot is confirmed before the batch is stored", "internal/pipeline/pipeline.go",
+		"the slot is confirmed before the batch is stored", "internal/mirror/pipeline/pipeline.go",
 		"if err := r.Sink.Cut(ctx, at); err != nil {", "r.Source.Confirm(at.Position)\nif err := r.Sink.Cut(ctx, at); err != nil {",
 		direct, "lost its place: ",
 	},

@@ -14,7 +14,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/e2e/internal/fault"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/peer"
-	"github.com/tailrace-cdc/tailrace/internal/toolcache"
+	"github.com/tailrace-cdc/tailrace/internal/testserver/toolcache"
 )
 
 // pass lets some time go by, in which the process runs.

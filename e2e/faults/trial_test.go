@@ -16,7 +16,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/e2e/internal/fault"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/workload"
-	"github.com/tailrace-cdc/tailrace/internal/localpg"
+	"github.com/tailrace-cdc/tailrace/internal/testserver/localpg"
 	"github.com/tailrace-cdc/tailrace/sink"
 )
 

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
-	"github.com/tailrace-cdc/tailrace/internal/child"
+	"github.com/tailrace-cdc/tailrace/internal/testserver/child"
 )
 
 func TestPgRepackLetsOutNoExcludedValue(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/e2e/internal/fixture"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
-	"github.com/tailrace-cdc/tailrace/internal/meter"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
 )
 
 var screenshots = flag.String("screenshots", "", "a folder for pictures of the page")
@@ -85,7 +85,7 @@ func TestThePageInChromium(t *testing.T) {
 	b.AwaitText("team/<b> running", "KAFKA "+cluster.Broker)
 	mustHideSecrets()
 	b.Press("Pause")
-	worker.AwaitPipeline(c.Config["name"], func(p meter.Reading) bool { return p.State == meter.Paused })
+	worker.AwaitPipeline(c.Config["name"], func(p metrics.Reading) bool { return p.State == metrics.Paused })
 
 	if elsewhere := b.Eval(`performance.getEntriesByType("resource").map(r => new URL(r.name).host).filter(host => host != location.host)`); elsewhere != "" {
 		t.Error("the page loads from", elsewhere)

@@ -12,7 +12,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/e2e/internal/fixture"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
-	"github.com/tailrace-cdc/tailrace/internal/localpg"
+	"github.com/tailrace-cdc/tailrace/internal/testserver/localpg"
 )
 
 // succeeding returns the source's database on a server that has been made from its own.

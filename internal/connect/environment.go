@@ -4,11 +4,11 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // imageDefaults are what Debezium's image has in its worker's file.
-var imageDefaults = property.Set{
+var imageDefaults = properties.Set{
 	"group.id": "1", "status.storage.topic": "connect-status",
 	"key.converter": "org.apache.kafka.connect.json.JsonConverter", "value.converter": "org.apache.kafka.connect.json.JsonConverter",
 	"config.storage.replication.factor": "1", "offset.storage.replication.factor": "1", "status.storage.replication.factor": "1",
@@ -28,8 +28,8 @@ var bareNames = map[string]string{
 var keySpelling = strings.NewReplacer("___", "-", "__", "_", "_", ".")
 
 // prefixed returns the properties that CONNECT_* variables set.
-func prefixed(environment []string) property.Set {
-	set := property.Set{}
+func prefixed(environment []string) properties.Set {
+	set := properties.Set{}
 	for _, variable := range environment {
 		name, value, _ := strings.Cut(variable, "=")
 		// Kubernetes sets these for a service that is named connect.
@@ -42,8 +42,8 @@ func prefixed(environment []string) property.Set {
 
 // fromImage returns the properties that a container of either image would have.
 // It returns nil if the environment names no broker, and so is not such a container's.
-func fromImage(environment []string) property.Set {
-	bare := property.Set{}
+func fromImage(environment []string) properties.Set {
+	bare := properties.Set{}
 	for _, variable := range environment {
 		if name, value, _ := strings.Cut(variable, "="); bareNames[name] != "" && value != "" {
 			bare[bareNames[name]] = value

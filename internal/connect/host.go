@@ -6,13 +6,13 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/loggers"
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
-	"github.com/tailrace-cdc/tailrace/internal/console"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
+	"github.com/tailrace-cdc/tailrace/internal/ui/console"
 )
 
 // ReadHost reads a worker's properties as Load does, and returns what that worker would
 // lend to its connectors, even if the report has errors. It returns nil for a connector's.
-func ReadHost(given property.Set, environment []string, report *property.Report) *task.Host {
+func ReadHost(given properties.Set, environment []string, report *properties.Report) *task.Host {
 	w, given := &Worker{logs: loggers.New(console.New(io.Discard, false))}, maps.Clone(given)
 	maps.Copy(given, prefixed(environment))
 	if w.readWorker(given, report); w.herder == nil {

@@ -14,8 +14,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
-	"github.com/tailrace-cdc/tailrace/internal/property"
-	"github.com/tailrace-cdc/tailrace/internal/signin"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/auth"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	mysqlconnector "github.com/tailrace-cdc/tailrace/source/mysql/connector"
 )
 
@@ -34,20 +34,20 @@ warning if one is near a listed key.
 // writeManual writes the compatibility tables, in Markdown.
 func writeManual(w io.Writer) {
 	fmt.Fprint(w, manualHead)
-	section := func(title string, classes ...property.Class) {
+	section := func(title string, classes ...properties.Class) {
 		fmt.Fprintf(w, "\n## %s\n", title)
 		for _, class := range classes {
 			writeClass(w, class)
 		}
 	}
-	section("Worker", property.Class{Definitions: definitions})
-	section("Kafka's security", property.Class{Note: "For the worker, and under the prefix of [each other client](../guides/kafka-security.md).", Definitions: signin.Definitions})
-	section("Producer", property.Class{Note: "Under `producer.` in a worker, and `producer.override.` in a connector.", Definitions: task.ProducerDefinitions})
-	section("Consumer", property.Class{Note: "Under `consumer.` in a worker, and `consumer.override.` in a sink.", Definitions: task.ConsumerDefinitions})
-	section("Every connector", property.Class{Definitions: task.Definitions})
-	section("Every source", property.Class{Definitions: task.SourceDefinitions})
-	section("Every sink", property.Class{Definitions: task.SinkDefinitions})
-	var connectors []property.Class
+	section("Worker", properties.Class{Definitions: definitions})
+	section("Kafka's security", properties.Class{Note: "For the worker, and under the prefix of [each other client](../guides/kafka-security.md).", Definitions: auth.Definitions})
+	section("Producer", properties.Class{Note: "Under `producer.` in a worker, and `producer.override.` in a connector.", Definitions: task.ProducerDefinitions})
+	section("Consumer", properties.Class{Note: "Under `consumer.` in a worker, and `consumer.override.` in a sink.", Definitions: task.ConsumerDefinitions})
+	section("Every connector", properties.Class{Definitions: task.Definitions})
+	section("Every source", properties.Class{Definitions: task.SourceDefinitions})
+	section("Every sink", properties.Class{Definitions: task.SinkDefinitions})
+	var connectors []properties.Class
 	for _, class := range task.Classes {
 		switch class.Name { // which would repeat most of Postgres's
 		case mysqlconnector.Class.Name:
@@ -62,7 +62,7 @@ func writeManual(w io.Writer) {
 	section("Transforms and predicates", transform.Classes...)
 }
 
-func writeClass(w io.Writer, class property.Class) {
+func writeClass(w io.Writer, class properties.Class) {
 	if class.Name != "" {
 		fmt.Fprintf(w, "\n### `%s`\n", class.Name)
 	}
@@ -72,7 +72,7 @@ func writeClass(w io.Writer, class property.Class) {
 	var plain, inert, rows []string
 	for _, d := range class.Definitions {
 		switch notes := notes(d); {
-		case d.Support == property.Inert && d.Note == "":
+		case d.Support == properties.Inert && d.Note == "":
 			inert = append(inert, d.Name)
 		case notes == "" && d.Default == "":
 			plain = append(plain, d.Name)
@@ -94,7 +94,7 @@ func writeClass(w io.Writer, class property.Class) {
 	}
 }
 
-func notes(d property.Definition) string {
+func notes(d properties.Definition) string {
 	var notes []string
 	add := func(applies bool, note string) {
 		if applies {
@@ -102,8 +102,8 @@ func notes(d property.Definition) string {
 		}
 	}
 	add(d.Required, "Required.")
-	add(d.Support == property.Refused, "**Refused.**")
-	add(d.Support == property.Inert, "No effect.")
+	add(d.Support == properties.Refused, "**Refused.**")
+	add(d.Support == properties.Inert, "No effect.")
 	add(d.Choices != nil, code(d.Choices...)+".")
 	add(d.Lacking != nil, "**Refused:** "+code(d.Lacking...)+".")
 	add(d.Formerly != nil, "Also spelt "+code(d.Formerly...)+".")

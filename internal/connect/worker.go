@@ -20,10 +20,10 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/loggers"
 	"github.com/tailrace-cdc/tailrace/internal/connect/provider"
 	"github.com/tailrace-cdc/tailrace/internal/connect/rest"
-	"github.com/tailrace-cdc/tailrace/internal/console"
-	"github.com/tailrace-cdc/tailrace/internal/meter"
-	"github.com/tailrace-cdc/tailrace/internal/property"
-	"github.com/tailrace-cdc/tailrace/internal/signin"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/auth"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
+	"github.com/tailrace-cdc/tailrace/internal/ui/console"
 )
 
 // definitions are a worker's, beside signin's.
@@ -50,7 +50,7 @@ func Load(log *console.Console, environment []string, paths ...string) (*Worker,
 		}
 		return w, w.check("the environment", given, w.readWorker)
 	}
-	err := w.load(paths[0], func(given property.Set, report *property.Report) {
+	err := w.load(paths[0], func(given properties.Set, report *properties.Report) {
 		if more := prefixed(environment); len(more) > 0 {
 			w.logs.Worker().Info("CONNECT_* variables are laid over the worker's file", "keys", slices.Sorted(maps.Keys(more)))
 			maps.Copy(given, more)
@@ -66,16 +66,16 @@ func Load(log *console.Console, environment []string, paths ...string) (*Worker,
 	return w, err
 }
 
-func (w *Worker) load(path string, read func(property.Set, *property.Report)) error {
-	given, err := property.ReadFile(path)
+func (w *Worker) load(path string, read func(properties.Set, *properties.Report)) error {
+	given, err := properties.ReadFile(path)
 	if err != nil {
 		return err
 	}
 	return w.check(path, given, read)
 }
 
-func (w *Worker) check(origin string, given property.Set, read func(property.Set, *property.Report)) error {
-	var report property.Report
+func (w *Worker) check(origin string, given properties.Set, read func(properties.Set, *properties.Report)) error {
+	var report properties.Report
 	read(given, &report)
 	for _, warning := range report.Warnings {
 		w.logs.Worker().Warn(warning.String(), "in", origin)
@@ -86,7 +86,7 @@ func (w *Worker) check(origin string, given property.Set, read func(property.Set
 	return nil
 }
 
-func (w *Worker) readWorker(given property.Set, report *property.Report) {
+func (w *Worker) readWorker(given properties.Set, report *properties.Report) {
 	if _, ok := given["connector.class"]; ok {
 		given.Section(report).Fail("connector.class", "belongs in a connector's file; give the worker's file first")
 		return
@@ -94,7 +94,7 @@ func (w *Worker) readWorker(given property.Set, report *property.Report) {
 	providers := provider.Read(given.Section(report))
 	config := providers.Resolve(given, report)
 	defer config.Conceal(report)
-	v := config.Section(report).Read(slices.Concat(definitions, signin.Definitions))
+	v := config.Section(report).Read(slices.Concat(definitions, auth.Definitions))
 	w.api = rest.ReadConfig(v)
 	w.herder = herder.New(v, providers, herder.Logs{
 		Worker: w.logs.Worker(), Connectors: w.logs.Connectors(), SetLevel: func(logger, level string) { w.logs.SetLevel(logger, level) },
@@ -105,7 +105,7 @@ func (w *Worker) readWorker(given property.Set, report *property.Report) {
 func (w *Worker) Log() *slog.Logger { return w.logs.Connectors() }
 
 // Board returns the meters of the tasks that it has.
-func (w *Worker) Board() *meter.Board { return w.herder.Board() }
+func (w *Worker) Board() *metrics.Board { return w.herder.Board() }
 
 // Run serves the API and runs connectors until ctx ends.
 func (w *Worker) Run(ctx context.Context, version string) error {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tailrace-cdc/tailrace/internal/console"
+	"github.com/tailrace-cdc/tailrace/internal/ui/console"
 )
 
 const (

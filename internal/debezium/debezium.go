@@ -12,21 +12,21 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
-	"github.com/tailrace-cdc/tailrace/internal/meter"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
 // Class is a connector class.
 type Class struct {
-	property.Class
+	properties.Class
 	// Version is that of the release which it stands in for.
 	Version string
 	// New checks a config, and does no I/O besides reading the files that it
 	// names. If the report then has errors, the connector must not be run.
-	New func(property.Values) Connector
+	New func(properties.Values) Connector
 	// NewSink is a sink's New. A class has one of the two, unless it has a job of its own kind.
-	NewSink func(property.Values) Sink
+	NewSink func(properties.Values) Sink
 }
 
 // Type is source or sink.
@@ -52,12 +52,12 @@ type Connector interface {
 	// share, such as a slot, or returns "".
 	Contested(other Connector) string
 	// Probe connects to the source, changes nothing, and reports why it cannot serve.
-	Probe(ctx context.Context, config property.Section)
+	Probe(ctx context.Context, config properties.Section)
 	// CheckOffset refuses an offset that the connector could not resume from.
 	CheckOffset(offset []byte) error
 	// Place names the source for a person, and Guard watches what that retains for a connector which does not run, until stop is called.
 	Place() string
-	Guard(ctx context.Context, m *meter.Meter, logger *slog.Logger) (stop func())
+	Guard(ctx context.Context, m *metrics.Meter, logger *slog.Logger) (stop func())
 	// Run writes all that comes after the stored offset. When ctx ends, it
 	// stores how far it came and returns nil. After a source.ErrInterrupted it
 	// may be run again.
@@ -89,7 +89,7 @@ type Task struct {
 	Started func()
 	// Alive is to be called whenever the source has answered, and while the connector idles on purpose.
 	Alive  func()
-	Meter  *meter.Meter
+	Meter  *metrics.Meter
 	Logger *slog.Logger
 }
 

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/debezium/avroname"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 const noClasses = "Java classes cannot be loaded; remove it."
@@ -12,7 +12,7 @@ const noClasses = "Java classes cannot be loaded; remove it."
 var choices = strings.Fields
 
 // Definitions are the properties that Debezium's connectors share.
-var Definitions = append(property.Definitions{
+var Definitions = append(properties.Definitions{
 	{Name: "tailrace.debezium.version", Default: "3.7", Choices: choices("1.9 2.7 3.7"), Note: "Tailrace's own: the release whose records and defaults are wanted."},
 
 	{Name: "topic.prefix", Required: true, Formerly: choices("database.server.name")},
@@ -24,7 +24,7 @@ var Definitions = append(property.Definitions{
 	{Name: "topic.naming.strategy", Default: schemaNaming, Choices: []string{schemaNaming, DefaultNaming}},
 	{Name: "schema.name.adjustment.mode", Default: "none", Choices: avroname.Modes, Note: "For 1.9 the default is avro."},
 	{Name: "field.name.adjustment.mode", Default: "none", Choices: avroname.Modes},
-	{Name: "sanitize.field.names", Kind: property.Bool, Note: "The old spelling of field.name.adjustment.mode=avro. It is honoured with a warning."},
+	{Name: "sanitize.field.names", Kind: properties.Bool, Note: "The old spelling of field.name.adjustment.mode=avro. It is honoured with a warning."},
 
 	{Name: "schema.include.list", Formerly: choices("schema.whitelist")},
 	{Name: "schema.exclude.list", Formerly: choices("schema.blacklist")},
@@ -39,8 +39,8 @@ var Definitions = append(property.Definitions{
 	{Name: hashFamily, Note: "With MD5, SHA-1, SHA-2 or SHA-3, with and without v2."},
 	{Name: "column.propagate.source.type"},
 	{Name: "datatype.propagate.source.type"},
-	{Name: "include.schema.comments", Support: property.Inert, Note: "Debezium reads no comments from Postgres either."},
-	{Name: "guardrail.collections.max", Kind: property.Int, Default: "0"},
+	{Name: "include.schema.comments", Support: properties.Inert, Note: "Debezium reads no comments from Postgres either."},
+	{Name: "guardrail.collections.max", Kind: properties.Int, Default: "0"},
 	{Name: "guardrail.collections.limit.action", Default: "warn", Choices: choices("warn fail")},
 
 	{Name: "decimal.handling.mode", Default: "precise", Choices: choices("precise double string")},
@@ -50,61 +50,61 @@ var Definitions = append(property.Definitions{
 	{Name: "event.converting.failure.handling.mode", Default: "warn", Choices: choices("fail warn skip"), Note: "Under skip, each column is still warned of once."},
 	{Name: "event.processing.failure.handling.mode", Default: "fail", Choices: choices("fail warn skip ignore"), Note: "It applies to a change whose value cannot be written, nor replaced by null."},
 
-	{Name: "tombstones.on.delete", Kind: property.Bool, Default: "true"},
-	{Name: "skipped.operations", Kind: property.List, Default: "t", Choices: choices("c u d t r none")},
+	{Name: "tombstones.on.delete", Kind: properties.Bool, Default: "true"},
+	{Name: "skipped.operations", Kind: properties.List, Default: "t", Choices: choices("c u d t r none")},
 	{Name: "truncate.handling.mode", Choices: choices("skip include"), Note: "The old way to say whether t is skipped. It is honoured with a warning."},
-	{Name: "skip.messages.without.change", Kind: property.Bool, Default: "false"},
-	{Name: "provide.transaction.metadata", Kind: property.Bool, Default: "false"},
-	{Name: "extended.headers.enabled", Kind: property.Bool, Default: "true"},
-	{Name: "heartbeat.interval.ms", Kind: property.Int, Default: "0", Note: "The slot follows an idle server without heartbeats too."},
+	{Name: "skip.messages.without.change", Kind: properties.Bool, Default: "false"},
+	{Name: "provide.transaction.metadata", Kind: properties.Bool, Default: "false"},
+	{Name: "extended.headers.enabled", Kind: properties.Bool, Default: "true"},
+	{Name: "heartbeat.interval.ms", Kind: properties.Int, Default: "0", Note: "The slot follows an idle server without heartbeats too."},
 	{Name: "heartbeat.action.query"},
 
 	{Name: "snapshot.mode", Default: "initial", Choices: choices("initial always initial_only no_data when_needed configuration_based never exported"), Lacking: choices("custom"), Note: "In place of a custom class, use configuration_based. The old never and exported mean no_data and initial."},
-	{Name: "snapshot.mode.configuration.based.snapshot.data", Kind: property.Bool, Default: "false"},
-	{Name: "snapshot.mode.configuration.based.start.stream", Kind: property.Bool, Default: "false"},
-	{Name: "snapshot.mode.configuration.based.snapshot.on.data.error", Kind: property.Bool, Default: "false"},
+	{Name: "snapshot.mode.configuration.based.snapshot.data", Kind: properties.Bool, Default: "false"},
+	{Name: "snapshot.mode.configuration.based.start.stream", Kind: properties.Bool, Default: "false"},
+	{Name: "snapshot.mode.configuration.based.snapshot.on.data.error", Kind: properties.Bool, Default: "false"},
 	{Name: "snapshot.include.collection.list"},
-	{Name: "snapshot.select.statement.overrides", Kind: property.List},
+	{Name: "snapshot.select.statement.overrides", Kind: properties.List},
 	{Name: "snapshot.select.statement.overrides.*"},
-	{Name: "snapshot.tables.order.by.row.count", Support: property.Inert, Note: "Debezium counts no rows in Postgres either."},
-	{Name: "snapshot.max.threads", Kind: property.Int, Default: "1", Note: "Up to 32 connections share out each table's pages. Records keep their order."},
-	{Name: "tailrace.snapshot.max.rows.per.second", Kind: property.Int, Default: "0", Note: "Tailrace's own: a limit for all but incremental snapshots, or 0 for none."},
-	{Name: "snapshot.delay.ms", Kind: property.Int, Default: "0"},
-	{Name: "streaming.delay.ms", Kind: property.Int, Default: "0"},
+	{Name: "snapshot.tables.order.by.row.count", Support: properties.Inert, Note: "Debezium counts no rows in Postgres either."},
+	{Name: "snapshot.max.threads", Kind: properties.Int, Default: "1", Note: "Up to 32 connections share out each table's pages. Records keep their order."},
+	{Name: "tailrace.snapshot.max.rows.per.second", Kind: properties.Int, Default: "0", Note: "Tailrace's own: a limit for all but incremental snapshots, or 0 for none."},
+	{Name: "snapshot.delay.ms", Kind: properties.Int, Default: "0"},
+	{Name: "streaming.delay.ms", Kind: properties.Int, Default: "0"},
 	{Name: "snapshot.query.mode", Default: "select_all", Choices: choices("select_all"), Lacking: choices("custom"), Note: "Use snapshot.select.statement.overrides."},
 
-	{Name: "signal.data.collection", Kind: property.List},
-	{Name: "signal.enabled.channels", Kind: property.List, Default: "source", Choices: choices("source kafka file jmx"), Note: "Nothing arrives by jmx, which is warned of."},
+	{Name: "signal.data.collection", Kind: properties.List},
+	{Name: "signal.enabled.channels", Kind: properties.List, Default: "source", Choices: choices("source kafka file jmx"), Note: "Nothing arrives by jmx, which is warned of."},
 	{Name: "signal.kafka.topic"},
-	{Name: "signal.kafka.bootstrap.servers", Kind: property.List, Formerly: choices("signal.consumer.bootstrap.servers")},
+	{Name: "signal.kafka.bootstrap.servers", Kind: properties.List, Formerly: choices("signal.consumer.bootstrap.servers")},
 	{Name: "signal.kafka.groupId", Default: "kafka-signal", Formerly: choices("signal.consumer.group.id")},
 	{Name: "signal.consumer.auto.offset.reset", Default: "earliest", Choices: choices("earliest latest")},
 	{Name: "signal.consumer.security.protocol", Default: "PLAINTEXT", Note: "It and the two families below are as a worker's. As in Debezium, they are not taken from the worker."},
-	{Name: "signal.consumer.sasl.*", Kind: property.Secret},
-	{Name: "signal.consumer.ssl.*", Kind: property.Secret},
+	{Name: "signal.consumer.sasl.*", Kind: properties.Secret},
+	{Name: "signal.consumer.ssl.*", Kind: properties.Secret},
 	{Name: "signal.file", Default: "file-signals.txt"},
-	{Name: "signal.poll.interval.ms", Kind: property.Int, Default: "5000", Note: "It paces the file. Kafka's signals are taken as they come."},
-	{Name: "incremental.snapshot.chunk.size", Kind: property.Int, Default: "1024", Note: "A chunk also ends at 32 MiB."},
+	{Name: "signal.poll.interval.ms", Kind: properties.Int, Default: "5000", Note: "It paces the file. Kafka's signals are taken as they come."},
+	{Name: "incremental.snapshot.chunk.size", Kind: properties.Int, Default: "1024", Note: "A chunk also ends at 32 MiB."},
 	{Name: "incremental.snapshot.watermarking.strategy", Default: "insert_insert", Choices: choices("insert_insert insert_delete")},
-	{Name: "notification.enabled.channels", Kind: property.List, Choices: choices("sink log jmx"), Note: "Nothing leaves by jmx, which is warned of."},
+	{Name: "notification.enabled.channels", Kind: properties.List, Choices: choices("sink log jmx"), Note: "Nothing leaves by jmx, which is warned of."},
 	{Name: "notification.sink.topic.name"},
 
-	{Name: "post.processors", Kind: property.List, Note: "Only ReselectColumnsPostProcessor."},
-	{Name: "errors.max.retries", Kind: property.Int, Default: "-1"},
-	{Name: "retriable.restart.connector.wait.ms", Kind: property.Int, Default: "10000"},
+	{Name: "post.processors", Kind: properties.List, Note: "Only ReselectColumnsPostProcessor."},
+	{Name: "errors.max.retries", Kind: properties.Int, Default: "-1"},
+	{Name: "retriable.restart.connector.wait.ms", Kind: properties.Int, Default: "10000"},
 
-	{Name: "converters", Support: property.Refused, Note: noClasses},
-	{Name: "snapshot.custom.class", Support: property.Refused, Note: noClasses},
-	{Name: "snapshot.*.custom.name", Support: property.Refused, Note: noClasses},
-	{Name: "transaction.metadata.factory", Default: "io.debezium.pipeline.txmetadata.DefaultTransactionMetadataFactory", Support: property.Refused, Note: noClasses},
-	{Name: "source.struct.version", Default: "v2", Support: property.Refused, Note: "The source block of Debezium 0.9 is not written; remove it."},
+	{Name: "converters", Support: properties.Refused, Note: noClasses},
+	{Name: "snapshot.custom.class", Support: properties.Refused, Note: noClasses},
+	{Name: "snapshot.*.custom.name", Support: properties.Refused, Note: noClasses},
+	{Name: "transaction.metadata.factory", Default: "io.debezium.pipeline.txmetadata.DefaultTransactionMetadataFactory", Support: properties.Refused, Note: noClasses},
+	{Name: "source.struct.version", Default: "v2", Support: properties.Refused, Note: "The source block of Debezium 0.9 is not written; remove it."},
 
-	{Name: "snapshot.max.threads.*", Support: property.Inert},
-	{Name: "snapshot.mode.configuration.based.*", Support: property.Inert, Note: "There is no schema history."},
-	{Name: "incremental.snapshot.allow.schema.changes", Support: property.Inert, Note: "They are always allowed."},
-	{Name: "custom.sanitize.pattern", Support: property.Inert, Note: "A config is never logged."},
-	{Name: "table.ignore.builtin", Support: property.Inert, Note: "System tables are never captured."},
-}, property.Inerts(`
+	{Name: "snapshot.max.threads.*", Support: properties.Inert},
+	{Name: "snapshot.mode.configuration.based.*", Support: properties.Inert, Note: "There is no schema history."},
+	{Name: "incremental.snapshot.allow.schema.changes", Support: properties.Inert, Note: "They are always allowed."},
+	{Name: "custom.sanitize.pattern", Support: properties.Inert, Note: "A config is never logged."},
+	{Name: "table.ignore.builtin", Support: properties.Inert, Note: "System tables are never captured."},
+}, properties.Inerts(`
 	max.batch.size max.queue.size max.queue.size.in.bytes poll.interval.ms poll.dispatch.interval.ms queue.provider.type
 	snapshot.fetch.size query.fetch.size legacy.snapshot.max.threads topic.cache.size include.schema.changes
 	signal.kafka.poll.timeout.ms signal.consumer.* signal.emit.* connection.validation.timeout.ms executor.shutdown.timeout.ms

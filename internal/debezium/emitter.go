@@ -11,7 +11,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
-	"github.com/tailrace-cdc/tailrace/internal/meter"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -21,7 +21,7 @@ type Emitter struct {
 	out      Output
 	// Muted has records made and counted, but not sent, since an earlier run has sent them.
 	Muted   bool
-	hop     *meter.Hop
+	hop     *metrics.Hop
 	log     *slog.Logger
 	options envelope.EncoderOptions
 	context []record.Header
@@ -37,7 +37,7 @@ type warning struct{ text, table, column string }
 
 // NewEmitter returns an emitter for a database of a kind, such as postgresql.
 func NewEmitter(s *Settings, task Task, kind, database string) *Emitter {
-	e := &Emitter{settings: s, out: task.Output, hop: task.Meter.Hop(meter.KafkaStage), log: task.Logger, options: s.Records, side: newSideSchemas(s.Records.Release), warnings: map[warning]uint{}}
+	e := &Emitter{settings: s, out: task.Output, hop: task.Meter.Hop(metrics.KafkaStage), log: task.Logger, options: s.Records, side: newSideSchemas(s.Records.Release), warnings: map[warning]uint{}}
 	e.options.Strict, e.options.ReplaceNulls = !task.Schemaless, task.FillsDefaults
 	e.options.NullSnapshotMark = !task.FillsDefaults && !task.MarksStreamed
 	if s.transactions {

@@ -11,20 +11,20 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/tailrace-cdc/tailrace/internal/broker"
-	"github.com/tailrace-cdc/tailrace/internal/property"
-	"github.com/tailrace-cdc/tailrace/internal/signin"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/auth"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 type kafkaSettings struct {
-	cluster           broker.Cluster
+	cluster           kafka.Cluster
 	topic, group, key string
 	fromEnd           bool
 }
 
-func readKafkaSettings(v property.Values) *kafkaSettings {
+func readKafkaSettings(v properties.Values) *kafkaSettings {
 	s := &kafkaSettings{
-		cluster: signin.Read(v.Under("signal.consumer"), v.Brokers("signal.kafka.bootstrap.servers")),
+		cluster: auth.Read(v.Under("signal.consumer"), v.Brokers("signal.kafka.bootstrap.servers")),
 		group:   v.Text("signal.kafka.groupId"), key: v.Text("topic.prefix"),
 		topic:   cmp.Or(v.Text("signal.kafka.topic"), v.Text("topic.prefix")+"-signal"),
 		fromEnd: v.Text("signal.consumer.auto.offset.reset") == "latest",
@@ -49,7 +49,7 @@ func openKafkaChannel(ctx context.Context, s *kafkaSettings) (*kafkaChannel, err
 		return nil, fmt.Errorf("signal.kafka.bootstrap.servers, with the settings under signal.consumer: %w", err)
 	}
 	var committed kadm.OffsetResponses
-	err = broker.Persist(ctx, func() (err error) {
+	err = kafka.Persist(ctx, func() (err error) {
 		committed, err = kadm.NewClient(client).FetchOffsets(ctx, s.group)
 		return err
 	})
@@ -88,7 +88,7 @@ func (c *kafkaChannel) settle(ctx context.Context) error {
 	}
 	var position kadm.Offsets
 	position.AddOffset(c.topic, 0, c.taken, -1)
-	if err := broker.Persist(ctx, func() error { return kadm.NewClient(c.client).CommitAllOffsets(ctx, c.group, position) }); err != nil {
+	if err := kafka.Persist(ctx, func() error { return kadm.NewClient(c.client).CommitAllOffsets(ctx, c.group, position) }); err != nil {
 		return fmt.Errorf("store the position of group %s: %w; give signal.kafka.groupId a name that no consumer uses", c.group, err)
 	}
 	c.taken = 0

@@ -18,7 +18,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/java"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -53,7 +53,7 @@ type columnRule struct {
 	apply    func(f *envelope.FieldOptions, column string, d Declaration)
 }
 
-func readColumnRules(v property.Values) (rules []columnRule) {
+func readColumnRules(v properties.Values) (rules []columnRule) {
 	length := func(name string) int {
 		n, err := strconv.ParseUint(strings.Split(name, ".")[3], 10, 20)
 		if err != nil {
@@ -99,7 +99,7 @@ var (
 )
 
 // readHashRule never repeats the key, which holds the salt.
-func readHashRule(v property.Values, name string) columnRule {
+func readHashRule(v properties.Values, name string) columnRule {
 	const shown = "column.mask.hash.ALGORITHM.with.salt.SALT"
 	parts := hashKey.FindStringSubmatch(name)
 	patterns, err := CompilePatterns(v.Text(name))

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/debezium/avroname"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 const (
@@ -29,7 +29,7 @@ type naming struct {
 	schemaMode, fieldMode  avroname.Mode
 }
 
-func readNaming(v property.Values, release envelope.Release) naming {
+func readNaming(v properties.Values, release envelope.Release) naming {
 	for _, name := range []string{"topic.prefix", "topic.delimiter", "topic.transaction", "topic.heartbeat.prefix", "topic.heartbeat.name", "notification.sink.topic.name"} {
 		if !legalInTopic.MatchString(v.Text(name)) {
 			v.Fail(name, "is %.80q, which cannot be in a topic's name; use letters, digits, dots, hyphens and underscores", v.Text(name))

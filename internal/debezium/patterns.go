@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/java"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // Patterns are regular expressions, each for a whole name in any case.
@@ -15,7 +15,7 @@ type Patterns []*java.Pattern
 var listedPattern = regexp.MustCompile(`(?s)(\\.|[^,])+`)
 
 // ReadPatterns reads a list with commas between, and \, for a comma within.
-func ReadPatterns(v property.Values, name string) Patterns {
+func ReadPatterns(v properties.Values, name string) Patterns {
 	patterns, err := CompilePatterns(v.Text(name))
 	if err != nil {
 		v.Fail(name, `%v; write a comma within a pattern as \,`, err)
@@ -69,7 +69,7 @@ func (f Filter) equal(other Filter) bool {
 }
 
 // ReadFilter reads NAME.include.list and NAME.exclude.list.
-func ReadFilter(v property.Values, name string) Filter {
+func ReadFilter(v properties.Values, name string) Filter {
 	f := Filter{ReadPatterns(v, name+".include.list"), ReadPatterns(v, name+".exclude.list")}
 	if f.Include == nil && v.Text(name+".include.list") != "" { // as a template leaves it, whose variables are empty
 		v.Fail(name+".include.list", "has commas and no pattern; name what to include, or remove it to include everything")

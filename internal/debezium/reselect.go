@@ -1,20 +1,20 @@
 package debezium
 
-import "github.com/tailrace-cdc/tailrace/internal/property"
+import "github.com/tailrace-cdc/tailrace/internal/properties"
 
 // ReselectClass is the post-processor that reads values again from their table.
-var ReselectClass = property.Class{
+var ReselectClass = properties.Class{
 	Name: "io.debezium.processors.reselect.ReselectColumnsPostProcessor",
 	Note: "Its properties stand under post.processors.NAME, or as before 3.2 under NAME.",
-	Definitions: property.Definitions{
+	Definitions: properties.Definitions{
 		{Name: "type"},
 		{Name: "reselect.columns.include.list"},
 		{Name: "reselect.columns.exclude.list"},
-		{Name: "reselect.unavailable.values", Kind: property.Bool, Default: "true"},
-		{Name: "reselect.null.values", Kind: property.Bool, Default: "true"},
-		{Name: "reselect.use.event.key", Kind: property.Bool, Default: "false"},
+		{Name: "reselect.unavailable.values", Kind: properties.Bool, Default: "true"},
+		{Name: "reselect.null.values", Kind: properties.Bool, Default: "true"},
+		{Name: "reselect.use.event.key", Kind: properties.Bool, Default: "false"},
 		{Name: "reselect.error.handling.mode", Default: "warn", Choices: choices("warn fail")},
-		{Name: "reselect.cache.*", Support: property.Inert, Note: "Every value is read from the table."},
+		{Name: "reselect.cache.*", Support: properties.Inert, Note: "Every value is read from the table."},
 	},
 }
 
@@ -26,7 +26,7 @@ type ReselectRule struct {
 	ByEventKey, Insists bool
 }
 
-func readReselectRules(v property.Values) (rules []ReselectRule) {
+func readReselectRules(v properties.Values) (rules []ReselectRule) {
 	for _, alias := range v.List("post.processors") {
 		section := v.Under("post.processors").Under(alias)
 		if _, given := v.Under(alias).Raw("type"); given {

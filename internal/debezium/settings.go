@@ -8,7 +8,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/debezium/column"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // Settings are the checked values of Definitions.
@@ -51,7 +51,7 @@ const (
 )
 
 // ReadSettings checks what Definitions cannot check by themselves.
-func ReadSettings(v property.Values, namespace Namespace) *Settings {
+func ReadSettings(v properties.Values, namespace Namespace) *Settings {
 	release := envelope.Release(v.Text("tailrace.debezium.version"))
 	s := &Settings{
 		Records: readRecords(v, release), Snapshot: readSnapshotSettings(v), Signals: readSignalSettings(v), Reselect: readReselectRules(v),
@@ -88,7 +88,7 @@ func ReadSettings(v property.Values, namespace Namespace) *Settings {
 	return s
 }
 
-func readRecords(v property.Values, release envelope.Release) envelope.EncoderOptions {
+func readRecords(v properties.Values, release envelope.Release) envelope.EncoderOptions {
 	opts := envelope.EncoderOptions{
 		Name: v.Text("topic.prefix"), NoResidue: true,
 		NoTombstones: !v.Bool("tombstones.on.delete"), SkipUnchanged: v.Bool("skip.messages.without.change"),
@@ -121,7 +121,7 @@ func readRecords(v property.Values, release envelope.Release) envelope.EncoderOp
 }
 
 // readKeyColumns makes a pattern of each column in table:column,column;table:column.
-func readKeyColumns(v property.Values) (patterns Patterns) {
+func readKeyColumns(v properties.Values) (patterns Patterns) {
 	const name = "message.key.columns"
 	for entry := range strings.SplitSeq(v.Text(name), ";") {
 		table, columns, _ := strings.Cut(strings.TrimSpace(entry), ":")

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/internal/java"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // SignalSettings say where signals come from, and how they are acted on.
@@ -29,7 +29,7 @@ type SignalSettings struct {
 	fileInterval time.Duration
 }
 
-func readSignalSettings(v property.Values) SignalSettings {
+func readSignalSettings(v properties.Values) SignalSettings {
 	s := SignalSettings{
 		ChunkRows:         v.AtLeast("incremental.snapshot.chunk.size", 1),
 		DeletesWatermarks: v.Text("incremental.snapshot.watermarking.strategy") == "insert_delete",

@@ -8,13 +8,13 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // Sink is a configured store of records.
 type Sink interface {
 	// Probe connects to the store, changes nothing, and reports why it cannot serve.
-	Probe(ctx context.Context, config property.Section)
+	Probe(ctx context.Context, config properties.Section)
 	// Place names the store for a person.
 	Place() string
 	// RetryWait is the longest pause before another attempt.

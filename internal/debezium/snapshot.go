@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // SnapshotSettings say when a connector starts with a snapshot, and what that reads.
@@ -30,7 +30,7 @@ type SnapshotRequest struct {
 	Queries map[TableName]string
 }
 
-func readSnapshotSettings(v property.Values) SnapshotSettings {
+func readSnapshotSettings(v properties.Values) SnapshotSettings {
 	s := SnapshotSettings{
 		Stream: true, Connections: v.AtLeast("snapshot.max.threads", 1), RowsPerSecond: v.AtLeast("tailrace.snapshot.max.rows.per.second", 0),
 		Delay: v.Millis("snapshot.delay.ms"), StreamDelay: v.Millis("streaming.delay.ms"),

@@ -15,8 +15,8 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/tailrace-cdc/tailrace/internal/broker"
-	"github.com/tailrace-cdc/tailrace/internal/resultset"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/ui/resultset"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 )
 
@@ -25,7 +25,7 @@ func (d *demo) showRecord(ctx context.Context) error {
 	const topic = name + ".public.devices"
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	client, err := broker.Dial(ctx, d.cfg.Brokers, kgo.ConsumeTopics(topic))
+	client, err := kafka.Dial(ctx, d.cfg.Brokers, kgo.ConsumeTopics(topic))
 	if err != nil {
 		return err
 	}

@@ -6,37 +6,37 @@ import (
 	"crypto/x509"
 	"slices"
 
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 const byContent = "The format is told from the content: PEM, PKCS12 or JKS."
 
 // Definitions are the properties that TLS reads.
-var Definitions = property.Definitions{
+var Definitions = properties.Definitions{
 	{Name: "ssl.truststore.location", Note: "Without a trust store, the system's roots are used."},
-	{Name: "ssl.truststore.password", Kind: property.Secret},
+	{Name: "ssl.truststore.password", Kind: properties.Secret},
 	{Name: "ssl.truststore.certificates"},
-	{Name: "ssl.truststore.type", Support: property.Inert, Note: byContent},
+	{Name: "ssl.truststore.type", Support: properties.Inert, Note: byContent},
 	{Name: "ssl.keystore.location", Note: "It must hold one private key."},
-	{Name: "ssl.keystore.password", Kind: property.Secret},
-	{Name: "ssl.keystore.key", Kind: property.Secret},
+	{Name: "ssl.keystore.password", Kind: properties.Secret},
+	{Name: "ssl.keystore.key", Kind: properties.Secret},
 	{Name: "ssl.keystore.certificate.chain"},
-	{Name: "ssl.keystore.type", Support: property.Inert, Note: byContent},
-	{Name: "ssl.key.password", Kind: property.Secret},
+	{Name: "ssl.keystore.type", Support: properties.Inert, Note: byContent},
+	{Name: "ssl.key.password", Kind: properties.Secret},
 	{Name: "ssl.endpoint.identification.algorithm", Default: "https"},
-	{Name: "ssl.enabled.protocols", Kind: property.List, Default: "TLSv1.2,TLSv1.3", Note: "Versions before 1.2 are never used."},
-	{Name: "ssl.cipher.suites", Kind: property.List, Note: "The suites of TLS 1.3 are allowed together or not at all."},
-	{Name: "ssl.protocol", Support: property.Inert},
-	{Name: "ssl.provider", Support: property.Inert},
-	{Name: "ssl.keymanager.algorithm", Support: property.Inert},
-	{Name: "ssl.trustmanager.algorithm", Support: property.Inert},
-	{Name: "ssl.secure.random.implementation", Support: property.Inert},
-	{Name: "ssl.engine.factory.class", Support: property.Refused, Note: "Give the key and the certificates as files."},
+	{Name: "ssl.enabled.protocols", Kind: properties.List, Default: "TLSv1.2,TLSv1.3", Note: "Versions before 1.2 are never used."},
+	{Name: "ssl.cipher.suites", Kind: properties.List, Note: "The suites of TLS 1.3 are allowed together or not at all."},
+	{Name: "ssl.protocol", Support: properties.Inert},
+	{Name: "ssl.provider", Support: properties.Inert},
+	{Name: "ssl.keymanager.algorithm", Support: properties.Inert},
+	{Name: "ssl.trustmanager.algorithm", Support: properties.Inert},
+	{Name: "ssl.secure.random.implementation", Support: properties.Inert},
+	{Name: "ssl.engine.factory.class", Support: properties.Refused, Note: "Give the key and the certificates as files."},
 }
 
 // TLS reads the ssl.* keys of a section, and the files that they name. Its
 // problems go to the section's report. The result is never nil.
-func TLS(config property.Section) *tls.Config {
+func TLS(config properties.Section) *tls.Config {
 	settings := config.Read(Definitions)
 	c := &tls.Config{RootCAs: roots(settings), Certificates: identity(settings)}
 	limitVersions(c, settings)
@@ -49,7 +49,7 @@ func TLS(config property.Section) *tls.Config {
 	return c
 }
 
-func limitVersions(c *tls.Config, settings property.Values) {
+func limitVersions(c *tls.Config, settings properties.Values) {
 	enabled := settings.List("ssl.enabled.protocols")
 	c.MinVersion, c.MaxVersion = tls.VersionTLS12, tls.VersionTLS13
 	switch has12, has13 := slices.Contains(enabled, "TLSv1.2"), slices.Contains(enabled, "TLSv1.3"); {
@@ -63,7 +63,7 @@ func limitVersions(c *tls.Config, settings property.Values) {
 	}
 }
 
-func limitCiphers(c *tls.Config, settings property.Values) {
+func limitCiphers(c *tls.Config, settings properties.Values) {
 	names := settings.List("ssl.cipher.suites")
 	if len(names) == 0 {
 		return

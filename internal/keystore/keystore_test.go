@@ -10,20 +10,20 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 var (
-	trustPEM  = property.Set{"ssl.truststore.location": "testdata/ca.pem"}
-	clientPEM = property.Set{"ssl.keystore.location": "testdata/client.pem"}
+	trustPEM  = properties.Set{"ssl.truststore.location": "testdata/ca.pem"}
+	clientPEM = properties.Set{"ssl.keystore.location": "testdata/client.pem"}
 )
 
-func read(sets ...property.Set) (*tls.Config, error) {
-	all := property.Set{}
+func read(sets ...properties.Set) (*tls.Config, error) {
+	all := properties.Set{}
 	for _, set := range sets {
 		maps.Copy(all, set)
 	}
-	var report property.Report
+	var report properties.Report
 	config := TLS(all.Section(&report))
 	return config, report.Err()
 }
@@ -69,7 +69,7 @@ func handshake(t *testing.T, client *tls.Config, host string) (tls.ConnectionSta
 }
 
 func TestEveryFormatSignsIn(t *testing.T) {
-	for name, sets := range map[string][]property.Set{
+	for name, sets := range map[string][]properties.Set{
 		"PEM":           {trustPEM, clientPEM},
 		"encrypted PEM": {trustPEM, {"ssl.keystore.location": "testdata/client-encrypted.pem", "ssl.key.password": "key-secret"}},
 		"inline PEM":    {{"ssl.truststore.certificates": oneLine(t, "ca.pem"), "ssl.keystore.key": oneLine(t, "client.pem")}},
@@ -96,14 +96,14 @@ func TestEveryFormatSignsIn(t *testing.T) {
 }
 
 func TestWaivingTheHostNameKeepsTheChainChecked(t *testing.T) {
-	anyHost := property.Set{"ssl.endpoint.identification.algorithm": ""}
+	anyHost := properties.Set{"ssl.endpoint.identification.algorithm": ""}
 	for name, c := range map[string]struct {
-		sets    []property.Set
+		sets    []properties.Set
 		trusted bool
 	}{
-		"name checked":      {[]property.Set{trustPEM, clientPEM}, false},
-		"name waived":       {[]property.Set{trustPEM, clientPEM, anyHost}, true},
-		"unknown authority": {[]property.Set{clientPEM, anyHost}, false},
+		"name checked":      {[]properties.Set{trustPEM, clientPEM}, false},
+		"name waived":       {[]properties.Set{trustPEM, clientPEM, anyHost}, true},
+		"unknown authority": {[]properties.Set{clientPEM, anyHost}, false},
 	} {
 		config, _ := read(c.sets...)
 		_, err := handshake(t, config, "other.test")
@@ -114,12 +114,12 @@ func TestWaivingTheHostNameKeepsTheChainChecked(t *testing.T) {
 }
 
 func TestProtocolsAndSuitesAreLimited(t *testing.T) {
-	config, _ := read(trustPEM, clientPEM, property.Set{"ssl.enabled.protocols": "TLSv1.2,TLSv1.1"})
+	config, _ := read(trustPEM, clientPEM, properties.Set{"ssl.enabled.protocols": "TLSv1.2,TLSv1.1"})
 	if state, err := handshake(t, config, "127.0.0.1"); state.Version != tls.VersionTLS12 {
 		t.Errorf("agreed on %s: %v", tls.VersionName(state.Version), err)
 	}
 	const suite = "TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384"
-	config, _ = read(trustPEM, clientPEM, property.Set{"ssl.cipher.suites": suite})
+	config, _ = read(trustPEM, clientPEM, properties.Set{"ssl.cipher.suites": suite})
 	if state, err := handshake(t, config, "127.0.0.1"); tls.CipherSuiteName(state.CipherSuite) != suite {
 		t.Errorf("agreed on %s: %v", tls.CipherSuiteName(state.CipherSuite), err)
 	}
@@ -128,24 +128,24 @@ func TestProtocolsAndSuitesAreLimited(t *testing.T) {
 func TestMistakesAreNamedWithoutTheirSecrets(t *testing.T) {
 	const trust, identity = "ssl.truststore.location", "ssl.keystore.location"
 	for _, c := range []struct {
-		set  property.Set
+		set  properties.Set
 		want string
 	}{
-		{property.Set{trust: "testdata/absent"}, trust + ": cannot be read"},
-		{property.Set{trust: "testdata/make.sh"}, trust + ": cannot be used"},
-		{property.Set{trust: "testdata/trust.p12", "ssl.truststore.password": "wrong-secret"}, trust + ": cannot be used"},
-		{property.Set{trust: "testdata/trust.jks", "ssl.truststore.password": "wrong-secret"}, trust + ": cannot be used"},
-		{property.Set{trust: "testdata/trust-openssl.p12", "ssl.truststore.password": "store-secret"}, "keytool -importcert"},
-		{property.Set{trust: "testdata/client.jks"}, "no trusted certificate"},
-		{property.Set{trust: "testdata/ca.pem", "ssl.truststore.certificates": "x"}, "remove one of them"},
-		{property.Set{identity: "testdata/ca.pem"}, "no private key"},
-		{property.Set{identity: "testdata/client.jks", "ssl.keystore.password": "store-secret"}, "ssl.key.password"},
-		{property.Set{identity: "testdata/client.p12", "ssl.keystore.password": "wrong-secret"}, identity + ": cannot be used"},
-		{property.Set{identity: "testdata/client-encrypted.pem"}, "no password is given"},
-		{property.Set{identity: "testdata/client-encrypted.pem", "ssl.key.password": "wrong-secret"}, identity + ": cannot be used"},
-		{property.Set{"ssl.keystore.key": "a-secret"}, "ssl.keystore.key: cannot be used"},
-		{property.Set{"ssl.enabled.protocols": "TLSv1"}, "add TLSv1.2"},
-		{property.Set{"ssl.cipher.suites": "TLS_RSA_WITH_RC4_128_SHA"}, "no secure suite"},
+		{properties.Set{trust: "testdata/absent"}, trust + ": cannot be read"},
+		{properties.Set{trust: "testdata/make.sh"}, trust + ": cannot be used"},
+		{properties.Set{trust: "testdata/trust.p12", "ssl.truststore.password": "wrong-secret"}, trust + ": cannot be used"},
+		{properties.Set{trust: "testdata/trust.jks", "ssl.truststore.password": "wrong-secret"}, trust + ": cannot be used"},
+		{properties.Set{trust: "testdata/trust-openssl.p12", "ssl.truststore.password": "store-secret"}, "keytool -importcert"},
+		{properties.Set{trust: "testdata/client.jks"}, "no trusted certificate"},
+		{properties.Set{trust: "testdata/ca.pem", "ssl.truststore.certificates": "x"}, "remove one of them"},
+		{properties.Set{identity: "testdata/ca.pem"}, "no private key"},
+		{properties.Set{identity: "testdata/client.jks", "ssl.keystore.password": "store-secret"}, "ssl.key.password"},
+		{properties.Set{identity: "testdata/client.p12", "ssl.keystore.password": "wrong-secret"}, identity + ": cannot be used"},
+		{properties.Set{identity: "testdata/client-encrypted.pem"}, "no password is given"},
+		{properties.Set{identity: "testdata/client-encrypted.pem", "ssl.key.password": "wrong-secret"}, identity + ": cannot be used"},
+		{properties.Set{"ssl.keystore.key": "a-secret"}, "ssl.keystore.key: cannot be used"},
+		{properties.Set{"ssl.enabled.protocols": "TLSv1"}, "add TLSv1.2"},
+		{properties.Set{"ssl.cipher.suites": "TLS_RSA_WITH_RC4_128_SHA"}, "no secure suite"},
 	} {
 		if _, err := read(c.set); err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "-secret") {
 			t.Errorf("%v gives %v, want %s", c.set, err, c.want)

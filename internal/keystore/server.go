@@ -4,16 +4,16 @@ import (
 	"crypto/tls"
 	"slices"
 
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // ServerDefinitions are the properties that ServerTLS reads beside Definitions.
-var ServerDefinitions = property.Definitions{
+var ServerDefinitions = properties.Definitions{
 	{Name: "ssl.client.auth", Default: "none", Choices: []string{"none", "requested", "required"}, Note: "Unless it is none, a trust store must be given."},
 }
 
 // ServerTLS is TLS for a listener, which needs a key store.
-func ServerTLS(config property.Section) *tls.Config {
+func ServerTLS(config properties.Section) *tls.Config {
 	settings := config.Read(slices.Concat(Definitions, ServerDefinitions))
 	c := &tls.Config{Certificates: identity(settings)}
 	limitVersions(c, settings)

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 func TestServerChecksClientsAsAsked(t *testing.T) {
@@ -21,10 +21,10 @@ func TestServerChecksClientsAsAsked(t *testing.T) {
 	stranger.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &other.TLS.Certificates[0], nil }
 
 	for auth, want := range map[string][3]bool{"none": {true, true, true}, "requested": {true, true, false}, "required": {true, false, false}} {
-		var report property.Report
+		var report properties.Report
 		server := httptest.NewUnstartedServer(http.NotFoundHandler())
 		server.Config.ErrorLog = log.New(io.Discard, "", 0)
-		server.TLS = ServerTLS(property.Set{
+		server.TLS = ServerTLS(properties.Set{
 			"ssl.keystore.location": "testdata/server.pem", "ssl.truststore.location": "testdata/ca.pem", "ssl.client.auth": auth,
 		}.Section(&report))
 		if err := report.Err(); err != nil {
@@ -46,8 +46,8 @@ func TestServerChecksClientsAsAsked(t *testing.T) {
 }
 
 func TestServerNeedsItsStores(t *testing.T) {
-	var report property.Report
-	ServerTLS(property.Set{"https.ssl.client.auth": "requested"}.Section(&report).Under("https"))
+	var report properties.Report
+	ServerTLS(properties.Set{"https.ssl.client.auth": "requested"}.Section(&report).Under("https"))
 	for _, want := range []string{"https.ssl.keystore.location: is required", "https.ssl.truststore.location: is required"} {
 		if err := report.Err(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

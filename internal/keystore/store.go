@@ -11,11 +11,11 @@ import (
 
 	"software.sslmate.com/src/go-pkcs12"
 
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // roots returns nil for the system's.
-func roots(settings property.Values) *x509.CertPool {
+func roots(settings properties.Values) *x509.CertPool {
 	content, name := load(settings, "ssl.truststore.location", "ssl.truststore.certificates")
 	if name == "" {
 		return nil
@@ -31,7 +31,7 @@ func roots(settings property.Values) *x509.CertPool {
 }
 
 // identity returns the key store's certificate, if there is a store.
-func identity(settings property.Values) []tls.Certificate {
+func identity(settings properties.Values) []tls.Certificate {
 	content, name := load(settings, "ssl.keystore.location", "ssl.keystore.key", "ssl.keystore.certificate.chain")
 	if name == "" {
 		return nil
@@ -47,7 +47,7 @@ func identity(settings property.Values) []tls.Certificate {
 
 // load returns a store that is given either as a file or in the values of other
 // keys, with the name to blame for it. That is "" if there is nothing to read.
-func load(settings property.Values, location string, inline ...string) (content []byte, name string) {
+func load(settings properties.Values, location string, inline ...string) (content []byte, name string) {
 	for _, key := range inline {
 		if text := settings.Text(key); text != "" {
 			content, name = append(append(content, text...), '\n'), cmp.Or(name, key)
@@ -61,7 +61,7 @@ func load(settings property.Values, location string, inline ...string) (content 
 		settings.Fail(location, "is set beside %s; remove one of them", settings.Key(name))
 		return nil, ""
 	}
-	content, err := property.ReadBytes(path)
+	content, err := properties.ReadBytes(path)
 	if err != nil {
 		settings.Fail(location, "cannot be read: %v", err)
 		return nil, ""

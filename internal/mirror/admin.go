@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/mirror/home"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg"
 	"github.com/tailrace-cdc/tailrace/sink/warehouse"
@@ -76,26 +76,26 @@ func lakeHome(ctx context.Context, t iceberg.Target) (name string, store objects
 
 // findHome returns nil for a lake that has no meta log yet. In one, the
 // documents pass for statistics, since some catalogs admit only Iceberg's own files.
-func (m *Mirror) findHome(ctx context.Context) (*home.Home, error) {
+func (m *Mirror) findHome(ctx context.Context) (*metastore.Home, error) {
 	if m.lake == nil {
 		store, err := objectstore.Connect(ctx, m.folder())
 		if err != nil {
 			return nil, err
 		}
-		return &home.Home{Store: store, Dir: "control", Extension: ".json"}, nil
+		return &metastore.Home{Store: store, Dir: "control", Extension: ".json"}, nil
 	}
 	name, store, err := lakeHome(ctx, *m.lake)
 	if store == nil || name != m.cfg.Name {
 		return nil, err
 	}
-	return &home.Home{Store: store, Dir: "metadata", Extension: ".stats"}, nil
+	return &metastore.Home{Store: store, Dir: "metadata", Extension: ".stats"}, nil
 }
 
 // known is a mirror that exists, or did, with its stored settings.
 type known struct {
 	*Mirror
-	home       home.Home
-	definition home.Definition
+	home       metastore.Home
+	definition metastore.Definition
 }
 
 // read returns a mirror as its home has it, with a definition of revision 0 if that has none.
@@ -222,15 +222,15 @@ func (k *known) readHoldings(ctx context.Context) (holdings, error) {
 	return h, err
 }
 
-func (k *known) exists(d home.Definition) error {
+func (k *known) exists(d metastore.Definition) error {
 	if d.Dropped {
 		return fmt.Errorf("%w: %s was dropped; tailrace mirror create makes it again", ErrNotFound, k.cfg.Name)
 	}
 	return nil
 }
 
-func (k *known) amend(ctx context.Context, edit func(*home.Definition) error) (err error) {
-	k.definition, err = k.home.Amend(ctx, func(d *home.Definition) error {
+func (k *known) amend(ctx context.Context, edit func(*metastore.Definition) error) (err error) {
+	k.definition, err = k.home.Amend(ctx, func(d *metastore.Definition) error {
 		d.Restore(k.definition)
 		if err := k.exists(*d); err != nil {
 			return err

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/tailrace-cdc/tailrace/internal/mirror/home"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 )
 
 // Attach has a mirror go on from its source as that is now, with no new copy. Nothing
@@ -32,7 +32,7 @@ func (a *Admin) Attach(ctx context.Context, how Verification, report io.Writer) 
 	case status.Alive():
 		return fmt.Errorf("the mirror is %s; stop its process first (one that was killed counts as running for 30 seconds)", status.State)
 	}
-	if err := k.runAsGuest(ctx, home.Halt{}, true); err != nil {
+	if err := k.runAsGuest(ctx, metastore.Halt{}, true); err != nil {
 		return err
 	}
 	fmt.Fprintln(report, "attached; the source may take writes again while the tables are compared")

@@ -4,7 +4,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/meter"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg"
 )
 
@@ -67,7 +67,7 @@ type Process struct {
 	// Files is nil outside a worker too. It limits which of the worker's files the mirror may use.
 	Files iceberg.PathChecker
 	// Meter may be nil.
-	Meter *meter.Meter
+	Meter *metrics.Meter
 
 	attach bool // see Admin.Attach
 }

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/verify"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/verify"
 	"github.com/tailrace-cdc/tailrace/source/mysql"
 	"github.com/tailrace-cdc/tailrace/source/postgres"
 )

@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/spell"
-	"github.com/tailrace-cdc/tailrace/internal/verify"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/verify"
+	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 	"github.com/tailrace-cdc/tailrace/source/postgres"
 )
 
@@ -47,9 +47,9 @@ func (d postgresDatabase) describe(ctx context.Context, slot string, at envelope
 	case !backlog.Exists || backlog.Lost:
 		return fmt.Errorf("slot %s is gone, or has lost WAL; unless the mirror copies again by itself (see on.gap and wal.ceiling), check --source, or use tailrace mirror resync", slot)
 	default:
-		s.Lag, s.Detail = &Lag{Count: backlog.Unread, Unit: "bytes"}, fmt.Sprintf("slot %s retains %s of WAL", slot, spell.Bytes(backlog.Retained))
+		s.Lag, s.Detail = &Lag{Count: backlog.Unread, Unit: "bytes"}, fmt.Sprintf("slot %s retains %s of WAL", slot, humanize.Bytes(backlog.Retained))
 		if backlog.Room != nil {
-			s.Detail += fmt.Sprintf(", %s short of max_slot_wal_keep_size", spell.Bytes(*backlog.Room))
+			s.Detail += fmt.Sprintf(", %s short of max_slot_wal_keep_size", humanize.Bytes(*backlog.Room))
 		}
 	}
 	return nil

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/mirror/home"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/source/postgres"
 )
 
@@ -27,7 +27,7 @@ type Declaration struct {
 
 // Alteration changes some settings of a mirror.
 type Alteration struct {
-	Set property.Set `json:"set,omitempty"`
+	Set properties.Set `json:"set,omitempty"`
 	// Reset are keys that go back to their defaults.
 	Reset        []string `json:"reset,omitempty"`
 	AddTables    []string `json:"add_tables,omitempty"`
@@ -99,7 +99,7 @@ func (m *Mirror) create(ctx context.Context, was *known, may consent) ([]string,
 	if at == nil {
 		return nil, cmp.Or(err, errors.New("the meta log was dropped meanwhile; create the mirror again"))
 	}
-	_, err = at.Amend(ctx, func(d *home.Definition) error {
+	_, err = at.Amend(ctx, func(d *metastore.Definition) error {
 		if d.Dropped {
 			d.Revive()
 		}
@@ -110,11 +110,11 @@ func (m *Mirror) create(ctx context.Context, was *known, may consent) ([]string,
 }
 
 // tryOut opens every part of a new mirror as its first run will, and returns the identity that they make up.
-func (m *Mirror) tryOut(ctx context.Context, was home.Definition) (home.Identity, error) {
-	next := home.Definition{Revision: was.Revision + 1, Settings: m.given.stored()}
+func (m *Mirror) tryOut(ctx context.Context, was metastore.Definition) (metastore.Identity, error) {
+	next := metastore.Definition{Revision: was.Revision + 1, Settings: m.given.stored()}
 	mem, err := m.recall(ctx, &was)
 	if err != nil {
-		return home.Identity{}, err
+		return metastore.Identity{}, err
 	}
 	next.Identity = was.Identity
 	trial := *m
@@ -212,7 +212,7 @@ func (m *Mirror) review(ctx context.Context, names ...string) (postgres.Review, 
 }
 
 // become replaces the stored settings.
-func (k *known) become(ctx context.Context, settings property.Set, may consent) ([]string, error) {
+func (k *known) become(ctx context.Context, settings properties.Set, may consent) ([]string, error) {
 	was := k.definition.Settings
 	for _, key := range Keys(Fixed) {
 		if was[key] != settings[key] {
@@ -245,7 +245,7 @@ func (k *known) become(ctx context.Context, settings property.Set, may consent) 
 			return nil, err
 		}
 	}
-	err = k.amend(ctx, func(d *home.Definition) error {
+	err = k.amend(ctx, func(d *metastore.Definition) error {
 		if !maps.Equal(d.Settings, was) {
 			return errors.New("the mirror was altered meanwhile; try again")
 		}
@@ -292,7 +292,7 @@ func columnChanges(was, is Config) (lines []string) {
 	return lines
 }
 
-func changes(was, is property.Set) (lines []string) {
+func changes(was, is properties.Set) (lines []string) {
 	for _, key := range Keys(Alterable, Fixed) {
 		switch {
 		case was[key] == is[key]:

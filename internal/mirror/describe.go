@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/mirror/home"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 	"github.com/tailrace-cdc/tailrace/sink/warehouse"
 	"github.com/tailrace-cdc/tailrace/sink/warehouse/snowflake"
 )
@@ -50,13 +50,13 @@ func (k *known) summarize(ctx context.Context) (Description, error) {
 		d.State = dropped
 	case status.Alive():
 	case k.definition.Suspended:
-		d.State = string(home.Suspended)
+		d.State = string(metastore.Suspended)
 	case status.State == "":
 		d.State = created
-	case status.State == home.Stopped && status.Error != "":
+	case status.State == metastore.Stopped && status.Error != "":
 		d.State = failed
 	default:
-		d.State = string(home.Stopped)
+		d.State = string(metastore.Stopped)
 	}
 	return d, err
 }

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/console"
-	"github.com/tailrace-cdc/tailrace/internal/property"
-	"github.com/tailrace-cdc/tailrace/internal/spell"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
+	"github.com/tailrace-cdc/tailrace/internal/ui/console"
+	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 )
 
 // The states of a mirror, beside those of its process.
@@ -26,10 +26,10 @@ type Description struct {
 	State string `json:"state"`
 	Error string `json:"error,omitempty"`
 	// SeenAt is when a process last reported.
-	SeenAt   time.Time    `json:"seen_at,omitzero"`
-	Settings property.Set `json:"settings,omitempty"`
-	Stages   []Stage      `json:"stages,omitempty"`
-	Tables   []TableState `json:"tables,omitempty"`
+	SeenAt   time.Time      `json:"seen_at,omitzero"`
+	Settings properties.Set `json:"settings,omitempty"`
+	Stages   []Stage        `json:"stages,omitempty"`
+	Tables   []TableState   `json:"tables,omitempty"`
 }
 
 // Fail takes the word of a worker that the mirror has failed, unless it has its own.
@@ -69,11 +69,11 @@ func (l *Lag) String() string {
 	case l == nil:
 		return "-"
 	case l.Unit == "bytes":
-		return spell.Bytes(l.Count)
+		return humanize.Bytes(l.Count)
 	case l.Seconds > 0:
-		return fmt.Sprintf("%d %s, %s", l.Count, spell.Agreeing(l.Count, l.Unit), time.Duration(l.Seconds)*time.Second)
+		return fmt.Sprintf("%d %s, %s", l.Count, humanize.Agreeing(l.Count, l.Unit), time.Duration(l.Seconds)*time.Second)
 	default:
-		return fmt.Sprintf("%d %s", l.Count, spell.Agreeing(l.Count, l.Unit))
+		return fmt.Sprintf("%d %s", l.Count, humanize.Agreeing(l.Count, l.Unit))
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/tailrace-cdc/tailrace/internal/mirror/home"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 	icebergsnowflake "github.com/tailrace-cdc/tailrace/sink/iceberg/snowflake"
 	kafkasink "github.com/tailrace-cdc/tailrace/sink/kafka"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
@@ -45,13 +45,13 @@ func (a *Admin) Drop(ctx context.Context, data bool) (done []string, err error) 
 		return nil, err
 	}
 	defer leave()
-	_, err = k.home.Amend(ctx, func(d *home.Definition) error {
+	_, err = k.home.Amend(ctx, func(d *metastore.Definition) error {
 		d.Restore(k.definition)
 		d.Dropped = true
 		return nil
 	})
 	if err == nil {
-		_, err = k.awaitAnswer(ctx, func(home.Status) bool { return false })
+		_, err = k.awaitAnswer(ctx, func(metastore.Status) bool { return false })
 	}
 	if err != nil {
 		return nil, err

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // checkExclusions fails if some settings leave out a name that others had in exclude.columns, unless they allow that column.
 // A name that the source no longer has counts too, since an exclusion follows its column through renames.
-func checkExclusions(was, now property.Set) error {
+func checkExclusions(was, now properties.Set) error {
 	kept := slices.Concat(listed(now, "exclude.columns"), listed(now, "allow.columns"))
 	missing := slices.DeleteFunc(listed(was, "exclude.columns"), func(name string) bool { return slices.Contains(kept, name) })
 	if len(missing) == 0 {
@@ -37,7 +37,7 @@ func (m *Mirror) resolveExclusions(ctx context.Context, earlier json.RawMessage)
 	return db.ResolveExclusions(ctx)
 }
 
-func listed(settings property.Set, key string) (names List) {
+func listed(settings properties.Set, key string) (names List) {
 	if value := settings[key]; value != "" {
 		_ = names.Set(value) // stored settings have been parsed before
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/broker"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg"
 	"github.com/tailrace-cdc/tailrace/source"
@@ -35,7 +35,7 @@ var errTargetAway = errors.New("cannot open the target again")
 
 // MayPass reports whether a mirror that failed is worth another attempt.
 func MayPass(err error) bool {
-	passing := []error{source.ErrInterrupted, broker.ErrUnreachable, objectstore.ErrUnavailable, iceberg.ErrUnavailable, errTargetAway}
+	passing := []error{source.ErrInterrupted, kafka.ErrUnreachable, objectstore.ErrUnavailable, iceberg.ErrUnavailable, errTargetAway}
 	return isPasswordError(err) || slices.ContainsFunc(passing, func(kind error) bool { return errors.Is(err, kind) })
 }
 

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"log/slog"
 
-	"github.com/tailrace-cdc/tailrace/internal/mirror/home"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 )
 
 // runAsGuest catches up, or goes on to a position.
-func (k *known) runAsGuest(ctx context.Context, halt home.Halt, attach bool) error {
+func (k *known) runAsGuest(ctx context.Context, halt metastore.Halt, attach bool) error {
 	cfg := k.given
 	cfg.Once, cfg.attach, cfg.Meter, cfg.Logger = true, attach, nil, slog.New(warningsOnly{cfg.Logger.Handler()})
 	m, err := NewFor(cfg, k.parsed)

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/mirror/home"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 	"github.com/tailrace-cdc/tailrace/source/debezium"
 )
 
@@ -61,7 +61,7 @@ func (o topicsOrigin) differs(_ context.Context, identity string, at envelope.Ch
 }
 
 // checkSource fails with a ForeignError unless a source is the mirror's own, or the mirror has none yet.
-func (m *Mirror) checkSource(ctx context.Context, source origin, id home.Identity) error {
+func (m *Mirror) checkSource(ctx context.Context, source origin, id metastore.Identity) error {
 	now, err := source.identify(ctx)
 	if err != nil || now == id.Source {
 		return err
@@ -85,7 +85,7 @@ func (m *Mirror) checkSource(ctx context.Context, source origin, id home.Identit
 }
 
 // visitAndCheckSource is checkSource for a command, which has yet to connect.
-func (m *Mirror) visitAndCheckSource(ctx context.Context, id home.Identity) error {
+func (m *Mirror) visitAndCheckSource(ctx context.Context, id metastore.Identity) error {
 	var source origin
 	var err error
 	if m.topics == nil {
@@ -103,7 +103,7 @@ func (m *Mirror) visitAndCheckSource(ctx context.Context, id home.Identity) erro
 }
 
 // refuseForeignSource passes a source that is not given or cannot be reached, since a mirror has to be steered during an outage too.
-func (m *Mirror) refuseForeignSource(ctx context.Context, id home.Identity) error {
+func (m *Mirror) refuseForeignSource(ctx context.Context, id metastore.Identity) error {
 	if m.cfg.Source == "" {
 		return nil
 	}
@@ -116,7 +116,7 @@ func (m *Mirror) refuseForeignSource(ctx context.Context, id home.Identity) erro
 }
 
 // checkTarget fails with a ForeignError unless the target is the one that the mirror had in a place, or the mirror had none.
-func (m *Mirror) checkTarget(ctx context.Context, was home.Place) error {
+func (m *Mirror) checkTarget(ctx context.Context, was metastore.Place) error {
 	now := m.place()
 	if sameTarget(was, now) {
 		return nil

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/resultset"
+	"github.com/tailrace-cdc/tailrace/internal/ui/resultset"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg/duckdb"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg/snowflake"

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/meter"
-	"github.com/tailrace-cdc/tailrace/internal/pipeline"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/pipeline"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg/snowflake"
 	warehousesnowflake "github.com/tailrace-cdc/tailrace/sink/warehouse/snowflake"
@@ -122,7 +122,7 @@ func (s *lakeSession) serve(ctx context.Context) error {
 		shown.Go(func() { s.keepShowing(showing) })
 	}
 	err := pipeline.Pipeline{
-		Source: s.source, Sink: s.sink, Interval: s.cfg.RefreshInterval, Alive: s.cfg.alive, Hop: s.cfg.Meter.Hop(meter.LakeStage), Logger: s.cfg.Logger,
+		Source: s.source, Sink: s.sink, Interval: s.cfg.RefreshInterval, Alive: s.cfg.alive, Hop: s.cfg.Meter.Hop(metrics.LakeStage), Logger: s.cfg.Logger,
 	}.Run(ctx, s.from)
 	stopRedacting()
 	stopShowing()

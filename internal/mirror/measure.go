@@ -7,17 +7,17 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/meter"
-	"github.com/tailrace-cdc/tailrace/internal/mirror/home"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 // meterStates has the meter's word for each state that a run tells with become.
-var meterStates = map[home.State]meter.State{home.Interrupted: meter.Interrupted, home.Suspended: meter.Paused, home.Held: meter.Paused}
+var meterStates = map[metastore.State]metrics.State{metastore.Interrupted: metrics.Interrupted, metastore.Suspended: metrics.Paused, metastore.Held: metrics.Paused}
 
 // Meter returns the one that its runs report to.
-func (m *Mirror) Meter() *meter.Meter { return m.cfg.Meter }
+func (m *Mirror) Meter() *metrics.Meter { return m.cfg.Meter }
 
 // Name returns its own, which may be a default.
 func (m *Mirror) Name() string { return m.cfg.Name }
@@ -30,24 +30,24 @@ func (m *Mirror) teed() (*Mirror, error) {
 }
 
 func (m *Mirror) drawRoute() {
-	stage := func(name, place, unit string) meter.Stage {
-		return meter.Stage{Name: name, Place: m.cfg.conceal(place), Unit: unit}
+	stage := func(name, place, unit string) metrics.Stage {
+		return metrics.Stage{Name: name, Place: m.cfg.conceal(place), Unit: unit}
 	}
-	route := []meter.Stage{stage(meter.SourceStage, placeOf(m.cfg.Source), "")}
+	route := []metrics.Stage{stage(metrics.SourceStage, placeOf(m.cfg.Source), "")}
 	if address, err := pg.ParseURL(m.cfg.Source); err == nil {
-		route[0] = stage(meter.SourceStage, pg.Place(address), meter.Bytes)
+		route[0] = stage(metrics.SourceStage, pg.Place(address), metrics.Bytes)
 	} else if address, err := binlog.ParseURL(m.cfg.Source); err == nil {
-		route[0] = stage(meter.SourceStage, address.Place(), meter.Bytes)
+		route[0] = stage(metrics.SourceStage, address.Place(), metrics.Bytes)
 	}
 	if len(m.cfg.Brokers) > 0 {
-		route = append(route, stage(meter.KafkaStage, strings.Join(m.cfg.Brokers, ","), meter.Changes))
+		route = append(route, stage(metrics.KafkaStage, strings.Join(m.cfg.Brokers, ","), metrics.Changes))
 	}
 	if m.lake != nil {
-		route = append(route, stage(meter.LakeStage, placeOf(m.cfg.Target), meter.Changes))
+		route = append(route, stage(metrics.LakeStage, placeOf(m.cfg.Target), metrics.Changes))
 	} else {
-		merge := stage(meter.MergeStage, placeOf(m.cfg.Target), meter.Batches)
+		merge := stage(metrics.MergeStage, placeOf(m.cfg.Target), metrics.Batches)
 		_, merge.AtMost = m.target.(SnowflakeTarget)
-		route = append(route, stage(meter.FileStage, m.folder().String(), meter.Changes), merge)
+		route = append(route, stage(metrics.FileStage, m.folder().String(), metrics.Changes), merge)
 	}
 	m.cfg.Meter.Route(route...)
 }
@@ -65,7 +65,7 @@ func placeOf(address string) string {
 
 // A mergeBacklog tells a meter of the batches that are staged, and not known to be applied.
 type mergeBacklog struct {
-	meter *meter.Meter
+	meter *metrics.Meter
 
 	mu           sync.Mutex
 	latest, done int64
@@ -100,8 +100,8 @@ func (b *mergeBacklog) applied(number int64) {
 func (b *mergeBacklog) report() {
 	b.waiting = slices.DeleteFunc(b.waiting, func(s stagedBatch) bool { return s.number <= b.done })
 	if len(b.waiting) == 0 {
-		b.meter.Backlog(meter.MergeStage, 0, time.Time{})
+		b.meter.Backlog(metrics.MergeStage, 0, time.Time{})
 	} else {
-		b.meter.Backlog(meter.MergeStage, uint64(max(1, b.latest-b.waiting[0].number+1)), b.waiting[0].at)
+		b.meter.Backlog(metrics.MergeStage, uint64(max(1, b.latest-b.waiting[0].number+1)), b.waiting[0].at)
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/mirror/home"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 	"github.com/tailrace-cdc/tailrace/sink/warehouse"
@@ -29,7 +29,7 @@ const (
 type backup struct {
 	Format int `json:"format"`
 	// Definition has only the fields that Restore takes.
-	Definition home.Definition `json:"definition"`
+	Definition metastore.Definition `json:"definition"`
 	// Tables are those of a recent checkpoint, by which a database follows an exclusion through renames.
 	// A mirror of topics stores none, and a lake has its own.
 	Tables []*envelope.Table `json:"tables,omitempty"`
@@ -86,7 +86,7 @@ func (m *Mirror) readBinding(ctx context.Context) (b warehouse.Binding, err erro
 }
 
 // recall reads the target's memory, and restores from it what a definition has lost.
-func (m *Mirror) recall(ctx context.Context, d *home.Definition) (*memory, error) {
+func (m *Mirror) recall(ctx context.Context, d *metastore.Definition) (*memory, error) {
 	mem, err := m.readMemory(ctx)
 	if err != nil {
 		return nil, err
@@ -120,7 +120,7 @@ func (m *Mirror) isBound(ctx context.Context, b warehouse.Binding) (bool, error)
 
 // recallFormer looks into the stage that the target is bound to, which may be gone or on another machine.
 // A mirror that has no definition yet starts from the former one's.
-func (m *Mirror) recallFormer(ctx context.Context, mem *memory, d *home.Definition) {
+func (m *Mirror) recallFormer(ctx context.Context, mem *memory, d *metastore.Definition) {
 	former := &known{Mirror: m}
 	cfg := m.given
 	cfg.Name, cfg.Stage = mem.Name, mem.Stage
@@ -140,13 +140,13 @@ func (m *Mirror) recallFormer(ctx context.Context, mem *memory, d *home.Definiti
 		return
 	}
 	d.Restore(*was)
-	d.Identity.Source, d.Identity.Target = "", home.Place{}
+	d.Identity.Source, d.Identity.Target = "", metastore.Place{}
 }
 
 // remember has a target store the backup of a definition, unless it has that already.
-func (mem *memory) remember(ctx context.Context, store func(context.Context, string) error, d home.Definition) error {
+func (mem *memory) remember(ctx context.Context, store func(context.Context, string) error, d metastore.Definition) error {
 	mem.backup.Format = backupFormat
-	mem.backup.Definition = home.Definition{Revision: d.Revision, Settings: d.Settings, Given: d.Given, Identity: d.Identity, Resolved: d.Resolved}
+	mem.backup.Definition = metastore.Definition{Revision: d.Revision, Settings: d.Settings, Given: d.Given, Identity: d.Identity, Resolved: d.Resolved}
 	text, err := json.Marshal(mem.backup)
 	if err != nil || string(text) == mem.Definition {
 		return err
@@ -170,12 +170,12 @@ func (r *run) remember(ctx context.Context, store func(context.Context, string) 
 func (k *known) backUp(ctx context.Context) []string {
 	timed, cancel := context.WithTimeout(ctx, backupTimeout)
 	defer cancel()
-	status, err := k.await(timed, func(s home.Status) bool {
-		return s.BackedUp >= k.definition.Revision || (s.State != home.Running && s.State != home.Copying)
+	status, err := k.await(timed, func(s metastore.Status) bool {
+		return s.BackedUp >= k.definition.Revision || (s.State != metastore.Running && s.State != metastore.Copying)
 	})
 	switch {
 	case err == nil && status.BackedUp >= k.definition.Revision:
-	case k.lake != nil || (err == nil && (!status.Alive() || status.State == home.Suspended)):
+	case k.lake != nil || (err == nil && (!status.Alive() || status.State == metastore.Suspended)):
 		err = k.storeBackup(ctx)
 	case err == nil || timed.Err() != nil: // The process may have the target open.
 		err = errors.New("its process has not reached both the source and the target since; see tailrace mirror describe")
@@ -325,7 +325,7 @@ func (s *steward) admitTarget(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var place home.Place // A mirror that is new to its stage has no target yet.
+	var place metastore.Place // A mirror that is new to its stage has no target yet.
 	if mem.former == nil && mem.Stage != "" {
 		place = targetOf(s.definition.Identity, mem.Stage)
 	} else if !lost {

@@ -13,9 +13,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/meter"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 	"github.com/tailrace-cdc/tailrace/sink/warehouse/snowflake"
@@ -90,7 +90,7 @@ func NewFor(cfg Config, target Target) (_ *Mirror, err error) {
 	cfg.TopicPrefix = cmp.Or(cfg.TopicPrefix, cfg.Name)
 
 	if cfg.Meter == nil {
-		cfg.Meter = meter.New(meter.Mirror, cfg.Name, 0, meter.DefaultPatience)
+		cfg.Meter = metrics.New(metrics.Mirror, cfg.Name, 0, metrics.DefaultPatience)
 	}
 	given.Name, given.Meter = cfg.Name, cfg.Meter
 	m := &Mirror{given: given, cfg: cfg, parsed: target, topics: topics}
@@ -141,7 +141,7 @@ func defaultName(source string) (string, error) {
 }
 
 // under returns the mirror with other stored settings.
-func (m *Mirror) under(settings property.Set) (*Mirror, error) {
+func (m *Mirror) under(settings properties.Set) (*Mirror, error) {
 	cfg, err := m.given.with(settings)
 	if err != nil {
 		return nil, err

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/control"
-	"github.com/tailrace-cdc/tailrace/internal/exclusion"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/control"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/exclusion"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 	"github.com/tailrace-cdc/tailrace/sink/warehouse"

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // forever is the retention that keeps everything.
@@ -48,7 +48,7 @@ func (e HistoryError) Consequence() string {
 }
 
 // checkRetention fails with a HistoryError if some settings keep changes for less long than others did.
-func (m *Mirror) checkRetention(was, now property.Set) error {
+func (m *Mirror) checkRetention(was, now properties.Set) error {
 	before, after := changesRetention(was), changesRetention(now)
 	if after >= before || m.lake != nil {
 		return nil
@@ -62,7 +62,7 @@ func (m *Mirror) checkRetention(was, now property.Set) error {
 		m.cfg.Name, &before, &after, lost))
 }
 
-func changesRetention(settings property.Set) retention {
+func changesRetention(settings properties.Set) retention {
 	r := retention(defaultRetention)
 	if value, set := settings["changes.retention"]; set {
 		_ = r.Set(value) // stored settings have been parsed before
@@ -74,7 +74,7 @@ func changesRetention(settings property.Set) retention {
 type consent struct{ dryRun, deleteHistory, resetExclusions bool }
 
 // confirmRetention is checkRetention for a command. It returns the line that tells of history that is to go.
-func (k *known) confirmRetention(ctx context.Context, settings property.Set, may consent) ([]string, error) {
+func (k *known) confirmRetention(ctx context.Context, settings properties.Set, may consent) ([]string, error) {
 	refusal, shorter := errors.AsType[HistoryError](k.checkRetention(k.definition.Settings, settings))
 	if !shorter {
 		return nil, nil

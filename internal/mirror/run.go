@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/meter"
-	"github.com/tailrace-cdc/tailrace/internal/mirror/home"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 	"github.com/tailrace-cdc/tailrace/source/postgres"
 )
@@ -24,8 +24,8 @@ const (
 type run struct {
 	*Mirror
 	// definition is the one that it goes by, and identity what its sessions have made of that one's.
-	definition home.Definition
-	identity   home.Identity
+	definition metastore.Definition
+	identity   metastore.Identity
 	memory     *memory
 	// before, unless it is 0, is the position at which to end.
 	before          uint64
@@ -42,7 +42,7 @@ type run struct {
 
 // progress is what a run has to tell its steward.
 type progress struct {
-	home.Status
+	metastore.Status
 	// opened is set once a session has, and copied once it has stored a copy of everything.
 	opened, copied bool
 	// lost are the lineages whose tables are gone from the target.
@@ -50,7 +50,7 @@ type progress struct {
 	// slot is the source's, once a session has claimed it.
 	slot string
 	// identity is the mirror's, once a session has opened.
-	identity home.Identity
+	identity metastore.Identity
 }
 
 func newRun(m *Mirror, o orders, recopy, started bool) *run {
@@ -79,22 +79,22 @@ func (r *run) tell(edit func(*progress)) {
 }
 
 // become tells the steward and the meter of a status.
-func (r *run) become(status home.Status) {
+func (r *run) become(status metastore.Status) {
 	r.tell(func(p *progress) { p.Status = status })
 	r.cfg.Meter.Set(meterStates[status.State], status.Error)
 }
 
 // stored hears of each batch or cut. The first ends a copy.
 func (r *run) stored() {
-	if r.progress().State == home.Copying {
-		r.tell(func(p *progress) { p.State, p.copied = home.Running, true })
+	if r.progress().State == metastore.Copying {
+		r.tell(func(p *progress) { p.State, p.copied = metastore.Running, true })
 	}
 }
 
 // ends reports whether it does so by itself.
 func (r *run) ends() bool { return r.cfg.Once || r.before != 0 }
 
-func (r *run) rest(ctx context.Context, status home.Status) {
+func (r *run) rest(ctx context.Context, status metastore.Status) {
 	r.become(status)
 	for r.cfg.started(); ; r.cfg.alive() {
 		select {
@@ -132,7 +132,7 @@ func (r *run) retrySessions(ctx context.Context) error {
 		if time.Since(began) > longestPause {
 			pause = firstPause
 		}
-		r.become(home.Status{State: home.Interrupted, Error: r.cfg.redact(err)})
+		r.become(metastore.Status{State: metastore.Interrupted, Error: r.cfg.redact(err)})
 		r.cfg.Logger.WarnContext(ctx, "interrupted", "error", r.cfg.redact(err), "retry_in", pause)
 		select {
 		case <-ctx.Done():
@@ -171,16 +171,16 @@ func (r *run) runSession(ctx context.Context) error {
 	if err := s.open(ctx); err != nil {
 		return err
 	}
-	status := home.Status{State: home.Running, BackedUp: r.definition.Revision}
+	status := metastore.Status{State: metastore.Running, BackedUp: r.definition.Revision}
 	if s.copies() {
-		status.State = home.Copying
+		status.State = metastore.Copying
 	}
 	r.started = true
 	r.tell(func(p *progress) {
-		p.Status, p.opened, p.copied = status, true, p.copied || status.State == home.Running
+		p.Status, p.opened, p.copied = status, true, p.copied || status.State == metastore.Running
 		p.identity = r.identity
 	})
-	r.cfg.Meter.Set(meter.Running, "")
+	r.cfg.Meter.Set(metrics.Running, "")
 	r.cfg.started()
 	return s.serve(ctx)
 }

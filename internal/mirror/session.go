@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/meter"
-	"github.com/tailrace-cdc/tailrace/internal/pipeline"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/pipeline"
 	"github.com/tailrace-cdc/tailrace/sink"
 	kafkasink "github.com/tailrace-cdc/tailrace/sink/kafka"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
@@ -238,9 +238,9 @@ func (s *session) stageChanges(ctx context.Context) error {
 }
 
 func (s *session) pipe(from source.Source, to sink.Sink) pipeline.Pipeline {
-	stage := meter.KafkaStage
+	stage := metrics.KafkaStage
 	if to == s.writer {
-		stage = meter.FileStage
+		stage = metrics.FileStage
 	}
 	p := pipeline.Pipeline{Source: from, Sink: to, Interval: min(s.cfg.RefreshInterval, longestCutInterval), Hop: s.cfg.Meter.Hop(stage), Logger: s.cfg.Logger}
 	if from == s.source {

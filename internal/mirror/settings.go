@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // A Role says what becomes of a Setting.
@@ -88,7 +88,7 @@ func Defaults() Config {
 
 // Read returns the Config of a mirror's file or connector. A key that is not
 // known is an error, since a slip in exclude.columns would let a column through.
-func Read(section property.Section) Config {
+func Read(section properties.Section) Config {
 	cfg, spellings := Defaults(), map[string]string{}
 	for _, name := range section.Names() {
 		value, _ := section.Raw(name)
@@ -109,8 +109,8 @@ func Read(section property.Section) Config {
 }
 
 // Parse is Read, with its report as an error.
-func Parse(set property.Set) (Config, error) {
-	var report property.Report
+func Parse(set properties.Set) (Config, error) {
+	var report properties.Report
 	cfg := Read(set.Section(&report))
 	return cfg, report.Err()
 }
@@ -126,8 +126,8 @@ func Keys(roles ...Role) (keys []string) {
 }
 
 // Properties returns the settings of some roles that differ from their defaults.
-func (c Config) Properties(roles ...Role) property.Set {
-	set, defaults := property.Set{}, Defaults()
+func (c Config) Properties(roles ...Role) properties.Set {
+	set, defaults := properties.Set{}, Defaults()
 	for _, s := range Settings {
 		if value := s.In(&c).String(); slices.Contains(roles, s.Role) && value != s.In(&defaults).String() {
 			set[s.Key] = value
@@ -137,7 +137,7 @@ func (c Config) Properties(roles ...Role) property.Set {
 }
 
 // Altered returns a connector's config with the alterable settings of a definition in place of its own.
-func Altered(config, settings property.Set) property.Set {
+func Altered(config, settings properties.Set) properties.Set {
 	altered := maps.Clone(config)
 	maps.DeleteFunc(altered, func(name, _ string) bool {
 		s := FindSetting(name)
@@ -152,10 +152,10 @@ func Altered(config, settings property.Set) property.Set {
 }
 
 // stored returns the settings that a definition holds.
-func (c Config) stored() property.Set { return c.Properties(Fixed, Alterable) }
+func (c Config) stored() properties.Set { return c.Properties(Fixed, Alterable) }
 
 // with returns it with other stored settings in place of its own.
-func (c Config) with(stored property.Set) (Config, error) {
+func (c Config) with(stored properties.Set) (Config, error) {
 	all := c.Properties(Address)
 	for key, value := range stored {
 		if s := FindSetting(key); s == nil || s.Role != Address {

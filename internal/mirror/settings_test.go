@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 func TestListKeepsQuotes(t *testing.T) {
@@ -22,17 +22,17 @@ func TestListKeepsQuotes(t *testing.T) {
 }
 
 func TestOnlySettingsWithoutSecretsAreStored(t *testing.T) {
-	cfg, err := Parse(property.Set{
+	cfg, err := Parse(properties.Set{
 		"source": "postgres://u:hunter2@h/d", "target": "snowflake://u:hunter2@a/D", "snowflake": "snowflake://u:hunter2@a/D",
 		"Exclude-Columns": " a.b.c , a.b.d ", "refresh_interval": "60s", "changes.retention": "48h",
 	})
-	if want := (property.Set{"exclude.columns": "a.b.c,a.b.d", "changes.retention": "2d"}); err != nil || !maps.Equal(cfg.stored(), want) {
+	if want := (properties.Set{"exclude.columns": "a.b.c,a.b.d", "changes.retention": "2d"}); err != nil || !maps.Equal(cfg.stored(), want) {
 		t.Errorf("got %v, %v", cfg.stored(), err)
 	}
 }
 
 func TestASlipInAFileIsAnError(t *testing.T) {
-	for want, set := range map[string]property.Set{
+	for want, set := range map[string]properties.Set{
 		"is not a setting":  {"exclude.column": "a.b.c"},
 		"is also given as":  {"exclude.columns": "a.b.c", "exclude-columns": "a.b.d"},
 		"the list is empty": {"tables": " "},
@@ -51,7 +51,7 @@ func TestTheGuardsSettingsAreStoredAsTheyWereMeant(t *testing.T) {
 		"on.gap=Recopy": "recopy", "on.gap=stop": "", "on.gap=skip": "refused",
 	} {
 		key, value, _ := strings.Cut(given, "=")
-		cfg, err := Parse(property.Set{key: value})
+		cfg, err := Parse(properties.Set{key: value})
 		if got := cfg.stored()[key]; (err != nil) != (want == "refused") || (err == nil && got != want) {
 			t.Errorf("%s gives %q, %v", given, got, err)
 		}

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/resultset"
-	"github.com/tailrace-cdc/tailrace/internal/verify"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/verify"
+	"github.com/tailrace-cdc/tailrace/internal/ui/resultset"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg/duckdb"
 	"github.com/tailrace-cdc/tailrace/sink/warehouse"

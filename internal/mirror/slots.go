@@ -8,7 +8,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/tailrace-cdc/tailrace/internal/spell"
+	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 	"github.com/tailrace-cdc/tailrace/source/postgres/slotguard"
 )
@@ -62,14 +62,14 @@ func PrintSlots(to io.Writer, slots []slotguard.Usage) error {
 	for _, s := range slots {
 		state, room := "in use", "no limit"
 		if s.Room != nil {
-			room = spell.Bytes(*s.Room)
+			room = humanize.Bytes(*s.Room)
 		}
 		if unread = unread || !s.Active; s.Lost {
 			state, room = "lost", "none"
 		} else if !s.Active {
 			state = "idle"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", s.Name, strings.Trim(strconv.Quote(s.Database), `"`), state, spell.Bytes(s.Retained), room)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", s.Name, strings.Trim(strconv.Quote(s.Database), `"`), state, humanize.Bytes(s.Retained), room)
 	}
 	if unread {
 		fmt.Fprintf(table, "\nNothing reads an idle or lost slot. Unless its mirror is copying or will run again, use tailrace mirror drop, or:\n  %s\n", pg.DropStatement("SLOT"))

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
+	"github.com/tailrace-cdc/tailrace/internal/mirror/verify"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
-	"github.com/tailrace-cdc/tailrace/internal/resultset"
-	"github.com/tailrace-cdc/tailrace/internal/verify"
+	"github.com/tailrace-cdc/tailrace/internal/ui/resultset"
 	"github.com/tailrace-cdc/tailrace/sink/warehouse"
 	"github.com/tailrace-cdc/tailrace/sink/warehouse/snowflake"
 )

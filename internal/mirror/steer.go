@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/mirror/home"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 )
 
 const (
@@ -33,7 +33,7 @@ func poll(ctx context.Context, check func() (done bool, err error)) error {
 }
 
 // await returns the status once it is as wanted, or there is no process.
-func (k *known) await(ctx context.Context, wanted func(home.Status) bool) (status home.Status, err error) {
+func (k *known) await(ctx context.Context, wanted func(metastore.Status) bool) (status metastore.Status, err error) {
 	err = poll(ctx, func() (_ bool, err error) {
 		status, err = k.home.Status(ctx)
 		return !status.Alive() || wanted(status), err
@@ -42,7 +42,7 @@ func (k *known) await(ctx context.Context, wanted func(home.Status) bool) (statu
 }
 
 // awaitAnswer is await for a command that is stored already.
-func (k *known) awaitAnswer(ctx context.Context, wanted func(home.Status) bool) (home.Status, error) {
+func (k *known) awaitAnswer(ctx context.Context, wanted func(metastore.Status) bool) (metastore.Status, error) {
 	timed, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	status, err := k.await(timed, wanted)
@@ -67,7 +67,7 @@ func (a *Admin) Resume(ctx context.Context) ([]string, error) {
 func (a *Admin) setSuspended(ctx context.Context, suspended bool, done string) ([]string, error) {
 	k, err := a.find(ctx)
 	if err == nil {
-		err = k.amend(ctx, func(d *home.Definition) error {
+		err = k.amend(ctx, func(d *metastore.Definition) error {
 			d.Suspended = suspended
 			return nil
 		})
@@ -76,7 +76,7 @@ func (a *Admin) setSuspended(ctx context.Context, suspended bool, done string) (
 		return nil, err
 	}
 	lines := []string{fmt.Sprintf(done, k.cfg.Name)}
-	status, err := k.awaitAnswer(ctx, func(s home.Status) bool { return (s.State == home.Suspended) == suspended })
+	status, err := k.awaitAnswer(ctx, func(s metastore.Status) bool { return (s.State == metastore.Suspended) == suspended })
 	if !status.Alive() {
 		lines = append(lines, noProcess)
 	}
@@ -91,7 +91,7 @@ func (a *Admin) Resync(ctx context.Context, names []string) (lines []string, err
 	}
 	if len(names) == 0 {
 		lines = []string{"every table is to be copied again"}
-		err = k.amend(ctx, func(d *home.Definition) error {
+		err = k.amend(ctx, func(d *metastore.Definition) error {
 			d.CopiesAsked++
 			return nil
 		})
@@ -138,7 +138,7 @@ func (k *known) resyncNamed(ctx context.Context, names []string) (lines []string
 
 // spoil also forgets the lineages that have been replaced.
 func (k *known) spoil(ctx context.Context, h holdings, tables []*envelope.Table) error {
-	return k.amend(ctx, func(d *home.Definition) error {
+	return k.amend(ctx, func(d *metastore.Definition) error {
 		d.Stale = slices.DeleteFunc(slices.Clone(d.Stale), func(lineage string) bool {
 			return !slices.ContainsFunc(h.Tables, func(t *envelope.Table) bool { return t.Lineage() == lineage })
 		})

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/mirror/home"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 )
 
@@ -28,21 +28,21 @@ var errDropped = errors.New("the mirror was dropped")
 // below it has to cope with a setting that changes.
 type steward struct {
 	*Mirror
-	home *home.Home // nil while a lake has no meta log
+	home *metastore.Home // nil while a lake has no meta log
 
-	definition home.Definition
-	halt       home.Halt
+	definition metastore.Definition
+	halt       metastore.Halt
 	// memory is nil until the target has been found to be the mirror's own.
 	memory *memory
 	// identity is the last that this process has stored.
-	identity home.Identity
+	identity metastore.Identity
 	// taken is set once the definition has the process's own settings, which it gets only when they have proved to work.
 	taken, started  bool
 	recopy, hasSlot bool
 	// guest is set for one that verify runs, whose halt is its own, and ends it.
 	guest bool
 
-	reported            home.Status
+	reported            metastore.Status
 	warnedAt, amendedAt time.Time
 }
 
@@ -95,7 +95,7 @@ func (s *steward) obey(ctx context.Context) error {
 		superseded := !s.orders().equal(orders)
 		switch cut := errors.Is(err, context.Canceled) || MayPass(err); {
 		case superseded && ctx.Err() == nil && (err == nil || cut):
-			s.cfg.Logger.InfoContext(ctx, "starting again, as a command has asked", "revision", s.definition.Revision, "halted_for_verify", s.halt != home.Halt{})
+			s.cfg.Logger.InfoContext(ctx, "starting again, as a command has asked", "revision", s.definition.Revision, "halted_for_verify", s.halt != metastore.Halt{})
 		case ctx.Err() != nil && s.cfg.Once && (!r.caughtUp || superseded):
 			return errors.New("stopped before catching up; the next run goes on from here")
 		case ctx.Err() != nil && cut:
@@ -108,8 +108,8 @@ func (s *steward) obey(ctx context.Context) error {
 
 // orders are all that a run is made from.
 type orders struct {
-	home.Definition
-	halt   home.Halt
+	metastore.Definition
+	halt   metastore.Halt
 	memory *memory
 }
 
@@ -124,7 +124,7 @@ func (s *steward) orders() orders {
 	return o
 }
 
-func (s *steward) take(d *home.Definition) {
+func (s *steward) take(d *metastore.Definition) {
 	if d.Dropped && s.recopy && s.reported.State == "" {
 		d.Revive()
 	}
@@ -203,7 +203,7 @@ func patienceAfter(ctx context.Context) time.Duration {
 	if ctx.Err() != nil {
 		return lastWordTimeout
 	}
-	return 3 * home.Heartbeat
+	return 3 * metastore.Heartbeat
 }
 
 func (s *steward) carryOut(ctx context.Context, r *run, o orders) error {
@@ -212,29 +212,29 @@ func (s *steward) carryOut(ctx context.Context, r *run, o orders) error {
 	switch {
 	case o.Suspended:
 		s.cfg.Logger.InfoContext(ctx, "suspended; a database retains its log until tailrace mirror resume")
-		r.rest(ctx, home.Status{State: home.Suspended})
+		r.rest(ctx, metastore.Status{State: metastore.Suspended})
 		return nil
-	case o.halt == (home.Halt{}) || s.guest:
+	case o.halt == (metastore.Halt{}) || s.guest:
 		return r.work(ctx)
 	case o.halt.Before != 0:
 		if err := r.work(ctx); err != nil || ctx.Err() != nil {
 			return err
 		}
 	}
-	r.rest(ctx, home.Status{State: home.Held, Halt: o.halt})
+	r.rest(ctx, metastore.Status{State: metastore.Held, Halt: o.halt})
 	return nil
 }
 
 // keepUp only warns of a failure, since the orders so far still hold.
 func (s *steward) keepUp(ctx context.Context, p progress, o orders) {
-	timed, cancel := context.WithTimeout(ctx, home.Heartbeat)
+	timed, cancel := context.WithTimeout(ctx, metastore.Heartbeat)
 	defer cancel()
 	err := s.record(timed, p, o)
 	if err == nil && p.State != "" {
 		err = errors.Join(s.report(timed, p.Status), s.readOrders(timed))
 	}
-	if err == nil && p.State != "" && s.definition.Revision > 0 && time.Since(s.amendedAt) > home.Heartbeat {
-		err = s.amend(timed, func(*home.Definition) {})
+	if err == nil && p.State != "" && s.definition.Revision > 0 && time.Since(s.amendedAt) > metastore.Heartbeat {
+		err = s.amend(timed, func(*metastore.Definition) {})
 	}
 	if err != nil && ctx.Err() == nil && time.Since(s.warnedAt) > time.Minute {
 		s.warnedAt = time.Now()
@@ -272,7 +272,7 @@ func (s *steward) record(ctx context.Context, p progress, o orders) (err error) 
 			return err
 		}
 	}
-	edit := func(d *home.Definition) {
+	edit := func(d *metastore.Definition) {
 		if !s.taken {
 			s.take(d)
 		}
@@ -295,8 +295,8 @@ func (s *steward) record(ctx context.Context, p progress, o orders) (err error) 
 }
 
 // amend stores an edit of the definition. If the home has lost that, it gets back the one that the process goes by.
-func (s *steward) amend(ctx context.Context, edit func(*home.Definition)) error {
-	amended, err := s.home.Amend(ctx, func(d *home.Definition) error {
+func (s *steward) amend(ctx context.Context, edit func(*metastore.Definition)) error {
+	amended, err := s.home.Amend(ctx, func(d *metastore.Definition) error {
 		if dropped := d.Dropped; d.Revision < s.definition.Revision {
 			*d = s.definition
 			d.Dropped = d.Dropped || dropped
@@ -311,8 +311,8 @@ func (s *steward) amend(ctx context.Context, edit func(*home.Definition)) error 
 }
 
 // report stores a status that is new, or due again.
-func (s *steward) report(ctx context.Context, status home.Status) error {
-	if status.At = s.reported.At; s.home == nil || (status == s.reported && time.Since(status.At) < home.Heartbeat) {
+func (s *steward) report(ctx context.Context, status metastore.Status) error {
+	if status.At = s.reported.At; s.home == nil || (status == s.reported && time.Since(status.At) < metastore.Heartbeat) {
 		return nil
 	}
 	err := s.home.Report(ctx, status)
@@ -325,7 +325,7 @@ func (s *steward) report(ctx context.Context, status home.Status) error {
 func (s *steward) sayLast(ctx context.Context, cause error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWordTimeout)
 	defer cancel()
-	status := home.Status{State: home.Stopped}
+	status := metastore.Status{State: metastore.Stopped}
 	if cause != nil {
 		status.Error = s.cfg.redact(cause)
 	}

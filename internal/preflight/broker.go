@@ -9,12 +9,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/tailrace-cdc/tailrace/internal/broker"
-	"github.com/tailrace-cdc/tailrace/internal/spell"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 )
 
 // Broker returns the check of a cluster. If that answers, it goes on with more, which may be nil.
-func Broker(cluster broker.Cluster, more func(ctx context.Context, n Notes, client *kgo.Client, brokers int) error) Check {
+func Broker(cluster kafka.Cluster, more func(ctx context.Context, n Notes, client *kgo.Client, brokers int) error) Check {
 	return Check{"broker", func(ctx context.Context, n Notes) error {
 		client, err := cluster.Dial(ctx)
 		if err != nil {
@@ -38,7 +38,7 @@ func Broker(cluster broker.Cluster, more func(ctx context.Context, n Notes, clie
 		if answering == 0 {
 			return nil
 		}
-		n.OK("%s can be reached through %s; ACLs, and making and writing topics, were not checked", spell.Counted(answering, "broker"), strings.Join(cluster.Seeds, ","))
+		n.OK("%s can be reached through %s; ACLs, and making and writing topics, were not checked", humanize.Counted(answering, "broker"), strings.Join(cluster.Seeds, ","))
 		if more == nil {
 			return nil
 		}

@@ -2,7 +2,7 @@
 // running, and says what mends each thing. It only ever reads.
 package preflight
 
-import "github.com/tailrace-cdc/tailrace/internal/spell"
+import "github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 
 // Level is how much a Finding matters.
 type Level string
@@ -37,7 +37,7 @@ func Count(findings []Finding, level Level) (n int) {
 // Under puts the name of what the findings are about before each one's area.
 func Under(name string, findings []Finding) []Finding {
 	for i := range findings {
-		findings[i].Area = spell.Printable(name) + ": " + findings[i].Area
+		findings[i].Area = humanize.Printable(name) + ": " + findings[i].Area
 	}
 	return findings
 }

@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/broker"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
-	"github.com/tailrace-cdc/tailrace/internal/spell"
+	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg"
 	"github.com/tailrace-cdc/tailrace/source/debezium"
 )
@@ -44,7 +44,7 @@ type mirrorCheck struct {
 func (c *mirrorCheck) stores() (checks []Check) {
 	parts := c.parts.Load()
 	if len(parts.Brokers) > 0 {
-		checks = append(checks, Broker(broker.Cluster{Seeds: parts.Brokers}, nil))
+		checks = append(checks, Broker(kafka.Cluster{Seeds: parts.Brokers}, nil))
 	}
 	if parts.Folder != nil {
 		checks = append(checks, Check{"stage", func(ctx context.Context, n Notes) error {
@@ -102,7 +102,7 @@ func (c *mirrorCheck) source() Check {
 			tables = append(tables, sample.Table)
 		}
 		if c.tables.Store(&tables); tables != nil {
-			n.OK("the last records of %s can be read as changes", spell.Counted(len(tables), "topic"))
+			n.OK("the last records of %s can be read as changes", humanize.Counted(len(tables), "topic"))
 		}
 		return err
 	}}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
-	"github.com/tailrace-cdc/tailrace/internal/spell"
+	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 	"github.com/tailrace-cdc/tailrace/source/mysql"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 )
@@ -54,7 +54,7 @@ func (c *mirrorCheck) mysql(parts *mirror.Anatomy) Check {
 		defer source.Close()
 		tables, err := source.Audit(ctx)
 		if c.tables.Store(&tables); inTables.Report(err) {
-			inTables.OK("%s can be copied and followed", spell.Counted(len(tables), "table"))
+			inTables.OK("%s can be copied and followed", humanize.Counted(len(tables), "table"))
 		}
 		if !parts.Resumes {
 			return nil

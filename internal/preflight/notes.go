@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/tailrace-cdc/tailrace/internal/remedy"
-	"github.com/tailrace-cdc/tailrace/internal/spell"
+	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 )
 
 // Notes take down a check's findings in one area. They are safe for concurrent use.
@@ -51,9 +51,9 @@ func (n Notes) OK(format string, args ...any) { n.Add(OK, fmt.Sprintf(format, ar
 func (n Notes) Add(level Level, problem string, remedy ...string) {
 	lines := make([]string, len(remedy))
 	for i, line := range remedy {
-		lines[i] = spell.Printable(n.redact(line))
+		lines[i] = humanize.Printable(n.redact(line))
 	}
-	f := Finding{n.area, level, spell.Printable(n.redact(problem)), strings.Join(lines, "\n")}
+	f := Finding{n.area, level, humanize.Printable(n.redact(problem)), strings.Join(lines, "\n")}
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if !slices.ContainsFunc(n.findings, f.repeats) {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
-	"github.com/tailrace-cdc/tailrace/internal/spell"
+	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 	"github.com/tailrace-cdc/tailrace/source/postgres"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
@@ -48,7 +48,7 @@ func (c *mirrorCheck) lookAtTables(ctx context.Context, n Notes, cfg postgres.Co
 	defer source.Close()
 	tables, err := source.Audit(ctx)
 	if c.tables.Store(&tables); n.Report(err) {
-		n.OK("%s can be published, copied and followed", spell.Counted(len(tables), "table"))
+		n.OK("%s can be published, copied and followed", humanize.Counted(len(tables), "table"))
 	}
 	return nil
 }

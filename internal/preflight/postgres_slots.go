@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tailrace-cdc/tailrace/internal/remedy"
-	"github.com/tailrace-cdc/tailrace/internal/spell"
+	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 	"github.com/tailrace-cdc/tailrace/source/postgres/slotguard"
 )
@@ -26,11 +26,11 @@ func (p Postgres) lookAtSlots(ctx context.Context, n Notes, s Session) error {
 		case own && u.Active:
 			n.Add(Warning, fmt.Sprintf("slot %s is in use", u.Name), "stop whatever reads it before another process is to")
 		case own:
-			n.OK("slot %s is free, and retains %s of WAL", u.Name, spell.Bytes(u.Retained))
+			n.OK("slot %s is free, and retains %s of WAL", u.Name, humanize.Bytes(u.Retained))
 		case u.Lost:
 			unread("is lost, and still counts towards max_replication_slots")
 		case !u.Active:
-			unread(fmt.Sprintf("is idle, and retains %s of WAL", spell.Bytes(u.Retained)))
+			unread(fmt.Sprintf("is idle, and retains %s of WAL", humanize.Bytes(u.Retained)))
 		}
 	}
 	if err != nil || s.Slot.Exists {

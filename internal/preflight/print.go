@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/spell"
+	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 )
 
 // Print writes findings for a person, area by area.
@@ -30,7 +30,7 @@ func Print(to io.Writer, findings []Finding) error {
 			}
 		}
 	}
-	fmt.Fprintf(&out, "\n%s, %s. Nothing was changed.\n", spell.Counted(Count(findings, Problem), "problem"), spell.Counted(Count(findings, Warning), "warning"))
+	fmt.Fprintf(&out, "\n%s, %s. Nothing was changed.\n", humanize.Counted(Count(findings, Problem), "problem"), humanize.Counted(Count(findings, Warning), "warning"))
 	_, err := io.WriteString(to, out.String())
 	return err
 }

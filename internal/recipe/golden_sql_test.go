@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/broker"
 	"github.com/tailrace-cdc/tailrace/internal/debezium/column"
 	"github.com/tailrace-cdc/tailrace/internal/golden"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 	"github.com/tailrace-cdc/tailrace/schemas"
 	"github.com/tailrace-cdc/tailrace/source/debezium"
@@ -42,7 +42,7 @@ func TestGoldenSQL(t *testing.T) {
 		named(schemas.TypeInt64, "time.MicroTimestamp"), named(schemas.TypeInt64, "time.NanoTimestamp"), named(schemas.TypeString, "time.ZonedTimestamp"),
 		&schemas.Schema{Type: schemas.TypeArray, Value: text})
 
-	topics, err := broker.NewSubscription([]string{"shop.public.t"}, "")
+	topics, err := kafka.NewSubscription([]string{"shop.public.t"}, "")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/internal/debezium/column"
-	"github.com/tailrace-cdc/tailrace/internal/snowsql"
+	"github.com/tailrace-cdc/tailrace/internal/sqlgen/snowsql"
 	"github.com/tailrace-cdc/tailrace/source/debezium"
 )
 

@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/broker"
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/tailrace"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/sink/s3"
 	"github.com/tailrace-cdc/tailrace/sink/s3/fileformat"
 )
@@ -18,7 +18,7 @@ import (
 // Sink is what the recipe needs of an S3 sink.
 type Sink struct {
 	name   string
-	topics broker.Subscription
+	topics kafka.Subscription
 	// root has a folder for each topic.
 	root objectstore.Location
 }
@@ -28,12 +28,12 @@ var needed = []string{"name", "connector.class", "topics", "transforms", "predic
 
 // ReadSink reads a connector's file, and reports all that keeps its files from serving.
 func ReadSink(path string) (Sink, error) {
-	given, err := property.ReadFile(path)
+	given, err := properties.ReadFile(path)
 	if err != nil {
 		return Sink{}, err
 	}
-	var report property.Report
-	config := property.Set{}
+	var report properties.Report
+	config := properties.Set{}
 	for key, value := range given {
 		if slices.ContainsFunc(needed, func(start string) bool { return strings.HasPrefix(key, start) }) {
 			config[key] = value

@@ -17,7 +17,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/sr"
 
-	"github.com/tailrace-cdc/tailrace/internal/weburl"
+	"github.com/tailrace-cdc/tailrace/internal/safeurl"
 )
 
 // ErrUnavailable wraps the failures that may pass: no server could be reached,
@@ -59,7 +59,7 @@ func New(config Config) (*Client, error) {
 		c.params = []sr.Param{sr.Normalize}
 	}
 	for i, address := range config.URLs {
-		u, err := weburl.Parse(address)
+		u, err := safeurl.Parse(address)
 		if err != nil {
 			return nil, fmt.Errorf("URL %d %w", i+1, err)
 		}

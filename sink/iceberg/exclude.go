@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/exclusion"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/exclusion"
 )
 
 // Exclude makes a cut, right after Resume, if the Config excludes a column of a

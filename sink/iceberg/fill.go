@@ -2,7 +2,7 @@ package iceberg
 
 import (
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/variant"
+	"github.com/tailrace-cdc/tailrace/internal/typemap"
 )
 
 // Fill is the value that the rows of a lineage have in a field, if they are older than its column.
@@ -30,7 +30,7 @@ func (l *Lake) noteFills(g *lineage, t *envelope.Table, ids []int) {
 		}
 		f.Fill.Before, f.Fill.Text = l.state.NextPosition, *column.Fill
 		if f.Type.Kind == envelope.JSON {
-			f.Fill.Text = string(variant.Of(column.Type)([]byte(*column.Fill)))
+			f.Fill.Text = string(typemap.Of(column.Type)([]byte(*column.Fill)))
 		}
 	}
 }

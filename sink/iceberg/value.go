@@ -16,7 +16,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/variant"
+	"github.com/tailrace-cdc/tailrace/internal/typemap"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 )
 
@@ -187,7 +187,7 @@ func newAppender(to array.Builder, field Type, column envelope.Type) appender {
 	}
 	spell := func(text []byte) []byte { return text }
 	if field.Kind == envelope.JSON {
-		spell = variant.Of(column)
+		spell = typemap.Of(column)
 	}
 	return appending(to.(*array.StringBuilder).BinaryBuilder.Append, func(text []byte) ([]byte, error) { return spell(text), nil })
 }

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/broker"
-	"github.com/tailrace-cdc/tailrace/internal/control"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/control"
 )
 
 const (
@@ -59,7 +59,7 @@ func (s *Sink) Admit(ctx context.Context, t *envelope.Table) func(*envelope.Chan
 func (to topic) fits(c *envelope.Change, size int) error {
 	if size += framing + len(to.name); size > to.maxBytes {
 		return fmt.Errorf("%s makes a record of %d bytes, and topic %s takes %d; raise its max.message.bytes (up to %d is used) and restart, "+
-			"exclude the column, or mirror without Kafka", c, size, to.name, to.maxBytes, broker.MaxRecordBytes)
+			"exclude the column, or mirror without Kafka", c, size, to.name, to.maxBytes, kafka.MaxRecordBytes)
 	}
 	return nil
 }

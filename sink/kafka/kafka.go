@@ -16,15 +16,15 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/broker"
-	"github.com/tailrace-cdc/tailrace/internal/control"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/control"
 	"github.com/tailrace-cdc/tailrace/sink"
 )
 
 const (
 	linger = 2 * time.Millisecond
 	// maxBufferedBytes has to admit the largest record.
-	maxBufferedBytes = broker.MaxRecordBytes
+	maxBufferedBytes = kafka.MaxRecordBytes
 )
 
 // Config says where to write.
@@ -50,7 +50,7 @@ type Sink struct {
 	truncates map[string]control.Truncate // by lineage
 	drafts    []int64                     // of the copy that was cut short
 	overtaken overtaken
-	parcels   *broker.Parcels
+	parcels   *kafka.Parcels
 	runID     []byte
 	stamp     []byte
 	acks      *acks
@@ -61,13 +61,13 @@ var _ sink.Sink = (*Sink)(nil)
 // Open connects. It writes nothing.
 func Open(ctx context.Context, cfg Config) (*Sink, error) {
 	s := &Sink{cfg: cfg, versions: map[*envelope.Table]*version{}, truncates: map[string]control.Truncate{}, acks: newAcks(), runID: []byte(uuid.NewString())}
-	s.parcels = broker.NewParcels(s.acks.note)
+	s.parcels = kafka.NewParcels(s.acks.note)
 	var err error
-	s.client, err = broker.Dial(ctx, cfg.Brokers,
+	s.client, err = kafka.Dial(ctx, cfg.Brokers,
 		kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), // murmur2, as in Java
 		kgo.ProducerBatchCompression(kgo.Lz4Compression()),
 		kgo.ProducerLinger(linger),
-		kgo.MaxBufferedRecords(broker.BufferedRecords),
+		kgo.MaxBufferedRecords(kafka.BufferedRecords),
 		kgo.MaxBufferedBytes(maxBufferedBytes),
 		kgo.ProducerBatchMaxBytesFn(s.batchLimit),
 		kgo.UnknownTopicRetries(20),
@@ -83,7 +83,7 @@ func (s *Sink) batchLimit(topic string) int32 {
 	if limit, ok := s.limits.Load(topic); ok {
 		return limit.(int32)
 	}
-	return broker.DefaultRecordBytes
+	return kafka.DefaultRecordBytes
 }
 
 // Close disconnects, and abandons what has not been cut.
@@ -177,7 +177,7 @@ func (s *Sink) Write(ctx context.Context, c *envelope.Change) (err error) {
 }
 
 // newRecord also returns the size of its key, value and own headers.
-func (s *Sink) newRecord(v *version, topic string, seq uint64, encoded *envelope.Record) (*broker.Parcel, int) {
+func (s *Sink) newRecord(v *version, topic string, seq uint64, encoded *envelope.Record) (*kafka.Parcel, int) {
 	record := s.parcels.Get()
 	record.Topic, record.Key, record.Value = topic, record.Clone(encoded.Key), record.Clone(encoded.Value)
 	size := len(record.Key) + len(record.Value)

@@ -9,8 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/broker"
-	"github.com/tailrace-cdc/tailrace/internal/control"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/control"
 )
 
 // Retire deletes the mirror's own topics, and those of some tables. It says what it did, and may be run again.
@@ -27,7 +27,7 @@ func (s *Sink) Retire(ctx context.Context, tables []*envelope.Table) (done []str
 		case err == nil:
 			done = append(done, "deleted topic "+topic)
 		case !errors.Is(err, kerr.UnknownTopicOrPartition):
-			return done, broker.Classify(fmt.Errorf("delete topic %s: %w", topic, err))
+			return done, kafka.Classify(fmt.Errorf("delete topic %s: %w", topic, err))
 		}
 	}
 	return done, nil

@@ -8,8 +8,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/broker"
-	"github.com/tailrace-cdc/tailrace/internal/control"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/control"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -30,11 +30,11 @@ type topic struct {
 // topic creates one if need be.
 func (s *Sink) topic(ctx context.Context, name string) (topic, error) {
 	if _, known := s.limits.Load(name); !known {
-		limit, err := broker.EnsureTopic(ctx, s.client, broker.Topic{Name: name, Partitions: -1})
+		limit, err := kafka.EnsureTopic(ctx, s.client, kafka.Topic{Name: name, Partitions: -1})
 		if err != nil {
 			return topic{}, err
 		}
-		s.limits.Store(name, min(limit, broker.MaxRecordBytes))
+		s.limits.Store(name, min(limit, kafka.MaxRecordBytes))
 	}
 	return topic{name, int(s.batchLimit(name))}, nil
 }

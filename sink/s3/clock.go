@@ -10,7 +10,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/java"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 const day = 24 * time.Hour
@@ -24,7 +24,7 @@ type clock struct {
 	extract func(*debezium.Consumed) (time.Time, error)
 }
 
-func readClock(v property.Values, zone *time.Location) *clock {
+func readClock(v properties.Values, zone *time.Location) *clock {
 	c, between := &clock{zone: zone, span: day}, "'"+strings.ReplaceAll(v.Text("directory.delim"), "'", "''")
 	pattern := "'year='YYYY" + between + "month='MM" + between + "day='dd"
 	switch v.Text("partitioner.class") {

@@ -13,7 +13,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/debezium/event"
 	"github.com/tailrace-cdc/tailrace/internal/java"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // maxKeyBytes is S3's limit, and nameRoom what an offset and an extension may take of it.
@@ -38,7 +38,7 @@ type lane struct {
 	folder string
 }
 
-func readLayout(v property.Values) layout {
+func readLayout(v properties.Values) layout {
 	l := layout{
 		root: v.Text("topics.dir"), folderDelimiter: v.Text("directory.delim"), fileDelimiter: v.Text("file.delim"),
 		offsetDigits: v.AtLeast("filename.offset.zero.pad.width", 0), tombstones: cmp.Or(v.Text("tombstone.encoded.partition"), "tombstone"),

@@ -14,7 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // memory is a bucket whose requests can fail before or after they take effect.
@@ -67,8 +67,8 @@ func (m *memory) bucket(s *Sink) *bucket {
 }
 
 // check takes key=value pairs with spaces between, in which P. stands for the partitioners' package.
-func check(pairs string) (*Sink, *property.Report) {
-	set, report := property.Set{}, new(property.Report)
+func check(pairs string) (*Sink, *properties.Report) {
+	set, report := properties.Set{}, new(properties.Report)
 	for pair := range strings.FieldsSeq("s3.bucket.name=b flush.size=3 format.class=" + jsonFormat + " " + strings.ReplaceAll(pairs, "P.", partitioners)) {
 		key, value, _ := strings.Cut(pair, "=")
 		set[key] = value

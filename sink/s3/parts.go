@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/tailrace-cdc/tailrace/internal/cache"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
-	"github.com/tailrace-cdc/tailrace/internal/memo"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 	"github.com/tailrace-cdc/tailrace/sink/s3/fileformat"
 )
@@ -30,7 +30,7 @@ var (
 // formatSet has nil for a part that is not stored.
 type formatSet [partCount]fileformat.Format
 
-func readFormats(v property.Values) (set formatSet) {
+func readFormats(v properties.Values) (set formatSet) {
 	set[valuePart] = readFormat(v, "format.class")
 	if v.Bool("store.kafka.keys") {
 		set[keyPart] = readFormat(v, "keys.format.class")
@@ -44,7 +44,7 @@ func readFormats(v property.Values) (set formatSet) {
 	return set
 }
 
-func readFormat(v property.Values, key string) fileformat.Format {
+func readFormat(v properties.Values, key string) fileformat.Format {
 	gzip := fileformat.Gzip{On: v.Text("s3.compression.type") == "gzip", Level: v.Int("s3.compression.level")}
 	if gzip.Level < -1 || gzip.Level > 9 {
 		v.Fail("s3.compression.level", "is %d; make it from -1 to 9", gzip.Level)
@@ -93,7 +93,7 @@ func (s shape) lead() int {
 // shaper encodes the parts of one record after another.
 type shaper struct {
 	formats formatSet
-	known   [partCount]memo.Cache[*schemas.Schema, *partShape]
+	known   [partCount]cache.Cache[*schemas.Schema, *partShape]
 	parts   [partCount][]byte
 }
 

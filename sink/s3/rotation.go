@@ -3,7 +3,7 @@ package s3
 import (
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // maxSpoolBytes keeps an object within what S3 takes in one request.
@@ -19,7 +19,7 @@ type rotation struct {
 	spoolBytes         int64
 }
 
-func readRotation(v property.Values, zone *time.Location) rotation {
+func readRotation(v properties.Values, zone *time.Location) rotation {
 	r := rotation{
 		records: v.AtLeast("flush.size", 1), zone: zone, spoolBytes: min(int64(v.AtLeast("tailrace.spool.bytes", 1<<16)), maxSpoolBytes),
 		interval: max(0, v.MillisAtLeast("rotate.interval.ms", -1)), schedule: max(0, v.MillisAtLeast("rotate.schedule.interval.ms", -1)),

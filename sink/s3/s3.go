@@ -19,7 +19,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/sink/s3/fileformat"
 )
 
@@ -37,7 +37,7 @@ type Sink struct {
 }
 
 // New checks a config, and does no I/O.
-func New(v property.Values) *Sink {
+func New(v properties.Values) *Sink {
 	s := &Sink{
 		store: readStore(v), layout: readLayout(v), formats: readFormats(v),
 		onNull: v.Text("behavior.on.null.values"), retryWait: v.MillisAtLeast("retry.backoff.ms", 0),
@@ -59,7 +59,7 @@ func (s *Sink) RetryWait() time.Duration { return s.retryWait }
 func (s *Sink) Step() int { return min(stepRecords, stepFiles*min(s.rotation.records, stepRecords)) }
 
 // Probe implements connector.Sink.
-func (s *Sink) Probe(ctx context.Context, config property.Section) {
+func (s *Sink) Probe(ctx context.Context, config properties.Section) {
 	if _, err := s.store.open(ctx); err != nil {
 		config.Fail("s3.bucket.name", "%v", err)
 	}

@@ -19,7 +19,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // requestTimeout leaves time for the largest object on a slow link.
@@ -35,7 +35,7 @@ type store struct {
 	tags url.Values
 }
 
-func readStore(v property.Values) store {
+func readStore(v properties.Values) store {
 	s := store{bucket: v.Text("s3.bucket.name"), client: objectstore.S3Config{
 		Region: v.Text("s3.region"), Endpoint: v.Text("store.url"), VirtualHosts: !v.Bool("s3.path.style.access.enabled"),
 		Credentials: readCredentials(v), Timeout: requestTimeout,
@@ -63,7 +63,7 @@ func readStore(v property.Values) store {
 	return s
 }
 
-func readEncryption(v property.Values) (in s3.PutObjectInput) {
+func readEncryption(v properties.Values) (in s3.PutObjectInput) {
 	algorithm, keyID, own := v.Text("s3.ssea.name"), v.Text("s3.sse.kms.key.id"), strings.TrimSpace(v.Text("s3.sse.customer.key"))
 	key, err := base64.StdEncoding.DecodeString(own)
 	switch {
@@ -84,7 +84,7 @@ func readEncryption(v property.Values) (in s3.PutObjectInput) {
 	return in
 }
 
-func readCredentials(v property.Values) func(aws.Config) aws.CredentialsProvider {
+func readCredentials(v properties.Values) func(aws.Config) aws.CredentialsProvider {
 	id, secret, class := v.Text("aws.access.key.id"), strings.TrimSpace(v.Text("aws.secret.access.key")), v.Text("s3.credentials.provider.class")
 	switch {
 	case (id == "") != (secret == ""):

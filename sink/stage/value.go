@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/variant"
+	"github.com/tailrace-cdc/tailrace/internal/typemap"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -56,7 +56,7 @@ func newValueEncoder(t envelope.Type, inKey bool) valueEncoder {
 	case envelope.Text:
 		return func(dst, text []byte) ([]byte, bool) { return schemas.AppendPlainJSONString(dst, text), true }
 	case envelope.JSON:
-		document := variant.Of(t)
+		document := typemap.Of(t)
 		return func(dst, text []byte) ([]byte, bool) { return schemas.AppendPlainJSONString(dst, document(text)), true }
 	case envelope.Bytes:
 		return func(dst, text []byte) ([]byte, bool) { return quoted(dst, bytes.TrimPrefix(text, []byte(`\x`))), true }

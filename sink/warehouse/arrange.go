@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/exclusion"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/exclusion"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 )
 

@@ -3,7 +3,7 @@ package warehouse
 import (
 	"slices"
 
-	"github.com/tailrace-cdc/tailrace/internal/exclusion"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/exclusion"
 )
 
 // identify returns a column as exclusions know it.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/resultset"
+	"github.com/tailrace-cdc/tailrace/internal/ui/resultset"
 )
 
 // partRunes is the length of each part of a stored definition, which keeps its statement within the limit of Inserts.

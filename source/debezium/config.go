@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/broker"
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
 	"github.com/tailrace-cdc/tailrace/internal/debezium/column"
-	"github.com/tailrace-cdc/tailrace/internal/property"
-	"github.com/tailrace-cdc/tailrace/internal/signin"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/auth"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // Scheme starts the URL of some topics.
@@ -22,7 +22,7 @@ const Scheme = "kafka://"
 // Config says what to read, and how.
 type Config struct {
 	// Topics is the zero one if the URL names none.
-	Topics broker.Subscription
+	Topics kafka.Subscription
 	// Name is the mirror's, for the dead letters.
 	Name string
 	// Once makes Read return on reaching what the topics held when it began.
@@ -31,12 +31,12 @@ type Config struct {
 	Recopy bool
 	Logger *slog.Logger
 
-	cluster     broker.Cluster
-	client      property.Set
+	cluster     kafka.Cluster
+	client      properties.Set
 	declared    column.Declared
 	placeholder column.Placeholder
 	deadLetters string
-	recopied    broker.Subscription
+	recopied    kafka.Subscription
 }
 
 var parameters = []string{"topics", "schema_registry", "config", "types", "placeholder", "dead_letter_topic", "recopy"}
@@ -57,10 +57,10 @@ func ParseURL(raw string) (cfg Config, err error) {
 			return cfg, fmt.Errorf("the source URL's %s has a stray %%; write it as %%25", name)
 		}
 	}
-	if cfg.Topics, err = broker.NewSubscription(nil, given["topics"]); err != nil {
+	if cfg.Topics, err = kafka.NewSubscription(nil, given["topics"]); err != nil {
 		return cfg, fmt.Errorf("the source URL's topics: %w", err)
 	}
-	if cfg.recopied, err = broker.NewSubscription(nil, given["recopy"]); err != nil {
+	if cfg.recopied, err = kafka.NewSubscription(nil, given["recopy"]); err != nil {
 		return cfg, fmt.Errorf("the source URL's recopy: %w", err)
 	}
 	if cfg.placeholder, err = column.ParsePlaceholder(given["placeholder"]); err != nil {
@@ -71,7 +71,7 @@ func ParseURL(raw string) (cfg Config, err error) {
 		return cfg, errors.New("the source URL's dead_letter_topic is among its topics; choose another")
 	}
 	if path := given["types"]; path != "" {
-		content, err := property.ReadText(path)
+		content, err := properties.ReadText(path)
 		if err != nil {
 			return cfg, err
 		}
@@ -83,16 +83,16 @@ func ParseURL(raw string) (cfg Config, err error) {
 }
 
 func (c *Config) readClient(seeds []string, path, registry string) (err error) {
-	if c.client = (property.Set{}); path != "" {
-		if c.client, err = property.ReadFile(path); err != nil {
+	if c.client = (properties.Set{}); path != "" {
+		if c.client, err = properties.ReadFile(path); err != nil {
 			return err
 		}
 	}
 	if registry != "" {
 		c.client["schema.registry.url"] = registry
 	}
-	var report property.Report
-	c.cluster = signin.Read(c.client.Section(&report).Read(signin.Definitions).Section, seeds)
+	var report properties.Report
+	c.cluster = auth.Read(c.client.Section(&report).Read(auth.Definitions).Section, seeds)
 	converter.NewDetector(c.client.Section(&report))
 	if err := report.Err(); err != nil {
 		return fmt.Errorf("%s: %w", cmp.Or(path, "the source URL"), err)

@@ -11,12 +11,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/cache"
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/debezium/column"
 	"github.com/tailrace-cdc/tailrace/internal/debezium/event"
-	"github.com/tailrace-cdc/tailrace/internal/memo"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -26,14 +26,14 @@ type decoder struct {
 	placeholder  column.Placeholder
 	keys, values *converter.Detector
 
-	placeholders memo.Cache[*schemas.Schema, []any]
+	placeholders cache.Cache[*schemas.Schema, []any]
 	change       envelope.Change
 	rows         [2]envelope.Row
 	text         []byte
 }
 
 func newDecoder(cfg Config) *decoder {
-	client := cfg.client.Section(new(property.Report)) // which has been checked
+	client := cfg.client.Section(new(properties.Report)) // which has been checked
 	return &decoder{
 		declared: cfg.declared, placeholder: cfg.placeholder,
 		keys: converter.NewDetector(client), values: converter.NewDetector(client),

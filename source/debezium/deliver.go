@@ -10,9 +10,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/broker"
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
-	"github.com/tailrace-cdc/tailrace/internal/deadletter"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/deadletter"
 )
 
 // deliver hands on the change that a record is, if it is one.
@@ -101,7 +101,7 @@ func (r *reading) apply(ctx context.Context, m *message, before *table) error {
 		err = r.send(ctx, change)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", broker.Place(record), err)
+		return fmt.Errorf("%s: %w", kafka.Place(record), err)
 	}
 	return nil
 }
@@ -115,11 +115,11 @@ func (r *reading) send(ctx context.Context, c *envelope.Change) error {
 func (r *reading) reject(ctx context.Context, record *kgo.Record, err error) error {
 	switch unreadable := errors.Is(err, converter.ErrUnreadable); {
 	case errors.Is(err, converter.ErrUnavailable):
-		return broker.Classify(err)
+		return kafka.Classify(err)
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case unreadable && r.deadLetters != nil:
-		r.cfg.Logger.WarnContext(ctx, "a record goes to the dead-letter topic", "at", broker.Place(record), "cause", err)
+		r.cfg.Logger.WarnContext(ctx, "a record goes to the dead-letter topic", "at", kafka.Place(record), "cause", err)
 		r.deadLetters.Send(ctx, record, deadletter.Fault{Stage: "VALUE_CONVERTER", Err: err})
 		return nil
 	case unreadable:
@@ -129,7 +129,7 @@ func (r *reading) reject(ctx context.Context, record *kgo.Record, err error) err
 }
 
 func stopAt(record *kgo.Record, cause error) error {
-	return fmt.Errorf("%w at %s: %w", ErrStopped, broker.Place(record), cause)
+	return fmt.Errorf("%w at %s: %w", ErrStopped, kafka.Place(record), cause)
 }
 
 func explain(err error) error {
@@ -157,7 +157,7 @@ func (r *reading) checkPlacement(ctx context.Context, t *table, record *kgo.Reco
 	if record.Key != nil && !r.misplaced[record.Topic] && murmur2.Partition(record, partitions) != int(record.Partition) {
 		r.misplaced[record.Topic] = true
 		r.cfg.Logger.WarnContext(ctx, "a record is not in the partition that Kafka's default gives its key; the mirror is right only if each key has always kept to one partition",
-			"table", t.entry.String(), "at", broker.Place(record))
+			"table", t.entry.String(), "at", kafka.Place(record))
 	}
 }
 

@@ -13,8 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/broker"
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -59,7 +59,7 @@ func (s *Source) Sample(ctx context.Context) ([]*Sample, error) {
 		case errors.Is(err, converter.ErrUnavailable):
 			return err
 		case err != nil && (sample.Table == nil || !errors.Is(err, converter.ErrUnreadable)):
-			sample.Fault = fmt.Errorf("%s: %w", broker.Place(r), explain(err))
+			sample.Fault = fmt.Errorf("%s: %w", kafka.Place(r), explain(err))
 		case changed && errors.Is(sample.Fault, converter.ErrUnreadable):
 			sample.Fault = nil
 		}
@@ -148,7 +148,7 @@ func (s *Source) readEnds(ctx context.Context, topics kadm.TopicDetails, visit f
 		wait, cancel := context.WithTimeout(ctx, sampleTimeout)
 		fetches := client.PollFetches(wait)
 		if cancel(); fetches.Err() != nil {
-			return broker.Classify(fmt.Errorf("read the topics' last records: %w", fetches.Err()))
+			return kafka.Classify(fmt.Errorf("read the topics' last records: %w", fetches.Err()))
 		}
 		for r := range fetches.RecordsAll() {
 			p := partition{r.Topic, r.Partition}

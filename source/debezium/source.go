@@ -18,8 +18,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/broker"
-	"github.com/tailrace-cdc/tailrace/internal/deadletter"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/deadletter"
 	"github.com/tailrace-cdc/tailrace/source"
 )
 
@@ -56,13 +56,13 @@ func Open(ctx context.Context, cfg Config) (*Source, error) {
 	}
 	if err != nil {
 		client.Close()
-		return nil, broker.Classify(err)
+		return nil, kafka.Classify(err)
 	}
 	return s, nil
 }
 
 func (c *Config) dial(ctx context.Context) (*kgo.Client, error) {
-	return c.cluster.Dial(ctx, append(broker.BoundedFetches(), kgo.FetchIsolationLevel(kgo.ReadCommitted()))...)
+	return c.cluster.Dial(ctx, append(kafka.BoundedFetches(), kgo.FetchIsolationLevel(kgo.ReadCommitted()))...)
 }
 
 // Close disconnects.
@@ -211,7 +211,7 @@ func (r *reading) take(ctx context.Context, fetches kgo.Fetches) error {
 		case errors.Is(err, kerr.OffsetOutOfRange):
 			return expired(failure.Topic, failure.Partition, r.at.Topics[failure.Topic].Next[failure.Partition])
 		default:
-			return broker.Classify(fmt.Errorf("read topic %s: %w", failure.Topic, err))
+			return kafka.Classify(fmt.Errorf("read topic %s: %w", failure.Topic, err))
 		}
 	}
 	return nil

@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/tailrace-cdc/tailrace/internal/broker"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
 )
 
 const (
@@ -36,14 +36,14 @@ func listBounds(ctx context.Context, client *kgo.Client, topics []string) (b bou
 		return b, nil
 	}
 	admin := kadm.NewClient(client)
-	err = broker.Persist(ctx, func() (err error) {
+	err = kafka.Persist(ctx, func() (err error) {
 		if b.starts, err = admin.ListStartOffsets(ctx, topics...); err == nil {
 			b.ends, err = admin.ListCommittedOffsets(ctx, topics...)
 		}
 		return cmp.Or(err, b.starts.Error(), b.ends.Error())
 	})
 	if err != nil {
-		return b, broker.Classify(fmt.Errorf("list the topics' offsets: %w", err))
+		return b, kafka.Classify(fmt.Errorf("list the topics' offsets: %w", err))
 	}
 	return b, nil
 }
@@ -158,7 +158,7 @@ func (r *reading) checkTrimmed(ctx context.Context, topic string) error {
 func (s *Source) isOnlyCompacted(ctx context.Context, topic string) (bool, error) {
 	described, err := kadm.NewClient(s.client).DescribeTopicConfigs(ctx, topic)
 	if denied := new(kadm.AuthError); err != nil && !errors.As(err, &denied) {
-		return false, broker.Classify(fmt.Errorf("read the cleanup.policy of topic %s: %w", topic, err))
+		return false, kafka.Classify(fmt.Errorf("read the cleanup.policy of topic %s: %w", topic, err))
 	}
 	return len(described) == 1 && slices.ContainsFunc(described[0].Configs, func(c kadm.Config) bool {
 		return c.Key == "cleanup.policy" && c.MaybeValue() == "compact"

@@ -11,9 +11,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/broker"
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
 	"github.com/tailrace-cdc/tailrace/internal/debezium/event"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
 )
 
 // maxKeyBytes bounds the memory for the keys of a truncated table.
@@ -184,7 +184,7 @@ func (r *reading) reread(ctx context.Context, truncate *message, since int64, vi
 		fetches := client.PollFetches(wait)
 		cancel()
 		if err := fetches.Err(); err != nil {
-			return broker.Classify(fmt.Errorf("read topic %s again: %w", truncate.Topic, err))
+			return kafka.Classify(fmt.Errorf("read topic %s again: %w", truncate.Topic, err))
 		}
 		for record := range fetches.RecordsAll() {
 			if record.Offset >= truncate.Offset {
@@ -195,9 +195,9 @@ func (r *reading) reread(ctx context.Context, truncate *message, since int64, vi
 			}
 			switch err := visit(record); {
 			case errors.Is(err, converter.ErrUnavailable):
-				return broker.Classify(err)
+				return kafka.Classify(err)
 			case err != nil && !errors.Is(err, converter.ErrUnreadable):
-				return fmt.Errorf("read %s again: %w", broker.Place(record), err)
+				return fmt.Errorf("read %s again: %w", kafka.Place(record), err)
 			}
 		}
 	}

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/control"
-	"github.com/tailrace-cdc/tailrace/internal/memo"
+	"github.com/tailrace-cdc/tailrace/internal/cache"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/control"
 	"github.com/tailrace-cdc/tailrace/source"
 )
 
@@ -37,8 +37,8 @@ type Source struct {
 	ranges  *rangeReader
 	end     atomic.Pointer[int64] // the offset at which Read returns; nil until Finish
 
-	decoders memo.Cache[int64, *envelope.Decoder] // by the offset of their table
-	seq      uint64                               // of the next cut's first change
+	decoders cache.Cache[int64, *envelope.Decoder] // by the offset of their table
+	seq      uint64                                // of the next cut's first change
 
 	reached  envelope.Checkpoint
 	tablesAt int64 // the offset of reached's tables, once a cut has told

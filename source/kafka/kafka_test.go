@@ -7,7 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/control"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/control"
 	"github.com/tailrace-cdc/tailrace/source"
 )
 

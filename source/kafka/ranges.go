@@ -11,8 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/broker"
-	"github.com/tailrace-cdc/tailrace/internal/control"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/control"
 )
 
 const (
@@ -30,7 +30,7 @@ const (
 type rangeReader struct{ client *kgo.Client }
 
 func newRangeReader(ctx context.Context, seeds []string) (*rangeReader, error) {
-	client, err := broker.Dial(ctx, seeds, kgo.ConsumeResetOffset(kgo.NoResetOffset()), kgo.FetchMaxWait(fetchWait),
+	client, err := kafka.Dial(ctx, seeds, kgo.ConsumeResetOffset(kgo.NoResetOffset()), kgo.FetchMaxWait(fetchWait),
 		kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxPartitionBytes(fetchBytes), kgo.MaxConcurrentFetches(2), kgo.DisableFetchSessions())
 	if err != nil {
 		return nil, err

@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"strconv"
 
-	"github.com/tailrace-cdc/tailrace/internal/child"
+	"github.com/tailrace-cdc/tailrace/internal/testserver/child"
 )
 
 // Chromium is a headless browser with one window, driven through WebDriver.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
-	"github.com/tailrace-cdc/tailrace/internal/broker"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
 )
 
 // StartHastyKafka is StartKafka for clients that are killed often, and so ask for short sessions.
@@ -20,7 +20,7 @@ func StartHastyKafka(ctx context.Context) (*Server, error) {
 
 // Serves fails unless a broker can tell where each of its partitions ends.
 func (s *Server) Serves(ctx context.Context) error {
-	client, err := broker.Dial(ctx, []string{s.Address})
+	client, err := kafka.Dial(ctx, []string{s.Address})
 	if err != nil {
 		return err
 	}

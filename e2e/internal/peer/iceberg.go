@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/child"
-	"github.com/tailrace-cdc/tailrace/internal/toolcache"
+	"github.com/tailrace-cdc/tailrace/internal/testserver/child"
+	"github.com/tailrace-cdc/tailrace/internal/testserver/toolcache"
 )
 
 const seaweedVersion = "4.18"

@@ -7,9 +7,9 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"github.com/tailrace-cdc/tailrace/internal/broker"
-	"github.com/tailrace-cdc/tailrace/internal/child"
-	"github.com/tailrace-cdc/tailrace/internal/toolcache"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/testserver/child"
+	"github.com/tailrace-cdc/tailrace/internal/testserver/toolcache"
 )
 
 const (
@@ -74,7 +74,7 @@ func (s *Server) startKafka(ctx context.Context, extra kafkaExtras) error {
 	}
 	cmd := exec.CommandContext(ctx, "java", javaArgs(lib, append(extra.java, "kafka.Kafka", properties)...)...)
 	return s.start(ctx, cmd, func(ctx context.Context) error {
-		client, err := broker.Dial(ctx, []string{s.Address})
+		client, err := kafka.Dial(ctx, []string{s.Address})
 		if err != nil {
 			return err
 		}

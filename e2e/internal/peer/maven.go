@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/toolcache"
+	"github.com/tailrace-cdc/tailrace/internal/testserver/toolcache"
 )
 
 // Some POMs name repositories of their own. Only Maven's default one is used.

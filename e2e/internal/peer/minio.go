@@ -10,7 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/tailrace-cdc/tailrace/internal/toolcache"
+	"github.com/tailrace-cdc/tailrace/internal/testserver/toolcache"
 )
 
 const minioVersion = "2025.01.20.14.49.07"

@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/child"
-	"github.com/tailrace-cdc/tailrace/internal/toolcache"
+	"github.com/tailrace-cdc/tailrace/internal/testserver/child"
+	"github.com/tailrace-cdc/tailrace/internal/testserver/toolcache"
 )
 
 // MariaDB is the release of StartMySQL that stands for the distribution's.

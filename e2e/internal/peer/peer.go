@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/tailrace-cdc/tailrace/internal/child"
+	"github.com/tailrace-cdc/tailrace/internal/testserver/child"
 )
 
 // Server is a running peer.

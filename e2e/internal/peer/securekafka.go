@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/child"
+	"github.com/tailrace-cdc/tailrace/internal/testserver/child"
 )
 
 // The one user of a SecureKafka, for PLAIN and SCRAM, and the audience of its tokens.

@@ -14,7 +14,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/child"
+	"github.com/tailrace-cdc/tailrace/internal/testserver/child"
 )
 
 var (

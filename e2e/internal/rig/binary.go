@@ -16,8 +16,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/tailrace-cdc/tailrace/internal/child"
-	"github.com/tailrace-cdc/tailrace/internal/toolcache"
+	"github.com/tailrace-cdc/tailrace/internal/testserver/child"
+	"github.com/tailrace-cdc/tailrace/internal/testserver/toolcache"
 )
 
 // binary is built from the checkout, unless TAILRACE_TEST_BINARY names another, such as one with the race detector.

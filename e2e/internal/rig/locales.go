@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tailrace-cdc/tailrace/internal/localpg"
+	"github.com/tailrace-cdc/tailrace/internal/testserver/localpg"
 )
 
 // Values of lc_monetary. A yen has no smaller unit, and a Kuwaiti dinar has a thousand.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
-	"github.com/tailrace-cdc/tailrace/internal/resultset"
+	"github.com/tailrace-cdc/tailrace/internal/ui/resultset"
 )
 
 // Mirror is the arguments of one mirror, to be run any number of times.

@@ -3,7 +3,7 @@ package rig
 import (
 	"bytes"
 
-	"github.com/tailrace-cdc/tailrace/internal/localpg"
+	"github.com/tailrace-cdc/tailrace/internal/testserver/localpg"
 )
 
 // On returns the database as a standby or an upgrade of its server has it.

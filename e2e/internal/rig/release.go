@@ -9,7 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/tailrace-cdc/tailrace/internal/toolcache"
+	"github.com/tailrace-cdc/tailrace/internal/testserver/toolcache"
 )
 
 // firstRelease is the commit that released version 1 of every stored format.

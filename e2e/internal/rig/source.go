@@ -9,9 +9,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/tailrace-cdc/tailrace/internal/child"
-	"github.com/tailrace-cdc/tailrace/internal/localpg"
-	"github.com/tailrace-cdc/tailrace/internal/toolcache"
+	"github.com/tailrace-cdc/tailrace/internal/testserver/child"
+	"github.com/tailrace-cdc/tailrace/internal/testserver/localpg"
+	"github.com/tailrace-cdc/tailrace/internal/testserver/toolcache"
 )
 
 // SharedServer returns the Postgres that most tests use.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/meter"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
 )
 
 // URL returns the API's, with its user.
@@ -17,13 +17,13 @@ func (a API) URL() string {
 }
 
 // AwaitPipeline returns the first task of a name once it is as wanted.
-func (a API) AwaitPipeline(name string, wanted func(meter.Reading) bool) (p meter.Reading) {
+func (a API) AwaitPipeline(name string, wanted func(metrics.Reading) bool) (p metrics.Reading) {
 	a.t.Helper()
 	Eventually(a.t, func() error {
-		var status meter.Status
+		var status metrics.Status
 		reply := a.Must(http.MethodGet, "/status", nil)
 		must(a.t, json.Unmarshal([]byte(reply), &status))
-		if at := slices.IndexFunc(status.Pipelines, func(p meter.Reading) bool { return p.Name == name }); at >= 0 && wanted(status.Pipelines[at]) {
+		if at := slices.IndexFunc(status.Pipelines, func(p metrics.Reading) bool { return p.Name == name }); at >= 0 && wanted(status.Pipelines[at]) {
 			p = status.Pipelines[at]
 			return nil
 		}

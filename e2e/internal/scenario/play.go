@@ -13,7 +13,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/e2e/internal/fault"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
-	"github.com/tailrace-cdc/tailrace/internal/localpg"
+	"github.com/tailrace-cdc/tailrace/internal/testserver/localpg"
 )
 
 // product is a running connector.

@@ -15,9 +15,9 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
 	"github.com/tailrace-cdc/tailrace/internal/preflight"
-	"github.com/tailrace-cdc/tailrace/internal/property"
-	"github.com/tailrace-cdc/tailrace/internal/spell"
-	"github.com/tailrace-cdc/tailrace/internal/weburl"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
+	"github.com/tailrace-cdc/tailrace/internal/safeurl"
+	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 )
 
 const (
@@ -33,7 +33,7 @@ type Cluster struct {
 
 // NewCluster connects to nothing.
 func NewCluster(address string) (*Cluster, error) {
-	u, err := weburl.Parse(address)
+	u, err := safeurl.Parse(address)
 	if err != nil {
 		return nil, fmt.Errorf("--connect %w", err)
 	}
@@ -49,7 +49,7 @@ func (c *Cluster) read(ctx context.Context) ([]candidate, []preflight.Finding) {
 	if !n.Report(c.get(ctx, "/connectors?expand=info&expand=status", &listed)) {
 		return nil, n.Findings()
 	}
-	n.OK("the cluster at %s has %s", c.address.Host, spell.Counted(len(listed), "connector"))
+	n.OK("the cluster at %s has %s", c.address.Host, humanize.Counted(len(listed), "connector"))
 	type plugin struct{ Class, Version string }
 	var plugins []plugin
 	if err := c.get(ctx, "/connector-plugins", &plugins); err != nil {
@@ -57,7 +57,7 @@ func (c *Cluster) read(ctx context.Context) ([]candidate, []preflight.Finding) {
 	}
 	var candidates []candidate
 	for _, name := range slices.Sorted(maps.Keys(listed)) {
-		config, _, err := property.FromJSON(listed[name].Info.Config)
+		config, _, err := properties.FromJSON(listed[name].Info.Config)
 		if err != nil {
 			n.Report(fmt.Errorf("connector %s: %w", name, err))
 			continue

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
 	"github.com/tailrace-cdc/tailrace/internal/preflight"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // Setup says what to check. Any of it may be left out.
@@ -25,7 +25,7 @@ type Setup struct {
 // A candidate is a connector that is to be carried over.
 type candidate struct {
 	name   string
-	config property.Set
+	config properties.Set
 	// The rest is known of one that is in a cluster.
 	stopped bool
 	// release is that of its class there.
@@ -44,7 +44,7 @@ func Check(ctx context.Context, s Setup) []preflight.Finding {
 		findings = append(findings, asked...)
 	}
 	for _, path := range s.Files {
-		config, err := property.ReadFile(path)
+		config, err := properties.ReadFile(path)
 		if err != nil {
 			n := preflight.NewNotes("config", nil)
 			n.Report(err)
@@ -58,7 +58,7 @@ func Check(ctx context.Context, s Setup) []preflight.Finding {
 	}
 	var rivals []task.Job
 	for _, c := range candidates {
-		report := property.Report{Uses: property.Uses{}}
+		report := properties.Report{Uses: properties.Uses{}}
 		parts := w.host.Dissect(c.config, &report)
 		if parts != nil && report.Errors == nil && !c.stopped {
 			for _, rival := range rivals {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/preflight"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/internal/remedy"
 	postgresconnector "github.com/tailrace-cdc/tailrace/source/postgres/connector"
 )
@@ -16,7 +16,7 @@ import (
 var converterKeys = []string{"key.converter", "value.converter", "header.converter"}
 
 // note passes on what a report says.
-func note(n preflight.Notes, report *property.Report) {
+func note(n preflight.Notes, report *properties.Report) {
 	for _, p := range report.Errors {
 		n.Report(explain(p))
 	}
@@ -26,7 +26,7 @@ func note(n preflight.Notes, report *property.Report) {
 }
 
 // explain takes the note of a refused property for its remedy.
-func explain(p property.Problem) error {
+func explain(p properties.Problem) error {
 	if problem, advice, refused := strings.Cut(p.String(), " is not supported. "); refused {
 		return remedy.Error{Problem: problem + " is not supported", Advice: advice}
 	}
@@ -34,8 +34,8 @@ func explain(p property.Problem) error {
 }
 
 // sound reports whether no key with one of some prefixes has an error.
-func sound(report *property.Report, prefixes ...string) bool {
-	return !slices.ContainsFunc(report.Errors, func(p property.Problem) bool {
+func sound(report *properties.Report, prefixes ...string) bool {
+	return !slices.ContainsFunc(report.Errors, func(p properties.Problem) bool {
 		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(p.Key, prefix) })
 	})
 }

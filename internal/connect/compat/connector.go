@@ -12,7 +12,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
 	"github.com/tailrace-cdc/tailrace/internal/preflight"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // An examination is that of one connector. It leaves out each part whose own
@@ -21,7 +21,7 @@ type examination struct {
 	candidate
 	worker worker
 	parts  *task.Anatomy // nil for a class that is lacking
-	report *property.Report
+	report *properties.Report
 }
 
 func (e examination) run(ctx context.Context) []preflight.Finding {
@@ -113,7 +113,7 @@ func (e examination) bucket() preflight.Check {
 		return unchecked("bucket", mendFirst)
 	}
 	return preflight.Check{Area: "bucket", Look: func(ctx context.Context, n preflight.Notes) error {
-		var report property.Report
+		var report properties.Report
 		e.parts.Job.Probe(ctx, &report)
 		if note(n, &report); report.Errors == nil {
 			n.OK("bucket %s answers; writing to it was not checked", e.parts.Config["s3.bucket.name"])

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/tailrace-cdc/tailrace/internal/preflight"
-	"github.com/tailrace-cdc/tailrace/internal/spell"
+	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 	mysqlconnector "github.com/tailrace-cdc/tailrace/source/mysql/connector"
 )
@@ -20,7 +20,7 @@ func (e examination) mysql(r *mysqlconnector.Rehearsal, offset *[]byte) prefligh
 		if !sound(e.report, "table.") {
 			tables.Add(preflight.Warning, "the tables were not checked", "mend the errors in their filters")
 		} else if captured, err := r.Tables(ctx, server, tables.Logger()); tables.Report(err) {
-			tables.OK("%s can be captured", spell.Counted(captured, "table"))
+			tables.OK("%s can be captured", humanize.Counted(captured, "table"))
 			if definitions, err := r.Definitions(ctx, server); tables.Report(err) {
 				e.describeNulls(tables, definitions)
 			}

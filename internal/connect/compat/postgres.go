@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tailrace-cdc/tailrace/internal/preflight"
-	"github.com/tailrace-cdc/tailrace/internal/spell"
+	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 	postgresconnector "github.com/tailrace-cdc/tailrace/source/postgres/connector"
 )
 
@@ -34,7 +34,7 @@ func (e examination) postgres(r *postgresconnector.Rehearsal, offset *[]byte) pr
 		if !sound(e.report, "table.", "schema.include", "schema.exclude", "publication.") {
 			tables.Add(preflight.Warning, "the tables were not checked", "mend the errors in their filters and their publication's settings")
 		} else if captured, err := r.Tables(ctx); tables.Report(err) {
-			tables.OK("%s can be captured", spell.Counted(captured, "table"))
+			tables.OK("%s can be captured", humanize.Counted(captured, "table"))
 			if definitions, err := r.Definitions(ctx); tables.Report(err) {
 				e.describeNulls(tables, definitions)
 			}

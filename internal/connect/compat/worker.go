@@ -10,18 +10,18 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/tailrace-cdc/tailrace/internal/broker"
 	"github.com/tailrace-cdc/tailrace/internal/connect"
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/preflight"
-	"github.com/tailrace-cdc/tailrace/internal/property"
-	"github.com/tailrace-cdc/tailrace/internal/spell"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
+	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 )
 
 const giveWorker = "give the worker's properties with --worker-file"
 
 // standIn takes the place of a worker that is not given. It allows whatever one may, and nothing ever dials its broker.
-var standIn = property.Set{
+var standIn = properties.Set{
 	"bootstrap.servers": "worker.invalid:9092", "exactly.once.source.support": "enabled",
 	"group.id": "g", "config.storage.topic": "(config)", "offset.storage.topic": "(offsets)", "status.storage.topic": "(status)",
 	"tailrace.files.dir": "/",
@@ -39,16 +39,16 @@ type worker struct {
 
 // readWorker falls back on the standIn.
 func readWorker(ctx context.Context, path string, environment []string) (worker, []preflight.Finding) {
-	w := worker{host: connect.ReadHost(standIn, nil, new(property.Report))}
+	w := worker{host: connect.ReadHost(standIn, nil, new(properties.Report))}
 	if path == "" {
 		return w, nil
 	}
 	n := preflight.NewNotes("config", nil)
-	given, err := property.ReadFile(path)
+	given, err := properties.ReadFile(path)
 	if !n.Report(err) {
 		return w, preflight.Under("worker", n.Findings())
 	}
-	var report property.Report
+	var report properties.Report
 	if host := connect.ReadHost(given, environment, &report); host != nil {
 		w = worker{host: host, given: true, reachable: sound(&report, clientKeys...)}
 	}
@@ -76,7 +76,7 @@ func readWorker(ctx context.Context, path string, environment []string) (worker,
 	return w, preflight.Under("worker", slices.Concat(n.Findings(), preflight.Run(ctx, nil, checks...)))
 }
 
-func lookAtTopic(ctx context.Context, n preflight.Notes, client *kgo.Client, topic broker.Compacted, brokers int) error {
+func lookAtTopic(ctx context.Context, n preflight.Notes, client *kgo.Client, topic kafka.Compacted, brokers int) error {
 	switch partitions, err := topic.Find(ctx, client); {
 	case err != nil:
 		return err
@@ -84,7 +84,7 @@ func lookAtTopic(ctx context.Context, n preflight.Notes, client *kgo.Client, top
 		n.OK("topic %s exists, and carries over", topic.Name)
 	case topic.Replicas > brokers:
 		return fmt.Errorf("topic %s does not exist, and cannot have %d replicas on %s; lower its replication.factor in the worker's properties",
-			topic.Name, topic.Replicas, spell.Counted(brokers, "broker"))
+			topic.Name, topic.Replicas, humanize.Counted(brokers, "broker"))
 	default:
 		n.OK("topic %s does not exist, and will be made", topic.Name)
 	}
@@ -92,6 +92,6 @@ func lookAtTopic(ctx context.Context, n preflight.Notes, client *kgo.Client, top
 }
 
 // knows reports whether a connector's cluster can be dialled: it is the worker's, or one that the connector names itself.
-func (w worker) knows(cluster broker.Cluster) bool {
+func (w worker) knows(cluster kafka.Cluster) bool {
 	return w.reachable || (!w.given && !slices.Equal(cluster.Seeds, w.host.Cluster.Seeds))
 }

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tailrace-cdc/tailrace/internal/cache"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
-	"github.com/tailrace-cdc/tailrace/internal/memo"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -24,42 +24,42 @@ const (
 	fromAvroOnly  = "An enum is read as a string, and a fixed as bytes."
 )
 
-var avroClass = property.Class{
+var avroClass = properties.Class{
 	Name: "io.confluent.connect.avro.AvroConverter",
-	Definitions: slices.Concat(registryDefinitions, property.Definitions{
-		{Name: "auto.register.schemas", Kind: property.Bool, Default: "true"},
-		{Name: "connect.meta.data", Kind: property.Bool, Default: "true"},
-		{Name: "scrub.invalid.names", Kind: property.Bool, Default: "false"},
+	Definitions: slices.Concat(registryDefinitions, properties.Definitions{
+		{Name: "auto.register.schemas", Kind: properties.Bool, Default: "true"},
+		{Name: "connect.meta.data", Kind: properties.Bool, Default: "true"},
+		{Name: "scrub.invalid.names", Kind: properties.Bool, Default: "false"},
 		ignoreDefaultsOption,
 		strategyDefinition(Key),
 		strategyDefinition(Value),
-		{Name: "use.latest.version", Kind: property.Bool, Default: "false", Note: "Refused with auto.register.schemas=false, and otherwise without effect."},
-		{Name: "use.schema.id", Kind: property.Int, Default: "-1", Note: "As use.latest.version."},
-		{Name: "use.schema.guid", Support: property.Refused, Note: ownSchemaOnly},
-		{Name: "use.latest.with.metadata", Support: property.Refused, Note: ownSchemaOnly},
-		{Name: "*.schema.id.serializer", Default: prefixSerializer, Support: property.Refused, Note: "The id goes before the data. Remove the key."},
+		{Name: "use.latest.version", Kind: properties.Bool, Default: "false", Note: "Refused with auto.register.schemas=false, and otherwise without effect."},
+		{Name: "use.schema.id", Kind: properties.Int, Default: "-1", Note: "As use.latest.version."},
+		{Name: "use.schema.guid", Support: properties.Refused, Note: ownSchemaOnly},
+		{Name: "use.latest.with.metadata", Support: properties.Refused, Note: ownSchemaOnly},
+		{Name: "*.schema.id.serializer", Default: prefixSerializer, Support: properties.Refused, Note: "The id goes before the data. Remove the key."},
 		{
 			Name: "context.name.strategy", Default: "io.confluent.kafka.serializers.context.NullContextNameStrategy",
-			Support: property.Refused, Note: "End schema.registry.url with /contexts/NAME instead.",
+			Support: properties.Refused, Note: "End schema.registry.url with /contexts/NAME instead.",
 		},
-		{Name: "rule.executors", Support: property.Refused, Note: "The rules of data contracts are not run. Use transforms instead."},
-		{Name: "discard.type.doc.default", Default: "false", Support: property.Refused, Note: "Remove the key; that gives a new schema version."},
-		{Name: "allow.optional.map.keys", Default: "false", Support: property.Refused, Note: "Remove the key; Debezium's maps have required keys."},
-		{Name: "enhanced.avro.schema.support", Support: property.Inert, Note: fromAvroOnly},
-		{Name: "generalized.sum.type.support", Support: property.Inert, Note: fromAvroOnly},
-		{Name: "latest.compatibility.strict", Support: property.Inert},
-		{Name: "id.compatibility.strict", Support: property.Inert},
-		{Name: "schemas.cache.config", Support: property.Inert},
-		{Name: "max.schemas.per.subject", Support: property.Inert},
-		{Name: "schemas.enable", Support: property.Inert, Note: "It belongs to the JSON converter."},
+		{Name: "rule.executors", Support: properties.Refused, Note: "The rules of data contracts are not run. Use transforms instead."},
+		{Name: "discard.type.doc.default", Default: "false", Support: properties.Refused, Note: "Remove the key; that gives a new schema version."},
+		{Name: "allow.optional.map.keys", Default: "false", Support: properties.Refused, Note: "Remove the key; Debezium's maps have required keys."},
+		{Name: "enhanced.avro.schema.support", Support: properties.Inert, Note: fromAvroOnly},
+		{Name: "generalized.sum.type.support", Support: properties.Inert, Note: fromAvroOnly},
+		{Name: "latest.compatibility.strict", Support: properties.Inert},
+		{Name: "id.compatibility.strict", Support: properties.Inert},
+		{Name: "schemas.cache.config", Support: properties.Inert},
+		{Name: "max.schemas.per.subject", Support: properties.Inert},
+		{Name: "schemas.enable", Support: properties.Inert, Note: "It belongs to the JSON converter."},
 	}),
 	Note: "Not for headers.",
 }
 
 func strategyKey(role Role) string { return role.String() + ".subject.name.strategy" }
 
-func strategyDefinition(role Role) property.Definition {
-	return property.Definition{
+func strategyDefinition(role Role) properties.Definition {
+	return properties.Definition{
 		Name: strategyKey(role), Default: topicStrategy, Choices: []string{topicStrategy, recordStrategy, topicRecordStrategy},
 		Lacking: []string{strategyPackage + "AssociatedNameStrategy"}, Note: "Choose among the topic's name, the record's, and both.",
 	}
@@ -73,9 +73,9 @@ type avro struct {
 	strategy string
 	findID   func(ctx context.Context, subject, schema string) (int, error)
 
-	writers memo.Cache[topicSchema, avroWriter]
+	writers cache.Cache[topicSchema, avroWriter]
 	// ids spares the registry when equal schemas come at different addresses.
-	ids memo.Cache[subjectSchema, int]
+	ids cache.Cache[subjectSchema, int]
 	avroReader
 }
 
@@ -91,7 +91,7 @@ type avroWriter struct {
 	id int
 }
 
-func newAvro(settings property.Values, role Role) *avro {
+func newAvro(settings properties.Values, role Role) *avro {
 	nulls := readNulls(settings, ignoreDefaultsOption)
 	c := &avro{
 		nulls:    nulls,

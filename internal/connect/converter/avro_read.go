@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/tailrace-cdc/tailrace/internal/cache"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
-	"github.com/tailrace-cdc/tailrace/internal/memo"
 	"github.com/tailrace-cdc/tailrace/schemas"
 	"github.com/tailrace-cdc/tailrace/schemas/registry"
 )
@@ -17,7 +17,7 @@ const wireHeadBytes = 5
 
 type avroReader struct {
 	registry *registry.Client
-	readers  memo.Cache[int, *schemas.AvroReader]
+	readers  cache.Cache[int, *schemas.AvroReader]
 }
 
 func (r *avroReader) Read(ctx context.Context, data []byte) (record.Datum, error) {

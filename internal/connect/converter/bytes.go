@@ -5,26 +5,26 @@ import (
 	"fmt"
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
 const delegateKey = "delegate.converter.type"
 
-var delegateDefinitions = property.Definitions{
+var delegateDefinitions = properties.Definitions{
 	{Name: delegateKey, Note: "The converter for whatever is not bytes, such as heartbeats."},
 	{Name: delegateKey + ".*", Note: "That converter's settings."},
 }
 
 var (
-	byteArrayClass  = property.Class{Name: "org.apache.kafka.connect.converters.ByteArrayConverter"}
-	binaryDataClass = property.Class{Name: "io.debezium.converters.BinaryDataConverter", Definitions: delegateDefinitions}
+	byteArrayClass  = properties.Class{Name: "org.apache.kafka.connect.converters.ByteArrayConverter"}
+	binaryDataClass = properties.Class{Name: "io.debezium.converters.BinaryDataConverter", Definitions: delegateDefinitions}
 
 	// In Java, each of these two takes only one of the classes that hold bytes.
-	debeziumByteArrayClass = property.Class{
+	debeziumByteArrayClass = properties.Class{
 		Name: "io.debezium.converters.ByteArrayConverter", Definitions: delegateDefinitions, Note: "The same as BinaryDataConverter.",
 	}
-	byteBufferClass = property.Class{
+	byteBufferClass = properties.Class{
 		Name: "io.debezium.converters.ByteBufferConverter", Definitions: delegateDefinitions, Note: "The same as BinaryDataConverter.",
 	}
 )
@@ -36,7 +36,7 @@ type passthrough struct {
 	remedy string
 }
 
-func newDelegating(settings property.Values, role Role) passthrough {
+func newDelegating(settings properties.Values, role Role) passthrough {
 	switch {
 	case role == Header: // Debezium reads no settings in this role.
 		return passthrough{remedy: "choose another class for header.converter"}

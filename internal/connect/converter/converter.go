@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 	"github.com/tailrace-cdc/tailrace/schemas/registry"
 )
@@ -57,7 +57,7 @@ type Verbatim interface {
 var ErrUnavailable = registry.ErrUnavailable
 
 // Classes are the classes that New knows. Where two share a short name, it means the first.
-var Classes = []property.Class{
+var Classes = []properties.Class{
 	jsonClass, avroClass, stringClass, simpleHeaderClass, byteArrayClass,
 	binaryDataClass, debeziumByteArrayClass, byteBufferClass,
 }
@@ -65,13 +65,13 @@ var Classes = []property.Class{
 // New returns the converter whose class is the value of a key, such as
 // value.converter, and whose settings are under that key. Its problems go to
 // the section's report, and if there is an error, the result must not be used.
-func New(config property.Section, name string, role Role) Converter {
+func New(config properties.Section, name string, role Role) Converter {
 	given, _ := config.Raw(name)
 	given = strings.TrimSpace(given)
 	if given == "" && role == Header {
 		given = simpleHeaderClass.Name
 	}
-	i := slices.IndexFunc(Classes, func(c property.Class) bool { return c.AnswersTo(given) && Serves(c, role) })
+	i := slices.IndexFunc(Classes, func(c properties.Class) bool { return c.AnswersTo(given) && Serves(c, role) })
 	switch {
 	case given == "":
 		config.Fail(name, "is required; choose from %s", choices(role))
@@ -99,7 +99,7 @@ func New(config property.Section, name string, role Role) Converter {
 }
 
 // Serves reports whether a class can have a role.
-func Serves(c property.Class, role Role) bool {
+func Serves(c properties.Class, role Role) bool {
 	if role == Header {
 		return c.Name != avroClass.Name
 	}

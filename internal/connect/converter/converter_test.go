@@ -6,18 +6,18 @@ import (
 	"testing"
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
 // configure takes a class, and then settings of the form name=value.
 func configure(role Role, class string, settings ...string) (Converter, error) {
-	set := property.Set{"converter": class}
+	set := properties.Set{"converter": class}
 	for _, setting := range settings {
 		name, value, _ := strings.Cut(setting, "=")
 		set["converter."+name] = value
 	}
-	var report property.Report
+	var report properties.Report
 	c := New(set.Section(&report), "converter", role)
 	return c, report.Err()
 }

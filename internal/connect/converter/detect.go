@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // ErrNoRegistry says that a record is in Avro, and no registry is known.
@@ -18,7 +18,7 @@ type Detector struct {
 }
 
 // NewDetector takes the Avro converter's settings for a registry, if there are any.
-func NewDetector(settings property.Section) *Detector {
+func NewDetector(settings properties.Section) *Detector {
 	d := &Detector{json: jsonReader{mayFrame: true}}
 	if url, _ := settings.Raw("schema.registry.url"); url != "" {
 		d.avro.registry = newRegistry(settings.Read(registryDefinitions))

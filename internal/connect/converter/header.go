@@ -5,15 +5,15 @@ import (
 	"unicode/utf8"
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-var simpleHeaderClass = property.Class{
+var simpleHeaderClass = properties.Class{
 	Name: "org.apache.kafka.connect.storage.SimpleHeaderConverter",
 	Note: "For headers only, and their default.",
-	Definitions: property.Definitions{{
-		Name: replaceNullsOption.Name, Kind: property.Bool, Default: "false", Note: "Tailrace's own. Connect always writes a struct's defaults in place of its nulls.",
+	Definitions: properties.Definitions{{
+		Name: replaceNullsOption.Name, Kind: properties.Bool, Default: "false", Note: "Tailrace's own. Connect always writes a struct's defaults in place of its nulls.",
 	}},
 }
 

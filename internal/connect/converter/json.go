@@ -4,19 +4,19 @@ import (
 	"context"
 	"slices"
 
+	"github.com/tailrace-cdc/tailrace/internal/cache"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
-	"github.com/tailrace-cdc/tailrace/internal/memo"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-var jsonClass = property.Class{
+var jsonClass = properties.Class{
 	Name: "org.apache.kafka.connect.json.JsonConverter",
-	Definitions: property.Definitions{
-		{Name: "schemas.enable", Kind: property.Bool, Default: "true"},
+	Definitions: properties.Definitions{
+		{Name: "schemas.enable", Kind: properties.Bool, Default: "true"},
 		{Name: "decimal.format", Default: "BASE64", Choices: []string{"BASE64", "NUMERIC"}},
 		replaceNullsOption,
-		{Name: "schemas.cache.size", Support: property.Inert},
+		{Name: "schemas.cache.size", Support: properties.Inert},
 		{Name: "schema.content", Note: "It applies only to reading."},
 	},
 }
@@ -25,7 +25,7 @@ type jsonConverter struct {
 	format     schemas.JSONFormat
 	nulls      Nulls
 	withSchema bool
-	frames     memo.Cache[*schemas.Schema, frame]
+	frames     cache.Cache[*schemas.Schema, frame]
 	jsonReader
 }
 
@@ -36,7 +36,7 @@ type frame struct {
 	verbatim bool
 }
 
-func newJSON(settings property.Values) *jsonConverter {
+func newJSON(settings properties.Values) *jsonConverter {
 	nulls := readNulls(settings, replaceNullsOption)
 	return &jsonConverter{
 		nulls:      nulls,

@@ -9,9 +9,9 @@ import (
 
 	"github.com/go-faster/jx"
 
+	"github.com/tailrace-cdc/tailrace/internal/cache"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
-	"github.com/tailrace-cdc/tailrace/internal/memo"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -22,7 +22,7 @@ type jsonReader struct {
 	// given is the schema of payloads that come without one.
 	given *schemas.Schema
 
-	known memo.Cache[string, *schemas.Schema]
+	known cache.Cache[string, *schemas.Schema]
 	// last spares the parsing and hashing of a schema, which is most of a record.
 	last struct {
 		head   []byte
@@ -30,7 +30,7 @@ type jsonReader struct {
 	}
 }
 
-func newJSONReader(settings property.Values) (r jsonReader) {
+func newJSONReader(settings properties.Values) (r jsonReader) {
 	content := settings.Text("schema.content")
 	if !settings.Bool("schemas.enable") || content == "" {
 		return jsonReader{mayFrame: settings.Bool("schemas.enable"), mustFrame: settings.Bool("schemas.enable")}

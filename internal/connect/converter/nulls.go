@@ -1,13 +1,13 @@
 package converter
 
-import "github.com/tailrace-cdc/tailrace/internal/property"
+import "github.com/tailrace-cdc/tailrace/internal/properties"
 
 const nullsNote = "Connect's default is the opposite, which writes a column's default in place of NULL. See [NULLs](converters.md#nulls)."
 
 // The options that decide what is written for a null in a field that has a default.
 var (
-	replaceNullsOption   = property.Definition{Name: "replace.null.with.default", Kind: property.Bool, Default: "false", Note: nullsNote}
-	ignoreDefaultsOption = property.Definition{Name: "ignore.default.for.nullables", Kind: property.Bool, Default: "true", Note: nullsNote}
+	replaceNullsOption   = properties.Definition{Name: "replace.null.with.default", Kind: properties.Bool, Default: "false", Note: nullsNote}
+	ignoreDefaultsOption = properties.Definition{Name: "ignore.default.for.nullables", Kind: properties.Bool, Default: "true", Note: nullsNote}
 )
 
 // Nulls says what a converter writes for a null in a field that has a default.
@@ -19,7 +19,7 @@ type Nulls struct {
 	AsInConnect string
 }
 
-func readNulls(settings property.Values, option property.Definition) Nulls {
+func readNulls(settings properties.Values, option properties.Definition) Nulls {
 	replacing := "true"
 	if option.Default == "true" {
 		replacing = "false"

@@ -11,12 +11,12 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter/convertertest"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
 func valueConverter(t testing.TB, class, registry string, settings ...string) converter.Converter {
-	config, report := property.Set{"c": class, "c.schema.registry.url": registry}, new(property.Report)
+	config, report := properties.Set{"c": class, "c.schema.registry.url": registry}, new(properties.Report)
 	for _, setting := range settings {
 		name, value, _ := strings.Cut(setting, "=")
 		config["c."+name] = value

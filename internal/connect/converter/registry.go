@@ -9,7 +9,7 @@ import (
 	"unicode"
 
 	"github.com/tailrace-cdc/tailrace/internal/keystore"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas/registry"
 )
 
@@ -19,38 +19,38 @@ const (
 	useProxyEnv  = "Set HTTPS_PROXY or HTTP_PROXY in the environment instead."
 )
 
-var registryDefinitions = property.Definitions{
-	{Name: "schema.registry.url", Kind: property.Secret, Required: true, Note: "A list, tried in turn."},
-	{Name: "normalize.schemas", Kind: property.Bool, Default: "false"},
-	alsoPrefixed(property.Definition{
+var registryDefinitions = properties.Definitions{
+	{Name: "schema.registry.url", Kind: properties.Secret, Required: true, Note: "A list, tried in turn."},
+	{Name: "normalize.schemas", Kind: properties.Bool, Default: "false"},
+	alsoPrefixed(properties.Definition{
 		Name: "basic.auth.credentials.source", Default: "URL", Choices: []string{"URL", "USER_INFO"},
 		Lacking: []string{"SASL_INHERIT"}, Note: "For SASL_INHERIT, choose USER_INFO and set basic.auth.user.info.",
 	}),
-	alsoPrefixed(property.Definition{Name: "basic.auth.user.info", Kind: property.Secret}),
-	alsoPrefixed(property.Definition{
+	alsoPrefixed(properties.Definition{Name: "basic.auth.user.info", Kind: properties.Secret}),
+	alsoPrefixed(properties.Definition{
 		Name: "bearer.auth.credentials.source", Choices: []string{"STATIC_TOKEN"},
 		Lacking: []string{"OAUTHBEARER", "SASL_OAUTHBEARER_INHERIT", "CUSTOM"}, Note: "Use a static token or basic authentication.",
 	}),
-	alsoPrefixed(property.Definition{Name: "bearer.auth.token", Kind: property.Secret}),
+	alsoPrefixed(properties.Definition{Name: "bearer.auth.token", Kind: properties.Secret}),
 	{Name: "bearer.auth.logical.cluster"},
 	{Name: "bearer.auth.identity.pool.id"},
-	{Name: headerPrefix + "*", Kind: property.Secret},
-	{Name: clientPrefix + ".ssl.*", Kind: property.Secret, Note: "Kafka's TLS settings."},
-	{Name: "ssl.*", Kind: property.Secret, Note: "Read if no key starts with schema.registry.ssl."},
-	{Name: "http.read.timeout.ms", Kind: property.Int, Default: "60000", Note: "It bounds a whole request."},
-	{Name: "http.connect.timeout.ms", Support: property.Inert},
-	{Name: "max.retries", Support: property.Inert, Note: "The worker retries."},
-	{Name: "proxy.host", Support: property.Refused, Note: useProxyEnv},
-	{Name: clientPrefix + ".proxy.host", Support: property.Refused, Note: useProxyEnv},
+	{Name: headerPrefix + "*", Kind: properties.Secret},
+	{Name: clientPrefix + ".ssl.*", Kind: properties.Secret, Note: "Kafka's TLS settings."},
+	{Name: "ssl.*", Kind: properties.Secret, Note: "Read if no key starts with schema.registry.ssl."},
+	{Name: "http.read.timeout.ms", Kind: properties.Int, Default: "60000", Note: "It bounds a whole request."},
+	{Name: "http.connect.timeout.ms", Support: properties.Inert},
+	{Name: "max.retries", Support: properties.Inert, Note: "The worker retries."},
+	{Name: "proxy.host", Support: properties.Refused, Note: useProxyEnv},
+	{Name: clientPrefix + ".proxy.host", Support: properties.Refused, Note: useProxyEnv},
 }
 
 // alsoPrefixed admits the longer spelling that Confluent's client takes too.
-func alsoPrefixed(d property.Definition) property.Definition {
+func alsoPrefixed(d properties.Definition) properties.Definition {
 	d.Formerly = []string{clientPrefix + "." + d.Name}
 	return d
 }
 
-func newRegistry(settings property.Values) *registry.Client {
+func newRegistry(settings properties.Values) *registry.Client {
 	client, err := registry.New(registry.Config{
 		URLs:      strings.FieldsFunc(settings.Text("schema.registry.url"), func(r rune) bool { return r == ',' || unicode.IsSpace(r) }),
 		Header:    registryHeader(settings),
@@ -64,7 +64,7 @@ func newRegistry(settings property.Values) *registry.Client {
 	return client
 }
 
-func registryTLS(settings property.Values) *tls.Config {
+func registryTLS(settings properties.Values) *tls.Config {
 	prefixed := settings.Under(clientPrefix)
 	if slices.ContainsFunc(prefixed.Names(), func(name string) bool { return strings.HasPrefix(name, "ssl.") }) {
 		return keystore.TLS(prefixed)
@@ -72,7 +72,7 @@ func registryTLS(settings property.Values) *tls.Config {
 	return keystore.TLS(settings.Section)
 }
 
-func registryHeader(settings property.Values) http.Header {
+func registryHeader(settings properties.Values) http.Header {
 	header := http.Header{}
 	set := func(name, prefix, key string) {
 		value := strings.TrimSpace(settings.Text(key))

@@ -14,15 +14,15 @@ import (
 	utf "golang.org/x/text/encoding/unicode"
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-var stringClass = property.Class{
+var stringClass = properties.Class{
 	Name: "org.apache.kafka.connect.storage.StringConverter",
-	Definitions: property.Definitions{
+	Definitions: properties.Definitions{
 		{Name: "converter.encoding", Default: "UTF-8", Choices: slices.Sorted(maps.Keys(charsets))},
-		{Name: "*.serializer.encoding", Support: property.Refused, Note: "Set converter.encoding instead."},
+		{Name: "*.serializer.encoding", Support: properties.Refused, Note: "Set converter.encoding instead."},
 	},
 	Note: "Bytes are written in base64, where Java writes their address or length.",
 }
@@ -78,7 +78,7 @@ type text struct {
 	decoding encoding.Encoding
 }
 
-func newText(settings property.Values) text {
+func newText(settings properties.Values) text {
 	return text{charsets[settings.Text("converter.encoding")], decodings[settings.Text("converter.encoding")]}
 }
 

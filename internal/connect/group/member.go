@@ -17,7 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/tailrace-cdc/tailrace/internal/broker"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
 )
 
 // The type is Connect's and the protocol is not, so the coordinator itself keeps
@@ -35,7 +35,7 @@ var ErrOccupied = errors.New("JVM workers are still in the group")
 
 // Config describes a group, and this worker in it.
 type Config struct {
-	Cluster                       broker.Cluster
+	Cluster                       kafka.Cluster
 	ID                            string
 	Self                          Worker
 	Session, Heartbeat, Rebalance time.Duration
@@ -96,7 +96,7 @@ func (m *Member) Join(ctx context.Context, held []string, units func(context.Con
 		case errors.Is(err, kerr.InvalidSessionTimeout):
 			return nil, errors.New("session.timeout.ms is outside the brokers' group.min.session.timeout.ms and group.max.session.timeout.ms; change it")
 		case err != nil:
-			return nil, broker.Classify(fmt.Errorf("join group %s: %w", m.cfg.ID, err))
+			return nil, kafka.Classify(fmt.Errorf("join group %s: %w", m.cfg.ID, err))
 		}
 		m.beating.Do(func() { m.finished.Go(m.beat) })
 		return plan, nil

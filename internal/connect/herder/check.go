@@ -10,12 +10,12 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
 	"github.com/tailrace-cdc/tailrace/internal/preflight"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // Check returns all that is wrong with a config. If the config itself is in order, it asks the source too.
-func (h *Herder) Check(ctx context.Context, config property.Set) []property.Problem {
-	var report property.Report
+func (h *Herder) Check(ctx context.Context, config properties.Set) []properties.Problem {
+	var report properties.Report
 	if j := h.host.New(config, &report); j != nil {
 		j.Probe(ctx, &report)
 	}
@@ -23,7 +23,7 @@ func (h *Herder) Check(ctx context.Context, config property.Set) []property.Prob
 }
 
 // Invalid returns the Refusal of a config, in Connect's frame, or nil if there are no problems.
-func Invalid(problems []property.Problem) error {
+func Invalid(problems []properties.Problem) error {
 	if len(problems) == 0 {
 		return nil
 	}
@@ -36,8 +36,8 @@ func Invalid(problems []property.Problem) error {
 }
 
 // Administer acts on the mirror that a config describes.
-func (h *Herder) Administer(config property.Set, act func(*mirror.Admin) error) error {
-	var report property.Report
+func (h *Herder) Administer(config properties.Set, act func(*mirror.Admin) error) error {
+	var report properties.Report
 	if j, isMirror := h.host.New(config, &report).(*task.Mirror); isMirror {
 		return j.Administer(act)
 	}
@@ -45,8 +45,8 @@ func (h *Herder) Administer(config property.Set, act func(*mirror.Admin) error) 
 }
 
 // Preflight checks the config of a mirror, and if that is in order, all that the mirror would reach.
-func (h *Herder) Preflight(ctx context.Context, config property.Set) []preflight.Finding {
-	var report property.Report
+func (h *Herder) Preflight(ctx context.Context, config properties.Set) []preflight.Finding {
+	var report properties.Report
 	if j, isMirror := h.host.New(config, &report).(*task.Mirror); isMirror {
 		return j.Preflight(ctx)
 	}
@@ -58,20 +58,20 @@ func (h *Herder) Preflight(ctx context.Context, config property.Set) []preflight
 }
 
 // Contest refuses what Put would, without storing anything.
-func (h *Herder) Contest(name string, config property.Set) error {
+func (h *Herder) Contest(name string, config properties.Set) error {
 	return h.contest(name, config, storage.Start)
 }
 
 // contest refuses a connector that would take changes from another, unless one of them is stopped.
-func (h *Herder) contest(name string, config property.Set, target storage.Target) error {
-	j := h.host.New(config, new(property.Report))
+func (h *Herder) contest(name string, config properties.Set, target storage.Target) error {
+	j := h.host.New(config, new(properties.Report))
 	if j == nil || target == storage.Stop {
 		return nil
 	}
-	var report property.Report
+	var report properties.Report
 	for _, otherName := range h.ledger.Names() {
 		if c := h.ledger.Connector(otherName); c != nil && otherName != name && c.Target != storage.Stop {
-			if other := h.host.New(c.Config, new(property.Report)); other != nil {
+			if other := h.host.New(c.Config, new(properties.Report)); other != nil {
 				j.Contest(other, &report)
 			}
 		}

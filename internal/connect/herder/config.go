@@ -7,32 +7,32 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/provider"
 	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // Definitions are the worker's properties that New takes.
-var Definitions = slices.Concat(property.Definitions{
+var Definitions = slices.Concat(properties.Definitions{
 	{Name: "group.id", Note: "With the config and status topics, it makes the worker a distributed one."},
 	{Name: "config.storage.topic"},
-	{Name: "config.storage.replication.factor", Kind: property.Int, Default: "3"},
+	{Name: "config.storage.replication.factor", Kind: properties.Int, Default: "3"},
 	{Name: "config.storage.*"},
 	{Name: "status.storage.topic"},
-	{Name: "status.storage.partitions", Kind: property.Int, Default: "5"},
-	{Name: "status.storage.replication.factor", Kind: property.Int, Default: "3"},
+	{Name: "status.storage.partitions", Kind: properties.Int, Default: "5"},
+	{Name: "status.storage.replication.factor", Kind: properties.Int, Default: "3"},
 	{Name: "status.storage.*"},
-	{Name: "session.timeout.ms", Kind: property.Int, Default: "10000"},
-	{Name: "heartbeat.interval.ms", Kind: property.Int, Default: "3000", Note: "At most a third of the session is used."},
-	{Name: "rebalance.timeout.ms", Kind: property.Int, Default: "60000"},
-	{Name: "scheduled.rebalance.max.delay.ms", Support: property.Inert, Note: "A lost worker's connectors move at once."},
-	{Name: "topic.tracking.enable", Kind: property.Bool, Default: "true"},
-	{Name: "topic.tracking.allow.reset", Kind: property.Bool, Default: "true"},
-	{Name: "tailrace.stall.timeout.ms", Kind: property.Int, Default: "60000", Note: "Tailrace's own: a task that neither moves nor idles for this long is shown as FAILED."},
-}, task.HostDefinitions, property.Inerts(`
+	{Name: "session.timeout.ms", Kind: properties.Int, Default: "10000"},
+	{Name: "heartbeat.interval.ms", Kind: properties.Int, Default: "3000", Note: "At most a third of the session is used."},
+	{Name: "rebalance.timeout.ms", Kind: properties.Int, Default: "60000"},
+	{Name: "scheduled.rebalance.max.delay.ms", Support: properties.Inert, Note: "A lost worker's connectors move at once."},
+	{Name: "topic.tracking.enable", Kind: properties.Bool, Default: "true"},
+	{Name: "topic.tracking.allow.reset", Kind: properties.Bool, Default: "true"},
+	{Name: "tailrace.stall.timeout.ms", Kind: properties.Int, Default: "60000", Note: "Tailrace's own: a task that neither moves nor idles for this long is shown as FAILED."},
+}, task.HostDefinitions, properties.Inerts(`
 	offset.flush.timeout.ms task.shutdown.graceful.timeout.ms connect.protocol worker.sync.timeout.ms worker.unsync.backoff.ms
 	inter.worker.* plugin.* internal.*`))
 
 // New checks a worker's properties, and connects to nothing.
-func New(v property.Values, providers provider.Providers, logs Logs) *Herder {
+func New(v properties.Values, providers provider.Providers, logs Logs) *Herder {
 	h := &Herder{
 		log: logs.Worker, stall: v.MillisAtLeast("tailrace.stall.timeout.ms", 1000),
 		tracksTopics: v.Bool("topic.tracking.enable"), resetsTopics: v.Bool("topic.tracking.allow.reset"),

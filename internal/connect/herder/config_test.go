@@ -4,12 +4,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 func TestJavasLargestTimeoutIsALongOne(t *testing.T) {
-	worker := property.Set{"tailrace.stall.timeout.ms": "9223372036854775807"}
-	if h := New(worker.Section(new(property.Report)).Read(Definitions), nil, Logs{}); h.stall < 24*time.Hour {
+	worker := properties.Set{"tailrace.stall.timeout.ms": "9223372036854775807"}
+	if h := New(worker.Section(new(properties.Report)).Read(Definitions), nil, Logs{}); h.stall < 24*time.Hour {
 		t.Errorf("a task counts as stuck after %s", h.stall)
 	}
 }

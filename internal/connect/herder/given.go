@@ -9,11 +9,11 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/group"
 	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // Give checks a connector that the worker is to create or update when it starts.
-func (h *Herder) Give(config property.Set, report *property.Report) {
+func (h *Herder) Give(config properties.Set, report *properties.Report) {
 	config = maps.Clone(config)
 	target, known := ParseTarget(config["initial_state"])
 	if delete(config, "initial_state"); !known {

@@ -11,7 +11,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/group"
 	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
-	"github.com/tailrace-cdc/tailrace/internal/meter"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
 )
 
 // Logs are where a herder and its connectors write.
@@ -35,7 +35,7 @@ type Herder struct {
 	given     []storage.Connector
 	givenJobs []task.Job
 
-	board  meter.Board
+	board  metrics.Board
 	self   group.Worker
 	ledger *storage.Ledger
 	// lacking are the connectors that have been reported as being of another class.
@@ -92,4 +92,4 @@ func (h *Herder) Close() {
 func (h *Herder) ClusterID() string { return h.host.ClusterID }
 
 // Board returns the meters of the tasks that this worker has.
-func (h *Herder) Board() *meter.Board { return &h.board }
+func (h *Herder) Board() *metrics.Board { return &h.board }

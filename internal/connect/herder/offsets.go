@@ -8,14 +8,14 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 func (h *Herder) jobOf(c *storage.Connector) (task.Job, error) {
 	if c == nil {
 		return nil, ErrNotFound
 	}
-	var report property.Report
+	var report properties.Report
 	if j := h.host.New(c.Config, &report); j != nil {
 		return j, nil
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // The kinds of Refusal.
@@ -56,7 +56,7 @@ func (h *Herder) alter(ctx context.Context, name string, decide func(*storage.Am
 }
 
 // configure takes target only for a connector that is new.
-func configure(a *storage.Amendment, before *storage.Connector, name string, config property.Set, target storage.Target) {
+func configure(a *storage.Amendment, before *storage.Connector, name string, config properties.Set, target storage.Target) {
 	after := storage.Connector{Name: name, Config: config, Target: target}
 	if before != nil {
 		after.Target, after.Tasks = before.Target, before.Tasks
@@ -70,7 +70,7 @@ func configure(a *storage.Amendment, before *storage.Connector, name string, con
 }
 
 // Create adds a connector, whose config must have been checked.
-func (h *Herder) Create(ctx context.Context, name string, config property.Set, target storage.Target) error {
+func (h *Herder) Create(ctx context.Context, name string, config properties.Set, target storage.Target) error {
 	return h.amend(ctx, name, func(a *storage.Amendment, before *storage.Connector) error {
 		if before != nil {
 			return Refusal{ErrConflict, fmt.Sprintf("Connector %s already exists", name)}
@@ -81,7 +81,7 @@ func (h *Herder) Create(ctx context.Context, name string, config property.Set, t
 }
 
 // Put adds a connector or replaces its config, which must have been checked.
-func (h *Herder) Put(ctx context.Context, name string, config property.Set) (created bool, err error) {
+func (h *Herder) Put(ctx context.Context, name string, config properties.Set) (created bool, err error) {
 	err = h.amend(ctx, name, func(a *storage.Amendment, before *storage.Connector) error {
 		configure(a, before, name, config, storage.Start)
 		if created = before == nil; created {
@@ -93,7 +93,7 @@ func (h *Herder) Put(ctx context.Context, name string, config property.Set) (cre
 }
 
 // Replace is Put for a config that was made from an earlier one, which must not have changed since.
-func (h *Herder) Replace(ctx context.Context, name string, earlier, config property.Set) error {
+func (h *Herder) Replace(ctx context.Context, name string, earlier, config properties.Set) error {
 	return h.alter(ctx, name, func(a *storage.Amendment, before *storage.Connector) error {
 		if !maps.Equal(before.Config, earlier) {
 			return Refusal{ErrConflict, fmt.Sprintf("Connector %s was changed meanwhile; send the request again", name)}

@@ -9,8 +9,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
-	"github.com/tailrace-cdc/tailrace/internal/meter"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // A runner keeps one unit as the ledger wants it, and says how it is doing.
@@ -19,7 +19,7 @@ type runner struct {
 	*crew
 	unit
 	log   *slog.Logger
-	meter *meter.Meter
+	meter *metrics.Meter
 	stop  context.CancelCauseFunc
 	done  chan struct{}
 
@@ -42,7 +42,7 @@ func (c *crew) startRunner(u unit) *runner {
 	if u.task > 0 {
 		r.log = r.log.With("task", u.task)
 	}
-	r.meter = meter.New("", u.name, u.task, c.stall)
+	r.meter = metrics.New("", u.name, u.task, c.stall)
 	r.log = r.meter.Tee(r.log)
 	r.said.connector, r.said.task = unsaid, unsaid
 	go func() {
@@ -84,14 +84,14 @@ func (r *runner) run(ctx context.Context) {
 
 func (r *runner) pause(ctx context.Context, c *storage.Connector, state storage.State) {
 	r.meter.Become(KindOf(c.Config))
-	r.meter.Set(meter.Paused, "")
+	r.meter.Set(metrics.Paused, "")
 	defer r.guard(ctx, c)()
 	r.rest(ctx, c, state)
 }
 
 // guard watches the source of a task that does not run, which is when that retains most.
 func (r *runner) guard(ctx context.Context, c *storage.Connector) (stop func()) {
-	if j := r.host.New(c.Config, new(property.Report)); j != nil {
+	if j := r.host.New(c.Config, new(properties.Report)); j != nil {
 		return j.Guard(ctx, r.meter)
 	}
 	return func() {}
@@ -128,7 +128,7 @@ func (r *runner) await(ctx context.Context, reached func(*storage.Connector) boo
 // runTask returns when the task has been stopped for something else.
 func (r *runner) runTask(ctx context.Context, c *storage.Connector, starting storage.State) {
 	r.meter.Become(KindOf(c.Config))
-	r.meter.Set(meter.Starting, "")
+	r.meter.Set(metrics.Starting, "")
 	r.say(condition{state: storage.Running}, condition{state: starting})
 	work, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	var task sync.WaitGroup

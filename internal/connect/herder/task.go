@@ -9,8 +9,8 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
-	"github.com/tailrace-cdc/tailrace/internal/meter"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // firstPauseShare is how much shorter the first pause is than the longest.
@@ -29,7 +29,7 @@ func (r *runner) persevere(ctx context.Context, c *storage.Connector) {
 	patient := !r.essential(c)
 	var patience task.Patience
 	for retries, first := 0, true; ; retries, first = retries+1, false {
-		var report property.Report
+		var report properties.Report
 		var err error
 		switch j := r.host.New(c.Config, &report); {
 		case j == nil && first:
@@ -66,7 +66,7 @@ func (r *runner) persevere(ctx context.Context, c *storage.Connector) {
 		}
 		r.log.WarnContext(ctx, "interrupted, and starting again", "in", pause, "cause", err)
 		r.say(running, failed("%v\nThe task tries again by itself.", err))
-		r.meter.Set(meter.Interrupted, err.Error())
+		r.meter.Set(metrics.Interrupted, err.Error())
 		stopGuard := r.guard(ctx, c)
 		select {
 		case <-ctx.Done():
@@ -80,7 +80,7 @@ func (r *runner) persevere(ctx context.Context, c *storage.Connector) {
 
 // giveUp returns when ctx ends, unless the failure ends the worker.
 func (r *runner) giveUp(ctx context.Context, c *storage.Connector, err error, whole condition) {
-	r.meter.Set(meter.Failed, err.Error())
+	r.meter.Set(metrics.Failed, err.Error())
 	r.say(whole, failed("%v", err))
 	if !r.essential(c) {
 		r.log.Error("the task has failed, and waits for a restart or another config", "cause", err)
@@ -167,4 +167,4 @@ func (a *attempt) Uses(topic string) {
 }
 
 // Meter implements job.Watcher.
-func (a *attempt) Meter() *meter.Meter { return a.meter }
+func (a *attempt) Meter() *metrics.Meter { return a.meter }

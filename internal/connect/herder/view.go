@@ -11,8 +11,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/group"
 	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
-	"github.com/tailrace-cdc/tailrace/internal/meter"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // refreshTimeout is how long a reader waits for Kafka, before it gets what is known.
@@ -21,7 +21,7 @@ const refreshTimeout = 2 * time.Second
 // View is a connector as users see it.
 type View struct {
 	Name   string
-	Config property.Set
+	Config properties.Set
 	// Type is source or sink, or unknown for a class that is lacking.
 	Type   string
 	Status storage.Status
@@ -30,7 +30,7 @@ type View struct {
 
 // TaskView is one of its tasks.
 type TaskView struct {
-	Config property.Set
+	Config properties.Set
 	Status storage.Status
 }
 
@@ -82,7 +82,7 @@ func (h *Herder) vouch(s *standing, c *storage.Connector, id int, said storage.S
 }
 
 // tasksOf follows Connect, in which a connector gets its tasks when it first runs, and loses them when it is stopped.
-func tasksOf(c *storage.Connector) []property.Set {
+func tasksOf(c *storage.Connector) []properties.Set {
 	class := classOf(c)
 	switch {
 	case class == nil:
@@ -92,7 +92,7 @@ func tasksOf(c *storage.Connector) []property.Set {
 	}
 	config := maps.Clone(c.Config)
 	config["task.class"] = class.TaskClass()
-	return slices.Repeat([]property.Set{config}, task.Tasks(c.Config))
+	return slices.Repeat([]properties.Set{config}, task.Tasks(c.Config))
 }
 
 // Topics returns those that a connector has used since they were last reset.
@@ -104,13 +104,13 @@ func (h *Herder) Topics(name string) ([]string, error) {
 }
 
 // KindOf returns that of a connector's pipeline.
-func KindOf(config property.Set) meter.Kind {
+func KindOf(config properties.Set) metrics.Kind {
 	switch class := task.FindClass(config["connector.class"]); {
 	case class == nil:
 		return "unknown"
 	case task.IsMirror(config):
-		return meter.Mirror
+		return metrics.Mirror
 	default:
-		return meter.Kind(class.Type())
+		return metrics.Kind(class.Type())
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/console"
+	"github.com/tailrace-cdc/tailrace/internal/ui/console"
 )
 
 const (

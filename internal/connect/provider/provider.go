@@ -9,12 +9,12 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/java"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // Definitions are the worker's properties that Read takes.
-var Definitions = property.Definitions{
-	{Name: "config.providers", Kind: property.List, Note: "FileConfigProvider, DirectoryConfigProvider and EnvVarConfigProvider."},
+var Definitions = properties.Definitions{
+	{Name: "config.providers", Kind: properties.List, Note: "FileConfigProvider, DirectoryConfigProvider and EnvVarConfigProvider."},
 	{Name: "config.providers.*", Note: "`param.allowed.paths` and `param.allowlist.pattern` limit what one may read."},
 }
 
@@ -24,12 +24,12 @@ type Providers map[string]func(path, key string) (string, error)
 const providerPackage = "org.apache.kafka.common.config.provider."
 
 // Read returns a worker's providers.
-func Read(worker property.Section) Providers {
+func Read(worker properties.Section) Providers {
 	all := Providers{}
 	for _, alias := range worker.Read(Definitions).List("config.providers") {
-		v := worker.Under("config.providers").Under(alias).Read(property.Definitions{
+		v := worker.Under("config.providers").Under(alias).Read(properties.Definitions{
 			{Name: "class", Required: true, Choices: []string{providerPackage + "FileConfigProvider", providerPackage + "DirectoryConfigProvider", providerPackage + "EnvVarConfigProvider"}},
-			{Name: "param.allowed.paths", Kind: property.List},
+			{Name: "param.allowed.paths", Kind: properties.List},
 			{Name: "param.allowlist.pattern", Default: ".*"},
 		})
 		allowed := v.List("param.allowed.paths")
@@ -79,7 +79,7 @@ func fromFile(allowed []string, path, key string) (string, error) {
 	if err := checkAllowed(allowed, path); err != nil {
 		return "", err
 	}
-	set, err := property.ReadFile(filepath.Clean(path))
+	set, err := properties.ReadFile(filepath.Clean(path))
 	value, found := set[key]
 	if err == nil && !found {
 		err = errors.New("the file has no such key")
@@ -95,7 +95,7 @@ func fromDirectory(allowed []string, path, key string) (string, error) {
 	if err := checkAllowed(allowed, path); err != nil {
 		return "", err
 	}
-	content, err := property.ReadBytes(path)
+	content, err := properties.ReadBytes(path)
 	return string(content), err
 }
 

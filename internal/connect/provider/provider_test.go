@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 func TestProvidersReadOnlyWhatIsAllowed(t *testing.T) {
@@ -22,15 +22,15 @@ func TestProvidersReadOnlyWhatIsAllowed(t *testing.T) {
 	); err != nil {
 		t.Fatal(err)
 	}
-	providers := Read(property.Set{
+	providers := Read(properties.Set{
 		"config.providers":         "f,d,e",
 		"config.providers.f.class": providerPackage + "FileConfigProvider", "config.providers.f.param.allowed.paths": dir,
 		"config.providers.d.class": providerPackage + "DirectoryConfigProvider", "config.providers.d.param.allowed.paths": dir,
 		"config.providers.e.class": providerPackage + "EnvVarConfigProvider", "config.providers.e.param.allowlist.pattern": "TAILRACE_TEST_.*",
-	}.Section(new(property.Report)))
+	}.Section(new(properties.Report)))
 	resolve := func(value string) (string, error) {
-		var report property.Report
-		resolved := providers.Resolve(property.Set{"k": strings.ReplaceAll(value, "DIR", dir)}, &report)
+		var report properties.Report
+		resolved := providers.Resolve(properties.Set{"k": strings.ReplaceAll(value, "DIR", dir)}, &report)
 		return resolved.Set["k"], report.Err()
 	}
 
@@ -63,9 +63,9 @@ func TestProvidersReadOnlyWhatIsAllowed(t *testing.T) {
 
 func TestWhatAProviderGaveIsNotRepeated(t *testing.T) {
 	const secret = `hun"ter,2`
-	var report property.Report
-	config := Providers{"p": func(_, _ string) (string, error) { return secret, nil }}.Resolve(property.Set{"port": "${p:x}", "mode": "${p:x}"}, &report)
-	config.Section(&report).Read(property.Definitions{{Name: "port", Kind: property.Int}, {Name: "mode", Choices: []string{"a"}}})
+	var report properties.Report
+	config := Providers{"p": func(_, _ string) (string, error) { return secret, nil }}.Resolve(properties.Set{"port": "${p:x}", "mode": "${p:x}"}, &report)
+	config.Section(&report).Read(properties.Definitions{{Name: "port", Kind: properties.Int}, {Name: "mode", Choices: []string{"a"}}})
 	config.Conceal(&report)
 	if len(report.Errors) != 2 || strings.Contains(report.Err().Error(), "ter,2") {
 		t.Error(report.Err())

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // shortestSecret is the least that is looked for in a text. Less would garble it, and is no secret.
@@ -18,14 +18,14 @@ var placeholder = regexp.MustCompile(`\$\{([^}:]*):(?:([^}:]*):)?([^}]*)\}`)
 // Resolved is a config with its placeholders replaced. Any value that a provider
 // gave may be a secret, and whoever wrote the placeholder may have no right to see it.
 type Resolved struct {
-	property.Set
+	properties.Set
 	provided     map[string]bool   // by key
 	placeholders map[string]string // by value
 }
 
 // Resolve leaves a placeholder as it is if its alias is no provider's, as Connect does.
-func (all Providers) Resolve(given property.Set, report *property.Report) Resolved {
-	r := Resolved{Set: property.Set{}, provided: map[string]bool{}, placeholders: map[string]string{}}
+func (all Providers) Resolve(given properties.Set, report *properties.Report) Resolved {
+	r := Resolved{Set: properties.Set{}, provided: map[string]bool{}, placeholders: map[string]string{}}
 	for key, value := range given {
 		failed := false
 		r.Set[key] = placeholder.ReplaceAllStringFunc(value, func(text string) string {
@@ -50,7 +50,7 @@ func (all Providers) Resolve(given property.Set, report *property.Report) Resolv
 }
 
 // Lacking returns the keys, in order, that have a placeholder whose alias is no provider's.
-func (all Providers) Lacking(given property.Set) (keys []string) {
+func (all Providers) Lacking(given properties.Set) (keys []string) {
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		if slices.ContainsFunc(placeholder.FindAllStringSubmatch(given[key], -1), func(parts []string) bool { return all[parts[1]] == nil }) {
 			keys = append(keys, key)
@@ -72,8 +72,8 @@ func (r Resolved) Redact(text string) string {
 var quoted = regexp.MustCompile("\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`")
 
 // Conceal takes what providers gave out of a report.
-func (r Resolved) Conceal(report *property.Report) {
-	for _, problems := range [][]property.Problem{report.Errors, report.Warnings} {
+func (r Resolved) Conceal(report *properties.Report) {
+	for _, problems := range [][]properties.Problem{report.Errors, report.Warnings} {
 		for i, p := range problems {
 			if r.provided[p.Key] {
 				p.Message = quoted.ReplaceAllString(p.Message, "(what the provider gave)")

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/tailrace-cdc/tailrace/internal/meter"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
-	"github.com/tailrace-cdc/tailrace/internal/web"
+	"github.com/tailrace-cdc/tailrace/internal/ui/web"
 )
 
 // ForOneMirror returns the Config of a process that is no worker. The file of users may be "".
@@ -29,7 +29,7 @@ func ForOneMirror(address, usersFile string) (c *Config, err error) {
 
 // ServeMirror serves the page, and the routes that it needs, until stop is called. Without
 // users, a listener that others can reach only shows the mirror, and cannot steer it.
-func (c *Config) ServeMirror(ctx context.Context, m *mirror.Mirror, board *meter.Board, log *slog.Logger, version string) (stop func(), err error) {
+func (c *Config) ServeMirror(ctx context.Context, m *mirror.Mirror, board *metrics.Board, log *slog.Logger, version string) (stop func(), err error) {
 	s, name, admin := &Server{Config: c, log: log}, m.Name(), m.Admin()
 	if err := s.listen(ctx, "give --listen another"); err != nil {
 		return nil, err
@@ -51,10 +51,10 @@ func (c *Config) ServeMirror(ctx context.Context, m *mirror.Mirror, board *meter
 		"/mirrors/{name}/resume":  {"PUT": on(func(ctx context.Context, _ request) (any, error) { return done(admin.Resume(ctx)) })},
 		"/mirrors/{name}/resync":  {"POST": on(func(ctx context.Context, r request) (any, error) { return done(resync(ctx, r, admin)) })},
 	}
-	s.site = web.Site{Version: version, Board: board, Pipelines: func(*http.Request) []meter.Reading { return board.Read() }}
+	s.site = web.Site{Version: version, Board: board, Pipelines: func(*http.Request) []metrics.Reading { return board.Read() }}
 	// It stays ready through an outage, or its page and its metrics would be out of reach just when they are needed.
 	s.isReady = func() bool {
-		return !slices.ContainsFunc(board.Read(), func(p meter.Reading) bool { return p.State == meter.Starting })
+		return !slices.ContainsFunc(board.Read(), func(p metrics.Reading) bool { return p.State == metrics.Starting })
 	}
 	s.Ready()
 

@@ -11,26 +11,26 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/keystore"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 const loopback = "127.0.0.1"
 
 // Definitions are the worker's properties that ReadConfig takes, beside the ssl.* that its Kafka client has too.
-var Definitions = slices.Concat(property.Definitions{
-	{Name: "listeners", Kind: property.List, Note: "By default `http://127.0.0.1:8083`, or that port of every interface if another host is advertised."},
+var Definitions = slices.Concat(properties.Definitions{
+	{Name: "listeners", Kind: properties.List, Note: "By default `http://127.0.0.1:8083`, or that port of every interface if another host is advertised."},
 	{Name: "listeners.https.*", Note: "The `ssl.*` of the API. If there is none, those without a prefix count."},
-	{Name: "admin.listeners", Kind: property.List},
+	{Name: "admin.listeners", Kind: properties.List},
 	{Name: "admin.listeners.https.*"},
 	{Name: "rest.host.name", Note: "It and rest.port count if there are no listeners."},
-	{Name: "rest.port", Kind: property.Int, Default: "8083"},
+	{Name: "rest.port", Kind: properties.Int, Default: "8083"},
 	{Name: "rest.advertised.host.name"},
-	{Name: "rest.advertised.port", Kind: property.Int},
+	{Name: "rest.advertised.port", Kind: properties.Int},
 	{Name: "rest.advertised.listener", Choices: []string{"http", "https"}},
-	{Name: "rest.extension.classes", Kind: property.List, Note: "BasicAuthSecurityRestExtension. Debezium's is passed over with a warning."},
-	{Name: "access.control.allow.origin", Kind: property.List, Note: "The origins whose pages may use the API."},
-	{Name: "access.control.allow.methods", Kind: property.List, Default: "GET,POST,HEAD"},
-	{Name: "response.http.headers.config", Support: property.Inert},
+	{Name: "rest.extension.classes", Kind: properties.List, Note: "BasicAuthSecurityRestExtension. Debezium's is passed over with a warning."},
+	{Name: "access.control.allow.origin", Kind: properties.List, Note: "The origins whose pages may use the API."},
+	{Name: "access.control.allow.methods", Kind: properties.List, Default: "GET,POST,HEAD"},
+	{Name: "response.http.headers.config", Support: properties.Inert},
 }, keystore.ServerDefinitions)
 
 // Config is how the API is served.
@@ -62,7 +62,7 @@ func (l listener) scheme() string {
 }
 
 // ReadConfig checks a worker's properties, and listens nowhere yet.
-func ReadConfig(v property.Values) *Config {
+func ReadConfig(v properties.Values) *Config {
 	c := &Config{users: readUsers(v), origins: v.List("access.control.allow.origin"), methods: v.List("access.control.allow.methods")}
 	c.advertised.host = strings.Trim(v.Text("rest.advertised.host.name"), "[]")
 	c.advertised.port = v.Text("rest.advertised.port")
@@ -97,7 +97,7 @@ func ReadConfig(v property.Values) *Config {
 	return c
 }
 
-func readListener(v property.Values, name, address string) listener {
+func readListener(v properties.Values, name, address string) listener {
 	u, err := url.Parse(address)
 	if err != nil {
 		u = new(url.URL)
@@ -112,7 +112,7 @@ func readListener(v property.Values, name, address string) listener {
 }
 
 // tlsSection follows Connect: the keys under a listener's prefix count if there are any, and otherwise those without.
-func tlsSection(v property.Values, name string) property.Section {
+func tlsSection(v properties.Values, name string) properties.Section {
 	if own := v.Under(name + ".https"); own.Names() != nil {
 		return own
 	}

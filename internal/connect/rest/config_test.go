@@ -6,11 +6,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 func readConfig(t *testing.T, pairs string) *Config {
-	set, report := property.Set{}, new(property.Report)
+	set, report := properties.Set{}, new(properties.Report)
 	for pair := range strings.FieldsSeq(pairs) {
 		key, value, _ := strings.Cut(pair, "=")
 		set[key] = value

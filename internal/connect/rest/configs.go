@@ -13,7 +13,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/herder"
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 func (s *Server) list(_ context.Context, r request) reply {
@@ -62,7 +62,7 @@ func (s *Server) create(ctx context.Context, r request) reply {
 		return failure(errors.New("the body must be " + shape))
 	}
 	name := strings.TrimSpace(given.Name)
-	config, nulls, err := property.FromJSON(given.Config)
+	config, nulls, err := properties.FromJSON(given.Config)
 	if err == nil {
 		err = s.check(ctx, name, config, nulls)
 	}
@@ -73,7 +73,7 @@ func (s *Server) create(ctx context.Context, r request) reply {
 }
 
 // created has no tasks yet, as in Connect.
-func created(name string, config property.Set) reply {
+func created(name string, config properties.Set) reply {
 	return reply{http.StatusCreated, info(&herder.View{Name: name, Config: config, Type: task.FindClass(config["connector.class"]).Type()}), "/connectors/" + url.PathEscape(name)}
 }
 
@@ -118,7 +118,7 @@ func (s *Server) delete(ctx context.Context, r request) reply {
 }
 
 // check gives a config its name, and refuses one that cannot be run.
-func (s *Server) check(ctx context.Context, name string, config property.Set, nulls []string) error {
+func (s *Server) check(ctx context.Context, name string, config properties.Set, nulls []string) error {
 	if given, has := config["name"]; has && given != name {
 		return invalid("Connector name configuration (%s) doesn't match connector name in the URL (%s)", given, name)
 	}
@@ -129,7 +129,7 @@ func (s *Server) check(ctx context.Context, name string, config property.Set, nu
 	return herder.Invalid(s.problems(ctx, config, nulls))
 }
 
-func checkClass(config property.Set) error {
+func checkClass(config properties.Set) error {
 	switch class, given := config["connector.class"]; {
 	case !given:
 		return invalid("Connector config contains no connector type")
@@ -141,9 +141,9 @@ func checkClass(config property.Set) error {
 	}
 }
 
-func (s *Server) problems(ctx context.Context, config property.Set, nulls []string) (problems []property.Problem) {
+func (s *Server) problems(ctx context.Context, config properties.Set, nulls []string) (problems []properties.Problem) {
 	for _, key := range nulls {
-		problems = append(problems, property.Problem{Key: key, Message: "Null value can not be supplied as the configuration value."})
+		problems = append(problems, properties.Problem{Key: key, Message: "Null value can not be supplied as the configuration value."})
 	}
 	return append(problems, s.herder.Check(ctx, config)...)
 }

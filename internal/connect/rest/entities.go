@@ -3,7 +3,7 @@ package rest
 import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/herder"
 	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 type taskID struct {
@@ -29,10 +29,10 @@ func info(v *herder.View) any {
 		ids = append(ids, taskID{v.Name, i})
 	}
 	return struct {
-		Name   string       `json:"name"`
-		Config property.Set `json:"config"`
-		Tasks  []taskID     `json:"tasks"`
-		Type   string       `json:"type"`
+		Name   string         `json:"name"`
+		Config properties.Set `json:"config"`
+		Tasks  []taskID       `json:"tasks"`
+		Type   string         `json:"type"`
 	}{v.Name, v.Config, ids, v.Type}
 }
 
@@ -54,8 +54,8 @@ func status(v *herder.View) any {
 
 func tasks(v *herder.View) any {
 	type task struct {
-		ID     taskID       `json:"id"`
-		Config property.Set `json:"config"`
+		ID     taskID         `json:"id"`
+		Config properties.Set `json:"config"`
 	}
 	all := []task{}
 	for i, t := range v.Tasks {

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/herder"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 const (
@@ -114,12 +114,12 @@ func (r request) decodeStrictly(into any, shape string) error {
 }
 
 // config reads a body that is one.
-func (r request) config() (config property.Set, nulls []string, err error) {
+func (r request) config() (config properties.Set, nulls []string, err error) {
 	var given map[string]json.RawMessage
 	if err := r.decode(&given, `an object such as {"connector.class": "...", "topic.prefix": "..."}`); err != nil {
 		return nil, nil, err
 	}
-	return property.FromJSON(given)
+	return properties.FromJSON(given)
 }
 
 func (s *Server) serve(handle handler) http.HandlerFunc {

@@ -7,7 +7,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/herder"
 	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
 	"github.com/tailrace-cdc/tailrace/internal/golden"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 func TestGoldenJSON(t *testing.T) {
@@ -17,10 +17,10 @@ func TestGoldenJSON(t *testing.T) {
 
 func TestGoldenReplies(t *testing.T) {
 	v := &herder.View{
-		Name: "shop", Type: "source", Config: property.Set{"tasks.max": "1"},
+		Name: "shop", Type: "source", Config: properties.Set{"tasks.max": "1"},
 		Status: storage.Status{State: storage.Running, Worker: "first:8083"},
 		Tasks: []herder.TaskView{{
-			Config: property.Set{"task": "only"},
+			Config: properties.Set{"task": "only"},
 			Status: storage.Status{State: storage.Failed, Worker: "second:8083", Version: new("1.0"), Trace: new("the cause")},
 		}},
 	}

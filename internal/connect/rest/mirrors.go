@@ -13,7 +13,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/remote"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // A mirror is a connector whose config says where it is. What is asked of it goes to its home, as from any command.
@@ -135,7 +135,7 @@ func (s *Server) checkMirror(ctx context.Context, r request) reply {
 }
 
 // connectorChanges shows no address, since one may hold a secret.
-func connectorChanges(before *herder.View, config property.Set) (lines []string) {
+func connectorChanges(before *herder.View, config properties.Set) (lines []string) {
 	if before == nil {
 		return []string{"+ connector " + config["name"]}
 	}
@@ -148,7 +148,7 @@ func connectorChanges(before *herder.View, config property.Set) (lines []string)
 }
 
 // reconfigure leaves a task alone that runs with this config.
-func (s *Server) reconfigure(ctx context.Context, before *herder.View, config property.Set) error {
+func (s *Server) reconfigure(ctx context.Context, before *herder.View, config properties.Set) error {
 	if before != nil && maps.Equal(before.Config, config) {
 		return s.restartIfFailed(ctx, before)
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 type plugin struct {
@@ -17,12 +17,12 @@ type plugin struct {
 	Type    string `json:"type"`
 	Version string `json:"version"`
 
-	definitions property.Definitions
+	definitions properties.Definitions
 }
 
 // plugins has the connectors first.
 var plugins = func() (all []plugin) {
-	add := func(kind string, class property.Class) {
+	add := func(kind string, class properties.Class) {
 		version := connectVersion
 		if strings.HasPrefix(class.Name, "io.debezium.") {
 			version = task.Classes[0].Version
@@ -58,7 +58,7 @@ func listPlugins(_ context.Context, r request) reply {
 }
 
 func describePlugin(_ context.Context, r request) reply {
-	i := slices.IndexFunc(plugins, func(p plugin) bool { return property.Class{Name: p.Class}.AnswersTo(r.name()) })
+	i := slices.IndexFunc(plugins, func(p plugin) bool { return properties.Class{Name: p.Class}.AnswersTo(r.name()) })
 	if i < 0 {
 		return refuse(http.StatusNotFound, "Unknown plugin %s.", r.name())
 	}
@@ -84,20 +84,20 @@ type definition struct {
 
 const secret = "PASSWORD"
 
-var kinds = map[property.Kind]string{property.Text: "STRING", property.Secret: secret, property.Bool: "BOOLEAN", property.Int: "INT", property.List: "LIST"}
+var kinds = map[properties.Kind]string{properties.Text: "STRING", properties.Secret: secret, properties.Bool: "BOOLEAN", properties.Int: "INT", properties.List: "LIST"}
 
 // describe leaves out the families, and what has no effect or is refused.
-func describe(defs property.Definitions, group string) []definition {
+func describe(defs properties.Definitions, group string) []definition {
 	all := []definition{}
 	for _, d := range defs {
-		if strings.Contains(d.Name, "*") || d.Support != property.Honoured {
+		if strings.Contains(d.Name, "*") || d.Support != properties.Honoured {
 			continue
 		}
 		described := definition{
 			Name: d.Name, Type: kinds[d.Kind], Required: d.Required, Importance: "MEDIUM", Documentation: d.Note,
 			Group: group, Order: len(all) + 1, Width: "MEDIUM", DisplayName: d.Name, Dependents: []string{}, choices: d.Choices,
 		}
-		if d.Kind == property.Int && strings.HasSuffix(d.Name, ".ms") {
+		if d.Kind == properties.Int && strings.HasSuffix(d.Name, ".ms") {
 			described.Type = "LONG"
 		}
 		if d.Required {

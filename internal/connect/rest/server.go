@@ -21,7 +21,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/group"
 	"github.com/tailrace-cdc/tailrace/internal/connect/herder"
 	"github.com/tailrace-cdc/tailrace/internal/connect/loggers"
-	"github.com/tailrace-cdc/tailrace/internal/web"
+	"github.com/tailrace-cdc/tailrace/internal/ui/web"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/jaas"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/auth/jaas"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 type users map[string][sha256.Size]byte
 
 // readUsers refuses an extension that it does not know, since that may be what guards the API.
-func readUsers(v property.Values) (all users) {
+func readUsers(v properties.Values) (all users) {
 	for _, class := range v.List(extensionsKey) {
 		switch {
 		case class == basicAuthClass:
@@ -36,7 +36,7 @@ func readUsers(v property.Values) (all users) {
 	return all
 }
 
-func readPasswords(v property.Values) users {
+func readPasswords(v properties.Values) users {
 	module, found, err := jaas.FromFile("KafkaConnect")
 	if err == nil && (!found || module.Class != loginModule || module.Options["file"] == "") {
 		v.Fail(extensionsKey, `needs KAFKA_OPTS=-Djava.security.auth.login.config=FILE, with this in that file: KafkaConnect { %s required file="PASSWORDS"; };`, loginModule)
@@ -53,7 +53,7 @@ func readPasswords(v property.Values) users {
 }
 
 func readUsersFile(path string) (users, error) {
-	passwords, err := property.ReadFile(path)
+	passwords, err := properties.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("the passwords cannot be read: %w", err)
 	}

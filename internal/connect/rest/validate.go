@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // verdict is what is said of one property.
@@ -42,7 +42,7 @@ func (s *Server) validate(ctx context.Context, r request) reply {
 	for _, p := range problems {
 		if !slices.ContainsFunc(definitions, func(d definition) bool { return d.Name == p.Key }) {
 			// It is of a family, which does not say whether its value is a secret.
-			definitions = append(definitions, describe(property.Definitions{{Name: p.Key, Kind: property.Secret}}, groups[1])...)
+			definitions = append(definitions, describe(properties.Definitions{{Name: p.Key, Kind: properties.Secret}}, groups[1])...)
 		}
 	}
 	verdicts := make([]verdict, len(definitions))
@@ -57,7 +57,7 @@ func (s *Server) validate(ctx context.Context, r request) reply {
 	}{class.Name, len(problems), groups, verdicts})
 }
 
-func judge(d definition, config property.Set, problems []property.Problem) verdict {
+func judge(d definition, config properties.Set, problems []properties.Problem) verdict {
 	v := verdict{Definition: d}
 	v.Value.Name, v.Value.Value, v.Value.Visible = d.Name, d.Default, true
 	v.Value.Recommended, v.Value.Errors = append([]string{}, d.choices...), []string{}

@@ -12,14 +12,14 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/herder"
 	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
-	"github.com/tailrace-cdc/tailrace/internal/meter"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
 )
 
 // gatherTimeout keeps a worker that is frozen from holding up the page.
 const gatherTimeout = 3 * time.Second
 
 // pipelines returns every task of the cluster, as its own worker measures it, or else as the ledger has it.
-func (s *Server) pipelines(r *http.Request) []meter.Reading {
+func (s *Server) pipelines(r *http.Request) []metrics.Reading {
 	measured := s.herder.Board().Read()
 	for i := range measured {
 		measured[i].Worker = s.Self.ID
@@ -29,7 +29,7 @@ func (s *Server) pipelines(r *http.Request) []meter.Reading {
 	}
 	measured = append(measured, s.gather(r)...)
 
-	all := []meter.Reading{}
+	all := []metrics.Reading{}
 	for _, name := range s.herder.Names() {
 		v := s.herder.View(name)
 		if v == nil {
@@ -41,7 +41,7 @@ func (s *Server) pipelines(r *http.Request) []meter.Reading {
 		}
 		for task, status := range statuses {
 			reading := unmeasured(v, task, status)
-			if at := slices.IndexFunc(measured, func(m meter.Reading) bool { return m.Name == name && m.Task == task && m.Worker == status.Worker }); at >= 0 {
+			if at := slices.IndexFunc(measured, func(m metrics.Reading) bool { return m.Name == name && m.Task == task && m.Worker == status.Worker }); at >= 0 {
 				reading = measured[at]
 			}
 			all = append(all, reading)
@@ -50,13 +50,13 @@ func (s *Server) pipelines(r *http.Request) []meter.Reading {
 	return all
 }
 
-var meterStates = map[storage.State]meter.State{storage.Running: meter.Running, storage.Paused: meter.Paused, storage.Stopped: meter.Paused, storage.Failed: meter.Failed}
+var meterStates = map[storage.State]metrics.State{storage.Running: metrics.Running, storage.Paused: metrics.Paused, storage.Stopped: metrics.Paused, storage.Failed: metrics.Failed}
 
-func unmeasured(v *herder.View, task int, status storage.Status) meter.Reading {
-	r := meter.Reading{Name: v.Name, Task: task, Kind: herder.KindOf(v.Config), Worker: status.Worker, State: meterStates[status.State]}
+func unmeasured(v *herder.View, task int, status storage.Status) metrics.Reading {
+	r := metrics.Reading{Name: v.Name, Task: task, Kind: herder.KindOf(v.Config), Worker: status.Worker, State: meterStates[status.State]}
 	switch {
 	case r.State == "":
-		r.State = meter.Starting
+		r.State = metrics.Starting
 	case status.Trace != nil:
 		r.Error = *status.Trace
 	default:
@@ -66,14 +66,14 @@ func unmeasured(v *herder.View, task int, status storage.Status) meter.Reading {
 }
 
 // gather asks the other workers for their own tasks.
-func (s *Server) gather(r *http.Request) []meter.Reading {
+func (s *Server) gather(r *http.Request) []metrics.Reading {
 	ctx, cancel := context.WithTimeout(r.Context(), gatherTimeout)
 	defer cancel()
 	onward := r.Clone(ctx)
 	onward.Method, onward.URL = http.MethodGet, &url.URL{Path: "/status", RawQuery: url.Values{"pipeline": {r.URL.Query().Get("pipeline")}}.Encode()}
 
 	peers := s.herder.Peers()
-	answers := make([][]meter.Reading, len(peers))
+	answers := make([][]metrics.Reading, len(peers))
 	var asking sync.WaitGroup
 	for i, peer := range peers {
 		if s.outOfReach(&peer) {
@@ -81,7 +81,7 @@ func (s *Server) gather(r *http.Request) []meter.Reading {
 		}
 		asking.Go(func() {
 			answer, _ := s.forward(ctx, request{Request: onward}, peer.URL, nil) // unmeasured speaks for one that fails
-			var status meter.Status
+			var status metrics.Status
 			if body, _ := answer.body.(json.RawMessage); json.Unmarshal(body, &status) == nil {
 				answers[i] = status.Pipelines
 			}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/tailrace-cdc/tailrace/internal/broker"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // Amendment gathers records for the config topic.
@@ -18,12 +18,12 @@ type Amendment struct{ records []*kgo.Record }
 func (a *Amendment) add(key string, value any) { a.records = append(a.records, entry(key, value)) }
 
 // Configure creates a connector, or replaces its config.
-func (a *Amendment) Configure(name string, config property.Set) {
+func (a *Amendment) Configure(name string, config properties.Set) {
 	a.add(connectorKey+name, propertiesValue{config})
 }
 
 // SetTasks writes what a JVM worker would start the tasks with.
-func (a *Amendment) SetTasks(name string, tasks []property.Set) {
+func (a *Amendment) SetTasks(name string, tasks []properties.Set) {
 	for i, config := range tasks {
 		a.add(taskKey+name+"-"+strconv.Itoa(i), propertiesValue{config})
 	}
@@ -81,7 +81,7 @@ func (l *Ledger) Amend(ctx context.Context, guard func() error, decide func(*Ame
 		return nil
 	}
 	if err := l.write(ctx, writer, a.records); err != nil {
-		return broker.Classify(fmt.Errorf("write to topic %s: %w", l.topics.Config.Name, err))
+		return kafka.Classify(fmt.Errorf("write to topic %s: %w", l.topics.Config.Name, err))
 	}
 	return l.Sync(ctx)
 }
@@ -95,7 +95,7 @@ func (l *Ledger) openWriter(ctx context.Context, guard func() error) (*kgo.Clien
 	if err != nil {
 		return nil, err
 	}
-	if err := broker.Fence(ctx, client); err != nil {
+	if err := kafka.Fence(ctx, client); err != nil {
 		client.Close()
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // The keys of the config topic start with these.
@@ -25,7 +25,7 @@ const (
 // The values of the config topic.
 type (
 	propertiesValue struct {
-		Properties property.Set `json:"properties"`
+		Properties properties.Set `json:"properties"`
 	}
 	commitValue struct {
 		Tasks int `json:"tasks"`
@@ -59,9 +59,9 @@ type Restart struct {
 // Connector is one as its users have left it.
 type Connector struct {
 	Name   string
-	Config property.Set
+	Config properties.Set
 	Target Target
-	Tasks  []property.Set
+	Tasks  []properties.Set
 	// Restarts counts the requests to restart its tasks, whatever their state.
 	// Retries counts all that should give a failed task another try.
 	Restarts, Retries int
@@ -70,18 +70,18 @@ type Connector struct {
 // configs is the state that the config topic adds up to. Compaction may leave a
 // connector's records in any order, so each kind is kept by itself.
 type configs struct {
-	properties        map[string]property.Set
+	properties        map[string]properties.Set
 	targets           map[string]Target
-	drafts            map[string]map[int]property.Set // tasks that wait for their commit
-	tasks             map[string][]property.Set
+	drafts            map[string]map[int]properties.Set // tasks that wait for their commit
+	tasks             map[string][]properties.Set
 	restarts, retries map[string]int
 	onLevel           func(logger, level string)
 }
 
 func newConfigs() configs {
 	return configs{
-		properties: map[string]property.Set{}, targets: map[string]Target{}, drafts: map[string]map[int]property.Set{},
-		tasks: map[string][]property.Set{}, restarts: map[string]int{}, retries: map[string]int{},
+		properties: map[string]properties.Set{}, targets: map[string]Target{}, drafts: map[string]map[int]properties.Set{},
+		tasks: map[string][]properties.Set{}, restarts: map[string]int{}, retries: map[string]int{},
 	}
 }
 
@@ -128,7 +128,7 @@ func (c *configs) takeCommit(name string, value []byte) error {
 	if err := json.Unmarshal(value, &v); err != nil {
 		return err
 	}
-	var tasks []property.Set
+	var tasks []properties.Set
 	for task := 0; task < v.Tasks && c.drafts[name][task] != nil; task++ {
 		tasks = append(tasks, c.drafts[name][task])
 	}

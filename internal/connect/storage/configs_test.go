@@ -9,7 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // read takes records, each KEY=VALUE, or only the key of a tombstone.
@@ -34,11 +34,11 @@ func TestConfigTopicAddsUp(t *testing.T) {
 		commit = `commit-a-1={"tasks":1}`
 		paused = `target-state-a-1={"state":"PAUSED"}`
 	)
-	tasks := []property.Set{{"t": "v"}}
+	tasks := []properties.Set{{"t": "v"}}
 	for name, c := range map[string]struct {
 		records []string
 		target  Target
-		tasks   []property.Set
+		tasks   []properties.Set
 	}{
 		"as written":              {[]string{config, task, commit}, Start, tasks},
 		"compacted":               {[]string{task, commit, paused, config}, Pause, tasks},

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/tailrace-cdc/tailrace/internal/golden"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 func TestGoldenJSON(t *testing.T) {
@@ -22,8 +22,8 @@ func TestGoldenConstants(t *testing.T) {
 
 func TestGoldenConfigRecords(t *testing.T) {
 	var a Amendment
-	a.Configure("shop", property.Set{"tasks.max": "2"})
-	a.SetTasks("shop", []property.Set{{"task": "first"}, {"task": "second"}})
+	a.Configure("shop", properties.Set{"tasks.max": "2"})
+	a.SetTasks("shop", []properties.Set{{"task": "first"}, {"task": "second"}})
 	for _, target := range []Target{Start, Pause, Stop} {
 		a.SetTarget("shop", target)
 	}

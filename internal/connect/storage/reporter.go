@@ -12,7 +12,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/tailrace-cdc/tailrace/internal/broker"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
 )
 
 // rewritePause paces the attempts to write statuses that were refused.
@@ -76,7 +76,7 @@ func (r *Reporter) settle(record *kgo.Record, err error) {
 		r.failure.Store(nil)
 	case !errors.Is(err, kgo.ErrClientClosed):
 		r.ledger.takeStatus(record) // so that this worker, at least, shows the truth
-		err = broker.Classify(fmt.Errorf("write to topic %s: %w", record.Topic, err))
+		err = kafka.Classify(fmt.Errorf("write to topic %s: %w", record.Topic, err))
 		if r.failure.Swap(&err) == nil {
 			r.ledger.log.Error("a status cannot be written, so other workers show an older one meanwhile", "cause", err)
 		}

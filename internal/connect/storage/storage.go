@@ -12,12 +12,12 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/tailrace-cdc/tailrace/internal/broker"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
 )
 
 // Topics say where a distributed worker's ledger is.
 type Topics struct {
-	Config, Status broker.Compacted
+	Config, Status kafka.Compacted
 	// TransactionalID, if any, fences off every earlier writer of the config topic.
 	TransactionalID string
 }
@@ -27,7 +27,7 @@ type Ledger struct {
 	log *slog.Logger
 	// These are nil in memory.
 	topics         *Topics
-	config, status *broker.Follower
+	config, status *kafka.Follower
 
 	// amending comes before mu.
 	amending chan struct{}
@@ -77,7 +77,7 @@ func Open(ctx context.Context, topics Topics, log *slog.Logger) (*Ledger, error)
 
 // Close stops following the topics.
 func (l *Ledger) Close() {
-	for _, follower := range []*broker.Follower{l.config, l.status} {
+	for _, follower := range []*kafka.Follower{l.config, l.status} {
 		if follower != nil {
 			follower.Close()
 		}

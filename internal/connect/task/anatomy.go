@@ -3,26 +3,26 @@ package task
 import (
 	"context"
 
-	"github.com/tailrace-cdc/tailrace/internal/broker"
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
 	"github.com/tailrace-cdc/tailrace/internal/connect/storage/offsets"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // Anatomy is the parts of a connector, for a check. A part whose settings have errors must not be used.
 type Anatomy struct {
 	Job Job
 	// Config has the providers' values and the worker's converters, and Redact takes the former out of a text.
-	Config property.Set
+	Config properties.Set
 	Redact func(string) string
 	// Converters are by key, such as value.converter.
 	Converters map[string]converter.Converter
 	// Transforms is nil for a mirror.
 	Transforms *transform.Chain
-	Cluster    broker.Cluster
+	Cluster    kafka.Cluster
 
 	// One of these three is set.
 	Source debezium.Connector
@@ -30,13 +30,13 @@ type Anatomy struct {
 	Mirror *mirror.Config
 
 	// Topics and Group are a sink's.
-	Topics broker.Subscription
+	Topics kafka.Subscription
 	Group  string
 }
 
 // Dissect is New for a config that may have errors. It returns nil for a class that is lacking.
 // A placeholder that no provider answers to is an error here, since the value cannot be checked.
-func (h *Host) Dissect(given property.Set, report *property.Report) *Anatomy {
+func (h *Host) Dissect(given properties.Set, report *properties.Report) *Anatomy {
 	for _, key := range h.providers.Lacking(given) {
 		given.Section(report).Fail(key, "has a placeholder that no config provider resolves; give the worker's properties, with its alias in config.providers")
 	}
@@ -79,8 +79,8 @@ func (a *Anatomy) PeekOffset(ctx context.Context) ([]byte, error) {
 }
 
 // Storage returns where the worker keeps its state: some topics, or a file, or neither if its properties have errors.
-func (h *Host) Storage() (topics []broker.Compacted, file string) {
-	for _, topic := range []broker.Compacted{h.Topic("config"), h.offsetTopic, h.Topic("status")} {
+func (h *Host) Storage() (topics []kafka.Compacted, file string) {
+	for _, topic := range []kafka.Compacted{h.Topic("config"), h.offsetTopic, h.Topic("status")} {
 		if topic.Name != "" {
 			topics = append(topics, topic)
 		}

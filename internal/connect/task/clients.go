@@ -4,17 +4,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/broker"
-	"github.com/tailrace-cdc/tailrace/internal/property"
-	"github.com/tailrace-cdc/tailrace/internal/signin"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/auth"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // readClient lays a connector's KIND.override.* over the worker's KIND.*. A
 // client that names neither brokers nor a protocol reaches the worker's brokers as
 // the worker does, and counts as not given.
-func (h *Host) readClient(connector property.Section, kind string, defs property.Definitions) (_ property.Values, _ broker.Cluster, given bool) {
-	overrides, merged := connector.Under(kind+".override"), property.Set{}
-	for _, section := range []property.Section{h.config.Under(kind), overrides} {
+func (h *Host) readClient(connector properties.Section, kind string, defs properties.Definitions) (_ properties.Values, _ kafka.Cluster, given bool) {
+	overrides, merged := connector.Under(kind+".override"), properties.Set{}
+	for _, section := range []properties.Section{h.config.Under(kind), overrides} {
 		for _, name := range section.Names() {
 			merged[name], _ = section.Raw(name)
 		}
@@ -28,13 +28,13 @@ func (h *Host) readClient(connector property.Section, kind string, defs property
 		}
 	}
 
-	report := property.Report{Uses: property.Uses{}}
+	report := properties.Report{Uses: properties.Uses{}}
 	v, cluster := merged.Section(&report).Read(defs), h.Cluster
 	if seeds := v.Brokers("bootstrap.servers"); v.Has("security.protocol") || (seeds != nil && !slices.Equal(seeds, h.Cluster.Seeds)) {
 		if seeds == nil {
 			seeds = h.Cluster.Seeds
 		}
-		cluster = signin.Read(v.Section, seeds)
+		cluster = auth.Read(v.Section, seeds)
 	}
 	overrides.Adopt(report.Uses)
 	for _, p := range report.Errors {

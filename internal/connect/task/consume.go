@@ -11,11 +11,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/tailrace-cdc/tailrace/internal/broker"
-	"github.com/tailrace-cdc/tailrace/internal/deadletter"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
-	"github.com/tailrace-cdc/tailrace/internal/meter"
-	"github.com/tailrace-cdc/tailrace/internal/pipeline"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/deadletter"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/pipeline"
 )
 
 const (
@@ -29,7 +29,7 @@ const (
 type consumption struct {
 	*sinkJob
 	watcher     Watcher
-	hop         *meter.Hop
+	hop         *metrics.Hop
 	client      *kgo.Client
 	deadLetters *deadletter.Queue // or nil
 
@@ -48,7 +48,7 @@ type consumption struct {
 
 func (j *sinkJob) Run(ctx context.Context, task int, lease Lease, watcher Watcher) error {
 	j.measure(watcher.Meter())
-	c := &consumption{sinkJob: j, watcher: watcher, hop: watcher.Meter().Hop(meter.StoreStage), started: map[debezium.Partition]bool{}, unread: map[debezium.Partition]int64{}}
+	c := &consumption{sinkJob: j, watcher: watcher, hop: watcher.Meter().Hop(metrics.StoreStage), started: map[debezium.Partition]bool{}, unread: map[debezium.Partition]int64{}}
 	return j.redact(c.run(ctx, task, lease))
 }
 
@@ -167,9 +167,9 @@ func (c *consumption) explain(ctx context.Context, failure kgo.FetchError) error
 		c.log.WarnContext(ctx, "joining the consumer group again", "because", err)
 		return nil
 	case ofGroup:
-		return broker.Classify(fmt.Errorf("take part in consumer group %s: %w", c.consumer.group, err))
+		return kafka.Classify(fmt.Errorf("take part in consumer group %s: %w", c.consumer.group, err))
 	default:
-		return broker.Classify(fmt.Errorf("read %s: %w", p, err))
+		return kafka.Classify(fmt.Errorf("read %s: %w", p, err))
 	}
 }
 

@@ -5,74 +5,74 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
-	"github.com/tailrace-cdc/tailrace/internal/property"
-	"github.com/tailrace-cdc/tailrace/internal/signin"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/auth"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 var choices = strings.Fields
 
 // HostDefinitions are the worker's properties that NewHost takes, beside signin's.
-var HostDefinitions = slices.Concat(property.Definitions{
-	{Name: "bootstrap.servers", Kind: property.List, Required: true},
+var HostDefinitions = slices.Concat(properties.Definitions{
+	{Name: "bootstrap.servers", Kind: properties.List, Required: true},
 	{Name: "offset.storage.file.filename"},
 	{Name: "offset.storage.topic"},
-	{Name: "offset.storage.partitions", Kind: property.Int, Default: "25"},
-	{Name: "offset.storage.replication.factor", Kind: property.Int, Default: "3"},
+	{Name: "offset.storage.partitions", Kind: properties.Int, Default: "25"},
+	{Name: "offset.storage.replication.factor", Kind: properties.Int, Default: "3"},
 	{Name: "offset.storage.*"},
-	{Name: "offset.flush.interval.ms", Kind: property.Int, Default: "60000", Note: "Offsets are stored at least every second while records flow, and every 5 when none do."},
-	{Name: "topic.creation.enable", Kind: property.Bool, Default: "true"},
+	{Name: "offset.flush.interval.ms", Kind: properties.Int, Default: "60000", Note: "Offsets are stored at least every second while records flow, and every 5 when none do."},
+	{Name: "topic.creation.enable", Kind: properties.Bool, Default: "true"},
 	{Name: "producer.*", Note: "See the producer's table."},
 	{Name: "consumer.*", Note: "See the consumer's table."},
 	{Name: "admin.*", Note: "Its brokers and security are used to create topics. Without any, the producer's are."},
 	{Name: "connector.client.config.override.policy", Default: "All", Choices: choices("All None Principal Allowlist")},
-	{Name: "connector.client.config.override.allowlist", Kind: property.List},
-	{Name: filesKey, Kind: property.List, Note: "Tailrace's own: the folders in which [a config may name files](../guides/workers.md#files)."},
+	{Name: "connector.client.config.override.allowlist", Kind: properties.List},
+	{Name: filesKey, Kind: properties.List, Note: "Tailrace's own: the folders in which [a config may name files](../guides/workers.md#files)."},
 	{Name: "exactly.once.source.support", Default: "disabled", Choices: choices("disabled preparing enabled")},
 }, converterDefinitions)
 
-var converterDefinitions = property.Definitions{
+var converterDefinitions = properties.Definitions{
 	{Name: "key.converter"}, {Name: "key.converter.*"},
 	{Name: "value.converter"}, {Name: "value.converter.*"},
 	{Name: "header.converter"}, {Name: "header.converter.*"},
 }
 
-var identity = property.Definitions{
+var identity = properties.Definitions{
 	{Name: "name", Required: true},
 	{Name: "connector.class", Required: true},
-	{Name: "tasks.max", Kind: property.Int, Default: "1", Note: "A database's log is read by one task."},
+	{Name: "tasks.max", Kind: properties.Int, Default: "1", Note: "A database's log is read by one task."},
 }
 
 // Definitions are those that Connect gives every connector.
-var Definitions = slices.Concat(identity, property.Definitions{
-	{Name: "transforms", Kind: property.List}, {Name: "transforms.*"},
-	{Name: "predicates", Kind: property.List}, {Name: "predicates.*"},
+var Definitions = slices.Concat(identity, properties.Definitions{
+	{Name: "transforms", Kind: properties.List}, {Name: "transforms.*"},
+	{Name: "predicates", Kind: properties.List}, {Name: "predicates.*"},
 	{Name: "producer.override.*", Note: "See the producer's table."},
 	{Name: "admin.override.*"},
 	{Name: "errors.tolerance", Default: "none", Choices: choices("none all"), Note: "A record that is skipped is always logged."},
-	{Name: "errors.retry.*", Support: property.Inert, Note: "What may pass is retried, by a source as errors.max.retries says, and never skipped."},
-}, converterDefinitions, property.Inerts(`tasks.max.enforce errors.log.* config.action.reload connector.plugin.version`))
+	{Name: "errors.retry.*", Support: properties.Inert, Note: "What may pass is retried, by a source as errors.max.retries says, and never skipped."},
+}, converterDefinitions, properties.Inerts(`tasks.max.enforce errors.log.* config.action.reload connector.plugin.version`))
 
 // SourceDefinitions are those that it gives every source besides.
-var SourceDefinitions = slices.Concat(property.Definitions{
-	{Name: "topic.creation.groups", Kind: property.List},
+var SourceDefinitions = slices.Concat(properties.Definitions{
+	{Name: "topic.creation.groups", Kind: properties.List},
 	{Name: "topic.creation.*"},
 	{Name: "exactly.once.support", Default: "requested", Choices: choices("requested required")},
-	{Name: "transaction.boundary*", Support: property.Inert, Note: "A Kafka transaction ends with one of the source's, about ten times a second."},
+	{Name: "transaction.boundary*", Support: properties.Inert, Note: "A Kafka transaction ends with one of the source's, about ten times a second."},
 	{Name: "offsets.storage.topic"},
-}, property.Inerts(`errors.deadletterqueue.* consumer.override.*`))
+}, properties.Inerts(`errors.deadletterqueue.* consumer.override.*`))
 
 // SinkDefinitions are those that it gives every sink besides.
-var SinkDefinitions = property.Definitions{
-	{Name: "topics", Kind: property.List},
+var SinkDefinitions = properties.Definitions{
+	{Name: "topics", Kind: properties.List},
 	{Name: "topics.regex"},
 	{Name: "consumer.override.*", Note: "See the consumer's table."},
 	{Name: "errors.deadletterqueue.topic.name"},
-	{Name: "errors.deadletterqueue.topic.replication.factor", Kind: property.Int, Default: "-1", Note: "The default is the cluster's."},
-	{Name: "errors.deadletterqueue.context.headers.enable", Kind: property.Bool, Default: "false"},
+	{Name: "errors.deadletterqueue.topic.replication.factor", Kind: properties.Int, Default: "-1", Note: "The default is the cluster's."},
+	{Name: "errors.deadletterqueue.context.headers.enable", Kind: properties.Bool, Default: "false"},
 }
 
 // DefinitionsFor returns all that Connect gives a connector of a class.
-func DefinitionsFor(class *debezium.Class) property.Definitions {
+func DefinitionsFor(class *debezium.Class) properties.Definitions {
 	switch {
 	case class.NewSink != nil:
 		return slices.Concat(Definitions, SinkDefinitions)
@@ -84,35 +84,35 @@ func DefinitionsFor(class *debezium.Class) property.Definitions {
 }
 
 // ConsumerDefinitions are a consumer's, beside signin's.
-var ConsumerDefinitions = slices.Concat(property.Definitions{
-	{Name: "bootstrap.servers", Kind: property.List},
+var ConsumerDefinitions = slices.Concat(properties.Definitions{
+	{Name: "bootstrap.servers", Kind: properties.List},
 	{Name: "group.id", Note: "connect-NAME by default."},
 	{Name: "client.id", Default: "tailrace"},
 	{Name: "auto.offset.reset", Default: "earliest", Choices: choices("earliest latest none"), Note: "It says where to start. An offset that has expired fails the task."},
 	{Name: "isolation.level", Default: "read_committed", Choices: choices("read_committed read_uncommitted"), Note: "Connect's default is read_uncommitted."},
-	{Name: "session.timeout.ms", Kind: property.Int, Default: "10000"},
-	{Name: "heartbeat.interval.ms", Kind: property.Int, Default: "3000"},
-	{Name: "max.poll.interval.ms", Kind: property.Int, Default: "300000"},
-	{Name: "metadata.max.age.ms", Kind: property.Int, Default: "10000", Note: "New topics and partitions are found within it."},
-	{Name: "interceptor.classes", Support: property.Refused, Note: "Java classes cannot be loaded; remove it."},
-}, property.Inerts(`max.poll.records fetch.* max.partition.fetch.bytes partition.assignment.strategy group.protocol group.instance.id enable.auto.commit *.timeout.ms`))
+	{Name: "session.timeout.ms", Kind: properties.Int, Default: "10000"},
+	{Name: "heartbeat.interval.ms", Kind: properties.Int, Default: "3000"},
+	{Name: "max.poll.interval.ms", Kind: properties.Int, Default: "300000"},
+	{Name: "metadata.max.age.ms", Kind: properties.Int, Default: "10000", Note: "New topics and partitions are found within it."},
+	{Name: "interceptor.classes", Support: properties.Refused, Note: "Java classes cannot be loaded; remove it."},
+}, properties.Inerts(`max.poll.records fetch.* max.partition.fetch.bytes partition.assignment.strategy group.protocol group.instance.id enable.auto.commit *.timeout.ms`))
 
 // ProducerDefinitions are a producer's, beside signin's.
-var ProducerDefinitions = slices.Concat(property.Definitions{
-	{Name: "bootstrap.servers", Kind: property.List},
+var ProducerDefinitions = slices.Concat(properties.Definitions{
+	{Name: "bootstrap.servers", Kind: properties.List},
 	{Name: "compression.type", Default: "none", Choices: choices("none gzip snappy lz4 zstd")},
-	{Name: "linger.ms", Kind: property.Int, Default: "5"},
+	{Name: "linger.ms", Kind: properties.Int, Default: "5"},
 	{Name: "client.id", Default: "tailrace"},
-	{Name: "max.request.size", Kind: property.Int, Default: "1048576", Note: "It counts only where a topic's max.message.bytes cannot be read."},
-	{Name: "transaction.timeout.ms", Kind: property.Int, Default: "60000", Note: "What takes more than half of it is split."},
-	{Name: "acks", Support: property.Inert, Note: "Every replica in sync must answer."},
-	{Name: "partitioner.class", Default: "org.apache.kafka.clients.producer.internals.DefaultPartitioner", Support: property.Refused, Note: "Records go by the murmur2 of their key; remove it."},
-	{Name: "partitioner.ignore.keys", Default: "false", Support: property.Refused, Note: "Records go by the murmur2 of their key; remove it."},
-	{Name: "interceptor.classes", Support: property.Refused, Note: "Java classes cannot be loaded; remove it."},
-}, property.Inerts(`batch.size buffer.memory enable.idempotence transactional.id retries max.in.flight.requests.per.connection *.timeout.ms max.block.ms`))
+	{Name: "max.request.size", Kind: properties.Int, Default: "1048576", Note: "It counts only where a topic's max.message.bytes cannot be read."},
+	{Name: "transaction.timeout.ms", Kind: properties.Int, Default: "60000", Note: "What takes more than half of it is split."},
+	{Name: "acks", Support: properties.Inert, Note: "Every replica in sync must answer."},
+	{Name: "partitioner.class", Default: "org.apache.kafka.clients.producer.internals.DefaultPartitioner", Support: properties.Refused, Note: "Records go by the murmur2 of their key; remove it."},
+	{Name: "partitioner.ignore.keys", Default: "false", Support: properties.Refused, Note: "Records go by the murmur2 of their key; remove it."},
+	{Name: "interceptor.classes", Support: properties.Refused, Note: "Java classes cannot be loaded; remove it."},
+}, properties.Inerts(`batch.size buffer.memory enable.idempotence transactional.id retries max.in.flight.requests.per.connection *.timeout.ms max.block.ms`))
 
 var (
-	producerDefinitions = slices.Concat(signin.Definitions, ProducerDefinitions)
-	consumerDefinitions = slices.Concat(signin.Definitions, ConsumerDefinitions)
-	adminDefinitions    = append(property.Definitions{{Name: "bootstrap.servers", Kind: property.List}}, signin.Definitions...)
+	producerDefinitions = slices.Concat(auth.Definitions, ProducerDefinitions)
+	consumerDefinitions = slices.Concat(auth.Definitions, ConsumerDefinitions)
+	adminDefinitions    = append(properties.Definitions{{Name: "bootstrap.servers", Kind: properties.List}}, auth.Definitions...)
 )

@@ -8,11 +8,11 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/tailrace-cdc/tailrace/internal/broker"
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
-	"github.com/tailrace-cdc/tailrace/internal/deadletter"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/deadletter"
 )
 
 // stages are Connect's names for the work of each converter.
@@ -29,12 +29,12 @@ func (c *consumption) deliver(ctx context.Context, from debezium.Partition, r *k
 		return err
 	case fault == nil:
 	case !c.tolerant:
-		return halt{fmt.Errorf("%s: %w. All before it is stored. To set such records aside, set errors.tolerance=all and errors.deadletterqueue.topic.name", broker.Place(r), fault.Err)}
+		return halt{fmt.Errorf("%s: %w. All before it is stored. To set such records aside, set errors.tolerance=all and errors.deadletterqueue.topic.name", kafka.Place(r), fault.Err)}
 	case c.deadLetters == nil:
-		c.log.WarnContext(ctx, "a record is skipped", "at", broker.Place(r), "cause", c.redact(fault.Err))
+		c.log.WarnContext(ctx, "a record is skipped", "at", kafka.Place(r), "cause", c.redact(fault.Err))
 	default:
 		fault.Err = c.redact(fault.Err)
-		c.log.WarnContext(ctx, "a record goes to the dead-letter topic", "at", broker.Place(r), "cause", fault.Err)
+		c.log.WarnContext(ctx, "a record goes to the dead-letter topic", "at", kafka.Place(r), "cause", fault.Err)
 		c.deadLetters.Send(ctx, r, *fault)
 	}
 	c.writer.Pass(from, r.Offset)
@@ -51,7 +51,7 @@ func (c *consumption) store(ctx context.Context, from debezium.Partition, r *kgo
 		if errors.Is(failure, converter.ErrUnreadable) {
 			fault = &deadletter.Fault{Stage: stages[role], Class: c.config.Set[converterKeys[role]], Err: fmt.Errorf("its %s %w", role, failure)}
 		} else if failure != nil {
-			err = halt{fmt.Errorf("%s: its %s %w", broker.Place(r), role, failure)}
+			err = halt{fmt.Errorf("%s: its %s %w", kafka.Place(r), role, failure)}
 		}
 		return d
 	}

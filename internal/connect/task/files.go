@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/provider"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/auth"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
-	"github.com/tailrace-cdc/tailrace/internal/property"
-	"github.com/tailrace-cdc/tailrace/internal/signin"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 const filesKey = "tailrace.files.dir"
@@ -33,7 +33,7 @@ func (allowed allowedFiles) CheckPath(path string) error {
 }
 
 // permit reports each path of a config that is not allowed, and returns whether there is none.
-func (allowed allowedFiles) permit(config property.Set, section property.Section) bool {
+func (allowed allowedFiles) permit(config properties.Set, section properties.Section) bool {
 	paths, permitted := pathsOf(config), true
 	for _, key := range slices.Sorted(maps.Keys(paths)) {
 		for _, path := range paths[key] {
@@ -48,22 +48,22 @@ func (allowed allowedFiles) permit(config property.Set, section property.Section
 }
 
 // Trust allows the paths of a config that the worker's operator gave it as a file. It must come before any job is run.
-func (h *Host) Trust(given property.Set) {
-	for _, paths := range pathsOf(h.providers.Resolve(given, new(property.Report)).Set) {
+func (h *Host) Trust(given properties.Set) {
+	for _, paths := range pathsOf(h.providers.Resolve(given, new(properties.Report)).Set) {
 		h.files = append(h.files, paths...)
 	}
 }
 
 // pathsOf returns a config's paths by key: all of a mirror's, and those that a
 // connector writes to or sends the content of. A connector only reads keys and certificates besides, as in Connect.
-func pathsOf(config property.Set) map[string][]string {
+func pathsOf(config properties.Set) map[string][]string {
 	if IsMirror(config) {
 		cfg, _ := mirror.Parse(config) // The job reports what is wrong with it.
 		return cfg.Paths()
 	}
 	paths := map[string][]string{}
 	for key, value := range config {
-		paths[key] = signin.TokenFiles(key, value)
+		paths[key] = auth.TokenFiles(key, value)
 	}
 	const historyKey = "schema.history.internal.file.filename"
 	if path := strings.TrimSpace(config[historyKey]); path != "" {

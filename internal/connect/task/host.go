@@ -9,23 +9,23 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
-	"github.com/tailrace-cdc/tailrace/internal/broker"
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
 	"github.com/tailrace-cdc/tailrace/internal/connect/provider"
 	"github.com/tailrace-cdc/tailrace/internal/connect/storage/offsets"
-	"github.com/tailrace-cdc/tailrace/internal/property"
-	"github.com/tailrace-cdc/tailrace/internal/signin"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/auth"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // Host is what a worker lends to its jobs.
 type Host struct {
 	// Cluster has the worker's own topics.
-	Cluster broker.Cluster
+	Cluster kafka.Cluster
 	// ClusterID is known once the host is open.
 	ClusterID string
 
 	log       *slog.Logger
-	config    property.Values
+	config    properties.Values
 	providers provider.Providers
 	files     allowedFiles
 	// group is empty on a standalone worker.
@@ -36,13 +36,13 @@ type Host struct {
 
 	offsetPath  string
 	offsetFile  *offsets.File // nil if there is no path, and until the host is open
-	offsetTopic broker.Compacted
+	offsetTopic kafka.Compacted
 }
 
 // NewHost checks a worker's properties, and connects to nothing.
-func NewHost(v property.Values, providers provider.Providers, group string, log *slog.Logger) *Host {
+func NewHost(v properties.Values, providers provider.Providers, group string, log *slog.Logger) *Host {
 	h := &Host{
-		Cluster: signin.Read(v.Section, v.Brokers("bootstrap.servers")), log: log, config: v, providers: providers, group: group,
+		Cluster: auth.Read(v.Section, v.Brokers("bootstrap.servers")), log: log, config: v, providers: providers, group: group,
 		exactlyOnce:   v.Text("exactly.once.source.support") == "enabled",
 		storeInterval: v.Millis("offset.flush.interval.ms"), createsTopics: v.Bool("topic.creation.enable"),
 		offsetPath: v.Text("offset.storage.file.filename"), files: v.List(filesKey),
@@ -66,9 +66,9 @@ func NewHost(v property.Values, providers provider.Providers, group string, log 
 	if h.exactlyOnce && group == "" {
 		v.Fail("exactly.once.source.support", "needs a distributed worker, as in Connect; set group.id and the three storage topics")
 	}
-	signin.Read(v.Under("producer").Read(producerDefinitions).Section, nil)
-	signin.Read(v.Under("consumer").Read(consumerDefinitions).Section, nil)
-	signin.Read(v.Under("admin").Read(adminDefinitions).Section, nil)
+	auth.Read(v.Under("producer").Read(producerDefinitions).Section, nil)
+	auth.Read(v.Under("consumer").Read(consumerDefinitions).Section, nil)
+	auth.Read(v.Under("admin").Read(adminDefinitions).Section, nil)
 	for role, name := range converterKeys {
 		if class, _ := v.Raw(name); class != "" {
 			converter.New(v.Section, name, converter.Role(role))
@@ -78,9 +78,9 @@ func NewHost(v property.Values, providers provider.Providers, group string, log 
 }
 
 // Topic returns the worker's config, offset or status topic, with one partition.
-func (h *Host) Topic(kind string) broker.Compacted {
+func (h *Host) Topic(kind string) kafka.Compacted {
 	v, prefix := h.config, kind+".storage."
-	topic := broker.Compacted{Cluster: h.Cluster, Name: v.Text(prefix + "topic"), Partitions: 1, Replicas: v.Int(prefix + "replication.factor"), Config: map[string]*string{}}
+	topic := kafka.Compacted{Cluster: h.Cluster, Name: v.Text(prefix + "topic"), Partitions: 1, Replicas: v.Int(prefix + "replication.factor"), Config: map[string]*string{}}
 	for _, name := range v.Family(prefix + "*") {
 		if setting := name[len(prefix):]; setting != "partitions" {
 			topic.Config[setting] = new(v.Text(name))
@@ -98,7 +98,7 @@ func (h *Host) Open(ctx context.Context) error {
 	defer client.Close()
 	metadata, err := kadm.NewClient(client).BrokerMetadata(ctx)
 	if err != nil {
-		return broker.Classify(err)
+		return kafka.Classify(err)
 	}
 	if h.ClusterID = metadata.Cluster; h.offsetPath != "" {
 		h.offsetFile, err = offsets.OpenFile(h.offsetPath)

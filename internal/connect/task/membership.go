@@ -10,8 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/tailrace-cdc/tailrace/internal/broker"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
 )
 
 const (
@@ -88,7 +88,7 @@ func (c *consumption) commit(ctx context.Context, moved map[debezium.Partition]d
 		case err == nil:
 			return nil
 		case !isStale(err):
-			return broker.Classify(fmt.Errorf("commit to consumer group %s: %w", c.consumer.group, err))
+			return kafka.Classify(fmt.Errorf("commit to consumer group %s: %w", c.consumer.group, err))
 		case attempt == commitAttempts:
 			return fmt.Errorf("%w: consumer group %s has gone on without this task", errDropped, c.consumer.group)
 		}

@@ -8,26 +8,26 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
-	"github.com/tailrace-cdc/tailrace/internal/meter"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
 	"github.com/tailrace-cdc/tailrace/internal/preflight"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // MirrorClass is the connector.class of a mirror.
 const MirrorClass = "io.tailrace.MirrorConnector"
 
-var mirrorClass = debezium.Class{Version: "1", Class: property.Class{
+var mirrorClass = debezium.Class{Version: "1", Class: properties.Class{
 	Name: MirrorClass, Definitions: mirrorDefinitions(),
 	Note: "It runs [a mirror](../guides/lifecycle.md). Of the keys of every connector it takes name, connector.class and tasks.max, and any other key is an error.",
 }}
 
-func mirrorDefinitions() (defs property.Definitions) {
+func mirrorDefinitions() (defs properties.Definitions) {
 	defaults := mirror.Defaults()
 	for _, s := range mirror.Settings {
-		d := property.Definition{Name: s.Key, Default: s.In(&defaults).String(), Required: s.Key == "source" || s.Key == "target"}
+		d := properties.Definition{Name: s.Key, Default: s.In(&defaults).String(), Required: s.Key == "source" || s.Key == "target"}
 		if s.Role == mirror.Address {
-			d.Kind = property.Secret
+			d.Kind = properties.Secret
 		}
 		if s.Key != "name" {
 			defs = append(defs, d)
@@ -37,7 +37,7 @@ func mirrorDefinitions() (defs property.Definitions) {
 }
 
 // IsMirror reports whether a connector is one.
-func IsMirror(config property.Set) bool {
+func IsMirror(config properties.Set) bool {
 	return mirrorClass.AnswersTo(strings.TrimSpace(config["connector.class"]))
 }
 
@@ -48,7 +48,7 @@ type Mirror struct {
 	checked *mirror.Mirror
 }
 
-func newMirror(c core, section property.Section) *Mirror {
+func newMirror(c core, section properties.Section) *Mirror {
 	j := &Mirror{core: c, cfg: mirror.Read(section)}
 	j.cfg.Logger, j.cfg.Host, j.cfg.Files = c.log, mirrorHost{job: j}, c.host.files
 	missing := slices.DeleteFunc([]string{"name", "source", "target"}, func(key string) bool { return j.cfg.Properties(mirror.Address)[key] != "" })
@@ -84,14 +84,14 @@ func (j *Mirror) Preflight(ctx context.Context) []preflight.Finding {
 }
 
 // Probe implements Job.
-func (j *Mirror) Probe(ctx context.Context, report *property.Report) {
+func (j *Mirror) Probe(ctx context.Context, report *properties.Report) {
 	if err := j.checked.Probe(ctx); err != nil {
 		j.config.Section(report).Fail("source", "%v", j.redact(err))
 	}
 }
 
 // Contest implements Job.
-func (j *Mirror) Contest(other Job, report *property.Report) {
+func (j *Mirror) Contest(other Job, report *properties.Report) {
 	if other, ok := other.(*Mirror); ok && j.checked.Excludes(other.checked) {
 		j.config.Section(report).Fail("target", "is also that of %s, and takes only one mirror at a time; give each its own", other.name)
 	}
@@ -109,7 +109,7 @@ func (j *Mirror) Run(ctx context.Context, _ int, _ Lease, watcher Watcher) error
 }
 
 // Guard implements Job.
-func (j *Mirror) Guard(ctx context.Context, m *meter.Meter) (stop func()) {
+func (j *Mirror) Guard(ctx context.Context, m *metrics.Meter) (stop func()) {
 	cfg := j.cfg
 	cfg.Meter, cfg.Logger = m, m.Tee(j.log)
 	idle, err := mirror.New(cfg)

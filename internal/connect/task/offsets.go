@@ -9,8 +9,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tailrace-cdc/tailrace/internal/broker"
 	"github.com/tailrace-cdc/tailrace/internal/connect/storage/offsets"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
 )
 
 // stores are where a job's offsets are kept: with the worker's, and perhaps in a
@@ -25,7 +25,7 @@ type stores struct {
 // openStores follows Connect: a transaction's offsets go to the cluster that its records go to.
 func (j *sourceJob) openStores(ctx context.Context, guard func() error) (*stores, error) {
 	s, shared := &stores{worker: j.host.offsetFile}, j.host.offsetTopic
-	open := func(topic broker.Compacted) (offsets.Store, error) {
+	open := func(topic kafka.Compacted) (offsets.Store, error) {
 		topic.Cluster.Guard = guard
 		store, err := offsets.OpenTopic(ctx, topic)
 		if err != nil {
@@ -48,7 +48,7 @@ func (j *sourceJob) openStores(ctx context.Context, guard func() error) (*stores
 	return s, err
 }
 
-func (j *sourceJob) ownOffsetTopic() (own broker.Compacted, has bool) {
+func (j *sourceJob) ownOffsetTopic() (own kafka.Compacted, has bool) {
 	own, shared := j.host.offsetTopic, j.host.offsetTopic
 	own.Name, own.Cluster = cmp.Or(j.offsetTopic, shared.Name), j.producer.cluster
 	elsewhere := !slices.Equal(own.Cluster.Seeds, shared.Cluster.Seeds) && (j.host.exactlyOnce || j.offsetTopic != "")
@@ -144,5 +144,5 @@ func (j *sourceJob) Fence(ctx context.Context, lease Lease) error {
 		return j.redact(err)
 	}
 	defer client.Close()
-	return j.redact(broker.Fence(ctx, client))
+	return j.redact(kafka.Fence(ctx, client))
 }

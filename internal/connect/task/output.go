@@ -11,11 +11,11 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/tailrace-cdc/tailrace/internal/broker"
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/storage/offsets"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
 )
 
 // copyTimeout bounds the copy of an offset to the worker's store.
@@ -43,7 +43,7 @@ type output struct {
 
 func (j *sourceJob) openOutput(ctx context.Context, lease Lease, watcher Watcher) (_ *output, err error) {
 	o := &output{sourceJob: j, watcher: watcher, serializer: serializer{sourceJob: j}, offsetKey: offsets.Key(j.name, offsets.Partition(j.connector.Settings().Records.Name))}
-	o.serializer.parcels = broker.NewParcels(o.settle)
+	o.serializer.parcels = kafka.NewParcels(o.settle)
 	if o.offsets, err = j.openStores(ctx, lease.Check); err != nil {
 		return nil, err
 	}
@@ -82,7 +82,7 @@ func (j *sourceJob) openOutput(ctx context.Context, lease Lease, watcher Watcher
 // errors.tolerance does not cover that: it would skip good records too.
 func (o *output) settle(r *kgo.Record, err error) {
 	if err != nil {
-		o.failure.CompareAndSwap(nil, new(broker.Classify(fmt.Errorf("write to topic %s: %w", r.Topic, err))))
+		o.failure.CompareAndSwap(nil, new(kafka.Classify(fmt.Errorf("write to topic %s: %w", r.Topic, err))))
 	}
 }
 
@@ -90,7 +90,7 @@ func (o *output) batchLimit(topic string) int32 {
 	if limit, ok := o.limits.Load(topic); ok {
 		return limit.(int32)
 	}
-	return broker.DefaultRecordBytes
+	return kafka.DefaultRecordBytes
 }
 
 func (o *output) err() error {
@@ -103,7 +103,7 @@ func (o *output) err() error {
 // Resume implements connector.Output.
 func (o *output) Resume(ctx context.Context) ([]byte, error) {
 	if o.transactions != nil {
-		if err := broker.Fence(ctx, o.client); err != nil {
+		if err := kafka.Fence(ctx, o.client); err != nil {
 			return nil, err
 		}
 	}
@@ -132,7 +132,7 @@ func (o *output) Send(ctx context.Context, m *debezium.Message) error {
 	}
 	if size := batchSize(&r.Record); size > o.last.limit {
 		return o.unlessTolerated(fmt.Errorf("%s makes a record of %d bytes, and topic %s takes %d; raise its max.message.bytes (up to %d is used), or exclude the large column",
-			about(m), size, r.Topic, o.last.limit, broker.MaxRecordBytes))
+			about(m), size, r.Topic, o.last.limit, kafka.MaxRecordBytes))
 	}
 	if o.sent = true; o.transactions != nil {
 		return cmp.Or(o.transactions.produce(ctx, r), o.err())
@@ -172,7 +172,7 @@ func (o *output) limitOf(ctx context.Context, topic string) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		o.limits.Store(topic, int32(min(cmp.Or(limit, o.producer.maxBytes), broker.MaxRecordBytes)))
+		o.limits.Store(topic, int32(min(cmp.Or(limit, o.producer.maxBytes), kafka.MaxRecordBytes)))
 	}
 	return int(o.batchLimit(topic)), nil
 }

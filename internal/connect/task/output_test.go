@@ -10,16 +10,16 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/connect/group"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
-	"github.com/tailrace-cdc/tailrace/internal/meter"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
 )
 
 type unwatched struct{}
 
-func (unwatched) Started()            {}
-func (unwatched) Alive()              {}
-func (unwatched) Stored()             {}
-func (unwatched) Uses(string)         {}
-func (unwatched) Meter() *meter.Meter { return meter.New(meter.Source, "", 0, 0) }
+func (unwatched) Started()              {}
+func (unwatched) Alive()                {}
+func (unwatched) Stored()               {}
+func (unwatched) Uses(string)           {}
+func (unwatched) Meter() *metrics.Meter { return metrics.New(metrics.Source, "", 0, 0) }
 
 // hotPath returns what takes one change through the encoder, the converters and the producer.
 func hotPath(t testing.TB, config string) (send func()) {

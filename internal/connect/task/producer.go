@@ -6,13 +6,13 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/tailrace-cdc/tailrace/internal/broker"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 type producerConfig struct {
-	cluster broker.Cluster
+	cluster kafka.Cluster
 	options []kgo.Opt
 	// maxBytes is assumed of a topic that does not tell its limit.
 	maxBytes           int
@@ -23,15 +23,15 @@ var codecs = map[string]kgo.CompressionCodec{
 	"none": kgo.NoCompression(), "gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(), "lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
 }
 
-func readProducer(v property.Values, cluster broker.Cluster) producerConfig {
+func readProducer(v properties.Values, cluster kafka.Cluster) producerConfig {
 	timeout := v.MillisAtLeast("transaction.timeout.ms", 1000)
 	return producerConfig{cluster: cluster, maxBytes: v.AtLeast("max.request.size", 1024), transactionTimeout: timeout, options: []kgo.Opt{
 		kgo.ClientID(v.Text("client.id")),
 		kgo.ProducerBatchCompression(codecs[v.Text("compression.type")]),
 		kgo.ProducerLinger(min(v.Millis("linger.ms"), time.Second)),
 		kgo.RecordPartitioner(partitioner{kgo.StickyKeyPartitioner(nil)}), // murmur2, as in Java
-		kgo.MaxBufferedRecords(broker.BufferedRecords),
-		kgo.MaxBufferedBytes(broker.MaxRecordBytes),
+		kgo.MaxBufferedRecords(kafka.BufferedRecords),
+		kgo.MaxBufferedBytes(kafka.MaxRecordBytes),
 		kgo.AllowAutoTopicCreation(),
 		kgo.UnknownTopicRetries(20),
 		kgo.StopProducerOnDataLossDetected(),

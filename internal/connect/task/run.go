@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
-	"github.com/tailrace-cdc/tailrace/internal/meter"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
 )
 
@@ -29,7 +29,7 @@ type Watcher interface {
 	// Uses names the topic of a record. It is called for each at least once between two offsets.
 	Uses(topic string)
 	// Meter takes all the rest.
-	Meter() *meter.Meter
+	Meter() *metrics.Meter
 }
 
 // MayPass reports whether a run that failed is worth another attempt.

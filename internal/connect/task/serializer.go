@@ -8,11 +8,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/broker"
+	"github.com/tailrace-cdc/tailrace/internal/cache"
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
-	"github.com/tailrace-cdc/tailrace/internal/memo"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -20,14 +20,14 @@ import (
 // one of those needs it as a tree, a message's JSON is only copied.
 type serializer struct {
 	*sourceJob
-	parcels  *broker.Parcels
+	parcels  *kafka.Parcels
 	buf      []byte
-	routes   memo.Cache[string, string]
-	contexts memo.Cache[string, []kgo.RecordHeader] // by topic
+	routes   cache.Cache[string, string]
+	contexts cache.Cache[string, []kgo.RecordHeader] // by topic
 }
 
 // serialize returns nil for a message that a transform drops.
-func (s *serializer) serialize(ctx context.Context, m *debezium.Message) (*broker.Parcel, error) {
+func (s *serializer) serialize(ctx context.Context, m *debezium.Message) (*kafka.Parcel, error) {
 	if !s.chain.RoutesOnly() {
 		return s.transform(ctx, m)
 	}
@@ -64,7 +64,7 @@ func (s *serializer) serialize(ctx context.Context, m *debezium.Message) (*broke
 	return r, err
 }
 
-func (s *serializer) transform(ctx context.Context, m *debezium.Message) (*broker.Parcel, error) {
+func (s *serializer) transform(ctx context.Context, m *debezium.Message) (*kafka.Parcel, error) {
 	key, keyErr := m.Key.Datum()
 	value, valueErr := m.Value.Datum()
 	header, headerErr := m.Header.Datum()
@@ -100,7 +100,7 @@ func asPayload(d record.Datum) *debezium.Payload {
 	return &debezium.Payload{Schema: d.Schema, Tree: d.Value}
 }
 
-func (s *serializer) newRecord(ctx context.Context, topic string, partition int32, key, value *debezium.Payload) (r *broker.Parcel, err error) {
+func (s *serializer) newRecord(ctx context.Context, topic string, partition int32, key, value *debezium.Payload) (r *kafka.Parcel, err error) {
 	r = s.parcels.Get()
 	r.Topic, r.Partition = topic, partition
 	if r.Key, err = s.convert(ctx, converter.Key, r, key); err == nil {
@@ -109,7 +109,7 @@ func (s *serializer) newRecord(ctx context.Context, topic string, partition int3
 	return r, err
 }
 
-func (s *serializer) addHeaders(ctx context.Context, r *broker.Parcel, headers []record.Header) error {
+func (s *serializer) addHeaders(ctx context.Context, r *kafka.Parcel, headers []record.Header) error {
 	for _, h := range headers {
 		if err := s.addHeader(ctx, r, h.Name, asPayload(h.Datum)); err != nil {
 			return err
@@ -118,14 +118,14 @@ func (s *serializer) addHeaders(ctx context.Context, r *broker.Parcel, headers [
 	return nil
 }
 
-func (s *serializer) addHeader(ctx context.Context, r *broker.Parcel, name string, p *debezium.Payload) error {
+func (s *serializer) addHeader(ctx context.Context, r *kafka.Parcel, name string, p *debezium.Payload) error {
 	value, err := s.convert(ctx, converter.Header, r, p)
 	r.AddHeaders(kgo.RecordHeader{Key: name, Value: value})
 	return err
 }
 
 // convert returns bytes that the parcel keeps, or nil.
-func (s *serializer) convert(ctx context.Context, role converter.Role, r *broker.Parcel, p *debezium.Payload) ([]byte, error) {
+func (s *serializer) convert(ctx context.Context, role converter.Role, r *kafka.Parcel, p *debezium.Payload) ([]byte, error) {
 	if verbatim, ok := s.converters[role].(converter.Verbatim); ok && p.JSON != nil && (!p.Defaulted || !converter.NullsOf(s.converters[role]).Replaced) {
 		if extended, ok := verbatim.AppendPayload(r.Bytes, p.Schema, p.JSON); ok {
 			return r.Keep(extended), nil

@@ -8,19 +8,19 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/tailrace-cdc/tailrace/internal/broker"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform"
-	"github.com/tailrace-cdc/tailrace/internal/deadletter"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
-	"github.com/tailrace-cdc/tailrace/internal/meter"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/deadletter"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // maxTasks is far more than a sink gains from.
 const maxTasks = 1024
 
 // Tasks returns how many a connector has. A database's log is read by one.
-func Tasks(config property.Set) int {
+func Tasks(config properties.Set) int {
 	n, _ := strconv.Atoi(strings.TrimSpace(config["tasks.max"]))
 	if class := FindClass(config["connector.class"]); class == nil || class.NewSink == nil || n < 1 || n > maxTasks {
 		return 1
@@ -32,21 +32,21 @@ func Tasks(config property.Set) int {
 type sinkJob struct {
 	core
 	sink     debezium.Sink
-	topics   broker.Subscription
+	topics   kafka.Subscription
 	consumer consumerConfig
 	// deadLetters has no topic if there is none.
 	deadLetters deadletter.Config
 }
 
 type consumerConfig struct {
-	cluster broker.Cluster
+	cluster kafka.Cluster
 	group   string
 	options []kgo.Opt
 	// lookInterval paces the search for new topics.
 	lookInterval time.Duration
 }
 
-func newSinkJob(c core, sink debezium.Sink, v property.Values) *sinkJob {
+func newSinkJob(c core, sink debezium.Sink, v properties.Values) *sinkJob {
 	j := &sinkJob{core: c, sink: sink, topics: ReadSubscription(v)}
 	j.chain = transform.NewForSink(v.Section)
 	consumer, cluster, _ := c.host.readClient(v.Section, "consumer", consumerDefinitions)
@@ -73,19 +73,19 @@ func newSinkJob(c core, sink debezium.Sink, v property.Values) *sinkJob {
 }
 
 // ReadSubscription reads a sink's topics or topics.regex.
-func ReadSubscription(v property.Values) broker.Subscription {
+func ReadSubscription(v properties.Values) kafka.Subscription {
 	names, expr := v.List("topics"), v.Text("topics.regex")
 	if (names == nil) == (expr == "") {
 		v.Fail("topics", "is required, or else topics.regex; set just one of the two")
 	}
-	s, err := broker.NewSubscription(names, expr)
+	s, err := kafka.NewSubscription(names, expr)
 	if err != nil {
 		v.Fail("topics.regex", "%v", err)
 	}
 	return s
 }
 
-func readConsumer(v property.Values, cluster broker.Cluster, connector string) consumerConfig {
+func readConsumer(v properties.Values, cluster kafka.Cluster, connector string) consumerConfig {
 	c := consumerConfig{cluster: cluster, group: "connect-" + connector, lookInterval: v.MillisAtLeast("metadata.max.age.ms", 100)}
 	if v.Text("group.id") != "" {
 		c.group = v.Text("group.id")
@@ -93,7 +93,7 @@ func readConsumer(v property.Values, cluster broker.Cluster, connector string) c
 	start := map[string]kgo.Offset{"earliest": kgo.NewOffset().AtStart(), "latest": kgo.NewOffset().AtEnd(), "none": kgo.NewOffset().AtCommitted()}
 	isolation := map[string]kgo.IsolationLevel{"read_committed": kgo.ReadCommitted(), "read_uncommitted": kgo.ReadUncommitted()}
 	session := v.MillisAtLeast("session.timeout.ms", 1000)
-	c.options = append(broker.BoundedFetches(),
+	c.options = append(kafka.BoundedFetches(),
 		kgo.ClientID(v.Text("client.id")),
 		kgo.ConsumerGroup(c.group),
 		kgo.Balancers(kgo.CooperativeStickyBalancer(), kgo.RangeBalancer()), // one of which a JVM task has too
@@ -109,12 +109,12 @@ func readConsumer(v property.Values, cluster broker.Cluster, connector string) c
 	return c
 }
 
-func (j *sinkJob) Probe(ctx context.Context, report *property.Report) {
+func (j *sinkJob) Probe(ctx context.Context, report *properties.Report) {
 	j.sink.Probe(ctx, j.config.Section(report))
 	j.config.Conceal(report)
 }
 
-func (j *sinkJob) Contest(other Job, report *property.Report) {
+func (j *sinkJob) Contest(other Job, report *properties.Report) {
 	if other, ok := other.(*sinkJob); ok && other.consumer.group == j.consumer.group {
 		j.config.Section(report).Fail("name", "this connector and %s would share a consumer group; give each its own", other.name)
 	}
@@ -125,16 +125,16 @@ func (j *sinkJob) Patience() Patience {
 }
 
 // measure has a meter show the job's stages, and keep its warnings.
-func (j *sinkJob) measure(m *meter.Meter) {
+func (j *sinkJob) measure(m *metrics.Meter) {
 	j.log = m.Tee(j.log)
 	m.Route(
-		meter.Stage{Name: meter.SourceStage, Place: j.config.Redact("kafka://" + strings.Join(j.consumer.cluster.Seeds, ",")), Unit: meter.Records},
-		meter.Stage{Name: meter.StoreStage, Place: j.config.Redact(j.sink.Place()), Unit: meter.Records},
+		metrics.Stage{Name: metrics.SourceStage, Place: j.config.Redact("kafka://" + strings.Join(j.consumer.cluster.Seeds, ",")), Unit: metrics.Records},
+		metrics.Stage{Name: metrics.StoreStage, Place: j.config.Redact(j.sink.Place()), Unit: metrics.Records},
 	)
 }
 
 // Guard has nothing to watch, since a topic retains no more for a sink.
-func (j *sinkJob) Guard(_ context.Context, m *meter.Meter) (stop func()) {
+func (j *sinkJob) Guard(_ context.Context, m *metrics.Meter) (stop func()) {
 	j.measure(m)
 	return func() {}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/tailrace-cdc/tailrace/internal/broker"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
 )
 
 // A sink's Offset has these two in it. Numbers may come as strings.
@@ -33,7 +33,7 @@ func (j *sinkJob) administer(ctx context.Context, guard func() error, work func(
 		return j.redact(err)
 	}
 	defer client.Close()
-	if err := broker.Persist(ctx, func() error { return work(kadm.NewClient(client)) }); err != nil {
+	if err := kafka.Persist(ctx, func() error { return work(kadm.NewClient(client)) }); err != nil {
 		return j.redact(fmt.Errorf("consumer group %s: %w", j.consumer.group, err))
 	}
 	return nil

@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/broker"
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
-	"github.com/tailrace-cdc/tailrace/internal/meter"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // sourceJob takes a connector's records to Kafka.
@@ -19,12 +19,12 @@ type sourceJob struct {
 	connector debezium.Connector
 
 	producer    producerConfig
-	admin       *broker.Cluster // nil for the producer's
+	admin       *kafka.Cluster // nil for the producer's
 	topicRules  []topicRule
 	offsetTopic string
 }
 
-func newSourceJob(c core, source debezium.Connector, v property.Values) *sourceJob {
+func newSourceJob(c core, source debezium.Connector, v properties.Values) *sourceJob {
 	h, j := c.host, &sourceJob{core: c, connector: source, topicRules: readTopicRules(v), offsetTopic: v.Text("offsets.storage.topic")}
 	producer, cluster, _ := h.readClient(v.Section, "producer", producerDefinitions)
 	j.producer = readProducer(producer, cluster)
@@ -54,12 +54,12 @@ func (j *sourceJob) Patience() Patience {
 	}
 }
 
-func (j *sourceJob) Probe(ctx context.Context, report *property.Report) {
+func (j *sourceJob) Probe(ctx context.Context, report *properties.Report) {
 	j.connector.Probe(ctx, j.config.Section(report))
 	j.config.Conceal(report)
 }
 
-func (j *sourceJob) Contest(with Job, report *property.Report) {
+func (j *sourceJob) Contest(with Job, report *properties.Report) {
 	other, isSource := with.(*sourceJob)
 	if !isSource {
 		return
@@ -70,15 +70,15 @@ func (j *sourceJob) Contest(with Job, report *property.Report) {
 }
 
 // measure has a meter show the job's stages, and keep its warnings.
-func (j *sourceJob) measure(m *meter.Meter) {
+func (j *sourceJob) measure(m *metrics.Meter) {
 	j.log = m.Tee(j.log)
 	m.Route(
-		meter.Stage{Name: meter.SourceStage, Place: j.config.Redact(j.connector.Place()), Unit: meter.Bytes},
-		meter.Stage{Name: meter.KafkaStage, Place: j.config.Redact(strings.Join(j.producer.cluster.Seeds, ",")), Unit: meter.Changes},
+		metrics.Stage{Name: metrics.SourceStage, Place: j.config.Redact(j.connector.Place()), Unit: metrics.Bytes},
+		metrics.Stage{Name: metrics.KafkaStage, Place: j.config.Redact(strings.Join(j.producer.cluster.Seeds, ",")), Unit: metrics.Changes},
 	)
 }
 
-func (j *sourceJob) Guard(ctx context.Context, m *meter.Meter) (stop func()) {
+func (j *sourceJob) Guard(ctx context.Context, m *metrics.Meter) (stop func()) {
 	j.measure(m)
 	return j.connector.Guard(ctx, m, j.log)
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/provider"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
-	"github.com/tailrace-cdc/tailrace/internal/meter"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/sink/s3"
 	mysqlconnector "github.com/tailrace-cdc/tailrace/source/mysql/connector"
 	postgresconnector "github.com/tailrace-cdc/tailrace/source/postgres/connector"
@@ -50,15 +50,15 @@ func Lacking(class string) string {
 // A Job is a connector, with what the worker does to its records. It can be run once.
 type Job interface {
 	// Probe adds to a report what only the connector's source or store can tell.
-	Probe(ctx context.Context, report *property.Report)
+	Probe(ctx context.Context, report *properties.Report)
 	// Contest reports an error if two connectors would take changes from each other.
-	Contest(other Job, report *property.Report)
+	Contest(other Job, report *properties.Report)
 
 	// Run runs one of the connector's tasks until ctx ends. Nothing reaches Kafka once the lease is lost.
 	Run(ctx context.Context, task int, lease Lease, watcher Watcher) error
 	Patience() Patience
 	// Guard watches what the source retains while no task runs, until stop is called.
-	Guard(ctx context.Context, m *meter.Meter) (stop func())
+	Guard(ctx context.Context, m *metrics.Meter) (stop func())
 
 	// Offsets returns all that are stored under the connector's name.
 	Offsets(ctx context.Context) ([]Offset, error)
@@ -91,7 +91,7 @@ type core struct {
 
 // New checks a config, with the values that its providers have now. It returns
 // nil if the report has errors.
-func (h *Host) New(given property.Set, report *property.Report) Job {
+func (h *Host) New(given properties.Set, report *properties.Report) Job {
 	if j := h.build(given, report); report.Errors == nil {
 		return j
 	}
@@ -99,7 +99,7 @@ func (h *Host) New(given property.Set, report *property.Report) Job {
 }
 
 // build returns nil only for a class that is lacking, and for a config that names a file which it may not use.
-func (h *Host) build(given property.Set, report *property.Report) Job {
+func (h *Host) build(given properties.Set, report *properties.Report) Job {
 	config := h.providers.Resolve(given, report)
 	defer config.Conceal(report)
 	section := config.Section(report)
@@ -124,7 +124,7 @@ func (h *Host) build(given property.Set, report *property.Report) Job {
 }
 
 // connect returns the job of a source or a sink.
-func (c core) connect(class *debezium.Class, section property.Section) (j Job) {
+func (c core) connect(class *debezium.Class, section properties.Section) (j Job) {
 	c.host.lendConverters(c.config.Set, section)
 	v := section.Read(slices.Concat(DefinitionsFor(class), class.Definitions))
 	c.tolerant = v.Text("errors.tolerance") == "all"
@@ -145,7 +145,7 @@ func (c core) connect(class *debezium.Class, section property.Section) (j Job) {
 
 // lendConverters gives a connector those of the worker's converters that it has
 // none in place of. As in Connect, a class and its settings come from one place.
-func (h *Host) lendConverters(config property.Set, section property.Section) {
+func (h *Host) lendConverters(config properties.Set, section properties.Section) {
 	for _, name := range converterKeys {
 		if strings.TrimSpace(config[name]) != "" {
 			continue

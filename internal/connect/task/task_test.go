@@ -8,12 +8,12 @@ import (
 	"testing"
 
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
-	"github.com/tailrace-cdc/tailrace/internal/property"
-	"github.com/tailrace-cdc/tailrace/internal/signin"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/auth"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-func set(pairs string) property.Set {
-	all := property.Set{}
+func set(pairs string) properties.Set {
+	all := properties.Set{}
 	for pair := range strings.FieldsSeq(pairs) {
 		key, value, _ := strings.Cut(pair, "=")
 		all[key] = value
@@ -21,10 +21,10 @@ func set(pairs string) property.Set {
 	return all
 }
 
-func newJob(worker, config string) (*sourceJob, *property.Report) {
-	report := new(property.Report)
+func newJob(worker, config string) (*sourceJob, *properties.Report) {
+	report := new(properties.Report)
 	v := set("bootstrap.servers=127.0.0.1:1 offset.storage.file.filename=f key.converter=Json value.converter=Json " + worker).
-		Section(report).Read(slices.Concat(HostDefinitions, signin.Definitions))
+		Section(report).Read(slices.Concat(HostDefinitions, auth.Definitions))
 	host := NewHost(v, nil, "", slog.New(slog.DiscardHandler))
 	j, _ := host.New(set("name=n connector.class=Postgres database.hostname=127.0.0.1 database.user=u database.dbname=d "+config), report).(*sourceJob)
 	return j, report

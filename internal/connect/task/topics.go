@@ -13,10 +13,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/tailrace-cdc/tailrace/internal/broker"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/java"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // A topicRule is a group of topic.creation.*.
@@ -26,13 +26,13 @@ type topicRule struct {
 	config               map[string]*string
 }
 
-var groupDefinitions = property.Definitions{
-	{Name: "include", Kind: property.List}, {Name: "exclude", Kind: property.List},
-	{Name: "partitions", Kind: property.Int}, {Name: "replication.factor", Kind: property.Int}, {Name: "*"},
+var groupDefinitions = properties.Definitions{
+	{Name: "include", Kind: properties.List}, {Name: "exclude", Kind: properties.List},
+	{Name: "partitions", Kind: properties.Int}, {Name: "replication.factor", Kind: properties.Int}, {Name: "*"},
 }
 
 // readTopicRules returns the groups in order, and the default one last; or nil, to leave it all to the broker.
-func readTopicRules(v property.Values) (rules []topicRule) {
+func readTopicRules(v properties.Values) (rules []topicRule) {
 	groups := slices.DeleteFunc(v.List("topic.creation.groups"), func(group string) bool { return group == "default" })
 	fallback := v.Under("topic.creation.default").Read(groupDefinitions)
 	if len(groups) == 0 && len(fallback.Names()) == 0 {
@@ -60,7 +60,7 @@ func readTopicRules(v property.Values) (rules []topicRule) {
 }
 
 // topicPatterns is never nil, since a group that includes nothing has no topics.
-func topicPatterns(v property.Values, name string) debezium.Patterns {
+func topicPatterns(v properties.Values, name string) debezium.Patterns {
 	patterns := debezium.Patterns{}
 	for _, expr := range v.List(name) {
 		if pattern, err := java.Compile(expr); err != nil {
@@ -81,18 +81,18 @@ func prepareTopic(ctx context.Context, client *kgo.Client, rules []topicRule, to
 		_, err := admin.CreateTopic(ctx, int32(rules[i].partitions), int16(rules[i].replicas), rules[i].config, topic)
 		// A client that may not create topics is told so even of one that exists.
 		if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) && findTopic(ctx, client, topic, false) != nil {
-			return 0, broker.Classify(fmt.Errorf("cannot create topic %s: %w; check topic.creation.*, or create it yourself", topic, err))
+			return 0, kafka.Classify(fmt.Errorf("cannot create topic %s: %w; check topic.creation.*, or create it yourself", topic, err))
 		}
 	}
 	if m.Err != nil { // Looking for the topic could have the broker create it under the wrong rule.
 		return 0, fmt.Errorf("match topic %s with topic.creation.groups: %w", topic, m.Err)
 	}
-	if err := broker.Persist(ctx, func() error { return findTopic(ctx, client, topic, true) }); err != nil {
+	if err := kafka.Persist(ctx, func() error { return findTopic(ctx, client, topic, true) }); err != nil {
 		return 0, unlessMissing(fmt.Errorf("cannot use topic %s: %w; check its name, and create it or set topic.creation.default.partitions and replication.factor", topic, err))
 	}
 	described, err := admin.DescribeTopicConfigs(ctx, topic)
 	if err != nil {
-		return 0, broker.Classify(fmt.Errorf("look up topic %s: %w", topic, err))
+		return 0, kafka.Classify(fmt.Errorf("look up topic %s: %w", topic, err))
 	}
 	for _, resource := range described {
 		for _, entry := range resource.Configs {
@@ -120,5 +120,5 @@ func unlessMissing(err error) error {
 	if errors.Is(err, kerr.UnknownTopicOrPartition) {
 		return err
 	}
-	return broker.Classify(err)
+	return kafka.Classify(err)
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/tailrace-cdc/tailrace/internal/broker"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
 )
 
 const abortTimeout = 2 * time.Second
@@ -27,7 +27,7 @@ type transactions struct {
 	timer *time.Timer
 }
 
-func (t *transactions) produce(ctx context.Context, r *broker.Parcel) error {
+func (t *transactions) produce(ctx context.Context, r *kafka.Parcel) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if !t.open.Load() {
@@ -36,7 +36,7 @@ func (t *transactions) produce(ctx context.Context, r *broker.Parcel) error {
 			err = t.client.BeginTransaction()
 		}
 		if err != nil {
-			return broker.Classify(err)
+			return kafka.Classify(err)
 		}
 		t.open.Store(true)
 		began := time.Now()
@@ -63,7 +63,7 @@ func (t *transactions) expire(ctx context.Context, began time.Time) {
 }
 
 // finish commits with an offset as the last record. The two must not be parted.
-func (t *transactions) finish(ctx context.Context, offset *broker.Parcel) error {
+func (t *transactions) finish(ctx context.Context, offset *kafka.Parcel) error {
 	t.unresumable.Store(false)
 	if err := t.produce(ctx, offset); err != nil {
 		return err
@@ -79,7 +79,7 @@ func (t *transactions) commit(ctx context.Context) error {
 		return err
 	}
 	if err := t.client.EndTransaction(ctx, kgo.TryCommit); err != nil {
-		return broker.Classify(fmt.Errorf("commit to Kafka: %w; if the transaction timed out, raise producer.override.transaction.timeout.ms", err))
+		return kafka.Classify(fmt.Errorf("commit to Kafka: %w; if the transaction timed out, raise producer.override.transaction.timeout.ms", err))
 	}
 	t.open.Store(false)
 	t.overdue.Store(false)

@@ -11,7 +11,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform"
 	"github.com/tailrace-cdc/tailrace/internal/debezium/event"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -24,7 +24,7 @@ func TestToAppend(t *testing.T) {
 		want     = `{"op":"d","before":{"id":1},"after":null,"ts_ms":5,"key":{"id":1},"partition":2,"offset":30,"table":null,"exact":null}`
 		typed    = `{"op":"d","before":{"id":1},"after":null,"ts_ms":5,"key":{"id":1},"partition":2,"offset":30,"table":null,"exact":null,"types":{"id":"int64"}}`
 	)
-	config, report := property.Set{"transforms": "a", "transforms.a.type": "ToAppend"}, new(property.Report)
+	config, report := properties.Set{"transforms": "a", "transforms.a.type": "ToAppend"}, new(properties.Report)
 	chain := transform.NewForSink(config.Section(report))
 	for _, c := range [][3]string{
 		{key, framed, typed}, {`{"id":1}`, framed, typed}, {key, deletion, want}, {`{"id":1}`, deletion, want},
@@ -59,13 +59,13 @@ func TestToAppendCarriesTheExactValues(t *testing.T) {
 	for _, c := range []struct{ transforms, value, header string }{
 		{"a", change, exact}, {"a", framed, exact}, {"a", framed, strconv.Quote(exact)}, {"drop,a", framed, exact},
 	} {
-		config := property.Set{
+		config := properties.Set{
 			"transforms": c.transforms, "transforms.a.type": "ToAppend",
 			"transforms.drop.type": "org.apache.kafka.connect.transforms.ReplaceField$Value", "transforms.drop.exclude": "ts_ms",
 		}
 		r := record.Record{Headers: []record.Header{{Name: envelope.ExactHeader, Datum: record.Datum{Value: c.header}}}}
 		r.Value, _ = convertertest.Read(c.value)
-		_, err := transform.NewForSink(config.Section(new(property.Report))).Apply(&r)
+		_, err := transform.NewForSink(config.Section(new(properties.Report))).Apply(&r)
 		if got := event.Get[string](r.Value.Value, "exact"); err != nil || got != exact {
 			t.Errorf("%v: the row has %q, %v", c, got, err)
 		}

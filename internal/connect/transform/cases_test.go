@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -33,13 +33,13 @@ func TestMain(m *testing.M) {
 
 type testCase struct {
 	place, release string
-	config         property.Set
+	config         properties.Set
 	calls, answers []string
 }
 
 // asInConnect returns a config under which transforms treat nulls as the real classes do by default.
-func asInConnect() property.Set {
-	return property.Set{"value.converter.replace.null.with.default": "true"}
+func asInConnect() properties.Set {
+	return properties.Set{"value.converter.replace.null.with.default": "true"}
 }
 
 func readCases(t testing.TB) (files [][]testCase) {
@@ -78,7 +78,7 @@ func readCases(t testing.TB) (files [][]testCase) {
 }
 
 func (c testCase) chain() (*Chain, error) {
-	var report property.Report
+	var report properties.Report
 	chain := New(c.config.Section(&report), c.release)
 	return chain, report.Err()
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // Chain is a connector's transforms, in order. It remembers the schemas that it
@@ -34,24 +34,24 @@ type step struct {
 }
 
 // stepOptions are those that Connect itself reads under a transform's prefix.
-var stepOptions = property.Definitions{
+var stepOptions = properties.Definitions{
 	{Name: "type"},
 	{Name: "predicate"},
-	{Name: "negate", Kind: property.Bool, Default: "false"},
-	{Name: "plugin.version", Support: property.Inert},
+	{Name: "negate", Kind: properties.Bool, Default: "false"},
+	{Name: "plugin.version", Support: properties.Inert},
 }
 
 // New reads transforms, predicates and the keys under them from a connector's
 // config. debezium is the release whose behaviour is wanted, as major.minor.
 // Problems go to the section's report, and a Chain that had errors must not be applied.
-func New(config property.Section, debezium string) *Chain {
+func New(config properties.Section, debezium string) *Chain {
 	return newChain(config, smt.Config{Debezium: envelope.Release(debezium)})
 }
 
 // NewForSink is New for records that come from a topic.
-func NewForSink(config property.Section) *Chain { return newChain(config, smt.Config{InSink: true}) }
+func NewForSink(config properties.Section) *Chain { return newChain(config, smt.Config{InSink: true}) }
 
-func newChain(config property.Section, shared smt.Config) *Chain {
+func newChain(config properties.Section, shared smt.Config) *Chain {
 	predicates := map[string]*predicate{}
 	for _, alias := range aliases(config, "predicates") {
 		predicates[alias] = newPredicate(config.Under("predicates").Under(alias))
@@ -90,7 +90,7 @@ func newChain(config property.Section, shared smt.Config) *Chain {
 }
 
 // aliases reads the list of transforms or of predicates.
-func aliases(config property.Section, list string) (listed []string) {
+func aliases(config properties.Section, list string) (listed []string) {
 	text, _ := config.Raw(list)
 	for alias := range strings.SplitSeq(text, ",") {
 		if alias = strings.TrimSpace(alias); slices.Contains(listed, alias) {

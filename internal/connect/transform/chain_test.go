@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 const (
@@ -19,8 +19,8 @@ const (
 
 // configure takes keys and values, where "t." stands for the prefix of the one
 // transform, and "p." for that of the one predicate.
-func configure(release, text string) (*Chain, property.Report) {
-	config := property.Set{"transforms": "t"}
+func configure(release, text string) (*Chain, properties.Report) {
+	config := properties.Set{"transforms": "t"}
 	for pair := range strings.SplitSeq(text, " ") {
 		key, value, _ := strings.Cut(pair, "=")
 		if strings.HasPrefix(key, "t.") {
@@ -30,7 +30,7 @@ func configure(release, text string) (*Chain, property.Report) {
 		}
 		config[key] = value
 	}
-	var report property.Report
+	var report properties.Report
 	chain := New(config.Section(&report), release)
 	return chain, report
 }
@@ -88,7 +88,7 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-func isOnly(problems []property.Problem, key, says string) bool {
+func isOnly(problems []properties.Problem, key, says string) bool {
 	return len(problems) == 1 && strings.HasSuffix(problems[0].Key, key) && strings.Contains(problems[0].Message, says)
 }
 
@@ -100,7 +100,7 @@ func TestEveryClassSurvivesAnEmptyConfig(t *testing.T) {
 		}
 		_, report := configure("3.7", "t.type="+name)
 		for _, d := range class.Definitions {
-			if d.Required && !slices.Contains(report.Errors, property.Problem{Key: "transforms.t." + d.Name, Message: "is required; set it"}) {
+			if d.Required && !slices.Contains(report.Errors, properties.Problem{Key: "transforms.t." + d.Name, Message: "is required; set it"}) {
 				t.Errorf("%s: %s is not reported among %v", name, d.Name, report.Errors)
 			}
 		}

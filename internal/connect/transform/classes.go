@@ -12,33 +12,33 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/tailrace"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 var transformClasses = slices.Concat(debezium.Classes, kafka.Classes, confluent.Classes, []smt.Class{tailrace.ToAppend})
 
 // Classes are the transforms and then the predicates, for the manual.
-var Classes = func() (classes []property.Class) {
+var Classes = func() (classes []properties.Class) {
 	for _, c := range transformClasses {
 		if c.Sides != nil {
 			c.Note = strings.TrimSpace("Append " + suffixes(c.Sides) + " to the name. " + c.Note)
 		}
-		classes = append(classes, property.Class{Name: c.Name, Definitions: c.Definitions, Note: c.Note})
+		classes = append(classes, properties.Class{Name: c.Name, Definitions: c.Definitions, Note: c.Note})
 	}
 	for _, c := range predicateClasses {
-		classes = append(classes, property.Class{Name: c.name, Definitions: c.definitions})
+		classes = append(classes, properties.Class{Name: c.name, Definitions: c.definitions})
 	}
 	return classes
 }()
 
 // Plugins returns the classes under the names that a config gives them.
-func Plugins() (transforms, predicates []property.Class) {
+func Plugins() (transforms, predicates []properties.Class) {
 	for _, c := range transformClasses {
 		if c.Sides == nil {
-			transforms = append(transforms, property.Class{Name: c.Name, Definitions: c.Definitions})
+			transforms = append(transforms, properties.Class{Name: c.Name, Definitions: c.Definitions})
 		}
 		for _, side := range c.Sides {
-			transforms = append(transforms, property.Class{Name: c.Name + "$" + string(side), Definitions: c.Definitions})
+			transforms = append(transforms, properties.Class{Name: c.Name + "$" + string(side), Definitions: c.Definitions})
 		}
 	}
 	return transforms, Classes[len(transformClasses):]
@@ -54,7 +54,7 @@ var remedies = map[string]string{
 }
 
 // findTransform returns the class that a section's type names, or nil.
-func findTransform(section property.Section) (*smt.Class, smt.Side) {
+func findTransform(section properties.Section) (*smt.Class, smt.Side) {
 	given := className(section)
 	name, nested, _ := strings.Cut(given, "$")
 	i := slices.IndexFunc(transformClasses, func(c smt.Class) bool { return names(name, c.Name) })
@@ -84,7 +84,7 @@ func suggestion(name string) string {
 }
 
 // className returns a section's type. If there is none, that is the error which the report keeps.
-func className(section property.Section) string {
+func className(section properties.Section) string {
 	name, _ := section.Raw("type")
 	if name = strings.TrimSpace(name); name == "" {
 		section.Fail("type", "is required; set it to the name of a class")

@@ -5,14 +5,14 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // asksForDefaults reports whether a config tells its value converter to write
 // defaults in place of nulls. Its transforms then do the same, as in Connect.
-func asksForDefaults(config property.Section) bool {
+func asksForDefaults(config properties.Section) bool {
 	converter := config.Under("value.converter")
-	for _, section := range []property.Section{converter, converter.Under("delegate.converter.type")} {
+	for _, section := range []properties.Section{converter, converter.Under("delegate.converter.type")} {
 		replace, _ := section.Raw("replace.null.with.default")
 		ignore, _ := section.Raw("ignore.default.for.nullables")
 		if strings.EqualFold(strings.TrimSpace(replace), "true") || strings.EqualFold(strings.TrimSpace(ignore), "false") {
@@ -23,7 +23,7 @@ func asksForDefaults(config property.Section) bool {
 }
 
 // defaultNulls serves a transform whose section leaves smt.NullOption unset.
-func (c *Chain) defaultNulls(config, section property.Section) smt.Nulls {
+func (c *Chain) defaultNulls(config, section properties.Section) smt.Nulls {
 	if !c.inSink && asksForDefaults(config) {
 		return smt.UseDefaults
 	}

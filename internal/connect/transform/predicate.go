@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/cache"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
-	"github.com/tailrace-cdc/tailrace/internal/memo"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 type predicate struct {
@@ -19,21 +19,21 @@ const predicatePackage = "org.apache.kafka.connect.transforms.predicates."
 
 var predicateClasses = []struct {
 	name        string
-	definitions property.Definitions
+	definitions properties.Definitions
 	new         func(smt.Config) *predicate
 }{
-	{predicatePackage + "TopicNameMatches", property.Definitions{{Name: "pattern", Required: true}}, topicNameMatches},
-	{predicatePackage + "HasHeaderKey", property.Definitions{{Name: "name", Required: true}}, hasHeaderKey},
+	{predicatePackage + "TopicNameMatches", properties.Definitions{{Name: "pattern", Required: true}}, topicNameMatches},
+	{predicatePackage + "HasHeaderKey", properties.Definitions{{Name: "name", Required: true}}, hasHeaderKey},
 	{predicatePackage + "RecordIsTombstone", nil, recordIsTombstone},
 }
 
 // newPredicate returns nil if the section names no known class.
-func newPredicate(section property.Section) *predicate {
+func newPredicate(section properties.Section) *predicate {
 	name := className(section)
 	var known []string
 	for _, class := range predicateClasses {
 		if names(name, class.name) {
-			options := slices.Concat(property.Definitions{{Name: "type"}}, class.definitions)
+			options := slices.Concat(properties.Definitions{{Name: "type"}}, class.definitions)
 			return class.new(smt.Config{Values: section.Read(options)})
 		}
 		known = append(known, simpleName(class.name))
@@ -45,7 +45,7 @@ func newPredicate(section property.Section) *predicate {
 
 func topicNameMatches(c smt.Config) *predicate {
 	pattern := c.Pattern("pattern")
-	var results memo.Cache[string, bool]
+	var results cache.Cache[string, bool]
 	return &predicate{readsTopicOnly: true, test: func(r *record.Record) (bool, error) {
 		return results.Get(r.Topic, func() (bool, error) { return pattern.Matches(r.Topic) })
 	}}

@@ -8,7 +8,7 @@ import (
 	"github.com/go-faster/jx"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/arraytext"
+	"github.com/tailrace-cdc/tailrace/internal/pgarray"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -60,13 +60,13 @@ func parseDecimal(text string) (schemas.Decimal, bool) {
 // One of geometries, whose delimiter the record does not tell, becomes a string.
 func appendArray(dst []byte, element *schemas.Schema, text []byte) []byte {
 	kind := EncodingOf(element).Kind
-	w := arraytext.Writer{Delimiter: ',', Element: func(dst, text []byte) ([]byte, bool) {
+	w := pgarray.Writer{Delimiter: ',', Element: func(dst, text []byte) ([]byte, bool) {
 		if kind == envelope.Bool {
 			return strconv.AppendBool(dst, string(text) == "t" || string(text) == "1"), true
 		}
 		return appendText(dst, kind, text), true
 	}}
-	bounds, elements := arraytext.Split(text)
+	bounds, elements := pgarray.Split(text)
 	document, ok := w.Append(nil, elements)
 	switch {
 	case !ok || strings.HasPrefix(element.Name, debezium+"data.geometry."):

@@ -13,9 +13,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/meter"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
-	"github.com/tailrace-cdc/tailrace/internal/weburl"
+	"github.com/tailrace-cdc/tailrace/internal/safeurl"
 )
 
 const (
@@ -42,7 +42,7 @@ type Admin struct {
 
 // New connects to nothing.
 func New(worker string, cfg mirror.Config) (*Admin, error) {
-	u, err := weburl.Parse(worker)
+	u, err := safeurl.Parse(worker)
 	if err != nil {
 		return nil, fmt.Errorf("--worker %w", err)
 	}
@@ -90,7 +90,7 @@ func (a *Admin) List(ctx context.Context) (all []mirror.Description, err error) 
 }
 
 // Status returns all that the worker's cluster runs.
-func (a *Admin) Status(ctx context.Context) (status meter.Status, err error) {
+func (a *Admin) Status(ctx context.Context) (status metrics.Status, err error) {
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
 	err = a.send(ctx, http.MethodGet, a.worker.JoinPath("status"), nil, &status)

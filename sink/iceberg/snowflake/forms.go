@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/snowsql"
+	"github.com/tailrace-cdc/tailrace/internal/sqlgen/snowsql"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg/currentstate"
 )

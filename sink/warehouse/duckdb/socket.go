@@ -14,7 +14,7 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/tailrace-cdc/tailrace/internal/resultset"
+	"github.com/tailrace-cdc/tailrace/internal/ui/resultset"
 )
 
 // A mirror answers queries on a Unix socket in a private folder beside its

@@ -21,7 +21,7 @@ import (
 	"github.com/youmark/pkcs8"
 	"golang.org/x/crypto/ssh"
 
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 const loginTimeout = 30 * time.Second
@@ -66,7 +66,7 @@ func Connect(ctx context.Context, cfg Config) (*sql.DB, error) {
 func signIn(driver *gosnowflake.Config, cfg Config) (err error) {
 	token := []byte(os.Getenv("SNOWFLAKE_TOKEN"))
 	if cfg.tokenFile != "" {
-		if token, err = property.ReadText(cfg.tokenFile); err != nil {
+		if token, err = properties.ReadText(cfg.tokenFile); err != nil {
 			return fmt.Errorf("read the access token: %w", err)
 		}
 	}
@@ -88,7 +88,7 @@ func signIn(driver *gosnowflake.Config, cfg Config) (err error) {
 
 func readKey(path string) (*rsa.PrivateKey, error) {
 	const variable = "SNOWFLAKE_PRIVATE_KEY_PASSPHRASE"
-	text, err := property.ReadText(path)
+	text, err := properties.ReadText(path)
 	if err != nil {
 		return nil, fmt.Errorf("read the private key: %w", err)
 	}

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/resultset"
-	"github.com/tailrace-cdc/tailrace/internal/snowsql"
+	"github.com/tailrace-cdc/tailrace/internal/sqlgen/snowsql"
+	"github.com/tailrace-cdc/tailrace/internal/ui/resultset"
 	"github.com/tailrace-cdc/tailrace/sink/warehouse"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/snowsql"
+	"github.com/tailrace-cdc/tailrace/internal/sqlgen/snowsql"
 )
 
 // Remember stores a copy of the mirror's definition in the database.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/snowsql"
+	"github.com/tailrace-cdc/tailrace/internal/sqlgen/snowsql"
 )
 
 // defaultRole is set up for a target that names none.

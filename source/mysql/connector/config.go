@@ -10,12 +10,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/broker"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/auth"
 	"github.com/tailrace-cdc/tailrace/internal/keystore"
-	"github.com/tailrace-cdc/tailrace/internal/meter"
-	"github.com/tailrace-cdc/tailrace/internal/property"
-	"github.com/tailrace-cdc/tailrace/internal/signin"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 	"github.com/tailrace-cdc/tailrace/source/mysql/connector/history"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
@@ -28,7 +28,7 @@ type config struct {
 	address  *binlog.Address
 	replica  binlog.StreamOptions
 
-	historyCluster                       broker.Cluster
+	historyCluster                       kafka.Cluster
 	historyTopic, historyFile            string
 	onlyTables, onlyDatabases            bool
 	tellsOfDDL, skipsStrangers, comments bool
@@ -38,7 +38,7 @@ type config struct {
 	allowedCascades debezium.Patterns
 }
 
-func newConnector(kind string, v property.Values) debezium.Connector {
+func newConnector(kind string, v properties.Values) debezium.Connector {
 	c := &config{
 		kind: kind, settings: debezium.ReadSettings(v, debezium.Databases), address: readAddress(v),
 		replica:    binlog.StreamOptions{ServerID: uint32(v.AtLeast("database.server.id", 0)), Queries: v.Bool("include.query"), CommittedOnly: true},
@@ -65,7 +65,7 @@ func newConnector(kind string, v property.Values) debezium.Connector {
 		c.historyFile, required = v.Text(historyKey+".file.filename"), []string{".file.filename"}
 	} else {
 		c.historyTopic = v.Text(historyKey + ".kafka.topic")
-		c.historyCluster = signin.Read(v.Under(historyKey+".producer"), v.Brokers(historyKey+".kafka.bootstrap.servers"))
+		c.historyCluster = auth.Read(v.Under(historyKey+".producer"), v.Brokers(historyKey+".kafka.bootstrap.servers"))
 	}
 	for _, name := range required {
 		if v.Text(historyKey+name) == "" {
@@ -77,12 +77,12 @@ func newConnector(kind string, v property.Values) debezium.Connector {
 
 var mariaDBModes = map[string]string{"disable": "disabled", "trust": "required", "verify-full": "verify_identity"}
 
-func readAddress(v property.Values) *binlog.Address {
+func readAddress(v properties.Values) *binlog.Address {
 	a := &binlog.Address{
 		Server: net.JoinHostPort(strings.Trim(v.Text("database.hostname"), "[]"), strconv.Itoa(v.Int("database.port"))),
 		User:   v.Text("database.user"), Password: v.Text("database.password"), Initial: debezium.SplitStatements(v.Text("database.initial.statements")),
 	}
-	stores, report := property.Set{}, new(property.Report)
+	stores, report := properties.Set{}, new(properties.Report)
 	for _, store := range []string{"ssl.keystore", "ssl.truststore"} {
 		if path := v.Text("database." + store); path != "" {
 			stores[store+".location"], stores[store+".password"] = path, v.Text("database."+store+".password")
@@ -168,4 +168,4 @@ func (c *config) Contested(other debezium.Connector) string {
 func (c *config) Place() string { return c.address.Place() }
 
 // Guard implements connector.Connector. The server retains nothing for a connector.
-func (*config) Guard(context.Context, *meter.Meter, *slog.Logger) (stop func()) { return func() {} }
+func (*config) Guard(context.Context, *metrics.Meter, *slog.Logger) (stop func()) { return func() {} }

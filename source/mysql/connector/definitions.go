@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // Debezium's connectors for the two servers. Either reads both.
@@ -15,13 +15,13 @@ var (
 )
 
 func newClass(kind, name, note string) debezium.Class {
-	shared := slices.DeleteFunc(slices.Clone(debezium.Definitions), func(d property.Definition) bool {
-		return slices.ContainsFunc(Definitions, func(own property.Definition) bool { return own.Name == d.Name })
+	shared := slices.DeleteFunc(slices.Clone(debezium.Definitions), func(d properties.Definition) bool {
+		return slices.ContainsFunc(Definitions, func(own properties.Definition) bool { return own.Name == d.Name })
 	})
 	return debezium.Class{
-		Class:   property.Class{Name: name, Definitions: slices.Concat(Definitions, shared), Note: note},
+		Class:   properties.Class{Name: name, Definitions: slices.Concat(Definitions, shared), Note: note},
 		Version: "3.7.1.Final",
-		New:     func(v property.Values) debezium.Connector { return newConnector(kind, v) },
+		New:     func(v properties.Values) debezium.Connector { return newConnector(kind, v) },
 	}
 }
 
@@ -36,33 +36,33 @@ const (
 var choices = strings.Fields
 
 // Definitions are the properties that the connectors have beside Debezium's common ones, or in place of them.
-var Definitions = append(property.Definitions{
+var Definitions = append(properties.Definitions{
 	{Name: "database.hostname", Required: true},
-	{Name: "database.port", Kind: property.Int, Default: "3306"},
+	{Name: "database.port", Kind: properties.Int, Default: "3306"},
 	{Name: "database.user", Required: true},
-	{Name: "database.password", Kind: property.Secret},
-	{Name: "database.server.id", Kind: property.Int, Default: "0", Note: "Without it, one is drawn for each connection."},
+	{Name: "database.password", Kind: properties.Secret},
+	{Name: "database.server.id", Kind: properties.Int, Default: "0", Note: "Without it, one is drawn for each connection."},
 	{Name: "database.ssl.mode", Default: "preferred", Choices: choices("disabled preferred required verify_ca verify_identity disable trust verify-ca verify-full")},
 	{Name: "database.ssl.keystore"},
-	{Name: "database.ssl.keystore.password", Kind: property.Secret},
+	{Name: "database.ssl.keystore.password", Kind: properties.Secret},
 	{Name: "database.ssl.truststore"},
-	{Name: "database.ssl.truststore.password", Kind: property.Secret},
+	{Name: "database.ssl.truststore.password", Kind: properties.Secret},
 	{Name: "database.initial.statements"},
 	{Name: "database.include.list", Formerly: choices("database.whitelist")},
 	{Name: "database.exclude.list", Formerly: choices("database.blacklist")},
 
 	{Name: historyKey, Default: kafkaHistory, Choices: []string{kafkaHistory, fileHistory}},
 	{Name: historyKey + ".kafka.topic", Formerly: choices("database.history.kafka.topic")},
-	{Name: historyKey + ".kafka.bootstrap.servers", Kind: property.List, Formerly: choices("database.history.kafka.bootstrap.servers")},
+	{Name: historyKey + ".kafka.bootstrap.servers", Kind: properties.List, Formerly: choices("database.history.kafka.bootstrap.servers")},
 	{Name: historyKey + ".producer.security.protocol", Default: "PLAINTEXT", Note: "It and the two families below are as a worker's, and serve for reading too."},
-	{Name: historyKey + ".producer.sasl.*", Kind: property.Secret},
-	{Name: historyKey + ".producer.ssl.*", Kind: property.Secret},
+	{Name: historyKey + ".producer.sasl.*", Kind: properties.Secret},
+	{Name: historyKey + ".producer.ssl.*", Kind: properties.Secret},
 	{Name: historyKey + ".file.filename"},
-	{Name: historyKey + ".store.only.captured.tables.ddl", Kind: property.Bool, Default: "false", Formerly: choices("database.history.store.only.captured.tables.ddl")},
-	{Name: historyKey + ".store.only.captured.databases.ddl", Kind: property.Bool, Default: "false"},
-	{Name: "include.schema.changes", Kind: property.Bool, Default: "true"},
-	{Name: "include.schema.comments", Kind: property.Bool, Default: "false", Note: "Only those of columns. As in Debezium, MariaDbConnector always has them."},
-	{Name: "include.query", Kind: property.Bool, Default: "false", Note: "No query is included if the config hides any column."},
+	{Name: historyKey + ".store.only.captured.tables.ddl", Kind: properties.Bool, Default: "false", Formerly: choices("database.history.store.only.captured.tables.ddl")},
+	{Name: historyKey + ".store.only.captured.databases.ddl", Kind: properties.Bool, Default: "false"},
+	{Name: "include.schema.changes", Kind: properties.Bool, Default: "true"},
+	{Name: "include.schema.comments", Kind: properties.Bool, Default: "false", Note: "Only those of columns. As in Debezium, MariaDbConnector always has them."},
+	{Name: "include.query", Kind: properties.Bool, Default: "false", Note: "No query is included if the config hides any column."},
 	{Name: "inconsistent.schema.handling.mode", Default: "fail", Choices: choices("fail warn skip")},
 	{Name: cascadeKey, Note: "Tailrace's own: tables to capture although their topics lack the rows that [a foreign key changes](../guides/mysql.md#the-connector)."},
 
@@ -73,16 +73,16 @@ var Definitions = append(property.Definitions{
 	{Name: "snapshot.mode", Default: "initial", Choices: choices("initial always initial_only no_data schema_only when_needed recovery schema_only_recovery configuration_based"),
 		Lacking: choices("never custom"), Note: "Choose no_data in place of never, and configuration_based in place of a class. A history that is lost is recovered in any mode."},
 
-	{Name: "gtid.source.includes", Support: property.Refused, Note: "Transactions are not left out by their server; remove it."},
-	{Name: "gtid.source.excludes", Support: property.Refused, Note: "Transactions are not left out by their server; remove it."},
-	{Name: "post.processors", Kind: property.List, Support: property.Refused, Note: "The binlog has whole rows, so nothing need be selected again; remove it."},
-	{Name: "signal.data.collection", Kind: property.List, Support: property.Inert, Note: noSignals},
-	{Name: "signal.enabled.channels", Kind: property.List, Default: "source", Choices: choices("source kafka file jmx"), Support: property.Inert, Note: noSignals},
-	{Name: "snapshot.locking.mode", Support: property.Inert, Note: "A busy MySQL is locked for a moment, and MariaDB never."},
-	{Name: "snapshot.max.threads", Kind: property.Int, Default: "1", Support: property.Inert},
-	{Name: "enable.time.adjuster", Support: property.Inert, Note: "A year below 100 stays what it is."},
-	{Name: historyKey + ".skip.unparseable.ddl", Support: property.Inert, Note: "A table's definition is then read from the server."},
-}, property.Inerts(`
+	{Name: "gtid.source.includes", Support: properties.Refused, Note: "Transactions are not left out by their server; remove it."},
+	{Name: "gtid.source.excludes", Support: properties.Refused, Note: "Transactions are not left out by their server; remove it."},
+	{Name: "post.processors", Kind: properties.List, Support: properties.Refused, Note: "The binlog has whole rows, so nothing need be selected again; remove it."},
+	{Name: "signal.data.collection", Kind: properties.List, Support: properties.Inert, Note: noSignals},
+	{Name: "signal.enabled.channels", Kind: properties.List, Default: "source", Choices: choices("source kafka file jmx"), Support: properties.Inert, Note: noSignals},
+	{Name: "snapshot.locking.mode", Support: properties.Inert, Note: "A busy MySQL is locked for a moment, and MariaDB never."},
+	{Name: "snapshot.max.threads", Kind: properties.Int, Default: "1", Support: properties.Inert},
+	{Name: "enable.time.adjuster", Support: properties.Inert, Note: "A year below 100 stays what it is."},
+	{Name: historyKey + ".skip.unparseable.ddl", Support: properties.Inert, Note: "A table's definition is then read from the server."},
+}, properties.Inerts(`
 	schema.history.internal.* database.history* database.connectionTimeZone database.serverTimezone database.allowPublicKeyRetrieval database.protocol database.jdbc.driver
 	database.query.timeout.ms database.server.id.offset connect.timeout.ms connect.keep.alive connect.keep.alive.interval.ms binlog.buffer.size binlog.net.*
 	snapshot.lock.timeout.ms min.row.count.to.stream.results event.deserialization.failure.handling.mode gtid.source.filter.dml.events read.only use.nongraceful.disconnect`)...)

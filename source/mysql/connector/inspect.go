@@ -7,8 +7,8 @@ import (
 	"log/slog"
 
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
-	"github.com/tailrace-cdc/tailrace/internal/meter"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
@@ -36,7 +36,7 @@ func (c *chooser) list(ctx context.Context, server *binlog.Server, log *slog.Log
 }
 
 // Probe implements connector.Connector. As Debezium does, it blames every failure on the host.
-func (c *config) Probe(ctx context.Context, config property.Section) {
+func (c *config) Probe(ctx context.Context, config properties.Section) {
 	server, err := binlog.Open(ctx, c.address)
 	if err == nil {
 		defer server.Close()
@@ -97,7 +97,7 @@ func (r *Rehearsal) checkHidden(server *binlog.Server, definitions map[ddl.Name]
 	if err != nil {
 		return err
 	}
-	emit := debezium.NewEmitter(r.settings, debezium.Task{Meter: new(meter.Meter), Logger: log}, r.kind, "")
+	emit := debezium.NewEmitter(r.settings, debezium.Task{Meter: new(metrics.Meter), Logger: log}, r.kind, "")
 	run := task{chooser: r.chooser, emit: emit, server: server, hidden: hidden}
 	return run.trackDefinitions(definitions)
 }

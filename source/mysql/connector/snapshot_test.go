@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
-	"github.com/tailrace-cdc/tailrace/internal/meter"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 var errRefused = errors.New("refused")
@@ -27,10 +27,10 @@ func (o *refusingOutput) Store(context.Context, []byte) error {
 }
 
 func TestNoOffsetIsStoredAfterAFailedNotification(t *testing.T) {
-	given := property.Set{"topic.prefix": "shop", "notification.enabled.channels": "sink", "notification.sink.topic.name": "notes"}
-	c := Class.New(given.Section(new(property.Report)).Read(Class.Definitions)).(*config)
+	given := properties.Set{"topic.prefix": "shop", "notification.enabled.channels": "sink", "notification.sink.topic.name": "notes"}
+	c := Class.New(given.Section(new(properties.Report)).Read(Class.Definitions)).(*config)
 	out := new(refusingOutput)
-	run := &task{chooser: chooser{config: c}, Task: debezium.Task{Output: out, Meter: new(meter.Meter), Logger: slog.New(slog.DiscardHandler)}}
+	run := &task{chooser: chooser{config: c}, Task: debezium.Task{Output: out, Meter: new(metrics.Meter), Logger: slog.New(slog.DiscardHandler)}}
 	run.emit = debezium.NewEmitter(c.settings, run.Task, c.kind, "")
 	run.hidden, _ = debezium.ParseHiddenColumns(c.settings, "")
 	if err := run.endSnapshot(t.Context(), offset{File: "binlog.000001"}); !errors.Is(err, errRefused) || out.stored {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
-	"github.com/tailrace-cdc/tailrace/internal/pipeline"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/pipeline"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )

@@ -13,12 +13,12 @@ import (
 	"github.com/youmark/pkcs8"
 	"software.sslmate.com/src/go-pkcs12"
 
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 // readAddress never returns nil.
-func readAddress(v property.Values) *pgx.ConnConfig {
+func readAddress(v properties.Values) *pgx.ConnConfig {
 	mode := v.Text("database.sslmode")
 	if v.Text("database.sslfactory") == nonValidating && strings.HasPrefix(mode, "verify") {
 		mode = "require"
@@ -63,7 +63,7 @@ var serverTypes = map[string]string{
 
 // readHosts reads what Debezium puts before :PORT in a JDBC URL. It repeats none
 // of it, since a whole URL that was pasted there may hold a password.
-func readHosts(v property.Values) (hosts, ports []string) {
+func readHosts(v properties.Values) (hosts, ports []string) {
 	const name = "database.hostname"
 	listed := strings.Split(v.Text(name), ",")
 	for i, entry := range listed {
@@ -82,7 +82,7 @@ func readHosts(v property.Values) (hosts, ports []string) {
 	return hosts, ports
 }
 
-func addClientCertificate(v property.Values, address *pgx.ConnConfig) {
+func addClientCertificate(v properties.Values, address *pgx.ConnConfig) {
 	if v.Text("database.sslkey") == "" || v.Text("database.sslmode") == "disable" {
 		return
 	}
@@ -102,7 +102,7 @@ func addClientCertificate(v property.Values, address *pgx.ConnConfig) {
 }
 
 func loadCertificate(chainPath, keyPath, password string) (tls.Certificate, error) {
-	key, err := property.ReadBytes(keyPath)
+	key, err := properties.ReadBytes(keyPath)
 	if err != nil {
 		return tls.Certificate{}, err
 	}
@@ -123,7 +123,7 @@ func loadCertificate(chainPath, keyPath, password string) (tls.Certificate, erro
 		plain, _ := x509.MarshalPKCS8PrivateKey(private) // what cannot be marshalled fails below
 		key = pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: plain})
 	}
-	chain, err := property.ReadBytes(chainPath)
+	chain, err := properties.ReadBytes(chainPath)
 	if err != nil {
 		return tls.Certificate{}, errors.New("it is no PKCS#12 store with that password, and the certificate's file cannot be read")
 	}

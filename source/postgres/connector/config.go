@@ -10,7 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -42,7 +42,7 @@ const ceilingKey = "tailrace.slot.wal.ceiling.mb"
 
 var slotName = regexp.MustCompile(`^[a-z0-9_]{1,63}$`)
 
-func newConnector(v property.Values) debezium.Connector {
+func newConnector(v properties.Values) debezium.Connector {
 	c := &config{
 		settings: debezium.ReadSettings(v, debezium.Schemas), initial: debezium.SplitStatements(v.Text("database.initial.statements")),
 		slot:     pg.NewSlot{Name: v.Text("slot.name"), Failover: v.Bool("slot.failover")},
@@ -86,7 +86,7 @@ func (c *config) Contested(other debezium.Connector) string {
 	}
 }
 
-func readStreamArgs(v property.Values) []string {
+func readStreamArgs(v properties.Values) []string {
 	args := []string{"messages 'true'"}
 	for param := range strings.SplitSeq(v.Text("slot.stream.params"), ";") {
 		switch name, value, _ := strings.Cut(strings.TrimSpace(param), "="); strings.TrimSpace(name) {

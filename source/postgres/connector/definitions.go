@@ -5,12 +5,12 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // Class is Debezium's Postgres connector.
 var Class = debezium.Class{
-	Class:   property.Class{Name: "io.debezium.connector.postgresql.PostgresConnector", Definitions: slices.Concat(definitions, debezium.Definitions, tuning)},
+	Class:   properties.Class{Name: "io.debezium.connector.postgresql.PostgresConnector", Definitions: slices.Concat(definitions, debezium.Definitions, tuning)},
 	Version: "3.7.1.Final",
 	New:     newConnector,
 }
@@ -22,18 +22,18 @@ const (
 
 var choices = strings.Fields
 
-var definitions = property.Definitions{
+var definitions = properties.Definitions{
 	{Name: "database.hostname", Required: true, Note: "As in a JDBC URL, `a:5432,b` lists several, and the last gets database.port."},
 	{Name: "database.targetServerType", Default: "any", Choices: choices("any primary master secondary slave preferSecondary preferSlave"), Formerly: choices("driver.targetServerType")},
-	{Name: "database.port", Kind: property.Int, Default: "5432"},
+	{Name: "database.port", Kind: properties.Int, Default: "5432"},
 	{Name: "database.user", Required: true},
-	{Name: "database.password", Kind: property.Secret},
+	{Name: "database.password", Kind: properties.Secret},
 	{Name: "database.dbname", Required: true},
 	{Name: "database.sslmode", Default: "prefer", Choices: choices("disable allow prefer require verify-ca verify-full"), Formerly: choices("driver.sslmode")},
 	{Name: "database.sslrootcert", Formerly: choices("driver.sslrootcert")},
 	{Name: "database.sslcert", Formerly: choices("driver.sslcert")},
 	{Name: "database.sslkey", Formerly: choices("driver.sslkey"), Note: "PEM, PKCS#8 DER or PKCS#12."},
-	{Name: "database.sslpassword", Kind: property.Secret, Formerly: choices("driver.sslpassword")},
+	{Name: "database.sslpassword", Kind: properties.Secret, Formerly: choices("driver.sslpassword")},
 	{Name: "database.sslfactory", Choices: []string{"org.postgresql.ssl.LibPQFactory", nonValidating}, Formerly: choices("driver.sslfactory")},
 	{Name: "database.options", Formerly: choices("driver.options")},
 	{Name: "database.currentSchema", Formerly: choices("driver.currentSchema")},
@@ -42,46 +42,46 @@ var definitions = property.Definitions{
 	{Name: "plugin.name", Default: "decoderbufs", Choices: choices("pgoutput decoderbufs wal2json wal2json_rds wal2json_streaming wal2json_rds_streaming"),
 		Note: "pgoutput is always used. A slot of another plugin is replaced without a gap."},
 	{Name: "slot.name", Default: "debezium"},
-	{Name: "slot.drop.on.stop", Kind: property.Bool, Default: "false"},
-	{Name: "slot.failover", Kind: property.Bool, Default: "false"},
-	{Name: ceilingKey, Kind: property.Int, Default: "0", Note: "Tailrace's own. The slot is [given up](../guides/operations.md#the-slot-guard) once it retains so much WAL; 0 for never."},
+	{Name: "slot.drop.on.stop", Kind: properties.Bool, Default: "false"},
+	{Name: "slot.failover", Kind: properties.Bool, Default: "false"},
+	{Name: ceilingKey, Kind: properties.Int, Default: "0", Note: "Tailrace's own. The slot is [given up](../guides/operations.md#the-slot-guard) once it retains so much WAL; 0 for never."},
 	{Name: "slot.stream.params", Note: "Only origin."},
-	{Name: "slot.max.retries", Kind: property.Int, Default: "6"},
-	{Name: "slot.retry.delay.ms", Kind: property.Int, Default: "10000"},
+	{Name: "slot.max.retries", Kind: properties.Int, Default: "6"},
+	{Name: "slot.retry.delay.ms", Kind: properties.Int, Default: "10000"},
 	{Name: "publication.name", Default: "dbz_publication"},
 	{Name: "publication.autocreate.mode", Default: "all_tables", Choices: choices("all_tables filtered no_tables disabled"),
 		Note: "`all_tables` makes no publication while a table has [no replica identity](../guides/connectors.md#publications), and `filtered` publishes only such a table's inserts."},
 	{Name: insertsOnlyKey, Note: "Tailrace's own: tables with no replica identity of which [the inserts are enough](../guides/connectors.md#filtered-publications)."},
 	{Name: incompleteKeyKey, Note: "Tailrace's own: tables whose deletes may have [null or zero in their keys](../guides/connectors.md#keys-outside-the-replica-identity), as Debezium's do."},
-	{Name: "publish.via.partition.root", Kind: property.Bool, Default: "false"},
-	{Name: "replica.identity.autoset.values", Kind: property.List},
+	{Name: "publish.via.partition.root", Kind: properties.Bool, Default: "false"},
+	{Name: "replica.identity.autoset.values", Kind: properties.List},
 	{Name: "lsn.flush.mode", Default: "connector", Choices: choices("connector connector_and_driver manual")},
-	{Name: "flush.lsn.source", Kind: property.Bool, Default: "true"},
+	{Name: "flush.lsn.source", Kind: properties.Bool, Default: "true"},
 	{Name: "offset.mismatch.strategy", Default: "no_validation", Choices: choices("no_validation trust_offset trust_slot trust_greater_lsn"),
 		Note: "Only the last two let a slot that is ahead of the offset pass."},
-	{Name: "xmin.fetch.interval.ms", Kind: property.Int, Default: "0"},
-	{Name: "read.only", Kind: property.Bool, Default: "false"},
+	{Name: "xmin.fetch.interval.ms", Kind: properties.Int, Default: "0"},
+	{Name: "read.only", Kind: properties.Bool, Default: "false"},
 
 	{Name: "hstore.handling.mode", Default: "json", Choices: choices("json map")},
 	{Name: "interval.handling.mode", Default: "numeric", Choices: choices("numeric string")},
-	{Name: "money.fraction.digits", Kind: property.Int, Default: "2"},
-	{Name: "include.unknown.datatypes", Kind: property.Bool, Default: "false"},
+	{Name: "money.fraction.digits", Kind: properties.Int, Default: "2"},
+	{Name: "include.unknown.datatypes", Kind: properties.Bool, Default: "false"},
 	{Name: "message.prefix.include.list"},
 	{Name: "message.prefix.exclude.list"},
 
-	{Name: "snapshot.locking.mode", Support: property.Inert, Note: "A snapshot always gives way to DDL."},
-	{Name: "snapshot.lock.timeout.ms", Support: property.Inert, Note: "No lock is taken up front."},
+	{Name: "snapshot.locking.mode", Support: properties.Inert, Note: "A snapshot always gives way to DDL."},
+	{Name: "snapshot.lock.timeout.ms", Support: properties.Inert, Note: "No lock is taken up front."},
 
-	{Name: "database.ssl", Default: "false", Formerly: choices("driver.ssl"), Support: property.Refused, Note: "Set database.sslmode."},
-	{Name: "database.sslhostnameverifier", Formerly: choices("driver.sslhostnameverifier"), Support: property.Refused, Note: "Java classes cannot be loaded; set database.sslmode."},
-	{Name: "database.socketFactory", Formerly: choices("driver.socketFactory"), Support: property.Refused, Note: "Java classes cannot be loaded; connect directly, or through a proxy."},
-	{Name: "database.authenticationPluginClassName", Formerly: choices("driver.authenticationPluginClassName"), Support: property.Refused, Note: noSignInClasses},
-	{Name: "database.connection.factory.class", Support: property.Refused, Note: noSignInClasses},
-	{Name: "sourceinfo.struct.maker", Default: "io.debezium.connector.postgresql.PostgresSourceInfoStructMaker", Support: property.Refused,
+	{Name: "database.ssl", Default: "false", Formerly: choices("driver.ssl"), Support: properties.Refused, Note: "Set database.sslmode."},
+	{Name: "database.sslhostnameverifier", Formerly: choices("driver.sslhostnameverifier"), Support: properties.Refused, Note: "Java classes cannot be loaded; set database.sslmode."},
+	{Name: "database.socketFactory", Formerly: choices("driver.socketFactory"), Support: properties.Refused, Note: "Java classes cannot be loaded; connect directly, or through a proxy."},
+	{Name: "database.authenticationPluginClassName", Formerly: choices("driver.authenticationPluginClassName"), Support: properties.Refused, Note: noSignInClasses},
+	{Name: "database.connection.factory.class", Support: properties.Refused, Note: noSignInClasses},
+	{Name: "sourceinfo.struct.maker", Default: "io.debezium.connector.postgresql.PostgresSourceInfoStructMaker", Support: properties.Refused,
 		Note: "Java classes cannot be loaded; remove it."},
-	{Name: "snapshot.isolation.mode", Support: property.Inert, Note: "A snapshot always shows one moment of the log."},
+	{Name: "snapshot.isolation.mode", Support: properties.Inert, Note: "A snapshot always shows one moment of the log."},
 }
 
-var tuning = property.Inerts(`
+var tuning = properties.Inerts(`
 	status.update.interval.ms lsn.flush.timeout.* schema.refresh.mode database.tcpKeepAlive database.query.timeout.ms
 	database.include.list database.exclude.list database.server.id database.history* schema.history.*`)

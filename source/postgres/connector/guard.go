@@ -6,7 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/tailrace-cdc/tailrace/internal/meter"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 	"github.com/tailrace-cdc/tailrace/source/postgres/slotguard"
 )
@@ -15,7 +15,7 @@ import (
 func (c *config) Place() string { return pg.Place(c.address) }
 
 // Guard implements connector.Connector.
-func (c *config) Guard(ctx context.Context, m *meter.Meter, logger *slog.Logger) (stop func()) {
+func (c *config) Guard(ctx context.Context, m *metrics.Meter, logger *slog.Logger) (stop func()) {
 	if !c.settings.Snapshot.Stream {
 		return func() {}
 	}
@@ -24,6 +24,6 @@ func (c *config) Guard(ctx context.Context, m *meter.Meter, logger *slog.Logger)
 	return g.Start(ctx)
 }
 
-func (c *config) guard(address *pgx.ConnConfig, m *meter.Meter, logger *slog.Logger) slotguard.Guard {
+func (c *config) guard(address *pgx.ConnConfig, m *metrics.Meter, logger *slog.Logger) slotguard.Guard {
 	return slotguard.Guard{Address: address, Slot: func(context.Context) (string, error) { return c.slot.Name, nil }, Ceiling: c.ceiling, Measured: m.Slot, Logger: logger}
 }

@@ -3,12 +3,12 @@ package connector
 import (
 	"context"
 
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 // Probe implements connector.Connector. As Debezium does, it blames every failure on the host.
-func (c *config) Probe(ctx context.Context, config property.Section) {
+func (c *config) Probe(ctx context.Context, config properties.Section) {
 	if err := c.probe(ctx); err != nil {
 		config.Fail("database.hostname", "%v", err)
 	}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/source"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
@@ -38,7 +38,7 @@ var (
 	plainName     = regexp.MustCompile(`^[A-Za-z_][\w$]*$`)
 )
 
-func readPublicationConfig(v property.Values) publicationConfig {
+func readPublicationConfig(v properties.Values) publicationConfig {
 	p := publicationConfig{
 		name: v.Text("publication.name"), mode: v.Text("publication.autocreate.mode"), viaRoot: v.Bool("publish.via.partition.root"),
 		narrowed: v.Has("skipped.operations"),

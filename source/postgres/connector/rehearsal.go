@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
-	"github.com/tailrace-cdc/tailrace/internal/meter"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/remedy"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
@@ -42,7 +42,7 @@ func NewRehearsal(of debezium.Connector) *Rehearsal {
 // Begin takes a connection, and the stored offset or nil. The run's warnings go to the logger.
 func (r *Rehearsal) Begin(conn *pgx.Conn, server pg.Server, offset []byte, logger *slog.Logger) (err error) {
 	t := r.task
-	t.conn, t.server, t.Logger, t.Meter = conn, server, logger, meter.New(meter.Source, "", 0, 0)
+	t.conn, t.server, t.Logger, t.Meter = conn, server, logger, metrics.New(metrics.Source, "", 0, 0)
 	t.emit = debezium.NewEmitter(t.settings, t.Task, "postgresql", server.Database)
 	t.stored, _, err = parseOffset(offset)
 	t.reached, t.midSnapshot, t.isNew = t.stored.start(), t.stored.midSnapshot(), !t.stored.exists()

@@ -8,8 +8,8 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
-	"github.com/tailrace-cdc/tailrace/internal/meter"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 var errRefused = errors.New("refused")
@@ -28,11 +28,11 @@ func (o *refusingOutput) Store(context.Context, []byte) error {
 }
 
 func TestNoOffsetIsStoredAfterAFailedNotification(t *testing.T) {
-	given := property.Set{"topic.prefix": "shop", "database.hostname": "db", "database.user": "cdc", "database.dbname": "shop",
+	given := properties.Set{"topic.prefix": "shop", "database.hostname": "db", "database.user": "cdc", "database.dbname": "shop",
 		"notification.enabled.channels": "sink", "notification.sink.topic.name": "notes"}
-	c := Class.New(given.Section(new(property.Report)).Read(Class.Definitions)).(*config)
+	c := Class.New(given.Section(new(properties.Report)).Read(Class.Definitions)).(*config)
 	out := new(refusingOutput)
-	run := &task{config: c, Task: debezium.Task{Output: out, Meter: new(meter.Meter), Logger: slog.New(slog.DiscardHandler)},
+	run := &task{config: c, Task: debezium.Task{Output: out, Meter: new(metrics.Meter), Logger: slog.New(slog.DiscardHandler)},
 		catalog: new(catalog), origin: new(envelope.Origin), midSnapshot: true}
 	run.emit = debezium.NewEmitter(c.settings, run.Task, "postgresql", "shop")
 	run.catalog.hidden, _ = debezium.ParseHiddenColumns(c.settings, "")

@@ -16,7 +16,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
-	"github.com/tailrace-cdc/tailrace/internal/pipeline"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/pipeline"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 

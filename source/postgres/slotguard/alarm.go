@@ -3,7 +3,7 @@ package slotguard
 import (
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/spell"
+	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 )
 
 const (
@@ -49,7 +49,7 @@ func assess(u Usage, ceiling uint64, rate float64) (alarm string, details []any)
 		room, limit = new(ceiling-u.Retained), "its ceiling"
 	}
 	if room != nil {
-		details = []any{"limit", limit, "room", spell.Bytes(*room)}
+		details = []any{"limit", limit, "room", humanize.Bytes(*room)}
 		left := float64(*room) / rate // infinite if it does not grow
 		if left < (30 * 24 * time.Hour).Seconds() {
 			details = append(details, "time_left", time.Duration(left)*time.Second)

@@ -10,7 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/tailrace-cdc/tailrace/internal/spell"
+	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -103,7 +103,7 @@ func (w *watch) check(ctx context.Context) (err error) {
 	w.trend = w.trend.add(time.Now(), now.Retained)
 	if alarm, details := assess(now, w.Ceiling, w.trend.rate()); alarm != "" && time.Since(w.warnedAt) > warnInterval {
 		w.warnedAt = time.Now()
-		w.Logger.WarnContext(ctx, alarm, append([]any{"slot", w.slot, "retained", spell.Bytes(now.Retained)}, details...)...)
+		w.Logger.WarnContext(ctx, alarm, append([]any{"slot", w.slot, "retained", humanize.Bytes(now.Retained)}, details...)...)
 	}
 	return nil
 }
@@ -117,9 +117,9 @@ func (w *watch) giveUp(ctx context.Context, now Usage) error {
 		_, err = w.conn.Exec(ctx, pg.DropStatement(w.slot))
 	}
 	if err != nil {
-		w.Logger.ErrorContext(ctx, "the slot is past its ceiling, and cannot be dropped", "slot", w.slot, "retained", spell.Bytes(now.Retained), "error", err)
+		w.Logger.ErrorContext(ctx, "the slot is past its ceiling, and cannot be dropped", "slot", w.slot, "retained", humanize.Bytes(now.Retained), "error", err)
 		return err
 	}
-	w.Logger.ErrorContext(ctx, "gave up the slot at its ceiling; every table will be copied again", "slot", w.slot, "retained", spell.Bytes(now.Retained), "ceiling", spell.Bytes(w.Ceiling))
+	w.Logger.ErrorContext(ctx, "gave up the slot at its ceiling; every table will be copied again", "slot", w.slot, "retained", humanize.Bytes(now.Retained), "ceiling", humanize.Bytes(w.Ceiling))
 	return nil
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/tailrace-cdc/tailrace/internal/spell"
+	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -58,11 +58,11 @@ func (u Usage) Local() bool { return u.Database == u.here }
 
 // Standing says what it retains, to follow its name.
 func (u Usage) Standing() string {
-	switch retains := "retains " + spell.Bytes(u.Retained) + " of WAL"; {
+	switch retains := "retains " + humanize.Bytes(u.Retained) + " of WAL"; {
 	case u.Lost:
 		return "has lost WAL that it needs"
 	case u.Room != nil:
-		return retains + ", " + spell.Bytes(*u.Room) + " short of max_slot_wal_keep_size"
+		return retains + ", " + humanize.Bytes(*u.Room) + " short of max_slot_wal_keep_size"
 	default:
 		return retains
 	}

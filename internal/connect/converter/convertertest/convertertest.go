@@ -19,7 +19,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -134,7 +134,7 @@ func Run(t testing.TB, trials []Trial) []Outcome {
 	outcomes := make([]Outcome, len(trials))
 	for i, trial := range trials {
 		registry.Reset()
-		config := property.Set{
+		config := properties.Set{
 			"c": trial.Class, "c.schema.registry.url": registry.URL(),
 			// These are the defaults of the Java classes. Tailrace's are the opposite.
 			"c.replace.null.with.default": "true", "c.delegate.converter.type.replace.null.with.default": "true", "c.ignore.default.for.nullables": "false",
@@ -146,7 +146,7 @@ func Run(t testing.TB, trials []Trial) []Outcome {
 		if trial.Class == "SimpleHeader" {
 			role = converter.Header
 		}
-		var report property.Report
+		var report properties.Report
 		c := converter.New(config.Section(&report), "c", role)
 		if err := report.Err(); err != nil {
 			t.Fatalf("%s: %v", trial, err)

@@ -6,17 +6,17 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/tailrace-cdc/tailrace/internal/broker"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
 )
 
 // Topic is a Store in a distributed worker's topic.
 type Topic struct {
-	broker.Compacted
+	kafka.Compacted
 	client *kgo.Client
 }
 
 // OpenTopic makes the topic, unless it exists.
-func OpenTopic(ctx context.Context, topic broker.Compacted) (*Topic, error) {
+func OpenTopic(ctx context.Context, topic kafka.Compacted) (*Topic, error) {
 	client, err := topic.Cluster.Dial(ctx, kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), kgo.ProducerLinger(0))
 	if err != nil {
 		return nil, err
@@ -29,7 +29,7 @@ func OpenTopic(ctx context.Context, topic broker.Compacted) (*Topic, error) {
 }
 
 // PeekTopic returns the offsets in a topic, which it does not make.
-func PeekTopic(ctx context.Context, topic broker.Compacted) (map[string][]byte, error) {
+func PeekTopic(ctx context.Context, topic kafka.Compacted) (map[string][]byte, error) {
 	client, err := topic.Cluster.Dial(ctx)
 	if err != nil {
 		return nil, err
@@ -46,8 +46,8 @@ func (t *Topic) Close() { t.client.Close() }
 
 // Save implements Store.
 func (t *Topic) Save(ctx context.Context, key, offset []byte) error {
-	if _, err := broker.ProduceSync(ctx, t.client, &kgo.Record{Topic: t.Name, Key: key, Value: offset}); err != nil {
-		return broker.Classify(fmt.Errorf("store offsets in topic %s: %w", t.Name, err))
+	if _, err := kafka.ProduceSync(ctx, t.client, &kgo.Record{Topic: t.Name, Key: key, Value: offset}); err != nil {
+		return kafka.Classify(fmt.Errorf("store offsets in topic %s: %w", t.Name, err))
 	}
 	return nil
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -18,10 +18,10 @@ import (
 var Classes = []smt.Class{{
 	Name:  "io.confluent.connect.transforms.ExtractTopic",
 	Sides: []smt.Side{smt.Key, smt.Value, smt.Header},
-	Definitions: property.Definitions{
+	Definitions: properties.Definitions{
 		{Name: "field"},
 		{Name: "field.format", Default: "PLAIN", Choices: []string{"PLAIN", "JSON_PATH"}, Note: "A JSON path may name fields only, with no index, wildcard or filter."},
-		{Name: "skip.missing.or.null", Kind: property.Bool, Default: "false"},
+		{Name: "skip.missing.or.null", Kind: properties.Bool, Default: "false"},
 	},
 	Note: "Follows Confluent's documentation, and has not been compared with Confluent's class.",
 	New:  newExtractTopic,

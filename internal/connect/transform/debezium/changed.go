@@ -9,13 +9,13 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
 var extractChangedRecordState = smt.Class{
 	Name:        javaPackage + "ExtractChangedRecordState",
-	Definitions: property.Definitions{{Name: "header.changed.name"}, {Name: "header.unchanged.name"}, smt.NullOption},
+	Definitions: properties.Definitions{{Name: "header.changed.name"}, {Name: "header.unchanged.name"}, smt.NullOption},
 	HeaderList:  smt.SameList,
 	New: func(c smt.Config) smt.Func {
 		addChanged, addUnchanged := listHeader(c.Text("header.changed.name")), listHeader(c.Text("header.unchanged.name"))

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/cache"
 	"github.com/tailrace-cdc/tailrace/internal/debezium/avroname"
-	"github.com/tailrace-cdc/tailrace/internal/memo"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -20,7 +20,7 @@ type expander struct {
 	adjustment                   avroname.Mode
 	release                      envelope.Release
 	// known makes documents of one shape share a schema. Its keys are their JSON.
-	known memo.Cache[string, *schemas.Schema]
+	known cache.Cache[string, *schemas.Schema]
 	text  []byte
 }
 

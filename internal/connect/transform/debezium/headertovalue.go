@@ -6,16 +6,16 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/cache"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
-	"github.com/tailrace-cdc/tailrace/internal/memo"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
 var headerToValue = smt.Class{
 	Name:        javaPackage + "HeaderToValue",
-	Definitions: slices.Concat(smt.MoveOptions, property.Definitions{smt.NullOption}),
+	Definitions: slices.Concat(smt.MoveOptions, properties.Definitions{smt.NullOption}),
 	HeaderList:  smt.SameList,
 	New: func(c smt.Config) smt.Func {
 		fields, headers, move := c.Moves()
@@ -33,7 +33,7 @@ type grafter struct {
 	paths   []smt.Path
 	move    bool
 	nulls   smt.Nulls
-	derived memo.Cache[grafting, *schemas.Schema]
+	derived cache.Cache[grafting, *schemas.Schema]
 }
 
 // grafting is a schema with the headers that a record has: their places in the

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tailrace-cdc/tailrace/internal/cache"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
 	"github.com/tailrace-cdc/tailrace/internal/debezium/avroname"
-	"github.com/tailrace-cdc/tailrace/internal/memo"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -20,16 +20,16 @@ var (
 func logicalRouterClass(name, keyField string) smt.Class {
 	return smt.Class{
 		Name: javaPackage + name,
-		Definitions: property.Definitions{
+		Definitions: properties.Definitions{
 			{Name: "topic.regex", Required: true},
 			{Name: "topic.replacement", Required: true},
-			{Name: "key.enforce.uniqueness", Kind: property.Bool, Default: "true"},
+			{Name: "key.enforce.uniqueness", Kind: properties.Bool, Default: "true"},
 			{Name: "key.field.name", Default: keyField},
 			{Name: "key.field.regex"},
 			{Name: "key.field.replacement"},
 			{Name: "schema.name.adjustment.mode", Default: "none", Choices: avroname.Modes, Note: "The default is avro if tailrace.debezium.version is below 2.0."},
 			smt.NullOption,
-			{Name: "logical.*.cache.size", Support: property.Inert},
+			{Name: "logical.*.cache.size", Support: properties.Inert},
 		},
 		HeaderList: smt.NewListIfRouted,
 		New:        newLogicalRouter,
@@ -44,7 +44,7 @@ type logicalRouter struct {
 	keyFields  []schemas.Field
 	adjustment avroname.Mode
 	nulls      smt.Nulls
-	derived    memo.Cache[renaming, *schemas.Schema]
+	derived    cache.Cache[renaming, *schemas.Schema]
 }
 
 type renaming struct {

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tailrace-cdc/tailrace/internal/cache"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
-	"github.com/tailrace-cdc/tailrace/internal/memo"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -16,7 +16,7 @@ const messageName = "io.debezium.connector.postgresql.MessageValue"
 
 var decodeMessageContent = smt.Class{
 	Name:        "io.debezium.connector.postgresql.transforms.DecodeLogicalDecodingMessageContent",
-	Definitions: property.Definitions{{Name: "fields.null.include", Kind: property.Bool, Default: "false"}},
+	Definitions: properties.Definitions{{Name: "fields.null.include", Kind: properties.Bool, Default: "false"}},
 	HeaderList:  smt.SameList,
 	New: func(c smt.Config) smt.Func {
 		return (&messageDecoder{expander: expander{keepsNulls: c.Bool("fields.null.include")}}).apply
@@ -26,7 +26,7 @@ var decodeMessageContent = smt.Class{
 // messageDecoder makes a logical message that holds JSON look like an insert.
 type messageDecoder struct {
 	expander
-	derived memo.Cache[[2]*schemas.Schema, *schemas.Schema] // by message and content
+	derived cache.Cache[[2]*schemas.Schema, *schemas.Schema] // by message and content
 }
 
 func (m *messageDecoder) apply(r *record.Record) error {

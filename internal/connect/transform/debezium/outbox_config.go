@@ -7,7 +7,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
 	"github.com/tailrace-cdc/tailrace/internal/debezium/avroname"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 const (
@@ -19,28 +19,28 @@ const (
 
 var eventRouter = smt.Class{
 	Name: javaPackage + "outbox.EventRouter",
-	Definitions: property.Definitions{
+	Definitions: properties.Definitions{
 		{Name: "table.field.event.id", Default: "id"},
 		{Name: "table.field.event.key", Default: "aggregateid"},
 		{Name: legacyKey, Default: "aggregateid", Note: "The key where the other is unset or null. Ignored, as Debezium ignores it, unless tailrace.debezium.version is below 2.0."},
-		{Name: "table.field.event.type", Support: property.Inert, Note: "Debezium does not use it either."},
+		{Name: "table.field.event.type", Support: properties.Inert, Note: "Debezium does not use it either."},
 		{Name: "table.field.event.payload", Default: "payload"},
 		{Name: "table.field.event.timestamp"},
 		{Name: "table.field.event.schema.version"},
-		{Name: placementOption, Kind: property.List},
+		{Name: placementOption, Kind: properties.List},
 		{Name: missingOption, Default: "error", Choices: []string{"error", "ignore"}},
-		{Name: legacyMissing, Kind: property.Bool, Default: "true", Note: "The old form of " + missingOption + "."},
+		{Name: legacyMissing, Kind: properties.Bool, Default: "true", Note: "The old form of " + missingOption + "."},
 		{Name: "table.op.invalid.behavior", Default: "warn", Choices: []string{"warn", "error", "fatal"}, Formerly: []string{"debezium.op.invalid.behavior"}},
-		{Name: "table.expand.json.payload", Kind: property.Bool, Default: "false"},
+		{Name: "table.expand.json.payload", Kind: properties.Bool, Default: "false"},
 		{Name: "table.json.payload.null.behavior", Default: "ignore", Choices: []string{"ignore", "optional_bytes"}},
 		{Name: "table.json.payload.empty.array.behavior", Default: "ignore", Choices: []string{"ignore", "optional_string"}},
 		{Name: "field.name.adjustment.mode", Default: "none", Choices: avroname.Modes},
 		{Name: "route.by.field", Default: "aggregatetype"},
 		{Name: "route.topic.regex", Default: "(?<routedByValue>.*)"},
 		{Name: "route.topic.replacement", Default: "outbox.event.${routedByValue}"},
-		{Name: "route.tombstone.on.empty.payload", Kind: property.Bool, Default: "false"},
+		{Name: "route.tombstone.on.empty.payload", Kind: properties.Bool, Default: "false"},
 		smt.NullOption,
-		{Name: "tracing.*", Support: property.Refused, Note: "Tailrace starts no OpenTelemetry spans. Remove it, and pass a trace's context on with an item such as traceparent:header in " + placementOption + "."},
+		{Name: "tracing.*", Support: properties.Refused, Note: "Tailrace starts no OpenTelemetry spans. Remove it, and pass a trace's context on with an item such as traceparent:header in " + placementOption + "."},
 	},
 	New: newOutbox,
 }

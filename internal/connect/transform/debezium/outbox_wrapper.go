@@ -4,9 +4,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/cache"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
-	"github.com/tailrace-cdc/tailrace/internal/memo"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -18,8 +18,8 @@ import (
 type outboxWrapper struct {
 	version column
 	oneName bool
-	names   memo.Cache[string, string]
-	derived memo.Cache[wrapperKey, *schemas.Schema]
+	names   cache.Cache[string, string]
+	derived cache.Cache[wrapperKey, *schemas.Schema]
 }
 
 type wrapperKey struct {

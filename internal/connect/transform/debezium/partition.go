@@ -8,14 +8,14 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 var partitionRouting = smt.Class{
 	Name: javaPackage + "partitions.PartitionRouting",
-	Definitions: property.Definitions{
-		{Name: "partition.payload.fields", Kind: property.List, Required: true},
-		{Name: "partition.topic.num", Kind: property.Int, Required: true},
+	Definitions: properties.Definitions{
+		{Name: "partition.payload.fields", Kind: properties.List, Required: true},
+		{Name: "partition.topic.num", Kind: properties.Int, Required: true},
 		{Name: "partition.hash.function", Default: "java", Choices: []string{"java", "murmur"}},
 	},
 	HeaderList: smt.SameList,

@@ -6,16 +6,16 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
 var timezoneConverter = smt.Class{
 	Name: javaPackage + "TimezoneConverter",
-	Definitions: property.Definitions{
+	Definitions: properties.Definitions{
 		{Name: "converted.timezone", Required: true},
-		{Name: "include.list", Kind: property.List},
-		{Name: "exclude.list", Kind: property.List},
+		{Name: "include.list", Kind: properties.List},
+		{Name: "exclude.list", Kind: properties.List},
 	},
 	HeaderList: smt.SameList,
 	New: func(c smt.Config) smt.Func {

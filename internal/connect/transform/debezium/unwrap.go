@@ -5,21 +5,21 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
 var extractNewRecordState = smt.Class{
 	Name: javaPackage + "ExtractNewRecordState",
-	Definitions: slices.Concat(deletionOptions, property.Definitions{
-		{Name: "add.fields", Kind: property.List},
+	Definitions: slices.Concat(deletionOptions, properties.Definitions{
+		{Name: "add.fields", Kind: properties.List},
 		{Name: "add.fields.prefix", Default: "__"},
-		{Name: "add.headers", Kind: property.List},
+		{Name: "add.headers", Kind: properties.List},
 		{Name: "add.headers.prefix", Default: "__"},
 		{Name: "route.by.field"},
 		{Name: "drop.fields.header.name"},
-		{Name: "drop.fields.from.key", Kind: property.Bool, Default: "false"},
-		{Name: "drop.fields.keep.schema.compatible", Kind: property.Bool, Default: "true"},
+		{Name: "drop.fields.from.key", Kind: properties.Bool, Default: "false"},
+		{Name: "drop.fields.keep.schema.compatible", Kind: properties.Bool, Default: "true"},
 		smt.NullOption,
 	}),
 	HeaderList: smt.SameList,

@@ -2,7 +2,7 @@ package debezium
 
 import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // deletion is what becomes of a delete event.
@@ -22,14 +22,14 @@ const (
 	legacyNote       = "Ignored, as Debezium ignores it, unless tailrace.debezium.version is below 3.2."
 )
 
-var deletionOptions = property.Definitions{
+var deletionOptions = properties.Definitions{
 	{
 		Name: deletionMode, Default: "tombstone",
 		Choices: []string{"drop", "tombstone", "rewrite", "rewrite-with-tombstone", "delete-to-tombstone"},
 		Note:    "If tailrace.debezium.version is below 3.2, the next two decide unless this is set.",
 	},
 	{Name: legacyDeletes, Default: "drop", Choices: []string{"drop", "rewrite", "none"}, Note: legacyNote},
-	{Name: legacyTombstones, Kind: property.Bool, Default: "true", Note: legacyNote},
+	{Name: legacyTombstones, Kind: properties.Bool, Default: "true", Note: legacyNote},
 }
 
 var deletions = map[string]deletion{

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/cache"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
-	"github.com/tailrace-cdc/tailrace/internal/memo"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -16,7 +16,7 @@ type fieldDropper struct {
 	fromKey, onlyOptional bool
 	nulls                 smt.Nulls
 	// reshapers has one for each set of fields, by their names joined.
-	reshapers memo.Cache[string, *smt.Reshaper]
+	reshapers cache.Cache[string, *smt.Reshaper]
 }
 
 func newFieldDropper(c smt.Config) *fieldDropper {

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/cache"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
-	"github.com/tailrace-cdc/tailrace/internal/memo"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -16,8 +16,8 @@ type metadata struct {
 	option  string
 	inSink  bool
 	wanted  []reference
-	found   memo.Cache[*schemas.Schema, []addition]
-	derived memo.Cache[[2]*schemas.Schema, *schemas.Schema] // by envelope and row
+	found   cache.Cache[*schemas.Schema, []addition]
+	derived cache.Cache[[2]*schemas.Schema, *schemas.Schema] // by envelope and row
 }
 
 // reference is an item of the list: [block.]field[:name].

@@ -10,17 +10,17 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tailrace-cdc/tailrace/internal/cache"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
-	"github.com/tailrace-cdc/tailrace/internal/memo"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
 var cast = smt.Class{
 	Name:        javaPackage + "Cast",
 	Sides:       smt.KeyOrValue,
-	Definitions: property.Definitions{{Name: "spec", Kind: property.List, Required: true}, smt.NullOption},
+	Definitions: properties.Definitions{{Name: "spec", Kind: properties.List, Required: true}, smt.NullOption},
 	New: func(c smt.Config) smt.Func {
 		types := castSpec(c)
 		editor := fieldEditor{
@@ -71,7 +71,7 @@ func castSpec(c smt.Config) map[string]schemas.Type {
 }
 
 func castWhole(to schemas.Type) func(*record.Datum) error {
-	var derived memo.Cache[*schemas.Schema, *schemas.Schema]
+	var derived cache.Cache[*schemas.Schema, *schemas.Schema]
 	return func(d *record.Datum) (err error) {
 		old := *d
 		if d.Value, err = castValue(old, to); err == nil && old.Schema != nil {

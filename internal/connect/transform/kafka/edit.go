@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tailrace-cdc/tailrace/internal/cache"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
 	"github.com/tailrace-cdc/tailrace/internal/java"
-	"github.com/tailrace-cdc/tailrace/internal/memo"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -20,7 +20,7 @@ type fieldEditor struct {
 	// schema returns a field's new schema. If it is nil, the struct keeps its own.
 	schema func(name string, old *schemas.Schema) (*schemas.Schema, error)
 
-	derived memo.Cache[*schemas.Schema, *schemas.Schema]
+	derived cache.Cache[*schemas.Schema, *schemas.Schema]
 }
 
 // apply changes the schema of a null too.

@@ -1,17 +1,17 @@
 package kafka
 
 import (
+	"github.com/tailrace-cdc/tailrace/internal/cache"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
-	"github.com/tailrace-cdc/tailrace/internal/memo"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
 var extractField = smt.Class{
 	Name:        javaPackage + "ExtractField",
 	Sides:       smt.KeyOrValue,
-	Definitions: property.Definitions{{Name: "field", Required: true}, syntaxOption, smt.NullOption},
+	Definitions: properties.Definitions{{Name: "field", Required: true}, syntaxOption, smt.NullOption},
 	New: func(c smt.Config) smt.Func {
 		name, nulls := c.Text("field"), c.Nulls()
 		field := path(c, "field", name)
@@ -35,10 +35,10 @@ var extractField = smt.Class{
 var hoistField = smt.Class{
 	Name:        javaPackage + "HoistField",
 	Sides:       smt.KeyOrValue,
-	Definitions: property.Definitions{{Name: "field", Required: true}},
+	Definitions: properties.Definitions{{Name: "field", Required: true}},
 	New: func(c smt.Config) smt.Func {
 		name := c.Text("field")
-		var wrappers memo.Cache[*schemas.Schema, *schemas.Schema]
+		var wrappers cache.Cache[*schemas.Schema, *schemas.Schema]
 		return func(r *record.Record) error {
 			d := c.Side.Of(r)
 			if d.Schema == nil {

@@ -3,17 +3,17 @@ package kafka
 import (
 	"fmt"
 
+	"github.com/tailrace-cdc/tailrace/internal/cache"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
-	"github.com/tailrace-cdc/tailrace/internal/memo"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
 var flatten = smt.Class{
 	Name:        javaPackage + "Flatten",
 	Sides:       smt.KeyOrValue,
-	Definitions: property.Definitions{{Name: "delimiter", Default: "."}, smt.NullOption},
+	Definitions: properties.Definitions{{Name: "delimiter", Default: "."}, smt.NullOption},
 	New: func(c smt.Config) smt.Func {
 		f := flattener{delimiter: c.Text("delimiter"), nulls: c.Nulls()}
 		return func(r *record.Record) error { return f.apply(c.Side.Of(r)) }
@@ -23,7 +23,7 @@ var flatten = smt.Class{
 type flattener struct {
 	delimiter string
 	nulls     smt.Nulls
-	derived   memo.Cache[*schemas.Schema, *schemas.Schema]
+	derived   cache.Cache[*schemas.Schema, *schemas.Schema]
 }
 
 func (f *flattener) apply(d *record.Datum) error {

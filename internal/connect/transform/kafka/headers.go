@@ -5,13 +5,13 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
 var insertHeader = smt.Class{
 	Name: javaPackage + "InsertHeader",
-	Definitions: property.Definitions{
+	Definitions: properties.Definitions{
 		{Name: "header", Required: true},
 		{Name: "value.literal", Note: "Required, but may be empty. Read as Connect reads it, so 1.0 is the number 1. A list or a map is refused."},
 	},
@@ -32,7 +32,7 @@ var insertHeader = smt.Class{
 
 var dropHeaders = smt.Class{
 	Name:        javaPackage + "DropHeaders",
-	Definitions: property.Definitions{{Name: "headers", Kind: property.List, Required: true}},
+	Definitions: properties.Definitions{{Name: "headers", Kind: properties.List, Required: true}},
 	New: func(c smt.Config) smt.Func {
 		names := c.List("headers")
 		return func(r *record.Record) error {
@@ -45,7 +45,7 @@ var dropHeaders = smt.Class{
 var headerFrom = smt.Class{
 	Name:        javaPackage + "HeaderFrom",
 	Sides:       smt.KeyOrValue,
-	Definitions: slices.Concat(smt.MoveOptions, property.Definitions{smt.NullOption}),
+	Definitions: slices.Concat(smt.MoveOptions, properties.Definitions{smt.NullOption}),
 	New: func(c smt.Config) smt.Func {
 		h := headerMaker{Config: c}
 		h.fields, h.headers, h.move = c.Moves()

@@ -6,14 +6,14 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
 var insertField = smt.Class{
 	Name:  javaPackage + "InsertField",
 	Sides: smt.KeyOrValue,
-	Definitions: property.Definitions{
+	Definitions: properties.Definitions{
 		{Name: "topic.field"},
 		{Name: "partition.field"},
 		{Name: "offset.field", Note: "Only in a sink."},

@@ -7,15 +7,15 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
 var maskField = smt.Class{
 	Name:  javaPackage + "MaskField",
 	Sides: smt.KeyOrValue,
-	Definitions: property.Definitions{
-		{Name: "fields", Kind: property.List, Required: true},
+	Definitions: properties.Definitions{
+		{Name: "fields", Kind: properties.List, Required: true},
 		{Name: "replacement"},
 		smt.NullOption,
 	},

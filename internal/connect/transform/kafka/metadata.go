@@ -4,17 +4,17 @@ import (
 	"cmp"
 	"errors"
 
+	"github.com/tailrace-cdc/tailrace/internal/cache"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
-	"github.com/tailrace-cdc/tailrace/internal/memo"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
 var setSchemaMetadata = smt.Class{
 	Name:        javaPackage + "SetSchemaMetadata",
 	Sides:       smt.KeyOrValue,
-	Definitions: property.Definitions{{Name: "schema.name"}, {Name: "schema.version", Kind: property.Int}, smt.NullOption},
+	Definitions: properties.Definitions{{Name: "schema.name"}, {Name: "schema.version", Kind: properties.Int}, smt.NullOption},
 	New: func(c smt.Config) smt.Func {
 		name, version, nulls := c.Text("schema.name"), 0, c.Nulls()
 		if c.Has("schema.version") {
@@ -22,7 +22,7 @@ var setSchemaMetadata = smt.Class{
 		} else if name == "" {
 			c.Fail("schema.name", "is not set, nor is %s; set one", c.Key("schema.version"))
 		}
-		var derived memo.Cache[*schemas.Schema, *schemas.Schema]
+		var derived cache.Cache[*schemas.Schema, *schemas.Schema]
 		return func(r *record.Record) (err error) {
 			d := c.Side.Of(r)
 			if d.Schema == nil {

@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-var syntaxOption = property.Definition{Name: "field.syntax.version", Default: "V1", Choices: []string{"V1", "V2"}}
+var syntaxOption = properties.Definition{Name: "field.syntax.version", Default: "V1", Choices: []string{"V1", "V2"}}
 
 // backticked matches a step in backticks. It ends at the first backtick that
 // has a dot or nothing after it, and no backslash before.

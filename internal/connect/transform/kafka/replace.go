@@ -8,17 +8,17 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
 	"github.com/tailrace-cdc/tailrace/internal/java"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
 var replaceField = smt.Class{
 	Name:  javaPackage + "ReplaceField",
 	Sides: smt.KeyOrValue,
-	Definitions: property.Definitions{
-		{Name: "include", Kind: property.List, Formerly: []string{"whitelist"}},
-		{Name: "exclude", Kind: property.List, Formerly: []string{"blacklist"}},
-		{Name: "renames", Kind: property.List},
+	Definitions: properties.Definitions{
+		{Name: "include", Kind: properties.List, Formerly: []string{"whitelist"}},
+		{Name: "exclude", Kind: properties.List, Formerly: []string{"blacklist"}},
+		{Name: "renames", Kind: properties.List},
 		smt.NullOption,
 	},
 	New: func(c smt.Config) smt.Func {

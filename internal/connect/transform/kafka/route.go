@@ -6,12 +6,12 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 var regexRouter = smt.Class{
 	Name:        javaPackage + "RegexRouter",
-	Definitions: property.Definitions{{Name: "regex", Required: true}, {Name: "replacement", Required: true}},
+	Definitions: properties.Definitions{{Name: "regex", Required: true}, {Name: "replacement", Required: true}},
 	RoutesOnly:  true,
 	HeaderList:  smt.NewListIfRouted,
 	New: func(c smt.Config) smt.Func {
@@ -25,7 +25,7 @@ var regexRouter = smt.Class{
 
 var timestampRouter = smt.Class{
 	Name: javaPackage + "TimestampRouter",
-	Definitions: property.Definitions{
+	Definitions: properties.Definitions{
 		{Name: "topic.format", Default: "${topic}-${timestamp}"},
 		{Name: "timestamp.format", Default: "yyyyMMdd"},
 	},

@@ -9,7 +9,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
 	"github.com/tailrace-cdc/tailrace/internal/java"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -18,7 +18,7 @@ const day = 24 * time.Hour
 var timestampConverter = smt.Class{
 	Name:  javaPackage + "TimestampConverter",
 	Sides: smt.KeyOrValue,
-	Definitions: property.Definitions{
+	Definitions: properties.Definitions{
 		{Name: "field"},
 		{Name: "target.type", Required: true, Choices: []string{"string", "unix", "Date", "Time", "Timestamp"}},
 		{Name: "format", Note: "Names are in English. Week fields (Y, w, W, F), and names of zones other than UTC and GMT, are written but not read."},

@@ -3,17 +3,17 @@ package kafka
 import (
 	"slices"
 
+	"github.com/tailrace-cdc/tailrace/internal/cache"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
 	"github.com/tailrace-cdc/tailrace/internal/java"
-	"github.com/tailrace-cdc/tailrace/internal/memo"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
 var valueToKey = smt.Class{
 	Name:        javaPackage + "ValueToKey",
-	Definitions: property.Definitions{{Name: "fields", Kind: property.List, Required: true}, syntaxOption, smt.NullOption},
+	Definitions: properties.Definitions{{Name: "fields", Kind: properties.List, Required: true}, syntaxOption, smt.NullOption},
 	New: func(c smt.Config) smt.Func {
 		k := keyMaker{option: c.Key("fields"), nulls: c.Nulls()}
 		for _, name := range c.List("fields") {
@@ -30,7 +30,7 @@ type keyMaker struct {
 	names  []string
 	paths  []smt.Path
 	nulls  smt.Nulls
-	keys   memo.Cache[*schemas.Schema, *schemas.Schema]
+	keys   cache.Cache[*schemas.Schema, *schemas.Schema]
 }
 
 func (k *keyMaker) apply(r *record.Record) (err error) {

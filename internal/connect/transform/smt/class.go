@@ -7,7 +7,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // Func is a configured transform. It may append to the record's headers, but
@@ -23,7 +23,7 @@ type Class struct {
 	Name string
 	// Sides are the nested classes, of which a config must name one if there are any.
 	Sides       []Side
-	Definitions property.Definitions
+	Definitions properties.Definitions
 	Note        string
 	// RoutesOnly promises that the transform reads and changes only the topic.
 	RoutesOnly bool
@@ -46,7 +46,7 @@ const (
 
 // Config is what a transform is made from.
 type Config struct {
-	property.Values
+	properties.Values
 	Side     Side
 	Debezium envelope.Release
 	// InSink is set if records come from a topic.

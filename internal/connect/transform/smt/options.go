@@ -2,13 +2,13 @@ package smt
 
 import (
 	"github.com/tailrace-cdc/tailrace/internal/java"
-	"github.com/tailrace-cdc/tailrace/internal/property"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // NullOption tells a transform to write a field's default in place of a null.
 // Some Java classes lack the option, and always do so.
-var NullOption = property.Definition{
-	Name: "replace.null.with.default", Kind: property.Bool, Default: "false", Note: "If it is unset, it [follows the value converter](converters.md#nulls).",
+var NullOption = properties.Definition{
+	Name: "replace.null.with.default", Kind: properties.Bool, Default: "false", Note: "If it is unset, it [follows the value converter](converters.md#nulls).",
 }
 
 // Nulls reads NullOption.
@@ -37,9 +37,9 @@ func (c Config) Pattern(name string) *java.Pattern {
 }
 
 // MoveOptions are those of the transforms that move data between fields and headers.
-var MoveOptions = property.Definitions{
-	{Name: "fields", Kind: property.List, Required: true},
-	{Name: "headers", Kind: property.List, Required: true},
+var MoveOptions = properties.Definitions{
+	{Name: "fields", Kind: properties.List, Required: true},
+	{Name: "headers", Kind: properties.List, Required: true},
 	{Name: "operation", Required: true, Choices: []string{"move", "copy"}},
 }
 

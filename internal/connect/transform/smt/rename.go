@@ -1,6 +1,6 @@
 package smt
 
-import "github.com/tailrace-cdc/tailrace/internal/memo"
+import "github.com/tailrace-cdc/tailrace/internal/cache"
 
 // Rename gives a topic's new name, if its old one matched a pattern, and otherwise the old.
 type Rename func(topic string) (renamed string, matched bool, err error)
@@ -19,7 +19,7 @@ func (c Config) Rename(patternName, replacementName string) Rename {
 		topic   string
 		matched bool
 	}
-	var results memo.Cache[string, result]
+	var results cache.Cache[string, result]
 	return func(topic string) (string, bool, error) {
 		r, err := results.Get(topic, func() (result, error) {
 			if matched, err := pattern.Matches(topic); !matched {

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tailrace-cdc/tailrace/internal/cache"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
-	"github.com/tailrace-cdc/tailrace/internal/memo"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -35,7 +35,7 @@ type Reshaper struct {
 	Added  []schemas.Field
 	Nulls  Nulls
 
-	shapes memo.Cache[*schemas.Schema, shape]
+	shapes cache.Cache[*schemas.Schema, shape]
 }
 
 // Dropping returns a Reshaper's Rename that drops the named fields.

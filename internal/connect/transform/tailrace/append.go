@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/cache"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
 	"github.com/tailrace-cdc/tailrace/internal/debezium/column"
 	"github.com/tailrace-cdc/tailrace/internal/debezium/event"
-	"github.com/tailrace-cdc/tailrace/internal/memo"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -39,8 +39,8 @@ var (
 )
 
 type appender struct {
-	layouts  memo.Cache[[2]*schemas.Schema, layout] // by the schemas of the key and the value
-	inferred memo.Cache[string, *schemas.Schema]
+	layouts  cache.Cache[[2]*schemas.Schema, layout] // by the schemas of the key and the value
+	inferred cache.Cache[string, *schemas.Schema]
 }
 
 // layout is what the rows of one key schema and one value schema have in common.

@@ -6,32 +6,32 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/tailrace-cdc/tailrace/internal/broker"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
 )
 
 type topic struct {
-	cluster broker.Cluster
+	cluster kafka.Cluster
 	name    string
 	client  *kgo.Client
 }
 
 // OpenTopic makes one, of a partition that never expires, unless it exists.
-func OpenTopic(ctx context.Context, cluster broker.Cluster, name string) (Store, error) {
+func OpenTopic(ctx context.Context, cluster kafka.Cluster, name string) (Store, error) {
 	client, err := cluster.Dial(ctx, kgo.DefaultProduceTopic(name), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.UnknownTopicRetries(20))
 	if err != nil {
 		return nil, fmt.Errorf("schema.history.internal.kafka.bootstrap.servers, with the settings under schema.history.internal.producer: %w", err)
 	}
 	lasting := map[string]*string{"cleanup.policy": new("delete"), "retention.ms": new("-1"), "retention.bytes": new("-1")}
-	if _, err := broker.EnsureTopic(ctx, client, broker.Topic{Name: name, Partitions: 1, Config: lasting}); err != nil {
+	if _, err := kafka.EnsureTopic(ctx, client, kafka.Topic{Name: name, Partitions: 1, Config: lasting}); err != nil {
 		client.Close()
-		return nil, broker.Classify(err)
+		return nil, kafka.Classify(err)
 	}
 	return &topic{cluster, name, client}, nil
 }
 
 func (t *topic) Read(ctx context.Context, each func([]byte) error) error {
 	var failed error
-	follower, err := broker.Compacted{Cluster: t.cluster, Name: t.name}.Follow(ctx, func(r *kgo.Record) {
+	follower, err := kafka.Compacted{Cluster: t.cluster, Name: t.name}.Follow(ctx, func(r *kgo.Record) {
 		if failed == nil && r.Value != nil {
 			failed = each(r.Value)
 		}
@@ -52,7 +52,7 @@ func (t *topic) Append(ctx context.Context, texts [][]byte) error {
 		records[i] = &kgo.Record{Value: text}
 	}
 	if err := t.client.ProduceSync(ctx, records...).FirstErr(); err != nil {
-		return broker.Classify(fmt.Errorf("write the schema history to topic %s: %w", t.name, err))
+		return kafka.Classify(fmt.Errorf("write the schema history to topic %s: %w", t.name, err))
 	}
 	return nil
 }

@@ -1,0 +1,114 @@
+// Package diff compares the topics that two connectors have written from
+// one database under two prefixes, and names each difference.
+//
+// A comparison lists the topics and fixes how far to read (topics.go), finds
+// where each side starts (overlap.go), and then takes one pair of topics at a
+// time. Records are decoded (document.go), have what cannot be equal masked
+// (ignore.go), and are read in step (merge.go) into a matcher that pairs them
+// (matcher.go). It writes nothing to the cluster, and joins no group.
+package diff
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
+)
+
+// ErrDifferent is the result of a comparison that has found differences.
+var ErrDifferent = errors.New("the topics differ")
+
+// Config says what to compare.
+type Config struct {
+	Brokers  []string
+	Prefixes [2]string
+	// SchemaRegistry is the URL that Avro needs. No error repeats its credentials.
+	SchemaRegistry string
+	// SkipSnapshots leaves out the records whose op is r.
+	SkipSnapshots bool
+	// Since is the start of the overlap. If it is zero, the records tell.
+	Since time.Time
+	// Settle is how far one side may lag behind the other.
+	Settle time.Duration
+	// Limit is the most differences to print. All are counted.
+	Limit int
+
+	backlogBytes int // zero for defaultBacklogBytes
+}
+
+// A side is an index of Config.Prefixes.
+type side int
+
+var sides = [2]side{0, 1}
+
+func (s side) other() side { return 1 - s }
+
+var topicName = regexp.MustCompile(`^[\w.-]+$`)
+
+// Validate reports wrong usage. It contacts nothing.
+func (c *Config) Validate() error {
+	for _, prefix := range c.Prefixes {
+		if !topicName.MatchString(prefix) {
+			return fmt.Errorf("%q is no topic prefix, which has letters, digits, dots, hyphens and underscores", prefix)
+		}
+	}
+	switch {
+	case c.Prefixes[0] == c.Prefixes[1]:
+		return fmt.Errorf("both prefixes are %s; give each connector's own topic.prefix", c.Prefixes[0])
+	case c.Limit < 0:
+		return errors.New("--limit cannot be negative")
+	case c.Settle < 0:
+		return errors.New("--settle cannot be negative")
+	}
+	_, err := newRegistry(c.SchemaRegistry)
+	return err
+}
+
+// Run prints the differences and a summary. It returns nil only if it has
+// compared some records and found all equal.
+func Run(ctx context.Context, cfg Config, out io.Writer) error {
+	if err := cfg.Validate(); err != nil {
+		return err
+	}
+	registry, err := newRegistry(cfg.SchemaRegistry)
+	if err != nil {
+		return err
+	}
+	client, err := kafka.Dial(ctx, cfg.Brokers)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+
+	cfg.backlogBytes = cmp.Or(cfg.backlogBytes, defaultBacklogBytes)
+	c := comparison{Config: cfg, client: client, registry: registry, report: newReport(out, cfg)}
+	pairs, err := c.listPairs(ctx)
+	if err != nil {
+		return err
+	}
+	starts, err := c.findStarts(ctx, pairs)
+	if err != nil {
+		return err
+	}
+	for _, pair := range pairs {
+		if err := c.merge(ctx, pair, newMatcher(&c.Config, pair, starts, c.report)); err != nil {
+			return err
+		}
+	}
+	return c.report.summarize()
+}
+
+// A comparison is one call of Run.
+type comparison struct {
+	Config
+	client   *kgo.Client
+	registry *registry // nil if none was given
+	report   *report
+}

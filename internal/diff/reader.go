@@ -1,0 +1,138 @@
+package diff
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+const (
+	// A topic's partitions share topicFetchBytes. A broker sends a whole batch however small the share.
+	topicFetchBytes = 8 << 20
+	minFetchBytes   = 16 << 10
+
+	readCommitted = 1
+
+	attempts   = 40
+	retryPause = 250 * time.Millisecond
+)
+
+var decompressor = kgo.DefaultDecompressor()
+
+// A reader returns the committed records of one partition, up to its end.
+//
+// It sends its own fetches. The client's consumer reads ahead in whichever
+// partition it likes, and cannot tell a slow broker from a partition whose
+// last offsets hold no record.
+type reader struct {
+	*partition
+	client     *kgo.Client
+	fetchBytes int32
+	offset     int64 // of the next fetch
+	fetched    []*kgo.Record
+	// overtaken says that records expired before they could be read.
+	overtaken bool
+}
+
+// next returns nil at the end. A record keeps its whole fetch in memory.
+func (r *reader) next(ctx context.Context) (*kgo.Record, error) {
+	for len(r.fetched) == 0 && r.offset < r.end {
+		if err := retry(ctx, func() error { return r.fetch(ctx) }); err != nil {
+			return nil, fmt.Errorf("read topic %s, partition %d, at offset %d: %w", r.topic, r.number, r.offset, err)
+		}
+	}
+	if len(r.fetched) == 0 || r.fetched[0].Offset >= r.end {
+		return nil, nil
+	}
+	record := r.fetched[0]
+	r.fetched = r.fetched[1:]
+	return record, nil
+}
+
+// fetch advances the offset, or fails.
+func (r *reader) fetch(ctx context.Context) error {
+	answer, err := r.request(ctx)
+	if errors.Is(err, kerr.OffsetOutOfRange) {
+		return r.skipExpired(ctx)
+	}
+	if err != nil {
+		r.findLeader(ctx)
+		return err
+	}
+	fetched, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{
+		Topic: r.topic, Partition: r.number, Offset: r.offset, IsolationLevel: kgo.ReadCommitted(),
+	}, answer, decompressor, nil)
+	switch {
+	case fetched.Err != nil:
+		return fetched.Err
+	case next > r.offset:
+		r.fetched, r.offset = fetched.Records, next
+	case len(answer.RecordBatches) == 0 && answer.LastStableOffset >= r.end:
+		r.offset = r.end // compaction has left nothing
+	default:
+		return kerr.OffsetNotAvailable
+	}
+	return nil
+}
+
+func (r *reader) request(ctx context.Context) (*kmsg.FetchResponseTopicPartition, error) {
+	wanted := kmsg.NewFetchRequestTopicPartition()
+	wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes = r.number, r.offset, r.fetchBytes
+	request := kmsg.NewPtrFetchRequest()
+	request.IsolationLevel, request.MinBytes, request.MaxWaitMillis = readCommitted, 1, 500
+	request.Topics = []kmsg.FetchRequestTopic{{Topic: r.topic, TopicID: r.topicID, Partitions: []kmsg.FetchRequestTopicPartition{wanted}}}
+
+	response, err := request.RequestWith(ctx, r.client.Broker(int(r.leader)))
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%w: %w", errNoAnswer, err)
+	case response.ErrorCode != 0:
+		return nil, kerr.ErrorForCode(response.ErrorCode)
+	case len(response.Topics) == 0 || len(response.Topics[0].Partitions) == 0:
+		return nil, kerr.ThrottlingQuotaExceeded
+	}
+	answer := &response.Topics[0].Partitions[0]
+	return answer, kerr.ErrorForCode(answer.ErrorCode)
+}
+
+// findLeader keeps the old leader if it cannot learn of another.
+func (r *reader) findLeader(ctx context.Context) {
+	topics, _ := kadm.NewClient(r.client).ListTopics(ctx, r.topic)
+	if p, ok := topics[r.topic].Partitions[r.number]; ok {
+		r.leader = p.Leader
+	}
+}
+
+func (r *reader) skipExpired(ctx context.Context) error {
+	starts, err := listOffsets(ctx, kadm.NewClient(r.client).ListStartOffsets, r.topic)
+	if err != nil {
+		return err
+	}
+	start := starts[r.topic][r.number].Offset
+	if start <= r.offset {
+		return kerr.OffsetOutOfRange
+	}
+	r.offset, r.overtaken = start, true
+	return nil
+}
+
+var errNoAnswer = errors.New("the partition's leader does not answer")
+
+// retry outlasts the election of a leader.
+func retry(ctx context.Context, try func() error) error {
+	for attempt := 1; ; attempt++ {
+		err := try()
+		if attempt == attempts || !kerr.IsRetriable(err) && !errors.Is(err, errNoAnswer) {
+			return err
+		}
+		if err := sleep(ctx, retryPause); err != nil {
+			return err
+		}
+	}
+}

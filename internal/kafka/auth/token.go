@@ -1,0 +1,83 @@
+package auth
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+)
+
+// tokenCache shares a token between connections. Each asks again when the
+// broker ends its session, so nothing needs to run in between.
+type tokenCache struct {
+	fetch func(context.Context) (token string, expiry time.Time, err error)
+
+	mu            sync.Mutex // held while fetching, so that one request serves all who wait
+	token         string
+	renew, expiry time.Time
+}
+
+func (c *tokenCache) get(ctx context.Context) (string, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Now().Before(c.renew) {
+		return c.token, nil
+	}
+	token, expiry, err := c.fetch(ctx)
+	now := time.Now()
+	switch {
+	case err == nil:
+		c.token, c.expiry, c.renew = token, expiry, now.Add(expiry.Sub(now)/5*4)
+	case now.Before(c.expiry):
+		// The old one sees an outage of the endpoint through.
+		c.renew = now.Add(c.expiry.Sub(now) / 2)
+	default:
+		return "", err
+	}
+	return c.token, nil
+}
+
+// tokenFile is read for each sign-in, since another program replaces it.
+type tokenFile struct{ path, setting string }
+
+const maxTokenBytes = 1 << 20
+
+func (f tokenFile) read(context.Context) (string, error) {
+	var content []byte
+	file, err := os.Open(f.path)
+	if err == nil {
+		defer file.Close()
+		content, err = io.ReadAll(io.LimitReader(file, maxTokenBytes))
+	}
+	if err != nil {
+		return "", fmt.Errorf("the token cannot be read: %w; check %s", err, f.setting)
+	}
+	// Only a JWT is sent, so that a config cannot pass just any file to a broker.
+	token := strings.TrimSpace(string(content))
+	if _, ok := jwtExpiry(token); !ok {
+		return "", fmt.Errorf("%s does not hold a JWT alone; check %s", f.path, f.setting)
+	}
+	return token, nil
+}
+
+// jwtExpiry reports whether a token is a JWT. The time is zero if that has no end.
+func jwtExpiry(token string) (expiry time.Time, ok bool) {
+	parts := strings.Split(token, ".")
+	if len(parts) != 3 || strings.ContainsAny(token, " \r\n") {
+		return time.Time{}, false
+	}
+	var claims struct{ Exp float64 }
+	payload, err := base64.RawURLEncoding.DecodeString(strings.TrimRight(parts[1], "="))
+	if err != nil || json.Unmarshal(payload, &claims) != nil {
+		return time.Time{}, false
+	}
+	if claims.Exp > 0 {
+		expiry = time.Unix(int64(claims.Exp), 0)
+	}
+	return expiry, true
+}

@@ -1,0 +1,90 @@
+package kafka
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl"
+)
+
+const dialTimeout = 10 * time.Second
+
+// ErrUnreachable marks a cluster that did not answer, or a service that its sign-in needs.
+var ErrUnreachable = errors.New("cannot reach a Kafka broker")
+
+// Cluster says how to reach a cluster.
+type Cluster struct {
+	Seeds []string
+	// TLS and SASL are nil where they are not used.
+	TLS  *tls.Config
+	SASL sasl.Mechanism
+	// Guard, if set, is asked just before each write to a broker, and forbids it with an error.
+	Guard func() error
+}
+
+// Dial is Cluster.Dial, in plaintext.
+func Dial(ctx context.Context, seeds []string, opts ...kgo.Opt) (*kgo.Client, error) {
+	return Cluster{Seeds: seeds}.Dial(ctx, opts...)
+}
+
+// Dial returns a client of a cluster that has answered. Its error is
+// ErrUnreachable only if a later attempt may succeed with the same settings.
+func (c Cluster) Dial(ctx context.Context, opts ...kgo.Opt) (*kgo.Client, error) {
+	client, err := c.client(opts...)
+	if err != nil {
+		return nil, fmt.Errorf("the Kafka brokers are not a list of HOST:PORT: %w", err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	if err := client.Ping(ctx); err != nil {
+		client.Close()
+		return nil, c.explain(ctx, err)
+	}
+	return client, nil
+}
+
+func (c Cluster) client(opts ...kgo.Opt) (*kgo.Client, error) {
+	base := []kgo.Opt{
+		kgo.SeedBrokers(c.Seeds...),
+		kgo.Dialer(c.connect),
+		kgo.ClientID("tailrace"),
+		kgo.DisableClientMetrics(),
+		// Every new topic and every newly read partition waits for this.
+		kgo.MetadataMinAge(50 * time.Millisecond),
+	}
+	if c.SASL != nil {
+		base = append(base, kgo.SASL(marked{c.SASL}))
+	}
+	return kgo.NewClient(append(base, opts...)...)
+}
+
+func (c Cluster) connect(ctx context.Context, network, address string) (conn net.Conn, err error) {
+	dialer := &net.Dialer{Timeout: dialTimeout}
+	if c.TLS != nil {
+		conn, err = (&tls.Dialer{NetDialer: dialer, Config: c.TLS}).DialContext(ctx, network, address)
+	} else {
+		conn, err = dialer.DialContext(ctx, network, address)
+	}
+	if err != nil || c.Guard == nil {
+		return conn, err
+	}
+	return guarded{conn, c.Guard}, nil
+}
+
+// guarded checks as late as can be, since a client holds records in buffers and retries.
+type guarded struct {
+	net.Conn
+	guard func() error
+}
+
+func (g guarded) Write(p []byte) (int, error) {
+	if err := g.guard(); err != nil {
+		return 0, err
+	}
+	return g.Conn.Write(p)
+}

@@ -1,0 +1,158 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// Compacted is a topic that keeps state, as the last record of each key.
+type Compacted struct {
+	Cluster Cluster
+	Name    string
+	// Partitions, Replicas and Config apply if the topic has to be made.
+	Partitions, Replicas int
+	Config               map[string]*string
+}
+
+const policyKey = "cleanup.policy"
+
+// Ensure is Find, but makes a topic that does not exist.
+func (t Compacted) Ensure(ctx context.Context, client *kgo.Client) (partitions int, err error) {
+	if partitions, err = t.Find(ctx, client); partitions > 0 || err != nil {
+		return partitions, err
+	}
+	config := map[string]*string{}
+	maps.Copy(config, t.Config)
+	config[policyKey] = new("compact")
+	if _, err := kadm.NewClient(client).CreateTopic(ctx, int32(t.Partitions), int16(t.Replicas), config, t.Name); err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
+		return 0, Classify(fmt.Errorf("cannot create topic %s: %w; create it as a compacted topic, or correct its replication.factor in the worker's properties", t.Name, err))
+	}
+	return t.Partitions, nil
+}
+
+// Find returns how many partitions the topic has, which is 0 if it does not exist.
+// It refuses one from which the state would expire.
+func (t Compacted) Find(ctx context.Context, client *kgo.Client) (partitions int, err error) {
+	admin := kadm.NewClient(client)
+	topics, err := admin.ListTopics(ctx, t.Name)
+	if err != nil {
+		return 0, Classify(fmt.Errorf("look up topic %s: %w", t.Name, err))
+	}
+	if !topics.Has(t.Name) {
+		return 0, nil
+	}
+	described, _ := admin.DescribeTopicConfigs(ctx, t.Name) // like Connect, we trust a topic that we may not describe
+	for _, resource := range described {
+		for _, entry := range resource.Configs {
+			if entry.Key == policyKey && entry.MaybeValue() != "compact" {
+				return 0, fmt.Errorf("topic %s has %s=%s, and would lose what is kept in it; set that to compact", t.Name, policyKey, entry.MaybeValue())
+			}
+		}
+	}
+	return len(topics[t.Name].Partitions), nil
+}
+
+// Follower reads the committed records of a topic from its start, and as they come.
+type Follower struct {
+	topic  string
+	client *kgo.Client
+	done   chan struct{}
+
+	mu      sync.Mutex
+	next    map[int32]int64
+	failure error         // of the latest fetch
+	moved   chan struct{} // closed and replaced after each fetch
+}
+
+// Follow calls each, from one goroutine, until Close.
+func (t Compacted) Follow(ctx context.Context, each func(*kgo.Record)) (*Follower, error) {
+	client, err := t.Cluster.Dial(ctx, kgo.ConsumeTopics(t.Name), kgo.FetchMaxWait(500*time.Millisecond),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords()) // which count towards the end
+	if err != nil {
+		return nil, err
+	}
+	f := &Follower{topic: t.Name, client: client, done: make(chan struct{}), next: map[int32]int64{}, moved: make(chan struct{})}
+	go f.run(each)
+	return f, nil
+}
+
+func (f *Follower) run(each func(*kgo.Record)) {
+	defer close(f.done)
+	for {
+		fetches := f.client.PollFetches(context.Background())
+		if fetches.IsClientClosed() {
+			return
+		}
+		next, replaced := map[int32]int64{}, errors.Is(fetches.Err(), kerr.UnknownTopicID)
+		if replaced { // by another of its name, which is read from the start
+			f.client.PurgeTopicsFromClient(f.topic)
+			f.client.AddConsumeTopics(f.topic)
+		}
+		for r := range fetches.RecordsAll() {
+			if next[r.Partition] = r.Offset + 1; !r.Attrs.IsControl() {
+				each(r)
+			}
+		}
+		f.mu.Lock()
+		if maps.Copy(f.next, next); replaced {
+			clear(f.next)
+		}
+		close(f.moved)
+		f.failure, f.moved = fetches.Err(), make(chan struct{})
+		f.mu.Unlock()
+	}
+}
+
+// Close returns once no more records are handed over.
+func (f *Follower) Close() {
+	f.client.Close()
+	<-f.done
+}
+
+// Sync returns once all that was written before the call has been handed over.
+// That includes waiting for the end of open transactions.
+func (f *Follower) Sync(ctx context.Context) error {
+	unread, err := f.ends(ctx)
+	for waited := false; err == nil; waited = true {
+		f.mu.Lock()
+		maps.DeleteFunc(unread, func(partition int32, end int64) bool { return f.next[partition] >= end })
+		moved, failure := f.moved, f.failure
+		f.mu.Unlock()
+		if len(unread) == 0 {
+			return nil
+		}
+		if err = failure; err != nil && waited {
+			break
+		}
+		select {
+		case <-moved:
+		case <-ctx.Done():
+		}
+		err = ctx.Err()
+	}
+	return Classify(fmt.Errorf("read topic %s: %w", f.topic, err))
+}
+
+// ends returns where the partitions that hold anything end.
+func (f *Follower) ends(ctx context.Context) (map[int32]int64, error) {
+	admin, found := kadm.NewClient(f.client), map[int32]int64{}
+	return found, Persist(ctx, func() error {
+		starts, startErr := admin.ListStartOffsets(ctx, f.topic)
+		ends, endErr := admin.ListEndOffsets(ctx, f.topic)
+		for partition, end := range ends[f.topic] {
+			if starts[f.topic][partition].Offset < end.Offset {
+				found[partition] = end.Offset
+			}
+		}
+		return cmp.Or(startErr, endErr, starts.Error(), ends.Error())
+	})
+}

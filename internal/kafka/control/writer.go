@@ -1,0 +1,112 @@
+package control
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/sink"
+)
+
+// Writer appends to a control topic, for as long as its claim is the latest.
+type Writer struct {
+	*Reader
+	mirror string
+	end    int64
+	// Epoch is the offset of the writer's claim.
+	Epoch int64
+}
+
+// Claim takes over the control topic of a prefix, and creates it if need be.
+// It refuses one that belongs to another mirror.
+func Claim(ctx context.Context, seeds []string, prefix, mirror string) (*Writer, error) {
+	reader, err := NewReader(ctx, seeds, prefix)
+	if err != nil {
+		return nil, err
+	}
+	w := &Writer{Reader: reader, mirror: mirror}
+	if err := w.claim(ctx); err != nil {
+		reader.Close()
+		return nil, err
+	}
+	return w, nil
+}
+
+func (w *Writer) claim(ctx context.Context) (err error) {
+	forever := map[string]*string{"cleanup.policy": new("delete"), "retention.ms": new("-1"), "retention.bytes": new("-1")}
+	if _, err := kafka.EnsureTopic(ctx, w.client, kafka.Topic{Name: w.topic, Partitions: 1, Config: forever}); err != nil {
+		return err
+	}
+	if w.end, err = w.End(ctx); err != nil {
+		return err
+	}
+	if w.end > 0 {
+		switch last, _, err := w.At(ctx, w.end-1); {
+		case errors.Is(err, envelope.ErrNeedsCopy): // all has expired, which Resume reports and a new copy gets past
+		case err != nil:
+			return err
+		case last.Mirror != w.mirror:
+			return fmt.Errorf("topic %s belongs to another mirror; choose another --topic-prefix, or delete that topic if its mirror is gone", w.topic)
+		}
+	}
+	w.Epoch, err = w.append(ctx, Entry{})
+	return err
+}
+
+// AppendTable stores a version of a table, and returns its offset.
+func (w *Writer) AppendTable(ctx context.Context, t *envelope.Table) (int64, error) {
+	return w.append(ctx, Entry{Table: t})
+}
+
+// AppendList stores a list of the offsets of tables, and returns its own.
+func (w *Writer) AppendList(ctx context.Context, offsets []int64) (int64, error) {
+	return w.append(ctx, Entry{List: append([]int64{}, offsets...)})
+}
+
+// AppendCut commits a cut, or fails with sink.ErrFenced.
+func (w *Writer) AppendCut(ctx context.Context, cut *Cut) error {
+	_, err := w.append(ctx, Entry{Cut: cut})
+	return err
+}
+
+// AppendDraft stores one, and returns its offset.
+func (w *Writer) AppendDraft(ctx context.Context, draft *Cut) (int64, error) {
+	return w.append(ctx, Entry{Draft: draft})
+}
+
+// append tries until the entry lands where it says. What pushed it along is
+// either a newer claim, or the void last words of an older writer.
+func (w *Writer) append(ctx context.Context, entry Entry) (int64, error) {
+	entry.Format, entry.Mirror = format, w.mirror
+	for {
+		entry.Offset = w.end
+		value, err := json.Marshal(entry)
+		if err != nil {
+			return 0, err
+		}
+		record, err := kafka.ProduceSync(ctx, w.client, &kgo.Record{Topic: w.topic, Value: value})
+		if err != nil {
+			return 0, fmt.Errorf("write to topic %s: %w", w.topic, err)
+		}
+		if w.end = record.Offset + 1; record.Offset == entry.Offset {
+			return entry.Offset, nil
+		}
+		if record.Offset < entry.Offset {
+			return 0, w.missing(entry.Offset - 1)
+		}
+		for offset := entry.Offset; offset < record.Offset; offset++ {
+			other, valid, err := w.At(ctx, offset)
+			if err != nil {
+				return 0, err
+			}
+			if valid && other.isClaim() {
+				return 0, sink.ErrFenced
+			}
+		}
+	}
+}

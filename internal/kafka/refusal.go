@@ -1,0 +1,147 @@
+package kafka
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl"
+)
+
+// explain turns the error of a first contact, which is that of the last seed, into a cause and a remedy.
+func (c Cluster) explain(ctx context.Context, err error) error {
+	seeds := strings.Join(c.Seeds, ",")
+	if refusal := c.refusal(seeds, err); refusal != nil {
+		return refusal
+	}
+	// One seed that is down must not hide what the others say.
+	for _, seed := range c.Seeds {
+		if refusal := c.examine(ctx, seed); refusal != nil {
+			return refusal
+		}
+	}
+	if netErr, ok := errors.AsType[*net.OpError](err); ok {
+		err = netErr.Err
+	}
+	how := "in plaintext"
+	if c.TLS != nil {
+		how = "with TLS, as security.protocol says"
+	}
+	return fmt.Errorf("%w at %s: %w; check the address, and that a broker listens there %s", ErrUnreachable, seeds, err, how)
+}
+
+// refusal returns nil unless an error speaks for itself.
+func (c Cluster) refusal(at string, err error) error {
+	if failed, ok := errors.AsType[credentialsError](err); ok {
+		return fmt.Errorf("sign in to Kafka at %s: %w", at, failed.error)
+	}
+	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return fmt.Errorf("the certificate of Kafka at %s is not trusted: %w; check ssl.truststore.location, and for the host's name ssl.endpoint.identification.algorithm", at, untrusted.Err)
+	}
+	switch alert := tlsAlert(err); {
+	case strings.Contains(alert, "certificate"):
+		return fmt.Errorf("the Kafka broker at %s wants a client certificate that it trusts (%s); check ssl.keystore.location", at, alert)
+	case alert != "" && !strings.Contains(alert, "internal error"):
+		return fmt.Errorf("the Kafka broker at %s refuses the TLS handshake (%s); check ssl.keystore.location, ssl.enabled.protocols and ssl.cipher.suites", at, alert)
+	case c.SASL == nil:
+	case errors.Is(err, kerr.UnsupportedSaslMechanism):
+		return fmt.Errorf("the Kafka broker at %s does not offer %s; check sasl.mechanism", at, c.SASL.Name())
+	case errors.Is(err, kerr.IllegalSaslState):
+		return fmt.Errorf("the Kafka broker at %s takes no SASL on this port; check the port, and security.protocol", at)
+	case errors.Is(err, kerr.SaslAuthenticationFailed) && !strings.Contains(err.Error(), "Too many connects"): // how MSK throttles
+		return fmt.Errorf("the Kafka broker at %s refuses the sign-in by %s: %w; check the credentials in sasl.jaas.config", at, c.SASL.Name(), err)
+	}
+	return nil
+}
+
+// examine asks one seed again. A broker hangs up on the wrong protocol, but so
+// does a proxy whose broker is down, so only an answer to another protocol counts.
+func (c Cluster) examine(ctx context.Context, seed string) error {
+	greeted, err := c.ask(ctx, seed)
+	if refusal := c.refusal(seed, err); refusal != nil || !hungUp(err) {
+		return refusal
+	}
+	switch {
+	case greeted && c.SASL != nil:
+	case greeted:
+		// A broker that was going down would not do it twice.
+		if greeted, err := c.ask(ctx, seed); greeted && hungUp(err) {
+			return fmt.Errorf("the Kafka broker at %s hangs up on a client that does not sign in; set security.protocol to SASL_SSL or SASL_PLAINTEXT, with sasl.mechanism and sasl.jaas.config", seed)
+		}
+	case c.TLS != nil:
+		if greeted, _ := (Cluster{Guard: c.Guard}).ask(ctx, seed); greeted { // with no credentials
+			return fmt.Errorf("the Kafka broker at %s listens in plaintext, not with TLS; check the port, and security.protocol", seed)
+		}
+	default:
+		greeted, err := Cluster{TLS: &tls.Config{}, Guard: c.Guard}.ask(ctx, seed)
+		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); greeted || untrusted || tlsAlert(err) != "" {
+			return fmt.Errorf("the Kafka broker at %s listens with TLS, not in plaintext; check the port, or set security.protocol to SSL or SASL_SSL", seed)
+		}
+	}
+	return nil
+}
+
+// ask pings one seed. It is greeted if the broker tells its versions, which comes before any sign-in.
+func (c Cluster) ask(ctx context.Context, seed string) (greeted bool, err error) {
+	c.Seeds = []string{seed}
+	var hook answerHook
+	client, err := c.client(kgo.WithContext(ctx), kgo.WithHooks(&hook))
+	if err != nil {
+		return false, err
+	}
+	defer client.Close()
+	err = client.Ping(ctx)
+	return hook.answered.Load(), err
+}
+
+type answerHook struct{ answered atomic.Bool }
+
+func (h *answerHook) OnBrokerE2E(_ kgo.BrokerMetadata, _ int16, exchange kgo.BrokerE2E) {
+	if exchange.Err() == nil {
+		h.answered.Store(true)
+	}
+}
+
+// hungUp reports whether the other side took a connection, and dropped it or answered in another protocol.
+func hungUp(err error) bool {
+	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
+	return notTLS || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) ||
+		err != nil && strings.Contains(err.Error(), "tls alert record")
+}
+
+// tlsAlert returns what the other side said as it ended a TLS connection, or "".
+func tlsAlert(err error) string {
+	if netErr, ok := errors.AsType[*net.OpError](err); ok && netErr.Op == "remote error" {
+		return netErr.Err.Error()
+	}
+	return ""
+}
+
+// credentialsError is a failure to get credentials. It names its own remedy,
+// and is ErrUnreachable if it may pass.
+type credentialsError struct{ error }
+
+func (e credentialsError) Unwrap() error { return e.error }
+
+// marked tells a mechanism's errors from the broker's.
+type marked struct{ sasl.Mechanism }
+
+func (m marked) Authenticate(ctx context.Context, host string) (sasl.Session, []byte, error) {
+	session, first, err := m.Mechanism.Authenticate(ctx, host)
+	switch {
+	case err == nil:
+		return session, first, nil
+	case ctx.Err() != nil:
+		return nil, nil, ctx.Err()
+	default:
+		return nil, nil, credentialsError{err}
+	}
+}

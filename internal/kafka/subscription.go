@@ -1,0 +1,95 @@
+package kafka
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/tailrace-cdc/tailrace/internal/java"
+)
+
+const (
+	findTimeout = 30 * time.Second
+	// A fetch is sized before decompression, and Debezium's records shrink tenfold.
+	fetchBytes = 1 << 20
+	fetchWait  = 500 * time.Millisecond
+)
+
+// BoundedFetches has a consumer hold little, however many partitions it has. It
+// shows every offset that exists, and fails rather than pass over a gap.
+func BoundedFetches() []kgo.Opt {
+	return []kgo.Opt{
+		kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxPartitionBytes(fetchBytes), kgo.FetchMaxWait(fetchWait),
+		kgo.KeepControlRecords(), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
+	}
+}
+
+// Subscription is some topics, by their names or by a pattern. The zero one has none.
+type Subscription struct {
+	names   []string
+	pattern *java.Pattern
+}
+
+// NewSubscription takes names, or else a Java regular expression that has to match a whole name.
+func NewSubscription(names []string, expr string) (s Subscription, err error) {
+	if s.names = names; expr != "" {
+		s.pattern, err = java.Compile(expr)
+	}
+	return s, err
+}
+
+// IsZero reports whether it was made of nothing.
+func (s Subscription) IsZero() bool { return s.names == nil && s.pattern == nil }
+
+// Has reports whether a topic belongs.
+func (s Subscription) Has(topic string) (bool, error) {
+	if s.pattern != nil {
+		return s.pattern.Matches(topic)
+	}
+	return slices.Contains(s.names, topic), nil
+}
+
+// Find returns those that exist now, with the partitions of each.
+func (s Subscription) Find(ctx context.Context, client *kgo.Client) (kadm.TopicDetails, error) {
+	ctx, cancel := context.WithTimeout(ctx, findTimeout)
+	defer cancel()
+	response, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, client) // kadm's answer may come from a cache
+	if err != nil {
+		return nil, Classify(fmt.Errorf("list the topics: %w", err))
+	}
+	found := kadm.TopicDetails{}
+	for _, topic := range response.Topics {
+		if topic.IsInternal || topic.Topic == nil || len(topic.Partitions) == 0 {
+			continue
+		}
+		if has, err := s.Has(*topic.Topic); err != nil {
+			return nil, err
+		} else if !has {
+			continue
+		}
+		detail := kadm.TopicDetail{Topic: *topic.Topic, ID: topic.TopicID, Partitions: kadm.PartitionDetails{}}
+		for _, p := range topic.Partitions {
+			detail.Partitions[p.Partition] = kadm.PartitionDetail{Topic: detail.Topic, Partition: p.Partition, Leader: p.Leader}
+		}
+		found[detail.Topic] = detail
+	}
+	return found, nil
+}
+
+// Missing returns the names that were not found, or the pattern if nothing was.
+func (s Subscription) Missing(found kadm.TopicDetails) (missing []string) {
+	if s.pattern != nil && len(found) == 0 {
+		return []string{s.pattern.String()}
+	}
+	for _, name := range s.names {
+		if !found.Has(name) {
+			missing = append(missing, name)
+		}
+	}
+	return missing
+}

@@ -1,0 +1,123 @@
+package metastore
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/properties"
+)
+
+const definitionPrefix = "definition-"
+
+// Definition is one revision of a mirror. Each is written once, so of two amendments of the same one, only one counts.
+type Definition struct {
+	// Revision counts from 1. It is 0 for a mirror that does not exist.
+	Revision int64 `json:"revision"`
+	// Settings lacks those that have their defaults. Given is what the last process was started with.
+	Settings properties.Set `json:"settings,omitempty"`
+	Given    properties.Set `json:"given,omitempty"`
+	Identity Identity       `json:"identity,omitzero"`
+	// Resolved is what the exclusions meant in the source when a command last changed the selection.
+	Resolved json.RawMessage `json:"resolved,omitempty"`
+
+	Suspended bool `json:"suspended,omitempty"`
+	Dropped   bool `json:"dropped,omitempty"`
+	// Stale are the lineages that a new copy is to replace.
+	Stale []string `json:"stale,omitempty"`
+	// A copy of everything is due while fewer have been made than asked for.
+	CopiesAsked int `json:"copies_asked,omitempty"`
+	CopiesMade  int `json:"copies_made,omitempty"`
+}
+
+// CopyDue reports whether every table is to be copied again.
+func (d *Definition) CopyDue() bool { return d.CopiesMade < d.CopiesAsked }
+
+// AsksTheSame reports whether a process would do the same under either.
+func (d *Definition) AsksTheSame(other Definition) bool {
+	return d.Suspended == other.Suspended && d.Dropped == other.Dropped && d.CopiesAsked == other.CopiesAsked &&
+		maps.Equal(d.Settings, other.Settings) && slices.Equal(d.Stale, other.Stale)
+}
+
+// Revive makes a dropped one run again, with the settings that it had. Its slot is gone, so it starts with a copy.
+func (d *Definition) Revive() {
+	*d = Definition{Revision: d.Revision, Settings: d.Settings, Given: d.Given, Identity: d.Identity, Resolved: d.Resolved, CopiesAsked: d.CopiesAsked + 1, CopiesMade: d.CopiesAsked}
+}
+
+// Take takes in the settings of a process. Only those count that differ from the
+// last one's, so a restart with the same flags does not undo an alteration.
+func (d *Definition) Take(given properties.Set) {
+	settings := properties.Set{}
+	maps.Copy(settings, d.Settings)
+	for _, either := range []properties.Set{d.Given, given} {
+		for key := range either {
+			if given[key] != d.Given[key] {
+				settings[key] = given[key]
+			}
+		}
+	}
+	maps.DeleteFunc(settings, func(_, value string) bool { return value == "" })
+	d.Settings, d.Given = settings, given
+}
+
+// Spoil adds to Stale.
+func (d *Definition) Spoil(lineages ...string) {
+	d.Stale = slices.Compact(slices.Sorted(slices.Values(slices.Concat(d.Stale, lineages))))
+}
+
+func definitionName(revision int64) string { return fmt.Sprintf("%s%012d", definitionPrefix, revision) }
+
+// Definition returns the latest.
+func (h Home) Definition(ctx context.Context) (Definition, error) {
+	last := definitionName(0)
+	for more := true; more; {
+		names, truncated, err := h.Store.List(ctx, h.Dir, last+h.Extension)
+		if err != nil {
+			return Definition{}, err
+		}
+		for _, name := range names {
+			if truncated = truncated && strings.HasPrefix(name, definitionPrefix); strings.HasPrefix(name, definitionPrefix) && strings.HasSuffix(name, h.Extension) {
+				last = strings.TrimSuffix(name, h.Extension)
+			}
+		}
+		more = truncated
+	}
+	d, _, err := read[Definition](ctx, h, last)
+	return d, err
+}
+
+// Follow returns the latest, given an earlier one, at the cost of one read if that is still it.
+func (h Home) Follow(ctx context.Context, known Definition) (Definition, error) {
+	for {
+		next, found, err := read[Definition](ctx, h, definitionName(known.Revision+1))
+		if !found {
+			return known, err
+		}
+		known = next
+	}
+}
+
+// Amend stores an edit of the latest, unless it changes nothing. The edit may
+// be called again, and must replace the map or slice that it means to change.
+func (h Home) Amend(ctx context.Context, edit func(*Definition) error) (Definition, error) {
+	for {
+		was, err := h.Definition(ctx)
+		next := was
+		if err == nil {
+			err = edit(&next)
+		}
+		if err != nil || (was.Revision > 0 && bytes.Equal(encode(was), encode(next))) {
+			return was, err
+		}
+		next.Revision++
+		if err := h.Store.Create(ctx, h.path(definitionName(next.Revision)), encode(next)); !errors.Is(err, fs.ErrExist) {
+			return next, err
+		}
+	}
+}

@@ -1,0 +1,30 @@
+package metastore
+
+// Identity says which source and target make up a mirror, whose stage is the
+// one that holds its definition. A field is empty until a process has learnt it.
+type Identity struct {
+	// Source identifies the database or the Kafka cluster, whatever its address.
+	Source string `json:"source,omitempty"`
+	// Slot is the name of the mirror's replication slot, or of its lock in MySQL.
+	Slot string `json:"slot,omitempty"`
+	// Producer is the ID under which the mirror writes its control topic, if it has one. It is that of its first log.
+	Producer string `json:"producer,omitempty"`
+	Target   Place  `json:"target,omitzero"`
+}
+
+// Place says where a target is, which is all that tells it from a copy of it.
+type Place struct {
+	// URL has no credentials and no options.
+	URL string `json:"url"`
+	// Host and Inode are set for a file.
+	Host  string `json:"host,omitempty"`
+	Inode uint64 `json:"inode,omitempty"`
+}
+
+// Restore takes the settings and the identity from a copy of the definition
+// that is newer, as one is after the home has lost its latest documents.
+func (d *Definition) Restore(from Definition) {
+	if from.Revision > d.Revision {
+		d.Revision, d.Settings, d.Given, d.Identity, d.Resolved = from.Revision, from.Settings, from.Given, from.Identity, from.Resolved
+	}
+}

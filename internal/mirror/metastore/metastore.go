@@ -1,0 +1,55 @@
+// Package metastore keeps what a mirror is, and what is asked of it, beside its
+// data. Commands write there, and the process that runs the mirror reads there,
+// so the two need no connection to each other. Nothing in it is secret.
+package metastore
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/tailrace-cdc/tailrace/internal/objectstore"
+)
+
+// format is the version of everything that this package stores.
+const format = 1
+
+// Home is a folder of a store.
+type Home struct {
+	Store objectstore.Store
+	// Dir is the folder, and Extension ends the name of each document in it.
+	Dir, Extension string
+}
+
+func (h Home) path(name string) string { return h.Dir + "/" + name + h.Extension }
+
+// document is how a value is stored.
+type document[T any] struct {
+	Format int `json:"format"`
+	Value  T   `json:"value"`
+}
+
+func encode[T any](value T) []byte {
+	content, _ := json.Marshal(document[T]{format, value}) // nothing in ours can fail
+	return append(content, '\n')
+}
+
+// read returns the zero value of a document that does not exist.
+func read[T any](ctx context.Context, h Home, name string) (value T, found bool, err error) {
+	content, err := objectstore.Read(ctx, h.Store, h.path(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return value, false, nil
+	} else if err != nil {
+		return value, false, err
+	}
+	var d document[json.RawMessage]
+	if err = json.Unmarshal(content, &d); err == nil && d.Format > format {
+		return value, false, fmt.Errorf("%s has format %d, and this release reads format %d; upgrade Tailrace", h.path(name), d.Format, format)
+	}
+	if err != nil || json.Unmarshal(d.Value, &value) != nil {
+		return value, false, fmt.Errorf("the mirror's file %s is damaged; restore or delete it", h.path(name))
+	}
+	return value, true, nil
+}

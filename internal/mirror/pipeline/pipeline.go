@@ -1,0 +1,165 @@
+// Package pipeline joins a source to a sink, and decides where to cut.
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/sink"
+	"github.com/tailrace-cdc/tailrace/source"
+)
+
+const (
+	// cutBytes of values make a cut due however little time has passed.
+	cutBytes = 32 << 20
+	// idleInterval paces the cuts that carry no change, only a position.
+	idleInterval = 5 * time.Second
+	// stopGrace is how long a stop waits for a commit to cut at. After that
+	// the open transaction is left for the next run.
+	stopGrace = 5 * time.Second
+	// stallInterval without a change or a commit is a stall, since even an idle source commits.
+	stallInterval = 30 * time.Second
+)
+
+// Pipeline moves changes from a source to a sink. The source is told of a
+// position only once the sink has stored it, even when nothing changed. So a
+// source that has moved past the stored position has been tampered with,
+// which is how a gap is told from a quiet table.
+type Pipeline struct {
+	Source source.Source
+	Sink   sink.Sink
+	// Interval is the least time between two cuts, unless changes pile up.
+	Interval time.Duration
+	// Alive, which may be nil, is called whenever the source has answered.
+	Alive func()
+	// Hop may be nil.
+	Hop    *metrics.Hop
+	Logger *slog.Logger
+}
+
+// Run moves everything after from. When ctx ends it makes a last cut at the
+// next commit, and returns nil.
+func (p Pipeline) Run(ctx context.Context, from envelope.Checkpoint) error {
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	work, abandon := WithGrace(ctx)
+	defer abandon()
+
+	r := &receiver{Pipeline: p, stop: ctx.Done(), stored: from}
+	p.Hop.List(from.Tables)
+	watching.Go(func() { r.warnOfStalls(work) })
+	if err := p.Source.Read(work, from, r); !errors.Is(err, errStopped) && work.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+// WithGrace returns a context that ends a few seconds after ctx: time enough
+// to finish what is nearly done.
+func WithGrace(ctx context.Context) (context.Context, context.CancelFunc) {
+	work, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	unwatch := context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, abandon) })
+	return work, func() {
+		unwatch()
+		abandon()
+	}
+}
+
+var errStopped = errors.New("stopped")
+
+type receiver struct {
+	Pipeline
+	stop  <-chan struct{}
+	moved atomic.Bool
+
+	stored  envelope.Checkpoint
+	lastCut time.Time
+	pending int // roughly the bytes since the last cut; 0 only without changes
+}
+
+// warnOfStalls speaks for a peer that is waited for in silence, as a hung broker is.
+func (r *receiver) warnOfStalls(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(stallInterval):
+			if !r.moved.Swap(false) {
+				r.Logger.WarnContext(ctx, "nothing has moved, and a database retains its log meanwhile; check the source, the broker and the stage", "for", stallInterval)
+			}
+		}
+	}
+}
+
+func (r *receiver) move() {
+	if r.moved.Store(true); r.Alive != nil {
+		r.Alive()
+	}
+}
+
+func (r *receiver) Copy(ctx context.Context) error       { return r.Sink.Copy(ctx) }
+func (r *receiver) ResumeCopy(ctx context.Context) error { return r.Sink.ResumeCopy(ctx) }
+
+func (r *receiver) Draft(ctx context.Context, at envelope.Checkpoint) error {
+	if err := r.Sink.Draft(ctx, at); err != nil {
+		return fmt.Errorf("store the copy so far: %w", err)
+	}
+	return nil
+}
+
+func (r *receiver) Change(ctx context.Context, c *envelope.Change) error {
+	const overhead = 16
+	r.move()
+	r.Hop.Change(c)
+	r.pending += overhead
+	for i := range c.Before {
+		r.pending += len(c.Before[i].Text)
+	}
+	for i := range c.After {
+		r.pending += len(c.After[i].Text)
+	}
+	return r.Sink.Write(ctx, c)
+}
+
+func (r *receiver) Due() bool {
+	r.move()
+	wait := r.Interval
+	if r.pending == 0 {
+		wait = max(wait, idleInterval)
+	}
+	return r.stopped() || r.pending >= cutBytes || time.Since(r.lastCut) >= wait
+}
+
+func (r *receiver) stopped() bool {
+	select {
+	case <-r.stop:
+		return true
+	default:
+		return false
+	}
+}
+
+func (r *receiver) Commit(ctx context.Context, at envelope.Checkpoint) error {
+	if r.pending > 0 || at.Position != r.stored.Position || !slices.Equal(at.Tables, r.stored.Tables) {
+		if err := r.Sink.Cut(ctx, at); err != nil {
+			return fmt.Errorf("store changes: %w", err)
+		}
+		r.Source.Confirm(at.Position)
+		r.Hop.List(at.Tables)
+		r.stored, r.pending = at, 0
+	}
+	r.Hop.Stored()
+	r.lastCut = time.Now() // not before, or a slow sink would be due a cut after every transaction
+	if r.stopped() {
+		return errStopped
+	}
+	return nil
+}

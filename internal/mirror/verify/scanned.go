@@ -1,0 +1,151 @@
+package verify
+
+import (
+	"bytes"
+	"context"
+	"crypto/md5"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"hash/maphash"
+	"math"
+	"math/big"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/typemap"
+)
+
+// A Scan hands on all the rows of a source's table.
+type Scan func(ctx context.Context, each func(envelope.Row) error) error
+
+// ScanSource is ReadSource for a source that cannot spell or hash its values, so that it is done here.
+func (c *Check) ScanSource(ctx context.Context, scan Scan) error {
+	if c.suspect != nil {
+		return c.matchSource(func(each func(row) error) error { return c.sift(ctx, scan, each) })
+	}
+	totals, hashed := bucketTotals{}, new(big.Int)
+	err := scan(ctx, func(values envelope.Row) error {
+		spellings := c.spellRow(values)
+		hashed.SetString(hashOf(spellings)[:15], 16)
+		totals.add(c.bucketOf(spellings), 1, hashed)
+		return nil
+	})
+	if err == nil {
+		c.compareSums(totals.sums())
+	}
+	return err
+}
+
+// sift hands on the rows of the suspect buckets.
+func (c *Check) sift(ctx context.Context, scan Scan, each func(row) error) error {
+	readers := make([]func(string) string, len(c.kinds))
+	for i := range readers {
+		readers[i] = c.reader(i, postgres)
+	}
+	return scan(ctx, func(values envelope.Row) error {
+		spellings := c.spellRow(values)
+		r := row{Bucket: c.bucketOf(spellings), Values: make([]uint64, len(values))}
+		if _, suspect := slices.BinarySearch(c.suspect, r.Bucket); !suspect && len(c.suspect) <= listedBuckets {
+			return nil
+		}
+		for i, value := range values {
+			if text := spellings[i]; value.State != envelope.Null {
+				if loose(c.kinds[i]) {
+					text = string(value.Text)
+				}
+				r.Values[i] = maphash.String(seed, readers[i](text))
+			}
+		}
+		r.Name, c.Fetched = c.name(func(_, column int) *string { return shorten(values[column]) }), c.Fetched+1
+		return each(r)
+	})
+}
+
+func shorten(v envelope.Value) *string {
+	if v.State == envelope.Null {
+		return nil
+	}
+	return new(fmt.Sprintf("%.80s", v.Text))
+}
+
+func (c *Check) bucketOf(spellings []string) string {
+	var identifying []string
+	for _, i := range c.identity() {
+		if !loose(c.kinds[i]) {
+			identifying = append(identifying, spellings[i])
+		}
+	}
+	return hashOf(identifying)[:c.digits]
+}
+
+// hashOf is an Engine's hash.
+func hashOf(spellings []string) string {
+	return digestOf([]byte(strings.Join(append([]string{""}, spellings...), "|")))
+}
+
+func digestOf(text []byte) string {
+	sum := md5.Sum(text)
+	return hex.EncodeToString(sum[:])
+}
+
+func (c *Check) spellRow(values envelope.Row) []string {
+	spellings := make([]string, len(values))
+	for i, value := range values {
+		if spellings[i] = "~"; value.State != envelope.Null {
+			spellings[i] = c.spellValue(i, value.Text)
+		}
+	}
+	return spellings
+}
+
+// spellValue is an Engine's spell, for the values that MySQL has.
+func (c *Check) spellValue(column int, text []byte) string {
+	switch kind := c.kinds[column]; kind {
+	case envelope.Text, envelope.UUID:
+		return digestOf(text)
+	case envelope.Bytes:
+		return digestOf(bytes.TrimPrefix(text, []byte(`\x`)))
+	case envelope.JSON:
+		return digestOf(c.mirroredDocument(column, text))
+	case envelope.Decimal:
+		digits, negative := bytes.CutPrefix(text, []byte("-"))
+		if digits = bytes.TrimLeft(digits, "0"); negative {
+			return "-" + string(digits)
+		}
+		return string(digits)
+	case envelope.Float32, envelope.Float64:
+		f, _ := strconv.ParseFloat(string(text), 64)
+		if f == 0 {
+			return "0"
+		}
+		power := int(min(1023, math.Floor(math.Log2(math.Abs(f))+0.37)))
+		return fmt.Sprint(power, ":", int64(math.Ldexp(f, 54-power)))
+	case envelope.Date, envelope.Timestamp, envelope.TimestampTZ:
+		if n, finite := kind.Epoch(text); finite {
+			return strconv.FormatInt(n, 10)
+		} else if kind == envelope.Date {
+			return firstDay
+		}
+		return firstMicros
+	default:
+		return string(text)
+	}
+}
+
+// mirroredDocument returns the text that a mirror has of most documents. A row with any other is fetched.
+func (c *Check) mirroredDocument(column int, text []byte) []byte {
+	if text = typemap.Of(c.table.Columns[column].Type)(text); !c.engine.reorders {
+		return text
+	}
+	var tree any
+	var compact bytes.Buffer
+	decoder, encoder := json.NewDecoder(bytes.NewReader(text)), json.NewEncoder(&compact)
+	decoder.UseNumber()
+	if encoder.SetEscapeHTML(false); decoder.Decode(&tree) != nil || encoder.Encode(tree) != nil {
+		return text
+	}
+	return bytes.TrimSpace(compact.Bytes())
+}

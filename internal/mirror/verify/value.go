@@ -1,0 +1,103 @@
+package verify
+
+import (
+	"encoding/json"
+	"math/big"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/typemap"
+)
+
+// reader returns what makes a column's fetched text the same on both sides.
+func (c *Check) reader(column int, from *Engine) func(string) string {
+	read, t := c.kindReader(column, from), c.table.Columns[column].Type
+	if from != postgres || t.Money == "" {
+		return read
+	}
+	return func(text string) string { return read(string(t.PlainMoney([]byte(text)))) }
+}
+
+func (c *Check) kindReader(column int, from *Engine) func(string) string {
+	t := c.table.Columns[column].Type
+	switch kind := c.kinds[column]; {
+	case kind == envelope.Float32:
+		return func(text string) string { return plainFloat(text, -1, 32) }
+	case kind == envelope.Float64:
+		return func(text string) string { return plainFloat(text, -1, 64) }
+	case kind != envelope.JSON:
+		return func(text string) string { return text }
+	}
+	number := exactNumber
+	if c.engine.reorders && (t.Kind == envelope.Float32 || t.Kind == envelope.Float64) {
+		number = func(text string) string { return plainFloat(text, 15, 64) }
+	}
+	if from != postgres {
+		return func(text string) string { return plainDocument(text, number) }
+	}
+	mirrored := typemap.Of(t)
+	return func(text string) string { return plainDocument(string(mirrored([]byte(text))), number) }
+}
+
+func plainFloat(text string, decimals, bits int) string {
+	f, err := strconv.ParseFloat(strings.Replace(text, "-nan", "nan", 1), bits)
+	if err != nil {
+		return text
+	}
+	if f == 0 { // a mirror does not promise the sign of zero
+		f = 0
+	}
+	return strconv.FormatFloat(f, 'e', decimals, bits)
+}
+
+func exactNumber(text string) string {
+	if n, ok := new(big.Rat).SetString(text); ok {
+		return n.RatString()
+	}
+	return text
+}
+
+// plainDocument leaves nothing of a document's layout, or of the order of its keys.
+func plainDocument(text string, number func(string) string) string {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	var tree any
+	if decoder.Decode(&tree) != nil {
+		return text
+	}
+	plain, _ := json.Marshal(respell(tree, number)) // it holds only what was decoded
+	return string(plain)
+}
+
+// respell makes strings of numbers, and marks both to keep them apart.
+func respell(node any, number func(string) string) any {
+	switch node := node.(type) {
+	case json.Number:
+		return "n" + number(node.String())
+	case string:
+		return "s" + node
+	case []any:
+		for i := range node {
+			node[i] = respell(node[i], number)
+		}
+	case map[string]any:
+		for key := range node {
+			node[key] = respell(node[key], number)
+		}
+	}
+	return node
+}
+
+// shown keeps a value on one line of a terminal.
+func shown(value *string) string {
+	switch {
+	case value == nil:
+		return "NULL"
+	case *value == "" || strings.ContainsFunc(*value, unicode.IsControl):
+		return strconv.Quote(*value)
+	default:
+		return *value
+	}
+}

@@ -1,0 +1,57 @@
+// Package typemap writes JSON and arrays as documents that Snowflake's
+// PARSE_JSON neither refuses nor rounds.
+package typemap
+
+import (
+	"bytes"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/pgarray"
+	"github.com/tailrace-cdc/tailrace/schemas"
+)
+
+// Of returns a function that makes the document of a value of a JSON or array
+// type. The document is valid until the next call.
+func Of(t envelope.Type) func(text []byte) []byte {
+	if !t.Array {
+		return new(mender).mend
+	}
+	w := pgarray.Writer{Delimiter: t.ArrayDelimiter(), Element: elementWriter(t.Kind)}
+	var document []byte
+	return func(text []byte) []byte {
+		bounds, elements := pgarray.Split(text)
+		var ok bool
+		if len(bounds) == 0 {
+			document, ok = w.Append(document[:0], elements)
+		} else {
+			document = schemas.AppendPlainJSONString(append(document[:0], `{"bounds":`...), bounds)
+			document, ok = w.Append(append(document, `,"elements":`...), elements)
+			document = append(document, '}')
+		}
+		if !ok {
+			document = schemas.AppendPlainJSONString(document[:0], text)
+		}
+		return document
+	}
+}
+
+func elementWriter(kind envelope.Kind) func(dst, text []byte) ([]byte, bool) {
+	var m mender
+	return func(dst, text []byte) ([]byte, bool) {
+		finite := !bytes.HasSuffix(text, []byte("NaN")) && !bytes.HasSuffix(text, []byte("Infinity"))
+		switch {
+		case kind == envelope.Bool && string(text) == "t":
+			return append(dst, "true"...), true
+		case kind == envelope.Bool:
+			return append(dst, "false"...), true
+		case kind == envelope.JSON:
+			return append(dst, m.mend(text)...), true
+		case kind == envelope.Decimal && finite:
+			return appendNumber(dst, text), true
+		case kind == envelope.Int16, kind == envelope.Int32, kind == envelope.Int64, (kind == envelope.Float32 || kind == envelope.Float64) && finite:
+			return append(dst, text...), true // an exponent makes a DOUBLE, which a float is
+		default:
+			return schemas.AppendPlainJSONString(dst, text), true
+		}
+	}
+}

@@ -1,0 +1,108 @@
+// Package console writes for whoever has started a command: its log, the
+// progress of its pipelines below that on a terminal, and tables.
+package console
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
+)
+
+const (
+	redrawInterval = 250 * time.Millisecond
+	maxFooterLines = 8
+)
+
+// A Console is a process's standard error.
+type Console struct {
+	out  io.Writer
+	json bool
+
+	mu     sync.Mutex
+	footer string // as it stands on the screen
+}
+
+// New returns one whose log is lines of key=value, or of JSON.
+func New(out io.Writer, json bool) *Console { return &Console{out: out, json: json} }
+
+// Logger returns a log of a level and those above.
+func (c *Console) Logger(level slog.Leveler) *slog.Logger {
+	if c.json {
+		return slog.New(slog.NewJSONHandler(c, &slog.HandlerOptions{Level: level}))
+	}
+	return slog.New(slog.NewTextHandler(c, &slog.HandlerOptions{Level: level}))
+}
+
+// Write puts whole lines above the footer.
+func (c *Console) Write(lines []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(lines), c.draw(lines, c.footer)
+}
+
+func (c *Console) draw(above []byte, footer string) error {
+	erase := ""
+	if c.footer != "" {
+		erase = fmt.Sprintf("\x1b[%dF\x1b[J", strings.Count(c.footer, "\n"))
+	}
+	c.footer = footer
+	_, err := io.WriteString(c.out, erase+string(above)+footer)
+	return err
+}
+
+// width is 0 unless the output is a terminal that a footer can be drawn on.
+func (c *Console) width() int {
+	if file, isFile := c.out.(*os.File); isFile && !c.json && os.Getenv("TERM") != "dumb" {
+		if width, _, err := term.GetSize(int(file.Fd())); err == nil {
+			return width
+		}
+	}
+	return 0
+}
+
+// Follow keeps a line for each pipeline below the log until ctx ends, on a terminal.
+func (c *Console) Follow(ctx context.Context, board *metrics.Board) {
+	defer c.show("")
+	for width := c.width(); width > 0; width = c.width() {
+		c.show(footer(board.Read(), width))
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(redrawInterval):
+		}
+	}
+}
+
+func (c *Console) show(footer string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if footer != c.footer {
+		_ = c.draw(nil, footer) // the log will find the terminal gone
+	}
+}
+
+// footer has no line that could wrap, which would leave a part of it behind when it is erased.
+func footer(pipelines []metrics.Reading, width int) string {
+	var lines strings.Builder
+	for i, p := range pipelines {
+		line := fmt.Sprintf("%s  %s  %s", humanize.Quoted(title(p)), p.State, progress(p))
+		if i == maxFooterLines {
+			line = fmt.Sprintf("and %d more; see tailrace status", len(pipelines)-i)
+		}
+		fmt.Fprintf(&lines, "\x1b[?7l%.*s\x1b[?7h\n", width-1, line) // wrapping is off too, for wide characters
+		if i == maxFooterLines {
+			break
+		}
+	}
+	return lines.String()
+}

@@ -1,0 +1,50 @@
+// Package web serves what people and monitors watch a process through: the
+// page, its status as JSON, and Prometheus's metrics. The page acts only through
+// the REST API, and whoever mounts this guards both alike.
+package web
+
+import (
+	"embed"
+	"encoding/json"
+	"net/http"
+
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
+)
+
+//go:embed assets
+var assets embed.FS
+
+// policy lets the page load nothing from elsewhere, run nothing inline, and be framed by nobody.
+const policy = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+
+// Site is what one process shows.
+type Site struct {
+	Version string
+	// Board has the process's own pipelines, and gives the metrics.
+	Board *metrics.Board
+	// Pipelines returns those of the whole cluster.
+	Pipelines func(*http.Request) []metrics.Reading
+	// Creates is set where the API can create a mirror.
+	Creates bool
+}
+
+// Mount adds the routes.
+func (s Site) Mount(mux *http.ServeMux) {
+	mux.Handle("GET /metrics", metricsHandler(s.Version, s.Board))
+	mux.HandleFunc("GET /status", s.serveStatus)
+	mux.HandleFunc("GET /ui/{$}", s.servePage)
+	mux.Handle("GET /ui/assets/{file}", http.StripPrefix("/ui/", http.FileServerFS(assets)))
+}
+
+// serveStatus has a history only for the pipeline that ?pipeline= names.
+func (s Site) serveStatus(w http.ResponseWriter, r *http.Request) {
+	status := metrics.Status{Version: s.Version, Pipelines: s.Pipelines(r)}
+	for i, p := range status.Pipelines {
+		if p.Name != r.URL.Query().Get("pipeline") {
+			status.Pipelines[i].History = nil
+		}
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Cache-Control", "no-store")
+	_ = json.NewEncoder(w).Encode(status) // the client has gone
+}
