@@ -10,7 +10,6 @@ import (
 	"os"
 
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
-	"github.com/tailrace-cdc/tailrace/internal/warehouse/snowflake"
 )
 
 func main() {

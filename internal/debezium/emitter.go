@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/schemas"
@@ -18,7 +19,7 @@ import (
 // Emitter turns what a source reads into Debezium's records, for one run.
 type Emitter struct {
 	settings *Settings
-	out      Output
+	out      plugin.Output
 	// Muted has records made and counted, but not sent, since an earlier run has sent them.
 	Muted   bool
 	hop     *metrics.Hop
@@ -29,14 +30,14 @@ type Emitter struct {
 
 	messages    *envelope.MessageEncoder
 	transaction transaction
-	message     Message
+	message     plugin.Message
 	warnings    map[warning]uint // how often each was due
 }
 
 type warning struct{ text, table, column string }
 
 // NewEmitter returns an emitter for a database of a kind, such as postgresql.
-func NewEmitter(s *Settings, task Task, kind, database string) *Emitter {
+func NewEmitter(s *Settings, task plugin.Task, kind, database string) *Emitter {
 	e := &Emitter{settings: s, out: task.Output, hop: task.Meter.Hop(metrics.KafkaStage), log: task.Logger, options: s.Records, side: newSideSchemas(s.Records.Release), warnings: map[warning]uint{}}
 	e.options.Strict, e.options.ReplaceNulls = !task.Schemaless, task.FillsDefaults
 	e.options.NullSnapshotMark = !task.FillsDefaults && !task.MarksStreamed
@@ -53,7 +54,7 @@ func NewEmitter(s *Settings, task Task, kind, database string) *Emitter {
 	return e
 }
 
-func (e *Emitter) send(ctx context.Context, m *Message) error {
+func (e *Emitter) send(ctx context.Context, m *plugin.Message) error {
 	if e.Muted {
 		return nil
 	}
@@ -99,17 +100,17 @@ func (e *Emitter) Change(ctx context.Context, t *Table, c *envelope.Change) erro
 	defaulted, m := t.keyDefaults, &e.message
 	for i := range records {
 		r := &records[i]
-		*m = Message{Topic: t.topic, Partition: record.AnyPartition, Context: e.context, Exact: r.Exact, Time: now, About: c}
+		*m = plugin.Message{Topic: t.topic, Partition: record.AnyPartition, Context: e.context, Exact: r.Exact, Time: now, About: c}
 		if r.Key != nil {
-			m.Key = Payload{Schema: keySchema, JSON: r.Key, Defaulted: defaulted}
+			m.Key = plugin.Payload{Schema: keySchema, JSON: r.Key, Defaulted: defaulted}
 		}
 		if r.Value != nil {
-			m.Value = Payload{Schema: valueSchema, JSON: r.Value, Defaulted: !e.options.ReplaceNulls}
+			m.Value = plugin.Payload{Schema: valueSchema, JSON: r.Value, Defaulted: !e.options.ReplaceNulls}
 		}
 		if r.NewKey != nil {
-			m.Header.Name, m.Header.Payload = "__debezium.newkey", Payload{Schema: keySchema, JSON: r.NewKey, Defaulted: defaulted}
+			m.Header.Name, m.Header.Payload = "__debezium.newkey", plugin.Payload{Schema: keySchema, JSON: r.NewKey, Defaulted: defaulted}
 		} else if r.OldKey != nil {
-			m.Header.Name, m.Header.Payload = "__debezium.oldkey", Payload{Schema: keySchema, JSON: r.OldKey, Defaulted: defaulted}
+			m.Header.Name, m.Header.Payload = "__debezium.oldkey", plugin.Payload{Schema: keySchema, JSON: r.OldKey, Defaulted: defaulted}
 		}
 		if err := e.send(ctx, m); err != nil {
 			return err
@@ -166,9 +167,9 @@ func (e *Emitter) Logged(ctx context.Context, prefix, content []byte, origin *en
 	e.transaction.collection = "LOGICAL_DECODING_MESSAGE"
 	r := e.messages.Encode(prefix, content, origin, time.Now())
 	keySchema, valueSchema := e.messages.Schemas()
-	return e.send(ctx, &Message{
+	return e.send(ctx, &plugin.Message{
 		Topic: e.settings.Records.Name + ".message", Partition: record.AnyPartition,
-		Key: Payload{Schema: keySchema, JSON: r.Key}, Value: Payload{Schema: valueSchema, JSON: r.Value, Defaulted: !e.options.ReplaceNulls},
+		Key: plugin.Payload{Schema: keySchema, JSON: r.Key}, Value: plugin.Payload{Schema: valueSchema, JSON: r.Value, Defaulted: !e.options.ReplaceNulls},
 	})
 }
 
@@ -178,13 +179,13 @@ func (e *Emitter) SourceBlock(t *envelope.Table, origin *envelope.Origin) (*sche
 }
 
 // SchemaChange sends a record to the topic of those.
-func (e *Emitter) SchemaChange(ctx context.Context, key, value Payload) error {
-	return e.send(ctx, &Message{Topic: e.settings.Records.Name, Key: key, Value: value, Context: e.context})
+func (e *Emitter) SchemaChange(ctx context.Context, key, value plugin.Payload) error {
+	return e.send(ctx, &plugin.Message{Topic: e.settings.Records.Name, Key: key, Value: value, Context: e.context})
 }
 
 // Heartbeat sends one.
 func (e *Emitter) Heartbeat(ctx context.Context) error {
-	return e.send(ctx, &Message{
+	return e.send(ctx, &plugin.Message{
 		Topic: e.settings.naming.heartbeat,
 		Key:   structPayload(e.side.heartbeatKey, e.settings.Records.Name), Value: structPayload(e.side.heartbeat, time.Now().UnixMilli()),
 	})

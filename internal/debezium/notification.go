@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/java"
 	"github.com/tailrace-cdc/tailrace/schemas"
@@ -62,7 +63,7 @@ func (n Notifier) Notify(ctx context.Context, kind string, details ...string) er
 	data = append(data, schemas.Entry{Key: "connector_name", Value: s.Records.Name})
 	java.BucketOrder(data, buckets, func(entry schemas.Entry) int32 { return java.StringHash(entry.Key.(string)) })
 	id := cmp.Or(n.id, uuid.NewString())
-	return e.send(ctx, &Message{
+	return e.send(ctx, &plugin.Message{
 		Topic: s.notificationTopic, Partition: record.AnyPartition,
 		Key: structPayload(e.side.notificationKey, id), Value: structPayload(e.side.notification, id, kind, n.aggregate, data, time.Now().UnixMilli()),
 	})

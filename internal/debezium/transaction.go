@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/java"
 	"github.com/tailrace-cdc/tailrace/schemas"
@@ -86,7 +87,7 @@ func (e *Emitter) Commit(ctx context.Context, origin *envelope.Origin) error {
 func (e *Emitter) sendBoundary(ctx context.Context, status string, origin *envelope.Origin, total, collections any) error {
 	id := string(e.transaction.appendID(nil, origin))
 	values := []any{status, id, total, collections, origin.TimeMicros / 1000}
-	return e.send(ctx, &Message{
+	return e.send(ctx, &plugin.Message{
 		Topic: e.settings.naming.transaction, Partition: record.AnyPartition,
 		Key: structPayload(e.side.transactionKey, id), Value: structPayload(e.side.transaction, values[:len(e.side.transaction.Fields)]...),
 	})

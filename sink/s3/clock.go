@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
-	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/java"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
@@ -21,7 +21,7 @@ type clock struct {
 	span   time.Duration
 	format *java.JodaFormat
 	// extract is nil for the wall clock.
-	extract func(*debezium.Consumed) (time.Time, error)
+	extract func(*plugin.Consumed) (time.Time, error)
 }
 
 func readClock(v properties.Values, zone *time.Location) *clock {
@@ -48,9 +48,9 @@ func readClock(v properties.Values, zone *time.Location) *clock {
 	}
 	switch field := v.Text("timestamp.field"); v.Text("timestamp.extractor") {
 	case "Record":
-		c.extract = func(r *debezium.Consumed) (time.Time, error) { return r.Timestamp, nil }
+		c.extract = func(r *plugin.Consumed) (time.Time, error) { return r.Timestamp, nil }
 	case "RecordField":
-		c.extract = func(r *debezium.Consumed) (at time.Time, err error) {
+		c.extract = func(r *plugin.Consumed) (at time.Time, err error) {
 			d, err := lookUp(r.Value, field)
 			if err == nil {
 				at, err = asTime(d)

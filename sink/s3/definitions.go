@@ -5,19 +5,19 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/debezium"
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/sink/s3/fileformat"
 )
 
 // Class is Confluent's S3 sink.
-var Class = debezium.Class{
+var Class = plugin.Class{
 	Class: properties.Class{
 		Name: "io.confluent.connect.s3.S3SinkConnector", Note: "See [the S3 sink](../guides/s3-sink.md).",
 		Definitions: slices.Concat(storeDefinitions, formatDefinitions, layoutDefinitions, rotationDefinitions),
 	},
 	Version: "12.2.0",
-	NewSink: func(v properties.Values) debezium.Sink { return New(v) },
+	NewSink: func(v properties.Values) plugin.Sink { return New(v) },
 }
 
 const (

@@ -8,9 +8,9 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
-	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/debezium/event"
 	"github.com/tailrace-cdc/tailrace/internal/java"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
@@ -70,7 +70,7 @@ func readLayout(v properties.Values) layout {
 func (l *layout) byWallClock() bool { return l.clock != nil && l.clock.extract == nil }
 
 // place returns a record's lane, and its time if folders go by that.
-func (l *layout) place(r *debezium.Consumed, now time.Time) (to lane, at time.Time, err error) {
+func (l *layout) place(r *plugin.Consumed, now time.Time) (to lane, at time.Time, err error) {
 	if to.topic = r.Topic; l.affix != "NONE" {
 		to.schema = "schema_name=null"
 		if r.Value.Schema != nil && r.Value.Schema.Name != "" {
@@ -143,7 +143,7 @@ func escape(value string) string {
 
 // stem returns a file's name without its extension. It has the topic that was
 // read, even if a transform has chosen another for the folder, or two could share a name.
-func (l *layout) stem(from debezium.Partition, in lane, wall time.Time, offset int64) string {
+func (l *layout) stem(from plugin.Partition, in lane, wall time.Time, offset int64) string {
 	if in.folder == "" {
 		in.folder = l.clock.folder(wall)
 	}

@@ -6,14 +6,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
-	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
 func TestObjectNames(t *testing.T) {
 	value, _ := schemas.ParseJSON(nil, []byte(`{"s":"../a\n","n":7,"f":1.5,"after":{"ok":true,"at":"2021-01-03T23:59:00-02:00"},"before":null,"ms":1700000000000,"long":"`+strings.Repeat("x", 1000)+`"}`))
-	r := &debezium.Consumed{From: debezium.Partition{Topic: "t", Number: 2}, Record: record.Record{Topic: "routed", Value: record.Datum{Value: value}, Timestamp: time.UnixMilli(0)}}
+	r := &plugin.Consumed{From: plugin.Partition{Topic: "t", Number: 2}, Record: record.Record{Topic: "routed", Value: record.Datum{Value: value}, Timestamp: time.UnixMilli(0)}}
 	const field, timed = "partitioner.class=P.FieldPartitioner partition.field.name=", "partitioner.class=P.TimeBasedPartitioner locale=en-US timestamp.extractor=RecordField "
 	for settings, want := range map[string]string{
 		"": "topics/routed/partition=2/t+2+0000000005",

@@ -5,7 +5,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/debezium"
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 )
 
 // A segment is a stretch of a partition, whose files are closed together.
@@ -30,7 +30,7 @@ func (s *segment) release() {
 
 // partition is what a writer has of one.
 type partition struct {
-	id debezium.Partition
+	id plugin.Partition
 	// next is the offset after the last that was taken, or -1.
 	next, gaps int64
 
@@ -40,7 +40,7 @@ type partition struct {
 	waiting *segment
 
 	pledge    pledge
-	committed debezium.Progress
+	committed plugin.Progress
 }
 
 // A pledge is a reading of the wall clock that names the folders of all files before an offset.
@@ -87,8 +87,8 @@ func (p *partition) segments() (all []*segment) {
 }
 
 // progress returns how far all is stored.
-func (p *partition) progress() debezium.Progress {
-	at := debezium.Progress{Offset: p.next}
+func (p *partition) progress() plugin.Progress {
+	at := plugin.Progress{Offset: p.next}
 	if segments := p.segments(); segments != nil {
 		at.Offset = segments[0].first
 	}

@@ -17,7 +17,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/debezium"
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/sink/s3/fileformat"
@@ -66,7 +66,7 @@ func (s *Sink) Probe(ctx context.Context, config properties.Section) {
 }
 
 // Open implements connector.Sink.
-func (s *Sink) Open(ctx context.Context, task debezium.SinkTask) (debezium.SinkWriter, error) {
+func (s *Sink) Open(ctx context.Context, task plugin.SinkTask) (plugin.SinkWriter, error) {
 	b, err := s.store.open(ctx)
 	if err != nil {
 		return nil, err

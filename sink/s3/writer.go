@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tailrace-cdc/tailrace/internal/debezium"
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/spool"
 )
 
@@ -23,31 +23,31 @@ const (
 // writer is the connector.SinkWriter.
 type writer struct {
 	*Sink
-	task       debezium.SinkTask
+	task       plugin.SinkTask
 	bucket     *bucket
 	spool      spool.Spool
 	encoding   chan struct{}
-	partitions map[debezium.Partition]*partition
+	partitions map[plugin.Partition]*partition
 
 	shaper shaper
 	buf    []byte
 }
 
-func newWriter(s *Sink, task debezium.SinkTask, b *bucket) *writer {
+func newWriter(s *Sink, task plugin.SinkTask, b *bucket) *writer {
 	return &writer{
 		Sink: s, task: task, bucket: b, encoding: make(chan struct{}, encodings),
-		partitions: map[debezium.Partition]*partition{}, shaper: shaper{formats: s.formats},
+		partitions: map[plugin.Partition]*partition{}, shaper: shaper{formats: s.formats},
 	}
 }
 
 func (w *writer) Close() { w.spool.Close() }
 
-func (w *writer) Assign(id debezium.Partition, note string) {
+func (w *writer) Assign(id plugin.Partition, note string) {
 	w.Revoke(id)
-	w.partitions[id] = &partition{id: id, next: -1, pledge: parsePledge(note), committed: debezium.Progress{Offset: -1}}
+	w.partitions[id] = &partition{id: id, next: -1, pledge: parsePledge(note), committed: plugin.Progress{Offset: -1}}
 }
 
-func (w *writer) Revoke(id debezium.Partition) {
+func (w *writer) Revoke(id plugin.Partition) {
 	if p := w.partitions[id]; p != nil {
 		for _, s := range p.segments() {
 			s.release()
@@ -56,9 +56,9 @@ func (w *writer) Revoke(id debezium.Partition) {
 	}
 }
 
-func (w *writer) Pass(id debezium.Partition, offset int64) { w.partitions[id].reach(offset) }
+func (w *writer) Pass(id plugin.Partition, offset int64) { w.partitions[id].reach(offset) }
 
-func (w *writer) Put(r *debezium.Consumed) error {
+func (w *writer) Put(r *plugin.Consumed) error {
 	p, now := w.partitions[r.From], time.Now()
 	switch {
 	case r.Value.Value != nil || w.onNull == "write":
@@ -66,7 +66,7 @@ func (w *writer) Put(r *debezium.Consumed) error {
 		p.reach(r.Offset)
 		return nil
 	default:
-		return fmt.Errorf("%w: it is a tombstone; set behavior.on.null.values to ignore or to write", debezium.ErrUnfit)
+		return fmt.Errorf("%w: it is a tombstone; set behavior.on.null.values to ignore or to write", plugin.ErrUnfit)
 	}
 	in, at, err := w.layout.place(r, now)
 	var shape shape
@@ -74,7 +74,7 @@ func (w *writer) Put(r *debezium.Consumed) error {
 		shape, err = w.shaper.encode(&r.Record)
 	}
 	if err != nil {
-		return fmt.Errorf("%w: %w", debezium.ErrUnfit, err)
+		return fmt.Errorf("%w: %w", plugin.ErrUnfit, err)
 	}
 
 	if p.open != nil && w.endsBefore(p.open, in, at, shape) {
@@ -185,7 +185,7 @@ func relieve(partitions []*partition, limit int64, weigh func(*segment) int64) {
 }
 
 func (w *writer) commit(ctx context.Context) error {
-	moved := map[debezium.Partition]debezium.Progress{}
+	moved := map[plugin.Partition]plugin.Progress{}
 	for id, p := range w.partitions {
 		if at := p.progress(); at.Offset >= 0 && at != p.committed {
 			moved[id], p.committed = at, at

@@ -15,18 +15,18 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
-	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
 var seeds = flag.Uint64("seeds", 8, "how many random runs each layout gets")
 
-var only = debezium.Partition{Topic: "t"}
+var only = plugin.Partition{Topic: "t"}
 
 // consumed has its offset for a key, and in its value. Some are tombstones.
-func consumed(offset int64) *debezium.Consumed {
-	r := &debezium.Consumed{From: only, Checksum: uint32(offset), Record: record.Record{Topic: "t", Offset: offset, Key: record.Datum{Value: offset}}}
+func consumed(offset int64) *plugin.Consumed {
+	r := &plugin.Consumed{From: only, Checksum: uint32(offset), Record: record.Record{Topic: "t", Offset: offset, Key: record.Datum{Value: offset}}}
 	if offset%7 != 6 {
 		r.Value.Value = schemas.Map{{Key: "o", Value: offset}, {Key: "kind", Value: offset * offset % 11 % 3}}
 	}
@@ -36,7 +36,7 @@ func consumed(offset int64) *debezium.Consumed {
 // group is a consumer group of one partition, which only its latest member may commit to.
 type group struct {
 	store     *memory
-	committed debezium.Progress
+	committed plugin.Progress
 	latest    *member
 }
 
@@ -51,14 +51,14 @@ func newGroup(seed uint64) *group {
 
 func (g *group) join(t *testing.T, s *Sink) *member {
 	m := &member{next: g.committed.Offset}
-	commit := func(_ context.Context, moved map[debezium.Partition]debezium.Progress) error {
+	commit := func(_ context.Context, moved map[plugin.Partition]plugin.Progress) error {
 		if m != g.latest || g.store.fails() {
 			return errors.New("the commit is refused")
 		}
 		g.committed = moved[only]
 		return nil
 	}
-	m.writer = newWriter(s, debezium.SinkTask{Commit: commit, Stored: func() {}, Logger: slog.New(slog.DiscardHandler)}, g.store.bucket(s))
+	m.writer = newWriter(s, plugin.SinkTask{Commit: commit, Stored: func() {}, Logger: slog.New(slog.DiscardHandler)}, g.store.bucket(s))
 	t.Cleanup(m.Close)
 	m.Assign(only, g.committed.Note)
 	g.latest = m

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/preflight"
 )
 
@@ -13,7 +14,7 @@ import (
 func (e examination) describeNulls(n preflight.Notes, tables []envelope.Table) {
 	var inRows, inKeys []string
 	for _, t := range tables {
-		rows, key := e.parts.Source.Settings().DefaultedColumns(t)
+		rows, key := e.parts.Source.(debezium.Configured).Settings().DefaultedColumns(t)
 		inRows, inKeys = append(inRows, rows...), append(inKeys, key...)
 	}
 	lines := e.replacingLines("value.converter")

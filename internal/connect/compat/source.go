@@ -28,7 +28,7 @@ func (e examination) offset(into *atomic.Pointer[[]byte]) preflight.Check {
 	return preflight.Check{Area: "offsets", Look: func(ctx context.Context, n preflight.Notes) error {
 		switch {
 		case e.offsets != nil:
-			into.Store(new(e.offsetOf(e.parts.Source.Settings().Records.Name)))
+			into.Store(new(e.offsetOf(e.parts.Source.Profile().Server)))
 		case e.worker.reachable && e.reachesBroker():
 			found, err := e.parts.PeekOffset(ctx)
 			if err != nil {

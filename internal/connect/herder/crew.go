@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/group"
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
-	"github.com/tailrace-cdc/tailrace/internal/debezium"
 )
 
 const reportTimeout = 2 * time.Second
@@ -40,7 +40,7 @@ func (c *crew) follow(plan *group.Plan) {
 	c.plan.Store(plan)
 	for _, name := range c.held() {
 		if !plan.Mine(name) {
-			c.runners[name].stop(debezium.ErrFollowed)
+			c.runners[name].stop(plugin.ErrFollowed)
 		}
 	}
 	for _, name := range plan.Units() {

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/group"
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
-	"github.com/tailrace-cdc/tailrace/internal/debezium"
 )
 
 // rejoinPause paces the attempts to get into the group.
@@ -88,7 +88,7 @@ func (h *Herder) runInGroup(ctx context.Context) (served bool, err error) {
 		if ctx.Err() != nil && len(crew.plan.Load().Workers) == 1 {
 			crew.disband(errLast)
 		} else {
-			crew.disband(debezium.ErrFollowed)
+			crew.disband(plugin.ErrFollowed)
 		}
 	}()
 	crew.plan.Store(plan)
@@ -170,6 +170,6 @@ func (h *Herder) runnable() (names []string) {
 	return names
 }
 
-func classOf(c *storage.Connector) *debezium.Class {
+func classOf(c *storage.Connector) *plugin.Class {
 	return task.FindClass(c.Config["connector.class"])
 }

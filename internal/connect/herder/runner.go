@@ -6,9 +6,9 @@ import (
 	"maps"
 	"sync"
 
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
-	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
@@ -150,7 +150,7 @@ func (r *runner) runTask(ctx context.Context, c *storage.Connector, starting sto
 	case ctx.Err() != nil:
 		stop(context.Cause(ctx))
 	default:
-		stop(debezium.ErrFollowed)
+		stop(plugin.ErrFollowed)
 	}
 }
 

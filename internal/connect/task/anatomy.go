@@ -4,9 +4,9 @@ import (
 	"context"
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/connect/storage/offsets"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform"
-	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
@@ -25,8 +25,8 @@ type Anatomy struct {
 	Cluster    kafka.Cluster
 
 	// One of these three is set.
-	Source debezium.Connector
-	Sink   debezium.Sink
+	Source plugin.Connector
+	Sink   plugin.Sink
 	Mirror *mirror.Config
 
 	// Topics and Group are a sink's.
@@ -64,7 +64,7 @@ func (h *Host) Dissect(given properties.Set, report *properties.Report) *Anatomy
 // PeekOffset returns the one that a source would resume from, or nil. Unlike Offsets, it makes no topic and needs no open host.
 func (a *Anatomy) PeekOffset(ctx context.Context) ([]byte, error) {
 	j := a.Job.(*sourceJob)
-	key := string(offsets.Key(j.name, offsets.Partition(j.connector.Settings().Records.Name)))
+	key := string(offsets.Key(j.name, offsets.Partition(j.connector.Profile().Server)))
 	if own, has := j.ownOffsetTopic(); has {
 		if found, err := offsets.PeekTopic(ctx, own); err != nil || found[key] != nil {
 			return found[key], err

@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/tailrace-cdc/tailrace/internal/debezium"
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/kafka/deadletter"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
@@ -38,17 +38,17 @@ type consumption struct {
 
 	// mu is held through each step, and by the group's callbacks.
 	mu     sync.Mutex
-	writer debezium.SinkWriter
+	writer plugin.SinkWriter
 	// started has the partitions that the writer has.
-	started map[debezium.Partition]bool
+	started map[plugin.Partition]bool
 	// unread has what the latest fetch of each of them left in its topic.
-	unread map[debezium.Partition]int64
+	unread map[plugin.Partition]int64
 	notes  sync.Map // connector.Partition → the string committed with its offset
 }
 
 func (j *sinkJob) Run(ctx context.Context, task int, lease Lease, watcher Watcher) error {
 	j.measure(watcher.Meter())
-	c := &consumption{sinkJob: j, watcher: watcher, hop: watcher.Meter().Hop(metrics.StoreStage), started: map[debezium.Partition]bool{}, unread: map[debezium.Partition]int64{}}
+	c := &consumption{sinkJob: j, watcher: watcher, hop: watcher.Meter().Hop(metrics.StoreStage), started: map[plugin.Partition]bool{}, unread: map[plugin.Partition]int64{}}
 	return j.redact(c.run(ctx, task, lease))
 }
 
@@ -58,7 +58,7 @@ func (c *consumption) run(ctx context.Context, task int, lease Lease) (err error
 		c.watcher.Stored()
 		c.hop.Stored()
 	}
-	if c.writer, err = c.sink.Open(ctx, debezium.SinkTask{Commit: c.commit, Stored: stored, Logger: c.log}); err != nil {
+	if c.writer, err = c.sink.Open(ctx, plugin.SinkTask{Commit: c.commit, Stored: stored, Logger: c.log}); err != nil {
 		return err
 	}
 	defer c.writer.Close()
@@ -116,7 +116,7 @@ func (c *consumption) step(ctx context.Context, fetches kgo.Fetches, last bool) 
 func (c *consumption) take(ctx context.Context, fetches kgo.Fetches) error {
 	topic := ""
 	for r := range fetches.RecordsAll() {
-		p := debezium.Partition{Topic: r.Topic, Number: r.Partition}
+		p := plugin.Partition{Topic: r.Topic, Number: r.Partition}
 		if !c.started[p] {
 			note, _ := c.notes.LoadOrStore(p, "")
 			c.writer.Assign(p, note.(string))
@@ -142,7 +142,7 @@ func (c *consumption) count(fetches kgo.Fetches) {
 	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
 		if n := len(p.Records); n > 0 {
 			c.hop.Records(p.Topic, n, p.Records[0].Timestamp, p.Records[n-1].Timestamp)
-			c.unread[debezium.Partition{Topic: p.Topic, Number: p.Partition}] = p.HighWatermark - p.Records[n-1].Offset - 1
+			c.unread[plugin.Partition{Topic: p.Topic, Number: p.Partition}] = p.HighWatermark - p.Records[n-1].Offset - 1
 		}
 	})
 	var unread int64
@@ -156,7 +156,7 @@ func (c *consumption) count(fetches kgo.Fetches) {
 
 // explain returns nil for what the client gets over by itself.
 func (c *consumption) explain(ctx context.Context, failure kgo.FetchError) error {
-	p := debezium.Partition{Topic: failure.Topic, Number: failure.Partition}
+	p := plugin.Partition{Topic: failure.Topic, Number: failure.Partition}
 	_, ofGroup := errors.AsType[*kgo.ErrGroupSession](failure.Err)
 	switch err := failure.Err; {
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/debezium"
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/kafka/auth"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
@@ -72,7 +72,7 @@ var SinkDefinitions = properties.Definitions{
 }
 
 // DefinitionsFor returns all that Connect gives a connector of a class.
-func DefinitionsFor(class *debezium.Class) properties.Definitions {
+func DefinitionsFor(class *plugin.Class) properties.Definitions {
 	switch {
 	case class.NewSink != nil:
 		return slices.Concat(Definitions, SinkDefinitions)

@@ -9,8 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
-	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/kafka/deadletter"
 )
@@ -19,7 +19,7 @@ import (
 var stages = [...]string{converter.Key: "KEY_CONVERTER", converter.Value: "VALUE_CONVERTER", converter.Header: "HEADER_CONVERTER"}
 
 // deliver takes a record through the converters and transforms to the writer.
-func (c *consumption) deliver(ctx context.Context, from debezium.Partition, r *kgo.Record) error {
+func (c *consumption) deliver(ctx context.Context, from plugin.Partition, r *kgo.Record) error {
 	stored, fault, err := false, (*deadletter.Fault)(nil), error(nil)
 	if !r.Attrs.IsControl() {
 		stored, fault, err = c.store(ctx, from, r)
@@ -42,7 +42,7 @@ func (c *consumption) deliver(ctx context.Context, from debezium.Partition, r *k
 }
 
 // store returns a fault if the record is the cause, and an error if anything else is.
-func (c *consumption) store(ctx context.Context, from debezium.Partition, r *kgo.Record) (stored bool, fault *deadletter.Fault, err error) {
+func (c *consumption) store(ctx context.Context, from plugin.Partition, r *kgo.Record) (stored bool, fault *deadletter.Fault, err error) {
 	read := func(role converter.Role, data []byte) (d record.Datum) {
 		if fault != nil || err != nil {
 			return d
@@ -55,7 +55,7 @@ func (c *consumption) store(ctx context.Context, from debezium.Partition, r *kgo
 		}
 		return d
 	}
-	consumed := debezium.Consumed{
+	consumed := plugin.Consumed{
 		Record: record.Record{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Timestamp: r.Timestamp, Key: read(converter.Key, r.Key), Value: read(converter.Value, r.Value)},
 		From:   from, Produced: r.Timestamp, Checksum: crc32.Update(crc32.ChecksumIEEE(r.Key), crc32.IEEETable, r.Value),
 	}
@@ -70,7 +70,7 @@ func (c *consumption) store(ctx context.Context, from debezium.Partition, r *kgo
 	} else if !keep {
 		return false, nil, nil
 	}
-	if err = c.writer.Put(&consumed); errors.Is(err, debezium.ErrUnfit) {
+	if err = c.writer.Put(&consumed); errors.Is(err, plugin.ErrUnfit) {
 		return false, &deadletter.Fault{Stage: "TASK_PUT", Class: "org.apache.kafka.connect.sink.SinkTask", Err: fmt.Errorf("it %w", err)}, nil
 	}
 	return err == nil, nil, err

@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/tailrace-cdc/tailrace/internal/debezium"
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 )
 
@@ -27,7 +27,7 @@ func (c *consumption) callbacks() []kgo.Opt {
 		defer c.mu.Unlock()
 		for topic, numbers := range lost {
 			for _, number := range numbers {
-				p := debezium.Partition{Topic: topic, Number: number}
+				p := plugin.Partition{Topic: topic, Number: number}
 				c.writer.Revoke(p)
 				c.notes.Delete(p)
 				delete(c.started, p)
@@ -40,7 +40,7 @@ func (c *consumption) callbacks() []kgo.Opt {
 			for _, topic := range fetched.Topics {
 				for _, p := range topic.Partitions {
 					if p.Metadata != nil {
-						c.notes.Store(debezium.Partition{Topic: topic.Topic, Number: p.Partition}, *p.Metadata)
+						c.notes.Store(plugin.Partition{Topic: topic.Topic, Number: p.Partition}, *p.Metadata)
 					}
 				}
 			}
@@ -62,7 +62,7 @@ func isStale(err error) bool {
 }
 
 // commit cannot succeed for a partition that has moved on, since the task does not rejoin in the middle of a step.
-func (c *consumption) commit(ctx context.Context, moved map[debezium.Partition]debezium.Progress) error {
+func (c *consumption) commit(ctx context.Context, moved map[plugin.Partition]plugin.Progress) error {
 	if c.deadLetters != nil {
 		if err := c.deadLetters.Flush(ctx); err != nil {
 			return err
@@ -78,7 +78,7 @@ func (c *consumption) commit(ctx context.Context, moved map[debezium.Partition]d
 	ctx = kgo.PreCommitFnContext(ctx, func(request *kmsg.OffsetCommitRequest) error {
 		for _, topic := range request.Topics {
 			for i, p := range topic.Partitions {
-				topic.Partitions[i].Metadata = new(moved[debezium.Partition{Topic: topic.Topic, Number: p.Partition}].Note)
+				topic.Partitions[i].Metadata = new(moved[plugin.Partition{Topic: topic.Topic, Number: p.Partition}].Note)
 			}
 		}
 		return nil

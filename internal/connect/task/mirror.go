@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/debezium"
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
 	"github.com/tailrace-cdc/tailrace/internal/preflight"
@@ -17,7 +17,7 @@ import (
 // MirrorClass is the connector.class of a mirror.
 const MirrorClass = "io.tailrace.MirrorConnector"
 
-var mirrorClass = debezium.Class{Version: "1", Class: properties.Class{
+var mirrorClass = plugin.Class{Version: "1", Class: properties.Class{
 	Name: MirrorClass, Definitions: mirrorDefinitions(),
 	Note: "It runs [a mirror](../guides/lifecycle.md). Of the keys of every connector it takes name, connector.class and tasks.max, and any other key is an error.",
 }}

@@ -120,7 +120,7 @@ func (j *sourceJob) Alter(ctx context.Context, lease Lease, changes []Offset) er
 		return j.redact(err)
 	}
 	for _, change := range changes {
-		if err := j.connector.Settings().CheckReplacement(stored[string(offsets.Key(j.name, change.Partition))], change.Offset); err != nil {
+		if err := j.connector.CheckReplacement(stored[string(offsets.Key(j.name, change.Partition))], change.Offset); err != nil {
 			return refusedChange{j.redact(err)}
 		}
 	}

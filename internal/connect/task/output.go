@@ -12,9 +12,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/storage/offsets"
-	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 )
 
@@ -42,7 +42,7 @@ type output struct {
 }
 
 func (j *sourceJob) openOutput(ctx context.Context, lease Lease, watcher Watcher) (_ *output, err error) {
-	o := &output{sourceJob: j, watcher: watcher, serializer: serializer{sourceJob: j}, offsetKey: offsets.Key(j.name, offsets.Partition(j.connector.Settings().Records.Name))}
+	o := &output{sourceJob: j, watcher: watcher, serializer: serializer{sourceJob: j}, offsetKey: offsets.Key(j.name, offsets.Partition(j.connector.Profile().Server))}
 	o.serializer.parcels = kafka.NewParcels(o.settle)
 	if o.offsets, err = j.openStores(ctx, lease.Check); err != nil {
 		return nil, err
@@ -112,7 +112,7 @@ func (o *output) Resume(ctx context.Context) ([]byte, error) {
 }
 
 // Send implements connector.Output.
-func (o *output) Send(ctx context.Context, m *debezium.Message) error {
+func (o *output) Send(ctx context.Context, m *plugin.Message) error {
 	o.watcher.Alive()
 	r, err := o.serializer.serialize(ctx, m)
 	switch {
@@ -149,7 +149,7 @@ func (o *output) unlessTolerated(err error) error {
 	return nil
 }
 
-func about(m *debezium.Message) string {
+func about(m *plugin.Message) string {
 	if m.About == nil {
 		return "a record for topic " + m.Topic
 	}

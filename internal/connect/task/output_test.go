@@ -9,6 +9,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/connect/group"
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 )
@@ -41,7 +42,7 @@ func hotPath(t testing.TB, config string) (send func()) {
 	must(err)
 	t.Cleanup(out.close)
 
-	emitter := debezium.NewEmitter(j.connector.Settings(), debezium.Task{Output: out, FillsDefaults: true, Meter: unwatched{}.Meter(), Logger: j.log}, "postgresql", "d")
+	emitter := debezium.NewEmitter(j.connector.(debezium.Configured).Settings(), plugin.Task{Output: out, FillsDefaults: true, Meter: unwatched{}.Meter(), Logger: j.log}, "postgresql", "d")
 	table, err := emitter.Table(envelope.Table{Schema: "public", Name: "t", Key: []int{0}, Columns: []envelope.Column{
 		{Name: "id", Type: envelope.Type{Kind: envelope.Int64}}, {Name: "label", Type: envelope.Type{Kind: envelope.Text}},
 	}}, make([]debezium.Declaration, 2))

@@ -10,8 +10,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/cache"
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
-	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
@@ -27,7 +27,7 @@ type serializer struct {
 }
 
 // serialize returns nil for a message that a transform drops.
-func (s *serializer) serialize(ctx context.Context, m *debezium.Message) (*kafka.Parcel, error) {
+func (s *serializer) serialize(ctx context.Context, m *plugin.Message) (*kafka.Parcel, error) {
 	if !s.chain.RoutesOnly() {
 		return s.transform(ctx, m)
 	}
@@ -64,7 +64,7 @@ func (s *serializer) serialize(ctx context.Context, m *debezium.Message) (*kafka
 	return r, err
 }
 
-func (s *serializer) transform(ctx context.Context, m *debezium.Message) (*kafka.Parcel, error) {
+func (s *serializer) transform(ctx context.Context, m *plugin.Message) (*kafka.Parcel, error) {
 	key, keyErr := m.Key.Datum()
 	value, valueErr := m.Value.Datum()
 	header, headerErr := m.Header.Datum()
@@ -92,15 +92,15 @@ func (s *serializer) transform(ctx context.Context, m *debezium.Message) (*kafka
 
 var textSchema = &schemas.Schema{Type: schemas.TypeString}
 
-func exactHeader(m *debezium.Message) record.Header {
+func exactHeader(m *plugin.Message) record.Header {
 	return record.Header{Name: envelope.ExactHeader, Datum: record.Datum{Schema: textSchema, Value: string(m.Exact)}}
 }
 
-func asPayload(d record.Datum) *debezium.Payload {
-	return &debezium.Payload{Schema: d.Schema, Tree: d.Value}
+func asPayload(d record.Datum) *plugin.Payload {
+	return &plugin.Payload{Schema: d.Schema, Tree: d.Value}
 }
 
-func (s *serializer) newRecord(ctx context.Context, topic string, partition int32, key, value *debezium.Payload) (r *kafka.Parcel, err error) {
+func (s *serializer) newRecord(ctx context.Context, topic string, partition int32, key, value *plugin.Payload) (r *kafka.Parcel, err error) {
 	r = s.parcels.Get()
 	r.Topic, r.Partition = topic, partition
 	if r.Key, err = s.convert(ctx, converter.Key, r, key); err == nil {
@@ -118,14 +118,14 @@ func (s *serializer) addHeaders(ctx context.Context, r *kafka.Parcel, headers []
 	return nil
 }
 
-func (s *serializer) addHeader(ctx context.Context, r *kafka.Parcel, name string, p *debezium.Payload) error {
+func (s *serializer) addHeader(ctx context.Context, r *kafka.Parcel, name string, p *plugin.Payload) error {
 	value, err := s.convert(ctx, converter.Header, r, p)
 	r.AddHeaders(kgo.RecordHeader{Key: name, Value: value})
 	return err
 }
 
 // convert returns bytes that the parcel keeps, or nil.
-func (s *serializer) convert(ctx context.Context, role converter.Role, r *kafka.Parcel, p *debezium.Payload) ([]byte, error) {
+func (s *serializer) convert(ctx context.Context, role converter.Role, r *kafka.Parcel, p *plugin.Payload) ([]byte, error) {
 	if verbatim, ok := s.converters[role].(converter.Verbatim); ok && p.JSON != nil && (!p.Defaulted || !converter.NullsOf(s.converters[role]).Replaced) {
 		if extended, ok := verbatim.AppendPayload(r.Bytes, p.Schema, p.JSON); ok {
 			return r.Keep(extended), nil

@@ -8,8 +8,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform"
-	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/kafka/deadletter"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
@@ -31,7 +31,7 @@ func Tasks(config properties.Set) int {
 // sinkJob takes records from Kafka to a store. Its tasks share the partitions, as members of one consumer group.
 type sinkJob struct {
 	core
-	sink     debezium.Sink
+	sink     plugin.Sink
 	topics   kafka.Subscription
 	consumer consumerConfig
 	// deadLetters has no topic if there is none.
@@ -46,7 +46,7 @@ type consumerConfig struct {
 	lookInterval time.Duration
 }
 
-func newSinkJob(c core, sink debezium.Sink, v properties.Values) *sinkJob {
+func newSinkJob(c core, sink plugin.Sink, v properties.Values) *sinkJob {
 	j := &sinkJob{core: c, sink: sink, topics: ReadSubscription(v)}
 	j.chain = transform.NewForSink(v.Section)
 	consumer, cluster, _ := c.host.readClient(v.Section, "consumer", consumerDefinitions)

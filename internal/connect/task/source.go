@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform"
-	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
@@ -16,7 +16,7 @@ import (
 // sourceJob takes a connector's records to Kafka.
 type sourceJob struct {
 	core
-	connector debezium.Connector
+	connector plugin.Connector
 
 	producer    producerConfig
 	admin       *kafka.Cluster // nil for the producer's
@@ -24,14 +24,14 @@ type sourceJob struct {
 	offsetTopic string
 }
 
-func newSourceJob(c core, source debezium.Connector, v properties.Values) *sourceJob {
+func newSourceJob(c core, source plugin.Connector, v properties.Values) *sourceJob {
 	h, j := c.host, &sourceJob{core: c, connector: source, topicRules: readTopicRules(v), offsetTopic: v.Text("offsets.storage.topic")}
 	producer, cluster, _ := h.readClient(v.Section, "producer", producerDefinitions)
 	j.producer = readProducer(producer, cluster)
 	if _, cluster, given := h.readClient(v.Section, "admin", adminDefinitions); given && slices.Equal(cluster.Seeds, j.producer.cluster.Seeds) {
 		j.admin = &cluster
 	}
-	j.chain = transform.New(v.Section, string(source.Settings().Records.Release))
+	j.chain = transform.New(v.Section, source.Profile().Release)
 
 	if v.Text("exactly.once.support") == "required" && !h.exactlyOnce {
 		v.Fail("exactly.once.support", "is required, and the worker does not offer it; give every worker exactly.once.source.support=enabled")
@@ -47,7 +47,7 @@ func newSourceJob(c core, source debezium.Connector, v properties.Values) *sourc
 }
 
 func (j *sourceJob) Patience() Patience {
-	settings := j.connector.Settings()
+	settings := j.connector.Profile()
 	return Patience{
 		MaxRetries: settings.MaxRetries, RetryWait: settings.RetryWait,
 		Remedy: "check the brokers, and the database for a lock, a long transaction, a slot in use or a dead connection; Postgres retains WAL meanwhile",
@@ -90,7 +90,7 @@ func (j *sourceJob) Run(ctx context.Context, _ int, lease Lease, watcher Watcher
 		return j.redact(err)
 	}
 	defer out.close()
-	task := debezium.Task{
+	task := plugin.Task{
 		Output: out, Entitled: lease.Check, StoreInterval: j.host.storeInterval, Started: watcher.Started, Alive: watcher.Alive, Meter: watcher.Meter(), Logger: j.log,
 		Schemaless:    j.chain.RoutesOnly() && converter.IsPlainJSON(j.converters[converter.Value]),
 		FillsDefaults: j.chain.RoutesOnly() && converter.FillsDefaults(j.converters[converter.Value]),

@@ -10,9 +10,9 @@ import (
 	"unicode"
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/connect/provider"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform"
-	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/sink/s3"
@@ -21,13 +21,13 @@ import (
 )
 
 // Classes are the connectors that can be run.
-var Classes = []debezium.Class{postgresconnector.Class, mysqlconnector.Class, mysqlconnector.MariaDBClass, s3.Class, mirrorClass}
+var Classes = []plugin.Class{postgresconnector.Class, mysqlconnector.Class, mysqlconnector.MariaDBClass, s3.Class, mirrorClass}
 
 var converterKeys = [...]string{converter.Key: "key.converter", converter.Value: "value.converter", converter.Header: "header.converter"}
 
 // FindClass returns nil for a class that is lacking.
-func FindClass(name string) *debezium.Class {
-	if i := slices.IndexFunc(Classes, func(c debezium.Class) bool { return c.AnswersTo(strings.TrimSpace(name)) }); i >= 0 {
+func FindClass(name string) *plugin.Class {
+	if i := slices.IndexFunc(Classes, func(c plugin.Class) bool { return c.AnswersTo(strings.TrimSpace(name)) }); i >= 0 {
 		return &Classes[i]
 	}
 	return nil
@@ -124,7 +124,7 @@ func (h *Host) build(given properties.Set, report *properties.Report) Job {
 }
 
 // connect returns the job of a source or a sink.
-func (c core) connect(class *debezium.Class, section properties.Section) (j Job) {
+func (c core) connect(class *plugin.Class, section properties.Section) (j Job) {
 	c.host.lendConverters(c.config.Set, section)
 	v := section.Read(slices.Concat(DefinitionsFor(class), class.Definitions))
 	c.tolerant = v.Text("errors.tolerance") == "all"

@@ -35,7 +35,7 @@ func TestOldSpellingsAreHonoured(t *testing.T) {
 	if j == nil || strings.Count(fmt.Sprint(report.Warnings), "old spelling") != 3 {
 		t.Fatal(report)
 	}
-	settings := j.connector.Settings()
+	settings := j.connector.(debezium.Configured).Settings()
 	kept, _ := settings.Captures(debezium.TableName{Schema: "public", Name: "kept"})
 	other, _ := settings.Captures(debezium.TableName{Schema: "public", Name: "other"})
 	if !kept || other || settings.Records.Name != "old" || settings.Snapshot.First {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/debezium"
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/java"
 	"github.com/tailrace-cdc/tailrace/schemas"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
@@ -96,8 +96,8 @@ func (t *task) sendAnnouncement(ctx context.Context, about *envelope.Table, orig
 	value := named(t.kind+".SchemaChangeValue", schemas.Field{Name: "source", Schema: blockSchema}, schemas.Required("ts_ms", schemas.TypeInt64),
 		schemas.Optional("databaseName", schemas.TypeString), schemas.Optional("schemaName", schemas.TypeString), schemas.Optional("ddl", schemas.TypeString),
 		list("tableChanges", false, changeSchema))
-	return t.emit.SchemaChange(ctx, debezium.Payload{Schema: key, Tree: structOf(key, about.Database)},
-		debezium.Payload{Schema: value, Tree: structOf(value, source, time.Now().UnixMilli(), about.Database, nil, text, changes)})
+	return t.emit.SchemaChange(ctx, plugin.Payload{Schema: key, Tree: structOf(key, about.Database)},
+		plugin.Payload{Schema: value, Tree: structOf(value, source, time.Now().UnixMilli(), about.Database, nil, text, changes)})
 }
 
 func (t *task) describeChange(kind string, e ddl.Effect) *schemas.Struct {

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/kafka/auth"
@@ -38,7 +39,7 @@ type config struct {
 	allowedCascades debezium.Patterns
 }
 
-func newConnector(kind string, v properties.Values) debezium.Connector {
+func newConnector(kind string, v properties.Values) plugin.Connector {
 	c := &config{
 		kind: kind, settings: debezium.ReadSettings(v, debezium.Databases), address: readAddress(v),
 		replica:    binlog.StreamOptions{ServerID: uint32(v.AtLeast("database.server.id", 0)), Queries: v.Bool("include.query"), CommittedOnly: true},
@@ -155,9 +156,14 @@ func databasesOf(tables []binlog.Listed) (databases []string) {
 
 // Settings implements connector.Connector.
 func (c *config) Settings() *debezium.Settings { return c.settings }
+func (c *config) Profile() plugin.Profile      { return c.settings.Profile() }
+
+func (c *config) CheckReplacement(stored, offset []byte) error {
+	return c.settings.CheckReplacement(stored, offset)
+}
 
 // Contested implements connector.Connector.
-func (c *config) Contested(other debezium.Connector) string {
+func (c *config) Contested(other plugin.Connector) string {
 	if o, ok := other.(*config); ok && o.address.Server == c.address.Server && c.replica.ServerID != 0 && o.replica.ServerID == c.replica.ServerID {
 		return "a database.server.id at " + c.address.Server
 	}

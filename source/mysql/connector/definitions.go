@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
@@ -14,14 +15,14 @@ var (
 	MariaDBClass = newClass("mariadb", "io.debezium.connector.mariadb.MariaDbConnector", "It has the properties of MySqlConnector.")
 )
 
-func newClass(kind, name, note string) debezium.Class {
+func newClass(kind, name, note string) plugin.Class {
 	shared := slices.DeleteFunc(slices.Clone(debezium.Definitions), func(d properties.Definition) bool {
 		return slices.ContainsFunc(Definitions, func(own properties.Definition) bool { return own.Name == d.Name })
 	})
-	return debezium.Class{
+	return plugin.Class{
 		Class:   properties.Class{Name: name, Definitions: slices.Concat(Definitions, shared), Note: note},
 		Version: "3.7.1.Final",
-		New:     func(v properties.Values) debezium.Connector { return newConnector(kind, v) },
+		New:     func(v properties.Values) plugin.Connector { return newConnector(kind, v) },
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
@@ -56,7 +57,7 @@ type Rehearsal struct {
 }
 
 // NewRehearsal returns nil for a connector of another class.
-func NewRehearsal(c debezium.Connector) *Rehearsal {
+func NewRehearsal(c plugin.Connector) *Rehearsal {
 	if own, ok := c.(*config); ok {
 		return &Rehearsal{chooser: chooser{config: own, known: map[ddl.Name]bool{}}}
 	}
@@ -97,7 +98,7 @@ func (r *Rehearsal) checkHidden(server *binlog.Server, definitions map[ddl.Name]
 	if err != nil {
 		return err
 	}
-	emit := debezium.NewEmitter(r.settings, debezium.Task{Meter: new(metrics.Meter), Logger: log}, r.kind, "")
+	emit := debezium.NewEmitter(r.settings, plugin.Task{Meter: new(metrics.Meter), Logger: log}, r.kind, "")
 	run := task{chooser: r.chooser, emit: emit, server: server, hidden: hidden}
 	return run.trackDefinitions(definitions)
 }

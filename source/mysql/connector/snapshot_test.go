@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"testing"
 
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
@@ -15,11 +16,11 @@ var errRefused = errors.New("refused")
 
 // refusingOutput takes no record.
 type refusingOutput struct {
-	debezium.Output
+	plugin.Output
 	stored bool
 }
 
-func (*refusingOutput) Send(context.Context, *debezium.Message) error { return errRefused }
+func (*refusingOutput) Send(context.Context, *plugin.Message) error { return errRefused }
 
 func (o *refusingOutput) Store(context.Context, []byte) error {
 	o.stored = true
@@ -30,7 +31,7 @@ func TestNoOffsetIsStoredAfterAFailedNotification(t *testing.T) {
 	given := properties.Set{"topic.prefix": "shop", "notification.enabled.channels": "sink", "notification.sink.topic.name": "notes"}
 	c := Class.New(given.Section(new(properties.Report)).Read(Class.Definitions)).(*config)
 	out := new(refusingOutput)
-	run := &task{chooser: chooser{config: c}, Task: debezium.Task{Output: out, Meter: new(metrics.Meter), Logger: slog.New(slog.DiscardHandler)}}
+	run := &task{chooser: chooser{config: c}, Task: plugin.Task{Output: out, Meter: new(metrics.Meter), Logger: slog.New(slog.DiscardHandler)}}
 	run.emit = debezium.NewEmitter(c.settings, run.Task, c.kind, "")
 	run.hidden, _ = debezium.ParseHiddenColumns(c.settings, "")
 	if err := run.endSnapshot(t.Context(), offset{File: "binlog.000001"}); !errors.Is(err, errRefused) || out.stored {

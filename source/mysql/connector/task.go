@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/pipeline"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
@@ -21,7 +22,7 @@ var errStopped = errors.New("stopped")
 // task is one run of the connector. All its work happens in one goroutine, in the order of the log.
 type task struct {
 	chooser
-	debezium.Task
+	plugin.Task
 	emit *debezium.Emitter
 	// stop ends when the run is asked to, a little before the context of its work.
 	stop context.Context
@@ -38,7 +39,7 @@ type task struct {
 }
 
 // Run implements connector.Connector.
-func (c *config) Run(ctx context.Context, given debezium.Task) error {
+func (c *config) Run(ctx context.Context, given plugin.Task) error {
 	work, abandon := pipeline.WithGrace(ctx)
 	defer abandon()
 	t := &task{chooser: chooser{config: c, known: map[ddl.Name]bool{}}, Task: given, stop: ctx}

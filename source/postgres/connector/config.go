@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
@@ -42,7 +43,7 @@ const ceilingKey = "tailrace.slot.wal.ceiling.mb"
 
 var slotName = regexp.MustCompile(`^[a-z0-9_]{1,63}$`)
 
-func newConnector(v properties.Values) debezium.Connector {
+func newConnector(v properties.Values) plugin.Connector {
 	c := &config{
 		settings: debezium.ReadSettings(v, debezium.Schemas), initial: debezium.SplitStatements(v.Text("database.initial.statements")),
 		slot:     pg.NewSlot{Name: v.Text("slot.name"), Failover: v.Bool("slot.failover")},
@@ -69,9 +70,14 @@ func newConnector(v properties.Values) debezium.Connector {
 
 // Settings implements connector.Connector.
 func (c *config) Settings() *debezium.Settings { return c.settings }
+func (c *config) Profile() plugin.Profile      { return c.settings.Profile() }
+
+func (c *config) CheckReplacement(stored, offset []byte) error {
+	return c.settings.CheckReplacement(stored, offset)
+}
 
 // Contested implements connector.Connector.
-func (c *config) Contested(other debezium.Connector) string {
+func (c *config) Contested(other plugin.Connector) string {
 	o, ok := other.(*config)
 	switch {
 	case !ok || o.address.Host != c.address.Host || o.address.Port != c.address.Port:

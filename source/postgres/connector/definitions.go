@@ -4,12 +4,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // Class is Debezium's Postgres connector.
-var Class = debezium.Class{
+var Class = plugin.Class{
 	Class:   properties.Class{Name: "io.debezium.connector.postgresql.PostgresConnector", Definitions: slices.Concat(definitions, debezium.Definitions, tuning)},
 	Version: "3.7.1.Final",
 	New:     newConnector,

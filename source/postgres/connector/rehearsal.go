@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/remedy"
@@ -27,7 +28,7 @@ type Rehearsal struct {
 }
 
 // NewRehearsal returns nil for a connector of another class.
-func NewRehearsal(of debezium.Connector) *Rehearsal {
+func NewRehearsal(of plugin.Connector) *Rehearsal {
 	c, ours := of.(*config)
 	if !ours {
 		return nil

@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/tailrace-cdc/tailrace/internal/debezium"
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/source"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
@@ -223,7 +223,7 @@ func (t *task) leaveSlot() {
 
 // retired reports whether the run was stopped with no other to follow it.
 func (t *task) retired() bool {
-	return t.stop.Err() != nil && !errors.Is(context.Cause(t.stop), debezium.ErrFollowed) && t.Entitled() == nil
+	return t.stop.Err() != nil && !errors.Is(context.Cause(t.stop), plugin.ErrFollowed) && t.Entitled() == nil
 }
 
 func dropWhenFree(ctx context.Context, conn *pgx.Conn, slot string) error {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
@@ -16,11 +17,11 @@ var errRefused = errors.New("refused")
 
 // refusingOutput takes no record.
 type refusingOutput struct {
-	debezium.Output
+	plugin.Output
 	stored bool
 }
 
-func (*refusingOutput) Send(context.Context, *debezium.Message) error { return errRefused }
+func (*refusingOutput) Send(context.Context, *plugin.Message) error { return errRefused }
 
 func (o *refusingOutput) Store(context.Context, []byte) error {
 	o.stored = true
@@ -32,7 +33,7 @@ func TestNoOffsetIsStoredAfterAFailedNotification(t *testing.T) {
 		"notification.enabled.channels": "sink", "notification.sink.topic.name": "notes"}
 	c := Class.New(given.Section(new(properties.Report)).Read(Class.Definitions)).(*config)
 	out := new(refusingOutput)
-	run := &task{config: c, Task: debezium.Task{Output: out, Meter: new(metrics.Meter), Logger: slog.New(slog.DiscardHandler)},
+	run := &task{config: c, Task: plugin.Task{Output: out, Meter: new(metrics.Meter), Logger: slog.New(slog.DiscardHandler)},
 		catalog: new(catalog), origin: new(envelope.Origin), midSnapshot: true}
 	run.emit = debezium.NewEmitter(c.settings, run.Task, "postgresql", "shop")
 	run.catalog.hidden, _ = debezium.ParseHiddenColumns(c.settings, "")

@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/pipeline"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
@@ -30,7 +31,7 @@ var errStopped = errors.New("stopped")
 // the order of the log.
 type task struct {
 	*config
-	debezium.Task
+	plugin.Task
 	emit *debezium.Emitter
 	// stop ends when the run is asked to, a little before the context of its work.
 	stop context.Context
@@ -65,7 +66,7 @@ type task struct {
 }
 
 // Run implements connector.Connector.
-func (c *config) Run(ctx context.Context, given debezium.Task) error {
+func (c *config) Run(ctx context.Context, given plugin.Task) error {
 	work, abandon := pipeline.WithGrace(ctx)
 	defer abandon()
 	t := &task{config: c, Task: given, stop: ctx, emit: debezium.NewEmitter(c.settings, given, "postgresql", c.address.Database)}
