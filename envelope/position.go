@@ -23,6 +23,6 @@ type Checkpoint struct {
 // IsZero reports whether the checkpoint holds no position.
 func (c Checkpoint) IsZero() bool { return c.Position == Position{} }
 
-// ErrNeedsCopy marks a log or a store that cannot take a checkpoint to the
+// ErrNeedsSnapshot marks a log or a store that cannot take a checkpoint to the
 // source's present state. Only a new copy of every table can.
-var ErrNeedsCopy = errors.New("the mirror cannot go on from where it is")
+var ErrNeedsSnapshot = errors.New("the mirror cannot go on from where it is")

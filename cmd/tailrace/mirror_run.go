@@ -61,7 +61,7 @@ once with --adopt-target. After its source has been replaced, run once with
 		if err != nil {
 			return err
 		}
-		var board metrics.Board
+		var board metrics.Registry
 		board.Add(m.Meter())
 		if cmd.Flag("listen").Changed || users != "" {
 			api, err := rest.ForOneMirror(listen, users)

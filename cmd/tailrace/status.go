@@ -41,7 +41,7 @@ It asks only that process, and so never wakes a warehouse.`,
 			}
 			show := console.Overview
 			if len(args) > 0 {
-				show, status.Pipelines = console.Details, slices.DeleteFunc(status.Pipelines, func(p metrics.Reading) bool { return p.Name != args[0] })
+				show, status.Pipelines = console.Details, slices.DeleteFunc(status.Pipelines, func(p metrics.PipelineStatus) bool { return p.Name != args[0] })
 				if len(status.Pipelines) == 0 {
 					return failed(fmt.Errorf("there is no pipeline %q; tailrace status lists them", args[0]))
 				}

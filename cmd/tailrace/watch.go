@@ -9,7 +9,7 @@ import (
 )
 
 // watch samples a board, and shows it on a terminal, until stop is called.
-func watch(ctx context.Context, board *metrics.Board, out *console.Console) (stop func()) {
+func watch(ctx context.Context, board *metrics.Registry, out *console.Console) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var watching sync.WaitGroup
 	watching.Go(func() { board.Run(ctx) })

@@ -36,7 +36,7 @@ line" (id int PRIMARY KEY); CREATE TABLE policed (id int PRIMARY KEY); ALTER TAB
 	}
 
 	for _, f := range findings {
-		for line := range strings.SplitSeq(f.Remedy, "\n") {
+		for line := range strings.SplitSeq(f.Fix, "\n") {
 			if strings.HasSuffix(line, ";") {
 				source.Exec(line)
 			}

@@ -40,7 +40,7 @@ func TestAMirrorIsWatchedWhileItRunsAlone(t *testing.T) {
 	}
 	api := process.API
 	api.User = url.UserPassword("ops", "hunter2")
-	if p := api.AwaitPipeline(source.Name, func(p metrics.Reading) bool { return p.Copy != nil }); p.State != metrics.Copying || p.Copy.Estimate != 600 {
+	if p := api.AwaitPipeline(source.Name, func(p metrics.PipelineStatus) bool { return p.Copy != nil }); p.State != metrics.Copying || p.Copy.Estimate != 600 {
 		t.Errorf("during the copy: %+v, %+v", p, p.Copy)
 	}
 	api.AwaitMetrics(source.Name, `pipeline_state{kind="mirror",state="running"} 1`, `changes_total{op="read",table="public.t"} 600`, `tables{state="following"} 2`)
@@ -49,7 +49,7 @@ func TestAMirrorIsWatchedWhileItRunsAlone(t *testing.T) {
 	source.Exec("UPDATE t SET v = 1 WHERE id <= 7", "DELETE FROM t WHERE id > 597", "INSERT INTO u VALUES (1)")
 	api.AwaitMetrics(source.Name, `changes_total{op="update",table="public.t"} 7`, `changes_total{op="delete",table="public.t"} 3`,
 		`changes_total{op="create",table="public.u"} 1`, `lag_seconds{stage="stage"} 0`, `slot_lost{slot="`+strings.TrimPrefix(source.Slots()[0], "tailrace_")+`"} 0`)
-	api.AwaitPipeline(source.Name, func(p metrics.Reading) bool { return p.Stages[2].Waiting > 0 && p.Stages[2].Lag > 0 }) // until the hour is up
+	api.AwaitPipeline(source.Name, func(p metrics.PipelineStatus) bool { return p.Stages[2].Waiting > 0 && p.Stages[2].Lag > 0 }) // until the hour is up
 
 	mustPrint(t, rig.Run(t, "status", "--worker", api.URL()), source.Name+" mirror running 611")
 	details := rig.Run(t, "status", source.Name, "--worker", api.URL())
@@ -65,7 +65,7 @@ func TestAMirrorIsWatchedWhileItRunsAlone(t *testing.T) {
 	rig.Run(t, "status", "--worker", process.URL()).MustFail(t, "USER:PASSWORD@")
 
 	source.Exec("ALTER ROLE "+role+" PASSWORD 'other'", "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = '"+role+"'")
-	api.AwaitPipeline(source.Name, func(p metrics.Reading) bool {
+	api.AwaitPipeline(source.Name, func(p metrics.PipelineStatus) bool {
 		return p.State == metrics.Interrupted && strings.Contains(p.Error, "password")
 	})
 	for _, path := range []string{"/status", "/metrics", "/ui/?pipeline=" + source.Name} {
@@ -74,7 +74,7 @@ func TestAMirrorIsWatchedWhileItRunsAlone(t *testing.T) {
 		}
 	}
 	source.Exec("ALTER ROLE " + role + " PASSWORD 'source-secret'")
-	api.AwaitPipeline(source.Name, func(p metrics.Reading) bool { return p.State == metrics.Running && p.Interruptions > 0 })
+	api.AwaitPipeline(source.Name, func(p metrics.PipelineStatus) bool { return p.State == metrics.Running && p.Interruptions > 0 })
 	api.Must(http.MethodPut, "/mirrors/"+source.Name+"/suspend", nil)
 	api.AwaitMetrics(source.Name, `pipeline_state{kind="mirror",state="paused"} 1`)
 	process.Stop()
@@ -89,10 +89,10 @@ func TestAnyWorkerShowsEveryPipeline(t *testing.T) {
 	workers[0].Must(http.MethodPut, "/connectors/"+name+"/config", c.Config)
 	owner := rig.Owner(name, workers...)
 	other := workers[1-slices.Index(workers, owner)]
-	other.AwaitPipeline(name, func(p metrics.Reading) bool { return p.Changes == 2 && p.Copy == nil })
+	other.AwaitPipeline(name, func(p metrics.PipelineStatus) bool { return p.Changes == 2 && p.Copy == nil })
 	source.Exec("DELETE FROM t WHERE id = 1")
 	owner.AwaitMetrics(name, `changes_total{op="read",table="public.t"} 2`, `changes_total{op="delete",table="public.t"} 1`, `waiting{stage="kafka",unit="changes"} 0`)
-	if p := other.AwaitPipeline(name, func(p metrics.Reading) bool { return p.Changes == 3 }); p.Worker != owner.Address || p.Kind != metrics.Source || p.Tables[0].LastChange.IsZero() {
+	if p := other.AwaitPipeline(name, func(p metrics.PipelineStatus) bool { return p.Changes == 3 }); p.Worker != owner.Address || p.Kind != metrics.Source || p.Tables[0].LastChange.IsZero() {
 		t.Errorf("%+v", p)
 	}
 	if metrics := other.Must(http.MethodGet, "/metrics", nil); strings.Contains(metrics, name) {
@@ -101,7 +101,7 @@ func TestAnyWorkerShowsEveryPipeline(t *testing.T) {
 
 	// A connector that is paused is the one whose slot grows.
 	other.Must(http.MethodPut, "/connectors/"+name+"/pause", nil)
-	other.AwaitPipeline(name, func(p metrics.Reading) bool { return p.State == metrics.Paused })
+	other.AwaitPipeline(name, func(p metrics.PipelineStatus) bool { return p.State == metrics.Paused })
 	source.Exec("INSERT INTO t SELECT i, md5(i::text) FROM generate_series(10, 20000) i")
-	other.AwaitPipeline(name, func(p metrics.Reading) bool { return p.Slot != nil && !p.Slot.Active && p.Slot.Unread > 2<<20 })
+	other.AwaitPipeline(name, func(p metrics.PipelineStatus) bool { return p.Slot != nil && !p.Slot.Active && p.Slot.Unread > 2<<20 })
 }

@@ -85,7 +85,7 @@ func TestThePageInChromium(t *testing.T) {
 	b.AwaitText("team/<b> running", "KAFKA "+cluster.Broker)
 	mustHideSecrets()
 	b.Press("Pause")
-	worker.AwaitPipeline(c.Config["name"], func(p metrics.Reading) bool { return p.State == metrics.Paused })
+	worker.AwaitPipeline(c.Config["name"], func(p metrics.PipelineStatus) bool { return p.State == metrics.Paused })
 
 	if elsewhere := b.Eval(`performance.getEntriesByType("resource").map(r => new URL(r.name).host).filter(host => host != location.host)`); elsewhere != "" {
 		t.Error("the page loads from", elsewhere)

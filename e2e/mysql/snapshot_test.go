@@ -86,7 +86,7 @@ func TestAStalledSnapshotHoldsUpNoDDL(t *testing.T) {
 			_, err := read("early", "", nil)
 			must(t, err)
 			// MariaDB lets go of a lock only with the whole snapshot.
-			ended := func(err error) bool { return db.IsMariaDB() && errors.Is(err, binlog.ErrGaveWay) }
+			ended := func(err error) bool { return db.IsMariaDB() && errors.Is(err, binlog.ErrYielded) }
 			got, err := read("t", strings.ReplaceAll(c.query, "@", db.Name), func() {
 				db.Exec("DELETE FROM t WHERE id % 100 = 7; UPDATE t SET id = -id WHERE id > 990", impatiently+c.during)
 			})

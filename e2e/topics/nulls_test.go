@@ -45,7 +45,7 @@ func TestCheckListsTheNullsThatDebeziumReplaces(t *testing.T) {
 		if !strings.HasSuffix(findings[i].Problem, ": public.t.size") {
 			t.Errorf("it lists other columns than public.t.size: %s", findings[i].Problem)
 		}
-		return strings.Split(findings[i].Remedy, "\n")
+		return strings.Split(findings[i].Fix, "\n")
 	}
 	mustAdvise := func(part, place, line string) {
 		t.Helper()

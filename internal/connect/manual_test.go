@@ -72,7 +72,7 @@ func writeClass(w io.Writer, class properties.Class) {
 	var plain, inert, rows []string
 	for _, d := range class.Definitions {
 		switch notes := notes(d); {
-		case d.Support == properties.Inert && d.Note == "":
+		case d.Support == properties.Ignored && d.Note == "":
 			inert = append(inert, d.Name)
 		case notes == "" && d.Default == "":
 			plain = append(plain, d.Name)
@@ -102,11 +102,11 @@ func notes(d properties.Definition) string {
 		}
 	}
 	add(d.Required, "Required.")
-	add(d.Support == properties.Refused, "**Refused.**")
-	add(d.Support == properties.Inert, "No effect.")
+	add(d.Support == properties.Rejected, "**Refused.**")
+	add(d.Support == properties.Ignored, "No effect.")
 	add(d.Choices != nil, code(d.Choices...)+".")
-	add(d.Lacking != nil, "**Refused:** "+code(d.Lacking...)+".")
-	add(d.Formerly != nil, "Also spelt "+code(d.Formerly...)+".")
+	add(d.Unsupported != nil, "**Refused:** "+code(d.Unsupported...)+".")
+	add(d.Aliases != nil, "Also spelt "+code(d.Aliases...)+".")
 	add(d.Note != "", d.Note)
 	return strings.Join(notes, " ")
 }

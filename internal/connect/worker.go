@@ -61,7 +61,7 @@ func Load(log *console.Console, environment []string, paths ...string) (*Worker,
 		return nil, err
 	}
 	for _, path := range paths[1:] {
-		err = errors.Join(err, w.load(path, w.herder.Give))
+		err = errors.Join(err, w.load(path, w.herder.AddAtStart))
 	}
 	return w, err
 }
@@ -93,7 +93,7 @@ func (w *Worker) readWorker(given properties.Set, report *properties.Report) {
 	}
 	providers := provider.Read(given.Section(report))
 	config := providers.Resolve(given, report)
-	defer config.Conceal(report)
+	defer config.RedactReport(report)
 	v := config.Section(report).Read(slices.Concat(definitions, auth.Definitions))
 	w.api = rest.ReadConfig(v)
 	w.herder = herder.New(v, providers, herder.Logs{
@@ -104,8 +104,8 @@ func (w *Worker) readWorker(given properties.Set, report *properties.Report) {
 // Log returns that of the connectors.
 func (w *Worker) Log() *slog.Logger { return w.logs.Connectors() }
 
-// Board returns the meters of the tasks that it has.
-func (w *Worker) Board() *metrics.Board { return w.herder.Board() }
+// Metrics returns the meters of the tasks that it has.
+func (w *Worker) Metrics() *metrics.Registry { return w.herder.Metrics() }
 
 // Run serves the API and runs connectors until ctx ends.
 func (w *Worker) Run(ctx context.Context, version string) error {

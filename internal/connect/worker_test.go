@@ -142,7 +142,7 @@ func TestWhatTwoConnectorsMayNotShare(t *testing.T) {
 		if err := os.WriteFile(path, []byte(plainConnector+filtered+"name=b\ntopic.prefix=b\nslot.name=b\n"+second), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if err := w.load(path, w.herder.Give); (err == nil) != (want == "") || (err != nil && !strings.Contains(err.Error(), want)) {
+		if err := w.load(path, w.herder.AddAtStart); (err == nil) != (want == "") || (err != nil && !strings.Contains(err.Error(), want)) {
 			t.Errorf("%q: want %q, got %v", second, want, err)
 		}
 	}

@@ -20,13 +20,13 @@ import (
 type Emitter struct {
 	settings *Settings
 	out      plugin.Output
-	// Muted has records made and counted, but not sent, since an earlier run has sent them.
-	Muted   bool
-	hop     *metrics.Hop
-	log     *slog.Logger
-	options envelope.EncoderOptions
-	context []record.Header
-	side    sideSchemas
+	// Replaying has records made and counted, but not sent, since an earlier run has sent them.
+	Replaying bool
+	hop       *metrics.StageCounter
+	log       *slog.Logger
+	options   envelope.EncoderOptions
+	context   []record.Header
+	side      sideSchemas
 
 	messages    *envelope.MessageEncoder
 	transaction transaction
@@ -38,7 +38,7 @@ type warning struct{ text, table, column string }
 
 // NewEmitter returns an emitter for a database of a kind, such as postgresql.
 func NewEmitter(s *Settings, task plugin.Task, kind, database string) *Emitter {
-	e := &Emitter{settings: s, out: task.Output, hop: task.Meter.Hop(metrics.KafkaStage), log: task.Logger, options: s.Records, side: newSideSchemas(s.Records.Release), warnings: map[warning]uint{}}
+	e := &Emitter{settings: s, out: task.Output, hop: task.Meter.StageCounter(metrics.KafkaStage), log: task.Logger, options: s.Records, side: newSideSchemas(s.Records.Release), warnings: map[warning]uint{}}
 	e.options.Strict, e.options.ReplaceNulls = !task.Schemaless, task.FillsDefaults
 	e.options.NullSnapshotMark = !task.FillsDefaults && !task.MarksStreamed
 	if s.transactions {
@@ -55,7 +55,7 @@ func NewEmitter(s *Settings, task plugin.Task, kind, database string) *Emitter {
 }
 
 func (e *Emitter) send(ctx context.Context, m *plugin.Message) error {
-	if e.Muted {
+	if e.Replaying {
 		return nil
 	}
 	return e.out.Send(ctx, m)
@@ -86,7 +86,7 @@ func (e *Emitter) Change(ctx context.Context, t *Table, c *envelope.Change) erro
 	if e.transaction.open {
 		e.transaction.collection = t.String()
 	}
-	if !e.Muted {
+	if !e.Replaying {
 		e.hop.Change(c)
 	}
 	now := time.Now()

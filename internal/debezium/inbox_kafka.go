@@ -49,7 +49,7 @@ func openKafkaChannel(ctx context.Context, s *kafkaSettings) (*kafkaChannel, err
 		return nil, fmt.Errorf("signal.kafka.bootstrap.servers, with the settings under signal.consumer: %w", err)
 	}
 	var committed kadm.OffsetResponses
-	err = kafka.Persist(ctx, func() (err error) {
+	err = kafka.Retry(ctx, func() (err error) {
 		committed, err = kadm.NewClient(client).FetchOffsets(ctx, s.group)
 		return err
 	})
@@ -88,7 +88,7 @@ func (c *kafkaChannel) settle(ctx context.Context) error {
 	}
 	var position kadm.Offsets
 	position.AddOffset(c.topic, 0, c.taken, -1)
-	if err := kafka.Persist(ctx, func() error { return kadm.NewClient(c.client).CommitAllOffsets(ctx, c.group, position) }); err != nil {
+	if err := kafka.Retry(ctx, func() error { return kadm.NewClient(c.client).CommitAllOffsets(ctx, c.group, position) }); err != nil {
 		return fmt.Errorf("store the position of group %s: %w; give signal.kafka.groupId a name that no consumer uses", c.group, err)
 	}
 	c.taken = 0

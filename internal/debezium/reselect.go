@@ -14,7 +14,7 @@ var ReselectClass = properties.Class{
 		{Name: "reselect.null.values", Kind: properties.Bool, Default: "true"},
 		{Name: "reselect.use.event.key", Kind: properties.Bool, Default: "false"},
 		{Name: "reselect.error.handling.mode", Default: "warn", Choices: choices("warn fail")},
-		{Name: "reselect.cache.*", Support: properties.Inert, Note: "Every value is read from the table."},
+		{Name: "reselect.cache.*", Support: properties.Ignored, Note: "Every value is read from the table."},
 	},
 }
 

@@ -18,7 +18,7 @@ const mostSpooledBytes = 256 << 20
 type RowSpool struct {
 	send func(envelope.Row) error
 	file spool.Spool
-	tape *spool.Tape // nil once rows are sent at once
+	tape *spool.Buffer // nil once rows are sent at once
 
 	rows, width int
 	encoded     []byte
@@ -28,7 +28,7 @@ type RowSpool struct {
 func NewRowSpool(keyless bool, send func(envelope.Row) error) *RowSpool {
 	s := &RowSpool{send: send}
 	if keyless {
-		s.tape = s.file.NewTape()
+		s.tape = s.file.NewBuffer()
 	}
 	return s
 }

@@ -145,7 +145,7 @@ func (f *Follower) Sync(ctx context.Context) error {
 // ends returns where the partitions that hold anything end.
 func (f *Follower) ends(ctx context.Context) (map[int32]int64, error) {
 	admin, found := kadm.NewClient(f.client), map[int32]int64{}
-	return found, Persist(ctx, func() error {
+	return found, Retry(ctx, func() error {
 		starts, startErr := admin.ListStartOffsets(ctx, f.topic)
 		ends, endErr := admin.ListEndOffsets(ctx, f.topic)
 		for partition, end := range ends[f.topic] {

@@ -41,7 +41,7 @@ func ProduceSync(ctx context.Context, client *kgo.Client, record *kgo.Record) (*
 
 // Fence takes a client's transactional id from whoever had it, and aborts their open transaction.
 func Fence(ctx context.Context, client *kgo.Client) error {
-	err := Persist(ctx, func() error {
+	err := Retry(ctx, func() error {
 		_, _, err := client.ProducerID(ctx)
 		return err
 	})
@@ -52,9 +52,9 @@ func Fence(ctx context.Context, client *kgo.Client) error {
 	return nil
 }
 
-// Persist repeats a request for as long as the brokers answer that it may yet
+// Retry repeats a request for as long as the brokers answer that it may yet
 // succeed, as they do just after a topic is made, but for no more than some seconds.
-func Persist(ctx context.Context, request func() error) error {
+func Retry(ctx context.Context, request func() error) error {
 	for pause := 5 * time.Millisecond; ; pause += pause / 2 {
 		if err := request(); !kerr.IsRetriable(err) || pause > 3*time.Second {
 			return err

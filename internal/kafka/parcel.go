@@ -14,9 +14,9 @@ const (
 	keptBytes = 16 << 10
 )
 
-// A Parcel is a record with room for its bytes. It is used again once the
+// A PooledRecord is a record with room for its bytes. It is used again once the
 // broker has answered, so a steady stream of records makes no garbage.
-type Parcel struct {
+type PooledRecord struct {
 	kgo.Record
 	// Bytes are those that the record's slices point into.
 	Bytes   []byte
@@ -24,14 +24,14 @@ type Parcel struct {
 	promise func(*kgo.Record, error) // bound once, since binding allocates
 }
 
-// Parcels hands them out.
-type Parcels struct{ pool sync.Pool }
+// RecordPool hands them out.
+type RecordPool struct{ pool sync.Pool }
 
-// NewParcels tells settle the fate of each record, which it may not keep.
-func NewParcels(settle func(*kgo.Record, error)) *Parcels {
-	all := new(Parcels)
+// NewRecordPool tells settle the fate of each record, which it may not keep.
+func NewRecordPool(settle func(*kgo.Record, error)) *RecordPool {
+	all := new(RecordPool)
 	all.pool.New = func() any {
-		p := &Parcel{Bytes: []byte{}}
+		p := &PooledRecord{Bytes: []byte{}}
 		p.promise = func(r *kgo.Record, err error) {
 			if settle(r, err); cap(p.Bytes) <= keptBytes {
 				all.pool.Put(p)
@@ -43,14 +43,14 @@ func NewParcels(settle func(*kgo.Record, error)) *Parcels {
 }
 
 // Get returns an empty one.
-func (all *Parcels) Get() *Parcel {
-	p := all.pool.Get().(*Parcel)
+func (all *RecordPool) Get() *PooledRecord {
+	p := all.pool.Get().(*PooledRecord)
 	p.Record, p.Bytes, p.headers = kgo.Record{}, p.Bytes[:0], p.headers[:0]
 	return p
 }
 
 // Clone keeps nil as nil, which Kafka tells from empty.
-func (p *Parcel) Clone(b []byte) []byte {
+func (p *PooledRecord) Clone(b []byte) []byte {
 	if b == nil {
 		return nil
 	}
@@ -58,19 +58,19 @@ func (p *Parcel) Clone(b []byte) []byte {
 }
 
 // Keep takes Bytes as something has appended to them, and returns what it has added.
-func (p *Parcel) Keep(extended []byte) []byte {
+func (p *PooledRecord) Keep(extended []byte) []byte {
 	added := extended[len(p.Bytes):len(extended):len(extended)]
 	p.Bytes = extended
 	return added
 }
 
 // AddHeaders does not copy their values.
-func (p *Parcel) AddHeaders(headers ...kgo.RecordHeader) {
+func (p *PooledRecord) AddHeaders(headers ...kgo.RecordHeader) {
 	p.headers = append(p.headers, headers...)
 	p.Headers = p.headers
 }
 
 // Send gives the parcel away.
-func (p *Parcel) Send(ctx context.Context, client *kgo.Client) {
+func (p *PooledRecord) Send(ctx context.Context, client *kgo.Client) {
 	client.Produce(ctx, &p.Record, p.promise)
 }

@@ -14,14 +14,14 @@ const (
 	HistorySpan    = 15 * time.Minute
 )
 
-// A Board has the meters of a process. The zero one is ready for use.
-type Board struct {
+// A Registry has the meters of a process. The zero one is ready for use.
+type Registry struct {
 	mu     sync.Mutex
 	meters []*Meter
 }
 
 // Add shows a meter until remove is called.
-func (b *Board) Add(m *Meter) (remove func()) {
+func (b *Registry) Add(m *Meter) (remove func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.meters = append(b.meters, m)
@@ -32,25 +32,25 @@ func (b *Board) Add(m *Meter) (remove func()) {
 	}
 }
 
-func (b *Board) all() []*Meter {
+func (b *Registry) all() []*Meter {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return slices.Clone(b.meters)
 }
 
 // Read returns each task once, in order. Of one that is handing over to its successor, that is the later.
-func (b *Board) Read() []Reading {
-	all := []Reading{}
+func (b *Registry) Read() []PipelineStatus {
+	all := []PipelineStatus{}
 	for _, m := range slices.Backward(b.all()) {
 		all = append(all, m.Read())
 	}
-	order := func(a, b Reading) int { return cmp.Or(cmp.Compare(a.Name, b.Name), a.Task-b.Task) }
+	order := func(a, b PipelineStatus) int { return cmp.Or(cmp.Compare(a.Name, b.Name), a.Task-b.Task) }
 	slices.SortStableFunc(all, order)
-	return slices.CompactFunc(all, func(a, b Reading) bool { return order(a, b) == 0 })
+	return slices.CompactFunc(all, func(a, b PipelineStatus) bool { return order(a, b) == 0 })
 }
 
 // Run keeps the meters' histories until ctx ends.
-func (b *Board) Run(ctx context.Context) {
+func (b *Registry) Run(ctx context.Context) {
 	ticker := time.NewTicker(SampleInterval)
 	defer ticker.Stop()
 	for {

@@ -16,6 +16,6 @@ func TestGoldenConstants(t *testing.T) {
 		"states":          {Starting, Copying, Running, Paused, Stalled, Interrupted, Failed},
 		"units":           {Bytes, Changes, Records, Batches},
 		"table states":    {TableFollowing, TableCopying, TableQuarantined},
-		"pipeline stages": {SourceStage, KafkaStage, FileStage, MergeStage, LakeStage, StoreStage},
+		"pipeline stages": {SourceStage, KafkaStage, FileStage, MergeStage, IcebergStage, StoreStage},
 	})
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/slotguard"
 )
 
-// DefaultPatience is how long a pipeline may stand still before it counts as Stalled.
-const DefaultPatience = time.Minute
+// DefaultStallTimeout is how long a pipeline may stand still before it counts as Stalled.
+const DefaultStallTimeout = time.Minute
 
 // A Meter measures one task, over all its attempts. It is safe for concurrent use.
 type Meter struct {
@@ -43,8 +43,8 @@ func New(kind Kind, name string, task int, patience time.Duration) *Meter {
 	return &Meter{kind: kind, name: name, task: task, patience: patience, state: Starting, since: now, movedAt: now, tables: map[string]*table{}}
 }
 
-// Become is for a connector whose class may have changed.
-func (m *Meter) Become(kind Kind) {
+// SetKind is for a connector whose class may have changed.
+func (m *Meter) SetKind(kind Kind) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.kind = kind
@@ -92,7 +92,7 @@ func (m *Meter) Slot(usage *slotguard.Usage) {
 }
 
 // Read returns how the pipeline stands.
-func (m *Meter) Read() Reading {
+func (m *Meter) Read() PipelineStatus {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	r := m.summarize(time.Now())
@@ -101,11 +101,11 @@ func (m *Meter) Read() Reading {
 }
 
 // summarize leaves out the lists that may be long.
-func (m *Meter) summarize(now time.Time) Reading {
+func (m *Meter) summarize(now time.Time) PipelineStatus {
 	if m.alive.Swap(false) {
 		m.movedAt = now
 	}
-	r := Reading{
+	r := PipelineStatus{
 		Name: m.name, Task: m.task, Kind: m.kind, State: m.state, Error: m.problem, Since: m.since, MovedAt: m.movedAt,
 		Interruptions: m.interruptions, Slot: m.slot,
 	}

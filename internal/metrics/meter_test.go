@@ -15,7 +15,7 @@ import (
 var orders = &envelope.Table{ID: "1", Schema: "s", Name: "orders", Version: 1, Copy: 1}
 
 func routed() *Meter {
-	m := New(Mirror, "shop", 0, DefaultPatience)
+	m := New(Mirror, "shop", 0, DefaultStallTimeout)
 	m.Route(Stage{Name: SourceStage}, Stage{Name: KafkaStage}, Stage{Name: FileStage})
 	m.Started()
 	return m
@@ -42,7 +42,7 @@ func lags(m *Meter) (all []float64) {
 func TestLagGrowsAtTheStageThatHoldsAChangeUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := routed()
-		toKafka, toStage := m.Hop(KafkaStage), m.Hop(FileStage)
+		toKafka, toStage := m.StageCounter(KafkaStage), m.StageCounter(FileStage)
 		toKafka.Change(committed(envelope.Update, 5*time.Second))
 		toKafka.Change(committed(envelope.Update, time.Second))
 		time.Sleep(10 * time.Second)
@@ -54,7 +54,7 @@ func TestLagGrowsAtTheStageThatHoldsAChangeUp(t *testing.T) {
 		mustBe(t, m.Read().Changes, 2)
 
 		toKafka.Stored()
-		toStage = m.Hop(FileStage) // after an interruption, which makes up for nothing
+		toStage = m.StageCounter(FileStage) // after an interruption, which makes up for nothing
 		mustBe(t, lags(m), []float64{0, 0, 15})
 		toStage.Stored()
 		toKafka.Change(committed(envelope.Update, -time.Hour)) // by a clock that is ahead
@@ -65,7 +65,7 @@ func TestLagGrowsAtTheStageThatHoldsAChangeUp(t *testing.T) {
 func TestACopyHasProgressAndNoLag(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := routed()
-		hop := m.Hop(KafkaStage)
+		hop := m.StageCounter(KafkaStage)
 		for round := range uint64(2) {
 			m.Copying(map[string]uint64{"s.orders": 30, "s.items": 10})
 			hop.Change(committed(envelope.Truncate, 0))
@@ -83,7 +83,7 @@ func TestACopyHasProgressAndNoLag(t *testing.T) {
 
 func TestTablesAreAsTheLatestCheckpointListsThem(t *testing.T) {
 	m := routed()
-	hop := m.Hop(KafkaStage)
+	hop := m.StageCounter(KafkaStage)
 	hop.Change(committed(envelope.Create, 0))
 	hop.List([]*envelope.Table{
 		{ID: "1", Schema: "s", Name: "orders", Status: envelope.Dropped},
@@ -98,7 +98,7 @@ func TestTablesAreAsTheLatestCheckpointListsThem(t *testing.T) {
 func TestStillnessIsAStallUnlessItWasAskedFor(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := routed()
-		time.Sleep(DefaultPatience + time.Second)
+		time.Sleep(DefaultStallTimeout + time.Second)
 		mustBe(t, m.Read().State, Stalled)
 		m.Alive()
 		mustBe(t, m.Read().State, Running)
@@ -111,9 +111,9 @@ func TestStillnessIsAStallUnlessItWasAskedFor(t *testing.T) {
 
 func TestHistoryAndWarningsAreBounded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var board Board
+		var board Registry
 		m := routed()
-		hop, log := m.Hop(KafkaStage), m.Tee(slog.New(slog.DiscardHandler))
+		hop, log := m.StageCounter(KafkaStage), m.Tee(slog.New(slog.DiscardHandler))
 		board.Add(m)
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()

@@ -9,8 +9,8 @@ import (
 
 // Status is what a worker's cluster runs, or a mirror's own process. Its JSON, with that of its parts, is promised to users.
 type Status struct {
-	Version   string    `json:"version"`
-	Pipelines []Reading `json:"pipelines"`
+	Version   string           `json:"version"`
+	Pipelines []PipelineStatus `json:"pipelines"`
 }
 
 // Kind is that of a pipeline.
@@ -40,8 +40,8 @@ const (
 // States are all of them.
 var States = []State{Starting, Copying, Running, Paused, Stalled, Interrupted, Failed}
 
-// Reading is how one task stands. Its counts start when the task comes to its process.
-type Reading struct {
+// PipelineStatus is how one task stands. Its counts start when the task comes to its process.
+type PipelineStatus struct {
 	Name   string `json:"name"`
 	Task   int    `json:"task"`
 	Kind   Kind   `json:"kind"`
@@ -64,7 +64,7 @@ type Reading struct {
 }
 
 // Lag is that of the stage which is furthest behind, in seconds.
-func (r Reading) Lag() (seconds float64) {
+func (r PipelineStatus) Lag() (seconds float64) {
 	for _, s := range r.Stages {
 		seconds = max(seconds, s.Lag)
 	}
@@ -100,7 +100,7 @@ func (s Stage) Backlog() string {
 	case Bytes:
 		return humanize.Bytes(s.Waiting)
 	default:
-		return humanize.Count(s.Waiting) + " " + humanize.Agreeing(s.Waiting, s.Unit)
+		return humanize.Count(s.Waiting) + " " + humanize.Plural(s.Waiting, s.Unit)
 	}
 }
 

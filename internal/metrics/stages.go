@@ -11,12 +11,12 @@ import (
 
 // The stages. Every pipeline starts with SourceStage.
 const (
-	SourceStage = "source"
-	KafkaStage  = "kafka"
-	FileStage   = "stage"
-	MergeStage  = "merge"
-	LakeStage   = "lake"
-	StoreStage  = "store"
+	SourceStage  = "source"
+	KafkaStage   = "kafka"
+	FileStage    = "stage"
+	MergeStage   = "merge"
+	IcebergStage = "lake"
+	StoreStage   = "store"
 )
 
 // stage's counters are written without the Meter's lock.
@@ -79,10 +79,10 @@ func (m *Meter) Backlog(name string, waiting uint64, oldest time.Time) {
 	}
 }
 
-// A Hop measures what one attempt hands to a stage. Change is on the hot path:
+// A StageCounter measures what one attempt hands to a stage. Change is on the hot path:
 // it takes no lock and reads no clock, but for the first after Stored. It and
 // Record are called one at a time. A nil Hop measures nothing.
-type Hop struct {
+type StageCounter struct {
 	meter *Meter
 	to    *stage
 	// source is nil unless the changes come straight from it, and so are counted here.
@@ -92,11 +92,11 @@ type Hop struct {
 	timed atomic.Bool
 }
 
-// Hop returns that into a stage. What an earlier attempt left unstored is read again, and is as late as it was.
-func (m *Meter) Hop(name string) *Hop {
+// StageCounter returns that into a stage. What an earlier attempt left unstored is read again, and is as late as it was.
+func (m *Meter) StageCounter(name string) *StageCounter {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	h := &Hop{meter: m, to: m.stage(name), known: map[*envelope.Table]*table{}}
+	h := &StageCounter{meter: m, to: m.stage(name), known: map[*envelope.Table]*table{}}
 	if h.to.waiting.Store(0); slices.Index(m.stages, h.to) == 1 {
 		h.source = m.stages[0]
 	}
@@ -104,7 +104,7 @@ func (m *Meter) Hop(name string) *Hop {
 }
 
 // Change counts one that has been handed on.
-func (h *Hop) Change(c *envelope.Change) {
+func (h *StageCounter) Change(c *envelope.Change) {
 	if h == nil {
 		return
 	}
@@ -126,7 +126,7 @@ func (h *Hop) Change(c *envelope.Change) {
 }
 
 // Records counts some that a sink has taken from a topic, with the times of the first and the last.
-func (h *Hop) Records(topic string, n int, first, last time.Time) {
+func (h *StageCounter) Records(topic string, n int, first, last time.Time) {
 	h.to.waiting.Add(uint64(n))
 	h.time(first.UnixMicro())
 	t := h.find(topic)
@@ -134,13 +134,13 @@ func (h *Hop) Records(topic string, n int, first, last time.Time) {
 	t.lastMicros.Store(last.UnixMicro())
 }
 
-func (h *Hop) find(name string) *table {
+func (h *StageCounter) find(name string) *table {
 	h.meter.mu.Lock()
 	defer h.meter.mu.Unlock()
 	return h.meter.table(name)
 }
 
-func (h *Hop) time(micros int64) {
+func (h *StageCounter) time(micros int64) {
 	if h.timed.Load() {
 		return
 	}
@@ -153,7 +153,7 @@ func (h *Hop) time(micros int64) {
 }
 
 // Stored says that the stage has all so far. If that is nothing new, the source has been idle.
-func (h *Hop) Stored() {
+func (h *StageCounter) Stored() {
 	if h == nil {
 		return
 	}
@@ -165,7 +165,7 @@ func (h *Hop) Stored() {
 }
 
 // List is the Meter's, if the changes are counted here.
-func (h *Hop) List(tables []*envelope.Table) {
+func (h *StageCounter) List(tables []*envelope.Table) {
 	if h != nil && h.source != nil {
 		clear(h.known)
 		h.meter.List(tables)

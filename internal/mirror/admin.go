@@ -42,13 +42,13 @@ func NewAdmin(cfg Config) (*Admin, error) {
 func (m *Mirror) Admin() *Admin { return &Admin{cfg: m.given, target: m.parsed} }
 
 // residents returns the mirrors that the target has.
-func (a *Admin) residents(ctx context.Context) ([]warehouse.Resident, error) {
+func (a *Admin) residents(ctx context.Context) ([]warehouse.MirrorRef, error) {
 	if t, isLake := a.target.(lakeTarget); isLake {
 		name, store, err := lakeHome(ctx, t.Target)
 		if store == nil {
 			return nil, err
 		}
-		return []warehouse.Resident{{Name: name}}, err
+		return []warehouse.MirrorRef{{Name: name}}, err
 	}
 	reader, err := a.target.(stagedTarget).visit(ctx)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -57,14 +57,14 @@ func (a *Admin) residents(ctx context.Context) ([]warehouse.Resident, error) {
 		return nil, err
 	}
 	defer reader.Close()
-	return reader.Residents(ctx)
+	return reader.Mirrors(ctx)
 }
 
 // lakeHome returns no store if the lake has no mirror.
 func lakeHome(ctx context.Context, t iceberg.Target) (name string, store objectstore.Store, err error) {
 	reader, err := iceberg.NewReader(ctx, t)
 	if err == nil {
-		name, store, err = reader.Home(ctx)
+		name, store, err = reader.Metastore(ctx)
 	}
 	if errors.Is(err, iceberg.ErrNoMirror) {
 		return "", nil, nil
@@ -76,25 +76,25 @@ func lakeHome(ctx context.Context, t iceberg.Target) (name string, store objects
 
 // findHome returns nil for a lake that has no meta log yet. In one, the
 // documents pass for statistics, since some catalogs admit only Iceberg's own files.
-func (m *Mirror) findHome(ctx context.Context) (*metastore.Home, error) {
+func (m *Mirror) findHome(ctx context.Context) (*metastore.Store, error) {
 	if m.lake == nil {
 		store, err := objectstore.Connect(ctx, m.folder())
 		if err != nil {
 			return nil, err
 		}
-		return &metastore.Home{Store: store, Dir: "control", Extension: ".json"}, nil
+		return &metastore.Store{Objects: store, Dir: "control", Extension: ".json"}, nil
 	}
 	name, store, err := lakeHome(ctx, *m.lake)
 	if store == nil || name != m.cfg.Name {
 		return nil, err
 	}
-	return &metastore.Home{Store: store, Dir: "metadata", Extension: ".stats"}, nil
+	return &metastore.Store{Objects: store, Dir: "metadata", Extension: ".stats"}, nil
 }
 
 // known is a mirror that exists, or did, with its stored settings.
 type known struct {
 	*Mirror
-	home       metastore.Home
+	home       metastore.Store
 	definition metastore.Definition
 }
 
@@ -171,7 +171,7 @@ func (a *Admin) locate(ctx context.Context) (*known, error) {
 }
 
 // stageOf returns the stage that a resident of the target names, unless another is given, or that one was moved along with its DuckDB file.
-func (a *Admin) stageOf(ctx context.Context, r warehouse.Resident) string {
+func (a *Admin) stageOf(ctx context.Context, r warehouse.MirrorRef) string {
 	file, isFile := a.target.(duckdbTarget)
 	if a.cfg.Stage != "" || !isFile || r.Stage == file.defaultStage().URL() {
 		return cmp.Or(a.cfg.Stage, r.Stage)
@@ -230,7 +230,7 @@ func (k *known) exists(d metastore.Definition) error {
 }
 
 func (k *known) amend(ctx context.Context, edit func(*metastore.Definition) error) (err error) {
-	k.definition, err = k.home.Amend(ctx, func(d *metastore.Definition) error {
+	k.definition, err = k.home.Update(ctx, func(d *metastore.Definition) error {
 		d.Restore(k.definition)
 		if err := k.exists(*d); err != nil {
 			return err

@@ -27,7 +27,7 @@ const (
 // Without a process, the alignment runs the mirror itself.
 type alignment struct {
 	*known
-	hold *metastore.Hold
+	hold *metastore.Lease
 	wait time.Duration
 }
 
@@ -40,7 +40,7 @@ func (k *known) align(ctx context.Context, wait time.Duration) (*alignment, erro
 	al := &alignment{known: k, wait: wait}
 	return al, al.within(ctx, "another verify has not ended", func(ctx context.Context) error {
 		return poll(ctx, func() (_ bool, err error) {
-			if al.hold, err = k.home.Hold(ctx); errors.Is(err, metastore.ErrHeld) {
+			if al.hold, err = k.home.AcquireLease(ctx); errors.Is(err, metastore.ErrLeaseHeld) {
 				return false, nil
 			}
 			return true, err
@@ -68,7 +68,7 @@ func (al *alignment) at(ctx context.Context,
 		if err == nil {
 			err = al.whileStill(ctx, frozen, readMirror)
 		}
-		if err = errors.Join(err, al.hold.Ask(ctx, metastore.Halt{})); err == nil {
+		if err = errors.Join(err, al.hold.RequestPause(ctx, metastore.PauseRequest{})); err == nil {
 			err = readSource(ctx, frozen)
 		}
 		leave()
@@ -117,7 +117,7 @@ func (al *alignment) freezeBoth(ctx context.Context) (frozen present, leave func
 			running, err = al.halt(ctx, frozen.lsn())
 		}
 		if err == nil && !running {
-			return al.runAsGuest(ctx, metastore.Halt{Before: frozen.lsn()}, false)
+			return al.runAsGuest(ctx, metastore.PauseRequest{Before: frozen.lsn()}, false)
 		}
 		return err
 	})
@@ -137,10 +137,10 @@ func (al *alignment) settle(ctx context.Context) (running bool, err error) {
 		copying := slices.ContainsFunc(h.Tables, func(t *envelope.Table) bool {
 			return t.Status == envelope.Copying || (t.Status == envelope.Following && slices.Contains(al.definition.Stale, t.Lineage()))
 		})
-		return status.State == metastore.Running && !h.IsZero() && !copying && !al.definition.CopyDue(), err
+		return status.State == metastore.Running && !h.IsZero() && !copying && !al.definition.SnapshotDue(), err
 	})
 	if err == nil && !running {
-		err = al.runAsGuest(ctx, metastore.Halt{}, false)
+		err = al.runAsGuest(ctx, metastore.PauseRequest{}, false)
 	}
 	return running, err
 }
@@ -165,11 +165,11 @@ func (al *alignment) reread(ctx context.Context) (err error) {
 
 // halt reports whether a process has answered.
 func (al *alignment) halt(ctx context.Context, before uint64) (running bool, err error) {
-	halt := metastore.Halt{ID: rand.Text(), Before: before}
-	if err := al.hold.Ask(ctx, halt); err != nil {
+	halt := metastore.PauseRequest{ID: rand.Text(), Before: before}
+	if err := al.hold.RequestPause(ctx, halt); err != nil {
 		return false, err
 	}
-	status, err := al.await(ctx, func(s metastore.Status) bool { return s.Halt == halt || s.State == metastore.Suspended })
+	status, err := al.await(ctx, func(s metastore.Status) bool { return s.Pause == halt || s.State == metastore.Suspended })
 	if status.Alive() && status.State == metastore.Suspended {
 		return false, errSuspended(al.cfg.Name)
 	}

@@ -103,13 +103,13 @@ func (a Anatomy) Recall(ctx context.Context) (Anatomy, error) {
 			return a, err
 		}
 	}
-	d.Take(m.given.stored())
+	d.MergeGiven(m.given.stored())
 	if m, err = m.under(d.Settings); err != nil {
 		return a, err
 	}
 	h, err := m.readHoldings(ctx)
 	a = m.anatomy()
-	a.Slot, a.Dropped, a.Resumes = h.slot, d.Dropped, !h.IsZero() && !d.Dropped && !d.CopyDue() && !m.cfg.Recopy
+	a.Slot, a.Dropped, a.Resumes = h.slot, d.Dropped, !h.IsZero() && !d.Dropped && !d.SnapshotDue() && !m.cfg.Recopy
 	if a.Resumes {
 		a.From = h.Checkpoint
 	}

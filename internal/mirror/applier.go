@@ -67,7 +67,7 @@ func (a *applier) run(ctx context.Context, log *stage.Log, target openWarehouse,
 	defer ticker.Stop()
 	redactor := a.newRedactor(log, target)
 	defer a.owner.keepRedacting(ctx, redactor.redact)()
-	show := target.Show
+	show := target.Load
 	if a.interval <= longestCutInterval { // each batch is due as it comes
 		show = target.Refresh
 	}
@@ -101,7 +101,7 @@ func (a *applier) run(ctx context.Context, log *stage.Log, target openWarehouse,
 func (a *applier) noteLost(target openWarehouse) error {
 	switch lost := target.Lost(); {
 	case len(lost) > 0 && a.owner.topics != nil:
-		return fmt.Errorf("%w: a table was dropped from the target", envelope.ErrNeedsCopy)
+		return fmt.Errorf("%w: a table was dropped from the target", envelope.ErrNeedsSnapshot)
 	case !slices.Equal(lost, a.owner.progress().lost):
 		a.owner.tell(func(p *progress) { p.lost = lost })
 	}

@@ -27,12 +27,12 @@ func (a *Admin) Attach(ctx context.Context, how Verification, report io.Writer) 
 	switch {
 	case err != nil:
 		return err
-	case h.IsZero() || k.definition.CopyDue():
+	case h.IsZero() || k.definition.SnapshotDue():
 		return errors.New("the mirror is due a copy of everything; run it once on the new source with --adopt-source")
 	case status.Alive():
 		return fmt.Errorf("the mirror is %s; stop its process first (one that was killed counts as running for 30 seconds)", status.State)
 	}
-	if err := k.runAsGuest(ctx, metastore.Halt{}, true); err != nil {
+	if err := k.runAsGuest(ctx, metastore.PauseRequest{}, true); err != nil {
 		return err
 	}
 	fmt.Fprintln(report, "attached; the source may take writes again while the tables are compared")

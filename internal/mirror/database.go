@@ -40,7 +40,7 @@ type present interface {
 	reachedBy(envelope.Position) bool
 	// tables returns those that are selected, with the IDs of a mirror that stands there.
 	tables(mirrored []*envelope.Table) []*envelope.Table
-	Bears(*envelope.Table) bool
+	Matches(*envelope.Table) bool
 	// read takes the source's share of a step.
 	read(context.Context, *envelope.Table, *verify.Check) error
 	close()

@@ -61,7 +61,7 @@ func (d mysqlDatabase) describe(ctx context.Context, _ string, at envelope.Posit
 			s.Detail = "the mirror goes on by its GTIDs"
 		}
 	}
-	if errors.Is(err, envelope.ErrNeedsCopy) {
+	if errors.Is(err, envelope.ErrNeedsSnapshot) {
 		return fmt.Errorf("%w; unless it copies again by itself (see on.gap), check --source, or use tailrace mirror resync", err)
 	}
 	return err
@@ -73,11 +73,11 @@ func (d mysqlDatabase) planRetirement(_ context.Context, _, _ string, at envelop
 }
 
 func (d mysqlDatabase) freeze(ctx context.Context, mirrored envelope.Checkpoint) (present, error) {
-	p, err := d.Freeze(ctx, mirrored)
+	p, err := d.OpenSnapshot(ctx, mirrored)
 	return mysqlPresent{p}, err
 }
 
-type mysqlPresent struct{ *mysql.Present }
+type mysqlPresent struct{ *mysql.Snapshot }
 
 func (p mysqlPresent) lsn() uint64                                         { return p.LSN }
 func (p mysqlPresent) reachedBy(at envelope.Position) bool                 { return mysql.Reached(at) == p.LSN }

@@ -56,16 +56,16 @@ func (d postgresDatabase) describe(ctx context.Context, slot string, at envelope
 }
 
 func (d postgresDatabase) planRetirement(ctx context.Context, slot, sharers string, at envelope.Position) (func() ([]string, error), error) {
-	return func() ([]string, error) { return d.Retire(ctx, slot, sharers) }, d.CheckOwner(ctx, slot, at.Source)
+	return func() ([]string, error) { return d.DropSlot(ctx, slot, sharers) }, d.CheckOwner(ctx, slot, at.Source)
 }
 
 func (d postgresDatabase) freeze(ctx context.Context, mirrored envelope.Checkpoint) (present, error) {
-	p, err := d.Freeze(ctx, mirrored)
+	p, err := d.OpenSnapshot(ctx, mirrored)
 	return postgresPresent{p}, err
 }
 
 // A postgresPresent ends with its database's connection.
-type postgresPresent struct{ *postgres.Present }
+type postgresPresent struct{ *postgres.Snapshot }
 
 func (p postgresPresent) lsn() uint64                                { return p.LSN }
 func (p postgresPresent) reachedBy(at envelope.Position) bool        { return postgres.Reached(at) == p.LSN }

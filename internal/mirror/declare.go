@@ -99,7 +99,7 @@ func (m *Mirror) create(ctx context.Context, was *known, may consent) ([]string,
 	if at == nil {
 		return nil, cmp.Or(err, errors.New("the meta log was dropped meanwhile; create the mirror again"))
 	}
-	_, err = at.Amend(ctx, func(d *metastore.Definition) error {
+	_, err = at.Update(ctx, func(d *metastore.Definition) error {
 		if d.Dropped {
 			d.Revive()
 		}

@@ -77,7 +77,7 @@ func (a *Admin) Describe(ctx context.Context) (Description, error) {
 	}
 	for _, t := range h.Tables {
 		state := TableState{Name: t.String(), State: cmp.Or(string(t.Status), following), Reason: t.Reason, id: t.ID, lineage: t.Lineage()}
-		if t.Status == envelope.Following && (k.definition.CopyDue() || slices.Contains(k.definition.Stale, t.Lineage())) {
+		if t.Status == envelope.Following && (k.definition.SnapshotDue() || slices.Contains(k.definition.Stale, t.Lineage())) {
 			state.State, state.Reason = string(envelope.Copying), "a new copy was asked for"
 		}
 		d.Tables = append(d.Tables, state)
@@ -207,9 +207,9 @@ func (k *known) describeTarget(ctx context.Context, h holdings, s *Stage, d *Des
 }
 
 // noteTargets adds what only the target knows of the tables.
-func (d *Description) noteTargets(targets []*warehouse.Target, copyUnapplied bool) {
+func (d *Description) noteTargets(targets []*warehouse.Table, copyUnapplied bool) {
 	for i, t := range d.Tables {
-		at := slices.IndexFunc(targets, func(target *warehouse.Target) bool { return target.SourceID == t.id })
+		at := slices.IndexFunc(targets, func(target *warehouse.Table) bool { return target.SourceID == t.id })
 		switch {
 		case t.State != following:
 		case at >= 0 && targets[at].Lost == t.lineage:

@@ -71,9 +71,9 @@ func (l *Lag) String() string {
 	case l.Unit == "bytes":
 		return humanize.Bytes(l.Count)
 	case l.Seconds > 0:
-		return fmt.Sprintf("%d %s, %s", l.Count, humanize.Agreeing(l.Count, l.Unit), time.Duration(l.Seconds)*time.Second)
+		return fmt.Sprintf("%d %s, %s", l.Count, humanize.Plural(l.Count, l.Unit), time.Duration(l.Seconds)*time.Second)
 	default:
-		return fmt.Sprintf("%d %s", l.Count, humanize.Agreeing(l.Count, l.Unit))
+		return fmt.Sprintf("%d %s", l.Count, humanize.Plural(l.Count, l.Unit))
 	}
 }
 

@@ -45,7 +45,7 @@ func (a *Admin) Drop(ctx context.Context, data bool) (done []string, err error) 
 		return nil, err
 	}
 	defer leave()
-	_, err = k.home.Amend(ctx, func(d *metastore.Definition) error {
+	_, err = k.home.Update(ctx, func(d *metastore.Definition) error {
 		d.Restore(k.definition)
 		d.Dropped = true
 		return nil
@@ -90,7 +90,7 @@ func (a *Admin) dropOrphan(ctx context.Context, notFound error) ([]string, error
 		return nil, notFound
 	}
 	if m.lake != nil {
-		return source.Retire(ctx, slot, m.namesakeSlots())
+		return source.DropSlot(ctx, slot, m.namesakeSlots())
 	}
 	return nil, fmt.Errorf("%s has no mirror %s, and the source still has its slot; if the mirror was moved, give its present --target and --stage, or if its files were deleted, run %s",
 		m.stage, m.cfg.Name, pg.DropStatement(slot))
@@ -144,7 +144,7 @@ func (k *known) retireFiles(ctx context.Context, mem *memory, data bool) (done [
 	h, err := k.readHoldings(ctx) // as the process has left them
 	// If the stage is lost, the target knows what it had.
 	if err == nil && h.log == nil && mem.LogID != "" && mem.former == nil {
-		h.log, h.Tables = stage.Remains(k.home.Store, mem.LogID), mem.backup.Tables
+		h.log, h.Tables = stage.Remains(k.home.Objects, mem.LogID), mem.backup.Tables
 	}
 	if err != nil || h.log == nil {
 		return nil, err
@@ -158,7 +158,7 @@ func (k *known) retireFiles(ctx context.Context, mem *memory, data bool) (done [
 		if !data {
 			h.Tables = nil
 		}
-		if done, err = topics.Retire(ctx, h.Tables); err != nil {
+		if done, err = topics.Drop(ctx, h.Tables); err != nil {
 			return done, err
 		}
 	}
@@ -187,7 +187,7 @@ func (k *known) retireTarget(ctx context.Context, mem *memory, data bool) (done 
 	if err != nil {
 		return nil, err
 	}
-	done, err = target.Retire(ctx, data)
+	done, err = target.Drop(ctx, data)
 	return done, errors.Join(err, target.Close())
 }
 
@@ -199,8 +199,8 @@ func (k *known) retireInPlace(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	keeper := icebergsnowflake.NewKeeper(k.lakeLayout(k.account), db)
-	if err := errors.Join(keeper.Retire(ctx), keeper.Close()); err != nil {
+	keeper := icebergsnowflake.NewRefresher(k.lakeLayout(k.account), db)
+	if err := errors.Join(keeper.Drop(ctx), keeper.Close()); err != nil {
 		return nil, err
 	}
 	return []string{"dropped the task and its stream in Snowflake"}, nil

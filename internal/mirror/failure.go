@@ -27,7 +27,7 @@ func quarantined(tables []*envelope.Table) (err error) {
 }
 
 func needsCopy(err error) bool {
-	return errors.Is(err, envelope.ErrNeedsCopy)
+	return errors.Is(err, envelope.ErrNeedsSnapshot)
 }
 
 // errTargetAway marks a failure to open a target that the process has had open before.

@@ -9,7 +9,7 @@ import (
 )
 
 // runAsGuest catches up, or goes on to a position.
-func (k *known) runAsGuest(ctx context.Context, halt metastore.Halt, attach bool) error {
+func (k *known) runAsGuest(ctx context.Context, halt metastore.PauseRequest, attach bool) error {
 	cfg := k.given
 	cfg.Once, cfg.attach, cfg.Meter, cfg.Logger = true, attach, nil, slog.New(warningsOnly{cfg.Logger.Handler()})
 	m, err := NewFor(cfg, k.parsed)

@@ -60,7 +60,7 @@ func (h *holdings) readLake(ctx context.Context, t iceberg.Target) (err error) {
 		return err
 	}
 	switch h.view, err = h.reader.View(ctx); {
-	case errors.Is(err, iceberg.ErrNoCut):
+	case errors.Is(err, iceberg.ErrNoCheckpoint):
 		h.slot, err = h.reader.Slot(ctx)
 	case err == nil:
 		h.Checkpoint, h.slot = envelope.Checkpoint{Position: h.view.Position, Tables: h.view.Tables}, h.view.Slot

@@ -116,7 +116,7 @@ func (m *Mirror) refuseForeignSource(ctx context.Context, id metastore.Identity)
 }
 
 // checkTarget fails with a ForeignError unless the target is the one that the mirror had in a place, or the mirror had none.
-func (m *Mirror) checkTarget(ctx context.Context, was metastore.Place) error {
+func (m *Mirror) checkTarget(ctx context.Context, was metastore.Location) error {
 	now := m.place()
 	if sameTarget(was, now) {
 		return nil

@@ -26,8 +26,8 @@ type lakeSession struct {
 	closers
 
 	source source.Source
-	sink   *iceberg.Lake
-	keeper *snowflake.Keeper // nil without Snowflake
+	sink   *iceberg.Sink
+	keeper *snowflake.Refresher // nil without Snowflake
 	from   envelope.Checkpoint
 
 	latest    atomic.Pointer[iceberg.View]
@@ -41,7 +41,7 @@ func (s *lakeSession) open(ctx context.Context) (err error) {
 		if err != nil {
 			return s.reopening(err)
 		}
-		s.keeper = snowflake.NewKeeper(s.lakeLayout(s.account), db)
+		s.keeper = snowflake.NewRefresher(s.lakeLayout(s.account), db)
 		s.add(func() { _ = s.keeper.Close() })
 	}
 	if s.topics != nil {
@@ -54,7 +54,7 @@ func (s *lakeSession) open(ctx context.Context) (err error) {
 		if err := s.resume(ctx, func(string) error { return s.admitSource(ctx, topicsOrigin{topics}) }); err != nil {
 			return err
 		}
-		return s.remember(ctx, s.sink.Remember)
+		return s.remember(ctx, s.sink.BackUpDefinition)
 	}
 	db, err := s.openDatabase(ctx, s.sourceConfig())
 	if err != nil {
@@ -77,7 +77,7 @@ func (s *lakeSession) open(ctx context.Context) (err error) {
 	}
 	s.sink.Expect(tables)
 	db.warn(ctx)
-	return s.remember(ctx, s.sink.Remember)
+	return s.remember(ctx, s.sink.BackUpDefinition)
 }
 
 // resume claims the slot first, so that a second process fails without fencing off this one.
@@ -122,7 +122,7 @@ func (s *lakeSession) serve(ctx context.Context) error {
 		shown.Go(func() { s.keepShowing(showing) })
 	}
 	err := pipeline.Pipeline{
-		Source: s.source, Sink: s.sink, Interval: s.cfg.RefreshInterval, Alive: s.cfg.alive, Hop: s.cfg.Meter.Hop(metrics.LakeStage), Logger: s.cfg.Logger,
+		Source: s.source, Sink: s.sink, Interval: s.cfg.RefreshInterval, Alive: s.cfg.alive, Counter: s.cfg.Meter.StageCounter(metrics.IcebergStage), Logger: s.cfg.Logger,
 	}.Run(ctx, s.from)
 	stopRedacting()
 	stopShowing()
@@ -153,7 +153,7 @@ func (s *lakeSession) keepShowing(ctx context.Context) {
 		case <-retry:
 		}
 		retry = nil
-		if err := s.keeper.Show(ctx, s.latest.Load()); err != nil && ctx.Err() == nil {
+		if err := s.keeper.Refresh(ctx, s.latest.Load()); err != nil && ctx.Err() == nil {
 			s.cfg.Logger.ErrorContext(ctx, "cannot refresh Snowflake, which falls behind the lake meanwhile", "error", err, "retry_in", showPause)
 			retry = time.After(showPause)
 		}

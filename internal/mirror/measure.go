@@ -35,15 +35,15 @@ func (m *Mirror) drawRoute() {
 	}
 	route := []metrics.Stage{stage(metrics.SourceStage, placeOf(m.cfg.Source), "")}
 	if address, err := pg.ParseURL(m.cfg.Source); err == nil {
-		route[0] = stage(metrics.SourceStage, pg.Place(address), metrics.Bytes)
+		route[0] = stage(metrics.SourceStage, pg.Address(address), metrics.Bytes)
 	} else if address, err := binlog.ParseURL(m.cfg.Source); err == nil {
-		route[0] = stage(metrics.SourceStage, address.Place(), metrics.Bytes)
+		route[0] = stage(metrics.SourceStage, address.HostAndDatabase(), metrics.Bytes)
 	}
 	if len(m.cfg.Brokers) > 0 {
 		route = append(route, stage(metrics.KafkaStage, strings.Join(m.cfg.Brokers, ","), metrics.Changes))
 	}
 	if m.lake != nil {
-		route = append(route, stage(metrics.LakeStage, placeOf(m.cfg.Target), metrics.Changes))
+		route = append(route, stage(metrics.IcebergStage, placeOf(m.cfg.Target), metrics.Changes))
 	} else {
 		merge := stage(metrics.MergeStage, placeOf(m.cfg.Target), metrics.Batches)
 		_, merge.AtMost = m.target.(SnowflakeTarget)

@@ -70,7 +70,7 @@ func (m *Mirror) readBinding(ctx context.Context) (b warehouse.Binding, err erro
 	if m.lake != nil {
 		reader, err := iceberg.NewReader(ctx, *m.lake)
 		if err == nil {
-			b.Definition, b.Filled, err = reader.Remembered(ctx, m.cfg.Name)
+			b.Definition, b.Filled, err = reader.DefinitionBackup(ctx, m.cfg.Name)
 		}
 		return b, err
 	}
@@ -140,7 +140,7 @@ func (m *Mirror) recallFormer(ctx context.Context, mem *memory, d *metastore.Def
 		return
 	}
 	d.Restore(*was)
-	d.Identity.Source, d.Identity.Target = "", metastore.Place{}
+	d.Identity.Source, d.Identity.Target = "", metastore.Location{}
 }
 
 // remember has a target store the backup of a definition, unless it has that already.
@@ -192,13 +192,13 @@ func (k *known) storeBackup(ctx context.Context) error {
 		return err
 	}
 	if k.lake != nil {
-		return mem.remember(ctx, k.lake.Remember, k.definition)
+		return mem.remember(ctx, k.lake.BackUpDefinition, k.definition)
 	}
 	target, err := k.target.open(ctx, k.Mirror)
 	if err != nil {
 		return err
 	}
-	return errors.Join(mem.remember(ctx, target.Remember, k.definition), target.Close())
+	return errors.Join(mem.remember(ctx, target.BackUpDefinition, k.definition), target.Close())
 }
 
 // backedUpWarehouse is a warehouse whose backup follows the tables of the batches that it is given.
@@ -211,9 +211,9 @@ type backedUpWarehouse struct {
 	retryAt time.Time
 }
 
-func (w *backedUpWarehouse) Show(ctx context.Context, latest stage.Manifest) error {
+func (w *backedUpWarehouse) Load(ctx context.Context, latest stage.Manifest) error {
 	w.follow(ctx, latest)
-	return w.openWarehouse.Show(ctx, latest)
+	return w.openWarehouse.Load(ctx, latest)
 }
 
 func (w *backedUpWarehouse) Refresh(ctx context.Context, latest stage.Manifest) error {
@@ -234,7 +234,7 @@ func (w *backedUpWarehouse) follow(ctx context.Context, latest stage.Manifest) {
 	tables, err := w.log.Tables(ctx, latest)
 	if err == nil {
 		w.run.memory.backup.Tables = tables
-		err = w.run.remember(ctx, w.Remember)
+		err = w.run.remember(ctx, w.BackUpDefinition)
 	}
 	if err == nil {
 		w.layout = latest.Layout
@@ -287,7 +287,7 @@ func (m *Mirror) heldColumns(ctx context.Context) (map[string][]string, error) {
 		return held, err
 	}
 	targets, err := m.readRegistry(ctx)
-	for _, t := range slices.DeleteFunc(targets, (*warehouse.Target).Left) {
+	for _, t := range slices.DeleteFunc(targets, (*warehouse.Table).Left) {
 		name := t.SourceSchema + "." + t.SourceName
 		for _, c := range t.Columns {
 			held[name] = append(held[name], c.Source)
@@ -297,7 +297,7 @@ func (m *Mirror) heldColumns(ctx context.Context) (map[string][]string, error) {
 }
 
 // readRegistry returns what a warehouse has of the mirror's tables.
-func (m *Mirror) readRegistry(ctx context.Context) ([]*warehouse.Target, error) {
+func (m *Mirror) readRegistry(ctx context.Context) ([]*warehouse.Table, error) {
 	reader, err := m.target.visit(ctx)
 	if err != nil {
 		return nil, err
@@ -325,7 +325,7 @@ func (s *steward) admitTarget(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var place metastore.Place // A mirror that is new to its stage has no target yet.
+	var place metastore.Location // A mirror that is new to its stage has no target yet.
 	if mem.former == nil && mem.Stage != "" {
 		place = targetOf(s.definition.Identity, mem.Stage)
 	} else if !lost {

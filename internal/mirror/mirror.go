@@ -90,7 +90,7 @@ func NewFor(cfg Config, target Target) (_ *Mirror, err error) {
 	cfg.TopicPrefix = cmp.Or(cfg.TopicPrefix, cfg.Name)
 
 	if cfg.Meter == nil {
-		cfg.Meter = metrics.New(metrics.Mirror, cfg.Name, 0, metrics.DefaultPatience)
+		cfg.Meter = metrics.New(metrics.Mirror, cfg.Name, 0, metrics.DefaultStallTimeout)
 	}
 	given.Name, given.Meter = cfg.Name, cfg.Meter
 	m := &Mirror{given: given, cfg: cfg, parsed: target, topics: topics}

@@ -19,20 +19,20 @@ const (
 )
 
 // place returns where the target is. It is zero for a lake, which holds the definition itself, and refuses to be read through a copy.
-func (m *Mirror) place() metastore.Place {
+func (m *Mirror) place() metastore.Location {
 	switch t := m.parsed.(type) {
 	case duckdbTarget:
 		if t.Path != "" { // a check may have no target
 			return filePlace(t.Path)
 		}
 	case SnowflakeTarget:
-		return metastore.Place{URL: snowflake.Config(t).Place()}
+		return metastore.Location{URL: snowflake.Config(t).Address()}
 	}
-	return metastore.Place{}
+	return metastore.Location{}
 }
 
-func filePlace(path string) metastore.Place {
-	p := metastore.Place{URL: duckdbScheme + path}
+func filePlace(path string) metastore.Location {
+	p := metastore.Location{URL: duckdbScheme + path}
 	p.Host, _ = os.Hostname() // without one, the path and the inode have to do
 	if file, err := os.Stat(path); err == nil {
 		p.Inode = file.Sys().(*syscall.Stat_t).Ino
@@ -41,7 +41,7 @@ func filePlace(path string) metastore.Place {
 }
 
 // targetOf returns where the target of an existing mirror is. If the identity does not say, a default stage names the file that it lies beside.
-func targetOf(id metastore.Identity, stageURL string) metastore.Place {
+func targetOf(id metastore.Identity, stageURL string) metastore.Location {
 	stage, err := objectstore.ParseLocation(stageURL)
 	path, isDefault := strings.CutSuffix(stage.Path, stageSuffix)
 	if id.Target.URL != "" || err != nil || stage.Bucket != "" || !isDefault {
@@ -50,11 +50,11 @@ func targetOf(id metastore.Identity, stageURL string) metastore.Place {
 	if beside, err := os.Stat(path); err == nil && beside.Mode().IsRegular() {
 		return filePlace(path)
 	}
-	return metastore.Place{}
+	return metastore.Location{}
 }
 
 // sameTarget reports whether the target that was in one place is now in another: it has stayed, or the file was moved.
-func sameTarget(was, now metastore.Place) bool {
+func sameTarget(was, now metastore.Location) bool {
 	if was.URL == "" || now.URL == "" || was.URL == now.URL {
 		return true
 	}
@@ -73,6 +73,6 @@ func sameTarget(was, now metastore.Place) bool {
 
 // onAnotherMachine reports whether a file may be a copy that has the original's path. It may as well be the
 // original, restored in a new container, so it is let run, and only kept from destroying anything until it has.
-func onAnotherMachine(was, now metastore.Place) bool {
+func onAnotherMachine(was, now metastore.Location) bool {
 	return was.Inode != 0 && now.Inode != 0 && was.Host != now.Host && was.Inode != now.Inode
 }

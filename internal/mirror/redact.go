@@ -77,7 +77,7 @@ func (s *stageRedactor) report(ctx context.Context, c exclusion.Column) {
 	if len(cfg.Brokers) > 0 {
 		cfg.Logger.WarnContext(ctx, "records written before the column was excluded keep its values until they expire; "+
 			"the mirror no longer needs them, so delete them with kafka-delete-records once the other consumers have read them",
-			"column", c.Name, "topics", []string{control.DataTopic(cfg.TopicPrefix, table), control.OvertakenTopic(cfg.TopicPrefix)})
+			"column", c.Name, "topics", []string{control.DataTopic(cfg.TopicPrefix, table), control.SupersededKeysTopic(cfg.TopicPrefix)})
 	}
 }
 
@@ -98,5 +98,5 @@ func (m *Mirror) stores(ctx context.Context, name string) bool {
 
 func (m *Mirror) targetStores(ctx context.Context, name string) bool {
 	targets, err := m.readRegistry(ctx)
-	return err == nil && slices.ContainsFunc(targets, func(t *warehouse.Target) bool { return t.Stores(name) })
+	return err == nil && slices.ContainsFunc(targets, func(t *warehouse.Table) bool { return t.Stores(name) })
 }

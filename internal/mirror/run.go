@@ -56,7 +56,7 @@ type progress struct {
 func newRun(m *Mirror, o orders, recopy, started bool) *run {
 	r := &run{
 		Mirror: m, definition: o.Definition, identity: o.Identity, memory: o.memory,
-		before: o.halt.Before, recopy: recopy || o.CopyDue(), started: started, news: make(chan struct{}, 1),
+		before: o.halt.Before, recopy: recopy || o.SnapshotDue(), started: started, news: make(chan struct{}, 1),
 	}
 	r.applier = newApplier(r)
 	return r

@@ -101,7 +101,7 @@ func (s *session) openTarget(ctx context.Context, tables []*envelope.Table) erro
 		err = target.Check(ctx, tables, s.copies())
 	}
 	if err == nil {
-		err = s.remember(ctx, target.Remember)
+		err = s.remember(ctx, target.BackUpDefinition)
 	}
 	if err != nil {
 		_ = target.Close()
@@ -242,7 +242,7 @@ func (s *session) pipe(from source.Source, to sink.Sink) pipeline.Pipeline {
 	if to == s.writer {
 		stage = metrics.FileStage
 	}
-	p := pipeline.Pipeline{Source: from, Sink: to, Interval: min(s.cfg.RefreshInterval, longestCutInterval), Hop: s.cfg.Meter.Hop(stage), Logger: s.cfg.Logger}
+	p := pipeline.Pipeline{Source: from, Sink: to, Interval: min(s.cfg.RefreshInterval, longestCutInterval), Counter: s.cfg.Meter.StageCounter(stage), Logger: s.cfg.Logger}
 	if from == s.source {
 		p.Alive = s.cfg.alive
 	}

@@ -41,19 +41,19 @@ func (m *Mirror) openShelf(ctx context.Context, h holdings) (_ shelf, current bo
 type warehouseShelf struct {
 	engine  *verify.Engine
 	reader  warehouse.Reader
-	targets []*warehouse.Target
+	targets []*warehouse.Table
 }
 
 func (s warehouseShelf) close() { s.reader.Close() }
 
 func (s warehouseShelf) read(_ context.Context, t *envelope.Table, use func(verify.Mirrored) error) error {
-	at := slices.IndexFunc(s.targets, func(target *warehouse.Target) bool { return target.Active() && target.Lineage == t.Lineage() })
+	at := slices.IndexFunc(s.targets, func(target *warehouse.Table) bool { return target.Active() && target.Lineage == t.Lineage() })
 	if at < 0 {
 		return errNoTable
 	}
 	target := s.targets[at]
 	m := verify.Mirrored{Engine: s.engine, Rows: func(ctx context.Context, query func(string) string, _ int, each func([]*string) error) error {
-		return s.reader.Query(ctx, query(s.reader.Table(target)), resultset.Each(each))
+		return s.reader.Query(ctx, query(s.reader.TableName(target)), resultset.Each(each))
 	}}
 	for _, column := range t.Columns {
 		i := slices.IndexFunc(target.Columns, func(c warehouse.Column) bool { return c.ID == column.ID })

@@ -26,7 +26,7 @@ func (t SnowflakeTarget) open(ctx context.Context, m *Mirror) (openWarehouse, er
 }
 
 func (t SnowflakeTarget) visit(ctx context.Context) (warehouse.Reader, error) {
-	return snowflake.Visit(ctx, snowflake.Config(t))
+	return snowflake.OpenReader(ctx, snowflake.Config(t))
 }
 
 func (SnowflakeTarget) engine() *verify.Engine { return verify.Snowflake }

@@ -77,7 +77,7 @@ func (s *session) checkBinding(ctx context.Context, logID string) error {
 	case !mem.Filled || mem.LogID == logID || s.recopy:
 		return nil
 	case former == nil:
-		return fmt.Errorf("%w: the target was filled from a stage that has since been emptied", envelope.ErrNeedsCopy)
+		return fmt.Errorf("%w: the target was filled from a stage that has since been emptied", envelope.ErrNeedsSnapshot)
 	case mem.isCopy:
 		return foreign("the target is a copy of one that is filled from another stage, %s; check --target, or to make the copy a separate mirror, run once with --recopy", mem.Stage)
 	case mem.undefined: // so its source is not known either

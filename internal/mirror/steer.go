@@ -143,7 +143,7 @@ func (k *known) spoil(ctx context.Context, h holdings, tables []*envelope.Table)
 			return !slices.ContainsFunc(h.Tables, func(t *envelope.Table) bool { return t.Lineage() == lineage })
 		})
 		for _, t := range tables {
-			d.Spoil(t.Lineage())
+			d.MarkStale(t.Lineage())
 		}
 		return nil
 	})

@@ -28,10 +28,10 @@ var errDropped = errors.New("the mirror was dropped")
 // below it has to cope with a setting that changes.
 type steward struct {
 	*Mirror
-	home *metastore.Home // nil while a lake has no meta log
+	home *metastore.Store // nil while a lake has no meta log
 
 	definition metastore.Definition
-	halt       metastore.Halt
+	halt       metastore.PauseRequest
 	// memory is nil until the target has been found to be the mirror's own.
 	memory *memory
 	// identity is the last that this process has stored.
@@ -95,7 +95,7 @@ func (s *steward) obey(ctx context.Context) error {
 		superseded := !s.orders().equal(orders)
 		switch cut := errors.Is(err, context.Canceled) || MayPass(err); {
 		case superseded && ctx.Err() == nil && (err == nil || cut):
-			s.cfg.Logger.InfoContext(ctx, "starting again, as a command has asked", "revision", s.definition.Revision, "halted_for_verify", s.halt != metastore.Halt{})
+			s.cfg.Logger.InfoContext(ctx, "starting again, as a command has asked", "revision", s.definition.Revision, "halted_for_verify", s.halt != metastore.PauseRequest{})
 		case ctx.Err() != nil && s.cfg.Once && (!r.caughtUp || superseded):
 			return errors.New("stopped before catching up; the next run goes on from here")
 		case ctx.Err() != nil && cut:
@@ -109,7 +109,7 @@ func (s *steward) obey(ctx context.Context) error {
 // orders are all that a run is made from.
 type orders struct {
 	metastore.Definition
-	halt   metastore.Halt
+	halt   metastore.PauseRequest
 	memory *memory
 }
 
@@ -139,14 +139,14 @@ func (s *steward) take(d *metastore.Definition) {
 	}
 	maps.DeleteFunc(given, func(_, value string) bool { return value == "" })
 	was := listed(d.Settings, "exclude.columns")
-	d.Take(given)
+	d.MergeGiven(given)
 	if now := listed(d.Settings, "exclude.columns"); slices.ContainsFunc(was, func(name string) bool { return !slices.Contains(now, name) }) {
 		d.Resolved = nil // If the name is given again, it may mean another column.
 	}
 }
 
 func (o orders) equal(other orders) bool {
-	return o.halt == other.halt && o.AsksTheSame(other.Definition)
+	return o.halt == other.halt && o.SameSpec(other.Definition)
 }
 
 func (s *steward) newRun(o orders) (*run, error) {
@@ -214,14 +214,14 @@ func (s *steward) carryOut(ctx context.Context, r *run, o orders) error {
 		s.cfg.Logger.InfoContext(ctx, "suspended; a database retains its log until tailrace mirror resume")
 		r.rest(ctx, metastore.Status{State: metastore.Suspended})
 		return nil
-	case o.halt == (metastore.Halt{}) || s.guest:
+	case o.halt == (metastore.PauseRequest{}) || s.guest:
 		return r.work(ctx)
 	case o.halt.Before != 0:
 		if err := r.work(ctx); err != nil || ctx.Err() != nil {
 			return err
 		}
 	}
-	r.rest(ctx, metastore.Status{State: metastore.Held, Halt: o.halt})
+	r.rest(ctx, metastore.Status{State: metastore.Held, Pause: o.halt})
 	return nil
 }
 
@@ -254,7 +254,7 @@ func (s *steward) readOrders(ctx context.Context) (err error) {
 	if err != nil || s.guest {
 		return err
 	}
-	halt, err := s.home.Halt(ctx)
+	halt, err := s.home.Pause(ctx)
 	if err == nil {
 		s.halt = halt
 	}
@@ -279,7 +279,7 @@ func (s *steward) record(ctx context.Context, p progress, o orders) (err error) 
 		if p.identity != s.identity {
 			d.Identity = p.identity
 		}
-		if d.Spoil(p.lost...); p.copied {
+		if d.MarkStale(p.lost...); p.copied {
 			d.CopiesMade = max(d.CopiesMade, o.CopiesAsked)
 		}
 	}
@@ -296,7 +296,7 @@ func (s *steward) record(ctx context.Context, p progress, o orders) (err error) 
 
 // amend stores an edit of the definition. If the home has lost that, it gets back the one that the process goes by.
 func (s *steward) amend(ctx context.Context, edit func(*metastore.Definition)) error {
-	amended, err := s.home.Amend(ctx, func(d *metastore.Definition) error {
+	amended, err := s.home.Update(ctx, func(d *metastore.Definition) error {
 		if dropped := d.Dropped; d.Revision < s.definition.Revision {
 			*d = s.definition
 			d.Dropped = d.Dropped || dropped

@@ -36,12 +36,12 @@ type stagedTarget interface {
 type openWarehouse interface {
 	// Attach ties the target to a log. With recopy, it may be taken from another.
 	Attach(ctx context.Context, log *stage.Log, recopy bool) error
-	// Remember stores a copy of the mirror's definition.
-	Remember(ctx context.Context, definition string) error
+	// BackUpDefinition stores a copy of the mirror's definition.
+	BackUpDefinition(ctx context.Context, definition string) error
 	// Check reports why the tables cannot be mirrored, if they cannot.
 	Check(ctx context.Context, tables []*envelope.Table, copying bool) error
-	// Show does the process's share of getting batches into $live, as they come.
-	Show(ctx context.Context, latest stage.Manifest) error
+	// Load does the process's share of getting batches into $live, as they come.
+	Load(ctx context.Context, latest stage.Manifest) error
 	// Refresh does the process's share of applying batches, once an interval.
 	Refresh(ctx context.Context, latest stage.Manifest) error
 	// CatchUp returns once the latest batch is applied.
@@ -54,8 +54,8 @@ type openWarehouse interface {
 	Lost() []string
 	// Quarantined reports the tables that the target itself cannot bring up to date.
 	Quarantined() error
-	// Retire drops what works by itself, and perhaps the data. It needs no Attach, and says what it did.
-	Retire(ctx context.Context, data bool) ([]string, error)
+	// Drop drops what works by itself, and perhaps the data. It needs no Attach, and says what it did.
+	Drop(ctx context.Context, data bool) ([]string, error)
 	Close() error
 }
 
@@ -92,7 +92,7 @@ func (t duckdbTarget) open(ctx context.Context, m *Mirror) (openWarehouse, error
 }
 
 func (t duckdbTarget) visit(ctx context.Context) (warehouse.Reader, error) {
-	return duckdb.Visit(ctx, duckdb.Config(t))
+	return duckdb.OpenReader(ctx, duckdb.Config(t))
 }
 
 func (duckdbTarget) engine() *verify.Engine { return verify.DuckDB }

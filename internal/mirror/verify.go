@@ -156,7 +156,7 @@ func (v *comparison) readMirror(ctx context.Context, frozen present, h holdings,
 			r.block("the mirror has not taken it up yet; verify again", false)
 		case h.Tables[at].Status != envelope.Following:
 			r.block(fmt.Sprintf("it is %s: %s", h.Tables[at].Status, h.Tables[at].Reason), h.Tables[at].Status == envelope.Quarantined)
-		case !frozen.Bears(h.Tables[at]):
+		case !frozen.Matches(h.Tables[at]):
 			r.block(unsteady, false)
 		default:
 			if err := r.readMirror(ctx, h.Tables[at], shelf); ctx.Err() != nil {

@@ -20,8 +20,8 @@ type Finding struct {
 	Level Level  `json:"level"`
 	// Problem says what was found, even if that is OK.
 	Problem string `json:"problem"`
-	// Remedy may be empty. Those of its lines that end in a semicolon are SQL.
-	Remedy string `json:"remedy"`
+	// Fix may be empty. Those of its lines that end in a semicolon are SQL.
+	Fix string `json:"remedy"`
 }
 
 // Count returns how many findings have a level.

@@ -60,7 +60,7 @@ func (c *mirrorCheck) mysql(parts *mirror.Anatomy) Check {
 			return nil
 		}
 		switch _, err := source.Tables(ctx, parts.From); {
-		case !errors.Is(err, envelope.ErrNeedsCopy):
+		case !errors.Is(err, envelope.ErrNeedsSnapshot):
 		case parts.RecopiesOnGap:
 			n.In("binlog").Add(Warning, err.Error()+", so every table will be copied again")
 		default:

@@ -62,8 +62,8 @@ func (n Notes) Add(level Level, problem string, remedy ...string) {
 }
 
 func (f Finding) repeats(other Finding) bool {
-	oneStatement := strings.HasSuffix(f.Remedy, ";") && !strings.Contains(f.Remedy, "\n")
-	return f == other || (oneStatement && f.Remedy == other.Remedy && f.Level == other.Level)
+	oneStatement := strings.HasSuffix(f.Fix, ";") && !strings.Contains(f.Fix, "\n")
+	return f == other || (oneStatement && f.Fix == other.Fix && f.Level == other.Level)
 }
 
 // Report notes each of the errors that one joins, and reports whether all can be tolerated.

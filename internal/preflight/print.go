@@ -25,7 +25,7 @@ func Print(to io.Writer, findings []Finding) error {
 				continue
 			}
 			fmt.Fprintf(&out, "  %-7s  %s\n", f.Level, f.Problem)
-			for line := range strings.Lines(f.Remedy) {
+			for line := range strings.Lines(f.Fix) {
 				fmt.Fprintf(&out, "%13s%s\n", "", strings.TrimSuffix(line, "\n"))
 			}
 		}

@@ -14,8 +14,8 @@ const patience = 35 * time.Second
 // A Check looks at one part, which may be out of reach.
 type Check struct {
 	Area string
-	// Look's error is noted last.
-	Look func(context.Context, Notes) error
+	// Run's error is noted last.
+	Run func(context.Context, Notes) error
 }
 
 // Run makes checks side by side, and returns their findings in order. One that
@@ -29,7 +29,7 @@ func Run(ctx context.Context, redact func(string) string, checks ...Check) []Fin
 	for i, c := range checks {
 		running.Go(func() {
 			n, done := NewNotes(c.Area, redact), make(chan error, 1)
-			go func() { done <- c.Look(ctx, n) }()
+			go func() { done <- c.Run(ctx, n) }()
 			select {
 			case err := <-done:
 				n.Report(err)

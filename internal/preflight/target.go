@@ -25,7 +25,7 @@ func lookAtDuckDB(ctx context.Context, n Notes, cfg duckdb.Config) error {
 	if err := WritableFile(n, cfg.Path); err != nil {
 		return err
 	}
-	reader, err := duckdb.Visit(ctx, cfg)
+	reader, err := duckdb.OpenReader(ctx, cfg)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {

@@ -24,13 +24,13 @@ type Support byte
 
 // The levels of support.
 const (
-	// Honoured properties do what they do in Connect and Debezium.
-	Honoured Support = iota
-	// Inert ones are accepted and have no effect: they tune what Tailrace does
+	// Supported properties do what they do in Connect and Debezium.
+	Supported Support = iota
+	// Ignored ones are accepted and have no effect: they tune what Tailrace does
 	// in another way, and never change a record.
-	Inert
-	// Refused ones fail validation, unless they are set to their default.
-	Refused
+	Ignored
+	// Rejected ones fail validation, unless they are set to their default.
+	Rejected
 )
 
 // Definition describes a property. The same definitions validate a config and
@@ -43,11 +43,11 @@ type Definition struct {
 	Required bool
 	// Choices, if any, are the values allowed, or the items of a List. Case does not matter.
 	Choices []string
-	// Lacking are the further choices that Connect or Debezium has, and Tailrace does not.
-	Lacking []string
-	// Formerly are older spellings of Name, which are honoured with a warning.
-	Formerly []string
-	Support  Support
+	// Unsupported are the further choices that Connect or Debezium has, and Tailrace does not.
+	Unsupported []string
+	// Aliases are older spellings of Name, which are honoured with a warning.
+	Aliases []string
+	Support Support
 	// Note tells the manual's reader what is not as they would expect. Where
 	// something is Refused or Lacking, it is also the error's remedy.
 	Note string
@@ -56,10 +56,10 @@ type Definition struct {
 // Definitions are the properties of one connector, worker, converter or transform.
 type Definitions []Definition
 
-// Inerts defines as Inert the names in a text, which has white space between them.
-func Inerts(names string) (defs Definitions) {
+// IgnoredKeys defines as Inert the names in a text, which has white space between them.
+func IgnoredKeys(names string) (defs Definitions) {
 	for name := range strings.FieldsSeq(names) {
-		defs = append(defs, Definition{Name: name, Support: Inert})
+		defs = append(defs, Definition{Name: name, Support: Ignored})
 	}
 	return defs
 }

@@ -33,14 +33,14 @@ func (s Section) Adopt(uses Uses) {
 	}
 }
 
-// Idle returns the keys of a Set that have no effect, and of which the report says nothing else.
-func (r *Report) Idle(given Set) (inert, unknown []Problem) {
+// Ignored returns the keys of a Set that have no effect, and of which the report says nothing else.
+func (r *Report) Ignored(given Set) (inert, unknown []Problem) {
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		switch u, read := r.Uses[key]; {
 		case !read || slices.ContainsFunc(slices.Concat(r.Errors, r.Warnings), func(p Problem) bool { return p.Key == key }):
 		case u.definition == nil:
 			unknown = append(unknown, Problem{key, "is not a known key, and is ignored; remove it, or check its spelling"})
-		case u.definition.Support == Inert:
+		case u.definition.Support == Ignored:
 			inert = append(inert, Problem{key, strings.TrimSpace("is accepted, and has no effect. " + u.definition.Note)})
 		}
 	}

@@ -29,7 +29,7 @@ func (s Section) Read(defs Definitions) Values {
 		if d := defs.find(name); d != nil {
 			s.use(name, d)
 			v.accept(d, name, name, raw)
-		} else if i := slices.IndexFunc(defs, func(d Definition) bool { return slices.Contains(d.Formerly, name) }); i >= 0 {
+		} else if i := slices.IndexFunc(defs, func(d Definition) bool { return slices.Contains(d.Aliases, name) }); i >= 0 {
 			s.use(name, &defs[i])
 			v.acceptFormer(&defs[i], name, raw)
 		} else {
@@ -52,7 +52,7 @@ func (v Values) acceptFormer(d *Definition, former, raw string) {
 		v.Warn(former, "is the old spelling of %s, which is set too and takes its place; remove the old one", v.Key(d.Name))
 		return
 	}
-	if d.Support != Refused {
+	if d.Support != Rejected {
 		v.Warn(former, "is an old spelling, and is honoured; rename it to %s", v.Key(d.Name))
 	}
 	v.accept(d, d.Name, former, raw)
@@ -67,7 +67,7 @@ func (v Values) accept(d *Definition, name, spelling, value string) {
 		items = split(value)
 	}
 	switch {
-	case d.Support == Inert:
+	case d.Support == Ignored:
 		return
 	case value == "":
 		// An empty text overrides a default. An empty number or choice is one left out.
@@ -75,7 +75,7 @@ func (v Values) accept(d *Definition, name, spelling, value string) {
 			v.given[name] = ""
 		}
 		return
-	case d.Support == Refused && !strings.EqualFold(value, d.Default):
+	case d.Support == Rejected && !strings.EqualFold(value, d.Default):
 		v.Fail(spelling, "is not supported. %s", d.Note)
 		return
 	case d.Kind == Bool:
@@ -95,7 +95,7 @@ func (v Values) accept(d *Definition, name, spelling, value string) {
 			case n >= 0:
 				items[i] = d.Choices[n]
 				continue
-			case slices.ContainsFunc(d.Lacking, same):
+			case slices.ContainsFunc(d.Unsupported, same):
 				v.Fail(spelling, "%s is not supported. %s", item, d.Note)
 			default:
 				v.Fail(spelling, "%.200q is not supported; choose from %s", item, strings.Join(d.Choices, ", "))
@@ -115,17 +115,17 @@ func (defs Definitions) nearest(name string) (near string) {
 	name = number.ReplaceAllString(name, ".*.")
 	least := min(3, len(name)/5+1)
 	for _, d := range defs {
-		for _, known := range append([]string{d.Name}, d.Formerly...) {
+		for _, known := range append([]string{d.Name}, d.Aliases...) {
 			given, limit := name, least
 			if stem, family := strings.CutSuffix(known, ".*"); family { // only its start can be told from a slip
 				parts := strings.Split(name, ".")
-				if depth := strings.Count(stem, ".") + 1; len(parts) > depth && d.Support != Inert {
+				if depth := strings.Count(stem, ".") + 1; len(parts) > depth && d.Support != Ignored {
 					given, known, limit = strings.Join(parts[:depth], "."), stem, min(least, len(stem)/5+1)
 				} else {
 					continue
 				}
 			}
-			if len(given) > len(known)+limit || d.Support == Refused {
+			if len(given) > len(known)+limit || d.Support == Rejected {
 				continue
 			}
 			if distance := levenshtein.ComputeDistance(given, strings.ToLower(known)); distance < limit {

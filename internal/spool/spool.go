@@ -53,21 +53,21 @@ func (s *Spool) release(pages []int64) {
 	}
 }
 
-// Tape is one stream. It has one user at a time, and is of no use after a failed Write.
-type Tape struct {
+// Buffer is one stream. It has one user at a time, and is of no use after a failed Write.
+type Buffer struct {
 	spool *Spool
 	pages []int64
 	tail  []byte
 }
 
-// NewTape returns an empty one.
-func (s *Spool) NewTape() *Tape { return &Tape{spool: s} }
+// NewBuffer returns an empty one.
+func (s *Spool) NewBuffer() *Buffer { return &Buffer{spool: s} }
 
 // Size returns how much has been written.
-func (t *Tape) Size() int64 { return int64(len(t.pages))*pageBytes + int64(len(t.tail)) }
+func (t *Buffer) Size() int64 { return int64(len(t.pages))*pageBytes + int64(len(t.tail)) }
 
 // Write appends.
-func (t *Tape) Write(p []byte) (written int, err error) {
+func (t *Buffer) Write(p []byte) (written int, err error) {
 	for written < len(p) {
 		n := min(len(p)-written, pageBytes-len(t.tail))
 		t.tail, written = append(t.tail, p[written:written+n]...), written+n
@@ -87,7 +87,7 @@ func (t *Tape) Write(p []byte) (written int, err error) {
 }
 
 // ReadAt implements io.ReaderAt.
-func (t *Tape) ReadAt(p []byte, at int64) (read int, err error) {
+func (t *Buffer) ReadAt(p []byte, at int64) (read int, err error) {
 	for read < len(p) && err == nil {
 		var n int
 		switch i, within := at/pageBytes, at%pageBytes; {
@@ -106,12 +106,12 @@ func (t *Tape) ReadAt(p []byte, at int64) (read int, err error) {
 }
 
 // Section returns a reader of the bytes from one position up to another.
-func (t *Tape) Section(from, to int64) *io.SectionReader {
+func (t *Buffer) Section(from, to int64) *io.SectionReader {
 	return io.NewSectionReader(t, from, to-from)
 }
 
 // Release empties the tape.
-func (t *Tape) Release() {
+func (t *Buffer) Release() {
 	t.spool.release(t.pages)
 	t.pages, t.tail = nil, nil
 }

@@ -13,7 +13,7 @@ func TestTapesKeepTheirBytesAndLeaveNoFile(t *testing.T) {
 	var s Spool
 	defer s.Close()
 	random := rand.NewChaCha8([32]byte{})
-	tapes, want := []*Tape{s.NewTape(), s.NewTape(), s.NewTape()}, make([][]byte, 3)
+	tapes, want := []*Buffer{s.NewBuffer(), s.NewBuffer(), s.NewBuffer()}, make([][]byte, 3)
 	for step := range 200 {
 		i, chunk := step%3, make([]byte, []int{0, 1, pageBytes, 3000, 2*pageBytes + 1}[random.Uint64()%5])
 		_, _ = random.Read(chunk)

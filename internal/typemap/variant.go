@@ -10,9 +10,9 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// Of returns a function that makes the document of a value of a JSON or array
+// DocumentEncoder returns a function that makes the document of a value of a JSON or array
 // type. The document is valid until the next call.
-func Of(t envelope.Type) func(text []byte) []byte {
+func DocumentEncoder(t envelope.Type) func(text []byte) []byte {
 	if !t.Array {
 		return new(mender).mend
 	}

@@ -10,7 +10,7 @@ import (
 
 func TestJSON(t *testing.T) {
 	nines, deep := strings.Repeat("9", 38), strings.Repeat("[", 300)+strings.Repeat("]", 300)
-	document := Of(envelope.Type{Kind: envelope.JSON})
+	document := DocumentEncoder(envelope.Type{Kind: envelope.JSON})
 	for text, want := range map[string]string{
 		` {"b": [1.50, "x,"],  "a": {}} `:              ` {"b": [1.50, "x,"],  "a": {}} `,
 		`{"a": 1, "b": {"k": 1, "k": 2}, "\u0061": 3}`: `{"b":{"k":2},"a":3}`,
@@ -47,7 +47,7 @@ func TestArrays(t *testing.T) {
 		{envelope.Date, "", "{}", "[]"},
 		{envelope.Int32, "", "{1,", `"{1,"`},
 	} {
-		if got := string(Of(envelope.Type{Kind: c.kind, Array: true, Delimiter: c.delimiter})([]byte(c.text))); got != c.want {
+		if got := string(DocumentEncoder(envelope.Type{Kind: c.kind, Array: true, Delimiter: c.delimiter})([]byte(c.text))); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.text, got, c.want)
 		}
 	}
@@ -56,7 +56,7 @@ func TestArrays(t *testing.T) {
 func FuzzMendedJSONIsValid(f *testing.F) {
 	f.Add(`{"a":[1e3,{"a":1,"a":[]}],"a":"\ud800"}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		if got := Of(envelope.Type{Kind: envelope.JSON})([]byte(text)); json.Valid([]byte(text)) && !json.Valid(got) {
+		if got := DocumentEncoder(envelope.Type{Kind: envelope.JSON})([]byte(text)); json.Valid([]byte(text)) && !json.Valid(got) {
 			t.Errorf("%s became %s", text, got)
 		}
 	})

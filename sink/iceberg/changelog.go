@@ -83,8 +83,8 @@ type Field struct {
 	// Former has the same ids for the earlier tables of the changelog's name, whose values the field holds too.
 	Former map[string]int `json:"former,omitempty"`
 	// Retired is set once the column is dropped, or has another type and so another field.
-	Retired bool `json:"retired,omitempty"`
-	Fill    Fill `json:"fill,omitzero"`
+	Retired bool           `json:"retired,omitempty"`
+	Fill    InitialDefault `json:"fill,omitzero"`
 }
 
 // Field returns the one that has an id.

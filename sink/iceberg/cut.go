@@ -24,7 +24,7 @@ import (
 const stateLifetime = time.Hour
 
 // Cut implements sink.Sink.
-func (l *Lake) Cut(ctx context.Context, at envelope.Checkpoint) error {
+func (l *Sink) Cut(ctx context.Context, at envelope.Checkpoint) error {
 	marks := iceberg.Properties{sourceMark: at.Position.Source, tokenMark: at.Position.Token}
 	idle := len(l.lanes) == 0 && len(l.added) == 0 && !l.whole && (l.draft == nil || l.state.Cut == 0) && slices.Equal(at.Tables, l.state.Tables)
 	if idle && (l.state.Cut == 0 || time.Since(l.state.StoredAt) < stateLifetime) {
@@ -71,7 +71,7 @@ func (l *Lake) Cut(ctx context.Context, at envelope.Checkpoint) error {
 }
 
 // record commits to the meta log, unless another writer has.
-func (l *Lake) record(ctx context.Context, marks iceberg.Properties, added []iceberg.DataFile) error {
+func (l *Sink) record(ctx context.Context, marks iceberg.Properties, added []iceberg.DataFile) error {
 	return l.log.commit(ctx, func() (*edit, error) {
 		now := l.log.Properties()
 		if now[writerMark] != l.run {
@@ -86,12 +86,12 @@ func (l *Lake) record(ctx context.Context, marks iceberg.Properties, added []ice
 	})
 }
 
-func (l *Lake) touch(c *Changelog, files ...dataFile) {
+func (l *Sink) touch(c *Changelog, files ...dataFile) {
 	l.added[c.Name.String()] = append(l.added[c.Name.String()], files...)
 }
 
 // gather stores all rows, and brings each changelog up to date with its table.
-func (l *Lake) gather(ctx context.Context, tables []*envelope.Table) error {
+func (l *Sink) gather(ctx context.Context, tables []*envelope.Table) error {
 	if err := l.closeDeparted(ctx, tables); err != nil {
 		return err
 	}
@@ -135,7 +135,7 @@ func (l *Lake) gather(ctx context.Context, tables []*envelope.Table) error {
 	return nil
 }
 
-func (l *Lake) awaitsCopy(c *Changelog, tables []*envelope.Table) bool {
+func (l *Sink) awaitsCopy(c *Changelog, tables []*envelope.Table) bool {
 	return slices.ContainsFunc(tables, func(t *envelope.Table) bool {
 		return (t.Status == envelope.Incoming || t.Status == envelope.Copying) && t.Schema == c.Schema && t.Name == c.Table
 	})
@@ -143,7 +143,7 @@ func (l *Lake) awaitsCopy(c *Changelog, tables []*envelope.Table) bool {
 
 // closeDeparted ends with a T the changelog of a table that is dropped, or is now followed under another name.
 // One that is only no longer selected stays as it is.
-func (l *Lake) closeDeparted(ctx context.Context, tables []*envelope.Table) error {
+func (l *Sink) closeDeparted(ctx context.Context, tables []*envelope.Table) error {
 	heirs := map[*Changelog]bool{}
 	for _, t := range tables {
 		if found := l.lineageOf(t); found != nil && t.Status == envelope.Following {
@@ -170,7 +170,7 @@ func (l *Lake) closeDeparted(ctx context.Context, tables []*envelope.Table) erro
 }
 
 // noteDropped records where the last rows of a changelog's table are.
-func (l *Lake) noteDropped(c *Changelog, t *envelope.Table) {
+func (l *Sink) noteDropped(c *Changelog, t *envelope.Table) {
 	d := DroppedTable{At: time.Now().UTC().Truncate(time.Second), Position: c.Position, Columns: c.Columns, Key: c.Key}
 	if g := l.lineages[c.Lineage]; g != nil && c.Lineage == t.Lineage() {
 		d.Position = g.end(t)
@@ -179,7 +179,7 @@ func (l *Lake) noteDropped(c *Changelog, t *envelope.Table) {
 }
 
 // truncate adds a T that the source has not sent, whose next change takes the position after it.
-func (l *Lake) truncate(ctx context.Context, c *Changelog) error {
+func (l *Sink) truncate(ctx context.Context, c *Changelog) error {
 	c.Position = l.state.NextPosition
 	l.base, l.state.NextPosition = l.base+2, c.Position+2
 	to, err := l.lane(ctx, laneKey{table: &envelope.Table{ID: c.Owner, Status: envelope.Unmirrored}})
@@ -199,7 +199,7 @@ func (c *Changelog) clone() *Changelog {
 }
 
 // conclude takes the last two steps of the cut whose state is in a file. It may be run again.
-func (l *Lake) conclude(ctx context.Context, intent string) error {
+func (l *Sink) conclude(ctx context.Context, intent string) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.shown = nil
@@ -250,14 +250,14 @@ func (l *Lake) conclude(ctx context.Context, intent string) error {
 	return nil
 }
 
-func (l *Lake) show(v *View) {
+func (l *Sink) show(v *View) {
 	if l.shown = v; l.cfg.Committed != nil {
 		l.cfg.Committed(v)
 	}
 }
 
 // writeLog stores the cut's rows of the meta log.
-func (l *Lake) writeLog(ctx context.Context, touched []*Changelog) ([]iceberg.DataFile, error) {
+func (l *Sink) writeLog(ctx context.Context, touched []*Changelog) ([]iceberg.DataFile, error) {
 	columns, err := arrowSchema(logSchema)
 	if err != nil || touched == nil {
 		return nil, err

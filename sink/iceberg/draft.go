@@ -45,7 +45,7 @@ func (d *draft) has(c *Changelog, path string) bool {
 }
 
 // Draft implements sink.Sink.
-func (l *Lake) Draft(ctx context.Context, at envelope.Checkpoint) error {
+func (l *Sink) Draft(ctx context.Context, at envelope.Checkpoint) error {
 	if err := l.storeLanes(ctx, anyLane); err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (l *Lake) Draft(ctx context.Context, at envelope.Checkpoint) error {
 }
 
 // readDraft returns nil if there is none.
-func (l *Lake) readDraft(ctx context.Context) (d *draft, err error) {
+func (l *Sink) readDraft(ctx context.Context) (d *draft, err error) {
 	file := l.log.Properties()[draftMark]
 	if file == "" {
 		return nil, nil
@@ -86,7 +86,7 @@ func (l *Lake) readDraft(ctx context.Context) (d *draft, err error) {
 }
 
 // offerDraft returns nil unless each changelog is as the draft left it. Files that no snapshot lists are often swept away.
-func (l *Lake) offerDraft(ctx context.Context) (*envelope.Checkpoint, error) {
+func (l *Sink) offerDraft(ctx context.Context) (*envelope.Checkpoint, error) {
 	if l.draft == nil {
 		return nil, nil
 	}
@@ -104,7 +104,7 @@ func (l *Lake) offerDraft(ctx context.Context) (*envelope.Checkpoint, error) {
 }
 
 // ResumeCopy implements sink.Sink.
-func (l *Lake) ResumeCopy(ctx context.Context) error {
+func (l *Sink) ResumeCopy(ctx context.Context) error {
 	d := l.draft
 	l.state, l.expected, l.added, l.base, l.whole = d.State, d.Expected, d.Files, d.State.NextPosition, true
 	for _, c := range l.state.Changelogs {

@@ -12,7 +12,7 @@ import (
 
 // Exclude makes a cut, right after Resume, if the Config excludes a column of a
 // changelog whose table may never change again. A copy that is due does so with its own cut.
-func (l *Lake) Exclude(ctx context.Context) error {
+func (l *Sink) Exclude(ctx context.Context) error {
 	if l.state.Cut == 0 || l.cfg.Recopy {
 		return nil
 	}
@@ -23,7 +23,7 @@ func (l *Lake) Exclude(ctx context.Context) error {
 }
 
 // dropExcluded takes the excluded fields out of each changelog with the open cut. Redact erases their values afterwards.
-func (l *Lake) dropExcluded(tables []*envelope.Table) {
+func (l *Sink) dropExcluded(tables []*envelope.Table) {
 	rules := exclusion.New(l.cfg.ExcludeColumns, tables)
 	if rules.Empty() {
 		return
@@ -77,7 +77,7 @@ func (c *Changelog) exclude(rules *exclusion.Rules) bool {
 
 // checkShared reports each field that holds the values of an excluded column beside those of another table's.
 // Erasing it would take the history of a column that the user has not named.
-func (l *Lake) checkShared() (err error) {
+func (l *Sink) checkShared() (err error) {
 	for _, t := range l.state.Tables {
 		for _, e := range t.Excluded {
 			for _, c := range l.state.Changelogs {

@@ -5,9 +5,9 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/typemap"
 )
 
-// Fill is the value that the rows of a lineage have in a field, if they are older than its column.
+// InitialDefault is the value that the rows of a lineage have in a field, if they are older than its column.
 // Only a topic's table has one, since a database copies its table again instead.
-type Fill struct {
+type InitialDefault struct {
 	Lineage string `json:"lineage"`
 	// Before is above the position of each such row, or 0 if there is none.
 	Before int64 `json:"before,omitempty"`
@@ -16,7 +16,7 @@ type Fill struct {
 }
 
 // noteFills records the defaults of the columns that a lineage is about to get. ids has the field of each column.
-func (l *Lake) noteFills(g *lineage, t *envelope.Table, ids []int) {
+func (l *Sink) noteFills(g *lineage, t *envelope.Table, ids []int) {
 	for i, column := range t.Columns {
 		if column.Fill == nil || ids[i] == 0 {
 			continue
@@ -25,12 +25,12 @@ func (l *Lake) noteFills(g *lineage, t *envelope.Table, ids []int) {
 		if f.Fill.Lineage == t.Lineage() {
 			continue
 		}
-		if f.Fill = (Fill{Lineage: t.Lineage()}); g.last <= g.copy {
+		if f.Fill = (InitialDefault{Lineage: t.Lineage()}); g.last <= g.copy {
 			continue
 		}
 		f.Fill.Before, f.Fill.Text = l.state.NextPosition, *column.Fill
 		if f.Type.Kind == envelope.JSON {
-			f.Fill.Text = string(typemap.Of(column.Type)([]byte(*column.Fill)))
+			f.Fill.Text = string(typemap.DocumentEncoder(column.Type)([]byte(*column.Fill)))
 		}
 	}
 }

@@ -36,8 +36,8 @@ type Config struct {
 	Logger    *slog.Logger
 }
 
-// Lake is the sink.
-type Lake struct {
+// Sink is the sink.
+type Sink struct {
 	cfg     Config
 	catalog catalog
 	files   *files
@@ -63,11 +63,11 @@ type Lake struct {
 	writing
 }
 
-var _ sink.Sink = (*Lake)(nil)
+var _ sink.Sink = (*Sink)(nil)
 
 // Open creates the meta log if there is none. It shuts nobody out yet.
-func Open(ctx context.Context, cfg Config) (_ *Lake, err error) {
-	l := &Lake{cfg: cfg, run: strings.ToLower(rand.Text()[:10]), started: time.Now(), opened: map[Name]*opened{}, keptMetadata: keptMetadata}
+func Open(ctx context.Context, cfg Config) (_ *Sink, err error) {
+	l := &Sink{cfg: cfg, run: strings.ToLower(rand.Text()[:10]), started: time.Now(), opened: map[Name]*opened{}, keptMetadata: keptMetadata}
 	if l.catalog, l.files, err = cfg.Target.open(ctx); err != nil {
 		return nil, err
 	}
@@ -86,10 +86,10 @@ func Open(ctx context.Context, cfg Config) (_ *Lake, err error) {
 }
 
 // Slot returns that of the mirror's source.
-func (l *Lake) Slot() string { return l.log.Properties()[slotMark] }
+func (l *Sink) Slot() string { return l.log.Properties()[slotMark] }
 
 // open loads a table, or creates it with some marks. Without a schema it must exist.
-func (l *Lake) open(ctx context.Context, name Name, schema *iceberg.Schema, marks iceberg.Properties) (*handle, error) {
+func (l *Sink) open(ctx context.Context, name Name, schema *iceberg.Schema, marks iceberg.Properties) (*handle, error) {
 	v, err := l.catalog.load(ctx, name)
 	if err == nil && v == nil && schema != nil {
 		marks[formatMark], marks["format-version"], marks["write.parquet.compression-codec"] = strconv.Itoa(format), strconv.Itoa(formatVersion), "zstd"
@@ -108,10 +108,10 @@ func (l *Lake) open(ctx context.Context, name Name, schema *iceberg.Schema, mark
 	}
 }
 
-func (l *Lake) numbered(cut int64) string { return fmt.Sprintf("%012d-", cut) }
+func (l *Sink) numbered(cut int64) string { return fmt.Sprintf("%012d-", cut) }
 
 // Resume implements sink.Sink.
-func (l *Lake) Resume(ctx context.Context) (at envelope.Checkpoint, err error) {
+func (l *Sink) Resume(ctx context.Context) (at envelope.Checkpoint, err error) {
 	err = l.log.commit(ctx, func() (*edit, error) {
 		if l.log.Properties()[writerMark] == l.run {
 			return nil, nil
@@ -150,7 +150,7 @@ func (l *Lake) Resume(ctx context.Context) (at envelope.Checkpoint, err error) {
 }
 
 // finishCut completes the last cut, and checks that each changelog has just what that says.
-func (l *Lake) finishCut(ctx context.Context) error {
+func (l *Sink) finishCut(ctx context.Context) error {
 	if err := l.conclude(ctx, l.log.Properties()[intentMark]); err != nil {
 		return err
 	}
@@ -173,7 +173,7 @@ func (v *version) rows() (n int64) {
 }
 
 // Close waits for a file that is being made.
-func (l *Lake) Close() {
+func (l *Sink) Close() {
 	if l.encoder != nil {
 		_ = l.encoder.Wait()
 	}

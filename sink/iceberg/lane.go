@@ -35,7 +35,7 @@ type lane struct {
 	stored []dataFile
 }
 
-func (l *Lake) lane(ctx context.Context, key laneKey) (*lane, error) {
+func (l *Sink) lane(ctx context.Context, key laneKey) (*lane, error) {
 	if found := l.lanes[key]; found != nil {
 		return found, nil
 	}
@@ -70,7 +70,7 @@ func (l *Lake) lane(ctx context.Context, key laneKey) (*lane, error) {
 }
 
 // hold counts the bytes that a lane has just gathered.
-func (l *Lake) hold(ctx context.Context, in *lane, bytes int) error {
+func (l *Sink) hold(ctx context.Context, in *lane, bytes int) error {
 	l.held, l.taken = l.held+bytes, l.taken+bytes
 	if in.takenAt = l.taken; l.held <= heldBytes {
 		return nil
@@ -85,7 +85,7 @@ func (l *Lake) hold(ctx context.Context, in *lane, bytes int) error {
 }
 
 // encode hands a lane's rows to the encoder, and returns the failure of an earlier job.
-func (l *Lake) encode(ctx context.Context, from *lane, last bool) error {
+func (l *Sink) encode(ctx context.Context, from *lane, last bool) error {
 	if l.failed.Err() != nil {
 		return context.Cause(l.failed)
 	}
@@ -120,7 +120,7 @@ func (l *Lake) encode(ctx context.Context, from *lane, last bool) error {
 func anyLane(*lane) bool { return true }
 
 // storeLanes ends some, and stores all their rows.
-func (l *Lake) storeLanes(ctx context.Context, ends func(*lane) bool) error {
+func (l *Sink) storeLanes(ctx context.Context, ends func(*lane) bool) error {
 	ending := maps.Clone(l.lanes)
 	maps.DeleteFunc(ending, func(_ laneKey, lane *lane) bool { return !ends(lane) })
 	for _, lane := range ending {

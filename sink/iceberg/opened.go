@@ -45,7 +45,7 @@ func (o *opened) putAway() {
 }
 
 // openChangelog creates one that has no rows. Data files of a cut after the last were never committed, and unless the draft has them never will be.
-func (l *Lake) openChangelog(ctx context.Context, c *Changelog) (*opened, error) {
+func (l *Sink) openChangelog(ctx context.Context, c *Changelog) (*opened, error) {
 	if o := l.opened[c.Name]; o != nil {
 		return o, nil
 	}
@@ -79,7 +79,7 @@ func (l *Lake) openChangelog(ctx context.Context, c *Changelog) (*opened, error)
 }
 
 // each uses changelogs that are open.
-func (l *Lake) each(ctx context.Context, changelogs []*Changelog, do func(context.Context, *Changelog, *handle) error) error {
+func (l *Sink) each(ctx context.Context, changelogs []*Changelog, do func(context.Context, *Changelog, *handle) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(commits)
 	for _, c := range changelogs {

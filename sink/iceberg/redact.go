@@ -28,7 +28,7 @@ const redactedFiles = 32
 //
 // Each step can be repeated, so whoever resumes does all of it again if the mark is missing.
 type redaction struct {
-	lake *Lake
+	lake *Sink
 	// changelog is as of the cut that found the redaction due.
 	changelog *Changelog
 	// withheld are the files of a copy under way, which look like orphans.
@@ -39,7 +39,7 @@ type redaction struct {
 }
 
 // dueRedactions returns those that the last cut calls for.
-func (l *Lake) dueRedactions() (due []*redaction) {
+func (l *Sink) dueRedactions() (due []*redaction) {
 	for _, c := range l.state.Changelogs {
 		if o := l.opened[c.Name]; o == nil || o.redactions >= c.Redactions {
 			continue
@@ -57,7 +57,7 @@ func (l *Lake) dueRedactions() (due []*redaction) {
 
 // Redact erases the values of excluded columns from every file. It may run
 // beside the sink's other methods, after Resume, but not beside itself.
-func (l *Lake) Redact(ctx context.Context) error {
+func (l *Sink) Redact(ctx context.Context) error {
 	l.mu.Lock()
 	due, err := l.due, l.shared
 	l.mu.Unlock()
@@ -348,7 +348,7 @@ type oldStates struct {
 	kept                  []string
 }
 
-func (l *Lake) oldStates() oldStates {
+func (l *Sink) oldStates() oldStates {
 	marks := l.log.Properties()
 	old := oldStates{location: l.log.Location(), nextState: "cut-" + l.numbered(l.state.Cut+1), kept: []string{marks[stateMark], marks[draftMark]}}
 	if !l.hasCut { // A copy may follow.

@@ -28,7 +28,7 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func resumeLake(ctx context.Context, target Target, exclude ...string) (*Lake, error) {
+func resumeLake(ctx context.Context, target Target, exclude ...string) (*Sink, error) {
 	l, err := Open(ctx, Config{Target: target, Mirror: "m", ExcludeColumns: exclude, Logger: slog.New(slog.DiscardHandler)})
 	if err == nil {
 		_, err = l.Resume(ctx)

@@ -10,14 +10,14 @@ import (
 // definitionMark is the meta log's copy of the mirror's definition.
 const definitionMark = "tailrace.definition"
 
-// Remember stores a copy of the mirror's definition in the catalog, so that it
+// BackUpDefinition stores a copy of the mirror's definition in the catalog, so that it
 // outlives the definition's own files. It must follow Resume.
-func (l *Lake) Remember(ctx context.Context, definition string) error {
+func (l *Sink) BackUpDefinition(ctx context.Context, definition string) error {
 	return l.record(ctx, iceberg.Properties{definitionMark: definition}, nil)
 }
 
-// Remember is the Lake's for a command, which must not fence off the writer.
-func (t Target) Remember(ctx context.Context, definition string) error {
+// BackUpDefinition is the Lake's for a command, which must not fence off the writer.
+func (t Target) BackUpDefinition(ctx context.Context, definition string) error {
 	reader, err := NewReader(ctx, t)
 	if err != nil {
 		return err
@@ -30,9 +30,9 @@ func (t Target) Remember(ctx context.Context, definition string) error {
 	return log.commit(ctx, func() (*edit, error) { return &edit{marks: iceberg.Properties{definitionMark: definition}}, nil })
 }
 
-// Remembered returns the definition that a mirror last gave to Remember, if it
+// DefinitionBackup returns the definition that a mirror last gave to Remember, if it
 // gave any, and reports whether the lake holds a cut of that mirror.
-func (r *Reader) Remembered(ctx context.Context, mirror string) (definition string, filled bool, err error) {
+func (r *Reader) DefinitionBackup(ctx context.Context, mirror string) (definition string, filled bool, err error) {
 	log, err := r.load(ctx, r.target.logName())
 	if errors.Is(err, ErrNoMirror) {
 		return "", false, nil

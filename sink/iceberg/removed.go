@@ -16,7 +16,7 @@ import (
 // schema, since its column may have been excluded under another name.
 
 // findRemoved fills in Removed, for each changelog that has fields which the state does not account for.
-func (l *Lake) findRemoved(ctx context.Context) error {
+func (l *Sink) findRemoved(ctx context.Context) error {
 	incomplete := slices.DeleteFunc(slices.Clone(l.state.Changelogs), func(c *Changelog) bool {
 		return l.opened[c.Name] == nil || len(headFields)+len(c.Fields)+len(c.Removed)+len(c.Erased) == c.LastField
 	})

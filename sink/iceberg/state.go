@@ -108,5 +108,5 @@ func cutOf(v *version) int64 {
 var errDropped = errors.New("was dropped from the catalog, or rolled back")
 
 func dropped(name Name) error {
-	return fmt.Errorf("%w: table %s %w", envelope.ErrNeedsCopy, name, errDropped)
+	return fmt.Errorf("%w: table %s %w", envelope.ErrNeedsSnapshot, name, errDropped)
 }

@@ -187,7 +187,7 @@ func newAppender(to array.Builder, field Type, column envelope.Type) appender {
 	}
 	spell := func(text []byte) []byte { return text }
 	if field.Kind == envelope.JSON {
-		spell = typemap.Of(column)
+		spell = typemap.DocumentEncoder(column)
 	}
 	return appending(to.(*array.StringBuilder).BinaryBuilder.Append, func(text []byte) ([]byte, error) { return spell(text), nil })
 }

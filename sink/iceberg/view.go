@@ -25,8 +25,8 @@ const downloads = 4
 
 // What a reader may find: no meta log, or an empty one.
 var (
-	ErrNoMirror = errors.New("check its URL, or run the mirror first")
-	ErrNoCut    = errors.New("the mirror has yet to finish its first copy")
+	ErrNoMirror     = errors.New("check its URL, or run the mirror first")
+	ErrNoCheckpoint = errors.New("the mirror has yet to finish its first copy")
 )
 
 // View is a lake as a reader finds it. It never changes.
@@ -56,7 +56,7 @@ func newView(log *handle, s *State) *View {
 	return v
 }
 
-func (l *Lake) view() *View {
+func (l *Sink) view() *View {
 	v := newView(l.log, l.state)
 	for name, o := range l.opened {
 		v.Metadata[name] = o.file
@@ -112,7 +112,7 @@ func (r *Reader) View(ctx context.Context) (*View, error) {
 			s, err = readState(ctx, r.files, log.Properties()[stateMark])
 		}
 		if err == nil && s.Cut == 0 {
-			return nil, ErrNoCut
+			return nil, ErrNoCheckpoint
 		}
 		if err == nil {
 			return newView(log, s), nil
@@ -123,8 +123,8 @@ func (r *Reader) View(ctx context.Context) (*View, error) {
 	}
 }
 
-// Home returns the mirror's name, and the store whose folder "metadata" is the meta log's.
-func (r *Reader) Home(ctx context.Context) (mirror string, store objectstore.Store, err error) {
+// Metastore returns the mirror's name, and the store whose folder "metadata" is the meta log's.
+func (r *Reader) Metastore(ctx context.Context) (mirror string, store objectstore.Store, err error) {
 	log, err := r.load(ctx, r.target.logName())
 	if err != nil {
 		return "", nil, err

@@ -79,10 +79,10 @@ func (g *lineage) end(t *envelope.Table) int64 {
 }
 
 // ExpectSource gives the Source of the positions that are about to come. A copy from another source than the last matches fields by name.
-func (l *Lake) ExpectSource(identity string) { l.source = identity }
+func (l *Sink) ExpectSource(identity string) { l.source = identity }
 
 // Copy implements sink.Sink.
-func (l *Lake) Copy(ctx context.Context) error {
+func (l *Sink) Copy(ctx context.Context) error {
 	if last := positionOf(l.log.version).Source; l.source != "" && l.source != last {
 		for _, c := range l.state.Changelogs {
 			c.disown(last)
@@ -95,7 +95,7 @@ func (l *Lake) Copy(ctx context.Context) error {
 }
 
 // Write implements sink.Sink.
-func (l *Lake) Write(ctx context.Context, c *envelope.Change) error {
+func (l *Sink) Write(ctx context.Context, c *envelope.Change) error {
 	begins := c.Op == envelope.Truncate && c.Table.Version == c.Table.Copy && c.Table.Status != envelope.Unmirrored
 	key := laneKey{c.Table, c.Table.Status == envelope.Incoming && (begins || c.Op == envelope.Read)}
 	s := stamp{position: l.base + 2*int64(c.Seq), capturedMs: time.Now().UnixMilli(), origin: &c.Origin}
@@ -151,7 +151,7 @@ func lacksValue(row envelope.Row) bool {
 
 var ops = map[envelope.Op]string{envelope.Read: "R", envelope.Create: "I", envelope.Update: "U", envelope.Delete: "D", envelope.Truncate: "T"}
 
-func (l *Lake) changelogNamed(t *envelope.Table) *Changelog {
+func (l *Sink) changelogNamed(t *envelope.Table) *Changelog {
 	c := named(l.state.Changelogs, t)
 	if c == nil {
 		l.Expect([]*envelope.Table{t})
@@ -165,11 +165,11 @@ func (l *Lake) changelogNamed(t *envelope.Table) *Changelog {
 }
 
 // Expect names the changelogs of tables that are about to come, so that their order does not decide who gets which name.
-func (l *Lake) Expect(tables []*envelope.Table) {
+func (l *Sink) Expect(tables []*envelope.Table) {
 	l.expected = append(l.expected, newChangelogs(tables, slices.Concat(l.state.Changelogs, l.expected))...)
 }
 
-func (l *Lake) changelogOwnedBy(t *envelope.Table) *Changelog {
+func (l *Sink) changelogOwnedBy(t *envelope.Table) *Changelog {
 	if i := slices.IndexFunc(l.state.Changelogs, func(c *Changelog) bool { return c.Owner == t.ID }); i >= 0 {
 		return l.state.Changelogs[i]
 	}
@@ -177,7 +177,7 @@ func (l *Lake) changelogOwnedBy(t *envelope.Table) *Changelog {
 }
 
 // lineageOf returns nil for one that has no copy here.
-func (l *Lake) lineageOf(t *envelope.Table) *lineage {
+func (l *Sink) lineageOf(t *envelope.Table) *lineage {
 	if c := l.changelogOwnedBy(t); l.lineages[t.Lineage()] == nil && c != nil && c.Lineage == t.Lineage() {
 		l.lineages[t.Lineage()] = &lineage{changelog: c, copy: c.Copy, last: c.Position, noKeyChains: c.NoKeyChains}
 	}

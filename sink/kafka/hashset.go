@@ -21,7 +21,7 @@ const (
 type hashSet struct {
 	recent map[uint64]struct{}
 	file   spool.Spool
-	tape   *spool.Tape // nil until the first run
+	tape   *spool.Buffer // nil until the first run
 	// runs has the first hash of each page of each run, so that a lookup reads one page of a run.
 	runs [][]uint64
 	page [hashesPerPage * hashBytes]byte
@@ -39,7 +39,7 @@ func (s *hashSet) add(hash uint64) error {
 
 func (s *hashSet) spill() error {
 	if s.tape == nil {
-		s.tape = s.file.NewTape()
+		s.tape = s.file.NewBuffer()
 	}
 	var firsts []uint64
 	for page := range slices.Chunk(slices.Sorted(maps.Keys(s.recent)), hashesPerPage) {

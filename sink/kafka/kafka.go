@@ -50,7 +50,7 @@ type Sink struct {
 	truncates map[string]control.Truncate // by lineage
 	drafts    []int64                     // of the copy that was cut short
 	overtaken overtaken
-	parcels   *kafka.Parcels
+	parcels   *kafka.RecordPool
 	runID     []byte
 	stamp     []byte
 	acks      *acks
@@ -61,7 +61,7 @@ var _ sink.Sink = (*Sink)(nil)
 // Open connects. It writes nothing.
 func Open(ctx context.Context, cfg Config) (*Sink, error) {
 	s := &Sink{cfg: cfg, versions: map[*envelope.Table]*version{}, truncates: map[string]control.Truncate{}, acks: newAcks(), runID: []byte(uuid.NewString())}
-	s.parcels = kafka.NewParcels(s.acks.note)
+	s.parcels = kafka.NewRecordPool(s.acks.note)
 	var err error
 	s.client, err = kafka.Dial(ctx, cfg.Brokers,
 		kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), // murmur2, as in Java
@@ -106,7 +106,7 @@ func (s *Sink) Claim(ctx context.Context) (at envelope.Checkpoint, err error) {
 		return at, err
 	}
 	s.cut.Epoch = s.control.Epoch
-	if at.Draft, err = s.readDraft(ctx); errors.Is(err, envelope.ErrNeedsCopy) {
+	if at.Draft, err = s.readDraft(ctx); errors.Is(err, envelope.ErrNeedsSnapshot) {
 		return envelope.Checkpoint{}, nil
 	}
 	return at, err
@@ -160,7 +160,7 @@ func (s *Sink) Write(ctx context.Context, c *envelope.Change) (err error) {
 		if v.Status == envelope.Incoming {
 			aside, err := s.overtaken.note(c, encoded.Key)
 			if aside {
-				to, err = s.topic(ctx, control.OvertakenTopic(s.cfg.Prefix))
+				to, err = s.topic(ctx, control.SupersededKeysTopic(s.cfg.Prefix))
 			}
 			if err != nil {
 				return err
@@ -177,7 +177,7 @@ func (s *Sink) Write(ctx context.Context, c *envelope.Change) (err error) {
 }
 
 // newRecord also returns the size of its key, value and own headers.
-func (s *Sink) newRecord(v *version, topic string, seq uint64, encoded *envelope.Record) (*kafka.Parcel, int) {
+func (s *Sink) newRecord(v *version, topic string, seq uint64, encoded *envelope.Record) (*kafka.PooledRecord, int) {
 	record := s.parcels.Get()
 	record.Topic, record.Key, record.Value = topic, record.Clone(encoded.Key), record.Clone(encoded.Value)
 	size := len(record.Key) + len(record.Value)

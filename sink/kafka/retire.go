@@ -13,8 +13,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/kafka/control"
 )
 
-// Retire deletes the mirror's own topics, and those of some tables. It says what it did, and may be run again.
-func (s *Sink) Retire(ctx context.Context, tables []*envelope.Table) (done []string, err error) {
+// Drop deletes the mirror's own topics, and those of some tables. It says what it did, and may be run again.
+func (s *Sink) Drop(ctx context.Context, tables []*envelope.Table) (done []string, err error) {
 	if _, err := s.Claim(ctx); err != nil { // which refuses a prefix that another mirror has taken since
 		return nil, err
 	}
@@ -22,7 +22,7 @@ func (s *Sink) Retire(ctx context.Context, tables []*envelope.Table) (done []str
 	for _, t := range tables {
 		topics = append(topics, control.DataTopic(s.cfg.Prefix, t))
 	}
-	for _, topic := range append(topics, control.OvertakenTopic(s.cfg.Prefix), control.Topic(s.cfg.Prefix)) {
+	for _, topic := range append(topics, control.SupersededKeysTopic(s.cfg.Prefix), control.Topic(s.cfg.Prefix)) {
 		switch _, err := kadm.NewClient(s.client).DeleteTopic(ctx, topic); {
 		case err == nil:
 			done = append(done, "deleted topic "+topic)

@@ -48,7 +48,7 @@ func (b *bucket) location(name string) objectstore.Location {
 
 // create stores an object unless the name is taken, and then returns what has it.
 // Looking first saves an upload, and protects a store that ignores If-None-Match.
-func (b *bucket) create(ctx context.Context, name string, rows span, encode func() (*spool.Tape, error)) (*object, error) {
+func (b *bucket) create(ctx context.Context, name string, rows span, encode func() (*spool.Buffer, error)) (*object, error) {
 	found, err := b.find(ctx, name)
 	// Without s3:ListBucket, S3 does not say that an object is missing.
 	if code := objectstore.ErrorCode(err); code != "NotFound" && code != "Forbidden" {

@@ -47,7 +47,7 @@ var storeDefinitions = slices.Concat(properties.Definitions{
 	{Name: "s3.region", Default: "us-west-2"},
 	{Name: "store.url"},
 	{Name: "s3.path.style.access.enabled", Kind: properties.Bool, Default: "true", Note: "It counts only with store.url."},
-	{Name: "storage.class", Default: "io.confluent.connect.s3.storage.S3Storage", Support: properties.Refused, Note: "Java classes cannot be loaded; remove it."},
+	{Name: "storage.class", Default: "io.confluent.connect.s3.storage.S3Storage", Support: properties.Rejected, Note: "Java classes cannot be loaded; remove it."},
 	{Name: "aws.access.key.id"},
 	{Name: "aws.secret.access.key", Kind: properties.Secret},
 	{Name: "s3.credentials.provider.class", Note: "AwsAssumeRoleCredentialsProvider. Any of the AWS SDK's own means its default chain."},
@@ -61,9 +61,9 @@ var storeDefinitions = slices.Concat(properties.Definitions{
 	{Name: "s3.object.tagging", Kind: properties.Bool, Default: "false", Note: "Tags go with the object, so s3:PutObjectTagging is a must."},
 	{Name: "s3.object.tagging.key.value.pairs", Kind: properties.List},
 	{Name: "retry.backoff.ms", Kind: properties.Int, Default: "5000"},
-	{Name: "s3.proxy.url", Support: properties.Refused, Note: "Set HTTPS_PROXY in the environment instead."},
-	{Name: "s3.part.size", Support: properties.Inert, Note: "An object goes up in one request."},
-}, properties.Inerts(`
+	{Name: "s3.proxy.url", Support: properties.Rejected, Note: "Set HTTPS_PROXY in the environment instead."},
+	{Name: "s3.part.size", Support: properties.Ignored, Note: "An object goes up in one request."},
+}, properties.IgnoredKeys(`
 	s3.part.retries s3.retry.backoff.ms s3.wan.mode s3.send.digest s3.http.send.expect.continue s3.elastic.buffer.* s3.proxy.user s3.proxy.password
 	s3.object.behavior.on.tagging.error shutdown.timeout.ms max.write.duration.ms enable.conditional.writes max.files.scan.limit`))
 
@@ -72,8 +72,8 @@ var formatDefinitions = slices.Concat(properties.Definitions{
 	{Name: "s3.compression.type", Default: "none", Choices: choices("none gzip")},
 	{Name: "s3.compression.level", Kind: properties.Int, Default: "-1"},
 	{Name: "json.decimal.format", Default: "BASE64", Choices: choices("BASE64 NUMERIC")},
-	{Name: "avro.codec", Default: "null", Choices: fileformat.AvroCodecs, Lacking: choices("bzip2 xz"), Note: "Choose another."},
-	{Name: "parquet.codec", Default: "snappy", Choices: slices.Sorted(maps.Keys(fileformat.ParquetCodecs)), Lacking: choices("lz4 lzo"), Note: "Choose another."},
+	{Name: "avro.codec", Default: "null", Choices: fileformat.AvroCodecs, Unsupported: choices("bzip2 xz"), Note: "Choose another."},
+	{Name: "parquet.codec", Default: "snappy", Choices: slices.Sorted(maps.Keys(fileformat.ParquetCodecs)), Unsupported: choices("lz4 lzo"), Note: "Choose another."},
 	{Name: "connect.meta.data", Kind: properties.Bool, Default: "true"},
 	{Name: "format.bytearray.extension", Default: ".bin"},
 	{Name: "format.bytearray.separator", Note: "A line feed by default."},
@@ -82,9 +82,9 @@ var formatDefinitions = slices.Concat(properties.Definitions{
 	{Name: "keys.format.class", Default: avroFormat, Choices: formats},
 	{Name: "headers.format.class", Default: avroFormat, Choices: formats[:3]},
 	{Name: "behavior.on.null.values", Default: "fail", Choices: choices("fail ignore write")},
-	{Name: "report.null.values.to.dlq", Support: properties.Inert, Note: "An ignored tombstone never goes there."},
-	{Name: "schema.compatibility", Support: properties.Inert, Note: "Any change of schema starts a new file, so no field is ever dropped to fit."},
-}, properties.Inerts(`schema.cache.size schemas.cache.config schema.generator.class enhanced.avro.schema.support allow.optional.map.keys`))
+	{Name: "report.null.values.to.dlq", Support: properties.Ignored, Note: "An ignored tombstone never goes there."},
+	{Name: "schema.compatibility", Support: properties.Ignored, Note: "Any change of schema starts a new file, so no field is ever dropped to fit."},
+}, properties.IgnoredKeys(`schema.cache.size schemas.cache.config schema.generator.class enhanced.avro.schema.support allow.optional.map.keys`))
 
 var layoutDefinitions = properties.Definitions{
 	{Name: "topics.dir", Default: "topics"},
@@ -108,7 +108,7 @@ var rotationDefinitions = properties.Definitions{
 	{Name: "rotate.interval.ms", Kind: properties.Int, Default: "-1", Note: "It also closes a file that has been open for so long, with any partitioner."},
 	{Name: "rotate.schedule.interval.ms", Kind: properties.Int, Default: "-1"},
 	{Name: "rotate.file.on.partition.change", Kind: properties.Bool, Default: "true"},
-	{Name: "partitioner.max.open.files", Support: properties.Inert},
+	{Name: "partitioner.max.open.files", Support: properties.Ignored},
 	{Name: "tailrace.rotate.fallback.ms", Kind: properties.Int, Default: "600000", Note: "Tailrace's own: with neither interval, a file is closed once it has been open for so long."},
 	{Name: "tailrace.spool.bytes", Kind: properties.Int, Default: "1073741824", Note: "Tailrace's own: past so much on disk, a task closes its largest files."},
 }

@@ -14,7 +14,7 @@ import (
 // A file is the rows of one lane that are not known to be stored.
 type file struct {
 	shape shape
-	tape  *spool.Tape
+	tape  *spool.Buffer
 	// from is where those rows start on the tape.
 	from int64
 }

@@ -49,8 +49,8 @@ func New(v properties.Values) *Sink {
 	return s
 }
 
-// Place implements connector.Sink.
-func (s *Sink) Place() string { return s.Files().Root.String() }
+// Address implements connector.Sink.
+func (s *Sink) Address() string { return s.Files().Root.String() }
 
 // RetryWait implements connector.Sink.
 func (s *Sink) RetryWait() time.Duration { return s.retryWait }

@@ -31,7 +31,7 @@ func (u upload) run(ctx context.Context) error {
 			return err
 		}
 		lead := u.file.shape.lead()
-		found, err := u.bucket.create(ctx, u.name(rows, lead), rows, func() (*spool.Tape, error) { return u.encode(rows, lead) })
+		found, err := u.bucket.create(ctx, u.name(rows, lead), rows, func() (*spool.Buffer, error) { return u.encode(rows, lead) })
 		if err != nil {
 			return err
 		}
@@ -45,7 +45,7 @@ func (u upload) run(ctx context.Context) error {
 		// The lead has settled which rows the others hold.
 		for part := lead + 1; part < partCount; part++ {
 			if u.file.shape[part] != nil {
-				if _, err := u.bucket.create(ctx, u.name(rows, part), rows, func() (*spool.Tape, error) { return u.encode(rows, part) }); err != nil {
+				if _, err := u.bucket.create(ctx, u.name(rows, part), rows, func() (*spool.Buffer, error) { return u.encode(rows, part) }); err != nil {
 					return err
 				}
 			}
@@ -59,10 +59,10 @@ func (u upload) name(rows span, part int) string {
 	return u.layout.stem(u.partition.id, u.lane, u.partition.pledge.wall, rows.first.offset) + partInfixes[part] + u.formats[part].Extension()
 }
 
-func (u upload) encode(rows span, part int) (_ *spool.Tape, err error) {
+func (u upload) encode(rows span, part int) (_ *spool.Buffer, err error) {
 	u.encoding <- struct{}{}
 	defer func() { <-u.encoding }()
-	content := u.spool.NewTape()
+	content := u.spool.NewBuffer()
 	writeErr := u.file.shape[part].Write(content, func(yield func([]byte) bool) {
 		for r := range u.file.rows(rows.last.end, &err) {
 			if !yield(r.parts[part]) {
@@ -94,7 +94,7 @@ func (u upload) withinForeign(ctx context.Context, found *object, first row) (ro
 	if time.UnixMilli(first.producedMillis).After(found.modified.Add(clockSlack)) {
 		return rows, false, u.collision(found)
 	}
-	content, lead := u.spool.NewTape(), u.file.shape.lead()
+	content, lead := u.spool.NewBuffer(), u.file.shape.lead()
 	defer content.Release()
 	if err := u.bucket.read(ctx, found.name, content); err != nil {
 		return rows, false, err

@@ -56,7 +56,7 @@ func (w *writer) Revoke(id plugin.Partition) {
 	}
 }
 
-func (w *writer) Pass(id plugin.Partition, offset int64) { w.partitions[id].reach(offset) }
+func (w *writer) Skip(id plugin.Partition, offset int64) { w.partitions[id].reach(offset) }
 
 func (w *writer) Put(r *plugin.Consumed) error {
 	p, now := w.partitions[r.From], time.Now()
@@ -66,7 +66,7 @@ func (w *writer) Put(r *plugin.Consumed) error {
 		p.reach(r.Offset)
 		return nil
 	default:
-		return fmt.Errorf("%w: it is a tombstone; set behavior.on.null.values to ignore or to write", plugin.ErrUnfit)
+		return fmt.Errorf("%w: it is a tombstone; set behavior.on.null.values to ignore or to write", plugin.ErrUnrepresentable)
 	}
 	in, at, err := w.layout.place(r, now)
 	var shape shape
@@ -74,7 +74,7 @@ func (w *writer) Put(r *plugin.Consumed) error {
 		shape, err = w.shaper.encode(&r.Record)
 	}
 	if err != nil {
-		return fmt.Errorf("%w: %w", plugin.ErrUnfit, err)
+		return fmt.Errorf("%w: %w", plugin.ErrUnrepresentable, err)
 	}
 
 	if p.open != nil && w.endsBefore(p.open, in, at, shape) {
@@ -85,7 +85,7 @@ func (w *writer) Put(r *plugin.Consumed) error {
 	}
 	s := p.open
 	if s.files[in] == nil {
-		s.files[in] = &file{shape: shape, tape: w.spool.NewTape()}
+		s.files[in] = &file{shape: shape, tape: w.spool.NewBuffer()}
 	}
 	if !at.IsZero() {
 		s.base, s.folder = cmp.Or(s.base, at), in.folder

@@ -11,7 +11,7 @@ import (
 )
 
 // ErrLost says that a log was deleted from its stage, and the mirror's position with it.
-var ErrLost = fmt.Errorf("%w: its stage was deleted or emptied", envelope.ErrNeedsCopy)
+var ErrLost = fmt.Errorf("%w: its stage was deleted or emptied", envelope.ErrNeedsSnapshot)
 
 // Check fails with ErrLost unless the store still has this log and, if batch is not 0, that batch's manifest.
 func (l *Log) Check(ctx context.Context, batch int64) error {

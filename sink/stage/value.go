@@ -56,7 +56,7 @@ func newValueEncoder(t envelope.Type, inKey bool) valueEncoder {
 	case envelope.Text:
 		return func(dst, text []byte) ([]byte, bool) { return schemas.AppendPlainJSONString(dst, text), true }
 	case envelope.JSON:
-		document := typemap.Of(t)
+		document := typemap.DocumentEncoder(t)
 		return func(dst, text []byte) ([]byte, bool) { return schemas.AppendPlainJSONString(dst, document(text)), true }
 	case envelope.Bytes:
 		return func(dst, text []byte) ([]byte, bool) { return quoted(dst, bytes.TrimPrefix(text, []byte(`\x`))), true }

@@ -27,7 +27,7 @@ func (p Plan) Alter(m Migration) []Statement {
 	var moves []move
 	var rest []Statement
 	for _, t := range m.Changed {
-		old, original := m.old(t.Slot), m.old(cmp.Or(t.Work.CloneOf, t.Slot))
+		old, original := m.old(t.ID), m.old(cmp.Or(t.Work.CloneOf, t.ID))
 		if t.made() && !t.dropped() && !p.KeepsSchemas && t.Work.CloneOf == 0 && (t.Schema != old.Schema || (t.Built.Table == m.Generation && !t.Built.Replaced)) {
 			schemas = append(schemas, "CREATE SCHEMA IF NOT EXISTS "+p.Database+"."+p.Quote(t.Schema))
 		}
@@ -39,7 +39,7 @@ func (p Plan) Alter(m Migration) []Statement {
 			case was.exists && !now.exists:
 				drops = append(drops, "DROP "+was.kind+" IF EXISTS "+from.In(p))
 			case was.exists && from.In(p) != to.In(p):
-				moves = append(moves, p.moveObject(was.kind, from, to, passingName("moving", t.Slot)+was.suffix))
+				moves = append(moves, p.moveObject(was.kind, from, to, passingName("moving", t.ID)+was.suffix))
 			}
 		}
 		rest = append(rest, plain(t.Work.Erase...)...)
@@ -57,12 +57,12 @@ func (p Plan) Alter(m Migration) []Statement {
 }
 
 // reshapes reports whether a target's columns or its $live can have changed.
-func reshapes(old, t *Target) bool {
+func reshapes(old, t *Table) bool {
 	return t.made() && !t.dropped() && t.Lost == "" && t.Status != retired && (t.Status != left || t.Name != old.Name)
 }
 
 // reshape gives a target's objects, which have their names by now, their columns.
-func (p Plan) reshape(old, t *Target, generation int64) (statements []Statement) {
+func (p Plan) reshape(old, t *Table, generation int64) (statements []Statement) {
 	table, changes := p.name(t, ""), p.name(t, t.historySuffix())
 	onReplace := func(had bool) string {
 		if had {
@@ -98,7 +98,7 @@ func (p Plan) reshape(old, t *Target, generation int64) (statements []Statement)
 // reload gives a table other columns and a new copy's rows, without replacing it.
 // The old columns go before the rows come, and the new ones get their names
 // after that. So a reader may miss a column, but never finds NULL in place of a value.
-func (p Plan) reload(old, t *Target) []Statement {
+func (p Plan) reload(old, t *Table) []Statement {
 	table := p.name(t, "")
 	change := p.changeOfColumns(table, t.Work.present(old.Columns), t.Columns, t.Work.Carried[""])
 	load := "INSERT OVERWRITE INTO " + table.In(p) + " (" + strings.Join(change.names, ", ") + ")\n" + newStepper(p, t, p.Unapplied).preload()

@@ -20,7 +20,7 @@ func (f Found) Check(tables []*envelope.Table, copying bool) error {
 	var problems []error
 	for _, t := range f.targets {
 		if !copying && t.Replays && t.made() && !t.Left() && !f.existing[fold(t.Schema, t.Name)] {
-			problems = append(problems, fmt.Errorf("%w: table %s was dropped from the target", envelope.ErrNeedsCopy, t.source()))
+			problems = append(problems, fmt.Errorf("%w: table %s was dropped from the target", envelope.ErrNeedsSnapshot, t.source()))
 		}
 	}
 	foreign := f.foreign()
@@ -43,7 +43,7 @@ func (p Plan) Arrange(found Found, first stage.Manifest, tables []*envelope.Tabl
 	heirs := inherit(found.targets, tables, afresh)
 	rules := exclusion.New(p.ExcludeColumns, tables)
 
-	var all []*Target
+	var all []*Table
 	for _, old := range found.targets {
 		if !slices.Contains(heirs, old) {
 			all = append(all, p.leave(old, tables, found, first.Batch, afresh))
@@ -59,7 +59,7 @@ func (p Plan) Arrange(found Found, first stage.Manifest, tables []*envelope.Tabl
 		switch {
 		case old == nil:
 			slots++
-			old = &Target{Slot: slots}
+			old = &Table{ID: slots}
 		case found.isReplaced(old, t, tables, afresh) && found.has(old, ""):
 			slots++
 			all = append(all, found.retireClone(old, slots, first.Batch, afresh))
@@ -72,17 +72,17 @@ func (p Plan) Arrange(found Found, first stage.Manifest, tables []*envelope.Tabl
 	}
 	nameTables(all, found.foreign())
 	for _, next := range all {
-		p.complete(next, m.old(cmp.Or(next.Work.CloneOf, next.Slot)), found, rules)
-		if !reflect.DeepEqual(next.clone(), m.old(next.Slot).clone()) { // Work alone is no change.
+		p.complete(next, m.old(cmp.Or(next.Work.CloneOf, next.ID)), found, rules)
+		if !reflect.DeepEqual(next.clone(), m.old(next.ID).clone()) { // Work alone is no change.
 			m.Changed = append(m.Changed, next)
 		}
 	}
-	slices.SortFunc(m.Changed, func(a, b *Target) int { return a.Slot - b.Slot })
+	slices.SortFunc(m.Changed, func(a, b *Table) int { return a.ID - b.ID })
 	return m, nil
 }
 
 // leave returns what becomes of a target that no table of a layout is mirrored into.
-func (p Plan) leave(old *Target, tables []*envelope.Table, found Found, layout int64, afresh bool) *Target {
+func (p Plan) leave(old *Table, tables []*envelope.Table, found Found, layout int64, afresh bool) *Table {
 	next := old.clone()
 	last := slices.IndexFunc(tables, func(t *envelope.Table) bool { return t.ID == old.SourceID && t.Status == envelope.Dropped })
 	switch {
@@ -108,7 +108,7 @@ func (p Plan) leave(old *Target, tables []*envelope.Table, found Found, layout i
 }
 
 // complete adds what depends on a target's name, or on the rehearsal of its change.
-func (p Plan) complete(next, old *Target, found Found, rules *exclusion.Rules) {
+func (p Plan) complete(next, old *Table, found Found, rules *exclusion.Rules) {
 	if !next.made() || next.dropped() {
 		return
 	}
@@ -122,7 +122,7 @@ func (p Plan) complete(next, old *Target, found Found, rules *exclusion.Rules) {
 			next.Columns[i].Deduplicated = true
 		}
 	}
-	verdict := found.verdicts[next.Slot]
+	verdict := found.verdicts[next.ID]
 	next.Work.Carried, next.Work.KeepsView = verdict.carried, verdict.keepsView
 	if verdict.dropsView {
 		next.Built.Live = 0
@@ -134,9 +134,9 @@ func (p Plan) complete(next, old *Target, found Found, rules *exclusion.Rules) {
 
 // inherit returns the target that each table has had, if any. A first copy
 // takes the place of a table that has gone from under its name.
-func inherit(targets []*Target, tables []*envelope.Table, afresh bool) []*Target {
-	heirs, taken := make([]*Target, len(tables)), map[*Target]bool{}
-	pass := func(match func(*Target, *envelope.Table) bool) {
+func inherit(targets []*Table, tables []*envelope.Table, afresh bool) []*Table {
+	heirs, taken := make([]*Table, len(tables)), map[*Table]bool{}
+	pass := func(match func(*Table, *envelope.Table) bool) {
 		for i, t := range tables {
 			for _, old := range targets {
 				if heirs[i] == nil && !taken[old] && t.Status != envelope.Dropped && old.Status != retired && match(old, t) {
@@ -145,28 +145,28 @@ func inherit(targets []*Target, tables []*envelope.Table, afresh bool) []*Target
 			}
 		}
 	}
-	sameID := func(old *Target, t *envelope.Table) bool { return old.SourceID == t.ID }
-	sameName := func(old *Target, t *envelope.Table) bool {
+	sameID := func(old *Table, t *envelope.Table) bool { return old.SourceID == t.ID }
+	sameName := func(old *Table, t *envelope.Table) bool {
 		return old.made() && old.SourceSchema == t.Schema && old.SourceName == t.Name && (t.Copy > 0 || afresh)
 	}
 	if afresh {
 		pass(sameName)
 	}
-	pass(func(old *Target, t *envelope.Table) bool { return old.made() && sameID(old, t) })
+	pass(func(old *Table, t *envelope.Table) bool { return old.made() && sameID(old, t) })
 	pass(sameName)
 	pass(sameID)
 	return heirs
 }
 
 // succeed returns what becomes of a target, but for the name of its table.
-func (p Plan) succeed(old *Target, t *envelope.Table, found Found, afresh bool) (*Target, error) {
+func (p Plan) succeed(old *Table, t *envelope.Table, found Found, afresh bool) (*Table, error) {
 	next, generation := old.clone(), found.Generation+1
 	next.SourceID, next.Status, next.Reason, next.StoppedIn = t.ID, statusOf(t), t.Reason, t.StoppedIn
 	next.Blocked, next.MatchByName = false, old.made() && (old.MatchByName || afresh || old.SourceID != t.ID)
 	if !found.has(old, old.historySuffix()) {
 		next.forgetHistory(0)
 	}
-	if obstacle := found.verdicts[old.Slot].obstacle; obstacle != "" {
+	if obstacle := found.verdicts[old.ID].obstacle; obstacle != "" {
 		next.Status, next.Reason = string(envelope.Quarantined), obstacle
 		next.Lineage, next.Lost, next.Blocked = "", t.Lineage(), true
 		return next, nil
@@ -220,7 +220,7 @@ func (p Plan) succeed(old *Target, t *envelope.Table, found Found, afresh bool) 
 
 // succeedColumns matches the table's columns to the old ones by ID, or else by
 // name. An old column that has no match, or another type, stays in $changes.
-func (p Plan) succeedColumns(old, next *Target, t *envelope.Table) error {
+func (p Plan) succeedColumns(old, next *Table, t *envelope.Table) error {
 	tags := 0
 	for _, c := range old.changeColumns() {
 		tags = max(tags, c.Tag)
@@ -291,7 +291,7 @@ func newColumn(c envelope.Column, key bool) (Column, error) {
 }
 
 // digest lets a release whose SQL differs know that it has to replace what is stored.
-func (p Plan) digest(t *Target) string {
+func (p Plan) digest(t *Table) string {
 	hash := sha256.New()
 	for _, step := range p.Steps(t) {
 		fmt.Fprintln(hash, step.Any, step.None, step.SQL)

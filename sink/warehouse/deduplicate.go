@@ -16,7 +16,7 @@ import (
 // oversized is the size in bytes from which a value is not repeated.
 const oversized = 32 << 10
 
-func (t *Target) deduplicates() bool {
+func (t *Table) deduplicates() bool {
 	return t.Built.Changes > 0 && slices.ContainsFunc(slices.Concat(t.Columns, t.Retired), func(c Column) bool { return c.Deduplicated })
 }
 
@@ -63,7 +63,7 @@ DELETE FROM {history} WHERE _change_type IS NULL AND {digests} IS NOT NULL
 
 // deleteOrphans removes the rows that held the values of a deduplicated column which
 // a migration has dropped. Without the view, they would show as changes, and never expire.
-func (p Plan) deleteOrphans(old, t *Target) []Statement {
+func (p Plan) deleteOrphans(old, t *Table) []Statement {
 	conditions, dropsAny := []string{"_change_type IS NULL"}, false
 	for _, c := range slices.Concat(old.Columns, old.Retired) {
 		if _, kept := withTag(t.changeColumns(), c.Tag); c.Deduplicated && kept {
@@ -79,7 +79,7 @@ func (p Plan) deleteOrphans(old, t *Target) []Statement {
 }
 
 // changesView returns the query of a $changes that is a view.
-func (p Plan) changesView(t *Target) string {
+func (p Plan) changesView(t *Table) string {
 	p = p.inView(t.Schema)
 	history := p.name(t, rawChangesSuffix).In(p)
 	var values, joins []string

@@ -7,7 +7,7 @@ import (
 )
 
 // identify returns a column as exclusions know it.
-func (t *Target) identify(c Column) exclusion.Column {
+func (t *Table) identify(c Column) exclusion.Column {
 	column := exclusion.Column{TableID: t.SourceID, ID: c.ID, Schema: t.SourceSchema, Table: t.SourceName, Name: c.Source}
 	if t.MatchByName {
 		column.ID = 0
@@ -17,7 +17,7 @@ func (t *Target) identify(c Column) exclusion.Column {
 
 // dropExcluded takes the excluded columns out of the $changes of a table that is
 // being mirrored. Its table has lost them already, as the source no longer lists them.
-func dropExcluded(rules *exclusion.Rules, old, next *Target) {
+func dropExcluded(rules *exclusion.Rules, old, next *Table) {
 	next.Retired = slices.DeleteFunc(next.Retired, func(c Column) bool {
 		was, _ := withTag(old.changeColumns(), c.Tag)
 		return c.Erased || rules.Hide(next.identify(c)) || (c.ID == 0 && rules.Hide(old.identify(was)))
@@ -27,7 +27,7 @@ func dropExcluded(rules *exclusion.Rules, old, next *Target) {
 // eraseExcluded sets the excluded columns to NULL in a table that keeps its last
 // rows. It does not drop them, which a view or a policy could stand in the way of.
 // The objects are now those of old, and will have the names of next.
-func (p Plan) eraseExcluded(rules *exclusion.Rules, found Found, old, next *Target) {
+func (p Plan) eraseExcluded(rules *exclusion.Rules, found Found, old, next *Table) {
 	erase := func(was, suffix string, c Column) {
 		if found.hasColumn(old, was, c.Name) {
 			next.Work.Erase = append(next.Work.Erase, p.Blank(p.name(next, suffix), c.Name, c.Type))
@@ -50,11 +50,11 @@ func (p Plan) eraseExcluded(rules *exclusion.Rules, found Found, old, next *Targ
 }
 
 // hasExcluded reports whether a target holds values of an excluded column.
-func (t *Target) hasExcluded(rules *exclusion.Rules) bool {
+func (t *Table) hasExcluded(rules *exclusion.Rules) bool {
 	return slices.ContainsFunc(slices.Concat(t.Columns, t.Retired), func(c Column) bool { return !c.Erased && rules.Hide(t.identify(c)) })
 }
 
 // Stores reports whether a name from --exclude-columns means a column that the target has or had.
-func (t *Target) Stores(name string) bool {
+func (t *Table) Stores(name string) bool {
 	return slices.ContainsFunc(slices.Concat(t.Columns, t.Retired), func(c Column) bool { return t.identify(c).IsNamed(name) })
 }

@@ -7,7 +7,7 @@ import (
 )
 
 func TestGoldenJSON(t *testing.T) {
-	golden.JSON[Target](t, "owned_table")
+	golden.JSON[Table](t, "owned_table")
 }
 
 func TestGoldenConstants(t *testing.T) {

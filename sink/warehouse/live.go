@@ -2,7 +2,7 @@ package warehouse
 
 // live returns the query of $live: what the table would hold if the pending
 // batches were applied.
-func (p Plan) live(t *Target) string {
+func (p Plan) live(t *Table) string {
 	p = p.inView(t.Schema)
 	s := newStepper(p, t, p.Own("pending"))
 	// A copy's rows are taken for inserts, numbered before all else.

@@ -21,7 +21,7 @@ var sizeFunctions = map[envelope.Kind]string{envelope.Text: "strlen", envelope.J
 
 // Measure is for DuckDB. It adds to a table the sizes of the stored values that a relation
 // of staged rows leaves out. It returns the IDs of the columns that have to be deduplicated first.
-func (p Plan) Measure(ctx context.Context, tx *sql.Tx, t *Target, relation, sizes string) ([]int, error) {
+func (p Plan) Measure(ctx context.Context, tx *sql.Tx, t *Table, relation, sizes string) ([]int, error) {
 	s := newStepper(p, t, relation)
 	if s.large == nil {
 		return nil, nil
@@ -47,7 +47,7 @@ SELECT seq, unnest([{ids}]), unnest([{stored}]) FROM {table} AS mirror JOIN (
 ) AS outcome ON {sameKey}`, "sizes", sizes, "ids", strings.Join(ids, ", "), "stored", strings.Join(stored, ", "),
 		"stretch", strconv.Itoa(measuredStretch), "keyValues", each(s.key, ", ", "{value} AS {c}"), "rows", s.streamed(), "sameKey", s.sameKey())
 	if _, err := tx.ExecContext(ctx, measure); err != nil {
-		return nil, Refused(measure, err)
+		return nil, StatementFailed(measure, err)
 	}
 	if candidates == nil {
 		return nil, nil
@@ -60,7 +60,7 @@ WHERE greatest(size, strlen(vals[id])) >= {oversized}`, "ids", strings.Join(cand
 func queryIDs(ctx context.Context, tx *sql.Tx, query string) (ids []int, err error) {
 	rows, err := tx.QueryContext(ctx, query)
 	if err != nil {
-		return nil, Refused(query, err)
+		return nil, StatementFailed(query, err)
 	}
 	defer rows.Close()
 	for rows.Next() {

@@ -17,24 +17,24 @@ import (
 type Migration struct {
 	Generation, Layout int64
 	// Changed holds the targets that differ, as they are to be.
-	Changed []*Target
+	Changed []*Table
 	// Erases is set if it erases the values of an excluded column.
 	Erases bool
 
 	from   int64 // the first batch that matters
-	before []*Target
+	before []*Table
 }
 
-func (m Migration) old(slot int) *Target {
-	if i := slices.IndexFunc(m.before, func(t *Target) bool { return t.Slot == slot }); i >= 0 {
+func (m Migration) old(slot int) *Table {
+	if i := slices.IndexFunc(m.before, func(t *Table) bool { return t.ID == slot }); i >= 0 {
 		return m.before[i]
 	}
-	return &Target{Slot: slot}
+	return &Table{ID: slot}
 }
 
-func (m Migration) all() (targets []*Target) {
+func (m Migration) all() (targets []*Table) {
 	for _, old := range m.before {
-		if !slices.ContainsFunc(m.Changed, func(t *Target) bool { return t.Slot == old.Slot }) {
+		if !slices.ContainsFunc(m.Changed, func(t *Table) bool { return t.ID == old.ID }) {
 			targets = append(targets, old)
 		}
 	}
@@ -42,8 +42,8 @@ func (m Migration) all() (targets []*Target) {
 }
 
 // After returns the targets that take rows once the migration is done.
-func (m Migration) After() []*Target {
-	return slices.DeleteFunc(m.all(), func(t *Target) bool { return !t.Active() })
+func (m Migration) After() []*Table {
+	return slices.DeleteFunc(m.all(), func(t *Table) bool { return !t.Active() })
 }
 
 // Lost returns the lineages that have no table by then, and so need a new copy.
@@ -67,11 +67,11 @@ func (m Migration) Quarantined() (problems error) {
 }
 
 // Active reports whether the target takes rows.
-func (t *Target) Active() bool { return t.Lineage != "" && t.Status != left && !t.dropped() }
+func (t *Table) Active() bool { return t.Lineage != "" && t.Status != left && !t.dropped() }
 
 // Preloads reports whether Alter reads the rows of the layout's first batch.
 func (m Migration) Preloads() bool {
-	return slices.ContainsFunc(m.Changed, func(t *Target) bool { return t.Work.Reload || (t.Preloaded && t.Built.Table == m.Generation) })
+	return slices.ContainsFunc(m.Changed, func(t *Table) bool { return t.Work.Reload || (t.Preloaded && t.Built.Table == m.Generation) })
 }
 
 // Intend also passes over whatever came before the last copy of everything.
@@ -84,7 +84,7 @@ func (p Plan) Intend(m Migration) []string {
 			name = p.Literal(Name{Schema: t.Schema, Table: t.Name}.In(p))
 		}
 		rows[i] = fmt.Sprintf("%d, %d, %s, %s, %s, %s, %s",
-			t.Slot, m.Generation, p.Literal(t.source()), name, p.Literal(t.Status), p.Literal(t.Reason), p.Literal(string(definition)))
+			t.ID, m.Generation, p.Literal(t.source()), name, p.Literal(t.Status), p.Literal(t.Reason), p.Literal(string(definition)))
 	}
 	return slices.Concat(
 		[]string{fmt.Sprintf("DELETE FROM %s WHERE generation >= %d", p.Own("owned"), m.Generation)},
@@ -106,7 +106,7 @@ WHERE slot = of_slot AND generation < newest`, "owned", p.Own("owned")),
 // Report logs what a user would not expect of a migration.
 func (m Migration) Report(ctx context.Context, log *slog.Logger) {
 	for _, t := range m.Changed {
-		old := m.old(t.Slot)
+		old := m.old(t.ID)
 		switch {
 		case t.dropped() && old.Status == retired:
 			log.InfoContext(ctx, "dropped a retired table", "table", t.Schema+"."+t.Name)

@@ -47,19 +47,19 @@ func plainFirst(a, b string) int {
 
 // nameTables names the targets that have a table and no name for it. One that
 // is no longer mirrored gives its name up to one that is.
-func nameTables(targets []*Target, taken map[place]bool) {
-	take := func(t *Target) {
+func nameTables(targets []*Table, taken map[place]bool) {
+	take := func(t *Table) {
 		for _, suffix := range suffixes {
 			taken[fold(t.Schema, t.Name+suffix)] = true
 		}
 	}
-	settle := func(t *Target) {
+	settle := func(t *Table) {
 		for passing.MatchString(t.Name) || slices.ContainsFunc(suffixes[:], func(suffix string) bool { return taken[fold(t.Schema, t.Name+suffix)] }) {
 			t.Name += "$" + t.SourceID
 		}
 		take(t)
 	}
-	var unnamed, stale, retiring []*Target
+	var unnamed, stale, retiring []*Table
 	for _, t := range targets {
 		switch {
 		case !t.made() || t.dropped():
@@ -73,7 +73,7 @@ func nameTables(targets []*Target, taken map[place]bool) {
 			take(t)
 		}
 	}
-	slices.SortStableFunc(unnamed, func(a, b *Target) int { return plainFirst(a.source(), b.source()) })
+	slices.SortStableFunc(unnamed, func(a, b *Table) int { return plainFirst(a.source(), b.source()) })
 	for _, t := range unnamed {
 		if t.Schema, t.Name = t.SourceSchema, t.SourceName; slices.Contains(systemSchemas, strings.ToUpper(t.Schema)) {
 			t.Schema += "$"
@@ -90,7 +90,7 @@ func nameTables(targets []*Target, taken map[place]bool) {
 }
 
 // nameColumns names the columns that have no name.
-func (p Plan) nameColumns(t *Target) {
+func (p Plan) nameColumns(t *Table) {
 	order := make([]*Column, len(t.Columns))
 	for i := range t.Columns {
 		order[i] = &t.Columns[i]

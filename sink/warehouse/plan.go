@@ -106,7 +106,7 @@ func (p Plan) OwnSchema() string { return ownPrefix + p.Mirror }
 // Own returns the full name of one of the mirror's own objects.
 func (p Plan) Own(name string) string { return p.Schema() + "." + name }
 
-func (p Plan) name(t *Target, suffix string) Name {
+func (p Plan) name(t *Table, suffix string) Name {
 	return Name{Database: p.Database, Schema: t.Schema, Table: t.Name + suffix}
 }
 

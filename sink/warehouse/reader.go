@@ -17,11 +17,11 @@ type Reader struct {
 	Close func()
 }
 
-// A Resident is a mirror that a warehouse has.
-type Resident struct{ Name, Stage string }
+// A MirrorRef is a mirror that a warehouse has.
+type MirrorRef struct{ Name, Stage string }
 
-// Residents returns all of them.
-func (r Reader) Residents(ctx context.Context) (found []Resident, err error) {
+// Mirrors returns all of them.
+func (r Reader) Mirrors(ctx context.Context) (found []MirrorRef, err error) {
 	var states []string
 	err = r.Query(ctx, "SELECT table_schema FROM information_schema.columns WHERE table_catalog = CURRENT_DATABASE() "+
 		"AND UPPER(table_name) = 'STATE' AND UPPER(column_name) = 'STAGE_URL' ORDER BY 1", resultset.Each(func(row []*string) error {
@@ -35,14 +35,14 @@ func (r Reader) Residents(ctx context.Context) (found []Resident, err error) {
 		return nil, err
 	}
 	err = r.Query(ctx, strings.Join(states, " UNION ALL ")+" ORDER BY 1", resultset.Each(func(row []*string) error {
-		found = append(found, Resident{*row[0], *row[1]})
+		found = append(found, MirrorRef{*row[0], *row[1]})
 		return nil
 	}))
 	return found, err
 }
 
 // Registry returns the mirror's targets, and the last batch that they reflect.
-func (r Reader) Registry(ctx context.Context) (targets []*Target, applied int64, err error) {
+func (r Reader) Registry(ctx context.Context) (targets []*Table, applied int64, err error) {
 	var f Found
 	err = r.Query(ctx, fmt.Sprintf("SELECT CAST(state.applied AS VARCHAR) AS applied, owned.definition FROM %s AS state "+
 		"LEFT JOIN %s AS owned ON owned.generation <= state.generation ORDER BY owned.slot, owned.generation", r.Own("state"), r.Own("owned")),
@@ -56,12 +56,12 @@ func (r Reader) Registry(ctx context.Context) (targets []*Target, applied int64,
 		return nil, 0, fmt.Errorf("read the mirror's state in the target: %w", err)
 	}
 	// A retired table comes last, since a later table may have its ID in the source.
-	slices.SortStableFunc(f.targets, func(a, b *Target) int { return a.RetiredAt.Compare(b.RetiredAt) })
+	slices.SortStableFunc(f.targets, func(a, b *Table) int { return a.RetiredAt.Compare(b.RetiredAt) })
 	return f.targets, applied, nil
 }
 
-// Table returns the full name of a target's.
-func (p Plan) Table(t *Target) string { return p.name(t, "").In(p) }
+// TableName returns the full name of a target's.
+func (p Plan) TableName(t *Table) string { return p.name(t, "").In(p) }
 
 // Erase drops each table that the mirror made, with its companions, and then
 // runs some statements. It says what it did, and may be run again.

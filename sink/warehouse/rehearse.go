@@ -79,9 +79,9 @@ func (f Found) asIfUnblocked() Found {
 func (s Session) rehearse(ctx context.Context, m Migration) (map[int]verdict, error) {
 	verdicts := map[int]verdict{}
 	for _, t := range m.Changed {
-		old, v := m.old(t.Slot), verdict{}
+		old, v := m.old(t.ID), verdict{}
 		for _, r := range s.reshapings(old, t, m.Generation) {
-			carried, err := s.Rehearse(ctx, r)
+			carried, err := s.DryRun(ctx, r)
 			obstacle, blocked := errors.AsType[ObstacleError](err)
 			switch {
 			case err == nil:
@@ -99,18 +99,18 @@ func (s Session) rehearse(ctx context.Context, m Migration) (map[int]verdict, er
 				break
 			}
 		}
-		verdicts[t.Slot] = v
+		verdicts[t.ID] = v
 	}
 	return verdicts, nil
 }
 
 // reshapings returns those that could affect a policy.
-func (p Plan) reshapings(old, t *Target, generation int64) (list []Reshaping) {
+func (p Plan) reshapings(old, t *Table, generation int64) (list []Reshaping) {
 	if !old.made() || !reshapes(old, t) {
 		return nil
 	}
 	add := func(kind, suffix string, present, next []Column) {
-		r := Reshaping{Kind: kind, Name: p.name(old, suffix), Probe: Name{p.Database, old.Schema, passingName("probe"+strings.ToLower(kind), t.Slot)}, suffix: suffix}
+		r := Reshaping{Kind: kind, Name: p.name(old, suffix), Probe: Name{p.Database, old.Schema, passingName("probe"+strings.ToLower(kind), t.ID)}, suffix: suffix}
 		ended := slices.DeleteFunc(slices.Clone(present), func(was Column) bool { return slices.ContainsFunc(next, was.sameTag) })
 		for _, c := range next {
 			was, kept := withTag(present, c.Tag)

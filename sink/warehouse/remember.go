@@ -13,9 +13,9 @@ import (
 // partRunes is the length of each part of a stored definition, which keeps its statement within the limit of Inserts.
 const partRunes = 32 << 10
 
-// Remember stores a copy of the mirror's definition, so that it outlives the stage.
+// BackUpDefinition stores a copy of the mirror's definition, so that it outlives the stage.
 // It deletes the earlier copy only after every part of the new one is stored.
-func (s Session) Remember(ctx context.Context, definition string) error {
+func (s Session) BackUpDefinition(ctx context.Context, definition string) error {
 	table := s.Own("definition")
 	var generation int64
 	if err := s.DB.QueryRowContext(ctx, "SELECT COALESCE(MAX(generation), 0) + 1 FROM "+table).Scan(&generation); err != nil {
@@ -31,7 +31,7 @@ func (s Session) Remember(ctx context.Context, definition string) error {
 
 // Binding is what a warehouse knows of the mirror that fills it. It is the zero one if there is no such mirror.
 type Binding struct {
-	Resident
+	MirrorRef
 	// LogID is the ID of the log whose batches the warehouse counts.
 	LogID string
 	// Filled is set once the mirror has made a table.
@@ -51,7 +51,7 @@ func (r Reader) Binding(ctx context.Context) (b Binding, err error) {
 	if err == nil && has["STATE"] {
 		err = r.Query(ctx, "SELECT mirror_name, stage_url, mirror_id, CAST(generation AS VARCHAR) AS generation FROM "+r.Own("state")+" WHERE mirror_id IS NOT NULL",
 			resultset.Each(func(row []*string) error {
-				b = Binding{Resident: Resident{*row[0], *row[1]}, LogID: *row[2], Filled: *row[3] != "0"}
+				b = Binding{MirrorRef: MirrorRef{*row[0], *row[1]}, LogID: *row[2], Filled: *row[3] != "0"}
 				return nil
 			}))
 	}

@@ -14,7 +14,7 @@ import (
 // its grants and policies. The old rows and changes are retired in a clone.
 
 // isReplaced reports whether a target passes to a table that is not the one whose rows it has.
-func (f Found) isReplaced(old *Target, heir *envelope.Table, tables []*envelope.Table, afresh bool) bool {
+func (f Found) isReplaced(old *Table, heir *envelope.Table, tables []*envelope.Table, afresh bool) bool {
 	if old.SourceID == heir.ID || !afresh {
 		return old.SourceID != heir.ID
 	}
@@ -26,9 +26,9 @@ func (f Found) isReplaced(old *Target, heir *envelope.Table, tables []*envelope.
 }
 
 // retireClone returns the clone of a replaced target.
-func (f Found) retireClone(old *Target, slot int, layout int64, afresh bool) *Target {
+func (f Found) retireClone(old *Table, slot int, layout int64, afresh bool) *Table {
 	clone := f.retire(old, layout)
-	clone.Slot, clone.Work.CloneOf, clone.Reason = slot, old.Slot, "another table has taken its name in the source"
+	clone.ID, clone.Work.CloneOf, clone.Reason = slot, old.ID, "another table has taken its name in the source"
 	if afresh {
 		clone.Lineage, clone.MatchByName = "", true
 	}

@@ -18,7 +18,7 @@ const (
 
 // retire returns what stays of a table that is gone from the source. It still
 // takes the rows of the layout's first batch, which hold its last changes.
-func (f Found) retire(old *Target, layout int64) *Target {
+func (f Found) retire(old *Table, layout int64) *Table {
 	next := old.clone()
 	next.Status, next.Reason = retired, "it was dropped from the source"
 	next.RetiredAt, next.RetiredIn = f.now.UTC().Truncate(time.Second), layout
@@ -35,11 +35,11 @@ func RetiredName(table string, at time.Time) string {
 	return table + "$dropped_" + at.Format("20060102")
 }
 
-func (t *Target) retiredName() string { return RetiredName(t.SourceName, t.RetiredAt) }
+func (t *Table) retiredName() string { return RetiredName(t.SourceName, t.RetiredAt) }
 
 // forgetMissing takes note of the objects that a user has dropped, of a table
 // that is no longer mirrored. Nothing makes those again.
-func (f Found) forgetMissing(old, next *Target) {
+func (f Found) forgetMissing(old, next *Table) {
 	if !f.has(old, old.historySuffix()) {
 		next.forgetHistory(0)
 	}
@@ -54,12 +54,12 @@ func (f Found) forgetMissing(old, next *Target) {
 	}
 }
 
-func (p Plan) hasExpired(t *Target, now time.Time) bool {
+func (p Plan) hasExpired(t *Table, now time.Time) bool {
 	return t.Status == retired && p.Retention != forever && now.Sub(t.RetiredAt) > max(p.Retention, shortestRetirement)
 }
 
 // Overdue reports whether a table that a migration left retired has since
 // expired. Migrating to the same layout again drops it.
 func (p Plan) Overdue(m Migration, now time.Time) bool {
-	return slices.ContainsFunc(m.all(), func(t *Target) bool { return p.hasExpired(t, now) })
+	return slices.ContainsFunc(m.all(), func(t *Table) bool { return p.hasExpired(t, now) })
 }

@@ -17,9 +17,9 @@ import (
 type Session struct {
 	Plan
 	DB *sql.DB
-	// Rehearse is set where objects can have policies. It returns those that a change
+	// DryRun is set where objects can have policies. It returns those that a change
 	// has to carry over, or an ObstacleError if it cannot. It changes no mirrored object.
-	Rehearse func(context.Context, Reshaping) (Carried, error)
+	DryRun func(context.Context, Reshaping) (Carried, error)
 }
 
 // Found is what a warehouse holds of a mirror. The zero value is an empty warehouse.
@@ -33,7 +33,7 @@ type Found struct {
 	Unfinished *Migration
 	Step       int
 
-	targets  []*Target
+	targets  []*Table
 	lastSlot int
 	existing map[place]bool
 	columns  map[place]bool // by schema.table and name, or nil if they were not listed
@@ -44,16 +44,16 @@ type Found struct {
 }
 
 // has reports whether the object of a target with a suffix exists.
-func (f Found) has(t *Target, suffix string) bool {
+func (f Found) has(t *Table, suffix string) bool {
 	return t.made() && f.existing[fold(t.Schema, t.Name+suffix)]
 }
 
-func (f Found) hasColumn(t *Target, suffix, column string) bool {
+func (f Found) hasColumn(t *Table, suffix, column string) bool {
 	return f.has(t, suffix) && (f.columns == nil || f.columns[fold(t.Schema+"."+t.Name+suffix, column)])
 }
 
 // missingColumns returns the tags of those that someone has dropped from a target's table.
-func (f Found) missingColumns(t *Target) (tags []int) {
+func (f Found) missingColumns(t *Table) (tags []int) {
 	for _, c := range t.Columns {
 		if !f.hasColumn(t, "", c.Name) {
 			tags = append(tags, c.Tag)
@@ -63,7 +63,7 @@ func (f Found) missingColumns(t *Target) (tags []int) {
 }
 
 // isWhole reports whether a target's table is there, and has never lacked a column.
-func (f Found) isWhole(t *Target) bool {
+func (f Found) isWhole(t *Table) bool {
 	return f.has(t, "") && (t.Lost == "" || t.Blocked) && f.missingColumns(t) == nil
 }
 
@@ -71,14 +71,14 @@ func (f Found) isWhole(t *Target) bool {
 func (s Session) Run(ctx context.Context, statements ...string) error {
 	for _, statement := range statements {
 		if _, err := s.DB.ExecContext(ctx, statement); err != nil {
-			return Refused(statement, err)
+			return StatementFailed(statement, err)
 		}
 	}
 	return nil
 }
 
-// Refused names the statement that an error is about.
-func Refused(statement string, err error) error {
+// StatementFailed names the statement that an error is about.
+func StatementFailed(statement string, err error) error {
 	opening, _, _ := strings.Cut(statement, "\n")
 	return fmt.Errorf("the target refused %.120s: %w", opening, err)
 }
@@ -136,7 +136,7 @@ func (s Session) listColumns(ctx context.Context) (map[place]bool, error) {
 
 // register takes the registry's rows in order of slot and generation.
 func (f *Found) register(generation int64, definition string) error {
-	t := new(Target)
+	t := new(Table)
 	if err := json.Unmarshal([]byte(definition), t); err != nil {
 		return err
 	}
@@ -146,10 +146,10 @@ func (f *Found) register(generation int64, definition string) error {
 		}
 		return nil
 	}
-	if last := len(f.targets) - 1; last >= 0 && f.targets[last].Slot == t.Slot {
+	if last := len(f.targets) - 1; last >= 0 && f.targets[last].ID == t.ID {
 		f.targets = f.targets[:last]
 	}
-	if f.lastSlot = t.Slot; !t.dropped() {
+	if f.lastSlot = t.ID; !t.dropped() {
 		f.targets = append(f.targets, t)
 	}
 	return nil
@@ -185,7 +185,7 @@ func (s Session) Bind(ctx context.Context, log *stage.Log, recopy bool, onTakeov
 	tie := fmt.Sprintf("UPDATE %s SET mirror_id = %s, mirror_name = %s, stage_url = %s", s.Own("state"), s.Literal(log.ID), s.Literal(s.Mirror), s.Literal(s.Stage))
 	if state.MirrorID != log.ID {
 		if state.Applied > 0 && !recopy {
-			return fmt.Errorf("%w: the target was filled from another stage, or from one that has since been emptied", envelope.ErrNeedsCopy)
+			return fmt.Errorf("%w: the target was filled from another stage, or from one that has since been emptied", envelope.ErrNeedsSnapshot)
 		}
 		if state.MirrorID == "" {
 			onTakeover = nil
@@ -224,11 +224,11 @@ func (s Session) Prepare(ctx context.Context, log *stage.Log, first stage.Manife
 		found.otherSource, err = changesSource(ctx, log, found.Applied, first)
 	}
 	// Listing every column is slow, so it is left to a start, a copy, and a table that no merge would find damaged.
-	idle := slices.ContainsFunc(found.targets, func(t *Target) bool { return t.made() && !t.Active() })
+	idle := slices.ContainsFunc(found.targets, func(t *Table) bool { return t.made() && !t.Active() })
 	if err == nil && found.targets != nil && (first.Layout == found.Layout || first.Copy == first.Batch || idle) {
 		found.columns, err = s.listColumns(ctx)
 	}
-	if err == nil && s.Rehearse != nil {
+	if err == nil && s.DryRun != nil {
 		var trial Migration
 		if trial, err = s.Arrange(found.asIfUnblocked(), first, tables); err == nil {
 			found.verdicts, err = s.rehearse(ctx, trial)

@@ -13,7 +13,7 @@ import (
 // so that no name of the user's can clash with one of the query's.
 type stepper struct {
 	plan    Plan
-	target  *Target
+	target  *Table
 	columns []column
 	key     []column
 	large   []column // those whose value can be absent
@@ -44,7 +44,7 @@ func (c column) names() []string {
 }
 
 // newStepper is for the staged rows of a relation.
-func newStepper(p Plan, t *Target, relation string) *stepper {
+func newStepper(p Plan, t *Table, relation string) *stepper {
 	s := &stepper{plan: p, target: t}
 	for _, c := range t.Columns {
 		text := p.Element(c.Type, c.ID-1)

@@ -34,7 +34,7 @@ func (s Step) Runs(a Activity) bool { return a&s.Any != 0 && a&s.None == 0 }
 // Steps returns the steps of a table, in order. A copy comes before all
 // changes, whatever its rows are numbered. Changes are recorded before they
 // are applied, while the table still has the values that they left out.
-func (p Plan) Steps(t *Target) (steps []Step) {
+func (p Plan) Steps(t *Table) (steps []Step) {
 	s := newStepper(p, t, p.Due)
 	const streamed = Inserted | Changed
 	if !t.Preloaded {

@@ -16,11 +16,11 @@ const (
 	rawChangesSuffix = "$raw$changes"
 )
 
-// A Target is what a warehouse has of one table: the table, and its two
+// A Table is what a warehouse has of one table: the table, and its two
 // companions. It is stored in the registry, as JSON.
-type Target struct {
-	// Slot identifies it for life, whatever is renamed or replaced.
-	Slot int `json:"slot"`
+type Table struct {
+	// ID identifies it for life, whatever is renamed or replaced.
+	ID int `json:"slot"`
 
 	SourceID     string `json:"source_id"`
 	SourceSchema string `json:"source_schema"`
@@ -161,23 +161,23 @@ var (
 	plainText = Type{Kind: envelope.Text}
 )
 
-func (t *Target) made() bool { return t.Built.Table > 0 }
+func (t *Table) made() bool { return t.Built.Table > 0 }
 
 // Left reports whether it is no longer mirrored.
-func (t *Target) Left() bool { return t.Status == left || t.Status == retired }
+func (t *Table) Left() bool { return t.Status == left || t.Status == retired }
 
-func (t *Target) dropped() bool { return t.Status == dropped }
+func (t *Table) dropped() bool { return t.Status == dropped }
 
-func (t *Target) source() string { return t.SourceSchema + "." + t.SourceName }
+func (t *Table) source() string { return t.SourceSchema + "." + t.SourceName }
 
-func (t *Target) clone() *Target {
+func (t *Table) clone() *Table {
 	c := *t
 	c.Columns, c.Retired, c.Work = slices.Clone(t.Columns), slices.Clone(t.Retired), Work{}
 	return &c
 }
 
 // historySuffix returns that of the table which holds its changes.
-func (t *Target) historySuffix() string {
+func (t *Table) historySuffix() string {
 	if t.deduplicates() {
 		return rawChangesSuffix
 	}
@@ -185,7 +185,7 @@ func (t *Target) historySuffix() string {
 }
 
 // forgetHistory starts its changes anew in a generation, or with 0 does without them.
-func (t *Target) forgetHistory(generation int64) {
+func (t *Table) forgetHistory(generation int64) {
 	t.Built.Changes, t.Retired = generation, nil
 	for i := range t.Columns {
 		t.Columns[i].Deduplicated = false
@@ -199,7 +199,7 @@ type object struct {
 }
 
 // objects returns the same roles for every target: its table, $live, the table of its changes, and the view of that.
-func (t *Target) objects() [4]object {
+func (t *Table) objects() [4]object {
 	exists := t.made() && !t.dropped()
 	return [...]object{
 		{"TABLE", "", exists},
@@ -210,7 +210,7 @@ func (t *Target) objects() [4]object {
 }
 
 // Objects returns the names of its table and of the companions that it has.
-func (t *Target) Objects() (names []string) {
+func (t *Table) Objects() (names []string) {
 	for _, o := range t.objects() {
 		if o.exists {
 			names = append(names, t.Name+o.suffix)
@@ -220,7 +220,7 @@ func (t *Target) Objects() (names []string) {
 }
 
 // changeColumns returns the source's columns as the table of its changes has them.
-func (t *Target) changeColumns() (columns []Column) {
+func (t *Table) changeColumns() (columns []Column) {
 	for _, c := range slices.Concat(t.Columns, t.Retired) {
 		columns = append(columns, c.inHistory()...)
 	}
@@ -228,7 +228,7 @@ func (t *Target) changeColumns() (columns []Column) {
 }
 
 // recorded returns the target with every column whose staged values go into $changes.
-func (t *Target) recorded() *Target {
+func (t *Table) recorded() *Table {
 	recorded := t.clone()
 	recorded.Retired = nil
 	for _, c := range t.Retired {

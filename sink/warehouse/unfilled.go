@@ -27,7 +27,7 @@ func (s *stepper) unfilledSteps() []Step {
 		}
 	}
 	with, latest := s.outcomes(s.surviving())
-	shared := []string{"unfilled", s.plan.Own("unfilled"), "slot", fmt.Sprint(s.target.Slot), "rowKey", strings.Join(key, " || ' ' || ")}
+	shared := []string{"unfilled", s.plan.Own("unfilled"), "slot", fmt.Sprint(s.target.ID), "rowKey", strings.Join(key, " || ' ' || ")}
 	return []Step{
 		{Any: Begun | Truncates, SQL: s.expand("DELETE FROM {unfilled} WHERE slot = {slot}", shared...)},
 		{Any: Changed, SQL: s.expand("DELETE FROM {unfilled} WHERE slot = {slot} AND {listedKey} IN (SELECT {rowKey} FROM {rows})",

@@ -81,7 +81,7 @@ func (d *decoder) read(ctx context.Context, r *kgo.Record) (*message, error) {
 		op, err = event.Op(value.Value)
 	}
 	switch keyless := r.Key == nil; {
-	case errors.Is(err, event.ErrAside), keyless && value.Value == nil:
+	case errors.Is(err, event.ErrMetadataEvent), keyless && value.Value == nil:
 		return nil, nil
 	case err != nil:
 		return nil, fmt.Errorf("its value %w: %w", converter.ErrUnreadable, err)

@@ -131,7 +131,7 @@ func (s *Source) Read(ctx context.Context, from envelope.Checkpoint, to source.R
 
 func (s *Source) resume(from envelope.Checkpoint, to source.Receiver) (r *reading, err error) {
 	if !from.IsZero() && from.Position.Source != s.identity {
-		return nil, fmt.Errorf("%w: it was copied from %s, and the source is now %s", envelope.ErrNeedsCopy, from.Position.Source, s.identity)
+		return nil, fmt.Errorf("%w: it was copied from %s, and the source is now %s", envelope.ErrNeedsSnapshot, from.Position.Source, s.identity)
 	}
 	r = &reading{Source: s, decoder: newDecoder(s.cfg), to: to, behind: map[partition]int64{}, following: map[string]bool{}, misplaced: map[string]bool{}}
 	r.waiting = map[string]*message{}

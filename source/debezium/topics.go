@@ -36,7 +36,7 @@ func listBounds(ctx context.Context, client *kgo.Client, topics []string) (b bou
 		return b, nil
 	}
 	admin := kadm.NewClient(client)
-	err = kafka.Persist(ctx, func() (err error) {
+	err = kafka.Retry(ctx, func() (err error) {
 		if b.starts, err = admin.ListStartOffsets(ctx, topics...); err == nil {
 			b.ends, err = admin.ListCommittedOffsets(ctx, topics...)
 		}

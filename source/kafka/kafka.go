@@ -119,7 +119,7 @@ func (s *Source) resumePoint(ctx context.Context, from envelope.Checkpoint) (int
 		return s.cfg.CopyAfter, nil
 	}
 	if from.Position.Source != s.identity() {
-		return 0, fmt.Errorf("%w: it was copied from %s, and the source is now %s", envelope.ErrNeedsCopy, from.Position.Source, s.identity())
+		return 0, fmt.Errorf("%w: it was copied from %s, and the source is now %s", envelope.ErrNeedsSnapshot, from.Position.Source, s.identity())
 	}
 	number, _, _ := strings.Cut(from.Position.Token, " ")
 	offset, err := strconv.ParseInt(number, 10, 64)
@@ -137,7 +137,7 @@ func (s *Source) resumePoint(ctx context.Context, from envelope.Checkpoint) (int
 		}
 	}
 	if entry.Cut == nil || s.position(offset, entry.Cut) != from.Position {
-		return 0, fmt.Errorf("%w: topic %s was deleted or replaced", envelope.ErrNeedsCopy, control.Topic(s.cfg.Prefix))
+		return 0, fmt.Errorf("%w: topic %s was deleted or replaced", envelope.ErrNeedsSnapshot, control.Topic(s.cfg.Prefix))
 	}
 	return offset + 1, nil
 }

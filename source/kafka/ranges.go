@@ -107,7 +107,7 @@ func (p *progress) take(cut *control.Cut, record *kgo.Record, visit func(control
 func (p *progress) short() error {
 	return fmt.Errorf("%w: topic %s, partition %d, holds %d of the %d changes written at offsets %d to %d; "+
 		"the topic must not be compacted or deleted, and its retention must outlast any pause of the mirror",
-		envelope.ErrNeedsCopy, p.Topic, p.Partition, p.found, p.Changes, p.First, p.Last)
+		envelope.ErrNeedsSnapshot, p.Topic, p.Partition, p.found, p.Changes, p.First, p.Last)
 }
 
 // check turns a poll's errors into ours. A broker that is away is waited for.

@@ -114,7 +114,7 @@ func (s *snapshotReader) read(ctx context.Context, w *wire, take func(envelope.R
 func (r *roster) refuse(ctx context.Context, t *tracker, refused error) {
 	if errors.Is(refused, binlog.ErrAltered) {
 		r.halt(ctx, t, refused.Error(), 0)
-		t.notBefore, t.gaveWay = time.Now().Add(restartPause), errors.Is(refused, binlog.ErrGaveWay)
+		t.notBefore, t.gaveWay = time.Now().Add(restartPause), errors.Is(refused, binlog.ErrYielded)
 		return
 	}
 	t.wanted = false
@@ -128,7 +128,7 @@ func (s *Source) announce(snap *snapshotReader) {
 }
 
 // copyAll delivers every table as one snapshot sees it, and returns where the stream follows on.
-func (r *roster) copyAll(ctx context.Context, out *tablestate.Outlet) (at binlog.Position, err error) {
+func (r *roster) copyAll(ctx context.Context, out *tablestate.SequencedReceiver) (at binlog.Position, err error) {
 	snap, err := r.awaitSnapshot(ctx, r.picks)
 	if err != nil {
 		return at, err

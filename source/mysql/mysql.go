@@ -111,7 +111,7 @@ func (s *Source) Close() {
 
 // Read implements source.Source. A caller checks the selection first, with Tables.
 func (s *Source) Read(ctx context.Context, from envelope.Checkpoint, to source.Receiver) error {
-	out := tablestate.New(to)
+	out := tablestate.NewSequencedReceiver(to)
 	r, err := newRoster(s, from.Tables)
 	if err != nil {
 		return err
@@ -194,7 +194,7 @@ func (s *Source) resumePoint(p envelope.Position) (binlog.Position, error) {
 // needsCopy says of a gap what it means to a mirror.
 func needsCopy(err error) error {
 	if binlog.IsGap(err) {
-		return fmt.Errorf("%w: %w", envelope.ErrNeedsCopy, err)
+		return fmt.Errorf("%w: %w", envelope.ErrNeedsSnapshot, err)
 	}
 	return err
 }

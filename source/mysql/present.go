@@ -9,8 +9,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/value"
 )
 
-// Present is the selected tables at one position.
-type Present struct {
+// Snapshot is the selected tables at one position.
+type Snapshot struct {
 	// LSN is what a mirror has Reached that stands just there.
 	LSN uint64
 
@@ -18,8 +18,8 @@ type Present struct {
 	snap   *snapshotReader
 }
 
-// Freeze returns the present, as a mirror with a checkpoint selects it.
-func (s *Source) Freeze(ctx context.Context, mirrored envelope.Checkpoint) (*Present, error) {
+// OpenSnapshot returns the present, as a mirror with a checkpoint selects it.
+func (s *Source) OpenSnapshot(ctx context.Context, mirrored envelope.Checkpoint) (*Snapshot, error) {
 	if _, err := s.Tables(ctx, mirrored); err != nil {
 		return nil, err
 	}
@@ -32,14 +32,14 @@ func (s *Source) Freeze(ctx context.Context, mirrored envelope.Checkpoint) (*Pre
 		return nil, err
 	}
 	snap.RowsPerSecond = 0
-	return &Present{LSN: snap.At.LSN(), source: s, snap: snap}, nil
+	return &Snapshot{LSN: snap.At.LSN(), source: s, snap: snap}, nil
 }
 
 // Close ends it.
-func (p *Present) Close() { p.snap.Close() }
+func (p *Snapshot) Close() { p.snap.Close() }
 
 // Tables returns those that are selected, each with the ID that a mirror at its position has for it.
-func (p *Present) Tables(mirrored []*envelope.Table) (tables []*envelope.Table) {
+func (p *Snapshot) Tables(mirrored []*envelope.Table) (tables []*envelope.Table) {
 	for _, table := range p.snap.Tables {
 		t := p.source.newTracker(table.Name, "").shown
 		if i := slices.IndexFunc(mirrored, func(m *envelope.Table) bool { return nameOf(m) == table.Name && m.Status != envelope.Dropped }); i >= 0 {
@@ -50,10 +50,10 @@ func (p *Present) Tables(mirrored []*envelope.Table) (tables []*envelope.Table) 
 	return tables
 }
 
-// Bears reports whether a checkpoint's table has the columns that are present.
-func (p *Present) Bears(entry *envelope.Table) bool { return p.reader(entry) != nil }
+// Matches reports whether a checkpoint's table has the columns that are present.
+func (p *Snapshot) Matches(entry *envelope.Table) bool { return p.reader(entry) != nil }
 
-func (p *Present) reader(entry *envelope.Table) *value.Reader {
+func (p *Snapshot) reader(entry *envelope.Table) *value.Reader {
 	m, err := readMemo(entry)
 	d := p.snap.definitions[nameOf(entry)]
 	if err != nil || d.Table == nil || m.Definition == nil || p.snap.Saw(nameOf(entry)) || len(d.Columns) != len(m.Definition.Columns) {
@@ -71,7 +71,7 @@ func (p *Present) reader(entry *envelope.Table) *value.Reader {
 }
 
 // Rows reads a table that it Bears. After DDL on the table it fails with a source.ErrInterrupted.
-func (p *Present) Rows(ctx context.Context, entry *envelope.Table, each func(envelope.Row) error) error {
+func (p *Snapshot) Rows(ctx context.Context, entry *envelope.Table, each func(envelope.Row) error) error {
 	reader := p.reader(entry)
 	if reader == nil {
 		return binlog.ErrAltered

@@ -17,7 +17,7 @@ import (
 // streamer is one run of the binlog.
 type streamer struct {
 	*roster
-	out    *tablestate.Outlet
+	out    *tablestate.SequencedReceiver
 	stream *binlog.Stream
 
 	// end is where the binlog ended at the start, and present the tables that were selected then, until the stream is there.
@@ -33,7 +33,7 @@ type streamer struct {
 }
 
 // stream delivers the transactions after a position.
-func (r *roster) stream(ctx context.Context, from binlog.Position, out *tablestate.Outlet) (err error) {
+func (r *roster) stream(ctx context.Context, from binlog.Position, out *tablestate.SequencedReceiver) (err error) {
 	st := &streamer{roster: r, out: out, prepared: map[string][]*tracker{}}
 	r.reconcile(ctx)
 	if st.present, err = r.server.List(ctx, r.selects); err != nil {
@@ -114,7 +114,7 @@ func (st *streamer) statement(ctx context.Context, e *binlog.Event) error {
 		if temporary, err := st.mayBeTemporary(ctx, e); err != nil {
 			return err
 		} else if temporary {
-			s.Doubt(errors.New("it may have been about a temporary table"))
+			s.MarkUnparsed(errors.New("it may have been about a temporary table"))
 		}
 		return st.applyDDL(ctx, s)
 	}
@@ -159,7 +159,7 @@ func (st *streamer) route(ctx context.Context, e *binlog.Event) error {
 		return st.out.Change(ctx, c)
 	}))
 	switch {
-	case errors.Is(err, value.ErrMisfit):
+	case errors.Is(err, value.ErrSchemaMismatch):
 		st.misfit(ctx, t, err)
 	case !isRefusal(err):
 		return err

@@ -161,7 +161,7 @@ func (t *tracker) flaw() error {
 		return fmt.Errorf("table %s would lose a column of its key, or its last one; exclude another column, or the table", t.shown)
 	}
 	for _, i := range mirrored {
-		if err := value.Doubt(&d.Columns[i]); err != nil {
+		if err := value.CheckLabels(&d.Columns[i]); err != nil {
 			return fmt.Errorf("table %s: %w", t.shown, err)
 		}
 	}
@@ -237,7 +237,7 @@ func (t *tracker) reshape(known int) (reason string) {
 			return "column " + c.Name + " is no longer excluded"
 		default:
 			var sure bool
-			if c.Fill, sure = value.Fill(&t.memo.Definition.Columns[i]); !sure || !t.source.admitsFill(*c) {
+			if c.Fill, sure = value.MissingValue(&t.memo.Definition.Columns[i]); !sure || !t.source.admitsFill(*c) {
 				return "the binlog does not show what the new column " + c.Name + " holds"
 			}
 		}

@@ -47,7 +47,7 @@ type refusal struct{ error }
 
 // vet takes the error of reading the wire's change.
 func (w *wire) vet(err error) error {
-	if value.IsUnfit(err) {
+	if value.IsUnrepresentable(err) {
 		return refusal{fmt.Errorf("%s, %w", &w.change, err)}
 	}
 	return err

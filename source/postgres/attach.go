@@ -18,14 +18,14 @@ func (s *Source) attaches(ctx context.Context, from envelope.Checkpoint) (bool, 
 		return s.cfg.Attach && !from.IsZero(), nil
 	}
 	_, err := s.resumePoint(ctx, from.Position)
-	if errors.Is(err, envelope.ErrNeedsCopy) {
+	if errors.Is(err, envelope.ErrNeedsSnapshot) {
 		return true, nil
 	}
 	return false, pg.Classify(err)
 }
 
 // attach takes the checkpoint's rows for those that the source has now, and makes a slot to go on from.
-func (s *Source) attach(ctx context.Context, from envelope.Checkpoint, out *tablestate.Outlet) (*roster, *replay, error) {
+func (s *Source) attach(ctx context.Context, from envelope.Checkpoint, out *tablestate.SequencedReceiver) (*roster, *replay, error) {
 	if slot, err := pg.ReadSlot(ctx, s.conn, s.slot); err != nil {
 		return nil, nil, pg.Classify(err)
 	} else if slot.Exists && slot.Database != s.server.Database {

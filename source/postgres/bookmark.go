@@ -83,5 +83,5 @@ func (s *Source) checkPublication(l *look, at bookmark) error {
 }
 
 func needsCopy(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", envelope.ErrNeedsCopy, fmt.Sprintf(format, args...))
+	return fmt.Errorf("%w: %s", envelope.ErrNeedsSnapshot, fmt.Sprintf(format, args...))
 }

@@ -21,7 +21,7 @@ const firstDraftPause, longestDraftPause = 2 * time.Second, 30 * time.Second
 // A fullCopy delivers every table as one snapshot sees it.
 type fullCopy struct {
 	*roster
-	out     *tablestate.Outlet
+	out     *tablestate.SequencedReceiver
 	reader  *snapshotReader
 	marker  snapshot.Marker
 	look    *look
@@ -42,7 +42,7 @@ type fullCopy struct {
 }
 
 // copy makes the slot, or goes on with that of a draft, and returns where the stream follows on.
-func (s *Source) copy(ctx context.Context, first *look, from envelope.Checkpoint, out *tablestate.Outlet) (*roster, *replay, error) {
+func (s *Source) copy(ctx context.Context, first *look, from envelope.Checkpoint, out *tablestate.SequencedReceiver) (*roster, *replay, error) {
 	// pgoutput looks a publication up as of each change, so it must be older than the slot.
 	if err := s.publish(ctx, first, first.order...); err != nil {
 		return nil, nil, err
@@ -65,7 +65,7 @@ func (s *Source) copy(ctx context.Context, first *look, from envelope.Checkpoint
 	if mayPass(err) { // The next run goes on from the draft.
 		err = c.reader.blameYield(err)
 	}
-	c.reader.Dismiss(ctx)
+	c.reader.CloseWorkers(ctx)
 	if err != nil {
 		if c.drafted {
 			s.log.InfoContext(ctx, "the slot stays, and retains WAL until the next run goes on with the copy", "slot", s.slot, "to_retire_it", "tailrace mirror drop")
@@ -114,7 +114,7 @@ func (c *fullCopy) adopt(ctx context.Context, exported string, at pglogrepl.LSN)
 		return pg.Classify(err)
 	}
 	c.marker, c.draftedAt = snapshot.Marker{Origin: origin, Deliver: func(change *envelope.Change) error { return c.out.Change(ctx, change) }}, time.Now()
-	c.reader.Recruit(ctx, s.cfg.CopyConnections, exported, func(ctx context.Context) (*pgx.Conn, error) { return pg.Connect(ctx, s.address) })
+	c.reader.OpenWorkers(ctx, s.cfg.CopyConnections, exported, func(ctx context.Context) (*pgx.Conn, error) { return pg.Connect(ctx, s.address) })
 	c.stopYielding = c.reader.yield(ctx)
 	return nil
 }

@@ -60,7 +60,7 @@ func (c *fullCopy) resume(ctx context.Context, first *look, stored *envelope.Che
 		return false, nil
 	}
 	c.drafted = true
-	if err := c.adoptDraft(ctx, first, stored); errors.Is(err, envelope.ErrNeedsCopy) {
+	if err := c.adoptDraft(ctx, first, stored); errors.Is(err, envelope.ErrNeedsSnapshot) {
 		c.source.log.WarnContext(ctx, "the copy that was cut short starts over", "because", err)
 		c.drafted = false
 		return false, nil
@@ -73,7 +73,7 @@ func (c *fullCopy) resume(ctx context.Context, first *look, stored *envelope.Che
 	maps.Copy(c.spent, c.draft.Spent)
 	c.spend(stored.Tables)
 	meanwhile, err := c.readInterim(ctx, slices.DeleteFunc(slices.Clone(stored.Tables), func(t *envelope.Table) bool { return !c.stillHolds(t) }))
-	if errors.Is(err, envelope.ErrNeedsCopy) { // too late to start over now
+	if errors.Is(err, envelope.ErrNeedsSnapshot) { // too late to start over now
 		c.drafted = false
 		return false, source.Interrupted(fmt.Errorf("the copy that was cut short starts over: %v", err)) //nolint:errorlint // so that it is retried
 	} else if err != nil {

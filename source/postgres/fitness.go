@@ -101,7 +101,7 @@ func (s *Source) flaws(l *look, t *table) (flaws []error) {
 	}
 	unreadable := slices.ContainsFunc(t.sent, func(a pg.Attribute) bool { return !a.Selectable && t.excluded[a.Num] == "" })
 	access := pg.Access{Schema: t.Schema, Name: t.Name, SchemaUsable: t.SchemaUsable, Readable: !unreadable, Policed: t.Policed}
-	return append(flaws, access.Flaws(s.server.Role)...)
+	return append(flaws, access.Problems(s.server.Role)...)
 }
 
 // harm says why the application's own writes fail while the table is published.

@@ -13,7 +13,7 @@ import (
 // An interim receives the log between a draft's snapshot and the new one. It passes on a delete of each key that has gone.
 type interim struct {
 	source.Receiver // for the calls of a copy, which do not come
-	out             *tablestate.Outlet
+	out             *tablestate.SequencedReceiver
 	since           uint64 // the draft has all before it
 
 	touched map[string]bool // by ID

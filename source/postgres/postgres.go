@@ -211,7 +211,7 @@ func (s *Source) Read(ctx context.Context, from envelope.Checkpoint, to source.R
 	if s.repl == nil {
 		return errors.New("read a Postgres source that was not claimed")
 	}
-	out := tablestate.New(to)
+	out := tablestate.NewSequencedReceiver(to)
 	tables, at, err := s.start(ctx, s.pendingCopy(from), out)
 	if err != nil {
 		return err
@@ -220,7 +220,7 @@ func (s *Source) Read(ctx context.Context, from envelope.Checkpoint, to source.R
 }
 
 // start does all that comes before the stream.
-func (s *Source) start(ctx context.Context, from envelope.Checkpoint, out *tablestate.Outlet) (*roster, *replay, error) {
+func (s *Source) start(ctx context.Context, from envelope.Checkpoint, out *tablestate.SequencedReceiver) (*roster, *replay, error) {
 	if attaches, err := s.attaches(ctx, from); err != nil {
 		return nil, nil, err
 	} else if attaches {

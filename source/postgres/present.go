@@ -11,8 +11,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// Present is the database at one position. It takes over its Source's connection.
-type Present struct {
+// Snapshot is the database at one position. It takes over its Source's connection.
+type Snapshot struct {
 	// LSN is above the CommitLSN of just the transactions that it has.
 	LSN uint64
 
@@ -21,9 +21,9 @@ type Present struct {
 	stopYielding func()
 }
 
-// Freeze returns the present, as a mirror with a checkpoint selects it. It
+// OpenSnapshot returns the present, as a mirror with a checkpoint selects it. It
 // waits for open transactions to end, and leaves nothing behind.
-func (s *Source) Freeze(ctx context.Context, mirrored envelope.Checkpoint) (*Present, error) {
+func (s *Source) OpenSnapshot(ctx context.Context, mirrored envelope.Checkpoint) (*Snapshot, error) {
 	if err := s.CheckServer(); err != nil {
 		return nil, err
 	}
@@ -45,7 +45,7 @@ func (s *Source) Freeze(ctx context.Context, mirrored envelope.Checkpoint) (*Pre
 	if err == nil {
 		_, _, err = pg.AdoptSnapshot(ctx, s.conn, exported)
 	}
-	p := &Present{LSN: uint64(start), snapshotReader: s.newSnapshot(s.conn)}
+	p := &Snapshot{LSN: uint64(start), snapshotReader: s.newSnapshot(s.conn)}
 	if err == nil {
 		p.look, err = p.survey(ctx, nil)
 	}
@@ -57,16 +57,16 @@ func (s *Source) Freeze(ctx context.Context, mirrored envelope.Checkpoint) (*Pre
 }
 
 // Tables returns those that are selected, by name.
-func (p *Present) Tables() (tables []*envelope.Table) {
+func (p *Snapshot) Tables() (tables []*envelope.Table) {
 	for _, t := range p.look.order {
 		tables = append(tables, t.Table)
 	}
 	return tables
 }
 
-// Bears reports whether a checkpoint's table rests on the very catalog that is
+// Matches reports whether a checkpoint's table rests on the very catalog that is
 // present. If it does not, some DDL has yet to reach one of the two.
-func (p *Present) Bears(entry *envelope.Table) bool {
+func (p *Snapshot) Matches(entry *envelope.Table) bool {
 	now := p.look.tables[p.source.ids.oid(entry.ID)]
 	mirrored, err := resumeLineage(entry)
 	if now == nil || err != nil {
@@ -85,7 +85,7 @@ func (p *Present) Bears(entry *envelope.Table) bool {
 // Query runs a query of one of its Tables, which it makes from a relation of the published rows. If it has to give way
 // to DDL, it runs the query once for each part of the table. It fails with a source.ErrInterrupted after DDL that spoils
 // the table, and once the snapshot has ended for a statement that waited for that.
-func (p *Present) Query(ctx context.Context, of *envelope.Table, query func(from string) string, width int, each func(envelope.Row) error) error {
+func (p *Snapshot) Query(ctx context.Context, of *envelope.Table, query func(from string) string, width int, each func(envelope.Row) error) error {
 	t := p.look.tables[p.source.ids.oid(of.ID)]
 	rows, err := p.query(ctx, t)
 	if err == nil {
@@ -95,9 +95,9 @@ func (p *Present) Query(ctx context.Context, of *envelope.Table, query func(from
 }
 
 // Close closes the connections that the Present has opened. The snapshot ends with its Source.
-func (p *Present) Close() {
+func (p *Snapshot) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), pg.CleanupTimeout)
 	defer cancel()
 	p.stopYielding()
-	p.Dismiss(ctx)
+	p.CloseWorkers(ctx)
 }

@@ -103,10 +103,10 @@ func (st *streamer) startRecopy(ctx context.Context, ready []*tracker) (err erro
 
 // run reads under one context and delivers under another, since a receiver
 // that is interrupted takes the stream down with it.
-func (job *recopy) run(ctx, delivering context.Context, from *snapshotReader, out *tablestate.Outlet, origin envelope.Origin) {
+func (job *recopy) run(ctx, delivering context.Context, from *snapshotReader, out *tablestate.SequencedReceiver, origin envelope.Origin) {
 	defer close(job.done)
 	defer func() { _ = from.Conn.Close(delivering) }()
-	defer from.Dismiss(delivering)
+	defer from.CloseWorkers(delivering)
 	if job.yields {
 		defer from.yield(ctx)()
 	}

@@ -28,9 +28,9 @@ func (s *Source) CheckOwner(ctx context.Context, slot, identity string) error {
 	return err
 }
 
-// Retire drops a slot, once no process has it, and then the publication unless it
+// DropSlot drops a slot, once no process has it, and then the publication unless it
 // is External or a slot that matches a regular expression may read it. It says what it did.
-func (s *Source) Retire(ctx context.Context, slot, sharers string) (done []string, err error) {
+func (s *Source) DropSlot(ctx context.Context, slot, sharers string) (done []string, err error) {
 	if err := s.Claim(ctx, slot); err != nil {
 		return nil, err
 	}

@@ -22,7 +22,7 @@ const (
 // streamer is one run of the replication stream.
 type streamer struct {
 	*roster
-	out *tablestate.Outlet
+	out *tablestate.SequencedReceiver
 
 	replay   *replay // nil once the stream has passed where it resumed
 	bookmark bookmark
@@ -42,7 +42,7 @@ type streamer struct {
 }
 
 // stream delivers the transactions after the replay's bookmark.
-func (s *Source) stream(ctx context.Context, tables *roster, from *replay, out *tablestate.Outlet) (err error) {
+func (s *Source) stream(ctx context.Context, tables *roster, from *replay, out *tablestate.SequencedReceiver) (err error) {
 	st := &streamer{roster: tables, out: out, replay: from, bookmark: from.to, relations: map[uint32]*pg.Relation{}}
 	defer func() {
 		if st.recopy != nil {

@@ -17,13 +17,13 @@ func (a API) URL() string {
 }
 
 // AwaitPipeline returns the first task of a name once it is as wanted.
-func (a API) AwaitPipeline(name string, wanted func(metrics.Reading) bool) (p metrics.Reading) {
+func (a API) AwaitPipeline(name string, wanted func(metrics.PipelineStatus) bool) (p metrics.PipelineStatus) {
 	a.t.Helper()
 	Eventually(a.t, func() error {
 		var status metrics.Status
 		reply := a.Must(http.MethodGet, "/status", nil)
 		must(a.t, json.Unmarshal([]byte(reply), &status))
-		if at := slices.IndexFunc(status.Pipelines, func(p metrics.Reading) bool { return p.Name == name }); at >= 0 && wanted(status.Pipelines[at]) {
+		if at := slices.IndexFunc(status.Pipelines, func(p metrics.PipelineStatus) bool { return p.Name == name }); at >= 0 && wanted(status.Pipelines[at]) {
 			p = status.Pipelines[at]
 			return nil
 		}

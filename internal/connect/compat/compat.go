@@ -59,10 +59,10 @@ func Check(ctx context.Context, s Setup) []preflight.Finding {
 	var rivals []task.Job
 	for _, c := range candidates {
 		report := properties.Report{Uses: properties.Uses{}}
-		parts := w.host.Dissect(c.config, &report)
+		parts := w.host.Inspect(c.config, &report)
 		if parts != nil && report.Errors == nil && !c.stopped {
 			for _, rival := range rivals {
-				parts.Job.Contest(rival, &report)
+				parts.Job.CheckConflicts(rival, &report)
 			}
 			rivals = append(rivals, parts.Job)
 		}

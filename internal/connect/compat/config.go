@@ -45,7 +45,7 @@ func (e examination) describe(n preflight.Notes) {
 	config := e.parts.Config
 	n.OK("class %s carries over", strings.TrimSpace(config["connector.class"]))
 	note(n, e.report)
-	inert, unknown := e.report.Idle(e.config)
+	inert, unknown := e.report.Ignored(e.config)
 	for _, p := range unknown {
 		n.Report(remedy.Tolerate(explain(p)))
 	}
@@ -73,7 +73,7 @@ func (e examination) describe(n preflight.Notes) {
 // describeDebezium warns of the settings that matter to a swap, though they run as they are.
 func (e examination) describeDebezium(n preflight.Notes) {
 	text := func(key string) string { return strings.ToLower(strings.TrimSpace(e.parts.Config[key])) }
-	if plugin := cmp.Or(text("plugin.name"), "decoderbufs"); plugin != "pgoutput" && postgresconnector.NewRehearsal(e.parts.Source) != nil && sound(e.report, "plugin.name") {
+	if plugin := cmp.Or(text("plugin.name"), "decoderbufs"); plugin != "pgoutput" && postgresconnector.NewPreflight(e.parts.Source) != nil && sound(e.report, "plugin.name") {
 		n.Add(preflight.Warning, fmt.Sprintf("plugin.name is %s, and pgoutput takes its place, which needs a publication", plugin), "before any way back to Debezium, set plugin.name=pgoutput")
 	}
 	if text("slot.drop.on.stop") == "true" {

@@ -20,7 +20,7 @@ import (
 type examination struct {
 	candidate
 	worker worker
-	parts  *task.Anatomy // nil for a class that is lacking
+	parts  *task.Components // nil for a class that is lacking
 	report *properties.Report
 }
 
@@ -48,7 +48,7 @@ func (e examination) run(ctx context.Context) []preflight.Finding {
 const mendFirst = "mend the errors in its settings"
 
 func unchecked(area, remedy string) preflight.Check {
-	return preflight.Check{Area: area, Look: func(_ context.Context, n preflight.Notes) error {
+	return preflight.Check{Area: area, Run: func(_ context.Context, n preflight.Notes) error {
 		n.Add(preflight.Warning, "the "+area+" was not checked", remedy)
 		return nil
 	}}
@@ -70,7 +70,7 @@ func (e examination) way(more func(context.Context, preflight.Notes, *kgo.Client
 		case !sound(e.report, key):
 			checks = append(checks, unchecked("registry", mendFirst))
 		default:
-			checks = append(checks, preflight.Check{Area: "registry", Look: func(ctx context.Context, n preflight.Notes) error {
+			checks = append(checks, preflight.Check{Area: "registry", Run: func(ctx context.Context, n preflight.Notes) error {
 				if err := probe(ctx); err != nil {
 					n.Add(preflight.Problem, fmt.Sprintf("%s: %v", key, err), "check "+key+".schema.registry.url, its credentials, and that the registry is up")
 				} else {
@@ -112,7 +112,7 @@ func (e examination) bucket() preflight.Check {
 	if !sound(e.report, "s3.", "aws.", "store.") {
 		return unchecked("bucket", mendFirst)
 	}
-	return preflight.Check{Area: "bucket", Look: func(ctx context.Context, n preflight.Notes) error {
+	return preflight.Check{Area: "bucket", Run: func(ctx context.Context, n preflight.Notes) error {
 		var report properties.Report
 		e.parts.Job.Probe(ctx, &report)
 		if note(n, &report); report.Errors == nil {

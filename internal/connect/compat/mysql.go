@@ -9,7 +9,7 @@ import (
 	mysqlconnector "github.com/tailrace-cdc/tailrace/source/mysql/connector"
 )
 
-func (e examination) mysql(r *mysqlconnector.Rehearsal, offset *[]byte) preflight.Check {
+func (e examination) mysql(r *mysqlconnector.Preflight, offset *[]byte) preflight.Check {
 	return preflight.MySQL(r.Address(), func(ctx context.Context, n preflight.Notes, server *binlog.Server) error {
 		offsets, tables := n.In("offsets"), n.In("tables")
 		if offset != nil {

@@ -9,7 +9,7 @@ import (
 	postgresconnector "github.com/tailrace-cdc/tailrace/source/postgres/connector"
 )
 
-func (e examination) postgres(r *postgresconnector.Rehearsal, offset *[]byte) preflight.Check {
+func (e examination) postgres(r *postgresconnector.Preflight, offset *[]byte) preflight.Check {
 	p := preflight.Postgres{Address: r.Address, Streams: r.Slot != "", Slot: r.Slot, TakesStandby: true}
 	if !r.HasCeiling {
 		p.Ceiling = "give up the slot in time with tailrace.slot.wal.ceiling.mb"

@@ -16,16 +16,16 @@ func (e examination) source(ctx context.Context) []preflight.Finding {
 	var offset atomic.Pointer[[]byte] // nil unless it is known, even to be none
 	way := preflight.Run(ctx, e.parts.Redact, append(e.way(nil), e.offset(&offset))...)
 	database := unchecked("server", mendFirst)
-	if r := postgresconnector.NewRehearsal(e.parts.Source); r != nil && sound(e.report, "database.", "driver.") {
+	if r := postgresconnector.NewPreflight(e.parts.Source); r != nil && sound(e.report, "database.", "driver.") {
 		database = e.postgres(r, offset.Load())
-	} else if r := mysqlconnector.NewRehearsal(e.parts.Source); r != nil && sound(e.report, "database.") {
+	} else if r := mysqlconnector.NewPreflight(e.parts.Source); r != nil && sound(e.report, "database.") {
 		database = e.mysql(r, offset.Load())
 	}
 	return slices.Concat(preflight.Run(ctx, e.parts.Redact, database), way)
 }
 
 func (e examination) offset(into *atomic.Pointer[[]byte]) preflight.Check {
-	return preflight.Check{Area: "offsets", Look: func(ctx context.Context, n preflight.Notes) error {
+	return preflight.Check{Area: "offsets", Run: func(ctx context.Context, n preflight.Notes) error {
 		switch {
 		case e.offsets != nil:
 			into.Store(new(e.offsetOf(e.parts.Source.Profile().Server)))

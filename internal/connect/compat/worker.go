@@ -66,7 +66,7 @@ func readWorker(ctx context.Context, path string, environment []string) (worker,
 		}))
 	}
 	if file != "" {
-		checks = append(checks, preflight.Check{Area: "offsets", Look: func(_ context.Context, n preflight.Notes) error {
+		checks = append(checks, preflight.Check{Area: "offsets", Run: func(_ context.Context, n preflight.Notes) error {
 			if _, err := os.Stat(filepath.Dir(file)); err != nil {
 				return fmt.Errorf("cannot keep offsets in %s: %w; create the folder, or choose another offset.storage.file.filename", file, err)
 			}

@@ -35,23 +35,23 @@ var avroClass = properties.Class{
 		strategyDefinition(Value),
 		{Name: "use.latest.version", Kind: properties.Bool, Default: "false", Note: "Refused with auto.register.schemas=false, and otherwise without effect."},
 		{Name: "use.schema.id", Kind: properties.Int, Default: "-1", Note: "As use.latest.version."},
-		{Name: "use.schema.guid", Support: properties.Refused, Note: ownSchemaOnly},
-		{Name: "use.latest.with.metadata", Support: properties.Refused, Note: ownSchemaOnly},
-		{Name: "*.schema.id.serializer", Default: prefixSerializer, Support: properties.Refused, Note: "The id goes before the data. Remove the key."},
+		{Name: "use.schema.guid", Support: properties.Rejected, Note: ownSchemaOnly},
+		{Name: "use.latest.with.metadata", Support: properties.Rejected, Note: ownSchemaOnly},
+		{Name: "*.schema.id.serializer", Default: prefixSerializer, Support: properties.Rejected, Note: "The id goes before the data. Remove the key."},
 		{
 			Name: "context.name.strategy", Default: "io.confluent.kafka.serializers.context.NullContextNameStrategy",
-			Support: properties.Refused, Note: "End schema.registry.url with /contexts/NAME instead.",
+			Support: properties.Rejected, Note: "End schema.registry.url with /contexts/NAME instead.",
 		},
-		{Name: "rule.executors", Support: properties.Refused, Note: "The rules of data contracts are not run. Use transforms instead."},
-		{Name: "discard.type.doc.default", Default: "false", Support: properties.Refused, Note: "Remove the key; that gives a new schema version."},
-		{Name: "allow.optional.map.keys", Default: "false", Support: properties.Refused, Note: "Remove the key; Debezium's maps have required keys."},
-		{Name: "enhanced.avro.schema.support", Support: properties.Inert, Note: fromAvroOnly},
-		{Name: "generalized.sum.type.support", Support: properties.Inert, Note: fromAvroOnly},
-		{Name: "latest.compatibility.strict", Support: properties.Inert},
-		{Name: "id.compatibility.strict", Support: properties.Inert},
-		{Name: "schemas.cache.config", Support: properties.Inert},
-		{Name: "max.schemas.per.subject", Support: properties.Inert},
-		{Name: "schemas.enable", Support: properties.Inert, Note: "It belongs to the JSON converter."},
+		{Name: "rule.executors", Support: properties.Rejected, Note: "The rules of data contracts are not run. Use transforms instead."},
+		{Name: "discard.type.doc.default", Default: "false", Support: properties.Rejected, Note: "Remove the key; that gives a new schema version."},
+		{Name: "allow.optional.map.keys", Default: "false", Support: properties.Rejected, Note: "Remove the key; Debezium's maps have required keys."},
+		{Name: "enhanced.avro.schema.support", Support: properties.Ignored, Note: fromAvroOnly},
+		{Name: "generalized.sum.type.support", Support: properties.Ignored, Note: fromAvroOnly},
+		{Name: "latest.compatibility.strict", Support: properties.Ignored},
+		{Name: "id.compatibility.strict", Support: properties.Ignored},
+		{Name: "schemas.cache.config", Support: properties.Ignored},
+		{Name: "max.schemas.per.subject", Support: properties.Ignored},
+		{Name: "schemas.enable", Support: properties.Ignored, Note: "It belongs to the JSON converter."},
 	}),
 	Note: "Not for headers.",
 }
@@ -61,7 +61,7 @@ func strategyKey(role Role) string { return role.String() + ".subject.name.strat
 func strategyDefinition(role Role) properties.Definition {
 	return properties.Definition{
 		Name: strategyKey(role), Default: topicStrategy, Choices: []string{topicStrategy, recordStrategy, topicRecordStrategy},
-		Lacking: []string{strategyPackage + "AssociatedNameStrategy"}, Note: "Choose among the topic's name, the record's, and both.",
+		Unsupported: []string{strategyPackage + "AssociatedNameStrategy"}, Note: "Choose among the topic's name, the record's, and both.",
 	}
 }
 

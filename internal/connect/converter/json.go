@@ -16,7 +16,7 @@ var jsonClass = properties.Class{
 		{Name: "schemas.enable", Kind: properties.Bool, Default: "true"},
 		{Name: "decimal.format", Default: "BASE64", Choices: []string{"BASE64", "NUMERIC"}},
 		replaceNullsOption,
-		{Name: "schemas.cache.size", Support: properties.Inert},
+		{Name: "schemas.cache.size", Support: properties.Ignored},
 		{Name: "schema.content", Note: "It applies only to reading."},
 	},
 }

@@ -24,12 +24,12 @@ var registryDefinitions = properties.Definitions{
 	{Name: "normalize.schemas", Kind: properties.Bool, Default: "false"},
 	alsoPrefixed(properties.Definition{
 		Name: "basic.auth.credentials.source", Default: "URL", Choices: []string{"URL", "USER_INFO"},
-		Lacking: []string{"SASL_INHERIT"}, Note: "For SASL_INHERIT, choose USER_INFO and set basic.auth.user.info.",
+		Unsupported: []string{"SASL_INHERIT"}, Note: "For SASL_INHERIT, choose USER_INFO and set basic.auth.user.info.",
 	}),
 	alsoPrefixed(properties.Definition{Name: "basic.auth.user.info", Kind: properties.Secret}),
 	alsoPrefixed(properties.Definition{
 		Name: "bearer.auth.credentials.source", Choices: []string{"STATIC_TOKEN"},
-		Lacking: []string{"OAUTHBEARER", "SASL_OAUTHBEARER_INHERIT", "CUSTOM"}, Note: "Use a static token or basic authentication.",
+		Unsupported: []string{"OAUTHBEARER", "SASL_OAUTHBEARER_INHERIT", "CUSTOM"}, Note: "Use a static token or basic authentication.",
 	}),
 	alsoPrefixed(properties.Definition{Name: "bearer.auth.token", Kind: properties.Secret}),
 	{Name: "bearer.auth.logical.cluster"},
@@ -38,15 +38,15 @@ var registryDefinitions = properties.Definitions{
 	{Name: clientPrefix + ".ssl.*", Kind: properties.Secret, Note: "Kafka's TLS settings."},
 	{Name: "ssl.*", Kind: properties.Secret, Note: "Read if no key starts with schema.registry.ssl."},
 	{Name: "http.read.timeout.ms", Kind: properties.Int, Default: "60000", Note: "It bounds a whole request."},
-	{Name: "http.connect.timeout.ms", Support: properties.Inert},
-	{Name: "max.retries", Support: properties.Inert, Note: "The worker retries."},
-	{Name: "proxy.host", Support: properties.Refused, Note: useProxyEnv},
-	{Name: clientPrefix + ".proxy.host", Support: properties.Refused, Note: useProxyEnv},
+	{Name: "http.connect.timeout.ms", Support: properties.Ignored},
+	{Name: "max.retries", Support: properties.Ignored, Note: "The worker retries."},
+	{Name: "proxy.host", Support: properties.Rejected, Note: useProxyEnv},
+	{Name: clientPrefix + ".proxy.host", Support: properties.Rejected, Note: useProxyEnv},
 }
 
 // alsoPrefixed admits the longer spelling that Confluent's client takes too.
 func alsoPrefixed(d properties.Definition) properties.Definition {
-	d.Formerly = []string{clientPrefix + "." + d.Name}
+	d.Aliases = []string{clientPrefix + "." + d.Name}
 	return d
 }
 

@@ -22,7 +22,7 @@ var stringClass = properties.Class{
 	Name: "org.apache.kafka.connect.storage.StringConverter",
 	Definitions: properties.Definitions{
 		{Name: "converter.encoding", Default: "UTF-8", Choices: slices.Sorted(maps.Keys(charsets))},
-		{Name: "*.serializer.encoding", Support: properties.Refused, Note: "Set converter.encoding instead."},
+		{Name: "*.serializer.encoding", Support: properties.Rejected, Note: "Set converter.encoding instead."},
 	},
 	Note: "Bytes are written in base64, where Java writes their address or length.",
 }

@@ -8,7 +8,7 @@ import (
 
 func TestGoldenJSON(t *testing.T) {
 	golden.JSON[offer](t, "member_metadata")
-	golden.JSON[Plan](t, "assignment")
+	golden.JSON[Assignment](t, "assignment")
 }
 
 func TestGoldenConstants(t *testing.T) {

@@ -79,7 +79,7 @@ func (m *Member) current() place {
 func (m *Member) Outdated() <-chan struct{} { return m.current().over }
 
 // Join takes part in a round, and starts one if there is none. units is called if this member leads it.
-func (m *Member) Join(ctx context.Context, held []string, units func(context.Context) ([]string, error)) (*Plan, error) {
+func (m *Member) Join(ctx context.Context, held []string, units func(context.Context) ([]string, error)) (*Assignment, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(m.Lease.ctx, cancel)()
@@ -103,7 +103,7 @@ func (m *Member) Join(ctx context.Context, held []string, units func(context.Con
 	}
 }
 
-func (m *Member) round(ctx context.Context, held []string, units func(context.Context) ([]string, error)) (*Plan, error) {
+func (m *Member) round(ctx context.Context, held []string, units func(context.Context) ([]string, error)) (*Assignment, error) {
 	m.attempt++
 	metadata, _ := json.Marshal(offer{m.cfg.Self, held, m.attempt}) // strings and numbers cannot fail
 	join := kmsg.NewPtrJoinGroupRequest()
@@ -140,7 +140,7 @@ func (m *Member) round(ctx context.Context, held []string, units func(context.Co
 		return nil, err
 	}
 	m.Lease.renew(sent, m.cfg.Session)
-	plan := &Plan{Generation: joined.Generation, Self: joined.MemberID, Leader: joined.LeaderID}
+	plan := &Assignment{Generation: joined.Generation, Self: joined.MemberID, Leader: joined.LeaderID}
 	return plan, json.Unmarshal(synced.MemberAssignment, plan)
 }
 

@@ -24,8 +24,8 @@ type offer struct {
 	Attempt int `json:"attempt"`
 }
 
-// Plan says who runs what, for one generation. Every member gets all of it.
-type Plan struct {
+// Assignment says who runs what, for one generation. Every member gets all of it.
+type Assignment struct {
 	Generation int32 `json:"-"`
 	// Self and Leader are keys of Workers.
 	Self    string            `json:"-"`
@@ -35,17 +35,17 @@ type Plan struct {
 	Owners map[string]string `json:"owners"`
 }
 
-// Units returns all that the plan is for, in order.
-func (p *Plan) Units() []string { return slices.Sorted(maps.Keys(p.Owners)) }
+// Tasks returns all that the plan is for, in order.
+func (p *Assignment) Tasks() []string { return slices.Sorted(maps.Keys(p.Owners)) }
 
-// Mine reports whether a unit is this member's to run.
-func (p *Plan) Mine(unit string) bool { return p.Owners[unit] == p.Self }
+// IsMine reports whether a unit is this member's to run.
+func (p *Assignment) IsMine(unit string) bool { return p.Owners[unit] == p.Self }
 
 // assign spreads units evenly, and moves as few as it can. A unit that one member
 // holds is never given to another: it is taken away in this round, and handed on
 // in the next, which the member starts once it has let go.
-func assign(units []string, offers map[string]offer) *Plan {
-	plan := &Plan{Workers: map[string]Worker{}, Owners: map[string]string{}}
+func assign(units []string, offers map[string]offer) *Assignment {
+	plan := &Assignment{Workers: map[string]Worker{}, Owners: map[string]string{}}
 	kept := map[string][]string{}
 	for _, member := range slices.Sorted(maps.Keys(offers)) {
 		plan.Workers[member] = offers[member].Worker

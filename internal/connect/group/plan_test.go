@@ -8,10 +8,10 @@ import (
 	"testing"
 )
 
-func shares(plan *Plan) map[string]offer {
+func shares(plan *Assignment) map[string]offer {
 	offers := map[string]offer{}
 	for member := range plan.Workers {
-		offers[member] = offer{Held: slices.DeleteFunc(plan.Units(), func(unit string) bool { return plan.Owners[unit] != member })}
+		offers[member] = offer{Held: slices.DeleteFunc(plan.Tasks(), func(unit string) bool { return plan.Owners[unit] != member })}
 	}
 	return offers
 }

@@ -32,7 +32,7 @@ func Invalid(problems []properties.Problem) error {
 		lines = append(lines, p.String())
 	}
 	lines = append(lines, "You can also find the above list of errors at the endpoint `/connector-plugins/{connectorType}/config/validate`")
-	return Refusal{ErrInvalid, strings.Join(lines, "\n")}
+	return RequestError{ErrInvalid, strings.Join(lines, "\n")}
 }
 
 // Administer acts on the mirror that a config describes.
@@ -57,8 +57,8 @@ func (h *Herder) Preflight(ctx context.Context, config properties.Set) []preflig
 	return n.Findings()
 }
 
-// Contest refuses what Put would, without storing anything.
-func (h *Herder) Contest(name string, config properties.Set) error {
+// CheckConflicts refuses what Put would, without storing anything.
+func (h *Herder) CheckConflicts(name string, config properties.Set) error {
 	return h.contest(name, config, storage.Start)
 }
 
@@ -72,7 +72,7 @@ func (h *Herder) contest(name string, config properties.Set, target storage.Targ
 	for _, otherName := range h.ledger.Names() {
 		if c := h.ledger.Connector(otherName); c != nil && otherName != name && c.Target != storage.Stop {
 			if other := h.host.New(c.Config, new(properties.Report)); other != nil {
-				j.Contest(other, &report)
+				j.CheckConflicts(other, &report)
 			}
 		}
 	}

@@ -23,11 +23,11 @@ var Definitions = slices.Concat(properties.Definitions{
 	{Name: "session.timeout.ms", Kind: properties.Int, Default: "10000"},
 	{Name: "heartbeat.interval.ms", Kind: properties.Int, Default: "3000", Note: "At most a third of the session is used."},
 	{Name: "rebalance.timeout.ms", Kind: properties.Int, Default: "60000"},
-	{Name: "scheduled.rebalance.max.delay.ms", Support: properties.Inert, Note: "A lost worker's connectors move at once."},
+	{Name: "scheduled.rebalance.max.delay.ms", Support: properties.Ignored, Note: "A lost worker's connectors move at once."},
 	{Name: "topic.tracking.enable", Kind: properties.Bool, Default: "true"},
 	{Name: "topic.tracking.allow.reset", Kind: properties.Bool, Default: "true"},
 	{Name: "tailrace.stall.timeout.ms", Kind: properties.Int, Default: "60000", Note: "Tailrace's own: a task that neither moves nor idles for this long is shown as FAILED."},
-}, task.HostDefinitions, properties.Inerts(`
+}, task.HostDefinitions, properties.IgnoredKeys(`
 	offset.flush.timeout.ms task.shutdown.graceful.timeout.ms connect.protocol worker.sync.timeout.ms worker.unsync.backoff.ms
 	inter.worker.* plugin.* internal.*`))
 

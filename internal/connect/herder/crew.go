@@ -23,7 +23,7 @@ type crew struct {
 	*Herder
 	lease    *group.Lease
 	reporter *storage.Reporter
-	plan     atomic.Pointer[group.Plan]
+	plan     atomic.Pointer[group.Assignment]
 	runners  map[string]*runner
 	// freed rings when a runner has ended. fatal gets the failure of an essential connector.
 	freed chan struct{}
@@ -36,15 +36,15 @@ func (h *Herder) newCrew(ctx context.Context, lease *group.Lease) (*crew, error)
 }
 
 // follow starts and stops runners, and waits for none.
-func (c *crew) follow(plan *group.Plan) {
+func (c *crew) follow(plan *group.Assignment) {
 	c.plan.Store(plan)
 	for _, name := range c.held() {
-		if !plan.Mine(name) {
-			c.runners[name].stop(plugin.ErrFollowed)
+		if !plan.IsMine(name) {
+			c.runners[name].stop(plugin.ErrRestarting)
 		}
 	}
-	for _, name := range plan.Units() {
-		if plan.Mine(name) && c.runners[name] == nil {
+	for _, name := range plan.Tasks() {
+		if plan.IsMine(name) && c.runners[name] == nil {
 			c.runners[name] = c.startRunner(parseUnit(name))
 		}
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// Give checks a connector that the worker is to create or update when it starts.
-func (h *Herder) Give(config properties.Set, report *properties.Report) {
+// AddAtStart checks a connector that the worker is to create or update when it starts.
+func (h *Herder) AddAtStart(config properties.Set, report *properties.Report) {
 	config = maps.Clone(config)
 	target, known := ParseTarget(config["initial_state"])
 	if delete(config, "initial_state"); !known {
@@ -29,7 +29,7 @@ func (h *Herder) Give(config properties.Set, report *properties.Report) {
 		if other.Name == config["name"] {
 			config.Section(report).Fail("name", "is also that of an earlier connector; give each its own")
 		}
-		j.Contest(h.givenJobs[i], report)
+		j.CheckConflicts(h.givenJobs[i], report)
 	}
 	h.given, h.givenJobs = append(h.given, storage.Connector{Name: config["name"], Config: config, Target: target}), append(h.givenJobs, j)
 }
@@ -39,7 +39,7 @@ func (h *Herder) createGiven(ctx context.Context, lease *group.Lease) error {
 	if h.given == nil {
 		return nil
 	}
-	err := h.ledger.Amend(ctx, lease.Check, func(a *storage.Amendment) error {
+	err := h.ledger.Update(ctx, lease.Check, func(a *storage.ConfigUpdate) error {
 		for _, c := range h.given {
 			switch before := h.ledger.Connector(c.Name); {
 			case before != nil && classOf(before) == nil:

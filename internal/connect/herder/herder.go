@@ -35,9 +35,9 @@ type Herder struct {
 	given     []storage.Connector
 	givenJobs []task.Job
 
-	board  metrics.Board
+	board  metrics.Registry
 	self   group.Worker
-	ledger *storage.Ledger
+	ledger *storage.Store
 	// lacking are the connectors that have been reported as being of another class.
 	lacking map[string]bool
 
@@ -53,7 +53,7 @@ func (h *Herder) Open(ctx context.Context, self group.Worker) error {
 	deadline := time.Now().Add(openPatience)
 	for first := true; ; first = false {
 		err := h.open(ctx, self)
-		if !task.MayPass(err) || ctx.Err() != nil || time.Now().After(deadline) {
+		if !task.IsRetriable(err) || ctx.Err() != nil || time.Now().After(deadline) {
 			return err
 		}
 		if first {
@@ -91,5 +91,5 @@ func (h *Herder) Close() {
 // ClusterID returns Kafka's.
 func (h *Herder) ClusterID() string { return h.host.ClusterID }
 
-// Board returns the meters of the tasks that this worker has.
-func (h *Herder) Board() *metrics.Board { return &h.board }
+// Metrics returns the meters of the tasks that this worker has.
+func (h *Herder) Metrics() *metrics.Registry { return &h.board }

@@ -38,9 +38,9 @@ func (h *Herder) AlterOffsets(ctx context.Context, name string, changes []task.O
 	if err != nil {
 		return err
 	}
-	return h.alter(ctx, name, func(_ *storage.Amendment, c *storage.Connector) error {
+	return h.alter(ctx, name, func(_ *storage.ConfigUpdate, c *storage.Connector) error {
 		if c.Target != storage.Stop {
-			return Refusal{ErrInvalid, "Connectors must be in the STOPPED state before their offsets can be modified. " +
+			return RequestError{ErrInvalid, "Connectors must be in the STOPPED state before their offsets can be modified. " +
 				"This can be done for the specified connector by issuing a 'PUT' request to the '/connectors/" + name + "/stop' endpoint"}
 		}
 		j, err := h.jobOf(c)
@@ -60,7 +60,7 @@ func (h *Herder) AlterOffsets(ctx context.Context, name string, changes []task.O
 			err = j.Alter(ctx, s.lease, changes)
 		}
 		if errors.Is(err, task.ErrBadOffset) {
-			return Refusal{ErrInvalid, err.Error()}
+			return RequestError{ErrInvalid, err.Error()}
 		}
 		return err
 	})
@@ -76,7 +76,7 @@ func (h *Herder) awaitStopped(ctx context.Context, name string) error {
 		}
 		select {
 		case <-ctx.Done():
-			return Refusal{ErrConflict, fmt.Sprintf("Connector %s has not finished stopping; send the request again", name)}
+			return RequestError{ErrConflict, fmt.Sprintf("Connector %s has not finished stopping; send the request again", name)}
 		case <-time.After(pause):
 		}
 	}

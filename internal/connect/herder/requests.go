@@ -19,16 +19,16 @@ var (
 	ErrForbidden = errors.New("forbidden")
 )
 
-// Refusal is the answer to a request that cannot be carried out as it stands.
-type Refusal struct {
+// RequestError is the answer to a request that cannot be carried out as it stands.
+type RequestError struct {
 	Kind    error
 	Message string
 }
 
-func (r Refusal) Error() string { return r.Message }
-func (r Refusal) Unwrap() error { return r.Kind }
+func (r RequestError) Error() string { return r.Message }
+func (r RequestError) Unwrap() error { return r.Kind }
 
-var errNoTracking = Refusal{ErrForbidden, "Topic tracking is disabled."}
+var errNoTracking = RequestError{ErrForbidden, "Topic tracking is disabled."}
 
 // ParseTarget reads an initial_state.
 func ParseTarget(state string) (_ storage.Target, known bool) {
@@ -37,17 +37,17 @@ func ParseTarget(state string) (_ storage.Target, known bool) {
 }
 
 // amend gives decide a connector as it is now, or nil.
-func (h *Herder) amend(ctx context.Context, name string, decide func(*storage.Amendment, *storage.Connector) error) error {
+func (h *Herder) amend(ctx context.Context, name string, decide func(*storage.ConfigUpdate, *storage.Connector) error) error {
 	s, err := h.inside(ctx)
 	if err != nil {
 		return err
 	}
-	return h.ledger.Amend(ctx, s.lease.Check, func(a *storage.Amendment) error { return decide(a, h.ledger.Connector(name)) })
+	return h.ledger.Update(ctx, s.lease.Check, func(a *storage.ConfigUpdate) error { return decide(a, h.ledger.Connector(name)) })
 }
 
 // alter is amend for a connector that must exist.
-func (h *Herder) alter(ctx context.Context, name string, decide func(*storage.Amendment, *storage.Connector) error) error {
-	return h.amend(ctx, name, func(a *storage.Amendment, c *storage.Connector) error {
+func (h *Herder) alter(ctx context.Context, name string, decide func(*storage.ConfigUpdate, *storage.Connector) error) error {
+	return h.amend(ctx, name, func(a *storage.ConfigUpdate, c *storage.Connector) error {
 		if c == nil {
 			return ErrNotFound
 		}
@@ -56,7 +56,7 @@ func (h *Herder) alter(ctx context.Context, name string, decide func(*storage.Am
 }
 
 // configure takes target only for a connector that is new.
-func configure(a *storage.Amendment, before *storage.Connector, name string, config properties.Set, target storage.Target) {
+func configure(a *storage.ConfigUpdate, before *storage.Connector, name string, config properties.Set, target storage.Target) {
 	after := storage.Connector{Name: name, Config: config, Target: target}
 	if before != nil {
 		after.Target, after.Tasks = before.Target, before.Tasks
@@ -71,9 +71,9 @@ func configure(a *storage.Amendment, before *storage.Connector, name string, con
 
 // Create adds a connector, whose config must have been checked.
 func (h *Herder) Create(ctx context.Context, name string, config properties.Set, target storage.Target) error {
-	return h.amend(ctx, name, func(a *storage.Amendment, before *storage.Connector) error {
+	return h.amend(ctx, name, func(a *storage.ConfigUpdate, before *storage.Connector) error {
 		if before != nil {
-			return Refusal{ErrConflict, fmt.Sprintf("Connector %s already exists", name)}
+			return RequestError{ErrConflict, fmt.Sprintf("Connector %s already exists", name)}
 		}
 		configure(a, nil, name, config, target)
 		return h.contest(name, config, target)
@@ -82,7 +82,7 @@ func (h *Herder) Create(ctx context.Context, name string, config properties.Set,
 
 // Put adds a connector or replaces its config, which must have been checked.
 func (h *Herder) Put(ctx context.Context, name string, config properties.Set) (created bool, err error) {
-	err = h.amend(ctx, name, func(a *storage.Amendment, before *storage.Connector) error {
+	err = h.amend(ctx, name, func(a *storage.ConfigUpdate, before *storage.Connector) error {
 		configure(a, before, name, config, storage.Start)
 		if created = before == nil; created {
 			return h.contest(name, config, storage.Start)
@@ -94,9 +94,9 @@ func (h *Herder) Put(ctx context.Context, name string, config properties.Set) (c
 
 // Replace is Put for a config that was made from an earlier one, which must not have changed since.
 func (h *Herder) Replace(ctx context.Context, name string, earlier, config properties.Set) error {
-	return h.alter(ctx, name, func(a *storage.Amendment, before *storage.Connector) error {
+	return h.alter(ctx, name, func(a *storage.ConfigUpdate, before *storage.Connector) error {
 		if !maps.Equal(before.Config, earlier) {
-			return Refusal{ErrConflict, fmt.Sprintf("Connector %s was changed meanwhile; send the request again", name)}
+			return RequestError{ErrConflict, fmt.Sprintf("Connector %s was changed meanwhile; send the request again", name)}
 		}
 		configure(a, before, name, config, before.Target)
 		return h.contest(name, config, before.Target)
@@ -105,7 +105,7 @@ func (h *Herder) Replace(ctx context.Context, name string, earlier, config prope
 
 // SetTarget pauses, resumes or stops a connector.
 func (h *Herder) SetTarget(ctx context.Context, name string, target storage.Target) error {
-	return h.alter(ctx, name, func(a *storage.Amendment, c *storage.Connector) error {
+	return h.alter(ctx, name, func(a *storage.ConfigUpdate, c *storage.Connector) error {
 		if target == storage.Stop {
 			a.SetTasks(name, nil)
 		}
@@ -120,7 +120,7 @@ func (h *Herder) SetTarget(ctx context.Context, name string, target storage.Targ
 
 // Restart asks the worker that has a connector to restart it.
 func (h *Herder) Restart(ctx context.Context, name string, request storage.Restart) error {
-	return h.alter(ctx, name, func(a *storage.Amendment, c *storage.Connector) error {
+	return h.alter(ctx, name, func(a *storage.ConfigUpdate, c *storage.Connector) error {
 		if classOf(c) != nil { // or a tool that restarts what has failed would never leave it alone
 			a.Restart(name, request)
 		}
@@ -131,7 +131,7 @@ func (h *Herder) Restart(ctx context.Context, name string, request storage.Resta
 // Delete removes a connector, and keeps its offsets.
 func (h *Herder) Delete(ctx context.Context, name string) error {
 	var gone *storage.Connector
-	err := h.alter(ctx, name, func(a *storage.Amendment, c *storage.Connector) error {
+	err := h.alter(ctx, name, func(a *storage.ConfigUpdate, c *storage.Connector) error {
 		gone = c
 		a.Delete(name)
 		return nil
@@ -156,7 +156,7 @@ func (h *Herder) ResetTopics(ctx context.Context, name string) error {
 	case !h.tracksTopics:
 		return errNoTracking
 	case !h.resetsTopics:
-		return Refusal{ErrForbidden, "Topic tracking reset is disabled."}
+		return RequestError{ErrForbidden, "Topic tracking reset is disabled."}
 	default:
 		return h.report(ctx, func(r *storage.Reporter) { r.ForgetTopics(name) })
 	}
@@ -174,7 +174,7 @@ func (h *Herder) report(ctx context.Context, say func(*storage.Reporter)) error 
 
 // SetLevel sets a logger's level on every worker.
 func (h *Herder) SetLevel(ctx context.Context, logger, level string) error {
-	return h.amend(ctx, "", func(a *storage.Amendment, _ *storage.Connector) error {
+	return h.amend(ctx, "", func(a *storage.ConfigUpdate, _ *storage.Connector) error {
 		a.SetLevel(logger, level)
 		return nil
 	})

@@ -26,7 +26,7 @@ func (h *Herder) Run(ctx context.Context) error {
 		switch {
 		case ctx.Err() != nil:
 			return nil //nolint:nilerr // whatever the stop has cut short is no failure
-		case !errors.Is(err, group.ErrOccupied) && !errors.Is(err, group.ErrLost) && !task.MayPass(err):
+		case !errors.Is(err, group.ErrOccupied) && !errors.Is(err, group.ErrLost) && !task.IsRetriable(err):
 			return err
 		case served || said != err.Error():
 			h.log.WarnContext(ctx, "waiting to join the group, and running no connector meanwhile", "because", err)
@@ -50,7 +50,7 @@ func (h *Herder) runAlone(ctx context.Context) error {
 	}
 	for err == nil && ctx.Err() == nil {
 		changed := h.ledger.Changed()
-		plan := &group.Plan{Self: h.self.ID, Leader: h.self.ID, Workers: map[string]group.Worker{h.self.ID: h.self}, Owners: map[string]string{}}
+		plan := &group.Assignment{Self: h.self.ID, Leader: h.self.ID, Workers: map[string]group.Worker{h.self.ID: h.self}, Owners: map[string]string{}}
 		for _, name := range h.runnable() {
 			plan.Owners[name] = plan.Self
 		}
@@ -88,7 +88,7 @@ func (h *Herder) runInGroup(ctx context.Context) (served bool, err error) {
 		if ctx.Err() != nil && len(crew.plan.Load().Workers) == 1 {
 			crew.disband(errLast)
 		} else {
-			crew.disband(plugin.ErrFollowed)
+			crew.disband(plugin.ErrRestarting)
 		}
 	}()
 	crew.plan.Store(plan)
@@ -112,7 +112,7 @@ func (h *Herder) runInGroup(ctx context.Context) (served bool, err error) {
 }
 
 // serve follows a plan until it is time for another round.
-func (h *Herder) serve(ctx context.Context, member *group.Member, crew *crew, plan *group.Plan, offered []string) error {
+func (h *Herder) serve(ctx context.Context, member *group.Member, crew *crew, plan *group.Assignment, offered []string) error {
 	for {
 		changed := h.ledger.Changed()
 		crew.follow(plan)
@@ -121,7 +121,7 @@ func (h *Herder) serve(ctx context.Context, member *group.Member, crew *crew, pl
 			owner, planned := plan.Owners[name]
 			return planned && owner == "" && !slices.Contains(held, name)
 		}
-		if !slices.Equal(h.runnable(), plan.Units()) || slices.ContainsFunc(offered, handedOn) {
+		if !slices.Equal(h.runnable(), plan.Tasks()) || slices.ContainsFunc(offered, handedOn) {
 			return nil
 		}
 		select {
@@ -161,7 +161,7 @@ func (h *Herder) runnable() (names []string) {
 			}
 		default:
 			if lacking[name] = true; !h.lacking[name] {
-				h.log.Error("a connector is not run, and is left untouched for a JVM worker", "connector", name, "because", task.Lacking(c.Config["connector.class"]))
+				h.log.Error("a connector is not run, and is left untouched for a JVM worker", "connector", name, "because", task.Unsupported(c.Config["connector.class"]))
 			}
 		}
 	}

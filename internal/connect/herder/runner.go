@@ -83,7 +83,7 @@ func (r *runner) run(ctx context.Context) {
 }
 
 func (r *runner) pause(ctx context.Context, c *storage.Connector, state storage.State) {
-	r.meter.Become(KindOf(c.Config))
+	r.meter.SetKind(KindOf(c.Config))
 	r.meter.Set(metrics.Paused, "")
 	defer r.guard(ctx, c)()
 	r.rest(ctx, c, state)
@@ -127,7 +127,7 @@ func (r *runner) await(ctx context.Context, reached func(*storage.Connector) boo
 
 // runTask returns when the task has been stopped for something else.
 func (r *runner) runTask(ctx context.Context, c *storage.Connector, starting storage.State) {
-	r.meter.Become(KindOf(c.Config))
+	r.meter.SetKind(KindOf(c.Config))
 	r.meter.Set(metrics.Starting, "")
 	r.say(condition{state: storage.Running}, condition{state: starting})
 	work, stop := context.WithCancelCause(context.WithoutCancel(ctx))
@@ -150,7 +150,7 @@ func (r *runner) runTask(ctx context.Context, c *storage.Connector, starting sto
 	case ctx.Err() != nil:
 		stop(context.Cause(ctx))
 	default:
-		stop(plugin.ErrFollowed)
+		stop(plugin.ErrRestarting)
 	}
 }
 

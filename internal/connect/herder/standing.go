@@ -19,7 +19,7 @@ var (
 type standing struct {
 	// plan and lease are nil while the worker is outside the group, and outside
 	// then says why. It too is nil at the start.
-	plan    *group.Plan
+	plan    *group.Assignment
 	lease   *group.Lease
 	outside error
 	// reporter is that of the lease.
@@ -73,8 +73,8 @@ func (h *Herder) Health() (Health, error) {
 	}
 }
 
-// Patience is how long the group may take to get over the loss of a worker.
-func (h *Herder) Patience() time.Duration {
+// RebalanceTimeout is how long the group may take to get over the loss of a worker.
+func (h *Herder) RebalanceTimeout() time.Duration {
 	if h.group == nil {
 		return time.Second
 	}
@@ -83,7 +83,7 @@ func (h *Herder) Patience() time.Duration {
 
 // inside waits a while for the worker to be in its group.
 func (h *Herder) inside(ctx context.Context) (*standing, error) {
-	ctx, cancel := context.WithTimeout(ctx, h.Patience())
+	ctx, cancel := context.WithTimeout(ctx, h.RebalanceTimeout())
 	defer cancel()
 	for {
 		s := h.stands()
@@ -97,7 +97,7 @@ func (h *Herder) inside(ctx context.Context) (*standing, error) {
 			case <-ctx.Done():
 			}
 		}
-		return nil, Refusal{ErrConflict, "This worker cannot make changes now: " + cmp.Or(s.outside, errStarting).Error()}
+		return nil, RequestError{ErrConflict, "This worker cannot make changes now: " + cmp.Or(s.outside, errStarting).Error()}
 	}
 }
 

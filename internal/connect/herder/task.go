@@ -27,7 +27,7 @@ func failed(format string, args ...any) condition {
 func (r *runner) persevere(ctx context.Context, c *storage.Connector) {
 	// One that came as a file and has never started is not waited for, since its config is the likelier cause.
 	patient := !r.essential(c)
-	var patience task.Patience
+	var patience task.RetryPolicy
 	for retries, first := 0, true; ; retries, first = retries+1, false {
 		var report properties.Report
 		var err error
@@ -44,13 +44,13 @@ func (r *runner) persevere(ctx context.Context, c *storage.Connector) {
 				}
 			}
 			a, began := &attempt{runner: r}, time.Now()
-			patience, err = j.Patience(), a.run(ctx, j)
+			patience, err = j.RetryPolicy(), a.run(ctx, j)
 			if patient = patient || a.started.Load(); a.stored.Load() || (a.started.Load() && time.Since(began) > r.stall) {
 				retries = 0
 			}
 		}
 		// A config that was in order fails only for a provider, whose file may be in the middle of a rotation.
-		switch mayPass := task.MayPass(err) || report.Errors != nil; {
+		switch mayPass := task.IsRetriable(err) || report.Errors != nil; {
 		case err == nil || r.lease.Check() != nil:
 			return
 		case ctx.Err() != nil:
@@ -107,7 +107,7 @@ func (a *attempt) run(ctx context.Context, j task.Job) error {
 	defer watching.Wait()
 	over := make(chan struct{})
 	defer close(over)
-	watching.Go(func() { a.watch(over, j.Patience().Remedy) })
+	watching.Go(func() { a.watch(over, j.RetryPolicy().StallFix) })
 	return j.Run(ctx, a.task, a.lease, a)
 }
 

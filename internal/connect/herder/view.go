@@ -68,7 +68,7 @@ func (h *Herder) vouch(s *standing, c *storage.Connector, id int, said storage.S
 		return said
 	}
 	if classOf(c) == nil {
-		trace := "connector.class: " + task.Lacking(c.Config["connector.class"]) + ". The connector is left untouched, for a JVM worker."
+		trace := "connector.class: " + task.Unsupported(c.Config["connector.class"]) + ". The connector is left untouched, for a JVM worker."
 		return storage.Status{State: storage.Failed, Trace: &trace, Worker: h.self.ID}
 	}
 	var owner group.Worker

@@ -24,8 +24,8 @@ func (t *Task) StoreIsDue(storedAt time.Time, busy bool) bool {
 	return time.Since(storedAt) >= min(interval, t.StoreInterval)
 }
 
-// Rest idles on purpose. It reports false if a context has ended meanwhile.
-func (t *Task) Rest(stop context.Context, delay time.Duration) bool {
+// Idle idles on purpose. It reports false if a context has ended meanwhile.
+func (t *Task) Idle(stop context.Context, delay time.Duration) bool {
 	const beat = 250 * time.Millisecond
 	for ; delay > 0; delay -= beat {
 		t.Alive()

@@ -47,17 +47,17 @@ func (c *Class) TaskClass() string {
 // Connector is a configured source of records.
 type Connector interface {
 	Profile() Profile
-	// Contested names what this connector and another both use and may not
+	// Conflict names what this connector and another both use and may not
 	// share, such as a slot, or returns "".
-	Contested(other Connector) string
+	Conflict(other Connector) string
 	// Probe connects to the source, changes nothing, and reports why it cannot serve.
 	Probe(ctx context.Context, config properties.Section)
 	// CheckOffset refuses an offset that the connector could not resume from.
 	CheckOffset(offset []byte) error
 	// CheckReplacement refuses an offset that a request would store in place of another, if that would lose what the stored one protects.
 	CheckReplacement(stored, offset []byte) error
-	// Place names the source for a person, and Guard watches what that retains for a connector which does not run, until stop is called.
-	Place() string
+	// Address names the source for a person, and Guard watches what that retains for a connector which does not run, until stop is called.
+	Address() string
 	Guard(ctx context.Context, m *metrics.Meter, logger *slog.Logger) (stop func())
 	// Run writes all that comes after the stored offset. When ctx ends, it
 	// stores how far it came and returns nil. After a source.ErrInterrupted it
@@ -76,9 +76,9 @@ type Profile struct {
 	RetryWait  time.Duration
 }
 
-// ErrFollowed is the cause with which a run's context ends if another run is
+// ErrRestarting is the cause with which a run's context ends if another run is
 // to follow, here or on another worker.
-var ErrFollowed = errors.New("another run follows")
+var ErrRestarting = errors.New("another run follows")
 
 // Task is what a worker gives one run of a connector.
 type Task struct {
@@ -86,9 +86,9 @@ type Task struct {
 	// Identity is the same for every run of the connector in its cluster, and for
 	// no other. It is empty on a standalone worker.
 	Identity string
-	// Entitled fails once another worker may have been given the connector.
+	// CheckLease fails once another worker may have been given the connector.
 	// Until then, any other run of the same Identity is a stale one.
-	Entitled func() error
+	CheckLease func() error
 	// StoreInterval is the longest that an offset should wait to be stored.
 	StoreInterval time.Duration
 	// Schemaless is set if values reach their topic as plain JSON, just as they are.

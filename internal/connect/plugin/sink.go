@@ -15,8 +15,8 @@ import (
 type Sink interface {
 	// Probe connects to the store, changes nothing, and reports why it cannot serve.
 	Probe(ctx context.Context, config properties.Section)
-	// Place names the store for a person.
-	Place() string
+	// Address names the store for a person.
+	Address() string
 	// RetryWait is the longest pause before another attempt.
 	RetryWait() time.Duration
 	// Step is the most records to give a writer between two flushes.
@@ -40,17 +40,17 @@ type SinkWriter interface {
 	Assign(p Partition, note string)
 	// Revoke forgets all of a partition that has not been stored.
 	Revoke(p Partition)
-	// Put takes a record, which it borrows. After an ErrUnfit, it is as if it had not been called.
+	// Put takes a record, which it borrows. After an ErrUnrepresentable, it is as if it had not been called.
 	Put(r *Consumed) error
-	// Pass goes past an offset that has nothing to store.
-	Pass(p Partition, offset int64)
+	// Skip goes past an offset that has nothing to store.
+	Skip(p Partition, offset int64)
 	// Flush stores and commits what is due, or else all. After an error the writer is only fit to be closed.
 	Flush(ctx context.Context, all bool) error
 	Close()
 }
 
-// ErrUnfit marks a record that is itself the cause of a sink's refusal.
-var ErrUnfit = errors.New("cannot be stored")
+// ErrUnrepresentable marks a record that is itself the cause of a sink's refusal.
+var ErrUnrepresentable = errors.New("cannot be stored")
 
 // Partition is one of a topic.
 type Partition struct {

@@ -66,7 +66,7 @@ func TestWhatAProviderGaveIsNotRepeated(t *testing.T) {
 	var report properties.Report
 	config := Providers{"p": func(_, _ string) (string, error) { return secret, nil }}.Resolve(properties.Set{"port": "${p:x}", "mode": "${p:x}"}, &report)
 	config.Section(&report).Read(properties.Definitions{{Name: "port", Kind: properties.Int}, {Name: "mode", Choices: []string{"a"}}})
-	config.Conceal(&report)
+	config.RedactReport(&report)
 	if len(report.Errors) != 2 || strings.Contains(report.Err().Error(), "ter,2") {
 		t.Error(report.Err())
 	}

@@ -49,8 +49,8 @@ func (all Providers) Resolve(given properties.Set, report *properties.Report) Re
 	return r
 }
 
-// Lacking returns the keys, in order, that have a placeholder whose alias is no provider's.
-func (all Providers) Lacking(given properties.Set) (keys []string) {
+// Unresolved returns the keys, in order, that have a placeholder whose alias is no provider's.
+func (all Providers) Unresolved(given properties.Set) (keys []string) {
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		if slices.ContainsFunc(placeholder.FindAllStringSubmatch(given[key], -1), func(parts []string) bool { return all[parts[1]] == nil }) {
 			keys = append(keys, key)
@@ -71,8 +71,8 @@ func (r Resolved) Redact(text string) string {
 // quoted is how a message repeats a value, which it may have cut, split or escaped.
 var quoted = regexp.MustCompile("\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`")
 
-// Conceal takes what providers gave out of a report.
-func (r Resolved) Conceal(report *properties.Report) {
+// RedactReport takes what providers gave out of a report.
+func (r Resolved) RedactReport(report *properties.Report) {
 	for _, problems := range [][]properties.Problem{report.Errors, report.Warnings} {
 		for i, p := range problems {
 			if r.provided[p.Key] {

@@ -29,7 +29,7 @@ func ForOneMirror(address, usersFile string) (c *Config, err error) {
 
 // ServeMirror serves the page, and the routes that it needs, until stop is called. Without
 // users, a listener that others can reach only shows the mirror, and cannot steer it.
-func (c *Config) ServeMirror(ctx context.Context, m *mirror.Mirror, board *metrics.Board, log *slog.Logger, version string) (stop func(), err error) {
+func (c *Config) ServeMirror(ctx context.Context, m *mirror.Mirror, board *metrics.Registry, log *slog.Logger, version string) (stop func(), err error) {
 	s, name, admin := &Server{Config: c, log: log}, m.Name(), m.Admin()
 	if err := s.listen(ctx, "give --listen another"); err != nil {
 		return nil, err
@@ -51,10 +51,10 @@ func (c *Config) ServeMirror(ctx context.Context, m *mirror.Mirror, board *metri
 		"/mirrors/{name}/resume":  {"PUT": on(func(ctx context.Context, _ request) (any, error) { return done(admin.Resume(ctx)) })},
 		"/mirrors/{name}/resync":  {"POST": on(func(ctx context.Context, r request) (any, error) { return done(resync(ctx, r, admin)) })},
 	}
-	s.site = web.Site{Version: version, Board: board, Pipelines: func(*http.Request) []metrics.Reading { return board.Read() }}
+	s.site = web.Site{Version: version, Registry: board, Pipelines: func(*http.Request) []metrics.PipelineStatus { return board.Read() }}
 	// It stays ready through an outage, or its page and its metrics would be out of reach just when they are needed.
 	s.isReady = func() bool {
-		return !slices.ContainsFunc(board.Read(), func(p metrics.Reading) bool { return p.State == metrics.Starting })
+		return !slices.ContainsFunc(board.Read(), func(p metrics.PipelineStatus) bool { return p.State == metrics.Starting })
 	}
 	s.Ready()
 

@@ -30,7 +30,7 @@ var Definitions = slices.Concat(properties.Definitions{
 	{Name: "rest.extension.classes", Kind: properties.List, Note: "BasicAuthSecurityRestExtension. Debezium's is passed over with a warning."},
 	{Name: "access.control.allow.origin", Kind: properties.List, Note: "The origins whose pages may use the API."},
 	{Name: "access.control.allow.methods", Kind: properties.List, Default: "GET,POST,HEAD"},
-	{Name: "response.http.headers.config", Support: properties.Inert},
+	{Name: "response.http.headers.config", Support: properties.Ignored},
 }, keystore.ServerDefinitions)
 
 // Config is how the API is served.

@@ -149,5 +149,5 @@ func (s *Server) problems(ctx context.Context, config properties.Set, nulls []st
 }
 
 func invalid(format string, args ...any) error {
-	return herder.Refusal{Kind: herder.ErrInvalid, Message: fmt.Sprintf(format, args...)}
+	return herder.RequestError{Kind: herder.ErrInvalid, Message: fmt.Sprintf(format, args...)}
 }

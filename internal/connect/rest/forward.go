@@ -52,7 +52,7 @@ func (s *Server) led(handle handler) handler {
 				select {
 				case <-over:
 				case <-ctx.Done():
-				case <-time.After(s.herder.Patience()):
+				case <-time.After(s.herder.RebalanceTimeout()):
 				}
 			}
 			select {

@@ -48,7 +48,7 @@ func mirrorReply(body any, err error) reply {
 		return refuse(http.StatusPreconditionRequired, "%v", err)
 	case foreign || errors.Is(err, mirror.ErrExists) || errors.Is(err, herder.ErrConflict):
 		return refuse(http.StatusConflict, "%v", err)
-	case task.MayPass(err) || errors.Is(err, context.DeadlineExceeded):
+	case task.IsRetriable(err) || errors.Is(err, context.DeadlineExceeded):
 		return refuse(http.StatusServiceUnavailable, "%v", err)
 	default:
 		return refuse(http.StatusBadRequest, "%v", err)
@@ -108,7 +108,7 @@ func (s *Server) declareMirror(ctx context.Context, r request) reply {
 	default:
 		config["connector.class"] = task.MirrorClass
 		if err = s.check(ctx, r.name(), config, nulls); err == nil {
-			err = s.herder.Contest(r.name(), config)
+			err = s.herder.CheckConflicts(r.name(), config)
 		}
 	}
 	var lines []string

@@ -90,7 +90,7 @@ var kinds = map[properties.Kind]string{properties.Text: "STRING", properties.Sec
 func describe(defs properties.Definitions, group string) []definition {
 	all := []definition{}
 	for _, d := range defs {
-		if strings.Contains(d.Name, "*") || d.Support != properties.Honoured {
+		if strings.Contains(d.Name, "*") || d.Support != properties.Supported {
 			continue
 		}
 		described := definition{

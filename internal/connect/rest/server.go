@@ -54,7 +54,7 @@ type Server struct {
 func (c *Config) Listen(ctx context.Context, herder *herder.Herder, levels *loggers.Set, version string) (*Server, error) {
 	s := &Server{Config: c, herder: herder, loggers: levels, log: levels.Worker(), peers: newPeerClient(c.asClient)}
 	s.api, s.admin, s.isReady = s.apiRoutes(), s.adminRoutes(), s.readiness
-	s.site = web.Site{Version: version, Board: herder.Board(), Pipelines: s.pipelines, Creates: true}
+	s.site = web.Site{Version: version, Registry: herder.Metrics(), Pipelines: s.pipelines, Creates: true}
 	if err := s.listen(ctx, "set listeners=http://127.0.0.1:PORT"); err != nil {
 		return nil, err
 	}

@@ -19,8 +19,8 @@ import (
 const gatherTimeout = 3 * time.Second
 
 // pipelines returns every task of the cluster, as its own worker measures it, or else as the ledger has it.
-func (s *Server) pipelines(r *http.Request) []metrics.Reading {
-	measured := s.herder.Board().Read()
+func (s *Server) pipelines(r *http.Request) []metrics.PipelineStatus {
+	measured := s.herder.Metrics().Read()
 	for i := range measured {
 		measured[i].Worker = s.Self.ID
 	}
@@ -29,7 +29,7 @@ func (s *Server) pipelines(r *http.Request) []metrics.Reading {
 	}
 	measured = append(measured, s.gather(r)...)
 
-	all := []metrics.Reading{}
+	all := []metrics.PipelineStatus{}
 	for _, name := range s.herder.Names() {
 		v := s.herder.View(name)
 		if v == nil {
@@ -41,7 +41,9 @@ func (s *Server) pipelines(r *http.Request) []metrics.Reading {
 		}
 		for task, status := range statuses {
 			reading := unmeasured(v, task, status)
-			if at := slices.IndexFunc(measured, func(m metrics.Reading) bool { return m.Name == name && m.Task == task && m.Worker == status.Worker }); at >= 0 {
+			if at := slices.IndexFunc(measured, func(m metrics.PipelineStatus) bool {
+				return m.Name == name && m.Task == task && m.Worker == status.Worker
+			}); at >= 0 {
 				reading = measured[at]
 			}
 			all = append(all, reading)
@@ -52,8 +54,8 @@ func (s *Server) pipelines(r *http.Request) []metrics.Reading {
 
 var meterStates = map[storage.State]metrics.State{storage.Running: metrics.Running, storage.Paused: metrics.Paused, storage.Stopped: metrics.Paused, storage.Failed: metrics.Failed}
 
-func unmeasured(v *herder.View, task int, status storage.Status) metrics.Reading {
-	r := metrics.Reading{Name: v.Name, Task: task, Kind: herder.KindOf(v.Config), Worker: status.Worker, State: meterStates[status.State]}
+func unmeasured(v *herder.View, task int, status storage.Status) metrics.PipelineStatus {
+	r := metrics.PipelineStatus{Name: v.Name, Task: task, Kind: herder.KindOf(v.Config), Worker: status.Worker, State: meterStates[status.State]}
 	switch {
 	case r.State == "":
 		r.State = metrics.Starting
@@ -66,14 +68,14 @@ func unmeasured(v *herder.View, task int, status storage.Status) metrics.Reading
 }
 
 // gather asks the other workers for their own tasks.
-func (s *Server) gather(r *http.Request) []metrics.Reading {
+func (s *Server) gather(r *http.Request) []metrics.PipelineStatus {
 	ctx, cancel := context.WithTimeout(r.Context(), gatherTimeout)
 	defer cancel()
 	onward := r.Clone(ctx)
 	onward.Method, onward.URL = http.MethodGet, &url.URL{Path: "/status", RawQuery: url.Values{"pipeline": {r.URL.Query().Get("pipeline")}}.Encode()}
 
 	peers := s.herder.Peers()
-	answers := make([][]metrics.Reading, len(peers))
+	answers := make([][]metrics.PipelineStatus, len(peers))
 	var asking sync.WaitGroup
 	for i, peer := range peers {
 		if s.outOfReach(&peer) {

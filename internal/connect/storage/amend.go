@@ -12,18 +12,18 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// Amendment gathers records for the config topic.
-type Amendment struct{ records []*kgo.Record }
+// ConfigUpdate gathers records for the config topic.
+type ConfigUpdate struct{ records []*kgo.Record }
 
-func (a *Amendment) add(key string, value any) { a.records = append(a.records, entry(key, value)) }
+func (a *ConfigUpdate) add(key string, value any) { a.records = append(a.records, entry(key, value)) }
 
 // Configure creates a connector, or replaces its config.
-func (a *Amendment) Configure(name string, config properties.Set) {
+func (a *ConfigUpdate) Configure(name string, config properties.Set) {
 	a.add(connectorKey+name, propertiesValue{config})
 }
 
 // SetTasks writes what a JVM worker would start the tasks with.
-func (a *Amendment) SetTasks(name string, tasks []properties.Set) {
+func (a *ConfigUpdate) SetTasks(name string, tasks []properties.Set) {
 	for i, config := range tasks {
 		a.add(taskKey+name+"-"+strconv.Itoa(i), propertiesValue{config})
 	}
@@ -31,7 +31,7 @@ func (a *Amendment) SetTasks(name string, tasks []properties.Set) {
 }
 
 // SetTarget may come before the connector's first config.
-func (a *Amendment) SetTarget(name string, target Target) {
+func (a *ConfigUpdate) SetTarget(name string, target Target) {
 	value := targetValue{State: target, StateV2: target}
 	if target == Stop {
 		value.State = Pause
@@ -40,20 +40,20 @@ func (a *Amendment) SetTarget(name string, target Target) {
 }
 
 // Restart asks whoever runs a connector to restart it.
-func (a *Amendment) Restart(name string, request Restart) { a.add(restartKey+name, request) }
+func (a *ConfigUpdate) Restart(name string, request Restart) { a.add(restartKey+name, request) }
 
 // Delete leaves the connector's offsets.
-func (a *Amendment) Delete(name string) {
+func (a *ConfigUpdate) Delete(name string) {
 	a.add(connectorKey+name, nil)
 	a.add(targetKey+name, nil)
 }
 
 // SetLevel tells every worker a logger's level.
-func (a *Amendment) SetLevel(logger, level string) { a.add(loggerKey+logger, loggerValue{level}) }
+func (a *ConfigUpdate) SetLevel(logger, level string) { a.add(loggerKey+logger, loggerValue{level}) }
 
-// Amend has decide look at a ledger that is up to date, and then writes what it
+// Update has decide look at a ledger that is up to date, and then writes what it
 // asks for. A worker amends one at a time, and writes nothing once guard fails.
-func (l *Ledger) Amend(ctx context.Context, guard func() error, decide func(*Amendment) error) (err error) {
+func (l *Store) Update(ctx context.Context, guard func() error, decide func(*ConfigUpdate) error) (err error) {
 	select {
 	case l.amending <- struct{}{}:
 		defer func() { <-l.amending }()
@@ -67,7 +67,7 @@ func (l *Ledger) Amend(ctx context.Context, guard func() error, decide func(*Ame
 		}
 		defer writer.Close() // so that nothing of a failed amendment is written later
 	}
-	var a Amendment
+	var a ConfigUpdate
 	if err := l.Sync(ctx); err != nil {
 		return err
 	}
@@ -86,7 +86,7 @@ func (l *Ledger) Amend(ctx context.Context, guard func() error, decide func(*Ame
 	return l.Sync(ctx)
 }
 
-func (l *Ledger) openWriter(ctx context.Context, guard func() error) (*kgo.Client, error) {
+func (l *Store) openWriter(ctx context.Context, guard func() error) (*kgo.Client, error) {
 	cluster, opts := l.topics.Config.Cluster, []kgo.Opt{kgo.DefaultProduceTopic(l.topics.Config.Name)}
 	if cluster.Guard = guard; l.topics.TransactionalID == "" {
 		return cluster.Dial(ctx, opts...)
@@ -102,7 +102,7 @@ func (l *Ledger) openWriter(ctx context.Context, guard func() error) (*kgo.Clien
 	return client, nil
 }
 
-func (l *Ledger) write(ctx context.Context, writer *kgo.Client, records []*kgo.Record) error {
+func (l *Store) write(ctx context.Context, writer *kgo.Client, records []*kgo.Record) error {
 	defer context.AfterFunc(ctx, writer.Close)() // a record in flight heeds no context
 	if l.topics.TransactionalID == "" {
 		return writer.ProduceSync(ctx, records...).FirstErr()

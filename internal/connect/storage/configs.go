@@ -184,14 +184,14 @@ func splitTask(id string) (connector string, task int, err error) {
 }
 
 // Names returns those of all connectors, in order.
-func (l *Ledger) Names() []string {
+func (l *Store) Names() []string {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	return slices.Sorted(maps.Keys(l.configs.properties))
 }
 
 // Connector returns nil if there is none of that name.
-func (l *Ledger) Connector(name string) *Connector {
+func (l *Store) Connector(name string) *Connector {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	c := &l.configs
@@ -206,7 +206,7 @@ func (l *Ledger) Connector(name string) *Connector {
 
 // OnLevel names who is told when a logger's level is set for the whole cluster.
 // As in Connect, what was set before does not count.
-func (l *Ledger) OnLevel(tell func(logger, level string)) {
+func (l *Store) OnLevel(tell func(logger, level string)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.configs.onLevel = tell

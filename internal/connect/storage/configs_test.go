@@ -13,7 +13,7 @@ import (
 )
 
 // read takes records, each KEY=VALUE, or only the key of a tombstone.
-func read(records ...string) (_ *Ledger, log string) {
+func read(records ...string) (_ *Store, log string) {
 	var said bytes.Buffer
 	l := InMemory(slog.New(slog.NewTextHandler(&said, nil)))
 	for _, record := range records {

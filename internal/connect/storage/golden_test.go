@@ -21,7 +21,7 @@ func TestGoldenConstants(t *testing.T) {
 }
 
 func TestGoldenConfigRecords(t *testing.T) {
-	var a Amendment
+	var a ConfigUpdate
 	a.Configure("shop", properties.Set{"tasks.max": "2"})
 	a.SetTasks("shop", []properties.Set{{"task": "first"}, {"task": "second"}})
 	for _, target := range []Target{Start, Pause, Stop} {

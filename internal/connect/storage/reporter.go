@@ -20,7 +20,7 @@ const rewritePause = 2 * time.Second
 
 // Reporter writes to the status topic, in order and without waiting. It is safe for concurrent use.
 type Reporter struct {
-	ledger  *Ledger
+	ledger  *Store
 	client  *kgo.Client // nil in memory
 	failure atomic.Pointer[error]
 	// rewriting is set from a refusal until the next attempt.
@@ -32,7 +32,7 @@ type Reporter struct {
 }
 
 // NewReporter returns one that writes nothing once guard fails.
-func (l *Ledger) NewReporter(ctx context.Context, guard func() error) (_ *Reporter, err error) {
+func (l *Store) NewReporter(ctx context.Context, guard func() error) (_ *Reporter, err error) {
 	r := &Reporter{ledger: l, current: map[string]Status{}}
 	if l.topics != nil {
 		cluster := l.topics.Status.Cluster

@@ -98,17 +98,17 @@ func set[K comparable, V any](all map[string]map[K]V, connector string, key K, v
 }
 
 // Status returns what was last said of a connector, or the zero Status.
-func (l *Ledger) Status(connector string) Status { return l.TaskStatus(connector, whole) }
+func (l *Store) Status(connector string) Status { return l.TaskStatus(connector, whole) }
 
 // TaskStatus is Status for a task.
-func (l *Ledger) TaskStatus(connector string, task int) Status {
+func (l *Store) TaskStatus(connector string, task int) Status {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	return l.statuses.parts[connector][task]
 }
 
 // Topics returns those that a connector has used, in order.
-func (l *Ledger) Topics(connector string) []string {
+func (l *Store) Topics(connector string) []string {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	return slices.Sorted(maps.Keys(l.statuses.topics[connector]))

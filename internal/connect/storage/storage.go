@@ -22,8 +22,8 @@ type Topics struct {
 	TransactionalID string
 }
 
-// Ledger is safe for concurrent use. What it returns must not be changed.
-type Ledger struct {
+// Store is safe for concurrent use. What it returns must not be changed.
+type Store struct {
 	log *slog.Logger
 	// These are nil in memory.
 	topics         *Topics
@@ -39,12 +39,12 @@ type Ledger struct {
 }
 
 // InMemory returns a standalone worker's ledger.
-func InMemory(log *slog.Logger) *Ledger {
-	return &Ledger{log: log, amending: make(chan struct{}, 1), configs: newConfigs(), statuses: newStatuses(), changed: make(chan struct{})}
+func InMemory(log *slog.Logger) *Store {
+	return &Store{log: log, amending: make(chan struct{}, 1), configs: newConfigs(), statuses: newStatuses(), changed: make(chan struct{})}
 }
 
 // Open makes the topics unless they exist, and reads them.
-func Open(ctx context.Context, topics Topics, log *slog.Logger) (*Ledger, error) {
+func Open(ctx context.Context, topics Topics, log *slog.Logger) (*Store, error) {
 	client, err := topics.Config.Cluster.Dial(ctx)
 	if err != nil {
 		return nil, err
@@ -76,7 +76,7 @@ func Open(ctx context.Context, topics Topics, log *slog.Logger) (*Ledger, error)
 }
 
 // Close stops following the topics.
-func (l *Ledger) Close() {
+func (l *Store) Close() {
 	for _, follower := range []*kafka.Follower{l.config, l.status} {
 		if follower != nil {
 			follower.Close()
@@ -85,7 +85,7 @@ func (l *Ledger) Close() {
 }
 
 // Sync returns once the connectors are as any worker has left them before the call.
-func (l *Ledger) Sync(ctx context.Context) error {
+func (l *Store) Sync(ctx context.Context) error {
 	if l.topics == nil {
 		return nil
 	}
@@ -93,7 +93,7 @@ func (l *Ledger) Sync(ctx context.Context) error {
 }
 
 // SyncAll is Sync for the statuses too.
-func (l *Ledger) SyncAll(ctx context.Context) error {
+func (l *Store) SyncAll(ctx context.Context) error {
 	if err := l.Sync(ctx); err != nil || l.topics == nil {
 		return err
 	}
@@ -102,13 +102,13 @@ func (l *Ledger) SyncAll(ctx context.Context) error {
 
 // Changed returns a channel that is closed at the next change to a connector.
 // Ask for it before reading what it is to tell of.
-func (l *Ledger) Changed() <-chan struct{} {
+func (l *Store) Changed() <-chan struct{} {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	return l.changed
 }
 
-func (l *Ledger) takeConfig(r *kgo.Record) {
+func (l *Store) takeConfig(r *kgo.Record) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.passOverIf(l.configs.take(string(r.Key), r.Value), r)
@@ -116,14 +116,14 @@ func (l *Ledger) takeConfig(r *kgo.Record) {
 	l.changed = make(chan struct{})
 }
 
-func (l *Ledger) takeStatus(r *kgo.Record) {
+func (l *Store) takeStatus(r *kgo.Record) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.passOverIf(l.statuses.take(string(r.Key), r.Value), r)
 }
 
 // passOverIf does not log the cause, which may quote a password.
-func (l *Ledger) passOverIf(err error, r *kgo.Record) {
+func (l *Store) passOverIf(err error, r *kgo.Record) {
 	if err != nil {
 		l.log.Warn("a record is not in Connect's format, and is passed over", "topic", r.Topic, "offset", r.Offset, "key", string(r.Key))
 	}

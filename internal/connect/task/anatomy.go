@@ -12,8 +12,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// Anatomy is the parts of a connector, for a check. A part whose settings have errors must not be used.
-type Anatomy struct {
+// Components is the parts of a connector, for a check. A part whose settings have errors must not be used.
+type Components struct {
 	Job Job
 	// Config has the providers' values and the worker's converters, and Redact takes the former out of a text.
 	Config properties.Set
@@ -34,13 +34,13 @@ type Anatomy struct {
 	Group  string
 }
 
-// Dissect is New for a config that may have errors. It returns nil for a class that is lacking.
+// Inspect is New for a config that may have errors. It returns nil for a class that is lacking.
 // A placeholder that no provider answers to is an error here, since the value cannot be checked.
-func (h *Host) Dissect(given properties.Set, report *properties.Report) *Anatomy {
-	for _, key := range h.providers.Lacking(given) {
+func (h *Host) Inspect(given properties.Set, report *properties.Report) *Components {
+	for _, key := range h.providers.Unresolved(given) {
 		given.Section(report).Fail(key, "has a placeholder that no config provider resolves; give the worker's properties, with its alias in config.providers")
 	}
-	a := &Anatomy{Job: h.build(given, report), Converters: map[string]converter.Converter{}}
+	a := &Components{Job: h.build(given, report), Converters: map[string]converter.Converter{}}
 	var c *core
 	switch j := a.Job.(type) {
 	case *sourceJob:
@@ -62,7 +62,7 @@ func (h *Host) Dissect(given properties.Set, report *properties.Report) *Anatomy
 }
 
 // PeekOffset returns the one that a source would resume from, or nil. Unlike Offsets, it makes no topic and needs no open host.
-func (a *Anatomy) PeekOffset(ctx context.Context) ([]byte, error) {
+func (a *Components) PeekOffset(ctx context.Context) ([]byte, error) {
 	j := a.Job.(*sourceJob)
 	key := string(offsets.Key(j.name, offsets.Partition(j.connector.Profile().Server)))
 	if own, has := j.ownOffsetTopic(); has {

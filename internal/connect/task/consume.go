@@ -29,7 +29,7 @@ const (
 type consumption struct {
 	*sinkJob
 	watcher     Watcher
-	hop         *metrics.Hop
+	hop         *metrics.StageCounter
 	client      *kgo.Client
 	deadLetters *deadletter.Queue // or nil
 
@@ -48,7 +48,7 @@ type consumption struct {
 
 func (j *sinkJob) Run(ctx context.Context, task int, lease Lease, watcher Watcher) error {
 	j.measure(watcher.Meter())
-	c := &consumption{sinkJob: j, watcher: watcher, hop: watcher.Meter().Hop(metrics.StoreStage), started: map[plugin.Partition]bool{}, unread: map[plugin.Partition]int64{}}
+	c := &consumption{sinkJob: j, watcher: watcher, hop: watcher.Meter().StageCounter(metrics.StoreStage), started: map[plugin.Partition]bool{}, unread: map[plugin.Partition]int64{}}
 	return j.redact(c.run(ctx, task, lease))
 }
 
@@ -106,7 +106,7 @@ func (c *consumption) step(ctx context.Context, fetches kgo.Fetches, last bool) 
 	if _, halted := errors.AsType[halt](err); err != nil && !halted {
 		return err
 	}
-	if flushErr := c.writer.Flush(ctx, last || (err != nil && !MayPass(err))); flushErr != nil {
+	if flushErr := c.writer.Flush(ctx, last || (err != nil && !IsRetriable(err))); flushErr != nil {
 		return flushErr
 	}
 	c.watcher.Alive()

@@ -49,17 +49,17 @@ var Definitions = slices.Concat(identity, properties.Definitions{
 	{Name: "producer.override.*", Note: "See the producer's table."},
 	{Name: "admin.override.*"},
 	{Name: "errors.tolerance", Default: "none", Choices: choices("none all"), Note: "A record that is skipped is always logged."},
-	{Name: "errors.retry.*", Support: properties.Inert, Note: "What may pass is retried, by a source as errors.max.retries says, and never skipped."},
-}, converterDefinitions, properties.Inerts(`tasks.max.enforce errors.log.* config.action.reload connector.plugin.version`))
+	{Name: "errors.retry.*", Support: properties.Ignored, Note: "What may pass is retried, by a source as errors.max.retries says, and never skipped."},
+}, converterDefinitions, properties.IgnoredKeys(`tasks.max.enforce errors.log.* config.action.reload connector.plugin.version`))
 
 // SourceDefinitions are those that it gives every source besides.
 var SourceDefinitions = slices.Concat(properties.Definitions{
 	{Name: "topic.creation.groups", Kind: properties.List},
 	{Name: "topic.creation.*"},
 	{Name: "exactly.once.support", Default: "requested", Choices: choices("requested required")},
-	{Name: "transaction.boundary*", Support: properties.Inert, Note: "A Kafka transaction ends with one of the source's, about ten times a second."},
+	{Name: "transaction.boundary*", Support: properties.Ignored, Note: "A Kafka transaction ends with one of the source's, about ten times a second."},
 	{Name: "offsets.storage.topic"},
-}, properties.Inerts(`errors.deadletterqueue.* consumer.override.*`))
+}, properties.IgnoredKeys(`errors.deadletterqueue.* consumer.override.*`))
 
 // SinkDefinitions are those that it gives every sink besides.
 var SinkDefinitions = properties.Definitions{
@@ -94,8 +94,8 @@ var ConsumerDefinitions = slices.Concat(properties.Definitions{
 	{Name: "heartbeat.interval.ms", Kind: properties.Int, Default: "3000"},
 	{Name: "max.poll.interval.ms", Kind: properties.Int, Default: "300000"},
 	{Name: "metadata.max.age.ms", Kind: properties.Int, Default: "10000", Note: "New topics and partitions are found within it."},
-	{Name: "interceptor.classes", Support: properties.Refused, Note: "Java classes cannot be loaded; remove it."},
-}, properties.Inerts(`max.poll.records fetch.* max.partition.fetch.bytes partition.assignment.strategy group.protocol group.instance.id enable.auto.commit *.timeout.ms`))
+	{Name: "interceptor.classes", Support: properties.Rejected, Note: "Java classes cannot be loaded; remove it."},
+}, properties.IgnoredKeys(`max.poll.records fetch.* max.partition.fetch.bytes partition.assignment.strategy group.protocol group.instance.id enable.auto.commit *.timeout.ms`))
 
 // ProducerDefinitions are a producer's, beside signin's.
 var ProducerDefinitions = slices.Concat(properties.Definitions{
@@ -105,11 +105,11 @@ var ProducerDefinitions = slices.Concat(properties.Definitions{
 	{Name: "client.id", Default: "tailrace"},
 	{Name: "max.request.size", Kind: properties.Int, Default: "1048576", Note: "It counts only where a topic's max.message.bytes cannot be read."},
 	{Name: "transaction.timeout.ms", Kind: properties.Int, Default: "60000", Note: "What takes more than half of it is split."},
-	{Name: "acks", Support: properties.Inert, Note: "Every replica in sync must answer."},
-	{Name: "partitioner.class", Default: "org.apache.kafka.clients.producer.internals.DefaultPartitioner", Support: properties.Refused, Note: "Records go by the murmur2 of their key; remove it."},
-	{Name: "partitioner.ignore.keys", Default: "false", Support: properties.Refused, Note: "Records go by the murmur2 of their key; remove it."},
-	{Name: "interceptor.classes", Support: properties.Refused, Note: "Java classes cannot be loaded; remove it."},
-}, properties.Inerts(`batch.size buffer.memory enable.idempotence transactional.id retries max.in.flight.requests.per.connection *.timeout.ms max.block.ms`))
+	{Name: "acks", Support: properties.Ignored, Note: "Every replica in sync must answer."},
+	{Name: "partitioner.class", Default: "org.apache.kafka.clients.producer.internals.DefaultPartitioner", Support: properties.Rejected, Note: "Records go by the murmur2 of their key; remove it."},
+	{Name: "partitioner.ignore.keys", Default: "false", Support: properties.Rejected, Note: "Records go by the murmur2 of their key; remove it."},
+	{Name: "interceptor.classes", Support: properties.Rejected, Note: "Java classes cannot be loaded; remove it."},
+}, properties.IgnoredKeys(`batch.size buffer.memory enable.idempotence transactional.id retries max.in.flight.requests.per.connection *.timeout.ms max.block.ms`))
 
 var (
 	producerDefinitions = slices.Concat(auth.Definitions, ProducerDefinitions)

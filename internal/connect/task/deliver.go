@@ -37,7 +37,7 @@ func (c *consumption) deliver(ctx context.Context, from plugin.Partition, r *kgo
 		c.log.WarnContext(ctx, "a record goes to the dead-letter topic", "at", kafka.Place(r), "cause", fault.Err)
 		c.deadLetters.Send(ctx, r, *fault)
 	}
-	c.writer.Pass(from, r.Offset)
+	c.writer.Skip(from, r.Offset)
 	return nil
 }
 
@@ -70,7 +70,7 @@ func (c *consumption) store(ctx context.Context, from plugin.Partition, r *kgo.R
 	} else if !keep {
 		return false, nil, nil
 	}
-	if err = c.writer.Put(&consumed); errors.Is(err, plugin.ErrUnfit) {
+	if err = c.writer.Put(&consumed); errors.Is(err, plugin.ErrUnrepresentable) {
 		return false, &deadletter.Fault{Stage: "TASK_PUT", Class: "org.apache.kafka.connect.sink.SinkTask", Err: fmt.Errorf("it %w", err)}, nil
 	}
 	return err == nil, nil, err

@@ -90,8 +90,8 @@ func (j *Mirror) Probe(ctx context.Context, report *properties.Report) {
 	}
 }
 
-// Contest implements Job.
-func (j *Mirror) Contest(other Job, report *properties.Report) {
+// CheckConflicts implements Job.
+func (j *Mirror) CheckConflicts(other Job, report *properties.Report) {
 	if other, ok := other.(*Mirror); ok && j.checked.Excludes(other.checked) {
 		j.config.Section(report).Fail("target", "is also that of %s, and takes only one mirror at a time; give each its own", other.name)
 	}
@@ -119,9 +119,9 @@ func (j *Mirror) Guard(ctx context.Context, m *metrics.Meter) (stop func()) {
 	return idle.Guard(ctx)
 }
 
-// Patience implements Job.
-func (j *Mirror) Patience() Patience {
-	return Patience{MaxRetries: -1, RetryWait: 10 * time.Second, Remedy: "see tailrace mirror describe; Postgres retains WAL meanwhile"}
+// RetryPolicy implements Job.
+func (j *Mirror) RetryPolicy() RetryPolicy {
+	return RetryPolicy{MaxRetries: -1, RetryWait: 10 * time.Second, StallFix: "see tailrace mirror describe; Postgres retains WAL meanwhile"}
 }
 
 // Offsets implements Job.

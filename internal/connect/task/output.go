@@ -43,7 +43,7 @@ type output struct {
 
 func (j *sourceJob) openOutput(ctx context.Context, lease Lease, watcher Watcher) (_ *output, err error) {
 	o := &output{sourceJob: j, watcher: watcher, serializer: serializer{sourceJob: j}, offsetKey: offsets.Key(j.name, offsets.Partition(j.connector.Profile().Server))}
-	o.serializer.parcels = kafka.NewParcels(o.settle)
+	o.serializer.parcels = kafka.NewRecordPool(o.settle)
 	if o.offsets, err = j.openStores(ctx, lease.Check); err != nil {
 		return nil, err
 	}

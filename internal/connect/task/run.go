@@ -32,8 +32,8 @@ type Watcher interface {
 	Meter() *metrics.Meter
 }
 
-// MayPass reports whether a run that failed is worth another attempt.
-func MayPass(err error) bool {
+// IsRetriable reports whether a run that failed is worth another attempt.
+func IsRetriable(err error) bool {
 	passing := []error{converter.ErrUnavailable, errDropped}
 	return mirror.MayPass(err) || slices.ContainsFunc(passing, func(kind error) bool { return errors.Is(err, kind) })
 }

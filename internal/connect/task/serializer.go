@@ -20,14 +20,14 @@ import (
 // one of those needs it as a tree, a message's JSON is only copied.
 type serializer struct {
 	*sourceJob
-	parcels  *kafka.Parcels
+	parcels  *kafka.RecordPool
 	buf      []byte
 	routes   cache.Cache[string, string]
 	contexts cache.Cache[string, []kgo.RecordHeader] // by topic
 }
 
 // serialize returns nil for a message that a transform drops.
-func (s *serializer) serialize(ctx context.Context, m *plugin.Message) (*kafka.Parcel, error) {
+func (s *serializer) serialize(ctx context.Context, m *plugin.Message) (*kafka.PooledRecord, error) {
 	if !s.chain.RoutesOnly() {
 		return s.transform(ctx, m)
 	}
@@ -64,7 +64,7 @@ func (s *serializer) serialize(ctx context.Context, m *plugin.Message) (*kafka.P
 	return r, err
 }
 
-func (s *serializer) transform(ctx context.Context, m *plugin.Message) (*kafka.Parcel, error) {
+func (s *serializer) transform(ctx context.Context, m *plugin.Message) (*kafka.PooledRecord, error) {
 	key, keyErr := m.Key.Datum()
 	value, valueErr := m.Value.Datum()
 	header, headerErr := m.Header.Datum()
@@ -100,7 +100,7 @@ func asPayload(d record.Datum) *plugin.Payload {
 	return &plugin.Payload{Schema: d.Schema, Tree: d.Value}
 }
 
-func (s *serializer) newRecord(ctx context.Context, topic string, partition int32, key, value *plugin.Payload) (r *kafka.Parcel, err error) {
+func (s *serializer) newRecord(ctx context.Context, topic string, partition int32, key, value *plugin.Payload) (r *kafka.PooledRecord, err error) {
 	r = s.parcels.Get()
 	r.Topic, r.Partition = topic, partition
 	if r.Key, err = s.convert(ctx, converter.Key, r, key); err == nil {
@@ -109,7 +109,7 @@ func (s *serializer) newRecord(ctx context.Context, topic string, partition int3
 	return r, err
 }
 
-func (s *serializer) addHeaders(ctx context.Context, r *kafka.Parcel, headers []record.Header) error {
+func (s *serializer) addHeaders(ctx context.Context, r *kafka.PooledRecord, headers []record.Header) error {
 	for _, h := range headers {
 		if err := s.addHeader(ctx, r, h.Name, asPayload(h.Datum)); err != nil {
 			return err
@@ -118,14 +118,14 @@ func (s *serializer) addHeaders(ctx context.Context, r *kafka.Parcel, headers []
 	return nil
 }
 
-func (s *serializer) addHeader(ctx context.Context, r *kafka.Parcel, name string, p *plugin.Payload) error {
+func (s *serializer) addHeader(ctx context.Context, r *kafka.PooledRecord, name string, p *plugin.Payload) error {
 	value, err := s.convert(ctx, converter.Header, r, p)
 	r.AddHeaders(kgo.RecordHeader{Key: name, Value: value})
 	return err
 }
 
 // convert returns bytes that the parcel keeps, or nil.
-func (s *serializer) convert(ctx context.Context, role converter.Role, r *kafka.Parcel, p *plugin.Payload) ([]byte, error) {
+func (s *serializer) convert(ctx context.Context, role converter.Role, r *kafka.PooledRecord, p *plugin.Payload) ([]byte, error) {
 	if verbatim, ok := s.converters[role].(converter.Verbatim); ok && p.JSON != nil && (!p.Defaulted || !converter.NullsOf(s.converters[role]).Replaced) {
 		if extended, ok := verbatim.AppendPayload(r.Bytes, p.Schema, p.JSON); ok {
 			return r.Keep(extended), nil

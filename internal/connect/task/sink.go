@@ -111,17 +111,17 @@ func readConsumer(v properties.Values, cluster kafka.Cluster, connector string) 
 
 func (j *sinkJob) Probe(ctx context.Context, report *properties.Report) {
 	j.sink.Probe(ctx, j.config.Section(report))
-	j.config.Conceal(report)
+	j.config.RedactReport(report)
 }
 
-func (j *sinkJob) Contest(other Job, report *properties.Report) {
+func (j *sinkJob) CheckConflicts(other Job, report *properties.Report) {
 	if other, ok := other.(*sinkJob); ok && other.consumer.group == j.consumer.group {
 		j.config.Section(report).Fail("name", "this connector and %s would share a consumer group; give each its own", other.name)
 	}
 }
 
-func (j *sinkJob) Patience() Patience {
-	return Patience{MaxRetries: -1, RetryWait: j.sink.RetryWait(), Remedy: "check the brokers, the schema registry and the store"}
+func (j *sinkJob) RetryPolicy() RetryPolicy {
+	return RetryPolicy{MaxRetries: -1, RetryWait: j.sink.RetryWait(), StallFix: "check the brokers, the schema registry and the store"}
 }
 
 // measure has a meter show the job's stages, and keep its warnings.
@@ -129,7 +129,7 @@ func (j *sinkJob) measure(m *metrics.Meter) {
 	j.log = m.Tee(j.log)
 	m.Route(
 		metrics.Stage{Name: metrics.SourceStage, Place: j.config.Redact("kafka://" + strings.Join(j.consumer.cluster.Seeds, ",")), Unit: metrics.Records},
-		metrics.Stage{Name: metrics.StoreStage, Place: j.config.Redact(j.sink.Place()), Unit: metrics.Records},
+		metrics.Stage{Name: metrics.StoreStage, Place: j.config.Redact(j.sink.Address()), Unit: metrics.Records},
 	)
 }
 

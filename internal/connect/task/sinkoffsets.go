@@ -33,7 +33,7 @@ func (j *sinkJob) administer(ctx context.Context, guard func() error, work func(
 		return j.redact(err)
 	}
 	defer client.Close()
-	if err := kafka.Persist(ctx, func() error { return work(kadm.NewClient(client)) }); err != nil {
+	if err := kafka.Retry(ctx, func() error { return work(kadm.NewClient(client)) }); err != nil {
 		return j.redact(fmt.Errorf("consumer group %s: %w", j.consumer.group, err))
 	}
 	return nil

@@ -46,25 +46,25 @@ func newSourceJob(c core, source plugin.Connector, v properties.Values) *sourceJ
 	return j
 }
 
-func (j *sourceJob) Patience() Patience {
+func (j *sourceJob) RetryPolicy() RetryPolicy {
 	settings := j.connector.Profile()
-	return Patience{
+	return RetryPolicy{
 		MaxRetries: settings.MaxRetries, RetryWait: settings.RetryWait,
-		Remedy: "check the brokers, and the database for a lock, a long transaction, a slot in use or a dead connection; Postgres retains WAL meanwhile",
+		StallFix: "check the brokers, and the database for a lock, a long transaction, a slot in use or a dead connection; Postgres retains WAL meanwhile",
 	}
 }
 
 func (j *sourceJob) Probe(ctx context.Context, report *properties.Report) {
 	j.connector.Probe(ctx, j.config.Section(report))
-	j.config.Conceal(report)
+	j.config.RedactReport(report)
 }
 
-func (j *sourceJob) Contest(with Job, report *properties.Report) {
+func (j *sourceJob) CheckConflicts(with Job, report *properties.Report) {
 	other, isSource := with.(*sourceJob)
 	if !isSource {
 		return
 	}
-	if contested := j.connector.Contested(other.connector); contested != "" {
+	if contested := j.connector.Conflict(other.connector); contested != "" {
 		j.config.Section(report).Fail("name", "this connector and %s would share %s; give each its own", other.name, j.config.Redact(contested))
 	}
 }
@@ -73,7 +73,7 @@ func (j *sourceJob) Contest(with Job, report *properties.Report) {
 func (j *sourceJob) measure(m *metrics.Meter) {
 	j.log = m.Tee(j.log)
 	m.Route(
-		metrics.Stage{Name: metrics.SourceStage, Place: j.config.Redact(j.connector.Place()), Unit: metrics.Bytes},
+		metrics.Stage{Name: metrics.SourceStage, Place: j.config.Redact(j.connector.Address()), Unit: metrics.Bytes},
 		metrics.Stage{Name: metrics.KafkaStage, Place: j.config.Redact(strings.Join(j.producer.cluster.Seeds, ",")), Unit: metrics.Changes},
 	)
 }
@@ -91,7 +91,7 @@ func (j *sourceJob) Run(ctx context.Context, _ int, lease Lease, watcher Watcher
 	}
 	defer out.close()
 	task := plugin.Task{
-		Output: out, Entitled: lease.Check, StoreInterval: j.host.storeInterval, Started: watcher.Started, Alive: watcher.Alive, Meter: watcher.Meter(), Logger: j.log,
+		Output: out, CheckLease: lease.Check, StoreInterval: j.host.storeInterval, Started: watcher.Started, Alive: watcher.Alive, Meter: watcher.Meter(), Logger: j.log,
 		Schemaless:    j.chain.RoutesOnly() && converter.IsPlainJSON(j.converters[converter.Value]),
 		FillsDefaults: j.chain.RoutesOnly() && converter.FillsDefaults(j.converters[converter.Value]),
 		// Consumers expect the "false" that Connect's converter makes of Debezium's null.

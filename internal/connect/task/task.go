@@ -42,8 +42,8 @@ func ClassNames() string {
 	return strings.Join(names, ", ")
 }
 
-// Lacking says of a class that it cannot be run, and what can.
-func Lacking(class string) string {
+// Unsupported says of a class that it cannot be run, and what can.
+func Unsupported(class string) string {
 	return fmt.Sprintf("%.200q is not supported, and Java classes cannot be loaded; Tailrace has %s", class, ClassNames())
 }
 
@@ -51,12 +51,12 @@ func Lacking(class string) string {
 type Job interface {
 	// Probe adds to a report what only the connector's source or store can tell.
 	Probe(ctx context.Context, report *properties.Report)
-	// Contest reports an error if two connectors would take changes from each other.
-	Contest(other Job, report *properties.Report)
+	// CheckConflicts reports an error if two connectors would take changes from each other.
+	CheckConflicts(other Job, report *properties.Report)
 
 	// Run runs one of the connector's tasks until ctx ends. Nothing reaches Kafka once the lease is lost.
 	Run(ctx context.Context, task int, lease Lease, watcher Watcher) error
-	Patience() Patience
+	RetryPolicy() RetryPolicy
 	// Guard watches what the source retains while no task runs, until stop is called.
 	Guard(ctx context.Context, m *metrics.Meter) (stop func())
 
@@ -68,13 +68,13 @@ type Job interface {
 	Alter(ctx context.Context, lease Lease, changes []Offset) error
 }
 
-// Patience says what to do about a task that does not get on.
-type Patience struct {
+// RetryPolicy says what to do about a task that does not get on.
+type RetryPolicy struct {
 	// MaxRetries is -1 for no limit.
 	MaxRetries int
 	RetryWait  time.Duration
-	// Remedy is for one that is stuck.
-	Remedy string
+	// StallFix is for one that is stuck.
+	StallFix string
 }
 
 // core is what sources and sinks have in common.
@@ -101,7 +101,7 @@ func (h *Host) New(given properties.Set, report *properties.Report) Job {
 // build returns nil only for a class that is lacking, and for a config that names a file which it may not use.
 func (h *Host) build(given properties.Set, report *properties.Report) Job {
 	config := h.providers.Resolve(given, report)
-	defer config.Conceal(report)
+	defer config.RedactReport(report)
 	section := config.Section(report)
 	class := FindClass(config.Set["connector.class"])
 	switch {
@@ -109,7 +109,7 @@ func (h *Host) build(given properties.Set, report *properties.Report) Job {
 		section.Fail("connector.class", "is required; check that this is a connector's config, and set it to one of %s", ClassNames())
 		return nil
 	case class == nil:
-		section.Fail("connector.class", "%s", Lacking(config.Set["connector.class"]))
+		section.Fail("connector.class", "%s", Unsupported(config.Set["connector.class"]))
 		return nil
 	}
 	if !h.files.permit(config.Set, section) {

@@ -87,7 +87,7 @@ func prepareTopic(ctx context.Context, client *kgo.Client, rules []topicRule, to
 	if m.Err != nil { // Looking for the topic could have the broker create it under the wrong rule.
 		return 0, fmt.Errorf("match topic %s with topic.creation.groups: %w", topic, m.Err)
 	}
-	if err := kafka.Persist(ctx, func() error { return findTopic(ctx, client, topic, true) }); err != nil {
+	if err := kafka.Retry(ctx, func() error { return findTopic(ctx, client, topic, true) }); err != nil {
 		return 0, unlessMissing(fmt.Errorf("cannot use topic %s: %w; check its name, and create it or set topic.creation.default.partitions and replication.factor", topic, err))
 	}
 	described, err := admin.DescribeTopicConfigs(ctx, topic)

@@ -27,7 +27,7 @@ type transactions struct {
 	timer *time.Timer
 }
 
-func (t *transactions) produce(ctx context.Context, r *kafka.Parcel) error {
+func (t *transactions) produce(ctx context.Context, r *kafka.PooledRecord) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if !t.open.Load() {
@@ -63,7 +63,7 @@ func (t *transactions) expire(ctx context.Context, began time.Time) {
 }
 
 // finish commits with an offset as the last record. The two must not be parted.
-func (t *transactions) finish(ctx context.Context, offset *kafka.Parcel) error {
+func (t *transactions) finish(ctx context.Context, offset *kafka.PooledRecord) error {
 	t.unresumable.Store(false)
 	if err := t.produce(ctx, offset); err != nil {
 		return err

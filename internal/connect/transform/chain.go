@@ -38,7 +38,7 @@ var stepOptions = properties.Definitions{
 	{Name: "type"},
 	{Name: "predicate"},
 	{Name: "negate", Kind: properties.Bool, Default: "false"},
-	{Name: "plugin.version", Support: properties.Inert},
+	{Name: "plugin.version", Support: properties.Ignored},
 }
 
 // New reads transforms, predicates and the keys under them from a connector's

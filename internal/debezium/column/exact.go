@@ -47,7 +47,7 @@ func AppendExact(dst []byte, to envelope.Type, s *schemas.Schema, text string) (
 			return append(dst, text...), nil
 		}
 	}
-	return dst, ErrUnfit
+	return dst, ErrUnrepresentable
 }
 
 func parseDecimal(text string) (schemas.Decimal, bool) {

@@ -18,8 +18,8 @@ import (
 
 const maxExactFloat = 1 << 53
 
-// ErrUnfit says that a column cannot hold a value exactly.
-var ErrUnfit = errors.New("does not fit")
+// ErrUnrepresentable says that a column cannot hold a value exactly.
+var ErrUnrepresentable = errors.New("does not fit")
 
 // Append appends a value that is not null, in the form of a column's Kind. Text holds any value.
 func Append(dst []byte, to envelope.Type, s *schemas.Schema, v any) ([]byte, error) {
@@ -47,7 +47,7 @@ func Append(dst []byte, to envelope.Type, s *schemas.Schema, v any) ([]byte, err
 		dst, fits = append(dst[:start], id.String()...), err == nil
 	}
 	if !ok || !fits {
-		return dst[:start], ErrUnfit
+		return dst[:start], ErrUnrepresentable
 	}
 	return dst, nil
 }

@@ -33,8 +33,8 @@ func Get[T any](of any, name string) T {
 	return v
 }
 
-// ErrAside says that a record is one of Debezium's, but no change of a table.
-var ErrAside = errors.New("it is not a change")
+// ErrMetadataEvent says that a record is one of Debezium's, but no change of a table.
+var ErrMetadataEvent = errors.New("it is not a change")
 
 // asides has fields that are enough to know a transaction's boundary, a schema
 // change, a logical message and a notification.
@@ -55,7 +55,7 @@ func Op(value any) (envelope.Op, error) {
 	case op == "d" && has([]string{"before"}), op == "t" && has([]string{"source"}):
 		return envelope.Op(op[0]), nil
 	case slices.ContainsFunc(asides, has), has([]string{"ts_ms"}) && width(value) == 1: // or a heartbeat
-		return 0, ErrAside
+		return 0, ErrMetadataEvent
 	default:
 		return 0, errors.New("it is not in Debezium's envelope of op, before and after; check the topics, the converter's schemas.enable, and that no transform has flattened it")
 	}

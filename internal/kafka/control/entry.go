@@ -29,9 +29,9 @@ const format = 1
 // topic, it lies outside the pattern that matches the data topics.
 func Topic(prefix string) string { return "__tailrace-control." + prefix }
 
-// OvertakenTopic returns the topic of the copied rows that a change has
+// SupersededKeysTopic returns the topic of the copied rows that a change has
 // overtaken. On their table's topic they would undo that change.
-func OvertakenTopic(prefix string) string { return "__tailrace-overtaken." + prefix }
+func SupersededKeysTopic(prefix string) string { return "__tailrace-overtaken." + prefix }
 
 // DataTopic returns a table's topic, spelt as Debezium does.
 func DataTopic(prefix string, t *envelope.Table) string {

@@ -92,7 +92,7 @@ func (r *Reader) At(ctx context.Context, offset int64) (Entry, bool, error) {
 }
 
 func (r *Reader) missing(offset int64) error {
-	return fmt.Errorf("%w: topic %s has lost its record at offset %d; it must be neither compacted nor expired", envelope.ErrNeedsCopy, r.topic, offset)
+	return fmt.Errorf("%w: topic %s has lost its record at offset %d; it must be neither compacted nor expired", envelope.ErrNeedsSnapshot, r.topic, offset)
 }
 
 // Table returns the version of a table at an offset.

@@ -47,7 +47,7 @@ func (w *Writer) claim(ctx context.Context) (err error) {
 	}
 	if w.end > 0 {
 		switch last, _, err := w.At(ctx, w.end-1); {
-		case errors.Is(err, envelope.ErrNeedsCopy): // all has expired, which Resume reports and a new copy gets past
+		case errors.Is(err, envelope.ErrNeedsSnapshot): // all has expired, which Resume reports and a new copy gets past
 		case err != nil:
 			return err
 		case last.Mirror != w.mirror:

@@ -36,11 +36,11 @@ type Definition struct {
 	CopiesMade  int `json:"copies_made,omitempty"`
 }
 
-// CopyDue reports whether every table is to be copied again.
-func (d *Definition) CopyDue() bool { return d.CopiesMade < d.CopiesAsked }
+// SnapshotDue reports whether every table is to be copied again.
+func (d *Definition) SnapshotDue() bool { return d.CopiesMade < d.CopiesAsked }
 
-// AsksTheSame reports whether a process would do the same under either.
-func (d *Definition) AsksTheSame(other Definition) bool {
+// SameSpec reports whether a process would do the same under either.
+func (d *Definition) SameSpec(other Definition) bool {
 	return d.Suspended == other.Suspended && d.Dropped == other.Dropped && d.CopiesAsked == other.CopiesAsked &&
 		maps.Equal(d.Settings, other.Settings) && slices.Equal(d.Stale, other.Stale)
 }
@@ -50,9 +50,9 @@ func (d *Definition) Revive() {
 	*d = Definition{Revision: d.Revision, Settings: d.Settings, Given: d.Given, Identity: d.Identity, Resolved: d.Resolved, CopiesAsked: d.CopiesAsked + 1, CopiesMade: d.CopiesAsked}
 }
 
-// Take takes in the settings of a process. Only those count that differ from the
+// MergeGiven takes in the settings of a process. Only those count that differ from the
 // last one's, so a restart with the same flags does not undo an alteration.
-func (d *Definition) Take(given properties.Set) {
+func (d *Definition) MergeGiven(given properties.Set) {
 	settings := properties.Set{}
 	maps.Copy(settings, d.Settings)
 	for _, either := range []properties.Set{d.Given, given} {
@@ -66,18 +66,18 @@ func (d *Definition) Take(given properties.Set) {
 	d.Settings, d.Given = settings, given
 }
 
-// Spoil adds to Stale.
-func (d *Definition) Spoil(lineages ...string) {
+// MarkStale adds to Stale.
+func (d *Definition) MarkStale(lineages ...string) {
 	d.Stale = slices.Compact(slices.Sorted(slices.Values(slices.Concat(d.Stale, lineages))))
 }
 
 func definitionName(revision int64) string { return fmt.Sprintf("%s%012d", definitionPrefix, revision) }
 
 // Definition returns the latest.
-func (h Home) Definition(ctx context.Context) (Definition, error) {
+func (h Store) Definition(ctx context.Context) (Definition, error) {
 	last := definitionName(0)
 	for more := true; more; {
-		names, truncated, err := h.Store.List(ctx, h.Dir, last+h.Extension)
+		names, truncated, err := h.Objects.List(ctx, h.Dir, last+h.Extension)
 		if err != nil {
 			return Definition{}, err
 		}
@@ -93,7 +93,7 @@ func (h Home) Definition(ctx context.Context) (Definition, error) {
 }
 
 // Follow returns the latest, given an earlier one, at the cost of one read if that is still it.
-func (h Home) Follow(ctx context.Context, known Definition) (Definition, error) {
+func (h Store) Follow(ctx context.Context, known Definition) (Definition, error) {
 	for {
 		next, found, err := read[Definition](ctx, h, definitionName(known.Revision+1))
 		if !found {
@@ -103,9 +103,9 @@ func (h Home) Follow(ctx context.Context, known Definition) (Definition, error) 
 	}
 }
 
-// Amend stores an edit of the latest, unless it changes nothing. The edit may
+// Update stores an edit of the latest, unless it changes nothing. The edit may
 // be called again, and must replace the map or slice that it means to change.
-func (h Home) Amend(ctx context.Context, edit func(*Definition) error) (Definition, error) {
+func (h Store) Update(ctx context.Context, edit func(*Definition) error) (Definition, error) {
 	for {
 		was, err := h.Definition(ctx)
 		next := was
@@ -116,7 +116,7 @@ func (h Home) Amend(ctx context.Context, edit func(*Definition) error) (Definiti
 			return was, err
 		}
 		next.Revision++
-		if err := h.Store.Create(ctx, h.path(definitionName(next.Revision)), encode(next)); !errors.Is(err, fs.ErrExist) {
+		if err := h.Objects.Create(ctx, h.path(definitionName(next.Revision)), encode(next)); !errors.Is(err, fs.ErrExist) {
 			return next, err
 		}
 	}

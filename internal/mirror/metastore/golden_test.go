@@ -9,7 +9,7 @@ import (
 func TestGoldenJSON(t *testing.T) {
 	golden.JSON[document[Definition]](t, "definition")
 	golden.JSON[document[Status]](t, "status")
-	golden.JSON[document[lease]](t, "hold")
+	golden.JSON[document[leaseRecord]](t, "hold")
 }
 
 func TestGoldenConstants(t *testing.T) {

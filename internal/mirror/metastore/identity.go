@@ -8,12 +8,12 @@ type Identity struct {
 	// Slot is the name of the mirror's replication slot, or of its lock in MySQL.
 	Slot string `json:"slot,omitempty"`
 	// Producer is the ID under which the mirror writes its control topic, if it has one. It is that of its first log.
-	Producer string `json:"producer,omitempty"`
-	Target   Place  `json:"target,omitzero"`
+	Producer string   `json:"producer,omitempty"`
+	Target   Location `json:"target,omitzero"`
 }
 
-// Place says where a target is, which is all that tells it from a copy of it.
-type Place struct {
+// Location says where a target is, which is all that tells it from a copy of it.
+type Location struct {
 	// URL has no credentials and no options.
 	URL string `json:"url"`
 	// Host and Inode are set for a file.

@@ -16,14 +16,14 @@ import (
 // format is the version of everything that this package stores.
 const format = 1
 
-// Home is a folder of a store.
-type Home struct {
-	Store objectstore.Store
+// Store is a folder of a store.
+type Store struct {
+	Objects objectstore.Store
 	// Dir is the folder, and Extension ends the name of each document in it.
 	Dir, Extension string
 }
 
-func (h Home) path(name string) string { return h.Dir + "/" + name + h.Extension }
+func (h Store) path(name string) string { return h.Dir + "/" + name + h.Extension }
 
 // document is how a value is stored.
 type document[T any] struct {
@@ -37,8 +37,8 @@ func encode[T any](value T) []byte {
 }
 
 // read returns the zero value of a document that does not exist.
-func read[T any](ctx context.Context, h Home, name string) (value T, found bool, err error) {
-	content, err := objectstore.Read(ctx, h.Store, h.path(name))
+func read[T any](ctx context.Context, h Store, name string) (value T, found bool, err error) {
+	content, err := objectstore.Read(ctx, h.Objects, h.path(name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return value, false, nil
 	} else if err != nil {

@@ -30,22 +30,22 @@ type Status struct {
 	Error string `json:"error,omitempty"`
 	// BackedUp is the revision of the definition that a Copying or Running process has stored in the target.
 	BackedUp int64 `json:"backed_up,omitempty"`
-	// Halt is the one that a Held process has reached.
-	Halt Halt      `json:"halt,omitzero"`
-	At   time.Time `json:"at"`
+	// Pause is the one that a Held process has reached.
+	Pause PauseRequest `json:"halt,omitzero"`
+	At    time.Time    `json:"at"`
 }
 
 // Alive reports whether there is such a process.
 func (s Status) Alive() bool { return s.State != Stopped && time.Since(s.At) < 3*Heartbeat }
 
 // Status returns the zero one if no process has run.
-func (h Home) Status(ctx context.Context) (Status, error) {
+func (h Store) Status(ctx context.Context) (Status, error) {
 	s, _, err := read[Status](ctx, h, statusName)
 	return s, err
 }
 
 // Report stores a status as of now.
-func (h Home) Report(ctx context.Context, s Status) error {
+func (h Store) Report(ctx context.Context, s Status) error {
 	s.At = time.Now().UTC()
-	return h.Store.Replace(ctx, h.path(statusName), encode(s))
+	return h.Objects.Replace(ctx, h.path(statusName), encode(s))
 }

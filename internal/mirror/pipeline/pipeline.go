@@ -40,9 +40,9 @@ type Pipeline struct {
 	Interval time.Duration
 	// Alive, which may be nil, is called whenever the source has answered.
 	Alive func()
-	// Hop may be nil.
-	Hop    *metrics.Hop
-	Logger *slog.Logger
+	// Counter may be nil.
+	Counter *metrics.StageCounter
+	Logger  *slog.Logger
 }
 
 // Run moves everything after from. When ctx ends it makes a last cut at the
@@ -54,7 +54,7 @@ func (p Pipeline) Run(ctx context.Context, from envelope.Checkpoint) error {
 	defer abandon()
 
 	r := &receiver{Pipeline: p, stop: ctx.Done(), stored: from}
-	p.Hop.List(from.Tables)
+	p.Counter.List(from.Tables)
 	watching.Go(func() { r.warnOfStalls(work) })
 	if err := p.Source.Read(work, from, r); !errors.Is(err, errStopped) && work.Err() == nil {
 		return err
@@ -118,7 +118,7 @@ func (r *receiver) Draft(ctx context.Context, at envelope.Checkpoint) error {
 func (r *receiver) Change(ctx context.Context, c *envelope.Change) error {
 	const overhead = 16
 	r.move()
-	r.Hop.Change(c)
+	r.Counter.Change(c)
 	r.pending += overhead
 	for i := range c.Before {
 		r.pending += len(c.Before[i].Text)
@@ -153,10 +153,10 @@ func (r *receiver) Commit(ctx context.Context, at envelope.Checkpoint) error {
 			return fmt.Errorf("store changes: %w", err)
 		}
 		r.Source.Confirm(at.Position)
-		r.Hop.List(at.Tables)
+		r.Counter.List(at.Tables)
 		r.stored, r.pending = at, 0
 	}
-	r.Hop.Stored()
+	r.Counter.Stored()
 	r.lastCut = time.Now() // not before, or a slow sink would be due a cut after every transaction
 	if r.stopped() {
 		return errStopped

@@ -137,7 +137,7 @@ func (c *Check) spellValue(column int, text []byte) string {
 
 // mirroredDocument returns the text that a mirror has of most documents. A row with any other is fetched.
 func (c *Check) mirroredDocument(column int, text []byte) []byte {
-	if text = typemap.Of(c.table.Columns[column].Type)(text); !c.engine.reorders {
+	if text = typemap.DocumentEncoder(c.table.Columns[column].Type)(text); !c.engine.reorders {
 		return text
 	}
 	var tree any

@@ -37,7 +37,7 @@ func (c *Check) kindReader(column int, from *Engine) func(string) string {
 	if from != postgres {
 		return func(text string) string { return plainDocument(text, number) }
 	}
-	mirrored := typemap.Of(t)
+	mirrored := typemap.DocumentEncoder(t)
 	return func(text string) string { return plainDocument(string(mirrored([]byte(text))), number) }
 }
 

@@ -71,7 +71,7 @@ func (c *Console) width() int {
 }
 
 // Follow keeps a line for each pipeline below the log until ctx ends, on a terminal.
-func (c *Console) Follow(ctx context.Context, board *metrics.Board) {
+func (c *Console) Follow(ctx context.Context, board *metrics.Registry) {
 	defer c.show("")
 	for width := c.width(); width > 0; width = c.width() {
 		c.show(footer(board.Read(), width))
@@ -92,7 +92,7 @@ func (c *Console) show(footer string) {
 }
 
 // footer has no line that could wrap, which would leave a part of it behind when it is erased.
-func footer(pipelines []metrics.Reading, width int) string {
+func footer(pipelines []metrics.PipelineStatus, width int) string {
 	var lines strings.Builder
 	for i, p := range pipelines {
 		line := fmt.Sprintf("%s  %s  %s", humanize.Quoted(title(p)), p.State, progress(p))

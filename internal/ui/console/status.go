@@ -11,7 +11,7 @@ import (
 
 const barWidth = 20
 
-func title(p metrics.Reading) string {
+func title(p metrics.PipelineStatus) string {
 	if p.Task > 0 {
 		return fmt.Sprintf("%s/%d", p.Name, p.Task)
 	}
@@ -19,7 +19,7 @@ func title(p metrics.Reading) string {
 }
 
 // progress is a bar during a copy, and otherwise the rate and the lag.
-func progress(p metrics.Reading) string {
+func progress(p metrics.PipelineStatus) string {
 	if p.Copy == nil {
 		return fmt.Sprintf("%s changes, %s/s, %s behind", humanize.Count(p.Changes), humanize.Count(p.Rate), humanize.Seconds(p.Lag()))
 	}
@@ -42,7 +42,7 @@ func bar(c *metrics.Copy) string {
 }
 
 // Overview writes a line for each pipeline, and then what ails any.
-func Overview(to io.Writer, pipelines []metrics.Reading) error {
+func Overview(to io.Writer, pipelines []metrics.PipelineStatus) error {
 	rows, ailments := [][]string{{"PIPELINE", "KIND", "STATE", "CHANGES", "PER SECOND", "LAG", "RETAINED WAL", ""}}, [][]string{nil}
 	for _, p := range pipelines {
 		retained := "-"
@@ -73,7 +73,7 @@ func labelled(label, text string) (rows [][]string) {
 }
 
 // Details writes all that is known of some pipelines.
-func Details(to io.Writer, pipelines []metrics.Reading) error {
+func Details(to io.Writer, pipelines []metrics.PipelineStatus) error {
 	var rows [][]string
 	for _, p := range pipelines {
 		if rows != nil {
@@ -83,7 +83,7 @@ func Details(to io.Writer, pipelines []metrics.Reading) error {
 		rows = append(rows, labelled("error", p.Error)...)
 		rows = append(rows, labelled("worker", p.Worker)...)
 		if rows = append(rows, []string{"progress", progress(p)}); p.Slot != nil {
-			rows = append(rows, []string{"slot", p.Slot.Name + " " + p.Slot.Standing()})
+			rows = append(rows, []string{"slot", p.Slot.Name + " " + p.Slot.Summary()})
 		}
 		rows = append(rows, nil, []string{"STAGE", "LAG", "WAITING", ""})
 		for _, s := range p.Stages {

@@ -58,8 +58,8 @@ func Counted(n int, thing string) string {
 	return fmt.Sprint(n, " ", thing)
 }
 
-// Agreeing returns a plural such as changes or batches, or its singular if there is one thing.
-func Agreeing(n uint64, things string) string {
+// Plural returns a plural such as changes or batches, or its singular if there is one thing.
+func Plural(n uint64, things string) string {
 	if n != 1 {
 		return things
 	}

@@ -15,7 +15,7 @@ func TestQuantitiesKeepToThreeDigits(t *testing.T) {
 }
 
 func TestOneThingIsSingular(t *testing.T) {
-	if got := Agreeing(1, "batches") + " " + Agreeing(1, "changes") + " " + Agreeing(0, "batches"); got != "batch change batches" {
+	if got := Plural(1, "batches") + " " + Plural(1, "changes") + " " + Plural(0, "batches"); got != "batch change batches" {
 		t.Error(got)
 	}
 }

@@ -19,7 +19,7 @@ type chart struct {
 	Line, Area string
 }
 
-func charts(p metrics.Reading) []chart {
+func charts(p metrics.PipelineStatus) []chart {
 	all := []chart{
 		draw("Throughput", p.History, func(s metrics.Sample) float64 { return s.Rate }, func(v float64) string { return humanize.Count(v) + "/s" }),
 		draw("Lag", p.History, func(s metrics.Sample) float64 { return s.Lag }, humanize.Seconds),

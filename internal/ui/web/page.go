@@ -33,7 +33,7 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 type page struct {
 	Version   string
 	Creates   bool
-	Pipelines []metrics.Reading
+	Pipelines []metrics.PipelineStatus
 	Form      bool
 	Shown     *shown
 	// Missing names a pipeline that was asked for in vain.
@@ -41,7 +41,7 @@ type page struct {
 }
 
 type shown struct {
-	metrics.Reading
+	metrics.PipelineStatus
 	Charts []chart
 	// Listed are the tables that match the Filter, but for some More.
 	Listed []metrics.Table
@@ -54,7 +54,7 @@ func (s Site) servePage(w http.ResponseWriter, r *http.Request) {
 	p := page{Version: s.Version, Creates: s.Creates, Pipelines: s.Pipelines(r), Form: s.Creates && query.Has("new")}
 	name := query.Get("pipeline")
 	task, _ := strconv.Atoi(query.Get("task"))
-	switch at := slices.IndexFunc(p.Pipelines, func(p metrics.Reading) bool { return p.Name == name && p.Task == task }); {
+	switch at := slices.IndexFunc(p.Pipelines, func(p metrics.PipelineStatus) bool { return p.Name == name && p.Task == task }); {
 	case p.Form:
 	case at >= 0:
 		p.Shown = show(p.Pipelines[at], query.Get("table"))
@@ -78,9 +78,9 @@ func (s Site) servePage(w http.ResponseWriter, r *http.Request) {
 }
 
 // show lists the tables that need care first, and otherwise keeps them in their order, so that none moves under the pointer.
-func show(p metrics.Reading, filter string) *shown {
+func show(p metrics.PipelineStatus, filter string) *shown {
 	urgency := map[string]int{metrics.TableQuarantined: -2, metrics.TableCopying: -1}
 	listed := slices.DeleteFunc(slices.Clone(p.Tables), func(t metrics.Table) bool { return !strings.Contains(strings.ToLower(t.Name), strings.ToLower(filter)) })
 	slices.SortStableFunc(listed, func(a, b metrics.Table) int { return cmp.Compare(urgency[a.State], urgency[b.State]) })
-	return &shown{Reading: p, Charts: charts(p), Listed: listed[:min(len(listed), maxTables)], Filter: filter, More: max(0, len(listed)-maxTables)}
+	return &shown{PipelineStatus: p, Charts: charts(p), Listed: listed[:min(len(listed), maxTables)], Filter: filter, More: max(0, len(listed)-maxTables)}
 }

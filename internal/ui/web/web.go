@@ -20,17 +20,17 @@ const policy = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-a
 // Site is what one process shows.
 type Site struct {
 	Version string
-	// Board has the process's own pipelines, and gives the metrics.
-	Board *metrics.Board
+	// Registry has the process's own pipelines, and gives the metrics.
+	Registry *metrics.Registry
 	// Pipelines returns those of the whole cluster.
-	Pipelines func(*http.Request) []metrics.Reading
+	Pipelines func(*http.Request) []metrics.PipelineStatus
 	// Creates is set where the API can create a mirror.
 	Creates bool
 }
 
 // Mount adds the routes.
 func (s Site) Mount(mux *http.ServeMux) {
-	mux.Handle("GET /metrics", metricsHandler(s.Version, s.Board))
+	mux.Handle("GET /metrics", metricsHandler(s.Version, s.Registry))
 	mux.HandleFunc("GET /status", s.serveStatus)
 	mux.HandleFunc("GET /ui/{$}", s.servePage)
 	mux.Handle("GET /ui/assets/{file}", http.StripPrefix("/ui/", http.FileServerFS(assets)))

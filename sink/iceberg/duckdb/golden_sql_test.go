@@ -48,7 +48,7 @@ func changelogShapes(target iceberg.Target) *iceberg.View {
 	for _, c := range v.Changelogs {
 		for i := range c.Fields {
 			if c.Table == "every_kind" {
-				c.Fields[i].Fill = iceberg.Fill{Lineage: c.Lineage, Before: 5, Text: `\x00'`}
+				c.Fields[i].Fill = iceberg.InitialDefault{Lineage: c.Lineage, Before: 5, Text: `\x00'`}
 			}
 		}
 	}

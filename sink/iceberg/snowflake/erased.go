@@ -21,7 +21,7 @@ func isErased(c *iceberg.Changelog, column string) bool {
 }
 
 // clearErased sets the excluded columns of a changelog's table to NULL.
-func (k *Keeper) clearErased(ctx context.Context, s script, c *iceberg.Changelog) error {
+func (k *Refresher) clearErased(ctx context.Context, s script, c *iceberg.Changelog) error {
 	if c.Erased == nil {
 		return nil
 	}
@@ -36,7 +36,7 @@ func (k *Keeper) clearErased(ctx context.Context, s script, c *iceberg.Changelog
 
 // emptyDynamic removes the rows of a dynamic table that has an excluded column. Such a table takes
 // no UPDATE, so it is replaced by one without rows that has the same columns, policies and grants.
-func (k *Keeper) emptyDynamic(ctx context.Context, s script, c *iceberg.Changelog) error {
+func (k *Refresher) emptyDynamic(ctx context.Context, s script, c *iceberg.Changelog) error {
 	if c.Erased == nil || !s.has(Dynamic) {
 		return nil
 	}

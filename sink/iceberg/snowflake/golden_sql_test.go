@@ -57,7 +57,7 @@ func TestGoldenSQLOfCatalogs(t *testing.T) {
 func TestGoldenSQLOfARunningMirror(t *testing.T) {
 	layout := goldenLayout(t, inBucket, AllForms()...)
 	account := &fakeAccount{answers: map[string][]string{}}
-	k := NewKeeper(layout, sql.OpenDB(account))
+	k := NewRefresher(layout, sql.OpenDB(account))
 	defer k.Close()
 	v := layout.Target.Expected([]*envelope.Table{sourceTable("1", "t", 1,
 		sourceColumn(1, "id", envelope.Int64), sourceColumn(2, "body", envelope.Text), sourceColumn(3, "qty", envelope.Int32))})
@@ -69,7 +69,7 @@ func TestGoldenSQLOfARunningMirror(t *testing.T) {
 		for _, name := range []iceberg.Name{v.Log, c.Name} {
 			v.Metadata[name] = fmt.Sprintf("s3://bucket/prefix/%s/%s/metadata/v%d.metadata.json", name.Namespace, name.Table, version)
 		}
-		return k.Show(t.Context(), v)
+		return k.Refresh(t.Context(), v)
 	}
 
 	c.NoKeyChains = true
@@ -105,7 +105,7 @@ func TestGoldenSQLOfARunningMirror(t *testing.T) {
 	c.Owner, c.Dropped = "", []iceberg.DroppedTable{{At: day, Position: 5}, {At: day, Position: c.Position, Columns: c.Columns, Key: c.Key}}
 	must(t, show())
 	account.section("drop the mirror")
-	must(t, k.Retire(t.Context()))
+	must(t, k.Drop(t.Context()))
 	account.check(t, "run_5_drop_table")
 }
 
@@ -119,7 +119,7 @@ func changelogShapes(target iceberg.Target) *iceberg.View {
 	for _, c := range v.Changelogs {
 		for i := range c.Fields {
 			if c.Table == "every_kind" {
-				c.Fields[i].Fill = iceberg.Fill{Lineage: c.Lineage, Before: 5, Text: `\x00'`}
+				c.Fields[i].Fill = iceberg.InitialDefault{Lineage: c.Lineage, Before: 5, Text: `\x00'`}
 			}
 		}
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/sink/warehouse"
 )
 
-// Keeper makes a lake's objects in Snowflake, and tells them of each cut, whatever the catalog.
-type Keeper struct {
+// Refresher makes a lake's objects in Snowflake, and tells them of each cut, whatever the catalog.
+type Refresher struct {
 	layout  Layout
 	session warehouse.Session
 	// shown has the metadata that each table was last given. It is nil before the first cut, and after a failure.
@@ -24,23 +24,23 @@ type Keeper struct {
 	defined map[string]string
 }
 
-// NewKeeper takes over a connection. Without a Role, the volume has to exist.
-func NewKeeper(l Layout, db *sql.DB) *Keeper {
-	return &Keeper{layout: l, session: warehouse.Session{DB: db}}
+// NewRefresher takes over a connection. Without a Role, the volume has to exist.
+func NewRefresher(l Layout, db *sql.DB) *Refresher {
+	return &Refresher{layout: l, session: warehouse.Session{DB: db}}
 }
 
 // Close disconnects.
-func (k *Keeper) Close() error { return k.session.DB.Close() }
+func (k *Refresher) Close() error { return k.session.DB.Close() }
 
-// Retire drops the task and its stream, which are all that works without the mirror, but for dynamic tables.
-func (k *Keeper) Retire(ctx context.Context) error {
+// Drop drops the task and its stream, which are all that works without the mirror, but for dynamic tables.
+func (k *Refresher) Drop(ctx context.Context) error {
 	s := script{Layout: k.layout}
 	return k.session.Run(ctx, "DROP TASK IF EXISTS "+s.own("applier"), "DROP STREAM IF EXISTS "+s.own("arrivals"))
 }
 
-// Show refreshes what has changed, and makes anew the forms of a table that has another shape.
+// Refresh refreshes what has changed, and makes anew the forms of a table that has another shape.
 // A table whose forms cannot be made stays held, and the others go on. It may be run again.
-func (k *Keeper) Show(ctx context.Context, v *iceberg.View) error {
+func (k *Refresher) Refresh(ctx context.Context, v *iceberg.View) error {
 	s, before := script{Layout: k.layout, View: v}, k.shown
 	if k.shown = nil; before == nil {
 		if err := k.begin(ctx, s); err != nil {
@@ -92,7 +92,7 @@ func (k *Keeper) Show(ctx context.Context, v *iceberg.View) error {
 
 // redefine makes the retired tables, and then the forms of the outdated changelogs. Forms
 // are removed last, since a retired or a renamed table takes its policies from them.
-func (k *Keeper) redefine(ctx context.Context, s script, outdated []*iceberg.Changelog) (failures error) {
+func (k *Refresher) redefine(ctx context.Context, s script, outdated []*iceberg.Changelog) (failures error) {
 	failed := map[*iceberg.Changelog]bool{}
 	attempt := func(c *iceberg.Changelog, work func(context.Context, script, *iceberg.Changelog) error) {
 		if failed[c] {
@@ -124,7 +124,7 @@ func (k *Keeper) redefine(ctx context.Context, s script, outdated []*iceberg.Cha
 	return failures
 }
 
-func (k *Keeper) define(ctx context.Context, s script, c *iceberg.Changelog) error {
+func (k *Refresher) define(ctx context.Context, s script, c *iceberg.Changelog) error {
 	was, ours := k.defined[c.Name.String()]
 	if !ours {
 		present, err := k.present(ctx, c.Schema, s.formNames(c)...)
@@ -149,7 +149,7 @@ func (k *Keeper) define(ctx context.Context, s script, c *iceberg.Changelog) err
 	return nil
 }
 
-func (k *Keeper) remove(ctx context.Context, s script, c *iceberg.Changelog) error {
+func (k *Refresher) remove(ctx context.Context, s script, c *iceberg.Changelog) error {
 	err := k.session.Run(ctx, s.remove(c)...)
 	if err == nil {
 		delete(k.defined, c.Name.String())
@@ -158,16 +158,16 @@ func (k *Keeper) remove(ctx context.Context, s script, c *iceberg.Changelog) err
 }
 
 // CatchUp is Show, and then runs the task's body rather than wait for its schedule.
-func (k *Keeper) CatchUp(ctx context.Context, v *iceberg.View) error {
+func (k *Refresher) CatchUp(ctx context.Context, v *iceberg.View) error {
 	s := script{Layout: k.layout, View: v}
-	err := k.Show(ctx, v)
+	err := k.Refresh(ctx, v)
 	if k.shown == nil || !s.has(Task) {
 		return err
 	}
 	return errors.Join(err, k.session.Run(ctx, s.apply()))
 }
 
-func (k *Keeper) begin(ctx context.Context, s script) error {
+func (k *Refresher) begin(ctx context.Context, s script) error {
 	statements := append([]string{s.integration()}, s.setup()...)
 	if s.Role != "" {
 		statements = append(statements, s.volume())
@@ -188,10 +188,10 @@ func (k *Keeper) begin(ctx context.Context, s script) error {
 }
 
 // query scans each row into some variables, and then calls a function.
-func (k *Keeper) query(ctx context.Context, query string, into []any, each func()) error {
+func (k *Refresher) query(ctx context.Context, query string, into []any, each func()) error {
 	rows, err := k.session.DB.QueryContext(ctx, query)
 	if err != nil {
-		return warehouse.Refused(query, err)
+		return warehouse.StatementFailed(query, err)
 	}
 	defer rows.Close()
 	for rows.Next() {
@@ -204,7 +204,7 @@ func (k *Keeper) query(ctx context.Context, query string, into []any, each func(
 }
 
 // present returns those of some tables and views that a schema has.
-func (k *Keeper) present(ctx context.Context, schema string, names ...string) (map[string]bool, error) {
+func (k *Refresher) present(ctx context.Context, schema string, names ...string) (map[string]bool, error) {
 	var literals []string
 	for _, name := range names {
 		literals = append(literals, snowsql.Literal(strings.ToUpper(name)))

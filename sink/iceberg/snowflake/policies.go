@@ -44,7 +44,7 @@ func (s script) recordColumns(key string, c *iceberg.Changelog) []string {
 	return append([]string{s.fill(`DELETE FROM {columns} WHERE changelog = %s`, snowsql.Literal(key))}, warehouse.Inserts(s.own("columns"), rows)...)
 }
 
-func (k *Keeper) readColumns(ctx context.Context, s script, key string) (columns []formColumn, err error) {
+func (k *Refresher) readColumns(ctx context.Context, s script, key string) (columns []formColumn, err error) {
 	var c formColumn
 	query := s.fill(`SELECT name, field_id, table_id, column_id FROM {columns} WHERE changelog = %s`, snowsql.Literal(key))
 	err = k.query(ctx, query, []any{&c.name, &c.field, &c.owner, &c.column}, func() { columns = append(columns, c) })
@@ -52,7 +52,7 @@ func (k *Keeper) readColumns(ctx context.Context, s script, key string) (columns
 }
 
 // describe returns the names of an object's columns in their order, and their types.
-func (k *Keeper) describe(ctx context.Context, schema, table string) (names []string, types map[string]string, err error) {
+func (k *Refresher) describe(ctx context.Context, schema, table string) (names []string, types map[string]string, err error) {
 	var name, dataType string
 	types = map[string]string{}
 	query := fmt.Sprintf("SELECT column_name, data_type FROM information_schema.columns WHERE table_catalog = CURRENT_DATABASE() AND table_schema = %s AND table_name = %s ORDER BY ordinal_position",
@@ -62,7 +62,7 @@ func (k *Keeper) describe(ctx context.Context, schema, table string) (names []st
 }
 
 // headers returns what each of a table's forms needs after its name to keep its policies, by the form's suffix.
-func (k *Keeper) headers(ctx context.Context, s script, c *iceberg.Changelog) (map[string]string, error) {
+func (k *Refresher) headers(ctx context.Context, s script, c *iceberg.Changelog) (map[string]string, error) {
 	headers := map[string]string{}
 	for _, from := range slices.Compact([]*iceberg.Changelog{c, k.formerName(s, c)}) {
 		present, err := k.present(ctx, from.Schema, s.formNames(from)...)
@@ -82,7 +82,7 @@ func (k *Keeper) headers(ctx context.Context, s script, c *iceberg.Changelog) (m
 }
 
 // formerName returns the changelog that had a table's forms before the table was renamed, or else its own.
-func (k *Keeper) formerName(s script, c *iceberg.Changelog) *iceberg.Changelog {
+func (k *Refresher) formerName(s script, c *iceberg.Changelog) *iceberg.Changelog {
 	for _, other := range s.Changelogs {
 		if _, ours := k.defined[other.Name.String()]; ours && other != c && wasOwner(other, c.Owner) {
 			return other
@@ -97,7 +97,7 @@ func wasOwner(c *iceberg.Changelog, table string) bool {
 
 // header returns the list of columns, and the clauses, that give an object with a
 // changelog's current columns the policies of another. It is empty if there are none.
-func (k *Keeper) header(ctx context.Context, s script, from predecessor, to *iceberg.Changelog) (string, error) {
+func (k *Refresher) header(ctx context.Context, s script, from predecessor, to *iceberg.Changelog) (string, error) {
 	o := s.object(from.kind, from.schema, from.name)
 	policies, err := snowflake.ReadPolicies(ctx, k.session.DB, ddlKind(from.kind), o.Name)
 	if err != nil {
@@ -148,7 +148,7 @@ type columnChange struct {
 	retyped map[string]string
 }
 
-func (k *Keeper) readChange(ctx context.Context, s script, from predecessor, to *iceberg.Changelog) (change columnChange, err error) {
+func (k *Refresher) readChange(ctx context.Context, s script, from predecessor, to *iceberg.Changelog) (change columnChange, err error) {
 	had, oldTypes, err := k.describe(ctx, from.schema, from.name)
 	if err != nil {
 		return change, err
@@ -181,7 +181,7 @@ func (k *Keeper) readChange(ctx context.Context, s script, from predecessor, to 
 
 // checkMasks refuses a change of type that would unmask a column, as it does if the
 // column's tag has no policy for the new type. It tries the change on a view without data.
-func (k *Keeper) checkMasks(ctx context.Context, s script, from predecessor, policies snowflake.Policies, change columnChange) error {
+func (k *Refresher) checkMasks(ctx context.Context, s script, from predecessor, policies snowflake.Policies, change columnChange) error {
 	if len(change.retyped) == 0 {
 		return nil
 	}

@@ -48,7 +48,7 @@ func (s script) keep(r retiredTable, header string) []string {
 }
 
 // retire makes the retired tables of a changelog, with the policies of the form that each takes over from.
-func (k *Keeper) retire(ctx context.Context, s script, c *iceberg.Changelog) error {
+func (k *Refresher) retire(ctx context.Context, s script, c *iceberg.Changelog) error {
 	for _, r := range s.retiredTables(c) {
 		was, ours := k.defined[r.key]
 		if was == r.definition() {

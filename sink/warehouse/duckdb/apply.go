@@ -24,8 +24,8 @@ const (
 	sweepInterval = time.Hour
 )
 
-// Show makes $live reflect every batch up to the latest.
-func (w *Warehouse) Show(ctx context.Context, latest stage.Manifest) error {
+// Load makes $live reflect every batch up to the latest.
+func (w *Warehouse) Load(ctx context.Context, latest stage.Manifest) error {
 	for w.shown < latest.Batch || w.layout != latest.Layout {
 		if w.layout != latest.Layout {
 			return w.CatchUp(ctx, latest)
@@ -71,7 +71,7 @@ func (w *Warehouse) prepareRetry(ctx context.Context, err error, first int64) er
 		w.layout = 0 // The next attempt migrates first.
 		return nil
 	case errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("%w: a file that has not been applied is gone from the stage: %w", envelope.ErrNeedsCopy, err)
+		return fmt.Errorf("%w: a file that has not been applied is gone from the stage: %w", envelope.ErrNeedsSnapshot, err)
 	case outOfMemory.MatchString(err.Error()):
 		return w.raiseMemoryLimit(ctx, first)
 	default:
@@ -231,7 +231,7 @@ func (w *Warehouse) transact(ctx context.Context, work func(*sql.Tx) error) erro
 func run(ctx context.Context, tx *sql.Tx, statements ...string) error {
 	for _, statement := range statements {
 		if _, err := tx.ExecContext(ctx, statement); err != nil {
-			return warehouse.Refused(statement, err)
+			return warehouse.StatementFailed(statement, err)
 		}
 	}
 	return nil

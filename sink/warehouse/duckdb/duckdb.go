@@ -135,8 +135,8 @@ func (w *Warehouse) Lost() []string { return w.migration.Lost() }
 // Quarantined returns nil, since nothing in DuckDB keeps a table from changing.
 func (w *Warehouse) Quarantined() error { return nil }
 
-// Retire drops all that the mirror made, if its data is to go. Nothing else here costs anything.
-func (w *Warehouse) Retire(ctx context.Context, data bool) ([]string, error) {
+// Drop drops all that the mirror made, if its data is to go. Nothing else here costs anything.
+func (w *Warehouse) Drop(ctx context.Context, data bool) ([]string, error) {
 	if !data {
 		return nil, nil
 	}

@@ -72,7 +72,7 @@ func TestGoldenSQLOfBatches(t *testing.T) {
 	w.out.section("apply a snapshot")
 	must(t, w.CatchUp(ctx, stage(envelope.Read, present("1"), present(strings.Repeat("x", 40_000)), present(`\x`+strings.Repeat("00", 40_000)))))
 	w.out.section("show a batch in $live")
-	must(t, w.Show(ctx, stage(envelope.Create, present("2"), present("small"), present(`\x00`))))
+	must(t, w.Load(ctx, stage(envelope.Create, present("2"), present("small"), present(`\x00`))))
 	w.out.check(t, "load")
 
 	must(t, w.CatchUp(ctx, stage(envelope.Update, present("1"), absent, absent)))
@@ -86,12 +86,12 @@ func TestGoldenSQLOfBatches(t *testing.T) {
 	w.out.check(t, "exclude_deduplicated_column")
 
 	w.out.section("store and read the mirror's state")
-	must(t, errors.Join(w.Remember(ctx, `{"name":"it's \\ m"}`), w.Unfilled(ctx, nil)))
+	must(t, errors.Join(w.BackUpDefinition(ctx, `{"name":"it's \\ m"}`), w.Unfilled(ctx, nil)))
 	readState(t, warehouse.Reader{Plan: w.session.Plan, Query: func(ctx context.Context, query string, to resultset.Writer) error {
 		return runQuery(ctx, w.session.DB, query, to)
 	}})
 	w.out.section("drop the mirror")
-	_, err := w.Retire(ctx, true)
+	_, err := w.Drop(ctx, true)
 	must(t, err)
 	w.out.check(t, "operations")
 }
@@ -175,7 +175,7 @@ func checkTables(t *testing.T, plan warehouse.Plan) {
 	}
 }
 
-func (s *transcript) addSteps(plan warehouse.Plan, target *warehouse.Target) {
+func (s *transcript) addSteps(plan warehouse.Plan, target *warehouse.Table) {
 	s.section("stored checksum " + target.SQL)
 	for i, step := range plan.Steps(target) {
 		s.section(fmt.Sprintf("step %d, on any of %07b and none of %07b", i+1, step.Any, step.None))
@@ -266,7 +266,7 @@ func (s *stagingArea) commit(t *testing.T, tables ...*envelope.Table) stage.Mani
 
 // readState runs the queries of the commands that inspect a target.
 func readState(t *testing.T, r warehouse.Reader) {
-	_, err := r.Residents(t.Context())
+	_, err := r.Mirrors(t.Context())
 	must(t, err)
 	_, _, err = r.Registry(t.Context())
 	must(t, err)

@@ -43,7 +43,7 @@ func (w *Warehouse) load(ctx context.Context, tx *sql.Tx, into string, group []s
 				return fmt.Errorf("load %s: %w", file.Name, err)
 			}
 			if rows, _ := result.RowsAffected(); rows != file.Rows {
-				return fmt.Errorf("%w: the files of batch %d do not hold the rows that its manifest counts", envelope.ErrNeedsCopy, m.Batch)
+				return fmt.Errorf("%w: the files of batch %d do not hold the rows that its manifest counts", envelope.ErrNeedsSnapshot, m.Batch)
 			}
 		}
 	}

@@ -67,7 +67,7 @@ func TestDefaultMemoryLimitRisesUntilABatchFits(t *testing.T) {
 	t.Run("in a statement", func(t *testing.T) {
 		w, logged := attach(t, "")
 		w.memory.base = tooLittle
-		must(t, w.Show(t.Context(), latest))
+		must(t, w.Load(t.Context(), latest))
 		mustHaveEachRowOnce(t, w)
 		if !strings.Contains(logged.String(), "memory_limit=33MB") {
 			t.Errorf("the log lacks the doubled limit:\n%s", logged)

@@ -32,8 +32,8 @@ func Query(ctx context.Context, cfg Config, query string, to resultset.Writer) e
 	})
 }
 
-// Visit returns a reader of a file, which fails with fs.ErrNotExist if there is none.
-func Visit(ctx context.Context, cfg Config) (warehouse.Reader, error) {
+// OpenReader returns a reader of a file, which fails with fs.ErrNotExist if there is none.
+func OpenReader(ctx context.Context, cfg Config) (warehouse.Reader, error) {
 	r := warehouse.Reader{
 		Plan:  warehouse.Plan{Dialect: dialect{}},
 		Query: func(ctx context.Context, query string, to resultset.Writer) error { return Query(ctx, cfg, query, to) },

@@ -16,12 +16,12 @@ func TestADefinitionThatWasCutShortLeavesTheOneBefore(t *testing.T) {
 	must(t, err)
 	must(t, w.session.Run(t.Context(), append([]string{w.session.CreateSchema()}, w.session.Setup()...)...))
 	long := strings.Repeat(`é'\"{x}`, 100_000)
-	must(t, w.Remember(t.Context(), "earlier"))
-	must(t, w.Remember(t.Context(), long))
+	must(t, w.BackUpDefinition(t.Context(), "earlier"))
+	must(t, w.BackUpDefinition(t.Context(), long))
 	must(t, w.session.Run(t.Context(), "INSERT INTO "+w.session.Own("definition")+" VALUES (3, 0, 2, 'half')"))
 	must(t, w.Close())
 
-	reader, err := Visit(t.Context(), cfg)
+	reader, err := OpenReader(t.Context(), cfg)
 	must(t, err)
 	reader.Mirror = "m"
 	if binding, err := reader.Binding(t.Context()); err != nil || binding.Definition != long {

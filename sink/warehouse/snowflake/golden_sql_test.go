@@ -69,7 +69,7 @@ func TestGoldenSQLOfSetup(t *testing.T) {
 func TestGoldenSQLOfMigrations(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) { // The clock is fixed, since a dropped table is named after the day.
 		w, account := openFake(t, goldenLayout(inBucket, false))
-		staged, registry := newStagingArea(t), map[int]*warehouse.Target{}
+		staged, registry := newStagingArea(t), map[int]*warehouse.Table{}
 		must(t, w.Attach(t.Context(), staged.log, false))
 		account.Reset()
 		for i, change := range schemaChanges() {
@@ -85,7 +85,7 @@ func TestGoldenSQLOfMigrations(t *testing.T) {
 			}
 			latest := staged.commit(t, change.tables...)
 			account.onApply = func() { account.setState(latest.Batch, i+1) }
-			must(t, w.Show(t.Context(), latest))
+			must(t, w.Load(t.Context(), latest))
 			for _, statement := range w.script.Alter(w.migration) {
 				if statement.Done != "" {
 					account.section("after a crash, this tells whether a rename ran")
@@ -94,12 +94,12 @@ func TestGoldenSQLOfMigrations(t *testing.T) {
 			}
 			account.check(t, fmt.Sprintf("migration_%02d_%s", i+1, change.name))
 			for _, target := range w.migration.Changed {
-				registry[target.Slot] = target
+				registry[target.ID] = target
 			}
 			account.onApply()
 			account.setRegistry(t, registry)
 		}
-		_, err := w.Retire(t.Context(), true)
+		_, err := w.Drop(t.Context(), true)
 		must(t, err)
 		account.check(t, "drop_mirror")
 	})
@@ -123,11 +123,11 @@ func TestGoldenSQLOfOperations(t *testing.T) {
 		must(t, errors.Join(w.Attach(ctx, staged.log, true), w.Check(ctx, tables, true)))
 		account.section("start with a staging area that has moved")
 		account.setState(0, 0)
-		must(t, errors.Join(w.session.Bind(ctx, staged.log, false), w.Show(ctx, latest)))
+		must(t, errors.Join(w.session.Bind(ctx, staged.log, false), w.Load(ctx, latest)))
 		account.section("repair a missing table, a missed batch, a stale stream and a failed task")
 		must(t, w.heal(ctx, latest))
 		account.section("store and read the mirror's state")
-		must(t, errors.Join(w.Remember(ctx, `{"name":"it's \\ m"}`), w.Unfilled(ctx, tables)))
+		must(t, errors.Join(w.BackUpDefinition(ctx, `{"name":"it's \\ m"}`), w.Unfilled(ctx, tables)))
 		readState(t, warehouse.Reader{Plan: w.script.Plan, Query: w.query})
 		account.section("check the objects and the grants")
 		must(t, w.auditObjects(ctx))
@@ -135,7 +135,7 @@ func TestGoldenSQLOfOperations(t *testing.T) {
 			t.Error("a role without grants passed the check")
 		}
 		account.section("drop the mirror")
-		_, err := w.Retire(ctx, true)
+		_, err := w.Drop(ctx, true)
 		must(t, err)
 		golden.Check(t, "operations_"+name+".sql", regexp.MustCompile(`file://.*/tailrace-put-\d+`).ReplaceAllString(account.String(), "file:///TEMP"))
 	}
@@ -163,7 +163,7 @@ func openFake(t *testing.T, layout Layout) (*Warehouse, *fakeAccount) {
 	s, err := newScript(layout)
 	must(t, err)
 	w := &Warehouse{script: s, logger: slog.New(slog.NewTextHandler(t.Output(), nil)), patience: time.Minute}
-	w.session = warehouse.Session{Plan: s.Plan, DB: sql.OpenDB(account), Rehearse: w.rehearse}
+	w.session = warehouse.Session{Plan: s.Plan, DB: sql.OpenDB(account), DryRun: w.rehearse}
 	t.Cleanup(func() { must(t, w.Close()) })
 	return w, account
 }
@@ -175,7 +175,7 @@ func (a *fakeAccount) setState(applied int64, generation int) {
 }
 
 // setRegistry has the account answer as if it held the targets, and their tables and views.
-func (a *fakeAccount) setRegistry(t *testing.T, targets map[int]*warehouse.Target) {
+func (a *fakeAccount) setRegistry(t *testing.T, targets map[int]*warehouse.Table) {
 	owned, objects, columns := []string{"generation|definition"}, []string{"schema|name"}, []string{"table|name"}
 	for _, slot := range slices.Sorted(maps.Keys(targets)) {
 		target := targets[slot]
@@ -283,7 +283,7 @@ func checkTables(t *testing.T, plan warehouse.Plan) {
 	}
 }
 
-func (s *transcript) addSteps(plan warehouse.Plan, target *warehouse.Target) {
+func (s *transcript) addSteps(plan warehouse.Plan, target *warehouse.Table) {
 	s.section("stored checksum " + target.SQL)
 	for i, step := range plan.Steps(target) {
 		s.section(fmt.Sprintf("step %d, on any of %07b and none of %07b", i+1, step.Any, step.None))
@@ -370,7 +370,7 @@ func (s *stagingArea) commit(t *testing.T, tables ...*envelope.Table) stage.Mani
 
 // readState runs the queries of the commands that inspect a target.
 func readState(t *testing.T, r warehouse.Reader) {
-	_, err := r.Residents(t.Context())
+	_, err := r.Mirrors(t.Context())
 	must(t, err)
 	_, _, err = r.Registry(t.Context())
 	must(t, err)

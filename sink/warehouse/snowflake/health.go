@@ -40,7 +40,7 @@ func (r *records) Row(values []*string) error {
 func ask(ctx context.Context, query querier, statement string) ([]map[string]string, error) {
 	var result records
 	if err := query(ctx, statement, &result); err != nil {
-		return nil, warehouse.Refused(statement, err)
+		return nil, warehouse.StatementFailed(statement, err)
 	}
 	return result.rows, nil
 }

@@ -24,7 +24,7 @@ func (o Object) MaskedColumns(ctx context.Context, db *sql.DB) (columns []string
 WHERE policy_kind = 'MASKING_POLICY'`, o.Database, snowsql.Literal(o.Name), snowsql.Literal(o.Kind))
 	var result records
 	if err := runQuery(ctx, db, query, &result); err != nil {
-		return nil, warehouse.Refused(query, err)
+		return nil, warehouse.StatementFailed(query, err)
 	}
 	for _, row := range result.rows {
 		columns = append(columns, row["ref_column_name"])

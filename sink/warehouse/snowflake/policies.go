@@ -38,7 +38,7 @@ func ReadPolicies(ctx context.Context, db *sql.DB, kind, fullName string) (Polic
 	var ddl string
 	query := "SELECT GET_DDL(" + snowsql.Literal(kind) + ", " + snowsql.Literal(fullName) + ")"
 	if err := db.QueryRowContext(ctx, query).Scan(&ddl); err != nil {
-		return Policies{}, warehouse.Refused(query, err)
+		return Policies{}, warehouse.StatementFailed(query, err)
 	}
 	return parsePolicies(ddl), nil
 }

@@ -23,7 +23,7 @@ var (
 
 // Query runs one statement.
 func Query(ctx context.Context, cfg Config, query string, to resultset.Writer) error {
-	r, err := Visit(ctx, cfg)
+	r, err := OpenReader(ctx, cfg)
 	if err != nil {
 		return err
 	}
@@ -31,8 +31,8 @@ func Query(ctx context.Context, cfg Config, query string, to resultset.Writer) e
 	return r.Query(ctx, query, to)
 }
 
-// Visit returns a reader of the database.
-func Visit(ctx context.Context, cfg Config) (warehouse.Reader, error) {
+// OpenReader returns a reader of the database.
+func OpenReader(ctx context.Context, cfg Config) (warehouse.Reader, error) {
 	db, err := Connect(ctx, cfg)
 	return warehouse.Reader{
 		Plan: warehouse.Plan{Dialect: dialect{}, Database: snowsql.Identifier(cfg.Database)},

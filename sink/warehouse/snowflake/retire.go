@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// Retire drops what works by itself and, if the data is to go, all else that the mirror made. It says what it did, and may be run again.
-func (w *Warehouse) Retire(ctx context.Context, data bool) (done []string, err error) {
+// Drop drops what works by itself and, if the data is to go, all else that the mirror made. It says what it did, and may be run again.
+func (w *Warehouse) Drop(ctx context.Context, data bool) (done []string, err error) {
 	s := w.script
 	own, err := ask(ctx, w.query, fmt.Sprintf("SELECT table_name, table_type FROM information_schema.tables WHERE table_catalog = CURRENT_DATABASE() AND table_schema = %s ORDER BY 1",
 		s.Literal(strings.ToUpper(s.OwnSchema()))))

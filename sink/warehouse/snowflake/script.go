@@ -107,7 +107,7 @@ func (s script) conclude(m warehouse.Migration) []string {
 			continue
 		}
 		for i, step := range s.Steps(t) {
-			rows = append(rows, fmt.Sprintf("%d, %s, %d, %d, %d, %s", t.Slot, s.Literal(t.Lineage), i+1, step.Any, step.None, s.Literal(step.SQL)))
+			rows = append(rows, fmt.Sprintf("%d, %s, %d, %d, %d, %s", t.ID, s.Literal(t.Lineage), i+1, step.Any, step.None, s.Literal(step.SQL)))
 		}
 	}
 	return slices.Concat(

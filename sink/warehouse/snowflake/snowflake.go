@@ -59,7 +59,7 @@ func Open(ctx context.Context, cfg Config, layout Layout, logger *slog.Logger) (
 		logger.InfoContext(ctx, "a Snowflake task runs no more often than this", "every", snowsql.MinSchedule)
 	}
 	w := &Warehouse{script: s, logger: logger, patience: cfg.patience}
-	w.session = warehouse.Session{Plan: s.Plan, DB: db, Rehearse: w.rehearse}
+	w.session = warehouse.Session{Plan: s.Plan, DB: db, DryRun: w.rehearse}
 	return w, nil
 }
 
@@ -109,10 +109,10 @@ func (w *Warehouse) Lost() []string { return w.migration.Lost() }
 // Quarantined reports the tables whose change a policy prevents.
 func (w *Warehouse) Quarantined() error { return w.migration.Quarantined() }
 
-// Show lets Snowflake take every batch up to the latest, which it does by
+// Load lets Snowflake take every batch up to the latest, which it does by
 // itself unless their layout is new. Once the task has been started, a failure
 // is tried again, and staging goes on meanwhile.
-func (w *Warehouse) Show(ctx context.Context, latest stage.Manifest) error {
+func (w *Warehouse) Load(ctx context.Context, latest stage.Manifest) error {
 	if time.Now().Before(w.retryAt) {
 		return nil
 	}
@@ -128,7 +128,7 @@ func (w *Warehouse) Show(ctx context.Context, latest stage.Manifest) error {
 
 // Refresh also heals, but seldom, since that can wake the warehouse.
 func (w *Warehouse) Refresh(ctx context.Context, latest stage.Manifest) error {
-	if err := w.Show(ctx, latest); err != nil {
+	if err := w.Load(ctx, latest); err != nil {
 		return err
 	}
 	err := w.supply(ctx, latest)

@@ -9,9 +9,9 @@ import (
 	"github.com/tailrace-cdc/tailrace/source"
 )
 
-// Outlet numbers the changes. Once the receiver has failed, it fails for both.
+// SequencedReceiver numbers the changes. Once the receiver has failed, it fails for both.
 // Change, Due, Commit and Err are safe for concurrent use.
-type Outlet struct {
+type SequencedReceiver struct {
 	source.Receiver
 
 	mu     sync.Mutex
@@ -19,11 +19,13 @@ type Outlet struct {
 	failed error
 }
 
-// New returns a receiver's.
-func New(to source.Receiver) *Outlet { return &Outlet{Receiver: to} }
+// NewSequencedReceiver returns a receiver's.
+func NewSequencedReceiver(to source.Receiver) *SequencedReceiver {
+	return &SequencedReceiver{Receiver: to}
+}
 
 // Change sets the change's Seq.
-func (o *Outlet) Change(ctx context.Context, c *envelope.Change) error {
+func (o *SequencedReceiver) Change(ctx context.Context, c *envelope.Change) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.failed == nil {
@@ -34,14 +36,14 @@ func (o *Outlet) Change(ctx context.Context, c *envelope.Change) error {
 }
 
 // Due is true after a failure too, so that a Commit reports it.
-func (o *Outlet) Due() bool {
+func (o *SequencedReceiver) Due() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.failed != nil || o.Receiver.Due()
 }
 
 // Commit implements source.Receiver.
-func (o *Outlet) Commit(ctx context.Context, at envelope.Checkpoint) error {
+func (o *SequencedReceiver) Commit(ctx context.Context, at envelope.Checkpoint) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.failed == nil {
@@ -51,7 +53,7 @@ func (o *Outlet) Commit(ctx context.Context, at envelope.Checkpoint) error {
 }
 
 // Err returns the receiver's failure, if it has had one.
-func (o *Outlet) Err() error {
+func (o *SequencedReceiver) Err() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.failed

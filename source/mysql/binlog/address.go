@@ -28,8 +28,10 @@ type Address struct {
 	Initial []string
 }
 
-// Place names it for a person.
-func (a *Address) Place() string { return strings.TrimSuffix("mysql://"+a.Server+"/"+a.Database, "/") }
+// HostAndDatabase names it for a person.
+func (a *Address) HostAndDatabase() string {
+	return strings.TrimSuffix("mysql://"+a.Server+"/"+a.Database, "/")
+}
 
 // IsURL reports whether a source's URL is one for ParseURL.
 func IsURL(text string) bool {

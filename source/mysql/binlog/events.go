@@ -77,7 +77,7 @@ func (st *Stream) interpret(h header, body []byte) (err error) {
 		if st.born != 0 && st.born != h.time {
 			return Gap("binlog %s is not the one that was read, as after a restore or a reset", st.at.File)
 		}
-		st.born, st.at.Born = 0, h.time
+		st.born, st.at.FileCreatedAt = 0, h.time
 		st.idle()
 	case replication.PREVIOUS_GTIDS_EVENT:
 		st.idle()
@@ -154,7 +154,7 @@ func (st *Stream) rotate(body []byte) error {
 		return Gap("binlog %s ends within a transaction, as after a crash", st.at.File)
 	}
 	st.next = binary.LittleEndian.Uint64(body)
-	st.at.File, st.at.Pos, st.at.Born = string(body[8:]), st.next, 0
+	st.at.File, st.at.Pos, st.at.FileCreatedAt = string(body[8:]), st.next, 0
 	st.origin.File, st.fileLSN = st.at.File, fileLSN(st.at.File)
 	return nil
 }

@@ -19,8 +19,8 @@ type Position struct {
 	GTIDs string `json:"gtids,omitempty"`
 	// Server is the ID of the one that has File. It is empty where that is not known, or where only the GTIDs hold.
 	Server string `json:"server,omitempty"`
-	// Born is when File was begun, or 0 if that is not known. A server that is reset or restored gives a file's name to another.
-	Born uint32 `json:"born,omitempty"`
+	// FileCreatedAt is when File was begun, or 0 if that is not known. A server that is reset or restored gives a file's name to another.
+	FileCreatedAt uint32 `json:"born,omitempty"`
 }
 
 func (p Position) String() string { return p.File + ":" + strconv.FormatUint(p.Pos, 10) }

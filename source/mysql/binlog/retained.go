@@ -45,7 +45,7 @@ func (s *Snapshot) watchRetained(ctx context.Context) {
 		pause = min(max(probeInterval, 4*time.Since(began)), time.Second) // Thousands of tables must not keep the server busy.
 	}
 	if IsRefusal(err) {
-		err = ErrGaveWay
+		err = ErrYielded
 	}
 	r.mu.Lock()
 	r.ended = err

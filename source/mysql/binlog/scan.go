@@ -22,8 +22,8 @@ const probeInterval = 100 * time.Millisecond
 // errAwaited ends a query that another session is waiting for.
 var errAwaited = errors.New("another session waits for the table")
 
-// ErrGaveWay is the ErrAltered of a table that a snapshot can no longer read, since it has let DDL through.
-var ErrGaveWay error = gaveWay{}
+// ErrYielded is the ErrAltered of a table that a snapshot can no longer read, since it has let DDL through.
+var ErrYielded error = gaveWay{}
 
 type gaveWay struct{}
 
@@ -43,7 +43,7 @@ func (s *Snapshot) Read(ctx context.Context, name ddl.Name, query string, r *val
 		if err := sc.run(ctx, deliver); !errors.Is(err, errAwaited) {
 			return err
 		} else if sc.custom && sc.rows > 0 { // A user's query may give its rows in another order the next time.
-			return ErrGaveWay
+			return ErrYielded
 		}
 	}
 }
@@ -153,7 +153,7 @@ func (sc *scan) query(ctx, holding context.Context, release context.CancelCauseF
 	err := sc.conn.stream(ctx, text, func(values []mysql.FieldValue) {
 		if overlaps {
 			if overlaps = false; hashRow(values) != sc.lastRow {
-				release(ErrGaveWay)
+				release(ErrYielded)
 			}
 			return
 		}
@@ -171,7 +171,7 @@ func (sc *scan) query(ctx, holding context.Context, release context.CancelCauseF
 		filling.reset()
 	})
 	if err == nil && overlaps {
-		err = ErrGaveWay
+		err = ErrYielded
 	}
 	return filling, err
 }

@@ -7,9 +7,9 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
-// A Scout reads ahead in the binlog for DDL. The server's catalog only tells the
+// A DDLLookahead reads ahead in the binlog for DDL. The server's catalog only tells the
 // present, which is also a position's if no DDL lies between the two.
-type Scout struct {
+type DDLLookahead struct {
 	server  *Server
 	from    Position
 	stream  *Stream // nil until the binlog has moved
@@ -20,11 +20,13 @@ type Scout struct {
 	existing map[ddl.Name]bool
 }
 
-// Scout returns one for a position.
-func (s *Server) Scout(from Position) *Scout { return &Scout{server: s, from: from} }
+// StartLookahead returns one for a position.
+func (s *Server) StartLookahead(from Position) *DDLLookahead {
+	return &DDLLookahead{server: s, from: from}
+}
 
 // Advance reads up to the present.
-func (s *Scout) Advance(ctx context.Context) error {
+func (s *DDLLookahead) Advance(ctx context.Context) error {
 	end, err := s.server.End(ctx)
 	if err != nil || (s.from.Server == end.Server && s.from.LSN() == end.LSN()) {
 		return err
@@ -56,16 +58,16 @@ func (s *Scout) Advance(ctx context.Context) error {
 }
 
 // Saw reports whether any DDL so far was about a table.
-func (s *Scout) Saw(name ddl.Name) bool {
+func (s *DDLLookahead) Saw(name ddl.Name) bool {
 	return slices.ContainsFunc(s.effects, func(e ddl.Effect) bool { return e.Touches(name) })
 }
 
-func (s *Scout) sawRewrite(name ddl.Name) bool {
+func (s *DDLLookahead) sawRewrite(name ddl.Name) bool {
 	return slices.ContainsFunc(s.rewrites, func(e ddl.Effect) bool { return e.Touches(name) })
 }
 
 // Named returns the tables that DDL so far has named, with repeats.
-func (s *Scout) Named() (names []ddl.Name) {
+func (s *DDLLookahead) Named() (names []ddl.Name) {
 	for _, e := range s.effects {
 		names = append(names, e.Name, e.From)
 	}
@@ -73,7 +75,7 @@ func (s *Scout) Named() (names []ddl.Name) {
 }
 
 // Close disconnects.
-func (s *Scout) Close() {
+func (s *DDLLookahead) Close() {
 	if s.stream != nil {
 		s.stream.Close()
 	}

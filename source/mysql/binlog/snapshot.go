@@ -20,7 +20,7 @@ type Snapshot struct {
 	Origin envelope.Origin
 	// Tables are those that were picked just after At. Any that the Scout has seen may have been others at At.
 	Tables []Listed
-	*Scout
+	*DDLLookahead
 	// RowsPerSecond is 0 for no limit.
 	RowsPerSecond int
 
@@ -46,7 +46,7 @@ func (s *Server) Snapshot(ctx context.Context, picks func(ddl.Name) bool) (_ *Sn
 		snap.conn.Close()
 		return nil, err
 	}
-	snap.Scout = &Scout{server: s, from: snap.At, existing: map[ddl.Name]bool{}}
+	snap.DDLLookahead = &DDLLookahead{server: s, from: snap.At, existing: map[ddl.Name]bool{}}
 	for _, t := range snap.Tables {
 		snap.existing[t.Name] = !s.MariaDB // which has listed them with no lock
 	}
@@ -117,7 +117,7 @@ func (s *Snapshot) Close() {
 	s.conn.Close()
 	s.retained.close()
 	s.prober.close()
-	s.Scout.Close()
+	s.DDLLookahead.Close()
 }
 
 // Estimates returns the rows of each table, by name.

@@ -92,7 +92,7 @@ type Stream struct {
 
 // Follow opens the stream from a position. A binlog that no longer leads on from there is a Gap.
 func (s *Server) Follow(ctx context.Context, from Position, opts StreamOptions) (_ *Stream, err error) {
-	st := &Stream{server: s, at: from, born: from.Born, queries: opts.Queries, tables: map[uint64]*TableMap{}}
+	st := &Stream{server: s, at: from, born: from.FileCreatedAt, queries: opts.Queries, tables: map[uint64]*TableMap{}}
 	if opts.CommittedOnly {
 		st.buffer = newTransactionBuffer(bufferBytes)
 	}

@@ -162,16 +162,16 @@ func (c *config) CheckReplacement(stored, offset []byte) error {
 	return c.settings.CheckReplacement(stored, offset)
 }
 
-// Contested implements connector.Connector.
-func (c *config) Contested(other plugin.Connector) string {
+// Conflict implements connector.Connector.
+func (c *config) Conflict(other plugin.Connector) string {
 	if o, ok := other.(*config); ok && o.address.Server == c.address.Server && c.replica.ServerID != 0 && o.replica.ServerID == c.replica.ServerID {
 		return "a database.server.id at " + c.address.Server
 	}
 	return ""
 }
 
-// Place implements connector.Connector.
-func (c *config) Place() string { return c.address.Place() }
+// Address implements connector.Connector.
+func (c *config) Address() string { return c.address.HostAndDatabase() }
 
 // Guard implements connector.Connector. The server retains nothing for a connector.
 func (*config) Guard(context.Context, *metrics.Meter, *slog.Logger) (stop func()) { return func() {} }

@@ -48,27 +48,27 @@ func (c *config) Probe(ctx context.Context, config properties.Section) {
 	}
 }
 
-// A Rehearsal finds what a run would, and changes nothing.
-type Rehearsal struct {
+// A Preflight finds what a run would, and changes nothing.
+type Preflight struct {
 	chooser
 	// resumed is the offset that Start was given, and isNew is set if that was none.
 	resumed offset
 	isNew   bool
 }
 
-// NewRehearsal returns nil for a connector of another class.
-func NewRehearsal(c plugin.Connector) *Rehearsal {
+// NewPreflight returns nil for a connector of another class.
+func NewPreflight(c plugin.Connector) *Preflight {
 	if own, ok := c.(*config); ok {
-		return &Rehearsal{chooser: chooser{config: own, known: map[ddl.Name]bool{}}}
+		return &Preflight{chooser: chooser{config: own, known: map[ddl.Name]bool{}}}
 	}
 	return nil
 }
 
 // Address is the server's.
-func (r *Rehearsal) Address() *binlog.Address { return r.address }
+func (r *Preflight) Address() *binlog.Address { return r.address }
 
 // Tables returns how many are captured, and why some of them cannot be.
-func (r *Rehearsal) Tables(ctx context.Context, server *binlog.Server, log *slog.Logger) (int, error) {
+func (r *Preflight) Tables(ctx context.Context, server *binlog.Server, log *slog.Logger) (int, error) {
 	tables, err := r.list(ctx, server, log)
 	problems := []error{err, r.err, server.CheckFilters(ctx, databasesOf(tables)...), r.settings.CheckCount(len(tables), log)}
 	definitions := map[ddl.Name]*ddl.Table{}
@@ -93,7 +93,7 @@ func (r *Rehearsal) Tables(ctx context.Context, server *binlog.Server, log *slog
 }
 
 // checkHidden reports what a run would of the hidden columns.
-func (r *Rehearsal) checkHidden(server *binlog.Server, definitions map[ddl.Name]*ddl.Table, log *slog.Logger) error {
+func (r *Preflight) checkHidden(server *binlog.Server, definitions map[ddl.Name]*ddl.Table, log *slog.Logger) error {
 	hidden, err := debezium.ParseHiddenColumns(r.settings, r.resumed.Hidden)
 	if err != nil {
 		return err
@@ -111,7 +111,7 @@ func warnOfTable(log *slog.Logger, name ddl.Name, t *ddl.Table) {
 }
 
 // Start says how a run would start from an offset, which may be nil.
-func (r *Rehearsal) Start(ctx context.Context, server *binlog.Server, stored []byte) (string, error) {
+func (r *Preflight) Start(ctx context.Context, server *binlog.Server, stored []byte) (string, error) {
 	from, err := parseOffset(stored)
 	r.resumed, r.isNew = from, !from.exists()
 	switch plan := &r.settings.Snapshot; {

@@ -37,7 +37,7 @@ type offset struct {
 }
 
 func offsetAt(p binlog.Position) offset {
-	return offset{File: p.File, Pos: p.Pos, GTIDs: p.GTIDs, Format: offsetFormat, Server: p.Server, Born: p.Born}
+	return offset{File: p.File, Pos: p.Pos, GTIDs: p.GTIDs, Format: offsetFormat, Server: p.Server, Born: p.FileCreatedAt}
 }
 
 // parseOffset returns the zero offset for nil.
@@ -66,7 +66,7 @@ func (*config) CheckOffset(given []byte) error {
 func (o offset) exists() bool { return o.File != "" }
 
 func (o offset) position() binlog.Position {
-	return binlog.Position{File: o.File, Pos: o.Pos, GTIDs: o.GTIDs, Server: o.Server, Born: o.Born}
+	return binlog.Position{File: o.File, Pos: o.Pos, GTIDs: o.GTIDs, Server: o.Server, FileCreatedAt: o.Born}
 }
 
 // inSnapshot reports whether it is that of a snapshot's records, and midSnapshot whether the first one was begun and has to start over.

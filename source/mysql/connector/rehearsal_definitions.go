@@ -9,7 +9,7 @@ import (
 )
 
 // Definitions describes the captured tables.
-func (r *Rehearsal) Definitions(ctx context.Context, server *binlog.Server) ([]envelope.Table, error) {
+func (r *Preflight) Definitions(ctx context.Context, server *binlog.Server) ([]envelope.Table, error) {
 	tables, err := server.List(ctx, r.captures)
 	if err != nil {
 		return nil, err

@@ -80,7 +80,7 @@ func (s *schema) parse(database, text string) *ddl.Statement {
 type stranger struct{ error }
 
 // recover takes a table's definition from the server, if the binlog shows that it has not changed since a position.
-func (s *schema) recover(ctx context.Context, name ddl.Name, since binlog.Position, scout *binlog.Scout) error {
+func (s *schema) recover(ctx context.Context, name ddl.Name, since binlog.Position, scout *binlog.DDLLookahead) error {
 	d, err := s.server.Define(ctx, name)
 	if err != nil && !binlog.IsTablesOwn(err) {
 		return err

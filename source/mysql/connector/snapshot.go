@@ -183,7 +183,7 @@ func (t *task) readAll(ctx context.Context, snap *binlog.Snapshot, notifier debe
 		}
 		marks.First = cmp.Or(marks.First, table.change.Table)
 		rows, err := t.readTable(snap, listed[i].Name, table, &marks)
-		switch gaveWay := errors.Is(err, binlog.ErrGaveWay) || (errors.Is(err, binlog.ErrAltered) && snap.Saw(listed[i].Name)); {
+		switch gaveWay := errors.Is(err, binlog.ErrYielded) || (errors.Is(err, binlog.ErrAltered) && snap.Saw(listed[i].Name)); {
 		case gaveWay && !plan.Stream:
 			return fmt.Errorf("table %s: %w", names[i], errSnapshotAltered)
 		case gaveWay:

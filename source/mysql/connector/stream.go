@@ -60,7 +60,7 @@ func (t *task) follow(ctx context.Context) (err error) {
 // recoverAll takes the definitions that the history lacks while that is still possible, which it no longer is after their next DDL.
 func (st *streamer) recoverAll(ctx context.Context) error {
 	tables, err := st.server.List(ctx, func(name ddl.Name) bool { return st.captures(name) && st.schema.Tables[name] == nil })
-	scout := st.server.Scout(st.stored.position())
+	scout := st.server.StartLookahead(st.stored.position())
 	defer scout.Close()
 	for i := 0; err == nil && i < len(tables); i++ {
 		err = st.schema.recover(st.stop, tables[i].Name, st.stored.position(), scout)
@@ -73,7 +73,7 @@ func (st *streamer) recoverAll(ctx context.Context) error {
 
 func (st *streamer) handle(ctx context.Context, e *binlog.Event) (err error) {
 	if e.Kind != binlog.Idle {
-		if st.emit.Muted = (st.open || e.Kind == binlog.Begin) && e.Index < st.earlier.Events; st.withholdsQueries {
+		if st.emit.Replaying = (st.open || e.Kind == binlog.Begin) && e.Index < st.earlier.Events; st.withholdsQueries {
 			st.stream.Origin.Binlog.Query = nil
 		}
 	}
@@ -90,9 +90,9 @@ func (st *streamer) handle(ctx context.Context, e *binlog.Event) (err error) {
 		return st.statement(ctx, e)
 	case binlog.Commit:
 		// Debezium's offset after a transaction's END record still lies within it, and counts the event before.
-		st.emit.Muted = st.emit.Muted || (st.open && st.earlier.Format == 0 && st.earlier.Events == e.Index && st.earlier.Rows == 0)
+		st.emit.Replaying = st.emit.Replaying || (st.open && st.earlier.Format == 0 && st.earlier.Events == e.Index && st.earlier.Rows == 0)
 		err = st.emit.Commit(ctx, &st.stream.Origin)
-		if st.open, st.emit.Muted, st.earlier = false, false, (offset{}); err != nil {
+		if st.open, st.emit.Replaying, st.earlier = false, false, (offset{}); err != nil {
 			return err
 		}
 	}
@@ -154,10 +154,10 @@ func (st *streamer) send(ctx context.Context, e *binlog.Event) error {
 	}
 	st.busy = true
 	err = st.stream.Changes(t.reader, &t.change, func(c *envelope.Change) error {
-		st.emit.Muted = st.earlier.covers(e.Index, c.Origin.Binlog.Row)
+		st.emit.Replaying = st.earlier.covers(e.Index, c.Origin.Binlog.Row)
 		return st.emit.Change(ctx, t.Table, c)
 	})
-	if errors.Is(err, value.ErrMisfit) {
+	if errors.Is(err, value.ErrSchemaMismatch) {
 		return fmt.Errorf("table %s: %w, as after DDL that was kept out of the binlog; delete the schema history, which is then recovered", e.Table.Name, err)
 	}
 	return t.blame(err)
@@ -169,14 +169,14 @@ func (st *streamer) tableOf(ctx context.Context, logged *binlog.TableMap) (t *ta
 	if known && (t == nil || t.bound == logged) {
 		return t, nil
 	}
-	if t, err = st.bind(t, logged); errors.Is(err, value.ErrMisfit) {
-		scout := st.server.Scout(st.stream.Position())
+	if t, err = st.bind(t, logged); errors.Is(err, value.ErrSchemaMismatch) {
+		scout := st.server.StartLookahead(st.stream.Position())
 		defer scout.Close()
 		if err = st.schema.recover(ctx, logged.Name, st.stream.Position(), scout); err == nil {
 			t, err = st.bind(nil, logged)
 		}
 	}
-	if _, is := errors.AsType[stranger](err); st.skipsStrangers && (is || errors.Is(err, value.ErrMisfit)) {
+	if _, is := errors.AsType[stranger](err); st.skipsStrangers && (is || errors.Is(err, value.ErrSchemaMismatch)) {
 		st.Logger.WarnContext(ctx, "a table's changes are skipped until its next DDL, as inconsistent.schema.handling.mode asks", "cause", err)
 	} else if err != nil {
 		return nil, fmt.Errorf("read the rows of table %s: %w", logged.Name, err)
@@ -189,7 +189,7 @@ func (st *streamer) tableOf(ctx context.Context, logged *binlog.TableMap) (t *ta
 func (st *streamer) bind(t *table, logged *binlog.TableMap) (_ *table, err error) {
 	definition := st.schema.Tables[logged.Name]
 	if definition == nil {
-		return nil, value.ErrMisfit
+		return nil, value.ErrSchemaMismatch
 	}
 	if t == nil {
 		t, err = st.compile(logged.Name, definition, true)

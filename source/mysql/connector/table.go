@@ -51,7 +51,7 @@ func (t *task) compile(name ddl.Name, d *ddl.Table, streamed bool) (_ *table, er
 	for i := range d.Columns {
 		if opts.Columns = append(opts.Columns, i); compiled.Hides(i) {
 			opts.Columns[i] = -1
-		} else if value.Doubt(&d.Columns[i]) != nil {
+		} else if value.CheckLabels(&d.Columns[i]) != nil {
 			t.emit.WarnOnce("a label has a question mark, which may stand for an emoji that the server's catalog cannot show", &definition, d.Columns[i].Name)
 		}
 	}
@@ -61,7 +61,7 @@ func (t *task) compile(name ddl.Name, d *ddl.Table, streamed bool) (_ *table, er
 
 // blame names the row that has a value which cannot be read.
 func (t *table) blame(err error) error {
-	if value.IsUnfit(err) {
+	if value.IsUnrepresentable(err) {
 		return fmt.Errorf("%s, %w", &t.change, err)
 	}
 	return err

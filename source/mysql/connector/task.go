@@ -136,7 +136,7 @@ func (t *task) rest(ctx context.Context, delay time.Duration) (err error) {
 	if t.Output.Holding() && t.busy {
 		err = t.store(ctx, t.stored)
 	}
-	if err == nil && !t.Rest(t.stop, delay) {
+	if err == nil && !t.Idle(t.stop, delay) {
 		return errStopped
 	}
 	return err

@@ -112,7 +112,7 @@ func (st *streamer) readUnread(ctx context.Context, snap *binlog.Snapshot) error
 		case !listed:
 			st.unread.remove(name)
 		case st.schema.Tables[name] == nil:
-			if err := st.schema.recover(ctx, name, snap.At, snap.Scout); err != nil && !snap.Saw(name) {
+			if err := st.schema.recover(ctx, name, snap.At, snap.DDLLookahead); err != nil && !snap.Saw(name) {
 				return err
 			}
 		}

@@ -157,8 +157,8 @@ func (s *Statement) tameIndex(object int) tokens {
 	return append(tokens{bare("ALTER TABLE " + name.SQL())}, s.notes.tameAlteration(index)...)
 }
 
-// Doubt gives it the Effect Obscured, on any tables that it would alter or empty.
-func (s *Statement) Doubt(cause error) {
+// MarkUnparsed gives it the Effect Obscured, on any tables that it would alter or empty.
+func (s *Statement) MarkUnparsed(cause error) {
 	if s.subjects != nil && (s.IsIndexing() || !s.tokens.is(0, "CREATE DROP")) {
 		s.err = cause
 	}

@@ -12,9 +12,9 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
-// Fill returns what the rows that are older than a column have in it, which is
+// MissingValue returns what the rows that are older than a column have in it, which is
 // nil for NULL. It reports false unless the column's definition leaves no doubt.
-func Fill(c *ddl.Column) (text *string, sure bool) {
+func MissingValue(c *ddl.Column) (text *string, sure bool) {
 	switch {
 	case c.Generated || c.AutoIncrement || c.Type == "timestamp":
 		return nil, false

@@ -14,8 +14,8 @@ import (
 )
 
 var (
-	// ErrMisfit means that the binlog's rows are not those of the definition.
-	ErrMisfit = errors.New("the binlog has its rows in another form than its definition")
+	// ErrSchemaMismatch means that the binlog's rows are not those of the definition.
+	ErrSchemaMismatch = errors.New("the binlog has its rows in another form than its definition")
 	// ErrPartial means that a row in the binlog lacks some columns.
 	ErrPartial = errors.New("the binlog has only a part of its rows")
 
@@ -102,7 +102,7 @@ func (l logged) fits(c *ddl.Column) bool {
 func (r *Reader) Bind(types, metadata []byte) error {
 	columns := r.table.Columns
 	if len(types) < len(columns) || (len(types) > len(columns) && !r.table.Hidden) {
-		return ErrMisfit
+		return ErrSchemaMismatch
 	}
 	r.logged = r.logged[:0]
 	for i, code := range types {
@@ -113,7 +113,7 @@ func (r *Reader) Bind(types, metadata []byte) error {
 		case !known:
 			return fmt.Errorf("column %d has the type %d in the binlog, which is not known; for a time of an old server's format, run ALTER TABLE ... FORCE", i+1, code)
 		case used > len(metadata) || (i < len(columns) && !l.fits(&columns[i])):
-			return ErrMisfit
+			return ErrSchemaMismatch
 		}
 		r.logged, metadata = append(r.logged, l), metadata[used:]
 	}

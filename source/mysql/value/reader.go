@@ -72,8 +72,8 @@ func (u *Unfit) Error() string {
 	return fmt.Sprintf("column %s %v; change that value, or exclude the column", u.Column, u.cause)
 }
 
-// IsUnfit reports whether an error is an *Unfit.
-func IsUnfit(err error) bool {
+// IsUnrepresentable reports whether an error is an *Unfit.
+func IsUnrepresentable(err error) bool {
 	_, is := errors.AsType[*Unfit](err)
 	return is
 }
@@ -135,14 +135,14 @@ func appendLabels(dst []byte, c *ddl.Column, n uint64) ([]byte, error) {
 		}
 	}
 	if rest != 0 {
-		return dst, fmt.Errorf("%w: column %s has a label that it lacks", ErrMisfit, c.Name)
+		return dst, fmt.Errorf("%w: column %s has a label that it lacks", ErrSchemaMismatch, c.Name)
 	}
 	return dst, nil
 }
 
-// Doubt reports a column whose values cannot be told from its definition.
+// CheckLabels reports a column whose values cannot be told from its definition.
 // SHOW CREATE TABLE puts a question mark for each character of a label that takes four bytes.
-func Doubt(c *ddl.Column) error {
+func CheckLabels(c *ddl.Column) error {
 	wide := c.Charset == "utf8mb4" || c.Charset == "gb18030" || c.Charset == "binary" || strings.HasPrefix(c.Charset, "utf16") || c.Charset == "utf32"
 	if wide && strings.Contains(strings.Join(c.Labels, ""), "?") {
 		return fmt.Errorf("column %s has a label with a question mark, which may stand for any emoji; make it a VARCHAR, give it the character set utf8mb3, or exclude it", c.Name)

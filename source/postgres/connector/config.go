@@ -76,8 +76,8 @@ func (c *config) CheckReplacement(stored, offset []byte) error {
 	return c.settings.CheckReplacement(stored, offset)
 }
 
-// Contested implements connector.Connector.
-func (c *config) Contested(other plugin.Connector) string {
+// Conflict implements connector.Connector.
+func (c *config) Conflict(other plugin.Connector) string {
 	o, ok := other.(*config)
 	switch {
 	case !ok || o.address.Host != c.address.Host || o.address.Port != c.address.Port:

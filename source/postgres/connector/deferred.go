@@ -36,7 +36,7 @@ type deferredKeys struct {
 	overflowed bool
 
 	// lookups has a deferredKey on each line.
-	lookups *spool.Tape
+	lookups *spool.Buffer
 	spool   spool.Spool
 }
 
@@ -140,7 +140,7 @@ func (d *deferredKeys) overflow() error {
 
 func (d *deferredKeys) lookUpLater(k deferredKey) error {
 	if d.lookups == nil {
-		d.lookups = d.spool.NewTape()
+		d.lookups = d.spool.NewBuffer()
 	}
 	return json.NewEncoder(d.lookups).Encode(k)
 }

@@ -25,19 +25,19 @@ var choices = strings.Fields
 
 var definitions = properties.Definitions{
 	{Name: "database.hostname", Required: true, Note: "As in a JDBC URL, `a:5432,b` lists several, and the last gets database.port."},
-	{Name: "database.targetServerType", Default: "any", Choices: choices("any primary master secondary slave preferSecondary preferSlave"), Formerly: choices("driver.targetServerType")},
+	{Name: "database.targetServerType", Default: "any", Choices: choices("any primary master secondary slave preferSecondary preferSlave"), Aliases: choices("driver.targetServerType")},
 	{Name: "database.port", Kind: properties.Int, Default: "5432"},
 	{Name: "database.user", Required: true},
 	{Name: "database.password", Kind: properties.Secret},
 	{Name: "database.dbname", Required: true},
-	{Name: "database.sslmode", Default: "prefer", Choices: choices("disable allow prefer require verify-ca verify-full"), Formerly: choices("driver.sslmode")},
-	{Name: "database.sslrootcert", Formerly: choices("driver.sslrootcert")},
-	{Name: "database.sslcert", Formerly: choices("driver.sslcert")},
-	{Name: "database.sslkey", Formerly: choices("driver.sslkey"), Note: "PEM, PKCS#8 DER or PKCS#12."},
-	{Name: "database.sslpassword", Kind: properties.Secret, Formerly: choices("driver.sslpassword")},
-	{Name: "database.sslfactory", Choices: []string{"org.postgresql.ssl.LibPQFactory", nonValidating}, Formerly: choices("driver.sslfactory")},
-	{Name: "database.options", Formerly: choices("driver.options")},
-	{Name: "database.currentSchema", Formerly: choices("driver.currentSchema")},
+	{Name: "database.sslmode", Default: "prefer", Choices: choices("disable allow prefer require verify-ca verify-full"), Aliases: choices("driver.sslmode")},
+	{Name: "database.sslrootcert", Aliases: choices("driver.sslrootcert")},
+	{Name: "database.sslcert", Aliases: choices("driver.sslcert")},
+	{Name: "database.sslkey", Aliases: choices("driver.sslkey"), Note: "PEM, PKCS#8 DER or PKCS#12."},
+	{Name: "database.sslpassword", Kind: properties.Secret, Aliases: choices("driver.sslpassword")},
+	{Name: "database.sslfactory", Choices: []string{"org.postgresql.ssl.LibPQFactory", nonValidating}, Aliases: choices("driver.sslfactory")},
+	{Name: "database.options", Aliases: choices("driver.options")},
+	{Name: "database.currentSchema", Aliases: choices("driver.currentSchema")},
 	{Name: "database.initial.statements"},
 
 	{Name: "plugin.name", Default: "decoderbufs", Choices: choices("pgoutput decoderbufs wal2json wal2json_rds wal2json_streaming wal2json_rds_streaming"),
@@ -70,19 +70,19 @@ var definitions = properties.Definitions{
 	{Name: "message.prefix.include.list"},
 	{Name: "message.prefix.exclude.list"},
 
-	{Name: "snapshot.locking.mode", Support: properties.Inert, Note: "A snapshot always gives way to DDL."},
-	{Name: "snapshot.lock.timeout.ms", Support: properties.Inert, Note: "No lock is taken up front."},
+	{Name: "snapshot.locking.mode", Support: properties.Ignored, Note: "A snapshot always gives way to DDL."},
+	{Name: "snapshot.lock.timeout.ms", Support: properties.Ignored, Note: "No lock is taken up front."},
 
-	{Name: "database.ssl", Default: "false", Formerly: choices("driver.ssl"), Support: properties.Refused, Note: "Set database.sslmode."},
-	{Name: "database.sslhostnameverifier", Formerly: choices("driver.sslhostnameverifier"), Support: properties.Refused, Note: "Java classes cannot be loaded; set database.sslmode."},
-	{Name: "database.socketFactory", Formerly: choices("driver.socketFactory"), Support: properties.Refused, Note: "Java classes cannot be loaded; connect directly, or through a proxy."},
-	{Name: "database.authenticationPluginClassName", Formerly: choices("driver.authenticationPluginClassName"), Support: properties.Refused, Note: noSignInClasses},
-	{Name: "database.connection.factory.class", Support: properties.Refused, Note: noSignInClasses},
-	{Name: "sourceinfo.struct.maker", Default: "io.debezium.connector.postgresql.PostgresSourceInfoStructMaker", Support: properties.Refused,
+	{Name: "database.ssl", Default: "false", Aliases: choices("driver.ssl"), Support: properties.Rejected, Note: "Set database.sslmode."},
+	{Name: "database.sslhostnameverifier", Aliases: choices("driver.sslhostnameverifier"), Support: properties.Rejected, Note: "Java classes cannot be loaded; set database.sslmode."},
+	{Name: "database.socketFactory", Aliases: choices("driver.socketFactory"), Support: properties.Rejected, Note: "Java classes cannot be loaded; connect directly, or through a proxy."},
+	{Name: "database.authenticationPluginClassName", Aliases: choices("driver.authenticationPluginClassName"), Support: properties.Rejected, Note: noSignInClasses},
+	{Name: "database.connection.factory.class", Support: properties.Rejected, Note: noSignInClasses},
+	{Name: "sourceinfo.struct.maker", Default: "io.debezium.connector.postgresql.PostgresSourceInfoStructMaker", Support: properties.Rejected,
 		Note: "Java classes cannot be loaded; remove it."},
-	{Name: "snapshot.isolation.mode", Support: properties.Inert, Note: "A snapshot always shows one moment of the log."},
+	{Name: "snapshot.isolation.mode", Support: properties.Ignored, Note: "A snapshot always shows one moment of the log."},
 }
 
-var tuning = properties.Inerts(`
+var tuning = properties.IgnoredKeys(`
 	status.update.interval.ms lsn.flush.timeout.* schema.refresh.mode database.tcpKeepAlive database.query.timeout.ms
 	database.include.list database.exclude.list database.server.id database.history* schema.history.*`)

@@ -42,7 +42,7 @@ func (t *task) evictStaleRuns(ctx context.Context) error {
 	if err != nil || stale == nil {
 		return err
 	}
-	if err := t.Entitled(); err != nil {
+	if err := t.CheckLease(); err != nil {
 		return source.Interrupted(err)
 	}
 	t.Logger.InfoContext(ctx, "ending the connections that an earlier run has left")

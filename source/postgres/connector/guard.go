@@ -11,8 +11,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/slotguard"
 )
 
-// Place implements connector.Connector.
-func (c *config) Place() string { return pg.Place(c.address) }
+// Address implements connector.Connector.
+func (c *config) Address() string { return pg.Address(c.address) }
 
 // Guard implements connector.Connector.
 func (c *config) Guard(ctx context.Context, m *metrics.Meter, logger *slog.Logger) (stop func()) {

@@ -35,7 +35,7 @@ func (t *task) advanceIncremental(ctx context.Context) (more bool, err error) {
 		return err
 	})
 	switch {
-	case errors.Is(err, errUnseen), errors.Is(err, pg.ErrGaveWay), errors.Is(err, pg.ErrAltered): // the chunk is read again later
+	case errors.Is(err, errUnseen), errors.Is(err, pg.ErrYielded), errors.Is(err, pg.ErrAltered): // the chunk is read again later
 		return false, nil
 	case err != nil || t.window == nil:
 		return false, err

@@ -17,8 +17,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// A Rehearsal goes through the start of a run, and leaves out all that writes, database.initial.statements too.
-type Rehearsal struct {
+// A Preflight goes through the start of a run, and leaves out all that writes, database.initial.statements too.
+type Preflight struct {
 	Address *pgx.ConnConfig
 	// Slot is empty for a connector that only takes a snapshot.
 	Slot       string
@@ -27,13 +27,13 @@ type Rehearsal struct {
 	task *task
 }
 
-// NewRehearsal returns nil for a connector of another class.
-func NewRehearsal(of plugin.Connector) *Rehearsal {
+// NewPreflight returns nil for a connector of another class.
+func NewPreflight(of plugin.Connector) *Preflight {
 	c, ours := of.(*config)
 	if !ours {
 		return nil
 	}
-	r := &Rehearsal{Address: c.address, HasCeiling: c.ceiling > 0, task: &task{config: new(*c), address: c.address}}
+	r := &Preflight{Address: c.address, HasCeiling: c.ceiling > 0, task: &task{config: new(*c), address: c.address}}
 	if c.settings.Snapshot.Stream {
 		r.Slot = c.slot.Name
 	}
@@ -41,7 +41,7 @@ func NewRehearsal(of plugin.Connector) *Rehearsal {
 }
 
 // Begin takes a connection, and the stored offset or nil. The run's warnings go to the logger.
-func (r *Rehearsal) Begin(conn *pgx.Conn, server pg.Server, offset []byte, logger *slog.Logger) (err error) {
+func (r *Preflight) Begin(conn *pgx.Conn, server pg.Server, offset []byte, logger *slog.Logger) (err error) {
 	t := r.task
 	t.conn, t.server, t.Logger, t.Meter = conn, server, logger, metrics.New(metrics.Source, "", 0, 0)
 	t.emit = debezium.NewEmitter(t.settings, t.Task, "postgresql", server.Database)
@@ -51,7 +51,7 @@ func (r *Rehearsal) Begin(conn *pgx.Conn, server pg.Server, offset []byte, logge
 }
 
 // Start says where the run would start, or why it could not.
-func (r *Rehearsal) Start(ctx context.Context, slot pg.Slot) (string, error) {
+func (r *Preflight) Start(ctx context.Context, slot pg.Slot) (string, error) {
 	t := r.task
 	if r.Slot != "" {
 		// Whoever reads the slot has moved it since the offset was read.
@@ -93,7 +93,7 @@ func (t *task) learnHistory(ctx context.Context) {
 }
 
 // Tables returns how many are captured, and joins all that is wrong with them and their publication.
-func (r *Rehearsal) Tables(ctx context.Context) (int, error) {
+func (r *Preflight) Tables(ctx context.Context) (int, error) {
 	t := r.task
 	_, unfit := openCatalog(ctx, t)
 	relations, err := (&catalog{settings: t.settings}).relations(ctx, t.conn)
@@ -121,7 +121,7 @@ func (t *task) checkAccess(ctx context.Context, tables []uint32) error {
 		var m debezium.Matcher
 		name := debezium.TableName{Schema: a.Schema, Name: a.Name}
 		due := t.wantsSnapshot() && plan.Queries[name] == "" && m.Admits(debezium.Filter{Include: plan.Tables}, name.String())
-		for _, flaw := range a.Flaws(t.server.Role) {
+		for _, flaw := range a.Problems(t.server.Role) {
 			if !due {
 				flaw = remedy.Tolerate(flaw)
 			}

@@ -7,7 +7,7 @@ import (
 )
 
 // Definitions describes the captured tables.
-func (r *Rehearsal) Definitions(ctx context.Context) ([]envelope.Table, error) {
+func (r *Preflight) Definitions(ctx context.Context) ([]envelope.Table, error) {
 	c, err := openCatalog(ctx, r.task)
 	if err != nil {
 		return nil, err

@@ -223,7 +223,7 @@ func (t *task) leaveSlot() {
 
 // retired reports whether the run was stopped with no other to follow it.
 func (t *task) retired() bool {
-	return t.stop.Err() != nil && !errors.Is(context.Cause(t.stop), plugin.ErrFollowed) && t.Entitled() == nil
+	return t.stop.Err() != nil && !errors.Is(context.Cause(t.stop), plugin.ErrRestarting) && t.CheckLease() == nil
 }
 
 func dropWhenFree(ctx context.Context, conn *pgx.Conn, slot string) error {

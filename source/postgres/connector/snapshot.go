@@ -48,7 +48,7 @@ type snapshotRun struct {
 func (s *snapshotRun) close() {
 	ctx, cancel := context.WithTimeout(context.Background(), pg.CleanupTimeout)
 	defer cancel()
-	s.Dismiss(ctx)
+	s.CloseWorkers(ctx)
 	_ = s.Conn.Close(ctx)
 }
 
@@ -89,7 +89,7 @@ func (t *task) adoptSnapshot(ctx context.Context, request debezium.SnapshotReque
 		err = conn.QueryRow(ctx, `SELECT pg_export_snapshot()`).Scan(&exported)
 	}
 	if err == nil {
-		s.Recruit(ctx, min(settings.Connections, pg.MaxScanConnections), exported, t.connect)
+		s.OpenWorkers(ctx, min(settings.Connections, pg.MaxScanConnections), exported, t.connect)
 	}
 	return pg.Classify(err)
 }

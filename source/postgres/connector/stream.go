@@ -140,7 +140,7 @@ func (t *task) handle(ctx context.Context, m *pg.Message) (err error) {
 }
 
 func (t *task) commit(ctx context.Context, end pglogrepl.LSN) error {
-	t.emit.Muted = false
+	t.emit.Replaying = false
 	if err := t.resendDeferred(ctx); err != nil {
 		return err
 	}
@@ -166,7 +166,7 @@ func (t *task) beginTransaction(ctx context.Context) error {
 			return pg.Classify(err)
 		}
 	}
-	if t.emit.Muted = t.sent.txID == t.origin.TxID; !t.emit.Muted {
+	if t.emit.Replaying = t.sent.txID == t.origin.TxID; !t.emit.Replaying {
 		t.earlier, t.sent = delivered{}, delivered{}
 	}
 	t.busy = true
@@ -177,7 +177,7 @@ func (t *task) beginTransaction(ctx context.Context) error {
 // muted, so that the transaction's counts and signals come out as if nothing had stopped.
 func (t *task) count() {
 	t.passed.add(t.origin.TxID, t.origin.LSN)
-	if t.emit.Muted = t.earlier.covers(t.origin.TxID, t.origin.LSN); !t.emit.Muted {
+	if t.emit.Replaying = t.earlier.covers(t.origin.TxID, t.origin.LSN); !t.emit.Replaying {
 		t.sent = t.passed
 	}
 }
@@ -217,7 +217,7 @@ func (t *task) handleChange(ctx context.Context, oid uint32, op envelope.Op, bef
 	}
 	c.Table = table.Table.Table
 
-	if obeyed := t.emit.Muted && t.inherited; table.holdsSignals && op == envelope.Create && !obeyed {
+	if obeyed := t.emit.Replaying && t.inherited; table.holdsSignals && op == envelope.Create && !obeyed {
 		t.noteSignal(table, after)
 	}
 	if send, err := t.completeKey(ctx, table, c); !send {

@@ -167,7 +167,7 @@ func (t *task) wait(delay time.Duration) error {
 // rest is a wait that the config has asked for.
 func (t *task) rest(ctx context.Context, delay time.Duration) error {
 	err := t.release(ctx)
-	if err == nil && !t.Rest(t.stop, delay) {
+	if err == nil && !t.Idle(t.stop, delay) {
 		return errStopped
 	}
 	return err

@@ -113,7 +113,7 @@ func Collect[T any](ctx context.Context, conn *pgx.Conn, query string, args ...a
 // Literal quotes text, for a statement that takes no parameters.
 func Literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
-// Place names a database for a person, without its credentials.
-func Place(address *pgx.ConnConfig) string {
+// Address names a database for a person, without its credentials.
+func Address(address *pgx.ConnConfig) string {
 	return "postgres://" + hostPort(&address.Config) + "/" + address.Database
 }

@@ -30,8 +30,8 @@ const (
 	ddlRetryPause = 5 * time.Second
 )
 
-// ErrGaveWay means that a statement was cancelled because another session waited for its locks. It can be run again.
-var ErrGaveWay = source.Interrupted(errors.New("the read gave way to a statement that waited for its table"))
+// ErrYielded means that a statement was cancelled because another session waited for its locks. It can be run again.
+var ErrYielded = source.Interrupted(errors.New("the read gave way to a statement that waited for its table"))
 
 // ReleasingLocks calls run in a savepoint of the connection's transaction, and rolls back to it.
 // The transaction keeps its snapshot and none of the locks, even if a statement fails.
@@ -52,7 +52,7 @@ type LockWatcher struct {
 }
 
 // Hold is ReleasingLocks for statements that may run long. Once another session waits for one of
-// their locks, it closes contended, cancels the running statement, and returns ErrGaveWay.
+// their locks, it closes contended, cancels the running statement, and returns ErrYielded.
 // If run waits for anything but the server, it must stop waiting when contended is closed.
 func (w *LockWatcher) Hold(ctx context.Context, conn *pgx.Conn, run func(contended <-chan struct{}) error) error {
 	_ = w.connect(ctx, conn) // blocks copes without a connection
@@ -64,7 +64,7 @@ func (w *LockWatcher) Hold(ctx context.Context, conn *pgx.Conn, run func(contend
 		close(finished)
 		watching.Wait() // so that no cancel request can hit a later statement
 		if isClosed(contended) && HasCode(err, pgerrcode.QueryCanceled) {
-			return ErrGaveWay
+			return ErrYielded
 		}
 		return err
 	})

@@ -27,8 +27,8 @@ func ReadAccess(ctx context.Context, conn *pgx.Conn, tables []uint32) ([]Access,
 	return found, nil
 }
 
-// Flaws returns all that keeps a role from copying the table.
-func (a Access) Flaws(role string) (flaws []error) {
+// Problems returns all that keeps a role from copying the table.
+func (a Access) Problems(role string) (flaws []error) {
 	table, grantee := a.Schema+"."+a.Name, pgx.Identifier{role}.Sanitize()
 	if !a.SchemaUsable {
 		flaws = append(flaws, Mendable(fmt.Sprintf("role %s may not use the schema of table %s", role, table), remedy.Run,

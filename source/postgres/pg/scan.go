@@ -54,8 +54,8 @@ type Scan struct {
 	extent *Extent // once measured
 }
 
-// Recruit has up to so many connections read, as far as the server has room for them.
-func (s *Scanner) Recruit(ctx context.Context, connections int, exported string, connect func(context.Context) (*pgx.Conn, error)) {
+// OpenWorkers has up to so many connections read, as far as the server has room for them.
+func (s *Scanner) OpenWorkers(ctx context.Context, connections int, exported string, connect func(context.Context) (*pgx.Conn, error)) {
 	_ = s.watcher.connect(ctx, s.Conn) // the helpers must not take the last free connection
 	for len(s.helpers)+1 < connections {
 		conn, err := connect(ctx)
@@ -72,8 +72,8 @@ func (s *Scanner) Recruit(ctx context.Context, connections int, exported string,
 	}
 }
 
-// Dismiss closes every connection but Conn.
-func (s *Scanner) Dismiss(ctx context.Context) {
+// CloseWorkers closes every connection but Conn.
+func (s *Scanner) CloseWorkers(ctx context.Context) {
 	s.watcher.Close(ctx)
 	for _, helper := range s.helpers {
 		_ = helper.Close(ctx)

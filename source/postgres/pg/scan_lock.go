@@ -25,7 +25,7 @@ func (s *Scanner) hold(ctx context.Context, conn *pgx.Conn, scan *Scan, read fun
 		}
 		return read(contended)
 	})
-	if errors.Is(err, ErrGaveWay) && conn == s.Conn {
+	if errors.Is(err, ErrYielded) && conn == s.Conn {
 		s.Logger.InfoContext(ctx, "the snapshot gives way to a statement that waits for its table, and then goes on", "table", scan.Table.String())
 	}
 	return err

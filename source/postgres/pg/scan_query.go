@@ -44,7 +44,7 @@ func (s *Scanner) Query(ctx context.Context, scan Scan, query func(from string) 
 			return CheckNotReplaced(ctx, s.Conn, scan.OID, scan.Table)
 		})
 		switch {
-		case errors.Is(err, ErrGaveWay):
+		case errors.Is(err, ErrYielded):
 			if extent.SystemColumns {
 				span = max(span/4, 1)
 			}

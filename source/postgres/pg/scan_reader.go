@@ -118,7 +118,7 @@ func (r *reader) run(ctx context.Context, s *Scanner, sh *share) {
 		if err == nil || !r.write(r.unwritten) {
 			return
 		}
-		if !errors.Is(err, ErrGaveWay) {
+		if !errors.Is(err, ErrYielded) {
 			r.endChunk(Classify(err))
 			return
 		}
@@ -128,7 +128,7 @@ func (r *reader) run(ctx context.Context, s *Scanner, sh *share) {
 func (r *reader) copyChunks(ctx context.Context, sh *share) error {
 	for ; sh.next < sh.chunks; sh.next += sh.step {
 		if !r.write(nil) {
-			return ErrGaveWay
+			return ErrYielded
 		}
 		statement := copyOut(r.progress.resume(sh.query(sh.next), sh.scan.Whole))
 		if !sh.scan.Whole {
@@ -136,7 +136,7 @@ func (r *reader) copyChunks(ctx context.Context, sh *share) error {
 		}
 		switch _, err := sh.conn.PgConn().CopyTo(ctx, r, serialScans+statement); {
 		case r.interrupted:
-			return cmp.Or(err, ErrGaveWay)
+			return cmp.Or(err, ErrYielded)
 		case err != nil:
 			return err
 		case r.progress.diverged():

@@ -56,8 +56,8 @@ func Find(ctx context.Context, conn *pgx.Conn, name string) (*Usage, error) {
 // Local reports whether it belongs to the database that was asked.
 func (u Usage) Local() bool { return u.Database == u.here }
 
-// Standing says what it retains, to follow its name.
-func (u Usage) Standing() string {
+// Summary says what it retains, to follow its name.
+func (u Usage) Summary() string {
 	switch retains := "retains " + humanize.Bytes(u.Retained) + " of WAL"; {
 	case u.Lost:
 		return "has lost WAL that it needs"

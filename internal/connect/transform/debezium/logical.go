@@ -29,7 +29,7 @@ func logicalRouterClass(name, keyField string) smt.Class {
 			{Name: "key.field.replacement"},
 			{Name: "schema.name.adjustment.mode", Default: "none", Choices: avroname.Modes, Note: "The default is avro if tailrace.debezium.version is below 2.0."},
 			smt.NullOption,
-			{Name: "logical.*.cache.size", Support: properties.Inert},
+			{Name: "logical.*.cache.size", Support: properties.Ignored},
 		},
 		HeaderList: smt.NewListIfRouted,
 		New:        newLogicalRouter,

@@ -16,8 +16,8 @@ var replaceField = smt.Class{
 	Name:  javaPackage + "ReplaceField",
 	Sides: smt.KeyOrValue,
 	Definitions: properties.Definitions{
-		{Name: "include", Kind: properties.List, Formerly: []string{"whitelist"}},
-		{Name: "exclude", Kind: properties.List, Formerly: []string{"blacklist"}},
+		{Name: "include", Kind: properties.List, Aliases: []string{"whitelist"}},
+		{Name: "exclude", Kind: properties.List, Aliases: []string{"blacklist"}},
 		{Name: "renames", Kind: properties.List},
 		smt.NullOption,
 	},

@@ -58,7 +58,7 @@ func (a *appender) apply(r *record.Record) error {
 	if r.Value.Value == nil {
 		return smt.ErrDrop
 	}
-	if _, err := event.Op(r.Value.Value); errors.Is(err, event.ErrAside) {
+	if _, err := event.Op(r.Value.Value); errors.Is(err, event.ErrMetadataEvent) {
 		return smt.ErrDrop
 	} else if err != nil {
 		return err
