@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
 // Source is an open log of changes.
@@ -49,14 +50,24 @@ type Receiver interface {
 	Commit(ctx context.Context, at envelope.Checkpoint) error
 }
 
-// ErrInterrupted marks a failure that may pass, such as a lost
-// connection. Opening the source again at the stored checkpoint is safe.
-var ErrInterrupted = errors.New("the source was interrupted")
+var (
+	// ErrInterrupted marks a transient failure, such as a lost connection.
+	// Opening the source again at the stored checkpoint is safe.
+	ErrInterrupted = retry.Transient(errors.New("the source was interrupted"))
+	// ErrPassword marks a password that the source has rejected. That is transient in the middle of a rotation.
+	ErrPassword = retry.Transient(errors.New("the source rejected the password"))
+)
 
 // Interrupted returns an ErrInterrupted that has its cause's message.
-func Interrupted(cause error) error { return interruption{cause} }
+func Interrupted(cause error) error { return markedError{cause, ErrInterrupted} }
 
-type interruption struct{ error }
+// WrongPassword returns an ErrPassword that has its cause's message.
+func WrongPassword(cause error) error { return markedError{cause, ErrPassword} }
 
-func (interruption) Is(target error) bool { return target == ErrInterrupted }
-func (i interruption) Unwrap() error      { return i.error }
+type markedError struct {
+	error
+	mark error
+}
+
+func (e markedError) Is(target error) bool { return errors.Is(e.mark, target) }
+func (e markedError) Unwrap() error        { return e.error }

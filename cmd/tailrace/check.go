@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/compat"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
 	"github.com/tailrace-cdc/tailrace/internal/preflight"
@@ -36,7 +37,7 @@ is 1 if there is a problem, and 0 if there are at most warnings.`,
 	}
 	settings := addMirrorFlags(cmd, mirror.Keys(mirror.Roles...)...)
 	cmd.RunE = func(cmd *cobra.Command, files []string) (err error) {
-		var findings []preflight.Finding
+		var findings []check.Finding
 		ofMirror := cmd.Flag("file").Changed || len(settings.given(mirror.Roles...)) > 0
 		switch ofConnectors := len(files) > 0 || cmd.Flag("connect").Changed || setup.WorkerFile != ""; {
 		case slices.ContainsFunc(files, func(file string) bool { return strings.Contains(file, "://") }):
@@ -69,12 +70,12 @@ is 1 if there is a problem, and 0 if there are at most warnings.`,
 	return cmd
 }
 
-func sayFindings(cmd *cobra.Command, findings []preflight.Finding, asJSON bool) (err error) {
-	problems := preflight.Count(findings, preflight.Problem)
+func sayFindings(cmd *cobra.Command, findings []check.Finding, asJSON bool) (err error) {
+	problems := check.Count(findings, check.Problem)
 	if asJSON {
-		err = printJSON(cmd.OutOrStdout(), map[string]any{"problems": problems, "warnings": preflight.Count(findings, preflight.Warning), "findings": findings})
+		err = printJSON(cmd.OutOrStdout(), map[string]any{"problems": problems, "warnings": check.Count(findings, check.Warning), "findings": findings})
 	} else {
-		err = preflight.Print(cmd.OutOrStdout(), findings)
+		err = check.Print(cmd.OutOrStdout(), findings)
 	}
 	if err == nil && problems > 0 {
 		err = errors.New("found " + humanize.Counted(problems, "problem"))

@@ -7,14 +7,14 @@ import (
 	"github.com/tailrace-cdc/tailrace/e2e/internal/fixture"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
-	"github.com/tailrace-cdc/tailrace/internal/preflight"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 func TestCheckSaysWhatOfAConnectorCarriesOver(t *testing.T) {
 	setups.OnNone(t)
 	source := rig.NewSource(t, fixture.OneTable, "CREATE TABLE keyless (v int)")
 	c := rig.NewCapture(t, source, rig.InProcessKafka(t), rig.UniqueName(), "transforms=flat", "transforms.flat.type=io.debezium.transforms.ExtractNewRecordState").Tailrace()
-	checked := func() []preflight.Finding {
+	checked := func() []check.Finding {
 		worker, connector := c.Files()
 		return fixture.Check(t, connector, "--worker-file", worker)
 	}

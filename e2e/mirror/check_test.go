@@ -9,7 +9,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/e2e/internal/fixture"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
-	"github.com/tailrace-cdc/tailrace/internal/preflight"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 func TestCheckNamesEveryProblemAndItsStatementsMendThem(t *testing.T) {
@@ -47,7 +47,7 @@ line" (id int PRIMARY KEY); CREATE TABLE policed (id int PRIMARY KEY); ALTER TAB
 	if err := server.Restart(t.Context(), func(string) error { return nil }); err != nil {
 		t.Fatal(err)
 	}
-	if findings = fixture.Check(t, m.Addresses()...); preflight.Count(findings, preflight.OK) != len(findings) {
+	if findings = fixture.Check(t, m.Addresses()...); check.Count(findings, check.OK) != len(findings) {
 		t.Errorf("after every statement: %v", findings)
 	}
 	m.Sync()

@@ -8,7 +8,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/e2e/internal/fixture"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
-	"github.com/tailrace-cdc/tailrace/internal/preflight"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // The verdict on each table comes from Postgres, which either runs an UPDATE of it or refuses to.
@@ -34,7 +34,7 @@ func TestCheckReportsJustThePublicationsThatBreakUpdates(t *testing.T) {
 		fixture.Check(t, append(m.Addresses(), "--publication", "q", "--tables", "by_key")...))
 	for _, row := range source.Query("SELECT schemaname || '.' || relname FROM pg_stat_user_tables WHERE relname <> 'parent'") {
 		refusal := source.Try("UPDATE " + row[0] + " SET n = 1")
-		reported := slices.ContainsFunc(findings, func(f preflight.Finding) bool { return strings.Contains(f.Problem, "DELETEs of table "+row[0]+" fail") })
+		reported := slices.ContainsFunc(findings, func(f check.Finding) bool { return strings.Contains(f.Problem, "DELETEs of table "+row[0]+" fail") })
 		if reported != (refusal != nil) {
 			t.Errorf("check reports %s: %t, and Postgres says: %v", row[0], reported, refusal)
 		}

@@ -25,7 +25,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/e2e/internal/fixture"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/peer"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
-	"github.com/tailrace-cdc/tailrace/internal/preflight"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 const partitioners = "partitioner.class=io.confluent.connect.storage.partitioner."
@@ -280,7 +280,7 @@ func TestSinkStoresKeysTombstonesTagsAndEncryption(t *testing.T) {
 func TestCheckOfASink(t *testing.T) {
 	t.Parallel()
 	sink := rig.NewSink(t, "topics=absent-"+rig.UniqueName(), "consumer.override.bootstrap.servers="+rig.ApacheKafka(t))
-	checked := func() []preflight.Finding {
+	checked := func() []check.Finding {
 		config, _ := json.Marshal(sink.Config)
 		return fixture.Check(t, fixture.WriteFile(t, "sink.json", string(config)))
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/e2e/internal/fixture"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
-	"github.com/tailrace-cdc/tailrace/internal/preflight"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 const nullsUnderDefaults = `CREATE TABLE t (id int PRIMARY KEY, size text DEFAULT 'M', hidden int DEFAULT 1, required int NOT NULL DEFAULT 2, plain int);
@@ -38,7 +38,7 @@ func TestCheckListsTheNullsThatDebeziumReplaces(t *testing.T) {
 		t.Helper()
 		worker, connector := c.Files()
 		findings := fixture.Check(t, connector, "--worker-file", worker)
-		i := slices.IndexFunc(findings, func(f preflight.Finding) bool { return strings.Contains(f.Problem, part+" of records have null") })
+		i := slices.IndexFunc(findings, func(f check.Finding) bool { return strings.Contains(f.Problem, part+" of records have null") })
 		if i < 0 {
 			return nil
 		}

@@ -10,7 +10,7 @@ import (
 // passing is an ErrUnreachable that keeps its cause's message.
 type passing struct{ error }
 
-func (passing) Is(target error) bool { return target == ErrUnreachable }
+func (passing) Is(target error) bool { return errors.Is(ErrUnreachable, target) }
 func (p passing) Unwrap() error      { return p.error }
 
 // producerFaults are final for a producer, but not for the one that replaces it.

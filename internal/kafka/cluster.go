@@ -10,12 +10,14 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl"
+
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
 const dialTimeout = 10 * time.Second
 
 // ErrUnreachable marks a cluster that did not answer, or a service that its sign-in needs.
-var ErrUnreachable = errors.New("cannot reach a Kafka broker")
+var ErrUnreachable = retry.Transient(errors.New("cannot reach a Kafka broker"))
 
 // Cluster says how to reach a cluster.
 type Cluster struct {

@@ -7,6 +7,7 @@ import (
 )
 
 func TestGoldenJSON(t *testing.T) {
+	golden.JSON[SlotUsage](t, "slot_usage")
 	golden.JSON[Status](t, "status")
 }
 

@@ -9,8 +9,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/tailrace-cdc/tailrace/source/postgres/slotguard"
 )
 
 // DefaultStallTimeout is how long a pipeline may stand still before it counts as Stalled.
@@ -32,7 +30,7 @@ type Meter struct {
 	stages         []*stage
 	tables         map[string]*table
 	retired        uint64 // the changes of tables that are no longer listed
-	slot           *slotguard.Usage
+	slot           *SlotUsage
 	warnings       []Warning
 	history        []Sample
 }
@@ -83,7 +81,7 @@ func (m *Meter) Alive() {
 }
 
 // Slot takes a measurement of the source's, or nil if there is none.
-func (m *Meter) Slot(usage *slotguard.Usage) {
+func (m *Meter) Slot(usage *SlotUsage) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.slot = usage; usage != nil {

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
-	"github.com/tailrace-cdc/tailrace/source/postgres/slotguard"
 )
 
 // Status is what a worker's cluster runs, or a mirror's own process. Its JSON, with that of its parts, is promised to users.
@@ -55,12 +54,12 @@ type PipelineStatus struct {
 	Changes       uint64    `json:"changes"`
 	Rate          float64   `json:"changes_per_second"`
 
-	Stages   []Stage          `json:"stages,omitempty"`
-	Slot     *slotguard.Usage `json:"slot,omitempty"`
-	Copy     *Copy            `json:"copy,omitempty"`
-	Tables   []Table          `json:"tables,omitempty"`
-	Warnings []Warning        `json:"warnings,omitempty"`
-	History  []Sample         `json:"history,omitempty"`
+	Stages   []Stage    `json:"stages,omitempty"`
+	Slot     *SlotUsage `json:"slot,omitempty"`
+	Copy     *Copy      `json:"copy,omitempty"`
+	Tables   []Table    `json:"tables,omitempty"`
+	Warnings []Warning  `json:"warnings,omitempty"`
+	History  []Sample   `json:"history,omitempty"`
 }
 
 // Lag is that of the stage which is furthest behind, in seconds.

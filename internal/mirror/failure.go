@@ -3,15 +3,10 @@ package mirror
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/kafka"
-	"github.com/tailrace-cdc/tailrace/internal/objectstore"
-	"github.com/tailrace-cdc/tailrace/sink/iceberg"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 	"github.com/tailrace-cdc/tailrace/source"
-	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
-	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 // A quarantineError ends a run that has otherwise caught up.
@@ -31,13 +26,7 @@ func needsCopy(err error) bool {
 }
 
 // errTargetAway marks a failure to open a target that the process has had open before.
-var errTargetAway = errors.New("cannot open the target again")
-
-// MayPass reports whether a mirror that failed is worth another attempt.
-func MayPass(err error) bool {
-	passing := []error{source.ErrInterrupted, kafka.ErrUnreachable, objectstore.ErrUnavailable, iceberg.ErrUnavailable, errTargetAway}
-	return isPasswordError(err) || slices.ContainsFunc(passing, func(kind error) bool { return errors.Is(err, kind) })
-}
+var errTargetAway = retry.Transient(errors.New("cannot open the target again"))
 
 // reopening marks the error of a target, if the process has started before.
 func (r *run) reopening(err error) error {
@@ -47,4 +36,4 @@ func (r *run) reopening(err error) error {
 	return fmt.Errorf("%w: %w", errTargetAway, err)
 }
 
-func isPasswordError(err error) bool { return pg.IsPasswordError(err) || binlog.IsPasswordError(err) }
+func isPasswordError(err error) bool { return errors.Is(err, source.ErrPassword) }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 	"github.com/tailrace-cdc/tailrace/source/debezium"
 )
 
@@ -71,7 +72,7 @@ func (m *Mirror) checkSource(ctx context.Context, source origin, id metastore.Id
 		return err
 	}
 	if strings.HasPrefix(h.Position.Source, "kafka:") { // the batches came through Kafka, which has the source's own position
-		if h.Position, _, err = m.upstream(ctx, h); MayPass(err) {
+		if h.Position, _, err = m.upstream(ctx, h); retry.IsTransient(err) {
 			return err
 		} else if err != nil || len(m.cfg.Brokers) == 0 {
 			h.Position = envelope.Position{}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 	"github.com/tailrace-cdc/tailrace/source/postgres"
 )
@@ -126,7 +127,7 @@ func (r *run) retrySessions(ctx context.Context) error {
 			continue
 		}
 		// A worker reads a provided password again when it starts the next run.
-		if !r.started || !MayPass(err) || (r.cfg.Host != nil && isPasswordError(err)) || ctx.Err() != nil || (r.cfg.Once && attempt == onceAttempts) {
+		if !r.started || !retry.IsTransient(err) || (r.cfg.Host != nil && isPasswordError(err)) || ctx.Err() != nil || (r.cfg.Once && attempt == onceAttempts) {
 			return err
 		}
 		if time.Since(began) > longestPause {

@@ -11,6 +11,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/pipeline"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 	"github.com/tailrace-cdc/tailrace/sink"
 	kafkasink "github.com/tailrace-cdc/tailrace/sink/kafka"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
@@ -180,7 +181,7 @@ func (s *session) leftBehind(ctx context.Context) error {
 func (s *session) serve(ctx context.Context) error {
 	defer func() { s.recopy = s.recopy && !s.applier.sawCopy() }()
 	group, running := errgroup.WithContext(ctx)
-	work, abandon := pipeline.WithGrace(running)
+	work, abandon := retry.WithGrace(running)
 	defer abandon()
 	watching, stopWatching := context.WithCancel(running)
 	defer stopWatching()
@@ -217,7 +218,7 @@ func (s *session) stageChanges(ctx context.Context) error {
 	if s.producer == nil {
 		return s.pipe(s.source, s.writer).Run(ctx, s.captured)
 	}
-	consuming, stopConsuming := pipeline.WithGrace(ctx)
+	consuming, stopConsuming := retry.WithGrace(ctx)
 	defer stopConsuming()
 	producing, stopProducing := context.WithCancel(ctx)
 	defer stopProducing()

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 	"github.com/tailrace-cdc/tailrace/source/postgres/slotguard"
@@ -42,7 +43,7 @@ func (m *Mirror) guardSlot(ctx context.Context, idle bool, claimed func() string
 }
 
 // Slots returns those of all mirrors on a source's server.
-func Slots(ctx context.Context, source string) ([]slotguard.Usage, error) {
+func Slots(ctx context.Context, source string) ([]metrics.SlotUsage, error) {
 	address, err := pg.ParseURL(source)
 	if err != nil {
 		return nil, err
@@ -56,7 +57,7 @@ func Slots(ctx context.Context, source string) ([]slotguard.Usage, error) {
 }
 
 // PrintSlots writes them for a person.
-func PrintSlots(to io.Writer, slots []slotguard.Usage) error {
+func PrintSlots(to io.Writer, slots []metrics.SlotUsage) error {
 	table, unread := tabwriter.NewWriter(to, 0, 0, 2, ' ', 0), false
 	fmt.Fprintln(table, "SLOT\tDATABASE\tSTATE\tRETAINED\tROOM")
 	for _, s := range slots {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
 const (
@@ -93,7 +94,7 @@ func (s *steward) obey(ctx context.Context) error {
 		}
 		err = s.attend(ctx, r, orders)
 		superseded := !s.orders().equal(orders)
-		switch cut := errors.Is(err, context.Canceled) || MayPass(err); {
+		switch cut := errors.Is(err, context.Canceled) || retry.IsTransient(err); {
 		case superseded && ctx.Err() == nil && (err == nil || cut):
 			s.cfg.Logger.InfoContext(ctx, "starting again, as a command has asked", "revision", s.definition.Revision, "halted_for_verify", s.halt != metastore.PauseRequest{})
 		case ctx.Err() != nil && s.cfg.Once && (!r.caughtUp || superseded):

@@ -10,6 +10,8 @@ import (
 	"io/fs"
 	"net/url"
 	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
 // Store holds objects by slash-separated name.
@@ -30,7 +32,7 @@ type Store interface {
 }
 
 // ErrUnavailable marks a failure of the store that may pass.
-var ErrUnavailable = errors.New("cannot reach S3")
+var ErrUnavailable = retry.Transient(errors.New("cannot reach S3"))
 
 // Location is a parsed stage URL.
 type Location struct {

@@ -9,13 +9,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 )
 
 // Broker returns the check of a cluster. If that answers, it goes on with more, which may be nil.
-func Broker(cluster kafka.Cluster, more func(ctx context.Context, n Notes, client *kgo.Client, brokers int) error) Check {
-	return Check{"broker", func(ctx context.Context, n Notes) error {
+func Broker(cluster kafka.Cluster, more func(ctx context.Context, n check.Notes, client *kgo.Client, brokers int) error) check.Check {
+	return check.Check{"broker", func(ctx context.Context, n check.Notes) error {
 		client, err := cluster.Dial(ctx)
 		if err != nil {
 			return err
@@ -29,7 +30,7 @@ func Broker(cluster kafka.Cluster, more func(ctx context.Context, n Notes, clien
 		var answering int
 		for _, b := range metadata.Brokers {
 			if _, err := client.Broker(int(b.NodeID)).Request(ctx, kmsg.NewPtrApiVersionsRequest()); err != nil {
-				n.Add(Problem, fmt.Sprintf("broker %d gives its address as %s:%d, and does not answer there: %v", b.NodeID, b.Host, b.Port, err),
+				n.Add(check.Problem, fmt.Sprintf("broker %d gives its address as %s:%d, and does not answer there: %v", b.NodeID, b.Host, b.Port, err),
 					"start it, or correct its advertised.listeners")
 			} else {
 				answering++

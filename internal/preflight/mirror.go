@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
@@ -15,14 +16,14 @@ import (
 )
 
 // Mirror checks every part of one. The Config need not have a target.
-func Mirror(ctx context.Context, cfg mirror.Config) []Finding {
+func Mirror(ctx context.Context, cfg mirror.Config) []check.Finding {
 	var redact func(string) string
 	if cfg.Host != nil {
 		redact = cfg.Host.Redact
 	}
 	parts, err := mirror.Dissect(cfg)
 	if err != nil {
-		n := NewNotes("settings", redact)
+		n := check.NewNotes("settings", redact)
 		n.Report(err)
 		return n.Findings()
 	}
@@ -30,9 +31,9 @@ func Mirror(ctx context.Context, cfg mirror.Config) []Finding {
 	c := new(mirrorCheck)
 	c.parts.Store(&parts)
 	c.tables.Store(new([]*envelope.Table))
-	stores := Run(ctx, redact, c.stores()...)
-	source := Run(ctx, redact, c.source())
-	return slices.Concat(source, stores, Run(ctx, redact, c.targets()...))
+	stores := check.Run(ctx, redact, c.stores()...)
+	source := check.Run(ctx, redact, c.source())
+	return slices.Concat(source, stores, check.Run(ctx, redact, c.targets()...))
 }
 
 // mirrorCheck has what one check hands on to the next, which may begin before it has ended.
@@ -41,13 +42,13 @@ type mirrorCheck struct {
 	tables atomic.Pointer[[]*envelope.Table]
 }
 
-func (c *mirrorCheck) stores() (checks []Check) {
+func (c *mirrorCheck) stores() (checks []check.Check) {
 	parts := c.parts.Load()
 	if len(parts.Brokers) > 0 {
 		checks = append(checks, Broker(kafka.Cluster{Seeds: parts.Brokers}, nil))
 	}
 	if parts.Folder != nil {
-		checks = append(checks, Check{"stage", func(ctx context.Context, n Notes) error {
+		checks = append(checks, check.Check{"stage", func(ctx context.Context, n check.Notes) error {
 			if err := lookAtStore(ctx, n, *parts.Folder); err != nil {
 				return err
 			}
@@ -55,7 +56,7 @@ func (c *mirrorCheck) stores() (checks []Check) {
 		}})
 	}
 	if parts.Lake != nil {
-		checks = append(checks, Check{"catalog", func(ctx context.Context, n Notes) error {
+		checks = append(checks, check.Check{"catalog", func(ctx context.Context, n check.Notes) error {
 			var err error
 			if root := parts.Lake.Root; root.Bucket+root.Path != "" {
 				err = lookAtStore(ctx, n, root)
@@ -73,27 +74,27 @@ func (c *mirrorCheck) stores() (checks []Check) {
 	return checks
 }
 
-func (c *mirrorCheck) recall(ctx context.Context, n Notes) error {
+func (c *mirrorCheck) recall(ctx context.Context, n check.Notes) error {
 	parts, err := c.parts.Load().Recall(ctx)
 	if err != nil {
 		return err
 	}
 	if c.parts.Store(&parts); parts.Dropped {
-		n.Add(Warning, "the mirror was dropped, and does not run as it is", "make it again with tailrace mirror create")
+		n.Add(check.Warning, "the mirror was dropped, and does not run as it is", "make it again with tailrace mirror create")
 	} else if parts.Resumes {
 		n.OK("the mirror has run before, and goes on from its stored position")
 	}
 	return nil
 }
 
-func (c *mirrorCheck) source() Check {
+func (c *mirrorCheck) source() check.Check {
 	parts := c.parts.Load()
 	if parts.Postgres != nil {
 		return c.postgres(parts)
 	} else if parts.MySQL != nil {
 		return c.mysql(parts)
 	}
-	return Check{"topics", func(ctx context.Context, n Notes) error {
+	return check.Check{"topics", func(ctx context.Context, n check.Notes) error {
 		cfg := *parts.Topics
 		cfg.Logger = n.Logger()
 		samples, err := debezium.Describe(ctx, cfg)

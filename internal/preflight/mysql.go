@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 	"github.com/tailrace-cdc/tailrace/source/mysql"
@@ -14,8 +15,8 @@ import (
 )
 
 // MySQL returns the check of a server and its user, and then of what only the reader can tell.
-func MySQL(address *binlog.Address, then func(context.Context, Notes, *binlog.Server) error) Check {
-	return Check{"server", func(ctx context.Context, n Notes) error {
+func MySQL(address *binlog.Address, then func(context.Context, check.Notes, *binlog.Server) error) check.Check {
+	return check.Check{"server", func(ctx context.Context, n check.Notes) error {
 		server, err := binlog.Open(ctx, address)
 		if err != nil {
 			return err
@@ -25,10 +26,10 @@ func MySQL(address *binlog.Address, then func(context.Context, Notes, *binlog.Se
 			n.OK("version %s logs each row whole", server.Version())
 		}
 		if kept := time.Duration(server.Retention()) * time.Second; kept > 0 && kept < 24*time.Hour {
-			n.Add(Warning, fmt.Sprintf("the binlog is kept for %s, and a longer stop or first copy needs a new copy", kept), "raise binlog_expire_logs_seconds")
+			n.Add(check.Warning, fmt.Sprintf("the binlog is kept for %s, and a longer stop or first copy needs a new copy", kept), "raise binlog_expire_logs_seconds")
 		}
 		if !server.HasGTIDs() {
-			n.Add(Warning, "gtid_mode is not ON, so a failover needs a new copy", "turn GTIDs on")
+			n.Add(check.Warning, "gtid_mode is not ON, so a failover needs a new copy", "turn GTIDs on")
 		}
 		user := n.In("user")
 		if user.Report(server.CheckFollow(ctx)) {
@@ -39,12 +40,12 @@ func MySQL(address *binlog.Address, then func(context.Context, Notes, *binlog.Se
 	}}
 }
 
-func (c *mirrorCheck) mysql(parts *mirror.Anatomy) Check {
+func (c *mirrorCheck) mysql(parts *mirror.Anatomy) check.Check {
 	address, err := binlog.ParseURL(parts.MySQL.URL)
 	if err != nil { // a file that it names has gone since
-		return Check{"server", func(context.Context, Notes) error { return err }}
+		return check.Check{"server", func(context.Context, check.Notes) error { return err }}
 	}
-	return MySQL(address, func(ctx context.Context, n Notes, _ *binlog.Server) error {
+	return MySQL(address, func(ctx context.Context, n check.Notes, _ *binlog.Server) error {
 		cfg, inTables := *parts.MySQL, n.In("tables")
 		cfg.Logger = inTables.Logger()
 		source, err := mysql.Open(ctx, cfg)
@@ -62,9 +63,9 @@ func (c *mirrorCheck) mysql(parts *mirror.Anatomy) Check {
 		switch _, err := source.Tables(ctx, parts.From); {
 		case !errors.Is(err, envelope.ErrNeedsSnapshot):
 		case parts.RecopiesOnGap:
-			n.In("binlog").Add(Warning, err.Error()+", so every table will be copied again")
+			n.In("binlog").Add(check.Warning, err.Error()+", so every table will be copied again")
 		default:
-			n.In("binlog").Add(Problem, err.Error(), "copy every table again with tailrace mirror resync, or run once with --recopy")
+			n.In("binlog").Add(check.Problem, err.Error(), "copy every table again with tailrace mirror resync, or run once with --recopy")
 		}
 		return nil
 	})

@@ -9,7 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/tailrace-cdc/tailrace/internal/remedy"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -23,7 +23,7 @@ type Postgres struct {
 	Ceiling      string
 	TakesStandby bool
 	// Then goes on with what only the reader can tell.
-	Then func(context.Context, Notes, Session) error
+	Then func(context.Context, check.Notes, Session) error
 }
 
 // Session is a server that has been looked at.
@@ -35,8 +35,8 @@ type Session struct {
 }
 
 // Check returns that of the server, the role and the slots, and then of the rest.
-func (p Postgres) Check() Check {
-	return Check{"server", func(ctx context.Context, n Notes) error {
+func (p Postgres) Check() check.Check {
+	return check.Check{"server", func(ctx context.Context, n check.Notes) error {
 		conn, err := pg.Connect(ctx, p.Address)
 		if err != nil {
 			return p.admission(err)
@@ -73,24 +73,24 @@ func (p Postgres) admission(err error) error {
 	if unparsed != nil {
 		return err
 	}
-	return remedy.Error{Problem: remedy.Of(err).Problem, Advice: fmt.Sprintf(
+	return check.Error{Problem: check.Split(err).Problem, Fix: fmt.Sprintf(
 		"on a managed server, connect with sslmode=require and admit %s to its network; on your own, put this in pg_hba.conf before any line that rejects it, and reload: host %s %s %s scram-sha-256",
 		client, pgx.Identifier{cmp.Or(p.Address.Database, p.Address.User)}.Sanitize(), pgx.Identifier{p.Address.User}.Sanitize(), netip.PrefixFrom(client, client.BitLen()))}
 }
 
 // lookAtRole tries a replication connection, and asks the catalog only why that fails.
-func (p Postgres) lookAtRole(ctx context.Context, n Notes, f facts) {
+func (p Postgres) lookAtRole(ctx context.Context, n check.Notes, f facts) {
 	repl, err := pg.ConnectForReplication(ctx, p.Address)
 	switch {
 	case err == nil:
 		_ = repl.Close(ctx)
 		n.OK("role %s can open a replication connection; making a slot was not checked", f.Role)
 	case !f.Replicates:
-		n.Report(pg.Mendable(fmt.Sprintf("role %s may not open a replication connection", f.Role), remedy.Run, f.host.grantReplication(f.Role)))
+		n.Report(pg.ErrorWithSQL(fmt.Sprintf("role %s may not open a replication connection", f.Role), check.RunStatement, f.host.grantReplication(f.Role)))
 	case f.Senders >= f.number("max_wal_senders"):
-		n.Add(Warning, "a replication connection was not checked, since the server has no sender free")
+		n.Add(check.Warning, "a replication connection was not checked, since the server has no sender free")
 	default:
-		e := remedy.Of(p.admission(err))
-		n.Add(Problem, "a replication connection fails where an ordinary one does not: "+e.Problem, e.Advice, "if the address is a pooler's or a proxy's, give the server's own")
+		e := check.Split(p.admission(err))
+		n.Add(check.Problem, "a replication connection fails where an ordinary one does not: "+e.Problem, e.Fix, "if the address is a pooler's or a proxy's, give the server's own")
 	}
 }

@@ -4,18 +4,19 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 	"github.com/tailrace-cdc/tailrace/source/postgres"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-func (c *mirrorCheck) postgres(parts *mirror.Anatomy) Check {
+func (c *mirrorCheck) postgres(parts *mirror.Anatomy) check.Check {
 	address, err := pg.ParseURL(parts.Postgres.URL)
 	if err != nil { // a file that it names has gone since
-		return Check{"server", func(context.Context, Notes) error { return err }}
+		return check.Check{"server", func(context.Context, check.Notes) error { return err }}
 	}
-	p := Postgres{Address: address, Streams: true, Slot: parts.Slot, Then: func(ctx context.Context, n Notes, s Session) error {
+	p := Postgres{Address: address, Streams: true, Slot: parts.Slot, Then: func(ctx context.Context, n check.Notes, s Session) error {
 		judgeGap(n.In("slots"), parts, s.Slot)
 		return c.lookAtTables(ctx, n.In("tables"), *parts.Postgres)
 	}}
@@ -25,7 +26,7 @@ func (c *mirrorCheck) postgres(parts *mirror.Anatomy) Check {
 	return p.Check()
 }
 
-func judgeGap(n Notes, parts *mirror.Anatomy, slot pg.Slot) {
+func judgeGap(n check.Notes, parts *mirror.Anatomy, slot pg.Slot) {
 	gap := fmt.Sprintf("slot %s is gone, and with it the changes since the mirror last ran", parts.Slot)
 	if slot.Lost {
 		gap = fmt.Sprintf("the server removed WAL that slot %s needed (see max_slot_wal_keep_size)", parts.Slot)
@@ -33,13 +34,13 @@ func judgeGap(n Notes, parts *mirror.Anatomy, slot pg.Slot) {
 	switch {
 	case !parts.Resumes || (slot.Exists && !slot.Lost):
 	case parts.RecopiesOnGap:
-		n.Add(Warning, gap+", so every table will be copied again")
+		n.Add(check.Warning, gap+", so every table will be copied again")
 	default:
-		n.Add(Problem, gap, "copy every table again with tailrace mirror resync, or run once with --recopy")
+		n.Add(check.Problem, gap, "copy every table again with tailrace mirror resync, or run once with --recopy")
 	}
 }
 
-func (c *mirrorCheck) lookAtTables(ctx context.Context, n Notes, cfg postgres.Config) error {
+func (c *mirrorCheck) lookAtTables(ctx context.Context, n check.Notes, cfg postgres.Config) error {
 	cfg.Logger = n.Logger()
 	source, err := postgres.Open(ctx, cfg)
 	if err != nil {

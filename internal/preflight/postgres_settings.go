@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/tailrace-cdc/tailrace/internal/remedy"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -72,10 +72,10 @@ func (f facts) change(name string, value any) []string {
 }
 
 // judge does no I/O.
-func (p Postgres) judge(n Notes, f facts, own pg.Slot) {
+func (p Postgres) judge(n check.Notes, f facts, own pg.Slot) {
 	n.OK("Postgres %s, %s", f.settings["server_version"].Value, f.host.name)
 	if f.settings["server_encoding"].Value == "SQL_ASCII" {
-		n.Add(Warning, "the database's encoding is SQL_ASCII, so it may hold bytes that are not UTF-8, which stop their table or the stream",
+		n.Add(check.Warning, "the database's encoding is SQL_ASCII, so it may hold bytes that are not UTF-8, which stop their table or the stream",
 			"mend such values, or move the data to a database in UTF8")
 	}
 	if !p.Streams {
@@ -84,20 +84,20 @@ func (p Postgres) judge(n Notes, f facts, own pg.Slot) {
 	switch {
 	case !f.Standby:
 	case !p.TakesStandby || f.Version < 16:
-		n.Add(Problem, "the server is a standby", "connect to the primary")
+		n.Add(check.Problem, "the server is a standby", "connect to the primary")
 	case f.settings["hot_standby_feedback"].Value != "on":
-		n.Add(Warning, "the server is a standby without hot_standby_feedback, so a vacuum on the primary can invalidate the slot", f.change("hot_standby_feedback", "on")...)
+		n.Add(check.Warning, "the server is a standby without hot_standby_feedback, so a vacuum on the primary can invalidate the slot", f.change("hot_standby_feedback", "on")...)
 	}
 	if err := f.CheckMinor(); err != nil {
-		n.Report(remedy.Tolerate(err))
+		n.Report(check.Tolerate(err))
 	}
 	if f.CheckLogical() != nil {
-		n.Add(Problem, fmt.Sprintf("wal_level is %s, and change capture needs logical", f.WALLevel), f.change("wal_level", "logical")...)
+		n.Add(check.Problem, fmt.Sprintf("wal_level is %s, and change capture needs logical", f.WALLevel), f.change("wal_level", "logical")...)
 	}
 	f.judgeRoom(n, "max_replication_slots", f.Slots, !own.Exists)
 	senders := f.Senders
 	if names := f.settings["synchronous_standby_names"].Value; pg.MayMatchStandbyNames(names, f.settings["application_name"].Value) {
-		n.Add(Warning, fmt.Sprintf("synchronous_standby_names is %s, which matches Tailrace too, so the stream takes a second WAL sender and reconnects every few seconds to stay out of it", pg.Literal(names)),
+		n.Add(check.Warning, fmt.Sprintf("synchronous_standby_names is %s, which matches Tailrace too, so the stream takes a second WAL sender and reconnects every few seconds to stay out of it", pg.Literal(names)),
 			"list just the standbys, each by its application_name")
 		if !own.Active {
 			senders++
@@ -105,25 +105,25 @@ func (p Postgres) judge(n Notes, f facts, own pg.Slot) {
 	}
 	f.judgeRoom(n, "max_wal_senders", senders, !own.Active)
 	if f.number("max_slot_wal_keep_size") < 0 && p.Ceiling != "" {
-		n.Add(Warning, "max_slot_wal_keep_size is not set, so a slot that nothing reads can fill the server's disk",
+		n.Add(check.Warning, "max_slot_wal_keep_size is not set, so a slot that nothing reads can fill the server's disk",
 			append([]string{p.Ceiling + ", or have the server do it, at a number of megabytes that its disk can spare:"}, f.change("max_slot_wal_keep_size", keptWALMegabytes)...)...)
 	}
 	if timeout := time.Duration(f.number("wal_sender_timeout")) * time.Millisecond; timeout > 0 && timeout < shortestSenderTimeout {
-		n.Add(Warning, fmt.Sprintf("wal_sender_timeout is %v, so a short pause of the network ends the stream", timeout), f.change("wal_sender_timeout", time.Minute.Milliseconds())...)
+		n.Add(check.Warning, fmt.Sprintf("wal_sender_timeout is %v, so a short pause of the network ends the stream", timeout), f.change("wal_sender_timeout", time.Minute.Milliseconds())...)
 	}
 	if timeout := time.Duration(f.number("idle_replication_slot_timeout")) * time.Second; timeout > 0 {
-		n.Add(Warning, fmt.Sprintf("idle_replication_slot_timeout is %v, so a longer stop costs the slot, and a new copy", timeout), f.change("idle_replication_slot_timeout", 0)...)
+		n.Add(check.Warning, fmt.Sprintf("idle_replication_slot_timeout is %v, so a longer stop costs the slot, and a new copy", timeout), f.change("idle_replication_slot_timeout", 0)...)
 	}
 }
 
 // judgeRoom wants one slot or sender for the stream, if that needs one, and one more for a copy beside it.
-func (f facts) judgeRoom(n Notes, name string, used int, needed bool) {
+func (f facts) judgeRoom(n check.Notes, name string, used int, needed bool) {
 	limit := f.number(name)
 	free, raise := limit-used, f.change(name, used+headroom)
 	switch {
 	case needed && free <= 0:
-		n.Add(Problem, fmt.Sprintf("%s is %d, and none is free", name, limit), raise...)
+		n.Add(check.Problem, fmt.Sprintf("%s is %d, and none is free", name, limit), raise...)
 	case free <= 0 || (needed && free == 1):
-		n.Add(Warning, fmt.Sprintf("%s is %d, which leaves none for copying a table while the others stream", name, limit), raise...)
+		n.Add(check.Warning, fmt.Sprintf("%s is %d, which leaves none for copying a table while the others stream", name, limit), raise...)
 	}
 }

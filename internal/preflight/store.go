@@ -9,13 +9,14 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 )
 
 // The modes of access(2).
 const mayEnter, mayWrite = 1, 2
 
-func lookAtStore(ctx context.Context, n Notes, at objectstore.Location) error {
+func lookAtStore(ctx context.Context, n check.Notes, at objectstore.Location) error {
 	if at.Bucket == "" {
 		err := writableFolder(at.Path)
 		if err == nil {
@@ -31,7 +32,7 @@ func lookAtStore(ctx context.Context, n Notes, at objectstore.Location) error {
 }
 
 // WritableFile goes by the permissions of a file, which need not exist, and of its folder.
-func WritableFile(n Notes, path string) error {
+func WritableFile(n check.Notes, path string) error {
 	if err := writableFolder(filepath.Dir(path)); err != nil {
 		return err
 	}

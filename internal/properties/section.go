@@ -1,12 +1,13 @@
 package properties
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // Set is a config as its file has it.
@@ -19,10 +20,21 @@ type Report struct {
 	Uses Uses
 }
 
-// Problem is a remark about one key.
-type Problem struct{ Key, Message string }
+// Problem says what is wrong with one key. Its Fix may be empty.
+type Problem struct{ Key, Cause, Fix string }
 
-func (p Problem) String() string { return withoutSalt(p.Key) + ": " + p.Message }
+// WithFix says how to fix a problem that has just been reported.
+func (p *Problem) WithFix(format string, args ...any) { p.Fix = fmt.Sprintf(format, args...) }
+
+// Message returns the cause and the fix, without the key.
+func (p Problem) Message() string { return check.Error{Problem: p.Cause, Fix: p.Fix}.Error() }
+
+// Err returns the problem as an error that names the key.
+func (p Problem) Err() error {
+	return check.Error{Problem: withoutSalt(p.Key) + ": " + p.Cause, Fix: p.Fix}
+}
+
+func (p Problem) String() string { return p.Err().Error() }
 
 var salt = regexp.MustCompile(`(?is)(\.salt\.).*`)
 
@@ -39,7 +51,7 @@ func (r *Report) Err() error {
 	case 0:
 		return nil
 	case 1:
-		return errors.New(lines[0])
+		return r.Errors[0].Err()
 	default:
 		return fmt.Errorf("%d settings cannot be used:\n  %s", len(lines), strings.Join(lines, "\n  "))
 	}
@@ -80,20 +92,24 @@ func (s Section) Names() (names []string) {
 	return names
 }
 
-// Fail reports an error. The message gives the cause and the remedy.
-func (s Section) Fail(name, format string, args ...any) {
-	s.report.Errors = s.add(s.report.Errors, name, fmt.Sprintf(format, args...))
+// Fail reports an error, whose cause it formats as fmt.Errorf does. The fix is that
+// of a wrapped error, or the one that the caller gives to WithFix at once.
+func (s Section) Fail(name, format string, args ...any) *Problem {
+	return s.add(&s.report.Errors, name, fmt.Errorf(format, args...))
 }
 
 // Warn reports something that does not keep the config from running.
-func (s Section) Warn(name, format string, args ...any) {
-	s.report.Warnings = s.add(s.report.Warnings, name, fmt.Sprintf(format, args...))
+func (s Section) Warn(name, format string, args ...any) *Problem {
+	return s.add(&s.report.Warnings, name, fmt.Errorf(format, args...))
 }
 
 // add keeps to one problem a key, since later ones tend to follow from the first.
-func (s Section) add(problems []Problem, name, message string) []Problem {
-	if slices.ContainsFunc(problems, func(p Problem) bool { return p.Key == s.Key(name) }) {
-		return problems
+func (s Section) add(problems *[]Problem, name string, err error) *Problem {
+	parts := check.Split(err)
+	problem := Problem{Key: s.Key(name), Cause: parts.Problem, Fix: parts.Advice()}
+	if slices.ContainsFunc(*problems, func(p Problem) bool { return p.Key == problem.Key }) {
+		return &problem
 	}
-	return append(problems, Problem{s.Key(name), message})
+	*problems = append(*problems, problem)
+	return &(*problems)[len(*problems)-1]
 }

@@ -39,9 +39,9 @@ func (r *Report) Ignored(given Set) (inert, unknown []Problem) {
 		switch u, read := r.Uses[key]; {
 		case !read || slices.ContainsFunc(slices.Concat(r.Errors, r.Warnings), func(p Problem) bool { return p.Key == key }):
 		case u.definition == nil:
-			unknown = append(unknown, Problem{key, "is not a known key, and is ignored; remove it, or check its spelling"})
+			unknown = append(unknown, Problem{key, "is not a known key, and is ignored", "remove it, or check its spelling"})
 		case u.definition.Support == Ignored:
-			inert = append(inert, Problem{key, strings.TrimSpace("is accepted, and has no effect. " + u.definition.Note)})
+			inert = append(inert, Problem{Key: key, Cause: strings.TrimSpace("is accepted, and has no effect. " + u.definition.Note)})
 		}
 	}
 	return inert, unknown

@@ -17,12 +17,13 @@ import (
 
 	"github.com/twmb/franz-go/pkg/sr"
 
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 	"github.com/tailrace-cdc/tailrace/internal/safeurl"
 )
 
 // ErrUnavailable wraps the failures that may pass: no server could be reached,
 // or each one was overloaded or broken.
-var ErrUnavailable = errors.New("the schema registry is unavailable")
+var ErrUnavailable = retry.Transient(errors.New("the schema registry is unavailable"))
 
 // Config says how to reach a registry. No error repeats its credentials.
 type Config struct {

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
 // Name is that of an Iceberg table.
@@ -41,7 +42,7 @@ type catalog interface {
 var (
 	errConflict = errors.New("another writer has changed the table")
 	// ErrUnavailable marks a failure of a catalog that may pass.
-	ErrUnavailable = errors.New("cannot reach the Iceberg catalog")
+	ErrUnavailable = retry.Transient(errors.New("cannot reach the Iceberg catalog"))
 )
 
 // pointers say which metadata file is each table's.

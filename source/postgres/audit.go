@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/remedy"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -39,7 +39,7 @@ func (s *Source) Audit(ctx context.Context) (tables []*envelope.Table, err error
 	for _, r := range l.relations.order {
 		wanted := len(s.cfg.Tables)+len(s.cfg.Schemas) == 0 || slices.ContainsFunc(s.cfg.Schemas, func(name string) bool { return slices.Contains(named(l.relations.bySchema, name), r) })
 		if wanted && r.Implied && r.Unfit != "" && r.Unfit != "a view" && l.tables[r.OID] == nil {
-			problems = append(problems, remedy.Error{Problem: fmt.Sprintf("%s.%s is %s, and is left out", r.Schema, r.Name, r.Unfit), Tolerable: true})
+			problems = append(problems, check.Error{Problem: fmt.Sprintf("%s.%s is %s, and is left out", r.Schema, r.Name, r.Unfit), Tolerable: true})
 		}
 	}
 
@@ -47,7 +47,7 @@ func (s *Source) Audit(ctx context.Context) (tables []*envelope.Table, err error
 	switch p := s.publishing(l, l.order); {
 	case p.Tables == nil || s.cfg.External:
 	case missing:
-		unfit = pg.Mendable(remedy.Of(unfit).Problem, "once the tables are in order, have their owner run %s", p.Statement)
+		unfit = pg.ErrorWithSQL(check.Split(unfit).Problem, "once the tables are in order, have their owner run %s", p.Statement)
 	default:
 		problems = append(problems, p.Check(ctx, s.conn, s.server))
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/tailrace-cdc/tailrace/internal/remedy"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -18,7 +18,7 @@ func (s *Source) publicationFaults(ctx context.Context, l *look) (problems []err
 	for _, f := range faults {
 		switch selected := l.tables[f.Table] != nil || l.tables[f.Root] != nil; {
 		case !selected:
-			problems = append(problems, remedy.Tolerate(f.Err))
+			problems = append(problems, check.Tolerate(f.Err))
 		case !f.NoIdentity:
 			problems = append(problems, f.Err)
 		}
@@ -28,7 +28,7 @@ func (s *Source) publicationFaults(ctx context.Context, l *look) (problems []err
 
 // refusedFaults returns the publicationFaults that keep a new mirror from starting.
 func (s *Source) refusedFaults(ctx context.Context, l *look) []error {
-	return slices.DeleteFunc(s.publicationFaults(ctx, l), func(err error) bool { return remedy.Of(err).Tolerable })
+	return slices.DeleteFunc(s.publicationFaults(ctx, l), func(err error) bool { return check.Split(err).Tolerable })
 }
 
 // logFaults is for a mirror that already runs. To stop it would not help the application.

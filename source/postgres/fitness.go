@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/remedy"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -78,7 +78,7 @@ func (s *Source) flaws(l *look, t *table) (flaws []error) {
 	case len(t.Columns) == 0:
 		return []error{fmt.Errorf("table %s has no column to mirror; leave it out", t)}
 	case t.Unlogged:
-		flaws = append(flaws, pg.Mendable(fmt.Sprintf("table %s is unlogged, so Postgres does not log its changes", t),
+		flaws = append(flaws, pg.ErrorWithSQL(fmt.Sprintf("table %s is unlogged, so Postgres does not log its changes", t),
 			"run %s, or leave it out", "ALTER TABLE "+t.sql()+" SET LOGGED"))
 	case unlogged != "":
 		flaws = append(flaws, fmt.Errorf("partition %s of table %s is unlogged or foreign, so Postgres does not log its changes; "+
@@ -93,7 +93,7 @@ func (s *Source) flaws(l *look, t *table) (flaws []error) {
 	switch {
 	case t.listing.published():
 	case s.cfg.External:
-		flaws = append(flaws, pg.Mendable(fmt.Sprintf("table %s is not in publication %s", t, s.cfg.Publication),
+		flaws = append(flaws, pg.ErrorWithSQL(fmt.Sprintf("table %s is not in publication %s", t, s.cfg.Publication),
 			"have its owner run %s (a partitioned table needs publish_via_partition_root)", "ALTER PUBLICATION "+s.publicationSQL()+" ADD TABLE "+t.sql()))
 	case t.listing.direct || covered:
 		flaws = append(flaws, fmt.Errorf("publication %s sends the changes of table %s under another name; "+
@@ -109,13 +109,13 @@ func (t *table) harm() error { return cmp.Or(t.harms()...) }
 
 func (t *table) harms() (harms []error) {
 	if len(t.Key) == 0 && !t.FullIdentity {
-		harms = append(harms, pg.Mendable(fmt.Sprintf("table %s has no usable replica identity, so publishing it would make its UPDATEs and DELETEs fail", t),
+		harms = append(harms, pg.ErrorWithSQL(fmt.Sprintf("table %s has no usable replica identity, so publishing it would make its UPDATEs and DELETEs fail", t),
 			"give it a primary key that is not deferrable, run %s, or leave it out", "ALTER TABLE "+t.sql()+" REPLICA IDENTITY FULL"))
 	}
 	for _, p := range t.parts {
 		if p.Vague {
-			harms = append(harms, pg.Mendable(fmt.Sprintf("partition %s of table %s does not log its rows' identity", p.Name, t),
-				remedy.Run, "ALTER TABLE "+p.Name+" REPLICA IDENTITY FULL"))
+			harms = append(harms, pg.ErrorWithSQL(fmt.Sprintf("partition %s of table %s does not log its rows' identity", p.Name, t),
+				check.RunStatement, "ALTER TABLE "+p.Name+" REPLICA IDENTITY FULL"))
 		}
 	}
 	if t.FullIdentity && slices.ContainsFunc(t.all, func(a pg.Attribute) bool { return a.Generated == "v" }) {

@@ -59,7 +59,7 @@ func (s *Source) readPublication(ctx context.Context, conn *pgx.Conn) (pub publi
 		return pub, nil
 	}
 	if pub.publicationRow = found[0]; !pub.Complete && !s.auditing {
-		return pub, pg.Mendable(fmt.Sprintf("publication %s leaves out some kinds of change", s.cfg.Publication),
+		return pub, pg.ErrorWithSQL(fmt.Sprintf("publication %s leaves out some kinds of change", s.cfg.Publication),
 			"have its owner run %s", "ALTER PUBLICATION "+s.publicationSQL()+" SET (publish = 'insert, update, delete, truncate')")
 	}
 	if pub.tables, err = readMembers(ctx, conn, publishedTablesQuery, pub.OID); err == nil && s.server.PublishesSchemas() {

@@ -104,7 +104,7 @@ func (s *Source) resumePoint(ctx context.Context, from envelope.Position) (*repl
 func (s *Source) WarnOfIdleSlots(ctx context.Context, prefix string) {
 	slots, _ := slotguard.List(ctx, s.conn, prefix) // a courtesy; whatever broke will show again
 	for _, slot := range slots {
-		if slot.Local() && !slot.Active && slot.Name != s.slot {
+		if slot.Local && !slot.Active && slot.Name != s.slot {
 			s.log.WarnContext(ctx, "the slot of another mirror is idle, and retains WAL", "slot", slot.Name, "to_retire_it", "if that mirror will not run again, tailrace mirror drop with that mirror's own --target")
 		}
 	}

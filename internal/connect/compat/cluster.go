@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
-	"github.com/tailrace-cdc/tailrace/internal/preflight"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/internal/safeurl"
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
@@ -40,8 +40,8 @@ func NewCluster(address string) (*Cluster, error) {
 	return &Cluster{address: u, client: http.Client{Timeout: askTimeout}}, nil
 }
 
-func (c *Cluster) read(ctx context.Context) ([]candidate, []preflight.Finding) {
-	n := preflight.NewNotes("cluster", nil)
+func (c *Cluster) read(ctx context.Context) ([]candidate, []check.Finding) {
+	n := check.NewNotes("cluster", nil)
 	var listed map[string]struct {
 		Info   struct{ Config map[string]json.RawMessage }
 		Status struct{ Connector struct{ State string } }
@@ -53,7 +53,7 @@ func (c *Cluster) read(ctx context.Context) ([]candidate, []preflight.Finding) {
 	type plugin struct{ Class, Version string }
 	var plugins []plugin
 	if err := c.get(ctx, "/connector-plugins", &plugins); err != nil {
-		n.Add(preflight.Warning, fmt.Sprintf("the release of Debezium was not checked: %v", err))
+		n.Add(check.Warning, fmt.Sprintf("the release of Debezium was not checked: %v", err))
 	}
 	var candidates []candidate
 	for _, name := range slices.Sorted(maps.Keys(listed)) {

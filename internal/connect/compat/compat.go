@@ -8,8 +8,8 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
-	"github.com/tailrace-cdc/tailrace/internal/preflight"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
@@ -35,20 +35,20 @@ type candidate struct {
 }
 
 // Check takes one connector at a time, so that it costs a database no more connections than a run.
-func Check(ctx context.Context, s Setup) []preflight.Finding {
+func Check(ctx context.Context, s Setup) []check.Finding {
 	w, findings := readWorker(ctx, s.WorkerFile, s.Environment)
 	var candidates []candidate
 	if s.Cluster != nil {
-		var asked []preflight.Finding
+		var asked []check.Finding
 		candidates, asked = s.Cluster.read(ctx)
 		findings = append(findings, asked...)
 	}
 	for _, path := range s.Files {
 		config, err := properties.ReadFile(path)
 		if err != nil {
-			n := preflight.NewNotes("config", nil)
+			n := check.NewNotes("config", nil)
 			n.Report(err)
-			findings = append(findings, preflight.Under(path, n.Findings())...)
+			findings = append(findings, check.Under(path, n.Findings())...)
 			continue
 		}
 		stopped := strings.EqualFold(strings.TrimSpace(config["initial_state"]), "STOPPED")
@@ -66,7 +66,7 @@ func Check(ctx context.Context, s Setup) []preflight.Finding {
 			}
 			rivals = append(rivals, parts.Job)
 		}
-		findings = append(findings, preflight.Under(c.name, examination{c, w, parts, &report}.run(ctx))...)
+		findings = append(findings, check.Under(c.name, examination{c, w, parts, &report}.run(ctx))...)
 	}
 	return findings
 }

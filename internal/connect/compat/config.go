@@ -2,35 +2,33 @@ package compat
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/preflight"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
-	"github.com/tailrace-cdc/tailrace/internal/remedy"
 	postgresconnector "github.com/tailrace-cdc/tailrace/source/postgres/connector"
 )
 
 var converterKeys = []string{"key.converter", "value.converter", "header.converter"}
 
 // note passes on what a report says.
-func note(n preflight.Notes, report *properties.Report) {
+func note(n check.Notes, report *properties.Report) {
 	for _, p := range report.Errors {
 		n.Report(explain(p))
 	}
 	for _, p := range report.Warnings {
-		n.Report(remedy.Tolerate(explain(p)))
+		n.Report(check.Tolerate(explain(p)))
 	}
 }
 
 // explain takes the note of a refused property for its remedy.
 func explain(p properties.Problem) error {
 	if problem, advice, refused := strings.Cut(p.String(), " is not supported. "); refused {
-		return remedy.Error{Problem: problem + " is not supported", Advice: advice}
+		return check.Error{Problem: problem + " is not supported", Fix: advice}
 	}
-	return errors.New(p.String())
+	return p.Err()
 }
 
 // sound reports whether no key with one of some prefixes has an error.
@@ -41,13 +39,13 @@ func sound(report *properties.Report, prefixes ...string) bool {
 }
 
 // describe says what becomes of the class, and of each property that is not simply honoured.
-func (e examination) describe(n preflight.Notes) {
+func (e examination) describe(n check.Notes) {
 	config := e.parts.Config
 	n.OK("class %s carries over", strings.TrimSpace(config["connector.class"]))
 	note(n, e.report)
 	inert, unknown := e.report.Ignored(e.config)
 	for _, p := range unknown {
-		n.Report(remedy.Tolerate(explain(p)))
+		n.Report(check.Tolerate(explain(p)))
 	}
 	for _, p := range inert {
 		n.OK("%s", p)
@@ -65,23 +63,23 @@ func (e examination) describe(n preflight.Notes) {
 		case own || e.worker.given:
 			n.OK("%s carries over: %s", key, strings.TrimSpace(config[key]))
 		default:
-			n.Add(preflight.Warning, key+" is the worker's, and was not checked", giveWorker)
+			n.Add(check.Warning, key+" is the worker's, and was not checked", giveWorker)
 		}
 	}
 }
 
 // describeDebezium warns of the settings that matter to a swap, though they run as they are.
-func (e examination) describeDebezium(n preflight.Notes) {
+func (e examination) describeDebezium(n check.Notes) {
 	text := func(key string) string { return strings.ToLower(strings.TrimSpace(e.parts.Config[key])) }
 	if plugin := cmp.Or(text("plugin.name"), "decoderbufs"); plugin != "pgoutput" && postgresconnector.NewPreflight(e.parts.Source) != nil && sound(e.report, "plugin.name") {
-		n.Add(preflight.Warning, fmt.Sprintf("plugin.name is %s, and pgoutput takes its place, which needs a publication", plugin), "before any way back to Debezium, set plugin.name=pgoutput")
+		n.Add(check.Warning, fmt.Sprintf("plugin.name is %s, and pgoutput takes its place, which needs a publication", plugin), "before any way back to Debezium, set plugin.name=pgoutput")
 	}
 	if text("slot.drop.on.stop") == "true" {
-		n.Add(preflight.Warning, "slot.drop.on.stop drops the slot when either product stops, and with it the changes", "turn it off before a swap")
+		n.Add(check.Warning, "slot.drop.on.stop drops the slot when either product stops, and with it the changes", "turn it off before a swap")
 	}
 	major, _, _ := strings.Cut(e.release, ".")
 	if like := map[string]string{"1": "1.9", "2": "2.7"}[major]; like != "" && text("tailrace.debezium.version") == "" {
-		n.Add(preflight.Warning, fmt.Sprintf("the cluster runs Debezium %s, and the records would take the shape of the latest release's", e.release),
+		n.Add(check.Warning, fmt.Sprintf("the cluster runs Debezium %s, and the records would take the shape of the latest release's", e.release),
 			"add tailrace.debezium.version="+like+", which Debezium ignores")
 	}
 }

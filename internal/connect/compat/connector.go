@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
 	"github.com/tailrace-cdc/tailrace/internal/preflight"
@@ -24,21 +25,21 @@ type examination struct {
 	report *properties.Report
 }
 
-func (e examination) run(ctx context.Context) []preflight.Finding {
+func (e examination) run(ctx context.Context) []check.Finding {
 	if e.parts == nil {
-		n := preflight.NewNotes("config", nil)
+		n := check.NewNotes("config", nil)
 		note(n, e.report)
 		return n.Findings()
 	}
-	n := preflight.NewNotes("config", e.parts.Redact)
+	n := check.NewNotes("config", e.parts.Redact)
 	e.describe(n)
-	var reached []preflight.Finding
+	var reached []check.Finding
 	switch {
 	case e.parts.Source != nil:
 		e.describeDebezium(n)
 		reached = e.source(ctx)
 	case e.parts.Sink != nil:
-		reached = preflight.Run(ctx, e.parts.Redact, append(e.way(e.lookAtSubscription), e.bucket())...)
+		reached = check.Run(ctx, e.parts.Redact, append(e.way(e.lookAtSubscription), e.bucket())...)
 	case sound(e.report, "connector.class", "source", "target", "stage", "snowflake", "kafka"):
 		reached = preflight.Mirror(ctx, *e.parts.Mirror)
 	}
@@ -47,15 +48,15 @@ func (e examination) run(ctx context.Context) []preflight.Finding {
 
 const mendFirst = "mend the errors in its settings"
 
-func unchecked(area, remedy string) preflight.Check {
-	return preflight.Check{Area: area, Run: func(_ context.Context, n preflight.Notes) error {
-		n.Add(preflight.Warning, "the "+area+" was not checked", remedy)
+func unchecked(area, remedy string) check.Check {
+	return check.Check{Area: area, Run: func(_ context.Context, n check.Notes) error {
+		n.Add(check.Warning, "the "+area+" was not checked", remedy)
 		return nil
 	}}
 }
 
 // way returns the checks of the broker, with more to follow there, and of the registries.
-func (e examination) way(more func(context.Context, preflight.Notes, *kgo.Client, int) error) (checks []preflight.Check) {
+func (e examination) way(more func(context.Context, check.Notes, *kgo.Client, int) error) (checks []check.Check) {
 	switch {
 	case e.reachesBroker():
 		checks = append(checks, preflight.Broker(e.parts.Cluster, more))
@@ -70,9 +71,9 @@ func (e examination) way(more func(context.Context, preflight.Notes, *kgo.Client
 		case !sound(e.report, key):
 			checks = append(checks, unchecked("registry", mendFirst))
 		default:
-			checks = append(checks, preflight.Check{Area: "registry", Run: func(ctx context.Context, n preflight.Notes) error {
+			checks = append(checks, check.Check{Area: "registry", Run: func(ctx context.Context, n check.Notes) error {
 				if err := probe(ctx); err != nil {
-					n.Add(preflight.Problem, fmt.Sprintf("%s: %v", key, err), "check "+key+".schema.registry.url, its credentials, and that the registry is up")
+					n.Add(check.Problem, fmt.Sprintf("%s: %v", key, err), "check "+key+".schema.registry.url, its credentials, and that the registry is up")
 				} else {
 					n.OK("the registry of %s answers; registering a schema, and its compatibility, were not checked", key)
 				}
@@ -88,13 +89,13 @@ func (e examination) reachesBroker() bool {
 }
 
 // lookAtSubscription lists the groups, since asking for one's offsets may have the brokers make their topic.
-func (e examination) lookAtSubscription(ctx context.Context, n preflight.Notes, client *kgo.Client, _ int) error {
+func (e examination) lookAtSubscription(ctx context.Context, n check.Notes, client *kgo.Client, _ int) error {
 	topics, err := e.parts.Topics.Find(ctx, client)
 	if err != nil {
 		return err
 	}
 	if missing := e.parts.Topics.Missing(topics); missing != nil {
-		n.Add(preflight.Warning, "there is no topic yet for "+strings.Join(missing, ", "), "check topics or topics.regex")
+		n.Add(check.Warning, "there is no topic yet for "+strings.Join(missing, ", "), "check topics or topics.regex")
 	}
 	groups, err := kadm.NewClient(client).ListGroups(ctx)
 	if err != nil {
@@ -108,11 +109,11 @@ func (e examination) lookAtSubscription(ctx context.Context, n preflight.Notes, 
 	return nil
 }
 
-func (e examination) bucket() preflight.Check {
+func (e examination) bucket() check.Check {
 	if !sound(e.report, "s3.", "aws.", "store.") {
 		return unchecked("bucket", mendFirst)
 	}
-	return preflight.Check{Area: "bucket", Run: func(ctx context.Context, n preflight.Notes) error {
+	return check.Check{Area: "bucket", Run: func(ctx context.Context, n check.Notes) error {
 		var report properties.Report
 		e.parts.Job.Probe(ctx, &report)
 		if note(n, &report); report.Errors == nil {

@@ -4,14 +4,14 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
-	"github.com/tailrace-cdc/tailrace/internal/preflight"
 )
 
 // describeNulls lists the columns whose NULLs Debezium writes as their defaults under
 // this config, where Tailrace writes null, and the lines that restore Debezium's bytes.
-func (e examination) describeNulls(n preflight.Notes, tables []envelope.Table) {
+func (e examination) describeNulls(n check.Notes, tables []envelope.Table) {
 	var inRows, inKeys []string
 	for _, t := range tables {
 		rows, key := e.parts.Source.(debezium.Configured).Settings().DefaultedColumns(t)
@@ -25,9 +25,9 @@ func (e examination) describeNulls(n preflight.Notes, tables []envelope.Table) {
 	warnOfNulls(n, "keys", inKeys, append(e.replacingLines("key.converter"), e.replacingLines("header.converter")...))
 }
 
-func warnOfNulls(n preflight.Notes, part string, columns, lines []string) {
+func warnOfNulls(n check.Notes, part string, columns, lines []string) {
 	if len(columns) > 0 && len(lines) > 0 {
-		n.Add(preflight.Warning, "the "+part+" of records have null for a NULL in these columns, where Debezium writes the column's default: "+strings.Join(columns, ", "), lines...)
+		n.Add(check.Warning, "the "+part+" of records have null for a NULL in these columns, where Debezium writes the column's default: "+strings.Join(columns, ", "), lines...)
 	}
 }
 

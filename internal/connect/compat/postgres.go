@@ -4,20 +4,21 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/preflight"
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 	postgresconnector "github.com/tailrace-cdc/tailrace/source/postgres/connector"
 )
 
-func (e examination) postgres(r *postgresconnector.Preflight, offset *[]byte) preflight.Check {
+func (e examination) postgres(r *postgresconnector.Preflight, offset *[]byte) check.Check {
 	p := preflight.Postgres{Address: r.Address, Streams: r.Slot != "", Slot: r.Slot, TakesStandby: true}
 	if !r.HasCeiling {
 		p.Ceiling = "give up the slot in time with tailrace.slot.wal.ceiling.mb"
 	}
-	p.Then = func(ctx context.Context, n preflight.Notes, s preflight.Session) error {
+	p.Then = func(ctx context.Context, n check.Notes, s preflight.Session) error {
 		offsets, tables := n.In("offsets"), n.In("tables")
 		if s.Slot.Exists && s.Slot.Plugin != "pgoutput" && s.Slot.Database == s.Server.Database {
-			n.In("slots").Add(preflight.Warning, fmt.Sprintf("slot %s is one of %s, and will be replaced by one of pgoutput", r.Slot, s.Slot.Plugin),
+			n.In("slots").Add(check.Warning, fmt.Sprintf("slot %s is one of %s, and will be replaced by one of pgoutput", r.Slot, s.Slot.Plugin),
 				"for that to leave no gap, the server needs one more free slot, and the test_decoding plugin")
 		}
 		var stored []byte
@@ -32,7 +33,7 @@ func (e examination) postgres(r *postgresconnector.Preflight, offset *[]byte) pr
 			}
 		}
 		if !sound(e.report, "table.", "schema.include", "schema.exclude", "publication.") {
-			tables.Add(preflight.Warning, "the tables were not checked", "mend the errors in their filters and their publication's settings")
+			tables.Add(check.Warning, "the tables were not checked", "mend the errors in their filters and their publication's settings")
 		} else if captured, err := r.Tables(ctx); tables.Report(err) {
 			tables.OK("%s can be captured", humanize.Counted(captured, "table"))
 			if definitions, err := r.Definitions(ctx); tables.Report(err) {

@@ -6,26 +6,26 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/tailrace-cdc/tailrace/internal/preflight"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	mysqlconnector "github.com/tailrace-cdc/tailrace/source/mysql/connector"
 	postgresconnector "github.com/tailrace-cdc/tailrace/source/postgres/connector"
 )
 
 // source reads the offset first, since the server is judged by that.
-func (e examination) source(ctx context.Context) []preflight.Finding {
+func (e examination) source(ctx context.Context) []check.Finding {
 	var offset atomic.Pointer[[]byte] // nil unless it is known, even to be none
-	way := preflight.Run(ctx, e.parts.Redact, append(e.way(nil), e.offset(&offset))...)
+	way := check.Run(ctx, e.parts.Redact, append(e.way(nil), e.offset(&offset))...)
 	database := unchecked("server", mendFirst)
 	if r := postgresconnector.NewPreflight(e.parts.Source); r != nil && sound(e.report, "database.", "driver.") {
 		database = e.postgres(r, offset.Load())
 	} else if r := mysqlconnector.NewPreflight(e.parts.Source); r != nil && sound(e.report, "database.") {
 		database = e.mysql(r, offset.Load())
 	}
-	return slices.Concat(preflight.Run(ctx, e.parts.Redact, database), way)
+	return slices.Concat(check.Run(ctx, e.parts.Redact, database), way)
 }
 
-func (e examination) offset(into *atomic.Pointer[[]byte]) preflight.Check {
-	return preflight.Check{Area: "offsets", Run: func(ctx context.Context, n preflight.Notes) error {
+func (e examination) offset(into *atomic.Pointer[[]byte]) check.Check {
+	return check.Check{Area: "offsets", Run: func(ctx context.Context, n check.Notes) error {
 		switch {
 		case e.offsets != nil:
 			into.Store(new(e.offsetOf(e.parts.Source.Profile().Server)))
@@ -36,9 +36,9 @@ func (e examination) offset(into *atomic.Pointer[[]byte]) preflight.Check {
 			}
 			into.Store(&found)
 		case e.worker.given:
-			n.Add(preflight.Warning, "the offset was not checked", "mend the errors in the settings of the brokers")
+			n.Add(check.Warning, "the offset was not checked", "mend the errors in the settings of the brokers")
 		default:
-			n.Add(preflight.Warning, "the offset was not checked", giveWorker)
+			n.Add(check.Warning, "the offset was not checked", giveWorker)
 		}
 		return nil
 	}}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect"
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
@@ -38,15 +39,15 @@ type worker struct {
 }
 
 // readWorker falls back on the standIn.
-func readWorker(ctx context.Context, path string, environment []string) (worker, []preflight.Finding) {
+func readWorker(ctx context.Context, path string, environment []string) (worker, []check.Finding) {
 	w := worker{host: connect.ReadHost(standIn, nil, new(properties.Report))}
 	if path == "" {
 		return w, nil
 	}
-	n := preflight.NewNotes("config", nil)
+	n := check.NewNotes("config", nil)
 	given, err := properties.ReadFile(path)
 	if !n.Report(err) {
-		return w, preflight.Under("worker", n.Findings())
+		return w, check.Under("worker", n.Findings())
 	}
 	var report properties.Report
 	if host := connect.ReadHost(given, environment, &report); host != nil {
@@ -55,10 +56,10 @@ func readWorker(ctx context.Context, path string, environment []string) (worker,
 	if note(n, &report); report.Errors == nil {
 		n.OK("every setting can be used")
 	}
-	var checks []preflight.Check
+	var checks []check.Check
 	topics, file := w.host.Storage()
 	if w.reachable {
-		checks = append(checks, preflight.Broker(w.host.Cluster, func(ctx context.Context, n preflight.Notes, client *kgo.Client, brokers int) (err error) {
+		checks = append(checks, preflight.Broker(w.host.Cluster, func(ctx context.Context, n check.Notes, client *kgo.Client, brokers int) (err error) {
 			for _, topic := range topics {
 				err = errors.Join(err, lookAtTopic(ctx, n, client, topic, brokers))
 			}
@@ -66,17 +67,17 @@ func readWorker(ctx context.Context, path string, environment []string) (worker,
 		}))
 	}
 	if file != "" {
-		checks = append(checks, preflight.Check{Area: "offsets", Run: func(_ context.Context, n preflight.Notes) error {
+		checks = append(checks, check.Check{Area: "offsets", Run: func(_ context.Context, n check.Notes) error {
 			if _, err := os.Stat(filepath.Dir(file)); err != nil {
 				return fmt.Errorf("cannot keep offsets in %s: %w; create the folder, or choose another offset.storage.file.filename", file, err)
 			}
 			return preflight.WritableFile(n, file)
 		}})
 	}
-	return w, preflight.Under("worker", slices.Concat(n.Findings(), preflight.Run(ctx, nil, checks...)))
+	return w, check.Under("worker", slices.Concat(n.Findings(), check.Run(ctx, nil, checks...)))
 }
 
-func lookAtTopic(ctx context.Context, n preflight.Notes, client *kgo.Client, topic kafka.Compacted, brokers int) error {
+func lookAtTopic(ctx context.Context, n check.Notes, client *kgo.Client, topic kafka.Compacted, brokers int) error {
 	switch partitions, err := topic.Find(ctx, client); {
 	case err != nil:
 		return err

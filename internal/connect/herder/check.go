@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
-	"github.com/tailrace-cdc/tailrace/internal/preflight"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
@@ -45,12 +45,12 @@ func (h *Herder) Administer(config properties.Set, act func(*mirror.Admin) error
 }
 
 // Preflight checks the config of a mirror, and if that is in order, all that the mirror would reach.
-func (h *Herder) Preflight(ctx context.Context, config properties.Set) []preflight.Finding {
+func (h *Herder) Preflight(ctx context.Context, config properties.Set) []check.Finding {
 	var report properties.Report
 	if j, isMirror := h.host.New(config, &report).(*task.Mirror); isMirror {
 		return j.Preflight(ctx)
 	}
-	n := preflight.NewNotes("settings", nil)
+	n := check.NewNotes("settings", nil)
 	for _, p := range report.Errors {
 		n.Report(errors.New(p.String()))
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
 // Logs are where a herder and its connectors write.
@@ -53,7 +54,7 @@ func (h *Herder) Open(ctx context.Context, self group.Worker) error {
 	deadline := time.Now().Add(openPatience)
 	for first := true; ; first = false {
 		err := h.open(ctx, self)
-		if !task.IsRetriable(err) || ctx.Err() != nil || time.Now().After(deadline) {
+		if !retry.IsTransient(err) || ctx.Err() != nil || time.Now().After(deadline) {
 			return err
 		}
 		if first {

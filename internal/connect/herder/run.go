@@ -11,6 +11,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
 // rejoinPause paces the attempts to get into the group.
@@ -26,7 +27,7 @@ func (h *Herder) Run(ctx context.Context) error {
 		switch {
 		case ctx.Err() != nil:
 			return nil //nolint:nilerr // whatever the stop has cut short is no failure
-		case !errors.Is(err, group.ErrOccupied) && !errors.Is(err, group.ErrLost) && !task.IsRetriable(err):
+		case !errors.Is(err, group.ErrOccupied) && !errors.Is(err, group.ErrLost) && !retry.IsTransient(err):
 			return err
 		case served || said != err.Error():
 			h.log.WarnContext(ctx, "waiting to join the group, and running no connector meanwhile", "because", err)

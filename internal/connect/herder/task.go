@@ -11,6 +11,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
 // firstPauseShare is how much shorter the first pause is than the longest.
@@ -50,7 +51,7 @@ func (r *runner) persevere(ctx context.Context, c *storage.Connector) {
 			}
 		}
 		// A config that was in order fails only for a provider, whose file may be in the middle of a rotation.
-		switch mayPass := task.IsRetriable(err) || report.Errors != nil; {
+		switch mayPass := retry.IsTransient(err) || report.Errors != nil; {
 		case err == nil || r.lease.Check() != nil:
 			return
 		case ctx.Err() != nil:

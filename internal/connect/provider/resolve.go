@@ -75,10 +75,13 @@ var quoted = regexp.MustCompile("\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`")
 func (r Resolved) RedactReport(report *properties.Report) {
 	for _, problems := range [][]properties.Problem{report.Errors, report.Warnings} {
 		for i, p := range problems {
-			if r.provided[p.Key] {
-				p.Message = quoted.ReplaceAllString(p.Message, "(what the provider gave)")
+			redact := func(text string) string {
+				if r.provided[p.Key] {
+					text = quoted.ReplaceAllString(text, "(what the provider gave)")
+				}
+				return r.Redact(text)
 			}
-			problems[i].Message = r.Redact(p.Message)
+			problems[i].Cause, problems[i].Fix = redact(p.Cause), redact(p.Fix)
 		}
 	}
 }

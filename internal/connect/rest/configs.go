@@ -143,7 +143,7 @@ func checkClass(config properties.Set) error {
 
 func (s *Server) problems(ctx context.Context, config properties.Set, nulls []string) (problems []properties.Problem) {
 	for _, key := range nulls {
-		problems = append(problems, properties.Problem{Key: key, Message: "Null value can not be supplied as the configuration value."})
+		problems = append(problems, properties.Problem{Key: key, Cause: "Null value can not be supplied as the configuration value."})
 	}
 	return append(problems, s.herder.Check(ctx, config)...)
 }

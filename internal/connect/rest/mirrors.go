@@ -14,6 +14,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/remote"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
 // A mirror is a connector whose config says where it is. What is asked of it goes to its home, as from any command.
@@ -48,7 +49,7 @@ func mirrorReply(body any, err error) reply {
 		return refuse(http.StatusPreconditionRequired, "%v", err)
 	case foreign || errors.Is(err, mirror.ErrExists) || errors.Is(err, herder.ErrConflict):
 		return refuse(http.StatusConflict, "%v", err)
-	case task.IsRetriable(err) || errors.Is(err, context.DeadlineExceeded):
+	case retry.IsTransient(err) || errors.Is(err, context.DeadlineExceeded):
 		return refuse(http.StatusServiceUnavailable, "%v", err)
 	default:
 		return refuse(http.StatusBadRequest, "%v", err)

@@ -38,11 +38,11 @@ func (h *Host) readClient(connector properties.Section, kind string, defs proper
 	}
 	overrides.Adopt(report.Uses)
 	for _, p := range report.Errors {
-		overrides.Fail(p.Key, "%s", p.Message)
+		overrides.Fail(p.Key, "%s", p.Cause).WithFix("%s", p.Fix)
 	}
 	for _, p := range report.Warnings {
 		if _, own := overrides.Raw(p.Key); own { // the worker has given its own
-			overrides.Warn(p.Key, "%s", p.Message)
+			overrides.Warn(p.Key, "%s", p.Cause).WithFix("%s", p.Fix)
 		}
 	}
 	return v, cluster, v.Has("security.protocol") || v.Has("bootstrap.servers")

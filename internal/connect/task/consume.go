@@ -15,7 +15,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/kafka/deadletter"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
-	"github.com/tailrace-cdc/tailrace/internal/mirror/pipeline"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
 const (
@@ -76,7 +76,7 @@ func (c *consumption) run(ctx context.Context, task int, lease Lease) (err error
 	}
 	defer c.leave(ctx)
 
-	work, abandon := pipeline.WithGrace(ctx)
+	work, abandon := retry.WithGrace(ctx)
 	defer abandon()
 	for stopping := false; err == nil && !stopping; {
 		var fetches kgo.Fetches
@@ -106,7 +106,7 @@ func (c *consumption) step(ctx context.Context, fetches kgo.Fetches, last bool) 
 	if _, halted := errors.AsType[halt](err); err != nil && !halted {
 		return err
 	}
-	if flushErr := c.writer.Flush(ctx, last || (err != nil && !IsRetriable(err))); flushErr != nil {
+	if flushErr := c.writer.Flush(ctx, last || (err != nil && !retry.IsTransient(err))); flushErr != nil {
 		return flushErr
 	}
 	c.watcher.Alive()

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
 const (
@@ -96,7 +97,7 @@ func (c *consumption) commit(ctx context.Context, moved map[plugin.Partition]plu
 	}
 }
 
-var errDropped = errors.New("the offsets were not committed")
+var errDropped = retry.Transient(errors.New("the offsets were not committed"))
 
 func (c *consumption) commitOnce(ctx context.Context, offsets map[string]map[int32]kgo.EpochOffset) (err error) {
 	c.client.CommitOffsetsSync(ctx, offsets, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, failure error) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
@@ -79,7 +80,7 @@ func (j *Mirror) Administer(act func(*mirror.Admin) error) error {
 }
 
 // Preflight checks all that the mirror would reach.
-func (j *Mirror) Preflight(ctx context.Context) []preflight.Finding {
+func (j *Mirror) Preflight(ctx context.Context) []check.Finding {
 	return preflight.Mirror(ctx, j.cfg)
 }
 

@@ -2,12 +2,8 @@ package task
 
 import (
 	"context"
-	"errors"
-	"slices"
 
-	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
-	"github.com/tailrace-cdc/tailrace/internal/mirror"
 )
 
 // Lease is the right to run connectors. Once lost, it is lost for good.
@@ -30,12 +26,6 @@ type Watcher interface {
 	Uses(topic string)
 	// Meter takes all the rest.
 	Meter() *metrics.Meter
-}
-
-// IsRetriable reports whether a run that failed is worth another attempt.
-func IsRetriable(err error) bool {
-	passing := []error{converter.ErrUnavailable, errDropped}
-	return mirror.MayPass(err) || slices.ContainsFunc(passing, func(kind error) bool { return errors.Is(err, kind) })
 }
 
 // redacted is an error without the values that providers gave.

@@ -89,7 +89,7 @@ func TestRefusals(t *testing.T) {
 }
 
 func isOnly(problems []properties.Problem, key, says string) bool {
-	return len(problems) == 1 && strings.HasSuffix(problems[0].Key, key) && strings.Contains(problems[0].Message, says)
+	return len(problems) == 1 && strings.HasSuffix(problems[0].Key, key) && strings.Contains(problems[0].Message(), says)
 }
 
 func TestEveryClassSurvivesAnEmptyConfig(t *testing.T) {
@@ -100,7 +100,7 @@ func TestEveryClassSurvivesAnEmptyConfig(t *testing.T) {
 		}
 		_, report := configure("3.7", "t.type="+name)
 		for _, d := range class.Definitions {
-			if d.Required && !slices.Contains(report.Errors, properties.Problem{Key: "transforms.t." + d.Name, Message: "is required; set it"}) {
+			if d.Required && !slices.Contains(report.Errors, properties.Problem{Key: "transforms.t." + d.Name, Cause: "is required", Fix: "set it"}) {
 				t.Errorf("%s: %s is not reported among %v", name, d.Name, report.Errors)
 			}
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 	"github.com/tailrace-cdc/tailrace/sink"
 	"github.com/tailrace-cdc/tailrace/source"
 )
@@ -22,9 +23,6 @@ const (
 	cutBytes = 32 << 20
 	// idleInterval paces the cuts that carry no change, only a position.
 	idleInterval = 5 * time.Second
-	// stopGrace is how long a stop waits for a commit to cut at. After that
-	// the open transaction is left for the next run.
-	stopGrace = 5 * time.Second
 	// stallInterval without a change or a commit is a stall, since even an idle source commits.
 	stallInterval = 30 * time.Second
 )
@@ -50,7 +48,7 @@ type Pipeline struct {
 func (p Pipeline) Run(ctx context.Context, from envelope.Checkpoint) error {
 	var watching sync.WaitGroup
 	defer watching.Wait()
-	work, abandon := WithGrace(ctx)
+	work, abandon := retry.WithGrace(ctx)
 	defer abandon()
 
 	r := &receiver{Pipeline: p, stop: ctx.Done(), stored: from}
@@ -60,17 +58,6 @@ func (p Pipeline) Run(ctx context.Context, from envelope.Checkpoint) error {
 		return err
 	}
 	return nil
-}
-
-// WithGrace returns a context that ends a few seconds after ctx: time enough
-// to finish what is nearly done.
-func WithGrace(ctx context.Context) (context.Context, context.CancelFunc) {
-	work, abandon := context.WithCancel(context.WithoutCancel(ctx))
-	unwatch := context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, abandon) })
-	return work, func() {
-		unwatch()
-		abandon()
-	}
 }
 
 var errStopped = errors.New("stopped")

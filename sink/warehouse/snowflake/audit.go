@@ -11,7 +11,7 @@ import (
 	"github.com/snowflakedb/gosnowflake/v2"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/remedy"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/sqlgen/snowsql"
 )
 
@@ -68,9 +68,9 @@ func (w *Warehouse) auditObjects(ctx context.Context) error {
 		name := snowsql.Identifier(object.name)
 		found, err := w.lists(ctx, "SHOW "+object.kind+"S", name)
 		if err == nil && !found {
-			err = remedy.Error{
+			err = check.Error{
 				Problem: fmt.Sprintf("%s %s does not exist, or the role may not use it", strings.ToLower(object.kind), name),
-				Advice:  "correct the target's URL, or " + askAdministrator, Statement: "CREATE " + object.kind + " IF NOT EXISTS " + name,
+				Fix:     "correct the target's URL, or " + askAdministrator, Statement: "CREATE " + object.kind + " IF NOT EXISTS " + name,
 			}
 		}
 		problems = append(problems, err)
@@ -95,8 +95,8 @@ func (w *Warehouse) auditIntegration(ctx context.Context) (err error) {
 		switch value := row["property_value"]; row["property"] {
 		case "ENABLED":
 			if value != "true" {
-				err = errors.Join(err, remedy.Error{
-					Problem: "storage integration " + name + " is disabled", Advice: askAdministrator, Statement: "ALTER STORAGE INTEGRATION " + name + " SET ENABLED = TRUE",
+				err = errors.Join(err, check.Error{
+					Problem: "storage integration " + name + " is disabled", Fix: askAdministrator, Statement: "ALTER STORAGE INTEGRATION " + name + " SET ENABLED = TRUE",
 				})
 			}
 		case "STORAGE_ALLOWED_LOCATIONS":
@@ -126,13 +126,13 @@ func (w *Warehouse) auditGrants(ctx context.Context, role string, tables []*enve
 			return held[grant{privilege, unquoted(g.object)}] || held[grant{"OWNERSHIP", unquoted(g.object)}]
 		}), ", ")
 		if g.privileges != "" {
-			problems = append(problems, remedy.Error{
-				Problem: fmt.Sprintf("role %s lacks %s on %s", role, g.privileges, g.object), Advice: askAdministrator, Statement: g.to(role), Tolerable: unread != nil,
+			problems = append(problems, check.Error{
+				Problem: fmt.Sprintf("role %s lacks %s on %s", role, g.privileges, g.object), Fix: askAdministrator, Statement: g.to(role), Tolerable: unread != nil,
 			})
 		}
 	}
 	if problems != nil && unread != nil {
-		problems = slices.Insert(problems, 0, remedy.Tolerate(fmt.Errorf("not all of the role's grants could be read: %w", unread)))
+		problems = slices.Insert(problems, 0, check.Tolerate(fmt.Errorf("not all of the role's grants could be read: %w", unread)))
 	}
 	return errors.Join(problems...)
 }

@@ -54,14 +54,6 @@ func classify(ctx context.Context, err error) error {
 	}
 }
 
-type passwordError struct{ error }
-
-// IsPasswordError reports a refusal that passes if the password is in the middle of a rotation.
-func IsPasswordError(err error) bool {
-	_, is := errors.AsType[passwordError](err)
-	return is
-}
-
 // explain gives a failure to connect its remedy.
 func (a *Address) explain(err error) error {
 	refusal, refused := errors.AsType[*mysql.MyError](err)
@@ -76,7 +68,7 @@ func (a *Address) explain(err error) error {
 	case !refused:
 		return source.Interrupted(fmt.Errorf("cannot reach MySQL at %s: %w; check the host and the port, and that the server is up", a.Server, err))
 	case refusal.Code == mysql.ER_ACCESS_DENIED_ERROR:
-		return passwordError{fmt.Errorf("the server at %s refused the connection: %s; correct the user and the password", a.Server, refusal.Message)}
+		return source.WrongPassword(fmt.Errorf("the server at %s refused the connection: %s; correct the user and the password", a.Server, refusal.Message))
 	default:
 		return classify(context.Background(), fmt.Errorf("the server at %s refused the connection: %w; see its log", a.Server, refusal))
 	}

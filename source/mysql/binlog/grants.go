@@ -6,12 +6,12 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/tailrace-cdc/tailrace/internal/remedy"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // Grant returns the error for a privilege that is lacking.
 func (s *Server) Grant(deed, privilege, on string) error {
-	return remedy.Error{Problem: fmt.Sprintf("user %s may not %s", s.User, deed), Advice: remedy.Run, Statement: fmt.Sprintf("GRANT %s ON %s TO %s", privilege, on, s.Account)}
+	return check.Error{Problem: fmt.Sprintf("user %s may not %s", s.User, deed), Fix: check.RunStatement, Statement: fmt.Sprintf("GRANT %s ON %s TO %s", privilege, on, s.Account)}
 }
 
 // CheckFollow tries to read the binlog from its end.
@@ -35,7 +35,7 @@ func (s *Server) CheckLocking(ctx context.Context) error {
 	if err != nil || s.MariaDB || slices.ContainsFunc(grants, func(grant []string) bool { return locksTables.MatchString(grant[0]) }) {
 		return err
 	}
-	return remedy.Tolerate(s.lockGrant())
+	return check.Tolerate(s.lockGrant())
 }
 
 func (s *Server) lockGrant() error {

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/remedy"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 	"github.com/tailrace-cdc/tailrace/source/mysql/value"
@@ -163,13 +163,13 @@ func (s *Server) CheckFilters(ctx context.Context, databases ...string) error {
 }
 
 func (s *Server) setting(name, is, want string) error {
-	e := remedy.Error{
+	e := check.Error{
 		Problem:   fmt.Sprintf("%s is %s, so the binlog does not have each row whole and once", name, is),
-		Advice:    "run %s (on a managed server, set it among the parameters), and have the applications connect again",
+		Fix:       "run %s (on a managed server, set it among the parameters), and have the applications connect again",
 		Statement: fmt.Sprintf("SET PERSIST %s = '%s'", name, want),
 	}
 	if s.MariaDB {
-		e.Advice, e.Statement = "run %s, put that in the server's options too, and have the applications connect again", strings.Replace(e.Statement, "PERSIST", "GLOBAL", 1)
+		e.Fix, e.Statement = "run %s, put that in the server's options too, and have the applications connect again", strings.Replace(e.Statement, "PERSIST", "GLOBAL", 1)
 	}
 	return e
 }

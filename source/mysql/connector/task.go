@@ -11,7 +11,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
-	"github.com/tailrace-cdc/tailrace/internal/mirror/pipeline"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
@@ -40,7 +40,7 @@ type task struct {
 
 // Run implements connector.Connector.
 func (c *config) Run(ctx context.Context, given plugin.Task) error {
-	work, abandon := pipeline.WithGrace(ctx)
+	work, abandon := retry.WithGrace(ctx)
 	defer abandon()
 	t := &task{chooser: chooser{config: c, known: map[ddl.Name]bool{}}, Task: given, stop: ctx}
 	err := t.run(work)

@@ -34,7 +34,7 @@ func (t *task) insertsOnlyTables(relations []relation) (problems []error) {
 	}
 	for _, r := range relations {
 		if r.captured && r.lacksIdentity() && !t.setsIdentity(r) && !accepts(t.insertsOnly, r.TableName) {
-			problems = append(problems, pg.Mendable(fmt.Sprintf("table %s has no replica identity, so its updates and deletes cannot be sent", r.TableName),
+			problems = append(problems, pg.ErrorWithSQL(fmt.Sprintf("table %s has no replica identity, so its updates and deletes cannot be sent", r.TableName),
 				"list it in "+insertsOnlyKey+" if its inserts are enough, or give it a primary key, or run %s", logWholeRows(r)))
 		}
 	}
@@ -42,7 +42,7 @@ func (t *task) insertsOnlyTables(relations []relation) (problems []error) {
 }
 
 func errIncompleteKey(t *table, column int) error {
-	return pg.Mendable(fmt.Sprintf("the log lacks the key of a deleted row of table %s, since column %s is not in its replica identity", t, t.Columns[column].Name),
+	return pg.ErrorWithSQL(fmt.Sprintf("the log lacks the key of a deleted row of table %s, since column %s is not in its replica identity", t, t.Columns[column].Name),
 		"list the table in "+incompleteKeyKey+" to write null or zero for that column as Debezium does, or for later deletes run %s", logWholeRows(t.now))
 }
 

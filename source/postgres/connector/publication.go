@@ -258,7 +258,7 @@ func (t *task) checkIdentities(relations []relation) error {
 	if more := len(keyless) - len(names); more > 0 {
 		names = append(names, fmt.Sprintf("and %d more", more))
 	}
-	err := pg.Mendable("a publication FOR ALL TABLES would make Postgres refuse UPDATE and DELETE on the tables that have no replica identity: "+strings.Join(names, ", "),
+	err := pg.ErrorWithSQL("a publication FOR ALL TABLES would make Postgres refuse UPDATE and DELETE on the tables that have no replica identity: "+strings.Join(names, ", "),
 		"set publication.autocreate.mode=filtered, which publishes only the inserts of such a table, or give each a primary key or an identity, as with %s",
 		logWholeRows(keyless[0]))
 	if !t.retryAt.IsZero() { // setIdentities has met a lock

@@ -10,10 +10,10 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
-	"github.com/tailrace-cdc/tailrace/internal/remedy"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -64,7 +64,7 @@ func (r *Preflight) Start(ctx context.Context, slot pg.Slot) (string, error) {
 		case !t.wantsSnapshot() && !t.settings.Snapshot.OnGap:
 			return "", errGap(gap)
 		default:
-			return "", remedy.Error{Problem: gap + ", so it starts over with a snapshot, which has no record for the rows deleted meanwhile", Tolerable: true}
+			return "", check.Error{Problem: gap + ", so it starts over with a snapshot, which has no record for the rows deleted meanwhile", Tolerable: true}
 		}
 	}
 	switch {
@@ -123,7 +123,7 @@ func (t *task) checkAccess(ctx context.Context, tables []uint32) error {
 		due := t.wantsSnapshot() && plan.Queries[name] == "" && m.Admits(debezium.Filter{Include: plan.Tables}, name.String())
 		for _, flaw := range a.Problems(t.server.Role) {
 			if !due {
-				flaw = remedy.Tolerate(flaw)
+				flaw = check.Tolerate(flaw)
 			}
 			problems = append(problems, flaw)
 		}
@@ -172,7 +172,7 @@ func (t *task) checkPublication(ctx context.Context, relations []relation) error
 	problems = append(append(problems, silent...), err)
 	for _, problem := range t.insertsOnlyTables(relations) {
 		if !t.isNew {
-			problem = remedy.Tolerate(problem)
+			problem = check.Tolerate(problem)
 		}
 		problems = append(problems, problem)
 	}
@@ -183,11 +183,11 @@ func (t *task) checkPublication(ctx context.Context, relations []relation) error
 		}
 		switch {
 		case r.lacksIdentity() && listed:
-			problems = append(problems, remedy.Tolerate(pg.Mendable(
+			problems = append(problems, check.Tolerate(pg.ErrorWithSQL(
 				fmt.Sprintf("table %s has no replica identity, so Postgres refuses its UPDATEs and DELETEs while it is published", r.TableName),
 				"give it a primary key, or run %s", logWholeRows(r))))
 		case !listed && !planned.main.ForAll && !t.keeps(planned) && r.captured && r.Logged && !r.Partition && !r.Partitioned:
-			problems = append(problems, remedy.Tolerate(pg.Mendable(
+			problems = append(problems, check.Tolerate(pg.ErrorWithSQL(
 				fmt.Sprintf("table %s is not in publication %s, so its changes are not sent", r.TableName, p.Publication),
 				"have its owner run %s", "ALTER PUBLICATION "+pgx.Identifier{p.Publication}.Sanitize()+" ADD TABLE "+r.sql())))
 		}

@@ -17,7 +17,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
-	"github.com/tailrace-cdc/tailrace/internal/mirror/pipeline"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -67,7 +67,7 @@ type task struct {
 
 // Run implements connector.Connector.
 func (c *config) Run(ctx context.Context, given plugin.Task) error {
-	work, abandon := pipeline.WithGrace(ctx)
+	work, abandon := retry.WithGrace(ctx)
 	defer abandon()
 	t := &task{config: c, Task: given, stop: ctx, emit: debezium.NewEmitter(c.settings, given, "postgresql", c.address.Database)}
 	t.address = underOwnName(c.address, given.Identity)

@@ -48,17 +48,9 @@ func explainConnect(cfg *pgconn.Config, err error) error {
 		return source.Interrupted(explained)
 	}
 	if refusal.Code == pgerrcode.InvalidPassword {
-		return passwordError{explained}
+		return source.WrongPassword(explained)
 	}
 	return explained
-}
-
-type passwordError struct{ error }
-
-// IsPasswordError reports a refusal that passes if the password is in the middle of a rotation.
-func IsPasswordError(err error) bool {
-	_, is := errors.AsType[passwordError](err)
-	return is
 }
 
 // Classify marks an error from Postgres that may pass. It must not be given a

@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/tailrace-cdc/tailrace/internal/remedy"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 const (
@@ -53,9 +53,9 @@ func refuseSharedSession(ctx context.Context, conn *pgconn.PgConn) error {
 			return explainConnect(cfg, err)
 		}
 		if (pid == own.pid) != (client == conn) {
-			return remedy.Error{
+			return check.Error{
 				Problem: fmt.Sprintf("%s is a connection pooler, such as PgBouncer in transaction mode, that shares each server connection among its clients", hostPort(cfg)),
-				Advice:  poolerAdvice,
+				Fix:     poolerAdvice,
 			}
 		}
 	}

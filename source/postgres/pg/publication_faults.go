@@ -87,7 +87,7 @@ func (t publishedTable) faults(publication string) (faults []error) {
 	logWholeRows := "ALTER TABLE " + table + " REPLICA IDENTITY FULL"
 	add := func(cause, advice, statement string) {
 		problem := fmt.Sprintf("publication %s makes the UPDATEs and DELETEs of table %s.%s fail, because %s", publication, t.Schema, t.Name, cause)
-		faults = append(faults, Mendable(problem, advice, statement))
+		faults = append(faults, ErrorWithSQL(problem, advice, statement))
 	}
 	if !t.identified() {
 		add("the table has no replica identity", "give it a primary key that is not deferrable, take it out of the publication, or run %s", logWholeRows)

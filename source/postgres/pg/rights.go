@@ -7,7 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/tailrace-cdc/tailrace/internal/remedy"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // Access is how a role stands with a table.
@@ -31,15 +31,15 @@ func ReadAccess(ctx context.Context, conn *pgx.Conn, tables []uint32) ([]Access,
 func (a Access) Problems(role string) (flaws []error) {
 	table, grantee := a.Schema+"."+a.Name, pgx.Identifier{role}.Sanitize()
 	if !a.SchemaUsable {
-		flaws = append(flaws, Mendable(fmt.Sprintf("role %s may not use the schema of table %s", role, table), remedy.Run,
+		flaws = append(flaws, ErrorWithSQL(fmt.Sprintf("role %s may not use the schema of table %s", role, table), check.RunStatement,
 			fmt.Sprintf("GRANT USAGE ON SCHEMA %s TO %s", pgx.Identifier{a.Schema}.Sanitize(), grantee)))
 	}
 	if !a.Readable {
-		flaws = append(flaws, Mendable(fmt.Sprintf("role %s may not read table %s", role, table), remedy.Run,
+		flaws = append(flaws, ErrorWithSQL(fmt.Sprintf("role %s may not read table %s", role, table), check.RunStatement,
 			fmt.Sprintf("GRANT SELECT ON %s TO %s", pgx.Identifier{a.Schema, a.Name}.Sanitize(), grantee)))
 	}
 	if a.Policed {
-		flaws = append(flaws, Mendable(fmt.Sprintf("row-level security would hide rows of table %s from the copy", table), remedy.Run,
+		flaws = append(flaws, ErrorWithSQL(fmt.Sprintf("row-level security would hide rows of table %s from the copy", table), check.RunStatement,
 			"ALTER ROLE "+grantee+" BYPASSRLS"))
 	}
 	return flaws
@@ -84,11 +84,11 @@ func (p Publishing) Check(ctx context.Context, conn *pgx.Conn, s Server) error {
 	advice, statement := "once the tables are in order, have their owner or a superuser run %s", p.Statement
 	if ownsPublication == nil && !creates {
 		if reasons = append(reasons, "lacks CREATE on the database"); len(reasons) == 1 {
-			advice, statement = remedy.Run, fmt.Sprintf("GRANT CREATE ON DATABASE %s TO %s", pgx.Identifier{s.Database}.Sanitize(), pgx.Identifier{s.Role}.Sanitize())
+			advice, statement = check.RunStatement, fmt.Sprintf("GRANT CREATE ON DATABASE %s TO %s", pgx.Identifier{s.Database}.Sanitize(), pgx.Identifier{s.Role}.Sanitize())
 		}
 	}
 	if reasons == nil {
 		return nil
 	}
-	return Mendable(fmt.Sprintf("role %s cannot set up publication %s: it %s", s.Role, p.Publication, strings.Join(reasons, ", and ")), advice, statement)
+	return ErrorWithSQL(fmt.Sprintf("role %s cannot set up publication %s: it %s", s.Role, p.Publication, strings.Join(reasons, ", and ")), advice, statement)
 }

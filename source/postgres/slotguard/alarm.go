@@ -3,6 +3,7 @@ package slotguard
 import (
 	"time"
 
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 )
 
@@ -43,7 +44,7 @@ func (t trend) rate() float64 {
 }
 
 // assess returns a warning and its attributes, or "".
-func assess(u Usage, ceiling uint64, rate float64) (alarm string, details []any) {
+func assess(u metrics.SlotUsage, ceiling uint64, rate float64) (alarm string, details []any) {
 	room, limit := u.Room, "max_slot_wal_keep_size"
 	if ceiling > 0 && (room == nil || ceiling-u.Retained < *room) {
 		room, limit = new(ceiling-u.Retained), "its ceiling"

@@ -5,23 +5,25 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
 )
 
 func TestAlarms(t *testing.T) {
 	const mib = 1 << 20
 	for _, c := range []struct {
-		usage   Usage
+		usage   metrics.SlotUsage
 		ceiling uint64
 		rate    float64
 		want    string
 	}{
-		{Usage{Retained: 900 * mib}, 0, mib, ""},
-		{Usage{Retained: 2048 * mib}, 0, mib, "retains much WAL"},
-		{Usage{Retained: 200 * mib, Room: new(uint64(600 * mib))}, 0, 0, ""},
-		{Usage{Retained: 20 * mib, Room: new(uint64(600 * mib))}, 0, mib, ""},
-		{Usage{Retained: 200 * mib, Room: new(uint64(600 * mib))}, 0, mib, "[limit max_slot_wal_keep_size room 600 MiB time_left 10m0s]"},
-		{Usage{Retained: 200 * mib, Room: new(uint64(600 * mib))}, 260 * mib, mib, "[limit its ceiling room 60 MiB time_left 1m0s]"},
-		{Usage{Retained: 200 * mib, Room: new(uint64(0))}, 0, 0, "[limit max_slot_wal_keep_size room 0 B]"},
+		{metrics.SlotUsage{Retained: 900 * mib}, 0, mib, ""},
+		{metrics.SlotUsage{Retained: 2048 * mib}, 0, mib, "retains much WAL"},
+		{metrics.SlotUsage{Retained: 200 * mib, Room: new(uint64(600 * mib))}, 0, 0, ""},
+		{metrics.SlotUsage{Retained: 20 * mib, Room: new(uint64(600 * mib))}, 0, mib, ""},
+		{metrics.SlotUsage{Retained: 200 * mib, Room: new(uint64(600 * mib))}, 0, mib, "[limit max_slot_wal_keep_size room 600 MiB time_left 10m0s]"},
+		{metrics.SlotUsage{Retained: 200 * mib, Room: new(uint64(600 * mib))}, 260 * mib, mib, "[limit its ceiling room 60 MiB time_left 1m0s]"},
+		{metrics.SlotUsage{Retained: 200 * mib, Room: new(uint64(0))}, 0, 0, "[limit max_slot_wal_keep_size room 0 B]"},
 	} {
 		alarm, details := assess(c.usage, c.ceiling, c.rate)
 		if got := fmt.Sprint(alarm, details); (alarm == "") != (c.want == "") || !strings.Contains(got, c.want) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
@@ -31,7 +32,7 @@ type Guard struct {
 	// Idle is set while we do not read the slot. It is left alone whenever someone else does.
 	Idle bool
 	// Measured takes each measurement, which is nil if there is no such slot.
-	Measured func(*Usage)
+	Measured func(*metrics.SlotUsage)
 	Logger   *slog.Logger
 }
 
@@ -109,7 +110,7 @@ func (w *watch) check(ctx context.Context) (err error) {
 }
 
 // giveUp outlasts the reader that it ends, who may well stop the guard. If that comes straight back, it is called again.
-func (w *watch) giveUp(ctx context.Context, now Usage) error {
+func (w *watch) giveUp(ctx context.Context, now metrics.SlotUsage) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 	defer cancel()
 	_, err := w.conn.Exec(ctx, `SELECT pg_terminate_backend(active_pid, 5000) FROM pg_replication_slots WHERE slot_name = $1 AND active`, w.slot)

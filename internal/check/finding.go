@@ -1,6 +1,6 @@
-// Package preflight finds all that would keep a mirror or a connector from
+// Package check finds all that would keep a mirror or a connector from
 // running, and says what mends each thing. It only ever reads.
-package preflight
+package check
 
 import "github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 

@@ -1,4 +1,4 @@
-package preflight
+package check
 
 import (
 	"context"
@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tailrace-cdc/tailrace/internal/remedy"
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 )
 
@@ -78,17 +77,17 @@ func (n Notes) Report(err error) (tolerable bool) {
 		}
 		return tolerable
 	}
-	e, level := remedy.Of(redacted{err, n.redact}), Problem
+	e, level := Split(err), Problem
 	if e.Tolerable {
 		level = Warning
 	}
 	switch {
 	case e.Statement == "":
-		n.Add(level, e.Problem, e.Advice)
-	case e.Advice == remedy.Run:
+		n.Add(level, e.Problem, e.Fix)
+	case e.Fix == RunStatement:
 		n.Add(level, e.Problem, e.Statement+";")
 	default:
-		n.Add(level, e.Problem, strings.Replace(e.Advice, "%s", "this", 1)+":", e.Statement+";")
+		n.Add(level, e.Problem, strings.Replace(e.Fix, "%s", "this", 1)+":", e.Statement+";")
 	}
 	return e.Tolerable
 }
@@ -103,15 +102,6 @@ func joined(err error) []error {
 	return nil
 }
 
-// redacted loses its secrets before it is taken apart, which might cut one in two.
-type redacted struct {
-	error
-	redact func(string) string
-}
-
-func (r redacted) Error() string { return r.redact(r.error.Error()) }
-func (r redacted) Unwrap() error { return r.error }
-
 // Logger returns one whose warnings become findings, so that a check has all that a run would log.
 func (n Notes) Logger() *slog.Logger { return slog.New(overhearing{n}) }
 
@@ -122,14 +112,18 @@ func (o overhearing) WithAttrs([]slog.Attr) slog.Handler             { return o 
 func (o overhearing) WithGroup(string) slog.Handler                  { return o }
 
 func (o overhearing) Handle(_ context.Context, r slog.Record) error {
-	problem, advice, _ := strings.Cut(r.Message, "; ")
+	problem, fix := r.Message, ""
 	var about []string
 	for a := range r.Attrs {
-		about = append(about, a.Key+" "+a.Value.String())
+		if a.Key == "fix" {
+			fix = a.Value.String()
+		} else {
+			about = append(about, a.Key+" "+a.Value.String())
+		}
 	}
 	if about != nil {
 		problem = strings.Join(about, ", ") + ": " + problem
 	}
-	o.notes.Add(Warning, problem, advice)
+	o.notes.Add(Warning, problem, fix)
 	return nil
 }

@@ -6,12 +6,12 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/tailrace-cdc/tailrace/internal/remedy"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
-// Mendable returns an error that a statement mends. The advice has %s for that.
-func Mendable(problem, advice, statement string) error {
-	return remedy.Error{Problem: problem, Advice: advice, Statement: legible(statement)}
+// ErrorWithSQL returns an error that a statement mends. The advice has %s for that.
+func ErrorWithSQL(problem, advice, statement string) error {
+	return check.Error{Problem: problem, Fix: advice, Statement: legible(statement)}
 }
 
 var quotedText = regexp.MustCompile(`"(?:[^"]|"")*"|'(?:[^']|'')*'`)
