@@ -1,6 +1,6 @@
 package schemas
 
-import "errors"
+import "github.com/tailrace-cdc/tailrace/internal/check"
 
 // AvroOptions holds the settings of Confluent's Avro converter that shape its
 // output. The zero value has its defaults.
@@ -22,7 +22,7 @@ type Avro struct {
 // CompileAvro maps a schema to Avro as Confluent's converter does.
 func CompileAvro(s *Schema, options AvroOptions) (*Avro, error) {
 	if s == nil {
-		return nil, errors.New("data without a schema cannot be written as Avro; use the JSON converter")
+		return nil, check.Errorf("data without a schema cannot be written as Avro").WithFix("use the JSON converter")
 	}
 	c := avroCompiler{AvroOptions: options, records: map[string]avroRecord{}, unnamed: map[string]string{}}
 	encode, err := c.compile(s, "")

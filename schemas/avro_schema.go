@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 var avroTypes = map[Type]string{
@@ -120,7 +122,8 @@ func (c *avroCompiler) compileRecord(name avroName, fields []Field, properties, 
 		return first.fields, nil
 	}
 	if !validAvroName(name.short) {
-		return nil, fmt.Errorf("the schema name %q is not valid in Avro; set schema.name.adjustment.mode=avro on the connector", name)
+		return nil, check.Errorf("the schema name %q is not valid in Avro", name).
+			WithFix("set schema.name.adjustment.mode=avro on the connector")
 	}
 
 	c.write(`{"type":"record"`)
@@ -133,7 +136,8 @@ func (c *avroCompiler) compileRecord(name avroName, fields []Field, properties, 
 	for i, f := range fields {
 		spelling := c.scrub(f.Name)
 		if other, collides := taken[spelling]; collides {
-			return nil, inField(f.Name, fmt.Errorf("becomes %s in Avro, as does field %s; set field.name.adjustment.mode=avro_unicode on the connector", spelling, other))
+			return nil, inField(f.Name, check.Errorf("becomes %s in Avro, as does field %s", spelling, other).
+				WithFix("set field.name.adjustment.mode=avro_unicode on the connector"))
 		}
 		taken[spelling] = f.Name
 		c.text = separate(c.text, i, ",")
@@ -150,7 +154,7 @@ func (c *avroCompiler) compileRecord(name avroName, fields []Field, properties, 
 
 func (c *avroCompiler) compileField(name string, s *Schema, namespace string) (avroEncoder, error) {
 	if !validAvroName(name) {
-		return nil, errors.New("its name is not valid in Avro; set field.name.adjustment.mode=avro on the connector")
+		return nil, check.Errorf("its name is not valid in Avro").WithFix("set field.name.adjustment.mode=avro on the connector")
 	}
 	c.text = appendAvroString(append(c.text, `{"name":`...), name)
 	c.write(`,"type":`)

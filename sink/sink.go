@@ -3,9 +3,9 @@ package sink
 
 import (
 	"context"
-	"errors"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // Sink stores changes together with the position that they lead to. Its
@@ -36,4 +36,4 @@ type Sink interface {
 }
 
 // ErrFenced means that another writer has taken over.
-var ErrFenced = errors.New("another process has taken over this mirror; run only one")
+var ErrFenced = check.Errorf("another process has taken over this mirror").WithFix("run only one")

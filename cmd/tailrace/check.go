@@ -41,7 +41,7 @@ is 1 if there is a problem, and 0 if there are at most warnings.`,
 		ofMirror := cmd.Flag("file").Changed || len(settings.given(mirror.Roles...)) > 0
 		switch ofConnectors := len(files) > 0 || cmd.Flag("connect").Changed || setup.WorkerFile != ""; {
 		case slices.ContainsFunc(files, func(file string) bool { return strings.Contains(file, "://") }):
-			return errors.New("a URL is given where a connector's file belongs; put --source before it, or --connect")
+			return check.Errorf("a URL is given where a connector's file belongs").WithFix("put --source before it, or --connect")
 		case ofMirror == ofConnectors:
 			return errors.New("give either a mirror, with --source or --file, or connectors, as files or with --connect")
 		case ofMirror:

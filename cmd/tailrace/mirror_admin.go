@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/remote"
 )
@@ -31,7 +32,7 @@ func adminCommand(cmd *cobra.Command, act func(admin, *mirrorFlags) error, roles
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) > 0 {
 			if name := cmd.Flag("name"); name.Changed && name.Value.String() != args[0] {
-				return fmt.Errorf("the mirror is named both %.80q and %.80q; give one name", args[0], name.Value)
+				return check.Errorf("the mirror is named both %.80q and %.80q", args[0], name.Value).WithFix("give one name")
 			}
 			cobra.CheckErr(cmd.Flags().Set("name", args[0]))
 		}

@@ -1,11 +1,11 @@
 package main
 
 import (
-	"fmt"
 	"log/slog"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/rest"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
@@ -42,7 +42,7 @@ once with --adopt-target. After its source has been replaced, run once with
   tailrace mirror run --file shop.properties --listen 127.0.0.1:8083`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
-				return fmt.Errorf("%q has no flag before it; give a file with --file, and a URL with --source or --target", args[0])
+				return check.Errorf("%q has no flag before it", args[0]).WithFix("give a file with --file, and a URL with --source or --target")
 			}
 			return nil
 		},

@@ -1,10 +1,9 @@
 package main
 
 import (
-	"errors"
-
 	"github.com/spf13/cobra"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 )
@@ -23,7 +22,7 @@ func mirrorSlotsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		} else if binlog.IsURL(cfg.Source) {
-			return errors.New("MySQL has no slots, and retains nothing for a mirror; see tailrace mirror describe")
+			return check.Errorf("MySQL has no slots, and retains nothing for a mirror").WithFix("see tailrace mirror describe")
 		}
 		slots, err := mirror.Slots(cmd.Context(), cfg.Source)
 		switch {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
 	"github.com/tailrace-cdc/tailrace/internal/recipe"
 	"github.com/tailrace-cdc/tailrace/sink/warehouse/snowflake"
@@ -86,7 +87,7 @@ func planned(cfg mirror.Config, target mirror.SnowflakeTarget) (*mirror.Mirror, 
 		return mirror.New(cfg)
 	}
 	if cfg.Stage == "" {
-		return nil, errors.New("a plan's --target is Iceberg's; for Snowpipe, give --stage in its place")
+		return nil, check.Errorf("a plan's --target is Iceberg's").WithFix("for Snowpipe, give --stage in its place")
 	}
 	return mirror.NewFor(cfg, target)
 }
@@ -94,7 +95,7 @@ func planned(cfg mirror.Config, target mirror.SnowflakeTarget) (*mirror.Mirror, 
 func recipeConfig(cfg mirror.Config, target mirror.SnowflakeTarget, sinkFile string) (r recipe.Config, err error) {
 	r = recipe.Config{Database: target.Database, Warehouse: target.Warehouse, Integration: target.Integration, Schema: cfg.Name, Interval: cfg.RefreshInterval}
 	if !strings.HasPrefix(cfg.Source, debezium.Scheme) {
-		return r, errors.New("--s3-sink takes the tables from the sink's topics; give --source kafka://HOST:PORT")
+		return r, check.Errorf("--s3-sink takes the tables from the sink's topics").WithFix("give --source kafka://HOST:PORT")
 	}
 	if r.Source, err = debezium.ParseURL(cfg.Source); err != nil {
 		return r, err

@@ -1,13 +1,13 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/remote"
@@ -29,7 +29,7 @@ It asks only that process, and so never wakes a warehouse.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 && strings.Contains(args[0], "://") {
-				return errors.New("a URL is given where a pipeline's name belongs; put --worker before it")
+				return check.Errorf("a URL is given where a pipeline's name belongs").WithFix("put --worker before it")
 			}
 			client, err := remote.New(worker, mirror.Config{})
 			if err != nil {

@@ -88,7 +88,7 @@ func (w *Worker) check(origin string, given properties.Set, read func(properties
 
 func (w *Worker) readWorker(given properties.Set, report *properties.Report) {
 	if _, ok := given["connector.class"]; ok {
-		given.Section(report).Fail("connector.class", "belongs in a connector's file; give the worker's file first")
+		given.Section(report).Fail("connector.class", "belongs in a connector's file").WithFix("give the worker's file first")
 		return
 	}
 	providers := provider.Read(given.Section(report))

@@ -5,12 +5,13 @@ import (
 	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"io"
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // An offset is one Kafka record, of 1 MB at most by default, and it is written often.
@@ -50,7 +51,8 @@ func ParseHiddenColumns(s *Settings, stored string) (*HiddenColumns, error) {
 		err = json.NewDecoder(text).Decode(&h.state)
 	}
 	if err != nil || h.state.Tables == nil || slices.Contains(slices.Concat(h.state.Dropped, h.state.sorted()), nil) {
-		return nil, errors.New("the stored offset's tailrace_hidden is damaged; restore it, or remove it once the properties match each hidden column's present name")
+		return nil, check.Errorf("the stored offset's tailrace_hidden is damaged").
+			WithFix("restore it, or remove it once the properties match each hidden column's present name")
 	}
 	for _, tracked := range h.state.Tables {
 		tracked.unpack()

@@ -56,7 +56,7 @@ func (in *Inbox) Poll() (signals []Signal, err error) {
 			continue
 		}
 		if err := unmarshal(text, &signal); err != nil {
-			in.log.Warn(`a signal is ignored; write {"id": ..., "type": ..., "data": {...}}`, "cause", err)
+			in.log.Warn("a signal is ignored", "cause", err, "fix", `write {"id": ..., "type": ..., "data": {...}}`)
 			continue
 		}
 		signals = append(signals, signal)

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/kafka/auth"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
@@ -30,7 +31,7 @@ func readKafkaSettings(v properties.Values) *kafkaSettings {
 		fromEnd: v.Text("signal.consumer.auto.offset.reset") == "latest",
 	}
 	if s.cluster.Seeds == nil {
-		v.Fail("signal.kafka.bootstrap.servers", "is required for the kafka channel; set it")
+		v.Fail("signal.kafka.bootstrap.servers", "is required for the kafka channel").WithFix("set it")
 	}
 	return s
 }
@@ -89,7 +90,8 @@ func (c *kafkaChannel) settle(ctx context.Context) error {
 	var position kadm.Offsets
 	position.AddOffset(c.topic, 0, c.taken, -1)
 	if err := kafka.Retry(ctx, func() error { return kadm.NewClient(c.client).CommitAllOffsets(ctx, c.group, position) }); err != nil {
-		return fmt.Errorf("store the position of group %s: %w; give signal.kafka.groupId a name that no consumer uses", c.group, err)
+		return check.Errorf("store the position of group %s: %w", c.group, err).
+			WithFix("give signal.kafka.groupId a name that no consumer uses")
 	}
 	c.taken = 0
 	return nil

@@ -104,7 +104,7 @@ func readHashRule(v properties.Values, name string) columnRule {
 	parts := hashKey.FindStringSubmatch(name)
 	patterns, err := CompilePatterns(v.Text(name))
 	if err != nil {
-		v.Fail(shown, "%v", err)
+		v.Fail(shown, "%w", err)
 	}
 	if parts == nil {
 		v.Fail(shown, "is the form that a key after column.mask.hash must have, with or without v2 before the algorithm")
@@ -112,7 +112,8 @@ func readHashRule(v properties.Values, name string) columnRule {
 	}
 	newDigest := digests[strings.ReplaceAll(strings.ToUpper(parts[2]), "-", "")]
 	if newDigest == nil {
-		v.Fail(shown, "the algorithm %.40q is not supported; choose MD5, SHA-1, SHA-256 or another of SHA-2 and SHA-3", parts[2])
+		v.Fail(shown, "the algorithm %.40q is not supported", parts[2]).
+			WithFix("choose MD5, SHA-1, SHA-256 or another of SHA-2 and SHA-3")
 	}
 	plain, salt := parts[1] != "", []byte(parts[3])
 	return maskRule(patterns, func(dst, value []byte, length int) []byte {

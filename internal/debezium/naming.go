@@ -32,7 +32,8 @@ type naming struct {
 func readNaming(v properties.Values, release envelope.Release) naming {
 	for _, name := range []string{"topic.prefix", "topic.delimiter", "topic.transaction", "topic.heartbeat.prefix", "topic.heartbeat.name", "notification.sink.topic.name"} {
 		if !legalInTopic.MatchString(v.Text(name)) {
-			v.Fail(name, "is %.80q, which cannot be in a topic's name; use letters, digits, dots, hyphens and underscores", v.Text(name))
+			v.Fail(name, "is %.80q, which cannot be in a topic's name", v.Text(name)).
+				WithFix("use letters, digits, dots, hyphens and underscores")
 		}
 	}
 	n := naming{
@@ -48,7 +49,7 @@ func readNaming(v properties.Values, release envelope.Release) naming {
 
 	sanitize := v.Bool("sanitize.field.names")
 	if v.Has("sanitize.field.names") {
-		v.Warn("sanitize.field.names", "is an old spelling, and is honoured; use field.name.adjustment.mode")
+		v.Warn("sanitize.field.names", "is an old spelling, and is honoured").WithFix("use field.name.adjustment.mode")
 	}
 	if !release.Since(2, 0) {
 		key, _ := v.Raw("key.converter")

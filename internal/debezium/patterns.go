@@ -18,7 +18,7 @@ var listedPattern = regexp.MustCompile(`(?s)(\\.|[^,])+`)
 func ReadPatterns(v properties.Values, name string) Patterns {
 	patterns, err := CompilePatterns(v.Text(name))
 	if err != nil {
-		v.Fail(name, `%v; write a comma within a pattern as \,`, err)
+		v.Fail(name, "%v", err).WithFix(`write a comma within a pattern as \,`)
 	}
 	return patterns
 }
@@ -72,10 +72,10 @@ func (f Filter) equal(other Filter) bool {
 func ReadFilter(v properties.Values, name string) Filter {
 	f := Filter{ReadPatterns(v, name+".include.list"), ReadPatterns(v, name+".exclude.list")}
 	if f.Include == nil && v.Text(name+".include.list") != "" { // as a template leaves it, whose variables are empty
-		v.Fail(name+".include.list", "has commas and no pattern; name what to include, or remove it to include everything")
+		v.Fail(name+".include.list", "has commas and no pattern").WithFix("name what to include, or remove it to include everything")
 	}
 	if f.Include != nil && f.Exclude != nil {
-		v.Fail(name+".exclude.list", "cannot be set along with %s; remove one", v.Key(name+".include.list"))
+		v.Fail(name+".exclude.list", "cannot be set along with %s", v.Key(name+".include.list")).WithFix("remove one")
 	}
 	return f
 }

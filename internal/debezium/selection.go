@@ -2,13 +2,13 @@ package debezium
 
 import (
 	"cmp"
-	"fmt"
 	"log/slog"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/java"
 )
 
@@ -99,10 +99,11 @@ func (s *Settings) CheckSecrets(tables []*envelope.Table, log *slog.Logger, form
 func (s *Settings) CheckCount(tables int, log *slog.Logger) error {
 	switch {
 	case tables == 0:
-		log.Warn("no table is captured yet; check the include and exclude lists, whose patterns match all of schema.table")
+		log.Warn("no table is captured yet", "fix", "check the include and exclude lists, whose patterns match all of schema.table")
 	case s.maxTables <= 0 || tables <= s.maxTables:
 	case s.failOnMaxTables:
-		return fmt.Errorf("%d tables are captured, and guardrail.collections.max is %d; narrow the filters, or raise it", tables, s.maxTables)
+		return check.Errorf("%d tables are captured, and guardrail.collections.max is %d", tables, s.maxTables).
+			WithFix("narrow the filters, or raise it")
 	default:
 		log.Warn("more tables are captured than guardrail.collections.max", "tables", tables)
 	}

@@ -78,10 +78,10 @@ func ReadSettings(v properties.Values, namespace Namespace) *Settings {
 		case "log":
 			s.logNotifications = true
 		case "jmx":
-			v.Warn("notification.enabled.channels", "nothing leaves by jmx; use sink or log")
+			v.Warn("notification.enabled.channels", "nothing leaves by jmx").WithFix("use sink or log")
 		default:
 			if s.notificationTopic = v.Text("notification.sink.topic.name"); s.notificationTopic == "" {
-				v.Fail("notification.sink.topic.name", "is required for the sink channel; set it")
+				v.Fail("notification.sink.topic.name", "is required for the sink channel").WithFix("set it")
 			}
 		}
 	}
@@ -109,7 +109,7 @@ func readRecords(v properties.Values, release envelope.Release) envelope.Encoder
 		}
 	}
 	if v.Has("truncate.handling.mode") {
-		v.Warn("truncate.handling.mode", "is an old spelling, and is honoured; use skipped.operations")
+		v.Warn("truncate.handling.mode", "is an old spelling, and is honoured").WithFix("use skipped.operations")
 	}
 	if v.Has("truncate.handling.mode") || !release.Since(2, 0) {
 		opts.Skipped = slices.DeleteFunc(opts.Skipped, func(op envelope.Op) bool { return op == envelope.Truncate })
@@ -130,9 +130,9 @@ func readKeyColumns(v properties.Values) (patterns Patterns) {
 			switch {
 			case strings.TrimSpace(entry) == "":
 			case table == "" || strings.TrimSpace(column) == "":
-				v.Fail(name, "has the entry %.200q; write SCHEMA.TABLE:COLUMN,COLUMN, with semicolons between tables", entry)
+				v.Fail(name, "has the entry %.200q", entry).WithFix("write SCHEMA.TABLE:COLUMN,COLUMN, with semicolons between tables")
 			case err != nil:
-				v.Fail(name, "%v", err)
+				v.Fail(name, "%w", err)
 			default:
 				patterns = append(patterns, compiled...)
 			}

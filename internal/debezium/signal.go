@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/java"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
@@ -38,7 +39,7 @@ func readSignalSettings(v properties.Values) SignalSettings {
 	for _, listed := range v.List("signal.data.collection") {
 		name, ok := ParseTableName(listed)
 		if !ok {
-			v.Fail("signal.data.collection", "is %.200q; write SCHEMA.TABLE", listed)
+			v.Fail("signal.data.collection", "is %.200q", listed).WithFix("write SCHEMA.TABLE")
 		}
 		s.Tables = append(s.Tables, name)
 	}
@@ -51,7 +52,7 @@ func readSignalSettings(v properties.Values) SignalSettings {
 		case "file":
 			s.file = v.Text("signal.file")
 		default:
-			v.Warn("signal.enabled.channels", "nothing arrives by jmx; use source, kafka or file")
+			v.Warn("signal.enabled.channels", "nothing arrives by jmx").WithFix("use source, kafka or file")
 		}
 	}
 	return s
@@ -113,7 +114,7 @@ func (s Signal) Blocking() (bool, error) {
 	case len(s.Data.Collections) == 0:
 		return false, errors.New("its data has no data-collections")
 	case kind != "" && kind != "incremental" && kind != "blocking":
-		return false, fmt.Errorf("its type is %.80q; choose incremental or blocking", s.Data.Type)
+		return false, check.Errorf("its type is %.80q", s.Data.Type).WithFix("choose incremental or blocking")
 	default:
 		return kind == "blocking", nil
 	}
@@ -125,7 +126,7 @@ func (s Signal) SnapshotRequest() (r SnapshotRequest, err error) {
 	for _, c := range s.Data.Conditions {
 		name, ok := ParseTableName(c.Collection)
 		if !ok {
-			return r, fmt.Errorf("it has a condition for %.200q; write SCHEMA.TABLE", c.Collection)
+			return r, check.Errorf("it has a condition for %.200q", c.Collection).WithFix("write SCHEMA.TABLE")
 		}
 		r.Queries[name] = statement(c.Filter)
 	}
@@ -154,7 +155,7 @@ func (s Signal) Select(known []TableName) (selected []TableName, err error) {
 		if name, ok := ParseTableName(collection); ok && len(found) == 0 {
 			found = []TableName{name}
 		} else if len(found) == 0 {
-			return nil, fmt.Errorf("its data-collections has %.200q, which names no captured table; write SCHEMA.TABLE", collection)
+			return nil, check.Errorf("its data-collections has %.200q, which names no captured table", collection).WithFix("write SCHEMA.TABLE")
 		}
 		for _, name := range found {
 			if !slices.Contains(selected, name) {

@@ -38,9 +38,9 @@ func readSnapshotSettings(v properties.Values) SnapshotSettings {
 	}
 	switch v.Text("snapshot.mode") {
 	case "never", "schema_only":
-		v.Warn("snapshot.mode", "%s is an old spelling, and is honoured; write no_data", v.Text("snapshot.mode"))
+		v.Warn("snapshot.mode", "%s is an old spelling, and is honoured", v.Text("snapshot.mode")).WithFix("write no_data")
 	case "exported":
-		v.Warn("snapshot.mode", "exported is an old spelling, and is honoured; write initial")
+		v.Warn("snapshot.mode", "exported is an old spelling, and is honoured").WithFix("write initial")
 		fallthrough
 	case "initial":
 		s.First = true
@@ -61,7 +61,7 @@ func readSnapshotSettings(v properties.Values) SnapshotSettings {
 		name, ok := ParseTableName(listed)
 		switch query := v.Text(overrides + "." + listed); {
 		case !ok:
-			v.Fail(overrides, "has %.200q; write SCHEMA.TABLE", listed)
+			v.Fail(overrides, "has %.200q", listed).WithFix("write SCHEMA.TABLE")
 		case !v.Has(overrides + "." + listed):
 			v.Warn(overrides+"."+listed, "is not set, so the whole table is read")
 		default:
@@ -70,7 +70,7 @@ func readSnapshotSettings(v properties.Values) SnapshotSettings {
 	}
 	for _, name := range v.Family(overrides + ".*") {
 		if table := strings.TrimPrefix(name, overrides+"."); !slices.Contains(v.List(overrides), table) {
-			v.Warn(name, "has no effect, so the whole table is read; add %s to %s", table, overrides)
+			v.Warn(name, "has no effect, so the whole table is read").WithFix("add %s to %s", table, overrides)
 		}
 	}
 	return s

@@ -1,10 +1,10 @@
 package debezium
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -58,8 +58,8 @@ func (e *Emitter) Table(definition envelope.Table, declarations []Declaration) (
 	}
 	for _, i := range t.Key {
 		if withheld[i] && (custom != nil || declarations[i].Hiding.InKey) {
-			return nil, fmt.Errorf("column %q of table %s is hidden, but each record's key would show it; choose another key with message.key.columns, or add %s to %s",
-				t.Columns[i].Name, t, columnPattern(NameOf(t.Table), t.Columns[i].Name), AllowKey)
+			return nil, check.Errorf("column %q of table %s is hidden, but each record's key would show it", t.Columns[i].Name, t).
+				WithFix("choose another key with message.key.columns, or add %s to %s", columnPattern(NameOf(t.Table), t.Columns[i].Name), AllowKey)
 		}
 	}
 	if i := slices.IndexFunc(t.Key, func(i int) bool { return withheld[i] }); i >= 0 {
@@ -70,8 +70,8 @@ func (e *Emitter) Table(definition envelope.Table, declarations []Declaration) (
 	owners := map[string]string{}
 	for i, f := range t.fields {
 		if other, taken := owners[f.Name]; taken && !t.Hides(i) {
-			return nil, fmt.Errorf("columns %q and %q of table %s would both be the field %s; set field.name.adjustment.mode=avro_unicode, or exclude one",
-				other, t.Columns[i].Name, t, f.Name)
+			return nil, check.Errorf("columns %q and %q of table %s would both be the field %s", other, t.Columns[i].Name, t, f.Name).
+				WithFix("set field.name.adjustment.mode=avro_unicode, or exclude one")
 		} else if !t.Hides(i) {
 			owners[f.Name] = t.Columns[i].Name
 		}

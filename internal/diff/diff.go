@@ -19,6 +19,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 )
 
@@ -61,7 +62,7 @@ func (c *Config) Validate() error {
 	}
 	switch {
 	case c.Prefixes[0] == c.Prefixes[1]:
-		return fmt.Errorf("both prefixes are %s; give each connector's own topic.prefix", c.Prefixes[0])
+		return check.Errorf("both prefixes are %s", c.Prefixes[0]).WithFix("give each connector's own topic.prefix")
 	case c.Limit < 0:
 		return errors.New("--limit cannot be negative")
 	case c.Settle < 0:

@@ -10,12 +10,14 @@ import (
 
 	"github.com/twmb/franz-go/pkg/sr"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/safeurl"
 )
 
 const registryTimeout = 30 * time.Second
 
-var errUnknownSchema = errors.New("the schema registry has no such schema; check that --schema-registry names the one that both connectors use")
+var errUnknownSchema = check.Errorf("the schema registry has no such schema").
+	WithFix("check that --schema-registry names the one that both connectors use")
 
 // A registry looks up schemas by id.
 type registry struct{ client *sr.Client }
@@ -50,6 +52,7 @@ func (r *registry) schema(ctx context.Context, id int) (string, error) {
 	case refusal.StatusCode == http.StatusNotFound:
 		return "", errUnknownSchema
 	default:
-		return "", fmt.Errorf("the schema registry refuses schema %d with HTTP %d; check the URL of --schema-registry, and the credentials in it", id, refusal.StatusCode)
+		return "", check.Errorf("the schema registry refuses schema %d with HTTP %d", id, refusal.StatusCode).
+			WithFix("check the URL of --schema-registry, and the credentials in it")
 	}
 }

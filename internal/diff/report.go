@@ -2,13 +2,13 @@ package diff
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 	"text/tabwriter"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 )
 
@@ -151,7 +151,8 @@ func (r *report) summarize() error {
 		r.line("Compared %s of records, and found %s.", humanize.Counted(paired, "pair"), humanize.Counted(r.differences, "difference"))
 		return ErrDifferent
 	case paired == 0:
-		return errors.New("nothing was compared: the two sides have no record in common; let both connectors capture some changes, and try again")
+		return check.Errorf("nothing was compared: the two sides have no record in common").
+			WithFix("let both connectors capture some changes, and try again")
 	default:
 		r.line("Compared %s of records, and all are equal.", humanize.Counted(paired, "pair"))
 		return r.err

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // A topicPair is the two topics that have one name after their prefixes.
@@ -86,7 +88,8 @@ func (c *comparison) listTopics(ctx context.Context) (kadm.TopicDetails, kadm.Li
 	}
 	for s, prefix := range c.Prefixes {
 		if !found[s] {
-			return nil, nil, fmt.Errorf("no topic's name starts with %q; check the connector's topic.prefix, that it has written a record, and that no transform routes the prefix away", prefix+".")
+			return nil, nil, check.Errorf("no topic's name starts with %q", prefix+".").
+				WithFix("check the connector's topic.prefix, that it has written a record, and that no transform routes the prefix away")
 		}
 	}
 	ends, err := listOffsets(ctx, admin.ListCommittedOffsets, topics.Names()...)

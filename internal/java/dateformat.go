@@ -2,10 +2,11 @@ package java
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // DateFormat is a SimpleDateFormat in UTC and in the locale en_US.
@@ -44,14 +45,14 @@ func splitDatePattern(pattern, letters string) (parts []datePart, err error) {
 		default:
 			size = len(rest) - len(strings.TrimLeft(rest, rest[:1]))
 			if strings.IndexByte(letters, c) < 0 || c == 'X' && size > 3 {
-				return nil, fmt.Errorf("%.80s means nothing in a date pattern; put text in single quotes", rest[:size])
+				return nil, check.Errorf("%.80s means nothing in a date pattern", rest[:size]).WithFix("put text in single quotes")
 			}
 			parts = append(parts, datePart{letter: c, count: size})
 		}
 		rest = rest[size:]
 	}
 	if quoted {
-		return nil, errors.New("the date pattern opens a quote that it does not close; close it, or write '' for an apostrophe")
+		return nil, check.Errorf("the date pattern opens a quote that it does not close").WithFix("close it, or write '' for an apostrophe")
 	}
 	return parts, nil
 }

@@ -1,12 +1,13 @@
 package java
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // dateWords are the values of the fields that are written as words, in order.
@@ -41,7 +42,7 @@ func (f *DateFormat) Parse(text string) (time.Time, error) {
 		case p.letter == 0:
 			text, ok = strings.CutPrefix(text, p.text)
 		case strings.IndexByte("YwWF", p.letter) >= 0:
-			return time.Time{}, fmt.Errorf("the week field %c of the pattern %q cannot be read; write y for the year", p.letter, f.pattern)
+			return time.Time{}, check.Errorf("the week field %c of the pattern %q cannot be read", p.letter, f.pattern).WithFix("write y for the year")
 		case p.numeric():
 			end := len(field)
 			if i+1 < len(f.parts) && f.parts[i+1].numeric() {
@@ -57,7 +58,7 @@ func (f *DateFormat) Parse(text string) (time.Time, error) {
 			text, ok = fields.readWord(p.letter, field)
 		}
 		if !ok {
-			return time.Time{}, fmt.Errorf("the text does not fit the date pattern %q; correct the pattern", f.pattern)
+			return time.Time{}, check.Errorf("the text does not fit the date pattern %q", f.pattern).WithFix("correct the pattern")
 		}
 	}
 	return fields.instant(), nil

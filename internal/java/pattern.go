@@ -7,6 +7,8 @@ import (
 
 	"github.com/dlclark/regexp2/v2"
 	"github.com/dlclark/regexp2/v2/syntax"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // matchTimeout ends a match that backtracks without end.
@@ -60,5 +62,5 @@ func (p *Pattern) Matches(s string) (bool, error) {
 }
 
 func (p *Pattern) runaway(s string) error {
-	return fmt.Errorf("regular expression %.200q backtracks too much on %.200q; remove its nested repetitions", p.expr, s)
+	return check.Errorf("regular expression %.200q backtracks too much on %.200q", p.expr, s).WithFix("remove its nested repetitions")
 }

@@ -1,10 +1,10 @@
 package java
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // Replacement is a Pattern with the text that replaces its match.
@@ -30,7 +30,7 @@ func (p *Pattern) Replacement(text string) (*Replacement, error) {
 			continue
 		}
 		if text = strings.TrimPrefix(text, `\`); text == "" {
-			return nil, errors.New(`the replacement ends in a backslash; remove it, or write \\`)
+			return nil, check.Errorf("the replacement ends in a backslash").WithFix(`remove it, or write \\`)
 		}
 		r.literals[len(r.literals)-1] += text[:1]
 		text = text[1:]
@@ -43,15 +43,15 @@ func (p *Pattern) reference(text string) (group int, rest string, err error) {
 	if braced, ok := strings.CutPrefix(text, "{"); ok {
 		name, rest, closed := strings.Cut(braced, "}")
 		if group = slices.Index(p.groups, name); group < 1 || name == "" || !closed {
-			return 0, "", fmt.Errorf("%.200q has no group named %.80q; name one with (?<name>...)", p.expr, name)
+			return 0, "", check.Errorf("%.200q has no group named %.80q", p.expr, name).WithFix("name one with (?<name>...)")
 		}
 		return group, rest, nil
 	}
 	if text == "" || !isDigit(text[0]) {
-		return 0, "", errors.New(`a $ in the replacement names no group; write $1, ${name} or \$`)
+		return 0, "", check.Errorf("a $ in the replacement names no group").WithFix(`write $1, ${name} or \$`)
 	}
 	if group, rest = groupNumber(text, len(p.groups)); group >= len(p.groups) {
-		return 0, "", fmt.Errorf("%.200q has no group %d; put the part to keep in parentheses", p.expr, group)
+		return 0, "", check.Errorf("%.200q has no group %d", p.expr, group).WithFix("put the part to keep in parentheses")
 	}
 	return group, rest, nil
 }

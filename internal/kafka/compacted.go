@@ -12,6 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // Compacted is a topic that keeps state, as the last record of each key.
@@ -34,7 +36,8 @@ func (t Compacted) Ensure(ctx context.Context, client *kgo.Client) (partitions i
 	maps.Copy(config, t.Config)
 	config[policyKey] = new("compact")
 	if _, err := kadm.NewClient(client).CreateTopic(ctx, int32(t.Partitions), int16(t.Replicas), config, t.Name); err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
-		return 0, Classify(fmt.Errorf("cannot create topic %s: %w; create it as a compacted topic, or correct its replication.factor in the worker's properties", t.Name, err))
+		return 0, Classify(check.Errorf("cannot create topic %s: %w", t.Name, err).
+			WithFix("create it as a compacted topic, or correct its replication.factor in the worker's properties"))
 	}
 	return t.Partitions, nil
 }
@@ -54,7 +57,8 @@ func (t Compacted) Find(ctx context.Context, client *kgo.Client) (partitions int
 	for _, resource := range described {
 		for _, entry := range resource.Configs {
 			if entry.Key == policyKey && entry.MaybeValue() != "compact" {
-				return 0, fmt.Errorf("topic %s has %s=%s, and would lose what is kept in it; set that to compact", t.Name, policyKey, entry.MaybeValue())
+				return 0, check.Errorf("topic %s has %s=%s, and would lose what is kept in it", t.Name, policyKey, entry.MaybeValue()).
+					WithFix("set that to compact")
 			}
 		}
 	}

@@ -12,6 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 const (
@@ -47,7 +49,7 @@ func Fence(ctx context.Context, client *kgo.Client) error {
 	})
 	if err != nil {
 		id, _ := client.OptValue(kgo.TransactionalID).(string)
-		return Classify(fmt.Errorf("take the transactional id %s: %w; check its ACL, and the brokers' transaction.* settings", id, err))
+		return Classify(check.Errorf("take the transactional id %s: %w", id, err).WithFix("check its ACL, and the brokers' transaction.* settings"))
 	}
 	return nil
 }
@@ -109,7 +111,7 @@ func EnsureTopic(ctx context.Context, client *kgo.Client, topic Topic) (maxBytes
 	case errors.Is(err, kerr.TopicAlreadyExists):
 		return DefaultRecordBytes, nil
 	case err != nil:
-		return 0, fmt.Errorf("cannot create topic %s: %w; create it yourself, or allow this client to", topic.Name, err)
+		return 0, check.Errorf("cannot create topic %s: %w", topic.Name, err).WithFix("create it yourself, or allow this client to")
 	default:
 		return maxBytes, nil
 	}

@@ -14,6 +14,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // explain turns the error of a first contact, which is that of the last seed, into a cause and a remedy.
@@ -35,7 +37,8 @@ func (c Cluster) explain(ctx context.Context, err error) error {
 	if c.TLS != nil {
 		how = "with TLS, as security.protocol says"
 	}
-	return fmt.Errorf("%w at %s: %w; check the address, and that a broker listens there %s", ErrUnreachable, seeds, err, how)
+	return check.Errorf("%w at %s: %w", ErrUnreachable, seeds, err).
+		WithFix("check the address, and that a broker listens there %s", how)
 }
 
 // refusal returns nil unless an error speaks for itself.
@@ -44,20 +47,24 @@ func (c Cluster) refusal(at string, err error) error {
 		return fmt.Errorf("sign in to Kafka at %s: %w", at, failed.error)
 	}
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return fmt.Errorf("the certificate of Kafka at %s is not trusted: %w; check ssl.truststore.location, and for the host's name ssl.endpoint.identification.algorithm", at, untrusted.Err)
+		return check.Errorf("the certificate of Kafka at %s is not trusted: %w", at, untrusted.Err).
+			WithFix("check ssl.truststore.location, and for the host's name ssl.endpoint.identification.algorithm")
 	}
 	switch alert := tlsAlert(err); {
 	case strings.Contains(alert, "certificate"):
-		return fmt.Errorf("the Kafka broker at %s wants a client certificate that it trusts (%s); check ssl.keystore.location", at, alert)
+		return check.Errorf("the Kafka broker at %s wants a client certificate that it trusts (%s)", at, alert).
+			WithFix("check ssl.keystore.location")
 	case alert != "" && !strings.Contains(alert, "internal error"):
-		return fmt.Errorf("the Kafka broker at %s refuses the TLS handshake (%s); check ssl.keystore.location, ssl.enabled.protocols and ssl.cipher.suites", at, alert)
+		return check.Errorf("the Kafka broker at %s refuses the TLS handshake (%s)", at, alert).
+			WithFix("check ssl.keystore.location, ssl.enabled.protocols and ssl.cipher.suites")
 	case c.SASL == nil:
 	case errors.Is(err, kerr.UnsupportedSaslMechanism):
-		return fmt.Errorf("the Kafka broker at %s does not offer %s; check sasl.mechanism", at, c.SASL.Name())
+		return check.Errorf("the Kafka broker at %s does not offer %s", at, c.SASL.Name()).WithFix("check sasl.mechanism")
 	case errors.Is(err, kerr.IllegalSaslState):
-		return fmt.Errorf("the Kafka broker at %s takes no SASL on this port; check the port, and security.protocol", at)
+		return check.Errorf("the Kafka broker at %s takes no SASL on this port", at).WithFix("check the port, and security.protocol")
 	case errors.Is(err, kerr.SaslAuthenticationFailed) && !strings.Contains(err.Error(), "Too many connects"): // how MSK throttles
-		return fmt.Errorf("the Kafka broker at %s refuses the sign-in by %s: %w; check the credentials in sasl.jaas.config", at, c.SASL.Name(), err)
+		return check.Errorf("the Kafka broker at %s refuses the sign-in by %s: %w", at, c.SASL.Name(), err).
+			WithFix("check the credentials in sasl.jaas.config")
 	}
 	return nil
 }
@@ -74,16 +81,19 @@ func (c Cluster) examine(ctx context.Context, seed string) error {
 	case greeted:
 		// A broker that was going down would not do it twice.
 		if greeted, err := c.ask(ctx, seed); greeted && hungUp(err) {
-			return fmt.Errorf("the Kafka broker at %s hangs up on a client that does not sign in; set security.protocol to SASL_SSL or SASL_PLAINTEXT, with sasl.mechanism and sasl.jaas.config", seed)
+			return check.Errorf("the Kafka broker at %s hangs up on a client that does not sign in", seed).
+				WithFix("set security.protocol to SASL_SSL or SASL_PLAINTEXT, with sasl.mechanism and sasl.jaas.config")
 		}
 	case c.TLS != nil:
 		if greeted, _ := (Cluster{Guard: c.Guard}).ask(ctx, seed); greeted { // with no credentials
-			return fmt.Errorf("the Kafka broker at %s listens in plaintext, not with TLS; check the port, and security.protocol", seed)
+			return check.Errorf("the Kafka broker at %s listens in plaintext, not with TLS", seed).
+				WithFix("check the port, and security.protocol")
 		}
 	default:
 		greeted, err := Cluster{TLS: &tls.Config{}, Guard: c.Guard}.ask(ctx, seed)
 		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); greeted || untrusted || tlsAlert(err) != "" {
-			return fmt.Errorf("the Kafka broker at %s listens with TLS, not in plaintext; check the port, or set security.protocol to SSL or SASL_SSL", seed)
+			return check.Errorf("the Kafka broker at %s listens with TLS, not in plaintext", seed).
+				WithFix("check the port, or set security.protocol to SSL or SASL_SSL")
 		}
 	}
 	return nil

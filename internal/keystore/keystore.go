@@ -59,7 +59,7 @@ func limitVersions(c *tls.Config, settings properties.Values) {
 	case has13:
 		c.MinVersion = tls.VersionTLS13
 	default:
-		settings.Fail("ssl.enabled.protocols", "allows no version that is supported; add TLSv1.2 or TLSv1.3")
+		settings.Fail("ssl.enabled.protocols", "allows no version that is supported").WithFix("add TLSv1.2 or TLSv1.3")
 	}
 }
 
@@ -84,7 +84,7 @@ func limitCiphers(c *tls.Config, settings properties.Values) {
 		c.MaxVersion = tls.VersionTLS12
 	}
 	if c.MinVersion > c.MaxVersion {
-		settings.Fail("ssl.cipher.suites", "has no secure suite for the enabled protocols; add one, or remove the key")
+		settings.Fail("ssl.cipher.suites", "has no secure suite for the enabled protocols").WithFix("add one, or remove the key")
 	}
 }
 

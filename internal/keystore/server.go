@@ -19,7 +19,7 @@ func ServerTLS(config properties.Section) *tls.Config {
 	limitVersions(c, settings)
 	limitCiphers(c, settings)
 	if settings.Text("ssl.keystore.location")+settings.Text("ssl.keystore.key") == "" {
-		settings.Fail("ssl.keystore.location", "is required for an HTTPS listener; name a store with its key and certificate")
+		settings.Fail("ssl.keystore.location", "is required for an HTTPS listener").WithFix("name a store with its key and certificate")
 	}
 	switch settings.Text("ssl.client.auth") {
 	case "none":
@@ -32,7 +32,8 @@ func ServerTLS(config properties.Section) *tls.Config {
 	if c.ClientCAs = roots(settings); c.ClientCAs == nil {
 		// The system's roots would let in anyone who has a public certificate.
 		c.ClientCAs = pool(nil)
-		settings.Fail("ssl.truststore.location", "is required by %s; name a store with the authority that signs the clients' certificates", settings.Key("ssl.client.auth"))
+		settings.Fail("ssl.truststore.location", "is required by %s", settings.Key("ssl.client.auth")).
+			WithFix("name a store with the authority that signs the clients' certificates")
 	}
 	return c
 }

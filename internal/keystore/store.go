@@ -25,7 +25,7 @@ func roots(settings properties.Values) *x509.CertPool {
 		err = errors.New("it holds no trusted certificate")
 	}
 	if err != nil {
-		settings.Fail(name, "cannot be used: %v; check it, and %s", err, settings.Key("ssl.truststore.password"))
+		settings.Fail(name, "cannot be used: %v", err).WithFix("check it, and %s", settings.Key("ssl.truststore.password"))
 	}
 	return pool(certificates)
 }
@@ -39,7 +39,8 @@ func identity(settings properties.Values) []tls.Certificate {
 	password := settings.Text("ssl.keystore.password")
 	certificate, err := readIdentity(content, password, cmp.Or(settings.Text("ssl.key.password"), password))
 	if err != nil {
-		settings.Fail(name, "cannot be used: %v; check it, %s and %s", err, settings.Key("ssl.keystore.password"), settings.Key("ssl.key.password"))
+		settings.Fail(name, "cannot be used: %v", err).
+			WithFix("check it, %s and %s", settings.Key("ssl.keystore.password"), settings.Key("ssl.key.password"))
 		return nil
 	}
 	return []tls.Certificate{certificate}
@@ -58,12 +59,12 @@ func load(settings properties.Values, location string, inline ...string) (conten
 		return content, name
 	}
 	if name != "" {
-		settings.Fail(location, "is set beside %s; remove one of them", settings.Key(name))
+		settings.Fail(location, "is set beside %s", settings.Key(name)).WithFix("remove one of them")
 		return nil, ""
 	}
 	content, err := properties.ReadBytes(path)
 	if err != nil {
-		settings.Fail(location, "cannot be read: %v", err)
+		settings.Fail(location, "cannot be read: %w", err)
 		return nil, ""
 	}
 	return content, location

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg"
@@ -133,7 +134,8 @@ func (a *Admin) open(ctx context.Context, cfg Config) (*known, error) {
 		k.definition, exists = restored, restored.Revision > 0 || mem.undefined
 	}
 	if !exists {
-		return nil, fmt.Errorf("%w: %s has neither been created nor run; check --name, --stage and --target", ErrNotFound, k.cfg.Name)
+		return nil, check.Errorf("%w: %s has neither been created nor run", ErrNotFound, k.cfg.Name).
+			WithFix("check --name, --stage and --target")
 	}
 	k.Mirror, err = k.under(k.definition.Settings)
 	return k, err
@@ -163,9 +165,10 @@ func (a *Admin) locate(ctx context.Context) (*known, error) {
 		found := residents[max(at, 0)]
 		cfg.Name, cfg.Stage = found.Name, a.stageOf(ctx, found)
 	case cfg.Name == "" && len(names) > 1:
-		return nil, fmt.Errorf("the target has the mirrors %s; choose one with --name", strings.Join(names, ", "))
+		return nil, check.Errorf("the target has the mirrors %s", strings.Join(names, ", ")).WithFix("choose one with --name")
 	case name == "" || (isSnowflake && cfg.Stage == ""):
-		return nil, fmt.Errorf("%w: the target has %s; check --target and --name", ErrNotFound, cmp.Or(strings.Join(names, ", "), "none"))
+		return nil, check.Errorf("%w: the target has %s", ErrNotFound, cmp.Or(strings.Join(names, ", "), "none")).
+			WithFix("check --target and --name")
 	}
 	return a.open(ctx, cfg)
 }
@@ -204,7 +207,8 @@ func (a *Admin) findByTarget(ctx context.Context) (*known, error) {
 	case err != nil:
 		return nil, err
 	case k.definition.Revision == 0:
-		return nil, fmt.Errorf("the definition of mirror %s is lost; restore its stage, or run it with all its settings, and --recopy if it asks for that", k.cfg.Name)
+		return nil, check.Errorf("the definition of mirror %s is lost", k.cfg.Name).
+			WithFix("restore its stage, or run it with all its settings, and --recopy if it asks for that")
 	}
 	return k, cmp.Or(k.exists(k.definition), k.checkOwnTarget(ctx))
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 	"github.com/tailrace-cdc/tailrace/source"
 )
@@ -54,7 +55,7 @@ func (al *alignment) within(ctx context.Context, otherwise string, do func(conte
 	defer cancel()
 	err := do(timed)
 	if err != nil && timed.Err() != nil && ctx.Err() == nil {
-		return fmt.Errorf("%s within %s; see tailrace mirror describe, or raise --wait", otherwise, al.wait)
+		return check.Errorf("%s within %s", otherwise, al.wait).WithFix("see tailrace mirror describe, or raise --wait")
 	}
 	return err
 }

@@ -3,9 +3,9 @@ package mirror
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg"
 	"github.com/tailrace-cdc/tailrace/sink/warehouse/duckdb"
@@ -46,7 +46,7 @@ func Dissect(cfg Config) (Anatomy, error) {
 	var target Target = duckdbTarget{}
 	var err error
 	if cfg.Source == "" {
-		err = errors.New("the mirror has no source; give its URL")
+		err = check.Errorf("the mirror has no source").WithFix("give its URL")
 	} else if cfg.Target != "" {
 		target, err = ParseTarget(cfg.Target)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 )
 
@@ -28,9 +29,10 @@ func (a *Admin) Attach(ctx context.Context, how Verification, report io.Writer) 
 	case err != nil:
 		return err
 	case h.IsZero() || k.definition.SnapshotDue():
-		return errors.New("the mirror is due a copy of everything; run it once on the new source with --adopt-source")
+		return check.Errorf("the mirror is due a copy of everything").WithFix("run it once on the new source with --adopt-source")
 	case status.Alive():
-		return fmt.Errorf("the mirror is %s; stop its process first (one that was killed counts as running for 30 seconds)", status.State)
+		return check.Errorf("the mirror is %s", status.State).
+			WithFix("stop its process first (one that was killed counts as running for 30 seconds)")
 	}
 	if err := k.runAsGuest(ctx, metastore.PauseRequest{}, true); err != nil {
 		return err

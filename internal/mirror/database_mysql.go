@@ -3,9 +3,9 @@ package mirror
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/verify"
 	"github.com/tailrace-cdc/tailrace/source/mysql"
 	"github.com/tailrace-cdc/tailrace/source/postgres"
@@ -62,7 +62,7 @@ func (d mysqlDatabase) describe(ctx context.Context, _ string, at envelope.Posit
 		}
 	}
 	if errors.Is(err, envelope.ErrNeedsSnapshot) {
-		return fmt.Errorf("%w; unless it copies again by itself (see on.gap), check --source, or use tailrace mirror resync", err)
+		return check.WithFix(err, "unless it copies again by itself (see on.gap), check --source, or use tailrace mirror resync")
 	}
 	return err
 }

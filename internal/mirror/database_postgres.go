@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/verify"
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 	"github.com/tailrace-cdc/tailrace/source/postgres"
@@ -45,7 +46,8 @@ func (d postgresDatabase) describe(ctx context.Context, slot string, at envelope
 	case !backlog.Exists && at == envelope.Position{}:
 		s.Detail = "there is no slot until the first copy is whole"
 	case !backlog.Exists || backlog.Lost:
-		return fmt.Errorf("slot %s is gone, or has lost WAL; unless the mirror copies again by itself (see on.gap and wal.ceiling), check --source, or use tailrace mirror resync", slot)
+		return check.Errorf("slot %s is gone, or has lost WAL", slot).
+			WithFix("unless the mirror copies again by itself (see on.gap and wal.ceiling), check --source, or use tailrace mirror resync")
 	default:
 		s.Lag, s.Detail = &Lag{Count: backlog.Unread, Unit: "bytes"}, fmt.Sprintf("slot %s retains %s of WAL", slot, humanize.Bytes(backlog.Retained))
 		if backlog.Room != nil {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/source/postgres"
@@ -60,7 +61,7 @@ func (a *Admin) Declare(ctx context.Context, how Declaration) ([]string, error) 
 		return nil, err
 	}
 	if how.CreateOnly {
-		return nil, fmt.Errorf("mirror %s %w; change it with tailrace mirror alter or apply", m.cfg.Name, ErrExists)
+		return nil, check.Errorf("mirror %s %w", m.cfg.Name, ErrExists).WithFix("change it with tailrace mirror alter or apply")
 	}
 	return k.become(ctx, a.cfg.stored(), may)
 }
@@ -97,7 +98,7 @@ func (m *Mirror) create(ctx context.Context, was *known, may consent) ([]string,
 	}
 	at, err := m.findHome(ctx)
 	if at == nil {
-		return nil, cmp.Or(err, errors.New("the meta log was dropped meanwhile; create the mirror again"))
+		return nil, cmp.Or(err, check.Errorf("the meta log was dropped meanwhile").WithFix("create the mirror again"))
 	}
 	_, err = at.Update(ctx, func(d *metastore.Definition) error {
 		if d.Dropped {
@@ -191,7 +192,7 @@ func (k *known) reselect(ctx context.Context, cfg *Config, add, remove []string)
 		}
 	}
 	if !everything && len(cfg.Tables)+len(cfg.Schemas) == 0 {
-		return errors.New("that would remove the mirror's last table; drop the mirror instead")
+		return check.Errorf("that would remove the mirror's last table").WithFix("drop the mirror instead")
 	}
 	return nil
 }
@@ -201,7 +202,7 @@ func (m *Mirror) review(ctx context.Context, names ...string) (postgres.Review, 
 		return postgres.Review{}, errNoSource("so that the selection can be checked")
 	}
 	if m.topics != nil {
-		return postgres.Review{}, errors.New("a mirror of topics takes the tables of its source's pattern; start its process with another")
+		return postgres.Review{}, check.Errorf("a mirror of topics takes the tables of its source's pattern").WithFix("start its process with another")
 	}
 	db, err := m.visitSource(ctx)
 	if err != nil {
@@ -216,7 +217,8 @@ func (k *known) become(ctx context.Context, settings properties.Set, may consent
 	was := k.definition.Settings
 	for _, key := range Keys(Fixed) {
 		if was[key] != settings[key] {
-			return nil, fmt.Errorf("%s is %s, and cannot be altered; start the mirror's process with the new value, or drop the mirror", key, cmp.Or(was[key], "not set"))
+			return nil, check.Errorf("%s is %s, and cannot be altered", key, cmp.Or(was[key], "not set")).
+				WithFix("start the mirror's process with the new value, or drop the mirror")
 		}
 	}
 	if err := checkExclusions(was, settings); err != nil && !may.resetExclusions {
@@ -247,7 +249,7 @@ func (k *known) become(ctx context.Context, settings properties.Set, may consent
 	}
 	err = k.amend(ctx, func(d *metastore.Definition) error {
 		if !maps.Equal(d.Settings, was) {
-			return errors.New("the mirror was altered meanwhile; try again")
+			return check.Errorf("the mirror was altered meanwhile").WithFix("try again")
 		}
 		d.Settings, d.Resolved = settings, resolved
 		return nil

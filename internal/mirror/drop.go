@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 	icebergsnowflake "github.com/tailrace-cdc/tailrace/sink/iceberg/snowflake"
 	kafkasink "github.com/tailrace-cdc/tailrace/sink/kafka"
@@ -30,7 +31,8 @@ func (a *Admin) Drop(ctx context.Context, data bool) (done []string, err error) 
 	case k.cfg.Source == "":
 		return nil, errNoSource("so that the slot can be dropped")
 	case data && k.lake != nil:
-		return nil, errors.New("a changelog is history that no new copy brings back, so Tailrace never deletes one; drop the mirror without --delete-data, then its tables in the catalog")
+		return nil, check.Errorf("a changelog is history that no new copy brings back, so Tailrace never deletes one").
+			WithFix("drop the mirror without --delete-data, then its tables in the catalog")
 	}
 	h, err := k.readHoldings(ctx)
 	if err != nil {
@@ -92,8 +94,8 @@ func (a *Admin) dropOrphan(ctx context.Context, notFound error) ([]string, error
 	if m.lake != nil {
 		return source.DropSlot(ctx, slot, m.namesakeSlots())
 	}
-	return nil, fmt.Errorf("%s has no mirror %s, and the source still has its slot; if the mirror was moved, give its present --target and --stage, or if its files were deleted, run %s",
-		m.stage, m.cfg.Name, pg.DropStatement(slot))
+	return nil, check.Errorf("%s has no mirror %s, and the source still has its slot", m.stage, m.cfg.Name).
+		WithFix("if the mirror was moved, give its present --target and --stage, or if its files were deleted, run %s", pg.DropStatement(slot))
 }
 
 // namesakeSlots returns a regular expression for the slots of all mirrors of this name, which share a publication.

@@ -3,10 +3,10 @@ package mirror
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
@@ -18,8 +18,8 @@ func checkExclusions(was, now properties.Set) error {
 	if len(missing) == 0 {
 		return nil
 	}
-	return fmt.Errorf("the new exclude.columns lacks %s, whose values would reach the mirror; keep each name in the list, or move it to allow.columns, "+
-		"or replace the list with tailrace mirror alter --reset exclude.columns --exclude-columns LIST", strings.Join(missing, ", "))
+	return check.Errorf("the new exclude.columns lacks %s, whose values would reach the mirror", strings.Join(missing, ", ")).
+		WithFix("keep each name in the list, or move it to allow.columns, or replace the list with tailrace mirror alter --reset exclude.columns --exclude-columns LIST")
 }
 
 // resolveExclusions asks the source what the exclusions mean now, given what they meant earlier.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 	"github.com/tailrace-cdc/tailrace/internal/retry"
 	"github.com/tailrace-cdc/tailrace/source/debezium"
@@ -130,7 +131,7 @@ func (m *Mirror) checkTarget(ctx context.Context, was metastore.Location) error 
 	case m.cfg.AdoptTarget:
 		return nil
 	default:
-		return fmt.Errorf("%w; if the mirror's own target was moved, %s", err, seeMoves)
+		return check.WithFix(err, "if the mirror's own target was moved, %s", seeMoves)
 	}
 }
 
@@ -162,9 +163,9 @@ func (r *run) admitSource(ctx context.Context, source origin) (err error) {
 		return err
 	case adopts:
 	case r.topics == nil && !r.isMySQL():
-		return fmt.Errorf("%w; if the mirror's own database was upgraded or moved, see tailrace mirror attach --help", err)
+		return check.WithFix(err, "if the mirror's own database was upgraded or moved, see tailrace mirror attach --help")
 	default:
-		return fmt.Errorf("%w; if the mirror's own source was moved, %s", err, seeMoves)
+		return check.WithFix(err, "if the mirror's own source was moved, %s", seeMoves)
 	}
 	r.identity.Source, err = source.identify(ctx)
 	return err

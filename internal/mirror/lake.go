@@ -3,10 +3,10 @@ package mirror
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/ui/resultset"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg/duckdb"
@@ -38,10 +38,10 @@ func (t lakeTarget) Query(ctx context.Context, query string, to resultset.Writer
 func (m *Mirror) adoptLake(t iceberg.Target) (err error) {
 	t.Files = m.cfg.Files
 	if m.lake = &t; m.cfg.Stage != "" || len(m.cfg.Brokers) > 0 {
-		return errors.New("an Iceberg target is written directly; leave out --stage and --kafka")
+		return check.Errorf("an Iceberg target is written directly").WithFix("leave out --stage and --kafka")
 	}
 	if m.cfg.ChangesRetention != defaultRetention && m.cfg.ChangesRetention != forever {
-		return errors.New("an Iceberg changelog keeps every change; leave out --changes-retention")
+		return check.Errorf("an Iceberg changelog keeps every change").WithFix("leave out --changes-retention")
 	}
 	if m.cfg.InPlace.Forms == nil {
 		m.cfg.InPlace.Forms = snowflake.AllForms()
@@ -54,7 +54,8 @@ func (m *Mirror) adoptLake(t iceberg.Target) (err error) {
 	}
 	m.account.QueryTag = cmp.Or(m.account.QueryTag, "tailrace:"+m.cfg.Name)
 	if m.account.Warehouse == "" && slices.Contains(m.cfg.InPlace.Forms, snowflake.Dynamic) {
-		return errors.New("a dynamic table needs a warehouse; add ?warehouse=NAME to --snowflake, or leave that form out of --forms")
+		return check.Errorf("a dynamic table needs a warehouse").
+			WithFix("add ?warehouse=NAME to --snowflake, or leave that form out of --forms")
 	}
 	return m.lakeLayout(m.account).Check()
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
@@ -59,7 +60,8 @@ func (m *Mirror) readMemory(ctx context.Context) (*memory, error) {
 	err = json.Unmarshal([]byte(binding.Definition), &mem.backup)
 	switch {
 	case mem.backup.Format > backupFormat:
-		return nil, fmt.Errorf("the mirror's definition in the target has format %d, and this release reads format %d; upgrade Tailrace", mem.backup.Format, backupFormat)
+		return nil, check.Errorf("the mirror's definition in the target has format %d, and this release reads format %d", mem.backup.Format, backupFormat).
+			WithFix("upgrade Tailrace")
 	case err != nil || slices.Contains(mem.backup.Tables, nil): // the next run replaces one that is damaged
 		mem.Definition, mem.backup = "", backup{}
 	}
@@ -178,7 +180,7 @@ func (k *known) backUp(ctx context.Context) []string {
 	case k.lake != nil || (err == nil && (!status.Alive() || status.State == metastore.Suspended)):
 		err = k.storeBackup(ctx)
 	case err == nil || timed.Err() != nil: // The process may have the target open.
-		err = errors.New("its process has not reached both the source and the target since; see tailrace mirror describe")
+		err = check.Errorf("its process has not reached both the source and the target since").WithFix("see tailrace mirror describe")
 	}
 	if err != nil {
 		return []string{"! until the mirror next runs, only its stage has this change: " + k.cfg.redact(err)}
@@ -270,8 +272,8 @@ func (r *run) checkUndefined(ctx context.Context, tables []*envelope.Table) erro
 	if lacking == nil {
 		return nil
 	}
-	return fmt.Errorf("the mirror's definition is lost, and the target lacks %s, which it may have excluded; "+
-		"choose the tables with --tables or --exclude-tables, and name each such column in --exclude-columns or --allow-columns", strings.Join(lacking, ", "))
+	return check.Errorf("the mirror's definition is lost, and the target lacks %s, which it may have excluded", strings.Join(lacking, ", ")).
+		WithFix("choose the tables with --tables or --exclude-tables, and name each such column in --exclude-columns or --allow-columns")
 }
 
 // heldColumns returns the source's names for the columns of each table that the target has.

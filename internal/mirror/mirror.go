@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
@@ -84,7 +85,8 @@ func NewFor(cfg Config, target Target) (_ *Mirror, err error) {
 	}
 	for _, column := range cfg.AllowColumns {
 		if slices.Contains(cfg.ExcludeColumns, column) {
-			return nil, fmt.Errorf("column %s is in both exclude.columns and allow.columns; take it out of one, with tailrace mirror alter if the mirror exists", column)
+			return nil, check.Errorf("column %s is in both exclude.columns and allow.columns", column).
+				WithFix("take it out of one, with tailrace mirror alter if the mirror exists")
 		}
 	}
 	cfg.TopicPrefix = cmp.Or(cfg.TopicPrefix, cfg.Name)
@@ -108,7 +110,8 @@ func NewFor(cfg Config, target Target) (_ *Mirror, err error) {
 		}
 	}
 	if m.stage = cmp.Or(stage, m.target.defaultStage()); m.stage == (objectstore.Location{}) {
-		return nil, errors.New("a Snowflake target loads files; give --stage s3://BUCKET/PREFIX, or file:///DIR to have them uploaded to an internal stage")
+		return nil, check.Errorf("a Snowflake target loads files").
+			WithFix("give --stage s3://BUCKET/PREFIX, or file:///DIR to have them uploaded to an internal stage")
 	}
 	return m, nil
 }
@@ -134,7 +137,8 @@ func defaultName(source string) (string, error) {
 		return slug(cmp.Or(address.Database, "mysql")), nil
 	}
 	if !strings.HasPrefix(source, "postgres") {
-		return "", errors.New("the source is not a Postgres URL, nor any other that is known; start it with postgres://, mysql:// or kafka://")
+		return "", check.Errorf("the source is not a Postgres URL, nor any other that is known").
+			WithFix("start it with postgres://, mysql:// or kafka://")
 	}
 	database, err := postgres.DatabaseName(source)
 	return slug(database), err

@@ -97,11 +97,11 @@ func Read(section properties.Section) Config {
 		case s == nil:
 			section.Fail(name, "is not a setting of a mirror; it has %s", strings.Join(Keys(Roles...), ", "))
 		case spellings[s.Key] != "":
-			section.Fail(name, "is also given as %s; remove one", spellings[s.Key])
+			section.Fail(name, "is also given as %s", spellings[s.Key]).WithFix("remove one")
 		default:
 			spellings[s.Key] = name
 			if err := s.In(&cfg).Set(strings.TrimSpace(value)); err != nil {
-				section.Fail(name, "%v; mend it, or leave it out", err)
+				section.Fail(name, "%v", err).WithFix("mend it, or leave it out")
 			}
 		}
 	}

@@ -2,8 +2,8 @@ package mirror
 
 import (
 	"context"
-	"errors"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/verify"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 	"github.com/tailrace-cdc/tailrace/internal/ui/resultset"
@@ -52,7 +52,7 @@ func (t SnowflakeTarget) Plan(ctx context.Context, m *Mirror) ([]string, error) 
 func (m *Mirror) Setup(ctx context.Context, known snowflake.Known) (statements []string, documents []snowflake.Document, err error) {
 	t, isSnowflake := m.target.(SnowflakeTarget)
 	if !isSnowflake {
-		return nil, nil, errors.New("a setup is for a snowflake:// target; for Iceberg, see tailrace snowflake plan")
+		return nil, nil, check.Errorf("a setup is for a snowflake:// target").WithFix("for Iceberg, see tailrace snowflake plan")
 	}
 	tables, err := m.sourceTables(ctx)
 	if err != nil {

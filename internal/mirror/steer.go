@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 )
 
@@ -47,7 +48,7 @@ func (k *known) awaitAnswer(ctx context.Context, wanted func(metastore.Status) b
 	defer cancel()
 	status, err := k.await(timed, wanted)
 	if err != nil && timed.Err() != nil && ctx.Err() == nil {
-		err = fmt.Errorf("the order is stored, and the process has not followed it within %s; see its log", answerTimeout)
+		err = check.Errorf("the order is stored, and the process has not followed it within %s", answerTimeout).WithFix("see its log")
 	}
 	return status, err
 }
@@ -122,7 +123,7 @@ func (k *known) resyncNamed(ctx context.Context, names []string) (lines []string
 		}
 		if named := func(t *envelope.Table) bool { return strings.EqualFold(t.Name, bare) }; at < 0 {
 			if at = slices.IndexFunc(h.Tables, named); slices.ContainsFunc(h.Tables[at+1:], named) {
-				return nil, fmt.Errorf("the mirror has several tables %s; write SCHEMA.TABLE", name)
+				return nil, check.Errorf("the mirror has several tables %s", name).WithFix("write SCHEMA.TABLE")
 			}
 		}
 		switch {

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 	"github.com/tailrace-cdc/tailrace/internal/retry"
@@ -74,7 +74,7 @@ func (s *steward) run(ctx context.Context) error {
 		s.cfg.Logger.InfoContext(ctx, "the slot stays, and retains WAL until the next run", "to_retire_it", "tailrace mirror drop")
 	}
 	if needsCopy(err) {
-		err = fmt.Errorf("%w; to copy the tables afresh, run once with --recopy, or after tailrace mirror resync%s", err, s.otherWayOn())
+		err = check.WithFix(err, "to copy the tables afresh, run once with --recopy, or after tailrace mirror resync%s", s.otherWayOn())
 	}
 	if s.reported.State != "" {
 		s.sayLast(ctx, err)
@@ -155,7 +155,8 @@ func (s *steward) newRun(o orders) (*run, error) {
 	case o.Dropped && s.reported.State != "":
 		return nil, errDropped
 	case o.Dropped:
-		return nil, fmt.Errorf("mirror %s was dropped; to make it again, use tailrace mirror create, or run once with --recopy", s.cfg.Name)
+		return nil, check.Errorf("mirror %s was dropped", s.cfg.Name).
+			WithFix("to make it again, use tailrace mirror create, or run once with --recopy")
 	case o.Suspended && s.cfg.Once:
 		return nil, errSuspended(s.cfg.Name)
 	}
@@ -167,7 +168,7 @@ func (s *steward) newRun(o orders) (*run, error) {
 }
 
 func errSuspended(name string) error {
-	return fmt.Errorf("mirror %s is suspended; use tailrace mirror resume first", name)
+	return check.Errorf("mirror %s is suspended", name).WithFix("use tailrace mirror resume first")
 }
 
 // attend keeps the home and a run in step until that ends, which new orders make it do.

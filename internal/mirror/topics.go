@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/debezium"
 )
 
@@ -18,9 +19,10 @@ func readTopics(cfg Config) (*debezium.Config, error) {
 	case err != nil:
 		return nil, err
 	case topics.Topics.IsZero():
-		return nil, errors.New(`the source names no topics; add a pattern, as in ?topics=shop\..*`)
+		return nil, check.Errorf("the source names no topics").WithFix(`add a pattern, as in ?topics=shop\..*`)
 	case len(cfg.Tables)+len(cfg.Schemas)+len(cfg.ExcludeTables)+len(cfg.ExcludeColumns)+len(cfg.AllowColumns) > 0:
-		return nil, errors.New("a mirror of topics takes all their tables and columns; choose tables with the source's pattern, and leave out columns in the connector")
+		return nil, check.Errorf("a mirror of topics takes all their tables and columns").
+			WithFix("choose tables with the source's pattern, and leave out columns in the connector")
 	case cfg.Publication != "" || len(cfg.Brokers) > 0:
 		return nil, errors.New("--publication and --kafka are for a postgres:// source")
 	}

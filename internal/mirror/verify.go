@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/verify"
 	"github.com/tailrace-cdc/tailrace/source"
 )
@@ -80,9 +81,9 @@ func (a *Admin) Verify(ctx context.Context, how Verification, report io.Writer) 
 	case err != nil:
 		return err
 	case differing != nil && how.Repair:
-		return fmt.Errorf("tables not equal even after a new copy: %d; check what else writes to them", len(differing))
+		return check.Errorf("tables not equal even after a new copy: %d", len(differing)).WithFix("check what else writes to them")
 	case differing != nil:
-		return fmt.Errorf("tables not equal: %d; --repair mends them", len(differing))
+		return check.Errorf("tables not equal: %d", len(differing)).WithFix("--repair mends them")
 	case uncompared > 0:
 		return fmt.Errorf("tables that could not be compared: %d", uncompared)
 	}

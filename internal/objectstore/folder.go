@@ -3,11 +3,12 @@ package objectstore
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // folder is a Store in the directory that it names.
@@ -27,7 +28,7 @@ func (f folder) Create(ctx context.Context, name string, content []byte) error {
 		err = syncDir(filepath.Dir(path))
 	}
 	if err != nil {
-		return fmt.Errorf("cannot write to the stage folder: %w; check its permissions and free space", err)
+		return check.Errorf("cannot write to the stage folder: %w", err).WithFix("check its permissions and free space")
 	}
 	return nil
 }

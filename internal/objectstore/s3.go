@@ -19,6 +19,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 const (
@@ -72,7 +74,8 @@ func NewS3Client(ctx context.Context, c S3Config) (*s3.Client, error) {
 func newStageClient(ctx context.Context, at Location) (*s3.Client, error) {
 	client, err := NewS3Client(ctx, S3Config{Region: at.Region, Endpoint: at.Endpoint, Timeout: s3Timeout})
 	if errors.Is(err, ErrNoCredentials) {
-		err = fmt.Errorf("%w for %s; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or attach a role", ErrNoCredentials, at)
+		err = check.Errorf("%w for %s", ErrNoCredentials, at).
+			WithFix("set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or attach a role")
 	}
 	return client, err
 }
@@ -159,7 +162,7 @@ func ErrorCode(err error) string {
 // Unavailable returns an ErrUnavailable for a failure of a request that may pass, and otherwise nil.
 func Unavailable(action string, object Location, err error) error {
 	if netErr, ok := errors.AsType[*net.OpError](err); ok {
-		return fmt.Errorf("%w for %s: %w; check the endpoint and the network", ErrUnavailable, object, netErr)
+		return check.Errorf("%w for %s: %w", ErrUnavailable, object, netErr).WithFix("check the endpoint and the network")
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) || (err != nil && retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool()) {
 		return fmt.Errorf("%w to %s %s: %w", ErrUnavailable, action, object, err)
@@ -177,11 +180,14 @@ func (b *bucket) explain(action, name string, err error) error {
 	case "NoSuchBucket":
 		return fmt.Errorf("bucket %s does not exist; create it (aws s3 mb s3://%[1]s), or correct the stage URL", b.at.Bucket)
 	case "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken":
-		return fmt.Errorf("S3 rejects the credentials (%s); check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the profile", code)
+		return check.Errorf("S3 rejects the credentials (%s)", code).
+			WithFix("check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the profile")
 	case "AccessDenied":
-		return fmt.Errorf("S3 denies leave to %s %s; allow s3:ListBucket, s3:GetObject, s3:PutObject and s3:DeleteObject there", action, b.at.Join(name))
+		return check.Errorf("S3 denies leave to %s %s", action, b.at.Join(name)).
+			WithFix("allow s3:ListBucket, s3:GetObject, s3:PutObject and s3:DeleteObject there")
 	case "PermanentRedirect", "AuthorizationHeaderMalformed":
-		return fmt.Errorf("bucket %s is in another region; add ?region=REGION to the stage URL, or set AWS_REGION", b.at.Bucket)
+		return check.Errorf("bucket %s is in another region", b.at.Bucket).
+			WithFix("add ?region=REGION to the stage URL, or set AWS_REGION")
 	default:
 		return fmt.Errorf("%s %s: %w", action, b.at.Join(name), err)
 	}

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
@@ -51,9 +52,9 @@ func ParseLocation(raw string) (Location, error) {
 	case err != nil:
 		return Location{}, errors.New("the stage is not a URL; " + forms)
 	case u.User != nil:
-		return Location{}, errors.New("the stage URL holds credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY instead")
+		return Location{}, check.Errorf("the stage URL holds credentials").WithFix("set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY instead")
 	case strings.Contains(raw, "#"):
-		return Location{}, errors.New("the stage URL holds a #; write it as %23")
+		return Location{}, check.Errorf("the stage URL holds a #").WithFix("write it as %%23")
 	case u.Scheme == "file" && u.Host == "" && u.Path != "" && u.RawQuery == "":
 		return Location{Path: u.Path}, nil
 	case u.Scheme != "s3" || u.Host == "":
@@ -124,7 +125,8 @@ func Open(ctx context.Context, at Location) (Store, error) {
 	}
 	switch {
 	case second == nil:
-		return nil, fmt.Errorf("%s lets an object be overwritten in spite of If-None-Match; use a store with conditional writes", at)
+		return nil, check.Errorf("%s lets an object be overwritten in spite of If-None-Match", at).
+			WithFix("use a store with conditional writes")
 	case !errors.Is(second, fs.ErrExist):
 		return nil, second
 	default:

@@ -3,7 +3,6 @@ package preflight
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -37,7 +36,7 @@ func WritableFile(n check.Notes, path string) error {
 		return err
 	}
 	if err := syscall.Access(path, mayWrite); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("cannot write %s: %w; change its permissions, or choose another file", path, err)
+		return check.Errorf("cannot write %s: %w", path, err).WithFix("change its permissions, or choose another file")
 	}
 	n.OK("the permissions allow writing %s; a write was not checked", path)
 	return nil
@@ -50,12 +49,12 @@ func writableFolder(dir string) error {
 	case (errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)) && dir != filepath.Dir(dir):
 		return writableFolder(filepath.Dir(dir))
 	case err == nil && !info.IsDir():
-		return fmt.Errorf("%s is not a folder; choose another place", dir)
+		return check.Errorf("%s is not a folder", dir).WithFix("choose another place")
 	case err == nil:
 		err = syscall.Access(dir, mayEnter|mayWrite)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot write in %s: %w; change its permissions, or choose another place", dir, err)
+		return check.Errorf("cannot write in %s: %w", dir, err).WithFix("change its permissions, or choose another place")
 	}
 	return nil
 }

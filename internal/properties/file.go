@@ -18,12 +18,14 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // These are far more than any config needs.
 const maxFileBytes, maxKeys = 4 << 20, 10_000
 
-var errTooManyKeys = fmt.Errorf("it has more than %d keys; check that it is a config", maxKeys)
+var errTooManyKeys = check.Errorf("it has more than %d keys", maxKeys).WithFix("check that it is a config")
 
 // ReadFile reads a Java properties file, or a connector's JSON: either its
 // config alone, or {"name": ..., "config": {...}}. No error quotes a value.
@@ -58,7 +60,7 @@ func ReadStrictly(path string) (Set, error) {
 	for _, match := range givenKey.FindAllSubmatch(joinLines(text), -1) {
 		key := string(match[1]) + string(match[2])
 		if _, isKey := set[key]; isKey && seen[key] && key != "name" { // JSON may have the name beside its config too
-			return nil, fmt.Errorf("%s: %.80q is given twice; give it once, with commas between the items of a list", path, key)
+			return nil, check.Errorf("%s: %.80q is given twice", path, key).WithFix("give it once, with commas between the items of a list")
 		}
 		seen[key] = true
 	}
@@ -74,7 +76,7 @@ func ReadBytes(path string) ([]byte, error) {
 	defer file.Close()
 	content, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
 	if len(content) > maxFileBytes {
-		return nil, fmt.Errorf("%s is larger than %d MiB; check that it is a config", path, maxFileBytes>>20)
+		return nil, check.Errorf("%s is larger than %d MiB", path, maxFileBytes>>20).WithFix("check that it is a config")
 	}
 	return content, err
 }
@@ -92,7 +94,7 @@ func ReadText(path string) ([]byte, error) {
 	}
 	text, _, err = transform.Bytes(unicode.BOMOverride(fallback), text)
 	if bytes.IndexByte(text, 0) >= 0 {
-		return nil, fmt.Errorf("%s is not text; save it as UTF-8", path)
+		return nil, check.Errorf("%s is not text", path).WithFix("save it as UTF-8")
 	}
 	return lineEnd.ReplaceAll(text, []byte("\n")), err
 }
@@ -135,7 +137,8 @@ func parseProperties(text []byte) (Set, error) {
 	})
 	parsed, err := (&properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}).LoadBytes(text)
 	if err != nil {
-		return nil, fmt.Errorf(`%s is not key=value; write a backslash as \\`, strings.ToLower(cmp.Or(lineNumber.FindString(err.Error()), "a line")))
+		return nil, check.Errorf("%s is not key=value", strings.ToLower(cmp.Or(lineNumber.FindString(err.Error()), "a line"))).
+			WithFix(`write a backslash as \\`)
 	}
 	if parsed.Len() > maxKeys {
 		return nil, errTooManyKeys
@@ -148,7 +151,8 @@ func parseJSON(text []byte) (Set, error) {
 	if err := json.Unmarshal(text, &top); err != nil {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			line := 1 + bytes.Count(text[:syntax.Offset], []byte("\n"))
-			return nil, fmt.Errorf("line %d is not valid JSON; look for a missing quote or brace, a comma too many, a comment, or a single backslash", line)
+			return nil, check.Errorf("line %d is not valid JSON", line).
+				WithFix("look for a missing quote or brace, a comma too many, a comment, or a single backslash")
 		}
 		return nil, errors.New(`it must hold one JSON object, such as {"name": ..., "config": {...}}`)
 	}
@@ -178,7 +182,8 @@ func FromJSON(config map[string]json.RawMessage) (set Set, nulls []string, err e
 		case json.Unmarshal(raw, &text) == nil:
 			set[key] = text
 		case raw[0] == '{' || raw[0] == '[':
-			return nil, nil, fmt.Errorf("the value of %.200q is a JSON object or array; write a string, with commas between the items of a list", withoutSalt(key))
+			return nil, nil, check.Errorf("the value of %.200q is a JSON object or array", withoutSalt(key)).
+				WithFix("write a string, with commas between the items of a list")
 		default:
 			set[key] = string(raw)
 		}

@@ -41,7 +41,7 @@ func (s Section) Read(defs Definitions) Values {
 	}
 	for _, d := range defs {
 		if d.Required && v.given[d.Name] == "" {
-			s.Fail(d.Name, "is required; set it")
+			s.Fail(d.Name, "is required").WithFix("set it")
 		}
 	}
 	return v
@@ -49,11 +49,11 @@ func (s Section) Read(defs Definitions) Values {
 
 func (v Values) acceptFormer(d *Definition, former, raw string) {
 	if current, _ := v.Raw(d.Name); strings.TrimSpace(current) != "" {
-		v.Warn(former, "is the old spelling of %s, which is set too and takes its place; remove the old one", v.Key(d.Name))
+		v.Warn(former, "is the old spelling of %s, which is set too and takes its place", v.Key(d.Name)).WithFix("remove the old one")
 		return
 	}
 	if d.Support != Rejected {
-		v.Warn(former, "is an old spelling, and is honoured; rename it to %s", v.Key(d.Name))
+		v.Warn(former, "is an old spelling, and is honoured").WithFix("rename it to %s", v.Key(d.Name))
 	}
 	v.accept(d, d.Name, former, raw)
 }
@@ -80,12 +80,12 @@ func (v Values) accept(d *Definition, name, spelling, value string) {
 		return
 	case d.Kind == Bool:
 		if value = strings.ToLower(value); value != "true" && value != "false" {
-			v.Fail(spelling, "is %.80q; write true or false", value)
+			v.Fail(spelling, "is %.80q", value).WithFix("write true or false")
 			return
 		}
 	case d.Kind == Int:
 		if _, err := strconv.ParseInt(value, 10, 64); err != nil {
-			v.Fail(spelling, "is %.80q; write a whole number", value)
+			v.Fail(spelling, "is %.80q", value).WithFix("write a whole number")
 			return
 		}
 	case d.Choices != nil:
@@ -98,7 +98,7 @@ func (v Values) accept(d *Definition, name, spelling, value string) {
 			case slices.ContainsFunc(d.Unsupported, same):
 				v.Fail(spelling, "%s is not supported. %s", item, d.Note)
 			default:
-				v.Fail(spelling, "%.200q is not supported; choose from %s", item, strings.Join(d.Choices, ", "))
+				v.Fail(spelling, "%.200q is not supported", item).WithFix("choose from %s", strings.Join(d.Choices, ", "))
 			}
 			return
 		}
@@ -167,7 +167,7 @@ func (v Values) Int(name string) int {
 func (v Values) AtLeast(name string, least int) int {
 	n := v.Int(name)
 	if n < least {
-		v.Fail(name, "is %d; make it %d or more", n, least)
+		v.Fail(name, "is %d", n).WithFix("make it %d or more", least)
 	}
 	return max(n, least)
 }

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/debezium/column"
 	"github.com/tailrace-cdc/tailrace/internal/sqlgen/snowsql"
 	"github.com/tailrace-cdc/tailrace/source/debezium"
@@ -63,13 +64,14 @@ func write(cfg Config, samples []*debezium.Sample, placeholder column.Placeholde
 	for _, sample := range samples {
 		t := s.newTable(sample)
 		if stored, err := cfg.Sink.topics.Has(sample.Topic); err != nil || !stored {
-			problems = errors.Join(problems, fmt.Errorf("the sink does not read topic %s; leave it out of the source's pattern", sample.Topic))
+			problems = errors.Join(problems, check.Errorf("the sink does not read topic %s", sample.Topic).WithFix("leave it out of the source's pattern"))
 		}
 		if other, taken := topicOf[t.staging]; taken {
-			problems = errors.Join(problems, fmt.Errorf("topics %s and %s would share %s; plan each into a database of its own, with &topics= in the source", other, sample.Topic, t.staging))
+			problems = errors.Join(problems, check.Errorf("topics %s and %s would share %s", other, sample.Topic, t.staging).
+				WithFix("plan each into a database of its own, with &topics= in the source"))
 		}
 		if strings.Contains(t.merge()+t.prune()+t.retyped()+cfg.Sink.root.Path, "$$") {
-			problems = errors.Join(problems, fmt.Errorf("a task cannot hold the $$ that a name has for topic %s; rename it, or leave it out", sample.Topic))
+			problems = errors.Join(problems, check.Errorf("a task cannot hold the $$ that a name has for topic %s", sample.Topic).WithFix("rename it, or leave it out"))
 		}
 		topicOf[t.staging], decimals = sample.Topic, decimals || t.hasDecimals
 		schemas, statements = append(schemas, "CREATE SCHEMA IF NOT EXISTS "+t.schema), append(statements, t.statements()...)

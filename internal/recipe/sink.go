@@ -52,7 +52,7 @@ func ReadSink(path string) (Sink, error) {
 		v.Fail("json.decimal.format", "must be BASE64, since Snowflake rounds some numbers as it loads them")
 	}
 	if class := given["key.converter"]; strings.Contains(class, "String") || strings.Contains(class, "Byte") || strings.Contains(class, "Binary") {
-		v.Fail("key.converter", "must read each key as a struct; choose JsonConverter or AvroConverter, as the topics have it")
+		v.Fail("key.converter", "must read each key as a struct").WithFix("choose JsonConverter or AvroConverter, as the topics have it")
 	}
 	if files.Delimiter != "/" {
 		v.Fail("directory.delim", "must be a slash, so that each topic has a folder for its pipe")
@@ -61,7 +61,8 @@ func ReadSink(path string) (Sink, error) {
 		v.Fail("s3.bucket.name", "and topics.dir must be written out here, and not left to a provider")
 	}
 	if !transform.NewForSink(v.Section).IsOnly(tailrace.ToAppend.Name) {
-		v.Fail("transforms", "must be ToAppend alone, which gives each change its offset; set transforms=append and transforms.append.type=ToAppend, with a new topics.dir")
+		v.Fail("transforms", "must be ToAppend alone, which gives each change its offset").
+			WithFix("set transforms=append and transforms.append.type=ToAppend, with a new topics.dir")
 	}
 	if err := report.Err(); err != nil {
 		return Sink{}, fmt.Errorf("%s: %w", path, err)

@@ -2,9 +2,10 @@
 package safeurl
 
 import (
-	"errors"
 	"net/url"
 	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // Parse reads one. Its error holds nothing of the address, and goes on from its name.
@@ -12,7 +13,8 @@ func Parse(address string) (*url.URL, error) {
 	// A password with / ? or # in it would be taken for part of the host, and shown.
 	u, err := url.Parse(address)
 	if err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") || strings.Contains(u.Path, "@") || strings.ContainsAny(address, "?#") {
-		return nil, errors.New("is not of the form http[s]://[USER:PASSWORD@]HOST[:PORT][/PATH]; percent-encode any punctuation in a password")
+		return nil, check.Errorf("is not of the form http[s]://[USER:PASSWORD@]HOST[:PORT][/PATH]").
+			WithFix("percent-encode any punctuation in a password")
 	}
 	return u, nil
 }

@@ -4,10 +4,11 @@ package spool
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"sync"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 const pageBytes = 8 << 10
@@ -79,7 +80,7 @@ func (t *Buffer) Write(p []byte) (written int, err error) {
 			_, err = t.spool.file.WriteAt(t.tail, page*pageBytes)
 		}
 		if err != nil {
-			return written, fmt.Errorf("keep an open file on disk: %w; make room there, or set TMPDIR", err)
+			return written, check.Errorf("keep an open file on disk: %w", err).WithFix("make room there, or set TMPDIR")
 		}
 		t.pages, t.tail = append(t.pages, page), t.tail[:0]
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/sr"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // explain turns a registry's refusal into its cause and its remedy.
@@ -18,16 +20,17 @@ func (c *Client) explain(ctx context.Context, err error, subject, schema string)
 		return fmt.Errorf("subject %s: %w", subject, err)
 	case response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden:
 		// The body is left out, since a proxy may repeat the credentials in it.
-		return fmt.Errorf("the schema registry denies access to subject %s (HTTP %d); check the credentials and what they permit", subject, response.StatusCode)
+		return check.Errorf("the schema registry denies access to subject %s (HTTP %d)", subject, response.StatusCode).
+			WithFix("check the credentials and what they permit")
 	case response.StatusCode == http.StatusConflict:
-		return fmt.Errorf("the schema registry finds the new schema of subject %s incompatible%s; undo the change, or relax the subject's compatibility level (%s)",
-			subject, c.changesSinceLatest(ctx, subject, schema), summary(err))
+		return check.Errorf("the schema registry finds the new schema of subject %s incompatible%s", subject, c.changesSinceLatest(ctx, subject, schema)).
+			WithFix("undo the change, or relax the subject's compatibility level (%s)", summary(err))
 	case response.ErrorCode == sr.ErrSubjectNotFound.Code || response.ErrorCode == sr.ErrSchemaNotFound.Code:
-		return fmt.Errorf("the schema registry lacks this schema under subject %s%s; register it, or set auto.register.schemas=true: %s",
-			subject, c.changesSinceLatest(ctx, subject, schema), schema)
+		return check.Errorf("the schema registry lacks this schema under subject %s%s", subject, c.changesSinceLatest(ctx, subject, schema)).
+			WithFix("register it, or set auto.register.schemas=true: %s", schema)
 	case response.ErrorCode == sr.ErrInvalidSchema.Code:
-		return fmt.Errorf("the schema registry finds the schema of subject %s invalid; if a name is the cause, set schema.name.adjustment.mode and field.name.adjustment.mode to avro on the connector (%s)",
-			subject, summary(err))
+		return check.Errorf("the schema registry finds the schema of subject %s invalid", subject).
+			WithFix("if a name is the cause, set schema.name.adjustment.mode and field.name.adjustment.mode to avro on the connector (%s)", summary(err))
 	default:
 		return fmt.Errorf("the schema registry refuses subject %s: %s", subject, summary(err))
 	}

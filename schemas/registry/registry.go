@@ -17,6 +17,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/sr"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/retry"
 	"github.com/tailrace-cdc/tailrace/internal/safeurl"
 )
@@ -102,7 +103,7 @@ func (c *Client) Lookup(ctx context.Context, subject, schema string) (int, error
 }
 
 // ErrUnknownID says that the registry has no Avro schema of an id.
-var ErrUnknownID = errors.New("the schema registry has no such Avro schema; check that it is the one that the producer uses")
+var ErrUnknownID = check.Errorf("the schema registry has no such Avro schema").WithFix("check that it is the one that the producer uses")
 
 // Schema returns the text of the schema that has an id.
 func (c *Client) Schema(ctx context.Context, id int) (string, error) {
@@ -115,7 +116,8 @@ func (c *Client) Schema(ctx context.Context, id int) (string, error) {
 	case refused && response.ErrorCode == sr.ErrSchemaNotFound.Code, err == nil && found.Type != sr.TypeAvro:
 		return "", fmt.Errorf("schema %d: %w", id, ErrUnknownID)
 	case refused: // the body is left out, since a proxy may repeat the credentials in it
-		return "", fmt.Errorf("the schema registry refuses schema %d with HTTP %d; check its URL and the credentials", id, response.StatusCode)
+		return "", check.Errorf("the schema registry refuses schema %d with HTTP %d", id, response.StatusCode).
+			WithFix("check its URL and the credentials")
 	default:
 		return found.Schema, err
 	}
@@ -127,7 +129,7 @@ func (c *Client) findID(ctx context.Context, subject, schema string, request fun
 		return err
 	})
 	if err == nil && id <= 0 {
-		err = errors.New("the answer holds no schema id; check that the URL is a schema registry's")
+		err = check.Errorf("the answer holds no schema id").WithFix("check that the URL is a schema registry's")
 	}
 	if err != nil {
 		return 0, c.explain(ctx, err, subject, schema)

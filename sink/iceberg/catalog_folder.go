@@ -11,6 +11,7 @@ import (
 
 	"github.com/apache/iceberg-go/table"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 )
 
@@ -23,7 +24,8 @@ type folderCatalog struct{ pointerCatalog }
 func (c folderCatalog) load(ctx context.Context, name Name) (*version, error) {
 	v, err := c.pointerCatalog.load(ctx, name)
 	if here := placeOf(c.root, name); v != nil && v.Location() != here && !sameFolder(v.Location(), here) {
-		return nil, fmt.Errorf("%s is a copy of %s, or was moved from there, and an Iceberg table names its files by their full paths; use it in its first place", here, v.Location())
+		return nil, check.Errorf("%s is a copy of %s, or was moved from there, and an Iceberg table names its files by their full paths", here, v.Location()).
+			WithFix("use it in its first place")
 	}
 	return v, err
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/glue/types"
 	"github.com/google/uuid"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 )
 
@@ -59,7 +60,7 @@ func (p *gluePointers) get(ctx context.Context, name Name) (*types.Table, error)
 	case err != nil:
 		return nil, explainGlue(name, err)
 	case out.Table.Parameters[metadataLocation] == "":
-		return nil, fmt.Errorf("table %s is in Glue already, and is not Iceberg's; drop or rename it", name)
+		return nil, check.Errorf("table %s is in Glue already, and is not Iceberg's", name).WithFix("drop or rename it")
 	default:
 		return out.Table, nil
 	}
@@ -137,6 +138,7 @@ func explainGlue(name Name, err error) error {
 	case code == "", objectstore.Unavailable("", objectstore.Location{}, err) != nil:
 		return fmt.Errorf("%w for %s: %w", ErrUnavailable, name, err)
 	default:
-		return fmt.Errorf("table %s in Glue: %w; check the credentials, and allow glue:GetTable, CreateTable, UpdateTable and CreateDatabase", name, err)
+		return check.Errorf("table %s in Glue: %w", name, err).
+			WithFix("check the credentials, and allow glue:GetTable, CreateTable, UpdateTable and CreateDatabase")
 	}
 }

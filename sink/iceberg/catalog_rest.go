@@ -11,6 +11,8 @@ import (
 	icecatalog "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/catalog/rest"
 	"github.com/apache/iceberg-go/table"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 type restCatalog struct {
@@ -90,7 +92,8 @@ func explainREST(about string, err error) error {
 		return errConflict
 	case errors.Is(err, rest.ErrUnauthorized), errors.Is(err, rest.ErrForbidden), errors.Is(err, rest.ErrOAuthError):
 		// The answer is left out, since it may repeat the credentials.
-		return fmt.Errorf("the Iceberg catalog denies access to %s; check ICEBERG_TOKEN, or ICEBERG_CREDENTIAL and ICEBERG_SCOPE, or the target's sigv4", about)
+		return check.Errorf("the Iceberg catalog denies access to %s", about).
+			WithFix("check ICEBERG_TOKEN, or ICEBERG_CREDENTIAL and ICEBERG_SCOPE, or the target's sigv4")
 	case errors.Is(err, rest.ErrBadRequest), errors.Is(err, icecatalog.ErrNoSuchTable), errors.Is(err, icecatalog.ErrNoSuchNamespace):
 		return fmt.Errorf("the Iceberg catalog refuses %s: %w", about, err)
 	default:

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/iceberg-go"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // A draft is all that a writer knew in the middle of a copy. The cut that ends the copy removes it.
@@ -80,7 +81,7 @@ func (l *Sink) readDraft(ctx context.Context) (d *draft, err error) {
 		return nil, err
 	}
 	if json.Unmarshal(encoded, &d) != nil || d == nil || d.State == nil {
-		return nil, fmt.Errorf("the draft %s is damaged; delete it, and the copy starts over", file)
+		return nil, check.Errorf("the draft %s is damaged", file).WithFix("delete it, and the copy starts over")
 	}
 	return d, nil
 }

@@ -3,10 +3,10 @@ package iceberg
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/exclusion"
 )
 
@@ -82,8 +82,8 @@ func (l *Sink) checkShared() (err error) {
 		for _, e := range t.Excluded {
 			for _, c := range l.state.Changelogs {
 				if at := slices.IndexFunc(c.Fields, func(f Field) bool { return !e.Resembles && f.Former[t.ID] == e.ID }); at >= 0 {
-					err = errors.Join(err, fmt.Errorf("%s has values of the excluded column %s.%s from before that table was renamed, in a field that a later table has taken over; "+
-						"to erase the field, add %s.%s.%s to --exclude-columns, and take it out again afterwards with mirror alter --reset exclude.columns", c.Name, t, e.Name, c.Schema, c.Table, c.Fields[at].Source))
+					err = errors.Join(err, check.Errorf("%s has values of the excluded column %s.%s from before that table was renamed, in a field that a later table has taken over", c.Name, t, e.Name).
+						WithFix("to erase the field, add %s.%s.%s to --exclude-columns, and take it out again afterwards with mirror alter --reset exclude.columns", c.Schema, c.Table, c.Fields[at].Source))
 				}
 			}
 		}

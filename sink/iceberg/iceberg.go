@@ -14,6 +14,7 @@ import (
 	"github.com/apache/iceberg-go"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 	"github.com/tailrace-cdc/tailrace/sink"
 )
@@ -80,7 +81,8 @@ func Open(ctx context.Context, cfg Config) (_ *Sink, err error) {
 		return nil, err
 	}
 	if owner := l.log.Properties()[mirrorMark]; owner != cfg.Mirror {
-		return nil, fmt.Errorf("the meta log %s is that of mirror %s; check --name and --target, or add log=NAMESPACE to the target for a second mirror", l.log.name, owner)
+		return nil, check.Errorf("the meta log %s is that of mirror %s", l.log.name, owner).
+			WithFix("check --name and --target, or add log=NAMESPACE to the target for a second mirror")
 	}
 	return l, nil
 }

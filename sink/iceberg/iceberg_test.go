@@ -214,14 +214,14 @@ func TestAnIdleTableIsPutAsideAndGoesOn(t *testing.T) {
 func TestAnIdleLakeRenewsItsState(t *testing.T) {
 	t.Parallel()
 	target := inFolder(t.TempDir())
-	check(t, count(t.Context(), target, 1, nil))
+	must(t, count(t.Context(), target, 1, nil))
 	l, err := resumeLake(t.Context(), target)
-	check(t, err)
+	must(t, err)
 	defer l.Close()
 	first := l.log.Properties()[stateMark]
 	for _, age := range []time.Duration{0, stateLifetime} {
 		l.state.StoredAt = time.Now().Add(-age)
-		check(t, l.Cut(t.Context(), envelope.Checkpoint{Tables: l.state.Tables}))
+		must(t, l.Cut(t.Context(), envelope.Checkpoint{Tables: l.state.Tables}))
 		if renewed := l.log.Properties()[stateMark] != first; renewed != (age > 0) {
 			t.Errorf("at the age of %s, renewed is %t", age, renewed)
 		}

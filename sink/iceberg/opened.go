@@ -2,11 +2,12 @@ package iceberg
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/apache/iceberg-go"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 const (
@@ -58,7 +59,8 @@ func (l *Sink) openChangelog(ctx context.Context, c *Changelog) (*opened, error)
 		return nil, err
 	}
 	if h.Properties()[mirrorMark] != id {
-		return nil, fmt.Errorf("the target already has a table %s that belongs to a meta log other than %s; check log= in the target, or leave the table out", c.Name, l.log.name)
+		return nil, check.Errorf("the target already has a table %s that belongs to a meta log other than %s", c.Name, l.log.name).
+			WithFix("check log= in the target, or leave the table out")
 	}
 	abandoned, err := l.files.list(ctx, h.Location()+"/data", l.numbered(l.state.Cut+1))
 	if err != nil {

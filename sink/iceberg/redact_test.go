@@ -21,7 +21,7 @@ import (
 // secretField is the id that the second column of a table gets.
 const secretField = 10
 
-func check(t *testing.T, err error) {
+func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -41,29 +41,29 @@ func resumeLake(ctx context.Context, target Target, exclude ...string) (*Sink, e
 func lakeWithSecrets(t *testing.T) Target {
 	ctx, target := t.Context(), inFolder(t.TempDir())
 	l, err := resumeLake(ctx, target)
-	check(t, err)
+	must(t, err)
 	defer l.Close()
 	a, b := tableOfNumbers("a"), tableOfNumbers("b")
 	a.Columns = append(a.Columns, envelope.Column{ID: 2, Name: "secret", Type: envelope.Type{Kind: envelope.Int64}})
 	for n := range 4 {
 		change := numberFor(a, n, uint64(2*n))
 		change.After = append(change.After, change.After...)
-		check(t, errors.Join(l.Write(ctx, change), l.Write(ctx, numberFor(b, n, uint64(2*n+1))), l.Cut(ctx, envelope.Checkpoint{Tables: []*envelope.Table{a, b}})))
+		must(t, errors.Join(l.Write(ctx, change), l.Write(ctx, numberFor(b, n, uint64(2*n+1))), l.Cut(ctx, envelope.Checkpoint{Tables: []*envelope.Table{a, b}})))
 	}
-	check(t, l.Cut(ctx, envelope.Checkpoint{}))
+	must(t, l.Cut(ctx, envelope.Checkpoint{}))
 
 	h := l.opened[usualName(a)].handle
 	statistics := h.Location() + "/metadata/sketches.stats"
-	check(t, l.files.create(ctx, statistics, []byte("sketches")))
+	must(t, l.files.create(ctx, statistics, []byte("sketches")))
 	_, err = l.catalog.commit(ctx, h.name, h.version, []table.Update{
 		table.NewSetSnapshotRefUpdate("audit", *h.CurrentSnapshot().ParentSnapshotID, table.TagRef, 1<<40, -1, -1),
 		table.NewSetStatisticsUpdate(table.StatisticsFile{SnapshotID: *h.head(), StatisticsPath: statistics}),
 	})
-	check(t, err)
+	must(t, err)
 	live, err := h.live(ctx)
-	check(t, err)
+	must(t, err)
 	content, err := l.files.read(ctx, live[len(live)-1].DataFile().FilePath())
-	check(t, errors.Join(err, l.files.create(ctx, h.Location()+"/data/"+l.numbered(2)+"orphan.parquet", content)))
+	must(t, errors.Join(err, l.files.create(ctx, h.Location()+"/data/"+l.numbered(2)+"orphan.parquet", content)))
 	return target
 }
 
@@ -87,7 +87,7 @@ func redactSecrets(ctx context.Context, target Target, fault *unkind) error {
 
 func filesWithSecrets(t *testing.T, target Target) (paths []string) {
 	isSecret := func(id int) bool { return id == secretField }
-	check(t, filepath.WalkDir(target.Root.Path, func(path string, _ fs.DirEntry, err error) error {
+	must(t, filepath.WalkDir(target.Root.Path, func(path string, _ fs.DirEntry, err error) error {
 		content, _ := os.ReadFile(path)
 		if holds, _ := holdsValues(content, isSecret); holds || holdsBounds(content, isSecret) || string(content) == "sketches" {
 			paths = append(paths, path)
@@ -117,7 +117,7 @@ func TestRedactionSurvivesAFaultAtAnyCommit(t *testing.T) {
 				if err := redactSecrets(ctx, target, fault); !errors.Is(err, ErrUnavailable) {
 					t.Fatal(err)
 				}
-				check(t, redactSecrets(ctx, target, nil))
+				must(t, redactSecrets(ctx, target, nil))
 
 				if found := filesWithSecrets(t, target); found != nil {
 					t.Errorf("after the redaction: %q", found)
@@ -133,9 +133,9 @@ func mustHaveTagged(t *testing.T, target Target, want ...int64) {
 	t.Helper()
 	r, _ := NewReader(t.Context(), target)
 	h, err := r.load(t.Context(), Name{"s", "a_changes"})
-	check(t, err)
+	must(t, err)
 	live, err := h.liveAt(t.Context(), h.SnapshotByName("audit"))
-	check(t, err)
+	must(t, err)
 	var got []int64
 	for _, entry := range live {
 		got = append(got, numbersIn(t, entry.DataFile().FilePath()[len("file://"):])...)
@@ -165,20 +165,20 @@ func TestAnOldStateThatCannotBeDeletedHoldsUpOnlyTheRedaction(t *testing.T) {
 	ctx, target := t.Context(), lakeWithSecrets(t)
 	const name = "cut-000000000001-crashed.stats"
 	old := filepath.Join(target.Root.Path, target.Log, LogTable, "metadata", name)
-	check(t, os.WriteFile(old, []byte("bounds"), 0o600))
+	must(t, os.WriteFile(old, []byte("bounds"), 0o600))
 	for range 2 {
 		l, err := Open(ctx, Config{Target: target, Mirror: "m", ExcludeColumns: []string{"s.a.secret"}, Logger: slog.New(slog.DiscardHandler)})
-		check(t, err)
+		must(t, err)
 		l.files.allowed = denied(name)
 		_, err = l.Resume(ctx)
-		check(t, err)
-		check(t, l.Exclude(ctx))
+		must(t, err)
+		must(t, l.Exclude(ctx))
 		if err := l.Redact(ctx); !errors.Is(err, fs.ErrPermission) {
 			t.Errorf("Redact returns %v", err)
 		}
 		l.Close()
 	}
-	check(t, redactSecrets(ctx, target, nil))
+	must(t, redactSecrets(ctx, target, nil))
 	if _, err := os.Stat(old); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("the old state stays: %v", err)
 	}
@@ -190,7 +190,7 @@ func TestFieldsGoByNameAcrossAChangeOfDatabase(t *testing.T) {
 	ctx, target := t.Context(), inFolder(t.TempDir())
 	copyFrom := func(source string, version int, columns map[int]string, excluded ...envelope.ExcludedColumn) *Changelog {
 		l, err := resumeLake(ctx, target)
-		check(t, err)
+		must(t, err)
 		defer l.Close()
 		a := tableOfNumbers("a")
 		a.Version, a.Copy, a.Excluded = version, version, excluded
@@ -201,7 +201,7 @@ func TestFieldsGoByNameAcrossAChangeOfDatabase(t *testing.T) {
 		}
 		l.ExpectSource(source)
 		at := envelope.Checkpoint{Position: envelope.Position{Source: source, Token: "A"}, Tables: []*envelope.Table{a}}
-		check(t, errors.Join(l.Copy(ctx), l.Write(ctx, numberFor(a, 0, 0)), l.Cut(ctx, at)))
+		must(t, errors.Join(l.Copy(ctx), l.Write(ctx, numberFor(a, 0, 0)), l.Cut(ctx, at)))
 		return l.state.Changelogs[0]
 	}
 	list := func(fields []Field) (text string) {

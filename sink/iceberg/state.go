@@ -11,6 +11,7 @@ import (
 	"github.com/apache/iceberg-go"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // format is the version of the marks, of State, and of the tables' own columns.
@@ -73,9 +74,9 @@ func (t Target) logName() Name { return Name{t.Log, LogTable} }
 func checkFormat(name Name, v *version) error {
 	switch n, err := strconv.Atoi(v.Properties()[formatMark]); {
 	case err != nil:
-		return fmt.Errorf("the target already has a table %s that Tailrace did not make; drop or rename it", name)
+		return check.Errorf("the target already has a table %s that Tailrace did not make", name).WithFix("drop or rename it")
 	case n > format:
-		return fmt.Errorf("table %s has format %d, and this release reads format %d; upgrade Tailrace", name, n, format)
+		return check.Errorf("table %s has format %d, and this release reads format %d", name, n, format).WithFix("upgrade Tailrace")
 	default:
 		return nil
 	}
@@ -91,7 +92,8 @@ func readState(ctx context.Context, f *files, path string) (*State, error) {
 		err = json.Unmarshal(encoded, s)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("read the mirror's state: %w; if that file is lost, restore it, or start a new mirror in another place", err)
+		return nil, check.Errorf("read the mirror's state: %w", err).
+			WithFix("if that file is lost, restore it, or start a new mirror in another place")
 	}
 	return s, nil
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 const (
@@ -188,7 +190,8 @@ func (h *handle) liveAt(ctx context.Context, s *table.Snapshot) (live []iceberg.
 	read := map[string][]iceberg.ManifestEntry{}
 	for _, m := range list {
 		if m.ManifestContent() != iceberg.ManifestContentData {
-			return nil, fmt.Errorf("another engine has deleted rows of %s, which must only grow; roll it back, or drop it and run once with --recopy", h.name)
+			return nil, check.Errorf("another engine has deleted rows of %s, which must only grow", h.name).
+				WithFix("roll it back, or drop it and run once with --recopy")
 		}
 		if read[m.FilePath()], err = h.entries(ctx, m); err != nil {
 			return nil, err

@@ -21,6 +21,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 )
 
@@ -77,7 +78,8 @@ func ParseURL(raw string) (t Target, err error) {
 		return t, errors.New("write an Iceberg target as iceberg+file:///DIR, iceberg+s3://BUCKET/PREFIX, iceberg+rest://HOST/PATH or iceberg+glue://?warehouse=s3://BUCKET/PREFIX")
 	}
 	if u.User != nil {
-		return t, errors.New("the target URL holds credentials; set ICEBERG_TOKEN or ICEBERG_CREDENTIAL, or AWS's variables, instead")
+		return t, check.Errorf("the target URL holds credentials").
+			WithFix("set ICEBERG_TOKEN or ICEBERG_CREDENTIAL, or AWS's variables, instead")
 	}
 	query := u.Query()
 	for name := range query {
@@ -102,7 +104,7 @@ func ParseURL(raw string) (t Target, err error) {
 		t.Kind, t.URI, t.Warehouse, root = REST, scheme+"://"+u.Host+u.EscapedPath(), query.Get("warehouse"), query.Get("location")
 	case "glue":
 		if t.Kind, t.URI, t.CatalogID, root = Glue, query.Get("glue_endpoint"), u.Host, query.Get("warehouse"); !strings.HasPrefix(root, "s3://") {
-			return t, errors.New("a Glue target needs a place for its files; add ?warehouse=s3://BUCKET/PREFIX")
+			return t, check.Errorf("a Glue target needs a place for its files").WithFix("add ?warehouse=s3://BUCKET/PREFIX")
 		}
 	default:
 		t.Kind, root = Folder, u.Scheme+"://"+u.Host+u.EscapedPath()

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/typemap"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 )
@@ -97,7 +97,7 @@ func Admit(t *envelope.Table) func(*envelope.Change) error {
 		for _, i := range t.Key {
 			_, temporal := extremes[typeOf(t.Columns[i].Type, true).Kind]
 			if temporal && c.After != nil && (bytes.HasSuffix(c.After[i].Text, []byte("infinity")) || string(c.After[i].Text) == "24:00:00") {
-				return fmt.Errorf("%s: Iceberg cannot hold that value of column %s; change it", c, t.Columns[i].Name)
+				return check.Errorf("%s: Iceberg cannot hold that value of column %s", c, t.Columns[i].Name).WithFix("change it")
 			}
 		}
 		return admit(c)

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 )
 
@@ -93,7 +94,7 @@ func NewReader(ctx context.Context, t Target) (*Reader, error) {
 func (r *Reader) load(ctx context.Context, name Name) (*handle, error) {
 	v, err := r.catalog.load(ctx, name)
 	if err == nil && v == nil && name != r.target.logName() {
-		err = fmt.Errorf("table %s %w; run the mirror once with --recopy", name, errDropped)
+		err = check.Errorf("table %s %w", name, errDropped).WithFix("run the mirror once with --recopy")
 	} else if err == nil && v == nil {
 		err = fmt.Errorf("the target has no table %s; %w", name, ErrNoMirror)
 	}

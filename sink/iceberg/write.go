@@ -119,7 +119,7 @@ func (l *Sink) Write(ctx context.Context, c *envelope.Change) error {
 		s.copy = to.lineage.copy
 	}
 	if c.Op == envelope.Create && lacksValue(c.After) {
-		l.cfg.Logger.ErrorContext(ctx, "a new row lacks a value, which is NULL in the current state unless this is a replay; have the connector send the row again", "row", c.String())
+		l.cfg.Logger.ErrorContext(ctx, "a new row lacks a value, which is NULL in the current state unless this is a replay", "row", c.String(), "fix", "have the connector send the row again")
 	}
 	before, values := to.bytes, c.After
 	switch s.op = ops[c.Op]; {

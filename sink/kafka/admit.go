@@ -2,10 +2,10 @@ package kafka
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/kafka/control"
 )
@@ -58,8 +58,8 @@ func (s *Sink) Admit(ctx context.Context, t *envelope.Table) func(*envelope.Chan
 // fits checks a record whose key, value and own headers come to size.
 func (to topic) fits(c *envelope.Change, size int) error {
 	if size += framing + len(to.name); size > to.maxBytes {
-		return fmt.Errorf("%s makes a record of %d bytes, and topic %s takes %d; raise its max.message.bytes (up to %d is used) and restart, "+
-			"exclude the column, or mirror without Kafka", c, size, to.name, to.maxBytes, kafka.MaxRecordBytes)
+		return check.Errorf("%s makes a record of %d bytes, and topic %s takes %d", c, size, to.name, to.maxBytes).
+			WithFix("raise its max.message.bytes (up to %d is used) and restart, exclude the column, or mirror without Kafka", kafka.MaxRecordBytes)
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 	"github.com/tailrace-cdc/tailrace/internal/spool"
 )
@@ -89,7 +90,7 @@ func (b *bucket) find(ctx context.Context, name string) (*object, error) {
 	if text, ours := head.Metadata[extentKey]; ours {
 		e := new(extent)
 		if _, err := fmt.Sscanf(text, extentForm, &e.last, &e.count, &e.firstChecksum, &e.lastChecksum); err != nil {
-			return nil, errors.New("a later release has written it; upgrade Tailrace")
+			return nil, check.Errorf("a later release has written it").WithFix("upgrade Tailrace")
 		}
 		found.extent = e
 	}
@@ -116,13 +117,15 @@ func (b *bucket) explain(action, name string, err error) error {
 	case errors.Is(err, context.DeadlineExceeded), code == "ExpiredToken":
 		return fmt.Errorf("%w to %s %s: %w", objectstore.ErrUnavailable, action, b.location(name), err)
 	case code == "NoSuchBucket":
-		return fmt.Errorf("bucket %s does not exist; create it, or correct s3.bucket.name", b.bucket)
+		return check.Errorf("bucket %s does not exist", b.bucket).WithFix("create it, or correct s3.bucket.name")
 	case code == "InvalidAccessKeyId", code == "SignatureDoesNotMatch":
-		return fmt.Errorf("S3 rejects the credentials (%s); check aws.access.key.id and aws.secret.access.key, or the worker's environment", code)
+		return check.Errorf("S3 rejects the credentials (%s)", code).
+			WithFix("check aws.access.key.id and aws.secret.access.key, or the worker's environment")
 	case code == "AccessDenied", code == "Forbidden":
-		return fmt.Errorf("S3 denies leave to %s %s; allow s3:PutObject and s3:GetObject there, and check the settings for encryption, ACL and tags", action, b.location(name))
+		return check.Errorf("S3 denies leave to %s %s", action, b.location(name)).
+			WithFix("allow s3:PutObject and s3:GetObject there, and check the settings for encryption, ACL and tags")
 	case code == "PermanentRedirect", code == "AuthorizationHeaderMalformed":
-		return fmt.Errorf("bucket %s is in another region; correct s3.region", b.bucket)
+		return check.Errorf("bucket %s is in another region", b.bucket).WithFix("correct s3.region")
 	default:
 		return fmt.Errorf("%s %s: %w", action, b.location(name), err)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
@@ -33,18 +34,18 @@ func readClock(v properties.Values, zone *time.Location) *clock {
 	case timePartitioner:
 		c.span = v.MillisAtLeast("partition.duration.ms", 1)
 		if pattern = strings.TrimSuffix(v.Text("path.format"), v.Text("directory.delim")); pattern == "" {
-			v.Fail("path.format", "is required with TimeBasedPartitioner; write one such as 'year'=YYYY/'month'=MM")
+			v.Fail("path.format", "is required with TimeBasedPartitioner").WithFix("write one such as 'year'=YYYY/'month'=MM")
 		}
 	}
 	var err error
 	if c.format, err = java.NewJodaFormat(pattern); err != nil {
-		v.Fail("path.format", "%v", err)
+		v.Fail("path.format", "%w", err)
 	}
 	if locale := strings.ToLower(v.Text("locale")); c.format.HasWords() && !strings.HasPrefix(locale, "en") && locale != "us" {
 		v.Fail("locale", "must be English, such as en-US, for the words of path.format; or write the pattern in numbers")
 	}
 	if v.Text("timezone") == "" {
-		v.Fail("timezone", "is required with a time partitioner; set it, to UTC for one")
+		v.Fail("timezone", "is required with a time partitioner").WithFix("set it, to UTC for one")
 	}
 	switch field := v.Text("timestamp.field"); v.Text("timestamp.extractor") {
 	case "Record":
@@ -94,7 +95,7 @@ func asTime(d record.Datum) (time.Time, error) {
 		}
 		return time.Time{}, fmt.Errorf("it is text, but not a time such as %s", time.RFC3339)
 	default:
-		return time.Time{}, fmt.Errorf("it holds %s; name a field that always has a time, such as ts_ms", smt.Describe(v))
+		return time.Time{}, check.Errorf("it holds %s", smt.Describe(v)).WithFix("name a field that always has a time, such as ts_ms")
 	}
 	switch {
 	case d.Schema == nil:

@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
@@ -46,19 +47,19 @@ func readLayout(v properties.Values) layout {
 	}
 	var err error
 	if l.zone, err = java.Zone(v.Text("timezone")); err != nil {
-		v.Fail("timezone", "is not known; write one such as UTC or Europe/Paris")
+		v.Fail("timezone", "is not known").WithFix("write one such as UTC or Europe/Paris")
 	}
 	if l.root != "" && (strings.HasPrefix(l.root, "/") || strings.HasSuffix(l.root, "/")) {
 		v.Warn("topics.dir", "starts or ends with a slash, so each name has an empty folder in it, which some stores refuse")
 	}
 	if l.offsetDigits > nameRoom/2 {
-		v.Fail("filename.offset.zero.pad.width", "is more than an offset can have; make it 19 or less")
+		v.Fail("filename.offset.zero.pad.width", "is more than an offset can have").WithFix("make it 19 or less")
 	}
 	switch v.Text("partitioner.class") {
 	case defaultPartitioner:
 	case fieldPartitioner:
 		if l.fields = v.List("partition.field.name"); l.fields == nil {
-			v.Fail("partition.field.name", "is required with FieldPartitioner; set it")
+			v.Fail("partition.field.name", "is required with FieldPartitioner").WithFix("set it")
 		}
 	default:
 		l.clock = readClock(v, l.zone)
@@ -92,7 +93,7 @@ func (l *layout) place(r *plugin.Consumed, now time.Time) (to lane, at time.Time
 		to.folder = "partition=" + strconv.Itoa(int(r.From.Number))
 	}
 	if size := len(l.root) + len(to.topic) + len(to.schema) + len(to.folder) + len(r.From.Topic) + nameRoom; size > maxKeyBytes {
-		err = fmt.Errorf("the name of its object would pass S3's %d bytes; partition by a shorter field", maxKeyBytes)
+		err = check.Errorf("the name of its object would pass S3's %d bytes", maxKeyBytes).WithFix("partition by a shorter field")
 	}
 	return to, at, err
 }
@@ -110,7 +111,8 @@ func (l *layout) byFields(value record.Datum) (string, error) {
 		case string, bool, int8, int16, int32, int64:
 			folders[i] = name + "=" + escape(fmt.Sprint(field.Value))
 		default:
-			return "", fmt.Errorf("partition.field.name: field %s holds %s; name one of text, a whole number or a boolean", name, smt.Describe(field.Value))
+			return "", check.Errorf("partition.field.name: field %s holds %s", name, smt.Describe(field.Value)).
+				WithFix("name one of text, a whole number or a boolean")
 		}
 	}
 	return strings.Join(folders, l.folderDelimiter), nil
@@ -125,7 +127,7 @@ func lookUp(in record.Datum, path string) (record.Datum, error) {
 	if field, found := event.Field(in.Value, name); found && nested {
 		return lookUp(field, rest)
 	}
-	return record.Datum{}, fmt.Errorf("the value has no field %s; correct the name", name)
+	return record.Datum{}, check.Errorf("the value has no field %s", name).WithFix("correct the name")
 }
 
 // escape keeps a value from adding folders.

@@ -53,7 +53,7 @@ func TestSettingsThatCannotBeHonoured(t *testing.T) {
 		"store.url=http://user:hunter2@127.0.0.1":                                                                  "store.url",
 		"s3.credentials.provider.class=com.example.Own":                                                            "s3.credentials.provider.class",
 	} {
-		if _, report := check(settings); len(report.Errors) != 1 || report.Errors[0].Key != key || strings.Contains(report.Err().Error(), "hunter2") {
+		if _, report := configure(settings); len(report.Errors) != 1 || report.Errors[0].Key != key || strings.Contains(report.Err().Error(), "hunter2") {
 			t.Errorf("%s: %v", settings, report.Err())
 		}
 	}

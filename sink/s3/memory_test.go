@@ -67,7 +67,7 @@ func (m *memory) bucket(s *Sink) *bucket {
 }
 
 // check takes key=value pairs with spaces between, in which P. stands for the partitioners' package.
-func check(pairs string) (*Sink, *properties.Report) {
+func configure(pairs string) (*Sink, *properties.Report) {
 	set, report := properties.Set{}, new(properties.Report)
 	for pair := range strings.FieldsSeq("s3.bucket.name=b flush.size=3 format.class=" + jsonFormat + " " + strings.ReplaceAll(pairs, "P.", partitioners)) {
 		key, value, _ := strings.Cut(pair, "=")
@@ -78,7 +78,7 @@ func check(pairs string) (*Sink, *properties.Report) {
 
 func newSink(t *testing.T, pairs string) *Sink {
 	t.Helper()
-	s, report := check(pairs)
+	s, report := configure(pairs)
 	if err := report.Err(); err != nil {
 		t.Fatal(err)
 	}

@@ -39,7 +39,7 @@ func readFormats(v properties.Values) (set formatSet) {
 		set[headersPart] = readFormat(v, "headers.format.class")
 	}
 	if class := v.Text("format.class"); v.Text("s3.compression.type") == "gzip" && (class == avroFormat || class == parquetFormat) {
-		v.Warn("s3.compression.type", "is for JSON and bytes only; set avro.codec or parquet.codec")
+		v.Warn("s3.compression.type", "is for JSON and bytes only").WithFix("set avro.codec or parquet.codec")
 	}
 	return set
 }
@@ -47,7 +47,7 @@ func readFormats(v properties.Values) (set formatSet) {
 func readFormat(v properties.Values, key string) fileformat.Format {
 	gzip := fileformat.Gzip{On: v.Text("s3.compression.type") == "gzip", Level: v.Int("s3.compression.level")}
 	if gzip.Level < -1 || gzip.Level > 9 {
-		v.Fail("s3.compression.level", "is %d; make it from -1 to 9", gzip.Level)
+		v.Fail("s3.compression.level", "is %d", gzip.Level).WithFix("make it from -1 to 9")
 	}
 	switch v.Text(key) {
 	case avroFormat:

@@ -44,7 +44,7 @@ func New(v properties.Values) *Sink {
 	}
 	s.rotation = readRotation(v, s.layout.zone)
 	if s.onNull == "write" && s.formats[keyPart] == nil {
-		v.Fail("behavior.on.null.values", "can write a tombstone only as its key; set store.kafka.keys=true, or choose ignore")
+		v.Fail("behavior.on.null.values", "can write a tombstone only as its key").WithFix("set store.kafka.keys=true, or choose ignore")
 	}
 	return s
 }
@@ -61,7 +61,7 @@ func (s *Sink) Step() int { return min(stepRecords, stepFiles*min(s.rotation.rec
 // Probe implements connector.Sink.
 func (s *Sink) Probe(ctx context.Context, config properties.Section) {
 	if _, err := s.store.open(ctx); err != nil {
-		config.Fail("s3.bucket.name", "%v", err)
+		config.Fail("s3.bucket.name", "%w", err)
 	}
 }
 

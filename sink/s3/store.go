@@ -6,7 +6,6 @@ import (
 	"crypto/md5"
 	"encoding/base64"
 	"errors"
-	"fmt"
 	"net/url"
 	"strings"
 	"time"
@@ -18,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
@@ -41,7 +41,7 @@ func readStore(v properties.Values) store {
 		Credentials: readCredentials(v), Timeout: requestTimeout,
 	}}
 	if strings.ContainsAny(s.bucket, "/ ") && !strings.HasPrefix(s.bucket, "arn:") {
-		v.Fail("s3.bucket.name", "takes the bucket's name alone; put a prefix in topics.dir")
+		v.Fail("s3.bucket.name", "takes the bucket's name alone").WithFix("put a prefix in topics.dir")
 	}
 	if s.client.Endpoint != "" && !strings.Contains(s.client.Endpoint, "://") {
 		s.client.Endpoint = "https://" + s.client.Endpoint
@@ -56,7 +56,7 @@ func readStore(v properties.Values) store {
 		for _, pair := range v.List("s3.object.tagging.key.value.pairs") {
 			name, value, ok := strings.Cut(pair, ":")
 			if s.tags.Set(name, value); !ok {
-				v.Fail("s3.object.tagging.key.value.pairs", "has the item %.80q; write KEY:VALUE", pair)
+				v.Fail("s3.object.tagging.key.value.pairs", "has the item %.80q", pair).WithFix("write KEY:VALUE")
 			}
 		}
 	}
@@ -88,11 +88,12 @@ func readCredentials(v properties.Values) func(aws.Config) aws.CredentialsProvid
 	id, secret, class := v.Text("aws.access.key.id"), strings.TrimSpace(v.Text("aws.secret.access.key")), v.Text("s3.credentials.provider.class")
 	switch {
 	case (id == "") != (secret == ""):
-		v.Fail("aws.secret.access.key", "goes with aws.access.key.id; set both, or neither")
+		v.Fail("aws.secret.access.key", "goes with aws.access.key.id").WithFix("set both, or neither")
 	case class == roleProvider && v.Text(rolePrefix+"arn") == "":
-		v.Fail(rolePrefix+"arn", "is required with AwsAssumeRoleCredentialsProvider; set it")
+		v.Fail(rolePrefix+"arn", "is required with AwsAssumeRoleCredentialsProvider").WithFix("set it")
 	case class != "" && class != roleProvider && !strings.HasPrefix(class, "com.amazonaws.auth.") && !strings.HasPrefix(class, "software.amazon.awssdk.auth."):
-		v.Fail("s3.credentials.provider.class", "is not supported, and Java classes cannot be loaded; remove it to use the environment's credentials, or choose %s", roleProvider)
+		v.Fail("s3.credentials.provider.class", "is not supported, and Java classes cannot be loaded").
+			WithFix("remove it to use the environment's credentials, or choose %s", roleProvider)
 	}
 	return func(cfg aws.Config) aws.CredentialsProvider {
 		if id != "" {
@@ -114,7 +115,7 @@ func readCredentials(v properties.Values) func(aws.Config) aws.CredentialsProvid
 func (s *store) open(ctx context.Context) (*bucket, error) {
 	client, err := objectstore.NewS3Client(ctx, s.client)
 	if errors.Is(err, objectstore.ErrNoCredentials) {
-		return nil, fmt.Errorf("%w; set aws.access.key.id and aws.secret.access.key, or attach a role, or check the role to assume", err)
+		return nil, check.WithFix(err, "set aws.access.key.id and aws.secret.access.key, or attach a role, or check the role to assume")
 	} else if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/spool"
 )
@@ -66,7 +67,8 @@ func (w *writer) Put(r *plugin.Consumed) error {
 		p.reach(r.Offset)
 		return nil
 	default:
-		return fmt.Errorf("%w: it is a tombstone; set behavior.on.null.values to ignore or to write", plugin.ErrUnrepresentable)
+		return check.Errorf("%w: it is a tombstone", plugin.ErrUnrepresentable).
+			WithFix("set behavior.on.null.values to ignore or to write")
 	}
 	in, at, err := w.layout.place(r, now)
 	var shape shape

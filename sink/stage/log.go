@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 )
 
@@ -205,7 +206,8 @@ func (l *Log) read(ctx context.Context, name string, into any) error {
 	}
 	var versioned struct{ Format int }
 	if err = json.Unmarshal(content, &versioned); err == nil && versioned.Format > Format {
-		return fmt.Errorf("%s in the stage has format %d, and this release reads format %d; upgrade Tailrace", name, versioned.Format, Format)
+		return check.Errorf("%s in the stage has format %d, and this release reads format %d", name, versioned.Format, Format).
+			WithFix("upgrade Tailrace")
 	}
 	if err != nil || versioned.Format < 1 || json.Unmarshal(content, into) != nil {
 		return damaged(name)
@@ -214,5 +216,5 @@ func (l *Log) read(ctx context.Context, name string, into any) error {
 }
 
 func damaged(name string) error {
-	return fmt.Errorf("%s in the stage is damaged; restore it, or start a new mirror under another name", name)
+	return check.Errorf("%s in the stage is damaged", name).WithFix("restore it, or start a new mirror under another name")
 }

@@ -10,6 +10,8 @@ import (
 	"slices"
 
 	"github.com/klauspost/compress/gzip"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // rewrite replaces a data file that has hidden values with one that has NULL in their place.
@@ -59,7 +61,7 @@ func redactLines(to io.Writer, from io.Reader, hidden map[string][]int) (changed
 	}
 }
 
-var errMalformedRow = errors.New("it has a line that is not a row; restore the file, or delete it")
+var errMalformedRow = check.Errorf("it has a line that is not a row").WithFix("restore the file, or delete it")
 
 // appendRedacted appends a line of appendRow's, with NULL for the columns that have some IDs.
 func appendRedacted(dst, line []byte, ids []int) ([]byte, error) {

@@ -17,15 +17,15 @@ import (
 func stagedText(t *testing.T, log *Log) string {
 	t.Helper()
 	names, _, err := log.store.List(t.Context(), log.dataDir(), "")
-	check(t, err)
+	must(t, err)
 	var text strings.Builder
 	for _, name := range names {
 		file, err := log.OpenFile(t.Context(), File{Name: name})
-		check(t, err)
+		must(t, err)
 		lines, err := gzip.NewReader(file)
-		check(t, err)
+		must(t, err)
 		_, err = io.Copy(&text, lines)
-		check(t, errors.Join(err, file.Close()))
+		must(t, errors.Join(err, file.Close()))
 	}
 	return text.String()
 }
@@ -40,21 +40,21 @@ func excluding(t *envelope.Table) *envelope.Table {
 func stage(t *testing.T, w *Writer, table *envelope.Table, rows ...envelope.Row) {
 	t.Helper()
 	for seq, values := range rows {
-		check(t, w.Write(t.Context(), &envelope.Change{Table: table, Op: envelope.Update, Seq: uint64(seq), After: values}))
+		must(t, w.Write(t.Context(), &envelope.Change{Table: table, Op: envelope.Update, Seq: uint64(seq), After: values}))
 	}
 }
 
 func cutAt(t *testing.T, w *Writer, tables ...*envelope.Table) {
 	t.Helper()
-	check(t, w.Cut(t.Context(), envelope.Checkpoint{Position: envelope.Position{Token: "A"}, Tables: tables}))
+	must(t, w.Cut(t.Context(), envelope.Checkpoint{Position: envelope.Position{Token: "A"}, Tables: tables}))
 }
 
 func redact(t *testing.T, r *Redactor, applied int64) {
 	t.Helper()
 	latest, err := r.log.Latest(t.Context())
-	check(t, err)
+	must(t, err)
 	_, err = r.Redact(t.Context(), latest, applied)
-	check(t, err)
+	must(t, err)
 }
 
 func TestRedactionKeepsEveryRowThatIsYetToBeApplied(t *testing.T) {
@@ -66,7 +66,7 @@ func TestRedactionKeepsEveryRowThatIsYetToBeApplied(t *testing.T) {
 	stage(t, w, &incoming, row("3", "secret held", "NULL"))
 	cutAt(t, w, table, &incoming)
 	stage(t, w, table, row("4", "secret orphan", "NULL"))
-	check(t, w.endFiles(t.Context()))
+	must(t, w.endFiles(t.Context()))
 
 	w, _ = resume(t, log)
 	cutAt(t, w, excluding(table), excluding(&incoming))
@@ -114,7 +114,7 @@ func TestRedactionGoesBackWhenATableLeaves(t *testing.T) {
 	if redact(t, r, 0); strings.Contains(stagedText(t, log), "secret") {
 		t.Error(stagedText(t, log))
 	}
-	check(t, log.Erase(t.Context()))
+	must(t, log.Erase(t.Context()))
 	if _, err := log.store.Open(t.Context(), redactedName); !errors.Is(err, fs.ErrNotExist) {
 		t.Error(err)
 	}
@@ -126,7 +126,7 @@ func TestRedactionGoesOnWhenManifestsHaveExpired(t *testing.T) {
 	stage(t, w, table, row("1", "secret", "NULL"))
 	cutAt(t, w, table)
 	redact(t, NewRedactor(log, []string{"other.v"}), 1)
-	check(t, log.store.Delete(t.Context(), log.manifestName(1)))
+	must(t, log.store.Delete(t.Context(), log.manifestName(1)))
 
 	stage(t, w, table, row("2", "secret", "NULL"))
 	cutAt(t, w, table)
@@ -144,9 +144,9 @@ func TestRedactionGoesByNameAcrossAChangeOfDatabase(t *testing.T) {
 		text := envelope.Type{Kind: envelope.Text}
 		next := *table
 		next.Version, next.Copy, next.Columns = version, version, []envelope.Column{table.Columns[0], {ID: 2, Name: second, Type: text}, {ID: 3, Name: third, Type: text}}
-		check(t, w.Copy(t.Context()))
+		must(t, w.Copy(t.Context()))
 		stage(t, w, &next, row("1", "of "+second, "of "+third))
-		check(t, w.Cut(t.Context(), envelope.Checkpoint{Position: envelope.Position{Source: source, Token: "A"}, Tables: []*envelope.Table{&next}}))
+		must(t, w.Cut(t.Context(), envelope.Checkpoint{Position: envelope.Position{Source: source, Token: "A"}, Tables: []*envelope.Table{&next}}))
 		return &next
 	}
 	copyFrom("old", 1, "name", "v")

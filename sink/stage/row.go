@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -123,7 +124,8 @@ func (e *rowEncoder) appendRow(dst []byte, op byte, row envelope.Row) ([]byte, e
 				return nil, unfit(e.table.Columns[p.column], value.Text)
 			}
 			if len(dst)-start > MaxRowBytes {
-				return nil, fmt.Errorf("column %s takes the row past %d MiB; shorten that value, or exclude the column", e.table.Columns[p.column].Name, MaxRowBytes>>20)
+				return nil, check.Errorf("column %s takes the row past %d MiB", e.table.Columns[p.column].Name, MaxRowBytes>>20).
+					WithFix("shorten that value, or exclude the column")
 			}
 		}
 	}
@@ -134,7 +136,8 @@ func (e *rowEncoder) appendRow(dst []byte, op byte, row envelope.Row) ([]byte, e
 }
 
 func unfit(c envelope.Column, text []byte) error {
-	return fmt.Errorf("column %s holds %.40s, which the mirror's column cannot; change that value, or exclude the column", c.Name, text)
+	return check.Errorf("column %s holds %.40s, which the mirror's column cannot", c.Name, text).
+		WithFix("change that value, or exclude the column")
 }
 
 func (e *rowEncoder) appendMask(dst []byte, row envelope.Row) []byte {

@@ -37,7 +37,7 @@ func row(values ...string) (r envelope.Row) {
 	return r
 }
 
-func check(t *testing.T, err error) {
+func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -46,9 +46,9 @@ func check(t *testing.T, err error) {
 
 func newLog(t *testing.T) *Log {
 	store, err := objectstore.Open(t.Context(), objectstore.Location{Path: t.TempDir()})
-	check(t, err)
+	must(t, err)
 	log, err := OpenLog(t.Context(), store, "slot")
-	check(t, err)
+	must(t, err)
 	return log
 }
 
@@ -57,9 +57,9 @@ func resume(t *testing.T, log *Log) (*Writer, envelope.Checkpoint) {
 	w := NewWriter(log, func(Manifest) {})
 	t.Cleanup(w.Close)
 	checkpoint, err := w.Resume(t.Context())
-	check(t, err)
+	must(t, err)
 	if checkpoint.IsZero() {
-		check(t, w.Copy(t.Context()))
+		must(t, w.Copy(t.Context()))
 	}
 	return w, checkpoint
 }
@@ -69,7 +69,7 @@ func at(token string, more ...*envelope.Table) envelope.Checkpoint {
 }
 
 func insert(t *testing.T, w *Writer, token string) error {
-	check(t, w.Write(t.Context(), &envelope.Change{Table: table, Op: envelope.Create, After: row("1", "v", "NULL")}))
+	must(t, w.Write(t.Context(), &envelope.Change{Table: table, Op: envelope.Create, After: row("1", "v", "NULL")}))
 	return w.Cut(t.Context(), at(token))
 }
 
@@ -84,19 +84,19 @@ func TestFormatOfRows(t *testing.T) {
 		{Op: envelope.Delete, Before: row("2", "a\n", "NULL")},
 	} {
 		c.Table, c.Seq, c.Origin = table, uint64(seq), envelope.Origin{CommitLSN: 90, TxID: 5, TimeMicros: 1000, LSN: uint64(80 + seq)}
-		check(t, w.Write(t.Context(), &c))
+		must(t, w.Write(t.Context(), &c))
 	}
-	check(t, w.Cut(t.Context(), at("A")))
+	must(t, w.Cut(t.Context(), at("A")))
 
 	m, err := log.Latest(t.Context())
-	check(t, err)
+	must(t, err)
 	file, err := log.OpenFile(t.Context(), m.Files[0])
-	check(t, err)
+	must(t, err)
 	defer file.Close()
 	lines, err := gzip.NewReader(file)
-	check(t, err)
+	must(t, err)
 	got, err := io.ReadAll(lines)
-	check(t, err)
+	must(t, err)
 	const want = `{"n":0,"t":"7.1","d":1,"c":90,"x":5,"w":1000,"l":80,"o":"t","v":[]}
 {"n":2,"t":"7.1","d":1,"c":90,"x":5,"w":1000,"l":81,"o":"r","v":["1","a\n",null,"2"]}
 {"n":4,"t":"7.1","d":1,"c":90,"x":5,"w":1000,"l":82,"o":"d","v":["1",null,null,null]}
@@ -112,7 +112,7 @@ func TestSecondWriterIsFenced(t *testing.T) {
 	log := newLog(t)
 	first, _ := resume(t, log)
 	second, _ := resume(t, log)
-	check(t, insert(t, second, "second"))
+	must(t, insert(t, second, "second"))
 	if err := insert(t, first, "first"); !errors.Is(err, sink.ErrFenced) {
 		t.Errorf("got %v", err)
 	}
@@ -126,9 +126,9 @@ func TestResumeTakesTheLaterOfManifestAndMark(t *testing.T) {
 	w, checkpoint := resume(t, log)
 	for _, token := range []string{"batch 1", "idle 1", "idle 2", "batch 2", "idle 3"} {
 		if strings.HasPrefix(token, "batch") {
-			check(t, insert(t, w, token))
+			must(t, insert(t, w, token))
 		} else {
-			check(t, w.Cut(t.Context(), envelope.Checkpoint{Position: envelope.Position{Token: token}, Tables: checkpoint.Tables}))
+			must(t, w.Cut(t.Context(), envelope.Checkpoint{Position: envelope.Position{Token: token}, Tables: checkpoint.Tables}))
 		}
 		if w, checkpoint = resume(t, log); checkpoint.Position.Token != token || checkpoint.Tables[0].Name != "t" {
 			t.Errorf("after %s, resumed from %v", token, checkpoint)
@@ -158,9 +158,9 @@ func TestLatestBisectsAndIgnoresExpiredManifests(t *testing.T) {
 	store := &paged{Store: log.store}
 	log.store = store
 	for n := int64(1); n <= 150; n++ {
-		check(t, log.create(t.Context(), log.manifestName(n), Manifest{Format: Format, Batch: n}))
+		must(t, log.create(t.Context(), log.manifestName(n), Manifest{Format: Format, Batch: n}))
 		if n%3 == 0 {
-			check(t, store.Delete(t.Context(), log.manifestName(n/3)))
+			must(t, store.Delete(t.Context(), log.manifestName(n/3)))
 		}
 		store.calls = 0
 		if m, err := log.Latest(t.Context()); err != nil || m.Batch != n || store.calls > 16 {
@@ -171,7 +171,7 @@ func TestLatestBisectsAndIgnoresExpiredManifests(t *testing.T) {
 
 func TestNewerFormatIsRefused(t *testing.T) {
 	log := newLog(t)
-	check(t, log.create(t.Context(), log.manifestName(1), map[string]any{"format": Format + 1, "batch": "unlike ours"}))
+	must(t, log.create(t.Context(), log.manifestName(1), map[string]any{"format": Format + 1, "batch": "unlike ours"}))
 	if _, err := log.Latest(t.Context()); err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("got %v", err)
 	}
@@ -188,7 +188,7 @@ func TestRowPastTheLimitIsRefused(t *testing.T) {
 func TestWritingARowDoesNotAllocate(t *testing.T) {
 	w, _ := resume(t, newLog(t))
 	c := &envelope.Change{Table: table, Op: envelope.Update, After: row("1", "value", "2024-02-29")}
-	if allocations := testing.AllocsPerRun(10000, func() { check(t, w.Write(t.Context(), c)) }); allocations > 0 {
+	if allocations := testing.AllocsPerRun(10000, func() { must(t, w.Write(t.Context(), c)) }); allocations > 0 {
 		t.Errorf("%v allocations a row", allocations)
 	}
 }
@@ -196,24 +196,24 @@ func TestWritingARowDoesNotAllocate(t *testing.T) {
 func TestCopyIsHeldUntilItIsWholeAndOutlastsAPurge(t *testing.T) {
 	log := newLog(t)
 	w, _ := resume(t, log)
-	check(t, insert(t, w, "1"))
+	must(t, insert(t, w, "1"))
 	incoming, whole := *table, *table
 	incoming.ID, incoming.Status, whole.ID = "8", envelope.Incoming, "8"
 	latest := func() Manifest {
 		m, err := log.Latest(t.Context())
-		check(t, err)
+		must(t, err)
 		return m
 	}
 	for _, token := range []string{"2", "3"} {
-		check(t, w.Write(t.Context(), &envelope.Change{Table: &incoming, Op: envelope.Read, After: row(token, "v", "NULL")}))
-		check(t, w.Cut(t.Context(), at(token, &incoming)))
+		must(t, w.Write(t.Context(), &envelope.Change{Table: &incoming, Op: envelope.Read, After: row(token, "v", "NULL")}))
+		must(t, w.Cut(t.Context(), at(token, &incoming)))
 		if m := latest(); len(m.Files) > 0 || m.HeldSince != 2 || m.Layout != 1 {
 			t.Errorf("a copy under way shows: %+v", m)
 		}
-		check(t, log.Purge(t.Context(), latest().Batch, time.Now()))
+		must(t, log.Purge(t.Context(), latest().Batch, time.Now()))
 		w, _ = resume(t, log)
 	}
-	check(t, w.Cut(t.Context(), at("4", &whole)))
+	must(t, w.Cut(t.Context(), at("4", &whole)))
 	m := latest()
 	left, _, err := log.store.List(t.Context(), log.dataDir(), "")
 	if err != nil || len(m.Files) != 2 || !slices.Equal(left, []string{m.Files[0].Name, m.Files[1].Name}) || m.Tables[0].Copied != 2 || m.Layout != 4 {

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"reflect"
 	"slices"
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/sink"
 )
 
@@ -62,7 +62,8 @@ func (w *Writer) Resume(ctx context.Context) (at envelope.Checkpoint, err error)
 		return at, err
 	}
 	if w.mark.Batch > last.Batch {
-		return at, fmt.Errorf("the manifest of batch %d is gone from the stage; restore it, or start a new mirror under another name", w.mark.Batch)
+		return at, check.Errorf("the manifest of batch %d is gone from the stage", w.mark.Batch).
+			WithFix("restore it, or start a new mirror under another name")
 	}
 	w.base, w.tables = last.NextSeq, at.Tables
 	w.follow(last)

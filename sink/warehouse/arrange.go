@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/exclusion"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 )
@@ -26,8 +27,8 @@ func (f Found) Check(tables []*envelope.Table, copying bool) error {
 	foreign := f.foreign()
 	for _, t := range tables {
 		if f.Generation == 0 && foreign[fold(t.Schema, t.Name)] {
-			problems = append(problems, fmt.Errorf("the target already has a table %s that this mirror did not make; "+
-				"if another mirror did, give its --name, which tailrace mirror describe shows; or else drop or rename the table", t))
+			problems = append(problems, check.Errorf("the target already has a table %s that this mirror did not make", t).
+				WithFix("if another mirror did, give its --name, which tailrace mirror describe shows; or else drop or rename the table"))
 		}
 	}
 	return errors.Join(problems...)

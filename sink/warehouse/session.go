@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 )
 
@@ -93,7 +94,8 @@ func (s Session) State(ctx context.Context) (f Found, err error) {
 	case err != nil:
 		return f, fmt.Errorf("read the mirror's state in the target: %w", err)
 	case format > stateFormat:
-		return f, fmt.Errorf("schema %s has format %d, and this release reads format %d; upgrade Tailrace", s.Schema(), format, stateFormat)
+		return f, check.Errorf("schema %s has format %d, and this release reads format %d", s.Schema(), format, stateFormat).
+			WithFix("upgrade Tailrace")
 	case migrating > 0:
 		f.Unfinished = &Migration{Generation: f.Generation + 1, Layout: migrating}
 	}
@@ -194,8 +196,8 @@ func (s Session) Bind(ctx context.Context, log *stage.Log, recopy bool, onTakeov
 	}
 	latest, err := log.Latest(ctx)
 	if err == nil && latest.Batch < state.Applied {
-		return fmt.Errorf("the target has applied batch %d, and the stage ends at %d; restore its manifests, or empty the stage and copy again",
-			state.Applied, latest.Batch)
+		return check.Errorf("the target has applied batch %d, and the stage ends at %d", state.Applied, latest.Batch).
+			WithFix("restore its manifests, or empty the stage and copy again")
 	}
 	if err == nil && state.Stage != s.Stage {
 		return s.Run(ctx, tie)

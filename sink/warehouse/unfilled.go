@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // A table that Replays may get an update that leaves a value out, for a row that
@@ -57,8 +58,8 @@ func (s Session) Unfilled(ctx context.Context, tables []*envelope.Table) (proble
 		})
 	for _, t := range tables {
 		if example, has := listed[t.Lineage()]; has {
-			problems = errors.Join(problems, fmt.Errorf("%w: in table %s, %.300s is NULL, since its topic has Debezium's placeholder and no earlier row; %s lists all such rows; "+
-				"have the connector snapshot them again, and give the table REPLICA IDENTITY FULL", ErrUnfilled, t, example, s.Own("unfilled")))
+			problems = errors.Join(problems, check.Errorf("%w: in table %s, %.300s is NULL, since its topic has Debezium's placeholder and no earlier row; %s lists all such rows", ErrUnfilled, t, example, s.Own("unfilled")).
+				WithFix("have the connector snapshot them again, and give the table REPLICA IDENTITY FULL"))
 		}
 	}
 	return errors.Join(problems, err)

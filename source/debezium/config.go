@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
 	"github.com/tailrace-cdc/tailrace/internal/debezium/column"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
@@ -54,7 +55,7 @@ func ParseURL(raw string) (cfg Config, err error) {
 			return cfg, fmt.Errorf("the source URL has an unknown parameter; it takes %s, and an & in a value is written %%26", strings.Join(parameters, ", "))
 		}
 		if given[name], err = url.PathUnescape(value); err != nil { // a + is a pattern's own
-			return cfg, fmt.Errorf("the source URL's %s has a stray %%; write it as %%25", name)
+			return cfg, check.Errorf("the source URL's %s has a stray %%", name).WithFix("write it as %%25")
 		}
 	}
 	if cfg.Topics, err = kafka.NewSubscription(nil, given["topics"]); err != nil {
@@ -68,7 +69,7 @@ func ParseURL(raw string) (cfg Config, err error) {
 	}
 	cfg.deadLetters = given["dead_letter_topic"]
 	if read, _ := cfg.Topics.Has(cfg.deadLetters); read && cfg.deadLetters != "" {
-		return cfg, errors.New("the source URL's dead_letter_topic is among its topics; choose another")
+		return cfg, check.Errorf("the source URL's dead_letter_topic is among its topics").WithFix("choose another")
 	}
 	if path := given["types"]; path != "" {
 		content, err := properties.ReadText(path)

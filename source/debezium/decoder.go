@@ -12,6 +12,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/cache"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/debezium/column"
@@ -207,7 +208,7 @@ func (d *decoder) row(which int, t *table, hadColumns int, key, from any, exact 
 			}
 		}
 		if row[i].State == envelope.Null {
-			return nil, fmt.Errorf("its key has a null in %s; choose message.key.columns that have none, and %s", name, startOver)
+			return nil, check.Errorf("its key has a null in %s", name).WithFix("choose message.key.columns that have none, and %s", startOver)
 		}
 	}
 	return row, nil
@@ -220,7 +221,7 @@ func (d *decoder) set(to *envelope.Value, t *table, i int, field record.Datum, m
 	}
 	if field.Schema == nil {
 		if field, err = retype(field.Value, d.declaredSchema(t, c.Name)); err != nil {
-			return fmt.Errorf("column %s of %s %w; correct its line in the file of types", c.Name, t.entry, err)
+			return check.Errorf("column %s of %s %w", c.Name, t.entry, err).WithFix("correct its line in the file of types")
 		}
 	}
 	if mayLack {
@@ -257,8 +258,8 @@ func (d *decoder) declaredSchema(t *table, name string) *schemas.Schema {
 // keep takes the result of appending a column's value to the decoder's text.
 func (d *decoder) keep(to *envelope.Value, t *table, c *envelope.Column, text []byte, err error) error {
 	if err != nil {
-		return fmt.Errorf("the value of column %s of %s %w its type, %s; give it one that holds every value, such as text, in the file that &types= names, and for a mirror %s",
-			c.Name, t.entry, err, column.Describe(c.Type), readAnew)
+		return check.Errorf("the value of column %s of %s %w its type, %s", c.Name, t.entry, err, column.Describe(c.Type)).
+			WithFix("give it one that holds every value, such as text, in the file that &types= names, and for a mirror %s", readAnew)
 	}
 	*to, d.text = envelope.Value{State: envelope.Present, Text: slices.Clip(text[len(d.text):])}, text
 	return nil

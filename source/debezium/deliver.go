@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/kafka/deadletter"
@@ -134,7 +135,7 @@ func stopAt(record *kgo.Record, cause error) error {
 
 func explain(err error) error {
 	if errors.Is(err, converter.ErrNoRegistry) {
-		return fmt.Errorf("%w; add &schema_registry=URL to the source", err)
+		return check.WithFix(err, "add &schema_registry=URL to the source")
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 const positionFormat = 1
@@ -55,7 +56,8 @@ func parsePosition(from envelope.Checkpoint) (p position, err error) {
 	}
 	switch {
 	case p.Format > positionFormat:
-		return p, fmt.Errorf("the stored position has format %d, and this release reads format %d; upgrade Tailrace", p.Format, positionFormat)
+		return p, check.Errorf("the stored position has format %d, and this release reads format %d", p.Format, positionFormat).
+			WithFix("upgrade Tailrace")
 	case err != nil:
 		return p, fmt.Errorf("read the stored position: %w", err)
 	default:

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/schemas"
@@ -86,7 +87,7 @@ func Describe(ctx context.Context, cfg Config) (described []*Sample, err error) 
 		}
 	}
 	if err == nil && described == nil {
-		err = errors.New("no topic has a change that shows its table; let the connector take its snapshot first")
+		err = check.Errorf("no topic has a change that shows its table").WithFix("let the connector take its snapshot first")
 	}
 	return described, err
 }

@@ -3,7 +3,6 @@ package debezium
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -11,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/debezium/column"
 	"github.com/tailrace-cdc/tailrace/internal/debezium/event"
 	"github.com/tailrace-cdc/tailrace/schemas"
@@ -109,8 +109,8 @@ func (t *table) admit(declared column.Declared, connector string, key any, rows 
 	}
 	switch {
 	case undeclared != nil:
-		return nil, fmt.Errorf("it has no schema, and JSON alone does not tell a decimal from text, or a date from a number; "+
-			"add &types=FILE to the source, with a line such as %s,%s,TYPE for each of: %.500s", t.entry, undeclared[0], strings.Join(undeclared, ", "))
+		return nil, check.Errorf("it has no schema, and JSON alone does not tell a decimal from text, or a date from a number").
+			WithFix("add &types=FILE to the source, with a line such as %s,%s,TYPE for each of: %.500s", t.entry, undeclared[0], strings.Join(undeclared, ", "))
 	case len(t.entry.Columns) > maxColumns:
 		return nil, fmt.Errorf("it takes the table past %d columns", maxColumns)
 	case first:
@@ -136,7 +136,8 @@ func fill(d column.Declaration) *string {
 
 func (t *table) adoptKey(key any, keySchemas map[string]*schemas.Schema) (err error) {
 	if len(keySchemas) == 0 {
-		return errors.New("its key is not a struct of the key's columns; write keys with JsonConverter or AvroConverter, and no transform")
+		return check.Errorf("its key is not a struct of the key's columns").
+			WithFix("write keys with JsonConverter or AvroConverter, and no transform")
 	}
 	memo := map[string]json.RawMessage{}
 	for name := range fields(key) {

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 )
 
@@ -92,8 +93,8 @@ func (r *reading) checkTopic(ctx context.Context, name string, found kadm.TopicD
 		}
 		return nil
 	case known && replaced:
-		return fmt.Errorf("%w: topic %s was deleted, or this client may no longer see it; to keep its table as it is, leave it out of the source's pattern; or else %s, and %s",
-			ErrStopped, name, snapshotAgain, readAnew)
+		return check.Errorf("%w: topic %s was deleted, or this client may no longer see it", ErrStopped, name).
+			WithFix("to keep its table as it is, leave it out of the source's pattern; or else %s, and %s", snapshotAgain, readAnew)
 	case known:
 		return fmt.Errorf("%w: topic %s has gone from %d to %d partitions, so the changes of a key are no longer in order; %s",
 			ErrStopped, name, len(r.at.Topics[name].Next), len(now.Partitions), startOver)
@@ -127,8 +128,8 @@ func (r *reading) follow(topic kadm.TopicDetail, held bounds, awaited bool) erro
 		}
 	}
 	if named, _ := r.cfg.recopied.Has(topic.Topic); trimmed && slices.Contains(r.at.Former, topic.Topic) && (!named || !r.cfg.Recopy) {
-		return fmt.Errorf("%w: topic %s has lost its first records, so reading it anew would drop the rows that have not changed since; "+
-			"name the topics to read anew, each after a new snapshot, with &recopy=REGEX beside --recopy", ErrStopped, topic.Topic)
+		return check.Errorf("%w: topic %s has lost its first records, so reading it anew would drop the rows that have not changed since", ErrStopped, topic.Topic).
+			WithFix("name the topics to read anew, each after a new snapshot, with &recopy=REGEX beside --recopy")
 	}
 	r.at.Former, at.Trimmed = slices.DeleteFunc(r.at.Former, func(name string) bool { return name == topic.Topic }), at.Trimmed || trimmed
 	r.at.Topics[topic.Topic], r.following[topic.Topic] = at, true
@@ -149,7 +150,7 @@ func (r *reading) checkTrimmed(ctx context.Context, topic string) error {
 				"%s, and then accept what the topic holds by adding &recopy=REGEX to the source; or leave it out of the source's pattern", ErrStopped, topic, snapshotAgain)
 		}
 	}
-	r.cfg.Logger.WarnContext(ctx, "the topic has lost its first records; unless a snapshot follows them or only compaction removed them, the mirror lacks the rows that have not changed since", "topic", topic)
+	r.cfg.Logger.WarnContext(ctx, "the topic has lost its first records", "topic", topic, "fix", "unless a snapshot follows them or only compaction removed them, the mirror lacks the rows that have not changed since")
 	r.at.Topics[topic].Trimmed = false
 	return nil
 }

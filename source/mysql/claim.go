@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 )
@@ -23,7 +24,8 @@ func (s *Source) Claim(ctx context.Context, name string) error {
 		granted, err = conn.Value(ctx, fmt.Sprintf("SELECT GET_LOCK(%s, %d)", binlog.Literal(name), claimPatience))
 	}
 	if err == nil && granted != "1" {
-		err = source.Interrupted(fmt.Errorf("another process runs this mirror, and has the lock %s; stop it, or if its machine is gone wait %d seconds", name, claimSeconds))
+		err = source.Interrupted(check.Errorf("another process runs this mirror, and has the lock %s", name).
+			WithFix("stop it, or if its machine is gone wait %d seconds", claimSeconds))
 	}
 	if err != nil {
 		conn.Close()

@@ -9,12 +9,12 @@ package mysql
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"log/slog"
 	"sync/atomic"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source"
 	"github.com/tailrace-cdc/tailrace/source/internal/tablestate"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
@@ -92,7 +92,7 @@ func Open(ctx context.Context, cfg Config) (*Source, error) {
 		return nil, err
 	}
 	if address.Database == "" && len(cfg.Tables)+len(cfg.Databases) == 0 {
-		return nil, errors.New("the source's URL names no database; end it in /DATABASE, or select some tables")
+		return nil, check.Errorf("the source's URL names no database").WithFix("end it in /DATABASE, or select some tables")
 	}
 	if s.server, err = binlog.Open(ctx, address); err != nil {
 		return nil, err
@@ -150,7 +150,8 @@ func (s *Source) Unread(ctx context.Context, p envelope.Position) (bytes uint64,
 // CheckOwner fails for a position from another kind of server.
 func (s *Source) CheckOwner(p envelope.Position) error {
 	if p.Source != "" && p.Source != s.server.Connector() {
-		return fmt.Errorf("the mirror was copied from %s, and the source is %s; check the source URL", p.Source, s.server.Connector())
+		return check.Errorf("the mirror was copied from %s, and the source is %s", p.Source, s.server.Connector()).
+			WithFix("check the source URL")
 	}
 	return nil
 }

@@ -3,11 +3,11 @@ package mysql
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
@@ -86,7 +86,7 @@ func (s *Source) survey(ctx context.Context, warns bool) (found survey, err erro
 	for _, listed := range found.visible {
 		if !s.selects(listed.Name) {
 			if warns && s.implies(listed.Name) && !s.excludes(listed.Name) {
-				s.log.WarnContext(ctx, "the table is left out, since it is named like an online schema tool's; to mirror it, name it among the tables", "table", listed.String())
+				s.log.WarnContext(ctx, "the table is left out, since it is named like an online schema tool's", "table", listed.String(), "fix", "to mirror it, name it among the tables")
 			}
 			continue
 		}
@@ -108,7 +108,8 @@ func (s *Source) survey(ctx context.Context, warns bool) (found survey, err erro
 	}
 	found.problems = append(found.problems, s.unmatched(ctx, found, nil)...)
 	if found.tables == nil && found.problems == nil {
-		found.problems = []error{fmt.Errorf("user %s sees no table to mirror in %s; check the name, and that the user has SELECT on it", s.server.User, strings.Join(s.databases(), ", "))}
+		found.problems = []error{check.Errorf("user %s sees no table to mirror in %s", s.server.User, strings.Join(s.databases(), ", ")).
+			WithFix("check the name, and that the user has SELECT on it")}
 	}
 	return found, nil
 }
@@ -127,7 +128,7 @@ func (s *Source) unmatched(ctx context.Context, found survey, entries []*envelop
 		})
 		matched := slices.ContainsFunc(found.exclusions, func(e exclusion) bool { return e.Given == given && !e.Resembles })
 		if (entries == nil || selected) && !matched && (s.cfg.Stored == nil || !s.cfg.Stored(ctx, given)) {
-			problems = append(problems, fmt.Errorf("no selected table has the column %s that is to be excluded; write DATABASE.TABLE.COLUMN", given))
+			problems = append(problems, check.Errorf("no selected table has the column %s that is to be excluded", given).WithFix("write DATABASE.TABLE.COLUMN"))
 		}
 	}
 	if entries != nil {
@@ -137,7 +138,7 @@ func (s *Source) unmatched(ctx context.Context, found survey, entries []*envelop
 		if !slices.ContainsFunc(found.tables, func(t *envelope.Table) bool {
 			return slices.ContainsFunc(t.Columns, func(c envelope.Column) bool { return s.namesColumn(given, nameOf(t), c.Name) })
 		}) {
-			problems = append(problems, fmt.Errorf("no selected table has the column %s that is to be allowed; write DATABASE.TABLE.COLUMN", given))
+			problems = append(problems, check.Errorf("no selected table has the column %s that is to be allowed", given).WithFix("write DATABASE.TABLE.COLUMN"))
 		}
 	}
 	for _, given := range s.cfg.Tables {
@@ -147,7 +148,8 @@ func (s *Source) unmatched(ctx context.Context, found survey, entries []*envelop
 	}
 	for _, given := range s.cfg.Databases {
 		if !slices.ContainsFunc(found.visible, func(t binlog.Listed) bool { return t.Database == s.fold(given) }) {
-			problems = append(problems, fmt.Errorf("user %s sees no table in database %s; check the name, and that the user has SELECT on it", s.server.User, given))
+			problems = append(problems, check.Errorf("user %s sees no table in database %s", s.server.User, given).
+				WithFix("check the name, and that the user has SELECT on it"))
 		}
 	}
 	return problems
@@ -157,5 +159,6 @@ func (s *Source) find(visible []binlog.Listed, given string) (ddl.Name, error) {
 	if i := slices.IndexFunc(visible, func(t binlog.Listed) bool { return s.means(given, t.Name) }); i >= 0 {
 		return visible[i].Name, nil
 	}
-	return ddl.Name{}, fmt.Errorf("user %s sees no table %s; check the name and its case, and that the user has SELECT on it", s.server.User, given)
+	return ddl.Name{}, check.Errorf("user %s sees no table %s", s.server.User, given).
+		WithFix("check the name and its case, and that the user has SELECT on it")
 }

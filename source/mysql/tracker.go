@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 	"github.com/tailrace-cdc/tailrace/source/mysql/value"
 )
@@ -154,11 +155,13 @@ func (t *tracker) flaw() error {
 	}
 	switch {
 	case d.Versioned:
-		return fmt.Errorf("table %s has system versioning, whose binlog shows history as rows; exclude the table", t.shown)
+		return check.Errorf("table %s has system versioning, whose binlog shows history as rows", t.shown).WithFix("exclude the table")
 	case d.Engine != "innodb":
-		return fmt.Errorf("table %s has the engine %s, which gives no consistent snapshot; run ALTER TABLE %s ENGINE=InnoDB, or exclude it", t.shown, d.Engine, t.name().SQL())
+		return check.Errorf("table %s has the engine %s, which gives no consistent snapshot", t.shown, d.Engine).
+			WithFix("run ALTER TABLE %s ENGINE=InnoDB, or exclude it", t.name().SQL())
 	case mirrored == nil || slices.ContainsFunc(d.Key, func(name string) bool { return !slices.Contains(mirrored, d.Find(name)) }):
-		return fmt.Errorf("table %s would lose a column of its key, or its last one; exclude another column, or the table", t.shown)
+		return check.Errorf("table %s would lose a column of its key, or its last one", t.shown).
+			WithFix("exclude another column, or the table")
 	}
 	for _, i := range mirrored {
 		if err := value.CheckLabels(&d.Columns[i]); err != nil {

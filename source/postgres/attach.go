@@ -3,11 +3,11 @@ package postgres
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/internal/tablestate"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
@@ -29,7 +29,8 @@ func (s *Source) attach(ctx context.Context, from envelope.Checkpoint, out *tabl
 	if slot, err := pg.ReadSlot(ctx, s.conn, s.slot); err != nil {
 		return nil, nil, pg.Classify(err)
 	} else if slot.Exists && slot.Database != s.server.Database {
-		return nil, nil, fmt.Errorf("the mirror still has its slot in database %s of this server; check the source URL, or if that one is drained, run %s", slot.Database, pg.DropStatement(s.slot))
+		return nil, nil, check.Errorf("the mirror still has its slot in database %s of this server", slot.Database).
+			WithFix("check the source URL, or if that one is drained, run %s", pg.DropStatement(s.slot))
 	}
 	_, first, err := s.begin(ctx, envelope.Checkpoint{Tables: from.Tables})
 	if err == nil {
@@ -80,12 +81,14 @@ func (s *Source) carryOver(entries []*envelope.Table, l *look) (*roster, error) 
 		}
 		at := slices.IndexFunc(l.order, func(t *table) bool { return t.Schema == entry.Schema && t.Name == entry.Name })
 		if at < 0 {
-			problems = append(problems, fmt.Errorf("the new source has no table %s in the selection; restore it there, or run once with --recopy", entry))
+			problems = append(problems, check.Errorf("the new source has no table %s in the selection", entry).
+				WithFix("restore it there, or run once with --recopy"))
 			continue
 		}
 		now := l.order[at]
 		if !slices.Equal(entry.Key, now.Key) || !slices.EqualFunc(entry.Columns, now.Columns, func(a, b envelope.Column) bool { return a.Name == b.Name && a.Type == b.Type }) {
-			problems = append(problems, fmt.Errorf("table %s has other columns or another key in the new source; make them as they were, or run once with --recopy", entry))
+			problems = append(problems, check.Errorf("table %s has other columns or another key in the new source", entry).
+				WithFix("make them as they were, or run once with --recopy"))
 			continue
 		}
 		t := &tracker{oid: now.OID, shown: &lineage{entry: entry, memo: now.memo()}, wanted: entry.Status != envelope.Following}

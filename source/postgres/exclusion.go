@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/exclusion"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
@@ -220,7 +221,7 @@ func (s *Source) checkExclusions(ctx context.Context, l *look, allProven bool) e
 				continue
 			}
 			if !proven(name) && slices.Contains(t.KeyAttnums, num) {
-				return fmt.Errorf("%s is part of the key of table %s, and cannot be excluded; exclude the table instead", name, t)
+				return check.Errorf("%s is part of the key of table %s, and cannot be excluded", name, t).WithFix("exclude the table instead")
 			}
 			unmatched = slices.DeleteFunc(unmatched, func(other string) bool { return strings.EqualFold(other, name) })
 		}
@@ -229,7 +230,8 @@ func (s *Source) checkExclusions(ctx context.Context, l *look, allProven bool) e
 		return proven(name) || (s.cfg.Stored != nil && s.cfg.Stored(ctx, name))
 	})
 	if len(unproven) > 0 {
-		return fmt.Errorf("no mirrored table has the excluded column %s; name each as schema.table.column", strings.Join(unproven, ", "))
+		return check.Errorf("no mirrored table has the excluded column %s", strings.Join(unproven, ", ")).
+			WithFix("name each as schema.table.column")
 	}
 	if len(unmatched) > 0 {
 		s.log.WarnContext(ctx, "no mirrored table has an excluded column for now", "columns", unmatched)

@@ -61,7 +61,7 @@ func (s *Source) unmatched(l *look, pub publication) []error {
 }
 
 func (s *Source) errNoTable() error {
-	return fmt.Errorf("database %s has no table to mirror; check the database name in the source URL", s.server.Database)
+	return check.Errorf("database %s has no table to mirror", s.server.Database).WithFix("check the database name in the source URL")
 }
 
 // flaw says why a table cannot be copied and followed.
@@ -76,7 +76,7 @@ func (s *Source) flaws(l *look, t *table) (flaws []error) {
 	case t.excludedKey() != nil:
 		return []error{t.excludedKey()}
 	case len(t.Columns) == 0:
-		return []error{fmt.Errorf("table %s has no column to mirror; leave it out", t)}
+		return []error{check.Errorf("table %s has no column to mirror", t).WithFix("leave it out")}
 	case t.Unlogged:
 		flaws = append(flaws, pg.ErrorWithSQL(fmt.Sprintf("table %s is unlogged, so Postgres does not log its changes", t),
 			"run %s, or leave it out", "ALTER TABLE "+t.sql()+" SET LOGGED"))
@@ -96,8 +96,8 @@ func (s *Source) flaws(l *look, t *table) (flaws []error) {
 		flaws = append(flaws, pg.ErrorWithSQL(fmt.Sprintf("table %s is not in publication %s", t, s.cfg.Publication),
 			"have its owner run %s (a partitioned table needs publish_via_partition_root)", "ALTER PUBLICATION "+s.publicationSQL()+" ADD TABLE "+t.sql()))
 	case t.listing.direct || covered:
-		flaws = append(flaws, fmt.Errorf("publication %s sends the changes of table %s under another name; "+
-			"select a partitioned table or its partitions, not both, and set publish_via_partition_root", s.cfg.Publication, t))
+		flaws = append(flaws, check.Errorf("publication %s sends the changes of table %s under another name", s.cfg.Publication, t).
+			WithFix("select a partitioned table or its partitions, not both, and set publish_via_partition_root"))
 	}
 	unreadable := slices.ContainsFunc(t.sent, func(a pg.Attribute) bool { return !a.Selectable && t.excluded[a.Num] == "" })
 	access := pg.Access{Schema: t.Schema, Name: t.Name, SchemaUsable: t.SchemaUsable, Readable: !unreadable, Policed: t.Policed}

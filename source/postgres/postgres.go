@@ -22,6 +22,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source"
 	"github.com/tailrace-cdc/tailrace/source/internal/tablestate"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
@@ -145,7 +146,7 @@ func DatabaseName(url string) (string, error) {
 // CheckServer reports why the server cannot stream changes, if it cannot.
 func (s *Source) CheckServer() error {
 	if s.server.Standby {
-		return source.Interrupted(errors.New("the source is a standby; point the source URL at the primary")) // which it may be about to become
+		return source.Interrupted(check.Errorf("the source is a standby").WithFix("point the source URL at the primary")) // which it may be about to become
 	}
 	return s.server.CheckLogical()
 }

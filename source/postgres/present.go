@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -36,7 +36,7 @@ func (s *Source) OpenSnapshot(ctx context.Context, mirrored envelope.Checkpoint)
 		return nil, err
 	}
 	if was := mirrored.Position.Source; was != s.identity {
-		return nil, fmt.Errorf("the mirror was copied from %s, and the source is %s; check both URLs", was, s.identity)
+		return nil, check.Errorf("the mirror was copied from %s, and the source is %s", was, s.identity).WithFix("check both URLs")
 	}
 	if _, _, err := s.begin(ctx, mirrored); err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -52,8 +53,8 @@ func (s *Source) readPublication(ctx context.Context, conn *pgx.Conn) (pub publi
 	case err != nil:
 		return pub, fmt.Errorf("read publication %s: %w", s.cfg.Publication, err)
 	case len(found) == 0 && s.cfg.External:
-		return pub, fmt.Errorf("publication %s does not exist in database %s; have the tables' owner run "+
-			"CREATE PUBLICATION %s FOR TABLE and their names", s.cfg.Publication, s.server.Database, s.publicationSQL())
+		return pub, check.Errorf("publication %s does not exist in database %s", s.cfg.Publication, s.server.Database).
+			WithFix("have the tables' owner run CREATE PUBLICATION %s FOR TABLE and their names", s.publicationSQL())
 	case len(found) == 0:
 		pub.Generated = s.server.SendsGenerated() // as it will be made
 		return pub, nil
@@ -215,8 +216,8 @@ func (s *Source) addTables(ctx context.Context, l *look, tables ...*table) error
 	_, err := s.conn.Exec(ctx, p.Statement)
 	switch {
 	case pg.HasCode(err, pgerrcode.InsufficientPrivilege):
-		return fmt.Errorf("role %s may not publish these tables; name an existing publication with --publication, or have their owner run: %s",
-			s.server.Role, p.Statement)
+		return check.Errorf("role %s may not publish these tables", s.server.Role).
+			WithFix("name an existing publication with --publication, or have their owner run: %s", p.Statement)
 	case err != nil:
 		return pg.Classify(fmt.Errorf("publish the tables: %w", err))
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -101,13 +102,13 @@ func named[T any](index map[string][]T, name string) []T {
 func (all relations) find(name, database string) (*relation, error) {
 	switch found := named(all.byName, name); {
 	case len(found) == 0:
-		return nil, fmt.Errorf("table %s does not exist in database %s; name each table as schema.table, such as %s",
-			name, database, all.likeliest(name))
+		return nil, check.Errorf("table %s does not exist in database %s", name, database).
+			WithFix("name each table as schema.table, such as %s", all.likeliest(name))
 	case len(found) > 1:
-		return nil, fmt.Errorf("%s could mean more than one table; quote its parts, as in %s",
-			name, pgx.Identifier{found[0].Schema, found[0].Name}.Sanitize())
+		return nil, check.Errorf("%s could mean more than one table", name).
+			WithFix("quote its parts, as in %s", pgx.Identifier{found[0].Schema, found[0].Name}.Sanitize())
 	case found[0].Unfit != "":
-		return nil, fmt.Errorf("%s is %s, whose changes Postgres does not log; name only ordinary tables", name, found[0].Unfit)
+		return nil, check.Errorf("%s is %s, whose changes Postgres does not log", name, found[0].Unfit).WithFix("name only ordinary tables")
 	default:
 		return found[0], nil
 	}

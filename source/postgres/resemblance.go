@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -258,7 +259,7 @@ func (s *Source) unmatchedAllowances(l *look) (problems []error) {
 	}
 	for _, name := range s.cfg.AllowColumns {
 		if !matched[name] {
-			problems = append(problems, fmt.Errorf("no mirrored table has the allowed column %s; name each as schema.table.column", name))
+			problems = append(problems, check.Errorf("no mirrored table has the allowed column %s", name).WithFix("name each as schema.table.column"))
 		}
 	}
 	return problems

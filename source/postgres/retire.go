@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgerrcode"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -23,7 +24,8 @@ func (s *Source) CheckOwner(ctx context.Context, slot, identity string) error {
 	defer func() { _ = repl.Close(ctx) }()
 	own, err := s.server.Identity(ctx, repl)
 	if err == nil && own != identity {
-		return fmt.Errorf("the mirror was copied from %s, and the source is %s, which has no slot %s; check the source URL", cmp.Or(identity, found.Database), own, slot)
+		return check.Errorf("the mirror was copied from %s, and the source is %s, which has no slot %s", cmp.Or(identity, found.Database), own, slot).
+			WithFix("check the source URL")
 	}
 	return err
 }

@@ -3,11 +3,11 @@ package postgres
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
@@ -180,8 +180,8 @@ func (st *streamer) catchSight(ctx context.Context) error {
 	case err != nil:
 		return err
 	case !visible:
-		return source.Interrupted(fmt.Errorf("transaction %d is in the log and still not visible after %v, as when its commit waits for a synchronous standby; "+
-			"check that the standbys in synchronous_standby_names are up", st.xid, visibleTimeout))
+		return source.Interrupted(check.Errorf("transaction %d is in the log and still not visible after %v, as when its commit waits for a synchronous standby", st.xid, visibleTimeout).
+			WithFix("check that the standbys in synchronous_standby_names are up"))
 	}
 	return st.refresh(ctx)
 }

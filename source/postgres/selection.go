@@ -3,10 +3,10 @@ package postgres
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -80,7 +80,7 @@ func (s *Source) selection(all relations, pub publication) (selectors map[uint32
 	}
 	for _, name := range s.cfg.Schemas {
 		if !imply(schemaPrefix+name, named(all.bySchema, name)) {
-			unmatched = append(unmatched, fmt.Errorf("database %s has no schema %s with a table to mirror; check the name", s.server.Database, name))
+			unmatched = append(unmatched, check.Errorf("database %s has no schema %s with a table to mirror", s.server.Database, name).WithFix("check the name"))
 		}
 	}
 	for _, name := range s.cfg.Tables {

@@ -67,7 +67,7 @@ func (s *Source) abandonSlot(ctx context.Context, start pglogrepl.LSN) {
 		err = errors.Join(s.dropSlot(ctx, conn, start), conn.Close(ctx))
 	}
 	if err != nil {
-		s.log.WarnContext(ctx, "the slot of an unfinished copy may remain and retain WAL; run the mirror again, or drop it", "slot", s.slot, "error", err)
+		s.log.WarnContext(ctx, "the slot of an unfinished copy may remain and retain WAL", "slot", s.slot, "error", err, "fix", "run the mirror again, or drop it")
 	}
 }
 

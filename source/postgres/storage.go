@@ -3,6 +3,7 @@ package postgres
 import (
 	"fmt"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -12,10 +13,11 @@ type storage = pg.Storage
 func (t *table) storageFlaw() error {
 	switch s := t.storage; {
 	case s.Distributed:
-		return fmt.Errorf("table %s is a Citus table, whose rows are in shards and would be missing from its mirror; leave it out with --exclude-tables", t)
+		return check.Errorf("table %s is a Citus table, whose rows are in shards and would be missing from its mirror", t).
+			WithFix("leave it out with --exclude-tables")
 	case s.Child != "":
-		return fmt.Errorf("table %s is an inheritance parent or a TimescaleDB hypertable, and its mirror would lack the rows of its child %s; "+
-			"leave it out with --exclude-tables and mirror its children, or use declarative partitioning", t, s.Child)
+		return check.Errorf("table %s is an inheritance parent or a TimescaleDB hypertable, and its mirror would lack the rows of its child %s", t, s.Child).
+			WithFix("leave it out with --exclude-tables and mirror its children, or use declarative partitioning")
 	case s.Method != "":
 		return fmt.Errorf("table %s or a partition of it uses the access method %s, whose changes may be missing from the log; "+
 			"store it in a heap, or leave it out with --exclude-tables", t, s.Method)

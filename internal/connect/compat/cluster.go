@@ -89,16 +89,18 @@ func (c *Cluster) get(ctx context.Context, path string, into any) error {
 		err = urlErr.Err
 	}
 	if err != nil {
-		return fmt.Errorf("cannot reach a worker at %s: %w; check the address, and that it is up", c.address.Host, err)
+		return check.Errorf("cannot reach a worker at %s: %w", c.address.Host, err).WithFix("check the address, and that it is up")
 	}
 	defer response.Body.Close()
 	switch code := response.StatusCode; {
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:
 		return fmt.Errorf("the worker at %s denies access (HTTP %d); write its URL as %s://USER:PASSWORD@%[1]s", c.address.Host, code, c.address.Scheme)
 	case code != http.StatusOK:
-		return fmt.Errorf("%s answers GET %s with HTTP %d; check that it is a Connect worker, and is not rebalancing", c.address.Host, path, code)
+		return check.Errorf("%s answers GET %s with HTTP %d", c.address.Host, path, code).
+			WithFix("check that it is a Connect worker, and is not rebalancing")
 	case json.NewDecoder(io.LimitReader(response.Body, maxAnswerBytes)).Decode(into) != nil:
-		return fmt.Errorf("%s does not answer GET %s as Connect does; check that it is a worker of 2.3 or later", c.address.Host, path)
+		return check.Errorf("%s does not answer GET %s as Connect does", c.address.Host, path).
+			WithFix("check that it is a worker of 2.3 or later")
 	default:
 		return nil
 	}

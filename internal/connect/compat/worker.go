@@ -3,7 +3,6 @@ package compat
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -69,7 +68,8 @@ func readWorker(ctx context.Context, path string, environment []string) (worker,
 	if file != "" {
 		checks = append(checks, check.Check{Area: "offsets", Run: func(_ context.Context, n check.Notes) error {
 			if _, err := os.Stat(filepath.Dir(file)); err != nil {
-				return fmt.Errorf("cannot keep offsets in %s: %w; create the folder, or choose another offset.storage.file.filename", file, err)
+				return check.Errorf("cannot keep offsets in %s: %w", file, err).
+					WithFix("create the folder, or choose another offset.storage.file.filename")
 			}
 			return preflight.WritableFile(n, file)
 		}})
@@ -84,8 +84,8 @@ func lookAtTopic(ctx context.Context, n check.Notes, client *kgo.Client, topic k
 	case partitions > 0:
 		n.OK("topic %s exists, and carries over", topic.Name)
 	case topic.Replicas > brokers:
-		return fmt.Errorf("topic %s does not exist, and cannot have %d replicas on %s; lower its replication.factor in the worker's properties",
-			topic.Name, topic.Replicas, humanize.Counted(brokers, "broker"))
+		return check.Errorf("topic %s does not exist, and cannot have %d replicas on %s", topic.Name, topic.Replicas, humanize.Counted(brokers, "broker")).
+			WithFix("lower its replication.factor in the worker's properties")
 	default:
 		n.OK("topic %s does not exist, and will be made", topic.Name)
 	}

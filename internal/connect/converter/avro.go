@@ -3,10 +3,10 @@ package converter
 import (
 	"context"
 	"encoding/binary"
-	"fmt"
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/internal/cache"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
@@ -151,8 +151,8 @@ func (c *avro) subject(topic, recordName string) (string, error) {
 	case c.strategy == topicStrategy:
 		return topic + "-" + c.role.String(), nil
 	case recordName == "":
-		return "", fmt.Errorf("the %s on topic %s is not a required struct, and has no record name for its subject; set %s to %s",
-			c.role, topic, strategyKey(c.role), topicStrategy)
+		return "", check.Errorf("the %s on topic %s is not a required struct, and has no record name for its subject", c.role, topic).
+			WithFix("set %s to %s", strategyKey(c.role), topicStrategy)
 	case c.strategy == recordStrategy:
 		return recordName, nil
 	default:

@@ -74,10 +74,11 @@ func New(config properties.Section, name string, role Role) Converter {
 	i := slices.IndexFunc(Classes, func(c properties.Class) bool { return c.AnswersTo(given) && Serves(c, role) })
 	switch {
 	case given == "":
-		config.Fail(name, "is required; choose from %s", choices(role))
+		config.Fail(name, "is required").WithFix("choose from %s", choices(role))
 		return nil
 	case i < 0:
-		config.Fail(name, "%.200q is not supported as a %s converter, and Java classes cannot be loaded; choose from %s", given, role, choices(role))
+		config.Fail(name, "%.200q is not supported as a %s converter, and Java classes cannot be loaded", given, role).
+			WithFix("choose from %s", choices(role))
 		return nil
 	}
 

@@ -37,7 +37,7 @@ func newJSONReader(settings properties.Values) (r jsonReader) {
 	}
 	var err error
 	if r.given, err = schemas.ParseJSONSchema([]byte(content)); err != nil {
-		settings.Fail("schema.content", "is not one of Connect's schemas: %v", err)
+		settings.Fail("schema.content", "is not one of Connect's schemas: %w", err)
 	}
 	return r
 }

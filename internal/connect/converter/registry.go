@@ -59,7 +59,7 @@ func newRegistry(settings properties.Values) *registry.Client {
 		Normalize: settings.Bool("normalize.schemas"),
 	})
 	if err != nil {
-		settings.Fail("schema.registry.url", "%v", err)
+		settings.Fail("schema.registry.url", "%w", err)
 	}
 	return client
 }
@@ -77,7 +77,7 @@ func registryHeader(settings properties.Values) http.Header {
 	set := func(name, prefix, key string) {
 		value := strings.TrimSpace(settings.Text(key))
 		if strings.ContainsFunc(value, unicode.IsControl) {
-			settings.Fail(key, "holds a line break or another control character; remove it")
+			settings.Fail(key, "holds a line break or another control character").WithFix("remove it")
 		} else if value != "" {
 			header.Set(name, prefix+value)
 		}
@@ -86,19 +86,19 @@ func registryHeader(settings properties.Values) http.Header {
 	set("Confluent-Identity-Pool-Id", "", "bearer.auth.identity.pool.id")
 	set("Authorization", "Bearer ", "bearer.auth.token")
 	if header.Get("Authorization") == "" && settings.Has("bearer.auth.credentials.source") {
-		settings.Fail("bearer.auth.token", "is required with STATIC_TOKEN; set it")
+		settings.Fail("bearer.auth.token", "is required with STATIC_TOKEN").WithFix("set it")
 	}
 
 	userInfo := strings.TrimSpace(settings.Text("basic.auth.user.info"))
 	switch {
 	case settings.Text("basic.auth.credentials.source") != "USER_INFO":
 		if userInfo != "" {
-			settings.Warn("basic.auth.user.info", "is not used; to use it, set %s=USER_INFO", settings.Key("basic.auth.credentials.source"))
+			settings.Warn("basic.auth.user.info", "is not used").WithFix("to use it, set %s=USER_INFO", settings.Key("basic.auth.credentials.source"))
 		}
 	case !strings.Contains(userInfo, ":"):
-		settings.Fail("basic.auth.user.info", "is required with USER_INFO; write USER:PASSWORD")
+		settings.Fail("basic.auth.user.info", "is required with USER_INFO").WithFix("write USER:PASSWORD")
 	case header.Get("Authorization") != "":
-		settings.Fail("bearer.auth.token", "is set beside basic authentication; remove one of them")
+		settings.Fail("bearer.auth.token", "is set beside basic authentication").WithFix("remove one of them")
 	default:
 		header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(userInfo)))
 	}

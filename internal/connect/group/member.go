@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 )
 
@@ -94,7 +95,8 @@ func (m *Member) Join(ctx context.Context, held []string, units func(context.Con
 		case errors.Is(err, kerr.InconsistentGroupProtocol):
 			return nil, m.occupied(ctx)
 		case errors.Is(err, kerr.InvalidSessionTimeout):
-			return nil, errors.New("session.timeout.ms is outside the brokers' group.min.session.timeout.ms and group.max.session.timeout.ms; change it")
+			return nil, check.Errorf("session.timeout.ms is outside the brokers' group.min.session.timeout.ms and group.max.session.timeout.ms").
+				WithFix("change it")
 		case err != nil:
 			return nil, kafka.Classify(fmt.Errorf("join group %s: %w", m.cfg.ID, err))
 		}
@@ -166,7 +168,8 @@ func (m *Member) occupied(ctx context.Context) error {
 	described, _ := kadm.NewClient(m.client).DescribeGroups(ctx, m.cfg.ID) // it only adds to the message
 	found := described[m.cfg.ID]
 	if found.ProtocolType != "" && found.ProtocolType != protocolType {
-		return fmt.Errorf("group %s is one of the type %s, and not of Connect; choose another group.id", m.cfg.ID, found.ProtocolType)
+		return check.Errorf("group %s is one of the type %s, and not of Connect", m.cfg.ID, found.ProtocolType).
+			WithFix("choose another group.id")
 	}
 	var others []string
 	for _, member := range found.Members {

@@ -44,7 +44,7 @@ func New(v properties.Values, providers provider.Providers, logs Logs) *Herder {
 	}
 	for _, name := range []string{"group.id", "config.storage.topic", "status.storage.topic"} {
 		if v.Text(name) == "" {
-			v.Fail(name, "is required of a distributed worker; set it")
+			v.Fail(name, "is required of a distributed worker").WithFix("set it")
 		}
 	}
 	h.host = task.NewHost(v, providers, v.Text("group.id"), logs.Connectors)

@@ -2,11 +2,11 @@ package herder
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/group"
 	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
@@ -17,7 +17,7 @@ func (h *Herder) AddAtStart(config properties.Set, report *properties.Report) {
 	config = maps.Clone(config)
 	target, known := ParseTarget(config["initial_state"])
 	if delete(config, "initial_state"); !known {
-		config.Section(report).Fail("initial_state", "is not known; choose from RUNNING, PAUSED, STOPPED")
+		config.Section(report).Fail("initial_state", "is not known").WithFix("choose from RUNNING, PAUSED, STOPPED")
 	}
 	config["name"] = strings.TrimSpace(config["name"])
 	h.host.Trust(config)
@@ -27,7 +27,7 @@ func (h *Herder) AddAtStart(config properties.Set, report *properties.Report) {
 	}
 	for i, other := range h.given {
 		if other.Name == config["name"] {
-			config.Section(report).Fail("name", "is also that of an earlier connector; give each its own")
+			config.Section(report).Fail("name", "is also that of an earlier connector").WithFix("give each its own")
 		}
 		j.CheckConflicts(h.givenJobs[i], report)
 	}
@@ -43,7 +43,7 @@ func (h *Herder) createGiven(ctx context.Context, lease *group.Lease) error {
 		for _, c := range h.given {
 			switch before := h.ledger.Connector(c.Name); {
 			case before != nil && classOf(before) == nil:
-				return fmt.Errorf("connector %s exists, and is of another class; delete it, or give the file's another name", c.Name)
+				return check.Errorf("connector %s exists, and is of another class", c.Name).WithFix("delete it, or give the file's another name")
 			case before == nil || !maps.Equal(before.Config, c.Config):
 				configure(a, before, c.Name, c.Config, c.Target)
 			}

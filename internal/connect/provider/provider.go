@@ -41,7 +41,7 @@ func Read(worker properties.Section) Providers {
 		case "EnvVarConfigProvider":
 			pattern, err := java.Compile(v.Text("param.allowlist.pattern"))
 			if err != nil {
-				v.Fail("param.allowlist.pattern", "%v", err)
+				v.Fail("param.allowlist.pattern", "%w", err)
 				continue
 			}
 			all[alias] = func(_, key string) (string, error) { return fromEnvironment(pattern, key) }

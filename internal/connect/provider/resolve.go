@@ -37,7 +37,7 @@ func (all Providers) Resolve(given properties.Set, report *properties.Report) Re
 			}
 			provided, err := provide(parts[2], parts[3])
 			if failed = failed || err != nil; err != nil {
-				given.Section(report).Fail(key, "%s has no value: %v", text, err)
+				given.Section(report).Fail(key, "%s has no value: %w", text, err)
 			}
 			if secret := strings.TrimSpace(provided); len(secret) >= shortestSecret {
 				r.placeholders[secret] = text

@@ -84,7 +84,7 @@ func ReadConfig(v properties.Values) *Config {
 	scheme := v.Text("rest.advertised.listener")
 	c.advertised.listener = slices.IndexFunc(c.listeners, func(l listener) bool { return l.scheme() == cmp.Or(scheme, "http") })
 	if c.advertised.listener < 0 && scheme != "" {
-		v.Fail("rest.advertised.listener", "is %s, and no listener is; add one to listeners", scheme)
+		v.Fail("rest.advertised.listener", "is %s, and no listener is", scheme).WithFix("add one to listeners")
 	}
 	if c.advertised.listener = max(c.advertised.listener, 0); c.listeners[c.advertised.listener].tls != nil {
 		c.asClient = keystore.TLS(tlsSection(v, "listeners"))
@@ -104,7 +104,7 @@ func readListener(v properties.Values, name, address string) listener {
 	}
 	l := listener{host: u.Hostname(), port: u.Port()}
 	if _, err := strconv.ParseUint(l.port, 10, 16); err != nil || (u.Scheme != "http" && u.Scheme != "https") {
-		v.Fail(name, "has %.200q; write http://HOST:PORT or https://HOST:PORT", address)
+		v.Fail(name, "has %.200q", address).WithFix("write http://HOST:PORT or https://HOST:PORT")
 	} else if u.Scheme == "https" {
 		l.tls = keystore.ServerTLS(tlsSection(v, name))
 	}

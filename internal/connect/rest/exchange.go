@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/herder"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
@@ -96,7 +97,8 @@ func (r request) decode(into any, shape string) error {
 	body := bytes.TrimSpace(bytes.TrimPrefix(r.body, []byte("\uFEFF")))
 	err := json.Unmarshal(body, into)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && len(body) > 0 {
-		return fmt.Errorf("the body is not valid JSON, at line %d; send %s", 1+bytes.Count(body[:syntax.Offset], []byte("\n")), shape)
+		return check.Errorf("the body is not valid JSON, at line %d", 1+bytes.Count(body[:syntax.Offset], []byte("\n"))).
+			WithFix("send %s", shape)
 	}
 	if err != nil || string(body) == "null" {
 		return fmt.Errorf("the body must be %s", shape)

@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/group"
 	"github.com/tailrace-cdc/tailrace/internal/connect/herder"
 	"github.com/tailrace-cdc/tailrace/internal/connect/loggers"
@@ -73,7 +74,7 @@ func (s *Server) listen(ctx context.Context, remedy string) error {
 			for _, earlier := range s.sockets {
 				_ = earlier.Close()
 			}
-			return fmt.Errorf("cannot serve the API: %w; stop what has that port, or %s", err, remedy)
+			return check.Errorf("cannot serve the API: %w", err).WithFix("stop what has that port, or %s", remedy)
 		}
 		s.sockets = append(s.sockets, socket)
 		address := l.scheme() + "://" + socket.Addr().String()

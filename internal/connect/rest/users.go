@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/kafka/auth/jaas"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
@@ -30,7 +31,8 @@ func readUsers(v properties.Values) (all users) {
 		case strings.HasPrefix(class, "io.debezium."):
 			v.Warn(extensionsKey, "%s is passed over, and its routes are not served", class)
 		default:
-			v.Fail(extensionsKey, "%.200q is not supported, and Java classes cannot be loaded; for passwords, use %s", class, basicAuthClass)
+			v.Fail(extensionsKey, "%.200q is not supported, and Java classes cannot be loaded", class).
+				WithFix("for passwords, use %s", basicAuthClass)
 		}
 	}
 	return all
@@ -47,7 +49,7 @@ func readPasswords(v properties.Values) users {
 		all, err = readUsersFile(module.Options["file"])
 	}
 	if err != nil {
-		v.Fail(extensionsKey, "%v", err)
+		v.Fail(extensionsKey, "%w", err)
 	}
 	return all
 }
@@ -64,7 +66,7 @@ func readUsersFile(path string) (users, error) {
 		}
 	}
 	if len(all) == 0 {
-		return nil, fmt.Errorf("%s has no user; give it a line NAME=PASSWORD for each", path)
+		return nil, check.Errorf("%s has no user", path).WithFix("give it a line NAME=PASSWORD for each")
 	}
 	return all, nil
 }

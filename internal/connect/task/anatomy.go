@@ -38,7 +38,8 @@ type Components struct {
 // A placeholder that no provider answers to is an error here, since the value cannot be checked.
 func (h *Host) Inspect(given properties.Set, report *properties.Report) *Components {
 	for _, key := range h.providers.Unresolved(given) {
-		given.Section(report).Fail(key, "has a placeholder that no config provider resolves; give the worker's properties, with its alias in config.providers")
+		given.Section(report).Fail(key, "has a placeholder that no config provider resolves").
+			WithFix("give the worker's properties, with its alias in config.providers")
 	}
 	a := &Components{Job: h.build(given, report), Converters: map[string]converter.Converter{}}
 	var c *core

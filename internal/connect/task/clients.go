@@ -24,7 +24,7 @@ func (h *Host) readClient(connector properties.Section, kind string, defs proper
 			overrides.Fail(name, "is not allowed by the worker's connector.client.config.override.policy")
 		}
 		if name == "sasl.oauthbearer.token.endpoint.url" && strings.HasPrefix(strings.ToLower(strings.TrimSpace(merged[name])), "file:") {
-			overrides.Fail(name, "would send a file of the worker's to a broker; set it in the worker's properties")
+			overrides.Fail(name, "would send a file of the worker's to a broker").WithFix("set it in the worker's properties")
 		}
 	}
 

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/kafka/deadletter"
@@ -162,7 +163,8 @@ func (c *consumption) explain(ctx context.Context, failure kgo.FetchError) error
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
 		return nil
 	case errors.Is(err, kerr.OffsetOutOfRange):
-		return fmt.Errorf("%s no longer has the next offset to store, so records have expired or were removed; to go on without them, stop the connector and reset that offset", p)
+		return check.Errorf("%s no longer has the next offset to store, so records have expired or were removed", p).
+			WithFix("to go on without them, stop the connector and reset that offset")
 	case ofGroup && isStale(err):
 		c.log.WarnContext(ctx, "joining the consumer group again", "because", err)
 		return nil

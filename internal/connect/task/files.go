@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/provider"
 	"github.com/tailrace-cdc/tailrace/internal/kafka/auth"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
@@ -24,7 +25,7 @@ type allowedFiles []string
 func (allowed allowedFiles) CheckPath(path string) error {
 	switch {
 	case slices.Contains(strings.Split(filepath.ToSlash(path), "/"), ".."): // After a link, it could lead anywhere.
-		return errors.New("the path has .. in it; write the whole path")
+		return check.Errorf("the path has .. in it").WithFix("write the whole path")
 	case !provider.Within(allowed, path):
 		return errors.New("the path is outside the folders that the worker allows; move it, or add its folder to " + filesKey + " in the worker's properties")
 	default:
@@ -38,7 +39,7 @@ func (allowed allowedFiles) permit(config properties.Set, section properties.Sec
 	for _, key := range slices.Sorted(maps.Keys(paths)) {
 		for _, path := range paths[key] {
 			if err := allowed.CheckPath(path); err != nil {
-				section.Fail(key, "names the file %q, but %v", path, err)
+				section.Fail(key, "names the file %q, but %w", path, err)
 				permitted = false
 				break
 			}

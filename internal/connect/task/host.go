@@ -53,9 +53,9 @@ func NewHost(v properties.Values, providers provider.Providers, group string, lo
 	_, grouped := v.Raw("group.id")
 	switch {
 	case h.offsetTopic.Name == "" && group != "":
-		v.Fail("offset.storage.topic", "is required of a distributed worker; set it")
+		v.Fail("offset.storage.topic", "is required of a distributed worker").WithFix("set it")
 	case h.offsetTopic.Name == "" && h.offsetPath == "":
-		v.Fail("offset.storage.file.filename", "is required, or else offset.storage.topic; set one")
+		v.Fail("offset.storage.file.filename", "is required, or else offset.storage.topic").WithFix("set one")
 	case h.offsetTopic.Name != "" && h.offsetPath != "" && grouped:
 		v.Warn("offset.storage.file.filename", "is ignored, as by a distributed worker; offsets are kept in offset.storage.topic")
 		h.offsetPath = ""
@@ -64,7 +64,7 @@ func NewHost(v properties.Values, providers provider.Providers, group string, lo
 		h.offsetTopic.Name = ""
 	}
 	if h.exactlyOnce && group == "" {
-		v.Fail("exactly.once.source.support", "needs a distributed worker, as in Connect; set group.id and the three storage topics")
+		v.Fail("exactly.once.source.support", "needs a distributed worker, as in Connect").WithFix("set group.id and the three storage topics")
 	}
 	auth.Read(v.Under("producer").Read(producerDefinitions).Section, nil)
 	auth.Read(v.Under("consumer").Read(consumerDefinitions).Section, nil)

@@ -2,7 +2,6 @@ package task
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -54,11 +53,11 @@ func newMirror(c core, section properties.Section) *Mirror {
 	j.cfg.Logger, j.cfg.Host, j.cfg.Files = c.log, mirrorHost{job: j}, c.host.files
 	missing := slices.DeleteFunc([]string{"name", "source", "target"}, func(key string) bool { return j.cfg.Properties(mirror.Address)[key] != "" })
 	for _, key := range missing {
-		section.Fail(key, "is required; set it")
+		section.Fail(key, "is required").WithFix("set it")
 	}
 	var err error
 	if j.checked, err = mirror.New(j.cfg); err != nil && len(missing) == 0 {
-		section.Fail("connector.class", "the mirror cannot be run: %v", err)
+		section.Fail("connector.class", "the mirror cannot be run: %w", err)
 	}
 	return j
 }
@@ -87,14 +86,14 @@ func (j *Mirror) Preflight(ctx context.Context) []check.Finding {
 // Probe implements Job.
 func (j *Mirror) Probe(ctx context.Context, report *properties.Report) {
 	if err := j.checked.Probe(ctx); err != nil {
-		j.config.Section(report).Fail("source", "%v", j.redact(err))
+		j.config.Section(report).Fail("source", "%w", j.redact(err))
 	}
 }
 
 // CheckConflicts implements Job.
 func (j *Mirror) CheckConflicts(other Job, report *properties.Report) {
 	if other, ok := other.(*Mirror); ok && j.checked.Excludes(other.checked) {
-		j.config.Section(report).Fail("target", "is also that of %s, and takes only one mirror at a time; give each its own", other.name)
+		j.config.Section(report).Fail("target", "is also that of %s, and takes only one mirror at a time", other.name).WithFix("give each its own")
 	}
 }
 
@@ -133,5 +132,5 @@ func (j *Mirror) Fence(context.Context, Lease) error { return nil }
 
 // Alter implements Job.
 func (j *Mirror) Alter(context.Context, Lease, []Offset) error {
-	return errors.New("a mirror has no offsets to alter; to copy its tables again, use tailrace mirror resync")
+	return check.Errorf("a mirror has no offsets to alter").WithFix("to copy its tables again, use tailrace mirror resync")
 }

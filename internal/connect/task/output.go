@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
 	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
@@ -131,8 +132,8 @@ func (o *output) Send(ctx context.Context, m *plugin.Message) error {
 		o.watcher.Uses(r.Topic)
 	}
 	if size := batchSize(&r.Record); size > o.last.limit {
-		return o.unlessTolerated(fmt.Errorf("%s makes a record of %d bytes, and topic %s takes %d; raise its max.message.bytes (up to %d is used), or exclude the large column",
-			about(m), size, r.Topic, o.last.limit, kafka.MaxRecordBytes))
+		return o.unlessTolerated(check.Errorf("%s makes a record of %d bytes, and topic %s takes %d", about(m), size, r.Topic, o.last.limit).
+			WithFix("raise its max.message.bytes (up to %d is used), or exclude the large column", kafka.MaxRecordBytes))
 	}
 	if o.sent = true; o.transactions != nil {
 		return cmp.Or(o.transactions.produce(ctx, r), o.err())

@@ -52,7 +52,7 @@ func newSinkJob(c core, sink plugin.Sink, v properties.Values) *sinkJob {
 	consumer, cluster, _ := c.host.readClient(v.Section, "consumer", consumerDefinitions)
 	j.consumer = readConsumer(consumer, cluster, c.name)
 	if v.Int("tasks.max") > maxTasks {
-		v.Fail("tasks.max", "is more than %d; lower it", maxTasks)
+		v.Fail("tasks.max", "is more than %d", maxTasks).WithFix("lower it")
 	}
 
 	const prefix = "errors.deadletterqueue."
@@ -64,9 +64,9 @@ func newSinkJob(c core, sink plugin.Sink, v properties.Values) *sinkJob {
 	switch read, _ := j.topics.Has(j.deadLetters.Topic); {
 	case j.deadLetters.Topic == "":
 	case read:
-		v.Fail(prefix+"topic.name", "is among the topics that the connector reads; choose another")
+		v.Fail(prefix+"topic.name", "is among the topics that the connector reads").WithFix("choose another")
 	case !c.tolerant:
-		v.Warn(prefix+"topic.name", "is not used; to use it, set errors.tolerance=all")
+		v.Warn(prefix+"topic.name", "is not used").WithFix("to use it, set errors.tolerance=all")
 		j.deadLetters.Topic = ""
 	}
 	return j
@@ -76,11 +76,11 @@ func newSinkJob(c core, sink plugin.Sink, v properties.Values) *sinkJob {
 func ReadSubscription(v properties.Values) kafka.Subscription {
 	names, expr := v.List("topics"), v.Text("topics.regex")
 	if (names == nil) == (expr == "") {
-		v.Fail("topics", "is required, or else topics.regex; set just one of the two")
+		v.Fail("topics", "is required, or else topics.regex").WithFix("set just one of the two")
 	}
 	s, err := kafka.NewSubscription(names, expr)
 	if err != nil {
-		v.Fail("topics.regex", "%v", err)
+		v.Fail("topics.regex", "%w", err)
 	}
 	return s
 }
@@ -116,7 +116,7 @@ func (j *sinkJob) Probe(ctx context.Context, report *properties.Report) {
 
 func (j *sinkJob) CheckConflicts(other Job, report *properties.Report) {
 	if other, ok := other.(*sinkJob); ok && other.consumer.group == j.consumer.group {
-		j.config.Section(report).Fail("name", "this connector and %s would share a consumer group; give each its own", other.name)
+		j.config.Section(report).Fail("name", "this connector and %s would share a consumer group", other.name).WithFix("give each its own")
 	}
 }
 

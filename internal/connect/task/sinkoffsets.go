@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 )
 
@@ -68,7 +69,7 @@ func (j *sinkJob) Fence(ctx context.Context, lease Lease) error {
 			}
 			select {
 			case <-ctx.Done():
-				return errors.New("it still has members; stop whatever else consumes in it, and send the request again")
+				return check.Errorf("it still has members").WithFix("stop whatever else consumes in it, and send the request again")
 			case <-time.After(pause):
 			}
 		}

@@ -34,10 +34,11 @@ func newSourceJob(c core, source plugin.Connector, v properties.Values) *sourceJ
 	j.chain = transform.New(v.Section, source.Profile().Release)
 
 	if v.Text("exactly.once.support") == "required" && !h.exactlyOnce {
-		v.Fail("exactly.once.support", "is required, and the worker does not offer it; give every worker exactly.once.source.support=enabled")
+		v.Fail("exactly.once.support", "is required, and the worker does not offer it").
+			WithFix("give every worker exactly.once.source.support=enabled")
 	}
 	if j.offsetTopic != "" && slices.Contains([]string{h.Topic("config").Name, h.Topic("status").Name}, j.offsetTopic) {
-		v.Fail("offsets.storage.topic", "is the worker's config or status topic; choose another")
+		v.Fail("offsets.storage.topic", "is the worker's config or status topic").WithFix("choose another")
 	}
 	if !h.createsTopics && j.topicRules != nil {
 		v.Warn("topic.creation.default.partitions", "is ignored, since the worker has topic.creation.enable=false")
@@ -65,7 +66,7 @@ func (j *sourceJob) CheckConflicts(with Job, report *properties.Report) {
 		return
 	}
 	if contested := j.connector.Conflict(other.connector); contested != "" {
-		j.config.Section(report).Fail("name", "this connector and %s would share %s; give each its own", other.name, j.config.Redact(contested))
+		j.config.Section(report).Fail("name", "this connector and %s would share %s", other.name, j.config.Redact(contested)).WithFix("give each its own")
 	}
 }
 

@@ -106,7 +106,7 @@ func (h *Host) build(given properties.Set, report *properties.Report) Job {
 	class := FindClass(config.Set["connector.class"])
 	switch {
 	case strings.TrimSpace(config.Set["connector.class"]) == "":
-		section.Fail("connector.class", "is required; check that this is a connector's config, and set it to one of %s", ClassNames())
+		section.Fail("connector.class", "is required").WithFix("check that this is a connector's config, and set it to one of %s", ClassNames())
 		return nil
 	case class == nil:
 		section.Fail("connector.class", "%s", Unsupported(config.Set["connector.class"]))
@@ -138,7 +138,7 @@ func (c core) connect(class *plugin.Class, section properties.Section) (j Job) {
 	}
 	v.AtLeast("tasks.max", 1)
 	if strings.ContainsFunc(c.name, unicode.IsControl) {
-		v.Fail("name", "has a control character; remove it")
+		v.Fail("name", "has a control character").WithFix("remove it")
 	}
 	return j
 }

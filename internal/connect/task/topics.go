@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/java"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
@@ -43,7 +44,7 @@ func readTopicRules(v properties.Values) (rules []topicRule) {
 		count := func(name string) int {
 			n := cmp.Or(own.Int(name), fallback.Int(name))
 			if n < -1 || n == 0 {
-				fallback.Fail(name, "is required for creating topics; set it to a positive number, or to -1 for the broker's default")
+				fallback.Fail(name, "is required for creating topics").WithFix("set it to a positive number, or to -1 for the broker's default")
 			}
 			return n
 		}
@@ -64,7 +65,7 @@ func topicPatterns(v properties.Values, name string) debezium.Patterns {
 	patterns := debezium.Patterns{}
 	for _, expr := range v.List(name) {
 		if pattern, err := java.Compile(expr); err != nil {
-			v.Fail(name, "%v", err)
+			v.Fail(name, "%w", err)
 		} else {
 			patterns = append(patterns, pattern)
 		}
@@ -81,14 +82,15 @@ func prepareTopic(ctx context.Context, client *kgo.Client, rules []topicRule, to
 		_, err := admin.CreateTopic(ctx, int32(rules[i].partitions), int16(rules[i].replicas), rules[i].config, topic)
 		// A client that may not create topics is told so even of one that exists.
 		if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) && findTopic(ctx, client, topic, false) != nil {
-			return 0, kafka.Classify(fmt.Errorf("cannot create topic %s: %w; check topic.creation.*, or create it yourself", topic, err))
+			return 0, kafka.Classify(check.Errorf("cannot create topic %s: %w", topic, err).WithFix("check topic.creation.*, or create it yourself"))
 		}
 	}
 	if m.Err != nil { // Looking for the topic could have the broker create it under the wrong rule.
 		return 0, fmt.Errorf("match topic %s with topic.creation.groups: %w", topic, m.Err)
 	}
 	if err := kafka.Retry(ctx, func() error { return findTopic(ctx, client, topic, true) }); err != nil {
-		return 0, unlessMissing(fmt.Errorf("cannot use topic %s: %w; check its name, and create it or set topic.creation.default.partitions and replication.factor", topic, err))
+		return 0, unlessMissing(check.Errorf("cannot use topic %s: %w", topic, err).
+			WithFix("check its name, and create it or set topic.creation.default.partitions and replication.factor"))
 	}
 	described, err := admin.DescribeTopicConfigs(ctx, topic)
 	if err != nil {

@@ -3,13 +3,13 @@ package task
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 )
 
@@ -79,7 +79,8 @@ func (t *transactions) commit(ctx context.Context) error {
 		return err
 	}
 	if err := t.client.EndTransaction(ctx, kgo.TryCommit); err != nil {
-		return kafka.Classify(fmt.Errorf("commit to Kafka: %w; if the transaction timed out, raise producer.override.transaction.timeout.ms", err))
+		return kafka.Classify(check.Errorf("commit to Kafka: %w", err).
+			WithFix("if the transaction timed out, raise producer.override.transaction.timeout.ms"))
 	}
 	t.open.Store(false)
 	t.overdue.Store(false)

@@ -78,10 +78,10 @@ func newChain(config properties.Section, shared smt.Config) *Chain {
 		switch name := values.Text("predicate"); {
 		case name != "":
 			if s.when, listed = predicates[name]; !listed {
-				section.Fail("predicate", "names %.80q, which %s does not list; add it there", name, config.Key("predicates"))
+				section.Fail("predicate", "names %.80q, which %s does not list", name, config.Key("predicates")).WithFix("add it there")
 			}
 		case values.Has("negate"):
-			section.Fail("negate", "has no predicate to negate; set %s, or remove this", section.Key("predicate"))
+			section.Fail("negate", "has no predicate to negate").WithFix("set %s, or remove this", section.Key("predicate"))
 		}
 		s.routesOnly = class.RoutesOnly && (s.when == nil || s.when.readsTopicOnly)
 		c.steps = append(c.steps, s)
@@ -94,7 +94,7 @@ func aliases(config properties.Section, list string) (listed []string) {
 	text, _ := config.Raw(list)
 	for alias := range strings.SplitSeq(text, ",") {
 		if alias = strings.TrimSpace(alias); slices.Contains(listed, alias) {
-			config.Fail(list, "lists %.80q twice; give each use an alias of its own", alias)
+			config.Fail(list, "lists %.80q twice", alias).WithFix("give each use an alias of its own")
 		} else if alias != "" {
 			listed = append(listed, alias)
 		}
@@ -103,7 +103,7 @@ func aliases(config properties.Section, list string) (listed []string) {
 	for _, name := range section.Names() {
 		owns := func(alias string) bool { return strings.HasPrefix(name, alias+".") }
 		if alias, ok := strings.CutSuffix(name, ".type"); ok && !strings.HasSuffix(alias, ".target") && !slices.ContainsFunc(listed, owns) {
-			section.Warn(name, "has no effect; to use it, add %s to %s", alias, config.Key(list))
+			section.Warn(name, "has no effect").WithFix("to use it, add %s to %s", alias, config.Key(list))
 		}
 	}
 	return listed

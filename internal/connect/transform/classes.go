@@ -64,9 +64,9 @@ func findTransform(section properties.Section) (*smt.Class, smt.Side) {
 	}
 	switch class, side := &transformClasses[i], smt.Side(nested); {
 	case class.Sides == nil && side != "":
-		section.Fail("type", "has no nested class %.80s; write %s", side, class.Name)
+		section.Fail("type", "has no nested class %.80s", side).WithFix("write %s", class.Name)
 	case class.Sides != nil && !slices.Contains(class.Sides, side):
-		section.Fail("type", "must say what it works on; write %s followed by %s", class.Name, suffixes(class.Sides))
+		section.Fail("type", "must say what it works on").WithFix("write %s followed by %s", class.Name, suffixes(class.Sides))
 	default:
 		return class, side
 	}
@@ -87,7 +87,7 @@ func suggestion(name string) string {
 func className(section properties.Section) string {
 	name, _ := section.Raw("type")
 	if name = strings.TrimSpace(name); name == "" {
-		section.Fail("type", "is required; set it to the name of a class")
+		section.Fail("type", "is required").WithFix("set it to the name of a class")
 	}
 	return name
 }

@@ -38,8 +38,8 @@ func newPredicate(section properties.Section) *predicate {
 		}
 		known = append(known, simpleName(class.name))
 	}
-	section.Fail("type", "%.200q is not supported, since Tailrace runs no Java; choose from %s in %s",
-		name, strings.Join(known, ", "), strings.TrimSuffix(predicatePackage, "."))
+	section.Fail("type", "%.200q is not supported, since Tailrace runs no Java", name).
+		WithFix("choose from %s in %s", strings.Join(known, ", "), strings.TrimSuffix(predicatePackage, "."))
 	return nil
 }
 

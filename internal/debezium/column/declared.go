@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -56,9 +57,10 @@ func ParseDeclared(content []byte) (Declared, error) {
 		case !qualified:
 			return nil, fmt.Errorf("line %d: write the table as SCHEMA.TABLE", line)
 		case !known:
-			return nil, fmt.Errorf("line %d: type %.80q is not known; write it as Postgres does, or write text for an enum, or json for a structure", line, text)
+			return nil, check.Errorf("line %d: type %.80q is not known", line, text).
+				WithFix("write it as Postgres does, or write text for an enum, or json for a structure")
 		case twice && Describe(d.Type) != Describe(declared[name].Type):
-			return nil, fmt.Errorf("line %d: column %s of %s has another type already; remove one", line, name[1], name[0])
+			return nil, check.Errorf("line %d: column %s of %s has another type already", line, name[1], name[0]).WithFix("remove one")
 		default:
 			declared[name] = d
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
@@ -57,7 +58,8 @@ func Op(value any) (envelope.Op, error) {
 	case slices.ContainsFunc(asides, has), has([]string{"ts_ms"}) && width(value) == 1: // or a heartbeat
 		return 0, ErrMetadataEvent
 	default:
-		return 0, errors.New("it is not in Debezium's envelope of op, before and after; check the topics, the converter's schemas.enable, and that no transform has flattened it")
+		return 0, check.Errorf("it is not in Debezium's envelope of op, before and after").
+			WithFix("check the topics, the converter's schemas.enable, and that no transform has flattened it")
 	}
 }
 

@@ -53,7 +53,7 @@ func Read(section properties.Section, seeds []string) kafka.Cluster {
 	if strings.HasPrefix(protocol, "SASL") {
 		cluster.SASL = mechanism(v)
 	} else if v.Text(jaasKey) != "" {
-		v.Warn(jaasKey, "is ignored, since %s is %s; make that SASL_SSL to sign in", v.Key("security.protocol"), protocol)
+		v.Warn(jaasKey, "is ignored, since %s is %s", v.Key("security.protocol"), protocol).WithFix("make that SASL_SSL to sign in")
 	}
 	return cluster
 }
@@ -66,7 +66,8 @@ func mechanism(v properties.Values) sasl.Mechanism {
 		if name == "GSSAPI" {
 			what = "GSSAPI (Kerberos), which is Kafka's default,"
 		}
-		v.Fail("sasl.mechanism", "%.80s is not supported; choose from PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER, AWS_MSK_IAM, or use a client certificate", what)
+		v.Fail("sasl.mechanism", "%.80s is not supported", what).
+			WithFix("choose from PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER, AWS_MSK_IAM, or use a client certificate")
 		return nil
 	}
 	handler, known := callbackHandler(v)
@@ -94,8 +95,8 @@ func callbackHandler(v properties.Values) (handler string, known bool) {
 		class := v.Text(key)
 		if class != "" && !slices.Contains(handlers, class) {
 			known = false
-			v.Fail(key, "%.200s is not supported, since Java classes cannot be loaded; remove it, and give the credentials in %s or a token as a file: URL in %s",
-				class, v.Key(jaasKey), v.Key(endpointKey))
+			v.Fail(key, "%.200s is not supported, since Java classes cannot be loaded", class).
+				WithFix("remove it, and give the credentials in %s or a token as a file: URL in %s", v.Key(jaasKey), v.Key(endpointKey))
 		}
 		handler = cmp.Or(handler, class)
 	}
@@ -114,11 +115,13 @@ func loginOptions(v properties.Values, classes []string) (options map[string]str
 	}
 	switch {
 	case err != nil:
-		v.Fail(jaasKey, "%v", err)
+		v.Fail(jaasKey, "%w", err)
 	case !found:
-		v.Fail(jaasKey, "is required for SASL; set it to %s required, its options and a semicolon, or name a JAAS file with a KafkaClient entry by -Djava.security.auth.login.config in KAFKA_OPTS", classes[0])
+		v.Fail(jaasKey, "is required for SASL").
+			WithFix("set it to %s required, its options and a semicolon, or name a JAAS file with a KafkaClient entry by -Djava.security.auth.login.config in KAFKA_OPTS", classes[0])
 	case !slices.Contains(classes, module.Class):
-		v.Fail(jaasKey, "the login module %.200s is not supported for this %s; use %s", module.Class, v.Key("sasl.mechanism"), classes[0])
+		v.Fail(jaasKey, "the login module %.200s is not supported for this %s", module.Class, v.Key("sasl.mechanism")).
+			WithFix("use %s", classes[0])
 	default:
 		return module.Options, true
 	}
@@ -128,7 +131,7 @@ func loginOptions(v properties.Values, classes []string) (options map[string]str
 func password(v properties.Values, name string, options map[string]string) sasl.Mechanism {
 	auth := scram.Auth{User: options["username"], Pass: options["password"], IsToken: strings.EqualFold(options["tokenauth"], "true")}
 	if auth.User == "" || auth.Pass == "" {
-		v.Fail(jaasKey, `lacks a username or a password, which %s needs; add username="..." password="..."`, name)
+		v.Fail(jaasKey, "lacks a username or a password, which %s needs", name).WithFix(`add username="..." password="..."`)
 	}
 	switch name {
 	case "PLAIN":

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/keystore"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
@@ -32,7 +33,7 @@ func newEndpoint(v properties.Values, g grant, host string) *endpoint {
 	var report properties.Report
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: keystore.TLS(g.stores.Section(&report))}
 	if err := report.Err(); err != nil {
-		v.Fail(jaasKey, "its options for the token endpoint: %v", err)
+		v.Fail(jaasKey, "its options for the token endpoint: %w", err)
 	}
 	e := &endpoint{
 		host: host, setting: v.Key(g.setting),
@@ -94,21 +95,24 @@ func (e *endpoint) explain(err error) error {
 		if status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout {
 			return fmt.Errorf("%w, since %s", kafka.ErrUnreachable, answer)
 		}
-		return fmt.Errorf("%s; check the client's id, secret and scope, and the URL in %s", answer, e.setting)
+		return check.Errorf("%s", answer).WithFix("check the client's id, secret and scope, and the URL in %s", e.setting)
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return fmt.Errorf("the token endpoint at %s is not trusted: %w; give its authority by the option ssl.truststore.location in %s", e.host, errors.Unwrap(err), jaasKey)
+		return check.Errorf("the token endpoint at %s is not trusted: %w", e.host, errors.Unwrap(err)).
+			WithFix("give its authority by the option ssl.truststore.location in %s", jaasKey)
 	}
 	failed, ok := errors.AsType[*url.Error](err)
 	if netErr, isNet := errors.AsType[*net.OpError](err); ok && (errors.Is(err, http.ErrSchemeMismatch) || isNet && netErr.Op == "remote error") {
-		return fmt.Errorf("TLS with the token endpoint at %s fails: %w; check the URL in %s, and the ssl.* options in %s", e.host, failed.Err, e.setting, jaasKey)
+		return check.Errorf("TLS with the token endpoint at %s fails: %w", e.host, failed.Err).
+			WithFix("check the URL in %s, and the ssl.* options in %s", e.setting, jaasKey)
 	}
 	switch {
 	case ok:
-		return fmt.Errorf("%w, since the token endpoint at %s does not answer: %w; check %s", kafka.ErrUnreachable, e.host, failed.Err, e.setting)
+		return check.Errorf("%w, since the token endpoint at %s does not answer: %w", kafka.ErrUnreachable, e.host, failed.Err).
+			WithFix("check %s", e.setting)
 	case strings.Contains(err.Error(), "cannot fetch token"): // the library keeps no cause of a failed read
 		return fmt.Errorf("%w, since the token endpoint at %s broke off its answer", kafka.ErrUnreachable, e.host)
 	default:
-		return fmt.Errorf("the token endpoint at %s answers without a token; check the URL in %s", e.host, e.setting)
+		return check.Errorf("the token endpoint at %s answers without a token", e.host).WithFix("check the URL in %s", e.setting)
 	}
 }

@@ -22,6 +22,7 @@ import (
 	msk "github.com/twmb/franz-go/pkg/sasl/aws"
 	"github.com/twmb/franz-go/pkg/sasl/oauth"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
@@ -38,7 +39,7 @@ type iam struct {
 
 func readIAM(v properties.Values, options map[string]string) *iam {
 	if (options["awsRoleAccessKeyId"] == "") != (options["awsRoleSecretAccessKey"] == "") {
-		v.Fail(jaasKey, "has only one of awsRoleAccessKeyId and awsRoleSecretAccessKey; give both or neither")
+		v.Fail(jaasKey, "has only one of awsRoleAccessKeyId and awsRoleSecretAccessKey").WithFix("give both or neither")
 	}
 	return &iam{options: options}
 }
@@ -69,7 +70,7 @@ func (t iamToken) Authenticate(ctx context.Context, host string) (sasl.Session, 
 		region = match[1]
 	}
 	if region == "" {
-		return nil, nil, fmt.Errorf("cannot determine the region of %s; set AWS_REGION", host)
+		return nil, nil, check.Errorf("cannot determine the region of %s", host).WithFix("set AWS_REGION")
 	}
 	token, _, err := signer.GenerateAuthTokenFromCredentialsProvider(ctx, region, credentials.StaticCredentialsProvider{Value: keys})
 	if err != nil {
@@ -84,7 +85,7 @@ func (i *iam) keys(ctx context.Context) (keys aws.Credentials, region string, er
 	defer cancel()
 	cfg, err := i.load(ctx)
 	if err != nil {
-		return keys, "", fmt.Errorf("read the AWS config: %w; check awsProfileName in %s", err, jaasKey)
+		return keys, "", check.Errorf("read the AWS config: %w", err).WithFix("check awsProfileName in %s", jaasKey)
 	}
 	if keys, err = cfg.Credentials.Retrieve(ctx); err == nil {
 		return keys, cfg.Region, nil
@@ -97,7 +98,8 @@ func (i *iam) keys(ctx context.Context) (keys aws.Credentials, region string, er
 	if unanswered || exhausted || ctx.Err() != nil {
 		return keys, "", fmt.Errorf("%w, since AWS gives no credentials: %w", kafka.ErrUnreachable, err)
 	}
-	return keys, "", fmt.Errorf("AWS gives no credentials: %w; check those of the environment, and awsProfileName and awsRoleArn in %s", err, jaasKey)
+	return keys, "", check.Errorf("AWS gives no credentials: %w", err).
+		WithFix("check those of the environment, and awsProfileName and awsRoleArn in %s", jaasKey)
 }
 
 func (i *iam) load(ctx context.Context) (*aws.Config, error) {

@@ -42,7 +42,7 @@ func strimziGrant(v properties.Values, options map[string]string) grant {
 	o := under(options, "oauth.")
 	for _, name := range []string{"refresh.token", "refresh.token.location", "password.grant.username", "client.assertion", "client.assertion.location"} {
 		if o[name] != "" {
-			v.Fail(jaasKey, "oauth.%s is not supported; use oauth.client.secret or oauth.access.token.location", name)
+			v.Fail(jaasKey, "oauth.%s is not supported", name).WithFix("use oauth.client.secret or oauth.access.token.location")
 		}
 	}
 	g := grant{
@@ -54,7 +54,7 @@ func strimziGrant(v properties.Values, options map[string]string) grant {
 		g.url = "file:" + (&url.URL{Path: path}).EscapedPath()
 	}
 	if g.token+g.url == "" {
-		v.Fail(jaasKey, "lacks oauth.token.endpoint.uri; add it, or oauth.access.token.location")
+		v.Fail(jaasKey, "lacks oauth.token.endpoint.uri").WithFix("add it, or oauth.access.token.location")
 	}
 	return g
 }
@@ -76,7 +76,8 @@ var extension = regexp.MustCompile(`^[A-Za-z]+=[ -~\t\r\n]+$`)
 func (g grant) mechanism(v properties.Values) sasl.Mechanism {
 	for _, name := range slices.Sorted(maps.Keys(g.extensions)) {
 		if name == "auth" || !extension.MatchString(name+"="+g.extensions[name]) {
-			v.Fail(jaasKey, "has a SASL extension that cannot be sent; name it in letters, not auth, and give it a value in ASCII")
+			v.Fail(jaasKey, "has a SASL extension that cannot be sent").
+				WithFix("name it in letters, not auth, and give it a value in ASCII")
 		}
 	}
 	token := g.source(v)
@@ -97,19 +98,20 @@ func (g grant) source(v properties.Values) func(context.Context) (string, error)
 	}
 	switch at, err := url.Parse(g.url); {
 	case g.url == "":
-		v.Fail(g.setting, "is required for OAUTHBEARER, since unsecured tokens are not made; set it")
+		v.Fail(g.setting, "is required for OAUTHBEARER, since unsecured tokens are not made").WithFix("set it")
 	case err != nil || at.Scheme != "file" && (at.Host == "" || at.Scheme != "http" && at.Scheme != "https"):
-		v.Fail(g.setting, "does not give the token's URL; write https://HOST/PATH or file:/PATH")
+		v.Fail(g.setting, "does not give the token's URL").WithFix("write https://HOST/PATH or file:/PATH")
 	case !allowed(g.url):
-		v.Fail(g.setting, "gives a URL that is not among those of -D%s; add it there", allowedURLs)
+		v.Fail(g.setting, "gives a URL that is not among those of -D%s", allowedURLs).WithFix("add it there")
 	case at.Scheme == "file":
 		file := tokenFile{path: filePath(at), setting: v.Key(g.setting)}
 		if _, err := file.read(context.Background()); err != nil {
-			v.Fail(g.setting, "%v", err)
+			v.Fail(g.setting, "%w", err)
 		}
 		return file.read
 	case g.id == "" || g.secret == "":
-		v.Fail(jaasKey, `lacks the client's id or secret; add clientId="..." clientSecret="...", which Strimzi's handler calls oauth.client.id and oauth.client.secret`)
+		v.Fail(jaasKey, "lacks the client's id or secret").
+			WithFix(`add clientId="..." clientSecret="...", which Strimzi's handler calls oauth.client.id and oauth.client.secret`)
 	default:
 		return (&tokenCache{fetch: newEndpoint(v, g, at.Host).fetch}).get
 	}

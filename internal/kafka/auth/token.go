@@ -4,12 +4,13 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
-	"fmt"
 	"io"
 	"os"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // tokenCache shares a token between connections. Each asks again when the
@@ -55,12 +56,12 @@ func (f tokenFile) read(context.Context) (string, error) {
 		content, err = io.ReadAll(io.LimitReader(file, maxTokenBytes))
 	}
 	if err != nil {
-		return "", fmt.Errorf("the token cannot be read: %w; check %s", err, f.setting)
+		return "", check.Errorf("the token cannot be read: %w", err).WithFix("check %s", f.setting)
 	}
 	// Only a JWT is sent, so that a config cannot pass just any file to a broker.
 	token := strings.TrimSpace(string(content))
 	if _, ok := jwtExpiry(token); !ok {
-		return "", fmt.Errorf("%s does not hold a JWT alone; check %s", f.path, f.setting)
+		return "", check.Errorf("%s does not hold a JWT alone", f.path).WithFix("check %s", f.setting)
 	}
 	return token, nil
 }

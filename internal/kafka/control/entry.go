@@ -14,12 +14,12 @@ package control
 
 import (
 	"encoding/json"
-	"fmt"
 	"regexp"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // format is the version of entries and stamps.
@@ -97,10 +97,12 @@ type Truncate struct {
 // parseEntry reports false for an entry that is void.
 func parseEntry(record *kgo.Record) (e Entry, valid bool, err error) {
 	if json.Unmarshal(record.Value, &e) != nil || e.Format < 1 {
-		return e, false, fmt.Errorf("topic %s holds a record at offset %d that Tailrace did not write; use another topic prefix", record.Topic, record.Offset)
+		return e, false, check.Errorf("topic %s holds a record at offset %d that Tailrace did not write", record.Topic, record.Offset).
+			WithFix("use another topic prefix")
 	}
 	if e.Format > format {
-		return e, false, fmt.Errorf("topic %s has format %d, and this release reads format %d; upgrade Tailrace", record.Topic, e.Format, format)
+		return e, false, check.Errorf("topic %s has format %d, and this release reads format %d", record.Topic, e.Format, format).
+			WithFix("upgrade Tailrace")
 	}
 	return e, e.Offset == record.Offset, nil
 }

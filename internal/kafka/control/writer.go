@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/sink"
 )
@@ -51,7 +52,8 @@ func (w *Writer) claim(ctx context.Context) (err error) {
 		case err != nil:
 			return err
 		case last.Mirror != w.mirror:
-			return fmt.Errorf("topic %s belongs to another mirror; choose another --topic-prefix, or delete that topic if its mirror is gone", w.topic)
+			return check.Errorf("topic %s belongs to another mirror", w.topic).
+				WithFix("choose another --topic-prefix, or delete that topic if its mirror is gone")
 		}
 	}
 	w.Epoch, err = w.append(ctx, Entry{})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 )
 
@@ -72,7 +73,8 @@ func (q *Queue) Send(ctx context.Context, r *kgo.Record, fault Fault) {
 	}
 	q.client.Produce(ctx, letter, func(_ *kgo.Record, err error) {
 		if err != nil {
-			err = kafka.Classify(fmt.Errorf("%s cannot go to the dead-letter topic %s: %w; check its ACL and its max.message.bytes", kafka.Place(r), q.cfg.Topic, err))
+			err = kafka.Classify(check.Errorf("%s cannot go to the dead-letter topic %s: %w", kafka.Place(r), q.cfg.Topic, err).
+				WithFix("check its ACL and its max.message.bytes"))
 			q.failure.CompareAndSwap(nil, &err)
 		}
 	})

@@ -7,9 +7,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 )
 
@@ -46,10 +46,11 @@ func read[T any](ctx context.Context, h Store, name string) (value T, found bool
 	}
 	var d document[json.RawMessage]
 	if err = json.Unmarshal(content, &d); err == nil && d.Format > format {
-		return value, false, fmt.Errorf("%s has format %d, and this release reads format %d; upgrade Tailrace", h.path(name), d.Format, format)
+		return value, false, check.Errorf("%s has format %d, and this release reads format %d", h.path(name), d.Format, format).
+			WithFix("upgrade Tailrace")
 	}
 	if err != nil || json.Unmarshal(d.Value, &value) != nil {
-		return value, false, fmt.Errorf("the mirror's file %s is damaged; restore or delete it", h.path(name))
+		return value, false, check.Errorf("the mirror's file %s is damaged", h.path(name)).WithFix("restore or delete it")
 	}
 	return value, true, nil
 }

@@ -80,7 +80,7 @@ func (r *receiver) warnOfStalls(ctx context.Context) {
 			return
 		case <-time.After(stallInterval):
 			if !r.moved.Swap(false) {
-				r.Logger.WarnContext(ctx, "nothing has moved, and a database retains its log meanwhile; check the source, the broker and the stage", "for", stallInterval)
+				r.Logger.WarnContext(ctx, "nothing has moved, and a database retains its log meanwhile", "for", stallInterval, "fix", "check the source, the broker and the stage")
 			}
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
 	"github.com/tailrace-cdc/tailrace/internal/safeurl"
@@ -108,7 +109,7 @@ func (a *Admin) Describe(ctx context.Context) (d mirror.Description, err error) 
 
 func (a *Admin) locate(action string) (*url.URL, error) {
 	if a.cfg.Name == "" {
-		return nil, errors.New("a worker knows its mirrors by name; give one, or --name")
+		return nil, check.Errorf("a worker knows its mirrors by name").WithFix("give one, or --name")
 	}
 	return a.worker.JoinPath("mirrors", a.cfg.Name, action), mirror.CheckName(a.cfg.Name)
 }
@@ -136,7 +137,8 @@ func (a *Admin) send(ctx context.Context, method string, at *url.URL, body, answ
 	request.Header.Set("Content-Type", "application/json")
 	response, err := a.client.Do(request)
 	if err != nil {
-		return fmt.Errorf("cannot reach the worker at %s: %w; check --worker, and that a mirror which runs by itself has --listen", at.Host, errors.Unwrap(err))
+		return check.Errorf("cannot reach the worker at %s: %w", at.Host, errors.Unwrap(err)).
+			WithFix("check --worker, and that a mirror which runs by itself has --listen")
 	}
 	defer response.Body.Close()
 	decoder := json.NewDecoder(io.LimitReader(response.Body, maxAnswerBytes))
@@ -151,6 +153,6 @@ func (a *Admin) send(ctx context.Context, method string, at *url.URL, body, answ
 	case decoder.Decode(&refusal) == nil && refusal.Message != "" && refusal.Message != "HTTP "+response.Status:
 		return errors.New(refusal.Message)
 	default:
-		return fmt.Errorf("%s answers %s, and not as a Tailrace worker would; check --worker", at.Host, response.Status)
+		return check.Errorf("%s answers %s, and not as a Tailrace worker would", at.Host, response.Status).WithFix("check --worker")
 	}
 }

@@ -2,12 +2,13 @@
 package snowsql
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // Snowflake has no infinite timestamps. These stand in for them, in
@@ -84,7 +85,7 @@ const (
 // CheckSchedule refuses an interval that no task can have.
 func CheckSchedule(interval time.Duration) error {
 	if interval > maxSchedule {
-		return errors.New("a Snowflake task runs at least every 8 days; shorten --refresh-interval")
+		return check.Errorf("a Snowflake task runs at least every 8 days").WithFix("shorten --refresh-interval")
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ package toolcache
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,6 +12,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // Dir returns the cache folder. Root's lies outside its home, because
@@ -26,7 +27,7 @@ func Dir() (string, error) {
 	}
 	dir, err := os.UserCacheDir()
 	if err != nil {
-		return "", fmt.Errorf("%w; set TAILRACE_CACHE to a folder", err)
+		return "", check.WithFix(err, "set TAILRACE_CACHE to a folder")
 	}
 	return filepath.Join(dir, "tailrace"), nil
 }
@@ -72,7 +73,7 @@ func Conda(ctx context.Context, name, version string, others ...string) (string,
 				return Run(ctx, tool, append([]string{"create", "--yes", "--quiet", "--prefix", dir, "--override-channels", "--channel", "conda-forge"}, packages...)...)
 			}
 		}
-		return errors.New("it comes from conda-forge; put micromamba, mamba or conda on the PATH")
+		return check.Errorf("it comes from conda-forge").WithFix("put micromamba, mamba or conda on the PATH")
 	})
 	return filepath.Join(dir, "bin"), err
 }

@@ -3,8 +3,9 @@ package resultset
 
 import (
 	"bufio"
-	"fmt"
 	"io"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // Kind is as much of a column's type as printing needs.
@@ -61,6 +62,6 @@ func NewPrinter(format string, to io.Writer) (Printer, error) {
 	case "json":
 		return &jsonPrinter{out: out}, nil
 	default:
-		return nil, fmt.Errorf("there is no format %q; choose table, csv or json", format)
+		return nil, check.Errorf("there is no format %q", format).WithFix("choose table, csv or json")
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/sqlgen/snowsql"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg"
 	"github.com/tailrace-cdc/tailrace/sink/warehouse/snowflake"
@@ -58,7 +59,8 @@ func (k *Refresher) emptyDynamic(ctx context.Context, s script, c *iceberg.Chang
 		err = k.session.Run(ctx, s.createDynamic(c, header, snowflake.SelectNulls(names, types)+" FROM "+s.iceberg(s.Log)+" WHERE FALSE"), s.suspend(c))
 	}
 	if err != nil {
-		return fmt.Errorf("%s still holds an excluded column: %w; grant the role APPLY on its policies and tags, or drop it", full, err)
+		return check.Errorf("%s still holds an excluded column: %w", full, err).
+			WithFix("grant the role APPLY on its policies and tags, or drop it")
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/sqlgen/snowsql"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg"
 	"github.com/tailrace-cdc/tailrace/sink/warehouse"
@@ -182,7 +183,8 @@ func (k *Refresher) begin(ctx context.Context, s script) error {
 		k.defined[changelog], newest = definition, max(newest, found)
 	})
 	if err == nil && newest > format {
-		return fmt.Errorf("schema %s has format %d, and this release reads format %d; upgrade Tailrace", s.ownSchema(), newest, format)
+		return check.Errorf("schema %s has format %d, and this release reads format %d", s.ownSchema(), newest, format).
+			WithFix("upgrade Tailrace")
 	}
 	return err
 }
@@ -224,5 +226,6 @@ func (k *Refresher) present(ctx context.Context, schema string, names ...string)
 }
 
 func errTaken(name string) error {
-	return fmt.Errorf("%s exists already, and this mirror did not make it; drop or rename it, or use another database", name)
+	return check.Errorf("%s exists already, and this mirror did not make it", name).
+		WithFix("drop or rename it, or use another database")
 }

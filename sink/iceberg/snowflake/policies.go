@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/sqlgen/snowsql"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg"
 	"github.com/tailrace-cdc/tailrace/sink/warehouse"
@@ -117,7 +118,8 @@ func (k *Refresher) header(ctx context.Context, s script, from predecessor, to *
 		header, err = policies.Header(change.names, definitionTypes(from.kind, change.types), change.renamed)
 	}
 	if err != nil {
-		return "", fmt.Errorf("%s would lose a policy: %w; grant the role APPLY on its policies and tags, or detach the one that no longer fits", o.Name, err)
+		return "", check.Errorf("%s would lose a policy: %w", o.Name, err).
+			WithFix("grant the role APPLY on its policies and tags, or detach the one that no longer fits")
 	}
 	return header, nil
 }

@@ -2,13 +2,13 @@
 package snowflake
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/sqlgen/snowsql"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg"
 )
@@ -48,10 +48,10 @@ func CheckForms(forms []string) error {
 // Check reports what Snowflake could not do.
 func (l Layout) Check() error {
 	if l.Target.Root.Bucket == "" && l.Target.Root.Path != "" {
-		return errors.New("a lake that Snowflake reads must be in S3; use iceberg+s3://BUCKET/PREFIX, or a catalog")
+		return check.Errorf("a lake that Snowflake reads must be in S3").WithFix("use iceberg+s3://BUCKET/PREFIX, or a catalog")
 	}
 	if strings.Contains(l.Database, "$$") {
-		return errors.New("a task cannot name a database with $$ in its name; choose another")
+		return check.Errorf("a task cannot name a database with $$ in its name").WithFix("choose another")
 	}
 	return snowsql.CheckSchedule(l.Interval)
 }

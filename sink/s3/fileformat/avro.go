@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/avro"
 	"github.com/twmb/avro/ocf"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -35,7 +36,8 @@ func (f Avro) For(s *schemas.Schema) (Encoder, error) {
 	}
 	compiled, err := schemas.CompileAvro(s, schemas.AvroOptions{OmitMetadata: f.OmitMetadata, KeepNulls: true})
 	if s == nil {
-		err = errors.New("AvroFormat needs a schema, and the record has none; use a converter that has schemas, or JsonFormat")
+		err = check.Errorf("AvroFormat needs a schema, and the record has none").
+			WithFix("use a converter that has schemas, or JsonFormat")
 	}
 	return avroEncoder{compiled, f.Codec}, err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -120,7 +121,7 @@ func (f Bytes) Measure(file *io.SectionReader) (int64, error) {
 func (f Bytes) Append(dst []byte, v any) ([]byte, error) {
 	content, ok := v.([]byte)
 	if !ok {
-		return dst, errors.New("ByteArrayFormat takes only bytes; use ByteArrayConverter, or another format")
+		return dst, check.Errorf("ByteArrayFormat takes only bytes").WithFix("use ByteArrayConverter, or another format")
 	}
 	return append(append(dst, content...), f.Separator...), nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -40,7 +41,7 @@ func (f Parquet) Extension() string { return f.Codec.infix + ".parquet" }
 // For implements Format.
 func (f Parquet) For(s *schemas.Schema) (Encoder, error) {
 	if s == nil || s.Type != schemas.TypeStruct {
-		return nil, errors.New("ParquetFormat needs a struct with a schema; use a converter that has schemas, or JsonFormat")
+		return nil, check.Errorf("ParquetFormat needs a struct with a schema").WithFix("use a converter that has schemas, or JsonFormat")
 	}
 	root := *s
 	root.Optional = false

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -78,7 +79,7 @@ func (s *shredder) compileFields(fields []schemas.Field, at levels) (shreds []sh
 		shreds, nodes = append(shreds, field), append(nodes, field.node)
 	}
 	if nodes == nil {
-		err = errors.New("a struct without fields has no form in Parquet; remove it with ReplaceField")
+		err = check.Errorf("a struct without fields has no form in Parquet").WithFix("remove it with ReplaceField")
 	}
 	return shreds, nodes, err
 }

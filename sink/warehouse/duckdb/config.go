@@ -1,11 +1,12 @@
 package duckdb
 
 import (
-	"errors"
 	"fmt"
 	"net/url"
 	"path/filepath"
 	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // Config names a database file.
@@ -25,10 +26,10 @@ func ParseURL(raw string) (Config, error) {
 	path, pathErr := url.PathUnescape(escaped)
 	query, queryErr := url.ParseQuery(rawQuery)
 	if !ok || pathErr != nil || queryErr != nil || path == "" || strings.HasSuffix(path, "/") {
-		return Config{}, errors.New("the target does not name a file; write duckdb:///DIR/FILE.duckdb")
+		return Config{}, check.Errorf("the target does not name a file").WithFix("write duckdb:///DIR/FILE.duckdb")
 	}
 	if strings.HasPrefix(path, "~") {
-		return Config{}, errors.New("the target's path starts with ~, which only a shell expands; write the whole path")
+		return Config{}, check.Errorf("the target's path starts with ~, which only a shell expands").WithFix("write the whole path")
 	}
 	for name := range query {
 		if name != "memory_limit" {
@@ -37,7 +38,7 @@ func ParseURL(raw string) (Config, error) {
 	}
 	path, err := filepath.Abs(path)
 	if err == nil && strings.ContainsAny(path, "?#%") {
-		err = errors.New("the DuckDB driver cannot open a path that holds ?, # or %; choose another")
+		err = check.Errorf("the DuckDB driver cannot open a path that holds ?, # or %%").WithFix("choose another")
 	}
 	return Config{Path: path, MemoryLimit: query.Get("memory_limit")}, err
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // DuckDB reads and checkpoints a column 2,048 rows at a time, and cannot put those
@@ -70,10 +72,11 @@ var outOfMemory = regexp.MustCompile(`Out of Memory Error|(failed to (pin|alloca
 func (w *Warehouse) raiseMemoryLimit(ctx context.Context, first int64) error {
 	switch {
 	case w.memory == nil:
-		return fmt.Errorf("DuckDB needs more than its memory limit of %s to apply batch %d; raise memory_limit in the target URL, or remove it", w.cfg.MemoryLimit, first)
+		return check.Errorf("DuckDB needs more than its memory limit of %s to apply batch %d", w.cfg.MemoryLimit, first).
+			WithFix("raise memory_limit in the target URL, or remove it")
 	case !w.memory.double():
-		return fmt.Errorf("DuckDB needs more than %s to apply batch %d, and by default takes at most half of this machine's memory; "+
-			"use a larger machine, or set a higher limit in the target URL, as in ?memory_limit=%s", formatMemory(w.memory.bytes()), first, formatMemory(w.memory.bytes()/2*3))
+		return check.Errorf("DuckDB needs more than %s to apply batch %d, and by default takes at most half of this machine's memory", formatMemory(w.memory.bytes()), first).
+			WithFix("use a larger machine, or set a higher limit in the target URL, as in ?memory_limit=%s", formatMemory(w.memory.bytes()/2*3))
 	}
 	w.logger.WarnContext(ctx, "DuckDB ran out of memory, so the batch is retried with a higher limit", "batch", first, "memory_limit", formatMemory(w.memory.bytes()))
 	// After a failed checkpoint, DuckDB refuses every statement until the file is opened again.

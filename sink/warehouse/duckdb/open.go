@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // DuckDB lets one process at a time have a file. These bound the wait for it.
@@ -21,12 +23,12 @@ const (
 	lockRetry = 100 * time.Millisecond
 )
 
-var errLocked = errors.New("another process has it open; stop the other mirror, or close the DuckDB client")
+var errLocked = check.Errorf("another process has it open").WithFix("stop the other mirror, or close the DuckDB client")
 
 // lockedPhrases say that another process has the file, that this one has it in the other mode, and that this one is opening or closing it.
 var lockedPhrases = []string{"Could not set lock", "with a different configuration", "Unique file handle conflict"}
 
-var errNoDriver = errors.New("this binary was built without DuckDB; build it with CGO_ENABLED=1 and a C compiler")
+var errNoDriver = check.Errorf("this binary was built without DuckDB").WithFix("build it with CGO_ENABLED=1 and a C compiler")
 
 func hasDriver() bool { return slices.Contains(sql.Drivers(), "duckdb") }
 

@@ -4,12 +4,12 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"regexp"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/ui/resultset"
 	"github.com/tailrace-cdc/tailrace/sink/warehouse"
 )
@@ -18,7 +18,7 @@ import (
 // that mirror runs it.
 func Query(ctx context.Context, cfg Config, query string, to resultset.Writer) error {
 	if _, err := os.Stat(cfg.Path); errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s does not exist; check the target URL, or run the mirror first", cfg.Path)
+		return check.Errorf("%s does not exist", cfg.Path).WithFix("check the target URL, or run the mirror first")
 	}
 	return whileLocked(ctx, func() error {
 		if err := askMirror(ctx, cfg.Path, query, to); !errors.Is(err, errNoMirror) {
@@ -76,7 +76,7 @@ func runQuery(ctx context.Context, db querier, query string, to resultset.Writer
 	case err == nil:
 		return nil
 	case strings.Contains(err.Error(), "Expected a single SELECT"):
-		return errors.New("this target takes one statement that only reads, such as a SELECT; make changes at the source")
+		return check.Errorf("this target takes one statement that only reads, such as a SELECT").WithFix("make changes at the source")
 	default:
 		message, _, _ := strings.Cut(err.Error(), "\n\nLINE ") // which would quote the wrapper
 		return errors.New(message)

@@ -3,9 +3,9 @@ package duckdb
 import (
 	"context"
 	"database/sql"
-	"fmt"
 	"path/filepath"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/ui/resultset"
 	"github.com/tailrace-cdc/tailrace/sink/warehouse"
 )
@@ -44,7 +44,8 @@ func (s *Scratch) QueryContext(ctx context.Context, query string, args ...any) (
 			return rows, err
 		}
 		if !s.memory.double() {
-			return nil, fmt.Errorf("DuckDB needs more than %s for this, which is half of this machine's memory; read fewer rows or columns, or use a larger machine", formatMemory(s.memory.bytes()))
+			return nil, check.Errorf("DuckDB needs more than %s for this, which is half of this machine's memory", formatMemory(s.memory.bytes())).
+				WithFix("read fewer rows or columns, or use a larger machine")
 		}
 		if err := s.Run(ctx, s.memory.statement()); err != nil {
 			return nil, err

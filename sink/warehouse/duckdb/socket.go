@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"os"
@@ -14,6 +13,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/ui/resultset"
 )
 
@@ -164,7 +164,7 @@ func askMirror(ctx context.Context, file, query string, to resultset.Writer) err
 		case err != nil && first && ctx.Err() == nil:
 			return errNoMirror
 		case err != nil:
-			return fmt.Errorf("the mirror stopped before the result was complete: %w; run the query again", err)
+			return check.Errorf("the mirror stopped before the result was complete: %w", err).WithFix("run the query again")
 		case r.Done:
 			return nil
 		case r.Error != "":

@@ -36,7 +36,7 @@ func Audit(ctx context.Context, cfg Config, layout Layout, tables []*envelope.Ta
 	}
 	problems := []error{unfit}
 	if layout.Warehouse == "" && rows[0]["warehouse"] == "" {
-		problems = append(problems, fmt.Errorf("user %s has no default warehouse; add warehouse=NAME to the target's URL", cfg.user))
+		problems = append(problems, check.Errorf("user %s has no default warehouse", cfg.user).WithFix("add warehouse=NAME to the target's URL"))
 	}
 	problems = append(problems, w.auditObjects(ctx), w.auditGrants(ctx, snowsql.Exactly(rows[0]["role"]), tables))
 	return errors.Join(problems...)
@@ -88,7 +88,8 @@ func (w *Warehouse) auditIntegration(ctx context.Context) (err error) {
 	if found, err := w.lists(ctx, "SHOW INTEGRATIONS", name); err != nil {
 		return err
 	} else if !found {
-		return fmt.Errorf("storage integration %s does not exist, or the role may not use it; have an administrator run what tailrace snowflake setup prints", name)
+		return check.Errorf("storage integration %s does not exist, or the role may not use it", name).
+			WithFix("have an administrator run what tailrace snowflake setup prints")
 	}
 	rows, err := ask(ctx, w.query, "DESCRIBE INTEGRATION "+name)
 	for _, row := range rows {
@@ -102,8 +103,8 @@ func (w *Warehouse) auditIntegration(ctx context.Context) (err error) {
 		case "STORAGE_ALLOWED_LOCATIONS":
 			covers := func(location string) bool { return location == "*" || strings.HasPrefix(w.script.folder(), location) }
 			if !slices.ContainsFunc(strings.Split(value, ","), covers) {
-				err = errors.Join(err, fmt.Errorf("storage integration %s allows %s, and the batches are in %s; add that to its STORAGE_ALLOWED_LOCATIONS, or name another with storage_integration",
-					name, value, w.script.folder()))
+				err = errors.Join(err, check.Errorf("storage integration %s allows %s, and the batches are in %s", name, value, w.script.folder()).
+					WithFix("add that to its STORAGE_ALLOWED_LOCATIONS, or name another with storage_integration"))
 			}
 		}
 	}

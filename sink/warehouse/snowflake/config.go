@@ -2,13 +2,14 @@ package snowflake
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // defaultPatience is well over the minute that Snowpipe usually takes.
@@ -44,7 +45,7 @@ type Use struct {
 func ParseURL(raw string) (Config, error) {
 	u, err := url.Parse(raw)
 	if err != nil || u.Scheme != "snowflake" || u.User.Username() == "" || u.Host == "" || strings.Count(strings.TrimSuffix(u.Path, "/"), "/") != 1 {
-		return Config{}, errors.New("the target is not a Snowflake URL; write snowflake://USER@ACCOUNT/DATABASE?warehouse=WAREHOUSE")
+		return Config{}, check.Errorf("the target is not a Snowflake URL").WithFix("write snowflake://USER@ACCOUNT/DATABASE?warehouse=WAREHOUSE")
 	}
 	query := u.Query()
 	for name := range query {
@@ -67,11 +68,11 @@ func ParseURL(raw string) (Config, error) {
 		}
 	}
 	if cfg.patience, err = time.ParseDuration(cmp.Or(query.Get("stall_timeout"), defaultPatience.String())); err != nil || cfg.patience <= 0 {
-		return Config{}, errors.New("the target's stall_timeout is not a length of time; write one such as 5m")
+		return Config{}, check.Errorf("the target's stall_timeout is not a length of time").WithFix("write one such as 5m")
 	}
 	if endpoint := query.Get("endpoint"); endpoint != "" {
 		if cfg.endpoint, err = url.Parse(endpoint); err != nil || cfg.endpoint.Host == "" {
-			return Config{}, errors.New("the target's endpoint is not a URL; write https://HOST:PORT")
+			return Config{}, check.Errorf("the target's endpoint is not a URL").WithFix("write https://HOST:PORT")
 		}
 	}
 	return cfg, nil

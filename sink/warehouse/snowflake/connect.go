@@ -21,6 +21,7 @@ import (
 	"github.com/youmark/pkcs8"
 	"golang.org/x/crypto/ssh"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
@@ -56,8 +57,8 @@ func Connect(ctx context.Context, cfg Config) (*sql.DB, error) {
 		if urlErr, ok := errors.AsType[*url.Error](err); ok {
 			err = urlErr.Err
 		}
-		return nil, fmt.Errorf("cannot sign in to Snowflake account %s as %s: %w; check the account, the credentials, and the role's use of the database and warehouse",
-			cfg.account, cfg.user, err)
+		return nil, check.Errorf("cannot sign in to Snowflake account %s as %s: %w", cfg.account, cfg.user, err).
+			WithFix("check the account, the credentials, and the role's use of the database and warehouse")
 	}
 	return db, nil
 }
@@ -81,7 +82,8 @@ func signIn(driver *gosnowflake.Config, cfg Config) (err error) {
 	case password != "":
 		driver.Password = password
 	default:
-		err = errors.New("the Snowflake target has no credentials; add private_key_file=PATH or token_file=PATH to its URL, or set SNOWFLAKE_TOKEN or SNOWFLAKE_PASSWORD")
+		err = check.Errorf("the Snowflake target has no credentials").
+			WithFix("add private_key_file=PATH or token_file=PATH to its URL, or set SNOWFLAKE_TOKEN or SNOWFLAKE_PASSWORD")
 	}
 	return err
 }
@@ -96,11 +98,11 @@ func readKey(path string) (*rsa.PrivateKey, error) {
 	key, _ := ssh.ParseRawPrivateKey(text)
 	if block, _ := pem.Decode(text); block != nil && block.Type == "ENCRYPTED PRIVATE KEY" {
 		if key, err = pkcs8.ParsePKCS8PrivateKey(block.Bytes, []byte(os.Getenv(variable))); err != nil {
-			return nil, fmt.Errorf("%s is encrypted, and %s is not its passphrase; set that", path, variable)
+			return nil, check.Errorf("%s is encrypted, and %s is not its passphrase", path, variable).WithFix("set that")
 		}
 	}
 	if rsaKey, ok := key.(*rsa.PrivateKey); ok {
 		return rsaKey, nil
 	}
-	return nil, fmt.Errorf("%s is not an RSA key in PEM; make one with openssl pkcs8 -topk8", path)
+	return nil, check.Errorf("%s is not an RSA key in PEM", path).WithFix("make one with openssl pkcs8 -topk8")
 }

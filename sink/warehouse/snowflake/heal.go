@@ -76,7 +76,7 @@ func (w *Warehouse) remake(ctx context.Context) error {
 func (w *Warehouse) loadOverdue(ctx context.Context, last stage.Manifest) error {
 	loaded, err := w.load(ctx, last)
 	if loaded > 0 {
-		w.logger.WarnContext(ctx, "loaded batches that Snowpipe has missed; if this goes on, check the bucket's notification and the pipe", "batches", loaded, "pipe", w.script.Own("loader"))
+		w.logger.WarnContext(ctx, "loaded batches that Snowpipe has missed", "batches", loaded, "pipe", w.script.Own("loader"), "fix", "if this goes on, check the bucket's notification and the pipe")
 	}
 	return err
 }

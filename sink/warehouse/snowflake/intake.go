@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/sqlgen/snowsql"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 )
@@ -119,7 +120,7 @@ func (w *Warehouse) load(ctx context.Context, last stage.Manifest) (loaded int, 
 			err = w.session.Run(ctx, w.script.copyFiles(some))
 		}
 		if err != nil {
-			return 0, fmt.Errorf("%w; if a file is gone from the stage, run tailrace mirror resync", err)
+			return 0, check.WithFix(err, "if a file is gone from the stage, run tailrace mirror resync")
 		}
 	}
 	return loaded, nil

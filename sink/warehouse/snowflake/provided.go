@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // checkIntake reports every way in which what others own is not what the mirror needs.
@@ -46,7 +47,7 @@ func (w *Warehouse) checkIntake(ctx context.Context) error {
 		}
 	}
 	if problems != nil {
-		return fmt.Errorf("%s; have their owner run what tailrace snowflake setup prints", strings.Join(problems, "; "))
+		return check.Errorf("%s", strings.Join(problems, "; ")).WithFix("have their owner run what tailrace snowflake setup prints")
 	}
 	return nil
 }
@@ -61,8 +62,8 @@ func (w *Warehouse) checkSchemas(ctx context.Context, tables []*envelope.Table) 
 	for _, t := range tables {
 		if name := strings.ToUpper(t.Schema); schemas != nil && !named[name] {
 			named[name] = true
-			err = errors.Join(err, fmt.Errorf("schema %s.%s does not exist, or the role may not use it; have its owner create it, and grant USAGE, CREATE TABLE and CREATE VIEW on it",
-				w.script.Database, w.script.Quote(t.Schema)))
+			err = errors.Join(err, check.Errorf("schema %s.%s does not exist, or the role may not use it", w.script.Database, w.script.Quote(t.Schema)).
+				WithFix("have its owner create it, and grant USAGE, CREATE TABLE and CREATE VIEW on it"))
 		}
 	}
 	return err

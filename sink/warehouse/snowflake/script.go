@@ -2,7 +2,6 @@ package snowflake
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 	"github.com/tailrace-cdc/tailrace/internal/sqlgen/snowsql"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
@@ -46,7 +46,7 @@ type script struct {
 
 func newScript(l Layout) (script, error) {
 	if strings.Contains(l.Database, "$$") {
-		return script{}, errors.New("a task cannot name a database with $$ in its name; choose another")
+		return script{}, check.Errorf("a task cannot name a database with $$ in its name").WithFix("choose another")
 	}
 	plan := warehouse.Plan{
 		Dialect: dialect{}, Database: snowsql.Identifier(l.Database), Mirror: l.Mirror, Stage: l.Stage.URL(),

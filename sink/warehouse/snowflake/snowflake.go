@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/sqlgen/snowsql"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 	"github.com/tailrace-cdc/tailrace/sink/warehouse"
@@ -183,7 +184,7 @@ func (w *Warehouse) await(ctx context.Context, last stage.Manifest, done func() 
 		case time.Since(helped) > w.patience:
 			err, helped = w.loadOverdue(ctx, last), time.Now()
 		case time.Since(moved) > max(longestWait, 2*w.patience):
-			err = fmt.Errorf("batch %d is staged, and Snowflake does not apply it; see tailrace mirror describe", w.applied+1)
+			err = check.Errorf("batch %d is staged, and Snowflake does not apply it", w.applied+1).WithFix("see tailrace mirror describe")
 		}
 		if err != nil || finished {
 			return err

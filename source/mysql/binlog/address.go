@@ -7,11 +7,12 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
-	"fmt"
 	"net"
 	"net/url"
 	"os"
 	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // Address is a server, and how to sign in there.
@@ -42,7 +43,8 @@ func IsURL(text string) bool {
 func ParseURL(text string) (*Address, error) {
 	u, err := url.Parse(text)
 	if err != nil || !IsURL(text) || u.Hostname() == "" || u.User.Username() == "" || u.Fragment != "" || strings.Contains(u.Path+u.RawQuery, "@") {
-		return nil, errors.New("the source is not a MySQL URL; write mysql://USER:PASSWORD@HOST:PORT/DATABASE, with the password percent-encoded")
+		return nil, check.Errorf("the source is not a MySQL URL").
+			WithFix("write mysql://USER:PASSWORD@HOST:PORT/DATABASE, with the password percent-encoded")
 	}
 	a := &Address{Server: net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306")), User: u.User.Username(), Database: strings.Trim(u.Path, "/")}
 	password, _ := u.User.Password()
@@ -60,13 +62,13 @@ func ParseURL(text string) (*Address, error) {
 	if authority != "" {
 		pem, err := os.ReadFile(authority)
 		if config.RootCAs, mode = x509.NewCertPool(), cmp.Or(mode, "verify_ca"); err != nil || !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("ssl-ca: %w; give a PEM file", cmp.Or(err, errors.New("the file has no certificate")))
+			return nil, check.Errorf("ssl-ca: %w", cmp.Or(err, errors.New("the file has no certificate"))).WithFix("give a PEM file")
 		}
 	}
 	if certificate+key != "" {
 		pair, err := tls.LoadX509KeyPair(certificate, cmp.Or(key, certificate))
 		if err != nil {
-			return nil, fmt.Errorf("ssl-cert and ssl-key: %w; give PEM files", err)
+			return nil, check.Errorf("ssl-cert and ssl-key: %w", err).WithFix("give PEM files")
 		}
 		config.Certificates = []tls.Certificate{pair}
 	}
@@ -96,7 +98,7 @@ func (a *Address) Secure(mode string, config *tls.Config) error {
 		}
 	case "verify_identity":
 	default:
-		return errors.New("ssl-mode is not known; choose disabled, preferred, required, verify_ca or verify_identity")
+		return check.Errorf("ssl-mode is not known").WithFix("choose disabled, preferred, required, verify_ca or verify_identity")
 	}
 	return nil
 }

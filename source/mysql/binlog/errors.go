@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source"
 )
 
@@ -64,13 +65,16 @@ func (a *Address) explain(err error) error {
 	}
 	switch {
 	case untrusted || unknown || strings.Contains(err.Error(), "does not support TLS"):
-		return fmt.Errorf("no TLS with the server at %s: %w; check the SSL mode, and the authority that is trusted", a.Server, err)
+		return check.Errorf("no TLS with the server at %s: %w", a.Server, err).
+			WithFix("check the SSL mode, and the authority that is trusted")
 	case !refused:
-		return source.Interrupted(fmt.Errorf("cannot reach MySQL at %s: %w; check the host and the port, and that the server is up", a.Server, err))
+		return source.Interrupted(check.Errorf("cannot reach MySQL at %s: %w", a.Server, err).
+			WithFix("check the host and the port, and that the server is up"))
 	case refusal.Code == mysql.ER_ACCESS_DENIED_ERROR:
-		return source.WrongPassword(fmt.Errorf("the server at %s refused the connection: %s; correct the user and the password", a.Server, refusal.Message))
+		return source.WrongPassword(check.Errorf("the server at %s refused the connection: %s", a.Server, refusal.Message).
+			WithFix("correct the user and the password"))
 	default:
-		return classify(context.Background(), fmt.Errorf("the server at %s refused the connection: %w; see its log", a.Server, refusal))
+		return classify(context.Background(), check.Errorf("the server at %s refused the connection: %w", a.Server, refusal).WithFix("see its log"))
 	}
 }
 

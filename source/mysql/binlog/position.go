@@ -2,13 +2,13 @@ package binlog
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // Position is a point between two transactions.
@@ -63,7 +63,7 @@ func (s *Server) status(ctx context.Context) ([]string, error) {
 	case err != nil:
 		return nil, err
 	case len(rows) == 0:
-		return nil, errors.New("the server writes no binlog; start it with log_bin")
+		return nil, check.Errorf("the server writes no binlog").WithFix("start it with log_bin")
 	default:
 		return rows[0], nil
 	}
@@ -150,7 +150,7 @@ func (s *Server) explainDump(ctx context.Context, err error) error {
 	case isDenied(err):
 		return s.Grant("read the binlog", "REPLICATION SLAVE", "*.*")
 	case hasCode(err, sameServerID) || strings.Contains(err.Error(), "same server_"):
-		return fmt.Errorf("another reader of the binlog has the same server id: %w; give each its own database.server.id", err)
+		return check.Errorf("another reader of the binlog has the same server id: %w", err).WithFix("give each its own database.server.id")
 	case hasCode(err, mysql.ER_MASTER_FATAL_ERROR_READING_BINLOG):
 		return Gap("the server cannot give its binlog from the position, as after a restore or a purge (%s): %s", keepLonger, strings.TrimSuffix(err.Error(), "."))
 	default:

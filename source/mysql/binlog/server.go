@@ -66,7 +66,8 @@ func (s *Server) Connect(ctx context.Context) (*Conn, error) {
 	}
 	id, err := conn.Value(ctx, query)
 	if err == nil && id != s.ID {
-		err = source.Interrupted(fmt.Errorf("%s led to server %s, and now leads to %s; unless that is a failover, use an address that leads to one server", s.Server, s.ID, id))
+		err = source.Interrupted(check.Errorf("%s led to server %s, and now leads to %s", s.Server, s.ID, id).
+			WithFix("unless that is a failover, use an address that leads to one server"))
 	}
 	if err != nil {
 		conn.Close()
@@ -131,10 +132,10 @@ func (s *Server) Check(ctx context.Context, databases ...string) error {
 	var release [2]int
 	_, _ = fmt.Sscanf(s.Version(), "%d.%d", &release[0], &release[1]) // one that cannot be read is too old
 	if oldest := map[bool][]int{false: {8, 0}, true: {10, 11}}[s.MariaDB]; slices.Compare(release[:], oldest) < 0 {
-		return fmt.Errorf("the server's version is %s; upgrade it to MySQL 8.0, MariaDB 10.11 or later", s.Version())
+		return check.Errorf("the server's version is %s", s.Version()).WithFix("upgrade it to MySQL 8.0, MariaDB 10.11 or later")
 	}
 	if s.variables["log_bin"] != "ON" {
-		return errors.New("the server writes no binlog; start it with log_bin and binlog_format=ROW (on RDS, turn on backups)")
+		return check.Errorf("the server writes no binlog").WithFix("start it with log_bin and binlog_format=ROW (on RDS, turn on backups)")
 	}
 	var problems []error
 	for _, want := range [][2]string{{"binlog_format", "ROW"}, {"binlog_row_image", "FULL"}, {"binlog_row_value_options", ""}, {"binlog_alter_two_phase", "OFF"}} {
@@ -145,7 +146,8 @@ func (s *Server) Check(ctx context.Context, databases ...string) error {
 	if cmp.Or(s.variables["log_replica_updates"], s.variables["log_slave_updates"]) != "ON" {
 		// Whoever may not ask is taken at their word that this is no replica.
 		if primaries, _ := s.Query(ctx, "SHOW REPLICA STATUS"); len(primaries) > 0 {
-			problems = append(problems, errors.New("the server is a replica that does not log what it replays; restart it with log_slave_updates, or read its primary"))
+			problems = append(problems, check.Errorf("the server is a replica that does not log what it replays").
+				WithFix("restart it with log_slave_updates, or read its primary"))
 		}
 	}
 	return errors.Join(append(problems, s.CheckFilters(ctx, databases...))...)
@@ -156,7 +158,8 @@ func (s *Server) CheckFilters(ctx context.Context, databases ...string) error {
 	status, err := s.status(ctx)
 	for _, database := range databases {
 		if err == nil && ((status[2] != "" && !slices.Contains(strings.Split(status[2], ","), database)) || slices.Contains(strings.Split(status[3], ","), database)) {
-			return fmt.Errorf("the binlog leaves out database %s; restart the server without binlog_do_db and binlog_ignore_db", database)
+			return check.Errorf("the binlog leaves out database %s", database).
+				WithFix("restart the server without binlog_do_db and binlog_ignore_db")
 		}
 	}
 	return err

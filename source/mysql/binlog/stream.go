@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"hash/crc32"
 	"io"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
@@ -210,7 +210,7 @@ func (h header) isKnown() bool {
 
 const headerSize, checksumSize = 19, 4
 
-var errMalformed = errors.New("the binlog has an event that cannot be read; check it with mysqlbinlog")
+var errMalformed = check.Errorf("the binlog has an event that cannot be read").WithFix("check it with mysqlbinlog")
 
 func readHeader(event []byte) header {
 	le := binary.LittleEndian
@@ -236,7 +236,8 @@ func (st *Stream) read(ctx context.Context) (h header, body []byte, err error) {
 	} else if st.checksummed {
 		end := max(headerSize, len(event)-checksumSize)
 		if len(event) < headerSize+checksumSize || crc32.ChecksumIEEE(event[:end]) != binary.LittleEndian.Uint32(event[end:]) {
-			return h, nil, source.Interrupted(fmt.Errorf("an event after %s fails its checksum; if that happens again, check the binlog with mysqlbinlog", st.at))
+			return h, nil, source.Interrupted(check.Errorf("an event after %s fails its checksum", st.at).
+				WithFix("if that happens again, check the binlog with mysqlbinlog"))
 		}
 		event = event[:end]
 	}

@@ -2,9 +2,9 @@ package connector
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
@@ -24,8 +24,8 @@ func cascadeError(tables []string) error {
 	if len(tables) == 0 {
 		return nil
 	}
-	return fmt.Errorf("a foreign key with CASCADE or SET NULL changes rows of %s, and the binlog has no record of those changes; "+
-		"remove the action from the foreign key, leave the table out, use a mirror or MySQL 9.6, or accept the loss by adding the table to %s", strings.Join(tables, ", "), cascadeKey)
+	return check.Errorf("a foreign key with CASCADE or SET NULL changes rows of %s, and the binlog has no record of those changes", strings.Join(tables, ", ")).
+		WithFix("remove the action from the foreign key, leave the table out, use a mirror or MySQL 9.6, or accept the loss by adding the table to %s", cascadeKey)
 }
 
 // checkCascades refuses tables with such a foreign key if the connector is new. One that

@@ -51,14 +51,16 @@ func newConnector(kind string, v properties.Values) plugin.Connector {
 	c.settings.Records.Unsigned = v.Text("bigint.unsigned.handling.mode")
 	if hidden, _ := debezium.ParseHiddenColumns(c.settings, ""); c.replica.Queries && hidden.Active() { // only a stored text can fail
 		c.withholdsQueries = true
-		v.Warn("include.query", "has no effect, since a statement's text would show the columns that this config excludes, masks or truncates; remove it")
+		v.Warn("include.query", "has no effect, since a statement's text would show the columns that this config excludes, masks or truncates").
+			WithFix("remove it")
 	}
 	if v.Int("database.server.id") > math.MaxUint32 {
-		v.Fail("database.server.id", "is too large; use one from 1 to %d", uint32(math.MaxUint32))
+		v.Fail("database.server.id", "is too large").WithFix("use one from 1 to %d", uint32(math.MaxUint32))
 	}
 	for _, name := range []string{"signal.data.collection", "signal.enabled.channels"} {
 		if v.Has(name) {
-			v.Warn(name, "has no effect, since signals are not acted on for MySQL or MariaDB; for a new snapshot, reset the connector's offsets")
+			v.Warn(name, "has no effect, since signals are not acted on for MySQL or MariaDB").
+				WithFix("for a new snapshot, reset the connector's offsets")
 		}
 	}
 	required := []string{".kafka.topic", ".kafka.bootstrap.servers"}
@@ -70,7 +72,7 @@ func newConnector(kind string, v properties.Values) plugin.Connector {
 	}
 	for _, name := range required {
 		if v.Text(historyKey+name) == "" {
-			v.Fail(historyKey+name, "is required, to keep the tables' past definitions; set it")
+			v.Fail(historyKey+name, "is required, to keep the tables' past definitions").WithFix("set it")
 		}
 	}
 	return c

@@ -30,7 +30,7 @@ func (c *chooser) inspect(ctx context.Context, server *binlog.Server, log *slog.
 func (c *chooser) list(ctx context.Context, server *binlog.Server, log *slog.Logger) ([]binlog.Listed, error) {
 	return server.List(ctx, func(name ddl.Name) bool {
 		if !c.captures(name) && name.IsScratch() && c.admits(name) {
-			log.WarnContext(ctx, "the table is left out, since it is named like an online schema tool's; to capture it, name it in table.include.list", "table", name.String())
+			log.WarnContext(ctx, "the table is left out, since it is named like an online schema tool's", "table", name.String(), "fix", "to capture it, name it in table.include.list")
 		}
 		return c.captures(name)
 	})
@@ -44,7 +44,7 @@ func (c *config) Probe(ctx context.Context, config properties.Section) {
 		err = server.Check(ctx)
 	}
 	if err != nil {
-		config.Fail("database.hostname", "%v", err)
+		config.Fail("database.hostname", "%w", err)
 	}
 }
 

@@ -3,8 +3,8 @@ package connector
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 )
 
@@ -47,9 +47,10 @@ func parseOffset(stored []byte) (o offset, err error) {
 	}
 	switch _, isText := o.Snapshot.(string); {
 	case err != nil || (stored != nil && !o.exists()) || (!isText && o.Snapshot != nil && o.Snapshot != true && o.Snapshot != false):
-		return offset{}, errors.New("the stored offset is damaged, or another class's; restore it, or start afresh under another connector name")
+		return offset{}, check.Errorf("the stored offset is damaged, or another class's").
+			WithFix("restore it, or start afresh under another connector name")
 	case o.Format > offsetFormat:
-		return o, fmt.Errorf("the stored offset has format %d, from a newer Tailrace; upgrade", o.Format)
+		return o, check.Errorf("the stored offset has format %d, from a newer Tailrace", o.Format).WithFix("upgrade")
 	default:
 		return o, nil
 	}

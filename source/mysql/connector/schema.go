@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 	"github.com/tailrace-cdc/tailrace/source/mysql/connector/history"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
@@ -90,8 +91,8 @@ func (s *schema) recover(ctx context.Context, name ddl.Name, since binlog.Positi
 	}
 	switch {
 	case scout.Saw(name) || errors.Is(err, binlog.ErrAltered):
-		return stranger{fmt.Errorf("the schema history does not have table %s as it was at %s, and it has been altered since; "+
-			"restore the history, exclude the table, or reset the offsets for a new snapshot", name, since)}
+		return stranger{check.Errorf("the schema history does not have table %s as it was at %s, and it has been altered since", name, since).
+			WithFix("restore the history, exclude the table, or reset the offsets for a new snapshot")}
 	case err != nil:
 		return stranger{err}
 	}

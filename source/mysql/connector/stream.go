@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 	"github.com/tailrace-cdc/tailrace/source/mysql/value"
@@ -158,7 +159,8 @@ func (st *streamer) send(ctx context.Context, e *binlog.Event) error {
 		return st.emit.Change(ctx, t.Table, c)
 	})
 	if errors.Is(err, value.ErrSchemaMismatch) {
-		return fmt.Errorf("table %s: %w, as after DDL that was kept out of the binlog; delete the schema history, which is then recovered", e.Table.Name, err)
+		return check.Errorf("table %s: %w, as after DDL that was kept out of the binlog", e.Table.Name, err).
+			WithFix("delete the schema history, which is then recovered")
 	}
 	return t.blame(err)
 }

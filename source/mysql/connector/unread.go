@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
@@ -28,7 +29,7 @@ func (u unreadTables) encode() string {
 
 func parseUnread(text string) (u unreadTables, err error) {
 	if text != "" && json.Unmarshal([]byte(text), &u) != nil {
-		return nil, errors.New("the stored offset's tailrace_unread is damaged; restore it, or remove it for a new snapshot")
+		return nil, check.Errorf("the stored offset's tailrace_unread is damaged").WithFix("restore it, or remove it for a new snapshot")
 	}
 	return u, nil
 }

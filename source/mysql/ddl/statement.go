@@ -9,6 +9,8 @@ import (
 	"github.com/pingcap/tidb/pkg/parser/ast"
 	"github.com/pingcap/tidb/pkg/parser/charset"
 	_ "github.com/pingcap/tidb/pkg/parser/test_driver" // the parser's literals, for those who run it without TiDB
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 var charsets = strings.Fields(`armscii8 ascii big5 cp1250 cp1251 cp1256 cp1257 cp850 cp852 cp866 cp932 dec8 eucjpms euckr gb18030 gb2312 gbk geostd8 greek hebrew hp8
@@ -233,7 +235,8 @@ func (s *Statement) nameOf(t *ast.TableName) Name {
 func ParseTable(text string, session Session) (*Table, error) {
 	effects := NewCatalog().Apply(Parse(text, session))
 	if len(effects) != 1 || effects[0].Table == nil {
-		return nil, errors.New("its definition cannot be parsed; leave the table out, and report SHOW CREATE TABLE as a fault of Tailrace")
+		return nil, check.Errorf("its definition cannot be parsed").
+			WithFix("leave the table out, and report SHOW CREATE TABLE as a fault of Tailrace")
 	}
 	return effects[0].Table, nil
 }

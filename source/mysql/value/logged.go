@@ -2,7 +2,6 @@ package value
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
@@ -111,7 +111,8 @@ func (r *Reader) Bind(types, metadata []byte) error {
 		l, used, known := readLogged(code, pair[0], pair[1])
 		switch {
 		case !known:
-			return fmt.Errorf("column %d has the type %d in the binlog, which is not known; for a time of an old server's format, run ALTER TABLE ... FORCE", i+1, code)
+			return check.Errorf("column %d has the type %d in the binlog, which is not known", i+1, code).
+				WithFix("for a time of an old server's format, run ALTER TABLE ... FORCE")
 		case used > len(metadata) || (i < len(columns) && !l.fits(&columns[i])):
 			return ErrSchemaMismatch
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
@@ -145,7 +146,8 @@ func appendLabels(dst []byte, c *ddl.Column, n uint64) ([]byte, error) {
 func CheckLabels(c *ddl.Column) error {
 	wide := c.Charset == "utf8mb4" || c.Charset == "gb18030" || c.Charset == "binary" || strings.HasPrefix(c.Charset, "utf16") || c.Charset == "utf32"
 	if wide && strings.Contains(strings.Join(c.Labels, ""), "?") {
-		return fmt.Errorf("column %s has a label with a question mark, which may stand for any emoji; make it a VARCHAR, give it the character set utf8mb3, or exclude it", c.Name)
+		return check.Errorf("column %s has a label with a question mark, which may stand for any emoji", c.Name).
+			WithFix("make it a VARCHAR, give it the character set utf8mb3, or exclude it")
 	}
 	return nil
 }

@@ -45,9 +45,9 @@ func readAddress(v properties.Values) *pgx.ConnConfig {
 	case port < 1 || port > 65535:
 		v.Fail("database.port", "is %d; a port is from 1 to 65535", port)
 	case err != nil && query.Has("sslrootcert"):
-		v.Fail("database.sslrootcert", "%s cannot be read as certificates in PEM; check the path and the file", query.Get("sslrootcert"))
+		v.Fail("database.sslrootcert", "%s cannot be read as certificates in PEM", query.Get("sslrootcert")).WithFix("check the path and the file")
 	case err != nil:
-		v.Fail("database.hostname", "makes no address with the other database.* settings and the PG* environment variables; check them")
+		v.Fail("database.hostname", "makes no address with the other database.* settings and the PG* environment variables").WithFix("check them")
 	default:
 		addClientCertificate(v, address)
 		return address
@@ -88,7 +88,7 @@ func addClientCertificate(v properties.Values, address *pgx.ConnConfig) {
 	}
 	certificate, err := loadCertificate(v.Text("database.sslcert"), v.Text("database.sslkey"), v.Text("database.sslpassword"))
 	if err != nil {
-		v.Fail("database.sslkey", "cannot be used with database.sslcert and database.sslpassword: %v", err)
+		v.Fail("database.sslkey", "cannot be used with database.sslcert and database.sslpassword: %w", err)
 	}
 	configs := []*tls.Config{address.TLSConfig}
 	for _, fallback := range address.Fallbacks {

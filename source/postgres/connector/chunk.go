@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgerrcode"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -58,7 +59,7 @@ func (t *task) queryChunk(ctx context.Context, s *scan) (w *window, status strin
 	case err != nil:
 		return nil, "", err
 	case len(tables) == 0:
-		return nil, "UNKNOWN_SCHEMA", refusal{errors.New("no such table is captured; check its name and the filters")}
+		return nil, "UNKNOWN_SCHEMA", refusal{check.Errorf("no such table is captured").WithFix("check its name and the filters")}
 	}
 
 	if s.OID != 0 && s.OID != oid { // another table has taken the name, so the scan starts over
@@ -71,7 +72,7 @@ func (t *task) queryChunk(ctx context.Context, s *scan) (w *window, status strin
 		order = []int{slices.IndexFunc(table.Columns, func(c envelope.Column) bool { return c.Name == s.SurrogateKey || c.Name == identifier(s.SurrogateKey) })}
 	}
 	if len(order) == 0 || order[0] < 0 {
-		return nil, "NO_PRIMARY_KEY", refusal{errors.New("it has no key to be read by; name one of its columns as the signal's surrogate-key")}
+		return nil, "NO_PRIMARY_KEY", refusal{check.Errorf("it has no key to be read by").WithFix("name one of its columns as the signal's surrogate-key")}
 	}
 	if err := t.bound(ctx, s, table, order); err != nil {
 		return nil, "", err

@@ -57,10 +57,10 @@ func newConnector(v properties.Values) plugin.Connector {
 	}
 	c.address = readAddress(v)
 	if c.ceiling = uint64(v.AtLeast(ceilingKey, 0)) << 20; c.ceiling > 0 && !c.settings.Snapshot.OnGap {
-		v.Fail(ceilingKey, "gives up the slot, which only a new snapshot makes up for; set snapshot.mode=when_needed too")
+		v.Fail(ceilingKey, "gives up the slot, which only a new snapshot makes up for").WithFix("set snapshot.mode=when_needed too")
 	}
 	if !slotName.MatchString(c.slot.Name) {
-		v.Fail("slot.name", "is %.80q; use up to 63 lower-case letters, digits and underscores", c.slot.Name)
+		v.Fail("slot.name", "is %.80q", c.slot.Name).WithFix("use up to 63 lower-case letters, digits and underscores")
 	}
 	style := &c.settings.Records.Style
 	style.Hstore, style.Interval = v.Text("hstore.handling.mode"), v.Text("interval.handling.mode")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
@@ -45,5 +46,6 @@ func (t *task) awaitVisible(ctx context.Context) error {
 	if visible || err != nil {
 		return err
 	}
-	return source.Interrupted(fmt.Errorf("transaction %d is in the log, and still not visible after %s; check the synchronous standbys that its commit waits for", t.origin.TxID, visibilityPatience))
+	return source.Interrupted(check.Errorf("transaction %d is in the log, and still not visible after %s", t.origin.TxID, visibilityPatience).
+		WithFix("check the synchronous standbys that its commit waits for"))
 }

@@ -3,11 +3,11 @@ package connector
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"math"
 
 	"github.com/jackc/pglogrepl"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 )
 
@@ -71,9 +71,9 @@ func parseOffset(stored []byte) (o offset, a agenda, err error) {
 	}
 	switch {
 	case err != nil:
-		return o, a, fmt.Errorf("the stored offset is damaged: %w; restore it, or start afresh under another connector name", err)
+		return o, a, check.Errorf("the stored offset is damaged: %w", err).WithFix("restore it, or start afresh under another connector name")
 	case o.Format > offsetFormat:
-		return o, a, fmt.Errorf("the stored offset has format %d, from a newer Tailrace; upgrade", o.Format)
+		return o, a, check.Errorf("the stored offset has format %d, from a newer Tailrace", o.Format).WithFix("upgrade")
 	default:
 		return o, a, nil
 	}

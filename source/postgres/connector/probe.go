@@ -10,7 +10,7 @@ import (
 // Probe implements connector.Connector. As Debezium does, it blames every failure on the host.
 func (c *config) Probe(ctx context.Context, config properties.Section) {
 	if err := c.probe(ctx); err != nil {
-		config.Fail("database.hostname", "%v", err)
+		config.Fail("database.hostname", "%w", err)
 	}
 }
 

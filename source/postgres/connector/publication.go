@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/source"
@@ -49,12 +50,12 @@ func readPublicationConfig(v properties.Values) publicationConfig {
 	for _, entry := range v.List("replica.identity.autoset.values") {
 		parts := identityEntry.FindStringSubmatch(entry)
 		if parts == nil {
-			v.Fail("replica.identity.autoset.values", "has %.200q; write SCHEMA.TABLE: and then DEFAULT, FULL, NOTHING or INDEX NAME", entry)
+			v.Fail("replica.identity.autoset.values", "has %.200q", entry).WithFix("write SCHEMA.TABLE: and then DEFAULT, FULL, NOTHING or INDEX NAME")
 			continue
 		}
 		tables, err := debezium.CompilePatterns(parts[1])
 		if err != nil {
-			v.Fail("replica.identity.autoset.values", "%v", err)
+			v.Fail("replica.identity.autoset.values", "%w", err)
 		}
 		p.identities = append(p.identities, identityRule{tables, strings.ToLower(parts[2][:1]), identifier(parts[3])})
 	}
@@ -168,8 +169,8 @@ func (t *task) mayCreate(ctx context.Context) (may bool, err error) {
 func (t *task) runDDL(ctx context.Context, statement string) error {
 	err := pg.RetryDDL(ctx, t.conn, t.Logger, t.executor(ctx, statement))
 	if pg.HasCode(err, pgerrcode.InsufficientPrivilege) || pg.HasCode(err, pgerrcode.ReadOnlySQLTransaction) {
-		return fmt.Errorf("role %s cannot publish the tables here, which takes their owner, or for all tables a superuser; have one run on the primary: %s",
-			t.server.Role, statement)
+		return check.Errorf("role %s cannot publish the tables here, which takes their owner, or for all tables a superuser", t.server.Role).
+			WithFix("have one run on the primary: %s", statement)
 	}
 	return err
 }
@@ -182,8 +183,7 @@ func (t *task) warnOfRemovals(ctx context.Context, moves []move) {
 		}
 	}
 	if removed != nil && t.publication.mode == "filtered" {
-		t.Logger.WarnContext(ctx, "tables are taken out of the filtered publication, and any other connector that reads it loses their changes; give each its own publication.name",
-			"publication", t.publication.name, "tables", removed)
+		t.Logger.WarnContext(ctx, "tables are taken out of the filtered publication, and any other connector that reads it loses their changes", "publication", t.publication.name, "tables", removed, "fix", "give each its own publication.name")
 	}
 }
 
@@ -200,8 +200,7 @@ func (t *task) checkOperations(ctx context.Context) error {
 	err := t.conn.QueryRow(ctx, `SELECT ARRAY[pubinsert, pubupdate, pubdelete, pubtruncate] FROM pg_publication WHERE pubname = $1`, t.publication.name).Scan(&sends)
 	for i, o := range publishable {
 		if err == nil && !sends[i] && !t.skips(o.op) {
-			t.Logger.WarnContext(ctx, "the publication leaves out an operation that is not in skipped.operations; add it with ALTER PUBLICATION ... SET (publish = ...)",
-				"publication", t.publication.name, "operation", o.name)
+			t.Logger.WarnContext(ctx, "the publication leaves out an operation that is not in skipped.operations", "publication", t.publication.name, "operation", o.name, "fix", "add it with ALTER PUBLICATION ... SET (publish = ...)")
 		}
 	}
 	return err
@@ -212,7 +211,8 @@ func (t *task) planCreation(p publications, relations []relation) (statement str
 	config := &t.publication
 	switch {
 	case config.mode == "filtered" && p.main.ForAll:
-		return "", p, fmt.Errorf("publication %s is for all tables, and cannot be filtered; drop it, choose another publication.name, or set publication.autocreate.mode=all_tables", config.name)
+		return "", p, check.Errorf("publication %s is for all tables, and cannot be filtered", config.name).
+			WithFix("drop it, choose another publication.name, or set publication.autocreate.mode=all_tables")
 	case p.main.exists():
 		return "", p, nil
 	}
@@ -220,7 +220,8 @@ func (t *task) planCreation(p publications, relations []relation) (statement str
 	p.main = publicationState{Name: config.name, ViaRoot: config.viaRoot, ForAll: config.mode == "all_tables"}
 	switch config.mode {
 	case "disabled":
-		return "", p, fmt.Errorf("publication %s does not exist, and publication.autocreate.mode is disabled; run %s FOR TABLE and their names", config.name, create)
+		return "", p, check.Errorf("publication %s does not exist, and publication.autocreate.mode is disabled", config.name).
+			WithFix("run %s FOR TABLE and their names", create)
 	case "no_tables":
 		return create + options, p, nil
 	case "all_tables":
@@ -233,7 +234,8 @@ func (t *task) planCreation(p publications, relations []relation) (statement str
 		tables[m.to] = append(tables[m.to], "ONLY "+m.table.sql())
 	}
 	if len(tables) == 0 {
-		return "", p, errors.New("no table passes the filters, so a filtered publication cannot be made; check table.include.list, whose patterns match all of schema.table")
+		return "", p, check.Errorf("no table passes the filters, so a filtered publication cannot be made").
+			WithFix("check table.include.list, whose patterns match all of schema.table")
 	}
 	forTables := func(publication string) string {
 		if tables[publication] == nil {
@@ -311,7 +313,8 @@ func (t *task) setIdentities(ctx context.Context) error {
 	for _, r := range relations {
 		rules := slices.DeleteFunc(slices.Clone(t.publication.identities), func(rule identityRule) bool { return !r.captured || !m.Any(rule.tables, r.String()) })
 		if len(rules) > 1 {
-			return fmt.Errorf("more than one entry of replica.identity.autoset.values matches table %s; narrow their patterns", r.TableName)
+			return check.Errorf("more than one entry of replica.identity.autoset.values matches table %s", r.TableName).
+				WithFix("narrow their patterns")
 		}
 		if len(rules) == 0 || (rules[0].kind == r.Identity && rules[0].index == r.IdentityIndex) {
 			continue
@@ -323,7 +326,7 @@ func (t *task) setIdentities(ctx context.Context) error {
 			t.Logger.WarnContext(ctx, "a table is in use, so its replica identity is set later", "table", r.TableName)
 			t.retryIn(lockedPause)
 		case err != nil:
-			t.Logger.ErrorContext(ctx, "cannot set a replica identity; have the table's owner do it", "statement", statement, "cause", err)
+			t.Logger.ErrorContext(ctx, "cannot set a replica identity", "statement", statement, "cause", err, "fix", "have the table's owner do it")
 		}
 	}
 	return cmp.Or(err, m.Err)

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -51,7 +52,8 @@ func (t *table) selectFrom(ctx context.Context, conn *pgx.Conn, query string) (s
 		case t.Hides(i) || (n < 0 && !a.NotNull):
 			columns[i] = "NULL"
 		case n < 0:
-			return "", refusal{fmt.Errorf("the query in its place lacks column %s, which is NOT NULL; select it, or put it in column.exclude.list", a.Name)}
+			return "", refusal{check.Errorf("the query in its place lacks column %s, which is NOT NULL", a.Name).
+				WithFix("select it, or put it in column.exclude.list")}
 		case described.Fields[n].DataTypeOID == a.OID && described.Fields[n].TypeModifier == a.Modifier:
 			columns[i] = t.columnSQL(i)
 		default:

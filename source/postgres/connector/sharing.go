@@ -36,8 +36,7 @@ func (t *task) withholdShared(ctx context.Context, moves []move) ([]move, error)
 			}
 			t.retryIn(lockedPause)
 			if t.isNews("shared " + m.table.String()) {
-				t.Logger.WarnContext(ctx, "a table stays in the publication, since another slot reads it there; give each connector its own publication.name",
-					"table", m.table.TableName, "publication", m.from, "slot", reader.Slot)
+				t.Logger.WarnContext(ctx, "a table stays in the publication, since another slot reads it there", "table", m.table.TableName, "publication", m.from, "slot", reader.Slot, "fix", "give each connector its own publication.name")
 			}
 			return true
 		})

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -37,8 +38,8 @@ func (t *task) silentTables(ctx context.Context, relations []relation, viaRoot b
 		switch {
 		case !r.captured:
 		case storage[r.OID].Distributed && namesShards:
-			silent = append(silent, fmt.Errorf("table %s is a Citus table, whose changes are logged under the names of its shards; "+
-				"set citus.enable_change_data_capture and run a connector for each node, or leave the table out", r.TableName))
+			silent = append(silent, check.Errorf("table %s is a Citus table, whose changes are logged under the names of its shards", r.TableName).
+				WithFix("set citus.enable_change_data_capture and run a connector for each node, or leave the table out"))
 		case !hasChildren || followed[r.OID]:
 		case r.Partitioned && !viaRoot:
 			silent = append(silent, fmt.Errorf("the changes of table %s go by the names of its partitions, such as %s, and none of those is captured; "+

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/source"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
@@ -77,7 +78,8 @@ func (t *task) begin(ctx context.Context, slot pg.Slot, snapshot bool) error {
 }
 
 func errGap(gap string) error {
-	return fmt.Errorf("%s; to go on with a new snapshot, which has no record for the rows deleted meanwhile, set snapshot.mode=when_needed", gap)
+	return check.Errorf("%s", gap).
+		WithFix("to go on with a new snapshot, which has no record for the rows deleted meanwhile, set snapshot.mode=when_needed")
 }
 
 func (t *task) beginAfresh(ctx context.Context, snapshot bool) error {
@@ -137,11 +139,12 @@ func (t *task) claimSlot(ctx context.Context) (slot pg.Slot, err error) {
 		case err != nil || !slot.Exists:
 			return slot, err
 		case slot.Database != t.server.Database:
-			return slot, fmt.Errorf("slot %s is not one of database %s; give each connector a slot.name of its own", t.slot.Name, t.server.Database)
+			return slot, check.Errorf("slot %s is not one of database %s", t.slot.Name, t.server.Database).
+				WithFix("give each connector a slot.name of its own")
 		case !slot.Active:
 			return slot, nil
 		case attempt >= t.slotRetries:
-			return slot, source.Interrupted(fmt.Errorf("slot %s is in use; stop the connector that reads it, or choose another slot.name", t.slot.Name))
+			return slot, source.Interrupted(check.Errorf("slot %s is in use", t.slot.Name).WithFix("stop the connector that reads it, or choose another slot.name"))
 		}
 		t.Logger.WarnContext(ctx, "waiting for the slot, which another process is reading", "slot", t.slot.Name)
 		if err := t.wait(t.slotRetryDelay); err != nil {

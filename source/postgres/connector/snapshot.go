@@ -16,6 +16,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/java"
 	"github.com/tailrace-cdc/tailrace/source"
@@ -258,7 +259,7 @@ func (t *task) readSnapshot(ctx context.Context, s *snapshotRun, notifier debezi
 		}
 		rows, err := t.readTable(ctx, s, table)
 		if pg.HasCode(err, pgerrcode.InsufficientPrivilege) {
-			err = fmt.Errorf("%w; grant the role SELECT on it, USAGE on its schema and, if it has policies, BYPASSRLS", err)
+			err = check.WithFix(err, "grant the role SELECT on it, USAGE on its schema and, if it has policies, BYPASSRLS")
 		}
 		if err != nil {
 			return fmt.Errorf("snapshot of table %s: %w", table, err)

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
@@ -80,7 +81,8 @@ func (r *lineReader) handle(ctx context.Context, l line) error {
 }
 
 func changedSince(table string) error {
-	return fmt.Errorf("table %s has been altered or dropped since changes that the old slot still holds; let Debezium catch up, and then start Tailrace again", table)
+	return check.Errorf("table %s has been altered or dropped since changes that the old slot still holds", table).
+		WithFix("let Debezium catch up, and then start Tailrace again")
 }
 
 func (r *lineReader) lookUp(ctx context.Context, name string) (*table, error) {

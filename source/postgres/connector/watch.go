@@ -2,13 +2,13 @@ package connector
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pglogrepl"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -136,8 +136,8 @@ func (t *task) reportUnsent(ctx context.Context, p publications, relations []rel
 	}
 	for _, r := range relations {
 		if r.captured && r.Identified && p.inserts.restricts(r) && !p.main.covers(r) {
-			unsent = append(unsent, fmt.Errorf("table %s has a column list or a row filter in publication %s, which has no updates and deletes; move it with those to publication %s",
-				r.TableName, p.inserts.Name, p.main.Name))
+			unsent = append(unsent, check.Errorf("table %s has a column list or a row filter in publication %s, which has no updates and deletes", r.TableName, p.inserts.Name).
+				WithFix("move it with those to publication %s", p.main.Name))
 		}
 	}
 	for _, problem := range unsent {
@@ -162,7 +162,7 @@ func (t *task) tryDDL(ctx context.Context, statement string) (done bool, err err
 	case !isRefusal(err):
 		return err == nil, err
 	case pg.HasCode(err, pgerrcode.InsufficientPrivilege):
-		t.Logger.ErrorContext(ctx, "the role may not run a statement that keeps a table published; have a role that owns the table and the publication run it", "statement", statement, "cause", err)
+		t.Logger.ErrorContext(ctx, "the role may not run a statement that keeps a table published", "statement", statement, "cause", err, "fix", "have a role that owns the table and the publication run it")
 		t.retryIn(refusedPause)
 	default:
 		t.Logger.WarnContext(ctx, "a statement that keeps a table published has failed, and is tried again", "statement", statement, "cause", err)

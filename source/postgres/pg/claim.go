@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source"
 )
 
@@ -26,7 +27,7 @@ func Claim(ctx context.Context, repl *pgconn.PgConn, slot string) error {
 	lock := fmt.Sprintf("SET LOCAL lock_timeout = %d; SELECT pg_advisory_lock(%d)", claimWait.Milliseconds(), key.Sum64()>>1)
 	switch err := repl.Exec(ctx, lock).Close(); {
 	case HasCode(err, pgerrcode.LockNotAvailable):
-		return source.Interrupted(fmt.Errorf("another process is running on slot %s; stop it first", slot))
+		return source.Interrupted(check.Errorf("another process is running on slot %s", slot).WithFix("stop it first"))
 	case err != nil:
 		return Classify(fmt.Errorf("claim slot %s: %w", slot, err))
 	default:

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source"
 )
 
@@ -22,7 +23,8 @@ func explainConnect(cfg *pgconn.Config, err error) error {
 		if netErr, ok := errors.AsType[*net.OpError](err); ok {
 			err = netErr.Err
 		}
-		return source.Interrupted(fmt.Errorf("cannot reach Postgres at %s: %w; check the host, the port and sslmode, and that the server is up", address, err))
+		return source.Interrupted(check.Errorf("cannot reach Postgres at %s: %w", address, err).
+			WithFix("check the host, the port and sslmode, and that the server is up"))
 	}
 	if strings.HasPrefix(refusal.Message, "unsupported startup parameter") { // these are PgBouncer's words
 		return fmt.Errorf("%s is a connection pooler, such as PgBouncer, that cannot pass this connection on: %s; %s", address, refusal.Message, poolerAdvice)

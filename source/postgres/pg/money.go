@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // Postgres stores money as a count of the smallest unit, and lc_monetary alone says
@@ -72,7 +73,8 @@ type currency struct {
 func readCurrency(ctx context.Context, conn *pgx.Conn) (c currency, err error) {
 	results, err := conn.PgConn().Exec(ctx, "RESET lc_monetary; SELECT scale(0::money::numeric), 0::money::text; "+PinOutput).ReadAll()
 	if HasCode(err, pgerrcode.UntranslatableCharacter) {
-		return c, fmt.Errorf("a table has money, in a currency that the database's encoding cannot spell: %w; give the role another lc_monetary", err)
+		return c, check.Errorf("a table has money, in a currency that the database's encoding cannot spell: %w", err).
+			WithFix("give the role another lc_monetary")
 	}
 	if err != nil {
 		return c, fmt.Errorf("read the source's currency: %w", err)

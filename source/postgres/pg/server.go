@@ -7,6 +7,8 @@ import (
 	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 const oldestVersion = 14
@@ -32,7 +34,7 @@ func Inspect(ctx context.Context, conn *pgx.Conn) (Server, error) {
 		return Server{}, fmt.Errorf("read the server's settings: %w", err)
 	}
 	if found[0].Version < oldestVersion {
-		return Server{}, fmt.Errorf("the source runs Postgres %d; upgrade it to %d or later", found[0].Version, oldestVersion)
+		return Server{}, check.Errorf("the source runs Postgres %d", found[0].Version).WithFix("upgrade it to %d or later", oldestVersion)
 	}
 	return found[0], nil
 }
@@ -40,8 +42,8 @@ func Inspect(ctx context.Context, conn *pgx.Conn) (Server, error) {
 // CheckLogical reports why the server cannot stream changes, if it cannot.
 func (s Server) CheckLogical() error {
 	if s.WALLevel != "logical" {
-		return fmt.Errorf("the source has wal_level = %s, and change capture needs logical; run ALTER SYSTEM SET wal_level = logical "+
-			"and restart Postgres (RDS and Aurora: rds.logical_replication = 1; Cloud SQL: cloudsql.logical_decoding = on)", s.WALLevel)
+		return check.Errorf("the source has wal_level = %s, and change capture needs logical", s.WALLevel).
+			WithFix("run ALTER SYSTEM SET wal_level = logical and restart Postgres (RDS and Aurora: rds.logical_replication = 1; Cloud SQL: cloudsql.logical_decoding = on)")
 	}
 	return nil
 }

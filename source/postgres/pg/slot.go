@@ -2,13 +2,14 @@ package pg
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // Slot is the state of a replication slot. The zero Slot does not exist.
@@ -54,7 +55,8 @@ func (s NewSlot) Create(ctx context.Context, repl *pgconn.PgConn) (start pglogre
 }
 
 // ErrNoFreeSlot is one of ExplainSlot's.
-var ErrNoFreeSlot = errors.New("the source has no free replication slot; drop an unused one (see pg_replication_slots), or raise max_replication_slots")
+var ErrNoFreeSlot = check.Errorf("the source has no free replication slot").
+	WithFix("drop an unused one (see pg_replication_slots), or raise max_replication_slots")
 
 // ExplainSlot puts the failure to make a slot into words.
 func ExplainSlot(name string, err error) error {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/java"
 )
 
@@ -29,9 +30,11 @@ func OpenFile(path string) (*File, error) {
 	f := &File{path: path, lock: flock.New(path + ".lock")}
 	switch locked, err := f.lock.TryLock(); {
 	case err != nil:
-		return nil, fmt.Errorf("cannot keep offsets in %s: %w; create the folder, or choose another offset.storage.file.filename", path, err)
+		return nil, check.Errorf("cannot keep offsets in %s: %w", path, err).
+			WithFix("create the folder, or choose another offset.storage.file.filename")
 	case !locked:
-		return nil, fmt.Errorf("another process keeps its offsets in %s; stop it, or choose another offset.storage.file.filename", path)
+		return nil, check.Errorf("another process keeps its offsets in %s", path).
+			WithFix("stop it, or choose another offset.storage.file.filename")
 	}
 	var err error
 	if f.offsets, err = PeekFile(path); err != nil {
@@ -49,7 +52,8 @@ func PeekFile(path string) (map[string][]byte, error) {
 		found, err = java.DeserializeByteMap(content)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s is not a file of Connect's offsets: %w; restore it, or remove it to start with a snapshot", path, err)
+		return nil, check.Errorf("%s is not a file of Connect's offsets: %w", path, err).
+			WithFix("restore it, or remove it to start with a snapshot")
 	}
 	return found, nil
 }

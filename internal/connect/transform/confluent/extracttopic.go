@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
@@ -45,9 +46,10 @@ func newExtractTopic(c smt.Config) smt.Func {
 			if skips {
 				return nil
 			}
-			return fmt.Errorf("%s is null or missing; set %s=true to keep the topic of such records", place, c.Key("skip.missing.or.null"))
+			return check.Errorf("%s is null or missing", place).
+				WithFix("set %s=true to keep the topic of such records", c.Key("skip.missing.or.null"))
 		case *schemas.Struct, schemas.Map, []any, []byte:
-			return fmt.Errorf("%s is %s; name a string in %s", place, smt.Describe(v), c.Key("field"))
+			return check.Errorf("%s is %s", place, smt.Describe(v)).WithFix("name a string in %s", c.Key("field"))
 		}
 		r.Topic = string(schemas.AppendJavaString(nil, v))
 		return nil
@@ -70,9 +72,9 @@ func readPath(c smt.Config) (path smt.Path) {
 	field, plain := c.Text("field"), c.Text("field.format") == "PLAIN"
 	switch {
 	case c.Side == smt.Header && field == "":
-		c.Fail("field", "is required; set it to the header's name")
+		c.Fail("field", "is required").WithFix("set it to the header's name")
 	case c.Side == smt.Header && !plain:
-		c.Fail("field.format", "must be PLAIN for a header; remove it")
+		c.Fail("field.format", "must be PLAIN for a header").WithFix("remove it")
 	case field == "":
 	case plain:
 		return smt.Path{field}
@@ -84,7 +86,7 @@ func readPath(c smt.Config) (path smt.Path) {
 		for rest != "" {
 			m := jsonStep.FindStringSubmatch(rest)
 			if m == nil {
-				c.Fail("field", `is a JSON path that is not supported; name fields only, as in $["after"]["kind"] or $.after.kind`)
+				c.Fail("field", "is a JSON path that is not supported").WithFix(`name fields only, as in $["after"]["kind"] or $.after.kind`)
 				return nil
 			}
 			path, rest = append(path, m[1]+m[2]+m[3]), rest[len(m[0]):]

@@ -1,9 +1,9 @@
 package debezium
 
 import (
-	"fmt"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
 	"github.com/tailrace-cdc/tailrace/schemas"
@@ -30,7 +30,7 @@ func (c column) typed(row *schemas.Struct, want schemas.Type) (any, error) {
 		return nil, err
 	}
 	if d.Schema.Type != want {
-		return nil, fmt.Errorf("field %q is of type %s; name one of type %s in %s", c.name, d.Schema.Type, want, c.option)
+		return nil, check.Errorf("field %q is of type %s", c.name, d.Schema.Type).WithFix("name one of type %s in %s", want, c.option)
 	}
 	return d.Value, nil
 }

@@ -1,12 +1,12 @@
 package debezium
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/cache"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
@@ -62,7 +62,7 @@ func (g *grafter) apply(r *record.Record) error {
 	for _, h := range r.Headers {
 		if i := slices.Index(g.headers, h.Name); i >= 0 {
 			if h.Schema == nil {
-				return fmt.Errorf("header %q has no schema, which a field needs; leave it out of headers", h.Name)
+				return check.Errorf("header %q has no schema, which a field needs", h.Name).WithFix("leave it out of headers")
 			}
 			grafts = append(grafts, graft{g.paths[i], h.Datum})
 			key = schemas.AppendJSONSchema(strconv.AppendInt(key, int64(i), 10), h.Schema)
@@ -112,7 +112,7 @@ func graftSchema(old *schemas.Schema, grafts []graft) (*schemas.Schema, error) {
 			continue
 		}
 		if f.Schema.Type != schemas.TypeStruct {
-			return nil, fmt.Errorf("field %q is of type %s, and cannot hold another; correct fields", f.Name, f.Schema.Type)
+			return nil, check.Errorf("field %q is of type %s, and cannot hold another", f.Name, f.Schema.Type).WithFix("correct fields")
 		}
 		nested, err := graftSchema(f.Schema, inner)
 		if err != nil {

@@ -66,7 +66,7 @@ func newLogicalRouter(c smt.Config) smt.Func {
 	}
 	if c.Text("key.field.regex") != "" {
 		if c.Text("key.field.replacement") == "" {
-			c.Fail("key.field.replacement", "is required with %s; set it", c.Key("key.field.regex"))
+			c.Fail("key.field.replacement", "is required with %s", c.Key("key.field.regex")).WithFix("set it")
 		}
 		l.origin = c.Rename("key.field.regex", "key.field.replacement")
 	}

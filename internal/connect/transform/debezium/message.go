@@ -2,10 +2,10 @@ package debezium
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/internal/cache"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
@@ -37,11 +37,12 @@ func (m *messageDecoder) apply(r *record.Record) error {
 	v, _ := smt.Path{"message", "content"}.Value(event, smt.KeepNulls)
 	content, ok := v.([]byte)
 	if !ok {
-		return fmt.Errorf("field message.content holds %s; set binary.handling.mode=bytes", smt.Describe(v))
+		return check.Errorf("field message.content holds %s", smt.Describe(v)).WithFix("set binary.handling.mode=bytes")
 	}
 	row, err := m.expand("", bytes.ToValidUTF8(content, []byte("\uFFFD")))
 	if err != nil {
-		return fmt.Errorf("field message.content cannot be decoded, as %w; keep such messages away with message.prefix.include.list", err)
+		return check.Errorf("field message.content cannot be decoded, as %w", err).
+			WithFix("keep such messages away with message.prefix.include.list")
 	}
 	message := event.Schema.Index("message")
 	schema, err := m.derived.Get([2]*schemas.Schema{event.Schema, row.Schema}, func() (*schemas.Schema, error) {

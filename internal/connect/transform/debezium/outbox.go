@@ -1,11 +1,10 @@
 package debezium
 
 import (
-	"errors"
-	"fmt"
 	"log/slog"
 	"time"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
 	"github.com/tailrace-cdc/tailrace/schemas"
@@ -75,7 +74,8 @@ func (o *outbox) refuseUpdate(topic string) error {
 	const skipped = "skipping an update of an outbox row; insert a new row for each event"
 	switch o.onUpdate {
 	case "fatal":
-		return errors.New("an outbox row was updated; insert a new row for each event, or set table.op.invalid.behavior=warn to skip updates")
+		return check.Errorf("an outbox row was updated").
+			WithFix("insert a new row for each event, or set table.op.invalid.behavior=warn to skip updates")
 	case "error":
 		slog.Error(skipped, "topic", topic)
 	default:
@@ -88,7 +88,8 @@ func (o *outbox) routeOf(row *schemas.Struct) (string, error) {
 	v, err := o.route.typed(row, schemas.TypeString)
 	route, ok := v.(string)
 	if err == nil && !ok {
-		err = fmt.Errorf("field %q is null, so the event has no topic; make the column NOT NULL, or name another in %s", o.route.name, o.route.option)
+		err = check.Errorf("field %q is null, so the event has no topic", o.route.name).
+			WithFix("make the column NOT NULL, or name another in %s", o.route.option)
 	}
 	return route, err
 }
@@ -111,7 +112,8 @@ func (o *outbox) timestampOf(envelope, row *schemas.Struct) (time.Time, error) {
 		if n, ok := field.Value.(int64); ok && known {
 			return time.UnixMilli(n / int64(time.Millisecond/unit)).UTC(), nil
 		} else if field.Value != nil {
-			return time.Time{}, fmt.Errorf("field %q cannot be a record's timestamp; name a timestamp without time zone in %s, and leave time.precision.mode adaptive", o.timestamp.name, o.timestamp.option)
+			return time.Time{}, check.Errorf("field %q cannot be a record's timestamp", o.timestamp.name).
+				WithFix("name a timestamp without time zone in %s, and leave time.precision.mode adaptive", o.timestamp.option)
 		}
 	}
 	if millis, ok := smt.KeepNulls.Field(envelope, "ts_ms").Value.(int64); ok {
@@ -144,7 +146,7 @@ func (o *outbox) place(r *record.Record, row *schemas.Struct) (beside []record.H
 			}
 			if partition, ok := v.(int32); ok {
 				if r.Partition = partition; partition < 0 {
-					return nil, fmt.Errorf("field %q is negative; hold a partition's number there, or null for any", p.name)
+					return nil, check.Errorf("field %q is negative", p.name).WithFix("hold a partition's number there, or null for any")
 				}
 			}
 		}

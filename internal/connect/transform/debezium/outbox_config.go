@@ -66,7 +66,8 @@ func newOutbox(c smt.Config) smt.Func {
 		nulls:          c.Nulls(),
 	}
 	if c.Has(legacyMissing) && !c.Has(missingOption) {
-		c.Warn(legacyMissing, "is an old spelling, and is honoured; replace it with %s, which is error or ignore", c.Key(missingOption))
+		c.Warn(legacyMissing, "is an old spelling, and is honoured").
+			WithFix("replace it with %s, which is error or ignore", c.Key(missingOption))
 		o.skipsMissing = !c.Bool(legacyMissing)
 	}
 	if slices.ContainsFunc(o.placements, func(p placement) bool { return p.place == "envelope" }) {
@@ -91,7 +92,8 @@ func keyColumns(c smt.Config) []column {
 	case old:
 		return []column{columnOption(c, legacyKey)}
 	case c.Has(legacyKey):
-		c.Warn(legacyKey, "is ignored, as in Debezium since 2.0; replace it with %s, or set tailrace.debezium.version=1.9 to bring it back", key.option)
+		c.Warn(legacyKey, "is ignored, as in Debezium since 2.0").
+			WithFix("replace it with %s, or set tailrace.debezium.version=1.9 to bring it back", key.option)
 	}
 	return []column{key}
 }
@@ -106,7 +108,8 @@ func placements(c smt.Config) (all []placement) {
 			parts = append(parts, "")
 		}
 		if len(parts) != 3 || !slices.Contains([]string{"header", "envelope", "partition"}, strings.ToLower(parts[1])) {
-			c.Fail(placementOption, "has the item %.80q; write column:header, column:envelope or column:partition, and then :alias if you want one", item)
+			c.Fail(placementOption, "has the item %.80q", item).
+				WithFix("write column:header, column:envelope or column:partition, and then :alias if you want one")
 			continue
 		}
 		all = append(all, placement{column{c.Key(placementOption), parts[0]}, strings.ToLower(parts[1]), cmp.Or(parts[2], parts[0])})

@@ -2,10 +2,10 @@ package debezium
 
 import (
 	"encoding/binary"
-	"fmt"
 	"math"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
@@ -62,7 +62,8 @@ func (p *partitioner) apply(r *record.Record) error {
 		if v, _ := path.Value(envelope, smt.UseDefaults); v != nil { // a path that leads nowhere counts for nothing
 			hash, stable := p.hash(v)
 			if !stable {
-				return fmt.Errorf("field %q holds a struct, whose hash differs from one JVM to the next; name a plain field in partition.payload.fields", strings.Join(path, "."))
+				return check.Errorf("field %q holds a struct, whose hash differs from one JVM to the next", strings.Join(path, ".")).
+					WithFix("name a plain field in partition.payload.fields")
 			}
 			sum, found = sum+hash, true
 		}

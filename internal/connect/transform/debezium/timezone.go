@@ -21,13 +21,14 @@ var timezoneConverter = smt.Class{
 	New: func(c smt.Config) smt.Func {
 		z, err := loadZone(c.Text("converted.timezone"))
 		if err != nil {
-			c.Fail("converted.timezone", "is %.80q; write a zone such as Europe/Paris, or an offset such as +05:30", c.Text("converted.timezone"))
+			c.Fail("converted.timezone", "is %.80q", c.Text("converted.timezone")).
+				WithFix("write a zone such as Europe/Paris, or an offset such as +05:30")
 		}
 		t := zoneConverter{zone: z, including: c.Text("include.list") != ""}
 		if !t.including {
 			t.rules = zoneRules(c, "exclude.list")
 		} else if t.rules = zoneRules(c, "include.list"); c.Text("exclude.list") != "" {
-			c.Fail("exclude.list", "cannot be used with %s; keep one of them", c.Key("include.list"))
+			c.Fail("exclude.list", "cannot be used with %s", c.Key("include.list")).WithFix("keep one of them")
 		}
 		return t.apply
 	},
@@ -54,7 +55,7 @@ func zoneRules(c smt.Config, option string) map[target][]string {
 			kind, parts = parts[0], parts[1:]
 		}
 		if len(parts) > 2 || slices.Contains(parts, "") || i == 0 && !strings.Contains(item, ":") {
-			c.Fail(option, "has the item %.80q; write source:table, topic:name, or either with :field", item)
+			c.Fail(option, "has the item %.80q", item).WithFix("write source:table, topic:name, or either with :field")
 		}
 		t := target{kind, parts[0]}
 		rules[t] = append(rules[t], parts[1:]...)

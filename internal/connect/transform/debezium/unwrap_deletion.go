@@ -45,9 +45,10 @@ func readDeletion(c smt.Config) (_ deletion, keepsTombstones bool) {
 		case legacy:
 			c.Warn(old, "is honoured, but Debezium dropped it in 3.2; its replacement is %s", c.Key(deletionMode))
 		case c.Has(deletionMode):
-			c.Warn(old, "is ignored, as in Debezium, because %s replaces it; remove the old one", c.Key(deletionMode))
+			c.Warn(old, "is ignored, as in Debezium, because %s replaces it", c.Key(deletionMode)).WithFix("remove the old one")
 		default:
-			c.Warn(old, "is ignored, as in Debezium since 3.2; replace it with %s, or set tailrace.debezium.version=2.7 to bring it back", c.Key(deletionMode))
+			c.Warn(old, "is ignored, as in Debezium since 3.2").
+				WithFix("replace it with %s, or set tailrace.debezium.version=2.7 to bring it back", c.Key(deletionMode))
 		}
 	}
 	if legacy {

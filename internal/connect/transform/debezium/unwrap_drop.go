@@ -1,10 +1,10 @@
 package debezium
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/cache"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
 	"github.com/tailrace-cdc/tailrace/schemas"
@@ -38,7 +38,8 @@ func (f *fieldDropper) apply(r *record.Record, _ *schemas.Struct) error {
 	}
 	listed, ok := header.Value.([]any)
 	if !ok {
-		return fmt.Errorf("header %q holds %s; name one with a list of fields in drop.fields.header.name, as ExtractChangedRecordState makes", f.header, smt.Describe(header.Value))
+		return check.Errorf("header %q holds %s", f.header, smt.Describe(header.Value)).
+			WithFix("name one with a list of fields in drop.fields.header.name, as ExtractChangedRecordState makes")
 	}
 	if f.fromKey {
 		if err := f.drop(&r.Key, listed); err != nil {

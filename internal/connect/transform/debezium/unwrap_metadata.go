@@ -44,7 +44,7 @@ func metadataOption(c smt.Config, option string) *metadata {
 	for _, item := range c.List(option) {
 		place, name, _ := strings.Cut(item, ":")
 		if strings.Contains(name, ":") {
-			c.Fail(option, "has the item %.80q; write field, block.field or either with :name", item)
+			c.Fail(option, "has the item %.80q", item).WithFix("write field, block.field or either with :name")
 		}
 		var ref reference
 		if steps := strings.Split(place, "."); len(steps) > 1 {

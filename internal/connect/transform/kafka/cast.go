@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"fmt"
 	"maps"
 	"reflect"
 	"regexp"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/internal/cache"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
@@ -61,9 +61,10 @@ func castSpec(c smt.Config) map[string]schemas.Type {
 		to, known := castTypes[strings.ToLower(strings.TrimSpace(name))]
 		switch {
 		case !known:
-			c.Fail("spec", "has the item %.80q; write field:type, with a type from %s", item, strings.Join(slices.Sorted(maps.Keys(castTypes)), ", "))
+			c.Fail("spec", "has the item %.80q", item).
+				WithFix("write field:type, with a type from %s", strings.Join(slices.Sorted(maps.Keys(castTypes)), ", "))
 		case !named && len(spec) > 1:
-			c.Fail("spec", "casts the whole to %s, and has more items; write field:type for each", name)
+			c.Fail("spec", "casts the whole to %s, and has more items", name).WithFix("write field:type for each")
 		}
 		types[strings.TrimSpace(field)] = to
 	}
@@ -94,7 +95,7 @@ func castValue(d record.Datum, to schemas.Type) (any, error) {
 	var number any
 	switch v := d.Value.(type) {
 	case []any, schemas.Map, *schemas.Struct:
-		return nil, fmt.Errorf("%s cannot be cast; name only plain fields in spec", smt.Describe(v))
+		return nil, check.Errorf("%s cannot be cast", smt.Describe(v)).WithFix("name only plain fields in spec")
 	case string:
 		return castString(v, to)
 	case bool:
@@ -116,7 +117,7 @@ func castValue(d record.Datum, to schemas.Type) (any, error) {
 	case to == schemas.TypeString:
 		return string(schemas.AppendHeaderText(nil, d.Schema, d.Value)), nil
 	case number == nil:
-		return nil, fmt.Errorf("%s cannot be cast to %s; cast to string", smt.Describe(d.Value), to)
+		return nil, check.Errorf("%s cannot be cast to %s", smt.Describe(d.Value), to).WithFix("cast to string")
 	default:
 		return castNumber(number, to), nil
 	}
@@ -146,5 +147,5 @@ func castString(text string, to schemas.Type) (any, error) {
 			return castNumber(n, to), nil
 		}
 	}
-	return nil, fmt.Errorf("the text is not a number that fits %s; choose a wider type in spec, or leave it a string", to)
+	return nil, check.Errorf("the text is not a number that fits %s", to).WithFix("choose a wider type in spec, or leave it a string")
 }

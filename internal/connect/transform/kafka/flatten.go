@@ -1,9 +1,8 @@
 package kafka
 
 import (
-	"fmt"
-
 	"github.com/tailrace-cdc/tailrace/internal/cache"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
@@ -71,7 +70,7 @@ func (f *flattener) addFields(flat *schemas.Schema, prefix string, parent schema
 		case schemas.TypeStruct:
 			err = f.addFields(flat, name, schema)
 		case schemas.TypeMap:
-			err = fmt.Errorf("field %q is a map, which cannot be flattened; drop it, or set hstore.handling.mode=json", name)
+			err = check.Errorf("field %q is a map, which cannot be flattened", name).WithFix("drop it, or set hstore.handling.mode=json")
 		default:
 			err = smt.AddFields(flat, schemas.Field{Name: name, Schema: &schema})
 		}

@@ -19,9 +19,9 @@ var insertHeader = smt.Class{
 		name := c.Text("header")
 		literal, err := parseLiteral(c.Text("value.literal"))
 		if err != nil {
-			c.Fail("value.literal", "%v", err)
+			c.Fail("value.literal", "%w", err)
 		} else if !c.Has("value.literal") {
-			c.Fail("value.literal", "is required; set it")
+			c.Fail("value.literal", "is required").WithFix("set it")
 		}
 		return func(r *record.Record) error {
 			smt.AddHeader(r, name, literal)

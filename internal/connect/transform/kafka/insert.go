@@ -42,11 +42,11 @@ func newInserter(c smt.Config) smt.Func {
 	in.add(c.Text("static.field"), schemas.Schema{Type: schemas.TypeString}, func(*record.Record) any { return static })
 	switch {
 	case c.Text("offset.field") != "" && !c.InSink:
-		c.Fail("offset.field", "fails in Connect too, since a record has no offset before it is written; remove it")
+		c.Fail("offset.field", "fails in Connect too, since a record has no offset before it is written").WithFix("remove it")
 	case in.sources == nil:
-		c.Fail("static.field", "is not set, nor is any other field to insert; set one")
+		c.Fail("static.field", "is not set, nor is any other field to insert").WithFix("set one")
 	case c.Text("static.field") != "" && !c.Has("static.value"):
-		c.Fail("static.value", "is required with %s; set it", c.Key("static.field"))
+		c.Fail("static.value", "is required with %s", c.Key("static.field")).WithFix("set it")
 	}
 	return in.apply
 }

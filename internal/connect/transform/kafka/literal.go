@@ -1,12 +1,12 @@
 package kafka
 
 import (
-	"errors"
 	"math"
 	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/java"
 	"github.com/tailrace-cdc/tailrace/schemas"
@@ -31,7 +31,8 @@ func parseLiteral(text string) (record.Datum, error) {
 	case text == "true" || text == "false":
 		return record.Datum{Schema: &schemas.Schema{Type: schemas.TypeBoolean}, Value: text == "true"}, nil
 	case strings.HasPrefix(text, "[") || strings.HasPrefix(text, "{"):
-		return record.Datum{}, errors.New("starts as a list or a map, which Connect rewrites and Tailrace does not read; insert it as text with InsertField, and move that with HeaderFrom")
+		return record.Datum{}, check.Errorf("starts as a list or a map, which Connect rewrites and Tailrace does not read").
+			WithFix("insert it as text with InsertField, and move that with HeaderFrom")
 	}
 	head := literalHead.FindStringSubmatch(text)
 	first := strings.TrimSpace(head[1])

@@ -1,10 +1,10 @@
 package kafka
 
 import (
-	"fmt"
 	"math/big"
 	"time"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
@@ -51,7 +51,8 @@ func emptied(_ string, d record.Datum) (any, error) {
 	if masked := numberLike(d.Value, zero); masked != nil {
 		return masked, nil
 	}
-	return nil, fmt.Errorf("%s cannot be masked; drop the field with ReplaceField or column.exclude.list", smt.Describe(d.Value))
+	return nil, check.Errorf("%s cannot be masked", smt.Describe(d.Value)).
+		WithFix("drop the field with ReplaceField or column.exclude.list")
 }
 
 func replacer(text string) func(string, record.Datum) (any, error) {
@@ -65,7 +66,8 @@ func replacer(text string) func(string, record.Datum) (any, error) {
 				return masked, nil
 			}
 		}
-		return nil, fmt.Errorf("%.80q cannot replace %s; mask the field in a transform of its own, with no replacement", text, smt.Describe(d.Value))
+		return nil, check.Errorf("%.80q cannot replace %s", text, smt.Describe(d.Value)).
+			WithFix("mask the field in a transform of its own, with no replacement")
 	}
 }
 

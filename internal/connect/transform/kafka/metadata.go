@@ -2,9 +2,9 @@ package kafka
 
 import (
 	"cmp"
-	"errors"
 
 	"github.com/tailrace-cdc/tailrace/internal/cache"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
@@ -20,7 +20,7 @@ var setSchemaMetadata = smt.Class{
 		if c.Has("schema.version") {
 			version = c.AtLeast("schema.version", 1)
 		} else if name == "" {
-			c.Fail("schema.name", "is not set, nor is %s; set one", c.Key("schema.version"))
+			c.Fail("schema.name", "is not set, nor is %s", c.Key("schema.version")).WithFix("set one")
 		}
 		var derived cache.Cache[*schemas.Schema, *schemas.Schema]
 		return func(r *record.Record) (err error) {
@@ -29,7 +29,7 @@ var setSchemaMetadata = smt.Class{
 				if d.Value == nil {
 					return nil
 				}
-				return errors.New("the record has no schema to name; limit the transform with a predicate")
+				return check.Errorf("the record has no schema to name").WithFix("limit the transform with a predicate")
 			}
 			d.Schema, err = derived.Get(d.Schema, func() (*schemas.Schema, error) {
 				s := *d.Schema

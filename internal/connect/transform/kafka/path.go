@@ -26,7 +26,7 @@ func path(c smt.Config, option, text string) (steps smt.Path) {
 		} else if m := backticked.FindStringSubmatch(text); m != nil {
 			step, text, more = strings.ReplaceAll(m[1], "\\`.", "`."), text[len(m[0]):], m[2] != ""
 		} else {
-			c.Fail(option, "opens a backtick that it does not close; close it before a dot or at the end")
+			c.Fail(option, "opens a backtick that it does not close").WithFix("close it before a dot or at the end")
 			return nil
 		}
 		steps = append(steps, step)

@@ -43,7 +43,7 @@ func newNames(c smt.Config) func(string) string {
 	for _, pair := range c.List("renames") {
 		from, to, _ := strings.Cut(pair, ":")
 		if to == "" || strings.Contains(to, ":") {
-			c.Fail("renames", "has the item %.80q; write old:new", pair)
+			c.Fail("renames", "has the item %.80q", pair).WithFix("write old:new")
 		}
 		renames[from] = to
 	}

@@ -1,9 +1,9 @@
 package kafka
 
 import (
-	"errors"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
@@ -34,7 +34,8 @@ var timestampRouter = smt.Class{
 		template, format := c.Text("topic.format"), dateFormat(c, "timestamp.format")
 		return func(r *record.Record) error {
 			if r.Timestamp.IsZero() {
-				return errors.New("the record has no timestamp, and only EventRouter sets one; put that first, or route with RegexRouter")
+				return check.Errorf("the record has no timestamp, and only EventRouter sets one").
+					WithFix("put that first, or route with RegexRouter")
 			}
 			topic := strings.ReplaceAll(template, "${topic}", r.Topic)
 			r.Topic = strings.ReplaceAll(topic, "${timestamp}", format.Format(r.Timestamp))
@@ -47,7 +48,7 @@ var filter = smt.Class{
 	Name: javaPackage + "Filter",
 	New: func(c smt.Config) smt.Func {
 		if c.Text("predicate") == "" {
-			c.Warn("predicate", "is not set, so the filter drops every record; name a predicate")
+			c.Warn("predicate", "is not set, so the filter drops every record").WithFix("name a predicate")
 		}
 		return func(*record.Record) error { return smt.ErrDrop }
 	},

@@ -1,11 +1,10 @@
 package kafka
 
 import (
-	"errors"
-	"fmt"
 	"math"
 	"time"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
 	"github.com/tailrace-cdc/tailrace/internal/java"
@@ -56,7 +55,7 @@ func newTimeConverter(c smt.Config) smt.Func {
 	if c.Text("format") != "" {
 		t.format = dateFormat(c, "format")
 	} else if t.target == "string" {
-		c.Fail("format", "is required to make strings; set a pattern such as yyyy-MM-dd'T'HH:mm:ss.SSSX")
+		c.Fail("format", "is required to make strings").WithFix("set a pattern such as yyyy-MM-dd'T'HH:mm:ss.SSSX")
 	}
 	apply := t.whole
 	if field := c.Text("field"); field != "" {
@@ -68,7 +67,7 @@ func newTimeConverter(c smt.Config) smt.Func {
 func dateFormat(c smt.Config, option string) *java.DateFormat {
 	format, err := java.NewDateFormat(c.Text(option))
 	if err != nil {
-		c.Fail(option, "%v", err)
+		c.Fail(option, "%w", err)
 	}
 	return format
 }
@@ -117,11 +116,12 @@ func (t *timeConverter) read(v any) (time.Time, error) {
 		return time.UnixMilli(rescale(v, t.unit, time.Millisecond)).UTC(), nil
 	case string:
 		if t.format == nil {
-			return time.Time{}, errors.New("a string cannot be read without a pattern; set format")
+			return time.Time{}, check.Errorf("a string cannot be read without a pattern").WithFix("set format")
 		}
 		return t.format.Parse(v)
 	default:
-		return time.Time{}, fmt.Errorf("%s is not a time; convert an int64, a string or one of Connect's times, which time.precision.mode=connect gives", smt.Describe(v))
+		return time.Time{}, check.Errorf("%s is not a time", smt.Describe(v)).
+			WithFix("convert an int64, a string or one of Connect's times, which time.precision.mode=connect gives")
 	}
 }
 

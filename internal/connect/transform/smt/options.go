@@ -31,7 +31,7 @@ func (c Config) NullsBefore(major, minor int) Nulls {
 func (c Config) Pattern(name string) *java.Pattern {
 	pattern, err := java.Compile(c.Text(name))
 	if err != nil {
-		c.Fail(name, "%v", err)
+		c.Fail(name, "%w", err)
 	}
 	return pattern
 }
@@ -47,7 +47,8 @@ var MoveOptions = properties.Definitions{
 func (c Config) Moves() (fields, headers []string, move bool) {
 	fields, headers = c.List("fields"), c.List("headers")
 	if len(fields) != len(headers) {
-		c.Fail("headers", "lists %d headers for the %d fields of %s; give each field one", len(headers), len(fields), c.Key("fields"))
+		c.Fail("headers", "lists %d headers for the %d fields of %s", len(headers), len(fields), c.Key("fields")).
+			WithFix("give each field one")
 	}
 	return fields, headers, c.Text("operation") == "move"
 }

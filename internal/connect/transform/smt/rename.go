@@ -13,7 +13,7 @@ func (c Config) Rename(patternName, replacementName string) Rename {
 	}
 	replacement, err := pattern.Replacement(c.Text(replacementName))
 	if err != nil {
-		c.Fail(replacementName, "%v", err)
+		c.Fail(replacementName, "%w", err)
 	}
 	type result struct {
 		topic   string

@@ -1,10 +1,10 @@
 package smt
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/internal/cache"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
@@ -21,7 +21,7 @@ func Basics(s *schemas.Schema) *schemas.Schema {
 func AddFields(s *schemas.Schema, fields ...schemas.Field) error {
 	for _, f := range fields {
 		if s.Index(f.Name) >= 0 {
-			return fmt.Errorf("two fields would be named %q; give one of them another name", f.Name)
+			return check.Errorf("two fields would be named %q", f.Name).WithFix("give one of them another name")
 		}
 		s.Fields = append(s.Fields, f)
 	}

@@ -1,11 +1,11 @@
 package smt
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
@@ -51,7 +51,8 @@ func (n Nulls) Copy(s *schemas.Struct, schema *schemas.Schema, added ...any) *sc
 func Datum(s *schemas.Struct) record.Datum { return record.Datum{Schema: s.Schema, Value: s} }
 
 // ErrNull is the error of a transform that cannot do without a key or value.
-var ErrNull = errors.New("needs fields, and found null; keep tombstones away with a negated RecordIsTombstone predicate, and keyless tables with TopicNameMatches")
+var ErrNull = check.Errorf("needs fields, and found null").
+	WithFix("keep tombstones away with a negated RecordIsTombstone predicate, and keyless tables with TopicNameMatches")
 
 // AsStruct returns a value that must be a struct.
 func AsStruct(v any) (*schemas.Struct, error) {
@@ -65,7 +66,8 @@ func fieldless(v any) error {
 	if v == nil {
 		return ErrNull
 	}
-	return fmt.Errorf("needs fields, and found %s; move the transform ahead of the one that made that, or limit it with a predicate", Describe(v))
+	return check.Errorf("needs fields, and found %s", Describe(v)).
+		WithFix("move the transform ahead of the one that made that, or limit it with a predicate")
 }
 
 // Describe names the type of a value for an error, which never quotes the value itself.
@@ -89,5 +91,6 @@ func NoField(option, field string, s *schemas.Schema) error {
 	for i, f := range s.Fields {
 		names[i] = f.Name
 	}
-	return fmt.Errorf("there is no field %q among [%.400s]; correct %s, or limit the transform with a predicate", field, strings.Join(names, ", "), option)
+	return check.Errorf("there is no field %q among [%.400s]", field, strings.Join(names, ", ")).
+		WithFix("correct %s, or limit the transform with a predicate", option)
 }

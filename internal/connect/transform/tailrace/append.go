@@ -23,7 +23,7 @@ var ToAppend = smt.Class{
 	ReadsExact: true,
 	New: func(c smt.Config) smt.Func {
 		if !c.InSink {
-			c.Fail("type", "needs each record's offset, which it has only once it is in a topic; move it to the sink")
+			c.Fail("type", "needs each record's offset, which it has only once it is in a topic").WithFix("move it to the sink")
 		}
 		return new(appender).apply
 	},

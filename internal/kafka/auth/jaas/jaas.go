@@ -3,10 +3,11 @@
 package jaas
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // Module is a login module with its options.
@@ -27,7 +28,8 @@ func Parse(text string) (Module, error) {
 		return Module{}, err
 	}
 	if _, ok := p.take(end); !ok {
-		return Module{}, errors.New("it goes on after the semicolon; give one login module, and put quotes around a value that holds a semicolon")
+		return Module{}, check.Errorf("it goes on after the semicolon").
+			WithFix("give one login module, and put quotes around a value that holds a semicolon")
 	}
 	return m, nil
 }

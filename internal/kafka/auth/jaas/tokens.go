@@ -1,10 +1,11 @@
 package jaas
 
 import (
-	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // The kinds of token, beside the marks = ; { and }, which stand for themselves.
@@ -44,7 +45,8 @@ func scan(text string) (tokens []token, err error) {
 			} else if taken = text[:1]; strings.ContainsAny(taken, "=;{}") {
 				t.kind = taken[0]
 			} else {
-				return nil, fmt.Errorf(`line %d has a quote that is not closed, or a sign outside quotes; write each option as name="value", with \" for a quote and \\ for a backslash`, line)
+				return nil, check.Errorf("line %d has a quote that is not closed, or a sign outside quotes", line).
+					WithFix(`write each option as name="value", with \" for a quote and \\ for a backslash`)
 			}
 			tokens = append(tokens, t)
 		}

@@ -4,8 +4,9 @@ package history
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"time"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 // Record is one statement.
@@ -47,7 +48,8 @@ func (h History) Replay(ctx context.Context, each func(Record) error) error {
 	return h.Read(ctx, func(text []byte) error {
 		var r Record
 		if err := json.Unmarshal(text, &r); err != nil {
-			return fmt.Errorf("the schema history has a record that is none of Debezium's: %w; give the connector a topic or a file of its own", err)
+			return check.Errorf("the schema history has a record that is none of Debezium's: %w", err).
+				WithFix("give the connector a topic or a file of its own")
 		}
 		if r.Source.Server != h.Server || r.DDL == "" {
 			return nil
