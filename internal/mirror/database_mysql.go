@@ -15,7 +15,7 @@ type mysqlDatabase struct{ *mysql.Source }
 
 func mysqlConfig(cfg postgres.Config) mysql.Config {
 	return mysql.Config{
-		URL: cfg.URL, Tables: cfg.Tables, Databases: cfg.Schemas, ExcludeTables: cfg.ExcludeTables, ExcludeColumns: cfg.ExcludeColumns, AllowColumns: cfg.AllowColumns,
+		URL: cfg.URL, Tables: cfg.Tables, Schemas: cfg.Schemas, ExcludeTables: cfg.ExcludeTables, ExcludeColumns: cfg.ExcludeColumns, AllowColumns: cfg.AllowColumns,
 		Once: cfg.Once, Before: cfg.Before, Stale: cfg.Stale, Resolved: cfg.Resolved, Stored: cfg.Stored, Admit: cfg.Admit, WholeRows: cfg.WholeRows, CopyRate: cfg.CopyRate, Copying: cfg.Copying, Logger: cfg.Logger,
 	}
 }

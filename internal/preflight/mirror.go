@@ -45,7 +45,7 @@ type mirrorCheck struct {
 func (c *mirrorCheck) stores() (checks []check.Check) {
 	parts := c.parts.Load()
 	if len(parts.Brokers) > 0 {
-		checks = append(checks, Broker(kafka.Cluster{Seeds: parts.Brokers}, nil))
+		checks = append(checks, kafka.CheckCluster(kafka.Cluster{Seeds: parts.Brokers}, nil))
 	}
 	if parts.Folder != nil {
 		checks = append(checks, check.Check{"stage", func(ctx context.Context, n check.Notes) error {

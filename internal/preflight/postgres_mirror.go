@@ -9,6 +9,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 	"github.com/tailrace-cdc/tailrace/source/postgres"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
+	"github.com/tailrace-cdc/tailrace/source/postgres/preflight"
 )
 
 func (c *mirrorCheck) postgres(parts *mirror.Anatomy) check.Check {
@@ -16,7 +17,7 @@ func (c *mirrorCheck) postgres(parts *mirror.Anatomy) check.Check {
 	if err != nil { // a file that it names has gone since
 		return check.Check{"server", func(context.Context, check.Notes) error { return err }}
 	}
-	p := Postgres{Address: address, Streams: true, Slot: parts.Slot, Then: func(ctx context.Context, n check.Notes, s Session) error {
+	p := preflight.Reader{Address: address, Streams: true, Slot: parts.Slot, Then: func(ctx context.Context, n check.Notes, s preflight.Session) error {
 		judgeGap(n.In("slots"), parts, s.Slot)
 		return c.lookAtTables(ctx, n.In("tables"), *parts.Postgres)
 	}}

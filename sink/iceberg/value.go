@@ -29,8 +29,8 @@ type Type struct {
 
 // typeOf follows a mirror, but has only the types of Iceberg's second version.
 func typeOf(t envelope.Type, inKey bool) Type {
-	switch kind := stage.StagedKind(t, inKey); {
-	case stage.InNanoseconds(t):
+	switch kind := typemap.StagedKind(t, inKey); {
+	case typemap.InNanoseconds(t):
 		return Type{Kind: envelope.Text}
 	case kind == envelope.Decimal:
 		return Type{kind, t.Precision, t.Scale}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/typemap"
 )
 
 // maxGrowth bounds how many staged bytes come of one byte of text. The worst
@@ -18,7 +19,7 @@ func Admit(t *envelope.Table) func(*envelope.Change) error {
 	var encoder *rowEncoder
 	var bounded []int // the columns whose type has values that do not fit
 	for i, c := range t.Columns {
-		if kind := StagedKind(c.Type, false); kind == envelope.Decimal || kind == envelope.Date || kind == envelope.Timestamp || kind == envelope.TimestampTZ {
+		if kind := typemap.StagedKind(c.Type, false); kind == envelope.Decimal || kind == envelope.Date || kind == envelope.Timestamp || kind == envelope.TimestampTZ {
 			bounded = append(bounded, i)
 		}
 	}
@@ -32,7 +33,7 @@ func Admit(t *envelope.Table) func(*envelope.Change) error {
 			if t.Columns[i].Type.Kind == envelope.Decimal {
 				return string(text) == "NaN"
 			}
-			return len(text) > 4 && (text[4] != '-' || InNanoseconds(t.Columns[i].Type)) // infinite, after the year 9999, or of a narrow range
+			return len(text) > 4 && (text[4] != '-' || typemap.InNanoseconds(t.Columns[i].Type)) // infinite, after the year 9999, or of a narrow range
 		}))
 	}
 	return func(c *envelope.Change) error {

@@ -11,34 +11,12 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// StagedKind returns the kind that a type has in staged rows and in a mirror.
-// Whatever no warehouse type holds exactly is the source's text. So is a
-// document in a key, since two that differ in the source may be equal as VARIANTs.
-func StagedKind(t envelope.Type, inKey bool) envelope.Kind {
-	const maxDigits = 38
-	switch document := t.Array || t.Kind == envelope.JSON; {
-	case document && !inKey:
-		return envelope.JSON
-	case document, t.Kind == envelope.TimeTZ, t.Kind == envelope.Interval:
-		return envelope.Text
-	case t.Kind == envelope.Decimal && (t.Precision == 0 || t.Precision > maxDigits || t.Scale < 0 || t.Scale > min(t.Precision, maxDigits-1)):
-		return envelope.Text
-	default:
-		return t.Kind
-	}
-}
-
 // A valueEncoder appends a JSON string, or reports false for a value that no
 // warehouse column can hold.
 type valueEncoder func(dst, text []byte) ([]byte, bool)
 
 // lastDay is the last that a timestamp can have, in days since 1970.
 const lastDay = math.MaxInt64 / 86_400_000_000
-
-// InNanoseconds reports whether a type is staged in those, and not in microseconds.
-func InNanoseconds(t envelope.Type) bool {
-	return t.Kind == envelope.Timestamp && t.Precision > 6 && !t.Array
-}
 
 func appendNanoseconds(dst, text []byte) ([]byte, bool) {
 	t, err := time.Parse(time.DateTime, string(text))
@@ -49,10 +27,10 @@ func appendNanoseconds(dst, text []byte) ([]byte, bool) {
 }
 
 func newValueEncoder(t envelope.Type, inKey bool) valueEncoder {
-	if InNanoseconds(t) {
+	if typemap.InNanoseconds(t) {
 		return appendNanoseconds
 	}
-	switch kind := StagedKind(t, inKey); kind {
+	switch kind := typemap.StagedKind(t, inKey); kind {
 	case envelope.Text:
 		return func(dst, text []byte) ([]byte, bool) { return schemas.AppendPlainJSONString(dst, text), true }
 	case envelope.JSON:

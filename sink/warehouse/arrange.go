@@ -12,6 +12,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/exclusion"
+	"github.com/tailrace-cdc/tailrace/internal/typemap"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 )
 
@@ -279,7 +280,7 @@ func (p Plan) succeedColumns(old, next *Table, t *envelope.Table) error {
 }
 
 func newColumn(c envelope.Column, key bool) (Column, error) {
-	column := Column{ID: c.ID, Source: c.Name, Type: Type{Kind: stage.StagedKind(c.Type, key), Nanoseconds: stage.InNanoseconds(c.Type)}, Key: key, Large: !key && c.Type.CanBeAbsent()}
+	column := Column{ID: c.ID, Source: c.Name, Type: Type{Kind: typemap.StagedKind(c.Type, key), Nanoseconds: typemap.InNanoseconds(c.Type)}, Key: key, Large: !key && c.Type.CanBeAbsent()}
 	if column.Type.Kind == envelope.Decimal {
 		column.Type.Precision, column.Type.Scale = c.Type.Precision, c.Type.Scale
 	}

@@ -64,7 +64,7 @@ func (s *Source) origin(identity string, at envelope.Checkpoint) (was string, ow
 	}
 	from, err := parseToken(at.Position.Token)
 	database := s.fold(s.server.Database)
-	if len(s.cfg.Tables)+len(s.cfg.Databases) == 0 && len(at.Tables) > 0 && !slices.ContainsFunc(at.Tables, func(t *envelope.Table) bool { return t.Schema == database }) {
+	if len(s.cfg.Tables)+len(s.cfg.Schemas) == 0 && len(at.Tables) > 0 && !slices.ContainsFunc(at.Tables, func(t *envelope.Table) bool { return t.Schema == database }) {
 		database = at.Tables[0].Schema
 	}
 	return at.Position.Source + ":" + from.Server + "/" + database, from.Server == s.server.ID && database == s.fold(s.server.Database), err

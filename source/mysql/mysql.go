@@ -26,7 +26,7 @@ type Config struct {
 	URL string
 	// Tables and Databases select what to read. With neither, that is every table of the URL's database.
 	// A table's name that has no database is in that one.
-	Tables, Databases []string
+	Tables, Schemas []string
 	// ExcludeTables are taken out of that selection. The values of
 	// ExcludeColumns, each database.table.column, are never delivered.
 	ExcludeTables, ExcludeColumns []string
@@ -91,7 +91,7 @@ func Open(ctx context.Context, cfg Config) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	if address.Database == "" && len(cfg.Tables)+len(cfg.Databases) == 0 {
+	if address.Database == "" && len(cfg.Tables)+len(cfg.Schemas) == 0 {
 		return nil, check.Errorf("the source's URL names no database").WithFix("end it in /DATABASE, or select some tables")
 	}
 	if s.server, err = binlog.Open(ctx, address); err != nil {

@@ -146,7 +146,7 @@ func (s *Source) unmatched(ctx context.Context, found survey, entries []*envelop
 			problems = append(problems, err)
 		}
 	}
-	for _, given := range s.cfg.Databases {
+	for _, given := range s.cfg.Schemas {
 		if !slices.ContainsFunc(found.visible, func(t binlog.Listed) bool { return t.Database == s.fold(given) }) {
 			problems = append(problems, check.Errorf("user %s sees no table in database %s", s.server.User, given).
 				WithFix("check the name, and that the user has SELECT on it"))

@@ -72,7 +72,7 @@ func (s *Source) selects(name ddl.Name) bool {
 
 // implies reports whether a table's whole database is selected.
 func (s *Source) implies(name ddl.Name) bool {
-	whole := s.cfg.Databases
+	whole := s.cfg.Schemas
 	if len(whole)+len(s.cfg.Tables) == 0 {
 		whole = []string{s.server.Database}
 	}
@@ -88,7 +88,7 @@ func (s *Source) databases() (all []string) {
 			all = append(all, s.fold(s.server.Database))
 		}
 	}
-	for _, given := range s.cfg.Databases {
+	for _, given := range s.cfg.Schemas {
 		all = append(all, s.fold(given))
 	}
 	if all == nil {

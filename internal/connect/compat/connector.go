@@ -12,6 +12,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/preflight"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
@@ -59,7 +60,7 @@ func unchecked(area, remedy string) check.Check {
 func (e examination) way(more func(context.Context, check.Notes, *kgo.Client, int) error) (checks []check.Check) {
 	switch {
 	case e.reachesBroker():
-		checks = append(checks, preflight.Broker(e.parts.Cluster, more))
+		checks = append(checks, kafka.CheckCluster(e.parts.Cluster, more))
 	case e.worker.given || e.worker.knows(e.parts.Cluster):
 		checks = append(checks, unchecked("broker", mendFirst))
 	default:

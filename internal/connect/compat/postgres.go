@@ -5,13 +5,13 @@ import (
 	"fmt"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
-	"github.com/tailrace-cdc/tailrace/internal/preflight"
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 	postgresconnector "github.com/tailrace-cdc/tailrace/source/postgres/connector"
+	"github.com/tailrace-cdc/tailrace/source/postgres/preflight"
 )
 
 func (e examination) postgres(r *postgresconnector.Preflight, offset *[]byte) check.Check {
-	p := preflight.Postgres{Address: r.Address, Streams: r.Slot != "", Slot: r.Slot, TakesStandby: true}
+	p := preflight.Reader{Address: r.Address, Streams: r.Slot != "", Slot: r.Slot, TakesStandby: true}
 	if !r.HasCeiling {
 		p.Ceiling = "give up the slot in time with tailrace.slot.wal.ceiling.mb"
 	}

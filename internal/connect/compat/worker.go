@@ -58,7 +58,7 @@ func readWorker(ctx context.Context, path string, environment []string) (worker,
 	var checks []check.Check
 	topics, file := w.host.Storage()
 	if w.reachable {
-		checks = append(checks, preflight.Broker(w.host.Cluster, func(ctx context.Context, n check.Notes, client *kgo.Client, brokers int) (err error) {
+		checks = append(checks, kafka.CheckCluster(w.host.Cluster, func(ctx context.Context, n check.Notes, client *kgo.Client, brokers int) (err error) {
 			for _, topic := range topics {
 				err = errors.Join(err, lookAtTopic(ctx, n, client, topic, brokers))
 			}

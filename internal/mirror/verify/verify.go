@@ -19,7 +19,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/sink/stage"
+	"github.com/tailrace-cdc/tailrace/internal/typemap"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -59,7 +59,7 @@ type Check struct {
 func New(t *envelope.Table) *Check {
 	c := &Check{table: t}
 	for i, column := range t.Columns {
-		c.kinds = append(c.kinds, stage.StagedKind(column.Type, slices.Contains(t.Key, i)))
+		c.kinds = append(c.kinds, typemap.StagedKind(column.Type, slices.Contains(t.Key, i)))
 	}
 	return c
 }

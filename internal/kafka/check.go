@@ -1,4 +1,4 @@
-package preflight
+package kafka
 
 import (
 	"context"
@@ -10,12 +10,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
-	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 )
 
-// Broker returns the check of a cluster. If that answers, it goes on with more, which may be nil.
-func Broker(cluster kafka.Cluster, more func(ctx context.Context, n check.Notes, client *kgo.Client, brokers int) error) check.Check {
+// CheckCluster returns the check of a cluster. If that answers, it goes on with more, which may be nil.
+func CheckCluster(cluster Cluster, more func(ctx context.Context, n check.Notes, client *kgo.Client, brokers int) error) check.Check {
 	return check.Check{"broker", func(ctx context.Context, n check.Notes) error {
 		client, err := cluster.Dial(ctx)
 		if err != nil {

@@ -13,8 +13,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// Postgres is what a reader asks of a server.
-type Postgres struct {
+// Reader is what a reader asks of a server.
+type Reader struct {
 	Address *pgx.ConnConfig
 	// Streams is false for one that only copies. Slot is empty if its name is not known.
 	Streams bool
@@ -35,7 +35,7 @@ type Session struct {
 }
 
 // Check returns that of the server, the role and the slots, and then of the rest.
-func (p Postgres) Check() check.Check {
+func (p Reader) Check() check.Check {
 	return check.Check{"server", func(ctx context.Context, n check.Notes) error {
 		conn, err := pg.Connect(ctx, p.Address)
 		if err != nil {
@@ -64,7 +64,7 @@ func (p Postgres) Check() check.Check {
 var unadmitted = regexp.MustCompile(`pg_hba\.conf (?:entry|rejects connection) for host "([^"]+)"`)
 
 // admission spells out the line that pg_hba.conf lacks. It serves the replication connection too, which for logical decoding goes by the database's name.
-func (p Postgres) admission(err error) error {
+func (p Reader) admission(err error) error {
 	found := unadmitted.FindStringSubmatch(err.Error())
 	if found == nil {
 		return err
@@ -79,7 +79,7 @@ func (p Postgres) admission(err error) error {
 }
 
 // lookAtRole tries a replication connection, and asks the catalog only why that fails.
-func (p Postgres) lookAtRole(ctx context.Context, n check.Notes, f facts) {
+func (p Reader) lookAtRole(ctx context.Context, n check.Notes, f facts) {
 	repl, err := pg.ConnectForReplication(ctx, p.Address)
 	switch {
 	case err == nil:

@@ -11,7 +11,7 @@ import (
 )
 
 // lookAtSlots leaves it to the reader to say what follows if its own is lost or gone.
-func (p Postgres) lookAtSlots(ctx context.Context, n check.Notes, s Session) error {
+func (p Reader) lookAtSlots(ctx context.Context, n check.Notes, s Session) error {
 	if s.Slot.Exists && s.Slot.Database != s.Server.Database {
 		n.Add(check.Problem, fmt.Sprintf("slot %s is not one of database %s", p.Slot, s.Server.Database), "check the database's name, or choose another name for the slot")
 	}

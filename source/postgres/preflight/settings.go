@@ -72,7 +72,7 @@ func (f facts) change(name string, value any) []string {
 }
 
 // judge does no I/O.
-func (p Postgres) judge(n check.Notes, f facts, own pg.Slot) {
+func (p Reader) judge(n check.Notes, f facts, own pg.Slot) {
 	n.OK("Postgres %s, %s", f.settings["server_version"].Value, f.host.name)
 	if f.settings["server_encoding"].Value == "SQL_ASCII" {
 		n.Add(check.Warning, "the database's encoding is SQL_ASCII, so it may hold bytes that are not UTF-8, which stop their table or the stream",
