@@ -3,6 +3,7 @@ package sink
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
@@ -37,3 +38,6 @@ type Sink interface {
 
 // ErrFenced means that another writer has taken over.
 var ErrFenced = check.Errorf("another process has taken over this mirror").WithFix("run only one")
+
+// ErrLost means that the sink's checkpoints were deleted under it, and the mirror's position with them.
+var ErrLost = fmt.Errorf("%w: its stage was deleted or emptied", envelope.ErrNeedsSnapshot)

@@ -71,3 +71,9 @@ type markedError struct {
 
 func (e markedError) Is(target error) bool { return errors.Is(e.mark, target) }
 func (e markedError) Unwrap() error        { return e.error }
+
+// ErrStopped marks a change that a source cannot get past. All before it has been committed.
+var ErrStopped = errors.New("the mirror stops")
+
+// MaxSnapshotConnections is the most connections that may share the snapshot of one table. It bounds their buffers, at 3 MiB each.
+const MaxSnapshotConnections = 32

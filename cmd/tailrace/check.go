@@ -11,7 +11,6 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/compat"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
-	"github.com/tailrace-cdc/tailrace/internal/preflight"
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 )
 
@@ -47,12 +46,12 @@ is 1 if there is a problem, and 0 if there are at most warnings.`,
 		case ofMirror:
 			cfg, err := settings.config("source")
 			if err == nil {
-				_, err = mirror.Dissect(cfg)
+				_, err = mirror.NewForCheck(cfg)
 			}
 			if err != nil {
 				return err
 			}
-			findings = preflight.Mirror(cmd.Context(), cfg)
+			findings = mirror.Check(cmd.Context(), cfg)
 		default:
 			if setup.Files, setup.Environment = files, os.Environ(); cmd.Flag("connect").Changed {
 				if setup.Cluster, err = compat.NewCluster(cluster); err != nil {

@@ -43,6 +43,7 @@ With no file, it reads the variables of Debezium's and Confluent's images.`,
 				return failed(err)
 			}
 			slog.SetDefault(worker.Log()) // the transforms have no other
+			worker.OnMirror(tuneGCForMirror)
 			defer watch(cmd.Context(), worker.Metrics(), out)()
 			return failed(worker.Run(cmd.Context(), version))
 		},

@@ -20,6 +20,7 @@ status is 1 if source and mirror differ.`,
   tailrace demo --keep`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			tuneGCForMirror()
 			return failed(demo.Run(cmd.Context(), cmd.OutOrStdout(), keep))
 		},
 	}

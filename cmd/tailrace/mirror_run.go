@@ -74,6 +74,7 @@ once with --adopt-target. After its source has been replaced, run once with
 			}
 			defer stop()
 		}
+		tuneGCForMirror()
 		defer watch(cmd.Context(), &board, out)()
 		return failed(m.Run(cmd.Context()))
 	}

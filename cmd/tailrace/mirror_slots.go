@@ -1,11 +1,11 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
-	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
-	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 )
 
 func mirrorSlotsCommand() *cobra.Command {
@@ -21,17 +21,17 @@ func mirrorSlotsCommand() *cobra.Command {
 		cfg, err := settings.config("source")
 		if err != nil {
 			return err
-		} else if binlog.IsURL(cfg.Source) {
-			return check.Errorf("MySQL has no slots, and retains nothing for a mirror").WithFix("see tailrace mirror describe")
 		}
-		slots, err := mirror.Slots(cmd.Context(), cfg.Source)
+		slots, err := mirror.ListSlots(cmd.Context(), cfg.Source)
 		switch {
+		case errors.Is(err, mirror.ErrNoSlots):
+			return err
 		case err != nil:
 			return failed(err)
 		case asJSON:
-			return failed(printJSON(cmd.OutOrStdout(), slots))
+			return failed(printJSON(cmd.OutOrStdout(), slots.Slots))
 		default:
-			return failed(mirror.PrintSlots(cmd.OutOrStdout(), slots))
+			return failed(slots.Print(cmd.OutOrStdout()))
 		}
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")

@@ -7,16 +7,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/recipe"
-	"github.com/tailrace-cdc/tailrace/sink/warehouse/snowflake"
-	"github.com/tailrace-cdc/tailrace/source/debezium"
 )
 
 func snowflakePlanCommand() *cobra.Command {
 	var settings *mirrorFlags
-	var target mirror.SnowflakeTarget
+	var account driver.Account
 	var sinkFile string
 	cmd := &cobra.Command{
 		Use:   "plan --source URL --stage URL --database NAME",
@@ -39,7 +37,7 @@ Snowflake account.`,
   tailrace snowflake plan --source postgres://app@localhost/shop --target iceberg+s3://lake/shop --database ANALYTICS`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if target.Database == "" || target.Integration == "" {
+			if account.Database == "" || account.Integration == "" {
 				return errors.New("--database and --storage-integration must not be empty")
 			}
 			cfg, err := settings.config("source")
@@ -53,27 +51,27 @@ Snowflake account.`,
 				return failed(err)
 			}
 			if cmd.Flags().Changed("s3-sink") {
-				r, err := recipeConfig(cfg, target, sinkFile)
+				r, err := recipeConfig(cfg, account, sinkFile)
 				if err != nil {
 					return err
 				}
 				return show(recipe.Plan(cmd.Context(), r))
 			}
-			m, err := planned(cfg, target)
+			m, err := mirror.NewForPlan(cfg)
 			if err != nil {
 				return err
 			}
-			return show(target.Plan(cmd.Context(), m))
+			return show(m.Plan(cmd.Context(), account))
 		},
 	}
 	selection := strings.Fields("stage target forms external-volume aws-role tables schemas exclude-tables exclude-columns publication changes-retention")
 	settings = addMirrorFlags(cmd, append([]string{"source", "name", "refresh.interval"}, selection...)...)
 	cmd.Flag("target").Usage = "in place of --stage, the `URL` of an Iceberg target"
 	flags := cmd.Flags()
-	flags.StringVar(&target.Database, "database", "", "the `name` of the Snowflake database")
+	flags.StringVar(&account.Database, "database", "", "the `name` of the Snowflake database")
 	flags.StringVar(&sinkFile, "s3-sink", "", "in place of --stage, the `file` with the config of an S3 sink; --name is then the schema of the pipes and tasks")
-	flags.StringVar(&target.Warehouse, "warehouse", "", "the `name` of the task's warehouse (default: a serverless task)")
-	flags.StringVar(&target.Integration, "storage-integration", snowflake.DefaultIntegration, "the `name` of the integration that may read the stage")
+	flags.StringVar(&account.Warehouse, "warehouse", "", "the `name` of the task's warehouse (default: a serverless task)")
+	flags.StringVar(&account.Integration, "storage-integration", mirror.DefaultIntegration, "the `name` of the integration that may read the stage")
 	require(cmd, "database")
 	cmd.MarkFlagsOneRequired("stage", "s3-sink", "target", "file")
 	for _, name := range append(selection, "file") {
@@ -82,25 +80,11 @@ Snowflake account.`,
 	return cmd
 }
 
-func planned(cfg mirror.Config, target mirror.SnowflakeTarget) (*mirror.Mirror, error) {
-	if strings.HasPrefix(cfg.Target, "iceberg") {
-		return mirror.New(cfg)
-	}
-	if cfg.Stage == "" {
-		return nil, check.Errorf("a plan's --target is Iceberg's").WithFix("for Snowpipe, give --stage in its place")
-	}
-	return mirror.NewFor(cfg, target)
-}
-
-func recipeConfig(cfg mirror.Config, target mirror.SnowflakeTarget, sinkFile string) (r recipe.Config, err error) {
-	r = recipe.Config{Database: target.Database, Warehouse: target.Warehouse, Integration: target.Integration, Schema: cfg.Name, Interval: cfg.RefreshInterval}
-	if !strings.HasPrefix(cfg.Source, debezium.Scheme) {
-		return r, check.Errorf("--s3-sink takes the tables from the sink's topics").WithFix("give --source kafka://HOST:PORT")
-	}
-	if r.Source, err = debezium.ParseURL(cfg.Source); err != nil {
+func recipeConfig(cfg mirror.Config, account driver.Account, sinkFile string) (r recipe.Config, err error) {
+	r = recipe.Config{Database: account.Database, Warehouse: account.Warehouse, Integration: account.Integration, Schema: cfg.Name, Interval: cfg.RefreshInterval}
+	if err := r.SetSource(cfg.Source, cfg.Logger); err != nil {
 		return r, err
 	}
-	r.Source.Logger = cfg.Logger
 	r.Sink, err = recipe.ReadSink(sinkFile)
 	return r, err
 }

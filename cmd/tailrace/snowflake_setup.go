@@ -9,11 +9,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
-	"github.com/tailrace-cdc/tailrace/sink/warehouse/snowflake"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 )
 
 func snowflakeSetupCommand() *cobra.Command {
-	var known snowflake.Known
+	var known driver.CloudIDs
 	var only string
 	cmd := &cobra.Command{
 		Use:   "setup --source URL --stage URL --target URL",
@@ -55,9 +55,9 @@ It reads the source's catalog, changes nothing, and does not sign in to Snowflak
 	return cmd
 }
 
-func printSetup(to io.Writer, statements []string, documents []snowflake.Document, only string) error {
+func printSetup(to io.Writer, statements []string, documents []driver.Document, only string) error {
 	text := strings.Join(statements, ";\n") + ";\n"
-	switch at := slices.IndexFunc(documents, func(d snowflake.Document) bool { return d.Name == only }); {
+	switch at := slices.IndexFunc(documents, func(d driver.Document) bool { return d.Name == only }); {
 	case at >= 0:
 		text = documents[at].JSON + "\n"
 	case only == "":

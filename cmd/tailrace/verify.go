@@ -38,6 +38,7 @@ func verifyingCommand(cmd *cobra.Command, act func(*mirror.Admin, context.Contex
 		if how.Wait <= 0 {
 			return errors.New("--wait must be above zero, such as 30s or 5m")
 		}
+		tuneGCForMirror() // The command runs the mirror itself if no process does.
 		a, err := mirror.NewAdmin(cfg)
 		if err != nil {
 			return err

@@ -128,3 +128,6 @@ func (w *Worker) Run(ctx context.Context, version string) error {
 	}
 	return nil
 }
+
+// OnMirror has a function called before each run of a mirror. It must come before Run.
+func (w *Worker) OnMirror(do func()) { w.herder.Host().OnMirror = do }

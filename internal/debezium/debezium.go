@@ -3,6 +3,8 @@
 package debezium
 
 import (
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
@@ -11,6 +13,18 @@ import (
 type Configured interface {
 	plugin.Connector
 	Settings() *Settings
+	// Check returns the database's part of tailrace check. It reports false if the settings of the connection have errors, lest a password go somewhere else.
+	Check(CheckInput) (check.Check, bool)
+}
+
+// CheckInput is what tailrace check knows of a connector before it reaches the database.
+type CheckInput struct {
+	// Offset is nil unless the stored offset is known, if only to be none.
+	Offset *[]byte
+	// Valid reports whether no key with one of some prefixes has an error.
+	Valid func(prefixes ...string) bool
+	// DescribeNulls notes the columns whose NULLs Debezium would write as their defaults.
+	DescribeNulls func(check.Notes, []envelope.Table)
 }
 
 // Profile returns what a worker has to know of a connector with these settings.

@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/testserver/localpg"
 )
 
@@ -51,7 +52,7 @@ type demo struct {
 	cfg    mirror.Config
 	stage  string
 	source *pgx.Conn
-	target mirror.Target
+	target driver.Target
 }
 
 // Run fails if the mirror differs from the source. With keep, it then stays up

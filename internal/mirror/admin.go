@@ -5,15 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
-	"github.com/tailrace-cdc/tailrace/internal/objectstore"
-	"github.com/tailrace-cdc/tailrace/sink/iceberg"
-	"github.com/tailrace-cdc/tailrace/sink/warehouse"
 )
 
 // ErrNotFound says that there is no such mirror.
@@ -22,7 +19,7 @@ var ErrNotFound = errors.New("no such mirror")
 // An Admin acts on a mirror, through its home. Its methods return what they did, a line for each thing.
 type Admin struct {
 	cfg    Config
-	target Target
+	target driver.Target
 }
 
 // NewAdmin needs only a target, which tells the name and the stage of each mirror in it. It connects to nothing.
@@ -32,7 +29,7 @@ func NewAdmin(cfg Config) (*Admin, error) {
 		return nil, err
 	}
 	trial := cfg
-	if _, isSnowflake := target.(SnowflakeTarget); isSnowflake {
+	if target.Info().NeedsStage {
 		trial.Stage = cmp.Or(cfg.Stage, "file:///unknown")
 	}
 	_, err = NewFor(trial, target)
@@ -40,57 +37,7 @@ func NewAdmin(cfg Config) (*Admin, error) {
 }
 
 // Admin returns its own.
-func (m *Mirror) Admin() *Admin { return &Admin{cfg: m.given, target: m.parsed} }
-
-// residents returns the mirrors that the target has.
-func (a *Admin) residents(ctx context.Context) ([]warehouse.MirrorRef, error) {
-	if t, isLake := a.target.(lakeTarget); isLake {
-		name, store, err := lakeHome(ctx, t.Target)
-		if store == nil {
-			return nil, err
-		}
-		return []warehouse.MirrorRef{{Name: name}}, err
-	}
-	reader, err := a.target.(stagedTarget).visit(ctx)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	defer reader.Close()
-	return reader.Mirrors(ctx)
-}
-
-// lakeHome returns no store if the lake has no mirror.
-func lakeHome(ctx context.Context, t iceberg.Target) (name string, store objectstore.Store, err error) {
-	reader, err := iceberg.NewReader(ctx, t)
-	if err == nil {
-		name, store, err = reader.Metastore(ctx)
-	}
-	if errors.Is(err, iceberg.ErrNoMirror) {
-		return "", nil, nil
-	} else if err != nil {
-		return "", nil, err
-	}
-	return name, store, nil
-}
-
-// findHome returns nil for a lake that has no meta log yet. In one, the
-// documents pass for statistics, since some catalogs admit only Iceberg's own files.
-func (m *Mirror) findHome(ctx context.Context) (*metastore.Store, error) {
-	if m.lake == nil {
-		store, err := objectstore.Connect(ctx, m.folder())
-		if err != nil {
-			return nil, err
-		}
-		return &metastore.Store{Objects: store, Dir: "control", Extension: ".json"}, nil
-	}
-	name, store, err := lakeHome(ctx, *m.lake)
-	if store == nil || name != m.cfg.Name {
-		return nil, err
-	}
-	return &metastore.Store{Objects: store, Dir: "metadata", Extension: ".stats"}, nil
-}
+func (m *Mirror) Admin() *Admin { return &Admin{cfg: m.given, target: m.target} }
 
 // known is a mirror that exists, or did, with its stored settings.
 type known struct {
@@ -105,13 +52,13 @@ func (a *Admin) read(ctx context.Context, cfg Config) (*known, error) {
 	if err != nil {
 		return nil, err
 	}
-	if cfg.Files != nil && m.lake == nil && m.stage.Bucket == "" { // the stage may be one that the target has named
-		if err := cfg.Files.CheckPath(m.stage.Path); err != nil {
+	if cfg.Files != nil && m.hasStage() && m.layout.Stage.Bucket == "" { // the stage may be one that the target has named
+		if err := cfg.Files.CheckPath(m.layout.Stage.Path); err != nil {
 			return nil, err
 		}
 	}
 	k := &known{}
-	at, err := m.findHome(ctx)
+	at, err := m.storage.Metastore(ctx)
 	if at != nil {
 		k.home = *at
 		k.definition, err = at.Definition(ctx)
@@ -126,7 +73,7 @@ func (a *Admin) read(ctx context.Context, cfg Config) (*known, error) {
 // open is read for a mirror that exists, be it only in its target.
 func (a *Admin) open(ctx context.Context, cfg Config) (*known, error) {
 	k, err := a.read(ctx, cfg)
-	if err != nil || (k.definition.Revision > 0 && k.lake == nil) {
+	if err != nil || (k.definition.Revision > 0 && !k.layout.SharedBackup) {
 		return k, err
 	}
 	exists, restored := k.definition.Revision > 0, k.definition
@@ -147,26 +94,27 @@ func (a *Admin) locate(ctx context.Context) (*known, error) {
 	if cfg.Name != "" && cfg.Stage != "" {
 		return a.open(ctx, cfg)
 	}
-	residents, err := a.residents(ctx)
+	residents, err := a.target.Mirrors(ctx)
 	if err != nil {
 		return nil, err
 	}
 	name := cfg.Name
 	if name == "" && cfg.Source != "" {
-		name, _ = defaultName(cfg.Source) // NewAdmin has read it
+		parsed, _ := parseSource(cfg) // NewAdmin has checked it.
+		name = defaultName(parsed)
 	}
 	var names []string
 	for _, r := range residents {
 		names = append(names, r.Name)
 	}
 	at := slices.Index(names, name)
-	switch _, isSnowflake := a.target.(SnowflakeTarget); {
+	switch {
 	case at >= 0 || (cfg.Name == "" && len(names) == 1):
 		found := residents[max(at, 0)]
 		cfg.Name, cfg.Stage = found.Name, a.stageOf(ctx, found)
 	case cfg.Name == "" && len(names) > 1:
 		return nil, check.Errorf("the target has the mirrors %s", strings.Join(names, ", ")).WithFix("choose one with --name")
-	case name == "" || (isSnowflake && cfg.Stage == ""):
+	case name == "" || (a.target.Info().NeedsStage && cfg.Stage == ""):
 		return nil, check.Errorf("%w: the target has %s", ErrNotFound, cmp.Or(strings.Join(names, ", "), "none")).
 			WithFix("check --target and --name")
 	}
@@ -174,9 +122,9 @@ func (a *Admin) locate(ctx context.Context) (*known, error) {
 }
 
 // stageOf returns the stage that a resident of the target names, unless another is given, or that one was moved along with its DuckDB file.
-func (a *Admin) stageOf(ctx context.Context, r warehouse.MirrorRef) string {
-	file, isFile := a.target.(duckdbTarget)
-	if a.cfg.Stage != "" || !isFile || r.Stage == file.defaultStage().URL() {
+func (a *Admin) stageOf(ctx context.Context, r driver.MirrorRef) string {
+	beside := a.target.Info().DefaultStage
+	if a.cfg.Stage != "" || beside.Path == "" || r.Stage == beside.URL() {
 		return cmp.Or(a.cfg.Stage, r.Stage)
 	}
 	defined := func(stage string) bool {
@@ -185,8 +133,8 @@ func (a *Admin) stageOf(ctx context.Context, r warehouse.MirrorRef) string {
 		k, err := a.read(ctx, cfg)
 		return err == nil && k.definition.Revision > 0
 	}
-	if beside := file.defaultStage().URL(); defined(beside) && !defined(r.Stage) {
-		return beside
+	if defined(beside.URL()) && !defined(r.Stage) {
+		return beside.URL()
 	}
 	return r.Stage
 }
@@ -214,14 +162,14 @@ func (a *Admin) findByTarget(ctx context.Context) (*known, error) {
 }
 
 func (k *known) checkOwnTarget(ctx context.Context) error {
-	return k.checkTarget(ctx, targetOf(k.definition.Identity, k.stage.URL()))
+	return k.checkTarget(ctx, targetOf(k.definition.Identity, k.layout.Stage.URL()))
 }
 
-// readHoldings is the Mirror's, with the slot that the definition has if the stage is lost.
-func (k *known) readHoldings(ctx context.Context) (holdings, error) {
-	h, err := k.Mirror.readHoldings(ctx)
-	if k.lake == nil && h.log == nil {
-		h.slot = cmp.Or(k.definition.Identity.Slot, h.slot)
+// readState is the Mirror's, with the slot that the definition has if the stage is lost.
+func (k *known) readState(ctx context.Context) (driver.State, error) {
+	h, err := k.Mirror.readState(ctx)
+	if h.Missing {
+		h.Slot = cmp.Or(k.definition.Identity.Slot, h.Slot)
 	}
 	return h, err
 }
@@ -242,8 +190,4 @@ func (k *known) amend(ctx context.Context, edit func(*metastore.Definition) erro
 		return edit(d)
 	})
 	return err
-}
-
-func errNoSource(why string) error {
-	return fmt.Errorf("give --source too, %s; a mirror does not store it", why)
 }

@@ -10,7 +10,9 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 	"github.com/tailrace-cdc/tailrace/source"
 )
 
@@ -40,7 +42,7 @@ func (k *known) align(ctx context.Context, wait time.Duration) (*alignment, erro
 	}
 	al := &alignment{known: k, wait: wait}
 	return al, al.within(ctx, "another verify has not ended", func(ctx context.Context) error {
-		return poll(ctx, func() (_ bool, err error) {
+		return retry.Poll(ctx, answerPoll, func() (_ bool, err error) {
 			if al.hold, err = k.home.AcquireLease(ctx); errors.Is(err, metastore.ErrLeaseHeld) {
 				return false, nil
 			}
@@ -62,7 +64,7 @@ func (al *alignment) within(ctx context.Context, otherwise string, do func(conte
 
 // at calls readMirror while the mirror stands at a position, perhaps more than once, and then readSource at the same.
 func (al *alignment) at(ctx context.Context,
-	readMirror func(context.Context, present, holdings, shelf) error, readSource func(context.Context, present) error,
+	readMirror func(context.Context, driver.SourceSnapshot, driver.State, driver.TableReader) error, readSource func(context.Context, driver.SourceSnapshot) error,
 ) error {
 	for attempt := 1; ; attempt++ {
 		frozen, leave, err := al.freezeBoth(ctx)
@@ -80,7 +82,7 @@ func (al *alignment) at(ctx context.Context,
 }
 
 // freezeBoth returns something to call afterwards, even with an error.
-func (al *alignment) freezeBoth(ctx context.Context) (frozen present, leave func(), err error) {
+func (al *alignment) freezeBoth(ctx context.Context) (frozen driver.SourceSnapshot, leave func(), err error) {
 	leave = func() {}
 	var running bool
 	err = al.within(ctx, "the mirror has not finished its copies", func(ctx context.Context) (err error) {
@@ -115,10 +117,10 @@ func (al *alignment) freezeBoth(ctx context.Context) (frozen present, leave func
 	}
 	return frozen, leave, al.within(ctx, "the mirror has not reached the source's position", func(ctx context.Context) (err error) {
 		if running {
-			running, err = al.halt(ctx, frozen.lsn())
+			running, err = al.halt(ctx, frozen.Ordinal())
 		}
 		if err == nil && !running {
-			return al.runAsGuest(ctx, metastore.PauseRequest{Before: frozen.lsn()}, false)
+			return al.runAsGuest(ctx, metastore.PauseRequest{Before: frozen.Ordinal()}, false)
 		}
 		return err
 	})
@@ -126,7 +128,7 @@ func (al *alignment) freezeBoth(ctx context.Context) (frozen present, leave func
 
 // settle waits until no copy is due or under way, and reports whether a process runs the mirror.
 func (al *alignment) settle(ctx context.Context) (running bool, err error) {
-	err = poll(ctx, func() (bool, error) {
+	err = retry.Poll(ctx, answerPoll, func() (bool, error) {
 		status, err := al.home.Status(ctx)
 		if err == nil {
 			err = al.reread(ctx)
@@ -134,7 +136,7 @@ func (al *alignment) settle(ctx context.Context) (running bool, err error) {
 		if running = status.Alive(); err != nil || !running {
 			return true, err
 		}
-		h, err := al.readHoldings(ctx)
+		h, err := al.readState(ctx)
 		copying := slices.ContainsFunc(h.Tables, func(t *envelope.Table) bool {
 			return t.Status == envelope.Copying || (t.Status == envelope.Following && slices.Contains(al.definition.Stale, t.Lineage()))
 		})
@@ -177,30 +179,30 @@ func (al *alignment) halt(ctx context.Context, before uint64) (running bool, err
 	return status.Alive(), err
 }
 
-func (al *alignment) freeze(ctx context.Context) (_ present, leave func(), err error) {
-	h, err := al.readHoldings(ctx)
+func (al *alignment) freeze(ctx context.Context) (_ driver.SourceSnapshot, leave func(), err error) {
+	h, err := al.readState(ctx)
 	if err == nil {
 		h.Position, _, err = al.upstream(ctx, h)
 	}
 	if err != nil {
 		return nil, func() {}, err
 	}
-	db, err := al.visitSource(ctx)
+	db, err := al.openDatabase(ctx, al.commandOptions())
 	if err != nil {
 		return nil, func() {}, err
 	}
-	now, err := db.freeze(ctx, h.Checkpoint)
+	now, err := db.OpenSnapshot(ctx, h.Checkpoint)
 	if err != nil {
 		return nil, db.Close, err
 	}
 	return now, func() {
-		now.close()
+		now.Close()
 		db.Close()
 	}, nil
 }
 
-func (al *alignment) whileStill(ctx context.Context, frozen present, read func(context.Context, present, holdings, shelf) error) error {
-	before, err := al.readHoldings(ctx)
+func (al *alignment) whileStill(ctx context.Context, frozen driver.SourceSnapshot, read func(context.Context, driver.SourceSnapshot, driver.State, driver.TableReader) error) error {
+	before, err := al.readState(ctx)
 	if err != nil {
 		return err
 	}
@@ -208,19 +210,19 @@ func (al *alignment) whileStill(ctx context.Context, frozen present, read func(c
 	if err != nil {
 		return err
 	}
-	tables, current, err := al.openShelf(ctx, before)
+	tables, current, err := before.OpenTables(ctx)
 	if err != nil {
 		return err
 	}
-	defer tables.close()
-	if !current || !frozen.reachedBy(at) {
+	defer tables.Close()
+	if !current || !frozen.IsAt(at) {
 		return errSlipped
 	}
 	if err := read(ctx, frozen, before, tables); err != nil {
 		return err
 	}
-	after, err := al.readHoldings(ctx)
-	if err == nil && after.last.Batch != before.last.Batch { // a lake's cut cannot change
+	after, err := al.readState(ctx)
+	if err == nil && after.Batch != before.Batch { // a lake's cut cannot change
 		return errSlipped
 	}
 	return err

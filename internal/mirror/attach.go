@@ -17,10 +17,10 @@ func (a *Admin) Attach(ctx context.Context, how Verification, report io.Writer) 
 	switch {
 	case err != nil:
 		return err
-	case k.topics != nil || k.isMySQL():
+	case k.source != nil && !k.hasSlots():
 		return errors.New("attach takes a postgres:// source; a mirror of MySQL goes on by its GTIDs on any server that has them")
 	}
-	h, err := k.readHoldings(ctx)
+	h, err := k.readState(ctx)
 	if err != nil {
 		return err
 	}

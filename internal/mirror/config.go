@@ -5,19 +5,14 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
-	"github.com/tailrace-cdc/tailrace/sink/iceberg"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 )
 
 const (
 	slotPrefix = "tailrace_"
 	// maxNameBytes leaves room in a slot's 63 for the prefix and a hash.
 	maxNameBytes = 40
-	// longestCutInterval keeps batches fresh however seldom they are applied.
-	longestCutInterval = 2 * time.Second
 )
-
-// defaultRetention is that of changes, and of staged files.
-const defaultRetention = 7 * 24 * time.Hour
 
 // Config is a mirror as the user describes it.
 type Config struct {
@@ -45,10 +40,13 @@ type Config struct {
 	RecopyOnGap bool
 	// WALCeiling, unless it is 0, is the retained bytes past which the slot is given up. It implies RecopyOnGap.
 	WALCeiling uint64
-	InPlace    InPlace
+	InPlace    driver.InPlace
 	Process
 	Logger *slog.Logger
 }
+
+// recopiesOnGap reports whether a gap in the source's log leads to a new snapshot.
+func (c Config) recopiesOnGap() bool { return c.RecopyOnGap || c.WALCeiling > 0 }
 
 // Process is the part of a Config that concerns only the process that is given it.
 type Process struct {
@@ -65,7 +63,7 @@ type Process struct {
 	// Host is nil outside a worker.
 	Host Host
 	// Files is nil outside a worker too. It limits which of the worker's files the mirror may use.
-	Files iceberg.PathChecker
+	Files driver.PathChecker
 	// Meter may be nil.
 	Meter *metrics.Meter
 

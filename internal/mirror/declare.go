@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
-	"github.com/tailrace-cdc/tailrace/source/postgres"
 )
 
 // ErrExists says that a mirror to be created is there already.
@@ -68,7 +68,7 @@ func (a *Admin) Declare(ctx context.Context, how Declaration) ([]string, error) 
 
 // create makes a mirror in the place of one that was dropped or never was. It leaves the slot to the first run, since one that nothing reads retains WAL.
 func (m *Mirror) create(ctx context.Context, was *known, may consent) ([]string, error) {
-	tables, err := m.sourceTables(ctx)
+	tables, err := m.previewTables(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +96,7 @@ func (m *Mirror) create(ctx context.Context, was *known, may consent) ([]string,
 	if err != nil {
 		return nil, err
 	}
-	at, err := m.findHome(ctx)
+	at, err := m.storage.Metastore(ctx)
 	if at == nil {
 		return nil, cmp.Or(err, check.Errorf("the meta log was dropped meanwhile").WithFix("create the mirror again"))
 	}
@@ -121,12 +121,11 @@ func (m *Mirror) tryOut(ctx context.Context, was metastore.Definition) (metastor
 	trial := *m
 	trial.cfg.AdoptSource = was.Dropped && !mem.Filled // a dropped mirror keeps its source only for the sake of its data
 	r := newRun(&trial, orders{Definition: next, memory: mem}, was.Dropped, false)
-	s := r.newSession()
+	r.openWriter()
+	s := &session{run: r}
 	err = s.open(ctx)
-	if s.close(); r.warehouse != nil {
-		err = errors.Join(err, r.warehouse.Close())
-	}
-	return r.identity, err
+	s.close()
+	return r.identity, errors.Join(err, r.writer.Close())
 }
 
 // Alter leaves the settings that it is not given.
@@ -197,19 +196,19 @@ func (k *known) reselect(ctx context.Context, cfg *Config, add, remove []string)
 	return nil
 }
 
-func (m *Mirror) review(ctx context.Context, names ...string) (postgres.Review, error) {
+func (m *Mirror) review(ctx context.Context, names ...string) (driver.Review, error) {
 	if m.cfg.Source == "" {
-		return postgres.Review{}, errNoSource("so that the selection can be checked")
+		return driver.Review{}, errNoSource("so that the selection can be checked")
 	}
-	if m.topics != nil {
-		return postgres.Review{}, check.Errorf("a mirror of topics takes the tables of its source's pattern").WithFix("start its process with another")
+	if m.replays() {
+		return driver.Review{}, check.Errorf("a mirror of topics takes the tables of its source's pattern").WithFix("start its process with another")
 	}
-	db, err := m.visitSource(ctx)
+	db, err := m.openDatabase(ctx, m.commandOptions())
 	if err != nil {
-		return postgres.Review{}, err
+		return driver.Review{}, err
 	}
 	defer db.Close()
-	return db.review(ctx, names)
+	return db.Review(ctx, names)
 }
 
 // become replaces the stored settings.

@@ -1,14 +1,13 @@
 package mirror
 
 import (
-	"fmt"
 	"io"
 	"strings"
 	"time"
 
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/internal/ui/console"
-	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 )
 
 // The states of a mirror, beside those of its process.
@@ -26,54 +25,16 @@ type Description struct {
 	State string `json:"state"`
 	Error string `json:"error,omitempty"`
 	// SeenAt is when a process last reported.
-	SeenAt   time.Time      `json:"seen_at,omitzero"`
-	Settings properties.Set `json:"settings,omitempty"`
-	Stages   []Stage        `json:"stages,omitempty"`
-	Tables   []TableState   `json:"tables,omitempty"`
+	SeenAt   time.Time           `json:"seen_at,omitzero"`
+	Settings properties.Set      `json:"settings,omitempty"`
+	Stages   []driver.Stage      `json:"stages,omitempty"`
+	Tables   []driver.TableState `json:"tables,omitempty"`
 }
 
 // Fail takes the word of a worker that the mirror has failed, unless it has its own.
 func (d *Description) Fail(cause string) {
 	if d.Error == "" || d.State == Unknown {
 		d.State, d.Error = failed, cause
-	}
-}
-
-// Stage is one on the way of a change.
-type Stage struct {
-	Name string `json:"name"`
-	// Lag is nil where there is none to measure.
-	Lag     *Lag   `json:"lag,omitempty"`
-	Detail  string `json:"detail,omitempty"`
-	Problem string `json:"problem,omitempty"`
-}
-
-// Lag is what waits at a Stage. Seconds is the age of the oldest, where that is known.
-type Lag struct {
-	Count   uint64  `json:"count"`
-	Unit    string  `json:"unit"`
-	Seconds float64 `json:"seconds,omitempty"`
-}
-
-// TableState is that of one table.
-type TableState struct {
-	Name   string `json:"name"`
-	State  string `json:"state"`
-	Reason string `json:"reason,omitempty"`
-
-	id, lineage string
-}
-
-func (l *Lag) String() string {
-	switch {
-	case l == nil:
-		return "-"
-	case l.Unit == "bytes":
-		return humanize.Bytes(l.Count)
-	case l.Seconds > 0:
-		return fmt.Sprintf("%d %s, %s", l.Count, humanize.Plural(l.Count, l.Unit), time.Duration(l.Seconds)*time.Second)
-	default:
-		return fmt.Sprintf("%d %s", l.Count, humanize.Plural(l.Count, l.Unit))
 	}
 }
 

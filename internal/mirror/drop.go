@@ -5,16 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
-	icebergsnowflake "github.com/tailrace-cdc/tailrace/sink/iceberg/snowflake"
 	kafkasink "github.com/tailrace-cdc/tailrace/sink/kafka"
-	"github.com/tailrace-cdc/tailrace/sink/stage"
-	"github.com/tailrace-cdc/tailrace/sink/warehouse/snowflake"
-	"github.com/tailrace-cdc/tailrace/source/postgres"
-	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 // Drop ends the mirror's process, and removes all that retains WAL or works by
@@ -30,11 +25,11 @@ func (a *Admin) Drop(ctx context.Context, data bool) (done []string, err error) 
 		return nil, err
 	case k.cfg.Source == "":
 		return nil, errNoSource("so that the slot can be dropped")
-	case data && k.lake != nil:
+	case data && k.layout.KeepsHistory:
 		return nil, check.Errorf("a changelog is history that no new copy brings back, so Tailrace never deletes one").
 			WithFix("drop the mirror without --delete-data, then its tables in the catalog")
 	}
-	h, err := k.readHoldings(ctx)
+	h, err := k.readState(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -79,23 +74,23 @@ func (a *Admin) Drop(ctx context.Context, data bool) (done []string, err error) 
 // A lake cannot be moved, so its slot is nobody else's. A stage and its target may have been, and the slot with them.
 func (a *Admin) dropOrphan(ctx context.Context, notFound error) ([]string, error) {
 	m, err := NewFor(a.cfg, a.target)
-	if err != nil || m.cfg.Source == "" || m.topics != nil || m.isMySQL() {
+	if err != nil || !m.hasSlots() {
 		return nil, notFound
 	}
-	source, err := postgres.Open(ctx, m.sourceConfig())
+	conn, err := m.openSource(ctx)
 	if err != nil {
 		return nil, notFound
 	}
-	defer source.Close()
-	slot := m.newSlot()
-	if found, err := source.Backlog(ctx, slot); err != nil || !found.Exists {
+	defer conn.Close()
+	slots, slot := conn.(driver.SlotConn), m.newSlot()
+	if found, err := slots.HasSlot(ctx, slot); err != nil || !found {
 		return nil, notFound
 	}
-	if m.lake != nil {
-		return source.DropSlot(ctx, slot, m.namesakeSlots())
+	if !m.hasStage() {
+		return slots.DropSlot(ctx, slot, m.namesakeSlots())
 	}
-	return nil, check.Errorf("%s has no mirror %s, and the source still has its slot", m.stage, m.cfg.Name).
-		WithFix("if the mirror was moved, give its present --target and --stage, or if its files were deleted, run %s", pg.DropStatement(slot))
+	return nil, check.Errorf("%s has no mirror %s, and the source still has its slot", m.layout.Stage, m.cfg.Name).
+		WithFix("if the mirror was moved, give its present --target and --stage, or if its files were deleted, run %s", m.source.(driver.SlotSource).DropSlotSQL(slot))
 }
 
 // namesakeSlots returns a regular expression for the slots of all mirrors of this name, which share a publication.
@@ -103,34 +98,38 @@ func (m *Mirror) namesakeSlots() string { return "^" + slotPrefix + slug(m.cfg.N
 
 // checkDrop fails unless the target is the mirror's own, and the slot no other mirror's. It returns the target's
 // memory, or an empty one if the target is out of reach, which must not keep the slot.
-func (k *known) checkDrop(ctx context.Context, h holdings) (*memory, error) {
+func (k *known) checkDrop(ctx context.Context, h driver.State) (*memory, error) {
 	if err := k.checkOwnTarget(ctx); err != nil {
 		return nil, err
 	}
-	if was := k.definition.Identity.Target; onAnotherMachine(was, k.place()) {
+	if was := k.definition.Identity.Target; was.MayBeCopied(k.target.Info().Location) {
 		return nil, foreign("mirror %s last ran on %s, and %s is not the file that it had there; drop the mirror on that machine, or if it was moved, run it here first", k.cfg.Name, was.Host, was.URL)
 	}
 	mem, err := k.recall(ctx, new(k.definition))
 	if err != nil {
 		return new(memory), nil //nolint:nilerr // the later steps report a target that is out of reach
 	}
-	if mem.former != nil && mem.former.definition.Identity.Slot == h.slot {
+	if mem.former != nil && mem.former.definition.Identity.Slot == h.Slot {
 		return nil, foreign("mirror %s has moved to the stage %s, with its slot; check --stage, or delete the files that it left in %s yourself", k.cfg.Name, mem.Stage, k.folder())
 	}
 	return mem, nil
 }
 
 // reachSource fails before anything is dropped if the source is out of reach, or another.
-func (k *known) reachSource(ctx context.Context, h holdings) (retire func() ([]string, error), leave func(), err error) {
-	if k.topics != nil {
-		return func() ([]string, error) { return nil, nil }, func() {}, k.refuseForeignSource(ctx, k.definition.Identity)
+func (k *known) reachSource(ctx context.Context, h driver.State) (retire func() ([]string, error), leave func(), err error) {
+	retire = func() ([]string, error) { return nil, nil }
+	if k.replays() {
+		return retire, func() {}, k.refuseForeignSource(ctx, k.definition.Identity)
 	}
-	db, err := k.visitSource(ctx)
+	db, err := k.openDatabase(ctx, k.commandOptions())
 	if err != nil {
 		return nil, nil, err
 	}
 	at, _, _ := k.upstream(ctx, h) // a control topic that is gone must not keep the slot
-	retire, err = db.planRetirement(ctx, h.slot, k.namesakeSlots(), at)
+	if slots, hasSlots := db.(driver.SlotConn); hasSlots {
+		retire = func() ([]string, error) { return slots.DropSlot(ctx, h.Slot, k.namesakeSlots()) }
+	}
+	err = db.CheckOwner(ctx, h.Slot, at)
 	if err == nil {
 		err = k.checkSource(ctx, db, k.definition.Identity)
 	}
@@ -143,16 +142,16 @@ func (k *known) reachSource(ctx context.Context, h holdings) (retire func() ([]s
 
 // retireFiles takes the topics, and the stage.
 func (k *known) retireFiles(ctx context.Context, mem *memory, data bool) (done []string, err error) {
-	h, err := k.readHoldings(ctx) // as the process has left them
+	h, err := k.readState(ctx) // as the process has left them
 	// If the stage is lost, the target knows what it had.
-	if err == nil && h.log == nil && mem.LogID != "" && mem.former == nil {
-		h.log, h.Tables = stage.Remains(k.home.Objects, mem.LogID), mem.backup.Tables
+	if err == nil && h.Missing && mem.LogID != "" && mem.former == nil {
+		h.ID, h.Tables = mem.LogID, mem.backup.Tables
 	}
-	if err != nil || h.log == nil {
+	if err != nil || h.ID == "" {
 		return nil, err
 	}
 	if len(k.cfg.Brokers) > 0 {
-		topics, err := kafkasink.Open(ctx, kafkasink.Config{Brokers: k.cfg.Brokers, Prefix: k.cfg.TopicPrefix, Mirror: cmp.Or(k.definition.Identity.Producer, h.log.ID), Logger: k.cfg.Logger})
+		topics, err := kafkasink.Open(ctx, kafkasink.Config{Brokers: k.cfg.Brokers, Prefix: k.cfg.TopicPrefix, Mirror: cmp.Or(k.definition.Identity.Producer, h.ID), Logger: k.cfg.Logger})
 		if err != nil {
 			return nil, err
 		}
@@ -167,7 +166,7 @@ func (k *known) retireFiles(ctx context.Context, mem *memory, data bool) (done [
 	if !data {
 		return done, nil
 	}
-	if err := h.log.Erase(ctx); err != nil {
+	if err := k.storage.EraseLog(ctx, h.ID); err != nil {
 		return done, err
 	}
 	return append(done, "deleted the batches in "+k.folder().String()), nil
@@ -177,33 +176,5 @@ func (k *known) retireTarget(ctx context.Context, mem *memory, data bool) (done 
 	if mem.former != nil {
 		return []string{"kept the target, which is filled from another stage, " + mem.Stage}, nil
 	}
-	if k.lake != nil {
-		return k.retireInPlace(ctx)
-	}
-	if t, isFile := k.target.(duckdbTarget); isFile {
-		if _, err := t.visit(ctx); !data || errors.Is(err, fs.ErrNotExist) {
-			return nil, nil
-		}
-	}
-	target, err := k.target.open(ctx, k.Mirror)
-	if err != nil {
-		return nil, err
-	}
-	done, err = target.Drop(ctx, data)
-	return done, errors.Join(err, target.Close())
-}
-
-func (k *known) retireInPlace(ctx context.Context) ([]string, error) {
-	if k.cfg.InPlace.URL == "" {
-		return nil, nil
-	}
-	db, err := snowflake.Connect(ctx, k.account)
-	if err != nil {
-		return nil, err
-	}
-	keeper := icebergsnowflake.NewRefresher(k.lakeLayout(k.account), db)
-	if err := errors.Join(keeper.Drop(ctx), keeper.Close()); err != nil {
-		return nil, err
-	}
-	return []string{"dropped the task and its stream in Snowflake"}, nil
+	return k.storage.Drop(ctx, data)
 }

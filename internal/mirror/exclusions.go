@@ -24,12 +24,12 @@ func checkExclusions(was, now properties.Set) error {
 
 // resolveExclusions asks the source what the exclusions mean now, given what they meant earlier.
 func (m *Mirror) resolveExclusions(ctx context.Context, earlier json.RawMessage) (json.RawMessage, error) {
-	if m.topics != nil {
+	if m.replays() {
 		return nil, nil
 	}
-	cfg := m.sourceConfig()
-	cfg.Resolved, cfg.Logger = earlier, nil
-	db, err := m.openDatabase(ctx, cfg)
+	opts := m.commandOptions()
+	opts.Resolved = earlier
+	db, err := m.openDatabase(ctx, opts)
 	if err != nil {
 		return nil, err
 	}

@@ -6,20 +6,9 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/retry"
+	"github.com/tailrace-cdc/tailrace/sink"
 	"github.com/tailrace-cdc/tailrace/source"
 )
-
-// A quarantineError ends a run that has otherwise caught up.
-type quarantineError struct{ error }
-
-func quarantined(tables []*envelope.Table) (err error) {
-	for _, t := range tables {
-		if t.Status == envelope.Quarantined {
-			err = errors.Join(err, quarantineError{fmt.Errorf("table %s is quarantined, and the others have caught up: %s", t, t.Reason)})
-		}
-	}
-	return err
-}
 
 func needsCopy(err error) bool {
 	return errors.Is(err, envelope.ErrNeedsSnapshot)
@@ -30,7 +19,7 @@ var errTargetAway = retry.Transient(errors.New("cannot open the target again"))
 
 // reopening marks the error of a target, if the process has started before.
 func (r *run) reopening(err error) error {
-	if err == nil || !r.started || needsCopy(err) {
+	if err == nil || !r.started || needsCopy(err) || errors.Is(err, sink.ErrFenced) {
 		return err
 	}
 	return fmt.Errorf("%w: %w", errTargetAway, err)

@@ -15,21 +15,12 @@ func (c Config) Paths() map[string][]string {
 	for key, address := range c.Properties(Address) {
 		paths[key] = parameterPaths(address)
 	}
-	addFolder := func(key string, at objectstore.Location) {
-		if at.Bucket == "" && at.Path != "" {
-			paths[key] = append(paths[key], at.Path)
-		}
-	}
 	// An address that cannot be parsed is never opened, and New reports it.
-	stage, _ := objectstore.ParseLocation(c.Stage)
-	addFolder("stage", stage)
-	switch target, _ := ParseTarget(c.Target); target := target.(type) {
-	case lakeTarget:
-		addFolder("target", target.Root)
-	case duckdbTarget:
-		if target.Path != "" { // The file's companions, such as its default stage, lie beside it.
-			paths["target"] = append(paths["target"], target.Path, target.defaultStage().Path)
-		}
+	if stage, _ := objectstore.ParseLocation(c.Stage); stage.Bucket == "" && stage.Path != "" {
+		paths["stage"] = append(paths["stage"], stage.Path)
+	}
+	if target, err := ParseTarget(c.Target); err == nil {
+		paths["target"] = append(paths["target"], target.Info().Paths...)
 	}
 	return paths
 }

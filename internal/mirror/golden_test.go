@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/tailrace-cdc/tailrace/internal/golden"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 )
 
 func TestGoldenJSON(t *testing.T) {
@@ -15,6 +16,6 @@ func TestGoldenJSON(t *testing.T) {
 func TestGoldenConstants(t *testing.T) {
 	golden.Value(t, "constants", map[string][]any{
 		"backup format": {backupFormat},
-		"states":        {Unknown, created, failed, dropped, following},
+		"states":        {Unknown, created, failed, dropped, driver.Following},
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 )
 
@@ -12,11 +13,11 @@ import (
 func (k *known) runAsGuest(ctx context.Context, halt metastore.PauseRequest, attach bool) error {
 	cfg := k.given
 	cfg.Once, cfg.attach, cfg.Meter, cfg.Logger = true, attach, nil, slog.New(warningsOnly{cfg.Logger.Handler()})
-	m, err := NewFor(cfg, k.parsed)
+	m, err := NewFor(cfg, k.target)
 	if err == nil {
 		err = (&steward{Mirror: m, taken: true, guest: true, halt: halt}).run(ctx)
 	}
-	if _, onlyQuarantine := errors.AsType[quarantineError](err); onlyQuarantine {
+	if _, onlyQuarantine := errors.AsType[driver.QuarantineError](err); onlyQuarantine {
 		return nil
 	}
 	return err

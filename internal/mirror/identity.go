@@ -1,7 +1,6 @@
 package mirror
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,9 +9,9 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 	"github.com/tailrace-cdc/tailrace/internal/retry"
-	"github.com/tailrace-cdc/tailrace/source/debezium"
 )
 
 // A mirror is one source, one stage and one target, and a name alone does not
@@ -38,37 +37,13 @@ func isForeign(err error) bool {
 	return is
 }
 
-// An origin is a source that can say which one it is.
-type origin interface {
-	identify(context.Context) (string, error)
-	// differs says why it is not the source that had an identity and gave a checkpoint, or returns "" if it is. Either may be zero.
-	differs(ctx context.Context, identity string, at envelope.Checkpoint) (string, error)
-	Close()
-}
-
-// differsFrom is differs for a source whose positions have its identity. A position outranks the definition, which follows it.
-func differsFrom(now, identity string, at envelope.Checkpoint) string {
-	if was := cmp.Or(at.Position.Source, identity); was != "" && was != now {
-		return fmt.Sprintf("it was copied from %s, and the source is now %s", was, now)
-	}
-	return ""
-}
-
-type topicsOrigin struct{ *debezium.Source }
-
-func (o topicsOrigin) identify(context.Context) (string, error) { return o.Identity(), nil }
-
-func (o topicsOrigin) differs(_ context.Context, identity string, at envelope.Checkpoint) (string, error) {
-	return differsFrom(o.Identity(), identity, at), nil
-}
-
 // checkSource fails with a ForeignError unless a source is the mirror's own, or the mirror has none yet.
-func (m *Mirror) checkSource(ctx context.Context, source origin, id metastore.Identity) error {
-	now, err := source.identify(ctx)
+func (m *Mirror) checkSource(ctx context.Context, conn driver.Conn, id metastore.Identity) error {
+	now, err := conn.Identity(ctx)
 	if err != nil || now == id.Source {
 		return err
 	}
-	h, err := m.readHoldings(ctx)
+	h, err := m.readState(ctx)
 	if err != nil {
 		return err
 	}
@@ -79,7 +54,7 @@ func (m *Mirror) checkSource(ctx context.Context, source origin, id metastore.Id
 			h.Position = envelope.Position{}
 		}
 	}
-	why, err := source.differs(ctx, id.Source, h.Checkpoint)
+	why, err := conn.Differs(ctx, id.Source, h.Checkpoint)
 	if why != "" {
 		return foreign("mirror %s has another source: %s; check the source URL, or give this source a mirror of its own, with another --name", m.cfg.Name, why)
 	}
@@ -88,20 +63,12 @@ func (m *Mirror) checkSource(ctx context.Context, source origin, id metastore.Id
 
 // visitAndCheckSource is checkSource for a command, which has yet to connect.
 func (m *Mirror) visitAndCheckSource(ctx context.Context, id metastore.Identity) error {
-	var source origin
-	var err error
-	if m.topics == nil {
-		source, err = m.visitSource(ctx)
-	} else {
-		var topics *debezium.Source
-		topics, err = newRun(m, orders{}, false, false).dialTopics(ctx)
-		source = topicsOrigin{topics}
-	}
+	conn, err := m.openSource(ctx)
 	if err != nil {
 		return err
 	}
-	defer source.Close()
-	return m.checkSource(ctx, source, id)
+	defer conn.Close()
+	return m.checkSource(ctx, conn, id)
 }
 
 // refuseForeignSource passes a source that is not given or cannot be reached, since a mirror has to be steered during an outage too.
@@ -119,8 +86,8 @@ func (m *Mirror) refuseForeignSource(ctx context.Context, id metastore.Identity)
 
 // checkTarget fails with a ForeignError unless the target is the one that the mirror had in a place, or the mirror had none.
 func (m *Mirror) checkTarget(ctx context.Context, was metastore.Location) error {
-	now := m.place()
-	if sameTarget(was, now) {
+	now := m.target.Info().Location
+	if was.IsNow(now) {
 		return nil
 	}
 	err := foreign("mirror %s has the target %s, and %s is a copy or another target; check --target, or give it a mirror of its own, with another --name or --stage",
@@ -137,7 +104,7 @@ func (m *Mirror) checkTarget(ctx context.Context, was metastore.Location) error 
 
 // isRunning reports whether a process runs the mirror, as far as its home can be read.
 func (m *Mirror) isRunning(ctx context.Context) bool {
-	at, _ := m.findHome(ctx)
+	at, _ := m.storage.Metastore(ctx)
 	if at == nil {
 		return false
 	}
@@ -147,26 +114,34 @@ func (m *Mirror) isRunning(ctx context.Context) bool {
 
 // admitSource checks that a source is the mirror's own, and that of the mirror whose target
 // this one is about to fill, unless the process was told to adopt it. It then notes the source as the mirror's.
-func (r *run) admitSource(ctx context.Context, source origin) (err error) {
+func (r *run) admitSource(ctx context.Context, conn driver.Conn) (err error) {
 	adopts := r.cfg.AdoptSource && r.recopy && !r.started
 	if former := r.memory.former; former != nil && !adopts {
-		if err := former.checkSource(ctx, source, former.definition.Identity); err != nil {
+		if err := former.checkSource(ctx, conn, former.definition.Identity); err != nil {
 			return err
 		}
 	}
 	if r.cfg.attach { // which may yet be refused; the next run finds the new source in the position
 		return nil
 	}
-	switch err := r.checkSource(ctx, source, r.identity); {
+	switch err := r.checkSource(ctx, conn, r.identity); {
 	case err == nil:
 	case !isForeign(err) || (!r.started && r.isRunning(ctx)):
 		return err
 	case adopts:
-	case r.topics == nil && !r.isMySQL():
+	case r.hasSlots():
 		return check.WithFix(err, "if the mirror's own database was upgraded or moved, see tailrace mirror attach --help")
 	default:
 		return check.WithFix(err, "if the mirror's own source was moved, %s", seeMoves)
 	}
-	r.identity.Source, err = source.identify(ctx)
+	r.identity.Source, err = conn.Identity(ctx)
 	return err
+}
+
+// targetOf returns where the target of an existing mirror is. If the identity does not say, a default staging area names the file that it lies beside.
+func targetOf(id metastore.Identity, stageURL string) metastore.Location {
+	if id.Target.URL != "" {
+		return id.Target
+	}
+	return targetBeside(stageURL)
 }

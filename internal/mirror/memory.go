@@ -3,25 +3,19 @@ package mirror
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
-	"github.com/tailrace-cdc/tailrace/sink/iceberg"
-	"github.com/tailrace-cdc/tailrace/sink/stage"
-	"github.com/tailrace-cdc/tailrace/sink/warehouse"
 )
 
 const (
 	backupFormat = 1
-	// backupPause follows a failure to store a backup while the mirror runs.
-	backupPause = 10 * time.Second
 	// backupTimeout bounds a command's wait for the mirror's process to store one.
 	backupTimeout = 10 * time.Second
 )
@@ -38,7 +32,7 @@ type backup struct {
 
 // memory is what a target knows of the mirror that fills it.
 type memory struct {
-	warehouse.Binding
+	driver.Binding
 	backup backup
 	// former is the mirror in the stage that the target is bound to, if that is not this mirror's stage.
 	former *known
@@ -49,7 +43,7 @@ type memory struct {
 }
 
 func (m *Mirror) readMemory(ctx context.Context) (*memory, error) {
-	binding, err := m.readBinding(ctx)
+	binding, err := m.storage.Binding(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -68,25 +62,6 @@ func (m *Mirror) readMemory(ctx context.Context) (*memory, error) {
 	return mem, nil
 }
 
-func (m *Mirror) readBinding(ctx context.Context) (b warehouse.Binding, err error) {
-	if m.lake != nil {
-		reader, err := iceberg.NewReader(ctx, *m.lake)
-		if err == nil {
-			b.Definition, b.Filled, err = reader.DefinitionBackup(ctx, m.cfg.Name)
-		}
-		return b, err
-	}
-	reader, err := m.target.visit(ctx)
-	if errors.Is(err, fs.ErrNotExist) {
-		return b, nil
-	} else if err != nil {
-		return b, err
-	}
-	defer reader.Close()
-	reader.Mirror = m.cfg.Name
-	return reader.Binding(ctx)
-}
-
 // recall reads the target's memory, and restores from it what a definition has lost.
 func (m *Mirror) recall(ctx context.Context, d *metastore.Definition) (*memory, error) {
 	mem, err := m.readMemory(ctx)
@@ -100,7 +75,7 @@ func (m *Mirror) recall(ctx context.Context, d *metastore.Definition) (*memory, 
 		return nil, err
 	case own:
 		d.Restore(mem.backup.Definition)
-		mem.isCopy = m.stage.Bucket == "" && onAnotherMachine(d.Identity.Target, m.place())
+		mem.isCopy = m.layout.Stage.Bucket == "" && d.Identity.Target.MayBeCopied(m.target.Info().Location)
 	default:
 		m.recallFormer(ctx, mem, d)
 	}
@@ -112,12 +87,12 @@ func (m *Mirror) recall(ctx context.Context, d *metastore.Definition) (*memory, 
 }
 
 // isBound reports whether a target is bound to this mirror's stage, or to none. The stage may have been moved, or emptied.
-func (m *Mirror) isBound(ctx context.Context, b warehouse.Binding) (bool, error) {
-	if b.LogID == "" || (b.Name == m.cfg.Name && b.Stage == m.stage.URL()) {
+func (m *Mirror) isBound(ctx context.Context, b driver.Binding) (bool, error) {
+	if b.LogID == "" || (b.Name == m.cfg.Name && b.Stage == m.layout.Stage.URL()) {
 		return true, nil
 	}
-	h, err := m.readHoldings(ctx)
-	return h.log != nil && h.log.ID == b.LogID, err
+	h, err := m.readState(ctx)
+	return h.ID == b.LogID, err
 }
 
 // recallFormer looks into the stage that the target is bound to, which may be gone or on another machine.
@@ -126,18 +101,18 @@ func (m *Mirror) recallFormer(ctx context.Context, mem *memory, d *metastore.Def
 	former := &known{Mirror: m}
 	cfg := m.given
 	cfg.Name, cfg.Stage = mem.Name, mem.Stage
-	if there, err := (&Admin{cfg, m.parsed}).read(ctx, cfg); err == nil && there.definition.Revision > 0 {
+	if there, err := (&Admin{cfg, m.target}).read(ctx, cfg); err == nil && there.definition.Revision > 0 {
 		former = there
-		if h, err := there.readHoldings(ctx); err == nil && h.log != nil && !h.IsZero() {
+		if h, err := there.readState(ctx); err == nil && !h.IsZero() {
 			mem.backup.Tables = h.Tables
-			former.definition.Identity.Slot = h.slot
+			former.definition.Identity.Slot = h.Slot
 		}
 	}
 	was := &former.definition
 	was.Restore(mem.backup.Definition)
 	place := targetOf(was.Identity, mem.Stage)
 	mem.former = former
-	mem.isCopy = !m.cfg.AdoptTarget && (!sameTarget(place, m.place()) || onAnotherMachine(place, m.place()))
+	mem.isCopy = !m.cfg.AdoptTarget && (!place.IsNow(m.target.Info().Location) || place.MayBeCopied(m.target.Info().Location))
 	if d.Revision > 0 {
 		return
 	}
@@ -146,7 +121,7 @@ func (m *Mirror) recallFormer(ctx context.Context, mem *memory, d *metastore.Def
 }
 
 // remember has a target store the backup of a definition, unless it has that already.
-func (mem *memory) remember(ctx context.Context, store func(context.Context, string) error, d metastore.Definition) error {
+func (mem *memory) remember(ctx context.Context, store driver.BackupFunc, d metastore.Definition) error {
 	mem.backup.Format = backupFormat
 	mem.backup.Definition = metastore.Definition{Revision: d.Revision, Settings: d.Settings, Given: d.Given, Identity: d.Identity, Resolved: d.Resolved}
 	text, err := json.Marshal(mem.backup)
@@ -160,9 +135,12 @@ func (mem *memory) remember(ctx context.Context, store func(context.Context, str
 	return nil
 }
 
-// remember backs up the definition that the run goes by.
-func (r *run) remember(ctx context.Context, store func(context.Context, string) error) error {
-	r.identity.Target = r.place()
+// backUp stores a backup of the definition that the run goes by, with new tables unless the pointer is nil.
+func (r *run) backUp(ctx context.Context, tables *[]*envelope.Table, store driver.BackupFunc) error {
+	if tables != nil {
+		r.memory.backup.Tables = *tables
+	}
+	r.identity.Target = r.target.Info().Location
 	d := r.definition
 	d.Identity = r.identity
 	return r.memory.remember(ctx, store, d)
@@ -177,7 +155,7 @@ func (k *known) backUp(ctx context.Context) []string {
 	})
 	switch {
 	case err == nil && status.BackedUp >= k.definition.Revision:
-	case k.lake != nil || (err == nil && (!status.Alive() || status.State == metastore.Suspended)):
+	case k.layout.SharedBackup || (err == nil && (!status.Alive() || status.State == metastore.Suspended)):
 		err = k.storeBackup(ctx)
 	case err == nil || timed.Err() != nil: // The process may have the target open.
 		err = check.Errorf("its process has not reached both the source and the target since").WithFix("see tailrace mirror describe")
@@ -193,65 +171,19 @@ func (k *known) storeBackup(ctx context.Context) error {
 	if err != nil || mem.former != nil || (mem.Definition == "" && !mem.Filled) {
 		return err
 	}
-	if k.lake != nil {
-		return mem.remember(ctx, k.lake.BackUpDefinition, k.definition)
-	}
-	target, err := k.target.open(ctx, k.Mirror)
-	if err != nil {
-		return err
-	}
-	return errors.Join(mem.remember(ctx, target.BackUpDefinition, k.definition), target.Close())
-}
-
-// backedUpWarehouse is a warehouse whose backup follows the tables of the batches that it is given.
-type backedUpWarehouse struct {
-	openWarehouse
-	run *run
-	log *stage.Log
-
-	layout  int64 // that the backup has
-	retryAt time.Time
-}
-
-func (w *backedUpWarehouse) Load(ctx context.Context, latest stage.Manifest) error {
-	w.follow(ctx, latest)
-	return w.openWarehouse.Load(ctx, latest)
-}
-
-func (w *backedUpWarehouse) Refresh(ctx context.Context, latest stage.Manifest) error {
-	w.follow(ctx, latest)
-	return w.openWarehouse.Refresh(ctx, latest)
-}
-
-func (w *backedUpWarehouse) CatchUp(ctx context.Context, latest stage.Manifest) error {
-	w.follow(ctx, latest)
-	return w.openWarehouse.CatchUp(ctx, latest)
-}
-
-// follow only warns of a failure, since staging has to go on while Snowflake is away.
-func (w *backedUpWarehouse) follow(ctx context.Context, latest stage.Manifest) {
-	if latest.Layout == w.layout || w.run.topics != nil || time.Now().Before(w.retryAt) {
-		return
-	}
-	tables, err := w.log.Tables(ctx, latest)
-	if err == nil {
-		w.run.memory.backup.Tables = tables
-		err = w.run.remember(ctx, w.BackUpDefinition)
-	}
-	if err == nil {
-		w.layout = latest.Layout
-	} else if ctx.Err() == nil {
-		w.retryAt = time.Now().Add(backupPause)
-		w.run.cfg.Logger.WarnContext(ctx, "cannot back up the mirror's definition in the target", "error", err, "retry_in", backupPause)
-	}
+	return mem.remember(ctx, k.storage.BackUpDefinition, k.definition)
 }
 
 // checkUndefined refuses the tables and columns that a target lacks, if nothing says any longer whether they were excluded.
 func (r *run) checkUndefined(ctx context.Context, tables []*envelope.Table) error {
-	if !r.memory.undefined || r.topics != nil {
+	if !r.memory.undefined || r.replays() {
 		return nil
 	}
-	held, err := r.heldColumns(ctx)
+	state, err := r.readState(ctx)
+	if err != nil {
+		return err
+	}
+	held, err := state.Columns(ctx)
 	if err != nil {
 		return err
 	}
@@ -276,40 +208,6 @@ func (r *run) checkUndefined(ctx context.Context, tables []*envelope.Table) erro
 		WithFix("choose the tables with --tables or --exclude-tables, and name each such column in --exclude-columns or --allow-columns")
 }
 
-// heldColumns returns the source's names for the columns of each table that the target has.
-func (m *Mirror) heldColumns(ctx context.Context) (map[string][]string, error) {
-	held := map[string][]string{}
-	if m.lake != nil {
-		h, err := m.readHoldings(ctx)
-		for _, t := range h.Tables {
-			for _, c := range t.Columns {
-				held[t.String()] = append(held[t.String()], c.Name)
-			}
-		}
-		return held, err
-	}
-	targets, err := m.readRegistry(ctx)
-	for _, t := range slices.DeleteFunc(targets, (*warehouse.Table).Left) {
-		name := t.SourceSchema + "." + t.SourceName
-		for _, c := range t.Columns {
-			held[name] = append(held[name], c.Source)
-		}
-	}
-	return held, err
-}
-
-// readRegistry returns what a warehouse has of the mirror's tables.
-func (m *Mirror) readRegistry(ctx context.Context) ([]*warehouse.Table, error) {
-	reader, err := m.target.visit(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer reader.Close()
-	reader.Mirror = m.cfg.Name
-	targets, _, err := reader.Registry(ctx)
-	return targets, err
-}
-
 // admitTarget makes sure, once, that the target is the mirror's own, and restores what the definition has lost.
 // A mirror that is not to run leaves its target alone, which a person may have open meanwhile.
 func (s *steward) admitTarget(ctx context.Context) error {
@@ -331,7 +229,7 @@ func (s *steward) admitTarget(ctx context.Context) error {
 	if mem.former == nil && mem.Stage != "" {
 		place = targetOf(s.definition.Identity, mem.Stage)
 	} else if !lost {
-		place = targetOf(s.definition.Identity, s.stage.URL())
+		place = targetOf(s.definition.Identity, s.layout.Stage.URL())
 	}
 	if err := s.checkTarget(ctx, place); err != nil && !s.definition.Dropped { // one that was dropped has no claim to a target
 		return err

@@ -1,6 +1,8 @@
-// Package mirror runs a mirror: it joins a database to the batch log, through Kafka
-// or directly, or else Debezium's topics; and the log to a warehouse. Or it
-// joins either source to a lake. An Admin does all else to one, from any process.
+// Package mirror runs a mirror: it joins a source to a target, directly or through
+// Kafka, and keeps doing what the mirror's stored definition says. An Admin does
+// everything else to a mirror, from any process.
+//
+// It reaches every source and target through the interfaces of package driver.
 package mirror
 
 import (
@@ -15,15 +17,11 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
-	"github.com/tailrace-cdc/tailrace/sink/iceberg"
-	"github.com/tailrace-cdc/tailrace/sink/stage"
-	"github.com/tailrace-cdc/tailrace/sink/warehouse/snowflake"
-	"github.com/tailrace-cdc/tailrace/source/debezium"
-	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
-	"github.com/tailrace-cdc/tailrace/source/postgres"
-	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
+	"github.com/tailrace-cdc/tailrace/internal/safeurl"
+	"github.com/tailrace-cdc/tailrace/source"
 )
 
 var (
@@ -32,18 +30,15 @@ var (
 	notInSlot   = regexp.MustCompile(`[^a-z0-9_]`)
 )
 
-// Mirror is a Config that makes sense, with its defaults filled in.
+// Mirror is a valid Config, with its backends.
 type Mirror struct {
-	// given is cfg before that.
+	// given is the Config as the user gave it, and cfg has the defaults filled in.
 	given, cfg Config
-	parsed     Target
-	topics     *debezium.Config // nil if the source is a database, or not given
 
-	stage  objectstore.Location // which has the mirror's own folder
-	target stagedTarget
-
-	lake    *iceberg.Target // in place of those two, if it is not nil
-	account snowflake.Config
+	source  driver.Source // nil if a command was given none
+	target  driver.Target
+	storage driver.Storage
+	layout  driver.Layout
 }
 
 // New checks a Config. It connects to nothing.
@@ -56,67 +51,84 @@ func New(cfg Config) (*Mirror, error) {
 }
 
 // NewFor is New with a target in place of the Config's.
-func NewFor(cfg Config, target Target) (_ *Mirror, err error) {
-	var topics *debezium.Config
-	given := cfg
-	name, err := defaultName(cfg.Source)
-	if err == nil && strings.HasPrefix(cfg.Source, debezium.Scheme) {
-		topics, err = readTopics(cfg)
-	}
-	if err != nil {
+func NewFor(cfg Config, target driver.Target) (*Mirror, error) {
+	m := &Mirror{given: cfg, target: target}
+	var err error
+	if m.source, err = parseSource(cfg); err != nil {
 		return nil, err
 	}
-	cfg.Name = cmp.Or(cfg.Name, name)
-	switch err := CheckName(cfg.Name); {
-	case err != nil:
+	cfg.Name = cmp.Or(cfg.Name, defaultName(m.source))
+	if err := cfg.validate(); err != nil {
 		return nil, err
-	case cfg.TopicPrefix != "" && len(cfg.Brokers) == 0:
-		return nil, errors.New("--topic-prefix needs --kafka")
-	case cfg.TopicPrefix != "" && !validPrefix.MatchString(cfg.TopicPrefix):
-		return nil, errors.New("--topic-prefix takes up to 100 letters, digits, dots, hyphens and underscores")
-	case cfg.CopyConnections < 1 || cfg.CopyConnections > pg.MaxScanConnections:
-		return nil, fmt.Errorf("--copy-connections takes 1 to %d", pg.MaxScanConnections)
-	case topics != nil && (cfg.RecopyOnGap || cfg.WALCeiling > 0):
-		return nil, errors.New("--on-gap and --wal-ceiling are for a postgres:// source; topics cannot give again what they have lost")
-	case binlog.IsURL(cfg.Source) && (cfg.Publication != "" || cfg.WALCeiling > 0):
-		return nil, errors.New("--publication and --wal-ceiling are for a postgres:// source; MySQL has no publications, and keeps its binlog by age")
-	case cfg.RefreshInterval <= 0:
-		return nil, errors.New("--refresh-interval must be above zero, such as 30s or 5m")
-	}
-	for _, column := range cfg.AllowColumns {
-		if slices.Contains(cfg.ExcludeColumns, column) {
-			return nil, check.Errorf("column %s is in both exclude.columns and allow.columns", column).
-				WithFix("take it out of one, with tailrace mirror alter if the mirror exists")
-		}
 	}
 	cfg.TopicPrefix = cmp.Or(cfg.TopicPrefix, cfg.Name)
-
 	if cfg.Meter == nil {
 		cfg.Meter = metrics.New(metrics.Mirror, cfg.Name, 0, metrics.DefaultStallTimeout)
 	}
-	given.Name, given.Meter = cfg.Name, cfg.Meter
-	m := &Mirror{given: given, cfg: cfg, parsed: target, topics: topics}
-	if t, isLake := target.(lakeTarget); isLake {
-		return m, m.adoptLake(t.Target)
+	m.cfg, m.given.Name, m.given.Meter = cfg, cfg.Name, cfg.Meter
+
+	m.storage, err = target.Storage(driver.TargetOptions{
+		Mirror: cfg.Name, Address: safeurl.WithoutSecrets(cfg.Target), Stage: cfg.Stage, Kafka: len(cfg.Brokers) > 0,
+		RefreshInterval: cfg.RefreshInterval, ChangesRetention: cfg.ChangesRetention, StageRetention: cfg.StageRetention,
+		ExcludeColumns: cfg.ExcludeColumns, InPlace: cfg.InPlace, Files: cfg.Files, Meter: cfg.Meter, Logger: cfg.Logger,
+	})
+	if err != nil {
+		return nil, err
 	}
-	if in := cfg.InPlace; in.URL+in.Volume+in.Role != "" || in.Forms != nil {
-		return nil, errors.New("--snowflake, --external-volume, --aws-role and --forms are for an iceberg+ target")
-	}
-	m.target = target.(stagedTarget)
-	var stage objectstore.Location
-	if cfg.Stage != "" {
-		if stage, err = objectstore.ParseLocation(cfg.Stage); err != nil {
-			return nil, err
-		}
-	}
-	if m.stage = cmp.Or(stage, m.target.defaultStage()); m.stage == (objectstore.Location{}) {
-		return nil, check.Errorf("a Snowflake target loads files").
-			WithFix("give --stage s3://BUCKET/PREFIX, or file:///DIR to have them uploaded to an internal stage")
-	}
+	m.layout = m.storage.Layout()
 	return m, nil
 }
 
-// CheckName refuses one that a mirror cannot have.
+// ParseTarget reads the URL of any target.
+func ParseTarget(url string) (driver.Target, error) {
+	for _, d := range targets {
+		if strings.HasPrefix(url, d.Prefix) {
+			return d.Parse(url)
+		}
+	}
+	return nil, errUnknownTarget
+}
+
+// parseSource returns nil if the Config has no source.
+func parseSource(cfg Config) (driver.Source, error) {
+	if cfg.Source == "" {
+		return nil, nil
+	}
+	for _, d := range sources {
+		if slices.ContainsFunc(d.Prefixes, func(prefix string) bool { return strings.HasPrefix(cfg.Source, prefix) }) {
+			return d.Parse(cfg.Source, driver.SourceSettings{
+				Selection:   len(slices.Concat(cfg.Tables, cfg.Schemas, cfg.ExcludeTables, cfg.ExcludeColumns, cfg.AllowColumns)) > 0,
+				Publication: cfg.Publication != "", Kafka: len(cfg.Brokers) > 0, RecopyOnGap: cfg.RecopyOnGap, WALCeiling: cfg.WALCeiling > 0,
+			})
+		}
+	}
+	return nil, errUnknownSource
+}
+
+// validate checks the settings that concern no backend.
+func (c Config) validate() error {
+	switch err := CheckName(c.Name); {
+	case err != nil:
+		return err
+	case c.TopicPrefix != "" && len(c.Brokers) == 0:
+		return errors.New("--topic-prefix needs --kafka")
+	case c.TopicPrefix != "" && !validPrefix.MatchString(c.TopicPrefix):
+		return errors.New("--topic-prefix takes up to 100 letters, digits, dots, hyphens and underscores")
+	case c.CopyConnections < 1 || c.CopyConnections > source.MaxSnapshotConnections:
+		return fmt.Errorf("--copy-connections takes 1 to %d", source.MaxSnapshotConnections)
+	case c.RefreshInterval <= 0:
+		return errors.New("--refresh-interval must be above zero, such as 30s or 5m")
+	}
+	for _, column := range c.AllowColumns {
+		if slices.Contains(c.ExcludeColumns, column) {
+			return check.Errorf("column %s is in both exclude.columns and allow.columns", column).
+				WithFix("take it out of one, with tailrace mirror alter if the mirror exists")
+		}
+	}
+	return nil
+}
+
+// CheckName rejects a name that a mirror cannot have.
 func CheckName(name string) error {
 	if !validName.MatchString(name) {
 		return fmt.Errorf("--name takes up to %d letters, digits, hyphens and underscores", maxNameBytes)
@@ -124,24 +136,12 @@ func CheckName(name string) error {
 	return nil
 }
 
-// defaultName is a stand-in if no source is given.
-func defaultName(source string) (string, error) {
-	if source == "" || strings.HasPrefix(source, debezium.Scheme) {
-		return topicsName, nil
+// defaultName returns the name of a mirror that is given none. Without a source it is a placeholder, and the target tells the real one.
+func defaultName(s driver.Source) string {
+	if s == nil {
+		return "mirror"
 	}
-	if binlog.IsURL(source) {
-		address, err := binlog.ParseURL(source)
-		if err != nil {
-			return "", err
-		}
-		return slug(cmp.Or(address.Database, "mysql")), nil
-	}
-	if !strings.HasPrefix(source, "postgres") {
-		return "", check.Errorf("the source is not a Postgres URL, nor any other that is known").
-			WithFix("start it with postgres://, mysql:// or kafka://")
-	}
-	database, err := postgres.DatabaseName(source)
-	return slug(database), err
+	return slug(s.Info().DefaultName)
 }
 
 // under returns the mirror with other stored settings.
@@ -150,22 +150,20 @@ func (m *Mirror) under(settings properties.Set) (*Mirror, error) {
 	if err != nil {
 		return nil, err
 	}
-	return NewFor(cfg, m.parsed)
+	return NewFor(cfg, m.target)
 }
 
-// Excludes reports whether two mirrors have a target that only one can write.
+// Excludes reports whether two mirrors have a target that only one of them can write.
 func (m *Mirror) Excludes(other *Mirror) bool {
-	if m.lake != nil && other.lake != nil {
-		return m.lake.String() == other.lake.String()
-	}
-	_, isFile := m.target.(duckdbTarget)
-	return isFile && m.target == other.target
+	key := m.target.Info().Exclusive
+	return key != "" && key == other.target.Info().Exclusive
 }
 
-func (m *Mirror) isMySQL() bool { return binlog.IsURL(m.cfg.Source) }
+// hasStage reports whether the mirror keeps its checkpoints and its metastore in a staging area, apart from its target.
+func (m *Mirror) hasStage() bool { return m.layout.Stage != objectstore.Location{} }
 
-// folder returns the mirror's own, in the stage.
-func (m *Mirror) folder() objectstore.Location { return m.stage.Join(m.cfg.Name) }
+// folder returns the mirror's own folder in the staging area.
+func (m *Mirror) folder() objectstore.Location { return m.layout.Stage.Join(m.cfg.Name) }
 
 // slug keeps what a slot's name may hold.
 func slug(name string) string {
@@ -173,31 +171,15 @@ func slug(name string) string {
 	return name[:min(len(name), maxNameBytes)]
 }
 
-// newSlot names the slot of a mirror that has never run. It follows from the
-// stage, so mirrors of one name into different places do not share a slot, and
-// a slot can be found again after the loss of all that named it.
+// newSlot names the slot of a mirror that has never run. The name follows from
+// where the mirror is stored, so mirrors of one name in different places do not
+// share a slot, and a slot can be found again after the loss of all that named it.
 func (m *Mirror) newSlot() string {
-	place, onDisk := m.stage.Endpoint+" "+m.folder().String(), m.stage.Bucket == ""
-	if m.lake != nil {
-		place, onDisk = m.lake.String(), m.lake.Kind == iceberg.Folder && m.lake.Root.Bucket == ""
+	key := m.layout.Key
+	if m.layout.OnDisk {
+		host, _ := os.Hostname() // Without one, the path alone has to do.
+		key = host + key
 	}
-	if onDisk {
-		host, _ := os.Hostname() // without one, the path alone has to do
-		place = host + place
-	}
-	sum := sha256.Sum256([]byte(place))
+	sum := sha256.Sum256([]byte(key))
 	return fmt.Sprintf("%s%s_%x", slotPrefix, slug(m.cfg.Name), sum[:4])
-}
-
-func (m *Mirror) sourceConfig() postgres.Config {
-	cfg := postgres.Config{
-		URL: m.cfg.Source, Tables: m.cfg.Tables, Schemas: m.cfg.Schemas, ExcludeTables: m.cfg.ExcludeTables, ExcludeColumns: m.cfg.ExcludeColumns, AllowColumns: m.cfg.AllowColumns,
-		Publication: cmp.Or(m.cfg.Publication, slotPrefix+slug(m.cfg.Name)), External: m.cfg.Publication != "",
-		CopyConnections: m.cfg.CopyConnections, CopyRate: m.cfg.CopyRate, Once: m.cfg.Once, Attach: m.cfg.attach, Admit: stage.Admit, Stored: m.stores,
-		Copying: m.cfg.Meter.Copying, Logger: m.cfg.Logger,
-	}
-	if m.lake != nil {
-		cfg.Admit, cfg.WholeRows = iceberg.Admit, true
-	}
-	return cfg
 }

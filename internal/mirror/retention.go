@@ -4,15 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"strings"
 	"time"
 
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
-
-// forever is the retention that keeps everything.
-const forever time.Duration = math.MaxInt64
 
 // retention is a Span that may also be forever.
 type retention time.Duration
@@ -20,7 +17,7 @@ type retention time.Duration
 func (r *retention) Type() string { return "duration" }
 
 func (r *retention) String() string {
-	if time.Duration(*r) == forever {
+	if time.Duration(*r) == driver.Forever {
 		return "forever"
 	}
 	return (*Span)(r).String()
@@ -28,7 +25,7 @@ func (r *retention) String() string {
 
 func (r *retention) Set(value string) error {
 	if strings.EqualFold(value, "forever") {
-		*r = retention(forever)
+		*r = retention(driver.Forever)
 	} else if (*Span)(r).Set(value) != nil {
 		return errors.New("write forever, or a length of time such as 7d, 12h or 30s, with no quotes and no comment after it")
 	}
@@ -50,7 +47,7 @@ func (e HistoryError) Consequence() string {
 // checkRetention fails with a HistoryError if some settings keep changes for less long than others did.
 func (m *Mirror) checkRetention(was, now properties.Set) error {
 	before, after := changesRetention(was), changesRetention(now)
-	if after >= before || m.lake != nil {
+	if after >= before || m.layout.KeepsHistory {
 		return nil
 	}
 	lost := "every change older than that from $changes"
@@ -63,7 +60,7 @@ func (m *Mirror) checkRetention(was, now properties.Set) error {
 }
 
 func changesRetention(settings properties.Set) retention {
-	r := retention(defaultRetention)
+	r := retention(driver.DefaultRetention)
 	if value, set := settings["changes.retention"]; set {
 		_ = r.Set(value) // stored settings have been parsed before
 	}
@@ -79,7 +76,7 @@ func (k *known) confirmRetention(ctx context.Context, settings properties.Set, m
 	if !shorter {
 		return nil, nil
 	}
-	if b, err := k.readBinding(ctx); err == nil && !b.Filled { // a target that cannot be read may have history
+	if b, err := k.storage.Binding(ctx); err == nil && !b.Filled { // a target that cannot be read may have history
 		return nil, nil
 	}
 	if !may.dryRun && !may.deleteHistory {

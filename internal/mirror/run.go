@@ -1,17 +1,18 @@
 package mirror
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 	"github.com/tailrace-cdc/tailrace/internal/retry"
-	"github.com/tailrace-cdc/tailrace/sink/stage"
-	"github.com/tailrace-cdc/tailrace/source/postgres"
+	"github.com/tailrace-cdc/tailrace/sink"
 )
 
 const (
@@ -32,9 +33,11 @@ type run struct {
 	before          uint64
 	recopy, started bool
 
-	warehouse openWarehouse // nil until a session has got that far
-	applier   *applier
-	caughtUp  bool
+	writer driver.Writer // nil until openWriter
+	// prepared is set once a session has readied the target, and caughtUp once the run has done all that it was asked to.
+	prepared, caughtUp bool
+	// checkpointed is set once the session that is serving has stored a checkpoint.
+	checkpointed atomic.Bool
 
 	mu   sync.Mutex
 	told progress
@@ -55,12 +58,10 @@ type progress struct {
 }
 
 func newRun(m *Mirror, o orders, recopy, started bool) *run {
-	r := &run{
+	return &run{
 		Mirror: m, definition: o.Definition, identity: o.Identity, memory: o.memory,
 		before: o.halt.Before, recopy: recopy || o.SnapshotDue(), started: started, news: make(chan struct{}, 1),
 	}
-	r.applier = newApplier(r)
-	return r
 }
 
 func (r *run) progress() progress {
@@ -85,8 +86,9 @@ func (r *run) become(status metastore.Status) {
 	r.cfg.Meter.Set(meterStates[status.State], status.Error)
 }
 
-// stored hears of each batch or cut. The first ends a copy.
-func (r *run) stored() {
+// noteCheckpoint is called for each checkpoint. The first one ends a snapshot.
+func (r *run) noteCheckpoint() {
+	r.checkpointed.Store(true)
 	if r.progress().State == metastore.Copying {
 		r.tell(func(p *progress) { p.State, p.copied = metastore.Running, true })
 	}
@@ -106,15 +108,25 @@ func (r *run) rest(ctx context.Context, status metastore.Status) {
 	}
 }
 
-func (r *run) work(ctx context.Context) error {
-	collectSooner()
-	err := r.retrySessions(ctx)
-	if r.warehouse != nil {
-		if closing := r.warehouse.Close(); closing != nil {
-			return errors.Join(err, closing)
-		}
+// noteLost takes the lineages whose tables are gone from the target.
+func (r *run) noteLost(lineages []string) {
+	if !slices.Equal(lineages, r.progress().lost) {
+		r.tell(func(p *progress) { p.lost = lineages })
 	}
-	return err
+}
+
+func (r *run) openWriter() {
+	opts := driver.RunOptions{Once: r.cfg.Once, ForVerify: r.before != 0, Replays: r.replays(), Stored: r.noteCheckpoint, Lost: r.noteLost, BackUp: r.backUp}
+	if len(r.cfg.Brokers) > 0 {
+		opts.TopicPrefix = r.cfg.TopicPrefix
+	}
+	r.writer = r.storage.Open(opts)
+}
+
+func (r *run) work(ctx context.Context) error {
+	r.openWriter()
+	err := r.retrySessions(ctx)
+	return errors.Join(err, r.writer.Close())
 }
 
 func (r *run) retrySessions(ctx context.Context) error {
@@ -146,34 +158,17 @@ func (r *run) retrySessions(ctx context.Context) error {
 // recopiesAfter reports whether an error is a gap that the run is to get past by itself. One for verify
 // never is, and nor is the loss of the stage under a process, which someone may have deleted to end the mirror.
 func (r *run) recopiesAfter(err error) bool {
-	return needsCopy(err) && !errors.Is(err, stage.ErrLost) && (r.cfg.RecopyOnGap || r.cfg.WALCeiling > 0) && !r.recopy && r.before == 0 && !r.cfg.attach
-}
-
-// claim takes the source's lock, and makes sure that the source and the slot are the mirror's own.
-func (r *run) claim(ctx context.Context, source database, slot string) error {
-	r.tell(func(p *progress) { p.slot = slot })
-	if err := source.Claim(ctx, slot); err != nil {
-		return err
-	}
-	switch err := source.checkSlot(ctx, slot); {
-	case err == nil || r.cfg.attach: // attach makes the same check, and knows the way on
-	case r.cfg.AdoptSource:
-		return err
-	default: // the mirror's own database is still there, so nothing was moved
-		return cmp.Or(r.checkSource(ctx, source, r.identity), err)
-	}
-	r.identity.Slot = slot
-	return r.admitSource(ctx, source)
+	return needsCopy(err) && !errors.Is(err, sink.ErrLost) && r.cfg.recopiesOnGap() && !r.recopy && r.before == 0 && !r.cfg.attach
 }
 
 func (r *run) runSession(ctx context.Context) error {
-	s := r.newSession()
+	s := &session{run: r}
 	defer s.close()
 	if err := s.open(ctx); err != nil {
 		return err
 	}
 	status := metastore.Status{State: metastore.Running, BackedUp: r.definition.Revision}
-	if s.copies() {
+	if s.snapshots() {
 		status.State = metastore.Copying
 	}
 	r.started = true
@@ -184,27 +179,4 @@ func (r *run) runSession(ctx context.Context) error {
 	r.cfg.Meter.Set(metrics.Running, "")
 	r.cfg.started()
 	return s.serve(ctx)
-}
-
-// sourceConfig is the Mirror's, under the orders.
-func (r *run) sourceConfig() postgres.Config {
-	cfg := r.Mirror.sourceConfig()
-	cfg.Before, cfg.Stale, cfg.Resolved = r.before, r.definition.Stale, r.definition.Resolved
-	return cfg
-}
-
-// anySession is one of either kind.
-type anySession interface {
-	open(context.Context) error
-	// copies reports whether it starts with a copy of everything.
-	copies() bool
-	serve(context.Context) error
-	close()
-}
-
-func (r *run) newSession() anySession {
-	if r.lake != nil {
-		return &lakeSession{run: r}
-	}
-	return &session{run: r}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
@@ -82,7 +83,7 @@ func FindSetting(name string) *Setting {
 // Defaults returns the Config of no settings.
 func Defaults() Config {
 	return Config{
-		RefreshInterval: time.Minute, ChangesRetention: defaultRetention, StageRetention: defaultRetention, CopyConnections: 4, Logger: slog.New(slog.DiscardHandler),
+		RefreshInterval: time.Minute, ChangesRetention: driver.DefaultRetention, StageRetention: driver.DefaultRetention, CopyConnections: 4, Logger: slog.New(slog.DiscardHandler),
 	}
 }
 

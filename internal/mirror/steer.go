@@ -10,7 +10,9 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
 const (
@@ -19,23 +21,9 @@ const (
 	answerTimeout = time.Minute
 )
 
-// poll calls check until that is done.
-func poll(ctx context.Context, check func() (done bool, err error)) error {
-	for {
-		if done, err := check(); done || err != nil {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(answerPoll):
-		}
-	}
-}
-
 // await returns the status once it is as wanted, or there is no process.
 func (k *known) await(ctx context.Context, wanted func(metastore.Status) bool) (status metastore.Status, err error) {
-	err = poll(ctx, func() (_ bool, err error) {
+	err = retry.Poll(ctx, answerPoll, func() (_ bool, err error) {
 		status, err = k.home.Status(ctx)
 		return !status.Alive() || wanted(status), err
 	})
@@ -110,7 +98,7 @@ func (a *Admin) Resync(ctx context.Context, names []string) (lines []string, err
 }
 
 func (k *known) resyncNamed(ctx context.Context, names []string) (lines []string, err error) {
-	h, err := k.readHoldings(ctx)
+	h, err := k.readState(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +126,7 @@ func (k *known) resyncNamed(ctx context.Context, names []string) (lines []string
 }
 
 // spoil also forgets the lineages that have been replaced.
-func (k *known) spoil(ctx context.Context, h holdings, tables []*envelope.Table) error {
+func (k *known) spoil(ctx context.Context, h driver.State, tables []*envelope.Table) error {
 	return k.amend(ctx, func(d *metastore.Definition) error {
 		d.Stale = slices.DeleteFunc(slices.Clone(d.Stale), func(lineage string) bool {
 			return !slices.ContainsFunc(h.Tables, func(t *envelope.Table) bool { return t.Lineage() == lineage })

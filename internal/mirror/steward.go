@@ -63,7 +63,7 @@ func (s *steward) run(ctx context.Context) error {
 	err := s.readOrders(ctx)
 	if err == nil {
 		err = s.obey(ctx)
-	} else if s.lake == nil { // a trial of the stage says better what is wrong with it
+	} else if s.hasStage() { // a trial of the stage says better what is wrong with it
 		_, unfit := objectstore.Open(ctx, s.folder())
 		err = cmp.Or(unfit, err)
 	}
@@ -246,7 +246,7 @@ func (s *steward) keepUp(ctx context.Context, p progress, o orders) {
 
 func (s *steward) readOrders(ctx context.Context) (err error) {
 	if s.home == nil {
-		if s.home, err = s.findHome(ctx); s.home == nil {
+		if s.home, err = s.storage.Metastore(ctx); s.home == nil {
 			return err
 		}
 		s.definition, err = s.home.Definition(ctx)
@@ -268,7 +268,7 @@ func (s *steward) record(ctx context.Context, p progress, o orders) (err error) 
 	if !p.opened {
 		return nil
 	}
-	s.started, s.hasSlot = true, p.copied && s.topics == nil && !s.isMySQL()
+	s.started, s.hasSlot = true, p.copied && s.hasSlots()
 	if s.home == nil {
 		if err := s.readOrders(ctx); s.home == nil {
 			return err
@@ -335,7 +335,7 @@ func (s *steward) sayLast(ctx context.Context, cause error) {
 }
 
 func (s *steward) otherWayOn() string {
-	if s.topics != nil || s.isMySQL() {
+	if !s.hasSlots() {
 		return ""
 	}
 	return "; after an upgrade or a move, see tailrace mirror attach"

@@ -1,11 +1,15 @@
 package mirror
 
-import "context"
+import (
+	"context"
+
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
+)
 
 // unpublish takes the tables that an altered mirror no longer selects out of its publication,
 // whether or not a process runs it. The alteration is already stored, so a failure is only a line to print.
 func (k *known) unpublish(ctx context.Context, next *Mirror) (lines []string) {
-	if next.topics != nil {
+	if !next.hasSlots() {
 		return nil
 	}
 	notes, err := next.unpublishDeselected(ctx)
@@ -19,18 +23,18 @@ func (k *known) unpublish(ctx context.Context, next *Mirror) (lines []string) {
 }
 
 func (m *Mirror) unpublishDeselected(ctx context.Context) (notes []string, err error) {
-	db, err := m.visitSource(ctx)
+	db, err := m.openDatabase(ctx, m.commandOptions())
 	if err != nil {
 		return nil, err
 	}
 	defer db.Close()
-	source, publishes := db.(postgresDatabase)
+	slots, publishes := db.(driver.SlotConn)
 	if !publishes {
 		return nil, nil
 	}
-	h, err := m.readHoldings(ctx)
+	h, err := m.readState(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return source.Unpublish(ctx, h.slot, h.Checkpoint)
+	return slots.Unpublish(ctx, h.Slot, h.Checkpoint)
 }

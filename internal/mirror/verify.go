@@ -13,6 +13,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/verify"
 	"github.com/tailrace-cdc/tailrace/source"
 )
@@ -63,7 +64,7 @@ func (a *Admin) Verify(ctx context.Context, how Verification, report io.Writer) 
 	switch {
 	case err != nil:
 		return err
-	case k.topics != nil:
+	case k.replays():
 		return errors.New("verify takes a database as its source, since topics have no present state to compare")
 	}
 	al, err := k.align(ctx, how.Wait)
@@ -96,7 +97,7 @@ func (al *alignment) repair(ctx context.Context, tables []*envelope.Table, repor
 		v.only = append(v.only, t.ID)
 		fmt.Fprintf(report, "%s: copying it again\n", t)
 	}
-	h, err := al.readHoldings(ctx)
+	h, err := al.readState(ctx)
 	if err == nil {
 		err = al.spoil(ctx, h, tables)
 	}
@@ -141,9 +142,9 @@ func (v *comparison) run(ctx context.Context, report io.Writer) (differing []*en
 const unsteady = "its definition keeps changing; verify again"
 
 // readMirror takes the mirror's share of a step, for each table that can be compared at this position.
-func (v *comparison) readMirror(ctx context.Context, frozen present, h holdings, shelf shelf) error {
+func (v *comparison) readMirror(ctx context.Context, frozen driver.SourceSnapshot, h driver.State, mirrored driver.TableReader) error {
 	selected := map[string]bool{}
-	for _, now := range frozen.tables(h.Tables) {
+	for _, now := range frozen.Tables(h.Tables) {
 		if v.only != nil && !slices.Contains(v.only, now.ID) {
 			continue
 		}
@@ -160,7 +161,7 @@ func (v *comparison) readMirror(ctx context.Context, frozen present, h holdings,
 		case !frozen.Matches(h.Tables[at]):
 			r.block(unsteady, false)
 		default:
-			if err := r.readMirror(ctx, h.Tables[at], shelf); ctx.Err() != nil {
+			if err := r.readMirror(ctx, h.Tables[at], mirrored); ctx.Err() != nil {
 				return ctx.Err()
 			} else if err != nil {
 				r.block("the target cannot be read: "+err.Error(), true)
@@ -176,21 +177,21 @@ func (v *comparison) readMirror(ctx context.Context, frozen present, h holdings,
 	return nil
 }
 
-func (r *result) readMirror(ctx context.Context, t *envelope.Table, shelf shelf) error {
+func (r *result) readMirror(ctx context.Context, t *envelope.Table, mirrored driver.TableReader) error {
 	if r.check == nil || t.Lineage() != r.table.Lineage() || !reflect.DeepEqual(t.Columns, r.table.Columns) || !slices.Equal(t.Key, r.table.Key) {
 		r.block(unsteady, false)
 		r.check = verify.New(t)
 	}
 	r.table = t
-	return shelf.read(ctx, t, func(m verify.Mirrored) error { return r.check.ReadMirror(ctx, m) })
+	return mirrored.Read(ctx, t, func(m verify.Mirrored) error { return r.check.ReadMirror(ctx, m) })
 }
 
-func (v *comparison) readSource(ctx context.Context, frozen present) error {
+func (v *comparison) readSource(ctx context.Context, frozen driver.SourceSnapshot) error {
 	for _, r := range v.results {
 		if r.check == nil || r.check.Done {
 			continue
 		}
-		err := frozen.read(ctx, r.table, r.check)
+		err := frozen.Compare(ctx, r.table, r.check)
 		if errors.Is(err, source.ErrInterrupted) {
 			r.block(err.Error(), false)
 		} else if err != nil {

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"time"
@@ -30,6 +31,16 @@ type Config struct {
 	// Schema holds all but the tables. It defaults to the sink's name.
 	Schema   string
 	Interval time.Duration
+}
+
+// SetSource sets the Source from its kafka:// URL.
+func (c *Config) SetSource(url string, logger *slog.Logger) (err error) {
+	if !strings.HasPrefix(url, debezium.Scheme) {
+		return check.Errorf("--s3-sink takes the tables from the sink's topics").WithFix("give --source kafka://HOST:PORT")
+	}
+	c.Source, err = debezium.ParseURL(url)
+	c.Source.Logger = logger
+	return err
 }
 
 // Plan reads the last records of the topics, and returns statements that may be run again.

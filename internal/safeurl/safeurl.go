@@ -18,3 +18,14 @@ func Parse(address string) (*url.URL, error) {
 	}
 	return u, nil
 }
+
+// WithoutSecrets returns just the parts of any URL that cannot be secret.
+func WithoutSecrets(address string) string {
+	address, _, _ = strings.Cut(address, "?")
+	u, err := url.Parse(address)
+	if err != nil || strings.Contains(u.Path, "@") {
+		scheme, _, _ := strings.Cut(address, ":")
+		return scheme
+	}
+	return u.Scheme + "://" + u.Host + u.Path
+}

@@ -3,17 +3,14 @@ package stage
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
+	"github.com/tailrace-cdc/tailrace/sink"
 )
 
-// ErrLost says that a log was deleted from its stage, and the mirror's position with it.
-var ErrLost = fmt.Errorf("%w: its stage was deleted or emptied", envelope.ErrNeedsSnapshot)
-
-// Check fails with ErrLost unless the store still has this log and, if batch is not 0, that batch's manifest.
+// Check fails with sink.ErrLost unless the store still has this log and, if batch is not 0, that batch's manifest.
 func (l *Log) Check(ctx context.Context, batch int64) error {
 	var now Identity
 	err := l.read(ctx, identityName, &now)
@@ -21,7 +18,7 @@ func (l *Log) Check(ctx context.Context, batch int64) error {
 		_, err = objectstore.Read(ctx, l.store, l.manifestName(batch))
 	}
 	if errors.Is(err, fs.ErrNotExist) || (err == nil && now.ID != l.ID) {
-		return ErrLost
+		return sink.ErrLost
 	}
 	return err
 }

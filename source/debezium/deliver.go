@@ -14,6 +14,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/kafka/deadletter"
+	"github.com/tailrace-cdc/tailrace/source"
 )
 
 // deliver hands on the change that a record is, if it is one.
@@ -130,7 +131,7 @@ func (r *reading) reject(ctx context.Context, record *kgo.Record, err error) err
 }
 
 func stopAt(record *kgo.Record, cause error) error {
-	return fmt.Errorf("%w at %s: %w", ErrStopped, kafka.Place(record), cause)
+	return fmt.Errorf("%w at %s: %w", source.ErrStopped, kafka.Place(record), cause)
 }
 
 func explain(err error) error {

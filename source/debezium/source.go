@@ -30,9 +30,6 @@ const (
 	lookInterval = 5 * time.Second
 )
 
-// ErrStopped marks a record that the mirror cannot get past. All before it has been committed.
-var ErrStopped = errors.New("the mirror stops")
-
 // Source is an open cluster.
 type Source struct {
 	cfg         Config
@@ -119,7 +116,7 @@ func (s *Source) Read(ctx context.Context, from envelope.Checkpoint, to source.R
 			err, lookedAt = r.look(ctx, false), time.Now()
 		}
 		shown := len(r.behind) == 0 || (begun && len(r.replaced) == 0)
-		if stopped := errors.Is(err, ErrStopped); shown && (stopped || (err == nil && to.Due())) {
+		if stopped := errors.Is(err, source.ErrStopped); shown && (stopped || (err == nil && to.Due())) {
 			err = cmp.Or(r.commit(ctx), err)
 		}
 	}

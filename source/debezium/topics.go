@@ -12,6 +12,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/source"
 )
 
 const (
@@ -22,7 +23,7 @@ const (
 )
 
 func expired(topic string, partition int32, offset int64) error {
-	return fmt.Errorf("%w: topic %s, partition %d, no longer has offset %d, which is the next to read; %s, and %s", ErrStopped, topic, partition, offset, snapshotAgain, readAnew)
+	return fmt.Errorf("%w: topic %s, partition %d, no longer has offset %d, which is the next to read; %s, and %s", source.ErrStopped, topic, partition, offset, snapshotAgain, readAnew)
 }
 
 func (c *Config) noTopics() error {
@@ -93,11 +94,11 @@ func (r *reading) checkTopic(ctx context.Context, name string, found kadm.TopicD
 		}
 		return nil
 	case known && replaced:
-		return check.Errorf("%w: topic %s was deleted, or this client may no longer see it", ErrStopped, name).
+		return check.Errorf("%w: topic %s was deleted, or this client may no longer see it", source.ErrStopped, name).
 			WithFix("to keep its table as it is, leave it out of the source's pattern; or else %s, and %s", snapshotAgain, readAnew)
 	case known:
 		return fmt.Errorf("%w: topic %s has gone from %d to %d partitions, so the changes of a key are no longer in order; %s",
-			ErrStopped, name, len(r.at.Topics[name].Next), len(now.Partitions), startOver)
+			source.ErrStopped, name, len(r.at.Topics[name].Next), len(now.Partitions), startOver)
 	}
 	r.client.PurgeTopicsFromConsuming(name)
 	for number := range r.at.Topics[name].Next {
@@ -128,7 +129,7 @@ func (r *reading) follow(topic kadm.TopicDetail, held bounds, awaited bool) erro
 		}
 	}
 	if named, _ := r.cfg.recopied.Has(topic.Topic); trimmed && slices.Contains(r.at.Former, topic.Topic) && (!named || !r.cfg.Recopy) {
-		return check.Errorf("%w: topic %s has lost its first records, so reading it anew would drop the rows that have not changed since", ErrStopped, topic.Topic).
+		return check.Errorf("%w: topic %s has lost its first records, so reading it anew would drop the rows that have not changed since", source.ErrStopped, topic.Topic).
 			WithFix("name the topics to read anew, each after a new snapshot, with &recopy=REGEX beside --recopy")
 	}
 	r.at.Former, at.Trimmed = slices.DeleteFunc(r.at.Former, func(name string) bool { return name == topic.Topic }), at.Trimmed || trimmed
@@ -147,7 +148,7 @@ func (r *reading) checkTrimmed(ctx context.Context, topic string) error {
 		}
 		if !compacted {
 			return fmt.Errorf("%w: topic %s has lost its first records, so its table would lack the rows that have not changed since; "+
-				"%s, and then accept what the topic holds by adding &recopy=REGEX to the source; or leave it out of the source's pattern", ErrStopped, topic, snapshotAgain)
+				"%s, and then accept what the topic holds by adding &recopy=REGEX to the source; or leave it out of the source's pattern", source.ErrStopped, topic, snapshotAgain)
 		}
 	}
 	r.cfg.Logger.WarnContext(ctx, "the topic has lost its first records", "topic", topic, "fix", "unless a snapshot follows them or only compaction removed them, the mirror lacks the rows that have not changed since")

@@ -13,9 +13,12 @@ import (
 
 var serverUUID = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 
-// Identity names the server and the URL's database. MariaDB has no UUID, and
+// Identity implements driver.Conn.
+func (s *Source) Identity(context.Context) (string, error) { return s.identity(), nil }
+
+// identity names the server and the URL's database. MariaDB has no UUID, and
 // most of its servers have the same server_id, so its address stands in for one.
-func (s *Source) Identity() string {
+func (s *Source) identity() string {
 	server := s.server.ID
 	if s.server.MariaDB {
 		server = s.server.Server
@@ -26,14 +29,14 @@ func (s *Source) Identity() string {
 // Differs says why this is not the source that had an Identity and gave a checkpoint, either of which may be zero.
 // It returns "" for that source, and for a replica of it, which a failover may have put in its place.
 func (s *Source) Differs(ctx context.Context, identity string, at envelope.Checkpoint) (string, error) {
-	if identity == s.Identity() || (identity == "" && at.IsZero()) {
+	if identity == s.identity() || (identity == "" && at.IsZero()) {
 		return "", nil
 	}
 	was, own, err := s.origin(identity, at)
 	if err != nil || own {
 		return "", err
 	}
-	differs := fmt.Sprintf("it was copied from %s, and the source is now %s", was, s.Identity())
+	differs := fmt.Sprintf("it was copied from %s, and the source is now %s", was, s.identity())
 	if !strings.HasPrefix(was, s.server.Connector()+":") || !strings.HasSuffix(was, "/"+s.fold(s.server.Database)) {
 		return differs, nil
 	}

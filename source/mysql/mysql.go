@@ -15,56 +15,15 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/source"
 	"github.com/tailrace-cdc/tailrace/source/internal/tablestate"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 )
 
-// Config says which server to read, and what of it.
-type Config struct {
-	// URL is a mysql:// URL.
-	URL string
-	// Tables and Databases select what to read. With neither, that is every table of the URL's database.
-	// A table's name that has no database is in that one.
-	Tables, Schemas []string
-	// ExcludeTables are taken out of that selection. The values of
-	// ExcludeColumns, each database.table.column, are never delivered.
-	ExcludeTables, ExcludeColumns []string
-	// AllowColumns, each database.table.column, are delivered although they resemble an excluded column.
-	AllowColumns []string
-	// Resolved is nil, or what ResolveExclusions returned when the exclusions were given.
-	Resolved json.RawMessage
-	// Stored, which may be nil, reports whether a name in ExcludeColumns means a column
-	// of which the sink holds history. Such a name need not match a mirrored table.
-	Stored func(ctx context.Context, name string) bool
-	// Once makes Read return on reaching what was committed when it began,
-	// with every table copied that can be.
-	Once bool
-	// Before, unless it is 0, makes Read return instead at the position that has
-	// Reached it. It starts no copy on the way.
-	Before uint64
-	// Stale are lineages that a new copy is to replace.
-	Stale []string
-	// Admit returns a check of a table's changes. One that fails is not
-	// delivered, and its table is quarantined. It may be nil. A table without a
-	// name stands for one column, whose default is being checked.
-	Admit func(*envelope.Table) func(*envelope.Change) error
-	// WholeRows is for a sink that cannot alter what it has stored. A table is
-	// then copied again when it is renamed, or gets a column with a default.
-	WholeRows bool
-	// CopyRate, unless it is 0, is the most rows a second that a copy reads.
-	CopyRate int
-	// Copying hears of the tables that a copy is about to read, each with about how many rows it has.
-	// Unread hears now and then how many bytes of binlog follow what is stored. Either may be nil.
-	Copying func(estimates map[string]uint64)
-	Unread  func(bytes uint64)
-	// Logger may be nil.
-	Logger *slog.Logger
-}
-
 // Source is a server opened for reading.
 type Source struct {
-	cfg     Config
+	cfg     driver.SourceOptions
 	log     *slog.Logger
 	server  *binlog.Server
 	release func() // the claim
@@ -76,18 +35,10 @@ type Source struct {
 	confirmed atomic.Pointer[binlog.Position]
 }
 
-var _ source.Source = (*Source)(nil)
-
 // Open connects. It changes nothing on the server.
-func Open(ctx context.Context, cfg Config) (*Source, error) {
+func Open(ctx context.Context, url string, cfg driver.SourceOptions) (*Source, error) {
 	s := &Source{cfg: cfg, log: cfg.Logger, release: func() {}}
-	if s.log == nil {
-		s.log = slog.New(slog.DiscardHandler)
-	}
-	if cfg.Admit == nil {
-		s.cfg.Admit = func(*envelope.Table) func(*envelope.Change) error { return func(*envelope.Change) error { return nil } }
-	}
-	address, err := binlog.ParseURL(cfg.URL)
+	address, err := binlog.ParseURL(url)
 	if err != nil {
 		return nil, err
 	}
@@ -148,7 +99,7 @@ func (s *Source) Unread(ctx context.Context, p envelope.Position) (bytes uint64,
 }
 
 // CheckOwner fails for a position from another kind of server.
-func (s *Source) CheckOwner(p envelope.Position) error {
+func (s *Source) CheckOwner(_ context.Context, _ string, p envelope.Position) error {
 	if p.Source != "" && p.Source != s.server.Connector() {
 		return check.Errorf("the mirror was copied from %s, and the source is %s", p.Source, s.server.Connector()).
 			WithFix("check the source URL")

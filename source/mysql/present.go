@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/verify"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 	"github.com/tailrace-cdc/tailrace/source/mysql/value"
 )
@@ -19,7 +21,7 @@ type Snapshot struct {
 }
 
 // OpenSnapshot returns the present, as a mirror with a checkpoint selects it.
-func (s *Source) OpenSnapshot(ctx context.Context, mirrored envelope.Checkpoint) (*Snapshot, error) {
+func (s *Source) OpenSnapshot(ctx context.Context, mirrored envelope.Checkpoint) (driver.SourceSnapshot, error) {
 	if _, err := s.Tables(ctx, mirrored); err != nil {
 		return nil, err
 	}
@@ -82,4 +84,15 @@ func (p *Snapshot) Rows(ctx context.Context, entry *envelope.Table, each func(en
 		}
 		return each(row)
 	})
+}
+
+// Ordinal implements driver.SourceSnapshot.
+func (p *Snapshot) Ordinal() uint64 { return p.LSN }
+
+// IsAt implements driver.SourceSnapshot.
+func (p *Snapshot) IsAt(at envelope.Position) bool { return Reached(at) == p.LSN }
+
+// Compare implements driver.SourceSnapshot. Every row is fetched, and hashed in this process.
+func (p *Snapshot) Compare(ctx context.Context, t *envelope.Table, c *verify.Check) error {
+	return c.ScanSource(ctx, func(ctx context.Context, each func(envelope.Row) error) error { return p.Rows(ctx, t, each) })
 }

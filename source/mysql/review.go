@@ -8,23 +8,14 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
-// Review is what a Config selects now. Each table in it is spelt database.name.
-type Review struct {
-	Selected []string
-	// Problems would keep a new mirror from starting.
-	Problems []string
-	// Named has the table that each name means, and Unknown why the others mean none.
-	Named   map[string]string
-	Unknown map[string]error
-}
-
 // Review also looks up some names.
-func (s *Source) Review(ctx context.Context, names []string) (Review, error) {
-	r := Review{Named: map[string]string{}, Unknown: map[string]error{}}
+func (s *Source) Review(ctx context.Context, names []string) (driver.Review, error) {
+	r := driver.Review{Named: map[string]string{}, Unknown: map[string]error{}}
 	found, err := s.survey(ctx, false)
 	for _, t := range found.tables {
 		r.Selected = append(r.Selected, t.String())

@@ -4,28 +4,35 @@ import (
 	"context"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/source/postgres/slotguard"
 )
 
-// Backlog is how a slot stands.
-type Backlog struct {
-	Exists, Lost bool
-	// Unread is the bytes of WAL after its position, and Retained those that it keeps.
-	Unread, Retained uint64
-	// Room is how many more may be written before max_slot_wal_keep_size, or nil if that is not set.
-	Room *uint64
+// HasSlot implements driver.SlotConn.
+func (s *Source) HasSlot(ctx context.Context, slot string) (bool, error) {
+	usage, err := slotguard.Find(ctx, s.conn, slot)
+	return usage != nil, err
 }
 
-// Backlog looks a slot up.
-func (s *Source) Backlog(ctx context.Context, slot string) (Backlog, error) {
-	u, err := slotguard.Find(ctx, s.conn, slot)
-	if u == nil {
-		return Backlog{}, err
+// Describe implements driver.Conn. It goes by the slot, which never passes the stored checkpoint.
+func (s *Source) Describe(ctx context.Context, slot string, at envelope.Checkpoint, stage *driver.Stage) error {
+	usage, err := slotguard.Find(ctx, s.conn, slot)
+	switch {
+	case err != nil:
+		return err
+	case usage == nil && at.Position == envelope.Position{}:
+		stage.Detail = "there is no slot until the first copy is whole"
+	case usage == nil || usage.Lost:
+		return check.Errorf("slot %s is gone, or has lost WAL", slot).
+			WithFix("unless the mirror copies again by itself (see on.gap and wal.ceiling), check --source, or use tailrace mirror resync")
+	default:
+		stage.Lag, stage.Detail = &driver.Lag{Count: usage.Unread, Unit: "bytes"}, "slot "+slot+" "+usage.Summary()
 	}
-	return Backlog{Exists: true, Lost: u.Lost, Unread: u.Unread, Retained: u.Retained, Room: u.Room}, nil
+	return nil
 }
 
-// Reached returns the LSN below which a position has every commit, or 0 for one that is not Postgres's.
+// Reached returns the LSN below which a position has every commit, or 0 for a position that is not Postgres's.
 func Reached(p envelope.Position) uint64 {
 	b, _ := parseBookmark(p.Token)
 	return uint64(b.reached)

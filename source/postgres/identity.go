@@ -3,6 +3,8 @@ package postgres
 import (
 	"context"
 
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -26,4 +28,13 @@ func (s *Source) SlotElsewhere(ctx context.Context, slot string) (string, error)
 		return "", pg.Classify(err)
 	}
 	return found.Database, nil
+}
+
+// Differs implements driver.Conn.
+func (s *Source) Differs(ctx context.Context, identity string, at envelope.Checkpoint) (string, error) {
+	now, err := s.Identity(ctx)
+	if err != nil {
+		return "", err
+	}
+	return driver.CompareIdentity(now, identity, at), nil
 }

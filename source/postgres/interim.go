@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"log/slog"
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
@@ -23,8 +24,8 @@ type interim struct {
 // readInterim follows some tables as any run would, on connections of its own, and leaves the slot where it is.
 func (c *fullCopy) readInterim(ctx context.Context, tables []*envelope.Table) (*interim, error) {
 	cfg := c.source.cfg
-	cfg.Before, cfg.Attach, cfg.Stale, cfg.Logger = c.marker.Origin.CommitLSN, false, nil, nil
-	s, err := Open(ctx, cfg)
+	cfg.Before, cfg.Attach, cfg.Stale, cfg.Logger = c.marker.Origin.CommitLSN, false, nil, slog.New(slog.DiscardHandler)
+	s, err := Open(ctx, c.source.url, cfg)
 	if err != nil {
 		return nil, err
 	}

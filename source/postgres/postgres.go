@@ -8,7 +8,6 @@
 package postgres
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -23,62 +22,16 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/source"
 	"github.com/tailrace-cdc/tailrace/source/internal/tablestate"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// Config says which database to read, and what of it.
-type Config struct {
-	// URL is a postgres:// URL. libpq's environment and password file apply.
-	URL string
-	// Tables and Schemas select what to read. With neither, that is every
-	// table of the Publication if it is External, else of the database.
-	Tables, Schemas []string
-	// ExcludeTables are taken out of that selection. The values of
-	// ExcludeColumns, each schema.table.column, are never delivered.
-	ExcludeTables, ExcludeColumns []string
-	// AllowColumns, each schema.table.column, are delivered although they resemble an excluded column.
-	AllowColumns []string
-	// Resolved is nil, or what ResolveExclusions returned when the exclusions were given.
-	Resolved json.RawMessage
-	// Stored, which may be nil, reports whether a name in ExcludeColumns means a column
-	// of which the sink holds history. Such a name need not match a mirrored table.
-	Stored func(ctx context.Context, name string) bool
-	// Publication is created, or altered, to cover just the selection.
-	Publication string
-	// External forbids that: the publication is someone else's.
-	External bool
-	// Once makes Read return on reaching what was committed when it began,
-	// with every table copied that can be.
-	Once bool
-	// Before, unless it is 0, makes Read return instead with just the transactions
-	// whose CommitLSN is below it. It starts no copy on the way.
-	Before uint64
-	// Attach takes a checkpoint whose slot the source does not have for the source's present state.
-	Attach bool
-	// Stale are lineages that a new copy is to replace.
-	Stale []string
-	// Admit returns a check of a table's changes. One that fails is not
-	// delivered, and its table is quarantined. It may be nil. A table without a
-	// name stands for one column, whose default is being checked.
-	Admit func(*envelope.Table) func(*envelope.Change) error
-	// WholeRows is for a sink that cannot alter what it has stored. A table is
-	// then copied again when it is renamed, or gets a column with a default.
-	WholeRows bool
-	// CopyConnections, if above 1, share out the chunks of each table in the first copy.
-	CopyConnections int
-	// CopyRate, unless it is 0, is the most rows a second that a copy reads.
-	CopyRate int
-	// Copying, which may be nil, hears of the tables that a copy is about to read, each with about how many rows it has.
-	Copying func(estimates map[string]uint64)
-	// Logger may be nil.
-	Logger *slog.Logger
-}
-
 // Source is a database opened for reading. Claim comes before Read.
 type Source struct {
-	cfg      Config
+	url      string
+	cfg      driver.SourceOptions
 	log      *slog.Logger
 	conn     *pgx.Conn      // for the catalog and the first copy
 	repl     *pgconn.PgConn // nil until Claim
@@ -109,19 +62,11 @@ type Source struct {
 	confirmed atomic.Uint64
 }
 
-var _ source.Source = (*Source)(nil)
-
 // Open connects. It changes nothing in the database.
-func Open(ctx context.Context, cfg Config) (*Source, error) {
-	s := &Source{cfg: cfg, log: cfg.Logger}
-	if s.log == nil {
-		s.log = slog.New(slog.DiscardHandler)
-	}
-	if cfg.Admit == nil {
-		s.cfg.Admit = func(*envelope.Table) func(*envelope.Change) error { return func(*envelope.Change) error { return nil } }
-	}
+func Open(ctx context.Context, url string, cfg driver.SourceOptions) (*Source, error) {
+	s := &Source{url: url, cfg: cfg, log: cfg.Logger}
 	var err error
-	if s.address, err = pg.ParseURL(cfg.URL); err != nil {
+	if s.address, err = pg.ParseURL(url); err != nil {
 		return nil, err
 	}
 	if s.conn, err = pg.Connect(ctx, s.address); err != nil {
@@ -134,17 +79,8 @@ func Open(ctx context.Context, cfg Config) (*Source, error) {
 	return s, nil
 }
 
-// DatabaseName returns the database that a URL leads to.
-func DatabaseName(url string) (string, error) {
-	cfg, err := pg.ParseURL(url)
-	if err != nil {
-		return "", err
-	}
-	return cmp.Or(cfg.Database, cfg.User), nil
-}
-
 // CheckServer reports why the server cannot stream changes, if it cannot.
-func (s *Source) CheckServer() error {
+func (s *Source) CheckServer(context.Context) error {
 	if s.server.Standby {
 		return source.Interrupted(check.Errorf("the source is a standby").WithFix("point the source URL at the primary")) // which it may be about to become
 	}

@@ -8,6 +8,8 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/verify"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -23,8 +25,8 @@ type Snapshot struct {
 
 // OpenSnapshot returns the present, as a mirror with a checkpoint selects it. It
 // waits for open transactions to end, and leaves nothing behind.
-func (s *Source) OpenSnapshot(ctx context.Context, mirrored envelope.Checkpoint) (*Snapshot, error) {
-	if err := s.CheckServer(); err != nil {
+func (s *Source) OpenSnapshot(ctx context.Context, mirrored envelope.Checkpoint) (driver.SourceSnapshot, error) {
+	if err := s.CheckServer(ctx); err != nil {
 		return nil, err
 	}
 	repl, err := pg.ConnectForReplication(ctx, s.address)
@@ -57,7 +59,7 @@ func (s *Source) OpenSnapshot(ctx context.Context, mirrored envelope.Checkpoint)
 }
 
 // Tables returns those that are selected, by name.
-func (p *Snapshot) Tables() (tables []*envelope.Table) {
+func (p *Snapshot) Tables([]*envelope.Table) (tables []*envelope.Table) {
 	for _, t := range p.look.order {
 		tables = append(tables, t.Table)
 	}
@@ -100,4 +102,26 @@ func (p *Snapshot) Close() {
 	defer cancel()
 	p.stopYielding()
 	p.CloseWorkers(ctx)
+}
+
+// Ordinal implements driver.SourceSnapshot.
+func (p *Snapshot) Ordinal() uint64 { return p.LSN }
+
+// IsAt implements driver.SourceSnapshot.
+func (p *Snapshot) IsAt(at envelope.Position) bool { return Reached(at) == p.LSN }
+
+// Compare implements driver.SourceSnapshot. Postgres hashes the rows itself.
+func (p *Snapshot) Compare(ctx context.Context, t *envelope.Table, c *verify.Check) error {
+	return c.ReadSource(ctx, func(ctx context.Context, query func(string) string, width int, each func([]*string) error) error {
+		values := make([]*string, width)
+		return p.Query(ctx, t, query, width, func(row envelope.Row) error {
+			for i := range row {
+				values[i] = nil
+				if row[i].State != envelope.Null {
+					values[i] = new(string(row[i].Text))
+				}
+			}
+			return each(values)
+		})
+	})
 }

@@ -7,12 +7,14 @@ import (
 
 	"github.com/jackc/pgerrcode"
 
+	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 // CheckOwner fails unless this is the database that has a slot, or else the one of a position's Source. That may be empty.
-func (s *Source) CheckOwner(ctx context.Context, slot, identity string) error {
+func (s *Source) CheckOwner(ctx context.Context, slot string, at envelope.Position) error {
+	identity := at.Source
 	found, err := pg.ReadSlot(ctx, s.conn, slot)
 	if err != nil || (found.Exists && found.Database == s.server.Database) || (!found.Exists && identity == "") {
 		return err

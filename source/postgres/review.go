@@ -6,22 +6,13 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/source"
 )
 
-// Review is what a Config selects now. Each table in it is spelt schema.name.
-type Review struct {
-	Selected []string
-	// Problems would keep a new mirror from starting.
-	Problems []string
-	// Named has the table that each name means, and Unknown why the others mean none.
-	Named   map[string]string
-	Unknown map[string]error
-}
-
 // Review also looks up some names. It changes nothing in the database.
-func (s *Source) Review(ctx context.Context, names []string) (Review, error) {
-	r := Review{Named: map[string]string{}, Unknown: map[string]error{}}
+func (s *Source) Review(ctx context.Context, names []string) (driver.Review, error) {
+	r := driver.Review{Named: map[string]string{}, Unknown: map[string]error{}}
 	_, l, err := s.begin(ctx, envelope.Checkpoint{})
 	if err != nil {
 		return r, err

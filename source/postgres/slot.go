@@ -17,7 +17,7 @@ import (
 
 // Claim takes the sole right to a slot, which need not exist yet, until Close.
 func (s *Source) Claim(ctx context.Context, slot string) (err error) {
-	if err := s.CheckServer(); err != nil {
+	if err := s.CheckServer(ctx); err != nil {
 		return err
 	}
 	if s.repl, err = pg.ConnectForReplication(ctx, s.address); err != nil {

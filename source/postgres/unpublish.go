@@ -90,7 +90,7 @@ func (s *Source) Unpublish(ctx context.Context, slot string, mirrored envelope.C
 	if err != nil || s.cfg.External || (!found.Exists && mirrored.IsZero()) {
 		return nil, err
 	}
-	if err := s.CheckOwner(ctx, slot, mirrored.Position.Source); err != nil {
+	if err := s.CheckOwner(ctx, slot, mirrored.Position); err != nil {
 		return nil, err
 	}
 	s.slot, s.identity = slot, mirrored.Position.Source

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/connect/task"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
-	postgresconnector "github.com/tailrace-cdc/tailrace/source/postgres/connector"
 )
 
 var converterKeys = []string{"key.converter", "value.converter", "header.converter"}
@@ -71,7 +71,7 @@ func (e examination) describe(n check.Notes) {
 // describeDebezium warns of the settings that matter to a swap, though they run as they are.
 func (e examination) describeDebezium(n check.Notes) {
 	text := func(key string) string { return strings.ToLower(strings.TrimSpace(e.parts.Config[key])) }
-	if plugin := cmp.Or(text("plugin.name"), "decoderbufs"); plugin != "pgoutput" && postgresconnector.NewPreflight(e.parts.Source) != nil && sound(e.report, "plugin.name") {
+	if plugin := cmp.Or(text("plugin.name"), "decoderbufs"); plugin != "pgoutput" && e.defines("plugin.name") && sound(e.report, "plugin.name") {
 		n.Add(check.Warning, fmt.Sprintf("plugin.name is %s, and pgoutput takes its place, which needs a publication", plugin), "before any way back to Debezium, set plugin.name=pgoutput")
 	}
 	if text("slot.drop.on.stop") == "true" {
@@ -82,4 +82,10 @@ func (e examination) describeDebezium(n check.Notes) {
 		n.Add(check.Warning, fmt.Sprintf("the cluster runs Debezium %s, and the records would take the shape of the latest release's", e.release),
 			"add tailrace.debezium.version="+like+", which Debezium ignores")
 	}
+}
+
+// defines reports whether the connector's class has a property.
+func (e examination) defines(key string) bool {
+	class := task.FindClass(strings.TrimSpace(e.parts.Config["connector.class"]))
+	return slices.ContainsFunc(class.Definitions, func(d properties.Definition) bool { return d.Name == key })
 }

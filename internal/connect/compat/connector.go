@@ -13,7 +13,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
-	"github.com/tailrace-cdc/tailrace/internal/preflight"
+	"github.com/tailrace-cdc/tailrace/internal/mirror"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
@@ -42,7 +42,7 @@ func (e examination) run(ctx context.Context) []check.Finding {
 	case e.parts.Sink != nil:
 		reached = check.Run(ctx, e.parts.Redact, append(e.way(e.lookAtSubscription), e.bucket())...)
 	case sound(e.report, "connector.class", "source", "target", "stage", "snowflake", "kafka"):
-		reached = preflight.Mirror(ctx, *e.parts.Mirror)
+		reached = mirror.Check(ctx, *e.parts.Mirror)
 	}
 	return slices.Concat(n.Findings(), reached)
 }

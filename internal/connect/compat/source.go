@@ -7,19 +7,18 @@ import (
 	"sync/atomic"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
-	mysqlconnector "github.com/tailrace-cdc/tailrace/source/mysql/connector"
-	postgresconnector "github.com/tailrace-cdc/tailrace/source/postgres/connector"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 )
 
 // source reads the offset first, since the server is judged by that.
 func (e examination) source(ctx context.Context) []check.Finding {
 	var offset atomic.Pointer[[]byte] // nil unless it is known, even to be none
 	way := check.Run(ctx, e.parts.Redact, append(e.way(nil), e.offset(&offset))...)
-	database := unchecked("server", mendFirst)
-	if r := postgresconnector.NewPreflight(e.parts.Source); r != nil && sound(e.report, "database.", "driver.") {
-		database = e.postgres(r, offset.Load())
-	} else if r := mysqlconnector.NewPreflight(e.parts.Source); r != nil && sound(e.report, "database.") {
-		database = e.mysql(r, offset.Load())
+	database, checkable := e.parts.Source.(debezium.Configured).Check(debezium.CheckInput{
+		Offset: offset.Load(), Valid: func(prefixes ...string) bool { return sound(e.report, prefixes...) }, DescribeNulls: e.describeNulls,
+	})
+	if !checkable {
+		database = unchecked("server", mendFirst)
 	}
 	return slices.Concat(check.Run(ctx, e.parts.Redact, database), way)
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect"
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
-	"github.com/tailrace-cdc/tailrace/internal/preflight"
+	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 )
@@ -71,7 +71,7 @@ func readWorker(ctx context.Context, path string, environment []string) (worker,
 				return check.Errorf("cannot keep offsets in %s: %w", file, err).
 					WithFix("create the folder, or choose another offset.storage.file.filename")
 			}
-			return preflight.WritableFile(n, file)
+			return objectstore.CheckFile(n, file)
 		}})
 	}
 	return w, check.Under("worker", slices.Concat(n.Findings(), check.Run(ctx, nil, checks...)))

@@ -23,6 +23,8 @@ type Host struct {
 	Cluster kafka.Cluster
 	// ClusterID is known once the host is open.
 	ClusterID string
+	// OnMirror, which may be nil, is called before each run of a mirror.
+	OnMirror func()
 
 	log       *slog.Logger
 	config    properties.Values

@@ -10,7 +10,6 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
-	"github.com/tailrace-cdc/tailrace/internal/preflight"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
@@ -80,7 +79,7 @@ func (j *Mirror) Administer(act func(*mirror.Admin) error) error {
 
 // Preflight checks all that the mirror would reach.
 func (j *Mirror) Preflight(ctx context.Context) []check.Finding {
-	return preflight.Mirror(ctx, j.cfg)
+	return mirror.Check(ctx, j.cfg)
 }
 
 // Probe implements Job.
@@ -99,6 +98,9 @@ func (j *Mirror) CheckConflicts(other Job, report *properties.Report) {
 
 // Run implements Job. The slot and the stage shut out a run that has lost its lease.
 func (j *Mirror) Run(ctx context.Context, _ int, _ Lease, watcher Watcher) error {
+	if j.host.OnMirror != nil {
+		j.host.OnMirror()
+	}
 	cfg := j.cfg
 	cfg.Host, cfg.Meter = mirrorHost{watcher, j}, watcher.Meter()
 	m, err := mirror.New(cfg)

@@ -1,5 +1,120 @@
-//go:build cgo
-
 package duckdb
 
-import _ "github.com/duckdb/duckdb-go/v2" // registers the "duckdb" driver
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/verify"
+	"github.com/tailrace-cdc/tailrace/internal/objectstore"
+	"github.com/tailrace-cdc/tailrace/internal/ui/resultset"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse/target"
+)
+
+// Driver is how a mirror reaches a DuckDB file.
+var Driver = driver.TargetDriver{Prefix: "duckdb:", Parse: func(url string) (driver.Target, error) {
+	cfg, err := ParseURL(url)
+	return File(cfg), err
+}}
+
+const (
+	scheme = "duckdb"
+	// stageSuffix makes the name of a file that of its default staging area.
+	stageSuffix = ".stage"
+)
+
+// File is a driver.Target. The zero File stands for no target, so that tailrace check can check the other parts of a mirror.
+type File Config
+
+// FileBeside returns the location of the file whose default staging area a URL is, or the zero location if there is no such file.
+func FileBeside(stageURL string) metastore.Location {
+	stage, err := objectstore.ParseLocation(stageURL)
+	path, isDefault := strings.CutSuffix(stage.Path, stageSuffix)
+	if err != nil || stage.Bucket != "" || !isDefault {
+		return metastore.Location{}
+	}
+	if beside, err := os.Stat(path); err != nil || !beside.Mode().IsRegular() {
+		return metastore.Location{}
+	}
+	return metastore.FileLocation(scheme, path)
+}
+
+// Info implements driver.Target.
+func (f File) Info() driver.TargetInfo {
+	info := driver.TargetInfo{DefaultStage: objectstore.Location{Path: f.Path + stageSuffix}, Exclusive: f.Path}
+	if f.Path != "" {
+		info.Location, info.Paths = metastore.FileLocation(scheme, f.Path), []string{f.Path, info.DefaultStage.Path}
+	}
+	return info
+}
+
+// Query implements driver.Target.
+func (f File) Query(ctx context.Context, query string, to resultset.Writer) error {
+	return Query(ctx, Config(f), query, to)
+}
+
+// Mirrors implements driver.Target.
+func (f File) Mirrors(ctx context.Context) ([]driver.MirrorRef, error) { return target.Mirrors(ctx, f) }
+
+// Storage implements driver.Target.
+func (f File) Storage(opts driver.TargetOptions) (driver.Storage, error) {
+	s, err := target.New(f, opts)
+	if err != nil {
+		return nil, err
+	}
+	return storage{s, f}, nil
+}
+
+// OpenReader implements target.Warehouse.
+func (f File) OpenReader(ctx context.Context) (warehouse.Reader, error) {
+	return OpenReader(ctx, Config(f))
+}
+
+// Open implements target.Warehouse.
+func (f File) Open(ctx context.Context, m target.Mirror) (target.Applier, error) {
+	return Open(ctx, Config(f), m.Mirror, m.StagingArea.URL(), m.ChangesRetention, m.Logger, m.ExcludeColumns...)
+}
+
+// Engine implements target.Warehouse.
+func (File) Engine() *verify.Engine { return verify.DuckDB }
+
+// Check implements target.Warehouse.
+func (f File) Check(target.Mirror, []*envelope.Table) []check.Check {
+	if f.Path == "" {
+		return nil
+	}
+	return []check.Check{{Area: "duckdb", Run: func(ctx context.Context, n check.Notes) error {
+		if err := objectstore.CheckFile(n, f.Path); err != nil {
+			return err
+		}
+		reader, err := f.OpenReader(ctx)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		reader.Close()
+		n.OK("the database can be read")
+		return nil
+	}}}
+}
+
+type storage struct {
+	*target.Storage
+	file File
+}
+
+// Drop leaves the file alone unless the data is to go, since nothing in it works by itself. It makes no file that is missing.
+func (s storage) Drop(ctx context.Context, data bool) ([]string, error) {
+	if _, err := os.Stat(s.file.Path); !data || errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return s.Storage.Drop(ctx, data)
+}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/sqlgen/snowsql"
 )
 
@@ -114,7 +115,7 @@ func (w *Warehouse) auditIntegration(ctx context.Context) (err error) {
 // auditGrants holds a role to the grants of Setup.
 func (w *Warehouse) auditGrants(ctx context.Context, role string, tables []*envelope.Table) error {
 	held, unread := w.readGrants(ctx, role)
-	_, needed := w.script.administration(role, "", tables, Known{})
+	_, needed := w.script.administration(role, "", tables, driver.CloudIDs{})
 	var problems []error
 	for _, g := range needed {
 		// The role makes a schema that is missing, and then owns it.

@@ -5,19 +5,14 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 )
-
-// Document is one that AWS takes.
-type Document struct{ Name, Purpose, JSON string }
-
-// Known is what AWS and Snowflake tell only once their objects exist. What is empty is printed as a placeholder.
-type Known struct{ ReaderRole, UserARN, ExternalID, Channel string }
 
 type object = map[string]any
 
 // BucketDocuments returns what lets Tailrace write a Layout's stage, and Snowflake hear of it and read it.
-func BucketDocuments(l Layout, k Known) []Document {
+func BucketDocuments(l Layout, k driver.CloudIDs) []driver.Document {
 	if l.Stage.Bucket == "" {
 		return nil
 	}
@@ -41,14 +36,14 @@ func BucketDocuments(l Layout, k Known) []Document {
 	writer := access(own.Path+"/", "s3:GetObject", "s3:PutObject", "s3:DeleteObject")
 	delete(writer[1], "Condition")
 
-	var documents []Document
+	var documents []driver.Document
 	add := func(name, purpose string, content object) {
 		var text strings.Builder
 		encoder := json.NewEncoder(&text)
 		encoder.SetIndent("", "  ")
 		encoder.SetEscapeHTML(false)
 		_ = encoder.Encode(content) // it holds only text
-		documents = append(documents, Document{name, purpose, strings.TrimSpace(text.String())})
+		documents = append(documents, driver.Document{name, purpose, strings.TrimSpace(text.String())})
 	}
 	add("writer-policy", "The IAM policy of whoever runs Tailrace.", policy(writer...))
 	add("reader-policy", "The IAM policy of the integration's role.",

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	mirrordriver "github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"io"
 	"log/slog"
 	"maps"
@@ -54,7 +55,7 @@ func TestGoldenSQLOfSetup(t *testing.T) {
 		{"snowpipe", goldenLayout(inBucket, false)}, {"internal_stage", goldenLayout(inFolder, false)},
 		{"provided", goldenLayout(inBucket, true)}, {"provided_serverless", serverless},
 	} {
-		grants, err := Setup(cfg, c.layout, tables, Known{})
+		grants, err := Setup(cfg, c.layout, tables, mirrordriver.CloudIDs{})
 		must(t, err)
 		statements, err := Plan(c.layout, tables)
 		must(t, err)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/sqlgen/snowsql"
 )
 
@@ -14,7 +15,7 @@ import (
 const defaultRole = "TAILRACE"
 
 // Setup returns what an administrator runs once, to give a Config's user all that the mirror needs and no more.
-func Setup(cfg Config, l Layout, tables []*envelope.Table, known Known) ([]string, error) {
+func Setup(cfg Config, l Layout, tables []*envelope.Table, known driver.CloudIDs) ([]string, error) {
 	s, err := newScript(l)
 	if err != nil {
 		return nil, err
@@ -31,7 +32,7 @@ func (g grant) to(role string) string {
 }
 
 // administration returns Setup's statements, and the grants among them.
-func (s script) administration(role, user string, tables []*envelope.Table, known Known) (statements []string, grants []grant) {
+func (s script) administration(role, user string, tables []*envelope.Table, known driver.CloudIDs) (statements []string, grants []grant) {
 	l := s.layout
 	statements = []string{
 		"CREATE ROLE IF NOT EXISTS " + role,

@@ -90,7 +90,7 @@ func (t *task) adoptSnapshot(ctx context.Context, request debezium.SnapshotReque
 		err = conn.QueryRow(ctx, `SELECT pg_export_snapshot()`).Scan(&exported)
 	}
 	if err == nil {
-		s.OpenWorkers(ctx, min(settings.Connections, pg.MaxScanConnections), exported, t.connect)
+		s.OpenWorkers(ctx, min(settings.Connections, source.MaxSnapshotConnections), exported, t.connect)
 	}
 	return pg.Classify(err)
 }

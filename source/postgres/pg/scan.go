@@ -15,9 +15,6 @@ import (
 // chunkPages is 2 MB with Postgres's usual page, so that a reader's buffers hold most chunks whole.
 const chunkPages = 256
 
-// MaxScanConnections bounds a Scanner's memory, at 3 MiB each.
-const MaxScanConnections = 32
-
 // Scanner reads tables as one snapshot sees them. Its connections share out a table's
 // pages in chunks, and the rows still come one at a time, in the table's order.
 //

@@ -1,0 +1,103 @@
+package mirror
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync/atomic"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
+)
+
+// NewForCheck is New for a Config that need not have a target.
+func NewForCheck(cfg Config) (*Mirror, error) {
+	switch {
+	case cfg.Source == "":
+		return nil, check.Errorf("the mirror has no source").WithFix("give its URL")
+	case cfg.Target == "":
+		return NewFor(cfg, noTarget)
+	default:
+		return New(cfg)
+	}
+}
+
+// Check checks every part of a mirror, and changes nothing. The Config need not have a target.
+func Check(ctx context.Context, cfg Config) []check.Finding {
+	m, err := NewForCheck(cfg)
+	if err != nil {
+		n := check.NewNotes("settings", cfg.conceal)
+		n.Report(err)
+		return n.Findings()
+	}
+	// The store tells of the source's slot, and the source of the target's schemas. A check
+	// that is out of time may still be running when the next one reads what it has found.
+	var loaded atomic.Pointer[checkedMirror]
+	var tables atomic.Pointer[[]*envelope.Table]
+	loaded.Store(&checkedMirror{Mirror: m})
+	tables.Store(new([]*envelope.Table))
+
+	var stores []check.Check
+	if len(cfg.Brokers) > 0 {
+		stores = append(stores, kafka.CheckCluster(kafka.Cluster{Seeds: cfg.Brokers}, nil))
+	}
+	if cfg.Target+cfg.Stage != "" {
+		stores = append(stores, m.storage.CheckStore(func(ctx context.Context, n check.Notes) error {
+			found, err := m.loadForCheck(ctx, n)
+			if err == nil {
+				loaded.Store(found)
+			}
+			return err
+		}))
+	}
+	ofStores := check.Run(ctx, cfg.conceal, stores...)
+	c := loaded.Load()
+	ofSource := check.Run(ctx, cfg.conceal, c.source.Check(c.sourceOptions(), driver.CheckInput{
+		Slot: c.slot, From: c.from, RecopiesOnGap: c.cfg.recopiesOnGap(), HasCeiling: c.cfg.WALCeiling > 0,
+		Found: func(found []*envelope.Table) { tables.Store(&found) },
+	}))
+	return slices.Concat(ofSource, ofStores, check.Run(ctx, cfg.conceal, c.storage.CheckTarget(*tables.Load())...))
+}
+
+// checkedMirror is a mirror as its next run would find it.
+type checkedMirror struct {
+	*Mirror
+	slot string
+	// from is zero unless the run would resume from it.
+	from envelope.Checkpoint
+}
+
+// loadForCheck returns the mirror under the settings that it was altered to, and notes whether it has run or been dropped.
+func (m *Mirror) loadForCheck(ctx context.Context, n check.Notes) (*checkedMirror, error) {
+	store, err := m.storage.Metastore(ctx)
+	if store == nil {
+		return &checkedMirror{Mirror: m, slot: m.newSlot()}, err
+	}
+	d, err := store.Definition(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if d.Revision > 0 && !d.Dropped {
+		if err := cmp.Or(m.checkTarget(ctx, targetOf(d.Identity, m.layout.Stage.URL())), m.refuseForeignSource(ctx, d.Identity)); err != nil {
+			return nil, err
+		}
+	}
+	d.MergeGiven(m.given.stored())
+	if m, err = m.under(d.Settings); err != nil {
+		return nil, err
+	}
+	state, err := m.readState(ctx)
+	c := &checkedMirror{Mirror: m, slot: state.Slot}
+	switch {
+	case err != nil:
+		return nil, err
+	case d.Dropped:
+		n.Add(check.Warning, "the mirror was dropped, and does not run as it is", "make it again with tailrace mirror create")
+	case !state.IsZero() && !d.SnapshotDue() && !m.cfg.Recopy:
+		c.from = state.Checkpoint
+		n.OK("the mirror has run before, and goes on from its stored position")
+	}
+	return c, nil
+}

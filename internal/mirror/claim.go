@@ -1,0 +1,108 @@
+package mirror
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
+	"github.com/tailrace-cdc/tailrace/sink"
+)
+
+// claimLog makes sure that the source, the log and the target belong together, and returns the log's slot.
+// It claims the source first, so that a second process fails without fencing off this one.
+// It lets a log be started only where that takes no target from another log by mistake.
+func (s *session) claimLog(ctx context.Context) (slot string, err error) {
+	log, err := s.writing.FindLog(ctx, s.newSlot(), s.recopy)
+	if err != nil {
+		return "", err
+	}
+	if s.prepared && log.ID != s.memory.LogID {
+		return "", sink.ErrLost
+	}
+	unrecorded := s.identity.Slot == ""
+	if log.Missing {
+		log.Slot = cmp.Or(s.identity.Slot, s.newSlot())
+	}
+	if err := s.claimSource(ctx, log.Slot); err != nil {
+		return "", err
+	}
+	if err := s.checkBinding(ctx, log.ID); err != nil || !log.Missing {
+		return log.Slot, err
+	}
+	switch mem := s.memory; {
+	case mem.LogID != "" && mem.former == nil: // What is left of a lost log would be taken for the new one's.
+		err = s.storage.EraseLog(ctx, mem.LogID)
+	case unrecorded && (mem.former == nil || mem.isCopy):
+		err = s.checkSlotIsFree(ctx, log.Slot)
+	}
+	return log.Slot, err
+}
+
+// claimSource takes a database's lock, and makes sure that the source and the slot are the mirror's own.
+func (s *session) claimSource(ctx context.Context, slot string) error {
+	db, isDatabase := s.reading.(driver.DatabaseConn)
+	if !isDatabase {
+		return s.admitSource(ctx, s.reading)
+	}
+	s.tell(func(p *progress) { p.slot = slot })
+	if err := db.Claim(ctx, slot); err != nil {
+		return err
+	}
+	switch err := s.checkSlotIsHere(ctx, slot); {
+	case err == nil || s.cfg.attach: // Attach makes the same check, and knows the fix.
+	case s.cfg.AdoptSource:
+		return err
+	default: // The mirror's own database is still there, so nothing was moved.
+		return cmp.Or(s.checkSource(ctx, db, s.identity), err)
+	}
+	s.identity.Slot = slot
+	return s.admitSource(ctx, db)
+}
+
+// checkSlotIsHere fails with a ForeignError if another database of the server has the slot.
+func (s *session) checkSlotIsHere(ctx context.Context, slot string) error {
+	slots, hasSlots := s.reading.(driver.SlotConn)
+	if !hasSlots {
+		return nil
+	}
+	other, err := slots.SlotElsewhere(ctx, slot)
+	if other != "" {
+		return foreign("the mirror's slot %s belongs to database %s of this server; check the source URL, or give this database a mirror of its own, with another --name", slot, other)
+	}
+	return err
+}
+
+// checkSlotIsFree keeps a new mirror from replacing the slot of an earlier one in its place, which may have been moved and still need it.
+func (s *session) checkSlotIsFree(ctx context.Context, slot string) error {
+	slots, hasSlots := s.reading.(driver.SlotConn)
+	if !hasSlots {
+		return nil
+	}
+	if taken, err := slots.HasSlot(ctx, slot); err != nil || !taken {
+		return err
+	}
+	return foreign("the source still has the slot of an earlier mirror %s in %s; if that mirror was moved, give this one another --name or --stage, or if its files were deleted, run %s",
+		s.cfg.Name, s.layout.Stage, s.source.(driver.SlotSource).DropSlotSQL(slot))
+}
+
+// checkBinding says why the target cannot be bound to a log, if it cannot. The source is known to be its own by now.
+// Only a stage that is lost is a gap. Another stage may be a typo, so --on-gap does not apply to it.
+func (s *session) checkBinding(ctx context.Context, logID string) error {
+	mem := s.memory
+	switch former := mem.former; {
+	case former != nil && !mem.isCopy && former.Mirror != s.Mirror && former.isRunning(ctx):
+		return foreign("the target is filled from another stage, %s, by a mirror that is running; check --stage, or choose another --name or --target", mem.Stage)
+	case !mem.Filled || mem.LogID == logID || s.recopy:
+		return nil
+	case former == nil:
+		return fmt.Errorf("%w: the target was filled from a stage that has since been emptied", envelope.ErrNeedsSnapshot)
+	case mem.isCopy:
+		return foreign("the target is a copy of one that is filled from another stage, %s; check --target, or to make the copy a separate mirror, run once with --recopy", mem.Stage)
+	case mem.undefined: // so its source is not known either
+		return foreign("the target was filled from another stage, %s, which cannot be read; give that as --stage, or choose another --name or --target", mem.Stage)
+	default:
+		return foreign("the target was filled from another stage, %s; give that as --stage, or to move the mirror to this stage, run once with --recopy", mem.Stage)
+	}
+}

@@ -1,0 +1,31 @@
+package driver
+
+import (
+	"context"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+)
+
+// A TablesFunc reads the source's tables, for a plan that turns out to need them.
+type TablesFunc func(context.Context) ([]*envelope.Table, error)
+
+// Planner is a Storage that can print the SQL which its first run sends to a cloud warehouse.
+type Planner interface {
+	// Plan changes nothing, and needs no account.
+	Plan(context.Context, Account, TablesFunc) (statements []string, err error)
+}
+
+// Account names what a plan uses in a warehouse's account. With no Warehouse, its tasks are serverless.
+type Account struct{ Database, Warehouse, Integration string }
+
+// SetupPlanner is a Storage that needs administrators to set it up once.
+type SetupPlanner interface {
+	// Setup returns what they run in the warehouse, and the documents that they give to AWS. It changes nothing.
+	Setup(context.Context, CloudIDs, TablesFunc) (statements []string, documents []Document, err error)
+}
+
+// CloudIDs are the identifiers that AWS and the warehouse tell only once their objects exist. One that is empty is printed as a placeholder.
+type CloudIDs struct{ ReaderRole, UserARN, ExternalID, Channel string }
+
+// Document is a policy or a notification for AWS.
+type Document struct{ Name, Purpose, JSON string }

@@ -1,0 +1,129 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
+	"github.com/tailrace-cdc/tailrace/sink"
+)
+
+// RunOptions are what a Writer has to know of the run that it serves.
+type RunOptions struct {
+	// Once is set if the run ends when it has caught up, and ForVerify if it ends at a position that verify has chosen.
+	Once, ForVerify bool
+	// Replays is set if the source is no Database, and so cannot take a new snapshot of one table.
+	Replays bool
+	// TopicPrefix is empty unless the changes pass through Kafka.
+	TopicPrefix string
+
+	// Stored is called for the checkpoint that a session resumes from, and after each later one. It does not block.
+	Stored func()
+	// Lost is told the lineages whose tables are gone from the target.
+	Lost func(lineages []string)
+	// BackUp has the mirror store its definition, and with it new tables unless the pointer is nil.
+	BackUp func(ctx context.Context, tables *[]*envelope.Table, store BackupFunc) error
+}
+
+// A BackupFunc stores a backup of the mirror's definition in the target, where it outlives the metastore.
+type BackupFunc func(ctx context.Context, definition string) error
+
+// Writer is a target for the length of one run. It may keep the target open from one
+// session to the next, so that an outage elsewhere neither stops its queries nor frees its file.
+type Writer interface {
+	// Connect starts a session, after the last one has been closed.
+	Connect(context.Context) (Session, error)
+	Close() error
+}
+
+// Session is one attempt of a Writer. The mirror calls FindLog, claims the source,
+// and then calls Resume and Prepare. If it goes on to run, it calls Sink, and moves
+// changes into that while Apply runs. Close may follow at any point.
+type Session interface {
+	// FindLog reads the mirror's log, and fences off no other writer. A log that it has to create to do so gets newSlot.
+	FindLog(ctx context.Context, newSlot string, recopy bool) (Log, error)
+	// Resume fences off other writers, and returns the ID of the log and its last checkpoint.
+	Resume(context.Context, ResumeOptions) (logID string, at envelope.Checkpoint, err error)
+	// Prepare readies the target for the tables that are about to come, and backs up the definition there.
+	Prepare(context.Context, PrepareOptions) error
+
+	// Sink returns the sink that takes the changes.
+	Sink(context.Context) (sink.Sink, error)
+	// Apply brings what the sink stores into the tables that users query. Once drained is closed, it makes a last pass and returns.
+	Apply(ctx context.Context, drained <-chan struct{}) error
+	// CheckLog fails with sink.ErrLost if the log has been deleted. It may be called at any time after Resume.
+	CheckLog(context.Context) error
+
+	// CatchUp follows Apply in a run that ends by itself, and returns when the tables have the last checkpoint.
+	CatchUp(context.Context) error
+	// Incomplete reports what the tables still lack after that.
+	Incomplete(context.Context) error
+	Close()
+}
+
+// ResumeOptions say how to take up a Log.
+type ResumeOptions struct {
+	// Slot is that of a log which is Missing, and is to be created.
+	Slot string
+	// Source is the source's identity, unless its column IDs are portable.
+	Source string
+	// Restart is set if a snapshot of every table is about to replace all that is stored.
+	Restart bool
+}
+
+// PrepareOptions say what is about to come.
+type PrepareOptions struct {
+	Tables []*envelope.Table
+	// Restart is as in ResumeOptions, and Snapshot is set if the session starts with a snapshot of every table for any reason.
+	Restart, Snapshot bool
+	// Validate is set until the process has started, and has the target reject the tables that it cannot hold.
+	Validate bool
+}
+
+// QuarantineError says that a table is quarantined, in a run that has otherwise caught up.
+type QuarantineError struct{ error }
+
+// Quarantined returns a QuarantineError for each table that is quarantined, joined, or nil.
+func Quarantined(tables []*envelope.Table) (err error) {
+	for _, t := range tables {
+		if t.Status == envelope.Quarantined {
+			err = errors.Join(err, QuarantineError{fmt.Errorf("table %s is quarantined, and the others have caught up: %s", t, t.Reason)})
+		}
+	}
+	return err
+}
+
+const (
+	// redactInterval paces the search for excluded values that are still stored.
+	redactInterval = time.Second
+	// redactPause follows a failure to erase them.
+	redactPause = 30 * time.Second
+)
+
+// KeepRedacting calls redact in the background until stop is called, since
+// erasing an excluded column from a long history must not hold up new changes.
+func KeepRedacting(ctx context.Context, logger *slog.Logger, redact func(context.Context) error) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() {
+		for {
+			pause := redactInterval
+			if err := redact(ctx); err != nil && ctx.Err() == nil {
+				pause = redactPause
+				logger.ErrorContext(ctx, "old files still hold the values of an excluded column", "error", err, "retry_in", pause)
+			}
+			if retry.Sleep(ctx, pause) != nil {
+				return
+			}
+		}
+	})
+	return func() {
+		cancel()
+		running.Wait()
+	}
+}

@@ -1,0 +1,51 @@
+package metastore
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+// FileLocation returns the Location of a target that is a file on this machine.
+func FileLocation(scheme, path string) Location {
+	l := Location{URL: scheme + "://" + path}
+	l.Host, _ = os.Hostname() // Without one, the path and the inode have to do.
+	if file, err := os.Stat(path); err == nil {
+		l.Inode = file.Sys().(*syscall.Stat_t).Ino
+	}
+	return l
+}
+
+// path reports false for a location that is no file.
+func (l Location) path() (string, bool) {
+	_, path, _ := strings.Cut(l.URL, "://")
+	return path, filepath.IsAbs(path)
+}
+
+// IsNow reports whether the target that had this location now has another: it has stayed, or its file was moved.
+// A location that is not known matches any.
+func (l Location) IsNow(now Location) bool {
+	if l.URL == "" || now.URL == "" || l.URL == now.URL {
+		return true
+	}
+	oldPath, wasFile := l.path()
+	path, isFile := now.path()
+	if !wasFile || !isFile {
+		return false
+	}
+	old, err := os.Stat(oldPath)
+	if errors.Is(err, fs.ErrNotExist) { // That proves nothing on another machine.
+		return l.Host == now.Host || (l.Inode != 0 && l.Inode == now.Inode)
+	}
+	file, fileErr := os.Stat(path)
+	return err == nil && fileErr == nil && os.SameFile(old, file)
+}
+
+// MayBeCopied reports whether a file on another machine may be a copy that has the original's path. It may as
+// well be the original, restored in a new container, so a mirror may run on it, and only then destroy anything.
+func (l Location) MayBeCopied(now Location) bool {
+	return l.Inode != 0 && now.Inode != 0 && l.Host != now.Host && l.Inode != now.Inode
+}

@@ -1,0 +1,135 @@
+package mirror
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/pipeline"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
+	"github.com/tailrace-cdc/tailrace/sink"
+	"github.com/tailrace-cdc/tailrace/source"
+)
+
+// logCheckInterval paces the check of a log that nothing is written to.
+const logCheckInterval = 5 * time.Second
+
+// serve moves changes until the session is stopped, fails or has caught up.
+func (s *session) serve(ctx context.Context) error {
+	to, err := s.writing.Sink(ctx)
+	if err != nil {
+		return err
+	}
+	s.checkpointed.Store(false)
+	defer func() { s.recopy = s.recopy && !s.checkpointed.Load() }()
+
+	err = s.moveAndApply(ctx, to)
+	if (err == nil || errors.Is(err, source.ErrStopped)) && s.ends() && ctx.Err() == nil {
+		err = errors.Join(err, s.catchUp(ctx))
+	}
+	return s.blameLostLog(ctx, err)
+}
+
+// moveAndApply stops its parts from the source down, so that each can finish what
+// the one before it has handed over. A failure anywhere stops the source.
+func (s *session) moveAndApply(ctx context.Context, to sink.Sink) error {
+	group, running := errgroup.WithContext(ctx)
+	applying, abandon := retry.WithGrace(running)
+	defer abandon()
+	watching, stopWatching := context.WithCancel(running)
+	defer stopWatching()
+	drained := make(chan struct{})
+
+	group.Go(func() error { return s.watchLog(watching) })
+	group.Go(func() error {
+		err := s.moveChanges(running, to)
+		// A mirror that has to stop for good still applies what it has stored.
+		if err == nil || needsCopy(err) || errors.Is(err, source.ErrStopped) {
+			close(drained)
+		} else {
+			abandon()
+		}
+		return err
+	})
+	group.Go(func() error {
+		defer stopWatching()
+		if err := s.writing.Apply(applying, drained); applying.Err() == nil {
+			return err
+		}
+		return nil // The work was cut short on purpose, and what is stored stays stored.
+	})
+	return group.Wait()
+}
+
+// catchUp ends a run that has read all that it was asked to.
+func (s *session) catchUp(ctx context.Context) error {
+	if err := s.writing.CatchUp(ctx); err != nil {
+		return err
+	}
+	s.caughtUp = true
+	if s.before != 0 { // Verify reports a table that is behind.
+		return nil
+	}
+	return s.writing.Incomplete(ctx)
+}
+
+// moveChanges runs one pipeline from the source to the target, or with Kafka one into it and one out of it.
+func (s *session) moveChanges(ctx context.Context, to sink.Sink) error {
+	sinkStage := s.layout.Route[0].Name
+	if s.producer == nil {
+		return s.pipeline(s.reading, to, sinkStage).Run(ctx, s.captured)
+	}
+	consuming, stopConsuming := retry.WithGrace(ctx)
+	defer stopConsuming()
+	producing, stopProducing := context.WithCancel(ctx)
+	defer stopProducing()
+
+	consumed := make(chan error, 1)
+	go func() {
+		defer stopProducing()
+		consumed <- s.pipeline(s.consumer, to, sinkStage).Run(consuming, s.stored)
+	}()
+	err := s.pipeline(s.reading, s.producer, metrics.KafkaStage).Run(producing, s.captured)
+	if err != nil && !needsCopy(err) {
+		stopConsuming()
+	} else if finishErr := s.consumer.Finish(consuming); finishErr != nil && consuming.Err() == nil {
+		err = cmp.Or(err, finishErr)
+		stopConsuming()
+	}
+	return cmp.Or(<-consumed, err)
+}
+
+func (s *session) pipeline(from source.Source, to sink.Sink, stage string) pipeline.Pipeline {
+	p := pipeline.Pipeline{Source: from, Sink: to, Interval: s.layout.CheckpointInterval, Counter: s.cfg.Meter.StageCounter(stage), Logger: s.cfg.Logger}
+	if from == s.reading {
+		p.Alive = s.cfg.alive
+	}
+	return p
+}
+
+// watchLog returns when ctx ends or the log is lost. The sink checks the log too, but an idle source gives it nothing to write.
+func (s *session) watchLog(ctx context.Context) error {
+	for retry.Sleep(ctx, logCheckInterval) == nil {
+		if err := s.writing.CheckLog(ctx); errors.Is(err, sink.ErrLost) {
+			return err
+		}
+	}
+	return nil
+}
+
+// blameLostLog returns the loss of the log in place of an error that followed from it.
+func (s *session) blameLostLog(ctx context.Context, err error) error {
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, lastWordTimeout)
+	defer cancel()
+	if lost := s.writing.CheckLog(ctx); errors.Is(lost, sink.ErrLost) {
+		return lost
+	}
+	return err
+}

@@ -1,0 +1,152 @@
+package target
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
+	"github.com/tailrace-cdc/tailrace/sink"
+	"github.com/tailrace-cdc/tailrace/sink/iceberg"
+	icebergsnowflake "github.com/tailrace-cdc/tailrace/sink/iceberg/snowflake"
+)
+
+// refreshPause follows a failure to refresh Snowflake.
+const refreshPause = 10 * time.Second
+
+func (s *storage) Open(run driver.RunOptions) driver.Writer { return writer{s, run} }
+
+// writer keeps nothing open between two sessions.
+type writer struct {
+	*storage
+	run driver.RunOptions
+}
+
+func (writer) Close() error { return nil }
+
+func (w writer) Connect(ctx context.Context) (driver.Session, error) {
+	refresher, err := w.connectRefresher(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &session{storage: w.storage, run: w.run, refresher: refresher, committed: make(chan struct{}, 1)}, nil
+}
+
+// session is one connection to the catalog, and perhaps one to Snowflake.
+type session struct {
+	*storage
+	run driver.RunOptions
+
+	sink      *iceberg.Sink               // nil until FindLog
+	refresher *icebergsnowflake.Refresher // nil without Snowflake
+
+	latest    atomic.Pointer[iceberg.View]
+	committed chan struct{}
+}
+
+func (s *session) FindLog(ctx context.Context, newSlot string, recopy bool) (driver.Log, error) {
+	opened, err := iceberg.Open(ctx, iceberg.Config{
+		Target: s.target, Mirror: s.opts.Mirror, Slot: newSlot, Recopy: recopy, ExcludeColumns: s.opts.ExcludeColumns, Committed: s.notify, Logger: s.opts.Logger,
+	})
+	if err != nil {
+		return driver.Log{}, err
+	}
+	s.sink = opened
+	return driver.Log{Slot: opened.Slot()}, nil
+}
+
+// notify takes the changelogs as of each checkpoint. It never blocks.
+func (s *session) notify(v *iceberg.View) {
+	s.latest.Store(v)
+	s.run.Stored()
+	select {
+	case s.committed <- struct{}{}:
+	default:
+	}
+}
+
+func (s *session) Resume(ctx context.Context, opts driver.ResumeOptions) (logID string, at envelope.Checkpoint, err error) {
+	if opts.Source != "" {
+		s.sink.ExpectSource(opts.Source)
+	}
+	at, err = s.sink.Resume(ctx)
+	return "", at, err
+}
+
+func (s *session) Prepare(ctx context.Context, opts driver.PrepareOptions) error {
+	s.sink.Expect(opts.Tables)
+	return s.run.BackUp(ctx, nil, s.sink.BackUpDefinition)
+}
+
+// Sink first hides the columns that have been excluded since the last checkpoint.
+func (s *session) Sink(ctx context.Context) (sink.Sink, error) { return s.sink, s.sink.Exclude(ctx) }
+
+// Apply refreshes Snowflake after each checkpoint. It only logs a failure, since the changelogs go on without Snowflake.
+func (s *session) Apply(ctx context.Context, drained <-chan struct{}) error {
+	ctx, stop := context.WithCancel(ctx)
+	var refreshing sync.WaitGroup
+	defer refreshing.Wait()
+	defer stop()
+	defer driver.KeepRedacting(ctx, s.opts.Logger, s.sink.Redact)()
+	if s.refresher != nil && !s.run.Once {
+		refreshing.Go(func() { s.keepRefreshing(ctx) })
+	}
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-drained:
+		return nil
+	}
+}
+
+func (s *session) keepRefreshing(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-s.committed:
+		}
+		_ = retry.Poll(ctx, refreshPause, func() (done bool, _ error) { // It ends only when it has succeeded, or with ctx.
+			err := s.refresher.Refresh(ctx, s.latest.Load())
+			if err != nil && ctx.Err() == nil {
+				s.opts.Logger.ErrorContext(ctx, "cannot refresh Snowflake, which falls behind the lake meanwhile", "error", err, "retry_in", refreshPause)
+			}
+			return err == nil, nil
+		})
+	}
+}
+
+// CheckLog has nothing to check, since a commit to a meta log that is gone fails by itself.
+func (*session) CheckLog(context.Context) error { return nil }
+
+// CatchUp has nothing to do for verify, which reads the changelogs themselves.
+func (s *session) CatchUp(ctx context.Context) error {
+	if s.run.ForVerify || s.latest.Load() == nil {
+		return nil
+	}
+	err := s.sink.Redact(ctx)
+	if s.refresher != nil {
+		err = errors.Join(err, s.refresher.CatchUp(ctx, s.latest.Load()))
+	}
+	return err
+}
+
+func (s *session) Incomplete(context.Context) error {
+	if latest := s.latest.Load(); latest != nil {
+		return driver.Quarantined(latest.Tables)
+	}
+	return nil
+}
+
+func (s *session) Close() {
+	if s.sink != nil {
+		s.sink.Close()
+	}
+	if s.refresher != nil {
+		_ = s.refresher.Close()
+	}
+}

@@ -1,0 +1,133 @@
+// Package target makes Iceberg the target of a mirror. It joins the sink that
+// writes the changelogs to the two engines that read them, DuckDB and Snowflake.
+package target
+
+import (
+	"context"
+	"errors"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
+	"github.com/tailrace-cdc/tailrace/internal/objectstore"
+	"github.com/tailrace-cdc/tailrace/internal/ui/resultset"
+	"github.com/tailrace-cdc/tailrace/sink/iceberg"
+	"github.com/tailrace-cdc/tailrace/sink/iceberg/duckdb"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse/snowflake"
+)
+
+// Driver is how a mirror reaches Iceberg. Its prefix takes in misspelt schemes too, which get an error that shows the right forms.
+var Driver = driver.TargetDriver{Prefix: "iceberg", Parse: func(url string) (driver.Target, error) {
+	t, err := iceberg.ParseURL(url)
+	return catalog{t}, err
+}}
+
+// catalog is a driver.Target. It holds at most one mirror.
+type catalog struct{ iceberg.Target }
+
+func (c catalog) Info() driver.TargetInfo {
+	info := driver.TargetInfo{Exclusive: c.String()}
+	if c.Root.Bucket == "" && c.Root.Path != "" {
+		info.Paths = []string{c.Root.Path}
+	}
+	return info
+}
+
+func (c catalog) Query(ctx context.Context, query string, to resultset.Writer) error {
+	return duckdb.Query(ctx, c.Target, query, to)
+}
+
+func (c catalog) Mirrors(ctx context.Context) ([]driver.MirrorRef, error) {
+	name, objects, err := findMetastore(ctx, c.Target)
+	if objects == nil {
+		return nil, err
+	}
+	return []driver.MirrorRef{{Name: name}}, nil
+}
+
+// findMetastore returns no objects if the catalog has no mirror.
+func findMetastore(ctx context.Context, t iceberg.Target) (mirror string, objects objectstore.Store, err error) {
+	reader, err := iceberg.NewReader(ctx, t)
+	if err == nil {
+		mirror, objects, err = reader.Metastore(ctx)
+	}
+	if errors.Is(err, iceberg.ErrNoMirror) {
+		return "", nil, nil
+	} else if err != nil {
+		return "", nil, err
+	}
+	return mirror, objects, nil
+}
+
+func (c catalog) Storage(opts driver.TargetOptions) (driver.Storage, error) {
+	if opts.Stage != "" || opts.Kafka {
+		return nil, check.Errorf("an Iceberg target is written directly").WithFix("leave out --stage and --kafka")
+	}
+	if opts.ChangesRetention != driver.DefaultRetention && opts.ChangesRetention != driver.Forever {
+		return nil, check.Errorf("an Iceberg changelog keeps every change").WithFix("leave out --changes-retention")
+	}
+	s := &storage{target: c.Target, opts: opts}
+	s.target.Files = opts.Files
+	if err := s.readInPlace(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// storage is the driver.Storage of a mirror in Iceberg. It needs neither a staging area nor a warehouse.
+type storage struct {
+	target iceberg.Target
+	opts   driver.TargetOptions
+	// account is nil unless Snowflake is to be kept reading the changelogs.
+	account *snowflake.Config
+}
+
+func (s *storage) Layout() driver.Layout {
+	return driver.Layout{
+		Key: s.target.String(), OnDisk: s.target.Kind == iceberg.Folder && s.target.Root.Bucket == "",
+		Route:              []metrics.Stage{{Name: metrics.IcebergStage, Place: s.opts.Address, Unit: metrics.Changes}},
+		CheckpointInterval: s.opts.RefreshInterval, Admit: iceberg.Admit, WholeRows: true, KeepsHistory: true, SharedBackup: true,
+	}
+}
+
+// Metastore lies among the meta log's files. Its documents are named like statistics, since some catalogs admit only Iceberg's own files.
+func (s *storage) Metastore(ctx context.Context) (*metastore.Store, error) {
+	mirror, objects, err := findMetastore(ctx, s.target)
+	if objects == nil || mirror != s.opts.Mirror {
+		return nil, err
+	}
+	return &metastore.Store{Objects: objects, Dir: "metadata", Extension: ".stats"}, nil
+}
+
+func (s *storage) Binding(ctx context.Context) (b driver.Binding, err error) {
+	reader, err := iceberg.NewReader(ctx, s.target)
+	if err == nil {
+		b.Definition, b.Filled, err = reader.DefinitionBackup(ctx, s.opts.Mirror)
+	}
+	return b, err
+}
+
+func (s *storage) BackUpDefinition(ctx context.Context, definition string) error {
+	return s.target.BackUpDefinition(ctx, definition)
+}
+
+func (*storage) EraseLog(context.Context, string) error {
+	return errors.New("the checkpoints of an Iceberg target are a part of its tables, and cannot be erased")
+}
+
+func (s *storage) CheckStore(load func(context.Context, check.Notes) error) check.Check {
+	return check.Check{Area: "catalog", Run: func(ctx context.Context, n check.Notes) (err error) {
+		if root := s.target.Root; root.Bucket+root.Path != "" {
+			err = objectstore.Check(ctx, n, root)
+		}
+		if err != nil && s.target.Kind == iceberg.Folder { // The folder is the catalog.
+			return err
+		}
+		if unread := load(ctx, n); unread != nil {
+			return errors.Join(err, unread)
+		}
+		n.OK("the Iceberg catalog can be read; making tables in it was not checked")
+		return err
+	}}
+}

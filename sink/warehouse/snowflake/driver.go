@@ -1,0 +1,123 @@
+package snowflake
+
+import (
+	"context"
+	"errors"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/verify"
+	"github.com/tailrace-cdc/tailrace/internal/ui/resultset"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse/target"
+)
+
+// Driver is how a mirror reaches Snowflake through Snowpipe.
+var Driver = driver.TargetDriver{Prefix: "snowflake:", Parse: func(url string) (driver.Target, error) {
+	cfg, err := ParseURL(url)
+	return database(cfg), err
+}}
+
+// Offline returns a target that is only good for printing a plan, since it names no account to connect to.
+func Offline() driver.Target { return database{} }
+
+// database is a driver.Target.
+type database Config
+
+var _ target.Scheduled = database{}
+
+func (d database) Info() driver.TargetInfo {
+	return driver.TargetInfo{Location: metastore.Location{URL: Config(d).Address()}, NeedsStage: true}
+}
+
+func (d database) Query(ctx context.Context, query string, to resultset.Writer) error {
+	return Query(ctx, Config(d), query, to)
+}
+
+func (d database) Mirrors(ctx context.Context) ([]driver.MirrorRef, error) {
+	return target.Mirrors(ctx, d)
+}
+
+func (d database) Storage(opts driver.TargetOptions) (driver.Storage, error) {
+	s, err := target.New(d, opts)
+	if err != nil {
+		return nil, err
+	}
+	if opts.Stage == "" {
+		return nil, check.Errorf("a Snowflake target loads files").
+			WithFix("give --stage s3://BUCKET/PREFIX, or file:///DIR to have them uploaded to an internal stage")
+	}
+	return storage{s, d}, nil
+}
+
+func (d database) OpenReader(ctx context.Context) (warehouse.Reader, error) {
+	return OpenReader(ctx, Config(d))
+}
+
+func (d database) Open(ctx context.Context, m target.Mirror) (target.Applier, error) {
+	return Open(ctx, Config(d), layoutOf(d.Use, m), m.Logger)
+}
+
+func (database) Engine() *verify.Engine { return verify.Snowflake }
+
+func (d database) Check(m target.Mirror, tables []*envelope.Table) []check.Check {
+	return []check.Check{{Area: "snowflake", Run: func(ctx context.Context, n check.Notes) error {
+		if n.Report(Audit(ctx, Config(d), layoutOf(d.Use, m), tables)) {
+			n.OK("the role signs in, and has the objects and the grants that it needs; whether Snowflake can read the stage, and hears of its files, was not checked")
+		}
+		return nil
+	}}}
+}
+
+func (database) Health(ctx context.Context, reader warehouse.Reader) (target.Health, error) {
+	found, err := ReadHealth(ctx, reader)
+	if err != nil {
+		return target.Health{}, err
+	}
+	health := target.Health{Loaded: found.Loaded, LoadDetail: "Tailrace uploads each batch", MergeDetail: "the task is " + string(found.Task)}
+	if found.Pipe != "" {
+		health.LoadDetail = "the pipe is " + found.Pipe
+	}
+	if found.Error != "" {
+		health.Problem = errors.New("its last run failed: " + found.Error)
+	}
+	if found.Stale {
+		health.Problem = errors.Join(health.Problem, errors.New("the stream is stale or gone; a running mirror makes it anew"))
+	}
+	return health, nil
+}
+
+func layoutOf(use Use, m target.Mirror) Layout {
+	return Layout{Use: use, Mirror: m.Mirror, Stage: m.StagingArea, Interval: m.RefreshInterval, Retention: m.ChangesRetention, ExcludeColumns: m.ExcludeColumns}
+}
+
+// storage adds the SQL that can be printed without an account.
+type storage struct {
+	*target.Storage
+	database database
+}
+
+var (
+	_ driver.Planner      = storage{}
+	_ driver.SetupPlanner = storage{}
+)
+
+func (s storage) Plan(ctx context.Context, account driver.Account, readTables driver.TablesFunc) ([]string, error) {
+	tables, err := readTables(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return Plan(layoutOf(Use{Database: account.Database, Warehouse: account.Warehouse, Integration: account.Integration}, s.Mirror), tables)
+}
+
+func (s storage) Setup(ctx context.Context, ids driver.CloudIDs, readTables driver.TablesFunc) ([]string, []driver.Document, error) {
+	tables, err := readTables(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	layout := layoutOf(s.database.Use, s.Mirror)
+	statements, err := Setup(Config(s.database), layout, tables, ids)
+	return statements, BucketDocuments(layout, ids), err
+}

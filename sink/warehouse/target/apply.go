@@ -1,0 +1,146 @@
+package target
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
+	"github.com/tailrace-cdc/tailrace/sink/stage"
+)
+
+const (
+	// Purges come as often as the retention is long, within these bounds.
+	shortestPurgeInterval, longestPurgeInterval = 10 * time.Second, time.Hour
+	// auditInterval paces the search for values that a mirror of topics lacks.
+	auditInterval = time.Minute
+	// backupPause follows a failure to store a backup of the definition.
+	backupPause = 10 * time.Second
+)
+
+// Apply implements driver.Session. It has the warehouse load each batch as it comes, and merge them once an interval.
+func (s *session) Apply(ctx context.Context, drained <-chan struct{}) error {
+	ticker := time.NewTicker(s.Mirror.RefreshInterval)
+	defer ticker.Stop()
+	redactor := s.newRedactor()
+	defer driver.KeepRedacting(ctx, s.Mirror.Logger, redactor.redact)()
+	onArrival := s.applier.Load
+	if s.Mirror.RefreshInterval <= longestCheckpointInterval { // Each batch is due as it comes.
+		onArrival = s.applier.Refresh
+	}
+	for {
+		var err error
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-drained:
+			return cmp.Or(s.applyLatest(ctx, s.applier.Refresh), s.reportLostTables())
+		case <-s.arrived:
+			err = s.applyLatest(ctx, onArrival)
+		case <-ticker.C:
+			err = s.applyLatest(ctx, s.applier.Refresh)
+			if time.Since(s.purgedAt) > min(max(s.Mirror.StageRetention, shortestPurgeInterval), longestPurgeInterval) {
+				s.purge(ctx)
+			}
+			if s.run.Replays && s.applier.Applied() > s.audited && time.Since(s.auditedAt) > auditInterval {
+				s.audit(ctx)
+			}
+		}
+		s.backlog.applied(s.applier.Applied())
+		redactor.applied.Store(s.applier.Applied())
+		if err = cmp.Or(err, s.reportLostTables()); err != nil {
+			return err
+		}
+	}
+}
+
+// CatchUp implements driver.Session.
+func (s *session) CatchUp(ctx context.Context) error {
+	if err := s.applyLatest(ctx, s.applier.CatchUp); err != nil {
+		return err
+	}
+	s.purge(ctx)
+	if !s.run.ForVerify { // A run that stops for verify leaves this to the next.
+		if err := s.newRedactor().redact(ctx); err != nil {
+			return err
+		}
+	}
+	return s.reportLostTables()
+}
+
+// Incomplete implements driver.Session.
+func (s *session) Incomplete(ctx context.Context) error {
+	tables, err := s.latestTables(ctx)
+	if err == nil && s.run.Replays {
+		return errors.Join(s.applier.Unfilled(ctx, tables), s.applier.Quarantined())
+	}
+	return errors.Join(err, driver.Quarantined(tables), s.applier.Quarantined())
+}
+
+func (s *session) latestTables(ctx context.Context) ([]*envelope.Table, error) {
+	if latest := s.latest.Load(); latest != nil {
+		return s.log.Tables(ctx, *latest)
+	}
+	return nil, nil
+}
+
+// applyLatest gives the latest manifest, if there is one, to a method of the Applier.
+func (s *session) applyLatest(ctx context.Context, apply func(context.Context, stage.Manifest) error) error {
+	latest := s.latest.Load()
+	if latest == nil {
+		return nil
+	}
+	s.backUpTables(ctx, *latest)
+	return apply(ctx, *latest)
+}
+
+// backUpTables keeps the tables in the definition's backup in step with the batches.
+// It only warns of a failure, since staging has to go on while the warehouse is away.
+func (s *session) backUpTables(ctx context.Context, latest stage.Manifest) {
+	if latest.Layout == s.backedUp || s.run.Replays || time.Now().Before(s.backupAt) {
+		return
+	}
+	tables, err := s.log.Tables(ctx, latest)
+	if err == nil {
+		err = s.run.BackUp(ctx, &tables, s.applier.BackUpDefinition)
+	}
+	if err == nil {
+		s.backedUp = latest.Layout
+	} else if ctx.Err() == nil {
+		s.backupAt = time.Now().Add(backupPause)
+		s.Mirror.Logger.WarnContext(ctx, "cannot back up the mirror's definition in the target", "error", err, "retry_in", backupPause)
+	}
+}
+
+// reportLostTables asks for a new snapshot of each table that is gone from the warehouse.
+func (s *session) reportLostTables() error {
+	lost := s.applier.Lost()
+	if len(lost) > 0 && s.run.Replays {
+		return fmt.Errorf("%w: a table was dropped from the target", envelope.ErrNeedsSnapshot)
+	}
+	s.run.Lost(lost)
+	return nil
+}
+
+// purge only warns if it fails, since files that stay do the mirror no harm.
+func (s *session) purge(ctx context.Context) {
+	s.purgedAt = time.Now()
+	if err := s.log.Purge(ctx, s.applier.Applied(), s.purgedAt.Add(-s.Mirror.StageRetention)); err != nil && ctx.Err() == nil {
+		s.Mirror.Logger.WarnContext(ctx, "cannot delete the staged files that are past --stage-retention", "error", err)
+	}
+}
+
+// audit only logs the values that are missing, since the complete rows are no less exact for them.
+func (s *session) audit(ctx context.Context) {
+	s.audited, s.auditedAt = s.applier.Applied(), time.Now()
+	tables, err := s.latestTables(ctx)
+	if err == nil && tables != nil {
+		err = s.applier.Unfilled(ctx, tables)
+	}
+	if err != nil && ctx.Err() == nil {
+		s.Mirror.Logger.ErrorContext(ctx, err.Error())
+	}
+}

@@ -1,0 +1,213 @@
+// Package target makes a warehouse the target of a mirror. It writes the changes
+// to the staging area as batches, and paces the warehouse that applies them.
+// Each warehouse supplies the rest in its own driver.go.
+package target
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"time"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/verify"
+	"github.com/tailrace-cdc/tailrace/internal/objectstore"
+	"github.com/tailrace-cdc/tailrace/sink/stage"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse"
+)
+
+// longestCheckpointInterval keeps batches fresh however seldom they are applied.
+const longestCheckpointInterval = 2 * time.Second
+
+// Warehouse is a database that applies staged batches.
+type Warehouse interface {
+	Info() driver.TargetInfo
+	// OpenReader fails with fs.ErrNotExist if the database has yet to be made.
+	OpenReader(context.Context) (warehouse.Reader, error)
+	// Open connects in order to write.
+	Open(context.Context, Mirror) (Applier, error)
+	// Engine returns the SQL with which verify reads the tables.
+	Engine() *verify.Engine
+	// Check returns the warehouse's part of tailrace check.
+	Check(m Mirror, tables []*envelope.Table) []check.Check
+}
+
+// Scheduled is a Warehouse that loads and merges batches by itself, so that the process knows only the most that its lag can be.
+type Scheduled interface {
+	Warehouse
+	Health(context.Context, warehouse.Reader) (Health, error)
+}
+
+// Health is the state of what loads and merges batches in a Scheduled warehouse.
+type Health struct {
+	// Loaded is the last batch that is in the staging table.
+	Loaded                  int64
+	LoadDetail, MergeDetail string
+	// Problem is nil while the merge works.
+	Problem error
+}
+
+// Applier is an open Warehouse. It knows the batches, and nothing of their source.
+type Applier interface {
+	// Attach ties the warehouse to a log. With recopy, it may be taken from another log.
+	Attach(ctx context.Context, log *stage.Log, recopy bool) error
+	// BackUpDefinition is the warehouse's driver.BackupFunc.
+	BackUpDefinition(ctx context.Context, definition string) error
+	// Check reports why the tables cannot be mirrored, if they cannot.
+	Check(ctx context.Context, tables []*envelope.Table, copying bool) error
+	// Load does the process's share of getting batches into $live, as they come.
+	Load(ctx context.Context, latest stage.Manifest) error
+	// Refresh does the process's share of applying batches, once an interval.
+	Refresh(ctx context.Context, latest stage.Manifest) error
+	// CatchUp returns once the latest batch is applied.
+	CatchUp(ctx context.Context, latest stage.Manifest) error
+	// Unfilled reports the values that the tables lack, if they lack any.
+	Unfilled(ctx context.Context, tables []*envelope.Table) error
+	// Applied returns a batch that is known to be applied.
+	Applied() int64
+	// Lost returns the lineages whose tables have been found dropped.
+	Lost() []string
+	// Quarantined reports the tables that the warehouse itself cannot bring up to date.
+	Quarantined() error
+	// Drop removes what works by itself and, with data, the tables. It needs no Attach, and says what it did.
+	Drop(ctx context.Context, data bool) ([]string, error)
+	Close() error
+}
+
+// Mirror is a mirror's options, with the staging area that follows from them.
+type Mirror struct {
+	driver.TargetOptions
+	StagingArea objectstore.Location
+}
+
+// folder returns the mirror's own folder in the staging area.
+func (m Mirror) folder() objectstore.Location { return m.StagingArea.Join(m.Mirror) }
+
+// Storage is the driver.Storage of a mirror in a Warehouse.
+type Storage struct {
+	Mirror    Mirror
+	warehouse Warehouse
+}
+
+var _ driver.Storage = (*Storage)(nil)
+
+// New is driver.Target.Storage for a Warehouse.
+func New(w Warehouse, opts driver.TargetOptions) (*Storage, error) {
+	if in := opts.InPlace; in.URL+in.Volume+in.Role != "" || in.Forms != nil {
+		return nil, errors.New("--snowflake, --external-volume, --aws-role and --forms are for an iceberg+ target")
+	}
+	m := Mirror{TargetOptions: opts, StagingArea: w.Info().DefaultStage}
+	if opts.Stage != "" {
+		var err error
+		if m.StagingArea, err = objectstore.ParseLocation(opts.Stage); err != nil {
+			return nil, err
+		}
+	}
+	return &Storage{Mirror: m, warehouse: w}, nil
+}
+
+// Mirrors is driver.Target.Mirrors for a Warehouse.
+func Mirrors(ctx context.Context, w Warehouse) (mirrors []driver.MirrorRef, err error) {
+	reader, err := w.OpenReader(ctx)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	found, err := reader.Mirrors(ctx)
+	for _, m := range found {
+		mirrors = append(mirrors, driver.MirrorRef(m))
+	}
+	return mirrors, err
+}
+
+// Layout implements driver.Storage.
+func (s *Storage) Layout() driver.Layout {
+	m := s.Mirror
+	_, scheduled := s.warehouse.(Scheduled)
+	return driver.Layout{
+		Stage: m.StagingArea, Key: m.StagingArea.Endpoint + " " + m.folder().String(), OnDisk: m.StagingArea.Bucket == "",
+		Route: []metrics.Stage{
+			{Name: metrics.FileStage, Place: m.folder().String(), Unit: metrics.Changes},
+			{Name: metrics.MergeStage, Place: m.Address, Unit: metrics.Batches, AtMost: scheduled},
+		},
+		CheckpointInterval: min(m.RefreshInterval, longestCheckpointInterval), Admit: stage.Admit, ValidatesTables: true,
+	}
+}
+
+// Metastore implements driver.Storage.
+func (s *Storage) Metastore(ctx context.Context) (*metastore.Store, error) {
+	objects, err := objectstore.Connect(ctx, s.Mirror.folder())
+	if err != nil {
+		return nil, err
+	}
+	return &metastore.Store{Objects: objects, Dir: "control", Extension: ".json"}, nil
+}
+
+// openReader returns a reader of this mirror's objects.
+func (s *Storage) openReader(ctx context.Context) (warehouse.Reader, error) {
+	reader, err := s.warehouse.OpenReader(ctx)
+	reader.Mirror = s.Mirror.Mirror
+	return reader, err
+}
+
+// Binding implements driver.Storage.
+func (s *Storage) Binding(ctx context.Context) (driver.Binding, error) {
+	reader, err := s.openReader(ctx)
+	if errors.Is(err, fs.ErrNotExist) {
+		return driver.Binding{}, nil
+	} else if err != nil {
+		return driver.Binding{}, err
+	}
+	defer reader.Close()
+	b, err := reader.Binding(ctx)
+	return driver.Binding{MirrorRef: driver.MirrorRef(b.MirrorRef), LogID: b.LogID, Filled: b.Filled, Definition: b.Definition}, err
+}
+
+// BackUpDefinition implements driver.Storage.
+func (s *Storage) BackUpDefinition(ctx context.Context, definition string) error {
+	applier, err := s.warehouse.Open(ctx, s.Mirror)
+	if err != nil {
+		return err
+	}
+	return errors.Join(applier.BackUpDefinition(ctx, definition), applier.Close())
+}
+
+// EraseLog implements driver.Storage.
+func (s *Storage) EraseLog(ctx context.Context, id string) error {
+	objects, err := objectstore.Connect(ctx, s.Mirror.folder())
+	if err != nil {
+		return err
+	}
+	return stage.Remains(objects, id).Erase(ctx)
+}
+
+// Drop implements driver.Storage.
+func (s *Storage) Drop(ctx context.Context, data bool) ([]string, error) {
+	applier, err := s.warehouse.Open(ctx, s.Mirror)
+	if err != nil {
+		return nil, err
+	}
+	done, err := applier.Drop(ctx, data)
+	return done, errors.Join(err, applier.Close())
+}
+
+// CheckStore implements driver.Storage.
+func (s *Storage) CheckStore(load func(context.Context, check.Notes) error) check.Check {
+	return check.Check{Area: "stage", Run: func(ctx context.Context, n check.Notes) error {
+		if err := objectstore.Check(ctx, n, s.Mirror.folder()); err != nil {
+			return err
+		}
+		return load(ctx, n)
+	}}
+}
+
+// CheckTarget implements driver.Storage.
+func (s *Storage) CheckTarget(tables []*envelope.Table) []check.Check {
+	return s.warehouse.Check(s.Mirror, tables)
+}

@@ -1,0 +1,35 @@
+package binlog
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
+)
+
+// Preflight returns the check of a server and its user, and then of what only the reader can tell.
+func Preflight(address *Address, then func(context.Context, check.Notes, *Server) error) check.Check {
+	return check.Check{"server", func(ctx context.Context, n check.Notes) error {
+		server, err := Open(ctx, address)
+		if err != nil {
+			return err
+		}
+		defer server.Close()
+		if n.Report(server.Check(ctx)) {
+			n.OK("version %s logs each row whole", server.Version())
+		}
+		if kept := time.Duration(server.Retention()) * time.Second; kept > 0 && kept < 24*time.Hour {
+			n.Add(check.Warning, fmt.Sprintf("the binlog is kept for %s, and a longer stop or first copy needs a new copy", kept), "raise binlog_expire_logs_seconds")
+		}
+		if !server.HasGTIDs() {
+			n.Add(check.Warning, "gtid_mode is not ON, so a failover needs a new copy", "turn GTIDs on")
+		}
+		user := n.In("user")
+		if user.Report(server.CheckFollow(ctx)) {
+			user.OK("user %s can read the binlog", server.User)
+		}
+		user.Report(server.CheckLocking(ctx))
+		return then(ctx, n, server)
+	}}
+}

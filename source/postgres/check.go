@@ -1,0 +1,45 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
+	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
+	"github.com/tailrace-cdc/tailrace/source/postgres/preflight"
+)
+
+// Check implements driver.Source. It checks the server and the role, then the mirror's slot, then the tables.
+func (d database) Check(opts driver.SourceOptions, in driver.CheckInput) check.Check {
+	reader := preflight.Reader{Address: d.address, Streams: true, Slot: in.Slot}
+	if !in.HasCeiling {
+		reader.Ceiling = "give up the slot in time with --wal-ceiling"
+	}
+	reader.Then = func(ctx context.Context, n check.Notes, s preflight.Session) error {
+		switch slots := n.In("slots"); {
+		case in.From.IsZero():
+		case s.Slot.Lost:
+			in.ReportGap(slots, fmt.Sprintf("the server removed WAL that slot %s needed (see max_slot_wal_keep_size)", in.Slot))
+		case !s.Slot.Exists:
+			in.ReportGap(slots, fmt.Sprintf("slot %s is gone, and with it the changes since the mirror last ran", in.Slot))
+		}
+		return d.checkTables(ctx, n.In("tables"), opts, in)
+	}
+	return reader.Check()
+}
+
+func (d database) checkTables(ctx context.Context, n check.Notes, opts driver.SourceOptions, in driver.CheckInput) error {
+	opts.Logger = n.Logger()
+	s, err := Open(ctx, d.url, opts)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	tables, err := s.Audit(ctx)
+	in.Found(tables)
+	if n.Report(err) {
+		n.OK("%s can be published, copied and followed", humanize.Counted(len(tables), "table"))
+	}
+	return nil
+}
