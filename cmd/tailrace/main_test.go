@@ -22,7 +22,7 @@ func TestWrongUsageExitsWithTwo(t *testing.T) {
 		"verify postgres://u:hunter2@h/d":                                           "u:***@h",
 		"verify postgres://u@h/d?password=hunter2&sslmode=require":                  "password=***&sslmode",
 		"status http://u:hunter2@h":                                                 "put --worker before it",
-		"mirror slots --source mysql://u:hunter2@h/d":                               "MySQL has no slots",
+		"mirror slots --source mysql://u:hunter2@h/d":                               "has no slots",
 		"check postgres://u:hunter2@h/d":                                            "put --source before it",
 		mirror + "--target duckdb://~/m":                                            "write the whole path",
 		"mirror suspend":                                                            "required flag",
