@@ -15,7 +15,8 @@ import (
 // as the array has dimensions. JSON has no place for lower bounds, so no
 // array counts as exact.
 func (s *Style) arrayCodec(t Type, hints Hints) codec {
-	if t.Array = false; !s.Release.Since(3, 0) && t.Kind == Time {
+	t.Array = false
+	if !s.Release.Since(3, 0) && t.Kind == Time {
 		t.Precision = 6
 	}
 	element := s.codecFor(t, hints)

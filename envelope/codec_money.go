@@ -25,7 +25,8 @@ func (s *Style) moneyCodec(digits int) codec {
 		if precise && scale != digits {
 			amount = rescale(amount[:0], amount, scale)
 		}
-		if dst, _ = encodeNumber(dst, amount); rounded {
+		dst, _ = encodeNumber(dst, amount)
+		if rounded {
 			return dst, inexact
 		}
 		return dst, exactIf(digits == 2 && scale == 2)

@@ -122,7 +122,8 @@ func packedVectorCodec() codec {
 		var buf [32]byte
 		for dst = append(dst, '['); len(stored) >= 4; stored = stored[4:] {
 			f := math.Float32frombits(binary.LittleEndian.Uint32(stored))
-			if dst, _ = encodeFloat(dst, strconv.AppendFloat(buf[:0], float64(f), 'e', -1, 32)); len(stored) >= 8 {
+			dst, _ = encodeFloat(dst, strconv.AppendFloat(buf[:0], float64(f), 'e', -1, 32))
+			if len(stored) >= 8 {
 				dst = append(dst, ',')
 			}
 		}

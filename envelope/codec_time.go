@@ -162,7 +162,8 @@ func isoCodec(k Kind) codec {
 }
 
 func appendISO(dst []byte, instant time.Time, layout string) []byte {
-	if dst = append(dst, '"'); instant.Year() > 9999 {
+	dst = append(dst, '"')
+	if instant.Year() > 9999 {
 		dst = append(dst, '+')
 	}
 	return append(instant.AppendFormat(dst, layout), `Z"`...)

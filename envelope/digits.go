@@ -35,7 +35,8 @@ func (s *stamp) appendMillis(dst []byte, micros int64) []byte {
 
 // appendFine appends the members of the microseconds, and of those with some more nanoseconds.
 func (s *stamp) appendFine(dst []byte, micros int64, nanos int) []byte {
-	if dst = append(dst, `,"ts_us":`...); micros < 1000 {
+	dst = append(dst, `,"ts_us":`...)
+	if micros < 1000 {
 		return strconv.AppendInt(append(strconv.AppendInt(dst, micros, 10), `,"ts_ns":`...), micros*1000+int64(nanos), 10)
 	}
 	start := len(dst)

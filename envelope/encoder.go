@@ -162,7 +162,8 @@ func (e *Encoder) addDelete(records []Record, c *Change, tombstone Record, now t
 	e.oldExact = e.exact.appendHeader(e.oldExact[:0])
 	deletion := tombstone
 	deletion.Exact = nilIfEmpty(e.oldExact)
-	if deletion.Value = e.oldValue; c.Op == Delete {
+	deletion.Value = e.oldValue
+	if c.Op == Delete {
 		deletion.Residue = e.residue.buf
 	}
 	if e.opts.NoTombstones {

@@ -49,7 +49,8 @@ func (e *MessageEncoder) Encode(prefix, content []byte, origin *Origin, now time
 	key = append(key, '}')
 	e.key = key
 	v := strconv.AppendInt(append(e.value[:0], `{"op":"m","ts_ms":`...), now.UnixMilli(), 10)
-	if v = e.source.append(v, origin); e.opts.Release.Since(3, 0) {
+	v = e.source.append(v, origin)
+	if e.opts.Release.Since(3, 0) {
 		v = e.opts.appendTransaction(v, origin)
 	}
 	v = schemas.AppendJSONString(append(v, `,"message":{"prefix":`...), prefix)

@@ -41,7 +41,8 @@ type FieldOptions struct {
 }
 
 func (opts *EncoderOptions) appendTransaction(dst []byte, o *Origin) []byte {
-	if dst = append(dst, `,"transaction":`...); opts.Transaction == nil {
+	dst = append(dst, `,"transaction":`...)
+	if opts.Transaction == nil {
 		return append(dst, "null"...)
 	}
 	return opts.Transaction(dst, o)

@@ -76,10 +76,12 @@ func sourceField(r Release, connector string) schemas.Field {
 func (b *sourceBlock) append(dst []byte, o *Origin) []byte {
 	dst = b.time.appendMillis(append(dst, b.head...), o.TimeMicros)
 	dst = append(append(append(dst, `,"snapshot":`...), b.marks[o.Snapshot]...), b.database...)
-	if dst = b.appendSequence(dst, o); b.fineTimes {
+	dst = b.appendSequence(dst, o)
+	if b.fineTimes {
 		dst = b.time.appendFine(dst, o.TimeMicros, 0)
 	}
-	if dst = append(dst, b.table...); b.binlog {
+	dst = append(dst, b.table...)
+	if b.binlog {
 		return b.appendBinlog(dst, o.Binlog)
 	}
 	if o.Snapshot == Incremental {
@@ -112,7 +114,8 @@ func (b *sourceBlock) appendSequence(dst []byte, o *Origin) []byte {
 
 // appendKnown appends a member whose value is null for 0.
 func appendKnown(dst []byte, member string, n uint64) []byte {
-	if dst = append(dst, member...); n == 0 {
+	dst = append(dst, member...)
+	if n == 0 {
 		return append(dst, "null"...)
 	}
 	return strconv.AppendUint(dst, n, 10)

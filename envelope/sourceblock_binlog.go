@@ -58,7 +58,8 @@ func (b *sourceBlock) appendBinlog(dst []byte, o *BinlogOrigin) []byte {
 
 // appendText appends a member whose value is null if it is empty.
 func appendText(dst []byte, member string, text []byte) []byte {
-	if dst = append(dst, member...); len(text) == 0 {
+	dst = append(dst, member...)
+	if len(text) == 0 {
 		return append(dst, "null"...)
 	}
 	return schemas.AppendJSONString(dst, text)

@@ -57,7 +57,8 @@ func (k Kind) parseMoment(text []byte) (m moment, ok bool) {
 	case Timestamp, TimestampTZ:
 		m.days = s.days(bc)
 		s.expect(' ')
-		if m.clock = s.clock(); k == TimestampTZ {
+		m.clock = s.clock()
+		if k == TimestampTZ {
 			m.clock -= s.zone()
 		}
 	default:

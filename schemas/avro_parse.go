@@ -150,7 +150,8 @@ func (p *avroParser) parseObject(node Map, namespace string, depth int) (t avroT
 	if err != nil {
 		return t, err
 	}
-	if t.Default = fromAvroDefault(t.Schema, node.member("connect.default")); name != "" {
+	t.Default = fromAvroDefault(t.Schema, node.member("connect.default"))
+	if name != "" {
 		t.parts = p.parts - partsBefore
 		p.named[name] = t
 	}

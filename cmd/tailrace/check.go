@@ -53,7 +53,8 @@ is 1 if there is a problem, and 0 if there are at most warnings.`,
 			}
 			findings = mirror.Check(cmd.Context(), cfg)
 		default:
-			if setup.Files, setup.Environment = files, os.Environ(); cmd.Flag("connect").Changed {
+			setup.Files, setup.Environment = files, os.Environ()
+			if cmd.Flag("connect").Changed {
 				if setup.Cluster, err = compat.NewCluster(cluster); err != nil {
 					return err
 				}

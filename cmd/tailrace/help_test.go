@@ -64,7 +64,8 @@ func TestCompletionOffersCommandsAndValues(t *testing.T) {
 		"mirror describe --file ": ":0\n", // which leaves the shell to offer files
 	} {
 		var stdout, stderr strings.Builder
-		if run(t.Context(), strings.Split("__complete "+args, " "), &stdout, &stderr); !strings.Contains(stdout.String(), want) {
+		run(t.Context(), strings.Split("__complete "+args, " "), &stdout, &stderr)
+		if !strings.Contains(stdout.String(), want) {
 			t.Errorf("%s: %s%s", args, &stdout, &stderr)
 		}
 	}

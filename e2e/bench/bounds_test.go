@@ -27,7 +27,8 @@ const (
 
 func reportPeak(b *testing.B, name string, mb float64) {
 	b.ReportMetric(0, "ns/op")
-	if b.ReportMetric(mb, name+"-MB"); mb > boundMB {
+	b.ReportMetric(mb, name+"-MB")
+	if mb > boundMB {
 		b.Logf("%s is past the bound of %d MB", name, boundMB)
 	}
 }

@@ -87,7 +87,8 @@ type reading struct {
 func (t trial) await(b *testing.B, pid int, records int64) (r reading) {
 	for deadline := time.Now().Add(rig.Patience); r.records < records; time.Sleep(10 * time.Millisecond) {
 		ends, err := t.admin.ListEndOffsets(b.Context(), t.topic)
-		if must(b, err); time.Now().After(deadline) {
+		must(b, err)
+		if time.Now().After(deadline) {
 			b.Fatalf("%d of %d records have arrived", r.records, records)
 		}
 		r = reading{at: time.Now(), cpu: rig.CPUOf(b, pid)}

@@ -37,7 +37,8 @@ func BenchmarkSinkWithThousandsOfPartitions(b *testing.B) {
 		worker.Stop()
 		fixture.MustHaveEachOffsetOnce(b, sink, broker, topic.Name)
 		b.ReportMetric(records/elapsed.Seconds(), fmt.Sprint(partitions, "-records/s"))
-		if b.ReportMetric(peak, fmt.Sprint(partitions, "-peak-MiB")); fewest == 0 {
+		b.ReportMetric(peak, fmt.Sprint(partitions, "-peak-MiB"))
+		if fewest == 0 {
 			fewest = peak
 		}
 		b.ReportMetric(peak/fewest, "memory-ratio")

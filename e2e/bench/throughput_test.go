@@ -22,7 +22,8 @@ func BenchmarkThroughput(b *testing.B) {
 func (w workload) compare(b *testing.B) {
 	source, peered := w.newSource(b), !*alone && w.converter != "avro"
 	mirrors := w.prepareMirrors(b, source)
-	if w.fill(b, source); peered {
+	w.fill(b, source)
+	if peered {
 		w.measure(b, source, debezium) // to warm its JIT, and the broker's
 	}
 	samples := map[string][]sample{}
@@ -58,7 +59,8 @@ func (w workload) prepareMirrors(b *testing.B, source *rig.Source) map[string][]
 	for _, target := range targets {
 		for round := 0; w.mirrors && !*alone && round < *rounds; round++ {
 			m := newMirror(b, target, source)
-			if mirrors[target.Name] = append(mirrors[target.Name], m); w.perCommit > 0 {
+			mirrors[target.Name] = append(mirrors[target.Name], m)
+			if w.perCommit > 0 {
 				m.Once().MustSucceed(b)
 			}
 		}

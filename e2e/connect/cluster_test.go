@@ -50,7 +50,8 @@ func TestThreeWorkersUnderLoad(t *testing.T) {
 				sender := p.AwaitSender("")
 				victim.Signal(syscall.SIGCONT)
 				victim.AwaitHealth("healthy")
-				if p.AwaitFlow(); rig.Owner(p.Name, workers...) == victim || p.AwaitSender("") != sender {
+				p.AwaitFlow()
+				if rig.Owner(p.Name, workers...) == victim || p.AwaitSender("") != sender {
 					t.Error("the worker that woke up has disturbed its successor")
 				}
 			}

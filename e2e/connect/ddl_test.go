@@ -47,7 +47,8 @@ func TestConnectorsSnapshotGivesWayToDDL(t *testing.T) {
 			keeper := source.Session()
 			keeper.Exec("SELECT pg_advisory_lock(1)")
 			connector := signalled(t, source, append(c.properties, "errors.max.retries=0")...)
-			if connector.Launch(); c.signal != "" {
+			connector.Launch()
+			if c.signal != "" {
 				connector.AwaitOutput("msg=streaming")
 				source.Exec(signal("execute-snapshot", quoted.Replace(c.signal)))
 			}

@@ -86,7 +86,8 @@ func (s scheduler) inStream() (steps []step) {
 		if i == *faults && i > 0 {
 			break
 		}
-		if steps = append(steps, next); s.IntN(3) > 0 {
+		steps = append(steps, next)
+		if s.IntN(3) > 0 {
 			steps = append(steps, catchUp)
 		}
 	}

@@ -26,7 +26,8 @@ func TestAMoveToAnotherServerNeedsNoNewCopy(t *testing.T) {
 			next.Exec("ALTER TABLE t RENAME v TO w")
 			m.SourceURL = next.URL
 			m.Do("attach").MustFail(t, "table public.t has other columns")
-			if next.Exec("ALTER TABLE t RENAME w TO v"); next.Slots() != nil {
+			next.Exec("ALTER TABLE t RENAME w TO v")
+			if next.Slots() != nil {
 				t.Error("a refusal has left a slot")
 			}
 			fixture.AttachTo(t, m, next)

@@ -90,7 +90,8 @@ func TestKillsUnderWrites(t *testing.T) {
 		for round := range setups.Fewer(8, 3) {
 			process := m.Start()
 			process.AwaitOutput("msg=streaming")
-			if time.Sleep(time.Duration(200+round*170) * time.Millisecond); round == 1 {
+			time.Sleep(time.Duration(200+round*170) * time.Millisecond)
+			if round == 1 {
 				m.Must("resync --table " + db.Name + ".accounts")
 				m.Verify().MustSucceed(t)
 			}

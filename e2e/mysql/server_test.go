@@ -162,7 +162,8 @@ func purgeAll(t *testing.T, db *rig.MySQL) {
 	db.Exec("FLUSH BINARY LOGS")
 	rig.Eventually(t, func() error {
 		files := db.Query("SHOW BINARY LOGS")
-		if db.Exec("PURGE BINARY LOGS TO '" + files[len(files)-1][0] + "'"); len(files) > 1 {
+		db.Exec("PURGE BINARY LOGS TO '" + files[len(files)-1][0] + "'")
+		if len(files) > 1 {
 			return errors.New("a file is still in use")
 		}
 		return nil

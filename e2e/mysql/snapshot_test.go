@@ -250,7 +250,8 @@ func TestASnapshotUnderWritesHasItsPosition(t *testing.T) {
 		snap.Close()
 		for stream.Reached() < snap.At.LSN() {
 			e, err := stream.Next(t.Context())
-			if must(t, err); e.Kind == binlog.Rows && e.Table.Name == name {
+			must(t, err)
+			if e.Kind == binlog.Rows && e.Table.Name == name {
 				logged++
 			}
 		}

@@ -130,7 +130,8 @@ func TestFailoverWithoutTheSlotsIsNamed(t *testing.T) {
 	f.connector.Launch().AwaitOutput("is gone, and with it the changes")
 	f.mirror.Once().MustFail(t, "is gone", "--recopy")
 	attach := f.mirror.Do("attach") // by one who wrongly takes it for drained
-	if attach.MustFail(t, "tables not equal: 1"); !strings.Contains(attach.Stdout, "row id=1 is extra") {
+	attach.MustFail(t, "tables not equal: 1")
+	if !strings.Contains(attach.Stdout, "row id=1 is extra") {
 		t.Error(attach.Stdout)
 	}
 	f.mirror.Must("attach --repair")

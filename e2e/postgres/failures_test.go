@@ -260,7 +260,8 @@ func TestRecordThatIsTooLargeIsSkippedOnlyOnRequest(t *testing.T) {
 	cause := regexp.MustCompile(`table public\.t, key id=3 makes a record of 2000\d{3} bytes.*max\.message\.bytes`)
 	mustStop := func(result rig.Result) {
 		t.Helper()
-		if result.MustFail(t); !cause.MatchString(result.Stderr) {
+		result.MustFail(t)
+		if !cause.MatchString(result.Stderr) {
 			t.Errorf("the row is not named: %s", result.Stderr)
 		}
 	}
@@ -345,7 +346,8 @@ func TestAMirrorSitsOutTheRotationOfItsPassword(t *testing.T) {
 	process.AwaitOutput("password authentication failed")
 	save("second-secret")
 	m.AwaitEqual()
-	if process.Stop(); strings.Contains(process.Wait().Stderr, "-secret") {
+	process.Stop()
+	if strings.Contains(process.Wait().Stderr, "-secret") {
 		t.Error("the log has a password")
 	}
 }

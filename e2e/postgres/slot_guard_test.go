@@ -33,7 +33,8 @@ func TestTheSlotGuardWarnsAndThenGivesUpTheSlot(t *testing.T) {
 	}
 
 	m.Must("alter --wal-ceiling 64MB")
-	if process.AwaitOutput("gave up the slot"); source.Slots() != nil {
+	process.AwaitOutput("gave up the slot")
+	if source.Slots() != nil {
 		t.Error("the slot is still there")
 	}
 	m.Must("resume")

@@ -38,7 +38,8 @@ func TestThePrintedGrantsAreEnough(t *testing.T) {
 			m.Target += c.parameters
 			script := printSetup(t, m)
 			m.Steer("administer", "CREATE ROLE nothing;")
-			if m.Once().MustFail(t, "tailrace snowflake setup"); source.Slots() != nil {
+			m.Once().MustFail(t, "tailrace snowflake setup")
+			if source.Slots() != nil {
 				t.Error("a refusal has left a slot")
 			}
 			fixture.MustFind(t, fixture.Check(t, m.Addresses()...), "problem snowflake: lacks EXECUTE TASK on ACCOUNT => GRANT EXECUTE TASK")

@@ -94,7 +94,8 @@ func TestAPolicyThatPreventsAChangeQuarantinesItsTable(t *testing.T) {
 			m.MustHold("SELECT region, ssn FROM public.t$live WHERE salary = 10.5", "eu 123")
 			fixture.MustHavePolicies(t, m, policies...)
 
-			if m.Steer("may-apply", "true"); c.fix != "" {
+			m.Steer("may-apply", "true")
+			if c.fix != "" {
 				govern(c.fix)
 			}
 			m.Sync()

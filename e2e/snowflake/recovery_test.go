@@ -54,7 +54,8 @@ func TestASuspendedTaskIsShownAndResumedOnceItsCauseIsGone(t *testing.T) {
 	m.AwaitDescribed("the task is suspended after failures", "exceeded its quota")
 	process.AwaitOutput("is resumed once their cause is gone")
 	runs := m.Steer("report", "").TaskRuns
-	if m.AwaitDescribed("suspended after failures"); m.Steer("fail", "").TaskRuns != runs {
+	m.AwaitDescribed("suspended after failures")
+	if m.Steer("fail", "").TaskRuns != runs {
 		t.Error("the task was resumed while its cause was there")
 	}
 	m.AwaitDescribed("the task is started")

@@ -50,7 +50,8 @@ func TestAMirrorOfTheFirstReleaseGoesOn(t *testing.T) {
 			CREATE TABLE bag (v int); ALTER TABLE bag REPLICA IDENTITY FULL; INSERT INTO bag VALUES (1), (1), (2);
 			CREATE TABLE people (id int PRIMARY KEY, ssn text); INSERT INTO people VALUES (1, '`+hiddenValue+`')`)
 		m, history := setup.Mirror(t, source), "public.notes$changes"
-		if m.Flags = []string{"--exclude-columns", "public.people.ssn"}; m.InLake() {
+		m.Flags = []string{"--exclude-columns", "public.people.ssn"}
+		if m.InLake() {
 			history = "public.notes_changes"
 		}
 		rig.WithFirstRelease(t, func() {
@@ -105,7 +106,8 @@ func TestMySQLGoesOnFromTheFirstRelease(t *testing.T) {
 		}
 		ops = append(ops, value.Payload.Op+" "+value.Payload.Row("id"))
 	}
-	if slices.Sort(ops); !slices.Equal(ops, []string{"c 2", "r 1", "u 1"}) {
+	slices.Sort(ops)
+	if !slices.Equal(ops, []string{"c 2", "r 1", "u 1"}) {
 		t.Errorf("the topic has %q", ops)
 	}
 }
@@ -166,7 +168,8 @@ func TestAClusterGoesOnFromTheFirstRelease(t *testing.T) {
 			offsets = append(offsets, row.Offset)
 		}
 	}
-	if slices.Sort(offsets); !slices.Equal(offsets, []int{0, 1, 2, 3}) {
+	slices.Sort(offsets)
+	if !slices.Equal(offsets, []int{0, 1, 2, 3}) {
 		t.Errorf("the sink's files have the offsets %v", offsets)
 	}
 	ofTopics.Sync()

@@ -15,7 +15,8 @@ import (
 func ReadHost(given properties.Set, environment []string, report *properties.Report) *task.Host {
 	w, given := &Worker{logs: loggers.New(console.New(io.Discard, false))}, maps.Clone(given)
 	maps.Copy(given, prefixed(environment))
-	if w.readWorker(given, report); w.herder == nil {
+	w.readWorker(given, report)
+	if w.herder == nil {
 		return nil
 	}
 	return w.herder.Host()

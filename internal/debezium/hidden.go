@@ -125,7 +125,8 @@ func (h *HiddenColumns) Track(tables ...SourceTable) error {
 		t.hideDerived(table)
 	}
 	for i, table := range tables {
-		if t.hideCopies(table, fresh[i]); isNew[i] {
+		t.hideCopies(table, fresh[i])
+		if isNew[i] {
 			t.hideSuccessors(table)
 		}
 	}

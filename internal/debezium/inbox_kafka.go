@@ -74,7 +74,8 @@ func (c *kafkaChannel) poll(log *slog.Logger) (texts [][]byte) {
 		log.Warn("cannot read signals", "topic", c.topic, "cause", err)
 	}
 	for r := range fetches.RecordsAll() {
-		if c.taken = r.Offset + 1; string(r.Key) == c.key {
+		c.taken = r.Offset + 1
+		if string(r.Key) == c.key {
 			texts = append(texts, r.Value)
 		} else {
 			log.Info("a signal is for another connector, since its key is not topic.prefix", "topic", c.topic, "offset", r.Offset)

@@ -35,7 +35,8 @@ func (t *transaction) appendID(dst []byte, o *envelope.Origin) []byte {
 	if o.Binlog != nil {
 		return o.Binlog.AppendTransaction(dst)
 	}
-	if dst = strconv.AppendUint(dst, o.TxID, 10); t.withLSN {
+	dst = strconv.AppendUint(dst, o.TxID, 10)
+	if t.withLSN {
 		dst = strconv.AppendUint(append(dst, ':'), o.LSN, 10)
 	}
 	return dst

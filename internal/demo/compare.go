@@ -23,7 +23,8 @@ func (rows) Columns([]resultset.Column) error { return nil }
 func (r rows) Row(values []*string) error {
 	cells := make([]string, len(values))
 	for i, value := range values {
-		if cells[i] = "NULL"; value != nil {
+		cells[i] = "NULL"
+		if value != nil {
 			cells[i] = *value
 		}
 	}

@@ -57,7 +57,8 @@ func (b *backlog) remove(w *waiter) *entry {
 	b.bytes -= w.bytes
 	for _, q := range w.inQueue {
 		queue := b.queues[q.label]
-		if queue.Remove(q.element); queue.Len() == 0 {
+		queue.Remove(q.element)
+		if queue.Len() == 0 {
 			delete(b.queues, q.label)
 		}
 	}

@@ -81,7 +81,8 @@ func (d *decoder) entry(ctx context.Context, record *kgo.Record, before *entry) 
 		e.lsn, _ = strconv.ParseInt(lsn, 10, 64)
 		e.millis = value.member("ts_ms").integer()
 	}
-	if e.committed = e.millis != 0 && e.op != opRead; e.millis == 0 {
+	e.committed = e.millis != 0 && e.op != opRead
+	if e.millis == 0 {
 		e.millis = record.Timestamp.UnixMilli()
 	}
 	// A tombstone belongs to the delete that it follows.

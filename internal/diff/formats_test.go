@@ -43,7 +43,8 @@ func (r *rig) convert(encode func(prefix string, isKey bool, plain []byte) []byt
 	keyless := func(record *kgo.Record) bool { return record.Key == nil }
 	r.a, r.b = slices.DeleteFunc(r.a, keyless), slices.DeleteFunc(r.b, keyless)
 	r.both(func(prefix string, record *kgo.Record) {
-		if record.Key = encode(prefix, true, record.Key); record.Value != nil {
+		record.Key = encode(prefix, true, record.Key)
+		if record.Value != nil {
 			record.Value = encode(prefix, false, record.Value)
 		}
 		record.Partition = int32(kgo.StickyKeyPartitioner(nil).ForTopic("").Partition(record, 3))

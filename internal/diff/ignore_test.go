@@ -11,7 +11,8 @@ import (
 // unwrap does what ExtractNewRecordState does, with fields and headers of these names added.
 func unwrap(record *kgo.Record, copies ...string) {
 	envelope := parseBytes(record.Value)
-	if record.Value = nil; envelope.member("after") == nil || envelope.member("after").shape != object {
+	record.Value = nil
+	if envelope.member("after") == nil || envelope.member("after").shape != object {
 		return
 	}
 	record.Value = slices.Clone(envelope.member("after").raw)

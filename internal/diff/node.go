@@ -149,7 +149,8 @@ func (n *node) String() string {
 	}
 	parts := make([]string, len(n.children))
 	for i, child := range n.children {
-		if parts[i] = child.String(); n.shape == object {
+		parts[i] = child.String()
+		if n.shape == object {
 			parts[i] = strconv.Quote(child.name) + ":" + parts[i]
 		}
 	}

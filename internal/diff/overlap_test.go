@@ -100,7 +100,8 @@ func TestReading(t *testing.T) {
 			stray.Key = []byte("aborted")
 			for i, records := range []log{r.b, {stray}, {stray}} {
 				must(r.T, client.BeginTransaction())
-				if r.produce(client, records...); i < 2 { // the last stays open
+				r.produce(client, records...)
+				if i < 2 { // the last stays open
 					must(r.T, client.EndTransaction(r.Context(), i == 0))
 				}
 			}

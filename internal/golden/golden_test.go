@@ -77,7 +77,8 @@ func TestJSONFailsOnlyWhenTheStoredFormChanges(t *testing.T) {
 		"a nested omitzero":        {JSON[nestedOmission], true},
 	} {
 		r := &recorder{TB: t}
-		if c.check(r, "example"); r.failed != c.fails {
+		c.check(r, "example")
+		if r.failed != c.fails {
 			t.Errorf("%s: failed is %t, want %t", name, r.failed, c.fails)
 		}
 	}

@@ -99,7 +99,8 @@ func (t *translator) match(re *regexp.Regexp) []string {
 
 func (t *translator) skipComments() {
 	for t.comments {
-		if t.rest = strings.TrimLeft(t.rest, " \t\n\v\f\r"); !t.accept("#") {
+		t.rest = strings.TrimLeft(t.rest, " \t\n\v\f\r")
+		if !t.accept("#") {
 			return
 		}
 		_, t.rest, _ = strings.Cut(t.rest, "\n")

@@ -102,12 +102,14 @@ func (f *Follower) run(each func(*kgo.Record)) {
 			f.client.AddConsumeTopics(f.topic)
 		}
 		for r := range fetches.RecordsAll() {
-			if next[r.Partition] = r.Offset + 1; !r.Attrs.IsControl() {
+			next[r.Partition] = r.Offset + 1
+			if !r.Attrs.IsControl() {
 				each(r)
 			}
 		}
 		f.mu.Lock()
-		if maps.Copy(f.next, next); replaced {
+		maps.Copy(f.next, next)
+		if replaced {
 			clear(f.next)
 		}
 		close(f.moved)

@@ -33,7 +33,8 @@ func NewRecordPool(settle func(*kgo.Record, error)) *RecordPool {
 	all.pool.New = func() any {
 		p := &PooledRecord{Bytes: []byte{}}
 		p.promise = func(r *kgo.Record, err error) {
-			if settle(r, err); cap(p.Bytes) <= keptBytes {
+			settle(r, err)
+			if cap(p.Bytes) <= keptBytes {
 				all.pool.Put(p)
 			}
 		}

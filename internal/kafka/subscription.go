@@ -37,7 +37,8 @@ type Subscription struct {
 
 // NewSubscription takes names, or else a Java regular expression that has to match a whole name.
 func NewSubscription(names []string, expr string) (s Subscription, err error) {
-	if s.names = names; expr != "" {
+	s.names = names
+	if expr != "" {
 		s.pattern, err = java.Compile(expr)
 	}
 	return s, err

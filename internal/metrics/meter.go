@@ -59,7 +59,8 @@ func (m *Meter) set(state State, problem string) {
 	if state == Interrupted {
 		m.interruptions++
 	}
-	if m.problem = problem; state != m.state {
+	m.problem = problem
+	if state != m.state {
 		m.state, m.since, m.movedAt = state, time.Now(), time.Now()
 	}
 }
@@ -84,7 +85,8 @@ func (m *Meter) Alive() {
 func (m *Meter) Slot(usage *SlotUsage) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.slot = usage; usage != nil {
+	m.slot = usage
+	if usage != nil {
 		m.stage(SourceStage).waiting.Store(usage.Unread)
 	}
 }

@@ -62,7 +62,8 @@ func (m *Meter) Unread(records uint64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	s := m.stage(SourceStage)
-	if s.waiting.Store(records); records == 0 {
+	s.waiting.Store(records)
+	if records == 0 {
 		s.lagMicros.Store(0)
 	}
 }
@@ -72,7 +73,8 @@ func (m *Meter) Backlog(name string, waiting uint64, oldest time.Time) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	s := m.stage(name)
-	if s.waiting.Store(waiting); oldest.IsZero() {
+	s.waiting.Store(waiting)
+	if oldest.IsZero() {
 		s.oldestMicros.Store(0)
 	} else {
 		s.oldestMicros.Store(oldest.UnixMicro())
@@ -97,7 +99,8 @@ func (m *Meter) StageCounter(name string) *StageCounter {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	h := &StageCounter{meter: m, to: m.stage(name), known: map[*envelope.Table]*table{}}
-	if h.to.waiting.Store(0); slices.Index(m.stages, h.to) == 1 {
+	h.to.waiting.Store(0)
+	if slices.Index(m.stages, h.to) == 1 {
 		h.source = m.stages[0]
 	}
 	return h
@@ -147,7 +150,8 @@ func (h *StageCounter) time(micros int64) {
 	h.timed.Store(true)
 	now := time.Now().UnixMicro()
 	micros = cmp.Or(max(micros, 0), now)
-	if h.to.oldestMicros.Store(micros); h.source != nil {
+	h.to.oldestMicros.Store(micros)
+	if h.source != nil {
 		h.source.lagMicros.Store(now - micros)
 	}
 }

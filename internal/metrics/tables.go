@@ -32,7 +32,8 @@ type copying struct {
 }
 
 func (t *table) count(counter int, micros int64) {
-	if t.counts[counter].Add(1); counter != reads && t.lastMicros.Load() != micros {
+	t.counts[counter].Add(1)
+	if counter != reads && t.lastMicros.Load() != micros {
 		t.lastMicros.Store(micros)
 	}
 }
@@ -90,7 +91,8 @@ func (m *Meter) List(tables []*envelope.Table) {
 			continue
 		}
 		t := m.table(entry.String())
-		if t.reason, listed[entry.String()] = entry.Reason, t; incoming[entry.ID] || entry.Status == envelope.Copying {
+		t.reason, listed[entry.String()] = entry.Reason, t
+		if incoming[entry.ID] || entry.Status == envelope.Copying {
 			t.state = TableCopying
 		} else {
 			t.state, t.copying = cmp.Or(string(entry.Status), TableFollowing), nil
@@ -111,7 +113,8 @@ func (m *Meter) totals(now time.Time) (changes uint64, all *Copy) {
 		changes += t.total()
 		if one := t.progress(); one != nil {
 			all = cmp.Or(all, new(Copy))
-			if all.Rows, all.Estimate = all.Rows+one.Rows, all.Estimate+one.Estimate; t.copying.began.Before(began) {
+			all.Rows, all.Estimate = all.Rows+one.Rows, all.Estimate+one.Estimate
+			if t.copying.began.Before(began) {
 				began = t.copying.began
 			}
 		}

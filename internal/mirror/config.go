@@ -86,7 +86,8 @@ func (p Process) started() {
 }
 
 func (p Process) alive() {
-	if p.Meter.Alive(); p.Host != nil {
+	p.Meter.Alive()
+	if p.Host != nil {
 		p.Host.Alive()
 	}
 }

@@ -237,7 +237,8 @@ func (k *known) become(ctx context.Context, settings properties.Set, may consent
 		lines = append(lines, tables...)
 	}
 	history, err := k.confirmRetention(ctx, settings, may)
-	if lines = append(lines, history...); err != nil || may.dryRun {
+	lines = append(lines, history...)
+	if err != nil || may.dryRun {
 		return lines, err
 	}
 	resolved := k.definition.Resolved

@@ -60,7 +60,8 @@ func (a *Admin) Drop(ctx context.Context, data bool) (done []string, err error) 
 		func() ([]string, error) { return k.retireTarget(ctx, mem, data) },
 	} {
 		lines, err := step()
-		if done = append(done, lines...); err != nil {
+		done = append(done, lines...)
+		if err != nil {
 			return done, fmt.Errorf("%w; the mirror is stopped for good, and another drop removes the rest", err)
 		}
 	}

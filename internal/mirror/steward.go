@@ -281,7 +281,8 @@ func (s *steward) record(ctx context.Context, p progress, o orders) (err error) 
 		if p.identity != s.identity {
 			d.Identity = p.identity
 		}
-		if d.MarkStale(p.lost...); p.copied {
+		d.MarkStale(p.lost...)
+		if p.copied {
 			d.CopiesMade = max(d.CopiesMade, o.CopiesAsked)
 		}
 	}
@@ -318,7 +319,8 @@ func (s *steward) report(ctx context.Context, status metastore.Status) error {
 		return nil
 	}
 	err := s.home.Report(ctx, status)
-	if status.At = time.Now(); err == nil {
+	status.At = time.Now()
+	if err == nil {
 		s.reported = status
 	}
 	return err

@@ -53,7 +53,8 @@ func (g *gapRule) String() string {
 }
 
 func (g *gapRule) Set(value string) error {
-	if *g = gapRule(strings.EqualFold(value, "recopy")); !strings.EqualFold(value, g.String()) {
+	*g = gapRule(strings.EqualFold(value, "recopy"))
+	if !strings.EqualFold(value, g.String()) {
 		return errors.New("write stop or recopy")
 	}
 	return nil

@@ -130,7 +130,8 @@ func (v *comparison) run(ctx context.Context, report io.Writer) (differing []*en
 			fmt.Fprintf(report, "%s: NOT compared: %s\n", r.table, r.obstacle)
 			continue
 		}
-		if fmt.Fprintf(report, "%s: %s\n", r.table, r.check); r.differs() {
+		fmt.Fprintf(report, "%s: %s\n", r.table, r.check)
+		if r.differs() {
 			differing = append(differing, r.table)
 		}
 		fetched += r.check.Fetched
@@ -148,7 +149,8 @@ func (v *comparison) readMirror(ctx context.Context, frozen driver.SourceSnapsho
 		if v.only != nil && !slices.Contains(v.only, now.ID) {
 			continue
 		}
-		if selected[now.ID] = true; v.results[now.ID] == nil {
+		selected[now.ID] = true
+		if v.results[now.ID] == nil {
 			v.results[now.ID] = &result{table: now}
 		}
 		r, at := v.results[now.ID], slices.IndexFunc(h.Tables, func(t *envelope.Table) bool { return t.ID == now.ID })

@@ -52,7 +52,8 @@ func (f folder) place(content []byte, path string, move func(from, to string) er
 		if err = makeDir(filepath.Dir(path)); err == nil {
 			err = move(temp, path)
 		}
-		if _ = os.Remove(temp); !errors.Is(err, fs.ErrNotExist) {
+		_ = os.Remove(temp)
+		if !errors.Is(err, fs.ErrNotExist) {
 			break
 		}
 	}

@@ -10,7 +10,8 @@ func TestAWriteOutlivesTheDeletionOfItsTemporaryFile(t *testing.T) {
 	f, swept := folder(t.TempDir()), false
 	err := f.place([]byte("whole"), f.path("object"), func(from, to string) error {
 		if !swept {
-			if swept = true; DeletePartial(t.Context(), f, time.Now().Add(time.Hour)) != nil {
+			swept = true
+			if DeletePartial(t.Context(), f, time.Now().Add(time.Hour)) != nil {
 				t.Error("the temporary file was not deleted")
 			}
 		}

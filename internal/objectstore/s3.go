@@ -53,7 +53,8 @@ func NewS3Client(ctx context.Context, c S3Config) (*s3.Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the AWS configuration: %w", err)
 	}
-	if cfg.Region = cmp.Or(cfg.Region, "us-east-1"); c.Credentials != nil {
+	cfg.Region = cmp.Or(cfg.Region, "us-east-1")
+	if c.Credentials != nil {
 		cfg.Credentials = c.Credentials(cfg)
 	}
 	if _, err := cfg.Credentials.Retrieve(ctx); err != nil {

@@ -71,7 +71,8 @@ func ParseLocation(raw string) (Location, error) {
 
 // Join returns the location of a subfolder.
 func (l Location) Join(name string) Location {
-	if l.Path = strings.TrimRight(l.Path, "/") + "/" + name; l.Bucket != "" {
+	l.Path = strings.TrimRight(l.Path, "/") + "/" + name
+	if l.Bucket != "" {
 		l.Path = strings.TrimPrefix(l.Path, "/")
 	}
 	return l

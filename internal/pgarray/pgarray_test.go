@@ -29,7 +29,8 @@ func FuzzElementsComeBack(f *testing.F) {
 		array := pgtype.Array[pgtype.Text]{Valid: true}
 		for i, element := range strings.Split(elements, "\x00") {
 			array.Elements = append(array.Elements, pgtype.Text{String: element, Valid: nulls>>i&1 == 0})
-			if want = append(want, nil); array.Elements[i].Valid {
+			want = append(want, nil)
+			if array.Elements[i].Valid {
 				want[i] = []byte(element)
 			}
 		}

@@ -115,7 +115,8 @@ func joinLines(text []byte) (joined []byte) {
 		line = bytes.TrimLeft(line, " \t\f")
 		comment := len(joined) == start && len(line) > 0 && (line[0] == '#' || line[0] == '!')
 		backslashes := len(line) - len(bytes.TrimRight(line, `\`))
-		if spanned++; backslashes%2 == 1 && !comment {
+		spanned++
+		if backslashes%2 == 1 && !comment {
 			joined = append(joined, line[:len(line)-1]...)
 			continue
 		}

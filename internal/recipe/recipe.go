@@ -66,7 +66,8 @@ func (s *script) own(name string) string { return s.schema + "." + snowsql.Quote
 
 func write(cfg Config, samples []*debezium.Sample, placeholder column.Placeholder) ([]string, error) {
 	s := &script{Config: cfg, database: snowsql.Identifier(cfg.Database), placeholder: placeholder}
-	if s.schema = s.database + "." + snowsql.Identifier(cfg.Schema); cfg.Schema == "" {
+	s.schema = s.database + "." + snowsql.Identifier(cfg.Schema)
+	if cfg.Schema == "" {
 		s.schema = s.database + "." + snowsql.Quote(strings.NewReplacer("-", "_", ".", "_").Replace(cfg.Sink.name))
 	}
 	problems := snowsql.CheckSchedule(cfg.Interval)

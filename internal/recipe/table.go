@@ -60,7 +60,8 @@ func (s *script) newTable(sample *debezium.Sample) *table {
 		}
 		f := t.newField(c, schema, inKey)
 		f.inexact = inexact(c.Name, schema)
-		if f.name = free(c.Name, c.ID); inKey {
+		f.name = free(c.Name, c.ID)
+		if inKey {
 			t.key = append(t.key, f)
 		} else if f.sent != "" {
 			f.at = free(c.Name+"$at", c.ID)

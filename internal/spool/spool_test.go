@@ -20,7 +20,8 @@ func TestTapesKeepTheirBytesAndLeaveNoFile(t *testing.T) {
 		if _, err := tapes[i].Write(chunk); err != nil {
 			t.Fatal(err)
 		}
-		if want[i] = append(want[i], chunk...); step%17 == 0 {
+		want[i] = append(want[i], chunk...)
+		if step%17 == 0 {
 			if err := iotest.TestReader(tapes[i].Section(0, tapes[i].Size()), want[i]); err != nil {
 				t.Fatal(err)
 			}

@@ -55,7 +55,8 @@ func (m *mender) value(depth int) error {
 		return m.array(depth)
 	}
 	raw, err := m.in.Raw()
-	if raw = bytes.TrimSpace(raw); kind != jx.Number {
+	raw = bytes.TrimSpace(raw)
+	if kind != jx.Number {
 		m.out = append(m.out, raw...)
 		return err
 	}

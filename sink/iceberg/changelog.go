@@ -139,7 +139,8 @@ func (c *Changelog) bind(t *envelope.Table) []int {
 			c.name(&c.Fields[at], column.Name)
 		}
 		f := &c.Fields[at]
-		if ids[i], f.Large = f.ID, f.Large || column.Type.CanBeAbsent(); wanted.Holds(f.Type) {
+		ids[i], f.Large = f.ID, f.Large || column.Type.CanBeAbsent()
+		if wanted.Holds(f.Type) {
 			f.Type = wanted
 		}
 		if column.ID > 0 && t.Status != envelope.Unmirrored {

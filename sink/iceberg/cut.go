@@ -111,7 +111,8 @@ func (l *Sink) gather(ctx context.Context, tables []*envelope.Table) error {
 			continue
 		// While a copy is awaited, the changes may have fields that the table lacks.
 		case t.Status == envelope.Following && (c.Lineage != t.Lineage() || !l.awaitsCopy(c, tables)):
-			if c.adopt(t); before.Owner != t.ID {
+			c.adopt(t)
+			if before.Owner != t.ID {
 				c.pruneFormer(tables)
 			}
 		}
@@ -251,7 +252,8 @@ func (l *Sink) conclude(ctx context.Context, intent string) error {
 }
 
 func (l *Sink) show(v *View) {
-	if l.shown = v; l.cfg.Committed != nil {
+	l.shown = v
+	if l.cfg.Committed != nil {
 		l.cfg.Committed(v)
 	}
 }

@@ -16,7 +16,8 @@ func (l *Sink) Exclude(ctx context.Context) error {
 	if l.state.Cut == 0 || l.cfg.Recopy {
 		return nil
 	}
-	if l.dropExcluded(l.state.Tables); len(l.added) == 0 {
+	l.dropExcluded(l.state.Tables)
+	if len(l.added) == 0 {
 		return nil
 	}
 	return l.Cut(ctx, envelope.Checkpoint{Position: positionOf(l.log.version), Tables: l.state.Tables})

@@ -25,7 +25,8 @@ func (f *files) at(ctx context.Context, url string) (store objectstore.Store, na
 	case "file":
 		at.Path = path.Clean(rest)
 	default:
-		if at.Path = url; !path.IsAbs(url) {
+		at.Path = url
+		if !path.IsAbs(url) {
 			return nil, "", fmt.Errorf("the catalog keeps a table in %s; only S3 and folders can be reached", url)
 		}
 	}
@@ -35,7 +36,8 @@ func (f *files) at(ctx context.Context, url string) (store objectstore.Store, na
 		}
 	}
 	folder := path.Dir(path.Dir("/" + at.Path))
-	if name, at.Path = strings.TrimPrefix(path.Clean("/"+at.Path), strings.TrimSuffix(folder, "/")+"/"), folder; at.Bucket != "" {
+	name, at.Path = strings.TrimPrefix(path.Clean("/"+at.Path), strings.TrimSuffix(folder, "/")+"/"), folder
+	if at.Bucket != "" {
 		at.Path = strings.TrimPrefix(folder, "/")
 	}
 	store, err = f.opener.At(ctx, at)

@@ -25,7 +25,8 @@ func (l *Sink) noteFills(g *lineage, t *envelope.Table, ids []int) {
 		if f.Fill.Lineage == t.Lineage() {
 			continue
 		}
-		if f.Fill = (InitialDefault{Lineage: t.Lineage()}); g.last <= g.copy {
+		f.Fill = (InitialDefault{Lineage: t.Lineage()})
+		if g.last <= g.copy {
 			continue
 		}
 		f.Fill.Before, f.Fill.Text = l.state.NextPosition, *column.Fill

@@ -141,7 +141,8 @@ func (l *Sink) Resume(ctx context.Context) (at envelope.Checkpoint, err error) {
 	if err := l.findRemoved(ctx); err != nil {
 		return at, err
 	}
-	if l.writing = newWriting(ctx, l.state.NextPosition); l.state.Cut > 0 {
+	l.writing = newWriting(ctx, l.state.NextPosition)
+	if l.state.Cut > 0 {
 		if err := l.finishCut(ctx); err != nil {
 			return at, err
 		}

@@ -102,7 +102,8 @@ func mustHaveCounted(t *testing.T, target Target, upTo int) {
 		for _, path := range paths {
 			got = append(got, numbersIn(t, path)...)
 		}
-		if slices.Sort(got); len(got) != upTo || len(slices.Compact(got)) != upTo || got[upTo-1] != int64(upTo) {
+		slices.Sort(got)
+		if len(got) != upTo || len(slices.Compact(got)) != upTo || got[upTo-1] != int64(upTo) {
 			t.Fatalf("%s has %v", name, got)
 		}
 	}

@@ -72,7 +72,8 @@ func (l *Sink) lane(ctx context.Context, key laneKey) (*lane, error) {
 // hold counts the bytes that a lane has just gathered.
 func (l *Sink) hold(ctx context.Context, in *lane, bytes int) error {
 	l.held, l.taken = l.held+bytes, l.taken+bytes
-	if in.takenAt = l.taken; l.held <= heldBytes {
+	in.takenAt = l.taken
+	if l.held <= heldBytes {
 		return nil
 	}
 	largest := in

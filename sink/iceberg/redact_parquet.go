@@ -97,7 +97,8 @@ func redactKey(key string, hidden func(text string) bool) string {
 		if json.Unmarshal(value, &text) != nil { // It is a number.
 			text = string(value)
 		}
-		if parts[i] = value; hidden(text) {
+		parts[i] = value
+		if hidden(text) {
 			parts[i] = []byte("null")
 		}
 	}

@@ -140,7 +140,8 @@ func mustHaveTagged(t *testing.T, target Target, want ...int64) {
 	for _, entry := range live {
 		got = append(got, numbersIn(t, entry.DataFile().FilePath()[len("file://"):])...)
 	}
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		t.Errorf("the tag has %v", got)
 	}
 	for name, ref := range h.Refs() {

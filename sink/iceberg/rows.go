@@ -86,7 +86,8 @@ func (r *rows) add(s stamp, values envelope.Row) error {
 	r.addKey(values)
 	r.buf, r.bytes = r.buf[:0], r.bytes+rowOverhead+len(r.buf)
 	for _, column := range r.columns {
-		if r.bytes += 8; values == nil || values[column.index].State != envelope.Present {
+		r.bytes += 8
+		if values == nil || values[column.index].State != envelope.Present {
 			column.builder.AppendNull()
 			if values != nil && values[column.index].State == envelope.Absent && s.op != "D" {
 				r.buf = append(r.buf, bytes.Repeat([]byte("0"), max(0, column.field-len(r.buf)))...)
@@ -110,7 +111,8 @@ func (r *rows) add(s stamp, values envelope.Row) error {
 
 // addKey writes no names, so that a key stays the same when a column is renamed.
 func (r *rows) addKey(values envelope.Row) {
-	if r.buf = r.buf[:0]; values == nil || len(r.table.Key) == 0 {
+	r.buf = r.buf[:0]
+	if values == nil || len(r.table.Key) == 0 {
 		r.key.AppendNull()
 		return
 	}

@@ -263,7 +263,8 @@ func (h *handle) writeSnapshot(ctx context.Context, e *edit, schema *iceberg.Sch
 
 func summary(parent *table.Snapshot, e *edit) *table.Summary {
 	s := &table.Summary{Operation: table.OpAppend, Properties: iceberg.Properties{}}
-	if maps.Copy(s.Properties, e.marks); e.removed != nil {
+	maps.Copy(s.Properties, e.marks)
+	if e.removed != nil {
 		s.Operation = table.OpReplace
 	}
 	var before iceberg.Properties

@@ -103,7 +103,8 @@ func ParseURL(raw string) (t Target, err error) {
 		}
 		t.Kind, t.URI, t.Warehouse, root = REST, scheme+"://"+u.Host+u.EscapedPath(), query.Get("warehouse"), query.Get("location")
 	case "glue":
-		if t.Kind, t.URI, t.CatalogID, root = Glue, query.Get("glue_endpoint"), u.Host, query.Get("warehouse"); !strings.HasPrefix(root, "s3://") {
+		t.Kind, t.URI, t.CatalogID, root = Glue, query.Get("glue_endpoint"), u.Host, query.Get("warehouse")
+		if !strings.HasPrefix(root, "s3://") {
 			return t, check.Errorf("a Glue target needs a place for its files").WithFix("add ?warehouse=s3://BUCKET/PREFIX")
 		}
 	default:

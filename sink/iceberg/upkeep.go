@@ -71,7 +71,8 @@ func (h *handle) discardExpired(ctx context.Context, snapshots []table.Snapshot)
 				gone = append(gone, m.FilePath())
 			}
 		}
-		if earlier = list; i > 0 {
+		earlier = list
+		if i > 0 {
 			h.files.discard(ctx, append(gone, snapshots[i-1].ManifestList)...)
 		}
 	}

@@ -141,12 +141,14 @@ func parseDecimal(scale int) func([]byte) (decimal128.Num, error) {
 		whole, fraction, _ := bytes.Cut(digits, []byte("."))
 		for _, part := range [][]byte{whole, fraction} {
 			for _, digit := range part {
-				if n = n.Mul(decimal128.FromU64(10)).Add(decimal128.FromU64(uint64(digit - '0'))); digit-'0' > 9 || len(fraction) > scale {
+				n = n.Mul(decimal128.FromU64(10)).Add(decimal128.FromU64(uint64(digit - '0')))
+				if digit-'0' > 9 || len(fraction) > scale {
 					return n, errors.New("it is no number of that scale")
 				}
 			}
 		}
-		if n = n.IncreaseScaleBy(int32(scale - len(fraction))); negative {
+		n = n.IncreaseScaleBy(int32(scale - len(fraction)))
+		if negative {
 			n = n.Negate()
 		}
 		return n, nil

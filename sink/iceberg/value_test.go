@@ -49,7 +49,8 @@ func FuzzValues(f *testing.F) {
 
 		power := func(n uint8) *big.Int { return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil) }
 		unscaled := new(big.Int).Mod(new(big.Int).SetBytes(raw), power(38))
-		if scale %= 38; n < 0 {
+		scale %= 38
+		if n < 0 {
 			unscaled.Neg(unscaled)
 		}
 		text = new(big.Rat).SetFrac(unscaled, power(scale)).FloatString(int(scale))

@@ -88,7 +88,8 @@ func (l *Sink) Copy(ctx context.Context) error {
 			c.disown(last)
 		}
 	}
-	if l.whole = true; l.draft != nil {
+	l.whole = true
+	if l.draft != nil {
 		l.files.discard(ctx, l.draft.paths()...)
 	}
 	return nil
@@ -139,7 +140,8 @@ func (l *Sink) Write(ctx context.Context, c *envelope.Change) error {
 	if err != nil {
 		return fmt.Errorf("%s, %w", c, err)
 	}
-	if l.state.NextPosition = max(l.state.NextPosition, l.base+2*int64(c.Seq)+2); to.lineage != nil {
+	l.state.NextPosition = max(l.state.NextPosition, l.base+2*int64(c.Seq)+2)
+	if to.lineage != nil {
 		to.lineage.reach(s.position, c.Origin.CommitLSN)
 	}
 	return l.hold(ctx, to, to.bytes-before)

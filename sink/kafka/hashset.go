@@ -31,7 +31,8 @@ func (s *hashSet) add(hash uint64) error {
 	if s.recent == nil {
 		s.recent = map[uint64]struct{}{}
 	}
-	if s.recent[hash] = struct{}{}; len(s.recent) < hashesInMemory {
+	s.recent[hash] = struct{}{}
+	if len(s.recent) < hashesInMemory {
 		return nil
 	}
 	return s.spill()

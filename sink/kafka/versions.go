@@ -44,7 +44,8 @@ func (s *Sink) announce(ctx context.Context, t *envelope.Table) (v *version, err
 	if v = s.versions[t]; v != nil {
 		return v, nil
 	}
-	if v = (&version{Table: t}); t.Status != envelope.Unmirrored {
+	v = (&version{Table: t})
+	if t.Status != envelope.Unmirrored {
 		if v.offset, err = s.control.AppendTable(ctx, t); err != nil {
 			return nil, err
 		}

@@ -91,7 +91,8 @@ func (f *file) take(more func(*row) bool) (s span, err error) {
 			break
 		}
 		s.last, s.count = *r, s.count+1
-		if s.last.parts = [partCount][]byte{}; s.count == 1 {
+		s.last.parts = [partCount][]byte{}
+		if s.count == 1 {
 			s.first = s.last
 		}
 	}

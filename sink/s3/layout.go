@@ -72,7 +72,8 @@ func (l *layout) byWallClock() bool { return l.clock != nil && l.clock.extract =
 
 // place returns a record's lane, and its time if folders go by that.
 func (l *layout) place(r *plugin.Consumed, now time.Time) (to lane, at time.Time, err error) {
-	if to.topic = r.Topic; l.affix != "NONE" {
+	to.topic = r.Topic
+	if l.affix != "NONE" {
 		to.schema = "schema_name=null"
 		if r.Value.Schema != nil && r.Value.Schema.Name != "" {
 			to.schema = "schema_name=" + escape(r.Value.Schema.Name)

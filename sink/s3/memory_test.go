@@ -54,7 +54,8 @@ func (m *memory) Do(r *http.Request) (*http.Response, error) {
 	}
 	content, err := io.ReadAll(r.Body)
 	r.Header.Set("Last-Modified", time.Now().UTC().Format(http.TimeFormat))
-	if m.objects[name] = (stored{content, r.Header}); err != nil || m.fails() {
+	m.objects[name] = (stored{content, r.Header})
+	if err != nil || m.fails() {
 		return nil, errors.New("the reply is lost")
 	}
 	return reply(http.StatusOK, nil), nil

@@ -80,7 +80,8 @@ func (p *partition) segments() (all []*segment) {
 	if p.waiting != nil {
 		all = append(all, p.waiting)
 	}
-	if all = append(all, p.closed...); p.open != nil {
+	all = append(all, p.closed...)
+	if p.open != nil {
 		all = append(all, p.open)
 	}
 	return all
@@ -108,9 +109,11 @@ func (p *partition) prepare(byWallClock bool) error {
 				earlier.tape.Release()
 				continue
 			}
-			if s.files[in] = earlier; later != nil {
+			s.files[in] = earlier
+			if later != nil {
 				_, err := io.Copy(earlier.tape, later.tape.Section(0, later.tape.Size()))
-				if later.tape.Release(); err != nil {
+				later.tape.Release()
+				if err != nil {
 					return err
 				}
 			}

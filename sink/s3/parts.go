@@ -100,7 +100,8 @@ type shaper struct {
 // encode leaves the rows in s.parts.
 func (s *shaper) encode(r *record.Record) (found shape, err error) {
 	for i, format := range s.formats {
-		if s.parts[i] = s.parts[i][:0]; format == nil || (i == valuePart && r.Value.Value == nil) {
+		s.parts[i] = s.parts[i][:0]
+		if format == nil || (i == valuePart && r.Value.Value == nil) {
 			continue
 		}
 		d := r.Value

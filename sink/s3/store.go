@@ -55,7 +55,8 @@ func readStore(v properties.Values) store {
 		s.tags = url.Values{}
 		for _, pair := range v.List("s3.object.tagging.key.value.pairs") {
 			name, value, ok := strings.Cut(pair, ":")
-			if s.tags.Set(name, value); !ok {
+			s.tags.Set(name, value)
+			if !ok {
 				v.Fail("s3.object.tagging.key.value.pairs", "has the item %.80q", pair).WithFix("write KEY:VALUE")
 			}
 		}

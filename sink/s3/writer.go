@@ -96,7 +96,8 @@ func (w *writer) Put(r *plugin.Consumed) error {
 	encoded := row{offset: r.Offset, gaps: p.gaps, producedMillis: r.Produced.UnixMilli(), checksum: r.Checksum, parts: w.shaper.parts}
 	w.buf = encoded.appendTo(w.buf[:0])
 	_, err = s.files[in].tape.Write(w.buf)
-	if s.records, s.bytes = s.records+1, s.bytes+int64(len(w.buf)); s.records >= w.rotation.records {
+	s.records, s.bytes = s.records+1, s.bytes+int64(len(w.buf))
+	if s.records >= w.rotation.records {
 		p.close()
 	}
 	return err

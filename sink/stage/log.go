@@ -78,7 +78,8 @@ func (l *Log) end(ctx context.Context) (last Manifest, mark mark, at envelope.Ch
 	if err != nil || last.Batch == 0 {
 		return last, mark, at, err
 	}
-	if at.Position = last.Position; mark.Batch == last.Batch {
+	at.Position = last.Position
+	if mark.Batch == last.Batch {
 		at.Position = mark.Position
 	}
 	at.Tables, err = l.Tables(ctx, last)
@@ -146,7 +147,8 @@ func (l *Log) Latest(ctx context.Context) (Manifest, error) {
 		case !found:
 			beyond = from
 		}
-		if from = 2 * last; beyond != 0 {
+		from = 2 * last
+		if beyond != 0 {
 			from = max(last, (last+beyond)/2)
 		}
 	}
@@ -181,7 +183,8 @@ func (l *Log) Layouts(ctx context.Context, applied int64, latest Manifest) (firs
 				return nil, err
 			}
 		}
-		if firsts = append(firsts, m); m.Batch <= max(applied+1, latest.Copy) {
+		firsts = append(firsts, m)
+		if m.Batch <= max(applied+1, latest.Copy) {
 			slices.Reverse(firsts)
 			return firsts, nil
 		}

@@ -90,10 +90,12 @@ func TestRedactionWaitsWhereTheColumnIdentifiesRows(t *testing.T) {
 	cutAt(t, w, excluding(&keyless))
 
 	r := NewRedactor(log, nil)
-	if redact(t, r, 0); !strings.Contains(stagedText(t, log), "secret") {
+	redact(t, r, 0)
+	if !strings.Contains(stagedText(t, log), "secret") {
 		t.Error("a row that has not been applied has lost a value that identifies it")
 	}
-	if redact(t, r, 2); stagedText(t, log) != "" {
+	redact(t, r, 2)
+	if stagedText(t, log) != "" {
 		t.Error("the file stays although it has been applied")
 	}
 }
@@ -111,7 +113,8 @@ func TestRedactionGoesBackWhenATableLeaves(t *testing.T) {
 		redact(t, r, 0)
 	}
 	cutAt(t, w)
-	if redact(t, r, 0); strings.Contains(stagedText(t, log), "secret") {
+	redact(t, r, 0)
+	if strings.Contains(stagedText(t, log), "secret") {
 		t.Error(stagedText(t, log))
 	}
 	must(t, log.Erase(t.Context()))

@@ -129,7 +129,8 @@ func (e *rowEncoder) appendRow(dst []byte, op byte, row envelope.Row) ([]byte, e
 			}
 		}
 	}
-	if dst = append(dst, ']'); anyAbsent {
+	dst = append(dst, ']')
+	if anyAbsent {
 		dst = e.appendMask(dst, row)
 	}
 	return append(dst, "}\n"...), nil

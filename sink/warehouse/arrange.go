@@ -175,7 +175,8 @@ func (p Plan) succeed(old *Table, t *envelope.Table, found Found, afresh bool) (
 	}
 	whole := found.isWhole(old)
 	if missing := old.made() && !whole; !afresh && (old.Lost == t.Lineage() || (missing && (t.Copy == 0 || old.Lineage == t.Lineage()))) {
-		if next.Lineage, next.Lost = "", t.Lineage(); t.Status != envelope.Quarantined {
+		next.Lineage, next.Lost = "", t.Lineage()
+		if t.Status != envelope.Quarantined {
 			next.Status, next.Reason = string(envelope.Copying), "it, or a column of it, was dropped from the target"
 			if old.Blocked {
 				next.Reason = "it has missed changes while a policy was in the way"
@@ -185,8 +186,10 @@ func (p Plan) succeed(old *Table, t *envelope.Table, found Found, afresh bool) (
 		}
 		return next, nil
 	}
-	if next.Lost = ""; t.Copy == 0 { // whatever it has stays, until a copy replaces it
-		if next.Lineage = ""; !old.made() {
+	next.Lost = ""
+	if t.Copy == 0 { // whatever it has stays, until a copy replaces it
+		next.Lineage = ""
+		if !old.made() {
 			next.SourceSchema, next.SourceName = t.Schema, t.Name
 		}
 		return next, nil

@@ -75,7 +75,8 @@ func nameTables(targets []*Table, taken map[place]bool) {
 	}
 	slices.SortStableFunc(unnamed, func(a, b *Table) int { return plainFirst(a.source(), b.source()) })
 	for _, t := range unnamed {
-		if t.Schema, t.Name = t.SourceSchema, t.SourceName; slices.Contains(systemSchemas, strings.ToUpper(t.Schema)) {
+		t.Schema, t.Name = t.SourceSchema, t.SourceName
+		if slices.Contains(systemSchemas, strings.ToUpper(t.Schema)) {
 			t.Schema += "$"
 		}
 		settle(t)

@@ -151,7 +151,8 @@ func (f *Found) register(generation int64, definition string) error {
 	if last := len(f.targets) - 1; last >= 0 && f.targets[last].ID == t.ID {
 		f.targets = f.targets[:last]
 	}
-	if f.lastSlot = t.ID; !t.dropped() {
+	f.lastSlot = t.ID
+	if !t.dropped() {
 		f.targets = append(f.targets, t)
 	}
 	return nil

@@ -59,7 +59,8 @@ func newStepper(p Plan, t *Table, relation string) *stepper {
 		if c.Deduplicated {
 			col.digests = p.Quote(c.digests().Name)
 		}
-		if s.columns = append(s.columns, col); c.Key {
+		s.columns = append(s.columns, col)
+		if c.Key {
 			s.key = append(s.key, col)
 		} else if c.Large {
 			s.large = append(s.large, col)

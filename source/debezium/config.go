@@ -84,7 +84,8 @@ func ParseURL(raw string) (cfg Config, err error) {
 }
 
 func (c *Config) readClient(seeds []string, path, registry string) (err error) {
-	if c.client = (properties.Set{}); path != "" {
+	c.client = (properties.Set{})
+	if path != "" {
 		if c.client, err = properties.ReadFile(path); err != nil {
 			return err
 		}

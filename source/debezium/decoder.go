@@ -184,7 +184,8 @@ func (d *decoder) row(which int, t *table, hadColumns int, key, from any, exact 
 	row := slices.Grow(d.rows[which][:0], len(t.entry.Columns))[:len(t.entry.Columns)]
 	d.rows[which] = row
 	for i, c := range t.entry.Columns {
-		if row[i] = (envelope.Value{}); c.Fill != nil && i >= hadColumns && from != nil && !slices.Contains(t.entry.Key, i) {
+		row[i] = (envelope.Value{})
+		if c.Fill != nil && i >= hadColumns && from != nil && !slices.Contains(t.entry.Key, i) {
 			row[i] = envelope.Value{State: envelope.Present, Text: []byte(*c.Fill)}
 		}
 	}
@@ -216,7 +217,8 @@ func (d *decoder) row(which int, t *table, hadColumns int, key, from any, exact 
 
 func (d *decoder) set(to *envelope.Value, t *table, i int, field record.Datum, mayLack bool) (err error) {
 	c := &t.entry.Columns[i]
-	if *to = (envelope.Value{}); field.Value == nil {
+	*to = (envelope.Value{})
+	if field.Value == nil {
 		return nil
 	}
 	if field.Schema == nil {

@@ -92,7 +92,8 @@ func (r *reading) apply(ctx context.Context, m *message, before *table) error {
 		r.noteSource(ctx, m, t)
 		at.noteWidth(m, t)
 	}
-	if delete(at.Deleted, record.Partition); change.Op == envelope.Delete && record.Value != nil {
+	delete(at.Deleted, record.Partition)
+	if change.Op == envelope.Delete && record.Value != nil {
 		if at.Deleted == nil {
 			at.Deleted = map[int32]uint64{}
 		}

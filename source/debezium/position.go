@@ -46,11 +46,13 @@ type place struct {
 }
 
 func parsePosition(from envelope.Checkpoint) (p position, err error) {
-	if p = (position{Format: positionFormat, Topics: map[string]*place{}}); !from.IsZero() {
+	p = (position{Format: positionFormat, Topics: map[string]*place{}})
+	if !from.IsZero() {
 		err = json.Unmarshal([]byte(from.Position.Token), &p)
 	}
 	for _, t := range from.Tables {
-		if p.Spent = max(p.Spent, t.Version); from.IsZero() {
+		p.Spent = max(p.Spent, t.Version)
+		if from.IsZero() {
 			p.Former = append(p.Former, topicOf(t))
 		}
 	}

@@ -80,7 +80,8 @@ func Describe(ctx context.Context, cfg Config) (described []*Sample, err error) 
 	defer s.Close()
 	samples, err := s.Sample(ctx)
 	for _, sample := range samples {
-		if err = errors.Join(err, sample.Fault); sample.Table != nil {
+		err = errors.Join(err, sample.Fault)
+		if sample.Table != nil {
 			described = append(described, sample)
 		} else if sample.Fault == nil {
 			cfg.Logger.WarnContext(ctx, "the topic is left out, since none of its last records is a change", "topic", sample.Topic)
@@ -148,7 +149,8 @@ func (s *Source) readEnds(ctx context.Context, topics kadm.TopicDetails, visit f
 	for client.AddConsumePartitions(offsets); len(unread) > 0; {
 		wait, cancel := context.WithTimeout(ctx, sampleTimeout)
 		fetches := client.PollFetches(wait)
-		if cancel(); fetches.Err() != nil {
+		cancel()
+		if fetches.Err() != nil {
 			return kafka.Classify(fmt.Errorf("read the topics' last records: %w", fetches.Err()))
 		}
 		for r := range fetches.RecordsAll() {

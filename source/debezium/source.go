@@ -48,7 +48,8 @@ func Open(ctx context.Context, cfg Config) (*Source, error) {
 	}
 	s := &Source{cfg: cfg, client: client}
 	metadata, err := kadm.NewClient(client).BrokerMetadata(ctx)
-	if s.identity = "topics:" + metadata.Cluster; err == nil && cfg.deadLetters != "" {
+	s.identity = "topics:" + metadata.Cluster
+	if err == nil && cfg.deadLetters != "" {
 		s.deadLetters, err = deadletter.Open(ctx, deadletter.Config{Cluster: cfg.cluster, Topic: cfg.deadLetters, Explains: true, Connector: cfg.Name})
 	}
 	if err != nil {
@@ -64,7 +65,8 @@ func (c *Config) dial(ctx context.Context) (*kgo.Client, error) {
 
 // Close disconnects.
 func (s *Source) Close() {
-	if s.client.Close(); s.deadLetters != nil {
+	s.client.Close()
+	if s.deadLetters != nil {
 		s.deadLetters.Close()
 	}
 }
@@ -170,7 +172,8 @@ func (r *reading) goOnWith(entry *envelope.Table) error {
 func (r *reading) emptyReplaced(ctx context.Context) error {
 	for id, entry := range r.replaced {
 		topic := topicOf(entry)
-		if delete(r.replaced, id); r.tables[topic][entry.Schema] != nil || !r.following[topic] {
+		delete(r.replaced, id)
+		if r.tables[topic][entry.Schema] != nil || !r.following[topic] {
 			continue
 		}
 		t, err := resumeTable(entry)
@@ -196,7 +199,8 @@ func (r *reading) take(ctx context.Context, fetches kgo.Fetches) error {
 			}
 		}
 		p := partition{record.Topic, record.Partition}
-		if r.at.Topics[p.topic].Next[p.number] = record.Offset + 1; record.Offset+1 >= r.behind[p] {
+		r.at.Topics[p.topic].Next[p.number] = record.Offset + 1
+		if record.Offset+1 >= r.behind[p] {
 			delete(r.behind, p)
 		}
 	}

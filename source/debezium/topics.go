@@ -124,7 +124,8 @@ func (r *reading) follow(topic kadm.TopicDetail, held bounds, awaited bool) erro
 		if at.Next[number] < start {
 			return expired(topic.Topic, number, at.Next[number])
 		}
-		if offsets[number] = kgo.NewOffset().At(at.Next[number]); awaited && at.Next[number] < end {
+		offsets[number] = kgo.NewOffset().At(at.Next[number])
+		if awaited && at.Next[number] < end {
 			r.behind[partition{topic.Topic, number}] = end
 		}
 	}

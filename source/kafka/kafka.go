@@ -191,14 +191,16 @@ func (s *Source) follow(ctx context.Context, offset int64, cut *control.Cut, to 
 	if err == nil {
 		err = s.deliver(ctx, cut, to)
 	}
-	if s.reached.Position = s.position(offset, cut); err != nil || cut.TablesAt == s.tablesAt {
+	s.reached.Position = s.position(offset, cut)
+	if err != nil || cut.TablesAt == s.tablesAt {
 		return err
 	}
 	tables, _, err := s.control.List(ctx, cut.TablesAt)
 	if err != nil {
 		return err
 	}
-	if s.tablesAt = cut.TablesAt; !reflect.DeepEqual(tables, s.reached.Tables) {
+	s.tablesAt = cut.TablesAt
+	if !reflect.DeepEqual(tables, s.reached.Tables) {
 		s.reached.Tables = tables
 	}
 	return to.Commit(ctx, s.reached)

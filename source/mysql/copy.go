@@ -93,7 +93,8 @@ func (s *snapshotReader) read(ctx context.Context, w *wire, take func(envelope.R
 		if refused != nil {
 			return nil //nolint:nilerr // the rest is read and dropped
 		}
-		if w.change.After = row; err == nil {
+		w.change.After = row
+		if err == nil {
 			err = w.check()
 		}
 		if err = w.vet(err); isRefusal(err) {
@@ -175,7 +176,8 @@ func (r *roster) settleVanished(ctx context.Context, snap *snapshotReader, t *tr
 		r.leave(ctx, t)
 		return nil
 	}
-	if t.define(nil); snap.Saw(t.name()) {
+	t.define(nil)
+	if snap.Saw(t.name()) {
 		r.refuse(ctx, t, binlog.ErrAltered)
 	} else if err := r.dropIfGone(ctx, t); err != nil {
 		return err
@@ -189,7 +191,8 @@ func (r *roster) copyTable(ctx context.Context, snap *snapshotReader, t *tracker
 	if refused != nil && !isRefusal(refused) { // The stored definition is not that of the snapshot's position.
 		t.define(nil)
 	}
-	if t.shown, t.wanted = t.lineage(t.shown.Version+1, envelope.Following), false; refused == nil {
+	t.shown, t.wanted = t.lineage(t.shown.Version+1, envelope.Following), false
+	if refused == nil {
 		w := t.newWire(t.shown)
 		if first {
 			marks.First = w.change.Table

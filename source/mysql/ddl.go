@@ -88,7 +88,8 @@ func (st *streamer) alter(ctx context.Context, t *tracker, e ddl.Effect) {
 	}
 	known := t.memo.LastID
 	t.followExclusions(e.Table)
-	if t.define(e.Table); e.Rewrite != "" {
+	t.define(e.Table)
+	if e.Rewrite != "" {
 		st.halt(ctx, t, e.Rewrite, 0)
 	} else if t.taker() != t.shown {
 		st.halt(ctx, t, "it was altered", 0)

@@ -157,7 +157,8 @@ func renamed(exclusions []exclusion, by ddl.Effect) []exclusion {
 func (t *tracker) inherit(exclusions []exclusion) {
 	for _, e := range exclusions {
 		e.Resembles = e.Resembles || slices.ContainsFunc(t.shown.Columns, func(c envelope.Column) bool { return strings.EqualFold(c.Name, e.Column) })
-		if e.ID = 0; t.exclusionOf(e.Column) == nil {
+		e.ID = 0
+		if t.exclusionOf(e.Column) == nil {
 			t.memo.Excluded = append(t.memo.Excluded, e)
 		}
 	}
@@ -254,7 +255,8 @@ func (t *tracker) listExcluded(entry *envelope.Table) {
 			continue
 		}
 		named := slices.ContainsFunc(t.memo.Excluded, func(other exclusion) bool { return other.ID == e.ID && !other.Resembles })
-		if entry.Excluded = append(entry.Excluded, envelope.ExcludedColumn{ID: e.ID, Name: e.Column, Resembles: !named}); at < 0 {
+		entry.Excluded = append(entry.Excluded, envelope.ExcludedColumn{ID: e.ID, Name: e.Column, Resembles: !named})
+		if at < 0 {
 			continue
 		}
 		entry.Columns, entry.Key = slices.Delete(slices.Clone(entry.Columns), at, at+1), slices.Clone(entry.Key)

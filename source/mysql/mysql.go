@@ -76,7 +76,8 @@ func (s *Source) Read(ctx context.Context, from envelope.Checkpoint, to source.R
 	if err != nil {
 		return err
 	}
-	if s.confirmed.Store(&at); s.cfg.Unread != nil {
+	s.confirmed.Store(&at)
+	if s.cfg.Unread != nil {
 		defer s.server.WatchLag(ctx, &s.confirmed, s.cfg.Unread)()
 	}
 	return r.stream(ctx, at, out)

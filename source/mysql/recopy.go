@@ -101,7 +101,8 @@ func (st *streamer) startRecopy(ctx context.Context, job *recopy) error {
 		refused := job.snap.brief(t)
 		// The version is spent even if the copy comes to nothing, so that its rows are no other's.
 		t.revise(func(e *envelope.Table) { e.Version++ })
-		if st.heirs = nil; refused != nil {
+		st.heirs = nil
+		if refused != nil {
 			st.refuse(ctx, t, refused)
 			continue
 		}

@@ -66,10 +66,12 @@ func (r *roster) inOrder() []*tracker {
 func (r *roster) entries() []*envelope.Table {
 	entries := r.dropped
 	for _, t := range r.inOrder() {
-		if r.warnOfResembling(t); !slices.Equal(t.memo.Aliases, r.aliases) || !slices.Equal(t.memo.RenamedTables, r.renamedTables) {
+		r.warnOfResembling(t)
+		if !slices.Equal(t.memo.Aliases, r.aliases) || !slices.Equal(t.memo.RenamedTables, r.renamedTables) {
 			t.revise(func(*envelope.Table) {})
 		}
-		if entries = append(entries, t.shown); t.incoming != nil {
+		entries = append(entries, t.shown)
+		if t.incoming != nil {
 			entries = append(entries, t.incoming)
 		}
 	}
@@ -165,7 +167,8 @@ func (r *roster) halt(ctx context.Context, t *tracker, reason string, partial ui
 
 // quarantine sets a table aside for a cause that a copy would run into as well.
 func (r *roster) quarantine(ctx context.Context, t *tracker, cause error, partial uint64) {
-	if t.incoming = nil; t.failures > 0 {
+	t.incoming = nil
+	if t.failures > 0 {
 		t.notBefore = time.Now().Add(min(firstRetryPause<<min(t.failures-1, 20), longestRetryPause))
 	}
 	t.failures++

@@ -64,7 +64,8 @@ func (r *roster) stream(ctx context.Context, from binlog.Position, out *tablesta
 }
 
 func (st *streamer) close() {
-	if st.stream.Close(); st.recopy != nil {
+	st.stream.Close()
+	if st.recopy != nil {
 		st.recopy.stop()
 	}
 }
@@ -105,7 +106,8 @@ func (st *streamer) statement(ctx context.Context, e *binlog.Event) error {
 		st.haltAll(ctx, st.touched, "the binlog has rows of it that may have been rolled back")
 	case commitsXA && !strings.HasSuffix(xid, "ONE PHASE"):
 		touched, known := st.prepared[xid]
-		if delete(st.prepared, xid); !known {
+		delete(st.prepared, xid)
+		if !known {
 			touched = st.inOrder()
 		}
 		st.haltAll(ctx, touched, "a transaction of XA was committed, whose rows the binlog has elsewhere")
@@ -138,7 +140,8 @@ func (st *streamer) route(ctx context.Context, e *binlog.Event) error {
 		return nil
 	}
 	taker := t.taker()
-	if t.wanted = t.wanted || (taker == nil && e.Op != envelope.Create); t.memo.Definition == nil {
+	t.wanted = t.wanted || (taker == nil && e.Op != envelope.Create)
+	if t.memo.Definition == nil {
 		return nil
 	}
 	if t.wire == nil {

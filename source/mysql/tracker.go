@@ -92,7 +92,8 @@ func (t *tracker) revise(edit func(*envelope.Table)) {
 	next := *t.shown
 	edit(&next)
 	t.annotate(&next)
-	if t.wire = nil; !reflect.DeepEqual(&next, t.shown) {
+	t.wire = nil
+	if !reflect.DeepEqual(&next, t.shown) {
 		t.shown = &next
 	}
 }
@@ -118,7 +119,8 @@ func (t *tracker) adopt(d definition) error {
 
 // define takes the next definition, which may be nil. Its columns have the IDs of the last, if that is known.
 func (t *tracker) define(next *ddl.Table) {
-	if t.memo.Definition, t.wire = next, nil; next != nil {
+	t.memo.Definition, t.wire = next, nil
+	if next != nil {
 		t.memo.LastID = max(t.memo.LastID, next.LastID)
 		t.exclude(next.Columns)
 		return

@@ -20,7 +20,8 @@ type wire struct {
 // newWire is for a lineage, or with nil for changes that are only there for a topic.
 func (t *tracker) newWire(lineage *envelope.Table) *wire {
 	shaped := *t.shown
-	if shaped.Status, shaped.Reason = envelope.Unmirrored, ""; lineage != nil {
+	shaped.Status, shaped.Reason = envelope.Unmirrored, ""
+	if lineage != nil {
 		shaped = *lineage
 	}
 	shaped.Columns, shaped.Key = t.shape()

@@ -14,7 +14,8 @@ import (
 func attributes(text string) (all []pg.Attribute) {
 	for _, field := range strings.Fields(text) {
 		a := pg.Attribute{Name: strings.TrimLeft(field, "0123456789"), TypeRef: pg.TypeRef{OID: pgtype.Int4OID}}
-		if _, _ = fmt.Sscanf(field, "%d", &a.Num); a.Name == strings.ToUpper(a.Name) {
+		_, _ = fmt.Sscanf(field, "%d", &a.Num)
+		if a.Name == strings.ToUpper(a.Name) {
 			a.OID = pgtype.TextOID
 		}
 		a.Type.BaseOID = a.OID

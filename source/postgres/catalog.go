@@ -104,7 +104,8 @@ func (s *Source) describe(ctx context.Context, conn *pgx.Conn, l *look, tables [
 			if !t.listing.sends(a) {
 				continue
 			}
-			if t.sent = append(t.sent, a); t.excluded[a.Num] != "" {
+			t.sent = append(t.sent, a)
+			if t.excluded[a.Num] != "" {
 				continue
 			}
 			column := a.Column()

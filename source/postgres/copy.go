@@ -195,7 +195,8 @@ func (c *fullCopy) draftIfDue(ctx context.Context, reading *table) error {
 	c.draft.At, c.draft.Horizon, c.draft.Spent = c.marker.Origin.CommitLSN, c.horizon, c.spent
 	c.drafted = true // one that fails may have been stored
 	err := c.out.Draft(ctx, envelope.Checkpoint{Position: envelope.Position{Source: c.source.identity, Token: c.draft.String()}, Tables: c.entries()})
-	if c.draftedAt, c.pause = time.Now(), min(2*c.pause, longestDraftPause); err == nil {
+	c.draftedAt, c.pause = time.Now(), min(2*c.pause, longestDraftPause)
+	if err == nil {
 		c.source.log.InfoContext(ctx, "stored the copy so far", "table", reading.String(), "up_to_page", c.draft.Page)
 	}
 	if err == nil && awaited {

@@ -146,13 +146,15 @@ func (c *fullCopy) mend(ctx context.Context, drafted []*envelope.Table, meanwhil
 			}
 		}
 		t := &tracker{oid: oid, shown: newLineage(c.look.tables[oid], entry.Version, envelope.Following)}
-		if c.trackers[oid] = t; meanwhile.touched[entry.ID] {
+		c.trackers[oid] = t
+		if meanwhile.touched[entry.ID] {
 			if err := c.update(ctx, t, portion{condition: " AND " + written.condition()}); err != nil {
 				return err
 			}
 		}
 		if entry.ID == c.draft.Table && t.shown.live() {
-			if unfinished = t; meanwhile.touched[entry.ID] {
+			unfinished = t
+			if meanwhile.touched[entry.ID] {
 				c.draft.Updated = append(c.draft.Updated, written)
 			}
 		}
@@ -174,7 +176,8 @@ func (c *fullCopy) update(ctx context.Context, t *tracker, part portion) error {
 	change.Origin.LSN--
 	change.Origin.CommitLSN--
 	refusal, err := c.reader.read(ctx, c.look.tables[t.oid], t.shown.entry, part, func(shaped *envelope.Table, row envelope.Row) error {
-		if change.Table, change.After = shaped, row; row == nil {
+		change.Table, change.After = shaped, row
+		if row == nil {
 			return nil
 		}
 		return c.out.Change(ctx, &change)

@@ -19,7 +19,8 @@ type tableIDs struct {
 func newTableIDs(trackers map[uint32]*tracker, identity string) tableIDs {
 	ids := tableIDs{kept: map[uint32]string{}}
 	for oid, t := range trackers {
-		if ids.kept[oid] = t.shown.entry.ID; t.shown.memo.OID != 0 {
+		ids.kept[oid] = t.shown.entry.ID
+		if t.shown.memo.OID != 0 {
 			ids.suffix = fmt.Sprintf("-%08x", crc32.ChecksumIEEE([]byte(identity)))
 		}
 	}

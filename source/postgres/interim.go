@@ -46,7 +46,8 @@ func (i *interim) Change(ctx context.Context, c *envelope.Change) error {
 	if c.Table.Status != envelope.Following || c.Origin.CommitLSN < i.since {
 		return nil
 	}
-	if i.touched[c.Table.ID] = true; len(c.Table.Key) == 0 || (c.Op != envelope.Delete && !c.KeyChanged()) {
+	i.touched[c.Table.ID] = true
+	if len(c.Table.Key) == 0 || (c.Op != envelope.Delete && !c.KeyChanged()) {
 		return nil
 	}
 	return i.out.Change(ctx, &envelope.Change{Table: c.Table, Op: envelope.Delete, Before: c.Before, Origin: c.Origin})

@@ -80,7 +80,8 @@ func (l *lineage) live() bool {
 
 // review takes in a new look's description of the table, which is nil if it has none.
 func (l *lineage) review(now *table) {
-	if l.wire = nil; now == nil {
+	l.wire = nil
+	if now == nil {
 		l.doubt = doubt{reason: "it is gone from the source, or no longer selected", shows: true}
 		return
 	}

@@ -81,7 +81,8 @@ func (s *Source) listWriters(ctx context.Context, t *tracker, now *table) error 
 	if err != nil {
 		return fmt.Errorf("list the writers of table %s: %w", now, err)
 	}
-	if t.writers, t.writersListed = ids, now.listing.stamp; len(ids) > 0 {
+	t.writers, t.writersListed = ids, now.listing.stamp
+	if len(ids) > 0 {
 		s.log.InfoContext(ctx, "the copy waits for open transactions to end", "table", now.String(), "transactions", ids)
 	}
 	return nil

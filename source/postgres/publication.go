@@ -59,7 +59,8 @@ func (s *Source) readPublication(ctx context.Context, conn *pgx.Conn) (pub publi
 		pub.Generated = s.server.SendsGenerated() // as it will be made
 		return pub, nil
 	}
-	if pub.publicationRow = found[0]; !pub.Complete && !s.auditing {
+	pub.publicationRow = found[0]
+	if !pub.Complete && !s.auditing {
 		return pub, pg.ErrorWithSQL(fmt.Sprintf("publication %s leaves out some kinds of change", s.cfg.Publication),
 			"have its owner run %s", "ALTER PUBLICATION "+s.publicationSQL()+" SET (publish = 'insert, update, delete, truncate')")
 	}

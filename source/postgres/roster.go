@@ -61,7 +61,8 @@ func (r *roster) review(ctx context.Context, l *look, partial uint64) (err error
 		return err
 	}
 	last := r.latest
-	if r.latest = l; last != nil && maps.Equal(last.tables, l.tables) {
+	r.latest = l
+	if last != nil && maps.Equal(last.tables, l.tables) {
 		return nil
 	}
 	if l.mark, err = r.source.markNow(ctx); err != nil {
@@ -108,7 +109,8 @@ func (r *roster) reviewTable(ctx context.Context, t *tracker, now *table, partia
 		r.urgent = true // so that sinks erase a column before any of the backlog
 	}
 	for _, l := range t.lineages() {
-		if l.review(now); l.live() && l.doubt.reason != "" && !l.doubt.shows {
+		l.review(now)
+		if l.live() && l.doubt.reason != "" && !l.doubt.shows {
 			r.halt(ctx, t, l, l.doubt.reason, partial)
 		} else if r.source.cfg.WholeRows && l.live() && now != nil && (now.Schema != l.entry.Schema || now.Name != l.entry.Name) {
 			r.halt(ctx, t, l, "it has another name", partial)

@@ -107,7 +107,8 @@ func (s *snapshotReader) read(ctx context.Context, t *table, entry *envelope.Tab
 				return failure
 			}
 			w.mendMoney(row)
-			if change.After = row; unfit == nil {
+			change.After = row
+			if unfit == nil {
 				if unfit = w.admit(&change); unfit != nil {
 					row = nil
 				}

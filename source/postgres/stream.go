@@ -131,7 +131,8 @@ func (st *streamer) handle(ctx context.Context, m *pg.Message, origin *envelope.
 
 func (st *streamer) change(ctx context.Context, m *pg.Message, origin *envelope.Origin) (err error) {
 	described := st.described
-	if st.changed, st.described = true, 0; st.replay != nil {
+	st.changed, st.described = true, 0
+	if st.replay != nil {
 		if st.replay.covers(origin.CommitLSN) {
 			return nil
 		}

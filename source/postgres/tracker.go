@@ -58,7 +58,8 @@ func (r *roster) halt(ctx context.Context, t *tracker, l *lineage, reason string
 
 // quarantine sets a table aside for a cause that a copy would run into as well.
 func (r *roster) quarantine(ctx context.Context, t *tracker, cause error, partial uint64) {
-	if t.incoming = nil; t.failures > 0 {
+	t.incoming = nil
+	if t.failures > 0 {
 		t.notBefore = time.Now().Add(min(firstRetryPause<<min(t.failures-1, 20), longestRetryPause))
 	}
 	t.failures++

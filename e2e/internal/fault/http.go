@@ -38,7 +38,8 @@ func (d *httpDialogue) reply(from *bufio.Reader) ([]byte, Point, error) {
 			return raw.Bytes(), "", err
 		}
 		_, err = io.Copy(io.Discard, response.Body)
-		if _ = response.Body.Close(); response.StatusCode != http.StatusContinue {
+		_ = response.Body.Close()
+		if response.StatusCode != http.StatusContinue {
 			return raw.Bytes(), d.pointOf(request), err
 		}
 	}

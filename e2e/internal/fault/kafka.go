@@ -68,7 +68,8 @@ func (d *kafkaDialogue) request(from *bufio.Reader) ([]byte, Point, error) {
 	question := kafkaQuestion{request: kmsg.RequestForKey(fields.Int16())}
 	question.request.SetVersion(fields.Int16())
 	id := fields.Int32()
-	if fields.NullableString(); question.request.IsFlexible() { // the client's id, and then tags
+	fields.NullableString()
+	if question.request.IsFlexible() { // the client's id, and then tags
 		kmsg.SkipTags(fields)
 	}
 	switch request := question.request.(type) {

@@ -48,7 +48,8 @@ func StartChromium(ctx context.Context) (*Chromium, error) {
 		"goog:chromeOptions": map[string]any{"binary": browser, "args": args}, "goog:loggingPrefs": map[string]string{"browser": "WARNING"},
 		"unhandledPromptBehavior": "ignore",
 	}}}, &session)
-	if c.session = "/" + session.SessionID; err != nil {
+	c.session = "/" + session.SessionID
+	if err != nil {
 		return nil, errors.Join(err, driver.Stop())
 	}
 	return c, nil

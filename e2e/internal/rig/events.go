@@ -66,7 +66,8 @@ func (c *Capture) Converged(table string, columns ...string) error {
 	c.t.Helper()
 	kept := map[string]string{}
 	for _, e := range c.Events(table) {
-		if kept[e.Row("id")] = e.Row(columns...); e.Op == "d" {
+		kept[e.Row("id")] = e.Row(columns...)
+		if e.Op == "d" {
 			delete(kept, e.Row("id"))
 		}
 	}

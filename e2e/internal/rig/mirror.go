@@ -85,7 +85,8 @@ func (m *Mirror) Query(sql string) (rows [][]string, err error) {
 	err = target.Query(m.t.Context(), sql, resultset.Each(func(values []*string) error {
 		row := make([]string, len(values))
 		for i, value := range values {
-			if row[i] = Null; value != nil {
+			row[i] = Null
+			if value != nil {
 				row[i] = *value
 			}
 		}

@@ -124,7 +124,8 @@ func (d *MySQL) Query(query string) (all [][]string) {
 		}
 		must(d.t, rows.Scan(into...))
 		for i, value := range values {
-			if row[i] = value.String; !value.Valid {
+			row[i] = value.String
+			if !value.Valid {
 				row[i] = Null
 			}
 		}

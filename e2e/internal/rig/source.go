@@ -76,7 +76,8 @@ func NewSourceOn(t testing.TB, server *localpg.Server, options string, setup ...
 	s.URL = server.URL(s.Name)
 	admin.Exec("CREATE DATABASE " + s.Name + " " + options)
 	t.Cleanup(func() {
-		if s.Disconnect(); server.Down() {
+		s.Disconnect()
+		if server.Down() {
 			return
 		}
 		defer admin.Disconnect()
@@ -154,7 +155,8 @@ func (s *Source) Query(sql string) (rows [][]string) {
 	for _, raw := range results[0].Rows {
 		row := make([]string, len(raw))
 		for i, value := range raw {
-			if row[i] = string(value); value == nil {
+			row[i] = string(value)
+			if value == nil {
 				row[i] = Null
 			}
 		}

@@ -80,7 +80,8 @@ func LastValues(t testing.TB, address, topic string) map[string]string {
 	t.Helper()
 	values := map[string]string{}
 	for _, r := range ReadTopics(t, address, topic) {
-		if values[string(r.Key)] = string(r.Value); r.Value == nil {
+		values[string(r.Key)] = string(r.Value)
+		if r.Value == nil {
 			values[string(r.Key)] = Null
 		}
 	}

@@ -84,7 +84,8 @@ func (m *Mix) Statement() string {
 	case n < 4:
 		values := make([]string, len(t.columns))
 		for i, c := range t.columns {
-			if values[i] = m.value(c[1]); i > 0 && m.IntN(5) == 0 {
+			values[i] = m.value(c[1])
+			if i > 0 && m.IntN(5) == 0 {
 				values[i] = "DEFAULT"
 			}
 		}

@@ -59,7 +59,8 @@ func (f *Foreign) MustRun() {
 	for _, r := range rig.ReadTopics(f.t, f.cluster.Broker, f.name) {
 		got = append(got, string(r.Value))
 	}
-	if slices.Sort(got); !slices.Equal(got, f.lines) {
+	slices.Sort(got)
+	if !slices.Equal(got, f.lines) {
 		f.t.Errorf("the file has %q, and its topic %q", f.lines, got)
 	}
 }

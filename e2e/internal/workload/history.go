@@ -40,7 +40,8 @@ func (j *Journal) CheckHistory(events []Event, last int, promise Promise) error 
 		if histories[e.Key] == nil {
 			return fmt.Errorf("altered: the source never had row %s", e.Key)
 		}
-		if delivered[e.Key] = append(delivered[e.Key], e); e.Op == Read && e.Table == Head {
+		delivered[e.Key] = append(delivered[e.Key], e)
+		if e.Op == Read && e.Table == Head {
 			copied = max(copied, e.Transaction())
 		}
 	}
@@ -86,7 +87,8 @@ func checkRow(history []change, events []Event, copied int, promise Promise) err
 		case e.Op != Read && i > max(at, inCopy)+1:
 			return fmt.Errorf("out of order: %s follows %s", history[i], history[at])
 		}
-		if at = i; e.Op != Read {
+		at = i
+		if e.Op != Read {
 			owed, newest = max(owed, i+1), i
 		}
 	}

@@ -77,7 +77,8 @@ func TestOnlyTheStateAtACommitIsWhole(t *testing.T) {
 	events, streamed := faithful(j)
 	state := map[Key]Row{}
 	for i, e := range events[:streamed+60] {
-		if state[e.Key] = e.Row; e.Op == Delete {
+		state[e.Key] = e.Row
+		if e.Op == Delete {
 			delete(state, e.Key)
 		}
 		if i < streamed {

@@ -117,7 +117,8 @@ func (e examination) bucket() check.Check {
 	return check.Check{Area: "bucket", Run: func(ctx context.Context, n check.Notes) error {
 		var report properties.Report
 		e.parts.Job.Probe(ctx, &report)
-		if note(n, &report); report.Errors == nil {
+		note(n, &report)
+		if report.Errors == nil {
 			n.OK("bucket %s answers; writing to it was not checked", e.parts.Config["s3.bucket.name"])
 		}
 		return nil

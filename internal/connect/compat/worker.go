@@ -52,7 +52,8 @@ func readWorker(ctx context.Context, path string, environment []string) (worker,
 	if host := connect.ReadHost(given, environment, &report); host != nil {
 		w = worker{host: host, given: true, reachable: sound(&report, clientKeys...)}
 	}
-	if note(n, &report); report.Errors == nil {
+	note(n, &report)
+	if report.Errors == nil {
 		n.OK("every setting can be used")
 	}
 	var checks []check.Check

@@ -44,7 +44,8 @@ func TestWhatIsReadIsWrittenAgainAlike(t *testing.T) {
 			if d, err = c.Read(t.Context(), written); err == nil {
 				again, err = c.Append(t.Context(), nil, "t", d)
 			}
-			if compared++; err != nil || !bytes.Equal(again, written) {
+			compared++
+			if err != nil || !bytes.Equal(again, written) {
 				t.Errorf("%s: %v\n got %q\nwant %q", sample.Name, err, again, written)
 			}
 		}

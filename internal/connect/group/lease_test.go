@@ -12,7 +12,8 @@ func TestLeaseEndsBeforeTheSessionAndForGood(t *testing.T) {
 		lease := NewLease()
 		for range 3 {
 			lease.renew(time.Now(), session)
-			if time.Sleep(session / 2); lease.Check() != nil {
+			time.Sleep(session / 2)
+			if lease.Check() != nil {
 				t.Fatal("it is lost in spite of heartbeats")
 			}
 		}

@@ -38,7 +38,8 @@ func TestTwoRoundsSpreadAnyStartEvenly(t *testing.T) {
 		}
 		second, total := assign(units, shares(first)), 0
 		for _, share := range shares(second) {
-			if total += len(share.Held); len(share.Held) < len(units)/members || len(share.Held) > len(units)/members+1 {
+			total += len(share.Held)
+			if len(share.Held) < len(units)/members || len(share.Held) > len(units)/members+1 {
 				t.Fatalf("%v ends uneven: %v", offers, second.Owners)
 			}
 		}

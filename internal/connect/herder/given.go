@@ -16,7 +16,8 @@ import (
 func (h *Herder) AddAtStart(config properties.Set, report *properties.Report) {
 	config = maps.Clone(config)
 	target, known := ParseTarget(config["initial_state"])
-	if delete(config, "initial_state"); !known {
+	delete(config, "initial_state")
+	if !known {
 		config.Section(report).Fail("initial_state", "is not known").WithFix("choose from RUNNING, PAUSED, STOPPED")
 	}
 	config["name"] = strings.TrimSpace(config["name"])

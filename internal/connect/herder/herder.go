@@ -72,7 +72,8 @@ func (h *Herder) open(ctx context.Context, self group.Worker) (err error) {
 	if err := h.host.Open(ctx); err != nil {
 		return err
 	}
-	if h.self, h.ledger = self, storage.InMemory(h.log); h.group != nil {
+	h.self, h.ledger = self, storage.InMemory(h.log)
+	if h.group != nil {
 		h.group.Self = self
 		if h.ledger, err = storage.Open(ctx, h.topics, h.log); err != nil {
 			h.host.Close()

@@ -110,7 +110,8 @@ func (h *Herder) SetTarget(ctx context.Context, name string, target storage.Targ
 			a.SetTasks(name, nil)
 		}
 		a.SetTarget(name, target)
-		if c.Target = target; target != storage.Start || len(c.Tasks) > 0 || classOf(c) == nil {
+		c.Target = target
+		if target != storage.Start || len(c.Tasks) > 0 || classOf(c) == nil {
 			return nil
 		}
 		a.SetTasks(name, tasksOf(c))

@@ -161,7 +161,8 @@ func (h *Herder) runnable() (names []string) {
 				names = append(names, unit{name, task}.String())
 			}
 		default:
-			if lacking[name] = true; !h.lacking[name] {
+			lacking[name] = true
+			if !h.lacking[name] {
 				h.log.Error("a connector is not run, and is left untouched for a JVM worker", "connector", name, "because", task.Unsupported(c.Config["connector.class"]))
 			}
 		}

@@ -32,7 +32,8 @@ func (h *Herder) stand(next *standing) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	last := h.standing
-	if next.over = last.over; last.plan == nil || next.plan == nil || last.plan.Leader != next.plan.Leader {
+	next.over = last.over
+	if last.plan == nil || next.plan == nil || last.plan.Leader != next.plan.Leader {
 		close(last.over)
 		next.over = make(chan struct{})
 	}

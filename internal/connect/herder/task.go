@@ -46,7 +46,8 @@ func (r *runner) persevere(ctx context.Context, c *storage.Connector) {
 			}
 			a, began := &attempt{runner: r}, time.Now()
 			patience, err = j.RetryPolicy(), a.run(ctx, j)
-			if patient = patient || a.started.Load(); a.stored.Load() || (a.started.Load() && time.Since(began) > r.stall) {
+			patient = patient || a.started.Load()
+			if a.stored.Load() || (a.started.Load() && time.Since(began) > r.stall) {
 				retries = 0
 			}
 		}
@@ -73,7 +74,8 @@ func (r *runner) persevere(ctx context.Context, c *storage.Connector) {
 		case <-ctx.Done():
 		case <-time.After(pause):
 		}
-		if stopGuard(); ctx.Err() != nil {
+		stopGuard()
+		if ctx.Err() != nil {
 			return
 		}
 	}
@@ -125,10 +127,12 @@ func (a *attempt) watch(over <-chan struct{}, remedy string) {
 		switch {
 		case a.alive.Swap(false):
 			a.meter.Alive()
-			if last = time.Now(); stuck {
+			last = time.Now()
+			if stuck {
 				a.log.Info("the task moves again")
 			}
-			if stuck = false; a.started.Load() {
+			stuck = false
+			if a.started.Load() {
 				a.say(running, running)
 			}
 		case !stuck && time.Since(last) > a.stall:

@@ -36,7 +36,8 @@ func (all Providers) Resolve(given properties.Set, report *properties.Report) Re
 				return text
 			}
 			provided, err := provide(parts[2], parts[3])
-			if failed = failed || err != nil; err != nil {
+			failed = failed || err != nil
+			if err != nil {
 				given.Section(report).Fail(key, "%s has no value: %w", text, err)
 			}
 			if secret := strings.TrimSpace(provided); len(secret) >= shortestSecret {

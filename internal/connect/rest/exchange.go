@@ -109,7 +109,8 @@ func (r request) decode(into any, shape string) error {
 // decodeStrictly refuses a field that is not known, where a slip would change the meaning.
 func (r request) decodeStrictly(into any, shape string) error {
 	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(r.body, []byte("\uFEFF"))))
-	if decoder.DisallowUnknownFields(); decoder.Decode(into) != nil {
+	decoder.DisallowUnknownFields()
+	if decoder.Decode(into) != nil {
 		return fmt.Errorf("the body must be %s", shape)
 	}
 	return r.decode(into, shape)

@@ -76,7 +76,8 @@ func (s *Server) router(l listener) http.Handler {
 			w.Header().Set("Allow", strings.Join(slices.Sorted(maps.Keys(methods)), ","))
 			write(w, plainly(http.StatusMethodNotAllowed))
 		}
-		if mux.HandleFunc(path+"/{$}", dispatch); path != "" {
+		mux.HandleFunc(path+"/{$}", dispatch)
+		if path != "" {
 			mux.HandleFunc(path, dispatch)
 		}
 	}

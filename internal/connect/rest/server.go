@@ -78,7 +78,8 @@ func (s *Server) listen(ctx context.Context, remedy string) error {
 		}
 		s.sockets = append(s.sockets, socket)
 		address := l.scheme() + "://" + socket.Addr().String()
-		if s.log.InfoContext(ctx, "serving the API", "at", address); l.api {
+		s.log.InfoContext(ctx, "serving the API", "at", address)
+		if l.api {
 			s.log.InfoContext(ctx, "serving the page", "at", address+"/ui/")
 		}
 	}

@@ -88,7 +88,8 @@ func (l *Store) Update(ctx context.Context, guard func() error, decide func(*Con
 
 func (l *Store) openWriter(ctx context.Context, guard func() error) (*kgo.Client, error) {
 	cluster, opts := l.topics.Config.Cluster, []kgo.Opt{kgo.DefaultProduceTopic(l.topics.Config.Name)}
-	if cluster.Guard = guard; l.topics.TransactionalID == "" {
+	cluster.Guard = guard
+	if l.topics.TransactionalID == "" {
 		return cluster.Dial(ctx, opts...)
 	}
 	client, err := cluster.Dial(ctx, append(opts, kgo.TransactionalID(l.topics.TransactionalID))...)

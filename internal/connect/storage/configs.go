@@ -156,7 +156,8 @@ func (c *configs) takeRestart(name string, value []byte) error {
 	if err := json.Unmarshal(value, &v); err != nil {
 		return err
 	}
-	if c.retries[name]++; v.IncludeTasks && !v.OnlyFailed {
+	c.retries[name]++
+	if v.IncludeTasks && !v.OnlyFailed {
 		c.restarts[name]++
 	}
 	return nil

@@ -90,7 +90,8 @@ func (r *Reporter) settle(record *kgo.Record, err error) {
 func (r *Reporter) rewrite() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.rewriting.Store(false); len(r.current) == 0 {
+	r.rewriting.Store(false)
+	if len(r.current) == 0 {
 		r.failure.Store(nil)
 		return
 	}
@@ -111,7 +112,8 @@ func (r *Reporter) Task(connector string, task int, status Status) {
 func (r *Reporter) status(key string, status Status) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.current[key] = status; status.State == "" || status.State == Unassigned {
+	r.current[key] = status
+	if status.State == "" || status.State == Unassigned {
 		delete(r.current, key) // another worker may have it next
 	}
 	if status.State == "" {

@@ -89,7 +89,8 @@ func set[K comparable, V any](all map[string]map[K]V, connector string, key K, v
 	if all[connector] == nil {
 		all[connector] = map[K]V{}
 	}
-	if all[connector][key] = value; !present {
+	all[connector][key] = value
+	if !present {
 		delete(all[connector], key)
 	}
 	if len(all[connector]) == 0 {

@@ -148,7 +148,8 @@ func (c *consumption) count(fetches kgo.Fetches) {
 	})
 	var unread int64
 	for p, n := range c.unread {
-		if unread += n; n <= 0 || !c.started[p] {
+		unread += n
+		if n <= 0 || !c.started[p] {
 			delete(c.unread, p)
 		}
 	}
@@ -193,7 +194,8 @@ func (c *consumption) look(ctx context.Context) error {
 	if c.nextLook.IsZero() {
 		c.watcher.Started()
 	}
-	if c.subscribed, c.missing, c.nextLook = names, missing, time.Now().Add(c.consumer.lookInterval); missing != nil {
+	c.subscribed, c.missing, c.nextLook = names, missing, time.Now().Add(c.consumer.lookInterval)
+	if missing != nil {
 		c.nextLook = time.Now().Add(min(c.consumer.lookInterval, eagerLookInterval))
 	}
 	return nil

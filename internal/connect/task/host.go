@@ -102,7 +102,8 @@ func (h *Host) Open(ctx context.Context) error {
 	if err != nil {
 		return kafka.Classify(err)
 	}
-	if h.ClusterID = metadata.Cluster; h.offsetPath != "" {
+	h.ClusterID = metadata.Cluster
+	if h.offsetPath != "" {
 		h.offsetFile, err = offsets.OpenFile(h.offsetPath)
 	} else {
 		_, err = h.offsetTopic.Ensure(ctx, client)

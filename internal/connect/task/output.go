@@ -135,7 +135,8 @@ func (o *output) Send(ctx context.Context, m *plugin.Message) error {
 		return o.unlessTolerated(check.Errorf("%s makes a record of %d bytes, and topic %s takes %d", about(m), size, r.Topic, o.last.limit).
 			WithFix("raise its max.message.bytes (up to %d is used), or exclude the large column", kafka.MaxRecordBytes))
 	}
-	if o.sent = true; o.transactions != nil {
+	o.sent = true
+	if o.transactions != nil {
 		return cmp.Or(o.transactions.produce(ctx, r), o.err())
 	}
 	r.Send(ctx, o.client)

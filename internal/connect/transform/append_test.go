@@ -44,7 +44,8 @@ func TestToAppend(t *testing.T) {
 			t.Errorf("%s: %s, %v", c[1], got, err)
 		}
 	}
-	if transform.New(config.Section(report), "3.7"); !strings.Contains(fmt.Sprint(report.Err()), "move it to the sink") {
+	transform.New(config.Section(report), "3.7")
+	if !strings.Contains(fmt.Sprint(report.Err()), "move it to the sink") {
 		t.Error(report.Err())
 	}
 }

@@ -29,7 +29,8 @@ func appendMoment(dst []byte, to envelope.Type, e Encoding, v any) ([]byte, bool
 	}
 	n, ok := integer(v)
 	if t, isTime := v.(time.Time); isTime {
-		if n, ok = t.UnixMilli(), true; e.Kind == envelope.Date {
+		n, ok = t.UnixMilli(), true
+		if e.Kind == envelope.Date {
 			n = t.Unix() / secondsPerDay
 		}
 	}

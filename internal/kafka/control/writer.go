@@ -95,7 +95,8 @@ func (w *Writer) append(ctx context.Context, entry Entry) (int64, error) {
 		if err != nil {
 			return 0, fmt.Errorf("write to topic %s: %w", w.topic, err)
 		}
-		if w.end = record.Offset + 1; record.Offset == entry.Offset {
+		w.end = record.Offset + 1
+		if record.Offset == entry.Offset {
 			return entry.Offset, nil
 		}
 		if record.Offset < entry.Offset {

@@ -82,7 +82,8 @@ func (h Store) Definition(ctx context.Context) (Definition, error) {
 			return Definition{}, err
 		}
 		for _, name := range names {
-			if truncated = truncated && strings.HasPrefix(name, definitionPrefix); strings.HasPrefix(name, definitionPrefix) && strings.HasSuffix(name, h.Extension) {
+			truncated = truncated && strings.HasPrefix(name, definitionPrefix)
+			if strings.HasPrefix(name, definitionPrefix) && strings.HasSuffix(name, h.Extension) {
 				last = strings.TrimSuffix(name, h.Extension)
 			}
 		}

@@ -87,7 +87,8 @@ func (h *Lease) RequestPause(ctx context.Context, halt PauseRequest) error {
 func (h *Lease) renew(ctx context.Context, halt *PauseRequest) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.lease.Expires = time.Now().Add(holdLease); halt != nil {
+	h.lease.Expires = time.Now().Add(holdLease)
+	if halt != nil {
 		h.lease.Pause = *halt
 	}
 	return h.home.Objects.Replace(ctx, h.home.path(holdName), encode(h.lease))

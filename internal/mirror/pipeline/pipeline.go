@@ -87,7 +87,8 @@ func (r *receiver) warnOfStalls(ctx context.Context) {
 }
 
 func (r *receiver) move() {
-	if r.moved.Store(true); r.Alive != nil {
+	r.moved.Store(true)
+	if r.Alive != nil {
 		r.Alive()
 	}
 }

@@ -76,7 +76,8 @@ func sortFromDigit(digit int, fetch func(each func(row) error) error, each func(
 		if digit == len(r.Bucket) { // All the rows are of one bucket.
 			return each(r)
 		}
-		if held, size = append(held, r), size+r.size(); size < sortBytes {
+		held, size = append(held, r), size+r.size()
+		if size < sortBytes {
 			return nil
 		}
 		return spill()

@@ -29,7 +29,8 @@ func TestRowsAreSortedInBoundedMemory(t *testing.T) {
 			if r.Bucket < last || seen[r.Values[0]] {
 				return fmt.Errorf("row %d is out of order, or repeated", r.Values[0])
 			}
-			if seen[r.Values[0]], last = true, r.Bucket; len(seen)%1000 == 1 {
+			seen[r.Values[0]], last = true, r.Bucket
+			if len(seen)%1000 == 1 {
 				if held := liveBytes() - before; held > 2*sortBytes {
 					return fmt.Errorf("%d bytes are in memory", held)
 				}

@@ -94,7 +94,8 @@ func digestOf(text []byte) string {
 func (c *Check) spellRow(values envelope.Row) []string {
 	spellings := make([]string, len(values))
 	for i, value := range values {
-		if spellings[i] = "~"; value.State != envelope.Null {
+		spellings[i] = "~"
+		if value.State != envelope.Null {
 			spellings[i] = c.spellValue(i, value.Text)
 		}
 	}
@@ -112,7 +113,8 @@ func (c *Check) spellValue(column int, text []byte) string {
 		return digestOf(c.mirroredDocument(column, text))
 	case envelope.Decimal:
 		digits, negative := bytes.CutPrefix(text, []byte("-"))
-		if digits = bytes.TrimLeft(digits, "0"); negative {
+		digits = bytes.TrimLeft(digits, "0")
+		if negative {
 			return "-" + string(digits)
 		}
 		return string(digits)
@@ -137,14 +139,16 @@ func (c *Check) spellValue(column int, text []byte) string {
 
 // mirroredDocument returns the text that a mirror has of most documents. A row with any other is fetched.
 func (c *Check) mirroredDocument(column int, text []byte) []byte {
-	if text = typemap.DocumentEncoder(c.table.Columns[column].Type)(text); !c.engine.reorders {
+	text = typemap.DocumentEncoder(c.table.Columns[column].Type)(text)
+	if !c.engine.reorders {
 		return text
 	}
 	var tree any
 	var compact bytes.Buffer
 	decoder, encoder := json.NewDecoder(bytes.NewReader(text)), json.NewEncoder(&compact)
 	decoder.UseNumber()
-	if encoder.SetEscapeHTML(false); decoder.Decode(&tree) != nil || encoder.Encode(tree) != nil {
+	encoder.SetEscapeHTML(false)
+	if decoder.Decode(&tree) != nil || encoder.Encode(tree) != nil {
 		return text
 	}
 	return bytes.TrimSpace(compact.Bytes())

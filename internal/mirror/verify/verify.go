@@ -80,7 +80,8 @@ type side struct {
 
 // ReadMirror may be repeated, if the mirror did not stand still.
 func (c *Check) ReadMirror(ctx context.Context, m Mirrored) (err error) {
-	if c.engine = m.Engine; c.suspect != nil {
+	c.engine = m.Engine
+	if c.suspect != nil {
 		return c.fetchMirror(ctx, m)
 	}
 	var rows int64

@@ -82,7 +82,8 @@ func Details(to io.Writer, pipelines []metrics.PipelineStatus) error {
 		rows = append(rows, []string{string(p.Kind), title(p)}, []string{"state", string(p.State)})
 		rows = append(rows, labelled("error", p.Error)...)
 		rows = append(rows, labelled("worker", p.Worker)...)
-		if rows = append(rows, []string{"progress", progress(p)}); p.Slot != nil {
+		rows = append(rows, []string{"progress", progress(p)})
+		if p.Slot != nil {
 			rows = append(rows, []string{"slot", p.Slot.Name + " " + p.Slot.Summary()})
 		}
 		rows = append(rows, nil, []string{"STAGE", "LAG", "WAITING", ""})

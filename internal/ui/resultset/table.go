@@ -33,14 +33,17 @@ func (p *tablePrinter) Columns(columns []Column) error {
 func (p *tablePrinter) Row(values []*string) error {
 	cells := make([]string, len(values))
 	for i, value := range values {
-		if cells[i] = "NULL"; value != nil {
+		cells[i] = "NULL"
+		if value != nil {
 			cells[i] = humanize.Quoted(*value)
 		}
 	}
-	if p.rows++; p.held == nil {
+	p.rows++
+	if p.held == nil {
 		return p.print(cells)
 	}
-	if p.held = append(p.held, cells); p.rows == measuredRows {
+	p.held = append(p.held, cells)
+	if p.rows == measuredRows {
 		return p.release()
 	}
 	return nil

@@ -43,7 +43,8 @@ func (k *Refresher) Drop(ctx context.Context) error {
 // A table whose forms cannot be made stays held, and the others go on. It may be run again.
 func (k *Refresher) Refresh(ctx context.Context, v *iceberg.View) error {
 	s, before := script{Layout: k.layout, View: v}, k.shown
-	if k.shown = nil; before == nil {
+	k.shown = nil
+	if before == nil {
 		if err := k.begin(ctx, s); err != nil {
 			return err
 		}
@@ -78,7 +79,8 @@ func (k *Refresher) Refresh(ctx context.Context, v *iceberg.View) error {
 		return err
 	}
 	failures := k.redefine(ctx, s, outdated)
-	if statements = nil; before == nil && s.has(Task) {
+	statements = nil
+	if before == nil && s.has(Task) {
 		statements = s.start()
 	}
 	if (before == nil || outdated != nil) && s.has(Task) { // so that no table stays behind one that was made anew

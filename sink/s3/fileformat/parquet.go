@@ -87,7 +87,8 @@ func (e parquetEncoder) Write(w io.Writer, rows iter.Seq[[]byte]) error {
 		}
 		root.put(v, 0)
 		if held += len(row); held >= groupBytes {
-			if held, err = 0, s.writeGroup(out); err != nil {
+			held, err = 0, s.writeGroup(out)
+			if err != nil {
 				return err
 			}
 		}

@@ -144,7 +144,8 @@ func (w *Warehouse) apply(ctx context.Context, latest stage.Manifest, group []st
 	if w.applied < last.Copy {
 		w.logger.InfoContext(ctx, "the copy is in the target, and can be queried", "tables", len(steps))
 	}
-	if w.applied, w.shown, w.layout, w.steps = last.Batch, shown, last.Layout, steps; sweeping {
+	w.applied, w.shown, w.layout, w.steps = last.Batch, shown, last.Layout, steps
+	if sweeping {
 		w.sweptAt = time.Now()
 	}
 	if migrating && migration.Erases {

@@ -110,7 +110,8 @@ func (w *Warehouse) Attach(ctx context.Context, log *stage.Log, recopy bool) err
 		return err
 	}
 	state, err := w.session.State(ctx)
-	if w.applied = state.Applied; err != nil || len(w.session.ExcludeColumns) == 0 {
+	w.applied = state.Applied
+	if err != nil || len(w.session.ExcludeColumns) == 0 {
 		return err
 	}
 	return w.checkpoint(ctx) // The last run may have ended before its own.

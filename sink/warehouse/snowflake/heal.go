@@ -28,7 +28,8 @@ func (w *Warehouse) heal(ctx context.Context, latest stage.Manifest) error {
 		return err
 	}
 	overdue := w.awaited
-	if w.applied, w.awaited = state.Applied, latest; state.Applied >= overdue.Batch {
+	w.applied, w.awaited = state.Applied, latest
+	if state.Applied >= overdue.Batch {
 		return nil
 	}
 	if err := w.loadOverdue(ctx, overdue); err != nil {

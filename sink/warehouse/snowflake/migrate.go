@@ -22,7 +22,8 @@ func (w *Warehouse) follow(ctx context.Context, latest stage.Manifest) error {
 	if err != nil {
 		return err
 	}
-	if w.applied = state.Applied; w.layout == 0 {
+	w.applied = state.Applied
+	if w.layout == 0 {
 		if err := w.session.Run(ctx, w.script.start()...); err != nil {
 			return err
 		}

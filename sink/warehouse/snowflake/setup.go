@@ -43,7 +43,8 @@ func (s script) administration(role, user string, tables []*envelope.Table, know
 		g := grant{privileges, object}
 		statements, grants = append(statements, g.to(role)), append(grants, g)
 	}
-	if grant("EXECUTE TASK", "ACCOUNT"); s.taskWarehouse() == "" {
+	grant("EXECUTE TASK", "ACCOUNT")
+	if s.taskWarehouse() == "" {
 		grant("EXECUTE MANAGED TASK", "ACCOUNT")
 	}
 	if l.Warehouse != "" {
@@ -57,7 +58,8 @@ func (s script) administration(role, user string, tables []*envelope.Table, know
 			grant("USAGE", "INTEGRATION "+integration)
 		}
 	}
-	if grant("USAGE", "DATABASE "+s.Database); !l.Provided {
+	grant("USAGE", "DATABASE "+s.Database)
+	if !l.Provided {
 		grant("CREATE SCHEMA", "DATABASE "+s.Database)
 	}
 	for _, t := range tables {
@@ -72,7 +74,8 @@ func (s script) administration(role, user string, tables []*envelope.Table, know
 	statements = append(statements, s.intake()...)
 	grant("USAGE, CREATE TABLE, CREATE VIEW, CREATE STREAM, CREATE TASK", "SCHEMA "+s.Schema())
 	grant("USAGE", "FILE FORMAT "+s.Own("json_lines"))
-	if grant("SELECT, INSERT, DELETE", "TABLE "+s.Own("staging")); s.piped() {
+	grant("SELECT, INSERT, DELETE", "TABLE "+s.Own("staging"))
+	if s.piped() {
 		grant("USAGE", "STAGE "+s.Own("batches"))
 		grant("MONITOR", "PIPE "+s.Own("loader"))
 	} else {

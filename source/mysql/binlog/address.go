@@ -61,7 +61,8 @@ func ParseURL(text string) (*Address, error) {
 	config := new(tls.Config)
 	if authority != "" {
 		pem, err := os.ReadFile(authority)
-		if config.RootCAs, mode = x509.NewCertPool(), cmp.Or(mode, "verify_ca"); err != nil || !config.RootCAs.AppendCertsFromPEM(pem) {
+		config.RootCAs, mode = x509.NewCertPool(), cmp.Or(mode, "verify_ca")
+		if err != nil || !config.RootCAs.AppendCertsFromPEM(pem) {
 			return nil, check.Errorf("ssl-ca: %w", cmp.Or(err, errors.New("the file has no certificate"))).WithFix("give a PEM file")
 		}
 	}

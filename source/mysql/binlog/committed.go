@@ -132,7 +132,8 @@ func (b *transactionBuffer) take(st *Stream) (ended *transaction, taken bool) {
 	if b.open == nil {
 		return nil, false
 	}
-	if b.open.add(st, b.room); e.Kind != Commit {
+	b.open.add(st, b.room)
+	if e.Kind != Commit {
 		return nil, true
 	}
 	ended, b.open = b.open, nil
@@ -140,7 +141,8 @@ func (b *transactionBuffer) take(st *Stream) (ended *transaction, taken bool) {
 		return ended, true
 	}
 	kept := *ended
-	if b.spare = (transaction{}); b.preparedBytes+kept.size() > b.room {
+	b.spare = (transaction{})
+	if b.preparedBytes+kept.size() > b.room {
 		kept.spill()
 	}
 	b.prepared[e.XA], b.preparedBytes = &kept, b.preparedBytes+kept.size()
@@ -273,7 +275,8 @@ func (st *Stream) replay(ctx context.Context) error {
 		if next.event.Kind == Idle || b.replaying.undoes(&next.event) {
 			continue
 		}
-		if st.restore(next); next.event.Kind == Commit {
+		st.restore(next)
+		if next.event.Kind == Commit {
 			st.event.Outcome, b.replaying = Committed, nil
 			b.closeRereader()
 		}
@@ -283,7 +286,8 @@ func (st *Stream) replay(ctx context.Context) error {
 
 func (st *Stream) nextToReplay(ctx context.Context) (_ bufferedEvent, err error) {
 	b := st.buffer
-	if b.replayed++; !b.replaying.spilled {
+	b.replayed++
+	if !b.replaying.spilled {
 		return b.replaying.events[b.replayed-1], nil
 	}
 	rereader := b.rereader.Load()

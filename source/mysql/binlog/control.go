@@ -34,7 +34,8 @@ func (c *control) query(ctx context.Context, query string) (rows [][]string, err
 			return rows, err
 		}
 		c.conn.Close()
-		if c.conn = nil; fresh || ctx.Err() != nil {
+		c.conn = nil
+		if fresh || ctx.Err() != nil {
 			return nil, err
 		}
 	}
@@ -43,7 +44,8 @@ func (c *control) query(ctx context.Context, query string) (rows [][]string, err
 func (c *control) close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.closed = true; c.conn != nil {
+	c.closed = true
+	if c.conn != nil {
 		c.conn.Quit()
 	}
 }

@@ -106,7 +106,8 @@ func (d *dump) next() ([]byte, error) {
 func (d *dump) packet() ([]byte, error) {
 	const header = 4
 	_, _ = d.reader.Discard(d.held) // which are buffered
-	if d.held, d.large = 0, d.large[:0]; cap(d.large) > mysql.MaxPayloadLen {
+	d.held, d.large = 0, d.large[:0]
+	if cap(d.large) > mysql.MaxPayloadLen {
 		d.large = nil
 	}
 	for {
@@ -115,7 +116,8 @@ func (d *dump) packet() ([]byte, error) {
 			return nil, err
 		}
 		size := int(binary.LittleEndian.Uint32(head)) & mysql.MaxPayloadLen
-		if _, _ = d.reader.Discard(header); len(d.large) == 0 && size <= readBuffer {
+		_, _ = d.reader.Discard(header)
+		if len(d.large) == 0 && size <= readBuffer {
 			d.held = size
 			return d.reader.Peek(size)
 		}

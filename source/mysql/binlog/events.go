@@ -112,7 +112,8 @@ func (st *Stream) inheritMariaDB(body []byte) error {
 	for count := f.number(4) & (1<<28 - 1); count > 0 && !f.short; count-- { // of which a domain's latest is its last
 		(&group{domain: uint32(f.number(4)), serverID: uint32(f.number(4)), number: f.number(8)}).addTo(set)
 	}
-	if st.gtids = set; f.short {
+	st.gtids = set
+	if f.short {
 		return errMalformed
 	}
 	return nil
@@ -135,7 +136,8 @@ func (st *Stream) inheritMySQL(body []byte) error {
 
 func (st *Stream) stamp(h header) {
 	st.origin.ServerID, st.Origin.LSN = h.serverID, st.fileLSN|st.origin.Pos
-	if st.Origin.TimeMicros = st.group.micros; st.group.micros == 0 {
+	st.Origin.TimeMicros = st.group.micros
+	if st.group.micros == 0 {
 		st.Origin.TimeMicros = int64(h.time) * 1e6
 	}
 }
@@ -160,7 +162,8 @@ func (st *Stream) rotate(body []byte) error {
 }
 
 func (st *Stream) open(g group) {
-	if g.open = true; len(st.tables) > mostTables {
+	g.open = true
+	if len(st.tables) > mostTables {
 		clear(st.tables)
 	}
 	g.start = Position{File: st.at.File, Pos: st.origin.Pos, Server: st.server.ID}

@@ -36,7 +36,8 @@ func (st *Stream) query(h header, body []byte) (err error) {
 	}
 	switch xid, startsXA := bytes.CutPrefix(text, []byte("XA START ")); {
 	case string(text) == "BEGIN" || startsXA:
-		if st.origin.Thread = le.Uint32(body); startsXA {
+		st.origin.Thread = le.Uint32(body)
+		if startsXA {
 			st.event.XA = string(xid)
 		}
 		st.begin()
@@ -45,7 +46,8 @@ func (st *Stream) query(h header, body []byte) (err error) {
 	case string(text) == "ROLLBACK":
 		st.commit(RolledBack)
 	default:
-		if st.event.Statement, err = st.parse(string(database), settings, text); !st.group.begun {
+		st.event.Statement, err = st.parse(string(database), settings, text)
+		if !st.group.begun {
 			st.pending = Commit
 		}
 		st.event.Kind, st.event.End, st.event.Temporary = Statement, st.next, h.flags&replication.LOG_EVENT_THREAD_SPECIFIC_F != 0
@@ -66,7 +68,8 @@ func (st *Stream) parse(database string, settings, text []byte) (_ *ddl.Statemen
 		if size == 0 || size > len(value) {
 			break
 		}
-		if settings = value[size:]; code == sqlMode {
+		settings = value[size:]
+		if code == sqlMode {
 			session.SQLMode = le.Uint64(value)
 		} else if code == charsets {
 			client, session.ServerCharset = charsetOf(le.Uint16(value), client), charsetOf(le.Uint16(value[4:]), session.ServerCharset)

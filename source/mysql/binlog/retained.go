@@ -25,7 +25,8 @@ func (s *Snapshot) retain(ctx context.Context, from string) {
 	r := &s.retained
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.probes = append(r.probes, "(SELECT 1 FROM "+from+" LIMIT 0)"); r.stop == nil {
+	r.probes = append(r.probes, "(SELECT 1 FROM "+from+" LIMIT 0)")
+	if r.stop == nil {
 		ctx, r.stop = context.WithCancel(context.WithoutCancel(ctx))
 		r.watching.Go(func() { s.watchRetained(ctx) })
 	}

@@ -74,7 +74,8 @@ func (st *Stream) mapTable(body []byte) error {
 	t := &TableMap{event: f.rest}
 	t.Name = st.server.Session("").Fold(ddl.Name{Database: f.name(), Table: f.name()})
 	t.Types = f.take(f.length())
-	if t.Metadata, st.tables[id] = f.take(f.length()), t; f.short {
+	t.Metadata, st.tables[id] = f.take(f.length()), t
+	if f.short {
 		return errMalformed
 	}
 	return nil
@@ -147,7 +148,8 @@ func (st *Stream) Changes(r *value.Reader, c *envelope.Change, each func(*envelo
 			err = each(c)
 		}
 	}
-	if st.origin.Row = 0; errors.Is(err, value.ErrPartial) {
+	st.origin.Row = 0
+	if errors.Is(err, value.ErrPartial) {
 		return Gap("the binlog has only a part of a row of %s, after %s; have every session use binlog_row_image=FULL and no binlog_row_value_options", st.event.Table.Name, st.at)
 	}
 	return err

@@ -126,7 +126,8 @@ func (sc *scan) fetch(ctx, holding context.Context, release context.CancelCauseF
 		close(queried)
 		watching.Wait()
 	}
-	if err = sc.server.blameTable(sc.name, err); holding.Err() != nil {
+	err = sc.server.blameTable(sc.name, err)
+	if holding.Err() != nil {
 		err = context.Cause(holding)
 		_ = sc.conn.Exec(ctx, "DO 0") // A cancellation that came too late for the query strikes this statement.
 	}
@@ -152,12 +153,14 @@ func (sc *scan) query(ctx, holding context.Context, release context.CancelCauseF
 	filling, spare := new(rowBatch), new(rowBatch)
 	err := sc.conn.stream(ctx, text, func(values []mysql.FieldValue) {
 		if overlaps {
-			if overlaps = false; hashRow(values) != sc.lastRow {
+			overlaps = false
+			if hashRow(values) != sc.lastRow {
 				release(ErrYielded)
 			}
 			return
 		}
-		if filling.add(values); !filling.isFull() {
+		filling.add(values)
+		if !filling.isFull() {
 			return
 		}
 		if holding.Err() == nil {

@@ -49,7 +49,8 @@ func (s *DDLLookahead) Advance(ctx context.Context) error {
 			if effect.Kind == ddl.Created && s.existing[effect.Name] { // MySQL logs a CREATE TABLE IF NOT EXISTS that does nothing
 				continue
 			}
-			if s.effects = append(s.effects, effect); !e.Statement.KeepsColumns() {
+			s.effects = append(s.effects, effect)
+			if !e.Statement.KeepsColumns() {
 				s.rewrites = append(s.rewrites, effect)
 			}
 		}

@@ -126,7 +126,8 @@ func (s *Server) Follow(ctx context.Context, from Position, opts StreamOptions) 
 
 // Close may be called at any time, and is the only thing that cuts a Next short.
 func (st *Stream) Close() {
-	if st.dump.conn.Close(); st.buffer != nil {
+	st.dump.conn.Close()
+	if st.buffer != nil {
 		st.buffer.closeRereader()
 	}
 }
@@ -134,7 +135,8 @@ func (st *Stream) Close() {
 // Position returns the one after the last Commit or Idle.
 func (st *Stream) Position() Position {
 	p := st.at
-	if p.GTIDs = ""; st.gtids != nil {
+	p.GTIDs = ""
+	if st.gtids != nil {
 		p.GTIDs = st.gtids.String()
 	}
 	if st.Reached() == 0 {
@@ -146,7 +148,8 @@ func (st *Stream) Position() Position {
 // PositionAfter returns the one that the open transaction will lead to, as far as a Statement in it.
 func (st *Stream) PositionAfter(e *Event) Position {
 	p := st.Position()
-	if p.Pos = e.End; st.gtids != nil {
+	p.Pos = e.End
+	if st.gtids != nil {
 		p.GTIDs = st.group.addTo(st.gtids.Clone()).String()
 	}
 	return p

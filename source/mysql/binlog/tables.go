@@ -26,7 +26,8 @@ func (s *Server) List(ctx context.Context, picks func(ddl.Name) bool) (tables []
 		AND table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')`)
 	for _, row := range rows {
 		t := Listed{Name: s.Session("").Fold(ddl.Name{Database: row[0], Table: row[1]})}
-		if t.Rows, _ = strconv.ParseUint(row[2], 10, 64); picks(t.Name) {
+		t.Rows, _ = strconv.ParseUint(row[2], 10, 64)
+		if picks(t.Name) {
 			tables = append(tables, t)
 		}
 	}

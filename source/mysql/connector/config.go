@@ -101,7 +101,8 @@ func readAddress(v properties.Values) *binlog.Address {
 }
 
 func (c *config) openHistory(ctx context.Context) (h history.History, err error) {
-	if h = (history.History{Server: c.settings.Records.Name, Store: history.File(c.historyFile)}); c.historyFile == "" {
+	h = (history.History{Server: c.settings.Records.Name, Store: history.File(c.historyFile)})
+	if c.historyFile == "" {
 		h.Store, err = history.OpenTopic(ctx, c.historyCluster, c.historyTopic)
 	}
 	return h, err

@@ -86,7 +86,8 @@ func (t *task) followHidden(effects []ddl.Effect) error {
 		case e.Kind == ddl.Created:
 			t.hidden.Drop(id)
 		}
-		if t.hidden.RenameColumns(id, t.hidden.Spell(id, e.Renames)); e.Table == nil || !t.captures(e.Name) {
+		t.hidden.RenameColumns(id, t.hidden.Spell(id, e.Renames))
+		if e.Table == nil || !t.captures(e.Name) {
 			continue
 		}
 		if err := t.track(followed, sourceTable(e.Name, e.Table)); err != nil {

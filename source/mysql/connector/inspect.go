@@ -75,7 +75,8 @@ func (r *Preflight) Tables(ctx context.Context, server *binlog.Server, log *slog
 	var cascaded []string
 	for _, t := range tables {
 		d, err := server.Define(ctx, t.Name)
-		if problems = append(problems, err); err != nil {
+		problems = append(problems, err)
+		if err != nil {
 			continue
 		}
 		definitions[t.Name] = d.Table

@@ -62,7 +62,8 @@ func (t *task) takeSnapshot(ctx context.Context, withRows bool) error {
 	if err == nil && withRows {
 		err = t.readAll(ctx, snap, notifier)
 	}
-	if t.busy = true; err != nil {
+	t.busy = true
+	if err != nil {
 		return err
 	}
 	return t.endSnapshot(ctx, offsetAt(snap.At))
@@ -70,7 +71,8 @@ func (t *task) takeSnapshot(ctx context.Context, withRows bool) error {
 
 // endSnapshot stores the offset after a snapshot's records. The snapshot is complete unless it has left tables unread.
 func (t *task) endSnapshot(ctx context.Context, after offset) error {
-	if t.busy = true; len(t.unread) == 0 {
+	t.busy = true
+	if len(t.unread) == 0 {
 		if err := t.emit.InitialNotifier().Notify(ctx, "COMPLETED"); err != nil {
 			return err
 		}
@@ -104,7 +106,8 @@ func (t *task) declareAll(ctx context.Context, snap *binlog.Snapshot) error {
 				continue
 			}
 			d, err := t.server.Define(t.stop, table.Name)
-			if t.Alive(); errors.Is(err, binlog.ErrAltered) && t.captures(table.Name) {
+			t.Alive()
+			if errors.Is(err, binlog.ErrAltered) && t.captures(table.Name) {
 				return fmt.Errorf("table %s: %w", table.Name, errSnapshotAltered)
 			} else if err != nil && (!binlog.IsTablesOwn(err) || t.captures(table.Name)) {
 				return err
@@ -212,7 +215,8 @@ func (t *task) readTable(snap *binlog.Snapshot, name ddl.Name, table *table, mar
 	})
 	defer held.Close()
 	err = snap.Read(t.stop, name, t.settings.Snapshot.Queries[tableName(name)], table.reader, func(row envelope.Row, err error) error {
-		if rows++; err != nil {
+		rows++
+		if err != nil {
 			table.change.After = row
 			return table.blame(err)
 		}

@@ -74,7 +74,8 @@ func (st *streamer) recoverAll(ctx context.Context) error {
 
 func (st *streamer) handle(ctx context.Context, e *binlog.Event) (err error) {
 	if e.Kind != binlog.Idle {
-		if st.emit.Replaying = (st.open || e.Kind == binlog.Begin) && e.Index < st.earlier.Events; st.withholdsQueries {
+		st.emit.Replaying = (st.open || e.Kind == binlog.Begin) && e.Index < st.earlier.Events
+		if st.withholdsQueries {
 			st.stream.Origin.Binlog.Query = nil
 		}
 	}
@@ -93,7 +94,8 @@ func (st *streamer) handle(ctx context.Context, e *binlog.Event) (err error) {
 		// Debezium's offset after a transaction's END record still lies within it, and counts the event before.
 		st.emit.Replaying = st.emit.Replaying || (st.open && st.earlier.Format == 0 && st.earlier.Events == e.Index && st.earlier.Rows == 0)
 		err = st.emit.Commit(ctx, &st.stream.Origin)
-		if st.open, st.emit.Replaying, st.earlier = false, false, (offset{}); err != nil {
+		st.open, st.emit.Replaying, st.earlier = false, false, (offset{})
+		if err != nil {
 			return err
 		}
 	}
@@ -120,7 +122,8 @@ func (st *streamer) pause(ctx context.Context, events int) error {
 
 func (st *streamer) between(ctx context.Context) error {
 	if interval := st.settings.HeartbeatInterval; interval > 0 && time.Since(st.beatAt) >= interval {
-		if st.beatAt, st.busy = time.Now(), true; st.settings.HeartbeatQuery != "" {
+		st.beatAt, st.busy = time.Now(), true
+		if st.settings.HeartbeatQuery != "" {
 			if _, err := st.server.Query(ctx, st.settings.HeartbeatQuery); err != nil {
 				return fmt.Errorf("run heartbeat.action.query: %w", err)
 			}
@@ -241,7 +244,8 @@ func (st *streamer) statement(ctx context.Context, e *binlog.Event) error {
 	// Debezium has only milliseconds here.
 	origin := st.stream.Origin
 	origin.TimeMicros -= origin.TimeMicros % 1000
-	if st.busy = true; effects[0].Kind == ddl.Truncated && !slices.Contains(st.settings.Records.Skipped, envelope.Truncate) {
+	st.busy = true
+	if effects[0].Kind == ddl.Truncated && !slices.Contains(st.settings.Records.Skipped, envelope.Truncate) {
 		return st.truncate(ctx, effects[0], origin)
 	} else if name := effects[0].Name; effects[0].Kind == ddl.Truncated && st.captures(name) {
 		st.emit.NoteTruncate(&envelope.Table{Schema: name.Database, Name: name.Table})

@@ -49,7 +49,8 @@ func (t *task) compile(name ddl.Name, d *ddl.Table, streamed bool) (_ *table, er
 		return nil, err
 	}
 	for i := range d.Columns {
-		if opts.Columns = append(opts.Columns, i); compiled.Hides(i) {
+		opts.Columns = append(opts.Columns, i)
+		if compiled.Hides(i) {
 			opts.Columns[i] = -1
 		} else if value.CheckLabels(&d.Columns[i]) != nil {
 			t.emit.WarnOnce("a label has a question mark, which may stand for an emoji that the server's catalog cannot show", &definition, d.Columns[i].Name)

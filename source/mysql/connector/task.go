@@ -144,7 +144,8 @@ func (t *task) rest(ctx context.Context, delay time.Duration) (err error) {
 
 // store makes all that was sent durable, with an offset.
 func (t *task) store(ctx context.Context, now offset) error {
-	if now.Hidden, now.Unread = t.hidden.Encode(), t.unread.encode(); now.Unread != "" {
+	now.Hidden, now.Unread = t.hidden.Encode(), t.unread.encode()
+	if now.Unread != "" {
 		now.Snapshot = "INITIAL"
 	}
 	if now != t.stored || t.busy || t.Output.Holding() {

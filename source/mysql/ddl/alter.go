@@ -35,7 +35,8 @@ func (a *alteration) apply(specs []*ast.AlterTableSpec) error {
 	if a.notes.versioning {
 		return errors.New("its system versioning has changed")
 	}
-	if a.Hidden = a.Hidden || a.notes.hidden; a.notes.ignore {
+	a.Hidden = a.Hidden || a.notes.hidden
+	if a.notes.ignore {
 		a.rewrite = "ALTER IGNORE may have deleted rows"
 	}
 	for _, spec := range specs { // first, since new columns take the new default
@@ -111,7 +112,8 @@ func (a *alteration) constrain(constraints ...*ast.Constraint) {
 }
 
 func (a *alteration) convert() error {
-	if a.rewrite = "it was converted to another character set"; a.Charset == "binary" {
+	a.rewrite = "it was converted to another character set"
+	if a.Charset == "binary" {
 		return errors.New(a.rewrite)
 	}
 	for i := range a.Columns {
@@ -163,7 +165,8 @@ func (a *alteration) redefine(id int, spec *ast.AlterTableSpec) error {
 		return errMisfit
 	}
 	next := a.newColumn(spec.NewColumns[0])
-	if next.ID, a.LastID = id, a.LastID-1; !next.keeps(&a.Columns[i]) {
+	next.ID, a.LastID = id, a.LastID-1
+	if !next.keeps(&a.Columns[i]) {
 		a.rewrite = "column " + next.Name + " has another type"
 	}
 	a.Columns[i] = next
@@ -176,7 +179,8 @@ func (a *alteration) place(id int, position *ast.ColumnPosition) error {
 	}
 	from, to := a.withID(id), 0
 	moved := a.Columns[from]
-	if a.Columns = slices.Delete(a.Columns, from, from+1); position.Tp == ast.ColumnPositionAfter {
+	a.Columns = slices.Delete(a.Columns, from, from+1)
+	if position.Tp == ast.ColumnPositionAfter {
 		if to = 1 + a.Find(position.RelativeColumn.Name.O); to == 0 {
 			return errMisfit
 		}

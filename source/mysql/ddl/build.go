@@ -78,7 +78,8 @@ func (b *builder) setType(c *Column, t *types.FieldType) {
 	case "time", "datetime", "timestamp":
 		c.Length, c.Scale = c.Scale, -1
 	case "decimal":
-		if c.Scale = max(c.Scale, 0); c.Length <= 0 {
+		c.Scale = max(c.Scale, 0)
+		if c.Length <= 0 {
 			c.Length = 10
 		}
 	case "double":
@@ -116,7 +117,8 @@ func (b *builder) addConstraint(c *ast.Constraint) {
 // addUnique names one as the server does.
 func (b *builder) addUnique(name string, columns []string) {
 	for n := 1; name == ""; n++ {
-		if name = columns[0]; n > 1 {
+		name = columns[0]
+		if n > 1 {
 			name += "_" + strconv.Itoa(n)
 		}
 		if b.findUnique(name) >= 0 {

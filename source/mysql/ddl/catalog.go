@@ -100,7 +100,8 @@ func (c *Catalog) Apply(s *Statement) (effects []Effect) {
 
 func (c *Catalog) store(e Effect) Effect {
 	delete(c.Tables, e.From)
-	if delete(c.Tables, e.Name); e.Table != nil {
+	delete(c.Tables, e.Name)
+	if e.Table != nil {
 		c.Tables[e.Name] = e.Table
 	}
 	return e

@@ -216,7 +216,8 @@ func (s *Statement) Mentions() []Name { return s.mentions(s.tokens) }
 
 func (s *Statement) mentions(ts tokens) (names []Name) {
 	for i, t := range ts {
-		if names = append(names, s.mentions(t.inner)...); t.isName() && !ts.is(i-1, ".") {
+		names = append(names, s.mentions(t.inner)...)
+		if t.isName() && !ts.is(i-1, ".") {
 			name, _ := ts.name(i, s.Database)
 			names = append(names, s.Fold(name))
 		}

@@ -55,7 +55,8 @@ func (n *notes) tameDefinition(ts tokens) tokens {
 		return ts
 	}
 	functional := slices.ContainsFunc(ts[parts].inner.split(), func(part tokens) bool { return part.at(0).kind == group })
-	if n.hidden = n.hidden || functional || ts.has("USING HASH"); functional || (!ts[:parts].has("PRIMARY") && !ts[:parts].has("UNIQUE")) {
+	n.hidden = n.hidden || functional || ts.has("USING HASH")
+	if functional || (!ts[:parts].has("PRIMARY") && !ts[:parts].has("UNIQUE")) {
 		return nil
 	}
 	return slices.Concat(without(ts[:parts], "IF NOT EXISTS"), ts[parts:parts+1])

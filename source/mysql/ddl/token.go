@@ -54,7 +54,8 @@ func (ts tokens) skip(i int, phrase string) int {
 // names returns those at any depth, but for the names of functions.
 func (ts tokens) names() (names []string) {
 	for i, t := range ts {
-		if names = append(names, t.inner.names()...); t.isName() && ts.at(i+1).kind != group {
+		names = append(names, t.inner.names()...)
+		if t.isName() && ts.at(i+1).kind != group {
 			names = append(names, t.text)
 		}
 	}

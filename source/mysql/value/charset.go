@@ -32,7 +32,8 @@ func (cs *Charsets) Append(dst []byte, charset string, raw []byte) ([]byte, erro
 	defer cs.mu.Unlock()
 	a := cs.known[charset]
 	if a == nil {
-		if a = (&alphabet{longer: map[string]string{}}); cs.known == nil {
+		a = (&alphabet{longer: map[string]string{}})
+		if cs.known == nil {
 			cs.known = map[string]*alphabet{}
 		}
 		cs.known[charset] = a

@@ -13,7 +13,8 @@ import (
 func Describe(c *ddl.Column) envelope.Column {
 	column := envelope.Column{ID: c.ID, Name: c.Name, Hints: envelope.Hints{Required: c.NotNull}}
 	column.Type, column.Hints.Format = typeOf(c)
-	if column.Type.Native = c.Type; c.Unsigned {
+	column.Type.Native = c.Type
+	if c.Unsigned {
 		column.Type.Native += " unsigned"
 	}
 	switch c.Type {

@@ -37,7 +37,8 @@ func appendDecimal(dst, raw []byte, digits, scale int) []byte {
 		group(9)
 	}
 	zeros := len(dst) - 1 - start - len(bytes.TrimLeft(dst[start:len(dst)-1], "0"))
-	if dst = slices.Delete(dst, start, start+zeros); scale > 0 {
+	dst = slices.Delete(dst, start, start+zeros)
+	if scale > 0 {
 		dst = append(dst, '.')
 	}
 	for ; scale > 0; scale -= 9 {

@@ -35,7 +35,8 @@ func appendDocument(dst, raw []byte, debezium bool) ([]byte, error) {
 		return append(dst, "null"...), nil
 	}
 	p := printer{out: dst, debezium: debezium}
-	if p.value(raw[0], raw[1:]); p.damaged {
+	p.value(raw[0], raw[1:])
+	if p.damaged {
 		return dst, unfit{errors.New("holds a damaged document")}
 	}
 	return p.out, checkUTF8(p.out[len(dst):])
@@ -104,7 +105,8 @@ func (p *printer) container(object bool, width int, data []byte) {
 }
 
 func (p *printer) separate(mark byte) {
-	if p.out = append(p.out, mark); !p.debezium {
+	p.out = append(p.out, mark)
+	if !p.debezium {
 		p.out = append(p.out, ' ')
 	}
 }

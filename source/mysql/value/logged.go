@@ -69,7 +69,8 @@ func readLogged(code, first, second byte) (l logged, used int, known bool) {
 	case mysql.MYSQL_TYPE_BLOB, mysql.MYSQL_TYPE_GEOMETRY, mysql.MYSQL_TYPE_JSON, compressedBlob, vector:
 		l.prefix, used = a, 1
 	case mysql.MYSQL_TYPE_STRING: // two bits of the true type are the highest of the length, inverted
-		if l.code, used = first|0x30, 2; l.code == mysql.MYSQL_TYPE_STRING {
+		l.code, used = first|0x30, 2
+		if l.code == mysql.MYSQL_TYPE_STRING {
 			l.prefix = either(first&0x30 != 0x30, 2, 1)
 		} else {
 			l.size = b
@@ -158,7 +159,8 @@ func (r *Reader) Logged(data, bitmap []byte) (_ envelope.Row, rest []byte, failu
 			return nil, nil, errCutShort
 		}
 		raw := data[:size]
-		if data = data[size:]; i >= len(r.places) || r.places[i] < 0 {
+		data = data[size:]
+		if i >= len(r.places) || r.places[i] < 0 {
 			continue
 		}
 		start, err := len(text), error(nil)

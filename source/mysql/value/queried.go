@@ -14,7 +14,8 @@ import (
 func (r *Reader) Selection() string {
 	selected := make([]string, len(r.opts.Columns))
 	for place, i := range r.opts.Columns {
-		if selected[place] = "NULL"; i < 0 {
+		selected[place] = "NULL"
+		if i < 0 {
 			continue
 		}
 		c := &r.table.Columns[i]

@@ -129,7 +129,8 @@ func appendLabels(dst []byte, c *ddl.Column, n uint64) ([]byte, error) {
 	}
 	for i := 0; c.Type == "set" && i < len(c.Labels); i++ {
 		if rest>>i&1 != 0 {
-			if rest &^= 1 << i; len(dst) > start {
+			rest &^= 1 << i
+			if len(dst) > start {
 				dst = append(dst, ',')
 			}
 			dst = append(dst, c.Labels[i]...)

@@ -82,7 +82,8 @@ func (t *task) startBackfills(ctx context.Context) error {
 			waiting = append(waiting, r.OID)
 		}
 	}
-	if t.agenda.Backfills = waiting; due == nil {
+	t.agenda.Backfills = waiting
+	if due == nil {
 		return nil
 	}
 	tables, err := t.catalog.tables(ctx, t.conn, due...)

@@ -103,7 +103,8 @@ func (t *task) resumeTable(ctx context.Context, s *snapshotRun, table *table, sc
 		scan.From, at.Horizon = stored.Page, stored.Horizon
 	}
 	scan.Passed = func(page int64) {
-		if at.Page = page; !held.Holding() {
+		at.Page = page
+		if !held.Holding() {
 			s.passed = new(at)
 		}
 	}

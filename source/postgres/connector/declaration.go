@@ -34,13 +34,15 @@ func declare(a pg.Attribute, streamed bool) debezium.Declaration {
 		d.Scale = d.Length
 	case "numeric":
 		column := a.Column().Type
-		if d.Length, d.Scale = column.Precision, column.Scale; d.Length == 0 && (streamed || t.Array) {
+		d.Length, d.Scale = column.Precision, column.Scale
+		if d.Length == 0 && (streamed || t.Array) {
 			d.Length = 131089
 		} else if d.Length == 0 {
 			d.Scale = -1
 		}
 	case "varchar", "bpchar":
-		if d.Character = true; modifier >= 4 {
+		d.Character = true
+		if modifier >= 4 {
 			d.Length = modifier - 4
 		}
 	case "bit", "varbit":

@@ -80,7 +80,8 @@ func (t *task) readNext(ctx context.Context, s *scan) error {
 		size := t.settings.Signals.ChunkRows
 		chunks := (s.Total + size - 1) / size
 		shown := len(s.Max)
-		if t.window = w; !t.settings.Records.Release.Since(3, 0) {
+		t.window = w
+		if !t.settings.Records.Release.Since(3, 0) {
 			shown = 1
 		}
 		return t.notify(ctx, "IN_PROGRESS", "current_collection_in_progress", s.String(), "maximum_key", s.Max[:shown].String(), "last_processed_key", w.last[:shown].String(),

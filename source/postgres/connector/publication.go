@@ -128,7 +128,8 @@ func (t *task) reportFaults(ctx context.Context) error {
 	before := t.faults
 	t.faults = map[string]bool{}
 	for _, fault := range faults {
-		if t.faults[fault.Err.Error()] = true; !before[fault.Err.Error()] {
+		t.faults[fault.Err.Error()] = true
+		if !before[fault.Err.Error()] {
 			t.Logger.ErrorContext(ctx, "the publication makes the application's writes fail", "cause", fault.Err)
 		}
 	}

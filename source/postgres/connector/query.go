@@ -22,7 +22,8 @@ func (t *table) columnSQL(i int) string { return pgx.Identifier{t.Columns[i].Nam
 func (t *table) selectAll(needed []int, conditions ...string) string {
 	columns := make([]string, len(t.Columns))
 	for i := range columns {
-		if columns[i] = t.columnSQL(i); t.Hides(i) && !slices.Contains(needed, i) {
+		columns[i] = t.columnSQL(i)
+		if t.Hides(i) && !slices.Contains(needed, i) {
 			columns[i] = "NULL"
 		}
 	}
@@ -89,7 +90,8 @@ func (k key) String() string {
 func (k key) literals() string {
 	texts := make([]string, len(k))
 	for i, text := range k {
-		if texts[i] = "NULL"; text != nil {
+		texts[i] = "NULL"
+		if text != nil {
 			texts[i] = pg.Literal(*text)
 		}
 	}

@@ -47,7 +47,8 @@ func (t *task) reselect(ctx context.Context, table *table, c *envelope.Change) e
 	by, insists := table.primaryKey, false
 	for _, r := range table.reselections {
 		if state := c.After[r.column].State; (r.absent && state == envelope.Absent) || (r.null && state == envelope.Null) {
-			if columns, insists = append(columns, r.column), insists || r.insists; r.byEventKey {
+			columns, insists = append(columns, r.column), insists || r.insists
+			if r.byEventKey {
 				by = table.Key
 			}
 		}

@@ -96,7 +96,8 @@ func (t *task) execute(ctx context.Context, signal debezium.Signal) error {
 	selected, err := signal.Select(captured)
 	scans := make([]scan, len(selected))
 	for i, name := range selected {
-		if scans[i] = (scan{TableName: name, SurrogateKey: strings.TrimSpace(signal.Data.SurrogateKey)}); err == nil {
+		scans[i] = (scan{TableName: name, SurrogateKey: strings.TrimSpace(signal.Data.SurrogateKey)})
+		if err == nil {
 			scans[i].Filter, err = signal.Filter(name)
 		}
 	}

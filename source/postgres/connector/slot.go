@@ -52,7 +52,8 @@ func (t *task) begin(ctx context.Context, slot pg.Slot, snapshot bool) error {
 		}
 		slot = pg.Slot{}
 	}
-	if t.midSnapshot = snapshot; snapshot && !t.stored.exists() {
+	t.midSnapshot = snapshot
+	if snapshot && !t.stored.exists() {
 		t.begun = map[uint32]bool{}
 	}
 	if !slot.Exists {

@@ -12,7 +12,8 @@ import (
 // row reads values with spaces between, of which ? is Absent.
 func row(text string) (r envelope.Row) {
 	for value := range strings.FieldsSeq(text) {
-		if r = append(r, envelope.Value{State: envelope.Present, Text: []byte(value)}); value == "?" {
+		r = append(r, envelope.Value{State: envelope.Present, Text: []byte(value)})
+		if value == "?" {
 			r[len(r)-1] = envelope.Value{State: envelope.Absent}
 		}
 	}

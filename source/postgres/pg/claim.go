@@ -58,7 +58,8 @@ func succeed(ctx context.Context, repl *pgconn.PgConn, slot string) {
 		select {
 		case <-earlier.closed:
 			end := "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE " + sessionID + " = " + Literal(earlier.session)
-			if _ = repl.Exec(ctx, end).Close(); !repl.IsClosed() {
+			_ = repl.Exec(ctx, end).Close()
+			if !repl.IsClosed() {
 				claimants.Delete(key)
 			}
 		default:

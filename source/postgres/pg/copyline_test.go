@@ -34,7 +34,8 @@ func FuzzCopyLine(f *testing.F) {
 		fields := strings.Split(values, "\x00")
 		want := make(envelope.Row, len(fields))
 		for i, value := range fields {
-			if fields[i] = `\N`; nulls>>i&1 == 0 {
+			fields[i] = `\N`
+			if nulls>>i&1 == 0 {
 				fields[i], want[i] = asCopied.Replace(value), envelope.Value{State: envelope.Present, Text: []byte(value)}
 			}
 		}

@@ -40,7 +40,8 @@ type gathering struct {
 func (g *gathering) Read(p []byte) (int, error) {
 	time.Sleep(time.Until(g.next))
 	n, err := g.Reader.Read(p)
-	if g.next = (time.Time{}); n < min(plentyBytes, len(p)) {
+	g.next = (time.Time{})
+	if n < min(plentyBytes, len(p)) {
 		g.next = time.Now().Add(gatherInterval)
 	}
 	return n, err

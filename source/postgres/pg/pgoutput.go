@@ -122,7 +122,8 @@ func (p *Parser) parseChange(w *wire, op envelope.Op) {
 			missing = envelope.Absent
 		}
 		p.before = parseTuple(w, p.before, missing)
-		if m.Before = p.before; op == envelope.Delete {
+		m.Before = p.before
+		if op == envelope.Delete {
 			return
 		}
 		marker = w.byte()

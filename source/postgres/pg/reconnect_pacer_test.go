@@ -27,7 +27,8 @@ func TestThePauseGrowsWithTheCostOfAReconnect(t *testing.T) {
 		decode := func(at pglogrepl.LSN, lasting time.Duration) {
 			for range lasting / feedbackInterval {
 				now = now.Add(feedbackInterval)
-				if p.passed(at, now); p.isDue(now.Add(24 * time.Hour)) {
+				p.passed(at, now)
+				if p.isDue(now.Add(24 * time.Hour)) {
 					t.Fatalf("%s: a reconnect is due before the server has caught up", name)
 				}
 			}

@@ -166,7 +166,8 @@ func (s *Scanner) Read(ctx context.Context, scan Scan) error {
 		if err := readers[chunk%len(readers)].next(func(line []byte) error { return s.copier.take(line, len(scan.Table.Columns), each) }); err != nil {
 			return err
 		}
-		if gauge.pages = start(chunk+1) - scan.From; scan.Passed != nil && chunk < chunks-1 {
+		gauge.pages = start(chunk+1) - scan.From
+		if scan.Passed != nil && chunk < chunks-1 {
 			scan.Passed(start(chunk + 1))
 		}
 	}

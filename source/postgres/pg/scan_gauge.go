@@ -30,7 +30,8 @@ type gauge struct {
 func newGauge(s *Scanner, scan Scan, extent Extent) *gauge {
 	now := time.Now()
 	g := &gauge{logger: s.Logger, table: scan.Table.String(), limit: s.RowsPerSecond, every: clockRows, total: extent, start: now, toldAt: now, due: now}
-	if g.total.Pages -= scan.From; g.limit > 0 {
+	g.total.Pages -= scan.From
+	if g.limit > 0 {
 		g.every = min(clockRows, 1+g.limit/100)
 	}
 	return g

@@ -192,7 +192,8 @@ func (r *reader) takeBlock() bool {
 	case <-r.stopped:
 	case <-r.contended:
 	case free := <-r.free:
-		if r.filling = free[:0]; free == nil {
+		r.filling = free[:0]
+		if free == nil {
 			r.filling = make([]byte, 0, blockBytes)
 		}
 	}

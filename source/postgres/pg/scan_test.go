@@ -37,7 +37,8 @@ func TestTimeLeft(t *testing.T) {
 		"[table t rows 10 done 50% time_left 1m0s]": {rows: 10, total: Extent{Pages: 4, Rows: 20}},
 		"[table t rows 10]":                         {rows: 10, total: Extent{Pages: 4}},
 	} {
-		if g.table = "t"; fmt.Sprint(g.progress(start.Add(time.Minute))) != want {
+		g.table = "t"
+		if fmt.Sprint(g.progress(start.Add(time.Minute))) != want {
 			t.Errorf("got %v, want %s", g.progress(start.Add(time.Minute)), want)
 		}
 	}

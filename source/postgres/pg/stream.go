@@ -136,7 +136,8 @@ func (s *Stream) next(ctx context.Context) (*Message, error) {
 	}
 	sent := binary.BigEndian.Uint64(frame[1:])
 	s.sender.feedback.heard(sent, frame[keepaliveBytes-1] != 0)
-	if s.message = (Message{}); !s.inTransaction {
+	s.message = (Message{})
+	if !s.inTransaction {
 		s.message = Message{Kind: Idle, Reached: pglogrepl.LSN(sent)}
 	}
 	return &s.message, nil

@@ -78,7 +78,8 @@ func (h host) change(s setting, value string) (lines []string) {
 }
 
 func (h host) grantReplication(role string) string {
-	if role = (pgx.Identifier{role}).Sanitize(); h.replicators != "" {
+	role = (pgx.Identifier{role}).Sanitize()
+	if h.replicators != "" {
 		return "GRANT " + h.replicators + " TO " + role
 	}
 	return "ALTER ROLE " + role + " REPLICATION"

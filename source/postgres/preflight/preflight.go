@@ -53,7 +53,8 @@ func (p Reader) Check() check.Check {
 		if err != nil {
 			return err
 		}
-		if p.judge(n, f, s.Slot); p.Streams {
+		p.judge(n, f, s.Slot)
+		if p.Streams {
 			p.lookAtRole(ctx, n.In("role"), f)
 			n.In("slots").Report(p.lookAtSlots(ctx, n.In("slots"), s))
 		}

@@ -82,7 +82,8 @@ func (e *expander) inferStruct(name string, object schemas.Map) (*schemas.Schema
 	s := &schemas.Schema{Type: schemas.TypeStruct, Optional: true, Name: name}
 	prefix := name + "."
 	if name == "" {
-		if prefix = ""; e.release.Before(3, 0) {
+		prefix = ""
+		if e.release.Before(3, 0) {
 			prefix = "null."
 		}
 	}

@@ -75,7 +75,8 @@ func (g *grafter) apply(r *record.Record) error {
 	if err != nil {
 		return err
 	}
-	if r.Value = smt.Datum(graftValue(old, schema, grafts, g.nulls)); g.move {
+	r.Value = smt.Datum(graftValue(old, schema, grafts, g.nulls))
+	if g.move {
 		smt.DropHeaders(r, g.headers)
 	}
 	return nil

@@ -145,7 +145,8 @@ func (o *outbox) place(r *record.Record, row *schemas.Struct) (beside []record.H
 				return nil, err
 			}
 			if partition, ok := v.(int32); ok {
-				if r.Partition = partition; partition < 0 {
+				r.Partition = partition
+				if partition < 0 {
 					return nil, check.Errorf("field %q is negative", p.name).WithFix("hold a partition's number there, or null for any")
 				}
 			}

@@ -78,7 +78,8 @@ func (p *partitioner) hash(v any) (hash int32, stable bool) {
 	if text, ok := v.(string); ok && p.murmur {
 		return murmur([]byte(text)), true
 	}
-	if hash, stable = hashCode(v); p.murmur {
+	hash, stable = hashCode(v)
+	if p.murmur {
 		hash = murmur(binary.LittleEndian.AppendUint32(nil, uint32(hash)))
 	}
 	return hash, stable

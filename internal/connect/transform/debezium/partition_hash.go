@@ -25,7 +25,8 @@ func hashCode(v any) (hash int32, stable bool) {
 	case string:
 		hash = java.StringHash(v)
 	case bool:
-		if hash = 1237; v {
+		hash = 1237
+		if v {
 			hash = 1231
 		}
 	case int8, int16, int32:
@@ -35,7 +36,8 @@ func hashCode(v any) (hash int32, stable bool) {
 	case float32:
 		hash = int32(math.Float32bits(v))
 	case float64:
-		if hash = nested(int64(math.Float64bits(v))); math.IsNaN(v) {
+		hash = nested(int64(math.Float64bits(v)))
+		if math.IsNaN(v) {
 			hash = 0x7ff80000
 		}
 	case time.Time:

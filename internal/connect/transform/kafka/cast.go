@@ -99,7 +99,8 @@ func castValue(d record.Datum, to schemas.Type) (any, error) {
 	case string:
 		return castString(v, to)
 	case bool:
-		if number = int64(0); v {
+		number = int64(0)
+		if v {
 			number = int64(1)
 		}
 	case int8, int16, int32, int64:
@@ -109,7 +110,8 @@ func castValue(d record.Datum, to schemas.Type) (any, error) {
 	case float64, schemas.Decimal:
 		number = v
 	case time.Time:
-		if number = v.UnixMilli(); d.Schema != nil && d.Schema.Name == schemas.DateName {
+		number = v.UnixMilli()
+		if d.Schema != nil && d.Schema.Name == schemas.DateName {
 			number = v.UnixMilli() / day.Milliseconds()
 		}
 	}

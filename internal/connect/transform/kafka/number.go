@@ -17,7 +17,8 @@ func castNumber(n any, to schemas.Type) any {
 	case int64:
 		whole = n
 	case float64:
-		if whole = saturate(n); to != schemas.TypeInt64 {
+		whole = saturate(n)
+		if to != schemas.TypeInt64 {
 			whole = min(max(whole, math.MinInt32), math.MaxInt32)
 		}
 	case schemas.Decimal:

@@ -161,7 +161,8 @@ func (a *appender) like(value, key record.Datum) (_ record.Datum, err error) {
 		return key, nil
 	}
 	text, err := schemas.JSONFormat{KeepNulls: true}.AppendValue(nil, key.Schema, key.Value)
-	if key.Schema = nil; err == nil && value.Schema != nil {
+	key.Schema = nil
+	if err == nil && value.Schema != nil {
 		inferred := infer(key.Value)
 		key.Schema, err = a.inferred.Get(string(schemas.AppendJSONSchema(nil, inferred)), func() (*schemas.Schema, error) { return inferred, nil })
 	}

@@ -40,7 +40,8 @@ func (t *topic) Read(ctx context.Context, each func([]byte) error) error {
 		return err
 	}
 	err = follower.Sync(ctx)
-	if follower.Close(); err != nil {
+	follower.Close()
+	if err != nil {
 		return err
 	}
 	return failed
