@@ -6,7 +6,6 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
-	"github.com/tailrace-cdc/tailrace/internal/mirror/verify"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 	"github.com/tailrace-cdc/tailrace/source/mysql/value"
 )
@@ -91,8 +90,3 @@ func (p *Snapshot) Ordinal() uint64 { return p.LSN }
 
 // IsAt implements driver.SourceSnapshot.
 func (p *Snapshot) IsAt(at envelope.Position) bool { return Reached(at) == p.LSN }
-
-// Compare implements driver.SourceSnapshot. Every row is fetched, and hashed in this process.
-func (p *Snapshot) Compare(ctx context.Context, t *envelope.Table, c *verify.Check) error {
-	return c.ScanSource(ctx, func(ctx context.Context, each func(envelope.Row) error) error { return p.Rows(ctx, t, each) })
-}

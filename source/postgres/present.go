@@ -9,7 +9,6 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
-	"github.com/tailrace-cdc/tailrace/internal/mirror/verify"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -109,19 +108,3 @@ func (p *Snapshot) Ordinal() uint64 { return p.LSN }
 
 // IsAt implements driver.SourceSnapshot.
 func (p *Snapshot) IsAt(at envelope.Position) bool { return Reached(at) == p.LSN }
-
-// Compare implements driver.SourceSnapshot. Postgres hashes the rows itself.
-func (p *Snapshot) Compare(ctx context.Context, t *envelope.Table, c *verify.Check) error {
-	return c.ReadSource(ctx, func(ctx context.Context, query func(string) string, width int, each func([]*string) error) error {
-		values := make([]*string, width)
-		return p.Query(ctx, t, query, width, func(row envelope.Row) error {
-			for i := range row {
-				values[i] = nil
-				if row[i].State != envelope.Null {
-					values[i] = new(string(row[i].Text))
-				}
-			}
-			return each(values)
-		})
-	})
-}
