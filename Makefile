@@ -12,8 +12,15 @@ KEEP ?= $(findstring k,$(filter-out --% %=%,$(firstword -$(MAKEFLAGS))))
 
 .PHONY: build demo test race interop soak test-snowflake bench lint install dist check-dist check-deploy clean
 
+# The compiler spends over a quarter of its time collecting garbage at Go's default, so the builds trade memory for that.
+BUILD := GOGC=400 go build -tags $(TAGS)
+
+# The binary is stripped, which keeps its stack traces. make build STRIP= keeps the symbols for a debugger.
+STRIP ?= -s -w
+
 build:
-	go build -tags $(TAGS) -ldflags '-X main.version=$(VERSION)' -o bin/tailrace ./cmd/tailrace
+	@test -e bin/tailrace || echo 'The first build compiles every library, which takes about 5 minutes of CPU: 3 minutes on 2 cores. Later builds take seconds.'
+	$(BUILD) -ldflags '$(STRIP) -X main.version=$(VERSION)' -o bin/tailrace ./cmd/tailrace
 
 demo: build
 	@bin/tailrace demo $(if $(KEEP),--keep)
@@ -23,11 +30,11 @@ test:
 	$(TEST) -tags $(TAGS) -timeout 40m ./...
 
 # The concurrent packages under the race detector, and then a busy mirror and a busy cluster of workers
-# on a binary that is built with it. That build takes minutes the first time.
+# on a binary that is built with it. That build compiles every library again.
 race:
-	$(TEST) -race ./internal/kafka ./internal/kafka/control ./internal/connect/storage/offsets ./source/postgres/pg ./internal/mirror/pipeline \
-		./internal/connect/group ./internal/connect/storage ./sink/kafka
-	go build -race -tags $(TAGS) -o bin/tailrace-race ./cmd/tailrace
+	$(BUILD) -race -ldflags '$(STRIP)' -o bin/tailrace-race ./cmd/tailrace
+	$(TEST) -race -tags $(TAGS) ./internal/kafka ./internal/kafka/control ./internal/connect/group ./internal/connect/storage/... \
+		./internal/mirror ./internal/mirror/pipeline ./source/internal/... ./source/postgres/pg ./sink/kafka
 	TAILRACE_TEST_BINARY='$(CURDIR)/bin/tailrace-race' $(TEST) -tags $(TAGS) -timeout 20m -p 1 \
 		-run '^TestCopyUnderLoadIsNeverSeenInPart$$|^TestThreeWorkersUnderLoad$$/^killed$$' ./e2e/mirror ./e2e/connect
 
@@ -47,7 +54,7 @@ test-snowflake:
 	$(TEST) -tags $(TAGS),snowflake -timeout 8h -p 1 ./e2e/...
 
 bench:
-	go test -tags $(TAGS),interop -run '^$$' -bench . -benchtime 1x -timeout 2h -p 1 $(BENCHFLAGS) ./e2e/bench
+	go test -tags $(TAGS),interop -run '^$$' -bench . -benchtime 1x -timeout 2h -p 1 $(BENCHFLAGS) ./e2e/bench ./e2e/mirror
 
 # Add each new file of Python here.
 LINTED_PYTHON := $(addprefix e2e/internal/peer/snowflake/,collation.py governance.py)

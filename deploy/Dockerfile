@@ -8,7 +8,7 @@ RUN go mod download
 COPY . .
 ARG VERSION=unreleased
 RUN --mount=type=cache,target=/root/.cache/go-build \
-    CGO_ENABLED=1 make build VERSION="$VERSION" && strip bin/tailrace
+    CGO_ENABLED=1 make build VERSION="$VERSION"
 
 FROM debian:trixie-slim
 RUN apt-get update \

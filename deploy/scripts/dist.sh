@@ -10,7 +10,7 @@ rm -rf dist
 mkdir dist "$work/files"
 
 # Only what git tracks, so that no state file or key that lies in deploy/ is shipped.
-git ls-files -z LICENSE README.md CHANGELOG.md docs deploy ':!deploy/scripts' |
+git ls-files -z LICENSE README.md CHANGELOG.md docs deploy ':!deploy/scripts' ':!*.go' |
   tar -c --null -T - -f - | tar -x -C "$work/files" -f -
 
 pack() {
@@ -22,7 +22,7 @@ pack() {
   tar -c -z --numeric-owner "${as_root[@]}" -C "$work" -f "dist/$name.tar.gz" "$name"
 }
 
-strip -o "$work/tailrace" bin/tailrace
+cp bin/tailrace "$work/tailrace"
 pack "$(go env GOOS)-$(go env GOARCH)"
 
 for platform; do

@@ -47,7 +47,7 @@ func buildBinary(ctx context.Context) (path string, remove func() error, err err
 	}
 	defer func() { _ = lock.Unlock() }()
 
-	if err := toolcache.Run(ctx, "go", "build", "-tags", "minicore_disabled", "-ldflags=-w", "-o", built, "github.com/tailrace-cdc/tailrace/cmd/tailrace"); err != nil {
+	if err := toolcache.Run(ctx, "go", "build", "-tags", "minicore_disabled", "-ldflags=-s -w", "-o", built, "github.com/tailrace-cdc/tailrace/cmd/tailrace"); err != nil {
 		return "", nil, err
 	}
 	own, err := os.MkdirTemp(dir, "run-")
