@@ -6,7 +6,6 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/retry"
-	"github.com/tailrace-cdc/tailrace/sink"
 	"github.com/tailrace-cdc/tailrace/source"
 )
 
@@ -19,7 +18,7 @@ var errTargetAway = retry.Transient(errors.New("cannot open the target again"))
 
 // reopening marks the error of a target, if the process has started before.
 func (r *run) reopening(err error) error {
-	if err == nil || !r.started || needsCopy(err) || errors.Is(err, sink.ErrFenced) {
+	if err == nil || !r.started || needsCopy(err) {
 		return err
 	}
 	return fmt.Errorf("%w: %w", errTargetAway, err)

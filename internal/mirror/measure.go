@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 )
 
@@ -25,7 +26,10 @@ func (m *Mirror) teed() (*Mirror, error) {
 
 // drawRoute tells the meter the pipeline stages that a change passes.
 func (m *Mirror) drawRoute() {
-	info := m.source.Info()
+	var info driver.SourceInfo
+	if m.source != nil {
+		info = m.source.Info()
+	}
 	route := []metrics.Stage{{Name: metrics.SourceStage, Place: info.Address, Unit: info.LagUnit}}
 	if len(m.cfg.Brokers) > 0 {
 		route = append(route, metrics.Stage{Name: metrics.KafkaStage, Place: strings.Join(m.cfg.Brokers, ","), Unit: metrics.Changes})

@@ -15,11 +15,11 @@ import (
 	"github.com/tailrace-cdc/tailrace/sink"
 )
 
-const (
-	firstPause, longestPause = 500 * time.Millisecond, 30 * time.Second
-	// onceAttempts bounds the retries of a run that is expected to end.
-	onceAttempts = 6
-)
+// sessionBackoff paces the sessions that follow a transient failure.
+var sessionBackoff = retry.Backoff{First: 500 * time.Millisecond, Longest: 30 * time.Second}
+
+// onceAttempts bounds the sessions of a run with --once, which is expected to end.
+const onceAttempts = 6
 
 // run is what lasts from one session to the next, under one set of orders. The
 // target stays open, so that an outage elsewhere neither stops its queries nor frees its file.
@@ -99,12 +99,9 @@ func (r *run) ends() bool { return r.cfg.Once || r.before != 0 }
 
 func (r *run) rest(ctx context.Context, status metastore.Status) {
 	r.become(status)
-	for r.cfg.started(); ; r.cfg.alive() {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(ordersInterval):
-		}
+	r.cfg.started()
+	for retry.Sleep(ctx, ordersInterval) == nil {
+		r.cfg.alive()
 	}
 }
 
@@ -116,7 +113,10 @@ func (r *run) noteLost(lineages []string) {
 }
 
 func (r *run) openWriter() {
-	opts := driver.RunOptions{Once: r.cfg.Once, ForVerify: r.before != 0, Replays: r.replays(), Stored: r.noteCheckpoint, Lost: r.noteLost, BackUp: r.backUp}
+	opts := driver.RunOptions{
+		Once: r.cfg.Once, ForVerify: r.before != 0, Replays: r.replays(),
+		Stored: r.noteCheckpoint, Lost: r.noteLost, BackUp: r.backUp, OpenFailed: r.reopening,
+	}
 	if len(r.cfg.Brokers) > 0 {
 		opts.TopicPrefix = r.cfg.TopicPrefix
 	}
@@ -130,7 +130,7 @@ func (r *run) work(ctx context.Context) error {
 }
 
 func (r *run) retrySessions(ctx context.Context) error {
-	for attempt, pause := 1, firstPause; ; attempt, pause = attempt+1, min(2*pause, longestPause) {
+	for attempt, failures := 1, 1; ; attempt, failures = attempt+1, failures+1 {
 		began := time.Now()
 		err := r.runSession(ctx)
 		if r.recopiesAfter(err) && ctx.Err() == nil {
@@ -139,18 +139,18 @@ func (r *run) retrySessions(ctx context.Context) error {
 			continue
 		}
 		// A worker reads a provided password again when it starts the next run.
-		if !r.started || !retry.IsTransient(err) || (r.cfg.Host != nil && isPasswordError(err)) || ctx.Err() != nil || (r.cfg.Once && attempt == onceAttempts) {
+		retriable := r.started && retry.IsTransient(err) && (r.cfg.Host == nil || !isPasswordError(err))
+		if !retriable || ctx.Err() != nil || (r.cfg.Once && attempt == onceAttempts) {
 			return err
 		}
-		if time.Since(began) > longestPause {
-			pause = firstPause
+		if time.Since(began) > sessionBackoff.Longest {
+			failures = 1
 		}
+		pause := sessionBackoff.After(failures)
 		r.become(metastore.Status{State: metastore.Interrupted, Error: r.cfg.redact(err)})
 		r.cfg.Logger.WarnContext(ctx, "interrupted", "error", r.cfg.redact(err), "retry_in", pause)
-		select {
-		case <-ctx.Done():
+		if retry.Sleep(ctx, pause) != nil {
 			return err
-		case <-time.After(pause):
 		}
 	}
 }

@@ -27,11 +27,19 @@ func (s *session) serve(ctx context.Context) error {
 	s.checkpointed.Store(false)
 	defer func() { s.recopy = s.recopy && !s.checkpointed.Load() }()
 
-	err = s.moveAndApply(ctx, to)
-	if (err == nil || errors.Is(err, source.ErrStopped)) && s.ends() && ctx.Err() == nil {
-		err = errors.Join(err, s.catchUp(ctx))
-	}
-	return s.blameLostLog(ctx, err)
+	// The log is watched during the catch-up too, since a warehouse would wait in vain for batches that were deleted.
+	group, running := errgroup.WithContext(ctx)
+	watching, stopWatching := context.WithCancel(running)
+	group.Go(func() error { return s.watchLog(watching) })
+	group.Go(func() error {
+		defer stopWatching()
+		err := s.moveAndApply(running, to)
+		if (err == nil || errors.Is(err, source.ErrStopped)) && s.ends() && running.Err() == nil {
+			err = errors.Join(err, s.catchUp(running))
+		}
+		return err
+	})
+	return s.blameLostLog(ctx, group.Wait())
 }
 
 // moveAndApply stops its parts from the source down, so that each can finish what
@@ -40,11 +48,8 @@ func (s *session) moveAndApply(ctx context.Context, to sink.Sink) error {
 	group, running := errgroup.WithContext(ctx)
 	applying, abandon := retry.WithGrace(running)
 	defer abandon()
-	watching, stopWatching := context.WithCancel(running)
-	defer stopWatching()
 	drained := make(chan struct{})
 
-	group.Go(func() error { return s.watchLog(watching) })
 	group.Go(func() error {
 		err := s.moveChanges(running, to)
 		// A mirror that has to stop for good still applies what it has stored.
@@ -56,7 +61,6 @@ func (s *session) moveAndApply(ctx context.Context, to sink.Sink) error {
 		return err
 	})
 	group.Go(func() error {
-		defer stopWatching()
 		if err := s.writing.Apply(applying, drained); applying.Err() == nil {
 			return err
 		}

@@ -3,11 +3,10 @@ package mirror
 import (
 	"cmp"
 	"context"
-	kafkasource "github.com/tailrace-cdc/tailrace/source/kafka"
-
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	kafkasink "github.com/tailrace-cdc/tailrace/sink/kafka"
+	kafkasource "github.com/tailrace-cdc/tailrace/source/kafka"
 )
 
 // session is one set of connections, from the source to the target. It keeps no
@@ -29,7 +28,7 @@ type session struct {
 // slot, so that a mistake anywhere leaves neither behind.
 func (s *session) open(ctx context.Context) (err error) {
 	if s.writing, err = s.writer.Connect(ctx); err != nil {
-		return s.reopening(err)
+		return err
 	}
 	opts := s.sourceOptions()
 	opts.Before, opts.Recopy, opts.Stale, opts.Resolved = s.before, s.recopy, s.definition.Stale, s.definition.Resolved
@@ -116,7 +115,7 @@ func (s *session) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	if err := s.writing.Prepare(ctx, opts); err != nil {
-		return s.reopening(err)
+		return err
 	}
 	if slots, hasSlots := s.reading.(driver.SlotConn); hasSlots && !s.prepared {
 		slots.WarnOfIdleSlots(ctx, slotPrefix)

@@ -3,10 +3,9 @@ package mirror
 import (
 	"cmp"
 	"context"
-	kafkasource "github.com/tailrace-cdc/tailrace/source/kafka"
-
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
+	kafkasource "github.com/tailrace-cdc/tailrace/source/kafka"
 )
 
 // readState returns how far the mirror has come. The state lists only the tables that users can query, and always names a slot.

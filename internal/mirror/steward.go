@@ -60,6 +60,9 @@ func (m *Mirror) Run(ctx context.Context) error {
 }
 
 func (s *steward) run(ctx context.Context) error {
+	if s.source == nil {
+		return errNoSource("so that the mirror can run")
+	}
 	err := s.readOrders(ctx)
 	if err == nil {
 		err = s.obey(ctx)

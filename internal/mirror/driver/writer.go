@@ -28,6 +28,9 @@ type RunOptions struct {
 	Lost func(lineages []string)
 	// BackUp has the mirror store its definition, and with it new tables unless the pointer is nil.
 	BackUp func(ctx context.Context, tables *[]*envelope.Table, store BackupFunc) error
+	// OpenFailed wraps a failure to open a warehouse. It marks the failure as transient if the process has started
+	// before, because the warehouse's settings are then known to work.
+	OpenFailed func(error) error
 }
 
 // A BackupFunc stores a backup of the mirror's definition in the target, where it outlives the metastore.

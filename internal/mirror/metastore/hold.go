@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"sync"
 	"time"
+
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
 const (
@@ -67,13 +69,8 @@ func (h Store) AcquireLease(ctx context.Context) (*Lease, error) {
 	}
 	ctx, hold.stop = context.WithCancel(ctx)
 	hold.renewal.Go(func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(Heartbeat):
-				_ = hold.renew(ctx, nil) // the next may do
-			}
+		for retry.Sleep(ctx, Heartbeat) == nil {
+			_ = hold.renew(ctx, nil) // If this renewal fails, the next one still comes before the lease expires.
 		}
 	})
 	return hold, nil

@@ -74,14 +74,10 @@ type receiver struct {
 
 // warnOfStalls speaks for a peer that is waited for in silence, as a hung broker is.
 func (r *receiver) warnOfStalls(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(stallInterval):
-			if !r.moved.Swap(false) {
-				r.Logger.WarnContext(ctx, "nothing has moved, and a database retains its log meanwhile", "for", stallInterval, "fix", "check the source, the broker and the stage")
-			}
+	for retry.Sleep(ctx, stallInterval) == nil {
+		if !r.moved.Swap(false) {
+			r.Logger.WarnContext(ctx, "nothing has moved, and a database retains its log meanwhile", "for", stallInterval,
+				"fix", "check the source, the broker and the stage")
 		}
 	}
 }

@@ -31,7 +31,7 @@ func (writer) Close() error { return nil }
 func (w writer) Connect(ctx context.Context) (driver.Session, error) {
 	refresher, err := w.connectRefresher(ctx)
 	if err != nil {
-		return nil, err
+		return nil, w.run.OpenFailed(err)
 	}
 	return &session{storage: w.storage, run: w.run, refresher: refresher, committed: make(chan struct{}, 1)}, nil
 }

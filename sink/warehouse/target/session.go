@@ -100,7 +100,7 @@ func (s *session) Prepare(ctx context.Context, opts driver.PrepareOptions) error
 	}
 	applier, err := s.warehouse.Open(ctx, s.Mirror)
 	if err != nil {
-		return err
+		return s.run.OpenFailed(err)
 	}
 	err = applier.Attach(ctx, s.log, opts.Restart)
 	if err == nil && opts.Validate {
@@ -111,7 +111,7 @@ func (s *session) Prepare(ctx context.Context, opts driver.PrepareOptions) error
 	}
 	if err != nil {
 		_ = applier.Close()
-		return err
+		return s.run.OpenFailed(err)
 	}
 	s.applier = applier
 	return nil
