@@ -1,4 +1,4 @@
-package verify
+package verify_test
 
 import (
 	"context"
@@ -10,6 +10,10 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/golden"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/verify"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse/duckdb"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse/snowflake"
+	"github.com/tailrace-cdc/tailrace/source/postgres"
 )
 
 func TestGoldenSQL(t *testing.T) {
@@ -27,18 +31,18 @@ func TestGoldenSQL(t *testing.T) {
 			envelope.Column{ID: 5, Name: "prices", Type: envelope.Type{Kind: envelope.Text, Money: envelope.RangeOf(envelope.Amount)}}),
 		wide,
 	}
-	for name, engine := range map[string]*Engine{"duckdb": DuckDB, "snowflake": Snowflake} {
+	for name, engine := range map[string]*verify.Engine{"duckdb": duckdb.VerifyEngine, "snowflake": snowflake.VerifyEngine} {
 		var target, source strings.Builder
 		for _, table := range tables {
 			fmt.Fprintf(&target, "-- # %s\n\n", table.Name)
 			fmt.Fprintf(&source, "-- # %s\n\n", table.Name)
-			mirror := Mirrored{Engine: engine, Rows: recordQueries(&target, "1")}
+			mirror := verify.Mirrored{Engine: engine, Rows: recordQueries(&target, "1")}
 			for _, c := range table.Columns {
 				mirror.Columns = append(mirror.Columns, fmt.Sprintf(`"C%d"`, c.ID))
 			}
-			check := New(table)
+			check := verify.New(table)
 			for range 2 { // The sums differ, so the second round fetches rows.
-				if err := errors.Join(check.ReadMirror(t.Context(), mirror), check.ReadSource(t.Context(), recordQueries(&source, "2"))); err != nil {
+				if err := errors.Join(check.ReadMirror(t.Context(), mirror), check.ReadSource(t.Context(), postgres.VerifySource, recordQueries(&source, "2"))); err != nil {
 					t.Fatal(err)
 				}
 			}
@@ -49,7 +53,7 @@ func TestGoldenSQL(t *testing.T) {
 }
 
 // recordQueries returns a relation that writes down each query. It counts 1,000 rows, in two buckets with the given sum.
-func recordQueries(to io.Writer, sum string) Relation {
+func recordQueries(to io.Writer, sum string) verify.Relation {
 	return func(_ context.Context, query func(from string) string, _ int, each func([]*string) error) error {
 		text := query("relation")
 		fmt.Fprintf(to, "%s;\n\n", text)

@@ -31,11 +31,12 @@ func (c *Check) fetch(ctx context.Context, s side, rows Relation, each func(row)
 	selected := []string{c.bucket(s)}
 	var readers []func(string) string
 	for i, kind := range c.kinds {
-		switch readers = append(readers, c.reader(i, s.Engine)); {
+		readers = append(readers, c.reader(i, s.source != nil))
+		switch {
 		case !c.loose(i):
 			selected = append(selected, s.spell(kind, s.columns[i]))
-		case kind == envelope.JSON && s.Engine != postgres:
-			selected = append(selected, fill(s.document, s.columns[i]))
+		case kind == envelope.JSON && s.source == nil:
+			selected = append(selected, Substitute(s.Document, s.columns[i]))
 		default:
 			selected = append(selected, s.columns[i])
 		}
@@ -47,7 +48,7 @@ func (c *Check) fetch(ctx context.Context, s side, rows Relation, each func(row)
 	if len(c.suspect) > listedBuckets {
 		filter = ""
 	}
-	if s.Engine != postgres {
+	if s.source == nil {
 		filter += " ORDER BY 1"
 	}
 	width := len(selected)
@@ -89,7 +90,7 @@ func (c *Check) fetchMirror(ctx context.Context, m Mirrored) (err error) {
 	if c.spool, err = newSpool(); err != nil {
 		return err
 	}
-	return c.fetch(ctx, side{m.Engine, m.Columns}, m.Rows, c.spool.write)
+	return c.fetch(ctx, m.side(), m.Rows, c.spool.write)
 }
 
 // matchSource takes the source's rows in any order.

@@ -43,7 +43,7 @@ func (c *Check) ScanSource(ctx context.Context, scan Scan) error {
 func (c *Check) sift(ctx context.Context, scan Scan, each func(row) error) error {
 	readers := make([]func(string) string, len(c.kinds))
 	for i := range readers {
-		readers[i] = c.reader(i, postgres)
+		readers[i] = c.reader(i, true)
 	}
 	return scan(ctx, func(values envelope.Row) error {
 		spellings := c.spellRow(values)
@@ -129,9 +129,9 @@ func (c *Check) spellValue(column int, text []byte) string {
 		if n, finite := kind.Epoch(text); finite {
 			return strconv.FormatInt(n, 10)
 		} else if kind == envelope.Date {
-			return firstDay
+			return FirstDay
 		}
-		return firstMicros
+		return FirstMicros
 	default:
 		return string(text)
 	}
@@ -140,7 +140,7 @@ func (c *Check) spellValue(column int, text []byte) string {
 // mirroredDocument returns the text that a mirror has of most documents. A row with any other is fetched.
 func (c *Check) mirroredDocument(column int, text []byte) []byte {
 	text = typemap.DocumentEncoder(c.table.Columns[column].Type)(text)
-	if !c.engine.reorders {
+	if !c.engine.Reorders {
 		return text
 	}
 	var tree any

@@ -7,36 +7,45 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 )
 
-// An Engine spells values as text that is the same in every engine. A value is an
-// expression, and its spelling is NULL if it is.
+// An Engine is the SQL with which one database turns values into canonical text, which is the same in every engine.
+// Each string is a pattern of an expression, with @ for a value. The canonical text of NULL is NULL.
 type Engine struct {
-	// digest is the MD5, in hexadecimal, of a value's UTF-8, and printed that value as the engine prints it.
-	digest, printed string
-	// number is 15 hexadecimal digits as an integer.
-	number string
-	// ordered is hexadecimal digits that sort as their bytes do.
-	ordered string
-	// double is a float of 32 bits as the double that its shortest decimal is.
-	double string
-	// kinds are spellings, but for Bytes, which is the text to digest.
-	kinds map[envelope.Kind]string
-	// document is the text of one. In Postgres it depends on the mirror.
-	document string
-	// reorders is set if a document loses its layout, and the 17th digit of a float.
-	reorders bool
+	// Digest is the MD5 of a text's UTF-8, in hexadecimal. Printed is a value as the engine prints it.
+	Digest, Printed string
+	// Number reads 15 hexadecimal digits as an integer.
+	Number string
+	// Ordered makes hexadecimal digits sort as their bytes do.
+	Ordered string
+	// Double turns a 32-bit float into the double that has the same shortest decimal form.
+	Double string
+	// Kinds has the canonical text of decimals, dates, times and timestamps. For Bytes it has the text to digest.
+	Kinds map[envelope.Kind]string
+	// Document is the text of a JSON document in a target.
+	Document string
+	// Reorders is set if a target loses a document's layout and key order, and the 17th digit of a float in it.
+	Reorders bool
+}
+
+// A SourceEngine is the Engine of a source that hashes its own rows, with the SQL that maps values as the mirror does.
+type SourceEngine struct {
+	Engine *Engine
+	// Column returns an expression for a column of the table t, which the mirror stores as the given kind.
+	Column func(column envelope.Column, mirroredAs envelope.Kind) string
+	// Document returns an expression for the text that a mirror in the given engine has of a JSON document or an array.
+	Document func(t envelope.Type, value string, mirror *Engine) string
 }
 
 // Infinity is spelt as the last or first moment of the years 1 to 9999, and 24:00 as the last of a day, since most targets hold no more.
 const (
-	lastMicros, firstMicros = "253402300799999999", "-62135596800000000"
-	lastDay, firstDay       = "2932896", "-719162"
-	lastOfDay               = "86399999999"
+	LastMicros, FirstMicros = "253402300799999999", "-62135596800000000"
+	LastDay, FirstDay       = "2932896", "-719162"
+	LastOfDay               = "86399999999"
 )
 
-// fill puts a value for each @ of a pattern.
-func fill(pattern, value string) string { return strings.ReplaceAll(pattern, "@", value) }
+// Substitute puts a value for each @ of a pattern.
+func Substitute(pattern, value string) string { return strings.ReplaceAll(pattern, "@", value) }
 
-func bounded(highest, high, lowest, low, finite string) string {
+func Bounded(highest, high, lowest, low, finite string) string {
 	return fmt.Sprintf("CAST(CASE WHEN @ = %s THEN %s WHEN @ = %s THEN %s ELSE %s END AS VARCHAR)", highest, high, lowest, low, finite)
 }
 
@@ -47,26 +56,26 @@ const (
 	floatSpelling = "CASE WHEN @ = 0 THEN '0' WHEN @ = CAST('NaN' AS DOUBLE PRECISION) THEN 'nan' " +
 		"WHEN @ = CAST('inf' AS DOUBLE PRECISION) THEN 'inf' WHEN @ = CAST('-inf' AS DOUBLE PRECISION) THEN '-inf' " +
 		"WHEN @ IS NOT NULL THEN CAST(CAST(" + exponent + " AS BIGINT) AS VARCHAR) || ':' || CAST(CAST(@ / POWER(2, " + exponent + ") * POWER(2, 54) AS BIGINT) AS VARCHAR) END"
-	decimalSpelling = "CASE WHEN @ < 0 THEN '-' ELSE '' END || LTRIM(CAST(ABS(@) AS VARCHAR), '0')"
+	DecimalText = "CASE WHEN @ < 0 THEN '-' ELSE '' END || LTRIM(CAST(ABS(@) AS VARCHAR), '0')"
 )
 
 // spell does not know documents.
 func (e *Engine) spell(kind envelope.Kind, value string) string {
 	switch kind {
 	case envelope.Bool:
-		return fill("CASE WHEN @ THEN 't' WHEN NOT @ THEN 'f' END", value)
+		return Substitute("CASE WHEN @ THEN 't' WHEN NOT @ THEN 'f' END", value)
 	case envelope.Int16, envelope.Int32, envelope.Int64:
-		return fill("CAST(@ AS VARCHAR)", value)
+		return Substitute("CAST(@ AS VARCHAR)", value)
 	case envelope.Float32:
-		return fill(floatSpelling, fill(e.double, value))
+		return Substitute(floatSpelling, Substitute(e.Double, value))
 	case envelope.Float64:
-		return fill(floatSpelling, value)
+		return Substitute(floatSpelling, value)
 	case envelope.Text, envelope.UUID:
-		return fill(e.digest, fill(e.printed, value))
+		return Substitute(e.Digest, Substitute(e.Printed, value))
 	case envelope.Bytes:
-		return fill(e.digest, fill(e.kinds[kind], value))
+		return Substitute(e.Digest, Substitute(e.Kinds[kind], value))
 	default:
-		return fill(e.kinds[kind], value)
+		return Substitute(e.Kinds[kind], value)
 	}
 }
 

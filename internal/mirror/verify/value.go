@@ -12,15 +12,15 @@ import (
 )
 
 // reader returns what makes a column's fetched text the same on both sides.
-func (c *Check) reader(column int, from *Engine) func(string) string {
-	read, t := c.kindReader(column, from), c.table.Columns[column].Type
-	if from != postgres || t.Money == "" {
+func (c *Check) reader(column int, fromSource bool) func(string) string {
+	read, t := c.kindReader(column, fromSource), c.table.Columns[column].Type
+	if !fromSource || t.Money == "" {
 		return read
 	}
 	return func(text string) string { return read(string(t.PlainMoney([]byte(text)))) }
 }
 
-func (c *Check) kindReader(column int, from *Engine) func(string) string {
+func (c *Check) kindReader(column int, fromSource bool) func(string) string {
 	t := c.table.Columns[column].Type
 	switch kind := c.kinds[column]; {
 	case kind == envelope.Float32:
@@ -31,10 +31,10 @@ func (c *Check) kindReader(column int, from *Engine) func(string) string {
 		return func(text string) string { return text }
 	}
 	number := exactNumber
-	if c.engine.reorders && (t.Kind == envelope.Float32 || t.Kind == envelope.Float64) {
+	if c.engine.Reorders && (t.Kind == envelope.Float32 || t.Kind == envelope.Float64) {
 		number = func(text string) string { return plainFloat(text, 15, 64) }
 	}
-	if from != postgres {
+	if !fromSource {
 		return func(text string) string { return plainDocument(text, number) }
 	}
 	mirrored := typemap.DocumentEncoder(t)

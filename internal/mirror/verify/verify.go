@@ -16,11 +16,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/typemap"
-	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 // A Relation is one side's rows. It runs the query that is made from its name, and hands on each row of the result.
@@ -76,7 +73,11 @@ func (c *Check) Close() {
 type side struct {
 	*Engine
 	columns []string
+	// source is nil on the mirror's side.
+	source *SourceEngine
 }
+
+func (m Mirrored) side() side { return side{Engine: m.Engine, columns: m.Columns} }
 
 // ReadMirror may be repeated, if the mirror did not stand still.
 func (c *Check) ReadMirror(ctx context.Context, m Mirrored) (err error) {
@@ -97,19 +98,15 @@ func (c *Check) ReadMirror(ctx context.Context, m Mirrored) (err error) {
 	for c.digits = 1; c.digits < mostDigits && rows > 1<<(8*c.digits); {
 		c.digits++
 	}
-	c.sums, _, err = c.sum(ctx, side{m.Engine, m.Columns}, m.Rows)
+	c.sums, _, err = c.sum(ctx, m.side(), m.Rows)
 	return err
 }
 
-// ReadSource completes a step, in Postgres.
-func (c *Check) ReadSource(ctx context.Context, rows Relation) error {
-	source := side{Engine: postgres}
+// ReadSource completes a step, in a source that hashes its own rows.
+func (c *Check) ReadSource(ctx context.Context, engine SourceEngine, rows Relation) error {
+	source := side{Engine: engine.Engine, source: &engine}
 	for i, column := range c.table.Columns {
-		value := "t." + pgx.Identifier{column.Name}.Sanitize()
-		if c.kinds[i] == envelope.Decimal {
-			value = pg.MirroredDecimal(value, column.Type)
-		}
-		source.columns = append(source.columns, value)
+		source.columns = append(source.columns, engine.Column(column, c.kinds[i]))
 	}
 	if c.suspect != nil {
 		return c.matchSource(func(each func(row) error) error { return c.fetch(ctx, source, rows, each) })
@@ -139,16 +136,16 @@ func (c *Check) sum(ctx context.Context, s side, rows Relation) (sums map[string
 		switch {
 		case kind != envelope.JSON:
 			spellings = append(spellings, s.spell(kind, s.columns[i]))
-		case s.Engine == postgres:
-			spellings = append(spellings, fill(s.digest, postgresDocument(c.table.Columns[i].Type, s.columns[i], c.engine)))
+		case s.source != nil:
+			spellings = append(spellings, Substitute(s.Digest, s.source.Document(c.table.Columns[i].Type, s.columns[i], c.engine)))
 		default:
-			spellings = append(spellings, fill(s.digest, fill(s.document, s.columns[i])))
+			spellings = append(spellings, Substitute(s.Digest, Substitute(s.Document, s.columns[i])))
 		}
 	}
 	totals := bucketTotals{}
 	err = rows(ctx, func(from string) string {
 		return fmt.Sprintf("SELECT bucket, CAST(COUNT(*) AS VARCHAR), CAST(SUM(hashed) AS VARCHAR) FROM (SELECT %s AS bucket, %s AS hashed FROM %s AS t) AS spelt GROUP BY bucket",
-			c.bucket(s), fill(s.number, "SUBSTR("+s.hash(spellings)+", 1, 15)"), from)
+			c.bucket(s), Substitute(s.Number, "SUBSTR("+s.hash(spellings)+", 1, 15)"), from)
 	}, 3, func(row []*string) error {
 		n, err := strconv.ParseInt(*row[1], 10, 64)
 		hashed, ok := new(big.Int).SetString(*row[2], 10)
@@ -189,7 +186,7 @@ func (c *Check) bucket(s side) string {
 			spellings = append(spellings, s.spell(c.kinds[i], s.columns[i]))
 		}
 	}
-	return fill(s.ordered, fmt.Sprintf("SUBSTR(%s, 1, %d)", s.hash(spellings), c.digits))
+	return Substitute(s.Ordered, fmt.Sprintf("SUBSTR(%s, 1, %d)", s.hash(spellings), c.digits))
 }
 
 // String returns the verdict, with a line for each difference.

@@ -10,6 +10,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/mirror/verify"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg/duckdb"
+	warehouseduckdb "github.com/tailrace-cdc/tailrace/sink/warehouse/duckdb"
 )
 
 func (s *storage) State(ctx context.Context) (state driver.State, err error) {
@@ -50,7 +51,7 @@ func (c *contents) Read(ctx context.Context, t *envelope.Table, use func(verify.
 		return err
 	}
 	defer state.Close()
-	return use(verify.Mirrored{Engine: verify.DuckDB, Columns: state.Columns, Rows: state.Query})
+	return use(verify.Mirrored{Engine: warehouseduckdb.VerifyEngine, Columns: state.Columns, Rows: state.Query})
 }
 
 func (c *contents) Columns(context.Context) (map[string][]string, error) {

@@ -83,7 +83,7 @@ func (f File) Open(ctx context.Context, m target.Mirror) (target.Applier, error)
 }
 
 // Engine implements target.Warehouse.
-func (File) Engine() *verify.Engine { return verify.DuckDB }
+func (File) Engine() *verify.Engine { return VerifyEngine }
 
 // Check implements target.Warehouse.
 func (f File) Check(target.Mirror, []*envelope.Table) []check.Check {

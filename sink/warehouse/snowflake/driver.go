@@ -60,7 +60,7 @@ func (d database) Open(ctx context.Context, m target.Mirror) (target.Applier, er
 	return Open(ctx, Config(d), layoutOf(d.Use, m), m.Logger)
 }
 
-func (database) Engine() *verify.Engine { return verify.Snowflake }
+func (database) Engine() *verify.Engine { return VerifyEngine }
 
 func (d database) Check(m target.Mirror, tables []*envelope.Table) []check.Check {
 	return []check.Check{{Area: "snowflake", Run: func(ctx context.Context, n check.Notes) error {

@@ -1,0 +1,27 @@
+package snowflake
+
+import (
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/verify"
+	"github.com/tailrace-cdc/tailrace/internal/sqlgen/snowsql"
+)
+
+// VerifyEngine is the SQL with which verify reads a table in Snowflake. Snowflake prints a JSON document without
+// spaces, and with its keys in order.
+var VerifyEngine = &verify.Engine{
+	Digest: "MD5(@)", Printed: "CAST(@ AS VARCHAR)", Number: "TO_NUMBER(@, 'XXXXXXXXXXXXXXX')", Ordered: "@",
+	Double: "@", Document: "TO_JSON(@)", Reorders: true,
+	Kinds: map[envelope.Kind]string{
+		envelope.Bytes:       "LOWER(HEX_ENCODE(@))",
+		envelope.Decimal:     verify.DecimalText,
+		envelope.Date:        "CAST(DATEDIFF(DAY, '1970-01-01'::DATE, @) AS VARCHAR)",
+		envelope.Time:        "CAST(CASE WHEN @ = " + snowsql.EndOfDay + " THEN " + verify.LastOfDay + " ELSE DATEDIFF(MICROSECOND, '00:00:00'::TIME, @) END AS VARCHAR)",
+		envelope.Timestamp:   timestampText("TO_TIMESTAMP_NTZ"),
+		envelope.TimestampTZ: timestampText("TO_TIMESTAMP_LTZ"),
+	},
+}
+
+// timestampText returns the canonical text of a timestamp whose type the function convert makes.
+func timestampText(convert string) string {
+	return verify.Bounded(convert+"("+snowsql.EndOfTime+", 9)", verify.LastMicros, convert+"("+snowsql.StartOfTime+", 9)", verify.FirstMicros, "DATE_PART(EPOCH_MICROSECOND, @)")
+}
