@@ -24,7 +24,7 @@ func confirming(cmd *cobra.Command, confirmed *bool, act func() error) error {
 	if !refused || !isTerminal(cmd.InOrStdin()) || !isTerminal(cmd.ErrOrStderr()) {
 		return err
 	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "%s.\nDelete that history? [y/N] ", refusal.Consequence())
+	fmt.Fprintf(cmd.ErrOrStderr(), "%s.\nDelete that history? [y/N] ", refusal.Consequence)
 	answer := make(chan string, 1)
 	go func() {
 		line, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // the end of the input is a no

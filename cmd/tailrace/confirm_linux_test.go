@@ -46,7 +46,7 @@ func TestOnlyAYesAtATerminalDeletesHistory(t *testing.T) {
 		var confirmed, deleted bool
 		err := confirming(cmd, &confirmed, func() error {
 			if !confirmed {
-				return failed(mirror.HistoryError("that deletes history; confirm it"))
+				return failed(mirror.HistoryError{Consequence: "that deletes history", Fix: "confirm it"})
 			}
 			deleted = true
 			return nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/sink"
 )
@@ -69,7 +70,8 @@ func (s *session) checkSlotIsHere(ctx context.Context, slot string) error {
 	}
 	other, err := slots.SlotElsewhere(ctx, slot)
 	if other != "" {
-		return foreign("the mirror's slot %s belongs to database %s of this server; check the source URL, or give this database a mirror of its own, with another --name", slot, other)
+		return ForeignError{check.Errorf("the mirror's slot %s belongs to database %s of this server", slot, other).
+			WithFix("check the source URL, or give this database a mirror of its own, with another --name")}
 	}
 	return err
 }
@@ -83,8 +85,8 @@ func (s *session) checkSlotIsFree(ctx context.Context, slot string) error {
 	if taken, err := slots.HasSlot(ctx, slot); err != nil || !taken {
 		return err
 	}
-	return foreign("the source still has the slot of an earlier mirror %s in %s; if that mirror was moved, give this one another --name or --stage, or if its files were deleted, run %s",
-		s.cfg.Name, s.layout.Stage, s.source.(driver.SlotSource).DropSlotSQL(slot))
+	return ForeignError{check.Errorf("the source still has the slot of an earlier mirror %s in %s", s.cfg.Name, s.layout.Stage).
+		WithFix("if that mirror was moved, give this one another --name or --stage, or if its files were deleted, run %s", s.source.(driver.SlotSource).DropSlotSQL(slot))}
 }
 
 // checkBinding says why the target cannot be bound to a log, if it cannot. The source is known to be its own by now.
@@ -93,16 +95,20 @@ func (s *session) checkBinding(ctx context.Context, logID string) error {
 	mem := s.memory
 	switch former := mem.former; {
 	case former != nil && !mem.isCopy && former.Mirror != s.Mirror && former.isRunning(ctx):
-		return foreign("the target is filled from another stage, %s, by a mirror that is running; check --stage, or choose another --name or --target", mem.Stage)
+		return ForeignError{check.Errorf("the target is filled from another stage, %s, by a mirror that is running", mem.Stage).
+			WithFix("check --stage, or choose another --name or --target")}
 	case !mem.Filled || mem.LogID == logID || s.recopy:
 		return nil
 	case former == nil:
 		return fmt.Errorf("%w: the target was filled from a stage that has since been emptied", envelope.ErrNeedsSnapshot)
 	case mem.isCopy:
-		return foreign("the target is a copy of one that is filled from another stage, %s; check --target, or to make the copy a separate mirror, run once with --recopy", mem.Stage)
+		return ForeignError{check.Errorf("the target is a copy of one that is filled from another stage, %s", mem.Stage).
+			WithFix("check --target, or to make the copy a separate mirror, run once with --recopy")}
 	case mem.undefined: // so its source is not known either
-		return foreign("the target was filled from another stage, %s, which cannot be read; give that as --stage, or choose another --name or --target", mem.Stage)
+		return ForeignError{check.Errorf("the target was filled from another stage, %s, which cannot be read", mem.Stage).
+			WithFix("give that as --stage, or choose another --name or --target")}
 	default:
-		return foreign("the target was filled from another stage, %s; give that as --stage, or to move the mirror to this stage, run once with --recopy", mem.Stage)
+		return ForeignError{check.Errorf("the target was filled from another stage, %s", mem.Stage).
+			WithFix("give that as --stage, or to move the mirror to this stage, run once with --recopy")}
 	}
 }

@@ -104,14 +104,16 @@ func (k *known) checkDrop(ctx context.Context, h driver.State) (*memory, error) 
 		return nil, err
 	}
 	if was := k.definition.Identity.Target; was.MayBeCopied(k.target.Info().Location) {
-		return nil, foreign("mirror %s last ran on %s, and %s is not the file that it had there; drop the mirror on that machine, or if it was moved, run it here first", k.cfg.Name, was.Host, was.URL)
+		return nil, ForeignError{check.Errorf("mirror %s last ran on %s, and %s is not the file that it had there", k.cfg.Name, was.Host, was.URL).
+			WithFix("drop the mirror on that machine, or if it was moved, run it here first")}
 	}
 	mem, err := k.recall(ctx, new(k.definition))
 	if err != nil {
 		return new(memory), nil //nolint:nilerr // the later steps report a target that is out of reach
 	}
 	if mem.former != nil && mem.former.definition.Identity.Slot == h.Slot {
-		return nil, foreign("mirror %s has moved to the stage %s, with its slot; check --stage, or delete the files that it left in %s yourself", k.cfg.Name, mem.Stage, k.folder())
+		return nil, ForeignError{check.Errorf("mirror %s has moved to the stage %s, with its slot", k.cfg.Name, mem.Stage).
+			WithFix("check --stage, or delete the files that it left in %s yourself", k.folder())}
 	}
 	return mem, nil
 }

@@ -3,7 +3,6 @@ package mirror
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -30,7 +29,8 @@ const seeMoves = `see "Moves" in tailrace mirror run --help`
 // A ForeignError says that a source, a stage or a target is not the mirror's own.
 type ForeignError struct{ error }
 
-func foreign(format string, args ...any) error { return ForeignError{fmt.Errorf(format, args...)} }
+// Unwrap returns the check.Error that has the problem and its fix.
+func (e ForeignError) Unwrap() error { return e.error }
 
 func isForeign(err error) bool {
 	_, is := errors.AsType[ForeignError](err)
@@ -56,7 +56,8 @@ func (m *Mirror) checkSource(ctx context.Context, conn driver.Conn, id metastore
 	}
 	why, err := conn.Differs(ctx, id.Source, h.Checkpoint)
 	if why != "" {
-		return foreign("mirror %s has another source: %s; check the source URL, or give this source a mirror of its own, with another --name", m.cfg.Name, why)
+		return ForeignError{check.Errorf("mirror %s has another source: %s", m.cfg.Name, why).
+			WithFix("check the source URL, or give this source a mirror of its own, with another --name")}
 	}
 	return err
 }
@@ -90,16 +91,15 @@ func (m *Mirror) checkTarget(ctx context.Context, was metastore.Location) error 
 	if was.IsNow(now) {
 		return nil
 	}
-	err := foreign("mirror %s has the target %s, and %s is a copy or another target; check --target, or give it a mirror of its own, with another --name or --stage",
-		m.cfg.Name, was.URL, now.URL)
+	hint := "if the mirror's own target was moved, " + seeMoves
 	switch {
 	case m.isRunning(ctx):
-		return fmt.Errorf("%w; the mirror is running (one that was killed counts as running for 30 seconds)", err)
+		hint = "the mirror is running (one that was killed counts as running for 30 seconds)"
 	case m.cfg.AdoptTarget:
 		return nil
-	default:
-		return check.WithFix(err, "if the mirror's own target was moved, %s", seeMoves)
 	}
+	return ForeignError{check.Errorf("mirror %s has the target %s, and %s is a copy or another target", m.cfg.Name, was.URL, now.URL).
+		WithFix("check --target, or give it a mirror of its own, with another --name or --stage; %s", hint)}
 }
 
 // isRunning reports whether a process runs the mirror, as far as its home can be read.

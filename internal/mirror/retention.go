@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
@@ -32,17 +33,16 @@ func (r *retention) Set(value string) error {
 	return nil
 }
 
-// A HistoryError refuses a change that would delete history, until it is confirmed.
-// Its text says what would be deleted and then, after a semicolon, how to confirm that.
-type HistoryError string
-
-func (e HistoryError) Error() string { return string(e) }
-
-// Consequence returns what would be deleted.
-func (e HistoryError) Consequence() string {
-	consequence, _, _ := strings.Cut(string(e), ";")
-	return consequence
+// A HistoryError rejects a change of settings that would delete history, until the user confirms it.
+type HistoryError struct {
+	// Consequence says what would be deleted, and Fix how to avoid or confirm that.
+	Consequence, Fix string
 }
+
+func (e HistoryError) Error() string { return e.Unwrap().Error() }
+
+// Unwrap returns the same problem and fix as a check.Error.
+func (e HistoryError) Unwrap() error { return check.Error{Problem: e.Consequence, Fix: e.Fix} }
 
 // checkRetention fails with a HistoryError if some settings keep changes for less long than others did.
 func (m *Mirror) checkRetention(was, now properties.Set) error {
@@ -54,9 +54,11 @@ func (m *Mirror) checkRetention(was, now properties.Set) error {
 	if after == 0 {
 		lost = "every $changes table"
 	}
-	return HistoryError(fmt.Sprintf("changes.retention of mirror %s would go from %s to %s, which deletes %s; "+
-		"keep it with --changes-retention %[2]s, or confirm with --delete-history (on a worker, through tailrace mirror alter or apply, or delete_history in a request)",
-		m.cfg.Name, &before, &after, lost))
+	return HistoryError{
+		Consequence: fmt.Sprintf("changes.retention of mirror %s would go from %s to %s, which deletes %s", m.cfg.Name, &before, &after, lost),
+		Fix: fmt.Sprintf("keep it with --changes-retention %s, or confirm with --delete-history "+
+			"(on a worker, through tailrace mirror alter or apply, or delete_history in a request)", &before),
+	}
 }
 
 func changesRetention(settings properties.Set) retention {
@@ -82,5 +84,5 @@ func (k *known) confirmRetention(ctx context.Context, settings properties.Set, m
 	if !may.dryRun && !may.deleteHistory {
 		return nil, refusal
 	}
-	return []string{"! " + refusal.Consequence()}, nil
+	return []string{"! " + refusal.Consequence}, nil
 }

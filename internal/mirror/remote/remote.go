@@ -3,6 +3,7 @@ package remote
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -32,6 +33,19 @@ type Outcome struct {
 // Resync is the body of a request for one. Without tables it is for all.
 type Resync struct {
 	Tables []string `json:"tables,omitempty"`
+}
+
+// errorBody is a worker's answer to a request that it rejects. Only a HistoryError has Consequence and Fix.
+type errorBody struct {
+	Code        int    `json:"error_code"`
+	Message     string `json:"message"`
+	Consequence string `json:"consequence,omitempty"`
+	Fix         string `json:"remedy,omitempty"`
+}
+
+// Unconfirmed returns the body with which a worker answers a request that would delete history.
+func Unconfirmed(e mirror.HistoryError) any {
+	return errorBody{Code: http.StatusPreconditionRequired, Message: e.Error(), Consequence: e.Consequence, Fix: e.Fix}
 }
 
 // Admin is a worker's client, for one mirror.
@@ -142,14 +156,14 @@ func (a *Admin) send(ctx context.Context, method string, at *url.URL, body, answ
 	}
 	defer response.Body.Close()
 	decoder := json.NewDecoder(io.LimitReader(response.Body, maxAnswerBytes))
-	var refusal struct{ Message string }
+	var refusal errorBody
 	switch {
 	case response.StatusCode < http.StatusMultipleChoices && decoder.Decode(answer) == nil:
 		return nil
 	case response.StatusCode == http.StatusUnauthorized:
 		return fmt.Errorf("the worker at %s does not know the user; write --worker %s://USER:PASSWORD@%[1]s", at.Host, at.Scheme)
 	case response.StatusCode == http.StatusPreconditionRequired && decoder.Decode(&refusal) == nil:
-		return mirror.HistoryError(refusal.Message)
+		return mirror.HistoryError{Consequence: cmp.Or(refusal.Consequence, refusal.Message), Fix: refusal.Fix}
 	case decoder.Decode(&refusal) == nil && refusal.Message != "" && refusal.Message != "HTTP "+response.Status:
 		return errors.New(refusal.Message)
 	default:
