@@ -46,7 +46,7 @@ func mirrorReply(body any, err error) reply {
 	case errors.Is(err, mirror.ErrNotFound):
 		return refuse(http.StatusNotFound, "%v", err)
 	case unconfirmed:
-		return refuse(http.StatusPreconditionRequired, "%v", err)
+		return reply{status: http.StatusPreconditionRequired, body: remote.Unconfirmed(err)}
 	case foreign || errors.Is(err, mirror.ErrExists) || errors.Is(err, herder.ErrConflict):
 		return refuse(http.StatusConflict, "%v", err)
 	case retry.IsTransient(err) || errors.Is(err, context.DeadlineExceeded):

@@ -43,9 +43,14 @@ type errorBody struct {
 	Fix         string `json:"remedy,omitempty"`
 }
 
-// Unconfirmed returns the body with which a worker answers a request that would delete history.
-func Unconfirmed(e mirror.HistoryError) any {
-	return errorBody{Code: http.StatusPreconditionRequired, Message: e.Error(), Consequence: e.Consequence, Fix: e.Fix}
+// Unconfirmed returns the body with which a worker answers a request that fails with a mirror.HistoryError. If the
+// worker has redacted the message, the body leaves out its parts, which are not redacted.
+func Unconfirmed(err error) any {
+	body := errorBody{Code: http.StatusPreconditionRequired, Message: err.Error()}
+	if history, _ := errors.AsType[mirror.HistoryError](err); history.Error() == body.Message {
+		body.Consequence, body.Fix = history.Consequence, history.Fix
+	}
+	return body
 }
 
 // Admin is a worker's client, for one mirror.
