@@ -4,44 +4,70 @@ import (
 	"crypto"
 	"crypto/x509"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
-
-	"github.com/youmark/pkcs8"
 )
 
-// pemBlock is laxer than encoding/pem, because a block in a properties file has lost its line breaks.
-var pemBlock = regexp.MustCompile(`(?s)-----BEGIN ([A-Z ]+)-----(.*?)-----END `)
+var (
+	// pemPattern is laxer than encoding/pem, because a block in a properties file has lost its line breaks.
+	pemPattern = regexp.MustCompile(`(?s)-----BEGIN ([A-Z ]+)-----(.*?)-----END `)
+	pemHeader  = regexp.MustCompile(`(?m)^.*:.*$`)
+)
 
-func readPEM(content []byte, password string) (key crypto.PrivateKey, certificates []*x509.Certificate, err error) {
-	for _, block := range pemBlock.FindAllStringSubmatch(string(content), -1) {
-		label := block[1]
-		der, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(block[2]), ""))
-		if err != nil {
-			return nil, nil, fmt.Errorf("its %s is not plain base64", label)
+// pemBlock is one block of a PEM text.
+type pemBlock struct {
+	label string
+	der   []byte
+	// err is set if the block's body is not base64.
+	err error
+}
+
+func (b pemBlock) isKey() bool { return strings.HasSuffix(b.label, "PRIVATE KEY") }
+
+// pemBlocks returns the blocks of a PEM text, or nil if the content is not PEM.
+func pemBlocks(content []byte) (blocks []pemBlock) {
+	for _, match := range pemPattern.FindAllStringSubmatch(string(content), -1) {
+		block := pemBlock{label: match[1]}
+		body := strings.Join(strings.Fields(pemHeader.ReplaceAllString(match[2], "")), "")
+		if der, err := base64.StdEncoding.DecodeString(body); err == nil {
+			block.der = der
+		} else {
+			block.err = fmt.Errorf("its %s is not plain base64", block.label)
 		}
-		switch label {
-		case "CERTIFICATE":
-			var c *x509.Certificate
-			c, err = x509.ParseCertificate(der)
-			certificates = append(certificates, c)
-		case "PRIVATE KEY":
-			key, err = x509.ParsePKCS8PrivateKey(der)
-		case "RSA PRIVATE KEY":
-			key, err = x509.ParsePKCS1PrivateKey(der)
-		case "EC PRIVATE KEY":
-			key, err = x509.ParseECPrivateKey(der)
-		case "ENCRYPTED PRIVATE KEY":
-			if password == "" {
-				return nil, nil, errors.New("its key is encrypted, and no password is given")
+		blocks = append(blocks, block)
+	}
+	return blocks
+}
+
+// pemCertificates returns the certificates of a PEM text.
+func pemCertificates(content []byte) (certificates []*x509.Certificate, err error) {
+	for _, block := range pemBlocks(content) {
+		if block.err != nil {
+			return nil, block.err
+		}
+		if block.label == "CERTIFICATE" {
+			certificate, err := x509.ParseCertificate(block.der)
+			if err != nil {
+				return nil, fmt.Errorf("read its %s: %w", block.label, err)
 			}
-			key, err = pkcs8.ParsePKCS8PrivateKey(der, []byte(password))
-		}
-		if err != nil {
-			return nil, nil, fmt.Errorf("read its %s: %w", label, err)
+			certificates = append(certificates, certificate)
 		}
 	}
-	return key, certificates, nil
+	return certificates, nil
+}
+
+// pemIdentity returns the last private key of a PEM key store, and all of its certificates.
+func pemIdentity(content []byte, password string) (key crypto.PrivateKey, chain []*x509.Certificate, err error) {
+	if chain, err = pemCertificates(content); err != nil {
+		return nil, nil, err
+	}
+	for _, block := range pemBlocks(content) {
+		if block.isKey() {
+			if key, err = decodeKey(block, password); err != nil {
+				return nil, nil, err
+			}
+		}
+	}
+	return key, chain, nil
 }

@@ -1,8 +1,10 @@
 package keystore
 
 import (
+	"crypto"
 	"crypto/x509"
 	"errors"
+	"slices"
 	"strings"
 
 	"software.sslmate.com/src/go-pkcs12"
@@ -26,4 +28,10 @@ func pkcs12Trusted(content []byte, password string) ([]*x509.Certificate, error)
 		return nil, errors.New("its certificates lack Java's mark of trust, which openssl leaves out (give them as a PEM file, or import them with keytool -importcert)")
 	}
 	return nil, err
+}
+
+// pkcs12Identity returns the private key of a PKCS#12 key store, and all of its certificates.
+func pkcs12Identity(content []byte, password string) (crypto.PrivateKey, []*x509.Certificate, error) {
+	key, first, others, err := pkcs12.DecodeChain(content, password)
+	return key, slices.Insert(others, 0, first), err
 }

@@ -9,8 +9,6 @@ import (
 	"errors"
 	"slices"
 
-	"software.sslmate.com/src/go-pkcs12"
-
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
@@ -74,9 +72,8 @@ func readTrusted(content []byte, password string) ([]*x509.Certificate, error) {
 	switch {
 	case bytes.HasPrefix(content, jksMagic):
 		return jksTrusted(content, password)
-	case pemBlock.Match(content):
-		_, certificates, err := readPEM(content, password)
-		return certificates, err
+	case pemPattern.Match(content):
+		return pemCertificates(content)
 	default:
 		return pkcs12Trusted(content, password)
 	}
@@ -88,12 +85,10 @@ func readIdentity(content []byte, password, keyPassword string) (_ tls.Certifica
 	switch {
 	case bytes.HasPrefix(content, jksMagic):
 		key, chain, err = jksIdentity(content, password, keyPassword)
-	case pemBlock.Match(content):
-		key, chain, err = readPEM(content, keyPassword)
+	case pemPattern.Match(content):
+		key, chain, err = pemIdentity(content, keyPassword)
 	default:
-		var first *x509.Certificate
-		key, first, chain, err = pkcs12.DecodeChain(content, password)
-		chain = slices.Insert(chain, 0, first)
+		key, chain, err = pkcs12Identity(content, password)
 	}
 	if err != nil {
 		return tls.Certificate{}, err

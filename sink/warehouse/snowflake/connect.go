@@ -1,12 +1,10 @@
 package snowflake
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rsa"
 	"database/sql"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
@@ -18,10 +16,9 @@ import (
 	"unicode"
 
 	"github.com/snowflakedb/gosnowflake/v2"
-	"github.com/youmark/pkcs8"
-	"golang.org/x/crypto/ssh"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/keystore"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
@@ -94,12 +91,9 @@ func readKey(path string) (*rsa.PrivateKey, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the private key: %w", err)
 	}
-	text = bytes.TrimSpace(text)
-	key, _ := ssh.ParseRawPrivateKey(text)
-	if block, _ := pem.Decode(text); block != nil && block.Type == "ENCRYPTED PRIVATE KEY" {
-		if key, err = pkcs8.ParsePKCS8PrivateKey(block.Bytes, []byte(os.Getenv(variable))); err != nil {
-			return nil, check.Errorf("%s is encrypted, and %s is not its passphrase", path, variable).WithFix("set that")
-		}
+	key, err := keystore.ParsePrivateKey(text, os.Getenv(variable))
+	if errors.Is(err, keystore.ErrEncrypted) {
+		return nil, check.Errorf("%s is encrypted, and %s is not its passphrase", path, variable).WithFix("set that variable")
 	}
 	if rsaKey, ok := key.(*rsa.PrivateKey); ok {
 		return rsaKey, nil

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/sha256"
+	"crypto/x509"
 	"encoding/base64"
 	"encoding/json"
 	"encoding/pem"
@@ -17,6 +18,8 @@ import (
 	"testing"
 
 	"github.com/youmark/pkcs8"
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/text/encoding/unicode"
 )
 
 type login struct {
@@ -69,9 +72,17 @@ func TestKeyFileAsEditorsSaveIt(t *testing.T) {
 	t.Setenv("SNOWFLAKE_PRIVATE_KEY_PASSPHRASE", "hunter2")
 	const refused = "Incorrect credentials"
 	clean := encode("PRIVATE KEY", "")
+	wide, wideErr := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	openSSH, err := ssh.MarshalPrivateKey(key, "")
+	if err != nil || wideErr != nil {
+		t.Fatal(err, wideErr)
+	}
 	for name, c := range map[string]struct{ text, phrase string }{
 		"clean":              {clean, refused},
 		"from Windows":       {"\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n"), refused},
+		"PKCS#1":             {string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})), refused},
+		"OpenSSH":            {string(pem.EncodeToMemory(openSSH)), refused},
+		"UTF-16":             {wide, refused},
 		"encrypted":          {encode("ENCRYPTED PRIVATE KEY", "hunter2"), refused},
 		"another passphrase": {encode("ENCRYPTED PRIVATE KEY", "other"), "is not its passphrase"},
 		"cut short":          {clean[:500], "not an RSA key"},

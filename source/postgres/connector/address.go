@@ -2,17 +2,13 @@ package connector
 
 import (
 	"crypto/tls"
-	"crypto/x509"
-	"encoding/pem"
-	"errors"
 	"net"
 	"net/url"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/youmark/pkcs8"
-	"software.sslmate.com/src/go-pkcs12"
 
+	"github.com/tailrace-cdc/tailrace/internal/keystore"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
@@ -86,7 +82,7 @@ func addClientCertificate(v properties.Values, address *pgx.ConnConfig) {
 	if v.Text("database.sslkey") == "" || v.Text("database.sslmode") == "disable" {
 		return
 	}
-	certificate, err := loadCertificate(v.Text("database.sslcert"), v.Text("database.sslkey"), v.Text("database.sslpassword"))
+	certificate, err := keystore.LoadKeyPair(v.Text("database.sslcert"), v.Text("database.sslkey"), v.Text("database.sslpassword"))
 	if err != nil {
 		v.Fail("database.sslkey", "cannot be used with database.sslcert and database.sslpassword: %w", err)
 	}
@@ -99,41 +95,4 @@ func addClientCertificate(v properties.Values, address *pgx.ConnConfig) {
 			config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &certificate, nil }
 		}
 	}
-}
-
-func loadCertificate(chainPath, keyPath, password string) (tls.Certificate, error) {
-	key, err := properties.ReadBytes(keyPath)
-	if err != nil {
-		return tls.Certificate{}, err
-	}
-	if private, leaf, issuers, err := pkcs12.DecodeChain(key, password); err == nil {
-		certificate := tls.Certificate{PrivateKey: private, Certificate: [][]byte{leaf.Raw}}
-		for _, issuer := range issuers {
-			certificate.Certificate = append(certificate.Certificate, issuer.Raw)
-		}
-		return certificate, nil
-	}
-
-	block, _ := pem.Decode(key)
-	if block == nil {
-		block = &pem.Block{Type: "PRIVATE KEY", Bytes: key}
-		key = pem.EncodeToMemory(block)
-	}
-	if private, err := pkcs8.ParsePKCS8PrivateKey(block.Bytes, []byte(password)); err == nil {
-		plain, _ := x509.MarshalPKCS8PrivateKey(private) // what cannot be marshalled fails below
-		key = pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: plain})
-	}
-	chain, err := properties.ReadBytes(chainPath)
-	if err != nil {
-		return tls.Certificate{}, errors.New("it is no PKCS#12 store with that password, and the certificate's file cannot be read")
-	}
-	if block, _ := pem.Decode(chain); block == nil {
-		chain = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: chain})
-	}
-	certificate, err := tls.X509KeyPair(chain, key)
-	if err != nil {
-		return certificate, errors.New("the password is wrong, the key is not the certificate's, or its cipher is older than PBES2; " +
-			"openssl pkcs8 -topk8 -v2 aes256 makes one that can be read")
-	}
-	return certificate, nil
 }
