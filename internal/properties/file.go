@@ -2,19 +2,13 @@ package properties
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"regexp"
-	"strconv"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/magiconair/properties"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -49,6 +43,9 @@ func parseFile(path string, text []byte) (set Set, err error) {
 	return set, nil
 }
 
+// givenKey matches a key as it is written in a properties file or in JSON.
+var givenKey = regexp.MustCompile(`(?m)^[ \t]*([^\s=:"{]+)[\s=:]|"([^"\n]*)"\s*:`)
+
 // ReadStrictly is ReadFile, but refuses a key that is given twice, of which Java takes the last.
 func ReadStrictly(path string) (Set, error) {
 	text, err := ReadText(path)
@@ -81,8 +78,13 @@ func ReadBytes(path string) ([]byte, error) {
 	return content, err
 }
 
-// ReadText returns UTF-8 with line feeds. It goes by a byte order mark, and takes what is not
-// UTF-8 for Latin-1, which is how Java reads properties.
+var lineEnd = regexp.MustCompile(`\r\n?`)
+
+// ReadText reads a text file, and returns it as UTF-8 with line feeds. A byte order mark selects UTF-8 or UTF-16.
+//
+// A file without a mark is UTF-8, with one fallback: if it is not valid UTF-8, it is Latin-1. Neither encoding is enough
+// alone, because Connect reads a worker's or a connector's properties file as Latin-1, and JSON and the files of
+// FileConfigProvider as UTF-8. Either decoder would accept the other's files, and silently alter a password or a name.
 func ReadText(path string) ([]byte, error) {
 	text, err := ReadBytes(path)
 	if err != nil {
@@ -97,97 +99,4 @@ func ReadText(path string) ([]byte, error) {
 		return nil, check.Errorf("%s is not text", path).WithFix("save it as UTF-8")
 	}
 	return lineEnd.ReplaceAll(text, []byte("\n")), err
-}
-
-var (
-	lineEnd = regexp.MustCompile(`\r\n?`)
-	// escapedPair matches other escapes too, so that \\u is never taken for one.
-	escapedPair = regexp.MustCompile(`(?i)\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})|\\.`)
-	lineNumber  = regexp.MustCompile(`Line (\d+)`)
-	givenKey    = regexp.MustCompile(`(?m)^[ \t]*([^\s=:"{]+)[\s=:]|"([^"\n]*)"\s*:`)
-)
-
-// joinLines takes out each backslash that continues a line, which the library knows only within
-// a value. Empty lines follow what was joined, so that later ones keep their numbers.
-func joinLines(text []byte) (joined []byte) {
-	start, spanned := 0, 0
-	for line := range bytes.SplitSeq(text, []byte("\n")) {
-		line = bytes.TrimLeft(line, " \t\f")
-		comment := len(joined) == start && len(line) > 0 && (line[0] == '#' || line[0] == '!')
-		backslashes := len(line) - len(bytes.TrimRight(line, `\`))
-		spanned++
-		if backslashes%2 == 1 && !comment {
-			joined = append(joined, line[:len(line)-1]...)
-			continue
-		}
-		joined = append(append(joined, line...), bytes.Repeat([]byte("\n"), spanned)...)
-		start, spanned = len(joined), 0
-	}
-	return append(joined, '\n')
-}
-
-func parseProperties(text []byte) (Set, error) {
-	// The library reads the halves of a surrogate pair apart.
-	text = escapedPair.ReplaceAllFunc(joinLines(text), func(escape []byte) []byte {
-		if len(escape) < len(`\uD800\uDC00`) {
-			return escape
-		}
-		high, _ := strconv.ParseInt(string(escape[2:6]), 16, 32)
-		low, _ := strconv.ParseInt(string(escape[8:]), 16, 32)
-		return utf8.AppendRune(nil, utf16.DecodeRune(rune(high), rune(low)))
-	})
-	parsed, err := (&properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}).LoadBytes(text)
-	if err != nil {
-		return nil, check.Errorf("%s is not key=value", strings.ToLower(cmp.Or(lineNumber.FindString(err.Error()), "a line"))).
-			WithFix(`write a backslash as \\`)
-	}
-	if parsed.Len() > maxKeys {
-		return nil, errTooManyKeys
-	}
-	return parsed.Map(), nil
-}
-
-func parseJSON(text []byte) (Set, error) {
-	var top, config map[string]json.RawMessage
-	if err := json.Unmarshal(text, &top); err != nil {
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			line := 1 + bytes.Count(text[:syntax.Offset], []byte("\n"))
-			return nil, check.Errorf("line %d is not valid JSON", line).
-				WithFix("look for a missing quote or brace, a comma too many, a comment, or a single backslash")
-		}
-		return nil, errors.New(`it must hold one JSON object, such as {"name": ..., "config": {...}}`)
-	}
-	if json.Unmarshal(top["config"], &config) != nil || config == nil {
-		config = top
-	}
-	for _, key := range []string{"name", "initial_state"} {
-		if value, given := top[key]; given && config[key] == nil {
-			config[key] = value
-		}
-	}
-	set, _, err := FromJSON(config)
-	return set, err
-}
-
-// FromJSON takes numbers and booleans for their text, and lists the keys whose value is null.
-func FromJSON(config map[string]json.RawMessage) (set Set, nulls []string, err error) {
-	if len(config) > maxKeys {
-		return nil, nil, errTooManyKeys
-	}
-	set = Set{}
-	for key, raw := range config {
-		var text string
-		switch {
-		case string(raw) == "null":
-			nulls = append(nulls, key)
-		case json.Unmarshal(raw, &text) == nil:
-			set[key] = text
-		case raw[0] == '{' || raw[0] == '[':
-			return nil, nil, check.Errorf("the value of %.200q is a JSON object or array", withoutSalt(key)).
-				WithFix("write a string, with commas between the items of a list")
-		default:
-			set[key] = string(raw)
-		}
-	}
-	return set, nulls, nil
 }

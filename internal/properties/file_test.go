@@ -41,6 +41,17 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+// Connect reads a properties file as Latin-1, in which the bytes from 0x80 to 0x9F are not those of Windows-1252.
+func TestEveryLatin1ByteIsReadAsConnectReadsIt(t *testing.T) {
+	padding := "#" + strings.Repeat("-", 8<<10) + "\n"
+	for b := 0x80; b <= 0xFF; b++ {
+		got, err := read(t, padding+"password=a"+string([]byte{byte(b)})+"z")
+		if want := "a" + string(rune(b)) + "z"; err != nil || got["password"] != want {
+			t.Errorf("byte %#x: %q, %v", b, got, err)
+		}
+	}
+}
+
 func TestNumbersAndBooleansAreTheirText(t *testing.T) {
 	got, err := read(t, `{"config": {"long": 9223372036854775807 , "on": true, "ratio": 0.10}}`)
 	if err != nil || !maps.Equal(got, Set{"long": "9223372036854775807", "on": "true", "ratio": "0.10"}) {

@@ -4,13 +4,12 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
-	"io"
-	"os"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // tokenCache shares a token between connections. Each asks again when the
@@ -46,15 +45,8 @@ func (c *tokenCache) get(ctx context.Context) (string, error) {
 // tokenFile is read for each sign-in, since another program replaces it.
 type tokenFile struct{ path, setting string }
 
-const maxTokenBytes = 1 << 20
-
 func (f tokenFile) read(context.Context) (string, error) {
-	var content []byte
-	file, err := os.Open(f.path)
-	if err == nil {
-		defer file.Close()
-		content, err = io.ReadAll(io.LimitReader(file, maxTokenBytes))
-	}
+	content, err := properties.ReadBytes(f.path)
 	if err != nil {
 		return "", check.Errorf("the token cannot be read: %w", err).WithFix("check %s", f.setting)
 	}

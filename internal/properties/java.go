@@ -1,0 +1,61 @@
+package properties
+
+import (
+	"bytes"
+	"cmp"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/magiconair/properties"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
+)
+
+var (
+	// escapedPair matches other escapes too, so that \\u is never taken for one.
+	escapedPair = regexp.MustCompile(`(?i)\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})|\\.`)
+	lineNumber  = regexp.MustCompile(`Line (\d+)`)
+)
+
+// joinLines takes out each backslash that continues a line, which the library knows only within
+// a value. Empty lines follow what was joined, so that later ones keep their numbers.
+func joinLines(text []byte) (joined []byte) {
+	start, spanned := 0, 0
+	for line := range bytes.SplitSeq(text, []byte("\n")) {
+		line = bytes.TrimLeft(line, " \t\f")
+		comment := len(joined) == start && len(line) > 0 && (line[0] == '#' || line[0] == '!')
+		backslashes := len(line) - len(bytes.TrimRight(line, `\`))
+		spanned++
+		if backslashes%2 == 1 && !comment {
+			joined = append(joined, line[:len(line)-1]...)
+			continue
+		}
+		joined = append(append(joined, line...), bytes.Repeat([]byte("\n"), spanned)...)
+		start, spanned = len(joined), 0
+	}
+	return append(joined, '\n')
+}
+
+func parseProperties(text []byte) (Set, error) {
+	// The library reads the halves of a surrogate pair apart.
+	text = escapedPair.ReplaceAllFunc(joinLines(text), func(escape []byte) []byte {
+		if len(escape) < len(`\uD800\uDC00`) {
+			return escape
+		}
+		high, _ := strconv.ParseInt(string(escape[2:6]), 16, 32)
+		low, _ := strconv.ParseInt(string(escape[8:]), 16, 32)
+		return utf8.AppendRune(nil, utf16.DecodeRune(rune(high), rune(low)))
+	})
+	parsed, err := (&properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}).LoadBytes(text)
+	if err != nil {
+		return nil, check.Errorf("%s is not key=value", strings.ToLower(cmp.Or(lineNumber.FindString(err.Error()), "a line"))).
+			WithFix(`write a backslash as \\`)
+	}
+	if parsed.Len() > maxKeys {
+		return nil, errTooManyKeys
+	}
+	return parsed.Map(), nil
+}
