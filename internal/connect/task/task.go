@@ -2,7 +2,6 @@ package task
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
@@ -15,37 +14,9 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
-	"github.com/tailrace-cdc/tailrace/sink/s3"
-	mysqlconnector "github.com/tailrace-cdc/tailrace/source/mysql/connector"
-	postgresconnector "github.com/tailrace-cdc/tailrace/source/postgres/connector"
 )
 
-// Classes are the connectors that can be run.
-var Classes = []plugin.Class{postgresconnector.Class, mysqlconnector.Class, mysqlconnector.MariaDBClass, s3.Class, mirrorClass}
-
 var converterKeys = [...]string{converter.Key: "key.converter", converter.Value: "value.converter", converter.Header: "header.converter"}
-
-// FindClass returns nil for a class that is lacking.
-func FindClass(name string) *plugin.Class {
-	if i := slices.IndexFunc(Classes, func(c plugin.Class) bool { return c.AnswersTo(strings.TrimSpace(name)) }); i >= 0 {
-		return &Classes[i]
-	}
-	return nil
-}
-
-// ClassNames lists the Classes, for a message.
-func ClassNames() string {
-	names := make([]string, len(Classes))
-	for i, class := range Classes {
-		names[i] = class.Name
-	}
-	return strings.Join(names, ", ")
-}
-
-// Unsupported says of a class that it cannot be run, and what can.
-func Unsupported(class string) string {
-	return fmt.Sprintf("%.200q is not supported, and Java classes cannot be loaded; Tailrace has %s", class, ClassNames())
-}
 
 // A Job is a connector, with what the worker does to its records. It can be run once.
 type Job interface {
