@@ -76,7 +76,7 @@ func (v Values) accept(d *Definition, name, spelling, value string) {
 		}
 		return
 	case d.Support == Rejected && !strings.EqualFold(value, d.Default):
-		v.Fail(spelling, "is not supported. %s", d.Note)
+		v.Fail(spelling, "is not supported").WithFix("%s", d.Note)
 		return
 	case d.Kind == Bool:
 		if value = strings.ToLower(value); value != "true" && value != "false" {
@@ -96,7 +96,7 @@ func (v Values) accept(d *Definition, name, spelling, value string) {
 				items[i] = d.Choices[n]
 				continue
 			case slices.ContainsFunc(d.Unsupported, same):
-				v.Fail(spelling, "%s is not supported. %s", item, d.Note)
+				v.Fail(spelling, "%s is not supported", item).WithFix("%s", d.Note)
 			default:
 				v.Fail(spelling, "%.200q is not supported", item).WithFix("choose from %s", strings.Join(d.Choices, ", "))
 			}

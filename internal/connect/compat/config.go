@@ -16,19 +16,11 @@ var converterKeys = []string{"key.converter", "value.converter", "header.convert
 // note passes on what a report says.
 func note(n check.Notes, report *properties.Report) {
 	for _, p := range report.Errors {
-		n.Report(explain(p))
+		n.Report(p.Err())
 	}
 	for _, p := range report.Warnings {
-		n.Report(check.Tolerate(explain(p)))
+		n.Report(check.Tolerate(p.Err()))
 	}
-}
-
-// explain takes the note of a refused property for its remedy.
-func explain(p properties.Problem) error {
-	if problem, advice, refused := strings.Cut(p.String(), " is not supported. "); refused {
-		return check.Error{Problem: problem + " is not supported", Fix: advice}
-	}
-	return p.Err()
 }
 
 // sound reports whether no key with one of some prefixes has an error.
@@ -45,7 +37,7 @@ func (e examination) describe(n check.Notes) {
 	note(n, e.report)
 	inert, unknown := e.report.Ignored(e.config)
 	for _, p := range unknown {
-		n.Report(check.Tolerate(explain(p)))
+		n.Report(check.Tolerate(p.Err()))
 	}
 	for _, p := range inert {
 		n.OK("%s", p)

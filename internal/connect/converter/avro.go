@@ -111,10 +111,10 @@ func newAvro(settings properties.Values, role Role) *avro {
 	}
 	// Confluent's converter, too, heeds these only when it does not register.
 	if settings.Bool("use.latest.version") {
-		settings.Fail("use.latest.version", "is not supported. %s", ownSchemaOnly)
+		settings.Fail("use.latest.version", "is not supported").WithFix("%s", ownSchemaOnly)
 	}
 	if settings.Int("use.schema.id") >= 0 {
-		settings.Fail("use.schema.id", "is not supported. %s", ownSchemaOnly)
+		settings.Fail("use.schema.id", "is not supported").WithFix("%s", ownSchemaOnly)
 	}
 	c.findID = client.Lookup
 	return c

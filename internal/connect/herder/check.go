@@ -2,7 +2,6 @@ package herder
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -52,7 +51,7 @@ func (h *Herder) Preflight(ctx context.Context, config properties.Set) []check.F
 	}
 	n := check.NewNotes("settings", nil)
 	for _, p := range report.Errors {
-		n.Report(errors.New(p.String()))
+		n.Report(p.Err())
 	}
 	return n.Findings()
 }
