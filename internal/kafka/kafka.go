@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strconv"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
 const (
@@ -61,10 +63,8 @@ func Retry(ctx context.Context, request func() error) error {
 		if err := request(); !kerr.IsRetriable(err) || pause > 3*time.Second {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pause):
+		if err := retry.Sleep(ctx, pause); err != nil {
+			return err
 		}
 	}
 }
@@ -98,9 +98,7 @@ func EnsureTopic(ctx context.Context, client *kgo.Client, topic Topic) (maxBytes
 	}
 
 	roomy := map[string]*string{sizeKey: new(strconv.Itoa(MaxRecordBytes))}
-	for key, value := range topic.Config {
-		roomy[key] = value
-	}
+	maps.Copy(roomy, topic.Config)
 	maxBytes = MaxRecordBytes
 	_, err = admin.CreateTopic(ctx, topic.Partitions, cmp.Or(topic.Replicas, -1), roomy, topic.Name)
 	if errors.Is(err, kerr.PolicyViolation) || errors.Is(err, kerr.InvalidConfig) {

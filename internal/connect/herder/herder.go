@@ -60,10 +60,8 @@ func (h *Herder) Open(ctx context.Context, self group.Worker) error {
 		if first {
 			h.log.WarnContext(ctx, "waiting for Kafka", "up_to", openPatience, "because", err)
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(rejoinPause):
+		if err := retry.Sleep(ctx, rejoinPause); err != nil {
+			return err
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
 func (h *Herder) jobOf(c *storage.Connector) (task.Job, error) {
@@ -68,16 +69,13 @@ func (h *Herder) AlterOffsets(ctx context.Context, name string, changes []task.O
 
 // awaitStopped keeps a task's last offset from coming after the user's.
 func (h *Herder) awaitStopped(ctx context.Context, name string) error {
-	const pause = 50 * time.Millisecond
-	for {
+	err := retry.Poll(ctx, 50*time.Millisecond, func() (bool, error) {
 		h.Refresh(ctx)
-		if v := h.View(name); v == nil || v.Status.State == storage.Stopped {
-			return nil
-		}
-		select {
-		case <-ctx.Done():
-			return RequestError{ErrConflict, fmt.Sprintf("Connector %s has not finished stopping; send the request again", name)}
-		case <-time.After(pause):
-		}
+		v := h.View(name)
+		return v == nil || v.Status.State == storage.Stopped, nil
+	})
+	if err != nil {
+		return RequestError{ErrConflict, fmt.Sprintf("Connector %s has not finished stopping; send the request again", name)}
 	}
+	return nil
 }

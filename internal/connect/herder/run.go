@@ -34,10 +34,8 @@ func (h *Herder) Run(ctx context.Context) error {
 		}
 		said = err.Error()
 		h.stand(&standing{outside: err})
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(rejoinPause):
+		if retry.Sleep(ctx, rejoinPause) != nil {
+			return nil //nolint:nilerr // A stop is not a failure.
 		}
 	}
 }

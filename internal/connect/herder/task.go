@@ -64,16 +64,13 @@ func (r *runner) persevere(ctx context.Context, c *storage.Connector) {
 		}
 		pause := patience.RetryWait
 		if patience.MaxRetries < 0 { // a limited number of tries must not be spent sooner than Debezium would
-			pause = min(pause, max(pause/firstPauseShare, time.Millisecond)<<min(retries, 8))
+			pause = retry.Backoff{First: max(pause/firstPauseShare, time.Millisecond), Longest: pause}.After(retries + 1)
 		}
 		r.log.WarnContext(ctx, "interrupted, and starting again", "in", pause, "cause", err)
 		r.say(running, failed("%v\nThe task tries again by itself.", err))
 		r.meter.Set(metrics.Interrupted, err.Error())
 		stopGuard := r.guard(ctx, c)
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
-		}
+		_ = retry.Sleep(ctx, pause) // ctx is checked after the guard has stopped.
 		stopGuard()
 		if ctx.Err() != nil {
 			return

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
 // A sink's Offset has these two in it. Numbers may come as strings.
@@ -67,10 +68,8 @@ func (j *sinkJob) Fence(ctx context.Context, lease Lease) error {
 			if err != nil || len(groups[j.consumer.group].Members) == 0 {
 				return err
 			}
-			select {
-			case <-ctx.Done():
+			if retry.Sleep(ctx, pause) != nil {
 				return check.Errorf("it still has members").WithFix("stop whatever else consumes in it, and send the request again")
-			case <-time.After(pause):
 			}
 		}
 	})
