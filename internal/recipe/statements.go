@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/sqlgen"
 	"github.com/tailrace-cdc/tailrace/internal/sqlgen/snowsql"
 )
 
@@ -16,10 +17,10 @@ const (
 
 // fill replaces a template's {names} in one pass, so that braces in a user's names mean nothing.
 func (t *table) fill(template string, pairs ...string) string {
-	return strings.NewReplacer(append(pairs,
-		"{table}", t.name, "{staging}", t.staging, "{pipe}", t.pipe, "{stream}", t.stream, "{changes}", t.changes, "{unfilled}", t.unfilled,
-		"{topic}", t.sample.Topic, "{key}", each(t.key, ", ", "{name}"), "{op}", op, "{offset}", offset,
-	)...).Replace(strings.TrimSpace(template))
+	return sqlgen.Fill(template, append(pairs,
+		"table", t.name, "staging", t.staging, "pipe", t.pipe, "stream", t.stream, "changes", t.changes, "unfilled", t.unfilled,
+		"topic", t.sample.Topic, "key", each(t.key, ", ", "{name}"), "op", op, "offset", offset,
+	)...)
 }
 
 func (t *table) statements() []string {
@@ -27,7 +28,7 @@ func (t *table) statements() []string {
 COPY INTO {staging} (_record, _file)
 FROM (SELECT $1, METADATA$FILENAME FROM @{stage}/{topic}/)
 PATTERN = `+valueFiles+`
-FILE_FORMAT = (FORMAT_NAME = {format})`, "{stage}", t.own("files"), "{format}", snowsql.Literal(t.own("json_lines")))
+FILE_FORMAT = (FORMAT_NAME = {format})`, "stage", t.own("files"), "format", snowsql.Literal(t.own("json_lines")))
 
 	statements := []string{
 		t.fill(`
@@ -35,7 +36,7 @@ FILE_FORMAT = (FORMAT_NAME = {format})`, "{stage}", t.own("files"), "{format}", 
 
 CREATE TABLE IF NOT EXISTS {table} (
   {columns}
-)`, "{columns}", each(t.columns, ",\n  ", "{name} {type}{collation}")),
+)`, "columns", each(t.columns, ",\n  ", "{name} {type}{collation}")),
 		t.fill(`CREATE TABLE IF NOT EXISTS {staging} (_record VARIANT, _file VARCHAR)`),
 		t.fill(`
 -- The staged changes, typed. Where Debezium may leave out a large value, NAME$AT is the offset unless it did.
@@ -47,7 +48,7 @@ SELECT
   {offset} AS _offset,
   {columns}{sent}
 FROM {staging}
-WHERE NOT ({retyped})`, "{retyped}", t.retyped(), "{columns}", each(t.columns, ",\n  ", "{value} AS {name}"), "{sent}", each(t.large, "", ",\n  {sent} AS {at}")),
+WHERE NOT ({retyped})`, "retyped", t.retyped(), "columns", each(t.columns, ",\n  ", "{value} AS {name}"), "sent", each(t.large, "", ",\n  {sent} AS {at}")),
 	}
 	if t.large != nil {
 		statements = append(statements, t.fill(`
@@ -57,7 +58,7 @@ SELECT {key} FROM {changes} AS changes
 GROUP BY {key}
 HAVING MAX_BY(_op, _offset) <> 'd' AND (
   {lacking}
-)`, "{lacking}", each(t.large, "\n  OR ", "(MAX({at}) IS DISTINCT FROM MAX(_offset) AND MAX_BY(changes.{name}, {at}) IS NULL)")))
+)`, "lacking", each(t.large, "\n  OR ", "(MAX({at}) IS DISTINCT FROM MAX(_offset) AND MAX_BY(changes.{name}, {at}) IS NULL)")))
 	}
 	return slices.Concat(statements, []string{
 		t.fill(`
@@ -131,12 +132,12 @@ EXCEPTION
     ROLLBACK;
     RAISE;
 END;
-$$`, "{retyped}", t.retyped(), "{nullKey}", each(t.key, " OR ", "{value} IS NULL"), "{folder}", snowsql.Literal(strings.TrimPrefix(t.Sink.root.Path+"/"+t.sample.Topic+"/", "/")),
-		"{inexact}", each(t.columns, "\n    OR ", "{inexact}"), "{truncation}", truncation, "{touched}", t.touched(), "{merge}", t.merge(), "{prune}", t.prune())
+$$`, "retyped", t.retyped(), "nullKey", each(t.key, " OR ", "{value} IS NULL"), "folder", snowsql.Literal(strings.TrimPrefix(t.Sink.root.Path+"/"+t.sample.Topic+"/", "/")),
+		"inexact", each(t.columns, "\n    OR ", "{inexact}"), "truncation", truncation, "touched", t.touched(), "merge", t.merge(), "prune", t.prune())
 }
 
 func (t *table) touched() string {
-	return t.fill("SELECT {values} FROM {stream} WHERE {op} <> 't'", "{values}", each(t.key, ", ", "{value}"))
+	return t.fill("SELECT {values} FROM {stream} WHERE {op} <> 't'", "values", each(t.key, ", ", "{value}"))
 }
 
 func (t *table) merge() string {
@@ -172,8 +173,8 @@ func (t *table) merge() string {
   WHEN MATCHED AND latest._gone THEN DELETE
   WHEN MATCHED THEN UPDATE SET {assignments}
   WHEN NOT MATCHED AND NOT latest._gone THEN INSERT ({names}) VALUES ({values})`,
-		"{gone}", gone, "{latest}", strings.Join(latest, ",\n      "), "{touched}", touched, "{sameKey}", each(t.key, " AND ", "{stored} = latest.{name}"),
-		"{assignments}", each(t.columns, ", ", "{name} = latest.{name}"), "{names}", each(t.columns, ", ", "{name}"), "{values}", each(t.columns, ", ", "latest.{name}"))
+		"gone", gone, "latest", strings.Join(latest, ",\n      "), "touched", touched, "sameKey", each(t.key, " AND ", "{stored} = latest.{name}"),
+		"assignments", each(t.columns, ", ", "{name} = latest.{name}"), "names", each(t.columns, ", ", "{name}"), "values", each(t.columns, ", ", "latest.{name}"))
 }
 
 func (t *table) prune() string {
@@ -187,6 +188,6 @@ func (t *table) prune() string {
     HAVING MIN(_partition) = MAX(_partition)
   ) AS needed
   WHERE {sameKey} AND {offset} < needed._offset AND {offset} NOT IN (needed._offset{neededSent})`,
-		"{sent}", each(t.large, "", ", COALESCE(MAX({at}), -1) AS {at}"), "{neededSent}", each(t.large, "", ", needed.{at}"),
-		"{touched}", t.touched(), "{sameKey}", each(t.key, " AND ", "{value} = needed.{name}"))
+		"sent", each(t.large, "", ", COALESCE(MAX({at}), -1) AS {at}"), "neededSent", each(t.large, "", ", needed.{at}"),
+		"touched", t.touched(), "sameKey", each(t.key, " AND ", "{value} = needed.{name}"))
 }

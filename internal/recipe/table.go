@@ -8,6 +8,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/debezium/column"
+	"github.com/tailrace-cdc/tailrace/internal/sqlgen"
 	"github.com/tailrace-cdc/tailrace/internal/sqlgen/snowsql"
 	"github.com/tailrace-cdc/tailrace/schemas"
 	"github.com/tailrace-cdc/tailrace/source/debezium"
@@ -128,12 +129,13 @@ func jsonLiteral(s *schemas.Schema, v any) string {
 	return snowsql.Literal(string(text))
 }
 
-// each spells out a pattern for some fields, and joins the results.
+// each fills a pattern for every field, and joins the results.
 func each(fields []field, separator, pattern string) string {
-	parts := make([]string, len(fields))
-	for i, f := range fields {
-		parts[i] = strings.NewReplacer("{collation}", snowsql.Collation(f.sqlType), "{stored}", snowsql.Uncollated(f.sqlType, "mirror."+f.name),
-			"{name}", f.name, "{type}", f.sqlType, "{value}", f.value, "{sent}", f.sent, "{at}", f.at, "{retyped}", f.retyped, "{inexact}", f.inexact).Replace(pattern)
-	}
-	return strings.Join(parts, separator)
+	return sqlgen.Each(fields, separator, pattern, func(f field) []string {
+		return []string{
+			"name", f.name, "type", f.sqlType, "collation", snowsql.Collation(f.sqlType),
+			"stored", snowsql.Uncollated(f.sqlType, "mirror."+f.name),
+			"value", f.value, "sent", f.sent, "at", f.at, "retyped", f.retyped, "inexact", f.inexact,
+		}
+	})
 }

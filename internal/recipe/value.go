@@ -7,6 +7,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/debezium/column"
+	"github.com/tailrace-cdc/tailrace/internal/sqlgen"
 	"github.com/tailrace-cdc/tailrace/internal/sqlgen/snowsql"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
@@ -83,7 +84,7 @@ func (s *script) decimal(e column.Encoding, t envelope.Type, bare bool) (r readi
 // decimalFunctions read Connect's decimals, which are integers in two's complement and base64.
 func (s *script) decimalFunctions() []string {
 	function := func(comment, signature, returns, body string) string {
-		return fmt.Sprintf("-- %s\nCREATE OR REPLACE FUNCTION %s.%s RETURNS %s AS $$\n  %s\n$$", comment, s.schema, signature, returns, strings.ReplaceAll(body, "{own}", s.schema))
+		return fmt.Sprintf("-- %s\nCREATE OR REPLACE FUNCTION %s.%s RETURNS %s AS $$\n  %s\n$$", comment, s.schema, signature, returns, sqlgen.Fill(body, "own", s.schema))
 	}
 	const sixteenDigits = "'XXXXXXXXXXXXXXXX'"
 	return []string{

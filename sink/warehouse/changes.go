@@ -27,7 +27,7 @@ func (s *stepper) intoChanges() string {
 
 // recordCopy gives its rows the lowest _lsn, so that they sort before the changes that follow.
 func (s *stepper) recordCopy() string {
-	return s.expand(`
+	return s.fill(`
 {into}
 SELECT commit_lsn, 0, NULL, {time}, 'S', FALSE, version,
       {values}
@@ -37,7 +37,7 @@ FROM {rows}`, "into", s.intoChanges(), "time", s.plan.Convert(moment, "micros"),
 // record makes a D and an I of each update. Where the source did not log the
 // old row, the D has only the key.
 func (s *stepper) record(with string) string {
-	return s.expand(`
+	return s.fill(`
 {into}
 {with}
 SELECT commit_lsn, lsn, xid, {time},

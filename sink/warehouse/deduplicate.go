@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/sqlgen"
 )
 
 // DuckDB reads and checkpoints 2,048 rows at a time, so no memory limit allows
@@ -36,7 +38,7 @@ func (s *stepper) recordByDigest() (steps []Step) {
 		}
 		deduplicated = append(deduplicated, c)
 		recorder.columns = append(recorder.columns, column{id: -c.id, alias: "d" + strconv.Itoa(c.id), inChanges: c.digests})
-		steps = append(steps, Step{Any: Partial, SQL: s.expand(`
+		steps = append(steps, Step{Any: Partial, SQL: s.fill(`
 INSERT INTO {history} ({digests}, {inChanges})
 {patches}
 SELECT DISTINCT ON (digest) sha256(value) AS digest, value FROM (
@@ -53,7 +55,7 @@ SELECT DISTINCT ON (digest) sha256(value) AS digest, value FROM (
 func (s *stepper) expireValues() (steps []Step) {
 	for _, c := range slices.Concat(s.target.Columns, s.target.Retired) {
 		if c.Deduplicated {
-			steps = append(steps, Step{Any: Sweep, SQL: s.expand(`
+			steps = append(steps, Step{Any: Sweep, SQL: s.fill(`
 DELETE FROM {history} WHERE _change_type IS NULL AND {digests} IS NOT NULL
   AND {digests} NOT IN (SELECT {digests} FROM {history} WHERE _change_type IS NOT NULL AND {digests} IS NOT NULL)`, "digests", s.plan.Quote(c.digests().Name))})
 		}
@@ -89,11 +91,11 @@ func (p Plan) changesView(t *Table) string {
 	for _, c := range slices.Concat(t.Columns, t.Retired) {
 		names := []string{"name", p.Quote(c.InChanges), "digests", p.Quote(c.digests().Name), "once", "once" + strconv.Itoa(c.Tag), "history", history}
 		if !c.Deduplicated {
-			values = append(values, expand("change.{name}", names...))
+			values = append(values, sqlgen.Fill("change.{name}", names...))
 			continue
 		}
-		values = append(values, expand("COALESCE(change.{name}, {once}.{name}) AS {name}", names...))
-		joins = append(joins, expand("LEFT JOIN (SELECT {digests}, {name} FROM {history} WHERE _change_type IS NULL) AS {once} ON {once}.{digests} = change.{digests}", names...))
+		values = append(values, sqlgen.Fill("COALESCE(change.{name}, {once}.{name}) AS {name}", names...))
+		joins = append(joins, sqlgen.Fill("LEFT JOIN (SELECT {digests}, {name} FROM {history} WHERE _change_type IS NULL) AS {once} ON {once}.{digests} = change.{digests}", names...))
 	}
 	return "SELECT " + strings.Join(values, ", ") + "\nFROM " + history + " AS change\n" + strings.Join(joins, "\n") + "\nWHERE change._change_type IS NOT NULL"
 }

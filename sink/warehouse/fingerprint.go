@@ -17,7 +17,7 @@ func (s *stepper) fingerprint(pattern string) string {
 // fingerprints starts a query with those that were "removed", and with a staged
 // row's number for each row that "remains" or is new. A delete has the whole row, so it may be that one.
 func (s *stepper) fingerprints(rows, where string) string {
-	return s.expand(`
+	return s.fill(`
 WITH printed AS MATERIALIZED (
     SELECT seq, op, {staged} AS print FROM {rows}
   ), removed AS MATERIALIZED (
@@ -33,7 +33,7 @@ WITH printed AS MATERIALIZED (
 
 // mergeByFingerprint is mergeByCount for a wide table.
 func (s *stepper) mergeByFingerprint() string {
-	return s.expand(`
+	return s.fill(`
 MERGE INTO {table} AS mirror
 USING (
   {with}
@@ -51,7 +51,7 @@ WHEN NOT MATCHED AND outcome.print IS NULL THEN INSERT ({names}) VALUES ({outcom
 
 // liveByFingerprint is the query of a wide table's $live. The table counts unless it has been truncated, and so is not intact.
 func (s *stepper) liveByFingerprint(rows, intact string) string {
-	return s.expand(`
+	return s.fill(`
 {with}
 SELECT {named} FROM remains JOIN (SELECT * FROM {rows}) USING (seq)
 UNION ALL

@@ -26,7 +26,7 @@ func (p Plan) Measure(ctx context.Context, tx *sql.Tx, t *Table, relation, sizes
 	if s.large == nil {
 		return nil, nil
 	}
-	absent, err := queryIDs(ctx, tx, s.expand("SELECT DISTINCT {absentIDs} FROM (SELECT DISTINCT absent FROM {own})", "absentIDs", absentIDs))
+	absent, err := queryIDs(ctx, tx, s.fill("SELECT DISTINCT {absentIDs} FROM (SELECT DISTINCT absent FROM {own})", "absentIDs", absentIDs))
 	var ids, stored, candidates []string
 	for _, c := range t.Columns {
 		if size := sizeFunctions[c.Type.Kind]; size != "" && slices.Contains(absent, c.ID) {
@@ -40,7 +40,7 @@ func (p Plan) Measure(ctx context.Context, tx *sql.Tx, t *Table, relation, sizes
 	if ids == nil {
 		return nil, err
 	}
-	measure := s.expand(`
+	measure := s.fill(`
 INSERT INTO {sizes}
 SELECT seq, unnest([{ids}]), unnest([{stored}]) FROM {table} AS mirror JOIN (
   SELECT MIN(seq) AS seq, {key} FROM (SELECT seq, ROW_NUMBER() OVER (ORDER BY seq) // {stretch} AS stretch, {keyValues} FROM {rows}) GROUP BY stretch, {key}
@@ -52,7 +52,7 @@ SELECT seq, unnest([{ids}]), unnest([{stored}]) FROM {table} AS mirror JOIN (
 	if candidates == nil {
 		return nil, nil
 	}
-	return queryIDs(ctx, tx, s.expand(`
+	return queryIDs(ctx, tx, s.fill(`
 SELECT DISTINCT id FROM (SELECT seq, vals, unnest([{ids}]) AS id FROM {own}) LEFT JOIN {sizes} USING (seq, id)
 WHERE greatest(size, strlen(vals[id])) >= {oversized}`, "ids", strings.Join(candidates, ", "), "sizes", sizes, "oversized", strconv.Itoa(oversized)))
 }

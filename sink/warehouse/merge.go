@@ -10,7 +10,7 @@ const (
 func (s *stepper) sameKey() string { return each(s.key, " AND ", "{mirror} = outcome.{c}") }
 
 func (s *stepper) mergeByKey(outcome string) string {
-	return s.expand(`
+	return s.fill(`
 MERGE INTO {table} AS mirror
 USING (
   {outcome}
@@ -34,7 +34,7 @@ func notRemaining(compared []column) string {
 
 // rewriteByKey takes each outcome twice: to delete the row, and to put it back.
 func (s *stepper) rewriteByKey(outcome string) string {
-	return s.expand(`
+	return s.fill(`
 MERGE INTO {table} AS mirror
 USING (
   SELECT * FROM ({outcome}) AS once CROSS JOIN (SELECT FALSE AS remains UNION ALL SELECT TRUE) AS twice
@@ -56,7 +56,7 @@ func (s *stepper) mergeByCount() string {
 	if s.usesFingerprints() {
 		return s.mergeByFingerprint()
 	}
-	return s.expand(`
+	return s.fill(`
 MERGE INTO {table} AS mirror
 USING (
   {with}, {counts}
@@ -67,7 +67,7 @@ USING (
 ON {notRemaining} AND {sameRow}
 WHEN MATCHED THEN DELETE
 WHEN NOT MATCHED AND outcome.remains THEN INSERT ({names}) VALUES ({outcomes})`,
-		"with", s.asSent(s.surviving()), "counts", s.counts(""), "remaining", s.expand(remaining),
+		"with", s.asSent(s.surviving()), "counts", s.counts(""), "remaining", s.fill(remaining),
 		"notRemaining", notRemaining(s.columns),
 		"sameRow", each(s.columns, " AND ", "{mirror} IS NOT DISTINCT FROM outcome.{c}"),
 		"outcomes", each(s.columns, ", ", "outcome.{c}"))
@@ -76,7 +76,7 @@ WHEN NOT MATCHED AND outcome.remains THEN INSERT ({names}) VALUES ({outcomes})`,
 // counts goes on from "changes" with the rows that were "removed", and with
 // every row that is "counted" to find how many of those remain.
 func (s *stepper) counts(where string) string {
-	return s.expand(`
+	return s.fill(`
 removed AS (
     SELECT DISTINCT {columns}, TRUE AS hit FROM changes WHERE op = {deleted}
   ), counted AS (

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+
+	"github.com/tailrace-cdc/tailrace/internal/sqlgen"
 )
 
 // A Migration takes a warehouse from one generation of its registry to the
@@ -96,7 +98,7 @@ func (p Plan) Intend(m Migration) []string {
 func (p Plan) Conclude(m Migration) []string {
 	return []string{
 		fmt.Sprintf("UPDATE %s SET generation = %d, layout = %d, migrating = 0", p.Own("state"), m.Generation, m.Layout),
-		expand(`
+		sqlgen.Fill(`
 DELETE FROM {owned} USING (SELECT slot AS of_slot, MAX(generation) AS newest FROM {owned} GROUP BY slot) AS latest
 WHERE slot = of_slot AND generation < newest`, "owned", p.Own("owned")),
 		"DELETE FROM " + p.Own("owned") + " WHERE status = 'dropped'",

@@ -35,8 +35,8 @@ placed AS MATERIALIZED (
 
 // patches starts a query with the relations of patchesTemplate. The filter picks the wanted changes.
 func (s *stepper) patches(rows, filter string) string {
-	keys := s.expand("SELECT seq, op, absent, {keyValues} FROM {rows}", "keyValues", each(s.key, ", ", "{value} AS {c}"), "rows", rows)
-	return s.chains(keys) + ", " + s.expand(patchesTemplate, "filter", filter, "rows", rows,
+	keys := s.fill("SELECT seq, op, absent, {keyValues} FROM {rows}", "keyValues", each(s.key, ", ", "{value} AS {c}"), "rows", rows)
+	return s.chains(keys) + ", " + s.fill(patchesTemplate, "filter", filter, "rows", rows,
 		"storedValues", each(s.large, ", ", "earlier.{name} AS {c}"), "firstKey", each(s.key, " AND ", "{earlier} = placed.{c}"))
 }
 
@@ -59,7 +59,7 @@ func (s *stepper) patched(rows, filter string, byDigest []column) string {
 		}
 		filled[i] = each([]column{c}, "", pattern)
 	}
-	return s.expand(`
+	return s.fill(`
 {patches}, fetched AS MATERIALIZED (
     SELECT source, id, {sentValue} AS value FROM sent
   ), patches AS (

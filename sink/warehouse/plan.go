@@ -17,6 +17,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/tailrace-cdc/tailrace/internal/sqlgen"
 )
 
 // Dialect is what differs between warehouses.
@@ -141,31 +143,13 @@ SELECT %d, 0, 0, 0, 0, 0, 0, 0, CURRENT_TIMESTAMP WHERE NOT EXISTS (SELECT 1 FRO
   source_table VARCHAR, target_table VARCHAR, status VARCHAR, reason VARCHAR, definition VARCHAR)`,
 		"CREATE TABLE IF NOT EXISTS " + p.Own("unfilled") + " (slot BIGINT, lineage VARCHAR, source_table VARCHAR, row_key VARCHAR, column_names VARCHAR)",
 		"CREATE TABLE IF NOT EXISTS " + p.Own("definition") + " (generation BIGINT, part BIGINT, parts BIGINT, content VARCHAR)",
-		expand(`
+		sqlgen.Fill(`
 CREATE VIEW IF NOT EXISTS {tables} AS
 SELECT source_table, target_table, status, reason FROM (
   SELECT owned.* FROM {owned} AS owned JOIN {state} AS state ON owned.generation <= state.generation
   QUALIFY ROW_NUMBER() OVER (PARTITION BY owned.slot ORDER BY owned.generation DESC) = 1
 ) AS latest WHERE status <> 'dropped'`, "tables", p.Own("tables"), "owned", view.Own("owned"), "state", view.Own("state")),
 	}
-}
-
-// expand fills a template's {names} from name, value pairs. It makes one pass,
-// so braces in a user's identifier stay as they are.
-func expand(template string, pairs ...string) string {
-	var out strings.Builder
-	for rest := strings.TrimSpace(template); rest != ""; {
-		text, name, _ := strings.Cut(rest, "{")
-		name, rest, _ = strings.Cut(name, "}")
-		out.WriteString(text)
-		for i := 0; i < len(pairs); i += 2 {
-			if pairs[i] == name {
-				out.WriteString(pairs[i+1])
-				break
-			}
-		}
-	}
-	return out.String()
 }
 
 // Inserts returns statements that add rows to a table, each well under the 1 MB that Snowflake can retry.

@@ -9,7 +9,7 @@ func (s *stepper) asSent(rows string) string {
 }
 
 func (s *stepper) typed(rows string) string {
-	return "\n    " + s.expand("SELECT seq, op, absent, {origins},\n      {values}\n    FROM {rows}", "origins", origins, "rows", rows) + "\n  "
+	return "\n    " + s.fill("SELECT seq, op, absent, {origins},\n      {values}\n    FROM {rows}", "origins", origins, "rows", rows) + "\n  "
 }
 
 // chains starts a query with the "stays" of some typed changes, and the "chains" of those.
@@ -19,7 +19,7 @@ func (s *stepper) typed(rows string) string {
 // delete ended, one number earlier, and all the stays of a row share the first
 // as their origin.
 func (s *stepper) chains(typed string) string {
-	return s.expand(`
+	return s.fill(`
 WITH RECURSIVE typed AS ({typed}), stays AS (
     SELECT typed.*, COALESCE(
       MAX(CASE WHEN op IN ({created}, {arrived}, {moved}) THEN seq END) OVER (PARTITION BY {key} ORDER BY seq ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW),
@@ -41,7 +41,7 @@ WITH RECURSIVE typed AS ({typed}), stays AS (
 // that was sent for that row, or else what the mirror has under its first key.
 // It is never NULL, or it would not have been left out.
 func (s *stepper) resolved(rows string) string {
-	return s.expand(`
+	return s.fill(`
 {chains}, seeded AS (
     SELECT stays.*, COALESCE(chains.origin, stays.stay) AS origin,
       {known}
@@ -65,10 +65,10 @@ func (s *stepper) resolved(rows string) string {
 func (s *stepper) outcomes(rows string) (with, latest string) {
 	switch {
 	case len(s.large) == 0:
-		return s.asSent(rows), s.expand(latestOfEachKey)
+		return s.asSent(rows), s.fill(latestOfEachKey)
 	case s.plan.Patches:
-		return s.patched(rows, s.expand(onlyLatest), nil), "SELECT * FROM changes"
+		return s.patched(rows, s.fill(onlyLatest), nil), "SELECT * FROM changes"
 	default:
-		return s.resolved(rows), s.expand(latestOfEachKey)
+		return s.resolved(rows), s.fill(latestOfEachKey)
 	}
 }

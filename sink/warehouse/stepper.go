@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/sqlgen"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 )
 
@@ -88,17 +89,13 @@ func newStepper(p Plan, t *Table, relation string) *stepper {
 
 func op(letter byte) string { return "'" + string(letter) + "'" }
 
-func (s *stepper) expand(template string, pairs ...string) string {
-	return expand(template, append(pairs, s.shared...)...)
+func (s *stepper) fill(template string, pairs ...string) string {
+	return sqlgen.Fill(template, append(pairs, s.shared...)...)
 }
 
 // each spells out a pattern for every column, and joins the results.
 func each(columns []column, separator, pattern string) string {
-	parts := make([]string, len(columns))
-	for i, c := range columns {
-		parts[i] = expand(pattern, c.names()...)
-	}
-	return strings.Join(parts, separator)
+	return sqlgen.Each(columns, separator, pattern, column.names)
 }
 
 // either is each for all columns, with a pattern of their own for some.
@@ -109,20 +106,20 @@ func (s *stepper) either(some []column, separator, forSome, forOthers string) st
 		if c.in(some) {
 			pattern = forSome
 		}
-		parts[i] = each([]column{c}, "", pattern)
+		parts[i] = sqlgen.Fill(pattern, c.names()...)
 	}
 	return strings.Join(parts, separator)
 }
 
 // These three select staged rows, to follow a FROM.
 
-func (s *stepper) copied() string { return s.expand("{own} AND op = {copied}") }
+func (s *stepper) copied() string { return s.fill("{own} AND op = {copied}") }
 
-func (s *stepper) streamed() string { return s.expand("{own} AND op NOT IN ({copied}, {truncated})") }
+func (s *stepper) streamed() string { return s.fill("{own} AND op NOT IN ({copied}, {truncated})") }
 
 // surviving is the changes after the last truncation.
 func (s *stepper) surviving() string { return s.streamed() + s.afterTruncation() }
 
 func (s *stepper) afterTruncation() string {
-	return "\n      " + s.expand("AND seq > (SELECT COALESCE(MAX(seq), -1) FROM {own} AND op = {truncated})")
+	return "\n      " + s.fill("AND seq > (SELECT COALESCE(MAX(seq), -1) FROM {own} AND op = {truncated})")
 }

@@ -39,7 +39,7 @@ func (p Plan) Steps(t *Table) (steps []Step) {
 	const streamed = Inserted | Changed
 	if !t.Preloaded {
 		steps = []Step{
-			{Any: Begun, SQL: s.expand("DELETE FROM {table}")}, // not TRUNCATE, so that it is part of the transaction
+			{Any: Begun, SQL: s.fill("DELETE FROM {table}")}, // not TRUNCATE, so that it is part of the transaction
 			{Any: Copied, SQL: s.insert(s.copied())},
 		}
 	}
@@ -69,7 +69,7 @@ func (p Plan) Steps(t *Table) (steps []Step) {
 	if len(s.key) == 0 {
 		steps = append(steps, Step{Any: Changed, SQL: s.mergeByCount()})
 	} else {
-		merge(Changed, partial, s.asSent(s.surviving()), s.expand(latestOfEachKey))
+		merge(Changed, partial, s.asSent(s.surviving()), s.fill(latestOfEachKey))
 	}
 	if partial != 0 {
 		with, latest := s.outcomes(s.surviving())
@@ -83,16 +83,16 @@ func (p Plan) Steps(t *Table) (steps []Step) {
 }
 
 func (s *stepper) insert(rows string) string {
-	return s.expand("INSERT INTO {table} ({names})\nSELECT {values}\nFROM {rows}", "rows", rows)
+	return s.fill("INSERT INTO {table} ({names})\nSELECT {values}\nFROM {rows}", "rows", rows)
 }
 
 func (s *stepper) preload() string {
-	return s.expand("SELECT {values}\nFROM {rows}", "rows", s.copied())
+	return s.fill("SELECT {values}\nFROM {rows}", "rows", s.copied())
 }
 
 func (s *stepper) clear() string {
 	if s.target.StoppedIn == 0 {
-		return s.expand("DELETE FROM {table}")
+		return s.fill("DELETE FROM {table}")
 	}
-	return s.expand("DELETE FROM {table} WHERE EXISTS (SELECT 1 FROM {own} AND op = {truncated})")
+	return s.fill("DELETE FROM {table} WHERE EXISTS (SELECT 1 FROM {own} AND op = {truncated})")
 }

@@ -30,10 +30,10 @@ func (s *stepper) unfilledSteps() []Step {
 	with, latest := s.outcomes(s.surviving())
 	shared := []string{"unfilled", s.plan.Own("unfilled"), "slot", fmt.Sprint(s.target.ID), "rowKey", strings.Join(key, " || ' ' || ")}
 	return []Step{
-		{Any: Begun | Truncates, SQL: s.expand("DELETE FROM {unfilled} WHERE slot = {slot}", shared...)},
-		{Any: Changed, SQL: s.expand("DELETE FROM {unfilled} WHERE slot = {slot} AND {listedKey} IN (SELECT {rowKey} FROM {rows})",
+		{Any: Begun | Truncates, SQL: s.fill("DELETE FROM {unfilled} WHERE slot = {slot}", shared...)},
+		{Any: Changed, SQL: s.fill("DELETE FROM {unfilled} WHERE slot = {slot} AND {listedKey} IN (SELECT {rowKey} FROM {rows})",
 			append(shared, "listedKey", s.plan.Uncollated(plainText, "row_key"), "rows", s.streamed())...)},
-		{Any: Partial, SQL: s.expand(`
+		{Any: Partial, SQL: s.fill(`
 INSERT INTO {unfilled} (slot, lineage, source_table, row_key, column_names)
 SELECT {slot}, lineage, {source}, row_key, TRIM(lacking) FROM (
   SELECT staged.lineage, {rowKey} AS row_key,

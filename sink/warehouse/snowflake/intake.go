@@ -52,8 +52,9 @@ func (s script) loader(replace bool) []string {
 	switch {
 	case s.piped():
 		return []string{
-			s.fill(`%s {batches} URL = %s STORAGE_INTEGRATION = %s`, create("STAGE"), s.Literal(s.folder()), snowsql.Identifier(s.layout.Integration)),
-			s.fill("%s {loader} AUTO_INGEST = TRUE AS\n%s", create("PIPE"), s.copyInto("")),
+			s.fill(`{create} {batches} URL = {url} STORAGE_INTEGRATION = {integration}`,
+				"create", create("STAGE"), "url", s.Literal(s.folder()), "integration", snowsql.Identifier(s.layout.Integration)),
+			s.fill("{create} {loader} AUTO_INGEST = TRUE AS\n{copy}", "create", create("PIPE"), "copy", s.copyInto("")),
 		}
 	case replace:
 		return []string{s.fill(`DROP PIPE IF EXISTS {loader}`), s.fill(`CREATE OR REPLACE STAGE {batches}`)}
@@ -66,8 +67,9 @@ func (s script) copyInto(files string) string {
 	const fileName = "SPLIT_PART(METADATA$FILENAME, '/', -1)"
 	return s.fill(`
 COPY INTO {staging} (batch, file, record)
-FROM (SELECT TO_NUMBER(SUBSTR(%s, 1, %d)), %[1]s, $1 FROM @{batches})
-%[3]sFILE_FORMAT = (FORMAT_NAME = %s)`, fileName, stage.NumberDigits, files, s.Literal(s.Own("json_lines")))
+FROM (SELECT TO_NUMBER(SUBSTR({fileName}, 1, {digits})), {fileName}, $1 FROM @{batches})
+{files}FILE_FORMAT = (FORMAT_NAME = {format})`,
+		"fileName", fileName, "digits", fmt.Sprint(stage.NumberDigits), "files", files, "format", s.Literal(s.Own("json_lines")))
 }
 
 // copyFiles loads some, whether or not a pipe has seen them.
@@ -146,7 +148,8 @@ func (w *Warehouse) put(ctx context.Context, file string) error {
 	if err = errors.Join(err, local.Close()); err != nil {
 		return err
 	}
-	return w.session.Run(ctx, w.script.fill(`PUT %s @{batches}/%s AUTO_COMPRESS = FALSE OVERWRITE = TRUE`, w.script.Literal("file://"+local.Name()), path.Dir(file)))
+	return w.session.Run(ctx, w.script.fill(`PUT {local} @{batches}/{folder} AUTO_COMPRESS = FALSE OVERWRITE = TRUE`,
+		"local", w.script.Literal("file://"+local.Name()), "folder", path.Dir(file)))
 }
 
 // supply does a pipe's work where there is none.

@@ -72,7 +72,7 @@ func (w *Warehouse) migrate(ctx context.Context, first stage.Manifest) error {
 	}
 	if m.Preloads() {
 		w.logger.InfoContext(ctx, "waiting for Snowpipe to load a copy", "batch", first.Batch)
-		loaded := w.script.fill(`SELECT COUNT(*) FROM {whole} WHERE batch = %d`, first.Batch)
+		loaded := w.script.fill(`SELECT COUNT(*) FROM {whole} WHERE batch = {batch}`, "batch", fmt.Sprint(first.Batch))
 		if err := w.await(ctx, first, func() (bool, error) { return w.holds(ctx, loaded) }); err != nil {
 			return err
 		}
@@ -103,7 +103,9 @@ func (w *Warehouse) finishMigration(ctx context.Context) error {
 // alter runs a migration from a step. Statement i has step 2i, and a rename,
 // which cannot be run twice, also has 2i+1 for as long as it is in doubt.
 func (w *Warehouse) alter(ctx context.Context, m warehouse.Migration, step int) error {
-	reach := func(step int) string { return w.script.fill(`UPDATE {state} SET step = %d`, step) }
+	reach := func(step int) string {
+		return w.script.fill(`UPDATE {state} SET step = {step}`, "step", fmt.Sprint(step))
+	}
 	statements := w.script.Alter(m)
 	for i := step / 2; i < len(statements); i++ {
 		todo := []string{statements[i].SQL}

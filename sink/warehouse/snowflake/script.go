@@ -3,7 +3,6 @@ package snowflake
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
+	"github.com/tailrace-cdc/tailrace/internal/sqlgen"
 	"github.com/tailrace-cdc/tailrace/internal/sqlgen/snowsql"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 	"github.com/tailrace-cdc/tailrace/sink/warehouse"
@@ -57,16 +57,19 @@ func newScript(l Layout) (script, error) {
 	return script{Plan: plan, layout: l}, snowsql.CheckSchedule(l.Interval)
 }
 
-// fill puts the full name of one of the mirror's objects for each {name}.
-// The arguments go in afterwards, so that braces in them mean nothing.
-func (s script) fill(template string, args ...any) string {
-	named := ownName.ReplaceAllStringFunc(strings.TrimSpace(template), func(name string) string {
-		return strings.ReplaceAll(s.Own(strings.Trim(name, "{}")), "%", "%%")
-	})
-	return fmt.Sprintf(named, args...)
+// ownObjects are the mirror's own objects that a template may name.
+var ownObjects = []string{
+	"batches", "json_lines", "loader", "staging", "arrivals", "state", "owned", "steps",
+	"manifests", "listed", "whole", "ready", "unapplied", "pending", "due", "due_steps",
 }
 
-var ownName = regexp.MustCompile(`\{\w+\}`)
+// fill is sqlgen.Fill with a placeholder for the full name of each of ownObjects.
+func (s script) fill(template string, pairs ...string) string {
+	for _, name := range ownObjects {
+		pairs = append(pairs, name, s.Own(name))
+	}
+	return sqlgen.Fill(template, pairs...)
+}
 
 // objects creates all of ours that does not depend on the tables.
 func (s script) objects() []string {
@@ -111,7 +114,7 @@ func (s script) conclude(m warehouse.Migration) []string {
 		}
 	}
 	return slices.Concat(
-		[]string{s.fill(`DELETE FROM {steps} WHERE slot IN (SELECT slot FROM {owned} WHERE generation = %d)`, m.Generation)},
+		[]string{s.fill(`DELETE FROM {steps} WHERE slot IN (SELECT slot FROM {owned} WHERE generation = {generation})`, "generation", fmt.Sprint(m.Generation))},
 		warehouse.Inserts(s.Own("steps"), rows), s.Conclude(m), []string{s.ring()})
 }
 

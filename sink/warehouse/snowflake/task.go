@@ -1,6 +1,8 @@
 package snowflake
 
 import (
+	"fmt"
+
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 	"github.com/tailrace-cdc/tailrace/sink/warehouse"
 )
@@ -13,7 +15,7 @@ func (s script) views() []string {
 CREATE OR REPLACE VIEW {manifests} AS
 SELECT staging.batch, staging.record:layout::BIGINT AS layout, staging.record
 FROM {staging} AS staging JOIN {state} AS state ON staging.batch > state.applied
-WHERE staging.file LIKE '%%.json' AND staging.record:mirror::VARCHAR = state.mirror_id
+WHERE staging.file LIKE '%.json' AND staging.record:mirror::VARCHAR = state.mirror_id
 QUALIFY ROW_NUMBER() OVER (PARTITION BY staging.batch ORDER BY staging.batch) = 1`),
 		s.fill(`
 CREATE OR REPLACE VIEW {listed} AS
@@ -54,18 +56,19 @@ SELECT * FROM {unapplied} WHERE batch <= (SELECT batch FROM {ready}) AND lineage
 CREATE OR REPLACE VIEW {due_steps} AS
 WITH touched AS (
   SELECT entry.value:lineage::VARCHAR AS lineage,
-    %d * SIGN(SUM(entry.value:begun::BIGINT)) + %d * SIGN(SUM(entry.value:copied::BIGINT)) + %d * SIGN(SUM(entry.value:truncates::BIGINT))
-    + %d * SIGN(SUM(entry.value:inserted::BIGINT)) + %d * SIGN(SUM(entry.value:changed::BIGINT)) + %d * SIGN(SUM(entry.value:partial::BIGINT)) AS activity
+    {begun} * SIGN(SUM(entry.value:begun::BIGINT)) + {copied} * SIGN(SUM(entry.value:copied::BIGINT)) + {truncates} * SIGN(SUM(entry.value:truncates::BIGINT))
+    + {inserted} * SIGN(SUM(entry.value:inserted::BIGINT)) + {changed} * SIGN(SUM(entry.value:changed::BIGINT)) + {partial} * SIGN(SUM(entry.value:partial::BIGINT)) AS activity
   FROM {manifests} AS manifests, LATERAL FLATTEN(INPUT => manifests.record:tables) AS entry
   WHERE manifests.batch <= (SELECT frontier FROM {state})
   GROUP BY 1
 ), weighed AS (
-  SELECT steps.*, COALESCE(touched.activity, 0) + CASE WHEN %s THEN %d ELSE 0 END AS activity
+  SELECT steps.*, COALESCE(touched.activity, 0) + CASE WHEN state.swept IS NULL THEN {sweep} ELSE 0 END AS activity
   FROM {steps} AS steps JOIN {state} AS state ON state.frontier > state.applied LEFT JOIN touched ON touched.lineage = COLLATE(steps.lineage, '')
 )
 SELECT slot, step, sql_text FROM weighed WHERE BITAND(activity, on_any) <> 0 AND BITAND(activity, on_none) = 0`,
-			warehouse.Begun, warehouse.Copied, warehouse.Truncates, warehouse.Inserted, warehouse.Changed, warehouse.Partial,
-			"state.swept IS NULL", warehouse.Sweep),
+			"begun", fmt.Sprint(warehouse.Begun), "copied", fmt.Sprint(warehouse.Copied), "truncates", fmt.Sprint(warehouse.Truncates),
+			"inserted", fmt.Sprint(warehouse.Inserted), "changed", fmt.Sprint(warehouse.Changed), "partial", fmt.Sprint(warehouse.Partial),
+			"sweep", fmt.Sprint(warehouse.Sweep)),
 	}
 }
 
@@ -79,7 +82,7 @@ func (s script) apply() string {
 EXECUTE IMMEDIATE $$
 BEGIN
   BEGIN TRANSACTION;
-  UPDATE {state} SET frontier = applied, swept = CASE WHEN swept >= %s THEN swept END;
+  UPDATE {state} SET frontier = applied, swept = CASE WHEN swept >= {sweepCutoff} THEN swept END;
   INSERT INTO {staging} (batch) SELECT batch FROM {arrivals} WHERE FALSE;
   UPDATE {state} SET frontier = GREATEST(applied, (SELECT batch FROM {ready}));
   LET due CURSOR FOR SELECT sql_text FROM {due_steps} ORDER BY slot, step;
@@ -91,12 +94,12 @@ BEGIN
     SELECT MAX(record:held_since::BIGINT) FROM {manifests} WHERE batch = (SELECT frontier FROM {state})
   ) WHERE frontier > applied;
   DELETE FROM {staging} WHERE batch <= (SELECT applied FROM {state})
-    AND NOT (file LIKE '%%%s%%' AND batch >= (SELECT CASE held_since WHEN 0 THEN applied + 1 ELSE held_since END FROM {state}));
+    AND NOT (file LIKE '%{heldInfix}%' AND batch >= (SELECT CASE held_since WHEN 0 THEN applied + 1 ELSE held_since END FROM {state}));
   COMMIT;
 EXCEPTION
   WHEN OTHER THEN
     ROLLBACK;
     RAISE;
 END;
-$$`, s.Ago(sweepInterval), stage.HeldInfix)
+$$`, "sweepCutoff", s.Ago(sweepInterval), "heldInfix", stage.HeldInfix)
 }
