@@ -21,6 +21,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/schemas/registry"
 )
 
 // ErrDifferent is the result of a comparison that has found differences.
@@ -78,7 +79,7 @@ func Run(ctx context.Context, cfg Config, out io.Writer) error {
 	if err := cfg.Validate(); err != nil {
 		return err
 	}
-	registry, err := newRegistry(cfg.SchemaRegistry)
+	schemaRegistry, err := newRegistry(cfg.SchemaRegistry)
 	if err != nil {
 		return err
 	}
@@ -89,7 +90,7 @@ func Run(ctx context.Context, cfg Config, out io.Writer) error {
 	defer client.Close()
 
 	cfg.backlogBytes = cmp.Or(cfg.backlogBytes, defaultBacklogBytes)
-	c := comparison{Config: cfg, client: client, registry: registry, report: newReport(out, cfg)}
+	c := comparison{Config: cfg, client: client, registry: schemaRegistry, report: newReport(out, cfg)}
 	pairs, err := c.listPairs(ctx)
 	if err != nil {
 		return err
@@ -110,6 +111,6 @@ func Run(ctx context.Context, cfg Config, out io.Writer) error {
 type comparison struct {
 	Config
 	client   *kgo.Client
-	registry *registry // nil if none was given
+	registry *registry.Client // nil if none was given
 	report   *report
 }

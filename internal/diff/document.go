@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/tailrace-cdc/tailrace/internal/cache"
+	"github.com/tailrace-cdc/tailrace/schemas/registry"
 )
 
 // A document is a decoded key, value or header.
@@ -55,7 +56,7 @@ func (n *node) identity() string {
 type decoder struct {
 	side     side
 	prefix   string
-	registry *registry
+	registry *registry.Client
 	// spellings are the ways in which a schema's name may have the prefix.
 	spellings []string
 	schemas   cache.Cache[string, *schema]
@@ -92,7 +93,7 @@ func (d *decoder) avroSchema(ctx context.Context, id int) (*avroSchema, error) {
 	if d.registry == nil {
 		return &avroSchema{unusable: errNoRegistry}, nil
 	}
-	text, err := d.registry.schema(ctx, id)
+	text, err := fetchSchema(ctx, d.registry, id)
 	if errors.Is(err, errUnknownSchema) {
 		return &avroSchema{unusable: err}, nil
 	}

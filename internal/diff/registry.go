@@ -8,10 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/sr"
-
 	"github.com/tailrace-cdc/tailrace/internal/check"
-	"github.com/tailrace-cdc/tailrace/internal/safeurl"
+	"github.com/tailrace-cdc/tailrace/schemas/registry"
 )
 
 const registryTimeout = 30 * time.Second
@@ -19,40 +17,29 @@ const registryTimeout = 30 * time.Second
 var errUnknownSchema = check.Errorf("the schema registry has no such schema").
 	WithFix("check that --schema-registry names the one that both connectors use")
 
-// A registry looks up schemas by id.
-type registry struct{ client *sr.Client }
-
-// newRegistry returns nil for an empty address.
-func newRegistry(address string) (*registry, error) {
+// newRegistry returns a client for the address in --schema-registry, or nil if the address is empty.
+func newRegistry(address string) (*registry.Client, error) {
 	if address == "" {
 		return nil, nil
 	}
-	u, err := safeurl.Parse(address)
+	client, err := registry.New(registry.Config{URLs: []string{strings.TrimSuffix(address, "/")}, Timeout: registryTimeout})
 	if err != nil {
-		return nil, fmt.Errorf("--schema-registry %w", err)
+		return nil, fmt.Errorf("--schema-registry: %w", err)
 	}
-	opts := []sr.ClientOpt{sr.UserAgent("tailrace"), sr.HTTPClient(&http.Client{Timeout: registryTimeout})}
-	if u.User != nil {
-		password, _ := u.User.Password()
-		opts = append(opts, sr.BasicAuth(u.User.Username(), password))
-		u.User = nil
-	}
-	client, err := sr.NewClient(append(opts, sr.URLs(strings.TrimSuffix(u.String(), "/")))...)
-	return &registry{client}, err
+	return client, nil
 }
 
-func (r *registry) schema(ctx context.Context, id int) (string, error) {
-	found, err := r.client.SchemaByID(ctx, id)
-	// A refusal's body is left out, since a proxy may repeat the credentials in it.
-	switch refusal, refused := errors.AsType[*sr.ResponseError](err); {
-	case err == nil:
-		return found.Schema, nil
-	case !refused:
-		return "", fmt.Errorf("ask the schema registry for schema %d: %w", id, err)
-	case refusal.StatusCode == http.StatusNotFound:
+// fetchSchema returns the text of an Avro schema. Its errors have fixes that name the command's flag.
+func fetchSchema(ctx context.Context, client *registry.Client, id int) (string, error) {
+	text, err := client.Schema(ctx, id)
+	switch status, rejected := errors.AsType[registry.StatusError](err); {
+	case errors.Is(err, registry.ErrUnknownID), status.StatusCode == http.StatusNotFound:
 		return "", errUnknownSchema
+	case rejected:
+		return "", check.WithFix(status, "check the URL of --schema-registry, and the credentials in it")
+	case err != nil:
+		return "", fmt.Errorf("ask the schema registry for schema %d: %w", id, err)
 	default:
-		return "", check.Errorf("the schema registry refuses schema %d with HTTP %d", id, refusal.StatusCode).
-			WithFix("check the URL of --schema-registry, and the credentials in it")
+		return text, nil
 	}
 }

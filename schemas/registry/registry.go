@@ -105,7 +105,16 @@ func (c *Client) Lookup(ctx context.Context, subject, schema string) (int, error
 // ErrUnknownID says that the registry has no Avro schema of an id.
 var ErrUnknownID = check.Errorf("the schema registry has no such Avro schema").WithFix("check that it is the one that the producer uses")
 
-// Schema returns the text of the schema that has an id.
+// StatusError is the HTTP status with which a server has rejected the request for a schema. It leaves out the body of
+// the response, since a proxy may repeat the credentials there.
+type StatusError struct{ ID, StatusCode int }
+
+func (e StatusError) Error() string {
+	return fmt.Sprintf("the schema registry refuses schema %d with HTTP %d", e.ID, e.StatusCode)
+}
+
+// Schema returns the text of the Avro schema that has an ID. Where the server has answered, the error wraps
+// ErrUnknownID, a StatusError or ErrUnavailable.
 func (c *Client) Schema(ctx context.Context, id int) (string, error) {
 	var found sr.Schema
 	err := c.ask(ctx, func(server *sr.Client) (err error) {
@@ -115,9 +124,8 @@ func (c *Client) Schema(ctx context.Context, id int) (string, error) {
 	switch response, refused := errors.AsType[*sr.ResponseError](err); {
 	case refused && response.ErrorCode == sr.ErrSchemaNotFound.Code, err == nil && found.Type != sr.TypeAvro:
 		return "", fmt.Errorf("schema %d: %w", id, ErrUnknownID)
-	case refused: // the body is left out, since a proxy may repeat the credentials in it
-		return "", check.Errorf("the schema registry refuses schema %d with HTTP %d", id, response.StatusCode).
-			WithFix("check its URL and the credentials")
+	case refused:
+		return "", check.WithFix(StatusError{id, response.StatusCode}, "check its URL and the credentials")
 	default:
 		return found.Schema, err
 	}
