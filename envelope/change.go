@@ -58,23 +58,31 @@ type Change struct {
 	Origin Origin
 }
 
-// Origin places a change in the source's log. It is there for people and for
-// Debezium's source block: no field of it puts changes in order.
+// Origin places a change in the source's log, for Debezium's source block and for the changelogs. Changes are put in
+// order by their Seq, and never by their Origin.
 type Origin struct {
-	LSN        uint64       `json:"lsn"`        // the change's own log position
-	CommitLSN  uint64       `json:"commit_lsn"` // where its transaction committed
-	PriorLSN   uint64       `json:"prior_lsn"`  // where the transaction before it ended; 0 if unknown
-	TxID       uint64       `json:"tx_id"`
-	TimeMicros int64        `json:"time_micros"` // the commit's or the copy's time, since 1970
+	// LSN is an ordinal that the source assigns to the change's own place in its log. Only that source can interpret
+	// the number. Postgres uses its WAL position, MySQL the binlog file's number above 40 bits of position in the
+	// file, and a source of topics the record's offset. A log whose positions do not fit 64 bits needs a field of its
+	// own beside the ordinal, as Binlog is.
+	LSN uint64 `json:"lsn"`
+	// CommitLSN is the ordinal that the source assigns to the change's transaction, on the same scale as LSN. It is
+	// the same for all the changes of one transaction, and tells them from those of the transactions around it.
+	CommitLSN uint64 `json:"commit_lsn"`
+	// PriorLSN is the ordinal at which the transaction before this one ended, or 0 if that is not known.
+	PriorLSN uint64 `json:"prior_lsn"`
+	TxID     uint64 `json:"tx_id"`
+	// TimeMicros is the time of the commit or of the snapshot, in microseconds since 1970.
+	TimeMicros int64        `json:"time_micros"`
 	Snapshot   SnapshotMark `json:"snapshot"`
-	// Xmin is the oldest transaction that the source retains for us; 0 if unknown.
+
+	// Xmin is the oldest transaction that Postgres retains for the slot, or 0 if that is not known.
 	Xmin uint64 `json:"xmin,omitempty"`
-	// Upstream names the server that the source itself replicated the change
-	// from, if any, and UpstreamLSN is where it committed there.
+	// Upstream names the server from which Postgres itself replicated the change, if there is one. UpstreamLSN is
+	// where the change committed on that server.
 	Upstream    string `json:"upstream,omitempty"`
 	UpstreamLSN uint64 `json:"upstream_lsn,omitempty"`
-	// Binlog is nil unless the source has one. It is borrowed, as rows are. An LSN
-	// is then the number of a file, above 40 bits for the position in it.
+	// Binlog is set only by MySQL and MariaDB, and a Decoder does not restore it. It is borrowed, as rows are.
 	Binlog *BinlogOrigin `json:"-"`
 }
 

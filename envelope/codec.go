@@ -48,31 +48,28 @@ func inexactIf(condition bool) fidelity {
 	return mapped
 }
 
-// knows reports whether the release maps a format.
-func (s *Style) knows(f Format) bool {
-	switch f {
-	case Unknown:
-		return false
-	case Line, Segment, Box, Path, Polygon, Circle, Lexemes, Vector, HalfVector, SparseVector:
-		return s.Release.Since(3, 7)
-	default:
-		return true
-	}
-}
-
+// codecFor returns the codec of a column.
 func (s *Style) codecFor(t Type, hints Hints) codec {
 	switch {
 	case t.Array:
 		return s.arrayCodec(t, hints)
-	case !s.knows(hints.Format) && s.KeepUnknown:
-		return s.binaryCodec(appendRaw)
 	case !s.knows(hints.Format):
-		return s.textCodec(schemas.Schema{Type: schemas.TypeString})
-	case hints.Format >= Tiny:
-		return s.mysqlCodec(t, hints)
-	case hints.Format != OfKind:
-		return s.formatCodec(hints)
+		return s.unknownCodec(t, hints)
+	default:
+		return formats[hints.Format].newCodec(s, t, hints)
 	}
+}
+
+// unknownCodec returns the codec of a type that the release does not map. It writes the value's text.
+func (s *Style) unknownCodec(Type, Hints) codec {
+	if s.KeepUnknown {
+		return s.binaryCodec(appendRaw)
+	}
+	return s.textCodec(schemas.Schema{Type: schemas.TypeString})
+}
+
+// kindCodec returns the default codec of a type's Kind.
+func (s *Style) kindCodec(t Type, hints Hints) codec {
 	switch t.Kind {
 	case Bool:
 		return codec{schema: schemas.Schema{Type: schemas.TypeBoolean}, encode: encodeBool, decode: decodeBool, zero: "false"}
@@ -97,32 +94,7 @@ func (s *Style) codecFor(t Type, hints Hints) codec {
 	}
 }
 
-func (s *Style) formatCodec(hints Hints) codec {
-	switch hints.Format {
-	case Bits:
-		return bitsCodec(hints.Size)
-	case Pairs:
-		return s.pairsCodec()
-	case Money:
-		return s.moneyCodec(hints.Size)
-	case Enum:
-		return s.textCodec(enumSchema(hints.Labels))
-	case XML:
-		return s.textCodec(logical(schemas.TypeString, "data.Xml"))
-	case LabelPath:
-		return s.textCodec(logical(schemas.TypeString, "data.Ltree"))
-	case Lexemes:
-		return s.textCodec(logical(schemas.TypeString, "data.Tsvector"))
-	case Vector:
-		return vectorCodec("data.DoubleVector", schemas.TypeFloat64)
-	case HalfVector:
-		return vectorCodec("data.FloatVector", schemas.TypeFloat32)
-	case SparseVector:
-		return sparseVectorCodec()
-	default:
-		return s.geometryCodec(hints.Format)
-	}
-}
+func (s *Style) enumCodec(_ Type, hints Hints) codec { return s.textCodec(enumSchema(hints.Labels)) }
 
 // withZero sets zero to the JSON of a value's text.
 func (c codec) withZero(text string) codec {

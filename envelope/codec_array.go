@@ -20,7 +20,7 @@ func (s *Style) arrayCodec(t Type, hints Hints) codec {
 		t.Precision = 6
 	}
 	element := s.codecFor(t, hints)
-	if s.knows(hints.Format) && !hints.Format.requiredInArrays() {
+	if s.knows(hints.Format) && !formats[hints.Format].requiredInArrays {
 		element.schema.Optional = true
 	}
 	w := pgarray.Writer{Delimiter: t.ArrayDelimiter(), NoNulls: s.Strict && !element.schema.Optional}
@@ -45,16 +45,6 @@ func (s *Style) arrayCodec(t Type, hints Hints) codec {
 	return codec{
 		schema: schemas.Schema{Type: schemas.TypeArray, Value: &element.schema},
 		encode: encode, absent: s.absentArray(t.Kind, &element), zero: "[]",
-	}
-}
-
-// requiredInArrays marks the formats whose arrays Debezium declares free of NULLs.
-func (f Format) requiredInArrays() bool {
-	switch f {
-	case Enum, Bits, Lexemes, Vector, HalfVector, SparseVector:
-		return true
-	default:
-		return false
 	}
 }
 

@@ -19,7 +19,8 @@ const (
 	wkbHasSRID    = 1 << 29
 )
 
-func (s *Style) geometryCodec(format Format) codec {
+func (s *Style) geometryCodec(_ Type, hints Hints) codec {
+	format := hints.Format
 	g := &geometer{extensions: s.Release.Since(3, 7)}
 	shape := func(zero string, encode func(dst []byte) []byte) codec {
 		count := strings.Count(zero, ",") + 1
@@ -54,7 +55,7 @@ func (s *Style) geometryCodec(format Format) codec {
 	case Path:
 		c = shape("[(0,0),(1,0)]", g.appendPath)
 		c.zero = string(g.appendShape(nil, wkbLineString, `{"type":"path"}`))
-	default:
+	case Geometry, Geography:
 		c = codec{schema: g.schema("Geometry"), encode: g.encodeExtended}
 		if format == Geography {
 			g.extensions = false

@@ -11,38 +11,26 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// mysqlCodec is for the formats from Tiny on.
-func (s *Style) mysqlCodec(t Type, hints Hints) codec {
-	switch hints.Format {
-	case Tiny:
-		return codec{schema: schemas.Schema{Type: schemas.TypeInt8}, encode: encodeInt, zero: "0"}
-	case Year:
-		return codec{schema: logical(schemas.TypeInt32, "time.Year"), encode: encodeInt, zero: "0"}
-	case Truth:
-		return truthCodec()
-	case Unsigned:
-		return s.unsignedCodec(t)
-	case BitField:
-		return bitFieldCodec(hints.Size)
-	case Widened:
-		return codec{schema: schemas.Schema{Type: schemas.TypeFloat64}, zero: "0.0", encode: func(dst, text []byte) ([]byte, fidelity) {
-			var buf [32]byte
-			f, _ := strconv.ParseFloat(string(text), 32)
-			return schemas.AppendJSONFloat(dst, strconv.AppendFloat(buf[:0], f, 'e', -1, 64)), mapped
-		}}
-	case EnumSet:
-		schema := logical(schemas.TypeString, "data.EnumSet")
-		schema.Parameters = []schemas.Parameter{{Name: "allowed", Value: strings.Join(hints.Labels, ",")}}
-		return s.textCodec(schema)
-	case ZeroDate:
-		return s.zeroDateCodec(t, hints)
-	case Clock:
-		return s.clockCodec()
-	case PackedVector:
-		return packedVectorCodec()
-	default:
-		return s.storedShapeCodec(hints.Format == StoredPoint)
-	}
+func tinyCodec() codec {
+	return codec{schema: schemas.Schema{Type: schemas.TypeInt8}, encode: encodeInt, zero: "0"}
+}
+
+func yearCodec() codec {
+	return codec{schema: logical(schemas.TypeInt32, "time.Year"), encode: encodeInt, zero: "0"}
+}
+
+func widenedCodec() codec {
+	return codec{schema: schemas.Schema{Type: schemas.TypeFloat64}, zero: "0.0", encode: func(dst, text []byte) ([]byte, fidelity) {
+		var buf [32]byte
+		f, _ := strconv.ParseFloat(string(text), 32)
+		return schemas.AppendJSONFloat(dst, strconv.AppendFloat(buf[:0], f, 'e', -1, 64)), mapped
+	}}
+}
+
+func (s *Style) enumSetCodec(_ Type, hints Hints) codec {
+	schema := logical(schemas.TypeString, "data.EnumSet")
+	schema.Parameters = []schemas.Parameter{{Name: "allowed", Value: strings.Join(hints.Labels, ",")}}
+	return s.textCodec(schema)
 }
 
 func truthCodec() codec {
@@ -52,7 +40,7 @@ func truthCodec() codec {
 }
 
 // unsignedCodec wraps around above the highest int64, unless the Style is precise.
-func (s *Style) unsignedCodec(t Type) codec {
+func (s *Style) unsignedCodec(t Type, _ Hints) codec {
 	if s.Unsigned == "precise" {
 		return new(Style).decimalCodec(t)
 	}
@@ -93,7 +81,7 @@ func (s *Style) zeroDateCodec(t Type, hints Hints) codec {
 }
 
 // clockCodec counts a span in the unit of a Time. Connect's own holds only a day.
-func (s *Style) clockCodec() codec {
+func (s *Style) clockCodec(Type, Hints) codec {
 	schema := s.countCodec(Type{Kind: Time, Precision: 6}).schema
 	return spanCodec(schema, func(dst []byte, p span) ([]byte, fidelity) {
 		switch {
@@ -118,7 +106,7 @@ func storedCodec(schema schemas.Schema, write func(dst, stored []byte) ([]byte, 
 }
 
 func packedVectorCodec() codec {
-	return storedCodec(vectorCodec("data.FloatVector", schemas.TypeFloat32).schema, func(dst, stored []byte) ([]byte, fidelity) {
+	return storedCodec(floatVectorCodec().schema, func(dst, stored []byte) ([]byte, fidelity) {
 		var buf [32]byte
 		for dst = append(dst, '['); len(stored) >= 4; stored = stored[4:] {
 			f := math.Float32frombits(binary.LittleEndian.Uint32(stored))
@@ -131,8 +119,9 @@ func packedVectorCodec() codec {
 	})
 }
 
-func (s *Style) storedShapeCodec(point bool) codec {
+func (s *Style) storedShapeCodec(_ Type, hints Hints) codec {
 	const sridSize, pointSize = 4, 4 + 1 + 4 + 16
+	point := hints.Format == StoredPoint
 	extensions := s.Release.Since(3, 7) && !point
 	schema := (&geometer{extensions: extensions}).schema("Geometry")
 	if point {

@@ -8,6 +8,10 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
+func doubleVectorCodec() codec { return vectorCodec("data.DoubleVector", schemas.TypeFloat64) }
+
+func floatVectorCodec() codec { return vectorCodec("data.FloatVector", schemas.TypeFloat32) }
+
 func vectorCodec(name string, element schemas.Type) codec {
 	schema := logical(schemas.TypeArray, name)
 	schema.Value = &schemas.Schema{Type: element}

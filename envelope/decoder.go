@@ -6,8 +6,9 @@ import (
 	"github.com/go-faster/jx"
 )
 
-// Decoder reads back the changes that an Encoder wrote for the same table.
-// It is not safe for concurrent use.
+// Decoder reads back the changes that an Encoder wrote for the same table. It reads only the two rows and the residue,
+// and needs neither the source block nor the columns' hints, so it works for a table of any connector, even an unknown
+// one. It is not safe for concurrent use.
 type Decoder struct {
 	table  *Table
 	codecs []codec

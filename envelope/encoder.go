@@ -44,9 +44,16 @@ type Encoder struct {
 	losses                             []Loss
 }
 
-// NewEncoder compiles an encoder for t.
-func NewEncoder(t *Table, opts EncoderOptions) *Encoder {
-	e := &Encoder{table: t, opts: opts, source: newSourceBlock(&opts, t), transactionLast: !opts.Release.Since(2, 7)}
+// NewEncoder compiles an encoder for a table. It fails if the table's Connector, or a column's Format, is unknown.
+func NewEncoder(t *Table, opts EncoderOptions) (*Encoder, error) {
+	c, err := connectorOf(t)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkFormats(t); err != nil {
+		return nil, err
+	}
+	e := &Encoder{table: t, opts: opts, source: newSourceBlock(c, &opts, t), transactionLast: !opts.Release.Since(2, 7)}
 	for i := range t.Columns {
 		var given FieldOptions
 		if len(opts.Fields) > 0 {
@@ -55,7 +62,7 @@ func NewEncoder(t *Table, opts EncoderOptions) *Encoder {
 		e.fields = append(e.fields, newField(&t.Columns[i], slices.Contains(t.Key, i), &e.opts, given))
 	}
 	e.keySchema, e.valueSchema = e.describeKey(), e.describeEnvelope()
-	return e
+	return e, nil
 }
 
 // Schemas returns those of the keys and the values. The first is nil for a table without a key.
@@ -90,7 +97,7 @@ func (e *Encoder) describeEnvelope() *schemas.Schema {
 	}
 	release, s := e.opts.Release, e.newStruct("Envelope")
 	s.Fields = []schemas.Field{
-		{Name: "before", Schema: row}, {Name: "after", Schema: row}, sourceField(release, e.table.Connector),
+		{Name: "before", Schema: row}, {Name: "after", Schema: row}, e.source.field,
 		schemas.Required("op", schemas.TypeString), schemas.Optional("ts_ms", schemas.TypeInt64),
 	}
 	if release.Since(2, 6) {

@@ -23,10 +23,19 @@ var (
 
 func text(s string) Value { return Value{State: Present, Text: []byte(s)} }
 
+func mustEncoder(t testing.TB, table *Table, opts EncoderOptions) *Encoder {
+	t.Helper()
+	encoder, err := NewEncoder(table, opts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return encoder
+}
+
 func roundTrip(t *testing.T, c *Change) *Change {
 	t.Helper()
 	var decoded *Change
-	for _, record := range NewEncoder(c.Table, EncoderOptions{Name: "p"}).Encode(c, time.Now()) {
+	for _, record := range mustEncoder(t, c.Table, EncoderOptions{Name: "p"}).Encode(c, time.Now()) {
 		if record.Value != nil && !json.Valid(record.Value) {
 			t.Fatalf("not JSON: %s", record.Value)
 		}
@@ -88,29 +97,32 @@ func TestValuesComeBackAsTheyWent(t *testing.T) {
 }
 
 func TestEncodingAndDecodingDoNotAllocate(t *testing.T) {
-	c := &Change{Table: orders, Op: Update, After: Row{text("1"), text("a\nnote"), text("12.50"), text("2024-02-29 10:00:00.5+00")}}
-	encoder, decoder, now := NewEncoder(orders, EncoderOptions{}), NewDecoder(orders), time.Now()
-	allocations := testing.AllocsPerRun(100, func() {
-		record := encoder.Encode(c, now)[0]
-		if _, err := decoder.Decode(record.Value, record.Residue); err != nil {
-			t.Fatal(err)
+	for name := range connectors {
+		table := ordersOf(name)
+		c := &Change{Table: table, Op: Update, After: Row{text("1"), text("a\nnote"), text("12.50"), text("2024-02-29 10:00:00.5+00")}}
+		encoder, decoder, now := mustEncoder(t, table, EncoderOptions{}), NewDecoder(table), time.Now()
+		allocations := testing.AllocsPerRun(100, func() {
+			record := encoder.Encode(c, now)[0]
+			if _, err := decoder.Decode(record.Value, record.Residue); err != nil {
+				t.Fatal(err)
+			}
+		})
+		if allocations > 0 {
+			t.Errorf("%s: %v allocations a row", name, allocations)
 		}
-	})
-	if allocations > 0 {
-		t.Errorf("%v allocations a row", allocations)
 	}
 }
 
 func BenchmarkEncode(b *testing.B) {
 	c := &Change{Table: orders, Op: Create, After: Row{text("1"), text("a note"), text("12.50"), text("2024-02-29 10:00:00.5+00")}}
-	encoder, now := NewEncoder(orders, EncoderOptions{}), time.Now()
+	encoder, now := mustEncoder(b, orders, EncoderOptions{}), time.Now()
 	for b.ReportAllocs(); b.Loop(); c.Origin.LSN++ {
 		encoder.Encode(c, now)
 	}
 }
 
 func FuzzDecode(f *testing.F) {
-	record := NewEncoder(orders, EncoderOptions{}).Encode(&Change{Table: orders, Op: Create, After: Row{text("1"), absent, text("NaN"), null}}, time.Now())[0]
+	record := mustEncoder(f, orders, EncoderOptions{}).Encode(&Change{Table: orders, Op: Create, After: Row{text("1"), absent, text("NaN"), null}}, time.Now())[0]
 	f.Add(record.Value, record.Residue)
 	f.Add(record.Value[:20], record.Residue[:5])
 	f.Fuzz(func(t *testing.T, value, residue []byte) {

@@ -20,3 +20,15 @@ func enumSchema(labels []string) schemas.Schema {
 func mapSchema(key, value schemas.Type) schemas.Schema {
 	return schemas.Schema{Type: schemas.TypeMap, Key: &schemas.Schema{Type: key}, Value: &schemas.Schema{Type: value}}
 }
+
+// transactionField describes an envelope's transaction block.
+func transactionField(r Release) schemas.Field {
+	s := &schemas.Schema{Type: schemas.TypeStruct, Optional: true, Fields: []schemas.Field{
+		schemas.Required("id", schemas.TypeString), schemas.Required("total_order", schemas.TypeInt64),
+		schemas.Required("data_collection_order", schemas.TypeInt64),
+	}}
+	if r.Since(2, 0) {
+		s.Name, s.Version = "event.block", 1
+	}
+	return schemas.Field{Name: "transaction", Schema: s}
+}

@@ -1,7 +1,6 @@
 package envelope
 
 import (
-	"cmp"
 	"strconv"
 
 	"github.com/tailrace-cdc/tailrace/schemas"
@@ -12,29 +11,40 @@ var snapshotNames = [...]string{
 	LastInTable: `"last_in_data_collection"`, LastInSnapshot: `"last"`, Incremental: `"incremental"`,
 }
 
-// sourceBlock writes the field of an envelope that says where a change came from.
-type sourceBlock struct {
-	fineTimes, upstream, binlog bool
-	marks                       [len(snapshotNames)]string
-	// The constant stretches.
-	head, database, table string
-
-	time             stamp
-	prior, lsn, txID digits
-	file, quotedFile string
+// SourceBlock returns the schema and the JSON of a source block on its own, for a record that is not a change.
+// A table without a Name stands for its database. SourceBlock fails for an unknown connector.
+func SourceBlock(t *Table, opts EncoderOptions, o *Origin) (*schemas.Schema, []byte, error) {
+	c, err := connectorOf(t)
+	if err != nil {
+		return nil, nil, err
+	}
+	b := newSourceBlock(c, &opts, t)
+	return b.field.Schema, b.append(nil, o)[len(`,"source":`):], nil
 }
 
-func newSourceBlock(opts *EncoderOptions, t *Table) sourceBlock {
+// A sourceBlock writes an envelope's "source" field, which says where a change came from. It writes the members that
+// every connector has, and leaves the others to the database's originWriter.
+type sourceBlock struct {
+	field  schemas.Field
+	origin originWriter
+	// fineTimes is set if the release has ts_us and ts_ns.
+	fineTimes bool
+	marks     [len(snapshotNames)]string
+	// head and database are the stretches of JSON that are the same in every record.
+	head, database string
+	time           stamp
+}
+
+func newSourceBlock(c connector, opts *EncoderOptions, t *Table) sourceBlock {
+	r := opts.Release
 	b := sourceBlock{
-		fineTimes: opts.Release.Since(2, 6), upstream: opts.Release.Since(3, 5), binlog: t.Connector != "", marks: snapshotNames,
-		head:     `,"source":{"version":"` + opts.Release.version() + `","connector":` + quote(t.ConnectorName()) + `,"name":` + quote(opts.Name) + `,"ts_ms":`,
+		field: sourceField(r, t.ConnectorName(), c.sourceFields(r)), origin: c.newOriginWriter(t, r),
+		fineTimes: r.Since(2, 6), marks: snapshotNames,
+		head: `,"source":{"version":"` + r.version() + `","connector":` + quote(t.ConnectorName()) +
+			`,"name":` + quote(opts.Name) + `,"ts_ms":`,
 		database: `,"db":` + quote(t.Database) + `,"sequence":`,
-		table:    `,"schema":` + quote(t.Schema) + `,"table":` + quote(t.Name),
 	}
-	if b.binlog {
-		b.table = string(appendText(nil, `,"table":`, []byte(t.Name)))
-	}
-	if !opts.Release.Since(2, 0) {
+	if !r.Since(2, 0) {
 		b.marks[FirstInSnapshot], b.marks[FirstInTable], b.marks[LastInTable] = `"true"`, `"true"`, `"true"`
 	}
 	if opts.NullSnapshotMark {
@@ -43,14 +53,15 @@ func newSourceBlock(opts *EncoderOptions, t *Table) sourceBlock {
 	return b
 }
 
-func sourceField(r Release, connector string) schemas.Field {
+// sourceField describes the source block of a connector, given the fields that only that connector has.
+func sourceField(r Release, connectorName string, own []schemas.Field) schemas.Field {
 	mark := enumSchema([]string{"true", "last", "false", "incremental"})
 	if r.Since(3, 1) {
 		mark = enumSchema([]string{"true", "first", "first_in_data_collection", "last_in_data_collection", "last", "false", "incremental"})
 	}
 	mark.Optional, mark.Default = true, "false"
 
-	s := logical(schemas.TypeStruct, "connector."+cmp.Or(connector, "postgresql")+".Source",
+	s := logical(schemas.TypeStruct, "connector."+connectorName+".Source",
 		schemas.Required("version", schemas.TypeString), schemas.Required("connector", schemas.TypeString),
 		schemas.Required("name", schemas.TypeString), schemas.Required("ts_ms", schemas.TypeInt64),
 		schemas.Field{Name: "snapshot", Schema: &mark},
@@ -61,58 +72,22 @@ func sourceField(r Release, connector string) schemas.Field {
 	if !r.Since(3, 1) {
 		s.Version = 0
 	}
-	if connector != "" {
-		s.Fields = append(s.Fields, binlogFields()...)
-		return schemas.Field{Name: "source", Schema: &s}
-	}
-	s.Fields = append(s.Fields, schemas.Required("schema", schemas.TypeString), schemas.Required("table", schemas.TypeString),
-		schemas.Optional("txId", schemas.TypeInt64), schemas.Optional("lsn", schemas.TypeInt64), schemas.Optional("xmin", schemas.TypeInt64))
-	if r.Since(3, 5) {
-		s.Fields = append(s.Fields, schemas.Optional("origin", schemas.TypeString), schemas.Optional("origin_lsn", schemas.TypeInt64))
-	}
+	s.Fields = append(s.Fields, own...)
 	return schemas.Field{Name: "source", Schema: &s}
 }
 
+// append appends a comma and the whole "source" member.
 func (b *sourceBlock) append(dst []byte, o *Origin) []byte {
 	dst = b.time.appendMillis(append(dst, b.head...), o.TimeMicros)
 	dst = append(append(append(dst, `,"snapshot":`...), b.marks[o.Snapshot]...), b.database...)
-	dst = b.appendSequence(dst, o)
+	dst = b.origin.appendSequence(dst, o)
 	if b.fineTimes {
 		dst = b.time.appendFine(dst, o.TimeMicros, 0)
 	}
-	dst = append(dst, b.table...)
-	if b.binlog {
-		return b.appendBinlog(dst, o.Binlog)
-	}
-	if o.Snapshot == Incremental {
-		dst = append(dst, `,"txId":null,"lsn":null,"xmin":null`...)
-	} else {
-		dst = b.txID.orNull(append(dst, `,"txId":`...), o.TxID)
-		dst = appendKnown(b.lsn.orNull(append(dst, `,"lsn":`...), o.LSN), `,"xmin":`, o.Xmin)
-	}
-	switch {
-	case !b.upstream:
-	case o.Upstream == "":
-		dst = append(dst, `,"origin":null,"origin_lsn":null`...)
-	default:
-		dst = appendKnown(schemas.AppendJSONString(append(dst, `,"origin":`...), []byte(o.Upstream)), `,"origin_lsn":`, o.UpstreamLSN)
-	}
-	return append(dst, '}')
+	return append(b.origin.appendFields(dst, o), '}')
 }
 
-func (b *sourceBlock) appendSequence(dst []byte, o *Origin) []byte {
-	switch {
-	case b.binlog:
-		return append(dst, "null"...)
-	case o.PriorLSN == 0:
-		dst = append(dst, `"[null`...)
-	default:
-		dst = append(append(append(dst, `"[\"`...), b.prior.of(o.PriorLSN)...), `\"`...)
-	}
-	return append(append(append(dst, `,\"`...), b.lsn.of(o.LSN)...), `\"]"`...)
-}
-
-// appendKnown appends a member whose value is null for 0.
+// appendKnown appends a member whose value is a number, or null for 0.
 func appendKnown(dst []byte, member string, n uint64) []byte {
 	dst = append(dst, member...)
 	if n == 0 {
@@ -121,13 +96,11 @@ func appendKnown(dst []byte, member string, n uint64) []byte {
 	return strconv.AppendUint(dst, n, 10)
 }
 
-func transactionField(r Release) schemas.Field {
-	s := &schemas.Schema{Type: schemas.TypeStruct, Optional: true, Fields: []schemas.Field{
-		schemas.Required("id", schemas.TypeString), schemas.Required("total_order", schemas.TypeInt64),
-		schemas.Required("data_collection_order", schemas.TypeInt64),
-	}}
-	if r.Since(2, 0) {
-		s.Name, s.Version = "event.block", 1
+// appendText appends a member whose value is a string, or null if the text is empty.
+func appendText(dst []byte, member string, text []byte) []byte {
+	dst = append(dst, member...)
+	if len(text) == 0 {
+		return append(dst, "null"...)
 	}
-	return schemas.Field{Name: "transaction", Schema: s}
+	return schemas.AppendJSONString(dst, text)
 }

@@ -19,7 +19,9 @@ type Table struct {
 	Schema   string   `json:"schema"`
 	Name     string   `json:"name"`
 	Columns  []Column `json:"columns"`
-	// Connector is mysql or mariadb, or empty for Postgres. It shapes records on a topic, and nothing in a mirror.
+	// Connector names Debezium's connector for the table's database, such as mysql or mariadb, and selects the source
+	// block that an Encoder writes. Postgres is stored as the empty name. A table that was read from another
+	// producer's topics has no name either, whatever its database, and is never encoded.
 	Connector string `json:"connector,omitempty"`
 	// Key lists the indexes in Columns that identify a row. A table without
 	// one may hold equal rows, and its updates and deletes carry the whole
@@ -37,8 +39,9 @@ type Table struct {
 	Status Status `json:"status,omitempty"`
 	// Reason says why the table is Copying or Quarantined.
 	Reason string `json:"reason,omitempty"`
-	// StoppedIn is the CommitLSN of a transaction of which only a part was
-	// delivered before the table got that Status. That part does not count.
+	// StoppedIn identifies a transaction of which only a part was delivered before the table got its Status, or is 0.
+	// It is the ordinal that the source assigned to that transaction as its Origin.CommitLSN. A target ignores the
+	// changes to this table that have that ordinal.
 	StoppedIn uint64 `json:"stopped_in,omitempty"`
 	// Replays is set if any change may come again, after later ones. Then a Read
 	// is in order with the others, and it or a Create may find its row there.
@@ -74,7 +77,7 @@ const (
 func (t *Table) Lineage() string { return t.ID + "." + strconv.Itoa(t.Copy) }
 
 // ConnectorName returns the name of Debezium's connector for the table's database.
-func (t *Table) ConnectorName() string { return cmp.Or(t.Connector, "postgresql") }
+func (t *Table) ConnectorName() string { return cmp.Or(t.Connector, postgresName) }
 
 // String returns schema.name, for messages.
 func (t *Table) String() string { return t.Schema + "." + t.Name }

@@ -9,7 +9,11 @@ func (s *Settings) DefaultedColumns(t envelope.Table) (inRows, inKey []string) {
 	if key := s.customKey(&m, &t); key != nil {
 		t.Key = key
 	}
-	key, value := envelope.NewEncoder(&t, s.Records).Schemas()
+	encoder, err := envelope.NewEncoder(&t, s.Records)
+	if err != nil { // Emitter.Table rejects such a table, so it has no records.
+		return nil, nil
+	}
+	key, value := encoder.Schemas()
 	for _, f := range value.Fields[value.Index("after")].Schema.Fields {
 		if !f.Schema.Optional || f.Schema.Default == nil {
 			continue

@@ -174,7 +174,7 @@ func (e *Emitter) Logged(ctx context.Context, prefix, content []byte, origin *en
 }
 
 // SourceBlock returns the JSON of one, with its schema.
-func (e *Emitter) SourceBlock(t *envelope.Table, origin *envelope.Origin) (*schemas.Schema, []byte) {
+func (e *Emitter) SourceBlock(t *envelope.Table, origin *envelope.Origin) (*schemas.Schema, []byte, error) {
 	return envelope.SourceBlock(t, e.options, origin)
 }
 

@@ -79,7 +79,11 @@ func (e *Emitter) Table(definition envelope.Table, declarations []Declaration) (
 
 	opts := e.options
 	opts.Fields, opts.SchemaName = t.fields, func(part string) string { return s.naming.schemaName(t.Table, part) }
-	t.Encoder = envelope.NewEncoder(t.Table, opts)
+	encoder, err := envelope.NewEncoder(t.Table, opts)
+	if err != nil {
+		return nil, err
+	}
+	t.Encoder = encoder
 	key, value := t.Encoder.Schemas()
 	t.keyDefaults = key != nil && slices.ContainsFunc(key.Fields, func(f schemas.Field) bool { return f.Schema.Optional && f.Schema.Default != nil })
 	for i, f := range t.fields {

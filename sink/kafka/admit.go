@@ -43,7 +43,9 @@ func (s *Sink) Admit(ctx context.Context, t *envelope.Table) func(*envelope.Chan
 			return nil
 		}
 		if encoder == nil {
-			encoder = s.newEncoder(t)
+			if encoder, err = s.newEncoder(t); err != nil {
+				return nil //nolint:nilerr // the change's size is not the cause, and Write fails with the same error
+			}
 		}
 		for _, r := range encoder.Encode(c, time.Now()) {
 			const slack = 128 // for the stamp, and for headers that spell a key otherwise

@@ -56,6 +56,10 @@ func (s *Sink) announce(ctx context.Context, t *envelope.Table) (v *version, err
 
 // compile readies a version for changes.
 func (s *Sink) compile(ctx context.Context, t *envelope.Table) (*version, error) {
+	encoder, err := s.newEncoder(t)
+	if err != nil {
+		return nil, err
+	}
 	v, err := s.announce(ctx, t)
 	if err != nil {
 		return nil, err
@@ -63,7 +67,7 @@ func (s *Sink) compile(ctx context.Context, t *envelope.Table) (*version, error)
 	if v.topic, err = s.topic(ctx, control.DataTopic(s.cfg.Prefix, t)); err != nil {
 		return nil, err
 	}
-	v.encoder, v.context = s.newEncoder(t), []kgo.RecordHeader{
+	v.encoder, v.context = encoder, []kgo.RecordHeader{
 		{Key: "__debezium.context.connectorLogicalName", Value: []byte(s.cfg.Prefix)},
 		{Key: "__debezium.context.taskId", Value: []byte("0")},
 		{Key: "__debezium.context.connectorName", Value: []byte(t.ConnectorName())},
@@ -73,7 +77,7 @@ func (s *Sink) compile(ctx context.Context, t *envelope.Table) (*version, error)
 }
 
 // newEncoder gives no stamp to changes that no mirror reads.
-func (s *Sink) newEncoder(t *envelope.Table) *envelope.Encoder {
+func (s *Sink) newEncoder(t *envelope.Table) (*envelope.Encoder, error) {
 	return envelope.NewEncoder(t, envelope.EncoderOptions{Name: s.cfg.Prefix, NoResidue: t.Status == envelope.Unmirrored})
 }
 

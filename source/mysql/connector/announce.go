@@ -84,7 +84,10 @@ func structOf(s *schemas.Schema, values ...any) *schemas.Struct {
 }
 
 func (t *task) sendAnnouncement(ctx context.Context, about *envelope.Table, origin *envelope.Origin, ofIndex bool, text string, changes []any) error {
-	blockSchema, block := t.emit.SourceBlock(about, origin)
+	blockSchema, block, err := t.emit.SourceBlock(about, origin)
+	if err != nil {
+		return err
+	}
 	source, err := schemas.ParseJSON(blockSchema, block)
 	if err != nil {
 		return err

@@ -20,10 +20,11 @@ type MessageEncoder struct {
 
 // NewMessageEncoder goes by the options' Name, Style and Transaction.
 func NewMessageEncoder(database string, opts EncoderOptions) *MessageEncoder {
-	e := &MessageEncoder{opts: opts, source: newSourceBlock(&opts, &Table{Database: database}), content: opts.binaryCodec(appendRaw)}
+	source := newSourceBlock(postgresConnector, &opts, &Table{Connector: postgresName, Database: database})
+	e := &MessageEncoder{opts: opts, source: source, content: opts.binaryCodec(appendRaw)}
 	e.content.schema.Optional = true
 	named := func(name string, fields ...schemas.Field) *schemas.Schema {
-		s := logical(schemas.TypeStruct, "connector.postgresql."+name, fields...)
+		s := logical(schemas.TypeStruct, "connector."+postgresName+"."+name, fields...)
 		if !opts.Release.Since(2, 0) {
 			s.Version = 0
 		}
@@ -32,7 +33,7 @@ func NewMessageEncoder(database string, opts EncoderOptions) *MessageEncoder {
 	prefix := schemas.Optional("prefix", schemas.TypeString)
 	e.keySchema = named("MessageKey", prefix)
 	e.valueSchema = named("MessageValue",
-		schemas.Required("op", schemas.TypeString), schemas.Optional("ts_ms", schemas.TypeInt64), sourceField(opts.Release, ""),
+		schemas.Required("op", schemas.TypeString), schemas.Optional("ts_ms", schemas.TypeInt64), source.field,
 		schemas.Field{Name: "message", Schema: named("Message", prefix, schemas.Field{Name: "content", Schema: &e.content.schema})})
 	if opts.Release.Since(3, 0) {
 		e.valueSchema.Fields = slices.Insert(e.valueSchema.Fields, e.valueSchema.Index("message"), transactionField(opts.Release))
