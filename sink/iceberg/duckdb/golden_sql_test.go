@@ -1,7 +1,6 @@
 package duckdb
 
 import (
-	"fmt"
 	"log/slog"
 	"regexp"
 	"testing"
@@ -9,6 +8,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/golden"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse/warehousetest"
 )
 
 func TestGoldenSQLOfCurrentState(t *testing.T) {
@@ -19,7 +19,7 @@ func TestGoldenSQLOfCurrentState(t *testing.T) {
 }
 
 func TestGoldenSQLOfAScan(t *testing.T) {
-	ctx, table := t.Context(), sourceTable("1", "t", 1, sourceColumn(1, "it's", envelope.Int64))
+	ctx, table := t.Context(), warehousetest.Table("1", "t", 1, warehousetest.Column(1, "it's", envelope.Int64))
 	target, err := iceberg.ParseURL("iceberg+file://" + t.TempDir())
 	must(t, err)
 	l, err := iceberg.Open(ctx, iceberg.Config{Target: target, Mirror: "m", Logger: slog.New(slog.DiscardHandler)})
@@ -40,10 +40,10 @@ func TestGoldenSQLOfAScan(t *testing.T) {
 
 // changelogShapes returns a view with a changelog of each sort.
 func changelogShapes(target iceberg.Target) *iceberg.View {
-	id, body := sourceColumn(1, "id", envelope.Int64), sourceColumn(2, "body", envelope.Text)
+	id, body := warehousetest.Column(1, "id", envelope.Int64), warehousetest.Column(2, "body", envelope.Text)
 	v := target.Expected([]*envelope.Table{
-		sourceTable("1", "composite_key", 2, id, body, sourceColumn(3, "n", envelope.Int32)), sourceTable("2", "absent_values", 1, id, body),
-		sourceTable("3", "keyless", 0, id, body), sourceTable("4", "every_kind", 1, everyKind()...), awkwardTable(),
+		warehousetest.Table("1", "composite_key", 2, id, body, warehousetest.Column(3, "n", envelope.Int32)), warehousetest.Table("2", "absent_values", 1, id, body),
+		warehousetest.Table("3", "keyless", 0, id, body), warehousetest.Table("4", "every_kind", 1, warehousetest.EveryKind()...), warehousetest.AwkwardTable(),
 	})
 	for _, c := range v.Changelogs {
 		for i := range c.Fields {
@@ -61,36 +61,6 @@ func fileName(c *iceberg.Changelog) string {
 		return "awkward_names"
 	}
 	return c.Table
-}
-
-func sourceColumn(id int, name string, kind envelope.Kind) envelope.Column {
-	return envelope.Column{ID: id, Name: name, Type: envelope.Type{Kind: kind}}
-}
-
-// sourceTable returns a table whose key is its first keyWidth columns.
-func sourceTable(id, name string, keyWidth int, columns ...envelope.Column) *envelope.Table {
-	return &envelope.Table{ID: id, Schema: "public", Name: name, Version: 1, Copy: 1, Key: []int{0, 1}[:keyWidth], Columns: columns}
-}
-
-// everyKind returns a column of each kind, and of each type that is treated unlike the rest of its kind.
-func everyKind() (columns []envelope.Column) {
-	for i, t := range []envelope.Type{
-		{Kind: envelope.Bool}, {Kind: envelope.Int16}, {Kind: envelope.Int32}, {Kind: envelope.Int64}, {Kind: envelope.Float32}, {Kind: envelope.Float64},
-		{Kind: envelope.Decimal, Precision: 12, Scale: 2}, {Kind: envelope.Decimal}, {Kind: envelope.Text}, {Kind: envelope.Bytes},
-		{Kind: envelope.UUID}, {Kind: envelope.JSON}, {Kind: envelope.Date}, {Kind: envelope.Time}, {Kind: envelope.TimeTZ},
-		{Kind: envelope.Timestamp}, {Kind: envelope.Timestamp, Precision: 9}, {Kind: envelope.TimestampTZ}, {Kind: envelope.Interval},
-		{Kind: envelope.Int32, Array: true},
-	} {
-		columns = append(columns, envelope.Column{ID: i + 1, Name: fmt.Sprint(t.Kind, "_", i+1), Type: t})
-	}
-	return columns
-}
-
-func awkwardTable() *envelope.Table {
-	t := sourceTable("9", `It's "Odd" $1 {table} 100%`, 1, sourceColumn(1, "select", envelope.Text), sourceColumn(2, `Mixed"Case\`, envelope.Text),
-		sourceColumn(3, `mixed"case\`, envelope.Int32), sourceColumn(4, "current_date", envelope.Int32), sourceColumn(5, "_lsn", envelope.Int32))
-	t.Schema = "Order"
-	return t
 }
 
 func must(t *testing.T, err error) {
