@@ -69,11 +69,11 @@ func writeClass(w io.Writer, class properties.Class) {
 	if class.Note != "" {
 		fmt.Fprintf(w, "\n%s\n", class.Note)
 	}
-	var plain, inert, rows []string
+	var plain, ignored, rows []string
 	for _, d := range class.Definitions {
 		switch notes := notes(d); {
 		case d.Support == properties.Ignored && d.Note == "":
-			inert = append(inert, d.Name)
+			ignored = append(ignored, d.Name)
 		case notes == "" && d.Default == "":
 			plain = append(plain, d.Name)
 		default:
@@ -89,8 +89,8 @@ func writeClass(w io.Writer, class properties.Class) {
 	if plain != nil {
 		fmt.Fprintf(w, "\nWith no default: %s.\n", code(plain...))
 	}
-	if inert != nil {
-		fmt.Fprintf(w, "\nWith no effect: %s.\n", code(inert...))
+	if ignored != nil {
+		fmt.Fprintf(w, "\nWith no effect: %s.\n", code(ignored...))
 	}
 }
 

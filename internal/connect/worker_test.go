@@ -33,15 +33,15 @@ func load(t *testing.T, worker, connector string) (*Worker, string, error) {
 			t.Fatal(err)
 		}
 	}
-	var said bytes.Buffer
-	w, err := Load(console.New(&said, false), nil, filepath.Join(dir, "worker"), filepath.Join(dir, "connector"))
+	var logged bytes.Buffer
+	w, err := Load(console.New(&logged, false), nil, filepath.Join(dir, "worker"), filepath.Join(dir, "connector"))
 	if err != nil {
-		said.WriteString(err.Error())
+		logged.WriteString(err.Error())
 	}
-	if strings.Contains(said.String(), "hunter2") {
-		t.Errorf("a secret is shown: %s", &said)
+	if strings.Contains(logged.String(), "hunter2") {
+		t.Errorf("a secret is shown: %s", &logged)
 	}
-	return w, said.String(), err
+	return w, logged.String(), err
 }
 
 func TestWhatWouldChangeTheOutputIsRefusedByName(t *testing.T) {
@@ -73,14 +73,14 @@ func TestWhatWouldChangeTheOutputIsRefusedByName(t *testing.T) {
 		"column.mask.hash.MD5.with.salt.hunter2=${no:provider}":         "with.salt.SALT",
 		"slot.name=My-Slot\ndatabase.port=0":                            "2 settings cannot be used",
 	} {
-		if _, said, err := load(t, "", "topic.prefix=p\n"+lines); err == nil || !strings.Contains(said, want) {
-			t.Errorf("%s\nwant an error with %q, got: %s", lines, want, said)
+		if _, logged, err := load(t, "", "topic.prefix=p\n"+lines); err == nil || !strings.Contains(logged, want) {
+			t.Errorf("%s\nwant an error with %q, got: %s", lines, want, logged)
 		}
 	}
 }
 
 // An ignored mask or filter would publish what it was to hide.
-func TestSlipInAKeyGetsAHint(t *testing.T) {
+func TestTypoInAKeyGetsAHint(t *testing.T) {
 	for key, want := range map[string]string{
 		"table.include.lsit":                           "did you mean table.include.list?",
 		"TABLE_INCLUDE_LIST":                           "did you mean table.include.list?",
@@ -94,8 +94,8 @@ func TestSlipInAKeyGetsAHint(t *testing.T) {
 		"value.converter.schemas.enable":               "since the connector does not set value.converter",
 		"heartbeat.action.query":                       "never runs",
 	} {
-		if _, said, err := load(t, "", "topic.prefix=p\n"+key+"=false"); err != nil || !strings.Contains(said, want) || (want == "") != (said == "") {
-			t.Errorf("%s: want %q, got %q", key, want, said)
+		if _, logged, err := load(t, "", "topic.prefix=p\n"+key+"=false"); err != nil || !strings.Contains(logged, want) || (want == "") != (logged == "") {
+			t.Errorf("%s: want %q, got %q", key, want, logged)
 		}
 	}
 }
@@ -112,8 +112,8 @@ func TestWorkerThatCannotWorkIsRefused(t *testing.T) {
 		"rest.advertised.listener=https":           "no listener is",
 		"rest.extension.classes=com.acme.Firewall": "com.acme.Firewall",
 	} {
-		if _, said, err := load(t, lines, "topic.prefix=p"); err == nil || !strings.Contains(said, want) {
-			t.Errorf("%s\nwant an error with %q, got: %s", lines, want, said)
+		if _, logged, err := load(t, lines, "topic.prefix=p"); err == nil || !strings.Contains(logged, want) {
+			t.Errorf("%s\nwant an error with %q, got: %s", lines, want, logged)
 		}
 	}
 }
@@ -121,8 +121,8 @@ func TestWorkerThatCannotWorkIsRefused(t *testing.T) {
 func TestOffsetsStayOutOfTheWorkersOtherTopics(t *testing.T) {
 	const worker = "group.id=g\nconfig.storage.topic=c\noffset.storage.topic=o\nstatus.storage.topic=s"
 	for topic, allowed := range map[string]bool{"c": false, "s": false, "o": true, "own": true} {
-		if _, said, err := load(t, worker, "topic.prefix=p\noffsets.storage.topic="+topic); (err == nil) != allowed {
-			t.Errorf("%s: %s", topic, said)
+		if _, logged, err := load(t, worker, "topic.prefix=p\noffsets.storage.topic="+topic); (err == nil) != allowed {
+			t.Errorf("%s: %s", topic, logged)
 		}
 	}
 }

@@ -7,11 +7,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 )
 
-// passing is an ErrUnreachable that keeps its cause's message.
-type passing struct{ error }
+// unreachableError is an ErrUnreachable that keeps its cause's message.
+type unreachableError struct{ error }
 
-func (passing) Is(target error) bool { return errors.Is(ErrUnreachable, target) }
-func (p passing) Unwrap() error      { return p.error }
+func (unreachableError) Is(target error) bool { return errors.Is(ErrUnreachable, target) }
+func (p unreachableError) Unwrap() error      { return p.error }
 
 // producerFaults are final for a producer, but not for the one that replaces it.
 var producerFaults = []*kerr.Error{
@@ -25,5 +25,5 @@ func Classify(err error) error {
 	if answer, answered := errors.AsType[*kerr.Error](err); err == nil || (answered && !answer.Retriable && !slices.Contains(producerFaults, answer)) {
 		return err
 	}
-	return passing{err}
+	return unreachableError{err}
 }

@@ -45,7 +45,7 @@ func (c Cluster) Dial(ctx context.Context, opts ...kgo.Opt) (*kgo.Client, error)
 	defer cancel()
 	if err := client.Ping(ctx); err != nil {
 		client.Close()
-		return nil, c.explain(ctx, err)
+		return nil, c.diagnose(ctx, err)
 	}
 	return client, nil
 }
@@ -60,7 +60,7 @@ func (c Cluster) client(opts ...kgo.Opt) (*kgo.Client, error) {
 		kgo.MetadataMinAge(50 * time.Millisecond),
 	}
 	if c.SASL != nil {
-		base = append(base, kgo.SASL(marked{c.SASL}))
+		base = append(base, kgo.SASL(markedMechanism{c.SASL}))
 	}
 	return kgo.NewClient(append(base, opts...)...)
 }
@@ -75,16 +75,16 @@ func (c Cluster) connect(ctx context.Context, network, address string) (conn net
 	if err != nil || c.Guard == nil {
 		return conn, err
 	}
-	return guarded{conn, c.Guard}, nil
+	return guardedConn{conn, c.Guard}, nil
 }
 
-// guarded checks as late as can be, since a client holds records in buffers and retries.
-type guarded struct {
+// guardedConn checks as late as can be, since a client holds records in buffers and retries.
+type guardedConn struct {
 	net.Conn
 	guard func() error
 }
 
-func (g guarded) Write(p []byte) (int, error) {
+func (g guardedConn) Write(p []byte) (int, error) {
 	if err := g.guard(); err != nil {
 		return 0, err
 	}

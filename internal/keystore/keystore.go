@@ -9,19 +9,19 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-const byContent = "The format is told from the content: PEM, PKCS12 or JKS."
+const formatFromContent = "The format is told from the content: PEM, PKCS12 or JKS."
 
 // Definitions are the properties that TLS reads.
 var Definitions = properties.Definitions{
 	{Name: "ssl.truststore.location", Note: "Without a trust store, the system's roots are used."},
 	{Name: "ssl.truststore.password", Kind: properties.Secret},
 	{Name: "ssl.truststore.certificates"},
-	{Name: "ssl.truststore.type", Support: properties.Ignored, Note: byContent},
+	{Name: "ssl.truststore.type", Support: properties.Ignored, Note: formatFromContent},
 	{Name: "ssl.keystore.location", Note: "It must hold one private key."},
 	{Name: "ssl.keystore.password", Kind: properties.Secret},
 	{Name: "ssl.keystore.key", Kind: properties.Secret},
 	{Name: "ssl.keystore.certificate.chain"},
-	{Name: "ssl.keystore.type", Support: properties.Ignored, Note: byContent},
+	{Name: "ssl.keystore.type", Support: properties.Ignored, Note: formatFromContent},
 	{Name: "ssl.key.password", Kind: properties.Secret},
 	{Name: "ssl.endpoint.identification.algorithm", Default: "https"},
 	{Name: "ssl.enabled.protocols", Kind: properties.List, Default: "TLSv1.2,TLSv1.3", Note: "Versions before 1.2 are never used."},

@@ -68,7 +68,7 @@ func handshake(t *testing.T, client *tls.Config, host string) (tls.ConnectionSta
 	return conn.ConnectionState(), err
 }
 
-func TestEveryFormatSignsIn(t *testing.T) {
+func TestEveryFormatAuthenticates(t *testing.T) {
 	for name, sets := range map[string][]properties.Set{
 		"PEM":           {trustPEM, clientPEM},
 		"encrypted PEM": {trustPEM, {"ssl.keystore.location": "testdata/client-encrypted.pem", "ssl.key.password": "key-secret"}},

@@ -14,7 +14,7 @@ import (
 
 // roots returns nil for the system's.
 func roots(settings properties.Values) *x509.CertPool {
-	content, name := load(settings, "ssl.truststore.location", "ssl.truststore.certificates")
+	content, name := readStore(settings, "ssl.truststore.location", "ssl.truststore.certificates")
 	if name == "" {
 		return nil
 	}
@@ -30,7 +30,7 @@ func roots(settings properties.Values) *x509.CertPool {
 
 // identity returns the key store's certificate, if there is a store.
 func identity(settings properties.Values) []tls.Certificate {
-	content, name := load(settings, "ssl.keystore.location", "ssl.keystore.key", "ssl.keystore.certificate.chain")
+	content, name := readStore(settings, "ssl.keystore.location", "ssl.keystore.key", "ssl.keystore.certificate.chain")
 	if name == "" {
 		return nil
 	}
@@ -44,9 +44,9 @@ func identity(settings properties.Values) []tls.Certificate {
 	return []tls.Certificate{certificate}
 }
 
-// load returns a store that is given either as a file or in the values of other
+// readStore returns a store that is given either as a file or in the values of other
 // keys, with the name to blame for it. That is "" if there is nothing to read.
-func load(settings properties.Values, location string, inline ...string) (content []byte, name string) {
+func readStore(settings properties.Values, location string, inline ...string) (content []byte, name string) {
 	for _, key := range inline {
 		if text := settings.Text(key); text != "" {
 			content, name = append(append(content, text...), '\n'), cmp.Or(name, key)

@@ -26,23 +26,23 @@ func (s Section) use(name string, d *Definition) {
 	}
 }
 
-// Adopt takes over the uses of a Set that has the section's names for keys.
-func (s Section) Adopt(uses Uses) {
+// AdoptUses takes over the uses of a Set that has the section's names for keys.
+func (s Section) AdoptUses(uses Uses) {
 	for name, u := range uses {
 		s.use(name, u.definition)
 	}
 }
 
 // Ignored returns the keys of a Set that have no effect, and of which the report says nothing else.
-func (r *Report) Ignored(given Set) (inert, unknown []Problem) {
+func (r *Report) Ignored(given Set) (ignored, unknown []Problem) {
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		switch u, read := r.Uses[key]; {
 		case !read || slices.ContainsFunc(slices.Concat(r.Errors, r.Warnings), func(p Problem) bool { return p.Key == key }):
 		case u.definition == nil:
 			unknown = append(unknown, Problem{key, "is not a known key, and is ignored", "remove it, or check its spelling"})
 		case u.definition.Support == Ignored:
-			inert = append(inert, Problem{Key: key, Cause: strings.TrimSpace("is accepted, and has no effect. " + u.definition.Note)})
+			ignored = append(ignored, Problem{Key: key, Cause: strings.TrimSpace("is accepted, and has no effect. " + u.definition.Note)})
 		}
 	}
-	return inert, unknown
+	return ignored, unknown
 }

@@ -31,7 +31,7 @@ func (s Section) Read(defs Definitions) Values {
 			v.accept(d, name, name, raw)
 		} else if i := slices.IndexFunc(defs, func(d Definition) bool { return slices.Contains(d.Aliases, name) }); i >= 0 {
 			s.use(name, &defs[i])
-			v.acceptFormer(&defs[i], name, raw)
+			v.acceptAlias(&defs[i], name, raw)
 		} else {
 			s.use(name, nil)
 			if near := defs.nearest(name); near != "" {
@@ -47,18 +47,18 @@ func (s Section) Read(defs Definitions) Values {
 	return v
 }
 
-func (v Values) acceptFormer(d *Definition, former, raw string) {
+func (v Values) acceptAlias(d *Definition, alias, raw string) {
 	if current, _ := v.Raw(d.Name); strings.TrimSpace(current) != "" {
-		v.Warn(former, "is the old spelling of %s, which is set too and takes its place", v.Key(d.Name)).WithFix("remove the old one")
+		v.Warn(alias, "is the old spelling of %s, which is set too and takes its place", v.Key(d.Name)).WithFix("remove the old one")
 		return
 	}
 	if d.Support != Rejected {
-		v.Warn(former, "is an old spelling, and is honoured").WithFix("rename it to %s", v.Key(d.Name))
+		v.Warn(alias, "is an old spelling, and is honoured").WithFix("rename it to %s", v.Key(d.Name))
 	}
-	v.accept(d, d.Name, former, raw)
+	v.accept(d, d.Name, alias, raw)
 }
 
-func (v Values) accept(d *Definition, name, spelling, value string) {
+func (v Values) accept(d *Definition, name, givenName, value string) {
 	if d.Kind != Secret {
 		value = strings.TrimSpace(value)
 	}
@@ -76,16 +76,16 @@ func (v Values) accept(d *Definition, name, spelling, value string) {
 		}
 		return
 	case d.Support == Rejected && !strings.EqualFold(value, d.Default):
-		v.Fail(spelling, "is not supported").WithFix("%s", d.Note)
+		v.Fail(givenName, "is not supported").WithFix("%s", d.Note)
 		return
 	case d.Kind == Bool:
 		if value = strings.ToLower(value); value != "true" && value != "false" {
-			v.Fail(spelling, "is %.80q", value).WithFix("write true or false")
+			v.Fail(givenName, "is %.80q", value).WithFix("write true or false")
 			return
 		}
 	case d.Kind == Int:
 		if _, err := strconv.ParseInt(value, 10, 64); err != nil {
-			v.Fail(spelling, "is %.80q", value).WithFix("write a whole number")
+			v.Fail(givenName, "is %.80q", value).WithFix("write a whole number")
 			return
 		}
 	case d.Choices != nil:
@@ -96,9 +96,9 @@ func (v Values) accept(d *Definition, name, spelling, value string) {
 				items[i] = d.Choices[n]
 				continue
 			case slices.ContainsFunc(d.Unsupported, same):
-				v.Fail(spelling, "%s is not supported", item).WithFix("%s", d.Note)
+				v.Fail(givenName, "%s is not supported", item).WithFix("%s", d.Note)
 			default:
-				v.Fail(spelling, "%.200q is not supported", item).WithFix("choose from %s", strings.Join(d.Choices, ", "))
+				v.Fail(givenName, "%.200q is not supported", item).WithFix("choose from %s", strings.Join(d.Choices, ", "))
 			}
 			return
 		}

@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	askTimeout     = 30 * time.Second
-	maxAnswerBytes = 64 << 20
+	requestTimeout   = 30 * time.Second
+	maxResponseBytes = 64 << 20
 )
 
 // Cluster is the REST API of a worker of either product. It is only ever sent GET.
@@ -37,7 +37,7 @@ func NewCluster(address string) (*Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--connect %w", err)
 	}
-	return &Cluster{address: u, client: http.Client{Timeout: askTimeout}}, nil
+	return &Cluster{address: u, client: http.Client{Timeout: requestTimeout}}, nil
 }
 
 func (c *Cluster) read(ctx context.Context) ([]candidate, []check.Finding) {
@@ -68,9 +68,9 @@ func (c *Cluster) read(ctx context.Context) ([]candidate, []check.Finding) {
 				found.release = plugins[i].Version
 			}
 			// Connect tells from 3.5 on. Failing that, the offsets are looked for where the worker keeps them.
-			var told struct{ Offsets []task.Offset }
-			if c.get(ctx, "/connectors/"+url.PathEscape(name)+"/offsets", &told) == nil {
-				found.offsets = told.Offsets
+			var response struct{ Offsets []task.Offset }
+			if c.get(ctx, "/connectors/"+url.PathEscape(name)+"/offsets", &response) == nil {
+				found.offsets = response.Offsets
 			}
 		}
 		candidates = append(candidates, found)
@@ -98,7 +98,7 @@ func (c *Cluster) get(ctx context.Context, path string, into any) error {
 	case code != http.StatusOK:
 		return check.Errorf("%s answers GET %s with HTTP %d", c.address.Host, path, code).
 			WithFix("check that it is a Connect worker, and is not rebalancing")
-	case json.NewDecoder(io.LimitReader(response.Body, maxAnswerBytes)).Decode(into) != nil:
+	case json.NewDecoder(io.LimitReader(response.Body, maxResponseBytes)).Decode(into) != nil:
 		return check.Errorf("%s does not answer GET %s as Connect does", c.address.Host, path).
 			WithFix("check that it is a worker of 2.3 or later")
 	default:

@@ -39,9 +39,9 @@ func Check(ctx context.Context, s Setup) []check.Finding {
 	w, findings := readWorker(ctx, s.WorkerFile, s.Environment)
 	var candidates []candidate
 	if s.Cluster != nil {
-		var asked []check.Finding
-		candidates, asked = s.Cluster.read(ctx)
-		findings = append(findings, asked...)
+		var clusterFindings []check.Finding
+		candidates, clusterFindings = s.Cluster.read(ctx)
+		findings = append(findings, clusterFindings...)
 	}
 	for _, path := range s.Files {
 		config, err := properties.ReadFile(path)
@@ -56,17 +56,17 @@ func Check(ctx context.Context, s Setup) []check.Finding {
 		w.host.Trust(config)
 		candidates = append(candidates, candidate{name: cmp.Or(strings.TrimSpace(config["name"]), path), config: config, stopped: stopped})
 	}
-	var rivals []task.Job
+	var others []task.Connector
 	for _, c := range candidates {
 		report := properties.Report{Uses: properties.Uses{}}
 		parts := w.host.Inspect(c.config, &report)
 		if parts != nil && report.Errors == nil && !c.stopped {
-			for _, rival := range rivals {
-				parts.Job.CheckConflicts(rival, &report)
+			for _, other := range others {
+				parts.Connector.CheckConflicts(other, &report)
 			}
-			rivals = append(rivals, parts.Job)
+			others = append(others, parts.Connector)
 		}
-		findings = append(findings, check.Under(c.name, examination{c, w, parts, &report}.run(ctx))...)
+		findings = append(findings, check.Under(c.name, connectorCheck{c, w, parts, &report}.run(ctx))...)
 	}
 	return findings
 }

@@ -13,8 +13,8 @@ import (
 
 var converterKeys = []string{"key.converter", "value.converter", "header.converter"}
 
-// note passes on what a report says.
-func note(n check.Notes, report *properties.Report) {
+// addReport passes on what a report says.
+func addReport(n check.Notes, report *properties.Report) {
 	for _, p := range report.Errors {
 		n.Report(p.Err())
 	}
@@ -23,35 +23,35 @@ func note(n check.Notes, report *properties.Report) {
 	}
 }
 
-// sound reports whether no key with one of some prefixes has an error.
-func sound(report *properties.Report, prefixes ...string) bool {
+// hasNoErrors reports whether no key with one of some prefixes has an error.
+func hasNoErrors(report *properties.Report, prefixes ...string) bool {
 	return !slices.ContainsFunc(report.Errors, func(p properties.Problem) bool {
 		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(p.Key, prefix) })
 	})
 }
 
 // describe says what becomes of the class, and of each property that is not simply honoured.
-func (e examination) describe(n check.Notes) {
+func (e connectorCheck) describe(n check.Notes) {
 	config := e.parts.Config
 	n.OK("class %s carries over", strings.TrimSpace(config["connector.class"]))
-	note(n, e.report)
-	inert, unknown := e.report.Ignored(e.config)
+	addReport(n, e.report)
+	ignored, unknown := e.report.Ignored(e.config)
 	for _, p := range unknown {
 		n.Report(check.Tolerate(p.Err()))
 	}
-	for _, p := range inert {
+	for _, p := range ignored {
 		n.OK("%s", p)
 	}
 	for _, list := range []string{"transforms", "predicates"} {
 		for alias := range strings.SplitSeq(config[list], ",") {
-			if key := list + "." + strings.TrimSpace(alias); config[key+".type"] != "" && sound(e.report, key+".") {
+			if key := list + "." + strings.TrimSpace(alias); config[key+".type"] != "" && hasNoErrors(e.report, key+".") {
 				n.OK("%s carries over: %s", key, strings.TrimSpace(config[key+".type"]))
 			}
 		}
 	}
 	for _, key := range converterKeys {
 		switch own := strings.TrimSpace(e.config[key]) != ""; {
-		case config[key] == "" || !sound(e.report, key):
+		case config[key] == "" || !hasNoErrors(e.report, key):
 		case own || e.worker.given:
 			n.OK("%s carries over: %s", key, strings.TrimSpace(config[key]))
 		default:
@@ -61,9 +61,9 @@ func (e examination) describe(n check.Notes) {
 }
 
 // describeDebezium warns of the settings that matter to a swap, though they run as they are.
-func (e examination) describeDebezium(n check.Notes) {
+func (e connectorCheck) describeDebezium(n check.Notes) {
 	text := func(key string) string { return strings.ToLower(strings.TrimSpace(e.parts.Config[key])) }
-	if plugin := cmp.Or(text("plugin.name"), "decoderbufs"); plugin != "pgoutput" && e.defines("plugin.name") && sound(e.report, "plugin.name") {
+	if plugin := cmp.Or(text("plugin.name"), "decoderbufs"); plugin != "pgoutput" && e.defines("plugin.name") && hasNoErrors(e.report, "plugin.name") {
 		n.Add(check.Warning, fmt.Sprintf("plugin.name is %s, and pgoutput takes its place, which needs a publication", plugin), "before any way back to Debezium, set plugin.name=pgoutput")
 	}
 	if text("slot.drop.on.stop") == "true" {
@@ -77,7 +77,7 @@ func (e examination) describeDebezium(n check.Notes) {
 }
 
 // defines reports whether the connector's class has a property.
-func (e examination) defines(key string) bool {
+func (e connectorCheck) defines(key string) bool {
 	class := task.FindClass(strings.TrimSpace(e.parts.Config["connector.class"]))
 	return slices.ContainsFunc(class.Definitions, func(d properties.Definition) bool { return d.Name == key })
 }

@@ -17,19 +17,19 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// An examination is that of one connector. It leaves out each part whose own
+// An connectorCheck is that of one connector. It leaves out each part whose own
 // settings have errors, lest a password go somewhere else, or without TLS.
-type examination struct {
+type connectorCheck struct {
 	candidate
 	worker worker
 	parts  *task.Components // nil for a class that is lacking
 	report *properties.Report
 }
 
-func (e examination) run(ctx context.Context) []check.Finding {
+func (e connectorCheck) run(ctx context.Context) []check.Finding {
 	if e.parts == nil {
 		n := check.NewNotes("config", nil)
-		note(n, e.report)
+		addReport(n, e.report)
 		return n.Findings()
 	}
 	n := check.NewNotes("config", e.parts.Redact)
@@ -38,39 +38,39 @@ func (e examination) run(ctx context.Context) []check.Finding {
 	switch {
 	case e.parts.Source != nil:
 		e.describeDebezium(n)
-		reached = e.source(ctx)
+		reached = e.checkSource(ctx)
 	case e.parts.Sink != nil:
-		reached = check.Run(ctx, e.parts.Redact, append(e.way(e.lookAtSubscription), e.bucket())...)
-	case sound(e.report, "connector.class", "source", "target", "stage", "snowflake", "kafka"):
+		reached = check.Run(ctx, e.parts.Redact, append(e.kafkaChecks(e.checkSubscription), e.bucketCheck())...)
+	case hasNoErrors(e.report, "connector.class", "source", "target", "stage", "snowflake", "kafka"):
 		reached = mirror.Check(ctx, *e.parts.Mirror)
 	}
 	return slices.Concat(n.Findings(), reached)
 }
 
-const mendFirst = "mend the errors in its settings"
+const fixSettingsFirst = "mend the errors in its settings"
 
-func unchecked(area, remedy string) check.Check {
+func unchecked(area, fix string) check.Check {
 	return check.Check{Area: area, Run: func(_ context.Context, n check.Notes) error {
-		n.Add(check.Warning, "the "+area+" was not checked", remedy)
+		n.Add(check.Warning, "the "+area+" was not checked", fix)
 		return nil
 	}}
 }
 
-// way returns the checks of the broker, with more to follow there, and of the registries.
-func (e examination) way(more func(context.Context, check.Notes, *kgo.Client, int) error) (checks []check.Check) {
+// kafkaChecks returns the checks of the broker, with more to follow there, and of the registries.
+func (e connectorCheck) kafkaChecks(more func(context.Context, check.Notes, *kgo.Client, int) error) (checks []check.Check) {
 	switch {
 	case e.reachesBroker():
 		checks = append(checks, kafka.CheckCluster(e.parts.Cluster, more))
-	case e.worker.given || e.worker.knows(e.parts.Cluster):
-		checks = append(checks, unchecked("broker", mendFirst))
+	case e.worker.given || e.worker.canDial(e.parts.Cluster):
+		checks = append(checks, unchecked("broker", fixSettingsFirst))
 	default:
 		checks = append(checks, unchecked("broker", giveWorker))
 	}
 	for _, key := range converterKeys {
 		switch probe := converter.Probe(e.parts.Converters[key]); {
 		case probe == nil:
-		case !sound(e.report, key):
-			checks = append(checks, unchecked("registry", mendFirst))
+		case !hasNoErrors(e.report, key):
+			checks = append(checks, unchecked("registry", fixSettingsFirst))
 		default:
 			checks = append(checks, check.Check{Area: "registry", Run: func(ctx context.Context, n check.Notes) error {
 				if err := probe(ctx); err != nil {
@@ -85,12 +85,12 @@ func (e examination) way(more func(context.Context, check.Notes, *kgo.Client, in
 	return checks
 }
 
-func (e examination) reachesBroker() bool {
-	return e.worker.knows(e.parts.Cluster) && sound(e.report, clientKeys...)
+func (e connectorCheck) reachesBroker() bool {
+	return e.worker.canDial(e.parts.Cluster) && hasNoErrors(e.report, clientKeys...)
 }
 
-// lookAtSubscription lists the groups, since asking for one's offsets may have the brokers make their topic.
-func (e examination) lookAtSubscription(ctx context.Context, n check.Notes, client *kgo.Client, _ int) error {
+// checkSubscription lists the groups, since asking for one's offsets may have the brokers make their topic.
+func (e connectorCheck) checkSubscription(ctx context.Context, n check.Notes, client *kgo.Client, _ int) error {
 	topics, err := e.parts.Topics.Find(ctx, client)
 	if err != nil {
 		return err
@@ -110,14 +110,14 @@ func (e examination) lookAtSubscription(ctx context.Context, n check.Notes, clie
 	return nil
 }
 
-func (e examination) bucket() check.Check {
-	if !sound(e.report, "s3.", "aws.", "store.") {
-		return unchecked("bucket", mendFirst)
+func (e connectorCheck) bucketCheck() check.Check {
+	if !hasNoErrors(e.report, "s3.", "aws.", "store.") {
+		return unchecked("bucket", fixSettingsFirst)
 	}
 	return check.Check{Area: "bucket", Run: func(ctx context.Context, n check.Notes) error {
 		var report properties.Report
-		e.parts.Job.Probe(ctx, &report)
-		note(n, &report)
+		e.parts.Connector.Probe(ctx, &report)
+		addReport(n, &report)
 		if report.Errors == nil {
 			n.OK("bucket %s answers; writing to it was not checked", e.parts.Config["s3.bucket.name"])
 		}

@@ -11,7 +11,7 @@ import (
 
 // describeNulls lists the columns whose NULLs Debezium writes as their defaults under
 // this config, where Tailrace writes null, and the lines that restore Debezium's bytes.
-func (e examination) describeNulls(n check.Notes, tables []envelope.Table) {
+func (e connectorCheck) describeNulls(n check.Notes, tables []envelope.Table) {
 	var inRows, inKeys []string
 	for _, t := range tables {
 		rows, key := e.parts.Source.(debezium.Configured).Settings().DefaultedColumns(t)
@@ -19,7 +19,7 @@ func (e examination) describeNulls(n check.Notes, tables []envelope.Table) {
 	}
 	lines := e.replacingLines("value.converter")
 	if lines == nil { // or the transforms would follow that line
-		lines = e.placed("", e.parts.Transforms.NullsAsInConnect()...)
+		lines = e.withFileHint("", e.parts.Transforms.NullsAsInConnect()...)
 	}
 	warnOfNulls(n, "values", inRows, lines)
 	warnOfNulls(n, "keys", inKeys, append(e.replacingLines("key.converter"), e.replacingLines("header.converter")...))
@@ -32,15 +32,15 @@ func warnOfNulls(n check.Notes, part string, columns, lines []string) {
 }
 
 // replacingLines returns the advice that has a converter replace nulls, or nil if it already does as Connect's.
-func (e examination) replacingLines(converterKey string) []string {
+func (e connectorCheck) replacingLines(converterKey string) []string {
 	if line := converter.NullsOf(e.parts.Converters[converterKey]).AsInConnect; line != "" {
-		return e.placed(converterKey, line)
+		return e.withFileHint(converterKey, line)
 	}
 	return nil
 }
 
-// placed says which file some lines go in. A converter's settings count only beside its class.
-func (e examination) placed(converterKey string, lines ...string) []string {
+// withFileHint says which file some lines go in. A converter's settings count only beside its class.
+func (e connectorCheck) withFileHint(converterKey string, lines ...string) []string {
 	if len(lines) == 0 {
 		return nil
 	}

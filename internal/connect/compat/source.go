@@ -10,20 +10,20 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 )
 
-// source reads the offset first, since the server is judged by that.
-func (e examination) source(ctx context.Context) []check.Finding {
+// checkSource reads the offset first, since the server is judged by that.
+func (e connectorCheck) checkSource(ctx context.Context) []check.Finding {
 	var offset atomic.Pointer[[]byte] // nil unless it is known, even to be none
-	way := check.Run(ctx, e.parts.Redact, append(e.way(nil), e.offset(&offset))...)
+	kafkaFindings := check.Run(ctx, e.parts.Redact, append(e.kafkaChecks(nil), e.offsetCheck(&offset))...)
 	database, checkable := e.parts.Source.(debezium.Configured).Check(debezium.CheckInput{
-		Offset: offset.Load(), Valid: func(prefixes ...string) bool { return sound(e.report, prefixes...) }, DescribeNulls: e.describeNulls,
+		Offset: offset.Load(), Valid: func(prefixes ...string) bool { return hasNoErrors(e.report, prefixes...) }, DescribeNulls: e.describeNulls,
 	})
 	if !checkable {
-		database = unchecked("server", mendFirst)
+		database = unchecked("server", fixSettingsFirst)
 	}
-	return slices.Concat(check.Run(ctx, e.parts.Redact, database), way)
+	return slices.Concat(check.Run(ctx, e.parts.Redact, database), kafkaFindings)
 }
 
-func (e examination) offset(into *atomic.Pointer[[]byte]) check.Check {
+func (e connectorCheck) offsetCheck(into *atomic.Pointer[[]byte]) check.Check {
 	return check.Check{Area: "offsets", Run: func(ctx context.Context, n check.Notes) error {
 		switch {
 		case e.offsets != nil:

@@ -50,9 +50,9 @@ func readWorker(ctx context.Context, path string, environment []string) (worker,
 	}
 	var report properties.Report
 	if host := connect.ReadHost(given, environment, &report); host != nil {
-		w = worker{host: host, given: true, reachable: sound(&report, clientKeys...)}
+		w = worker{host: host, given: true, reachable: hasNoErrors(&report, clientKeys...)}
 	}
-	note(n, &report)
+	addReport(n, &report)
 	if report.Errors == nil {
 		n.OK("every setting can be used")
 	}
@@ -61,7 +61,7 @@ func readWorker(ctx context.Context, path string, environment []string) (worker,
 	if w.reachable {
 		checks = append(checks, kafka.CheckCluster(w.host.Cluster, func(ctx context.Context, n check.Notes, client *kgo.Client, brokers int) (err error) {
 			for _, topic := range topics {
-				err = errors.Join(err, lookAtTopic(ctx, n, client, topic, brokers))
+				err = errors.Join(err, checkTopic(ctx, n, client, topic, brokers))
 			}
 			return err
 		}))
@@ -78,7 +78,7 @@ func readWorker(ctx context.Context, path string, environment []string) (worker,
 	return w, check.Under("worker", slices.Concat(n.Findings(), check.Run(ctx, nil, checks...)))
 }
 
-func lookAtTopic(ctx context.Context, n check.Notes, client *kgo.Client, topic kafka.Compacted, brokers int) error {
+func checkTopic(ctx context.Context, n check.Notes, client *kgo.Client, topic kafka.Compacted, brokers int) error {
 	switch partitions, err := topic.Find(ctx, client); {
 	case err != nil:
 		return err
@@ -93,7 +93,7 @@ func lookAtTopic(ctx context.Context, n check.Notes, client *kgo.Client, topic k
 	return nil
 }
 
-// knows reports whether a connector's cluster can be dialled: it is the worker's, or one that the connector names itself.
-func (w worker) knows(cluster kafka.Cluster) bool {
+// canDial reports whether a connector's cluster can be dialled: it is the worker's, or one that the connector names itself.
+func (w worker) canDial(cluster kafka.Cluster) bool {
 	return w.reachable || (!w.given && !slices.Equal(cluster.Seeds, w.host.Cluster.Seeds))
 }

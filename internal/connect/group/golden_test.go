@@ -7,7 +7,7 @@ import (
 )
 
 func TestGoldenJSON(t *testing.T) {
-	golden.JSON[offer](t, "member_metadata")
+	golden.JSON[memberMetadata](t, "member_metadata")
 	golden.JSON[Assignment](t, "assignment")
 }
 

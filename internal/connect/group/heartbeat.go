@@ -9,9 +9,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// beat keeps the lease until it is lost. It goes on during a round, which
+// heartbeatLoop keeps the lease until it is lost. It goes on during a round, which
 // takes a whole session if a member has died.
-func (m *Member) beat() {
+func (m *Member) heartbeatLoop() {
 	ticker := time.NewTicker(m.cfg.Heartbeat)
 	defer ticker.Stop()
 	for m.Lease.Check() == nil {
@@ -20,30 +20,30 @@ func (m *Member) beat() {
 			return
 		case <-ticker.C:
 		}
-		place, sent := m.current(), time.Now()
-		err := m.heartbeat(place)
-		called := errors.Is(err, kerr.RebalanceInProgress)
+		state, sent := m.currentState(), time.Now()
+		err := m.heartbeat(state)
+		rebalancing := errors.Is(err, kerr.RebalanceInProgress)
 		switch {
-		case err == nil || called:
+		case err == nil || rebalancing:
 			m.Lease.renew(sent, m.cfg.Session)
 		case errors.Is(err, kerr.UnknownMemberID):
 			m.Lease.end()
 		}
-		if called || errors.Is(err, kerr.IllegalGeneration) {
+		if rebalancing || errors.Is(err, kerr.IllegalGeneration) {
 			select {
-			case <-place.over:
+			case <-state.outdated:
 			default:
-				close(place.over)
+				close(state.outdated)
 			}
 		}
 	}
 }
 
-func (m *Member) heartbeat(at place) error {
+func (m *Member) heartbeat(state memberState) error {
 	ctx, cancel := context.WithTimeout(m.Lease.ctx, m.cfg.Session/3)
 	defer cancel()
 	request := kmsg.NewPtrHeartbeatRequest()
-	request.Group, request.MemberID, request.Generation = m.cfg.ID, at.id, at.generation
+	request.Group, request.MemberID, request.Generation = m.cfg.ID, state.id, state.generation
 	response, err := request.RequestWith(ctx, m.client)
 	if err != nil {
 		return err

@@ -46,22 +46,22 @@ type Config struct {
 type Member struct {
 	Lease *Lease
 
-	cfg      Config
-	client   *kgo.Client
-	attempt  int
-	beating  sync.Once
-	finished sync.WaitGroup
+	cfg             Config
+	client          *kgo.Client
+	attempt         int
+	startHeartbeats sync.Once
+	finished        sync.WaitGroup
 
 	mu    sync.Mutex
-	place place
+	state memberState
 }
 
-// place is a member's in one generation.
-type place struct {
+// memberState is a member's in one generation.
+type memberState struct {
 	id         string
 	generation int32
-	// over is closed when the next round has begun.
-	over chan struct{}
+	// outdated is closed when the next round has begun.
+	outdated chan struct{}
 }
 
 // NewMember reaches the cluster, and does not join yet.
@@ -70,22 +70,22 @@ func NewMember(ctx context.Context, cfg Config) (*Member, error) {
 	return &Member{Lease: NewLease(), cfg: cfg, client: client}, err
 }
 
-func (m *Member) current() place {
+func (m *Member) currentState() memberState {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.place
+	return m.state
 }
 
 // Outdated returns a channel that is closed when the others wait for this member to join again.
-func (m *Member) Outdated() <-chan struct{} { return m.current().over }
+func (m *Member) Outdated() <-chan struct{} { return m.currentState().outdated }
 
 // Join takes part in a round, and starts one if there is none. units is called if this member leads it.
-func (m *Member) Join(ctx context.Context, held []string, units func(context.Context) ([]string, error)) (*Assignment, error) {
+func (m *Member) Join(ctx context.Context, held []string, tasks func(context.Context) ([]string, error)) (*Assignment, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(m.Lease.ctx, cancel)()
 	for {
-		plan, err := m.round(ctx, held, units)
+		assignment, err := m.rebalance(ctx, held, tasks)
 		switch {
 		case errors.Is(err, kerr.MemberIDRequired) || errors.Is(err, kerr.RebalanceInProgress) || errors.Is(err, kerr.IllegalGeneration):
 			continue
@@ -93,23 +93,23 @@ func (m *Member) Join(ctx context.Context, held []string, units func(context.Con
 			m.Lease.end()
 			return nil, ErrLost
 		case errors.Is(err, kerr.InconsistentGroupProtocol):
-			return nil, m.occupied(ctx)
+			return nil, m.occupiedError(ctx)
 		case errors.Is(err, kerr.InvalidSessionTimeout):
 			return nil, check.Errorf("session.timeout.ms is outside the brokers' group.min.session.timeout.ms and group.max.session.timeout.ms").
 				WithFix("change it")
 		case err != nil:
 			return nil, kafka.Classify(fmt.Errorf("join group %s: %w", m.cfg.ID, err))
 		}
-		m.beating.Do(func() { m.finished.Go(m.beat) })
-		return plan, nil
+		m.startHeartbeats.Do(func() { m.finished.Go(m.heartbeatLoop) })
+		return assignment, nil
 	}
 }
 
-func (m *Member) round(ctx context.Context, held []string, units func(context.Context) ([]string, error)) (*Assignment, error) {
+func (m *Member) rebalance(ctx context.Context, held []string, tasks func(context.Context) ([]string, error)) (*Assignment, error) {
 	m.attempt++
-	metadata, _ := json.Marshal(offer{m.cfg.Self, held, m.attempt}) // strings and numbers cannot fail
+	metadata, _ := json.Marshal(memberMetadata{m.cfg.Self, held, m.attempt}) // strings and numbers cannot fail
 	join := kmsg.NewPtrJoinGroupRequest()
-	join.Group, join.MemberID, join.ProtocolType = m.cfg.ID, m.current().id, protocolType
+	join.Group, join.MemberID, join.ProtocolType = m.cfg.ID, m.currentState().id, protocolType
 	join.SessionTimeoutMillis, join.RebalanceTimeoutMillis = int32(m.cfg.Session.Milliseconds()), int32(m.cfg.Rebalance.Milliseconds())
 	join.Protocols = []kmsg.JoinGroupRequestProtocol{{Name: protocol, Metadata: metadata}}
 	joined, err := join.RequestWith(ctx, m.client)
@@ -118,7 +118,7 @@ func (m *Member) round(ctx context.Context, held []string, units func(context.Co
 	}
 	if err = kerr.ErrorForCode(joined.ErrorCode); err == nil || errors.Is(err, kerr.MemberIDRequired) {
 		m.mu.Lock()
-		m.place = place{joined.MemberID, joined.Generation, make(chan struct{})}
+		m.state = memberState{joined.MemberID, joined.Generation, make(chan struct{})}
 		m.mu.Unlock()
 	}
 	if err != nil {
@@ -129,7 +129,7 @@ func (m *Member) round(ctx context.Context, held []string, units func(context.Co
 	request.Group, request.MemberID, request.Generation = m.cfg.ID, joined.MemberID, joined.Generation
 	request.ProtocolType, request.Protocol = new(protocolType), new(protocol)
 	if joined.LeaderID == joined.MemberID {
-		if request.GroupAssignment, err = lead(ctx, joined.Members, units); err != nil {
+		if request.GroupAssignment, err = assignAsLeader(ctx, joined.Members, tasks); err != nil {
 			return nil, err
 		}
 	}
@@ -142,29 +142,29 @@ func (m *Member) round(ctx context.Context, held []string, units func(context.Co
 		return nil, err
 	}
 	m.Lease.renew(sent, m.cfg.Session)
-	plan := &Assignment{Generation: joined.Generation, Self: joined.MemberID, Leader: joined.LeaderID}
-	return plan, json.Unmarshal(synced.MemberAssignment, plan)
+	assignment := &Assignment{Generation: joined.Generation, Self: joined.MemberID, Leader: joined.LeaderID}
+	return assignment, json.Unmarshal(synced.MemberAssignment, assignment)
 }
 
-func lead(ctx context.Context, members []kmsg.JoinGroupResponseMember, units func(context.Context) ([]string, error)) (shares []kmsg.SyncGroupRequestGroupAssignment, err error) {
-	all, err := units(ctx)
-	offers := map[string]offer{}
+func assignAsLeader(ctx context.Context, members []kmsg.JoinGroupResponseMember, tasks func(context.Context) ([]string, error)) (shares []kmsg.SyncGroupRequestGroupAssignment, err error) {
+	all, err := tasks(ctx)
+	metadata := map[string]memberMetadata{}
 	for _, member := range members {
-		var o offer
+		var o memberMetadata
 		err = cmp.Or(err, json.Unmarshal(member.ProtocolMetadata, &o))
-		offers[member.MemberID] = o
+		metadata[member.MemberID] = o
 	}
 	if err != nil {
 		return nil, err
 	}
-	plan, err := json.Marshal(assign(all, offers))
-	for member := range offers {
-		shares = append(shares, kmsg.SyncGroupRequestGroupAssignment{MemberID: member, MemberAssignment: plan})
+	assignment, err := json.Marshal(assign(all, metadata))
+	for member := range metadata {
+		shares = append(shares, kmsg.SyncGroupRequestGroupAssignment{MemberID: member, MemberAssignment: assignment})
 	}
 	return shares, err
 }
 
-func (m *Member) occupied(ctx context.Context) error {
+func (m *Member) occupiedError(ctx context.Context) error {
 	described, _ := kadm.NewClient(m.client).DescribeGroups(ctx, m.cfg.ID) // it only adds to the message
 	found := described[m.cfg.ID]
 	if found.ProtocolType != "" && found.ProtocolType != protocolType {
@@ -185,7 +185,7 @@ func (m *Member) Leave() {
 	m.Lease.end()
 	m.finished.Wait()
 	defer m.client.Close()
-	if id := m.current().id; id != "" {
+	if id := m.currentState().id; id != "" {
 		ctx, cancel := context.WithTimeout(context.Background(), leaveTimeout)
 		defer cancel()
 		leave := kmsg.NewPtrLeaveGroupRequest()

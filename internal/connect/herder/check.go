@@ -15,8 +15,8 @@ import (
 // Check returns all that is wrong with a config. If the config itself is in order, it asks the source too.
 func (h *Herder) Check(ctx context.Context, config properties.Set) []properties.Problem {
 	var report properties.Report
-	if j := h.host.New(config, &report); j != nil {
-		j.Probe(ctx, &report)
+	if connector := h.host.New(config, &report); connector != nil {
+		connector.Probe(ctx, &report)
 	}
 	return report.Errors
 }
@@ -37,8 +37,8 @@ func Invalid(problems []properties.Problem) error {
 // Administer acts on the mirror that a config describes.
 func (h *Herder) Administer(config properties.Set, act func(*mirror.Admin) error) error {
 	var report properties.Report
-	if j, isMirror := h.host.New(config, &report).(*task.Mirror); isMirror {
-		return j.Administer(act)
+	if connector, isMirror := h.host.New(config, &report).(*task.Mirror); isMirror {
+		return connector.Administer(act)
 	}
 	return Invalid(report.Errors)
 }
@@ -46,8 +46,8 @@ func (h *Herder) Administer(config properties.Set, act func(*mirror.Admin) error
 // Preflight checks the config of a mirror, and if that is in order, all that the mirror would reach.
 func (h *Herder) Preflight(ctx context.Context, config properties.Set) []check.Finding {
 	var report properties.Report
-	if j, isMirror := h.host.New(config, &report).(*task.Mirror); isMirror {
-		return j.Preflight(ctx)
+	if connector, isMirror := h.host.New(config, &report).(*task.Mirror); isMirror {
+		return connector.Preflight(ctx)
 	}
 	n := check.NewNotes("settings", nil)
 	for _, p := range report.Errors {
@@ -58,20 +58,20 @@ func (h *Herder) Preflight(ctx context.Context, config properties.Set) []check.F
 
 // CheckConflicts refuses what Put would, without storing anything.
 func (h *Herder) CheckConflicts(name string, config properties.Set) error {
-	return h.contest(name, config, storage.Start)
+	return h.checkConflicts(name, config, storage.Start)
 }
 
-// contest refuses a connector that would take changes from another, unless one of them is stopped.
-func (h *Herder) contest(name string, config properties.Set, target storage.Target) error {
-	j := h.host.New(config, new(properties.Report))
-	if j == nil || target == storage.Stop {
+// checkConflicts refuses a connector that would take changes from another, unless one of them is stopped.
+func (h *Herder) checkConflicts(name string, config properties.Set, target storage.TargetState) error {
+	connector := h.host.New(config, new(properties.Report))
+	if connector == nil || target == storage.Stop {
 		return nil
 	}
 	var report properties.Report
-	for _, otherName := range h.ledger.Names() {
-		if c := h.ledger.Connector(otherName); c != nil && otherName != name && c.Target != storage.Stop {
+	for _, otherName := range h.store.Names() {
+		if c := h.store.Connector(otherName); c != nil && otherName != name && c.Target != storage.Stop {
 			if other := h.host.New(c.Config, new(properties.Report)); other != nil {
-				j.CheckConflicts(other, &report)
+				connector.CheckConflicts(other, &report)
 			}
 		}
 	}

@@ -34,9 +34,9 @@ var Definitions = slices.Concat(properties.Definitions{
 // New checks a worker's properties, and connects to nothing.
 func New(v properties.Values, providers provider.Providers, logs Logs) *Herder {
 	h := &Herder{
-		log: logs.Worker, stall: v.MillisAtLeast("tailrace.stall.timeout.ms", 1000),
+		log: logs.Worker, stallTimeout: v.MillisAtLeast("tailrace.stall.timeout.ms", 1000),
 		tracksTopics: v.Bool("topic.tracking.enable"), resetsTopics: v.Bool("topic.tracking.allow.reset"),
-		logs: logs, standing: &standing{over: make(chan struct{})},
+		logs: logs, membership: &membership{leaderChanged: make(chan struct{})},
 	}
 	if v.Text("config.storage.topic") == "" && v.Text("status.storage.topic") == "" {
 		h.host = task.NewHost(v, providers, "", logs.Connectors)

@@ -27,38 +27,38 @@ type Herder struct {
 	log                        *slog.Logger
 	logs                       Logs
 	host                       *task.Host
-	stall                      time.Duration
+	stallTimeout               time.Duration
 	tracksTopics, resetsTopics bool
 	// group is nil on a standalone worker, which has no topics either.
 	group  *group.Config
 	topics storage.Topics
-	// given are the connectors that came as files, and givenJobs what they were checked as.
-	given     []storage.Connector
-	givenJobs []task.Job
+	// startup are the connectors that came as files, and startupChecked what they were checked as.
+	startup        []storage.Connector
+	startupChecked []task.Connector
 
-	board  metrics.Registry
-	self   group.Worker
-	ledger *storage.Store
-	// lacking are the connectors that have been reported as being of another class.
-	lacking map[string]bool
+	registry metrics.Registry
+	self     group.Worker
+	store    *storage.Store
+	// unsupported are the connectors that have been reported as being of another class.
+	unsupported map[string]bool
 
-	mu       sync.Mutex
-	standing *standing
+	mu         sync.Mutex
+	membership *membership
 }
 
-// openPatience is how long Connect too waits for brokers that are started along with it.
-const openPatience = time.Minute
+// openTimeout is how long Connect too waits for brokers that are started along with it.
+const openTimeout = time.Minute
 
 // Open reaches Kafka and reads the ledger. From then on requests can be answered.
 func (h *Herder) Open(ctx context.Context, self group.Worker) error {
-	deadline := time.Now().Add(openPatience)
+	deadline := time.Now().Add(openTimeout)
 	for first := true; ; first = false {
 		err := h.open(ctx, self)
 		if !retry.IsTransient(err) || ctx.Err() != nil || time.Now().After(deadline) {
 			return err
 		}
 		if first {
-			h.log.WarnContext(ctx, "waiting for Kafka", "up_to", openPatience, "because", err)
+			h.log.WarnContext(ctx, "waiting for Kafka", "up_to", openTimeout, "because", err)
 		}
 		if err := retry.Sleep(ctx, rejoinPause); err != nil {
 			return err
@@ -70,21 +70,21 @@ func (h *Herder) open(ctx context.Context, self group.Worker) (err error) {
 	if err := h.host.Open(ctx); err != nil {
 		return err
 	}
-	h.self, h.ledger = self, storage.InMemory(h.log)
+	h.self, h.store = self, storage.InMemory(h.log)
 	if h.group != nil {
 		h.group.Self = self
-		if h.ledger, err = storage.Open(ctx, h.topics, h.log); err != nil {
+		if h.store, err = storage.Open(ctx, h.topics, h.log); err != nil {
 			h.host.Close()
 			return err
 		}
 	}
-	h.ledger.OnLevel(h.logs.SetLevel)
+	h.store.OnLevel(h.logs.SetLevel)
 	return nil
 }
 
 // Close undoes Open.
 func (h *Herder) Close() {
-	h.ledger.Close()
+	h.store.Close()
 	h.host.Close()
 }
 
@@ -92,4 +92,4 @@ func (h *Herder) Close() {
 func (h *Herder) ClusterID() string { return h.host.ClusterID }
 
 // Metrics returns the meters of the tasks that this worker has.
-func (h *Herder) Metrics() *metrics.Registry { return &h.board }
+func (h *Herder) Metrics() *metrics.Registry { return &h.registry }

@@ -12,53 +12,53 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
-func (h *Herder) jobOf(c *storage.Connector) (task.Job, error) {
+func (h *Herder) offsetsOwner(c *storage.Connector) (task.Connector, error) {
 	if c == nil {
 		return nil, ErrNotFound
 	}
 	var report properties.Report
-	if j := h.host.New(c.Config, &report); j != nil {
-		return j, nil
+	if connector := h.host.New(c.Config, &report); connector != nil {
+		return connector, nil
 	}
 	return nil, fmt.Errorf("the config, which says where the offsets are, cannot be used: %w", report.Err())
 }
 
 // Offsets returns a connector's.
 func (h *Herder) Offsets(ctx context.Context, name string) ([]task.Offset, error) {
-	j, err := h.jobOf(h.ledger.Connector(name))
+	connector, err := h.offsetsOwner(h.store.Connector(name))
 	if err != nil {
 		return nil, err
 	}
-	return j.Offsets(ctx)
+	return connector.Offsets(ctx)
 }
 
 // AlterOffsets changes those of a stopped connector. For nil, it removes them
 // all. It is an amendment that writes nothing, so that no resume comes between.
 func (h *Herder) AlterOffsets(ctx context.Context, name string, changes []task.Offset) error {
-	s, err := h.inside(ctx)
+	m, err := h.awaitMembership(ctx)
 	if err != nil {
 		return err
 	}
-	return h.alter(ctx, name, func(_ *storage.ConfigUpdate, c *storage.Connector) error {
+	return h.updateExisting(ctx, name, func(_ *storage.ConfigUpdate, c *storage.Connector) error {
 		if c.Target != storage.Stop {
 			return RequestError{ErrInvalid, "Connectors must be in the STOPPED state before their offsets can be modified. " +
 				"This can be done for the specified connector by issuing a 'PUT' request to the '/connectors/" + name + "/stop' endpoint"}
 		}
-		j, err := h.jobOf(c)
+		connector, err := h.offsetsOwner(c)
 		if err == nil {
 			err = h.awaitStopped(ctx, name)
 		}
 		if err == nil {
-			err = j.Fence(ctx, s.lease)
+			err = connector.Fence(ctx, m.lease)
 		}
 		if err == nil && changes == nil {
-			changes, err = j.Offsets(ctx)
+			changes, err = connector.Offsets(ctx)
 			for i := range changes {
 				changes[i].Offset = nil
 			}
 		}
 		if err == nil {
-			err = j.Alter(ctx, s.lease, changes)
+			err = connector.AlterOffsets(ctx, m.lease, changes)
 		}
 		if errors.Is(err, task.ErrBadOffset) {
 			return RequestError{ErrInvalid, err.Error()}

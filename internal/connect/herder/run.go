@@ -20,49 +20,49 @@ const rejoinPause = time.Second
 // Run runs connectors until ctx ends, and then stops them cleanly.
 func (h *Herder) Run(ctx context.Context) error {
 	if h.group == nil {
-		return h.runAlone(ctx)
+		return h.runStandalone(ctx)
 	}
-	for said := ""; ; {
+	for lastCause := ""; ; {
 		served, err := h.runInGroup(ctx)
 		switch {
 		case ctx.Err() != nil:
 			return nil //nolint:nilerr // whatever the stop has cut short is no failure
 		case !errors.Is(err, group.ErrOccupied) && !errors.Is(err, group.ErrLost) && !retry.IsTransient(err):
 			return err
-		case served || said != err.Error():
+		case served || lastCause != err.Error():
 			h.log.WarnContext(ctx, "waiting to join the group, and running no connector meanwhile", "because", err)
 		}
-		said = err.Error()
-		h.stand(&standing{outside: err})
+		lastCause = err.Error()
+		h.setMembership(&membership{outsideCause: err})
 		if retry.Sleep(ctx, rejoinPause) != nil {
 			return nil //nolint:nilerr // A stop is not a failure.
 		}
 	}
 }
 
-// runAlone ends if a connector that came as a file fails for good, since its user may be watching nothing but the process.
-func (h *Herder) runAlone(ctx context.Context) error {
+// runStandalone ends if a connector that came as a file fails for good, since its user may be watching nothing but the process.
+func (h *Herder) runStandalone(ctx context.Context) error {
 	lease := group.NewLease()
-	crew, err := h.newCrew(ctx, lease)
+	tasks, err := h.newTaskSet(ctx, lease)
 	if err == nil {
-		err = h.createGiven(ctx, lease)
+		err = h.createStartupConnectors(ctx, lease)
 	}
 	for err == nil && ctx.Err() == nil {
-		changed := h.ledger.Changed()
-		plan := &group.Assignment{Self: h.self.ID, Leader: h.self.ID, Workers: map[string]group.Worker{h.self.ID: h.self}, Owners: map[string]string{}}
+		changed := h.store.Changed()
+		assignment := &group.Assignment{Self: h.self.ID, Leader: h.self.ID, Workers: map[string]group.Worker{h.self.ID: h.self}, Owners: map[string]string{}}
 		for _, name := range h.runnable() {
-			plan.Owners[name] = plan.Self
+			assignment.Owners[name] = assignment.Self
 		}
-		crew.follow(plan)
-		h.stand(&standing{plan: plan, lease: lease, reporter: crew.reporter})
+		tasks.apply(assignment)
+		h.setMembership(&membership{assignment: assignment, lease: lease, reporter: tasks.reporter})
 		select {
 		case <-ctx.Done():
 		case <-changed:
-		case <-crew.freed:
-		case err = <-crew.fatal:
+		case <-tasks.runnerEnded:
+		case err = <-tasks.fatal:
 		}
 	}
-	crew.disband(errLast)
+	tasks.stopAll(errFinalStop)
 	return err
 }
 
@@ -74,53 +74,53 @@ func (h *Herder) runInGroup(ctx context.Context) (served bool, err error) {
 	}
 	defer member.Leave()
 	held := []string(nil)
-	plan, err := member.Join(ctx, held, h.currentlyRunnable)
+	assignment, err := member.Join(ctx, held, h.currentlyRunnable)
 	if err != nil {
 		return false, err
 	}
-	crew, err := h.newCrew(ctx, member.Lease)
+	tasks, err := h.newTaskSet(ctx, member.Lease)
 	if err != nil {
 		return false, err
 	}
 	defer func() {
-		h.stand(&standing{outside: cmp.Or(member.Lease.Check(), errLeaving)})
-		if ctx.Err() != nil && len(crew.plan.Load().Workers) == 1 {
-			crew.disband(errLast)
+		h.setMembership(&membership{outsideCause: cmp.Or(member.Lease.Check(), errLeaving)})
+		if ctx.Err() != nil && len(tasks.assignment.Load().Workers) == 1 {
+			tasks.stopAll(errFinalStop)
 		} else {
-			crew.disband(plugin.ErrRestarting)
+			tasks.stopAll(plugin.ErrRestarting)
 		}
 	}()
-	crew.plan.Store(plan)
-	h.log.InfoContext(ctx, "joined the group", "group", h.group.ID, "workers", len(plan.Workers))
-	if err := h.createGiven(ctx, member.Lease); err != nil {
+	tasks.assignment.Store(assignment)
+	h.log.InfoContext(ctx, "joined the group", "group", h.group.ID, "workers", len(assignment.Workers))
+	if err := h.createStartupConnectors(ctx, member.Lease); err != nil {
 		return true, err
 	}
 	for {
-		if err := h.syncBriefly(ctx); err != nil { // the leader may know of more than we do
+		if err := h.syncStore(ctx); err != nil { // the leader may know of more than we do
 			return true, err
 		}
-		h.stand(&standing{plan: plan, lease: member.Lease, reporter: crew.reporter})
-		if err := h.serve(ctx, member, crew, plan, held); err != nil {
+		h.setMembership(&membership{assignment: assignment, lease: member.Lease, reporter: tasks.reporter})
+		if err := h.serve(ctx, member, tasks, assignment, held); err != nil {
 			return true, err
 		}
-		held = crew.held()
-		if plan, err = member.Join(ctx, held, h.currentlyRunnable); err != nil {
+		held = tasks.held()
+		if assignment, err = member.Join(ctx, held, h.currentlyRunnable); err != nil {
 			return true, err
 		}
 	}
 }
 
 // serve follows a plan until it is time for another round.
-func (h *Herder) serve(ctx context.Context, member *group.Member, crew *crew, plan *group.Assignment, offered []string) error {
+func (h *Herder) serve(ctx context.Context, member *group.Member, tasks *taskSet, assignment *group.Assignment, joinedWith []string) error {
 	for {
-		changed := h.ledger.Changed()
-		crew.follow(plan)
-		held := crew.held()
-		handedOn := func(name string) bool {
-			owner, planned := plan.Owners[name]
+		changed := h.store.Changed()
+		tasks.apply(assignment)
+		held := tasks.held()
+		released := func(name string) bool {
+			owner, planned := assignment.Owners[name]
 			return planned && owner == "" && !slices.Contains(held, name)
 		}
-		if !slices.Equal(h.runnable(), plan.Tasks()) || slices.ContainsFunc(offered, handedOn) {
+		if !slices.Equal(h.runnable(), assignment.Tasks()) || slices.ContainsFunc(joinedWith, released) {
 			return nil
 		}
 		select {
@@ -131,41 +131,41 @@ func (h *Herder) serve(ctx context.Context, member *group.Member, crew *crew, pl
 		case <-member.Outdated():
 			return nil
 		case <-changed:
-		case <-crew.freed:
+		case <-tasks.runnerEnded:
 		}
 	}
 }
 
-// syncBriefly gives up before the others give up on this worker.
-func (h *Herder) syncBriefly(ctx context.Context) error {
+// syncStore gives up before the others give up on this worker.
+func (h *Herder) syncStore(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, h.group.Rebalance/2)
 	defer cancel()
-	return h.ledger.Sync(ctx)
+	return h.store.Sync(ctx)
 }
 
 func (h *Herder) currentlyRunnable(ctx context.Context) ([]string, error) {
-	err := h.syncBriefly(ctx)
+	err := h.syncStore(ctx)
 	return h.runnable(), err
 }
 
 // runnable returns the units of the connectors whose class we have, in order, and reports the other connectors.
 func (h *Herder) runnable() (names []string) {
-	lacking := map[string]bool{}
-	for _, name := range h.ledger.Names() {
-		switch c := h.ledger.Connector(name); {
+	unsupported := map[string]bool{}
+	for _, name := range h.store.Names() {
+		switch c := h.store.Connector(name); {
 		case c == nil:
 		case classOf(c) != nil:
 			for task := range task.Tasks(c.Config) {
-				names = append(names, unit{name, task}.String())
+				names = append(names, taskID{name, task}.String())
 			}
 		default:
-			lacking[name] = true
-			if !h.lacking[name] {
+			unsupported[name] = true
+			if !h.unsupported[name] {
 				h.log.Error("a connector is not run, and is left untouched for a JVM worker", "connector", name, "because", task.Unsupported(c.Config["connector.class"]))
 			}
 		}
 	}
-	h.lacking = lacking
+	h.unsupported = unsupported
 	slices.Sort(names)
 	return names
 }

@@ -16,15 +16,15 @@ import (
 // A runner keeps one unit as the ledger wants it, and says how it is doing.
 // One run of its task starts when the last has ended.
 type runner struct {
-	*crew
-	unit
+	*taskSet
+	taskID
 	log   *slog.Logger
 	meter *metrics.Meter
 	stop  context.CancelCauseFunc
 	done  chan struct{}
 
-	mu   sync.Mutex
-	said struct{ connector, task condition }
+	mu       sync.Mutex
+	reported struct{ connector, task condition }
 }
 
 // condition is a state, with the trace of a failure. The zero one is that of something that does not exist.
@@ -33,34 +33,34 @@ type condition struct {
 	trace string
 }
 
-// unsaid differs from every condition.
-var unsaid = condition{trace: "unsaid"}
+// unreported differs from every condition.
+var unreported = condition{trace: "unsaid"}
 
-func (c *crew) startRunner(u unit) *runner {
+func (c *taskSet) startRunner(id taskID) *runner {
 	ctx, stop := context.WithCancelCause(c.lease.Context())
-	r := &runner{crew: c, unit: u, log: c.logs.Connectors.With("connector", u.name), stop: stop, done: make(chan struct{})}
-	if u.task > 0 {
-		r.log = r.log.With("task", u.task)
+	r := &runner{taskSet: c, taskID: id, log: c.logs.Connectors.With("connector", id.name), stop: stop, done: make(chan struct{})}
+	if id.task > 0 {
+		r.log = r.log.With("task", id.task)
 	}
-	r.meter = metrics.New("", u.name, u.task, c.stall)
+	r.meter = metrics.New("", id.name, id.task, c.stallTimeout)
 	r.log = r.meter.Tee(r.log)
-	r.said.connector, r.said.task = unsaid, unsaid
+	r.reported.connector, r.reported.task = unreported, unreported
 	go func() {
-		remove := c.board.Add(r.meter)
+		remove := c.registry.Add(r.meter)
 		r.run(ctx)
 		remove()
 		close(r.done)
 		select {
-		case c.freed <- struct{}{}:
+		case c.runnerEnded <- struct{}{}:
 		default:
 		}
 	}()
 	return r
 }
 
-// wanted returns nil for a connector that is gone, is no longer of our class, or no longer has the task.
-func (r *runner) wanted() *storage.Connector {
-	if c := r.ledger.Connector(r.name); c != nil && classOf(c) != nil && r.task < task.Tasks(c.Config) {
+// desired returns nil for a connector that is gone, is no longer of our class, or no longer has the task.
+func (r *runner) desired() *storage.Connector {
+	if c := r.store.Connector(r.name); c != nil && classOf(c) != nil && r.task < task.Tasks(c.Config) {
 		return c
 	}
 	return nil
@@ -68,9 +68,9 @@ func (r *runner) wanted() *storage.Connector {
 
 func (r *runner) run(ctx context.Context) {
 	for starting := storage.Unassigned; ctx.Err() == nil; starting = storage.Restarting {
-		switch c := r.wanted(); {
+		switch c := r.desired(); {
 		case c == nil:
-			r.rest(ctx, c, "")
+			r.idle(ctx, c, "")
 		case c.Target == storage.Pause:
 			r.pause(ctx, c, storage.Paused)
 		case c.Target == storage.Stop:
@@ -79,34 +79,34 @@ func (r *runner) run(ctx context.Context) {
 			r.runTask(ctx, c, starting)
 		}
 	}
-	r.rest(ctx, r.wanted(), storage.Unassigned)
+	r.idle(ctx, r.desired(), storage.Unassigned)
 }
 
 func (r *runner) pause(ctx context.Context, c *storage.Connector, state storage.State) {
 	r.meter.SetKind(KindOf(c.Config))
 	r.meter.Set(metrics.Paused, "")
 	defer r.guard(ctx, c)()
-	r.rest(ctx, c, state)
+	r.idle(ctx, c, state)
 }
 
 // guard watches the source of a task that does not run, which is when that retains most.
 func (r *runner) guard(ctx context.Context, c *storage.Connector) (stop func()) {
-	if j := r.host.New(c.Config, new(properties.Report)); j != nil {
-		return j.Guard(ctx, r.meter)
+	if connector := r.host.New(c.Config, new(properties.Report)); connector != nil {
+		return connector.Guard(ctx, r.meter)
 	}
 	return func() {}
 }
 
-// rest runs nothing until ctx ends, or more is wanted.
-func (r *runner) rest(ctx context.Context, c *storage.Connector, state storage.State) {
-	var whole, task condition
+// idle runs nothing until ctx ends, or more is wanted.
+func (r *runner) idle(ctx context.Context, c *storage.Connector, state storage.State) {
+	var ofConnector, task condition
 	if c != nil {
-		whole.state = state
+		ofConnector.state = state
 		if len(tasksOf(c)) > 0 {
 			task.state = state
 		}
 	}
-	r.say(whole, task)
+	r.reportStatus(ofConnector, task)
 	r.await(ctx, func(now *storage.Connector) bool {
 		if now == nil || c == nil {
 			return now != c
@@ -117,7 +117,7 @@ func (r *runner) rest(ctx context.Context, c *storage.Connector, state storage.S
 
 // await returns when ctx ends, or the connector is as asked.
 func (r *runner) await(ctx context.Context, reached func(*storage.Connector) bool) {
-	for changed := r.ledger.Changed(); !reached(r.wanted()) && ctx.Err() == nil; changed = r.ledger.Changed() {
+	for changed := r.store.Changed(); !reached(r.desired()) && ctx.Err() == nil; changed = r.store.Changed() {
 		select {
 		case <-changed:
 		case <-ctx.Done():
@@ -129,11 +129,11 @@ func (r *runner) await(ctx context.Context, reached func(*storage.Connector) boo
 func (r *runner) runTask(ctx context.Context, c *storage.Connector, starting storage.State) {
 	r.meter.SetKind(KindOf(c.Config))
 	r.meter.Set(metrics.Starting, "")
-	r.say(condition{state: storage.Running}, condition{state: starting})
+	r.reportStatus(condition{state: storage.Running}, condition{state: starting})
 	work, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	var task sync.WaitGroup
 	defer task.Wait()
-	task.Go(func() { r.persevere(work, c) })
+	task.Go(func() { r.runWithRetry(work, c) })
 
 	retries := c.Retries
 	r.await(ctx, func(now *storage.Connector) bool {
@@ -144,9 +144,9 @@ func (r *runner) runTask(ctx context.Context, c *storage.Connector, starting sto
 		retries = now.Retries
 		return asked && r.failing()
 	})
-	switch now := r.wanted(); {
+	switch now := r.desired(); {
 	case now == nil || now.Target == storage.Stop:
-		stop(errLast)
+		stop(errFinalStop)
 	case ctx.Err() != nil:
 		stop(context.Cause(ctx))
 	default:
@@ -157,25 +157,25 @@ func (r *runner) runTask(ctx context.Context, c *storage.Connector, starting sto
 func (r *runner) failing() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.said.task.state == storage.Failed
+	return r.reported.task.state == storage.Failed
 }
 
-// say reports what has changed.
-func (r *runner) say(whole, task condition) {
+// reportStatus reports what has changed.
+func (r *runner) reportStatus(ofConnector, task condition) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.said.task != task {
+	if r.reported.task != task {
 		r.reporter.Task(r.name, r.task, r.status(task))
 	}
-	if r.said.connector != whole && r.task == 0 {
-		r.reporter.Connector(r.name, r.status(whole))
+	if r.reported.connector != ofConnector && r.task == 0 {
+		r.reporter.Connector(r.name, r.status(ofConnector))
 	}
-	r.said.connector, r.said.task = whole, task
+	r.reported.connector, r.reported.task = ofConnector, task
 }
 
 func (r *runner) status(c condition) storage.Status {
-	status := storage.Status{State: c.state, Worker: r.self.ID, Generation: r.plan.Load().Generation}
-	if now := r.wanted(); now != nil {
+	status := storage.Status{State: c.state, Worker: r.self.ID, Generation: r.assignment.Load().Generation}
+	if now := r.desired(); now != nil {
 		status.Version = &classOf(now).Version
 	}
 	if c.trace != "" {

@@ -38,47 +38,47 @@ type TaskView struct {
 func (h *Herder) Refresh(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
 	defer cancel()
-	_ = h.ledger.SyncAll(ctx)
+	_ = h.store.SyncAll(ctx)
 }
 
 // Names returns those of all connectors, in order.
-func (h *Herder) Names() []string { return h.ledger.Names() }
+func (h *Herder) Names() []string { return h.store.Names() }
 
 // View returns nil if there is no such connector.
 func (h *Herder) View(name string) *View {
-	c := h.ledger.Connector(name)
+	c := h.store.Connector(name)
 	if c == nil {
 		return nil
 	}
-	s := h.stands()
-	v := &View{Name: name, Config: c.Config, Type: "unknown", Status: h.vouch(s, c, 0, h.ledger.Status(name))}
+	m := h.currentMembership()
+	v := &View{Name: name, Config: c.Config, Type: "unknown", Status: h.verifiedStatus(m, c, 0, h.store.Status(name))}
 	if class := classOf(c); class != nil {
 		v.Type = class.Type()
 	}
 	for i, config := range tasksOf(c) {
-		v.Tasks = append(v.Tasks, TaskView{config, h.vouch(s, c, i, h.ledger.TaskStatus(name, i))})
+		v.Tasks = append(v.Tasks, TaskView{config, h.verifiedStatus(m, c, i, h.store.TaskStatus(name, i))})
 	}
 	return v
 }
 
-// vouch passes on a status only if the worker that said it still stands for it.
+// verifiedStatus passes on a status only if the worker that said it still stands for it.
 // One that is killed says no last word.
-func (h *Herder) vouch(s *standing, c *storage.Connector, id int, said storage.Status) storage.Status {
-	if errors.Is(s.outside, group.ErrOccupied) && said.State != "" {
-		return said
+func (h *Herder) verifiedStatus(m *membership, c *storage.Connector, id int, reported storage.Status) storage.Status {
+	if errors.Is(m.outsideCause, group.ErrOccupied) && reported.State != "" {
+		return reported
 	}
 	if classOf(c) == nil {
 		trace := "connector.class: " + task.Unsupported(c.Config["connector.class"]) + ". The connector is left untouched, for a JVM worker."
 		return storage.Status{State: storage.Failed, Trace: &trace, Worker: h.self.ID}
 	}
 	var owner group.Worker
-	if s.plan != nil && s.lease.Check() == nil {
-		owner = s.plan.Workers[s.plan.Owners[unit{c.Name, id}.String()]]
+	if m.assignment != nil && m.lease.Check() == nil {
+		owner = m.assignment.Workers[m.assignment.Owners[taskID{c.Name, id}.String()]]
 	}
-	if said.State == "" || said.Worker != owner.ID {
-		return storage.Status{State: storage.Unassigned, Worker: cmp.Or(owner.ID, said.Worker, h.self.ID)}
+	if reported.State == "" || reported.Worker != owner.ID {
+		return storage.Status{State: storage.Unassigned, Worker: cmp.Or(owner.ID, reported.Worker, h.self.ID)}
 	}
-	return said
+	return reported
 }
 
 // tasksOf follows Connect, in which a connector gets its tasks when it first runs, and loses them when it is stopped.
@@ -100,7 +100,7 @@ func (h *Herder) Topics(name string) ([]string, error) {
 	if !h.tracksTopics {
 		return nil, errNoTracking
 	}
-	return h.ledger.Topics(name), nil
+	return h.store.Topics(name), nil
 }
 
 // KindOf returns that of a connector's pipeline.

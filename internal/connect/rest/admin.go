@@ -15,7 +15,7 @@ func (s *Server) logger(ctx context.Context, r request) reply {
 	if level, known := s.loggers.All()[r.name()]; known {
 		return ok(level)
 	}
-	return refuse(http.StatusNotFound, "Logger %s not found.", r.name())
+	return errorReply(http.StatusNotFound, "Logger %s not found.", r.name())
 }
 
 func (s *Server) setLevel(ctx context.Context, r request) reply {
@@ -25,9 +25,9 @@ func (s *Server) setLevel(ctx context.Context, r request) reply {
 	}
 	switch level := strings.ToUpper(given.Level); {
 	case level == "":
-		return refuse(http.StatusBadRequest, "Desired 'level' parameter was not specified in request.")
+		return errorReply(http.StatusBadRequest, "Desired 'level' parameter was not specified in request.")
 	case !loggers.IsLevel(level):
-		return refuse(http.StatusNotFound, "invalid log level '%s'.", given.Level)
+		return errorReply(http.StatusNotFound, "invalid log level '%s'.", given.Level)
 	case strings.EqualFold(r.URL.Query().Get("scope"), "cluster"):
 		// Not through the leader, whose admin routes may be on a listener that it does not advertise.
 		return r.outcome(s.herder.SetLevel(ctx, r.name(), level), notFound, reply{status: http.StatusNoContent})

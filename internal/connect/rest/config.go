@@ -41,8 +41,8 @@ type Config struct {
 		listener   int
 		host, port string
 	}
-	// asClient is for reaching other workers.
-	asClient *tls.Config
+	// clientTLS is for reaching other workers.
+	clientTLS *tls.Config
 	// users is nil if the API asks for no password.
 	users            users
 	origins, methods []string
@@ -87,7 +87,7 @@ func ReadConfig(v properties.Values) *Config {
 		v.Fail("rest.advertised.listener", "is %s, and no listener is", scheme).WithFix("add one to listeners")
 	}
 	if c.advertised.listener = max(c.advertised.listener, 0); c.listeners[c.advertised.listener].tls != nil {
-		c.asClient = keystore.TLS(tlsSection(v, "listeners"))
+		c.clientTLS = keystore.TLS(tlsSection(v, "listeners"))
 	}
 	for _, address := range v.List("admin.listeners") {
 		l := readListener(v, "admin.listeners", address)

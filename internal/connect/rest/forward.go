@@ -30,46 +30,46 @@ func newPeerClient(config *tls.Config) *http.Client {
 	}
 }
 
-// led has the group's leader handle a request. If that has died, the request waits for the next.
-func (s *Server) led(handle handler) handler {
+// onLeader has the group's leader handle a request. If that has died, the request waits for the next.
+func (s *Server) onLeader(handle handler) handler {
 	return func(ctx context.Context, r request) reply {
 		for {
-			leader, over, err := s.herder.Leader(ctx)
+			leader, leaderChanged, err := s.herder.Leader(ctx)
 			switch {
 			case err != nil:
 				return failure(err)
-			case leader == nil || s.outOfReach(leader):
+			case leader == nil || s.unreachable(leader):
 				return handle(ctx, r)
 			case r.URL.Query().Get("forward") == "false":
-				return refuse(http.StatusConflict, rebalancing)
+				return errorReply(http.StatusConflict, rebalancing)
 			}
-			answer, err := s.forward(ctx, r, leader.URL, over)
+			answer, err := s.forward(ctx, r, leader.URL, leaderChanged)
 			if err == nil {
 				return answer
 			}
 			op := failedOp(err)
 			if op == "dial" || op == "read" || op == "write" {
 				select {
-				case <-over:
+				case <-leaderChanged:
 				case <-ctx.Done():
 				case <-time.After(s.herder.RebalanceTimeout()):
 				}
 			}
 			select {
-			case <-over:
+			case <-leaderChanged:
 				if op == "dial" || r.Method == http.MethodPut { // it has done nothing, or nothing that may not be done twice
 					continue
 				}
-				return refuse(http.StatusConflict, rebalancing)
+				return errorReply(http.StatusConflict, rebalancing)
 			default:
 			}
-			return refuse(http.StatusInternalServerError, "The request cannot be passed to the leader at %s: %v; check its rest.advertised.* and listeners.https.* settings", leader.URL, errors.Unwrap(err))
+			return errorReply(http.StatusInternalServerError, "The request cannot be passed to the leader at %s: %v; check its rest.advertised.* and listeners.https.* settings", leader.URL, errors.Unwrap(err))
 		}
 	}
 }
 
-// outOfReach reports whether a worker listens on another machine's loopback.
-func (s *Server) outOfReach(w *group.Worker) bool {
+// unreachable reports whether a worker listens on another machine's loopback.
+func (s *Server) unreachable(w *group.Worker) bool {
 	u, err := url.Parse(w.URL)
 	return err == nil && w.Machine != s.Self.Machine && isLoopback(u.Hostname())
 }
@@ -86,12 +86,12 @@ func failedOp(err error) string {
 }
 
 // forward signs in as the user did, and shows this worker's certificate.
-func (s *Server) forward(ctx context.Context, r request, leader string, over <-chan struct{}) (reply, error) {
+func (s *Server) forward(ctx context.Context, r request, leader string, leaderChanged <-chan struct{}) (reply, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go func() {
 		select {
-		case <-over:
+		case <-leaderChanged:
 			cancel()
 		case <-ctx.Done():
 		}

@@ -12,7 +12,7 @@ import (
 
 func TestGoldenJSON(t *testing.T) {
 	golden.JSON[plugin](t, "plugin")
-	golden.JSON[verdict](t, "validated_property")
+	golden.JSON[validatedProperty](t, "validated_property")
 }
 
 func TestGoldenReplies(t *testing.T) {
@@ -27,5 +27,5 @@ func TestGoldenReplies(t *testing.T) {
 	golden.Value(t, "connector_info", info(v))
 	golden.Value(t, "connector_status", status(v))
 	golden.Value(t, "connector_tasks", tasks(v))
-	golden.Value(t, "error", plainly(http.StatusNotFound).body)
+	golden.Value(t, "error", statusReply(http.StatusNotFound).body)
 }

@@ -15,23 +15,23 @@ func (s *Server) guard(l listener, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		origin := r.Header.Get("Origin")
-		invited := origin != "" && (slices.Contains(s.origins, origin) || slices.Contains(s.origins, "*"))
-		if invited {
+		allowedOrigin := origin != "" && (slices.Contains(s.origins, origin) || slices.Contains(s.origins, "*"))
+		if allowedOrigin {
 			w.Header().Set("Access-Control-Allow-Origin", origin)
 			w.Header().Set("Access-Control-Allow-Methods", strings.Join(s.methods, ","))
 			w.Header().Set("Access-Control-Allow-Headers", "Content-Type, Authorization")
 			w.Header().Set("Vary", "Origin")
 		}
 		switch {
-		case invited && r.Method == http.MethodOptions:
+		case allowedOrigin && r.Method == http.MethodOptions:
 			w.WriteHeader(http.StatusNoContent)
-		case protection.Check(r) != nil && (!invited || !slices.Contains(s.methods, r.Method)):
-			write(w, refuse(http.StatusForbidden, "A page on another origin may not use this API; to allow it, set access.control.allow.origin and access.control.allow.methods"))
+		case protection.Check(r) != nil && (!allowedOrigin || !slices.Contains(s.methods, r.Method)):
+			write(w, errorReply(http.StatusForbidden, "A page on another origin may not use this API; to allow it, set access.control.allow.origin and access.control.allow.methods"))
 		case s.mayBeRebound(l, r):
-			write(w, refuse(http.StatusForbidden, "The API does not answer to that host name; use the worker's address, or set rest.advertised.host.name to the name"))
-		case s.users != nil && !s.users.admit(r):
+			write(w, errorReply(http.StatusForbidden, "The API does not answer to that host name; use the worker's address, or set rest.advertised.host.name to the name"))
+		case s.users != nil && !s.users.authenticate(r):
 			w.Header().Set("WWW-Authenticate", `Basic realm="Tailrace", charset="UTF-8"`)
-			write(w, refuse(http.StatusUnauthorized, "User cannot access the resource."))
+			write(w, errorReply(http.StatusUnauthorized, "User cannot access the resource."))
 		default:
 			next.ServeHTTP(w, r)
 		}
@@ -57,8 +57,8 @@ func (s *Server) mayBeRebound(l listener, r *http.Request) bool {
 	return suspect && !slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, host) })
 }
 
-// probed answers an orchestrator's probes, which have no password and learn nothing but the answer.
-func (s *Server) probed(next http.Handler) http.Handler {
+// withProbes answers an orchestrator's probes, which have no password and learn nothing but the answer.
+func (s *Server) withProbes(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch path := r.URL.Path; {
 		case path == "/readyz" && !s.isReady():

@@ -8,7 +8,7 @@ import (
 )
 
 func TestPageOnAnotherOriginCannotDriveTheAPI(t *testing.T) {
-	const local, exposed, invited = "http://127.0.0.1:8083/", "listeners=http://:8083", "access.control.allow.origin=https://ui.example"
+	const local, exposed, allowedOrigin = "http://127.0.0.1:8083/", "listeners=http://:8083", "access.control.allow.origin=https://ui.example"
 	for name, c := range map[string]struct {
 		worker, method, url, headers string
 		want                         int
@@ -23,9 +23,9 @@ func TestPageOnAnotherOriginCannotDriveTheAPI(t *testing.T) {
 		"a rebound name":                 {"", "GET", "http://other.example:8083/", "", 403},
 		"a rebound name, when exposed":   {exposed, "POST", "http://other.example:8083/", "Origin=http://other.example:8083", 403},
 		"a service's name, when exposed": {exposed, "POST", "http://connect:8083/", "", 200},
-		"an invited page":                {invited, "POST", local, "Origin=https://ui.example", 200},
-		"its preflight":                  {invited, "OPTIONS", local, "Origin=https://ui.example", 204},
-		"a method that it was not given": {invited, "DELETE", local, "Origin=https://ui.example", 403},
+		"an invited page":                {allowedOrigin, "POST", local, "Origin=https://ui.example", 200},
+		"its preflight":                  {allowedOrigin, "OPTIONS", local, "Origin=https://ui.example", 204},
+		"a method that it was not given": {allowedOrigin, "DELETE", local, "Origin=https://ui.example", 403},
 	} {
 		s, request, answer := &Server{Config: readConfig(t, c.worker)}, httptest.NewRequestWithContext(t.Context(), c.method, c.url, nil), httptest.NewRecorder()
 		for header := range strings.FieldsSeq(c.headers) {
@@ -33,7 +33,7 @@ func TestPageOnAnotherOriginCannotDriveTheAPI(t *testing.T) {
 			request.Header.Set(key, value)
 		}
 		s.guard(s.listeners[0], http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})).ServeHTTP(answer, request)
-		if readable := answer.Header().Get("Access-Control-Allow-Origin") != ""; answer.Code != c.want || readable != (c.worker == invited) {
+		if readable := answer.Header().Get("Access-Control-Allow-Origin") != ""; answer.Code != c.want || readable != (c.worker == allowedOrigin) {
 			t.Errorf("%s: want %d, got %d %v", name, c.want, answer.Code, answer.Header())
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
 )
 
-func (s *Server) aim(target storage.Target, done int) handler {
+func (s *Server) setTarget(target storage.TargetState, done int) handler {
 	return func(ctx context.Context, r request) reply {
 		return r.outcome(s.herder.SetTarget(ctx, r.name(), target), unknown, reply{status: done})
 	}
@@ -18,7 +18,7 @@ func (s *Server) aim(target storage.Target, done int) handler {
 func (s *Server) restart(ctx context.Context, r request) reply {
 	v, request := s.herder.View(r.name()), storage.Restart{IncludeTasks: r.flag("includeTasks"), OnlyFailed: r.flag("onlyFailed")}
 	if v == nil {
-		return refuse(http.StatusNotFound, unknownColon, r.name())
+		return errorReply(http.StatusNotFound, unknownColon, r.name())
 	}
 	done := reply{status: http.StatusNoContent}
 	if request != (storage.Restart{}) {
@@ -40,9 +40,9 @@ func (s *Server) taskStatus(_ context.Context, r request) reply {
 	task, err := strconv.Atoi(r.PathValue("task"))
 	switch v := s.herder.View(r.name()); {
 	case err != nil:
-		return plainly(http.StatusNotFound)
+		return statusReply(http.StatusNotFound)
 	case v == nil || task < 0 || task >= len(v.Tasks):
-		return refuse(http.StatusNotFound, "No status found for task %s-%d", r.name(), task)
+		return errorReply(http.StatusNotFound, "No status found for task %s-%d", r.name(), task)
 	default:
 		return ok(stateOf(&task, v.Tasks[task].Status))
 	}
@@ -52,9 +52,9 @@ func (s *Server) restartTask(ctx context.Context, r request) reply {
 	task, err := strconv.Atoi(r.PathValue("task"))
 	switch v := s.herder.View(r.name()); {
 	case err != nil:
-		return plainly(http.StatusNotFound)
+		return statusReply(http.StatusNotFound)
 	case v != nil && (task < 0 || task >= len(v.Tasks)):
-		return refuse(http.StatusNotFound, "Unknown task: %s-%d", r.name(), task)
+		return errorReply(http.StatusNotFound, "Unknown task: %s-%d", r.name(), task)
 	default:
 		return r.outcome(s.herder.Restart(ctx, r.name(), storage.Restart{IncludeTasks: true}), unknownColon, reply{status: http.StatusNoContent})
 	}

@@ -23,10 +23,10 @@ import (
 type mirrorHandler func(ctx context.Context, r request, v *herder.View, admin *mirror.Admin) (any, error)
 
 func (s *Server) onMirror(handle mirrorHandler) handler {
-	return s.fresh(func(ctx context.Context, r request) reply {
+	return s.refreshed(func(ctx context.Context, r request) reply {
 		v := s.herder.View(r.name())
 		if v == nil || !task.IsMirror(v.Config) {
-			return refuse(http.StatusNotFound, "the worker has no mirror %s; see tailrace mirror list", r.name())
+			return errorReply(http.StatusNotFound, "the worker has no mirror %s; see tailrace mirror list", r.name())
 		}
 		var body any
 		err := s.herder.Administer(v.Config, func(admin *mirror.Admin) (err error) {
@@ -44,15 +44,15 @@ func mirrorReply(body any, err error) reply {
 	case err == nil:
 		return ok(body)
 	case errors.Is(err, mirror.ErrNotFound):
-		return refuse(http.StatusNotFound, "%v", err)
+		return errorReply(http.StatusNotFound, "%v", err)
 	case unconfirmed:
 		return reply{status: http.StatusPreconditionRequired, body: remote.Unconfirmed(err)}
 	case foreign || errors.Is(err, mirror.ErrExists) || errors.Is(err, herder.ErrConflict):
-		return refuse(http.StatusConflict, "%v", err)
+		return errorReply(http.StatusConflict, "%v", err)
 	case retry.IsTransient(err) || errors.Is(err, context.DeadlineExceeded):
-		return refuse(http.StatusServiceUnavailable, "%v", err)
+		return errorReply(http.StatusServiceUnavailable, "%v", err)
 	default:
-		return refuse(http.StatusBadRequest, "%v", err)
+		return errorReply(http.StatusBadRequest, "%v", err)
 	}
 }
 
@@ -103,9 +103,9 @@ func (s *Server) declareMirror(ctx context.Context, r request) reply {
 	switch {
 	case err != nil:
 	case before != nil && !task.IsMirror(before.Config):
-		return refuse(http.StatusConflict, "connector %s exists, and is no mirror; choose another name", r.name())
+		return errorReply(http.StatusConflict, "connector %s exists, and is no mirror; choose another name", r.name())
 	case before != nil && how.CreateOnly:
-		return refuse(http.StatusConflict, "mirror %s exists already; change it with tailrace mirror alter or apply", r.name())
+		return errorReply(http.StatusConflict, "mirror %s exists already; change it with tailrace mirror alter or apply", r.name())
 	default:
 		config["connector.class"] = task.MirrorClass
 		if err = s.check(ctx, r.name(), config, nulls); err == nil {

@@ -60,7 +60,7 @@ func listPlugins(_ context.Context, r request) reply {
 func describePlugin(_ context.Context, r request) reply {
 	i := slices.IndexFunc(plugins, func(p plugin) bool { return properties.Class{Name: p.Class}.AnswersTo(r.name()) })
 	if i < 0 {
-		return refuse(http.StatusNotFound, "Unknown plugin %s.", r.name())
+		return errorReply(http.StatusNotFound, "Unknown plugin %s.", r.name())
 	}
 	return ok(describe(plugins[i].definitions, plugins[i].Type))
 }

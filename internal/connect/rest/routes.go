@@ -21,28 +21,28 @@ func (s *Server) apiRoutes() routes {
 	return routes{
 		"":                                        {"GET": s.about},
 		"/health":                                 {"GET": s.health},
-		"/connectors":                             {"GET": s.fresh(s.list), "POST": s.led(s.create)},
-		"/connectors/{name}":                      {"GET": s.viewing(notFound, info), "DELETE": s.led(s.delete)},
-		"/connectors/{name}/config":               {"GET": s.viewing(notFound, configOf), "PUT": s.led(s.put), "PATCH": s.led(s.fresh(s.patch))},
-		"/connectors/{name}/status":               {"GET": s.viewing(noStatus, status)},
-		"/connectors/{name}/pause":                {"PUT": s.led(s.aim(storage.Pause, http.StatusAccepted))},
-		"/connectors/{name}/resume":               {"PUT": s.led(s.aim(storage.Start, http.StatusAccepted))},
-		"/connectors/{name}/stop":                 {"PUT": s.led(s.aim(storage.Stop, http.StatusNoContent))},
-		"/connectors/{name}/restart":              {"POST": s.led(s.fresh(s.restart))},
-		"/connectors/{name}/tasks":                {"GET": s.viewing(notFound, tasks), "POST": betweenJVMs},
-		"/connectors/{name}/fence":                {"PUT": betweenJVMs},
-		"/connectors/{name}/tasks/{task}/status":  {"GET": s.fresh(s.taskStatus)},
-		"/connectors/{name}/tasks/{task}/restart": {"POST": s.led(s.fresh(s.restartTask))},
-		"/connectors/{name}/topics":               {"GET": s.fresh(s.topics)},
+		"/connectors":                             {"GET": s.refreshed(s.list), "POST": s.onLeader(s.create)},
+		"/connectors/{name}":                      {"GET": s.showConnector(notFound, info), "DELETE": s.onLeader(s.delete)},
+		"/connectors/{name}/config":               {"GET": s.showConnector(notFound, configOf), "PUT": s.onLeader(s.put), "PATCH": s.onLeader(s.refreshed(s.patch))},
+		"/connectors/{name}/status":               {"GET": s.showConnector(noStatus, status)},
+		"/connectors/{name}/pause":                {"PUT": s.onLeader(s.setTarget(storage.Pause, http.StatusAccepted))},
+		"/connectors/{name}/resume":               {"PUT": s.onLeader(s.setTarget(storage.Start, http.StatusAccepted))},
+		"/connectors/{name}/stop":                 {"PUT": s.onLeader(s.setTarget(storage.Stop, http.StatusNoContent))},
+		"/connectors/{name}/restart":              {"POST": s.onLeader(s.refreshed(s.restart))},
+		"/connectors/{name}/tasks":                {"GET": s.showConnector(notFound, tasks), "POST": internalEndpoint},
+		"/connectors/{name}/fence":                {"PUT": internalEndpoint},
+		"/connectors/{name}/tasks/{task}/status":  {"GET": s.refreshed(s.taskStatus)},
+		"/connectors/{name}/tasks/{task}/restart": {"POST": s.onLeader(s.refreshed(s.restartTask))},
+		"/connectors/{name}/topics":               {"GET": s.refreshed(s.topics)},
 		"/connectors/{name}/topics/reset":         {"PUT": s.resetTopics},
-		"/connectors/{name}/offsets":              {"GET": s.fresh(s.offsets), "PATCH": s.led(s.alterOffsets), "DELETE": s.led(s.resetOffsets)},
+		"/connectors/{name}/offsets":              {"GET": s.refreshed(s.offsets), "PATCH": s.onLeader(s.alterOffsets), "DELETE": s.onLeader(s.resetOffsets)},
 
-		"/mirrors":                {"GET": s.fresh(s.listMirrors)},
-		"/mirrors/{name}":         {"GET": s.onMirror(describeMirror), "PUT": s.led(s.fresh(s.declareMirror)), "PATCH": s.led(s.onMirror(s.alterMirror)), "DELETE": s.led(s.onMirror(s.dropMirror))},
+		"/mirrors":                {"GET": s.refreshed(s.listMirrors)},
+		"/mirrors/{name}":         {"GET": s.onMirror(describeMirror), "PUT": s.onLeader(s.refreshed(s.declareMirror)), "PATCH": s.onLeader(s.onMirror(s.alterMirror)), "DELETE": s.onLeader(s.onMirror(s.dropMirror))},
 		"/mirrors/{name}/check":   {"POST": s.checkMirror},
 		"/mirrors/{name}/suspend": {"PUT": s.onMirror(suspendMirror)},
-		"/mirrors/{name}/resume":  {"PUT": s.led(s.onMirror(s.resumeMirror))},
-		"/mirrors/{name}/resync":  {"POST": s.led(s.onMirror(s.resyncMirror))},
+		"/mirrors/{name}/resume":  {"PUT": s.onLeader(s.onMirror(s.resumeMirror))},
+		"/mirrors/{name}/resync":  {"POST": s.onLeader(s.onMirror(s.resyncMirror))},
 
 		"/connector-plugins":                        {"GET": listPlugins},
 		"/connector-plugins/{name}/config":          {"GET": describePlugin},
@@ -74,14 +74,14 @@ func (s *Server) router(l listener) http.Handler {
 				return
 			}
 			w.Header().Set("Allow", strings.Join(slices.Sorted(maps.Keys(methods)), ","))
-			write(w, plainly(http.StatusMethodNotAllowed))
+			write(w, statusReply(http.StatusMethodNotAllowed))
 		}
 		mux.HandleFunc(path+"/{$}", dispatch)
 		if path != "" {
 			mux.HandleFunc(path, dispatch)
 		}
 	}
-	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { write(w, plainly(http.StatusNotFound)) })
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { write(w, statusReply(http.StatusNotFound)) })
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if l.api && r.URL.Path == "/" && r.Header.Get("Sec-Fetch-Mode") == "navigate" { // a person, and no client of Connect's
 			w.Header().Set("Location", "ui/")
@@ -92,17 +92,17 @@ func (s *Server) router(l listener) http.Handler {
 	})
 }
 
-// fresh has a handler see what was done through other workers.
-func (s *Server) fresh(handle handler) handler {
+// refreshed has a handler see what was done through other workers.
+func (s *Server) refreshed(handle handler) handler {
 	return func(ctx context.Context, r request) reply {
 		s.herder.Refresh(ctx)
 		return handle(ctx, r)
 	}
 }
 
-// betweenJVMs stands where Connect's workers send each other signed requests.
-func betweenJVMs(context.Context, request) reply {
-	return refuse(http.StatusBadRequest, "Internal request missing required signature")
+// internalEndpoint stands where Connect's workers send each other signed requests.
+func internalEndpoint(context.Context, request) reply {
+	return errorReply(http.StatusBadRequest, "Internal request missing required signature")
 }
 
 func (s *Server) about(context.Context, request) reply {
@@ -119,7 +119,7 @@ func starting(r *http.Request) reply {
 	if strings.HasPrefix(r.URL.Path, "/health") {
 		return healthReply(http.StatusServiceUnavailable, "starting", stillStarting)
 	}
-	return refuse(http.StatusServiceUnavailable, stillStarting)
+	return errorReply(http.StatusServiceUnavailable, stillStarting)
 }
 
 // health counts a worker that waits for JVM workers as ready, or a rolling deploy would wait for it in turn.

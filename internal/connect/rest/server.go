@@ -53,28 +53,28 @@ type Server struct {
 
 // Listen takes the ports. Until Ready, every request is told that the worker is starting.
 func (c *Config) Listen(ctx context.Context, herder *herder.Herder, levels *loggers.Set, version string) (*Server, error) {
-	s := &Server{Config: c, herder: herder, loggers: levels, log: levels.Worker(), peers: newPeerClient(c.asClient)}
+	s := &Server{Config: c, herder: herder, loggers: levels, log: levels.Worker(), peers: newPeerClient(c.clientTLS)}
 	s.api, s.admin, s.isReady = s.apiRoutes(), s.adminRoutes(), s.readiness
 	s.site = web.Site{Version: version, Registry: herder.Metrics(), Pipelines: s.pipelines, Creates: true}
 	if err := s.listen(ctx, "set listeners=http://127.0.0.1:PORT"); err != nil {
 		return nil, err
 	}
 	for i, l := range c.listeners {
-		if warning := c.exposure(l); warning != "" {
+		if warning := c.exposureWarning(l); warning != "" {
 			s.log.WarnContext(ctx, warning, "at", l.scheme()+"://"+s.sockets[i].Addr().String())
 		}
 	}
 	return s, nil
 }
 
-func (s *Server) listen(ctx context.Context, remedy string) error {
+func (s *Server) listen(ctx context.Context, fix string) error {
 	for _, l := range s.listeners {
 		socket, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(l.host, l.port))
 		if err != nil {
 			for _, earlier := range s.sockets {
 				_ = earlier.Close()
 			}
-			return check.Errorf("cannot serve the API: %w", err).WithFix("stop what has that port, or %s", remedy)
+			return check.Errorf("cannot serve the API: %w", err).WithFix("stop what has that port, or %s", fix)
 		}
 		s.sockets = append(s.sockets, socket)
 		address := l.scheme() + "://" + socket.Addr().String()
@@ -87,8 +87,8 @@ func (s *Server) listen(ctx context.Context, remedy string) error {
 	return nil
 }
 
-// exposure returns what is to be said of a listener that others can reach, or "".
-func (c *Config) exposure(l listener) string {
+// exposureWarning returns what is to be said of a listener that others can reach, or "".
+func (c *Config) exposureWarning(l listener) string {
 	switch {
 	case isLoopback(l.host) || (l.tls != nil && l.tls.ClientAuth == tls.RequireAndVerifyClientCert):
 		return ""
@@ -121,7 +121,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	serving, ctx := errgroup.WithContext(ctx)
 	for i, l := range s.listeners {
 		server, socket := &http.Server{
-			Handler: s.probed(s.guard(l, s.router(l))), ReadTimeout: readTimeout, WriteTimeout: readTimeout + requestTimeout,
+			Handler: s.withProbes(s.guard(l, s.router(l))), ReadTimeout: readTimeout, WriteTimeout: readTimeout + requestTimeout,
 			ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelDebug),
 		}, s.sockets[i]
 		if l.tls != nil {

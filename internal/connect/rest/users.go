@@ -71,7 +71,7 @@ func readUsersFile(path string) (users, error) {
 	return all, nil
 }
 
-func (all users) admit(r *http.Request) bool {
+func (all users) authenticate(r *http.Request) bool {
 	name, password, _ := r.BasicAuth()
 	want, known := all[name]
 	given := sha256.Sum256([]byte(password))

@@ -10,8 +10,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// verdict is what is said of one property.
-type verdict struct {
+// validatedProperty is what is said of one property.
+type validatedProperty struct {
 	Definition definition `json:"definition"`
 	Value      struct {
 		Name        string   `json:"name"`
@@ -45,20 +45,20 @@ func (s *Server) validate(ctx context.Context, r request) reply {
 			definitions = append(definitions, describe(properties.Definitions{{Name: p.Key, Kind: properties.Secret}}, groups[1])...)
 		}
 	}
-	verdicts := make([]verdict, len(definitions))
+	validated := make([]validatedProperty, len(definitions))
 	for i, d := range definitions {
-		verdicts[i] = judge(d, config, problems)
+		validated[i] = validateProperty(d, config, problems)
 	}
 	return ok(struct {
-		Name    string    `json:"name"`
-		Errors  int       `json:"error_count"`
-		Groups  []string  `json:"groups"`
-		Configs []verdict `json:"configs"`
-	}{class.Name, len(problems), groups, verdicts})
+		Name    string              `json:"name"`
+		Errors  int                 `json:"error_count"`
+		Groups  []string            `json:"groups"`
+		Configs []validatedProperty `json:"configs"`
+	}{class.Name, len(problems), groups, validated})
 }
 
-func judge(d definition, config properties.Set, problems []properties.Problem) verdict {
-	v := verdict{Definition: d}
+func validateProperty(d definition, config properties.Set, problems []properties.Problem) validatedProperty {
+	v := validatedProperty{Definition: d}
 	v.Value.Name, v.Value.Value, v.Value.Visible = d.Name, d.Default, true
 	v.Value.Recommended, v.Value.Errors = append([]string{}, d.choices...), []string{}
 	if given, has := config[d.Name]; has && d.Type != secret {

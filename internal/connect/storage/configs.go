@@ -32,22 +32,22 @@ type (
 	}
 	targetValue struct {
 		// State has PAUSED for STOPPED, which a Connect before 3.5 does not know.
-		State   Target `json:"state"`
-		StateV2 Target `json:"state.v2"`
+		State   TargetState `json:"state"`
+		StateV2 TargetState `json:"state.v2"`
 	}
 	loggerValue struct {
 		Level string `json:"level"`
 	}
 )
 
-// Target is what a connector has been asked to do.
-type Target string
+// TargetState is what a connector has been asked to do.
+type TargetState string
 
 // The targets.
 const (
-	Start Target = "STARTED"
-	Pause Target = "PAUSED"
-	Stop  Target = "STOPPED"
+	Start TargetState = "STARTED"
+	Pause TargetState = "PAUSED"
+	Stop  TargetState = "STOPPED"
 )
 
 // Restart is a request to restart a connector.
@@ -60,7 +60,7 @@ type Restart struct {
 type Connector struct {
 	Name   string
 	Config properties.Set
-	Target Target
+	Target TargetState
 	Tasks  []properties.Set
 	// Restarts counts the requests to restart its tasks, whatever their state.
 	// Retries counts all that should give a failed task another try.
@@ -71,8 +71,8 @@ type Connector struct {
 // connector's records in any order, so each kind is kept by itself.
 type configs struct {
 	properties        map[string]properties.Set
-	targets           map[string]Target
-	drafts            map[string]map[int]properties.Set // tasks that wait for their commit
+	targets           map[string]TargetState
+	pendingTasks      map[string]map[int]properties.Set // tasks that wait for their commit
 	tasks             map[string][]properties.Set
 	restarts, retries map[string]int
 	onLevel           func(logger, level string)
@@ -80,63 +80,63 @@ type configs struct {
 
 func newConfigs() configs {
 	return configs{
-		properties: map[string]properties.Set{}, targets: map[string]Target{}, drafts: map[string]map[int]properties.Set{},
+		properties: map[string]properties.Set{}, targets: map[string]TargetState{}, pendingTasks: map[string]map[int]properties.Set{},
 		tasks: map[string][]properties.Set{}, restarts: map[string]int{}, retries: map[string]int{},
 	}
 }
 
-// take passes over the kinds that only JVM workers need, such as session-key.
-func (c *configs) take(key string, value []byte) error {
-	for prefix, take := range map[string]func(string, []byte) error{
-		connectorKey: c.takeConnector, taskKey: c.takeTask, commitKey: c.takeCommit, targetKey: c.takeTarget, restartKey: c.takeRestart, loggerKey: c.takeLogger,
+// apply passes over the kinds that only JVM workers need, such as session-key.
+func (c *configs) apply(key string, value []byte) error {
+	for prefix, apply := range map[string]func(string, []byte) error{
+		connectorKey: c.applyConnector, taskKey: c.applyTask, commitKey: c.applyCommit, targetKey: c.applyTarget, restartKey: c.applyRestart, loggerKey: c.applyLogger,
 	} {
 		if rest, found := strings.CutPrefix(key, prefix); found && (value != nil || prefix == connectorKey || prefix == targetKey) {
-			return take(rest, value)
+			return apply(rest, value)
 		}
 	}
 	return nil
 }
 
-func (c *configs) takeConnector(name string, value []byte) error {
+func (c *configs) applyConnector(name string, value []byte) error {
 	if value == nil {
 		delete(c.properties, name)
 		delete(c.tasks, name)
-		delete(c.drafts, name)
+		delete(c.pendingTasks, name)
 		return nil
 	}
 	var v propertiesValue
 	if err := json.Unmarshal(value, &v); err != nil || v.Properties == nil {
-		return cmp.Or(err, errForm)
+		return cmp.Or(err, errMalformed)
 	}
 	c.properties[name] = v.Properties
 	c.retries[name]++
 	return nil
 }
 
-func (c *configs) takeTask(id string, value []byte) error {
+func (c *configs) applyTask(id string, value []byte) error {
 	var v propertiesValue
 	name, task, err := splitTask(id)
 	if err = cmp.Or(err, json.Unmarshal(value, &v)); err != nil {
 		return err
 	}
-	set(c.drafts, name, task, v.Properties, true)
+	set(c.pendingTasks, name, task, v.Properties, true)
 	return nil
 }
 
-func (c *configs) takeCommit(name string, value []byte) error {
+func (c *configs) applyCommit(name string, value []byte) error {
 	var v commitValue
 	if err := json.Unmarshal(value, &v); err != nil {
 		return err
 	}
 	var tasks []properties.Set
-	for task := 0; task < v.Tasks && c.drafts[name][task] != nil; task++ {
-		tasks = append(tasks, c.drafts[name][task])
+	for task := 0; task < v.Tasks && c.pendingTasks[name][task] != nil; task++ {
+		tasks = append(tasks, c.pendingTasks[name][task])
 	}
 	c.tasks[name] = tasks
 	return nil
 }
 
-func (c *configs) takeTarget(name string, value []byte) error {
+func (c *configs) applyTarget(name string, value []byte) error {
 	if value == nil {
 		delete(c.targets, name)
 		return nil
@@ -145,13 +145,13 @@ func (c *configs) takeTarget(name string, value []byte) error {
 	err := json.Unmarshal(value, &v)
 	target := cmp.Or(v.StateV2, v.State)
 	if err != nil || (target != Start && target != Pause && target != Stop) {
-		return errForm
+		return errMalformed
 	}
 	c.targets[name] = target
 	return nil
 }
 
-func (c *configs) takeRestart(name string, value []byte) error {
+func (c *configs) applyRestart(name string, value []byte) error {
 	var v Restart
 	if err := json.Unmarshal(value, &v); err != nil {
 		return err
@@ -163,7 +163,7 @@ func (c *configs) takeRestart(name string, value []byte) error {
 	return nil
 }
 
-func (c *configs) takeLogger(name string, value []byte) error {
+func (c *configs) applyLogger(name string, value []byte) error {
 	var v loggerValue
 	err := json.Unmarshal(value, &v)
 	if err == nil && c.onLevel != nil {
@@ -172,30 +172,30 @@ func (c *configs) takeLogger(name string, value []byte) error {
 	return err
 }
 
-var errForm = errors.New("it lacks a part")
+var errMalformed = errors.New("it lacks a part")
 
 // splitTask reads NAME-NUMBER.
 func splitTask(id string) (connector string, task int, err error) {
 	dash := strings.LastIndexByte(id, '-')
 	if dash < 0 {
-		return "", 0, errForm
+		return "", 0, errMalformed
 	}
 	task, err = strconv.Atoi(id[dash+1:])
 	return id[:dash], task, err
 }
 
 // Names returns those of all connectors, in order.
-func (l *Store) Names() []string {
-	l.mu.RLock()
-	defer l.mu.RUnlock()
-	return slices.Sorted(maps.Keys(l.configs.properties))
+func (s *Store) Names() []string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.Sorted(maps.Keys(s.configs.properties))
 }
 
 // Connector returns nil if there is none of that name.
-func (l *Store) Connector(name string) *Connector {
-	l.mu.RLock()
-	defer l.mu.RUnlock()
-	c := &l.configs
+func (s *Store) Connector(name string) *Connector {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	c := &s.configs
 	if c.properties[name] == nil {
 		return nil
 	}
@@ -207,8 +207,8 @@ func (l *Store) Connector(name string) *Connector {
 
 // OnLevel names who is told when a logger's level is set for the whole cluster.
 // As in Connect, what was set before does not count.
-func (l *Store) OnLevel(tell func(logger, level string)) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.configs.onLevel = tell
+func (s *Store) OnLevel(notify func(logger, level string)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.configs.onLevel = notify
 }

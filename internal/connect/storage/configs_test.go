@@ -14,17 +14,17 @@ import (
 
 // read takes records, each KEY=VALUE, or only the key of a tombstone.
 func read(records ...string) (_ *Store, log string) {
-	var said bytes.Buffer
-	l := InMemory(slog.New(slog.NewTextHandler(&said, nil)))
+	var logged bytes.Buffer
+	s := InMemory(slog.New(slog.NewTextHandler(&logged, nil)))
 	for _, record := range records {
 		key, value, live := strings.Cut(record, "=")
 		r := &kgo.Record{Key: []byte(key)}
 		if live {
 			r.Value = []byte(value)
 		}
-		l.takeConfig(r)
+		s.applyConfig(r)
 	}
-	return l, said.String()
+	return s, logged.String()
 }
 
 func TestConfigTopicAddsUp(t *testing.T) {
@@ -37,7 +37,7 @@ func TestConfigTopicAddsUp(t *testing.T) {
 	tasks := []properties.Set{{"t": "v"}}
 	for name, c := range map[string]struct {
 		records []string
-		target  Target
+		target  TargetState
 		tasks   []properties.Set
 	}{
 		"as written":              {[]string{config, task, commit}, Start, tasks},
@@ -47,16 +47,16 @@ func TestConfigTopicAddsUp(t *testing.T) {
 		"deleted and made anew":   {[]string{config, task, commit, paused, "connector-a-1", "target-state-a-1", config}, Start, nil},
 		"with what JVMs alone do": {[]string{config, `session-key={"key":"x"}`, `tasks-fencing-a-1={"task-count":1}`}, Start, nil},
 	} {
-		l, log := read(c.records...)
-		if got := l.Connector("a-1"); got == nil || got.Target != c.target || !cmp.Equal(got.Tasks, c.tasks) || log != "" {
+		s, log := read(c.records...)
+		if got := s.Connector("a-1"); got == nil || got.Target != c.target || !cmp.Equal(got.Tasks, c.tasks) || log != "" {
 			t.Errorf("%s: %+v %s", name, got, log)
 		}
 	}
 }
 
-func TestDamagedRecordIsPassedOverUnquoted(t *testing.T) {
-	l, log := read(`connector-a={"properties":{"k":"v"}}`, `connector-a={"properties":"hunter2"}`, `target-state-a={"state":"ASLEEP"}`)
-	if c := l.Connector("a"); c.Config["k"] != "v" || c.Target != Start || strings.Count(log, "passed over") != 2 || strings.Contains(log, "hunter2") {
+func TestDamagedRecordIsSkippedUnquoted(t *testing.T) {
+	s, log := read(`connector-a={"properties":{"k":"v"}}`, `connector-a={"properties":"hunter2"}`, `target-state-a={"state":"ASLEEP"}`)
+	if c := s.Connector("a"); c.Config["k"] != "v" || c.Target != Start || strings.Count(log, "passed over") != 2 || strings.Contains(log, "hunter2") {
 		t.Errorf("%+v %s", c, log)
 	}
 }

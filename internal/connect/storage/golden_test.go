@@ -21,18 +21,18 @@ func TestGoldenConstants(t *testing.T) {
 }
 
 func TestGoldenConfigRecords(t *testing.T) {
-	var a ConfigUpdate
-	a.Configure("shop", properties.Set{"tasks.max": "2"})
-	a.SetTasks("shop", []properties.Set{{"task": "first"}, {"task": "second"}})
-	for _, target := range []Target{Start, Pause, Stop} {
-		a.SetTarget("shop", target)
+	var u ConfigUpdate
+	u.Configure("shop", properties.Set{"tasks.max": "2"})
+	u.SetTasks("shop", []properties.Set{{"task": "first"}, {"task": "second"}})
+	for _, target := range []TargetState{Start, Pause, Stop} {
+		u.SetTarget("shop", target)
 	}
-	a.Restart("shop", Restart{IncludeTasks: true})
-	a.Restart("shop", Restart{OnlyFailed: true})
-	a.SetLevel("root", "DEBUG")
-	a.Delete("shop")
+	u.Restart("shop", Restart{IncludeTasks: true})
+	u.Restart("shop", Restart{OnlyFailed: true})
+	u.SetLevel("root", "DEBUG")
+	u.Delete("shop")
 	var lines []byte
-	for _, r := range a.records {
+	for _, r := range u.records {
 		lines = fmt.Appendf(lines, "%s=%s\n", r.Key, r.Value)
 	}
 	golden.Check(t, "config_records.txt", string(lines))

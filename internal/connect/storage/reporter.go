@@ -20,7 +20,7 @@ const rewritePause = 2 * time.Second
 
 // Reporter writes to the status topic, in order and without waiting. It is safe for concurrent use.
 type Reporter struct {
-	ledger  *Store
+	store   *Store
 	client  *kgo.Client // nil in memory
 	failure atomic.Pointer[error]
 	// rewriting is set from a refusal until the next attempt.
@@ -32,12 +32,12 @@ type Reporter struct {
 }
 
 // NewReporter returns one that writes nothing once guard fails.
-func (l *Store) NewReporter(ctx context.Context, guard func() error) (_ *Reporter, err error) {
-	r := &Reporter{ledger: l, current: map[string]Status{}}
-	if l.topics != nil {
-		cluster := l.topics.Status.Cluster
+func (s *Store) NewReporter(ctx context.Context, guard func() error) (_ *Reporter, err error) {
+	r := &Reporter{store: s, current: map[string]Status{}}
+	if s.topics != nil {
+		cluster := s.topics.Status.Cluster
 		cluster.Guard = guard
-		r.client, err = cluster.Dial(ctx, kgo.DefaultProduceTopic(l.topics.Status.Name), kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), kgo.ProducerLinger(0))
+		r.client, err = cluster.Dial(ctx, kgo.DefaultProduceTopic(s.topics.Status.Name), kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), kgo.ProducerLinger(0))
 	}
 	return r, err
 }
@@ -64,21 +64,21 @@ func (r *Reporter) Err() error {
 
 func (r *Reporter) send(record *kgo.Record) {
 	if r.client == nil {
-		r.ledger.takeStatus(record)
+		r.store.applyStatus(record)
 		return
 	}
-	r.client.TryProduce(context.Background(), record, r.settle)
+	r.client.TryProduce(context.Background(), record, r.onProduced)
 }
 
-func (r *Reporter) settle(record *kgo.Record, err error) {
+func (r *Reporter) onProduced(record *kgo.Record, err error) {
 	switch {
 	case err == nil:
 		r.failure.Store(nil)
 	case !errors.Is(err, kgo.ErrClientClosed):
-		r.ledger.takeStatus(record) // so that this worker, at least, shows the truth
+		r.store.applyStatus(record) // so that this worker, at least, shows the truth
 		err = kafka.Classify(fmt.Errorf("write to topic %s: %w", record.Topic, err))
 		if r.failure.Swap(&err) == nil {
-			r.ledger.log.Error("a status cannot be written, so other workers show an older one meanwhile", "cause", err)
+			r.store.log.Error("a status cannot be written, so other workers show an older one meanwhile", "cause", err)
 		}
 		if !r.rewriting.Swap(true) {
 			time.AfterFunc(rewritePause, r.rewrite)
@@ -95,9 +95,9 @@ func (r *Reporter) rewrite() {
 		r.failure.Store(nil)
 		return
 	}
-	r.client.PurgeTopicsFromProducing(r.ledger.topics.Status.Name)
+	r.client.PurgeTopicsFromProducing(r.store.topics.Status.Name)
 	for key, status := range r.current {
-		r.send(entry(key, status))
+		r.send(newRecord(key, status))
 	}
 }
 
@@ -117,30 +117,30 @@ func (r *Reporter) status(key string, status Status) {
 		delete(r.current, key) // another worker may have it next
 	}
 	if status.State == "" {
-		r.send(entry(key, nil))
+		r.send(newRecord(key, nil))
 	} else {
-		r.send(entry(key, status))
+		r.send(newRecord(key, status))
 	}
 }
 
 // Topic says that a connector uses a topic, unless that is known.
 func (r *Reporter) Topic(connector, topic string) {
-	r.ledger.mu.RLock()
-	known := r.ledger.statuses.topics[connector][topic]
-	r.ledger.mu.RUnlock()
+	r.store.mu.RLock()
+	known := r.store.statuses.topics[connector][topic]
+	r.store.mu.RUnlock()
 	if known {
 		return
 	}
 	var value topicValue
 	value.Topic.Name, value.Topic.Connector, value.Topic.SinceMs = topic, connector, time.Now().UnixMilli()
-	record := entry(topicStatusKey+topic+topicUserKey+connector, value)
-	r.ledger.takeStatus(record) // or it would be sent again and again until it is read back
+	record := newRecord(topicStatusKey+topic+topicUserKey+connector, value)
+	r.store.applyStatus(record) // or it would be sent again and again until it is read back
 	r.send(record)
 }
 
 // ForgetTopics undoes Topic.
 func (r *Reporter) ForgetTopics(connector string) {
-	for _, topic := range r.ledger.Topics(connector) {
-		r.send(entry(topicStatusKey+topic+topicUserKey+connector, nil))
+	for _, topic := range r.store.Topics(connector) {
+		r.send(newRecord(topicStatusKey+topic+topicUserKey+connector, nil))
 	}
 }

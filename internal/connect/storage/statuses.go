@@ -47,8 +47,8 @@ type topicValue struct {
 	} `json:"topic"`
 }
 
-// whole stands for the connector itself, among the numbers of its tasks.
-const whole = -1
+// connectorPart stands for the connector itself, among the numbers of its tasks.
+const connectorPart = -1
 
 // statuses is the state that the status topic adds up to, by connector.
 type statuses struct {
@@ -60,14 +60,14 @@ func newStatuses() statuses {
 	return statuses{parts: map[string]map[int]Status{}, topics: map[string]map[string]bool{}}
 }
 
-func (s *statuses) take(key string, value []byte) error {
+func (s *statuses) apply(key string, value []byte) error {
 	if rest, found := strings.CutPrefix(key, topicStatusKey); found {
 		topic, connector, _ := strings.Cut(rest, topicUserKey)
 		set(s.topics, connector, topic, true, value != nil)
 		return nil
 	}
 	name, isConnector := strings.CutPrefix(key, connectorStatusKey)
-	part, status, err := whole, Status{}, error(nil)
+	part, status, err := connectorPart, Status{}, error(nil)
 	if id, isTask := strings.CutPrefix(key, taskStatusKey); isTask {
 		name, part, err = splitTask(id)
 	} else if !isConnector {
@@ -99,18 +99,18 @@ func set[K comparable, V any](all map[string]map[K]V, connector string, key K, v
 }
 
 // Status returns what was last said of a connector, or the zero Status.
-func (l *Store) Status(connector string) Status { return l.TaskStatus(connector, whole) }
+func (s *Store) Status(connector string) Status { return s.TaskStatus(connector, connectorPart) }
 
 // TaskStatus is Status for a task.
-func (l *Store) TaskStatus(connector string, task int) Status {
-	l.mu.RLock()
-	defer l.mu.RUnlock()
-	return l.statuses.parts[connector][task]
+func (s *Store) TaskStatus(connector string, task int) Status {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.statuses.parts[connector][task]
 }
 
 // Topics returns those that a connector has used, in order.
-func (l *Store) Topics(connector string) []string {
-	l.mu.RLock()
-	defer l.mu.RUnlock()
-	return slices.Sorted(maps.Keys(l.statuses.topics[connector]))
+func (s *Store) Topics(connector string) []string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.Sorted(maps.Keys(s.statuses.topics[connector]))
 }

@@ -29,8 +29,8 @@ type Store struct {
 	topics         *Topics
 	config, status *kafka.Follower
 
-	// amending comes before mu.
-	amending chan struct{}
+	// updating comes before mu.
+	updating chan struct{}
 
 	mu       sync.RWMutex
 	configs  configs
@@ -40,7 +40,7 @@ type Store struct {
 
 // InMemory returns a standalone worker's ledger.
 func InMemory(log *slog.Logger) *Store {
-	return &Store{log: log, amending: make(chan struct{}, 1), configs: newConfigs(), statuses: newStatuses(), changed: make(chan struct{})}
+	return &Store{log: log, updating: make(chan struct{}, 1), configs: newConfigs(), statuses: newStatuses(), changed: make(chan struct{})}
 }
 
 // Open makes the topics unless they exist, and reads them.
@@ -60,24 +60,24 @@ func Open(ctx context.Context, topics Topics, log *slog.Logger) (*Store, error) 
 		return nil, err
 	}
 
-	l := InMemory(log)
-	l.topics = &topics
-	if l.config, err = topics.Config.Follow(ctx, l.takeConfig); err == nil {
-		l.status, err = topics.Status.Follow(ctx, l.takeStatus)
+	s := InMemory(log)
+	s.topics = &topics
+	if s.config, err = topics.Config.Follow(ctx, s.applyConfig); err == nil {
+		s.status, err = topics.Status.Follow(ctx, s.applyStatus)
 	}
 	if err == nil {
-		err = l.SyncAll(ctx)
+		err = s.SyncAll(ctx)
 	}
 	if err != nil {
-		l.Close()
+		s.Close()
 		return nil, err
 	}
-	return l, nil
+	return s, nil
 }
 
 // Close stops following the topics.
-func (l *Store) Close() {
-	for _, follower := range []*kafka.Follower{l.config, l.status} {
+func (s *Store) Close() {
+	for _, follower := range []*kafka.Follower{s.config, s.status} {
 		if follower != nil {
 			follower.Close()
 		}
@@ -85,52 +85,52 @@ func (l *Store) Close() {
 }
 
 // Sync returns once the connectors are as any worker has left them before the call.
-func (l *Store) Sync(ctx context.Context) error {
-	if l.topics == nil {
+func (s *Store) Sync(ctx context.Context) error {
+	if s.topics == nil {
 		return nil
 	}
-	return l.config.Sync(ctx)
+	return s.config.Sync(ctx)
 }
 
 // SyncAll is Sync for the statuses too.
-func (l *Store) SyncAll(ctx context.Context) error {
-	if err := l.Sync(ctx); err != nil || l.topics == nil {
+func (s *Store) SyncAll(ctx context.Context) error {
+	if err := s.Sync(ctx); err != nil || s.topics == nil {
 		return err
 	}
-	return l.status.Sync(ctx)
+	return s.status.Sync(ctx)
 }
 
 // Changed returns a channel that is closed at the next change to a connector.
 // Ask for it before reading what it is to tell of.
-func (l *Store) Changed() <-chan struct{} {
-	l.mu.RLock()
-	defer l.mu.RUnlock()
-	return l.changed
+func (s *Store) Changed() <-chan struct{} {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.changed
 }
 
-func (l *Store) takeConfig(r *kgo.Record) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.passOverIf(l.configs.take(string(r.Key), r.Value), r)
-	close(l.changed)
-	l.changed = make(chan struct{})
+func (s *Store) applyConfig(r *kgo.Record) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.warnIfSkipped(s.configs.apply(string(r.Key), r.Value), r)
+	close(s.changed)
+	s.changed = make(chan struct{})
 }
 
-func (l *Store) takeStatus(r *kgo.Record) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.passOverIf(l.statuses.take(string(r.Key), r.Value), r)
+func (s *Store) applyStatus(r *kgo.Record) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.warnIfSkipped(s.statuses.apply(string(r.Key), r.Value), r)
 }
 
-// passOverIf does not log the cause, which may quote a password.
-func (l *Store) passOverIf(err error, r *kgo.Record) {
+// warnIfSkipped does not log the cause, which may quote a password.
+func (s *Store) warnIfSkipped(err error, r *kgo.Record) {
 	if err != nil {
-		l.log.Warn("a record is not in Connect's format, and is passed over", "topic", r.Topic, "offset", r.Offset, "key", string(r.Key))
+		s.log.Warn("a record is not in Connect's format, and is passed over", "topic", r.Topic, "offset", r.Offset, "key", string(r.Key))
 	}
 }
 
-// entry returns a record of either topic. For a nil value, that is a tombstone.
-func entry(key string, value any) *kgo.Record {
+// newRecord returns a record of either topic. For a nil value, that is a tombstone.
+func newRecord(key string, value any) *kgo.Record {
 	r := &kgo.Record{Key: []byte(key)}
 	if value != nil {
 		r.Value, _ = json.Marshal(value) // strings, numbers and booleans cannot fail

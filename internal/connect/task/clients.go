@@ -36,7 +36,7 @@ func (h *Host) readClient(connector properties.Section, kind string, defs proper
 		}
 		cluster = auth.Read(v.Section, seeds)
 	}
-	overrides.Adopt(report.Uses)
+	overrides.AdoptUses(report.Uses)
 	for _, p := range report.Errors {
 		overrides.Fail(p.Key, "%s", p.Cause).WithFix("%s", p.Fix)
 	}

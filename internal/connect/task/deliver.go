@@ -19,39 +19,39 @@ import (
 var stages = [...]string{converter.Key: "KEY_CONVERTER", converter.Value: "VALUE_CONVERTER", converter.Header: "HEADER_CONVERTER"}
 
 // deliver takes a record through the converters and transforms to the writer.
-func (c *consumption) deliver(ctx context.Context, from plugin.Partition, r *kgo.Record) error {
+func (t *sinkTask) deliver(ctx context.Context, from plugin.Partition, r *kgo.Record) error {
 	stored, fault, err := false, (*deadletter.Fault)(nil), error(nil)
 	if !r.Attrs.IsControl() {
-		stored, fault, err = c.store(ctx, from, r)
+		stored, fault, err = t.store(ctx, from, r)
 	}
 	switch {
 	case err != nil || stored:
 		return err
 	case fault == nil:
-	case !c.tolerant:
-		return halt{fmt.Errorf("%s: %w. All before it is stored. To set such records aside, set errors.tolerance=all and errors.deadletterqueue.topic.name", kafka.Place(r), fault.Err)}
-	case c.deadLetters == nil:
-		c.log.WarnContext(ctx, "a record is skipped", "at", kafka.Place(r), "cause", c.redact(fault.Err))
+	case !t.tolerant:
+		return readError{fmt.Errorf("%s: %w. All before it is stored. To set such records aside, set errors.tolerance=all and errors.deadletterqueue.topic.name", kafka.Place(r), fault.Err)}
+	case t.deadLetters == nil:
+		t.log.WarnContext(ctx, "a record is skipped", "at", kafka.Place(r), "cause", t.redact(fault.Err))
 	default:
-		fault.Err = c.redact(fault.Err)
-		c.log.WarnContext(ctx, "a record goes to the dead-letter topic", "at", kafka.Place(r), "cause", fault.Err)
-		c.deadLetters.Send(ctx, r, *fault)
+		fault.Err = t.redact(fault.Err)
+		t.log.WarnContext(ctx, "a record goes to the dead-letter topic", "at", kafka.Place(r), "cause", fault.Err)
+		t.deadLetters.Send(ctx, r, *fault)
 	}
-	c.writer.Skip(from, r.Offset)
+	t.writer.Skip(from, r.Offset)
 	return nil
 }
 
 // store returns a fault if the record is the cause, and an error if anything else is.
-func (c *consumption) store(ctx context.Context, from plugin.Partition, r *kgo.Record) (stored bool, fault *deadletter.Fault, err error) {
+func (t *sinkTask) store(ctx context.Context, from plugin.Partition, r *kgo.Record) (stored bool, fault *deadletter.Fault, err error) {
 	read := func(role converter.Role, data []byte) (d record.Datum) {
 		if fault != nil || err != nil {
 			return d
 		}
-		d, failure := c.converters[role].Read(ctx, data)
+		d, failure := t.converters[role].Read(ctx, data)
 		if errors.Is(failure, converter.ErrUnreadable) {
-			fault = &deadletter.Fault{Stage: stages[role], Class: c.config.Set[converterKeys[role]], Err: fmt.Errorf("its %s %w", role, failure)}
+			fault = &deadletter.Fault{Stage: stages[role], Class: t.config.Set[converterKeys[role]], Err: fmt.Errorf("its %s %w", role, failure)}
 		} else if failure != nil {
-			err = halt{fmt.Errorf("%s: its %s %w", kafka.Place(r), role, failure)}
+			err = readError{fmt.Errorf("%s: its %s %w", kafka.Place(r), role, failure)}
 		}
 		return d
 	}
@@ -65,12 +65,12 @@ func (c *consumption) store(ctx context.Context, from plugin.Partition, r *kgo.R
 	if fault != nil || err != nil {
 		return false, fault, err
 	}
-	if keep, err := c.chain.Apply(&consumed.Record); err != nil {
+	if keep, err := t.chain.Apply(&consumed.Record); err != nil {
 		return false, &deadletter.Fault{Stage: "TRANSFORMATION", Class: "org.apache.kafka.connect.transforms.Transformation", Err: err}, nil
 	} else if !keep {
 		return false, nil, nil
 	}
-	if err = c.writer.Put(&consumed); errors.Is(err, plugin.ErrUnrepresentable) {
+	if err = t.writer.Put(&consumed); errors.Is(err, plugin.ErrUnrepresentable) {
 		return false, &deadletter.Fault{Stage: "TASK_PUT", Class: "org.apache.kafka.connect.sink.SinkTask", Err: fmt.Errorf("it %w", err)}, nil
 	}
 	return err == nil, nil, err

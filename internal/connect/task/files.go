@@ -33,8 +33,8 @@ func (allowed allowedFiles) CheckPath(path string) error {
 	}
 }
 
-// permit reports each path of a config that is not allowed, and returns whether there is none.
-func (allowed allowedFiles) permit(config properties.Set, section properties.Section) bool {
+// checkPaths reports each path of a config that is not allowed, and returns whether there is none.
+func (allowed allowedFiles) checkPaths(config properties.Set, section properties.Section) bool {
 	paths, permitted := pathsOf(config), true
 	for _, key := range slices.Sorted(maps.Keys(paths)) {
 		for _, path := range paths[key] {

@@ -42,78 +42,78 @@ func IsMirror(config properties.Set) bool {
 
 // Mirror is the Job that runs one. It keeps its position in its own stage or lake, and not among the worker's offsets.
 type Mirror struct {
-	core
+	base
 	cfg     mirror.Config
 	checked *mirror.Mirror
 }
 
-func newMirror(c core, section properties.Section) *Mirror {
-	j := &Mirror{core: c, cfg: mirror.Read(section)}
-	j.cfg.Logger, j.cfg.Host, j.cfg.Files = c.log, mirrorHost{job: j}, c.host.files
-	missing := slices.DeleteFunc([]string{"name", "source", "target"}, func(key string) bool { return j.cfg.Properties(mirror.Address)[key] != "" })
+func newMirror(b base, section properties.Section) *Mirror {
+	c := &Mirror{base: b, cfg: mirror.Read(section)}
+	c.cfg.Logger, c.cfg.Host, c.cfg.Files = b.log, mirrorHost{connector: c}, b.host.files
+	missing := slices.DeleteFunc([]string{"name", "source", "target"}, func(key string) bool { return c.cfg.Properties(mirror.Address)[key] != "" })
 	for _, key := range missing {
 		section.Fail(key, "is required").WithFix("set it")
 	}
 	var err error
-	if j.checked, err = mirror.New(j.cfg); err != nil && len(missing) == 0 {
+	if c.checked, err = mirror.New(c.cfg); err != nil && len(missing) == 0 {
 		section.Fail("connector.class", "the mirror cannot be run: %w", err)
 	}
-	return j
+	return c
 }
 
 type mirrorHost struct {
-	Watcher // nil unless it runs
-	job     *Mirror
+	Watcher   // nil unless it runs
+	connector *Mirror
 }
 
-func (h mirrorHost) Redact(text string) string { return h.job.config.Redact(text) }
+func (h mirrorHost) Redact(text string) string { return h.connector.config.Redact(text) }
 
 // Administer acts on the mirror, and keeps what providers gave out of an error.
-func (j *Mirror) Administer(act func(*mirror.Admin) error) error {
-	admin, err := mirror.NewAdmin(j.cfg)
+func (c *Mirror) Administer(act func(*mirror.Admin) error) error {
+	admin, err := mirror.NewAdmin(c.cfg)
 	if err == nil {
 		err = act(admin)
 	}
-	return j.redact(err)
+	return c.redact(err)
 }
 
 // Preflight checks all that the mirror would reach.
-func (j *Mirror) Preflight(ctx context.Context) []check.Finding {
-	return mirror.Check(ctx, j.cfg)
+func (c *Mirror) Preflight(ctx context.Context) []check.Finding {
+	return mirror.Check(ctx, c.cfg)
 }
 
 // Probe implements Job.
-func (j *Mirror) Probe(ctx context.Context, report *properties.Report) {
-	if err := j.checked.Probe(ctx); err != nil {
-		j.config.Section(report).Fail("source", "%w", j.redact(err))
+func (c *Mirror) Probe(ctx context.Context, report *properties.Report) {
+	if err := c.checked.Probe(ctx); err != nil {
+		c.config.Section(report).Fail("source", "%w", c.redact(err))
 	}
 }
 
 // CheckConflicts implements Job.
-func (j *Mirror) CheckConflicts(other Job, report *properties.Report) {
-	if other, ok := other.(*Mirror); ok && j.checked.Excludes(other.checked) {
-		j.config.Section(report).Fail("target", "is also that of %s, and takes only one mirror at a time", other.name).WithFix("give each its own")
+func (c *Mirror) CheckConflicts(other Connector, report *properties.Report) {
+	if other, ok := other.(*Mirror); ok && c.checked.Excludes(other.checked) {
+		c.config.Section(report).Fail("target", "is also that of %s, and takes only one mirror at a time", other.name).WithFix("give each its own")
 	}
 }
 
 // Run implements Job. The slot and the stage shut out a run that has lost its lease.
-func (j *Mirror) Run(ctx context.Context, _ int, _ Lease, watcher Watcher) error {
-	if j.host.OnMirror != nil {
-		j.host.OnMirror()
+func (c *Mirror) Run(ctx context.Context, _ int, _ Lease, watcher Watcher) error {
+	if c.host.OnMirror != nil {
+		c.host.OnMirror()
 	}
-	cfg := j.cfg
-	cfg.Host, cfg.Meter = mirrorHost{watcher, j}, watcher.Meter()
+	cfg := c.cfg
+	cfg.Host, cfg.Meter = mirrorHost{watcher, c}, watcher.Meter()
 	m, err := mirror.New(cfg)
 	if err == nil {
 		err = m.Run(ctx)
 	}
-	return j.redact(err)
+	return c.redact(err)
 }
 
 // Guard implements Job.
-func (j *Mirror) Guard(ctx context.Context, m *metrics.Meter) (stop func()) {
-	cfg := j.cfg
-	cfg.Meter, cfg.Logger = m, m.Tee(j.log)
+func (c *Mirror) Guard(ctx context.Context, m *metrics.Meter) (stop func()) {
+	cfg := c.cfg
+	cfg.Meter, cfg.Logger = m, m.Tee(c.log)
 	idle, err := mirror.New(cfg)
 	if err != nil { // as it did not when the job was made
 		return func() {}
@@ -122,17 +122,17 @@ func (j *Mirror) Guard(ctx context.Context, m *metrics.Meter) (stop func()) {
 }
 
 // RetryPolicy implements Job.
-func (j *Mirror) RetryPolicy() RetryPolicy {
+func (c *Mirror) RetryPolicy() RetryPolicy {
 	return RetryPolicy{MaxRetries: -1, RetryWait: 10 * time.Second, StallFix: "see tailrace mirror describe; Postgres retains WAL meanwhile"}
 }
 
 // Offsets implements Job.
-func (j *Mirror) Offsets(context.Context) ([]Offset, error) { return nil, nil }
+func (c *Mirror) Offsets(context.Context) ([]Offset, error) { return nil, nil }
 
 // Fence implements Job.
-func (j *Mirror) Fence(context.Context, Lease) error { return nil }
+func (c *Mirror) Fence(context.Context, Lease) error { return nil }
 
-// Alter implements Job.
-func (j *Mirror) Alter(context.Context, Lease, []Offset) error {
+// AlterOffsets implements Job.
+func (c *Mirror) AlterOffsets(context.Context, Lease, []Offset) error {
 	return check.Errorf("a mirror has no offsets to alter").WithFix("to copy its tables again, use tailrace mirror resync")
 }

@@ -23,8 +23,8 @@ type stores struct {
 }
 
 // openStores follows Connect: a transaction's offsets go to the cluster that its records go to.
-func (j *sourceJob) openStores(ctx context.Context, guard func() error) (*stores, error) {
-	s, shared := &stores{worker: j.host.offsetFile}, j.host.offsetTopic
+func (c *sourceConnector) openStores(ctx context.Context, guard func() error) (*stores, error) {
+	s, shared := &stores{worker: c.host.offsetFile}, c.host.offsetTopic
 	open := func(topic kafka.Compacted) (offsets.Store, error) {
 		topic.Cluster.Guard = guard
 		store, err := offsets.OpenTopic(ctx, topic)
@@ -36,11 +36,11 @@ func (j *sourceJob) openStores(ctx context.Context, guard func() error) (*stores
 		return store, nil
 	}
 	var err error
-	if j.host.offsetFile == nil {
+	if c.host.offsetFile == nil {
 		s.worker, err = open(shared)
 	}
-	if own, has := j.ownOffsetTopic(); err == nil && has {
-		if j.host.offsetFile != nil { // whose worker says nothing of topics
+	if own, has := c.ownOffsetTopic(); err == nil && has {
+		if c.host.offsetFile != nil { // whose worker says nothing of topics
 			own.Partitions, own.Replicas = -1, -1
 		}
 		s.own, err = open(own)
@@ -48,10 +48,10 @@ func (j *sourceJob) openStores(ctx context.Context, guard func() error) (*stores
 	return s, err
 }
 
-func (j *sourceJob) ownOffsetTopic() (own kafka.Compacted, has bool) {
-	own, shared := j.host.offsetTopic, j.host.offsetTopic
-	own.Name, own.Cluster = cmp.Or(j.offsetTopic, shared.Name), j.producer.cluster
-	elsewhere := !slices.Equal(own.Cluster.Seeds, shared.Cluster.Seeds) && (j.host.exactlyOnce || j.offsetTopic != "")
+func (c *sourceConnector) ownOffsetTopic() (own kafka.Compacted, has bool) {
+	own, shared := c.host.offsetTopic, c.host.offsetTopic
+	own.Name, own.Cluster = cmp.Or(c.offsetTopic, shared.Name), c.producer.cluster
+	elsewhere := !slices.Equal(own.Cluster.Seeds, shared.Cluster.Seeds) && (c.host.exactlyOnce || c.offsetTopic != "")
 	return own, elsewhere || own.Name != shared.Name
 }
 
@@ -83,66 +83,66 @@ type Offset struct {
 // ErrBadOffset marks an offset that a connector could not resume from.
 var ErrBadOffset = errors.New("the offset cannot be used")
 
-// refusedChange is an ErrBadOffset with its own text, which also suits the removal of an offset.
-type refusedChange struct{ error }
+// rejectedChangeError is an ErrBadOffset with its own text, which also suits the removal of an offset.
+type rejectedChangeError struct{ error }
 
-func (refusedChange) Is(target error) bool { return target == ErrBadOffset }
+func (rejectedChangeError) Is(target error) bool { return target == ErrBadOffset }
 
-func (j *sourceJob) Offsets(ctx context.Context) ([]Offset, error) {
-	s, err := j.openStores(ctx, nil)
+func (c *sourceConnector) Offsets(ctx context.Context) ([]Offset, error) {
+	s, err := c.openStores(ctx, nil)
 	if err != nil {
-		return nil, j.redact(err)
+		return nil, c.redact(err)
 	}
 	defer s.close()
 	all, err := s.load(ctx)
 	found := []Offset{}
 	for _, key := range slices.Sorted(maps.Keys(all)) {
-		if name, partition := offsets.SplitKey([]byte(key)); name == j.name && json.Valid(all[key]) {
+		if name, partition := offsets.SplitKey([]byte(key)); name == c.name && json.Valid(all[key]) {
 			found = append(found, Offset{partition, all[key]})
 		}
 	}
-	return found, j.redact(err)
+	return found, c.redact(err)
 }
 
-func (j *sourceJob) Alter(ctx context.Context, lease Lease, changes []Offset) error {
+func (c *sourceConnector) AlterOffsets(ctx context.Context, lease Lease, changes []Offset) error {
 	for _, change := range changes {
-		if err := j.connector.CheckOffset(change.Offset); change.Offset != nil && err != nil {
+		if err := c.source.CheckOffset(change.Offset); change.Offset != nil && err != nil {
 			return fmt.Errorf("%w: %w", ErrBadOffset, err)
 		}
 	}
-	s, err := j.openStores(ctx, lease.Check)
+	s, err := c.openStores(ctx, lease.Check)
 	if err != nil {
-		return j.redact(err)
+		return c.redact(err)
 	}
 	defer s.close()
 	stored, err := s.load(ctx)
 	if err != nil {
-		return j.redact(err)
+		return c.redact(err)
 	}
 	for _, change := range changes {
-		if err := j.connector.CheckReplacement(stored[string(offsets.Key(j.name, change.Partition))], change.Offset); err != nil {
-			return refusedChange{j.redact(err)}
+		if err := c.source.CheckReplacement(stored[string(offsets.Key(c.name, change.Partition))], change.Offset); err != nil {
+			return rejectedChangeError{c.redact(err)}
 		}
 	}
 	for _, change := range changes {
 		// The worker's comes first, or a crash between the two could bring a removed offset back.
 		for _, store := range []offsets.Store{s.worker, s.own} {
 			if store != nil && err == nil {
-				err = store.Save(ctx, offsets.Key(j.name, change.Partition), change.Offset)
+				err = store.Save(ctx, offsets.Key(c.name, change.Partition), change.Offset)
 			}
 		}
 	}
-	return j.redact(err)
+	return c.redact(err)
 }
 
-func (j *sourceJob) Fence(ctx context.Context, lease Lease) error {
-	if !j.host.exactlyOnce {
+func (c *sourceConnector) Fence(ctx context.Context, lease Lease) error {
+	if !c.host.exactlyOnce {
 		return nil
 	}
-	client, err := j.dialProducer(ctx, lease)
+	client, err := c.dialProducer(ctx, lease)
 	if err != nil {
-		return j.redact(err)
+		return c.redact(err)
 	}
 	defer client.Close()
-	return j.redact(kafka.Fence(ctx, client))
+	return c.redact(kafka.Fence(ctx, client))
 }

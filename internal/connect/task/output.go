@@ -24,7 +24,7 @@ const copyTimeout = 5 * time.Second
 
 // output is the connector.Output of one run of a job.
 type output struct {
-	*sourceJob
+	*sourceConnector
 	watcher       Watcher
 	serializer    serializer
 	client, admin *kgo.Client
@@ -42,18 +42,18 @@ type output struct {
 	close     func()
 }
 
-func (j *sourceJob) openOutput(ctx context.Context, lease Lease, watcher Watcher) (_ *output, err error) {
-	o := &output{sourceJob: j, watcher: watcher, serializer: serializer{sourceJob: j}, offsetKey: offsets.Key(j.name, offsets.Partition(j.connector.Profile().Server))}
-	o.serializer.parcels = kafka.NewRecordPool(o.settle)
-	if o.offsets, err = j.openStores(ctx, lease.Check); err != nil {
+func (c *sourceConnector) openOutput(ctx context.Context, lease Lease, watcher Watcher) (_ *output, err error) {
+	o := &output{sourceConnector: c, watcher: watcher, serializer: serializer{sourceConnector: c}, offsetKey: offsets.Key(c.name, offsets.Partition(c.source.Profile().Server))}
+	o.serializer.pool = kafka.NewRecordPool(o.onProduced)
+	if o.offsets, err = c.openStores(ctx, lease.Check); err != nil {
 		return nil, err
 	}
 	closers := []func(){o.offsets.close}
-	if o.client, err = j.dialProducer(ctx, lease, kgo.ProducerBatchMaxBytesFn(o.batchLimit)); err == nil {
+	if o.client, err = c.dialProducer(ctx, lease, kgo.ProducerBatchMaxBytesFn(o.batchLimit)); err == nil {
 		o.admin, closers = o.client, append(closers, o.client.Close)
 	}
-	if err == nil && j.admin != nil {
-		if o.admin, err = j.admin.Dial(ctx); err == nil {
+	if err == nil && c.admin != nil {
+		if o.admin, err = c.admin.Dial(ctx); err == nil {
 			closers = append(closers, o.admin.Close)
 		}
 	}
@@ -66,7 +66,7 @@ func (j *sourceJob) openOutput(ctx context.Context, lease Lease, watcher Watcher
 		closeClients()
 		return nil, err
 	}
-	if j.host.exactlyOnce {
+	if c.host.exactlyOnce {
 		o.transactions = &transactions{output: o}
 	}
 	unwatch := context.AfterFunc(lease.Context(), closeClients) // or they would go on trying to write
@@ -79,9 +79,9 @@ func (j *sourceJob) openOutput(ctx context.Context, lease Lease, watcher Watcher
 	return o, nil
 }
 
-// settle is told the fate of each record. A broker refuses whole batches, so
+// onProduced is told the fate of each record. A broker refuses whole batches, so
 // errors.tolerance does not cover that: it would skip good records too.
-func (o *output) settle(r *kgo.Record, err error) {
+func (o *output) onProduced(r *kgo.Record, err error) {
 	if err != nil {
 		o.failure.CompareAndSwap(nil, new(kafka.Classify(fmt.Errorf("write to topic %s: %w", r.Topic, err))))
 	}
@@ -118,9 +118,9 @@ func (o *output) Send(ctx context.Context, m *plugin.Message) error {
 	r, err := o.serializer.serialize(ctx, m)
 	switch {
 	case errors.Is(err, converter.ErrUnavailable) || (err != nil && ctx.Err() != nil):
-		return fmt.Errorf("%s: %w", about(m), err)
+		return fmt.Errorf("%s: %w", describe(m), err)
 	case err != nil:
-		return o.unlessTolerated(fmt.Errorf("%s: %w", about(m), err))
+		return o.unlessTolerated(fmt.Errorf("%s: %w", describe(m), err))
 	case r == nil:
 		return nil
 	}
@@ -132,7 +132,7 @@ func (o *output) Send(ctx context.Context, m *plugin.Message) error {
 		o.watcher.Uses(r.Topic)
 	}
 	if size := batchSize(&r.Record); size > o.last.limit {
-		return o.unlessTolerated(check.Errorf("%s makes a record of %d bytes, and topic %s takes %d", about(m), size, r.Topic, o.last.limit).
+		return o.unlessTolerated(check.Errorf("%s makes a record of %d bytes, and topic %s takes %d", describe(m), size, r.Topic, o.last.limit).
 			WithFix("raise its max.message.bytes (up to %d is used), or exclude the large column", kafka.MaxRecordBytes))
 	}
 	o.sent = true
@@ -151,7 +151,7 @@ func (o *output) unlessTolerated(err error) error {
 	return nil
 }
 
-func about(m *plugin.Message) string {
+func describe(m *plugin.Message) string {
 	if m.About == nil {
 		return "a record for topic " + m.Topic
 	}
@@ -182,7 +182,7 @@ func (o *output) limitOf(ctx context.Context, topic string) (int, error) {
 // Store implements connector.Output.
 func (o *output) Store(ctx context.Context, offset []byte) (err error) {
 	if o.transactions != nil {
-		last := o.serializer.parcels.Get()
+		last := o.serializer.pool.Get()
 		last.Record = kgo.Record{Topic: o.offsets.topic, Partition: record.AnyPartition, Key: o.offsetKey, Value: offset}
 		err = o.transactions.finish(ctx, last)
 	} else if err = cmp.Or(o.client.Flush(ctx), o.err()); err == nil {

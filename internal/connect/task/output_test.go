@@ -33,16 +33,16 @@ func hotPath(t testing.TB, config string) (send func()) {
 	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.AllowAutoTopicCreation())
 	must(err)
 	t.Cleanup(cluster.Close)
-	j, report := newJob("bootstrap.servers="+cluster.ListenAddrs()[0]+" offset.storage.file.filename="+filepath.Join(t.TempDir(), "offsets"),
+	c, report := newConnector("bootstrap.servers="+cluster.ListenAddrs()[0]+" offset.storage.file.filename="+filepath.Join(t.TempDir(), "offsets"),
 		"topic.prefix=p producer.override.compression.type=lz4 "+config)
 	must(report.Err())
-	must(j.host.Open(ctx))
-	t.Cleanup(j.host.Close)
-	out, err := j.openOutput(ctx, group.NewLease(), unwatched{})
+	must(c.host.Open(ctx))
+	t.Cleanup(c.host.Close)
+	out, err := c.openOutput(ctx, group.NewLease(), unwatched{})
 	must(err)
 	t.Cleanup(out.close)
 
-	emitter := debezium.NewEmitter(j.connector.(debezium.Configured).Settings(), plugin.Task{Output: out, FillsDefaults: true, Meter: unwatched{}.Meter(), Logger: j.log}, "postgresql", "d")
+	emitter := debezium.NewEmitter(c.source.(debezium.Configured).Settings(), plugin.Task{Output: out, FillsDefaults: true, Meter: unwatched{}.Meter(), Logger: c.log}, "postgresql", "d")
 	table, err := emitter.Table(envelope.Table{Schema: "public", Name: "t", Key: []int{0}, Columns: []envelope.Column{
 		{Name: "id", Type: envelope.Type{Kind: envelope.Int64}}, {Name: "label", Type: envelope.Type{Kind: envelope.Text}},
 	}}, make([]debezium.Declaration, 2))

@@ -39,13 +39,13 @@ func readProducer(v properties.Values, cluster kafka.Cluster) producerConfig {
 }
 
 // dialProducer uses Connect's transactional id, so that each fences the other's tasks.
-func (j *sourceJob) dialProducer(ctx context.Context, lease Lease, opts ...kgo.Opt) (*kgo.Client, error) {
-	if j.host.exactlyOnce {
-		opts = append(opts, kgo.TransactionalID(j.host.group+"-"+j.name+"-0"), kgo.TransactionTimeout(j.producer.transactionTimeout))
+func (c *sourceConnector) dialProducer(ctx context.Context, lease Lease, opts ...kgo.Opt) (*kgo.Client, error) {
+	if c.host.exactlyOnce {
+		opts = append(opts, kgo.TransactionalID(c.host.group+"-"+c.name+"-0"), kgo.TransactionTimeout(c.producer.transactionTimeout))
 	}
-	cluster := j.producer.cluster
+	cluster := c.producer.cluster
 	cluster.Guard = lease.Check
-	return cluster.Dial(ctx, append(opts, j.producer.options...)...)
+	return cluster.Dial(ctx, append(opts, c.producer.options...)...)
 }
 
 // partitioner leaves alone a record that has a partition.

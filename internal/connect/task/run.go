@@ -27,19 +27,3 @@ type Watcher interface {
 	// Meter takes all the rest.
 	Meter() *metrics.Meter
 }
-
-// redacted is an error without the values that providers gave.
-type redacted struct {
-	text  string
-	cause error
-}
-
-func (r redacted) Error() string { return r.text }
-func (r redacted) Unwrap() error { return r.cause }
-
-func (j *core) redact(err error) error {
-	if err == nil {
-		return nil
-	}
-	return redacted{j.config.Redact(err.Error()), err}
-}

@@ -19,8 +19,8 @@ import (
 // serializer takes messages through a job's transforms and converters. Unless
 // one of those needs it as a tree, a message's JSON is only copied.
 type serializer struct {
-	*sourceJob
-	parcels  *kafka.RecordPool
+	*sourceConnector
+	pool     *kafka.RecordPool
 	buf      []byte
 	routes   cache.Cache[string, string]
 	contexts cache.Cache[string, []kgo.RecordHeader] // by topic
@@ -51,7 +51,7 @@ func (s *serializer) serialize(ctx context.Context, m *plugin.Message) (*kafka.P
 		return r, err
 	}
 	headers, err := s.contexts.Get(topic, func() ([]kgo.RecordHeader, error) {
-		kept := s.parcels.Get() // and never sent
+		kept := s.pool.Get() // and never sent
 		kept.Topic = topic
 		err := s.addHeaders(ctx, kept, m.Context)
 		return kept.Headers, err
@@ -101,7 +101,7 @@ func asPayload(d record.Datum) *plugin.Payload {
 }
 
 func (s *serializer) newRecord(ctx context.Context, topic string, partition int32, key, value *plugin.Payload) (r *kafka.PooledRecord, err error) {
-	r = s.parcels.Get()
+	r = s.pool.Get()
 	r.Topic, r.Partition = topic, partition
 	if r.Key, err = s.convert(ctx, converter.Key, r, key); err == nil {
 		r.Value, err = s.convert(ctx, converter.Value, r, value)

@@ -28,9 +28,9 @@ func Tasks(config properties.Set) int {
 	return n
 }
 
-// sinkJob takes records from Kafka to a store. Its tasks share the partitions, as members of one consumer group.
-type sinkJob struct {
-	core
+// sinkConnector takes records from Kafka to a store. Its tasks share the partitions, as members of one consumer group.
+type sinkConnector struct {
+	base
 	sink     plugin.Sink
 	topics   kafka.Subscription
 	consumer consumerConfig
@@ -42,34 +42,34 @@ type consumerConfig struct {
 	cluster kafka.Cluster
 	group   string
 	options []kgo.Opt
-	// lookInterval paces the search for new topics.
-	lookInterval time.Duration
+	// refreshInterval paces the search for new topics.
+	refreshInterval time.Duration
 }
 
-func newSinkJob(c core, sink plugin.Sink, v properties.Values) *sinkJob {
-	j := &sinkJob{core: c, sink: sink, topics: ReadSubscription(v)}
-	j.chain = transform.NewForSink(v.Section)
-	consumer, cluster, _ := c.host.readClient(v.Section, "consumer", consumerDefinitions)
-	j.consumer = readConsumer(consumer, cluster, c.name)
+func newSinkConnector(b base, sink plugin.Sink, v properties.Values) *sinkConnector {
+	c := &sinkConnector{base: b, sink: sink, topics: ReadSubscription(v)}
+	c.chain = transform.NewForSink(v.Section)
+	consumer, cluster, _ := b.host.readClient(v.Section, "consumer", consumerDefinitions)
+	c.consumer = readConsumer(consumer, cluster, b.name)
 	if v.Int("tasks.max") > maxTasks {
 		v.Fail("tasks.max", "is more than %d", maxTasks).WithFix("lower it")
 	}
 
 	const prefix = "errors.deadletterqueue."
-	j.deadLetters = deadletter.Config{
+	c.deadLetters = deadletter.Config{
 		Topic: v.Text(prefix + "topic.name"), Replicas: int16(min(v.AtLeast(prefix+"topic.replication.factor", -1), 1<<10)),
-		Explains: v.Bool(prefix + "context.headers.enable"), Connector: c.name,
+		Explains: v.Bool(prefix + "context.headers.enable"), Connector: b.name,
 	}
-	_, j.deadLetters.Cluster, _ = c.host.readClient(v.Section, "producer", producerDefinitions)
-	switch read, _ := j.topics.Has(j.deadLetters.Topic); {
-	case j.deadLetters.Topic == "":
+	_, c.deadLetters.Cluster, _ = b.host.readClient(v.Section, "producer", producerDefinitions)
+	switch read, _ := c.topics.Has(c.deadLetters.Topic); {
+	case c.deadLetters.Topic == "":
 	case read:
 		v.Fail(prefix+"topic.name", "is among the topics that the connector reads").WithFix("choose another")
-	case !c.tolerant:
+	case !b.tolerant:
 		v.Warn(prefix+"topic.name", "is not used").WithFix("to use it, set errors.tolerance=all")
-		j.deadLetters.Topic = ""
+		c.deadLetters.Topic = ""
 	}
-	return j
+	return c
 }
 
 // ReadSubscription reads a sink's topics or topics.regex.
@@ -86,55 +86,55 @@ func ReadSubscription(v properties.Values) kafka.Subscription {
 }
 
 func readConsumer(v properties.Values, cluster kafka.Cluster, connector string) consumerConfig {
-	c := consumerConfig{cluster: cluster, group: "connect-" + connector, lookInterval: v.MillisAtLeast("metadata.max.age.ms", 100)}
+	cfg := consumerConfig{cluster: cluster, group: "connect-" + connector, refreshInterval: v.MillisAtLeast("metadata.max.age.ms", 100)}
 	if v.Text("group.id") != "" {
-		c.group = v.Text("group.id")
+		cfg.group = v.Text("group.id")
 	}
 	start := map[string]kgo.Offset{"earliest": kgo.NewOffset().AtStart(), "latest": kgo.NewOffset().AtEnd(), "none": kgo.NewOffset().AtCommitted()}
 	isolation := map[string]kgo.IsolationLevel{"read_committed": kgo.ReadCommitted(), "read_uncommitted": kgo.ReadUncommitted()}
 	session := v.MillisAtLeast("session.timeout.ms", 1000)
-	c.options = append(kafka.BoundedFetches(),
+	cfg.options = append(kafka.BoundedFetches(),
 		kgo.ClientID(v.Text("client.id")),
-		kgo.ConsumerGroup(c.group),
+		kgo.ConsumerGroup(cfg.group),
 		kgo.Balancers(kgo.CooperativeStickyBalancer(), kgo.RangeBalancer()), // one of which a JVM task has too
 		kgo.DisableAutoCommit(),
 		kgo.BlockRebalanceOnPoll(),
 		kgo.SessionTimeout(session),
 		kgo.HeartbeatInterval(min(v.MillisAtLeast("heartbeat.interval.ms", 1), session/3)),
 		kgo.RebalanceTimeout(min(max(session, v.Millis("max.poll.interval.ms")), 24*time.Hour)),
-		kgo.MetadataMaxAge(min(c.lookInterval, time.Hour)),
+		kgo.MetadataMaxAge(min(cfg.refreshInterval, time.Hour)),
 		kgo.ConsumeStartOffset(start[v.Text("auto.offset.reset")]),
 		kgo.FetchIsolationLevel(isolation[v.Text("isolation.level")]),
 	)
-	return c
+	return cfg
 }
 
-func (j *sinkJob) Probe(ctx context.Context, report *properties.Report) {
-	j.sink.Probe(ctx, j.config.Section(report))
-	j.config.RedactReport(report)
+func (c *sinkConnector) Probe(ctx context.Context, report *properties.Report) {
+	c.sink.Probe(ctx, c.config.Section(report))
+	c.config.RedactReport(report)
 }
 
-func (j *sinkJob) CheckConflicts(other Job, report *properties.Report) {
-	if other, ok := other.(*sinkJob); ok && other.consumer.group == j.consumer.group {
-		j.config.Section(report).Fail("name", "this connector and %s would share a consumer group", other.name).WithFix("give each its own")
+func (c *sinkConnector) CheckConflicts(other Connector, report *properties.Report) {
+	if other, ok := other.(*sinkConnector); ok && other.consumer.group == c.consumer.group {
+		c.config.Section(report).Fail("name", "this connector and %s would share a consumer group", other.name).WithFix("give each its own")
 	}
 }
 
-func (j *sinkJob) RetryPolicy() RetryPolicy {
-	return RetryPolicy{MaxRetries: -1, RetryWait: j.sink.RetryWait(), StallFix: "check the brokers, the schema registry and the store"}
+func (c *sinkConnector) RetryPolicy() RetryPolicy {
+	return RetryPolicy{MaxRetries: -1, RetryWait: c.sink.RetryWait(), StallFix: "check the brokers, the schema registry and the store"}
 }
 
-// measure has a meter show the job's stages, and keep its warnings.
-func (j *sinkJob) measure(m *metrics.Meter) {
-	j.log = m.Tee(j.log)
+// attachMeter has a meter show the job's stages, and keep its warnings.
+func (c *sinkConnector) attachMeter(m *metrics.Meter) {
+	c.log = m.Tee(c.log)
 	m.Route(
-		metrics.Stage{Name: metrics.SourceStage, Place: j.config.Redact("kafka://" + strings.Join(j.consumer.cluster.Seeds, ",")), Unit: metrics.Records},
-		metrics.Stage{Name: metrics.StoreStage, Place: j.config.Redact(j.sink.Address()), Unit: metrics.Records},
+		metrics.Stage{Name: metrics.SourceStage, Place: c.config.Redact("kafka://" + strings.Join(c.consumer.cluster.Seeds, ",")), Unit: metrics.Records},
+		metrics.Stage{Name: metrics.StoreStage, Place: c.config.Redact(c.sink.Address()), Unit: metrics.Records},
 	)
 }
 
 // Guard has nothing to watch, since a topic retains no more for a sink.
-func (j *sinkJob) Guard(_ context.Context, m *metrics.Meter) (stop func()) {
-	j.measure(m)
+func (c *sinkConnector) Guard(_ context.Context, m *metrics.Meter) (stop func()) {
+	c.attachMeter(m)
 	return func() {}
 }

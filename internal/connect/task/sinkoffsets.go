@@ -27,24 +27,24 @@ type (
 	}
 )
 
-func (j *sinkJob) administer(ctx context.Context, guard func() error, work func(*kadm.Client) error) error {
-	cluster := j.consumer.cluster
+func (c *sinkConnector) administer(ctx context.Context, guard func() error, work func(*kadm.Client) error) error {
+	cluster := c.consumer.cluster
 	cluster.Guard = guard
 	client, err := cluster.Dial(ctx)
 	if err != nil {
-		return j.redact(err)
+		return c.redact(err)
 	}
 	defer client.Close()
 	if err := kafka.Retry(ctx, func() error { return work(kadm.NewClient(client)) }); err != nil {
-		return j.redact(fmt.Errorf("consumer group %s: %w", j.consumer.group, err))
+		return c.redact(fmt.Errorf("consumer group %s: %w", c.consumer.group, err))
 	}
 	return nil
 }
 
-func (j *sinkJob) Offsets(ctx context.Context) ([]Offset, error) {
+func (c *sinkConnector) Offsets(ctx context.Context) ([]Offset, error) {
 	found := []Offset{}
-	err := j.administer(ctx, nil, func(admin *kadm.Client) error {
-		committed, err := admin.FetchOffsets(ctx, j.consumer.group)
+	err := c.administer(ctx, nil, func(admin *kadm.Client) error {
+		committed, err := admin.FetchOffsets(ctx, c.consumer.group)
 		if err = cmp.Or(err, committed.Error()); errors.Is(err, kerr.GroupIDNotFound) {
 			return nil
 		}
@@ -60,12 +60,12 @@ func (j *sinkJob) Offsets(ctx context.Context) ([]Offset, error) {
 }
 
 // Fence waits for the tasks to leave their group, which takes no offset from outside while it has members.
-func (j *sinkJob) Fence(ctx context.Context, lease Lease) error {
+func (c *sinkConnector) Fence(ctx context.Context, lease Lease) error {
 	const pause = 100 * time.Millisecond
-	return j.administer(ctx, lease.Check, func(admin *kadm.Client) error {
+	return c.administer(ctx, lease.Check, func(admin *kadm.Client) error {
 		for {
-			groups, err := admin.DescribeGroups(ctx, j.consumer.group)
-			if err != nil || len(groups[j.consumer.group].Members) == 0 {
+			groups, err := admin.DescribeGroups(ctx, c.consumer.group)
+			if err != nil || len(groups[c.consumer.group].Members) == 0 {
 				return err
 			}
 			if retry.Sleep(ctx, pause) != nil {
@@ -75,7 +75,7 @@ func (j *sinkJob) Fence(ctx context.Context, lease Lease) error {
 	})
 }
 
-func (j *sinkJob) Alter(ctx context.Context, lease Lease, changes []Offset) error {
+func (c *sinkConnector) AlterOffsets(ctx context.Context, lease Lease, changes []Offset) error {
 	var set kadm.Offsets
 	var removed kadm.TopicsSet
 	for _, change := range changes {
@@ -94,15 +94,15 @@ func (j *sinkJob) Alter(ctx context.Context, lease Lease, changes []Offset) erro
 			set.AddOffset(p.Topic, int32(number), at, -1)
 		}
 	}
-	return j.administer(ctx, lease.Check, func(admin *kadm.Client) error {
+	return c.administer(ctx, lease.Check, func(admin *kadm.Client) error {
 		if set != nil {
-			if err := admin.CommitAllOffsets(ctx, j.consumer.group, set); errors.Is(err, kerr.UnknownTopicOrPartition) {
+			if err := admin.CommitAllOffsets(ctx, c.consumer.group, set); errors.Is(err, kerr.UnknownTopicOrPartition) {
 				return fmt.Errorf("%w: one of the partitions does not exist", ErrBadOffset)
 			} else if err != nil {
 				return err
 			}
 		}
-		deleted, err := admin.DeleteOffsets(ctx, j.consumer.group, removed)
+		deleted, err := admin.DeleteOffsets(ctx, c.consumer.group, removed)
 		if err = cmp.Or(err, deleted.Error()); errors.Is(err, kerr.GroupIDNotFound) {
 			return nil
 		}

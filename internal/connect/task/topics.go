@@ -89,7 +89,7 @@ func prepareTopic(ctx context.Context, client *kgo.Client, rules []topicRule, to
 		return 0, fmt.Errorf("match topic %s with topic.creation.groups: %w", topic, m.Err)
 	}
 	if err := kafka.Retry(ctx, func() error { return findTopic(ctx, client, topic, true) }); err != nil {
-		return 0, unlessMissing(check.Errorf("cannot use topic %s: %w", topic, err).
+		return 0, classifyUnlessMissing(check.Errorf("cannot use topic %s: %w", topic, err).
 			WithFix("check its name, and create it or set topic.creation.default.partitions and replication.factor"))
 	}
 	described, err := admin.DescribeTopicConfigs(ctx, topic)
@@ -117,8 +117,8 @@ func findTopic(ctx context.Context, client *kgo.Client, topic string, create boo
 	return err
 }
 
-// unlessMissing is broker.Classify, but does not wait for a topic that nobody is going to make.
-func unlessMissing(err error) error {
+// classifyUnlessMissing is broker.Classify, but does not wait for a topic that nobody is going to make.
+func classifyUnlessMissing(err error) error {
 	if errors.Is(err, kerr.UnknownTopicOrPartition) {
 		return err
 	}

@@ -44,7 +44,7 @@ var handlers = []string{
 // Read returns the cluster that a section describes. It reads the files that
 // are named there, and nothing from the network. Its problems go to the section's report.
 func Read(section properties.Section, seeds []string) kafka.Cluster {
-	v := section.Read(own)
+	v := section.Read(saslDefinitions)
 	cluster := kafka.Cluster{Seeds: seeds}
 	protocol := v.Text("security.protocol")
 	if strings.HasSuffix(protocol, "SSL") {

@@ -22,9 +22,9 @@ const (
 )
 
 // Definitions are the properties that Read takes.
-var Definitions = slices.Concat(own, keystore.Definitions)
+var Definitions = slices.Concat(saslDefinitions, keystore.Definitions)
 
-var own = append(properties.Definitions{
+var saslDefinitions = append(properties.Definitions{
 	{Name: "security.protocol", Default: "PLAINTEXT", Choices: strings.Fields("PLAINTEXT SSL SASL_PLAINTEXT SASL_SSL")},
 	{Name: "sasl.mechanism", Default: "GSSAPI", Note: "PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or AWS_MSK_IAM. GSSAPI (Kerberos) is refused."},
 	{Name: jaasKey, Kind: properties.Secret, Note: "Without it, the KafkaClient entry of the JAAS file is read."},

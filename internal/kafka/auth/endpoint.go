@@ -86,11 +86,11 @@ func (e *endpoint) fetch(ctx context.Context) (string, time.Time, error) {
 var errorCodes = strings.Fields("invalid_request invalid_client invalid_grant unauthorized_client unsupported_grant_type invalid_scope")
 
 func (e *endpoint) explain(err error) error {
-	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		status := refusal.Response.StatusCode
+	if rejected, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
+		status := rejected.Response.StatusCode
 		answer := fmt.Sprintf("the token endpoint at %s answers %d %s", e.host, status, http.StatusText(status))
-		if slices.Contains(errorCodes, refusal.ErrorCode) {
-			answer += " (" + refusal.ErrorCode + ")"
+		if slices.Contains(errorCodes, rejected.ErrorCode) {
+			answer += " (" + rejected.ErrorCode + ")"
 		}
 		if status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout {
 			return fmt.Errorf("%w, since %s", kafka.ErrUnreachable, answer)

@@ -92,8 +92,8 @@ func (i *iam) keys(ctx context.Context) (keys aws.Credentials, region string, er
 	}
 	_, unanswered := errors.AsType[net.Error](err)
 	_, exhausted := errors.AsType[*retry.MaxAttemptsError](err)
-	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
-		err = errors.New(refusal.ErrorCode()) // its message may quote the signed request
+	if rejected, ok := errors.AsType[smithy.APIError](err); ok {
+		err = errors.New(rejected.ErrorCode()) // its message may quote the signed request
 	}
 	if unanswered || exhausted || ctx.Err() != nil {
 		return keys, "", fmt.Errorf("%w, since AWS gives no credentials: %w", kafka.ErrUnreachable, err)

@@ -72,7 +72,7 @@ func TestIAMSignsWithTheKeysThatAreAskedFor(t *testing.T) {
 	}
 }
 
-func TestOnlyAnOutageOfAWSMayPass(t *testing.T) {
+func TestOnlyAnOutageOfAWSIsTransient(t *testing.T) {
 	fakeAWS(t)
 	for options, mayPass := range map[string]bool{"awsProfileName=absent": false, "awsRoleArn=denied": false, "awsRoleArn=down": true} {
 		_, err := greeting(t, mustRead(t, login("AWS_MSK_IAM", options)...))

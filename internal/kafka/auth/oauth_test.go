@@ -50,7 +50,7 @@ func TestTheRequestForAToken(t *testing.T) {
 	}
 }
 
-func TestOnlyAnOutageOfTheEndpointMayPass(t *testing.T) {
+func TestOnlyAnOutageOfTheEndpointIsTransient(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		status, err := strconv.Atoi(r.URL.Path[1:])
 		if err != nil {

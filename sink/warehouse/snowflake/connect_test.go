@@ -70,7 +70,7 @@ func TestKeyFileAsEditorsSaveIt(t *testing.T) {
 		return string(pem.EncodeToMemory(&pem.Block{Type: label, Bytes: der}))
 	}
 	t.Setenv("SNOWFLAKE_PRIVATE_KEY_PASSPHRASE", "hunter2")
-	const refused = "Incorrect credentials"
+	const rejected = "Incorrect credentials"
 	clean := encode("PRIVATE KEY", "")
 	wide, wideErr := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	openSSH, err := ssh.MarshalPrivateKey(key, "")
@@ -78,17 +78,17 @@ func TestKeyFileAsEditorsSaveIt(t *testing.T) {
 		t.Fatal(err, wideErr)
 	}
 	for name, c := range map[string]struct{ text, phrase string }{
-		"clean":              {clean, refused},
-		"from Windows":       {"\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n"), refused},
-		"PKCS#1":             {string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})), refused},
-		"OpenSSH":            {string(pem.EncodeToMemory(openSSH)), refused},
-		"UTF-16":             {wide, refused},
-		"encrypted":          {encode("ENCRYPTED PRIVATE KEY", "hunter2"), refused},
+		"clean":              {clean, rejected},
+		"from Windows":       {"\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n"), rejected},
+		"PKCS#1":             {string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})), rejected},
+		"OpenSSH":            {string(pem.EncodeToMemory(openSSH)), rejected},
+		"UTF-16":             {wide, rejected},
+		"encrypted":          {encode("ENCRYPTED PRIVATE KEY", "hunter2"), rejected},
 		"another passphrase": {encode("ENCRYPTED PRIVATE KEY", "other"), "is not its passphrase"},
 		"cut short":          {clean[:500], "not an RSA key"},
 	} {
 		got, err := signInTo(t, "&private_key_file="+fileWith(t, c.text))
-		if signed := got.Authenticator == "SNOWFLAKE_JWT" && signedBy(&key.PublicKey, got.Token); signed != (c.phrase == refused) || err == nil || !strings.Contains(err.Error(), c.phrase) {
+		if signed := got.Authenticator == "SNOWFLAKE_JWT" && signedBy(&key.PublicKey, got.Token); signed != (c.phrase == rejected) || err == nil || !strings.Contains(err.Error(), c.phrase) {
 			t.Errorf("%s: signed in by %q: %v", name, got.Authenticator, err)
 		}
 	}

@@ -75,11 +75,11 @@ func (f *File) Save(_ context.Context, key, offset []byte) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.offsets[string(key)] = offset
-	draft := f.path + ".new"
-	err := os.WriteFile(draft, java.SerializeByteMap(f.offsets), 0o644)
+	temp := f.path + ".new"
+	err := os.WriteFile(temp, java.SerializeByteMap(f.offsets), 0o644)
 	for _, step := range []func() error{
-		func() error { return flush(draft) },
-		func() error { return os.Rename(draft, f.path) },
+		func() error { return flush(temp) },
+		func() error { return os.Rename(temp, f.path) },
 		func() error { return flush(filepath.Dir(f.path)) },
 	} {
 		if err == nil {

@@ -21,21 +21,21 @@ func set(pairs string) properties.Set {
 	return all
 }
 
-func newJob(worker, config string) (*sourceJob, *properties.Report) {
+func newConnector(worker, config string) (*sourceConnector, *properties.Report) {
 	report := new(properties.Report)
 	v := set("bootstrap.servers=127.0.0.1:1 offset.storage.file.filename=f key.converter=Json value.converter=Json " + worker).
 		Section(report).Read(slices.Concat(HostDefinitions, auth.Definitions))
 	host := NewHost(v, nil, "", slog.New(slog.DiscardHandler))
-	j, _ := host.New(set("name=n connector.class=Postgres database.hostname=127.0.0.1 database.user=u database.dbname=d "+config), report).(*sourceJob)
-	return j, report
+	c, _ := host.New(set("name=n connector.class=Postgres database.hostname=127.0.0.1 database.user=u database.dbname=d "+config), report).(*sourceConnector)
+	return c, report
 }
 
-func TestOldSpellingsAreHonoured(t *testing.T) {
-	j, report := newJob("", "database.server.name=old table.whitelist=public.kept snapshot.mode=never")
-	if j == nil || strings.Count(fmt.Sprint(report.Warnings), "old spelling") != 3 {
+func TestOldSpellingsAreSupported(t *testing.T) {
+	c, report := newConnector("", "database.server.name=old table.whitelist=public.kept snapshot.mode=never")
+	if c == nil || strings.Count(fmt.Sprint(report.Warnings), "old spelling") != 3 {
 		t.Fatal(report)
 	}
-	settings := j.connector.(debezium.Configured).Settings()
+	settings := c.source.(debezium.Configured).Settings()
 	kept, _ := settings.Captures(debezium.TableName{Schema: "public", Name: "kept"})
 	other, _ := settings.Captures(debezium.TableName{Schema: "public", Name: "other"})
 	if !kept || other || settings.Records.Name != "old" || settings.Snapshot.First {
@@ -59,7 +59,7 @@ func TestOverridePolicies(t *testing.T) {
 		{allowlist, "producer.override.linger.ms=1", true},
 		{allowlist, "producer.override.client.id=x", false},
 	} {
-		if j, report := newJob(c.worker, "topic.prefix=p "+c.override); (j != nil) != c.allowed {
+		if built, report := newConnector(c.worker, "topic.prefix=p "+c.override); (built != nil) != c.allowed {
 			t.Errorf("%+v: %v", c, report.Err())
 		}
 	}
@@ -73,7 +73,7 @@ func TestProducerInheritsTheWorkersSecurityOnlyForItsBrokers(t *testing.T) {
 		"producer.override.bootstrap.servers=127.0.0.1:2": false,
 		"producer.override.security.protocol=PLAINTEXT":   false,
 	} {
-		if j, report := newJob("security.protocol=SSL", "topic.prefix=p "+override); j == nil || (j.producer.cluster.TLS != nil) != want {
+		if c, report := newConnector("security.protocol=SSL", "topic.prefix=p "+override); c == nil || (c.producer.cluster.TLS != nil) != want {
 			t.Errorf("%q: want TLS %t (%v)", override, want, report.Err())
 		}
 	}

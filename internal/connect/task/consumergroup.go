@@ -22,16 +22,16 @@ const (
 )
 
 // callbacks follow what the consumer group gives to the task, and takes away.
-func (c *consumption) callbacks() []kgo.Opt {
+func (t *sinkTask) callbacks() []kgo.Opt {
 	revoke := func(_ context.Context, _ *kgo.Client, lost map[string][]int32) {
-		c.mu.Lock()
-		defer c.mu.Unlock()
+		t.mu.Lock()
+		defer t.mu.Unlock()
 		for topic, numbers := range lost {
 			for _, number := range numbers {
 				p := plugin.Partition{Topic: topic, Number: number}
-				c.writer.Revoke(p)
-				c.notes.Delete(p)
-				delete(c.started, p)
+				t.writer.Revoke(p)
+				t.commitMetadata.Delete(p)
+				delete(t.started, p)
 			}
 		}
 	}
@@ -41,7 +41,7 @@ func (c *consumption) callbacks() []kgo.Opt {
 			for _, topic := range fetched.Topics {
 				for _, p := range topic.Partitions {
 					if p.Metadata != nil {
-						c.notes.Store(plugin.Partition{Topic: topic.Topic, Number: p.Partition}, *p.Metadata)
+						t.commitMetadata.Store(plugin.Partition{Topic: topic.Topic, Number: p.Partition}, *p.Metadata)
 					}
 				}
 			}
@@ -50,12 +50,12 @@ func (c *consumption) callbacks() []kgo.Opt {
 	}
 }
 
-func (c *consumption) leave(ctx context.Context) {
+func (t *sinkTask) leave(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
 	defer cancel()
-	c.client.AllowRebalance()
-	_ = c.client.LeaveGroupContext(ctx) // or else the session runs out
-	c.client.Close()
+	t.client.AllowRebalance()
+	_ = t.client.LeaveGroupContext(ctx) // or else the session runs out
+	t.client.Close()
 }
 
 func isStale(err error) bool {
@@ -63,9 +63,9 @@ func isStale(err error) bool {
 }
 
 // commit cannot succeed for a partition that has moved on, since the task does not rejoin in the middle of a step.
-func (c *consumption) commit(ctx context.Context, moved map[plugin.Partition]plugin.Progress) error {
-	if c.deadLetters != nil {
-		if err := c.deadLetters.Flush(ctx); err != nil {
+func (t *sinkTask) commit(ctx context.Context, moved map[plugin.Partition]plugin.Progress) error {
+	if t.deadLetters != nil {
+		if err := t.deadLetters.Flush(ctx); err != nil {
 			return err
 		}
 	}
@@ -85,13 +85,13 @@ func (c *consumption) commit(ctx context.Context, moved map[plugin.Partition]plu
 		return nil
 	})
 	for attempt := 1; ; attempt++ {
-		switch err := c.commitOnce(ctx, offsets); {
+		switch err := t.commitOnce(ctx, offsets); {
 		case err == nil:
 			return nil
 		case !isStale(err):
-			return kafka.Classify(fmt.Errorf("commit to consumer group %s: %w", c.consumer.group, err))
+			return kafka.Classify(fmt.Errorf("commit to consumer group %s: %w", t.consumer.group, err))
 		case attempt == commitAttempts:
-			return fmt.Errorf("%w: consumer group %s has gone on without this task", errDropped, c.consumer.group)
+			return fmt.Errorf("%w: consumer group %s has gone on without this task", errDropped, t.consumer.group)
 		}
 		time.Sleep(commitPause)
 	}
@@ -99,8 +99,8 @@ func (c *consumption) commit(ctx context.Context, moved map[plugin.Partition]plu
 
 var errDropped = retry.Transient(errors.New("the offsets were not committed"))
 
-func (c *consumption) commitOnce(ctx context.Context, offsets map[string]map[int32]kgo.EpochOffset) (err error) {
-	c.client.CommitOffsetsSync(ctx, offsets, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, failure error) {
+func (t *sinkTask) commitOnce(ctx context.Context, offsets map[string]map[int32]kgo.EpochOffset) (err error) {
+	t.client.CommitOffsetsSync(ctx, offsets, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, failure error) {
 		for i := 0; failure == nil && i < len(response.Topics); i++ {
 			for _, p := range response.Topics[i].Partitions {
 				if p.ErrorCode != 0 {

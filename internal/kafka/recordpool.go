@@ -28,12 +28,12 @@ type PooledRecord struct {
 type RecordPool struct{ pool sync.Pool }
 
 // NewRecordPool tells settle the fate of each record, which it may not keep.
-func NewRecordPool(settle func(*kgo.Record, error)) *RecordPool {
+func NewRecordPool(onProduced func(*kgo.Record, error)) *RecordPool {
 	all := new(RecordPool)
 	all.pool.New = func() any {
 		p := &PooledRecord{Bytes: []byte{}}
 		p.promise = func(r *kgo.Record, err error) {
-			settle(r, err)
+			onProduced(r, err)
 			if cap(p.Bytes) <= keptBytes {
 				all.pool.Put(p)
 			}

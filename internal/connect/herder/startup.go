@@ -22,42 +22,42 @@ func (h *Herder) AddAtStart(config properties.Set, report *properties.Report) {
 	}
 	config["name"] = strings.TrimSpace(config["name"])
 	h.host.Trust(config)
-	j := h.host.New(config, report)
-	if j == nil {
+	connector := h.host.New(config, report)
+	if connector == nil {
 		return
 	}
-	for i, other := range h.given {
+	for i, other := range h.startup {
 		if other.Name == config["name"] {
 			config.Section(report).Fail("name", "is also that of an earlier connector").WithFix("give each its own")
 		}
-		j.CheckConflicts(h.givenJobs[i], report)
+		connector.CheckConflicts(h.startupChecked[i], report)
 	}
-	h.given, h.givenJobs = append(h.given, storage.Connector{Name: config["name"], Config: config, Target: target}), append(h.givenJobs, j)
+	h.startup, h.startupChecked = append(h.startup, storage.Connector{Name: config["name"], Config: config, Target: target}), append(h.startupChecked, connector)
 }
 
-// createGiven leaves the target of a connector that exists, so a restart does not undo a pause.
-func (h *Herder) createGiven(ctx context.Context, lease *group.Lease) error {
-	if h.given == nil {
+// createStartupConnectors leaves the target of a connector that exists, so a restart does not undo a pause.
+func (h *Herder) createStartupConnectors(ctx context.Context, lease *group.Lease) error {
+	if h.startup == nil {
 		return nil
 	}
-	err := h.ledger.Update(ctx, lease.Check, func(a *storage.ConfigUpdate) error {
-		for _, c := range h.given {
-			switch before := h.ledger.Connector(c.Name); {
+	err := h.store.Update(ctx, lease.Check, func(u *storage.ConfigUpdate) error {
+		for _, c := range h.startup {
+			switch before := h.store.Connector(c.Name); {
 			case before != nil && classOf(before) == nil:
 				return check.Errorf("connector %s exists, and is of another class", c.Name).WithFix("delete it, or give the file's another name")
 			case before == nil || !maps.Equal(before.Config, c.Config):
-				configure(a, before, c.Name, c.Config, c.Target)
+				configure(u, before, c.Name, c.Config, c.Target)
 			}
 		}
 		return nil
 	})
 	if err == nil && h.group != nil {
-		h.given = nil // from here on the API has the say
+		h.startup = nil // from here on the API has the say
 	}
 	return err
 }
 
-// essential reports whether the worker ends when this connector fails.
-func (h *Herder) essential(c *storage.Connector) bool {
-	return h.group == nil && slices.ContainsFunc(h.given, func(given storage.Connector) bool { return maps.Equal(given.Config, c.Config) })
+// failureIsFatal reports whether the worker ends when this connector fails.
+func (h *Herder) failureIsFatal(c *storage.Connector) bool {
+	return h.group == nil && slices.ContainsFunc(h.startup, func(given storage.Connector) bool { return maps.Equal(given.Config, c.Config) })
 }

@@ -41,15 +41,17 @@ type handler func(context.Context, request) reply
 
 func ok(body any) reply { return reply{status: http.StatusOK, body: body} }
 
-func refuse(status int, format string, args ...any) reply {
+func errorReply(status int, format string, args ...any) reply {
 	return reply{status: status, body: struct {
 		Code    int    `json:"error_code"`
 		Message string `json:"message"`
 	}{status, fmt.Sprintf(format, args...)}}
 }
 
-// plainly refuses with no more than the status's name.
-func plainly(status int) reply { return refuse(status, "HTTP %d %s", status, http.StatusText(status)) }
+// statusReply refuses with no more than the status's name.
+func statusReply(status int) reply {
+	return errorReply(status, "HTTP %d %s", status, http.StatusText(status))
+}
 
 var statuses = map[error]int{
 	herder.ErrNotFound: http.StatusNotFound, herder.ErrInvalid: http.StatusBadRequest, herder.ErrConflict: http.StatusConflict, herder.ErrForbidden: http.StatusForbidden,
@@ -59,13 +61,13 @@ var statuses = map[error]int{
 func failure(err error) reply {
 	for kind, status := range statuses {
 		if errors.Is(err, kind) {
-			return refuse(status, "%v", err)
+			return errorReply(status, "%v", err)
 		}
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
-		return refuse(http.StatusInternalServerError, "Request timed out: %v", err)
+		return errorReply(http.StatusInternalServerError, "Request timed out: %v", err)
 	}
-	return refuse(http.StatusInternalServerError, "%v", err)
+	return errorReply(http.StatusInternalServerError, "%v", err)
 }
 
 // Connect has several ways to say that there is no such connector.
@@ -82,7 +84,7 @@ func (r request) outcome(err error, missing string, done reply) reply {
 	case err == nil:
 		return done
 	case errors.Is(err, herder.ErrNotFound):
-		return refuse(http.StatusNotFound, missing, r.name())
+		return errorReply(http.StatusNotFound, missing, r.name())
 	default:
 		return failure(err)
 	}
@@ -139,9 +141,9 @@ func (s *Server) serve(handle handler) http.HandlerFunc {
 			_, _ = io.CopyN(io.Discard, r.Body, maxDiscardedBytes)
 			write(w, tooLarge)
 		case err != nil:
-			write(w, plainly(http.StatusBadRequest))
+			write(w, statusReply(http.StatusBadRequest))
 		case hasEffect && mediaType != "application/json" && (contentType != "" || len(body) > 0):
-			write(w, plainly(http.StatusUnsupportedMediaType))
+			write(w, statusReply(http.StatusUnsupportedMediaType))
 		case !s.ready.Load():
 			write(w, starting(r))
 		default:
@@ -159,7 +161,7 @@ func (s *Server) serve(handle handler) http.HandlerFunc {
 	}
 }
 
-var tooLarge = refuse(http.StatusRequestEntityTooLarge, "The body is larger than %d MiB; check that it is one connector's config", maxBodyBytes>>20)
+var tooLarge = errorReply(http.StatusRequestEntityTooLarge, "The body is larger than %d MiB; check that it is one connector's config", maxBodyBytes>>20)
 
 func write(w http.ResponseWriter, answer reply) {
 	if answer.body == nil {

@@ -18,16 +18,16 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
-// explain turns the error of a first contact, which is that of the last seed, into a cause and a remedy.
-func (c Cluster) explain(ctx context.Context, err error) error {
+// diagnose turns the error of a first contact, which is that of the last seed, into a cause and a remedy.
+func (c Cluster) diagnose(ctx context.Context, err error) error {
 	seeds := strings.Join(c.Seeds, ",")
-	if refusal := c.refusal(seeds, err); refusal != nil {
-		return refusal
+	if permanent := c.permanentError(seeds, err); permanent != nil {
+		return permanent
 	}
 	// One seed that is down must not hide what the others say.
 	for _, seed := range c.Seeds {
-		if refusal := c.examine(ctx, seed); refusal != nil {
-			return refusal
+		if permanent := c.probeSeed(ctx, seed); permanent != nil {
+			return permanent
 		}
 	}
 	if netErr, ok := errors.AsType[*net.OpError](err); ok {
@@ -41,8 +41,8 @@ func (c Cluster) explain(ctx context.Context, err error) error {
 		WithFix("check the address, and that a broker listens there %s", how)
 }
 
-// refusal returns nil unless an error speaks for itself.
-func (c Cluster) refusal(at string, err error) error {
+// permanentError returns nil unless an error speaks for itself.
+func (c Cluster) permanentError(at string, err error) error {
 	if failed, ok := errors.AsType[credentialsError](err); ok {
 		return fmt.Errorf("sign in to Kafka at %s: %w", at, failed.error)
 	}
@@ -69,29 +69,29 @@ func (c Cluster) refusal(at string, err error) error {
 	return nil
 }
 
-// examine asks one seed again. A broker hangs up on the wrong protocol, but so
+// probeSeed asks one seed again. A broker hangs up on the wrong protocol, but so
 // does a proxy whose broker is down, so only an answer to another protocol counts.
-func (c Cluster) examine(ctx context.Context, seed string) error {
-	greeted, err := c.ask(ctx, seed)
-	if refusal := c.refusal(seed, err); refusal != nil || !hungUp(err) {
-		return refusal
+func (c Cluster) probeSeed(ctx context.Context, seed string) error {
+	answered, err := c.ping(ctx, seed)
+	if permanent := c.permanentError(seed, err); permanent != nil || !hungUp(err) {
+		return permanent
 	}
 	switch {
-	case greeted && c.SASL != nil:
-	case greeted:
+	case answered && c.SASL != nil:
+	case answered:
 		// A broker that was going down would not do it twice.
-		if greeted, err := c.ask(ctx, seed); greeted && hungUp(err) {
+		if answered, err := c.ping(ctx, seed); answered && hungUp(err) {
 			return check.Errorf("the Kafka broker at %s hangs up on a client that does not sign in", seed).
 				WithFix("set security.protocol to SASL_SSL or SASL_PLAINTEXT, with sasl.mechanism and sasl.jaas.config")
 		}
 	case c.TLS != nil:
-		if greeted, _ := (Cluster{Guard: c.Guard}).ask(ctx, seed); greeted { // with no credentials
+		if answered, _ := (Cluster{Guard: c.Guard}).ping(ctx, seed); answered { // with no credentials
 			return check.Errorf("the Kafka broker at %s listens in plaintext, not with TLS", seed).
 				WithFix("check the port, and security.protocol")
 		}
 	default:
-		greeted, err := Cluster{TLS: &tls.Config{}, Guard: c.Guard}.ask(ctx, seed)
-		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); greeted || untrusted || tlsAlert(err) != "" {
+		answered, err := Cluster{TLS: &tls.Config{}, Guard: c.Guard}.ping(ctx, seed)
+		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); answered || untrusted || tlsAlert(err) != "" {
 			return check.Errorf("the Kafka broker at %s listens with TLS, not in plaintext", seed).
 				WithFix("check the port, or set security.protocol to SSL or SASL_SSL")
 		}
@@ -99,8 +99,8 @@ func (c Cluster) examine(ctx context.Context, seed string) error {
 	return nil
 }
 
-// ask pings one seed. It is greeted if the broker tells its versions, which comes before any sign-in.
-func (c Cluster) ask(ctx context.Context, seed string) (greeted bool, err error) {
+// ping pings one seed. It is greeted if the broker tells its versions, which comes before any sign-in.
+func (c Cluster) ping(ctx context.Context, seed string) (answered bool, err error) {
 	c.Seeds = []string{seed}
 	var hook answerHook
 	client, err := c.client(kgo.WithContext(ctx), kgo.WithHooks(&hook))
@@ -141,10 +141,10 @@ type credentialsError struct{ error }
 
 func (e credentialsError) Unwrap() error { return e.error }
 
-// marked tells a mechanism's errors from the broker's.
-type marked struct{ sasl.Mechanism }
+// markedMechanism tells a mechanism's errors from the broker's.
+type markedMechanism struct{ sasl.Mechanism }
 
-func (m marked) Authenticate(ctx context.Context, host string) (sasl.Session, []byte, error) {
+func (m markedMechanism) Authenticate(ctx context.Context, host string) (sasl.Session, []byte, error) {
 	session, first, err := m.Mechanism.Authenticate(ctx, host)
 	switch {
 	case err == nil:

@@ -40,7 +40,7 @@ func idleProxy(t *testing.T) string {
 	return listener.Addr().String()
 }
 
-func TestOnlyWhatMayPassIsUnreachable(t *testing.T) {
+func TestOnlyTransientFailuresAreUnreachable(t *testing.T) {
 	https := httptest.NewTLSServer(nil) // for its certificate
 	https.Close()
 	secure, open, proxy := fake(t, kfake.TLS(https.TLS)), fake(t, kfake.EnableSASL()), idleProxy(t)

@@ -35,16 +35,16 @@ func (s *Server) list(_ context.Context, r request) reply {
 	return ok(all)
 }
 
-// viewing returns the handler that shows a side of a connector.
-func (s *Server) viewing(missing string, show func(*herder.View) any) handler {
-	return s.fresh(func(_ context.Context, r request) reply { return s.view(r, missing, show) })
+// showConnector returns the handler that shows a side of a connector.
+func (s *Server) showConnector(missing string, show func(*herder.View) any) handler {
+	return s.refreshed(func(_ context.Context, r request) reply { return s.view(r, missing, show) })
 }
 
 func (s *Server) view(r request, missing string, show func(*herder.View) any) reply {
 	if v := s.herder.View(r.name()); v != nil {
 		return ok(show(v))
 	}
-	return refuse(http.StatusNotFound, missing, r.name())
+	return errorReply(http.StatusNotFound, missing, r.name())
 }
 
 func (s *Server) create(ctx context.Context, r request) reply {
@@ -100,7 +100,7 @@ func (s *Server) patch(ctx context.Context, r request) reply {
 	}
 	before := s.herder.View(r.name())
 	if before == nil {
-		return refuse(http.StatusNotFound, notFound, r.name())
+		return errorReply(http.StatusNotFound, notFound, r.name())
 	}
 	config := maps.Clone(before.Config)
 	maps.Copy(config, changes)

@@ -18,12 +18,12 @@ import (
 
 var converterKeys = [...]string{converter.Key: "key.converter", converter.Value: "value.converter", converter.Header: "header.converter"}
 
-// A Job is a connector, with what the worker does to its records. It can be run once.
-type Job interface {
+// A Connector is a connector, with what the worker does to its records. It can be run once.
+type Connector interface {
 	// Probe adds to a report what only the connector's source or store can tell.
 	Probe(ctx context.Context, report *properties.Report)
 	// CheckConflicts reports an error if two connectors would take changes from each other.
-	CheckConflicts(other Job, report *properties.Report)
+	CheckConflicts(other Connector, report *properties.Report)
 
 	// Run runs one of the connector's tasks until ctx ends. Nothing reaches Kafka once the lease is lost.
 	Run(ctx context.Context, task int, lease Lease, watcher Watcher) error
@@ -35,8 +35,8 @@ type Job interface {
 	Offsets(ctx context.Context) ([]Offset, error)
 	// Fence aborts what a run that was cut off has left open, and shuts that run out.
 	Fence(ctx context.Context, lease Lease) error
-	// Alter replaces offsets, which must be compact JSON. The connector must not be running.
-	Alter(ctx context.Context, lease Lease, changes []Offset) error
+	// AlterOffsets replaces offsets, which must be compact JSON. The connector must not be running.
+	AlterOffsets(ctx context.Context, lease Lease, changes []Offset) error
 }
 
 // RetryPolicy says what to do about a task that does not get on.
@@ -48,8 +48,8 @@ type RetryPolicy struct {
 	StallFix string
 }
 
-// core is what sources and sinks have in common.
-type core struct {
+// base is what sources and sinks have in common.
+type base struct {
 	host   *Host
 	name   string
 	log    *slog.Logger
@@ -62,15 +62,15 @@ type core struct {
 
 // New checks a config, with the values that its providers have now. It returns
 // nil if the report has errors.
-func (h *Host) New(given properties.Set, report *properties.Report) Job {
-	if j := h.build(given, report); report.Errors == nil {
-		return j
+func (h *Host) New(given properties.Set, report *properties.Report) Connector {
+	if c := h.build(given, report); report.Errors == nil {
+		return c
 	}
 	return nil
 }
 
 // build returns nil only for a class that is lacking, and for a config that names a file which it may not use.
-func (h *Host) build(given properties.Set, report *properties.Report) Job {
+func (h *Host) build(given properties.Set, report *properties.Report) Connector {
 	config := h.providers.Resolve(given, report)
 	defer config.RedactReport(report)
 	section := config.Section(report)
@@ -83,40 +83,40 @@ func (h *Host) build(given properties.Set, report *properties.Report) Job {
 		section.Fail("connector.class", "%s", Unsupported(config.Set["connector.class"]))
 		return nil
 	}
-	if !h.files.permit(config.Set, section) {
+	if !h.files.checkPaths(config.Set, section) {
 		return nil
 	}
 	name := strings.TrimSpace(config.Set["name"])
-	c := core{host: h, name: name, log: h.log.With("connector", name), config: config}
+	b := base{host: h, name: name, log: h.log.With("connector", name), config: config}
 	if class.Name == MirrorClass {
-		return newMirror(c, section)
+		return newMirror(b, section)
 	}
-	return c.connect(class, section)
+	return b.newSourceOrSink(class, section)
 }
 
-// connect returns the job of a source or a sink.
-func (c core) connect(class *plugin.Class, section properties.Section) (j Job) {
-	c.host.lendConverters(c.config.Set, section)
+// newSourceOrSink returns the job of a source or a sink.
+func (b base) newSourceOrSink(class *plugin.Class, section properties.Section) (c Connector) {
+	b.host.inheritConverters(b.config.Set, section)
 	v := section.Read(slices.Concat(DefinitionsFor(class), class.Definitions))
-	c.tolerant = v.Text("errors.tolerance") == "all"
+	b.tolerant = v.Text("errors.tolerance") == "all"
 	for role, name := range converterKeys {
-		c.converters[role] = converter.New(section, name, converter.Role(role))
+		b.converters[role] = converter.New(section, name, converter.Role(role))
 	}
 	if class.NewSink != nil {
-		j = newSinkJob(c, class.NewSink(v), v)
+		c = newSinkConnector(b, class.NewSink(v), v)
 	} else {
-		j = newSourceJob(c, class.New(v), v)
+		c = newSourceConnector(b, class.New(v), v)
 	}
 	v.AtLeast("tasks.max", 1)
-	if strings.ContainsFunc(c.name, unicode.IsControl) {
+	if strings.ContainsFunc(b.name, unicode.IsControl) {
 		v.Fail("name", "has a control character").WithFix("remove it")
 	}
-	return j
+	return c
 }
 
-// lendConverters gives a connector those of the worker's converters that it has
+// inheritConverters gives a connector those of the worker's converters that it has
 // none in place of. As in Connect, a class and its settings come from one place.
-func (h *Host) lendConverters(config properties.Set, section properties.Section) {
+func (h *Host) inheritConverters(config properties.Set, section properties.Section) {
 	for _, name := range converterKeys {
 		if strings.TrimSpace(config[name]) != "" {
 			continue

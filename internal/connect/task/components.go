@@ -14,7 +14,7 @@ import (
 
 // Components is the parts of a connector, for a check. A part whose settings have errors must not be used.
 type Components struct {
-	Job Job
+	Connector Connector
 	// Config has the providers' values and the worker's converters, and Redact takes the former out of a text.
 	Config properties.Set
 	Redact func(string) string
@@ -41,41 +41,41 @@ func (h *Host) Inspect(given properties.Set, report *properties.Report) *Compone
 		given.Section(report).Fail(key, "has a placeholder that no config provider resolves").
 			WithFix("give the worker's properties, with its alias in config.providers")
 	}
-	a := &Components{Job: h.build(given, report), Converters: map[string]converter.Converter{}}
-	var c *core
-	switch j := a.Job.(type) {
-	case *sourceJob:
-		c, a.Source, a.Cluster = &j.core, j.connector, j.producer.cluster
-	case *sinkJob:
-		c, a.Sink, a.Cluster, a.Topics, a.Group = &j.core, j.sink, j.consumer.cluster, j.topics, j.consumer.group
+	parts := &Components{Connector: h.build(given, report), Converters: map[string]converter.Converter{}}
+	var b *base
+	switch j := parts.Connector.(type) {
+	case *sourceConnector:
+		b, parts.Source, parts.Cluster = &j.base, j.source, j.producer.cluster
+	case *sinkConnector:
+		b, parts.Sink, parts.Cluster, parts.Topics, parts.Group = &j.base, j.sink, j.consumer.cluster, j.topics, j.consumer.group
 	case *Mirror:
-		c, a.Mirror = &j.core, &j.cfg
+		b, parts.Mirror = &j.base, &j.cfg
 	default:
 		return nil
 	}
-	a.Config, a.Redact, a.Transforms = c.config.Set, c.config.Redact, c.chain
-	for role, made := range c.converters {
+	parts.Config, parts.Redact, parts.Transforms = b.config.Set, b.config.Redact, b.chain
+	for role, made := range b.converters {
 		if made != nil {
-			a.Converters[converterKeys[role]] = made
+			parts.Converters[converterKeys[role]] = made
 		}
 	}
-	return a
+	return parts
 }
 
 // PeekOffset returns the one that a source would resume from, or nil. Unlike Offsets, it makes no topic and needs no open host.
-func (a *Components) PeekOffset(ctx context.Context) ([]byte, error) {
-	j := a.Job.(*sourceJob)
-	key := string(offsets.Key(j.name, offsets.Partition(j.connector.Profile().Server)))
-	if own, has := j.ownOffsetTopic(); has {
+func (parts *Components) PeekOffset(ctx context.Context) ([]byte, error) {
+	c := parts.Connector.(*sourceConnector)
+	key := string(offsets.Key(c.name, offsets.Partition(c.source.Profile().Server)))
+	if own, has := c.ownOffsetTopic(); has {
 		if found, err := offsets.PeekTopic(ctx, own); err != nil || found[key] != nil {
 			return found[key], err
 		}
 	}
-	if j.host.offsetPath != "" {
-		found, err := offsets.PeekFile(j.host.offsetPath)
+	if c.host.offsetPath != "" {
+		found, err := offsets.PeekFile(c.host.offsetPath)
 		return found[key], err
 	}
-	found, err := offsets.PeekTopic(ctx, j.host.offsetTopic)
+	found, err := offsets.PeekTopic(ctx, c.host.offsetTopic)
 	return found[key], err
 }
 

@@ -15,8 +15,8 @@ type Worker struct {
 	Machine string `json:"machine"`
 }
 
-// offer is what a member joins with.
-type offer struct {
+// memberMetadata is what a member joins with.
+type memberMetadata struct {
 	Worker
 	// Held are the units that it runs, or has yet to finish stopping.
 	Held []string `json:"held"`
@@ -39,39 +39,39 @@ type Assignment struct {
 func (p *Assignment) Tasks() []string { return slices.Sorted(maps.Keys(p.Owners)) }
 
 // IsMine reports whether a unit is this member's to run.
-func (p *Assignment) IsMine(unit string) bool { return p.Owners[unit] == p.Self }
+func (p *Assignment) IsMine(task string) bool { return p.Owners[task] == p.Self }
 
 // assign spreads units evenly, and moves as few as it can. A unit that one member
 // holds is never given to another: it is taken away in this round, and handed on
 // in the next, which the member starts once it has let go.
-func assign(units []string, offers map[string]offer) *Assignment {
-	plan := &Assignment{Workers: map[string]Worker{}, Owners: map[string]string{}}
+func assign(tasks []string, metadata map[string]memberMetadata) *Assignment {
+	assignment := &Assignment{Workers: map[string]Worker{}, Owners: map[string]string{}}
 	kept := map[string][]string{}
-	for _, member := range slices.Sorted(maps.Keys(offers)) {
-		plan.Workers[member] = offers[member].Worker
-		for _, unit := range offers[member].Held {
-			if _, taken := plan.Owners[unit]; !taken && slices.Contains(units, unit) {
-				plan.Owners[unit], kept[member] = "", append(kept[member], unit)
+	for _, member := range slices.Sorted(maps.Keys(metadata)) {
+		assignment.Workers[member] = metadata[member].Worker
+		for _, task := range metadata[member].Held {
+			if _, taken := assignment.Owners[task]; !taken && slices.Contains(tasks, task) {
+				assignment.Owners[task], kept[member] = "", append(kept[member], task)
 			}
 		}
 	}
-	free := slices.DeleteFunc(slices.Clone(units), func(unit string) bool {
-		_, taken := plan.Owners[unit]
+	free := slices.DeleteFunc(slices.Clone(tasks), func(task string) bool {
+		_, taken := assignment.Owners[task]
 		return taken
 	})
 
-	busiestFirst := slices.SortedFunc(maps.Keys(offers), func(a, b string) int { return cmp.Or(len(kept[b])-len(kept[a]), cmp.Compare(a, b)) })
+	busiestFirst := slices.SortedFunc(maps.Keys(metadata), func(a, b string) int { return cmp.Or(len(kept[b])-len(kept[a]), cmp.Compare(a, b)) })
 	for rank, member := range busiestFirst {
-		share := len(units) / len(offers)
-		if rank < len(units)%len(offers) {
+		share := len(tasks) / len(metadata)
+		if rank < len(tasks)%len(metadata) {
 			share++
 		}
 		own := kept[member][:min(share, len(kept[member]))]
 		added := min(share-len(own), len(free))
-		for _, unit := range slices.Concat(own, free[:added]) {
-			plan.Owners[unit] = member
+		for _, task := range slices.Concat(own, free[:added]) {
+			assignment.Owners[task] = member
 		}
 		free = free[added:]
 	}
-	return plan
+	return assignment
 }

@@ -27,7 +27,7 @@ func (s *Server) pipelines(r *http.Request) []metrics.PipelineStatus {
 	if r.URL.Query().Get("forward") == "false" || !s.ready.Load() {
 		return measured
 	}
-	measured = append(measured, s.gather(r)...)
+	measured = append(measured, s.gatherFromPeers(r)...)
 
 	all := []metrics.PipelineStatus{}
 	for _, name := range s.herder.Names() {
@@ -40,13 +40,13 @@ func (s *Server) pipelines(r *http.Request) []metrics.PipelineStatus {
 			statuses = append(statuses[:i], task.Status)
 		}
 		for task, status := range statuses {
-			reading := unmeasured(v, task, status)
+			pipeline := fromStoredStatus(v, task, status)
 			if at := slices.IndexFunc(measured, func(m metrics.PipelineStatus) bool {
 				return m.Name == name && m.Task == task && m.Worker == status.Worker
 			}); at >= 0 {
-				reading = measured[at]
+				pipeline = measured[at]
 			}
-			all = append(all, reading)
+			all = append(all, pipeline)
 		}
 	}
 	return all
@@ -54,7 +54,7 @@ func (s *Server) pipelines(r *http.Request) []metrics.PipelineStatus {
 
 var meterStates = map[storage.State]metrics.State{storage.Running: metrics.Running, storage.Paused: metrics.Paused, storage.Stopped: metrics.Paused, storage.Failed: metrics.Failed}
 
-func unmeasured(v *herder.View, task int, status storage.Status) metrics.PipelineStatus {
+func fromStoredStatus(v *herder.View, task int, status storage.Status) metrics.PipelineStatus {
 	r := metrics.PipelineStatus{Name: v.Name, Task: task, Kind: herder.KindOf(v.Config), Worker: status.Worker, State: meterStates[status.State]}
 	switch {
 	case r.State == "":
@@ -67,8 +67,8 @@ func unmeasured(v *herder.View, task int, status storage.Status) metrics.Pipelin
 	return r
 }
 
-// gather asks the other workers for their own tasks.
-func (s *Server) gather(r *http.Request) []metrics.PipelineStatus {
+// gatherFromPeers asks the other workers for their own tasks.
+func (s *Server) gatherFromPeers(r *http.Request) []metrics.PipelineStatus {
 	ctx, cancel := context.WithTimeout(r.Context(), gatherTimeout)
 	defer cancel()
 	onward := r.Clone(ctx)
@@ -78,7 +78,7 @@ func (s *Server) gather(r *http.Request) []metrics.PipelineStatus {
 	answers := make([][]metrics.PipelineStatus, len(peers))
 	var asking sync.WaitGroup
 	for i, peer := range peers {
-		if s.outOfReach(&peer) {
+		if s.unreachable(&peer) {
 			continue
 		}
 		asking.Go(func() {

@@ -29,7 +29,7 @@ func ForOneMirror(address, usersFile string) (c *Config, err error) {
 
 // ServeMirror serves the page, and the routes that it needs, until stop is called. Without
 // users, a listener that others can reach only shows the mirror, and cannot steer it.
-func (c *Config) ServeMirror(ctx context.Context, m *mirror.Mirror, board *metrics.Registry, log *slog.Logger, version string) (stop func(), err error) {
+func (c *Config) ServeMirror(ctx context.Context, m *mirror.Mirror, registry *metrics.Registry, log *slog.Logger, version string) (stop func(), err error) {
 	s, name, admin := &Server{Config: c, log: log}, m.Name(), m.Admin()
 	if err := s.listen(ctx, "give --listen another"); err != nil {
 		return nil, err
@@ -38,9 +38,9 @@ func (c *Config) ServeMirror(ctx context.Context, m *mirror.Mirror, board *metri
 		return func(ctx context.Context, r request) reply {
 			switch {
 			case r.name() != name:
-				return refuse(http.StatusNotFound, "this process runs mirror %s alone", name)
+				return errorReply(http.StatusNotFound, "this process runs mirror %s alone", name)
 			case r.Method != http.MethodGet && c.users == nil && !isLoopback(c.listeners[0].host):
-				return refuse(http.StatusForbidden, "others can reach this address, so it takes no orders without a password; start the mirror with --users FILE")
+				return errorReply(http.StatusForbidden, "others can reach this address, so it takes no orders without a password; start the mirror with --users FILE")
 			}
 			return mirrorReply(act(ctx, r))
 		}
@@ -51,10 +51,10 @@ func (c *Config) ServeMirror(ctx context.Context, m *mirror.Mirror, board *metri
 		"/mirrors/{name}/resume":  {"PUT": on(func(ctx context.Context, _ request) (any, error) { return done(admin.Resume(ctx)) })},
 		"/mirrors/{name}/resync":  {"POST": on(func(ctx context.Context, r request) (any, error) { return done(resync(ctx, r, admin)) })},
 	}
-	s.site = web.Site{Version: version, Registry: board, Pipelines: func(*http.Request) []metrics.PipelineStatus { return board.Read() }}
+	s.site = web.Site{Version: version, Registry: registry, Pipelines: func(*http.Request) []metrics.PipelineStatus { return registry.Read() }}
 	// It stays ready through an outage, or its page and its metrics would be out of reach just when they are needed.
 	s.isReady = func() bool {
-		return !slices.ContainsFunc(board.Read(), func(p metrics.PipelineStatus) bool { return p.State == metrics.Starting })
+		return !slices.ContainsFunc(registry.Read(), func(p metrics.PipelineStatus) bool { return p.State == metrics.Starting })
 	}
 	s.Ready()
 

@@ -1,0 +1,93 @@
+package herder
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
+	"github.com/tailrace-cdc/tailrace/internal/connect/task"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
+)
+
+// firstPauseDivisor is how much shorter the first pause is than the longest.
+const firstPauseDivisor = 32
+
+var running = condition{state: storage.Running}
+
+func failed(format string, args ...any) condition {
+	return condition{storage.Failed, fmt.Sprintf(format, args...)}
+}
+
+// runWithRetry runs a task again after each failure that may pass. Each attempt
+// reads the config anew, and so gets a secret that has been rotated.
+func (r *runner) runWithRetry(ctx context.Context, c *storage.Connector) {
+	// One that came as a file and has never started is not waited for, since its config is the likelier cause.
+	mayRetry := !r.failureIsFatal(c)
+	var policy task.RetryPolicy
+	for retries, first := 0, true; ; retries, first = retries+1, false {
+		var report properties.Report
+		var err error
+		switch connector := r.host.New(c.Config, &report); {
+		case connector == nil && first:
+			r.fail(ctx, c, report.Err(), failed("%v", report.Err()))
+			return
+		case connector == nil:
+			err = report.Err()
+		default:
+			if first && mayRetry && r.task == 0 { // the others were shown with their file
+				for _, warning := range report.Warnings {
+					r.log.WarnContext(ctx, warning.String())
+				}
+			}
+			a, began := &attempt{runner: r}, time.Now()
+			policy, err = connector.RetryPolicy(), a.run(ctx, connector)
+			mayRetry = mayRetry || a.started.Load()
+			if a.stored.Load() || (a.started.Load() && time.Since(began) > r.stallTimeout) {
+				retries = 0
+			}
+		}
+		// A config that was in order fails only for a provider, whose file may be in the middle of a rotation.
+		switch transient := retry.IsTransient(err) || report.Errors != nil; {
+		case err == nil || r.lease.Check() != nil:
+			return
+		case ctx.Err() != nil:
+			r.log.InfoContext(ctx, "the stop has cut the task short", "at", err)
+			return
+		case !transient || !mayRetry || retries == policy.MaxRetries:
+			r.fail(ctx, c, err, running)
+			return
+		}
+		pause := policy.RetryWait
+		if policy.MaxRetries < 0 { // a limited number of tries must not be spent sooner than Debezium would
+			pause = retry.Backoff{First: max(pause/firstPauseDivisor, time.Millisecond), Longest: pause}.After(retries + 1)
+		}
+		r.log.WarnContext(ctx, "interrupted, and starting again", "in", pause, "cause", err)
+		r.reportStatus(running, failed("%v\nThe task tries again by itself.", err))
+		r.meter.Set(metrics.Interrupted, err.Error())
+		stopGuard := r.guard(ctx, c)
+		_ = retry.Sleep(ctx, pause) // ctx is checked after the guard has stopped.
+		stopGuard()
+		if ctx.Err() != nil {
+			return
+		}
+	}
+}
+
+// fail returns when ctx ends, unless the failure ends the worker.
+func (r *runner) fail(ctx context.Context, c *storage.Connector, err error, ofConnector condition) {
+	r.meter.Set(metrics.Failed, err.Error())
+	r.reportStatus(ofConnector, failed("%v", err))
+	if !r.failureIsFatal(c) {
+		r.log.Error("the task has failed, and waits for a restart or another config", "cause", err)
+		defer r.guard(ctx, c)()
+		<-ctx.Done()
+		return
+	}
+	select {
+	case r.fatal <- fmt.Errorf("connector %s: %w", r.name, err):
+	default:
+	}
+}

@@ -1,0 +1,120 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
+)
+
+// ConfigUpdate gathers records for the config topic.
+type ConfigUpdate struct{ records []*kgo.Record }
+
+func (u *ConfigUpdate) add(key string, value any) {
+	u.records = append(u.records, newRecord(key, value))
+}
+
+// Configure creates a connector, or replaces its config.
+func (u *ConfigUpdate) Configure(name string, config properties.Set) {
+	u.add(connectorKey+name, propertiesValue{config})
+}
+
+// SetTasks writes what a JVM worker would start the tasks with.
+func (u *ConfigUpdate) SetTasks(name string, tasks []properties.Set) {
+	for i, config := range tasks {
+		u.add(taskKey+name+"-"+strconv.Itoa(i), propertiesValue{config})
+	}
+	u.add(commitKey+name, commitValue{len(tasks)})
+}
+
+// SetTarget may come before the connector's first config.
+func (u *ConfigUpdate) SetTarget(name string, target TargetState) {
+	value := targetValue{State: target, StateV2: target}
+	if target == Stop {
+		value.State = Pause
+	}
+	u.add(targetKey+name, value)
+}
+
+// Restart asks whoever runs a connector to restart it.
+func (u *ConfigUpdate) Restart(name string, request Restart) { u.add(restartKey+name, request) }
+
+// Delete leaves the connector's offsets.
+func (u *ConfigUpdate) Delete(name string) {
+	u.add(connectorKey+name, nil)
+	u.add(targetKey+name, nil)
+}
+
+// SetLevel tells every worker a logger's level.
+func (u *ConfigUpdate) SetLevel(logger, level string) { u.add(loggerKey+logger, loggerValue{level}) }
+
+// Update has decide look at a ledger that is up to date, and then writes what it
+// asks for. A worker amends one at a time, and writes nothing once guard fails.
+func (s *Store) Update(ctx context.Context, guard func() error, decide func(*ConfigUpdate) error) (err error) {
+	select {
+	case s.updating <- struct{}{}:
+		defer func() { <-s.updating }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	var writer *kgo.Client
+	if s.topics != nil {
+		if writer, err = s.openWriter(ctx, guard); err != nil {
+			return err
+		}
+		defer writer.Close() // so that nothing of a failed amendment is written later
+	}
+	var u ConfigUpdate
+	if err := s.Sync(ctx); err != nil {
+		return err
+	}
+	if err := decide(&u); err != nil || u.records == nil {
+		return err
+	}
+	if writer == nil {
+		for _, r := range u.records {
+			s.applyConfig(r)
+		}
+		return nil
+	}
+	if err := s.write(ctx, writer, u.records); err != nil {
+		return kafka.Classify(fmt.Errorf("write to topic %s: %w", s.topics.Config.Name, err))
+	}
+	return s.Sync(ctx)
+}
+
+func (s *Store) openWriter(ctx context.Context, guard func() error) (*kgo.Client, error) {
+	cluster, opts := s.topics.Config.Cluster, []kgo.Opt{kgo.DefaultProduceTopic(s.topics.Config.Name)}
+	cluster.Guard = guard
+	if s.topics.TransactionalID == "" {
+		return cluster.Dial(ctx, opts...)
+	}
+	client, err := cluster.Dial(ctx, append(opts, kgo.TransactionalID(s.topics.TransactionalID))...)
+	if err != nil {
+		return nil, err
+	}
+	if err := kafka.Fence(ctx, client); err != nil {
+		client.Close()
+		return nil, err
+	}
+	return client, nil
+}
+
+func (s *Store) write(ctx context.Context, writer *kgo.Client, records []*kgo.Record) error {
+	defer context.AfterFunc(ctx, writer.Close)() // a record in flight heeds no context
+	if s.topics.TransactionalID == "" {
+		return writer.ProduceSync(ctx, records...).FirstErr()
+	}
+	if err := writer.BeginTransaction(); err != nil {
+		return err
+	}
+	if err := writer.ProduceSync(ctx, records...).FirstErr(); err != nil {
+		return errors.Join(err, writer.EndTransaction(ctx, kgo.TryAbort))
+	}
+	return writer.EndTransaction(ctx, kgo.TryCommit)
+}

@@ -1,0 +1,202 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/deadletter"
+	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
+)
+
+const (
+	// idleInterval paces the flushes of a task that has nothing to read.
+	idleInterval = 200 * time.Millisecond
+	// missingTopicInterval paces the search for topics while one is missing.
+	missingTopicInterval = time.Second
+)
+
+// sinkTask is one run of one of a sink's tasks.
+type sinkTask struct {
+	*sinkConnector
+	watcher     Watcher
+	counter     *metrics.StageCounter
+	client      *kgo.Client
+	deadLetters *deadletter.Queue // or nil
+
+	subscribed, missing []string
+	nextRefresh         time.Time
+
+	// mu is held through each step, and by the group's callbacks.
+	mu     sync.Mutex
+	writer plugin.SinkWriter
+	// started has the partitions that the writer has.
+	started map[plugin.Partition]bool
+	// unread has what the latest fetch of each of them left in its topic.
+	unread         map[plugin.Partition]int64
+	commitMetadata sync.Map // connector.Partition → the string committed with its offset
+}
+
+func (c *sinkConnector) Run(ctx context.Context, task int, lease Lease, watcher Watcher) error {
+	c.attachMeter(watcher.Meter())
+	t := &sinkTask{sinkConnector: c, watcher: watcher, counter: watcher.Meter().StageCounter(metrics.StoreStage), started: map[plugin.Partition]bool{}, unread: map[plugin.Partition]int64{}}
+	return c.redact(t.run(ctx, task, lease))
+}
+
+func (t *sinkTask) run(ctx context.Context, task int, lease Lease) (err error) {
+	stored := func() {
+		t.watcher.Alive()
+		t.watcher.Stored()
+		t.counter.Stored()
+	}
+	if t.writer, err = t.sink.Open(ctx, plugin.SinkTask{Commit: t.commit, Stored: stored, Logger: t.log}); err != nil {
+		return err
+	}
+	defer t.writer.Close()
+	if cfg := t.sinkConnector.deadLetters; cfg.Topic != "" {
+		cfg.Task, cfg.Cluster.Guard = task, lease.Check
+		if t.deadLetters, err = deadletter.Open(ctx, cfg); err != nil {
+			return err
+		}
+		defer t.deadLetters.Close()
+	}
+	cluster := t.consumer.cluster
+	cluster.Guard = lease.Check
+	if t.client, err = cluster.Dial(ctx, append(t.callbacks(), t.consumer.options...)...); err != nil {
+		return err
+	}
+	defer t.leave(ctx)
+
+	work, abandon := retry.WithGrace(ctx)
+	defer abandon()
+	for stopping := false; err == nil && !stopping; {
+		var fetches kgo.Fetches
+		if err = t.refreshTopics(work); err == nil {
+			wait, cancel := context.WithTimeout(ctx, idleInterval)
+			fetches = t.client.PollRecords(wait, t.sink.Step())
+			cancel()
+			stopping = ctx.Err() != nil
+			err = t.step(work, fetches, stopping)
+			t.client.AllowRebalance()
+		}
+	}
+	return err
+}
+
+// A readError is a failure that leaves the writer in order.
+type readError struct{ error }
+
+func (h readError) Unwrap() error { return h.error }
+
+// step stores all that came before a halt, so that whoever moves the offset past its cause loses nothing else.
+func (t *sinkTask) step(ctx context.Context, fetches kgo.Fetches, last bool) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	err := t.deliverAll(ctx, fetches)
+	t.count(fetches)
+	if _, ofRead := errors.AsType[readError](err); err != nil && !ofRead {
+		return err
+	}
+	if flushErr := t.writer.Flush(ctx, last || (err != nil && !retry.IsTransient(err))); flushErr != nil {
+		return flushErr
+	}
+	t.watcher.Alive()
+	return err
+}
+
+func (t *sinkTask) deliverAll(ctx context.Context, fetches kgo.Fetches) error {
+	topic := ""
+	for r := range fetches.RecordsAll() {
+		p := plugin.Partition{Topic: r.Topic, Number: r.Partition}
+		if !t.started[p] {
+			note, _ := t.commitMetadata.LoadOrStore(p, "")
+			t.writer.Assign(p, note.(string))
+			t.started[p] = true
+		}
+		if r.Topic != topic {
+			topic = r.Topic
+			t.watcher.Uses(topic)
+		}
+		if err := t.deliver(ctx, p, r); err != nil {
+			return err
+		}
+	}
+	for _, failure := range fetches.Errors() {
+		if err := t.fetchError(ctx, failure); err != nil {
+			return readError{err}
+		}
+	}
+	return nil
+}
+
+func (t *sinkTask) count(fetches kgo.Fetches) {
+	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
+		if n := len(p.Records); n > 0 {
+			t.counter.Records(p.Topic, n, p.Records[0].Timestamp, p.Records[n-1].Timestamp)
+			t.unread[plugin.Partition{Topic: p.Topic, Number: p.Partition}] = p.HighWatermark - p.Records[n-1].Offset - 1
+		}
+	})
+	var unread int64
+	for p, n := range t.unread {
+		unread += n
+		if n <= 0 || !t.started[p] {
+			delete(t.unread, p)
+		}
+	}
+	t.watcher.Meter().Unread(uint64(max(0, unread)))
+}
+
+// fetchError returns nil for what the client gets over by itself.
+func (t *sinkTask) fetchError(ctx context.Context, failure kgo.FetchError) error {
+	p := plugin.Partition{Topic: failure.Topic, Number: failure.Partition}
+	_, ofGroup := errors.AsType[*kgo.ErrGroupSession](failure.Err)
+	switch err := failure.Err; {
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
+		return nil
+	case errors.Is(err, kerr.OffsetOutOfRange):
+		return check.Errorf("%s no longer has the next offset to store, so records have expired or were removed", p).
+			WithFix("to go on without them, stop the connector and reset that offset")
+	case ofGroup && isStale(err):
+		t.log.WarnContext(ctx, "joining the consumer group again", "because", err)
+		return nil
+	case ofGroup:
+		return kafka.Classify(fmt.Errorf("take part in consumer group %s: %w", t.consumer.group, err))
+	default:
+		return kafka.Classify(fmt.Errorf("read %s: %w", p, err))
+	}
+}
+
+// refreshTopics subscribes to the topics that have appeared. It also shows that the brokers are there.
+func (t *sinkTask) refreshTopics(ctx context.Context) error {
+	if time.Now().Before(t.nextRefresh) {
+		return nil
+	}
+	found, err := t.topics.Find(ctx, t.client)
+	if err != nil {
+		return err
+	}
+	names, missing := found.Names(), t.topics.Missing(found)
+	t.client.PurgeTopicsFromConsuming(slices.DeleteFunc(t.subscribed, found.Has)...)
+	t.client.AddConsumeTopics(names...)
+	if missing != nil && !slices.Equal(missing, t.missing) {
+		t.log.WarnContext(ctx, "waiting for topics that do not exist, or that this client may not see", "topics", missing)
+	}
+	if t.nextRefresh.IsZero() {
+		t.watcher.Started()
+	}
+	t.subscribed, t.missing, t.nextRefresh = names, missing, time.Now().Add(t.consumer.refreshInterval)
+	if missing != nil {
+		t.nextRefresh = time.Now().Add(min(t.consumer.refreshInterval, missingTopicInterval))
+	}
+	return nil
+}

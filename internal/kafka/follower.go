@@ -1,0 +1,113 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// Follower reads the committed records of a topic from its start, and as they come.
+type Follower struct {
+	topic  string
+	client *kgo.Client
+	done   chan struct{}
+
+	mu      sync.Mutex
+	next    map[int32]int64
+	failure error         // of the latest fetch
+	moved   chan struct{} // closed and replaced after each fetch
+}
+
+// Follow calls each, from one goroutine, until Close.
+func (t Compacted) Follow(ctx context.Context, each func(*kgo.Record)) (*Follower, error) {
+	client, err := t.Cluster.Dial(ctx, kgo.ConsumeTopics(t.Name), kgo.FetchMaxWait(500*time.Millisecond),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords()) // which count towards the end
+	if err != nil {
+		return nil, err
+	}
+	f := &Follower{topic: t.Name, client: client, done: make(chan struct{}), next: map[int32]int64{}, moved: make(chan struct{})}
+	go f.run(each)
+	return f, nil
+}
+
+func (f *Follower) run(each func(*kgo.Record)) {
+	defer close(f.done)
+	for {
+		fetches := f.client.PollFetches(context.Background())
+		if fetches.IsClientClosed() {
+			return
+		}
+		next, replaced := map[int32]int64{}, errors.Is(fetches.Err(), kerr.UnknownTopicID)
+		if replaced { // by another of its name, which is read from the start
+			f.client.PurgeTopicsFromClient(f.topic)
+			f.client.AddConsumeTopics(f.topic)
+		}
+		for r := range fetches.RecordsAll() {
+			next[r.Partition] = r.Offset + 1
+			if !r.Attrs.IsControl() {
+				each(r)
+			}
+		}
+		f.mu.Lock()
+		maps.Copy(f.next, next)
+		if replaced {
+			clear(f.next)
+		}
+		close(f.moved)
+		f.failure, f.moved = fetches.Err(), make(chan struct{})
+		f.mu.Unlock()
+	}
+}
+
+// Close returns once no more records are handed over.
+func (f *Follower) Close() {
+	f.client.Close()
+	<-f.done
+}
+
+// Sync returns once all that was written before the call has been handed over.
+// That includes waiting for the end of open transactions.
+func (f *Follower) Sync(ctx context.Context) error {
+	unread, err := f.ends(ctx)
+	for waited := false; err == nil; waited = true {
+		f.mu.Lock()
+		maps.DeleteFunc(unread, func(partition int32, end int64) bool { return f.next[partition] >= end })
+		moved, failure := f.moved, f.failure
+		f.mu.Unlock()
+		if len(unread) == 0 {
+			return nil
+		}
+		if err = failure; err != nil && waited {
+			break
+		}
+		select {
+		case <-moved:
+		case <-ctx.Done():
+		}
+		err = ctx.Err()
+	}
+	return Classify(fmt.Errorf("read topic %s: %w", f.topic, err))
+}
+
+// ends returns where the partitions that hold anything end.
+func (f *Follower) ends(ctx context.Context) (map[int32]int64, error) {
+	admin, found := kadm.NewClient(f.client), map[int32]int64{}
+	return found, Retry(ctx, func() error {
+		starts, startErr := admin.ListStartOffsets(ctx, f.topic)
+		ends, endErr := admin.ListEndOffsets(ctx, f.topic)
+		for partition, end := range ends[f.topic] {
+			if starts[f.topic][partition].Offset < end.Offset {
+				found[partition] = end.Offset
+			}
+		}
+		return cmp.Or(startErr, endErr, starts.Error(), ends.Error())
+	})
+}
