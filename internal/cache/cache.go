@@ -1,4 +1,4 @@
-// Package cache remembers what was worked out from a schema or a name.
+// Package cache is a small, bounded cache for results that are computed from a schema or a name.
 package cache
 
 // limit keeps a Cache small even if every record brings a schema of its own.
@@ -8,13 +8,12 @@ const limit = 4096
 // concurrent use.
 type Cache[K comparable, V any] struct {
 	known map[K]V
-	// The last answer is kept apart, since most questions are the same as the one before.
+	// The last result is kept apart, since most lookups have the same key as the lookup before.
 	lastKey K
 	last    V
 }
 
-// Get returns the result for a key, and calls compute if it has none. A
-// failure is not remembered.
+// Get returns the result for a key, and calls compute if that result is not cached. A failure is not cached.
 func (c *Cache[K, V]) Get(key K, compute func() (V, error)) (V, error) {
 	if c.known != nil && key == c.lastKey {
 		return c.last, nil

@@ -4,7 +4,7 @@ import "time"
 
 const secondsPerDay = 24 * 60 * 60
 
-// java.util's calendar is Julian before this day. Go's is Gregorian throughout.
+// gregorianReform is the day before which java.util's calendar is Julian. Go's calendar is Gregorian throughout.
 var gregorianReform = time.Date(1582, time.October, 15, 0, 0, 0, 0, time.UTC)
 
 // The Julian calendar repeats every four years, and from 1901 to 2099 it is a
@@ -14,7 +14,7 @@ const (
 	julianLag   = 13 * secondsPerDay
 )
 
-// Date returns the day of an instant in UTC. The year before 1 is 0.
+// Date returns the day of an instant in UTC, in java.util's calendar. The year before 1 is 0.
 func Date(t time.Time) (year int, month time.Month, day int) {
 	if !t.Before(gregorianReform) {
 		return t.UTC().Date()
@@ -39,7 +39,7 @@ func yearDay(t time.Time) int {
 	return int((t.Unix()-midnight(year, time.January, 1).Unix())/secondsPerDay) + 1
 }
 
-// week counts as the United States do: a week belongs to the year of its Saturday.
+// week numbers weeks as the United States do: a week belongs to the year of its Saturday.
 func week(t time.Time) (year, number int) {
 	saturday := t.AddDate(0, 0, int(time.Saturday-t.Weekday()))
 	year, _, _ = Date(saturday)

@@ -57,7 +57,7 @@ func splitDatePattern(pattern, letters string) (parts []datePart, err error) {
 	return parts, nil
 }
 
-// numeric reports that a part is written in digits.
+// numeric reports whether a part is written in digits.
 func (p datePart) numeric() bool {
 	return strings.IndexByte("yYwWDdFuHkKhmsS", p.letter) >= 0 || (p.letter == 'M' || p.letter == 'L') && p.count < 3
 }

@@ -20,7 +20,7 @@ var dateWords = map[byte][]string{
 
 var (
 	leadingNumber = regexp.MustCompile(`^-?\d{1,9}`)
-	// Each of these has the sign, the hours and the minutes of an offset, if there is one.
+	// Each of these expressions captures the sign, the hours and the minutes of an offset, if the zone has an offset.
 	namedZone = regexp.MustCompile(`^(?:([+-])(\d\d)(\d\d)|(?i:GMT)(?:([+-])(\d\d?):(\d\d))?|(?i:UTC|Coordinated Universal Time))`)
 	isoZones  = [...]*regexp.Regexp{
 		1: regexp.MustCompile(`^(?:Z|([+-])(\d\d)())`),
@@ -32,8 +32,8 @@ var (
 // dateFields has the value read for each pattern letter. Z has the offset in minutes.
 type dateFields map[byte]int
 
-// Parse is as lenient as Java: a field out of range carries over, so that six
-// digits after the point count milliseconds, and text after the last part is ignored.
+// Parse reads a time, and is as lenient as Java: a field out of range carries over, so that six digits after the point
+// count milliseconds, and text after the last part is ignored.
 func (f *DateFormat) Parse(text string) (time.Time, error) {
 	fields := dateFields{'G': 1, 'y': 1970, 'M': 1, 'd': 1}
 	for i, p := range f.parts {

@@ -1,4 +1,5 @@
-// Package java reproduces Java's behaviour where records depend on it.
+// Package java reproduces Java's behaviour where records depend on it: regular expressions, date patterns, time zones,
+// the order of hash maps, and object serialization.
 package java
 
 import (

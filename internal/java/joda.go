@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// JodaFormat is a pattern of Joda-Time, in English. Its calendar is ISO's.
+// JodaFormat is a Joda-Time pattern, in English and in the ISO calendar.
 type JodaFormat struct{ parts []datePart }
 
 // NewJodaFormat reads a pattern such as 'year'=YYYY/'month'=MM.
@@ -26,7 +26,8 @@ func isJodaWord(p datePart) bool {
 
 // Format writes a time in its own zone.
 func (f *JodaFormat) Format(t time.Time) string {
-	// The letters that SimpleDateFormat shares go by the clock in UTC.
+	// The letters that Joda-Time shares with SimpleDateFormat are formatted in UTC, so the wall clock is shifted to
+	// UTC.
 	_, east := t.Zone()
 	clock := t.UTC().Add(time.Duration(east) * time.Second)
 	var text []byte

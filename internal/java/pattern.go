@@ -40,7 +40,7 @@ func compile(expr string, initial flags, options regexp2.RegexOptions) (*Pattern
 		p.whole, err = regexp2.Compile(`\A(?:`+translated+`)\z`, options)
 	}
 	if cause, ok := errors.AsType[*syntax.Error](err); ok {
-		err = fmt.Errorf(cause.Code.String(), cause.Args...) // the rest of it quotes the translation
+		err = fmt.Errorf(cause.Code.String(), cause.Args...) // The full message would quote the translated expression.
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%.200q is not a usable regular expression: %w", expr, err)
@@ -56,11 +56,11 @@ func (p *Pattern) String() string { return p.expr }
 func (p *Pattern) Matches(s string) (bool, error) {
 	ok, err := p.whole.MatchString(s)
 	if err != nil {
-		return false, p.runaway(s)
+		return false, p.timeoutError(s)
 	}
 	return ok, nil
 }
 
-func (p *Pattern) runaway(s string) error {
+func (p *Pattern) timeoutError(s string) error {
 	return check.Errorf("regular expression %.200q backtracks too much on %.200q", p.expr, s).WithFix("remove its nested repetitions")
 }

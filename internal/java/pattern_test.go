@@ -53,7 +53,7 @@ func TestCompileFoldFoldsOnlyASCII(t *testing.T) {
 	}
 }
 
-func TestWhatIsLackingIsRefused(t *testing.T) {
+func TestUnsupportedSyntaxIsRejected(t *testing.T) {
 	for _, expr := range []string{`(?U)\w`, `(?d).`, `\p{javaLowerCase}`, `\p{InGreek}`} {
 		if _, err := Compile(expr); err == nil {
 			t.Errorf("%s is accepted", expr)

@@ -15,9 +15,8 @@ type Replacement struct {
 	references []int
 }
 
-// Replacement reads a text in which $1 and ${name} stand for groups, and a
-// backslash quotes the next character. It finds the mistakes that Java finds
-// only at the first match.
+// Replacement reads a text in which $1 and ${name} stand for groups, and a backslash quotes the next character. It
+// reports at once the mistakes that Java reports only at the first match.
 func (p *Pattern) Replacement(text string) (*Replacement, error) {
 	r := &Replacement{Pattern: p, literals: []string{""}}
 	for text != "" {
@@ -56,7 +55,7 @@ func (p *Pattern) reference(text string) (group int, rest string, err error) {
 	return group, rest, nil
 }
 
-// groupNumber takes one digit, and more for as long as they make a number below limit.
+// groupNumber reads one digit, and then more digits for as long as they make a number below limit.
 func groupNumber(text string, limit int) (group int, rest string) {
 	group, rest = int(text[0]-'0'), text[1:]
 	for rest != "" && isDigit(rest[0]) && group*10+int(rest[0]-'0') < limit {
@@ -72,7 +71,7 @@ func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 func (r *Replacement) ReplaceFirst(s string) (string, error) {
 	match, err := r.anywhere.FindStringMatch(s)
 	if err != nil {
-		return "", r.runaway(s)
+		return "", r.timeoutError(s)
 	}
 	if match == nil {
 		return s, nil

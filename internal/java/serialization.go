@@ -11,12 +11,11 @@ import (
 	"unicode/utf16"
 )
 
-// The pieces of Java's object serialization that a String and a
-// HashMap<byte[], byte[]> are made of.
+// These are the pieces of Java's object serialization that a String and a HashMap<byte[], byte[]> are made of.
 const (
 	streamHeader = "\xac\xed\x00\x05"
 	hashMapClass = "sr\x00\x11java.util.HashMap\x05\x07\xda\xc1\xc3\x16\x60\xd1\x03\x00\x02F\x00\x0aloadFactorI\x00\x09thresholdxp"
-	// The first array describes its class, and the others refer back to that.
+	// The first array describes its class, and later arrays refer back to that description.
 	firstArray = "ur\x00\x02[B\xac\xf3\x17\xf8\x06\x08\x54\xe0\x02\x00\x00xp"
 	laterArray = "uq\x00\x7e\x00\x02"
 
@@ -26,7 +25,8 @@ const (
 
 // SerializeString is what ObjectOutputStream writes for a String.
 func SerializeString(s string) []byte {
-	var text []byte // in modified UTF-8: unit by unit, and with no zero byte
+	// The text is in modified UTF-8, which encodes each UTF-16 unit separately and has no zero byte.
+	var text []byte
 	for _, unit := range utf16.Encode([]rune(s)) {
 		switch {
 		case 0 < unit && unit < 0x80:
@@ -67,7 +67,7 @@ var errNoByteMap = errors.New("it is not a serialized Java map of bytes")
 
 // DeserializeByteMap is the inverse of SerializeByteMap.
 func DeserializeByteMap(data []byte) (map[string][]byte, error) {
-	const sizing = 4 + 4 + len(eightByteBlock) + 4 // of the table, which does not matter here
+	const sizing = 4 + 4 + len(eightByteBlock) + 4 // These bytes size the hash table, and are skipped.
 	data, ok := bytes.CutPrefix(data, []byte(streamHeader+hashMapClass))
 	if !ok || len(data) < sizing+4 {
 		return nil, errNoByteMap

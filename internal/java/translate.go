@@ -11,8 +11,8 @@ import (
 	"unicode/utf8"
 )
 
-// asciiClasses are the members of the classes that Java confines to ASCII, or
-// spells unlike regexp2, by the letter or the name that follows the backslash.
+// asciiClasses are the members of the classes that Java confines to ASCII, or defines unlike regexp2. The key is the
+// letter or the name that follows the backslash.
 var asciiClasses = map[string]string{
 	"d": `0-9`, "w": `a-zA-Z0-9_`, "s": ` \t-\r`,
 	"h": ` \t\xA0\u1680\u180E\u2000-\u200A\u202F\u205F\u3000`, "v": `\n-\r\x85\u2028\u2029`,
@@ -32,11 +32,11 @@ var (
 	namedBack  = regexp.MustCompile(`^k<(\w+)>`)
 )
 
-// flags are those in force at one place in an expression.
+// flags holds the flags that are in force at one place in an expression.
 type flags struct{ fold, unicodeFold, dotAll, comments bool }
 
-// translator rewrites Java's syntax as regexp2's. Named groups become plain
-// ones, which keeps their numbers. The first error empties the input.
+// translator rewrites Java's syntax as regexp2's. Named groups become plain groups, which keeps their numbers. The
+// first error empties the input.
 type translator struct {
 	rest string
 	flags
@@ -54,16 +54,16 @@ func translate(expr string, initial flags) (translated string, groups []string, 
 	return out.String(), t.groups, t.err
 }
 
-// unquote spells out the characters between \Q and \E.
-func unquote(escape string) (spelt string) {
+// unquote replaces the characters between \Q and \E with escapes.
+func unquote(escape string) (escaped string) {
 	text, ok := strings.CutPrefix(escape, `\Q`)
 	if !ok {
 		return escape
 	}
 	for _, r := range strings.TrimSuffix(text, `\E`) {
-		spelt += fmt.Sprintf(`\x{%x}`, r)
+		escaped += fmt.Sprintf(`\x{%x}`, r)
 	}
-	return spelt
+	return escaped
 }
 
 func (t *translator) fail(format string, args ...any) string {
@@ -140,13 +140,13 @@ func (t *translator) token() string {
 
 func (t *translator) literal(r rune) string {
 	if r > unicode.MaxASCII && t.fold && !t.unicodeFold {
-		return "(?-i:" + spell(r) + ")"
+		return "(?-i:" + escapeRune(r) + ")"
 	}
-	return spell(r)
+	return escapeRune(r)
 }
 
-// spell writes a character so that it stands for itself anywhere.
-func spell(r rune) string {
+// escapeRune writes a character so that it stands for itself anywhere in an expression.
+func escapeRune(r rune) string {
 	if r > unicode.MaxASCII {
 		return string(r)
 	}
@@ -170,7 +170,7 @@ func (t *translator) group() string {
 		if m[3] == ")" {
 			t.outer = t.outer[:len(t.outer)-1]
 		}
-		return "(?" + on + "-x" + off + m[3] // -x keeps the list from being empty
+		return "(?" + on + "-x" + off + m[3] // The -x keeps the list of flags from being empty.
 	}
 	if t.accept("?") {
 		return t.fail("(? starts no kind of group; a group's name is letters and digits")
@@ -179,7 +179,7 @@ func (t *translator) group() string {
 	return "("
 }
 
-// setFlags returns the letters that regexp2 must see too.
+// setFlags turns flags on or off, and returns the letters that regexp2 must see too.
 func (t *translator) setFlags(letters string, on bool) (passed string) {
 	for _, letter := range letters {
 		switch letter {
@@ -263,8 +263,8 @@ func (t *translator) escapedRune() rune {
 	return r
 }
 
-// class reads up to the closing bracket. Java's classes nest and intersect,
-// which regexp2 can only say with alternatives and lookaheads.
+// class reads a character class, up to its closing bracket. Java's classes nest and intersect, which regexp2 can only
+// express with alternatives and lookaheads.
 func (t *translator) class() string {
 	negated := t.accept("^")
 	var (
@@ -318,11 +318,11 @@ func (t *translator) member() (span, class string) {
 		low = t.escapedRune()
 	}
 	if len(t.rest) < 2 || t.rest[1] == ']' || t.rest[1] == '[' || !t.accept("-") {
-		return spell(low), ""
+		return escapeRune(low), ""
 	}
 	high := t.next()
 	if high == '\\' {
 		high = t.escapedRune()
 	}
-	return spell(low) + "-" + spell(high), ""
+	return escapeRune(low) + "-" + escapeRune(high), ""
 }

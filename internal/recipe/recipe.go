@@ -1,9 +1,8 @@
-// Package recipe writes the SQL that mirrors tables in Snowflake from the S3
-// sink's files alone: a staging table, a pipe, a stream and a task for each.
+// Package recipe writes the SQL that mirrors tables in Snowflake from the S3 sink's files alone. Each table gets a
+// staging table, a pipe, a Snowflake stream and a Snowflake task.
 //
-// The stream only tells which keys have news. Each of those is worked out anew
-// from all its staged changes, by offset, so it does not matter in what order
-// files are loaded, or how often.
+// The Snowflake stream only tells which keys have new changes. The row of each such key is recomputed from all its
+// staged changes, ordered by offset, so it does not matter in what order files are loaded, or how often.
 package recipe
 
 import (
@@ -24,11 +23,11 @@ import (
 // Config says what to write the SQL for.
 type Config struct {
 	Sink Sink
-	// Source reads the sink's topics, unless it names some itself.
+	// Source reads the topics. Unless it names topics itself, it reads the sink's topics.
 	Source debezium.Config
 	// Database, Warehouse and Integration are read as SQL reads them. With no Warehouse the tasks are serverless.
 	Database, Warehouse, Integration string
-	// Schema holds all but the tables. It defaults to the sink's name.
+	// Schema holds every object except the mirrored tables. It defaults to the sink's name.
 	Schema   string
 	Interval time.Duration
 }

@@ -23,10 +23,12 @@ type Sink struct {
 	root objectstore.Location
 }
 
-// needed starts the keys that matter here. The others may hold placeholders, which only a worker resolves.
-var needed = []string{"name", "connector.class", "topics", "transforms", "predicates", "s3.bucket.name", "format.class", "json.", "directory.delim", "flush.size"}
+// neededPrefixes are the prefixes of the properties that the recipe reads. Other properties may hold placeholders,
+// which only a worker resolves.
+var neededPrefixes = []string{"name", "connector.class", "topics", "transforms", "predicates", "s3.bucket.name", "format.class", "json.", "directory.delim", "flush.size"}
 
-// ReadSink reads a connector's file, and reports all that keeps its files from serving.
+// ReadSink reads an S3 sink's config file, and reports every setting that makes the sink's files unusable for the
+// recipe.
 func ReadSink(path string) (Sink, error) {
 	given, err := properties.ReadFile(path)
 	if err != nil {
@@ -35,7 +37,7 @@ func ReadSink(path string) (Sink, error) {
 	var report properties.Report
 	config := properties.Set{}
 	for key, value := range given {
-		if slices.ContainsFunc(needed, func(start string) bool { return strings.HasPrefix(key, start) }) {
+		if slices.ContainsFunc(neededPrefixes, func(start string) bool { return strings.HasPrefix(key, start) }) {
 			config[key] = value
 		}
 	}

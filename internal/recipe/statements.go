@@ -11,11 +11,11 @@ import (
 const (
 	op     = `_record:"op"::VARCHAR`
 	offset = `_record:"offset"::BIGINT`
-	// valueFiles leaves out those of keys and headers.
+	// valueFiles matches the files of record values, and not the files of keys and headers.
 	valueFiles = `'.*[0-9][.]json([.]gz)?'`
 )
 
-// fill replaces a template's {names} in one pass, so that braces in a user's names mean nothing.
+// fill is sqlgen.Fill with the placeholders that all of the table's templates share.
 func (t *table) fill(template string, pairs ...string) string {
 	return sqlgen.Fill(template, append(pairs,
 		"table", t.name, "staging", t.staging, "pipe", t.pipe, "stream", t.stream, "changes", t.changes, "unfilled", t.unfilled,
@@ -69,12 +69,14 @@ CREATE OR REPLACE STREAM {stream} ON TABLE {staging} APPEND_ONLY = TRUE SHOW_INI
 	}, snowsql.Task(t.task, t.Warehouse, t.Interval, t.stream, t.body()))
 }
 
-// retyped is true of a staged record that the plan would misread. The records of a topic without schemas have no types to compare.
+// retyped returns a condition that is true of a staged record that the plan would misread. The records of a topic
+// without schemas have no types to compare.
 func (t *table) retyped() string {
 	return `_record:"types" IS NOT NULL AND (` + each(t.columns, "\n    OR ", "{retyped}") + ")"
 }
 
-// body stops at what offsets cannot put in order, and at a value that would be misread.
+// body returns the body of the Snowflake task. The task fails at changes that offsets cannot put in order, and at a
+// value that would be misread.
 func (t *table) body() string {
 	truncation := `_record:"partition"::BIGINT > 0`
 	if t.sample.Partitions > 1 {
@@ -136,13 +138,14 @@ $$`, "retyped", t.retyped(), "nullKey", each(t.key, " OR ", "{value} IS NULL"), 
 		"inexact", each(t.columns, "\n    OR ", "{inexact}"), "truncation", truncation, "touched", t.touched(), "merge", t.merge(), "prune", t.prune())
 }
 
+// touched returns the query for the keys that have new changes.
 func (t *table) touched() string {
 	return t.fill("SELECT {values} FROM {stream} WHERE {op} <> 't'", "values", each(t.key, ", ", "{value}"))
 }
 
 func (t *table) merge() string {
 	touched, gone := t.touched(), "MAX_BY(_op, _offset) = 'd'"
-	if t.sample.Partitions == 1 { // where a TRUNCATE has its place among the changes
+	if t.sample.Partitions == 1 { // With one partition, offsets also order a TRUNCATE among the changes.
 		touched += "\n      " + t.fill("UNION SELECT {key} FROM {changes} WHERE _op <> 't' AND EXISTS (SELECT 1 FROM {stream} WHERE {op} = 't')")
 		gone += " OR " + t.fill("MAX(_offset) < (SELECT COALESCE(MAX(_offset), -1) FROM {changes} WHERE _op = 't')")
 	}
@@ -177,6 +180,7 @@ func (t *table) merge() string {
 		"assignments", each(t.columns, ", ", "{name} = latest.{name}"), "names", each(t.columns, ", ", "{name}"), "values", each(t.columns, ", ", "latest.{name}"))
 }
 
+// prune returns the statement that deletes the staged changes which later changes have superseded.
 func (t *table) prune() string {
 	return t.fill(`
   DELETE FROM {staging}

@@ -18,7 +18,8 @@ import (
 type table struct {
 	*script
 	sample *debezium.Sample
-	// The full names of its objects, and of the schema of the first.
+	// schema is the full name of the mirrored table's schema. The other fields are the full names of the topic's
+	// objects.
 	schema, name                                   string
 	staging, pipe, stream, changes, task, unfilled string
 
@@ -26,11 +27,11 @@ type table struct {
 	hasDecimals         bool
 }
 
-// A field is a column.
+// A field holds the pieces of SQL for one column.
 type field struct {
 	name, sqlType string
-	// value gives it from a staged record. If it may be left out, sent is the record's offset
-	// unless it was, and at is the name of that.
+	// value gives the column's value from a staged record. sent and at are set only if the value can be absent: sent
+	// gives the record's offset, or NULL where the value is absent, and at is the name of the column that holds sent.
 	value, sent, at string
 	// retyped is true of a staged record that has the value in another type than the plan reads.
 	retyped string
@@ -56,7 +57,7 @@ func (s *script) newTable(sample *debezium.Sample) *table {
 	}
 	for i, c := range source.Columns {
 		schema, inKey := sample.Schemas[c.Name], slices.Contains(source.Key, i)
-		if schema == nil { // it was only ever in an old row
+		if schema == nil { // The column has only ever appeared in an old row.
 			continue
 		}
 		f := t.newField(c, schema, inKey)
@@ -75,9 +76,9 @@ func (s *script) newTable(sample *debezium.Sample) *table {
 
 func (t *table) newField(c envelope.Column, schema *schemas.Schema, inKey bool) field {
 	if inKey && schema.Type == schemas.TypeString && c.Type.Kind == envelope.JSON {
-		c.Type.Kind = envelope.Text // as two keys could be equal documents
+		c.Type.Kind = envelope.Text // Two different keys could be equal as documents.
 	}
-	read, member := t.readingOf(schema, c.Type, t.sample.Bare), ":"+snowsql.Exactly(c.Name)
+	read, member := t.conversionOf(schema, c.Type, t.sample.Bare), ":"+snowsql.Exactly(c.Name)
 	if inKey {
 		variant := `_record:"key"` + member
 		return field{sqlType: read.sqlType, value: read.of(variant), retyped: retyped(variant, member, schema)}
@@ -98,19 +99,20 @@ func (t *table) newField(c envelope.Column, schema *schemas.Schema, inKey bool) 
 		}
 	}
 	if forms != nil {
-		leftOut := fmt.Sprintf("%s::VARCHAR IN (%s) AND %s <> 'r'", variant, strings.Join(forms, ", "), op)
-		f.value, f.sent = fmt.Sprintf("CASE WHEN %s THEN NULL ELSE %s END", leftOut, f.value), fmt.Sprintf("CASE WHEN %s THEN NULL ELSE %s END", leftOut, offset)
+		isAbsent := fmt.Sprintf("%s::VARCHAR IN (%s) AND %s <> 'r'", variant, strings.Join(forms, ", "), op)
+		f.value, f.sent = fmt.Sprintf("CASE WHEN %s THEN NULL ELSE %s END", isAbsent, f.value), fmt.Sprintf("CASE WHEN %s THEN NULL ELSE %s END", isAbsent, offset)
 	}
 	return f
 }
 
-// retyped compares the type that ToAppend has noted for a value with that of the schema which the plan was made for.
+// retyped compares the type that ToAppend has noted for a value with the type in the schema that the plan was made for.
 func retyped(variant, member string, planned *schemas.Schema) string {
 	return fmt.Sprintf(`(%s::VARCHAR IS NOT NULL AND COALESCE(_record:"types"%s::VARCHAR, %s) <> %s)`,
 		variant, member, snowsql.Literal(column.TextEncoding), snowsql.Literal(column.EncodingName(planned)))
 }
 
-// inexact follows column.Corrects. So a value that only has another form in the header, such as an interval with months, stays in Debezium's.
+// inexact returns the condition for field.inexact, following column.Corrects. So a value that only has another form in
+// the header, such as an interval with months, stays in Debezium's form.
 func inexact(name string, s *schemas.Schema) string {
 	member := `:"after":` + snowsql.Exactly(name)
 	text := `PARSE_JSON(_record:"exact"::VARCHAR)` + member
@@ -125,7 +127,8 @@ func inexact(name string, s *schemas.Schema) string {
 }
 
 func jsonLiteral(s *schemas.Schema, v any) string {
-	text, _ := schemas.JSONFormat{KeepNulls: true}.AppendValue(nil, s, v) // it was read under this schema, or made for it
+	// Encoding cannot fail, since the value was read under this schema, or made for it.
+	text, _ := schemas.JSONFormat{KeepNulls: true}.AppendValue(nil, s, v)
 	return snowsql.Literal(string(text))
 }
 

@@ -12,50 +12,51 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// A reading is a column's type in Snowflake, and the way from a VARIANT to it, with {} for that.
-type reading struct{ sqlType, pattern string }
+// A conversion is a column's type in Snowflake, and the SQL that converts a VARIANT to that type. In the pattern, {}
+// stands for the VARIANT.
+type conversion struct{ sqlType, pattern string }
 
-func (r reading) of(variant string) string { return strings.ReplaceAll(r.pattern, "{}", variant) }
+func (r conversion) of(variant string) string { return strings.ReplaceAll(r.pattern, "{}", variant) }
 
 // hasInexactNumber matches a document with a number that PARSE_JSON may round: one of more than 38
 // digits, or one with an exponent that a double may not hold. Such a document stays one string.
 const hasInexactNumber = `(.*[,:[])?[[:space:]]*-?([0-9]{39}|[0-9.]{40,}|([0-9]{16}|[0-9.]{17,})[eE][-+]?[0-9]+|[0-9.]+[eE][-+]?[0-9]{3,})[[:space:]]*([],}].*)?`
 
-// readingOf goes by a field's schema. The mirror's type tells only where text is wanted instead. bare is
-// set for a topic without schemas, whose decimals reach the files in whichever form they had there.
-func (s *script) readingOf(field *schemas.Schema, mirrored envelope.Type, bare bool) reading {
+// conversionOf chooses the conversion by a field's schema. The mirror's type only tells where text is wanted instead.
+// bare is set for a topic without schemas, whose decimals reach the files in whichever form they had in the topic.
+func (s *script) conversionOf(field *schemas.Schema, mirrored envelope.Type, bare bool) conversion {
 	e := column.EncodingOf(field)
 	switch {
 	case e.Kind == envelope.Text, e.Kind == envelope.UUID, mirrored.Kind == envelope.Text && e.Kind != envelope.Decimal && e.Digits < 9:
-		return reading{"VARCHAR", "{}::VARCHAR"}
+		return conversion{"VARCHAR", "{}::VARCHAR"}
 	case e.Kind == envelope.JSON && field.Type == schemas.TypeString:
-		return reading{"VARIANT", "CASE WHEN REGEXP_LIKE({}::VARCHAR, " + snowsql.Literal(hasInexactNumber) + ", 's') THEN {} ELSE PARSE_JSON({}::VARCHAR) END"}
+		return conversion{"VARIANT", "CASE WHEN REGEXP_LIKE({}::VARCHAR, " + snowsql.Literal(hasInexactNumber) + ", 's') THEN {} ELSE PARSE_JSON({}::VARCHAR) END"}
 	}
 	switch e.Kind {
 	case envelope.Bool:
-		return reading{"BOOLEAN", "{}::BOOLEAN"}
+		return conversion{"BOOLEAN", "{}::BOOLEAN"}
 	case envelope.Int64:
-		return reading{"BIGINT", "{}::BIGINT"}
+		return conversion{"BIGINT", "{}::BIGINT"}
 	case envelope.Float64:
-		return reading{"DOUBLE", "CASE {}::VARCHAR WHEN 'Infinity' THEN 'inf'::DOUBLE WHEN '-Infinity' THEN '-inf'::DOUBLE ELSE {}::DOUBLE END"}
+		return conversion{"DOUBLE", "CASE {}::VARCHAR WHEN 'Infinity' THEN 'inf'::DOUBLE WHEN '-Infinity' THEN '-inf'::DOUBLE ELSE {}::DOUBLE END"}
 	case envelope.Bytes:
-		return reading{"BINARY", "TO_BINARY({}::VARCHAR, 'BASE64')"}
+		return conversion{"BINARY", "TO_BINARY({}::VARCHAR, 'BASE64')"}
 	case envelope.Decimal:
 		return s.decimal(e, column.TypeOf(field, ""), bare)
 	case envelope.Date:
-		return reading{"DATE", finite(column.InfiniteDays, snowsql.LastDate, snowsql.FirstDate, "DATEADD(DAY, {}::BIGINT, '1970-01-01'::DATE)")}
+		return conversion{"DATE", finite(column.InfiniteDays, snowsql.LastDate, snowsql.FirstDate, "DATEADD(DAY, {}::BIGINT, '1970-01-01'::DATE)")}
 	case envelope.Time:
-		// What lies outside a day, as MySQL's may, fails the cast.
-		return reading{"TIME(9)", fmt.Sprintf("CASE WHEN {}::BIGINT = %d THEN %s WHEN {}::BIGINT BETWEEN 0 AND %[1]d THEN TO_TIMESTAMP_NTZ({}::BIGINT, %[3]d)::TIME "+
+		// A time outside a day, which MySQL allows, fails the cast.
+		return conversion{"TIME(9)", fmt.Sprintf("CASE WHEN {}::BIGINT = %d THEN %s WHEN {}::BIGINT BETWEEN 0 AND %[1]d THEN TO_TIMESTAMP_NTZ({}::BIGINT, %[3]d)::TIME "+
 			"ELSE ('outside a day: ' || {}::VARCHAR)::TIME END", 86400*int64(math.Pow10(e.Digits)), snowsql.EndOfDay, e.Digits)}
 	case envelope.Timestamp:
-		return reading{"TIMESTAMP_NTZ(9)", finite(column.InfiniteCount, "TO_TIMESTAMP_NTZ("+snowsql.EndOfTime+", 9)", "TO_TIMESTAMP_NTZ("+snowsql.StartOfTime+", 9)",
+		return conversion{"TIMESTAMP_NTZ(9)", finite(column.InfiniteCount, "TO_TIMESTAMP_NTZ("+snowsql.EndOfTime+", 9)", "TO_TIMESTAMP_NTZ("+snowsql.StartOfTime+", 9)",
 			fmt.Sprintf("TO_TIMESTAMP_NTZ({}::BIGINT, %d)", e.Digits))}
 	case envelope.TimestampTZ:
-		return reading{"TIMESTAMP_LTZ(9)", fmt.Sprintf("CASE {}::VARCHAR WHEN 'infinity' THEN TO_TIMESTAMP_LTZ(%s, 9) WHEN '-infinity' THEN TO_TIMESTAMP_LTZ(%s, 9) "+
+		return conversion{"TIMESTAMP_LTZ(9)", fmt.Sprintf("CASE {}::VARCHAR WHEN 'infinity' THEN TO_TIMESTAMP_LTZ(%s, 9) WHEN '-infinity' THEN TO_TIMESTAMP_LTZ(%s, 9) "+
 			"ELSE {}::VARCHAR::TIMESTAMP_LTZ END", snowsql.EndOfTime, snowsql.StartOfTime)}
 	default:
-		return reading{"VARIANT", "CASE WHEN NOT IS_NULL_VALUE({}) THEN {} END"}
+		return conversion{"VARIANT", "CASE WHEN NOT IS_NULL_VALUE({}) THEN {} END"}
 	}
 }
 
@@ -63,14 +64,14 @@ func finite(limit int64, last, first, otherwise string) string {
 	return fmt.Sprintf("CASE WHEN {}::BIGINT >= %d THEN %s WHEN {}::BIGINT <= -%[1]d THEN %[3]s ELSE %s END", limit, last, first, otherwise)
 }
 
-func (s *script) decimal(e column.Encoding, t envelope.Type, bare bool) (r reading) {
+func (s *script) decimal(e column.Encoding, t envelope.Type, bare bool) (r conversion) {
 	switch {
 	case e.Varies:
-		return reading{"VARCHAR", s.schema + `.decimal_text({}:"value"::VARCHAR, {}:"scale"::BIGINT)`}
+		return conversion{"VARCHAR", s.schema + `.decimal_text({}:"value"::VARCHAR, {}:"scale"::BIGINT)`}
 	case t.Kind == envelope.Text:
-		r = reading{"VARCHAR", fmt.Sprintf("%s.decimal_text({}::VARCHAR, %d)", s.schema, e.Scale)}
+		r = conversion{"VARCHAR", fmt.Sprintf("%s.decimal_text({}::VARCHAR, %d)", s.schema, e.Scale)}
 	default:
-		r = reading{fmt.Sprintf("NUMBER(%d, %d)", t.Precision, t.Scale), s.schema + ".unscaled({}::VARCHAR)"}
+		r = conversion{fmt.Sprintf("NUMBER(%d, %d)", t.Precision, t.Scale), s.schema + ".unscaled({}::VARCHAR)"}
 		if t.Scale > 0 {
 			r.pattern += " * 0." + strings.Repeat("0", t.Scale-1) + "1"
 		}
@@ -81,7 +82,8 @@ func (s *script) decimal(e column.Encoding, t envelope.Type, bare bool) (r readi
 	return r
 }
 
-// decimalFunctions read Connect's decimals, which are integers in two's complement and base64.
+// decimalFunctions creates the SQL functions that read Connect's decimals, which are integers in two's complement and
+// base64.
 func (s *script) decimalFunctions() []string {
 	function := func(comment, signature, returns, body string) string {
 		return fmt.Sprintf("-- %s\nCREATE OR REPLACE FUNCTION %s.%s RETURNS %s AS $$\n  %s\n$$", comment, s.schema, signature, returns, sqlgen.Fill(body, "own", s.schema))

@@ -13,11 +13,11 @@ import (
 // is a control character in an array, which is escaped twice.
 const maxGrowth = 16
 
-// Admit returns a check that fails for just those changes of a table that a
-// Writer would refuse, so that a source can set the table aside instead.
+// Admit returns a check that fails for exactly those changes of a table that a Writer would reject, so that a source
+// can quarantine the table instead.
 func Admit(t *envelope.Table) func(*envelope.Change) error {
 	var encoder *rowEncoder
-	var bounded []int // the columns whose type has values that do not fit
+	var bounded []int // the columns whose type has values that cannot be represented
 	for i, c := range t.Columns {
 		if kind := typemap.StagedKind(c.Type, false); kind == envelope.Decimal || kind == envelope.Date || kind == envelope.Timestamp || kind == envelope.TimestampTZ {
 			bounded = append(bounded, i)
@@ -33,7 +33,8 @@ func Admit(t *envelope.Table) func(*envelope.Change) error {
 			if t.Columns[i].Type.Kind == envelope.Decimal {
 				return string(text) == "NaN"
 			}
-			return len(text) > 4 && (text[4] != '-' || typemap.InNanoseconds(t.Columns[i].Type)) // infinite, after the year 9999, or of a narrow range
+			// The value may be infinite, after the year 9999, or outside the narrow range of nanoseconds.
+			return len(text) > 4 && (text[4] != '-' || typemap.InNanoseconds(t.Columns[i].Type))
 		}))
 	}
 	return func(c *envelope.Change) error {
@@ -52,7 +53,7 @@ func Admit(t *envelope.Table) func(*envelope.Change) error {
 func StagedFill(c envelope.Column) (staged string, err error) {
 	quoted, fits := newValueEncoder(c.Type, false)(nil, []byte(*c.Fill))
 	if !fits {
-		return "", unfit(c, []byte(*c.Fill))
+		return "", unrepresentable(c, []byte(*c.Fill))
 	}
 	if err := json.Unmarshal(quoted, &staged); err != nil {
 		return "", fmt.Errorf("stage the default of column %s: %w", c.Name, err)

@@ -8,11 +8,11 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 )
 
-const draftName = "draft.json"
+const snapshotCheckpointName = "draft.json"
 
-// A draft is the start of a batch that holds a copy. Each stands by itself, so it
-// does no harm if a writer that has been superseded replaces its successor's.
-type draft struct {
+// A snapshotCheckpoint is the saved progress of a batch that holds a partial snapshot. Each checkpoint is complete in
+// itself, so it does no harm if a writer that has been superseded replaces its successor's checkpoint.
+type snapshotCheckpoint struct {
 	Format   int               `json:"format"`
 	Batch    int64             `json:"batch"`
 	NextSeq  uint64            `json:"next_seq"`
@@ -26,23 +26,23 @@ func (w *Writer) Draft(ctx context.Context, at envelope.Checkpoint) error {
 	if err := w.endFiles(ctx); err != nil {
 		return err
 	}
-	return w.log.replace(ctx, draftName, draft{Format, w.next.Batch, w.next.NextSeq, w.next.Contents, at.Position, at.Tables})
+	return w.log.replace(ctx, snapshotCheckpointName, snapshotCheckpoint{Format, w.next.Batch, w.next.NextSeq, w.next.Contents, at.Position, at.Tables})
 }
 
-// readDraft returns nil unless the open batch has one.
-func (w *Writer) readDraft(ctx context.Context) (*envelope.Checkpoint, error) {
-	switch err := w.log.read(ctx, draftName, &w.draft); {
+// readSnapshotCheckpoint returns the snapshot checkpoint of the open batch, or nil if that batch has none.
+func (w *Writer) readSnapshotCheckpoint(ctx context.Context) (*envelope.Checkpoint, error) {
+	switch err := w.log.read(ctx, snapshotCheckpointName, &w.saved); {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil
-	case err != nil || w.draft.Batch != w.next.Batch:
+	case err != nil || w.saved.Batch != w.next.Batch:
 		return nil, err
 	default:
-		return &envelope.Checkpoint{Position: w.draft.Position, Tables: w.draft.Tables}, nil
+		return &envelope.Checkpoint{Position: w.saved.Position, Tables: w.saved.Tables}, nil
 	}
 }
 
 // ResumeCopy implements sink.Sink.
 func (w *Writer) ResumeCopy(ctx context.Context) error {
-	w.base, w.next.NextSeq, w.next.Contents = w.draft.NextSeq, w.draft.NextSeq, w.draft.Contents
+	w.base, w.next.NextSeq, w.next.Contents = w.saved.NextSeq, w.saved.NextSeq, w.saved.Contents
 	return w.Copy(ctx)
 }

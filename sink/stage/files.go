@@ -9,11 +9,11 @@ import (
 )
 
 const (
-	// A data file ends at either size, so that a writer holds at most two
-	// compressed files: the one that it fills, and the one that it uploads.
+	// A data file ends when it reaches either size. A writer holds at most two compressed files in memory: the file
+	// that it fills, and the file that it uploads.
 	maxFileBytes           = 128 << 20
 	maxCompressedFileBytes = 8 << 20
-	// compressBytes of lines are gathered for each call of the compressor.
+	// compressBytes is how many bytes of lines are collected for each call of the compressor.
 	compressBytes = 64 << 10
 )
 
@@ -26,23 +26,23 @@ type fileWriter struct {
 	compressor *gzip.Writer
 	filling    *bytes.Buffer
 	uploading  *bytes.Buffer
-	upload     chan error // nil unless one is under way
+	upload     chan error // nil unless an upload is under way
 
 	open  File
 	files []File
-	count int // of its files so far
+	count int // the number of files that this writer has ended
 }
 
-// HeldInfix is in the name of every file that belongs to Manifest.Held.
-const HeldInfix = "-held-"
+// PendingInfix is in the name of every file that belongs to Manifest.Pending.
+const PendingInfix = "-held-"
 
 func newFileWriter(log *Log, infix string) *fileWriter {
 	w := &fileWriter{log: log, run: infix + randomName(8), filling: new(bytes.Buffer), uploading: new(bytes.Buffer)}
-	w.compressor, _ = gzip.NewWriterLevel(w.filling, gzip.BestSpeed) // the level is valid
+	w.compressor, _ = gzip.NewWriterLevel(w.filling, gzip.BestSpeed) // The level is valid.
 	return w
 }
 
-// extend takes w.lines with some more rows appended.
+// extend accepts lines, which is w.lines with some more rows appended. It ends the open file if that file is full.
 func (w *fileWriter) extend(ctx context.Context, batch int64, lines []byte, rows int64) error {
 	added := len(lines) - len(w.lines)
 	w.lines = lines
@@ -60,12 +60,14 @@ func (w *fileWriter) extend(ctx context.Context, batch int64, lines []byte, rows
 
 func (w *fileWriter) compress() error {
 	_, err := w.compressor.Write(w.lines)
-	if w.lines = w.lines[:0]; cap(w.lines) > maxCompressedFileBytes { // one huge row need not be paid for for ever
+	// The buffer is released, so that one huge row does not hold memory for good.
+	if w.lines = w.lines[:0]; cap(w.lines) > maxCompressedFileBytes {
 		w.lines = nil
 	}
 	return err
 }
 
+// endFile starts the upload of the open file, once the previous upload has finished.
 func (w *fileWriter) endFile(ctx context.Context, batch int64) error {
 	if w.open.Rows == 0 {
 		return nil

@@ -11,8 +11,8 @@ func TestGoldenJSON(t *testing.T) {
 	golden.JSON[Identity](t, "mirror")
 	golden.JSON[Manifest](t, "manifest")
 	golden.JSON[schema](t, "schema")
-	golden.JSON[mark](t, "mark")
-	golden.JSON[draft](t, "draft")
+	golden.JSON[idleCheckpoint](t, "mark")
+	golden.JSON[snapshotCheckpoint](t, "draft")
 	golden.JSON[redacted](t, "redacted")
 }
 
@@ -24,7 +24,7 @@ func TestGoldenConstants(t *testing.T) {
 
 func TestGoldenObjectNames(t *testing.T) {
 	log := &Log{Identity: Identity{ID: "id"}}
-	golden.Value(t, "object_names", []string{log.manifestName(7), log.dataName("file.json.gz"), schemaName("name"), mark{Batch: 7, Count: 3}.name()})
+	golden.Value(t, "object_names", []string{log.manifestName(7), log.dataName("file.json.gz"), schemaName("name"), idleCheckpoint{Batch: 7, Count: 3}.name()})
 }
 
 func TestGoldenRows(t *testing.T) {

@@ -8,17 +8,17 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 )
 
-// A lane gathers the Contents of one batch after another.
-type lane struct {
+// A fileSet collects the Contents of one batch after another: data files, and counts of the changes in them.
+type fileSet struct {
 	*fileWriter
 	activities map[string]*Activity // by lineage
 }
 
-func newLane(log *Log, infix string) *lane {
-	return &lane{fileWriter: newFileWriter(log, infix), activities: map[string]*Activity{}}
+func newFileSet(log *Log, infix string) *fileSet {
+	return &fileSet{fileWriter: newFileWriter(log, infix), activities: map[string]*Activity{}}
 }
 
-func (l *lane) activityOf(t *envelope.Table) *Activity {
+func (l *fileSet) activityOf(t *envelope.Table) *Activity {
 	lineage := t.Lineage()
 	if l.activities[lineage] == nil {
 		l.activities[lineage] = &Activity{Lineage: lineage}
@@ -46,8 +46,8 @@ func (a *Activity) count(c *envelope.Change) {
 	}
 }
 
-// end returns what the batch holds, once all of that is durable.
-func (l *lane) end(ctx context.Context, batch int64) (c Contents, err error) {
+// end returns the contents of a batch, once all of its files are durable.
+func (l *fileSet) end(ctx context.Context, batch int64) (c Contents, err error) {
 	for lineage, a := range l.activities {
 		if none := (Activity{Lineage: lineage}); *a != none {
 			c.Tables, *a = append(c.Tables, *a), none

@@ -17,8 +17,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 )
 
-// Dir is the folder of a stage that holds data files and manifests, and
-// nothing else: the one that a pipe should load.
+// Dir is the folder of a mirror's staging area that holds data files and manifests, and nothing else. A pipe loads this
+// folder.
 const Dir = "batches"
 
 const (
@@ -26,23 +26,23 @@ const (
 	schemaDir    = "schemas"
 )
 
-// Identity is fixed when a mirror first runs.
+// Identity identifies a log. It is fixed when a mirror first runs.
 type Identity struct {
 	Format int `json:"format"`
-	// ID is random, and part of the path of every batch, so that a mirror
-	// made again in the same place never reuses a path.
+	// ID is random, and is part of the path of every batch, so that a mirror that is recreated in the same place never
+	// reuses a path.
 	ID   string `json:"id"`
 	Slot string `json:"slot"`
 }
 
-// Log is the batches of one mirror.
+// Log is the sequence of one mirror's batches in an object store.
 type Log struct {
 	Identity
 	store objectstore.Store
 }
 
-// OpenLog opens the log in a store. If there is none, it starts one whose
-// source is to use the given slot.
+// OpenLog opens the log in a store. If the store has no log, OpenLog starts a log whose source is to use the given
+// slot.
 func OpenLog(ctx context.Context, store objectstore.Store, slot string) (*Log, error) {
 	l := &Log{store: store}
 	err := l.read(ctx, identityName, &l.Identity)
@@ -61,32 +61,32 @@ func ReadLog(ctx context.Context, store objectstore.Store) (*Log, error) {
 	return l, l.read(ctx, identityName, &l.Identity)
 }
 
-// End returns the last manifest and checkpoint, or the zero ones.
+// End returns the last manifest and the last checkpoint. Both are zero for an empty log.
 func (l *Log) End(ctx context.Context) (Manifest, envelope.Checkpoint, error) {
 	last, _, at, err := l.end(ctx)
 	return last, at, err
 }
 
-func (l *Log) end(ctx context.Context) (last Manifest, mark mark, at envelope.Checkpoint, err error) {
-	mark, err = l.lastMark(ctx)
-	for errors.Is(err, fs.ErrNotExist) { // a writer has just replaced it
-		mark, err = l.lastMark(ctx)
+func (l *Log) end(ctx context.Context) (last Manifest, idle idleCheckpoint, at envelope.Checkpoint, err error) {
+	idle, err = l.lastIdleCheckpoint(ctx)
+	for errors.Is(err, fs.ErrNotExist) { // A writer has just replaced the idle checkpoint.
+		idle, err = l.lastIdleCheckpoint(ctx)
 	}
 	if err == nil {
 		last, err = l.Latest(ctx)
 	}
 	if err != nil || last.Batch == 0 {
-		return last, mark, at, err
+		return last, idle, at, err
 	}
 	at.Position = last.Position
-	if mark.Batch == last.Batch {
-		at.Position = mark.Position
+	if idle.Batch == last.Batch {
+		at.Position = idle.Position
 	}
 	at.Tables, err = l.Tables(ctx, last)
-	return last, mark, at, err
+	return last, idle, at, err
 }
 
-// Paths returns those of a batch's files and then of its manifest, from Dir.
+// Paths returns the paths of a batch's data files and then of its manifest, relative to Dir.
 func (l *Log) Paths(m Manifest) (paths []string) {
 	for _, file := range m.Files {
 		paths = append(paths, strings.TrimPrefix(l.dataName(file.Name), Dir+"/"))
@@ -94,7 +94,7 @@ func (l *Log) Paths(m Manifest) (paths []string) {
 	return append(paths, strings.TrimPrefix(l.manifestName(m.Batch), Dir+"/"))
 }
 
-// OpenPath returns what is at one of the Paths.
+// OpenPath opens a path that Paths has returned.
 func (l *Log) OpenPath(ctx context.Context, path string) (io.ReadCloser, error) {
 	return l.store.Open(ctx, Dir+"/"+path)
 }
@@ -112,7 +112,7 @@ func schemaName(name string) string        { return schemaDir + "/" + name + ".j
 // Manifest returns the manifest of batch n.
 func (l *Log) Manifest(ctx context.Context, n int64) (m Manifest, err error) {
 	err = l.read(ctx, l.manifestName(n), &m)
-	if err == nil && (m.Batch != n || max(m.Copy, m.Layout, m.HeldSince) > n) {
+	if err == nil && (m.Batch != n || max(m.Copy, m.Layout, m.PendingSince) > n) {
 		return Manifest{}, damaged(l.manifestName(n))
 	}
 	return m, err
@@ -123,10 +123,11 @@ func (l *Log) OpenFile(ctx context.Context, file File) (io.ReadCloser, error) {
 	return l.store.Open(ctx, l.dataName(file.Name))
 }
 
-// Latest returns the last manifest, or the zero one. It bisects by listing
-// rather than by probing, so old manifests that have expired do not mislead it.
+// Latest returns the last manifest, or the zero Manifest for an empty log. It bisects by listing rather than by
+// probing, so old manifests that have expired do not mislead it.
 func (l *Log) Latest(ctx context.Context) (Manifest, error) {
-	var last, beyond int64 // last exists or is 0; if beyond is not 0, nothing follows it
+	// Batch last exists, or last is 0. If beyond is not 0, no batch follows batch beyond.
+	var last, beyond int64
 	for from := int64(0); ; {
 		names, more, err := l.store.List(ctx, l.manifestDir(), numbered(from)+".json")
 		if err != nil {
@@ -154,7 +155,7 @@ func (l *Log) Latest(ctx context.Context) (Manifest, error) {
 	}
 }
 
-// schema is a list of tables, as stored.
+// A schema is the stored form of a list of tables.
 type schema struct {
 	Format int               `json:"format"`
 	Tables []*envelope.Table `json:"tables"`
@@ -171,11 +172,12 @@ func (l *Log) Tables(ctx context.Context, m Manifest) ([]*envelope.Table, error)
 }
 
 func malformed(t *envelope.Table) bool {
-	return t == nil || slices.ContainsFunc(t.Key, func(i int) bool { return i < -1 || i >= len(t.Columns) }) // -1 is in a table that is quarantined for it
+	// A key position of -1 is valid: it stands for a missing key column, for which the table is quarantined.
+	return t == nil || slices.ContainsFunc(t.Key, func(i int) bool { return i < -1 || i >= len(t.Columns) })
 }
 
-// Layouts returns the first manifest of each layout that the batches after
-// applied have, up to the latest. What precedes the latest's copy is passed over.
+// Layouts returns the first manifest of each layout that occurs in the batches after applied, up to the latest. It
+// skips the batches before the last full snapshot.
 func (l *Log) Layouts(ctx context.Context, applied int64, latest Manifest) (firsts []Manifest, err error) {
 	for m := latest; ; {
 		if m.Layout != m.Batch {

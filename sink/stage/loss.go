@@ -23,13 +23,13 @@ func (l *Log) Check(ctx context.Context, batch int64) error {
 	return err
 }
 
-// Remains returns a log that is lost, so that what is left of it can be erased.
+// Remains returns a Log for a log whose identity file is lost, so that the rest of its files can be erased.
 func Remains(store objectstore.Store, id string) *Log {
 	return &Log{Identity: Identity{ID: id}, store: store}
 }
 
-// CheckedWriter is a Writer that stores no checkpoint in a log that is lost. A store makes a
-// deleted folder again without complaint, and the source would be told that all before is safe.
+// CheckedWriter is a Writer that stores no checkpoint in a log that is lost. Without the check, a store would silently
+// recreate a deleted folder, and the source would be told that all earlier changes are safe.
 type CheckedWriter struct{ *Writer }
 
 // Cut implements sink.Sink.

@@ -21,7 +21,7 @@ func (h holding) Open(context.Context, string) (io.ReadCloser, error) {
 	return io.NopCloser(bytes.NewReader(h.content)), nil
 }
 
-// FuzzManifest has one be refused by name, or mean the same once it is written again.
+// FuzzManifest checks that a manifest is either rejected with its name, or means the same once it is written again.
 func FuzzManifest(f *testing.F) {
 	const whole = `{"format":1,"mirror":"m","batch":2,"copy":1,"schema":"s","layout":1,"position":{"source":"a","token":"b"},` +
 		`"next_seq":18446744073709551615,"created_at":"2024-02-29T10:00:00Z","files":[{"name":"f","rows":1}],"tables":[{"lineage":"7.1","changed":1}],` +

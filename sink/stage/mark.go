@@ -7,27 +7,27 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 )
 
-const markDir = "marks"
+const idleCheckpointDir = "marks"
 
-// A mark stores a position that the source reached after a batch without any
-// change to the mirror's tables. It lies outside Dir, so it wakes no warehouse.
-type mark struct {
+// An idleCheckpoint stores a position that the source reached after a batch, without any change to the mirror's tables.
+// It lies outside Dir, so it resumes no warehouse.
+type idleCheckpoint struct {
 	Format   int               `json:"format"`
 	Batch    int64             `json:"batch"`
-	Count    int64             `json:"count"` // of marks so far
+	Count    int64             `json:"count"` // the number of idle checkpoints so far
 	Position envelope.Position `json:"position"`
 }
 
-func (m mark) name() string {
-	return fmt.Sprintf("%s/%s-%s.json", markDir, numbered(m.Batch), numbered(m.Count))
+func (m idleCheckpoint) name() string {
+	return fmt.Sprintf("%s/%s-%s.json", idleCheckpointDir, numbered(m.Batch), numbered(m.Count))
 }
 
-// lastMark returns the newest mark, or the zero one.
-func (l *Log) lastMark(ctx context.Context) (m mark, err error) {
+// lastIdleCheckpoint returns the newest idle checkpoint, or the zero value if the log has no idle checkpoint.
+func (l *Log) lastIdleCheckpoint(ctx context.Context) (m idleCheckpoint, err error) {
 	last := ""
 	for more := true; more; {
 		var names []string
-		if names, more, err = l.store.List(ctx, markDir, last); err != nil {
+		if names, more, err = l.store.List(ctx, idleCheckpointDir, last); err != nil {
 			return m, err
 		}
 		if len(names) > 0 {
@@ -35,13 +35,13 @@ func (l *Log) lastMark(ctx context.Context) (m mark, err error) {
 		}
 	}
 	if last != "" {
-		err = l.read(ctx, markDir+"/"+last, &m)
+		err = l.read(ctx, idleCheckpointDir+"/"+last, &m)
 	}
 	return m, err
 }
 
-// replaceMark stores next, and removes the mark that it outdates.
-func (l *Log) replaceMark(ctx context.Context, old, next mark) error {
+// replaceIdleCheckpoint stores next, and then deletes old.
+func (l *Log) replaceIdleCheckpoint(ctx context.Context, old, next idleCheckpoint) error {
 	if err := l.create(ctx, next.name(), next); err != nil || old.Count == 0 {
 		return err
 	}

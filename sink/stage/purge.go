@@ -10,11 +10,10 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 )
 
-// Purge deletes the data files and lists of tables that only batches up to
-// applied need, as far as those batches were made before a time. Manifests
-// stay, since a number that is free again could be taken by a stale writer.
+// Purge deletes the data files and schema files that only the batches up to applied need, as far as those batches were
+// written before a time. Manifests stay, since a stale writer could take a batch number that is free again.
 func (l *Log) Purge(ctx context.Context, applied int64, before time.Time) error {
-	var last Manifest // the newest that may go
+	var last Manifest // the newest batch that may be purged
 	for low, high := int64(1), applied; low <= high; {
 		m, err := l.Manifest(ctx, (low+high)/2)
 		switch {
@@ -35,17 +34,17 @@ func (l *Log) Purge(ctx context.Context, applied int64, before time.Time) error 
 	return l.deleteBefore(ctx, schemaDir, last.Layout)
 }
 
-// oldestNeeded returns the first batch whose files may yet be loaded once this one has been applied.
-func (m *Manifest) oldestNeeded() int64 { return cmp.Or(m.HeldSince, m.Batch+1) }
+// oldestNeeded returns the first batch whose files may still be loaded once this batch has been applied.
+func (m *Manifest) oldestNeeded() int64 { return cmp.Or(m.PendingSince, m.Batch+1) }
 
-// Erase deletes the whole log, which nothing may be writing. It can be run again until it has succeeded.
+// Erase deletes the whole log, which no writer may have open. It can be run again until it has succeeded.
 func (l *Log) Erase(ctx context.Context) error {
-	for _, dir := range []string{markDir, l.dataDir(), l.manifestDir(), schemaDir} {
+	for _, dir := range []string{idleCheckpointDir, l.dataDir(), l.manifestDir(), schemaDir} {
 		if err := l.deleteBefore(ctx, dir, math.MaxInt64); err != nil {
 			return err
 		}
 	}
-	for _, name := range []string{draftName, redactedName} {
+	for _, name := range []string{snapshotCheckpointName, redactedName} {
 		if err := l.store.Delete(ctx, name); err != nil {
 			return err
 		}
@@ -58,20 +57,20 @@ func (l *Log) Erase(ctx context.Context) error {
 
 // deleteBefore deletes the objects of a folder whose names start with a lower batch number.
 func (l *Log) deleteBefore(ctx context.Context, dir string, batch int64) error {
-	return l.each(ctx, dir, 0, batch-1, func(name string) error { return l.store.Delete(ctx, dir+"/"+name) })
+	return l.eachName(ctx, dir, 0, batch-1, func(name string) error { return l.store.Delete(ctx, dir+"/"+name) })
 }
 
-// list returns the names that each visits.
+// list returns the names in a folder that start with a batch number from first to last.
 func (l *Log) list(ctx context.Context, dir string, first, last int64) (names []string, err error) {
-	err = l.each(ctx, dir, first, last, func(name string) error {
+	err = l.eachName(ctx, dir, first, last, func(name string) error {
 		names = append(names, name)
 		return nil
 	})
 	return names, err
 }
 
-// each visits, in order, the names in a folder that start with a batch number from first to last.
-func (l *Log) each(ctx context.Context, dir string, first, last int64, visit func(name string) error) error {
+// eachName visits, in order, the names in a folder that start with a batch number from first to last.
+func (l *Log) eachName(ctx context.Context, dir string, first, last int64, visit func(name string) error) error {
 	for after := numbered(first); ; {
 		names, more, err := l.store.List(ctx, dir, after)
 		if err != nil {
@@ -95,7 +94,7 @@ func (l *Log) each(ctx context.Context, dir string, first, last int64, visit fun
 	}
 }
 
-// batchOf returns the number that a name starts with, or -1 for a name that is not ours.
+// batchOf returns the batch number that a name starts with, or -1 if the name starts with no batch number.
 func batchOf(name string) int64 {
 	n, err := strconv.ParseInt(name[:min(len(name), NumberDigits)], 10, 64)
 	if err != nil || len(name) < NumberDigits {

@@ -20,20 +20,19 @@ import (
 
 const redactedName = "redacted.json"
 
-// redacted records that the batches up to Batch hold no value that the Rules hide.
+// redacted records that the batches up to Batch hold no value that the Rules exclude.
 type redacted struct {
 	Format int      `json:"format"`
 	Batch  int64    `json:"batch"`
 	Rules  []string `json:"rules"`
 }
 
-// A Redactor erases from a Log what was staged of a column before it was excluded.
+// A Redactor erases from a Log the values of a column that were staged before the column was excluded.
 //
-// It replaces a data file with one that has the same rows under the same
-// sequence numbers, and NULL for the column. So the manifest stays true, and a
-// warehouse that loads both versions takes each row once. That would be wrong
-// where the column identifies a row, as all do in a table without a key. Such a
-// file is deleted once it has been applied.
+// It replaces a data file with a file that has the same rows under the same sequence numbers, and NULL for the column.
+// So the manifest stays true, and a warehouse that loads both versions applies each row once. That would be wrong where
+// the column identifies a row, as every column does in a table without a key. Such a file is deleted once it has been
+// applied.
 //
 // Every step can be repeated, and progress is stored last. A Redactor may run beside the Log's Writer.
 type Redactor struct {
@@ -41,17 +40,19 @@ type Redactor struct {
 	names   []string
 	started time.Time
 
-	// Nothing more can be done for the tables of schema until the batch awaited, unless it is 0, has been applied.
+	// schema names the schema file that was last handled. While it is the latest, there is no more work until the batch
+	// awaited has been applied. If awaited is 0, there is no more work at all.
 	schema  string
 	awaited int64
 }
 
-// NewRedactor takes the names in --exclude-columns.
+// NewRedactor returns a Redactor for the names in --exclude-columns.
 func NewRedactor(log *Log, names []string) *Redactor {
 	return &Redactor{log: log, names: names, started: time.Now()}
 }
 
-// Redact erases what the tables of the latest batch exclude. It returns the columns that it was the first to find.
+// Redact erases the columns that are excluded as of the latest batch. It returns the columns that no earlier redaction
+// has found.
 func (r *Redactor) Redact(ctx context.Context, latest Manifest, applied int64) (found []exclusion.Column, err error) {
 	if latest.Schema == r.schema && (r.awaited == 0 || applied < r.awaited) {
 		return nil, nil
@@ -108,38 +109,39 @@ func (r *Redactor) redact(ctx context.Context, rules *exclusion.Rules, latest Ma
 	return found, awaited, r.log.replace(ctx, redactedName, next)
 }
 
-// A redaction is the work on the batches that follow one.
+// A redaction is the plan for erasing excluded columns from the batches that follow the batch after.
 type redaction struct {
 	log   *Log
 	after int64
-	// rules has a line for each of the exclusions, and for each of the columns that they hide here.
+	// rules has a line for each exclusion, and for each column that the exclusions match in these batches.
 	rules   []string
 	columns []exclusion.Column
-	// eras has the IDs of those columns, and no batch after last has one.
-	eras []era
-	last int64
-	// identifying has the lineages in which a hidden column identifies rows.
+	// periods has the IDs of the excluded columns. No batch after last has such a column.
+	periods []sourcePeriod
+	last    int64
+	// identifying has the lineages in which an excluded column identifies rows.
 	identifying map[string]bool
-	// filled names the schemas that have the fill of one.
-	filled []string
-	// needed is the first batch whose files the warehouse may yet load.
+	// withFill names the schema files that hold the Fill of an excluded column.
+	withFill []string
+	// needed is the first batch whose files the warehouse may still load.
 	needed int64
 }
 
-// An era is the batches, from one on, that were read from one database. Another may use the same IDs for other columns.
-type era struct {
+// A sourcePeriod is a range of batches, from the batch since on, that were read from one database. Another database may
+// use the same IDs for other columns.
+type sourcePeriod struct {
 	since int64
-	// hidden has the IDs of the hidden columns by their table's.
-	hidden map[string][]int
+	// excluded has the IDs of the excluded columns, by their table's ID.
+	excluded map[string][]int
 }
 
-func (p *redaction) hiddenIn(batch int64) (hidden map[string][]int) {
-	for _, e := range p.eras {
+func (p *redaction) excludedIn(batch int64) (excluded map[string][]int) {
+	for _, e := range p.periods {
 		if e.since <= batch {
-			hidden = e.hidden
+			excluded = e.excluded
 		}
 	}
-	return hidden
+	return excluded
 }
 
 func columnRule(c exclusion.Column) string {
@@ -149,31 +151,32 @@ func columnRule(c exclusion.Column) string {
 	return fmt.Sprintf("%s/%d", c.TableID, c.ID)
 }
 
-// listing is what the schemas say of a column.
-type listing struct {
-	// Column is as the last schema that has it says. It has no IDs if that is of an earlier era.
+// A columnHistory is what the schema files say of one column.
+type columnHistory struct {
+	// Column describes the column as of the last schema file that has it. It has no IDs if that file is of an earlier
+	// period.
 	exclusion.Column
-	// inEra has it as each era knew it, by the era's index.
-	inEra map[int]exclusion.Column
+	// inPeriod describes the column as of each period, by the period's index.
+	inPeriod map[int]exclusion.Column
 	// until is the first batch whose schema no longer has the column, or 0.
 	until       int64
 	identifying map[string]bool
-	filled      []string
+	withFill    []string
 }
 
-// planRedaction finds the hidden columns in the schemas of the batches from after on.
+// planRedaction finds the excluded columns in the schema files of the batches from after on.
 func (l *Log) planRedaction(ctx context.Context, rules *exclusion.Rules, after int64, latest Manifest) (*redaction, error) {
-	p := &redaction{log: l, after: after, rules: rules.List(), eras: []era{{hidden: map[string][]int{}}}, identifying: map[string]bool{}}
-	var all []*listing
+	p := &redaction{log: l, after: after, rules: rules.List(), periods: []sourcePeriod{{excluded: map[string][]int{}}}, identifying: map[string]bool{}}
+	var all []*columnHistory
 	var source string
-	listings := map[string]*listing{} // by columnRule
+	histories := map[string]*columnHistory{} // by columnRule
 	err := l.eachSchema(ctx, after, latest.Batch, func(m Manifest, tables []*envelope.Table) {
 		if source != "" && m.Batch > 0 && m.Batch == m.Copy && m.Position.Source != source {
-			p.eras = append(p.eras, era{since: m.Batch, hidden: map[string][]int{}})
-			clear(listings)
+			p.periods = append(p.periods, sourcePeriod{since: m.Batch, excluded: map[string][]int{}})
+			clear(histories)
 			for _, c := range all {
 				c.TableID, c.ID = "", 0
-				listings[columnRule(c.Column)] = c
+				histories[columnRule(c.Column)] = c
 			}
 		}
 		source = m.Position.Source
@@ -183,45 +186,46 @@ func (l *Log) planRedaction(ctx context.Context, rules *exclusion.Rules, after i
 		for _, t := range tables {
 			for i, column := range t.Columns {
 				stored := exclusion.Column{TableID: t.ID, ID: column.ID, Schema: t.Schema, Table: t.Name, Name: column.Name}
-				c := listings[columnRule(stored)]
+				c := histories[columnRule(stored)]
 				if c == nil {
 					byName := columnRule(exclusion.Column{Schema: t.Schema, Table: t.Name, Name: column.Name})
-					if c = listings[byName]; c == nil {
-						c = &listing{inEra: map[int]exclusion.Column{}, identifying: map[string]bool{}}
+					if c = histories[byName]; c == nil {
+						c = &columnHistory{inPeriod: map[int]exclusion.Column{}, identifying: map[string]bool{}}
 						all = append(all, c)
 					}
-					delete(listings, byName)
-					listings[columnRule(stored)] = c
+					delete(histories, byName)
+					histories[columnRule(stored)] = c
 				}
-				c.Column, c.inEra[len(p.eras)-1], c.until = stored, stored, 0
+				c.Column, c.inPeriod[len(p.periods)-1], c.until = stored, stored, 0
 				if len(t.Key) == 0 || slices.Contains(t.Key, i) {
 					c.identifying[t.Lineage()] = true
 				}
 				if column.Fill != nil {
-					c.filled = append(c.filled, m.Schema)
+					c.withFill = append(c.withFill, m.Schema)
 				}
 			}
 		}
 	})
 	for _, c := range all {
 		if rules.Hide(c.Column) {
-			p.hide(c, latest.Batch)
+			p.exclude(c, latest.Batch)
 		}
 	}
 	return p, err
 }
 
-func (p *redaction) hide(c *listing, latest int64) {
-	p.rules, p.columns, p.filled = append(p.rules, columnRule(c.Column)), append(p.columns, c.Column), append(p.filled, c.filled...)
-	for i, then := range c.inEra {
-		p.eras[i].hidden[then.TableID] = append(p.eras[i].hidden[then.TableID], then.ID)
+func (p *redaction) exclude(c *columnHistory, latest int64) {
+	p.rules, p.columns, p.withFill = append(p.rules, columnRule(c.Column)), append(p.columns, c.Column), append(p.withFill, c.withFill...)
+	for i, then := range c.inPeriod {
+		p.periods[i].excluded[then.TableID] = append(p.periods[i].excluded[then.TableID], then.ID)
 	}
 	p.last = max(p.last, cmp.Or(c.until, latest))
 	maps.Copy(p.identifying, c.identifying)
 }
 
-// eachSchema visits, in order, the schemas of the batches from first to last that have not expired. It deletes those
-// that a failed commit has left behind. Each comes with the manifest that began it, which has only its Schema if it has expired.
+// eachSchema visits, in order, the schema files of the batches from first to last that have not expired. It deletes the
+// schema files that a failed commit has left behind. Each visit gets the manifest that introduced the schema. If that
+// manifest has expired, only its Schema is set.
 func (l *Log) eachSchema(ctx context.Context, first, last int64, visit func(Manifest, []*envelope.Table)) error {
 	if first > 0 {
 		m, err := l.Manifest(ctx, first)
@@ -254,13 +258,14 @@ func (l *Log) eachSchema(ctx context.Context, first, last int64, visit func(Mani
 	return nil
 }
 
-// redactData returns the batch that has to be applied before the remaining files can go, or 0 if none remain.
+// redactData rewrites or deletes the data files that hold excluded values. It returns the batch that has to be applied
+// before the remaining files can be deleted, or 0 if no such file remains.
 func (p *redaction) redactData(ctx context.Context, latest Manifest) (awaited int64, err error) {
 	files, err := p.log.list(ctx, p.log.dataDir(), p.after+1, latest.Batch)
 	if err != nil {
 		return 0, err
 	}
-	// A run leaves files that no manifest lists in its last batch alone.
+	// Only the last batch of a writer's run can have files that no manifest lists.
 	lastOfRun := map[string]int64{}
 	for _, file := range files {
 		lastOfRun[runOf(file)] = batchOf(file)
@@ -283,13 +288,13 @@ func (p *redaction) redactData(ctx context.Context, latest Manifest) (awaited in
 			err = p.rewrite(ctx, file)
 		case !listed:
 			err = p.log.store.Delete(ctx, p.log.dataName(file))
-		case n > p.last || !slices.ContainsFunc(lineages, func(lineage string) bool { return p.hiddenIn(n)[tableOf(lineage)] != nil }):
+		case n > p.last || !slices.ContainsFunc(lineages, func(lineage string) bool { return p.excludedIn(n)[tableOf(lineage)] != nil }):
 		case !identifies:
 			err = p.rewrite(ctx, file)
 		case n < p.needed:
 			err = p.log.store.Delete(ctx, p.log.dataName(file))
-		case latest.HeldSince > 0 && latest.HeldSince <= n:
-			awaited = math.MaxInt64 // The end of that copy brings a new schema.
+		case latest.PendingSince > 0 && latest.PendingSince <= n:
+			awaited = math.MaxInt64 // The end of that re-snapshot brings a new schema file.
 		default:
 			awaited = max(awaited, latest.Batch)
 		}
@@ -300,9 +305,10 @@ func (p *redaction) redactData(ctx context.Context, latest Manifest) (awaited in
 	return awaited, nil
 }
 
-// lineagesIn returns the lineages that one of a batch's own files may have rows of, if the manifest lists the file.
+// lineagesIn reports whether the manifest lists one of the batch's own files, and returns the lineages whose rows the
+// file may hold.
 func (m *Manifest) lineagesIn(file string) (lineages []string, listed bool) {
-	for _, c := range []Contents{m.Contents, m.Held} {
+	for _, c := range []Contents{m.Contents, m.Pending} {
 		if slices.ContainsFunc(c.Files, func(f File) bool { return f.Name == file }) {
 			for _, a := range c.Tables {
 				lineages = append(lineages, a.Lineage)
@@ -319,10 +325,10 @@ func runOf(file string) string {
 
 func tableOf(lineage string) string { return lineage[:max(0, strings.LastIndexByte(lineage, '.'))] }
 
-// redactFills removes the value that rows older than a hidden column had in it.
+// redactFills removes from the schema files the value that older rows get for an excluded column.
 func (p *redaction) redactFills(ctx context.Context) error {
-	slices.Sort(p.filled)
-	for _, name := range slices.Compact(p.filled) {
+	slices.Sort(p.withFill)
+	for _, name := range slices.Compact(p.withFill) {
 		tables, err := p.log.Tables(ctx, Manifest{Schema: name})
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
@@ -331,7 +337,7 @@ func (p *redaction) redactFills(ctx context.Context) error {
 		}
 		for _, t := range tables {
 			for i, column := range t.Columns {
-				if slices.Contains(p.hiddenIn(batchOf(name))[t.ID], column.ID) {
+				if slices.Contains(p.excludedIn(batchOf(name))[t.ID], column.ID) {
 					t.Columns[i].Fill = nil
 				}
 			}
@@ -351,7 +357,8 @@ func (l *Log) replace(ctx context.Context, name string, value any) error {
 	return l.store.Replace(ctx, name, append(content, '\n'))
 }
 
-// Stores reports whether a name from --exclude-columns means a column that the log has had, as far as it can still tell.
+// Stores reports whether a name from --exclude-columns means a column that the log has had, as far as its remaining
+// files can tell.
 func (l *Log) Stores(ctx context.Context, name string) bool {
 	var done redacted
 	if l.read(ctx, redactedName, &done) == nil && slices.Contains(done.Rules, name) {

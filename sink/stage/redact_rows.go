@@ -14,7 +14,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
-// rewrite replaces a data file that has hidden values with one that has NULL in their place.
+// rewrite replaces a data file that has excluded values with a file that has NULL in their place.
 func (p *redaction) rewrite(ctx context.Context, file string) error {
 	stored, err := p.log.OpenFile(ctx, File{Name: file})
 	if err != nil {
@@ -22,7 +22,7 @@ func (p *redaction) rewrite(ctx context.Context, file string) error {
 	}
 	defer stored.Close()
 	var content bytes.Buffer
-	changed, err := redactLines(&content, stored, p.hiddenIn(batchOf(file)))
+	changed, err := redactLines(&content, stored, p.excludedIn(batchOf(file)))
 	if err != nil {
 		return fmt.Errorf("read %s: %w", p.log.dataName(file), err)
 	}
@@ -32,8 +32,8 @@ func (p *redaction) rewrite(ctx context.Context, file string) error {
 	return p.log.store.Replace(ctx, p.log.dataName(file), content.Bytes())
 }
 
-// redactLines copies gzipped rows without the values of some columns, whose IDs are listed by their table's.
-func redactLines(to io.Writer, from io.Reader, hidden map[string][]int) (changed bool, err error) {
+// redactLines copies gzipped rows without the values of the excluded columns, whose IDs are listed by their table's ID.
+func redactLines(to io.Writer, from io.Reader, excluded map[string][]int) (changed bool, err error) {
 	in, err := gzip.NewReader(from)
 	if err != nil {
 		return false, err
@@ -49,7 +49,7 @@ func redactLines(to io.Writer, from io.Reader, hidden map[string][]int) (changed
 		}
 		_, lineage, _ := bytes.Cut(line, []byte(`,"t":"`))
 		lineage, _, _ = bytes.Cut(lineage, []byte(`"`))
-		if ids := hidden[tableOf(string(lineage))]; ids != nil {
+		if ids := excluded[tableOf(string(lineage))]; ids != nil {
 			if redacted, err = appendRedacted(redacted[:0], line, ids); err != nil {
 				return false, err
 			}
@@ -63,7 +63,7 @@ func redactLines(to io.Writer, from io.Reader, hidden map[string][]int) (changed
 
 var errMalformedRow = check.Errorf("it has a line that is not a row").WithFix("restore the file, or delete it")
 
-// appendRedacted appends a line of appendRow's, with NULL for the columns that have some IDs.
+// appendRedacted appends a line that appendRow wrote, with NULL for the columns that have some IDs.
 func appendRedacted(dst, line []byte, ids []int) ([]byte, error) {
 	const valuesKey, maskKey = `,"v":[`, `],"a":"`
 	head, rest, found := bytes.Cut(line, []byte(valuesKey))
@@ -88,7 +88,8 @@ func appendRedacted(dst, line []byte, ids []int) ([]byte, error) {
 	}
 	mask := len(dst) + len(maskKey)
 	dst = append(dst, rest...)
-	for _, id := range ids { // An absent value would be looked for in the row's earlier versions.
+	// The columns must not stay absent, or a warehouse would take their values from the row's earlier versions.
+	for _, id := range ids {
 		if at := mask + id - 1; bytes.HasPrefix(rest, []byte(maskKey)) && at < len(dst) && dst[at] == '1' {
 			dst[at] = '0'
 		}

@@ -100,7 +100,7 @@ func TestRedactionWaitsWhereTheColumnIdentifiesRows(t *testing.T) {
 	}
 }
 
-// Through Kafka, the stage goes on getting a column for a while after the Config has excluded it.
+// Through Kafka, the staging area goes on getting a column for a while after the Config has excluded it.
 func TestRedactionGoesBackWhenATableLeaves(t *testing.T) {
 	log := newLog(t)
 	w, _ := resume(t, log)

@@ -10,8 +10,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// The operations of staged rows. An update whose old row is known is a Deleted
-// and then, with the next sequence number, a Moved.
+// These are the operations of staged rows. An update whose old row is known is staged as a Deleted and then, with the
+// next sequence number, a Moved.
 const (
 	Truncated = 't'
 	Copied    = 'r'
@@ -19,7 +19,7 @@ const (
 	Updated   = 'u'
 	Moved     = 'm'
 	Deleted   = 'd'
-	// In a table that Replays, these stand for Copied and Created.
+	// In a table that Replays, these two are used in place of Copied and Created.
 	Seen    = 's'
 	Arrived = 'i'
 )
@@ -27,21 +27,20 @@ const (
 // MaxRowBytes is the longest staged row, well within what Snowflake loads.
 const MaxRowBytes = 64 << 20
 
-// rowEncoder writes the staged rows of one version of a table. A value's place
-// is its column's ID, so rows of all versions can be read alike: one that ends
-// before a column is older than it. Values are strings, since a JSON number
-// may be rounded on loading.
+// rowEncoder writes the staged rows of one version of a table. A value's position is its column's ID, so rows of all
+// versions can be read alike: a row that ends before a column's position is older than that column. Values are strings,
+// since a JSON number may be rounded on loading.
 type rowEncoder struct {
 	table  *envelope.Table
-	places []place
+	fields []field
 
 	head        []byte // what the rows of a transaction have in common
 	tableBytes  int    // the part of head that never changes
 	transaction [3]uint64
 }
 
-// A place is that of one column, or without encode that of a dropped one.
-type place struct {
+// A field is one position in a staged row. Its encode is nil if the column with that ID has been dropped.
+type field struct {
 	column      int
 	encode      valueEncoder
 	canBeAbsent bool
@@ -53,8 +52,8 @@ func newRowEncoder(t *envelope.Table) *rowEncoder {
 	e.tableBytes = len(e.head)
 	for i, column := range t.Columns {
 		if column.ID > 0 {
-			e.places = append(e.places, make([]place, column.ID-len(e.places))...)
-			e.places[column.ID-1] = place{column: i, encode: newValueEncoder(column.Type, slices.Contains(t.Key, i)), canBeAbsent: column.Type.CanBeAbsent()}
+			e.fields = append(e.fields, make([]field, column.ID-len(e.fields))...)
+			e.fields[column.ID-1] = field{column: i, encode: newValueEncoder(column.Type, slices.Contains(t.Key, i)), canBeAbsent: column.Type.CanBeAbsent()}
 		}
 	}
 	return e
@@ -73,8 +72,7 @@ func stagedOp(c *envelope.Change) byte {
 	}
 }
 
-// appendChange appends a change's lines, numbered seq and seq+1, and says how
-// many there are.
+// appendChange appends the one or two lines of a change, numbered seq and seq+1, and returns how many there are.
 func (e *rowEncoder) appendChange(dst []byte, c *envelope.Change, seq uint64) (_ []byte, rows int64, err error) {
 	op := stagedOp(c)
 	if c.Before != nil {
@@ -106,11 +104,11 @@ func (e *rowEncoder) appendHead(dst []byte, seq uint64, op byte, o *envelope.Ori
 func (e *rowEncoder) appendRow(dst []byte, op byte, row envelope.Row) ([]byte, error) {
 	start, anyAbsent := len(dst), false
 	dst = append(dst, `,"v":[`...)
-	for i := 0; i < len(e.places) && row != nil; i++ {
+	for i := 0; i < len(e.fields) && row != nil; i++ {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		p := &e.places[i]
+		p := &e.fields[i]
 		switch value := &row[p.column]; {
 		case p.encode == nil, value.State == envelope.Null, value.State == envelope.Absent && op == Deleted:
 			dst = append(dst, "null"...)
@@ -121,7 +119,7 @@ func (e *rowEncoder) appendRow(dst []byte, op byte, row envelope.Row) ([]byte, e
 		default:
 			var fits bool
 			if dst, fits = p.encode(dst, value.Text); !fits {
-				return nil, unfit(e.table.Columns[p.column], value.Text)
+				return nil, unrepresentable(e.table.Columns[p.column], value.Text)
 			}
 			if len(dst)-start > MaxRowBytes {
 				return nil, check.Errorf("column %s takes the row past %d MiB", e.table.Columns[p.column].Name, MaxRowBytes>>20).
@@ -136,14 +134,14 @@ func (e *rowEncoder) appendRow(dst []byte, op byte, row envelope.Row) ([]byte, e
 	return append(dst, "}\n"...), nil
 }
 
-func unfit(c envelope.Column, text []byte) error {
+func unrepresentable(c envelope.Column, text []byte) error {
 	return check.Errorf("column %s holds %.40s, which the mirror's column cannot", c.Name, text).
 		WithFix("change that value, or exclude the column")
 }
 
 func (e *rowEncoder) appendMask(dst []byte, row envelope.Row) []byte {
 	dst = append(dst, `,"a":"`...)
-	for _, p := range e.places {
+	for _, p := range e.fields {
 		if p.encode != nil && row[p.column].State == envelope.Absent {
 			dst = append(dst, '1')
 		} else {

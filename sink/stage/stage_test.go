@@ -121,7 +121,7 @@ func TestSecondWriterIsFenced(t *testing.T) {
 	}
 }
 
-func TestResumeTakesTheLaterOfManifestAndMark(t *testing.T) {
+func TestResumeTakesTheLaterOfManifestAndIdleCheckpoint(t *testing.T) {
 	log := newLog(t)
 	w, checkpoint := resume(t, log)
 	for _, token := range []string{"batch 1", "idle 1", "idle 2", "batch 2", "idle 3"} {
@@ -135,7 +135,7 @@ func TestResumeTakesTheLaterOfManifestAndMark(t *testing.T) {
 		}
 	}
 	m, err := log.Latest(t.Context())
-	marks, _, _ := log.store.List(t.Context(), markDir, "")
+	marks, _, _ := log.store.List(t.Context(), idleCheckpointDir, "")
 	if err != nil || m.Batch != 2 || m.Copy != 1 || m.NextSeq != 4 || len(marks) != 1 {
 		t.Error(err, m, marks)
 	}
@@ -193,7 +193,7 @@ func TestWritingARowDoesNotAllocate(t *testing.T) {
 	}
 }
 
-func TestCopyIsHeldUntilItIsWholeAndOutlastsAPurge(t *testing.T) {
+func TestResnapshotIsPendingUntilCompleteAndOutlastsAPurge(t *testing.T) {
 	log := newLog(t)
 	w, _ := resume(t, log)
 	must(t, insert(t, w, "1"))
@@ -207,7 +207,7 @@ func TestCopyIsHeldUntilItIsWholeAndOutlastsAPurge(t *testing.T) {
 	for _, token := range []string{"2", "3"} {
 		must(t, w.Write(t.Context(), &envelope.Change{Table: &incoming, Op: envelope.Read, After: row(token, "v", "NULL")}))
 		must(t, w.Cut(t.Context(), at(token, &incoming)))
-		if m := latest(); len(m.Files) > 0 || m.HeldSince != 2 || m.Layout != 1 {
+		if m := latest(); len(m.Files) > 0 || m.PendingSince != 2 || m.Layout != 1 {
 			t.Errorf("a copy under way shows: %+v", m)
 		}
 		must(t, log.Purge(t.Context(), latest().Batch, time.Now()))
@@ -221,7 +221,7 @@ func TestCopyIsHeldUntilItIsWholeAndOutlastsAPurge(t *testing.T) {
 	}
 }
 
-func TestAdmitRefusesJustWhatTheWriterWould(t *testing.T) {
+func TestAdmitRejectsExactlyWhatTheWriterWould(t *testing.T) {
 	for _, day := range []string{"2024-02-29", "0044-03-15 BC", "infinity", "12345-01-01", "5874897-12-31"} {
 		w, _ := resume(t, newLog(t))
 		c := &envelope.Change{Table: table, Op: envelope.Create, After: row("1", "v", day)}

@@ -11,11 +11,10 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// A valueEncoder appends a JSON string, or reports false for a value that no
-// warehouse column can hold.
+// A valueEncoder appends a value as a JSON string. It reports false for a value that no warehouse column can hold.
 type valueEncoder func(dst, text []byte) ([]byte, bool)
 
-// lastDay is the last that a timestamp can have, in days since 1970.
+// lastDay is the last day that a timestamp can have, in days since 1970.
 const lastDay = math.MaxInt64 / 86_400_000_000
 
 func appendNanoseconds(dst, text []byte) ([]byte, bool) {
@@ -41,7 +40,7 @@ func newValueEncoder(t envelope.Type, inKey bool) valueEncoder {
 	case envelope.Decimal:
 		return func(dst, text []byte) ([]byte, bool) { return quoted(dst, text), string(text) != "NaN" }
 	case envelope.Date, envelope.Time, envelope.Timestamp, envelope.TimestampTZ:
-		// Snowflake holds an infinite date as a finite one, which could be another row's key.
+		// Snowflake stores an infinite date as a finite date, which could be another row's key.
 		mayBeInfinite := kind != envelope.Date || !inKey
 		return func(dst, text []byte) ([]byte, bool) {
 			if n, ok := kind.Epoch(text); ok {
@@ -54,5 +53,5 @@ func newValueEncoder(t envelope.Type, inKey bool) valueEncoder {
 	}
 }
 
-// quoted is for text that needs no escapes.
+// quoted appends text that needs no escapes as a JSON string.
 func quoted(dst, text []byte) []byte { return append(append(append(dst, '"'), text...), '"') }

@@ -54,7 +54,7 @@ func FuzzStagedText(f *testing.F) {
 	})
 }
 
-// FuzzStagedNumberInADocument has it keep its value, as a number or as a string.
+// FuzzStagedNumberInADocument checks that a number in a document keeps its value, as a number or as a string.
 func FuzzStagedNumberInADocument(f *testing.F) {
 	f.Add(int64(-15), uint64(50), int8(-3))
 	f.Add(int64(0), uint64(5), int8(37))

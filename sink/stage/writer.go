@@ -23,32 +23,32 @@ type Writer struct {
 	log       *Log
 	committed func(Manifest)
 	versions  map[*envelope.Table]*versionWriter
-	// The rows of Incoming tables go in files of their own, which a warehouse
-	// knows nothing of until their copy is whole.
-	following, incoming *lane
-	held                Contents
+	// The rows of Incoming tables go in files of their own, which a warehouse does not apply until their re-snapshot is
+	// complete. pending lists those files so far.
+	following, incoming *fileSet
+	pending             Contents
 
-	tables []*envelope.Table // of the last batch
+	tables []*envelope.Table // the tables of the last batch
 	next   Manifest          // the open batch, as far as it is known
-	mark   mark
+	idle   idleCheckpoint
 	base   uint64
-	draft  draft // as Resume found it
+	saved  snapshotCheckpoint // the snapshot checkpoint that Resume found
 }
 
 type versionWriter struct {
 	*rowEncoder
-	lane     *lane
+	fileSet  *fileSet
 	activity *Activity
 }
 
 var _ sink.Sink = (*Writer)(nil)
 
-// NewWriter returns a writer that calls committed with the last manifest on
-// resuming, if there is one, and then with each new one.
+// NewWriter returns a writer that calls committed with each new manifest. Resume also calls it with the last manifest,
+// unless the log is empty.
 func NewWriter(log *Log, committed func(Manifest)) *Writer {
 	return &Writer{
 		log: log, committed: committed, versions: map[*envelope.Table]*versionWriter{},
-		following: newLane(log, "-"), incoming: newLane(log, HeldInfix),
+		following: newFileSet(log, "-"), incoming: newFileSet(log, PendingInfix),
 	}
 }
 
@@ -58,40 +58,40 @@ func (w *Writer) Close() { _, _ = w.following.wait(), w.incoming.wait() }
 // Resume implements sink.Sink.
 func (w *Writer) Resume(ctx context.Context) (at envelope.Checkpoint, err error) {
 	var last Manifest
-	if last, w.mark, at, err = w.log.end(ctx); err != nil {
+	if last, w.idle, at, err = w.log.end(ctx); err != nil {
 		return at, err
 	}
-	if w.mark.Batch > last.Batch {
-		return at, check.Errorf("the manifest of batch %d is gone from the stage", w.mark.Batch).
+	if w.idle.Batch > last.Batch {
+		return at, check.Errorf("the manifest of batch %d is gone from the stage", w.idle.Batch).
 			WithFix("restore it, or start a new mirror under another name")
 	}
 	w.base, w.tables = last.NextSeq, at.Tables
-	w.follow(last)
-	if at.Draft, err = w.readDraft(ctx); err != nil || last.Batch == 0 {
+	w.openBatchAfter(last)
+	if at.Draft, err = w.readSnapshotCheckpoint(ctx); err != nil || last.Batch == 0 {
 		return at, err
 	}
-	for n := last.HeldSince; n > 0 && n <= last.Batch; n++ {
+	for n := last.PendingSince; n > 0 && n <= last.Batch; n++ {
 		m, err := w.log.Manifest(ctx, n)
 		if err != nil {
 			return at, err
 		}
-		w.held.Add(m.Held)
+		w.pending.Add(m.Pending)
 	}
 	w.committed(last)
 	return at, nil
 }
 
-// follow opens the batch after last.
-func (w *Writer) follow(last Manifest) {
+// openBatchAfter starts the batch that follows last.
+func (w *Writer) openBatchAfter(last Manifest) {
 	w.next = Manifest{
 		Format: Format, Mirror: w.log.ID, Batch: last.Batch + 1,
-		Copy: last.Copy, Schema: last.Schema, Layout: last.Layout, HeldSince: last.HeldSince, NextSeq: last.NextSeq,
+		Copy: last.Copy, Schema: last.Schema, Layout: last.Layout, PendingSince: last.PendingSince, NextSeq: last.NextSeq,
 	}
 }
 
 // Copy implements sink.Sink.
 func (w *Writer) Copy(context.Context) error {
-	w.next.Copy, w.next.HeldSince, w.tables, w.held = w.next.Batch, 0, nil, Contents{}
+	w.next.Copy, w.next.PendingSince, w.tables, w.pending = w.next.Batch, 0, nil, Contents{}
 	return nil
 }
 
@@ -102,21 +102,21 @@ func (w *Writer) Write(ctx context.Context, c *envelope.Change) error {
 	}
 	v := w.versions[c.Table]
 	if v == nil {
-		v = &versionWriter{rowEncoder: newRowEncoder(c.Table), lane: w.following}
+		v = &versionWriter{rowEncoder: newRowEncoder(c.Table), fileSet: w.following}
 		if c.Table.Status == envelope.Incoming {
-			v.lane = w.incoming
+			v.fileSet = w.incoming
 		}
-		v.activity = v.lane.activityOf(c.Table)
+		v.activity = v.fileSet.activityOf(c.Table)
 		w.versions[c.Table] = v
 	}
 	seq := w.base + 2*c.Seq
-	lines, rows, err := v.appendChange(v.lane.lines, c, seq)
+	lines, rows, err := v.appendChange(v.fileSet.lines, c, seq)
 	if err != nil {
 		return err
 	}
 	w.next.NextSeq = max(w.next.NextSeq, seq+2)
 	v.activity.count(c)
-	return v.lane.extend(ctx, w.next.Batch, lines, rows)
+	return v.fileSet.extend(ctx, w.next.Batch, lines, rows)
 }
 
 // Cut implements sink.Sink.
@@ -125,52 +125,52 @@ func (w *Writer) Cut(ctx context.Context, at envelope.Checkpoint) (err error) {
 		return err
 	}
 	m := w.next
-	if m.Held, err = w.incoming.end(ctx, m.Batch); err != nil {
+	if m.Pending, err = w.incoming.end(ctx, m.Batch); err != nil {
 		return err
 	}
-	w.hold(&m, at.Tables)
+	w.trackPending(&m, at.Tables)
 	switch {
 	case m.Copy == m.Batch || !slices.Equal(at.Tables, w.tables):
-		if err := w.define(ctx, &m, at.Tables); err != nil {
+		if err := w.writeSchema(ctx, &m, at.Tables); err != nil {
 			return err
 		}
-	case len(m.Files)+len(m.Held.Files) == 0:
-		return fenced(w.cutIdle(ctx, at.Position))
+	case len(m.Files)+len(m.Pending.Files) == 0:
+		return fenced(w.checkpointIdle(ctx, at.Position))
 	}
 	m.Position, m.CreatedAt = at.Position, time.Now().UTC()
 	if err := w.log.create(ctx, w.log.manifestName(m.Batch), m); err != nil {
 		return fenced(err)
 	}
-	w.follow(m)
+	w.openBatchAfter(m)
 	w.committed(m)
 	return nil
 }
 
-// endFiles lists all rows so far in the open batch, once they are durable.
+// endFiles ends the open data file, and adds all files so far to the open batch once they are durable.
 func (w *Writer) endFiles(ctx context.Context) error {
 	contents, err := w.following.end(ctx, w.next.Batch)
 	w.next.Add(contents)
 	return err
 }
 
-// hold keeps the rows of Incoming tables back for as long as there are any.
-// Then it lists them, or forgets them if no copy came of them.
-func (w *Writer) hold(m *Manifest, tables []*envelope.Table) {
-	w.held.Add(m.Held)
+// trackPending keeps the rows of Incoming tables out of the manifest's Contents for as long as any table is Incoming.
+// Then it adds those rows to the Contents, or forgets them if no re-snapshot was completed.
+func (w *Writer) trackPending(m *Manifest, tables []*envelope.Table) {
+	w.pending.Add(m.Pending)
 	if slices.ContainsFunc(tables, func(t *envelope.Table) bool { return t.Status == envelope.Incoming }) {
-		m.HeldSince = cmp.Or(m.HeldSince, m.Batch)
+		m.PendingSince = cmp.Or(m.PendingSince, m.Batch)
 		return
 	}
-	if slices.ContainsFunc(w.held.Tables, func(a Activity) bool {
+	if slices.ContainsFunc(w.pending.Tables, func(a Activity) bool {
 		return slices.ContainsFunc(tables, func(t *envelope.Table) bool { return t.Lineage() == a.Lineage })
 	}) {
-		m.Add(w.held)
+		m.Add(w.pending)
 	}
-	w.held, m.Held, m.HeldSince = Contents{}, Contents{}, 0
+	w.pending, m.Pending, m.PendingSince = Contents{}, Contents{}, 0
 }
 
-// define stores a new list of tables.
-func (w *Writer) define(ctx context.Context, m *Manifest, tables []*envelope.Table) error {
+// writeSchema stores a new list of tables, and starts a new layout if a warehouse's objects have to change.
+func (w *Writer) writeSchema(ctx context.Context, m *Manifest, tables []*envelope.Table) error {
 	if m.Copy == m.Batch || !reflect.DeepEqual(layoutOf(w.tables), layoutOf(tables)) {
 		m.Layout = m.Batch
 	}
@@ -181,7 +181,7 @@ func (w *Writer) define(ctx context.Context, m *Manifest, tables []*envelope.Tab
 	return w.log.create(ctx, schemaName(m.Schema), schema{Format: Format, Tables: tables})
 }
 
-// layoutOf leaves out what a warehouse's objects do not depend on.
+// layoutOf returns the tables without the fields that a warehouse's objects do not depend on.
 func layoutOf(tables []*envelope.Table) (layout []envelope.Table) {
 	for _, t := range tables {
 		if t.Status == envelope.Incoming {
@@ -197,13 +197,14 @@ func layoutOf(tables []*envelope.Table) (layout []envelope.Table) {
 	return layout
 }
 
-func (w *Writer) cutIdle(ctx context.Context, position envelope.Position) error {
-	if w.next.Batch == 1 { // with no copy yet, there is nothing to resume
+// checkpointIdle stores a position that the source reached without any change.
+func (w *Writer) checkpointIdle(ctx context.Context, position envelope.Position) error {
+	if w.next.Batch == 1 { // Before the initial snapshot, there is nothing to resume.
 		return nil
 	}
-	old := w.mark
-	w.mark = mark{Format: Format, Batch: w.next.Batch - 1, Count: old.Count + 1, Position: position}
-	return w.log.replaceMark(ctx, old, w.mark)
+	old := w.idle
+	w.idle = idleCheckpoint{Format: Format, Batch: w.next.Batch - 1, Count: old.Count + 1, Position: position}
+	return w.log.replaceIdleCheckpoint(ctx, old, w.idle)
 }
 
 func fenced(err error) error {

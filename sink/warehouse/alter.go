@@ -6,29 +6,30 @@ import (
 	"strings"
 )
 
-// A Statement may be run again, unless it has a Done.
+// A Statement is one step of a migration. It is safe to run again, unless it has a Done.
 type Statement struct {
 	SQL string
-	// Done counts a row once the statement has run, and none just before.
+	// Done is a query whose count is above 0 once the statement has run, and is 0 just before.
 	Done string
 }
 
-func plain(statements ...string) (list []Statement) {
+// repeatable wraps statements that are safe to run again.
+func repeatable(statements ...string) (list []Statement) {
 	for _, sql := range statements {
 		list = append(list, Statement{SQL: sql})
 	}
 	return list
 }
 
-// Alter returns the statements that make the objects what the registry intends.
-// A stored step counts into them, so their order is part of stateFormat.
+// Alter returns the statements that bring the tables and views to the migration's generation of the registry. The state
+// stores progress as an index into these statements, so their order is part of stateFormat.
 func (p Plan) Alter(m Migration) []Statement {
 	var schemas, clones, drops []string
-	var moves []move
+	var renames []rename
 	var rest []Statement
 	for _, t := range m.Changed {
 		old, original := m.old(t.ID), m.old(cmp.Or(t.Work.CloneOf, t.ID))
-		if t.made() && !t.dropped() && !p.KeepsSchemas && t.Work.CloneOf == 0 && (t.Schema != old.Schema || (t.Built.Table == m.Generation && !t.Built.Replaced)) {
+		if t.created() && !t.dropped() && !p.KeepsSchemas && t.Work.CloneOf == 0 && (t.Schema != old.Schema || (t.Built.Table == m.Generation && !t.Built.Replaced)) {
 			schemas = append(schemas, "CREATE SCHEMA IF NOT EXISTS "+p.Database+"."+p.Quote(t.Schema))
 		}
 		for role, now := range t.objects() {
@@ -39,31 +40,31 @@ func (p Plan) Alter(m Migration) []Statement {
 			case was.exists && !now.exists:
 				drops = append(drops, "DROP "+was.kind+" IF EXISTS "+from.In(p))
 			case was.exists && from.In(p) != to.In(p):
-				moves = append(moves, p.moveObject(was.kind, from, to, passingName("moving", t.ID)+was.suffix))
+				renames = append(renames, p.renameObject(was.kind, from, to, tempName("moving", t.ID)+was.suffix))
 			}
 		}
-		rest = append(rest, plain(t.Work.Erase...)...)
-		if reshapes(old, t) {
-			rest = append(rest, p.reshape(old, t, m.Generation)...)
+		rest = append(rest, repeatable(t.Work.Erase...)...)
+		if columnsMayChange(old, t) {
+			rest = append(rest, p.alterObjects(old, t, m.Generation)...)
 		} else if t.Status == retired && t.deduplicates() { // Its last rows may need a column of digests.
 			rest = append(rest, p.alterColumns(p.name(t, rawChangesSuffix), original.changeColumns(), t.changeColumns(), nil)...)
 		}
-		if t.deduplicates() && (reshapes(old, t) || t.Left()) {
+		if t.deduplicates() && (columnsMayChange(old, t) || t.Left()) {
 			rest = append(rest, Statement{SQL: "CREATE OR REPLACE VIEW " + p.name(t, changesSuffix).In(p) + " AS\n" + p.changesView(t)})
 		}
 	}
 	slices.Sort(schemas)
-	return slices.Concat(plain(slices.Compact(schemas)...), plain(clones...), plain(drops...), inTurn(moves), rest)
+	return slices.Concat(repeatable(slices.Compact(schemas)...), repeatable(clones...), repeatable(drops...), orderRenames(renames), rest)
 }
 
-// reshapes reports whether a target's columns or its $live can have changed.
-func reshapes(old, t *Table) bool {
-	return t.made() && !t.dropped() && t.Lost == "" && t.Status != retired && (t.Status != left || t.Name != old.Name)
+// columnsMayChange reports whether a table's columns or its $live can have changed.
+func columnsMayChange(old, t *Table) bool {
+	return t.created() && !t.dropped() && t.Lost == "" && t.Status != retired && (t.Status != left || t.Name != old.Name)
 }
 
-// reshape gives a target's objects, which have their names by now, their columns.
-func (p Plan) reshape(old, t *Table, generation int64) (statements []Statement) {
-	table, changes := p.name(t, ""), p.name(t, t.historySuffix())
+// alterObjects gives a table, its $changes and its $live their columns. The objects already have their new names.
+func (p Plan) alterObjects(old, t *Table, generation int64) (statements []Statement) {
+	table, changes := p.name(t, ""), p.name(t, t.changesTableSuffix())
 	onReplace := func(had bool) string {
 		if had {
 			return p.OnReplace
@@ -74,35 +75,35 @@ func (p Plan) reshape(old, t *Table, generation int64) (statements []Statement) 
 	case t.Work.Reload:
 		statements = p.reload(old, t)
 	case t.Built.Table == generation && t.Preloaded:
-		statements = plain(create + " AS\n" + newStepper(p, t, p.Unapplied).preload())
+		statements = repeatable(create + " AS\n" + newSQLBuilder(p, t, p.Unapplied).preload())
 	case t.Built.Table == generation:
-		statements = plain(create)
-	case t.Built.Rows != generation: // a new copy that builds no table has the old one's columns
-		statements = p.alterColumns(table, old.Columns, t.Columns, t.Work.Carried[""])
+		statements = repeatable(create)
+	case t.Built.Rows != generation: // A new snapshot that creates no table has the old table's columns.
+		statements = p.alterColumns(table, old.Columns, t.Columns, t.Work.Policies[""])
 	}
 	switch t.Built.Changes {
 	case 0:
 	case generation:
-		statements = append(statements, plain("CREATE TABLE IF NOT EXISTS "+changes.In(p)+columnList(p.definitions(slices.Concat(changeFields, t.changeColumns()))))...)
+		statements = append(statements, repeatable("CREATE TABLE IF NOT EXISTS "+changes.In(p)+columnList(p.definitions(slices.Concat(changeFields, t.changeColumns()))))...)
 	default:
-		statements = append(statements, p.alterColumns(changes, old.changeColumns(), t.changeColumns(), t.Work.Carried[changesSuffix])...)
+		statements = append(statements, p.alterColumns(changes, old.changeColumns(), t.changeColumns(), t.Work.Policies[changesSuffix])...)
 		statements = append(statements, p.deleteOrphans(old, t)...)
 	}
 	if t.Built.Live == 0 || t.Work.KeepsView {
 		return statements
 	}
-	view := "CREATE OR REPLACE VIEW " + p.name(t, liveSuffix).In(p) + t.Work.Carried[liveSuffix][""] + onReplace(t.Built.Live != generation) + " AS\n" + p.live(t)
+	view := "CREATE OR REPLACE VIEW " + p.name(t, liveSuffix).In(p) + t.Work.Policies[liveSuffix][""] + onReplace(t.Built.Live != generation) + " AS\n" + p.live(t)
 	return append(statements, Statement{SQL: view})
 }
 
-// reload gives a table other columns and a new copy's rows, without replacing it.
-// The old columns go before the rows come, and the new ones get their names
-// after that. So a reader may miss a column, but never finds NULL in place of a value.
+// reload gives a table other columns and the rows of a new snapshot, without replacing the table. The old columns are
+// dropped before the rows are inserted, and the new columns get their names after that. So a reader may miss a column,
+// but never finds NULL in place of a value.
 func (p Plan) reload(old, t *Table) []Statement {
 	table := p.name(t, "")
-	change := p.changeOfColumns(table, t.Work.present(old.Columns), t.Columns, t.Work.Carried[""])
-	load := "INSERT OVERWRITE INTO " + table.In(p) + " (" + strings.Join(change.names, ", ") + ")\n" + newStepper(p, t, p.Unapplied).preload()
-	return slices.Concat(plain(change.adds...), plain(change.drops...), plain(load), inTurn(change.moves))
+	change := p.changeOfColumns(table, t.Work.present(old.Columns), t.Columns, t.Work.Policies[""])
+	load := "INSERT OVERWRITE INTO " + table.In(p) + " (" + strings.Join(change.names, ", ") + ")\n" + newSQLBuilder(p, t, p.Unapplied).preload()
+	return slices.Concat(repeatable(change.adds...), repeatable(change.drops...), repeatable(load), orderRenames(change.renames))
 }
 
 func (p Plan) definitions(columns []Column) []string {
@@ -117,21 +118,21 @@ func columnList(definitions []string) string {
 	return " (\n  " + strings.Join(definitions, ",\n  ") + "\n)"
 }
 
-// A columnChange is the parts of the way from one list of a table's columns to another.
+// A columnChange holds the statements that take a table from one list of columns to another.
 type columnChange struct {
 	adds, drops, fills []string
-	moves              []move
-	// names are those of the next columns before the moves, quoted.
+	renames            []rename
+	// names holds the quoted names that the next columns have before the renames.
 	names []string
 }
 
-func (p Plan) changeOfColumns(table Name, old, next []Column, carried Carried) (change columnChange) {
+func (p Plan) changeOfColumns(table Name, old, next []Column, carried PolicyClauses) (change columnChange) {
 	alter := "ALTER TABLE " + table.In(p)
 	for _, c := range next {
 		was, kept := withTag(old, c.Tag)
 		from := was.Name
 		if !kept {
-			from = passingName("new", c.Tag)
+			from = tempName("new", c.Tag)
 			change.adds = append(change.adds, alter+" ADD COLUMN IF NOT EXISTS "+p.Quote(from)+" "+p.ColumnType(c.Type)+carried[from])
 			filled := c.Name
 			if p.Unapplied != "" {
@@ -143,7 +144,7 @@ func (p Plan) changeOfColumns(table Name, old, next []Column, carried Carried) (
 		}
 		change.names = append(change.names, p.Quote(from))
 		if p.Quote(from) != p.Quote(c.Name) {
-			change.moves = append(change.moves, p.moveColumn(table, from, c.Name, c.Tag))
+			change.renames = append(change.renames, p.renameColumn(table, from, c.Name, c.Tag))
 		}
 	}
 	for _, was := range old {
@@ -154,17 +155,17 @@ func (p Plan) changeOfColumns(table Name, old, next []Column, carried Carried) (
 	return change
 }
 
-// alterColumns adds a column under a passing name, so that it has its values by
-// the time that it has its own. DuckDB, which shows nothing before the commit,
-// takes no ALTER after an UPDATE.
-func (p Plan) alterColumns(table Name, old, next []Column, carried Carried) []Statement {
+// alterColumns takes a table from one list of columns to another. It adds a column under a temporary name, so that the
+// column has its values by the time that it has its final name. DuckDB allows no ALTER after an UPDATE, so there the
+// values come last, which is safe because DuckDB shows nothing before the commit.
+func (p Plan) alterColumns(table Name, old, next []Column, carried PolicyClauses) []Statement {
 	change := p.changeOfColumns(table, old, next, carried)
 	var fill []Statement
 	if change.fills != nil {
-		fill = plain("UPDATE " + table.In(p) + " SET " + strings.Join(change.fills, ", "))
+		fill = repeatable("UPDATE " + table.In(p) + " SET " + strings.Join(change.fills, ", "))
 	}
 	if p.Unapplied != "" {
-		return slices.Concat(plain(change.adds...), fill, plain(change.drops...), inTurn(change.moves))
+		return slices.Concat(repeatable(change.adds...), fill, repeatable(change.drops...), orderRenames(change.renames))
 	}
-	return slices.Concat(plain(change.adds...), plain(change.drops...), inTurn(change.moves), fill)
+	return slices.Concat(repeatable(change.adds...), repeatable(change.drops...), orderRenames(change.renames), fill)
 }

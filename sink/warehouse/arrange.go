@@ -16,18 +16,18 @@ import (
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 )
 
-// Check reports every reason why the tables cannot be mirrored into what was
-// found. One that only a copy of everything can bring back must still be there, unless that is coming.
-func (f Found) Check(tables []*envelope.Table, copying bool) error {
+// Check reports every reason why the source tables cannot be mirrored into the warehouse. A table that only a snapshot
+// of the whole source can restore must still exist, unless such a snapshot is coming.
+func (f Inventory) Check(tables []*envelope.Table, snapshotComing bool) error {
 	var problems []error
-	for _, t := range f.targets {
-		if !copying && t.Replays && t.made() && !t.Left() && !f.existing[fold(t.Schema, t.Name)] {
+	for _, t := range f.tables {
+		if !snapshotComing && t.Replays && t.created() && !t.Left() && !f.existing[foldName(t.Schema, t.Name)] {
 			problems = append(problems, fmt.Errorf("%w: table %s was dropped from the target", envelope.ErrNeedsSnapshot, t.source()))
 		}
 	}
-	foreign := f.foreign()
+	foreign := f.foreignNames()
 	for _, t := range tables {
-		if f.Generation == 0 && foreign[fold(t.Schema, t.Name)] {
+		if f.Generation == 0 && foreign[foldName(t.Schema, t.Name)] {
 			problems = append(problems, check.Errorf("the target already has a table %s that this mirror did not make", t).
 				WithFix("if another mirror did, give its --name, which tailrace mirror describe shows; or else drop or rename the table"))
 		}
@@ -35,46 +35,46 @@ func (f Found) Check(tables []*envelope.Table, copying bool) error {
 	return errors.Join(problems...)
 }
 
-// Arrange decides what the warehouse is to hold for the tables of a layout,
-// given that layout's first manifest.
-func (p Plan) Arrange(found Found, first stage.Manifest, tables []*envelope.Table) (Migration, error) {
-	m := Migration{Generation: found.Generation + 1, Layout: first.Batch, from: first.Copy, before: found.targets}
-	// In a copy of everything, the tables may be those of another database.
-	afresh := first.Copy == first.Batch && found.Layout != first.Batch
+// PlanMigration decides what the warehouse is to hold for the source tables of a layout, given that layout's first
+// manifest.
+func (p Plan) PlanMigration(found Inventory, first stage.Manifest, tables []*envelope.Table) (Migration, error) {
+	m := Migration{Generation: found.Generation + 1, Layout: first.Batch, from: first.Copy, before: found.tables}
+	// In a snapshot of the whole source, the tables may belong to another database than before.
+	fullSnapshot := first.Copy == first.Batch && found.Layout != first.Batch
 	tables = slices.DeleteFunc(slices.Clone(tables), func(t *envelope.Table) bool { return t.Status == envelope.Incoming })
-	heirs := inherit(found.targets, tables, afresh)
+	matches := matchTables(found.tables, tables, fullSnapshot)
 	rules := exclusion.New(p.ExcludeColumns, tables)
 
 	var all []*Table
-	for _, old := range found.targets {
-		if !slices.Contains(heirs, old) {
-			all = append(all, p.leave(old, tables, found, first.Batch, afresh))
+	for _, old := range found.tables {
+		if !slices.Contains(matches, old) {
+			all = append(all, p.unmatchedTable(old, tables, found, first.Batch, fullSnapshot))
 		}
 		m.Erases = m.Erases || old.hasExcluded(rules)
 	}
-	slots := found.lastSlot
+	lastID := found.lastID
 	for i, t := range tables {
 		if t.Status == envelope.Dropped {
 			continue
 		}
-		old := heirs[i]
+		old := matches[i]
 		switch {
 		case old == nil:
-			slots++
-			old = &Table{ID: slots}
-		case found.isReplaced(old, t, tables, afresh) && found.has(old, ""):
-			slots++
-			all = append(all, found.retireClone(old, slots, first.Batch, afresh))
+			lastID++
+			old = &Table{ID: lastID}
+		case found.isReplaced(old, t, tables, fullSnapshot) && found.has(old, ""):
+			lastID++
+			all = append(all, found.retireClone(old, lastID, first.Batch, fullSnapshot))
 		}
-		next, err := p.succeed(old, t, found, afresh)
+		next, err := p.nextTable(old, t, found, fullSnapshot)
 		if err != nil {
 			return Migration{}, err
 		}
 		all = append(all, next)
 	}
-	nameTables(all, found.foreign())
+	nameTables(all, found.foreignNames())
 	for _, next := range all {
-		p.complete(next, m.old(cmp.Or(next.Work.CloneOf, next.ID)), found, rules)
+		p.finishTable(next, m.old(cmp.Or(next.Work.CloneOf, next.ID)), found, rules)
 		if !reflect.DeepEqual(next.clone(), m.old(next.ID).clone()) { // Work alone is no change.
 			m.Changed = append(m.Changed, next)
 		}
@@ -83,16 +83,16 @@ func (p Plan) Arrange(found Found, first stage.Manifest, tables []*envelope.Tabl
 	return m, nil
 }
 
-// leave returns what becomes of a target that no table of a layout is mirrored into.
-func (p Plan) leave(old *Table, tables []*envelope.Table, found Found, layout int64, afresh bool) *Table {
+// unmatchedTable returns the next state of a mirrored table that matches no source table of the layout.
+func (p Plan) unmatchedTable(old *Table, tables []*envelope.Table, found Inventory, layout int64, fullSnapshot bool) *Table {
 	next := old.clone()
 	last := slices.IndexFunc(tables, func(t *envelope.Table) bool { return t.ID == old.SourceID && t.Status == envelope.Dropped })
 	switch {
-	case !old.made() || p.hasExpired(old, found.now):
+	case !old.created() || p.hasExpired(old, found.now):
 		next.Status = dropped
 		return next
 	case old.Status == retired:
-		if afresh || layout != old.RetiredIn {
+		if fullSnapshot || layout != old.RetiredIn {
 			next.Lineage = ""
 		}
 	case last >= 0:
@@ -104,14 +104,14 @@ func (p Plan) leave(old *Table, tables []*envelope.Table, found Found, layout in
 			next.Blocked, next.Lost = false, ""
 		}
 	}
-	next.MatchByName = next.MatchByName || afresh
-	found.forgetMissing(old, next)
+	next.MatchByName = next.MatchByName || fullSnapshot
+	found.noteMissingObjects(old, next)
 	return next
 }
 
-// complete adds what depends on a target's name, or on the rehearsal of its change.
-func (p Plan) complete(next, old *Table, found Found, rules *exclusion.Rules) {
-	if !next.made() || next.dropped() {
+// finishTable sets the fields that depend on a table's final name, or on the dry run of its change.
+func (p Plan) finishTable(next, old *Table, found Inventory, rules *exclusion.Rules) {
+	if !next.created() || next.dropped() {
 		return
 	}
 	if next.Active() && !next.Left() {
@@ -124,57 +124,57 @@ func (p Plan) complete(next, old *Table, found Found, rules *exclusion.Rules) {
 			next.Columns[i].Deduplicated = true
 		}
 	}
-	verdict := found.verdicts[next.ID]
-	next.Work.Carried, next.Work.KeepsView = verdict.carried, verdict.keepsView
-	if verdict.dropsView {
+	dryRun := found.dryRuns[next.ID]
+	next.Work.Policies, next.Work.KeepsView = dryRun.policies, dryRun.keepsView
+	if dryRun.dropsView {
 		next.Built.Live = 0
 	}
 	if !next.Left() {
-		next.SQL = p.digest(next)
+		next.SQL = p.checksum(next)
 	}
 }
 
-// inherit returns the target that each table has had, if any. A first copy
-// takes the place of a table that has gone from under its name.
-func inherit(targets []*Table, tables []*envelope.Table, afresh bool) []*Table {
-	heirs, taken := make([]*Table, len(tables)), map[*Table]bool{}
+// matchTables returns, for each source table, the table that has mirrored it so far, or nil. A source table that has a
+// snapshot also takes over the mirror of an earlier table with the same name.
+func matchTables(mirrored []*Table, tables []*envelope.Table, fullSnapshot bool) []*Table {
+	matches, taken := make([]*Table, len(tables)), map[*Table]bool{}
 	pass := func(match func(*Table, *envelope.Table) bool) {
 		for i, t := range tables {
-			for _, old := range targets {
-				if heirs[i] == nil && !taken[old] && t.Status != envelope.Dropped && old.Status != retired && match(old, t) {
-					heirs[i], taken[old] = old, true
+			for _, old := range mirrored {
+				if matches[i] == nil && !taken[old] && t.Status != envelope.Dropped && old.Status != retired && match(old, t) {
+					matches[i], taken[old] = old, true
 				}
 			}
 		}
 	}
 	sameID := func(old *Table, t *envelope.Table) bool { return old.SourceID == t.ID }
 	sameName := func(old *Table, t *envelope.Table) bool {
-		return old.made() && old.SourceSchema == t.Schema && old.SourceName == t.Name && (t.Copy > 0 || afresh)
+		return old.created() && old.SourceSchema == t.Schema && old.SourceName == t.Name && (t.Copy > 0 || fullSnapshot)
 	}
-	if afresh {
+	if fullSnapshot {
 		pass(sameName)
 	}
-	pass(func(old *Table, t *envelope.Table) bool { return old.made() && sameID(old, t) })
+	pass(func(old *Table, t *envelope.Table) bool { return old.created() && sameID(old, t) })
 	pass(sameName)
 	pass(sameID)
-	return heirs
+	return matches
 }
 
-// succeed returns what becomes of a target, but for the name of its table.
-func (p Plan) succeed(old *Table, t *envelope.Table, found Found, afresh bool) (*Table, error) {
+// nextTable returns the next state of a mirrored table, given its source table. nameTables chooses its name later.
+func (p Plan) nextTable(old *Table, t *envelope.Table, found Inventory, fullSnapshot bool) (*Table, error) {
 	next, generation := old.clone(), found.Generation+1
 	next.SourceID, next.Status, next.Reason, next.StoppedIn = t.ID, statusOf(t), t.Reason, t.StoppedIn
-	next.Blocked, next.MatchByName = false, old.made() && (old.MatchByName || afresh || old.SourceID != t.ID)
-	if !found.has(old, old.historySuffix()) {
-		next.forgetHistory(0)
+	next.Blocked, next.MatchByName = false, old.created() && (old.MatchByName || fullSnapshot || old.SourceID != t.ID)
+	if !found.has(old, old.changesTableSuffix()) {
+		next.resetChanges(0)
 	}
-	if obstacle := found.verdicts[old.ID].obstacle; obstacle != "" {
-		next.Status, next.Reason = string(envelope.Quarantined), obstacle
+	if reason := found.dryRuns[old.ID].blockedBy; reason != "" {
+		next.Status, next.Reason = string(envelope.Quarantined), reason
 		next.Lineage, next.Lost, next.Blocked = "", t.Lineage(), true
 		return next, nil
 	}
-	whole := found.isWhole(old)
-	if missing := old.made() && !whole; !afresh && (old.Lost == t.Lineage() || (missing && (t.Copy == 0 || old.Lineage == t.Lineage()))) {
+	intact := found.isIntact(old)
+	if missing := old.created() && !intact; !fullSnapshot && (old.Lost == t.Lineage() || (missing && (t.Copy == 0 || old.Lineage == t.Lineage()))) {
 		next.Lineage, next.Lost = "", t.Lineage()
 		if t.Status != envelope.Quarantined {
 			next.Status, next.Reason = string(envelope.Copying), "it, or a column of it, was dropped from the target"
@@ -187,9 +187,9 @@ func (p Plan) succeed(old *Table, t *envelope.Table, found Found, afresh bool) (
 		return next, nil
 	}
 	next.Lost = ""
-	if t.Copy == 0 { // whatever it has stays, until a copy replaces it
+	if t.Copy == 0 { // The table keeps its rows until a snapshot replaces them.
 		next.Lineage = ""
-		if !old.made() {
+		if !old.created() {
 			next.SourceSchema, next.SourceName = t.Schema, t.Name
 		}
 		return next, nil
@@ -198,13 +198,13 @@ func (p Plan) succeed(old *Table, t *envelope.Table, found Found, afresh bool) (
 		next.SourceSchema, next.SourceName, next.Name = t.Schema, t.Name, ""
 	}
 	next.Lineage, next.Copy, next.Replays = t.Lineage(), t.Copy, t.Replays
-	if err := p.succeedColumns(old, next, t); err != nil {
+	if err := p.nextColumns(old, next, t); err != nil {
 		return nil, fmt.Errorf("table %s: %w", t, err)
 	}
-	if afresh || old.Lineage != next.Lineage {
+	if fullSnapshot || old.Lineage != next.Lineage {
 		next.Built.Rows, next.Preloaded = generation, false
 		switch exists := found.has(old, ""); {
-		case whole && slices.Equal(p.definitions(old.Columns), p.definitions(next.Columns)):
+		case intact && slices.Equal(p.definitions(old.Columns), p.definitions(next.Columns)):
 		case exists && p.Unapplied != "": // Replacing the table would drop its policies.
 			next.Preloaded, next.Work.Reload, next.Work.Missing = true, true, found.missingColumns(old)
 		default:
@@ -213,9 +213,9 @@ func (p Plan) succeed(old *Table, t *envelope.Table, found Found, afresh bool) (
 	}
 	switch {
 	case p.Retention == 0:
-		next.forgetHistory(0)
+		next.resetChanges(0)
 	case next.Built.Changes == 0:
-		next.forgetHistory(generation)
+		next.resetChanges(generation)
 	}
 	if !found.has(old, liveSuffix) || (next.deduplicates() && !found.has(old, changesSuffix)) {
 		next.Built.Live = generation
@@ -223,9 +223,9 @@ func (p Plan) succeed(old *Table, t *envelope.Table, found Found, afresh bool) (
 	return next, nil
 }
 
-// succeedColumns matches the table's columns to the old ones by ID, or else by
-// name. An old column that has no match, or another type, stays in $changes.
-func (p Plan) succeedColumns(old, next *Table, t *envelope.Table) error {
+// nextColumns matches the source table's columns to the old columns, by ID or else by name. An old column that has no
+// match, or whose type has changed, stays in $changes as a retired column.
+func (p Plan) nextColumns(old, next *Table, t *envelope.Table) error {
 	tags := 0
 	for _, c := range old.changeColumns() {
 		tags = max(tags, c.Tag)
@@ -295,8 +295,8 @@ func newColumn(c envelope.Column, key bool) (Column, error) {
 	return column, err
 }
 
-// digest lets a release whose SQL differs know that it has to replace what is stored.
-func (p Plan) digest(t *Table) string {
+// checksum sums up the SQL of a table, so that a release whose SQL differs knows that it has to replace the stored SQL.
+func (p Plan) checksum(t *Table) string {
 	hash := sha256.New()
 	for _, step := range p.Steps(t) {
 		fmt.Fprintln(hash, step.Any, step.None, step.SQL)

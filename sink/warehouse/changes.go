@@ -11,32 +11,33 @@ var changeFields = []Column{
 	{Name: "_commit_lsn", Type: Type{Kind: envelope.Int64}},
 	{Name: "_lsn", Type: Type{Kind: envelope.Int64}},
 	{Name: "_xid", Type: Type{Kind: envelope.Int64}},
-	{Name: "_commit_time", Type: moment},
+	{Name: "_commit_time", Type: timestampType},
 	{Name: "_change_type", Type: Type{Kind: envelope.Text}},
 	{Name: "_is_update", Type: Type{Kind: envelope.Bool}},
 	{Name: "_data_version", Type: Type{Kind: envelope.Int32}},
 }
 
-func (s *stepper) intoChanges() string {
+func (s *sqlBuilder) intoChanges() string {
 	fields := make([]string, len(changeFields))
 	for i, field := range changeFields {
 		fields[i] = field.Name
 	}
-	return "INSERT INTO " + s.plan.name(s.target, s.target.historySuffix()).In(s.plan) + " (" + strings.Join(fields, ", ") + ", " + each(s.columns, ", ", "{inChanges}") + ")"
+	return "INSERT INTO " + s.plan.name(s.table, s.table.changesTableSuffix()).In(s.plan) + " (" + strings.Join(fields, ", ") + ", " + each(s.columns, ", ", "{inChanges}") + ")"
 }
 
-// recordCopy gives its rows the lowest _lsn, so that they sort before the changes that follow.
-func (s *stepper) recordCopy() string {
+// recordSnapshot adds a snapshot's rows to $changes. They get the lowest _lsn, so that they sort before the changes
+// that follow.
+func (s *sqlBuilder) recordSnapshot() string {
 	return s.fill(`
 {into}
 SELECT commit_lsn, 0, NULL, {time}, 'S', FALSE, version,
       {values}
-FROM {rows}`, "into", s.intoChanges(), "time", s.plan.Convert(moment, "micros"), "rows", s.copied())
+FROM {rows}`, "into", s.intoChanges(), "time", s.plan.Convert(timestampType, "micros"), "rows", s.snapshotRows())
 }
 
-// record makes a D and an I of each update. Where the source did not log the
-// old row, the D has only the key.
-func (s *stepper) record(with string) string {
+// record adds changes to $changes. An update becomes a D row and an I row. Where the source did not log the old row,
+// the D row has only the key.
+func (s *sqlBuilder) record(with string) string {
 	return s.fill(`
 {into}
 {with}
@@ -44,18 +45,19 @@ SELECT commit_lsn, lsn, xid, {time},
   CASE WHEN half = 'D' OR op = {deleted} THEN 'D' WHEN op = {seen} THEN 'S' ELSE 'I' END, COALESCE(half = 'I', op = {moved}), version,
   {halves}
 FROM changes LEFT JOIN (SELECT {updated} AS halved, 'D' AS half UNION ALL SELECT {updated}, 'I') AS halves ON halved = op`,
-		"into", s.intoChanges(), "with", with, "time", s.plan.Convert(moment, "micros"),
+		"into", s.intoChanges(), "with", with, "time", s.plan.Convert(timestampType, "micros"),
 		"halves", s.either(s.key, ", ", "{c}", "CASE WHEN half = 'D' THEN NULL ELSE {c} END"))
 }
 
-// recordPartial returns the steps that record changes of which some lack a value.
-func (s *stepper) recordPartial() []Step {
-	if s.plan.Patches {
+// recordPartial returns the steps that add changes to $changes when some of the changes have an absent value.
+func (s *sqlBuilder) recordPartial() []Step {
+	if s.plan.BoundedMemory {
 		return s.recordByDigest()
 	}
-	return []Step{{Any: Partial, SQL: s.record(s.resolved(s.streamed()))}}
+	return []Step{{Any: Partial, SQL: s.record(s.resolved(s.streamedRows()))}}
 }
 
-func (s *stepper) expire() string {
-	return "DELETE FROM " + s.plan.name(s.target, s.target.historySuffix()).In(s.plan) + " WHERE _commit_time < " + s.plan.Ago(s.plan.Retention)
+// expire deletes the rows of $changes that are past the retention.
+func (s *sqlBuilder) expire() string {
+	return "DELETE FROM " + s.plan.name(s.table, s.table.changesTableSuffix()).In(s.plan) + " WHERE _commit_time < " + s.plan.Ago(s.plan.Retention)
 }

@@ -15,20 +15,20 @@ import (
 // A change there has the SHA-256 digest of each value that it left out. The value
 // itself is stored once, in a row with that digest and no _change_type.
 
-// oversized is the size in bytes from which a value is not repeated.
-const oversized = 32 << 10
+// deduplicateBytes is the size from which $changes does not repeat a value.
+const deduplicateBytes = 32 << 10
 
 func (t *Table) deduplicates() bool {
 	return t.Built.Changes > 0 && slices.ContainsFunc(slices.Concat(t.Columns, t.Retired), func(c Column) bool { return c.Deduplicated })
 }
 
-// digests returns the column that holds those of a deduplicated column.
+// digests returns the column that holds the digests of a deduplicated column's values.
 func (c Column) digests() Column {
-	return Column{Tag: -c.Tag, Name: passingName("digest", c.Tag), Type: plainText}
+	return Column{Tag: -c.Tag, Name: tempName("digest", c.Tag), Type: textType}
 }
 
-// recordByDigest returns the steps that record changes which lack values, and store the values that are new.
-func (s *stepper) recordByDigest() (steps []Step) {
+// recordByDigest returns the steps that add changes with absent values to $changes, and store each new value once.
+func (s *sqlBuilder) recordByDigest() (steps []Step) {
 	recorder := *s
 	recorder.columns = slices.Clone(s.columns)
 	var deduplicated []column
@@ -46,14 +46,14 @@ SELECT DISTINCT ON (digest) sha256(value) AS digest, value FROM (
   UNION ALL
   SELECT {c} FROM stored WHERE {c} IS NOT NULL AND origin IN (SELECT origin FROM gaps WHERE id = {id})
 ) WHERE digest NOT IN (SELECT {digests} FROM {history} WHERE _change_type IS NULL AND {digests} IS NOT NULL)`,
-			append(c.names(), "patches", s.patches(s.streamed(), ""))...)})
+			append(c.placeholders(), "patches", s.patches(s.streamedRows(), ""))...)})
 	}
-	return append(steps, Step{Any: Partial, SQL: recorder.record(s.patched(s.streamed(), "", deduplicated))})
+	return append(steps, Step{Any: Partial, SQL: recorder.record(s.patched(s.streamedRows(), "", deduplicated))})
 }
 
 // expireValues returns the steps that delete the values that no change refers to any more.
-func (s *stepper) expireValues() (steps []Step) {
-	for _, c := range slices.Concat(s.target.Columns, s.target.Retired) {
+func (s *sqlBuilder) expireValues() (steps []Step) {
+	for _, c := range slices.Concat(s.table.Columns, s.table.Retired) {
 		if c.Deduplicated {
 			steps = append(steps, Step{Any: Sweep, SQL: s.fill(`
 DELETE FROM {history} WHERE _change_type IS NULL AND {digests} IS NOT NULL
@@ -63,8 +63,8 @@ DELETE FROM {history} WHERE _change_type IS NULL AND {digests} IS NOT NULL
 	return steps
 }
 
-// deleteOrphans removes the rows that held the values of a deduplicated column which
-// a migration has dropped. Without the view, they would show as changes, and never expire.
+// deleteOrphans removes the rows that held the values of a deduplicated column which a migration has dropped. Without
+// the view, those rows would show as changes, and never expire.
 func (p Plan) deleteOrphans(old, t *Table) []Statement {
 	conditions, dropsAny := []string{"_change_type IS NULL"}, false
 	for _, c := range slices.Concat(old.Columns, old.Retired) {
@@ -77,7 +77,7 @@ func (p Plan) deleteOrphans(old, t *Table) []Statement {
 	if !dropsAny {
 		return nil
 	}
-	return plain("DELETE FROM " + p.name(t, t.historySuffix()).In(p) + " WHERE " + strings.Join(conditions, " AND "))
+	return repeatable("DELETE FROM " + p.name(t, t.changesTableSuffix()).In(p) + " WHERE " + strings.Join(conditions, " AND "))
 }
 
 // changesView returns the query of a $changes that is a view.

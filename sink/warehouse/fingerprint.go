@@ -1,22 +1,25 @@
 package warehouse
 
-// DuckDB needs buffers for each column in each operator of a query, and cannot
-// put those on disk. So the equal rows of a wide table without a key are counted
-// by their fingerprints. That costs more time than to compare a few columns does.
+// DuckDB needs buffers for each column in each operator of a query, and cannot spill them to disk. So the equal rows of
+// a wide table without a key are counted by their fingerprints. For a table with few columns, it is faster to compare
+// the columns themselves.
 
-// wide is the number of columns from which a table counts as that.
-const wide = 200
+// wideTableColumns is the number of columns from which a table counts as wide.
+const wideTableColumns = 200
 
-func (s *stepper) usesFingerprints() bool { return s.plan.Patches && len(s.columns) >= wide }
+func (s *sqlBuilder) usesFingerprints() bool {
+	return s.plan.BoundedMemory && len(s.columns) >= wideTableColumns
+}
 
 // fingerprint is the SHA-256 digest of a row's sort key, in which 0 and -0 are alike.
-func (s *stepper) fingerprint(pattern string) string {
+func (s *sqlBuilder) fingerprint(pattern string) string {
 	return "sha256(create_sort_key(row(" + each(s.columns, ", ", pattern) + "), 'ASC NULLS LAST'))"
 }
 
-// fingerprints starts a query with those that were "removed", and with a staged
-// row's number for each row that "remains" or is new. A delete has the whole row, so it may be that one.
-func (s *stepper) fingerprints(rows, where string) string {
+// fingerprints starts a query with two relations. "removed" has the fingerprints of the deleted rows. "remains" has a
+// staged row's sequence number for each row that remains or is new. A delete carries the whole row, so that staged row
+// may be a delete.
+func (s *sqlBuilder) fingerprints(rows, where string) string {
 	return s.fill(`
 WITH printed AS MATERIALIZED (
     SELECT seq, op, {staged} AS print FROM {rows}
@@ -32,7 +35,7 @@ WITH printed AS MATERIALIZED (
 }
 
 // mergeByFingerprint is mergeByCount for a wide table.
-func (s *stepper) mergeByFingerprint() string {
+func (s *sqlBuilder) mergeByFingerprint() string {
 	return s.fill(`
 MERGE INTO {table} AS mirror
 USING (
@@ -46,11 +49,12 @@ USING (
 ON {stored} = outcome.print
 WHEN MATCHED THEN DELETE
 WHEN NOT MATCHED AND outcome.print IS NULL THEN INSERT ({names}) VALUES ({outcomes})`,
-		"with", s.fingerprints(s.surviving(), ""), "rows", s.surviving(), "stored", s.fingerprint("{mirror}"), "outcomes", each(s.columns, ", ", "outcome.{c}"))
+		"with", s.fingerprints(s.survivingRows(), ""), "rows", s.survivingRows(), "stored", s.fingerprint("{mirror}"), "outcomes", each(s.columns, ", ", "outcome.{c}"))
 }
 
-// liveByFingerprint is the query of a wide table's $live. The table counts unless it has been truncated, and so is not intact.
-func (s *stepper) liveByFingerprint(rows, intact string) string {
+// liveByFingerprint returns the query of a wide table's $live. The stored rows count only under the condition intact,
+// which is false after a pending truncation.
+func (s *sqlBuilder) liveByFingerprint(rows, intact string) string {
 	return s.fill(`
 {with}
 SELECT {named} FROM remains JOIN (SELECT * FROM {rows}) USING (seq)

@@ -4,13 +4,13 @@ package warehouse
 // batches were applied.
 func (p Plan) live(t *Table) string {
 	p = p.inView(t.Schema)
-	s := newStepper(p, t, p.Own("pending"))
-	// A copy's rows are taken for inserts, numbered before all else.
+	s := newSQLBuilder(p, t, p.Own("pending"))
+	// A snapshot's rows are treated as inserts, and are numbered before all changes.
 	rows := s.fill(`
 (
       SELECT CASE WHEN op = {copied} THEN -1 - seq ELSE seq END AS seq, CASE WHEN op = {copied} THEN {created} ELSE op END AS op, vals, absent, {origins}
       FROM (SELECT * FROM {own} AND op <> {truncated}{afterTruncation}) AS counting
-    ) AS ordered`, "origins", origins, "afterTruncation", s.afterTruncation())
+    ) AS ordered`, "origins", originColumns, "afterTruncation", s.afterTruncation())
 	named := each(s.columns, ", ", "kept.{c} AS {name}")
 	intact := s.fill("(SELECT COUNT(*) FROM {own} AND op = {truncated}) = 0")
 
@@ -23,12 +23,12 @@ func (p Plan) live(t *Table) string {
 SELECT {named} FROM (SELECT {columns} FROM counted {remaining}) AS kept
 UNION ALL
 SELECT {stored} FROM {table} AS earlier LEFT JOIN removed ON {likeRemoved} WHERE removed.hit IS NULL AND {intact}`,
-			"with", s.asSent(rows), "counts", s.counts(" WHERE "+intact), "named", named, "remaining", s.fill(remaining),
+			"with", s.typedChanges(rows), "counts", s.counts(" WHERE "+intact), "named", named, "remaining", s.fill(remaining),
 			"stored", each(s.columns, ", ", "earlier.{name}"), "likeRemoved", s.likeRemoved(), "intact", intact)
 	}
-	with, latest := s.outcomes(rows)
+	with, latest := s.latestChanges(rows)
 	touched := "outcome"
-	if p.Patches && len(s.large) > 0 { // Its keys are enough, and spare DuckDB a copy of every column.
+	if p.BoundedMemory && len(s.large) > 0 { // The keys of "wanted" are enough, and spare DuckDB a copy of every column.
 		touched = "wanted AS outcome"
 	}
 	return s.fill(`

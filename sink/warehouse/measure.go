@@ -10,19 +10,21 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 )
 
-// SizeColumns are those of the table that Measure fills: a change, a column's ID, and the bytes of its stored value.
+// SizeColumns are the columns of the table that Measure fills: a change's sequence number, a column's ID, and the size
+// of the stored value in bytes.
 const SizeColumns = "(seq BIGINT, id BIGINT, size BIGINT)"
 
-// measuredStretch is about as many changes as DuckDB merges at once. A merge
-// takes a row's values only once, so only its first change in a stretch is measured.
-const measuredStretch = 4096
+// measureChunk is about as many changes as DuckDB merges at once. A merge reads a row's values only once, so only the
+// row's first change in a chunk is measured.
+const measureChunk = 4096
 
 var sizeFunctions = map[envelope.Kind]string{envelope.Text: "strlen", envelope.JSON: "strlen", envelope.Bytes: "octet_length"}
 
-// Measure is for DuckDB. It adds to a table the sizes of the stored values that a relation
-// of staged rows leaves out. It returns the IDs of the columns that have to be deduplicated first.
+// Measure finds the stored values that are absent from a relation of staged rows, and adds their sizes to the table
+// sizes. It returns the IDs of the columns that have to be deduplicated before those rows are applied. Only DuckDB uses
+// it.
 func (p Plan) Measure(ctx context.Context, tx *sql.Tx, t *Table, relation, sizes string) ([]int, error) {
-	s := newStepper(p, t, relation)
+	s := newSQLBuilder(p, t, relation)
 	if s.large == nil {
 		return nil, nil
 	}
@@ -45,7 +47,7 @@ INSERT INTO {sizes}
 SELECT seq, unnest([{ids}]), unnest([{stored}]) FROM {table} AS mirror JOIN (
   SELECT MIN(seq) AS seq, {key} FROM (SELECT seq, ROW_NUMBER() OVER (ORDER BY seq) // {stretch} AS stretch, {keyValues} FROM {rows}) GROUP BY stretch, {key}
 ) AS outcome ON {sameKey}`, "sizes", sizes, "ids", strings.Join(ids, ", "), "stored", strings.Join(stored, ", "),
-		"stretch", strconv.Itoa(measuredStretch), "keyValues", each(s.key, ", ", "{value} AS {c}"), "rows", s.streamed(), "sameKey", s.sameKey())
+		"stretch", strconv.Itoa(measureChunk), "keyValues", each(s.key, ", ", "{value} AS {c}"), "rows", s.streamedRows(), "sameKey", s.sameKey())
 	if _, err := tx.ExecContext(ctx, measure); err != nil {
 		return nil, StatementFailed(measure, err)
 	}
@@ -54,7 +56,7 @@ SELECT seq, unnest([{ids}]), unnest([{stored}]) FROM {table} AS mirror JOIN (
 	}
 	return queryIDs(ctx, tx, s.fill(`
 SELECT DISTINCT id FROM (SELECT seq, vals, unnest([{ids}]) AS id FROM {own}) LEFT JOIN {sizes} USING (seq, id)
-WHERE greatest(size, strlen(vals[id])) >= {oversized}`, "ids", strings.Join(candidates, ", "), "sizes", sizes, "oversized", strconv.Itoa(oversized)))
+WHERE greatest(size, strlen(vals[id])) >= {oversized}`, "ids", strings.Join(candidates, ", "), "sizes", sizes, "oversized", strconv.Itoa(deduplicateBytes)))
 }
 
 func queryIDs(ctx context.Context, tx *sql.Tx, query string) (ids []int, err error) {

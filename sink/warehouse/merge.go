@@ -1,15 +1,16 @@
 package warehouse
 
-// latestOfEachKey orders by the log's own sequence, which has no ties. A
-// delete is staged with its key in the same place as any other row's.
+// latestOfEachKey selects the last change of each key. It orders by the log's sequence number, which has no ties. A
+// staged delete has its key in the same place as any other row.
 const (
 	latestOfEachKey = "SELECT * FROM changes " + onlyLatest
 	onlyLatest      = "QUALIFY ROW_NUMBER() OVER (PARTITION BY {key} ORDER BY seq DESC) = 1"
 )
 
-func (s *stepper) sameKey() string { return each(s.key, " AND ", "{mirror} = outcome.{c}") }
+func (s *sqlBuilder) sameKey() string { return each(s.key, " AND ", "{mirror} = outcome.{c}") }
 
-func (s *stepper) mergeByKey(outcome string) string {
+// mergeByKey returns the MERGE for a table with a key. The query outcome gives the last change of each key.
+func (s *sqlBuilder) mergeByKey(outcome string) string {
 	return s.fill(`
 MERGE INTO {table} AS mirror
 USING (
@@ -25,15 +26,15 @@ WHEN NOT MATCHED AND outcome.op <> {deleted} THEN INSERT ({names}) VALUES ({outc
 		"outcomes", each(s.columns, ", ", "outcome.{c}"))
 }
 
-// notRemaining keeps an outcome that remains from matching any row. It is
-// written as an equality of the two sides, since a plain NOT outcome.remains
-// would turn the hash join into a comparison of every pair of rows.
+// notRemaining returns a join condition that keeps an outcome with "remains" set from matching any row. It is written
+// as an equality of the two sides, since a plain NOT outcome.remains would turn the hash join into a comparison of
+// every pair of rows.
 func notRemaining(compared []column) string {
 	return each(compared[:1], "", "(mirror.{name} IS NULL) = CASE WHEN NOT outcome.remains THEN outcome.{c} IS NULL END")
 }
 
-// rewriteByKey takes each outcome twice: to delete the row, and to put it back.
-func (s *stepper) rewriteByKey(outcome string) string {
+// rewriteByKey is mergeByKey without an UPDATE. It uses each outcome twice: to delete the row, and to insert it again.
+func (s *sqlBuilder) rewriteByKey(outcome string) string {
 	return s.fill(`
 MERGE INTO {table} AS mirror
 USING (
@@ -48,11 +49,10 @@ WHEN NOT MATCHED AND outcome.remains AND outcome.op <> {deleted} THEN INSERT ({n
 		"outcomes", each(s.columns, ", ", "outcome.{c}"))
 }
 
-// mergeByCount serves a table without a key, where only the number of equal
-// rows means anything. SQL cannot delete some of several equal rows, so every
-// row like a deleted one is removed, and as many as should remain are put back.
-// 0 and -0 have to count as equal: DuckDB's compression may store either as the other.
-func (s *stepper) mergeByCount() string {
+// mergeByCount returns the MERGE for a table without a key, where only the number of equal rows means anything. SQL
+// cannot delete some of several equal rows, so every row that equals a deleted row is removed, and as many as should
+// remain are inserted again. 0 and -0 have to count as equal, since DuckDB's compression may store either as the other.
+func (s *sqlBuilder) mergeByCount() string {
 	if s.usesFingerprints() {
 		return s.mergeByFingerprint()
 	}
@@ -67,15 +67,15 @@ USING (
 ON {notRemaining} AND {sameRow}
 WHEN MATCHED THEN DELETE
 WHEN NOT MATCHED AND outcome.remains THEN INSERT ({names}) VALUES ({outcomes})`,
-		"with", s.asSent(s.surviving()), "counts", s.counts(""), "remaining", s.fill(remaining),
+		"with", s.typedChanges(s.survivingRows()), "counts", s.counts(""), "remaining", s.fill(remaining),
 		"notRemaining", notRemaining(s.columns),
 		"sameRow", each(s.columns, " AND ", "{mirror} IS NOT DISTINCT FROM outcome.{c}"),
 		"outcomes", each(s.columns, ", ", "outcome.{c}"))
 }
 
-// counts goes on from "changes" with the rows that were "removed", and with
-// every row that is "counted" to find how many of those remain.
-func (s *stepper) counts(where string) string {
+// counts continues a query that has "changes" with two relations. "removed" has the deleted rows. "counted" has every
+// change, and every stored row that equals a deleted row, with a weight whose sum says how many equal rows remain.
+func (s *sqlBuilder) counts(where string) string {
 	return s.fill(`
 removed AS (
     SELECT DISTINCT {columns}, TRUE AS hit FROM changes WHERE op = {deleted}
@@ -88,6 +88,6 @@ removed AS (
 
 const remaining = "QUALIFY ROW_NUMBER() OVER (PARTITION BY {columns} ORDER BY weight DESC) <= SUM(weight) OVER (PARTITION BY {columns})"
 
-func (s *stepper) likeRemoved() string {
+func (s *sqlBuilder) likeRemoved() string {
 	return each(s.columns, " AND ", "{earlier} IS NOT DISTINCT FROM removed.{c}")
 }

@@ -11,44 +11,43 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/sqlgen"
 )
 
-// A Migration takes a warehouse from one generation of its registry to the
-// next. Where DDL commits by itself, it goes in three stages: Intend stores
-// what is to be and stops the applying of batches, Alter makes it so, and
-// Conclude says that it is. Alter follows from the two generations alone, so
-// after a crash it is made again, and taken up where it stopped.
+// A Migration takes a warehouse from one generation of its registry to the next. Where DDL commits by itself, it has
+// three phases. BeginMigration stores the next generation and pauses the applying of batches, Alter changes the
+// objects, and EndMigration makes that generation current. Alter depends only on the two generations, so after a crash
+// its statements are generated again, and resume where they stopped.
 type Migration struct {
 	Generation, Layout int64
-	// Changed holds the targets that differ, as they are to be.
+	// Changed holds the next state of each table that differs.
 	Changed []*Table
-	// Erases is set if it erases the values of an excluded column.
+	// Erases is set if the migration erases the values of an excluded column.
 	Erases bool
 
-	from   int64 // the first batch that matters
+	from   int64 // the batch of the last full snapshot, before which no batch matters
 	before []*Table
 }
 
-func (m Migration) old(slot int) *Table {
-	if i := slices.IndexFunc(m.before, func(t *Table) bool { return t.ID == slot }); i >= 0 {
+func (m Migration) old(id int) *Table {
+	if i := slices.IndexFunc(m.before, func(t *Table) bool { return t.ID == id }); i >= 0 {
 		return m.before[i]
 	}
-	return &Table{ID: slot}
+	return &Table{ID: id}
 }
 
-func (m Migration) all() (targets []*Table) {
+func (m Migration) all() (mirrored []*Table) {
 	for _, old := range m.before {
 		if !slices.ContainsFunc(m.Changed, func(t *Table) bool { return t.ID == old.ID }) {
-			targets = append(targets, old)
+			mirrored = append(mirrored, old)
 		}
 	}
-	return append(targets, m.Changed...)
+	return append(mirrored, m.Changed...)
 }
 
-// After returns the targets that take rows once the migration is done.
-func (m Migration) After() []*Table {
+// ActiveTables returns the tables that receive rows once the migration is done.
+func (m Migration) ActiveTables() []*Table {
 	return slices.DeleteFunc(m.all(), func(t *Table) bool { return !t.Active() })
 }
 
-// Lost returns the lineages that have no table by then, and so need a new copy.
+// Lost returns the lineages that have no table once the migration is done, and so need a re-snapshot.
 func (m Migration) Lost() (lineages []string) {
 	for _, t := range m.all() {
 		if t.Lost != "" && !t.Blocked && !t.Left() && !t.dropped() {
@@ -68,7 +67,7 @@ func (m Migration) Quarantined() (problems error) {
 	return problems
 }
 
-// Active reports whether the target takes rows.
+// Active reports whether the table receives rows.
 func (t *Table) Active() bool { return t.Lineage != "" && t.Status != left && !t.dropped() }
 
 // Preloads reports whether Alter reads the rows of the layout's first batch.
@@ -76,13 +75,14 @@ func (m Migration) Preloads() bool {
 	return slices.ContainsFunc(m.Changed, func(t *Table) bool { return t.Work.Reload || (t.Preloaded && t.Built.Table == m.Generation) })
 }
 
-// Intend also passes over whatever came before the last copy of everything.
-func (p Plan) Intend(m Migration) []string {
+// BeginMigration returns the statements that store the next generation and pause the applying of batches. They also
+// skip every batch before the last full snapshot.
+func (p Plan) BeginMigration(m Migration) []string {
 	rows := make([]string, len(m.Changed))
 	for i, t := range m.Changed {
-		definition, _ := json.Marshal(t) // nothing in it can fail
+		definition, _ := json.Marshal(t) // A Table always encodes.
 		name := "NULL"
-		if t.made() {
+		if t.created() {
 			name = p.Literal(Name{Schema: t.Schema, Table: t.Name}.In(p))
 		}
 		rows[i] = fmt.Sprintf("%d, %d, %s, %s, %s, %s, %s",
@@ -94,8 +94,8 @@ func (p Plan) Intend(m Migration) []string {
 		[]string{fmt.Sprintf("UPDATE %s SET migrating = %d, step = 0, applied = GREATEST(applied, %d)", p.Own("state"), m.Layout, m.from-1)})
 }
 
-// Conclude lets the batches of the layout be applied.
-func (p Plan) Conclude(m Migration) []string {
+// EndMigration returns the statements that make the next generation current, so that its layout's batches are applied.
+func (p Plan) EndMigration(m Migration) []string {
 	return []string{
 		fmt.Sprintf("UPDATE %s SET generation = %d, layout = %d, migrating = 0", p.Own("state"), m.Generation, m.Layout),
 		sqlgen.Fill(`

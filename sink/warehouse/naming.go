@@ -7,34 +7,35 @@ import (
 	"strings"
 )
 
-// Both warehouses ignore case by the time names reach them, so the source may
-// have two names where there is room for one. The first comer keeps it, and
-// the other gets a $ and its id for good.
+// In both warehouses the names that Tailrace uses ignore case, so two names in the source may collide in the target.
+// The first to arrive keeps the name. The other permanently gets a $ and its ID as a suffix.
 
-// A place is a schema and a name, folded.
-type place [2]string
+// A foldedName is a schema and a name, both in upper case.
+type foldedName [2]string
 
-func fold(schema, name string) place { return place{strings.ToUpper(schema), strings.ToUpper(name)} }
+func foldName(schema, name string) foldedName {
+	return foldedName{strings.ToUpper(schema), strings.ToUpper(name)}
+}
 
 var suffixes = [...]string{"", liveSuffix, changesSuffix, rawChangesSuffix}
 
 var systemSchemas = []string{"INFORMATION_SCHEMA", "PG_CATALOG"}
 
-// foreign returns the names that are taken by what the mirror did not make.
-func (f Found) foreign() map[place]bool {
-	foreign := map[place]bool{}
+// foreignNames returns the names of the tables and views that the mirror did not create.
+func (f Inventory) foreignNames() map[foldedName]bool {
+	foreign := map[foldedName]bool{}
 	for name := range f.existing {
 		foreign[name] = true
 	}
-	for _, t := range f.targets {
+	for _, t := range f.tables {
 		for _, suffix := range suffixes {
-			delete(foreign, fold(t.Schema, t.Name+suffix))
+			delete(foreign, foldName(t.Schema, t.Name+suffix))
 		}
 	}
 	return foreign
 }
 
-// plainFirst puts an ordinary name before one that needs quotes.
+// plainFirst sorts an ordinary name before a name that needs quotes.
 func plainFirst(a, b string) int {
 	odd := func(name string) int {
 		if strings.Contains(name, "$") || name != strings.ToLower(name) {
@@ -45,24 +46,24 @@ func plainFirst(a, b string) int {
 	return cmp.Compare(odd(a), odd(b))
 }
 
-// nameTables names the targets that have a table and no name for it. One that
-// is no longer mirrored gives its name up to one that is.
-func nameTables(targets []*Table, taken map[place]bool) {
-	take := func(t *Table) {
+// nameTables names each table that needs a name. A table that is no longer mirrored gives up its name to a table that
+// is mirrored.
+func nameTables(mirrored []*Table, taken map[foldedName]bool) {
+	reserve := func(t *Table) {
 		for _, suffix := range suffixes {
-			taken[fold(t.Schema, t.Name+suffix)] = true
+			taken[foldName(t.Schema, t.Name+suffix)] = true
 		}
 	}
-	settle := func(t *Table) {
-		for passing.MatchString(t.Name) || slices.ContainsFunc(suffixes[:], func(suffix string) bool { return taken[fold(t.Schema, t.Name+suffix)] }) {
+	makeUnique := func(t *Table) {
+		for tempNamePattern.MatchString(t.Name) || slices.ContainsFunc(suffixes[:], func(suffix string) bool { return taken[foldName(t.Schema, t.Name+suffix)] }) {
 			t.Name += "$" + t.SourceID
 		}
-		take(t)
+		reserve(t)
 	}
 	var unnamed, stale, retiring []*Table
-	for _, t := range targets {
+	for _, t := range mirrored {
 		switch {
-		case !t.made() || t.dropped():
+		case !t.created() || t.dropped():
 		case t.Status == left:
 			stale = append(stale, t)
 		case t.Name == "" && t.Status == retired:
@@ -70,7 +71,7 @@ func nameTables(targets []*Table, taken map[place]bool) {
 		case t.Name == "":
 			unnamed = append(unnamed, t)
 		default:
-			take(t)
+			reserve(t)
 		}
 	}
 	slices.SortStableFunc(unnamed, func(a, b *Table) int { return plainFirst(a.source(), b.source()) })
@@ -79,14 +80,14 @@ func nameTables(targets []*Table, taken map[place]bool) {
 		if slices.Contains(systemSchemas, strings.ToUpper(t.Schema)) {
 			t.Schema += "$"
 		}
-		settle(t)
+		makeUnique(t)
 	}
 	for _, t := range stale {
-		settle(t)
+		makeUnique(t)
 	}
 	for _, t := range retiring {
 		t.Name = t.retiredName()
-		settle(t)
+		makeUnique(t)
 	}
 }
 
@@ -120,7 +121,7 @@ func (p Plan) nameColumns(t *Table) {
 }
 
 func (p Plan) freeName(name string, id int, taken map[string]bool) string {
-	for taken[strings.ToUpper(name)] || p.Reserved(name) || passing.MatchString(name) {
+	for taken[strings.ToUpper(name)] || p.Reserved(name) || tempNamePattern.MatchString(name) {
 		name += "$" + strconv.Itoa(id)
 	}
 	taken[strings.ToUpper(name)] = true

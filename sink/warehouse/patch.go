@@ -2,16 +2,16 @@ package warehouse
 
 import "strings"
 
-// DuckDB's way to fill in absent values. The windows of resolved would copy a
-// large value once for each change, and need buffers for each column. Here only
-// sequence numbers go through windows, with a row for each absent value. A value
-// is fetched at the end, for the changes that are wanted.
+// This file fills in absent values for DuckDB. The window functions of resolve.go would copy a large value once for
+// each change, and need buffers for each column. Here only sequence numbers go through window functions, with a row for
+// each absent value. A value is fetched at the end, and only for the changes that are wanted.
 
 // absentIDs gives a row for the ID of each column that a change leaves out.
 const absentIDs = "unnest(list_filter(range(1, length(absent) + 1), lambda i: absent[i] = '1'))"
 
-// patchesTemplate goes on from "chains". A gap is an absent value of a wanted change, and its
-// source the last earlier change of that row which has the value. Without one, it is "stored".
+// patchesTemplate continues a query that has "chains". "gaps" lists the absent values of the wanted changes. "sources"
+// has, for a gap, the last earlier change of the same row that carries the value. Without such a change, the value
+// comes from "stored", the mirrored table.
 const patchesTemplate = `
 placed AS MATERIALIZED (
     SELECT stays.*, COALESCE(chains.origin, stays.stay) AS origin FROM stays LEFT JOIN chains ON chains.stay = stays.stay
@@ -34,15 +34,15 @@ placed AS MATERIALIZED (
   )`
 
 // patches starts a query with the relations of patchesTemplate. The filter picks the wanted changes.
-func (s *stepper) patches(rows, filter string) string {
+func (s *sqlBuilder) patches(rows, filter string) string {
 	keys := s.fill("SELECT seq, op, absent, {keyValues} FROM {rows}", "keyValues", each(s.key, ", ", "{value} AS {c}"), "rows", rows)
-	return s.chains(keys) + ", " + s.fill(patchesTemplate, "filter", filter, "rows", rows,
+	return s.rowIdentities(keys) + ", " + s.fill(patchesTemplate, "filter", filter, "rows", rows,
 		"storedValues", each(s.large, ", ", "earlier.{name} AS {c}"), "firstKey", each(s.key, " AND ", "{earlier} = placed.{c}"))
 }
 
-// patched is resolved for the changes that a filter picks. Where the value of a
-// column in byDigest is absent, it stays NULL, and its digest comes in d1, d2 and so on.
-func (s *stepper) patched(rows, filter string, byDigest []column) string {
+// patched is the counterpart of resolved, for the changes that a filter picks. Where the value of a column in byDigest
+// is absent, the value stays NULL, and its digest comes in a column d1, d2 and so on.
+func (s *sqlBuilder) patched(rows, filter string, byDigest []column) string {
 	sentValue, stored := "value", "stored"
 	if byDigest != nil {
 		sentValue = "CASE id " + each(byDigest, " ", "WHEN {id} THEN sha256({converted})") + " ELSE value END"
@@ -72,5 +72,5 @@ func (s *stepper) patched(rows, filter string, byDigest []column) string {
     SELECT seq, op, {origins},
       {filled}
     FROM patched LEFT JOIN {stored} USING (origin)
-  )`, "patches", s.patches(rows, filter), "sentValue", sentValue, "origins", origins, "filled", strings.Join(filled, ",\n      "), "stored", stored)
+  )`, "patches", s.patches(rows, filter), "sentValue", sentValue, "origins", originColumns, "filled", strings.Join(filled, ",\n      "), "stored", stored)
 }

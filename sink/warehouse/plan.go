@@ -1,16 +1,19 @@
-// Package warehouse plans how staged batches become mirror tables, in SQL that
-// Snowflake and DuckDB share. Its subpackages run the plan.
+// Package warehouse plans how staged batches become mirror tables, in SQL that Snowflake and DuckDB share. Its
+// subpackages run the plan.
 //
-// A warehouse offers the plan two relations of staged rows, each row once:
+// A warehouse gives the plan two relations of staged rows. Each has every row once, in these columns:
 //
 //	(seq, lineage, version, commit_lsn, xid, micros, lsn, op, vals, absent)
 //
-// "pending" holds whole batches that follow the applied one, and is what $live
-// reads. Plan.Due holds those that the open transaction is applying. That
-// transaction runs the Steps of each table that they touch, and advances the
-// state, so it does not matter in what order files arrive, or how often.
+// The relation "pending" holds the complete batches that follow the last applied batch, and $live reads it. The
+// relation Plan.Due holds the batches that the open transaction is applying. That transaction runs the Steps of each
+// table that those batches touch, and advances the state, so it does not matter in what order files arrive, or how
+// often.
 //
-// A batch with another layout waits for a Migration.
+// A layout is a set of table definitions, identified by the batch that introduced it. A batch with a new layout waits
+// for a Migration, which alters the tables and records them in the registry, the table "owned".
+//
+// Its Go API is not promised.
 package warehouse
 
 import (
@@ -21,13 +24,13 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/sqlgen"
 )
 
-// Dialect is what differs between warehouses.
+// Dialect writes the SQL that differs between warehouses.
 type Dialect interface {
-	// Quote spells a source's identifier as the warehouse's.
+	// Quote returns a source's identifier as a quoted identifier of the warehouse.
 	Quote(name string) string
 	// Reserved reports whether a column cannot have a name, even in quotes.
 	Reserved(name string) bool
-	// Literal spells text as a string constant.
+	// Literal returns text as a string constant.
 	Literal(text string) string
 
 	// SQLType returns the warehouse's name for a type.
@@ -36,41 +39,43 @@ type Dialect interface {
 	ColumnType(t Type) string
 	// Uncollated returns a stored value that compares byte by byte, whatever its column's collation.
 	Uncollated(t Type, stored string) string
-	// Element returns the staged text at an index of vals, from 0, and Width how many there are.
+	// Element returns the staged text at an index of vals. The first index is 0.
 	Element(t Type, index int) string
+	// Width returns the number of elements in vals.
 	Width() string
 	// Convert returns the value that some staged text stands for.
 	Convert(t Type, text string) string
 	// LastKnown returns the window function that gives the last value that is not NULL.
 	LastKnown(value string) string
-	// Ago returns the moment that lies so far back.
+	// Ago returns the current time minus a duration.
 	Ago(time.Duration) string
 
-	// Move returns the statements that give a TABLE or a VIEW another name.
-	// Views are made anew afterwards.
-	Move(kind string, from, to Name) []string
-	// Clone returns the statement that makes a table with another's rows, grants and policies, unless it exists.
+	// Rename returns the statements that give a TABLE or a VIEW another name. They may drop a view instead, since views
+	// are recreated afterwards.
+	Rename(kind string, from, to Name) []string
+	// Clone returns the statement that creates a table with the rows, grants and policies of another table. The
+	// statement does nothing if the table exists.
 	Clone(from, to Name) string
-	// Blank returns the statement that sets a column to NULL in every row.
-	Blank(table Name, column string, t Type) string
+	// SetNull returns the statement that sets a column to NULL in every row.
+	SetNull(table Name, column string, t Type) string
 }
 
-// Name is that of a table or view in the warehouse. Database is quoted.
+// Name is the name of a table or view in the warehouse. Only Database is already quoted.
 type Name struct{ Database, Schema, Table string }
 
-// In spells the name in a dialect.
+// In returns the full, quoted name in a dialect.
 func (n Name) In(d Dialect) string {
 	return strings.TrimPrefix(n.Database+".", ".") + d.Quote(n.Schema) + "." + d.Quote(n.Table)
 }
 
-// Plan makes the statements of one mirror. It does no I/O.
+// Plan generates the SQL statements of one mirror. It does no I/O.
 type Plan struct {
 	Dialect
-	// Database is the warehouse's own name for it, quoted.
+	// Database is the quoted name of the target's database.
 	Database string
 	// Mirror is the mirror's name.
 	Mirror string
-	// Stage is the URL that its folder is in.
+	// Stage is the URL of the staging area, which has the mirror's folder.
 	Stage string
 	// Due names the relation of the rows that are being applied.
 	Due string
@@ -79,18 +84,18 @@ type Plan struct {
 	// ExcludeColumns is the mirror's setting, which also covers tables that the source no longer lists.
 	ExcludeColumns []string
 
-	// Unapplied is set where DDL commits by itself. It names the relation of
-	// all rows that are listed and loaded, from which a table is then filled in
-	// the migration that gives it other columns.
+	// Unapplied is set for a warehouse whose DDL commits by itself. It names the relation of all rows that are loaded
+	// and that a manifest lists. A migration that gives a table other columns fills the table from that relation.
 	Unapplied string
-	// OnReplace makes a replaced table or view keep its grants.
+	// OnReplace is the clause that makes a replaced table or view keep its grants.
 	OnReplace string
-	// KeepsSchemas is set where others make those.
+	// KeepsSchemas is set if the schemas are provided by someone else, so that the plan creates none.
 	KeepsSchemas bool
 	// Portable keeps the database's name out of views, for a file that may be renamed.
 	Portable bool
-	// Patches is set for DuckDB, which fills in absent values in a way of its own.
-	Patches bool
+	// BoundedMemory selects the SQL that keeps DuckDB within its memory limit. See patch.go, fingerprint.go and
+	// deduplicate.go.
+	BoundedMemory bool
 	// Deduplicate holds, by lineage, the IDs of columns that Measure has returned.
 	Deduplicate map[string][]int
 }
@@ -102,7 +107,7 @@ func (p Plan) Schema() string {
 	return strings.TrimPrefix(p.Database+".", ".") + p.Quote(p.OwnSchema())
 }
 
-// OwnSchema returns the name of that schema, without quotes.
+// OwnSchema returns the unquoted name of the schema of the mirror's own objects.
 func (p Plan) OwnSchema() string { return ownPrefix + p.Mirror }
 
 // Own returns the full name of one of the mirror's own objects.
@@ -112,9 +117,10 @@ func (p Plan) name(t *Table, suffix string) Name {
 	return Name{Database: p.Database, Schema: t.Schema, Table: t.Name + suffix}
 }
 
-// inView returns the plan for the body of a view in a schema.
+// inView returns the plan to use for the body of a view in a schema.
 func (p Plan) inView(schema string) Plan {
-	catalogs := []string{p.Database, `"temp"`, `"system"`} // which a schema of the same name would be taken for
+	// A schema that has the name of one of these catalogs would be taken for the catalog.
+	catalogs := []string{p.Database, `"temp"`, `"system"`}
 	for _, catalog := range catalogs {
 		if !p.Portable || strings.EqualFold(p.Quote(schema), catalog) {
 			return p
@@ -127,16 +133,16 @@ func (p Plan) inView(schema string) Plan {
 // stateFormat is the version of the mirror's own objects.
 const stateFormat = 1
 
-// CreateSchema makes that of the mirror's own objects.
+// CreateSchema returns the statement that creates the schema of the mirror's own objects.
 func (p Plan) CreateSchema() string { return "CREATE SCHEMA IF NOT EXISTS " + p.Schema() }
 
-// Setup creates the state there, which has one row, and the registry of Targets.
-// These statements may be run again.
+// Setup returns the statements that create the mirror's own tables, including the state, which has one row, and the
+// registry. The statements may be run again.
 func (p Plan) Setup() []string {
 	view := p.inView(p.OwnSchema())
 	return []string{
 		"CREATE TABLE IF NOT EXISTS " + p.Own("state") + ` (format_version INTEGER, mirror_id VARCHAR, mirror_name VARCHAR, stage_url VARCHAR,
-  applied BIGINT, frontier BIGINT, held_since BIGINT, layout BIGINT, generation BIGINT, migrating BIGINT, step BIGINT, swept ` + p.SQLType(moment) + ")",
+  applied BIGINT, frontier BIGINT, held_since BIGINT, layout BIGINT, generation BIGINT, migrating BIGINT, step BIGINT, swept ` + p.SQLType(timestampType) + ")",
 		fmt.Sprintf(`INSERT INTO %s (format_version, applied, frontier, held_since, layout, generation, migrating, step, swept)
 SELECT %d, 0, 0, 0, 0, 0, 0, 0, CURRENT_TIMESTAMP WHERE NOT EXISTS (SELECT 1 FROM %[1]s)`, p.Own("state"), stateFormat),
 		"CREATE TABLE IF NOT EXISTS " + p.Own("owned") + ` (slot BIGINT, generation BIGINT,

@@ -10,17 +10,17 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/ui/resultset"
 )
 
-// Reader looks at a warehouse from outside the process that fills it.
+// Reader reads a warehouse from outside the process that fills it.
 type Reader struct {
 	Plan
 	Query func(ctx context.Context, query string, to resultset.Writer) error
 	Close func()
 }
 
-// A MirrorRef is a mirror that a warehouse has.
+// A MirrorRef names a mirror in a warehouse, and that mirror's staging area.
 type MirrorRef struct{ Name, Stage string }
 
-// Mirrors returns all of them.
+// Mirrors returns every mirror in the warehouse.
 func (r Reader) Mirrors(ctx context.Context) (found []MirrorRef, err error) {
 	var states []string
 	err = r.Query(ctx, "SELECT table_schema FROM information_schema.columns WHERE table_catalog = CURRENT_DATABASE() "+
@@ -41,9 +41,9 @@ func (r Reader) Mirrors(ctx context.Context) (found []MirrorRef, err error) {
 	return found, err
 }
 
-// Registry returns the mirror's targets, and the last batch that they reflect.
-func (r Reader) Registry(ctx context.Context) (targets []*Table, applied int64, err error) {
-	var f Found
+// Registry returns the mirror's tables, and the last batch that they reflect.
+func (r Reader) Registry(ctx context.Context) (mirrored []*Table, applied int64, err error) {
+	var f Inventory
 	err = r.Query(ctx, fmt.Sprintf("SELECT CAST(state.applied AS VARCHAR) AS applied, owned.definition FROM %s AS state "+
 		"LEFT JOIN %s AS owned ON owned.generation <= state.generation ORDER BY owned.slot, owned.generation", r.Own("state"), r.Own("owned")),
 		resultset.Each(func(row []*string) (err error) {
@@ -56,36 +56,36 @@ func (r Reader) Registry(ctx context.Context) (targets []*Table, applied int64, 
 		return nil, 0, fmt.Errorf("read the mirror's state in the target: %w", err)
 	}
 	// A retired table comes last, since a later table may have its ID in the source.
-	slices.SortStableFunc(f.targets, func(a, b *Table) int { return a.RetiredAt.Compare(b.RetiredAt) })
-	return f.targets, applied, nil
+	slices.SortStableFunc(f.tables, func(a, b *Table) int { return a.RetiredAt.Compare(b.RetiredAt) })
+	return f.tables, applied, nil
 }
 
-// TableName returns the full name of a target's.
+// TableName returns the full, quoted name of a mirrored table.
 func (p Plan) TableName(t *Table) string { return p.name(t, "").In(p) }
 
-// Erase drops each table that the mirror made, with its companions, and then
-// runs some statements. It says what it did, and may be run again.
-func (s Session) Erase(ctx context.Context, then ...string) (done []string, err error) {
+// DropTables drops each table that the mirror created, with its $live and $changes, and then runs some more statements.
+// It returns a line for each table that it dropped, and may be run again.
+func (s Session) DropTables(ctx context.Context, then ...string) (done []string, err error) {
 	var exists int
 	if err := s.DB.QueryRowContext(ctx, fmt.Sprintf("SELECT COUNT(*) FROM information_schema.tables WHERE table_catalog = CURRENT_DATABASE() "+
 		"AND UPPER(table_schema) = %s AND UPPER(table_name) = 'OWNED'", s.Literal(strings.ToUpper(s.OwnSchema())))).Scan(&exists); err != nil {
 		return nil, fmt.Errorf("list the target's tables: %w", err)
 	}
-	var found Found
+	var found Inventory
 	if exists > 0 {
 		found, err = s.Inspect(ctx)
 	}
-	targets := found.targets
+	mirrored := found.tables
 	if found.Unfinished != nil { // Some objects may have their next names already.
-		targets = slices.Concat(targets, found.Unfinished.Changed)
+		mirrored = slices.Concat(mirrored, found.Unfinished.Changed)
 	}
-	for _, t := range targets {
+	for _, t := range mirrored {
 		for _, o := range t.objects() {
 			if err == nil && o.exists && found.has(t, o.suffix) {
 				err = s.Run(ctx, "DROP "+o.kind+" IF EXISTS "+s.name(t, o.suffix).In(s))
 			}
 		}
-		if line := "dropped the mirror of table " + t.source(); err == nil && t.made() && !slices.Contains(done, line) {
+		if line := "dropped the mirror of table " + t.source(); err == nil && t.created() && !slices.Contains(done, line) {
 			done = append(done, line)
 		}
 	}

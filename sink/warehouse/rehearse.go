@@ -7,121 +7,125 @@ import (
 	"strings"
 )
 
-// Users attach policies and tags to Snowflake's tables, views and columns. A
-// table is changed in place, so it keeps its own. A view has to be replaced, and
-// so has a column whose type changes, and these get the policies of what they
-// replace. A migration cannot turn back once it has begun, so each such change
-// is rehearsed first, and a table whose change fails is quarantined instead.
+// Users attach policies and tags to Snowflake's tables, views and columns. A table is changed in place, so it keeps
+// them. A view has to be replaced, and so has a column whose type changes, and each replacement gets the policies of
+// its predecessor. A migration cannot roll back once it has begun, so each such change has a dry run first, and a table
+// whose dry run fails is quarantined instead of changed.
 
-// A Reshaping is how a migration changes the columns of one table or view.
-type Reshaping struct {
-	// Kind is TABLE or VIEW. Name is the object's present name, and Probe is one that nothing has.
-	Kind        string
+// An Alteration describes how a migration changes the columns of one table or view.
+type Alteration struct {
+	// Kind is TABLE or VIEW.
+	Kind string
+	// Name is the object's present name. Probe is an unused name, for the object that the dry run changes.
 	Name, Probe Name
-	// Columns are those that get values afterwards, and Ended the present ones that get no more.
-	Columns []Successor
-	Ended   []string
+	// Columns lists the columns that receive values after the change.
+	Columns []NextColumn
+	// Ended names the present columns that receive no more values.
+	Ended []string
 
 	suffix string
 }
 
-// A Successor is a column of a Reshaping.
-type Successor struct {
-	// Name is a table's column's before any is renamed, and a view's column's for good.
+// A NextColumn is a column that an object has after an Alteration.
+type NextColumn struct {
+	// Name is the final name of a view's column. For a table's column, it is the name before any rename has run.
 	Name string
 	Type Type
-	// Was is the present name of the column that it is or replaces, or empty.
+	// Was is the present name of this column, or of the column that it replaces. It is empty if there is neither.
 	Was string
-	// New is set unless it is that column.
+	// New is set if the alteration creates the column.
 	New bool
 }
 
-// Carried holds the clauses that give new objects their policies: each is for
-// the definition of the column that it is listed by, or under "" for the view.
-type Carried map[string]string
+// PolicyClauses holds the SQL clauses that give new objects their policies. The key is the name of the column whose
+// definition gets the clauses, or "" for a view as a whole.
+type PolicyClauses map[string]string
 
-// An ObstacleError says why a Reshaping would lose a policy, and what to do about it.
-type ObstacleError string
+// A PolicyError says why an Alteration would lose a policy, and what to do about it. It is plain text because the
+// registry stores it as the reason for the table's quarantine.
+type PolicyError string
 
-func (e ObstacleError) Error() string { return string(e) }
+func (e PolicyError) Error() string { return string(e) }
 
-// A verdict is what the rehearsals found for one target.
-type verdict struct {
-	carried map[string]Carried // by suffix
-	// obstacle is why the target must stay as it is. With keepsView or dropsView, only its view is affected.
-	obstacle             string
+// A dryRunResult is what the dry runs found for one table, its $changes and its $live.
+type dryRunResult struct {
+	policies map[string]PolicyClauses // by the object's suffix
+	// blockedBy is the reason why the table must stay as it is, or is empty. With keepsView or dropsView, a policy
+	// affects only $live.
+	blockedBy            string
 	keepsView, dropsView bool
 }
 
-func (v *verdict) carry(suffix string, carried Carried) {
+func (v *dryRunResult) carry(suffix string, carried PolicyClauses) {
 	if len(carried) == 0 {
 		return
 	}
-	if v.carried == nil {
-		v.carried = map[string]Carried{}
+	if v.policies == nil {
+		v.policies = map[string]PolicyClauses{}
 	}
-	v.carried[suffix] = carried
+	v.policies[suffix] = carried
 }
 
-// asIfUnblocked lets a migration try again the changes that a policy has prevented.
-func (f Found) asIfUnblocked() Found {
-	f.targets = slices.Clone(f.targets)
-	for i, t := range f.targets {
+// asIfUnblocked returns the inventory without its policy quarantines, so that a migration tries the prevented changes
+// again.
+func (f Inventory) asIfUnblocked() Inventory {
+	f.tables = slices.Clone(f.tables)
+	for i, t := range f.tables {
 		if t.Blocked {
-			f.targets[i] = t.clone()
-			f.targets[i].Blocked, f.targets[i].Lost = false, ""
+			f.tables[i] = t.clone()
+			f.tables[i].Blocked, f.tables[i].Lost = false, ""
 		}
 	}
 	return f
 }
 
-// rehearse returns a verdict on each target that a migration changes, by slot.
-func (s Session) rehearse(ctx context.Context, m Migration) (map[int]verdict, error) {
-	verdicts := map[int]verdict{}
+// dryRunAll returns the result of the dry runs for each table that a migration changes, by the table's ID.
+func (s Session) dryRunAll(ctx context.Context, m Migration) (map[int]dryRunResult, error) {
+	results := map[int]dryRunResult{}
 	for _, t := range m.Changed {
-		old, v := m.old(t.ID), verdict{}
-		for _, r := range s.reshapings(old, t, m.Generation) {
+		old, v := m.old(t.ID), dryRunResult{}
+		for _, r := range s.alterations(old, t, m.Generation) {
 			carried, err := s.DryRun(ctx, r)
-			obstacle, blocked := errors.AsType[ObstacleError](err)
+			reason, blocked := errors.AsType[PolicyError](err)
 			switch {
 			case err == nil:
 				v.carry(r.suffix, carried)
 			case !blocked:
 				return nil, err
 			case r.Kind == "VIEW" && t.Left():
-				v.dropsView = true // It would read the table that takes this one's name.
+				v.dropsView = true // $live would read the table that takes this table's name.
 			case r.Kind == "VIEW" && (!t.Active() || s.live(old) == s.live(t)):
 				v.keepsView = true
 			default:
-				v.obstacle = obstacle.Error()
+				v.blockedBy = reason.Error()
 			}
-			if v.obstacle != "" {
+			if v.blockedBy != "" {
 				break
 			}
 		}
-		verdicts[t.ID] = v
+		results[t.ID] = v
 	}
-	return verdicts, nil
+	return results, nil
 }
 
-// reshapings returns those that could affect a policy.
-func (p Plan) reshapings(old, t *Table, generation int64) (list []Reshaping) {
-	if !old.made() || !reshapes(old, t) {
+// alterations returns the changes to a table's objects that could affect a policy.
+func (p Plan) alterations(old, t *Table, generation int64) (list []Alteration) {
+	if !old.created() || !columnsMayChange(old, t) {
 		return nil
 	}
 	add := func(kind, suffix string, present, next []Column) {
-		r := Reshaping{Kind: kind, Name: p.name(old, suffix), Probe: Name{p.Database, old.Schema, passingName("probe"+strings.ToLower(kind), t.ID)}, suffix: suffix}
+		r := Alteration{Kind: kind, Name: p.name(old, suffix), Probe: Name{p.Database, old.Schema, tempName("probe"+strings.ToLower(kind), t.ID)}, suffix: suffix}
 		ended := slices.DeleteFunc(slices.Clone(present), func(was Column) bool { return slices.ContainsFunc(next, was.sameTag) })
 		for _, c := range next {
 			was, kept := withTag(present, c.Tag)
 			name := was.Name
 			if !kept {
-				was, name = predecessor(c, ended, old.SourceID == t.SourceID && !old.MatchByName), passingName("new", c.Tag)
+				was, name = predecessor(c, ended, old.SourceID == t.SourceID && !old.MatchByName), tempName("new", c.Tag)
 			}
 			if kind == "VIEW" {
 				name = c.Name
 			}
-			r.Columns = append(r.Columns, Successor{Name: name, Type: c.Type, Was: was.Name, New: !kept})
+			r.Columns = append(r.Columns, NextColumn{Name: name, Type: c.Type, Was: was.Name, New: !kept})
 		}
 		for _, was := range ended {
 			r.Ended = append(r.Ended, was.Name)
@@ -134,7 +138,7 @@ func (p Plan) reshapings(old, t *Table, generation int64) (list []Reshaping) {
 		add("TABLE", "", t.Work.present(old.Columns), t.Columns)
 	}
 	if t.Built.Changes != 0 && t.Built.Changes != generation {
-		// A policy may also depend on a column that has been retired before, and is now excluded.
+		// A policy may also depend on a column that was retired earlier, and that this migration excludes.
 		present := slices.DeleteFunc(old.changeColumns(), func(was Column) bool {
 			return slices.ContainsFunc(old.Retired, was.sameTag) && slices.ContainsFunc(t.Retired, was.sameTag)
 		})
@@ -146,7 +150,7 @@ func (p Plan) reshapings(old, t *Table, generation int64) (list []Reshaping) {
 	return list
 }
 
-// predecessor returns the column that a new one replaces, or the zero one.
+// predecessor returns the column that a new column replaces, or the zero Column.
 func predecessor(c Column, ended []Column, sameIDs bool) Column {
 	i := slices.IndexFunc(ended, func(was Column) bool { return sameIDs && was.ID == c.ID })
 	if i < 0 {

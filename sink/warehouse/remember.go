@@ -10,11 +10,12 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/ui/resultset"
 )
 
-// partRunes is the length of each part of a stored definition, which keeps its statement within the limit of Inserts.
+// partRunes is the length of each part of a stored definition. It keeps the part's statement within the limit of
+// Inserts.
 const partRunes = 32 << 10
 
-// BackUpDefinition stores a copy of the mirror's definition, so that it outlives the stage.
-// It deletes the earlier copy only after every part of the new one is stored.
+// BackUpDefinition stores a copy of the mirror's definition, so that the definition outlives the staging area. It
+// deletes the earlier copy only after every part of the new copy is stored.
 func (s Session) BackUpDefinition(ctx context.Context, definition string) error {
 	table := s.Own("definition")
 	var generation int64
@@ -29,18 +30,18 @@ func (s Session) BackUpDefinition(ctx context.Context, definition string) error 
 	return s.Run(ctx, append(Inserts(table, rows), fmt.Sprintf("DELETE FROM %s WHERE generation < %d", table, generation))...)
 }
 
-// Binding is what a warehouse knows of the mirror that fills it. It is the zero one if there is no such mirror.
+// Binding is what a warehouse knows of the mirror that fills it. The zero Binding means that there is no such mirror.
 type Binding struct {
 	MirrorRef
 	// LogID is the ID of the log whose batches the warehouse counts.
 	LogID string
-	// Filled is set once the mirror has made a table.
+	// Filled is set once the mirror has created a table.
 	Filled bool
-	// Definition is the last one that was given to Remember, if any was.
+	// Definition is the last definition that BackUpDefinition stored, or is empty.
 	Definition string
 }
 
-// Binding reads that of the Reader's mirror.
+// Binding reads the Binding of the Reader's mirror.
 func (r Reader) Binding(ctx context.Context) (b Binding, err error) {
 	has := map[string]bool{}
 	err = r.Query(ctx, "SELECT DISTINCT UPPER(table_name) AS name FROM information_schema.columns WHERE table_catalog = CURRENT_DATABASE() "+
@@ -64,7 +65,7 @@ func (r Reader) Binding(ctx context.Context) (b Binding, err error) {
 	return b, nil
 }
 
-// definition returns the latest copy that has all its parts.
+// definition returns the latest backup of the definition that has all its parts.
 func (r Reader) definition(ctx context.Context) (whole string, err error) {
 	var parts []string
 	err = r.Query(ctx, "SELECT CAST(part AS VARCHAR) AS part_text, CAST(parts AS VARCHAR) AS parts_text, content FROM "+r.Own("definition")+" ORDER BY generation, part",

@@ -10,26 +10,26 @@ import (
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 )
 
-// When another table takes a mirrored table's name, it gets the target, with
-// its grants and policies. The old rows and changes are retired in a clone.
+// When another source table takes a mirrored table's name, it takes over the table in the target, with its grants and
+// policies. The old rows and changes are kept in a retired clone.
 
-// isReplaced reports whether a target passes to a table that is not the one whose rows it has.
-func (f Found) isReplaced(old *Table, heir *envelope.Table, tables []*envelope.Table, afresh bool) bool {
-	if old.SourceID == heir.ID || !afresh {
-		return old.SourceID != heir.ID
+// isReplaced reports whether a mirrored table passes to another source table than the one whose rows it holds.
+func (f Inventory) isReplaced(old *Table, successor *envelope.Table, tables []*envelope.Table, fullSnapshot bool) bool {
+	if old.SourceID == successor.ID || !fullSnapshot {
+		return old.SourceID != successor.ID
 	}
-	// A new snapshot matches tables by name, so the old one may merely have been renamed.
+	// A full snapshot matches tables by name, so the old source table may merely have been renamed.
 	renamed := slices.ContainsFunc(tables, func(t *envelope.Table) bool {
 		return t.ID == old.SourceID && t.Status != envelope.Dropped && t.Copy > 0
 	})
 	return !renamed && !f.otherSource
 }
 
-// retireClone returns the clone of a replaced target.
-func (f Found) retireClone(old *Table, slot int, layout int64, afresh bool) *Table {
+// retireClone returns the retired clone that keeps the rows of a replaced table.
+func (f Inventory) retireClone(old *Table, id int, layout int64, fullSnapshot bool) *Table {
 	clone := f.retire(old, layout)
-	clone.ID, clone.Work.CloneOf, clone.Reason = slot, old.ID, "another table has taken its name in the source"
-	if afresh {
+	clone.ID, clone.Work.CloneOf, clone.Reason = id, old.ID, "another table has taken its name in the source"
+	if fullSnapshot {
 		clone.Lineage, clone.MatchByName = "", true
 	}
 	return clone

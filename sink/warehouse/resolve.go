@@ -1,24 +1,24 @@
 package warehouse
 
-// origins are the columns that place a change in the source's log.
-const origins = "commit_lsn, lsn, xid, micros, version"
+// originColumns place a change in the source's log.
+const originColumns = "commit_lsn, lsn, xid, micros, version"
 
-// asSent starts a query with "changes": staged rows, typed.
-func (s *stepper) asSent(rows string) string {
+// typedChanges starts a query with the relation "changes": the staged rows, with their values converted to the columns'
+// types.
+func (s *sqlBuilder) typedChanges(rows string) string {
 	return "WITH changes AS (" + s.typed(rows) + ")"
 }
 
-func (s *stepper) typed(rows string) string {
-	return "\n    " + s.fill("SELECT seq, op, absent, {origins},\n      {values}\n    FROM {rows}", "origins", origins, "rows", rows) + "\n  "
+func (s *sqlBuilder) typed(rows string) string {
+	return "\n    " + s.fill("SELECT seq, op, absent, {origins},\n      {values}\n    FROM {rows}", "origins", originColumns, "rows", rows) + "\n  "
 }
 
-// chains starts a query with the "stays" of some typed changes, and the "chains" of those.
+// rowIdentities starts a query that follows each row through its changes of key, in the relations "stays" and "chains".
 //
-// A row's time under one key is a stay, known by the number of its first
-// change. A stay that begins with a key change goes on from the one that its
-// delete ended, one number earlier, and all the stays of a row share the first
-// as their origin.
-func (s *stepper) chains(typed string) string {
+// A key span ("stay" in the SQL) is the time that a row spends under one key, and is identified by the sequence number
+// of its first change. A span that begins with a key change continues the span that the delete just before it ended.
+// "chains" gives all the spans of a row the same identity ("origin"), which is the row's first span.
+func (s *sqlBuilder) rowIdentities(typed string) string {
 	return s.fill(`
 WITH RECURSIVE typed AS ({typed}), stays AS (
     SELECT typed.*, COALESCE(
@@ -37,10 +37,10 @@ WITH RECURSIVE typed AS ({typed}), stays AS (
   )`, "typed", typed)
 }
 
-// resolved is asSent with the absent values filled in. Such a value is the last
-// that was sent for that row, or else what the mirror has under its first key.
-// It is never NULL, or it would not have been left out.
-func (s *stepper) resolved(rows string) string {
+// resolved is typedChanges with the absent values filled in. Such a value is the last that was sent for the same row,
+// or else the value that the mirror has under the row's first key. The value is never NULL, since a NULL is always
+// sent.
+func (s *sqlBuilder) resolved(rows string) string {
 	return s.fill(`
 {chains}, seeded AS (
     SELECT stays.*, COALESCE(chains.origin, stays.stay) AS origin,
@@ -51,22 +51,22 @@ func (s *stepper) resolved(rows string) string {
       {filled}
     FROM seeded
   )`,
-		"chains", s.chains(s.typed(rows)), "origins", origins,
+		"chains", s.rowIdentities(s.typed(rows)), "origins", originColumns,
 		"known", each(s.large, ",\n      ", "COALESCE(stays.{c}, earlier.{name}) AS known{id}"),
-		// As an equality, so that it stays a hash join.
+		// The condition is written as an equality, so that the join stays a hash join.
 		"firstKey", each(s.key, " AND ", "{earlier} = CASE WHEN stays.was_stored THEN stays.{c} END"),
 		"filled", s.either(s.large, ",\n      ",
 			"CASE WHEN SUBSTR(absent, {id}, 1) = '1' THEN "+s.plan.LastKnown("known{id}")+
 				" OVER (PARTITION BY origin ORDER BY seq ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) ELSE {c} END AS {c}", "{c}"))
 }
 
-// outcomes returns the last change of each key with its absent values filled in:
-// the start of a query, and the SELECT that follows it.
-func (s *stepper) outcomes(rows string) (with, latest string) {
+// latestChanges returns the query for the last change of each key, with its absent values filled in. The query comes in
+// two parts: its WITH clause, and the SELECT that follows.
+func (s *sqlBuilder) latestChanges(rows string) (with, latest string) {
 	switch {
 	case len(s.large) == 0:
-		return s.asSent(rows), s.fill(latestOfEachKey)
-	case s.plan.Patches:
+		return s.typedChanges(rows), s.fill(latestOfEachKey)
+	case s.plan.BoundedMemory:
 		return s.patched(rows, s.fill(onlyLatest), nil), "SELECT * FROM changes"
 	default:
 		return s.resolved(rows), s.fill(latestOfEachKey)

@@ -18,43 +18,43 @@ import (
 type Session struct {
 	Plan
 	DB *sql.DB
-	// DryRun is set where objects can have policies. It returns those that a change
-	// has to carry over, or an ObstacleError if it cannot. It changes no mirrored object.
-	DryRun func(context.Context, Reshaping) (Carried, error)
+	// DryRun is set for a warehouse whose objects can have policies. It returns the policies that an Alteration has to
+	// carry over, or a PolicyError if they cannot be carried over. It changes no mirrored object.
+	DryRun func(context.Context, Alteration) (PolicyClauses, error)
 }
 
-// Found is what a warehouse holds of a mirror. The zero value is an empty warehouse.
-type Found struct {
+// Inventory is what a warehouse holds of a mirror. The zero value is an empty warehouse.
+type Inventory struct {
 	MirrorID, Stage string
 	// Applied is the last batch that the tables reflect.
 	Applied int64
-	// Layout is what the Generation of the registry is ready for.
+	// Generation is the current generation of the registry, and Layout is the layout that it is ready for.
 	Layout, Generation int64
-	// Unfinished is a migration that was cut short at Step of its Alter, or nil.
+	// Unfinished is a migration that was interrupted, or nil. Step is its progress through the statements of Alter.
 	Unfinished *Migration
 	Step       int
 
-	targets  []*Table
-	lastSlot int
-	existing map[place]bool
-	columns  map[place]bool // by schema.table and name, or nil if they were not listed
-	verdicts map[int]verdict
+	tables   []*Table
+	lastID   int
+	existing map[foldedName]bool
+	columns  map[foldedName]bool // by schema.table and column; nil if the columns were not listed
+	dryRuns  map[int]dryRunResult
 	now      time.Time
 	// otherSource is set if the layout to come is known to be a snapshot of another source.
 	otherSource bool
 }
 
-// has reports whether the object of a target with a suffix exists.
-func (f Found) has(t *Table, suffix string) bool {
-	return t.made() && f.existing[fold(t.Schema, t.Name+suffix)]
+// has reports whether a table's object with some suffix exists. The empty suffix means the table itself.
+func (f Inventory) has(t *Table, suffix string) bool {
+	return t.created() && f.existing[foldName(t.Schema, t.Name+suffix)]
 }
 
-func (f Found) hasColumn(t *Table, suffix, column string) bool {
-	return f.has(t, suffix) && (f.columns == nil || f.columns[fold(t.Schema+"."+t.Name+suffix, column)])
+func (f Inventory) hasColumn(t *Table, suffix, column string) bool {
+	return f.has(t, suffix) && (f.columns == nil || f.columns[foldName(t.Schema+"."+t.Name+suffix, column)])
 }
 
-// missingColumns returns the tags of those that someone has dropped from a target's table.
-func (f Found) missingColumns(t *Table) (tags []int) {
+// missingColumns returns the tags of the columns that someone has dropped from a mirrored table.
+func (f Inventory) missingColumns(t *Table) (tags []int) {
 	for _, c := range t.Columns {
 		if !f.hasColumn(t, "", c.Name) {
 			tags = append(tags, c.Tag)
@@ -63,8 +63,8 @@ func (f Found) missingColumns(t *Table) (tags []int) {
 	return tags
 }
 
-// isWhole reports whether a target's table is there, and has never lacked a column.
-func (f Found) isWhole(t *Table) bool {
+// isIntact reports whether a mirrored table exists, and has never lacked a column.
+func (f Inventory) isIntact(t *Table) bool {
 	return f.has(t, "") && (t.Lost == "" || t.Blocked) && f.missingColumns(t) == nil
 }
 
@@ -78,14 +78,14 @@ func (s Session) Run(ctx context.Context, statements ...string) error {
 	return nil
 }
 
-// StatementFailed names the statement that an error is about.
+// StatementFailed wraps an error with the first line of the statement that caused it.
 func StatementFailed(statement string, err error) error {
 	opening, _, _ := strings.Cut(statement, "\n")
 	return fmt.Errorf("the target refused %.120s: %w", opening, err)
 }
 
-// State reads the part of Found that is in the state row.
-func (s Session) State(ctx context.Context) (f Found, err error) {
+// State reads the part of the Inventory that is in the state table's one row.
+func (s Session) State(ctx context.Context) (f Inventory, err error) {
 	var format int
 	var migrating int64
 	err = s.DB.QueryRowContext(ctx, "SELECT format_version, COALESCE(mirror_id, ''), COALESCE(stage_url, ''), applied, layout, generation, migrating, step FROM "+s.Own("state")).
@@ -102,18 +102,18 @@ func (s Session) State(ctx context.Context) (f Found, err error) {
 	return f, nil
 }
 
-// Inspect reads all of Found.
-func (s Session) Inspect(ctx context.Context) (Found, error) {
+// Inspect reads the state, the registry, and the names of the database's tables and views.
+func (s Session) Inspect(ctx context.Context) (Inventory, error) {
 	f, err := s.State(ctx)
 	if err != nil {
 		return f, err
 	}
 	err = eachPair(ctx, s.DB, "SELECT generation, definition FROM "+s.Own("owned")+" ORDER BY slot, generation", f.register)
 	if err == nil {
-		f.existing = map[place]bool{}
+		f.existing = map[foldedName]bool{}
 		err = eachPair(ctx, s.DB, "SELECT table_schema, table_name FROM information_schema.tables WHERE table_catalog = CURRENT_DATABASE()",
 			func(schema, name string) error {
-				f.existing[fold(schema, name)] = true
+				f.existing[foldName(schema, name)] = true
 				return nil
 			})
 	}
@@ -121,23 +121,23 @@ func (s Session) Inspect(ctx context.Context) (Found, error) {
 		return f, fmt.Errorf("list the target's tables: %w", err)
 	}
 	if f.Unfinished != nil {
-		f.Unfinished.before = f.targets
+		f.Unfinished.before = f.tables
 	}
 	return f, nil
 }
 
-func (s Session) listColumns(ctx context.Context) (map[place]bool, error) {
-	columns := map[place]bool{}
+func (s Session) listColumns(ctx context.Context) (map[foldedName]bool, error) {
+	columns := map[foldedName]bool{}
 	err := eachPair(ctx, s.DB, "SELECT table_schema || '.' || table_name, column_name FROM information_schema.columns WHERE table_catalog = CURRENT_DATABASE()",
 		func(table, column string) error {
-			columns[fold(table, column)] = true
+			columns[foldName(table, column)] = true
 			return nil
 		})
 	return columns, err
 }
 
-// register takes the registry's rows in order of slot and generation.
-func (f *Found) register(generation int64, definition string) error {
+// register adds a row of the registry. The rows must come in order of table ID and generation.
+func (f *Inventory) register(generation int64, definition string) error {
 	t := new(Table)
 	if err := json.Unmarshal([]byte(definition), t); err != nil {
 		return err
@@ -148,12 +148,12 @@ func (f *Found) register(generation int64, definition string) error {
 		}
 		return nil
 	}
-	if last := len(f.targets) - 1; last >= 0 && f.targets[last].ID == t.ID {
-		f.targets = f.targets[:last]
+	if last := len(f.tables) - 1; last >= 0 && f.tables[last].ID == t.ID {
+		f.tables = f.tables[:last]
 	}
-	f.lastSlot = t.ID
+	f.lastID = t.ID
 	if !t.dropped() {
-		f.targets = append(f.targets, t)
+		f.tables = append(f.tables, t)
 	}
 	return nil
 }
@@ -177,23 +177,22 @@ func eachPair[A, B any](ctx context.Context, db *sql.DB, query string, visit fun
 	return rows.Err()
 }
 
-// Bind ties the warehouse to a log, whose batch numbers its state counts. One
-// that is tied to another log is taken over only if a copy is coming, and
-// then onTakeover runs first.
-func (s Session) Bind(ctx context.Context, log *stage.Log, recopy bool, onTakeover ...string) error {
+// Bind ties the warehouse to a log, whose batch numbers its state counts. A warehouse that has applied batches of
+// another log is taken over only if a new snapshot is coming. The statements in onTakeover run before any takeover.
+func (s Session) Bind(ctx context.Context, log *stage.Log, resnapshot bool, onTakeover ...string) error {
 	state, err := s.State(ctx)
 	if err != nil {
 		return err
 	}
-	tie := fmt.Sprintf("UPDATE %s SET mirror_id = %s, mirror_name = %s, stage_url = %s", s.Own("state"), s.Literal(log.ID), s.Literal(s.Mirror), s.Literal(s.Stage))
+	bind := fmt.Sprintf("UPDATE %s SET mirror_id = %s, mirror_name = %s, stage_url = %s", s.Own("state"), s.Literal(log.ID), s.Literal(s.Mirror), s.Literal(s.Stage))
 	if state.MirrorID != log.ID {
-		if state.Applied > 0 && !recopy {
+		if state.Applied > 0 && !resnapshot {
 			return fmt.Errorf("%w: the target was filled from another stage, or from one that has since been emptied", envelope.ErrNeedsSnapshot)
 		}
 		if state.MirrorID == "" {
 			onTakeover = nil
 		}
-		return s.Run(ctx, append(onTakeover, tie+", applied = 0, frontier = 0, held_since = 0, layout = 0")...)
+		return s.Run(ctx, append(onTakeover, bind+", applied = 0, frontier = 0, held_since = 0, layout = 0")...)
 	}
 	latest, err := log.Latest(ctx)
 	if err == nil && latest.Batch < state.Applied {
@@ -201,45 +200,46 @@ func (s Session) Bind(ctx context.Context, log *stage.Log, recopy bool, onTakeov
 			WithFix("restore its manifests, or empty the stage and copy again")
 	}
 	if err == nil && state.Stage != s.Stage {
-		return s.Run(ctx, tie)
+		return s.Run(ctx, bind)
 	}
 	return err
 }
 
 // Check reports why the tables cannot be mirrored here, if they cannot.
-func (s Session) Check(ctx context.Context, tables []*envelope.Table, copying bool) error {
+func (s Session) Check(ctx context.Context, tables []*envelope.Table, snapshotComing bool) error {
 	found, err := s.Inspect(ctx)
 	if err != nil {
 		return err
 	}
-	return found.Check(tables, copying)
+	return found.Check(tables, snapshotComing)
 }
 
-// Prepare returns what was found, and the migration to the layout that a manifest is the first of.
-func (s Session) Prepare(ctx context.Context, log *stage.Log, first stage.Manifest) (Found, Migration, error) {
+// Prepare returns the warehouse's inventory, and the migration to the layout that begins with the manifest first.
+func (s Session) Prepare(ctx context.Context, log *stage.Log, first stage.Manifest) (Inventory, Migration, error) {
 	tables, err := log.Tables(ctx, first)
 	if err != nil {
-		return Found{}, Migration{}, err
+		return Inventory{}, Migration{}, err
 	}
 	found, err := s.Inspect(ctx)
 	found.now = time.Now()
 	if err == nil {
 		found.otherSource, err = changesSource(ctx, log, found.Applied, first)
 	}
-	// Listing every column is slow, so it is left to a start, a copy, and a table that no merge would find damaged.
-	idle := slices.ContainsFunc(found.targets, func(t *Table) bool { return t.made() && !t.Active() })
-	if err == nil && found.targets != nil && (first.Layout == found.Layout || first.Copy == first.Batch || idle) {
+	// Listing every column is slow. So it is done only at a start, for a full snapshot, or if a table receives no rows,
+	// since no MERGE would notice damage to that table.
+	idle := slices.ContainsFunc(found.tables, func(t *Table) bool { return t.created() && !t.Active() })
+	if err == nil && found.tables != nil && (first.Layout == found.Layout || first.Copy == first.Batch || idle) {
 		found.columns, err = s.listColumns(ctx)
 	}
 	if err == nil && s.DryRun != nil {
 		var trial Migration
-		if trial, err = s.Arrange(found.asIfUnblocked(), first, tables); err == nil {
-			found.verdicts, err = s.rehearse(ctx, trial)
+		if trial, err = s.PlanMigration(found.asIfUnblocked(), first, tables); err == nil {
+			found.dryRuns, err = s.dryRunAll(ctx, trial)
 		}
 	}
 	if err != nil {
-		return Found{}, Migration{}, err
+		return Inventory{}, Migration{}, err
 	}
-	m, err := s.Arrange(found, first, tables)
+	m, err := s.PlanMigration(found, first, tables)
 	return found, m, err
 }

@@ -10,25 +10,26 @@ import (
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 )
 
-// stepper writes one table's SQL. Inside it, columns go by c1, c2 and so on,
-// so that no name of the user's can clash with one of the query's.
-type stepper struct {
+// sqlBuilder writes one table's SQL. Inside a query, columns are called c1, c2 and so on, so that no name of the user's
+// can clash with a name of the query's.
+type sqlBuilder struct {
 	plan    Plan
-	target  *Table
+	table   *Table
 	columns []column
 	key     []column
-	large   []column // those whose value can be absent
-	shared  []string // the names that any template may use
+	large   []column // the columns whose value can be absent
+	shared  []string // the placeholders that any template may use, as pairs for sqlgen.Fill
 }
 
+// A column holds the pieces of SQL for one column of a table.
 type column struct {
 	id                            int
 	name, inChanges, alias, value string
-	// inMirror and inEarlier are its stored value for a comparison, under the table's two aliases.
+	// inMirror and inEarlier give the stored value for a comparison, under the table's aliases mirror and earlier.
 	inMirror, inEarlier string
-	// converted is its value if the staged text is called value.
+	// converted gives the typed value where the staged text is in a column called value.
 	converted string
-	// digests names the column of those in $changes, if it is deduplicated.
+	// digests names the column of digests in $changes. It is empty unless this column is deduplicated.
 	digests string
 }
 
@@ -36,17 +37,17 @@ func (c column) in(columns []column) bool {
 	return slices.ContainsFunc(columns, func(other column) bool { return other.id == c.id })
 }
 
-// names returns what a pattern may use of the column.
-func (c column) names() []string {
+// placeholders returns the pairs that a pattern may use for the column.
+func (c column) placeholders() []string {
 	return []string{
 		"c", c.alias, "name", c.name, "value", c.value, "id", strconv.Itoa(c.id), "inChanges", c.inChanges,
 		"mirror", c.inMirror, "earlier", c.inEarlier, "converted", c.converted, "digests", c.digests,
 	}
 }
 
-// newStepper is for the staged rows of a relation.
-func newStepper(p Plan, t *Table, relation string) *stepper {
-	s := &stepper{plan: p, target: t}
+// newSQLBuilder returns a builder whose SQL reads a table's staged rows from a relation.
+func newSQLBuilder(p Plan, t *Table, relation string) *sqlBuilder {
+	s := &sqlBuilder{plan: p, table: t}
 	for _, c := range t.Columns {
 		text := p.Element(c.Type, c.ID-1)
 		if c.Fill != nil {
@@ -67,7 +68,7 @@ func newStepper(p Plan, t *Table, relation string) *stepper {
 			s.large = append(s.large, col)
 		}
 	}
-	if s.key == nil { // its updates come whole
+	if s.key == nil { // Updates to a table without a key carry every value.
 		s.large = nil
 	}
 	own := relation + " WHERE lineage = " + p.Literal(t.Lineage)
@@ -75,7 +76,7 @@ func newStepper(p Plan, t *Table, relation string) *stepper {
 		own += fmt.Sprintf(" AND commit_lsn <> %d", t.StoppedIn)
 	}
 	s.shared = []string{
-		"table", p.name(t, "").In(p), "history", p.name(t, t.historySuffix()).In(p), "own", own,
+		"table", p.name(t, "").In(p), "history", p.name(t, t.changesTableSuffix()).In(p), "own", own,
 		"names", each(s.columns, ", ", "{name}"),
 		"values", each(s.columns, ",\n      ", "{value} AS {c}"),
 		"columns", each(s.columns, ", ", "{c}"),
@@ -89,37 +90,40 @@ func newStepper(p Plan, t *Table, relation string) *stepper {
 
 func op(letter byte) string { return "'" + string(letter) + "'" }
 
-func (s *stepper) fill(template string, pairs ...string) string {
+// fill is sqlgen.Fill with the placeholders that all of the table's templates share.
+func (s *sqlBuilder) fill(template string, pairs ...string) string {
 	return sqlgen.Fill(template, append(pairs, s.shared...)...)
 }
 
-// each spells out a pattern for every column, and joins the results.
+// each fills a pattern for every column, and joins the results.
 func each(columns []column, separator, pattern string) string {
-	return sqlgen.Each(columns, separator, pattern, column.names)
+	return sqlgen.Each(columns, separator, pattern, column.placeholders)
 }
 
-// either is each for all columns, with a pattern of their own for some.
-func (s *stepper) either(some []column, separator, forSome, forOthers string) string {
+// either is each for all the table's columns, with one pattern for some columns and another pattern for the rest.
+func (s *sqlBuilder) either(some []column, separator, forSome, forOthers string) string {
 	parts := make([]string, len(s.columns))
 	for i, c := range s.columns {
 		pattern := forOthers
 		if c.in(some) {
 			pattern = forSome
 		}
-		parts[i] = sqlgen.Fill(pattern, c.names()...)
+		parts[i] = sqlgen.Fill(pattern, c.placeholders()...)
 	}
 	return strings.Join(parts, separator)
 }
 
-// These three select staged rows, to follow a FROM.
+// The next three methods select some of the table's staged rows. Their results follow a FROM.
 
-func (s *stepper) copied() string { return s.fill("{own} AND op = {copied}") }
+func (s *sqlBuilder) snapshotRows() string { return s.fill("{own} AND op = {copied}") }
 
-func (s *stepper) streamed() string { return s.fill("{own} AND op NOT IN ({copied}, {truncated})") }
+func (s *sqlBuilder) streamedRows() string {
+	return s.fill("{own} AND op NOT IN ({copied}, {truncated})")
+}
 
-// surviving is the changes after the last truncation.
-func (s *stepper) surviving() string { return s.streamed() + s.afterTruncation() }
+// survivingRows selects the changes after the last truncation.
+func (s *sqlBuilder) survivingRows() string { return s.streamedRows() + s.afterTruncation() }
 
-func (s *stepper) afterTruncation() string {
+func (s *sqlBuilder) afterTruncation() string {
 	return "\n      " + s.fill("AND seq > (SELECT COALESCE(MAX(seq), -1) FROM {own} AND op = {truncated})")
 }

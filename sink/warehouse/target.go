@@ -8,18 +8,18 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 )
 
-// The companions of a table have its name, and one of these.
+// The $live and $changes objects of a table have its name with one of these suffixes.
 const (
 	liveSuffix    = "$live"
 	changesSuffix = "$changes"
-	// rawChangesSuffix is that of the table behind a $changes that is a view.
+	// rawChangesSuffix names the table behind a $changes that is a view.
 	rawChangesSuffix = "$raw$changes"
 )
 
-// A Table is what a warehouse has of one table: the table, and its two
-// companions. It is stored in the registry, as JSON.
+// A Table describes what a warehouse has of one source table: the mirrored table, its $live and its $changes. The
+// registry stores it as JSON.
 type Table struct {
-	// ID identifies it for life, whatever is renamed or replaced.
+	// ID identifies the table for good, whatever is renamed or replaced. The registry's column for it is slot.
 	ID int `json:"slot"`
 
 	SourceID     string `json:"source_id"`
@@ -28,61 +28,62 @@ type Table struct {
 	Status       string `json:"status"`
 	Reason       string `json:"reason,omitempty"`
 
-	// Schema and Name are empty until the first copy is whole.
+	// Schema and Name are the table's name in the target. They are empty until the initial snapshot is complete.
 	Schema string `json:"schema,omitempty"`
 	Name   string `json:"name,omitempty"`
-	// Lineage is that of the staged rows that it takes, and Copy their first version.
+	// Lineage selects the staged rows that the table receives. Copy is the version of that lineage's snapshot.
 	Lineage   string `json:"lineage,omitempty"`
 	Copy      int    `json:"copy,omitempty"`
 	StoppedIn uint64 `json:"stopped_in,omitempty"`
-	// Lost is the lineage that it had when its table was found dropped. It takes no rows until it has another.
+	// Lost is the lineage that the table had when it was found dropped. The table receives no rows until the source has
+	// another lineage for it.
 	Lost string `json:"lost,omitempty"`
-	// Blocked is set if Lost is a lineage whose change a policy has prevented. The table is whole.
+	// Blocked is set if Lost is a lineage whose change a policy has prevented. The table is intact.
 	Blocked bool `json:"blocked,omitempty"`
-	// RetiredAt and RetiredIn are the time and the layout at which it was retired.
+	// RetiredAt and RetiredIn are the time and the layout at which the table was retired.
 	RetiredAt time.Time `json:"retired_at,omitzero"`
 	RetiredIn int64     `json:"retired_in,omitempty"`
-	// MatchByName is set if the IDs of its columns may no longer be the source's.
+	// MatchByName is set if the IDs of the columns may no longer be the source's.
 	MatchByName bool `json:"match_by_name,omitempty"`
-	// Replays is the source table's.
+	// Replays is the source table's Replays: the source may deliver a change more than once.
 	Replays bool `json:"replays,omitempty"`
-	// Preloaded is set if the copy's rows came with the table.
+	// Preloaded is set if the migration inserted the snapshot's rows, so that the steps must not insert them.
 	Preloaded bool `json:"preloaded,omitempty"`
 
 	Columns []Column `json:"columns,omitempty"`
 	// Retired are the columns of $changes that hold values of an earlier type, or of a dropped column.
 	Retired []Column `json:"retired,omitempty"`
 
-	// Built holds the generation that made each object, or 0 if there is none.
+	// Built holds the generation that created each object, or 0 if the object does not exist.
 	Built struct {
 		Table   int64 `json:"table"`
 		Changes int64 `json:"changes"`
 		Live    int64 `json:"live"`
-		// Replaced is set if that table took the place of another.
+		// Replaced is set if the table was created in place of an existing table.
 		Replaced bool `json:"replaced,omitempty"`
-		// Rows is the one that came with its latest copy.
+		// Rows is the generation that came with the table's latest snapshot.
 		Rows int64 `json:"rows"`
 	} `json:"built"`
-	// SQL sums up the statements that were made for it.
+	// SQL is a checksum of the statements that were generated for the table.
 	SQL string `json:"sql,omitempty"`
 
 	Work Work `json:"work,omitzero"`
 }
 
-// Work is what a migration does to a Target, besides what follows from its two
-// generations. It means nothing once that migration is done.
+// Work is what a migration does to a Table, besides what follows from the table's two generations. It means nothing
+// once that migration is done.
 type Work struct {
-	// CloneOf is the slot of the target whose tables it starts as a clone of.
+	// CloneOf is the ID of the Table that this Table starts as a clone of.
 	CloneOf int `json:"clone_of,omitempty"`
-	// Reload is set if its table gets other columns and a new copy's rows, in place.
+	// Reload is set if the table gets other columns and a new snapshot's rows, in place.
 	Reload bool `json:"reload,omitempty"`
-	// Missing are the tags of the columns that someone has dropped from that table.
+	// Missing holds the tags of the columns that someone has dropped from the table that is reloaded.
 	Missing []int `json:"missing,omitempty"`
 	// Erase holds the statements that erase excluded columns.
 	Erase []string `json:"erase,omitempty"`
-	// Carried holds the policies of its objects, by suffix.
-	Carried map[string]Carried `json:"carried,omitempty"`
-	// KeepsView is set if $live is not to be replaced, for the sake of its policies.
+	// Policies holds the policies to carry over to each object, by the object's suffix.
+	Policies map[string]PolicyClauses `json:"carried,omitempty"`
+	// KeepsView is set if $live must not be replaced, because it would lose its policies.
 	KeepsView bool `json:"keeps_view,omitempty"`
 }
 
@@ -94,37 +95,37 @@ func (w Work) present(columns []Column) []Column {
 // The statuses that no source gives a table.
 const (
 	following = "following"
-	left      = "left"    // it is no longer mirrored, and stays as it was
-	retired   = "retired" // the source has dropped it, and it stays for a while
+	left      = "left"    // The table is no longer mirrored, and stays as it was.
+	retired   = "retired" // The source has dropped the table, and its mirror stays for a while.
 )
 
-// dropped is the status of a target that a migration removes.
+// dropped is the status of a table that a migration removes.
 const dropped = string(envelope.Dropped)
 
 func statusOf(t *envelope.Table) string { return cmp.Or(string(t.Status), following) }
 
-// Column is a column of a Target.
+// Column is a column of a Table.
 type Column struct {
-	// Tag identifies it within the Target. ID is its place in staged rows.
+	// Tag identifies the column within its Table. ID is the column's position in staged rows, from 1.
 	Tag int `json:"tag"`
 	ID  int `json:"id"`
-	// Source is its name in the source, Name in the table, and InChanges in $changes.
+	// Source is the column's name in the source, Name is its name in the table, and InChanges is its name in $changes.
 	Source    string `json:"source"`
 	Name      string `json:"name,omitempty"`
 	InChanges string `json:"in_changes"`
 
 	Type Type `json:"type"`
 	Key  bool `json:"key,omitempty"`
-	// Large is set if an update may leave its value out.
+	// Large is set if the column's value can be absent from an update.
 	Large bool `json:"large,omitempty"`
-	// Fill is the staged value of rows older than the column; nil for NULL.
+	// Fill is the staged value that rows older than the column get, or nil for NULL.
 	Fill *string `json:"fill,omitempty"`
 
 	// Dropped is set for a Retired column whose values may still come, in rows staged before it was dropped.
 	Dropped bool `json:"dropped,omitempty"`
-	// Erased is set once its values have been set to NULL, because it is excluded.
+	// Erased is set once the column's values have been set to NULL, because it is excluded.
 	Erased bool `json:"erased,omitempty"`
-	// Deduplicated is set if $changes stores each of its unchanged values once.
+	// Deduplicated is set if $changes stores each unchanged value of the column once.
 	Deduplicated bool `json:"deduplicated,omitempty"`
 }
 
@@ -137,8 +138,8 @@ func withTag(columns []Column, tag int) (Column, bool) {
 	return Column{}, false
 }
 
-// inHistory returns the columns that hold its values in the table of changes.
-func (c Column) inHistory() []Column {
+// inChangesTable returns the columns that hold this column's values in the table of changes.
+func (c Column) inChangesTable() []Column {
 	c.Name = c.InChanges
 	if c.Deduplicated {
 		return []Column{c, c.digests()}
@@ -146,24 +147,24 @@ func (c Column) inHistory() []Column {
 	return []Column{c}
 }
 
-// Type is a type as it is staged.
+// Type is the type of a staged value.
 type Type struct {
 	Kind envelope.Kind `json:"kind"`
-	// Precision and Scale are those of a Decimal.
+	// Precision and Scale are set for a Decimal.
 	Precision int `json:"precision,omitempty"`
 	Scale     int `json:"scale,omitempty"`
-	// Nanoseconds is set for a Timestamp that counts those.
+	// Nanoseconds is set for a Timestamp that is staged in nanoseconds rather than microseconds.
 	Nanoseconds bool `json:"nanoseconds,omitempty"`
 }
 
 var (
-	moment    = Type{Kind: envelope.TimestampTZ}
-	plainText = Type{Kind: envelope.Text}
+	timestampType = Type{Kind: envelope.TimestampTZ}
+	textType      = Type{Kind: envelope.Text}
 )
 
-func (t *Table) made() bool { return t.Built.Table > 0 }
+func (t *Table) created() bool { return t.Built.Table > 0 }
 
-// Left reports whether it is no longer mirrored.
+// Left reports whether the table is no longer mirrored.
 func (t *Table) Left() bool { return t.Status == left || t.Status == retired }
 
 func (t *Table) dropped() bool { return t.Status == dropped }
@@ -176,40 +177,41 @@ func (t *Table) clone() *Table {
 	return &c
 }
 
-// historySuffix returns that of the table which holds its changes.
-func (t *Table) historySuffix() string {
+// changesTableSuffix returns the suffix of the table that holds the changes.
+func (t *Table) changesTableSuffix() string {
 	if t.deduplicates() {
 		return rawChangesSuffix
 	}
 	return changesSuffix
 }
 
-// forgetHistory starts its changes anew in a generation, or with 0 does without them.
-func (t *Table) forgetHistory(generation int64) {
+// resetChanges has a generation create a new, empty $changes. With generation 0, the table has no $changes.
+func (t *Table) resetChanges(generation int64) {
 	t.Built.Changes, t.Retired = generation, nil
 	for i := range t.Columns {
 		t.Columns[i].Deduplicated = false
 	}
 }
 
-// An object is a TABLE or a VIEW that a Target may have.
+// An object is a TABLE or a VIEW that a Table may have.
 type object struct {
 	kind, suffix string
 	exists       bool
 }
 
-// objects returns the same roles for every target: its table, $live, the table of its changes, and the view of that.
+// objects returns the same four objects, in the same order, for every Table: the mirrored table, $live, the table of
+// changes, and the view over the table of changes.
 func (t *Table) objects() [4]object {
-	exists := t.made() && !t.dropped()
+	exists := t.created() && !t.dropped()
 	return [...]object{
 		{"TABLE", "", exists},
 		{"VIEW", liveSuffix, exists && t.Built.Live > 0},
-		{"TABLE", t.historySuffix(), exists && t.Built.Changes > 0},
+		{"TABLE", t.changesTableSuffix(), exists && t.Built.Changes > 0},
 		{"VIEW", changesSuffix, exists && t.deduplicates()},
 	}
 }
 
-// Objects returns the names of its table and of the companions that it has.
+// Objects returns the names of the table and of the $live and $changes objects that it has.
 func (t *Table) Objects() (names []string) {
 	for _, o := range t.objects() {
 		if o.exists {
@@ -219,15 +221,15 @@ func (t *Table) Objects() (names []string) {
 	return names
 }
 
-// changeColumns returns the source's columns as the table of its changes has them.
+// changeColumns returns the source's columns as the table of changes has them.
 func (t *Table) changeColumns() (columns []Column) {
 	for _, c := range slices.Concat(t.Columns, t.Retired) {
-		columns = append(columns, c.inHistory()...)
+		columns = append(columns, c.inChangesTable()...)
 	}
 	return columns
 }
 
-// recorded returns the target with every column whose staged values go into $changes.
+// recorded returns a clone of the table whose Columns are all the columns whose staged values go into $changes.
 func (t *Table) recorded() *Table {
 	recorded := t.clone()
 	recorded.Retired = nil

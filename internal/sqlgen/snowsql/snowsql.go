@@ -1,4 +1,5 @@
-// Package snowsql spells names, text and tasks in Snowflake's SQL.
+// Package snowsql writes the Snowflake SQL that several packages need: quoted names, string constants, collations, and
+// the statements that create a Snowflake task.
 package snowsql
 
 import (
@@ -11,28 +12,28 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
-// Snowflake has no infinite timestamps. These stand in for them, in
-// nanoseconds since 1970. A source has only microseconds in those years, so
-// neither can be mistaken for one of its values.
+// Snowflake has no infinite timestamps, so these values are stored instead, in nanoseconds since 1970. A source has
+// only microseconds in those years, so neither value can be mistaken for a value of the source.
 const (
 	EndOfTime   = "253402300799999999999" // 9999-12-31 23:59:59.999999999
 	StartOfTime = "-62135596799999999999" // 0001-01-01 00:00:00.000000001
 )
 
-// The stand-ins for infinite dates, and for 24:00.
+// These values are stored for infinite dates, and for the time 24:00.
 const (
 	LastDate  = "'9999-12-31'::DATE"
 	FirstDate = "'0001-01-01'::DATE"
 	EndOfDay  = "'23:59:59.999999999'::TIME"
 )
 
-// Text is the largest text type that Snowflake allows. Storage does not depend on its size.
+// Text is the largest text type that Snowflake allows. Storage does not depend on the declared size.
 const Text = "VARCHAR(134217728)"
 
 func isText(sqlType string) bool { return strings.HasPrefix(sqlType, "VARCHAR") }
 
-// Collation returns what follows a type in the definition of a column. Text gets the empty collation in place of DEFAULT_DDL_COLLATION,
-// under which the keys a and A could be equal. Unlike 'utf8', that one can still be compared with a user's own collated columns.
+// Collation returns what follows a type in the definition of a column. Text gets the empty collation in place of
+// DEFAULT_DDL_COLLATION, under which the keys a and A could be equal. Unlike 'utf8', the empty collation can still be
+// compared with a user's own collated columns.
 func Collation(sqlType string) string {
 	if isText(sqlType) {
 		return " COLLATE ''"
@@ -40,7 +41,8 @@ func Collation(sqlType string) string {
 	return ""
 }
 
-// Uncollated returns a stored value that compares byte by byte. Its column may have taken a default collation, which no ALTER can remove.
+// Uncollated returns a stored value that compares byte by byte. The value's column may have taken a default collation,
+// which no ALTER can remove.
 func Uncollated(sqlType, stored string) string {
 	if isText(sqlType) {
 		return "COLLATE(" + stored + ", '')"
@@ -48,10 +50,10 @@ func Uncollated(sqlType, stored string) string {
 	return stored
 }
 
-// Quote folds to upper case, so that users need no quotes for ordinary names.
+// Quote quotes a name in upper case, so that users need no quotes for ordinary names.
 func Quote(name string) string { return Exactly(strings.ToUpper(name)) }
 
-// Exactly quotes a name as it is.
+// Exactly quotes a name without changing its case.
 func Exactly(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
 var quotedName = regexp.MustCompile(`^"([^"]|"")+"$`)
@@ -71,18 +73,18 @@ func Reserved(name string) bool { return slices.Contains(unusableNames, strings.
 
 var literalEscapes = strings.NewReplacer(`\`, `\\`, `'`, `''`)
 
-// Literal spells text as a string constant.
+// Literal returns text as a string constant.
 func Literal(text string) string { return "'" + literalEscapes.Replace(text) + "'" }
 
 const (
-	// MinSchedule is Snowflake's bound on a task's schedule, as is maxSchedule.
+	// MinSchedule and maxSchedule are Snowflake's bounds on a task's schedule.
 	MinSchedule = 10 * time.Second
 	maxSchedule = 8 * 24 * time.Hour
-	// taskTimeout is above the default of an hour, which a large copy could outlast every time.
+	// taskTimeout is above the default of an hour, which applying a large snapshot could exceed every time.
 	taskTimeout = 24 * time.Hour
 )
 
-// CheckSchedule refuses an interval that no task can have.
+// CheckSchedule rejects an interval that is too long for a Snowflake task.
 func CheckSchedule(interval time.Duration) error {
 	if interval > maxSchedule {
 		return check.Errorf("a Snowflake task runs at least every 8 days").WithFix("shorten --refresh-interval")
@@ -90,8 +92,8 @@ func CheckSchedule(interval time.Duration) error {
 	return nil
 }
 
-// Task returns the statements that make and start one, which runs while a
-// stream has data. With no warehouse it is serverless.
+// Task returns the statements that create and start a Snowflake task, which runs while a Snowflake stream has data.
+// With no warehouse, the task is serverless.
 func Task(name, warehouse string, interval time.Duration, stream, body string, settings ...string) []string {
 	compute := "USER_TASK_MANAGED_INITIAL_WAREHOUSE_SIZE = 'XSMALL'"
 	if warehouse != "" {

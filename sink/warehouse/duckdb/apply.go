@@ -18,19 +18,20 @@ const (
 	// A backlog is applied in transactions of about this size.
 	groupBytes   = 32 << 20
 	groupBatches = 500
-	// maxPendingBytes keeps $live quick: more is applied before its time.
+	// maxPendingBytes keeps $live quick. Past this size, the pending batches are applied without waiting for the
+	// interval.
 	maxPendingBytes = 64 << 20
-	// sweepInterval paces the expiry of changes to tables that have had no more.
+	// sweepInterval is how often expired rows are deleted from the $changes of tables that get no new changes.
 	sweepInterval = time.Hour
 )
 
 // Load makes $live reflect every batch up to the latest.
 func (w *Warehouse) Load(ctx context.Context, latest stage.Manifest) error {
-	for w.shown < latest.Batch || w.layout != latest.Layout {
+	for w.liveBatch < latest.Batch || w.layout != latest.Layout {
 		if w.layout != latest.Layout {
 			return w.CatchUp(ctx, latest)
 		}
-		group, size, err := w.readGroup(ctx, w.shown+1, latest.Batch)
+		group, size, err := w.readGroup(ctx, w.liveBatch+1, latest.Batch)
 		if w.pendingBytes += size; err == nil && w.pendingBytes > maxPendingBytes {
 			return w.CatchUp(ctx, latest)
 		}
@@ -38,8 +39,8 @@ func (w *Warehouse) Load(ctx context.Context, latest stage.Manifest) error {
 			err = w.transact(ctx, func(tx *sql.Tx) error { return w.load(ctx, tx, w.session.Own("pending"), group) })
 		}
 		if err == nil {
-			w.shown += int64(len(group))
-		} else if err := w.prepareRetry(ctx, err, w.shown+1); err != nil {
+			w.liveBatch += int64(len(group))
+		} else if err := w.prepareRetry(ctx, err, w.liveBatch+1); err != nil {
 			return err
 		}
 	}
@@ -64,7 +65,8 @@ func (w *Warehouse) CatchUp(ctx context.Context, latest stage.Manifest) error {
 	return nil
 }
 
-// prepareRetry removes the cause of a failure at the batches from first on, or else explains it.
+// prepareRetry handles a failure to load or apply the batches from first on. It removes the cause and returns nil, or
+// else returns an error that explains the failure.
 func (w *Warehouse) prepareRetry(ctx context.Context, err error, first int64) error {
 	switch {
 	case errors.Is(err, errOversized):
@@ -79,7 +81,7 @@ func (w *Warehouse) prepareRetry(ctx context.Context, err error, first int64) er
 	}
 }
 
-// readGroup returns batches of one layout.
+// readGroup returns the manifests for one transaction, which all have the same layout, and the size of their files.
 func (w *Warehouse) readGroup(ctx context.Context, first, last int64) (group []stage.Manifest, size int64, err error) {
 	for n := first; n <= last && size < groupBytes && len(group) < groupBatches; n++ {
 		m, err := w.log.Manifest(ctx, n)
@@ -94,24 +96,24 @@ func (w *Warehouse) readGroup(ctx context.Context, first, last int64) (group []s
 	return group, size, nil
 }
 
-// apply takes a group, which is empty if latest has been applied. DuckDB's DDL
-// is transactional, so tables change along with their rows.
+// apply applies a group of batches in one transaction. The group is empty if latest has been applied already. DuckDB's
+// DDL is transactional, so a migration commits together with the rows.
 func (w *Warehouse) apply(ctx context.Context, latest stage.Manifest, group []stage.Manifest) (err error) {
 	last := latest
 	if len(group) > 0 {
 		last = group[len(group)-1]
 	}
-	migration, steps, shown := w.migration, w.steps, max(w.shown, last.Batch)
+	migration, steps, liveBatch := w.migration, w.steps, max(w.liveBatch, last.Batch)
 	sweeping := time.Since(w.sweptAt) > sweepInterval
-	migrating := last.Layout != w.layout || (sweeping && w.session.Overdue(migration, time.Now()))
+	migrating := last.Layout != w.layout || (sweeping && w.session.HasExpiredTable(migration, time.Now()))
 	before := []string{fmt.Sprintf("DELETE FROM %s WHERE batch <= %d", w.session.Own("pending"), last.Batch)}
 	if migrating {
 		if migration, before, err = w.prepare(ctx, last.Layout); err != nil {
 			return err
 		}
-		steps, shown = map[string][]warehouse.Step{}, last.Batch
+		steps, liveBatch = map[string][]warehouse.Step{}, last.Batch
 		columns := 0
-		for _, t := range migration.After() {
+		for _, t := range migration.ActiveTables() {
 			steps[t.Lineage], columns = w.session.Steps(t), columns+len(t.Columns)
 		}
 		if w.memory != nil {
@@ -139,12 +141,12 @@ func (w *Warehouse) apply(ctx context.Context, latest stage.Manifest, group []st
 		return err
 	}
 	if migrating {
-		w.conclude(ctx, migration)
+		w.afterMigration(ctx, migration)
 	}
 	if w.applied < last.Copy {
 		w.logger.InfoContext(ctx, "the copy is in the target, and can be queried", "tables", len(steps))
 	}
-	w.applied, w.shown, w.layout, w.steps = last.Batch, shown, last.Layout, steps
+	w.applied, w.liveBatch, w.layout, w.steps = last.Batch, liveBatch, last.Layout, steps
 	if sweeping {
 		w.sweptAt = time.Now()
 	}
@@ -157,14 +159,14 @@ func (w *Warehouse) apply(ctx context.Context, latest stage.Manifest, group []st
 // errOversized rolls back a transaction that has to wait for a column to be deduplicated.
 var errOversized = errors.New("an update leaves out a value that is too large to repeat in $changes")
 
-// measure lists the sizes of the values that the loaded rows leave out. If it
-// returns errOversized, it has told the next migration which columns to deduplicate.
+// measure lists the sizes of the values that are absent from the loaded rows. If it returns errOversized, it has told
+// the next migration which columns to deduplicate.
 func (w *Warehouse) measure(ctx context.Context, tx *sql.Tx, m warehouse.Migration, group []stage.Manifest) (outcome error) {
 	var contents stage.Contents
 	for _, manifest := range group {
 		contents.Add(manifest.Contents)
 	}
-	for _, t := range m.After() {
+	for _, t := range m.ActiveTables() {
 		partial := slices.ContainsFunc(contents.Tables, func(a stage.Activity) bool { return a.Lineage == t.Lineage && a.Partial > 0 })
 		if !partial {
 			continue
@@ -182,8 +184,8 @@ func (w *Warehouse) measure(ctx context.Context, tx *sql.Tx, m warehouse.Migrati
 	return outcome
 }
 
-// conclude follows the commit of a migration.
-func (w *Warehouse) conclude(ctx context.Context, m warehouse.Migration) {
+// afterMigration records and logs a migration that has been committed.
+func (w *Warehouse) afterMigration(ctx context.Context, m warehouse.Migration) {
 	w.migration = m
 	clear(w.session.Deduplicate)
 	m.Report(ctx, w.logger)
@@ -204,17 +206,18 @@ func (w *Warehouse) checkpoint(ctx context.Context) error {
 	}
 }
 
+// prepare returns the migration to a layout, and all of its statements.
 func (w *Warehouse) prepare(ctx context.Context, layout int64) (warehouse.Migration, []string, error) {
 	first, err := w.log.Manifest(ctx, layout)
 	if err != nil {
 		return warehouse.Migration{}, nil, err
 	}
 	_, m, err := w.session.Prepare(ctx, w.log, first)
-	statements := append(w.session.Intend(m), "DELETE FROM "+w.session.Own("pending"))
+	statements := append(w.session.BeginMigration(m), "DELETE FROM "+w.session.Own("pending"))
 	for _, statement := range w.session.Alter(m) {
 		statements = append(statements, statement.SQL)
 	}
-	return m, append(statements, w.session.Conclude(m)...), err
+	return m, append(statements, w.session.EndMigration(m)...), err
 }
 
 func (w *Warehouse) transact(ctx context.Context, work func(*sql.Tx) error) error {

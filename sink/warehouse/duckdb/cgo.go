@@ -2,4 +2,4 @@
 
 package duckdb
 
-import _ "github.com/duckdb/duckdb-go/v2" // registers the "duckdb" driver
+import _ "github.com/duckdb/duckdb-go/v2" // This import registers the "duckdb" driver.

@@ -13,8 +13,8 @@ import (
 type Config struct {
 	// Path is absolute.
 	Path string
-	// MemoryLimit is in DuckDB's notation. Past it, DuckDB works on disk. If it
-	// is empty, the limit follows from the tables, and rises when a batch needs more.
+	// MemoryLimit is in DuckDB's notation. Past the limit, DuckDB spills to disk. If MemoryLimit is empty, the limit
+	// follows from the tables, and rises when a batch needs more.
 	MemoryLimit string
 }
 

@@ -44,24 +44,24 @@ func (dialect) Width() string { return "len(vals)" }
 
 func (d dialect) Convert(t warehouse.Type, text string) string {
 	cast := text + "::" + d.SQLType(t)
-	// A moment is staged as a number, unless it is infinite.
-	moment := func(fromNumber string) string {
+	// A date or a timestamp is staged as a number, unless it is infinite.
+	finiteOrInfinite := func(fromNumber string) string {
 		return fmt.Sprintf("CASE WHEN %s LIKE '%%infinity' THEN %s ELSE %s END", text, cast, fromNumber)
 	}
 	switch t.Kind {
 	case envelope.Bytes:
 		return "unhex(" + text + ")"
 	case envelope.Date:
-		return moment("DATE '1970-01-01' + " + text + "::INTEGER")
+		return finiteOrInfinite("DATE '1970-01-01' + " + text + "::INTEGER")
 	case envelope.Time:
 		return fmt.Sprintf("CASE %s WHEN '86400000000' THEN TIME '24:00:00' ELSE make_timestamp(%[1]s::BIGINT)::TIME END", text)
 	case envelope.Timestamp:
 		if t.Nanoseconds {
-			return moment("make_timestamp_ns(" + text + "::BIGINT)")
+			return finiteOrInfinite("make_timestamp_ns(" + text + "::BIGINT)")
 		}
-		return moment("make_timestamp(" + text + "::BIGINT)")
+		return finiteOrInfinite("make_timestamp(" + text + "::BIGINT)")
 	case envelope.TimestampTZ:
-		return moment("make_timestamptz(" + text + "::BIGINT)")
+		return finiteOrInfinite("make_timestamptz(" + text + "::BIGINT)")
 	default:
 		return cast
 	}
@@ -73,7 +73,7 @@ func (dialect) Ago(d time.Duration) string {
 	return fmt.Sprintf("make_timestamptz(epoch_us(CURRENT_TIMESTAMP) - %d)", d.Microseconds())
 }
 
-func (d dialect) Move(kind string, from, to warehouse.Name) []string {
+func (d dialect) Rename(kind string, from, to warehouse.Name) []string {
 	switch {
 	case kind == "VIEW":
 		return []string{"DROP VIEW IF EXISTS " + from.In(d)}
@@ -88,7 +88,7 @@ func (d dialect) Clone(from, to warehouse.Name) string {
 	return "CREATE TABLE IF NOT EXISTS " + to.In(d) + " AS FROM " + from.In(d)
 }
 
-// Blank rewrites the column, where an UPDATE would hold every old value in memory.
-func (d dialect) Blank(table warehouse.Name, column string, t warehouse.Type) string {
+// SetNull rewrites the column, since an UPDATE would hold every old value in memory.
+func (d dialect) SetNull(table warehouse.Name, column string, t warehouse.Type) string {
 	return "ALTER TABLE " + table.In(d) + " ALTER COLUMN " + d.Quote(column) + " TYPE " + d.SQLType(t) + " USING NULL"
 }

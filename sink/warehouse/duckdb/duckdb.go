@@ -1,5 +1,5 @@
-// Package duckdb keeps a mirror in a DuckDB file. The process itself does what
-// Snowpipe and the task do in Snowflake.
+// Package duckdb keeps a mirror in a DuckDB file. The process itself loads and applies the batches, which Snowpipe and
+// a Snowflake task do in Snowflake. Its Go API is not promised.
 package duckdb
 
 import (
@@ -29,17 +29,17 @@ type Warehouse struct {
 
 	log     *stage.Log
 	applied int64
-	layout  int64                       // that steps are for; 0 until the first batch
+	layout  int64                       // the layout that steps is for; 0 until the first batch
 	steps   map[string][]warehouse.Step // by lineage
-	// migration is the last that was made.
+	// migration is the last migration that was committed.
 	migration warehouse.Migration
 	sweptAt   time.Time
 
-	// pending holds the batches up to shown, which come to pendingBytes.
-	shown, pendingBytes int64
+	// The table "pending", which $live reads, holds the batches up to liveBatch. Their size is pendingBytes.
+	liveBatch, pendingBytes int64
 }
 
-// Open opens or creates the file, and answers Query for it until Close.
+// Open opens or creates the file. Until Close, it also answers other processes' queries of the file.
 func Open(ctx context.Context, cfg Config, mirror, stage string, retention time.Duration, logger *slog.Logger, excludeColumns ...string) (*Warehouse, error) {
 	if err := os.MkdirAll(filepath.Dir(cfg.Path), 0o750); err != nil {
 		return nil, fmt.Errorf("make the target's folder: %w", err)
@@ -63,13 +63,13 @@ func Open(ctx context.Context, cfg Config, mirror, stage string, retention time.
 	}
 	w.session.Plan = warehouse.Plan{
 		Dialect: dialect{}, Database: dialect{}.Quote(database), Mirror: mirror, Stage: stage, Due: "temp.main.due", Retention: retention,
-		ExcludeColumns: excludeColumns, Portable: true, Patches: true, Deduplicate: map[string][]int{},
+		ExcludeColumns: excludeColumns, Portable: true, BoundedMemory: true, Deduplicate: map[string][]int{},
 	}
 	return w, nil
 }
 
-// open takes the file. Its write-ahead log may date from a raised memory limit,
-// so the ceiling holds until the first batch.
+// open opens and locks the file. The file's write-ahead log may have been written under a raised memory limit, so the
+// highest limit applies until the first batch.
 func (w *Warehouse) open(ctx context.Context) error {
 	cfg := w.cfg
 	if w.memory != nil {
@@ -99,14 +99,14 @@ func (w *Warehouse) Close() error {
 	return errors.Join(os.RemoveAll(w.scratch), w.session.DB.Close())
 }
 
-// Attach makes the mirror's own objects, and ties them to its log.
-func (w *Warehouse) Attach(ctx context.Context, log *stage.Log, recopy bool) error {
+// Attach creates the mirror's own objects, and ties them to the mirror's log.
+func (w *Warehouse) Attach(ctx context.Context, log *stage.Log, resnapshot bool) error {
 	w.log = log
 	pending := "CREATE TABLE IF NOT EXISTS " + w.session.Own("pending") + " " + stagedColumns
 	if err := w.session.Run(ctx, slices.Concat([]string{w.session.CreateSchema()}, w.session.Setup(), []string{pending})...); err != nil {
 		return err
 	}
-	if err := w.session.Bind(ctx, log, recopy); err != nil {
+	if err := w.session.Bind(ctx, log, resnapshot); err != nil {
 		return err
 	}
 	state, err := w.session.State(ctx)
@@ -114,12 +114,12 @@ func (w *Warehouse) Attach(ctx context.Context, log *stage.Log, recopy bool) err
 	if err != nil || len(w.session.ExcludeColumns) == 0 {
 		return err
 	}
-	return w.checkpoint(ctx) // The last run may have ended before its own.
+	return w.checkpoint(ctx) // The last run may have ended between an erasure and its checkpoint.
 }
 
 // Check reports why the tables cannot be mirrored here, if they cannot.
-func (w *Warehouse) Check(ctx context.Context, tables []*envelope.Table, copying bool) error {
-	return w.session.Check(ctx, tables, copying)
+func (w *Warehouse) Check(ctx context.Context, tables []*envelope.Table, snapshotComing bool) error {
+	return w.session.Check(ctx, tables, snapshotComing)
 }
 
 // Unfilled reports the values that the tables lack, if they lack any.
@@ -136,15 +136,16 @@ func (w *Warehouse) Lost() []string { return w.migration.Lost() }
 // Quarantined returns nil, since nothing in DuckDB keeps a table from changing.
 func (w *Warehouse) Quarantined() error { return nil }
 
-// Drop drops all that the mirror made, if its data is to go. Nothing else here costs anything.
+// Drop drops everything that the mirror created, if data is set. Otherwise it does nothing, since nothing in a DuckDB
+// file runs or costs anything by itself.
 func (w *Warehouse) Drop(ctx context.Context, data bool) ([]string, error) {
 	if !data {
 		return nil, nil
 	}
-	return w.session.Erase(ctx, "DROP SCHEMA IF EXISTS "+w.session.Schema()+" CASCADE")
+	return w.session.DropTables(ctx, "DROP SCHEMA IF EXISTS "+w.session.Schema()+" CASCADE")
 }
 
-// Refresh is CatchUp: nothing else applies batches here.
+// Refresh is the same as CatchUp, since only this process applies batches.
 func (w *Warehouse) Refresh(ctx context.Context, latest stage.Manifest) error {
 	return w.CatchUp(ctx, latest)
 }

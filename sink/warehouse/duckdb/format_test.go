@@ -12,7 +12,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 )
 
-// The stage in testdata is never made again: every release has to read it.
+// The staging area in testdata is never regenerated: every release has to read it.
 func TestStageOfFormat1StillApplies(t *testing.T) {
 	ctx, dir := t.Context(), t.TempDir()
 	must(t, os.CopyFS(dir, os.DirFS("testdata/format1")))

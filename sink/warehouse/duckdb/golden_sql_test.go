@@ -41,9 +41,9 @@ func TestGoldenSQLOfMigrations(t *testing.T) {
 			}
 			w.sweptAt = time.Now() // A sweep takes the tables in any order.
 			must(t, w.CatchUp(t.Context(), staged.Commit(t, change.Tables...)))
-			for _, target := range w.migration.Changed {
-				if target.Active() && (change.Name == "add_column" || change.Name == "drop_column") {
-					w.out.AddSteps(w.session.Plan, target)
+			for _, table := range w.migration.Changed {
+				if table.Active() && (change.Name == "add_column" || change.Name == "drop_column") {
+					w.out.AddSteps(w.session.Plan, table)
 				}
 			}
 			w.out.Check(t, fmt.Sprintf("migration_%02d_%s", i+1, change.Name))
@@ -71,7 +71,7 @@ func TestGoldenSQLOfBatches(t *testing.T) {
 	w.out.Check(t, "load")
 
 	must(t, w.CatchUp(ctx, stage(envelope.Update, present("1"), absent, absent)))
-	w.out.AddSteps(w.session.Plan, w.migration.After()[0])
+	w.out.AddSteps(w.session.Plan, w.migration.ActiveTables()[0])
 	w.out.Check(t, "deduplicate_large_values")
 
 	narrowed := *table

@@ -14,12 +14,12 @@ import (
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 )
 
-// stagedColumns are those of the plan's relations, and two more. A row's weight
-// is about the memory that it takes in a MERGE.
+// stagedColumns are the columns of the plan's relations, plus batch and weight. A row's weight is about the memory that
+// the row takes in a MERGE.
 const stagedColumns = `(batch BIGINT, seq BIGINT, lineage VARCHAR, version BIGINT, commit_lsn BIGINT, xid BIGINT, micros VARCHAR, lsn BIGINT,
   op VARCHAR, vals VARCHAR[], absent VARCHAR, weight BIGINT)`
 
-// The size of an absent value is unknown, but it is large.
+// loadFile inserts the rows of one data file. An absent value adds a fixed weight, since its size is unknown but large.
 const loadFile = `
 INSERT INTO %s
 SELECT %d, n, t, d, c, x, w, l, o, v, a, 64 + 16 * len(v) + coalesce(strlen(array_to_string(v, '')), 0) + 8192 * coalesce(length(replace(a, '0', '')), 0)
@@ -30,7 +30,7 @@ var globCharacter = regexp.MustCompile(`[*?\[]`)
 
 // load adds the rows of batches to a table.
 func (w *Warehouse) load(ctx context.Context, tx *sql.Tx, into string, group []stage.Manifest) error {
-	defer os.RemoveAll(w.scratch) // A column in it may be excluded later.
+	defer os.RemoveAll(w.scratch) // The downloaded file may hold a column that is excluded later.
 	for _, m := range group {
 		for _, file := range m.Files {
 			path, err := w.download(ctx, file)
@@ -50,7 +50,7 @@ func (w *Warehouse) load(ctx context.Context, tx *sql.Tx, into string, group []s
 	return nil
 }
 
-// download spares DuckDB any knowledge of the stage, or of its credentials.
+// download copies a data file to the scratch folder, so that DuckDB needs no access to the staging area.
 func (w *Warehouse) download(ctx context.Context, file stage.File) (string, error) {
 	content, err := w.log.OpenFile(ctx, file)
 	if err != nil {

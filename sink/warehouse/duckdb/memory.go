@@ -10,19 +10,19 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
-// DuckDB reads and checkpoints a column 2,048 rows at a time, and cannot put those
-// on disk. So the memory that a batch needs also depends on the size of its values.
+// DuckDB reads and checkpoints a column 2,048 rows at a time, and cannot spill those rows to disk. So the memory that a
+// batch needs also depends on the size of its values.
 
 const (
 	// startingMemory is the default limit, in bytes.
 	startingMemory = 1_000_000_000
-	// columnMemory is added to that for each column. A transaction holds a buffer
-	// for each column that it writes to, in a table and in its $changes.
+	// columnMemory is added to startingMemory for each column. A transaction holds a buffer for each column that it
+	// writes to, in a table and in its $changes.
 	columnMemory = 64_000
 )
 
-// A memoryLimit is the limit of a mirror whose user has set none. It doubles
-// whenever DuckDB runs out, up to a ceiling, and stays there until the mirror stops.
+// A memoryLimit is the limit of a mirror whose user has set no limit. It doubles whenever DuckDB runs out of memory, up
+// to a ceiling, and stays raised until the mirror stops.
 type memoryLimit struct {
 	base, ceiling int64
 	columns       int
@@ -49,7 +49,7 @@ func newMemoryLimit(ctx context.Context) (*memoryLimit, error) {
 
 func (l *memoryLimit) bytes() int64 { return max(l.base+columnMemory*int64(l.columns), l.raised) }
 
-// double reports false if the limit has reached the ceiling.
+// double doubles the limit, up to the ceiling. It reports false if the limit is already at the ceiling.
 func (l *memoryLimit) double() bool {
 	if l.bytes() >= l.ceiling {
 		return false
@@ -64,11 +64,12 @@ func (l *memoryLimit) statement() string {
 
 func formatMemory(bytes int64) string { return fmt.Sprintf("%dMB", (bytes+999_999)/1_000_000) }
 
-// outOfMemory also matches the error of a commit or a checkpoint, which quotes its cause without the kind.
+// outOfMemory matches DuckDB's out-of-memory errors. These include the error of a commit or a checkpoint, which quotes
+// its cause without the kind of error.
 var outOfMemory = regexp.MustCompile(`Out of Memory Error|(failed to (pin|allocate)|could not allocate) (block|data) of size`)
 
-// raiseMemoryLimit prepares another attempt at the batches from first on, for
-// which DuckDB has run out of memory. It returns an error if there is to be none.
+// raiseMemoryLimit prepares another attempt at the batches from first on, for which DuckDB has run out of memory. It
+// returns an error if the limit cannot rise.
 func (w *Warehouse) raiseMemoryLimit(ctx context.Context, first int64) error {
 	switch {
 	case w.memory == nil:
@@ -88,7 +89,7 @@ func (w *Warehouse) raiseMemoryLimit(ctx context.Context, first int64) error {
 	// Such a checkpoint follows a commit, so the batches may have been applied in spite of the error.
 	state, err := w.session.State(ctx)
 	if err == nil {
-		w.applied, w.shown, w.layout = state.Applied, state.Applied, 0
+		w.applied, w.liveBatch, w.layout = state.Applied, state.Applied, 0
 	}
 	return err
 }

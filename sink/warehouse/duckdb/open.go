@@ -17,7 +17,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
-// DuckDB lets one process at a time have a file. These bound the wait for it.
+// DuckDB lets one process at a time open a file. lockWait bounds the wait for the file, and lockRetry is the pause
+// between attempts.
 const (
 	lockWait  = 10 * time.Second
 	lockRetry = 100 * time.Millisecond
@@ -25,7 +26,8 @@ const (
 
 var errLocked = check.Errorf("another process has it open").WithFix("stop the other mirror, or close the DuckDB client")
 
-// lockedPhrases say that another process has the file, that this one has it in the other mode, and that this one is opening or closing it.
+// lockedPhrases are DuckDB's errors for a file that is in use: another process has it open, this process has it open in
+// the other access mode, or this process is opening or closing it.
 var lockedPhrases = []string{"Could not set lock", "with a different configuration", "Unique file handle conflict"}
 
 var errNoDriver = check.Errorf("this binary was built without DuckDB").WithFix("build it with CGO_ENABLED=1 and a C compiler")
@@ -52,8 +54,8 @@ func openFile(ctx context.Context, cfg Config, accessMode string) (*sql.DB, erro
 	return nil, fmt.Errorf("open %s: %w", cfg.Path, err)
 }
 
-// createFile makes a file that is missing, and gives it its name only once it is whole.
-// DuckDB writes a new one's headers in place, and never opens one that a kill has cut short.
+// createFile creates the file if it is missing, and gives the file its name only once it is complete. DuckDB writes a
+// new file's headers in place, and never opens a file that a kill has left without them.
 func createFile(ctx context.Context, cfg Config) error {
 	path := cfg.Path
 	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
@@ -72,12 +74,12 @@ func createFile(ctx context.Context, cfg Config) error {
 	if err := db.Close(); err != nil {
 		return fmt.Errorf("create %s: %w", path, err)
 	}
-	// If this fails, another process was first, or the file system has no links and DuckDB makes the file itself.
+	// If the link fails, another process was first, or the file system has no links and DuckDB creates the file itself.
 	_ = os.Link(cfg.Path, path)
 	return nil
 }
 
-// whileLocked repeats an attempt for as long as it may be worth waiting for the file.
+// whileLocked repeats an attempt while it fails with errLocked, for at most lockWait.
 func whileLocked(ctx context.Context, attempt func() error) error {
 	for deadline := time.Now().Add(lockWait); ; {
 		err := attempt()

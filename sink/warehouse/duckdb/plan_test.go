@@ -23,7 +23,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// Such a join gives the right rows, but a large batch would never finish.
+// A join that compares every pair gives the right rows, but a large batch would never finish.
 func TestNoStatementComparesEveryPairOfRows(t *testing.T) {
 	w, err := Open(t.Context(), Config{Path: filepath.Join(t.TempDir(), "db.duckdb")}, "m", "", time.Hour, slog.New(slog.DiscardHandler))
 	must(t, err)
@@ -31,7 +31,7 @@ func TestNoStatementComparesEveryPairOfRows(t *testing.T) {
 	s := w.session
 	s.Due = s.Own("pending")
 	columns := []envelope.Column{{ID: 1, Name: "id", Type: envelope.Type{Kind: envelope.Int32}}, {ID: 2, Name: "v", Type: envelope.Type{Kind: envelope.Text}}}
-	m, err := s.Arrange(warehouse.Found{}, stage.Manifest{Batch: 1, Copy: 1}, []*envelope.Table{
+	m, err := s.PlanMigration(warehouse.Inventory{}, stage.Manifest{Batch: 1, Copy: 1}, []*envelope.Table{
 		{ID: "1", Schema: "s", Name: "keyed", Copy: 1, Columns: columns, Key: []int{0}},
 		{ID: "2", Schema: "s", Name: "bag", Copy: 1, Columns: columns},
 	})
@@ -40,11 +40,11 @@ func TestNoStatementComparesEveryPairOfRows(t *testing.T) {
 	for _, statement := range s.Alter(m) {
 		must(t, s.Run(t.Context(), statement.SQL))
 	}
-	for _, target := range m.After() {
-		must(t, s.Run(t.Context(), "INSERT INTO s."+target.Name+" VALUES (1, 'x'), (2, 'y')",
-			"INSERT INTO "+s.Due+" (seq, lineage, op, vals, absent) SELECT n, '"+target.Lineage+"', 'cdmu'[n], ['1', 'x'], '01' FROM range(1, 5) AS r (n)"))
-		statements := []string{"FROM s." + target.Name + "$live"}
-		for _, step := range s.Steps(target) {
+	for _, table := range m.ActiveTables() {
+		must(t, s.Run(t.Context(), "INSERT INTO s."+table.Name+" VALUES (1, 'x'), (2, 'y')",
+			"INSERT INTO "+s.Due+" (seq, lineage, op, vals, absent) SELECT n, '"+table.Lineage+"', 'cdmu'[n], ['1', 'x'], '01' FROM range(1, 5) AS r (n)"))
+		statements := []string{"FROM s." + table.Name + "$live"}
+		for _, step := range s.Steps(table) {
 			statements = append(statements, step.SQL, cmp.Or(step.Rewrite, step.SQL))
 		}
 		for _, statement := range statements {

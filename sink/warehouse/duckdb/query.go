@@ -32,7 +32,7 @@ func Query(ctx context.Context, cfg Config, query string, to resultset.Writer) e
 	})
 }
 
-// OpenReader returns a reader of a file, which fails with fs.ErrNotExist if there is none.
+// OpenReader returns a reader of a file. It fails with fs.ErrNotExist if the file does not exist.
 func OpenReader(ctx context.Context, cfg Config) (warehouse.Reader, error) {
 	r := warehouse.Reader{
 		Plan:  warehouse.Plan{Dialect: dialect{}},
@@ -51,8 +51,8 @@ func OpenReader(ctx context.Context, cfg Config) (warehouse.Reader, error) {
 
 var numberType = regexp.MustCompile(`^(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\([0-9, ]+\))$`)
 
-// runQuery goes through DuckDB's query function, which takes nothing but a
-// single SELECT, and has DuckDB print the values, so that none is rounded.
+// runQuery runs a query through DuckDB's query function, which accepts nothing but a single SELECT. DuckDB itself
+// prints the values, so that no value is rounded.
 func runQuery(ctx context.Context, db querier, query string, to resultset.Writer) error {
 	from := " FROM query(" + dialect{}.Literal(query) + ")"
 	var columns []resultset.Column
@@ -78,7 +78,7 @@ func runQuery(ctx context.Context, db querier, query string, to resultset.Writer
 	case strings.Contains(err.Error(), "Expected a single SELECT"):
 		return check.Errorf("this target takes one statement that only reads, such as a SELECT").WithFix("make changes at the source")
 	default:
-		message, _, _ := strings.Cut(err.Error(), "\n\nLINE ") // which would quote the wrapper
+		message, _, _ := strings.Cut(err.Error(), "\n\nLINE ") // The rest would quote the wrapping query.
 		return errors.New(message)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-func TestADefinitionThatWasCutShortLeavesTheOneBefore(t *testing.T) {
+func TestAnInterruptedBackupLeavesThePreviousDefinition(t *testing.T) {
 	cfg := Config{Path: filepath.Join(t.TempDir(), "m.duckdb")}
 	w, err := Open(t.Context(), cfg, "m", "", time.Hour, slog.New(slog.DiscardHandler))
 	must(t, err)

@@ -16,7 +16,7 @@ type Scratch struct {
 	memory *memoryLimit
 }
 
-// OpenScratch makes one in an empty folder, which it also uses when memory runs short.
+// OpenScratch creates a Scratch database in an empty folder. DuckDB also spills to that folder when memory runs short.
 func OpenScratch(ctx context.Context, dir string) (*Scratch, error) {
 	memory, err := newMemoryLimit(ctx)
 	if err != nil {
@@ -36,7 +36,8 @@ func (s *Scratch) Query(ctx context.Context, query string, to resultset.Writer) 
 	return runQuery(ctx, s, query, to)
 }
 
-// QueryContext retries with more memory if DuckDB runs out. DuckDB works out a whole result before it returns any row.
+// QueryContext runs a query, and retries with more memory if DuckDB runs out. That is safe because DuckDB computes a
+// whole result before it returns any row.
 func (s *Scratch) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
 	for {
 		rows, err := s.db.QueryContext(ctx, query, args...)
@@ -53,8 +54,8 @@ func (s *Scratch) QueryContext(ctx context.Context, query string, args ...any) (
 	}
 }
 
-// Close leaves the folder as it is.
+// Close closes the database, and leaves the folder as it is.
 func (s *Scratch) Close() error { return s.db.Close() }
 
-// Dialect returns DuckDB's.
+// Dialect returns DuckDB's SQL dialect.
 func Dialect() warehouse.Dialect { return dialect{} }

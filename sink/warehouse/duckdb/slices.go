@@ -12,15 +12,16 @@ import (
 // sliceWeight is roughly the bytes of the rows that one MERGE takes.
 const sliceWeight = 32 << 20
 
-// A slice is a stretch of one table's changes, or its copy.
+// A slice is a range of one table's changes, or the table's snapshot.
 type slice struct {
 	lineage     string
 	first, last int64
-	copy        bool
+	snapshot    bool
 	activity    warehouse.Activity
 }
 
-// A slice ends between changes, so the two rows of a key change stay together.
+// slicesQuery divides the loaded rows into slices. A slice ends between changes, so the two rows of a key change stay
+// together.
 var slicesQuery = fmt.Sprintf(`
 WITH marked AS (
   SELECT lineage, seq, weight + coalesce(size, 0) AS weight, CASE
@@ -36,18 +37,18 @@ SELECT lineage, min(seq), max(seq), false, bit_or(activity), place FROM (
 ORDER BY lineage, place`,
 	warehouse.Copied, warehouse.Begun, warehouse.Truncates, warehouse.Inserted, warehouse.Changed, warehouse.Changed|warehouse.Partial, sliceWeight)
 
-// runSteps keeps a transaction of any size within the memory limit, which a
-// MERGE by itself does not. Applying consecutive stretches of the changes one
-// after another gives what applying them all at once would.
+// runSteps runs each table's steps on one slice after another. That keeps a transaction of any size within the memory
+// limit, which a single MERGE would not. Applying consecutive slices in order gives the same result as applying them
+// all at once.
 func runSteps(ctx context.Context, tx *sql.Tx, steps map[string][]warehouse.Step, sweeping bool) error {
 	slices, err := readSlices(ctx, tx)
 	if err != nil {
 		return err
 	}
-	stretches := map[string]int{}
+	sliceCounts := map[string]int{}
 	for _, s := range slices {
-		if !s.copy {
-			stretches[s.lineage]++
+		if !s.snapshot {
+			sliceCounts[s.lineage]++
 		}
 	}
 	for lineage := range steps {
@@ -61,7 +62,7 @@ func runSteps(ctx context.Context, tx *sql.Tx, steps map[string][]warehouse.Step
 			statements = []string{fmt.Sprintf("CREATE OR REPLACE TEMP VIEW due AS FROM temp.main.loaded WHERE seq BETWEEN %d AND %d", s.first, s.last)}
 		}
 		for _, step := range steps[s.lineage] {
-			if stretches[s.lineage] > 1 {
+			if sliceCounts[s.lineage] > 1 {
 				step.SQL = cmp.Or(step.Rewrite, step.SQL)
 			}
 			if step.Runs(s.activity) {
@@ -83,7 +84,7 @@ func readSlices(ctx context.Context, tx *sql.Tx) (slices []slice, err error) {
 	defer rows.Close()
 	for rows.Next() {
 		var s slice
-		if err := rows.Scan(&s.lineage, &s.first, &s.last, &s.copy, &s.activity, new(int64)); err != nil {
+		if err := rows.Scan(&s.lineage, &s.first, &s.last, &s.snapshot, &s.activity, new(int64)); err != nil {
 			return nil, err
 		}
 		slices = append(slices, s)

@@ -30,7 +30,7 @@ type request struct {
 	Query  string `json:"query"`
 }
 
-// reply has one field set.
+// A reply has exactly one field set.
 type reply struct {
 	Columns []resultset.Column `json:"columns,omitempty"`
 	Row     []*string          `json:"row,omitempty"`
@@ -40,8 +40,8 @@ type reply struct {
 
 func socketDir(file string) string { return file + ".queries" }
 
-// withSocketAddress passes a name for a file's socket that fits the hundred
-// or so bytes of a socket address, going through a link if it must.
+// withSocketAddress calls use with an address for a file's socket. A socket address has room for only about a hundred
+// bytes, so a longer path goes through a temporary symbolic link.
 func withSocketAddress(file string, use func(address string) error) error {
 	const maxAddressBytes = 100
 	if address := filepath.Join(socketDir(file), socketName); len(address) <= maxAddressBytes {
@@ -65,8 +65,8 @@ type queryServer struct {
 	running  sync.WaitGroup
 }
 
-// serveQueries must be called with the file held, which shows that a socket
-// already there was left by a process that died.
+// serveQueries starts to answer queries on the file's socket. The caller must hold the file's lock, which proves that
+// an existing socket was left by a process that died.
 func serveQueries(ctx context.Context, db *sql.DB, file string) (*queryServer, error) {
 	s := &queryServer{dir: socketDir(file)}
 	s.removeSocket()
@@ -93,7 +93,7 @@ func serveQueries(ctx context.Context, db *sql.DB, file string) (*queryServer, e
 	return s, nil
 }
 
-// removeSocket removes only what is ours: a folder with anything else in it stays.
+// removeSocket removes the socket, and its folder unless the folder holds anything else.
 func (s *queryServer) removeSocket() {
 	_ = os.Remove(filepath.Join(s.dir, socketName))
 	_ = syscall.Rmdir(s.dir)
@@ -115,7 +115,7 @@ func answer(ctx context.Context, db *sql.DB, conn net.Conn) {
 	if json.NewDecoder(conn).Decode(&asked) != nil {
 		return
 	}
-	go func() { // a client that hangs up ends its query
+	go func() { // A client that hangs up cancels its query.
 		_, _ = io.Copy(io.Discard, conn)
 		cancel()
 	}()
@@ -127,7 +127,8 @@ func answer(ctx context.Context, db *sql.DB, conn net.Conn) {
 	} else if err := runQuery(ctx, db, asked.Query, replies); err != nil {
 		last = reply{Error: err.Error()}
 	}
-	if ctx.Err() == nil && replies.Encode(last) == nil { // a mirror that is closing says nothing, so that the client asks the file
+	// A mirror that is closing sends no last reply, so that the client opens the file itself.
+	if ctx.Err() == nil && replies.Encode(last) == nil {
 		_ = out.Flush()
 	}
 }
@@ -139,7 +140,7 @@ func (w replyWriter) Columns(columns []resultset.Column) error {
 }
 func (w replyWriter) Row(values []*string) error { return w.Encode(reply{Row: values}) }
 
-// errNoMirror means that nothing was written, and the file itself may be tried.
+// errNoMirror means that no result was written, and that the caller may open the file itself.
 var errNoMirror = errors.New("no mirror answers")
 
 func askMirror(ctx context.Context, file, query string, to resultset.Writer) error {

@@ -18,28 +18,30 @@ import (
 
 const askAdministrator = "have an administrator run %s"
 
-// Audit joins all that would keep a mirror of the tables from starting, as far as reading tells. It wakes no warehouse.
+// Audit returns, joined, every problem that would keep a mirror of the tables from starting, as far as reading can
+// tell. It resumes no warehouse.
 func Audit(ctx context.Context, cfg Config, layout Layout, tables []*envelope.Table) error {
-	_, unfit := Plan(layout, tables)
+	_, earlier := Plan(layout, tables)
 	w, err := Open(ctx, cfg, layout, slog.New(slog.DiscardHandler))
-	if refusal, ok := errors.AsType[*gosnowflake.SnowflakeError](err); ok && refusal.Number == gosnowflake.ErrObjectNotExistOrAuthorized {
-		// The sign-in does not say which of the two it is, and the rest can be read without them.
-		unfit, cfg.Database, cfg.Warehouse = errors.Join(unfit, err), "", ""
+	if serverErr, ok := errors.AsType[*gosnowflake.SnowflakeError](err); ok && serverErr.Number == gosnowflake.ErrObjectNotExistOrAuthorized {
+		// The login error does not say whether the database or the warehouse is at fault, and the other checks need
+		// neither.
+		earlier, cfg.Database, cfg.Warehouse = errors.Join(earlier, err), "", ""
 		w, err = Open(ctx, cfg, layout, slog.New(slog.DiscardHandler))
 	}
 	if err != nil {
-		return errors.Join(err, unfit)
+		return errors.Join(err, earlier)
 	}
 	defer w.Close()
-	rows, err := ask(ctx, w.query, "SELECT CURRENT_ROLE() AS role, CURRENT_WAREHOUSE() AS warehouse")
+	rows, err := queryRows(ctx, w.query, "SELECT CURRENT_ROLE() AS role, CURRENT_WAREHOUSE() AS warehouse")
 	if len(rows) == 0 {
-		return errors.Join(err, unfit)
+		return errors.Join(err, earlier)
 	}
-	problems := []error{unfit}
+	problems := []error{earlier}
 	if layout.Warehouse == "" && rows[0]["warehouse"] == "" {
 		problems = append(problems, check.Errorf("user %s has no default warehouse", cfg.user).WithFix("add warehouse=NAME to the target's URL"))
 	}
-	problems = append(problems, w.auditObjects(ctx), w.auditGrants(ctx, snowsql.Exactly(rows[0]["role"]), tables))
+	problems = append(problems, w.checkObjects(ctx), w.checkGrants(ctx, snowsql.Exactly(rows[0]["role"]), tables))
 	return errors.Join(problems...)
 }
 
@@ -52,14 +54,14 @@ func unquoted(identifier string) string {
 	return strings.Join(pieces, "")
 }
 
-// lists reports whether a SHOW lists a name.
-func (w *Warehouse) lists(ctx context.Context, statement, name string) (bool, error) {
-	rows, err := ask(ctx, w.query, statement)
+// showLists reports whether the result of a SHOW statement has a name.
+func (w *Warehouse) showLists(ctx context.Context, statement, name string) (bool, error) {
+	rows, err := queryRows(ctx, w.query, statement)
 	return slices.ContainsFunc(rows, func(row map[string]string) bool { return strings.ReplaceAll(row["name"], `"`, "") == unquoted(name) }), err
 }
 
-// auditObjects looks for what Tailrace never creates.
-func (w *Warehouse) auditObjects(ctx context.Context) error {
+// checkObjects checks the objects that the mirror needs and Tailrace never creates.
+func (w *Warehouse) checkObjects(ctx context.Context) error {
 	var problems []error
 	l := w.script.layout
 	for _, object := range []struct{ kind, name string }{{"DATABASE", l.Database}, {"WAREHOUSE", l.Warehouse}} {
@@ -67,7 +69,7 @@ func (w *Warehouse) auditObjects(ctx context.Context) error {
 			continue
 		}
 		name := snowsql.Identifier(object.name)
-		found, err := w.lists(ctx, "SHOW "+object.kind+"S", name)
+		found, err := w.showLists(ctx, "SHOW "+object.kind+"S", name)
 		if err == nil && !found {
 			err = check.Error{
 				Problem: fmt.Sprintf("%s %s does not exist, or the role may not use it", strings.ToLower(object.kind), name),
@@ -77,22 +79,22 @@ func (w *Warehouse) auditObjects(ctx context.Context) error {
 		problems = append(problems, err)
 	}
 	if l.Provided {
-		problems = append(problems, w.checkIntake(ctx))
-	} else if w.script.piped() {
-		problems = append(problems, w.auditIntegration(ctx))
+		problems = append(problems, w.checkProvided(ctx))
+	} else if w.script.usesSnowpipe() {
+		problems = append(problems, w.checkIntegration(ctx))
 	}
 	return errors.Join(problems...)
 }
 
-func (w *Warehouse) auditIntegration(ctx context.Context) (err error) {
+func (w *Warehouse) checkIntegration(ctx context.Context) (err error) {
 	name := snowsql.Identifier(w.script.layout.Integration)
-	if found, err := w.lists(ctx, "SHOW INTEGRATIONS", name); err != nil {
+	if found, err := w.showLists(ctx, "SHOW INTEGRATIONS", name); err != nil {
 		return err
 	} else if !found {
 		return check.Errorf("storage integration %s does not exist, or the role may not use it", name).
 			WithFix("have an administrator run what tailrace snowflake setup prints")
 	}
-	rows, err := ask(ctx, w.query, "DESCRIBE INTEGRATION "+name)
+	rows, err := queryRows(ctx, w.query, "DESCRIBE INTEGRATION "+name)
 	for _, row := range rows {
 		switch value := row["property_value"]; row["property"] {
 		case "ENABLED":
@@ -112,40 +114,41 @@ func (w *Warehouse) auditIntegration(ctx context.Context) (err error) {
 	return err
 }
 
-// auditGrants holds a role to the grants of Setup.
-func (w *Warehouse) auditGrants(ctx context.Context, role string, tables []*envelope.Table) error {
-	held, unread := w.readGrants(ctx, role)
-	_, needed := w.script.administration(role, "", tables, driver.CloudIDs{})
+// checkGrants reports each grant of Setup that a role lacks.
+func (w *Warehouse) checkGrants(ctx context.Context, role string, tables []*envelope.Table) error {
+	granted, readErr := w.readGrants(ctx, role)
+	_, needed := w.script.adminStatements(role, "", tables, driver.CloudIDs{})
 	var problems []error
 	for _, g := range needed {
-		// The role makes a schema that is missing, and then owns it.
+		// The role creates a schema that is missing, and then owns it.
 		if schema, isSchema := strings.CutPrefix(g.object, "SCHEMA "+w.script.Database+"."); isSchema && !w.script.layout.Provided {
-			if exists, _ := w.lists(ctx, "SHOW SCHEMAS IN DATABASE "+w.script.Database, schema); !exists { // or the database is missing, which is told elsewhere
+			// An error here means that the database is missing, which checkObjects reports.
+			if exists, _ := w.showLists(ctx, "SHOW SCHEMAS IN DATABASE "+w.script.Database, schema); !exists {
 				continue
 			}
 		}
 		g.privileges = strings.Join(slices.DeleteFunc(strings.Split(g.privileges, ", "), func(privilege string) bool {
-			return held[grant{privilege, unquoted(g.object)}] || held[grant{"OWNERSHIP", unquoted(g.object)}]
+			return granted[grant{privilege, unquoted(g.object)}] || granted[grant{"OWNERSHIP", unquoted(g.object)}]
 		}), ", ")
 		if g.privileges != "" {
 			problems = append(problems, check.Error{
-				Problem: fmt.Sprintf("role %s lacks %s on %s", role, g.privileges, g.object), Fix: askAdministrator, Statement: g.to(role), Tolerable: unread != nil,
+				Problem: fmt.Sprintf("role %s lacks %s on %s", role, g.privileges, g.object), Fix: askAdministrator, Statement: g.to(role), Tolerable: readErr != nil,
 			})
 		}
 	}
-	if problems != nil && unread != nil {
-		problems = slices.Insert(problems, 0, check.Tolerate(fmt.Errorf("not all of the role's grants could be read: %w", unread)))
+	if problems != nil && readErr != nil {
+		problems = slices.Insert(problems, 0, check.Tolerate(fmt.Errorf("not all of the role's grants could be read: %w", readErr)))
 	}
 	return errors.Join(problems...)
 }
 
-// readGrants returns each privilege of a role, and of those that it inherits from, as far as they can be read.
-func (w *Warehouse) readGrants(ctx context.Context, role string) (held map[grant]bool, unread error) {
-	held = map[grant]bool{}
+// readGrants returns each privilege of a role and of the roles that it inherits from, as far as they can be read.
+func (w *Warehouse) readGrants(ctx context.Context, role string) (granted map[grant]bool, readErr error) {
+	granted = map[grant]bool{}
 	for grantees, i := []string{"ROLE " + role, "ROLE PUBLIC"}, 0; i < len(grantees); i++ {
-		rows, err := ask(ctx, w.query, "SHOW GRANTS TO "+grantees[i])
+		rows, err := queryRows(ctx, w.query, "SHOW GRANTS TO "+grantees[i])
 		if err != nil {
-			unread = err
+			readErr = err
 		}
 		for _, row := range rows {
 			kind := strings.ReplaceAll(row["granted_on"], "_", " ")
@@ -153,7 +156,7 @@ func (w *Warehouse) readGrants(ctx context.Context, role string) (held map[grant
 			if kind == "ACCOUNT" {
 				object = kind
 			}
-			held[grant{row["privilege"], unquoted(object)}] = true
+			granted[grant{row["privilege"], unquoted(object)}] = true
 			// PUBLIC has dozens of the roles of Snowflake's own database.
 			inherited := strings.HasSuffix(kind, "ROLE") && row["privilege"] == "USAGE" && !strings.HasPrefix(row["name"], "SNOWFLAKE.")
 			if inherited && !slices.Contains(grantees, object) {
@@ -161,5 +164,5 @@ func (w *Warehouse) readGrants(ctx context.Context, role string) (held map[grant
 			}
 		}
 	}
-	return held, unread
+	return granted, readErr
 }

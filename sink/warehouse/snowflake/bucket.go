@@ -9,9 +9,10 @@ import (
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 )
 
-type object = map[string]any
+type jsonObject = map[string]any
 
-// BucketDocuments returns what lets Tailrace write a Layout's stage, and Snowflake hear of it and read it.
+// BucketDocuments returns the IAM policies and the bucket notification that let Tailrace write to the staging area, and
+// let Snowflake learn of new files and read them.
 func BucketDocuments(l Layout, k driver.CloudIDs) []driver.Document {
 	if l.Stage.Bucket == "" {
 		return nil
@@ -20,41 +21,41 @@ func BucketDocuments(l Layout, k driver.CloudIDs) []driver.Document {
 	batches := own.Join(stage.Dir).Path + "/"
 	bucket := "arn:aws:s3:::" + own.Bucket
 	literal := strings.NewReplacer("$", "${$}", "*", "${*}", "?", "${?}").Replace
-	policy := func(statements ...object) object {
+	policy := func(statements ...jsonObject) jsonObject {
 		for _, s := range statements {
 			s["Effect"] = "Allow"
 		}
-		return object{"Version": "2012-10-17", "Statement": statements}
+		return jsonObject{"Version": "2012-10-17", "Statement": statements}
 	}
-	access := func(prefix string, actions ...string) []object {
-		return []object{
+	access := func(prefix string, actions ...string) []jsonObject {
+		return []jsonObject{
 			{"Action": actions, "Resource": bucket + "/" + literal(prefix) + "*"},
-			{"Action": "s3:ListBucket", "Resource": bucket, "Condition": object{"StringLike": object{"s3:prefix": literal(prefix) + "*"}}},
+			{"Action": "s3:ListBucket", "Resource": bucket, "Condition": jsonObject{"StringLike": jsonObject{"s3:prefix": literal(prefix) + "*"}}},
 		}
 	}
-	// Unless it may list the bucket as a whole, S3 answers a read of a missing object with a refusal.
+	// Unless the writer may list the whole bucket, S3 answers a read of a missing object with Access Denied.
 	writer := access(own.Path+"/", "s3:GetObject", "s3:PutObject", "s3:DeleteObject")
 	delete(writer[1], "Condition")
 
 	var documents []driver.Document
-	add := func(name, purpose string, content object) {
+	add := func(name, purpose string, content jsonObject) {
 		var text strings.Builder
 		encoder := json.NewEncoder(&text)
 		encoder.SetIndent("", "  ")
 		encoder.SetEscapeHTML(false)
-		_ = encoder.Encode(content) // it holds only text
+		_ = encoder.Encode(content) // The content holds only text, so it always encodes.
 		documents = append(documents, driver.Document{name, purpose, strings.TrimSpace(text.String())})
 	}
 	add("writer-policy", "The IAM policy of whoever runs Tailrace.", policy(writer...))
 	add("reader-policy", "The IAM policy of the integration's role.",
-		policy(append(access(batches, "s3:GetObject", "s3:GetObjectVersion"), object{"Action": "s3:GetBucketLocation", "Resource": bucket})...))
-	add("trust-policy", "That role's trust policy. DESCRIBE INTEGRATION gives its two values.", policy(object{
-		"Action": "sts:AssumeRole", "Principal": object{"AWS": cmp.Or(k.UserARN, "<STORAGE_AWS_IAM_USER_ARN>")},
-		"Condition": object{"StringEquals": object{"sts:ExternalId": cmp.Or(k.ExternalID, "<STORAGE_AWS_EXTERNAL_ID>")}},
+		policy(append(access(batches, "s3:GetObject", "s3:GetObjectVersion"), jsonObject{"Action": "s3:GetBucketLocation", "Resource": bucket})...))
+	add("trust-policy", "That role's trust policy. DESCRIBE INTEGRATION gives its two values.", policy(jsonObject{
+		"Action": "sts:AssumeRole", "Principal": jsonObject{"AWS": cmp.Or(k.UserARN, "<STORAGE_AWS_IAM_USER_ARN>")},
+		"Condition": jsonObject{"StringEquals": jsonObject{"sts:ExternalId": cmp.Or(k.ExternalID, "<STORAGE_AWS_EXTERNAL_ID>")}},
 	}))
-	add("notification", "The bucket's notification, to be merged with any that it has. DESCRIBE PIPE gives the queue.", object{"QueueConfigurations": []object{{
+	add("notification", "The bucket's notification, to be merged with any that it has. DESCRIBE PIPE gives the queue.", jsonObject{"QueueConfigurations": []jsonObject{{
 		"Id": "tailrace-" + l.Mirror, "QueueArn": cmp.Or(k.Channel, "<NOTIFICATION_CHANNEL>"), "Events": []string{"s3:ObjectCreated:*"},
-		"Filter": object{"Key": object{"FilterRules": []object{{"Name": "prefix", "Value": batches}}}},
+		"Filter": jsonObject{"Key": jsonObject{"FilterRules": []jsonObject{{"Name": "prefix", "Value": batches}}}},
 	}}})
 	return documents
 }

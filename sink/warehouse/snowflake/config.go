@@ -12,8 +12,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
-// defaultPatience is well over the minute that Snowpipe usually takes.
-const defaultPatience = 10 * time.Minute
+// defaultStallTimeout is well over the minute that Snowpipe usually takes.
+const defaultStallTimeout = 10 * time.Minute
 
 var parameters = strings.Fields("warehouse role private_key_file token_file endpoint storage_integration serverless provided query_tag stall_timeout")
 
@@ -24,20 +24,20 @@ type Config struct {
 	account, user, password, role string
 	keyFile, tokenFile            string
 	endpoint                      *url.URL
-	// patience is the least time without progress that counts as a stall.
-	patience time.Duration
+	// stallTimeout is the least time without progress that counts as a stall.
+	stallTimeout time.Duration
 }
 
-// Use is what a mirror uses in an account.
+// Use names the objects and settings that a mirror uses in an account.
 type Use struct {
 	// Database, Warehouse and Integration are read as SQL reads them: folded
 	// to upper case unless quoted.
 	Database, Warehouse, Integration string
-	// Serverless keeps the task off the Warehouse. Without one it is so anyway.
+	// Serverless makes the Snowflake task serverless. Without a Warehouse, the task is always serverless.
 	Serverless bool
-	// Provided says that others own the schemas, the stage, the staging table and the pipe.
+	// Provided is set if someone else owns the schemas, the Snowflake stage, the staging table and the pipe.
 	Provided bool
-	// QueryTag defaults to one that names the mirror.
+	// QueryTag defaults to a tag that names the mirror.
 	QueryTag string
 }
 
@@ -67,7 +67,7 @@ func ParseURL(raw string) (Config, error) {
 			return Config{}, fmt.Errorf("the target's %s is neither true nor false", name)
 		}
 	}
-	if cfg.patience, err = time.ParseDuration(cmp.Or(query.Get("stall_timeout"), defaultPatience.String())); err != nil || cfg.patience <= 0 {
+	if cfg.stallTimeout, err = time.ParseDuration(cmp.Or(query.Get("stall_timeout"), defaultStallTimeout.String())); err != nil || cfg.stallTimeout <= 0 {
 		return Config{}, check.Errorf("the target's stall_timeout is not a length of time").WithFix("write one such as 5m")
 	}
 	if endpoint := query.Get("endpoint"); endpoint != "" {

@@ -9,7 +9,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/sink/warehouse"
 )
 
-// binaryType is the largest that Snowflake allows. Storage does not depend on its size.
+// binaryType is the largest binary type that Snowflake allows. Storage does not depend on the declared size.
 const binaryType = "BINARY(67108864)"
 
 type dialect struct{}
@@ -54,7 +54,7 @@ func (dialect) Width() string { return "ARRAY_SIZE(vals)" }
 func (dialect) Convert(t warehouse.Type, text string) string {
 	// Given text, TO_TIMESTAMP would guess the unit.
 	number := text + "::BIGINT"
-	moment := func(highest, lowest, finite string) string {
+	finiteOrInfinite := func(highest, lowest, finite string) string {
 		return fmt.Sprintf("CASE %s WHEN 'infinity' THEN %s WHEN '-infinity' THEN %s ELSE %s END", text, highest, lowest, finite)
 	}
 	digits := "6"
@@ -62,7 +62,7 @@ func (dialect) Convert(t warehouse.Type, text string) string {
 		digits = "9"
 	}
 	timestamp := func(convert string) string {
-		return moment(convert+"("+snowsql.EndOfTime+", 9)", convert+"("+snowsql.StartOfTime+", 9)", convert+"("+number+", "+digits+")")
+		return finiteOrInfinite(convert+"("+snowsql.EndOfTime+", 9)", convert+"("+snowsql.StartOfTime+", 9)", convert+"("+number+", "+digits+")")
 	}
 	switch t.Kind {
 	case envelope.Bool:
@@ -78,7 +78,7 @@ func (dialect) Convert(t warehouse.Type, text string) string {
 	case envelope.JSON:
 		return "PARSE_JSON(" + text + ")"
 	case envelope.Date:
-		return moment(snowsql.LastDate, snowsql.FirstDate, "DATEADD(DAY, "+number+", '1970-01-01'::DATE)")
+		return finiteOrInfinite(snowsql.LastDate, snowsql.FirstDate, "DATEADD(DAY, "+number+", '1970-01-01'::DATE)")
 	case envelope.Time:
 		return fmt.Sprintf("CASE %s WHEN '86400000000' THEN %s ELSE TO_TIMESTAMP_NTZ(%s, 6)::TIME END", text, snowsql.EndOfDay, number)
 	case envelope.Timestamp:
@@ -96,7 +96,7 @@ func (dialect) Ago(d time.Duration) string {
 	return fmt.Sprintf("DATEADD(SECOND, -%d, CURRENT_TIMESTAMP)", int64(d.Seconds()))
 }
 
-func (d dialect) Move(kind string, from, to warehouse.Name) []string {
+func (d dialect) Rename(kind string, from, to warehouse.Name) []string {
 	return []string{"ALTER " + kind + " IF EXISTS " + from.In(d) + " RENAME TO " + to.In(d)}
 }
 
@@ -104,6 +104,6 @@ func (d dialect) Clone(from, to warehouse.Name) string {
 	return "CREATE TABLE IF NOT EXISTS " + to.In(d) + " CLONE " + from.In(d) + " COPY GRANTS"
 }
 
-func (d dialect) Blank(table warehouse.Name, column string, _ warehouse.Type) string {
+func (d dialect) SetNull(table warehouse.Name, column string, _ warehouse.Type) string {
 	return "UPDATE " + table.In(d) + " SET " + d.Quote(column) + " = NULL"
 }

@@ -92,8 +92,8 @@ func TestGoldenSQLOfMigrations(t *testing.T) {
 				}
 			}
 			account.Check(t, fmt.Sprintf("migration_%02d_%s", i+1, change.Name))
-			for _, target := range w.migration.Changed {
-				registry[target.ID] = target
+			for _, table := range w.migration.Changed {
+				registry[table.ID] = table
 			}
 			setState(account, latest.Batch, i+1)
 			setRegistry(t, account, registry)
@@ -124,13 +124,13 @@ func TestGoldenSQLOfOperations(t *testing.T) {
 		setState(account, 0, 0)
 		must(t, errors.Join(w.session.Bind(ctx, staged.Log, false), w.Load(ctx, latest)))
 		account.Section("repair a missing table, a missed batch, a stale stream and a failed task")
-		must(t, w.heal(ctx, latest))
+		must(t, w.repair(ctx, latest))
 		account.Section("store and read the mirror's state")
 		must(t, errors.Join(w.BackUpDefinition(ctx, `{"name":"it's \\ m"}`), w.Unfilled(ctx, tables)))
 		warehousetest.ReadState(t, warehouse.Reader{Plan: w.script.Plan, Query: w.query})
 		account.Section("check the objects and the grants")
-		must(t, w.auditObjects(ctx))
-		if w.auditGrants(ctx, `"TAILRACE"`, tables) == nil {
+		must(t, w.checkObjects(ctx))
+		if w.checkGrants(ctx, `"TAILRACE"`, tables) == nil {
 			t.Error("a role without grants passed the check")
 		}
 		account.Section("drop the mirror")
@@ -161,8 +161,8 @@ func openFake(t *testing.T, layout Layout) (*Warehouse, *warehousetest.FakeDB) {
 	setState(account, 0, 0)
 	s, err := newScript(layout)
 	must(t, err)
-	w := &Warehouse{script: s, logger: slog.New(slog.NewTextHandler(t.Output(), nil)), patience: time.Minute}
-	w.session = warehouse.Session{Plan: s.Plan, DB: sql.OpenDB(account), DryRun: w.rehearse}
+	w := &Warehouse{script: s, logger: slog.New(slog.NewTextHandler(t.Output(), nil)), stallTimeout: time.Minute}
+	w.session = warehouse.Session{Plan: s.Plan, DB: sql.OpenDB(account), DryRun: w.dryRun}
 	t.Cleanup(func() { must(t, w.Close()) })
 	return w, account
 }
@@ -173,18 +173,18 @@ func setState(account *warehousetest.FakeDB, applied int64, generation int) {
 		fmt.Sprintf("1|logid|stage|%d|%d|%d|0|0", applied, max(applied, 1), generation)}
 }
 
-// setRegistry has the account answer as if it held the targets, and their tables and views.
-func setRegistry(t *testing.T, account *warehousetest.FakeDB, targets map[int]*warehouse.Table) {
+// setRegistry has the account answer as if its registry held some tables, and as if their objects existed.
+func setRegistry(t *testing.T, account *warehousetest.FakeDB, tables map[int]*warehouse.Table) {
 	owned, objects, columns := []string{"generation|definition"}, []string{"schema|name"}, []string{"table|name"}
-	for _, slot := range slices.Sorted(maps.Keys(targets)) {
-		target := targets[slot]
-		definition, err := json.Marshal(target)
+	for _, id := range slices.Sorted(maps.Keys(tables)) {
+		table := tables[id]
+		definition, err := json.Marshal(table)
 		must(t, err)
 		owned = append(owned, "0|"+string(definition))
-		for _, name := range target.Objects() {
-			objects = append(objects, target.Schema+"|"+name)
-			for _, c := range target.Columns {
-				columns = append(columns, target.Schema+"."+name+"|"+c.Name)
+		for _, name := range table.Objects() {
+			objects = append(objects, table.Schema+"|"+name)
+			for _, c := range table.Columns {
+				columns = append(columns, table.Schema+"."+name+"|"+c.Name)
 			}
 		}
 	}

@@ -10,13 +10,13 @@ import (
 	"github.com/tailrace-cdc/tailrace/sink/warehouse"
 )
 
-// heal looks for what keeps batches from the tables, and mends what it can. It
-// wakes the warehouse only while a batch may be waiting, or an object is missing.
-func (w *Warehouse) heal(ctx context.Context, latest stage.Manifest) error {
+// repair finds out what keeps batches from reaching the tables, and repairs what it can. It resumes the warehouse only
+// while a batch may be waiting, or an object is missing.
+func (w *Warehouse) repair(ctx context.Context, latest stage.Manifest) error {
 	// A change that a policy has prevented is tried again only while batches keep the warehouse awake.
 	retrying := w.Quarantined() != nil && w.applied < latest.Batch
-	if retrying || w.script.Overdue(w.migration, time.Now()) || w.lacksObjects(ctx) {
-		if err := w.remake(ctx); err != nil {
+	if retrying || w.script.HasExpiredTable(w.migration, time.Now()) || w.objectsMissing(ctx) {
+		if err := w.repeatMigration(ctx); err != nil {
 			return err
 		}
 	}
@@ -35,16 +35,18 @@ func (w *Warehouse) heal(ctx context.Context, latest stage.Manifest) error {
 	if err := w.loadOverdue(ctx, overdue); err != nil {
 		return err
 	}
-	return w.reviveTask(ctx)
+	return w.repairTask(ctx)
 }
 
-// lacksObjects may raise a false alarm, which remake sees through.
-func (w *Warehouse) lacksObjects(ctx context.Context) bool {
+// objectsMissing reports whether a table, a $live or a $changes seems to be missing. A false alarm does no harm, since
+// repeatMigration then finds nothing to change.
+func (w *Warehouse) objectsMissing(ctx context.Context) bool {
 	listed := map[string]map[string]bool{}
-	for _, t := range w.migration.After() {
+	for _, t := range w.migration.ActiveTables() {
 		if listed[t.Schema] == nil {
 			listed[t.Schema] = map[string]bool{}
-			rows, _ := ask(ctx, w.query, "SHOW TERSE OBJECTS IN SCHEMA "+w.script.Database+"."+w.script.Quote(t.Schema)+" LIMIT 10000") // which fails if that is gone
+			// SHOW fails if the schema is gone, and then all its objects count as missing.
+			rows, _ := queryRows(ctx, w.query, "SHOW TERSE OBJECTS IN SCHEMA "+w.script.Database+"."+w.script.Quote(t.Schema)+" LIMIT 10000")
 			for _, row := range rows {
 				listed[t.Schema][row["name"]] = true
 			}
@@ -58,9 +60,10 @@ func (w *Warehouse) lacksObjects(ctx context.Context) bool {
 	return false
 }
 
-// remake migrates to the present layout again, which makes missing companions, sets lost tables aside and drops expired ones.
-func (w *Warehouse) remake(ctx context.Context) error {
-	if err := w.finishMigration(ctx); err != nil {
+// repeatMigration migrates to the present layout again. That recreates missing $live and $changes objects, marks
+// dropped tables as lost, and drops the retired tables that have expired.
+func (w *Warehouse) repeatMigration(ctx context.Context) error {
+	if err := w.resumeMigration(ctx); err != nil {
 		return err
 	}
 	state, err := w.session.State(ctx)
@@ -74,16 +77,18 @@ func (w *Warehouse) remake(ctx context.Context) error {
 	return w.migrate(ctx, first)
 }
 
+// loadOverdue loads the batches up to last that Snowpipe has missed.
 func (w *Warehouse) loadOverdue(ctx context.Context, last stage.Manifest) error {
-	loaded, err := w.load(ctx, last)
+	loaded, err := w.loadMissing(ctx, last)
 	if loaded > 0 {
 		w.logger.WarnContext(ctx, "loaded batches that Snowpipe has missed", "batches", loaded, "pipe", w.script.Own("loader"), "fix", "if this goes on, check the bucket's notification and the pipe")
 	}
 	return err
 }
 
-// reviveTask resumes one that has failed only after a run of its body has succeeded. One that a user suspended is left alone.
-func (w *Warehouse) reviveTask(ctx context.Context) error {
+// repairTask recreates a stale Snowflake stream or a missing Snowflake task. It resumes a task that was suspended after
+// failures, but only once a run of its body has succeeded. A task that a user has suspended is left alone.
+func (w *Warehouse) repairTask(ctx context.Context) error {
 	health, err := ReadHealth(ctx, warehouse.Reader{Plan: w.script.Plan, Query: w.query})
 	if err == nil && health.Stale {
 		w.logger.WarnContext(ctx, "the stream is stale or gone, and is made anew; no row depends on it", "stream", w.script.Own("arrivals"))
@@ -102,7 +107,7 @@ func (w *Warehouse) reviveTask(ctx context.Context) error {
 			return fmt.Errorf("task %s is suspended after failures, and is resumed once their cause is gone: %w", task, err)
 		}
 		w.logger.InfoContext(ctx, "resuming the task, which was suspended after failures", "task", task, "its_error", health.Error)
-		return w.session.Run(ctx, "ALTER TASK "+task+" RESUME", w.script.ring())
+		return w.session.Run(ctx, "ALTER TASK "+task+" RESUME", w.script.triggerTask())
 	case health.Error != "":
 		return fmt.Errorf("task %s fails: %s", task, health.Error)
 	}

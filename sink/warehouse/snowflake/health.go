@@ -13,7 +13,7 @@ import (
 
 type querier func(ctx context.Context, query string, to resultset.Writer) error
 
-// records gathers a result by the names of its columns, in lower case. NULL is empty.
+// records collects the rows of a result as maps from lower-case column names to values. A NULL reads as empty text.
 type records struct {
 	names []string
 	rows  []map[string]string
@@ -37,7 +37,7 @@ func (r *records) Row(values []*string) error {
 	return nil
 }
 
-func ask(ctx context.Context, query querier, statement string) ([]map[string]string, error) {
+func queryRows(ctx context.Context, query querier, statement string) ([]map[string]string, error) {
 	var result records
 	if err := query(ctx, statement, &result); err != nil {
 		return nil, warehouse.StatementFailed(statement, err)
@@ -45,19 +45,19 @@ func ask(ctx context.Context, query querier, statement string) ([]map[string]str
 	return result.rows, nil
 }
 
-// show returns the row of one of a mirror's own objects, or nil. It needs no warehouse.
+// show returns the row that SHOW gives for one of a mirror's own objects, or nil. It needs no running warehouse.
 func show(ctx context.Context, query querier, p warehouse.Plan, kind, name string) (map[string]string, error) {
-	rows, err := ask(ctx, query, fmt.Sprintf("SHOW %s LIKE %s IN SCHEMA %s", kind, p.Literal(name), p.Schema()))
+	rows, err := queryRows(ctx, query, fmt.Sprintf("SHOW %s LIKE %s IN SCHEMA %s", kind, p.Literal(name), p.Schema()))
 	if len(rows) == 0 {
 		return nil, err
 	}
 	return rows[0], nil
 }
 
-// TaskState is that of a mirror's task.
+// TaskState is the state of a mirror's Snowflake task.
 type TaskState string
 
-// The states.
+// These are the states that a Snowflake task can be in.
 const (
 	TaskStarted   TaskState = "started"
 	TaskMissing   TaskState = "missing"
@@ -65,25 +65,26 @@ const (
 	TaskSuspended TaskState = "suspended"
 )
 
-// Health is how the objects stand that work by themselves.
+// Health is the state of the objects that load and apply batches by themselves: the pipe, the Snowflake stream and the
+// Snowflake task.
 type Health struct {
 	Task TaskState
-	// Error is that of the task's last run, if that failed.
+	// Error is the error of the task's last run, if that run failed.
 	Error string
-	// Stale is set if the stream is, or is missing.
+	// Stale is set if the Snowflake stream is stale or missing.
 	Stale bool
-	// Pipe is its executionState, or empty without one.
+	// Pipe is the pipe's executionState, or is empty if there is no pipe.
 	Pipe string
 	// Loaded is the last batch that the task could apply now, or 0 if there is none.
 	Loaded int64
 }
 
-// ReadHealth returns that of a reader's mirror.
+// ReadHealth returns the Health of a reader's mirror.
 func ReadHealth(ctx context.Context, r warehouse.Reader) (h Health, err error) {
 	first := func(statement string) map[string]string {
 		var rows []map[string]string
 		if err == nil {
-			rows, err = ask(ctx, r.Query, statement)
+			rows, err = queryRows(ctx, r.Query, statement)
 		}
 		return append(rows, nil)[0]
 	}
@@ -110,7 +111,8 @@ ORDER BY scheduled_time DESC LIMIT 1`, r.Database, r.Literal(strings.ToUpper(r.O
 	h.Loaded, _ = strconv.ParseInt(first("SELECT CAST(batch AS VARCHAR) AS batch FROM " + r.Own("ready"))["batch"], 10, 64)
 	if find("PIPES", "loader") != nil {
 		var status struct{ ExecutionState string }
-		_ = json.Unmarshal([]byte(first("SELECT SYSTEM$PIPE_STATUS(" + r.Literal(r.Own("loader")) + ") AS status")["status"]), &status) // or it stays unknown
+		// If the status cannot be decoded, the pipe's state stays unknown.
+		_ = json.Unmarshal([]byte(first("SELECT SYSTEM$PIPE_STATUS(" + r.Literal(r.Own("loader")) + ") AS status")["status"]), &status)
 		h.Pipe = status.ExecutionState
 	}
 	return h, err

@@ -16,23 +16,26 @@ import (
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 )
 
-// The intake is the way of files into the staging table.
+// This file gets staged files into the staging table, through a Snowflake stage and either Snowpipe or COPY.
 
-// copiedFiles is the most that a COPY may list.
-const copiedFiles = 1000
+// maxFilesPerCopy is the most files that a COPY may list.
+const maxFilesPerCopy = 1000
 
-// piped reports whether the batches are in S3. Otherwise the process puts them in an internal stage, and loads them.
-func (s script) piped() bool { return s.layout.Stage.Bucket != "" }
+// usesSnowpipe reports whether the batches are in S3. Otherwise the process uploads them to an internal stage, and
+// loads them itself.
+func (s script) usesSnowpipe() bool { return s.layout.Stage.Bucket != "" }
 
-// refreshes reports whether the pipe is ours to refresh.
-func (s script) refreshes() bool { return s.piped() && !s.layout.Provided }
+// ownsPipe reports whether the mirror has a pipe of its own, which it may refresh.
+func (s script) ownsPipe() bool { return s.usesSnowpipe() && !s.layout.Provided }
 
+// folder returns the URL of the folder that holds the mirror's batches.
 func (s script) folder() string {
 	return s.layout.Stage.Join(s.Mirror).Join(stage.Dir).String() + "/"
 }
 
-// intake creates it. Staging is transient, since all that it holds can be loaded again.
-func (s script) intake() []string {
+// ingestObjects creates the schema, the file format, the staging table, the Snowflake stage and the pipe. The staging
+// table is transient, since everything in it can be loaded again.
+func (s script) ingestObjects() []string {
 	return append([]string{
 		s.CreateSchema(),
 		s.fill(`CREATE FILE FORMAT IF NOT EXISTS {json_lines} TYPE = JSON COMPRESSION = AUTO`),
@@ -40,8 +43,8 @@ func (s script) intake() []string {
 	}, s.loader(false)...)
 }
 
-// loader creates the stage and the pipe. They are replaced only for another
-// log, since a new pipe forgets which files it has loaded.
+// loader creates the Snowflake stage and the pipe. They are replaced only for another log, since a new pipe forgets
+// which files it has loaded.
 func (s script) loader(replace bool) []string {
 	create := func(kind string) string {
 		if replace {
@@ -50,7 +53,7 @@ func (s script) loader(replace bool) []string {
 		return "CREATE " + kind + " IF NOT EXISTS"
 	}
 	switch {
-	case s.piped():
+	case s.usesSnowpipe():
 		return []string{
 			s.fill(`{create} {batches} URL = {url} STORAGE_INTEGRATION = {integration}`,
 				"create", create("STAGE"), "url", s.Literal(s.folder()), "integration", snowsql.Identifier(s.layout.Integration)),
@@ -72,30 +75,32 @@ FROM (SELECT TO_NUMBER(SUBSTR({fileName}, 1, {digits})), {fileName}, $1 FROM @{b
 		"fileName", fileName, "digits", fmt.Sprint(stage.NumberDigits), "files", files, "format", s.Literal(s.Own("json_lines")))
 }
 
-// copyFiles loads some, whether or not a pipe has seen them.
+// copyFiles returns the COPY that loads some files, whether or not a pipe has seen them.
 func (s script) copyFiles(paths []string) string {
 	var quoted []string
 	for _, p := range paths {
 		quoted = append(quoted, s.Literal(p))
 	}
-	return s.copyInto("FILES = ("+strings.Join(quoted, ", ")+")\n") + fmt.Sprintf("\nFORCE = TRUE PURGE = %t", !s.piped())
+	return s.copyInto("FILES = ("+strings.Join(quoted, ", ")+")\n") + fmt.Sprintf("\nFORCE = TRUE PURGE = %t", !s.usesSnowpipe())
 }
 
 // refreshPipe queues the files whose notifications the pipe has missed.
 func (s script) refreshPipe() []string {
-	if !s.refreshes() {
+	if !s.ownsPipe() {
 		return nil
 	}
 	return []string{s.fill(`ALTER PIPE {loader} REFRESH`)}
 }
 
-// load copies in the batches up to one that are neither applied nor whole, and counts them. Rows that come twice do no harm.
-func (w *Warehouse) load(ctx context.Context, last stage.Manifest) (loaded int, err error) {
-	whole, err := ask(ctx, w.query, w.script.fill(`SELECT CAST(batch AS VARCHAR) AS batch FROM {whole}`))
+// loadMissing loads the batches up to last that are neither applied nor completely loaded, and returns their number.
+// Rows that are loaded twice do no harm.
+func (w *Warehouse) loadMissing(ctx context.Context, last stage.Manifest) (loaded int, err error) {
+	whole, err := queryRows(ctx, w.query, w.script.fill(`SELECT CAST(batch AS VARCHAR) AS batch FROM {whole}`))
 	if err != nil {
 		return 0, err
 	}
-	state, err := w.session.State(ctx) // afterwards, since a batch that gets applied is no longer listed
+	// The state is read second, since a batch that gets applied in between is no longer listed.
+	state, err := w.session.State(ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -114,8 +119,8 @@ func (w *Warehouse) load(ctx context.Context, last stage.Manifest) (loaded int, 
 		}
 		paths, loaded = append(paths, w.log.Paths(m)...), loaded+1
 	}
-	for some := range slices.Chunk(paths, copiedFiles) {
-		for i := 0; i < len(some) && err == nil && !w.script.piped(); i++ {
+	for some := range slices.Chunk(paths, maxFilesPerCopy) {
+		for i := 0; i < len(some) && err == nil && !w.script.usesSnowpipe(); i++ {
 			err = w.put(ctx, some[i])
 		}
 		if err == nil {
@@ -128,7 +133,8 @@ func (w *Warehouse) load(ctx context.Context, last stage.Manifest) (loaded int, 
 	return loaded, nil
 }
 
-// put uploads a copy of the file, since PUT takes the stage's own path for a pattern, and the driver gets a stream's digest wrong.
+// put uploads a file to the internal stage. It uploads a temporary copy, since PUT would read the staging area's own
+// path as a pattern, and the driver computes a wrong digest for an io.Reader.
 func (w *Warehouse) put(ctx context.Context, file string) error {
 	content, err := w.log.OpenPath(ctx, file)
 	if err != nil {
@@ -152,14 +158,14 @@ func (w *Warehouse) put(ctx context.Context, file string) error {
 		"local", w.script.Literal("file://"+local.Name()), "folder", path.Dir(file)))
 }
 
-// supply does a pipe's work where there is none.
-func (w *Warehouse) supply(ctx context.Context, latest stage.Manifest) error {
-	if w.script.piped() || w.supplied >= latest.Batch {
+// loadWithoutPipe uploads and loads the new batches, if the mirror has no pipe to do that.
+func (w *Warehouse) loadWithoutPipe(ctx context.Context, latest stage.Manifest) error {
+	if w.script.usesSnowpipe() || w.uploaded >= latest.Batch {
 		return nil
 	}
-	_, err := w.load(ctx, latest)
+	_, err := w.loadMissing(ctx, latest)
 	if err == nil {
-		w.supplied = latest.Batch
+		w.uploaded = latest.Batch
 	}
 	return err
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/snowflakedb/gosnowflake/v2"
 )
 
-// logins is a driver.Connector whose sessions are replaced once Snowflake has ended them.
-// The driver's own are kept for good, and fail every statement from then on.
+// logins is a driver.Connector whose sessions are replaced once Snowflake has ended them. The driver's own sessions are
+// kept for good, and fail every statement from then on.
 type logins struct {
 	settings gosnowflake.Config
 	cfg      Config
@@ -36,7 +36,8 @@ type driverConn interface {
 	driver.Pinger
 }
 
-// session does not repeat the statement that finds it ended, which may have run.
+// A session is a connection that notices when Snowflake has ended it. It does not repeat the statement that finds it
+// ended, because that statement may have run.
 type session struct {
 	driverConn
 	ended bool
@@ -58,7 +59,7 @@ func (s *session) QueryContext(ctx context.Context, query string, args []driver.
 }
 
 func endsSession(err error) bool {
-	const ofSessions = 390 // the thousands of the codes of signing in, tokens and sessions
-	refusal, ok := errors.AsType[*gosnowflake.SnowflakeError](err)
-	return ok && (refusal.Number/1000 == ofSessions || refusal.Number == gosnowflake.ErrFailedToRenewSession)
+	const sessionErrorClass = 390 // The error codes 390xxx are about authentication, tokens and sessions.
+	serverErr, ok := errors.AsType[*gosnowflake.SnowflakeError](err)
+	return ok && (serverErr.Number/1000 == sessionErrorClass || serverErr.Number == gosnowflake.ErrFailedToRenewSession)
 }

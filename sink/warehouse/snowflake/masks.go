@@ -11,14 +11,14 @@ import (
 	"github.com/tailrace-cdc/tailrace/sink/warehouse"
 )
 
-// A tag masks only the types that it has a policy for. So when a column gets
-// another type, it is not enough that its tags are carried over. The change is
-// tried on a probe, whose masked columns are then compared with the object's.
+// A tag masks only the types that it has a policy for. So when a column gets another type, it is not enough to carry
+// its tags over. The change is tried on a probe object, whose masked columns are then compared with the masked columns
+// of the real object.
 
-// An Object is a TABLE or a VIEW. Database, and Name, which is the full one, are spelt as in SQL.
+// An Object is a TABLE or a VIEW. Name is its full name. Database and Name are written as in SQL.
 type Object struct{ Database, Kind, Name string }
 
-// MaskedColumns returns those that have a masking policy, directly or through a tag.
+// MaskedColumns returns the columns that have a masking policy, directly or through a tag.
 func (o Object) MaskedColumns(ctx context.Context, db *sql.DB) (columns []string, err error) {
 	query := fmt.Sprintf(`SELECT ref_column_name FROM TABLE(%s.information_schema.policy_references(REF_ENTITY_NAME => %s, REF_ENTITY_DOMAIN => %s))
 WHERE policy_kind = 'MASKING_POLICY'`, o.Database, snowsql.Literal(o.Name), snowsql.Literal(o.Kind))
@@ -32,11 +32,11 @@ WHERE policy_kind = 'MASKING_POLICY'`, o.Database, snowsql.Literal(o.Name), snow
 	return columns, nil
 }
 
-// Masked returns the chosen columns that are masked, in the object that has the policies. A role
-// that may see no policy gets none, or ErrUnknownPolicy if a tag may mask one of those columns.
+// Masked returns the chosen columns that are masked in o, the object that the policies were read from. If the role may
+// not list policies, Masked returns no columns, or ErrUnknownPolicy if a tag may mask a chosen column.
 func (p Policies) Masked(ctx context.Context, db *sql.DB, o Object, chosen func(column string) bool) (masked []string, err error) {
 	columns, err := o.MaskedColumns(ctx, db)
-	if _, refused := asRefusal(err); refused {
+	if _, permanent := asPermanentError(err); permanent {
 		tagged := slices.ContainsFunc(p.object, clause.isTag)
 		for column, clauses := range p.columns {
 			tagged = tagged || (chosen(column) && slices.ContainsFunc(clauses, clause.isTag))
@@ -54,7 +54,7 @@ func (p Policies) Masked(ctx context.Context, db *sql.DB, o Object, chosen func(
 	return masked, err
 }
 
-// ViewProbe returns the statement that makes a view with a Header and no data.
+// ViewProbe returns the statement that creates a view with a Header and no data.
 func ViewProbe(fullName, header string, columns, types []string) string {
 	return "CREATE OR REPLACE VIEW " + fullName + header + " AS\n" + SelectNulls(columns, types)
 }

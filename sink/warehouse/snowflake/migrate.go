@@ -9,13 +9,14 @@ import (
 	"github.com/tailrace-cdc/tailrace/sink/warehouse"
 )
 
-// follow takes the tables through every layout up to the latest manifest's. The
-// batches of each are applied before the next, since their rows need its columns.
-func (w *Warehouse) follow(ctx context.Context, latest stage.Manifest) error {
+// migrateToLatest migrates the tables through every layout up to that of the latest manifest. The batches of each
+// layout are applied before the next migration, since their rows need that layout's columns. On the first call, it also
+// starts the Snowflake task.
+func (w *Warehouse) migrateToLatest(ctx context.Context, latest stage.Manifest) error {
 	if w.layout == latest.Layout {
 		return nil
 	}
-	if err := w.finishMigration(ctx); err != nil {
+	if err := w.resumeMigration(ctx); err != nil {
 		return err
 	}
 	state, err := w.session.State(ctx)
@@ -27,13 +28,13 @@ func (w *Warehouse) follow(ctx context.Context, latest stage.Manifest) error {
 		if err := w.session.Run(ctx, w.script.start()...); err != nil {
 			return err
 		}
-		if state.Applied == 0 && w.script.refreshes() {
+		if state.Applied == 0 && w.script.ownsPipe() {
 			w.logger.InfoContext(ctx, "the bucket must send its object-created events to the pipe's notification_channel",
 				"see", "DESCRIBE PIPE "+w.script.Own("loader"))
 		}
-		w.lookedAt, w.awaited = time.Now(), latest
+		w.checkedAt, w.awaited = time.Now(), latest
 	}
-	if err := w.supply(ctx, latest); err != nil {
+	if err := w.loadWithoutPipe(ctx, latest); err != nil {
 		return err
 	}
 	firsts, err := w.log.Layouts(ctx, state.Applied, latest)
@@ -61,6 +62,7 @@ func (w *Warehouse) follow(ctx context.Context, latest stage.Manifest) error {
 	return nil
 }
 
+// migrate migrates the tables to the layout that begins with the manifest first.
 func (w *Warehouse) migrate(ctx context.Context, first stage.Manifest) error {
 	found, m, err := w.session.Prepare(ctx, w.log, first)
 	if err != nil {
@@ -73,22 +75,22 @@ func (w *Warehouse) migrate(ctx context.Context, first stage.Manifest) error {
 	if m.Preloads() {
 		w.logger.InfoContext(ctx, "waiting for Snowpipe to load a copy", "batch", first.Batch)
 		loaded := w.script.fill(`SELECT COUNT(*) FROM {whole} WHERE batch = {batch}`, "batch", fmt.Sprint(first.Batch))
-		if err := w.await(ctx, first, func() (bool, error) { return w.holds(ctx, loaded) }); err != nil {
+		if err := w.await(ctx, first, func() (bool, error) { return w.hasRows(ctx, loaded) }); err != nil {
 			return err
 		}
 	}
-	if err := w.session.Run(ctx, w.script.Intend(m)...); err != nil {
+	if err := w.session.Run(ctx, w.script.BeginMigration(m)...); err != nil {
 		return err
 	}
 	if err := w.alter(ctx, m, 0); err != nil || !m.Erases {
 		return err
 	}
-	// Applying a batch deletes all before it from the staging table, which may still hold the erased values.
+	// Applying a batch deletes all earlier batches from the staging table, which may still hold the erased values.
 	return w.applyUpTo(ctx, first)
 }
 
-// finishMigration takes up one that a crash or an error cut short, if there is one.
-func (w *Warehouse) finishMigration(ctx context.Context) error {
+// resumeMigration finishes a migration that a crash or an error interrupted, if there is such a migration.
+func (w *Warehouse) resumeMigration(ctx context.Context) error {
 	found, err := w.session.State(ctx)
 	if err != nil || found.Unfinished == nil {
 		return err
@@ -100,8 +102,8 @@ func (w *Warehouse) finishMigration(ctx context.Context) error {
 	return w.alter(ctx, *found.Unfinished, found.Step)
 }
 
-// alter runs a migration from a step. Statement i has step 2i, and a rename,
-// which cannot be run twice, also has 2i+1 for as long as it is in doubt.
+// alter runs a migration from a stored step. Statement i has step 2i. A rename cannot be run twice, so it also has step
+// 2i+1, which means that the rename may or may not have run.
 func (w *Warehouse) alter(ctx context.Context, m warehouse.Migration, step int) error {
 	reach := func(step int) string {
 		return w.script.fill(`UPDATE {state} SET step = {step}`, "step", fmt.Sprint(step))
@@ -113,7 +115,7 @@ func (w *Warehouse) alter(ctx context.Context, m warehouse.Migration, step int) 
 			todo = []string{reach(2*i + 1), statements[i].SQL, reach(2*i + 2)}
 		}
 		if step == 2*i+1 {
-			done, err := w.holds(ctx, statements[i].Done)
+			done, err := w.hasRows(ctx, statements[i].Done)
 			if err != nil {
 				return err
 			}
@@ -125,15 +127,15 @@ func (w *Warehouse) alter(ctx context.Context, m warehouse.Migration, step int) 
 			return err
 		}
 	}
-	if err := w.session.Run(ctx, w.script.conclude(m)...); err != nil {
+	if err := w.session.Run(ctx, w.script.endMigration(m)...); err != nil {
 		return err
 	}
 	m.Report(ctx, w.logger)
 	return nil
 }
 
-// holds reports whether a count is above 0.
-func (w *Warehouse) holds(ctx context.Context, query string) (bool, error) {
+// hasRows reports whether a COUNT query gives more than 0.
+func (w *Warehouse) hasRows(ctx context.Context, query string) (bool, error) {
 	var count int64
 	if err := w.session.DB.QueryRowContext(ctx, query).Scan(&count); err != nil {
 		return false, fmt.Errorf("ask Snowflake how far it has come: %w", err)

@@ -32,8 +32,8 @@ func (c clause) isTag() bool { return strings.HasPrefix(strings.ToUpper(c.text),
 // ErrUnknownPolicy says that an object has a policy or a tag that Snowflake does not name to the role.
 var ErrUnknownPolicy = errors.New("the role may not apply its policies or tags")
 
-// ReadPolicies returns those of a TABLE or a VIEW. It asks GET_DDL, which
-// marks a policy that the role may not see. POLICY_REFERENCES would leave it out.
+// ReadPolicies returns the policies and tags of a TABLE or a VIEW. It asks GET_DDL, which marks a policy that the role
+// may not see. POLICY_REFERENCES would leave that policy out.
 func ReadPolicies(ctx context.Context, db *sql.DB, kind, fullName string) (Policies, error) {
 	var ddl string
 	query := "SELECT GET_DDL(" + snowsql.Literal(kind) + ", " + snowsql.Literal(fullName) + ")"
@@ -43,12 +43,12 @@ func ReadPolicies(ctx context.Context, db *sql.DB, kind, fullName string) (Polic
 	return parsePolicies(ddl), nil
 }
 
-// Empty reports whether there are none.
+// Empty reports whether there are no policies and no tags.
 func (p Policies) Empty() bool { return len(p.object)+len(p.columns) == 0 }
 
-// Header returns what follows the name in a CREATE, to give an object with some
-// columns the same policies. It is empty if there are none. A view has no types.
-// renamed has the new name of each column that gets one, or "" for one that goes.
+// Header returns what follows the name in a CREATE statement, to give an object with some columns the same policies.
+// The header is empty if there are no policies. For a view, types is nil. renamed has the new name of each renamed
+// column, and "" for each dropped column.
 func (p Policies) Header(columns, types []string, renamed map[string]string) (string, error) {
 	if p.Empty() {
 		return "", nil
@@ -62,14 +62,14 @@ func (p Policies) Header(columns, types []string, renamed map[string]string) (st
 	}
 	for was, clauses := range p.columns {
 		if i := slices.Index(columns, nextName(was, renamed)); i >= 0 {
-			text, err := spellClauses(clauses, columns, renamed)
+			text, err := formatClauses(clauses, columns, renamed)
 			if err != nil {
 				return "", err
 			}
 			definitions[i] += text
 		}
 	}
-	text, err := spellClauses(p.object, columns, renamed)
+	text, err := formatClauses(p.object, columns, renamed)
 	return " (" + strings.Join(definitions, ", ") + ")" + text, err
 }
 
@@ -77,14 +77,14 @@ func nextName(column string, renamed map[string]string) string {
 	if name, found := renamed[column]; found {
 		return name
 	}
-	if slices.Contains(slices.Collect(maps.Values(renamed)), column) { // Another takes its name.
+	if slices.Contains(slices.Collect(maps.Values(renamed)), column) { // Another column takes this column's name.
 		return ""
 	}
 	return column
 }
 
-// spellClauses returns them with a space before each, and the arguments under their next names.
-func spellClauses(clauses []clause, columns []string, renamed map[string]string) (string, error) {
+// formatClauses returns clauses as SQL, with a space before each clause, and with the arguments under their next names.
+func formatClauses(clauses []clause, columns []string, renamed map[string]string) (string, error) {
 	var text strings.Builder
 	for _, c := range clauses {
 		if strings.Contains(strings.ToUpper(c.text), "#UNKNOWN_") {
@@ -147,7 +147,7 @@ func parsePolicies(ddl string) Policies {
 		head = head[:query]
 	}
 	p := Policies{object: parseClauses(head), columns: map[string][]clause{}}
-	for _, t := range head { // Of its lists, only that of the columns has clauses.
+	for _, t := range head { // Of the statement's lists, only the list of columns has clauses.
 		for _, column := range t.items {
 			if clauses := parseClauses(column); clauses != nil {
 				p.columns[columnName(column[0].text)] = clauses

@@ -10,8 +10,9 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
-// checkIntake reports every way in which what others own is not what the mirror needs.
-func (w *Warehouse) checkIntake(ctx context.Context) error {
+// checkProvided reports every way in which the provided file format, staging table, Snowflake stage and pipe differ
+// from what the mirror needs.
+func (w *Warehouse) checkProvided(ctx context.Context) error {
 	s := w.script
 	var problems []string
 	find := func(kind, name string) map[string]string {
@@ -29,12 +30,12 @@ func (w *Warehouse) checkIntake(ctx context.Context) error {
 	}
 	switch stage := find("STAGES", "batches"); {
 	case stage == nil:
-	case s.piped() && stage["url"] != s.folder():
+	case s.usesSnowpipe() && stage["url"] != s.folder():
 		problems = append(problems, fmt.Sprintf("%s is on %q, and the batches are in %s", s.Own("batches"), stage["url"], s.folder()))
-	case !s.piped() && stage["url"] != "":
+	case !s.usesSnowpipe() && stage["url"] != "":
 		problems = append(problems, s.Own("batches")+" is not an internal stage")
 	}
-	if s.piped() {
+	if s.usesSnowpipe() {
 		bare := func(sql string) string {
 			return strings.ToUpper(strings.Join(strings.Fields(strings.NewReplacer(`"`, "", ";", "").Replace(sql)), ""))
 		}
@@ -52,9 +53,9 @@ func (w *Warehouse) checkIntake(ctx context.Context) error {
 	return nil
 }
 
-// checkSchemas names those that the tables need, and that others have yet to make.
+// checkSchemas reports the schemas that the tables need, and that their owner has yet to create.
 func (w *Warehouse) checkSchemas(ctx context.Context, tables []*envelope.Table) error {
-	schemas, err := ask(ctx, w.query, "SELECT schema_name FROM information_schema.schemata WHERE catalog_name = CURRENT_DATABASE()")
+	schemas, err := queryRows(ctx, w.query, "SELECT schema_name FROM information_schema.schemata WHERE catalog_name = CURRENT_DATABASE()")
 	named := map[string]bool{}
 	for _, row := range schemas {
 		named[strings.ToUpper(row["schema_name"])] = true

@@ -75,7 +75,7 @@ func runQuery(ctx context.Context, db *sql.DB, query string, to resultset.Writer
 		row := make([]*string, len(values))
 		for i, value := range values {
 			if value != nil {
-				row[i] = new(spell(value, types[i]))
+				row[i] = new(formatValue(value, types[i]))
 			}
 		}
 		if err := to.Row(row); err != nil {
@@ -85,7 +85,7 @@ func runQuery(ctx context.Context, db *sql.DB, query string, to resultset.Writer
 	return rows.Err()
 }
 
-func spell(value any, t *sql.ColumnType) string {
+func formatValue(value any, t *sql.ColumnType) string {
 	switch value := value.(type) {
 	case time.Time:
 		return value.Format(timeLayouts[t.DatabaseTypeName()])

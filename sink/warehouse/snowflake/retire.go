@@ -6,10 +6,12 @@ import (
 	"strings"
 )
 
-// Drop drops what works by itself and, if the data is to go, all else that the mirror made. It says what it did, and may be run again.
+// Drop drops the Snowflake task, the Snowflake stream, the pipe and the Snowflake stage, except for provided objects.
+// If data is set, it also drops everything else that the mirror created. It returns a line for each thing that it did,
+// and may be run again.
 func (w *Warehouse) Drop(ctx context.Context, data bool) (done []string, err error) {
 	s := w.script
-	own, err := ask(ctx, w.query, fmt.Sprintf("SELECT table_name, table_type FROM information_schema.tables WHERE table_catalog = CURRENT_DATABASE() AND table_schema = %s ORDER BY 1",
+	own, err := queryRows(ctx, w.query, fmt.Sprintf("SELECT table_name, table_type FROM information_schema.tables WHERE table_catalog = CURRENT_DATABASE() AND table_schema = %s ORDER BY 1",
 		s.Literal(strings.ToUpper(s.OwnSchema()))))
 	if len(own) == 0 {
 		return nil, err
@@ -40,6 +42,6 @@ func (w *Warehouse) Drop(ctx context.Context, data bool) (done []string, err err
 	if !data {
 		return done, nil
 	}
-	erased, err := w.session.Erase(ctx, rest...)
+	erased, err := w.session.DropTables(ctx, rest...)
 	return append(done, erased...), err
 }

@@ -20,17 +20,17 @@ const (
 	// DefaultIntegration is the storage integration used unless another is named.
 	DefaultIntegration = "TAILRACE_S3"
 
-	// sweepInterval paces the expiry of changes to tables that have had no more.
+	// sweepInterval is how often expired rows are deleted from the $changes of tables that get no new changes.
 	sweepInterval = 24 * time.Hour
 )
 
-// Layout is all that the mirror's objects in Snowflake depend on, but its tables.
+// Layout is everything that the mirror's objects in Snowflake depend on, apart from the source tables.
 type Layout struct {
 	Use
 	Mirror string
-	// Stage has the mirror's folder.
+	// Stage is the staging area, which has the mirror's folder.
 	Stage objectstore.Location
-	// Interval is the task's schedule.
+	// Interval is the schedule of the Snowflake task.
 	Interval time.Duration
 	// Retention is how long $changes keeps a change.
 	Retention time.Duration
@@ -38,7 +38,7 @@ type Layout struct {
 	ExcludeColumns []string
 }
 
-// script makes the statements that a Layout calls for. It does no I/O.
+// script generates the statements that a Layout calls for. It does no I/O.
 type script struct {
 	warehouse.Plan
 	layout Layout
@@ -71,15 +71,15 @@ func (s script) fill(template string, pairs ...string) string {
 	return sqlgen.Fill(template, pairs...)
 }
 
-// objects creates all of ours that does not depend on the tables.
+// objects creates those of the mirror's own objects that do not depend on the source tables.
 func (s script) objects() []string {
 	if s.layout.Provided {
 		return slices.Concat(s.Setup(), s.views())
 	}
-	return slices.Concat(s.intake(), s.Setup(), s.views())
+	return slices.Concat(s.ingestObjects(), s.Setup(), s.views())
 }
 
-// start starts the task, on a new stream.
+// start creates and starts the Snowflake task, on a new Snowflake stream.
 func (s script) start() []string {
 	task := snowsql.Task(s.Own("applier"), s.taskWarehouse(), s.layout.Interval, s.Own("arrivals"), s.apply(), "QUERY_TAG = "+s.Literal(s.layout.QueryTag))
 	return slices.Concat(s.stream(), task, s.refreshPipe())
@@ -92,18 +92,19 @@ func (s script) taskWarehouse() string {
 	return s.layout.Warehouse
 }
 
-// stream replaces it, since one left unread for long goes stale.
+// stream creates or replaces the Snowflake stream, since a stream that is left unread for long goes stale.
 func (s script) stream() []string {
-	return []string{s.fill(`CREATE OR REPLACE STREAM {arrivals} ON TABLE {staging} APPEND_ONLY = TRUE`), s.ring()}
+	return []string{s.fill(`CREATE OR REPLACE STREAM {arrivals} ON TABLE {staging} APPEND_ONLY = TRUE`), s.triggerTask()}
 }
 
-// ring wakes the task, for batches that arrived while it could not take them.
-func (s script) ring() string {
+// triggerTask inserts a dummy row that makes the Snowflake task run, for batches that arrived while the task could not
+// apply them.
+func (s script) triggerTask() string {
 	return s.fill(`INSERT INTO {staging} (batch, file) VALUES (0, 'bell')`)
 }
 
-// conclude stores the steps of the tables that changed, and ends a migration.
-func (s script) conclude(m warehouse.Migration) []string {
+// endMigration stores the steps of the tables that changed, and ends a migration.
+func (s script) endMigration(m warehouse.Migration) []string {
 	var rows []string
 	for _, t := range m.Changed {
 		if !t.Active() {
@@ -115,7 +116,7 @@ func (s script) conclude(m warehouse.Migration) []string {
 	}
 	return slices.Concat(
 		[]string{s.fill(`DELETE FROM {steps} WHERE slot IN (SELECT slot FROM {owned} WHERE generation = {generation})`, "generation", fmt.Sprint(m.Generation))},
-		warehouse.Inserts(s.Own("steps"), rows), s.Conclude(m), []string{s.ring()})
+		warehouse.Inserts(s.Own("steps"), rows), s.EndMigration(m), []string{s.triggerTask()})
 }
 
 // Plan returns the statements that a first run sends to set up a mirror of
@@ -125,13 +126,13 @@ func Plan(layout Layout, tables []*envelope.Table) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	m, err := s.Arrange(warehouse.Found{}, stage.Manifest{Batch: 1, Copy: 1}, tables)
+	m, err := s.PlanMigration(warehouse.Inventory{}, stage.Manifest{Batch: 1, Copy: 1}, tables)
 	if err != nil {
 		return nil, err
 	}
-	statements := slices.Concat(s.objects(), s.start(), s.Intend(m))
+	statements := slices.Concat(s.objects(), s.start(), s.BeginMigration(m))
 	for _, statement := range s.Alter(m) {
 		statements = append(statements, statement.SQL)
 	}
-	return append(statements, s.conclude(m)...), nil
+	return append(statements, s.endMigration(m)...), nil
 }

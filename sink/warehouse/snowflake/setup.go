@@ -11,7 +11,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/sqlgen/snowsql"
 )
 
-// defaultRole is set up for a target that names none.
+// defaultRole is the role that Setup creates for a target that names no role.
 const defaultRole = "TAILRACE"
 
 // Setup returns what an administrator runs once, to give a Config's user all that the mirror needs and no more.
@@ -20,19 +20,19 @@ func Setup(cfg Config, l Layout, tables []*envelope.Table, known driver.CloudIDs
 	if err != nil {
 		return nil, err
 	}
-	statements, _ := s.administration(snowsql.Identifier(cmp.Or(cfg.role, defaultRole)), snowsql.Identifier(cfg.user), tables, known)
+	statements, _ := s.adminStatements(snowsql.Identifier(cmp.Or(cfg.role, defaultRole)), snowsql.Identifier(cfg.user), tables, known)
 	return statements, nil
 }
 
-// A grant is of some privileges, with commas between them, on an object that is named after its kind.
+// A grant is a comma-separated list of privileges on an object. The object is written as its kind and then its name.
 type grant struct{ privileges, object string }
 
 func (g grant) to(role string) string {
 	return fmt.Sprintf("GRANT %s ON %s TO ROLE %s", g.privileges, g.object, role)
 }
 
-// administration returns Setup's statements, and the grants among them.
-func (s script) administration(role, user string, tables []*envelope.Table, known driver.CloudIDs) (statements []string, grants []grant) {
+// adminStatements returns the statements of Setup, and the grants among them.
+func (s script) adminStatements(role, user string, tables []*envelope.Table, known driver.CloudIDs) (statements []string, grants []grant) {
 	l := s.layout
 	statements = []string{
 		"CREATE ROLE IF NOT EXISTS " + role,
@@ -50,7 +50,7 @@ func (s script) administration(role, user string, tables []*envelope.Table, know
 	if l.Warehouse != "" {
 		grant("USAGE", "WAREHOUSE "+snowsql.Identifier(l.Warehouse))
 	}
-	if integration := snowsql.Identifier(l.Integration); s.piped() {
+	if integration := snowsql.Identifier(l.Integration); s.usesSnowpipe() {
 		statements = append(statements, fmt.Sprintf(`CREATE STORAGE INTEGRATION IF NOT EXISTS %s
   TYPE = EXTERNAL_STAGE STORAGE_PROVIDER = 'S3' STORAGE_AWS_ROLE_ARN = %s
   ENABLED = TRUE STORAGE_ALLOWED_LOCATIONS = (%s)`, integration, s.Literal(cmp.Or(known.ReaderRole, "<ROLE ARN>")), s.Literal(strings.TrimSuffix(l.Stage.String(), "/")+"/")))
@@ -71,11 +71,11 @@ func (s script) administration(role, user string, tables []*envelope.Table, know
 	if !l.Provided {
 		return statements, grants
 	}
-	statements = append(statements, s.intake()...)
+	statements = append(statements, s.ingestObjects()...)
 	grant("USAGE, CREATE TABLE, CREATE VIEW, CREATE STREAM, CREATE TASK", "SCHEMA "+s.Schema())
 	grant("USAGE", "FILE FORMAT "+s.Own("json_lines"))
 	grant("SELECT, INSERT, DELETE", "TABLE "+s.Own("staging"))
-	if s.piped() {
+	if s.usesSnowpipe() {
 		grant("USAGE", "STAGE "+s.Own("batches"))
 		grant("MONITOR", "PIPE "+s.Own("loader"))
 	} else {

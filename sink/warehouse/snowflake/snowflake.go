@@ -1,6 +1,6 @@
-// Package snowflake keeps a mirror in Snowflake. Snowpipe loads the batches
-// and a task applies them, so the process only installs the two, alters the
-// tables when the source's change, and mends what stalls.
+// Package snowflake keeps a mirror in Snowflake. Snowpipe loads the batches and a Snowflake task applies them. The
+// process only creates the pipe and the task, alters the tables when the source's tables change, and repairs what
+// stalls. Its Go API is not promised.
 package snowflake
 
 import (
@@ -17,11 +17,11 @@ import (
 )
 
 const (
-	// longestWait without progress ends a run that is to catch up.
+	// longestWait is how long a run that has to catch up waits without progress before it fails.
 	longestWait = 30 * time.Minute
-	// retryPause follows a migration that failed.
+	// retryPause is the pause after a migration that failed.
 	retryPause = 10 * time.Second
-	// A wait polls at a pace that slows from the first of these to the second.
+	// While await polls, its pause grows from quickestPoll to slowestPoll.
 	quickestPoll, slowestPoll = 200 * time.Millisecond, 10 * time.Second
 )
 
@@ -32,20 +32,23 @@ type Warehouse struct {
 	logger  *slog.Logger
 	log     *stage.Log
 
-	patience time.Duration
+	stallTimeout time.Duration
 
-	layout    int64               // that the tables are ready for; 0 until the task has been started
-	migration warehouse.Migration // the last that was prepared
+	// layout is the layout that the tables are ready for. It is 0 until the Snowflake task has been started.
+	layout    int64
+	migration warehouse.Migration // the last migration that was prepared
 	retryAt   time.Time
 
-	// At lookedAt, applied had been applied and awaited had been staged.
-	lookedAt time.Time
-	applied  int64
-	awaited  stage.Manifest
-	supplied int64
+	// checkedAt is the time of the last check for a stall, and awaited was the latest batch at that time.
+	checkedAt time.Time
+	// applied is the last batch that is known to be applied.
+	applied int64
+	awaited stage.Manifest
+	// uploaded is the last batch that loadWithoutPipe has loaded.
+	uploaded int64
 }
 
-// Open connects. It creates nothing.
+// Open connects to Snowflake. It creates nothing.
 func Open(ctx context.Context, cfg Config, layout Layout, logger *slog.Logger) (*Warehouse, error) {
 	s, err := newScript(layout)
 	if err != nil {
@@ -59,20 +62,20 @@ func Open(ctx context.Context, cfg Config, layout Layout, logger *slog.Logger) (
 	if layout.Interval < snowsql.MinSchedule {
 		logger.InfoContext(ctx, "a Snowflake task runs no more often than this", "every", snowsql.MinSchedule)
 	}
-	w := &Warehouse{script: s, logger: logger, patience: cfg.patience}
-	w.session = warehouse.Session{Plan: s.Plan, DB: db, DryRun: w.rehearse}
+	w := &Warehouse{script: s, logger: logger, stallTimeout: cfg.stallTimeout}
+	w.session = warehouse.Session{Plan: s.Plan, DB: db, DryRun: w.dryRun}
 	return w, nil
 }
 
-// Close disconnects. The pipe and the task go on.
+// Close disconnects. The pipe and the Snowflake task keep running.
 func (w *Warehouse) Close() error { return w.session.DB.Close() }
 
-// Attach makes the mirror's own objects, and ties them to its log.
-func (w *Warehouse) Attach(ctx context.Context, log *stage.Log, recopy bool) error {
+// Attach creates the mirror's own objects, and ties them to the mirror's log.
+func (w *Warehouse) Attach(ctx context.Context, log *stage.Log, resnapshot bool) error {
 	w.log = log
 	onTakeover := w.script.loader(true)
 	if w.script.layout.Provided {
-		if err := w.checkIntake(ctx); err != nil {
+		if err := w.checkProvided(ctx); err != nil {
 			return err
 		}
 		onTakeover = nil
@@ -80,20 +83,20 @@ func (w *Warehouse) Attach(ctx context.Context, log *stage.Log, recopy bool) err
 	if err := w.session.Run(ctx, w.script.objects()...); err != nil {
 		return fmt.Errorf("%w; tailrace snowflake setup prints what the role needs", err)
 	}
-	if err := w.finishMigration(ctx); err != nil {
+	if err := w.resumeMigration(ctx); err != nil {
 		return err
 	}
-	return w.session.Bind(ctx, log, recopy, onTakeover...)
+	return w.session.Bind(ctx, log, resnapshot, onTakeover...)
 }
 
 // Check reports why the tables cannot be mirrored here, if they cannot.
-func (w *Warehouse) Check(ctx context.Context, tables []*envelope.Table, copying bool) error {
+func (w *Warehouse) Check(ctx context.Context, tables []*envelope.Table, snapshotComing bool) error {
 	if w.script.layout.Provided {
 		if err := w.checkSchemas(ctx, tables); err != nil {
 			return err
 		}
 	}
-	return w.session.Check(ctx, tables, copying)
+	return w.session.Check(ctx, tables, snapshotComing)
 }
 
 // Unfilled reports the values that the tables lack, if they lack any.
@@ -110,15 +113,14 @@ func (w *Warehouse) Lost() []string { return w.migration.Lost() }
 // Quarantined reports the tables whose change a policy prevents.
 func (w *Warehouse) Quarantined() error { return w.migration.Quarantined() }
 
-// Load lets Snowflake take every batch up to the latest, which it does by
-// itself unless their layout is new. Once the task has been started, a failure
-// is tried again, and staging goes on meanwhile.
+// Load lets Snowflake apply every batch up to the latest, which it does by itself unless their layout is new. Once the
+// Snowflake task has been started, a failure is logged and retried later, and staging continues meanwhile.
 func (w *Warehouse) Load(ctx context.Context, latest stage.Manifest) error {
 	if time.Now().Before(w.retryAt) {
 		return nil
 	}
 	started := w.layout != 0
-	err := w.follow(ctx, latest)
+	err := w.migrateToLatest(ctx, latest)
 	if err != nil && started && ctx.Err() == nil {
 		w.logger.ErrorContext(ctx, "cannot alter the tables in Snowflake, so later batches wait", "error", err)
 		w.retryAt = time.Now().Add(retryPause)
@@ -127,15 +129,15 @@ func (w *Warehouse) Load(ctx context.Context, latest stage.Manifest) error {
 	return err
 }
 
-// Refresh also heals, but seldom, since that can wake the warehouse.
+// Refresh is Load, followed by a check for stalls. The check runs seldom, since it can resume the warehouse.
 func (w *Warehouse) Refresh(ctx context.Context, latest stage.Manifest) error {
 	if err := w.Load(ctx, latest); err != nil {
 		return err
 	}
-	err := w.supply(ctx, latest)
-	if err == nil && time.Since(w.lookedAt) > max(w.patience, 3*w.script.layout.Interval) {
-		err = w.heal(ctx, latest)
-		w.lookedAt = time.Now()
+	err := w.loadWithoutPipe(ctx, latest)
+	if err == nil && time.Since(w.checkedAt) > max(w.stallTimeout, 3*w.script.layout.Interval) {
+		err = w.repair(ctx, latest)
+		w.checkedAt = time.Now()
 	}
 	if err != nil && ctx.Err() == nil {
 		w.logger.ErrorContext(ctx, "Snowflake falls behind, while staging goes on", "error", err)
@@ -143,12 +145,12 @@ func (w *Warehouse) Refresh(ctx context.Context, latest stage.Manifest) error {
 	return nil
 }
 
-// CatchUp returns once the latest batch is applied. It runs the task's body
-// itself, rather than wait for the schedule.
+// CatchUp returns once the latest batch is applied. It runs the body of the Snowflake task itself, rather than wait for
+// the schedule.
 func (w *Warehouse) CatchUp(ctx context.Context, latest stage.Manifest) error {
-	err := w.follow(ctx, latest)
+	err := w.migrateToLatest(ctx, latest)
 	if err == nil {
-		err = w.supply(ctx, latest)
+		err = w.loadWithoutPipe(ctx, latest)
 	}
 	if err == nil {
 		err = w.session.Run(ctx, w.script.refreshPipe()...)
@@ -171,19 +173,20 @@ func (w *Warehouse) applyUpTo(ctx context.Context, last stage.Manifest) error {
 	})
 }
 
-// await polls until something is done that takes the batches up to one, or none has been applied for long.
+// await polls done, which depends on the batches up to last. If no batch is applied for stallTimeout, it loads the
+// batches that Snowpipe has missed. If no batch is applied for much longer, it fails.
 func (w *Warehouse) await(ctx context.Context, last stage.Manifest, done func() (bool, error)) error {
 	began := time.Now()
-	for pause, moved, helped := quickestPoll, began, began; ; pause = min(slowestPoll, pause*3/2) {
+	for pause, progressAt, loadedAt := quickestPoll, began, began; ; pause = min(slowestPoll, pause*3/2) {
 		before := w.applied
 		finished, err := done()
 		switch {
 		case err != nil || finished:
 		case w.applied > before:
-			moved, helped = time.Now(), time.Now()
-		case time.Since(helped) > w.patience:
-			err, helped = w.loadOverdue(ctx, last), time.Now()
-		case time.Since(moved) > max(longestWait, 2*w.patience):
+			progressAt, loadedAt = time.Now(), time.Now()
+		case time.Since(loadedAt) > w.stallTimeout:
+			err, loadedAt = w.loadOverdue(ctx, last), time.Now()
+		case time.Since(progressAt) > max(longestWait, 2*w.stallTimeout):
 			err = check.Errorf("batch %d is staged, and Snowflake does not apply it", w.applied+1).WithFix("see tailrace mirror describe")
 		}
 		if err != nil || finished {

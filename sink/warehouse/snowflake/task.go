@@ -7,7 +7,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/sink/warehouse"
 )
 
-// views creates what the task and $live read, each view from those before it.
+// views creates the table of steps, and the views that the Snowflake task and $live read. Each view builds on the views
+// before it.
 func (s script) views() []string {
 	return []string{
 		s.fill(`CREATE TABLE IF NOT EXISTS {steps} (slot BIGINT, lineage VARCHAR, step INTEGER, on_any INTEGER, on_none INTEGER, sql_text VARCHAR)`),
@@ -21,7 +22,8 @@ QUALIFY ROW_NUMBER() OVER (PARTITION BY staging.batch ORDER BY staging.batch) = 
 CREATE OR REPLACE VIEW {listed} AS
 SELECT manifests.batch, entry.value:name::VARCHAR AS file, entry.value:rows::BIGINT AS row_count
 FROM {manifests} AS manifests, LATERAL FLATTEN(INPUT => manifests.record:files) AS entry`),
-		// A file can be seen half loaded, or be loaded twice.
+		// "whole" lists the batches whose files are completely loaded. A file can be seen half loaded, or be loaded
+		// twice.
 		s.fill(`
 CREATE OR REPLACE VIEW {whole} AS
 SELECT batch, layout FROM {manifests} WHERE batch NOT IN (
@@ -29,15 +31,16 @@ SELECT batch, layout FROM {manifests} WHERE batch NOT IN (
   LEFT JOIN (SELECT file, COUNT(DISTINCT record:n::BIGINT) AS row_count FROM {staging} GROUP BY file) AS loaded ON loaded.file = listed.file
   WHERE loaded.row_count IS DISTINCT FROM listed.row_count
 )`),
-		// The last of the whole batches that follow the applied one without a gap.
-		// One of a layout that the tables are not ready for is a barrier.
+		// "ready" is the last of the whole batches that follow the applied batch without a gap. A batch whose layout
+		// the tables are not ready for is a barrier.
 		s.fill(`
 CREATE OR REPLACE VIEW {ready} AS
 SELECT COALESCE(MAX(batch), 0) AS batch FROM (
   SELECT whole.batch, whole.batch - state.applied AS distance, ROW_NUMBER() OVER (ORDER BY whole.batch) AS place
   FROM {whole} AS whole JOIN {state} AS state ON whole.layout = state.layout AND state.migrating = 0
 ) AS numbered WHERE distance = place`),
-		// A row belongs to the batch that lists its file, which for a copy is a later one than its name says.
+		// A row belongs to the batch that lists its file. For a re-snapshot, that is a later batch than the file's name
+		// says.
 		s.fill(`
 CREATE OR REPLACE VIEW {unapplied} AS
 SELECT * FROM (
@@ -47,7 +50,7 @@ SELECT * FROM (
   FROM {staging} AS staging JOIN {listed} AS listed ON listed.file = staging.file
 ) AS loaded
 QUALIFY ROW_NUMBER() OVER (PARTITION BY lineage, seq ORDER BY seq) = 1`),
-		// A table that takes no rows has no steps, and its $live is to show none either.
+		// A table that receives no rows has no steps, and its $live must show no pending rows either.
 		s.fill(`
 CREATE OR REPLACE VIEW {pending} AS
 SELECT * FROM {unapplied} WHERE batch <= (SELECT batch FROM {ready}) AND lineage IN (SELECT COLLATE(lineage, '') FROM {steps})`),
@@ -72,11 +75,11 @@ SELECT slot, step, sql_text FROM weighed WHERE BITAND(activity, on_any) <> 0 AND
 	}
 }
 
-// apply is the transaction that applies whole batches. The first UPDATE locks
-// out any other run, and the second fixes the frontier, since each statement
-// sees the rows loaded since the last. The stream only rings the bell: reading
-// it consumes all of it, half-loaded batches too, so the rows come from the
-// staging table. The files of a copy that is under way stay there.
+// apply returns the body of the Snowflake task: the transaction that applies whole batches. The first UPDATE locks out
+// any other run. The second UPDATE fixes the frontier, since each statement would see the rows that were loaded since
+// the statement before. The Snowflake stream only triggers the task. Reading the stream consumes all of it, including
+// half-loaded batches, so the rows come from the staging table. The rows of a re-snapshot that is under way stay in the
+// staging table.
 func (s script) apply() string {
 	return s.fill(`
 EXECUTE IMMEDIATE $$
@@ -101,5 +104,5 @@ EXCEPTION
     ROLLBACK;
     RAISE;
 END;
-$$`, "sweepCutoff", s.Ago(sweepInterval), "heldInfix", stage.HeldInfix)
+$$`, "sweepCutoff", s.Ago(sweepInterval), "heldInfix", stage.PendingInfix)
 }

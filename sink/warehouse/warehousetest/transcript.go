@@ -35,12 +35,12 @@ func (s *Transcript) Add(statements ...string) {
 }
 
 // AddSteps adds the stored checksum and the steps of a table.
-func (s *Transcript) AddSteps(plan warehouse.Plan, target *warehouse.Table) {
-	s.Section("stored checksum " + target.SQL)
-	for i, step := range plan.Steps(target) {
+func (s *Transcript) AddSteps(plan warehouse.Plan, table *warehouse.Table) {
+	s.Section("stored checksum " + table.SQL)
+	for i, step := range plan.Steps(table) {
 		s.Section(fmt.Sprintf("step %d, on any of %07b and none of %07b", i+1, step.Any, step.None))
 		s.Add(step.SQL)
-		if step.Rewrite != "" && plan.Patches { // Only DuckDB runs a Rewrite.
+		if step.Rewrite != "" && plan.BoundedMemory { // Only DuckDB runs a Rewrite.
 			s.Section("the same step, for changes that come in several slices")
 			s.Add(step.Rewrite)
 		}

@@ -38,7 +38,7 @@ func CheckTables(t *testing.T, plan warehouse.Plan) {
 		"awkward_names": {AwkwardTable(), time.Hour},
 	} {
 		plan.Retention = c.retention
-		m, err := plan.Arrange(warehouse.Found{}, stage.Manifest{Batch: 1, Copy: 1}, []*envelope.Table{c.table})
+		m, err := plan.PlanMigration(warehouse.Inventory{}, stage.Manifest{Batch: 1, Copy: 1}, []*envelope.Table{c.table})
 		must(t, err)
 		var out Transcript
 		out.Section("objects")
