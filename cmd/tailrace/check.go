@@ -20,15 +20,16 @@ func checkCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "check --source URL | CONNECTOR.json|.properties... | --connect URL",
-		Short: "Report every problem of a mirror or of connectors, with its remedy",
-		Long: `Report every problem at once, each with the statement or the setting that mends it.
+		Short: "Report every problem of a mirror or of connectors, with its fix",
+		Long: `Report every problem at once, each with the statement or the setting that fixes it.
 
 For a mirror, give the flags or the file of tailrace mirror run. The target may be
-left out. For connectors, give their files or the address of their cluster, to see
-also what would carry over. Their brokers are known only from --worker-file.
+left out. For connectors, give their files or the address of their Connect cluster.
+The check then also shows which of their settings Tailrace supports. To check their
+Kafka brokers too, give --worker-file.
 
-It changes nothing, and says what could only be proved by writing. The exit status
-is 1 if there is a problem, and 0 if there are at most warnings.`,
+The check changes nothing, and says what it could not test without writing. The
+exit status is 1 if there is a problem, and 0 if there are only warnings or none.`,
 		Example: `  tailrace check --source postgres://app@db/shop --tables public.orders
   tailrace check --file shop.properties --json
   tailrace check orders.json billing.properties --worker-file connect-distributed.properties
@@ -70,6 +71,7 @@ is 1 if there is a problem, and 0 if there are at most warnings.`,
 	return cmd
 }
 
+// printFindings prints the findings, and fails if any of them is a problem.
 func sayFindings(cmd *cobra.Command, findings []check.Finding, asJSON bool) (err error) {
 	problems := check.Count(findings, check.Problem)
 	if asJSON {

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// schemes start the values of the flags that take a URL.
+// schemes are the completions of the flags that take a URL.
 var schemes = map[string][]string{
 	"source": {"postgres://", "mysql://", "kafka://"},
 	"stage":  {"s3://", "file:///"},
@@ -15,7 +15,7 @@ var schemes = map[string][]string{
 	"worker": {"http://", "https://"},
 }
 
-// addCompletion adds cobra's command, with examples, and has every flag offer what its usage names.
+// addCompletion adds cobra's completion command, with examples. Each flag completes to the values that its usage names.
 func addCompletion(root *cobra.Command) {
 	root.InitDefaultCompletionCmd()
 	completion, _, _ := root.Find([]string{"completion"})

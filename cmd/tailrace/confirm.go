@@ -14,10 +14,11 @@ import (
 )
 
 func addDeleteHistory(cmd *cobra.Command, confirmed *bool) {
-	cmd.Flags().BoolVar(confirmed, "delete-history", false, "confirm a shorter --changes-retention, which deletes history (a terminal is asked instead)")
+	cmd.Flags().BoolVar(confirmed, "delete-history", false, "confirm a shorter --changes-retention, which deletes history (without it, a terminal prompts)")
 }
 
-// confirming acts. If that is refused because it would delete history, it asks a person at a terminal, and after a yes acts again.
+// withConfirmation calls act. If act fails because it would delete history, and there is a terminal, it asks the user,
+// and after a yes calls act again.
 func confirming(cmd *cobra.Command, confirmed *bool, act func() error) error {
 	err := act()
 	refusal, refused := errors.AsType[mirror.HistoryError](err)
@@ -27,7 +28,7 @@ func confirming(cmd *cobra.Command, confirmed *bool, act func() error) error {
 	fmt.Fprintf(cmd.ErrOrStderr(), "%s.\nDelete that history? [y/N] ", refusal.Consequence)
 	answer := make(chan string, 1)
 	go func() {
-		line, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // the end of the input is a no
+		line, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // The end of the input counts as a no.
 		answer <- strings.ToLower(strings.TrimSpace(line))
 	}()
 	select {

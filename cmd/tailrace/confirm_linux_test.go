@@ -24,7 +24,7 @@ func openTerminal(t *testing.T) (keyboard, terminal *os.File) {
 		return file
 	}
 	keyboard = open("/dev/ptmx")
-	var number uint32 // as 0, it unlocks the other end
+	var number uint32 // While it is 0, it unlocks the other end.
 	for _, request := range []uintptr{syscall.TIOCSPTLCK, syscall.TIOCGPTN} {
 		if _, _, errno := syscall.Syscall(syscall.SYS_IOCTL, keyboard.Fd(), request, uintptr(unsafe.Pointer(&number))); errno != 0 {
 			t.Fatal(errno)

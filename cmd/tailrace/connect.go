@@ -19,13 +19,13 @@ func connectCommand() *cobra.Command {
 		Short: "Run as a Kafka Connect worker with Debezium's connector",
 		Long: `Run as a Kafka Connect worker with Debezium's connector, until stopped.
 
-With a distributed worker's properties it joins that group, and goes on with the
-connectors and offsets in its topics. With a standalone worker's it runs alone.
-Either serves Connect's REST API, by default at http://127.0.0.1:8083, and
-creates or updates the connectors that it is given as files. The same address has
-the page at /ui/, and /metrics, /healthz and /readyz.
+Given a distributed worker's properties, the worker joins that group, and continues
+with the connectors and offsets in the group's topics. Given a standalone worker's
+properties, it runs alone. In both modes it creates or updates the connectors whose
+files are given, and serves Connect's REST API, by default at http://127.0.0.1:8083.
+The same address serves the web UI at /ui/, and /metrics, /healthz and /readyz.
 
-With no file, it reads the variables of Debezium's and Confluent's images.`,
+With no file, it reads the environment variables of Debezium's and Confluent's images.`,
 		Example: `  tailrace connect connect-distributed.properties
   tailrace connect connect-standalone.properties orders.json
   tailrace connect --dry-run connect-distributed.properties orders.json billing.properties
@@ -42,7 +42,7 @@ With no file, it reads the variables of Debezium's and Confluent's images.`,
 				_, err := fmt.Fprintln(cmd.OutOrStdout(), "Every setting can be used.")
 				return failed(err)
 			}
-			slog.SetDefault(worker.Log()) // the transforms have no other
+			slog.SetDefault(worker.Log()) // The transforms log to the default logger.
 			worker.OnMirror(tuneGCForMirror)
 			defer watch(cmd.Context(), worker.Metrics(), out)()
 			return failed(worker.Run(cmd.Context(), version))

@@ -10,7 +10,7 @@ func demoCommand() *cobra.Command {
 	var keep bool
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Run the whole pipeline on this machine, and show each stage",
+		Short: "Run the whole pipeline on this machine, and show each step",
 		Long: `Start a throwaway Postgres and an in-process Kafka broker, mirror three tables
 through a folder into DuckDB, change them, and compare the two row by row.
 

@@ -17,8 +17,9 @@ func diffCommand() *cobra.Command {
 		Long: `Compare the topics that two connectors write from one database, and name each
 difference. Run Tailrace beside Debezium, under its own slot and topic.prefix.
 
-Only the time that both have covered is compared, and writes may go on meanwhile.
-Nothing is written to the cluster. The exit status is 0 only if all is equal.`,
+Only the period that both connectors cover is compared, and the database may keep
+taking writes. Nothing is written to Kafka. The exit status is 0 only if the topics
+are equal.`,
 		Example: `  tailrace diff --kafka localhost:9092 shop shop-trial
   tailrace diff --kafka localhost:9092 --skip-snapshots --schema-registry http://localhost:8081 shop shop-trial`,
 		Args: cobra.ExactArgs(2),

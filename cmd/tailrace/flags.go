@@ -20,7 +20,7 @@ type mirrorFlags struct {
 func addMirrorFlags(cmd *cobra.Command, keys ...string) *mirrorFlags {
 	f, flags, defaults := &mirrorFlags{cmd: cmd}, cmd.Flags(), mirror.Defaults()
 	flags.SortFlags = false
-	flags.StringVarP(&f.file, "file", "f", "", "the mirror's `file`, as properties or JSON; flags take the place of its keys")
+	flags.StringVarP(&f.file, "file", "f", "", "the mirror's `file`, as properties or JSON; flags override its keys")
 	for _, key := range keys {
 		s := mirror.FindSetting(key)
 		flags.Var(s.In(&defaults), s.Flag(), s.Usage)
@@ -28,7 +28,7 @@ func addMirrorFlags(cmd *cobra.Command, keys ...string) *mirrorFlags {
 	return f
 }
 
-// given returns the flags that were.
+// given returns the settings of some roles that were given as flags.
 func (f *mirrorFlags) given(roles ...mirror.Role) properties.Set {
 	set := properties.Set{}
 	for _, key := range mirror.Keys(roles...) {
@@ -39,7 +39,7 @@ func (f *mirrorFlags) given(roles ...mirror.Role) properties.Set {
 	return set
 }
 
-// config lays the flags over the file.
+// config returns the Config of the file, with the flags in place of its keys. It fails if a required key is missing.
 func (f *mirrorFlags) config(required ...string) (cfg mirror.Config, err error) {
 	set := properties.Set{}
 	if f.cmd.Flag("file").Changed {

@@ -61,7 +61,7 @@ func TestCompletionOffersCommandsAndValues(t *testing.T) {
 		"sql --format ":           "table\ncsv\njson\n",
 		"verify --target ":        "iceberg+s3://\n",
 		"connect --log-format ":   "text\njson\n",
-		"mirror describe --file ": ":0\n", // which leaves the shell to offer files
+		"mirror describe --file ": ":0\n", // This directive lets the shell offer files.
 	} {
 		var stdout, stderr strings.Builder
 		run(t.Context(), strings.Split("__complete "+args, " "), &stdout, &stderr)

@@ -28,9 +28,10 @@ var version = "unreleased"
 
 func main() {
 	gcinit.Done()
-	signal.Ignore(syscall.SIGXFSZ) // or a write past ulimit -f, on one of DuckDB's threads, ends the process without a word
+	// Otherwise a write past ulimit -f, on one of DuckDB's threads, would end the process without a message.
+	signal.Ignore(syscall.SIGXFSZ)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
 	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
 
@@ -40,7 +41,7 @@ func rootCommand() *cobra.Command {
 		checkCommand(),
 		connectCommand(),
 		diffCommand(),
-		group("mirror", "Run mirrors, and look after them",
+		group("mirror", "Run and manage mirrors",
 			mirrorRunCommand(), mirrorCreateCommand(), mirrorApplyCommand(), mirrorAlterCommand(), mirrorListCommand(), mirrorDescribeCommand(),
 			mirrorSuspendCommand(), mirrorResumeCommand(), mirrorResyncCommand(), mirrorAttachCommand(), mirrorDropCommand(), mirrorSlotsCommand()),
 		group("snowflake", "Work with a Snowflake target", snowflakePlanCommand(), snowflakeSetupCommand()),
@@ -71,13 +72,14 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	return exitUsage
 }
 
-// passwords finds one before a URL's host, and in its query or in a connection string.
+// passwords match a password before a URL's host, in a URL's query, or in a connection string.
 var passwords = []*regexp.Regexp{
 	regexp.MustCompile(`(://[^:/@]*:)(.+)(@)`),
 	regexp.MustCompile(`(?i)((?:password|passphrase|token|secret)\s*=\s*)('[^']*'|[^&\s]+)()`),
 }
 
-// withoutPasswords is for the messages that repeat an argument, as cobra's do of one that is out of place.
+// withoutPasswords masks the passwords of the arguments in a message. Some messages repeat an argument, as cobra's do
+// when an argument is out of place.
 func withoutPasswords(message string, args []string) string {
 	for _, arg := range args {
 		for _, pattern := range passwords {
@@ -90,12 +92,13 @@ func withoutPasswords(message string, args []string) string {
 	return message
 }
 
-// failure is an error of a command that was used rightly. Every other error,
-// cobra's own included, is wrong usage.
+// A failure is the error of a command that was used correctly. Every other error, including cobra's own, is wrong
+// usage.
 type failure struct{ error }
 
 func (f failure) Unwrap() error { return f.error }
 
+// failed marks an error as a failure. It returns nil for nil.
 func failed(err error) error {
 	if err == nil {
 		return nil
@@ -103,7 +106,7 @@ func failed(err error) error {
 	return failure{err}
 }
 
-// group returns a command that only holds others. Its examples are the first of each.
+// group returns a command that only holds other commands. It shows the first example of each.
 func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: name, Short: short, Args: cobra.NoArgs,

@@ -11,7 +11,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/mirror/remote"
 )
 
-// admin acts on a mirror, by itself or through a worker.
+// An admin carries out the commands on a mirror, either directly or through a worker.
 type admin interface {
 	Declare(context.Context, mirror.Declaration) ([]string, error)
 	Alter(context.Context, mirror.Alteration) ([]string, error)
@@ -23,7 +23,8 @@ type admin interface {
 	Describe(context.Context) (mirror.Description, error)
 }
 
-// adminCommand gives a command the flags that find a mirror, and those of more roles.
+// adminCommand makes a command call act with an admin. It adds the flags that locate a mirror, and the flags of the
+// given roles.
 func adminCommand(cmd *cobra.Command, act func(admin, *mirrorFlags) error, roles ...mirror.Role) *cobra.Command {
 	var worker string
 	flags := addMirrorFlags(cmd, mirror.Keys(append(roles, mirror.Address)...)...)
@@ -60,7 +61,7 @@ func newAdmin(flags *mirrorFlags, worker string) (admin, error) {
 	return mirror.NewAdmin(cfg)
 }
 
-// say prints what was done, even if not all was.
+// printDone returns a function that prints the lines of what a command did, even if the command then failed.
 func say(cmd *cobra.Command) func([]string, error) error {
 	return func(done []string, err error) error {
 		for _, line := range done {

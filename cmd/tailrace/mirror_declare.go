@@ -14,10 +14,11 @@ func mirrorCreateCommand() *cobra.Command {
 	return declareCommand(mirror.Declaration{CreateOnly: true}, &cobra.Command{
 		Use:   "create [NAME] --source URL --target URL",
 		Short: "Check and store a new mirror",
-		Long: `Check the source, the stage and the target, and store a new mirror.
+		Long: `Check the source, the staging area and the target, and store a new mirror.
 
-With --worker, that runs it. Otherwise tailrace mirror run does, and needs only
-the source, the target, the stage and the name. There is no slot until it runs.`,
+With --worker, the worker runs the mirror. Otherwise start it with tailrace mirror
+run, which then needs only --source, --target, --stage and --name. The replication
+slot is created when the mirror first runs.`,
 		Example: `  tailrace mirror create --source postgres://app@localhost/shop --target duckdb:///tmp/mirror.duckdb --tables orders
   tailrace mirror create --worker http://127.0.0.1:8083 --file shop.properties`,
 	})
@@ -26,11 +27,11 @@ the source, the target, the stage and the name. There is no slot until it runs.`
 func mirrorApplyCommand() *cobra.Command {
 	return declareCommand(mirror.Declaration{}, &cobra.Command{
 		Use:   "apply --file FILE",
-		Short: "Create a mirror, or make it what its file says",
-		Long: `Create a mirror, or make it what its file says. It may be run again and again.
+		Short: "Create a mirror, or alter it to match its file",
+		Long: `Create a mirror, or alter it to match its file. The command is safe to repeat.
 
-The file's keys are the flags, with dots for their hyphens. One that is left out
-goes back to its default. A mirror that is suspended stays so.`,
+The file's keys are the flags, with dots in place of their hyphens. A key that is
+left out goes back to its default. A suspended mirror stays suspended.`,
 		Example: `  tailrace mirror apply --file shop.properties --dry-run
   tailrace mirror apply --file shop.properties --worker http://127.0.0.1:8083`,
 	})
@@ -55,15 +56,16 @@ func mirrorAlterCommand() *cobra.Command {
 		Short: "Change a mirror's tables or settings",
 		Long: `Change the settings that are given as flags, and leave the others.
 
-A running mirror takes the change up within seconds. An added table is copied
-while the rest stream. A removed table's mirror stays as it is.`,
+A running mirror applies the change within seconds. An added table gets a snapshot
+while the others keep streaming. A removed table stays in the target as it is.`,
 		Example: `  tailrace mirror alter --file shop.properties --add-tables public.invoices
   tailrace mirror alter shop --worker http://127.0.0.1:8083 --refresh-interval 5m --dry-run`,
 	}
 	adminCommand(cmd, func(a admin, flags *mirrorFlags) error {
 		change.Set = flags.given(mirror.Alterable)
 		if len(change.Set)+len(change.Reset)+len(change.AddTables)+len(change.RemoveTables) == 0 {
-			return errors.New("say what to alter, with a flag such as --add-tables; a file's settings are for tailrace mirror apply")
+			return errors.New("say what to alter, with a flag such as --add-tables; " +
+				"to apply a file's settings, use tailrace mirror apply")
 		}
 		return confirming(cmd, &change.DeleteHistory, func() error { return sayChanges(cmd, change.DryRun)(a.Alter(cmd.Context(), change)) })
 	}, mirror.Alterable)
@@ -76,6 +78,7 @@ while the rest stream. A removed table's mirror stays as it is.`,
 	return cmd
 }
 
+// printChanges is printDone for a command that changes settings. It prints no change if the command failed.
 func sayChanges(cmd *cobra.Command, dryRun bool) func([]string, error) error {
 	return func(changes []string, err error) error {
 		switch {

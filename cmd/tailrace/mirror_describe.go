@@ -21,7 +21,7 @@ func mirrorListCommand() *cobra.Command {
 func mirrorDescribeCommand() *cobra.Command {
 	return showCommand(&cobra.Command{
 		Use:   "describe [NAME]",
-		Short: "Show each table's state, and the lag of each stage",
+		Short: "Show each table's state, and the lag of each pipeline stage",
 		Example: `  tailrace mirror describe --file shop.properties
   tailrace mirror describe shop --worker http://127.0.0.1:8083 --json`,
 	}, admin.Describe, mirror.Description.Print)

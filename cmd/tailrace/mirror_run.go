@@ -16,22 +16,22 @@ func mirrorRunCommand() *cobra.Command {
 	var listen, users string
 	cmd := &cobra.Command{
 		Use:   "run --source URL --target URL",
-		Short: "Copy tables to a target, then follow their changes",
-		Long: `Copy tables to a target, then follow their changes until stopped.
+		Short: "Take a snapshot of tables into a target, then stream their changes",
+		Long: `Take a snapshot of tables into a target, then stream their changes until stopped.
 
 In Postgres, the first run creates a publication and a replication slot. In MySQL
-and MariaDB it creates nothing. Later runs go on from where the last one ended,
-however it ended. Schema changes are followed as they come, and so is what the
-other mirror commands ask.
+and MariaDB it creates nothing. Each later run continues where the last one ended,
+however it ended. A running mirror applies schema changes as they come, and also
+the changes that the other mirror commands make.
 
 Beside each table T, the target gets T$live, which also has the changes that are
 not merged yet, and T$changes, which lists each change. An Iceberg target gets
-the changelog T_changes alone, and with --snowflake its current state there.
+only the changelog T_changes. With --snowflake, Snowflake shows its current state.
 
-Moves: a mirror refuses a source or a target that is not its own. After its DuckDB
+Moves: a mirror rejects a source or a target that is not its own. After its DuckDB
 file has gone to another machine, or its Snowflake database has been renamed, run
 once with --adopt-target. After its source has been replaced, run once with
---adopt-source, or for Postgres use tailrace mirror attach, which needs no copy.`,
+--adopt-source, or for Postgres use tailrace mirror attach, which needs no snapshot.`,
 		Example: `  tailrace mirror run --source postgres://app@localhost/shop --target duckdb:///tmp/mirror.duckdb
 
   tailrace mirror run --source postgres://app@db/shop --schemas public,sales \
@@ -81,11 +81,11 @@ once with --adopt-target. After its source has been replaced, run once with
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return confirming(cmd, &process.DeleteHistory, run) }
 	flags := cmd.Flags()
 	flags.BoolVar(&process.Once, "once", false, "catch up with the source as it is now, apply, and exit")
-	flags.BoolVar(&process.Recopy, "recopy", false, "start with a new copy of every table, as after a gap in the log")
-	flags.BoolVar(&process.AdoptSource, "adopt-source", false, "replace the mirror's data with a new copy from a source that is not its own")
+	flags.BoolVar(&process.Recopy, "recopy", false, "start with a new snapshot of every table, as after a gap in the log")
+	flags.BoolVar(&process.AdoptSource, "adopt-source", false, "replace the mirror's data with a new snapshot from a source that is not its own")
 	flags.BoolVar(&process.AdoptTarget, "adopt-target", false, "make this target the mirror's, in place of the one that it had")
 	addDeleteHistory(cmd, &process.DeleteHistory)
-	flags.StringVar(&listen, "listen", "", "serve the page, the status, metrics and health at `HOST:PORT`")
-	flags.StringVar(&users, "users", "", "ask there for a password, from a `file` of NAME=PASSWORD lines")
+	flags.StringVar(&listen, "listen", "", "serve the web UI, the status, metrics and health at `HOST:PORT`")
+	flags.StringVar(&users, "users", "", "require a password at --listen, from a `file` of NAME=PASSWORD lines")
 	return cmd
 }

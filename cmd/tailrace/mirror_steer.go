@@ -21,9 +21,10 @@ binlog for a mirror, so resume before that expires.`,
 
 func mirrorResumeCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "resume [NAME]",
-		Short:   "Let a suspended mirror go on",
-		Long:    `Let a suspended mirror go on from where it was. A worker also restarts one that has failed.`,
+		Use:   "resume [NAME]",
+		Short: "Let a suspended mirror continue",
+		Long: `Let a suspended mirror continue from where it was. A worker also restarts a mirror
+that has failed.`,
 		Example: `  tailrace mirror resume shop --worker http://127.0.0.1:8083`,
 	}
 	return adminCommand(cmd, func(a admin, _ *mirrorFlags) error { return say(cmd)(a.Resume(cmd.Context())) })
@@ -33,13 +34,14 @@ func mirrorResyncCommand() *cobra.Command {
 	var tables mirror.List
 	cmd := &cobra.Command{
 		Use:   "resync [NAME] [--table S.T]",
-		Short: "Copy some tables again, or all",
-		Long: `Have a mirror copy some tables again while the rest stream or, with no --table,
-all of them from a new slot. Each keeps its rows until its new copy is whole.`,
+		Short: "Take a new snapshot of some tables, or of all",
+		Long: `Take a new snapshot of some tables, while the others keep streaming. With no
+--table, take a snapshot of every table, from a new slot. Each table keeps its rows
+until its new snapshot is complete.`,
 		Example: `  tailrace mirror resync --file shop.properties --table public.orders`,
 	}
 	adminCommand(cmd, func(a admin, _ *mirrorFlags) error { return say(cmd)(a.Resync(cmd.Context(), tables)) })
-	cmd.Flags().Var(&tables, "table", "copy only these `S.T,...`")
+	cmd.Flags().Var(&tables, "table", "take a snapshot of only these `S.T,...`")
 	return cmd
 }
 
@@ -49,7 +51,7 @@ func mirrorDropCommand() *cobra.Command {
 		Use:   "drop [NAME]",
 		Short: "End a mirror, and remove its slot, publication, pipe and task",
 		Long: `End a mirror's process, and remove its slot and publication, its own topics, and
-its stage, pipe, stream and task in Snowflake. A drop that fails may be run again.
+its Snowflake stage, pipe, stream and task. A drop that fails may be run again.
 
 The tables, the tables' topics and the staged files stay, unless --delete-data is given.`,
 		Example: `  tailrace mirror drop --file shop.properties

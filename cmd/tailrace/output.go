@@ -17,12 +17,12 @@ func printJSON(to io.Writer, value any) error {
 	return encoder.Encode(value)
 }
 
-// logFormat is the flag of the commands that run for long.
+// logFormat is the --log-format flag of the long-running commands.
 type logFormat string
 
 func addLogFormat(cmd *cobra.Command) *logFormat {
 	format := logFormat("text")
-	cmd.Flags().Var(&format, "log-format", "the log's form, which on a terminal has progress below it unless it is JSON: `text|json`")
+	cmd.Flags().Var(&format, "log-format", "the log's format (on a terminal, text also shows progress): `text|json`")
 	return &format
 }
 

@@ -19,14 +19,14 @@ func snowflakePlanCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan --source URL --stage URL --database NAME",
 		Short: "Print the SQL that mirrors tables in Snowflake",
-		Long: `Print the SQL that the first run of a mirror sends to Snowflake: the stage, file
-format, pipe, staging table, stream and task, the tables, and their MERGEs.
+		Long: `Print the SQL that the first run of a mirror sends to Snowflake: the Snowflake
+stage, file format, pipe, staging table, stream and task, the tables, and their MERGEs.
 
 With --s3-sink, print instead the SQL that mirrors tables from that sink's files,
 with no Tailrace process: a staging table, pipe, stream and task for each topic.
 
-With an Iceberg --target, print the volume, the catalog integration, the Iceberg
-tables, and each table's current state as a view, a dynamic table and a task.
+With an Iceberg --target, print the external volume, the catalog integration, the
+Iceberg tables, and each table's current state as a view, a dynamic table and a task.
 
 It reads the source's catalog or last records, changes nothing, and needs no
 Snowflake account.`,
@@ -71,7 +71,7 @@ Snowflake account.`,
 	flags.StringVar(&account.Database, "database", "", "the `name` of the Snowflake database")
 	flags.StringVar(&sinkFile, "s3-sink", "", "in place of --stage, the `file` with the config of an S3 sink; --name is then the schema of the pipes and tasks")
 	flags.StringVar(&account.Warehouse, "warehouse", "", "the `name` of the task's warehouse (default: a serverless task)")
-	flags.StringVar(&account.Integration, "storage-integration", mirror.DefaultIntegration, "the `name` of the integration that may read the stage")
+	flags.StringVar(&account.Integration, "storage-integration", mirror.DefaultIntegration, "the `name` of the storage integration that may read the staging area")
 	require(cmd, "database")
 	cmd.MarkFlagsOneRequired("stage", "s3-sink", "target", "file")
 	for _, name := range append(selection, "file") {

@@ -19,13 +19,13 @@ func snowflakeSetupCommand() *cobra.Command {
 		Use:   "setup --source URL --stage URL --target URL",
 		Short: "Print the grants, storage integration, IAM policies and notification for a mirror",
 		Long: `Print what administrators run once, so that a mirror has all that it needs and no
-more: a role, a user, a storage integration and grants as SQL, and then as its
-comments the IAM policies and the bucket's notification.
+more: a role, a user, a storage integration and grants as SQL, followed by the
+IAM policies and the bucket's notification as SQL comments.
 
-With provided=true in the target, the SQL also creates the schemas, the stage, the
-staging table and the pipe, and the role may only use them.
+With provided=true in the target, the SQL also creates the schemas, the Snowflake
+stage, the staging table and the pipe, and the role may only use them.
 
-It reads the source's catalog, changes nothing, and does not sign in to Snowflake.`,
+It reads the source's catalog, changes nothing, and does not log in to Snowflake.`,
 		Example: `  tailrace snowflake setup --file shop.properties --reader-role arn:aws:iam::123456789012:role/snowflake
   tailrace snowflake setup --file shop.properties --only reader-policy > policy.json`,
 		Args: cobra.NoArgs,
@@ -69,7 +69,7 @@ func printSetup(to io.Writer, statements []string, documents []driver.Document, 
 		for _, d := range documents {
 			parts = append(parts, d.Name)
 		}
-		return fmt.Errorf("this setup has no part %.40q; it has %s (all but sql are for a stage in S3)", only, strings.Join(parts, ", "))
+		return fmt.Errorf("this setup has no part %.40q; it has %s (all but sql are for a staging area in S3)", only, strings.Join(parts, ", "))
 	}
 	_, err := io.WriteString(to, text)
 	return failed(err)

@@ -41,7 +41,7 @@ S.T_changes its changelog, and tailrace.cuts the meta log.`,
 	return cmd
 }
 
-// warner keeps warnings out of the result.
+// warningWriter prints a query's warnings on standard error, to keep them out of the result.
 type warner struct {
 	resultset.Writer
 	cmd *cobra.Command

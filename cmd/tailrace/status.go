@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -21,8 +20,8 @@ func statusCommand() *cobra.Command {
 		Use:   "status [NAME]",
 		Short: "Show each pipeline's state, rate and lag",
 		Long: `Show the state, the rate and the lag of each pipeline of a worker's cluster, or of
-a mirror that runs with --listen. With a name, show its stages and tables too.
-It asks only that process, and so never wakes a warehouse.`,
+a mirror that runs with --listen. With a name, show its pipeline stages and tables
+too. The command asks only that process, and so never wakes a warehouse.`,
 		Example: `  tailrace status
   tailrace status shop --worker http://connect.internal:8083
   tailrace status --json`,
@@ -43,7 +42,7 @@ It asks only that process, and so never wakes a warehouse.`,
 			if len(args) > 0 {
 				show, status.Pipelines = console.Details, slices.DeleteFunc(status.Pipelines, func(p metrics.PipelineStatus) bool { return p.Name != args[0] })
 				if len(status.Pipelines) == 0 {
-					return failed(fmt.Errorf("there is no pipeline %q; tailrace status lists them", args[0]))
+					return failed(check.Errorf("there is no pipeline %q", args[0]).WithFix("tailrace status lists the pipelines"))
 				}
 			}
 			if asJSON {

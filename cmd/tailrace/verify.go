@@ -14,12 +14,12 @@ import (
 func verifyCommand() *cobra.Command {
 	return verifyingCommand(&cobra.Command{
 		Use:   "verify --source URL --target URL",
-		Short: "Compare a mirror with its source, and mend it",
-		Long: `Compare each table with its source at one position, while writes go on, and name
-the rows and columns that differ. The exit status is 0 only if all are equal.
+		Short: "Compare a mirror with its source, and repair it",
+		Long: `Compare each table with its source at one position, while writes continue, and name
+the rows and columns that differ. The exit status is 0 only if all tables are equal.
 
 Each side sums hashes of its own rows, and only the rows behind a sum that differs
-are fetched. A running mirror stands still while its side is read. One that is
+are fetched. A running mirror pauses while its side is read. A mirror that is
 not running is caught up first.`,
 		Example: `  tailrace verify --source postgres://app@localhost/shop --target duckdb:///tmp/mirror.duckdb
   tailrace verify --file shop.properties --repair`,
@@ -46,7 +46,7 @@ func verifyingCommand(cmd *cobra.Command, act func(*mirror.Admin, context.Contex
 		return failed(act(a, cmd.Context(), how, cmd.OutOrStdout()))
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(&how.Repair, "repair", false, "copy again each table that differs, and compare it once more")
-	flags.Var((*mirror.Span)(&how.Wait), "wait", "how long the mirror may take to finish a copy, or to reach the position")
+	flags.BoolVar(&how.Repair, "repair", false, "take a new snapshot of each table that differs, and compare it once more")
+	flags.Var((*mirror.Span)(&how.Wait), "wait", "how long the mirror may take to finish a snapshot, or to reach the source's position")
 	return cmd
 }

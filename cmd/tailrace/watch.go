@@ -8,7 +8,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/ui/console"
 )
 
-// watch samples a board, and shows it on a terminal, until stop is called.
+// watch samples the pipelines of a registry, and shows their progress on a terminal, until stop is called.
 func watch(ctx context.Context, board *metrics.Registry, out *console.Console) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var watching sync.WaitGroup

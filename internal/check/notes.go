@@ -12,12 +12,13 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 )
 
-// Notes take down a check's findings in one area. They are safe for concurrent use.
+// Notes collect a check's findings in one area. They are safe for concurrent use.
 type Notes struct {
 	area string
 	*notebook
 }
 
+// findingList holds the findings that the Notes of all areas share.
 type notebook struct {
 	redact func(string) string
 
@@ -25,7 +26,7 @@ type notebook struct {
 	findings []Finding
 }
 
-// NewNotes takes a function that removes secrets from a text, or nil.
+// NewNotes returns empty Notes. The function redact removes secrets from a text, and may be nil.
 func NewNotes(area string, redact func(string) string) Notes {
 	if redact == nil {
 		redact = func(text string) string { return text }
@@ -33,10 +34,10 @@ func NewNotes(area string, redact func(string) string) Notes {
 	return Notes{area, &notebook{redact: redact}}
 }
 
-// In returns the same notes, open at another area.
+// In returns Notes that add to the same findings, under another area.
 func (n Notes) In(area string) Notes { return Notes{area, n.notebook} }
 
-// Findings returns those so far, of all areas.
+// Findings returns the findings so far, of all areas.
 func (n Notes) Findings() []Finding {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -46,7 +47,8 @@ func (n Notes) Findings() []Finding {
 // OK notes something that is in order.
 func (n Notes) OK(format string, args ...any) { n.Add(OK, fmt.Sprintf(format, args...)) }
 
-// Add notes a finding, with the lines of its remedy. One whose statement has been given already is left out.
+// Add notes a finding, with the lines of its fix. It leaves out a duplicate, and a finding whose fix is a statement
+// that has been given already.
 func (n Notes) Add(level Level, problem string, remedy ...string) {
 	lines := make([]string, len(remedy))
 	for i, line := range remedy {
@@ -65,7 +67,7 @@ func (f Finding) repeats(other Finding) bool {
 	return f == other || (oneStatement && f.Fix == other.Fix && f.Level == other.Level)
 }
 
-// Report notes each of the errors that one joins, and reports whether all can be tolerated.
+// Report notes an error, or each part of a joined error. It reports whether all of them can be tolerated.
 func (n Notes) Report(err error) (tolerable bool) {
 	if err == nil {
 		return true
@@ -92,7 +94,8 @@ func (n Notes) Report(err error) (tolerable bool) {
 	return e.Tolerable
 }
 
-// joined returns the parts of an error of errors.Join's. One message that wraps several has none.
+// joined returns the parts of an error that errors.Join made. It returns nil for a single message that wraps several
+// errors.
 func joined(err error) []error {
 	if several, ok := err.(interface{ Unwrap() []error }); ok {
 		if parts := several.Unwrap(); len(parts) > 0 && errors.Join(parts...).Error() == err.Error() {
@@ -102,9 +105,10 @@ func joined(err error) []error {
 	return nil
 }
 
-// Logger returns one whose warnings become findings, so that a check has all that a run would log.
+// Logger returns a logger whose warnings become findings, so that a check shows everything that a run would log.
 func (n Notes) Logger() *slog.Logger { return slog.New(overhearing{n}) }
 
+// findingHandler is the slog.Handler that turns warnings into findings.
 type overhearing struct{ notes Notes }
 
 func (overhearing) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }

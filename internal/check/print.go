@@ -9,7 +9,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 )
 
-// Print writes findings for a person, area by area.
+// Print writes findings for a person to read, area by area.
 func Print(to io.Writer, findings []Finding) error {
 	var out strings.Builder
 	var areas []string

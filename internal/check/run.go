@@ -8,19 +8,19 @@ import (
 	"time"
 )
 
-// patience bounds each check. It is longer than a client waits to connect, whose own error says more.
+// checkTimeout bounds each check. It is longer than a client's timeout for connecting, because the client's own error
+// says more.
 const patience = 35 * time.Second
 
-// A Check looks at one part, which may be out of reach.
+// A Check examines one part of a pipeline, which may be unreachable.
 type Check struct {
 	Area string
-	// Run's error is noted last.
+	// Run notes its findings. The error that it returns is noted last.
 	Run func(context.Context, Notes) error
 }
 
-// Run makes checks side by side, and returns their findings in order. One that
-// is out of time keeps what it has noted, and is left to end by itself, since
-// not every call can be cancelled. For redact, see NewNotes.
+// Run runs checks concurrently, and returns their findings in order. A check that times out keeps what it has noted,
+// and is left to end by itself, because not every call can be cancelled. For redact, see NewNotes.
 func Run(ctx context.Context, redact func(string) string, checks ...Check) []Finding {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()

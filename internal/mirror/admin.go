@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -13,16 +12,18 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 )
 
-// ErrNotFound says that there is no such mirror.
+// ErrNotFound means that there is no such mirror.
 var ErrNotFound = errors.New("no such mirror")
 
-// An Admin acts on a mirror, through its home. Its methods return what they did, a line for each thing.
+// An Admin carries out the commands on a mirror, through the mirror's metastore. Its methods return what they did, as
+// lines to print.
 type Admin struct {
 	cfg    Config
 	target driver.Target
 }
 
-// NewAdmin needs only a target, which tells the name and the stage of each mirror in it. It connects to nothing.
+// NewAdmin returns an Admin. The Config needs only a target, which records the name and the staging area of each of its
+// mirrors. NewAdmin connects to nothing.
 func NewAdmin(cfg Config) (*Admin, error) {
 	target, err := ParseTarget(cfg.Target)
 	if err != nil {
@@ -36,23 +37,24 @@ func NewAdmin(cfg Config) (*Admin, error) {
 	return &Admin{cfg: cfg, target: target}, err
 }
 
-// Admin returns its own.
+// Admin returns an Admin for this mirror.
 func (m *Mirror) Admin() *Admin { return &Admin{cfg: m.given, target: m.target} }
 
-// known is a mirror that exists, or did, with its stored settings.
+// A loadedMirror is a mirror that exists, or was dropped, with the settings of its stored definition.
 type known struct {
 	*Mirror
 	home       metastore.Store
 	definition metastore.Definition
 }
 
-// read returns a mirror as its home has it, with a definition of revision 0 if that has none.
+// read loads a mirror from its metastore. The definition has revision 0 if the metastore has none.
 func (a *Admin) read(ctx context.Context, cfg Config) (*known, error) {
 	m, err := NewFor(cfg, a.target)
 	if err != nil {
 		return nil, err
 	}
-	if cfg.Files != nil && m.hasStage() && m.layout.Stage.Bucket == "" { // the stage may be one that the target has named
+	// The target may have named the staging area, and then its path has not been checked yet.
+	if cfg.Files != nil && m.hasStage() && m.layout.Stage.Bucket == "" {
 		if err := cfg.Files.CheckPath(m.layout.Stage.Path); err != nil {
 			return nil, err
 		}
@@ -70,14 +72,16 @@ func (a *Admin) read(ctx context.Context, cfg Config) (*known, error) {
 	return k, err
 }
 
-// open is read for a mirror that exists, be it only in its target.
+// open loads a mirror as read does, and restores its definition from the target's backup if need be. It fails with
+// ErrNotFound if neither the metastore nor the target knows the mirror.
 func (a *Admin) open(ctx context.Context, cfg Config) (*known, error) {
 	k, err := a.read(ctx, cfg)
 	if err != nil || (k.definition.Revision > 0 && !k.layout.SharedBackup) {
 		return k, err
 	}
 	exists, restored := k.definition.Revision > 0, k.definition
-	if mem, err := k.recall(ctx, &restored); err == nil && mem.former == nil { // a target that cannot be read has no say
+	// A target that cannot be read is ignored.
+	if mem, err := k.recall(ctx, &restored); err == nil && mem.former == nil {
 		k.definition, exists = restored, restored.Revision > 0 || mem.undefined
 	}
 	if !exists {
@@ -88,7 +92,8 @@ func (a *Admin) open(ctx context.Context, cfg Config) (*known, error) {
 	return k, err
 }
 
-// locate goes by the name, or else takes the source's mirror, or the only one.
+// locate loads the mirror that a command means: the one that it names, or else the one with the source's default name,
+// or else the target's only mirror.
 func (a *Admin) locate(ctx context.Context) (*known, error) {
 	cfg := a.cfg
 	if cfg.Name != "" && cfg.Stage != "" {
@@ -121,7 +126,8 @@ func (a *Admin) locate(ctx context.Context) (*known, error) {
 	return a.open(ctx, cfg)
 }
 
-// stageOf returns the stage that a resident of the target names, unless another is given, or that one was moved along with its DuckDB file.
+// stageOf returns the staging area of one of the target's mirrors. That is the one that the target records, unless
+// --stage is given, or a default staging area was moved along with the target's file.
 func (a *Admin) stageOf(ctx context.Context, r driver.MirrorRef) string {
 	beside := a.target.Info().DefaultStage
 	if a.cfg.Stage != "" || beside.Path == "" || r.Stage == beside.URL() {
@@ -139,7 +145,8 @@ func (a *Admin) stageOf(ctx context.Context, r driver.MirrorRef) string {
 	return r.Stage
 }
 
-// find returns a mirror that a command may change: one that is not dropped, and whose own target and source were given.
+// find returns a mirror that a command may change. The mirror is not dropped, and the command's target and source are
+// the mirror's own.
 func (a *Admin) find(ctx context.Context) (*known, error) {
 	k, err := a.findByTarget(ctx)
 	if err != nil {
@@ -148,7 +155,7 @@ func (a *Admin) find(ctx context.Context) (*known, error) {
 	return k, k.refuseForeignSource(ctx, k.definition.Identity)
 }
 
-// findByTarget is find, whatever the source.
+// findByTarget is find without the check of the source.
 func (a *Admin) findByTarget(ctx context.Context) (*known, error) {
 	k, err := a.locate(ctx)
 	switch {
@@ -156,7 +163,7 @@ func (a *Admin) findByTarget(ctx context.Context) (*known, error) {
 		return nil, err
 	case k.definition.Revision == 0:
 		return nil, check.Errorf("the definition of mirror %s is lost", k.cfg.Name).
-			WithFix("restore its stage, or run it with all its settings, and --recopy if it asks for that")
+			WithFix("restore its staging area, or run it with all its settings, and --recopy if it asks for that")
 	}
 	return k, cmp.Or(k.exists(k.definition), k.checkOwnTarget(ctx))
 }
@@ -165,7 +172,7 @@ func (k *known) checkOwnTarget(ctx context.Context) error {
 	return k.checkTarget(ctx, targetOf(k.definition.Identity, k.layout.Stage.URL()))
 }
 
-// readState is the Mirror's, with the slot that the definition has if the stage is lost.
+// readState is Mirror.readState, but takes the slot's name from the definition if the staging area is lost.
 func (k *known) readState(ctx context.Context) (driver.State, error) {
 	h, err := k.Mirror.readState(ctx)
 	if h.Missing {
@@ -174,13 +181,15 @@ func (k *known) readState(ctx context.Context) (driver.State, error) {
 	return h, err
 }
 
+// checkNotDropped fails with ErrNotFound if a definition is marked as dropped.
 func (k *known) exists(d metastore.Definition) error {
 	if d.Dropped {
-		return fmt.Errorf("%w: %s was dropped; tailrace mirror create makes it again", ErrNotFound, k.cfg.Name)
+		return check.Errorf("%w: %s was dropped", ErrNotFound, k.cfg.Name).WithFix("tailrace mirror create makes it again")
 	}
 	return nil
 }
 
+// update stores an edit of the definition. It first restores the revisions that the metastore has lost.
 func (k *known) amend(ctx context.Context, edit func(*metastore.Definition) error) (err error) {
 	k.definition, err = k.home.Update(ctx, func(d *metastore.Definition) error {
 		d.Restore(k.definition)

@@ -17,25 +17,26 @@ import (
 )
 
 const (
-	// freezeTimeout bounds how long a mirror stands still for the source's open transactions to end.
+	// pausedSnapshotTimeout bounds how long a mirror stays paused while the source's open transactions end.
 	freezeTimeout = 10 * time.Second
+	// alignAttempts bounds the attempts to read both sides at one position.
 	alignAttempts = 5
 )
 
-// An alignment brings a mirror and a snapshot of its source to one position.
+// An alignment brings a mirror and a transaction snapshot of its source to the same position.
 //
-// The mirror is halted, the snapshot is taken, and the mirror is let go on to
-// just that position. Whether it got there and stayed is read from what it has
-// stored, so a process that does not listen can delay a verdict, and never falsify one.
-// Without a process, the alignment runs the mirror itself.
+// It pauses the mirror, opens the snapshot, and lets the mirror advance to exactly that position. Whether the mirror
+// got there and stayed is read from what the mirror has stored, so a process that ignores a pause request can delay the
+// result, but never falsify it. If no process runs the mirror, the alignment runs the mirror itself.
 type alignment struct {
 	*known
 	hold *metastore.Lease
 	wait time.Duration
 }
 
-var errSlipped = errors.New("the mirror did not stand still at the source's position")
+var errSlipped = errors.New("the mirror did not stay paused at the source's position")
 
+// align waits for the mirror's lease, and returns an alignment that holds it.
 func (k *known) align(ctx context.Context, wait time.Duration) (*alignment, error) {
 	if k.cfg.Source == "" {
 		return nil, errNoSource("to compare with")
@@ -51,7 +52,7 @@ func (k *known) align(ctx context.Context, wait time.Duration) (*alignment, erro
 	})
 }
 
-// within bounds a wait.
+// within runs a step for at most --wait. The text otherwise says what has not happened if the step times out.
 func (al *alignment) within(ctx context.Context, otherwise string, do func(context.Context) error) error {
 	timed, cancel := context.WithTimeout(ctx, al.wait)
 	defer cancel()
@@ -62,7 +63,8 @@ func (al *alignment) within(ctx context.Context, otherwise string, do func(conte
 	return err
 }
 
-// at calls readMirror while the mirror stands at a position, perhaps more than once, and then readSource at the same.
+// at calls readMirror while the mirror is paused at a position, and then readSource at the same position. It calls them
+// again if the mirror moved or the source was interrupted.
 func (al *alignment) at(ctx context.Context,
 	readMirror func(context.Context, driver.SourceSnapshot, driver.State, driver.TableReader) error, readSource func(context.Context, driver.SourceSnapshot) error,
 ) error {
@@ -81,11 +83,12 @@ func (al *alignment) at(ctx context.Context,
 	}
 }
 
-// freezeBoth returns something to call afterwards, even with an error.
+// alignBoth opens a transaction snapshot of the source, and brings the mirror to its position. The caller must call
+// release afterwards, even if there is an error.
 func (al *alignment) freezeBoth(ctx context.Context) (frozen driver.SourceSnapshot, leave func(), err error) {
 	leave = func() {}
 	var running bool
-	err = al.within(ctx, "the mirror has not finished its copies", func(ctx context.Context) (err error) {
+	err = al.within(ctx, "the mirror has not finished its snapshots", func(ctx context.Context) (err error) {
 		running, err = al.settle(ctx)
 		return err
 	})
@@ -93,7 +96,8 @@ func (al *alignment) freezeBoth(ctx context.Context) (frozen driver.SourceSnapsh
 		return nil, leave, err
 	}
 	err = al.within(ctx, "a transaction in the source has not ended, or the mirror has not answered (one that was killed counts as running for 30 seconds)", func(ctx context.Context) error {
-		if running { // a trial, so that the mirror goes on during a long transaction
+		// A trial snapshot waits for any long transaction while the mirror still runs.
+		if running {
 			if _, leave, err = al.freeze(ctx); err != nil {
 				return err
 			}
@@ -108,7 +112,7 @@ func (al *alignment) freezeBoth(ctx context.Context) (frozen driver.SourceSnapsh
 			brief = ctx
 		}
 		if frozen, leave, err = al.freeze(brief); err != nil && brief.Err() != nil && ctx.Err() == nil {
-			return fmt.Errorf("%w, since that always has a long transaction open", errSlipped)
+			return fmt.Errorf("%w, since the source always has a long transaction open", errSlipped)
 		}
 		return err
 	})
@@ -126,7 +130,8 @@ func (al *alignment) freezeBoth(ctx context.Context) (frozen driver.SourceSnapsh
 	})
 }
 
-// settle waits until no copy is due or under way, and reports whether a process runs the mirror.
+// awaitSnapshots waits until no table's snapshot is due or in progress, and reports whether a process runs the mirror.
+// If none does, it catches the mirror up itself.
 func (al *alignment) settle(ctx context.Context) (running bool, err error) {
 	err = retry.Poll(ctx, answerPoll, func() (bool, error) {
 		status, err := al.home.Status(ctx)
@@ -148,7 +153,7 @@ func (al *alignment) settle(ctx context.Context) (running bool, err error) {
 	return running, err
 }
 
-// reread takes up the latest definition.
+// reread loads the latest definition, and fails if the mirror has been dropped or suspended.
 func (al *alignment) reread(ctx context.Context) (err error) {
 	if al.definition, err = al.home.Follow(ctx, al.definition); err != nil {
 		return err
@@ -166,7 +171,8 @@ func (al *alignment) reread(ctx context.Context) (err error) {
 	return err
 }
 
-// halt reports whether a process has answered.
+// requestPause asks the mirror's process to pause, at the position before unless that is 0. It reports whether a
+// process has answered.
 func (al *alignment) halt(ctx context.Context, before uint64) (running bool, err error) {
 	halt := metastore.PauseRequest{ID: rand.Text(), Before: before}
 	if err := al.hold.RequestPause(ctx, halt); err != nil {
@@ -179,6 +185,7 @@ func (al *alignment) halt(ctx context.Context, before uint64) (running bool, err
 	return status.Alive(), err
 }
 
+// openSnapshot opens a transaction snapshot of the source. The caller must call release, even if there is an error.
 func (al *alignment) freeze(ctx context.Context) (_ driver.SourceSnapshot, leave func(), err error) {
 	h, err := al.readState(ctx)
 	if err == nil {
@@ -201,6 +208,8 @@ func (al *alignment) freeze(ctx context.Context) (_ driver.SourceSnapshot, leave
 	}, nil
 }
 
+// readPaused calls read on the target's tables. It fails with errMirrorMoved unless they are at the snapshot's position
+// the whole time.
 func (al *alignment) whileStill(ctx context.Context, frozen driver.SourceSnapshot, read func(context.Context, driver.SourceSnapshot, driver.State, driver.TableReader) error) error {
 	before, err := al.readState(ctx)
 	if err != nil {
@@ -222,7 +231,8 @@ func (al *alignment) whileStill(ctx context.Context, frozen driver.SourceSnapsho
 		return err
 	}
 	after, err := al.readState(ctx)
-	if err == nil && after.Batch != before.Batch { // a lake's cut cannot change
+	// Batch is always 0 for a target whose contents cannot change once they are read.
+	if err == nil && after.Batch != before.Batch {
 		return errSlipped
 	}
 	return err

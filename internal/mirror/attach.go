@@ -2,7 +2,6 @@ package mirror
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 
@@ -10,15 +9,16 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 )
 
-// Attach has a mirror go on from its source as that is now, with no new copy. Nothing
-// in the new log can show that the old one was read to its end, so it then verifies.
+// Attach makes a mirror continue from the source's current position, without a new snapshot. Nothing in the new log can
+// prove that the old log was read to its end, so Attach then verifies the tables.
 func (a *Admin) Attach(ctx context.Context, how Verification, report io.Writer) error {
 	k, err := a.findByTarget(ctx)
 	switch {
 	case err != nil:
 		return err
 	case k.source != nil && !k.hasSlots():
-		return errors.New("attach takes a postgres:// source; a mirror of MySQL goes on by its GTIDs on any server that has them")
+		return check.Errorf("attach takes a postgres:// source").
+			WithFix("a mirror of MySQL continues by its GTIDs on any server that has them")
 	}
 	h, err := k.readState(ctx)
 	if err != nil {
@@ -29,7 +29,7 @@ func (a *Admin) Attach(ctx context.Context, how Verification, report io.Writer) 
 	case err != nil:
 		return err
 	case h.IsZero() || k.definition.SnapshotDue():
-		return check.Errorf("the mirror is due a copy of everything").WithFix("run it once on the new source with --adopt-source")
+		return check.Errorf("the mirror is due a snapshot of every table").WithFix("run it once on the new source with --adopt-source")
 	case status.Alive():
 		return check.Errorf("the mirror is %s", status.State).
 			WithFix("stop its process first (one that was killed counts as running for 30 seconds)")

@@ -23,7 +23,7 @@ var (
 				WithFix("start it with postgres://, mysql:// or kafka://")
 	errUnknownTarget = errors.New("the target must be duckdb:///FILE, snowflake://USER@ACCOUNT/DATABASE?warehouse=WAREHOUSE, or Iceberg's, such as iceberg+s3://BUCKET/PREFIX")
 
-	// noTarget stands in for the target that a check need not be given.
+	// noTarget stands in for the target when tailrace check is given none.
 	noTarget driver.Target = duckdb.File{}
 	// targetBeside finds the target of a mirror whose definition does not name one, from its default staging area.
 	targetBeside = duckdb.FileBeside
@@ -32,13 +32,14 @@ var (
 // DefaultIntegration is the storage integration of a plan that names none.
 const DefaultIntegration = snowflake.DefaultIntegration
 
-// NewForPlan is New for tailrace snowflake plan, whose target is Iceberg, or else a Snowflake database that it never connects to.
+// NewForPlan is New for tailrace snowflake plan. The mirror's target is Iceberg, or else a Snowflake database to which
+// it never connects.
 func NewForPlan(cfg Config) (*Mirror, error) {
 	if strings.HasPrefix(cfg.Target, icebergtarget.Driver.Prefix) {
 		return New(cfg)
 	}
 	if cfg.Stage == "" {
-		return nil, check.Errorf("a plan's --target is Iceberg's").WithFix("for Snowpipe, give --stage in its place")
+		return nil, check.Errorf("a plan's --target must be an Iceberg target").WithFix("for Snowpipe, give --stage in its place")
 	}
 	return NewFor(cfg, snowflake.Offline())
 }

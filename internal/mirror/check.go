@@ -32,8 +32,8 @@ func Check(ctx context.Context, cfg Config) []check.Finding {
 		n.Report(err)
 		return n.Findings()
 	}
-	// The store tells of the source's slot, and the source of the target's schemas. A check
-	// that is out of time may still be running when the next one reads what it has found.
+	// The checks run in three rounds: the metastore gives the source's check the slot, and the source gives the
+	// target's check the tables. A check that has timed out may still be running when the next round reads its results.
 	var loaded atomic.Pointer[checkedMirror]
 	var tables atomic.Pointer[[]*envelope.Table]
 	loaded.Store(&checkedMirror{Mirror: m})
@@ -65,11 +65,11 @@ func Check(ctx context.Context, cfg Config) []check.Finding {
 type checkedMirror struct {
 	*Mirror
 	slot string
-	// from is zero unless the run would resume from it.
+	// from is the checkpoint from which the run would resume, or zero if the run would take a snapshot.
 	from envelope.Checkpoint
 }
 
-// loadForCheck returns the mirror under the settings that it was altered to, and notes whether it has run or been dropped.
+// loadForCheck returns the mirror with its stored settings, and notes whether it has run before or been dropped.
 func (m *Mirror) loadForCheck(ctx context.Context, n check.Notes) (*checkedMirror, error) {
 	store, err := m.storage.Metastore(ctx)
 	if store == nil {
@@ -97,7 +97,7 @@ func (m *Mirror) loadForCheck(ctx context.Context, n check.Notes) (*checkedMirro
 		n.Add(check.Warning, "the mirror was dropped, and does not run as it is", "make it again with tailrace mirror create")
 	case !state.IsZero() && !d.SnapshotDue() && !m.cfg.Recopy:
 		c.from = state.Checkpoint
-		n.OK("the mirror has run before, and goes on from its stored position")
+		n.OK("the mirror has run before, and continues from its stored position")
 	}
 	return c, nil
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/tailrace-cdc/tailrace/sink"
 )
 
-// claimLog makes sure that the source, the log and the target belong together, and returns the log's slot.
-// It claims the source first, so that a second process fails without fencing off this one.
-// It lets a log be started only where that takes no target from another log by mistake.
+// claimLog checks that the source, the log and the target belong together, and returns the name of the log's slot. It
+// claims the source first, so that a second process fails without fencing off the first. It allows a new log only if
+// that cannot take a target from another log by mistake.
 func (s *session) claimLog(ctx context.Context) (slot string, err error) {
 	log, err := s.writing.FindLog(ctx, s.newSlot(), s.recopy)
 	if err != nil {
@@ -33,7 +33,8 @@ func (s *session) claimLog(ctx context.Context) (slot string, err error) {
 		return log.Slot, err
 	}
 	switch mem := s.memory; {
-	case mem.LogID != "" && mem.former == nil: // What is left of a lost log would be taken for the new one's.
+	// The remains of a lost log would be mistaken for files of the new one.
+	case mem.LogID != "" && mem.former == nil:
 		err = s.storage.EraseLog(ctx, mem.LogID)
 	case unrecorded && (mem.former == nil || mem.isCopy):
 		err = s.checkSlotIsFree(ctx, log.Slot)
@@ -52,7 +53,7 @@ func (s *session) claimSource(ctx context.Context, slot string) error {
 		return err
 	}
 	switch err := s.checkSlotIsHere(ctx, slot); {
-	case err == nil || s.cfg.attach: // Attach makes the same check, and knows the fix.
+	case err == nil || s.cfg.attach: // Attach makes the same check, and gives a better fix.
 	case s.cfg.AdoptSource:
 		return err
 	default: // The mirror's own database is still there, so nothing was moved.
@@ -76,7 +77,8 @@ func (s *session) checkSlotIsHere(ctx context.Context, slot string) error {
 	return err
 }
 
-// checkSlotIsFree keeps a new mirror from replacing the slot of an earlier one in its place, which may have been moved and still need it.
+// checkSlotIsFree keeps a new mirror from replacing the slot of an earlier mirror that had the same name and staging
+// area. The earlier mirror may have been moved, and may still need its slot.
 func (s *session) checkSlotIsFree(ctx context.Context, slot string) error {
 	slots, hasSlots := s.reading.(driver.SlotConn)
 	if !hasSlots {
@@ -89,26 +91,26 @@ func (s *session) checkSlotIsFree(ctx context.Context, slot string) error {
 		WithFix("if that mirror was moved, give this one another --name or --stage, or if its files were deleted, run %s", s.source.(driver.SlotSource).DropSlotSQL(slot))}
 }
 
-// checkBinding says why the target cannot be bound to a log, if it cannot. The source is known to be its own by now.
-// Only a stage that is lost is a gap. Another stage may be a typo, so --on-gap does not apply to it.
+// checkBinding fails if the target cannot be bound to a log. The source has been checked already. Only a lost staging
+// area counts as a gap. A different staging area may be a typo, so --on-gap does not apply to that.
 func (s *session) checkBinding(ctx context.Context, logID string) error {
 	mem := s.memory
 	switch former := mem.former; {
 	case former != nil && !mem.isCopy && former.Mirror != s.Mirror && former.isRunning(ctx):
-		return ForeignError{check.Errorf("the target is filled from another stage, %s, by a mirror that is running", mem.Stage).
+		return ForeignError{check.Errorf("the target is filled from another staging area, %s, by a mirror that is running", mem.Stage).
 			WithFix("check --stage, or choose another --name or --target")}
 	case !mem.Filled || mem.LogID == logID || s.recopy:
 		return nil
 	case former == nil:
-		return fmt.Errorf("%w: the target was filled from a stage that has since been emptied", envelope.ErrNeedsSnapshot)
+		return fmt.Errorf("%w: the target was filled from a staging area that has since been emptied", envelope.ErrNeedsSnapshot)
 	case mem.isCopy:
-		return ForeignError{check.Errorf("the target is a copy of one that is filled from another stage, %s", mem.Stage).
+		return ForeignError{check.Errorf("the target is a copy of one that is filled from another staging area, %s", mem.Stage).
 			WithFix("check --target, or to make the copy a separate mirror, run once with --recopy")}
-	case mem.undefined: // so its source is not known either
-		return ForeignError{check.Errorf("the target was filled from another stage, %s, which cannot be read", mem.Stage).
+	case mem.undefined: // Without the definition, the target's source is unknown too.
+		return ForeignError{check.Errorf("the target was filled from another staging area, %s, which cannot be read", mem.Stage).
 			WithFix("give that as --stage, or choose another --name or --target")}
 	default:
-		return ForeignError{check.Errorf("the target was filled from another stage, %s", mem.Stage).
-			WithFix("give that as --stage, or to move the mirror to this stage, run once with --recopy")}
+		return ForeignError{check.Errorf("the target was filled from another staging area, %s", mem.Stage).
+			WithFix("give that as --stage, or to move the mirror to this staging area, run once with --recopy")}
 	}
 }

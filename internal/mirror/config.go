@@ -9,23 +9,24 @@ import (
 )
 
 const (
+	// slotPrefix starts the name of every mirror's slot and publication.
 	slotPrefix = "tailrace_"
-	// maxNameBytes leaves room in a slot's 63 for the prefix and a hash.
+	// maxNameBytes bounds a mirror's name, so that a slot's name of 63 bytes has room for the prefix and a hash.
 	maxNameBytes = 40
 )
 
 // Config is a mirror as the user describes it.
 type Config struct {
-	// Name defaults to that of the source database.
+	// Name defaults to the name of the source database.
 	Name                          string
 	Source, Stage, Target         string
 	Tables, Schemas               []string
 	ExcludeTables, ExcludeColumns []string
-	// AllowColumns are mirrored although they resemble one of ExcludeColumns.
+	// AllowColumns are mirrored even though they resemble one of ExcludeColumns.
 	AllowColumns []string
-	// Publication names one that someone else keeps.
+	// Publication names an existing publication that someone else manages.
 	Publication string
-	// Brokers, if any, put Kafka between the source and the stage.
+	// Brokers, if any, put Kafka between the source and the staging area.
 	Brokers []string
 	// TopicPrefix defaults to Name.
 	TopicPrefix     string
@@ -36,9 +37,10 @@ type Config struct {
 	StageRetention time.Duration
 	// CopyRate is in rows a second, or 0 for no limit.
 	CopyConnections, CopyRate int
-	// RecopyOnGap has a gap in the log start a new copy, and not stop the mirror.
+	// RecopyOnGap makes a gap in the source's log start a new snapshot, instead of stopping the mirror.
 	RecopyOnGap bool
-	// WALCeiling, unless it is 0, is the retained bytes past which the slot is given up. It implies RecopyOnGap.
+	// WALCeiling, unless it is 0, is how many bytes of WAL the slot may retain before it is dropped. It implies
+	// RecopyOnGap.
 	WALCeiling uint64
 	InPlace    driver.InPlace
 	Process
@@ -52,28 +54,30 @@ func (c Config) recopiesOnGap() bool { return c.RecopyOnGap || c.WALCeiling > 0 
 type Process struct {
 	// Once ends the run when the target has what the source had at its start.
 	Once bool
-	// Recopy starts with a new copy of every table.
+	// Recopy starts with a new snapshot of every table.
 	Recopy bool
-	// AdoptSource lets that copy come from another source than the mirror's.
+	// AdoptSource lets that snapshot come from a source other than the mirror's own.
 	AdoptSource bool
-	// AdoptTarget makes the target the mirror's, in place of the one that it had.
+	// AdoptTarget makes the given target the mirror's own, in place of the target that the mirror had.
 	AdoptTarget bool
 	// DeleteHistory confirms a shorter ChangesRetention than the mirror has.
 	DeleteHistory bool
 	// Host is nil outside a worker.
 	Host Host
-	// Files is nil outside a worker too. It limits which of the worker's files the mirror may use.
+	// Files limits which of a worker's files the mirror may use. It is nil outside a worker.
 	Files driver.PathChecker
 	// Meter may be nil.
 	Meter *metrics.Meter
 
-	attach bool // see Admin.Attach
+	// attach is set for the run that Admin.Attach makes.
+	attach bool
 }
 
 // Host is the worker that a mirror runs on.
 type Host interface {
-	// Started says that every part has been found in order, and Alive that the mirror has moved, or idles as it should.
+	// Started reports that the mirror has opened and checked all its parts.
 	Started()
+	// Alive reports that the mirror has made progress, or is idle as it should be.
 	Alive()
 	// Redact takes the values of config providers out of a text.
 	Redact(string) string
@@ -92,7 +96,7 @@ func (p Process) alive() {
 	}
 }
 
-// redact returns an error's text, fit to be stored.
+// redactError returns an error's message without secrets, so that it can be stored.
 func (p Process) redact(err error) string { return p.conceal(err.Error()) }
 
 func (p Process) conceal(text string) string {

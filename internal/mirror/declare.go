@@ -15,12 +15,12 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// ErrExists says that a mirror to be created is there already.
+// ErrExists means that a mirror to be created exists already.
 var ErrExists = errors.New("exists already")
 
 // Declaration says how to declare a mirror.
 type Declaration struct {
-	// DryRun only tells what would be done. CreateOnly refuses a mirror that exists.
+	// DryRun only reports what would be done. CreateOnly rejects a mirror that exists.
 	DryRun, CreateOnly bool
 	// DeleteHistory confirms a shorter changes.retention.
 	DeleteHistory bool
@@ -38,7 +38,7 @@ type Alteration struct {
 	DeleteHistory bool `json:"delete_history,omitempty"`
 }
 
-// Declare makes the mirror what the Admin's Config says, whether or not it exists.
+// Declare creates the mirror, or alters it to match the Admin's Config.
 func (a *Admin) Declare(ctx context.Context, how Declaration) ([]string, error) {
 	m, err := NewFor(a.cfg, a.target)
 	if err != nil {
@@ -66,7 +66,8 @@ func (a *Admin) Declare(ctx context.Context, how Declaration) ([]string, error) 
 	return k.become(ctx, a.cfg.stored(), may)
 }
 
-// create makes a mirror in the place of one that was dropped or never was. It leaves the slot to the first run, since one that nothing reads retains WAL.
+// create stores a new mirror, which may replace a dropped one. It leaves the slot to the first run, because a slot that
+// nothing reads retains WAL.
 func (m *Mirror) create(ctx context.Context, was *known, may consent) ([]string, error) {
 	tables, err := m.previewTables(ctx)
 	if err != nil {
@@ -110,7 +111,7 @@ func (m *Mirror) create(ctx context.Context, was *known, may consent) ([]string,
 	return lines, err
 }
 
-// tryOut opens every part of a new mirror as its first run will, and returns the identity that they make up.
+// trialOpen opens every part of a new mirror as its first run will, and returns the mirror's identity.
 func (m *Mirror) tryOut(ctx context.Context, was metastore.Definition) (metastore.Identity, error) {
 	next := metastore.Definition{Revision: was.Revision + 1, Settings: m.given.stored()}
 	mem, err := m.recall(ctx, &was)
@@ -119,7 +120,8 @@ func (m *Mirror) tryOut(ctx context.Context, was metastore.Definition) (metastor
 	}
 	next.Identity = was.Identity
 	trial := *m
-	trial.cfg.AdoptSource = was.Dropped && !mem.Filled // a dropped mirror keeps its source only for the sake of its data
+	// A dropped mirror is tied to its source only while the target still has its data.
+	trial.cfg.AdoptSource = was.Dropped && !mem.Filled
 	r := newRun(&trial, orders{Definition: next, memory: mem}, was.Dropped, false)
 	r.openWriter()
 	s := &session{run: r}
@@ -128,7 +130,7 @@ func (m *Mirror) tryOut(ctx context.Context, was metastore.Definition) (metastor
 	return r.identity, errors.Join(err, r.writer.Close())
 }
 
-// Alter leaves the settings that it is not given.
+// Alter changes the settings that the Alteration names, and keeps the others.
 func (a *Admin) Alter(ctx context.Context, change Alteration) ([]string, error) {
 	k, err := a.find(ctx)
 	if err != nil {
@@ -138,14 +140,14 @@ func (a *Admin) Alter(ctx context.Context, change Alteration) ([]string, error) 
 	for _, name := range slices.Concat(change.Reset, slices.Collect(maps.Keys(change.Set))) {
 		s := FindSetting(name)
 		if s == nil || s.Role != Alterable {
-			return nil, fmt.Errorf("%.80q cannot be altered; these can: %s", name, strings.Join(Keys(Alterable), ", "))
+			return nil, check.Errorf("%.80q cannot be altered", name).WithFix("these can: %s", strings.Join(Keys(Alterable), ", "))
 		}
 		delete(settings, s.Key)
 		if value, set := change.Set[name]; set {
 			settings[s.Key] = value
 		}
 	}
-	// Either of these, as a flag, is the whole selection.
+	// Either --tables or --schemas, given alone, replaces the whole selection.
 	if _, both := change.Set["tables"]; change.Set["schemas"] != "" && !both {
 		delete(settings, "tables")
 	} else if change.Set["tables"] != "" && change.Set["schemas"] == "" {
@@ -162,7 +164,7 @@ func (a *Admin) Alter(ctx context.Context, change Alteration) ([]string, error) 
 	return k.become(ctx, cfg.stored(), consent{change.DryRun, change.DeleteHistory, resetsExclusions})
 }
 
-// reselect adds and removes tables, however their names are spelt, and whatever selects them now.
+// reselect edits cfg to add and remove tables, however their names are written, and whichever setting selects them.
 func (k *known) reselect(ctx context.Context, cfg *Config, add, remove []string) error {
 	review, err := k.review(ctx, slices.Concat(cfg.Tables, cfg.ExcludeTables, add, remove)...)
 	if err != nil {
@@ -196,12 +198,13 @@ func (k *known) reselect(ctx context.Context, cfg *Config, add, remove []string)
 	return nil
 }
 
+// review asks the source which tables the mirror's settings select, and which tables some names mean.
 func (m *Mirror) review(ctx context.Context, names ...string) (driver.Review, error) {
 	if m.cfg.Source == "" {
 		return driver.Review{}, errNoSource("so that the selection can be checked")
 	}
 	if m.replays() {
-		return driver.Review{}, check.Errorf("a mirror of topics takes the tables of its source's pattern").WithFix("start its process with another")
+		return driver.Review{}, check.Errorf("a mirror of topics takes the tables of its source's pattern").WithFix("start its process with another pattern")
 	}
 	db, err := m.openDatabase(ctx, m.commandOptions())
 	if err != nil {
@@ -211,7 +214,7 @@ func (m *Mirror) review(ctx context.Context, names ...string) (driver.Review, er
 	return db.Review(ctx, names)
 }
 
-// become replaces the stored settings.
+// applySettings checks new settings and stores them. It returns a line for each change.
 func (k *known) become(ctx context.Context, settings properties.Set, may consent) ([]string, error) {
 	was := k.definition.Settings
 	for _, key := range Keys(Fixed) {
@@ -260,7 +263,8 @@ func (k *known) become(ctx context.Context, settings properties.Set, may consent
 	return lines, err
 }
 
-// compareSelection refuses only the problems that are new, since an old one must not stand in the way of its remedy.
+// compareSelection returns a line for each table or column that the next settings add or remove. It rejects only the
+// problems that are new, because an existing problem must not block its own fix.
 func (k *known) compareSelection(ctx context.Context, next *Mirror) ([]string, error) {
 	before, err := k.review(ctx)
 	if err != nil {
@@ -268,7 +272,8 @@ func (k *known) compareSelection(ctx context.Context, next *Mirror) ([]string, e
 	}
 	checked := *next
 	if slices.Equal(k.cfg.ExcludeColumns, next.cfg.ExcludeColumns) && slices.Equal(k.cfg.AllowColumns, next.cfg.AllowColumns) {
-		checked.cfg.ExcludeColumns, checked.cfg.AllowColumns = nil, nil // they stay for a removed table, in case it comes back
+		// Unchanged exclusions are not checked: they may name a removed table, in case that table is added again.
+		checked.cfg.ExcludeColumns, checked.cfg.AllowColumns = nil, nil
 	}
 	after, err := checked.review(ctx)
 	for _, problem := range after.Problems {
@@ -279,7 +284,7 @@ func (k *known) compareSelection(ctx context.Context, next *Mirror) ([]string, e
 	return append(selectionChanges(before.Selected, after.Selected), columnChanges(k.cfg, next.cfg)...), err
 }
 
-// columnChanges warns of each column whose values are let through, or held back, though no exclusion names it.
+// columnChanges returns a warning for each column that stops being excluded, or starts or stops being allowed.
 func columnChanges(was, is Config) (lines []string) {
 	warn := func(names, but []string, what string) {
 		for _, name := range names {
@@ -294,6 +299,7 @@ func columnChanges(was, is Config) (lines []string) {
 	return lines
 }
 
+// settingChanges returns a line for each setting that is added, removed or changed.
 func changes(was, is properties.Set) (lines []string) {
 	for _, key := range Keys(Alterable, Fixed) {
 		switch {
@@ -309,10 +315,11 @@ func changes(was, is properties.Set) (lines []string) {
 	return lines
 }
 
+// selectionChanges returns a line for each table that is added or removed.
 func selectionChanges(was, is []string) (lines []string) {
 	for _, name := range slices.Sorted(slices.Values(slices.Concat(was, is))) {
 		if !slices.Contains(was, name) {
-			lines = append(lines, "+ table "+name+", to be copied")
+			lines = append(lines, "+ table "+name+", to be snapshotted")
 		} else if !slices.Contains(is, name) {
 			lines = append(lines, "- table "+name+", whose mirror stays as it is")
 		}

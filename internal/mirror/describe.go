@@ -10,7 +10,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 )
 
-// List returns the mirrors that the target has, without their stages and tables.
+// List returns the target's mirrors, without their pipeline stages and tables.
 func (a *Admin) List(ctx context.Context) ([]Description, error) {
 	residents, err := a.target.Mirrors(ctx)
 	all := []Description{}
@@ -26,7 +26,7 @@ func (a *Admin) List(ctx context.Context) ([]Description, error) {
 	return all, err
 }
 
-// Summarize is Describe without the stages and tables.
+// Summarize is Describe without the pipeline stages and the tables.
 func (a *Admin) Summarize(ctx context.Context) (Description, error) {
 	k, err := a.locate(ctx)
 	if err != nil {
@@ -54,7 +54,8 @@ func (k *known) summarize(ctx context.Context) (Description, error) {
 	return d, err
 }
 
-// Describe tells how a mirror stands. A part that cannot be asked has that as its problem.
+// Describe returns a mirror's state, the lag of each pipeline stage, and the state of each table. A pipeline stage that
+// cannot be reached has the error as its Problem.
 func (a *Admin) Describe(ctx context.Context) (Description, error) {
 	k, err := a.locate(ctx)
 	if err != nil {
@@ -70,11 +71,11 @@ func (a *Admin) Describe(ctx context.Context) (Description, error) {
 	}
 	report := &driver.Report{Redact: k.cfg.redact}
 	for _, t := range h.Tables {
-		state := driver.TableState{Name: t.String(), State: cmp.Or(string(t.Status), driver.Following), Reason: t.Reason, ID: t.ID, Lineage: t.Lineage()}
+		table := driver.TableState{Name: t.String(), State: cmp.Or(string(t.Status), driver.Following), Reason: t.Reason, ID: t.ID, Lineage: t.Lineage()}
 		if t.Status == envelope.Following && (k.definition.SnapshotDue() || slices.Contains(k.definition.Stale, t.Lineage())) {
-			state.State, state.Reason = string(envelope.Copying), "a new copy was asked for"
+			table.State, table.Reason = string(envelope.Copying), "a new snapshot was requested"
 		}
-		report.Tables = append(report.Tables, state)
+		report.Tables = append(report.Tables, table)
 	}
 	report.Measure(ctx, "source", func(ctx context.Context, s *driver.Stage) error { return k.describeSource(ctx, h, s, report) })
 	if len(k.cfg.Brokers) > 0 {
@@ -91,7 +92,8 @@ func (a *Admin) Describe(ctx context.Context) (Description, error) {
 	return d, nil
 }
 
-// describeSource also adds the tables that a database has selected, and the mirror has yet to get.
+// describeSource fills in the source's pipeline stage. It also adds the selected tables that the mirror does not have
+// yet.
 func (k *known) describeSource(ctx context.Context, h driver.State, s *driver.Stage, report *driver.Report) error {
 	if k.source == nil {
 		s.Detail = "give --source to see its lag"
@@ -109,7 +111,7 @@ func (k *known) describeSource(ctx context.Context, h driver.State, s *driver.St
 		review, err := db.Review(ctx, nil)
 		for _, name := range review.Selected {
 			if !report.HasTable(name) {
-				report.Tables = append(report.Tables, driver.TableState{Name: name, State: string(envelope.Copying), Reason: "it awaits its first copy"})
+				report.Tables = append(report.Tables, driver.TableState{Name: name, State: string(envelope.Copying), Reason: "it awaits its initial snapshot"})
 			}
 		}
 		if err != nil {

@@ -10,16 +10,16 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/ui/console"
 )
 
-// The states of a mirror, beside those of its process.
+// These are the states that a mirror can have in addition to those of its process, which are metastore.States.
 const (
-	// Unknown is that of one whose home cannot be read.
+	// Unknown is the state of a mirror whose metastore cannot be read.
 	Unknown = "unknown"
 	created = "created"
 	failed  = "failed"
 	dropped = "dropped"
 )
 
-// Description is how a mirror stands. Its JSON is promised to users.
+// Description is the state of a mirror, as tailrace mirror describe shows it. Its JSON is promised to users.
 type Description struct {
 	Name  string `json:"name"`
 	State string `json:"state"`
@@ -31,14 +31,14 @@ type Description struct {
 	Tables   []driver.TableState `json:"tables,omitempty"`
 }
 
-// Fail takes the word of a worker that the mirror has failed, unless it has its own.
+// Fail records a worker's report that the mirror has failed, unless the mirror has reported an error itself.
 func (d *Description) Fail(cause string) {
 	if d.Error == "" || d.State == Unknown {
 		d.State, d.Error = failed, cause
 	}
 }
 
-// Print writes it for a person.
+// Print writes the description for a person to read.
 func (d Description) Print(to io.Writer) error {
 	rows := [][]string{{"mirror", d.Name}, {"state", d.State}}
 	if d.Error != "" {
@@ -67,7 +67,7 @@ func (d Description) Print(to io.Writer) error {
 	return console.Rows(to, rows)
 }
 
-// PrintList writes a line for each.
+// PrintList writes a line for each mirror.
 func PrintList(to io.Writer, all []Description) error {
 	rows := [][]string{{"MIRROR", "STATE", ""}}
 	for _, d := range all {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
@@ -12,10 +11,11 @@ import (
 	kafkasink "github.com/tailrace-cdc/tailrace/sink/kafka"
 )
 
-// Drop ends the mirror's process, and removes all that retains WAL or works by
-// itself. With data, the tables, topics and staged files go too. It may be run again.
+// Drop ends the mirror's process, and removes everything that retains WAL or runs by itself. With data, it deletes the
+// tables, the topics and the staged files too. A Drop that fails may be run again.
 //
-// The definition stays, marked, so that a supervisor which restarts the process does not bring the slot back.
+// The definition stays, marked as dropped, so that a service manager which restarts the process does not bring the slot
+// back.
 func (a *Admin) Drop(ctx context.Context, data bool) (done []string, err error) {
 	k, err := a.locate(ctx)
 	switch {
@@ -26,7 +26,7 @@ func (a *Admin) Drop(ctx context.Context, data bool) (done []string, err error) 
 	case k.cfg.Source == "":
 		return nil, errNoSource("so that the slot can be dropped")
 	case data && k.layout.KeepsHistory:
-		return nil, check.Errorf("a changelog is history that no new copy brings back, so Tailrace never deletes one").
+		return nil, check.Errorf("a changelog is history that no new snapshot brings back, so Tailrace never deletes one").
 			WithFix("drop the mirror without --delete-data, then its tables in the catalog")
 	}
 	h, err := k.readState(ctx)
@@ -53,7 +53,7 @@ func (a *Admin) Drop(ctx context.Context, data bool) (done []string, err error) 
 	if err != nil {
 		return nil, err
 	}
-	// The target comes last, since it is by that that a second attempt finds the mirror.
+	// The target is dropped last, because a second attempt finds the mirror through the target.
 	for _, step := range []func() ([]string, error){
 		retireSource,
 		func() ([]string, error) { return k.retireFiles(ctx, mem, data) },
@@ -62,7 +62,7 @@ func (a *Admin) Drop(ctx context.Context, data bool) (done []string, err error) 
 		lines, err := step()
 		done = append(done, lines...)
 		if err != nil {
-			return done, fmt.Errorf("%w; the mirror is stopped for good, and another drop removes the rest", err)
+			return done, check.WithFix(err, "the mirror is stopped for good, and another drop removes the rest")
 		}
 	}
 	if !data {
@@ -71,8 +71,9 @@ func (a *Admin) Drop(ctx context.Context, data bool) (done []string, err error) 
 	return append(done, "dropped mirror "+k.cfg.Name), nil
 }
 
-// dropOrphan deals with the slot of a mirror of which nothing else is left, or returns notFound if there is no such slot.
-// A lake cannot be moved, so its slot is nobody else's. A stage and its target may have been, and the slot with them.
+// dropOrphan handles the slot of a mirror of which nothing else is left, or returns notFound if there is no such slot.
+// A target without a staging area cannot be moved, so its slot is safe to drop. A staging area and its target may have
+// been moved and may still use the slot, so the user has to decide.
 func (a *Admin) dropOrphan(ctx context.Context, notFound error) ([]string, error) {
 	m, err := NewFor(a.cfg, a.target)
 	if err != nil || !m.hasSlots() {
@@ -94,11 +95,11 @@ func (a *Admin) dropOrphan(ctx context.Context, notFound error) ([]string, error
 		WithFix("if the mirror was moved, give its present --target and --stage, or if its files were deleted, run %s", m.source.(driver.SlotSource).DropSlotSQL(slot))
 }
 
-// namesakeSlots returns a regular expression for the slots of all mirrors of this name, which share a publication.
+// sameNameSlots returns a regular expression for the slots of all mirrors of this name, which share a publication.
 func (m *Mirror) namesakeSlots() string { return "^" + slotPrefix + slug(m.cfg.Name) + "_[0-9a-f]{8}$" }
 
-// checkDrop fails unless the target is the mirror's own, and the slot no other mirror's. It returns the target's
-// memory, or an empty one if the target is out of reach, which must not keep the slot.
+// checkDrop fails unless the target is the mirror's own, and no other mirror uses the slot. It returns the target's
+// binding. If the target is unreachable, the binding is empty, because that must not keep the slot from being dropped.
 func (k *known) checkDrop(ctx context.Context, h driver.State) (*memory, error) {
 	if err := k.checkOwnTarget(ctx); err != nil {
 		return nil, err
@@ -112,13 +113,14 @@ func (k *known) checkDrop(ctx context.Context, h driver.State) (*memory, error) 
 		return new(memory), nil //nolint:nilerr // the later steps report a target that is out of reach
 	}
 	if mem.former != nil && mem.former.definition.Identity.Slot == h.Slot {
-		return nil, ForeignError{check.Errorf("mirror %s has moved to the stage %s, with its slot", k.cfg.Name, mem.Stage).
+		return nil, ForeignError{check.Errorf("mirror %s has moved to the staging area %s, with its slot", k.cfg.Name, mem.Stage).
 			WithFix("check --stage, or delete the files that it left in %s yourself", k.folder())}
 	}
 	return mem, nil
 }
 
-// reachSource fails before anything is dropped if the source is out of reach, or another.
+// prepareSourceDrop connects to the source, and returns the step that drops the slot. It fails, before anything has
+// been dropped, if a database is unreachable or the source is not the mirror's own.
 func (k *known) reachSource(ctx context.Context, h driver.State) (retire func() ([]string, error), leave func(), err error) {
 	retire = func() ([]string, error) { return nil, nil }
 	if k.replays() {
@@ -128,7 +130,7 @@ func (k *known) reachSource(ctx context.Context, h driver.State) (retire func() 
 	if err != nil {
 		return nil, nil, err
 	}
-	at, _, _ := k.upstream(ctx, h) // a control topic that is gone must not keep the slot
+	at, _, _ := k.upstream(ctx, h) // A missing control topic must not keep the slot from being dropped.
 	if slots, hasSlots := db.(driver.SlotConn); hasSlots {
 		retire = func() ([]string, error) { return slots.DropSlot(ctx, h.Slot, k.namesakeSlots()) }
 	}
@@ -143,10 +145,10 @@ func (k *known) reachSource(ctx context.Context, h driver.State) (retire func() 
 	return retire, db.Close, nil
 }
 
-// retireFiles takes the topics, and the stage.
+// dropTopicsAndLog drops the mirror's own topics. With data, it deletes the tables' topics and the staged batches too.
 func (k *known) retireFiles(ctx context.Context, mem *memory, data bool) (done []string, err error) {
-	h, err := k.readState(ctx) // as the process has left them
-	// If the stage is lost, the target knows what it had.
+	h, err := k.readState(ctx) // The process may have stored more before it stopped.
+	// If the staging area is lost, the target's backup says what the staging area had.
 	if err == nil && h.Missing && mem.LogID != "" && mem.former == nil {
 		h.ID, h.Tables = mem.LogID, mem.backup.Tables
 	}
@@ -177,7 +179,7 @@ func (k *known) retireFiles(ctx context.Context, mem *memory, data bool) (done [
 
 func (k *known) retireTarget(ctx context.Context, mem *memory, data bool) (done []string, err error) {
 	if mem.former != nil {
-		return []string{"kept the target, which is filled from another stage, " + mem.Stage}, nil
+		return []string{"kept the target, which is filled from another staging area, " + mem.Stage}, nil
 	}
 	return k.storage.Drop(ctx, data)
 }

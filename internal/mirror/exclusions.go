@@ -10,8 +10,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// checkExclusions fails if some settings leave out a name that others had in exclude.columns, unless they allow that column.
-// A name that the source no longer has counts too, since an exclusion follows its column through renames.
+// checkExclusions fails if the new settings take a name out of exclude.columns without putting it in allow.columns. A
+// name that the source no longer has counts too, because an exclusion follows its column through renames.
 func checkExclusions(was, now properties.Set) error {
 	kept := slices.Concat(listed(now, "exclude.columns"), listed(now, "allow.columns"))
 	missing := slices.DeleteFunc(listed(was, "exclude.columns"), func(name string) bool { return slices.Contains(kept, name) })
@@ -37,9 +37,10 @@ func (m *Mirror) resolveExclusions(ctx context.Context, earlier json.RawMessage)
 	return db.ResolveExclusions(ctx)
 }
 
+// listed returns the items of a setting that is a List.
 func listed(settings properties.Set, key string) (names List) {
 	if value := settings[key]; value != "" {
-		_ = names.Set(value) // stored settings have been parsed before
+		_ = names.Set(value) // Stored settings have been parsed before.
 	}
 	return names
 }

@@ -13,10 +13,10 @@ func needsCopy(err error) bool {
 	return errors.Is(err, envelope.ErrNeedsSnapshot)
 }
 
-// errTargetAway marks a failure to open a target that the process has had open before.
+// errTargetUnavailable marks a failure to open a target that the process has had open before.
 var errTargetAway = retry.Transient(errors.New("cannot open the target again"))
 
-// reopening marks the error of a target, if the process has started before.
+// markOpenFailure makes a failure to open the target transient, if the process has started before.
 func (r *run) reopening(err error) error {
 	if err == nil || !r.started || needsCopy(err) {
 		return err

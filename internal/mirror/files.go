@@ -32,7 +32,7 @@ var fileParameter = regexp.MustCompile(`^(.*file|ssl-?(ca|cert|rootcert|key)|con
 // on where the parameters start, so each ? and & counts as the start of one.
 func parameterPaths(address string) (paths []string) {
 	unescape := func(text string) string {
-		text, _ = url.PathUnescape(text) // Every driver refuses a stray %.
+		text, _ = url.PathUnescape(text) // Every driver rejects a stray %.
 		return strings.TrimSpace(text)
 	}
 	for i, character := range address {

@@ -9,7 +9,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 )
 
-// runAsGuest catches up, or goes on to a position.
+// runEmbedded runs the mirror inside a command, until the mirror has caught up or has reached the position of a pause
+// request. A quarantined table is no error, because verify reports it.
 func (k *known) runAsGuest(ctx context.Context, halt metastore.PauseRequest, attach bool) error {
 	cfg := k.given
 	cfg.Once, cfg.attach, cfg.Meter, cfg.Logger = true, attach, nil, slog.New(warningsOnly{cfg.Logger.Handler()})
@@ -23,6 +24,7 @@ func (k *known) runAsGuest(ctx context.Context, halt metastore.PauseRequest, att
 	return err
 }
 
+// warningsOnly is a log handler that drops everything below a warning.
 type warningsOnly struct{ slog.Handler }
 
 func (warningsOnly) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }

@@ -13,20 +13,20 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
-// A mirror is one source, one stage and one target, and a name alone does not
-// say which: two servers may have a database of one name, and a file may be
-// copied. So the definition has the identity of the source and the place of the
-// target, and the target has the ID of the stage's log and a copy of the
-// definition. Whatever changes a mirror first checks the parts that it was given
-// against those. Only attach, --adopt-source and --adopt-target replace a part.
+// A mirror is one source, one staging area and one target. A name alone does not identify them: two servers may have a
+// database of the same name, and a file may be copied. So the definition records the source's identity and the target's
+// location, and the target records the ID of the staging area's log and a backup of the definition. Everything that
+// changes a mirror first checks the parts that it was given against those records. Only attach, --adopt-source and
+// --adopt-target replace a part.
 
-// sourceTimeout bounds the look at a source by a command that works without one.
+// sourceTimeout bounds the check of the source by a command that also works without a source.
 const sourceTimeout = 10 * time.Second
 
-// seeMoves points to the flags that replace a part. An error does not name them, since the mirror may be someone else's.
+// seeMoves points to the flags that replace a part. An error does not name those flags, because the mirror may be
+// someone else's.
 const seeMoves = `see "Moves" in tailrace mirror run --help`
 
-// A ForeignError says that a source, a stage or a target is not the mirror's own.
+// A ForeignError means that a source, a staging area or a target is not the mirror's own.
 type ForeignError struct{ error }
 
 // Unwrap returns the check.Error that has the problem and its fix.
@@ -37,7 +37,7 @@ func isForeign(err error) bool {
 	return is
 }
 
-// checkSource fails with a ForeignError unless a source is the mirror's own, or the mirror has none yet.
+// checkSource fails with a ForeignError unless a source is the mirror's own, or the mirror has no source yet.
 func (m *Mirror) checkSource(ctx context.Context, conn driver.Conn, id metastore.Identity) error {
 	now, err := conn.Identity(ctx)
 	if err != nil || now == id.Source {
@@ -47,7 +47,8 @@ func (m *Mirror) checkSource(ctx context.Context, conn driver.Conn, id metastore
 	if err != nil {
 		return err
 	}
-	if strings.HasPrefix(h.Position.Source, "kafka:") { // the batches came through Kafka, which has the source's own position
+	// If the batches came through Kafka, the control topic has the source's own position.
+	if strings.HasPrefix(h.Position.Source, "kafka:") {
 		if h.Position, _, err = m.upstream(ctx, h); retry.IsTransient(err) {
 			return err
 		} else if err != nil || len(m.cfg.Brokers) == 0 {
@@ -62,7 +63,7 @@ func (m *Mirror) checkSource(ctx context.Context, conn driver.Conn, id metastore
 	return err
 }
 
-// visitAndCheckSource is checkSource for a command, which has yet to connect.
+// connectAndCheckSource is checkSource for a command, which has no connection yet.
 func (m *Mirror) visitAndCheckSource(ctx context.Context, id metastore.Identity) error {
 	conn, err := m.openSource(ctx)
 	if err != nil {
@@ -72,7 +73,8 @@ func (m *Mirror) visitAndCheckSource(ctx context.Context, id metastore.Identity)
 	return m.checkSource(ctx, conn, id)
 }
 
-// refuseForeignSource passes a source that is not given or cannot be reached, since a mirror has to be steered during an outage too.
+// rejectForeignSource fails only with a ForeignError. It accepts a source that is not given or is unreachable, because
+// a mirror has to be managed during an outage too.
 func (m *Mirror) refuseForeignSource(ctx context.Context, id metastore.Identity) error {
 	if m.cfg.Source == "" {
 		return nil
@@ -85,7 +87,8 @@ func (m *Mirror) refuseForeignSource(ctx context.Context, id metastore.Identity)
 	return nil
 }
 
-// checkTarget fails with a ForeignError unless the target is the one that the mirror had in a place, or the mirror had none.
+// checkTarget fails with a ForeignError unless the given target is the one that the mirror had at the location was, or
+// the mirror had no target.
 func (m *Mirror) checkTarget(ctx context.Context, was metastore.Location) error {
 	now := m.target.Info().Location
 	if was.IsNow(now) {
@@ -102,7 +105,7 @@ func (m *Mirror) checkTarget(ctx context.Context, was metastore.Location) error 
 		WithFix("check --target, or give it a mirror of its own, with another --name or --stage; %s", hint)}
 }
 
-// isRunning reports whether a process runs the mirror, as far as its home can be read.
+// isRunning reports whether a process runs the mirror. It reports false if the metastore cannot be read.
 func (m *Mirror) isRunning(ctx context.Context) bool {
 	at, _ := m.storage.Metastore(ctx)
 	if at == nil {
@@ -112,8 +115,8 @@ func (m *Mirror) isRunning(ctx context.Context) bool {
 	return status.Alive()
 }
 
-// admitSource checks that a source is the mirror's own, and that of the mirror whose target
-// this one is about to fill, unless the process was told to adopt it. It then notes the source as the mirror's.
+// admitSource checks that a source is the mirror's own, and also the source of any former mirror whose target this
+// mirror is about to fill. --adopt-source skips both checks. It then records the source in the run's identity.
 func (r *run) admitSource(ctx context.Context, conn driver.Conn) (err error) {
 	adopts := r.cfg.AdoptSource && r.recopy && !r.started
 	if former := r.memory.former; former != nil && !adopts {
@@ -121,7 +124,8 @@ func (r *run) admitSource(ctx context.Context, conn driver.Conn) (err error) {
 			return err
 		}
 	}
-	if r.cfg.attach { // which may yet be refused; the next run finds the new source in the position
+	// The attach may still fail, so nothing is recorded. The next run finds the new source in the stored position.
+	if r.cfg.attach {
 		return nil
 	}
 	switch err := r.checkSource(ctx, conn, r.identity); {
@@ -138,7 +142,8 @@ func (r *run) admitSource(ctx context.Context, conn driver.Conn) (err error) {
 	return err
 }
 
-// targetOf returns where the target of an existing mirror is. If the identity does not say, a default staging area names the file that it lies beside.
+// targetOf returns the location of an existing mirror's target. If the identity has none, a default staging area tells
+// the file that it lies beside.
 func targetOf(id metastore.Identity, stageURL string) metastore.Location {
 	if id.Target.URL != "" {
 		return id.Target

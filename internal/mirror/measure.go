@@ -8,23 +8,23 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 )
 
-// meterStates has the meter's word for each state that a run tells with become.
+// meterStates maps the states that a run passes to setStatus to the states of its meter.
 var meterStates = map[metastore.State]metrics.State{metastore.Interrupted: metrics.Interrupted, metastore.Suspended: metrics.Paused, metastore.Held: metrics.Paused}
 
-// Meter returns the one that its runs report to.
+// Meter returns the meter to which the mirror's runs report.
 func (m *Mirror) Meter() *metrics.Meter { return m.cfg.Meter }
 
-// Name returns its own, which may be a default.
+// Name returns the mirror's name, which may be a default.
 func (m *Mirror) Name() string { return m.cfg.Name }
 
-// teed returns the mirror with a log whose warnings its meter keeps.
+// withMeteredLogger returns the mirror with a logger whose warnings the meter keeps too.
 func (m *Mirror) teed() (*Mirror, error) {
 	cfg := m.given
 	cfg.Logger = cfg.Meter.Tee(cfg.Logger)
 	return NewFor(cfg, m.target)
 }
 
-// drawRoute tells the meter the pipeline stages that a change passes.
+// publishRoute tells the meter the pipeline stages that a change passes through.
 func (m *Mirror) drawRoute() {
 	var info driver.SourceInfo
 	if m.source != nil {

@@ -15,54 +15,58 @@ import (
 )
 
 const (
+	// backupFormat is the version of a stored backup.
 	backupFormat = 1
-	// backupTimeout bounds a command's wait for the mirror's process to store one.
+	// backupTimeout bounds a command's wait for the mirror's process to store a backup.
 	backupTimeout = 10 * time.Second
 )
 
-// A backup is the copy of a mirror's definition that its target stores, so that the loss of the stage lets no excluded column through.
+// A backup is the copy of a mirror's definition that its target stores, so that the loss of the staging area lets no
+// excluded column through.
 type backup struct {
 	Format int `json:"format"`
 	// Definition has only the fields that Restore takes.
 	Definition metastore.Definition `json:"definition"`
-	// Tables are those of a recent checkpoint, by which a database follows an exclusion through renames.
-	// A mirror of topics stores none, and a lake has its own.
+	// Tables come from a recent checkpoint, and let a database follow an exclusion through renames. They are left out
+	// if the source is no database, or if the target holds the checkpoints itself.
 	Tables []*envelope.Table `json:"tables,omitempty"`
 }
 
-// memory is what a target knows of the mirror that fills it.
+// A targetBinding is what a target records of the mirror that fills it, and what follows from that for this mirror.
 type memory struct {
 	driver.Binding
 	backup backup
-	// former is the mirror in the stage that the target is bound to, if that is not this mirror's stage.
+	// former is the mirror in the staging area to which the target is bound. It is nil if that is this mirror's staging
+	// area.
 	former *known
-	// isCopy is set if the target may be a copy of another mirror's: the former one's, or that of a stage on another machine.
+	// isCopy is set if the target may be a copy of another mirror's target: that of the former mirror, or that of a
+	// mirror on another machine.
 	isCopy bool
 	// undefined is set if the target has tables, and their definition is lost with no backup.
 	undefined bool
 }
 
 func (m *Mirror) readMemory(ctx context.Context) (*memory, error) {
-	binding, err := m.storage.Binding(ctx)
+	stored, err := m.storage.Binding(ctx)
 	if err != nil {
 		return nil, err
 	}
-	mem := &memory{Binding: binding}
-	if binding.Definition == "" {
+	mem := &memory{Binding: stored}
+	if stored.Definition == "" {
 		return mem, nil
 	}
-	err = json.Unmarshal([]byte(binding.Definition), &mem.backup)
+	err = json.Unmarshal([]byte(stored.Definition), &mem.backup)
 	switch {
 	case mem.backup.Format > backupFormat:
 		return nil, check.Errorf("the mirror's definition in the target has format %d, and this release reads format %d", mem.backup.Format, backupFormat).
 			WithFix("upgrade Tailrace")
-	case err != nil || slices.Contains(mem.backup.Tables, nil): // the next run replaces one that is damaged
+	case err != nil || slices.Contains(mem.backup.Tables, nil): // The next run replaces a damaged backup.
 		mem.Definition, mem.backup = "", backup{}
 	}
 	return mem, nil
 }
 
-// recall reads the target's memory, and restores from it what a definition has lost.
+// loadBinding reads the target's binding, and restores from its backup whatever the definition d has lost.
 func (m *Mirror) recall(ctx context.Context, d *metastore.Definition) (*memory, error) {
 	mem, err := m.readMemory(ctx)
 	if err != nil {
@@ -79,14 +83,16 @@ func (m *Mirror) recall(ctx context.Context, d *metastore.Definition) (*memory, 
 	default:
 		m.recallFormer(ctx, mem, d)
 	}
-	if lost && mem.isCopy { // The slot and the topics move with their target, but the original of a copy may still use them.
+	// The slot and the topics move with their target, but the original of a copied target may still use them.
+	if lost && mem.isCopy {
 		d.Identity.Slot, d.Identity.Producer = "", ""
 	}
 	mem.undefined = mem.Filled && d.Revision == 0
 	return mem, nil
 }
 
-// isBound reports whether a target is bound to this mirror's stage, or to none. The stage may have been moved, or emptied.
+// isBound reports whether a target is bound to this mirror's staging area, or to none. The staging area may have been
+// moved, or emptied.
 func (m *Mirror) isBound(ctx context.Context, b driver.Binding) (bool, error) {
 	if b.LogID == "" || (b.Name == m.cfg.Name && b.Stage == m.layout.Stage.URL()) {
 		return true, nil
@@ -95,8 +101,8 @@ func (m *Mirror) isBound(ctx context.Context, b driver.Binding) (bool, error) {
 	return h.ID == b.LogID, err
 }
 
-// recallFormer looks into the stage that the target is bound to, which may be gone or on another machine.
-// A mirror that has no definition yet starts from the former one's.
+// loadFormer reads the staging area to which the target is bound, which may be gone or on another machine. A mirror
+// that has no definition yet starts from the former mirror's definition.
 func (m *Mirror) recallFormer(ctx context.Context, mem *memory, d *metastore.Definition) {
 	former := &known{Mirror: m}
 	cfg := m.given
@@ -120,7 +126,7 @@ func (m *Mirror) recallFormer(ctx context.Context, mem *memory, d *metastore.Def
 	d.Identity.Source, d.Identity.Target = "", metastore.Location{}
 }
 
-// remember has a target store the backup of a definition, unless it has that already.
+// saveBackup stores a backup of a definition in the target, unless the target has that backup already.
 func (mem *memory) remember(ctx context.Context, store driver.BackupFunc, d metastore.Definition) error {
 	mem.backup.Format = backupFormat
 	mem.backup.Definition = metastore.Definition{Revision: d.Revision, Settings: d.Settings, Given: d.Given, Identity: d.Identity, Resolved: d.Resolved}
@@ -135,7 +141,7 @@ func (mem *memory) remember(ctx context.Context, store driver.BackupFunc, d meta
 	return nil
 }
 
-// backUp stores a backup of the definition that the run goes by, with new tables unless the pointer is nil.
+// backUp stores a backup of the run's definition. Unless tables is nil, it replaces the backup's tables too.
 func (r *run) backUp(ctx context.Context, tables *[]*envelope.Table, store driver.BackupFunc) error {
 	if tables != nil {
 		r.memory.backup.Tables = *tables
@@ -146,7 +152,8 @@ func (r *run) backUp(ctx context.Context, tables *[]*envelope.Table, store drive
 	return r.memory.remember(ctx, store, d)
 }
 
-// backUp sees to it that the backup has a command's change. It returns a warning if it cannot.
+// backUp makes sure that the backup has a command's change: it waits for the mirror's process to store the backup, or
+// else stores the backup itself. It returns a warning if neither works.
 func (k *known) backUp(ctx context.Context) []string {
 	timed, cancel := context.WithTimeout(ctx, backupTimeout)
 	defer cancel()
@@ -161,11 +168,13 @@ func (k *known) backUp(ctx context.Context) []string {
 		err = check.Errorf("its process has not reached both the source and the target since").WithFix("see tailrace mirror describe")
 	}
 	if err != nil {
-		return []string{"! until the mirror next runs, only its stage has this change: " + k.cfg.redact(err)}
+		return []string{"! until the mirror next runs, only its metastore has this change: " + k.cfg.redact(err)}
 	}
 	return nil
 }
 
+// storeBackup stores the backup from a command. It leaves alone a target that is unused, or bound to another staging
+// area.
 func (k *known) storeBackup(ctx context.Context) error {
 	mem, err := k.recall(ctx, &k.definition)
 	if err != nil || mem.former != nil || (mem.Definition == "" && !mem.Filled) {
@@ -174,7 +183,8 @@ func (k *known) storeBackup(ctx context.Context) error {
 	return mem.remember(ctx, k.storage.BackUpDefinition, k.definition)
 }
 
-// checkUndefined refuses the tables and columns that a target lacks, if nothing says any longer whether they were excluded.
+// checkUndefined rejects the tables and columns that the target lacks if the definition is lost, because nothing then
+// says whether they were excluded.
 func (r *run) checkUndefined(ctx context.Context, tables []*envelope.Table) error {
 	if !r.memory.undefined || r.replays() {
 		return nil
@@ -208,8 +218,8 @@ func (r *run) checkUndefined(ctx context.Context, tables []*envelope.Table) erro
 		WithFix("choose the tables with --tables or --exclude-tables, and name each such column in --exclude-columns or --allow-columns")
 }
 
-// admitTarget makes sure, once, that the target is the mirror's own, and restores what the definition has lost.
-// A mirror that is not to run leaves its target alone, which a person may have open meanwhile.
+// admitTarget checks, once for each process, that the target is the mirror's own, and restores what the definition has
+// lost. It does not open the target of a suspended or dropped mirror, because a person may have that open meanwhile.
 func (s *steward) admitTarget(ctx context.Context) error {
 	if s.memory != nil {
 		return nil
@@ -225,13 +235,14 @@ func (s *steward) admitTarget(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var place metastore.Location // A mirror that is new to its stage has no target yet.
+	var place metastore.Location // A mirror that is new to its staging area has no target yet.
 	if mem.former == nil && mem.Stage != "" {
 		place = targetOf(s.definition.Identity, mem.Stage)
 	} else if !lost {
 		place = targetOf(s.definition.Identity, s.layout.Stage.URL())
 	}
-	if err := s.checkTarget(ctx, place); err != nil && !s.definition.Dropped { // one that was dropped has no claim to a target
+	// A dropped mirror has no claim to a target.
+	if err := s.checkTarget(ctx, place); err != nil && !s.definition.Dropped {
 		return err
 	}
 	if err := checkExclusions(s.definition.Settings, s.orders().Settings); err != nil {

@@ -41,7 +41,7 @@ type Mirror struct {
 	layout  driver.Layout
 }
 
-// New checks a Config. It connects to nothing.
+// New checks a Config, and returns its mirror. It connects to nothing.
 func New(cfg Config) (*Mirror, error) {
 	target, err := ParseTarget(cfg.Target)
 	if err != nil {
@@ -89,7 +89,7 @@ func ParseTarget(url string) (driver.Target, error) {
 	return nil, errUnknownTarget
 }
 
-// parseSource returns nil if the Config has no source.
+// parseSource has the matching driver parse the source's URL. It returns nil if the Config has no source.
 func parseSource(cfg Config) (driver.Source, error) {
 	if cfg.Source == "" {
 		return nil, nil
@@ -136,7 +136,8 @@ func CheckName(name string) error {
 	return nil
 }
 
-// defaultName returns the name of a mirror that is given none. Without a source it is a placeholder, and the target tells the real one.
+// defaultName returns the name of a mirror that is given none. Without a source the name is a placeholder, and the
+// target tells the real name.
 func defaultName(s driver.Source) string {
 	if s == nil {
 		return "mirror"
@@ -144,7 +145,7 @@ func defaultName(s driver.Source) string {
 	return slug(s.Info().DefaultName)
 }
 
-// under returns the mirror with other stored settings.
+// withSettings returns the same mirror with other stored settings.
 func (m *Mirror) under(settings properties.Set) (*Mirror, error) {
 	cfg, err := m.given.with(settings)
 	if err != nil {
@@ -165,7 +166,7 @@ func (m *Mirror) hasStage() bool { return m.layout.Stage != objectstore.Location
 // folder returns the mirror's own folder in the staging area.
 func (m *Mirror) folder() objectstore.Location { return m.layout.Stage.Join(m.cfg.Name) }
 
-// slug keeps what a slot's name may hold.
+// slug turns a name into one that may be part of a slot's name.
 func slug(name string) string {
 	name = notInSlot.ReplaceAllString(strings.ToLower(name), "_")
 	return name[:min(len(name), maxNameBytes)]
@@ -177,7 +178,7 @@ func slug(name string) string {
 func (m *Mirror) newSlot() string {
 	key := m.layout.Key
 	if m.layout.OnDisk {
-		host, _ := os.Hostname() // Without one, the path alone has to do.
+		host, _ := os.Hostname() // Without a host name, the path alone has to do.
 		key = host + key
 	}
 	sum := sha256.Sum256([]byte(key))

@@ -17,7 +17,7 @@ func (m *Mirror) Plan(ctx context.Context, account driver.Account) ([]string, er
 	return planner.Plan(ctx, account, m.previewTables)
 }
 
-// Setup returns what administrators do once for the mirror. It changes nothing.
+// Setup returns the SQL and the documents that administrators apply once for the mirror. It changes nothing.
 func (m *Mirror) Setup(ctx context.Context, ids driver.CloudIDs) (statements []string, documents []driver.Document, err error) {
 	planner, plans := m.storage.(driver.SetupPlanner)
 	if !plans {

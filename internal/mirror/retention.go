@@ -44,7 +44,8 @@ func (e HistoryError) Error() string { return e.Unwrap().Error() }
 // Unwrap returns the same problem and fix as a check.Error.
 func (e HistoryError) Unwrap() error { return check.Error{Problem: e.Consequence, Fix: e.Fix} }
 
-// checkRetention fails with a HistoryError if some settings keep changes for less long than others did.
+// checkRetention fails with a HistoryError if the new settings keep changes for a shorter time than the old settings
+// did.
 func (m *Mirror) checkRetention(was, now properties.Set) error {
 	before, after := changesRetention(was), changesRetention(now)
 	if after >= before || m.layout.KeepsHistory {
@@ -64,21 +65,23 @@ func (m *Mirror) checkRetention(was, now properties.Set) error {
 func changesRetention(settings properties.Set) retention {
 	r := retention(driver.DefaultRetention)
 	if value, set := settings["changes.retention"]; set {
-		_ = r.Set(value) // stored settings have been parsed before
+		_ = r.Set(value) // Stored settings have been parsed before.
 	}
 	return r
 }
 
-// consent is what a command may do.
+// changeOptions say what a command that changes the settings may do.
 type consent struct{ dryRun, deleteHistory, resetExclusions bool }
 
-// confirmRetention is checkRetention for a command. It returns the line that tells of history that is to go.
+// confirmRetention is checkRetention for a command. In a dry run, or once the user has confirmed, it returns a line
+// that says which history is deleted.
 func (k *known) confirmRetention(ctx context.Context, settings properties.Set, may consent) ([]string, error) {
 	refusal, shorter := errors.AsType[HistoryError](k.checkRetention(k.definition.Settings, settings))
 	if !shorter {
 		return nil, nil
 	}
-	if b, err := k.storage.Binding(ctx); err == nil && !b.Filled { // a target that cannot be read may have history
+	// An empty target has no history to lose. A target that cannot be read may have some.
+	if b, err := k.storage.Binding(ctx); err == nil && !b.Filled {
 		return nil, nil
 	}
 	if !may.dryRun && !may.deleteHistory {

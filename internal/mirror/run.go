@@ -21,16 +21,18 @@ var sessionBackoff = retry.Backoff{First: 500 * time.Millisecond, Longest: 30 * 
 // onceAttempts bounds the sessions of a run with --once, which is expected to end.
 const onceAttempts = 6
 
-// run is what lasts from one session to the next, under one set of orders. The
-// target stays open, so that an outage elsewhere neither stops its queries nor frees its file.
+// A run carries out one spec, in a series of sessions. It holds what lasts from one session to the next. The target
+// stays open, so that an outage elsewhere neither stops its queries nor frees its file.
 type run struct {
 	*Mirror
-	// definition is the one that it goes by, and identity what its sessions have made of that one's.
+	// definition is the spec's definition. identity starts as its Identity, and the sessions complete it.
 	definition metastore.Definition
 	identity   metastore.Identity
 	memory     *memory
-	// before, unless it is 0, is the position at which to end.
-	before          uint64
+	// before, unless it is 0, is the position at which the run ends for verify.
+	before uint64
+	// recopy is set until a requested snapshot of every table is stored. started is set once any session of this
+	// process has opened.
 	recopy, started bool
 
 	writer driver.Writer // nil until openWriter
@@ -44,16 +46,16 @@ type run struct {
 	news chan struct{}
 }
 
-// progress is what a run has to tell its steward.
+// progress is what a run reports to its supervisor.
 type progress struct {
 	metastore.Status
-	// opened is set once a session has, and copied once it has stored a copy of everything.
+	// opened is set once a session has opened, and hasSnapshot once a snapshot of every table is stored.
 	opened, copied bool
 	// lost are the lineages whose tables are gone from the target.
 	lost []string
-	// slot is the source's, once a session has claimed it.
+	// slot is the name of the source's slot, once a session has claimed it.
 	slot string
-	// identity is the mirror's, once a session has opened.
+	// identity is the mirror's identity, once a session has opened.
 	identity metastore.Identity
 }
 
@@ -70,6 +72,7 @@ func (r *run) progress() progress {
 	return r.told
 }
 
+// updateProgress edits the run's progress, and wakes the supervisor.
 func (r *run) tell(edit func(*progress)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -80,7 +83,7 @@ func (r *run) tell(edit func(*progress)) {
 	}
 }
 
-// become tells the steward and the meter of a status.
+// setStatus reports a status to the supervisor and the meter.
 func (r *run) become(status metastore.Status) {
 	r.tell(func(p *progress) { p.Status = status })
 	r.cfg.Meter.Set(meterStates[status.State], status.Error)
@@ -94,9 +97,10 @@ func (r *run) noteCheckpoint() {
 	}
 }
 
-// ends reports whether it does so by itself.
+// ends reports whether the run ends by itself.
 func (r *run) ends() bool { return r.cfg.Once || r.before != 0 }
 
+// idle reports a status, and then only shows that the process is alive, until ctx ends.
 func (r *run) rest(ctx context.Context, status metastore.Status) {
 	r.become(status)
 	r.cfg.started()
@@ -105,7 +109,7 @@ func (r *run) rest(ctx context.Context, status metastore.Status) {
 	}
 }
 
-// noteLost takes the lineages whose tables are gone from the target.
+// noteLost records the lineages whose tables are gone from the target.
 func (r *run) noteLost(lineages []string) {
 	if !slices.Equal(lineages, r.progress().lost) {
 		r.tell(func(p *progress) { p.lost = lineages })
@@ -123,22 +127,25 @@ func (r *run) openWriter() {
 	r.writer = r.storage.Open(opts)
 }
 
+// work moves changes until the run ends.
 func (r *run) work(ctx context.Context) error {
 	r.openWriter()
 	err := r.retrySessions(ctx)
 	return errors.Join(err, r.writer.Close())
 }
 
+// retrySessions starts a new session after each transient failure, and after each gap that leads to a new snapshot.
 func (r *run) retrySessions(ctx context.Context) error {
 	for attempt, failures := 1, 1; ; attempt, failures = attempt+1, failures+1 {
 		began := time.Now()
 		err := r.runSession(ctx)
 		if r.recopiesAfter(err) && ctx.Err() == nil {
-			r.cfg.Logger.WarnContext(ctx, "copying every table again", "because", err)
+			r.cfg.Logger.WarnContext(ctx, "taking a new snapshot of every table", "because", err)
 			r.recopy = true
 			continue
 		}
-		// A worker reads a provided password again when it starts the next run.
+		// On a worker, a rejected password ends the run, because the worker reads the password from its config provider
+		// again when it starts the next run.
 		retriable := r.started && retry.IsTransient(err) && (r.cfg.Host == nil || !isPasswordError(err))
 		if !retriable || ctx.Err() != nil || (r.cfg.Once && attempt == onceAttempts) {
 			return err
@@ -155,8 +162,9 @@ func (r *run) retrySessions(ctx context.Context) error {
 	}
 }
 
-// recopiesAfter reports whether an error is a gap that the run is to get past by itself. One for verify
-// never is, and nor is the loss of the stage under a process, which someone may have deleted to end the mirror.
+// recopiesAfter reports whether an error is a gap from which the run recovers by itself, with a new snapshot. A run for
+// verify or attach never does. Nor does a run whose staging area was deleted under it, because someone may have done
+// that to end the mirror.
 func (r *run) recopiesAfter(err error) bool {
 	return needsCopy(err) && !errors.Is(err, sink.ErrLost) && r.cfg.recopiesOnGap() && !r.recopy && r.before == 0 && !r.cfg.attach
 }

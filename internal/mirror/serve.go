@@ -15,7 +15,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/source"
 )
 
-// logCheckInterval paces the check of a log that nothing is written to.
+// logCheckInterval is the time between two checks that the log still exists.
 const logCheckInterval = 5 * time.Second
 
 // serve moves changes until the session is stopped, fails or has caught up.
@@ -42,8 +42,8 @@ func (s *session) serve(ctx context.Context) error {
 	return s.blameLostLog(ctx, group.Wait())
 }
 
-// moveAndApply stops its parts from the source down, so that each can finish what
-// the one before it has handed over. A failure anywhere stops the source.
+// moveAndApply moves changes into the sink while the target applies them. It stops its parts from the source down, so
+// that each part can finish what the part before has handed over. A failure anywhere stops the source.
 func (s *session) moveAndApply(ctx context.Context, to sink.Sink) error {
 	group, running := errgroup.WithContext(ctx)
 	applying, abandon := retry.WithGrace(running)
@@ -69,19 +69,20 @@ func (s *session) moveAndApply(ctx context.Context, to sink.Sink) error {
 	return group.Wait()
 }
 
-// catchUp ends a run that has read all that it was asked to.
+// catchUp brings the tables up to the last checkpoint, at the end of a run that has read all that it was asked to.
 func (s *session) catchUp(ctx context.Context) error {
 	if err := s.writing.CatchUp(ctx); err != nil {
 		return err
 	}
 	s.caughtUp = true
-	if s.before != 0 { // Verify reports a table that is behind.
+	if s.before != 0 { // Verify itself reports a table that is behind.
 		return nil
 	}
 	return s.writing.Incomplete(ctx)
 }
 
-// moveChanges runs one pipeline from the source to the target, or with Kafka one into it and one out of it.
+// moveChanges runs one pipeline from the source to the target. With Kafka it runs two: one into Kafka, and one out of
+// it.
 func (s *session) moveChanges(ctx context.Context, to sink.Sink) error {
 	sinkStage := s.layout.Route[0].Name
 	if s.producer == nil {
@@ -115,7 +116,8 @@ func (s *session) pipeline(from source.Source, to sink.Sink, stage string) pipel
 	return p
 }
 
-// watchLog returns when ctx ends or the log is lost. The sink checks the log too, but an idle source gives it nothing to write.
+// watchLog returns when ctx ends or the log is lost. The sink checks the log whenever it writes, but an idle source
+// gives it nothing to write.
 func (s *session) watchLog(ctx context.Context) error {
 	for retry.Sleep(ctx, logCheckInterval) == nil {
 		if err := s.writing.CheckLog(ctx); errors.Is(err, sink.ErrLost) {
@@ -125,7 +127,7 @@ func (s *session) watchLog(ctx context.Context) error {
 	return nil
 }
 
-// blameLostLog returns the loss of the log in place of an error that followed from it.
+// preferLostLog returns sink.ErrLost in place of an error that may only be a consequence of the lost log.
 func (s *session) blameLostLog(ctx context.Context, err error) error {
 	if err == nil || ctx.Err() != nil {
 		return err

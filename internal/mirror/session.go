@@ -9,8 +9,8 @@ import (
 	kafkasource "github.com/tailrace-cdc/tailrace/source/kafka"
 )
 
-// session is one set of connections, from the source to the target. It keeps no
-// state worth saving: the next one starts from what the target and the control topic hold.
+// A session is one set of connections, from the source to the target. It keeps no state worth saving: the next session
+// starts from what the target and the control topic hold.
 type session struct {
 	*run
 
@@ -24,8 +24,8 @@ type session struct {
 	captured, stored envelope.Checkpoint
 }
 
-// open checks every part before the source is asked for a publication or a
-// slot, so that a mistake anywhere leaves neither behind.
+// open connects to every part and checks it. That happens before the source is asked for a publication or a slot, so
+// that a mistake anywhere leaves neither behind.
 func (s *session) open(ctx context.Context) (err error) {
 	if s.writing, err = s.writer.Connect(ctx); err != nil {
 		return err
@@ -53,7 +53,7 @@ func (s *session) restarts() bool { return s.recopy && !s.source.Info().PartialR
 // snapshots reports whether the session starts with a snapshot of every table.
 func (s *session) snapshots() bool { return s.stored.IsZero() }
 
-// resume takes over the target and Kafka from any earlier process, and finds where each goes on.
+// resume takes over the target and Kafka from any earlier process, and finds the checkpoint from which each continues.
 func (s *session) resume(ctx context.Context) error {
 	slot, err := s.claimLog(ctx)
 	if err != nil {
@@ -67,7 +67,7 @@ func (s *session) resume(ctx context.Context) error {
 		return err
 	}
 	if s.restarts() {
-		s.stored.Position = envelope.Position{} // Its tables still tell which versions are spent.
+		s.stored.Position = envelope.Position{} // The checkpoint's tables still tell which versions have been used.
 	}
 	s.captured = s.stored
 	if len(s.cfg.Brokers) > 0 {
@@ -76,7 +76,7 @@ func (s *session) resume(ctx context.Context) error {
 			return err
 		}
 	}
-	// A new staging area may serve a target that had another, whose tables say what was excluded.
+	// A new staging area may serve a target that had another one before. The backup's tables say what was excluded.
 	if s.captured.IsZero() && len(s.captured.Tables) == 0 && !s.replays() {
 		s.captured.Tables = s.memory.backup.Tables
 	}
@@ -139,7 +139,8 @@ func (s *session) admit(ctx context.Context, t *envelope.Table) func(*envelope.C
 	}
 }
 
-// close releases the source last, since its claim keeps other processes away from the rest.
+// close closes the session's connections. It closes the source last, because the claim on the source keeps other
+// processes away from the rest.
 func (s *session) close() {
 	if s.consumer != nil {
 		s.consumer.Close()

@@ -11,67 +11,68 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// A Role says what becomes of a Setting.
+// A Role says whether a Setting is stored, and how it can be changed.
 type Role byte
 
-// The roles.
+// These are the roles of settings.
 const (
 	// Address says where a part of the mirror is. It may hold a secret, and is never stored.
 	Address Role = iota
 	// Fixed is stored, and changes only when a process is started with another value.
 	Fixed
-	// Alterable is stored, and a process that is running takes up a change.
+	// Alterable is stored, and a running process applies a change of it.
 	Alterable
 )
 
-// Roles are all of them.
+// Roles lists every Role.
 var Roles = []Role{Address, Fixed, Alterable}
 
-// A Setting is a key of a mirror's file or connector, and with hyphens for its dots, a flag.
+// A Setting is a key of a mirror's file or connector. With hyphens in place of its dots, the key is also a flag.
 type Setting struct {
 	Key  string
 	Role Role
-	// Usage has the name of the value in backquotes.
+	// Usage is the flag's help. It has the name of the value in backquotes.
 	Usage string
-	In    func(*Config) Value
+	// In returns the field of a Config that holds the setting.
+	In func(*Config) Value
 }
 
-// Flag returns its name as one.
+// Flag returns the name of the setting's flag.
 func (s Setting) Flag() string { return strings.ReplaceAll(s.Key, ".", "-") }
 
-// Settings are all of them.
+// Settings lists every setting of a mirror.
 var Settings = []Setting{
-	{"source", Address, "the `URL` of what is mirrored: postgres://..., mysql://..., or kafka://HOST:PORT?topics=REGEX", func(c *Config) Value { return (*text)(&c.Source) }},
-	{"target", Address, "the mirror's `URL`: duckdb:///FILE, snowflake://USER@ACCOUNT/DATABASE?warehouse=W, or iceberg+file, +s3, +rest or +glue://...", func(c *Config) Value { return (*text)(&c.Target) }},
-	{"stage", Address, "the `URL` where batches go: s3://BUCKET/PREFIX or file:///DIR", func(c *Config) Value { return (*text)(&c.Stage) }},
+	{"source", Address, "the source's `URL`: postgres://..., mysql://..., or kafka://HOST:PORT?topics=REGEX", func(c *Config) Value { return (*text)(&c.Source) }},
+	{"target", Address, "the target's `URL`: duckdb:///FILE, snowflake://USER@ACCOUNT/DATABASE?warehouse=W, or iceberg+file, +s3, +rest or +glue://...", func(c *Config) Value { return (*text)(&c.Target) }},
+	{"stage", Address, "the `URL` of the staging area, where batches are written: s3://BUCKET/PREFIX or file:///DIR", func(c *Config) Value { return (*text)(&c.Stage) }},
 	{"name", Address, "the mirror's `name` (default: the source database's)", func(c *Config) Value { return (*text)(&c.Name) }},
 	{"snowflake", Address, "for Iceberg, the `URL` of a Snowflake database in which to make the tables and keep them refreshed", func(c *Config) Value { return (*text)(&c.InPlace.URL) }},
 
 	{"tables", Alterable, "mirror only these `S.T,...` (default: every table)", func(c *Config) Value { return (*List)(&c.Tables) }},
 	{"schemas", Alterable, "mirror only the tables of these `S,...`", func(c *Config) Value { return (*List)(&c.Schemas) }},
-	{"exclude.tables", Alterable, "leave out these `S.T,...`", func(c *Config) Value { return (*List)(&c.ExcludeTables) }},
+	{"exclude.tables", Alterable, "exclude these `S.T,...`", func(c *Config) Value { return (*List)(&c.ExcludeTables) }},
 	{"exclude.columns", Alterable, "keep these `S.T.C,...` out of every topic, file and table", func(c *Config) Value { return (*List)(&c.ExcludeColumns) }},
 	{"allow.columns", Alterable, "mirror these `S.T.C,...`, which were excluded for resembling an excluded column", func(c *Config) Value { return (*List)(&c.AllowColumns) }},
 	{"refresh.interval", Alterable, "how often batches are merged into the tables, or Iceberg gets a commit", func(c *Config) Value { return (*Span)(&c.RefreshInterval) }},
 	{"changes.retention", Alterable, "how long $changes keeps a change, or forever; 0 for no $changes", func(c *Config) Value { return (*retention)(&c.ChangesRetention) }},
-	{"stage.retention", Alterable, "how old an applied file gets before it is deleted from the stage, or forever", func(c *Config) Value { return (*retention)(&c.StageRetention) }},
-	{"copy.connections", Alterable, "how many connections share out each table in a copy of everything", func(c *Config) Value { return (*count)(&c.CopyConnections) }},
-	{"copy.rate", Alterable, "the most `rows` a second that a copy reads (default: no limit)", func(c *Config) Value { return (*count)(&c.CopyRate) }},
-	{"on.gap", Alterable, "what a gap in the source's log leads to: `stop|recopy`", func(c *Config) Value { return (*gapRule)(&c.RecopyOnGap) }},
-	{"wal.ceiling", Alterable, "give up the slot once it retains this `size` of WAL, such as 50GB, and copy again afterwards (default: never)", func(c *Config) Value { return (*byteSize)(&c.WALCeiling) }},
+	{"stage.retention", Alterable, "how old an applied file gets before it is deleted from the staging area, or forever", func(c *Config) Value { return (*retention)(&c.StageRetention) }},
+	{"copy.connections", Alterable, "how many connections read each table in parallel, in a snapshot of every table", func(c *Config) Value { return (*count)(&c.CopyConnections) }},
+	{"copy.rate", Alterable, "the most `rows` a second that a snapshot reads (default: no limit)", func(c *Config) Value { return (*count)(&c.CopyRate) }},
+	{"on.gap", Alterable, "whether a gap in the source's log stops the mirror, or starts a new snapshot: `stop|recopy`", func(c *Config) Value { return (*gapRule)(&c.RecopyOnGap) }},
+	{"wal.ceiling", Alterable, "drop the slot once it retains this `size` of WAL, such as 50GB, and take a new snapshot afterwards (default: never)", func(c *Config) Value { return (*byteSize)(&c.WALCeiling) }},
 
 	{"publication", Fixed, "use the existing publication of this `name`, and never change it", func(c *Config) Value { return (*text)(&c.Publication) }},
 	{"kafka", Fixed, "pass the changes through the brokers at `HOST:PORT,...`, as Debezium's records", func(c *Config) Value { return (*List)(&c.Brokers) }},
 	{"topic.prefix", Fixed, "the `prefix` of prefix.schema.table (default: the mirror's name)", func(c *Config) Value { return (*text)(&c.TopicPrefix) }},
 	{"forms", Fixed, "for Iceberg, the `FORM,...` of current state in Snowflake: view, dynamic, task (default: all)", func(c *Config) Value { return (*List)(&c.InPlace.Forms) }},
-	{"external.volume", Fixed, "for Iceberg, the `name` of Snowflake's volume (default: TAILRACE_ and the mirror's name)", func(c *Config) Value { return (*text)(&c.InPlace.Volume) }},
-	{"aws.role", Fixed, "for Iceberg, the `ARN` of the role to create that volume with", func(c *Config) Value { return (*text)(&c.InPlace.Role) }},
+	{"external.volume", Fixed, "for Iceberg, the `name` of Snowflake's external volume (default: TAILRACE_ and the mirror's name)", func(c *Config) Value { return (*text)(&c.InPlace.Volume) }},
+	{"aws.role", Fixed, "for Iceberg, the `ARN` of the role with which the external volume is created", func(c *Config) Value { return (*text)(&c.InPlace.Role) }},
 }
 
-// selection has the keys that say what is mirrored. Those of a group are given together.
+// selection has the keys that say what is mirrored. The keys of one group are given together.
 var selection = [][]string{{"tables", "schemas"}, {"exclude.tables"}, {"exclude.columns"}, {"allow.columns"}}
 
-// FindSetting takes a key or a flag's name, in any case. It returns nil for neither.
+// FindSetting returns the setting that has a key or a flag's name, in any case, or nil if there is none.
 func FindSetting(name string) *Setting {
 	key := strings.ToLower(strings.NewReplacer("-", ".", "_", ".").Replace(strings.TrimSpace(name)))
 	if i := slices.IndexFunc(Settings, func(s Setting) bool { return s.Key == key }); i >= 0 {
@@ -80,15 +81,15 @@ func FindSetting(name string) *Setting {
 	return nil
 }
 
-// Defaults returns the Config of no settings.
+// Defaults returns the Config in which no setting is given.
 func Defaults() Config {
 	return Config{
 		RefreshInterval: time.Minute, ChangesRetention: driver.DefaultRetention, StageRetention: driver.DefaultRetention, CopyConnections: 4, Logger: slog.New(slog.DiscardHandler),
 	}
 }
 
-// Read returns the Config of a mirror's file or connector. A key that is not
-// known is an error, since a slip in exclude.columns would let a column through.
+// Read returns the Config of a mirror's file or connector. An unknown key is an error, because a typo in
+// exclude.columns would let a column through.
 func Read(section properties.Section) Config {
 	cfg, spellings := Defaults(), map[string]string{}
 	for _, name := range section.Names() {
@@ -102,21 +103,21 @@ func Read(section properties.Section) Config {
 		default:
 			spellings[s.Key] = name
 			if err := s.In(&cfg).Set(strings.TrimSpace(value)); err != nil {
-				section.Fail(name, "%v", err).WithFix("mend it, or leave it out")
+				section.Fail(name, "%v", err).WithFix("correct it, or leave it out")
 			}
 		}
 	}
 	return cfg
 }
 
-// Parse is Read, with its report as an error.
+// Parse is Read for a plain set of properties. It returns all their problems as one error.
 func Parse(set properties.Set) (Config, error) {
 	var report properties.Report
 	cfg := Read(set.Section(&report))
 	return cfg, report.Err()
 }
 
-// Keys returns those of the settings that have some roles.
+// Keys returns the keys of the settings that have any of the roles.
 func Keys(roles ...Role) (keys []string) {
 	for _, s := range Settings {
 		if slices.Contains(roles, s.Role) {
@@ -155,7 +156,7 @@ func Altered(config, settings properties.Set) properties.Set {
 // stored returns the settings that a definition holds.
 func (c Config) stored() properties.Set { return c.Properties(Fixed, Alterable) }
 
-// with returns it with other stored settings in place of its own.
+// with returns the Config with other stored settings in place of its own.
 func (c Config) with(stored properties.Set) (Config, error) {
 	all := c.Properties(Address)
 	for key, value := range stored {

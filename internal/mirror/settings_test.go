@@ -31,7 +31,7 @@ func TestOnlySettingsWithoutSecretsAreStored(t *testing.T) {
 	}
 }
 
-func TestASlipInAFileIsAnError(t *testing.T) {
+func TestATypoInAFileIsAnError(t *testing.T) {
 	for want, set := range map[string]properties.Set{
 		"is not a setting":  {"exclude.column": "a.b.c"},
 		"is also given as":  {"exclude.columns": "a.b.c", "exclude-columns": "a.b.d"},

@@ -14,13 +14,14 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 )
 
-// Guard watches the slot of a mirror that nothing here runs, until stop is called.
+// Guard starts the slot guard of a mirror that this process does not run. The guard works until stop is called.
 func (m *Mirror) Guard(ctx context.Context) (stop func()) {
 	m.drawRoute()
 	return m.guardSlot(ctx, true, func() string { return "" })
 }
 
-// guardSlot goes by the slot that a session has claimed, if one has, since the staging area may be out of reach by now.
+// guardSlot starts the slot guard, if the source has slots. The guard prefers the slot that a session has claimed,
+// because the staging area that records the slot may have become unreachable.
 func (m *Mirror) guardSlot(ctx context.Context, idle bool, claimed func() string) (stop func()) {
 	slots, hasSlots := m.source.(driver.SlotSource)
 	if !hasSlots {
@@ -43,7 +44,7 @@ func (m *Mirror) guardSlot(ctx context.Context, idle bool, claimed func() string
 	return slots.GuardSlot(ctx, driver.SlotGuard{Slot: findSlot, Ceiling: m.cfg.WALCeiling, Idle: idle, Measured: m.cfg.Meter.Slot, Logger: m.cfg.Logger})
 }
 
-// ErrNoSlots says that a source keeps no slots.
+// ErrNoSlots means that a source keeps no slots.
 var ErrNoSlots = check.Errorf("this kind of source has no slots, and retains nothing for a mirror").WithFix("see tailrace mirror describe")
 
 // SlotList is the slots of all mirrors on one server.
@@ -52,7 +53,7 @@ type SlotList struct {
 	source driver.SlotSource
 }
 
-// ListSlots asks the server of a source's URL.
+// ListSlots returns the slots of all mirrors on the server that a source's URL names.
 func ListSlots(ctx context.Context, url string) (list SlotList, err error) {
 	parsed, err := parseSource(Config{Source: url})
 	if err != nil {
@@ -66,7 +67,7 @@ func ListSlots(ctx context.Context, url string) (list SlotList, err error) {
 	return list, err
 }
 
-// Print writes the list for a person.
+// Print writes the list for a person to read.
 func (l SlotList) Print(to io.Writer) error {
 	table, unread := tabwriter.NewWriter(to, 0, 0, 2, ' ', 0), false
 	fmt.Fprintln(table, "SLOT\tDATABASE\tSTATE\tRETAINED\tROOM")
@@ -84,7 +85,7 @@ func (l SlotList) Print(to io.Writer) error {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", s.Name, strings.Trim(strconv.Quote(s.Database), `"`), state, humanize.Bytes(s.Retained), room)
 	}
 	if unread {
-		fmt.Fprintf(table, "\nNothing reads an idle or lost slot. Unless its mirror is copying or will run again, use tailrace mirror drop, or:\n  %s\n", l.source.DropSlotSQL("SLOT"))
+		fmt.Fprintf(table, "\nNothing reads an idle or lost slot. Unless its mirror is taking a snapshot or will run again, use tailrace mirror drop, or:\n  %s\n", l.source.DropSlotSQL("SLOT"))
 	}
 	return table.Flush()
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 )
 
-// sourceOptions returns those that follow from the mirror's settings.
+// sourceOptions returns the source's options that follow from the mirror's settings.
 func (m *Mirror) sourceOptions() driver.SourceOptions {
 	c := m.cfg
 	return driver.SourceOptions{
@@ -21,7 +21,8 @@ func (m *Mirror) sourceOptions() driver.SourceOptions {
 	}
 }
 
-// commandOptions are sourceOptions for a command, which leaves the warnings to the process that runs the mirror.
+// commandOptions returns sourceOptions without a logger. A command leaves the warnings to the process that runs the
+// mirror.
 func (m *Mirror) commandOptions() driver.SourceOptions {
 	opts := m.sourceOptions()
 	opts.Logger = slog.New(slog.DiscardHandler)
@@ -40,7 +41,7 @@ func (m *Mirror) hasSlots() bool {
 	return has
 }
 
-// openSource connects for a command.
+// openSource connects to the source for a command.
 func (m *Mirror) openSource(ctx context.Context) (driver.Conn, error) {
 	if m.source == nil {
 		return nil, errNoSource("so that it can be checked")
@@ -48,7 +49,7 @@ func (m *Mirror) openSource(ctx context.Context) (driver.Conn, error) {
 	return m.source.Open(ctx, m.commandOptions())
 }
 
-// openDatabase connects to a source that does not replay.
+// openDatabase connects to the source, which has to be a driver.Database.
 func (m *Mirror) openDatabase(ctx context.Context, opts driver.SourceOptions) (driver.DatabaseConn, error) {
 	db, isDatabase := m.source.(driver.Database)
 	if !isDatabase {
@@ -66,10 +67,10 @@ func (m *Mirror) previewTables(ctx context.Context) ([]*envelope.Table, error) {
 }
 
 func errNoSource(why string) error {
-	return fmt.Errorf("give --source too, %s; a mirror does not store it", why)
+	return fmt.Errorf("give --source too, %s (a mirror does not store its source's URL)", why)
 }
 
-// Probe reports why the source cannot serve, whatever its tables.
+// Probe connects to the source, and fails if the source cannot stream changes. It does not check the tables.
 func (m *Mirror) Probe(ctx context.Context) error {
 	conn, err := m.openSource(ctx)
 	if err != nil {

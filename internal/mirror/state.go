@@ -28,8 +28,8 @@ func (m *Mirror) upstream(ctx context.Context, state driver.State) (envelope.Pos
 	return topics.Upstream(ctx, state.Checkpoint)
 }
 
-// stores reports whether a name from --exclude-columns means a column that the
-// mirror has had, and so perhaps one that the source has since lost.
+// stores reports whether a name from --exclude-columns means a column that the mirror has ever had. The source may have
+// dropped that column since.
 func (m *Mirror) stores(ctx context.Context, name string) bool {
 	state, err := m.readState(ctx)
 	return err == nil && state.Stores(ctx, name)

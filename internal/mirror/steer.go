@@ -16,12 +16,13 @@ import (
 )
 
 const (
-	// answerPoll paces the wait for a process, and answerTimeout bounds it where nothing else does.
+	// answerPoll is the time between two reads of a process's status. answerTimeout bounds a wait for a status that has
+	// no other limit.
 	answerPoll    = 200 * time.Millisecond
 	answerTimeout = time.Minute
 )
 
-// await returns the status once it is as wanted, or there is no process.
+// await returns the status of the mirror's process once wanted accepts it, or no process is running.
 func (k *known) await(ctx context.Context, wanted func(metastore.Status) bool) (status metastore.Status, err error) {
 	err = retry.Poll(ctx, answerPoll, func() (_ bool, err error) {
 		status, err = k.home.Status(ctx)
@@ -30,25 +31,26 @@ func (k *known) await(ctx context.Context, wanted func(metastore.Status) bool) (
 	return status, err
 }
 
-// awaitAnswer is await for a command that is stored already.
+// awaitAnswer is await with a timeout, for a command whose change is already stored.
 func (k *known) awaitAnswer(ctx context.Context, wanted func(metastore.Status) bool) (metastore.Status, error) {
 	timed, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	status, err := k.await(timed, wanted)
 	if err != nil && timed.Err() != nil && ctx.Err() == nil {
-		err = check.Errorf("the order is stored, and the process has not followed it within %s", answerTimeout).WithFix("see its log")
+		err = check.Errorf("the request is stored, and the process has not acted on it within %s", answerTimeout).WithFix("see its log")
 	}
 	return status, err
 }
 
-const noProcess = "nothing is running it now; its next run goes by this"
+const noProcess = "nothing is running it now; its next run applies this change"
 
-// Suspend returns once the process has staged what it had, and let go of the source and the target.
+// Suspend suspends the mirror. It returns once the process has stored what it had read, and has released the source and
+// the target.
 func (a *Admin) Suspend(ctx context.Context) ([]string, error) {
 	return a.setSuspended(ctx, true, "suspended mirror %s; Postgres retains WAL until it is resumed, and a binlog may expire meanwhile")
 }
 
-// Resume returns once the process is at work again.
+// Resume lets a suspended mirror continue. It returns once the process is working again.
 func (a *Admin) Resume(ctx context.Context) ([]string, error) {
 	return a.setSuspended(ctx, false, "resumed mirror %s")
 }
@@ -72,14 +74,15 @@ func (a *Admin) setSuspended(ctx context.Context, suspended bool, done string) (
 	return lines, err
 }
 
-// Resync asks for a new copy of some tables while the rest go on or, without any, of everything from a new slot.
+// Resync requests a re-snapshot of the named tables, while the other tables keep streaming. With no names, it requests
+// a snapshot of every table, from a new slot.
 func (a *Admin) Resync(ctx context.Context, names []string) (lines []string, err error) {
 	k, err := a.find(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if len(names) == 0 {
-		lines = []string{"every table is to be copied again"}
+		lines = []string{"every table will get a new snapshot"}
 		err = k.amend(ctx, func(d *metastore.Definition) error {
 			d.CopiesAsked++
 			return nil
@@ -97,6 +100,7 @@ func (a *Admin) Resync(ctx context.Context, names []string) (lines []string, err
 	return lines, err
 }
 
+// resyncNamed matches each name exactly, or else in any case, or else without its schema.
 func (k *known) resyncNamed(ctx context.Context, names []string) (lines []string, err error) {
 	h, err := k.readState(ctx)
 	if err != nil {
@@ -116,16 +120,16 @@ func (k *known) resyncNamed(ctx context.Context, names []string) (lines []string
 		}
 		switch {
 		case at < 0:
-			return nil, fmt.Errorf("the mirror has no table %s; tailrace mirror describe lists those that it has", name)
+			return nil, check.Errorf("the mirror has no table %s", name).WithFix("tailrace mirror describe lists its tables")
 		case h.Tables[at].Replays:
 			return nil, errors.New("a mirror of topics reads some of them again through recopy= in its source's URL, and all with no --table")
 		}
-		tables, lines = append(tables, h.Tables[at]), append(lines, fmt.Sprintf("table %s is to be copied again", h.Tables[at]))
+		tables, lines = append(tables, h.Tables[at]), append(lines, fmt.Sprintf("table %s will get a new snapshot", h.Tables[at]))
 	}
 	return lines, k.spoil(ctx, h, tables)
 }
 
-// spoil also forgets the lineages that have been replaced.
+// markStale requests a re-snapshot of some tables. It also forgets the stale lineages that have been replaced.
 func (k *known) spoil(ctx context.Context, h driver.State, tables []*envelope.Table) error {
 	return k.amend(ctx, func(d *metastore.Definition) error {
 		d.Stale = slices.DeleteFunc(slices.Clone(d.Stale), func(lineage string) bool {

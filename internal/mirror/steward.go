@@ -15,32 +15,34 @@ import (
 )
 
 const (
-	// ordersInterval paces a process's look at its home.
+	// specPollInterval is the time between two reads of the metastore by a running process.
 	ordersInterval = time.Second
-	// lastWordTimeout keeps a store that is out of reach from holding up an exit.
+	// exitTimeout keeps an unreachable store from delaying an exit.
 	lastWordTimeout = 3 * time.Second
 )
 
 // errDropped ends a process whose mirror is dropped under it.
 var errDropped = errors.New("the mirror was dropped")
 
-// A steward keeps a process doing what the mirror's home says. Each change of
-// the orders ends one run and starts the next, as a restart would, so nothing
-// below it has to cope with a setting that changes.
+// A supervisor keeps a process doing what the mirror's metastore says. Each change of the spec ends one run and starts
+// the next, as a restart would, so nothing below the supervisor has to handle a setting that changes.
 type steward struct {
 	*Mirror
-	home *metastore.Store // nil while a lake has no meta log
+	home *metastore.Store // nil until the target has a place for a metastore
 
 	definition metastore.Definition
 	halt       metastore.PauseRequest
-	// memory is nil until the target has been found to be the mirror's own.
+	// binding is nil until the target has been found to be the mirror's own.
 	memory *memory
-	// identity is the last that this process has stored.
+	// identity is the last identity that this process has stored.
 	identity metastore.Identity
-	// taken is set once the definition has the process's own settings, which it gets only when they have proved to work.
-	taken, started  bool
+	// settingsStored is set once the definition has the process's own settings. They are stored only when a session has
+	// opened with them, which is also when started is set.
+	taken, started bool
+	// recopy is set until the snapshot that --recopy requests is stored. hasSlot is set once a slot outlives the
+	// process.
 	recopy, hasSlot bool
-	// guest is set for one that verify runs, whose halt is its own, and ends it.
+	// embedded is set for a run inside verify or attach. Its pause request is given and not read, and ends the run.
 	guest bool
 
 	reported            metastore.Status
@@ -49,8 +51,8 @@ type steward struct {
 
 // Run mirrors until ctx ends, the mirror is dropped or, with Once, until the target has caught up.
 //
-// A mirror that cannot start fails at once, since the cause is most likely a
-// mistake. One that has started sits out the loss of Postgres, Kafka or S3.
+// A mirror that cannot start fails at once, because the cause is most likely a mistake. A mirror that has started waits
+// out an outage of its source, Kafka, its staging area or its target.
 func (m *Mirror) Run(ctx context.Context) error {
 	m, err := m.teed()
 	if err != nil {
@@ -59,6 +61,7 @@ func (m *Mirror) Run(ctx context.Context) error {
 	return (&steward{Mirror: m, recopy: m.cfg.Recopy}).run(ctx)
 }
 
+// run runs the mirror, adds the fix to the error that ends it, and reports the final status.
 func (s *steward) run(ctx context.Context) error {
 	if s.source == nil {
 		return errNoSource("so that the mirror can run")
@@ -66,7 +69,7 @@ func (s *steward) run(ctx context.Context) error {
 	err := s.readOrders(ctx)
 	if err == nil {
 		err = s.obey(ctx)
-	} else if s.hasStage() { // a trial of the stage says better what is wrong with it
+	} else if s.hasStage() { // A trial write gives a better error about the staging area.
 		_, unfit := objectstore.Open(ctx, s.folder())
 		err = cmp.Or(unfit, err)
 	}
@@ -74,10 +77,11 @@ func (s *steward) run(ctx context.Context) error {
 		s.cfg.Logger.InfoContext(ctx, err.Error())
 		err = nil
 	} else if s.hasSlot && !s.guest {
-		s.cfg.Logger.InfoContext(ctx, "the slot stays, and retains WAL until the next run", "to_retire_it", "tailrace mirror drop")
+		s.cfg.Logger.InfoContext(ctx, "the slot stays, and retains WAL until the next run",
+			"fix", "if the mirror will not run again, use tailrace mirror drop")
 	}
 	if needsCopy(err) {
-		err = check.WithFix(err, "to copy the tables afresh, run once with --recopy, or after tailrace mirror resync%s", s.otherWayOn())
+		err = check.WithFix(err, "to take a new snapshot of the tables, run once with --recopy, or after tailrace mirror resync%s", s.otherWayOn())
 	}
 	if s.reported.State != "" {
 		s.sayLast(ctx, err)
@@ -85,6 +89,7 @@ func (s *steward) run(ctx context.Context) error {
 	return err
 }
 
+// loop starts one run for each spec, until a run ends for any reason other than a new spec.
 func (s *steward) obey(ctx context.Context) error {
 	for {
 		if err := s.admitTarget(ctx); err != nil {
@@ -99,9 +104,10 @@ func (s *steward) obey(ctx context.Context) error {
 		superseded := !s.orders().equal(orders)
 		switch cut := errors.Is(err, context.Canceled) || retry.IsTransient(err); {
 		case superseded && ctx.Err() == nil && (err == nil || cut):
-			s.cfg.Logger.InfoContext(ctx, "starting again, as a command has asked", "revision", s.definition.Revision, "halted_for_verify", s.halt != metastore.PauseRequest{})
+			s.cfg.Logger.InfoContext(ctx, "starting again, as a command has asked", "revision", s.definition.Revision,
+				"paused_for_verify", s.halt != metastore.PauseRequest{})
 		case ctx.Err() != nil && s.cfg.Once && (!r.caughtUp || superseded):
-			return errors.New("stopped before catching up; the next run goes on from here")
+			return errors.New("stopped before catching up; the next run continues from here")
 		case ctx.Err() != nil && cut:
 			return nil
 		default:
@@ -110,30 +116,33 @@ func (s *steward) obey(ctx context.Context) error {
 	}
 }
 
-// orders are all that a run is made from.
+// A spec is the desired state of a mirror, and everything that a run is made from.
 type orders struct {
 	metastore.Definition
 	halt   metastore.PauseRequest
 	memory *memory
 }
 
+// spec returns the current spec, with the process's own settings even if they are not stored yet.
 func (s *steward) orders() orders {
 	o := orders{s.definition, s.halt, s.memory}
 	if !s.taken {
 		s.take(&o.Definition)
 	}
-	if o.Revision == 0 || !maps.Equal(o.Settings, s.definition.Settings) { // the revision that is about to be stored
+	if o.Revision == 0 || !maps.Equal(o.Settings, s.definition.Settings) { // This revision is about to be stored.
 		o.Revision++
 	}
 	return o
 }
 
+// mergeOwnSettings applies the settings that this process was started with to a definition.
 func (s *steward) take(d *metastore.Definition) {
 	if d.Dropped && s.recopy && s.reported.State == "" {
 		d.Revive()
 	}
 	given := s.given.stored()
-	// A flag that is forgotten must neither let a table or a column through, nor have an allowed column erased. A connector's config is whole.
+	// A forgotten flag must neither let a table or a column through, nor have an allowed column erased. A connector's
+	// config is always complete, so a key that it lacks was removed on purpose.
 	for _, keys := range selection {
 		if s.cfg.Host == nil && !slices.ContainsFunc(keys, func(key string) bool { return given[key] != "" }) {
 			for _, key := range keys {
@@ -174,7 +183,7 @@ func errSuspended(name string) error {
 	return check.Errorf("mirror %s is suspended", name).WithFix("use tailrace mirror resume first")
 }
 
-// attend keeps the home and a run in step until that ends, which new orders make it do.
+// supervise starts a run, and keeps the metastore in step with it until it ends. A new spec cancels the run.
 func (s *steward) attend(ctx context.Context, r *run, o orders) error {
 	working, stop := context.WithCancel(ctx)
 	defer stop()
@@ -203,7 +212,7 @@ func (s *steward) attend(ctx context.Context, r *run, o orders) error {
 	}
 }
 
-// patienceAfter returns how long the home may take to answer.
+// recordTimeout returns how long the metastore may take to record the end of a run.
 func patienceAfter(ctx context.Context) time.Duration {
 	if ctx.Err() != nil {
 		return lastWordTimeout
@@ -211,6 +220,7 @@ func patienceAfter(ctx context.Context) time.Duration {
 	return 3 * metastore.Heartbeat
 }
 
+// execute does what a spec asks: it moves changes, or stays idle while the mirror is suspended or paused.
 func (s *steward) carryOut(ctx context.Context, r *run, o orders) error {
 	r.drawRoute()
 	defer r.guardSlot(ctx, o.Suspended, func() string { return r.progress().slot })()
@@ -230,7 +240,8 @@ func (s *steward) carryOut(ctx context.Context, r *run, o orders) error {
 	return nil
 }
 
-// keepUp only warns of a failure, since the orders so far still hold.
+// sync records a run's progress in the metastore, and reads the spec again. A failure is only a warning, because the
+// last spec still holds.
 func (s *steward) keepUp(ctx context.Context, p progress, o orders) {
 	timed, cancel := context.WithTimeout(ctx, metastore.Heartbeat)
 	defer cancel()
@@ -238,15 +249,17 @@ func (s *steward) keepUp(ctx context.Context, p progress, o orders) {
 	if err == nil && p.State != "" {
 		err = errors.Join(s.report(timed, p.Status), s.readOrders(timed))
 	}
+	// An empty edit writes the definition back if the metastore has lost it.
 	if err == nil && p.State != "" && s.definition.Revision > 0 && time.Since(s.amendedAt) > metastore.Heartbeat {
 		err = s.amend(timed, func(*metastore.Definition) {})
 	}
 	if err != nil && ctx.Err() == nil && time.Since(s.warnedAt) > time.Minute {
 		s.warnedAt = time.Now()
-		s.cfg.Logger.WarnContext(ctx, "cannot reach the mirror's definition, and goes on as it is", "error", err)
+		s.cfg.Logger.WarnContext(ctx, "cannot reach the mirror's metastore, and continues with the definition that it has", "error", err)
 	}
 }
 
+// readSpec reads the latest definition and pause request from the metastore.
 func (s *steward) readOrders(ctx context.Context) (err error) {
 	if s.home == nil {
 		if s.home, err = s.storage.Metastore(ctx); s.home == nil {
@@ -266,7 +279,7 @@ func (s *steward) readOrders(ctx context.Context) (err error) {
 	return err
 }
 
-// record amends the definition with what a run has come to.
+// record stores what a run has achieved in the definition, and reports the run's status.
 func (s *steward) record(ctx context.Context, p progress, o orders) (err error) {
 	if !p.opened {
 		return nil
@@ -300,7 +313,8 @@ func (s *steward) record(ctx context.Context, p progress, o orders) (err error) 
 	return s.report(ctx, p.Status)
 }
 
-// amend stores an edit of the definition. If the home has lost that, it gets back the one that the process goes by.
+// update stores an edit of the definition. If the metastore has lost revisions, the edit starts from the definition
+// that the process has.
 func (s *steward) amend(ctx context.Context, edit func(*metastore.Definition)) error {
 	amended, err := s.home.Update(ctx, func(d *metastore.Definition) error {
 		if dropped := d.Dropped; d.Revision < s.definition.Revision {
@@ -316,7 +330,7 @@ func (s *steward) amend(ctx context.Context, edit func(*metastore.Definition)) e
 	return err
 }
 
-// report stores a status that is new, or due again.
+// report stores a status if it has changed, or if a heartbeat is due.
 func (s *steward) report(ctx context.Context, status metastore.Status) error {
 	if status.At = s.reported.At; s.home == nil || (status == s.reported && time.Since(status.At) < metastore.Heartbeat) {
 		return nil
@@ -329,6 +343,7 @@ func (s *steward) report(ctx context.Context, status metastore.Status) error {
 	return err
 }
 
+// reportFinal stores that the process has stopped, and why.
 func (s *steward) sayLast(ctx context.Context, cause error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWordTimeout)
 	defer cancel()
@@ -336,9 +351,10 @@ func (s *steward) sayLast(ctx context.Context, cause error) {
 	if cause != nil {
 		status.Error = s.cfg.redact(cause)
 	}
-	_ = s.report(ctx, status) // or the one before expires
+	_ = s.report(ctx, status) // If this fails, the previous status expires.
 }
 
+// attachHint returns the rest of the fix for a gap, if the source supports attach.
 func (s *steward) otherWayOn() string {
 	if !s.hasSlots() {
 		return ""

@@ -6,8 +6,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 )
 
-// unpublish takes the tables that an altered mirror no longer selects out of its publication,
-// whether or not a process runs it. The alteration is already stored, so a failure is only a line to print.
+// unpublish removes the tables that an altered mirror no longer selects from its publication, whether or not a process
+// runs the mirror. The alteration is already stored, so a failure is only a line to print.
 func (k *known) unpublish(ctx context.Context, next *Mirror) (lines []string) {
 	if !next.hasSlots() {
 		return nil

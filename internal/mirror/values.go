@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// A Value is a field of a Config, as a flag or a property spells it.
+// A Value is a field of a Config that can be read from, and written as, the text of a flag or a property.
 type Value interface {
 	Set(string) error
 	String() string
@@ -40,7 +40,7 @@ func (c *count) Set(value string) error {
 	return nil
 }
 
-// gapRule is set for a new copy.
+// gapRule is the value of on.gap. It is true for recopy.
 type gapRule bool
 
 func (g *gapRule) Type() string { return "string" }
@@ -60,7 +60,8 @@ func (g *gapRule) Set(value string) error {
 	return nil
 }
 
-// byteSize has Postgres's units, which are powers of 1,024. It needs one, since a slip would cost a slot.
+// byteSize is a size in Postgres's units, which are powers of 1,024. The unit is required, because a forgotten unit
+// would make a ceiling so low that the slot is dropped.
 type byteSize uint64
 
 var (
@@ -102,7 +103,7 @@ func (l *List) String() string { return strings.Join(*l, ",") }
 // Type implements Value.
 func (l *List) Type() string { return "list" }
 
-// Set adds to the list.
+// Set appends the comma-separated names to the list.
 func (l *List) Set(value string) error {
 	before := len(*l)
 	for _, item := range listItem.FindAllString(value, -1) {

@@ -21,7 +21,7 @@ import (
 // verifyRounds bounds the positions that are tried. A table takes one or two, and more only after DDL.
 const verifyRounds = 8
 
-// comparison compares a mirror's tables with their source.
+// A verifier compares a mirror's tables with their source.
 type comparison struct {
 	*alignment
 	// only are the IDs of the tables to compare, or nil for all.
@@ -29,11 +29,11 @@ type comparison struct {
 	results map[string]*result // by ID
 }
 
-// result is how far a table's comparison has come.
+// A tableResult is the progress of one table's comparison.
 type result struct {
 	table *envelope.Table
-	check *verify.Check // nil while there is an obstacle
-	// obstacle says why it is not compared. Unless that is final, the next round tries again.
+	check *verify.Check // nil while the table is skipped
+	// skipReason says why the table is not compared. Unless final is set, the next round tries again.
 	obstacle string
 	final    bool
 }
@@ -54,7 +54,7 @@ func (r *result) block(obstacle string, final bool) {
 type Verification struct {
 	// Wait bounds each wait for the mirror or the source.
 	Wait time.Duration
-	// Repair has the tables that differ copied again, and compared once more.
+	// Repair takes a new snapshot of each table that differs, and compares the table once more.
 	Repair bool
 }
 
@@ -65,7 +65,7 @@ func (a *Admin) Verify(ctx context.Context, how Verification, report io.Writer) 
 	case err != nil:
 		return err
 	case k.replays():
-		return errors.New("verify takes a database as its source, since topics have no present state to compare")
+		return errors.New("verify takes a database as its source, since topics have no current state to compare")
 	}
 	al, err := k.align(ctx, how.Wait)
 	if err != nil {
@@ -82,20 +82,21 @@ func (a *Admin) Verify(ctx context.Context, how Verification, report io.Writer) 
 	case err != nil:
 		return err
 	case differing != nil && how.Repair:
-		return check.Errorf("tables not equal even after a new copy: %d", len(differing)).WithFix("check what else writes to them")
+		return check.Errorf("tables not equal even after a new snapshot: %d", len(differing)).WithFix("check what else writes to them")
 	case differing != nil:
-		return check.Errorf("tables not equal: %d", len(differing)).WithFix("--repair mends them")
+		return check.Errorf("tables not equal: %d", len(differing)).WithFix("--repair takes a new snapshot of them")
 	case uncompared > 0:
 		return fmt.Errorf("tables that could not be compared: %d", uncompared)
 	}
 	return nil
 }
 
+// repair requests a re-snapshot of some tables, and compares them again.
 func (al *alignment) repair(ctx context.Context, tables []*envelope.Table, report io.Writer) ([]*envelope.Table, int, error) {
 	v := &comparison{alignment: al}
 	for _, t := range tables {
 		v.only = append(v.only, t.ID)
-		fmt.Fprintf(report, "%s: copying it again\n", t)
+		fmt.Fprintf(report, "%s: taking a new snapshot\n", t)
 	}
 	h, err := al.readState(ctx)
 	if err == nil {
@@ -107,6 +108,7 @@ func (al *alignment) repair(ctx context.Context, tables []*envelope.Table, repor
 	return v.run(ctx, report)
 }
 
+// run compares the tables in rounds, each at a new position, and prints the result of each table.
 func (v *comparison) run(ctx context.Context, report io.Writer) (differing []*envelope.Table, uncompared int, err error) {
 	v.results = map[string]*result{}
 	defer func() {
@@ -142,7 +144,7 @@ func (v *comparison) run(ctx context.Context, report io.Writer) (differing []*en
 
 const unsteady = "its definition keeps changing; verify again"
 
-// readMirror takes the mirror's share of a step, for each table that can be compared at this position.
+// readMirror reads the mirror's side of a step, for each table that can be compared at this position.
 func (v *comparison) readMirror(ctx context.Context, frozen driver.SourceSnapshot, h driver.State, mirrored driver.TableReader) error {
 	selected := map[string]bool{}
 	for _, now := range frozen.Tables(h.Tables) {
@@ -157,7 +159,7 @@ func (v *comparison) readMirror(ctx context.Context, frozen driver.SourceSnapsho
 		switch {
 		case r.settled():
 		case at < 0:
-			r.block("the mirror has not taken it up yet; verify again", false)
+			r.block("the mirror does not have it yet; verify again", false)
 		case h.Tables[at].Status != envelope.Following:
 			r.block(fmt.Sprintf("it is %s: %s", h.Tables[at].Status, h.Tables[at].Reason), h.Tables[at].Status == envelope.Quarantined)
 		case !frozen.Matches(h.Tables[at]):
@@ -188,6 +190,7 @@ func (r *result) readMirror(ctx context.Context, t *envelope.Table, mirrored dri
 	return mirrored.Read(ctx, t, func(m verify.Mirrored) error { return r.check.ReadMirror(ctx, m) })
 }
 
+// readSource reads the source's side of the same step.
 func (v *comparison) readSource(ctx context.Context, frozen driver.SourceSnapshot) error {
 	for _, r := range v.results {
 		if r.check == nil || r.check.Done {

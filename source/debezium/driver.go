@@ -14,7 +14,8 @@ import (
 // Driver is how a mirror reaches Debezium's topics.
 var Driver = driver.SourceDriver{Prefixes: []string{Scheme}, Parse: parse}
 
-// defaultName is that of a mirror of topics. It does not follow from their pattern, which may change.
+// defaultName names a mirror of topics that is given no name. It does not follow from the topics' pattern, which may
+// change.
 const defaultName = "kafka"
 
 // topicSet is a parsed kafka:// URL.
@@ -36,7 +37,7 @@ func parse(url string, settings driver.SourceSettings) (driver.Source, error) {
 	case settings.Publication || settings.Kafka:
 		return nil, errors.New("--publication and --kafka are for a postgres:// source")
 	case settings.RecopyOnGap || settings.WALCeiling:
-		return nil, errors.New("--on-gap and --wal-ceiling are for a postgres:// source; topics cannot give again what they have lost")
+		return nil, errors.New("--on-gap and --wal-ceiling are for a postgres:// source; a mirror cannot take a new snapshot of topics")
 	}
 	return topicSet{cfg, safeurl.WithoutSecrets(url)}, nil
 }
@@ -93,7 +94,7 @@ func (s *Source) Differs(_ context.Context, identity string, at envelope.Checkpo
 	return driver.CompareIdentity(s.identity, identity, at), nil
 }
 
-// Tables implements driver.Conn. Without a position, it goes by the last records of each topic.
+// Tables implements driver.Conn. Without a position, it reads the tables from the last records of each topic.
 func (s *Source) Tables(ctx context.Context, from envelope.Checkpoint) ([]*envelope.Table, error) {
 	if !from.IsZero() {
 		return from.Tables, nil

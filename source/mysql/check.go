@@ -24,7 +24,7 @@ func (d database) Check(opts driver.SourceOptions, in driver.CheckInput) check.C
 		tables, err := s.Audit(ctx)
 		in.Found(tables)
 		if inTables.Report(err) {
-			inTables.OK("%s can be copied and followed", humanize.Counted(len(tables), "table"))
+			inTables.OK("%s can be snapshotted and streamed", humanize.Counted(len(tables), "table"))
 		}
 		if in.From.IsZero() {
 			return nil

@@ -30,7 +30,8 @@ func parse(url string, settings driver.SourceSettings) (driver.Source, error) {
 		return nil, err
 	}
 	if settings.Publication || settings.WALCeiling {
-		return nil, errors.New("--publication and --wal-ceiling are for a postgres:// source; MySQL has no publications, and keeps its binlog by age")
+		return nil, errors.New("--publication and --wal-ceiling are for a postgres:// source; " +
+			"MySQL has no publications, and keeps its binlog by age")
 	}
 	return database{url, address}, nil
 }
@@ -61,7 +62,7 @@ func (d database) Preview(ctx context.Context, opts driver.SourceOptions) ([]*en
 // Describe implements driver.Conn.
 func (s *Source) Describe(ctx context.Context, _ string, at envelope.Checkpoint, stage *driver.Stage) error {
 	if at.Position == (envelope.Position{}) {
-		stage.Detail = "there is no position until the first copy is whole"
+		stage.Detail = "there is no position until the initial snapshot is complete"
 		return nil
 	}
 	unread, kept, err := s.Unread(ctx, at.Position)
@@ -74,9 +75,9 @@ func (s *Source) Describe(ctx context.Context, _ string, at envelope.Checkpoint,
 	}
 	switch {
 	case err == nil:
-		stage.Detail = "the mirror goes on by its GTIDs"
+		stage.Detail = "the mirror continues by its GTIDs"
 	case errors.Is(err, envelope.ErrNeedsSnapshot):
-		return check.WithFix(err, "unless it copies again by itself (see on.gap), check --source, or use tailrace mirror resync")
+		return check.WithFix(err, "unless the mirror takes a new snapshot by itself (see on.gap), check --source, or use tailrace mirror resync")
 	}
 	return err
 }

@@ -14,7 +14,7 @@ import (
 func (d database) Check(opts driver.SourceOptions, in driver.CheckInput) check.Check {
 	reader := preflight.Reader{Address: d.address, Streams: true, Slot: in.Slot}
 	if !in.HasCeiling {
-		reader.Ceiling = "give up the slot in time with --wal-ceiling"
+		reader.Ceiling = "have the slot dropped in time with --wal-ceiling"
 	}
 	reader.Then = func(ctx context.Context, n check.Notes, s preflight.Session) error {
 		switch slots := n.In("slots"); {
@@ -39,7 +39,7 @@ func (d database) checkTables(ctx context.Context, n check.Notes, opts driver.So
 	tables, err := s.Audit(ctx)
 	in.Found(tables)
 	if n.Report(err) {
-		n.OK("%s can be published, copied and followed", humanize.Counted(len(tables), "table"))
+		n.OK("%s can be published, snapshotted and streamed", humanize.Counted(len(tables), "table"))
 	}
 	return nil
 }

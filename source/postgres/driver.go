@@ -13,7 +13,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/slotguard"
 )
 
-// Driver is how a mirror reaches Postgres. Its prefix takes in misspelt schemes too, which get an error that shows the right form.
+// Driver is how a mirror reaches Postgres. Its prefix also matches misspelt schemes, which then get an error that shows
+// the right form.
 var Driver = driver.SourceDriver{Prefixes: []string{"postgres"}, Parse: parse}
 
 // database is a parsed postgres:// URL. It keeps the text, since the files that

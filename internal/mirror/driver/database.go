@@ -22,11 +22,11 @@ type DatabaseConn interface {
 	Conn
 	// CheckServer reports why the server cannot stream changes, if it cannot.
 	CheckServer(context.Context) error
-	// Claim takes a lock on a name, which shuts out the mirror's other processes until Close.
+	// Claim takes a lock on the slot's name, which shuts out the mirror's other processes until Close.
 	Claim(ctx context.Context, slot string) error
-	// CheckOwner fails unless this is the database that has a slot or gave a position.
+	// CheckOwner fails unless this is the database that has the slot, or that the position came from.
 	CheckOwner(ctx context.Context, slot string, at envelope.Position) error
-	// Review tells what the options select now, and looks up some names of tables.
+	// Review returns the tables that the options select, and resolves some table names.
 	Review(ctx context.Context, names []string) (Review, error)
 	// ResolveExclusions returns what the exclusions mean now, so that they outlast DDL which comes before the next run.
 	ResolveExclusions(context.Context) (json.RawMessage, error)
@@ -49,7 +49,7 @@ type Review struct {
 	Selected []string
 	// Problems would keep a new mirror from starting.
 	Problems []string
-	// Named has the table that each name means, and Unknown why the other names mean none.
+	// Named maps each name to the table that it means. Unknown says why each other name means no table.
 	Named   map[string]string
 	Unknown map[string]error
 }
@@ -69,8 +69,8 @@ type SourceSnapshot interface {
 	Close()
 }
 
-// SlotSource is a Database that keeps a replication slot for each mirror, and retains its log for that.
-// Its connections are SlotConns.
+// SlotSource is a Database that keeps a replication slot for each mirror, and retains its log for the slot. Its
+// connections are SlotConns.
 type SlotSource interface {
 	Database
 	// GuardSlot measures a slot, warns of its growth and drops it at its ceiling, until stop is called.
@@ -89,7 +89,7 @@ type SlotGuard struct {
 	Ceiling uint64
 	// Idle is set while this process does not read the slot.
 	Idle bool
-	// Measured takes each measurement, which is nil if there is no such slot.
+	// Measured receives each measurement, which is nil if there is no such slot.
 	Measured func(*metrics.SlotUsage)
 	Logger   *slog.Logger
 }
@@ -103,8 +103,10 @@ type SlotConn interface {
 	SlotElsewhere(ctx context.Context, slot string) (database string, err error)
 	// WarnOfIdleSlots logs the slots of other mirrors that nothing reads.
 	WarnOfIdleSlots(ctx context.Context, prefix string)
-	// Unpublish takes the tables that are no longer selected out of the publication. It returns a note for each that has to stay.
+	// Unpublish removes the tables that are no longer selected from the publication. It returns a note for each table
+	// that has to stay.
 	Unpublish(ctx context.Context, slot string, mirrored envelope.Checkpoint) (notes []string, err error)
-	// DropSlot drops a slot, and its publication unless a slot that matches the regular expression sharers may read that. It says what it did.
+	// DropSlot drops a slot. It drops the publication too, unless a slot that matches the regular expression sharers
+	// may read it. It returns what it did.
 	DropSlot(ctx context.Context, slot, sharers string) (done []string, err error)
 }

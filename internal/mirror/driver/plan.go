@@ -18,13 +18,14 @@ type Planner interface {
 // Account names what a plan uses in a warehouse's account. With no Warehouse, its tasks are serverless.
 type Account struct{ Database, Warehouse, Integration string }
 
-// SetupPlanner is a Storage that needs administrators to set it up once.
+// SetupPlanner is a Storage that administrators have to set up once.
 type SetupPlanner interface {
-	// Setup returns what they run in the warehouse, and the documents that they give to AWS. It changes nothing.
+	// Setup returns the SQL to run in the warehouse, and the documents to give to AWS. It changes nothing.
 	Setup(context.Context, CloudIDs, TablesFunc) (statements []string, documents []Document, err error)
 }
 
-// CloudIDs are the identifiers that AWS and the warehouse tell only once their objects exist. One that is empty is printed as a placeholder.
+// CloudIDs are the identifiers that AWS and the warehouse reveal only once their objects exist. An empty identifier is
+// printed as a placeholder.
 type CloudIDs struct{ ReaderRole, UserARN, ExternalID, Channel string }
 
 // Document is a policy or a notification for AWS.

@@ -9,7 +9,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 )
 
-// stageTimeout keeps one pipeline stage that is out of reach from hiding the others.
+// stageTimeout keeps one unreachable pipeline stage from hiding the others.
 const stageTimeout = 20 * time.Second
 
 // Report gathers what tailrace mirror describe shows of the pipeline stages and the tables.
@@ -31,7 +31,7 @@ func (r *Report) Measure(ctx context.Context, name string, measure func(context.
 	r.Stages = append(r.Stages, stage)
 }
 
-// HasTable reports whether the report lists a table of a name.
+// HasTable reports whether the report lists a table with the given name.
 func (r *Report) HasTable(name string) bool {
 	return slices.ContainsFunc(r.Tables, func(t TableState) bool { return t.Name == name })
 }
@@ -74,7 +74,7 @@ type TableState struct {
 	State  string `json:"state"`
 	Reason string `json:"reason,omitempty"`
 
-	// ID and Lineage are those of the table in the last checkpoint.
+	// ID and Lineage identify the table in the last checkpoint.
 	ID      string `json:"-"`
 	Lineage string `json:"-"`
 }

@@ -21,13 +21,13 @@ import (
 
 // SourceDriver is one kind of source.
 type SourceDriver struct {
-	// Prefixes are those with which its URLs start.
+	// Prefixes are the beginnings of the URLs that the driver parses.
 	Prefixes []string
 	// Parse reads a URL, and rejects the settings that the source cannot support. It connects to nothing.
 	Parse func(url string, settings SourceSettings) (Source, error)
 }
 
-// SourceSettings says which of the settings that not every source supports were given.
+// SourceSettings says which optional settings were given. Not every source supports them.
 type SourceSettings struct {
 	// Selection is set if any table, schema or column is named.
 	Selection                                   bool
@@ -47,15 +47,18 @@ type Source interface {
 
 // SourceInfo is what a source's URL alone tells.
 type SourceInfo struct {
-	// DefaultName is that of a mirror which is given none, before it is made fit for a slot's name.
+	// DefaultName names a mirror that is given no name. The mirror replaces the characters that a slot's name cannot
+	// have.
 	DefaultName string
 	// Address names the source for a person, and holds no secret.
 	Address string
-	// LagUnit is that of the backlog which the source reports while it is read, if it reports any.
+	// LagUnit is the unit of the backlog that the source reports while it is read. It is empty if the source reports
+	// none.
 	LagUnit string
 	// PortableColumnIDs is set if a column keeps its ID when the mirror moves to another server.
 	PortableColumnIDs bool
-	// PartialRecopy is set if --recopy has the source read only some tables again, and go on from the stored position for the others.
+	// PartialRecopy is set if --recopy makes the source read only some tables again, and continue from the stored
+	// position for the others.
 	PartialRecopy bool
 }
 
@@ -63,25 +66,30 @@ type SourceInfo struct {
 type SourceOptions struct {
 	// Mirror is the mirror's name.
 	Mirror string
-	// Tables and Schemas select what to read. With neither, that is every table of an External publication, or else of the database.
+	// Tables and Schemas select what to read. With neither, the selection is every table of an External publication, or
+	// else of the database.
 	Tables, Schemas []string
-	// ExcludeTables are taken out of that selection. The values of ExcludeColumns, each schema.table.column, are never delivered.
+	// ExcludeTables are removed from that selection. The values of ExcludeColumns, each written schema.table.column,
+	// are never delivered.
 	ExcludeTables, ExcludeColumns []string
-	// AllowColumns, each schema.table.column, are delivered although they resemble an excluded column.
+	// AllowColumns, each written schema.table.column, are delivered even though they resemble an excluded column.
 	AllowColumns []string
 	// Resolved is nil, or what ResolveExclusions returned when the exclusions were given.
 	Resolved json.RawMessage
-	// Stored reports whether the target holds history of a column that ExcludeColumns names. Such a name need not match a mirrored table.
+	// Stored reports whether the target holds history of a column that ExcludeColumns names. Such a name need not match
+	// a mirrored table.
 	Stored func(ctx context.Context, name string) bool
-	// Publication is created, or altered, to cover just the selection, unless it is External and so someone else's.
+	// Publication is created, or altered, to cover exactly the selection. An External publication is someone else's,
+	// and is never changed.
 	Publication string
 	External    bool
 
 	// Once makes Read return when it has delivered what was committed at its start, and every snapshot that can be taken.
 	Once bool
-	// Before, unless it is 0, makes Read return instead at the position of a SourceSnapshot with that Ordinal. It starts no snapshot on the way.
+	// Before, unless it is 0, makes Read return instead at the position of the SourceSnapshot that has this Ordinal.
+	// Read starts no snapshot on the way there.
 	Before uint64
-	// Attach takes a checkpoint whose slot the source does not have for the source's present state.
+	// Attach makes the source treat a checkpoint whose slot it does not have as its current state.
 	Attach bool
 	// Recopy is set if the run was asked for a new snapshot.
 	Recopy bool
@@ -90,41 +98,43 @@ type SourceOptions struct {
 
 	// Admit says which changes the sink can store. A change that fails is not delivered, and its table is quarantined.
 	Admit AdmitFunc
-	// WholeRows is for a sink that cannot alter what it has stored. A table then gets a new snapshot when it is renamed, or gets a column with a default.
+	// WholeRows is set for a sink that cannot alter the rows that it has stored. A table then gets a new snapshot when
+	// it is renamed, or gets a column with a default.
 	WholeRows bool
-	// CopyConnections, if above 1, share the chunks of each table in the initial snapshot.
+	// CopyConnections is how many connections read the chunks of each table in the initial snapshot.
 	CopyConnections int
 	// CopyRate, unless it is 0, is the most rows a second that a snapshot reads.
 	CopyRate int
 
-	// Copying is told the tables that a snapshot is about to read, each with about how many rows it has.
+	// Copying receives the tables that a snapshot is about to read, each with an estimate of its rows.
 	Copying func(estimates map[string]uint64)
-	// Unread is told now and then how many bytes of log follow what is stored.
+	// Unread receives, from time to time, how many bytes of log follow the stored position.
 	Unread func(bytes uint64)
 	Logger *slog.Logger
 }
 
-// An AdmitFunc returns the check of a table's changes. A table without a name stands for one column, whose default is being checked.
+// An AdmitFunc returns a function that checks each change of a table. A table without a name stands for one column
+// whose default is being checked.
 type AdmitFunc func(*envelope.Table) func(*envelope.Change) error
 
 // CheckInput is what tailrace check has learnt of a mirror before it checks the source.
 type CheckInput struct {
-	// Slot is empty if its name is not known.
+	// Slot is the name of the mirror's slot, or empty if the name is not known.
 	Slot string
-	// From is the zero checkpoint unless the next run resumes from it.
+	// From is the checkpoint from which the next run resumes, or zero if that run takes a snapshot.
 	From envelope.Checkpoint
 	// RecopiesOnGap is set if a gap leads to a new snapshot, and HasCeiling if --wal-ceiling is given.
 	RecopiesOnGap, HasCeiling bool
-	// Found takes the selected tables, which the check of the target needs.
+	// Found receives the selected tables, which the check of the target needs.
 	Found func([]*envelope.Table)
 }
 
 // ReportGap notes a gap in the source's log, which is only a warning if the mirror recovers from it by itself.
 func (in CheckInput) ReportGap(n check.Notes, gap string) {
 	if in.RecopiesOnGap {
-		n.Add(check.Warning, gap+", so every table will be copied again")
+		n.Add(check.Warning, gap+", so every table will get a new snapshot")
 	} else {
-		n.Add(check.Problem, gap, "copy every table again with tailrace mirror resync, or run once with --recopy")
+		n.Add(check.Problem, gap, "take a new snapshot of every table with tailrace mirror resync, or run once with --recopy")
 	}
 }
 
@@ -133,19 +143,22 @@ type Conn interface {
 	source.Source
 	// Identity names the database or the cluster, whatever its address.
 	Identity(context.Context) (string, error)
-	// Differs says why this is not the source that had an identity and gave a checkpoint, or returns "" if it is. Either may be zero.
+	// Differs says why this is not the source that had the identity and produced the checkpoint, or returns "" if it is
+	// that source. The identity and the checkpoint may each be zero.
 	Differs(ctx context.Context, identity string, at envelope.Checkpoint) (why string, err error)
-	// Tables returns the tables that Read would deliver from a checkpoint, or why it could not start there. It changes nothing.
+	// Tables returns the tables that Read would deliver from a checkpoint, or fails if Read could not start there. It
+	// changes nothing.
 	Tables(ctx context.Context, from envelope.Checkpoint) ([]*envelope.Table, error)
 	// Describe fills in how far the source's log is ahead of a checkpoint.
 	Describe(ctx context.Context, slot string, at envelope.Checkpoint, s *Stage) error
 	Close()
 }
 
-// CompareIdentity is Conn.Differs for a source whose positions hold its identity. A position outranks the stored identity, which follows it.
+// CompareIdentity implements Conn.Differs for a source whose positions hold its identity. The position takes
+// precedence, because the stored identity is updated after it.
 func CompareIdentity(now, stored string, at envelope.Checkpoint) (why string) {
 	if was := cmp.Or(at.Position.Source, stored); was != "" && was != now {
-		return fmt.Sprintf("it was copied from %s, and the source is now %s", was, now)
+		return fmt.Sprintf("its snapshot came from %s, and the source is now %s", was, now)
 	}
 	return ""
 }

@@ -20,7 +20,7 @@ import (
 
 // TargetDriver is one kind of target.
 type TargetDriver struct {
-	// Prefix is that with which its URLs start.
+	// Prefix is the beginning of the URLs that the driver parses.
 	Prefix string
 	// Parse reads a URL. It connects to nothing.
 	Parse func(url string) (Target, error)
@@ -31,7 +31,7 @@ type Target interface {
 	Info() TargetInfo
 	// Query runs a statement in the target.
 	Query(ctx context.Context, query string, to resultset.Writer) error
-	// Mirrors returns those that the target has.
+	// Mirrors returns the mirrors that the target has.
 	Mirrors(context.Context) ([]MirrorRef, error)
 	// Storage returns one mirror's part of the target, and rejects the options that the target cannot support. It connects to nothing.
 	Storage(TargetOptions) (Storage, error)
@@ -39,9 +39,11 @@ type Target interface {
 
 // TargetInfo is what a target's URL tells.
 type TargetInfo struct {
-	// Location tells the target from a copy of it. It is zero for a target that holds the metastore itself, and so needs no such check.
+	// Location distinguishes the target from a copy of it. It is zero for a target that holds the metastore itself, and
+	// so needs no such check.
 	Location metastore.Location
-	// DefaultStage is the staging area of a mirror that is given none. NeedsStage is set if there is no default, and one is needed.
+	// DefaultStage is the staging area of a mirror that is given none. NeedsStage is set if the user has to give a
+	// staging area.
 	DefaultStage objectstore.Location
 	NeedsStage   bool
 	// Exclusive, unless it is empty, is the same for two targets that only one mirror at a time can write.
@@ -53,7 +55,7 @@ type TargetInfo struct {
 // MirrorRef names a mirror that a target has, and its staging area if it has one.
 type MirrorRef struct{ Name, Stage string }
 
-// Forever is the retention that keeps everything, and DefaultRetention is that of changes and of staged files.
+// Forever is the retention that keeps everything. DefaultRetention is the default for both changes and staged files.
 const (
 	Forever          time.Duration = math.MaxInt64
 	DefaultRetention               = 7 * 24 * time.Hour
@@ -84,20 +86,21 @@ type TargetOptions struct {
 type InPlace struct {
 	// URL is that of the warehouse's database, or empty if no warehouse is to be set up.
 	URL string
-	// Volume defaults to one named after the mirror. Role is the ARN that it is created with.
+	// Volume names the external volume, and defaults to a name made from the mirror's. Role is the ARN with which the
+	// volume is created.
 	Volume, Role string
-	// Forms are those in which the current state is shown, and default to all.
+	// Forms are the kinds of object that show each table's current state. The default is all of them.
 	Forms []string
 }
 
 // PathChecker rejects the local paths that are out of bounds.
 type PathChecker interface{ CheckPath(path string) error }
 
-// Storage is everything that one mirror stores: its tables, its checkpoints and its metastore.
-// Only Open, BackUpDefinition, EraseLog and Drop change anything, so any process may call the other methods while the mirror runs.
+// Storage is everything that one mirror stores: its tables, its checkpoints and its metastore. Only Open,
+// BackUpDefinition, EraseLog and Drop change anything, so any process may call the other methods while the mirror runs.
 type Storage interface {
 	Layout() Layout
-	// Metastore returns nil if the target has no place for one yet.
+	// Metastore returns the mirror's metastore, or nil if the target has no place for it yet.
 	Metastore(context.Context) (*metastore.Store, error)
 	// State reads how far the mirror has come.
 	State(context.Context) (State, error)
@@ -111,10 +114,11 @@ type Storage interface {
 
 	// EraseLog deletes the batches of a Log.
 	EraseLog(ctx context.Context, id string) error
-	// Drop removes all that works by itself in the target and, with data, the tables too. It says what it did.
+	// Drop removes everything that runs by itself in the target and, with data, the tables too. It returns what it did.
 	Drop(ctx context.Context, data bool) (done []string, err error)
 
-	// CheckStore returns the part of tailrace check for the place that holds the metastore. It calls load if that place can be read.
+	// CheckStore returns the part of tailrace check for the place that holds the metastore. The check calls load if
+	// that place can be read.
 	CheckStore(load func(context.Context, check.Notes) error) check.Check
 	// CheckTarget returns the rest of the target's part, given the source's tables.
 	CheckTarget(tables []*envelope.Table) []check.Check
@@ -122,9 +126,11 @@ type Storage interface {
 
 // Layout says how a Storage is arranged, and what follows from that for the mirror.
 type Layout struct {
-	// Stage is the staging area, in which the mirror has a folder of its name. It is zero if changes are written straight to the target.
+	// Stage is the staging area, in which the mirror has a folder of its own name. It is zero if changes are written
+	// straight to the target.
 	Stage objectstore.Location
-	// Key tells this storage from every other, though only on one machine if it is OnDisk. A slot is named after it, so it must never change.
+	// Key distinguishes this storage from every other, though only on one machine if OnDisk is set. A slot is named
+	// after the key, so the key must never change.
 	Key    string
 	OnDisk bool
 
@@ -159,7 +165,7 @@ type Binding struct {
 type Log struct {
 	// ID is empty if the target holds the checkpoints itself, and so cannot be parted from them.
 	ID string
-	// Slot is the one whose changes the log holds, if it says.
+	// Slot names the slot whose changes the log holds. It is empty if the log does not record that.
 	Slot string
 	// Missing is set if the staging area has no log, because the mirror is new or the files were deleted.
 	Missing bool
@@ -170,14 +176,15 @@ type State struct {
 	// Checkpoint is zero until the initial snapshot is complete.
 	envelope.Checkpoint
 	Log
-	// Batch is the last that was staged. It is 0 for a target whose Contents cannot change once they have been read.
+	// Batch is the number of the last staged batch. It is 0 for a target whose Contents cannot change once they have
+	// been read.
 	Batch int64
 	Contents
 }
 
 // Contents reads what a mirror has stored as of a State.
 type Contents interface {
-	// OpenTables also reports whether the tables reflect all of the State.
+	// OpenTables opens the target's tables for verify, and reports whether they reflect all of the State.
 	OpenTables(context.Context) (tables TableReader, current bool, err error)
 	// Columns returns the source's names for the columns of each table that the target has.
 	Columns(context.Context) (map[string][]string, error)
@@ -194,10 +201,11 @@ type TableReader interface {
 	Close()
 }
 
-// ErrNoTable says that a target lacks a table, or has it from an earlier snapshot.
-var ErrNoTable = errors.New("it does not have the table's latest copy")
+// ErrNoTable means that a target lacks a table, or has the table from an earlier snapshot.
+var ErrNoTable = errors.New("it does not have the table's latest snapshot")
 
-// Mirrored returns the tables of a checkpoint that users can query, by name. That leaves out a dropped table, and the unfinished re-snapshot of a table.
+// Mirrored returns the tables of a checkpoint that users can query, sorted by name. It leaves out a dropped table, and
+// the unfinished re-snapshot of a table.
 func Mirrored(tables []*envelope.Table) []*envelope.Table {
 	tables = slices.DeleteFunc(slices.Clone(tables), func(t *envelope.Table) bool { return t.Status == envelope.Incoming || t.Status == envelope.Dropped })
 	slices.SortFunc(tables, func(a, b *envelope.Table) int { return cmp.Compare(a.String(), b.String()) })

@@ -22,11 +22,13 @@ type RunOptions struct {
 	// TopicPrefix is empty unless the changes pass through Kafka.
 	TopicPrefix string
 
-	// Stored is called for the checkpoint that a session resumes from, and after each later one. It does not block.
+	// Stored is called for the checkpoint from which a session resumes, and after each later checkpoint. It does not
+	// block.
 	Stored func()
-	// Lost is told the lineages whose tables are gone from the target.
+	// Lost receives the lineages whose tables are gone from the target.
 	Lost func(lineages []string)
-	// BackUp has the mirror store its definition, and with it new tables unless the pointer is nil.
+	// BackUp has the mirror pass a backup of its definition to store. Unless tables is nil, it replaces the backup's
+	// tables too.
 	BackUp func(ctx context.Context, tables *[]*envelope.Table, store BackupFunc) error
 	// OpenFailed wraps a failure to open a warehouse. It marks the failure as transient if the process has started
 	// before, because the warehouse's settings are then known to work.
@@ -48,7 +50,8 @@ type Writer interface {
 // and then calls Resume and Prepare. If it goes on to run, it calls Sink, and moves
 // changes into that while Apply runs. Close may follow at any point.
 type Session interface {
-	// FindLog reads the mirror's log, and fences off no other writer. A log that it has to create to do so gets newSlot.
+	// FindLog reads the mirror's log, and fences off no other writer. If it has to create the log in order to read it,
+	// the log gets the slot newSlot.
 	FindLog(ctx context.Context, newSlot string, recopy bool) (Log, error)
 	// Resume fences off other writers, and returns the ID of the log and its last checkpoint.
 	Resume(context.Context, ResumeOptions) (logID string, at envelope.Checkpoint, err error)
@@ -64,14 +67,14 @@ type Session interface {
 
 	// CatchUp follows Apply in a run that ends by itself, and returns when the tables have the last checkpoint.
 	CatchUp(context.Context) error
-	// Incomplete reports what the tables still lack after that.
+	// Incomplete reports what the tables still lack after CatchUp.
 	Incomplete(context.Context) error
 	Close()
 }
 
-// ResumeOptions say how to take up a Log.
+// ResumeOptions say how a session continues a Log.
 type ResumeOptions struct {
-	// Slot is that of a log which is Missing, and is to be created.
+	// Slot is the slot to record in a log that is Missing, and is about to be created.
 	Slot string
 	// Source is the source's identity, unless its column IDs are portable.
 	Source string
@@ -79,16 +82,17 @@ type ResumeOptions struct {
 	Restart bool
 }
 
-// PrepareOptions say what is about to come.
+// PrepareOptions describe the changes that a session is about to receive.
 type PrepareOptions struct {
 	Tables []*envelope.Table
-	// Restart is as in ResumeOptions, and Snapshot is set if the session starts with a snapshot of every table for any reason.
+	// Restart is as in ResumeOptions. Snapshot is set if the session starts with a snapshot of every table, for any
+	// reason.
 	Restart, Snapshot bool
 	// Validate is set until the process has started, and has the target reject the tables that it cannot hold.
 	Validate bool
 }
 
-// QuarantineError says that a table is quarantined, in a run that has otherwise caught up.
+// QuarantineError means that a table is quarantined, in a run that has otherwise caught up.
 type QuarantineError struct{ error }
 
 // Quarantined returns a QuarantineError for each table that is quarantined, joined, or nil.
@@ -102,9 +106,9 @@ func Quarantined(tables []*envelope.Table) (err error) {
 }
 
 const (
-	// redactInterval paces the search for excluded values that are still stored.
+	// redactInterval is the time between two searches for excluded values that are still stored.
 	redactInterval = time.Second
-	// redactPause follows a failure to erase them.
+	// redactPause is the wait after a failure to erase such values.
 	redactPause = 30 * time.Second
 )
 

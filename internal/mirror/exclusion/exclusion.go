@@ -1,9 +1,8 @@
 // Package exclusion decides which stored columns a sink has to erase.
 //
-// Those are the ones that the user has named, and never one that only resembles
-// them. A source lists them for the tables that it mirrors. A sink also
-// holds the history of dropped columns, and of tables that were dropped or
-// deselected, of which the source knows nothing. Those go by their names.
+// A sink erases the columns that the user has named, and never a column that only resembles one of them. A source lists
+// the excluded columns of the tables that it mirrors. But a sink also holds the history of dropped columns, and of
+// tables that were dropped or deselected, of which the source knows nothing. Such columns are matched by name.
 package exclusion
 
 import (
@@ -30,15 +29,15 @@ type columnKey struct {
 // Rules are a mirror's exclusions as of one checkpoint.
 type Rules struct {
 	names []string
-	// spellings are the exact names that those stand for.
+	// exactNames are the exact names that the user's names stand for.
 	spellings []string
-	// anyCase is set for MySQL, where the case of a column's own name does not count.
+	// anyCase is set for a source, such as MySQL, in which column names are case-insensitive.
 	anyCase  bool
 	excluded []Column
 	mirrored map[columnKey]bool
 }
 
-// New takes the names in --exclude-columns, and the tables of a checkpoint.
+// New returns the rules for the names in --exclude-columns and the tables of a checkpoint.
 func New(names []string, tables []*envelope.Table) *Rules {
 	r := &Rules{names: names, mirrored: map[columnKey]bool{}}
 	for _, t := range tables {
@@ -71,8 +70,8 @@ func New(names []string, tables []*envelope.Table) *Rules {
 // Empty reports whether nothing is to be erased.
 func (r *Rules) Empty() bool { return len(r.names)+len(r.excluded) == 0 }
 
-// Hide reports whether a column's values have to be erased. A column that the
-// source still sends is not hidden by its name, which it may have had only in the past.
+// Hide reports whether a column's values have to be erased. A column that the source still sends is never matched by
+// name, because it may have had that name only in the past.
 func (r *Rules) Hide(c Column) bool {
 	isExcluded := slices.ContainsFunc(r.excluded, func(e Column) bool {
 		if c.ID > 0 {
@@ -83,7 +82,7 @@ func (r *Rules) Hide(c Column) bool {
 	return isExcluded || (!r.mirrored[columnKey{c.TableID, c.ID}] && r.spell(c))
 }
 
-// spell reports whether one of the user's names is the one under which a column was stored.
+// matchesName reports whether one of the user's names is the name under which a column was stored.
 func (r *Rules) spell(c Column) bool {
 	return slices.ContainsFunc(r.spellings, func(name string) bool {
 		if at := len(name) - len(c.Name); r.anyCase && at > 0 && strings.EqualFold(name[at:], c.Name) {
@@ -109,7 +108,7 @@ func (r *Rules) Cover(c Column) bool {
 	})
 }
 
-// List returns a line for each rule, so that a sink can store which ones it has carried out.
+// List returns a line for each rule, so that a sink can record which rules it has applied.
 func (r *Rules) List() []string {
 	lines := slices.Clone(r.names)
 	for _, e := range r.excluded {

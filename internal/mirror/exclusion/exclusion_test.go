@@ -40,7 +40,7 @@ func TestHide(t *testing.T) {
 	}
 }
 
-func TestANameThatSpellsAnExcludedColumnIsNotFolded(t *testing.T) {
+func TestANameThatExactlyMatchesAnExcludedColumnIsNotFolded(t *testing.T) {
 	rules := New([]string{"Users.x"}, []*envelope.Table{{ID: "1", Schema: "public", Name: "Users", Excluded: []envelope.ExcludedColumn{{ID: 2, Name: "x"}}}})
 	if rules.Hide(Column{"9", 2, "public", "users", "x"}) {
 		t.Error("a table whose name differs in case is erased too")

@@ -21,7 +21,8 @@ func Named(name string, columns []Column) (found []Column) {
 // IsNamed reports whether a name can mean the column.
 func (c Column) IsNamed(name string) bool { return Named(name, []Column{c}) != nil }
 
-// readings returns a name as it is written, and in lower case too unless it has quotes or spells one of some columns.
+// interpretations returns a name as it is written. Unless the name has quotes, or exactly matches one of the columns,
+// it returns the name in lower case too.
 func readings(name string, columns []Column) []string {
 	if strings.Contains(name, `"`) || slices.ContainsFunc(columns, func(c Column) bool { return c.isSpelt(name) }) {
 		return []string{name}
@@ -29,12 +30,12 @@ func readings(name string, columns []Column) []string {
 	return slices.Compact([]string{name, strings.ToLower(name)})
 }
 
-// isSpelt reports whether a name is exactly the column's. The schema public may be left out.
+// hasExactName reports whether a name is exactly the column's. The schema public may be left out.
 func (c Column) isSpelt(name string) bool {
 	return spells(name, c.Schema, c.Table, c.Name) || (c.Schema == "public" && spells(name, c.Table, c.Name))
 }
 
-// spells reports whether a name consists of the identifiers, quoted or not, with dots between them.
+// consistsOf reports whether a name consists of the identifiers, quoted or not, with dots between them.
 func spells(name string, identifiers ...string) bool {
 	for i, identifier := range identifiers {
 		var found bool

@@ -16,11 +16,13 @@ import (
 
 const definitionPrefix = "definition-"
 
-// Definition is one revision of a mirror. Each is written once, so of two amendments of the same one, only one counts.
+// Definition is one revision of a mirror's desired state. Each revision is written only once, so of two concurrent
+// updates of the same revision, only one succeeds.
 type Definition struct {
 	// Revision counts from 1. It is 0 for a mirror that does not exist.
 	Revision int64 `json:"revision"`
-	// Settings lacks those that have their defaults. Given is what the last process was started with.
+	// Settings are the settings that differ from their defaults. Given are the settings that the last process was
+	// started with.
 	Settings properties.Set `json:"settings,omitempty"`
 	Given    properties.Set `json:"given,omitempty"`
 	Identity Identity       `json:"identity,omitzero"`
@@ -29,29 +31,30 @@ type Definition struct {
 
 	Suspended bool `json:"suspended,omitempty"`
 	Dropped   bool `json:"dropped,omitempty"`
-	// Stale are the lineages that a new copy is to replace.
+	// Stale are the lineages that a re-snapshot is to replace.
 	Stale []string `json:"stale,omitempty"`
-	// A copy of everything is due while fewer have been made than asked for.
+	// A snapshot of every table is due while fewer have been completed than requested.
 	CopiesAsked int `json:"copies_asked,omitempty"`
 	CopiesMade  int `json:"copies_made,omitempty"`
 }
 
-// SnapshotDue reports whether every table is to be copied again.
+// SnapshotDue reports whether every table is to get a new snapshot.
 func (d *Definition) SnapshotDue() bool { return d.CopiesMade < d.CopiesAsked }
 
-// SameSpec reports whether a process would do the same under either.
+// SameSpec reports whether a process would do the same under either definition.
 func (d *Definition) SameSpec(other Definition) bool {
 	return d.Suspended == other.Suspended && d.Dropped == other.Dropped && d.CopiesAsked == other.CopiesAsked &&
 		maps.Equal(d.Settings, other.Settings) && slices.Equal(d.Stale, other.Stale)
 }
 
-// Revive makes a dropped one run again, with the settings that it had. Its slot is gone, so it starts with a copy.
+// Revive makes a dropped mirror run again, with the settings that it had. Its slot is gone, so it starts with a
+// snapshot.
 func (d *Definition) Revive() {
 	*d = Definition{Revision: d.Revision, Settings: d.Settings, Given: d.Given, Identity: d.Identity, Resolved: d.Resolved, CopiesAsked: d.CopiesAsked + 1, CopiesMade: d.CopiesAsked}
 }
 
-// MergeGiven takes in the settings of a process. Only those count that differ from the
-// last one's, so a restart with the same flags does not undo an alteration.
+// MergeGiven applies the settings that a process was started with. Only the settings that differ from the last
+// process's count, so a restart with the same flags does not undo an alteration.
 func (d *Definition) MergeGiven(given properties.Set) {
 	settings := properties.Set{}
 	maps.Copy(settings, d.Settings)
@@ -66,14 +69,14 @@ func (d *Definition) MergeGiven(given properties.Set) {
 	d.Settings, d.Given = settings, given
 }
 
-// MarkStale adds to Stale.
+// MarkStale requests a re-snapshot of some lineages.
 func (d *Definition) MarkStale(lineages ...string) {
 	d.Stale = slices.Compact(slices.Sorted(slices.Values(slices.Concat(d.Stale, lineages))))
 }
 
 func definitionName(revision int64) string { return fmt.Sprintf("%s%012d", definitionPrefix, revision) }
 
-// Definition returns the latest.
+// Definition returns the latest definition, which has revision 0 if there is none.
 func (h Store) Definition(ctx context.Context) (Definition, error) {
 	last := definitionName(0)
 	for more := true; more; {
@@ -93,7 +96,7 @@ func (h Store) Definition(ctx context.Context) (Definition, error) {
 	return d, err
 }
 
-// Follow returns the latest, given an earlier one, at the cost of one read if that is still it.
+// Follow returns the latest definition, given an earlier one. It costs a single read if nothing has changed.
 func (h Store) Follow(ctx context.Context, known Definition) (Definition, error) {
 	for {
 		next, found, err := read[Definition](ctx, h, definitionName(known.Revision+1))
@@ -104,8 +107,8 @@ func (h Store) Follow(ctx context.Context, known Definition) (Definition, error)
 	}
 }
 
-// Update stores an edit of the latest, unless it changes nothing. The edit may
-// be called again, and must replace the map or slice that it means to change.
+// Update stores an edit of the latest definition as the next revision, unless the edit changes nothing. The edit may be
+// called again, and must replace any map or slice that it means to change.
 func (h Store) Update(ctx context.Context, edit func(*Definition) error) (Definition, error) {
 	for {
 		was, err := h.Definition(ctx)

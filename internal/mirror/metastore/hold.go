@@ -13,24 +13,25 @@ import (
 
 const (
 	holdName = "hold"
-	// holdLease is how long a hold outlasts its owner.
+	// leaseDuration is how long a lease outlasts its owner.
 	holdLease = 3 * Heartbeat
 )
 
-// PauseRequest asks a process to stand still. The zero one asks nothing.
+// PauseRequest asks a process to pause for verify. The zero PauseRequest asks for nothing.
 type PauseRequest struct {
 	ID string `json:"id"`
-	// Before is the commit position to go on to first, or 0 to stop where it is.
+	// Before is the commit position to reach first, or 0 to pause at once.
 	Before uint64 `json:"before,omitempty"`
 }
 
+// leaseRecord is the stored form of a Lease.
 type leaseRecord struct {
 	Owner   string       `json:"owner"`
 	Pause   PauseRequest `json:"halt,omitzero"`
 	Expires time.Time    `json:"expires"`
 }
 
-// Pause returns the one that is asked for now.
+// Pause returns the current pause request, which is zero once its lease has expired.
 func (h Store) Pause(ctx context.Context) (PauseRequest, error) {
 	l, _, err := read[leaseRecord](ctx, h, holdName)
 	if time.Now().After(l.Expires) {
@@ -39,8 +40,8 @@ func (h Store) Pause(ctx context.Context) (PauseRequest, error) {
 	return l.Pause, err
 }
 
-// A Lease is the right to ask for halts. It only keeps order: whoever needs a
-// mirror to stand still has to check afterwards that it did.
+// A Lease is the exclusive right to make pause requests. It guarantees nothing about the mirror: whoever needs the
+// mirror to stay paused has to check afterwards that it did.
 type Lease struct {
 	home    Store
 	mu      sync.Mutex
@@ -49,10 +50,10 @@ type Lease struct {
 	renewal sync.WaitGroup
 }
 
-// ErrLeaseHeld says that someone else has the Hold.
-var ErrLeaseHeld = errors.New("another verify is under way")
+// ErrLeaseHeld means that another command has the Lease.
+var ErrLeaseHeld = errors.New("another verify is in progress")
 
-// AcquireLease takes it, and keeps it until Release.
+// AcquireLease takes the lease, and renews it in the background until Release.
 func (h Store) AcquireLease(ctx context.Context) (*Lease, error) {
 	earlier, found, err := read[leaseRecord](ctx, h, holdName)
 	if found && time.Now().After(earlier.Expires) {
@@ -76,7 +77,7 @@ func (h Store) AcquireLease(ctx context.Context) (*Lease, error) {
 	return hold, nil
 }
 
-// RequestPause replaces the halt.
+// RequestPause replaces the current pause request.
 func (h *Lease) RequestPause(ctx context.Context, halt PauseRequest) error {
 	return h.renew(ctx, &halt)
 }
@@ -91,7 +92,7 @@ func (h *Lease) renew(ctx context.Context, halt *PauseRequest) error {
 	return h.home.Objects.Replace(ctx, h.home.path(holdName), encode(h.lease))
 }
 
-// Release works after the context has ended. If it fails, the hold expires.
+// Release gives up the lease, even after the context has ended. If that fails, the lease expires.
 func (h *Lease) Release(ctx context.Context) {
 	h.stop()
 	h.renewal.Wait()

@@ -12,21 +12,21 @@ import (
 // FileLocation returns the Location of a target that is a file on this machine.
 func FileLocation(scheme, path string) Location {
 	l := Location{URL: scheme + "://" + path}
-	l.Host, _ = os.Hostname() // Without one, the path and the inode have to do.
+	l.Host, _ = os.Hostname() // Without a host name, the path and the inode have to do.
 	if file, err := os.Stat(path); err == nil {
 		l.Inode = file.Sys().(*syscall.Stat_t).Ino
 	}
 	return l
 }
 
-// path reports false for a location that is no file.
+// path returns the path of a file's location. It reports false for any other location.
 func (l Location) path() (string, bool) {
 	_, path, _ := strings.Cut(l.URL, "://")
 	return path, filepath.IsAbs(path)
 }
 
-// IsNow reports whether the target that had this location now has another: it has stayed, or its file was moved.
-// A location that is not known matches any.
+// IsNow reports whether the target at the location now is the one that had the location l: either the target has
+// stayed, or its file was moved. An unknown location matches any other.
 func (l Location) IsNow(now Location) bool {
 	if l.URL == "" || now.URL == "" || l.URL == now.URL {
 		return true
@@ -37,15 +37,16 @@ func (l Location) IsNow(now Location) bool {
 		return false
 	}
 	old, err := os.Stat(oldPath)
-	if errors.Is(err, fs.ErrNotExist) { // That proves nothing on another machine.
+	if errors.Is(err, fs.ErrNotExist) { // On another machine, a missing file proves nothing.
 		return l.Host == now.Host || (l.Inode != 0 && l.Inode == now.Inode)
 	}
 	file, fileErr := os.Stat(path)
 	return err == nil && fileErr == nil && os.SameFile(old, file)
 }
 
-// MayBeCopied reports whether a file on another machine may be a copy that has the original's path. It may as
-// well be the original, restored in a new container, so a mirror may run on it, and only then destroy anything.
+// MayBeCopied reports whether a file on another machine may be a copy that has the original's path. The file may just
+// as well be the original, restored in a new container. So a mirror may run on it, but drop rejects it until the mirror
+// has run there.
 func (l Location) MayBeCopied(now Location) bool {
 	return l.Inode != 0 && now.Inode != 0 && l.Host != now.Host && l.Inode != now.Inode
 }

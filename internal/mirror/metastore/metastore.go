@@ -1,6 +1,6 @@
-// Package metastore keeps what a mirror is, and what is asked of it, beside its
-// data. Commands write there, and the process that runs the mirror reads there,
-// so the two need no connection to each other. Nothing in it is secret.
+// Package metastore stores a mirror's definition, the status of its process, and verify's pause requests, beside the
+// mirror's data. Commands write to the metastore, and the process that runs the mirror reads from it, so the two need
+// no connection to each other. Nothing in it is secret.
 package metastore
 
 import (
@@ -16,7 +16,7 @@ import (
 // format is the version of everything that this package stores.
 const format = 1
 
-// Store is a folder of a store.
+// Store is the metastore of one mirror: a folder of documents in an object store.
 type Store struct {
 	Objects objectstore.Store
 	// Dir is the folder, and Extension ends the name of each document in it.
@@ -25,18 +25,18 @@ type Store struct {
 
 func (h Store) path(name string) string { return h.Dir + "/" + name + h.Extension }
 
-// document is how a value is stored.
+// A document is a stored value, with the version of its format.
 type document[T any] struct {
 	Format int `json:"format"`
 	Value  T   `json:"value"`
 }
 
 func encode[T any](value T) []byte {
-	content, _ := json.Marshal(document[T]{format, value}) // nothing in ours can fail
+	content, _ := json.Marshal(document[T]{format, value}) // The types of this package always marshal.
 	return append(content, '\n')
 }
 
-// read returns the zero value of a document that does not exist.
+// read reads a document. It returns the zero value if the document does not exist.
 func read[T any](ctx context.Context, h Store, name string) (value T, found bool, err error) {
 	content, err := objectstore.Read(ctx, h.Objects, h.path(name))
 	if errors.Is(err, fs.ErrNotExist) {

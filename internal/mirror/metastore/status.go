@@ -7,14 +7,15 @@ import (
 
 const (
 	statusName = "status"
-	// Heartbeat paces a process's status.
+	// Heartbeat is how often a process stores its status again.
 	Heartbeat = 10 * time.Second
 )
 
 // State is what a process is doing.
 type State string
 
-// The states.
+// These are the states of a process. It is Copying during a snapshot of every table, Interrupted between two attempts,
+// and Held while it is paused for verify.
 const (
 	Copying     State = "copying"
 	Running     State = "running"
@@ -24,21 +25,21 @@ const (
 	Stopped     State = "stopped"
 )
 
-// Status is the last word of the process that runs the mirror.
+// Status is the latest report of the process that runs the mirror.
 type Status struct {
 	State State  `json:"state"`
 	Error string `json:"error,omitempty"`
 	// BackedUp is the revision of the definition that a Copying or Running process has stored in the target.
 	BackedUp int64 `json:"backed_up,omitempty"`
-	// Pause is the one that a Held process has reached.
+	// Pause is the request that a Held process has carried out.
 	Pause PauseRequest `json:"halt,omitzero"`
 	At    time.Time    `json:"at"`
 }
 
-// Alive reports whether there is such a process.
+// Alive reports whether the process is still running. A killed process counts as running for three heartbeats.
 func (s Status) Alive() bool { return s.State != Stopped && time.Since(s.At) < 3*Heartbeat }
 
-// Status returns the zero one if no process has run.
+// Status returns the latest status, which is zero if no process has run.
 func (h Store) Status(ctx context.Context) (Status, error) {
 	s, _, err := read[Status](ctx, h, statusName)
 	return s, err

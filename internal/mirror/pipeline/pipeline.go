@@ -1,4 +1,4 @@
-// Package pipeline joins a source to a sink, and decides where to cut.
+// Package pipeline joins a source to a sink, and decides when to checkpoint.
 package pipeline
 
 import (
@@ -19,11 +19,12 @@ import (
 )
 
 const (
-	// cutBytes of values make a cut due however little time has passed.
+	// checkpointBytes of values make a checkpoint due, however little time has passed.
 	cutBytes = 32 << 20
-	// idleInterval paces the cuts that carry no change, only a position.
+	// idleInterval is the least time between two checkpoints that carry no change, only a position.
 	idleInterval = 5 * time.Second
-	// stallInterval without a change or a commit is a stall, since even an idle source commits.
+	// stallInterval is how long a source may deliver nothing before that counts as a stall. Even an idle source
+	// commits.
 	stallInterval = 30 * time.Second
 )
 
@@ -34,7 +35,7 @@ const (
 type Pipeline struct {
 	Source source.Source
 	Sink   sink.Sink
-	// Interval is the least time between two cuts, unless changes pile up.
+	// Interval is the least time between two checkpoints, unless changes pile up.
 	Interval time.Duration
 	// Alive, which may be nil, is called whenever the source has answered.
 	Alive func()
@@ -43,8 +44,8 @@ type Pipeline struct {
 	Logger  *slog.Logger
 }
 
-// Run moves everything after from. When ctx ends it makes a last cut at the
-// next commit, and returns nil.
+// Run moves every change after the checkpoint from. When ctx ends, it makes a last checkpoint at the next commit, and
+// returns nil.
 func (p Pipeline) Run(ctx context.Context, from envelope.Checkpoint) error {
 	var watching sync.WaitGroup
 	defer watching.Wait()
@@ -62,6 +63,7 @@ func (p Pipeline) Run(ctx context.Context, from envelope.Checkpoint) error {
 
 var errStopped = errors.New("stopped")
 
+// receiver is the source.Receiver that passes a source's changes on to the sink.
 type receiver struct {
 	Pipeline
 	stop  <-chan struct{}
@@ -69,15 +71,16 @@ type receiver struct {
 
 	stored  envelope.Checkpoint
 	lastCut time.Time
-	pending int // roughly the bytes since the last cut; 0 only without changes
+	pending int // roughly the bytes since the last checkpoint; 0 only if there was no change
 }
 
-// warnOfStalls speaks for a peer that is waited for in silence, as a hung broker is.
+// warnOfStalls logs a warning while nothing moves, because some clients wait in silence, as Kafka's does for a hung
+// broker.
 func (r *receiver) warnOfStalls(ctx context.Context) {
 	for retry.Sleep(ctx, stallInterval) == nil {
 		if !r.moved.Swap(false) {
 			r.Logger.WarnContext(ctx, "nothing has moved, and a database retains its log meanwhile", "for", stallInterval,
-				"fix", "check the source, the broker and the stage")
+				"fix", "check the source, the broker and the staging area")
 		}
 	}
 }
@@ -94,7 +97,7 @@ func (r *receiver) ResumeCopy(ctx context.Context) error { return r.Sink.ResumeC
 
 func (r *receiver) Draft(ctx context.Context, at envelope.Checkpoint) error {
 	if err := r.Sink.Draft(ctx, at); err != nil {
-		return fmt.Errorf("store the copy so far: %w", err)
+		return fmt.Errorf("store the snapshot so far: %w", err)
 	}
 	return nil
 }
@@ -141,7 +144,8 @@ func (r *receiver) Commit(ctx context.Context, at envelope.Checkpoint) error {
 		r.stored, r.pending = at, 0
 	}
 	r.Counter.Stored()
-	r.lastCut = time.Now() // not before, or a slow sink would be due a cut after every transaction
+	// The interval starts after the write. Otherwise a slow sink would be due a checkpoint after every transaction.
+	r.lastCut = time.Now()
 	if r.stopped() {
 		return errStopped
 	}

@@ -76,24 +76,24 @@ func (s *script) Cut(_ context.Context, at envelope.Checkpoint) error {
 	return errors.Join(s.note("cut:"+at.Position.Token), s.cutErr)
 }
 
-func TestCuts(t *testing.T) {
+func TestWhenCheckpointsAreMade(t *testing.T) {
 	for name, c := range map[string]struct {
 		steps    string
 		cutErr   error
 		cutTakes time.Duration
 		want     string
 	}{
-		"commits are gathered":       {steps: "row A row B row C 1s row D", want: "cut:A confirm:A cut:D confirm:D"},
-		"a source may insist":        {steps: "row A row B! B!", want: "cut:A confirm:A cut:B confirm:B"},
-		"a slow sink gets its pause": {steps: "row A row B 1s row C", cutTakes: 2 * time.Second, want: "cut:A confirm:A cut:C confirm:C"},
-		"size forces a cut":          {steps: "row A huge B row", want: "cut:A confirm:A cut:B confirm:B"},
-		"so does that of an old row": {steps: "row A huge-delete B row", want: "cut:A confirm:A cut:B confirm:B"},
-		"a copy stands alone":        {steps: "row A row B copy row C! row", want: "cut:A confirm:A cut:B confirm:B copy cut:C confirm:C"},
-		"idle progress is stored":    {steps: "row A 1s B 5s C 5s C row", want: "cut:A confirm:A cut:C confirm:C"},
-		"a stop waits for a commit":  {steps: "row A row stop 1s row B row C", want: "cut:A confirm:A cut:B confirm:B"},
-		"but not for ever":           {steps: "row A row stop 1h B", want: "cut:A confirm:A"},
-		"a stall is reported":        {steps: "row A 20s A 70s", want: "cut:A confirm:A warned"},
-		"a failed cut confirms none": {steps: "row A", cutErr: errors.New("full"), want: "cut:A"},
+		"commits are gathered":              {steps: "row A row B row C 1s row D", want: "cut:A confirm:A cut:D confirm:D"},
+		"a source may insist":               {steps: "row A row B! B!", want: "cut:A confirm:A cut:B confirm:B"},
+		"a slow sink gets its pause":        {steps: "row A row B 1s row C", cutTakes: 2 * time.Second, want: "cut:A confirm:A cut:C confirm:C"},
+		"size forces a checkpoint":          {steps: "row A huge B row", want: "cut:A confirm:A cut:B confirm:B"},
+		"so does that of an old row":        {steps: "row A huge-delete B row", want: "cut:A confirm:A cut:B confirm:B"},
+		"a snapshot stands alone":           {steps: "row A row B copy row C! row", want: "cut:A confirm:A cut:B confirm:B copy cut:C confirm:C"},
+		"idle progress is stored":           {steps: "row A 1s B 5s C 5s C row", want: "cut:A confirm:A cut:C confirm:C"},
+		"a stop waits for a commit":         {steps: "row A row stop 1s row B row C", want: "cut:A confirm:A cut:B confirm:B"},
+		"but not for ever":                  {steps: "row A row stop 1h B", want: "cut:A confirm:A"},
+		"a stall is reported":               {steps: "row A 20s A 70s", want: "cut:A confirm:A warned"},
+		"a failed checkpoint confirms none": {steps: "row A", cutErr: errors.New("full"), want: "cut:A"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			ctx, stop := context.WithCancel(t.Context())

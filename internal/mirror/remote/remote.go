@@ -25,12 +25,12 @@ const (
 	statusTimeout  = 15 * time.Second
 )
 
-// Outcome answers a request that changes something.
+// Outcome is a worker's answer to a request that changes a mirror.
 type Outcome struct {
 	Done []string `json:"done"`
 }
 
-// Resync is the body of a request for one. Without tables it is for all.
+// Resync is the body of a resync request. With no Tables, the request is for every table.
 type Resync struct {
 	Tables []string `json:"tables,omitempty"`
 }
@@ -53,14 +53,14 @@ func Unconfirmed(err error) any {
 	return body
 }
 
-// Admin is a worker's client, for one mirror.
+// Admin is a client of a worker's REST API, for one mirror.
 type Admin struct {
 	worker *url.URL
 	cfg    mirror.Config
 	client http.Client
 }
 
-// New connects to nothing.
+// New returns a client of the worker at a URL. It connects to nothing.
 func New(worker string, cfg mirror.Config) (*Admin, error) {
 	u, err := safeurl.Parse(worker)
 	if err != nil {
@@ -71,34 +71,34 @@ func New(worker string, cfg mirror.Config) (*Admin, error) {
 	return &Admin{worker: u, cfg: cfg, client: http.Client{CheckRedirect: stay}}, nil
 }
 
-// Declare is mirror.Admin's, as are the other methods.
+// Declare creates the mirror on the worker, or alters it to match the Config.
 func (a *Admin) Declare(ctx context.Context, how mirror.Declaration) ([]string, error) {
 	query := url.Values{"dry_run": {strconv.FormatBool(how.DryRun)}, "create_only": {strconv.FormatBool(how.CreateOnly)}}
 	query.Set("delete_history", strconv.FormatBool(how.DeleteHistory))
 	return a.act(ctx, http.MethodPut, "", query, a.cfg.Properties(mirror.Roles...))
 }
 
-// Alter changes the connector's config too.
+// Alter changes some settings of the mirror, and of its connector's config.
 func (a *Admin) Alter(ctx context.Context, change mirror.Alteration) ([]string, error) {
 	return a.act(ctx, http.MethodPatch, "", nil, change)
 }
 
-// Suspend leaves the connector running, and idle.
+// Suspend suspends the mirror. Its connector keeps running, and is idle.
 func (a *Admin) Suspend(ctx context.Context) ([]string, error) {
 	return a.act(ctx, http.MethodPut, "suspend", nil, nil)
 }
 
-// Resume also starts a connector that is paused or has failed.
+// Resume resumes the mirror, and starts its connector if that is paused or has failed.
 func (a *Admin) Resume(ctx context.Context) ([]string, error) {
 	return a.act(ctx, http.MethodPut, "resume", nil, nil)
 }
 
-// Resync also restarts a connector that has failed.
+// Resync requests a new snapshot, and restarts the mirror's connector if that has failed.
 func (a *Admin) Resync(ctx context.Context, tables []string) ([]string, error) {
 	return a.act(ctx, http.MethodPost, "resync", nil, Resync{tables})
 }
 
-// Drop deletes the connector too.
+// Drop drops the mirror, and deletes its connector.
 func (a *Admin) Drop(ctx context.Context, data bool) ([]string, error) {
 	return a.act(ctx, http.MethodDelete, "", url.Values{"delete_data": {strconv.FormatBool(data)}}, nil)
 }
@@ -109,7 +109,7 @@ func (a *Admin) List(ctx context.Context) (all []mirror.Description, err error) 
 	return all, err
 }
 
-// Status returns all that the worker's cluster runs.
+// Status returns the status of every pipeline in the worker's cluster.
 func (a *Admin) Status(ctx context.Context) (status metrics.Status, err error) {
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
@@ -117,7 +117,7 @@ func (a *Admin) Status(ctx context.Context) (status metrics.Status, err error) {
 	return status, err
 }
 
-// Describe asks the worker, which has the credentials.
+// Describe has the worker describe the mirror, because the worker has the credentials.
 func (a *Admin) Describe(ctx context.Context) (d mirror.Description, err error) {
 	at, err := a.locate("")
 	if err == nil {
@@ -147,7 +147,7 @@ func (a *Admin) act(ctx context.Context, method, action string, query url.Values
 func (a *Admin) send(ctx context.Context, method string, at *url.URL, body, answer any) error {
 	var content []byte
 	if body != nil {
-		content, _ = json.Marshal(body) // nothing in ours can fail
+		content, _ = json.Marshal(body) // The types of the requests always marshal.
 	}
 	request, err := http.NewRequestWithContext(ctx, method, at.String(), bytes.NewReader(content))
 	if err != nil {
@@ -166,7 +166,8 @@ func (a *Admin) send(ctx context.Context, method string, at *url.URL, body, answ
 	case response.StatusCode < http.StatusMultipleChoices && decoder.Decode(answer) == nil:
 		return nil
 	case response.StatusCode == http.StatusUnauthorized:
-		return fmt.Errorf("the worker at %s does not know the user; write --worker %s://USER:PASSWORD@%[1]s", at.Host, at.Scheme)
+		return check.Errorf("the worker at %s does not know the user", at.Host).
+			WithFix("write --worker %s://USER:PASSWORD@%s", at.Scheme, at.Host)
 	case response.StatusCode == http.StatusPreconditionRequired && decoder.Decode(&refusal) == nil:
 		return mirror.HistoryError{Consequence: cmp.Or(refusal.Consequence, refusal.Message), Fix: refusal.Fix}
 	case decoder.Decode(&refusal) == nil && refusal.Message != "" && refusal.Message != "HTTP "+response.Status:

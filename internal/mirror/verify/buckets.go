@@ -39,7 +39,7 @@ func (b bucketTotals) sums() (sums map[string]string, rows int64) {
 // sortBytes bounds the rows that are sorted in memory.
 const sortBytes = 8 << 20
 
-// inBucketOrder hands on the rows that fetch gives, sorted by bucket.
+// inBucketOrder calls each for the rows that fetch produces, sorted by bucket.
 func inBucketOrder(fetch func(each func(row) error) error, each func(row) error) error {
 	return sortFromDigit(0, fetch, each)
 }
@@ -97,7 +97,7 @@ func sortFromDigit(digit int, fetch func(each func(row) error) error, each func(
 	return err
 }
 
-// size is about the bytes of memory that a row takes.
+// size estimates the bytes of memory that a row takes.
 func (r row) size() int {
 	const overhead = 128
 	return overhead + len(r.Name) + 8*len(r.Values)

@@ -11,14 +11,16 @@ import (
 )
 
 const (
-	// namedRows bounds those that are named for one table, and namingColumns what is shown of each.
+	// namedRows bounds the differing rows that are named for one table, and namingColumns the values that name each
+	// row.
 	namedRows, namingColumns = 20, 8
-	// Past listedBuckets, it is no dearer to fetch them all.
-	listedBuckets   = 20_000
+	// listedBuckets bounds the buckets that a query lists. With more, it costs no more to fetch every row.
+	listedBuckets = 20_000
+	// pastEveryBucket sorts after the name of every bucket.
 	pastEveryBucket = "z"
 )
 
-// row is a fetched one, with a hash for each value.
+// A row is a fetched row, with a hash for each value.
 type row struct {
 	Bucket, Name string
 	Values       []uint64
@@ -26,7 +28,7 @@ type row struct {
 
 var seed = maphash.MakeSeed()
 
-// fetch hands on the rows of the suspect buckets, in the order of those if the side is the mirror.
+// fetch calls each for the rows of the suspect buckets. On the mirror's side, the rows come sorted by bucket.
 func (c *Check) fetch(ctx context.Context, s side, rows Relation, each func(row) error) error {
 	selected := []string{c.bucket(s)}
 	var readers []func(string) string
@@ -70,13 +72,13 @@ func (c *Check) fetch(ctx context.Context, s side, rows Relation, each func(row)
 	})
 }
 
-// naming returns the columns that a row is named by.
+// naming returns the columns whose values name a row in the report.
 func (c *Check) naming() []int {
 	identity := c.identity()
 	return identity[:min(len(identity), namingColumns)]
 }
 
-// name takes the value of the n-th of those.
+// name returns a row's name. The function value returns the value of the n-th naming column.
 func (c *Check) name(value func(n, column int) *string) string {
 	var name []string
 	for n, i := range c.naming() {
@@ -93,7 +95,7 @@ func (c *Check) fetchMirror(ctx context.Context, m Mirrored) (err error) {
 	return c.fetch(ctx, m.side(), m.Rows, c.spool.write)
 }
 
-// matchSource takes the source's rows in any order.
+// matchSource compares the source's rows, which may come in any order, with the fetched rows of the mirror.
 func (c *Check) matchSource(fetch func(each func(row) error) error) error {
 	defer c.Close()
 	if err := c.spool.rewind(); err != nil {
@@ -125,7 +127,7 @@ func (c *Check) matchSource(fetch func(each func(row) error) error) error {
 	return err
 }
 
-// match pairs the rows of a bucket: first the equal ones, then those of one key.
+// match pairs the rows of a bucket by key, preferring an equal row, and notes each difference.
 func (c *Check) match(source, mirror []row) {
 	identity := c.identity()
 	identify := func(r row) string {

@@ -18,10 +18,11 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/typemap"
 )
 
-// A Scan hands on all the rows of a source's table.
+// A Scan calls each for every row of a source's table.
 type Scan func(ctx context.Context, each func(envelope.Row) error) error
 
-// ScanSource is ReadSource for a source that cannot spell or hash its values, so that it is done here.
+// ScanSource is ReadSource for a source that cannot compute canonical text or hashes itself. Every row is fetched, and
+// hashed in this process.
 func (c *Check) ScanSource(ctx context.Context, scan Scan) error {
 	if c.suspect != nil {
 		return c.matchSource(func(each func(row) error) error { return c.sift(ctx, scan, each) })
@@ -39,7 +40,7 @@ func (c *Check) ScanSource(ctx context.Context, scan Scan) error {
 	return err
 }
 
-// sift hands on the rows of the suspect buckets.
+// scanSuspects calls each for the rows of the suspect buckets.
 func (c *Check) sift(ctx context.Context, scan Scan, each func(row) error) error {
 	readers := make([]func(string) string, len(c.kinds))
 	for i := range readers {
@@ -81,7 +82,7 @@ func (c *Check) bucketOf(spellings []string) string {
 	return hashOf(identifying)[:c.digits]
 }
 
-// hashOf is an Engine's hash.
+// hashOf computes in Go what Engine.hash computes in SQL.
 func hashOf(spellings []string) string {
 	return digestOf([]byte(strings.Join(append([]string{""}, spellings...), "|")))
 }
@@ -102,7 +103,7 @@ func (c *Check) spellRow(values envelope.Row) []string {
 	return spellings
 }
 
-// spellValue is an Engine's spell, for the values that MySQL has.
+// canonicalValue computes in Go what Engine.canonicalText computes in SQL. It covers the kinds of value that MySQL has.
 func (c *Check) spellValue(column int, text []byte) string {
 	switch kind := c.kinds[column]; kind {
 	case envelope.Text, envelope.UUID:
@@ -137,7 +138,8 @@ func (c *Check) spellValue(column int, text []byte) string {
 	}
 }
 
-// mirroredDocument returns the text that a mirror has of most documents. A row with any other is fetched.
+// mirroredDocument returns the text that the mirror has of a JSON document. It is right for most documents. A row for
+// which it is wrong is fetched, and compared by value.
 func (c *Check) mirroredDocument(column int, text []byte) []byte {
 	text = typemap.DocumentEncoder(c.table.Columns[column].Type)(text)
 	if !c.engine.Reorders {

@@ -35,7 +35,8 @@ type SourceEngine struct {
 	Document func(t envelope.Type, value string, mirror *Engine) string
 }
 
-// Infinity is spelt as the last or first moment of the years 1 to 9999, and 24:00 as the last of a day, since most targets hold no more.
+// The canonical text of infinity is the last or first moment of the years 1 to 9999, and that of 24:00 is the last
+// moment of a day, because most targets can hold no more.
 const (
 	LastMicros, FirstMicros = "253402300799999999", "-62135596800000000"
 	LastDay, FirstDay       = "2932896", "-719162"
@@ -45,21 +46,23 @@ const (
 // Substitute puts a value for each @ of a pattern.
 func Substitute(pattern, value string) string { return strings.ReplaceAll(pattern, "@", value) }
 
+// Bounded returns a pattern that gives high for the value highest, low for the value lowest, and finite for any other.
 func Bounded(highest, high, lowest, low, finite string) string {
 	return fmt.Sprintf("CAST(CASE WHEN @ = %s THEN %s WHEN @ = %s THEN %s ELSE %s END AS VARCHAR)", highest, high, lowest, low, finite)
 }
 
-// No two engines print floats alike, so a float is spelt as a power of two and a whole
-// multiple. The 0.37 keeps a logarithm's rounding away from the values that people store.
+// No two engines print floats alike, so a float's canonical text is a power of two and a whole multiple. The 0.37 keeps
+// the rounding of the logarithm away from the values that people store.
 const (
 	exponent      = "LEAST(1023, FLOOR(LN(ABS(@)) / LN(2) + 0.37))"
 	floatSpelling = "CASE WHEN @ = 0 THEN '0' WHEN @ = CAST('NaN' AS DOUBLE PRECISION) THEN 'nan' " +
 		"WHEN @ = CAST('inf' AS DOUBLE PRECISION) THEN 'inf' WHEN @ = CAST('-inf' AS DOUBLE PRECISION) THEN '-inf' " +
 		"WHEN @ IS NOT NULL THEN CAST(CAST(" + exponent + " AS BIGINT) AS VARCHAR) || ':' || CAST(CAST(@ / POWER(2, " + exponent + ") * POWER(2, 54) AS BIGINT) AS VARCHAR) END"
+	// DecimalText is the canonical text of a decimal, in SQL that every engine accepts.
 	DecimalText = "CASE WHEN @ < 0 THEN '-' ELSE '' END || LTRIM(CAST(ABS(@) AS VARCHAR), '0')"
 )
 
-// spell does not know documents.
+// canonicalText returns an expression for the canonical text of a value of any kind but JSON.
 func (e *Engine) spell(kind envelope.Kind, value string) string {
 	switch kind {
 	case envelope.Bool:
@@ -79,9 +82,9 @@ func (e *Engine) spell(kind envelope.Kind, value string) string {
 	}
 }
 
-// hash returns the digest of spellings.
+// hash returns an expression for the MD5 of several canonical texts.
 func (e *Engine) hash(spellings []string) string {
-	const mostArguments = 50 // Postgres takes 100
+	const mostArguments = 50 // Some engines accept no more than 100 arguments.
 	groups := []string{"''"}
 	for len(spellings) > 0 {
 		n := min(mostArguments, len(spellings))

@@ -8,7 +8,7 @@ import (
 	"os"
 )
 
-// A spool keeps rows in a file that has no name, and gives them back by bucket.
+// A spool keeps rows in an unlinked temporary file, and returns them by bucket.
 type spool struct {
 	file    *os.File
 	buffer  *bufio.Writer
@@ -51,7 +51,7 @@ func (s *spool) advance() error {
 	return nil
 }
 
-// each hands on all the rows, in the order in which they were written.
+// each calls do for all the rows, in the order in which they were written.
 func (s *spool) each(do func(row) error) error {
 	err := s.rewind()
 	for ; err == nil && s.next != nil; err = s.advance() {
@@ -62,7 +62,7 @@ func (s *spool) each(do func(row) error) error {
 	return err
 }
 
-// take returns the rows of a bucket, and passes over those before it.
+// take returns the rows of a bucket. It calls skipped for each row of an earlier bucket.
 func (s *spool) take(bucket string, passed func(row)) (rows []row, err error) {
 	for ; err == nil && s.next != nil && s.next.Bucket <= bucket; err = s.advance() {
 		if s.next.Bucket == bucket {

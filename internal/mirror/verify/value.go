@@ -11,7 +11,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/typemap"
 )
 
-// reader returns what makes a column's fetched text the same on both sides.
+// normalizer returns a function that makes a column's fetched text the same on both sides.
 func (c *Check) reader(column int, fromSource bool) func(string) string {
 	read, t := c.kindReader(column, fromSource), c.table.Columns[column].Type
 	if !fromSource || t.Money == "" {
@@ -46,7 +46,7 @@ func plainFloat(text string, decimals, bits int) string {
 	if err != nil {
 		return text
 	}
-	if f == 0 { // a mirror does not promise the sign of zero
+	if f == 0 { // A mirror does not promise the sign of zero.
 		f = 0
 	}
 	return strconv.FormatFloat(f, 'e', decimals, bits)
@@ -59,7 +59,7 @@ func exactNumber(text string) string {
 	return text
 }
 
-// plainDocument leaves nothing of a document's layout, or of the order of its keys.
+// plainDocument normalizes a JSON document, so that its layout and the order of its keys do not count.
 func plainDocument(text string, number func(string) string) string {
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
@@ -67,11 +67,11 @@ func plainDocument(text string, number func(string) string) string {
 	if decoder.Decode(&tree) != nil {
 		return text
 	}
-	plain, _ := json.Marshal(respell(tree, number)) // it holds only what was decoded
+	plain, _ := json.Marshal(respell(tree, number)) // The tree holds only what was decoded.
 	return string(plain)
 }
 
-// respell makes strings of numbers, and marks both to keep them apart.
+// tagScalars turns numbers into strings, and prefixes both numbers and strings to keep them apart.
 func respell(node any, number func(string) string) any {
 	switch node := node.(type) {
 	case json.Number:
@@ -90,7 +90,7 @@ func respell(node any, number func(string) string) any {
 	return node
 }
 
-// shown keeps a value on one line of a terminal.
+// displayValue formats a value so that it stays on one line of a terminal.
 func shown(value *string) string {
 	switch {
 	case value == nil:

@@ -1,10 +1,12 @@
 // Package verify compares a source's table with its mirror.
 //
-// Each side first sums the hashes of its rows in buckets, by the hash of the key,
-// and sends only the sums. The rows of the buckets that differ are then fetched,
-// and only they decide, so a value that two engines spell apart costs time and
-// raises no alarm. The two steps need not be at the same position, and in each
-// the mirror is read first, so it has to stand still only for its own share.
+// Each side first turns its values into canonical text, sums the hashes of its rows in buckets, by the hash of the key,
+// and sends only the sums. The rows of the buckets that differ are then fetched, and only those rows decide the result.
+// So a value whose canonical text differs between two engines costs time, but raises no false alarm. The two steps need
+// not be at the same position. In each step the mirror is read first, so it has to pause only while its own side is
+// read.
+//
+// The SQL that is particular to a database is an Engine, in the verify.go of that database's tree.
 package verify
 
 import (
@@ -20,22 +22,22 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/typemap"
 )
 
-// A Relation is one side's rows. It runs the query that is made from its name, and hands on each row of the result.
-// A source may run the query once for each part of its table.
+// A Relation is one side's rows. It runs the query that is made from the relation's name, and calls each for every row
+// of the result. A source may run the query once for each part of its table.
 type Relation func(ctx context.Context, query func(from string) string, width int, each func([]*string) error) error
 
-// Mirrored is a table's mirror.
+// Mirrored is the mirror's side of a table.
 type Mirrored struct {
 	Engine *Engine
-	// Columns are quoted, and in the order of the source's.
+	// Columns are the quoted names of the mirror's columns, in the order of the source's columns.
 	Columns []string
 	Rows    Relation
 }
 
-// Check is the comparison of one table. Its steps are ReadMirror and then
-// ReadSource, both at one position, and again if it is not Done.
+// A Comparison compares one table. A step is ReadMirror and then ReadSource, both at one position. Steps are repeated
+// until the Comparison is Done.
 type Check struct {
-	// Rows counts the source's, and Fetched those of both sides that were sent.
+	// Rows counts the source's rows, and Fetched the rows that were fetched from either side.
 	Rows, Fetched int64
 	// Differences names some rows, and Unnamed counts the rest.
 	Differences []string
@@ -43,16 +45,16 @@ type Check struct {
 	Done        bool
 
 	table  *envelope.Table
-	kinds  []envelope.Kind // as mirrored
+	kinds  []envelope.Kind // the kind that the mirror stores for each column
 	engine *Engine
-	digits int // of a bucket
+	digits int // the hexadecimal digits in a bucket's name
 
-	sums    map[string]string // the mirror's
+	sums    map[string]string // the mirror's sum of each bucket
 	suspect []string          // the buckets whose sums differ
-	spool   *spool            // the mirror's rows in those
+	spool   *spool            // the mirror's rows in the suspect buckets
 }
 
-// New starts one.
+// New starts the comparison of a table.
 func New(t *envelope.Table) *Check {
 	c := &Check{table: t}
 	for i, column := range t.Columns {
@@ -79,7 +81,7 @@ type side struct {
 
 func (m Mirrored) side() side { return side{Engine: m.Engine, columns: m.Columns} }
 
-// ReadMirror may be repeated, if the mirror did not stand still.
+// ReadMirror reads the mirror's side of a step. It may be repeated, if the mirror did not stay paused.
 func (c *Check) ReadMirror(ctx context.Context, m Mirrored) (err error) {
 	c.engine = m.Engine
 	if c.suspect != nil {
@@ -93,7 +95,7 @@ func (c *Check) ReadMirror(ctx context.Context, m Mirrored) (err error) {
 	if err != nil {
 		return err
 	}
-	// About as many buckets as each has rows keeps both the sums and one bucket small.
+	// With about as many buckets as each bucket has rows, both the list of sums and a single bucket stay small.
 	const mostDigits = 4
 	for c.digits = 1; c.digits < mostDigits && rows > 1<<(8*c.digits); {
 		c.digits++
@@ -118,7 +120,7 @@ func (c *Check) ReadSource(ctx context.Context, engine SourceEngine, rows Relati
 	return err
 }
 
-// compareSums takes the source's.
+// compareSums compares the source's sums with the mirror's, and records the buckets that differ as suspect.
 func (c *Check) compareSums(sums map[string]string, count int64) {
 	for bucket, sum := range c.sums {
 		if sums[bucket] == sum {
@@ -130,6 +132,7 @@ func (c *Check) compareSums(sums map[string]string, count int64) {
 	c.Rows, c.Done, c.sums, c.suspect = count, len(sums) == 0, nil, slices.Sorted(maps.Keys(sums))
 }
 
+// sum returns one side's sum of each bucket, and the number of its rows.
 func (c *Check) sum(ctx context.Context, s side, rows Relation) (sums map[string]string, count int64, err error) {
 	var spellings []string
 	for i, kind := range c.kinds {
@@ -169,16 +172,18 @@ func (c *Check) identity() (columns []int) {
 	return columns
 }
 
-// loose reports whether engines may spell a kind apart.
+// isInexact reports whether engines may give equal values of a kind different canonical text.
 func loose(kind envelope.Kind) bool {
 	return kind == envelope.JSON || kind == envelope.Float32 || kind == envelope.Float64
 }
 
-// loose reports whether a column is compared only once it is fetched, as also one with money inside it is.
+// isInexact reports whether a column can be compared reliably only once it is fetched. That holds for the inexact
+// kinds, and for a type that has money inside it.
 func (c *Check) loose(column int) bool {
 	return loose(c.kinds[column]) || c.table.Columns[column].Type.Money != ""
 }
 
+// bucket returns an expression for the name of a row's bucket.
 func (c *Check) bucket(s side) string {
 	var spellings []string
 	for _, i := range c.identity() {

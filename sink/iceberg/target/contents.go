@@ -30,7 +30,8 @@ func (s *storage) State(ctx context.Context) (state driver.State, err error) {
 	return state, err
 }
 
-// contents is the changelogs as of one checkpoint. It is its own driver.TableReader, since a checkpoint's files never change.
+// contents is the changelogs as of one checkpoint. It is its own driver.TableReader, because a checkpoint's files never
+// change.
 type contents struct {
 	reader *iceberg.Reader
 	view   *iceberg.View // empty before the first checkpoint

@@ -15,12 +15,12 @@ import (
 	icebergsnowflake "github.com/tailrace-cdc/tailrace/sink/iceberg/snowflake"
 )
 
-// refreshPause follows a failure to refresh Snowflake.
+// refreshPause is the wait after a failure to refresh Snowflake.
 const refreshPause = 10 * time.Second
 
 func (s *storage) Open(run driver.RunOptions) driver.Writer { return writer{s, run} }
 
-// writer keeps nothing open between two sessions.
+// writer is the driver.Writer of an Iceberg target. It keeps nothing open between two sessions.
 type writer struct {
 	*storage
 	run driver.RunOptions
@@ -59,7 +59,7 @@ func (s *session) FindLog(ctx context.Context, newSlot string, recopy bool) (dri
 	return driver.Log{Slot: opened.Slot()}, nil
 }
 
-// notify takes the changelogs as of each checkpoint. It never blocks.
+// notify receives the changelogs as of each checkpoint. It never blocks.
 func (s *session) notify(v *iceberg.View) {
 	s.latest.Store(v)
 	s.run.Stored()
@@ -82,10 +82,11 @@ func (s *session) Prepare(ctx context.Context, opts driver.PrepareOptions) error
 	return s.run.BackUp(ctx, nil, s.sink.BackUpDefinition)
 }
 
-// Sink first hides the columns that have been excluded since the last checkpoint.
+// Sink returns the sink, after hiding the columns that have been excluded since the last checkpoint.
 func (s *session) Sink(ctx context.Context) (sink.Sink, error) { return s.sink, s.sink.Exclude(ctx) }
 
-// Apply refreshes Snowflake after each checkpoint. It only logs a failure, since the changelogs go on without Snowflake.
+// Apply refreshes Snowflake after each checkpoint. It only logs a failure, because the changelogs can be written
+// without Snowflake.
 func (s *session) Apply(ctx context.Context, drained <-chan struct{}) error {
 	ctx, stop := context.WithCancel(ctx)
 	var refreshing sync.WaitGroup
@@ -110,10 +111,11 @@ func (s *session) keepRefreshing(ctx context.Context) {
 			return
 		case <-s.committed:
 		}
-		_ = retry.Poll(ctx, refreshPause, func() (done bool, _ error) { // It ends only when it has succeeded, or with ctx.
+		// The poll ends only when a refresh has succeeded, or ctx has ended.
+		_ = retry.Poll(ctx, refreshPause, func() (done bool, _ error) {
 			err := s.refresher.Refresh(ctx, s.latest.Load())
 			if err != nil && ctx.Err() == nil {
-				s.opts.Logger.ErrorContext(ctx, "cannot refresh Snowflake, which falls behind the lake meanwhile", "error", err, "retry_in", refreshPause)
+				s.opts.Logger.ErrorContext(ctx, "cannot refresh Snowflake, which falls behind the Iceberg tables meanwhile", "error", err, "retry_in", refreshPause)
 			}
 			return err == nil, nil
 		})
@@ -123,7 +125,8 @@ func (s *session) keepRefreshing(ctx context.Context) {
 // CheckLog has nothing to check, since a commit to a meta log that is gone fails by itself.
 func (*session) CheckLog(context.Context) error { return nil }
 
-// CatchUp has nothing to do for verify, which reads the changelogs themselves.
+// CatchUp erases excluded columns, and brings Snowflake up to date. It does nothing for verify, which reads the
+// changelogs themselves.
 func (s *session) CatchUp(ctx context.Context) error {
 	if s.run.ForVerify || s.latest.Load() == nil {
 		return nil

@@ -15,7 +15,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/sink/warehouse/snowflake"
 )
 
-// planTimeout bounds a plan's read of the catalog, which may be out of reach.
+// planTimeout bounds a plan's read of the catalog, which may be unreachable.
 const planTimeout = 10 * time.Second
 
 var _ driver.Planner = (*storage)(nil)
@@ -49,7 +49,7 @@ func (s *storage) layoutIn(database, warehouse string) icebergsnowflake.Layout {
 	}
 }
 
-// connectRefresher returns nil if the mirror has no Snowflake database.
+// connectRefresher connects to Snowflake. It returns nil if the mirror has no Snowflake database.
 func (s *storage) connectRefresher(ctx context.Context) (*icebergsnowflake.Refresher, error) {
 	if s.account == nil {
 		return nil, nil
@@ -61,7 +61,7 @@ func (s *storage) connectRefresher(ctx context.Context) (*icebergsnowflake.Refre
 	return icebergsnowflake.NewRefresher(s.layoutIn(s.account.Database, s.account.Warehouse), db), nil
 }
 
-// Drop leaves the changelogs, and stops what reads them by itself.
+// Drop drops the Snowflake task and its Snowflake stream. It never deletes a changelog.
 func (s *storage) Drop(ctx context.Context, _ bool) ([]string, error) {
 	refresher, err := s.connectRefresher(ctx)
 	if refresher == nil {
@@ -82,12 +82,13 @@ func (s *storage) CheckTarget([]*envelope.Table) []check.Check {
 		if err != nil {
 			return err
 		}
-		n.OK("the role signs in; its grants, the external volume and the catalog integration were not checked")
+		n.OK("the role can log in; its grants, the external volume and the catalog integration were not checked")
 		return db.Close()
 	}}}
 }
 
-// Plan goes by the changelogs if they have a checkpoint, and otherwise by what an initial snapshot would make.
+// Plan returns the SQL for the changelogs as of their last checkpoint. If there is none, it returns the SQL for the
+// changelogs that an initial snapshot would make.
 func (s *storage) Plan(ctx context.Context, account driver.Account, readTables driver.TablesFunc) ([]string, error) {
 	layout := s.layoutIn(account.Database, account.Warehouse)
 	if err := layout.Check(); err != nil {
@@ -98,7 +99,7 @@ func (s *storage) Plan(ctx context.Context, account driver.Account, readTables d
 		layout.Mirror = view.Mirror
 		return icebergsnowflake.Plan(layout, view), nil
 	}
-	s.opts.Logger.WarnContext(ctx, "this plan follows the source", "because", err, "fix", "print it again once the mirror has made its first copy")
+	s.opts.Logger.WarnContext(ctx, "this plan follows the source", "because", err, "fix", "print it again once the mirror has taken its initial snapshot")
 	tables, err := readTables(ctx)
 	if err != nil {
 		return nil, err
@@ -106,7 +107,7 @@ func (s *storage) Plan(ctx context.Context, account driver.Account, readTables d
 	return icebergsnowflake.Plan(layout, s.target.Expected(tables)), nil
 }
 
-// peek returns the changelogs as of their last checkpoint, with the places of their metadata.
+// peek returns the changelogs as of their last checkpoint, with the locations of their metadata.
 func (s *storage) peek(ctx context.Context) (*iceberg.View, error) {
 	ctx, cancel := context.WithTimeout(ctx, planTimeout)
 	defer cancel()

@@ -1,5 +1,5 @@
-// Package target makes Iceberg the target of a mirror. It joins the sink that
-// writes the changelogs to the two engines that read them, DuckDB and Snowflake.
+// Package target makes Iceberg the target of a mirror. It joins the sink that writes the changelogs to the two engines
+// that read them, DuckDB and Snowflake. Its Go API is not promised.
 package target
 
 import (
@@ -17,7 +17,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/sink/warehouse/snowflake"
 )
 
-// Driver is how a mirror reaches Iceberg. Its prefix takes in misspelt schemes too, which get an error that shows the right forms.
+// Driver is how a mirror reaches Iceberg. Its prefix also matches misspelt schemes, which then get an error that shows
+// the right forms.
 var Driver = driver.TargetDriver{Prefix: "iceberg", Parse: func(url string) (driver.Target, error) {
 	t, err := iceberg.ParseURL(url)
 	return catalog{t}, err
@@ -46,7 +47,8 @@ func (c catalog) Mirrors(ctx context.Context) ([]driver.MirrorRef, error) {
 	return []driver.MirrorRef{{Name: name}}, nil
 }
 
-// findMetastore returns no objects if the catalog has no mirror.
+// findMetastore returns the name of the catalog's mirror, and the store of its metastore. The store is nil if the
+// catalog has no mirror.
 func findMetastore(ctx context.Context, t iceberg.Target) (mirror string, objects objectstore.Store, err error) {
 	reader, err := iceberg.NewReader(ctx, t)
 	if err == nil {
@@ -91,7 +93,8 @@ func (s *storage) Layout() driver.Layout {
 	}
 }
 
-// Metastore lies among the meta log's files. Its documents are named like statistics, since some catalogs admit only Iceberg's own files.
+// Metastore returns the metastore, which lies among the meta log's files. Its documents are named like statistics
+// files, because some catalogs allow only Iceberg's own files.
 func (s *storage) Metastore(ctx context.Context) (*metastore.Store, error) {
 	mirror, objects, err := findMetastore(ctx, s.target)
 	if objects == nil || mirror != s.opts.Mirror {

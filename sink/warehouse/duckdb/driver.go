@@ -26,14 +26,15 @@ var Driver = driver.TargetDriver{Prefix: "duckdb:", Parse: func(url string) (dri
 
 const (
 	scheme = "duckdb"
-	// stageSuffix makes the name of a file that of its default staging area.
+	// stageSuffix follows a file's path in the path of its default staging area.
 	stageSuffix = ".stage"
 )
 
 // File is a driver.Target. The zero File stands for no target, so that tailrace check can check the other parts of a mirror.
 type File Config
 
-// FileBeside returns the location of the file whose default staging area a URL is, or the zero location if there is no such file.
+// FileBeside returns the location of the file whose default staging area has the given URL, or the zero location if
+// there is no such file.
 func FileBeside(stageURL string) metastore.Location {
 	stage, err := objectstore.ParseLocation(stageURL)
 	path, isDefault := strings.CutSuffix(stage.Path, stageSuffix)
@@ -106,12 +107,14 @@ func (f File) Check(target.Mirror, []*envelope.Table) []check.Check {
 	}}}
 }
 
+// storage is the driver.Storage of a mirror in a DuckDB file.
 type storage struct {
 	*target.Storage
 	file File
 }
 
-// Drop leaves the file alone unless the data is to go, since nothing in it works by itself. It makes no file that is missing.
+// Drop opens the file only to delete the data, because nothing in the file runs by itself. It never creates a missing
+// file.
 func (s storage) Drop(ctx context.Context, data bool) ([]string, error) {
 	if _, err := os.Stat(s.file.Path); !data || errors.Is(err, fs.ErrNotExist) {
 		return nil, nil

@@ -47,7 +47,7 @@ func (d database) Storage(opts driver.TargetOptions) (driver.Storage, error) {
 	}
 	if opts.Stage == "" {
 		return nil, check.Errorf("a Snowflake target loads files").
-			WithFix("give --stage s3://BUCKET/PREFIX, or file:///DIR to have them uploaded to an internal stage")
+			WithFix("give --stage s3://BUCKET/PREFIX, or file:///DIR to have them uploaded to an internal Snowflake stage")
 	}
 	return storage{s, d}, nil
 }
@@ -65,7 +65,8 @@ func (database) Engine() *verify.Engine { return VerifyEngine }
 func (d database) Check(m target.Mirror, tables []*envelope.Table) []check.Check {
 	return []check.Check{{Area: "snowflake", Run: func(ctx context.Context, n check.Notes) error {
 		if n.Report(Audit(ctx, Config(d), layoutOf(d.Use, m), tables)) {
-			n.OK("the role signs in, and has the objects and the grants that it needs; whether Snowflake can read the stage, and hears of its files, was not checked")
+			n.OK("the role can log in, and has the objects and the grants that it needs; " +
+				"whether Snowflake can read the staging area, and is notified of its files, was not checked")
 		}
 		return nil
 	}}}
@@ -84,7 +85,8 @@ func (database) Health(ctx context.Context, reader warehouse.Reader) (target.Hea
 		health.Problem = errors.New("its last run failed: " + found.Error)
 	}
 	if found.Stale {
-		health.Problem = errors.Join(health.Problem, errors.New("the stream is stale or gone; a running mirror makes it anew"))
+		health.Problem = errors.Join(health.Problem,
+			check.Errorf("the Snowflake stream is stale or gone").WithFix("a running mirror recreates it"))
 	}
 	return health, nil
 }
@@ -93,7 +95,7 @@ func layoutOf(use Use, m target.Mirror) Layout {
 	return Layout{Use: use, Mirror: m.Mirror, Stage: m.StagingArea, Interval: m.RefreshInterval, Retention: m.ChangesRetention, ExcludeColumns: m.ExcludeColumns}
 }
 
-// storage adds the SQL that can be printed without an account.
+// storage is the driver.Storage of a mirror in Snowflake. It adds the SQL that can be printed without an account.
 type storage struct {
 	*target.Storage
 	database database

@@ -13,11 +13,11 @@ import (
 )
 
 const (
-	// Purges come as often as the retention is long, within these bounds.
+	// The time between two purges of staged files is the retention, within these bounds.
 	shortestPurgeInterval, longestPurgeInterval = 10 * time.Second, time.Hour
-	// auditInterval paces the search for values that a mirror of topics lacks.
+	// auditInterval is the time between two searches for the values that a mirror of topics lacks.
 	auditInterval = time.Minute
-	// backupPause follows a failure to store a backup of the definition.
+	// backupPause is the wait after a failure to store a backup of the definition.
 	backupPause = 10 * time.Second
 )
 
@@ -63,7 +63,7 @@ func (s *session) CatchUp(ctx context.Context) error {
 		return err
 	}
 	s.purge(ctx)
-	if !s.run.ForVerify { // A run that stops for verify leaves this to the next.
+	if !s.run.ForVerify { // A run that ends for verify leaves the erasing to the next run.
 		if err := s.newRedactor().redact(ctx); err != nil {
 			return err
 		}
@@ -97,8 +97,8 @@ func (s *session) applyLatest(ctx context.Context, apply func(context.Context, s
 	return apply(ctx, *latest)
 }
 
-// backUpTables keeps the tables in the definition's backup in step with the batches.
-// It only warns of a failure, since staging has to go on while the warehouse is away.
+// backUpTables keeps the tables in the definition's backup in step with the batches. A failure is only a warning,
+// because staging has to continue while the warehouse is unreachable.
 func (s *session) backUpTables(ctx context.Context, latest stage.Manifest) {
 	if latest.Layout == s.backedUp || s.run.Replays || time.Now().Before(s.backupAt) {
 		return
@@ -125,7 +125,8 @@ func (s *session) reportLostTables() error {
 	return nil
 }
 
-// purge only warns if it fails, since files that stay do the mirror no harm.
+// purge deletes the applied files that are past their retention. A failure is only a warning, because files that stay
+// do the mirror no harm.
 func (s *session) purge(ctx context.Context) {
 	s.purgedAt = time.Now()
 	if err := s.log.Purge(ctx, s.applier.Applied(), s.purgedAt.Add(-s.Mirror.StageRetention)); err != nil && ctx.Err() == nil {
@@ -133,7 +134,7 @@ func (s *session) purge(ctx context.Context) {
 	}
 }
 
-// audit only logs the values that are missing, since the complete rows are no less exact for them.
+// audit searches the tables for missing values. It only logs them, because the complete rows are still exact.
 func (s *session) audit(ctx context.Context) {
 	s.audited, s.auditedAt = s.applier.Applied(), time.Now()
 	tables, err := s.latestTables(ctx)

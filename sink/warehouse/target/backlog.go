@@ -8,13 +8,13 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 )
 
-// A mergeBacklog tells a meter of the batches that are staged, and not known to be applied.
+// A mergeBacklog reports to a meter the batches that are staged, and not known to be applied.
 type mergeBacklog struct {
 	meter *metrics.Meter
 
 	mu           sync.Mutex
 	latest, done int64
-	waiting      []stagedBatch // the oldest of them
+	waiting      []stagedBatch // the oldest unapplied batches
 }
 
 type stagedBatch struct {
@@ -22,7 +22,7 @@ type stagedBatch struct {
 	at     time.Time
 }
 
-// maxRemembered bounds the memory that a stalled target costs.
+// maxWaiting bounds the batches that are tracked, and so the memory that a stalled target costs.
 const maxRemembered = 4096
 
 func (b *mergeBacklog) staged(number int64, at time.Time) {

@@ -110,7 +110,7 @@ func (c *contents) Columns(ctx context.Context) (map[string][]string, error) {
 
 func sourceName(t *warehouse.Table) string { return t.SourceSchema + "." + t.SourceName }
 
-// Stores asks the warehouse too, which may be older than the staging area.
+// Stores asks the staging area, and then the warehouse, which may have older columns than the staging area.
 func (c *contents) Stores(ctx context.Context, name string) bool {
 	if c.log != nil && c.log.Stores(ctx, name) {
 		return true

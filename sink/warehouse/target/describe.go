@@ -14,7 +14,7 @@ import (
 // Describe implements driver.Contents.
 func (c *contents) Describe(ctx context.Context, report *driver.Report) {
 	if c.log == nil {
-		report.Stages = append(report.Stages, driver.Stage{Name: "stage", Problem: "it was deleted or emptied; restore it, or use tailrace mirror resync"})
+		report.Stages = append(report.Stages, driver.Stage{Name: "stage", Problem: "the staging area was deleted or emptied; restore it, or use tailrace mirror resync"})
 	} else if c.last.Batch > 0 {
 		written := c.last.CreatedAt.UTC().Format(time.RFC3339)
 		report.Stages = append(report.Stages, driver.Stage{Name: "stage", Detail: fmt.Sprintf("batch %d was written at %s", c.last.Batch, written)})
@@ -22,7 +22,8 @@ func (c *contents) Describe(ctx context.Context, report *driver.Report) {
 	report.Measure(ctx, "merge", func(ctx context.Context, merge *driver.Stage) error { return c.describeMerge(ctx, merge, report) })
 }
 
-// describeMerge also adds the load that comes before the merge, if the warehouse does that by itself.
+// describeMerge fills in the merge's pipeline stage. It also adds the load before the merge, if the warehouse loads by
+// itself.
 func (c *contents) describeMerge(ctx context.Context, merge *driver.Stage, report *driver.Report) error {
 	r, err := c.openRegistry(ctx)
 	if err != nil {
@@ -47,7 +48,7 @@ func (c *contents) describeMerge(ctx context.Context, merge *driver.Stage, repor
 	return errors.Join(err, health.Problem)
 }
 
-// lagAfter returns the lag of a pipeline stage that has taken the batches up to one.
+// lagAfter returns the lag of a pipeline stage whose last batch is taken.
 func (c *contents) lagAfter(ctx context.Context, taken int64) (*driver.Lag, error) {
 	taken = max(taken, c.last.Copy-1)
 	if taken >= c.last.Batch {
@@ -71,7 +72,7 @@ func describeTables(report *driver.Report, tables []*warehouse.Table, snapshotUn
 		case at >= 0 && tables[at].Lost == t.Lineage:
 			t.State, t.Reason = tables[at].Status, tables[at].Reason
 		case at < 0 || snapshotUnapplied || tables[at].Lineage != t.Lineage:
-			t.State, t.Reason = "loading", "its copy is staged, and not applied yet"
+			t.State, t.Reason = "loading", "its snapshot is staged, and not applied yet"
 		}
 	}
 	for _, table := range tables {

@@ -35,7 +35,8 @@ func (r *redactor) redact(ctx context.Context) error {
 	return err
 }
 
-// report says what is erased, and what stays. Kafka can only delete whole records, which other consumers may have yet to read.
+// report logs which column is erased, and where its values stay. Kafka can only delete whole records, which other
+// consumers may not have read yet.
 func (r *redactor) report(ctx context.Context, c exclusion.Column) {
 	logger, table := r.Mirror.Logger, &envelope.Table{Schema: c.Schema, Name: c.Table}
 	logger.InfoContext(ctx, "erasing an excluded column from the staged files", "table", table.String(), "column", c.Name)

@@ -33,7 +33,8 @@ type writer struct {
 	// audited is the batch that had been applied at auditedAt.
 	audited   int64
 	auditedAt time.Time
-	// backedUp is the layout whose tables the backup of the definition has. After a failure, none is stored before backupAt.
+	// backedUp is the layout whose tables are in the backup of the definition. After a failure, the next attempt waits
+	// until backupAt.
 	backedUp int64
 	backupAt time.Time
 }
@@ -47,7 +48,7 @@ func (w *writer) Close() error {
 	return w.applier.Close()
 }
 
-// notify takes each manifest once it is stored. It never blocks.
+// notify receives each manifest once it is stored. It never blocks.
 func (w *writer) notify(m stage.Manifest) {
 	w.latest.Store(&m)
 	w.backlog.staged(m.Batch, m.CreatedAt)

@@ -1,6 +1,6 @@
-// Package target makes a warehouse the target of a mirror. It writes the changes
-// to the staging area as batches, and paces the warehouse that applies them.
-// Each warehouse supplies the rest in its own driver.go.
+// Package target makes a warehouse the target of a mirror. It writes the changes to the staging area as batches, and
+// tells the warehouse when to apply them. Each warehouse supplies the rest in its own driver.go. Its Go API is not
+// promised.
 package target
 
 import (
@@ -36,7 +36,8 @@ type Warehouse interface {
 	Check(m Mirror, tables []*envelope.Table) []check.Check
 }
 
-// Scheduled is a Warehouse that loads and merges batches by itself, so that the process knows only the most that its lag can be.
+// Scheduled is a Warehouse that loads and merges batches by itself. The process then knows only an upper bound of its
+// lag.
 type Scheduled interface {
 	Warehouse
 	Health(context.Context, warehouse.Reader) (Health, error)
@@ -59,9 +60,9 @@ type Applier interface {
 	BackUpDefinition(ctx context.Context, definition string) error
 	// Check reports why the tables cannot be mirrored, if they cannot.
 	Check(ctx context.Context, tables []*envelope.Table, copying bool) error
-	// Load does the process's share of getting batches into $live, as they come.
+	// Load does the process's part of getting batches into $live. It is called as each batch arrives.
 	Load(ctx context.Context, latest stage.Manifest) error
-	// Refresh does the process's share of applying batches, once an interval.
+	// Refresh does the process's part of applying batches. It is called once an interval.
 	Refresh(ctx context.Context, latest stage.Manifest) error
 	// CatchUp returns once the latest batch is applied.
 	CatchUp(ctx context.Context, latest stage.Manifest) error
@@ -73,7 +74,7 @@ type Applier interface {
 	Lost() []string
 	// Quarantined reports the tables that the warehouse itself cannot bring up to date.
 	Quarantined() error
-	// Drop removes what works by itself and, with data, the tables. It needs no Attach, and says what it did.
+	// Drop removes what runs by itself and, with data, the tables. It needs no Attach, and returns what it did.
 	Drop(ctx context.Context, data bool) ([]string, error)
 	Close() error
 }

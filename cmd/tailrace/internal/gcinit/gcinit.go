@@ -1,13 +1,12 @@
-// Package gcinit keeps the collector off while packages are initialised.
-// Iceberg's library parses its function catalogue then, and collecting behind
-// that doubles the time that every command takes to start.
+// Package gcinit keeps the garbage collector off while packages are initialised. Iceberg's library parses its function
+// catalogue then, and collecting during that doubles the time that every command takes to start.
 //
-// It imports next to nothing, which is what has it initialised early.
+// The package imports next to nothing, so Go initialises it early.
 package gcinit
 
 import "runtime/debug"
 
 var percent = debug.SetGCPercent(-1)
 
-// Done puts the collector back as it was. It is the first thing that main does.
+// Done turns the garbage collector back on. It is the first thing that main calls.
 func Done() { debug.SetGCPercent(percent) }
