@@ -62,7 +62,7 @@ exit status is 1 if there is a problem, and 0 if there are only warnings or none
 			}
 			findings = compat.Check(cmd.Context(), setup)
 		}
-		return failed(sayFindings(cmd, findings, asJSON))
+		return failed(printFindings(cmd, findings, asJSON))
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&cluster, "connect", "", "check the connectors of the Connect cluster at this `URL`")
@@ -72,7 +72,7 @@ exit status is 1 if there is a problem, and 0 if there are only warnings or none
 }
 
 // printFindings prints the findings, and fails if any of them is a problem.
-func sayFindings(cmd *cobra.Command, findings []check.Finding, asJSON bool) (err error) {
+func printFindings(cmd *cobra.Command, findings []check.Finding, asJSON bool) (err error) {
 	problems := check.Count(findings, check.Problem)
 	if asJSON {
 		err = printJSON(cmd.OutOrStdout(), map[string]any{"problems": problems, "warnings": check.Count(findings, check.Warning), "findings": findings})

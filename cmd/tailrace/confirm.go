@@ -19,13 +19,13 @@ func addDeleteHistory(cmd *cobra.Command, confirmed *bool) {
 
 // withConfirmation calls act. If act fails because it would delete history, and there is a terminal, it asks the user,
 // and after a yes calls act again.
-func confirming(cmd *cobra.Command, confirmed *bool, act func() error) error {
+func withConfirmation(cmd *cobra.Command, confirmed *bool, act func() error) error {
 	err := act()
-	refusal, refused := errors.AsType[mirror.HistoryError](err)
-	if !refused || !isTerminal(cmd.InOrStdin()) || !isTerminal(cmd.ErrOrStderr()) {
+	history, unconfirmed := errors.AsType[mirror.HistoryError](err)
+	if !unconfirmed || !isTerminal(cmd.InOrStdin()) || !isTerminal(cmd.ErrOrStderr()) {
 		return err
 	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "%s.\nDelete that history? [y/N] ", refusal.Consequence)
+	fmt.Fprintf(cmd.ErrOrStderr(), "%s.\nDelete that history? [y/N] ", history.Consequence)
 	answer := make(chan string, 1)
 	go func() {
 		line, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // The end of the input counts as a no.

@@ -44,14 +44,14 @@ func TestOnlyAYesAtATerminalDeletesHistory(t *testing.T) {
 			t.Fatal(err)
 		}
 		var confirmed, deleted bool
-		err := confirming(cmd, &confirmed, func() error {
+		err := withConfirmation(cmd, &confirmed, func() error {
 			if !confirmed {
 				return failed(mirror.HistoryError{Consequence: "that deletes history", Fix: "confirm it"})
 			}
 			deleted = true
 			return nil
 		})
-		if _, refused := errors.AsType[mirror.HistoryError](err); deleted != want || refused == want {
+		if _, unconfirmed := errors.AsType[mirror.HistoryError](err); deleted != want || unconfirmed == want {
 			t.Errorf("%q gives deleted=%t, %v", typed, deleted, err)
 		}
 	}

@@ -62,7 +62,7 @@ func newAdmin(flags *mirrorFlags, worker string) (admin, error) {
 }
 
 // printDone returns a function that prints the lines of what a command did, even if the command then failed.
-func say(cmd *cobra.Command) func([]string, error) error {
+func printDone(cmd *cobra.Command) func([]string, error) error {
 	return func(done []string, err error) error {
 		for _, line := range done {
 			fmt.Fprintln(cmd.OutOrStdout(), line)

@@ -42,7 +42,7 @@ func declareCommand(how mirror.Declaration, cmd *cobra.Command) *cobra.Command {
 		if _, err := flags.config("source", "target"); err != nil {
 			return err
 		}
-		return confirming(cmd, &how.DeleteHistory, func() error { return sayChanges(cmd, how.DryRun)(a.Declare(cmd.Context(), how)) })
+		return withConfirmation(cmd, &how.DeleteHistory, func() error { return printChanges(cmd, how.DryRun)(a.Declare(cmd.Context(), how)) })
 	}, mirror.Alterable, mirror.Fixed)
 	cmd.Flags().BoolVar(&how.DryRun, "dry-run", false, dryRunUsage)
 	addDeleteHistory(cmd, &how.DeleteHistory)
@@ -67,7 +67,7 @@ while the others keep streaming. A removed table stays in the target as it is.`,
 			return errors.New("say what to alter, with a flag such as --add-tables; " +
 				"to apply a file's settings, use tailrace mirror apply")
 		}
-		return confirming(cmd, &change.DeleteHistory, func() error { return sayChanges(cmd, change.DryRun)(a.Alter(cmd.Context(), change)) })
+		return withConfirmation(cmd, &change.DeleteHistory, func() error { return printChanges(cmd, change.DryRun)(a.Alter(cmd.Context(), change)) })
 	}, mirror.Alterable)
 	flags := cmd.Flags()
 	flags.Var((*mirror.List)(&change.AddTables), "add-tables", "mirror these `S.T,...` too")
@@ -79,7 +79,7 @@ while the others keep streaming. A removed table stays in the target as it is.`,
 }
 
 // printChanges is printDone for a command that changes settings. It prints no change if the command failed.
-func sayChanges(cmd *cobra.Command, dryRun bool) func([]string, error) error {
+func printChanges(cmd *cobra.Command, dryRun bool) func([]string, error) error {
 	return func(changes []string, err error) error {
 		switch {
 		case err != nil:
@@ -91,6 +91,6 @@ func sayChanges(cmd *cobra.Command, dryRun bool) func([]string, error) error {
 		case cmd.Name() == "create" && !cmd.Flag("worker").Changed:
 			changes = append(changes, "start it with tailrace mirror run, and the same --file, or --source, --target, --stage and --name")
 		}
-		return say(cmd)(changes, err)
+		return printDone(cmd)(changes, err)
 	}
 }

@@ -61,24 +61,24 @@ once with --adopt-target. After its source has been replaced, run once with
 		if err != nil {
 			return err
 		}
-		var board metrics.Registry
-		board.Add(m.Meter())
+		var registry metrics.Registry
+		registry.Add(m.Meter())
 		if cmd.Flag("listen").Changed || users != "" {
 			api, err := rest.ForOneMirror(listen, users)
 			if err != nil {
 				return err
 			}
-			stop, err := api.ServeMirror(cmd.Context(), m, &board, cfg.Logger, version)
+			stop, err := api.ServeMirror(cmd.Context(), m, &registry, cfg.Logger, version)
 			if err != nil {
 				return failed(err)
 			}
 			defer stop()
 		}
 		tuneGCForMirror()
-		defer watch(cmd.Context(), &board, out)()
+		defer watch(cmd.Context(), &registry, out)()
 		return failed(m.Run(cmd.Context()))
 	}
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return confirming(cmd, &process.DeleteHistory, run) }
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return withConfirmation(cmd, &process.DeleteHistory, run) }
 	flags := cmd.Flags()
 	flags.BoolVar(&process.Once, "once", false, "catch up with the source as it is now, apply, and exit")
 	flags.BoolVar(&process.Recopy, "recopy", false, "start with a new snapshot of every table, as after a gap in the log")

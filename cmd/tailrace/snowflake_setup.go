@@ -13,7 +13,7 @@ import (
 )
 
 func snowflakeSetupCommand() *cobra.Command {
-	var known driver.CloudIDs
+	var ids driver.CloudIDs
 	var only string
 	cmd := &cobra.Command{
 		Use:   "setup --source URL --stage URL --target URL",
@@ -40,17 +40,17 @@ It reads the source's catalog, changes nothing, and does not log in to Snowflake
 		if err != nil {
 			return err
 		}
-		statements, documents, err := m.Setup(cmd.Context(), known)
+		statements, documents, err := m.Setup(cmd.Context(), ids)
 		if err != nil {
 			return failed(err)
 		}
 		return printSetup(cmd.OutOrStdout(), statements, documents, only)
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&known.ReaderRole, "reader-role", "", "the `ARN` of the role with which Snowflake reads the bucket")
-	flags.StringVar(&known.UserARN, "iam-user", "", "the integration's STORAGE_AWS_IAM_USER_ARN, as an `ARN`")
-	flags.StringVar(&known.ExternalID, "external-id", "", "the integration's STORAGE_AWS_EXTERNAL_ID, as an `ID`")
-	flags.StringVar(&known.Channel, "channel", "", "the pipe's notification_channel, as an `ARN`")
+	flags.StringVar(&ids.ReaderRole, "reader-role", "", "the `ARN` of the role with which Snowflake reads the bucket")
+	flags.StringVar(&ids.UserARN, "iam-user", "", "the integration's STORAGE_AWS_IAM_USER_ARN, as an `ARN`")
+	flags.StringVar(&ids.ExternalID, "external-id", "", "the integration's STORAGE_AWS_EXTERNAL_ID, as an `ID`")
+	flags.StringVar(&ids.Channel, "channel", "", "the pipe's notification_channel, as an `ARN`")
 	flags.StringVar(&only, "only", "", "print one `part`: sql, writer-policy, reader-policy, trust-policy or notification")
 	return cmd
 }

@@ -29,7 +29,7 @@ S.T_changes its changelog, and tailrace.cuts the meta log.`,
 			if err != nil {
 				return err
 			}
-			if err := target.Query(cmd.Context(), args[0], warner{printer, cmd}); err != nil {
+			if err := target.Query(cmd.Context(), args[0], warningWriter{printer, cmd}); err != nil {
 				return failed(err)
 			}
 			return failed(printer.End())
@@ -42,9 +42,9 @@ S.T_changes its changelog, and tailrace.cuts the meta log.`,
 }
 
 // warningWriter prints a query's warnings on standard error, to keep them out of the result.
-type warner struct {
+type warningWriter struct {
 	resultset.Writer
 	cmd *cobra.Command
 }
 
-func (w warner) Warn(message string) { w.cmd.PrintErrln("tailrace:", message) }
+func (w warningWriter) Warn(message string) { w.cmd.PrintErrln("tailrace:", message) }

@@ -15,11 +15,11 @@ import (
 // Notes collect a check's findings in one area. They are safe for concurrent use.
 type Notes struct {
 	area string
-	*notebook
+	*findingList
 }
 
 // findingList holds the findings that the Notes of all areas share.
-type notebook struct {
+type findingList struct {
 	redact func(string) string
 
 	mu       sync.Mutex
@@ -31,11 +31,11 @@ func NewNotes(area string, redact func(string) string) Notes {
 	if redact == nil {
 		redact = func(text string) string { return text }
 	}
-	return Notes{area, &notebook{redact: redact}}
+	return Notes{area, &findingList{redact: redact}}
 }
 
 // In returns Notes that add to the same findings, under another area.
-func (n Notes) In(area string) Notes { return Notes{area, n.notebook} }
+func (n Notes) In(area string) Notes { return Notes{area, n.findingList} }
 
 // Findings returns the findings so far, of all areas.
 func (n Notes) Findings() []Finding {
@@ -49,9 +49,9 @@ func (n Notes) OK(format string, args ...any) { n.Add(OK, fmt.Sprintf(format, ar
 
 // Add notes a finding, with the lines of its fix. It leaves out a duplicate, and a finding whose fix is a statement
 // that has been given already.
-func (n Notes) Add(level Level, problem string, remedy ...string) {
-	lines := make([]string, len(remedy))
-	for i, line := range remedy {
+func (n Notes) Add(level Level, problem string, fix ...string) {
+	lines := make([]string, len(fix))
+	for i, line := range fix {
 		lines[i] = humanize.Printable(n.redact(line))
 	}
 	f := Finding{n.area, level, humanize.Printable(n.redact(problem)), strings.Join(lines, "\n")}
@@ -106,16 +106,18 @@ func joined(err error) []error {
 }
 
 // Logger returns a logger whose warnings become findings, so that a check shows everything that a run would log.
-func (n Notes) Logger() *slog.Logger { return slog.New(overhearing{n}) }
+func (n Notes) Logger() *slog.Logger { return slog.New(findingHandler{n}) }
 
 // findingHandler is the slog.Handler that turns warnings into findings.
-type overhearing struct{ notes Notes }
+type findingHandler struct{ notes Notes }
 
-func (overhearing) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }
-func (o overhearing) WithAttrs([]slog.Attr) slog.Handler             { return o }
-func (o overhearing) WithGroup(string) slog.Handler                  { return o }
+func (findingHandler) Enabled(_ context.Context, level slog.Level) bool {
+	return level >= slog.LevelWarn
+}
+func (o findingHandler) WithAttrs([]slog.Attr) slog.Handler { return o }
+func (o findingHandler) WithGroup(string) slog.Handler      { return o }
 
-func (o overhearing) Handle(_ context.Context, r slog.Record) error {
+func (o findingHandler) Handle(_ context.Context, r slog.Record) error {
 	problem, fix := r.Message, ""
 	var about []string
 	for a := range r.Attrs {

@@ -10,7 +10,7 @@ import (
 
 // checkTimeout bounds each check. It is longer than a client's timeout for connecting, because the client's own error
 // says more.
-const patience = 35 * time.Second
+const checkTimeout = 35 * time.Second
 
 // A Check examines one part of a pipeline, which may be unreachable.
 type Check struct {
@@ -22,7 +22,7 @@ type Check struct {
 // Run runs checks concurrently, and returns their findings in order. A check that times out keeps what it has noted,
 // and is left to end by itself, because not every call can be cancelled. For redact, see NewNotes.
 func Run(ctx context.Context, redact func(string) string, checks ...Check) []Finding {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	findings := make([][]Finding, len(checks))
 	var running sync.WaitGroup
@@ -35,7 +35,7 @@ func Run(ctx context.Context, redact func(string) string, checks ...Check) []Fin
 				n.Report(err)
 			case <-ctx.Done():
 				n.Add(Problem, fmt.Sprintf("the check of the %s was cut short: %v", c.Area, ctx.Err()),
-					fmt.Sprintf("each part gets %v; check its address, the network and any firewall", patience))
+					fmt.Sprintf("each part gets %v; check its address, the network and any firewall", checkTimeout))
 			}
 			findings[i] = n.Findings()
 		})

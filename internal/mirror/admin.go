@@ -41,14 +41,14 @@ func NewAdmin(cfg Config) (*Admin, error) {
 func (m *Mirror) Admin() *Admin { return &Admin{cfg: m.given, target: m.target} }
 
 // A loadedMirror is a mirror that exists, or was dropped, with the settings of its stored definition.
-type known struct {
+type loadedMirror struct {
 	*Mirror
-	home       metastore.Store
+	store      metastore.Store
 	definition metastore.Definition
 }
 
 // read loads a mirror from its metastore. The definition has revision 0 if the metastore has none.
-func (a *Admin) read(ctx context.Context, cfg Config) (*known, error) {
+func (a *Admin) read(ctx context.Context, cfg Config) (*loadedMirror, error) {
 	m, err := NewFor(cfg, a.target)
 	if err != nil {
 		return nil, err
@@ -59,47 +59,47 @@ func (a *Admin) read(ctx context.Context, cfg Config) (*known, error) {
 			return nil, err
 		}
 	}
-	k := &known{}
+	lm := &loadedMirror{}
 	at, err := m.storage.Metastore(ctx)
 	if at != nil {
-		k.home = *at
-		k.definition, err = at.Definition(ctx)
+		lm.store = *at
+		lm.definition, err = at.Definition(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
-	k.Mirror, err = m.under(k.definition.Settings)
-	return k, err
+	lm.Mirror, err = m.withSettings(lm.definition.Settings)
+	return lm, err
 }
 
 // open loads a mirror as read does, and restores its definition from the target's backup if need be. It fails with
 // ErrNotFound if neither the metastore nor the target knows the mirror.
-func (a *Admin) open(ctx context.Context, cfg Config) (*known, error) {
-	k, err := a.read(ctx, cfg)
-	if err != nil || (k.definition.Revision > 0 && !k.layout.SharedBackup) {
-		return k, err
+func (a *Admin) open(ctx context.Context, cfg Config) (*loadedMirror, error) {
+	lm, err := a.read(ctx, cfg)
+	if err != nil || (lm.definition.Revision > 0 && !lm.layout.SharedBackup) {
+		return lm, err
 	}
-	exists, restored := k.definition.Revision > 0, k.definition
+	exists, restored := lm.definition.Revision > 0, lm.definition
 	// A target that cannot be read is ignored.
-	if mem, err := k.recall(ctx, &restored); err == nil && mem.former == nil {
-		k.definition, exists = restored, restored.Revision > 0 || mem.undefined
+	if binding, err := lm.loadBinding(ctx, &restored); err == nil && binding.former == nil {
+		lm.definition, exists = restored, restored.Revision > 0 || binding.undefined
 	}
 	if !exists {
-		return nil, check.Errorf("%w: %s has neither been created nor run", ErrNotFound, k.cfg.Name).
+		return nil, check.Errorf("%w: %s has neither been created nor run", ErrNotFound, lm.cfg.Name).
 			WithFix("check --name, --stage and --target")
 	}
-	k.Mirror, err = k.under(k.definition.Settings)
-	return k, err
+	lm.Mirror, err = lm.withSettings(lm.definition.Settings)
+	return lm, err
 }
 
 // locate loads the mirror that a command means: the one that it names, or else the one with the source's default name,
 // or else the target's only mirror.
-func (a *Admin) locate(ctx context.Context) (*known, error) {
+func (a *Admin) locate(ctx context.Context) (*loadedMirror, error) {
 	cfg := a.cfg
 	if cfg.Name != "" && cfg.Stage != "" {
 		return a.open(ctx, cfg)
 	}
-	residents, err := a.target.Mirrors(ctx)
+	mirrors, err := a.target.Mirrors(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -109,13 +109,13 @@ func (a *Admin) locate(ctx context.Context) (*known, error) {
 		name = defaultName(parsed)
 	}
 	var names []string
-	for _, r := range residents {
+	for _, r := range mirrors {
 		names = append(names, r.Name)
 	}
 	at := slices.Index(names, name)
 	switch {
 	case at >= 0 || (cfg.Name == "" && len(names) == 1):
-		found := residents[max(at, 0)]
+		found := mirrors[max(at, 0)]
 		cfg.Name, cfg.Stage = found.Name, a.stageOf(ctx, found)
 	case cfg.Name == "" && len(names) > 1:
 		return nil, check.Errorf("the target has the mirrors %s", strings.Join(names, ", ")).WithFix("choose one with --name")
@@ -136,8 +136,8 @@ func (a *Admin) stageOf(ctx context.Context, r driver.MirrorRef) string {
 	defined := func(stage string) bool {
 		cfg := a.cfg
 		cfg.Name, cfg.Stage = r.Name, stage
-		k, err := a.read(ctx, cfg)
-		return err == nil && k.definition.Revision > 0
+		lm, err := a.read(ctx, cfg)
+		return err == nil && lm.definition.Revision > 0
 	}
 	if defined(beside.URL()) && !defined(r.Stage) {
 		return beside.URL()
@@ -147,53 +147,53 @@ func (a *Admin) stageOf(ctx context.Context, r driver.MirrorRef) string {
 
 // find returns a mirror that a command may change. The mirror is not dropped, and the command's target and source are
 // the mirror's own.
-func (a *Admin) find(ctx context.Context) (*known, error) {
-	k, err := a.findByTarget(ctx)
+func (a *Admin) find(ctx context.Context) (*loadedMirror, error) {
+	lm, err := a.findByTarget(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return k, k.refuseForeignSource(ctx, k.definition.Identity)
+	return lm, lm.rejectForeignSource(ctx, lm.definition.Identity)
 }
 
 // findByTarget is find without the check of the source.
-func (a *Admin) findByTarget(ctx context.Context) (*known, error) {
-	k, err := a.locate(ctx)
+func (a *Admin) findByTarget(ctx context.Context) (*loadedMirror, error) {
+	lm, err := a.locate(ctx)
 	switch {
 	case err != nil:
 		return nil, err
-	case k.definition.Revision == 0:
-		return nil, check.Errorf("the definition of mirror %s is lost", k.cfg.Name).
+	case lm.definition.Revision == 0:
+		return nil, check.Errorf("the definition of mirror %s is lost", lm.cfg.Name).
 			WithFix("restore its staging area, or run it with all its settings, and --recopy if it asks for that")
 	}
-	return k, cmp.Or(k.exists(k.definition), k.checkOwnTarget(ctx))
+	return lm, cmp.Or(lm.checkNotDropped(lm.definition), lm.checkOwnTarget(ctx))
 }
 
-func (k *known) checkOwnTarget(ctx context.Context) error {
-	return k.checkTarget(ctx, targetOf(k.definition.Identity, k.layout.Stage.URL()))
+func (lm *loadedMirror) checkOwnTarget(ctx context.Context) error {
+	return lm.checkTarget(ctx, targetOf(lm.definition.Identity, lm.layout.Stage.URL()))
 }
 
 // readState is Mirror.readState, but takes the slot's name from the definition if the staging area is lost.
-func (k *known) readState(ctx context.Context) (driver.State, error) {
-	h, err := k.Mirror.readState(ctx)
-	if h.Missing {
-		h.Slot = cmp.Or(k.definition.Identity.Slot, h.Slot)
+func (lm *loadedMirror) readState(ctx context.Context) (driver.State, error) {
+	state, err := lm.Mirror.readState(ctx)
+	if state.Missing {
+		state.Slot = cmp.Or(lm.definition.Identity.Slot, state.Slot)
 	}
-	return h, err
+	return state, err
 }
 
 // checkNotDropped fails with ErrNotFound if a definition is marked as dropped.
-func (k *known) exists(d metastore.Definition) error {
+func (lm *loadedMirror) checkNotDropped(d metastore.Definition) error {
 	if d.Dropped {
-		return check.Errorf("%w: %s was dropped", ErrNotFound, k.cfg.Name).WithFix("tailrace mirror create makes it again")
+		return check.Errorf("%w: %s was dropped", ErrNotFound, lm.cfg.Name).WithFix("tailrace mirror create makes it again")
 	}
 	return nil
 }
 
 // update stores an edit of the definition. It first restores the revisions that the metastore has lost.
-func (k *known) amend(ctx context.Context, edit func(*metastore.Definition) error) (err error) {
-	k.definition, err = k.home.Update(ctx, func(d *metastore.Definition) error {
-		d.Restore(k.definition)
-		if err := k.exists(*d); err != nil {
+func (lm *loadedMirror) update(ctx context.Context, edit func(*metastore.Definition) error) (err error) {
+	lm.definition, err = lm.store.Update(ctx, func(d *metastore.Definition) error {
+		d.Restore(lm.definition)
+		if err := lm.checkNotDropped(*d); err != nil {
 			return err
 		}
 		return edit(d)

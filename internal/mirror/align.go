@@ -18,7 +18,7 @@ import (
 
 const (
 	// pausedSnapshotTimeout bounds how long a mirror stays paused while the source's open transactions end.
-	freezeTimeout = 10 * time.Second
+	pausedSnapshotTimeout = 10 * time.Second
 	// alignAttempts bounds the attempts to read both sides at one position.
 	alignAttempts = 5
 )
@@ -29,22 +29,22 @@ const (
 // got there and stayed is read from what the mirror has stored, so a process that ignores a pause request can delay the
 // result, but never falsify it. If no process runs the mirror, the alignment runs the mirror itself.
 type alignment struct {
-	*known
-	hold *metastore.Lease
-	wait time.Duration
+	*loadedMirror
+	lease *metastore.Lease
+	wait  time.Duration
 }
 
-var errSlipped = errors.New("the mirror did not stay paused at the source's position")
+var errMirrorMoved = errors.New("the mirror did not stay paused at the source's position")
 
 // align waits for the mirror's lease, and returns an alignment that holds it.
-func (k *known) align(ctx context.Context, wait time.Duration) (*alignment, error) {
-	if k.cfg.Source == "" {
+func (lm *loadedMirror) align(ctx context.Context, wait time.Duration) (*alignment, error) {
+	if lm.cfg.Source == "" {
 		return nil, errNoSource("to compare with")
 	}
-	al := &alignment{known: k, wait: wait}
+	al := &alignment{loadedMirror: lm, wait: wait}
 	return al, al.within(ctx, "another verify has not ended", func(ctx context.Context) error {
 		return retry.Poll(ctx, answerPoll, func() (_ bool, err error) {
-			if al.hold, err = k.home.AcquireLease(ctx); errors.Is(err, metastore.ErrLeaseHeld) {
+			if al.lease, err = lm.store.AcquireLease(ctx); errors.Is(err, metastore.ErrLeaseHeld) {
 				return false, nil
 			}
 			return true, err
@@ -69,15 +69,15 @@ func (al *alignment) at(ctx context.Context,
 	readMirror func(context.Context, driver.SourceSnapshot, driver.State, driver.TableReader) error, readSource func(context.Context, driver.SourceSnapshot) error,
 ) error {
 	for attempt := 1; ; attempt++ {
-		frozen, leave, err := al.freezeBoth(ctx)
+		snapshot, release, err := al.alignBoth(ctx)
 		if err == nil {
-			err = al.whileStill(ctx, frozen, readMirror)
+			err = al.readPaused(ctx, snapshot, readMirror)
 		}
-		if err = errors.Join(err, al.hold.RequestPause(ctx, metastore.PauseRequest{})); err == nil {
-			err = readSource(ctx, frozen)
+		if err = errors.Join(err, al.lease.RequestPause(ctx, metastore.PauseRequest{})); err == nil {
+			err = readSource(ctx, snapshot)
 		}
-		leave()
-		if attempt == alignAttempts || (!errors.Is(err, errSlipped) && !errors.Is(err, source.ErrInterrupted)) {
+		release()
+		if attempt == alignAttempts || (!errors.Is(err, errMirrorMoved) && !errors.Is(err, source.ErrInterrupted)) {
 			return err
 		}
 	}
@@ -85,46 +85,46 @@ func (al *alignment) at(ctx context.Context,
 
 // alignBoth opens a transaction snapshot of the source, and brings the mirror to its position. The caller must call
 // release afterwards, even if there is an error.
-func (al *alignment) freezeBoth(ctx context.Context) (frozen driver.SourceSnapshot, leave func(), err error) {
-	leave = func() {}
+func (al *alignment) alignBoth(ctx context.Context) (snapshot driver.SourceSnapshot, release func(), err error) {
+	release = func() {}
 	var running bool
 	err = al.within(ctx, "the mirror has not finished its snapshots", func(ctx context.Context) (err error) {
-		running, err = al.settle(ctx)
+		running, err = al.awaitSnapshots(ctx)
 		return err
 	})
 	if err != nil {
-		return nil, leave, err
+		return nil, release, err
 	}
 	err = al.within(ctx, "a transaction in the source has not ended, or the mirror has not answered (one that was killed counts as running for 30 seconds)", func(ctx context.Context) error {
 		// A trial snapshot waits for any long transaction while the mirror still runs.
 		if running {
-			if _, leave, err = al.freeze(ctx); err != nil {
+			if _, release, err = al.openSnapshot(ctx); err != nil {
 				return err
 			}
-			leave()
+			release()
 		}
-		if running, err = al.halt(ctx, 0); err != nil {
+		if running, err = al.requestPause(ctx, 0); err != nil {
 			return err
 		}
-		brief, cancel := context.WithTimeout(ctx, freezeTimeout)
+		brief, cancel := context.WithTimeout(ctx, pausedSnapshotTimeout)
 		defer cancel()
 		if !running {
 			brief = ctx
 		}
-		if frozen, leave, err = al.freeze(brief); err != nil && brief.Err() != nil && ctx.Err() == nil {
-			return fmt.Errorf("%w, since the source always has a long transaction open", errSlipped)
+		if snapshot, release, err = al.openSnapshot(brief); err != nil && brief.Err() != nil && ctx.Err() == nil {
+			return fmt.Errorf("%w, since the source always has a long transaction open", errMirrorMoved)
 		}
 		return err
 	})
 	if err != nil {
-		return nil, leave, err
+		return nil, release, err
 	}
-	return frozen, leave, al.within(ctx, "the mirror has not reached the source's position", func(ctx context.Context) (err error) {
+	return snapshot, release, al.within(ctx, "the mirror has not reached the source's position", func(ctx context.Context) (err error) {
 		if running {
-			running, err = al.halt(ctx, frozen.Ordinal())
+			running, err = al.requestPause(ctx, snapshot.Ordinal())
 		}
 		if err == nil && !running {
-			return al.runAsGuest(ctx, metastore.PauseRequest{Before: frozen.Ordinal()}, false)
+			return al.runEmbedded(ctx, metastore.PauseRequest{Before: snapshot.Ordinal()}, false)
 		}
 		return err
 	})
@@ -132,39 +132,39 @@ func (al *alignment) freezeBoth(ctx context.Context) (frozen driver.SourceSnapsh
 
 // awaitSnapshots waits until no table's snapshot is due or in progress, and reports whether a process runs the mirror.
 // If none does, it catches the mirror up itself.
-func (al *alignment) settle(ctx context.Context) (running bool, err error) {
+func (al *alignment) awaitSnapshots(ctx context.Context) (running bool, err error) {
 	err = retry.Poll(ctx, answerPoll, func() (bool, error) {
-		status, err := al.home.Status(ctx)
+		status, err := al.store.Status(ctx)
 		if err == nil {
 			err = al.reread(ctx)
 		}
 		if running = status.Alive(); err != nil || !running {
 			return true, err
 		}
-		h, err := al.readState(ctx)
-		copying := slices.ContainsFunc(h.Tables, func(t *envelope.Table) bool {
+		state, err := al.readState(ctx)
+		copying := slices.ContainsFunc(state.Tables, func(t *envelope.Table) bool {
 			return t.Status == envelope.Copying || (t.Status == envelope.Following && slices.Contains(al.definition.Stale, t.Lineage()))
 		})
-		return status.State == metastore.Running && !h.IsZero() && !copying && !al.definition.SnapshotDue(), err
+		return status.State == metastore.Running && !state.IsZero() && !copying && !al.definition.SnapshotDue(), err
 	})
 	if err == nil && !running {
-		err = al.runAsGuest(ctx, metastore.PauseRequest{}, false)
+		err = al.runEmbedded(ctx, metastore.PauseRequest{}, false)
 	}
 	return running, err
 }
 
 // reread loads the latest definition, and fails if the mirror has been dropped or suspended.
 func (al *alignment) reread(ctx context.Context) (err error) {
-	if al.definition, err = al.home.Follow(ctx, al.definition); err != nil {
+	if al.definition, err = al.store.Follow(ctx, al.definition); err != nil {
 		return err
 	}
-	if err := al.exists(al.definition); err != nil {
+	if err := al.checkNotDropped(al.definition); err != nil {
 		return err
 	}
 	if al.definition.Suspended {
 		return errSuspended(al.cfg.Name)
 	}
-	m, err := al.under(al.definition.Settings)
+	m, err := al.withSettings(al.definition.Settings)
 	if err == nil {
 		al.Mirror = m
 	}
@@ -173,12 +173,12 @@ func (al *alignment) reread(ctx context.Context) (err error) {
 
 // requestPause asks the mirror's process to pause, at the position before unless that is 0. It reports whether a
 // process has answered.
-func (al *alignment) halt(ctx context.Context, before uint64) (running bool, err error) {
-	halt := metastore.PauseRequest{ID: rand.Text(), Before: before}
-	if err := al.hold.RequestPause(ctx, halt); err != nil {
+func (al *alignment) requestPause(ctx context.Context, before uint64) (running bool, err error) {
+	pause := metastore.PauseRequest{ID: rand.Text(), Before: before}
+	if err := al.lease.RequestPause(ctx, pause); err != nil {
 		return false, err
 	}
-	status, err := al.await(ctx, func(s metastore.Status) bool { return s.Pause == halt || s.State == metastore.Suspended })
+	status, err := al.await(ctx, func(s metastore.Status) bool { return s.Pause == pause || s.State == metastore.Suspended })
 	if status.Alive() && status.State == metastore.Suspended {
 		return false, errSuspended(al.cfg.Name)
 	}
@@ -186,10 +186,10 @@ func (al *alignment) halt(ctx context.Context, before uint64) (running bool, err
 }
 
 // openSnapshot opens a transaction snapshot of the source. The caller must call release, even if there is an error.
-func (al *alignment) freeze(ctx context.Context) (_ driver.SourceSnapshot, leave func(), err error) {
-	h, err := al.readState(ctx)
+func (al *alignment) openSnapshot(ctx context.Context) (_ driver.SourceSnapshot, release func(), err error) {
+	state, err := al.readState(ctx)
 	if err == nil {
-		h.Position, _, err = al.upstream(ctx, h)
+		state.Position, _, err = al.upstream(ctx, state)
 	}
 	if err != nil {
 		return nil, func() {}, err
@@ -198,7 +198,7 @@ func (al *alignment) freeze(ctx context.Context) (_ driver.SourceSnapshot, leave
 	if err != nil {
 		return nil, func() {}, err
 	}
-	now, err := db.OpenSnapshot(ctx, h.Checkpoint)
+	now, err := db.OpenSnapshot(ctx, state.Checkpoint)
 	if err != nil {
 		return nil, db.Close, err
 	}
@@ -210,7 +210,7 @@ func (al *alignment) freeze(ctx context.Context) (_ driver.SourceSnapshot, leave
 
 // readPaused calls read on the target's tables. It fails with errMirrorMoved unless they are at the snapshot's position
 // the whole time.
-func (al *alignment) whileStill(ctx context.Context, frozen driver.SourceSnapshot, read func(context.Context, driver.SourceSnapshot, driver.State, driver.TableReader) error) error {
+func (al *alignment) readPaused(ctx context.Context, snapshot driver.SourceSnapshot, read func(context.Context, driver.SourceSnapshot, driver.State, driver.TableReader) error) error {
 	before, err := al.readState(ctx)
 	if err != nil {
 		return err
@@ -224,16 +224,16 @@ func (al *alignment) whileStill(ctx context.Context, frozen driver.SourceSnapsho
 		return err
 	}
 	defer tables.Close()
-	if !current || !frozen.IsAt(at) {
-		return errSlipped
+	if !current || !snapshot.IsAt(at) {
+		return errMirrorMoved
 	}
-	if err := read(ctx, frozen, before, tables); err != nil {
+	if err := read(ctx, snapshot, before, tables); err != nil {
 		return err
 	}
 	after, err := al.readState(ctx)
 	// Batch is always 0 for a target whose contents cannot change once they are read.
 	if err == nil && after.Batch != before.Batch {
-		return errSlipped
+		return errMirrorMoved
 	}
 	return err
 }

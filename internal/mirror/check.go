@@ -28,7 +28,7 @@ func NewForCheck(cfg Config) (*Mirror, error) {
 func Check(ctx context.Context, cfg Config) []check.Finding {
 	m, err := NewForCheck(cfg)
 	if err != nil {
-		n := check.NewNotes("settings", cfg.conceal)
+		n := check.NewNotes("settings", cfg.redactText)
 		n.Report(err)
 		return n.Findings()
 	}
@@ -52,13 +52,13 @@ func Check(ctx context.Context, cfg Config) []check.Finding {
 			return err
 		}))
 	}
-	ofStores := check.Run(ctx, cfg.conceal, stores...)
+	ofStores := check.Run(ctx, cfg.redactText, stores...)
 	c := loaded.Load()
-	ofSource := check.Run(ctx, cfg.conceal, c.source.Check(c.sourceOptions(), driver.CheckInput{
+	ofSource := check.Run(ctx, cfg.redactText, c.source.Check(c.sourceOptions(), driver.CheckInput{
 		Slot: c.slot, From: c.from, RecopiesOnGap: c.cfg.recopiesOnGap(), HasCeiling: c.cfg.WALCeiling > 0,
 		Found: func(found []*envelope.Table) { tables.Store(&found) },
 	}))
-	return slices.Concat(ofSource, ofStores, check.Run(ctx, cfg.conceal, c.storage.CheckTarget(*tables.Load())...))
+	return slices.Concat(ofSource, ofStores, check.Run(ctx, cfg.redactText, c.storage.CheckTarget(*tables.Load())...))
 }
 
 // checkedMirror is a mirror as its next run would find it.
@@ -80,12 +80,12 @@ func (m *Mirror) loadForCheck(ctx context.Context, n check.Notes) (*checkedMirro
 		return nil, err
 	}
 	if d.Revision > 0 && !d.Dropped {
-		if err := cmp.Or(m.checkTarget(ctx, targetOf(d.Identity, m.layout.Stage.URL())), m.refuseForeignSource(ctx, d.Identity)); err != nil {
+		if err := cmp.Or(m.checkTarget(ctx, targetOf(d.Identity, m.layout.Stage.URL())), m.rejectForeignSource(ctx, d.Identity)); err != nil {
 			return nil, err
 		}
 	}
 	d.MergeGiven(m.given.stored())
-	if m, err = m.under(d.Settings); err != nil {
+	if m, err = m.withSettings(d.Settings); err != nil {
 		return nil, err
 	}
 	state, err := m.readState(ctx)

@@ -19,7 +19,7 @@ func (s *session) claimLog(ctx context.Context) (slot string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if s.prepared && log.ID != s.memory.LogID {
+	if s.prepared && log.ID != s.binding.LogID {
 		return "", sink.ErrLost
 	}
 	unrecorded := s.identity.Slot == ""
@@ -32,11 +32,11 @@ func (s *session) claimLog(ctx context.Context) (slot string, err error) {
 	if err := s.checkBinding(ctx, log.ID); err != nil || !log.Missing {
 		return log.Slot, err
 	}
-	switch mem := s.memory; {
+	switch binding := s.binding; {
 	// The remains of a lost log would be mistaken for files of the new one.
-	case mem.LogID != "" && mem.former == nil:
-		err = s.storage.EraseLog(ctx, mem.LogID)
-	case unrecorded && (mem.former == nil || mem.isCopy):
+	case binding.LogID != "" && binding.former == nil:
+		err = s.storage.EraseLog(ctx, binding.LogID)
+	case unrecorded && (binding.former == nil || binding.isCopy):
 		err = s.checkSlotIsFree(ctx, log.Slot)
 	}
 	return log.Slot, err
@@ -48,7 +48,7 @@ func (s *session) claimSource(ctx context.Context, slot string) error {
 	if !isDatabase {
 		return s.admitSource(ctx, s.reading)
 	}
-	s.tell(func(p *progress) { p.slot = slot })
+	s.updateProgress(func(p *progress) { p.slot = slot })
 	if err := db.Claim(ctx, slot); err != nil {
 		return err
 	}
@@ -94,23 +94,23 @@ func (s *session) checkSlotIsFree(ctx context.Context, slot string) error {
 // checkBinding fails if the target cannot be bound to a log. The source has been checked already. Only a lost staging
 // area counts as a gap. A different staging area may be a typo, so --on-gap does not apply to that.
 func (s *session) checkBinding(ctx context.Context, logID string) error {
-	mem := s.memory
-	switch former := mem.former; {
-	case former != nil && !mem.isCopy && former.Mirror != s.Mirror && former.isRunning(ctx):
-		return ForeignError{check.Errorf("the target is filled from another staging area, %s, by a mirror that is running", mem.Stage).
+	binding := s.binding
+	switch former := binding.former; {
+	case former != nil && !binding.isCopy && former.Mirror != s.Mirror && former.isRunning(ctx):
+		return ForeignError{check.Errorf("the target is filled from another staging area, %s, by a mirror that is running", binding.Stage).
 			WithFix("check --stage, or choose another --name or --target")}
-	case !mem.Filled || mem.LogID == logID || s.recopy:
+	case !binding.Filled || binding.LogID == logID || s.recopy:
 		return nil
 	case former == nil:
 		return fmt.Errorf("%w: the target was filled from a staging area that has since been emptied", envelope.ErrNeedsSnapshot)
-	case mem.isCopy:
-		return ForeignError{check.Errorf("the target is a copy of one that is filled from another staging area, %s", mem.Stage).
+	case binding.isCopy:
+		return ForeignError{check.Errorf("the target is a copy of one that is filled from another staging area, %s", binding.Stage).
 			WithFix("check --target, or to make the copy a separate mirror, run once with --recopy")}
-	case mem.undefined: // Without the definition, the target's source is unknown too.
-		return ForeignError{check.Errorf("the target was filled from another staging area, %s, which cannot be read", mem.Stage).
+	case binding.undefined: // Without the definition, the target's source is unknown too.
+		return ForeignError{check.Errorf("the target was filled from another staging area, %s, which cannot be read", binding.Stage).
 			WithFix("give that as --stage, or choose another --name or --target")}
 	default:
-		return ForeignError{check.Errorf("the target was filled from another staging area, %s", mem.Stage).
+		return ForeignError{check.Errorf("the target was filled from another staging area, %s", binding.Stage).
 			WithFix("give that as --stage, or to move the mirror to this staging area, run once with --recopy")}
 	}
 }

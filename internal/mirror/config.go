@@ -97,9 +97,9 @@ func (p Process) alive() {
 }
 
 // redactError returns an error's message without secrets, so that it can be stored.
-func (p Process) redact(err error) string { return p.conceal(err.Error()) }
+func (p Process) redactError(err error) string { return p.redactText(err.Error()) }
 
-func (p Process) conceal(text string) string {
+func (p Process) redactText(text string) string {
 	if p.Host != nil {
 		return p.Host.Redact(text)
 	}

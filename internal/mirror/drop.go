@@ -17,47 +17,47 @@ import (
 // The definition stays, marked as dropped, so that a service manager which restarts the process does not bring the slot
 // back.
 func (a *Admin) Drop(ctx context.Context, data bool) (done []string, err error) {
-	k, err := a.locate(ctx)
+	lm, err := a.locate(ctx)
 	switch {
 	case errors.Is(err, ErrNotFound):
 		return a.dropOrphan(ctx, err)
 	case err != nil:
 		return nil, err
-	case k.cfg.Source == "":
+	case lm.cfg.Source == "":
 		return nil, errNoSource("so that the slot can be dropped")
-	case data && k.layout.KeepsHistory:
+	case data && lm.layout.KeepsHistory:
 		return nil, check.Errorf("a changelog is history that no new snapshot brings back, so Tailrace never deletes one").
 			WithFix("drop the mirror without --delete-data, then its tables in the catalog")
 	}
-	h, err := k.readState(ctx)
+	state, err := lm.readState(ctx)
 	if err != nil {
 		return nil, err
 	}
-	mem, err := k.checkDrop(ctx, h)
+	binding, err := lm.checkDrop(ctx, state)
 	if err != nil {
 		return nil, err
 	}
-	retireSource, leave, err := k.reachSource(ctx, h)
+	dropSlot, release, err := lm.prepareSourceDrop(ctx, state)
 	if err != nil {
 		return nil, err
 	}
-	defer leave()
-	_, err = k.home.Update(ctx, func(d *metastore.Definition) error {
-		d.Restore(k.definition)
+	defer release()
+	_, err = lm.store.Update(ctx, func(d *metastore.Definition) error {
+		d.Restore(lm.definition)
 		d.Dropped = true
 		return nil
 	})
 	if err == nil {
-		_, err = k.awaitAnswer(ctx, func(metastore.Status) bool { return false })
+		_, err = lm.awaitAnswer(ctx, func(metastore.Status) bool { return false })
 	}
 	if err != nil {
 		return nil, err
 	}
 	// The target is dropped last, because a second attempt finds the mirror through the target.
 	for _, step := range []func() ([]string, error){
-		retireSource,
-		func() ([]string, error) { return k.retireFiles(ctx, mem, data) },
-		func() ([]string, error) { return k.retireTarget(ctx, mem, data) },
+		dropSlot,
+		func() ([]string, error) { return lm.dropTopicsAndLog(ctx, binding, data) },
+		func() ([]string, error) { return lm.dropTarget(ctx, binding, data) },
 	} {
 		lines, err := step()
 		done = append(done, lines...)
@@ -68,7 +68,7 @@ func (a *Admin) Drop(ctx context.Context, data bool) (done []string, err error) 
 	if !data {
 		done = append(done, "kept the data")
 	}
-	return append(done, "dropped mirror "+k.cfg.Name), nil
+	return append(done, "dropped mirror "+lm.cfg.Name), nil
 }
 
 // dropOrphan handles the slot of a mirror of which nothing else is left, or returns notFound if there is no such slot.
@@ -89,97 +89,97 @@ func (a *Admin) dropOrphan(ctx context.Context, notFound error) ([]string, error
 		return nil, notFound
 	}
 	if !m.hasStage() {
-		return slots.DropSlot(ctx, slot, m.namesakeSlots())
+		return slots.DropSlot(ctx, slot, m.sameNameSlots())
 	}
 	return nil, check.Errorf("%s has no mirror %s, and the source still has its slot", m.layout.Stage, m.cfg.Name).
 		WithFix("if the mirror was moved, give its present --target and --stage, or if its files were deleted, run %s", m.source.(driver.SlotSource).DropSlotSQL(slot))
 }
 
 // sameNameSlots returns a regular expression for the slots of all mirrors of this name, which share a publication.
-func (m *Mirror) namesakeSlots() string { return "^" + slotPrefix + slug(m.cfg.Name) + "_[0-9a-f]{8}$" }
+func (m *Mirror) sameNameSlots() string { return "^" + slotPrefix + slug(m.cfg.Name) + "_[0-9a-f]{8}$" }
 
 // checkDrop fails unless the target is the mirror's own, and no other mirror uses the slot. It returns the target's
 // binding. If the target is unreachable, the binding is empty, because that must not keep the slot from being dropped.
-func (k *known) checkDrop(ctx context.Context, h driver.State) (*memory, error) {
-	if err := k.checkOwnTarget(ctx); err != nil {
+func (lm *loadedMirror) checkDrop(ctx context.Context, state driver.State) (*targetBinding, error) {
+	if err := lm.checkOwnTarget(ctx); err != nil {
 		return nil, err
 	}
-	if was := k.definition.Identity.Target; was.MayBeCopied(k.target.Info().Location) {
-		return nil, ForeignError{check.Errorf("mirror %s last ran on %s, and %s is not the file that it had there", k.cfg.Name, was.Host, was.URL).
+	if was := lm.definition.Identity.Target; was.MayBeCopied(lm.target.Info().Location) {
+		return nil, ForeignError{check.Errorf("mirror %s last ran on %s, and %s is not the file that it had there", lm.cfg.Name, was.Host, was.URL).
 			WithFix("drop the mirror on that machine, or if it was moved, run it here first")}
 	}
-	mem, err := k.recall(ctx, new(k.definition))
+	binding, err := lm.loadBinding(ctx, new(lm.definition))
 	if err != nil {
-		return new(memory), nil //nolint:nilerr // the later steps report a target that is out of reach
+		return new(targetBinding), nil //nolint:nilerr // the later steps report a target that is out of reach
 	}
-	if mem.former != nil && mem.former.definition.Identity.Slot == h.Slot {
-		return nil, ForeignError{check.Errorf("mirror %s has moved to the staging area %s, with its slot", k.cfg.Name, mem.Stage).
-			WithFix("check --stage, or delete the files that it left in %s yourself", k.folder())}
+	if binding.former != nil && binding.former.definition.Identity.Slot == state.Slot {
+		return nil, ForeignError{check.Errorf("mirror %s has moved to the staging area %s, with its slot", lm.cfg.Name, binding.Stage).
+			WithFix("check --stage, or delete the files that it left in %s yourself", lm.folder())}
 	}
-	return mem, nil
+	return binding, nil
 }
 
 // prepareSourceDrop connects to the source, and returns the step that drops the slot. It fails, before anything has
 // been dropped, if a database is unreachable or the source is not the mirror's own.
-func (k *known) reachSource(ctx context.Context, h driver.State) (retire func() ([]string, error), leave func(), err error) {
-	retire = func() ([]string, error) { return nil, nil }
-	if k.replays() {
-		return retire, func() {}, k.refuseForeignSource(ctx, k.definition.Identity)
+func (lm *loadedMirror) prepareSourceDrop(ctx context.Context, state driver.State) (dropSlot func() ([]string, error), release func(), err error) {
+	dropSlot = func() ([]string, error) { return nil, nil }
+	if lm.replays() {
+		return dropSlot, func() {}, lm.rejectForeignSource(ctx, lm.definition.Identity)
 	}
-	db, err := k.openDatabase(ctx, k.commandOptions())
+	db, err := lm.openDatabase(ctx, lm.commandOptions())
 	if err != nil {
 		return nil, nil, err
 	}
-	at, _, _ := k.upstream(ctx, h) // A missing control topic must not keep the slot from being dropped.
+	at, _, _ := lm.upstream(ctx, state) // A missing control topic must not keep the slot from being dropped.
 	if slots, hasSlots := db.(driver.SlotConn); hasSlots {
-		retire = func() ([]string, error) { return slots.DropSlot(ctx, h.Slot, k.namesakeSlots()) }
+		dropSlot = func() ([]string, error) { return slots.DropSlot(ctx, state.Slot, lm.sameNameSlots()) }
 	}
-	err = db.CheckOwner(ctx, h.Slot, at)
+	err = db.CheckOwner(ctx, state.Slot, at)
 	if err == nil {
-		err = k.checkSource(ctx, db, k.definition.Identity)
+		err = lm.checkSource(ctx, db, lm.definition.Identity)
 	}
 	if err != nil {
 		db.Close()
 		return nil, nil, err
 	}
-	return retire, db.Close, nil
+	return dropSlot, db.Close, nil
 }
 
 // dropTopicsAndLog drops the mirror's own topics. With data, it deletes the tables' topics and the staged batches too.
-func (k *known) retireFiles(ctx context.Context, mem *memory, data bool) (done []string, err error) {
-	h, err := k.readState(ctx) // The process may have stored more before it stopped.
+func (lm *loadedMirror) dropTopicsAndLog(ctx context.Context, binding *targetBinding, data bool) (done []string, err error) {
+	state, err := lm.readState(ctx) // The process may have stored more before it stopped.
 	// If the staging area is lost, the target's backup says what the staging area had.
-	if err == nil && h.Missing && mem.LogID != "" && mem.former == nil {
-		h.ID, h.Tables = mem.LogID, mem.backup.Tables
+	if err == nil && state.Missing && binding.LogID != "" && binding.former == nil {
+		state.ID, state.Tables = binding.LogID, binding.backup.Tables
 	}
-	if err != nil || h.ID == "" {
+	if err != nil || state.ID == "" {
 		return nil, err
 	}
-	if len(k.cfg.Brokers) > 0 {
-		topics, err := kafkasink.Open(ctx, kafkasink.Config{Brokers: k.cfg.Brokers, Prefix: k.cfg.TopicPrefix, Mirror: cmp.Or(k.definition.Identity.Producer, h.ID), Logger: k.cfg.Logger})
+	if len(lm.cfg.Brokers) > 0 {
+		topics, err := kafkasink.Open(ctx, kafkasink.Config{Brokers: lm.cfg.Brokers, Prefix: lm.cfg.TopicPrefix, Mirror: cmp.Or(lm.definition.Identity.Producer, state.ID), Logger: lm.cfg.Logger})
 		if err != nil {
 			return nil, err
 		}
 		defer topics.Close()
 		if !data {
-			h.Tables = nil
+			state.Tables = nil
 		}
-		if done, err = topics.Drop(ctx, h.Tables); err != nil {
+		if done, err = topics.Drop(ctx, state.Tables); err != nil {
 			return done, err
 		}
 	}
 	if !data {
 		return done, nil
 	}
-	if err := k.storage.EraseLog(ctx, h.ID); err != nil {
+	if err := lm.storage.EraseLog(ctx, state.ID); err != nil {
 		return done, err
 	}
-	return append(done, "deleted the batches in "+k.folder().String()), nil
+	return append(done, "deleted the batches in "+lm.folder().String()), nil
 }
 
-func (k *known) retireTarget(ctx context.Context, mem *memory, data bool) (done []string, err error) {
-	if mem.former != nil {
-		return []string{"kept the target, which is filled from another staging area, " + mem.Stage}, nil
+func (lm *loadedMirror) dropTarget(ctx context.Context, binding *targetBinding, data bool) (done []string, err error) {
+	if binding.former != nil {
+		return []string{"kept the target, which is filled from another staging area, " + binding.Stage}, nil
 	}
-	return k.storage.Drop(ctx, data)
+	return lm.storage.Drop(ctx, data)
 }

@@ -9,19 +9,19 @@ import (
 	"github.com/tailrace-cdc/tailrace/source"
 )
 
-func needsCopy(err error) bool {
+func needsSnapshot(err error) bool {
 	return errors.Is(err, envelope.ErrNeedsSnapshot)
 }
 
 // errTargetUnavailable marks a failure to open a target that the process has had open before.
-var errTargetAway = retry.Transient(errors.New("cannot open the target again"))
+var errTargetUnavailable = retry.Transient(errors.New("cannot open the target again"))
 
 // markOpenFailure makes a failure to open the target transient, if the process has started before.
-func (r *run) reopening(err error) error {
-	if err == nil || !r.started || needsCopy(err) {
+func (r *run) markOpenFailure(err error) error {
+	if err == nil || !r.started || needsSnapshot(err) {
 		return err
 	}
-	return fmt.Errorf("%w: %w", errTargetAway, err)
+	return fmt.Errorf("%w: %w", errTargetUnavailable, err)
 }
 
 func isPasswordError(err error) bool { return errors.Is(err, source.ErrPassword) }

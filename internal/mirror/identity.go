@@ -43,19 +43,19 @@ func (m *Mirror) checkSource(ctx context.Context, conn driver.Conn, id metastore
 	if err != nil || now == id.Source {
 		return err
 	}
-	h, err := m.readState(ctx)
+	state, err := m.readState(ctx)
 	if err != nil {
 		return err
 	}
 	// If the batches came through Kafka, the control topic has the source's own position.
-	if strings.HasPrefix(h.Position.Source, "kafka:") {
-		if h.Position, _, err = m.upstream(ctx, h); retry.IsTransient(err) {
+	if strings.HasPrefix(state.Position.Source, "kafka:") {
+		if state.Position, _, err = m.upstream(ctx, state); retry.IsTransient(err) {
 			return err
 		} else if err != nil || len(m.cfg.Brokers) == 0 {
-			h.Position = envelope.Position{}
+			state.Position = envelope.Position{}
 		}
 	}
-	why, err := conn.Differs(ctx, id.Source, h.Checkpoint)
+	why, err := conn.Differs(ctx, id.Source, state.Checkpoint)
 	if why != "" {
 		return ForeignError{check.Errorf("mirror %s has another source: %s", m.cfg.Name, why).
 			WithFix("check the source URL, or give this source a mirror of its own, with another --name")}
@@ -64,7 +64,7 @@ func (m *Mirror) checkSource(ctx context.Context, conn driver.Conn, id metastore
 }
 
 // connectAndCheckSource is checkSource for a command, which has no connection yet.
-func (m *Mirror) visitAndCheckSource(ctx context.Context, id metastore.Identity) error {
+func (m *Mirror) connectAndCheckSource(ctx context.Context, id metastore.Identity) error {
 	conn, err := m.openSource(ctx)
 	if err != nil {
 		return err
@@ -75,13 +75,13 @@ func (m *Mirror) visitAndCheckSource(ctx context.Context, id metastore.Identity)
 
 // rejectForeignSource fails only with a ForeignError. It accepts a source that is not given or is unreachable, because
 // a mirror has to be managed during an outage too.
-func (m *Mirror) refuseForeignSource(ctx context.Context, id metastore.Identity) error {
+func (m *Mirror) rejectForeignSource(ctx context.Context, id metastore.Identity) error {
 	if m.cfg.Source == "" {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, sourceTimeout)
 	defer cancel()
-	if err := m.visitAndCheckSource(ctx, id); isForeign(err) {
+	if err := m.connectAndCheckSource(ctx, id); isForeign(err) {
 		return err
 	}
 	return nil
@@ -119,7 +119,7 @@ func (m *Mirror) isRunning(ctx context.Context) bool {
 // mirror is about to fill. --adopt-source skips both checks. It then records the source in the run's identity.
 func (r *run) admitSource(ctx context.Context, conn driver.Conn) (err error) {
 	adopts := r.cfg.AdoptSource && r.recopy && !r.started
-	if former := r.memory.former; former != nil && !adopts {
+	if former := r.binding.former; former != nil && !adopts {
 		if err := former.checkSource(ctx, conn, former.definition.Identity); err != nil {
 			return err
 		}

@@ -146,7 +146,7 @@ func defaultName(s driver.Source) string {
 }
 
 // withSettings returns the same mirror with other stored settings.
-func (m *Mirror) under(settings properties.Set) (*Mirror, error) {
+func (m *Mirror) withSettings(settings properties.Set) (*Mirror, error) {
 	cfg, err := m.given.with(settings)
 	if err != nil {
 		return nil, err

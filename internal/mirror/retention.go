@@ -71,21 +71,21 @@ func changesRetention(settings properties.Set) retention {
 }
 
 // changeOptions say what a command that changes the settings may do.
-type consent struct{ dryRun, deleteHistory, resetExclusions bool }
+type changeOptions struct{ dryRun, deleteHistory, resetExclusions bool }
 
 // confirmRetention is checkRetention for a command. In a dry run, or once the user has confirmed, it returns a line
 // that says which history is deleted.
-func (k *known) confirmRetention(ctx context.Context, settings properties.Set, may consent) ([]string, error) {
-	refusal, shorter := errors.AsType[HistoryError](k.checkRetention(k.definition.Settings, settings))
+func (lm *loadedMirror) confirmRetention(ctx context.Context, settings properties.Set, opts changeOptions) ([]string, error) {
+	history, shorter := errors.AsType[HistoryError](lm.checkRetention(lm.definition.Settings, settings))
 	if !shorter {
 		return nil, nil
 	}
 	// An empty target has no history to lose. A target that cannot be read may have some.
-	if b, err := k.storage.Binding(ctx); err == nil && !b.Filled {
+	if b, err := lm.storage.Binding(ctx); err == nil && !b.Filled {
 		return nil, nil
 	}
-	if !may.dryRun && !may.deleteHistory {
-		return nil, refusal
+	if !opts.dryRun && !opts.deleteHistory {
+		return nil, history
 	}
-	return []string{"! " + refusal.Consequence}, nil
+	return []string{"! " + history.Consequence}, nil
 }

@@ -28,7 +28,7 @@ type run struct {
 	// definition is the spec's definition. identity starts as its Identity, and the sessions complete it.
 	definition metastore.Definition
 	identity   metastore.Identity
-	memory     *memory
+	binding    *targetBinding
 	// before, unless it is 0, is the position at which the run ends for verify.
 	before uint64
 	// recopy is set until a requested snapshot of every table is stored. started is set once any session of this
@@ -41,16 +41,16 @@ type run struct {
 	// checkpointed is set once the session that is serving has stored a checkpoint.
 	checkpointed atomic.Bool
 
-	mu   sync.Mutex
-	told progress
-	news chan struct{}
+	mu         sync.Mutex
+	latest     progress
+	progressed chan struct{}
 }
 
 // progress is what a run reports to its supervisor.
 type progress struct {
 	metastore.Status
 	// opened is set once a session has opened, and hasSnapshot once a snapshot of every table is stored.
-	opened, copied bool
+	opened, hasSnapshot bool
 	// lost are the lineages whose tables are gone from the target.
 	lost []string
 	// slot is the name of the source's slot, once a session has claimed it.
@@ -59,33 +59,33 @@ type progress struct {
 	identity metastore.Identity
 }
 
-func newRun(m *Mirror, o orders, recopy, started bool) *run {
+func newRun(m *Mirror, o spec, recopy, started bool) *run {
 	return &run{
-		Mirror: m, definition: o.Definition, identity: o.Identity, memory: o.memory,
-		before: o.halt.Before, recopy: recopy || o.SnapshotDue(), started: started, news: make(chan struct{}, 1),
+		Mirror: m, definition: o.Definition, identity: o.Identity, binding: o.binding,
+		before: o.pause.Before, recopy: recopy || o.SnapshotDue(), started: started, progressed: make(chan struct{}, 1),
 	}
 }
 
 func (r *run) progress() progress {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.told
+	return r.latest
 }
 
 // updateProgress edits the run's progress, and wakes the supervisor.
-func (r *run) tell(edit func(*progress)) {
+func (r *run) updateProgress(edit func(*progress)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	edit(&r.told)
+	edit(&r.latest)
 	select {
-	case r.news <- struct{}{}:
+	case r.progressed <- struct{}{}:
 	default:
 	}
 }
 
 // setStatus reports a status to the supervisor and the meter.
-func (r *run) become(status metastore.Status) {
-	r.tell(func(p *progress) { p.Status = status })
+func (r *run) setStatus(status metastore.Status) {
+	r.updateProgress(func(p *progress) { p.Status = status })
 	r.cfg.Meter.Set(meterStates[status.State], status.Error)
 }
 
@@ -93,7 +93,7 @@ func (r *run) become(status metastore.Status) {
 func (r *run) noteCheckpoint() {
 	r.checkpointed.Store(true)
 	if r.progress().State == metastore.Copying {
-		r.tell(func(p *progress) { p.State, p.copied = metastore.Running, true })
+		r.updateProgress(func(p *progress) { p.State, p.hasSnapshot = metastore.Running, true })
 	}
 }
 
@@ -101,10 +101,10 @@ func (r *run) noteCheckpoint() {
 func (r *run) ends() bool { return r.cfg.Once || r.before != 0 }
 
 // idle reports a status, and then only shows that the process is alive, until ctx ends.
-func (r *run) rest(ctx context.Context, status metastore.Status) {
-	r.become(status)
+func (r *run) idle(ctx context.Context, status metastore.Status) {
+	r.setStatus(status)
 	r.cfg.started()
-	for retry.Sleep(ctx, ordersInterval) == nil {
+	for retry.Sleep(ctx, specPollInterval) == nil {
 		r.cfg.alive()
 	}
 }
@@ -112,14 +112,14 @@ func (r *run) rest(ctx context.Context, status metastore.Status) {
 // noteLost records the lineages whose tables are gone from the target.
 func (r *run) noteLost(lineages []string) {
 	if !slices.Equal(lineages, r.progress().lost) {
-		r.tell(func(p *progress) { p.lost = lineages })
+		r.updateProgress(func(p *progress) { p.lost = lineages })
 	}
 }
 
 func (r *run) openWriter() {
 	opts := driver.RunOptions{
 		Once: r.cfg.Once, ForVerify: r.before != 0, Replays: r.replays(),
-		Stored: r.noteCheckpoint, Lost: r.noteLost, BackUp: r.backUp, OpenFailed: r.reopening,
+		Stored: r.noteCheckpoint, Lost: r.noteLost, BackUp: r.backUp, OpenFailed: r.markOpenFailure,
 	}
 	if len(r.cfg.Brokers) > 0 {
 		opts.TopicPrefix = r.cfg.TopicPrefix
@@ -154,8 +154,8 @@ func (r *run) retrySessions(ctx context.Context) error {
 			failures = 1
 		}
 		pause := sessionBackoff.After(failures)
-		r.become(metastore.Status{State: metastore.Interrupted, Error: r.cfg.redact(err)})
-		r.cfg.Logger.WarnContext(ctx, "interrupted", "error", r.cfg.redact(err), "retry_in", pause)
+		r.setStatus(metastore.Status{State: metastore.Interrupted, Error: r.cfg.redactError(err)})
+		r.cfg.Logger.WarnContext(ctx, "interrupted", "error", r.cfg.redactError(err), "retry_in", pause)
 		if retry.Sleep(ctx, pause) != nil {
 			return err
 		}
@@ -166,7 +166,7 @@ func (r *run) retrySessions(ctx context.Context) error {
 // verify or attach never does. Nor does a run whose staging area was deleted under it, because someone may have done
 // that to end the mirror.
 func (r *run) recopiesAfter(err error) bool {
-	return needsCopy(err) && !errors.Is(err, sink.ErrLost) && r.cfg.recopiesOnGap() && !r.recopy && r.before == 0 && !r.cfg.attach
+	return needsSnapshot(err) && !errors.Is(err, sink.ErrLost) && r.cfg.recopiesOnGap() && !r.recopy && r.before == 0 && !r.cfg.attach
 }
 
 func (r *run) runSession(ctx context.Context) error {
@@ -180,8 +180,8 @@ func (r *run) runSession(ctx context.Context) error {
 		status.State = metastore.Copying
 	}
 	r.started = true
-	r.tell(func(p *progress) {
-		p.Status, p.opened, p.copied = status, true, p.copied || status.State == metastore.Running
+	r.updateProgress(func(p *progress) {
+		p.Status, p.opened, p.hasSnapshot = status, true, p.hasSnapshot || status.State == metastore.Running
 		p.identity = r.identity
 	})
 	r.cfg.Meter.Set(metrics.Running, "")

@@ -39,7 +39,7 @@ func (s *session) serve(ctx context.Context) error {
 		}
 		return err
 	})
-	return s.blameLostLog(ctx, group.Wait())
+	return s.preferLostLog(ctx, group.Wait())
 }
 
 // moveAndApply moves changes into the sink while the target applies them. It stops its parts from the source down, so
@@ -53,7 +53,7 @@ func (s *session) moveAndApply(ctx context.Context, to sink.Sink) error {
 	group.Go(func() error {
 		err := s.moveChanges(running, to)
 		// A mirror that has to stop for good still applies what it has stored.
-		if err == nil || needsCopy(err) || errors.Is(err, source.ErrStopped) {
+		if err == nil || needsSnapshot(err) || errors.Is(err, source.ErrStopped) {
 			close(drained)
 		} else {
 			abandon()
@@ -99,7 +99,7 @@ func (s *session) moveChanges(ctx context.Context, to sink.Sink) error {
 		consumed <- s.pipeline(s.consumer, to, sinkStage).Run(consuming, s.stored)
 	}()
 	err := s.pipeline(s.reading, s.producer, metrics.KafkaStage).Run(producing, s.captured)
-	if err != nil && !needsCopy(err) {
+	if err != nil && !needsSnapshot(err) {
 		stopConsuming()
 	} else if finishErr := s.consumer.Finish(consuming); finishErr != nil && consuming.Err() == nil {
 		err = cmp.Or(err, finishErr)
@@ -128,11 +128,11 @@ func (s *session) watchLog(ctx context.Context) error {
 }
 
 // preferLostLog returns sink.ErrLost in place of an error that may only be a consequence of the lost log.
-func (s *session) blameLostLog(ctx context.Context, err error) error {
+func (s *session) preferLostLog(ctx context.Context, err error) error {
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, lastWordTimeout)
+	ctx, cancel := context.WithTimeout(ctx, exitTimeout)
 	defer cancel()
 	if lost := s.writing.CheckLog(ctx); errors.Is(lost, sink.ErrLost) {
 		return lost

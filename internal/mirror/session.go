@@ -78,7 +78,7 @@ func (s *session) resume(ctx context.Context) error {
 	}
 	// A new staging area may serve a target that had another one before. The backup's tables say what was excluded.
 	if s.captured.IsZero() && len(s.captured.Tables) == 0 && !s.replays() {
-		s.captured.Tables = s.memory.backup.Tables
+		s.captured.Tables = s.binding.backup.Tables
 	}
 	return nil
 }
@@ -120,7 +120,7 @@ func (s *session) prepare(ctx context.Context) (err error) {
 	if slots, hasSlots := s.reading.(driver.SlotConn); hasSlots && !s.prepared {
 		slots.WarnOfIdleSlots(ctx, slotPrefix)
 	}
-	s.prepared, s.memory.LogID, s.memory.former = true, s.logID, nil
+	s.prepared, s.binding.LogID, s.binding.former = true, s.logID, nil
 	return nil
 }
 

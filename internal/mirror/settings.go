@@ -91,17 +91,17 @@ func Defaults() Config {
 // Read returns the Config of a mirror's file or connector. An unknown key is an error, because a typo in
 // exclude.columns would let a column through.
 func Read(section properties.Section) Config {
-	cfg, spellings := Defaults(), map[string]string{}
+	cfg, givenAs := Defaults(), map[string]string{}
 	for _, name := range section.Names() {
 		value, _ := section.Raw(name)
 		switch s := FindSetting(name); {
 		case name == "connector.class" || name == "tasks.max":
 		case s == nil:
 			section.Fail(name, "is not a setting of a mirror; it has %s", strings.Join(Keys(Roles...), ", "))
-		case spellings[s.Key] != "":
-			section.Fail(name, "is also given as %s", spellings[s.Key]).WithFix("remove one")
+		case givenAs[s.Key] != "":
+			section.Fail(name, "is also given as %s", givenAs[s.Key]).WithFix("remove one")
 		default:
-			spellings[s.Key] = name
+			givenAs[s.Key] = name
 			if err := s.In(&cfg).Set(strings.TrimSpace(value)); err != nil {
 				section.Fail(name, "%v", err).WithFix("correct it, or leave it out")
 			}

@@ -16,7 +16,7 @@ import (
 
 // Guard starts the slot guard of a mirror that this process does not run. The guard works until stop is called.
 func (m *Mirror) Guard(ctx context.Context) (stop func()) {
-	m.drawRoute()
+	m.publishRoute()
 	return m.guardSlot(ctx, true, func() string { return "" })
 }
 
@@ -31,14 +31,14 @@ func (m *Mirror) guardSlot(ctx context.Context, idle bool, claimed func() string
 		if slot := claimed(); slot != "" {
 			return slot, nil
 		}
-		k, err := m.Admin().read(ctx, m.given)
+		lm, err := m.Admin().read(ctx, m.given)
 		if err == nil {
-			err = k.checkOwnTarget(ctx) // Otherwise the ceiling would apply to another mirror's slot.
+			err = lm.checkOwnTarget(ctx) // Otherwise the ceiling would apply to another mirror's slot.
 		}
 		if err != nil {
 			return "", err
 		}
-		state, err := k.readState(ctx)
+		state, err := lm.readState(ctx)
 		return state.Slot, err
 	}
 	return slots.GuardSlot(ctx, driver.SlotGuard{Slot: findSlot, Ceiling: m.cfg.WALCeiling, Idle: idle, Measured: m.cfg.Meter.Slot, Logger: m.cfg.Logger})

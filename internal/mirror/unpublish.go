@@ -8,13 +8,13 @@ import (
 
 // unpublish removes the tables that an altered mirror no longer selects from its publication, whether or not a process
 // runs the mirror. The alteration is already stored, so a failure is only a line to print.
-func (k *known) unpublish(ctx context.Context, next *Mirror) (lines []string) {
+func (lm *loadedMirror) unpublish(ctx context.Context, next *Mirror) (lines []string) {
 	if !next.hasSlots() {
 		return nil
 	}
 	notes, err := next.unpublishDeselected(ctx)
 	if err != nil {
-		notes = append(notes, "deselected tables stay in the publication until the mirror runs: "+k.cfg.redact(err))
+		notes = append(notes, "deselected tables stay in the publication until the mirror runs: "+lm.cfg.redactError(err))
 	}
 	for _, note := range notes {
 		lines = append(lines, "! "+note)
@@ -32,9 +32,9 @@ func (m *Mirror) unpublishDeselected(ctx context.Context) (notes []string, err e
 	if !publishes {
 		return nil, nil
 	}
-	h, err := m.readState(ctx)
+	state, err := m.readState(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return slots.Unpublish(ctx, h.Slot, h.Checkpoint)
+	return slots.Unpublish(ctx, state.Slot, state.Checkpoint)
 }

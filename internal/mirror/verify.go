@@ -22,32 +22,32 @@ import (
 const verifyRounds = 8
 
 // A verifier compares a mirror's tables with their source.
-type comparison struct {
+type verifier struct {
 	*alignment
 	// only are the IDs of the tables to compare, or nil for all.
 	only    []string
-	results map[string]*result // by ID
+	results map[string]*tableResult // by ID
 }
 
 // A tableResult is the progress of one table's comparison.
-type result struct {
-	table *envelope.Table
-	check *verify.Check // nil while the table is skipped
+type tableResult struct {
+	table      *envelope.Table
+	comparison *verify.Comparison // nil while the table is skipped
 	// skipReason says why the table is not compared. Unless final is set, the next round tries again.
-	obstacle string
-	final    bool
+	skipReason string
+	final      bool
 }
 
-func (r *result) settled() bool { return r.final || (r.check != nil && r.check.Done) }
-func (r *result) differs() bool {
-	return r.check != nil && r.check.Done && len(r.check.Differences) > 0
+func (r *tableResult) settled() bool { return r.final || (r.comparison != nil && r.comparison.Done) }
+func (r *tableResult) differs() bool {
+	return r.comparison != nil && r.comparison.Done && len(r.comparison.Differences) > 0
 }
 
-func (r *result) block(obstacle string, final bool) {
-	if r.check != nil {
-		r.check.Close()
+func (r *tableResult) skip(reason string, final bool) {
+	if r.comparison != nil {
+		r.comparison.Close()
 	}
-	r.check, r.obstacle, r.final = nil, obstacle, final
+	r.comparison, r.skipReason, r.final = nil, reason, final
 }
 
 // Verification says how to verify.
@@ -60,19 +60,19 @@ type Verification struct {
 
 // Verify compares every table with its source at one position, while writes go on, and fails unless all are equal.
 func (a *Admin) Verify(ctx context.Context, how Verification, report io.Writer) error {
-	k, err := a.find(ctx)
+	lm, err := a.find(ctx)
 	switch {
 	case err != nil:
 		return err
-	case k.replays():
+	case lm.replays():
 		return errors.New("verify takes a database as its source, since topics have no current state to compare")
 	}
-	al, err := k.align(ctx, how.Wait)
+	al, err := lm.align(ctx, how.Wait)
 	if err != nil {
 		return err
 	}
-	defer al.hold.Release(ctx)
-	differing, uncompared, err := (&comparison{alignment: al}).run(ctx, report)
+	defer al.lease.Release(ctx)
+	differing, uncompared, err := (&verifier{alignment: al}).run(ctx, report)
 	if err == nil && how.Repair && differing != nil {
 		var again int
 		differing, again, err = al.repair(ctx, differing, report)
@@ -93,14 +93,14 @@ func (a *Admin) Verify(ctx context.Context, how Verification, report io.Writer) 
 
 // repair requests a re-snapshot of some tables, and compares them again.
 func (al *alignment) repair(ctx context.Context, tables []*envelope.Table, report io.Writer) ([]*envelope.Table, int, error) {
-	v := &comparison{alignment: al}
+	v := &verifier{alignment: al}
 	for _, t := range tables {
 		v.only = append(v.only, t.ID)
 		fmt.Fprintf(report, "%s: taking a new snapshot\n", t)
 	}
-	h, err := al.readState(ctx)
+	state, err := al.readState(ctx)
 	if err == nil {
-		err = al.spoil(ctx, h, tables)
+		err = al.markStale(ctx, state, tables)
 	}
 	if err != nil {
 		return nil, 0, err
@@ -109,96 +109,96 @@ func (al *alignment) repair(ctx context.Context, tables []*envelope.Table, repor
 }
 
 // run compares the tables in rounds, each at a new position, and prints the result of each table.
-func (v *comparison) run(ctx context.Context, report io.Writer) (differing []*envelope.Table, uncompared int, err error) {
-	v.results = map[string]*result{}
+func (v *verifier) run(ctx context.Context, report io.Writer) (differing []*envelope.Table, uncompared int, err error) {
+	v.results = map[string]*tableResult{}
 	defer func() {
 		for _, r := range v.results {
-			r.block("", true)
+			r.skip("", true)
 		}
 	}()
 	for round, open := 1, true; open && round <= verifyRounds; round++ {
 		if err := v.at(ctx, v.readMirror, v.readSource); err != nil {
 			return nil, 0, err
 		}
-		open = slices.ContainsFunc(slices.Collect(maps.Values(v.results)), func(r *result) bool { return !r.settled() })
+		open = slices.ContainsFunc(slices.Collect(maps.Values(v.results)), func(r *tableResult) bool { return !r.settled() })
 	}
 	if len(v.results) == 0 {
 		return nil, 0, errors.New("the mirror's selection has no table to compare")
 	}
 	var fetched int64
-	for _, r := range slices.SortedFunc(maps.Values(v.results), func(a, b *result) int { return strings.Compare(a.table.String(), b.table.String()) }) {
-		if r.check == nil || !r.check.Done {
+	for _, r := range slices.SortedFunc(maps.Values(v.results), func(a, b *tableResult) int { return strings.Compare(a.table.String(), b.table.String()) }) {
+		if r.comparison == nil || !r.comparison.Done {
 			uncompared++
-			fmt.Fprintf(report, "%s: NOT compared: %s\n", r.table, r.obstacle)
+			fmt.Fprintf(report, "%s: NOT compared: %s\n", r.table, r.skipReason)
 			continue
 		}
-		fmt.Fprintf(report, "%s: %s\n", r.table, r.check)
+		fmt.Fprintf(report, "%s: %s\n", r.table, r.comparison)
 		if r.differs() {
 			differing = append(differing, r.table)
 		}
-		fetched += r.check.Fetched
+		fetched += r.comparison.Fetched
 	}
 	fmt.Fprintf(report, "tables: %d, rows fetched: %d\n", len(v.results), fetched)
 	return differing, uncompared, nil
 }
 
-const unsteady = "its definition keeps changing; verify again"
+const definitionKeepsChanging = "its definition keeps changing; verify again"
 
 // readMirror reads the mirror's side of a step, for each table that can be compared at this position.
-func (v *comparison) readMirror(ctx context.Context, frozen driver.SourceSnapshot, h driver.State, mirrored driver.TableReader) error {
+func (v *verifier) readMirror(ctx context.Context, snapshot driver.SourceSnapshot, state driver.State, mirrored driver.TableReader) error {
 	selected := map[string]bool{}
-	for _, now := range frozen.Tables(h.Tables) {
+	for _, now := range snapshot.Tables(state.Tables) {
 		if v.only != nil && !slices.Contains(v.only, now.ID) {
 			continue
 		}
 		selected[now.ID] = true
 		if v.results[now.ID] == nil {
-			v.results[now.ID] = &result{table: now}
+			v.results[now.ID] = &tableResult{table: now}
 		}
-		r, at := v.results[now.ID], slices.IndexFunc(h.Tables, func(t *envelope.Table) bool { return t.ID == now.ID })
+		r, at := v.results[now.ID], slices.IndexFunc(state.Tables, func(t *envelope.Table) bool { return t.ID == now.ID })
 		switch {
 		case r.settled():
 		case at < 0:
-			r.block("the mirror does not have it yet; verify again", false)
-		case h.Tables[at].Status != envelope.Following:
-			r.block(fmt.Sprintf("it is %s: %s", h.Tables[at].Status, h.Tables[at].Reason), h.Tables[at].Status == envelope.Quarantined)
-		case !frozen.Matches(h.Tables[at]):
-			r.block(unsteady, false)
+			r.skip("the mirror does not have it yet; verify again", false)
+		case state.Tables[at].Status != envelope.Following:
+			r.skip(fmt.Sprintf("it is %s: %s", state.Tables[at].Status, state.Tables[at].Reason), state.Tables[at].Status == envelope.Quarantined)
+		case !snapshot.Matches(state.Tables[at]):
+			r.skip(definitionKeepsChanging, false)
 		default:
-			if err := r.readMirror(ctx, h.Tables[at], mirrored); ctx.Err() != nil {
+			if err := r.readMirror(ctx, state.Tables[at], mirrored); ctx.Err() != nil {
 				return ctx.Err()
 			} else if err != nil {
-				r.block("the target cannot be read: "+err.Error(), true)
+				r.skip("the target cannot be read: "+err.Error(), true)
 			}
 		}
 	}
 	for id, r := range v.results {
 		if !selected[id] && !r.settled() {
-			r.block("", true)
+			r.skip("", true)
 			delete(v.results, id)
 		}
 	}
 	return nil
 }
 
-func (r *result) readMirror(ctx context.Context, t *envelope.Table, mirrored driver.TableReader) error {
-	if r.check == nil || t.Lineage() != r.table.Lineage() || !reflect.DeepEqual(t.Columns, r.table.Columns) || !slices.Equal(t.Key, r.table.Key) {
-		r.block(unsteady, false)
-		r.check = verify.New(t)
+func (r *tableResult) readMirror(ctx context.Context, t *envelope.Table, mirrored driver.TableReader) error {
+	if r.comparison == nil || t.Lineage() != r.table.Lineage() || !reflect.DeepEqual(t.Columns, r.table.Columns) || !slices.Equal(t.Key, r.table.Key) {
+		r.skip(definitionKeepsChanging, false)
+		r.comparison = verify.New(t)
 	}
 	r.table = t
-	return mirrored.Read(ctx, t, func(m verify.Mirrored) error { return r.check.ReadMirror(ctx, m) })
+	return mirrored.Read(ctx, t, func(m verify.Mirrored) error { return r.comparison.ReadMirror(ctx, m) })
 }
 
 // readSource reads the source's side of the same step.
-func (v *comparison) readSource(ctx context.Context, frozen driver.SourceSnapshot) error {
+func (v *verifier) readSource(ctx context.Context, snapshot driver.SourceSnapshot) error {
 	for _, r := range v.results {
-		if r.check == nil || r.check.Done {
+		if r.comparison == nil || r.comparison.Done {
 			continue
 		}
-		err := frozen.Compare(ctx, r.table, r.check)
+		err := snapshot.Compare(ctx, r.table, r.comparison)
 		if errors.Is(err, source.ErrInterrupted) {
-			r.block(err.Error(), false)
+			r.skip(err.Error(), false)
 		} else if err != nil {
 			return fmt.Errorf("read table %s in the source: %w", r.table, err)
 		}

@@ -13,7 +13,7 @@ import (
 )
 
 // Compare implements driver.SourceSnapshot. Postgres hashes the rows itself.
-func (p *Snapshot) Compare(ctx context.Context, t *envelope.Table, c *verify.Check) error {
+func (p *Snapshot) Compare(ctx context.Context, t *envelope.Table, c *verify.Comparison) error {
 	return c.ReadSource(ctx, VerifySource, func(ctx context.Context, query func(string) string, width int, each func([]*string) error) error {
 		values := make([]*string, width)
 		return p.Query(ctx, t, query, width, func(row envelope.Row) error {

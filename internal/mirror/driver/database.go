@@ -65,7 +65,7 @@ type SourceSnapshot interface {
 	// Matches reports whether a mirrored table has the definition that the snapshot sees.
 	Matches(*envelope.Table) bool
 	// Compare reads the source's side of one step of a comparison.
-	Compare(context.Context, *envelope.Table, *verify.Check) error
+	Compare(context.Context, *envelope.Table, *verify.Comparison) error
 	Close()
 }
 

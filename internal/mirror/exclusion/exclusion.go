@@ -30,7 +30,7 @@ type columnKey struct {
 type Rules struct {
 	names []string
 	// exactNames are the exact names that the user's names stand for.
-	spellings []string
+	exactNames []string
 	// anyCase is set for a source, such as MySQL, in which column names are case-insensitive.
 	anyCase  bool
 	excluded []Column
@@ -57,10 +57,10 @@ func New(names []string, tables []*envelope.Table) *Rules {
 		}
 	}
 	for _, name := range names {
-		r.spellings = append(r.spellings, readings(name, r.excluded)...)
+		r.exactNames = append(r.exactNames, interpretations(name, r.excluded)...)
 		for _, e := range r.excluded {
 			if r.anyCase && strings.EqualFold(name, e.Table+"."+e.Name) { // The name leaves out the URL's database.
-				r.spellings = append(r.spellings, e.Schema+"."+e.Table+"."+e.Name)
+				r.exactNames = append(r.exactNames, e.Schema+"."+e.Table+"."+e.Name)
 			}
 		}
 	}
@@ -79,16 +79,16 @@ func (r *Rules) Hide(c Column) bool {
 		}
 		return e.Name == c.Name && e.sharesTable(c)
 	})
-	return isExcluded || (!r.mirrored[columnKey{c.TableID, c.ID}] && r.spell(c))
+	return isExcluded || (!r.mirrored[columnKey{c.TableID, c.ID}] && r.matchesName(c))
 }
 
 // matchesName reports whether one of the user's names is the name under which a column was stored.
-func (r *Rules) spell(c Column) bool {
-	return slices.ContainsFunc(r.spellings, func(name string) bool {
+func (r *Rules) matchesName(c Column) bool {
+	return slices.ContainsFunc(r.exactNames, func(name string) bool {
 		if at := len(name) - len(c.Name); r.anyCase && at > 0 && strings.EqualFold(name[at:], c.Name) {
 			name = name[:at] + c.Name
 		}
-		return c.isSpelt(name)
+		return c.hasExactName(name)
 	})
 }
 
@@ -98,9 +98,9 @@ func (c Column) sharesTable(other Column) bool {
 
 // Cover reports whether the user has named any column of a column's table.
 func (r *Rules) Cover(c Column) bool {
-	return slices.ContainsFunc(r.excluded, c.sharesTable) || slices.ContainsFunc(r.spellings, func(name string) bool {
+	return slices.ContainsFunc(r.excluded, c.sharesTable) || slices.ContainsFunc(r.exactNames, func(name string) bool {
 		for i := range name { // The column's own name may hold a dot.
-			if name[i] == '.' && (spells(name[:i], c.Schema, c.Table) || (c.Schema == "public" && spells(name[:i], c.Table))) {
+			if name[i] == '.' && (consistsOf(name[:i], c.Schema, c.Table) || (c.Schema == "public" && consistsOf(name[:i], c.Table))) {
 				return true
 			}
 		}

@@ -8,9 +8,9 @@ import (
 // Named returns the columns that a name from --exclude-columns or --allow-columns
 // means as it is written or, failing that, as SQL would fold it.
 func Named(name string, columns []Column) (found []Column) {
-	for _, reading := range readings(name, columns) {
+	for _, exact := range interpretations(name, columns) {
 		for _, c := range columns {
-			if c.isSpelt(reading) {
+			if c.hasExactName(exact) {
 				found = append(found, c)
 			}
 		}
@@ -23,20 +23,20 @@ func (c Column) IsNamed(name string) bool { return Named(name, []Column{c}) != n
 
 // interpretations returns a name as it is written. Unless the name has quotes, or exactly matches one of the columns,
 // it returns the name in lower case too.
-func readings(name string, columns []Column) []string {
-	if strings.Contains(name, `"`) || slices.ContainsFunc(columns, func(c Column) bool { return c.isSpelt(name) }) {
+func interpretations(name string, columns []Column) []string {
+	if strings.Contains(name, `"`) || slices.ContainsFunc(columns, func(c Column) bool { return c.hasExactName(name) }) {
 		return []string{name}
 	}
 	return slices.Compact([]string{name, strings.ToLower(name)})
 }
 
 // hasExactName reports whether a name is exactly the column's. The schema public may be left out.
-func (c Column) isSpelt(name string) bool {
-	return spells(name, c.Schema, c.Table, c.Name) || (c.Schema == "public" && spells(name, c.Table, c.Name))
+func (c Column) hasExactName(name string) bool {
+	return consistsOf(name, c.Schema, c.Table, c.Name) || (c.Schema == "public" && consistsOf(name, c.Table, c.Name))
 }
 
 // consistsOf reports whether a name consists of the identifiers, quoted or not, with dots between them.
-func spells(name string, identifiers ...string) bool {
+func consistsOf(name string, identifiers ...string) bool {
 	for i, identifier := range identifiers {
 		var found bool
 		if i > 0 {

@@ -34,23 +34,23 @@ type Definition struct {
 	// Stale are the lineages that a re-snapshot is to replace.
 	Stale []string `json:"stale,omitempty"`
 	// A snapshot of every table is due while fewer have been completed than requested.
-	CopiesAsked int `json:"copies_asked,omitempty"`
-	CopiesMade  int `json:"copies_made,omitempty"`
+	SnapshotsRequested int `json:"copies_asked,omitempty"`
+	SnapshotsCompleted int `json:"copies_made,omitempty"`
 }
 
 // SnapshotDue reports whether every table is to get a new snapshot.
-func (d *Definition) SnapshotDue() bool { return d.CopiesMade < d.CopiesAsked }
+func (d *Definition) SnapshotDue() bool { return d.SnapshotsCompleted < d.SnapshotsRequested }
 
 // SameSpec reports whether a process would do the same under either definition.
 func (d *Definition) SameSpec(other Definition) bool {
-	return d.Suspended == other.Suspended && d.Dropped == other.Dropped && d.CopiesAsked == other.CopiesAsked &&
+	return d.Suspended == other.Suspended && d.Dropped == other.Dropped && d.SnapshotsRequested == other.SnapshotsRequested &&
 		maps.Equal(d.Settings, other.Settings) && slices.Equal(d.Stale, other.Stale)
 }
 
 // Revive makes a dropped mirror run again, with the settings that it had. Its slot is gone, so it starts with a
 // snapshot.
 func (d *Definition) Revive() {
-	*d = Definition{Revision: d.Revision, Settings: d.Settings, Given: d.Given, Identity: d.Identity, Resolved: d.Resolved, CopiesAsked: d.CopiesAsked + 1, CopiesMade: d.CopiesAsked}
+	*d = Definition{Revision: d.Revision, Settings: d.Settings, Given: d.Given, Identity: d.Identity, Resolved: d.Resolved, SnapshotsRequested: d.SnapshotsRequested + 1, SnapshotsCompleted: d.SnapshotsRequested}
 }
 
 // MergeGiven applies the settings that a process was started with. Only the settings that differ from the last
@@ -77,41 +77,41 @@ func (d *Definition) MarkStale(lineages ...string) {
 func definitionName(revision int64) string { return fmt.Sprintf("%s%012d", definitionPrefix, revision) }
 
 // Definition returns the latest definition, which has revision 0 if there is none.
-func (h Store) Definition(ctx context.Context) (Definition, error) {
+func (store Store) Definition(ctx context.Context) (Definition, error) {
 	last := definitionName(0)
 	for more := true; more; {
-		names, truncated, err := h.Objects.List(ctx, h.Dir, last+h.Extension)
+		names, truncated, err := store.Objects.List(ctx, store.Dir, last+store.Extension)
 		if err != nil {
 			return Definition{}, err
 		}
 		for _, name := range names {
 			truncated = truncated && strings.HasPrefix(name, definitionPrefix)
-			if strings.HasPrefix(name, definitionPrefix) && strings.HasSuffix(name, h.Extension) {
-				last = strings.TrimSuffix(name, h.Extension)
+			if strings.HasPrefix(name, definitionPrefix) && strings.HasSuffix(name, store.Extension) {
+				last = strings.TrimSuffix(name, store.Extension)
 			}
 		}
 		more = truncated
 	}
-	d, _, err := read[Definition](ctx, h, last)
+	d, _, err := read[Definition](ctx, store, last)
 	return d, err
 }
 
 // Follow returns the latest definition, given an earlier one. It costs a single read if nothing has changed.
-func (h Store) Follow(ctx context.Context, known Definition) (Definition, error) {
+func (store Store) Follow(ctx context.Context, latest Definition) (Definition, error) {
 	for {
-		next, found, err := read[Definition](ctx, h, definitionName(known.Revision+1))
+		next, found, err := read[Definition](ctx, store, definitionName(latest.Revision+1))
 		if !found {
-			return known, err
+			return latest, err
 		}
-		known = next
+		latest = next
 	}
 }
 
 // Update stores an edit of the latest definition as the next revision, unless the edit changes nothing. The edit may be
 // called again, and must replace any map or slice that it means to change.
-func (h Store) Update(ctx context.Context, edit func(*Definition) error) (Definition, error) {
+func (store Store) Update(ctx context.Context, edit func(*Definition) error) (Definition, error) {
 	for {
-		was, err := h.Definition(ctx)
+		was, err := store.Definition(ctx)
 		next := was
 		if err == nil {
 			err = edit(&next)
@@ -120,7 +120,7 @@ func (h Store) Update(ctx context.Context, edit func(*Definition) error) (Defini
 			return was, err
 		}
 		next.Revision++
-		if err := h.Objects.Create(ctx, h.path(definitionName(next.Revision)), encode(next)); !errors.Is(err, fs.ErrExist) {
+		if err := store.Objects.Create(ctx, store.path(definitionName(next.Revision)), encode(next)); !errors.Is(err, fs.ErrExist) {
 			return next, err
 		}
 	}

@@ -15,7 +15,7 @@ func TestGoldenJSON(t *testing.T) {
 func TestGoldenConstants(t *testing.T) {
 	golden.Value(t, "constants", map[string][]any{
 		"format":    {format},
-		"documents": {statusName, holdName},
+		"documents": {statusName, leaseName},
 		"states":    {Copying, Running, Interrupted, Suspended, Held, Stopped},
 	})
 }

@@ -13,15 +13,6 @@ type Identity struct {
 	Target   Location `json:"target,omitzero"`
 }
 
-// Location says where a target is. Nothing else distinguishes a target from a copy of it.
-type Location struct {
-	// URL has no credentials and no options.
-	URL string `json:"url"`
-	// Host and Inode are set for a file.
-	Host  string `json:"host,omitempty"`
-	Inode uint64 `json:"inode,omitempty"`
-}
-
 // Restore takes the settings and the identity from a backup of the definition, if the backup is newer. That is so after
 // the metastore has lost its latest documents.
 func (d *Definition) Restore(from Definition) {

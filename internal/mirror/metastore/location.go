@@ -9,6 +9,15 @@ import (
 	"syscall"
 )
 
+// Location says where a target is. Nothing else distinguishes a target from a copy of it.
+type Location struct {
+	// URL has no credentials and no options.
+	URL string `json:"url"`
+	// Host and Inode are set for a file.
+	Host  string `json:"host,omitempty"`
+	Inode uint64 `json:"inode,omitempty"`
+}
+
 // FileLocation returns the Location of a target that is a file on this machine.
 func FileLocation(scheme, path string) Location {
 	l := Location{URL: scheme + "://" + path}

@@ -23,7 +23,7 @@ type Store struct {
 	Dir, Extension string
 }
 
-func (h Store) path(name string) string { return h.Dir + "/" + name + h.Extension }
+func (store Store) path(name string) string { return store.Dir + "/" + name + store.Extension }
 
 // A document is a stored value, with the version of its format.
 type document[T any] struct {
@@ -37,8 +37,8 @@ func encode[T any](value T) []byte {
 }
 
 // read reads a document. It returns the zero value if the document does not exist.
-func read[T any](ctx context.Context, h Store, name string) (value T, found bool, err error) {
-	content, err := objectstore.Read(ctx, h.Objects, h.path(name))
+func read[T any](ctx context.Context, store Store, name string) (value T, found bool, err error) {
+	content, err := objectstore.Read(ctx, store.Objects, store.path(name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return value, false, nil
 	} else if err != nil {
@@ -46,11 +46,11 @@ func read[T any](ctx context.Context, h Store, name string) (value T, found bool
 	}
 	var d document[json.RawMessage]
 	if err = json.Unmarshal(content, &d); err == nil && d.Format > format {
-		return value, false, check.Errorf("%s has format %d, and this release reads format %d", h.path(name), d.Format, format).
+		return value, false, check.Errorf("%s has format %d, and this release reads format %d", store.path(name), d.Format, format).
 			WithFix("upgrade Tailrace")
 	}
 	if err != nil || json.Unmarshal(d.Value, &value) != nil {
-		return value, false, check.Errorf("the mirror's file %s is damaged", h.path(name)).WithFix("restore or delete it")
+		return value, false, check.Errorf("the mirror's file %s is damaged", store.path(name)).WithFix("restore or delete it")
 	}
 	return value, true, nil
 }

@@ -40,13 +40,13 @@ type Status struct {
 func (s Status) Alive() bool { return s.State != Stopped && time.Since(s.At) < 3*Heartbeat }
 
 // Status returns the latest status, which is zero if no process has run.
-func (h Store) Status(ctx context.Context) (Status, error) {
-	s, _, err := read[Status](ctx, h, statusName)
+func (store Store) Status(ctx context.Context) (Status, error) {
+	s, _, err := read[Status](ctx, store, statusName)
 	return s, err
 }
 
 // Report stores a status as of now.
-func (h Store) Report(ctx context.Context, s Status) error {
+func (store Store) Report(ctx context.Context, s Status) error {
 	s.At = time.Now().UTC()
-	return h.Objects.Replace(ctx, h.path(statusName), encode(s))
+	return store.Objects.Replace(ctx, store.path(statusName), encode(s))
 }

@@ -20,7 +20,7 @@ import (
 
 const (
 	// checkpointBytes of values make a checkpoint due, however little time has passed.
-	cutBytes = 32 << 20
+	checkpointBytes = 32 << 20
 	// idleInterval is the least time between two checkpoints that carry no change, only a position.
 	idleInterval = 5 * time.Second
 	// stallInterval is how long a source may deliver nothing before that counts as a stall. Even an idle source
@@ -69,9 +69,9 @@ type receiver struct {
 	stop  <-chan struct{}
 	moved atomic.Bool
 
-	stored  envelope.Checkpoint
-	lastCut time.Time
-	pending int // roughly the bytes since the last checkpoint; 0 only if there was no change
+	stored         envelope.Checkpoint
+	lastCheckpoint time.Time
+	pending        int // roughly the bytes since the last checkpoint; 0 only if there was no change
 }
 
 // warnOfStalls logs a warning while nothing moves, because some clients wait in silence, as Kafka's does for a hung
@@ -85,7 +85,7 @@ func (r *receiver) warnOfStalls(ctx context.Context) {
 	}
 }
 
-func (r *receiver) move() {
+func (r *receiver) noteProgress() {
 	r.moved.Store(true)
 	if r.Alive != nil {
 		r.Alive()
@@ -104,7 +104,7 @@ func (r *receiver) Draft(ctx context.Context, at envelope.Checkpoint) error {
 
 func (r *receiver) Change(ctx context.Context, c *envelope.Change) error {
 	const overhead = 16
-	r.move()
+	r.noteProgress()
 	r.Counter.Change(c)
 	r.pending += overhead
 	for i := range c.Before {
@@ -117,12 +117,12 @@ func (r *receiver) Change(ctx context.Context, c *envelope.Change) error {
 }
 
 func (r *receiver) Due() bool {
-	r.move()
+	r.noteProgress()
 	wait := r.Interval
 	if r.pending == 0 {
 		wait = max(wait, idleInterval)
 	}
-	return r.stopped() || r.pending >= cutBytes || time.Since(r.lastCut) >= wait
+	return r.stopped() || r.pending >= checkpointBytes || time.Since(r.lastCheckpoint) >= wait
 }
 
 func (r *receiver) stopped() bool {
@@ -145,7 +145,7 @@ func (r *receiver) Commit(ctx context.Context, at envelope.Checkpoint) error {
 	}
 	r.Counter.Stored()
 	// The interval starts after the write. Otherwise a slow sink would be due a checkpoint after every transaction.
-	r.lastCut = time.Now()
+	r.lastCheckpoint = time.Now()
 	if r.stopped() {
 		return errStopped
 	}

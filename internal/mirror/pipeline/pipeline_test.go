@@ -44,9 +44,9 @@ func (s *script) Read(ctx context.Context, _ envelope.Checkpoint, to source.Rece
 		case step == "row":
 			err = to.Change(ctx, &envelope.Change{})
 		case step == "huge":
-			err = to.Change(ctx, &envelope.Change{After: envelope.Row{{Text: make([]byte, cutBytes)}}})
+			err = to.Change(ctx, &envelope.Change{After: envelope.Row{{Text: make([]byte, checkpointBytes)}}})
 		case step == "huge-delete":
-			err = to.Change(ctx, &envelope.Change{Op: envelope.Delete, Before: envelope.Row{{Text: make([]byte, cutBytes)}}})
+			err = to.Change(ctx, &envelope.Change{Op: envelope.Delete, Before: envelope.Row{{Text: make([]byte, checkpointBytes)}}})
 		default:
 			if token = strings.TrimSuffix(step, "!"); token != step || to.Due() {
 				err = commit()

@@ -67,8 +67,8 @@ func New(worker string, cfg mirror.Config) (*Admin, error) {
 		return nil, fmt.Errorf("--worker %w", err)
 	}
 	// A redirect would take the mirror's passwords elsewhere.
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Admin{worker: u, cfg: cfg, client: http.Client{CheckRedirect: stay}}, nil
+	noRedirect := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &Admin{worker: u, cfg: cfg, client: http.Client{CheckRedirect: noRedirect}}, nil
 }
 
 // Declare creates the mirror on the worker, or alters it to match the Config.
@@ -161,17 +161,17 @@ func (a *Admin) send(ctx context.Context, method string, at *url.URL, body, answ
 	}
 	defer response.Body.Close()
 	decoder := json.NewDecoder(io.LimitReader(response.Body, maxAnswerBytes))
-	var refusal errorBody
+	var rejection errorBody
 	switch {
 	case response.StatusCode < http.StatusMultipleChoices && decoder.Decode(answer) == nil:
 		return nil
 	case response.StatusCode == http.StatusUnauthorized:
 		return check.Errorf("the worker at %s does not know the user", at.Host).
 			WithFix("write --worker %s://USER:PASSWORD@%s", at.Scheme, at.Host)
-	case response.StatusCode == http.StatusPreconditionRequired && decoder.Decode(&refusal) == nil:
-		return mirror.HistoryError{Consequence: cmp.Or(refusal.Consequence, refusal.Message), Fix: refusal.Fix}
-	case decoder.Decode(&refusal) == nil && refusal.Message != "" && refusal.Message != "HTTP "+response.Status:
-		return errors.New(refusal.Message)
+	case response.StatusCode == http.StatusPreconditionRequired && decoder.Decode(&rejection) == nil:
+		return mirror.HistoryError{Consequence: cmp.Or(rejection.Consequence, rejection.Message), Fix: rejection.Fix}
+	case decoder.Decode(&rejection) == nil && rejection.Message != "" && rejection.Message != "HTTP "+response.Status:
+		return errors.New(rejection.Message)
 	default:
 		return check.Errorf("%s answers %s, and not as a Tailrace worker would", at.Host, response.Status).WithFix("check --worker")
 	}

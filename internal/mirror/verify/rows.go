@@ -29,14 +29,14 @@ type row struct {
 var seed = maphash.MakeSeed()
 
 // fetch calls each for the rows of the suspect buckets. On the mirror's side, the rows come sorted by bucket.
-func (c *Check) fetch(ctx context.Context, s side, rows Relation, each func(row) error) error {
+func (c *Comparison) fetch(ctx context.Context, s side, rows Relation, each func(row) error) error {
 	selected := []string{c.bucket(s)}
-	var readers []func(string) string
+	var normalizers []func(string) string
 	for i, kind := range c.kinds {
-		readers = append(readers, c.reader(i, s.source != nil))
+		normalizers = append(normalizers, c.normalizer(i, s.source != nil))
 		switch {
-		case !c.loose(i):
-			selected = append(selected, s.spell(kind, s.columns[i]))
+		case !c.isInexact(i):
+			selected = append(selected, s.canonicalText(kind, s.columns[i]))
 		case kind == envelope.JSON && s.source == nil:
 			selected = append(selected, Substitute(s.Document, s.columns[i]))
 		default:
@@ -62,9 +62,9 @@ func (c *Check) fetch(ctx context.Context, s side, rows Relation, each func(row)
 	}
 	return rows(ctx, query, width, func(values []*string) error {
 		r := row{Bucket: *values[0], Values: make([]uint64, len(c.kinds))}
-		for i, read := range readers {
+		for i, normalize := range normalizers {
 			if value := values[1+i]; value != nil {
-				r.Values[i] = maphash.String(seed, read(*value))
+				r.Values[i] = maphash.String(seed, normalize(*value))
 			}
 		}
 		r.Name, c.Fetched = c.name(func(n, _ int) *string { return values[1+len(c.kinds)+n] }), c.Fetched+1
@@ -73,21 +73,21 @@ func (c *Check) fetch(ctx context.Context, s side, rows Relation, each func(row)
 }
 
 // naming returns the columns whose values name a row in the report.
-func (c *Check) naming() []int {
+func (c *Comparison) naming() []int {
 	identity := c.identity()
 	return identity[:min(len(identity), namingColumns)]
 }
 
 // name returns a row's name. The function value returns the value of the n-th naming column.
-func (c *Check) name(value func(n, column int) *string) string {
+func (c *Comparison) name(value func(n, column int) *string) string {
 	var name []string
 	for n, i := range c.naming() {
-		name = append(name, c.table.Columns[i].Name+"="+shown(value(n, i)))
+		name = append(name, c.table.Columns[i].Name+"="+displayValue(value(n, i)))
 	}
 	return strings.Join(name, " ")
 }
 
-func (c *Check) fetchMirror(ctx context.Context, m Mirrored) (err error) {
+func (c *Comparison) fetchMirror(ctx context.Context, m Mirrored) (err error) {
 	c.Close()
 	if c.spool, err = newSpool(); err != nil {
 		return err
@@ -96,14 +96,14 @@ func (c *Check) fetchMirror(ctx context.Context, m Mirrored) (err error) {
 }
 
 // matchSource compares the source's rows, which may come in any order, with the fetched rows of the mirror.
-func (c *Check) matchSource(fetch func(each func(row) error) error) error {
+func (c *Comparison) matchSource(fetch func(each func(row) error) error) error {
 	defer c.Close()
 	if err := c.spool.rewind(); err != nil {
 		return err
 	}
 	c.Differences, c.Unnamed = nil, 0
 	var bucket []row
-	settle := func(upTo string) error {
+	matchBucket := func(upTo string) error {
 		mirrored, err := c.spool.take(upTo, func(r row) { c.note("row %s is extra", r.Name) })
 		c.match(bucket, mirrored)
 		bucket = bucket[:0]
@@ -111,16 +111,16 @@ func (c *Check) matchSource(fetch func(each func(row) error) error) error {
 	}
 	err := inBucketOrder(fetch, func(r row) (err error) {
 		if len(bucket) > 0 && bucket[0].Bucket != r.Bucket {
-			err = settle(bucket[0].Bucket)
+			err = matchBucket(bucket[0].Bucket)
 		}
 		bucket = append(bucket, r)
 		return err
 	})
 	if err == nil && len(bucket) > 0 {
-		err = settle(bucket[0].Bucket)
+		err = matchBucket(bucket[0].Bucket)
 	}
 	if err == nil {
-		err = settle(pastEveryBucket)
+		err = matchBucket(pastEveryBucket)
 	}
 	slices.Sort(c.Differences)
 	c.Done = err == nil
@@ -128,7 +128,7 @@ func (c *Check) matchSource(fetch func(each func(row) error) error) error {
 }
 
 // match pairs the rows of a bucket by key, preferring an equal row, and notes each difference.
-func (c *Check) match(source, mirror []row) {
+func (c *Comparison) match(source, mirror []row) {
 	identity := c.identity()
 	identify := func(r row) string {
 		values := make([]uint64, len(identity))
@@ -143,14 +143,14 @@ func (c *Check) match(source, mirror []row) {
 	}
 	for _, r := range source {
 		id := identify(r)
-		twins := unpaired[id]
-		if len(twins) == 0 {
+		candidates := unpaired[id]
+		if len(candidates) == 0 {
 			c.note("row %s is missing", r.Name)
 			continue
 		}
-		at := max(0, slices.IndexFunc(twins, func(twin row) bool { return slices.Equal(twin.Values, r.Values) }))
+		at := max(0, slices.IndexFunc(candidates, func(candidate row) bool { return slices.Equal(candidate.Values, r.Values) }))
 		var columns []string
-		for i, value := range twins[at].Values {
+		for i, value := range candidates[at].Values {
 			if value != r.Values[i] {
 				columns = append(columns, c.table.Columns[i].Name)
 			}
@@ -158,8 +158,8 @@ func (c *Check) match(source, mirror []row) {
 		if columns != nil {
 			c.note("row %s differs in %s", r.Name, strings.Join(columns, ", "))
 		}
-		twins[at] = twins[0]
-		unpaired[id] = twins[1:]
+		candidates[at] = candidates[0]
+		unpaired[id] = candidates[1:]
 	}
 	for _, extra := range unpaired {
 		for _, r := range extra {
@@ -168,7 +168,7 @@ func (c *Check) match(source, mirror []row) {
 	}
 }
 
-func (c *Check) note(format string, args ...any) {
+func (c *Comparison) note(format string, args ...any) {
 	if len(c.Differences) == namedRows {
 		c.Unnamed++
 		return

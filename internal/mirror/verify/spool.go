@@ -63,12 +63,12 @@ func (s *spool) each(do func(row) error) error {
 }
 
 // take returns the rows of a bucket. It calls skipped for each row of an earlier bucket.
-func (s *spool) take(bucket string, passed func(row)) (rows []row, err error) {
+func (s *spool) take(bucket string, skipped func(row)) (rows []row, err error) {
 	for ; err == nil && s.next != nil && s.next.Bucket <= bucket; err = s.advance() {
 		if s.next.Bucket == bucket {
 			rows = append(rows, *s.next)
 		} else {
-			passed(*s.next)
+			skipped(*s.next)
 		}
 	}
 	return rows, err

@@ -36,7 +36,7 @@ type Mirrored struct {
 
 // A Comparison compares one table. A step is ReadMirror and then ReadSource, both at one position. Steps are repeated
 // until the Comparison is Done.
-type Check struct {
+type Comparison struct {
 	// Rows counts the source's rows, and Fetched the rows that were fetched from either side.
 	Rows, Fetched int64
 	// Differences names some rows, and Unnamed counts the rest.
@@ -55,8 +55,8 @@ type Check struct {
 }
 
 // New starts the comparison of a table.
-func New(t *envelope.Table) *Check {
-	c := &Check{table: t}
+func New(t *envelope.Table) *Comparison {
+	c := &Comparison{table: t}
 	for i, column := range t.Columns {
 		c.kinds = append(c.kinds, typemap.StagedKind(column.Type, slices.Contains(t.Key, i)))
 	}
@@ -64,7 +64,7 @@ func New(t *envelope.Table) *Check {
 }
 
 // Close deletes what has been fetched.
-func (c *Check) Close() {
+func (c *Comparison) Close() {
 	if c.spool != nil {
 		c.spool.close()
 	}
@@ -82,7 +82,7 @@ type side struct {
 func (m Mirrored) side() side { return side{Engine: m.Engine, columns: m.Columns} }
 
 // ReadMirror reads the mirror's side of a step. It may be repeated, if the mirror did not stay paused.
-func (c *Check) ReadMirror(ctx context.Context, m Mirrored) (err error) {
+func (c *Comparison) ReadMirror(ctx context.Context, m Mirrored) (err error) {
 	c.engine = m.Engine
 	if c.suspect != nil {
 		return c.fetchMirror(ctx, m)
@@ -105,7 +105,7 @@ func (c *Check) ReadMirror(ctx context.Context, m Mirrored) (err error) {
 }
 
 // ReadSource completes a step, in a source that hashes its own rows.
-func (c *Check) ReadSource(ctx context.Context, engine SourceEngine, rows Relation) error {
+func (c *Comparison) ReadSource(ctx context.Context, engine SourceEngine, rows Relation) error {
 	source := side{Engine: engine.Engine, source: &engine}
 	for i, column := range c.table.Columns {
 		source.columns = append(source.columns, engine.Column(column, c.kinds[i]))
@@ -121,7 +121,7 @@ func (c *Check) ReadSource(ctx context.Context, engine SourceEngine, rows Relati
 }
 
 // compareSums compares the source's sums with the mirror's, and records the buckets that differ as suspect.
-func (c *Check) compareSums(sums map[string]string, count int64) {
+func (c *Comparison) compareSums(sums map[string]string, count int64) {
 	for bucket, sum := range c.sums {
 		if sums[bucket] == sum {
 			delete(sums, bucket)
@@ -133,22 +133,22 @@ func (c *Check) compareSums(sums map[string]string, count int64) {
 }
 
 // sum returns one side's sum of each bucket, and the number of its rows.
-func (c *Check) sum(ctx context.Context, s side, rows Relation) (sums map[string]string, count int64, err error) {
-	var spellings []string
+func (c *Comparison) sum(ctx context.Context, s side, rows Relation) (sums map[string]string, count int64, err error) {
+	var texts []string
 	for i, kind := range c.kinds {
 		switch {
 		case kind != envelope.JSON:
-			spellings = append(spellings, s.spell(kind, s.columns[i]))
+			texts = append(texts, s.canonicalText(kind, s.columns[i]))
 		case s.source != nil:
-			spellings = append(spellings, Substitute(s.Digest, s.source.Document(c.table.Columns[i].Type, s.columns[i], c.engine)))
+			texts = append(texts, Substitute(s.Digest, s.source.Document(c.table.Columns[i].Type, s.columns[i], c.engine)))
 		default:
-			spellings = append(spellings, Substitute(s.Digest, Substitute(s.Document, s.columns[i])))
+			texts = append(texts, Substitute(s.Digest, Substitute(s.Document, s.columns[i])))
 		}
 	}
 	totals := bucketTotals{}
 	err = rows(ctx, func(from string) string {
 		return fmt.Sprintf("SELECT bucket, CAST(COUNT(*) AS VARCHAR), CAST(SUM(hashed) AS VARCHAR) FROM (SELECT %s AS bucket, %s AS hashed FROM %s AS t) AS spelt GROUP BY bucket",
-			c.bucket(s), Substitute(s.Number, "SUBSTR("+s.hash(spellings)+", 1, 15)"), from)
+			c.bucket(s), Substitute(s.Number, "SUBSTR("+s.hash(texts)+", 1, 15)"), from)
 	}, 3, func(row []*string) error {
 		n, err := strconv.ParseInt(*row[1], 10, 64)
 		hashed, ok := new(big.Int).SetString(*row[2], 10)
@@ -163,7 +163,7 @@ func (c *Check) sum(ctx context.Context, s side, rows Relation) (sums map[string
 }
 
 // identity returns the columns that tell rows apart.
-func (c *Check) identity() (columns []int) {
+func (c *Comparison) identity() (columns []int) {
 	for i := range c.kinds {
 		if len(c.table.Key) == 0 || slices.Contains(c.table.Key, i) {
 			columns = append(columns, i)
@@ -173,29 +173,29 @@ func (c *Check) identity() (columns []int) {
 }
 
 // isInexact reports whether engines may give equal values of a kind different canonical text.
-func loose(kind envelope.Kind) bool {
+func isInexact(kind envelope.Kind) bool {
 	return kind == envelope.JSON || kind == envelope.Float32 || kind == envelope.Float64
 }
 
 // isInexact reports whether a column can be compared reliably only once it is fetched. That holds for the inexact
 // kinds, and for a type that has money inside it.
-func (c *Check) loose(column int) bool {
-	return loose(c.kinds[column]) || c.table.Columns[column].Type.Money != ""
+func (c *Comparison) isInexact(column int) bool {
+	return isInexact(c.kinds[column]) || c.table.Columns[column].Type.Money != ""
 }
 
 // bucket returns an expression for the name of a row's bucket.
-func (c *Check) bucket(s side) string {
-	var spellings []string
+func (c *Comparison) bucket(s side) string {
+	var texts []string
 	for _, i := range c.identity() {
-		if !c.loose(i) {
-			spellings = append(spellings, s.spell(c.kinds[i], s.columns[i]))
+		if !c.isInexact(i) {
+			texts = append(texts, s.canonicalText(c.kinds[i], s.columns[i]))
 		}
 	}
-	return Substitute(s.Ordered, fmt.Sprintf("SUBSTR(%s, 1, %d)", s.hash(spellings), c.digits))
+	return Substitute(s.Ordered, fmt.Sprintf("SUBSTR(%s, 1, %d)", s.hash(texts), c.digits))
 }
 
 // String returns the verdict, with a line for each difference.
-func (c *Check) String() string {
+func (c *Comparison) String() string {
 	if len(c.Differences) == 0 {
 		return fmt.Sprintf("equal, rows: %d", c.Rows)
 	}

@@ -23,12 +23,12 @@ type stagedBatch struct {
 }
 
 // maxWaiting bounds the batches that are tracked, and so the memory that a stalled target costs.
-const maxRemembered = 4096
+const maxWaiting = 4096
 
 func (b *mergeBacklog) staged(number int64, at time.Time) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if number > b.latest && len(b.waiting) < maxRemembered {
+	if number > b.latest && len(b.waiting) < maxWaiting {
 		b.waiting = append(b.waiting, stagedBatch{number, at})
 	}
 	b.latest = number

@@ -11,12 +11,12 @@ import (
 
 // runEmbedded runs the mirror inside a command, until the mirror has caught up or has reached the position of a pause
 // request. A quarantined table is no error, because verify reports it.
-func (k *known) runAsGuest(ctx context.Context, halt metastore.PauseRequest, attach bool) error {
-	cfg := k.given
+func (lm *loadedMirror) runEmbedded(ctx context.Context, pause metastore.PauseRequest, attach bool) error {
+	cfg := lm.given
 	cfg.Once, cfg.attach, cfg.Meter, cfg.Logger = true, attach, nil, slog.New(warningsOnly{cfg.Logger.Handler()})
-	m, err := NewFor(cfg, k.target)
+	m, err := NewFor(cfg, lm.target)
 	if err == nil {
-		err = (&steward{Mirror: m, taken: true, guest: true, halt: halt}).run(ctx)
+		err = (&supervisor{Mirror: m, settingsStored: true, embedded: true, pause: pause}).run(ctx)
 	}
 	if _, onlyQuarantine := errors.AsType[driver.QuarantineError](err); onlyQuarantine {
 		return nil

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	holdName = "hold"
+	leaseName = "hold"
 	// leaseDuration is how long a lease outlasts its owner.
-	holdLease = 3 * Heartbeat
+	leaseDuration = 3 * Heartbeat
 )
 
 // PauseRequest asks a process to pause for verify. The zero PauseRequest asks for nothing.
@@ -32,8 +32,8 @@ type leaseRecord struct {
 }
 
 // Pause returns the current pause request, which is zero once its lease has expired.
-func (h Store) Pause(ctx context.Context) (PauseRequest, error) {
-	l, _, err := read[leaseRecord](ctx, h, holdName)
+func (store Store) Pause(ctx context.Context) (PauseRequest, error) {
+	l, _, err := read[leaseRecord](ctx, store, leaseName)
 	if time.Now().After(l.Expires) {
 		return PauseRequest{}, err
 	}
@@ -43,9 +43,9 @@ func (h Store) Pause(ctx context.Context) (PauseRequest, error) {
 // A Lease is the exclusive right to make pause requests. It guarantees nothing about the mirror: whoever needs the
 // mirror to stay paused has to check afterwards that it did.
 type Lease struct {
-	home    Store
+	store   Store
 	mu      sync.Mutex
-	lease   leaseRecord
+	record  leaseRecord
 	stop    context.CancelFunc
 	renewal sync.WaitGroup
 }
@@ -54,49 +54,49 @@ type Lease struct {
 var ErrLeaseHeld = errors.New("another verify is in progress")
 
 // AcquireLease takes the lease, and renews it in the background until Release.
-func (h Store) AcquireLease(ctx context.Context) (*Lease, error) {
-	earlier, found, err := read[leaseRecord](ctx, h, holdName)
+func (store Store) AcquireLease(ctx context.Context) (*Lease, error) {
+	earlier, found, err := read[leaseRecord](ctx, store, leaseName)
 	if found && time.Now().After(earlier.Expires) {
-		err = h.Objects.Delete(ctx, h.path(holdName))
+		err = store.Objects.Delete(ctx, store.path(leaseName))
 	}
-	hold := &Lease{home: h, lease: leaseRecord{Owner: rand.Text(), Expires: time.Now().Add(holdLease)}}
+	lease := &Lease{store: store, record: leaseRecord{Owner: rand.Text(), Expires: time.Now().Add(leaseDuration)}}
 	if err == nil {
-		err = h.Objects.Create(ctx, h.path(holdName), encode(hold.lease))
+		err = store.Objects.Create(ctx, store.path(leaseName), encode(lease.record))
 	}
 	if errors.Is(err, fs.ErrExist) {
 		return nil, ErrLeaseHeld
 	} else if err != nil {
 		return nil, err
 	}
-	ctx, hold.stop = context.WithCancel(ctx)
-	hold.renewal.Go(func() {
+	ctx, lease.stop = context.WithCancel(ctx)
+	lease.renewal.Go(func() {
 		for retry.Sleep(ctx, Heartbeat) == nil {
-			_ = hold.renew(ctx, nil) // If this renewal fails, the next one still comes before the lease expires.
+			_ = lease.renew(ctx, nil) // If this renewal fails, the next one still comes before the lease expires.
 		}
 	})
-	return hold, nil
+	return lease, nil
 }
 
 // RequestPause replaces the current pause request.
-func (h *Lease) RequestPause(ctx context.Context, halt PauseRequest) error {
-	return h.renew(ctx, &halt)
+func (l *Lease) RequestPause(ctx context.Context, pause PauseRequest) error {
+	return l.renew(ctx, &pause)
 }
 
-func (h *Lease) renew(ctx context.Context, halt *PauseRequest) error {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.lease.Expires = time.Now().Add(holdLease)
-	if halt != nil {
-		h.lease.Pause = *halt
+func (l *Lease) renew(ctx context.Context, pause *PauseRequest) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.record.Expires = time.Now().Add(leaseDuration)
+	if pause != nil {
+		l.record.Pause = *pause
 	}
-	return h.home.Objects.Replace(ctx, h.home.path(holdName), encode(h.lease))
+	return l.store.Objects.Replace(ctx, l.store.path(leaseName), encode(l.record))
 }
 
 // Release gives up the lease, even after the context has ended. If that fails, the lease expires.
-func (h *Lease) Release(ctx context.Context) {
-	h.stop()
-	h.renewal.Wait()
+func (l *Lease) Release(ctx context.Context) {
+	l.stop()
+	l.renewal.Wait()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), Heartbeat)
 	defer cancel()
-	_ = h.home.Objects.Delete(ctx, h.home.path(holdName))
+	_ = l.store.Objects.Delete(ctx, l.store.path(leaseName))
 }

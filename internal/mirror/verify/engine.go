@@ -43,7 +43,7 @@ const (
 	LastOfDay               = "86399999999"
 )
 
-// Substitute puts a value for each @ of a pattern.
+// Substitute replaces each @ of a pattern with a value.
 func Substitute(pattern, value string) string { return strings.ReplaceAll(pattern, "@", value) }
 
 // Bounded returns a pattern that gives high for the value highest, low for the value lowest, and finite for any other.
@@ -54,8 +54,8 @@ func Bounded(highest, high, lowest, low, finite string) string {
 // No two engines print floats alike, so a float's canonical text is a power of two and a whole multiple. The 0.37 keeps
 // the rounding of the logarithm away from the values that people store.
 const (
-	exponent      = "LEAST(1023, FLOOR(LN(ABS(@)) / LN(2) + 0.37))"
-	floatSpelling = "CASE WHEN @ = 0 THEN '0' WHEN @ = CAST('NaN' AS DOUBLE PRECISION) THEN 'nan' " +
+	exponent  = "LEAST(1023, FLOOR(LN(ABS(@)) / LN(2) + 0.37))"
+	floatText = "CASE WHEN @ = 0 THEN '0' WHEN @ = CAST('NaN' AS DOUBLE PRECISION) THEN 'nan' " +
 		"WHEN @ = CAST('inf' AS DOUBLE PRECISION) THEN 'inf' WHEN @ = CAST('-inf' AS DOUBLE PRECISION) THEN '-inf' " +
 		"WHEN @ IS NOT NULL THEN CAST(CAST(" + exponent + " AS BIGINT) AS VARCHAR) || ':' || CAST(CAST(@ / POWER(2, " + exponent + ") * POWER(2, 54) AS BIGINT) AS VARCHAR) END"
 	// DecimalText is the canonical text of a decimal, in SQL that every engine accepts.
@@ -63,16 +63,16 @@ const (
 )
 
 // canonicalText returns an expression for the canonical text of a value of any kind but JSON.
-func (e *Engine) spell(kind envelope.Kind, value string) string {
+func (e *Engine) canonicalText(kind envelope.Kind, value string) string {
 	switch kind {
 	case envelope.Bool:
 		return Substitute("CASE WHEN @ THEN 't' WHEN NOT @ THEN 'f' END", value)
 	case envelope.Int16, envelope.Int32, envelope.Int64:
 		return Substitute("CAST(@ AS VARCHAR)", value)
 	case envelope.Float32:
-		return Substitute(floatSpelling, Substitute(e.Double, value))
+		return Substitute(floatText, Substitute(e.Double, value))
 	case envelope.Float64:
-		return Substitute(floatSpelling, value)
+		return Substitute(floatText, value)
 	case envelope.Text, envelope.UUID:
 		return Substitute(e.Digest, Substitute(e.Printed, value))
 	case envelope.Bytes:
@@ -83,12 +83,12 @@ func (e *Engine) spell(kind envelope.Kind, value string) string {
 }
 
 // hash returns an expression for the MD5 of several canonical texts.
-func (e *Engine) hash(spellings []string) string {
+func (e *Engine) hash(texts []string) string {
 	const mostArguments = 50 // Some engines accept no more than 100 arguments.
 	groups := []string{"''"}
-	for len(spellings) > 0 {
-		n := min(mostArguments, len(spellings))
-		groups, spellings = append(groups, "CONCAT_WS('|', COALESCE("+strings.Join(spellings[:n], ", '~'), COALESCE(")+", '~'))"), spellings[n:]
+	for len(texts) > 0 {
+		n := min(mostArguments, len(texts))
+		groups, texts = append(groups, "CONCAT_WS('|', COALESCE("+strings.Join(texts[:n], ", '~'), COALESCE(")+", '~'))"), texts[n:]
 	}
 	return "MD5(CONCAT_WS('|', " + strings.Join(groups, ", ") + "))"
 }

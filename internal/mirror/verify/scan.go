@@ -23,15 +23,15 @@ type Scan func(ctx context.Context, each func(envelope.Row) error) error
 
 // ScanSource is ReadSource for a source that cannot compute canonical text or hashes itself. Every row is fetched, and
 // hashed in this process.
-func (c *Check) ScanSource(ctx context.Context, scan Scan) error {
+func (c *Comparison) ScanSource(ctx context.Context, scan Scan) error {
 	if c.suspect != nil {
-		return c.matchSource(func(each func(row) error) error { return c.sift(ctx, scan, each) })
+		return c.matchSource(func(each func(row) error) error { return c.scanSuspects(ctx, scan, each) })
 	}
 	totals, hashed := bucketTotals{}, new(big.Int)
 	err := scan(ctx, func(values envelope.Row) error {
-		spellings := c.spellRow(values)
-		hashed.SetString(hashOf(spellings)[:15], 16)
-		totals.add(c.bucketOf(spellings), 1, hashed)
+		texts := c.canonicalRow(values)
+		hashed.SetString(hashOf(texts)[:15], 16)
+		totals.add(c.bucketOf(texts), 1, hashed)
 		return nil
 	})
 	if err == nil {
@@ -41,23 +41,23 @@ func (c *Check) ScanSource(ctx context.Context, scan Scan) error {
 }
 
 // scanSuspects calls each for the rows of the suspect buckets.
-func (c *Check) sift(ctx context.Context, scan Scan, each func(row) error) error {
-	readers := make([]func(string) string, len(c.kinds))
-	for i := range readers {
-		readers[i] = c.reader(i, true)
+func (c *Comparison) scanSuspects(ctx context.Context, scan Scan, each func(row) error) error {
+	normalizers := make([]func(string) string, len(c.kinds))
+	for i := range normalizers {
+		normalizers[i] = c.normalizer(i, true)
 	}
 	return scan(ctx, func(values envelope.Row) error {
-		spellings := c.spellRow(values)
-		r := row{Bucket: c.bucketOf(spellings), Values: make([]uint64, len(values))}
+		texts := c.canonicalRow(values)
+		r := row{Bucket: c.bucketOf(texts), Values: make([]uint64, len(values))}
 		if _, suspect := slices.BinarySearch(c.suspect, r.Bucket); !suspect && len(c.suspect) <= listedBuckets {
 			return nil
 		}
 		for i, value := range values {
-			if text := spellings[i]; value.State != envelope.Null {
-				if loose(c.kinds[i]) {
+			if text := texts[i]; value.State != envelope.Null {
+				if isInexact(c.kinds[i]) {
 					text = string(value.Text)
 				}
-				r.Values[i] = maphash.String(seed, readers[i](text))
+				r.Values[i] = maphash.String(seed, normalizers[i](text))
 			}
 		}
 		r.Name, c.Fetched = c.name(func(_, column int) *string { return shorten(values[column]) }), c.Fetched+1
@@ -72,19 +72,19 @@ func shorten(v envelope.Value) *string {
 	return new(fmt.Sprintf("%.80s", v.Text))
 }
 
-func (c *Check) bucketOf(spellings []string) string {
+func (c *Comparison) bucketOf(texts []string) string {
 	var identifying []string
 	for _, i := range c.identity() {
-		if !loose(c.kinds[i]) {
-			identifying = append(identifying, spellings[i])
+		if !isInexact(c.kinds[i]) {
+			identifying = append(identifying, texts[i])
 		}
 	}
 	return hashOf(identifying)[:c.digits]
 }
 
 // hashOf computes in Go what Engine.hash computes in SQL.
-func hashOf(spellings []string) string {
-	return digestOf([]byte(strings.Join(append([]string{""}, spellings...), "|")))
+func hashOf(texts []string) string {
+	return digestOf([]byte(strings.Join(append([]string{""}, texts...), "|")))
 }
 
 func digestOf(text []byte) string {
@@ -92,19 +92,19 @@ func digestOf(text []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-func (c *Check) spellRow(values envelope.Row) []string {
-	spellings := make([]string, len(values))
+func (c *Comparison) canonicalRow(values envelope.Row) []string {
+	texts := make([]string, len(values))
 	for i, value := range values {
-		spellings[i] = "~"
+		texts[i] = "~"
 		if value.State != envelope.Null {
-			spellings[i] = c.spellValue(i, value.Text)
+			texts[i] = c.canonicalValue(i, value.Text)
 		}
 	}
-	return spellings
+	return texts
 }
 
 // canonicalValue computes in Go what Engine.canonicalText computes in SQL. It covers the kinds of value that MySQL has.
-func (c *Check) spellValue(column int, text []byte) string {
+func (c *Comparison) canonicalValue(column int, text []byte) string {
 	switch kind := c.kinds[column]; kind {
 	case envelope.Text, envelope.UUID:
 		return digestOf(text)
@@ -140,7 +140,7 @@ func (c *Check) spellValue(column int, text []byte) string {
 
 // mirroredDocument returns the text that the mirror has of a JSON document. It is right for most documents. A row for
 // which it is wrong is fetched, and compared by value.
-func (c *Check) mirroredDocument(column int, text []byte) []byte {
+func (c *Comparison) mirroredDocument(column int, text []byte) []byte {
 	text = typemap.DocumentEncoder(c.table.Columns[column].Type)(text)
 	if !c.engine.Reorders {
 		return text

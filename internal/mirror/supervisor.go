@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -16,9 +15,9 @@ import (
 
 const (
 	// specPollInterval is the time between two reads of the metastore by a running process.
-	ordersInterval = time.Second
+	specPollInterval = time.Second
 	// exitTimeout keeps an unreachable store from delaying an exit.
-	lastWordTimeout = 3 * time.Second
+	exitTimeout = 3 * time.Second
 )
 
 // errDropped ends a process whose mirror is dropped under it.
@@ -26,27 +25,27 @@ var errDropped = errors.New("the mirror was dropped")
 
 // A supervisor keeps a process doing what the mirror's metastore says. Each change of the spec ends one run and starts
 // the next, as a restart would, so nothing below the supervisor has to handle a setting that changes.
-type steward struct {
+type supervisor struct {
 	*Mirror
-	home *metastore.Store // nil until the target has a place for a metastore
+	store *metastore.Store // nil until the target has a place for a metastore
 
 	definition metastore.Definition
-	halt       metastore.PauseRequest
+	pause      metastore.PauseRequest
 	// binding is nil until the target has been found to be the mirror's own.
-	memory *memory
+	binding *targetBinding
 	// identity is the last identity that this process has stored.
 	identity metastore.Identity
 	// settingsStored is set once the definition has the process's own settings. They are stored only when a session has
 	// opened with them, which is also when started is set.
-	taken, started bool
+	settingsStored, started bool
 	// recopy is set until the snapshot that --recopy requests is stored. hasSlot is set once a slot outlives the
 	// process.
 	recopy, hasSlot bool
 	// embedded is set for a run inside verify or attach. Its pause request is given and not read, and ends the run.
-	guest bool
+	embedded bool
 
 	reported            metastore.Status
-	warnedAt, amendedAt time.Time
+	warnedAt, updatedAt time.Time
 }
 
 // Run mirrors until ctx ends, the mirror is dropped or, with Once, until the target has caught up.
@@ -54,61 +53,61 @@ type steward struct {
 // A mirror that cannot start fails at once, because the cause is most likely a mistake. A mirror that has started waits
 // out an outage of its source, Kafka, its staging area or its target.
 func (m *Mirror) Run(ctx context.Context) error {
-	m, err := m.teed()
+	m, err := m.withMeteredLogger()
 	if err != nil {
 		return err
 	}
-	return (&steward{Mirror: m, recopy: m.cfg.Recopy}).run(ctx)
+	return (&supervisor{Mirror: m, recopy: m.cfg.Recopy}).run(ctx)
 }
 
 // run runs the mirror, adds the fix to the error that ends it, and reports the final status.
-func (s *steward) run(ctx context.Context) error {
+func (s *supervisor) run(ctx context.Context) error {
 	if s.source == nil {
 		return errNoSource("so that the mirror can run")
 	}
-	err := s.readOrders(ctx)
+	err := s.readSpec(ctx)
 	if err == nil {
-		err = s.obey(ctx)
+		err = s.loop(ctx)
 	} else if s.hasStage() { // A trial write gives a better error about the staging area.
-		_, unfit := objectstore.Open(ctx, s.folder())
-		err = cmp.Or(unfit, err)
+		_, trialErr := objectstore.Open(ctx, s.folder())
+		err = cmp.Or(trialErr, err)
 	}
 	if errors.Is(err, errDropped) && !s.cfg.Once {
 		s.cfg.Logger.InfoContext(ctx, err.Error())
 		err = nil
-	} else if s.hasSlot && !s.guest {
+	} else if s.hasSlot && !s.embedded {
 		s.cfg.Logger.InfoContext(ctx, "the slot stays, and retains WAL until the next run",
 			"fix", "if the mirror will not run again, use tailrace mirror drop")
 	}
-	if needsCopy(err) {
-		err = check.WithFix(err, "to take a new snapshot of the tables, run once with --recopy, or after tailrace mirror resync%s", s.otherWayOn())
+	if needsSnapshot(err) {
+		err = check.WithFix(err, "to take a new snapshot of the tables, run once with --recopy, or after tailrace mirror resync%s", s.attachHint())
 	}
 	if s.reported.State != "" {
-		s.sayLast(ctx, err)
+		s.reportFinal(ctx, err)
 	}
 	return err
 }
 
 // loop starts one run for each spec, until a run ends for any reason other than a new spec.
-func (s *steward) obey(ctx context.Context) error {
+func (s *supervisor) loop(ctx context.Context) error {
 	for {
 		if err := s.admitTarget(ctx); err != nil {
 			return err
 		}
-		orders := s.orders()
-		r, err := s.newRun(orders)
+		current := s.spec()
+		r, err := s.newRun(current)
 		if err != nil {
 			return err
 		}
-		err = s.attend(ctx, r, orders)
-		superseded := !s.orders().equal(orders)
-		switch cut := errors.Is(err, context.Canceled) || retry.IsTransient(err); {
-		case superseded && ctx.Err() == nil && (err == nil || cut):
+		err = s.supervise(ctx, r, current)
+		superseded := !s.spec().equal(current)
+		switch interrupted := errors.Is(err, context.Canceled) || retry.IsTransient(err); {
+		case superseded && ctx.Err() == nil && (err == nil || interrupted):
 			s.cfg.Logger.InfoContext(ctx, "starting again, as a command has asked", "revision", s.definition.Revision,
-				"paused_for_verify", s.halt != metastore.PauseRequest{})
+				"paused_for_verify", s.pause != metastore.PauseRequest{})
 		case ctx.Err() != nil && s.cfg.Once && (!r.caughtUp || superseded):
 			return errors.New("stopped before catching up; the next run continues from here")
-		case ctx.Err() != nil && cut:
+		case ctx.Err() != nil && interrupted:
 			return nil
 		default:
 			return err
@@ -116,53 +115,7 @@ func (s *steward) obey(ctx context.Context) error {
 	}
 }
 
-// A spec is the desired state of a mirror, and everything that a run is made from.
-type orders struct {
-	metastore.Definition
-	halt   metastore.PauseRequest
-	memory *memory
-}
-
-// spec returns the current spec, with the process's own settings even if they are not stored yet.
-func (s *steward) orders() orders {
-	o := orders{s.definition, s.halt, s.memory}
-	if !s.taken {
-		s.take(&o.Definition)
-	}
-	if o.Revision == 0 || !maps.Equal(o.Settings, s.definition.Settings) { // This revision is about to be stored.
-		o.Revision++
-	}
-	return o
-}
-
-// mergeOwnSettings applies the settings that this process was started with to a definition.
-func (s *steward) take(d *metastore.Definition) {
-	if d.Dropped && s.recopy && s.reported.State == "" {
-		d.Revive()
-	}
-	given := s.given.stored()
-	// A forgotten flag must neither let a table or a column through, nor have an allowed column erased. A connector's
-	// config is always complete, so a key that it lacks was removed on purpose.
-	for _, keys := range selection {
-		if s.cfg.Host == nil && !slices.ContainsFunc(keys, func(key string) bool { return given[key] != "" }) {
-			for _, key := range keys {
-				given[key] = d.Given[key]
-			}
-		}
-	}
-	maps.DeleteFunc(given, func(_, value string) bool { return value == "" })
-	was := listed(d.Settings, "exclude.columns")
-	d.MergeGiven(given)
-	if now := listed(d.Settings, "exclude.columns"); slices.ContainsFunc(was, func(name string) bool { return !slices.Contains(now, name) }) {
-		d.Resolved = nil // If the name is given again, it may mean another column.
-	}
-}
-
-func (o orders) equal(other orders) bool {
-	return o.halt == other.halt && o.SameSpec(other.Definition)
-}
-
-func (s *steward) newRun(o orders) (*run, error) {
+func (s *supervisor) newRun(o spec) (*run, error) {
 	switch {
 	case o.Dropped && s.reported.State != "":
 		return nil, errDropped
@@ -172,7 +125,7 @@ func (s *steward) newRun(o orders) (*run, error) {
 	case o.Suspended && s.cfg.Once:
 		return nil, errSuspended(s.cfg.Name)
 	}
-	m, err := s.under(o.Settings)
+	m, err := s.withSettings(o.Settings)
 	if err != nil {
 		return nil, err
 	}
@@ -184,74 +137,74 @@ func errSuspended(name string) error {
 }
 
 // supervise starts a run, and keeps the metastore in step with it until it ends. A new spec cancels the run.
-func (s *steward) attend(ctx context.Context, r *run, o orders) error {
+func (s *supervisor) supervise(ctx context.Context, r *run, o spec) error {
 	working, stop := context.WithCancel(ctx)
 	defer stop()
 	done := make(chan error, 1)
-	go func() { done <- s.carryOut(working, r, o) }()
-	ticker := time.NewTicker(ordersInterval)
+	go func() { done <- s.execute(working, r, o) }()
+	ticker := time.NewTicker(specPollInterval)
 	defer ticker.Stop()
 	for {
 		select {
 		case err := <-done:
-			last, cancel := context.WithTimeout(context.WithoutCancel(ctx), patienceAfter(ctx))
+			last, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout(ctx))
 			defer cancel()
 			if recording := s.record(last, r.progress(), o); err == nil && ctx.Err() == nil {
 				return recording
 			}
 			return err
 		case <-ticker.C:
-		case <-r.news:
+		case <-r.progressed:
 		}
 		if working.Err() == nil {
-			s.keepUp(working, r.progress(), o)
+			s.sync(working, r.progress(), o)
 		}
-		if !s.orders().equal(o) {
+		if !s.spec().equal(o) {
 			stop()
 		}
 	}
 }
 
 // recordTimeout returns how long the metastore may take to record the end of a run.
-func patienceAfter(ctx context.Context) time.Duration {
+func recordTimeout(ctx context.Context) time.Duration {
 	if ctx.Err() != nil {
-		return lastWordTimeout
+		return exitTimeout
 	}
 	return 3 * metastore.Heartbeat
 }
 
 // execute does what a spec asks: it moves changes, or stays idle while the mirror is suspended or paused.
-func (s *steward) carryOut(ctx context.Context, r *run, o orders) error {
-	r.drawRoute()
+func (s *supervisor) execute(ctx context.Context, r *run, o spec) error {
+	r.publishRoute()
 	defer r.guardSlot(ctx, o.Suspended, func() string { return r.progress().slot })()
 	switch {
 	case o.Suspended:
 		s.cfg.Logger.InfoContext(ctx, "suspended; a database retains its log until tailrace mirror resume")
-		r.rest(ctx, metastore.Status{State: metastore.Suspended})
+		r.idle(ctx, metastore.Status{State: metastore.Suspended})
 		return nil
-	case o.halt == (metastore.PauseRequest{}) || s.guest:
+	case o.pause == (metastore.PauseRequest{}) || s.embedded:
 		return r.work(ctx)
-	case o.halt.Before != 0:
+	case o.pause.Before != 0:
 		if err := r.work(ctx); err != nil || ctx.Err() != nil {
 			return err
 		}
 	}
-	r.rest(ctx, metastore.Status{State: metastore.Held, Pause: o.halt})
+	r.idle(ctx, metastore.Status{State: metastore.Held, Pause: o.pause})
 	return nil
 }
 
 // sync records a run's progress in the metastore, and reads the spec again. A failure is only a warning, because the
 // last spec still holds.
-func (s *steward) keepUp(ctx context.Context, p progress, o orders) {
+func (s *supervisor) sync(ctx context.Context, p progress, o spec) {
 	timed, cancel := context.WithTimeout(ctx, metastore.Heartbeat)
 	defer cancel()
 	err := s.record(timed, p, o)
 	if err == nil && p.State != "" {
-		err = errors.Join(s.report(timed, p.Status), s.readOrders(timed))
+		err = errors.Join(s.report(timed, p.Status), s.readSpec(timed))
 	}
 	// An empty edit writes the definition back if the metastore has lost it.
-	if err == nil && p.State != "" && s.definition.Revision > 0 && time.Since(s.amendedAt) > metastore.Heartbeat {
-		err = s.amend(timed, func(*metastore.Definition) {})
+	if err == nil && p.State != "" && s.definition.Revision > 0 && time.Since(s.updatedAt) > metastore.Heartbeat {
+		err = s.update(timed, func(*metastore.Definition) {})
 	}
 	if err != nil && ctx.Err() == nil && time.Since(s.warnedAt) > time.Minute {
 		s.warnedAt = time.Now()
@@ -260,63 +213,63 @@ func (s *steward) keepUp(ctx context.Context, p progress, o orders) {
 }
 
 // readSpec reads the latest definition and pause request from the metastore.
-func (s *steward) readOrders(ctx context.Context) (err error) {
-	if s.home == nil {
-		if s.home, err = s.storage.Metastore(ctx); s.home == nil {
+func (s *supervisor) readSpec(ctx context.Context) (err error) {
+	if s.store == nil {
+		if s.store, err = s.storage.Metastore(ctx); s.store == nil {
 			return err
 		}
-		s.definition, err = s.home.Definition(ctx)
+		s.definition, err = s.store.Definition(ctx)
 	} else {
-		s.definition, err = s.home.Follow(ctx, s.definition)
+		s.definition, err = s.store.Follow(ctx, s.definition)
 	}
-	if err != nil || s.guest {
+	if err != nil || s.embedded {
 		return err
 	}
-	halt, err := s.home.Pause(ctx)
+	pause, err := s.store.Pause(ctx)
 	if err == nil {
-		s.halt = halt
+		s.pause = pause
 	}
 	return err
 }
 
 // record stores what a run has achieved in the definition, and reports the run's status.
-func (s *steward) record(ctx context.Context, p progress, o orders) (err error) {
+func (s *supervisor) record(ctx context.Context, p progress, o spec) (err error) {
 	if !p.opened {
 		return nil
 	}
-	s.started, s.hasSlot = true, p.copied && s.hasSlots()
-	if s.home == nil {
-		if err := s.readOrders(ctx); s.home == nil {
+	s.started, s.hasSlot = true, p.hasSnapshot && s.hasSlots()
+	if s.store == nil {
+		if err := s.readSpec(ctx); s.store == nil {
 			return err
 		}
 	}
 	edit := func(d *metastore.Definition) {
-		if !s.taken {
-			s.take(d)
+		if !s.settingsStored {
+			s.mergeOwnSettings(d)
 		}
 		if p.identity != s.identity {
 			d.Identity = p.identity
 		}
 		d.MarkStale(p.lost...)
-		if p.copied {
-			d.CopiesMade = max(d.CopiesMade, o.CopiesAsked)
+		if p.hasSnapshot {
+			d.SnapshotsCompleted = max(d.SnapshotsCompleted, o.SnapshotsRequested)
 		}
 	}
-	news := slices.ContainsFunc(p.lost, func(lineage string) bool { return !slices.Contains(s.definition.Stale, lineage) })
-	if !s.taken || news || p.identity != s.identity || (p.copied && s.definition.CopiesMade < o.CopiesAsked) {
-		if err := s.amend(ctx, edit); err != nil {
+	newlyLost := slices.ContainsFunc(p.lost, func(lineage string) bool { return !slices.Contains(s.definition.Stale, lineage) })
+	if !s.settingsStored || newlyLost || p.identity != s.identity || (p.hasSnapshot && s.definition.SnapshotsCompleted < o.SnapshotsRequested) {
+		if err := s.update(ctx, edit); err != nil {
 			return err
 		}
-		s.identity, s.taken = p.identity, true
+		s.identity, s.settingsStored = p.identity, true
 	}
-	s.recopy = s.recopy && !p.copied
+	s.recopy = s.recopy && !p.hasSnapshot
 	return s.report(ctx, p.Status)
 }
 
 // update stores an edit of the definition. If the metastore has lost revisions, the edit starts from the definition
 // that the process has.
-func (s *steward) amend(ctx context.Context, edit func(*metastore.Definition)) error {
-	amended, err := s.home.Update(ctx, func(d *metastore.Definition) error {
+func (s *supervisor) update(ctx context.Context, edit func(*metastore.Definition)) error {
+	updated, err := s.store.Update(ctx, func(d *metastore.Definition) error {
 		if dropped := d.Dropped; d.Revision < s.definition.Revision {
 			*d = s.definition
 			d.Dropped = d.Dropped || dropped
@@ -325,17 +278,17 @@ func (s *steward) amend(ctx context.Context, edit func(*metastore.Definition)) e
 		return nil
 	})
 	if err == nil {
-		s.definition, s.amendedAt = amended, time.Now()
+		s.definition, s.updatedAt = updated, time.Now()
 	}
 	return err
 }
 
 // report stores a status if it has changed, or if a heartbeat is due.
-func (s *steward) report(ctx context.Context, status metastore.Status) error {
-	if status.At = s.reported.At; s.home == nil || (status == s.reported && time.Since(status.At) < metastore.Heartbeat) {
+func (s *supervisor) report(ctx context.Context, status metastore.Status) error {
+	if status.At = s.reported.At; s.store == nil || (status == s.reported && time.Since(status.At) < metastore.Heartbeat) {
 		return nil
 	}
-	err := s.home.Report(ctx, status)
+	err := s.store.Report(ctx, status)
 	status.At = time.Now()
 	if err == nil {
 		s.reported = status
@@ -344,18 +297,18 @@ func (s *steward) report(ctx context.Context, status metastore.Status) error {
 }
 
 // reportFinal stores that the process has stopped, and why.
-func (s *steward) sayLast(ctx context.Context, cause error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWordTimeout)
+func (s *supervisor) reportFinal(ctx context.Context, cause error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), exitTimeout)
 	defer cancel()
 	status := metastore.Status{State: metastore.Stopped}
 	if cause != nil {
-		status.Error = s.cfg.redact(cause)
+		status.Error = s.cfg.redactError(cause)
 	}
 	_ = s.report(ctx, status) // If this fails, the previous status expires.
 }
 
 // attachHint returns the rest of the fix for a gap, if the source supports attach.
-func (s *steward) otherWayOn() string {
+func (s *supervisor) attachHint() string {
 	if !s.hasSlots() {
 		return ""
 	}

@@ -18,14 +18,14 @@ func (m *Mirror) Meter() *metrics.Meter { return m.cfg.Meter }
 func (m *Mirror) Name() string { return m.cfg.Name }
 
 // withMeteredLogger returns the mirror with a logger whose warnings the meter keeps too.
-func (m *Mirror) teed() (*Mirror, error) {
+func (m *Mirror) withMeteredLogger() (*Mirror, error) {
 	cfg := m.given
 	cfg.Logger = cfg.Meter.Tee(cfg.Logger)
 	return NewFor(cfg, m.target)
 }
 
 // publishRoute tells the meter the pipeline stages that a change passes through.
-func (m *Mirror) drawRoute() {
+func (m *Mirror) publishRoute() {
 	var info driver.SourceInfo
 	if m.source != nil {
 		info = m.source.Info()
@@ -36,7 +36,7 @@ func (m *Mirror) drawRoute() {
 	}
 	route = append(route, m.layout.Route...)
 	for i := range route {
-		route[i].Place = m.cfg.conceal(route[i].Place)
+		route[i].Place = m.cfg.redactText(route[i].Place)
 	}
 	m.cfg.Meter.Route(route...)
 }

@@ -16,7 +16,7 @@ Postgres retains its WAL meanwhile, so watch its disk. MySQL does not keep its
 binlog for a mirror, so resume before that expires.`,
 		Example: `  tailrace mirror suspend --target duckdb:///tmp/mirror.duckdb`,
 	}
-	return adminCommand(cmd, func(a admin, _ *mirrorFlags) error { return say(cmd)(a.Suspend(cmd.Context())) })
+	return adminCommand(cmd, func(a admin, _ *mirrorFlags) error { return printDone(cmd)(a.Suspend(cmd.Context())) })
 }
 
 func mirrorResumeCommand() *cobra.Command {
@@ -27,7 +27,7 @@ func mirrorResumeCommand() *cobra.Command {
 that has failed.`,
 		Example: `  tailrace mirror resume shop --worker http://127.0.0.1:8083`,
 	}
-	return adminCommand(cmd, func(a admin, _ *mirrorFlags) error { return say(cmd)(a.Resume(cmd.Context())) })
+	return adminCommand(cmd, func(a admin, _ *mirrorFlags) error { return printDone(cmd)(a.Resume(cmd.Context())) })
 }
 
 func mirrorResyncCommand() *cobra.Command {
@@ -40,7 +40,7 @@ func mirrorResyncCommand() *cobra.Command {
 until its new snapshot is complete.`,
 		Example: `  tailrace mirror resync --file shop.properties --table public.orders`,
 	}
-	adminCommand(cmd, func(a admin, _ *mirrorFlags) error { return say(cmd)(a.Resync(cmd.Context(), tables)) })
+	adminCommand(cmd, func(a admin, _ *mirrorFlags) error { return printDone(cmd)(a.Resync(cmd.Context(), tables)) })
 	cmd.Flags().Var(&tables, "table", "take a snapshot of only these `S.T,...`")
 	return cmd
 }
@@ -57,7 +57,7 @@ The tables, the tables' topics and the staged files stay, unless --delete-data i
 		Example: `  tailrace mirror drop --file shop.properties
   tailrace mirror drop shop --worker http://127.0.0.1:8083 --delete-data`,
 	}
-	adminCommand(cmd, func(a admin, _ *mirrorFlags) error { return say(cmd)(a.Drop(cmd.Context(), data)) })
+	adminCommand(cmd, func(a admin, _ *mirrorFlags) error { return printDone(cmd)(a.Drop(cmd.Context(), data)) })
 	cmd.Flags().BoolVar(&data, "delete-data", false, "delete the mirrored tables, their topics and the staged files too")
 	return cmd
 }

@@ -12,15 +12,15 @@ import (
 )
 
 // normalizer returns a function that makes a column's fetched text the same on both sides.
-func (c *Check) reader(column int, fromSource bool) func(string) string {
-	read, t := c.kindReader(column, fromSource), c.table.Columns[column].Type
+func (c *Comparison) normalizer(column int, fromSource bool) func(string) string {
+	normalize, t := c.kindNormalizer(column, fromSource), c.table.Columns[column].Type
 	if !fromSource || t.Money == "" {
-		return read
+		return normalize
 	}
-	return func(text string) string { return read(string(t.PlainMoney([]byte(text)))) }
+	return func(text string) string { return normalize(string(t.PlainMoney([]byte(text)))) }
 }
 
-func (c *Check) kindReader(column int, fromSource bool) func(string) string {
+func (c *Comparison) kindNormalizer(column int, fromSource bool) func(string) string {
 	t := c.table.Columns[column].Type
 	switch kind := c.kinds[column]; {
 	case kind == envelope.Float32:
@@ -67,12 +67,12 @@ func plainDocument(text string, number func(string) string) string {
 	if decoder.Decode(&tree) != nil {
 		return text
 	}
-	plain, _ := json.Marshal(respell(tree, number)) // The tree holds only what was decoded.
+	plain, _ := json.Marshal(tagScalars(tree, number)) // The tree holds only what was decoded.
 	return string(plain)
 }
 
 // tagScalars turns numbers into strings, and prefixes both numbers and strings to keep them apart.
-func respell(node any, number func(string) string) any {
+func tagScalars(node any, number func(string) string) any {
 	switch node := node.(type) {
 	case json.Number:
 		return "n" + number(node.String())
@@ -80,18 +80,18 @@ func respell(node any, number func(string) string) any {
 		return "s" + node
 	case []any:
 		for i := range node {
-			node[i] = respell(node[i], number)
+			node[i] = tagScalars(node[i], number)
 		}
 	case map[string]any:
 		for key := range node {
-			node[key] = respell(node[key], number)
+			node[key] = tagScalars(node[key], number)
 		}
 	}
 	return node
 }
 
 // displayValue formats a value so that it stays on one line of a terminal.
-func shown(value *string) string {
+func displayValue(value *string) string {
 	switch {
 	case value == nil:
 		return "NULL"

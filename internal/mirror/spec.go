@@ -1,0 +1,54 @@
+package mirror
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
+)
+
+// A spec is the desired state of a mirror, and everything that a run is made from.
+type spec struct {
+	metastore.Definition
+	pause   metastore.PauseRequest
+	binding *targetBinding
+}
+
+// spec returns the current spec, with the process's own settings even if they are not stored yet.
+func (s *supervisor) spec() spec {
+	o := spec{s.definition, s.pause, s.binding}
+	if !s.settingsStored {
+		s.mergeOwnSettings(&o.Definition)
+	}
+	if o.Revision == 0 || !maps.Equal(o.Settings, s.definition.Settings) { // This revision is about to be stored.
+		o.Revision++
+	}
+	return o
+}
+
+// mergeOwnSettings applies the settings that this process was started with to a definition.
+func (s *supervisor) mergeOwnSettings(d *metastore.Definition) {
+	if d.Dropped && s.recopy && s.reported.State == "" {
+		d.Revive()
+	}
+	given := s.given.stored()
+	// A forgotten flag must neither let a table or a column through, nor have an allowed column erased. A connector's
+	// config is always complete, so a key that it lacks was removed on purpose.
+	for _, keys := range selection {
+		if s.cfg.Host == nil && !slices.ContainsFunc(keys, func(key string) bool { return given[key] != "" }) {
+			for _, key := range keys {
+				given[key] = d.Given[key]
+			}
+		}
+	}
+	maps.DeleteFunc(given, func(_, value string) bool { return value == "" })
+	was := listed(d.Settings, "exclude.columns")
+	d.MergeGiven(given)
+	if now := listed(d.Settings, "exclude.columns"); slices.ContainsFunc(was, func(name string) bool { return !slices.Contains(now, name) }) {
+		d.Resolved = nil // If the name is given again, it may mean another column.
+	}
+}
+
+func (o spec) equal(other spec) bool {
+	return o.pause == other.pause && o.SameSpec(other.Definition)
+}
