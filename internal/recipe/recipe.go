@@ -82,7 +82,8 @@ func write(cfg Config, samples []*debezium.Sample, placeholder column.Placeholde
 				WithFix("plan each into a database of its own, with &topics= in the source"))
 		}
 		if strings.Contains(t.merge()+t.prune()+t.retyped()+cfg.Sink.root.Path, "$$") {
-			problems = errors.Join(problems, check.Errorf("a task cannot hold the $$ that a name has for topic %s", sample.Topic).WithFix("rename it, or leave it out"))
+			problems = errors.Join(problems, check.Errorf("a Snowflake task cannot hold the $$ in a name that topic %s uses", sample.Topic).
+				WithFix("remove the $$ from that name, or leave the topic out"))
 		}
 		topicOf[t.staging], decimals = sample.Topic, decimals || t.hasDecimals
 		schemas, statements = append(schemas, "CREATE SCHEMA IF NOT EXISTS "+t.schema), append(statements, t.statements()...)

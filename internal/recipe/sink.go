@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/task"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform"
 	"github.com/tailrace-cdc/tailrace/internal/connect/transform/tailrace"
@@ -43,7 +44,7 @@ func ReadSink(path string) (Sink, error) {
 	}
 	v := config.Section(&report).Read(slices.Concat(task.DefinitionsFor(&s3.Class), s3.Class.Definitions))
 	if !s3.Class.AnswersTo(v.Text("connector.class")) {
-		return Sink{}, fmt.Errorf("%s is not the config of an S3 sink; its connector.class must be %s", path, s3.Class.Name)
+		return Sink{}, check.Errorf("%s is not the config of an S3 sink", path).WithFix("its connector.class must be %s", s3.Class.Name)
 	}
 	files := s3.New(v).Files()
 	sink := Sink{name: v.Text("name"), topics: task.ReadSubscription(v), root: files.Root}

@@ -204,6 +204,14 @@ func (l *Log) create(ctx context.Context, name string, value any) error {
 	return l.store.Create(ctx, name, append(content, '\n'))
 }
 
+func (l *Log) replace(ctx context.Context, name string, value any) error {
+	content, err := json.Marshal(value)
+	if err != nil {
+		return fmt.Errorf("encode %s: %w", name, err)
+	}
+	return l.store.Replace(ctx, name, append(content, '\n'))
+}
+
 func (l *Log) read(ctx context.Context, name string, into any) error {
 	content, err := objectstore.Read(ctx, l.store, name)
 	if err != nil {
@@ -211,7 +219,7 @@ func (l *Log) read(ctx context.Context, name string, into any) error {
 	}
 	var versioned struct{ Format int }
 	if err = json.Unmarshal(content, &versioned); err == nil && versioned.Format > Format {
-		return check.Errorf("%s in the stage has format %d, and this release reads format %d", name, versioned.Format, Format).
+		return check.Errorf("%s in the staging area has format %d, and this release reads format %d", name, versioned.Format, Format).
 			WithFix("upgrade Tailrace")
 	}
 	if err != nil || versioned.Format < 1 || json.Unmarshal(content, into) != nil {
@@ -221,5 +229,5 @@ func (l *Log) read(ctx context.Context, name string, into any) error {
 }
 
 func damaged(name string) error {
-	return check.Errorf("%s in the stage is damaged", name).WithFix("restore it, or start a new mirror under another name")
+	return check.Errorf("%s in the staging area is damaged", name).WithFix("restore it, or start a new mirror under another name")
 }

@@ -3,7 +3,6 @@ package stage
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -64,7 +63,7 @@ func (r *Redactor) Redact(ctx context.Context, latest Manifest, applied int64) (
 	var awaited int64
 	if rules := exclusion.New(r.names, tables); !rules.Empty() {
 		if found, awaited, err = r.redact(ctx, rules, latest, applied); err != nil {
-			return nil, fmt.Errorf("erase the excluded columns from the stage: %w", err)
+			return nil, fmt.Errorf("erase the excluded columns from the staging area: %w", err)
 		}
 	}
 	r.schema, r.awaited = latest.Schema, awaited
@@ -347,14 +346,6 @@ func (p *redaction) redactFills(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func (l *Log) replace(ctx context.Context, name string, value any) error {
-	content, err := json.Marshal(value)
-	if err != nil {
-		return fmt.Errorf("encode %s: %w", name, err)
-	}
-	return l.store.Replace(ctx, name, append(content, '\n'))
 }
 
 // Stores reports whether a name from --exclude-columns means a column that the log has had, as far as its remaining

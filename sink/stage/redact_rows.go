@@ -61,7 +61,7 @@ func redactLines(to io.Writer, from io.Reader, excluded map[string][]int) (chang
 	}
 }
 
-var errMalformedRow = check.Errorf("it has a line that is not a row").WithFix("restore the file, or delete it")
+var errMalformedRow = check.Errorf("the file has a line that is not a row").WithFix("restore the file, or delete it")
 
 // appendRedacted appends a line that appendRow wrote, with NULL for the columns that have some IDs.
 func appendRedacted(dst, line []byte, ids []int) ([]byte, error) {

@@ -135,7 +135,7 @@ func (e *rowEncoder) appendRow(dst []byte, op byte, row envelope.Row) ([]byte, e
 }
 
 func unrepresentable(c envelope.Column, text []byte) error {
-	return check.Errorf("column %s holds %.40s, which the mirror's column cannot", c.Name, text).
+	return check.Errorf("column %s holds %.40s, which the mirror's column cannot represent", c.Name, text).
 		WithFix("change that value, or exclude the column")
 }
 

@@ -62,7 +62,7 @@ func (w *Writer) Resume(ctx context.Context) (at envelope.Checkpoint, err error)
 		return at, err
 	}
 	if w.idle.Batch > last.Batch {
-		return at, check.Errorf("the manifest of batch %d is gone from the stage", w.idle.Batch).
+		return at, check.Errorf("the manifest of batch %d is gone from the staging area", w.idle.Batch).
 			WithFix("restore it, or start a new mirror under another name")
 	}
 	w.base, w.tables = last.NextSeq, at.Tables

@@ -111,13 +111,13 @@ func (m Migration) Report(ctx context.Context, log *slog.Logger) {
 		old := m.old(t.ID)
 		switch {
 		case t.dropped() && old.Status == retired:
-			log.InfoContext(ctx, "dropped a retired table", "table", t.Schema+"."+t.Name)
+			log.InfoContext(ctx, "dropped a retired table, whose retention has ended", "table", t.Schema+"."+t.Name)
 		case t.Status == retired && old.Status != retired:
-			log.WarnContext(ctx, "a table's mirror is retired", "table", t.source(), "reason", t.Reason, "kept_as", t.Schema+"."+t.Name)
+			log.WarnContext(ctx, "a table is no longer mirrored, and its last rows are kept under another name", "table", t.source(), "reason", t.Reason, "kept_as", t.Schema+"."+t.Name)
 		case t.Blocked && !old.Blocked:
 			log.ErrorContext(ctx, "a table is quarantined, and keeps its last rows while the others go on", "table", t.source(), "reason", t.Reason)
 		case t.Lost != "" && old.Lost == "":
-			log.WarnContext(ctx, "a table was dropped from the target, and needs a new copy", "table", t.source())
+			log.WarnContext(ctx, "a table was dropped from the target, and needs a re-snapshot", "table", t.source())
 		}
 		if t.Status == retired || t.dropped() {
 			continue

@@ -4,36 +4,15 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/exclusion"
 	"github.com/tailrace-cdc/tailrace/internal/typemap"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 )
-
-// Check reports every reason why the source tables cannot be mirrored into the warehouse. A table that only a snapshot
-// of the whole source can restore must still exist, unless such a snapshot is coming.
-func (f Inventory) Check(tables []*envelope.Table, snapshotComing bool) error {
-	var problems []error
-	for _, t := range f.tables {
-		if !snapshotComing && t.Replays && t.created() && !t.Left() && !f.existing[foldName(t.Schema, t.Name)] {
-			problems = append(problems, fmt.Errorf("%w: table %s was dropped from the target", envelope.ErrNeedsSnapshot, t.source()))
-		}
-	}
-	foreign := f.foreignNames()
-	for _, t := range tables {
-		if f.Generation == 0 && foreign[foldName(t.Schema, t.Name)] {
-			problems = append(problems, check.Errorf("the target already has a table %s that this mirror did not make", t).
-				WithFix("if another mirror did, give its --name, which tailrace mirror describe shows; or else drop or rename the table"))
-		}
-	}
-	return errors.Join(problems...)
-}
 
 // PlanMigration decides what the warehouse is to hold for the source tables of a layout, given that layout's first
 // manifest.

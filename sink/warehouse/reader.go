@@ -63,34 +63,37 @@ func (r Reader) Registry(ctx context.Context) (mirrored []*Table, applied int64,
 // TableName returns the full, quoted name of a mirrored table.
 func (p Plan) TableName(t *Table) string { return p.name(t, "").In(p) }
 
-// DropTables drops each table that the mirror created, with its $live and $changes, and then runs some more statements.
-// It returns a line for each table that it dropped, and may be run again.
-func (s Session) DropTables(ctx context.Context, then ...string) (done []string, err error) {
-	var exists int
-	if err := s.DB.QueryRowContext(ctx, fmt.Sprintf("SELECT COUNT(*) FROM information_schema.tables WHERE table_catalog = CURRENT_DATABASE() "+
-		"AND UPPER(table_schema) = %s AND UPPER(table_name) = 'OWNED'", s.Literal(strings.ToUpper(s.OwnSchema())))).Scan(&exists); err != nil {
-		return nil, fmt.Errorf("list the target's tables: %w", err)
+// Binding is what a warehouse knows of the mirror that fills it. The zero Binding means that there is no such mirror.
+type Binding struct {
+	MirrorRef
+	// LogID is the ID of the log whose batches the warehouse counts.
+	LogID string
+	// Filled is set once the mirror has created a table.
+	Filled bool
+	// Definition is the last definition that BackUpDefinition stored, or is empty.
+	Definition string
+}
+
+// Binding reads the Binding of the Reader's mirror.
+func (r Reader) Binding(ctx context.Context) (b Binding, err error) {
+	has := map[string]bool{}
+	err = r.Query(ctx, "SELECT DISTINCT UPPER(table_name) AS name FROM information_schema.columns WHERE table_catalog = CURRENT_DATABASE() "+
+		"AND UPPER(table_schema) = "+r.Literal(strings.ToUpper(r.OwnSchema())), resultset.Each(func(row []*string) error {
+		has[*row[0]] = true
+		return nil
+	}))
+	if err == nil && has["STATE"] {
+		err = r.Query(ctx, "SELECT mirror_name, stage_url, mirror_id, CAST(generation AS VARCHAR) AS generation FROM "+r.Own("state")+" WHERE mirror_id IS NOT NULL",
+			resultset.Each(func(row []*string) error {
+				b = Binding{MirrorRef: MirrorRef{*row[0], *row[1]}, LogID: *row[2], Filled: *row[3] != "0"}
+				return nil
+			}))
 	}
-	var found Inventory
-	if exists > 0 {
-		found, err = s.Inspect(ctx)
-	}
-	mirrored := found.tables
-	if found.Unfinished != nil { // Some objects may have their next names already.
-		mirrored = slices.Concat(mirrored, found.Unfinished.Changed)
-	}
-	for _, t := range mirrored {
-		for _, o := range t.objects() {
-			if err == nil && o.exists && found.has(t, o.suffix) {
-				err = s.Run(ctx, "DROP "+o.kind+" IF EXISTS "+s.name(t, o.suffix).In(s))
-			}
-		}
-		if line := "dropped the mirror of table " + t.source(); err == nil && t.created() && !slices.Contains(done, line) {
-			done = append(done, line)
-		}
+	if err == nil && has["DEFINITION"] {
+		b.Definition, err = r.definition(ctx)
 	}
 	if err != nil {
-		return done, err
+		return Binding{}, fmt.Errorf("read the mirror's state in the target: %w", err)
 	}
-	return done, s.Run(ctx, then...)
+	return b, nil
 }

@@ -9,8 +9,8 @@ type Activity int
 const (
 	Begun     Activity = 1 << iota // the start of a snapshot
 	Copied                         // the rows of a snapshot
-	Truncates                      //
-	Inserted                       //
+	Truncates                      // the source's truncations
+	Inserted                       // inserts
 	Changed                        // updates and deletes
 	Partial                        // updates with an absent value
 	// Sweep is in no batch. It makes a table without changes delete the expired rows of its $changes.

@@ -73,7 +73,7 @@ func (w *Warehouse) prepareRetry(ctx context.Context, err error, first int64) er
 		w.layout = 0 // The next attempt migrates first.
 		return nil
 	case errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("%w: a file that has not been applied is gone from the stage: %w", envelope.ErrNeedsSnapshot, err)
+		return fmt.Errorf("%w: a file that has not been applied is gone from the staging area: %w", envelope.ErrNeedsSnapshot, err)
 	case outOfMemory.MatchString(err.Error()):
 		return w.raiseMemoryLimit(ctx, first)
 	default:
@@ -144,7 +144,7 @@ func (w *Warehouse) apply(ctx context.Context, latest stage.Manifest, group []st
 		w.afterMigration(ctx, migration)
 	}
 	if w.applied < last.Copy {
-		w.logger.InfoContext(ctx, "the copy is in the target, and can be queried", "tables", len(steps))
+		w.logger.InfoContext(ctx, "the snapshot is in the target, and can be queried", "tables", len(steps))
 	}
 	w.applied, w.liveBatch, w.layout, w.steps = last.Batch, liveBatch, last.Layout, steps
 	if sweeping {

@@ -1,7 +1,6 @@
 package duckdb
 
 import (
-	"fmt"
 	"net/url"
 	"path/filepath"
 	"strings"
@@ -33,12 +32,12 @@ func ParseURL(raw string) (Config, error) {
 	}
 	for name := range query {
 		if name != "memory_limit" {
-			return Config{}, fmt.Errorf("the target URL has the unknown parameter %q; it takes memory_limit", name)
+			return Config{}, check.Errorf("the target URL has the unknown parameter %q", name).WithFix("use only memory_limit")
 		}
 	}
 	path, err := filepath.Abs(path)
 	if err == nil && strings.ContainsAny(path, "?#%") {
-		err = check.Errorf("the DuckDB driver cannot open a path that holds ?, # or %%").WithFix("choose another")
+		err = check.Errorf("the DuckDB driver cannot open a path that holds ?, # or %%").WithFix("choose another path")
 	}
 	return Config{Path: path, MemoryLimit: query.Get("memory_limit")}, err
 }

@@ -117,6 +117,11 @@ func (w *Warehouse) Attach(ctx context.Context, log *stage.Log, resnapshot bool)
 	return w.checkpoint(ctx) // The last run may have ended between an erasure and its checkpoint.
 }
 
+// BackUpDefinition stores a copy of the mirror's definition in the file.
+func (w *Warehouse) BackUpDefinition(ctx context.Context, definition string) error {
+	return w.session.BackUpDefinition(ctx, definition)
+}
+
 // Check reports why the tables cannot be mirrored here, if they cannot.
 func (w *Warehouse) Check(ctx context.Context, tables []*envelope.Table, snapshotComing bool) error {
 	return w.session.Check(ctx, tables, snapshotComing)

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
 // DuckDB lets one process at a time open a file. lockWait bounds the wait for the file, and lockRetry is the pause
@@ -81,15 +82,12 @@ func createFile(ctx context.Context, cfg Config) error {
 
 // whileLocked repeats an attempt while it fails with errLocked, for at most lockWait.
 func whileLocked(ctx context.Context, attempt func() error) error {
-	for deadline := time.Now().Add(lockWait); ; {
+	deadline := time.Now().Add(lockWait)
+	return retry.Poll(ctx, lockRetry, func() (bool, error) {
 		err := attempt()
 		if !errors.Is(err, errLocked) || time.Now().After(deadline) {
-			return err
+			return true, err
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(lockRetry):
-		}
-	}
+		return false, nil
+	})
 }

@@ -76,7 +76,7 @@ func runQuery(ctx context.Context, db querier, query string, to resultset.Writer
 	case err == nil:
 		return nil
 	case strings.Contains(err.Error(), "Expected a single SELECT"):
-		return check.Errorf("this target takes one statement that only reads, such as a SELECT").WithFix("make changes at the source")
+		return check.Errorf("this target accepts one statement that only reads, such as a SELECT").WithFix("make changes at the source")
 	default:
 		message, _, _ := strings.Cut(err.Error(), "\n\nLINE ") // The rest would quote the wrapping query.
 		return errors.New(message)

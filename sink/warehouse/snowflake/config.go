@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/sqlgen/snowsql"
 )
 
 // defaultStallTimeout is well over the minute that Snowpipe usually takes.
@@ -50,7 +51,8 @@ func ParseURL(raw string) (Config, error) {
 	query := u.Query()
 	for name := range query {
 		if !slices.Contains(parameters, name) {
-			return Config{}, fmt.Errorf("the target URL has the unknown parameter %q; it takes %s", name, strings.Join(parameters, ", "))
+			return Config{}, check.Errorf("the target URL has the unknown parameter %q", name).
+				WithFix("use only these: %s", strings.Join(parameters, ", "))
 		}
 	}
 	cfg := Config{
@@ -76,4 +78,10 @@ func ParseURL(raw string) (Config, error) {
 		}
 	}
 	return cfg, nil
+}
+
+// Address returns a URL of the account and the database that is the same for every user, role and warehouse.
+func (c Config) Address() string {
+	account := strings.TrimSuffix(strings.ReplaceAll(strings.ToLower(c.account), "_", "-"), ".privatelink")
+	return "snowflake://" + account + "/" + strings.Trim(snowsql.Identifier(c.Database), `"`)
 }

@@ -7,52 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tailrace-cdc/tailrace/internal/ui/resultset"
 	"github.com/tailrace-cdc/tailrace/sink/warehouse"
 )
-
-type querier func(ctx context.Context, query string, to resultset.Writer) error
-
-// records collects the rows of a result as maps from lower-case column names to values. A NULL reads as empty text.
-type records struct {
-	names []string
-	rows  []map[string]string
-}
-
-func (r *records) Columns(columns []resultset.Column) error {
-	for _, c := range columns {
-		r.names = append(r.names, strings.ToLower(c.Name))
-	}
-	return nil
-}
-
-func (r *records) Row(values []*string) error {
-	row := map[string]string{}
-	for i, value := range values {
-		if value != nil {
-			row[r.names[i]] = *value
-		}
-	}
-	r.rows = append(r.rows, row)
-	return nil
-}
-
-func queryRows(ctx context.Context, query querier, statement string) ([]map[string]string, error) {
-	var result records
-	if err := query(ctx, statement, &result); err != nil {
-		return nil, warehouse.StatementFailed(statement, err)
-	}
-	return result.rows, nil
-}
-
-// show returns the row that SHOW gives for one of a mirror's own objects, or nil. It needs no running warehouse.
-func show(ctx context.Context, query querier, p warehouse.Plan, kind, name string) (map[string]string, error) {
-	rows, err := queryRows(ctx, query, fmt.Sprintf("SHOW %s LIKE %s IN SCHEMA %s", kind, p.Literal(name), p.Schema()))
-	if len(rows) == 0 {
-		return nil, err
-	}
-	return rows[0], nil
-}
 
 // TaskState is the state of a mirror's Snowflake task.
 type TaskState string

@@ -127,7 +127,7 @@ func (w *Warehouse) loadMissing(ctx context.Context, last stage.Manifest) (loade
 			err = w.session.Run(ctx, w.script.copyFiles(some))
 		}
 		if err != nil {
-			return 0, check.WithFix(err, "if a file is gone from the stage, run tailrace mirror resync")
+			return 0, check.WithFix(err, "if a file is gone from the staging area, run tailrace mirror resync")
 		}
 	}
 	return loaded, nil

@@ -73,7 +73,7 @@ func (w *Warehouse) migrate(ctx context.Context, first stage.Manifest) error {
 		return nil
 	}
 	if m.Preloads() {
-		w.logger.InfoContext(ctx, "waiting for Snowpipe to load a copy", "batch", first.Batch)
+		w.logger.InfoContext(ctx, "waiting for Snowpipe to load a snapshot", "batch", first.Batch)
 		loaded := w.script.fill(`SELECT COUNT(*) FROM {whole} WHERE batch = {batch}`, "batch", fmt.Sprint(first.Batch))
 		if err := w.await(ctx, first, func() (bool, error) { return w.hasRows(ctx, loaded) }); err != nil {
 			return err
@@ -98,7 +98,7 @@ func (w *Warehouse) resumeMigration(ctx context.Context) error {
 	if found, err = w.session.Inspect(ctx); err != nil {
 		return err
 	}
-	w.logger.InfoContext(ctx, "finishing a change of the tables that was cut short")
+	w.logger.InfoContext(ctx, "finishing a migration of the tables that was interrupted")
 	return w.alter(ctx, *found.Unfinished, found.Step)
 }
 
@@ -138,7 +138,7 @@ func (w *Warehouse) alter(ctx context.Context, m warehouse.Migration, step int) 
 func (w *Warehouse) hasRows(ctx context.Context, query string) (bool, error) {
 	var count int64
 	if err := w.session.DB.QueryRowContext(ctx, query).Scan(&count); err != nil {
-		return false, fmt.Errorf("ask Snowflake how far it has come: %w", err)
+		return false, fmt.Errorf("read the mirror's progress in Snowflake: %w", err)
 	}
 	return count > 0, nil
 }

@@ -91,22 +91,22 @@ func (w *Warehouse) loadOverdue(ctx context.Context, last stage.Manifest) error 
 func (w *Warehouse) repairTask(ctx context.Context) error {
 	health, err := ReadHealth(ctx, warehouse.Reader{Plan: w.script.Plan, Query: w.query})
 	if err == nil && health.Stale {
-		w.logger.WarnContext(ctx, "the stream is stale or gone, and is made anew; no row depends on it", "stream", w.script.Own("arrivals"))
+		w.logger.WarnContext(ctx, "recreating the Snowflake stream, which is stale or gone; no row depends on it", "stream", w.script.Own("arrivals"))
 		err = w.session.Run(ctx, w.script.stream()...)
 	}
 	switch task := w.script.Own("applier"); {
 	case err != nil:
 		return err
 	case health.Task == TaskMissing:
-		w.logger.WarnContext(ctx, "the task is gone, and is made anew", "task", task)
+		w.logger.WarnContext(ctx, "recreating the Snowflake task, which is gone", "task", task)
 		return w.session.Run(ctx, w.script.start()...)
 	case health.Task == TaskSuspended:
-		w.logger.WarnContext(ctx, "someone has suspended the task, so batches wait", "to_go_on", "ALTER TASK "+task+" RESUME")
+		w.logger.WarnContext(ctx, "someone has suspended the Snowflake task, so batches wait", "fix", "run ALTER TASK "+task+" RESUME")
 	case health.Task == TaskFailed:
 		if err := w.session.Run(ctx, w.script.apply()); err != nil {
 			return fmt.Errorf("task %s is suspended after failures, and is resumed once their cause is gone: %w", task, err)
 		}
-		w.logger.InfoContext(ctx, "resuming the task, which was suspended after failures", "task", task, "its_error", health.Error)
+		w.logger.InfoContext(ctx, "resuming the Snowflake task, which was suspended after failures", "task", task, "last_error", health.Error)
 		return w.session.Run(ctx, "ALTER TASK "+task+" RESUME", w.script.triggerTask())
 	case health.Error != "":
 		return fmt.Errorf("task %s fails: %s", task, health.Error)

@@ -46,7 +46,7 @@ type script struct {
 
 func newScript(l Layout) (script, error) {
 	if strings.Contains(l.Database, "$$") {
-		return script{}, check.Errorf("a task cannot name a database with $$ in its name").WithFix("choose another")
+		return script{}, check.Errorf("a Snowflake task cannot name a database with $$ in its name").WithFix("choose another database")
 	}
 	plan := warehouse.Plan{
 		Dialect: dialect{}, Database: snowsql.Identifier(l.Database), Mirror: l.Mirror, Stage: l.Stage.URL(),

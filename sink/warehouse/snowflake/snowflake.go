@@ -5,12 +5,12 @@ package snowflake
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 	"github.com/tailrace-cdc/tailrace/internal/sqlgen/snowsql"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 	"github.com/tailrace-cdc/tailrace/sink/warehouse"
@@ -60,7 +60,7 @@ func Open(ctx context.Context, cfg Config, layout Layout, logger *slog.Logger) (
 		return nil, err
 	}
 	if layout.Interval < snowsql.MinSchedule {
-		logger.InfoContext(ctx, "a Snowflake task runs no more often than this", "every", snowsql.MinSchedule)
+		logger.InfoContext(ctx, "the refresh interval is shorter than a Snowflake task allows, so the task runs less often", "every", snowsql.MinSchedule)
 	}
 	w := &Warehouse{script: s, logger: logger, stallTimeout: cfg.stallTimeout}
 	w.session = warehouse.Session{Plan: s.Plan, DB: db, DryRun: w.dryRun}
@@ -81,12 +81,17 @@ func (w *Warehouse) Attach(ctx context.Context, log *stage.Log, resnapshot bool)
 		onTakeover = nil
 	}
 	if err := w.session.Run(ctx, w.script.objects()...); err != nil {
-		return fmt.Errorf("%w; tailrace snowflake setup prints what the role needs", err)
+		return check.WithFix(err, "tailrace snowflake setup prints what the role needs")
 	}
 	if err := w.resumeMigration(ctx); err != nil {
 		return err
 	}
 	return w.session.Bind(ctx, log, resnapshot, onTakeover...)
+}
+
+// BackUpDefinition stores a copy of the mirror's definition in the database.
+func (w *Warehouse) BackUpDefinition(ctx context.Context, definition string) error {
+	return w.session.BackUpDefinition(ctx, definition)
 }
 
 // Check reports why the tables cannot be mirrored here, if they cannot.
@@ -192,10 +197,8 @@ func (w *Warehouse) await(ctx context.Context, last stage.Manifest, done func() 
 		if err != nil || finished {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pause):
+		if err := retry.Sleep(ctx, pause); err != nil {
+			return err
 		}
 	}
 }
