@@ -42,7 +42,8 @@ func (f *DateFormat) Parse(text string) (time.Time, error) {
 		case p.letter == 0:
 			text, ok = strings.CutPrefix(text, p.text)
 		case strings.IndexByte("YwWF", p.letter) >= 0:
-			return time.Time{}, check.Errorf("the week field %c of the pattern %q cannot be read", p.letter, f.pattern).WithFix("write y for the year")
+			return time.Time{}, check.Errorf("the week field %c of the pattern %q cannot be read", p.letter, f.pattern).
+				WithFix("write y for the year")
 		case p.numeric():
 			end := len(field)
 			if i+1 < len(f.parts) && f.parts[i+1].numeric() {

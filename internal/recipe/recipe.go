@@ -75,7 +75,8 @@ func write(cfg Config, samples []*debezium.Sample, placeholder column.Placeholde
 	for _, sample := range samples {
 		t := s.newTable(sample)
 		if stored, err := cfg.Sink.topics.Has(sample.Topic); err != nil || !stored {
-			problems = errors.Join(problems, check.Errorf("the sink does not read topic %s", sample.Topic).WithFix("leave it out of the source's pattern"))
+			problems = errors.Join(problems, check.Errorf("the sink does not read topic %s", sample.Topic).
+				WithFix("leave it out of the source's pattern"))
 		}
 		if other, taken := topicOf[t.staging]; taken {
 			problems = errors.Join(problems, check.Errorf("topics %s and %s would share %s", other, sample.Topic, t.staging).
@@ -92,7 +93,8 @@ func write(cfg Config, samples []*debezium.Sample, placeholder column.Placeholde
 	shared := append(slices.Compact(schemas),
 		"CREATE SCHEMA IF NOT EXISTS "+s.schema,
 		"CREATE FILE FORMAT IF NOT EXISTS "+s.own("json_lines")+" TYPE = JSON COMPRESSION = AUTO",
-		fmt.Sprintf("CREATE STAGE IF NOT EXISTS %s URL = %s STORAGE_INTEGRATION = %s", s.own("files"), snowsql.Literal(strings.TrimSuffix(cfg.Sink.root.String(), "/")+"/"), snowsql.Identifier(cfg.Integration)))
+		fmt.Sprintf("CREATE STAGE IF NOT EXISTS %s URL = %s STORAGE_INTEGRATION = %s", s.own("files"),
+			snowsql.Literal(strings.TrimSuffix(cfg.Sink.root.String(), "/")+"/"), snowsql.Identifier(cfg.Integration)))
 	if decimals {
 		shared = append(shared, s.decimalFunctions()...)
 	}

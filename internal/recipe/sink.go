@@ -26,7 +26,10 @@ type Sink struct {
 
 // neededPrefixes are the prefixes of the properties that the recipe reads. Other properties may hold placeholders,
 // which only a worker resolves.
-var neededPrefixes = []string{"name", "connector.class", "topics", "transforms", "predicates", "s3.bucket.name", "format.class", "json.", "directory.delim", "flush.size"}
+var neededPrefixes = []string{
+	"name", "connector.class", "topics", "transforms", "predicates",
+	"s3.bucket.name", "format.class", "json.", "directory.delim", "flush.size",
+}
 
 // ReadSink reads an S3 sink's config file, and reports every setting that makes the sink's files unusable for the
 // recipe.
@@ -54,7 +57,8 @@ func ReadSink(path string) (Sink, error) {
 	case format.NumericDecimals:
 		v.Fail("json.decimal.format", "must be BASE64, since Snowflake rounds some numbers as it loads them")
 	}
-	if class := given["key.converter"]; strings.Contains(class, "String") || strings.Contains(class, "Byte") || strings.Contains(class, "Binary") {
+	class := given["key.converter"]
+	if strings.Contains(class, "String") || strings.Contains(class, "Byte") || strings.Contains(class, "Binary") {
 		v.Fail("key.converter", "must read each key as a struct").WithFix("choose JsonConverter or AvroConverter, as the topics have it")
 	}
 	if files.Delimiter != "/" {

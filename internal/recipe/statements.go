@@ -135,7 +135,8 @@ EXCEPTION
     RAISE;
 END;
 $$`, "retyped", t.retyped(), "nullKey", each(t.key, " OR ", "{value} IS NULL"), "folder", snowsql.Literal(strings.TrimPrefix(t.Sink.root.Path+"/"+t.sample.Topic+"/", "/")),
-		"inexact", each(t.columns, "\n    OR ", "{inexact}"), "truncation", truncation, "touched", t.touched(), "merge", t.merge(), "prune", t.prune())
+		"inexact", each(t.columns, "\n    OR ", "{inexact}"), "truncation", truncation,
+		"touched", t.touched(), "merge", t.merge(), "prune", t.prune())
 }
 
 // touched returns the query for the keys that have new changes.
@@ -176,8 +177,10 @@ func (t *table) merge() string {
   WHEN MATCHED AND latest._gone THEN DELETE
   WHEN MATCHED THEN UPDATE SET {assignments}
   WHEN NOT MATCHED AND NOT latest._gone THEN INSERT ({names}) VALUES ({values})`,
-		"gone", gone, "latest", strings.Join(latest, ",\n      "), "touched", touched, "sameKey", each(t.key, " AND ", "{stored} = latest.{name}"),
-		"assignments", each(t.columns, ", ", "{name} = latest.{name}"), "names", each(t.columns, ", ", "{name}"), "values", each(t.columns, ", ", "latest.{name}"))
+		"gone", gone, "latest", strings.Join(latest, ",\n      "), "touched", touched,
+		"sameKey", each(t.key, " AND ", "{stored} = latest.{name}"),
+		"assignments", each(t.columns, ", ", "{name} = latest.{name}"),
+		"names", each(t.columns, ", ", "{name}"), "values", each(t.columns, ", ", "latest.{name}"))
 }
 
 // prune returns the statement that deletes the staged changes which later changes have superseded.

@@ -86,7 +86,8 @@ func (t *table) newField(c envelope.Column, schema *schemas.Schema, inKey bool) 
 	variant := `_record:"after"` + member
 	f := field{sqlType: read.sqlType, value: read.of(variant), retyped: retyped(variant, member, schema)}
 	if c.Fill != nil && schema.Default != nil {
-		f.value = fmt.Sprintf(`CASE WHEN %s IS NULL AND %s <> 'd' THEN %s ELSE %s END`, variant, op, read.of("PARSE_JSON("+jsonLiteral(schema, schema.Default)+")"), f.value)
+		f.value = fmt.Sprintf(`CASE WHEN %s IS NULL AND %s <> 'd' THEN %s ELSE %s END`,
+			variant, op, read.of("PARSE_JSON("+jsonLiteral(schema, schema.Default)+")"), f.value)
 	}
 	var forms []string
 	for _, form := range t.placeholder.Forms(schema) {
@@ -100,7 +101,8 @@ func (t *table) newField(c envelope.Column, schema *schemas.Schema, inKey bool) 
 	}
 	if forms != nil {
 		isAbsent := fmt.Sprintf("%s::VARCHAR IN (%s) AND %s <> 'r'", variant, strings.Join(forms, ", "), op)
-		f.value, f.sent = fmt.Sprintf("CASE WHEN %s THEN NULL ELSE %s END", isAbsent, f.value), fmt.Sprintf("CASE WHEN %s THEN NULL ELSE %s END", isAbsent, offset)
+		f.value = fmt.Sprintf("CASE WHEN %s THEN NULL ELSE %s END", isAbsent, f.value)
+		f.sent = fmt.Sprintf("CASE WHEN %s THEN NULL ELSE %s END", isAbsent, offset)
 	}
 	return f
 }

@@ -30,7 +30,8 @@ func (s *script) conversionOf(field *schemas.Schema, mirrored envelope.Type, bar
 	case e.Kind == envelope.Text, e.Kind == envelope.UUID, mirrored.Kind == envelope.Text && e.Kind != envelope.Decimal && e.Digits < 9:
 		return conversion{"VARCHAR", "{}::VARCHAR"}
 	case e.Kind == envelope.JSON && field.Type == schemas.TypeString:
-		return conversion{"VARIANT", "CASE WHEN REGEXP_LIKE({}::VARCHAR, " + snowsql.Literal(hasInexactNumber) + ", 's') THEN {} ELSE PARSE_JSON({}::VARCHAR) END"}
+		return conversion{"VARIANT", "CASE WHEN REGEXP_LIKE({}::VARCHAR, " +
+			snowsql.Literal(hasInexactNumber) + ", 's') THEN {} ELSE PARSE_JSON({}::VARCHAR) END"}
 	}
 	switch e.Kind {
 	case envelope.Bool:
@@ -44,17 +45,20 @@ func (s *script) conversionOf(field *schemas.Schema, mirrored envelope.Type, bar
 	case envelope.Decimal:
 		return s.decimal(e, column.TypeOf(field, ""), bare)
 	case envelope.Date:
-		return conversion{"DATE", finite(column.InfiniteDays, snowsql.LastDate, snowsql.FirstDate, "DATEADD(DAY, {}::BIGINT, '1970-01-01'::DATE)")}
+		return conversion{"DATE", finite(column.InfiniteDays, snowsql.LastDate,
+			snowsql.FirstDate, "DATEADD(DAY, {}::BIGINT, '1970-01-01'::DATE)")}
 	case envelope.Time:
 		// A time outside a day, which MySQL allows, fails the cast.
 		return conversion{"TIME(9)", fmt.Sprintf("CASE WHEN {}::BIGINT = %d THEN %s WHEN {}::BIGINT BETWEEN 0 AND %[1]d THEN TO_TIMESTAMP_NTZ({}::BIGINT, %[3]d)::TIME "+
 			"ELSE ('outside a day: ' || {}::VARCHAR)::TIME END", 86400*int64(math.Pow10(e.Digits)), snowsql.EndOfDay, e.Digits)}
 	case envelope.Timestamp:
-		return conversion{"TIMESTAMP_NTZ(9)", finite(column.InfiniteCount, "TO_TIMESTAMP_NTZ("+snowsql.EndOfTime+", 9)", "TO_TIMESTAMP_NTZ("+snowsql.StartOfTime+", 9)",
+		return conversion{"TIMESTAMP_NTZ(9)", finite(column.InfiniteCount,
+			"TO_TIMESTAMP_NTZ("+snowsql.EndOfTime+", 9)", "TO_TIMESTAMP_NTZ("+snowsql.StartOfTime+", 9)",
 			fmt.Sprintf("TO_TIMESTAMP_NTZ({}::BIGINT, %d)", e.Digits))}
 	case envelope.TimestampTZ:
-		return conversion{"TIMESTAMP_LTZ(9)", fmt.Sprintf("CASE {}::VARCHAR WHEN 'infinity' THEN TO_TIMESTAMP_LTZ(%s, 9) WHEN '-infinity' THEN TO_TIMESTAMP_LTZ(%s, 9) "+
-			"ELSE {}::VARCHAR::TIMESTAMP_LTZ END", snowsql.EndOfTime, snowsql.StartOfTime)}
+		return conversion{"TIMESTAMP_LTZ(9)",
+			fmt.Sprintf("CASE {}::VARCHAR WHEN 'infinity' THEN TO_TIMESTAMP_LTZ(%s, 9) WHEN '-infinity' THEN TO_TIMESTAMP_LTZ(%s, 9) "+
+				"ELSE {}::VARCHAR::TIMESTAMP_LTZ END", snowsql.EndOfTime, snowsql.StartOfTime)}
 	default:
 		return conversion{"VARIANT", "CASE WHEN NOT IS_NULL_VALUE({}) THEN {} END"}
 	}
@@ -86,7 +90,8 @@ func (s *script) decimal(e column.Encoding, t envelope.Type, bare bool) (r conve
 // base64.
 func (s *script) decimalFunctions() []string {
 	function := func(comment, signature, returns, body string) string {
-		return fmt.Sprintf("-- %s\nCREATE OR REPLACE FUNCTION %s.%s RETURNS %s AS $$\n  %s\n$$", comment, s.schema, signature, returns, sqlgen.Fill(body, "own", s.schema))
+		return fmt.Sprintf("-- %s\nCREATE OR REPLACE FUNCTION %s.%s RETURNS %s AS $$\n  %s\n$$",
+			comment, s.schema, signature, returns, sqlgen.Fill(body, "own", s.schema))
 	}
 	const sixteenDigits = "'XXXXXXXXXXXXXXXX'"
 	return []string{
@@ -99,7 +104,8 @@ func (s *script) decimalFunctions() []string {
 		function("A whole number's text, with a point before its last so many digits.", "pointed(n NUMBER(38, 0), places BIGINT)", "VARCHAR",
 			"IFF(n < 0, '-', '') || CASE WHEN places <= 0 THEN ABS(n)::VARCHAR || REPEAT('0', -places)\n"+
 				"  ELSE IFF(LENGTH(ABS(n)::VARCHAR) > places, LEFT(ABS(n)::VARCHAR, LENGTH(ABS(n)::VARCHAR) - places), '0') || '.' || RIGHT(REPEAT('0', places) || ABS(n)::VARCHAR, places) END"),
-		function("A decimal of any scale as text. One of more than 15 bytes may pass 38 digits, and stays in base64.", "decimal_text(encoded VARCHAR, places BIGINT)", "VARCHAR",
+		function("A decimal of any scale as text. One of more than 15 bytes may pass 38 digits, and stays in base64.",
+			"decimal_text(encoded VARCHAR, places BIGINT)", "VARCHAR",
 			"CASE WHEN LENGTH(encoded) > 20 THEN '{\"scale\":' || places::VARCHAR || ',\"value\":\"' || encoded || '\"}'\n"+
 				"  ELSE {own}.pointed({own}.unscaled(IFF(LENGTH(encoded) > 20, NULL, encoded)), places) END"),
 	}

@@ -19,7 +19,8 @@ func Admit(t *envelope.Table) func(*envelope.Change) error {
 	var encoder *rowEncoder
 	var bounded []int // the columns whose type has values that cannot be represented
 	for i, c := range t.Columns {
-		if kind := typemap.StagedKind(c.Type, false); kind == envelope.Decimal || kind == envelope.Date || kind == envelope.Timestamp || kind == envelope.TimestampTZ {
+		switch typemap.StagedKind(c.Type, false) {
+		case envelope.Decimal, envelope.Date, envelope.Timestamp, envelope.TimestampTZ:
 			bounded = append(bounded, i)
 		}
 	}

@@ -165,7 +165,10 @@ type columnHistory struct {
 
 // planRedaction finds the excluded columns in the schema files of the batches from after on.
 func (l *Log) planRedaction(ctx context.Context, rules *exclusion.Rules, after int64, latest Manifest) (*redaction, error) {
-	p := &redaction{log: l, after: after, rules: rules.List(), periods: []sourcePeriod{{excluded: map[string][]int{}}}, identifying: map[string]bool{}}
+	p := &redaction{
+		log: l, after: after, rules: rules.List(),
+		periods: []sourcePeriod{{excluded: map[string][]int{}}}, identifying: map[string]bool{},
+	}
 	var all []*columnHistory
 	var source string
 	histories := map[string]*columnHistory{} // by columnRule

@@ -53,7 +53,9 @@ func newRowEncoder(t *envelope.Table) *rowEncoder {
 	for i, column := range t.Columns {
 		if column.ID > 0 {
 			e.fields = append(e.fields, make([]field, column.ID-len(e.fields))...)
-			e.fields[column.ID-1] = field{column: i, encode: newValueEncoder(column.Type, slices.Contains(t.Key, i)), canBeAbsent: column.Type.CanBeAbsent()}
+			e.fields[column.ID-1] = field{
+				column: i, encode: newValueEncoder(column.Type, slices.Contains(t.Key, i)), canBeAbsent: column.Type.CanBeAbsent(),
+			}
 		}
 	}
 	return e
@@ -63,7 +65,8 @@ func stagedOp(c *envelope.Change) byte {
 	switch {
 	case c.Table.Replays && c.Op == envelope.Read:
 		return Seen
-	case c.Table.Replays && c.Op == envelope.Create && slices.ContainsFunc(c.After, func(v envelope.Value) bool { return v.State == envelope.Absent }):
+	case c.Table.Replays && c.Op == envelope.Create &&
+		slices.ContainsFunc(c.After, func(v envelope.Value) bool { return v.State == envelope.Absent }):
 		return Updated // A replayed change of key must keep what the row has under its new key.
 	case c.Table.Replays && c.Op == envelope.Create:
 		return Arrived

@@ -26,7 +26,9 @@ func (w *Writer) Draft(ctx context.Context, at envelope.Checkpoint) error {
 	if err := w.endFiles(ctx); err != nil {
 		return err
 	}
-	return w.log.replace(ctx, snapshotCheckpointName, snapshotCheckpoint{Format, w.next.Batch, w.next.NextSeq, w.next.Contents, at.Position, at.Tables})
+	return w.log.replace(ctx, snapshotCheckpointName, snapshotCheckpoint{
+		Format: Format, Batch: w.next.Batch, NextSeq: w.next.NextSeq, Contents: w.next.Contents, Position: at.Position, Tables: at.Tables,
+	})
 }
 
 // readSnapshotCheckpoint returns the snapshot checkpoint of the open batch, or nil if that batch has none.

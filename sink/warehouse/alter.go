@@ -29,7 +29,8 @@ func (p Plan) Alter(m Migration) []Statement {
 	var rest []Statement
 	for _, t := range m.Changed {
 		old, original := m.old(t.ID), m.old(cmp.Or(t.Work.CloneOf, t.ID))
-		if t.created() && !t.dropped() && !p.KeepsSchemas && t.Work.CloneOf == 0 && (t.Schema != old.Schema || (t.Built.Table == m.Generation && !t.Built.Replaced)) {
+		if t.created() && !t.dropped() && !p.KeepsSchemas && t.Work.CloneOf == 0 &&
+			(t.Schema != old.Schema || (t.Built.Table == m.Generation && !t.Built.Replaced)) {
 			schemas = append(schemas, "CREATE SCHEMA IF NOT EXISTS "+p.Database+"."+p.Quote(t.Schema))
 		}
 		for role, now := range t.objects() {
@@ -84,7 +85,8 @@ func (p Plan) alterObjects(old, t *Table, generation int64) (statements []Statem
 	switch t.Built.Changes {
 	case 0:
 	case generation:
-		statements = append(statements, repeatable("CREATE TABLE IF NOT EXISTS "+changes.In(p)+columnList(p.definitions(slices.Concat(changeFields, t.changeColumns()))))...)
+		columns := columnList(p.definitions(slices.Concat(changeFields, t.changeColumns())))
+		statements = append(statements, Statement{SQL: "CREATE TABLE IF NOT EXISTS " + changes.In(p) + columns})
 	default:
 		statements = append(statements, p.alterColumns(changes, old.changeColumns(), t.changeColumns(), t.Work.Policies[changesSuffix])...)
 		statements = append(statements, p.deleteOrphans(old, t)...)
@@ -92,7 +94,8 @@ func (p Plan) alterObjects(old, t *Table, generation int64) (statements []Statem
 	if t.Built.Live == 0 || t.Work.KeepsView {
 		return statements
 	}
-	view := "CREATE OR REPLACE VIEW " + p.name(t, liveSuffix).In(p) + t.Work.Policies[liveSuffix][""] + onReplace(t.Built.Live != generation) + " AS\n" + p.live(t)
+	view := "CREATE OR REPLACE VIEW " + p.name(t, liveSuffix).In(p) +
+		t.Work.Policies[liveSuffix][""] + onReplace(t.Built.Live != generation) + " AS\n" + p.live(t)
 	return append(statements, Statement{SQL: view})
 }
 

@@ -22,7 +22,8 @@ func (s *sqlBuilder) intoChanges() string {
 	for i, field := range changeFields {
 		fields[i] = field.Name
 	}
-	return "INSERT INTO " + s.plan.name(s.table, s.table.changesTableSuffix()).In(s.plan) + " (" + strings.Join(fields, ", ") + ", " + each(s.columns, ", ", "{inChanges}") + ")"
+	return "INSERT INTO " + s.plan.name(s.table, s.table.changesTableSuffix()).In(s.plan) +
+		" (" + strings.Join(fields, ", ") + ", " + each(s.columns, ", ", "{inChanges}") + ")"
 }
 
 // recordSnapshot adds a snapshot's rows to $changes. They get the lowest _lsn, so that they sort before the changes
@@ -59,5 +60,6 @@ func (s *sqlBuilder) recordPartial() []Step {
 
 // expire deletes the rows of $changes that are past the retention.
 func (s *sqlBuilder) expire() string {
-	return "DELETE FROM " + s.plan.name(s.table, s.table.changesTableSuffix()).In(s.plan) + " WHERE _commit_time < " + s.plan.Ago(s.plan.Retention)
+	return "DELETE FROM " + s.plan.name(s.table, s.table.changesTableSuffix()).In(s.plan) +
+		" WHERE _commit_time < " + s.plan.Ago(s.plan.Retention)
 }

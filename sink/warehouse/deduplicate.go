@@ -89,7 +89,8 @@ func (p Plan) changesView(t *Table) string {
 		values = append(values, "change."+field.Name)
 	}
 	for _, c := range slices.Concat(t.Columns, t.Retired) {
-		names := []string{"name", p.Quote(c.InChanges), "digests", p.Quote(c.digests().Name), "once", "once" + strconv.Itoa(c.Tag), "history", history}
+		names := []string{"name", p.Quote(c.InChanges), "digests", p.Quote(c.digests().Name),
+			"once", "once" + strconv.Itoa(c.Tag), "history", history}
 		if !c.Deduplicated {
 			values = append(values, sqlgen.Fill("change.{name}", names...))
 			continue
@@ -97,5 +98,6 @@ func (p Plan) changesView(t *Table) string {
 		values = append(values, sqlgen.Fill("COALESCE(change.{name}, {once}.{name}) AS {name}", names...))
 		joins = append(joins, sqlgen.Fill("LEFT JOIN (SELECT {digests}, {name} FROM {history} WHERE _change_type IS NULL) AS {once} ON {once}.{digests} = change.{digests}", names...))
 	}
-	return "SELECT " + strings.Join(values, ", ") + "\nFROM " + history + " AS change\n" + strings.Join(joins, "\n") + "\nWHERE change._change_type IS NOT NULL"
+	return "SELECT " + strings.Join(values, ", ") + "\nFROM " + history + " AS change\n" +
+		strings.Join(joins, "\n") + "\nWHERE change._change_type IS NOT NULL"
 }

@@ -114,7 +114,8 @@ func (p Plan) alterations(old, t *Table, generation int64) (list []Alteration) {
 		return nil
 	}
 	add := func(kind, suffix string, present, next []Column) {
-		r := Alteration{Kind: kind, Name: p.name(old, suffix), Probe: Name{p.Database, old.Schema, tempName("probe"+strings.ToLower(kind), t.ID)}, suffix: suffix}
+		probe := Name{p.Database, old.Schema, tempName("probe"+strings.ToLower(kind), t.ID)}
+		r := Alteration{Kind: kind, Name: p.name(old, suffix), Probe: probe, suffix: suffix}
 		ended := slices.DeleteFunc(slices.Clone(present), func(was Column) bool { return slices.ContainsFunc(next, was.sameTag) })
 		for _, c := range next {
 			was, kept := withTag(present, c.Tag)

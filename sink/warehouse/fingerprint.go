@@ -49,7 +49,8 @@ USING (
 ON {stored} = outcome.print
 WHEN MATCHED THEN DELETE
 WHEN NOT MATCHED AND outcome.print IS NULL THEN INSERT ({names}) VALUES ({outcomes})`,
-		"with", s.fingerprints(s.survivingRows(), ""), "rows", s.survivingRows(), "stored", s.fingerprint("{mirror}"), "outcomes", each(s.columns, ", ", "outcome.{c}"))
+		"with", s.fingerprints(s.survivingRows(), ""), "rows", s.survivingRows(),
+		"stored", s.fingerprint("{mirror}"), "outcomes", each(s.columns, ", ", "outcome.{c}"))
 }
 
 // liveByFingerprint returns the query of a wide table's $live. The stored rows count only under the condition intact,

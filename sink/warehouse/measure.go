@@ -47,7 +47,8 @@ INSERT INTO {sizes}
 SELECT seq, unnest([{ids}]), unnest([{stored}]) FROM {table} AS mirror JOIN (
   SELECT MIN(seq) AS seq, {key} FROM (SELECT seq, ROW_NUMBER() OVER (ORDER BY seq) // {stretch} AS stretch, {keyValues} FROM {rows}) GROUP BY stretch, {key}
 ) AS outcome ON {sameKey}`, "sizes", sizes, "ids", strings.Join(ids, ", "), "stored", strings.Join(stored, ", "),
-		"stretch", strconv.Itoa(measureChunk), "keyValues", each(s.key, ", ", "{value} AS {c}"), "rows", s.streamedRows(), "sameKey", s.sameKey())
+		"stretch", strconv.Itoa(measureChunk), "keyValues", each(s.key, ", ", "{value} AS {c}"),
+		"rows", s.streamedRows(), "sameKey", s.sameKey())
 	if _, err := tx.ExecContext(ctx, measure); err != nil {
 		return nil, StatementFailed(measure, err)
 	}

@@ -113,9 +113,11 @@ func (m Migration) Report(ctx context.Context, log *slog.Logger) {
 		case t.dropped() && old.Status == retired:
 			log.InfoContext(ctx, "dropped a retired table, whose retention has ended", "table", t.Schema+"."+t.Name)
 		case t.Status == retired && old.Status != retired:
-			log.WarnContext(ctx, "a table is no longer mirrored, and its last rows are kept under another name", "table", t.source(), "reason", t.Reason, "kept_as", t.Schema+"."+t.Name)
+			log.WarnContext(ctx, "a table is no longer mirrored, and its last rows are kept under another name",
+				"table", t.source(), "reason", t.Reason, "kept_as", t.Schema+"."+t.Name)
 		case t.Blocked && !old.Blocked:
-			log.ErrorContext(ctx, "a table is quarantined, and keeps its last rows while the others go on", "table", t.source(), "reason", t.Reason)
+			log.ErrorContext(ctx, "a table is quarantined, and keeps its last rows while the others go on",
+				"table", t.source(), "reason", t.Reason)
 		case t.Lost != "" && old.Lost == "":
 			log.WarnContext(ctx, "a table was dropped from the target, and needs a re-snapshot", "table", t.source())
 		}
@@ -127,7 +129,8 @@ func (m Migration) Report(ctx context.Context, log *slog.Logger) {
 		}
 		for _, c := range t.Columns {
 			if c.Name != c.Source && !slices.ContainsFunc(old.Columns, func(was Column) bool { return was.Name == c.Name }) {
-				log.WarnContext(ctx, "a column's name is taken or reserved in the target", "table", t.source(), "column", c.Source, "mirrored_as", c.Name)
+				log.WarnContext(ctx, "a column's name is taken or reserved in the target",
+					"table", t.source(), "column", c.Source, "mirrored_as", c.Name)
 			}
 		}
 	}

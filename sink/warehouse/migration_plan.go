@@ -153,7 +153,8 @@ func (p Plan) nextTable(old *Table, t *envelope.Table, found Inventory, fullSnap
 		return next, nil
 	}
 	intact := found.isIntact(old)
-	if missing := old.created() && !intact; !fullSnapshot && (old.Lost == t.Lineage() || (missing && (t.Copy == 0 || old.Lineage == t.Lineage()))) {
+	missing := old.created() && !intact
+	if !fullSnapshot && (old.Lost == t.Lineage() || (missing && (t.Copy == 0 || old.Lineage == t.Lineage()))) {
 		next.Lineage, next.Lost = "", t.Lineage()
 		if t.Status != envelope.Quarantined {
 			next.Status, next.Reason = string(envelope.Copying), "it, or a column of it, was dropped from the target"
@@ -215,7 +216,10 @@ func (p Plan) nextColumns(old, next *Table, t *envelope.Table) error {
 	}
 	next.Columns, next.Retired, next.MatchByName = nil, nil, false
 	retire := func(was Column, dropped bool) {
-		column := Column{Tag: was.Tag, ID: was.ID, Source: was.Source, InChanges: was.InChanges, Type: was.Type, Erased: was.Erased, Deduplicated: was.Deduplicated}
+		column := Column{
+			Tag: was.Tag, ID: was.ID, Source: was.Source, InChanges: was.InChanges,
+			Type: was.Type, Erased: was.Erased, Deduplicated: was.Deduplicated,
+		}
 		switch i := slices.IndexFunc(t.Columns, func(c envelope.Column) bool { return same(was, c) }); {
 		case i >= 0:
 			column.ID, column.Source = t.Columns[i].ID, t.Columns[i].Name
@@ -262,7 +266,10 @@ func (p Plan) nextColumns(old, next *Table, t *envelope.Table) error {
 }
 
 func newColumn(c envelope.Column, key bool) (Column, error) {
-	column := Column{ID: c.ID, Source: c.Name, Type: Type{Kind: typemap.StagedKind(c.Type, key), Nanoseconds: typemap.InNanoseconds(c.Type)}, Key: key, Large: !key && c.Type.CanBeAbsent()}
+	column := Column{
+		ID: c.ID, Source: c.Name, Key: key, Large: !key && c.Type.CanBeAbsent(),
+		Type: Type{Kind: typemap.StagedKind(c.Type, key), Nanoseconds: typemap.InNanoseconds(c.Type)},
+	}
 	if column.Type.Kind == envelope.Decimal {
 		column.Type.Precision, column.Type.Scale = c.Type.Precision, c.Type.Scale
 	}

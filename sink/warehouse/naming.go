@@ -55,7 +55,8 @@ func nameTables(mirrored []*Table, taken map[foldedName]bool) {
 		}
 	}
 	makeUnique := func(t *Table) {
-		for tempNamePattern.MatchString(t.Name) || slices.ContainsFunc(suffixes[:], func(suffix string) bool { return taken[foldName(t.Schema, t.Name+suffix)] }) {
+		for tempNamePattern.MatchString(t.Name) ||
+			slices.ContainsFunc(suffixes[:], func(suffix string) bool { return taken[foldName(t.Schema, t.Name+suffix)] }) {
 			t.Name += "$" + t.SourceID
 		}
 		reserve(t)

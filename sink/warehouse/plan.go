@@ -103,7 +103,8 @@ func (p Plan) Setup() []string {
 SELECT %d, 0, 0, 0, 0, 0, 0, 0, CURRENT_TIMESTAMP WHERE NOT EXISTS (SELECT 1 FROM %[1]s)`, p.Own("state"), stateFormat),
 		"CREATE TABLE IF NOT EXISTS " + p.Own("owned") + ` (slot BIGINT, generation BIGINT,
   source_table VARCHAR, target_table VARCHAR, status VARCHAR, reason VARCHAR, definition VARCHAR)`,
-		"CREATE TABLE IF NOT EXISTS " + p.Own("unfilled") + " (slot BIGINT, lineage VARCHAR, source_table VARCHAR, row_key VARCHAR, column_names VARCHAR)",
+		"CREATE TABLE IF NOT EXISTS " + p.Own("unfilled") +
+			" (slot BIGINT, lineage VARCHAR, source_table VARCHAR, row_key VARCHAR, column_names VARCHAR)",
 		"CREATE TABLE IF NOT EXISTS " + p.Own("definition") + " (generation BIGINT, part BIGINT, parts BIGINT, content VARCHAR)",
 		sqlgen.Fill(`
 CREATE VIEW IF NOT EXISTS {tables} AS

@@ -24,7 +24,9 @@ func tempName(purpose string, id int) string { return fmt.Sprintf("_tailrace_%s_
 func orderRenames(renames []rename) (statements []Statement) {
 	for len(renames) > 0 {
 		free := slices.IndexFunc(renames, func(m rename) bool {
-			return !slices.ContainsFunc(renames, func(other rename) bool { return foldName(other.from[0], other.from[1]) == foldName(m.to[0], m.to[1]) })
+			return !slices.ContainsFunc(renames, func(other rename) bool {
+				return foldName(other.from[0], other.from[1]) == foldName(m.to[0], m.to[1])
+			})
 		})
 		if free < 0 { // The renames form a cycle.
 			m := &renames[0]

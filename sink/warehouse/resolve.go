@@ -10,7 +10,8 @@ func (s *sqlBuilder) typedChanges(rows string) string {
 }
 
 func (s *sqlBuilder) typed(rows string) string {
-	return "\n    " + s.fill("SELECT seq, op, absent, {origins},\n      {values}\n    FROM {rows}", "origins", originColumns, "rows", rows) + "\n  "
+	return "\n    " + s.fill("SELECT seq, op, absent, {origins},\n      {values}\n    FROM {rows}",
+		"origins", originColumns, "rows", rows) + "\n  "
 }
 
 // rowIdentities starts a query that follows each row through its changes of key, in the relations "stays" and "chains".

@@ -45,10 +45,12 @@ func (s Session) Bind(ctx context.Context, log *stage.Log, resnapshot bool, onTa
 	if err != nil {
 		return err
 	}
-	bind := fmt.Sprintf("UPDATE %s SET mirror_id = %s, mirror_name = %s, stage_url = %s", s.Own("state"), s.Literal(log.ID), s.Literal(s.Mirror), s.Literal(s.Stage))
+	bind := fmt.Sprintf("UPDATE %s SET mirror_id = %s, mirror_name = %s, stage_url = %s",
+		s.Own("state"), s.Literal(log.ID), s.Literal(s.Mirror), s.Literal(s.Stage))
 	if state.MirrorID != log.ID {
 		if state.Applied > 0 && !resnapshot {
-			return fmt.Errorf("%w: the target was filled from another staging area, or from one that has since been emptied", envelope.ErrNeedsSnapshot)
+			return fmt.Errorf("%w: the target was filled from another staging area, or from one that has since been emptied",
+				envelope.ErrNeedsSnapshot)
 		}
 		if state.MirrorID == "" {
 			onTakeover = nil

@@ -25,7 +25,8 @@ func (s *sqlBuilder) unfilledSteps() []Step {
 		if c.Key {
 			key = append(key, s.plan.Literal(c.Source+"=")+" || "+s.plan.Element(c.Type, c.ID-1))
 		} else if c.Large {
-			missing = append(missing, fmt.Sprintf("CASE WHEN SUBSTR(staged.absent, %d, 1) = '1' AND outcome.c%[1]d IS NULL THEN %s ELSE '' END", c.ID, s.plan.Literal(" "+c.Source)))
+			missing = append(missing, fmt.Sprintf("CASE WHEN SUBSTR(staged.absent, %d, 1) = '1' AND outcome.c%[1]d IS NULL THEN %s ELSE '' END",
+				c.ID, s.plan.Literal(" "+c.Source)))
 		}
 	}
 	with, latest := s.latestChanges(s.survivingRows())
@@ -52,15 +53,18 @@ var ErrUnfilled = errors.New("the mirror lacks values")
 // Unfilled returns an ErrUnfilled for each of the tables that has a row in "unfilled".
 func (s Session) Unfilled(ctx context.Context, tables []*envelope.Table) (problems error) {
 	listed := map[string]string{}
-	err := eachPair(ctx, s.DB, "SELECT "+s.Uncollated(textType, "lineage")+", MIN('key ' || row_key || ', column ' || column_names) FROM "+s.Own("unfilled")+" GROUP BY 1",
-		func(lineage, example string) error {
-			listed[lineage] = example
-			return nil
-		})
+	query := "SELECT " + s.Uncollated(textType, "lineage") + ", MIN('key ' || row_key || ', column ' || column_names) FROM " +
+		s.Own("unfilled") + " GROUP BY 1"
+	err := eachPair(ctx, s.DB, query, func(lineage, example string) error {
+		listed[lineage] = example
+		return nil
+	})
 	for _, t := range tables {
 		if example, has := listed[t.Lineage()]; has {
-			problems = errors.Join(problems, check.Errorf("%w: in table %s, %.300s is NULL, since its topic has Debezium's placeholder and no earlier row; %s lists all such rows", ErrUnfilled, t, example, s.Own("unfilled")).
-				WithFix("have the connector snapshot them again, and give the table REPLICA IDENTITY FULL"))
+			problems = errors.Join(problems,
+				check.Errorf("%w: in table %s, %.300s is NULL, since its topic has Debezium's placeholder and no earlier row; %s lists all such rows",
+					ErrUnfilled, t, example, s.Own("unfilled")).
+					WithFix("have the connector snapshot them again, and give the table REPLICA IDENTITY FULL"))
 		}
 	}
 	return errors.Join(problems, err)

@@ -122,7 +122,8 @@ func (w *Warehouse) apply(ctx context.Context, latest stage.Manifest, group []st
 		}
 	}
 	err = w.transact(ctx, func(tx *sql.Tx) error {
-		if err := run(ctx, tx, append(before, "CREATE TEMP TABLE loaded "+stagedColumns, "CREATE TEMP TABLE sizes "+warehouse.SizeColumns)...); err != nil {
+		setup := append(before, "CREATE TEMP TABLE loaded "+stagedColumns, "CREATE TEMP TABLE sizes "+warehouse.SizeColumns)
+		if err := run(ctx, tx, setup...); err != nil {
 			return err
 		}
 		if err := w.load(ctx, tx, "temp.main.loaded", group); err != nil {

@@ -76,10 +76,12 @@ func (w *Warehouse) raiseMemoryLimit(ctx context.Context, first int64) error {
 		return check.Errorf("DuckDB needs more than its memory limit of %s to apply batch %d", w.cfg.MemoryLimit, first).
 			WithFix("raise memory_limit in the target URL, or remove it")
 	case !w.memory.double():
-		return check.Errorf("DuckDB needs more than %s to apply batch %d, and by default takes at most half of this machine's memory", formatMemory(w.memory.bytes()), first).
+		return check.Errorf("DuckDB needs more than %s to apply batch %d, and by default takes at most half of this machine's memory",
+			formatMemory(w.memory.bytes()), first).
 			WithFix("use a larger machine, or set a higher limit in the target URL, as in ?memory_limit=%s", formatMemory(w.memory.bytes()/2*3))
 	}
-	w.logger.WarnContext(ctx, "DuckDB ran out of memory, so the batch is retried with a higher limit", "batch", first, "memory_limit", formatMemory(w.memory.bytes()))
+	w.logger.WarnContext(ctx, "DuckDB ran out of memory, so the batch is retried with a higher limit",
+		"batch", first, "memory_limit", formatMemory(w.memory.bytes()))
 	// After a failed checkpoint, DuckDB refuses every statement until the file is opened again.
 	if w.session.Run(ctx, w.memory.statement()) != nil {
 		if err := errors.Join(w.Close(), w.open(ctx)); err != nil {

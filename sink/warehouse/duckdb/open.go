@@ -40,7 +40,8 @@ func openFile(ctx context.Context, cfg Config, accessMode string) (*sql.DB, erro
 		return nil, errNoDriver
 	}
 	options := url.Values{
-		"access_mode": {accessMode}, "memory_limit": {cmp.Or(cfg.MemoryLimit, formatMemory(startingMemory))}, "autoinstall_known_extensions": {"false"},
+		"access_mode": {accessMode}, "memory_limit": {cmp.Or(cfg.MemoryLimit, formatMemory(startingMemory))},
+		"autoinstall_known_extensions": {"false"},
 	}
 	db, err := sql.Open("duckdb", cfg.Path+"?"+options.Encode())
 	if err == nil {

@@ -45,7 +45,8 @@ func (s *Scratch) QueryContext(ctx context.Context, query string, args ...any) (
 			return rows, err
 		}
 		if !s.memory.double() {
-			return nil, check.Errorf("DuckDB needs more than %s for this, which is half of this machine's memory", formatMemory(s.memory.bytes())).
+			return nil, check.Errorf("DuckDB needs more than %s for this, which is half of this machine's memory",
+				formatMemory(s.memory.bytes())).
 				WithFix("read fewer rows or columns, or use a larger machine")
 		}
 		if err := s.Run(ctx, s.memory.statement()); err != nil {

@@ -30,7 +30,8 @@ func BucketDocuments(l Layout, k driver.CloudIDs) []driver.Document {
 	access := func(prefix string, actions ...string) []jsonObject {
 		return []jsonObject{
 			{"Action": actions, "Resource": bucket + "/" + literal(prefix) + "*"},
-			{"Action": "s3:ListBucket", "Resource": bucket, "Condition": jsonObject{"StringLike": jsonObject{"s3:prefix": literal(prefix) + "*"}}},
+			{"Action": "s3:ListBucket", "Resource": bucket,
+				"Condition": jsonObject{"StringLike": jsonObject{"s3:prefix": literal(prefix) + "*"}}},
 		}
 	}
 	// Unless the writer may list the whole bucket, S3 answers a read of a missing object with Access Denied.
@@ -48,14 +49,16 @@ func BucketDocuments(l Layout, k driver.CloudIDs) []driver.Document {
 	}
 	add("writer-policy", "The IAM policy of whoever runs Tailrace.", policy(writer...))
 	add("reader-policy", "The IAM policy of the integration's role.",
-		policy(append(access(batches, "s3:GetObject", "s3:GetObjectVersion"), jsonObject{"Action": "s3:GetBucketLocation", "Resource": bucket})...))
+		policy(append(access(batches, "s3:GetObject", "s3:GetObjectVersion"),
+			jsonObject{"Action": "s3:GetBucketLocation", "Resource": bucket})...))
 	add("trust-policy", "That role's trust policy. DESCRIBE INTEGRATION gives its two values.", policy(jsonObject{
 		"Action": "sts:AssumeRole", "Principal": jsonObject{"AWS": cmp.Or(k.UserARN, "<STORAGE_AWS_IAM_USER_ARN>")},
 		"Condition": jsonObject{"StringEquals": jsonObject{"sts:ExternalId": cmp.Or(k.ExternalID, "<STORAGE_AWS_EXTERNAL_ID>")}},
 	}))
-	add("notification", "The bucket's notification, to be merged with any that it has. DESCRIBE PIPE gives the queue.", jsonObject{"QueueConfigurations": []jsonObject{{
-		"Id": "tailrace-" + l.Mirror, "QueueArn": cmp.Or(k.Channel, "<NOTIFICATION_CHANNEL>"), "Events": []string{"s3:ObjectCreated:*"},
-		"Filter": jsonObject{"Key": jsonObject{"FilterRules": []jsonObject{{"Name": "prefix", "Value": batches}}}},
-	}}})
+	add("notification", "The bucket's notification, to be merged with any that it has. DESCRIBE PIPE gives the queue.",
+		jsonObject{"QueueConfigurations": []jsonObject{{
+			"Id": "tailrace-" + l.Mirror, "QueueArn": cmp.Or(k.Channel, "<NOTIFICATION_CHANNEL>"), "Events": []string{"s3:ObjectCreated:*"},
+			"Filter": jsonObject{"Key": jsonObject{"FilterRules": []jsonObject{{"Name": "prefix", "Value": batches}}}},
+		}}})
 	return documents
 }

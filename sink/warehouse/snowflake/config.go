@@ -45,7 +45,8 @@ type Use struct {
 // ParseURL reads snowflake://USER@ACCOUNT/DATABASE?warehouse=W.
 func ParseURL(raw string) (Config, error) {
 	u, err := url.Parse(raw)
-	if err != nil || u.Scheme != "snowflake" || u.User.Username() == "" || u.Host == "" || strings.Count(strings.TrimSuffix(u.Path, "/"), "/") != 1 {
+	if err != nil || u.Scheme != "snowflake" || u.User.Username() == "" ||
+		u.Host == "" || strings.Count(strings.TrimSuffix(u.Path, "/"), "/") != 1 {
 		return Config{}, check.Errorf("the target is not a Snowflake URL").WithFix("write snowflake://USER@ACCOUNT/DATABASE?warehouse=WAREHOUSE")
 	}
 	query := u.Query()
@@ -69,7 +70,8 @@ func ParseURL(raw string) (Config, error) {
 			return Config{}, fmt.Errorf("the target's %s is neither true nor false", name)
 		}
 	}
-	if cfg.stallTimeout, err = time.ParseDuration(cmp.Or(query.Get("stall_timeout"), defaultStallTimeout.String())); err != nil || cfg.stallTimeout <= 0 {
+	cfg.stallTimeout, err = time.ParseDuration(cmp.Or(query.Get("stall_timeout"), defaultStallTimeout.String()))
+	if err != nil || cfg.stallTimeout <= 0 {
 		return Config{}, check.Errorf("the target's stall_timeout is not a length of time").WithFix("write one such as 5m")
 	}
 	if endpoint := query.Get("endpoint"); endpoint != "" {

@@ -29,7 +29,8 @@ func policyError(r warehouse.Alteration, cause error) error {
 	if errors.Is(cause, ErrUnknownPolicy) {
 		fix = "grant the role APPLY MASKING POLICY, APPLY ROW ACCESS POLICY and APPLY TAG on the account, or detach them"
 	}
-	return warehouse.PolicyError(fmt.Sprintf("%s %s.%s cannot change and keep its policies: %v; %s", strings.ToLower(r.Kind), r.Name.Schema, r.Name.Table, cause, fix))
+	return warehouse.PolicyError(fmt.Sprintf("%s %s.%s cannot change and keep its policies: %v; %s",
+		strings.ToLower(r.Kind), r.Name.Schema, r.Name.Table, cause, fix))
 }
 
 // transientStates are the classes of SQLSTATE for a lost connection, a rollback, a cancellation and an internal error.
@@ -84,7 +85,8 @@ func (w *Warehouse) maskedReplacements(ctx context.Context, r warehouse.Alterati
 	if len(replacements) == 0 {
 		return nil, nil
 	}
-	names, err := policies.Masked(ctx, w.session.DB, w.script.object(r.Kind, r.Name), func(column string) bool { return replacements[column].New })
+	names, err := policies.Masked(ctx, w.session.DB, w.script.object(r.Kind, r.Name),
+		func(column string) bool { return replacements[column].New })
 	if errors.Is(err, ErrUnknownPolicy) {
 		return nil, policyError(r, err)
 	}

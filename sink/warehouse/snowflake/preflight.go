@@ -100,13 +100,15 @@ func (w *Warehouse) checkIntegration(ctx context.Context) (err error) {
 		case "ENABLED":
 			if value != "true" {
 				err = errors.Join(err, check.Error{
-					Problem: "storage integration " + name + " is disabled", Fix: askAdministrator, Statement: "ALTER STORAGE INTEGRATION " + name + " SET ENABLED = TRUE",
+					Problem: "storage integration " + name + " is disabled", Fix: askAdministrator,
+					Statement: "ALTER STORAGE INTEGRATION " + name + " SET ENABLED = TRUE",
 				})
 			}
 		case "STORAGE_ALLOWED_LOCATIONS":
 			covers := func(location string) bool { return location == "*" || strings.HasPrefix(w.script.folder(), location) }
 			if !slices.ContainsFunc(strings.Split(value, ","), covers) {
-				err = errors.Join(err, check.Errorf("storage integration %s allows %s, and the batches are in %s", name, value, w.script.folder()).
+				err = errors.Join(err, check.Errorf("storage integration %s allows %s, and the batches are in %s",
+					name, value, w.script.folder()).
 					WithFix("add that to its STORAGE_ALLOWED_LOCATIONS, or name another with storage_integration"))
 			}
 		}
@@ -132,7 +134,8 @@ func (w *Warehouse) checkGrants(ctx context.Context, role string, tables []*enve
 		}), ", ")
 		if g.privileges != "" {
 			problems = append(problems, check.Error{
-				Problem: fmt.Sprintf("role %s lacks %s on %s", role, g.privileges, g.object), Fix: askAdministrator, Statement: g.to(role), Tolerable: readErr != nil,
+				Problem: fmt.Sprintf("role %s lacks %s on %s", role, g.privileges, g.object),
+				Fix:     askAdministrator, Statement: g.to(role), Tolerable: readErr != nil,
 			})
 		}
 	}

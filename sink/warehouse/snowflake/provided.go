@@ -63,7 +63,8 @@ func (w *Warehouse) checkSchemas(ctx context.Context, tables []*envelope.Table) 
 	for _, t := range tables {
 		if name := strings.ToUpper(t.Schema); schemas != nil && !named[name] {
 			named[name] = true
-			err = errors.Join(err, check.Errorf("schema %s.%s does not exist, or the role may not use it", w.script.Database, w.script.Quote(t.Schema)).
+			err = errors.Join(err, check.Errorf("schema %s.%s does not exist, or the role may not use it",
+				w.script.Database, w.script.Quote(t.Schema)).
 				WithFix("have its owner create it, and grant USAGE, CREATE TABLE and CREATE VIEW on it"))
 		}
 	}

@@ -81,7 +81,8 @@ func (w *Warehouse) repeatMigration(ctx context.Context) error {
 func (w *Warehouse) loadOverdue(ctx context.Context, last stage.Manifest) error {
 	loaded, err := w.loadMissing(ctx, last)
 	if loaded > 0 {
-		w.logger.WarnContext(ctx, "loaded batches that Snowpipe has missed", "batches", loaded, "pipe", w.script.Own("loader"), "fix", "if this goes on, check the bucket's notification and the pipe")
+		w.logger.WarnContext(ctx, "loaded batches that Snowpipe has missed", "batches", loaded,
+			"pipe", w.script.Own("loader"), "fix", "if this goes on, check the bucket's notification and the pipe")
 	}
 	return err
 }
@@ -91,7 +92,8 @@ func (w *Warehouse) loadOverdue(ctx context.Context, last stage.Manifest) error 
 func (w *Warehouse) repairTask(ctx context.Context) error {
 	health, err := ReadHealth(ctx, warehouse.Reader{Plan: w.script.Plan, Query: w.query})
 	if err == nil && health.Stale {
-		w.logger.WarnContext(ctx, "recreating the Snowflake stream, which is stale or gone; no row depends on it", "stream", w.script.Own("arrivals"))
+		w.logger.WarnContext(ctx, "recreating the Snowflake stream, which is stale or gone; no row depends on it",
+			"stream", w.script.Own("arrivals"))
 		err = w.session.Run(ctx, w.script.stream()...)
 	}
 	switch task := w.script.Own("applier"); {

@@ -81,7 +81,8 @@ func (s script) objects() []string {
 
 // start creates and starts the Snowflake task, on a new Snowflake stream.
 func (s script) start() []string {
-	task := snowsql.Task(s.Own("applier"), s.taskWarehouse(), s.layout.Interval, s.Own("arrivals"), s.apply(), "QUERY_TAG = "+s.Literal(s.layout.QueryTag))
+	task := snowsql.Task(s.Own("applier"), s.taskWarehouse(), s.layout.Interval,
+		s.Own("arrivals"), s.apply(), "QUERY_TAG = "+s.Literal(s.layout.QueryTag))
 	return slices.Concat(s.stream(), task, s.refreshPipe())
 }
 
@@ -115,7 +116,8 @@ func (s script) endMigration(m warehouse.Migration) []string {
 		}
 	}
 	return slices.Concat(
-		[]string{s.fill(`DELETE FROM {steps} WHERE slot IN (SELECT slot FROM {owned} WHERE generation = {generation})`, "generation", fmt.Sprint(m.Generation))},
+		[]string{s.fill(`DELETE FROM {steps} WHERE slot IN (SELECT slot FROM {owned} WHERE generation = {generation})`,
+			"generation", fmt.Sprint(m.Generation))},
 		warehouse.Inserts(s.Own("steps"), rows), s.EndMigration(m), []string{s.triggerTask()})
 }
 

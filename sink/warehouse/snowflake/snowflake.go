@@ -60,7 +60,8 @@ func Open(ctx context.Context, cfg Config, layout Layout, logger *slog.Logger) (
 		return nil, err
 	}
 	if layout.Interval < snowsql.MinSchedule {
-		logger.InfoContext(ctx, "the refresh interval is shorter than a Snowflake task allows, so the task runs less often", "every", snowsql.MinSchedule)
+		logger.InfoContext(ctx, "the refresh interval is shorter than a Snowflake task allows, so the task runs less often",
+			"every", snowsql.MinSchedule)
 	}
 	w := &Warehouse{script: s, logger: logger, stallTimeout: cfg.stallTimeout}
 	w.session = warehouse.Session{Plan: s.Plan, DB: db, DryRun: w.dryRun}
