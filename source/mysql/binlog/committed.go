@@ -113,8 +113,8 @@ type transactionBuffer struct {
 	replayed  int
 	rereader  atomic.Pointer[Stream] // of one that has spilled
 	// live is the stream's own state while it shows that of a replayed event.
-	live       bufferedEvent
-	showsOther bool
+	live          bufferedEvent
+	showsReplayed bool
 }
 
 func newTransactionBuffer(room int) *transactionBuffer {
@@ -176,9 +176,9 @@ func xaOutcome(e *Event) (xid string, commits bool) {
 // readCommitted is readEvent for StreamOptions.CommittedOnly. A transaction that is only prepared shows as a Commit with no Begin.
 func (st *Stream) readCommitted(ctx context.Context) error {
 	b := st.buffer
-	if b.replaying == nil && b.showsOther {
+	if b.replaying == nil && b.showsReplayed {
 		st.restore(b.live)
-		b.showsOther = false
+		b.showsReplayed = false
 	}
 	for b.replaying == nil {
 		if err := st.readEvent(ctx); err != nil {
@@ -197,7 +197,7 @@ func (st *Stream) readCommitted(ctx context.Context) error {
 		}
 		switch {
 		case ended != nil:
-			b.replaying, b.replayed, b.live, b.showsOther = ended, 0, st.save(), true
+			b.replaying, b.replayed, b.live, b.showsReplayed = ended, 0, st.save(), true
 		case st.event.Kind == Commit:
 			return nil
 		case st.event.Index%idleEvents == idleEvents-1:
@@ -235,7 +235,7 @@ func (st *Stream) searchEarlier(ctx context.Context, xid string) error {
 		i--
 	}
 	if i < 0 {
-		return Gap("XA transaction %s is committed after %s, and the server no longer has the file in which it was prepared (%s)", xid, st.at, keepLonger)
+		return Gap("XA transaction %s is committed after %s, and the server no longer has the file in which it was prepared (%s)", xid, st.at, retentionHint)
 	}
 	from := Position{File: files[i][0], Pos: firstEvent, Server: st.server.ID}
 	earlier, err := st.server.Follow(ctx, from, StreamOptions{Queries: st.queries})

@@ -35,11 +35,11 @@ func (a *Address) connect(ctx context.Context) (*Conn, error) {
 	if err != nil {
 		return nil, a.explain(err)
 	}
-	limitless := "SET max_execution_time = 0"
+	noTimeouts := "SET max_execution_time = 0"
 	if strings.Contains(c.client.GetServerVersion(), "MariaDB") {
-		limitless = "SET max_statement_time = 0, idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0"
+		noTimeouts = "SET max_statement_time = 0, idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0"
 	}
-	if err := c.Exec(ctx, slices.Concat(a.Initial, []string{sessionSettings, limitless})...); err != nil {
+	if err := c.Exec(ctx, slices.Concat(a.Initial, []string{sessionSettings, noTimeouts})...); err != nil {
 		c.Close()
 		return nil, fmt.Errorf("set up a session: %w", err)
 	}
@@ -131,7 +131,7 @@ func (c *Conn) stream(ctx context.Context, query string, each func([]mysql.Field
 
 // cancel has another session end this one's statement, which may not have reached the server yet, and returns once done is closed.
 // If that fails, it closes this session. It may be called during any other call.
-func (c *Conn) cancel(ctx context.Context, other *control, done <-chan struct{}) {
+func (c *Conn) cancel(ctx context.Context, other *controlConn, done <-chan struct{}) {
 	const pause = 100 * time.Millisecond
 	for {
 		if _, err := other.query(ctx, fmt.Sprint("KILL QUERY ", c.client.GetConnectionID())); err != nil {

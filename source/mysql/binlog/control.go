@@ -8,8 +8,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/source"
 )
 
-// control is a session for short queries. It keeps no state, so it is opened again once it is lost.
-type control struct {
+// controlConn is a session for short queries. It keeps no state, so it is opened again once it is lost.
+type controlConn struct {
 	connect func(context.Context) (*Conn, error)
 
 	mu     sync.Mutex
@@ -17,7 +17,7 @@ type control struct {
 	closed bool
 }
 
-func (c *control) query(ctx context.Context, query string) (rows [][]string, err error) {
+func (c *controlConn) query(ctx context.Context, query string) (rows [][]string, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.closed {
@@ -30,7 +30,7 @@ func (c *control) query(ctx context.Context, query string) (rows [][]string, err
 				return nil, err
 			}
 		}
-		if rows, err = c.conn.Query(ctx, query); err == nil || IsRefusal(err) {
+		if rows, err = c.conn.Query(ctx, query); err == nil || isServerError(err) {
 			return rows, err
 		}
 		c.conn.Close()
@@ -41,7 +41,7 @@ func (c *control) query(ctx context.Context, query string) (rows [][]string, err
 	}
 }
 
-func (c *control) close() {
+func (c *controlConn) close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.closed = true

@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	// heartbeat paces the events of an idle server, and silence without one means a dead connection.
-	heartbeat, silence = 200 * time.Millisecond, time.Minute
-	readBuffer         = 256 << 10
+	// heartbeatInterval paces the events of an idle server, and silence without one means a dead connection.
+	heartbeatInterval, readTimeout = 200 * time.Millisecond, time.Minute
+	readBuffer                     = 256 << 10
 )
 
 // StreamOptions say how to read a binlog.
@@ -46,7 +46,7 @@ func (s *Server) startDump(ctx context.Context, from Position, gtids mysql.GTIDS
 	}
 	// NONE says that we know of checksums, and that the first event is to have none.
 	setup := fmt.Sprintf("SET @master_binlog_checksum = 'NONE', @source_binlog_checksum = 'NONE', @master_heartbeat_period = %d, @source_heartbeat_period = %[1]d, "+
-		"@mariadb_slave_capability = 4", heartbeat.Nanoseconds())
+		"@mariadb_slave_capability = 4", heartbeatInterval.Nanoseconds())
 	if gtids != nil && s.MariaDB {
 		setup += ", @slave_gtid_strict_mode = 1, @slave_connect_state = " + Literal(gtids.String())
 		from = Position{Pos: 4}
@@ -60,7 +60,7 @@ func (s *Server) startDump(ctx context.Context, from Position, gtids mysql.GTIDS
 		return nil, err
 	}
 	// The library's reader copies each packet twice. Beneath it is the socket, or TLS on that.
-	return &dump{conn: conn, reader: bufio.NewReaderSize(impatient{conn.client.Conn.Conn}, readBuffer)}, nil
+	return &dump{conn: conn, reader: bufio.NewReaderSize(deadlineConn{conn.client.Conn.Conn}, readBuffer)}, nil
 }
 
 func (s *Server) dumpCommand(from Position, gtids mysql.GTIDSet, opts StreamOptions) []byte {
@@ -81,10 +81,10 @@ func (s *Server) dumpCommand(from Position, gtids mysql.GTIDSet, opts StreamOpti
 	return append(le.AppendUint32(le.AppendUint16(command, flags), opts.ServerID), from.File...)
 }
 
-type impatient struct{ net.Conn }
+type deadlineConn struct{ net.Conn }
 
-func (c impatient) Read(p []byte) (int, error) {
-	_ = c.SetReadDeadline(time.Now().Add(silence)) // a closed connection fails the read too
+func (c deadlineConn) Read(p []byte) (int, error) {
+	_ = c.SetReadDeadline(time.Now().Add(readTimeout)) // a closed connection fails the read too
 	return c.Conn.Read(p)
 }
 

@@ -18,13 +18,13 @@ import (
 
 // The errors that the client library has no name for.
 const (
-	connectionKilled, tableChanged = 1927, 1412
-	sameServerID, idleTooLong      = 4052, 4031
+	codeConnectionKilled, codeTableChanged = 1927, 1412
+	codeSameServerID, codeIdleTooLong      = 4052, 4031
 )
 
 func hasCode(err error, codes ...uint16) bool {
-	refusal, ok := errors.AsType[*mysql.MyError](err)
-	return ok && slices.Contains(codes, refusal.Code)
+	serverErr, ok := errors.AsType[*mysql.MyError](err)
+	return ok && slices.Contains(codes, serverErr.Code)
 }
 
 func isDenied(err error) bool {
@@ -32,10 +32,10 @@ func isDenied(err error) bool {
 		mysql.ER_COLUMNACCESS_DENIED_ERROR, mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR)
 }
 
-// IsRefusal reports whether the server has refused a statement, and the session goes on.
-func IsRefusal(err error) bool {
-	_, refused := errors.AsType[*mysql.MyError](err)
-	return refused && !errors.Is(err, source.ErrInterrupted)
+// isServerError reports whether the server has refused a statement, and the session goes on.
+func isServerError(err error) bool {
+	_, fromServer := errors.AsType[*mysql.MyError](err)
+	return fromServer && !errors.Is(err, source.ErrInterrupted)
 }
 
 // classify marks an error that may pass, which is any that is not the server's answer.
@@ -45,10 +45,10 @@ func classify(ctx context.Context, err error) error {
 		return nil
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case !IsRefusal(err):
+	case !isServerError(err):
 		return source.Interrupted(fmt.Errorf("the connection to the source was lost: %w", err))
 	case hasCode(err, mysql.ER_SERVER_SHUTDOWN, mysql.ER_QUERY_INTERRUPTED, mysql.ER_CON_COUNT_ERROR, mysql.ER_TOO_MANY_USER_CONNECTIONS,
-		mysql.ER_USER_LIMIT_REACHED, connectionKilled, idleTooLong):
+		mysql.ER_USER_LIMIT_REACHED, codeConnectionKilled, codeIdleTooLong):
 		return source.Interrupted(err)
 	default:
 		return err
@@ -57,7 +57,7 @@ func classify(ctx context.Context, err error) error {
 
 // explain gives a failure to connect its remedy.
 func (a *Address) explain(err error) error {
-	refusal, refused := errors.AsType[*mysql.MyError](err)
+	serverErr, fromServer := errors.AsType[*mysql.MyError](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, unknown := errors.AsType[x509.UnknownAuthorityError](err)
 	if netErr, ok := errors.AsType[*net.OpError](err); ok {
@@ -67,26 +67,26 @@ func (a *Address) explain(err error) error {
 	case untrusted || unknown || strings.Contains(err.Error(), "does not support TLS"):
 		return check.Errorf("no TLS with the server at %s: %w", a.Server, err).
 			WithFix("check the SSL mode, and the authority that is trusted")
-	case !refused:
+	case !fromServer:
 		return source.Interrupted(check.Errorf("cannot reach MySQL at %s: %w", a.Server, err).
 			WithFix("check the host and the port, and that the server is up"))
-	case refusal.Code == mysql.ER_ACCESS_DENIED_ERROR:
-		return source.WrongPassword(check.Errorf("the server at %s refused the connection: %s", a.Server, refusal.Message).
+	case serverErr.Code == mysql.ER_ACCESS_DENIED_ERROR:
+		return source.WrongPassword(check.Errorf("the server at %s refused the connection: %s", a.Server, serverErr.Message).
 			WithFix("correct the user and the password"))
 	default:
-		return classify(context.Background(), check.Errorf("the server at %s refused the connection: %w", a.Server, refusal).WithFix("see its log"))
+		return classify(context.Background(), check.Errorf("the server at %s refused the connection: %w", a.Server, serverErr).WithFix("see its log"))
 	}
 }
 
 // Gap returns the error for a binlog that cannot take a position to the present.
-func Gap(format string, args ...any) error { return gap(fmt.Sprintf(format, args...)) }
+func Gap(format string, args ...any) error { return gapError(fmt.Sprintf(format, args...)) }
 
-type gap string
+type gapError string
 
-func (g gap) Error() string { return string(g) }
+func (g gapError) Error() string { return string(g) }
 
 // IsGap reports whether an error is one of Gap's.
 func IsGap(err error) bool {
-	_, is := errors.AsType[gap](err)
+	_, is := errors.AsType[gapError](err)
 	return is
 }

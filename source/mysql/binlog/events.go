@@ -37,20 +37,20 @@ func (g *group) addTo(set mysql.GTIDSet) mysql.GTIDSet {
 	return set
 }
 
-// mostTables bounds the table maps that are kept.
-const mostTables = 4096
+// maxTableMaps bounds the table maps that are kept.
+const maxTableMaps = 4096
 
-// interpret sets the event's Kind, if it is one to tell of.
-func (st *Stream) interpret(h header, body []byte) (err error) {
+// handleEvent sets the event's Kind, if it is one to tell of.
+func (st *Stream) handleEvent(h header, body []byte) (err error) {
 	if h.kind != replication.HEARTBEAT_EVENT {
 		st.event.Index++
-		st.stamp(h)
+		st.setOrigin(h)
 	}
 	switch h.kind {
 	case replication.TABLE_MAP_EVENT:
-		return st.mapTable(body)
+		return st.readTableMap(body)
 	case replication.QUERY_EVENT, replication.MARIADB_QUERY_COMPRESSED_EVENT, replication.EXECUTE_LOAD_QUERY_EVENT:
-		return st.query(h, body)
+		return st.readQuery(h, body)
 	case replication.XID_EVENT:
 		st.commit(Committed)
 	case replication.XA_PREPARE_LOG_EVENT:
@@ -60,31 +60,31 @@ func (st *Stream) interpret(h header, body []byte) (err error) {
 			st.commit(Prepared)
 		}
 	case replication.GTID_EVENT, replication.ANONYMOUS_GTID_EVENT, replication.GTID_TAGGED_LOG_EVENT:
-		return st.openMySQL(h, body)
+		return st.readMySQLGTID(h, body)
 	case replication.MARIADB_GTID_EVENT:
-		return st.openMariaDB(h, body)
+		return st.readMariaDBGTID(h, body)
 	case replication.ROWS_QUERY_EVENT:
 		st.keepQuery(body[min(1, len(body)):])
 	case replication.MARIADB_ANNOTATE_ROWS_EVENT:
 		st.keepQuery(body)
 	case replication.TRANSACTION_PAYLOAD_EVENT:
-		return st.unzip(body)
+		return st.startPayload(body)
 	case replication.INCIDENT_EVENT:
 		return Gap("the server says after %s that it has failed to log some changes", st.at)
 	case replication.ROTATE_EVENT:
 		return st.rotate(body)
 	case replication.FORMAT_DESCRIPTION_EVENT:
-		if st.born != 0 && st.born != h.time {
+		if st.wantCreatedAt != 0 && st.wantCreatedAt != h.time {
 			return Gap("binlog %s is not the one that was read, as after a restore or a reset", st.at.File)
 		}
-		st.born, st.at.FileCreatedAt = 0, h.time
+		st.wantCreatedAt, st.at.FileCreatedAt = 0, h.time
 		st.idle()
 	case replication.PREVIOUS_GTIDS_EVENT:
 		st.idle()
-		return st.inheritMySQL(body)
+		return st.readPreviousGTIDs(body)
 	case replication.MARIADB_GTID_LIST_EVENT:
 		st.idle()
-		return st.inheritMariaDB(body)
+		return st.readGTIDList(body)
 	default:
 		if layout, isRows := rowEvents[h.kind]; isRows {
 			return st.readRows(layout, body)
@@ -103,12 +103,12 @@ func (st *Stream) keepQuery(text []byte) {
 	}
 }
 
-// inheritMariaDB takes the GTIDs of all earlier files, for a position that has none.
-func (st *Stream) inheritMariaDB(body []byte) error {
+// readGTIDList takes the GTIDs of all earlier files, for a position that has none.
+func (st *Stream) readGTIDList(body []byte) error {
 	if st.gtids != nil {
 		return nil
 	}
-	f, set := fields{rest: body}, &mysql.MariadbGTIDSet{Sets: map[uint32]*mysql.MariadbGTID{}}
+	f, set := fieldReader{rest: body}, &mysql.MariadbGTIDSet{Sets: map[uint32]*mysql.MariadbGTID{}}
 	for count := f.number(4) & (1<<28 - 1); count > 0 && !f.short; count-- { // of which a domain's latest is its last
 		(&group{domain: uint32(f.number(4)), serverID: uint32(f.number(4)), number: f.number(8)}).addTo(set)
 	}
@@ -119,8 +119,8 @@ func (st *Stream) inheritMariaDB(body []byte) error {
 	return nil
 }
 
-// inheritMySQL adds the GTIDs of all earlier files. A position may lack some: the server tells of one a moment after it has logged it, and they may have been off.
-func (st *Stream) inheritMySQL(body []byte) error {
+// readPreviousGTIDs adds the GTIDs of all earlier files. A position may lack some: the server tells of one a moment after it has logged it, and they may have been off.
+func (st *Stream) readPreviousGTIDs(body []byte) error {
 	if !st.server.HasGTIDs() {
 		return nil
 	}
@@ -134,7 +134,7 @@ func (st *Stream) inheritMySQL(body []byte) error {
 	return nil
 }
 
-func (st *Stream) stamp(h header) {
+func (st *Stream) setOrigin(h header) {
 	st.origin.ServerID, st.Origin.LSN = h.serverID, st.fileLSN|st.origin.Pos
 	st.Origin.TimeMicros = st.group.micros
 	if st.group.micros == 0 {
@@ -161,9 +161,9 @@ func (st *Stream) rotate(body []byte) error {
 	return nil
 }
 
-func (st *Stream) open(g group) {
+func (st *Stream) openGroup(g group) {
 	g.open = true
-	if len(st.tables) > mostTables {
+	if len(st.tables) > maxTableMaps {
 		clear(st.tables)
 	}
 	g.start = Position{File: st.at.File, Pos: st.origin.Pos, Server: st.server.ID}
@@ -188,7 +188,7 @@ func (st *Stream) endGroup() {
 	st.group, st.at.Pos = group{}, st.next
 }
 
-func (st *Stream) openMySQL(h header, body []byte) (err error) {
+func (st *Stream) readMySQLGTID(h header, body []byte) (err error) {
 	const shortest = 42
 	var e replication.GtidTaggedLogEvent
 	if h.kind == replication.GTID_TAGGED_LOG_EVENT {
@@ -199,7 +199,7 @@ func (st *Stream) openMySQL(h header, body []byte) (err error) {
 	if err != nil || len(e.SID) != len(uuid.UUID{}) {
 		return errMalformed
 	}
-	st.open(group{source: uuid.UUID(e.SID), tag: e.Tag, number: uint64(e.GNO), micros: int64(e.OriginalCommitTimestamp)})
+	st.openGroup(group{source: uuid.UUID(e.SID), tag: e.Tag, number: uint64(e.GNO), micros: int64(e.OriginalCommitTimestamp)})
 	if h.kind == replication.ANONYMOUS_GTID_EVENT {
 		st.group.micros = 0 // as in Debezium
 		return nil
@@ -215,13 +215,13 @@ func (st *Stream) openMySQL(h header, body []byte) (err error) {
 	return nil
 }
 
-func (st *Stream) openMariaDB(h header, body []byte) error {
+func (st *Stream) readMariaDBGTID(h header, body []byte) error {
 	const size, standalone, hasCommitID, preparesXA = 13, 1, 2, 64
 	if len(body) < size {
 		return errMalformed
 	}
 	g, flags, rest := group{number: binary.LittleEndian.Uint64(body), domain: binary.LittleEndian.Uint32(body[8:]), serverID: h.serverID}, body[12], body[size:]
-	st.open(g)
+	st.openGroup(g)
 	gtid := append(strconv.AppendUint(st.origin.GTID, uint64(g.domain), 10), '-')
 	st.origin.GTID = strconv.AppendUint(append(strconv.AppendUint(gtid, uint64(g.serverID), 10), '-'), g.number, 10)
 	if flags&hasCommitID != 0 {
@@ -240,19 +240,19 @@ func (st *Stream) openMariaDB(h header, body []byte) error {
 	return nil
 }
 
-// unzip starts on a compressed transaction, which follows fields of a type, a length and a value.
-func (st *Stream) unzip(body []byte) (err error) {
+// startPayload starts on a compressed transaction, which follows fields of a type, a length and a value.
+func (st *Stream) startPayload(body []byte) (err error) {
 	for len(body) > 0 && body[0] != 0 {
 		if len(body) < 2 || len(body) < 2+int(body[1]) {
 			return errMalformed
 		}
 		body = body[2+int(body[1]):]
 	}
-	if st.unzipper == nil {
-		if st.unzipper, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1)); err != nil {
+	if st.decompressor == nil {
+		if st.decompressor, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1)); err != nil {
 			return err
 		}
 	}
 	st.inner = []byte{}
-	return st.unzipper.Reset(bytes.NewReader(body[min(1, len(body)):]))
+	return st.decompressor.Reset(bytes.NewReader(body[min(1, len(body)):]))
 }

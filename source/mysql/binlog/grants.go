@@ -10,8 +10,8 @@ import (
 )
 
 // Grant returns the error for a privilege that is lacking.
-func (s *Server) Grant(deed, privilege, on string) error {
-	return check.Error{Problem: fmt.Sprintf("user %s may not %s", s.User, deed), Fix: check.RunStatement, Statement: fmt.Sprintf("GRANT %s ON %s TO %s", privilege, on, s.Account)}
+func (s *Server) Grant(action, privilege, on string) error {
+	return check.Error{Problem: fmt.Sprintf("user %s may not %s", s.User, action), Fix: check.RunStatement, Statement: fmt.Sprintf("GRANT %s ON %s TO %s", privilege, on, s.Account)}
 }
 
 // CheckFollow tries to read the binlog from its end.

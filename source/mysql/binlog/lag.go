@@ -11,7 +11,7 @@ const lagInterval = 3 * time.Second
 
 // WatchLag tells of the bytes after a position, which may be nil or move, until stop is called.
 // It is silent about a server that it cannot reach, which the binlog's reader reports.
-func (s *Server) WatchLag(ctx context.Context, at *atomic.Pointer[Position], tell func(unread uint64)) (stop func()) {
+func (s *Server) WatchLag(ctx context.Context, at *atomic.Pointer[Position], report func(unread uint64)) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var watching sync.WaitGroup
 	watching.Go(func() {
@@ -23,7 +23,7 @@ func (s *Server) WatchLag(ctx context.Context, at *atomic.Pointer[Position], tel
 			}
 			if p := at.Load(); p != nil {
 				if unread, kept, _ := s.Unread(ctx, *p); kept {
-					tell(unread)
+					report(unread)
 				}
 			}
 		}

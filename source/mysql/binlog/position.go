@@ -100,7 +100,7 @@ func (s *Server) Unread(ctx context.Context, p Position) (bytes uint64, kept boo
 	return bytes - min(bytes, p.Pos), true, nil
 }
 
-const keepLonger = "to keep it longer, raise binlog_expire_logs_seconds, or on RDS binlog retention hours"
+const retentionHint = "to keep it longer, raise binlog_expire_logs_seconds, or on RDS binlog retention hours"
 
 // byGTID decides how to go on from a position.
 func (s *Server) byGTID(ctx context.Context, from Position) (bool, error) {
@@ -113,7 +113,7 @@ func (s *Server) byGTID(ctx context.Context, from Position) (bool, error) {
 	case from.Server != "" && from.Server != s.ID:
 		return false, Gap("the position is one of server %s, and this is %s; only with gtid_mode=ON does it hold on another", from.Server, s.ID)
 	case !kept:
-		return false, Gap("the server no longer has the file %s, as after a restore, a reset or a purge (%s)", from.File, keepLonger)
+		return false, Gap("the server no longer has the file %s, as after a restore, a reset or a purge (%s)", from.File, retentionHint)
 	default:
 		return false, nil
 	}
@@ -138,7 +138,7 @@ func (s *Server) checkGTIDs(ctx context.Context, text string) error {
 	case !executed.Contain(read):
 		return Gap("the server lacks transactions that have been read, as does another one, a restored one or a replica that is behind: it has %.200s, not all of %.200s", executed, read)
 	case !read.Contain(purged):
-		return Gap("the server has purged transactions that have not been read (%s)", keepLonger)
+		return Gap("the server has purged transactions that have not been read (%s)", retentionHint)
 	default:
 		return nil
 	}
@@ -149,10 +149,10 @@ func (s *Server) explainDump(ctx context.Context, err error) error {
 	switch {
 	case isDenied(err):
 		return s.Grant("read the binlog", "REPLICATION SLAVE", "*.*")
-	case hasCode(err, sameServerID) || strings.Contains(err.Error(), "same server_"):
+	case hasCode(err, codeSameServerID) || strings.Contains(err.Error(), "same server_"):
 		return check.Errorf("another reader of the binlog has the same server id: %w", err).WithFix("give each its own database.server.id")
 	case hasCode(err, mysql.ER_MASTER_FATAL_ERROR_READING_BINLOG):
-		return Gap("the server cannot give its binlog from the position, as after a restore or a purge (%s): %s", keepLonger, strings.TrimSuffix(err.Error(), "."))
+		return Gap("the server cannot give its binlog from the position, as after a restore or a purge (%s): %s", retentionHint, strings.TrimSuffix(err.Error(), "."))
 	default:
 		return classify(ctx, err)
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/value"
 )
 
-// query reads a thread, two lengths, the session's settings, its database and the statement.
-func (st *Stream) query(h header, body []byte) (err error) {
+// readQuery reads a thread, two lengths, the session's settings, its database and the statement.
+func (st *Stream) readQuery(h header, body []byte) (err error) {
 	le, fixed := binary.LittleEndian, 13
 	if h.kind == replication.EXECUTE_LOAD_QUERY_EVENT {
 		fixed += 13
@@ -32,7 +32,7 @@ func (st *Stream) query(h header, body []byte) (err error) {
 		}
 	}
 	if !st.group.open { // Debezium's positions lie after a transaction's GTID
-		st.open(group{})
+		st.openGroup(group{})
 	}
 	switch xid, startsXA := bytes.CutPrefix(text, []byte("XA START ")); {
 	case string(text) == "BEGIN" || startsXA:
@@ -46,7 +46,7 @@ func (st *Stream) query(h header, body []byte) (err error) {
 	case string(text) == "ROLLBACK":
 		st.commit(RolledBack)
 	default:
-		st.event.Statement, err = st.parse(string(database), settings, text)
+		st.event.Statement, err = st.parseStatement(string(database), settings, text)
 		if !st.group.begun {
 			st.pending = Commit
 		}
@@ -55,7 +55,7 @@ func (st *Stream) query(h header, body []byte) (err error) {
 	return err
 }
 
-func (st *Stream) parse(database string, settings, text []byte) (_ *ddl.Statement, err error) {
+func (st *Stream) parseStatement(database string, settings, text []byte) (_ *ddl.Statement, err error) {
 	const sqlMode, charsets, catalog = 1, 4, 6
 	le, session, client := binary.LittleEndian, st.server.Session(database), "utf8mb4"
 	// Those that matter are among the first, and each has a size of its own.

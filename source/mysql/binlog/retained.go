@@ -45,7 +45,7 @@ func (s *Snapshot) watchRetained(ctx context.Context) {
 		err = s.probeRetained(ctx)
 		pause = min(max(probeInterval, 4*time.Since(began)), time.Second) // Thousands of tables must not keep the server busy.
 	}
-	if IsRefusal(err) {
+	if isServerError(err) {
 		err = ErrYielded
 	}
 	r.mu.Lock()

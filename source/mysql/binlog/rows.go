@@ -20,13 +20,13 @@ type TableMap struct {
 	event []byte
 }
 
-// fields reads an event's body. After it has run out it gives zeros, so callers check once.
-type fields struct {
+// fieldReader reads an event's body. After it has run out it gives zeros, so callers check once.
+type fieldReader struct {
 	rest  []byte
 	short bool
 }
 
-func (f *fields) take(size int) []byte {
+func (f *fieldReader) take(size int) []byte {
 	if size < 0 || size > len(f.rest) {
 		f.short, size = true, len(f.rest)
 	}
@@ -35,14 +35,14 @@ func (f *fields) take(size int) []byte {
 	return taken
 }
 
-func (f *fields) number(size int) uint64 {
+func (f *fieldReader) number(size int) uint64 {
 	var padded [8]byte
 	copy(padded[:], f.take(size))
 	return binary.LittleEndian.Uint64(padded[:])
 }
 
 // length reads one of the protocol's packed integers.
-func (f *fields) length() int {
+func (f *fieldReader) length() int {
 	switch first := f.number(1); first {
 	case 0xFC:
 		return int(f.number(2))
@@ -55,17 +55,17 @@ func (f *fields) length() int {
 	}
 }
 
-func (f *fields) name() string {
+func (f *fieldReader) name() string {
 	name := string(f.take(int(f.number(1))))
 	f.take(1)
 	return name
 }
 
 // tableID also passes over the flags after it.
-func (f *fields) tableID() uint64 { return f.number(8) & (1<<48 - 1) }
+func (f *fieldReader) tableID() uint64 { return f.number(8) & (1<<48 - 1) }
 
-func (st *Stream) mapTable(body []byte) error {
-	f := fields{rest: body}
+func (st *Stream) readTableMap(body []byte) error {
+	f := fieldReader{rest: body}
 	id := f.tableID()
 	if known := st.tables[id]; known != nil && bytes.Equal(known.event, f.rest) {
 		return nil
@@ -106,7 +106,7 @@ type rowImages struct {
 }
 
 func (st *Stream) readRows(layout rowLayout, body []byte) error {
-	f := fields{rest: body}
+	f := fieldReader{rest: body}
 	table := st.tables[f.tableID()]
 	if layout.extended {
 		f.take(int(f.number(2)) - 2)
@@ -140,9 +140,9 @@ func (st *Stream) Changes(r *value.Reader, c *envelope.Change, each func(*envelo
 	c.Op, c.Origin, c.Before, c.After = images.op, st.Origin, nil, nil
 	for st.origin.Row = 0; err == nil && len(images.data) > 0; st.origin.Row++ {
 		if c.Op == envelope.Create {
-			c.After, images.data, err = r.Logged(images.data, images.first)
-		} else if c.Before, images.data, err = r.Logged(images.data, images.first); err == nil && c.Op == envelope.Update {
-			c.After, images.data, err = r.Logged(images.data, images.second)
+			c.After, images.data, err = r.DecodeBinlogRow(images.data, images.first)
+		} else if c.Before, images.data, err = r.DecodeBinlogRow(images.data, images.first); err == nil && c.Op == envelope.Update {
+			c.After, images.data, err = r.DecodeBinlogRow(images.data, images.second)
 		}
 		if err == nil {
 			err = each(c)

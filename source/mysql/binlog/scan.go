@@ -23,12 +23,12 @@ const probeInterval = 100 * time.Millisecond
 var errAwaited = errors.New("another session waits for the table")
 
 // ErrYielded is the ErrAltered of a table that a snapshot can no longer read, since it has let DDL through.
-var ErrYielded error = gaveWay{}
+var ErrYielded error = yieldedError{}
 
-type gaveWay struct{}
+type yieldedError struct{}
 
-func (gaveWay) Error() string { return "the snapshot gave way to DDL" }
-func (gaveWay) Unwrap() error { return ErrAltered }
+func (yieldedError) Error() string { return "the snapshot gave way to DDL" }
+func (yieldedError) Unwrap() error { return ErrAltered }
 
 // Read calls each with the rows of a table, or of a query that stands for it if that is not empty. A row stays
 // valid while the next is handled, and may come with a *cell.Unfit. DDL waits for about a second at most,
@@ -38,7 +38,7 @@ func (s *Snapshot) Read(ctx context.Context, name ddl.Name, query string, r *val
 	if sc.custom {
 		sc.from = "(" + query + "\n) AS given"
 	}
-	deliver := s.paced(ctx, func(values []mysql.FieldValue) error { return each(r.Queried(values)) })
+	deliver := s.paced(ctx, func(values []mysql.FieldValue) error { return each(r.DecodeQueryRow(values)) })
 	for {
 		if err := sc.run(ctx, deliver); !errors.Is(err, errAwaited) {
 			return err
@@ -126,7 +126,7 @@ func (sc *scan) fetch(ctx, holding context.Context, release context.CancelCauseF
 		close(queried)
 		watching.Wait()
 	}
-	err = sc.server.blameTable(sc.name, err)
+	err = sc.server.classifyTableError(sc.name, err)
 	if holding.Err() != nil {
 		err = context.Cause(holding)
 		_ = sc.conn.Exec(ctx, "DO 0") // A cancellation that came too late for the query strikes this statement.
@@ -195,7 +195,7 @@ func (sc *scan) watch(ctx, holding context.Context, release context.CancelCauseF
 			if sc.server.MariaDB { // Its retainedLocks are probed apart.
 				continue
 			}
-			if _, err := sc.prober.query(ctx, probe); IsRefusal(err) {
+			if _, err := sc.prober.query(ctx, probe); isServerError(err) {
 				release(errAwaited)
 			} else if err != nil {
 				release(err)

@@ -26,7 +26,7 @@ type Server struct {
 	Charsets *value.Charsets
 
 	variables map[string]string
-	control   control
+	control   controlConn
 }
 
 const variablesQuery = `SHOW GLOBAL VARIABLES WHERE variable_name IN ('version', 'server_id', 'server_uuid', 'log_bin', 'gtid_mode', 'lower_case_table_names',
@@ -36,7 +36,7 @@ const variablesQuery = `SHOW GLOBAL VARIABLES WHERE variable_name IN ('version',
 // Open connects, and changes nothing.
 func Open(ctx context.Context, a *Address) (*Server, error) {
 	s := &Server{Address: a, variables: map[string]string{}}
-	s.control.connect, s.Charsets = s.Connect, &value.Charsets{Ask: s.convert}
+	s.control.connect, s.Charsets = s.Connect, &value.Charsets{Convert: s.convert}
 	rows, err := s.Query(ctx, variablesQuery)
 	for _, row := range rows {
 		s.variables[row[0]] = row[1]
@@ -140,7 +140,7 @@ func (s *Server) Check(ctx context.Context, databases ...string) error {
 	var problems []error
 	for _, want := range [][2]string{{"binlog_format", "ROW"}, {"binlog_row_image", "FULL"}, {"binlog_row_value_options", ""}, {"binlog_alter_two_phase", "OFF"}} {
 		if is, has := s.variables[want[0]]; has && is != want[1] {
-			problems = append(problems, s.setting(want[0], is, want[1]))
+			problems = append(problems, s.settingError(want[0], is, want[1]))
 		}
 	}
 	if cmp.Or(s.variables["log_replica_updates"], s.variables["log_slave_updates"]) != "ON" {
@@ -165,7 +165,7 @@ func (s *Server) CheckFilters(ctx context.Context, databases ...string) error {
 	return err
 }
 
-func (s *Server) setting(name, is, want string) error {
+func (s *Server) settingError(name, is, want string) error {
 	e := check.Error{
 		Problem:   fmt.Sprintf("%s is %s, so the binlog does not have each row whole and once", name, is),
 		Fix:       "run %s (on a managed server, set it among the parameters), and have the applications connect again",

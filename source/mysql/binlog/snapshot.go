@@ -26,21 +26,21 @@ type Snapshot struct {
 
 	conn *Conn
 	// prober looks for sessions that wait for conn's locks.
-	prober   control
+	prober   controlConn
 	retained retainedLocks
 }
 
 // Snapshot takes one of the tables that a function picks. On a busy MySQL it holds up their writers for a moment.
-func (s *Server) Snapshot(ctx context.Context, picks func(ddl.Name) bool) (_ *Snapshot, err error) {
+func (s *Server) Snapshot(ctx context.Context, selects func(ddl.Name) bool) (_ *Snapshot, err error) {
 	snap := new(Snapshot)
-	snap.prober.connect = s.connectImpatiently
+	snap.prober.connect = s.connectWithoutLockWait
 	if snap.conn, err = s.Connect(ctx); err != nil {
 		return nil, err
 	}
 	if s.MariaDB {
-		err = snap.beginOnMariaDB(ctx, s, picks)
+		err = snap.beginOnMariaDB(ctx, s, selects)
 	} else {
-		err = snap.beginOnMySQL(ctx, s, picks)
+		err = snap.beginOnMySQL(ctx, s, selects)
 	}
 	if err != nil {
 		snap.conn.Close()
@@ -54,8 +54,8 @@ func (s *Server) Snapshot(ctx context.Context, picks func(ddl.Name) bool) (_ *Sn
 	return snap, nil
 }
 
-// connectImpatiently opens a session that waits for a lock as briefly as the server allows.
-func (s *Server) connectImpatiently(ctx context.Context) (*Conn, error) {
+// connectWithoutLockWait opens a session that waits for a lock as briefly as the server allows.
+func (s *Server) connectWithoutLockWait(ctx context.Context) (*Conn, error) {
 	conn, err := s.Connect(ctx)
 	if err != nil {
 		return nil, err
@@ -72,7 +72,7 @@ func (s *Snapshot) begin(ctx context.Context) error {
 }
 
 // beginOnMariaDB needs no lock, since that server tells a snapshot's position.
-func (s *Snapshot) beginOnMariaDB(ctx context.Context, server *Server, picks func(ddl.Name) bool) error {
+func (s *Snapshot) beginOnMariaDB(ctx context.Context, server *Server, selects func(ddl.Name) bool) error {
 	if err := s.begin(ctx); err != nil {
 		return err
 	}
@@ -89,13 +89,13 @@ func (s *Snapshot) beginOnMariaDB(ctx context.Context, server *Server, picks fun
 	} else if err != nil {
 		return err
 	}
-	s.Tables, err = server.List(ctx, picks)
+	s.Tables, err = server.List(ctx, selects)
 	return err
 }
 
 // beginOnMySQL takes a lock only if the server is never idle for an instant.
-func (s *Snapshot) beginOnMySQL(ctx context.Context, server *Server, picks func(ddl.Name) bool) error {
-	listed, err := server.List(ctx, picks)
+func (s *Snapshot) beginOnMySQL(ctx context.Context, server *Server, selects func(ddl.Name) bool) error {
+	listed, err := server.List(ctx, selects)
 	if err != nil {
 		return err
 	}
@@ -104,7 +104,7 @@ func (s *Snapshot) beginOnMySQL(ctx context.Context, server *Server, picks func(
 		err = s.beginUnderLock(ctx, server, listed)
 	}
 	if err == nil {
-		s.Tables, err = server.List(ctx, picks)
+		s.Tables, err = server.List(ctx, selects)
 	}
 	if err == nil && !slices.EqualFunc(s.Tables, listed, func(a, b Listed) bool { return a.Name == b.Name }) {
 		return ErrBusy

@@ -76,23 +76,23 @@ type Stream struct {
 	// at is past the last whole transaction, but for its GTIDs.
 	at    Position
 	gtids mysql.GTIDSet // nil if they are not known
-	// settlesAt, unless it is 0, is the LSN before which the server may still pass over what the GTIDs have.
-	settlesAt uint64
-	born      uint32 // what the first file's is expected to be
-	fileLSN   uint64
+	// fileValidFrom, unless it is 0, is the LSN before which the server may still pass over what the GTIDs have.
+	fileValidFrom uint64
+	wantCreatedAt uint32 // what the first file's is expected to be
+	fileLSN       uint64
 	// next is where the next event starts.
 	next        uint64
 	checksummed bool
 
-	group    group
-	tables   map[uint64]*TableMap
-	unzipper *zstd.Decoder
-	inner    []byte // an event of a compressed transaction, while unzipper has more
+	group        group
+	tables       map[uint64]*TableMap
+	decompressor *zstd.Decoder
+	inner        []byte // an event of a compressed transaction, while unzipper has more
 }
 
 // Follow opens the stream from a position. A binlog that no longer leads on from there is a Gap.
 func (s *Server) Follow(ctx context.Context, from Position, opts StreamOptions) (_ *Stream, err error) {
-	st := &Stream{server: s, at: from, born: from.FileCreatedAt, queries: opts.Queries, tables: map[uint64]*TableMap{}}
+	st := &Stream{server: s, at: from, wantCreatedAt: from.FileCreatedAt, queries: opts.Queries, tables: map[uint64]*TableMap{}}
 	if opts.CommittedOnly {
 		st.buffer = newTransactionBuffer(bufferBytes)
 	}
@@ -110,7 +110,7 @@ func (s *Server) Follow(ctx context.Context, from Position, opts StreamOptions) 
 		if err != nil {
 			return nil, err
 		}
-		start, st.settlesAt, st.born = st.gtids, end.LSN(), 0
+		start, st.fileValidFrom, st.wantCreatedAt = st.gtids, end.LSN(), 0
 	}
 	if st.dump, err = s.startDump(ctx, from, start, opts); err != nil {
 		return nil, err
@@ -157,7 +157,7 @@ func (st *Stream) PositionAfter(e *Event) Position {
 
 // Reached returns that position's LSN, or 0 while only its GTIDs hold.
 func (st *Stream) Reached() uint64 {
-	if lsn := st.fileLSN | st.at.Pos; lsn >= st.settlesAt {
+	if lsn := st.fileLSN | st.at.Pos; lsn >= st.fileValidFrom {
 		return lsn
 	}
 	return 0
@@ -189,7 +189,7 @@ func (st *Stream) readEvent(ctx context.Context) error {
 		}
 		h, body, err := st.read(ctx)
 		if err == nil {
-			err = st.interpret(h, body)
+			err = st.handleEvent(h, body)
 		}
 		if err != nil {
 			return err
@@ -265,13 +265,13 @@ func (st *Stream) advance(h header) {
 // readInner returns the next event of a compressed transaction, or io.EOF.
 func (st *Stream) readInner() (h header, body []byte, err error) {
 	var head [headerSize]byte
-	if _, err := io.ReadFull(st.unzipper, head[:]); errors.Is(err, io.EOF) {
+	if _, err := io.ReadFull(st.decompressor, head[:]); errors.Is(err, io.EOF) {
 		return h, nil, err
 	} else if h = readHeader(head[:]); err != nil || h.size < headerSize {
 		return h, nil, errMalformed
 	}
 	st.inner = append(st.inner[:0], make([]byte, h.size-headerSize)...)
-	if _, err := io.ReadFull(st.unzipper, st.inner); err != nil {
+	if _, err := io.ReadFull(st.decompressor, st.inner); err != nil {
 		return h, nil, errMalformed
 	}
 	return h, st.inner, nil

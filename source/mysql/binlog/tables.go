@@ -21,13 +21,13 @@ type Listed struct {
 }
 
 // List returns the tables that a function picks, by name. It leaves out views and sequences.
-func (s *Server) List(ctx context.Context, picks func(ddl.Name) bool) (tables []Listed, err error) {
+func (s *Server) List(ctx context.Context, selects func(ddl.Name) bool) (tables []Listed, err error) {
 	rows, err := s.Query(ctx, `SELECT table_schema, table_name, table_rows FROM information_schema.tables WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')
 		AND table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')`)
 	for _, row := range rows {
 		t := Listed{Name: s.Session("").Fold(ddl.Name{Database: row[0], Table: row[1]})}
 		t.Rows, _ = strconv.ParseUint(row[2], 10, 64)
-		if picks(t.Name) {
+		if selects(t.Name) {
 			tables = append(tables, t)
 		}
 	}
@@ -49,7 +49,7 @@ type Definition struct {
 func (s *Server) Define(ctx context.Context, name ddl.Name) (d Definition, err error) {
 	rows, err := s.Query(ctx, "SHOW CREATE TABLE "+name.SQL())
 	if err != nil {
-		return d, s.blameTable(name, err)
+		return d, s.classifyTableError(name, err)
 	}
 	d.Text = rows[0][1]
 	if d.Table, err = ddl.ParseTable(d.Text, s.Session(name.Database)); err != nil {
@@ -78,13 +78,13 @@ func IsHidden(err error) bool {
 	return e.denied
 }
 
-func (s *Server) blameTable(name ddl.Name, err error) error {
+func (s *Server) classifyTableError(name ddl.Name, err error) error {
 	switch {
 	case isDenied(err):
 		return tableError{s.Grant("read table "+name.String(), "SELECT", ddl.Quote(name.Database)+".*"), true}
-	case hasCode(err, mysql.ER_NO_SUCH_TABLE, mysql.ER_BAD_DB_ERROR, mysql.ER_BAD_FIELD_ERROR, mysql.ER_LOCK_DEADLOCK, mysql.ER_LOCK_WAIT_TIMEOUT, tableChanged):
+	case hasCode(err, mysql.ER_NO_SUCH_TABLE, mysql.ER_BAD_DB_ERROR, mysql.ER_BAD_FIELD_ERROR, mysql.ER_LOCK_DEADLOCK, mysql.ER_LOCK_WAIT_TIMEOUT, codeTableChanged):
 		return ErrAltered
-	case IsRefusal(err):
+	case isServerError(err):
 		return tableError{error: fmt.Errorf("read table %s: %w", name, err)}
 	default:
 		return err

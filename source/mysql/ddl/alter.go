@@ -44,11 +44,11 @@ func (a *alteration) apply(specs []*ast.AlterTableSpec) error {
 	}
 	for _, spec := range specs {
 		a.rewrite = cmp.Or(a.rewrite, rewrites[spec.Tp])
-		if err := a.applyPart(spec); err != nil {
+		if err := a.applyClause(spec); err != nil {
 			return err
 		}
 	}
-	a.followColumns()
+	a.remapKeys()
 	for _, step := range a.later {
 		if err := step(); err != nil {
 			return err
@@ -63,13 +63,13 @@ func (a *alteration) apply(specs []*ast.AlterTableSpec) error {
 	return a.finish()
 }
 
-// former returns the index of a column by its old name, or -1.
-func (a *alteration) former(name *ast.ColumnName) int {
+// findByOldName returns the index of a column by its old name, or -1.
+func (a *alteration) findByOldName(name *ast.ColumnName) int {
 	was := a.old.Find(name.Name.O)
 	return slices.IndexFunc(a.Columns, func(c Column) bool { return was >= 0 && c.ID == a.old.Columns[was].ID })
 }
 
-func (a *alteration) applyPart(spec *ast.AlterTableSpec) error {
+func (a *alteration) applyClause(spec *ast.AlterTableSpec) error {
 	switch spec.Tp {
 	case ast.AlterTableAddColumns:
 		for _, def := range spec.NewColumns {
@@ -129,18 +129,18 @@ func (a *alteration) add(def *ast.ColumnDef, spec *ast.AlterTableSpec) error {
 	if name := def.Name.Name.O; spec.IfNotExists && (a.old.Find(name) >= 0 || a.Find(name) >= 0) {
 		return nil
 	} else if a.Find(name) >= 0 {
-		return errMisfit
+		return errDefinitionMismatch
 	}
 	a.Columns = append(a.Columns, a.newColumn(def))
 	return a.place(a.LastID, spec.Position)
 }
 
 func (a *alteration) changeColumn(spec *ast.AlterTableSpec, name *ast.ColumnName) error {
-	i := a.former(name)
+	i := a.findByOldName(name)
 	switch {
 	case i < 0 && spec.IfExists:
 	case i < 0:
-		return errMisfit
+		return errDefinitionMismatch
 	case spec.Tp == ast.AlterTableDropColumn:
 		a.Columns = slices.Delete(a.Columns, i, i+1)
 	case spec.Tp == ast.AlterTableRenameColumn:
@@ -162,11 +162,11 @@ func (a *alteration) withID(id int) int {
 func (a *alteration) redefine(id int, spec *ast.AlterTableSpec) error {
 	i := a.withID(id)
 	if i < 0 {
-		return errMisfit
+		return errDefinitionMismatch
 	}
 	next := a.newColumn(spec.NewColumns[0])
 	next.ID, a.LastID = id, a.LastID-1
-	if !next.keeps(&a.Columns[i]) {
+	if !next.keepsValuesOf(&a.Columns[i]) {
 		a.rewrite = "column " + next.Name + " has another type"
 	}
 	a.Columns[i] = next
@@ -182,15 +182,15 @@ func (a *alteration) place(id int, position *ast.ColumnPosition) error {
 	a.Columns = slices.Delete(a.Columns, from, from+1)
 	if position.Tp == ast.ColumnPositionAfter {
 		if to = 1 + a.Find(position.RelativeColumn.Name.O); to == 0 {
-			return errMisfit
+			return errDefinitionMismatch
 		}
 	}
 	a.Columns = slices.Insert(a.Columns, to, moved)
 	return nil
 }
 
-// followColumns has the keys that were there follow their columns' new names, and lose the dropped ones.
-func (a *alteration) followColumns() {
+// remapKeys has the keys that were there follow their columns' new names, and lose the dropped ones.
+func (a *alteration) remapKeys() {
 	follow := func(names []string) (now []string) {
 		for _, name := range names {
 			if i := a.withID(a.old.Columns[a.old.Find(name)].ID); i >= 0 {

@@ -12,7 +12,7 @@ import (
 	"github.com/pingcap/tidb/pkg/parser/types"
 )
 
-var errMisfit = errors.New("its DDL does not fit the definition that was known")
+var errDefinitionMismatch = errors.New("its DDL does not fit the definition that was known")
 
 // A builder makes a table of a statement's parts.
 type builder struct {
@@ -152,7 +152,7 @@ func (b *builder) finish() error {
 	for n, name := range b.Key {
 		i := b.Find(name)
 		if i < 0 {
-			return errMisfit
+			return errDefinitionMismatch
 		}
 		b.Key[n], b.Columns[i].NotNull = b.Columns[i].Name, true
 	}
@@ -160,14 +160,14 @@ func (b *builder) finish() error {
 		for _, name := range unique.Columns {
 			i := b.Find(name)
 			if i < 0 {
-				return errMisfit
+				return errDefinitionMismatch
 			}
 			// MariaDB hashes what is too long for an index.
 			b.Hidden = b.Hidden || strings.HasSuffix(b.Columns[i].Type, "text") || strings.HasSuffix(b.Columns[i].Type, "blob")
 		}
 	}
 	if len(b.Columns) == 0 {
-		return errMisfit
+		return errDefinitionMismatch
 	}
 	return nil
 }

@@ -60,7 +60,7 @@ func (e Effect) Touches(n Name) bool {
 // Apply takes in a statement, and returns its effects in order.
 func (c *Catalog) Apply(s *Statement) (effects []Effect) {
 	if s.err != nil {
-		return c.obscure(s, s.err)
+		return c.markUnknown(s, s.err)
 	}
 	switch node := s.parsed.(type) {
 	case *ast.CreateTableStmt:
@@ -107,7 +107,7 @@ func (c *Catalog) store(e Effect) Effect {
 	return e
 }
 
-func (c *Catalog) obscure(s *Statement, cause error) (effects []Effect) {
+func (c *Catalog) markUnknown(s *Statement, cause error) (effects []Effect) {
 	for _, name := range s.subjects {
 		effects = append(effects, c.store(Effect{Kind: Obscured, Name: s.Fold(name), Rewrite: cause.Error()}))
 	}
@@ -153,7 +153,7 @@ func (c *Catalog) create(s *Statement, node *ast.CreateTableStmt) []Effect {
 			b.addConstraint(constraint)
 		}
 		if err := b.finish(); err != nil {
-			return c.obscure(s, err)
+			return c.markUnknown(s, err)
 		}
 		e.Table = b.Table
 	}
@@ -179,7 +179,7 @@ func (c *Catalog) alter(s *Statement, node *ast.AlterTableStmt) (effects []Effec
 	if old != nil {
 		a := alteration{builder: builder{Statement: s, name: e.Name, Table: old.Clone()}, old: old}
 		if err := a.apply(node.Specs); err != nil {
-			return c.obscure(s, err)
+			return c.markUnknown(s, err)
 		}
 		e.Table, e.Rewrite = a.Table, a.rewrite
 	}

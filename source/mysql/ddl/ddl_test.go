@@ -6,8 +6,8 @@ import (
 	"testing"
 )
 
-// sketch spells a definition as name:type, with ! for NOT NULL and = before a default, and then its identity.
-func sketch(t *Table) string {
+// summarize spells a definition as name:type, with ! for NOT NULL and = before a default, and then its identity.
+func summarize(t *Table) string {
 	if t == nil {
 		return "unknown"
 	}
@@ -68,8 +68,8 @@ var definitions = map[string]string{
 
 func TestDefinitions(t *testing.T) {
 	for statements, want := range definitions {
-		if c, _ := apply(statements); sketch(c.Tables[Name{"d", "t"}]) != want {
-			t.Errorf("%s\n got %q\nwant %q", statements, sketch(c.Tables[Name{"d", "t"}]), want)
+		if c, _ := apply(statements); summarize(c.Tables[Name{"d", "t"}]) != want {
+			t.Errorf("%s\n got %q\nwant %q", statements, summarize(c.Tables[Name{"d", "t"}]), want)
 		}
 	}
 }

@@ -64,7 +64,7 @@ func (l *lexer) bare() token {
 	}
 	t := token{kind: word}
 	if size == 0 {
-		t.kind, size = mark, 1
+		t.kind, size = punctuation, 1
 	}
 	t.text, l.rest = l.rest[:size], l.rest[size:]
 	return t

@@ -64,8 +64,8 @@ func Parse(text string, session Session) *Statement {
 	if s.tokens.skip(0, "SET STATEMENT") > 0 {
 		s.tokens = s.tokens[1+slices.IndexFunc(s.tokens, func(t token) bool { return t.kind == word && strings.EqualFold(t.text, "FOR") }):]
 	}
-	if tamed := s.tame(); tamed != nil {
-		s.parsed, s.err = parser.New().ParseOneStmt(tamed.String(), "", "")
+	if normalized := s.normalize(); normalized != nil {
+		s.parsed, s.err = parser.New().ParseOneStmt(normalized.String(), "", "")
 	}
 	if s.err != nil { // whose text may quote a default
 		s.err = errors.New("its DDL cannot be parsed")
@@ -73,8 +73,8 @@ func Parse(text string, session Session) *Statement {
 	return s
 }
 
-// tame returns nil for a statement that defines no table and no database.
-func (s *Statement) tame() tokens {
+// normalize returns nil for a statement that defines no table and no database.
+func (s *Statement) normalize() tokens {
 	ts, object := s.tokens, s.tokens.skip(1, "OR REPLACE")
 	for ; ts.is(object, "ONLINE IGNORE UNIQUE FULLTEXT SPATIAL VECTOR"); object++ {
 		s.notes.ignore = s.notes.ignore || ts.is(object, "IGNORE")
@@ -92,30 +92,30 @@ func (s *Statement) tame() tokens {
 		if ts.is(0, "ALTER") && ts.is(at, "DEFAULT CHARACTER CHARSET COLLATE") {
 			ts = slices.Insert(slices.Clone(ts), at, token{kind: quoted, text: s.Database})
 		}
-		return slices.Concat(ts[:1], ts[object:at], tokens{{kind: quoted, text: ts[at].text}}, tameOptions(ts[at+1:]), harmless(ts))
+		return slices.Concat(ts[:1], ts[object:at], tokens{{kind: quoted, text: ts[at].text}}, normalizeOptions(ts[at+1:]), noopOption(ts))
 	case ts.is(object, "INDEX"):
-		return s.tameIndex(object)
+		return s.normalizeIndex(object)
 	case !ts.is(object, "TABLE TABLES"):
 		return nil
 	case ts.is(0, "DROP RENAME"):
-		return s.tameList(ts[at:])
+		return s.normalizeList(ts[at:])
 	}
 	name, end := ts.name(at, s.Database)
 	s.subjects = []Name{name}
 	rest := skipWait(ts[end:])
 	if ts.is(0, "CREATE") {
-		return slices.Concat(ts[:1], ts[object:at], tokens{bare(name.SQL())}, s.notes.tameCreate(rest))
+		return slices.Concat(ts[:1], ts[object:at], tokens{bare(name.SQL())}, s.notes.normalizeCreate(rest))
 	}
 	for i := range rest {
 		if other, _ := rest.name(i+1, s.Database); rest.is(i, "RENAME TO AS TABLE") {
 			s.subjects = append(s.subjects, other)
 		}
 	}
-	return slices.Concat(tokens{bare("ALTER TABLE " + name.SQL())}, s.notes.tameAlter(rest))
+	return slices.Concat(tokens{bare("ALTER TABLE " + name.SQL())}, s.notes.normalizeAlter(rest))
 }
 
-// harmless gives ALTER DATABASE an option, which it cannot be without.
-func harmless(ts tokens) tokens {
+// noopOption gives ALTER DATABASE an option, which it cannot be without.
+func noopOption(ts tokens) tokens {
 	if ts.is(0, "ALTER") {
 		return tokens{bare("ENCRYPTION 'N'")}
 	}
@@ -129,8 +129,8 @@ func skipWait(ts tokens) tokens {
 	return ts[ts.skip(0, "NOWAIT"):]
 }
 
-// tameList is for the tables of DROP and RENAME.
-func (s *Statement) tameList(ts tokens) tokens {
+// normalizeList is for the tables of DROP and RENAME.
+func (s *Statement) normalizeList(ts tokens) tokens {
 	items := ts.split()
 	for i, item := range items {
 		name, end := item.name(0, s.Database)
@@ -143,8 +143,8 @@ func (s *Statement) tameList(ts tokens) tokens {
 	return append(tokens{s.tokens[0], bare("TABLE")}, join(items)...)
 }
 
-// tameIndex makes CREATE INDEX and DROP INDEX the ALTER TABLE that they stand for.
-func (s *Statement) tameIndex(object int) tokens {
+// normalizeIndex makes CREATE INDEX and DROP INDEX the ALTER TABLE that they stand for.
+func (s *Statement) normalizeIndex(object int) tokens {
 	ts := s.tokens
 	on := slices.IndexFunc(ts, func(t token) bool { return t.kind == word && strings.EqualFold(t.text, "ON") })
 	if on <= object {
@@ -156,7 +156,7 @@ func (s *Statement) tameIndex(object int) tokens {
 	if ts.is(0, "CREATE") {
 		index = slices.Concat(tokens{bare("ADD")}, ts[ts.skip(1, "OR REPLACE"):on], ts[end:])
 	}
-	return append(tokens{bare("ALTER TABLE " + name.SQL())}, s.notes.tameAlteration(index)...)
+	return append(tokens{bare("ALTER TABLE " + name.SQL())}, s.notes.normalizeAlterClause(index)...)
 }
 
 // MarkUnparsed gives it the Effect Obscured, on any tables that it would alter or empty.

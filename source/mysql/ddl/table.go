@@ -139,8 +139,8 @@ func (c *Column) IsSpatial() bool { return slices.Contains(spatialTypes, c.Type)
 
 var spatialTypes = strings.Fields("geometry point linestring polygon multipoint multilinestring multipolygon geometrycollection geomcollection")
 
-// keeps reports whether every value that a column had is the same in its new form.
-func (c *Column) keeps(old *Column) bool {
+// keepsValuesOf reports whether every value that a column had is the same in its new form.
+func (c *Column) keepsValuesOf(old *Column) bool {
 	switch {
 	case c.Type != old.Type, c.Charset != old.Charset, c.Unsigned != old.Unsigned, c.Generated, old.Generated,
 		c.NotNull && !old.NotNull, c.AutoIncrement && !old.AutoIncrement:

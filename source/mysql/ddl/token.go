@@ -11,7 +11,7 @@ const (
 	word tokenKind = iota // a keyword, a bare name or a number
 	quoted
 	literal
-	mark
+	punctuation
 	group // all between two parentheses
 )
 
@@ -28,7 +28,7 @@ type tokens []token
 // at returns an empty mark past either end.
 func (ts tokens) at(i int) token {
 	if i < 0 || i >= len(ts) {
-		return token{kind: mark}
+		return token{kind: punctuation}
 	}
 	return ts[i]
 }
@@ -36,7 +36,7 @@ func (ts tokens) at(i int) token {
 // is reports whether a token is one of some keywords or marks, which have spaces between them.
 func (ts tokens) is(i int, choices string) bool {
 	t := ts.at(i)
-	return (t.kind == word || t.kind == mark) && slices.Contains(strings.Fields(choices), strings.ToUpper(t.text))
+	return (t.kind == word || t.kind == punctuation) && slices.Contains(strings.Fields(choices), strings.ToUpper(t.text))
 }
 
 // skip returns the index after a phrase, if that stands at i, and else i.
@@ -94,7 +94,7 @@ func (ts tokens) split() (items []tokens) {
 func join(items []tokens) (ts tokens) {
 	for _, item := range items {
 		if len(ts) > 0 && len(item) > 0 {
-			ts = append(ts, token{kind: mark, text: ","})
+			ts = append(ts, token{kind: punctuation, text: ","})
 		}
 		ts = append(ts, item...)
 	}

@@ -10,15 +10,15 @@ import (
 // Charsets turns text into UTF-8 just as its server does, since it asks the
 // server, once for each character. It is safe for concurrent use.
 type Charsets struct {
-	// Ask returns the UTF-8 of some bytes in a character set.
-	Ask func(charset string, raw []byte) ([]byte, error)
+	// Convert returns the UTF-8 of some bytes in a character set.
+	Convert func(charset string, raw []byte) ([]byte, error)
 
 	mu    sync.Mutex
-	known map[string]*alphabet
+	known map[string]*charsetCache
 }
 
-// An alphabet has "" for what has not been asked.
-type alphabet struct {
+// An charsetCache has "" for what has not been asked.
+type charsetCache struct {
 	single [256]string
 	longer map[string]string
 }
@@ -32,9 +32,9 @@ func (cs *Charsets) Append(dst []byte, charset string, raw []byte) ([]byte, erro
 	defer cs.mu.Unlock()
 	a := cs.known[charset]
 	if a == nil {
-		a = (&alphabet{longer: map[string]string{}})
+		a = (&charsetCache{longer: map[string]string{}})
 		if cs.known == nil {
-			cs.known = map[string]*alphabet{}
+			cs.known = map[string]*charsetCache{}
 		}
 		cs.known[charset] = a
 	}
@@ -46,7 +46,7 @@ func (cs *Charsets) Append(dst []byte, charset string, raw []byte) ([]byte, erro
 		}
 		if text == "" {
 			var err error
-			if text, err = cs.learn(a, charset, character); err != nil {
+			if text, err = cs.convertCharacter(a, charset, character); err != nil {
 				return dst, err
 			}
 		}
@@ -55,8 +55,8 @@ func (cs *Charsets) Append(dst []byte, charset string, raw []byte) ([]byte, erro
 	return dst, nil
 }
 
-func (cs *Charsets) learn(a *alphabet, charset string, character []byte) (string, error) {
-	answer, err := cs.Ask(charset, character)
+func (cs *Charsets) convertCharacter(a *charsetCache, charset string, character []byte) (string, error) {
+	answer, err := cs.Convert(charset, character)
 	if err != nil {
 		return "", err
 	}
@@ -66,7 +66,7 @@ func (cs *Charsets) learn(a *alphabet, charset string, character []byte) (string
 		code += int(b)
 	}
 	if text == "" || (text == "?" && code != '?') || !utf8.Valid(answer) {
-		return "", unfit{fmt.Errorf("holds bytes that are no character of %s", charset)}
+		return "", valueError{fmt.Errorf("holds bytes that are no character of %s", charset)}
 	}
 	if len(character) == 1 {
 		a.single[character[0]] = text
@@ -80,7 +80,7 @@ func isUTF8(charset string) bool { return charset == "utf8mb4" || charset == "ut
 
 func checkUTF8(text []byte) error {
 	if !utf8.Valid(text) {
-		return unfit{errors.New("holds bytes that are not UTF-8")}
+		return valueError{errors.New("holds bytes that are not UTF-8")}
 	}
 	return nil
 }

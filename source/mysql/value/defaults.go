@@ -41,7 +41,7 @@ func defaultText(c *ddl.Column) (text string, known bool) {
 		f, err := strconv.ParseFloat(d.Text, 64)
 		return string(appendFloat(nil, f, t == "float")), err == nil
 	case t == "date" || t == "datetime" || t == "timestamp":
-		return defaultMoment(c)
+		return defaultDateTime(c)
 	case t == "time":
 		_, err := time.Parse(time.TimeOnly, d.Text)
 		return d.Text, err == nil
@@ -77,7 +77,7 @@ func exactNumber(d ddl.Default, scale int) (string, bool) {
 	return n.FloatString(scale), exact && digits <= scale
 }
 
-func defaultMoment(c *ddl.Column) (string, bool) {
+func defaultDateTime(c *ddl.Column) (string, bool) {
 	text := c.Default.Text
 	if c.Default.Form == ddl.Now {
 		text = "1970-01-01"

@@ -9,8 +9,8 @@ import (
 	"github.com/klauspost/compress/zlib"
 )
 
-// inflate reads a value of one of MariaDB's COMPRESSED columns, which has a header unless it is empty.
-func inflate(stored []byte) ([]byte, error) {
+// inflateColumn reads a value of one of MariaDB's COMPRESSED columns, which has a header unless it is empty.
+func inflateColumn(stored []byte) ([]byte, error) {
 	if len(stored) == 0 || stored[0] == 0 {
 		return stored[min(1, len(stored)):], nil
 	}

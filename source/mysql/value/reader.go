@@ -28,25 +28,25 @@ type Options struct {
 
 // Reader makes rows of one definition. A row stays valid while the next is read. It is not safe for concurrent use.
 type Reader struct {
-	opts   Options
-	table  *ddl.Table
-	places []int // of each of the definition's columns in a row, or -1
-	logged []logged
+	opts       Options
+	table      *ddl.Table
+	rowIndexes []int // of each of the definition's columns in a row, or -1
+	layout     []binlogColumn
 
-	turn  int
-	rows  [2]envelope.Row
-	texts [2][]byte
+	current int
+	rows    [2]envelope.Row
+	texts   [2][]byte
 }
 
 // NewReader returns one for queries. Bind readies it for the binlog.
 func NewReader(t *ddl.Table, opts Options) *Reader {
-	r := &Reader{opts: opts, table: t, places: make([]int, len(t.Columns))}
-	for i := range r.places {
-		r.places[i] = -1
+	r := &Reader{opts: opts, table: t, rowIndexes: make([]int, len(t.Columns))}
+	for i := range r.rowIndexes {
+		r.rowIndexes[i] = -1
 	}
 	for place, i := range opts.Columns {
 		if i >= 0 {
-			r.places[i] = place
+			r.rowIndexes[i] = place
 		}
 	}
 	r.rows = [2]envelope.Row{make(envelope.Row, len(opts.Columns)), make(envelope.Row, len(opts.Columns))}
@@ -55,37 +55,37 @@ func NewReader(t *ddl.Table, opts Options) *Reader {
 
 // next returns the row to fill, and its empty buffer. If that grows, earlier values keep the old array.
 func (r *Reader) next() (envelope.Row, []byte) {
-	r.turn ^= 1
-	clear(r.rows[r.turn])
-	return r.rows[r.turn], r.texts[r.turn][:0]
+	r.current ^= 1
+	clear(r.rows[r.current])
+	return r.rows[r.current], r.texts[r.current][:0]
 }
 
-// unfit is a value that has no text.
-type unfit struct{ error }
+// valueError is a value that has no text.
+type valueError struct{ error }
 
-// Unfit is the error for a row with such a value.
-type Unfit struct {
+// UnrepresentableError is the error for a row with such a value.
+type UnrepresentableError struct {
 	Column string
 	cause  error
 }
 
-func (u *Unfit) Error() string {
+func (u *UnrepresentableError) Error() string {
 	return fmt.Sprintf("column %s %v; change that value, or exclude the column", u.Column, u.cause)
 }
 
 // IsUnrepresentable reports whether an error is an *Unfit.
 func IsUnrepresentable(err error) bool {
-	_, is := errors.AsType[*Unfit](err)
+	_, is := errors.AsType[*UnrepresentableError](err)
 	return is
 }
 
-// blame keeps the first error of a row, which is read to its end so that its key is known.
-func blame(first error, c *ddl.Column, err error) error {
+// firstError keeps the first error of a row, which is read to its end so that its key is known.
+func firstError(first error, c *ddl.Column, err error) error {
 	if first != nil {
 		return first
 	}
-	if _, isValue := errors.AsType[unfit](err); isValue {
-		return &Unfit{c.Name, err}
+	if _, isValue := errors.AsType[valueError](err); isValue {
+		return &UnrepresentableError{c.Name, err}
 	}
 	return err
 }

@@ -68,11 +68,11 @@ func trimFraction(text []byte) []byte {
 	return bytes.TrimSuffix(bytes.TrimRight(text, "0"), []byte("."))
 }
 
-// settleMoment takes a date or a timestamp from start on, as the server prints it, and gives it its Kind's form.
-func (r *Reader) settleMoment(dst []byte, start int, zoned bool) ([]byte, error) {
+// finishDateTime takes a date or a timestamp from start on, as the server prints it, and gives it its Kind's form.
+func (r *Reader) finishDateTime(dst []byte, start int, zoned bool) ([]byte, error) {
 	text := dst[start:]
 	if len(text) < len(time.DateOnly) {
-		return dst, errCutShort
+		return dst, errTruncated
 	}
 	number := func(at int) int { return int(text[at]-'0')*10 + int(text[at+1]-'0') }
 	year, month, day := number(0)*100+number(2), number(5), number(8)
@@ -80,7 +80,7 @@ func (r *Reader) settleMoment(dst []byte, start int, zoned bool) ([]byte, error)
 		if r.opts.Debezium || len(bytes.Trim(text, "0-: .")) == 0 {
 			return append(dst[:start], zeroDate...), nil
 		}
-		return dst, unfit{fmt.Errorf("holds %s, which no calendar has", text[:min(len(text), len(time.DateTime))])}
+		return dst, valueError{fmt.Errorf("holds %s, which no calendar has", text[:min(len(text), len(time.DateTime))])}
 	}
 	if len(text) > len(time.DateTime) {
 		dst = trimFraction(dst)

@@ -55,7 +55,7 @@ func Attributes(ctx context.Context, conn *pgx.Conn, tables ...uint32) (map[uint
 
 // Column returns the attribute as changes describe it.
 func (a Attribute) Column() envelope.Column {
-	c := envelope.Column{ID: int(a.Num), Name: a.Name, Type: a.Type.portable(), Hints: a.Type.hints()}
+	c := envelope.Column{ID: int(a.Num), Name: a.Name, Type: a.Type.envelopeType(), Hints: a.Type.hints()}
 	c.Hints.Required = a.NotNull
 	c.Hints.Default = defaultValue(a.Default, a.Type)
 	return c

@@ -21,7 +21,7 @@ const claimWait = 10 * time.Second
 // as the connection lasts. A slot by itself is exclusive only while it streams;
 // an advisory lock covers the copy too.
 func Claim(ctx context.Context, repl *pgconn.PgConn, slot string) error {
-	succeed(ctx, repl, slot)
+	registerClaimant(ctx, repl, slot)
 	key := fnv.New64a()
 	key.Write([]byte(slot))
 	lock := fmt.Sprintf("SET LOCAL lock_timeout = %d; SELECT pg_advisory_lock(%d)", claimWait.Milliseconds(), key.Sum64()>>1)
@@ -46,10 +46,10 @@ type claimant struct {
 	closed        <-chan struct{}
 }
 
-// succeed enters a session among the claimants, and ends those whose connections this process has closed.
+// registerClaimant enters a session among the claimants, and ends those whose connections this process has closed.
 // Behind a proxy that keeps its end open and answers the keepalives, one would have the slot for ever.
 // A server may forbid these queries, so a failure is left for the lock to find.
-func succeed(ctx context.Context, repl *pgconn.PgConn, slot string) {
+func registerClaimant(ctx context.Context, repl *pgconn.PgConn, slot string) {
 	for key := range claimants.Range {
 		earlier, _ := key.(claimant)
 		if earlier.slot != slot {

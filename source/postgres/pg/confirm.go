@@ -38,7 +38,7 @@ func newConfirmer(repl *pgconn.PgConn, wanted *atomic.Uint64) *confirmer {
 }
 
 func (c *confirmer) run(ctx context.Context, to *feedback) {
-	for stillOpen(ctx.Done(), feedbackInterval) {
+	for sleepUnlessClosed(ctx.Done(), feedbackInterval) {
 		c.confirm(ctx, to)
 	}
 }

@@ -60,7 +60,7 @@ func ParseURL(url string) (*pgx.ConnConfig, error) {
 	}
 	cfg.RuntimeParams["client_encoding"] = "UTF8"
 	delete(cfg.RuntimeParams, "replication")
-	boundSilence(&cfg.Config)
+	setTCPUserTimeout(&cfg.Config)
 	cfg.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend {
 		return pgproto3.NewFrontend(bufio.NewReaderSize(r, readBufferBytes), w)
 	}
@@ -89,7 +89,7 @@ func ConnectForReplication(ctx context.Context, cfg *pgx.ConnConfig) (*pgconn.Pg
 	plain := cfg
 	cfg = cfg.Copy()
 	cfg.RuntimeParams["replication"] = "database"
-	gather(&cfg.Config)
+	coalesceReads(&cfg.Config)
 	conn, err := pgconn.ConnectConfig(ctx, &cfg.Config)
 	if err != nil {
 		return nil, explainConnect(&cfg.Config, err)

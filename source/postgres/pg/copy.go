@@ -20,7 +20,7 @@ type Copier struct {
 func (c *Copier) Rows(ctx context.Context, conn *pgx.Conn, query string, columns int, each func(envelope.Row) error) error {
 	var failed error
 	_, err := conn.PgConn().CopyTo(ctx, lineWriter(func(line []byte) error {
-		failed = c.take(line, columns, each)
+		failed = c.handleLine(line, columns, each)
 		return failed
 	}), copyOut(query))
 	if failed != nil {
@@ -29,7 +29,7 @@ func (c *Copier) Rows(ctx context.Context, conn *pgx.Conn, query string, columns
 	return Classify(err)
 }
 
-func (c *Copier) take(line []byte, columns int, each func(envelope.Row) error) error {
+func (c *Copier) handleLine(line []byte, columns int, each func(envelope.Row) error) error {
 	c.rows++
 	row, err := c.lines[c.rows%2].parse(line, columns)
 	if err != nil {

@@ -13,15 +13,15 @@ import (
 )
 
 var (
-	functionCall = regexp.MustCompile(`^\(?[\w.]+\(.*\)`)
-	firstLiteral = regexp.MustCompile(`'((?:[^']|'')*)'`)
-	plainNumber  = regexp.MustCompile(`^-?\d+(\.\d+)?$`)
-	dateAndClock = regexp.MustCompile(`^(\d{4,}-\d\d-\d\d)( [\d:.]+)?(\+00)?( BC)?$`)
-	clockWords   = strings.Fields("current_timestamp current_time current_date localtime localtimestamp")
+	functionCall        = regexp.MustCompile(`^\(?[\w.]+\(.*\)`)
+	firstLiteral        = regexp.MustCompile(`'((?:[^']|'')*)'`)
+	plainNumber         = regexp.MustCompile(`^-?\d+(\.\d+)?$`)
+	dateAndClock        = regexp.MustCompile(`^(\d{4,}-\d\d-\d\d)( [\d:.]+)?(\+00)?( BC)?$`)
+	currentTimeKeywords = strings.Fields("current_timestamp current_time current_date localtime localtimestamp")
 )
 
-// generated holds what Debezium takes a function's result to be, for each type whose defaults it reads.
-var generated = map[string]string{
+// functionDefaults holds what Debezium takes a function's result to be, for each type whose defaults it reads.
+var functionDefaults = map[string]string{
 	"bool": "false", "int2": "0", "int4": "0", "int8": "0", "float4": "0", "float8": "0", "numeric": "0.0",
 	"bit": "0", "varbit": "0", "text": "", "varchar": "", "bpchar": "", "xml": "", "json": "{}", "jsonb": "{}",
 	"uuid": uuid.Nil.String(), "interval": "00:00:00",
@@ -31,7 +31,7 @@ var generated = map[string]string{
 // defaultValue reads a column's default as Debezium does, which evaluates
 // nothing: it takes the expression's first literal, and a zero for a function.
 func defaultValue(expression string, t Type) envelope.Value {
-	text, known := generated[t.BaseName]
+	text, known := functionDefaults[t.BaseName]
 	literal := firstLiteral.FindStringSubmatch(expression)
 	switch {
 	case expression == "" || strings.HasPrefix(expression, "NULL::") || t.OID != t.BaseOID:
@@ -40,21 +40,21 @@ func defaultValue(expression string, t Type) envelope.Value {
 		if known = literal != nil && strings.HasPrefix(expression, literal[0]+"::"); known {
 			text = strings.ReplaceAll(literal[1], "''", "'")
 		}
-	case functionCall.MatchString(expression) || slices.Contains(clockWords, strings.ToLower(expression)):
+	case functionCall.MatchString(expression) || slices.Contains(currentTimeKeywords, strings.ToLower(expression)):
 	case literal != nil:
 		text = strings.ReplaceAll(literal[1], "''", "'")
 	default:
 		text = expression
 	}
-	if text, ok := inForm(text, t); known && ok {
+	if text, ok := canonicalText(text, t); known && ok {
 		return envelope.Value{State: envelope.Present, Text: []byte(text)}
 	}
 	return envelope.Value{}
 }
 
-// inForm respells a literal as Postgres would print it as a value of the type.
-func inForm(text string, t Type) (string, bool) {
-	switch p := t.portable(); p.Kind {
+// canonicalText respells a literal as Postgres would print it as a value of the type.
+func canonicalText(text string, t Type) (string, bool) {
+	switch p := t.envelopeType(); p.Kind {
 	case envelope.Bool:
 		return map[bool]string{true: "t", false: "f"}[text == "true"], true
 	case envelope.Int16, envelope.Int32, envelope.Int64:
@@ -75,14 +75,14 @@ func inForm(text string, t Type) (string, bool) {
 		id, err := uuid.Parse(text)
 		return id.String(), err == nil
 	case envelope.Date, envelope.Timestamp, envelope.TimestampTZ:
-		return momentInForm(text, p.Kind), true
+		return canonicalDateTime(text, p.Kind), true
 	default:
 		return text, t.hints().Format != envelope.Bits || strings.Trim(text, "01") == ""
 	}
 }
 
-// momentInForm casts between dates and timestamps. What it cannot read, it leaves for the encoder to refuse.
-func momentInForm(text string, kind envelope.Kind) string {
+// canonicalDateTime casts between dates and timestamps. What it cannot read, it leaves for the encoder to refuse.
+func canonicalDateTime(text string, kind envelope.Kind) string {
 	parts := dateAndClock.FindStringSubmatch(text)
 	if parts == nil {
 		return text

@@ -18,38 +18,38 @@ import (
 // explainConnect boils pgx's list of attempts down to one cause and its remedy.
 func explainConnect(cfg *pgconn.Config, err error) error {
 	address := hostPort(cfg)
-	refusal, refused := errors.AsType[*pgconn.PgError](err)
-	if !refused {
+	serverErr, fromServer := errors.AsType[*pgconn.PgError](err)
+	if !fromServer {
 		if netErr, ok := errors.AsType[*net.OpError](err); ok {
 			err = netErr.Err
 		}
 		return source.Interrupted(check.Errorf("cannot reach Postgres at %s: %w", address, err).
 			WithFix("check the host, the port and sslmode, and that the server is up"))
 	}
-	if strings.HasPrefix(refusal.Message, "unsupported startup parameter") { // these are PgBouncer's words
-		return fmt.Errorf("%s is a connection pooler, such as PgBouncer, that cannot pass this connection on: %s; %s", address, refusal.Message, poolerAdvice)
+	if strings.HasPrefix(serverErr.Message, "unsupported startup parameter") { // these are PgBouncer's words
+		return fmt.Errorf("%s is a connection pooler, such as PgBouncer, that cannot pass this connection on: %s; %s", address, serverErr.Message, poolerFix)
 	}
-	var remedy string
-	switch refusal.Code {
+	var fix string
+	switch serverErr.Code {
 	case pgerrcode.InvalidPassword:
-		remedy = "correct the user and the password, or set PGPASSWORD"
+		fix = "correct the user and the password, or set PGPASSWORD"
 	case pgerrcode.InvalidAuthorizationSpecification:
-		remedy = "check the user name, and that pg_hba.conf admits this machine"
+		fix = "check the user name, and that pg_hba.conf admits this machine"
 	case pgerrcode.InvalidCatalogName:
-		remedy = "correct the name of the database"
+		fix = "correct the name of the database"
 	case pgerrcode.InsufficientPrivilege:
 		role := pgx.Identifier{cfg.User}.Sanitize()
-		remedy = fmt.Sprintf("the role needs CONNECT on the database, and ALTER ROLE %s REPLICATION (on RDS and Aurora: GRANT rds_replication TO %[1]s)", role)
+		fix = fmt.Sprintf("the role needs CONNECT on the database, and ALTER ROLE %s REPLICATION (on RDS and Aurora: GRANT rds_replication TO %[1]s)", role)
 	case pgerrcode.TooManyConnections:
-		remedy = "end other sessions, or raise max_connections or max_wal_senders"
+		fix = "end other sessions, or raise max_connections or max_wal_senders"
 	default:
-		remedy = "see the server's log"
+		fix = "see the server's log"
 	}
-	explained := fmt.Errorf("the Postgres server at %s refused the connection: %s; %s", address, refusal.Message, remedy)
-	if mayPass(refusal) {
+	explained := fmt.Errorf("the Postgres server at %s refused the connection: %s; %s", address, serverErr.Message, fix)
+	if isTransient(serverErr) {
 		return source.Interrupted(explained)
 	}
-	if refusal.Code == pgerrcode.InvalidPassword {
+	if serverErr.Code == pgerrcode.InvalidPassword {
 		return source.WrongPassword(explained)
 	}
 	return explained
@@ -59,7 +59,7 @@ func explainConnect(cfg *pgconn.Config, err error) error {
 // receiver's errors, whose lost connections are not ours to retry.
 func Classify(err error) error {
 	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
-		if mayPass(pgErr) {
+		if isTransient(pgErr) {
 			return source.Interrupted(err)
 		}
 		return err
@@ -71,7 +71,7 @@ func Classify(err error) error {
 	return err
 }
 
-func mayPass(err *pgconn.PgError) bool {
+func isTransient(err *pgconn.PgError) bool {
 	switch err.Code {
 	case pgerrcode.AdminShutdown, pgerrcode.CrashShutdown, pgerrcode.CannotConnectNow,
 		pgerrcode.TooManyConnections, pgerrcode.ObjectInUse, pgerrcode.ConnectionFailure:

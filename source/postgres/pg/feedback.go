@@ -19,22 +19,22 @@ const feedbackInterval = 200 * time.Millisecond
 // does not get the connection timed out. Its reports have no flush position: see confirmer.
 // A server that is shutting down then waits only until all that it sent has been received.
 type feedback struct {
-	conn      net.Conn
-	confirmed *atomic.Uint64
-	received  atomic.Uint64
-	asked     chan struct{}
+	conn           net.Conn
+	confirmed      *atomic.Uint64
+	received       atomic.Uint64
+	replyRequested chan struct{}
 }
 
 func newFeedback(conn net.Conn, confirmed *atomic.Uint64) *feedback {
-	return &feedback{conn: conn, confirmed: confirmed, asked: make(chan struct{}, 1)}
+	return &feedback{conn: conn, confirmed: confirmed, replyRequested: make(chan struct{}, 1)}
 }
 
-// heard notes a keepalive.
-func (f *feedback) heard(sent uint64, wantsReply bool) {
+// onKeepalive notes a keepalive.
+func (f *feedback) onKeepalive(sent uint64, wantsReply bool) {
 	f.received.Store(sent)
 	if wantsReply {
 		select {
-		case f.asked <- struct{}{}:
+		case f.replyRequested <- struct{}{}:
 		default:
 		}
 	}
@@ -48,7 +48,7 @@ func (f *feedback) run(ctx context.Context) {
 		select {
 		case <-ticker.C:
 			err = f.send(f.status(0, true))
-		case <-f.asked:
+		case <-f.replyRequested:
 			err = f.send(f.status(0, false))
 		case <-ctx.Done():
 			return

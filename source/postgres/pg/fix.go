@@ -10,15 +10,15 @@ import (
 )
 
 // ErrorWithSQL returns an error that a statement mends. The advice has %s for that.
-func ErrorWithSQL(problem, advice, statement string) error {
-	return check.Error{Problem: problem, Fix: advice, Statement: legible(statement)}
+func ErrorWithSQL(problem, fix, statement string) error {
+	return check.Error{Problem: problem, Fix: fix, Statement: escapeUnprintable(statement)}
 }
 
 var quotedText = regexp.MustCompile(`"(?:[^"]|"")*"|'(?:[^']|'')*'`)
 
-// legible spells with Unicode escapes each name or text that a terminal would
+// escapeUnprintable spells with Unicode escapes each name or text that a terminal would
 // not show as it is. The statement is then one line, and means the same.
-func legible(statement string) string {
+func escapeUnprintable(statement string) string {
 	return quotedText.ReplaceAllStringFunc(statement, func(quoted string) string {
 		if !strings.ContainsFunc(quoted, func(r rune) bool { return !unicode.IsPrint(r) }) {
 			return quoted

@@ -85,12 +85,12 @@ func (w *LockWatcher) connect(ctx context.Context, beside *pgx.Conn) error {
 
 func (w *LockWatcher) watch(ctx context.Context, holder *pgconn.PgConn, contended chan<- struct{}, finished <-chan struct{}) {
 	for blocking := false; !blocking; blocking = w.blocks(ctx, holder) {
-		if !stillOpen(finished, watchInterval) {
+		if !sleepUnlessClosed(finished, watchInterval) {
 			return
 		}
 	}
 	close(contended)
-	for stillOpen(finished, cancelInterval) {
+	for sleepUnlessClosed(finished, cancelInterval) {
 		timed, cancel := context.WithTimeout(ctx, CleanupTimeout)
 		_ = holder.CancelRequest(timed) // it is sent again until it works
 		cancel()
@@ -130,14 +130,14 @@ func RetryDDL(ctx context.Context, conn *pgx.Conn, logger *slog.Logger, run func
 			return err
 		}
 		logger.InfoContext(ctx, "another session has locked a table, so the statement is tried again in a moment", "error", err)
-		if !stillOpen(ctx.Done(), ddlRetryPause) {
+		if !sleepUnlessClosed(ctx.Done(), ddlRetryPause) {
 			return ctx.Err()
 		}
 	}
 }
 
-// stillOpen waits for a pause to pass, and reports false as soon as done is closed.
-func stillOpen(done <-chan struct{}, pause time.Duration) bool {
+// sleepUnlessClosed waits for a pause to pass, and reports false as soon as done is closed.
+func sleepUnlessClosed(done <-chan struct{}, pause time.Duration) bool {
 	select {
 	case <-done:
 		return false

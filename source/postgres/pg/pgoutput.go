@@ -73,64 +73,64 @@ var ErrMalformed = errors.New("the server sent a malformed pgoutput message")
 
 // Parse returns a message that is valid until the next call.
 func (p *Parser) Parse(lsn uint64, data []byte) (*Message, error) {
-	w, m := wire{rest: data}, &p.message
+	in, m := fieldReader{rest: data}, &p.message
 	p.Origin.LSN, *m = lsn, Message{}
-	switch kind := pglogrepl.MessageType(w.byte()); kind {
+	switch kind := pglogrepl.MessageType(in.byte()); kind {
 	case pglogrepl.MessageTypeBegin:
 		m.Kind, p.inTransaction, p.Origin.Upstream, p.Origin.UpstreamLSN = Begin, true, "", 0
-		p.Origin.CommitLSN = w.uint64()
-		p.Origin.TimeMicros = int64(w.uint64()) + postgresEpochMicros
-		p.Origin.TxID = uint64(w.uint32())
+		p.Origin.CommitLSN = in.uint64()
+		p.Origin.TimeMicros = int64(in.uint64()) + postgresEpochMicros
+		p.Origin.TxID = uint64(in.uint32())
 	case pglogrepl.MessageTypeCommit:
-		w.take(1 + 8) // flags, and the start of the commit record
-		p.inTransaction, p.Origin.PriorLSN = false, w.uint64()
-		w.take(8) // the time again
+		in.take(1 + 8) // flags, and the start of the commit record
+		p.inTransaction, p.Origin.PriorLSN = false, in.uint64()
+		in.take(8) // the time again
 		m.Kind, m.Reached = Commit, pglogrepl.LSN(p.Origin.PriorLSN)
 	case pglogrepl.MessageTypeOrigin:
-		p.Origin.UpstreamLSN, p.Origin.Upstream = w.uint64(), string(w.string())
+		p.Origin.UpstreamLSN, p.Origin.Upstream = in.uint64(), string(in.string())
 	case pglogrepl.MessageTypeInsert:
-		p.parseChange(&w, envelope.Create)
+		p.parseChange(&in, envelope.Create)
 	case pglogrepl.MessageTypeUpdate:
-		p.parseChange(&w, envelope.Update)
+		p.parseChange(&in, envelope.Update)
 	case pglogrepl.MessageTypeDelete:
-		p.parseChange(&w, envelope.Delete)
+		p.parseChange(&in, envelope.Delete)
 	case pglogrepl.MessageTypeTruncate:
-		p.parseTruncate(&w)
+		p.parseTruncate(&in)
 	case pglogrepl.MessageTypeRelation:
-		m.Kind, m.Relation = Described, parseRelation(&w)
+		m.Kind, m.Relation = Described, parseRelation(&in)
 	case pglogrepl.MessageTypeMessage:
-		p.parseLogged(&w)
+		p.parseLogged(&in)
 	case pglogrepl.MessageTypeType:
-		w.rest = nil
+		in.rest = nil
 	default:
 		return nil, fmt.Errorf("the server sent a pgoutput message of unknown kind %q", byte(kind))
 	}
-	if w.short || len(w.rest) > 0 {
+	if in.malformed || len(in.rest) > 0 {
 		return nil, ErrMalformed
 	}
 	return m, nil
 }
 
-func (p *Parser) parseChange(w *wire, op envelope.Op) {
+func (p *Parser) parseChange(in *fieldReader, op envelope.Op) {
 	m := &p.message
-	p.oids = append(p.oids[:0], w.uint32())
+	p.oids = append(p.oids[:0], in.uint32())
 	m.Kind, m.OIDs, m.Op = Changed, p.oids, op
-	marker := w.byte()
+	marker := in.byte()
 	if op != envelope.Create && (marker == 'K' || marker == 'O') {
 		missing := envelope.Null
 		if marker == 'K' { // the other columns are sent as NULL, but are unknown
 			missing = envelope.Absent
 		}
-		p.before = parseTuple(w, p.before, missing)
+		p.before = parseTuple(in, p.before, missing)
 		m.Before = p.before
 		if op == envelope.Delete {
 			return
 		}
-		marker = w.byte()
+		marker = in.byte()
 	}
-	p.after = parseTuple(w, p.after, envelope.Null)
+	p.after = parseTuple(in, p.after, envelope.Null)
 	if m.After = p.after; marker != 'N' || op == envelope.Delete || (m.Before != nil && len(m.Before) != len(m.After)) {
-		w.short = true
+		in.malformed = true
 		return
 	}
 	Complete(m.After, m.Before)
@@ -146,50 +146,50 @@ func Complete(row, older envelope.Row) {
 }
 
 // parseTuple reuses a row. The result is not nil, even for a table without columns.
-func parseTuple(w *wire, row envelope.Row, null envelope.State) envelope.Row {
+func parseTuple(in *fieldReader, row envelope.Row, null envelope.State) envelope.Row {
 	if row == nil {
 		row = envelope.Row{}
 	}
 	row = row[:0]
-	for count := w.uint16(); count > 0 && !w.short; count-- {
-		switch w.byte() {
+	for count := in.uint16(); count > 0 && !in.malformed; count-- {
+		switch in.byte() {
 		case pglogrepl.TupleDataTypeText:
-			row = append(row, envelope.Value{State: envelope.Present, Text: w.take(int(w.uint32()))})
+			row = append(row, envelope.Value{State: envelope.Present, Text: in.take(int(in.uint32()))})
 		case pglogrepl.TupleDataTypeNull:
 			row = append(row, envelope.Value{State: null})
 		case pglogrepl.TupleDataTypeToast:
 			row = append(row, envelope.Value{State: envelope.Absent})
 		default:
-			w.short = true
+			in.malformed = true
 		}
 	}
 	return row
 }
 
-func (p *Parser) parseTruncate(w *wire) {
-	count := w.uint32()
-	w.byte() // options
-	for p.oids = p.oids[:0]; count > 0 && !w.short; count-- {
-		p.oids = append(p.oids, w.uint32())
+func (p *Parser) parseTruncate(in *fieldReader) {
+	count := in.uint32()
+	in.byte() // options
+	for p.oids = p.oids[:0]; count > 0 && !in.malformed; count-- {
+		p.oids = append(p.oids, in.uint32())
 	}
 	p.message.Kind, p.message.OIDs = Truncated, p.oids
 }
 
-func parseRelation(w *wire) *Relation {
-	r := &Relation{OID: w.uint32(), Schema: string(w.string()), Name: string(w.string()), Identity: w.byte()}
-	for count := w.uint16(); count > 0 && !w.short; count-- {
+func parseRelation(in *fieldReader) *Relation {
+	r := &Relation{OID: in.uint32(), Schema: string(in.string()), Name: string(in.string()), Identity: in.byte()}
+	for count := in.uint16(); count > 0 && !in.malformed; count-- {
 		r.Columns = append(r.Columns, RelationColumn{
-			InIdentity: w.byte()&1 != 0, Name: string(w.string()), Type: TypeRef{OID: w.uint32(), Modifier: int32(w.uint32())},
+			InIdentity: in.byte()&1 != 0, Name: string(in.string()), Type: TypeRef{OID: in.uint32(), Modifier: int32(in.uint32())},
 		})
 	}
 	return r
 }
 
-func (p *Parser) parseLogged(w *wire) {
+func (p *Parser) parseLogged(in *fieldReader) {
 	m := &p.message
-	transactional, end := w.byte()&1 != 0, w.uint64()
-	m.Kind, m.Prefix = Logged, w.string()
-	m.Content = w.take(int(w.uint32()))
+	transactional, end := in.byte()&1 != 0, in.uint64()
+	m.Kind, m.Prefix = Logged, in.string()
+	m.Content = in.take(int(in.uint32()))
 	if !transactional {
 		m.Reached, p.Origin.PriorLSN, p.Origin.TxID = pglogrepl.LSN(end), end, 0
 	}

@@ -43,7 +43,7 @@ var sampleMessages = func() [][]byte {
 	}
 }()
 
-func TestMessageThatIsCutShortOrRunsOnIsRefused(t *testing.T) {
+func TestTruncatedOrOverlongMessageIsRejected(t *testing.T) {
 	for _, whole := range sampleMessages {
 		longer := append(slices.Clone(whole), 'n')
 		for n := range len(longer) + 1 {

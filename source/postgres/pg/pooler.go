@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// poolerProbes is how many statements refuseSharedSession sends. A quiet pool shows itself by the second.
+	// poolerProbes is how many statements rejectSharedSession sends. A quiet pool shows itself by the second.
 	poolerProbes = 16
-	poolerAdvice = "give the host and port of Postgres itself"
+	poolerFix    = "give the host and port of Postgres itself"
 )
 
 // backendPID leaves no trace in the session, since the simple protocol prepares no statement.
@@ -27,13 +27,13 @@ func backendPID(ctx context.Context, conn *pgconn.PgConn) (int32, error) {
 	return int32(pid), err
 }
 
-// refuseSharedSession fails behind a pooler in transaction or statement mode, where our settings,
+// rejectSharedSession fails behind a pooler in transaction or statement mode, where our settings,
 // prepared statements and advisory locks would pass to the application's sessions.
 //
 // Postgres greets a client with the id of its server process, and a pooler with one that it makes up.
 // So do proxies that give each client a process of its own, and those are harmless. The difference
 // shows when two clients take turns: behind a pooler, ours changes its process or the other gets it.
-func refuseSharedSession(ctx context.Context, conn *pgconn.PgConn) error {
+func rejectSharedSession(ctx context.Context, conn *pgconn.PgConn) error {
 	own := sessionOf(conn)
 	if uint32(own.pid) == conn.PID() {
 		return nil
@@ -55,7 +55,7 @@ func refuseSharedSession(ctx context.Context, conn *pgconn.PgConn) error {
 		if (pid == own.pid) != (client == conn) {
 			return check.Error{
 				Problem: fmt.Sprintf("%s is a connection pooler, such as PgBouncer in transaction mode, that shares each server connection among its clients", hostPort(cfg)),
-				Fix:     poolerAdvice,
+				Fix:     poolerFix,
 			}
 		}
 	}

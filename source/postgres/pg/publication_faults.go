@@ -85,9 +85,9 @@ func (t publishedTable) identified() bool { return t.FullIdentity || len(t.Ident
 func (t publishedTable) faults(publication string) (faults []error) {
 	table := pgx.Identifier{t.Schema, t.Name}.Sanitize()
 	logWholeRows := "ALTER TABLE " + table + " REPLICA IDENTITY FULL"
-	add := func(cause, advice, statement string) {
+	add := func(cause, fix, statement string) {
 		problem := fmt.Sprintf("publication %s makes the UPDATEs and DELETEs of table %s.%s fail, because %s", publication, t.Schema, t.Name, cause)
-		faults = append(faults, ErrorWithSQL(problem, advice, statement))
+		faults = append(faults, ErrorWithSQL(problem, fix, statement))
 	}
 	if !t.identified() {
 		add("the table has no replica identity", "give it a primary key that is not deferrable, take it out of the publication, or run %s", logWholeRows)

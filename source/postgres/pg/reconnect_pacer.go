@@ -31,9 +31,9 @@ type reconnectPacer struct {
 	onOlderLog, describing time.Duration
 }
 
-// passed notes how far the server says that it has decoded. It says so once in each feedbackInterval, so counting its
+// decodedTo notes how far the server says that it has decoded. It says so once in each feedbackInterval, so counting its
 // reports gives its own time, however late they are read. Its first report may have the slot's confirmed position instead.
-func (p *reconnectPacer) passed(lsn pglogrepl.LSN, now time.Time) {
+func (p *reconnectPacer) decodedTo(lsn pglogrepl.LSN, now time.Time) {
 	if lsn < p.earlierFrom {
 		p.onOlderLog += feedbackInterval
 	}

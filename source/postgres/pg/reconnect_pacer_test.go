@@ -27,22 +27,22 @@ func TestThePauseGrowsWithTheCostOfAReconnect(t *testing.T) {
 		decode := func(at pglogrepl.LSN, lasting time.Duration) {
 			for range lasting / feedbackInterval {
 				now = now.Add(feedbackInterval)
-				p.passed(at, now)
+				p.decodedTo(at, now)
 				if p.isDue(now.Add(24 * time.Hour)) {
 					t.Fatalf("%s: a reconnect is due before the server has caught up", name)
 				}
 			}
 		}
 		if c.firstReport != 0 {
-			p.passed(c.firstReport, now)
+			p.decodedTo(c.firstReport, now)
 		}
 		decode(older, c.onOlder)
 		decode(recent, c.onRecent)
-		p.passed(from, now)
+		p.decodedTo(from, now)
 		for range c.tables {
 			p.described(4 * time.Millisecond)
 		}
-		p.passed(from+1, now.Add(time.Second))
+		p.decodedTo(from+1, now.Add(time.Second))
 		if due := now.Add(c.want); p.isDue(due.Add(-time.Millisecond)) || !p.isDue(due) {
 			t.Errorf("%s: the pause is not %v", name, c.want)
 		}

@@ -29,8 +29,8 @@ type Scanner struct {
 
 	copier  Copier
 	watcher LockWatcher
-	helpers []*pgx.Conn
-	readers []*reader
+	workers []*pgx.Conn
+	readers []*chunkReader
 }
 
 // Scan is the reading of one table.
@@ -54,7 +54,7 @@ type Scan struct {
 // OpenWorkers has up to so many connections read, as far as the server has room for them.
 func (s *Scanner) OpenWorkers(ctx context.Context, connections int, exported string, connect func(context.Context) (*pgx.Conn, error)) {
 	_ = s.watcher.connect(ctx, s.Conn) // the helpers must not take the last free connection
-	for len(s.helpers)+1 < connections {
+	for len(s.workers)+1 < connections {
 		conn, err := connect(ctx)
 		if err == nil {
 			if _, _, err = AdoptSnapshot(ctx, conn, exported); err != nil {
@@ -62,20 +62,20 @@ func (s *Scanner) OpenWorkers(ctx context.Context, connections int, exported str
 			}
 		}
 		if err != nil {
-			s.Logger.WarnContext(ctx, "the snapshot has fewer connections than it could use", "connections", len(s.helpers)+1, "error", err)
+			s.Logger.WarnContext(ctx, "the snapshot has fewer connections than it could use", "connections", len(s.workers)+1, "error", err)
 			return
 		}
-		s.helpers = append(s.helpers, conn)
+		s.workers = append(s.workers, conn)
 	}
 }
 
 // CloseWorkers closes every connection but Conn.
 func (s *Scanner) CloseWorkers(ctx context.Context) {
 	s.watcher.Close(ctx)
-	for _, helper := range s.helpers {
-		_ = helper.Close(ctx)
+	for _, worker := range s.workers {
+		_ = worker.Close(ctx)
 	}
-	s.helpers = nil
+	s.workers = nil
 }
 
 // Extent is where a table's rows are stored, with those of its partitions and children.
@@ -154,7 +154,7 @@ func (s *Scanner) Read(ctx context.Context, scan Scan) error {
 	defer abort()
 	readers, stop := s.startReaders(reading, &scan, chunks, query)
 	defer stop()
-	gauge := newGauge(s, scan, extent)
+	gauge := newProgressLogger(s, scan, extent)
 	each := func(row envelope.Row) error {
 		if err := scan.Row(row); err != nil {
 			abort()
@@ -163,7 +163,7 @@ func (s *Scanner) Read(ctx context.Context, scan Scan) error {
 		return gauge.count(ctx)
 	}
 	for chunk := range chunks {
-		if err := readers[chunk%len(readers)].next(func(line []byte) error { return s.copier.take(line, len(scan.Table.Columns), each) }); err != nil {
+		if err := readers[chunk%len(readers)].next(func(line []byte) error { return s.copier.handleLine(line, len(scan.Table.Columns), each) }); err != nil {
 			return err
 		}
 		gauge.pages = start(chunk+1) - scan.From

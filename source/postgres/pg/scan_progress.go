@@ -1,49 +1,76 @@
 package pg
 
 import (
+	"context"
 	"fmt"
-	"hash/maphash"
+	"log/slog"
+	"time"
 )
 
-var lineSeed = maphash.MakeSeed()
+const (
+	progressInterval = 10 * time.Second
+	// clockRows is the most that pass between two looks at the clock.
+	clockRows = 256
+)
 
-// chunkProgress lets a chunk's query run again, in the same snapshot, and go on after the lines that were taken.
-// The new run repeats some of them, and their hashes prove that it has reached the same place.
-type chunkProgress struct {
-	taken int
-	// last is the hash of the last line taken, and sum adds up those of all.
-	last, sum uint64
+// A progressLogger counts a scan's rows, holds them to their limit, and tells how far they have come.
+type progressLogger struct {
+	logger       *slog.Logger
+	table        string
+	limit, every int
+	total        Extent
 
-	// repeats counts the lines that the new run has yet to repeat, and expected adds up their hashes.
-	repeats  int
-	expected uint64
+	rows          int
+	pages         int64
+	start, toldAt time.Time
+	// due is the soonest that the rows so far may have passed.
+	due time.Time
 }
 
-// resume returns the query to run next. Rows that come in the order of their pages are skipped by the server,
-// all but the last. A user's query may have any order, so all its lines are repeated.
-func (p *chunkProgress) resume(query string, anyOrder bool) string {
-	if anyOrder || p.taken == 0 {
-		p.repeats, p.expected = p.taken, p.sum
-		return query
+func newProgressLogger(s *Scanner, scan Scan, extent Extent) *progressLogger {
+	now := time.Now()
+	g := &progressLogger{logger: s.Logger, table: scan.Table.String(), limit: s.RowsPerSecond, every: clockRows, total: extent, start: now, toldAt: now, due: now}
+	g.total.Pages -= scan.From
+	if g.limit > 0 {
+		g.every = min(clockRows, 1+g.limit/100)
 	}
-	p.repeats, p.expected = 1, p.last
-	return fmt.Sprintf("%s OFFSET %d", query, p.taken-1)
+	return g
 }
 
-// isNew notes a line, and reports whether it is one to take.
-func (p *chunkProgress) isNew(line []byte) bool {
-	hash := maphash.Bytes(lineSeed, line)
-	if p.repeats > 0 {
-		p.repeats--
-		p.expected -= hash
-		return false
+func (g *progressLogger) count(ctx context.Context) error {
+	if g.rows++; g.rows%g.every != 0 {
+		return nil
 	}
-	if p.diverged() {
-		return false
+	now := time.Now()
+	if now.Sub(g.toldAt) >= progressInterval {
+		g.toldAt = now
+		g.logger.InfoContext(ctx, "copying", g.progress(now)...)
 	}
-	p.taken, p.last, p.sum = p.taken+1, hash, p.sum+hash
-	return true
+	if g.limit == 0 {
+		return nil
+	}
+	// A stall earns no burst of more than a moment's rows.
+	if earliest := now.Add(-100 * time.Millisecond); g.due.Before(earliest) {
+		g.due = earliest
+	}
+	g.due = g.due.Add(time.Duration(g.every) * time.Second / time.Duration(g.limit))
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(g.due.Sub(now)):
+		return nil
+	}
 }
 
-// diverged reports whether the run has failed to repeat the lines that it should have.
-func (p *chunkProgress) diverged() bool { return p.repeats > 0 || p.expected != 0 }
+// progress goes by pages once a chunk is done, and else by the estimate of the rows, if there is one.
+func (g *progressLogger) progress(now time.Time) []any {
+	told, share := []any{"table", g.table, "rows", g.rows}, float64(g.rows)/g.total.Rows
+	if g.pages > 0 {
+		share = float64(g.pages) / float64(g.total.Pages)
+	}
+	if share >= 1 {
+		return told
+	}
+	left := time.Duration(float64(now.Sub(g.start)) * (1 - share) / share)
+	return append(told, "done", fmt.Sprintf("%.0f%%", 100*share), "time_left", left.Round(time.Second))
+}

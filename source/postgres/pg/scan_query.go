@@ -52,7 +52,7 @@ func (s *Scanner) Query(ctx context.Context, scan Scan, query func(from string) 
 		case err != nil:
 			return Classify(err)
 		}
-		if err := eachLine(result, func(line []byte) error { return s.copier.take(line, columns, scan.Row) }); err != nil {
+		if err := eachLine(result, func(line []byte) error { return s.copier.handleLine(line, columns, scan.Row) }); err != nil {
 			return err
 		}
 		from += span

@@ -21,12 +21,12 @@ const (
 	withIndex    = "; SET LOCAL enable_indexscan = on; SET LOCAL enable_bitmapscan = on"
 )
 
-// A reader has one connection copy every nth chunk of a scan. COPY's lines pass through
+// A chunkReader has one connection copy every nth chunk of a scan. COPY's lines pass through
 // it as bytes, in blocks of a fixed size, so its memory does not depend on the rows'.
 //
 // It holds the table's lock until another session waits for that. Then it lets go, even in the middle
 // of a chunk and with every block full, and later goes on after the last line that it took.
-type reader struct {
+type chunkReader struct {
 	full    chan block
 	free    chan []byte
 	stopped chan struct{}
@@ -51,16 +51,16 @@ type block struct {
 	err  error
 }
 
-func newReader() *reader {
-	r := &reader{full: make(chan block, readerBlocks), free: make(chan []byte, readerBlocks)}
+func newChunkReader() *chunkReader {
+	r := &chunkReader{full: make(chan block, readerBlocks), free: make(chan []byte, readerBlocks)}
 	for range readerBlocks {
 		r.free <- nil
 	}
 	return r
 }
 
-// A share is the chunks of a scan that one connection reads: next, and every step-th after it.
-type share struct {
+// A chunkAssignment is the chunks of a scan that one connection reads: next, and every step-th after it.
+type chunkAssignment struct {
 	conn       *pgx.Conn
 	scan       *Scan
 	next, step int
@@ -70,22 +70,22 @@ type share struct {
 
 // startReaders returns one for each connection that can take part. Stopping them lets
 // each finish its chunk, since leaving a COPY early would cost the connection.
-func (s *Scanner) startReaders(ctx context.Context, scan *Scan, chunks int, query func(chunk int) string) (_ []*reader, stop func()) {
+func (s *Scanner) startReaders(ctx context.Context, scan *Scan, chunks int, query func(chunk int) string) (_ []*chunkReader, stop func()) {
 	conns := []*pgx.Conn{s.Conn}
-	for _, helper := range s.helpers {
-		if len(conns) < chunks && helper.Ping(ctx) == nil {
-			conns = append(conns, helper)
+	for _, worker := range s.workers {
+		if len(conns) < chunks && worker.Ping(ctx) == nil {
+			conns = append(conns, worker)
 		}
 	}
 	for len(s.readers) < len(conns) {
-		s.readers = append(s.readers, newReader())
+		s.readers = append(s.readers, newChunkReader())
 	}
 	var running sync.WaitGroup
 	readers, stopped := s.readers[:len(conns)], make(chan struct{})
 	for i, r := range readers {
 		r.stopped = stopped
 		running.Go(func() {
-			r.run(ctx, s, &share{conn: conns[i], scan: scan, next: i, step: len(conns), chunks: chunks, query: query})
+			r.run(ctx, s, &chunkAssignment{conn: conns[i], scan: scan, next: i, step: len(conns), chunks: chunks, query: query})
 		})
 	}
 	return readers, func() {
@@ -97,22 +97,22 @@ func (s *Scanner) startReaders(ctx context.Context, scan *Scan, chunks int, quer
 	}
 }
 
-func (r *reader) reset() {
+func (r *chunkReader) reset() {
 	for len(r.full) > 0 {
 		r.free <- (<-r.full).bytes
 	}
 	if r.filling != nil {
 		r.free <- r.filling
 	}
-	*r = reader{full: r.full, free: r.free}
+	*r = chunkReader{full: r.full, free: r.free}
 }
 
 // run reads a share, and waits for the consumer between two holds of the lock.
-func (r *reader) run(ctx context.Context, s *Scanner, sh *share) {
+func (r *chunkReader) run(ctx context.Context, s *Scanner, work *chunkAssignment) {
 	for {
-		err := s.hold(ctx, sh.conn, sh.scan, func(contended <-chan struct{}) error {
+		err := s.hold(ctx, work.conn, work.scan, func(contended <-chan struct{}) error {
 			r.contended = contended
-			return r.copyChunks(ctx, sh)
+			return r.copyChunks(ctx, work)
 		})
 		r.contended, r.interrupted = nil, false
 		if err == nil || !r.write(r.unwritten) {
@@ -125,25 +125,25 @@ func (r *reader) run(ctx context.Context, s *Scanner, sh *share) {
 	}
 }
 
-func (r *reader) copyChunks(ctx context.Context, sh *share) error {
-	for ; sh.next < sh.chunks; sh.next += sh.step {
+func (r *chunkReader) copyChunks(ctx context.Context, work *chunkAssignment) error {
+	for ; work.next < work.chunks; work.next += work.step {
 		if !r.write(nil) {
 			return ErrYielded
 		}
-		statement := copyOut(r.progress.resume(sh.query(sh.next), sh.scan.Whole))
-		if !sh.scan.Whole {
+		statement := copyOut(r.progress.resume(work.query(work.next), work.scan.Whole))
+		if !work.scan.Whole {
 			statement = withoutIndex + statement + withIndex
 		}
-		switch _, err := sh.conn.PgConn().CopyTo(ctx, r, serialScans+statement); {
+		switch _, err := work.conn.PgConn().CopyTo(ctx, r, serialScans+statement); {
 		case r.interrupted:
 			return cmp.Or(err, ErrYielded)
 		case err != nil:
 			return err
 		case r.progress.diverged():
-			return fmt.Errorf("table %s gave other rows when its query ran again: %w", sh.scan.Table, ErrAltered)
+			return fmt.Errorf("table %s gave other rows when its query ran again: %w", work.scan.Table, ErrAltered)
 		}
-		if sh.next+sh.step >= sh.chunks { // our lock does not keep a partition from being attached
-			if err := CheckNotReplaced(ctx, sh.conn, sh.scan.OID, sh.scan.Table); err != nil {
+		if work.next+work.step >= work.chunks { // our lock does not keep a partition from being attached
+			if err := CheckNotReplaced(ctx, work.conn, work.scan.OID, work.scan.Table); err != nil {
 				return err
 			}
 		}
@@ -152,13 +152,13 @@ func (r *reader) copyChunks(ctx context.Context, sh *share) error {
 	return nil
 }
 
-func (r *reader) endChunk(err error) {
+func (r *chunkReader) endChunk(err error) {
 	r.full <- block{r.filling, true, err}
 	r.filling, r.progress = nil, chunkProgress{}
 }
 
 // Write takes a line that the server sends. After an interruption it drops them, so that the server is free to end the COPY.
-func (r *reader) Write(line []byte) (int, error) {
+func (r *chunkReader) Write(line []byte) (int, error) {
 	if !r.interrupted && r.progress.isNew(line) {
 		r.interrupted = !r.write(line)
 	}
@@ -167,7 +167,7 @@ func (r *reader) Write(line []byte) (int, error) {
 
 // write appends to the blocks, and leaves one being filled. If the scan stops or
 // the lock is contended first, it reports false and keeps the rest as unwritten.
-func (r *reader) write(p []byte) bool {
+func (r *chunkReader) write(p []byte) bool {
 	for {
 		if r.filling == nil && !r.takeBlock() {
 			r.unwritten = bytes.Clone(p)
@@ -184,7 +184,7 @@ func (r *reader) write(p []byte) bool {
 	}
 }
 
-func (r *reader) takeBlock() bool {
+func (r *chunkReader) takeBlock() bool {
 	if isClosed(r.stopped) {
 		return false
 	}
@@ -201,7 +201,7 @@ func (r *reader) takeBlock() bool {
 }
 
 // next hands on the lines of the reader's next chunk.
-func (r *reader) next(each func(line []byte) error) error {
+func (r *chunkReader) next(each func(line []byte) error) error {
 	for {
 		b := <-r.full
 		err := r.split(b.bytes, each)
@@ -218,7 +218,7 @@ func (r *reader) next(each func(line []byte) error) error {
 	}
 }
 
-func (r *reader) split(text []byte, each func(line []byte) error) error {
+func (r *chunkReader) split(text []byte, each func(line []byte) error) error {
 	for line := range bytes.Lines(text) {
 		whole := line[len(line)-1] == '\n'
 		if !whole || len(r.partial) > 0 {

@@ -13,7 +13,7 @@ func TestLinesPassThroughBlocksWhateverTheirLength(t *testing.T) {
 	for _, length := range []int{0, 1, blockBytes - 4, blockBytes, 3, 2 * readerBlocks * blockBytes, 5} {
 		want = append(want, strings.Repeat("x", length)+"\n")
 	}
-	r := newReader()
+	r := newChunkReader()
 	go func() {
 		r.takeBlock()
 		for _, line := range want {
@@ -32,7 +32,7 @@ func TestLinesPassThroughBlocksWhateverTheirLength(t *testing.T) {
 
 func TestTimeLeft(t *testing.T) {
 	var start time.Time
-	for want, g := range map[string]gauge{
+	for want, g := range map[string]progressLogger{
 		"[table t rows 10 done 25% time_left 3m0s]": {rows: 10, pages: 1, total: Extent{Pages: 4, Rows: 20}},
 		"[table t rows 10 done 50% time_left 1m0s]": {rows: 10, total: Extent{Pages: 4, Rows: 20}},
 		"[table t rows 10]":                         {rows: 10, total: Extent{Pages: 4}},

@@ -17,17 +17,17 @@ const awaitedQuery = `SELECT EXISTS (SELECT FROM pg_locks WHERE locktype = 'virt
 // for every older transaction to end, whatever that has locked. If one waits for the Scanner's, awaited is closed.
 // Unless stop is called within a moment, all the Scanner's connections are then broken. Recruit comes first.
 func (s *Scanner) YieldSnapshot(ctx context.Context) (awaited <-chan struct{}, stop func()) {
-	conns := append([]*pgx.Conn{s.Conn}, s.helpers...)
+	conns := append([]*pgx.Conn{s.Conn}, s.workers...)
 	waiting, stopped := make(chan struct{}), make(chan struct{})
 	var watching sync.WaitGroup
 	watching.Go(func() {
 		for found := false; !found; found = s.watcher.isAwaited(ctx, conns) {
-			if !stillOpen(stopped, watchInterval) {
+			if !sleepUnlessClosed(stopped, watchInterval) {
 				return
 			}
 		}
 		close(waiting)
-		if stillOpen(stopped, yieldGrace) {
+		if sleepUnlessClosed(stopped, yieldGrace) {
 			for _, conn := range conns {
 				_ = conn.PgConn().Conn().Close()
 			}

@@ -48,7 +48,7 @@ func (s *Stream) startSender(ctx context.Context, conn *pgconn.PgConn, confirm u
 	writing, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	running.Go(func() { next.feedback.run(writing) })
 	running.Go(func() { s.confirmer.run(writing, next.feedback) })
-	running.Go(func() { s.yieldToShutdown(writing, conn) })
+	running.Go(func() { s.disconnectOnShutdown(writing, conn) })
 	unwatch := context.AfterFunc(ctx, func() { _ = conn.Conn().SetReadDeadline(time.Now()) })
 	next.stop = func() {
 		unwatch()
@@ -114,7 +114,7 @@ func (s *Stream) endSender(ctx context.Context) error {
 	s.sender = nil
 	old.stop()
 	if old.conn != s.claim {
-		hangUp(ctx, old.conn)
+		closeAndWait(ctx, old.conn)
 		return nil
 	}
 	if err := old.feedback.send(&pgproto3.CopyDone{}); err != nil {
@@ -123,8 +123,8 @@ func (s *Stream) endSender(ctx context.Context) error {
 	return await[*pgproto3.ReadyForQuery](ctx, old.conn)
 }
 
-// hangUp waits for the server process to exit, by which time it has released its slot and its locks.
-func hangUp(ctx context.Context, conn *pgconn.PgConn) {
+// closeAndWait waits for the server process to exit, by which time it has released its slot and its locks.
+func closeAndWait(ctx context.Context, conn *pgconn.PgConn) {
 	wire := conn.Conn()
 	_ = wire.SetDeadline(time.Time{})
 	defer context.AfterFunc(ctx, func() { _ = wire.SetDeadline(time.Now()) })()

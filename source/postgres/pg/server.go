@@ -48,15 +48,15 @@ func (s Server) CheckLogical() error {
 	return nil
 }
 
-// firstSoundMinor has the releases of May 2025. Before them, logical decoding could go on with an outdated
+// firstFixedMinor has the releases of May 2025. Before them, logical decoding could go on with an outdated
 // idea of a publication, and leave out the changes of a table that was added to it while it was being written to.
-var firstSoundMinor = map[int]int{14: 18, 15: 13, 16: 9, 17: 5}
+var firstFixedMinor = map[int]int{14: 18, 15: 13, 16: 9, 17: 5}
 
 // CheckMinor reports a minor release that can leave changes out of the stream.
 func (s Server) CheckMinor() error {
-	if sound := firstSoundMinor[s.Version]; s.Minor < sound {
+	if fixed := firstFixedMinor[s.Version]; s.Minor < fixed {
 		return fmt.Errorf("the source runs Postgres %d.%d, which can fail to send the changes of a table that is published while it is being written to; "+
-			"upgrade it to %[1]d.%[3]d or later", s.Version, s.Minor, sound)
+			"upgrade it to %[1]d.%[3]d or later", s.Version, s.Minor, fixed)
 	}
 	return nil
 }

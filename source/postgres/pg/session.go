@@ -36,7 +36,7 @@ func openSession(ctx context.Context, cfg *pgx.ConnConfig, conn *pgconn.PgConn) 
 	if s.pid, err = backendPID(ctx, conn); err != nil {
 		return explainConnect(&cfg.Config, err)
 	}
-	if err := refuseSharedSession(ctx, conn); err != nil {
+	if err := rejectSharedSession(ctx, conn); err != nil {
 		return err
 	}
 	if err := conn.Exec(ctx, PinOutput+";"+pinSession).Close(); err != nil {

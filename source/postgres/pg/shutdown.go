@@ -11,11 +11,11 @@ import (
 // unreadInterval is how long a stream goes unread before the server is asked whether it is shutting down.
 const unreadInterval = 2 * time.Second
 
-// yieldToShutdown hangs up on a server that shuts down while the receiver is
+// disconnectOnShutdown hangs up on a server that shuts down while the receiver is
 // blocked. Such a server waits until all that it has is sent and answered, and
 // feedback keeps it from timing us out. Its request for that answer lies behind
 // the unread messages, but it also turns new connections away.
-func (s *Stream) yieldToShutdown(ctx context.Context, repl *pgconn.PgConn) {
+func (s *Stream) disconnectOnShutdown(ctx context.Context, repl *pgconn.PgConn) {
 	conn, cfg := repl.Conn(), &sessionOf(repl).config.Config
 	for {
 		select {

@@ -62,7 +62,7 @@ type Stream struct {
 	// describedAt is when Next last returned a table's description.
 	describedAt time.Time
 
-	read atomic.Bool // since yieldToShutdown last looked
+	read atomic.Bool // since disconnectOnShutdown last looked
 }
 
 // StartStream takes the connection over. The stream lasts no longer than ctx.
@@ -90,11 +90,11 @@ func (s *Stream) Close() {
 	if s.sender != nil {
 		s.sender.stop()
 		if s.sender.conn != s.claim {
-			hangUp(ctx, s.sender.conn)
+			closeAndWait(ctx, s.sender.conn)
 		}
 	}
 	s.confirmer.side.close(ctx)
-	hangUp(ctx, s.claim)
+	closeAndWait(ctx, s.claim)
 }
 
 // Next returns the next message, which is valid until the next call. Between
@@ -115,7 +115,7 @@ func (s *Stream) Next(ctx context.Context) (*Message, error) {
 	case m.Kind == Described:
 		s.describedAt = time.Now()
 	case m.Reached != 0:
-		s.sender.pacer.passed(m.Reached, time.Now())
+		s.sender.pacer.decodedTo(m.Reached, time.Now())
 		s.reached = max(s.reached, m.Reached)
 	}
 	return m, err
@@ -135,7 +135,7 @@ func (s *Stream) next(ctx context.Context) (*Message, error) {
 		return nil, fmt.Errorf("the server sent a replication frame that is not known: %.8x", frame)
 	}
 	sent := binary.BigEndian.Uint64(frame[1:])
-	s.sender.feedback.heard(sent, frame[keepaliveBytes-1] != 0)
+	s.sender.feedback.onKeepalive(sent, frame[keepaliveBytes-1] != 0)
 	s.message = (Message{})
 	if !s.inTransaction {
 		s.message = Message{Kind: Idle, Reached: pglogrepl.LSN(sent)}

@@ -30,7 +30,7 @@ func AwaitVisible(ctx context.Context, conn *pgx.Conn, xid uint32, timeout time.
 				return false, err
 			}
 		}
-		if time.Now().After(deadline) || !stillOpen(ctx.Done(), pause) {
+		if time.Now().After(deadline) || !sleepUnlessClosed(ctx.Done(), pause) {
 			return false, ctx.Err()
 		}
 	}

@@ -100,7 +100,7 @@ var kinds = map[uint32]envelope.Kind{
 	pgtype.IntervalOID:    envelope.Interval,
 }
 
-func (t Type) portable() envelope.Type {
+func (t Type) envelopeType() envelope.Type {
 	p := envelope.Type{Kind: kinds[t.BaseOID], Array: t.Array, Native: t.SQL}
 	if t.Array && t.Delimiter != "," {
 		p.Delimiter = t.Delimiter

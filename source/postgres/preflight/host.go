@@ -12,59 +12,59 @@ import (
 // A host is whoever runs a server, and has a way of their own to change its settings.
 type host struct {
 	name string
-	// marks are roles, functions and settings, any of which gives it away.
-	marks []string
+	// markers are roles, functions and settings, any of which gives it away.
+	markers []string
 	// logical, if it is set, takes the place of wal_level = logical.
 	logical setting
-	// replicators is the role that takes the place of the attribute REPLICATION, if one does.
-	replicators string
+	// replicationRole is the role that takes the place of the attribute REPLICATION, if one does.
+	replicationRole string
 	// set returns the lines of a remedy.
 	set func(name, value string, restart bool) []string
 }
 
-var ownServer = host{name: "on no managed service that is known", set: alterSystem}
+var selfManaged = host{name: "on no managed service that is known", set: alterSystem}
 
-// clouds has Aurora first, since that has the marks of RDS too.
-var clouds = []host{
+// managedHosts has Aurora first, since that has the marks of RDS too.
+var managedHosts = []host{
 	{
-		name: "on Amazon Aurora", marks: []string{"aurora_version", "apg_plan_mgmt.use_plan_baselines", "apg_ccm_enabled"},
-		logical: setting{Name: "rds.logical_replication", Value: "1"}, replicators: "rds_replication",
+		name: "on Amazon Aurora", markers: []string{"aurora_version", "apg_plan_mgmt.use_plan_baselines", "apg_ccm_enabled"},
+		logical: setting{Name: "rds.logical_replication", Value: "1"}, replicationRole: "rds_replication",
 		set: parameterGroup("db-cluster-parameter-group", "the writer instance"),
 	},
 	{
-		name: "on Amazon RDS", marks: []string{"rds_superuser", "rds.logical_replication"},
-		logical: setting{Name: "rds.logical_replication", Value: "1"}, replicators: "rds_replication",
+		name: "on Amazon RDS", markers: []string{"rds_superuser", "rds.logical_replication"},
+		logical: setting{Name: "rds.logical_replication", Value: "1"}, replicationRole: "rds_replication",
 		set: parameterGroup("db-parameter-group", "the instance"),
 	},
 	{
-		name: "on Google Cloud SQL", marks: []string{"cloudsqlsuperuser", "cloudsql.logical_decoding"},
+		name: "on Google Cloud SQL", markers: []string{"cloudsqlsuperuser", "cloudsql.logical_decoding"},
 		logical: setting{Name: "cloudsql.logical_decoding", Value: "on"}, set: databaseFlag,
 	},
-	{name: "on Azure Database for PostgreSQL", marks: []string{"azure_pg_admin", "azure.extensions"}, set: serverParameter},
+	{name: "on Azure Database for PostgreSQL", markers: []string{"azure_pg_admin", "azure.extensions"}, set: serverParameter},
 }
 
 // needRestart are the settings that Postgres reads only at its start.
 var needRestart = []string{"wal_level", "max_replication_slots", "max_wal_senders"}
 
-func allMarks() (marks []string) {
-	for _, h := range clouds {
-		marks = append(marks, h.marks...)
+func allMarkers() (markers []string) {
+	for _, h := range managedHosts {
+		markers = append(markers, h.markers...)
 	}
-	return marks
+	return markers
 }
 
-func recognise(names []string) host {
-	for _, h := range clouds {
-		if slices.ContainsFunc(h.marks, func(mark string) bool { return slices.Contains(names, mark) }) {
+func detectHost(names []string) host {
+	for _, h := range managedHosts {
+		if slices.ContainsFunc(h.markers, func(marker string) bool { return slices.Contains(names, marker) }) {
 			return h
 		}
 	}
-	return ownServer
+	return selfManaged
 }
 
-// change returns the lines of the remedy that gives a setting another value.
-func (h host) change(s setting, value string) (lines []string) {
-	if s.Fixed && h.marks == nil {
+// fixFor returns the lines of the remedy that gives a setting another value.
+func (h host) fixFor(s setting, value string) (lines []string) {
+	if s.OnCommandLine && h.markers == nil {
 		return []string{fmt.Sprintf("start Postgres with -c %s=%s, since its command line has this setting, and overrides ALTER SYSTEM", s.Name, value)}
 	}
 	if s.PendingRestart {
@@ -79,8 +79,8 @@ func (h host) change(s setting, value string) (lines []string) {
 
 func (h host) grantReplication(role string) string {
 	role = (pgx.Identifier{role}).Sanitize()
-	if h.replicators != "" {
-		return "GRANT " + h.replicators + " TO " + role
+	if h.replicationRole != "" {
+		return "GRANT " + h.replicationRole + " TO " + role
 	}
 	return "ALTER ROLE " + role + " REPLICATION"
 }

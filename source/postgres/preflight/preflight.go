@@ -39,7 +39,7 @@ func (p Reader) Check() check.Check {
 	return check.Check{"server", func(ctx context.Context, n check.Notes) error {
 		conn, err := pg.Connect(ctx, p.Address)
 		if err != nil {
-			return p.admission(err)
+			return p.explainHBA(err)
 		}
 		defer func() { _ = conn.Close(ctx) }()
 		s := Session{Conn: conn}
@@ -53,20 +53,20 @@ func (p Reader) Check() check.Check {
 		if err != nil {
 			return err
 		}
-		p.judge(n, f, s.Slot)
+		p.checkSettings(n, f, s.Slot)
 		if p.Streams {
-			p.lookAtRole(ctx, n.In("role"), f)
-			n.In("slots").Report(p.lookAtSlots(ctx, n.In("slots"), s))
+			p.checkRole(ctx, n.In("role"), f)
+			n.In("slots").Report(p.checkSlots(ctx, n.In("slots"), s))
 		}
 		return p.Then(ctx, n, s)
 	}}
 }
 
-var unadmitted = regexp.MustCompile(`pg_hba\.conf (?:entry|rejects connection) for host "([^"]+)"`)
+var hbaRejection = regexp.MustCompile(`pg_hba\.conf (?:entry|rejects connection) for host "([^"]+)"`)
 
-// admission spells out the line that pg_hba.conf lacks. It serves the replication connection too, which for logical decoding goes by the database's name.
-func (p Reader) admission(err error) error {
-	found := unadmitted.FindStringSubmatch(err.Error())
+// explainHBA spells out the line that pg_hba.conf lacks. It serves the replication connection too, which for logical decoding goes by the database's name.
+func (p Reader) explainHBA(err error) error {
+	found := hbaRejection.FindStringSubmatch(err.Error())
 	if found == nil {
 		return err
 	}
@@ -79,8 +79,8 @@ func (p Reader) admission(err error) error {
 		client, pgx.Identifier{cmp.Or(p.Address.Database, p.Address.User)}.Sanitize(), pgx.Identifier{p.Address.User}.Sanitize(), netip.PrefixFrom(client, client.BitLen()))}
 }
 
-// lookAtRole tries a replication connection, and asks the catalog only why that fails.
-func (p Reader) lookAtRole(ctx context.Context, n check.Notes, f facts) {
+// checkRole tries a replication connection, and asks the catalog only why that fails.
+func (p Reader) checkRole(ctx context.Context, n check.Notes, f serverFacts) {
 	repl, err := pg.ConnectForReplication(ctx, p.Address)
 	switch {
 	case err == nil:
@@ -91,7 +91,7 @@ func (p Reader) lookAtRole(ctx context.Context, n check.Notes, f facts) {
 	case f.Senders >= f.number("max_wal_senders"):
 		n.Add(check.Warning, "a replication connection was not checked, since the server has no sender free")
 	default:
-		e := check.Split(p.admission(err))
+		e := check.Split(p.explainHBA(err))
 		n.Add(check.Problem, "a replication connection fails where an ordinary one does not: "+e.Problem, e.Fix, "if the address is a pooler's or a proxy's, give the server's own")
 	}
 }

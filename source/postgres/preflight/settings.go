@@ -21,8 +21,8 @@ const (
 	shortestSenderTimeout = 10 * time.Second
 )
 
-// facts are all that a server's settings are judged by.
-type facts struct {
+// serverFacts are all that a server's settings are judged by.
+type serverFacts struct {
 	pg.Server
 	host     host
 	settings map[string]setting
@@ -34,17 +34,17 @@ type facts struct {
 
 type setting struct {
 	Name, Value string
-	// Fixed is set if the server's command line has it.
-	Fixed, PendingRestart bool
+	// OnCommandLine is set if the server's command line has it.
+	OnCommandLine, PendingRestart bool
 }
 
 // readFacts leaves out the timeouts of statements, locks, sessions and transactions, which every connection turns off.
-func readFacts(ctx context.Context, conn *pgx.Conn, server pg.Server) (facts, error) {
-	f := facts{Server: server, settings: map[string]setting{}}
+func readFacts(ctx context.Context, conn *pgx.Conn, server pg.Server) (serverFacts, error) {
+	f := serverFacts{Server: server, settings: map[string]setting{}}
 	settings, err := pg.Collect[setting](ctx, conn, `SELECT name, coalesce(setting, ''), source = 'command line', pending_restart FROM pg_settings`)
-	var marks []string
+	var markers []string
 	for _, s := range settings {
-		f.settings[s.Name], marks = s, append(marks, s.Name)
+		f.settings[s.Name], markers = s, append(markers, s.Name)
 	}
 	var named []string
 	if err == nil {
@@ -52,27 +52,27 @@ func readFacts(ctx context.Context, conn *pgx.Conn, server pg.Server) (facts, er
 			SELECT (SELECT count(*) FROM pg_replication_slots), (SELECT count(*) FROM pg_stat_replication),
 			       EXISTS (SELECT FROM pg_roles WHERE rolname = current_user AND (rolsuper OR rolreplication) OR rolname = 'rds_replication' AND pg_has_role(oid, 'MEMBER')),
 			       ARRAY(SELECT rolname::text FROM pg_roles WHERE rolname = ANY($1) UNION SELECT proname::text FROM pg_proc WHERE proname = ANY($1))`,
-			allMarks()).Scan(&f.Slots, &f.Senders, &f.Replicates, &named)
+			allMarkers()).Scan(&f.Slots, &f.Senders, &f.Replicates, &named)
 	}
 	if err != nil {
 		return f, fmt.Errorf("read the server's settings: %w", err)
 	}
-	f.host = recognise(append(marks, named...))
+	f.host = detectHost(append(markers, named...))
 	return f, nil
 }
 
 // number returns a setting in its own unit, or 0 for one that the server lacks.
-func (f facts) number(name string) int {
+func (f serverFacts) number(name string) int {
 	n, _ := strconv.Atoi(f.settings[name].Value)
 	return n
 }
 
-func (f facts) change(name string, value any) []string {
-	return f.host.change(f.settings[name], fmt.Sprint(value))
+func (f serverFacts) fixFor(name string, value any) []string {
+	return f.host.fixFor(f.settings[name], fmt.Sprint(value))
 }
 
-// judge does no I/O.
-func (p Reader) judge(n check.Notes, f facts, own pg.Slot) {
+// checkSettings does no I/O.
+func (p Reader) checkSettings(n check.Notes, f serverFacts, own pg.Slot) {
 	n.OK("Postgres %s, %s", f.settings["server_version"].Value, f.host.name)
 	if f.settings["server_encoding"].Value == "SQL_ASCII" {
 		n.Add(check.Warning, "the database's encoding is SQL_ASCII, so it may hold bytes that are not UTF-8, which stop their table or the stream",
@@ -86,15 +86,15 @@ func (p Reader) judge(n check.Notes, f facts, own pg.Slot) {
 	case !p.TakesStandby || f.Version < 16:
 		n.Add(check.Problem, "the server is a standby", "connect to the primary")
 	case f.settings["hot_standby_feedback"].Value != "on":
-		n.Add(check.Warning, "the server is a standby without hot_standby_feedback, so a vacuum on the primary can invalidate the slot", f.change("hot_standby_feedback", "on")...)
+		n.Add(check.Warning, "the server is a standby without hot_standby_feedback, so a vacuum on the primary can invalidate the slot", f.fixFor("hot_standby_feedback", "on")...)
 	}
 	if err := f.CheckMinor(); err != nil {
 		n.Report(check.Tolerate(err))
 	}
 	if f.CheckLogical() != nil {
-		n.Add(check.Problem, fmt.Sprintf("wal_level is %s, and change capture needs logical", f.WALLevel), f.change("wal_level", "logical")...)
+		n.Add(check.Problem, fmt.Sprintf("wal_level is %s, and change capture needs logical", f.WALLevel), f.fixFor("wal_level", "logical")...)
 	}
-	f.judgeRoom(n, "max_replication_slots", f.Slots, !own.Exists)
+	f.checkCapacity(n, "max_replication_slots", f.Slots, !own.Exists)
 	senders := f.Senders
 	if names := f.settings["synchronous_standby_names"].Value; pg.MayMatchStandbyNames(names, f.settings["application_name"].Value) {
 		n.Add(check.Warning, fmt.Sprintf("synchronous_standby_names is %s, which matches Tailrace too, so the stream takes a second WAL sender and reconnects every few seconds to stay out of it", pg.Literal(names)),
@@ -103,23 +103,23 @@ func (p Reader) judge(n check.Notes, f facts, own pg.Slot) {
 			senders++
 		}
 	}
-	f.judgeRoom(n, "max_wal_senders", senders, !own.Active)
+	f.checkCapacity(n, "max_wal_senders", senders, !own.Active)
 	if f.number("max_slot_wal_keep_size") < 0 && p.Ceiling != "" {
 		n.Add(check.Warning, "max_slot_wal_keep_size is not set, so a slot that nothing reads can fill the server's disk",
-			append([]string{p.Ceiling + ", or have the server do it, at a number of megabytes that its disk can spare:"}, f.change("max_slot_wal_keep_size", keptWALMegabytes)...)...)
+			append([]string{p.Ceiling + ", or have the server do it, at a number of megabytes that its disk can spare:"}, f.fixFor("max_slot_wal_keep_size", keptWALMegabytes)...)...)
 	}
 	if timeout := time.Duration(f.number("wal_sender_timeout")) * time.Millisecond; timeout > 0 && timeout < shortestSenderTimeout {
-		n.Add(check.Warning, fmt.Sprintf("wal_sender_timeout is %v, so a short pause of the network ends the stream", timeout), f.change("wal_sender_timeout", time.Minute.Milliseconds())...)
+		n.Add(check.Warning, fmt.Sprintf("wal_sender_timeout is %v, so a short pause of the network ends the stream", timeout), f.fixFor("wal_sender_timeout", time.Minute.Milliseconds())...)
 	}
 	if timeout := time.Duration(f.number("idle_replication_slot_timeout")) * time.Second; timeout > 0 {
-		n.Add(check.Warning, fmt.Sprintf("idle_replication_slot_timeout is %v, so a longer stop costs the slot, and a new copy", timeout), f.change("idle_replication_slot_timeout", 0)...)
+		n.Add(check.Warning, fmt.Sprintf("idle_replication_slot_timeout is %v, so a longer stop costs the slot, and a new copy", timeout), f.fixFor("idle_replication_slot_timeout", 0)...)
 	}
 }
 
-// judgeRoom wants one slot or sender for the stream, if that needs one, and one more for a copy beside it.
-func (f facts) judgeRoom(n check.Notes, name string, used int, needed bool) {
+// checkCapacity wants one slot or sender for the stream, if that needs one, and one more for a copy beside it.
+func (f serverFacts) checkCapacity(n check.Notes, name string, used int, needed bool) {
 	limit := f.number(name)
-	free, raise := limit-used, f.change(name, used+headroom)
+	free, raise := limit-used, f.fixFor(name, used+headroom)
 	switch {
 	case needed && free <= 0:
 		n.Add(check.Problem, fmt.Sprintf("%s is %d, and none is free", name, limit), raise...)

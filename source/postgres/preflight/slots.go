@@ -10,8 +10,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/slotguard"
 )
 
-// lookAtSlots leaves it to the reader to say what follows if its own is lost or gone.
-func (p Reader) lookAtSlots(ctx context.Context, n check.Notes, s Session) error {
+// checkSlots leaves it to the reader to say what follows if its own is lost or gone.
+func (p Reader) checkSlots(ctx context.Context, n check.Notes, s Session) error {
 	if s.Slot.Exists && s.Slot.Database != s.Server.Database {
 		n.Add(check.Problem, fmt.Sprintf("slot %s is not one of database %s", p.Slot, s.Server.Database), "check the database's name, or choose another name for the slot")
 	}
@@ -36,11 +36,11 @@ func (p Reader) lookAtSlots(ctx context.Context, n check.Notes, s Session) error
 	if err != nil || s.Slot.Exists {
 		return err
 	}
-	return lookAtPrepared(ctx, n, s)
+	return checkPrepared(ctx, n, s)
 }
 
-// lookAtPrepared finds the transactions that a new slot would wait for, and that may never end.
-func lookAtPrepared(ctx context.Context, n check.Notes, s Session) error {
+// checkPrepared finds the transactions that a new slot would wait for, and that may never end.
+func checkPrepared(ctx context.Context, n check.Notes, s Session) error {
 	type prepared struct{ ID, Database string }
 	found, err := pg.Collect[prepared](ctx, s.Conn, `SELECT gid, database FROM pg_prepared_xacts WHERE prepared < now() - interval '1 minute' ORDER BY prepared`)
 	for _, t := range found {

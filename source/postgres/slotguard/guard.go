@@ -40,14 +40,14 @@ type Guard struct {
 func (g Guard) Start(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
-	running.Go(func() { (&watch{Guard: g}).run(ctx) })
+	running.Go(func() { (&monitor{Guard: g}).run(ctx) })
 	return func() {
 		cancel()
 		running.Wait()
 	}
 }
 
-type watch struct {
+type monitor struct {
 	Guard
 	slot     string
 	conn     *pgx.Conn // nil after a failure
@@ -56,7 +56,7 @@ type watch struct {
 }
 
 // run is silent about a server that it cannot reach, which the slot's reader reports.
-func (w *watch) run(ctx context.Context) {
+func (w *monitor) run(ctx context.Context) {
 	defer w.disconnect(ctx)
 	for {
 		select {
@@ -72,14 +72,14 @@ func (w *watch) run(ctx context.Context) {
 	}
 }
 
-func (w *watch) disconnect(ctx context.Context) {
+func (w *monitor) disconnect(ctx context.Context) {
 	if w.conn != nil {
 		_ = w.conn.Close(ctx)
 		w.conn = nil
 	}
 }
 
-func (w *watch) check(ctx context.Context) (err error) {
+func (w *monitor) check(ctx context.Context) (err error) {
 	if w.slot == "" {
 		w.slot, err = w.Slot(ctx)
 	}
@@ -99,18 +99,18 @@ func (w *watch) check(ctx context.Context) (err error) {
 	}
 	now := *found
 	if w.Ceiling > 0 && now.Retained > w.Ceiling {
-		return w.giveUp(ctx, now)
+		return w.dropSlot(ctx, now)
 	}
 	w.trend = w.trend.add(time.Now(), now.Retained)
-	if alarm, details := assess(now, w.Ceiling, w.trend.rate()); alarm != "" && time.Since(w.warnedAt) > warnInterval {
+	if warning, details := assess(now, w.Ceiling, w.trend.rate()); warning != "" && time.Since(w.warnedAt) > warnInterval {
 		w.warnedAt = time.Now()
-		w.Logger.WarnContext(ctx, alarm, append([]any{"slot", w.slot, "retained", humanize.Bytes(now.Retained)}, details...)...)
+		w.Logger.WarnContext(ctx, warning, append([]any{"slot", w.slot, "retained", humanize.Bytes(now.Retained)}, details...)...)
 	}
 	return nil
 }
 
-// giveUp outlasts the reader that it ends, who may well stop the guard. If that comes straight back, it is called again.
-func (w *watch) giveUp(ctx context.Context, now metrics.SlotUsage) error {
+// dropSlot outlasts the reader that it ends, who may well stop the guard. If that comes straight back, it is called again.
+func (w *monitor) dropSlot(ctx context.Context, now metrics.SlotUsage) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 	defer cancel()
 	_, err := w.conn.Exec(ctx, `SELECT pg_terminate_backend(active_pid, 5000) FROM pg_replication_slots WHERE slot_name = $1 AND active`, w.slot)

@@ -8,10 +8,10 @@ import (
 )
 
 const (
-	// muchBytes are worth a warning even where there is no limit.
-	muchBytes = 1 << 30
-	// shortTime until a limit is worth one, however little is retained.
-	shortTime = time.Hour
+	// warnBytes are worth a warning even where there is no limit.
+	warnBytes = 1 << 30
+	// warnTimeLeft until a limit is worth one, however little is retained.
+	warnTimeLeft = time.Hour
 	// A trend looks back this far, and needs at least shortestTrend.
 	longestTrend, shortestTrend = 5 * time.Minute, 2 * interval
 )
@@ -44,7 +44,7 @@ func (t trend) rate() float64 {
 }
 
 // assess returns a warning and its attributes, or "".
-func assess(u metrics.SlotUsage, ceiling uint64, rate float64) (alarm string, details []any) {
+func assess(u metrics.SlotUsage, ceiling uint64, rate float64) (warning string, details []any) {
 	room, limit := u.Room, "max_slot_wal_keep_size"
 	if ceiling > 0 && (room == nil || ceiling-u.Retained < *room) {
 		room, limit = new(ceiling-u.Retained), "its ceiling"
@@ -56,11 +56,11 @@ func assess(u metrics.SlotUsage, ceiling uint64, rate float64) (alarm string, de
 			details = append(details, "time_left", time.Duration(left)*time.Second)
 		}
 		// A slot that keeps up moves on only every 15 seconds or so, and a burst in between says little.
-		if u.Retained > *room || (left < shortTime.Seconds() && u.Retained > *room/10) {
+		if u.Retained > *room || (left < warnTimeLeft.Seconds() && u.Retained > *room/10) {
 			return "the slot is nearing its limit, past which every table has to be copied again; find what holds it up, or raise the limit", details
 		}
 	}
-	if u.Retained > muchBytes {
+	if u.Retained > warnBytes {
 		return "the slot retains much WAL; find what holds it up, and watch the source's disk", details
 	}
 	return "", nil

@@ -19,31 +19,31 @@ const (
 	jsonLiteral, jsonInt16, jsonInt32, jsonInt64                     = 4, 5, 7, 9
 	jsonDouble, jsonString, jsonOpaque                               = 11, 12, 15
 
-	deepest = 100 // as in the server
+	maxJSONDepth = 100 // as in the server
 )
 
-// A printer spells a binary document as the server does, or else as Debezium does.
-type printer struct {
+// A jsonPrinter spells a binary document as the server does, or else as Debezium does.
+type jsonPrinter struct {
 	out      []byte
 	debezium bool
 	depth    int
 	damaged  bool
 }
 
-func appendDocument(dst, raw []byte, debezium bool) ([]byte, error) {
+func appendJSON(dst, raw []byte, debezium bool) ([]byte, error) {
 	if len(raw) == 0 { // what a NOT NULL column gets that has no default
 		return append(dst, "null"...), nil
 	}
-	p := printer{out: dst, debezium: debezium}
+	p := jsonPrinter{out: dst, debezium: debezium}
 	p.value(raw[0], raw[1:])
 	if p.damaged {
-		return dst, unfit{errors.New("holds a damaged document")}
+		return dst, valueError{errors.New("holds a damaged document")}
 	}
 	return p.out, checkUTF8(p.out[len(dst):])
 }
 
-// part returns nothing if data is too short.
-func (p *printer) part(data []byte, at, size int) []byte {
+// slice returns nothing if data is too short.
+func (p *jsonPrinter) slice(data []byte, at, size int) []byte {
 	if at < 0 || size < 0 || at > len(data) || size > len(data)-at {
 		p.damaged = true
 		return nil
@@ -51,67 +51,67 @@ func (p *printer) part(data []byte, at, size int) []byte {
 	return data[at : at+size]
 }
 
-func (p *printer) sized(data []byte) []byte {
+func (p *jsonPrinter) lengthPrefixed(data []byte) []byte {
 	size, used := binary.Uvarint(data)
-	return p.part(data, either(used > 0, used, -1), int(size))
+	return p.slice(data, either(used > 0, used, -1), int(size))
 }
 
-func (p *printer) value(kind byte, data []byte) {
+func (p *jsonPrinter) value(kind byte, data []byte) {
 	switch {
 	case kind <= jsonLargeArray:
 		p.container(kind < jsonSmallArray, either(kind%2 == 0, 2, 4), data)
 	case kind == jsonLiteral:
-		p.out = append(p.out, [...]string{"null", "true", "false"}[littleEndian(p.part(data, 0, 1))%3]...)
+		p.out = append(p.out, [...]string{"null", "true", "false"}[littleEndian(p.slice(data, 0, 1))%3]...)
 	case kind < jsonDouble:
-		p.out = appendInteger(p.out, p.part(data, 0, 2<<((kind-jsonInt16)/2)), kind%2 == 0)
+		p.out = appendInteger(p.out, p.slice(data, 0, 2<<((kind-jsonInt16)/2)), kind%2 == 0)
 	case kind == jsonDouble:
-		p.double(math.Float64frombits(littleEndian(p.part(data, 0, 8))))
+		p.double(math.Float64frombits(littleEndian(p.slice(data, 0, 8))))
 	case kind == jsonString:
-		p.quote(p.sized(data))
+		p.quote(p.lengthPrefixed(data))
 	case kind == jsonOpaque && len(data) > 0:
-		p.opaque(data[0], p.sized(data[1:]))
+		p.opaque(data[0], p.lengthPrefixed(data[1:]))
 	default:
 		p.damaged = true
 	}
 }
 
 // container reads a count, a size, an object's keys' places, and then each value's type with its place, or with itself if it is small.
-func (p *printer) container(object bool, width int, data []byte) {
-	number := func(at, size int) int { return int(littleEndian(p.part(data, at, size))) }
+func (p *jsonPrinter) container(object bool, width int, data []byte) {
+	number := func(at, size int) int { return int(littleEndian(p.slice(data, at, size))) }
 	count, keys := number(0, width), 2*width
 	values := keys + either(object, count*(width+2), 0)
 	p.out = append(p.out, "[{"[either(object, 1, 0)])
 	p.depth++
-	p.damaged = p.damaged || p.depth > deepest
+	p.damaged = p.damaged || p.depth > maxJSONDepth
 	for i := 0; i < count && !p.damaged; i++ {
 		if i > 0 {
 			p.separate(',')
 		}
 		if at := keys + i*(width+2); object {
-			p.quote(p.part(data, number(at, width), number(at+width, 2)))
+			p.quote(p.slice(data, number(at, width), number(at+width, 2)))
 			p.separate(':')
 		}
 		at := values + i*(width+1)
 		if kind := byte(number(at, 1)); jsonLiteral <= kind && int(kind) < either(width == 2, jsonInt32, jsonInt64) {
-			p.value(kind, p.part(data, at+1, width))
+			p.value(kind, p.slice(data, at+1, width))
 		} else {
 			place := number(at+1, width)
 			p.damaged = p.damaged || place <= at
-			p.value(kind, p.part(data, place, len(data)-place))
+			p.value(kind, p.slice(data, place, len(data)-place))
 		}
 	}
 	p.depth--
 	p.out = append(p.out, "]}"[either(object, 1, 0)])
 }
 
-func (p *printer) separate(mark byte) {
+func (p *jsonPrinter) separate(mark byte) {
 	p.out = append(p.out, mark)
 	if !p.debezium {
 		p.out = append(p.out, ' ')
 	}
 }
 
-func (p *printer) quote(text []byte) {
+func (p *jsonPrinter) quote(text []byte) {
 	p.out = append(p.out, '"')
 	for _, c := range text {
 		if c >= ' ' && c != '"' && c != '\\' {
@@ -127,14 +127,14 @@ func (p *printer) quote(text []byte) {
 	p.out = append(p.out, '"')
 }
 
-func (p *printer) double(f float64) {
+func (p *jsonPrinter) double(f float64) {
 	var buf [32]byte
 	digits, power, _ := bytes.Cut(strconv.AppendFloat(buf[:0], f, 'e', -1, 64), []byte("e"))
 	exponent, _ := strconv.Atoi(string(power))
 	_, decimals, _ := bytes.Cut(digits, []byte("."))
 	switch start := len(p.out); {
 	case p.debezium && (exponent >= 7 || exponent < -3):
-		p.out = appendInFull(p.out, f, exponent)
+		p.out = appendExactDouble(p.out, f, exponent)
 	case exponent < -15 || (exponent >= 15 && len(decimals) <= exponent):
 		p.out = strconv.AppendInt(append(append(p.out, digits...), 'e'), int64(exponent), 10)
 	default:
@@ -144,8 +144,8 @@ func (p *printer) double(f float64) {
 	}
 }
 
-// appendInFull appends every digit that a double has, as Java's BigDecimal does.
-func appendInFull(dst []byte, f float64, exponent int) []byte {
+// appendExactDouble appends every digit that a double has, as Java's BigDecimal does.
+func appendExactDouble(dst []byte, f float64, exponent int) []byte {
 	const most = 1100
 	if exponent >= -6 {
 		return trimFraction(strconv.AppendFloat(dst, f, 'f', most, 64))
@@ -155,10 +155,10 @@ func appendInFull(dst []byte, f float64, exponent int) []byte {
 }
 
 // opaque is for a value of one of SQL's own types.
-func (p *printer) opaque(code byte, data []byte) {
+func (p *jsonPrinter) opaque(code byte, data []byte) {
 	if code == mysql.MYSQL_TYPE_NEWDECIMAL && len(data) > 2 {
 		digits, scale := int(data[0]), int(data[1])
-		p.out = appendDecimal(p.out, p.part(data, 2, packedSize(digits-scale)+packedSize(scale)), digits, scale)
+		p.out = appendDecimal(p.out, p.slice(data, 2, packedSize(digits-scale)+packedSize(scale)), digits, scale)
 		return
 	}
 	switch p.out = append(p.out, '"'); code {

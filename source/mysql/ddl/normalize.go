@@ -21,31 +21,31 @@ const (
 	now        = "CURRENT_TIMESTAMP NOW LOCALTIME LOCALTIMESTAMP"
 )
 
-var foreignTypes = append([]string{"uuid", "inet4", "inet6"}, spatialTypes...)
+var unparsableTypes = append([]string{"uuid", "inet4", "inet6"}, spatialTypes...)
 
 func bare(text string) token { return token{kind: word, text: text} }
 
-// tameCreate is for what follows the table's name.
-func (n *notes) tameCreate(ts tokens) tokens {
+// normalizeCreate is for what follows the table's name.
+func (n *notes) normalizeCreate(ts tokens) tokens {
 	if ts.at(0).kind != group || ts[0].inner.is(0, "LIKE") {
 		return ts
 	}
 	n.versioning = ts.has("WITH SYSTEM VERSIONING")
-	return append(tokens{n.tameDefinitions(ts[0])}, tameOptions(ts[1:])...)
+	return append(tokens{n.normalizeDefinitions(ts[0])}, normalizeOptions(ts[1:])...)
 }
 
-func (n *notes) tameDefinitions(list token) token {
+func (n *notes) normalizeDefinitions(list token) token {
 	items := list.inner.split()
 	for i, item := range items {
-		items[i] = n.tameDefinition(item)
+		items[i] = n.normalizeDefinition(item)
 	}
 	return token{kind: group, inner: join(items)}
 }
 
-// tameDefinition is for a column, a constraint or an index. It returns nil for one that does not matter.
-func (n *notes) tameDefinition(ts tokens) tokens {
+// normalizeDefinition is for a column, a constraint or an index. It returns nil for one that does not matter.
+func (n *notes) normalizeDefinition(ts tokens) tokens {
 	if !ts.is(0, notColumns) && ts.skip(0, "PERIOD FOR") == 0 && ts.skip(0, "VECTOR INDEX") == 0 && ts.skip(0, "VECTOR KEY") == 0 {
-		return n.tameColumn(ts)
+		return n.normalizeColumn(ts)
 	}
 	parts := slices.IndexFunc(ts, func(t token) bool { return t.kind == group })
 	switch {
@@ -69,14 +69,14 @@ func without(ts tokens, phrase string) (rest tokens) {
 	return rest
 }
 
-// tameColumn is for a name, a type and all after those.
-func (n *notes) tameColumn(ts tokens) tokens {
+// normalizeColumn is for a name, a type and all after those.
+func (n *notes) normalizeColumn(ts tokens) tokens {
 	if len(ts) < 2 {
 		return ts
 	}
-	noted, tamed := Column{Declared: strings.ToUpper(ts[1].text)}, tokens{{kind: quoted, text: ts[0].text}, ts[1]}
-	if name := strings.ToLower(ts[1].text); slices.Contains(foreignTypes, name) {
-		noted.Type, tamed[1] = name, bare("LONGBLOB")
+	noted, normalized := Column{Declared: strings.ToUpper(ts[1].text)}, tokens{{kind: quoted, text: ts[0].text}, ts[1]}
+	if name := strings.ToLower(ts[1].text); slices.Contains(unparsableTypes, name) {
+		noted.Type, normalized[1] = name, bare("LONGBLOB")
 	}
 	if ts.is(2, "PRECISION VARYING VARCHAR VARBINARY") || ts.is(1, "NATIONAL") {
 		noted.Declared += " " + strings.ToUpper(ts.at(2).text)
@@ -87,7 +87,7 @@ func (n *notes) tameColumn(ts tokens) tokens {
 	for i := 2; i < len(ts); i++ {
 		switch {
 		case ts.is(i-1, "AFTER REFERENCES ."):
-			tamed = append(tamed, token{kind: quoted, text: ts[i].text})
+			normalized = append(normalized, token{kind: quoted, text: ts[i].text})
 		case ts.is(i, "DEFAULT") && !ts.is(i-1, "SERIAL SET COLUMN_FORMAT"):
 			noted.Default, i = readDefault(ts, i+1)
 		case ts.skip(i, "ON UPDATE") > i && ts.is(i+2, now):
@@ -97,15 +97,15 @@ func (n *notes) tameColumn(ts tokens) tokens {
 		case ts.is(i, "SRID CHECK"):
 			i++
 		case ts.is(i, "COLLATE"):
-			tamed, i = append(tamed, tameCollation(ts.at(i+1).text)...), i+1
+			normalized, i = append(normalized, normalizeCollation(ts.at(i+1).text)...), i+1
 		case ts.is(i+1, "="): // an engine's attribute, or a method of compression
 			i += 2
 		case !ts.is(i, "GENERATED ALWAYS VIRTUAL STORED PERSISTENT VISIBLE INVISIBLE COMPRESSED"):
-			tamed = append(tamed, ts[i])
+			normalized = append(normalized, ts[i])
 		}
 	}
 	n.columns[strings.ToLower(ts[0].text)] = noted
-	return tamed
+	return normalized
 }
 
 // readDefault also returns the index of its last token.
@@ -147,8 +147,8 @@ func readDefault(ts tokens, i int) (Default, int) {
 	return d, i
 }
 
-// tameCollation keeps just the character set that one implies, if it implies any.
-func tameCollation(name string) tokens {
+// normalizeCollation keeps just the character set that one implies, if it implies any.
+func normalizeCollation(name string) tokens {
 	if charset, _, _ := strings.Cut(strings.ToLower(name), "_"); charset == "binary" {
 		return tokens{bare("COLLATE"), {kind: literal, text: charset}}
 	} else if slices.Contains(charsets, charset) {
@@ -157,33 +157,33 @@ func tameCollation(name string) tokens {
 	return nil
 }
 
-// tameOptions keeps the engine and the character set, of a table or a database.
-func tameOptions(ts tokens) (tamed tokens) {
+// normalizeOptions keeps the engine and the character set, of a table or a database.
+func normalizeOptions(ts tokens) (normalized tokens) {
 	for i := 0; i < len(ts) && !ts.is(i, "PARTITION SELECT"); i++ {
 		value := ts.at(ts.skip(i+1, "=")).text
 		switch {
 		case ts.is(i, "ENGINE"):
-			tamed = append(tamed, ts[i], token{kind: literal, text: value})
+			normalized = append(normalized, ts[i], token{kind: literal, text: value})
 		case ts.is(i, "CHARSET") || (ts.is(i, "SET") && ts.is(i-1, "CHARACTER CHAR")):
-			tamed = append(tamed, bare("CHARSET"), token{kind: literal, text: value})
+			normalized = append(normalized, bare("CHARSET"), token{kind: literal, text: value})
 		case ts.is(i, "COLLATE"):
-			tamed = append(tamed, tameCollation(value)...)
+			normalized = append(normalized, normalizeCollation(value)...)
 		}
 	}
-	return tamed
+	return normalized
 }
 
-// tameAlter is for what follows the table's name.
-func (n *notes) tameAlter(ts tokens) tokens {
+// normalizeAlter is for what follows the table's name.
+func (n *notes) normalizeAlter(ts tokens) tokens {
 	n.versioning = ts.has("SYSTEM VERSIONING")
 	items := ts.split()
 	for i, item := range items {
-		items[i] = n.tameAlteration(item)
+		items[i] = n.normalizeAlterClause(item)
 	}
 	return join(items)
 }
 
-func (n *notes) tameAlteration(ts tokens) tokens {
+func (n *notes) normalizeAlterClause(ts tokens) tokens {
 	rest := ts.skip(ts.skip(ts.skip(1, "COLUMN"), "IF EXISTS"), "IF NOT EXISTS")
 	switch {
 	case rest >= len(ts):
@@ -191,14 +191,14 @@ func (n *notes) tameAlteration(ts tokens) tokens {
 	case ts.is(0, "ALGORITHM LOCK"), ts.skip(0, "ADD PARTITION") > 0:
 		return nil
 	case ts.is(0, "ADD") && ts[rest].kind == group:
-		return slices.Concat(ts[:rest], tokens{n.tameDefinitions(ts[rest])}, ts[rest+1:])
+		return slices.Concat(ts[:rest], tokens{n.normalizeDefinitions(ts[rest])}, ts[rest+1:])
 	case ts.is(0, "ADD MODIFY"):
-		if tamed := n.tameDefinition(ts[rest:]); tamed != nil {
-			return slices.Concat(ts[:rest], tamed)
+		if normalized := n.normalizeDefinition(ts[rest:]); normalized != nil {
+			return slices.Concat(ts[:rest], normalized)
 		}
 		return nil
 	case ts.is(0, "CHANGE"):
-		return slices.Concat(ts[:rest+1], n.tameColumn(ts[rest+1:]))
+		return slices.Concat(ts[:rest+1], n.normalizeColumn(ts[rest+1:]))
 	case ts.is(0, "ALTER") && ts.skip(rest+1, "SET DEFAULT") > rest+1:
 		d, _ := readDefault(ts, rest+3)
 		n.columns[strings.ToLower(ts[rest].text)] = Column{Default: d}
@@ -206,9 +206,9 @@ func (n *notes) tameAlteration(ts tokens) tokens {
 	case ts.is(0, "ALTER") && !ts.has("DEFAULT"): // what is visible, or enforced
 		return nil
 	case ts.is(0, "CONVERT") && ts.is(1, "TO"):
-		return append(tokens{ts[0], ts[1]}, tameOptions(ts[2:])...)
+		return append(tokens{ts[0], ts[1]}, normalizeOptions(ts[2:])...)
 	case ts.is(0, "DEFAULT CHARSET CHARACTER COLLATE COMMENT AUTO_INCREMENT ROW_FORMAT") && !ts.has("PARTITION"):
-		return tameOptions(ts)
+		return normalizeOptions(ts)
 	default:
 		return ts
 	}

@@ -11,38 +11,38 @@ import (
 )
 
 const (
-	gatherInterval = time.Millisecond
-	// plentyBytes in one read show that more is waiting.
-	plentyBytes = 32 << 10
+	coalesceInterval = time.Millisecond
+	// busyReadBytes in one read show that more is waiting.
+	busyReadBytes = 32 << 10
 )
 
-// gather has a stream's messages pile up. The server sends each by itself, and a packet
+// coalesceReads has a stream's messages pile up. The server sends each by itself, and a packet
 // and a wake-up for every one cost both sides more than all their other work.
-func gather(cfg *pgconn.Config) {
+func coalesceReads(cfg *pgconn.Config) {
 	build, dial := cfg.BuildFrontend, cfg.DialFunc
-	cfg.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend { return build(&gathering{Reader: r}, w) }
+	cfg.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend { return build(&coalescingReader{Reader: r}, w) }
 	cfg.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := dial(ctx, network, address)
 		// A small window makes the server's kernel join them. Over any distance it would limit the rate instead.
 		if tcp, ok := conn.(*net.TCPConn); ok && tcp.RemoteAddr().(*net.TCPAddr).IP.IsLoopback() {
-			_ = tcp.SetReadBuffer(plentyBytes)
+			_ = tcp.SetReadBuffer(busyReadBytes)
 		}
 		return conn, err
 	}
 }
 
-// gathering pauses after a read that has found little.
-type gathering struct {
+// coalescingReader pauses after a read that has found little.
+type coalescingReader struct {
 	io.Reader
 	next time.Time
 }
 
-func (g *gathering) Read(p []byte) (int, error) {
+func (g *coalescingReader) Read(p []byte) (int, error) {
 	time.Sleep(time.Until(g.next))
 	n, err := g.Reader.Read(p)
 	g.next = (time.Time{})
-	if n < min(plentyBytes, len(p)) {
-		g.next = time.Now().Add(gatherInterval)
+	if n < min(busyReadBytes, len(p)) {
+		g.next = time.Now().Add(coalesceInterval)
 	}
 	return n, err
 }

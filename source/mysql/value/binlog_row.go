@@ -19,7 +19,7 @@ var (
 	// ErrPartial means that a row in the binlog lacks some columns.
 	ErrPartial = errors.New("the binlog has only a part of its rows")
 
-	errCutShort = errors.New("a row in the binlog is cut short")
+	errTruncated = errors.New("a row in the binlog is cut short")
 )
 
 // The types of a table map that the client library has no name for.
@@ -28,8 +28,8 @@ const (
 	vector                            = 242
 )
 
-// logged is how the binlog has one column.
-type logged struct {
+// binlogColumn is how the binlog has one column.
+type binlogColumn struct {
 	code byte
 	// size is the bytes of a value, or else prefix is the bytes that tell them.
 	size, prefix int
@@ -51,8 +51,8 @@ var fixedSizes = map[byte]int{
 	mysql.MYSQL_TYPE_YEAR: 1, mysql.MYSQL_TYPE_DATE: 3,
 }
 
-// readLogged also returns how many bytes of metadata the type has.
-func readLogged(code, first, second byte) (l logged, used int, known bool) {
+// parseColumnType also returns how many bytes of metadata the type has.
+func parseColumnType(code, first, second byte) (l binlogColumn, used int, known bool) {
 	l.code = code
 	switch a, b := int(first), int(second); code {
 	case mysql.MYSQL_TYPE_FLOAT, mysql.MYSQL_TYPE_DOUBLE:
@@ -82,7 +82,7 @@ func readLogged(code, first, second byte) (l logged, used int, known bool) {
 	return l, used, l.scale <= 38
 }
 
-func (l logged) fits(c *ddl.Column) bool {
+func (l binlogColumn) matches(c *ddl.Column) bool {
 	switch {
 	case c.HoldsText() && c.Charset == "":
 		return false
@@ -105,75 +105,75 @@ func (r *Reader) Bind(types, metadata []byte) error {
 	if len(types) < len(columns) || (len(types) > len(columns) && !r.table.Hidden) {
 		return ErrSchemaMismatch
 	}
-	r.logged = r.logged[:0]
+	r.layout = r.layout[:0]
 	for i, code := range types {
 		var pair [2]byte
 		copy(pair[:], metadata)
-		l, used, known := readLogged(code, pair[0], pair[1])
+		l, used, known := parseColumnType(code, pair[0], pair[1])
 		switch {
 		case !known:
 			return check.Errorf("column %d has the type %d in the binlog, which is not known", i+1, code).
 				WithFix("for a time of an old server's format, run ALTER TABLE ... FORCE")
-		case used > len(metadata) || (i < len(columns) && !l.fits(&columns[i])):
+		case used > len(metadata) || (i < len(columns) && !l.matches(&columns[i])):
 			return ErrSchemaMismatch
 		}
-		r.logged, metadata = append(r.logged, l), metadata[used:]
+		r.layout, metadata = append(r.layout, l), metadata[used:]
 	}
 	return nil
 }
 
 func has(bitmap []byte, i int) bool { return bitmap[i/8]>>(i%8)&1 != 0 }
 
-// Logged reads the first row of an event's data, which has the columns of a bitmap. With an *Unfit, the row has the other values.
-func (r *Reader) Logged(data, bitmap []byte) (_ envelope.Row, rest []byte, failure error) {
-	if len(bitmap)*8 < len(r.logged) {
-		return nil, nil, errCutShort
+// DecodeBinlogRow reads the first row of an event's data, which has the columns of a bitmap. With an *Unfit, the row has the other values.
+func (r *Reader) DecodeBinlogRow(data, bitmap []byte) (_ envelope.Row, rest []byte, failure error) {
+	if len(bitmap)*8 < len(r.layout) {
+		return nil, nil, errTruncated
 	}
 	sent := 0
-	for i := range r.logged {
+	for i := range r.layout {
 		if has(bitmap, i) {
 			sent++
-		} else if i < len(r.places) && r.places[i] >= 0 {
+		} else if i < len(r.rowIndexes) && r.rowIndexes[i] >= 0 {
 			return nil, nil, ErrPartial
 		}
 	}
 	if sent == 0 || len(data) < (sent+7)/8 {
-		return nil, nil, errCutShort
+		return nil, nil, errTruncated
 	}
 	nulls, data, n := data[:(sent+7)/8], data[(sent+7)/8:], -1
 	row, text := r.next()
-	for i := range r.logged {
+	for i := range r.layout {
 		if !has(bitmap, i) {
 			continue
 		}
 		if n++; has(nulls, n) {
 			continue
 		}
-		l, size := &r.logged[i], r.logged[i].size
+		l, size := &r.layout[i], r.layout[i].size
 		if l.prefix > 0 && l.prefix <= len(data) {
 			size, data = int(littleEndian(data[:l.prefix])), data[l.prefix:]
 		} else if l.prefix > 0 {
 			size = -1
 		}
 		if size < 0 || size > len(data) {
-			return nil, nil, errCutShort
+			return nil, nil, errTruncated
 		}
 		raw := data[:size]
 		data = data[size:]
-		if i >= len(r.places) || r.places[i] < 0 {
+		if i >= len(r.rowIndexes) || r.rowIndexes[i] < 0 {
 			continue
 		}
 		start, err := len(text), error(nil)
-		if text, err = r.appendLogged(text, &r.table.Columns[i], l, raw); err != nil {
-			failure = blame(failure, &r.table.Columns[i], err)
+		if text, err = r.appendBinlogValue(text, &r.table.Columns[i], l, raw); err != nil {
+			failure = firstError(failure, &r.table.Columns[i], err)
 		}
-		row[r.places[i]] = envelope.Value{State: envelope.Present, Text: text[start:]}
+		row[r.rowIndexes[i]] = envelope.Value{State: envelope.Present, Text: text[start:]}
 	}
-	r.texts[r.turn] = text
+	r.texts[r.current] = text
 	return row, data, failure
 }
 
-func (r *Reader) appendLogged(dst []byte, c *ddl.Column, l *logged, raw []byte) ([]byte, error) {
+func (r *Reader) appendBinlogValue(dst []byte, c *ddl.Column, l *binlogColumn, raw []byte) ([]byte, error) {
 	switch l.code {
 	case mysql.MYSQL_TYPE_TINY, mysql.MYSQL_TYPE_SHORT, mysql.MYSQL_TYPE_INT24, mysql.MYSQL_TYPE_LONG, mysql.MYSQL_TYPE_LONGLONG:
 		return appendInteger(dst, raw, c.Unsigned), nil
@@ -193,15 +193,15 @@ func (r *Reader) appendLogged(dst []byte, c *ddl.Column, l *logged, raw []byte) 
 		return appendTime(dst, unpackTime(raw), l.scale), nil
 	case mysql.MYSQL_TYPE_DATE:
 		n := littleEndian(raw)
-		return r.settleMoment(appendDate(dst, n>>9, n>>5&15, n&31), len(dst), false)
+		return r.finishDateTime(appendDate(dst, n>>9, n>>5&15, n&31), len(dst), false)
 	case mysql.MYSQL_TYPE_DATETIME2:
-		return r.settleMoment(appendDatetime(dst, (bigEndian(raw[:5])-1<<39)<<24|fraction(raw[5:])), len(dst), false)
+		return r.finishDateTime(appendDatetime(dst, (bigEndian(raw[:5])-1<<39)<<24|fraction(raw[5:])), len(dst), false)
 	case mysql.MYSQL_TYPE_TIMESTAMP2:
 		return appendTimestamp(dst, bigEndian(raw[:4]), fraction(raw[4:])), nil
 	case mysql.MYSQL_TYPE_JSON:
-		return appendDocument(dst, raw, r.opts.Debezium)
+		return appendJSON(dst, raw, r.opts.Debezium)
 	case compressedBlob, compressedVarchar:
-		plain, err := inflate(raw)
+		plain, err := inflateColumn(raw)
 		if err != nil {
 			return dst, err
 		}

@@ -28,21 +28,21 @@ func ReadAccess(ctx context.Context, conn *pgx.Conn, tables []uint32) ([]Access,
 }
 
 // Problems returns all that keeps a role from copying the table.
-func (a Access) Problems(role string) (flaws []error) {
+func (a Access) Problems(role string) (problems []error) {
 	table, grantee := a.Schema+"."+a.Name, pgx.Identifier{role}.Sanitize()
 	if !a.SchemaUsable {
-		flaws = append(flaws, ErrorWithSQL(fmt.Sprintf("role %s may not use the schema of table %s", role, table), check.RunStatement,
+		problems = append(problems, ErrorWithSQL(fmt.Sprintf("role %s may not use the schema of table %s", role, table), check.RunStatement,
 			fmt.Sprintf("GRANT USAGE ON SCHEMA %s TO %s", pgx.Identifier{a.Schema}.Sanitize(), grantee)))
 	}
 	if !a.Readable {
-		flaws = append(flaws, ErrorWithSQL(fmt.Sprintf("role %s may not read table %s", role, table), check.RunStatement,
+		problems = append(problems, ErrorWithSQL(fmt.Sprintf("role %s may not read table %s", role, table), check.RunStatement,
 			fmt.Sprintf("GRANT SELECT ON %s TO %s", pgx.Identifier{a.Schema, a.Name}.Sanitize(), grantee)))
 	}
 	if a.Policed {
-		flaws = append(flaws, ErrorWithSQL(fmt.Sprintf("row-level security would hide rows of table %s from the copy", table), check.RunStatement,
+		problems = append(problems, ErrorWithSQL(fmt.Sprintf("row-level security would hide rows of table %s from the copy", table), check.RunStatement,
 			"ALTER ROLE "+grantee+" BYPASSRLS"))
 	}
-	return flaws
+	return problems
 }
 
 // Publishing is a statement that makes or alters a publication.
@@ -65,8 +65,8 @@ SELECT EXISTS (SELECT FROM pg_roles WHERE rolsuper AND rolname = current_user
 func (p Publishing) Check(ctx context.Context, conn *pgx.Conn, s Server) error {
 	var administers, creates bool
 	var ownsPublication *bool // nil if there is none
-	var foreign, reasons []string
-	if err := conn.QueryRow(ctx, publisherQuery, p.Publication, p.Tables).Scan(&administers, &creates, &ownsPublication, &foreign); err != nil {
+	var notOwned, reasons []string
+	if err := conn.QueryRow(ctx, publisherQuery, p.Publication, p.Tables).Scan(&administers, &creates, &ownsPublication, &notOwned); err != nil {
 		return fmt.Errorf("read who may publish the tables: %w", err)
 	}
 	if s.Standby {
@@ -78,17 +78,17 @@ func (p Publishing) Check(ctx context.Context, conn *pgx.Conn, s Server) error {
 	if ownsPublication != nil && !*ownsPublication {
 		reasons = append(reasons, "does not own the publication")
 	}
-	if len(foreign) > 0 {
-		reasons = append(reasons, fmt.Sprintf("does not own %.300s", strings.Join(foreign, ", ")))
+	if len(notOwned) > 0 {
+		reasons = append(reasons, fmt.Sprintf("does not own %.300s", strings.Join(notOwned, ", ")))
 	}
-	advice, statement := "once the tables are in order, have their owner or a superuser run %s", p.Statement
+	fix, statement := "once the tables are in order, have their owner or a superuser run %s", p.Statement
 	if ownsPublication == nil && !creates {
 		if reasons = append(reasons, "lacks CREATE on the database"); len(reasons) == 1 {
-			advice, statement = check.RunStatement, fmt.Sprintf("GRANT CREATE ON DATABASE %s TO %s", pgx.Identifier{s.Database}.Sanitize(), pgx.Identifier{s.Role}.Sanitize())
+			fix, statement = check.RunStatement, fmt.Sprintf("GRANT CREATE ON DATABASE %s TO %s", pgx.Identifier{s.Database}.Sanitize(), pgx.Identifier{s.Role}.Sanitize())
 		}
 	}
 	if reasons == nil {
 		return nil
 	}
-	return ErrorWithSQL(fmt.Sprintf("role %s cannot set up publication %s: it %s", s.Role, p.Publication, strings.Join(reasons, ", and ")), advice, statement)
+	return ErrorWithSQL(fmt.Sprintf("role %s cannot set up publication %s: it %s", s.Role, p.Publication, strings.Join(reasons, ", and ")), fix, statement)
 }

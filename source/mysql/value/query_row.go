@@ -33,24 +33,24 @@ func (r *Reader) Selection() string {
 	return strings.Join(selected, ", ")
 }
 
-// Queried returns the row of such a query. With an *Unfit, it has the other values.
-func (r *Reader) Queried(values []mysql.FieldValue) (_ envelope.Row, failure error) {
+// DecodeQueryRow returns the row of such a query. With an *Unfit, it has the other values.
+func (r *Reader) DecodeQueryRow(values []mysql.FieldValue) (_ envelope.Row, failure error) {
 	row, text := r.next()
 	for place, i := range r.opts.Columns {
 		if values[place].Type == mysql.FieldValueTypeNull {
 			continue
 		}
 		start, err := len(text), error(nil)
-		if text, err = r.appendQueried(text, &r.table.Columns[i], &values[place]); err != nil {
-			failure = blame(failure, &r.table.Columns[i], err)
+		if text, err = r.appendQueryValue(text, &r.table.Columns[i], &values[place]); err != nil {
+			failure = firstError(failure, &r.table.Columns[i], err)
 		}
 		row[place] = envelope.Value{State: envelope.Present, Text: text[start:]}
 	}
-	r.texts[r.turn] = text
+	r.texts[r.current] = text
 	return row, failure
 }
 
-func (r *Reader) appendQueried(dst []byte, c *ddl.Column, v *mysql.FieldValue) ([]byte, error) {
+func (r *Reader) appendQueryValue(dst []byte, c *ddl.Column, v *mysql.FieldValue) ([]byte, error) {
 	switch {
 	case c.Labels != nil:
 		return appendLabels(dst, c, v.AsUint64())
@@ -65,7 +65,7 @@ func (r *Reader) appendQueried(dst []byte, c *ddl.Column, v *mysql.FieldValue) (
 	case "decimal", "time":
 		return append(dst, v.AsString()...), nil
 	case "date", "datetime", "timestamp":
-		return r.settleMoment(append(dst, v.AsString()...), len(dst), c.Type == "timestamp")
+		return r.finishDateTime(append(dst, v.AsString()...), len(dst), c.Type == "timestamp")
 	default:
 		return r.appendStored(dst, c, v.AsString())
 	}

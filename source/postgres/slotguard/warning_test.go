@@ -9,7 +9,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 )
 
-func TestAlarms(t *testing.T) {
+func TestWarnings(t *testing.T) {
 	const mib = 1 << 20
 	for _, c := range []struct {
 		usage   metrics.SlotUsage
@@ -25,8 +25,8 @@ func TestAlarms(t *testing.T) {
 		{metrics.SlotUsage{Retained: 200 * mib, Room: new(uint64(600 * mib))}, 260 * mib, mib, "[limit its ceiling room 60 MiB time_left 1m0s]"},
 		{metrics.SlotUsage{Retained: 200 * mib, Room: new(uint64(0))}, 0, 0, "[limit max_slot_wal_keep_size room 0 B]"},
 	} {
-		alarm, details := assess(c.usage, c.ceiling, c.rate)
-		if got := fmt.Sprint(alarm, details); (alarm == "") != (c.want == "") || !strings.Contains(got, c.want) {
+		warning, details := assess(c.usage, c.ceiling, c.rate)
+		if got := fmt.Sprint(warning, details); (warning == "") != (c.want == "") || !strings.Contains(got, c.want) {
 			t.Errorf("%+v: %s", c, got)
 		}
 	}

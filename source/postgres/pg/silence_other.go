@@ -1,8 +1,0 @@
-//go:build !linux
-
-package pg
-
-import "github.com/jackc/pgx/v5/pgconn"
-
-// boundSilence leaves a dead connection to the system's own timeouts.
-func boundSilence(*pgconn.Config) {}
