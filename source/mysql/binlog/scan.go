@@ -12,6 +12,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/source"
+	"github.com/tailrace-cdc/tailrace/source/internal/snapshot"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 	"github.com/tailrace-cdc/tailrace/source/mysql/value"
 )
@@ -38,7 +39,13 @@ func (s *Snapshot) Read(ctx context.Context, name ddl.Name, query string, r *val
 	if sc.custom {
 		sc.from = "(" + query + "\n) AS given"
 	}
-	deliver := s.paced(ctx, func(values []mysql.FieldValue) error { return each(r.DecodeQueryRow(values)) })
+	throttle := snapshot.NewThrottle(s.RowsPerSecond)
+	deliver := func(values []mysql.FieldValue) error {
+		if err := throttle.Wait(ctx); err != nil {
+			return err
+		}
+		return each(r.DecodeQueryRow(values))
+	}
 	for {
 		if err := sc.run(ctx, deliver); !errors.Is(err, errAwaited) {
 			return err

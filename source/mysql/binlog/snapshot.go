@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/go-mysql-org/go-mysql/mysql"
-
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
@@ -127,24 +125,4 @@ func (s *Snapshot) Estimates() map[string]uint64 {
 		estimates[t.String()] = t.Rows
 	}
 	return estimates
-}
-
-func (s *Snapshot) paced(ctx context.Context, each func([]mysql.FieldValue) error) func([]mysql.FieldValue) error {
-	if s.RowsPerSecond == 0 {
-		return each
-	}
-	const slack = 10 * time.Millisecond
-	due := time.Now()
-	return func(values []mysql.FieldValue) error {
-		if due = due.Add(time.Second / time.Duration(s.RowsPerSecond)); time.Since(due) > 10*slack { // a stall earns no burst
-			due = time.Now()
-		} else if time.Until(due) > slack {
-			select {
-			case <-ctx.Done():
-				return ctx.Err()
-			case <-time.After(time.Until(due)):
-			}
-		}
-		return each(values)
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/source/internal/snapshot"
 )
 
 // chunkPages is 2 MB with Postgres's usual page, so that a reader's buffers hold most chunks whole.
@@ -154,19 +155,20 @@ func (s *Scanner) Read(ctx context.Context, scan Scan) error {
 	defer abort()
 	readers, stop := s.startReaders(reading, &scan, chunks, query)
 	defer stop()
-	gauge := newProgressLogger(s, scan, extent)
+	progress, throttle := newProgressLogger(s, scan, extent), snapshot.NewThrottle(s.RowsPerSecond)
 	each := func(row envelope.Row) error {
 		if err := scan.Row(row); err != nil {
 			abort()
 			return err
 		}
-		return gauge.count(ctx)
+		progress.count(ctx)
+		return throttle.Wait(ctx)
 	}
 	for chunk := range chunks {
 		if err := readers[chunk%len(readers)].next(func(line []byte) error { return s.copier.handleLine(line, len(scan.Table.Columns), each) }); err != nil {
 			return err
 		}
-		gauge.pages = start(chunk+1) - scan.From
+		progress.pages = start(chunk+1) - scan.From
 		if scan.Passed != nil && chunk < chunks-1 {
 			scan.Passed(start(chunk + 1))
 		}
