@@ -55,8 +55,8 @@ var firstFixedMinor = map[int]int{14: 18, 15: 13, 16: 9, 17: 5}
 // CheckMinor reports a minor release that can leave changes out of the stream.
 func (s Server) CheckMinor() error {
 	if fixed := firstFixedMinor[s.Version]; s.Minor < fixed {
-		return fmt.Errorf("the source runs Postgres %d.%d, which can fail to send the changes of a table that is published while it is being written to; "+
-			"upgrade it to %[1]d.%[3]d or later", s.Version, s.Minor, fixed)
+		return check.Errorf("the source runs Postgres %d.%d, which can fail to send the changes of a table that is published while it is being written to",
+			s.Version, s.Minor).WithFix("upgrade it to %d.%d or later", s.Version, fixed)
 	}
 	return nil
 }
