@@ -90,13 +90,14 @@ func (c deadlineConn) Read(p []byte) (int, error) {
 
 // next returns an event, which is valid until the next call.
 func (d *dump) next() ([]byte, error) {
+	const errorHeaderSize = 9 // a marker, a code, '#' and a SQLSTATE
 	packet, err := d.packet()
 	switch {
 	case err != nil:
 		return nil, err
 	case len(packet) > 0 && packet[0] == mysql.OK_HEADER:
 		return packet[1:], nil
-	case len(packet) > 3 && packet[0] == mysql.ERR_HEADER:
+	case len(packet) >= errorHeaderSize && packet[0] == mysql.ERR_HEADER:
 		return nil, d.conn.client.HandleErrorPacket(slices.Clone(packet))
 	default:
 		return nil, errors.New("the server has ended the stream")

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -124,7 +125,11 @@ func (st *Stream) readPreviousGTIDs(body []byte) error {
 	if !st.server.HasGTIDs() {
 		return nil
 	}
-	earlier, err := mysql.DecodeMysqlGTIDSet(body)
+	var earlier *mysql.MysqlGTIDSet
+	err := safely(func() (err error) {
+		earlier, err = mysql.DecodeMysqlGTIDSet(body)
+		return err
+	})
 	if err != nil {
 		return errMalformed
 	} else if st.gtids != nil {
@@ -191,10 +196,11 @@ func (st *Stream) endGroup() {
 func (st *Stream) readMySQLGTID(h header, body []byte) (err error) {
 	const shortest = 42
 	var e replication.GtidTaggedLogEvent
+	body = slices.Clip(body) // Otherwise a decoder could slice past its end.
 	if h.kind == replication.GTID_TAGGED_LOG_EVENT {
-		err = e.Decode(body)
+		err = safely(func() error { return e.Decode(body) })
 	} else if len(body) >= shortest {
-		err = e.GTIDEvent.Decode(body)
+		err = safely(func() error { return e.GTIDEvent.Decode(body) })
 	}
 	if err != nil || len(e.SID) != len(uuid.UUID{}) {
 		return errMalformed
@@ -242,6 +248,9 @@ func (st *Stream) readMariaDBGTID(h header, body []byte) error {
 
 // startPayload starts on a compressed transaction, which follows fields of a type, a length and a value.
 func (st *Stream) startPayload(body []byte) (err error) {
+	if st.inner != nil { // Payloads never nest, and one that held itself would never end.
+		return errMalformed
+	}
 	for len(body) > 0 && body[0] != 0 {
 		if len(body) < 2 || len(body) < 2+int(body[1]) {
 			return errMalformed
@@ -249,10 +258,23 @@ func (st *Stream) startPayload(body []byte) (err error) {
 		body = body[2+int(body[1]):]
 	}
 	if st.decompressor == nil {
-		if st.decompressor, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1)); err != nil {
+		if st.decompressor, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow)); err != nil {
 			return err
 		}
 	}
 	st.inner = []byte{}
 	return st.decompressor.Reset(bytes.NewReader(body[min(1, len(body)):]))
 }
+
+// safely calls one of go-mysql's decoders, which trust the lengths in their input and panic if those are wrong.
+func safely(decode func() error) (err error) {
+	defer func() {
+		if recover() != nil {
+			err = errMalformed
+		}
+	}()
+	return decode()
+}
+
+// maxZstdWindow is the window of zstd's highest level, and the largest that its own decoder accepts by default.
+const maxZstdWindow = 128 << 20

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
+	"slices"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
@@ -270,9 +271,15 @@ func (st *Stream) readInner() (h header, body []byte, err error) {
 	} else if h = readHeader(head[:]); err != nil || h.size < headerSize {
 		return h, nil, errMalformed
 	}
-	st.inner = append(st.inner[:0], make([]byte, h.size-headerSize)...)
-	if _, err := io.ReadFull(st.decompressor, st.inner); err != nil {
-		return h, nil, errMalformed
+	// The buffer at most doubles with each read, so a header that overstates the size costs no memory.
+	st.inner = st.inner[:0]
+	for size := int(h.size - headerSize); len(st.inner) < size; {
+		start := len(st.inner)
+		step := min(size-start, max(start, readBuffer))
+		st.inner = slices.Grow(st.inner, step)[:start+step]
+		if _, err := io.ReadFull(st.decompressor, st.inner[start:]); err != nil {
+			return h, nil, errMalformed
+		}
 	}
 	return h, st.inner, nil
 }

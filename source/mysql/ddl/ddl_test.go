@@ -2,6 +2,7 @@ package ddl
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 )
@@ -106,6 +107,21 @@ func FuzzAnyStatementLeavesAWholeCatalog(f *testing.F) {
 					t.Errorf("the key has the lost column %s", name)
 				}
 			}
+		}
+	})
+}
+
+// FuzzTokensSurviveRequoting checks what normalization relies on: the text that is handed to the parser has the same
+// tokens as the statement, whatever SQL mode that was written in and whatever its names and strings hold.
+func FuzzTokensSurviveRequoting(f *testing.F) {
+	for statements := range definitions {
+		f.Add(statements, uint64(0))
+	}
+	f.Add(`ALTER TABLE "a""b" ADD "c`+"`"+`" TEXT DEFAULT 'd\' COMMENT '''), DROP e -- '`, uint64(ansiQuotes|noBackslashEscapes))
+	f.Fuzz(func(t *testing.T, text string, sqlMode uint64) {
+		first := (&lexer{text, Session{SQLMode: sqlMode}}).tokens()
+		if second := (&lexer{rest: first.String()}).tokens(); !reflect.DeepEqual(first, second) {
+			t.Errorf("%q is rewritten as %q, which reads as %q", text, first, second)
 		}
 	})
 }

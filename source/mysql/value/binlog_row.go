@@ -82,9 +82,28 @@ func parseColumnType(code, first, second byte) (l binlogColumn, used int, known 
 	return l, used, l.scale <= 38
 }
 
+// hasValidSize reports whether the metadata gives a size that the type can have.
+func (l binlogColumn) hasValidSize() bool {
+	switch l.code {
+	case mysql.MYSQL_TYPE_FLOAT:
+		return l.size == 4
+	case mysql.MYSQL_TYPE_DOUBLE:
+		return l.size == 8
+	case mysql.MYSQL_TYPE_BIT, mysql.MYSQL_TYPE_ENUM, mysql.MYSQL_TYPE_SET:
+		return 1 <= l.size && l.size <= 8
+	case mysql.MYSQL_TYPE_TIME2, mysql.MYSQL_TYPE_TIMESTAMP2, mysql.MYSQL_TYPE_DATETIME2:
+		return l.scale <= 6
+	case mysql.MYSQL_TYPE_BLOB, mysql.MYSQL_TYPE_GEOMETRY, mysql.MYSQL_TYPE_JSON, compressedBlob, vector:
+		return 1 <= l.prefix && l.prefix <= 4
+	default:
+		return true
+	}
+}
+
+// matches reports whether the binlog's column can be read as a column of the definition.
 func (l binlogColumn) matches(c *ddl.Column) bool {
 	switch {
-	case c.HoldsText() && c.Charset == "":
+	case !l.hasValidSize(), c.HoldsText() && c.Charset == "":
 		return false
 	case c.Type == "decimal" && (l.digits != c.Length || l.scale != c.Scale):
 		return false
@@ -182,7 +201,7 @@ func (r *Reader) appendBinlogValue(dst []byte, c *ddl.Column, l *binlogColumn, r
 	case mysql.MYSQL_TYPE_DOUBLE:
 		return appendFloat(dst, math.Float64frombits(littleEndian(raw)), false), nil
 	case mysql.MYSQL_TYPE_NEWDECIMAL:
-		return appendDecimal(dst, raw, l.digits, l.scale), nil
+		return appendDecimal(dst, raw, l.digits, l.scale)
 	case mysql.MYSQL_TYPE_BIT:
 		return strconv.AppendUint(dst, bigEndian(raw), 10), nil
 	case mysql.MYSQL_TYPE_YEAR:

@@ -2,20 +2,25 @@ package value
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 )
 
-// packedSize is the bytes that hold some digits: four for each nine, and as few as can be for the rest.
+var powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}
+
+// packedSize returns how many bytes hold some digits: four for each nine, and as few as possible for the rest.
 func packedSize(digits int) int {
 	digits = max(0, digits)
 	return digits/9*4 + [...]int{0, 1, 1, 2, 2, 3, 3, 4, 4}[digits%9]
 }
 
-// appendDecimal reads groups of digits, big-endian. The first bit is set unless
-// the number is negative, and then all the others are inverted.
-func appendDecimal(dst, raw []byte, digits, scale int) []byte {
+var errDamagedDecimal error = valueError{errors.New("holds a damaged decimal")}
+
+// appendDecimal appends the text of a packed DECIMAL, which is big-endian groups of up to nine digits. The first bit is
+// set unless the number is negative, and then all the other bits are inverted.
+func appendDecimal(dst, raw []byte, digits, scale int) (_ []byte, err error) {
 	if len(raw) == 0 {
-		return append(dst, '0')
+		return append(dst, '0'), nil
 	}
 	negative, first := raw[0]&0x80 == 0, true
 	if negative {
@@ -28,6 +33,9 @@ func appendDecimal(dst, raw []byte, digits, scale int) []byte {
 				b, first = b^0x80, false
 			}
 			n = n<<8 | uint64(b^byte(either(negative, 0xFF, 0)))
+		}
+		if n >= powersOfTen[count] {
+			err = errDamagedDecimal
 		}
 		dst, raw = appendDigits(dst, n, count), raw[packedSize(count):]
 	}
@@ -44,7 +52,7 @@ func appendDecimal(dst, raw []byte, digits, scale int) []byte {
 	for ; scale > 0; scale -= 9 {
 		group(min(9, scale))
 	}
-	return dst
+	return dst, err
 }
 
 // appendDigits appends just so many, with zeros before.

@@ -31,7 +31,8 @@ func Inflate(packed []byte) (plain []byte, err error) {
 	} else if stream, err = zlib.NewReader(stream); err != nil {
 		return nil, damaged
 	}
-	if plain, err = io.ReadAll(io.LimitReader(stream, largest)); err != nil || uint64(len(plain)) != size {
+	// One byte more than the declared size reaches the stream's checksum, or shows that the size is wrong.
+	if plain, err = io.ReadAll(io.LimitReader(stream, int64(min(size+1, largest)))); err != nil || uint64(len(plain)) != size {
 		return nil, damaged
 	}
 	return plain, nil

@@ -28,13 +28,16 @@ type jsonPrinter struct {
 	debezium bool
 	depth    int
 	damaged  bool
+	// budget is how many more bytes of entries, keys and strings may be printed. These never overlap in a valid
+	// document. In a damaged one, entries that point at the same bytes could double the text at each level.
+	budget int
 }
 
 func appendJSON(dst, raw []byte, debezium bool) ([]byte, error) {
 	if len(raw) == 0 { // what a NOT NULL column gets that has no default
 		return append(dst, "null"...), nil
 	}
-	p := jsonPrinter{out: dst, debezium: debezium}
+	p := jsonPrinter{out: dst, debezium: debezium, budget: len(raw)}
 	p.value(raw[0], raw[1:])
 	if p.damaged {
 		return dst, valueError{errors.New("holds a damaged document")}
@@ -51,9 +54,18 @@ func (p *jsonPrinter) slice(data []byte, at, size int) []byte {
 	return data[at : at+size]
 }
 
+// consume is slice for bytes that count against the budget.
+func (p *jsonPrinter) consume(data []byte, at, size int) []byte {
+	field := p.slice(data, at, size)
+	p.budget -= len(field)
+	p.damaged = p.damaged || p.budget < 0
+	return field
+}
+
+// lengthPrefixed returns the bytes that follow their own length, which is a varint.
 func (p *jsonPrinter) lengthPrefixed(data []byte) []byte {
 	size, used := binary.Uvarint(data)
-	return p.slice(data, either(used > 0, used, -1), int(size))
+	return p.consume(data, either(used > 0, used, -1), int(size))
 }
 
 func (p *jsonPrinter) value(kind byte, data []byte) {
@@ -61,11 +73,13 @@ func (p *jsonPrinter) value(kind byte, data []byte) {
 	case kind <= jsonLargeArray:
 		p.container(kind < jsonSmallArray, either(kind%2 == 0, 2, 4), data)
 	case kind == jsonLiteral:
-		p.out = append(p.out, [...]string{"null", "true", "false"}[littleEndian(p.slice(data, 0, 1))%3]...)
+		literal := littleEndian(p.slice(data, 0, 1))
+		p.damaged = p.damaged || literal > 2
+		p.out = append(p.out, [...]string{"null", "true", "false"}[literal%3]...)
 	case kind < jsonDouble:
 		p.out = appendInteger(p.out, p.slice(data, 0, 2<<((kind-jsonInt16)/2)), kind%2 == 0)
 	case kind == jsonDouble:
-		p.double(math.Float64frombits(littleEndian(p.slice(data, 0, 8))))
+		p.double(math.Float64frombits(littleEndian(p.consume(data, 0, 8))))
 	case kind == jsonString:
 		p.quote(p.lengthPrefixed(data))
 	case kind == jsonOpaque && len(data) > 0:
@@ -88,10 +102,11 @@ func (p *jsonPrinter) container(object bool, width int, data []byte) {
 			p.separate(',')
 		}
 		if at := keys + i*(width+2); object {
-			p.quote(p.slice(data, number(at, width), number(at+width, 2)))
+			p.quote(p.consume(data, number(at, width), number(at+width, 2)))
 			p.separate(':')
 		}
 		at := values + i*(width+1)
+		p.consume(data, at, 1+width)
 		if kind := byte(number(at, 1)); jsonLiteral <= kind && int(kind) < either(width == 2, jsonInt32, jsonInt64) {
 			p.value(kind, p.slice(data, at+1, width))
 		} else {
@@ -128,6 +143,10 @@ func (p *jsonPrinter) quote(text []byte) {
 }
 
 func (p *jsonPrinter) double(f float64) {
+	if math.IsNaN(f) || math.IsInf(f, 0) {
+		p.damaged = true
+		return
+	}
 	var buf [32]byte
 	digits, power, _ := bytes.Cut(strconv.AppendFloat(buf[:0], f, 'e', -1, 64), []byte("e"))
 	exponent, _ := strconv.Atoi(string(power))
@@ -158,7 +177,8 @@ func appendExactDouble(dst []byte, f float64, exponent int) []byte {
 func (p *jsonPrinter) opaque(code byte, data []byte) {
 	if code == mysql.MYSQL_TYPE_NEWDECIMAL && len(data) > 2 {
 		digits, scale := int(data[0]), int(data[1])
-		p.out = appendDecimal(p.out, p.slice(data, 2, packedSize(digits-scale)+packedSize(scale)), digits, scale)
+		out, err := appendDecimal(p.out, p.slice(data, 2, packedSize(digits-scale)+packedSize(scale)), digits, scale)
+		p.out, p.damaged = out, p.damaged || err != nil
 		return
 	}
 	switch p.out = append(p.out, '"'); code {
