@@ -14,7 +14,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
-// Name is that of an Iceberg table.
+// Name identifies an Iceberg table in its catalog.
 type Name struct {
 	Namespace string `json:"namespace"`
 	Table     string `json:"table"`
@@ -22,15 +22,16 @@ type Name struct {
 
 func (n Name) String() string { return n.Namespace + "." + n.Table }
 
-// A version is a table as it was at one commit.
+// A version is the metadata of an Iceberg table as of one commit.
 type version struct {
 	table.Metadata
 	file string
-	// token is what the catalog knows it by.
+	// token identifies the version to the catalog, if the catalog needs more than the file's name.
 	token string
 }
 
-// A catalog's errors are ErrUnavailable if they may pass. The outcome of a commit is then unknown.
+// A catalog loads, creates and commits to Iceberg tables. A transient failure is an ErrUnavailable, after which the
+// outcome of a commit is unknown.
 type catalog interface {
 	// load returns nil for a table that does not exist.
 	load(ctx context.Context, name Name) (*version, error)
@@ -41,19 +42,19 @@ type catalog interface {
 
 var (
 	errConflict = errors.New("another writer has changed the table")
-	// ErrUnavailable marks a failure of a catalog that may pass.
+	// ErrUnavailable marks a transient failure of a catalog.
 	ErrUnavailable = retry.Transient(errors.New("cannot reach the Iceberg catalog"))
 )
 
-// pointers say which metadata file is each table's.
+// pointers record which metadata file is the current one of each table.
 type pointers interface {
-	// current returns no file for a table that does not exist.
+	// current returns a table's current metadata file, or "" if the table does not exist.
 	current(ctx context.Context, name Name) (file, token string, err error)
-	// advance stores a table's next metadata, unless base, which is nil at first, is no longer current.
+	// advance stores a table's next metadata, unless base is no longer current. For a new table, base is nil.
 	advance(ctx context.Context, name Name, base *version, next table.Metadata, encoded []byte) (file, token string, err error)
 }
 
-// pointerCatalog is one whose clients write the metadata themselves.
+// A pointerCatalog is a catalog that stores only pointers, so its clients write the metadata files themselves.
 type pointerCatalog struct {
 	pointers
 	files *files
@@ -75,12 +76,12 @@ func (c pointerCatalog) load(ctx context.Context, name Name) (_ *version, err er
 	return v, nil
 }
 
-func placeOf(root objectstore.Location, name Name) string {
+func locationOf(root objectstore.Location, name Name) string {
 	return root.Join(name.Namespace).Join(name.Table).String()
 }
 
 func (c pointerCatalog) create(ctx context.Context, name Name, schema *iceberg.Schema, properties iceberg.Properties) (*version, error) {
-	first, err := table.NewMetadata(schema, iceberg.UnpartitionedSpec, table.UnsortedSortOrder, placeOf(c.root, name), properties)
+	first, err := table.NewMetadata(schema, iceberg.UnpartitionedSpec, table.UnsortedSortOrder, locationOf(c.root, name), properties)
 	if err != nil {
 		return nil, err
 	}

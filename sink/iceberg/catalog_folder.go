@@ -17,15 +17,16 @@ import (
 
 const numberedMetadata = "v%d.metadata.json"
 
-// folderCatalog refuses a table that was made elsewhere. Iceberg's paths are
-// absolute, so a copy of a folder would read and delete the original's files.
+// folderCatalog is the catalog of a folder, on disk or in S3. It rejects a table that was created elsewhere: Iceberg's
+// paths are absolute, so a copy of a folder would read and delete the original's files.
 type folderCatalog struct{ pointerCatalog }
 
 func (c folderCatalog) load(ctx context.Context, name Name) (*version, error) {
 	v, err := c.pointerCatalog.load(ctx, name)
-	if here := placeOf(c.root, name); v != nil && v.Location() != here && !sameFolder(v.Location(), here) {
-		return nil, check.Errorf("%s is a copy of %s, or was moved from there, and an Iceberg table names its files by their full paths", here, v.Location()).
-			WithFix("use it in its first place")
+	if here := locationOf(c.root, name); v != nil && v.Location() != here && !sameFolder(v.Location(), here) {
+		return nil, check.Errorf("%s is a copy of %s, or was moved from there, and an Iceberg table names its files by their full paths",
+			here, v.Location()).
+			WithFix("use it in its original location")
 	}
 	return v, err
 }
@@ -36,19 +37,19 @@ func sameFolder(a, b string) bool {
 	return os.SameFile(first, second)
 }
 
-// folderPointers number each table's metadata files, as Hadoop's catalog does. Creating the next is the commit.
+// folderPointers number each table's metadata files, as Hadoop's catalog does. Creating the next file is the commit.
 type folderPointers struct {
 	files *files
 	root  objectstore.Location
 }
 
-func (p folderPointers) folder(name Name) string { return placeOf(p.root, name) + "/metadata" }
+func (p folderPointers) folder(name Name) string { return locationOf(p.root, name) + "/metadata" }
 
 func (p folderPointers) file(name Name, number int) string {
 	return p.folder(name) + "/" + fmt.Sprintf(numberedMetadata, number)
 }
 
-// current does not go by the hint, which may be behind.
+// current lists the metadata files. It ignores version-hint.text, which may be behind.
 func (p folderPointers) current(ctx context.Context, name Name) (file, token string, err error) {
 	names, err := p.files.list(ctx, p.folder(name), "v")
 	latest := 0
@@ -76,7 +77,7 @@ func (p folderPointers) advance(ctx context.Context, name Name, base *version, _
 	} else if err != nil {
 		return "", "", err
 	}
-	// Old files are deleted, so a writer that has slept for long may find its number free again.
+	// Old metadata files are deleted, so a writer that has stalled for long may find its number free again.
 	if _, latest, err := p.current(ctx, name); err != nil {
 		return "", "", err
 	} else if latest != token {

@@ -26,15 +26,17 @@ const (
 	metadataLocation = "metadata_location"
 )
 
-// gluePointers keep each table's in a parameter, and swap it by the table's version.
+// gluePointers keep each table's metadata file in a parameter of its Glue table, and swap it on the condition that
+// Glue's version of the table is unchanged.
 type gluePointers struct {
 	client *glue.Client
-	id     *string // or nil, for the account's own catalog
+	id     *string // nil for the account's own catalog
 	files  *files
 }
 
 func awsConfig(ctx context.Context, t Target) (aws.Config, error) {
-	cfg, err := config.LoadDefaultConfig(ctx, config.WithRegion(t.Root.Region), config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(catalogTimeout)))
+	cfg, err := config.LoadDefaultConfig(ctx, config.WithRegion(t.Root.Region),
+		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(catalogTimeout)))
 	cfg.Region = cmp.Or(cfg.Region, "us-east-1")
 	return cfg, err
 }
@@ -86,11 +88,13 @@ func (p *gluePointers) advance(ctx context.Context, name Name, base *version, ne
 		return "", "", err
 	}
 	input := &types.TableInput{
-		Name: &name.Table, TableType: aws.String("EXTERNAL_TABLE"), StorageDescriptor: &types.StorageDescriptor{Location: aws.String(next.Location())},
-		Parameters: map[string]string{"table_type": "ICEBERG", metadataLocation: file},
+		Name: &name.Table, TableType: aws.String("EXTERNAL_TABLE"),
+		StorageDescriptor: &types.StorageDescriptor{Location: aws.String(next.Location())},
+		Parameters:        map[string]string{"table_type": "ICEBERG", metadataLocation: file},
 	}
 	for _, f := range next.CurrentSchema().Fields() {
-		input.StorageDescriptor.Columns = append(input.StorageDescriptor.Columns, types.Column{Name: &f.Name, Type: aws.String(hiveType(f.Type.String()))})
+		input.StorageDescriptor.Columns = append(input.StorageDescriptor.Columns,
+			types.Column{Name: &f.Name, Type: aws.String(hiveType(f.Type.String()))})
 	}
 	if base == nil {
 		return file, "", p.createTable(ctx, name, input)
@@ -105,7 +109,10 @@ func (p *gluePointers) advance(ctx context.Context, name Name, base *version, ne
 	maps.Copy(found.Parameters, input.Parameters)
 	input.Parameters, input.Description, input.Owner = found.Parameters, found.Description, found.Owner
 	input.Parameters["previous_"+metadataLocation] = base.file
-	_, err = p.client.UpdateTable(ctx, &glue.UpdateTableInput{CatalogId: p.id, DatabaseName: &name.Namespace, TableInput: input, VersionId: found.VersionId, SkipArchive: aws.Bool(true)})
+	_, err = p.client.UpdateTable(ctx, &glue.UpdateTableInput{
+		CatalogId: p.id, DatabaseName: &name.Namespace, TableInput: input,
+		VersionId: found.VersionId, SkipArchive: aws.Bool(true),
+	})
 	return file, "", explainGlue(name, err)
 }
 
@@ -124,9 +131,13 @@ func (p *gluePointers) createTable(ctx context.Context, name Name, input *types.
 	return explainGlue(name, err)
 }
 
-// hiveType is only for Glue's console. Readers go by the metadata.
+// hiveType returns the Hive name of an Iceberg type. Only Glue's console shows it, since readers use Iceberg's
+// metadata.
 func hiveType(iceberg string) string {
-	return cmp.Or(map[string]string{"long": "bigint", "timestamptz": "timestamp", "timestamp_ns": "timestamp", "time": "string", "uuid": "string"}[iceberg], strings.ReplaceAll(iceberg, " ", ""))
+	renamed := map[string]string{
+		"long": "bigint", "timestamptz": "timestamp", "timestamp_ns": "timestamp", "time": "string", "uuid": "string",
+	}
+	return cmp.Or(renamed[iceberg], strings.ReplaceAll(iceberg, " ", ""))
 }
 
 func explainGlue(name Name, err error) error {

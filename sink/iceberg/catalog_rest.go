@@ -15,6 +15,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
+// restCatalog is a client of Iceberg's REST catalog protocol.
 type restCatalog struct {
 	client *rest.Catalog
 	target Target
@@ -63,9 +64,10 @@ func (c *restCatalog) create(ctx context.Context, name Name, schema *iceberg.Sch
 	defer cancel()
 	options := []icecatalog.CreateTableOpt{icecatalog.WithProperties(properties)}
 	if c.target.Root.Bucket+c.target.Root.Path != "" {
-		options = append(options, icecatalog.WithLocation(placeOf(c.target.Root, name)))
+		options = append(options, icecatalog.WithLocation(locationOf(c.target.Root, name)))
 	}
-	// It may exist, or be one that only others may create. If it is missing, the table tells.
+	// The namespace may exist already, or only other users may be allowed to create it. If it is missing, creating the
+	// table fails.
 	_ = c.client.CreateNamespace(ctx, table.Identifier{name.Namespace}, nil)
 	t, err := c.client.CreateTable(ctx, name.identifier(), schema, options...)
 	if err != nil {
@@ -78,7 +80,8 @@ func (c *restCatalog) commit(ctx context.Context, name Name, base *version, upda
 	ctx, cancel := context.WithTimeout(ctx, catalogTimeout)
 	defer cancel()
 	requirements := []table.Requirement{
-		table.AssertTableUUID(base.TableUUID()), table.AssertRefSnapshotID(table.MainBranch, base.head()), table.AssertCurrentSchemaID(base.CurrentSchema().ID),
+		table.AssertTableUUID(base.TableUUID()), table.AssertRefSnapshotID(table.MainBranch, base.head()),
+		table.AssertCurrentSchemaID(base.CurrentSchema().ID),
 	}
 	next, file, err := c.client.CommitTable(ctx, name.identifier(), requirements, updates)
 	return &version{Metadata: next, file: file}, explainREST(name.String(), err)
@@ -91,7 +94,7 @@ func explainREST(about string, err error) error {
 	case errors.Is(err, table.ErrCommitFailed), errors.Is(err, icecatalog.ErrTableAlreadyExists):
 		return errConflict
 	case errors.Is(err, rest.ErrUnauthorized), errors.Is(err, rest.ErrForbidden), errors.Is(err, rest.ErrOAuthError):
-		// The answer is left out, since it may repeat the credentials.
+		// The catalog's response is left out of the message, since it may repeat the credentials.
 		return check.Errorf("the Iceberg catalog denies access to %s", about).
 			WithFix("check ICEBERG_TOKEN, or ICEBERG_CREDENTIAL and ICEBERG_SCOPE, or the target's sigv4")
 	case errors.Is(err, rest.ErrBadRequest), errors.Is(err, icecatalog.ErrNoSuchTable), errors.Is(err, icecatalog.ErrNoSuchNamespace):

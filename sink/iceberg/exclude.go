@@ -10,52 +10,56 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/mirror/exclusion"
 )
 
-// Exclude makes a cut, right after Resume, if the Config excludes a column of a
-// changelog whose table may never change again. A copy that is due does so with its own cut.
-func (l *Sink) Exclude(ctx context.Context) error {
-	if l.state.Cut == 0 || l.cfg.Recopy {
+// Exclude commits a checkpoint, right after Resume, if the Config excludes a column that a changelog still has, since
+// the changelog's table may never change again. If a snapshot is due, its checkpoint removes the column instead.
+func (s *Sink) Exclude(ctx context.Context) error {
+	if s.state.Checkpoint == 0 || s.cfg.Recopy {
 		return nil
 	}
-	l.dropExcluded(l.state.Tables)
-	if len(l.added) == 0 {
+	s.dropExcluded(s.state.Tables)
+	if len(s.added) == 0 {
 		return nil
 	}
-	return l.Cut(ctx, envelope.Checkpoint{Position: positionOf(l.log.version), Tables: l.state.Tables})
+	return s.Cut(ctx, envelope.Checkpoint{Position: positionOf(s.log.version), Tables: s.state.Tables})
 }
 
-// dropExcluded takes the excluded fields out of each changelog with the open cut. Redact erases their values afterwards.
-func (l *Sink) dropExcluded(tables []*envelope.Table) {
-	rules := exclusion.New(l.cfg.ExcludeColumns, tables)
+// dropExcluded removes the excluded fields from each changelog, as part of the open checkpoint. Redact erases their
+// values afterwards.
+func (s *Sink) dropExcluded(tables []*envelope.Table) {
+	rules := exclusion.New(s.cfg.ExcludeColumns, tables)
 	if rules.Empty() {
 		return
 	}
-	for _, c := range l.state.Changelogs {
+	for _, c := range s.state.Changelogs {
 		if !c.exclude(rules) {
 			continue
 		}
-		l.touch(c)
-		for _, g := range l.lineages {
-			g.needsRedaction = g.needsRedaction || (g.changelog == c && g.withheld != nil)
+		s.touch(c)
+		for _, g := range s.lineages {
+			g.needsRedaction = g.needsRedaction || (g.changelog == c && g.pending != nil)
 		}
 	}
 }
 
-// exclude moves the fields that the rules hide to Erased, and reports whether there were any.
+// exclude moves the fields that the rules exclude to Erased, and reports whether there were any.
 func (c *Changelog) exclude(rules *exclusion.Rules) bool {
-	hidden := func(f Field) bool { return rules.Hide(c.columnOf(f)) }
+	isExcluded := func(f Field) bool { return rules.Hide(c.columnOf(f)) }
 	var erased []Field
-	if slices.ContainsFunc(c.Fields, hidden) {
+	if slices.ContainsFunc(c.Fields, isExcluded) {
 		for _, f := range c.Fields {
-			// A field whose column the source never identified may be the excluded one, under a name that it had briefly.
-			if hidden(f) || (f.Retired && f.Column == 0) {
+			// A field whose column the source never identified may be the excluded column, under a name that it had
+			// briefly.
+			if isExcluded(f) || (f.Obsolete && f.Column == 0) {
 				erased = append(erased, f)
 			}
 		}
 	}
 	for _, f := range c.Removed {
-		// Its table is not known either, and may have been renamed since. So it may be that of any other field.
-		asSibling := func(sibling Field) bool { return hidden(Field{Owner: sibling.Owner, Source: f.Source}) }
-		if hidden(f) || slices.ContainsFunc(c.Fields, asSibling) || (f.Source == "" && c.isCovered(rules)) { // A field without a name may be any column's.
+		// The table of a removed field is not known, and may have been renamed since. So it may be the table of any
+		// other field.
+		asSibling := func(sibling Field) bool { return isExcluded(Field{Owner: sibling.Owner, Source: f.Source}) }
+		// A field without a name may belong to any column.
+		if isExcluded(f) || slices.ContainsFunc(c.Fields, asSibling) || (f.Source == "" && c.isCovered(rules)) {
 			erased = append(erased, f)
 		}
 	}
@@ -76,15 +80,17 @@ func (c *Changelog) exclude(rules *exclusion.Rules) bool {
 	return true
 }
 
-// checkShared reports each field that holds the values of an excluded column beside those of another table's.
-// Erasing it would take the history of a column that the user has not named.
-func (l *Sink) checkShared() (err error) {
-	for _, t := range l.state.Tables {
+// checkShared reports each field that holds the values of an excluded column together with those of another table's
+// column. Erasing such a field would destroy the history of a column that the user has not excluded.
+func (s *Sink) checkShared() (err error) {
+	for _, t := range s.state.Tables {
 		for _, e := range t.Excluded {
-			for _, c := range l.state.Changelogs {
+			for _, c := range s.state.Changelogs {
 				if at := slices.IndexFunc(c.Fields, func(f Field) bool { return !e.Resembles && f.Former[t.ID] == e.ID }); at >= 0 {
-					err = errors.Join(err, check.Errorf("%s has values of the excluded column %s.%s from before that table was renamed, in a field that a later table has taken over", c.Name, t, e.Name).
-						WithFix("to erase the field, add %s.%s.%s to --exclude-columns, and take it out again afterwards with mirror alter --reset exclude.columns", c.Schema, c.Table, c.Fields[at].Source))
+					err = errors.Join(err, check.Errorf("%s has values of the excluded column %s.%s from before that table was renamed, "+
+						"in a field that a later table has taken over", c.Name, t, e.Name).
+						WithFix("to erase the field, add %s.%s.%s to --exclude-columns, "+
+							"and take it out again afterwards with mirror alter --reset exclude.columns", c.Schema, c.Table, c.Fields[at].Source))
 				}
 			}
 		}
@@ -94,7 +100,7 @@ func (l *Sink) checkShared() (err error) {
 
 func (c *Changelog) columnOf(f Field) exclusion.Column {
 	column := exclusion.Column{TableID: f.Owner, ID: f.Column, Schema: c.Schema, Table: c.Table, Name: f.Source}
-	if f.isDisowned() {
+	if f.isFromEarlierSource() {
 		column.ID = 0
 	}
 	return column
@@ -108,7 +114,7 @@ func (c *Changelog) isErased(id int) bool {
 	return slices.ContainsFunc(c.Erased, func(f Field) bool { return f.ID == id })
 }
 
-// withoutErased returns what is left of a table's fields, or nothing if its rows can no longer be told apart.
+// withoutErased returns the fields that a table has left, or nil if its rows can no longer be told apart.
 func (c *Changelog) withoutErased(columns, key []int) (leftColumns, leftKey []int) {
 	leftColumns = slices.DeleteFunc(slices.Clone(columns), c.isErased)
 	if len(leftColumns) == 0 || slices.ContainsFunc(key, c.isErased) {
@@ -117,7 +123,10 @@ func (c *Changelog) withoutErased(columns, key []int) (leftColumns, leftKey []in
 	return leftColumns, key
 }
 
-// Stores reports whether a name from --exclude-columns means a field that the changelog has, or had until it was excluded.
+// Stores reports whether a name from --exclude-columns matches a field that the changelog has, or had until it was
+// excluded.
 func (c *Changelog) Stores(name string) bool {
-	return slices.ContainsFunc(slices.Concat(c.Fields, c.Removed, c.Erased), func(f Field) bool { return f.Source != "" && c.columnOf(f).IsNamed(name) })
+	return slices.ContainsFunc(slices.Concat(c.Fields, c.Removed, c.Erased), func(f Field) bool {
+		return f.Source != "" && c.columnOf(f).IsNamed(name)
+	})
 }

@@ -10,13 +10,13 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 )
 
-// files reaches objects by the URLs that Iceberg's metadata has, which are not escaped.
+// files reads and writes objects by the URLs in Iceberg's metadata, which are not escaped.
 type files struct {
 	opener  *objectstore.Opener
-	allowed PathChecker // nil for any folder
+	allowed PathChecker // nil allows any folder
 }
 
-// at returns the store of the folder that holds a URL's folder, and the rest of it.
+// at returns the store two levels above a file's URL, which is the table's location, and the file's name in that store.
 func (f *files) at(ctx context.Context, url string) (store objectstore.Store, name string, err error) {
 	var at objectstore.Location
 	switch scheme, rest, _ := strings.Cut(url, ":"); scheme {
@@ -27,12 +27,12 @@ func (f *files) at(ctx context.Context, url string) (store objectstore.Store, na
 	default:
 		at.Path = url
 		if !path.IsAbs(url) {
-			return nil, "", fmt.Errorf("the catalog keeps a table in %s; only S3 and folders can be reached", url)
+			return nil, "", fmt.Errorf("the catalog keeps a table in %s, and only S3 and folders are supported", url)
 		}
 	}
 	if at.Bucket == "" && f.allowed != nil {
 		if err := f.allowed.CheckPath(at.Path); err != nil {
-			return nil, "", fmt.Errorf("the lake has a file at %s: %w", url, err)
+			return nil, "", fmt.Errorf("the Iceberg target has a file at %s: %w", url, err)
 		}
 	}
 	folder := path.Dir(path.Dir("/" + at.Path))
@@ -64,7 +64,7 @@ func (f *files) create(ctx context.Context, url string, content []byte) error {
 	return f.do(ctx, url, func(store objectstore.Store, name string) error { return store.Create(ctx, name, content) })
 }
 
-// discard deletes what is no longer needed. A file that stays does no harm.
+// discard deletes files that are no longer needed. It ignores failures, since a leftover file does no harm.
 func (f *files) discard(ctx context.Context, urls ...string) {
 	for _, url := range urls {
 		_ = f.delete(ctx, url)
@@ -75,12 +75,14 @@ func (f *files) delete(ctx context.Context, url string) error {
 	return f.do(ctx, url, func(store objectstore.Store, name string) error { return store.Delete(ctx, name) })
 }
 
-// deletePartial deletes what a killed process was writing to a table, before a time.
+// deletePartial deletes the temporary files, older than a given time, that a killed process left in a table's location.
 func (f *files) deletePartial(ctx context.Context, location string, before time.Time) error {
-	return f.do(ctx, location+"/data/any", func(store objectstore.Store, _ string) error { return objectstore.DeletePartial(ctx, store, before) })
+	return f.do(ctx, location+"/data/any", func(store objectstore.Store, _ string) error {
+		return objectstore.DeletePartial(ctx, store, before)
+	})
 }
 
-// list returns the names in a folder that sort after one.
+// list returns the names in a folder that sort after a given name.
 func (f *files) list(ctx context.Context, folder, after string) (all []string, err error) {
 	err = f.do(ctx, folder+"/any", func(store objectstore.Store, name string) error {
 		for more := true; more; {

@@ -8,15 +8,15 @@ import (
 
 func TestGoldenJSON(t *testing.T) {
 	golden.JSON[State](t, "state")
-	golden.JSON[draft](t, "draft")
+	golden.JSON[partialSnapshot](t, "draft")
 }
 
 func TestGoldenConstants(t *testing.T) {
 	golden.Value(t, "constants", map[string][]any{
 		"format":              {format},
 		"meta log":            {LogTable},
-		"properties":          {formatMark, mirrorMark, cutMark, sourceMark, tokenMark, slotMark, writerMark},
-		"properties of files": {intentMark, stateMark, draftMark},
-		"other properties":    {definitionMark, redactionsMark},
+		"properties":          {formatProperty, mirrorProperty, checkpointProperty, sourceProperty, positionProperty, slotProperty, writerProperty},
+		"properties of files": {intentProperty, stateProperty, partialSnapshotProperty},
+		"other properties":    {definitionProperty, redactionsProperty},
 	})
 }

@@ -1,3 +1,19 @@
+// Package iceberg keeps a changelog of each source table in Apache Iceberg. One more Iceberg table, the meta log, holds
+// the mirror's position and says which rows of the changelogs belong to each checkpoint.
+//
+// Iceberg commits one table at a time, so a checkpoint takes three steps:
+//
+//  1. The meta log commits the position, and a file that lists all that the checkpoint adds. This step commits the
+//     checkpoint, and fails for a writer that has been fenced off.
+//  2. Each changelog gets its files together with the checkpoint's number, so that none gets them twice.
+//  3. The meta log gets the checkpoint's rows, which tell readers that the checkpoint is complete.
+//
+// After a crash, the writer that resumes finishes the last two steps.
+//
+// In this package "snapshot" alone means a full read of a source table. A commit to an Iceberg table makes an "Iceberg
+// snapshot".
+//
+// Its Go API is not promised.
 package iceberg
 
 import (
@@ -19,148 +35,161 @@ import (
 	"github.com/tailrace-cdc/tailrace/sink"
 )
 
-// compactedPrefix sorts before the number of any cut, which starts the name of every other data file.
+// compactedPrefix starts the name of each rewritten data file. It sorts before any checkpoint number, with which the
+// name of every other data file starts.
 const compactedPrefix = "0-"
 
-// Config says what to write.
+// Config says where and what a Sink writes.
 type Config struct {
 	Target Target
-	// Mirror is the mirror's name, and Slot what its source is to use if it has never run.
+	// Mirror is the mirror's name. Slot is the replication slot that its source uses if the mirror has never run.
 	Mirror, Slot string
-	// Recopy lets a changelog that has been dropped start again.
+	// Recopy lets a changelog that has been dropped from the catalog start again.
 	Recopy bool
-	// ExcludeColumns are the names of the columns to erase, beside those that the tables list as excluded.
+	// ExcludeColumns names the columns to erase, in addition to those that the tables list as excluded.
 	ExcludeColumns []string
-	// Committed, which may be nil, is told of the last cut on resuming, and then of each that adds anything.
-	// It is told again when Redact has replaced files.
+	// Committed, which may be nil, is called with the last checkpoint on resuming, and then with each checkpoint that
+	// adds anything. It is called again when Redact has replaced files.
 	Committed func(*View)
 	Logger    *slog.Logger
 }
 
-// Sink is the sink.
+// Sink is the sink.Sink that appends changes to Iceberg changelogs.
 type Sink struct {
 	cfg     Config
 	catalog catalog
 	files   *files
-	// run tells this writer from all others.
-	run          string
-	started      time.Time
-	log          *handle
-	keptMetadata int
+	// run is a random ID that distinguishes this writer from all others.
+	run              string
+	started          time.Time
+	log              *handle
+	cachedChangelogs int
 
-	// mu guards what the sink shares with Redact: the open changelogs, the
-	// redactions that are due, and the last whole cut, which is nil during the next.
-	mu     sync.Mutex
-	opened map[Name]*opened
-	due    []*redaction
-	shared error // from checkShared
-	shown  *View
+	// mu guards what the sink shares with Redact: the open changelogs, the redactions that are due, and the View of the
+	// last complete checkpoint, which is nil while the next is being applied.
+	mu             sync.Mutex
+	opened         map[Name]*openedChangelog
+	due            []*redaction
+	sharedFieldErr error // from checkShared
+	published      *View
 
-	state *State // as of the last cut, but for fields that rows since have needed
-	// expected have their names, and no row yet.
+	// state is as of the last checkpoint, except for the fields and positions that later rows have needed.
+	state *State
+	// expected lists the changelogs that have been given their names ahead of their first rows.
 	expected []*Changelog
-	draft    *draft // as Resume found it, or nil
-	source   string // as ExpectSource gave it, or empty
-	writing
+	partial  *partialSnapshot // as Resume found it, or nil
+	source   string           // as ExpectSource gave it, or empty
+	writeState
 }
 
 var _ sink.Sink = (*Sink)(nil)
 
-// Open creates the meta log if there is none. It shuts nobody out yet.
+// Open connects to the catalog, and creates the meta log if there is none. It does not fence off other writers, which
+// Resume does.
 func Open(ctx context.Context, cfg Config) (_ *Sink, err error) {
-	l := &Sink{cfg: cfg, run: strings.ToLower(rand.Text()[:10]), started: time.Now(), opened: map[Name]*opened{}, keptMetadata: keptMetadata}
-	if l.catalog, l.files, err = cfg.Target.open(ctx); err != nil {
+	s := &Sink{
+		cfg: cfg, run: strings.ToLower(rand.Text()[:10]), started: time.Now(),
+		opened: map[Name]*openedChangelog{}, cachedChangelogs: cachedChangelogs,
+	}
+	if s.catalog, s.files, err = cfg.Target.open(ctx); err != nil {
 		return nil, err
 	}
-	if cfg.Target.Kind == Folder { // whose commits are conditional writes
+	// A commit to a folder catalog is a conditional write, so check that the store supports those.
+	if cfg.Target.Kind == Folder {
 		if _, err := objectstore.Open(ctx, cfg.Target.Root); err != nil {
 			return nil, err
 		}
 	}
-	if l.log, err = l.open(ctx, cfg.Target.logName(), logSchema, iceberg.Properties{mirrorMark: cfg.Mirror, slotMark: cfg.Slot}); err != nil {
+	if s.log, err = s.open(ctx, cfg.Target.logName(), logSchema, iceberg.Properties{mirrorProperty: cfg.Mirror, slotProperty: cfg.Slot}); err != nil {
 		return nil, err
 	}
-	if owner := l.log.Properties()[mirrorMark]; owner != cfg.Mirror {
-		return nil, check.Errorf("the meta log %s is that of mirror %s", l.log.name, owner).
+	if owner := s.log.Properties()[mirrorProperty]; owner != cfg.Mirror {
+		return nil, check.Errorf("the meta log %s belongs to mirror %s", s.log.name, owner).
 			WithFix("check --name and --target, or add log=NAMESPACE to the target for a second mirror")
 	}
-	return l, nil
+	return s, nil
 }
 
-// Slot returns that of the mirror's source.
-func (l *Sink) Slot() string { return l.log.Properties()[slotMark] }
+// Slot returns the replication slot of the mirror's source.
+func (s *Sink) Slot() string { return s.log.Properties()[slotProperty] }
 
-// open loads a table, or creates it with some marks. Without a schema it must exist.
-func (l *Sink) open(ctx context.Context, name Name, schema *iceberg.Schema, marks iceberg.Properties) (*handle, error) {
-	v, err := l.catalog.load(ctx, name)
+// open loads a table, or creates it with the given properties. If schema is nil, the table must exist.
+func (s *Sink) open(ctx context.Context, name Name, schema *iceberg.Schema, properties iceberg.Properties) (*handle, error) {
+	v, err := s.catalog.load(ctx, name)
 	if err == nil && v == nil && schema != nil {
-		marks[formatMark], marks["format-version"], marks["write.parquet.compression-codec"] = strconv.Itoa(format), strconv.Itoa(formatVersion), "zstd"
-		marks["write.metadata.previous-versions-max"], marks["write.metadata.delete-after-commit.enabled"] = strconv.Itoa(l.cfg.Target.snapshots), "true"
-		if v, err = l.catalog.create(ctx, name, schema, marks); errors.Is(err, errConflict) {
-			v, err = l.catalog.load(ctx, name)
+		properties[formatProperty] = strconv.Itoa(format)
+		properties["format-version"] = strconv.Itoa(formatVersion)
+		properties["write.parquet.compression-codec"] = "zstd"
+		properties["write.metadata.previous-versions-max"] = strconv.Itoa(s.cfg.Target.snapshots)
+		properties["write.metadata.delete-after-commit.enabled"] = "true"
+		if v, err = s.catalog.create(ctx, name, schema, properties); errors.Is(err, errConflict) {
+			v, err = s.catalog.load(ctx, name)
 		}
 	}
 	switch {
 	case err != nil:
 		return nil, err
 	case v == nil:
-		return nil, dropped(name)
+		return nil, droppedError(name)
 	default:
-		return &handle{version: v, name: name, id: v.TableUUID(), catalog: l.catalog, files: l.files, kept: l.cfg.Target.snapshots}, checkFormat(name, v)
+		h := &handle{version: v, name: name, id: v.TableUUID(), catalog: s.catalog, files: s.files, keptSnapshots: s.cfg.Target.snapshots}
+		return h, checkFormat(name, v)
 	}
 }
 
-func (l *Sink) numbered(cut int64) string { return fmt.Sprintf("%012d-", cut) }
+// filePrefix returns what the name of each data file of a checkpoint starts with.
+func (s *Sink) filePrefix(checkpoint int64) string { return fmt.Sprintf("%012d-", checkpoint) }
 
 // Resume implements sink.Sink.
-func (l *Sink) Resume(ctx context.Context) (at envelope.Checkpoint, err error) {
-	err = l.log.commit(ctx, func() (*edit, error) {
-		if l.log.Properties()[writerMark] == l.run {
+func (s *Sink) Resume(ctx context.Context) (at envelope.Checkpoint, err error) {
+	err = s.log.commit(ctx, func() (*edit, error) {
+		if s.log.Properties()[writerProperty] == s.run {
 			return nil, nil
 		}
-		return &edit{marks: iceberg.Properties{writerMark: l.run}}, nil
+		return &edit{properties: iceberg.Properties{writerProperty: s.run}}, nil
 	})
 	if err == nil {
-		l.state, err = readState(ctx, l.files, l.log.Properties()[intentMark])
+		s.state, err = readState(ctx, s.files, s.log.Properties()[intentProperty])
 	}
 	if err == nil {
-		l.draft, err = l.readDraft(ctx)
+		s.partial, err = s.readPartialSnapshot(ctx)
 	}
 	if err != nil {
 		return at, err
 	}
-	for _, c := range l.state.Changelogs {
-		if _, err = l.openChangelog(ctx, c); errors.Is(err, errDropped) && l.cfg.Recopy {
-			*c, err = Changelog{Name: c.Name, Schema: c.Schema, Table: c.Table, State: c.State, LastField: len(headFields)}, nil
-			delete(l.state.Added, c.Name.String())
+	for _, c := range s.state.Changelogs {
+		if _, err = s.openChangelog(ctx, c); errors.Is(err, errDropped) && s.cfg.Recopy {
+			*c, err = Changelog{Name: c.Name, Schema: c.Schema, Table: c.Table, StateName: c.StateName, LastField: len(headerFields)}, nil
+			delete(s.state.Added, c.Name.String())
 		}
 		if err != nil {
 			return at, err
 		}
 	}
-	if err := l.findRemoved(ctx); err != nil {
+	if err := s.findRemoved(ctx); err != nil {
 		return at, err
 	}
-	l.writing = newWriting(ctx, l.state.NextPosition)
-	if l.state.Cut > 0 {
-		if err := l.finishCut(ctx); err != nil {
+	s.writeState = newWriteState(ctx, s.state.NextPosition)
+	if s.state.Checkpoint > 0 {
+		if err := s.recoverCheckpoint(ctx); err != nil {
 			return at, err
 		}
-		at.Position, at.Tables = positionOf(l.log.version), l.state.Tables
+		at.Position, at.Tables = positionOf(s.log.version), s.state.Tables
 	}
-	at.Draft, err = l.offerDraft(ctx)
+	at.Draft, err = s.resumableSnapshot(ctx)
 	return at, err
 }
 
-// finishCut completes the last cut, and checks that each changelog has just what that says.
-func (l *Sink) finishCut(ctx context.Context) error {
-	if err := l.conclude(ctx, l.log.Properties()[intentMark]); err != nil {
+// recoverCheckpoint completes the last checkpoint, and checks that each changelog has exactly the rows that the
+// checkpoint recorded.
+func (s *Sink) recoverCheckpoint(ctx context.Context) error {
+	if err := s.applyCheckpoint(ctx, s.log.Properties()[intentProperty]); err != nil {
 		return err
 	}
-	for _, c := range l.state.Changelogs {
-		if o := l.opened[c.Name]; o != nil && o.rows != c.Rows {
-			if !l.cfg.Recopy {
-				return dropped(c.Name)
+	for _, c := range s.state.Changelogs {
+		if o := s.opened[c.Name]; o != nil && o.rows != c.Rows {
+			if !s.cfg.Recopy {
+				return droppedError(c.Name)
 			}
 			c.Rows = o.rows
 		}
@@ -175,9 +204,9 @@ func (v *version) rows() (n int64) {
 	return n
 }
 
-// Close waits for a file that is being made.
-func (l *Sink) Close() {
-	if l.encoder != nil {
-		_ = l.encoder.Wait()
+// Close waits for any file that is being encoded.
+func (s *Sink) Close() {
+	if s.encoder != nil {
+		_ = s.encoder.Wait()
 	}
 }

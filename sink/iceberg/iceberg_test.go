@@ -21,14 +21,14 @@ import (
 	"github.com/tailrace-cdc/tailrace/sink"
 )
 
-// unkind calls a fault in place of its nth commit.
-type unkind struct {
+// faultyCatalog calls a fault in place of its nth commit.
+type faultyCatalog struct {
 	catalog
 	left  atomic.Int64
 	fault func(commit func() error) error
 }
 
-func (u *unkind) commit(ctx context.Context, name Name, base *version, updates []table.Update) (v *version, err error) {
+func (u *faultyCatalog) commit(ctx context.Context, name Name, base *version, updates []table.Update) (v *version, err error) {
 	commit := func() (err error) {
 		v, err = u.catalog.commit(ctx, name, base, updates)
 		return err
@@ -47,7 +47,7 @@ func tableOfNumbers(name string) *envelope.Table {
 	}
 }
 
-// numberFor returns the T for 0.
+// numberFor returns the change that inserts a number, or a truncation for 0.
 func numberFor(t *envelope.Table, n int, seq uint64) *envelope.Change {
 	if n == 0 {
 		return &envelope.Change{Table: t, Op: envelope.Truncate, Seq: seq}
@@ -55,19 +55,19 @@ func numberFor(t *envelope.Table, n int, seq uint64) *envelope.Change {
 	return &envelope.Change{Table: t, Op: envelope.Create, Seq: seq, After: envelope.Row{{State: envelope.Present, Text: []byte(strconv.Itoa(n))}}}
 }
 
-// count has each of two tables take the numbers up to one, a cut for each, from where the lake is.
+// count resumes a target, and writes the numbers up to upTo into each of two tables, with a checkpoint for each number.
 func count(ctx context.Context, target Target, upTo int, wrap func(catalog) catalog) error {
-	l, err := Open(ctx, Config{Target: target, Mirror: "m", Logger: slog.Default()})
+	s, err := Open(ctx, Config{Target: target, Mirror: "m", Logger: slog.Default()})
 	if err != nil {
 		return err
 	}
-	defer l.Close()
-	l.keptMetadata = 1 // so that one table has each way
+	defer s.Close()
+	s.cachedChangelogs = 1 // One table keeps its metadata in memory, and the other does not.
 	if wrap != nil {
-		l.catalog = wrap(l.catalog)
-		l.log.catalog = l.catalog
+		s.catalog = wrap(s.catalog)
+		s.log.catalog = s.catalog
 	}
-	at, err := l.Resume(ctx)
+	at, err := s.Resume(ctx)
 	if err != nil {
 		return err
 	}
@@ -77,13 +77,13 @@ func count(ctx context.Context, target Target, upTo int, wrap func(catalog) cata
 	}
 	for seq := uint64(0); next <= upTo; next++ {
 		for _, t := range at.Tables {
-			if err := l.Write(ctx, numberFor(t, next, seq)); err != nil {
+			if err := s.Write(ctx, numberFor(t, next, seq)); err != nil {
 				return err
 			}
 			seq++
 		}
 		at.Position = envelope.Position{Source: "numbers", Token: strconv.Itoa(next + 1)}
-		if err := l.Cut(ctx, at); err != nil {
+		if err := s.Cut(ctx, at); err != nil {
 			return err
 		}
 	}
@@ -116,7 +116,7 @@ func numbersIn(t *testing.T, path string) (numbers []int64) {
 	}
 	defer f.Close()
 	for group := range f.NumRowGroups() {
-		column, err := f.RowGroup(group).Column(len(headFields))
+		column, err := f.RowGroup(group).Column(len(headerFields))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -137,7 +137,7 @@ func TestAFaultAtAnyCommitNeitherDropsNorRepeats(t *testing.T) {
 			t.Run(fmt.Sprint(kind, " ", nth), func(t *testing.T) {
 				t.Parallel()
 				target := inFolder(t.TempDir())
-				u := &unkind{fault: func(commit func() error) error {
+				u := &faultyCatalog{fault: func(commit func() error) error {
 					switch kind {
 					case "before":
 						return ErrUnavailable
@@ -170,22 +170,22 @@ func TestAFaultAtAnyCommitNeitherDropsNorRepeats(t *testing.T) {
 	}
 }
 
-func TestAnIdleTableIsPutAsideAndGoesOn(t *testing.T) {
+func TestAnIdleTablesWriterIsClosedAndReopened(t *testing.T) {
 	t.Parallel()
 	target := inFolder(t.TempDir())
-	l, err := Open(t.Context(), Config{Target: target, Mirror: "m", Logger: slog.Default()})
+	s, err := Open(t.Context(), Config{Target: target, Mirror: "m", Logger: slog.Default()})
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer l.Close()
-	at, err := l.Resume(t.Context())
+	defer s.Close()
+	at, err := s.Resume(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
 	var seq uint64
 	write := func(to *envelope.Table, from, upTo int) {
 		for n := from; n <= upTo; n, seq = n+1, seq+1 {
-			if err := l.Write(t.Context(), numberFor(to, n, seq)); err != nil {
+			if err := s.Write(t.Context(), numberFor(to, n, seq)); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -196,34 +196,34 @@ func TestAnIdleTableIsPutAsideAndGoesOn(t *testing.T) {
 		at.Tables = append(at.Tables, added)
 		return added
 	}
-	const rows = heldBytes / rowOverhead
+	const rows = maxBufferedBytes / rowOverhead
 	idle := begin("a", 1)
 	begin("b", rows)
-	for n := range manyLanes {
+	for n := range manyWriters {
 		begin(fmt.Sprint("other", n), 1)
 	}
-	if l.lanes[laneKey{table: idle}] != nil {
+	if s.writers[writerKey{table: idle}] != nil {
 		t.Error("the idle table still has its lane")
 	}
 	write(idle, 2, rows)
-	if err := l.Cut(t.Context(), at); err != nil {
+	if err := s.Cut(t.Context(), at); err != nil {
 		t.Fatal(err)
 	}
 	mustHaveCounted(t, target, rows)
 }
 
-func TestAnIdleLakeRenewsItsState(t *testing.T) {
+func TestAnIdleSinkRenewsItsState(t *testing.T) {
 	t.Parallel()
 	target := inFolder(t.TempDir())
 	must(t, count(t.Context(), target, 1, nil))
-	l, err := resumeLake(t.Context(), target)
+	s, err := resumeSink(t.Context(), target)
 	must(t, err)
-	defer l.Close()
-	first := l.log.Properties()[stateMark]
+	defer s.Close()
+	first := s.log.Properties()[stateProperty]
 	for _, age := range []time.Duration{0, stateLifetime} {
-		l.state.StoredAt = time.Now().Add(-age)
-		must(t, l.Cut(t.Context(), envelope.Checkpoint{Tables: l.state.Tables}))
-		if renewed := l.log.Properties()[stateMark] != first; renewed != (age > 0) {
+		s.state.StoredAt = time.Now().Add(-age)
+		must(t, s.Cut(t.Context(), envelope.Checkpoint{Tables: s.state.Tables}))
+		if renewed := s.log.Properties()[stateProperty] != first; renewed != (age > 0) {
 			t.Errorf("at the age of %s, renewed is %t", age, renewed)
 		}
 	}
@@ -232,12 +232,12 @@ func TestAnIdleLakeRenewsItsState(t *testing.T) {
 
 func TestThousandsOfCommitsLeaveLittle(t *testing.T) {
 	t.Parallel()
-	const cuts = 500 // of four commits each
+	const checkpoints = 500 // of four commits each
 	target := inFolder(t.TempDir())
 	target.snapshots = 10
 	var counts [2]int
 	for i := range counts {
-		if err := count(t.Context(), target, cuts/2*(i+1), nil); err != nil {
+		if err := count(t.Context(), target, checkpoints/2*(i+1), nil); err != nil {
 			t.Fatal(err)
 		}
 		err := filepath.WalkDir(target.Root.Path, func(_ string, entry fs.DirEntry, err error) error {
@@ -254,7 +254,7 @@ func TestThousandsOfCommitsLeaveLittle(t *testing.T) {
 	if slices.Max(counts[:]) > 200 {
 		t.Errorf("files halfway, and at the end: %v", counts)
 	}
-	mustHaveCounted(t, target, cuts)
+	mustHaveCounted(t, target, checkpoints)
 }
 
 // inFolder returns the target that a folder is, with no parameters.

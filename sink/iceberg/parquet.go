@@ -19,58 +19,61 @@ import (
 )
 
 const (
-	// A file is made in memory, and closed at this size. The process peaks at several times that.
+	// fileBytes is the size at which a data file is closed. Files are built in memory, and the process peaks at several
+	// times this size.
 	fileBytes = 16 << 20
-	// groupRows bounds a row group, and copiedRows what a compaction reads at a time.
-	groupRows, copiedRows = 512 << 10, 8 << 10
-	// pageBytes keeps most pages within one block of zstd, which takes 16 MB of history for anything longer.
+	// groupRows bounds a row group, and readBatchRows bounds what a compaction reads at a time.
+	groupRows, readBatchRows = 512 << 10, 8 << 10
+	// pageBytes keeps most pages within one zstd block, since zstd allocates 16 MB of history for anything longer.
 	pageBytes = 64 << 10
 	// groupBytes is roughly what a writer holds for each column of each row group, until it is closed.
 	groupBytes = 2 << 10
 )
 
-// A dataFile is one that has been stored.
+// A dataFile describes a Parquet file that has been stored.
 type dataFile struct {
 	Path  string `json:"path"`
 	Rows  int64  `json:"rows"`
 	Bytes int64  `json:"bytes"`
-	// Bounds has the least and the greatest of each field of 64 bits, by its id.
+	// Bounds has the minimum and the maximum of each 64-bit integer field, by field ID.
 	Bounds map[int][2]int64 `json:"bounds"`
 }
 
-// describe returns files as a manifest lists them.
-func describe(stored []dataFile) (described []iceberg.DataFile, err error) {
+// describeFiles returns files in the form in which a manifest lists them.
+func describeFiles(stored []dataFile) (described []iceberg.DataFile, err error) {
 	for _, f := range stored {
-		b, err := iceberg.NewDataFileBuilder(*iceberg.UnpartitionedSpec, iceberg.EntryContentData, f.Path, iceberg.ParquetFile, nil, nil, nil, f.Rows, f.Bytes)
+		b, err := iceberg.NewDataFileBuilder(*iceberg.UnpartitionedSpec, iceberg.EntryContentData, f.Path,
+			iceberg.ParquetFile, nil, nil, nil, f.Rows, f.Bytes)
 		if err != nil {
 			return nil, err
 		}
 		lower, upper := map[int][]byte{}, map[int][]byte{}
 		for id, bounds := range f.Bounds {
-			lower[id], upper[id] = binary.LittleEndian.AppendUint64(nil, uint64(bounds[0])), binary.LittleEndian.AppendUint64(nil, uint64(bounds[1]))
+			lower[id] = binary.LittleEndian.AppendUint64(nil, uint64(bounds[0]))
+			upper[id] = binary.LittleEndian.AppendUint64(nil, uint64(bounds[1]))
 		}
 		described = append(described, b.LowerBoundValues(lower).UpperBoundValues(upper).Build())
 	}
 	return described, nil
 }
 
-// A parquetFile is one that is being made.
+// A parquetFile is a data file that is being built in memory.
 type parquetFile struct {
 	schema  *iceberg.Schema
 	writer  *pqarrow.FileWriter
-	content pieces
+	content chunks
 	groups  int
 }
 
-// pieces hold what is written, without the copies and the slack of a buffer that doubles.
-type pieces struct {
+// chunks hold what is written to them, without the copying and the spare capacity of a buffer that doubles.
+type chunks struct {
 	list [][]byte
 	size int
 }
 
-func (p *pieces) Write(piece []byte) (int, error) {
-	p.list, p.size = append(p.list, bytes.Clone(piece)), p.size+len(piece)
-	return len(piece), nil
+func (p *chunks) Write(chunk []byte) (int, error) {
+	p.list, p.size = append(p.list, bytes.Clone(chunk)), p.size+len(chunk)
+	return len(chunk), nil
 }
 
 func arrowSchema(s *iceberg.Schema) (*arrow.Schema, error) {
@@ -97,19 +100,20 @@ func (f *parquetFile) write(batch arrow.RecordBatch) error {
 	return f.writer.Write(batch)
 }
 
-// held returns roughly the memory that the file takes.
-func (f *parquetFile) held() int {
+// memoryBytes returns roughly how much memory the file takes.
+func (f *parquetFile) memoryBytes() int {
 	return f.content.size + f.groups*f.schema.NumFields()*groupBytes
 }
 
-// copy appends the rows of another file, matching its columns by field id. If revise is not nil, they pass through it first.
-func (f *parquetFile) copy(ctx context.Context, content []byte, revise func(*iceberg.Schema, arrow.RecordBatch) arrow.RecordBatch) error {
+// appendFile appends the rows of another Parquet file, matching its columns by field ID. If revise is not nil, the rows
+// pass through it first.
+func (f *parquetFile) appendFile(ctx context.Context, content []byte, revise func(*iceberg.Schema, arrow.RecordBatch) arrow.RecordBatch) error {
 	source, err := file.NewParquetReader(bytes.NewReader(content))
 	if err != nil {
 		return err
 	}
 	defer source.Close()
-	reader, err := pqarrow.NewFileReader(source, pqarrow.ArrowReadProperties{BatchSize: copiedRows}, memory.DefaultAllocator)
+	reader, err := pqarrow.NewFileReader(source, pqarrow.ArrowReadProperties{BatchSize: readBatchRows}, memory.DefaultAllocator)
 	if err != nil {
 		return err
 	}
@@ -135,7 +139,7 @@ func (f *parquetFile) copy(ctx context.Context, content []byte, revise func(*ice
 	return err
 }
 
-// store ends the file.
+// store finishes the file, and writes it to a path.
 func (f *parquetFile) store(ctx context.Context, to *files, path string) (dataFile, error) {
 	if err := f.writer.Close(); err != nil {
 		return dataFile{}, err
@@ -152,7 +156,8 @@ func (f *parquetFile) store(ctx context.Context, to *files, path string) (dataFi
 				return stored, err
 			}
 			statistics, _ := chunk.Statistics()
-			_, isDecimal := field.Type.(iceberg.DecimalType) // whose bounds are spelt otherwise
+			// Iceberg encodes the bounds of a decimal in another way.
+			_, isDecimal := field.Type.(iceberg.DecimalType)
 			if s, ok := statistics.(*metadata.Int64Statistics); ok && s.HasMinMax() && !isDecimal {
 				bounds, seen := stored.Bounds[field.ID]
 				if !seen {

@@ -16,38 +16,38 @@ import (
 	"github.com/apache/iceberg-go/table"
 )
 
-// redactedFiles is how many rewritten files one commit takes.
+// redactedFiles is how many rewritten files go into one commit.
 const redactedFiles = 32
 
-// A redaction erases the values of some fields from one changelog, whose schema has lost them:
+// A redaction erases from one changelog the values of fields that its schema has lost:
 //
-//  1. Each data file that has any is replaced by one with the same rows.
-//  2. The manifests, whose bounds are values too, are written anew, and all earlier snapshots expire.
-//  3. The files of those snapshots are deleted, and so are orphans that have such values, and old states.
-//  4. The changelog is marked.
+//  1. Each data file that has such values is replaced by a file with the same rows and without them.
+//  2. The manifests, whose bounds are values too, are rewritten, and all earlier Iceberg snapshots expire.
+//  3. The files of the expired snapshots are deleted, and so are orphans that have such values, and old State files.
+//  4. A property of the changelog records that the redaction is done.
 //
-// Each step can be repeated, so whoever resumes does all of it again if the mark is missing.
+// Each step can be repeated, so a writer that resumes does all of them again if the property is behind.
 type redaction struct {
-	lake *Sink
-	// changelog is as of the cut that found the redaction due.
+	sink *Sink
+	// changelog is as of the checkpoint that found the redaction due.
 	changelog *Changelog
-	// withheld are the files of a copy under way, which look like orphans.
-	withheld  []string
+	// pending lists the files of a re-snapshot in progress, which look like orphans.
+	pending   []string
 	oldStates oldStates
 	// outcome has each file that has been examined, with its replacement or nil.
 	outcome map[string]iceberg.DataFile
 }
 
-// dueRedactions returns those that the last cut calls for.
-func (l *Sink) dueRedactions() (due []*redaction) {
-	for _, c := range l.state.Changelogs {
-		if o := l.opened[c.Name]; o == nil || o.redactions >= c.Redactions {
+// dueRedactions returns the redactions that the last checkpoint calls for.
+func (s *Sink) dueRedactions() (due []*redaction) {
+	for _, c := range s.state.Changelogs {
+		if o := s.opened[c.Name]; o == nil || o.redactions >= c.Redactions {
 			continue
 		}
-		r := &redaction{lake: l, changelog: c.clone(), oldStates: l.oldStates(), outcome: map[string]iceberg.DataFile{}}
-		for _, g := range l.lineages {
-			for _, f := range g.withheld {
-				r.withheld = append(r.withheld, f.Path)
+		r := &redaction{sink: s, changelog: c.clone(), oldStates: s.oldStates(), outcome: map[string]iceberg.DataFile{}}
+		for _, g := range s.lineages {
+			for _, f := range g.pending {
+				r.pending = append(r.pending, f.Path)
 			}
 		}
 		due = append(due, r)
@@ -55,12 +55,12 @@ func (l *Sink) dueRedactions() (due []*redaction) {
 	return due
 }
 
-// Redact erases the values of excluded columns from every file. It may run
-// beside the sink's other methods, after Resume, but not beside itself.
-func (l *Sink) Redact(ctx context.Context) error {
-	l.mu.Lock()
-	due, err := l.due, l.shared
-	l.mu.Unlock()
+// Redact erases the values of excluded columns from every file. After Resume, it may run concurrently with the sink's
+// other methods, but not with itself.
+func (s *Sink) Redact(ctx context.Context) error {
+	s.mu.Lock()
+	due, err := s.due, s.sharedFieldErr
+	s.mu.Unlock()
 	for _, r := range due {
 		if failure := r.run(ctx); failure != nil {
 			err = errors.Join(err, fmt.Errorf("erase the excluded columns from %s: %w", r.changelog.Name, failure))
@@ -70,7 +70,7 @@ func (l *Sink) Redact(ctx context.Context) error {
 }
 
 func redactionsOf(v *version) int {
-	n, _ := strconv.Atoi(v.Properties()[redactionsMark])
+	n, _ := strconv.Atoi(v.Properties()[redactionsProperty])
 	return n
 }
 
@@ -82,7 +82,7 @@ func (r *redaction) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.lake.cfg.Logger.InfoContext(ctx, "erasing excluded columns from the files of a changelog", "changelog", h.name.String())
+	r.sink.cfg.Logger.InfoContext(ctx, "erasing excluded columns from the files of a changelog", "changelog", h.name.String())
 	names := h.refNames()
 	for _, ref := range names {
 		if err := r.rewriteFiles(ctx, ref); err != nil {
@@ -111,11 +111,11 @@ func (r *redaction) run(ctx context.Context) error {
 		if redactionsOf(h.version) >= r.changelog.Redactions {
 			return nil, nil
 		}
-		return &edit{marks: iceberg.Properties{redactionsMark: strconv.Itoa(r.changelog.Redactions)}}, nil
+		return &edit{properties: iceberg.Properties{redactionsProperty: strconv.Itoa(r.changelog.Redactions)}}, nil
 	})
 }
 
-// refNames returns the branches and tags. The main branch comes last, so that its snapshot ends up the newest.
+// refNames returns the branches and tags. The main branch comes last, so that its Iceberg snapshot ends up the newest.
 func (v *version) refNames() []string {
 	refs := maps.Collect(v.Refs())
 	delete(refs, table.MainBranch)
@@ -123,16 +123,16 @@ func (v *version) refNames() []string {
 }
 
 func (r *redaction) isDue() bool {
-	r.lake.mu.Lock()
-	defer r.lake.mu.Unlock()
-	return r.lake.opened[r.changelog.Name].redactions < r.changelog.Redactions
+	r.sink.mu.Lock()
+	defer r.sink.mu.Unlock()
+	return r.sink.opened[r.changelog.Name].redactions < r.changelog.Redactions
 }
 
-// current returns a handle for reading the changelog as it is now, while the sink goes on.
+// current returns a separate handle on the changelog's latest version, which can be read while the sink keeps writing.
 func (r *redaction) current(ctx context.Context) (now *handle, err error) {
-	r.lake.mu.Lock()
-	defer r.lake.mu.Unlock()
-	err = r.lake.opened[r.changelog.Name].use(ctx, func(h *handle) error {
+	r.sink.mu.Lock()
+	defer r.sink.mu.Unlock()
+	err = r.sink.opened[r.changelog.Name].use(ctx, func(h *handle) error {
 		now = &handle{version: h.version, name: h.name, id: h.id, catalog: h.catalog, files: h.files}
 		return nil
 	})
@@ -142,26 +142,26 @@ func (r *redaction) current(ctx context.Context) (now *handle, err error) {
 	return now, now.reload(ctx)
 }
 
-// commit edits the changelog between two cuts, and tells its readers of the new metadata.
+// commit edits the changelog between two checkpoints, and publishes a View with the new metadata.
 func (r *redaction) commit(ctx context.Context, plan func(*handle) (*edit, error)) error {
-	l := r.lake
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	o := l.opened[r.changelog.Name]
+	s := r.sink
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	o := s.opened[r.changelog.Name]
 	err := o.use(ctx, func(h *handle) error {
 		return h.commit(ctx, func() (*edit, error) { return plan(h) })
 	})
-	if err == nil && l.shown != nil {
-		view := *l.shown
+	if err == nil && s.published != nil {
+		view := *s.published
 		view.Metadata = maps.Clone(view.Metadata)
 		view.Metadata[r.changelog.Name] = o.file
-		l.show(&view)
+		s.publish(&view)
 	}
 	return err
 }
 
-// rewriteFiles replaces the data files of a branch or a tag. It looks again
-// until it finds none, since another engine may be compacting them.
+// rewriteFiles replaces the data files of a branch or a tag that hold erased values. It repeats until it finds none,
+// since another engine may be compacting them.
 func (r *redaction) rewriteFiles(ctx context.Context, ref string) error {
 	for again := true; again; {
 		h, err := r.current(ctx)
@@ -194,7 +194,7 @@ func (r *redaction) rewriteFiles(ctx context.Context, ref string) error {
 	return nil
 }
 
-// examine returns the replacement of a file, which it stores, or nil if the file needs none.
+// examine stores and returns the replacement of a file, or returns nil if the file needs none.
 func (r *redaction) examine(ctx context.Context, h *handle, file iceberg.DataFile) (iceberg.DataFile, error) {
 	if replacement, known := r.outcome[file.FilePath()]; known {
 		return replacement, nil
@@ -213,7 +213,7 @@ func (r *redaction) examine(ctx context.Context, h *handle, file iceberg.DataFil
 	if err != nil {
 		return nil, err
 	}
-	if err := out.copy(ctx, content, r.changelog.redactKeys); err != nil {
+	if err := out.appendFile(ctx, content, r.changelog.redactKeys); err != nil {
 		return nil, fmt.Errorf("rewrite %s: %w", file.FilePath(), err)
 	}
 	replacement, err := h.storeRewritten(ctx, out, file.Count())
@@ -224,7 +224,8 @@ func (r *redaction) examine(ctx context.Context, h *handle, file iceberg.DataFil
 	return replacement, nil
 }
 
-// replacements returns the edit that swaps the files which a branch or a tag still has, or nil.
+// replacements returns the edit that swaps the examined files which a branch or a tag still has, or nil if there are
+// none.
 func (r *redaction) replacements(ctx context.Context, h *handle, ref string) (*edit, error) {
 	live, err := h.liveAt(ctx, h.SnapshotByName(ref))
 	e := &edit{ref: ref}
@@ -239,8 +240,8 @@ func (r *redaction) replacements(ctx context.Context, h *handle, ref string) (*e
 	return e, err
 }
 
-// deleteFiles deletes what an earlier version of the changelog had and it has no
-// longer. It deletes an orphan only for its contents, since that may be about to be committed.
+// deleteFiles deletes the files that an earlier version of the changelog referred to, and the current version does not.
+// It deletes an orphan only if that may hold erased values, since an orphan may be about to be committed.
 func (r *redaction) deleteFiles(ctx context.Context, before *handle) error {
 	h, err := r.current(ctx)
 	if err != nil {
@@ -267,18 +268,18 @@ func (r *redaction) deleteFiles(ctx context.Context, before *handle) error {
 			return err
 		}
 		for _, name := range names {
-			if url := folder + "/" + name; !needed[url] && !slices.Contains(r.withheld, url) {
+			if url := folder + "/" + name; !needed[url] && !slices.Contains(r.pending, url) {
 				if err := r.deleteOrphan(ctx, url); err != nil {
 					return err
 				}
 			}
 		}
 	}
-	return h.files.deletePartial(ctx, h.Location(), r.lake.started)
+	return h.files.deletePartial(ctx, h.Location(), r.sink.started)
 }
 
 func (r *redaction) deleteOrphan(ctx context.Context, url string) error {
-	files, kind := r.lake.files, path.Ext(url)
+	files, kind := r.sink.files, path.Ext(url)
 	if kind == ".stats" || kind == ".puffin" {
 		return files.delete(ctx, url)
 	}
@@ -291,23 +292,26 @@ func (r *redaction) deleteOrphan(ctx context.Context, url string) error {
 	} else if err != nil {
 		return err
 	}
-	// A file that cannot be parsed is of the other kind, or a list of manifests, or not yet whole.
+	// Parse errors are ignored: each file fails one of the two parsers, and a manifest list or an incomplete file fails
+	// both.
 	if holds, _ := holdsValues(content, r.changelog.isErased); holds || holdsBounds(content, r.changelog.isErased) {
 		return files.delete(ctx, url)
 	}
 	return nil
 }
 
-// holdsBounds reports whether a manifest has the least or the greatest value of a chosen field.
+// holdsBounds reports whether a manifest has the minimum or the maximum of a chosen field.
 func holdsBounds(manifest []byte, chosen func(id int) bool) bool {
-	entries, _ := iceberg.ReadManifest(iceberg.NewManifestFile(formatVersion, "", int64(len(manifest)), 0, 0).Build(), bytes.NewReader(manifest), false)
+	file := iceberg.NewManifestFile(formatVersion, "", int64(len(manifest)), 0, 0).Build()
+	entries, _ := iceberg.ReadManifest(file, bytes.NewReader(manifest), false)
 	return slices.ContainsFunc(entries, func(entry iceberg.ManifestEntry) bool {
-		file := entry.DataFile()
-		return slices.ContainsFunc(slices.AppendSeq(slices.Collect(maps.Keys(file.LowerBoundValues())), maps.Keys(file.UpperBoundValues())), chosen)
+		lower, upper := entry.DataFile().LowerBoundValues(), entry.DataFile().UpperBoundValues()
+		return slices.ContainsFunc(slices.AppendSeq(slices.Collect(maps.Keys(lower)), maps.Keys(upper)), chosen)
 	})
 }
 
-// reachable returns the files that a table's snapshots name. Those of snapshots that have expired may be gone in part.
+// reachable returns the files that a table's Iceberg snapshots refer to. If expired is set, it tolerates files that
+// have been deleted already.
 func (h *handle) reachable(ctx context.Context, expired bool) (map[string]bool, error) {
 	urls := map[string]bool{}
 	failed := func(err error) bool { return err != nil && (!expired || !errors.Is(err, fs.ErrNotExist)) }
@@ -340,33 +344,39 @@ func (h *handle) reachable(ctx context.Context, expired bool) (map[string]bool, 
 	return urls, nil
 }
 
-// oldStates says which states and drafts one cut has superseded. It stays true while the sink makes others.
+// oldStates identifies the State files and snapshot checkpoints that one checkpoint has superseded. It stays correct
+// while the sink commits later checkpoints.
 type oldStates struct {
-	location string // the meta log's
-	// The name of each later state is at least nextState, and that of each later draft starts with nextDrafts, unless that is empty.
-	nextState, nextDrafts string
-	kept                  []string
+	location string // the meta log's location
+	// The name of each later State file sorts at or after nextState. The name of each later snapshot checkpoint starts
+	// with nextPartials, unless that is empty.
+	nextState, nextPartials string
+	kept                    []string
 }
 
-func (l *Sink) oldStates() oldStates {
-	marks := l.log.Properties()
-	old := oldStates{location: l.log.Location(), nextState: "cut-" + l.numbered(l.state.Cut+1), kept: []string{marks[stateMark], marks[draftMark]}}
-	if !l.hasCut { // A copy may follow.
-		old.nextDrafts = "draft-" + l.run
+func (s *Sink) oldStates() oldStates {
+	properties := s.log.Properties()
+	old := oldStates{
+		location: s.log.Location(), nextState: "cut-" + s.filePrefix(s.state.Checkpoint+1),
+		kept: []string{properties[stateProperty], properties[partialSnapshotProperty]},
+	}
+	if !s.hasCheckpointed { // A snapshot may still follow in this run.
+		old.nextPartials = "draft-" + s.run
 	}
 	return old
 }
 
 func (o oldStates) has(name string) bool {
 	if strings.HasPrefix(name, "draft-") {
-		return o.nextDrafts == "" || !strings.HasPrefix(name, o.nextDrafts)
+		return o.nextPartials == "" || !strings.HasPrefix(name, o.nextPartials)
 	}
 	return strings.HasPrefix(name, "cut-") && name < o.nextState
 }
 
-// deleteOldStates deletes the states and drafts that a crash has left in the meta log's folder, since they have the bounds of data files.
+// deleteOldStates deletes the State files and snapshot checkpoints that a crash has left in the meta log's folder,
+// since they hold the bounds of data files.
 func (r *redaction) deleteOldStates(ctx context.Context) error {
-	files, folder := r.lake.files, r.oldStates.location+"/metadata"
+	files, folder := r.sink.files, r.oldStates.location+"/metadata"
 	names, err := files.list(ctx, folder, "cut-")
 	if err != nil {
 		return err
@@ -378,5 +388,5 @@ func (r *redaction) deleteOldStates(ctx context.Context) error {
 			}
 		}
 	}
-	return files.deletePartial(ctx, r.oldStates.location, r.lake.started)
+	return files.deletePartial(ctx, r.oldStates.location, r.sink.started)
 }

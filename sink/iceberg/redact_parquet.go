@@ -16,8 +16,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 )
 
-// The ids of two of the headFields.
-const keyField, copyField = 5, 7
+// keyField and snapshotField are the IDs of the header fields _key and _copy.
+const keyField, snapshotField = 5, 7
 
 // holdsValues reports whether a Parquet file may have anything but NULL in a chosen field.
 func holdsValues(content []byte, chosen func(id int) bool) (bool, error) {
@@ -44,27 +44,27 @@ func holdsValues(content []byte, chosen func(id int) bool) (bool, error) {
 	return false, nil
 }
 
-// redactKeys returns rows whose _key has null where it repeated an erased field,
-// which was a part of the table's key once. A value that a remaining field has too stays.
+// redactKeys returns the rows with null in _key wherever _key repeated an erased field that was once part of the
+// table's key. A value stays if a remaining field of the row has it too.
 func (c *Changelog) redactKeys(written *iceberg.Schema, batch arrow.RecordBatch) arrow.RecordBatch {
 	var erased, kept []arrow.Array
 	var keys *array.String
-	var copies *array.Int64
+	var snapshots *array.Int64
 	columns, keyAt := slices.Clone(batch.Columns()), 0
 	for i, field := range written.Fields() {
 		switch {
 		case field.ID == keyField:
 			keys, _ = columns[i].(*array.String)
 			keyAt = i
-		case field.ID == copyField:
-			copies, _ = columns[i].(*array.Int64)
+		case field.ID == snapshotField:
+			snapshots, _ = columns[i].(*array.Int64)
 		case c.isErased(field.ID):
 			erased = append(erased, columns[i])
-		case field.ID > len(headFields):
+		case field.ID > len(headerFields):
 			kept = append(kept, columns[i])
 		}
 	}
-	if keys == nil || copies == nil {
+	if keys == nil || snapshots == nil {
 		return batch
 	}
 	redacted := array.NewStringBuilder(memory.DefaultAllocator)
@@ -72,7 +72,7 @@ func (c *Changelog) redactKeys(written *iceberg.Schema, batch arrow.RecordBatch)
 		switch {
 		case keys.IsNull(row):
 			redacted.AppendNull()
-		case c.Owner != "" && copies.IsValid(row) && copies.Value(row) == c.Copy: // The present key has no erased field.
+		case c.Owner != "" && snapshots.IsValid(row) && snapshots.Value(row) == c.SnapshotPosition: // The current key has no erased field.
 			redacted.Append(keys.Value(row))
 		default:
 			redacted.Append(redactKey(keys.Value(row), func(text string) bool {
@@ -85,8 +85,8 @@ func (c *Changelog) redactKeys(written *iceberg.Schema, batch arrow.RecordBatch)
 	return array.NewRecordBatch(batch.Schema(), columns, batch.NumRows())
 }
 
-// redactKey returns a key with null for the values that are hidden.
-func redactKey(key string, hidden func(text string) bool) string {
+// redactKey returns a key with null in place of the excluded values.
+func redactKey(key string, isExcluded func(text string) bool) string {
 	var values []json.RawMessage
 	if json.Unmarshal([]byte(key), &values) != nil {
 		return key
@@ -94,18 +94,18 @@ func redactKey(key string, hidden func(text string) bool) string {
 	parts := make([][]byte, len(values))
 	for i, value := range values {
 		var text string
-		if json.Unmarshal(value, &text) != nil { // It is a number.
+		if json.Unmarshal(value, &text) != nil { // The value is a number.
 			text = string(value)
 		}
 		parts[i] = value
-		if hidden(text) {
+		if isExcluded(text) {
 			parts[i] = []byte("null")
 		}
 	}
 	return "[" + string(bytes.Join(parts, []byte(","))) + "]"
 }
 
-// isValue reports whether a column has, in one row, the value that the source spells as text.
+// isValue reports whether a column has, in one row, the value that the source writes as text.
 func isValue(column arrow.Array, row int, text string) bool {
 	isEpoch := func(kind envelope.Kind, stored int64) bool {
 		n, err := epoch(kind, []byte(text))

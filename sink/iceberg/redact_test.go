@@ -28,61 +28,61 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func resumeLake(ctx context.Context, target Target, exclude ...string) (*Sink, error) {
-	l, err := Open(ctx, Config{Target: target, Mirror: "m", ExcludeColumns: exclude, Logger: slog.New(slog.DiscardHandler)})
+func resumeSink(ctx context.Context, target Target, exclude ...string) (*Sink, error) {
+	s, err := Open(ctx, Config{Target: target, Mirror: "m", ExcludeColumns: exclude, Logger: slog.New(slog.DiscardHandler)})
 	if err == nil {
-		_, err = l.Resume(ctx)
+		_, err = s.Resume(ctx)
 	}
-	return l, err
+	return s, err
 }
 
-// lakeWithSecrets has the numbers up to 3 in two tables that are no longer selected. The changelog
+// targetWithSecrets has the numbers up to 3 in two tables that are no longer selected. The changelog
 // of the first also has a secret column, a tag at its second number, a statistics file and an orphan.
-func lakeWithSecrets(t *testing.T) Target {
+func targetWithSecrets(t *testing.T) Target {
 	ctx, target := t.Context(), inFolder(t.TempDir())
-	l, err := resumeLake(ctx, target)
+	s, err := resumeSink(ctx, target)
 	must(t, err)
-	defer l.Close()
+	defer s.Close()
 	a, b := tableOfNumbers("a"), tableOfNumbers("b")
 	a.Columns = append(a.Columns, envelope.Column{ID: 2, Name: "secret", Type: envelope.Type{Kind: envelope.Int64}})
 	for n := range 4 {
 		change := numberFor(a, n, uint64(2*n))
 		change.After = append(change.After, change.After...)
-		must(t, errors.Join(l.Write(ctx, change), l.Write(ctx, numberFor(b, n, uint64(2*n+1))), l.Cut(ctx, envelope.Checkpoint{Tables: []*envelope.Table{a, b}})))
+		must(t, errors.Join(s.Write(ctx, change), s.Write(ctx, numberFor(b, n, uint64(2*n+1))), s.Cut(ctx, envelope.Checkpoint{Tables: []*envelope.Table{a, b}})))
 	}
-	must(t, l.Cut(ctx, envelope.Checkpoint{}))
+	must(t, s.Cut(ctx, envelope.Checkpoint{}))
 
-	h := l.opened[usualName(a)].handle
+	h := s.opened[defaultName(a)].handle
 	statistics := h.Location() + "/metadata/sketches.stats"
-	must(t, l.files.create(ctx, statistics, []byte("sketches")))
-	_, err = l.catalog.commit(ctx, h.name, h.version, []table.Update{
+	must(t, s.files.create(ctx, statistics, []byte("sketches")))
+	_, err = s.catalog.commit(ctx, h.name, h.version, []table.Update{
 		table.NewSetSnapshotRefUpdate("audit", *h.CurrentSnapshot().ParentSnapshotID, table.TagRef, 1<<40, -1, -1),
 		table.NewSetStatisticsUpdate(table.StatisticsFile{SnapshotID: *h.head(), StatisticsPath: statistics}),
 	})
 	must(t, err)
 	live, err := h.live(ctx)
 	must(t, err)
-	content, err := l.files.read(ctx, live[len(live)-1].DataFile().FilePath())
-	must(t, errors.Join(err, l.files.create(ctx, h.Location()+"/data/"+l.numbered(2)+"orphan.parquet", content)))
+	content, err := s.files.read(ctx, live[len(live)-1].DataFile().FilePath())
+	must(t, errors.Join(err, s.files.create(ctx, h.Location()+"/data/"+s.filePrefix(2)+"orphan.parquet", content)))
 	return target
 }
 
-func redactSecrets(ctx context.Context, target Target, fault *unkind) error {
-	l, err := resumeLake(ctx, target, "s.a.secret")
+func redactSecrets(ctx context.Context, target Target, fault *faultyCatalog) error {
+	s, err := resumeSink(ctx, target, "s.a.secret")
 	if err != nil {
 		return err
 	}
-	defer l.Close()
+	defer s.Close()
 	if fault != nil {
-		fault.catalog, l.log.catalog = l.catalog, fault
-		for _, o := range l.opened {
+		fault.catalog, s.log.catalog = s.catalog, fault
+		for _, o := range s.opened {
 			o.handle.catalog = fault
 		}
 	}
-	if err := l.Exclude(ctx); err != nil {
+	if err := s.Exclude(ctx); err != nil {
 		return err
 	}
-	return l.Redact(ctx)
+	return s.Redact(ctx)
 }
 
 func filesWithSecrets(t *testing.T, target Target) (paths []string) {
@@ -98,16 +98,16 @@ func filesWithSecrets(t *testing.T, target Target) (paths []string) {
 }
 
 func TestRedactionSurvivesAFaultAtAnyCommit(t *testing.T) {
-	const commits = 8 // The cut takes three, each of the two refs two, and the mark one.
+	const commits = 8 // The checkpoint takes three, each of the two refs two, and the property one.
 	for nth := int64(1); nth <= commits; nth++ {
 		for _, stored := range []bool{false, true} {
 			t.Run(fmt.Sprint(nth, " ", stored), func(t *testing.T) {
 				t.Parallel()
-				ctx, target := t.Context(), lakeWithSecrets(t)
+				ctx, target := t.Context(), targetWithSecrets(t)
 				if found := filesWithSecrets(t, target); len(found) != 8 { // Three data files, their manifests, the orphan and the statistics.
 					t.Fatalf("before the redaction: %q", found)
 				}
-				fault := &unkind{fault: func(commit func() error) error {
+				fault := &faultyCatalog{fault: func(commit func() error) error {
 					if stored {
 						return errors.Join(commit(), ErrUnavailable)
 					}
@@ -163,21 +163,21 @@ func (d denied) CheckPath(path string) error {
 
 func TestAnOldStateThatCannotBeDeletedHoldsUpOnlyTheRedaction(t *testing.T) {
 	t.Parallel()
-	ctx, target := t.Context(), lakeWithSecrets(t)
+	ctx, target := t.Context(), targetWithSecrets(t)
 	const name = "cut-000000000001-crashed.stats"
 	old := filepath.Join(target.Root.Path, target.Log, LogTable, "metadata", name)
 	must(t, os.WriteFile(old, []byte("bounds"), 0o600))
 	for range 2 {
-		l, err := Open(ctx, Config{Target: target, Mirror: "m", ExcludeColumns: []string{"s.a.secret"}, Logger: slog.New(slog.DiscardHandler)})
+		s, err := Open(ctx, Config{Target: target, Mirror: "m", ExcludeColumns: []string{"s.a.secret"}, Logger: slog.New(slog.DiscardHandler)})
 		must(t, err)
-		l.files.allowed = denied(name)
-		_, err = l.Resume(ctx)
+		s.files.allowed = denied(name)
+		_, err = s.Resume(ctx)
 		must(t, err)
-		must(t, l.Exclude(ctx))
-		if err := l.Redact(ctx); !errors.Is(err, fs.ErrPermission) {
+		must(t, s.Exclude(ctx))
+		if err := s.Redact(ctx); !errors.Is(err, fs.ErrPermission) {
 			t.Errorf("Redact returns %v", err)
 		}
-		l.Close()
+		s.Close()
 	}
 	must(t, redactSecrets(ctx, target, nil))
 	if _, err := os.Stat(old); !errors.Is(err, fs.ErrNotExist) {
@@ -190,9 +190,9 @@ func TestFieldsGoByNameAcrossAChangeOfDatabase(t *testing.T) {
 	t.Parallel()
 	ctx, target := t.Context(), inFolder(t.TempDir())
 	copyFrom := func(source string, version int, columns map[int]string, excluded ...envelope.ExcludedColumn) *Changelog {
-		l, err := resumeLake(ctx, target)
+		s, err := resumeSink(ctx, target)
 		must(t, err)
-		defer l.Close()
+		defer s.Close()
 		a := tableOfNumbers("a")
 		a.Version, a.Copy, a.Excluded = version, version, excluded
 		for id := range 6 {
@@ -200,10 +200,10 @@ func TestFieldsGoByNameAcrossAChangeOfDatabase(t *testing.T) {
 				a.Columns = append(a.Columns, envelope.Column{ID: id, Name: columns[id], Type: envelope.Type{Kind: envelope.Int64}})
 			}
 		}
-		l.ExpectSource(source)
+		s.ExpectSource(source)
 		at := envelope.Checkpoint{Position: envelope.Position{Source: source, Token: "A"}, Tables: []*envelope.Table{a}}
-		must(t, errors.Join(l.Copy(ctx), l.Write(ctx, numberFor(a, 0, 0)), l.Cut(ctx, at)))
-		return l.state.Changelogs[0]
+		must(t, errors.Join(s.Copy(ctx), s.Write(ctx, numberFor(a, 0, 0)), s.Cut(ctx, at)))
+		return s.state.Changelogs[0]
 	}
 	list := func(fields []Field) (text string) {
 		for _, f := range fields {

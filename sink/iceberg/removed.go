@@ -10,21 +10,20 @@ import (
 	"github.com/apache/iceberg-go"
 )
 
-// The first release took the field of a dropped or an excluded column out of the
-// schema and the state, and left its values in the files. Only the table's
-// earlier schemas say which column that was. The field does not return to the
-// schema, since its column may have been excluded under another name.
+// The first release took the field of a dropped or an excluded column out of the schema and the State, and left its
+// values in the files. Only the table's earlier schemas say which column the field held. The field does not return to
+// the schema, since its column may have been excluded under another name.
 
-// findRemoved fills in Removed, for each changelog that has fields which the state does not account for.
-func (l *Sink) findRemoved(ctx context.Context) error {
-	incomplete := slices.DeleteFunc(slices.Clone(l.state.Changelogs), func(c *Changelog) bool {
-		return l.opened[c.Name] == nil || len(headFields)+len(c.Fields)+len(c.Removed)+len(c.Erased) == c.LastField
+// findRemoved fills in Removed, for each changelog that has had fields which the State does not account for.
+func (s *Sink) findRemoved(ctx context.Context) error {
+	incomplete := slices.DeleteFunc(slices.Clone(s.state.Changelogs), func(c *Changelog) bool {
+		return s.opened[c.Name] == nil || len(headerFields)+len(c.Fields)+len(c.Removed)+len(c.Erased) == c.LastField
 	})
-	return l.each(ctx, incomplete, func(_ context.Context, c *Changelog, h *handle) error {
+	return s.forEachChangelog(ctx, incomplete, func(_ context.Context, c *Changelog, h *handle) error {
 		schemas, known := h.schemasInOrder(), slices.Concat(c.Fields, c.Removed, c.Erased)
-		for id := len(headFields) + 1; id <= c.LastField; id++ {
+		for id := len(headerFields) + 1; id <= c.LastField; id++ {
 			if !slices.ContainsFunc(known, func(f Field) bool { return f.ID == id }) {
-				c.Removed = append(c.Removed, Field{ID: id, Source: lastColumnName(schemas, id), Retired: true})
+				c.Removed = append(c.Removed, Field{ID: id, Source: lastColumnName(schemas, id), Obsolete: true})
 			}
 		}
 		return nil
@@ -47,7 +46,7 @@ func lastColumnName(schemas []*iceberg.Schema, id int) (name string) {
 		if name, retyped = strings.CutSuffix(name, "$v"+strconv.Itoa(id)); !retyped {
 			continue
 		}
-		// The column went on in a later field, which has its later names.
+		// The column continued in a later field, which has its later names.
 		if next, found := schema.FindFieldByName(name); found && next.ID > id {
 			return lastColumnName(schemas, next.ID)
 		}
@@ -55,13 +54,14 @@ func lastColumnName(schemas []*iceberg.Schema, id int) (name string) {
 	return name
 }
 
-// rewritingSchema returns the schema for a file that replaces others: the current one, and the removed fields that are not erased.
+// rewritingSchema returns the schema for a file that replaces other files: the current schema, plus the removed fields
+// that are not erased.
 func (v *version) rewritingSchema(removed []Field) *iceberg.Schema {
 	kept := map[int]iceberg.NestedField{}
 	for _, schema := range v.schemasInOrder() {
 		for _, r := range removed {
 			if f, found := schema.FindFieldByID(r.ID); found {
-				f.Name += "$v" + strconv.Itoa(f.ID) // Another field may have its name by now.
+				f.Name += "$v" + strconv.Itoa(f.ID) // Another field may have taken its name.
 				kept[f.ID] = f
 			}
 		}

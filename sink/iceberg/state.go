@@ -14,33 +14,35 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
-// format is the version of the marks, of State, and of the tables' own columns.
+// format is the version of the table properties, of State, and of the columns that Tailrace adds.
 const format = 1
 
-// The marks. Every table has the first two, and the cut and position of its last rows. The rest are the meta log's.
+// These are the table properties that Tailrace sets. Every table has the first two, and the checkpoint and the source
+// position of its last rows. Only the meta log has the rest.
 const (
-	formatMark = "tailrace.format"
-	// mirrorMark is the mirror's name in the meta log, and that table's UUID in a changelog.
-	mirrorMark = "tailrace.mirror"
-	cutMark    = "tailrace.cut"
-	sourceMark = "tailrace.source"
-	tokenMark  = "tailrace.position"
-	slotMark   = "tailrace.slot"
-	writerMark = "tailrace.writer"
-	// intentMark is the file of the last cut's State, and stateMark that of the last which is whole.
-	intentMark = "tailrace.intent"
-	stateMark  = "tailrace.state"
-	// draftMark is the file of the last draft.
-	draftMark = "tailrace.draft"
+	formatProperty = "tailrace.format"
+	// mirrorProperty is the mirror's name in the meta log, and the meta log's UUID in a changelog.
+	mirrorProperty     = "tailrace.mirror"
+	checkpointProperty = "tailrace.cut"
+	sourceProperty     = "tailrace.source"
+	positionProperty   = "tailrace.position"
+	slotProperty       = "tailrace.slot"
+	writerProperty     = "tailrace.writer"
+	// intentProperty is the State file of the last checkpoint, and stateProperty is that of the last complete
+	// checkpoint.
+	intentProperty = "tailrace.intent"
+	stateProperty  = "tailrace.state"
+	// partialSnapshotProperty is the file of the last snapshot checkpoint.
+	partialSnapshotProperty = "tailrace.draft"
 )
 
-// redactionsMark is the count of a changelog's Redactions that have been carried out.
-const redactionsMark = "tailrace.redactions"
+// redactionsProperty counts how many of a changelog's Redactions have been carried out.
+const redactionsProperty = "tailrace.redactions"
 
 // LogTable is the meta log's name in its namespace.
 const LogTable = "cuts"
 
-// logSchema has a row for each changelog that a cut has touched.
+// logSchema is the schema of the meta log, which has a row for each changelog that a checkpoint has touched.
 var logSchema = iceberg.NewSchema(0,
 	iceberg.NestedField{ID: 1, Name: "changelog", Type: iceberg.PrimitiveTypes.String, Required: true},
 	iceberg.NestedField{ID: 2, Name: "cut", Type: iceberg.PrimitiveTypes.Int64, Required: true},
@@ -49,30 +51,30 @@ var logSchema = iceberg.NewSchema(0,
 	iceberg.NestedField{ID: 5, Name: "commit_time", Type: iceberg.PrimitiveTypes.TimestampTz, Required: true, Doc: "That of the cut's last change"},
 )
 
-// LogFields returns the meta log's.
+// LogFields returns the fields of the meta log.
 func LogFields() []Field { return fieldsOf(logSchema.Fields()) }
 
-// State is a mirror as of one cut.
+// State describes a mirror as of one checkpoint. It is stored as JSON in the meta log's folder.
 type State struct {
-	Format int   `json:"format"`
-	Cut    int64 `json:"cut"`
-	// StoredAt is when the cut was made.
+	Format     int   `json:"format"`
+	Checkpoint int64 `json:"cut"`
+	// StoredAt is when the checkpoint was made.
 	StoredAt time.Time `json:"stored_at,omitzero"`
-	// NextPosition is above that of every row so far.
+	// NextPosition is greater than the position of every row so far.
 	NextPosition int64 `json:"next_position"`
-	// CommitMicros is the time of the last change.
+	// CommitMicros is the commit time of the last change.
 	CommitMicros int64             `json:"commit_micros"`
 	Position     envelope.Position `json:"position"`
 	Tables       []*envelope.Table `json:"tables"`
 	Changelogs   []*Changelog      `json:"changelogs"`
-	// Added has an entry for each changelog that the cut touches, by name.
+	// Added has the new files of each changelog that the checkpoint touches, by name. An entry may have no files.
 	Added map[string][]dataFile `json:"added"`
 }
 
 func (t Target) logName() Name { return Name{t.Log, LogTable} }
 
 func checkFormat(name Name, v *version) error {
-	switch n, err := strconv.Atoi(v.Properties()[formatMark]); {
+	switch n, err := strconv.Atoi(v.Properties()[formatProperty]); {
 	case err != nil:
 		return check.Errorf("the target already has a table %s that Tailrace did not make", name).WithFix("drop or rename it")
 	case n > format:
@@ -93,22 +95,22 @@ func readState(ctx context.Context, f *files, path string) (*State, error) {
 	}
 	if err != nil {
 		return nil, check.Errorf("read the mirror's state: %w", err).
-			WithFix("if that file is lost, restore it, or start a new mirror in another place")
+			WithFix("if that file is lost, restore it, or start a new mirror in another location")
 	}
 	return s, nil
 }
 
 func positionOf(v *version) envelope.Position {
-	return envelope.Position{Source: v.Properties()[sourceMark], Token: v.Properties()[tokenMark]}
+	return envelope.Position{Source: v.Properties()[sourceProperty], Token: v.Properties()[positionProperty]}
 }
 
-func cutOf(v *version) int64 {
-	n, _ := strconv.ParseInt(v.Properties()[cutMark], 10, 64)
+func checkpointOf(v *version) int64 {
+	n, _ := strconv.ParseInt(v.Properties()[checkpointProperty], 10, 64)
 	return n
 }
 
 var errDropped = errors.New("was dropped from the catalog, or rolled back")
 
-func dropped(name Name) error {
+func droppedError(name Name) error {
 	return fmt.Errorf("%w: table %s %w", envelope.ErrNeedsSnapshot, name, errDropped)
 }

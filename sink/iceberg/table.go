@@ -20,21 +20,22 @@ import (
 )
 
 const (
+	// formatVersion is the version of Iceberg's table format.
 	formatVersion = 2
-	// commitAttempts bounds the rounds against another engine that maintains the table.
+	// commitAttempts bounds the retries of a commit that conflicts with another engine's maintenance of the table.
 	commitAttempts = 10
 )
 
-// A handle is a table that is being written. It has one user at a time.
+// A handle is an Iceberg table that is open for reading or writing. It is not safe for concurrent use.
 type handle struct {
 	*version
 	name    Name
 	id      uuid.UUID
 	catalog catalog
 	files   *files
-	// kept is how many snapshots stay.
-	kept int
-	// manifests has those of the current snapshot that have been read or written, by path.
+	// keptSnapshots is how many Iceberg snapshots stay when older ones expire.
+	keptSnapshots int
+	// manifests caches the entries of the manifests that liveAt last read, by path.
 	manifests map[string][]iceberg.ManifestEntry
 }
 
@@ -45,23 +46,23 @@ func (v *version) head() *int64 {
 	return nil
 }
 
-// An edit is one commit, which always makes a snapshot.
+// An edit describes one commit, which always makes an Iceberg snapshot.
 type edit struct {
 	// ref is the branch or the tag that moves, or empty for the main branch.
 	ref string
-	// If removed is not nil, the snapshot gets a single new manifest.
+	// If removed is not nil, the Iceberg snapshot gets a single new manifest.
 	added, removed []iceberg.DataFile
-	// expiresAll removes every snapshot that is not the head of a branch or a tag.
+	// expiresAll removes every Iceberg snapshot that is not the head of a branch or a tag.
 	expiresAll bool
-	// schema is nil if it stays.
+	// schema is nil if it does not change.
 	schema *iceberg.Schema
-	// marks go into both the table's properties and the snapshot's summary.
-	marks iceberg.Properties
+	// properties go into both the table's properties and the summary of the Iceberg snapshot.
+	properties iceberg.Properties
 }
 
 func (e *edit) refName() string { return cmp.Or(e.ref, table.MainBranch) }
 
-// moveRef points a branch or a tag at a snapshot, and keeps its retention.
+// moveRef points a branch or a tag at an Iceberg snapshot, and keeps its retention settings.
 func (v *version) moveRef(name string, snapshot int64) table.Update {
 	ref := maps.Collect(v.Refs())[name]
 	return table.NewSetSnapshotRefUpdate(name, snapshot, cmp.Or(ref.SnapshotRefType, table.BranchRef),
@@ -75,7 +76,7 @@ func orUnset[T int | int64](limit *T) T {
 	return *limit
 }
 
-// supersededBy returns the snapshots at which no branch or tag points after an edit.
+// supersededBy returns the Iceberg snapshots at which no branch or tag points after an edit.
 func (v *version) supersededBy(e *edit) []int64 {
 	ids := idsOf(v.Snapshots())
 	for name, ref := range v.Refs() {
@@ -89,7 +90,7 @@ func (v *version) supersededBy(e *edit) []int64 {
 func (h *handle) reload(ctx context.Context) error {
 	v, err := h.catalog.load(ctx, h.name)
 	if err == nil && (v == nil || v.TableUUID() != h.id) {
-		return dropped(h.name)
+		return droppedError(h.name)
 	}
 	if err == nil {
 		h.version = v
@@ -97,8 +98,8 @@ func (h *handle) reload(ctx context.Context) error {
 	return err
 }
 
-// commit asks for the edit anew whenever the table has moved on, and ends if there is none.
-// So it is plan that tells a commit whose answer was lost from one that failed.
+// commit commits the edit that plan returns. After a conflict it reloads the table and calls plan again, and it ends if
+// plan returns no edit. So plan must tell a commit whose response was lost from one that failed.
 func (h *handle) commit(ctx context.Context, plan func() (*edit, error)) error {
 	for attempt := 1; ; attempt++ {
 		e, err := plan()
@@ -109,7 +110,7 @@ func (h *handle) commit(ctx context.Context, plan func() (*edit, error)) error {
 			return err
 		}
 		if attempt == commitAttempts {
-			return fmt.Errorf("%w: others keep changing %s", ErrUnavailable, h.name)
+			return fmt.Errorf("%w: other writers keep changing %s", ErrUnavailable, h.name)
 		}
 		if err := h.reload(ctx); err != nil {
 			return err
@@ -126,7 +127,8 @@ func (h *handle) try(ctx context.Context, e *edit) error {
 			id = max(id, s.ID+1)
 		}
 		schema = iceberg.NewSchema(id, e.schema.Fields()...)
-		if i := slices.IndexFunc(h.Schemas(), schema.Equals); i >= 0 { // as after a column is renamed back
+		// The table has had this schema before if, for example, a column was renamed and renamed back.
+		if i := slices.IndexFunc(h.Schemas(), schema.Equals); i >= 0 {
 			schema = h.Schemas()[i]
 		} else {
 			updates = append(updates, table.NewAddSchemaUpdate(schema))
@@ -138,8 +140,8 @@ func (h *handle) try(ctx context.Context, e *edit) error {
 		return err
 	}
 	updates = append(updates, table.NewAddSnapshotUpdate(snapshot), h.moveRef(e.refName(), snapshot.SnapshotID))
-	if e.marks != nil {
-		updates = append(updates, table.NewSetPropertiesUpdate(e.marks))
+	if e.properties != nil {
+		updates = append(updates, table.NewSetPropertiesUpdate(e.properties))
 	}
 	var expired []table.Snapshot
 	if e.expiresAll {
@@ -177,7 +179,7 @@ func (h *handle) entries(ctx context.Context, m iceberg.ManifestFile) ([]iceberg
 	return iceberg.ReadManifest(m, bytes.NewReader(encoded), false)
 }
 
-// live returns the entries of the current snapshot's data files.
+// live returns the entries of the data files in the current Iceberg snapshot.
 func (h *handle) live(ctx context.Context) ([]iceberg.ManifestEntry, error) {
 	return h.liveAt(ctx, h.CurrentSnapshot())
 }
@@ -206,7 +208,8 @@ func (h *handle) liveAt(ctx context.Context, s *table.Snapshot) (live []iceberg.
 	return live, nil
 }
 
-// writeSnapshot adds a manifest. An edit that removes files, or finds many manifests, leaves just one.
+// writeSnapshot stores the manifest and the manifest list of an edit's Iceberg snapshot. If the edit removes files, or
+// the table has many manifests, it merges them all into one.
 func (h *handle) writeSnapshot(ctx context.Context, e *edit, schema *iceberg.Schema) (*table.Snapshot, error) {
 	parent := h.CurrentSnapshot()
 	if e.ref != "" {
@@ -263,7 +266,7 @@ func (h *handle) writeSnapshot(ctx context.Context, e *edit, schema *iceberg.Sch
 
 func summary(parent *table.Snapshot, e *edit) *table.Summary {
 	s := &table.Summary{Operation: table.OpAppend, Properties: iceberg.Properties{}}
-	maps.Copy(s.Properties, e.marks)
+	maps.Copy(s.Properties, e.properties)
 	if e.removed != nil {
 		s.Operation = table.OpReplace
 	}

@@ -1,20 +1,9 @@
-// Package iceberg keeps a changelog of each table in Apache Iceberg.
-//
-// Iceberg commits one table at a time, so a cut takes three steps:
-//
-//  1. The meta log commits the position, and a file that lists all that the cut adds.
-//     That is the commit of the cut, and fails for a writer that has been superseded.
-//  2. Each changelog gets its files, along with the cut's number, so none gets them twice.
-//  3. The meta log gets the cut's rows, which tell readers that it is whole.
-//
-// Whoever resumes finishes the last two.
 package iceberg
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/url"
 	"regexp"
 	"slices"
@@ -28,10 +17,10 @@ import (
 // Scheme starts the URL of every Target.
 const Scheme = "iceberg+"
 
-// Kind is that of a catalog.
+// Kind is a kind of catalog.
 type Kind string
 
-// The kinds. A Folder, on disk or in S3, has no server.
+// These are the kinds of catalog. A Folder, on disk or in S3, has no server.
 const (
 	Folder Kind = "folder"
 	REST   Kind = "rest"
@@ -40,14 +29,14 @@ const (
 
 const defaultLog, defaultSnapshots = "tailrace", 100
 
-// Target is a parsed URL.
+// Target is the parsed URL of an Iceberg target.
 type Target struct {
 	Kind Kind
-	// Root holds the tables. A REST catalog chooses their places itself, and may have none.
+	// Root is the location of the tables. It may be empty for a REST catalog, which then chooses their locations.
 	Root objectstore.Location
-	// URI is that of a REST catalog, or of Glue if that is not Amazon's.
+	// URI is the address of a REST catalog, or of a Glue endpoint other than Amazon's.
 	URI string
-	// Warehouse is what a REST catalog is asked for, and CatalogID is Glue's.
+	// Warehouse is the warehouse to request from a REST catalog, and CatalogID identifies a Glue catalog.
 	Warehouse, CatalogID string
 	// Log is the namespace of the meta log.
 	Log string
@@ -58,7 +47,7 @@ type Target struct {
 	snapshots     int
 }
 
-// PathChecker refuses the local paths that are out of bounds.
+// PathChecker rejects the local paths that Tailrace is not allowed to use.
 type PathChecker interface{ CheckPath(path string) error }
 
 var (
@@ -71,11 +60,12 @@ var (
 	plainName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,99}$`)
 )
 
-// ParseURL reads a target. No error repeats it.
+// ParseURL parses the URL of a target. No error repeats the URL, which may hold a secret.
 func ParseURL(raw string) (t Target, err error) {
 	u, err := url.Parse(strings.TrimPrefix(raw, Scheme))
 	if err != nil || parameters[u.Scheme] == nil || u.Opaque != "" {
-		return t, errors.New("write an Iceberg target as iceberg+file:///DIR, iceberg+s3://BUCKET/PREFIX, iceberg+rest://HOST/PATH or iceberg+glue://?warehouse=s3://BUCKET/PREFIX")
+		return t, errors.New("write an Iceberg target as iceberg+file:///DIR, iceberg+s3://BUCKET/PREFIX, " +
+			"iceberg+rest://HOST/PATH or iceberg+glue://?warehouse=s3://BUCKET/PREFIX")
 	}
 	if u.User != nil {
 		return t, check.Errorf("the target URL holds credentials").
@@ -84,7 +74,8 @@ func ParseURL(raw string) (t Target, err error) {
 	query := u.Query()
 	for name := range query {
 		if !slices.Contains(parameters[u.Scheme], name) {
-			return t, fmt.Errorf("the target URL has the unknown parameter %q; it takes %s", name, strings.Join(parameters[u.Scheme], ", "))
+			return t, check.Errorf("the target URL has the unknown parameter %q", name).
+				WithFix("it takes %s", strings.Join(parameters[u.Scheme], ", "))
 		}
 	}
 	t.Log, t.sigV4, t.prefix = cmp.Or(query.Get("log"), defaultLog), query.Get("sigv4"), query.Get("prefix")
@@ -98,28 +89,30 @@ func ParseURL(raw string) (t Target, err error) {
 	switch u.Scheme {
 	case "rest":
 		scheme := "https"
-		if host := u.Hostname(); query.Get("tls") == "false" || (query.Get("tls") == "" && (host == "localhost" || host == "127.0.0.1" || host == "::1")) {
+		host := u.Hostname()
+		isLocal := host == "localhost" || host == "127.0.0.1" || host == "::1"
+		if query.Get("tls") == "false" || (query.Get("tls") == "" && isLocal) {
 			scheme = "http"
 		}
 		t.Kind, t.URI, t.Warehouse, root = REST, scheme+"://"+u.Host+u.EscapedPath(), query.Get("warehouse"), query.Get("location")
 	case "glue":
 		t.Kind, t.URI, t.CatalogID, root = Glue, query.Get("glue_endpoint"), u.Host, query.Get("warehouse")
 		if !strings.HasPrefix(root, "s3://") {
-			return t, check.Errorf("a Glue target needs a place for its files").WithFix("add ?warehouse=s3://BUCKET/PREFIX")
+			return t, check.Errorf("a Glue target needs a location for its files").WithFix("add ?warehouse=s3://BUCKET/PREFIX")
 		}
 	default:
 		t.Kind, root = Folder, u.Scheme+"://"+u.Host+u.EscapedPath()
 	}
 	if root != "" {
 		if t.Root, err = objectstore.ParseLocation(root); err != nil || strings.ContainsAny(t.Root.Path, "?#%") {
-			return t, errors.New("the target's place must be an absolute folder or a bucket, with no ?, # or % in it")
+			return t, errors.New("the target's location must be an absolute folder or a bucket, with no ?, # or % in it")
 		}
 	}
 	t.Root.Endpoint, t.Root.Region = query.Get("endpoint"), query.Get("region")
 	return t, nil
 }
 
-// String tells one target from another.
+// String returns a text that differs between any two targets.
 func (t Target) String() string {
 	return strings.Join([]string{string(t.Kind), t.URI, t.Warehouse, t.CatalogID, t.Root.Endpoint, t.Root.String(), t.Log}, " ")
 }

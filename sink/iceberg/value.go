@@ -20,14 +20,15 @@ import (
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 )
 
-// Type is a field's. A document is JSON in a string, since Snowflake's dynamic tables take no lists or structs.
+// Type is the type of a field. A document is JSON in a string, since Snowflake's dynamic tables accept no lists or
+// structs.
 type Type struct {
 	Kind      envelope.Kind `json:"kind"`
 	Precision int           `json:"precision,omitempty"`
 	Scale     int           `json:"scale,omitempty"`
 }
 
-// typeOf follows a mirror, but has only the types of Iceberg's second version.
+// typeOf maps a column's type as a warehouse mirror does, but only to types that version 2 of Iceberg's format has.
 func typeOf(t envelope.Type, inKey bool) Type {
 	switch kind := typemap.StagedKind(t, inKey); {
 	case typemap.InNanoseconds(t):
@@ -57,13 +58,15 @@ func (t Type) iceberg() iceberg.Type {
 	return primitives[t.Kind]
 }
 
-// Holds reports whether a field of the type can take another's files as they are.
+// Holds reports whether a field of this type can read files written with another type as they are.
 func (t Type) Holds(other Type) bool {
-	return t == other || (t.Kind == envelope.Int64 && other.Kind == envelope.Int32) || (t.Kind == envelope.Float64 && other.Kind == envelope.Float32) ||
+	return t == other || (t.Kind == envelope.Int64 && other.Kind == envelope.Int32) ||
+		(t.Kind == envelope.Float64 && other.Kind == envelope.Float32) ||
 		(t.Kind == envelope.Decimal && other.Kind == t.Kind && t.Scale == other.Scale && t.Precision > other.Precision)
 }
 
-// Iceberg has no infinities, and no 24:00. The first and the last of the years 1 to 9999, and of the day, stand in.
+// extremes replace the values that Iceberg lacks, which are the infinities and 24:00. They are the first and the last
+// moments of the years 1 to 9999, and of the day.
 var extremes = map[envelope.Kind][2]int64{
 	envelope.Date:        {-719162, 2932896},
 	envelope.Time:        {0, 86_399_999_999},
@@ -85,9 +88,11 @@ func epoch(kind envelope.Kind, text []byte) (int64, error) {
 	}
 }
 
-// Admit is batch.Admit, and also refuses a key that would need a stand-in, which could be another row's.
+// Admit is like stage.Admit, but also rejects a key that would be replaced by one of the extremes, which could be
+// another row's key.
 func Admit(t *envelope.Table) func(*envelope.Change) error {
-	numbered := *t // since a batch would leave out a column that has no id
+	// Give every column an ID, since stage.Admit skips a column that has none.
+	numbered := *t
 	numbered.Columns = slices.Clone(t.Columns)
 	for i := range numbered.Columns {
 		numbered.Columns[i].ID = i + 1
@@ -104,7 +109,7 @@ func Admit(t *envelope.Table) func(*envelope.Change) error {
 	}
 }
 
-// An appender adds a value, in the form of its column's Kind, to a builder.
+// An appender parses a value, in the text form of its column's Kind, and adds it to an Arrow builder.
 type appender func(text []byte) error
 
 func appending[T any](add func(T), parse func([]byte) (T, error)) appender {
@@ -134,7 +139,7 @@ func parseEpoch[T ~int32 | ~int64](kind envelope.Kind) func([]byte) (T, error) {
 	}
 }
 
-// parseDecimal goes digit by digit, since Arrow's own goes through a float.
+// parseDecimal returns a parser that works digit by digit, since Arrow's own parser goes through a float.
 func parseDecimal(scale int) func([]byte) (decimal128.Num, error) {
 	return func(text []byte) (n decimal128.Num, err error) {
 		digits, negative := bytes.CutPrefix(text, []byte("-"))
@@ -143,7 +148,7 @@ func parseDecimal(scale int) func([]byte) (decimal128.Num, error) {
 			for _, digit := range part {
 				n = n.Mul(decimal128.FromU64(10)).Add(decimal128.FromU64(uint64(digit - '0')))
 				if digit-'0' > 9 || len(fraction) > scale {
-					return n, errors.New("it is no number of that scale")
+					return n, errors.New("it is not a number of that scale")
 				}
 			}
 		}
@@ -187,9 +192,9 @@ func newAppender(to array.Builder, field Type, column envelope.Type) appender {
 			return buf, err
 		})
 	}
-	spell := func(text []byte) []byte { return text }
+	encode := func(text []byte) []byte { return text }
 	if field.Kind == envelope.JSON {
-		spell = typemap.DocumentEncoder(column)
+		encode = typemap.DocumentEncoder(column)
 	}
-	return appending(to.(*array.StringBuilder).BinaryBuilder.Append, func(text []byte) ([]byte, error) { return spell(text), nil })
+	return appending(to.(*array.StringBuilder).BinaryBuilder.Append, func(text []byte) ([]byte, error) { return encode(text), nil })
 }

@@ -1,4 +1,4 @@
-// Package duckdb reads a lake with the embedded DuckDB.
+// Package duckdb reads the changelogs of an Iceberg target with the embedded DuckDB. Its Go API is not promised.
 package duckdb
 
 import (
@@ -18,7 +18,7 @@ import (
 
 var dialect = duckdb.Dialect()
 
-// stateDialect is DuckDB's current.Dialect.
+// stateDialect is DuckDB's currentstate.Dialect.
 type stateDialect struct{ warehouse.Dialect }
 
 func (stateDialect) Uncollated(_ iceberg.Type, stored string) string { return stored }
@@ -30,13 +30,13 @@ func (d stateDialect) Constant(t iceberg.Type, text string) string {
 	return "CAST(" + d.Literal(text) + " AS " + sqlType(iceberg.Field{Type: t}) + ")"
 }
 
-// A desk is a database in a temporary folder, which also gets the files that come from S3.
-type desk struct {
+// A scratchDB is a database in a temporary folder, which also holds the files that are downloaded from S3.
+type scratchDB struct {
 	*duckdb.Scratch
 	dir string
 }
 
-func openDesk(ctx context.Context) (d desk, err error) {
+func openScratchDB(ctx context.Context) (d scratchDB, err error) {
 	if d.dir, err = os.MkdirTemp("", "tailrace-lake-"); err != nil {
 		return d, err
 	}
@@ -46,16 +46,16 @@ func openDesk(ctx context.Context) (d desk, err error) {
 	return d, nil
 }
 
-func (d desk) close() {
+func (d scratchDB) close() {
 	_ = d.Close()
 	_ = os.RemoveAll(d.dir)
 }
 
-// scan returns the query of a table's files, whose columns it matches by field id.
-func (d desk) scan(ctx context.Context, from *iceberg.Reader, name iceberg.Name, fields []iceberg.Field) (string, error) {
+// scan returns a query of a table's data files that matches their columns by field ID.
+func (d scratchDB) scan(ctx context.Context, from *iceberg.Reader, name iceberg.Name, fields []iceberg.Field) (string, error) {
 	paths, err := from.Fetch(ctx, name, d.dir)
 	if err != nil || len(paths) == 0 {
-		return nothing(fields, "false"), err
+		return nullQuery(fields, "false"), err
 	}
 	var columns []string
 	for _, f := range fields {
@@ -64,13 +64,14 @@ func (d desk) scan(ctx context.Context, from *iceberg.Reader, name iceberg.Name,
 	for i, path := range paths {
 		paths[i] = dialect.Literal(globs.Replace(path))
 	}
-	return fmt.Sprintf("FROM read_parquet([%s], hive_partitioning = false, schema = MAP {%s})", strings.Join(paths, ", "), strings.Join(columns, ", ")), nil
+	return fmt.Sprintf("FROM read_parquet([%s], hive_partitioning = false, schema = MAP {%s})",
+		strings.Join(paths, ", "), strings.Join(columns, ", ")), nil
 }
 
 var globs = strings.NewReplacer("[", "[[]", "*", "[*]")
 
-// nothing returns a query with some fields, and with no rows if a condition is false.
-func nothing(fields []iceberg.Field, condition string) string {
+// nullQuery returns a query with a NULL for each field, under a WHERE condition that is either false or an error.
+func nullQuery(fields []iceberg.Field, condition string) string {
 	var columns []string
 	for _, f := range fields {
 		columns = append(columns, "NULL::"+sqlType(f)+" AS "+dialect.Quote(f.Name))
@@ -85,12 +86,13 @@ func sqlType(f iceberg.Field) string {
 	return dialect.SQLType(warehouse.Type{Kind: f.Type.Kind, Precision: f.Type.Precision, Scale: f.Type.Scale})
 }
 
-// rows returns the query of a changelog's table, as of a position that is given in SQL.
+// rows returns the query of the current state of a changelog's table, as of a position that is given in SQL.
 func rows(c *iceberg.Changelog, from, position string) string {
-	return currentstate.Query{Dialect: stateDialect{dialect}, Changelog: c, From: from, Bounds: "SELECT 0 AS applied, " + position + " AS frontier"}.Rows()
+	bounds := "SELECT 0 AS applied, " + position + " AS frontier"
+	return currentstate.Query{Dialect: stateDialect{dialect}, Changelog: c, From: from, Bounds: bounds}.Rows()
 }
 
-// Query runs a statement on the last whole cut.
+// Query runs a statement against the last complete checkpoint.
 func Query(ctx context.Context, target iceberg.Target, query string, to resultset.Writer) error {
 	from, err := iceberg.NewReader(ctx, target)
 	if err != nil {
@@ -100,7 +102,7 @@ func Query(ctx context.Context, target iceberg.Target, query string, to resultse
 	if err != nil {
 		return err
 	}
-	d, err := openDesk(ctx)
+	d, err := openScratchDB(ctx)
 	if err != nil {
 		return err
 	}
@@ -110,13 +112,14 @@ func Query(ctx context.Context, target iceberg.Target, query string, to resultse
 		full := dialect.Quote(schema) + "." + dialect.Quote(name)
 		return full, d.Run(ctx, "CREATE SCHEMA IF NOT EXISTS "+dialect.Quote(schema), "CREATE VIEW "+full+" AS "+query)
 	}
-	// Only what the statement may name is fetched. The rest can be listed, and fails if it is read.
+	// Only the tables that the statement may name are fetched. The others can be listed, and fail if they are read.
 	folded := strings.ToLower(strings.ReplaceAll(query, `""`, `"`))
 	names := func(schema, table string) bool {
-		return strings.Contains(folded, strings.ToLower(table)) && (strings.EqualFold(schema, "main") || strings.Contains(folded, strings.ToLower(schema)))
+		return strings.Contains(folded, strings.ToLower(table)) &&
+			(strings.EqualFold(schema, "main") || strings.Contains(folded, strings.ToLower(schema)))
 	}
 	expose := func(name iceberg.Name, named bool, fields []iceberg.Field) (_ string, err error) {
-		scan := nothing(fields, "error("+dialect.Literal("write the name of "+name.String()+" in the statement")+")")
+		scan := nullQuery(fields, "error("+dialect.Literal("write the name of "+name.String()+" in the statement")+")")
 		if named || names(name.Namespace, name.Table) {
 			if scan, err = d.scan(ctx, from, name, fields); err != nil {
 				return "", err
@@ -128,13 +131,13 @@ func Query(ctx context.Context, target iceberg.Target, query string, to resultse
 	for _, c := range view.Changelogs {
 		var changelog string
 		if err == nil {
-			changelog, err = expose(c.Name, names(c.Schema, c.State), c.AllFields())
+			changelog, err = expose(c.Name, names(c.Schema, c.StateName), c.AllFields())
 		}
 		if err == nil && c.Owner != "" {
-			_, err = define(c.Schema, c.State, rows(c, changelog, fmt.Sprint(c.Position)))
+			_, err = define(c.Schema, c.StateName, rows(c, changelog, fmt.Sprint(c.Position)))
 		}
-		if warner, warns := to.(resultset.Warner); warns && names(c.Schema, c.State) && view.Stale(c) != "" {
-			warner.Warn(c.Schema + "." + c.State + " has the rows that it last had, since " + view.Stale(c))
+		if warner, warns := to.(resultset.Warner); warns && names(c.Schema, c.StateName) && view.Stale(c) != "" {
+			warner.Warn(c.Schema + "." + c.StateName + " has the rows that it last had, since " + view.Stale(c))
 		}
 	}
 	if err != nil {

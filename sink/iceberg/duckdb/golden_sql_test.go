@@ -13,7 +13,7 @@ import (
 
 func TestGoldenSQLOfCurrentState(t *testing.T) {
 	for _, c := range changelogShapes(iceberg.Target{}).Changelogs {
-		golden.Check(t, "table_"+fileName(c)+".sql", "-- # a changelog without files\n\n"+nothing(c.AllFields(), "false")+
+		golden.Check(t, "table_"+fileName(c)+".sql", "-- # a changelog without files\n\n"+nullQuery(c.AllFields(), "false")+
 			";\n\n-- # the current state\n\n"+rows(c, "changelog", "42")+";\n")
 	}
 }
@@ -33,7 +33,7 @@ func TestGoldenSQLOfAScan(t *testing.T) {
 	must(t, err)
 	v, err := reader.View(ctx)
 	must(t, err)
-	scan, err := desk{}.scan(ctx, reader, v.Changelogs[0].Name, v.Changelogs[0].AllFields())
+	scan, err := scratchDB{}.scan(ctx, reader, v.Changelogs[0].Name, v.Changelogs[0].AllFields())
 	must(t, err)
 	golden.Check(t, "scan.sql", regexp.MustCompile(`'/[^']*\.parquet'`).ReplaceAllString(scan, "'/FILE.parquet'")+";\n")
 }
@@ -48,7 +48,7 @@ func changelogShapes(target iceberg.Target) *iceberg.View {
 	for _, c := range v.Changelogs {
 		for i := range c.Fields {
 			if c.Table == "every_kind" {
-				c.Fields[i].Fill = iceberg.InitialDefault{Lineage: c.Lineage, Before: 5, Text: `\x00'`}
+				c.Fields[i].InitialDefault = iceberg.InitialDefault{Lineage: c.Lineage, Before: 5, Text: `\x00'`}
 			}
 		}
 	}

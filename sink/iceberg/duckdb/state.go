@@ -8,16 +8,16 @@ import (
 	"github.com/tailrace-cdc/tailrace/sink/iceberg"
 )
 
-// State is a changelog's current state as of one cut, which can be queried again and again.
+// State is a changelog's current state as of one checkpoint, materialized so that it can be queried many times.
 type State struct {
-	// Columns are quoted.
+	// Columns has the quoted names of the columns.
 	Columns []string
-	desk    desk
+	db      scratchDB
 }
 
-// OpenState works it out, in a temporary folder.
+// OpenState computes a changelog's current state in a temporary database.
 func OpenState(ctx context.Context, from *iceberg.Reader, c *iceberg.Changelog) (*State, error) {
-	d, err := openDesk(ctx)
+	d, err := openScratchDB(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -29,17 +29,17 @@ func OpenState(ctx context.Context, from *iceberg.Reader, c *iceberg.Changelog) 
 		d.close()
 		return nil, err
 	}
-	s := &State{desk: d}
+	s := &State{db: d}
 	for _, id := range c.Columns {
 		s.Columns = append(s.Columns, dialect.Quote(c.Field(id).Name))
 	}
 	return s, nil
 }
 
-// Query runs the query that is made from its name.
+// Query runs the SQL that query returns for the name of the state's table, and calls each for every row.
 func (s *State) Query(ctx context.Context, query func(from string) string, _ int, each func([]*string) error) error {
-	return s.desk.Query(ctx, query("state"), resultset.Each(each))
+	return s.db.Query(ctx, query("state"), resultset.Each(each))
 }
 
-// Close deletes the folder.
-func (s *State) Close() { s.desk.close() }
+// Close deletes the temporary database.
+func (s *State) Close() { s.db.close() }

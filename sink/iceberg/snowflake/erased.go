@@ -13,35 +13,36 @@ import (
 	"github.com/tailrace-cdc/tailrace/sink/warehouse/snowflake"
 )
 
-// Forms that a policy keeps from being rebuilt must still lose the values of an excluded column.
+// A form that cannot be rebuilt because of a policy must still lose the values of an excluded column.
 
-// isErased reports whether a column of a form is that of an erased field.
+// isErased reports whether a column of a form belongs to an erased field.
 func isErased(c *iceberg.Changelog, column string) bool {
 	hasName := func(f iceberg.Field) bool { return strings.EqualFold(f.Name, column) }
 	return slices.ContainsFunc(c.Erased, hasName) && !slices.ContainsFunc(c.Fields, hasName)
 }
 
 // clearErased sets the excluded columns of a changelog's table to NULL.
-func (k *Refresher) clearErased(ctx context.Context, s script, c *iceberg.Changelog) error {
+func (r *Refresher) clearErased(ctx context.Context, s script, c *iceberg.Changelog) error {
 	if c.Erased == nil {
 		return nil
 	}
-	had, _, err := k.describe(ctx, c.Schema, c.State)
+	had, _, err := r.describe(ctx, c.Schema, c.StateName)
 	for _, name := range had {
 		if isErased(c, name) {
-			err = errors.Join(err, k.session.Run(ctx, fmt.Sprintf("UPDATE %s SET %s = NULL WHERE %[2]s IS NOT NULL", s.name(c.Schema, c.State), snowsql.Exactly(name))))
+			update := fmt.Sprintf("UPDATE %s SET %s = NULL WHERE %[2]s IS NOT NULL", s.name(c.Schema, c.StateName), snowsql.Exactly(name))
+			err = errors.Join(err, r.session.Run(ctx, update))
 		}
 	}
 	return err
 }
 
-// emptyDynamic removes the rows of a dynamic table that has an excluded column. Such a table takes
-// no UPDATE, so it is replaced by one without rows that has the same columns, policies and grants.
-func (k *Refresher) emptyDynamic(ctx context.Context, s script, c *iceberg.Changelog) error {
+// emptyDynamic removes the rows of a dynamic table that has an excluded column. A dynamic table accepts no UPDATE, so
+// it is replaced by an empty one with the same columns, policies and grants.
+func (r *Refresher) emptyDynamic(ctx context.Context, s script, c *iceberg.Changelog) error {
 	if c.Erased == nil || !s.has(Dynamic) {
 		return nil
 	}
-	names, typeOf, err := k.describe(ctx, c.Schema, c.State+"$dynamic")
+	names, typeOf, err := r.describe(ctx, c.Schema, c.StateName+"$dynamic")
 	if err != nil || !slices.ContainsFunc(names, func(name string) bool { return isErased(c, name) }) {
 		return err
 	}
@@ -49,14 +50,15 @@ func (k *Refresher) emptyDynamic(ctx context.Context, s script, c *iceberg.Chang
 	for _, name := range names {
 		types = append(types, typeOf[name])
 	}
-	full := s.name(c.Schema, c.State+"$dynamic")
-	policies, err := snowflake.ReadPolicies(ctx, k.session.DB, ddlKind("DYNAMIC TABLE"), full)
+	full := s.name(c.Schema, c.StateName+"$dynamic")
+	policies, err := snowflake.ReadPolicies(ctx, r.session.DB, ddlKind("DYNAMIC TABLE"), full)
 	var header string
 	if err == nil {
 		header, err = policies.Header(names, types, nil)
 	}
 	if err == nil {
-		err = k.session.Run(ctx, s.createDynamic(c, header, snowflake.SelectNulls(names, types)+" FROM "+s.iceberg(s.Log)+" WHERE FALSE"), s.suspend(c))
+		noRows := snowflake.SelectNulls(names, types) + " FROM " + s.iceberg(s.Log) + " WHERE FALSE"
+		err = r.session.Run(ctx, s.createDynamic(c, header, noRows), s.suspend(c))
 	}
 	if err != nil {
 		return check.Errorf("%s still holds an excluded column: %w", full, err).

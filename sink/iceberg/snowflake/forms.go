@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/internal/sqlgen/snowsql"
@@ -14,12 +15,12 @@ import (
 // format is the version of the objects in the mirror's own schema.
 const format = 1
 
-// The objects of each form, and what follows a table's name in theirs.
+// objects lists the objects of each form, with the suffix that each adds to its table's name.
 var objects = []struct{ form, kind, suffix string }{
 	{View, "VIEW", "$view"}, {Dynamic, "DYNAMIC TABLE", "$dynamic"}, {Task, "VIEW", "$live"}, {Task, "TABLE", ""},
 }
 
-func label(c *iceberg.Changelog) string { return snowsql.Literal(c.Name.String()) }
+func changelogLiteral(c *iceberg.Changelog) string { return snowsql.Literal(c.Name.String()) }
 
 func digest(parts ...any) string {
 	sum := sha256.Sum256(fmt.Append(nil, parts...))
@@ -29,7 +30,7 @@ func digest(parts ...any) string {
 // fullRefresh ends the definition of a table whose dynamic table is not incremental.
 const fullRefresh = " full"
 
-// definition differs whenever a table's forms have to be made anew.
+// definition returns a digest that changes whenever a table's forms have to be recreated.
 func (s script) definition(c *iceberg.Changelog) string {
 	sum := digest(format, c.Lineage, c.Fields, c.Columns, c.Key, s.Forms, s.Warehouse, s.Interval)
 	if s.has(Dynamic) && !s.isIncremental(c) {
@@ -38,24 +39,26 @@ func (s script) definition(c *iceberg.Changelog) string {
 	return sum
 }
 
-// onlyDynamicDiffers reports whether forms with some definition are up to date, except that the dynamic table now needs recursion.
+// onlyDynamicDiffers reports whether forms with a given definition are up to date, except that the dynamic table has
+// come to need recursion.
 func (s script) onlyDynamicDiffers(c *iceberg.Changelog, definition string) bool {
 	return c.Owner != "" && definition+fullRefresh == s.definition(c)
 }
 
-// formNames returns the names of the objects that a table has.
+// formNames returns the names of the objects that make up a table's forms.
 func (s script) formNames(c *iceberg.Changelog) (names []string) {
 	for _, o := range objects {
 		if s.has(o.form) {
-			names = append(names, c.State+o.suffix)
+			names = append(names, c.StateName+o.suffix)
 		}
 	}
 	return names
 }
 
-// hold keeps the task off a table, once any run of it has ended, and stops the refreshes of its dynamic table.
-func (s script) hold(c *iceberg.Changelog) []string {
-	statements := []string{s.fill(`UPDATE {progress} SET definition = NULL WHERE changelog = %s`, label(c))}
+// pause makes the Snowflake task skip a table, once any run in progress has ended, and suspends the table's dynamic
+// table.
+func (s script) pause(c *iceberg.Changelog) []string {
+	statements := []string{s.fill(`UPDATE {progress} SET definition = NULL WHERE changelog = {changelog}`, "changelog", changelogLiteral(c))}
 	if s.has(Dynamic) {
 		statements = append(statements, s.suspend(c))
 	}
@@ -63,49 +66,62 @@ func (s script) hold(c *iceberg.Changelog) []string {
 }
 
 func (s script) suspend(c *iceberg.Changelog) string {
-	return "ALTER DYNAMIC TABLE IF EXISTS " + s.name(c.Schema, c.State+"$dynamic") + " SUSPEND"
+	return "ALTER DYNAMIC TABLE IF EXISTS " + s.name(c.Schema, c.StateName+"$dynamic") + " SUSPEND"
 }
 
-// register marks the objects that a key stands for as the mirror's own.
+// register records that the objects under a key belong to this mirror.
 func (s script) register(key string) string {
-	return s.fill(`INSERT INTO {progress} (changelog, applied, frontier) SELECT %s, 0, 0 WHERE NOT EXISTS (SELECT 1 FROM {progress} WHERE changelog = %[1]s)`, snowsql.Literal(key))
+	return s.fill(`INSERT INTO {progress} (changelog, applied, frontier) SELECT {changelog}, 0, 0 `+
+		`WHERE NOT EXISTS (SELECT 1 FROM {progress} WHERE changelog = {changelog})`, "changelog", snowsql.Literal(key))
+}
+
+// setDefinition records the definition that the objects under a key have been created with.
+func (s script) setDefinition(key, definition string) string {
+	return s.fill(`UPDATE {progress} SET definition = '{definition}' WHERE changelog = {changelog}`,
+		"definition", definition, "changelog", snowsql.Literal(key))
 }
 
 func (s script) query(c *iceberg.Changelog, bounds string) currentstate.Query {
 	return currentstate.Query{Dialect: s, Changelog: c, From: s.iceberg(c.Name), Bounds: bounds}
 }
 
-func (s script) atLastCut(c *iceberg.Changelog) currentstate.Query {
-	return s.query(c, s.fill(`SELECT 0 AS applied, MAX(cuts.position) AS frontier FROM {cuts} AS cuts WHERE cuts.changelog = %s`, label(c)))
+func (s script) atLastCheckpoint(c *iceberg.Changelog) currentstate.Query {
+	return s.query(c, s.fill(`SELECT 0 AS applied, MAX(cuts.position) AS frontier FROM {cuts} AS cuts WHERE cuts.changelog = {changelog}`,
+		"changelog", changelogLiteral(c)))
 }
 
-// defineDynamic makes a table's dynamic table alone anew.
+// defineDynamic recreates only a table's dynamic table.
 func (s script) defineDynamic(c *iceberg.Changelog, header string) []string {
-	return []string{s.dynamic(s.atLastCut(c), header), s.fill(`UPDATE {progress} SET definition = '%s' WHERE changelog = %s`, s.definition(c), label(c))}
+	return []string{s.dynamic(s.atLastCheckpoint(c), header), s.setDefinition(c.Name.String(), s.definition(c))}
 }
 
-// define makes the forms of a table that is held. Its last statement lets go. headers has what follows each name, by its suffix.
+// define creates the forms of a paused table. Its last statement ends the pause. headers has, by each object's suffix,
+// the clauses that follow the object's name.
 func (s script) define(c *iceberg.Changelog, headers map[string]string) []string {
 	statements := []string{
 		s.register(c.Name.String()),
 		"CREATE SCHEMA IF NOT EXISTS " + s.schema(c.Schema),
-		s.fill(`DELETE FROM {steps} WHERE changelog = %s`, label(c)),
+		s.fill(`DELETE FROM {steps} WHERE changelog = {changelog}`, "changelog", changelogLiteral(c)),
 	}
 	if s.has(View) {
-		statements = append(statements, "CREATE OR REPLACE VIEW "+s.name(c.Schema, c.State+"$view")+headers["$view"]+" COPY GRANTS AS\n"+s.atLastCut(c).Rows())
+		view := s.name(c.Schema, c.StateName+"$view")
+		statements = append(statements, "CREATE OR REPLACE VIEW "+view+headers["$view"]+" COPY GRANTS AS\n"+s.atLastCheckpoint(c).Rows())
 	}
 	if s.has(Dynamic) {
-		statements = append(statements, s.dynamic(s.atLastCut(c), headers["$dynamic"]))
+		statements = append(statements, s.dynamic(s.atLastCheckpoint(c), headers["$dynamic"]))
 	}
 	if s.has(Task) {
-		statements = append(statements, s.merged(c, headers)...)
+		statements = append(statements, s.defineTaskForm(c, headers)...)
 	}
 	statements = append(statements, s.recordColumns(c.Name.String(), c)...)
-	return append(statements, s.fill(`UPDATE {progress} SET definition = '%s', applied = %d, frontier = %[2]d WHERE changelog = %s`, s.definition(c), c.Position, label(c)))
+	return append(statements, s.fill(
+		`UPDATE {progress} SET definition = '{definition}', applied = {position}, frontier = {position} WHERE changelog = {changelog}`,
+		"definition", s.definition(c), "position", strconv.FormatInt(c.Position, 10), "changelog", changelogLiteral(c)))
 }
 
-// isIncremental reports whether a dynamic table can do without recursion, which costs it its incremental
-// refresh. It can until an update changes a key and leaves a value out, if a Keeper will then replace it.
+// isIncremental reports whether a dynamic table can do without recursion, which would cost it its incremental refresh.
+// It can until an update both changes a key and leaves a value absent, provided that a Refresher is there to replace it
+// then.
 func (s script) isIncremental(c *iceberg.Changelog) bool {
 	return currentstate.Large(c) == nil || (c.NoKeyChains && !s.printed)
 }
@@ -119,40 +135,43 @@ func (s script) dynamic(q currentstate.Query, header string) (statement string) 
 
 func (s script) createDynamic(c *iceberg.Changelog, header, query string) string {
 	return fmt.Sprintf("CREATE OR REPLACE DYNAMIC TABLE %s%s\n  TARGET_LAG = '%d seconds' WAREHOUSE = %s COPY GRANTS AS\n%s",
-		s.name(c.Schema, c.State+"$dynamic"), header, int(max(s.Interval, time.Minute).Seconds()), snowsql.Identifier(cmp.Or(s.Warehouse, "<WAREHOUSE>")), query)
+		s.name(c.Schema, c.StateName+"$dynamic"), header, int(max(s.Interval, time.Minute).Seconds()),
+		snowsql.Identifier(cmp.Or(s.Warehouse, "<WAREHOUSE>")), query)
 }
 
-// table builds a table from the whole changelog, which is right after any change of its columns.
+// table builds a table from the whole changelog, which is correct after any change of its columns.
 func (s script) table(c *iceberg.Changelog, header string) string {
 	rows := s.query(c, fmt.Sprintf("SELECT 0 AS applied, %d AS frontier", c.Position)).Rows()
-	return "CREATE OR REPLACE TABLE " + s.name(c.Schema, c.State) + header + " COPY GRANTS AS\n" + rows
+	return "CREATE OR REPLACE TABLE " + s.name(c.Schema, c.StateName) + header + " COPY GRANTS AS\n" + rows
 }
 
-// merged makes the table that the task keeps, its $live and its steps.
-func (s script) merged(c *iceberg.Changelog, headers map[string]string) []string {
-	table := s.name(c.Schema, c.State)
-	due := s.query(c, s.fill(`SELECT applied, frontier FROM {progress} WHERE changelog = %s`, label(c)))
-	live := s.query(c, s.fill(`SELECT applied, ready AS frontier FROM {pending} WHERE changelog = %s`, label(c)))
+// defineTaskForm creates the table that the Snowflake task maintains, its $live view, and the steps that the task runs.
+func (s script) defineTaskForm(c *iceberg.Changelog, headers map[string]string) []string {
+	table := s.name(c.Schema, c.StateName)
+	due := s.query(c, s.fill(`SELECT applied, frontier FROM {progress} WHERE changelog = {changelog}`, "changelog", changelogLiteral(c)))
+	live := s.query(c, s.fill(`SELECT applied, ready AS frontier FROM {pending} WHERE changelog = {changelog}`, "changelog", changelogLiteral(c)))
 	due.Stored, live.Stored = table, table
 	statements := []string{
 		s.table(c, headers[""]),
-		"CREATE OR REPLACE VIEW " + s.name(c.Schema, c.State+"$live") + headers["$live"] + " COPY GRANTS AS\n" + live.Rows(),
+		"CREATE OR REPLACE VIEW " + s.name(c.Schema, c.StateName+"$live") + headers["$live"] + " COPY GRANTS AS\n" + live.Rows(),
 	}
 	for i, step := range due.Apply() {
-		statements = append(statements, s.fill("INSERT INTO {steps} VALUES (%s, %d,\n%s)", label(c), i+1, snowsql.Literal(step)))
+		statements = append(statements, s.fill("INSERT INTO {steps} VALUES ({changelog}, {step},\n{sql})",
+			"changelog", changelogLiteral(c), "step", strconv.Itoa(i+1), "sql", snowsql.Literal(step)))
 	}
 	return statements
 }
 
-// remove drops the forms of a table that the source has dropped or renamed. Its changelog stays, and so does its retiredTable.
+// remove drops the forms of a table that the source has dropped or renamed. Its changelog stays, and so does its
+// droppedTable.
 func (s script) remove(c *iceberg.Changelog) (statements []string) {
 	for _, o := range objects {
 		if s.has(o.form) {
-			statements = append(statements, "DROP "+o.kind+" IF EXISTS "+s.name(c.Schema, c.State+o.suffix))
+			statements = append(statements, "DROP "+o.kind+" IF EXISTS "+s.name(c.Schema, c.StateName+o.suffix))
 		}
 	}
 	for _, own := range []string{"steps", "columns", "progress"} {
-		statements = append(statements, "DELETE FROM "+s.own(own)+" WHERE changelog = "+label(c))
+		statements = append(statements, "DELETE FROM "+s.own(own)+" WHERE changelog = "+changelogLiteral(c))
 	}
 	return statements
 }

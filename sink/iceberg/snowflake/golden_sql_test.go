@@ -51,8 +51,8 @@ func TestGoldenSQLOfCatalogs(t *testing.T) {
 func TestGoldenSQLOfARunningMirror(t *testing.T) {
 	layout := goldenLayout(t, inBucket, AllForms()...)
 	account := &warehousetest.FakeDB{Answers: map[string][]string{}}
-	k := NewRefresher(layout, sql.OpenDB(account))
-	defer k.Close()
+	r := NewRefresher(layout, sql.OpenDB(account))
+	defer r.Close()
 	v := layout.Target.Expected([]*envelope.Table{warehousetest.Table("1", "t", 1,
 		warehousetest.Column(1, "id", envelope.Int64), warehousetest.Column(2, "body", envelope.Text), warehousetest.Column(3, "qty", envelope.Int32))})
 	c, version := v.Changelogs[0], 1
@@ -63,7 +63,7 @@ func TestGoldenSQLOfARunningMirror(t *testing.T) {
 		for _, name := range []iceberg.Name{v.Log, c.Name} {
 			v.Metadata[name] = fmt.Sprintf("s3://bucket/prefix/%s/%s/metadata/v%d.metadata.json", name.Namespace, name.Table, version)
 		}
-		return k.Refresh(t.Context(), v)
+		return r.Refresh(t.Context(), v)
 	}
 
 	c.NoKeyChains = true
@@ -99,7 +99,7 @@ func TestGoldenSQLOfARunningMirror(t *testing.T) {
 	c.Owner, c.Dropped = "", []iceberg.DroppedTable{{At: day, Position: 5}, {At: day, Position: c.Position, Columns: c.Columns, Key: c.Key}}
 	must(t, show())
 	account.Section("drop the mirror")
-	must(t, k.Drop(t.Context()))
+	must(t, r.Drop(t.Context()))
 	account.Check(t, "run_5_drop_table")
 }
 
@@ -113,7 +113,7 @@ func changelogShapes(target iceberg.Target) *iceberg.View {
 	for _, c := range v.Changelogs {
 		for i := range c.Fields {
 			if c.Table == "every_kind" {
-				c.Fields[i].Fill = iceberg.InitialDefault{Lineage: c.Lineage, Before: 5, Text: `\x00'`}
+				c.Fields[i].InitialDefault = iceberg.InitialDefault{Lineage: c.Lineage, Before: 5, Text: `\x00'`}
 			}
 		}
 	}

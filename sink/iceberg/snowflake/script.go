@@ -1,54 +1,56 @@
-// Package snowflake has Snowflake read a lake in place, and keep each table's current state from it.
+// Package snowflake makes Snowflake read the changelogs of an Iceberg target in place, and derive each table's current
+// state from them. Its Go API is not promised.
 package snowflake
 
 import (
-	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/sqlgen"
 	"github.com/tailrace-cdc/tailrace/internal/sqlgen/snowsql"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg"
 )
 
-// The forms of a table's current state.
+// These are the forms in which Snowflake can offer a table's current state: a view, a dynamic table, or a table that a
+// Snowflake task maintains.
 const (
 	View    = "view"
 	Dynamic = "dynamic"
 	Task    = "task"
 )
 
-// AllForms returns them.
+// AllForms returns view, dynamic and task.
 func AllForms() []string { return []string{View, Dynamic, Task} }
 
-// Layout is all that the objects in Snowflake depend on, but the lake's tables.
+// Layout holds the settings that the objects in Snowflake depend on.
 type Layout struct {
 	Target iceberg.Target
 	Mirror string
-	// Database, Warehouse and Volume are read as SQL reads them.
+	// Database, Warehouse and Volume are identifiers, as they would be written in SQL.
 	Database, Warehouse, Volume string
-	// Role is the ARN of the one that Snowflake assumes in AWS.
+	// Role is the ARN of the AWS role that Snowflake assumes.
 	Role     string
 	Forms    []string
 	Interval time.Duration
 }
 
-// CheckForms reports one that does not exist, if there is one.
+// CheckForms returns an error if a form is unknown.
 func CheckForms(forms []string) error {
 	for _, form := range forms {
 		if !slices.Contains(AllForms(), form) {
-			return fmt.Errorf("there is no form %q; --forms takes %s", form, strings.Join(AllForms(), ", "))
+			return check.Errorf("there is no form %q", form).WithFix("--forms takes %s", strings.Join(AllForms(), ", "))
 		}
 	}
 	return nil
 }
 
-// Check reports what Snowflake could not do.
+// Check returns an error for settings that Snowflake cannot work with.
 func (l Layout) Check() error {
 	if l.Target.Root.Bucket == "" && l.Target.Root.Path != "" {
-		return check.Errorf("a lake that Snowflake reads must be in S3").WithFix("use iceberg+s3://BUCKET/PREFIX, or a catalog")
+		return check.Errorf("an Iceberg target that Snowflake reads must be in S3").
+			WithFix("use iceberg+s3://BUCKET/PREFIX, or a catalog")
 	}
 	if strings.Contains(l.Database, "$$") {
 		return check.Errorf("a task cannot name a database with $$ in its name").WithFix("choose another")
@@ -56,13 +58,13 @@ func (l Layout) Check() error {
 	return snowsql.CheckSchedule(l.Interval)
 }
 
-// script makes the statements that a Layout calls for, as of one cut. It does no I/O.
+// script generates the statements that a Layout calls for, as of one checkpoint. It does no I/O.
 type script struct {
 	Layout
 	*iceberg.View
-	// linked has Snowflake follow the catalog by itself. Otherwise it is told each metadata file.
+	// linked is set if Snowflake follows the catalog by itself. Otherwise it is given each new metadata file.
 	linked bool
-	// printed is set if a user runs the statements, and no Keeper looks after the objects.
+	// printed is set if a user runs the statements, and no Refresher manages the objects.
 	printed bool
 }
 
@@ -84,33 +86,30 @@ func (s script) ownSchema() string { return s.schema("_tailrace_" + s.Layout.Mir
 
 func (s script) own(name string) string { return s.ownSchema() + "." + name }
 
-var ownName = regexp.MustCompile(`\{\w+\}`)
+// ownObjects are the objects in the mirror's own schema that templates refer to.
+var ownObjects = []string{"progress", "steps", "columns", "unseen", "pending", "arrivals"}
 
-// fill puts the full name of the meta log for {cuts}, and of one of the mirror's objects for any other {name}.
-// The arguments go in afterwards, so that braces in them mean nothing.
-func (s script) fill(template string, args ...any) string {
-	return fmt.Sprintf(ownName.ReplaceAllStringFunc(strings.TrimSpace(template), func(name string) string {
-		full := s.own(strings.Trim(name, "{}"))
-		if name == "{cuts}" {
-			full = s.iceberg(s.Log)
-		}
-		return strings.ReplaceAll(full, "%", "%%")
-	}), args...)
+// fill is sqlgen.Fill with a placeholder for the full name of each of ownObjects, and {cuts} for that of the meta log.
+func (s script) fill(template string, pairs ...string) string {
+	for _, name := range ownObjects {
+		pairs = append(pairs, name, s.own(name))
+	}
+	return sqlgen.Fill(template, append(pairs, "cuts", s.iceberg(s.Log))...)
 }
 
 func (s script) has(form string) bool { return slices.Contains(s.Forms, form) }
 
-// Plan returns the statements that set up a lake's tables. They may be run again.
+// Plan returns the statements that set up an Iceberg target's tables in Snowflake. They are safe to repeat.
 func Plan(l Layout, v *iceberg.View) []string {
 	s := script{Layout: l, View: v, linked: l.Target.Kind != iceberg.Folder, printed: true}
 	statements := slices.Concat([]string{s.volume(), s.integration()}, s.setup())
 	for _, name := range s.tables() {
 		statements = append(append(statements, s.attach(name)...), s.refresh(name)...)
 	}
-	statements = slices.Concat(statements, s.readiness(), s.guard())
+	statements = slices.Concat(statements, s.readiness(), s.policyGuard())
 	for _, c := range v.Changelogs {
 		if c.Owner != "" {
-			statements = slices.Concat(statements, s.hold(c), s.define(c, nil))
+			statements = slices.Concat(statements, s.pause(c), s.define(c, nil))
 		}
 	}
 	if s.has(Task) {

@@ -2,6 +2,7 @@ package snowflake
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/sqlgen/snowsql"
@@ -10,20 +11,22 @@ import (
 func (s script) setup() []string {
 	return []string{
 		"CREATE SCHEMA IF NOT EXISTS " + s.ownSchema(),
-		s.fill(`CREATE TABLE IF NOT EXISTS {progress} (changelog VARCHAR, definition VARCHAR, applied BIGINT, frontier BIGINT, format_version INTEGER DEFAULT %d)`, format),
+		s.fill(`CREATE TABLE IF NOT EXISTS {progress} (changelog VARCHAR, definition VARCHAR, applied BIGINT, frontier BIGINT, `+
+			`format_version INTEGER DEFAULT {format})`, "format", strconv.Itoa(format)),
 		s.fill(`CREATE TABLE IF NOT EXISTS {steps} (changelog VARCHAR, step INTEGER, sql_text VARCHAR)`),
 		s.fill(`CREATE TABLE IF NOT EXISTS {columns} (changelog VARCHAR, name VARCHAR, field_id INTEGER, table_id VARCHAR, column_id INTEGER)`),
 	}
 }
 
-// readiness creates the views that find the last cut of which Snowflake sees all, since it refreshes each table by itself.
+// readiness creates the views that find the last checkpoint of which Snowflake sees every row. They are needed because
+// Snowflake refreshes each Iceberg table separately.
 func (s script) readiness() []string {
 	if !s.has(Task) {
 		return nil
 	}
 	counts := []string{"SELECT '' AS changelog, 0 AS row_count"}
 	for _, c := range s.Changelogs {
-		counts = append(counts, fmt.Sprintf("SELECT %s, COUNT(*) FROM %s", label(c), s.iceberg(c.Name)))
+		counts = append(counts, fmt.Sprintf("SELECT %s, COUNT(*) FROM %s", changelogLiteral(c), s.iceberg(c.Name)))
 	}
 	return []string{
 		s.fill(`
@@ -31,8 +34,8 @@ CREATE OR REPLACE VIEW {unseen} AS
 SELECT spans.cut, spans.next_cut FROM (
   SELECT changelog, cut, row_count, LEAD(cut) OVER (PARTITION BY changelog ORDER BY cut) AS next_cut FROM {cuts}
 ) AS spans JOIN (
-  %s
-) AS seen ON seen.changelog = spans.changelog AND seen.row_count < spans.row_count`, strings.Join(counts, "\n  UNION ALL ")),
+  {counts}
+) AS seen ON seen.changelog = spans.changelog AND seen.row_count < spans.row_count`, "counts", strings.Join(counts, "\n  UNION ALL ")),
 		s.fill(`
 CREATE OR REPLACE VIEW {pending} AS
 WITH whole AS (
@@ -47,14 +50,15 @@ FROM {progress} AS progress LEFT JOIN reached ON reached.changelog = progress.ch
 	}
 }
 
-// start starts the task. A stream left unread for long goes stale, so each start makes a new one.
+// start starts the Snowflake task. A Snowflake stream that is left unread for long goes stale, so each start replaces
+// it.
 func (s script) start() []string {
 	return append([]string{s.fill(`CREATE OR REPLACE STREAM {arrivals} ON TABLE {cuts} INSERT_ONLY = TRUE`)},
 		snowsql.Task(s.own("applier"), s.Warehouse, s.Interval, s.own("arrivals"), s.apply())...)
 }
 
-// apply is the transaction that moves all tables to one cut. The first UPDATE locks out any other run.
-// The stream only rings the bell, and is left ringing while the last cut is not all there.
+// apply returns the transaction that moves all tables to one checkpoint. The first UPDATE locks out any other run. The
+// Snowflake stream only triggers the task, and is left unconsumed while the last checkpoint is not fully visible.
 func (s script) apply() string {
 	return s.fill(`
 EXECUTE IMMEDIATE $$

@@ -9,14 +9,15 @@ import (
 	"github.com/tailrace-cdc/tailrace/sink/iceberg"
 )
 
-// sqlTypes has the types as which Snowflake reads Iceberg's. That of a UUID depends on its release.
+// sqlTypes has the types as which Snowflake reads Iceberg's types. The type of a UUID depends on Snowflake's release.
 var sqlTypes = map[envelope.Kind]string{
-	envelope.Bool: "BOOLEAN", envelope.Int32: "NUMBER(10, 0)", envelope.Int64: "NUMBER(19, 0)", envelope.Float32: "DOUBLE", envelope.Float64: "DOUBLE",
+	envelope.Bool: "BOOLEAN", envelope.Int32: "NUMBER(10, 0)", envelope.Int64: "NUMBER(19, 0)",
+	envelope.Float32: "DOUBLE", envelope.Float64: "DOUBLE",
 	envelope.Text: snowsql.Text, envelope.JSON: snowsql.Text, envelope.Bytes: "BINARY(67108864)",
 	envelope.Date: "DATE", envelope.Time: "TIME(6)", envelope.Timestamp: "TIMESTAMP_NTZ(6)", envelope.TimestampTZ: "TIMESTAMP_LTZ(6)",
 }
 
-// sqlType is empty for a UUID.
+// sqlType returns Snowflake's type for a field, or "" for a UUID.
 func sqlType(t iceberg.Type) string {
 	if t.Kind == envelope.Decimal {
 		return fmt.Sprintf("NUMBER(%d, %d)", t.Precision, t.Scale)
@@ -24,12 +25,12 @@ func sqlType(t iceberg.Type) string {
 	return sqlTypes[t.Kind]
 }
 
-// Uncollated implements current.Dialect.
+// Uncollated implements currentstate.Dialect.
 func (script) Uncollated(t iceberg.Type, stored string) string {
 	return snowsql.Uncollated(sqlType(t), stored)
 }
 
-// Constant implements current.Dialect.
+// Constant implements currentstate.Dialect.
 func (script) Constant(t iceberg.Type, text string) string {
 	switch t.Kind {
 	case envelope.Text, envelope.JSON, envelope.UUID:

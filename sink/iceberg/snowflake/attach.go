@@ -9,7 +9,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/sink/iceberg"
 )
 
-// base returns the volume's URL. Under a catalog that chooses its tables' places, that is the meta log's bucket.
+// base returns the URL of the external volume. Under a catalog that chooses its tables' locations, that is the meta
+// log's bucket.
 func (s script) base() string {
 	if s.Target.Root.Bucket != "" {
 		return s.Target.Root.String() + "/"
@@ -38,25 +39,27 @@ func (s script) integrationName() string {
 	return "TAILRACE_FILES"
 }
 
-// integration leaves a catalog's secret for the user to fill in.
+// integration returns the statement that creates the catalog integration. It leaves the catalog's secret for the user
+// to fill in.
 func (s script) integration() string {
 	source, t := "OBJECT_STORE TABLE_FORMAT = ICEBERG", s.Target
 	if s.linked {
 		config := "CATALOG_URI = " + snowsql.Literal(t.URI)
-		signIn := "TYPE = BEARER BEARER_TOKEN = '<TOKEN>'"
+		authentication := "TYPE = BEARER BEARER_TOKEN = '<TOKEN>'"
 		if region := cmp.Or(t.Root.Region, "<REGION>"); t.Kind == iceberg.Glue {
 			config = fmt.Sprintf("CATALOG_URI = %s CATALOG_API_TYPE = AWS_GLUE CATALOG_NAME = %s",
 				snowsql.Literal("https://glue."+region+".amazonaws.com/iceberg"), snowsql.Literal(cmp.Or(t.CatalogID, "<ACCOUNT ID>")))
-			signIn = fmt.Sprintf("TYPE = SIGV4 SIGV4_IAM_ROLE = %s SIGV4_SIGNING_REGION = %s", s.role(), snowsql.Literal(region))
+			authentication = fmt.Sprintf("TYPE = SIGV4 SIGV4_IAM_ROLE = %s SIGV4_SIGNING_REGION = %s", s.role(), snowsql.Literal(region))
 		} else if t.Warehouse != "" {
 			config += " CATALOG_NAME = " + snowsql.Literal(t.Warehouse)
 		}
-		source = fmt.Sprintf("ICEBERG_REST TABLE_FORMAT = ICEBERG\n  REST_CONFIG = (%s)\n  REST_AUTHENTICATION = (%s)", config, signIn)
+		source = fmt.Sprintf("ICEBERG_REST TABLE_FORMAT = ICEBERG\n  REST_CONFIG = (%s)\n  REST_AUTHENTICATION = (%s)", config, authentication)
 	}
 	return fmt.Sprintf("CREATE CATALOG INTEGRATION IF NOT EXISTS %s\n  CATALOG_SOURCE = %s\n  ENABLED = TRUE", s.integrationName(), source)
 }
 
-// tables has the meta log last, so that a cut shows only when all of it can be read.
+// tables returns the names of the Iceberg tables. The meta log is last, so that a checkpoint shows only when all of it
+// can be read.
 func (s script) tables() (names []iceberg.Name) {
 	for _, c := range s.Changelogs {
 		names = append(names, c.Name)
@@ -64,15 +67,18 @@ func (s script) tables() (names []iceberg.Name) {
 	return append(names, s.Log)
 }
 
-// file returns a table's metadata, from the volume. The second version is the first with a table's columns.
+// file returns a table's metadata file, relative to the volume. If that is not known yet it names version 2, which is
+// the first with the table's columns.
 func (s script) file(n iceberg.Name) string {
 	return snowsql.Literal(cmp.Or(strings.TrimPrefix(s.Metadata[n], s.base()), n.Namespace+"/"+n.Table+"/metadata/v2.metadata.json"))
 }
 
+// attach returns the statements that make an Iceberg table readable in Snowflake.
 func (s script) attach(n iceberg.Name) []string {
 	from := "METADATA_FILE_PATH = " + s.file(n)
 	if s.linked {
-		from = fmt.Sprintf("CATALOG_NAMESPACE = %s CATALOG_TABLE_NAME = %s AUTO_REFRESH = TRUE", snowsql.Literal(n.Namespace), snowsql.Literal(n.Table))
+		from = fmt.Sprintf("CATALOG_NAMESPACE = %s CATALOG_TABLE_NAME = %s AUTO_REFRESH = TRUE",
+			snowsql.Literal(n.Namespace), snowsql.Literal(n.Table))
 	}
 	return []string{
 		"CREATE SCHEMA IF NOT EXISTS " + s.schema(n.Namespace),

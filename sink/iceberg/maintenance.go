@@ -14,26 +14,28 @@ import (
 )
 
 const (
+	// maxManifests is how many manifests a table may have before a commit merges them.
 	maxManifests = 32
-	// So many small files of about one size become one, so a row is rewritten only a few times.
+	// compactedFiles is how many small files of about the same size it takes to start a compaction, so that a row is
+	// rewritten only a few times.
 	compactedFiles = 10
 	smallFileBytes = fileBytes / 4
 )
 
-// expiring returns the oldest snapshots, once a few too many have gathered, and then the first that stays.
-// A table that someone has tagged or branched is theirs to expire.
+// expiring returns the oldest Iceberg snapshots once there are a few too many, followed by the first that stays. It
+// returns nil for a table with tags or branches, whose expiry is left to the user who made them.
 func (h *handle) expiring() []table.Snapshot {
 	snapshots := h.Snapshots()
-	if len(snapshots) < h.kept+max(1, h.kept/10) || len(maps.Collect(h.Refs())) > 1 {
+	if len(snapshots) < h.keptSnapshots+max(1, h.keptSnapshots/10) || len(maps.Collect(h.Refs())) > 1 {
 		return nil
 	}
 	slices.SortFunc(snapshots, func(a, b table.Snapshot) int { return cmp.Compare(a.SequenceNumber, b.SequenceNumber) })
 	for i, s := range snapshots[1:] {
-		if s.ParentSnapshotID == nil || *s.ParentSnapshotID != snapshots[i].SnapshotID { // it was rolled back
+		if s.ParentSnapshotID == nil || *s.ParentSnapshotID != snapshots[i].SnapshotID { // The table was rolled back.
 			return nil
 		}
 	}
-	return snapshots[:len(snapshots)-h.kept+2]
+	return snapshots[:len(snapshots)-h.keptSnapshots+2]
 }
 
 func idsOf(snapshots []table.Snapshot) (ids []int64) {
@@ -43,7 +45,8 @@ func idsOf(snapshots []table.Snapshot) (ids []int64) {
 	return ids
 }
 
-// discardExpired deletes what each snapshot has and the next one lacks. It gives up at a failure, which only leaves files behind.
+// discardExpired deletes the files that each Iceberg snapshot has and the next one lacks. It gives up at the first
+// failure, which only leaves files behind.
 func (h *handle) discardExpired(ctx context.Context, snapshots []table.Snapshot) {
 	var earlier []iceberg.ManifestFile
 	for i, s := range snapshots {
@@ -78,7 +81,7 @@ func (h *handle) discardExpired(ctx context.Context, snapshots []table.Snapshot)
 	}
 }
 
-// compact rewrites one set of small files, if there is one. They keep the values of some removed fields.
+// compact merges one set of small files, if there is such a set. The new file keeps the values of the removed fields.
 func (h *handle) compact(ctx context.Context, removed []Field) error {
 	return h.commit(ctx, func() (*edit, error) {
 		live, err := h.live(ctx)
@@ -90,7 +93,7 @@ func (h *handle) compact(ctx context.Context, removed []Field) error {
 		for i := 0; err == nil && i < len(small); i++ {
 			var content []byte
 			if content, err = h.files.read(ctx, small[i].FilePath()); err == nil {
-				err = out.copy(ctx, content, nil)
+				err = out.appendFile(ctx, content, nil)
 			}
 		}
 		var merged iceberg.DataFile
@@ -104,7 +107,7 @@ func (h *handle) compact(ctx context.Context, removed []Field) error {
 	})
 }
 
-// storeRewritten ends a file that is to replace others, which have so many rows.
+// storeRewritten stores a file that is to replace other files, and checks that it has their number of rows.
 func (h *handle) storeRewritten(ctx context.Context, out *parquetFile, rows int64) (iceberg.DataFile, error) {
 	stored, err := out.store(ctx, h.files, fmt.Sprintf("%s/data/%s%s.parquet", h.Location(), compactedPrefix, uuid.New()))
 	if err != nil {
@@ -113,14 +116,15 @@ func (h *handle) storeRewritten(ctx context.Context, out *parquetFile, rows int6
 	if stored.Rows != rows {
 		return nil, fmt.Errorf("%d rows have become %d", rows, stored.Rows)
 	}
-	described, err := describe([]dataFile{stored})
+	described, err := describeFiles([]dataFile{stored})
 	if err != nil {
 		return nil, err
 	}
 	return described[0], nil
 }
 
-// pickSmall returns the files of the lowest order of magnitude that has enough, oldest first.
+// pickSmall groups the small files by the order of magnitude of their row counts. It returns the files of the lowest
+// group that has enough of them, oldest first.
 func pickSmall(live []iceberg.ManifestEntry) []iceberg.DataFile {
 	slices.SortStableFunc(live, func(a, b iceberg.ManifestEntry) int { return cmp.Compare(a.SequenceNum(), b.SequenceNum()) })
 	tiers := map[int][]iceberg.DataFile{}

@@ -7,10 +7,10 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/sqlgen/snowsql"
 )
 
-// guard returns the statements that stop a printed plan before it replaces a form that has a policy or a tag.
-// They ask GET_DDL, which also marks the ones that the role may not see.
-func (s script) guard() (statements []string) {
-	// A name must not end the block.
+// policyGuard returns the statements that stop a printed plan before it replaces a form that has a policy or a tag.
+// They use GET_DDL, which also shows the policies and tags that the role may not see.
+func (s script) policyGuard() (statements []string) {
+	// A name that contains $$ must not end the block.
 	literal := func(text string) string { return strings.ReplaceAll(snowsql.Literal(text), "$$", `$\x24`) }
 	for _, c := range s.Changelogs {
 		var checks strings.Builder
@@ -27,7 +27,8 @@ func (s script) guard() (statements []string) {
   IF (missing%[1]d = 0) THEN
     LET attached%[1]d INTEGER := (SELECT REGEXP_COUNT(GET_DDL('%[5]s', %[6]s), 'WITH ([A-Z ]+ POLICY|TAG) '));
     IF (attached%[1]d > 0) THEN RAISE governed; END IF;
-  END IF;`, i, listing, literal(strings.ToUpper(c.Schema)), literal(strings.ToUpper(c.State+o.suffix)), ddlKind(o.kind), literal(s.name(c.Schema, c.State+o.suffix)))
+  END IF;`, i, listing, literal(strings.ToUpper(c.Schema)), literal(strings.ToUpper(c.StateName+o.suffix)),
+				ddlKind(o.kind), literal(s.name(c.Schema, c.StateName+o.suffix)))
 		}
 		if checks.Len() > 0 {
 			statements = append(statements, `EXECUTE IMMEDIATE $$

@@ -14,11 +14,11 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// rowOverhead is roughly what the head of a row takes in memory.
+// rowOverhead is roughly how much memory the header fields of a row take.
 const rowOverhead = 64
 
-// rows gathers those of one version of a table, in columns.
-type rows struct {
+// A rowBuffer collects the rows of one version of a table, in Arrow columns.
+type rowBuffer struct {
 	table   *envelope.Table
 	schema  *iceberg.Schema
 	builder *array.RecordBuilder
@@ -26,10 +26,10 @@ type rows struct {
 	// bytes is roughly what the builder holds.
 	bytes int
 
-	op, key, unchanged                  *array.StringBuilder
-	position, captured, commitLSN, copy *array.Int64Builder
-	commitTime                          *array.TimestampBuilder
-	buf                                 []byte
+	op, key, unchanged                      *array.StringBuilder
+	position, captured, commitLSN, snapshot *array.Int64Builder
+	commitTime                              *array.TimestampBuilder
+	buf                                     []byte
 }
 
 type rowColumn struct {
@@ -38,9 +38,9 @@ type rowColumn struct {
 	add          appender
 }
 
-// newRows takes the field of each column, or 0 for one to leave out.
-func newRows(c *Changelog, t *envelope.Table, ids []int) (*rows, error) {
-	r := &rows{table: t}
+// newRowBuffer returns an empty buffer. ids has the field ID of each column, or 0 for a column to leave out.
+func newRowBuffer(c *Changelog, t *envelope.Table, ids []int) (*rowBuffer, error) {
+	r := &rowBuffer{table: t}
 	var fields []Field
 	for i, id := range ids {
 		if id > 0 {
@@ -54,34 +54,36 @@ func newRows(c *Changelog, t *envelope.Table, ids []int) (*rows, error) {
 	}
 	r.builder = array.NewRecordBuilder(memory.DefaultAllocator, columns)
 	b := r.builder.Fields()
-	r.op, r.position, r.captured, r.commitTime = b[0].(*array.StringBuilder), b[1].(*array.Int64Builder), b[2].(*array.Int64Builder), b[3].(*array.TimestampBuilder)
-	r.key, r.commitLSN, r.copy, r.unchanged = b[4].(*array.StringBuilder), b[5].(*array.Int64Builder), b[6].(*array.Int64Builder), b[7].(*array.StringBuilder)
+	r.op, r.position = b[0].(*array.StringBuilder), b[1].(*array.Int64Builder)
+	r.captured, r.commitTime = b[2].(*array.Int64Builder), b[3].(*array.TimestampBuilder)
+	r.key, r.commitLSN = b[4].(*array.StringBuilder), b[5].(*array.Int64Builder)
+	r.snapshot, r.unchanged = b[6].(*array.Int64Builder), b[7].(*array.StringBuilder)
 	for i := range r.columns {
 		column := &r.columns[i]
-		column.builder = b[len(headFields)+i]
+		column.builder = b[len(headerFields)+i]
 		column.add = newAppender(column.builder, fields[i].Type, t.Columns[column.index].Type)
 	}
 	return r, nil
 }
 
-// A stamp is what the head of a row says. copy is 0 for none.
-type stamp struct {
-	op                         string
-	position, copy, capturedMs int64
-	origin                     *envelope.Origin
+// A rowHeader has the values of a row's header fields. If snapshot is 0, _copy is NULL.
+type rowHeader struct {
+	op                             string
+	position, snapshot, capturedMs int64
+	origin                         *envelope.Origin
 }
 
-// add takes no values for a T.
-func (r *rows) add(s stamp, values envelope.Row) error {
+// add appends a row. For a T row, values is nil.
+func (r *rowBuffer) add(s rowHeader, values envelope.Row) error {
 	r.op.Append(s.op)
 	r.position.Append(s.position)
 	r.captured.Append(s.capturedMs)
 	r.commitTime.Append(arrow.Timestamp(s.origin.TimeMicros))
 	r.commitLSN.Append(int64(s.origin.CommitLSN))
-	if s.copy == 0 {
-		r.copy.AppendNull()
+	if s.snapshot == 0 {
+		r.snapshot.AppendNull()
 	} else {
-		r.copy.Append(s.copy)
+		r.snapshot.Append(s.snapshot)
 	}
 	r.addKey(values)
 	r.buf, r.bytes = r.buf[:0], r.bytes+rowOverhead+len(r.buf)
@@ -97,7 +99,7 @@ func (r *rows) add(s stamp, values envelope.Row) error {
 		}
 		text := values[column.index].Text
 		if err := column.add(text); err != nil {
-			return fmt.Errorf("column %s holds %.40s, which Iceberg cannot: %w", r.table.Columns[column.index].Name, text, err)
+			return fmt.Errorf("column %s holds %.40s, which Iceberg cannot represent: %w", r.table.Columns[column.index].Name, text, err)
 		}
 		r.bytes += len(text)
 	}
@@ -109,8 +111,8 @@ func (r *rows) add(s stamp, values envelope.Row) error {
 	return nil
 }
 
-// addKey writes no names, so that a key stays the same when a column is renamed.
-func (r *rows) addKey(values envelope.Row) {
+// addKey appends a row's _key. It writes no column names, so that a key stays the same when a column is renamed.
+func (r *rowBuffer) addKey(values envelope.Row) {
 	r.buf = r.buf[:0]
 	if values == nil || len(r.table.Key) == 0 {
 		r.key.AppendNull()
@@ -118,7 +120,8 @@ func (r *rows) addKey(values envelope.Row) {
 	}
 	for _, i := range r.table.Key {
 		r.buf = append(r.buf, ',')
-		if t := r.table.Columns[i].Type; !t.Array && slices.Contains([]envelope.Kind{envelope.Int16, envelope.Int32, envelope.Int64}, t.Kind) && values[i].State == envelope.Present {
+		if t := r.table.Columns[i].Type; !t.Array && slices.Contains([]envelope.Kind{envelope.Int16, envelope.Int32, envelope.Int64}, t.Kind) &&
+			values[i].State == envelope.Present {
 			r.buf = append(r.buf, values[i].Text...)
 		} else {
 			r.buf = schemas.AppendPlainJSONString(r.buf, values[i].Text)
@@ -129,8 +132,8 @@ func (r *rows) addKey(values envelope.Row) {
 	r.key.BinaryBuilder.Append(r.buf)
 }
 
-// take returns the rows so far.
-func (r *rows) take() arrow.RecordBatch {
+// take returns the buffered rows, and empties the buffer.
+func (r *rowBuffer) take() arrow.RecordBatch {
 	r.bytes = 0
 	return r.builder.NewRecordBatch()
 }
