@@ -18,20 +18,20 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/spool"
 )
 
-// askTimeout bounds a request that carries no content.
-const askTimeout = time.Minute
+// metadataTimeout bounds a request that carries no content.
+const metadataTimeout = time.Minute
 
-// bucket is an open store.
+// A bucket is a connection to the S3 bucket that a sink writes to.
 type bucket struct {
-	*store
+	*bucketConfig
 	client *s3.Client
 }
 
-// An object is one that was found under a name.
+// An object describes what was found in the bucket under a name.
 type object struct {
 	name     string
 	modified time.Time
-	// extent is nil unless Tailrace wrote it.
+	// extent is nil unless Tailrace wrote the object.
 	extent *extent
 }
 
@@ -47,13 +47,13 @@ func (b *bucket) location(name string) objectstore.Location {
 	return objectstore.Location{Bucket: b.bucket, Path: name}
 }
 
-// create stores an object unless the name is taken, and then returns what has it.
-// Looking first saves an upload, and protects a store that ignores If-None-Match.
+// create stores an object, unless the name is taken, in which case it returns the existing object. Checking first saves
+// an upload, and protects a store that ignores If-None-Match.
 func (b *bucket) create(ctx context.Context, name string, rows span, encode func() (*spool.Buffer, error)) (*object, error) {
 	found, err := b.find(ctx, name)
 	// Without s3:ListBucket, S3 does not say that an object is missing.
 	if code := objectstore.ErrorCode(err); code != "NotFound" && code != "Forbidden" {
-		return found, b.explain("look at", name, err)
+		return found, b.explain("inspect", name, err)
 	}
 	content, err := encode()
 	defer content.Release()
@@ -73,15 +73,16 @@ func (b *bucket) create(ctx context.Context, name string, rows span, encode func
 		return nil, b.explain("write", name, err)
 	}
 	found, err = b.find(ctx, name)
-	return found, b.explain("look at", name, err)
+	return found, b.explain("inspect", name, err)
 }
 
 func (b *bucket) find(ctx context.Context, name string) (*object, error) {
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	ctx, cancel := context.WithTimeout(ctx, metadataTimeout)
 	defer cancel()
 	t := &b.template
 	head, err := b.client.HeadObject(ctx, &s3.HeadObjectInput{
-		Bucket: t.Bucket, Key: &name, SSECustomerAlgorithm: t.SSECustomerAlgorithm, SSECustomerKey: t.SSECustomerKey, SSECustomerKeyMD5: t.SSECustomerKeyMD5,
+		Bucket: t.Bucket, Key: &name,
+		SSECustomerAlgorithm: t.SSECustomerAlgorithm, SSECustomerKey: t.SSECustomerKey, SSECustomerKeyMD5: t.SSECustomerKeyMD5,
 	})
 	if err != nil {
 		return nil, err
@@ -100,7 +101,8 @@ func (b *bucket) find(ctx context.Context, name string) (*object, error) {
 func (b *bucket) read(ctx context.Context, name string, to io.Writer) error {
 	t := &b.template
 	out, err := b.client.GetObject(ctx, &s3.GetObjectInput{
-		Bucket: t.Bucket, Key: &name, SSECustomerAlgorithm: t.SSECustomerAlgorithm, SSECustomerKey: t.SSECustomerKey, SSECustomerKeyMD5: t.SSECustomerKeyMD5,
+		Bucket: t.Bucket, Key: &name,
+		SSECustomerAlgorithm: t.SSECustomerAlgorithm, SSECustomerKey: t.SSECustomerKey, SSECustomerKeyMD5: t.SSECustomerKeyMD5,
 	})
 	if err == nil {
 		defer out.Body.Close()
@@ -110,8 +112,8 @@ func (b *bucket) read(ctx context.Context, name string, to io.Writer) error {
 }
 
 func (b *bucket) explain(action, name string, err error) error {
-	if passing := objectstore.Unavailable(action, b.location(name), err); err == nil || passing != nil {
-		return passing
+	if transient := objectstore.Unavailable(action, b.location(name), err); err == nil || transient != nil {
+		return transient
 	}
 	switch code := objectstore.ErrorCode(err); {
 	case errors.Is(err, context.DeadlineExceeded), code == "ExpiredToken":
@@ -122,7 +124,7 @@ func (b *bucket) explain(action, name string, err error) error {
 		return check.Errorf("S3 rejects the credentials (%s)", code).
 			WithFix("check aws.access.key.id and aws.secret.access.key, or the worker's environment")
 	case code == "AccessDenied", code == "Forbidden":
-		return check.Errorf("S3 denies leave to %s %s", action, b.location(name)).
+		return check.Errorf("S3 denied permission to %s %s", action, b.location(name)).
 			WithFix("allow s3:PutObject and s3:GetObject there, and check the settings for encryption, ACL and tags")
 	case code == "PermanentRedirect", code == "AuthorizationHeaderMalformed":
 		return check.Errorf("bucket %s is in another region", b.bucket).WithFix("correct s3.region")

@@ -11,28 +11,28 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/spool"
 )
 
-// A file is the rows of one lane that are not known to be stored.
+// A file holds the rows of one partitionPath that are not yet known to be stored.
 type file struct {
-	shape shape
-	tape  *spool.Buffer
-	// from is where those rows start on the tape.
+	schema fileSchema
+	buffer *spool.Buffer
+	// from is where those rows start in the buffer.
 	from int64
 }
 
-// A row is one record, encoded.
+// A row is one encoded record.
 type row struct {
 	offset int64
-	// gaps counts the times that the partition's offsets had skipped some.
+	// gaps counts the gaps in the partition's offsets up to this record.
 	gaps           int64
 	producedMillis int64
 	checksum       uint32
 	parts          [partCount][]byte
 
-	// end is where the next one starts on the tape, once it has been read back.
+	// end is where the next row starts in the buffer. It is set when the row is read back.
 	end int64
 }
 
-// rowHeadBytes are the three numbers, the checksum and the parts' lengths.
+// rowHeadBytes is the size of a row's three numbers, its checksum and the lengths of its parts.
 const rowHeadBytes = 3*8 + 4 + partCount*4
 
 var order = binary.LittleEndian
@@ -51,12 +51,12 @@ func (r *row) appendTo(dst []byte) []byte {
 	return dst
 }
 
-func (f *file) empty() bool { return f.from == f.tape.Size() }
+func (f *file) empty() bool { return f.from == f.buffer.Size() }
 
-// rows yields those up to a place on the tape, each valid until the next. A failure to read is left in err.
+// rows yields the rows up to a position in the buffer. Each is valid until the next. A failure to read is left in err.
 func (f *file) rows(to int64, err *error) iter.Seq[*row] {
 	return func(yield func(*row) bool) {
-		in, r := bufio.NewReader(f.tape.Section(f.from, to)), row{end: f.from}
+		in, r := bufio.NewReader(f.buffer.Section(f.from, to)), row{end: f.from}
 		read := func(into []byte) bool {
 			_, failure := io.ReadFull(in, into)
 			*err, r.end = errors.Join(*err, failure), r.end+int64(len(into))
@@ -78,15 +78,15 @@ func (f *file) rows(to int64, err *error) iter.Seq[*row] {
 	}
 }
 
-// A span is the first rows of a file.
+// A span describes the leading rows of a file.
 type span struct {
 	first, last row // without their parts
 	count       int64
 }
 
-// take returns the first rows, for as long as more says so.
+// take returns the span of the leading rows for which more returns true.
 func (f *file) take(more func(*row) bool) (s span, err error) {
-	for r := range f.rows(f.tape.Size(), &err) {
+	for r := range f.rows(f.buffer.Size(), &err) {
 		if !more(r) {
 			break
 		}

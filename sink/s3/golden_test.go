@@ -9,6 +9,6 @@ import (
 func TestGoldenConstants(t *testing.T) {
 	golden.Value(t, "constants", map[string][]any{
 		"object metadata": {extentKey, extentForm},
-		"offset metadata": {pledgeForm},
+		"offset metadata": {pinnedClockForm},
 	})
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// maxKeyBytes is S3's limit, and nameRoom what an offset and an extension may take of it.
+// maxKeyBytes is S3's limit on a key, and nameRoom is how much of it an offset and an extension may take.
 const maxKeyBytes, nameRoom = 1024, 64
 
 // layout names the objects.
@@ -27,13 +27,13 @@ type layout struct {
 	tombstones, affix                    string
 	zone                                 *time.Location
 
-	// At most one of these two is set. With neither, a partition has one folder.
+	// At most one of fields and byTime is set. With neither, a partition has one folder.
 	fields []string
-	clock  *clock
+	byTime *timePartitioning
 }
 
-// A lane is the records of a partition that go into one folder.
-type lane struct {
+// A partitionPath identifies the folder that some of a partition's records go into.
+type partitionPath struct {
 	topic, schema string
 	// folder is empty if the wall clock chooses it.
 	folder string
@@ -62,16 +62,16 @@ func readLayout(v properties.Values) layout {
 			v.Fail("partition.field.name", "is required with FieldPartitioner").WithFix("set it")
 		}
 	default:
-		l.clock = readClock(v, l.zone)
+		l.byTime = readTimePartitioning(v, l.zone)
 	}
 	return l
 }
 
 // byWallClock reports whether a record's folder depends on when it is read.
-func (l *layout) byWallClock() bool { return l.clock != nil && l.clock.extract == nil }
+func (l *layout) byWallClock() bool { return l.byTime != nil && l.byTime.extract == nil }
 
-// place returns a record's lane, and its time if folders go by that.
-func (l *layout) place(r *plugin.Consumed, now time.Time) (to lane, at time.Time, err error) {
+// pathOf returns a record's partitionPath, and the record's time if folders are chosen by time.
+func (l *layout) pathOf(r *plugin.Consumed, now time.Time) (to partitionPath, at time.Time, err error) {
 	to.topic = r.Topic
 	if l.affix != "NONE" {
 		to.schema = "schema_name=null"
@@ -84,9 +84,9 @@ func (l *layout) place(r *plugin.Consumed, now time.Time) (to lane, at time.Time
 		to.schema, to.folder = "", l.tombstones
 	case l.byWallClock():
 		at = now
-	case l.clock != nil:
-		if at, err = l.clock.extract(r); err == nil {
-			to.folder = l.clock.folder(at)
+	case l.byTime != nil:
+		if at, err = l.byTime.extract(r); err == nil {
+			to.folder = l.byTime.folder(at)
 		}
 	case l.fields != nil:
 		to.folder, err = l.byFields(r.Value)
@@ -113,13 +113,14 @@ func (l *layout) byFields(value record.Datum) (string, error) {
 			folders[i] = name + "=" + escape(fmt.Sprint(field.Value))
 		default:
 			return "", check.Errorf("partition.field.name: field %s holds %s", name, smt.Describe(field.Value)).
-				WithFix("name one of text, a whole number or a boolean")
+				WithFix("name a field that holds text, a whole number or a boolean")
 		}
 	}
 	return strings.Join(folders, l.folderDelimiter), nil
 }
 
-// lookUp takes a dot to lead into a nested field, unless a field has it in its name. What lies under a null is null.
+// lookUp returns the field at a path. A dot selects a nested field, unless a field has the dot in its name. Any field
+// under a null is null.
 func lookUp(in record.Datum, path string) (record.Datum, error) {
 	if field, found := event.Field(in.Value, path); found || in.Value == nil {
 		return field, nil
@@ -131,7 +132,7 @@ func lookUp(in record.Datum, path string) (record.Datum, error) {
 	return record.Datum{}, check.Errorf("the value has no field %s", name).WithFix("correct the name")
 }
 
-// escape keeps a value from adding folders.
+// escape percent-encodes slashes and control characters, so that a value cannot add folders.
 func escape(value string) string {
 	var escaped strings.Builder
 	for _, r := range value {
@@ -144,11 +145,11 @@ func escape(value string) string {
 	return escaped.String()
 }
 
-// stem returns a file's name without its extension. It has the topic that was
-// read, even if a transform has chosen another for the folder, or two could share a name.
-func (l *layout) stem(from plugin.Partition, in lane, wall time.Time, offset int64) string {
+// stem returns a file's name without its extension. The name has the topic that was read, even if a transform has
+// chosen another topic for the folder, since otherwise two files could share a name.
+func (l *layout) stem(from plugin.Partition, in partitionPath, wall time.Time, offset int64) string {
 	if in.folder == "" {
-		in.folder = l.clock.folder(wall)
+		in.folder = l.byTime.folder(wall)
 	}
 	folders := []string{l.root, in.topic, in.schema, in.folder}
 	if l.affix == "SUFFIX" {

@@ -30,7 +30,7 @@ func TestObjectNames(t *testing.T) {
 		timed + "timestamp.field=before.at partition.duration.ms=1 timezone=UTC path.format=YYYY":                            "it holds null",
 	} {
 		l := newSink(t, settings).layout
-		in, _, err := l.place(r, time.Time{})
+		in, _, err := l.pathOf(r, time.Time{})
 		got := fmt.Sprint(err)
 		if err == nil {
 			got = l.stem(r.From, in, time.Time{}, 5)
@@ -41,7 +41,7 @@ func TestObjectNames(t *testing.T) {
 	}
 }
 
-func TestSettingsThatCannotBeHonoured(t *testing.T) {
+func TestUnsupportedSettings(t *testing.T) {
 	for settings, key := range map[string]string{
 		"flush.size=0":                         "flush.size",
 		"behavior.on.null.values=write":        "behavior.on.null.values",

@@ -62,7 +62,7 @@ func (m *memory) Do(r *http.Request) (*http.Response, error) {
 }
 
 func (m *memory) bucket(s *Sink) *bucket {
-	return &bucket{&s.store, s3.New(s3.Options{
+	return &bucket{&s.bucketConfig, s3.New(s3.Options{
 		BaseEndpoint: new("http://127.0.0.1"), Region: "r", UsePathStyle: true, HTTPClient: m, Retryer: aws.NopRetryer{}, DisableLogOutputChecksumValidationSkipped: true,
 	})}
 }

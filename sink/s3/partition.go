@@ -8,60 +8,63 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 )
 
-// A segment is a stretch of a partition, whose files are closed together.
+// A segment is a range of a partition's offsets, whose files are closed together.
 type segment struct {
-	first, end int64 // offsets; end is set when it is closed
-	gaps       int64 // the partition's, at end
-	files      map[lane]*file
+	first, end int64 // offsets; end is set when the segment is closed
+	gaps       int64 // the partition's count of gaps, as of end
+	files      map[partitionPath]*file
 	records    int
 	bytes      int64
 
 	opened, deadline time.Time
-	// base is the first record's time, and folder the latest one's, with a time partitioner.
+	// With a time partitioner, base is the first record's time, and folder is the latest record's folder.
 	base   time.Time
 	folder string
 }
 
 func (s *segment) release() {
 	for _, f := range s.files {
-		f.tape.Release()
+		f.buffer.Release()
 	}
 }
 
-// partition is what a writer has of one.
+// partition is a writer's state for one Kafka partition.
 type partition struct {
 	id plugin.Partition
-	// next is the offset after the last that was taken, or -1.
+	// next is the offset after the last that was received, or -1. gaps counts the gaps in the offsets so far.
 	next, gaps int64
 
 	open   *segment // or nil
 	closed []*segment
-	// waiting is closed, but has rows of an object that reaches further than it does. It joins the next one.
+	// waiting is a closed segment that has rows of an existing object which reaches past the segment's end. It is
+	// merged into the next segment.
 	waiting *segment
 
-	pledge    pledge
+	pinned    pinnedClock
 	committed plugin.Progress
 }
 
-// A pledge is a reading of the wall clock that names the folders of all files before an offset.
-type pledge struct {
+// A pinnedClock is a reading of the wall clock that chooses the folders of all files before an offset. It is committed
+// with the offset, so that a task which takes over chooses the same folders.
+type pinnedClock struct {
 	wall time.Time
 	end  int64
 }
 
-const pledgeForm = "tailrace-1 wall=%d end=%d"
+const pinnedClockForm = "tailrace-1 wall=%d end=%d"
 
-// parsePledge returns the zero one for any other consumer's note.
-func parsePledge(note string) (p pledge) {
+// parsePinnedClock parses the note of a committed offset. It returns the zero value for any other consumer's note.
+func parsePinnedClock(note string) (p pinnedClock) {
 	var millis int64
-	if _, err := fmt.Sscanf(note, pledgeForm, &millis, &p.end); err != nil {
-		return pledge{}
+	if _, err := fmt.Sscanf(note, pinnedClockForm, &millis, &p.end); err != nil {
+		return pinnedClock{}
 	}
 	p.wall = time.UnixMilli(millis)
 	return p
 }
 
-func (p *partition) reach(offset int64) {
+// advance records that an offset has been received.
+func (p *partition) advance(offset int64) {
 	if p.next >= 0 && offset != p.next {
 		p.gaps++
 	}
@@ -75,7 +78,7 @@ func (p *partition) close() {
 	}
 }
 
-// segments returns all that have rows, in order.
+// segments returns all segments that have rows, in order.
 func (p *partition) segments() (all []*segment) {
 	if p.waiting != nil {
 		all = append(all, p.waiting)
@@ -87,14 +90,14 @@ func (p *partition) segments() (all []*segment) {
 	return all
 }
 
-// progress returns how far all is stored.
+// progress returns the offset before which every record is stored.
 func (p *partition) progress() plugin.Progress {
 	at := plugin.Progress{Offset: p.next}
 	if segments := p.segments(); segments != nil {
 		at.Offset = segments[0].first
 	}
-	if at.Offset < p.pledge.end {
-		at.Note = fmt.Sprintf(pledgeForm, p.pledge.wall.UnixMilli(), p.pledge.end)
+	if at.Offset < p.pinned.end {
+		at.Note = fmt.Sprintf(pinnedClockForm, p.pinned.wall.UnixMilli(), p.pinned.end)
 	}
 	return at
 }
@@ -103,16 +106,16 @@ func (p *partition) progress() plugin.Progress {
 func (p *partition) prepare(byWallClock bool) error {
 	s := p.closed[0]
 	if p.waiting != nil {
-		for in, earlier := range p.waiting.files {
-			later := s.files[in]
-			if later != nil && !later.shape.equal(earlier.shape) { // so no one object has rows of both
-				earlier.tape.Release()
+		for path, earlier := range p.waiting.files {
+			later := s.files[path]
+			if later != nil && !later.schema.equal(earlier.schema) { // No single object has rows of both schemas.
+				earlier.buffer.Release()
 				continue
 			}
-			s.files[in] = earlier
+			s.files[path] = earlier
 			if later != nil {
-				_, err := io.Copy(earlier.tape, later.tape.Section(0, later.tape.Size()))
-				later.tape.Release()
+				_, err := io.Copy(earlier.buffer, later.buffer.Section(0, later.buffer.Size()))
+				later.buffer.Release()
 				if err != nil {
 					return err
 				}
@@ -121,22 +124,22 @@ func (p *partition) prepare(byWallClock bool) error {
 		s.first, p.waiting = p.waiting.first, nil
 	}
 	if byWallClock {
-		if s.first >= p.pledge.end {
-			p.pledge.wall = s.opened
+		if s.first >= p.pinned.end {
+			p.pinned.wall = s.opened
 		}
-		p.pledge.end = max(p.pledge.end, s.end)
+		p.pinned.end = max(p.pinned.end, s.end)
 	}
 	return nil
 }
 
-// conclude lets go of what has been stored of the first closed segment.
-func (p *partition) conclude() {
+// releaseStored releases the files of the first closed segment that have been stored.
+func (p *partition) releaseStored() {
 	s := p.closed[0]
 	p.closed = p.closed[1:]
-	for in, f := range s.files {
+	for path, f := range s.files {
 		if f.empty() {
-			f.tape.Release()
-			delete(s.files, in)
+			f.buffer.Release()
+			delete(s.files, path)
 		} else {
 			p.waiting = s
 		}

@@ -27,7 +27,7 @@ var (
 	wrappers = [partCount]string{"", "RecordKey", "RecordHeaders"}
 )
 
-// formatSet has nil for a part that is not stored.
+// formatSet has the format of each part, or nil for a part that is not stored.
 type formatSet [partCount]fileformat.Format
 
 func readFormats(v properties.Values) (set formatSet) {
@@ -65,15 +65,15 @@ func readFormat(v properties.Values, key string) fileformat.Format {
 	}
 }
 
-// A shape is how the records of a file are encoded. It has nil for a part that the file lacks.
-type shape [partCount]*partShape
+// A fileSchema says how each part of a file's records is encoded. It has nil for a part that the file lacks.
+type fileSchema [partCount]*partEncoder
 
-type partShape struct {
+type partEncoder struct {
 	fileformat.Encoder
 	schema, wrapper *schemas.Schema
 }
 
-func (s shape) equal(other shape) bool {
+func (s fileSchema) equal(other fileSchema) bool {
 	for i, part := range s {
 		if part != other[i] && (part == nil || other[i] == nil || !reflect.DeepEqual(part.schema, other[i].schema)) {
 			return false
@@ -82,23 +82,23 @@ func (s shape) equal(other shape) bool {
 	return true
 }
 
-// lead is the part whose object stands for the file.
-func (s shape) lead() int {
+// primary returns the part whose object decides which records the file holds.
+func (s fileSchema) primary() int {
 	if s[valuePart] == nil {
 		return keyPart
 	}
 	return valuePart
 }
 
-// shaper encodes the parts of one record after another.
-type shaper struct {
+// recordEncoder encodes the parts of one record after another.
+type recordEncoder struct {
 	formats formatSet
-	known   [partCount]cache.Cache[*schemas.Schema, *partShape]
+	known   [partCount]cache.Cache[*schemas.Schema, *partEncoder]
 	parts   [partCount][]byte
 }
 
-// encode leaves the rows in s.parts.
-func (s *shaper) encode(r *record.Record) (found shape, err error) {
+// encode encodes a record into the encoder's parts, and returns the fileSchema that it needs.
+func (s *recordEncoder) encode(r *record.Record) (found fileSchema, err error) {
 	for i, format := range s.formats {
 		s.parts[i] = s.parts[i][:0]
 		if format == nil || (i == valuePart && r.Value.Value == nil) {
@@ -113,7 +113,7 @@ func (s *shaper) encode(r *record.Record) (found shape, err error) {
 		case headersPart:
 			d = headerList(r.Headers)
 		}
-		if found[i], err = s.known[i].Get(d.Schema, func() (*partShape, error) { return newPartShape(format, i, d.Schema) }); err == nil {
+		if found[i], err = s.known[i].Get(d.Schema, func() (*partEncoder, error) { return newPartEncoder(format, i, d.Schema) }); err == nil {
 			if wrapper := found[i].wrapper; wrapper != nil {
 				d.Value = &schemas.Struct{Schema: wrapper, Values: []any{d.Value}}
 			}
@@ -126,10 +126,12 @@ func (s *shaper) encode(r *record.Record) (found shape, err error) {
 	return found, nil
 }
 
-func newPartShape(format fileformat.Format, part int, schema *schemas.Schema) (p *partShape, err error) {
-	p = &partShape{schema: schema}
+func newPartEncoder(format fileformat.Format, part int, schema *schemas.Schema) (p *partEncoder, err error) {
+	p = &partEncoder{schema: schema}
 	if _, columnar := format.(fileformat.Parquet); columnar && part != valuePart && schema != nil {
-		p.wrapper = &schemas.Schema{Type: schemas.TypeStruct, Name: wrappers[part], Fields: []schemas.Field{{Name: partNames[part], Schema: schema}}}
+		p.wrapper = &schemas.Schema{
+			Type: schemas.TypeStruct, Name: wrappers[part], Fields: []schemas.Field{{Name: partNames[part], Schema: schema}},
+		}
 		schema = p.wrapper
 	}
 	p.Encoder, err = format.For(schema)

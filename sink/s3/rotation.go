@@ -6,10 +6,10 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// maxSpoolBytes keeps an object within what S3 takes in one request.
+// maxSpoolBytes keeps an object within the size that S3 accepts in one request.
 const maxSpoolBytes = 4 << 30
 
-// rotation says when a partition's open files are closed. An interval is 0 for none.
+// rotation says when a partition's open files are closed. An interval of 0 is not set.
 type rotation struct {
 	records            int
 	interval, schedule time.Duration
@@ -21,8 +21,9 @@ type rotation struct {
 
 func readRotation(v properties.Values, zone *time.Location) rotation {
 	r := rotation{
-		records: v.AtLeast("flush.size", 1), zone: zone, spoolBytes: min(int64(v.AtLeast("tailrace.spool.bytes", 1<<16)), maxSpoolBytes),
-		interval: max(0, v.MillisAtLeast("rotate.interval.ms", -1)), schedule: max(0, v.MillisAtLeast("rotate.schedule.interval.ms", -1)),
+		records: v.AtLeast("flush.size", 1), zone: zone,
+		spoolBytes: min(int64(v.AtLeast("tailrace.spool.bytes", 1<<16)), maxSpoolBytes),
+		interval:   max(0, v.MillisAtLeast("rotate.interval.ms", -1)), schedule: max(0, v.MillisAtLeast("rotate.schedule.interval.ms", -1)),
 		fallback: v.MillisAtLeast("tailrace.rotate.fallback.ms", 1),
 	}
 	r.onNewFolder = r.interval > 0 && v.Bool("rotate.file.on.partition.change")

@@ -1,15 +1,18 @@
-// Package s3 stands in for Confluent's S3 sink.
+// Package s3 is a replacement for Confluent's S3 sink connector. It is a Connect sink (see internal/connect/plugin),
+// which a worker feeds with Kafka records. It is not a sink.Sink, and no mirror writes to it.
 //
-// A file holds consecutive records of one partition and one folder, and is named
-// after the first. So the objects of a folder form a chain, and whoever reads on
-// from a committed offset meets the name of each in turn. One that exists is never
-// written again: it is asked how far it reaches, and the next file starts there.
-// That makes any cut safe, by count, clock or lack of room, as long as
+// A file holds consecutive records of one partition and one folder, and is named after the offset of the first. So the
+// objects of a folder form a chain, and a task that resumes from a committed offset comes to the name of each in turn.
+// An existing object is never written again: the task finds out how far it reaches, and starts the next file there.
+// That makes it safe to close a file at any point, whether for its record count, the time or lack of disk space, as
+// long as
 //
 //  1. a partition's files are stored in order;
 //  2. no offset is committed that an object reaches past;
-//  3. a record's folder is the same in every run. Where the wall clock chooses
-//     it, the reading is committed before it is used.
+//  3. a record's folder is the same in every run. Where the wall clock chooses the folder, the clock's reading is
+//     committed before it is used.
+//
+// Its Go API is not promised.
 package s3
 
 import (
@@ -23,23 +26,24 @@ import (
 	"github.com/tailrace-cdc/tailrace/sink/s3/fileformat"
 )
 
-// A step has to be stored well within the time that a group waits for a member.
+// stepRecords and stepFiles bound one step of a task, which has to be stored well within the time that a consumer group
+// waits for a member.
 const stepRecords, stepFiles = 10_000, 100
 
-// Sink is a checked config.
+// Sink is the validated config of an S3 sink connector. It implements plugin.Sink.
 type Sink struct {
-	store     store
-	layout    layout
-	rotation  rotation
-	formats   formatSet
-	onNull    string
-	retryWait time.Duration
+	bucketConfig bucketConfig
+	layout       layout
+	rotation     rotation
+	formats      formatSet
+	onNull       string
+	retryWait    time.Duration
 }
 
-// New checks a config, and does no I/O.
+// New validates a config, and does no I/O.
 func New(v properties.Values) *Sink {
 	s := &Sink{
-		store: readStore(v), layout: readLayout(v), formats: readFormats(v),
+		bucketConfig: readBucketConfig(v), layout: readLayout(v), formats: readFormats(v),
 		onNull: v.Text("behavior.on.null.values"), retryWait: v.MillisAtLeast("retry.backoff.ms", 0),
 	}
 	s.rotation = readRotation(v, s.layout.zone)
@@ -49,25 +53,25 @@ func New(v properties.Values) *Sink {
 	return s
 }
 
-// Address implements connector.Sink.
+// Address implements plugin.Sink.
 func (s *Sink) Address() string { return s.Files().Root.String() }
 
-// RetryWait implements connector.Sink.
+// RetryWait implements plugin.Sink.
 func (s *Sink) RetryWait() time.Duration { return s.retryWait }
 
-// Step implements connector.Sink.
+// Step implements plugin.Sink.
 func (s *Sink) Step() int { return min(stepRecords, stepFiles*min(s.rotation.records, stepRecords)) }
 
-// Probe implements connector.Sink.
+// Probe implements plugin.Sink.
 func (s *Sink) Probe(ctx context.Context, config properties.Section) {
-	if _, err := s.store.open(ctx); err != nil {
+	if _, err := s.bucketConfig.open(ctx); err != nil {
 		config.Fail("s3.bucket.name", "%w", err)
 	}
 }
 
-// Open implements connector.Sink.
+// Open implements plugin.Sink.
 func (s *Sink) Open(ctx context.Context, task plugin.SinkTask) (plugin.SinkWriter, error) {
-	b, err := s.store.open(ctx)
+	b, err := s.bucketConfig.open(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +80,7 @@ func (s *Sink) Open(ctx context.Context, task plugin.SinkTask) (plugin.SinkWrite
 
 // Files is what a reader of the bucket needs to know of a sink.
 type Files struct {
-	// Root has a folder for each topic, unless Delimiter is no slash.
+	// Root has a folder for each topic, provided that Delimiter is a slash.
 	Root      objectstore.Location
 	Delimiter string
 	Values    fileformat.Format
@@ -85,7 +89,7 @@ type Files struct {
 // Files describes what the sink writes.
 func (s *Sink) Files() Files {
 	return Files{
-		Root: objectstore.Location{Bucket: s.store.bucket, Path: strings.TrimSuffix(s.layout.root, "/")}, Delimiter: s.layout.folderDelimiter,
+		Root: objectstore.Location{Bucket: s.bucketConfig.bucket, Path: strings.TrimSuffix(s.layout.root, "/")}, Delimiter: s.layout.folderDelimiter,
 		Values: s.formats[valuePart],
 	}
 }

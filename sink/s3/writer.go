@@ -15,13 +15,13 @@ import (
 )
 
 const (
-	// maxOpenFiles bounds the memory, of which each takes up to a page of the spool.
+	// maxOpenFiles bounds memory, since each open file takes up to a page of the spool.
 	maxOpenFiles = 8192
-	// So many files are stored at a time, and so many of those are being compressed.
+	// uploads is how many files are stored at a time, and encodings is how many of those may be compressing.
 	uploads, encodings = 16, 2
 )
 
-// writer is the connector.SinkWriter.
+// writer implements plugin.SinkWriter for one task.
 type writer struct {
 	*Sink
 	task       plugin.SinkTask
@@ -30,14 +30,14 @@ type writer struct {
 	encoding   chan struct{}
 	partitions map[plugin.Partition]*partition
 
-	shaper shaper
-	buf    []byte
+	encoder recordEncoder
+	buf     []byte
 }
 
 func newWriter(s *Sink, task plugin.SinkTask, b *bucket) *writer {
 	return &writer{
 		Sink: s, task: task, bucket: b, encoding: make(chan struct{}, encodings),
-		partitions: map[plugin.Partition]*partition{}, shaper: shaper{formats: s.formats},
+		partitions: map[plugin.Partition]*partition{}, encoder: recordEncoder{formats: s.formats},
 	}
 }
 
@@ -45,7 +45,7 @@ func (w *writer) Close() { w.spool.Close() }
 
 func (w *writer) Assign(id plugin.Partition, note string) {
 	w.Revoke(id)
-	w.partitions[id] = &partition{id: id, next: -1, pledge: parsePledge(note), committed: plugin.Progress{Offset: -1}}
+	w.partitions[id] = &partition{id: id, next: -1, pinned: parsePinnedClock(note), committed: plugin.Progress{Offset: -1}}
 }
 
 func (w *writer) Revoke(id plugin.Partition) {
@@ -57,45 +57,45 @@ func (w *writer) Revoke(id plugin.Partition) {
 	}
 }
 
-func (w *writer) Skip(id plugin.Partition, offset int64) { w.partitions[id].reach(offset) }
+func (w *writer) Skip(id plugin.Partition, offset int64) { w.partitions[id].advance(offset) }
 
 func (w *writer) Put(r *plugin.Consumed) error {
 	p, now := w.partitions[r.From], time.Now()
 	switch {
 	case r.Value.Value != nil || w.onNull == "write":
 	case w.onNull == "ignore":
-		p.reach(r.Offset)
+		p.advance(r.Offset)
 		return nil
 	default:
 		return check.Errorf("%w: it is a tombstone", plugin.ErrUnrepresentable).
 			WithFix("set behavior.on.null.values to ignore or to write")
 	}
-	in, at, err := w.layout.place(r, now)
-	var shape shape
+	path, at, err := w.layout.pathOf(r, now)
+	var schema fileSchema
 	if err == nil {
-		shape, err = w.shaper.encode(&r.Record)
+		schema, err = w.encoder.encode(&r.Record)
 	}
 	if err != nil {
 		return fmt.Errorf("%w: %w", plugin.ErrUnrepresentable, err)
 	}
 
-	if p.open != nil && w.endsBefore(p.open, in, at, shape) {
+	if p.open != nil && w.endsBefore(p.open, path, at, schema) {
 		p.close()
 	}
 	if p.open == nil {
-		p.open = &segment{first: r.Offset, files: map[lane]*file{}, opened: now, deadline: w.rotation.deadline(now)}
+		p.open = &segment{first: r.Offset, files: map[partitionPath]*file{}, opened: now, deadline: w.rotation.deadline(now)}
 	}
 	s := p.open
-	if s.files[in] == nil {
-		s.files[in] = &file{shape: shape, tape: w.spool.NewBuffer()}
+	if s.files[path] == nil {
+		s.files[path] = &file{schema: schema, buffer: w.spool.NewBuffer()}
 	}
 	if !at.IsZero() {
-		s.base, s.folder = cmp.Or(s.base, at), in.folder
+		s.base, s.folder = cmp.Or(s.base, at), path.folder
 	}
-	p.reach(r.Offset)
-	encoded := row{offset: r.Offset, gaps: p.gaps, producedMillis: r.Produced.UnixMilli(), checksum: r.Checksum, parts: w.shaper.parts}
+	p.advance(r.Offset)
+	encoded := row{offset: r.Offset, gaps: p.gaps, producedMillis: r.Produced.UnixMilli(), checksum: r.Checksum, parts: w.encoder.parts}
 	w.buf = encoded.appendTo(w.buf[:0])
-	_, err = s.files[in].tape.Write(w.buf)
+	_, err = s.files[path].buffer.Write(w.buf)
 	s.records, s.bytes = s.records+1, s.bytes+int64(len(w.buf))
 	if s.records >= w.rotation.records {
 		p.close()
@@ -104,20 +104,20 @@ func (w *writer) Put(r *plugin.Consumed) error {
 }
 
 // endsBefore reports whether a record has to start another segment.
-func (w *writer) endsBefore(s *segment, in lane, at time.Time, shape shape) bool {
-	switch f := s.files[in]; {
-	case f != nil && !f.shape.equal(shape):
+func (w *writer) endsBefore(s *segment, path partitionPath, at time.Time, schema fileSchema) bool {
+	switch f := s.files[path]; {
+	case f != nil && !f.schema.equal(schema):
 		return true
 	case at.IsZero() || s.base.IsZero():
 		return false
 	case w.layout.byWallClock():
-		return !w.layout.clock.start(at).Equal(w.layout.clock.start(s.opened))
+		return !w.layout.byTime.start(at).Equal(w.layout.byTime.start(s.opened))
 	default:
-		return (w.rotation.onNewFolder && in.folder != s.folder) || (w.rotation.interval > 0 && at.Sub(s.base) >= w.rotation.interval)
+		return (w.rotation.onNewFolder && path.folder != s.folder) || (w.rotation.interval > 0 && at.Sub(s.base) >= w.rotation.interval)
 	}
 }
 
-// Flush goes in rounds, each of which stores one segment of every partition that has any closed.
+// Flush stores the closed segments in rounds. Each round stores one segment of every partition that has any.
 func (w *writer) Flush(ctx context.Context, all bool) error {
 	w.closeDue(all)
 	for {
@@ -136,8 +136,8 @@ func (w *writer) Flush(ctx context.Context, all bool) error {
 		storing, ctx := errgroup.WithContext(ctx)
 		storing.SetLimit(uploads)
 		for _, p := range round {
-			for in, f := range p.closed[0].files {
-				storing.Go(func() error { return upload{w, p, p.closed[0], in, f}.run(ctx) })
+			for path, f := range p.closed[0].files {
+				storing.Go(func() error { return upload{w, p, p.closed[0], path, f}.run(ctx) })
 			}
 		}
 		if err := storing.Wait(); err != nil {
@@ -145,12 +145,12 @@ func (w *writer) Flush(ctx context.Context, all bool) error {
 		}
 		w.task.Stored()
 		for _, p := range round {
-			p.conclude()
+			p.releaseStored()
 		}
 	}
 }
 
-// closeDue closes the segments whose time has come, and then the largest until there is room again.
+// closeDue closes the segments whose deadline has passed, and then the largest until there is room again.
 func (w *writer) closeDue(all bool) {
 	var open []*partition
 	now := time.Now()
@@ -161,12 +161,13 @@ func (w *writer) closeDue(all bool) {
 			open = append(open, p)
 		}
 	}
-	relieve(open, w.rotation.spoolBytes, func(s *segment) int64 { return s.bytes })
-	relieve(open, maxOpenFiles, func(s *segment) int64 { return int64(len(s.files)) })
+	closeLargest(open, w.rotation.spoolBytes, func(s *segment) int64 { return s.bytes })
+	closeLargest(open, maxOpenFiles, func(s *segment) int64 { return int64(len(s.files)) })
 }
 
-// relieve frees a quarter of a limit that has been passed.
-func relieve(partitions []*partition, limit int64, weigh func(*segment) int64) {
+// closeLargest does nothing unless the open segments exceed a limit. If they do, it closes the largest until a quarter
+// of the limit is free.
+func closeLargest(partitions []*partition, limit int64, weigh func(*segment) int64) {
 	weight := func(p *partition) int64 {
 		if p.open == nil {
 			return 0

@@ -74,7 +74,7 @@ func (m *member) readTo(t *testing.T, end int64) error {
 	return m.Flush(t.Context(), false)
 }
 
-// Each run cuts elsewhere and dies at a random request, and superseded ones go on beside it.
+// Each run closes its files at other offsets and dies at a random request, while superseded runs keep writing.
 func TestEveryOffsetEndsInOneObject(t *testing.T) {
 	const end = 150
 	for name, layout := range map[string]string{

@@ -13,10 +13,10 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// AvroCodecs are the names of those that can be written.
+// AvroCodecs names the Avro codecs that can be written.
 var AvroCodecs = []string{"null", "deflate", "snappy", "zstandard"}
 
-// Avro is Avro's object container.
+// Avro is the Format of Avro's object container files.
 type Avro struct {
 	counted
 	Codec string
@@ -27,7 +27,7 @@ type Avro struct {
 // Extension implements Format.
 func (Avro) Extension() string { return ".avro" }
 
-// For implements Format. No value is null, so a struct need not be in a union.
+// For implements Format. Since no value is null, a struct need not be in a union.
 func (f Avro) For(s *schemas.Schema) (Encoder, error) {
 	if s != nil {
 		s = new(*s)
@@ -64,7 +64,7 @@ type avroEncoder struct {
 	codec string
 }
 
-// unused stands where the container wants a schema to encode by. Rows come to it encoded.
+// unused is a placeholder for the schema that the container would encode with. The rows reach it already encoded.
 var unused = avro.MustParse(`"null"`)
 
 func (e avroEncoder) Write(w io.Writer, rows iter.Seq[[]byte]) error {

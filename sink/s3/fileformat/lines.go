@@ -52,7 +52,7 @@ func (g Gzip) open(file io.Reader) (io.Reader, error) {
 	return file, nil
 }
 
-// JSON is a value on each line, without its schema.
+// JSON is the Format that has a value on each line, without its schema.
 type JSON struct {
 	Gzip
 	counted
@@ -93,7 +93,7 @@ func (e jsonEncoder) Append(dst []byte, v any) ([]byte, error) {
 	return append(dst, '\n'), err
 }
 
-// Bytes is each value as it is, and a separator.
+// Bytes is the Format that has each value as it is, followed by a separator.
 type Bytes struct {
 	Gzip
 	Suffix, Separator string
@@ -105,7 +105,7 @@ func (f Bytes) Extension() string { return f.Suffix + f.extension() }
 // For implements Format.
 func (f Bytes) For(*schemas.Schema) (Encoder, error) { return f, nil }
 
-// Weigh implements Format. A value may have the separator in it.
+// Weigh implements Format. It counts bytes, since a value may contain the separator.
 func (Bytes) Weigh(row []byte) int64 { return int64(len(row)) }
 
 // Measure implements Format.

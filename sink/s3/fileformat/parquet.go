@@ -14,22 +14,22 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// groupBytes of rows make a row group, which is held in memory.
+// groupBytes is the size of the rows that make a row group, which is held in memory.
 const groupBytes = 16 << 20
 
-// ParquetCodec is a compression, and what it puts in a file's name.
+// ParquetCodec is a compression codec, and the infix that it adds to a file's name.
 type ParquetCodec struct {
 	compression compress.Compression
 	infix       string
 }
 
-// ParquetCodecs are those that can be written, by name.
+// ParquetCodecs has the codecs that can be written, by name.
 var ParquetCodecs = map[string]ParquetCodec{
 	"none": {compress.Codecs.Uncompressed, ""}, "snappy": {compress.Codecs.Snappy, ".snappy"}, "gzip": {compress.Codecs.Gzip, ".gz"},
 	"brotli": {compress.Codecs.Brotli, ".br"}, "zstd": {compress.Codecs.Zstd, ".zstd"},
 }
 
-// Parquet has a column for each field of a struct, nested as that is.
+// Parquet is the Format that has a column for each field of a struct, nested as the struct is.
 type Parquet struct {
 	counted
 	Codec ParquetCodec

@@ -19,16 +19,17 @@ const noFieldID = -1
 // A shredder takes nested values apart into Parquet's columns.
 type shredder struct{ columns []*column }
 
-// levels are Parquet's: how many of the fields on a path can be missing, and how many repeat.
+// levels are Parquet's definition and repetition levels: how many of the fields on a path can be missing, and how many
+// repeat.
 type levels struct{ defined, repeated int16 }
 
-// A shred is a field of the Parquet schema, and the way to store a value of it.
+// A shred is a field of the Parquet schema, with the function that stores a value of it.
 type shred struct {
 	node schema.Node
 	put  func(v any, repeated int16)
 }
 
-// A column holds a row group's share of one leaf.
+// A column holds the values of one leaf field in the current row group.
 type column struct {
 	defined, repeated []int16
 	add               func(v any)
@@ -39,7 +40,7 @@ func (c *column) mark(at levels) {
 	c.defined, c.repeated = append(c.defined, at.defined), append(c.repeated, at.repeated)
 }
 
-// markAll records that a path ends early.
+// markAll records, in each column under a null or empty value, that its path ends early.
 func markAll(columns []*column, at levels) {
 	for _, c := range columns {
 		c.mark(at)
@@ -102,7 +103,8 @@ func (s *shredder) compileRepeated(name string, repetition parquet.Repetition, o
 	inner, logical, parts := "list", schema.NewListLogicalType(), []schemas.Field{{Name: "element", Schema: of.Value}}
 	if of.Type == schemas.TypeMap {
 		inner, logical, parts = "key_value", schema.MapLogicalType{}, []schemas.Field{{Name: "key", Schema: of.Key}, {Name: "value", Schema: of.Value}}
-		if of.Key.Optional { // which a map's may not be, so it is a list of pairs
+		// The key of a Parquet map may not be null, so such a map becomes a list of pairs.
+		if of.Key.Optional {
 			inner, logical = "list", schema.NewListLogicalType()
 		}
 	}
@@ -184,7 +186,8 @@ func columnOf[T any](convert func(any) T) *column {
 	return c
 }
 
-// logicalType leaves as bytes a decimal whose scale Parquet does not allow.
+// logicalType returns the Parquet annotation of a schema. A decimal whose scale Parquet does not allow stays plain
+// bytes.
 func logicalType(s *schemas.Schema) schema.LogicalType {
 	switch s.Name {
 	case schemas.DecimalName:

@@ -16,17 +16,17 @@ import (
 
 const day = 24 * time.Hour
 
-// clock is a time partitioner.
-type clock struct {
+// timePartitioning chooses a record's folder by time, as Confluent's time-based partitioners do.
+type timePartitioning struct {
 	zone   *time.Location
 	span   time.Duration
 	format *java.JodaFormat
-	// extract is nil for the wall clock.
+	// extract returns a record's time. It is nil if the wall clock is used.
 	extract func(*plugin.Consumed) (time.Time, error)
 }
 
-func readClock(v properties.Values, zone *time.Location) *clock {
-	c, between := &clock{zone: zone, span: day}, "'"+strings.ReplaceAll(v.Text("directory.delim"), "'", "''")
+func readTimePartitioning(v properties.Values, zone *time.Location) *timePartitioning {
+	c, between := &timePartitioning{zone: zone, span: day}, "'"+strings.ReplaceAll(v.Text("directory.delim"), "'", "''")
 	pattern := "'year='YYYY" + between + "month='MM" + between + "day='dd"
 	switch v.Text("partitioner.class") {
 	case hourlyPartitioner:
@@ -42,10 +42,10 @@ func readClock(v properties.Values, zone *time.Location) *clock {
 		v.Fail("path.format", "%w", err)
 	}
 	if locale := strings.ToLower(v.Text("locale")); c.format.HasWords() && !strings.HasPrefix(locale, "en") && locale != "us" {
-		v.Fail("locale", "must be English, such as en-US, for the words of path.format; or write the pattern in numbers")
+		v.Fail("locale", "must be English, such as en-US, for the words of path.format").WithFix("change it, or write the pattern in numbers")
 	}
 	if v.Text("timezone") == "" {
-		v.Fail("timezone", "is required with a time partitioner").WithFix("set it, to UTC for one")
+		v.Fail("timezone", "is required with a time partitioner").WithFix("set it, for example to UTC")
 	}
 	switch field := v.Text("timestamp.field"); v.Text("timestamp.extractor") {
 	case "Record":
@@ -65,16 +65,17 @@ func readClock(v properties.Values, zone *time.Location) *clock {
 	return c
 }
 
-// start returns that of the span which a time lies in, as the zone's clocks show it.
-func (c *clock) start(t time.Time) time.Time {
+// start returns the start of the span that a time lies in, as the zone's clocks show it.
+func (c *timePartitioning) start(t time.Time) time.Time {
 	_, east := t.In(c.zone).Zone()
 	local, span := t.UnixMilli()+int64(east)*1000, c.span.Milliseconds()
 	return time.UnixMilli(local - (local%span+span)%span).UTC()
 }
 
-func (c *clock) folder(t time.Time) string { return c.format.Format(c.start(t)) }
+func (c *timePartitioning) folder(t time.Time) string { return c.format.Format(c.start(t)) }
 
-// asTime takes a number for milliseconds, unless Debezium's name for its type says otherwise.
+// asTime converts a field's value to a time. A number is in milliseconds, unless the name of its Debezium type says
+// otherwise.
 func asTime(d record.Datum) (time.Time, error) {
 	var n int64
 	switch v := d.Value.(type) {

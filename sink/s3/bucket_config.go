@@ -25,18 +25,18 @@ import (
 // requestTimeout leaves time for the largest object on a slow link.
 const requestTimeout = 15 * time.Minute
 
-// store is the settings of the bucket.
-type store struct {
+// bucketConfig holds the settings of the bucket.
+type bucketConfig struct {
 	bucket string
 	client objectstore.S3Config
-	// template has what every new object gets.
+	// template has the settings that every new object gets.
 	template s3.PutObjectInput
 	// tags is nil if objects get none.
 	tags url.Values
 }
 
-func readStore(v properties.Values) store {
-	s := store{bucket: v.Text("s3.bucket.name"), client: objectstore.S3Config{
+func readBucketConfig(v properties.Values) bucketConfig {
+	s := bucketConfig{bucket: v.Text("s3.bucket.name"), client: objectstore.S3Config{
 		Region: v.Text("s3.region"), Endpoint: v.Text("store.url"), VirtualHosts: !v.Bool("s3.path.style.access.enabled"),
 		Credentials: readCredentials(v), Timeout: requestTimeout,
 	}}
@@ -46,7 +46,8 @@ func readStore(v properties.Values) store {
 	if s.client.Endpoint != "" && !strings.Contains(s.client.Endpoint, "://") {
 		s.client.Endpoint = "https://" + s.client.Endpoint
 	}
-	if u, err := url.Parse(s.client.Endpoint); s.client.Endpoint != "" && (err != nil || u.User != nil || u.Host == "" || !strings.HasPrefix(u.Scheme, "http")) {
+	if u, err := url.Parse(s.client.Endpoint); s.client.Endpoint != "" &&
+		(err != nil || u.User != nil || u.Host == "" || !strings.HasPrefix(u.Scheme, "http")) {
 		v.Fail("store.url", "is not of the form http[s]://HOST[:PORT]")
 	}
 	s.template = readEncryption(v)
@@ -69,14 +70,14 @@ func readEncryption(v properties.Values) (in s3.PutObjectInput) {
 	key, err := base64.StdEncoding.DecodeString(own)
 	switch {
 	case own != "" && (algorithm != "AES256" || keyID != ""):
-		v.Fail("s3.sse.customer.key", "needs s3.ssea.name=AES256, and no s3.sse.kms.key.id; or remove it")
+		v.Fail("s3.sse.customer.key", "needs s3.ssea.name=AES256, and no s3.sse.kms.key.id").WithFix("change those, or remove it")
 	case own != "" && (err != nil || len(key) != 32):
 		v.Fail("s3.sse.customer.key", "is not 32 bytes in base64")
 	case own != "":
 		digest := md5.Sum(key)
 		in.SSECustomerAlgorithm, in.SSECustomerKey, in.SSECustomerKeyMD5 = &algorithm, &own, new(base64.StdEncoding.EncodeToString(digest[:]))
 	case keyID != "" && algorithm == "AES256":
-		v.Fail("s3.sse.kms.key.id", "needs s3.ssea.name=aws:kms; or remove it")
+		v.Fail("s3.sse.kms.key.id", "needs s3.ssea.name=aws:kms").WithFix("set that, or remove it")
 	case keyID != "":
 		in.ServerSideEncryption, in.SSEKMSKeyId = types.ServerSideEncryption(cmp.Or(algorithm, "aws:kms")), &keyID
 	default:
@@ -92,7 +93,8 @@ func readCredentials(v properties.Values) func(aws.Config) aws.CredentialsProvid
 		v.Fail("aws.secret.access.key", "goes with aws.access.key.id").WithFix("set both, or neither")
 	case class == roleProvider && v.Text(rolePrefix+"arn") == "":
 		v.Fail(rolePrefix+"arn", "is required with AwsAssumeRoleCredentialsProvider").WithFix("set it")
-	case class != "" && class != roleProvider && !strings.HasPrefix(class, "com.amazonaws.auth.") && !strings.HasPrefix(class, "software.amazon.awssdk.auth."):
+	case class != "" && class != roleProvider &&
+		!strings.HasPrefix(class, "com.amazonaws.auth.") && !strings.HasPrefix(class, "software.amazon.awssdk.auth."):
 		v.Fail("s3.credentials.provider.class", "is not supported, and Java classes cannot be loaded").
 			WithFix("remove it to use the environment's credentials, or choose %s", roleProvider)
 	}
@@ -112,8 +114,9 @@ func readCredentials(v properties.Values) func(aws.Config) aws.CredentialsProvid
 	}
 }
 
-// open finds the bucket, and writes nothing. A sink that may not list it can still do its work.
-func (s *store) open(ctx context.Context) (*bucket, error) {
+// open checks that the bucket exists, and writes nothing. It accepts a denied listing, since a sink that may not list
+// the bucket can still write to it.
+func (s *bucketConfig) open(ctx context.Context) (*bucket, error) {
 	client, err := objectstore.NewS3Client(ctx, s.client)
 	if errors.Is(err, objectstore.ErrNoCredentials) {
 		return nil, check.WithFix(err, "set aws.access.key.id and aws.secret.access.key, or attach a role, or check the role to assume")
@@ -121,9 +124,10 @@ func (s *store) open(ctx context.Context) (*bucket, error) {
 		return nil, err
 	}
 	b := &bucket{s, client}
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	ctx, cancel := context.WithTimeout(ctx, metadataTimeout)
 	defer cancel()
-	_, err = client.ListObjectsV2(ctx, &s3.ListObjectsV2Input{Bucket: &s.bucket, MaxKeys: aws.Int32(1)}, func(o *s3.Options) { o.RetryMaxAttempts = 2 })
+	_, err = client.ListObjectsV2(ctx, &s3.ListObjectsV2Input{Bucket: &s.bucket, MaxKeys: aws.Int32(1)},
+		func(o *s3.Options) { o.RetryMaxAttempts = 2 })
 	if objectstore.ErrorCode(err) == "AccessDenied" {
 		err = nil
 	}
