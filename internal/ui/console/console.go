@@ -1,5 +1,5 @@
-// Package console writes for whoever has started a command: its log, the
-// progress of its pipelines below that on a terminal, and tables.
+// Package console writes a command's output for a person: its log, the progress of its pipelines below the log on a
+// terminal, and tables.
 package console
 
 import (
@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 )
 
@@ -23,7 +24,7 @@ const (
 	maxFooterLines = 8
 )
 
-// A Console is a process's standard error.
+// A Console writes to a process's standard error.
 type Console struct {
 	out  io.Writer
 	json bool
@@ -32,10 +33,10 @@ type Console struct {
 	footer string // as it stands on the screen
 }
 
-// New returns one whose log is lines of key=value, or of JSON.
+// New returns a Console whose log is lines of key=value, or of JSON.
 func New(out io.Writer, json bool) *Console { return &Console{out: out, json: json} }
 
-// Logger returns a log of a level and those above.
+// Logger returns a logger that writes the records at or above a level.
 func (c *Console) Logger(level slog.Leveler) *slog.Logger {
 	if c.json {
 		return slog.New(slog.NewJSONHandler(c, &slog.HandlerOptions{Level: level}))
@@ -60,7 +61,7 @@ func (c *Console) draw(above []byte, footer string) error {
 	return err
 }
 
-// width is 0 unless the output is a terminal that a footer can be drawn on.
+// width returns the terminal's width, or 0 if the output is not a terminal that a footer can be drawn on.
 func (c *Console) width() int {
 	if file, isFile := c.out.(*os.File); isFile && !c.json && os.Getenv("TERM") != "dumb" {
 		if width, _, err := term.GetSize(int(file.Fd())); err == nil {
@@ -70,15 +71,14 @@ func (c *Console) width() int {
 	return 0
 }
 
-// Follow keeps a line for each pipeline below the log until ctx ends, on a terminal.
-func (c *Console) Follow(ctx context.Context, board *metrics.Registry) {
+// Follow keeps a footer with a line for each pipeline below the log, until ctx ends. It does nothing unless the output
+// is a terminal.
+func (c *Console) Follow(ctx context.Context, registry *metrics.Registry) {
 	defer c.show("")
 	for width := c.width(); width > 0; width = c.width() {
-		c.show(footer(board.Read(), width))
-		select {
-		case <-ctx.Done():
+		c.show(footer(registry.Read(), width))
+		if retry.Sleep(ctx, redrawInterval) != nil {
 			return
-		case <-time.After(redrawInterval):
 		}
 	}
 }
@@ -87,11 +87,11 @@ func (c *Console) show(footer string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if footer != c.footer {
-		_ = c.draw(nil, footer) // the log will find the terminal gone
+		_ = c.draw(nil, footer) // If the terminal is gone, the next log line reports that.
 	}
 }
 
-// footer has no line that could wrap, which would leave a part of it behind when it is erased.
+// footer formats the footer. No line may wrap, since erasing a wrapped line would leave a part of it behind.
 func footer(pipelines []metrics.PipelineStatus, width int) string {
 	var lines strings.Builder
 	for i, p := range pipelines {
@@ -99,7 +99,7 @@ func footer(pipelines []metrics.PipelineStatus, width int) string {
 		if i == maxFooterLines {
 			line = fmt.Sprintf("and %d more; see tailrace status", len(pipelines)-i)
 		}
-		fmt.Fprintf(&lines, "\x1b[?7l%.*s\x1b[?7h\n", width-1, line) // wrapping is off too, for wide characters
+		fmt.Fprintf(&lines, "\x1b[?7l%.*s\x1b[?7h\n", width-1, line) // Wrapping is also turned off, for wide characters.
 		if i == maxFooterLines {
 			break
 		}

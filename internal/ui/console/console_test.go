@@ -28,10 +28,10 @@ func TestAFooterHasABarAndNothingThatSteers(t *testing.T) {
 
 func TestElsewhereThereIsOnlyTheLog(t *testing.T) {
 	var out strings.Builder
-	var board metrics.Registry
-	board.Add(metrics.New(metrics.Mirror, "shop", 0, metrics.DefaultStallTimeout))
+	var registry metrics.Registry
+	registry.Add(metrics.New(metrics.Mirror, "shop", 0, metrics.DefaultStallTimeout))
 	c := New(&out, true)
-	c.Follow(t.Context(), &board)
+	c.Follow(t.Context(), &registry)
 	c.Logger(slog.LevelInfo).Info("copied", "rows", 3)
 	if got := out.String(); !strings.HasPrefix(got, `{"time":`) || !strings.HasSuffix(got, `"level":"INFO","msg":"copied","rows":3}`+"\n") {
 		t.Error(got)

@@ -18,7 +18,7 @@ func title(p metrics.PipelineStatus) string {
 	return p.Name
 }
 
-// progress is a bar during a copy, and otherwise the rate and the lag.
+// progress returns a progress bar during a snapshot, and otherwise the rate and the lag.
 func progress(p metrics.PipelineStatus) string {
 	if p.Copy == nil {
 		return fmt.Sprintf("%s changes, %s/s, %s behind", humanize.Count(p.Changes), humanize.Count(p.Rate), humanize.Seconds(p.Lag()))
@@ -34,36 +34,41 @@ func bar(c *metrics.Copy) string {
 		return humanize.Count(c.Rows) + " rows"
 	}
 	filled := int(c.Share() * barWidth)
-	text := fmt.Sprintf("%s%s %2.0f%%  %s of about %s rows", strings.Repeat("█", filled), strings.Repeat("░", barWidth-filled), 100*c.Share(), humanize.Count(c.Rows), humanize.Count(c.Estimate))
+	text := fmt.Sprintf("%s%s %2.0f%%  %s of about %s rows", strings.Repeat("█", filled), strings.Repeat("░", barWidth-filled),
+		100*c.Share(), humanize.Count(c.Rows), humanize.Count(c.Estimate))
 	if c.SecondsLeft > 0 {
 		text += ", " + humanize.Seconds(c.SecondsLeft) + " left"
 	}
 	return text
 }
 
-// Overview writes a line for each pipeline, and then what ails any.
+// Overview writes a line for each pipeline, and then any errors and quarantined tables.
 func Overview(to io.Writer, pipelines []metrics.PipelineStatus) error {
-	rows, ailments := [][]string{{"PIPELINE", "KIND", "STATE", "CHANGES", "PER SECOND", "LAG", "RETAINED WAL", ""}}, [][]string{nil}
+	rows, problems := [][]string{{"PIPELINE", "KIND", "STATE", "CHANGES", "PER SECOND", "LAG", "RETAINED WAL", ""}}, [][]string{nil}
 	for _, p := range pipelines {
 		retained := "-"
 		if p.Slot != nil {
 			retained = humanize.Bytes(p.Slot.Retained)
 		}
-		rows = append(rows, []string{title(p), string(p.Kind), string(p.State), humanize.Count(p.Changes), humanize.Count(p.Rate), humanize.Seconds(p.Lag()), retained, bar(p.Copy)})
-		ailments = append(ailments, labelled(title(p)+":", p.Error)...)
+		rows = append(rows, []string{
+			title(p), string(p.Kind), string(p.State), humanize.Count(p.Changes), humanize.Count(p.Rate),
+			humanize.Seconds(p.Lag()), retained, bar(p.Copy),
+		})
+		problems = append(problems, labelled(title(p)+":", p.Error)...)
 		for _, t := range p.Tables {
 			if t.State == metrics.TableQuarantined {
-				ailments = append(ailments, labelled(title(p)+":", fmt.Sprintf("table %s is quarantined: %s", humanize.Quoted(t.Name), t.Reason))...)
+				problem := fmt.Sprintf("table %s is quarantined: %s", humanize.Quoted(t.Name), t.Reason)
+				problems = append(problems, labelled(title(p)+":", problem)...)
 			}
 		}
 	}
-	if len(ailments) > 1 {
-		rows = append(rows, ailments...)
+	if len(problems) > 1 {
+		rows = append(rows, problems...)
 	}
 	return Rows(to, rows)
 }
 
-// labelled returns a row for each line of a text.
+// labelled returns a row for each line of a text, with the label in the first row.
 func labelled(label, text string) (rows [][]string) {
 	for line := range strings.Lines(text) {
 		rows = append(rows, []string{label, strings.TrimSuffix(line, "\n")})
@@ -92,7 +97,8 @@ func Details(to io.Writer, pipelines []metrics.PipelineStatus) error {
 		}
 		rows = append(rows, nil, []string{"TABLE", "STATE", "CHANGES", "LAST CHANGE", ""})
 		for _, t := range p.Tables {
-			rows = append(rows, []string{t.Name, t.State, humanize.Count(t.Total()), humanize.Ago(t.LastChange), strings.TrimSpace(bar(t.Copy) + " " + t.Reason)})
+			note := strings.TrimSpace(bar(t.Copy) + " " + t.Reason)
+			rows = append(rows, []string{t.Name, t.State, humanize.Count(t.Total()), humanize.Ago(t.LastChange), note})
 		}
 		if p.Warnings != nil {
 			rows = append(rows, nil, []string{"WARNED", ""})

@@ -8,12 +8,12 @@ import (
 	"time"
 )
 
-// Bytes spells a size, such as 1.5 GiB.
+// Bytes formats a size, such as 1.5 GiB.
 func Bytes(bytes uint64) string {
 	return scaled(float64(bytes), 1024, " B", " KiB", " MiB", " GiB", " TiB")
 }
 
-// Count spells a number to three digits, such as 12.3k.
+// Count formats a number to three significant digits, such as 12.3k.
 func Count[N uint64 | float64](n N) string {
 	return scaled(math.Round(float64(n)*10)/10, 1000, "", "k", "M", "G")
 }
@@ -25,7 +25,7 @@ func scaled(n, step float64, units ...string) string {
 	return fmt.Sprintf("%.3g%s", n, units[0])
 }
 
-// Seconds spells a span in its two greatest units, such as 3m 20s.
+// Seconds formats a duration in its two largest units, such as 3m 20s.
 func Seconds(seconds float64) string {
 	const minute, hour, day = 60, 60 * 60, 24 * 60 * 60
 	switch s := int64(math.Round(seconds)); {
@@ -42,7 +42,7 @@ func Seconds(seconds float64) string {
 	}
 }
 
-// Ago spells a past moment. The zero one is a dash.
+// Ago formats how long ago a moment was. It returns a dash for the zero time.
 func Ago(at time.Time) string {
 	if at.IsZero() {
 		return "-"
@@ -50,7 +50,7 @@ func Ago(at time.Time) string {
 	return Seconds(max(0, time.Since(at).Truncate(time.Second).Seconds())) + " ago"
 }
 
-// Counted spells a number of things.
+// Counted formats a number with its noun, such as 1 table or 2 tables.
 func Counted(n int, thing string) string {
 	if n != 1 {
 		thing += "s"

@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 )
 
-// Quoted keeps a text on its line, and keeps it from steering a terminal.
+// Quoted quotes a text that has control characters, so that it stays on its line and cannot control a terminal.
 func Quoted(text string) string {
 	if strings.ContainsFunc(text, unicode.IsControl) {
 		return strconv.Quote(text)
@@ -15,7 +15,7 @@ func Quoted(text string) string {
 	return text
 }
 
-// Printable escapes all that a terminal might act on, or not show.
+// Printable escapes every character that a terminal might act on, or might not show.
 func Printable(s string) string {
 	var out strings.Builder
 	for len(s) > 0 {

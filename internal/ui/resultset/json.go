@@ -7,8 +7,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// jsonPrinter writes an array of objects, one a line. Numbers keep all their
-// digits; NaN and the infinities, which JSON lacks, become strings.
+// jsonPrinter writes an array of objects, one on each line. Numbers keep all their digits. NaN and the infinities,
+// which JSON lacks, become strings.
 type jsonPrinter struct {
 	out     *bufio.Writer
 	columns []Column

@@ -11,7 +11,7 @@ import (
 // Kind is as much of a column's type as printing needs.
 type Kind string
 
-// The kinds.
+// These are the kinds of column.
 const (
 	Text   Kind = "text"
 	Number Kind = "number"
@@ -24,13 +24,13 @@ type Column struct {
 	Kind Kind   `json:"kind"`
 }
 
-// Writer takes a result: its columns once, then its rows. A nil value is NULL.
+// Writer receives a result: its columns once, then its rows. A nil value is NULL.
 type Writer interface {
 	Columns([]Column) error
 	Row([]*string) error
 }
 
-// Each is a Writer that needs no columns.
+// Each is a Writer that ignores the columns, and calls a function for each row.
 type Each func([]*string) error
 
 // Columns implements Writer.
@@ -39,7 +39,7 @@ func (Each) Columns([]Column) error { return nil }
 // Row implements Writer.
 func (each Each) Row(values []*string) error { return each(values) }
 
-// A Warner is a Writer that also takes what a reader should know of the result.
+// A Warner is a Writer that also receives warnings about the result.
 type Warner interface {
 	Writer
 	Warn(message string)

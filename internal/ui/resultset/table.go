@@ -9,15 +9,17 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 )
 
-// measuredRows are held back to size the columns. Later rows stream, and may overflow.
+// measuredRows is how many rows are buffered to size the columns. Later rows are printed as they come, and may
+// overflow.
 const measuredRows = 1000
 
+// tablePrinter writes aligned columns, and then the number of rows.
 type tablePrinter struct {
-	out     *bufio.Writer
-	columns []Column
-	widths  []int
-	held    [][]string // the header, then the rows so far; nil once printed
-	rows    int
+	out      *bufio.Writer
+	columns  []Column
+	widths   []int
+	buffered [][]string // the header, then the rows so far; nil once printed
+	rows     int
 }
 
 func (p *tablePrinter) Columns(columns []Column) error {
@@ -26,7 +28,7 @@ func (p *tablePrinter) Columns(columns []Column) error {
 	for i, column := range columns {
 		header[i] = humanize.Quoted(column.Name)
 	}
-	p.held = [][]string{header}
+	p.buffered = [][]string{header}
 	return nil
 }
 
@@ -39,18 +41,18 @@ func (p *tablePrinter) Row(values []*string) error {
 		}
 	}
 	p.rows++
-	if p.held == nil {
+	if p.buffered == nil {
 		return p.print(cells)
 	}
-	p.held = append(p.held, cells)
+	p.buffered = append(p.buffered, cells)
 	if p.rows == measuredRows {
-		return p.release()
+		return p.flush()
 	}
 	return nil
 }
 
 func (p *tablePrinter) End() error {
-	if err := p.release(); err != nil {
+	if err := p.flush(); err != nil {
 		return err
 	}
 	if p.rows == 1 {
@@ -61,19 +63,19 @@ func (p *tablePrinter) End() error {
 	return p.out.Flush()
 }
 
-func (p *tablePrinter) release() error {
-	if p.held == nil {
+func (p *tablePrinter) flush() error {
+	if p.buffered == nil {
 		return nil
 	}
 	rule := make([]string, len(p.columns))
 	for i := range rule {
-		for _, cells := range p.held {
+		for _, cells := range p.buffered {
 			p.widths[i] = max(p.widths[i], utf8.RuneCountInString(cells[i]))
 		}
 		rule[i] = strings.Repeat("-", p.widths[i])
 	}
-	lines := append([][]string{p.held[0], rule}, p.held[1:]...)
-	p.held = nil
+	lines := append([][]string{p.buffered[0], rule}, p.buffered[1:]...)
+	p.buffered = nil
 	for _, cells := range lines {
 		if err := p.print(cells); err != nil {
 			return err

@@ -9,11 +9,12 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 )
 
-// A chart's coordinates run from 0 to 100 both ways. It shows at least shortestSpan.
+// shortestSpan is the least time that a chart covers.
 const shortestSpan = time.Minute
 
+// A chart is what the template needs to draw one chart. Its coordinates run from 0 to 100 on both axes.
 type chart struct {
-	// Now and Top spell the latest value and the greatest, and Span the time that is shown.
+	// Now and Top are the latest and the greatest value, and Span is the time that is covered, all formatted.
 	Title, Now, Top, Span string
 	// Line and Area are SVG points.
 	Line, Area string
@@ -27,7 +28,7 @@ func charts(p metrics.PipelineStatus) []chart {
 	inBytes := func(v float64) string { return humanize.Bytes(uint64(v)) }
 	switch {
 	case len(p.Stages) == 0 || p.Stages[0].Unit != metrics.Bytes:
-	case strings.HasPrefix(p.Stages[0].Place, "mysql://"): // which retains nothing for a reader
+	case strings.HasPrefix(p.Stages[0].Place, "mysql://"): // MySQL retains no binlog for a reader.
 		all = append(all, draw("Unread binlog", p.History, func(s metrics.Sample) float64 { return float64(s.Unread) }, inBytes))
 	default:
 		all = append(all, draw("Retained WAL", p.History, func(s metrics.Sample) float64 { return float64(s.Retained) }, inBytes))
@@ -35,7 +36,7 @@ func charts(p metrics.PipelineStatus) []chart {
 	return all
 }
 
-func draw(title string, history []metrics.Sample, value func(metrics.Sample) float64, say func(float64) string) chart {
+func draw(title string, history []metrics.Sample, value func(metrics.Sample) float64, format func(float64) string) chart {
 	if len(history) == 0 {
 		return chart{Title: title, Now: "-"}
 	}
@@ -51,7 +52,7 @@ func draw(title string, history []metrics.Sample, value func(metrics.Sample) flo
 	}
 	line := strings.Join(points, " ")
 	return chart{
-		Title: title, Now: say(value(last)), Top: say(top), Span: humanize.Seconds(span.Seconds()),
+		Title: title, Now: format(value(last)), Top: format(top), Span: humanize.Seconds(span.Seconds()),
 		Line: line, Area: fmt.Sprintf("%.1f,100 %s 100,100", x(history[0]), line),
 	}
 }

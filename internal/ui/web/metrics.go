@@ -13,7 +13,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 )
 
-// A family is one metric of every pipeline. Its name is promised to users.
+// A family is a metric that every pipeline has. Its name is promised to users.
 type family struct {
 	name, help string
 	labels     []string
@@ -28,7 +28,7 @@ var families = []family{
 			emit(oneIf(p.State == state), string(p.Kind), string(state))
 		}
 	}},
-	{"changes_total", "Changes and copied rows read from the source, or records that a sink has read.", []string{"table", "op"}, func(p metrics.PipelineStatus, emit emit) {
+	{"changes_total", "Changes and snapshot rows read from the source, or records that a sink has read.", []string{"table", "op"}, func(p metrics.PipelineStatus, emit emit) {
 		for _, t := range p.Tables {
 			for operation, n := range t.Changes {
 				emit(float64(n), t.Name, operation)
@@ -42,18 +42,18 @@ var families = []family{
 			}
 		}
 	}},
-	{"last_progress_timestamp_seconds", "When the pipeline last moved, or idled as it should.", nil, func(p metrics.PipelineStatus, emit emit) {
+	{"last_progress_timestamp_seconds", "When the pipeline last made progress, or was idle for lack of changes.", nil, func(p metrics.PipelineStatus, emit emit) {
 		emit(unixSeconds(p.MovedAt))
 	}},
 	{"interruptions_total", "Failures after which the pipeline has tried again by itself.", nil, func(p metrics.PipelineStatus, emit emit) {
 		emit(float64(p.Interruptions))
 	}},
-	{"lag_seconds", "The age of the oldest change that a stage has yet to take.", []string{"stage"}, func(p metrics.PipelineStatus, emit emit) {
+	{"lag_seconds", "The age of the oldest change that a pipeline stage has yet to process.", []string{"stage"}, func(p metrics.PipelineStatus, emit emit) {
 		for _, s := range p.Stages {
 			emit(s.Lag, s.Name)
 		}
 	}},
-	{"waiting", "How much a stage has yet to take.", []string{"stage", "unit"}, func(p metrics.PipelineStatus, emit emit) {
+	{"waiting", "The backlog of a pipeline stage.", []string{"stage", "unit"}, func(p metrics.PipelineStatus, emit emit) {
 		for _, s := range p.Stages {
 			if s.Unit != "" {
 				emit(float64(s.Waiting), s.Name, s.Unit)
@@ -80,12 +80,12 @@ var families = []family{
 			emit(oneIf(p.Slot.Lost), p.Slot.Name)
 		}
 	}},
-	{"snapshot_rows", "The rows read by the copy that is under way.", nil, func(p metrics.PipelineStatus, emit emit) {
+	{"snapshot_rows", "The rows read by the snapshot that is in progress.", nil, func(p metrics.PipelineStatus, emit emit) {
 		if p.Copy != nil {
 			emit(float64(p.Copy.Rows))
 		}
 	}},
-	{"snapshot_rows_estimated", "The source's estimate of the rows of that copy.", nil, func(p metrics.PipelineStatus, emit emit) {
+	{"snapshot_rows_estimated", "The source's estimate of the rows in the snapshot that is in progress.", nil, func(p metrics.PipelineStatus, emit emit) {
 		if p.Copy != nil {
 			emit(float64(p.Copy.Estimate))
 		}
@@ -110,15 +110,17 @@ func oneIf(condition bool) float64 {
 
 func unixSeconds(t time.Time) float64 { return float64(t.UnixMilli()) / 1000 }
 
-func metricsHandler(version string, board *metrics.Registry) http.Handler {
-	build := prometheus.NewGauge(prometheus.GaugeOpts{Name: "tailrace_build_info", Help: "1, with the release as a label.", ConstLabels: prometheus.Labels{"version": version}})
+func metricsHandler(version string, meters *metrics.Registry) http.Handler {
+	build := prometheus.NewGauge(prometheus.GaugeOpts{
+		Name: "tailrace_build_info", Help: "1, with the release as a label.", ConstLabels: prometheus.Labels{"version": version},
+	})
 	build.Set(1)
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(build, collector{board}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(build, collector{meters}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
 }
 
-type collector struct{ board *metrics.Registry }
+type collector struct{ meters *metrics.Registry }
 
 func (f family) describe() *prometheus.Desc {
 	return prometheus.NewDesc("tailrace_"+f.name, f.help, append([]string{"pipeline", "task"}, f.labels...), nil)
@@ -131,7 +133,7 @@ func (collector) Describe(to chan<- *prometheus.Desc) {
 }
 
 func (c collector) Collect(to chan<- prometheus.Metric) {
-	pipelines := c.board.Read()
+	pipelines := c.meters.Read()
 	for _, f := range families {
 		description, kind := f.describe(), prometheus.GaugeValue
 		if strings.HasSuffix(f.name, "_total") {

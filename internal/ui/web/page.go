@@ -16,7 +16,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 )
 
-// maxTables are shown at once. The rest are found by their names.
+// maxTables is how many tables the page lists at once. The filter finds the rest.
 const maxTables = 100
 
 //go:embed page.html
@@ -29,21 +29,22 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 	}).Parse(pageSource))
 })
 
-// page is what the template draws: the list of pipelines, and one of them or the form.
+// page is the data of the template: the list of pipelines, and either one pipeline's details or the form.
 type page struct {
 	Version   string
 	Creates   bool
 	Pipelines []metrics.PipelineStatus
 	Form      bool
-	Shown     *shown
-	// Missing names a pipeline that was asked for in vain.
+	Shown     *pipelineDetails
+	// Missing is the name of a requested pipeline that does not exist.
 	Missing string
 }
 
-type shown struct {
+// pipelineDetails is the data of the pipeline that the page shows.
+type pipelineDetails struct {
 	metrics.PipelineStatus
 	Charts []chart
-	// Listed are the tables that match the Filter, but for some More.
+	// Listed has the tables that match Filter, up to maxTables. More counts the other matches.
 	Listed []metrics.Table
 	Filter string
 	More   int
@@ -57,10 +58,11 @@ func (s Site) servePage(w http.ResponseWriter, r *http.Request) {
 	switch at := slices.IndexFunc(p.Pipelines, func(p metrics.PipelineStatus) bool { return p.Name == name && p.Task == task }); {
 	case p.Form:
 	case at >= 0:
-		p.Shown = show(p.Pipelines[at], query.Get("table"))
+		p.Shown = detailsOf(p.Pipelines[at], query.Get("table"))
 	case name != "":
 		p.Missing = name
-	case len(p.Pipelines) > 0: // under its own address, for which its worker sends its history
+	case len(p.Pipelines) > 0:
+		// Redirect to the first pipeline's own URL, since its worker sends the history only when it is named.
 		w.Header().Set("Location", "?"+url.Values{"pipeline": {p.Pipelines[0].Name}, "task": {strconv.Itoa(p.Pipelines[0].Task)}}.Encode())
 		w.WriteHeader(http.StatusFound)
 		return
@@ -74,13 +76,19 @@ func (s Site) servePage(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Content-Security-Policy", policy)
 	w.Header().Set("Cache-Control", "no-store")
-	_, _ = html.WriteTo(w) // the client has gone
+	_, _ = html.WriteTo(w) // A failure means that the client has gone.
 }
 
-// show lists the tables that need care first, and otherwise keeps them in their order, so that none moves under the pointer.
-func show(p metrics.PipelineStatus, filter string) *shown {
+// detailsOf lists quarantined tables first, and then tables in a snapshot. It otherwise keeps their order, so that no
+// row moves under the mouse pointer.
+func detailsOf(p metrics.PipelineStatus, filter string) *pipelineDetails {
 	urgency := map[string]int{metrics.TableQuarantined: -2, metrics.TableCopying: -1}
-	listed := slices.DeleteFunc(slices.Clone(p.Tables), func(t metrics.Table) bool { return !strings.Contains(strings.ToLower(t.Name), strings.ToLower(filter)) })
+	listed := slices.DeleteFunc(slices.Clone(p.Tables), func(t metrics.Table) bool {
+		return !strings.Contains(strings.ToLower(t.Name), strings.ToLower(filter))
+	})
 	slices.SortStableFunc(listed, func(a, b metrics.Table) int { return cmp.Compare(urgency[a.State], urgency[b.State]) })
-	return &shown{PipelineStatus: p, Charts: charts(p), Listed: listed[:min(len(listed), maxTables)], Filter: filter, More: max(0, len(listed)-maxTables)}
+	return &pipelineDetails{
+		PipelineStatus: p, Charts: charts(p),
+		Listed: listed[:min(len(listed), maxTables)], Filter: filter, More: max(0, len(listed)-maxTables),
+	}
 }

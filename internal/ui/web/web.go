@@ -1,6 +1,6 @@
-// Package web serves what people and monitors watch a process through: the
-// page, its status as JSON, and Prometheus's metrics. The page acts only through
-// the REST API, and whoever mounts this guards both alike.
+// Package web serves the routes through which people and monitoring systems watch a process: the web UI, the status as
+// JSON, and the Prometheus metrics. The web UI acts only through the REST API, and the caller of Mount must guard both
+// alike.
 package web
 
 import (
@@ -14,7 +14,8 @@ import (
 //go:embed assets
 var assets embed.FS
 
-// policy lets the page load nothing from elsewhere, run nothing inline, and be framed by nobody.
+// policy is the Content-Security-Policy. It lets the page load nothing from elsewhere, run nothing inline, and be
+// framed by nobody.
 const policy = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 
 // Site is what one process shows.
@@ -22,9 +23,9 @@ type Site struct {
 	Version string
 	// Registry has the process's own pipelines, and gives the metrics.
 	Registry *metrics.Registry
-	// Pipelines returns those of the whole cluster.
+	// Pipelines returns the pipelines of the whole cluster.
 	Pipelines func(*http.Request) []metrics.PipelineStatus
-	// Creates is set where the API can create a mirror.
+	// Creates is set if the REST API can create a mirror.
 	Creates bool
 }
 
@@ -36,7 +37,7 @@ func (s Site) Mount(mux *http.ServeMux) {
 	mux.Handle("GET /ui/assets/{file}", http.StripPrefix("/ui/", http.FileServerFS(assets)))
 }
 
-// serveStatus has a history only for the pipeline that ?pipeline= names.
+// serveStatus serves the status as JSON. It includes a history only for the pipeline that ?pipeline= names.
 func (s Site) serveStatus(w http.ResponseWriter, r *http.Request) {
 	status := metrics.Status{Version: s.Version, Pipelines: s.Pipelines(r)}
 	for i, p := range status.Pipelines {
@@ -46,5 +47,5 @@ func (s Site) serveStatus(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Cache-Control", "no-store")
-	_ = json.NewEncoder(w).Encode(status) // the client has gone
+	_ = json.NewEncoder(w).Encode(status) // A failure means that the client has gone.
 }

@@ -1,5 +1,5 @@
 // @ts-check
-// The server draws the page. This keeps it fresh, and sends its buttons and its form to the REST API.
+// The server renders the page. This script refreshes it, and sends its buttons and its form to the REST API.
 
 const refreshMillis = 2000;
 
@@ -9,7 +9,7 @@ const refreshMillis = 2000;
 const element = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
 /**
- * Resolves a path without the page's own user and password, which fetch refuses.
+ * Resolves a path without the user and password in the page's own URL, which fetch rejects.
  * @param {string} path
  */
 const locate = (path) => new URL(path, location.origin + location.pathname);
@@ -28,7 +28,7 @@ async function call(method, path, body) {
 }
 
 /**
- * Shows what some work has come to.
+ * Runs an action, and shows its result or its error.
  * @param {() => Promise<string>} work
  */
 async function perform(work) {
@@ -46,7 +46,7 @@ async function perform(work) {
   await refresh();
 }
 
-/** Replaces the parts that have changed, but for one that is being pressed, or has text selected. */
+/** Replaces the parts of the page that have changed, except a part that is being clicked or has text selected. */
 async function refresh() {
   try {
     const search = location.search;
@@ -58,8 +58,8 @@ async function refresh() {
     for (const part of document.querySelectorAll("[data-live]")) {
       const next = fresh.getElementById(part.id);
       if (!next) return location.reload();
-      const held = part.matches(":active") || (selection?.type === "Range" && selection.containsNode(part, true));
-      if (!held && part.innerHTML !== next.innerHTML) replace(part, next);
+      const inUse = part.matches(":active") || (selection?.type === "Range" && selection.containsNode(part, true));
+      if (!inUse && part.innerHTML !== next.innerHTML) replace(part, next);
     }
     element("offline").hidden = true;
   } catch {
@@ -68,7 +68,7 @@ async function refresh() {
 }
 
 /**
- * Keeps the keyboard's place.
+ * Replaces the content of a part, and keeps the keyboard focus on the same control.
  * @param {Element} part
  * @param {Element} next
  */
@@ -87,14 +87,14 @@ function press(button) {
   perform(async () => ((await call(method, path, table ? { tables: [table] } : {})).done ?? []).join("\n"));
 }
 
-/** The user and the password of a URL. */
+/** Matches the user and the password of a URL. */
 const credentials = /^([a-z+]+:\/\/[^:@/]*)(?::([^@]*))?@/;
 
 /** @param {string} name */
 const passwordOf = (name) => /** @type {HTMLInputElement | null} */ (document.getElementById(name + "-password"));
 
 /**
- * Moves a password out of sight as soon as its URL has been typed or pasted.
+ * Moves a password into its masked field as soon as its URL has been typed or pasted.
  * @param {HTMLInputElement} field
  */
 function maskPassword(field) {
@@ -147,7 +147,7 @@ async function submit(form, create) {
   /** @type {{findings: Finding[]}} */
   const { findings } = await call("POST", path + "/check", config);
   showFindings(findings);
-  if (findings.some(({ level }) => level === "problem")) throw new Error("The mirror cannot run yet. Each problem below has its remedy.");
+  if (findings.some(({ level }) => level === "problem")) throw new Error("The mirror cannot run yet. Each problem below comes with its fix.");
   if (!create) return "Nothing stands in the way.";
   await call("PUT", path + "?create_only=true", config);
   location.assign(locate("?pipeline=" + encodeURIComponent(config.name)));
