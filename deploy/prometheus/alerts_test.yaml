@@ -166,7 +166,7 @@ tests:
           - exp_labels: {severity: warning, pipeline: much, slot: s}
             exp_annotations:
               summary: Slot s retains 2GiB of WAL
-              description: "`tailrace status` shows the stage that is behind. If none is, look for a long transaction in pg_stat_activity."
+              description: "`tailrace status` shows the pipeline stage that is behind. If none is, look for a long transaction in pg_stat_activity."
 
   - name: nearing the limit
     interval: 1m

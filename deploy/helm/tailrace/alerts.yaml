@@ -9,7 +9,7 @@ groups:
         annotations:
           summary: "Tailrace at {{ $labels.instance }} cannot be scraped"
           description: >-
-            Start it, or mend the scrape's address or password. Nothing guards the slot of a process
+            Start it, or correct the scrape's address or password. Nothing guards the slot of a process
             that is down, and the source retains WAL meanwhile.
 
       - alert: TailracePipelineMissing
@@ -31,7 +31,7 @@ groups:
         annotations:
           summary: "{{ $labels.pipeline }} has failed"
           description: >-
-            `tailrace status` has the error and its remedy. Mend that, and restart the task.
+            `tailrace status` shows the error and its fix. Apply that, and restart the task.
             The source retains WAL meanwhile.
 
       - alert: TailracePipelineStalled
@@ -41,7 +41,7 @@ groups:
         annotations:
           summary: "Nothing has moved in {{ $labels.pipeline }}"
           description: >-
-            Check the source, the broker and the stage. One of them takes connections and does not
+            Check the source, the broker and the staging area. One of them accepts connections and does not
             answer, or a lock is held in the source.
 
       # An attempt may pass through `starting`, which must not reset the clock.
@@ -83,7 +83,7 @@ groups:
           summary: "{{ $labels.pipeline }} is {{ $value | humanizeDuration }} behind at {{ $labels.stage }}"
           description: >-
             If the lag is falling, it is working through a large transaction or a backlog. Otherwise check
-            the server that this stage writes to, and the CPU of the process.
+            the server that this pipeline stage writes to, and the CPU of the process.
 
       # Keep the threshold at three refresh intervals or more.
       - alert: TailraceMergeLagging
@@ -95,8 +95,8 @@ groups:
         annotations:
           summary: "The tables of {{ $labels.pipeline }} are {{ $value | humanizeDuration }} behind what is staged"
           description: >-
-            `tailrace mirror describe` shows whether the load or the merge is behind, and the error of a task
-            that fails. Check the bucket's notification, and that the task is not suspended.
+            `tailrace mirror describe` shows whether the load or the merge is behind, and the error of a Snowflake
+            task that fails. Check the bucket's notification, and that the task is not suspended.
 
       - alert: TailraceTableQuarantined
         expr: max by (job, pipeline) (tailrace_tables{state="quarantined"}) > 0
@@ -113,7 +113,7 @@ groups:
         annotations:
           summary: "Slot {{ $labels.slot }} retains {{ $value | humanize1024 }}B of WAL"
           description: >-
-            `tailrace status` shows the stage that is behind. If none is, look for a long transaction
+            `tailrace status` shows the pipeline stage that is behind. If none is, look for a long transaction
             in pg_stat_activity.
 
       # As in the slot guard: over half of the limit, or over a tenth of the room and out of it within an hour.
@@ -129,7 +129,7 @@ groups:
         annotations:
           summary: "Slot {{ $labels.slot }} has {{ $value | humanize1024 }}B of room left before it is lost"
           description: >-
-            `tailrace status` shows the stage that is behind. If none is, look for a long transaction
+            `tailrace status` shows the pipeline stage that is behind. If none is, look for a long transaction
             in pg_stat_activity. To gain time, raise max_slot_wal_keep_size or the ceiling.
 
       - alert: TailraceSlotLost
@@ -138,5 +138,5 @@ groups:
         annotations:
           summary: "Slot {{ $labels.slot }} is lost, and the log has a gap"
           description: >-
-            Mend what held it up. Then copy again, with `tailrace mirror resync` or a connector's new snapshot.
-            With a WAL ceiling the copy starts by itself.
+            Fix what held it up. Then take a new snapshot, with `tailrace mirror resync` or through the connector.
+            With a WAL ceiling the snapshot starts by itself.
