@@ -12,6 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 	"github.com/tailrace-cdc/tailrace/internal/ui/resultset"
 )
 
@@ -28,7 +29,7 @@ func (r rows) Row(values []*string) error {
 			cells[i] = *value
 		}
 	}
-	r[cells[0]] += strings.Join(cells, ", ") // a row held twice shows as a difference
+	r[cells[0]] += strings.Join(cells, ", ") // A duplicated row shows as a difference.
 	return nil
 }
 
@@ -37,7 +38,7 @@ type comparison struct {
 	source, mirror           rows
 }
 
-// ids returns those of either side, in order.
+// ids returns the IDs that either side has, in order.
 func (c comparison) ids() []string {
 	both := maps.Clone(c.source)
 	maps.Copy(both, c.mirror)
@@ -48,7 +49,7 @@ func (c comparison) differing() []string {
 	return slices.DeleteFunc(c.ids(), func(id string) bool { return c.source[id] == c.mirror[id] })
 }
 
-// read compares a table with its mirror, or with the companion that has a suffix.
+// read reads a table and its mirror for comparison. A suffix such as $live selects another object of the mirror.
 func (d *demo) read(ctx context.Context, table, suffix string) (comparison, error) {
 	c := comparison{table: table, mirrored: table + suffix, source: rows{}, mirror: rows{}}
 	err := d.source.QueryRow(ctx, `
@@ -72,16 +73,14 @@ func (d *demo) read(ctx context.Context, table, suffix string) (comparison, erro
 	return c, d.target.Query(ctx, query+suffix, c.mirror)
 }
 
-// awaitEqual returns the comparisons once they all match, or when patience runs out.
+// awaitEqual returns the comparisons once they all match, or when catchUpTimeout has passed.
 func (d *demo) awaitEqual(ctx context.Context, suffix string) ([]comparison, error) {
-	for deadline := time.Now().Add(patience); ; {
-		select {
-		case <-ctx.Done():
+	for deadline := time.Now().Add(catchUpTimeout); ; {
+		if retry.Sleep(ctx, 200*time.Millisecond) != nil {
 			return nil, errors.New("the demo was stopped")
-		case <-time.After(200 * time.Millisecond):
 		}
 		var comparisons []comparison
-		var failure error // until a batch is applied, a table or a column may be missing
+		var failure error // Until a batch is applied, a table or a column may be missing.
 		equal := true
 		for _, table := range tables {
 			c, err := d.read(ctx, table, suffix)
@@ -94,12 +93,12 @@ func (d *demo) awaitEqual(ctx context.Context, suffix string) ([]comparison, err
 }
 
 func (d *demo) showRows(c comparison) {
-	d.say("   %-32s   %s", c.table+" in Postgres", c.mirrored+" in the mirror")
-	d.say("   %-32s   %[1]s", c.columns)
+	d.printLine("   %-32s   %s", c.table+" in Postgres", c.mirrored+" in the mirror")
+	d.printLine("   %-32s   %[1]s", c.columns)
 	for _, id := range c.ids() {
 		d.showRow(c, id)
 	}
-	d.say("")
+	d.printLine("")
 }
 
 func (d *demo) showRow(c comparison, id string) {
@@ -107,13 +106,13 @@ func (d *demo) showRow(c comparison, id string) {
 	if c.source[id] != c.mirror[id] {
 		sign = "≠"
 	}
-	d.say("   %-32s %s %s", cmp.Or(c.source[id], "(none)"), sign, cmp.Or(c.mirror[id], "(none)"))
+	d.printLine("   %-32s %s %s", cmp.Or(c.source[id], "(none)"), sign, cmp.Or(c.mirror[id], "(none)"))
 }
 
 func (d *demo) report(comparisons []comparison) (err error) {
 	for _, c := range comparisons {
 		differing := c.differing()
-		d.say("   %-9s %3d rows in Postgres, %3d in the mirror, %d differ", c.table, len(c.source), len(c.mirror), len(differing))
+		d.printLine("   %-9s %3d rows in Postgres, %3d in the mirror, %d differ", c.table, len(c.source), len(c.mirror), len(differing))
 		for _, id := range differing {
 			d.showRow(c, id)
 			err = errors.New("the mirror differs from the source")

@@ -1,4 +1,4 @@
-// Package demo runs the whole pipeline on one machine, and shows each stage.
+// Package demo runs the whole pipeline on one machine, and shows each pipeline stage.
 package demo
 
 import (
@@ -26,8 +26,8 @@ var seed string
 
 const (
 	name = "demo"
-	// patience is how long the mirror gets to match the source.
-	patience = time.Minute
+	// catchUpTimeout is how long the mirror gets to match the source.
+	catchUpTimeout = time.Minute
 )
 
 var (
@@ -55,15 +55,15 @@ type demo struct {
 	target driver.Target
 }
 
-// Run fails if the mirror differs from the source. With keep, it then stays up
-// until ctx ends. It leaves nothing behind.
+// Run runs the demo, and fails if the mirror differs from the source. With keep, it then stays up until ctx ends. It
+// leaves nothing behind.
 func Run(ctx context.Context, out io.Writer, keep bool) (err error) {
 	d := &demo{out: out}
 	installation, err := localpg.Find(ctx)
 	if err != nil {
 		return err
 	}
-	d.say("1. Starting Postgres and a Kafka broker. A folder stands in for S3, and DuckDB for Snowflake.")
+	d.printLine("1. Starting Postgres and a Kafka broker. A folder stands in for S3, and DuckDB for Snowflake.")
 	server, err := installation.Start(ctx)
 	if err != nil {
 		return err
@@ -83,7 +83,8 @@ func Run(ctx context.Context, out io.Writer, keep bool) (err error) {
 	d.stage = filepath.Join(dir, "stage")
 	d.cfg = mirror.Defaults()
 	d.cfg.Name, d.cfg.Source, d.cfg.Brokers = name, server.URL("postgres"), broker.ListenAddrs()
-	d.cfg.Stage, d.cfg.Target, d.cfg.RefreshInterval = "file://"+d.stage, "duckdb://"+filepath.Join(dir, "mirror.duckdb"), time.Hour
+	d.cfg.Stage, d.cfg.Target = "file://"+d.stage, "duckdb://"+filepath.Join(dir, "mirror.duckdb")
+	d.cfg.RefreshInterval = time.Hour
 	d.cfg.Logger = slog.New(slog.NewTextHandler(out, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	if d.source, err = pgx.Connect(ctx, d.cfg.Source+"&timezone=UTC&datestyle=ISO"); err != nil {
 		return err
@@ -106,7 +107,7 @@ func Run(ctx context.Context, out io.Writer, keep bool) (err error) {
 	})
 }
 
-// whileMirroring ends the context of act if the mirror fails.
+// whileMirroring calls act while the mirror runs. The context of act ends if the mirror fails.
 func (d *demo) whileMirroring(ctx context.Context, act func(context.Context) error) (err error) {
 	if d.target, err = mirror.ParseTarget(d.cfg.Target); err != nil {
 		return err
@@ -130,12 +131,12 @@ func (d *demo) whileMirroring(ctx context.Context, act func(context.Context) err
 }
 
 func (d *demo) showUnmerged(ctx context.Context) error {
-	d.say("\n2. Mirroring three tables: Postgres -> Kafka -> staged files -> MERGE, once an hour.")
+	d.printLine("\n2. Mirroring three tables: Postgres -> Kafka -> staged files -> MERGE, once an hour.")
 	comparisons, err := d.awaitEqual(ctx, "")
 	if err = cmp.Or(err, d.report(comparisons)); err != nil {
 		return err
 	}
-	d.say("\n3. Changing the source. The DELETE cascades to sensors and readings.")
+	d.printLine("\n3. Changing the source. The DELETE cascades to sensors and readings.")
 	if err := d.change(ctx, changes); err != nil {
 		return err
 	}
@@ -145,7 +146,7 @@ func (d *demo) showUnmerged(ctx context.Context) error {
 	if err := cmp.Or(d.showRecord(ctx), d.showStagedFile()); err != nil {
 		return err
 	}
-	d.say("\n6. No MERGE has run since, so $live is ahead of the table.")
+	d.printLine("\n6. No MERGE has run since, so $live is ahead of the table.")
 	behind, err := d.read(ctx, tables[0], "")
 	if err != nil {
 		return err
@@ -156,7 +157,7 @@ func (d *demo) showUnmerged(ctx context.Context) error {
 }
 
 func (d *demo) showMerged(ctx context.Context) error {
-	d.say("\n7. Merging twice a second from now on. A column is added, and another renamed.")
+	d.printLine("\n7. Merging twice a second from now on. A column is added, and another renamed.")
 	if err := d.change(ctx, alterations); err != nil {
 		return err
 	}
@@ -164,14 +165,14 @@ func (d *demo) showMerged(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.say("")
+	d.printLine("")
 	d.showRows(comparisons[0])
 	return cmp.Or(d.report(comparisons), d.showChanges(ctx))
 }
 
 func (d *demo) change(ctx context.Context, statements []string) error {
 	for _, statement := range statements {
-		d.say("   %s;", statement)
+		d.printLine("   %s;", statement)
 		if _, err := d.source.Exec(ctx, statement); err != nil {
 			return err
 		}
@@ -184,11 +185,11 @@ func (d *demo) showConnections(installation localpg.Installation) {
 	if err != nil {
 		binary = "tailrace"
 	}
-	d.say("\nEverything stays up until Ctrl-C. Change the source, and watch the rest follow:")
-	d.say("   Postgres  %s '%s'", filepath.Join(installation.Bin, "psql"), d.cfg.Source)
-	d.say("   Kafka     kcat -C -b %s -t %s.public.devices", d.cfg.Brokers[0], name)
-	d.say("   Stage     ls -R %s", d.stage)
-	d.say("   Mirror    %s sql --target %s 'SELECT * FROM public.devices'", binary, d.cfg.Target)
+	d.printLine("\nEverything stays up until Ctrl-C. Change the source, and watch the rest follow:")
+	d.printLine("   Postgres  %s '%s'", filepath.Join(installation.Bin, "psql"), d.cfg.Source)
+	d.printLine("   Kafka     kcat -C -b %s -t %s.public.devices", d.cfg.Brokers[0], name)
+	d.printLine("   Staging   ls -R %s", d.stage)
+	d.printLine("   Mirror    %s sql --target %s 'SELECT * FROM public.devices'", binary, d.cfg.Target)
 }
 
-func (d *demo) say(format string, args ...any) { fmt.Fprintf(d.out, format+"\n", args...) }
+func (d *demo) printLine(format string, args ...any) { fmt.Fprintf(d.out, format+"\n", args...) }

@@ -62,7 +62,7 @@ func TestLagGrowsAtTheStageThatHoldsAChangeUp(t *testing.T) {
 	})
 }
 
-func TestACopyHasProgressAndNoLag(t *testing.T) {
+func TestASnapshotHasProgressAndNoLag(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := routed()
 		hop := m.StageCounter(KafkaStage)

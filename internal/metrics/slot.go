@@ -7,18 +7,18 @@ type SlotUsage struct {
 	Name     string `json:"name"`
 	Database string `json:"database"`
 	Active   bool   `json:"active"`
-	// Lost is set once the server has invalidated it.
+	// Lost is set once the server has invalidated the slot.
 	Lost bool `json:"lost"`
-	// Unread is the bytes of WAL after its position, and Retained those that it keeps.
+	// Unread is the bytes of WAL after the slot's position, and Retained is the bytes of WAL that the slot keeps.
 	Unread   uint64 `json:"unread_bytes"`
 	Retained uint64 `json:"retained_bytes"`
-	// Room is how many more may be written before max_slot_wal_keep_size, or nil if that is not set.
+	// Room is how many more bytes may be written before max_slot_wal_keep_size is reached, or nil if that is not set.
 	Room *uint64 `json:"room_bytes"`
-	// Local is set if the slot belongs to the database that was asked.
+	// Local is set if the slot belongs to the database that was queried.
 	Local bool `json:"-"`
 }
 
-// Summary says what it retains, to follow its name.
+// Summary describes what the slot retains, as a phrase to follow its name.
 func (u SlotUsage) Summary() string {
 	switch retains := "retains " + humanize.Bytes(u.Retained) + " of WAL"; {
 	case u.Lost:

@@ -9,7 +9,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 )
 
-// The stages. Every pipeline starts with SourceStage.
+// These are the names of the pipeline stages. Every pipeline starts with SourceStage.
 const (
 	SourceStage  = "source"
 	KafkaStage   = "kafka"
@@ -19,12 +19,12 @@ const (
 	StoreStage   = "store"
 )
 
-// stage's counters are written without the Meter's lock.
+// stage holds the counters of a pipeline stage, which are written without the Meter's lock.
 type stage struct {
 	Stage
 	waiting atomic.Uint64
-	// oldestMicros is the time of the oldest change that waits, or 0. The
-	// source's changes are not seen while they wait, so it has lagMicros instead.
+	// oldestMicros is the commit time of the oldest change in the backlog, or 0. Changes that wait at the source cannot
+	// be seen, so the source has lagMicros instead.
 	oldestMicros, lagMicros atomic.Int64
 }
 
@@ -37,7 +37,8 @@ func (s *stage) read(now time.Time) Stage {
 	return read
 }
 
-// Route names the stages, each with its Name, Place and Unit. What waits at one that was there before stays.
+// Route sets the pipeline stages, each with its name, address and unit. A pipeline stage that was in the last route
+// keeps its backlog.
 func (m *Meter) Route(stages ...Stage) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -49,7 +50,7 @@ func (m *Meter) Route(stages ...Stage) {
 	m.stages = route
 }
 
-// stage returns one that is shown nowhere, if the route has none of that name.
+// stage returns the pipeline stage with a name. If the route has none, it returns a dummy that is shown nowhere.
 func (m *Meter) stage(name string) *stage {
 	if i := slices.IndexFunc(m.stages, func(s *stage) bool { return s.Name == name }); i >= 0 {
 		return m.stages[i]
@@ -57,7 +58,8 @@ func (m *Meter) stage(name string) *stage {
 	return new(stage)
 }
 
-// Unread says how many records wait in a sink's topics, or bytes in a binlog. With none, its source has no lag.
+// Unread records how many records wait in a sink's topics, or how many bytes in a binlog. If none do, the source has no
+// lag.
 func (m *Meter) Unread(records uint64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -68,7 +70,8 @@ func (m *Meter) Unread(records uint64) {
 	}
 }
 
-// Backlog says how much waits at a stage that is no Hop's, and since when, if anything does.
+// Backlog records the backlog of a pipeline stage that has no StageCounter, and the time of its oldest change, which is
+// zero if there is none.
 func (m *Meter) Backlog(name string, waiting uint64, oldest time.Time) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -81,97 +84,99 @@ func (m *Meter) Backlog(name string, waiting uint64, oldest time.Time) {
 	}
 }
 
-// A StageCounter measures what one attempt hands to a stage. Change is on the hot path:
-// it takes no lock and reads no clock, but for the first after Stored. It and
-// Record are called one at a time. A nil Hop measures nothing.
+// A StageCounter measures what one attempt hands to a pipeline stage. Change is on the hot path: it takes no lock for a
+// table that it has seen, and reads the clock only for the first change after Stored. Calls of Change and Records must
+// not overlap. Change, Stored and List do nothing on a nil StageCounter.
 type StageCounter struct {
 	meter *Meter
 	to    *stage
-	// source is nil unless the changes come straight from it, and so are counted here.
+	// source is nil unless the changes come straight from the source, in which case they are counted here.
 	source *stage
 	known  map[*envelope.Table]*table
 	// timed is set once a change since the last Stored has given its time.
 	timed atomic.Bool
 }
 
-// StageCounter returns that into a stage. What an earlier attempt left unstored is read again, and is as late as it was.
+// StageCounter returns the counter of a pipeline stage for a new attempt. What an earlier attempt left unstored will be
+// read again, so the backlog restarts at 0 and the lag stays.
 func (m *Meter) StageCounter(name string) *StageCounter {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	h := &StageCounter{meter: m, to: m.stage(name), known: map[*envelope.Table]*table{}}
-	h.to.waiting.Store(0)
-	if slices.Index(m.stages, h.to) == 1 {
-		h.source = m.stages[0]
+	counter := &StageCounter{meter: m, to: m.stage(name), known: map[*envelope.Table]*table{}}
+	counter.to.waiting.Store(0)
+	if slices.Index(m.stages, counter.to) == 1 {
+		counter.source = m.stages[0]
 	}
-	return h
+	return counter
 }
 
-// Change counts one that has been handed on.
-func (h *StageCounter) Change(c *envelope.Change) {
-	if h == nil {
+// Change counts a change that has been handed to the pipeline stage.
+func (counter *StageCounter) Change(c *envelope.Change) {
+	if counter == nil {
 		return
 	}
-	h.to.waiting.Add(1)
-	// A copy's rows, and the truncation that opens it, are as old as the copy, which is no lag.
-	inCopy := c.Op == envelope.Read || (c.Op == envelope.Truncate && c.Table.Version == c.Table.Copy && c.Table.Copy > 0)
-	if !inCopy {
-		h.time(c.Origin.TimeMicros)
+	counter.to.waiting.Add(1)
+	// A snapshot's rows, and the truncation that opens it, are as old as the snapshot, which is not lag.
+	inSnapshot := c.Op == envelope.Read || (c.Op == envelope.Truncate && c.Table.Version == c.Table.Copy && c.Table.Copy > 0)
+	if !inSnapshot {
+		counter.time(c.Origin.TimeMicros)
 	}
-	if h.source == nil || (inCopy && c.Op != envelope.Read) {
+	if counter.source == nil || (inSnapshot && c.Op != envelope.Read) {
 		return
 	}
-	t := h.known[c.Table]
+	t := counter.known[c.Table]
 	if t == nil {
-		t = h.find(c.Table.String())
-		h.known[c.Table] = t
+		t = counter.find(c.Table.String())
+		counter.known[c.Table] = t
 	}
 	t.count(int(counterOf[c.Op]), c.Origin.TimeMicros)
 }
 
-// Records counts some that a sink has taken from a topic, with the times of the first and the last.
-func (h *StageCounter) Records(topic string, n int, first, last time.Time) {
-	h.to.waiting.Add(uint64(n))
-	h.time(first.UnixMicro())
-	t := h.find(topic)
+// Records counts the records that a sink has read from a topic, given the times of the first and the last.
+func (counter *StageCounter) Records(topic string, n int, first, last time.Time) {
+	counter.to.waiting.Add(uint64(n))
+	counter.time(first.UnixMicro())
+	t := counter.find(topic)
 	t.counts[records].Add(uint64(n))
 	t.lastMicros.Store(last.UnixMicro())
 }
 
-func (h *StageCounter) find(name string) *table {
-	h.meter.mu.Lock()
-	defer h.meter.mu.Unlock()
-	return h.meter.table(name)
+func (counter *StageCounter) find(name string) *table {
+	counter.meter.mu.Lock()
+	defer counter.meter.mu.Unlock()
+	return counter.meter.table(name)
 }
 
-func (h *StageCounter) time(micros int64) {
-	if h.timed.Load() {
+func (counter *StageCounter) time(micros int64) {
+	if counter.timed.Load() {
 		return
 	}
-	h.timed.Store(true)
+	counter.timed.Store(true)
 	now := time.Now().UnixMicro()
 	micros = cmp.Or(max(micros, 0), now)
-	h.to.oldestMicros.Store(micros)
-	if h.source != nil {
-		h.source.lagMicros.Store(now - micros)
+	counter.to.oldestMicros.Store(micros)
+	if counter.source != nil {
+		counter.source.lagMicros.Store(now - micros)
 	}
 }
 
-// Stored says that the stage has all so far. If that is nothing new, the source has been idle.
-func (h *StageCounter) Stored() {
-	if h == nil {
+// Stored records that the pipeline stage has stored every change so far. If there was no new change, the source has
+// been idle.
+func (counter *StageCounter) Stored() {
+	if counter == nil {
 		return
 	}
-	if !h.timed.Swap(false) && h.source != nil {
-		h.source.lagMicros.Store(0)
+	if !counter.timed.Swap(false) && counter.source != nil {
+		counter.source.lagMicros.Store(0)
 	}
-	h.to.waiting.Store(0)
-	h.to.oldestMicros.Store(0)
+	counter.to.waiting.Store(0)
+	counter.to.oldestMicros.Store(0)
 }
 
-// List is the Meter's, if the changes are counted here.
-func (h *StageCounter) List(tables []*envelope.Table) {
-	if h != nil && h.source != nil {
-		clear(h.known)
-		h.meter.List(tables)
+// List calls the Meter's List, if the changes are counted here.
+func (counter *StageCounter) List(tables []*envelope.Table) {
+	if counter != nil && counter.source != nil {
+		clear(counter.known)
+		counter.meter.List(tables)
 	}
 }

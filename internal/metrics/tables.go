@@ -10,23 +10,23 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 )
 
-// operations name a table's counters. The last is for a sink, which takes records of any kind.
+// operations name a table's counters. The last is for a sink, which reads records of any kind.
 var operations = [...]string{"read", "create", "update", "delete", "truncate", "record"}
 
 const reads, records = 0, len(operations) - 1
 
 var counterOf = [256]uint8{envelope.Read: reads, envelope.Create: 1, envelope.Update: 2, envelope.Delete: 3, envelope.Truncate: 4}
 
-// table's counters are written without the Meter's lock, which guards the rest.
+// table holds the status of a table. Its counters are written without the Meter's lock, which guards the rest.
 type table struct {
 	counts     [len(operations)]atomic.Uint64
 	lastMicros atomic.Int64
 
 	state, reason string
-	copying       *copying // nil unless a copy of it is under way
+	snapshot      *snapshotStart // nil unless a snapshot of the table is in progress
 }
 
-type copying struct {
+type snapshotStart struct {
 	began                 time.Time
 	readsBefore, estimate uint64
 }
@@ -46,10 +46,10 @@ func (t *table) total() (changes uint64) {
 }
 
 func (t *table) progress() *Copy {
-	if t.copying == nil {
+	if t.snapshot == nil {
 		return nil
 	}
-	return &Copy{Rows: t.counts[reads].Load() - t.copying.readsBefore, Estimate: t.copying.estimate}
+	return &Copy{Rows: t.counts[reads].Load() - t.snapshot.readsBefore, Estimate: t.snapshot.estimate}
 }
 
 func (m *Meter) table(name string) *table {
@@ -59,26 +59,26 @@ func (m *Meter) table(name string) *table {
 	return m.tables[name]
 }
 
-// Copying says that some tables are about to be read, each with an estimate of its rows.
+// Copying records that snapshots of some tables are about to start, each with an estimate of its rows.
 func (m *Meter) Copying(estimates map[string]uint64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for name, estimate := range estimates {
 		t := m.table(name)
-		t.state, t.copying = TableCopying, &copying{time.Now(), t.counts[reads].Load(), estimate}
+		t.state, t.snapshot = TableCopying, &snapshotStart{time.Now(), t.counts[reads].Load(), estimate}
 	}
 }
 
-// Copied ends every copy, for a pipeline that does not List its tables.
+// Copied records that every snapshot has ended, for a pipeline that does not List its tables.
 func (m *Meter) Copied() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, t := range m.tables {
-		t.state, t.copying = TableFollowing, nil
+		t.state, t.snapshot = TableFollowing, nil
 	}
 }
 
-// List takes the tables of a checkpoint, and forgets all others.
+// List records the tables of a checkpoint, and forgets all other tables.
 func (m *Meter) List(tables []*envelope.Table) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -95,27 +95,28 @@ func (m *Meter) List(tables []*envelope.Table) {
 		if incoming[entry.ID] || entry.Status == envelope.Copying {
 			t.state = TableCopying
 		} else {
-			t.state, t.copying = cmp.Or(string(entry.Status), TableFollowing), nil
+			t.state, t.snapshot = cmp.Or(string(entry.Status), TableFollowing), nil
 		}
 	}
 	for name, t := range m.tables {
 		if listed[name] == nil {
-			m.retired += t.total()
+			m.unlistedChanges += t.total()
 		}
 	}
 	m.tables = listed
 }
 
-// totals returns no Copy if none is under way.
+// totals returns the number of changes, and the combined progress of the snapshots, which is nil if none is in
+// progress.
 func (m *Meter) totals(now time.Time) (changes uint64, all *Copy) {
-	changes, began := m.retired, now
+	changes, began := m.unlistedChanges, now
 	for _, t := range m.tables {
 		changes += t.total()
 		if one := t.progress(); one != nil {
 			all = cmp.Or(all, new(Copy))
 			all.Rows, all.Estimate = all.Rows+one.Rows, all.Estimate+one.Estimate
-			if t.copying.began.Before(began) {
-				began = t.copying.began
+			if t.snapshot.began.Before(began) {
+				began = t.snapshot.began
 			}
 		}
 	}

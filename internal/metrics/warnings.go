@@ -10,19 +10,22 @@ import (
 
 const maxWarnings, maxWarningBytes = 20, 2000
 
-// Tee returns a logger whose warnings and errors the meter keeps too.
+// Tee returns a logger whose warnings and errors the meter also keeps.
 func (m *Meter) Tee(logger *slog.Logger) *slog.Logger {
-	return slog.New(slog.NewMultiHandler(logger.Handler(), keeper{m}))
+	return slog.New(slog.NewMultiHandler(logger.Handler(), warningHandler{m}))
 }
 
-// keeper has no use for a logger's own attributes, which name the pipeline.
-type keeper struct{ *Meter }
+// warningHandler is the slog.Handler that keeps a meter's recent warnings. It ignores the logger's own attributes,
+// which name the pipeline.
+type warningHandler struct{ *Meter }
 
-func (keeper) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }
-func (k keeper) WithAttrs([]slog.Attr) slog.Handler             { return k }
-func (k keeper) WithGroup(string) slog.Handler                  { return k }
+func (warningHandler) Enabled(_ context.Context, level slog.Level) bool {
+	return level >= slog.LevelWarn
+}
+func (h warningHandler) WithAttrs([]slog.Attr) slog.Handler { return h }
+func (h warningHandler) WithGroup(string) slog.Handler      { return h }
 
-func (k keeper) Handle(_ context.Context, r slog.Record) error {
+func (h warningHandler) Handle(_ context.Context, r slog.Record) error {
 	var details []string
 	for a := range r.Attrs {
 		details = append(details, fmt.Sprintf("%s: %v", strings.ReplaceAll(a.Key, "_", " "), a.Value))
@@ -33,9 +36,9 @@ func (k keeper) Handle(_ context.Context, r slog.Record) error {
 	}
 	text = strings.ToValidUTF8(text[:min(len(text), maxWarningBytes)], "")
 
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	others := slices.DeleteFunc(k.warnings, func(w Warning) bool { return w.Text == text })
-	k.warnings = slices.Insert(others[:min(len(others), maxWarnings-1)], 0, Warning{r.Time.UTC(), text})
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	others := slices.DeleteFunc(h.warnings, func(w Warning) bool { return w.Text == text })
+	h.warnings = slices.Insert(others[:min(len(others), maxWarnings-1)], 0, Warning{r.Time.UTC(), text})
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
-// The modes of access(2).
+// mayEnter and mayWrite are the modes X_OK and W_OK of access(2).
 const mayEnter, mayWrite = 1, 2
 
 // Check notes whether a location can be reached and written, and writes nothing there.
@@ -30,7 +30,7 @@ func Check(ctx context.Context, n check.Notes, at Location) error {
 	return err
 }
 
-// CheckFile goes by the permissions of a file, which need not exist, and of its folder.
+// CheckFile notes whether the permissions of a file, which need not exist, and of its folder allow writing.
 func CheckFile(n check.Notes, path string) error {
 	if err := writableFolder(filepath.Dir(path)); err != nil {
 		return err
@@ -42,19 +42,20 @@ func CheckFile(n check.Notes, path string) error {
 	return nil
 }
 
-// writableFolder takes one that is missing for the nearest above it, in which it would be made.
+// writableFolder checks a folder's permissions. For a missing folder it checks the nearest parent that exists, in which
+// the folder would be created.
 func writableFolder(dir string) error {
 	info, err := os.Stat(dir)
 	switch {
 	case (errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)) && dir != filepath.Dir(dir):
 		return writableFolder(filepath.Dir(dir))
 	case err == nil && !info.IsDir():
-		return check.Errorf("%s is not a folder", dir).WithFix("choose another place")
+		return check.Errorf("%s is not a folder", dir).WithFix("choose another location")
 	case err == nil:
 		err = syscall.Access(dir, mayEnter|mayWrite)
 	}
 	if err != nil {
-		return check.Errorf("cannot write in %s: %w", dir, err).WithFix("change its permissions, or choose another place")
+		return check.Errorf("cannot write in %s: %w", dir, err).WithFix("change its permissions, or choose another location")
 	}
 	return nil
 }

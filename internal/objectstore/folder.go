@@ -22,13 +22,13 @@ func (f folder) Create(ctx context.Context, name string, content []byte) error {
 	path := f.path(name)
 	err := f.place(content, path, os.Link)
 	if _, linking := errors.AsType[*os.LinkError](err); linking && errors.Is(err, fs.ErrExist) {
-		return settleConflict(ctx, f, name, content)
+		return resolveConflict(ctx, f, name, content)
 	}
 	if err == nil {
 		err = syncDir(filepath.Dir(path))
 	}
 	if err != nil {
-		return check.Errorf("cannot write to the stage folder: %w", err).WithFix("check its permissions and free space")
+		return check.Errorf("cannot write to the folder: %w", err).WithFix("check its permissions and free space")
 	}
 	return nil
 }
@@ -40,8 +40,8 @@ func (f folder) Replace(_ context.Context, name string, content []byte) error {
 	return syncDir(filepath.Dir(f.path(name)))
 }
 
-// place writes a temporary file, and moves it to a path. It starts over if
-// DeletePartial, perhaps in another process, has taken the file for one that was left behind.
+// place writes a temporary file, and moves it to a path. It starts over if DeletePartial, perhaps in another process,
+// has mistaken the file for a leftover.
 func (f folder) place(content []byte, path string, move func(from, to string) error) (err error) {
 	const attempts = 3
 	for range attempts {

@@ -8,11 +8,11 @@ import (
 	"time"
 )
 
-// partialPrefix starts the name of a folder's temporary files.
+// partialPrefix starts the name of each temporary file in a folder.
 const partialPrefix = ".partial-"
 
-// DeletePartial deletes the temporary files that were left in a folder, before a
-// time, by a process that was killed while it wrote. S3 has no such files.
+// DeletePartial deletes the temporary files, older than a given time, that a killed process left in a folder. S3 has no
+// such files.
 func DeletePartial(ctx context.Context, store Store, before time.Time) error {
 	f, isFolder := store.(folder)
 	if !isFolder {

@@ -28,6 +28,7 @@ const (
 	s3Timeout  = 5 * time.Minute
 )
 
+// bucket is a Store under a prefix in S3.
 type bucket struct {
 	client *s3.Client
 	at     Location
@@ -38,18 +39,19 @@ type S3Config struct {
 	Region, Endpoint string
 	// VirtualHosts puts the bucket in the host's name even with an Endpoint.
 	VirtualHosts bool
-	// Credentials, if set, returns those to use, given the environment's config.
+	// Credentials, if set, returns the credentials to use, given the environment's config.
 	Credentials func(aws.Config) aws.CredentialsProvider
 	// Timeout bounds one attempt, so that a dead connection is retried.
 	Timeout time.Duration
 }
 
-// ErrNoCredentials says that none were found, or none were granted.
+// ErrNoCredentials says that no AWS credentials were found or granted.
 var ErrNoCredentials = errors.New("found no AWS credentials")
 
-// NewS3Client returns a client that has credentials, and retries what may pass.
+// NewS3Client returns a client that has credentials, and retries transient failures.
 func NewS3Client(ctx context.Context, c S3Config) (*s3.Client, error) {
-	cfg, err := config.LoadDefaultConfig(ctx, config.WithRegion(c.Region), config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(c.Timeout)))
+	cfg, err := config.LoadDefaultConfig(ctx, config.WithRegion(c.Region),
+		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(c.Timeout)))
 	if err != nil {
 		return nil, fmt.Errorf("read the AWS configuration: %w", err)
 	}
@@ -72,7 +74,7 @@ func NewS3Client(ctx context.Context, c S3Config) (*s3.Client, error) {
 	}), nil
 }
 
-func newStageClient(ctx context.Context, at Location) (*s3.Client, error) {
+func newClientFor(ctx context.Context, at Location) (*s3.Client, error) {
 	client, err := NewS3Client(ctx, S3Config{Region: at.Region, Endpoint: at.Endpoint, Timeout: s3Timeout})
 	if errors.Is(err, ErrNoCredentials) {
 		err = check.Errorf("%w for %s", ErrNoCredentials, at).
@@ -82,7 +84,7 @@ func newStageClient(ctx context.Context, at Location) (*s3.Client, error) {
 }
 
 func openS3(ctx context.Context, at Location) (*bucket, error) {
-	client, err := newStageClient(ctx, at)
+	client, err := newClientFor(ctx, at)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +102,7 @@ func (b *bucket) Create(ctx context.Context, name string, content []byte) error 
 		Bucket: &b.at.Bucket, Key: b.key(name), Body: bytes.NewReader(content), IfNoneMatch: aws.String("*"),
 	})
 	if ErrorCode(err) == "PreconditionFailed" {
-		return settleConflict(ctx, b, name, content)
+		return resolveConflict(ctx, b, name, content)
 	}
 	return b.explain("write", name, err)
 }
@@ -118,7 +120,8 @@ func (b *bucket) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 	return download{out.Body, b, name}, nil
 }
 
-// download explains a failure that comes after S3's headers, which the client does not retry.
+// download is an object's body. It explains a failure that comes after the response's headers, which the client does
+// not retry.
 type download struct {
 	io.ReadCloser
 	from *bucket
@@ -127,7 +130,7 @@ type download struct {
 
 func (d download) Read(p []byte) (int, error) {
 	n, err := d.ReadCloser.Read(p)
-	if err != io.EOF { //nolint:errorlint // a wrapped one is not the object's end
+	if err != io.EOF { //nolint:errorlint // a wrapped io.EOF is not the object's end
 		err = d.from.explain("read", d.name, err)
 	}
 	return n, err
@@ -152,7 +155,7 @@ func (b *bucket) Delete(ctx context.Context, name string) error {
 	return b.explain("delete", name, err)
 }
 
-// ErrorCode returns that of S3's answer, or "".
+// ErrorCode returns the error code in a response from AWS, or "".
 func ErrorCode(err error) string {
 	if apiErr, ok := errors.AsType[smithy.APIError](err); ok {
 		return apiErr.ErrorCode()
@@ -160,7 +163,7 @@ func ErrorCode(err error) string {
 	return ""
 }
 
-// Unavailable returns an ErrUnavailable for a failure of a request that may pass, and otherwise nil.
+// Unavailable returns an ErrUnavailable if a request's failure is transient, and otherwise nil.
 func Unavailable(action string, object Location, err error) error {
 	if netErr, ok := errors.AsType[*net.OpError](err); ok {
 		return check.Errorf("%w for %s: %w", ErrUnavailable, object, netErr).WithFix("check the endpoint and the network")
@@ -172,23 +175,24 @@ func Unavailable(action string, object Location, err error) error {
 }
 
 func (b *bucket) explain(action, name string, err error) error {
-	if passing := Unavailable(action, b.at.Join(name), err); err == nil || passing != nil {
-		return passing
+	if transient := Unavailable(action, b.at.Join(name), err); err == nil || transient != nil {
+		return transient
 	}
 	switch code := ErrorCode(err); code {
 	case "NoSuchKey":
 		return fmt.Errorf("%s %s: %w", action, b.at.Join(name), fs.ErrNotExist)
 	case "NoSuchBucket":
-		return fmt.Errorf("bucket %s does not exist; create it (aws s3 mb s3://%[1]s), or correct the stage URL", b.at.Bucket)
+		return check.Errorf("bucket %s does not exist", b.at.Bucket).
+			WithFix("create it (aws s3 mb s3://%s), or correct the URL", b.at.Bucket)
 	case "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken":
 		return check.Errorf("S3 rejects the credentials (%s)", code).
 			WithFix("check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the profile")
 	case "AccessDenied":
-		return check.Errorf("S3 denies leave to %s %s", action, b.at.Join(name)).
+		return check.Errorf("S3 denied permission to %s %s", action, b.at.Join(name)).
 			WithFix("allow s3:ListBucket, s3:GetObject, s3:PutObject and s3:DeleteObject there")
 	case "PermanentRedirect", "AuthorizationHeaderMalformed":
 		return check.Errorf("bucket %s is in another region", b.at.Bucket).
-			WithFix("add ?region=REGION to the stage URL, or set AWS_REGION")
+			WithFix("add ?region=REGION to the URL, or set AWS_REGION")
 	default:
 		return fmt.Errorf("%s %s: %w", action, b.at.Join(name), err)
 	}

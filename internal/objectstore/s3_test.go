@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-func TestTornReplyMayPass(t *testing.T) {
+func TestTornReplyIsTransient(t *testing.T) {
 	for name, value := range map[string]string{"AWS_ACCESS_KEY_ID": "key", "AWS_SECRET_ACCESS_KEY": "secret", "AWS_EC2_METADATA_DISABLED": "true", "AWS_PROFILE": ""} {
 		t.Setenv(name, value)
 	}

@@ -17,25 +17,24 @@ import (
 
 // Store holds objects by slash-separated name.
 type Store interface {
-	// Create stores an object durably, whole or not at all. If the name holds
-	// other bytes it fails with fs.ErrExist. If it holds the same ones, as
-	// after a reply that was lost, it succeeds.
+	// Create stores an object durably, whole or not at all. If the name holds other bytes, it fails with fs.ErrExist.
+	// If the name holds the same bytes, as after a lost response, it succeeds.
 	Create(ctx context.Context, name string, content []byte) error
 	// Replace stores an object whole, whatever the name held.
 	Replace(ctx context.Context, name string, content []byte) error
-	// Open fails with fs.ErrNotExist if there is no such object.
+	// Open returns an object's content. It fails with fs.ErrNotExist if there is no such object.
 	Open(ctx context.Context, name string) (io.ReadCloser, error)
-	// List returns, in order, the base names in dir that sort after the given
-	// one. It may stop early, and then says so.
+	// List returns, in order, the base names in dir that sort after a given name. It may stop early, and then sets
+	// more.
 	List(ctx context.Context, dir, after string) (names []string, more bool, err error)
-	// Delete succeeds if there is no such object.
+	// Delete deletes an object. It also succeeds if there is no such object.
 	Delete(ctx context.Context, name string) error
 }
 
-// ErrUnavailable marks a failure of the store that may pass.
+// ErrUnavailable marks a transient failure of the store.
 var ErrUnavailable = retry.Transient(errors.New("cannot reach S3"))
 
-// Location is a parsed stage URL.
+// Location is a parsed URL of a folder or of a prefix in S3, such as a staging area.
 type Location struct {
 	// Bucket is empty for a folder.
 	Bucket string
@@ -50,20 +49,22 @@ func ParseLocation(raw string) (Location, error) {
 	u, err := url.Parse(raw)
 	switch {
 	case err != nil:
-		return Location{}, errors.New("the stage is not a URL; " + forms)
+		return Location{}, check.Errorf("the staging area is not a URL").WithFix(forms)
 	case u.User != nil:
-		return Location{}, check.Errorf("the stage URL holds credentials").WithFix("set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY instead")
+		return Location{}, check.Errorf("the staging area's URL holds credentials").
+			WithFix("set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY instead")
 	case strings.Contains(raw, "#"):
-		return Location{}, check.Errorf("the stage URL holds a #").WithFix("write it as %%23")
+		return Location{}, check.Errorf("the staging area's URL holds a #").WithFix("write it as %%23")
 	case u.Scheme == "file" && u.Host == "" && u.Path != "" && u.RawQuery == "":
 		return Location{Path: u.Path}, nil
 	case u.Scheme != "s3" || u.Host == "":
-		return Location{}, errors.New("the stage is neither a bucket nor an absolute folder; " + forms)
+		return Location{}, check.Errorf("the staging area is neither a bucket nor an absolute folder").WithFix(forms)
 	}
 	query := u.Query()
 	for name := range query {
 		if name != "endpoint" && name != "region" {
-			return Location{}, fmt.Errorf("the stage URL has the unknown parameter %q; it takes endpoint and region", name)
+			return Location{}, check.Errorf("the staging area's URL has the unknown parameter %q", name).
+				WithFix("it takes endpoint and region")
 		}
 	}
 	return Location{Bucket: u.Host, Path: strings.Trim(u.Path, "/"), Endpoint: query.Get("endpoint"), Region: query.Get("region")}, nil
@@ -86,7 +87,7 @@ func (l Location) String() string {
 	return "s3://" + l.Bucket + "/" + l.Path
 }
 
-// URL returns what ParseLocation reads.
+// URL returns the location in the form that ParseLocation reads.
 func (l Location) URL() string {
 	u, query := url.URL{Scheme: "file", Path: l.Path}, url.Values{}
 	if l.Bucket != "" {
@@ -109,8 +110,8 @@ func Connect(ctx context.Context, at Location) (Store, error) {
 	return openS3(ctx, at)
 }
 
-// Open is Connect, having shown that it takes writes
-// and refuses to overwrite, which is what fences off a second writer.
+// Open is like Connect, but also tests that the store accepts writes and refuses to overwrite an object, which is what
+// fences off a second writer.
 func Open(ctx context.Context, at Location) (Store, error) {
 	store, err := Connect(ctx, at)
 	if err != nil {
@@ -145,8 +146,9 @@ func Read(ctx context.Context, store Store, name string) ([]byte, error) {
 	return io.ReadAll(object)
 }
 
-// settleConflict tells a name that is taken from one that we took ourselves.
-func settleConflict(ctx context.Context, store Store, name string, content []byte) error {
+// resolveConflict handles a name that exists already. It succeeds if the object has the same content, as it does after
+// a write whose response was lost.
+func resolveConflict(ctx context.Context, store Store, name string, content []byte) error {
 	found, err := Read(ctx, store, name)
 	if err == nil && string(found) != string(content) {
 		return fmt.Errorf("create %s: %w", name, fs.ErrExist)

@@ -8,11 +8,13 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
-// Parse reads one. Its error holds nothing of the address, and goes on from its name.
+// Parse parses an HTTP or HTTPS URL. Its error holds no part of the address, and is phrased to follow the name of a
+// setting.
 func Parse(address string) (*url.URL, error) {
-	// A password with / ? or # in it would be taken for part of the host, and shown.
+	// A password with / ? or # in it would be mistaken for part of the host, and shown.
 	u, err := url.Parse(address)
-	if err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") || strings.Contains(u.Path, "@") || strings.ContainsAny(address, "?#") {
+	if err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") ||
+		strings.Contains(u.Path, "@") || strings.ContainsAny(address, "?#") {
 		return nil, check.Errorf("is not of the form http[s]://[USER:PASSWORD@]HOST[:PORT][/PATH]").
 			WithFix("percent-encode any punctuation in a password")
 	}

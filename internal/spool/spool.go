@@ -1,5 +1,5 @@
-// Package spool keeps many growing streams of bytes in one temporary file, so
-// that each takes no more than a page of memory.
+// Package spool keeps many growing byte buffers in one temporary file, so that each takes no more than a page of
+// memory.
 package spool
 
 import (
@@ -13,8 +13,8 @@ import (
 
 const pageBytes = 8 << 10
 
-// Spool is the file. It has no name, so nothing is left of it however the process
-// ends. The zero Spool is empty, and it is safe for concurrent use.
+// Spool is the temporary file. The file is unlinked, so nothing is left of it however the process ends. The zero Spool
+// is empty, and it is safe for concurrent use.
 type Spool struct {
 	mu    sync.Mutex
 	file  *os.File // nil until a page is full
@@ -22,7 +22,7 @@ type Spool struct {
 	free  []int64
 }
 
-// Close ends every Tape.
+// Close closes the file, after which no Buffer can be used.
 func (s *Spool) Close() {
 	if s.file != nil {
 		_ = s.file.Close()
@@ -50,56 +50,57 @@ func (s *Spool) release(pages []int64) {
 	defer s.mu.Unlock()
 	if s.free = append(s.free, pages...); pages != nil && int64(len(s.free)) == s.pages {
 		s.pages, s.free = 0, nil
-		_ = s.file.Truncate(0) // or else it only stays as large as it is
+		_ = s.file.Truncate(0) // After a failure, the file merely keeps its size.
 	}
 }
 
-// Buffer is one stream. It has one user at a time, and is of no use after a failed Write.
+// Buffer is a growing sequence of bytes in a Spool. It is not safe for concurrent use, and is unusable after a failed
+// Write.
 type Buffer struct {
 	spool *Spool
 	pages []int64
 	tail  []byte
 }
 
-// NewBuffer returns an empty one.
+// NewBuffer returns an empty Buffer.
 func (s *Spool) NewBuffer() *Buffer { return &Buffer{spool: s} }
 
 // Size returns how much has been written.
-func (t *Buffer) Size() int64 { return int64(len(t.pages))*pageBytes + int64(len(t.tail)) }
+func (b *Buffer) Size() int64 { return int64(len(b.pages))*pageBytes + int64(len(b.tail)) }
 
-// Write appends.
-func (t *Buffer) Write(p []byte) (written int, err error) {
+// Write appends bytes to the buffer.
+func (b *Buffer) Write(p []byte) (written int, err error) {
 	for written < len(p) {
-		n := min(len(p)-written, pageBytes-len(t.tail))
-		t.tail, written = append(t.tail, p[written:written+n]...), written+n
-		if len(t.tail) < pageBytes {
+		n := min(len(p)-written, pageBytes-len(b.tail))
+		b.tail, written = append(b.tail, p[written:written+n]...), written+n
+		if len(b.tail) < pageBytes {
 			break
 		}
-		page, err := t.spool.allocate()
+		page, err := b.spool.allocate()
 		if err == nil {
-			_, err = t.spool.file.WriteAt(t.tail, page*pageBytes)
+			_, err = b.spool.file.WriteAt(b.tail, page*pageBytes)
 		}
 		if err != nil {
 			return written, check.Errorf("keep an open file on disk: %w", err).WithFix("make room there, or set TMPDIR")
 		}
-		t.pages, t.tail = append(t.pages, page), t.tail[:0]
+		b.pages, b.tail = append(b.pages, page), b.tail[:0]
 	}
 	return written, nil
 }
 
 // ReadAt implements io.ReaderAt.
-func (t *Buffer) ReadAt(p []byte, at int64) (read int, err error) {
+func (b *Buffer) ReadAt(p []byte, at int64) (read int, err error) {
 	for read < len(p) && err == nil {
 		var n int
 		switch i, within := at/pageBytes, at%pageBytes; {
 		case at < 0:
-			err = errors.New("read before the start of a tape")
-		case at >= t.Size():
+			err = errors.New("read before the start of a buffer")
+		case at >= b.Size():
 			err = io.EOF
-		case i == int64(len(t.pages)):
-			n = copy(p[read:], t.tail[within:])
+		case i == int64(len(b.pages)):
+			n = copy(p[read:], b.tail[within:])
 		default:
-			n, err = t.spool.file.ReadAt(p[read:min(len(p), read+int(pageBytes-within))], t.pages[i]*pageBytes+within)
+			n, err = b.spool.file.ReadAt(p[read:min(len(p), read+int(pageBytes-within))], b.pages[i]*pageBytes+within)
 		}
 		read, at = read+n, at+int64(n)
 	}
@@ -107,12 +108,12 @@ func (t *Buffer) ReadAt(p []byte, at int64) (read int, err error) {
 }
 
 // Section returns a reader of the bytes from one position up to another.
-func (t *Buffer) Section(from, to int64) *io.SectionReader {
-	return io.NewSectionReader(t, from, to-from)
+func (b *Buffer) Section(from, to int64) *io.SectionReader {
+	return io.NewSectionReader(b, from, to-from)
 }
 
-// Release empties the tape.
-func (t *Buffer) Release() {
-	t.spool.release(t.pages)
-	t.pages, t.tail = nil, nil
+// Release empties the buffer, and returns its pages to the spool.
+func (b *Buffer) Release() {
+	b.spool.release(b.pages)
+	b.pages, b.tail = nil, nil
 }

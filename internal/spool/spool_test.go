@@ -7,7 +7,7 @@ import (
 	"testing/iotest"
 )
 
-func TestTapesKeepTheirBytesAndLeaveNoFile(t *testing.T) {
+func TestBuffersKeepTheirBytesAndLeaveNoFile(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("TMPDIR", dir)
 	var s Spool

@@ -59,7 +59,7 @@ func Start(ctx context.Context, cmd *exec.Cmd, logPath string, ready func(contex
 	}
 	p := &Process{cmd: cmd, exited: make(chan struct{})}
 	go func() {
-		_ = cmd.Wait() // the log says more
+		_ = cmd.Wait() // The log says more than the exit status.
 		close(p.exited)
 	}()
 
@@ -79,7 +79,7 @@ func Start(ctx context.Context, cmd *exec.Cmd, logPath string, ready func(contex
 	return p, nil
 }
 
-// Stop sends a signal, and waits for the server to exit. It kills one that will not.
+// Stop sends a signal, and waits for the server to exit. It kills a server that does not exit in time.
 func (p *Process) Stop(signal os.Signal) {
 	_ = p.cmd.Process.Signal(signal)
 	select {
@@ -90,7 +90,7 @@ func (p *Process) Stop(signal os.Signal) {
 	}
 }
 
-// Tether makes a command end with this process, where the system can.
+// Tether makes a command end when this process does, on systems that support it.
 func Tether(cmd *exec.Cmd) {
 	if cmd.SysProcAttr == nil {
 		cmd.SysProcAttr = new(syscall.SysProcAttr)

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/testserver/toolcache"
 )
 
@@ -23,12 +24,12 @@ const (
 // Installation is a folder of Postgres's programs.
 type Installation struct {
 	Bin string
-	// Env has more variables for them, each NAME=value.
+	// Env has extra environment variables for the programs, each NAME=value.
 	Env []string
 }
 
-// Find returns the Postgres that TAILRACE_POSTGRES_BIN names, or one on this
-// machine, or else installs one into the tool cache.
+// Find returns the Postgres that TAILRACE_POSTGRES_BIN names, or else one that is on this machine, or else installs one
+// into the tool cache.
 func Find(ctx context.Context) (Installation, error) {
 	if bin := os.Getenv("TAILRACE_POSTGRES_BIN"); bin != "" {
 		if found := (Installation{Bin: bin}); found.usable(ctx) {
@@ -50,7 +51,7 @@ func candidates() (bins []string) {
 			bins = append(bins, filepath.Dir(program))
 		}
 	}
-	cache, _ := toolcache.Dir() // without one, its patterns match nothing
+	cache, _ := toolcache.Dir() // Without a cache folder, its pattern matches nothing.
 	for _, pattern := range []string{
 		"/usr/lib/postgresql/*/bin", "/usr/pgsql-*/bin", "/usr/local/pgsql/bin",
 		"/opt/homebrew/opt/postgresql*/bin", "/usr/local/opt/postgresql*/bin", "/Applications/Postgres.app/Contents/Versions/*/bin",
@@ -65,7 +66,7 @@ func candidates() (bins []string) {
 
 var majorVersion = regexp.MustCompile(`\(PostgreSQL\) (\d+)`)
 
-// usable tries the server as the user who would run it.
+// usable reports whether the server is recent enough, and can be run by the user who would run it.
 func (in Installation) usable(ctx context.Context) bool {
 	cmd := in.Command(ctx, "postgres", "--version")
 	dropRoot(cmd)
@@ -78,7 +79,7 @@ func (in Installation) usable(ctx context.Context) bool {
 	return version >= oldestVersion
 }
 
-// Command returns one of the installation's programs, such as pgbench.
+// Command returns a command that runs one of the installation's programs, such as pgbench.
 func (in Installation) Command(ctx context.Context, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, filepath.Join(in.Bin, program), args...)
 	cmd.Dir = "/"
@@ -96,15 +97,16 @@ func (in Installation) Command(ctx context.Context, program string, args ...stri
 
 func install(ctx context.Context) (Installation, error) {
 	var failures []error
-	for _, way := range []func(context.Context) (string, error){unpackDebian, fromConda} {
-		bin, err := way(ctx)
+	for _, installer := range []func(context.Context) (string, error){unpackDebian, fromConda} {
+		bin, err := installer(ctx)
 		if found := (Installation{Bin: bin}); err == nil && found.usable(ctx) {
 			return found, nil
 		}
 		failures = append(failures, err)
 	}
-	return Installation{}, fmt.Errorf("found no Postgres server of version %d or later, and could not install one; "+
-		"install it with your package manager, or set TAILRACE_POSTGRES_BIN to its bin folder\n%w", oldestVersion, errors.Join(failures...))
+	missing := check.Errorf("found no Postgres server of version %d or later, and could not install one", oldestVersion).
+		WithFix("install it with your package manager, or set TAILRACE_POSTGRES_BIN to its bin folder")
+	return Installation{}, errors.Join(missing, errors.Join(failures...))
 }
 
 func fromConda(ctx context.Context) (string, error) {

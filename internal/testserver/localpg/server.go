@@ -33,24 +33,24 @@ type Server struct {
 	process  *child.Process
 }
 
-// Start makes a cluster in a temporary folder and starts it. Settings, each
-// name=value, override the defaults. A name alone leaves that one to the cluster's files.
+// Start makes a cluster in a temporary folder and starts it. Settings, each name=value, override the defaults. A name
+// alone leaves that setting to the cluster's configuration files.
 func (in Installation) Start(ctx context.Context, settings ...string) (*Server, error) {
 	return in.launch(ctx, rand.Text(), settings, func(s *Server) error { return s.initialize(ctx) })
 }
 
-// launch starts a server once its data folder has been filled.
-func (in Installation) launch(ctx context.Context, password string, settings []string, fill func(*Server) error) (*Server, error) {
+// launch starts a server once populate has made its data folder.
+func (in Installation) launch(ctx context.Context, password string, settings []string, populate func(*Server) error) (*Server, error) {
 	dir, err := os.MkdirTemp("", "tailrace-postgres-")
 	if err != nil {
 		return nil, err
 	}
 	s := &Server{Installation: in, dir: dir, password: password, settings: settings}
 	if s.port, err = child.FreePort(ctx); err == nil {
-		err = giveAway(dir)
+		err = chownToRunner(dir)
 	}
 	if err == nil {
-		err = fill(s)
+		err = populate(s)
 	}
 	if err == nil {
 		err = s.start(ctx)
@@ -65,7 +65,7 @@ func (s *Server) initialize(ctx context.Context) error {
 	passwordFile := filepath.Join(s.dir, "password")
 	err := os.WriteFile(passwordFile, []byte(s.password), 0o600)
 	if err == nil {
-		err = giveAway(passwordFile)
+		err = chownToRunner(passwordFile)
 	}
 	if err != nil {
 		return err
@@ -140,8 +140,8 @@ func (s *Server) run(ctx context.Context, program string, args ...string) error 
 	return nil
 }
 
-// giveAway hands a file to the user that dropRoot runs a program as.
-func giveAway(path string) error {
+// chownToRunner gives a file to the user that dropRoot runs a program as.
+func chownToRunner(path string) error {
 	if os.Geteuid() != 0 {
 		return nil
 	}

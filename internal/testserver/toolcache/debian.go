@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 )
 
-// Debian unpacks one of the distribution's packages, with those that it needs and the machine
-// lacks, and returns their root. Unlike installing them, that needs no root and starts no service.
+// Debian unpacks one of the distribution's packages, with the dependencies that the machine lacks, and returns their
+// root folder. Unlike installing them, this needs no root access and starts no service.
 func Debian(ctx context.Context, name string) (string, error) {
 	if _, err := exec.LookPath("apt-get"); err != nil {
 		return "", err

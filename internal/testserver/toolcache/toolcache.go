@@ -16,8 +16,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
-// Dir returns the cache folder. Root's lies outside its home, because
-// Postgres refuses to run as root and another user must be able to read it.
+// Dir returns the cache folder. For root it lies outside the home folder, because Postgres refuses to run as root and
+// another user must be able to read it.
 func Dir() (string, error) {
 	if dir := os.Getenv("TAILRACE_CACHE"); dir != "" {
 		return filepath.Abs(dir)
@@ -32,8 +32,8 @@ func Dir() (string, error) {
 	return filepath.Join(dir, "tailrace"), nil
 }
 
-// Ensure returns the folder of a tool, calling install to fill it unless that
-// has been done to the end before. The folder does not exist when install is called.
+// Ensure returns the folder of a tool. It calls install to fill the folder, unless an earlier installation was
+// completed. The folder does not exist when install is called.
 func Ensure(ctx context.Context, name string, install func(dir string) error) (string, error) {
 	cache, err := Dir()
 	if err == nil {
@@ -63,14 +63,15 @@ func Ensure(ctx context.Context, name string, install func(dir string) error) (s
 	return dir, os.WriteFile(marker, nil, 0o644)
 }
 
-// Conda installs a conda-forge package at a version, with any others, each
-// name=version, and returns its bin folder.
+// Conda installs a version of a conda-forge package, along with any other packages, each name=version, and returns
+// their bin folder.
 func Conda(ctx context.Context, name, version string, others ...string) (string, error) {
 	packages := append([]string{name + "=" + version}, others...)
 	dir, err := Ensure(ctx, strings.ReplaceAll(strings.Join(packages, "-"), "=", "-"), func(dir string) error {
 		for _, tool := range []string{"micromamba", "mamba", "conda"} {
 			if _, err := exec.LookPath(tool); err == nil {
-				return Run(ctx, tool, append([]string{"create", "--yes", "--quiet", "--prefix", dir, "--override-channels", "--channel", "conda-forge"}, packages...)...)
+				args := []string{"create", "--yes", "--quiet", "--prefix", dir, "--override-channels", "--channel", "conda-forge"}
+				return Run(ctx, tool, append(args, packages...)...)
 			}
 		}
 		return check.Errorf("it comes from conda-forge").WithFix("put micromamba, mamba or conda on the PATH")

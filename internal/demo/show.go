@@ -23,7 +23,7 @@ import (
 // showRecord prints the record of the update to devices.
 func (d *demo) showRecord(ctx context.Context) error {
 	const topic = name + ".public.devices"
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, catchUpTimeout)
 	defer cancel()
 	client, err := kafka.Dial(ctx, d.cfg.Brokers, kgo.ConsumeTopics(topic))
 	if err != nil {
@@ -38,7 +38,7 @@ func (d *demo) showRecord(ctx context.Context) error {
 		for _, record := range fetches.Records() {
 			var value bytes.Buffer
 			if bytes.Contains(record.Value, []byte(`"op":"u"`)) && json.Indent(&value, record.Value, "   ", "  ") == nil {
-				d.say("\n4. A record from topic %s, with key %s:\n   %s", topic, record.Key, &value)
+				d.printLine("\n4. A record from topic %s, with key %s:\n   %s", topic, record.Key, &value)
 				return nil
 			}
 		}
@@ -52,7 +52,7 @@ func (d *demo) showStagedFile() error {
 	files, _ := filepath.Glob(filepath.Join(batches, "data", "*"))
 	manifests, _ := filepath.Glob(filepath.Join(batches, "manifests", "*"))
 	if len(files) == 0 || len(manifests) == 0 {
-		return errors.New("the stage holds no batch")
+		return errors.New("the staging area holds no batch")
 	}
 	compressed, err := os.ReadFile(files[len(files)-1])
 	if err != nil {
@@ -71,17 +71,17 @@ func (d *demo) showStagedFile() error {
 		return err
 	}
 	lines := strings.Split(strings.TrimSpace(string(text)), "\n")
-	d.say("\n5. Staged file %s, %d rows:", filepath.Base(files[len(files)-1]), len(lines))
-	d.say("   %s", strings.Join(lines[:min(shown, len(lines))], "\n   "))
-	d.say("   The manifest that commits it:\n   %s", bytes.TrimSpace(manifest))
+	d.printLine("\n5. Staged file %s, %d rows:", filepath.Base(files[len(files)-1]), len(lines))
+	d.printLine("   %s", strings.Join(lines[:min(shown, len(lines))], "\n   "))
+	d.printLine("   The manifest that commits it:\n   %s", bytes.TrimSpace(manifest))
 	return nil
 }
 
-// showChanges prints what has happened to devices since the copy.
+// showChanges prints what has happened to devices since the initial snapshot.
 func (d *demo) showChanges(ctx context.Context) error {
 	const query = `SELECT _commit_lsn, _change_type, _is_update, id, name, location, firmware FROM public.devices$changes
 WHERE _change_type <> 'S' ORDER BY _commit_lsn, _lsn, _change_type`
-	d.say("\n8. Every change, deletes too, is in devices$changes. An update is a D and an I.")
+	d.printLine("\n8. Every change, deletes too, is in devices$changes. An update is a D and an I.")
 	var text strings.Builder
 	table, err := resultset.NewPrinter("table", &text)
 	if err != nil {
@@ -90,6 +90,6 @@ WHERE _change_type <> 'S' ORDER BY _commit_lsn, _lsn, _change_type`
 	if err := cmp.Or(d.target.Query(ctx, query, table), table.End()); err != nil {
 		return err
 	}
-	d.say("   %s", strings.ReplaceAll(strings.TrimSpace(text.String()), "\n", "\n   "))
+	d.printLine("   %s", strings.ReplaceAll(strings.TrimSpace(text.String()), "\n", "\n   "))
 	return nil
 }

@@ -6,16 +6,17 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 )
 
-// Status is what a worker's cluster runs, or a mirror's own process. Its JSON, with that of its parts, is promised to users.
+// Status lists the pipelines of a worker's cluster, or of a mirror's own process. Its JSON, with that of its parts, is
+// promised to users.
 type Status struct {
 	Version   string           `json:"version"`
 	Pipelines []PipelineStatus `json:"pipelines"`
 }
 
-// Kind is that of a pipeline.
+// Kind is a kind of pipeline.
 type Kind string
 
-// The kinds.
+// A pipeline is a mirror, a source connector or a sink connector.
 const (
 	Mirror Kind = "mirror"
 	Source Kind = "source"
@@ -25,7 +26,7 @@ const (
 // State is what a pipeline is doing.
 type State string
 
-// The states. One that is Interrupted tries again by itself, and one that has Failed does not.
+// These are the states of a pipeline. An Interrupted pipeline tries again by itself, and a Failed one does not.
 const (
 	Starting    State = "starting"
 	Copying     State = "copying"
@@ -36,10 +37,10 @@ const (
 	Failed      State = "failed"
 )
 
-// States are all of them.
+// States lists every State.
 var States = []State{Starting, Copying, Running, Paused, Stalled, Interrupted, Failed}
 
-// PipelineStatus is how one task stands. Its counts start when the task comes to its process.
+// PipelineStatus is the status of one task. Its counts start when the task starts in its process.
 type PipelineStatus struct {
 	Name   string `json:"name"`
 	Task   int    `json:"task"`
@@ -62,28 +63,29 @@ type PipelineStatus struct {
 	History  []Sample   `json:"history,omitempty"`
 }
 
-// Lag is that of the stage which is furthest behind, in seconds.
-func (r PipelineStatus) Lag() (seconds float64) {
-	for _, s := range r.Stages {
+// Lag returns the lag of the pipeline stage that is furthest behind, in seconds.
+func (p PipelineStatus) Lag() (seconds float64) {
+	for _, s := range p.Stages {
 		seconds = max(seconds, s.Lag)
 	}
 	return seconds
 }
 
-// Stage is one on the way of a change.
+// Stage is a pipeline stage: one step on the path of a change.
 type Stage struct {
 	Name string `json:"name"`
-	// Place says where it is. It holds no secret.
+	// Place is the address of what the pipeline stage reads or writes. It holds no secret.
 	Place string `json:"place"`
-	// Lag is the age of the oldest change that it has yet to take, and Waiting counts those, in a Unit.
+	// Lag is the age of the oldest change that the pipeline stage has yet to process. Waiting is the size of its
+	// backlog, in Unit.
 	Lag     float64 `json:"lag_seconds"`
 	Waiting uint64  `json:"waiting"`
 	Unit    string  `json:"unit,omitempty"`
-	// AtMost is set for a stage that is seldom asked, and may be further on.
+	// AtMost is set if the pipeline stage is seldom measured, so that Lag is an upper bound.
 	AtMost bool `json:"at_most,omitempty"`
 }
 
-// Behind spells the lag.
+// Behind formats the lag.
 func (s Stage) Behind() string {
 	if s.AtMost && s.Lag > 0 {
 		return "up to " + humanize.Seconds(s.Lag)
@@ -91,7 +93,7 @@ func (s Stage) Behind() string {
 	return humanize.Seconds(s.Lag)
 }
 
-// Backlog spells what waits, or is a dash where that is not measured.
+// Backlog formats the backlog, or returns a dash where that is not measured.
 func (s Stage) Backlog() string {
 	switch s.Unit {
 	case "":
@@ -103,7 +105,7 @@ func (s Stage) Backlog() string {
 	}
 }
 
-// The units of what waits.
+// These are the units of a backlog.
 const (
 	Bytes   = "bytes"
 	Changes = "changes"
@@ -111,15 +113,15 @@ const (
 	Batches = "batches"
 )
 
-// Copy is the progress of one.
+// Copy is the progress of a snapshot.
 type Copy struct {
 	Rows uint64 `json:"rows"`
-	// Estimate is the source's, and 0 if that has none. SecondsLeft is 0 if it cannot be told.
+	// Estimate is the source's estimate of the rows, or 0 if it has none. SecondsLeft is 0 if it is not known.
 	Estimate    uint64  `json:"estimated_rows"`
 	SecondsLeft float64 `json:"seconds_left,omitempty"`
 }
 
-// Share is from 0 to just below 1, since an estimate may fall short.
+// Share returns the fraction that has been read. It stays just below 1, since an estimate may fall short.
 func (c Copy) Share() float64 {
 	if c.Estimate == 0 {
 		return 0
@@ -127,21 +129,21 @@ func (c Copy) Share() float64 {
 	return min(float64(c.Rows)/float64(c.Estimate), 0.99)
 }
 
-// The states of a table.
+// These are the states of a table.
 const (
 	TableFollowing   = "following"
 	TableCopying     = "copying"
 	TableQuarantined = "quarantined"
 )
 
-// Table is one of the source's, or a sink's topic.
+// Table is the status of a source table, or of a sink's topic.
 type Table struct {
 	Name   string `json:"name"`
 	State  string `json:"state"`
 	Reason string `json:"reason,omitempty"`
-	// Changes counts each operation that there has been.
+	// Changes counts the changes by operation. It has no entry for an operation that has not occurred.
 	Changes map[string]uint64 `json:"changes,omitempty"`
-	// LastChange is when the source committed it.
+	// LastChange is when the source committed the table's latest change.
 	LastChange time.Time `json:"last_change_at,omitzero"`
 	Copy       *Copy     `json:"copy,omitempty"`
 }
@@ -154,7 +156,7 @@ func (t Table) Total() (changes uint64) {
 	return changes
 }
 
-// Warning is something that the pipeline has logged as one, or as an error.
+// Warning is a message that the pipeline has logged as a warning or an error.
 type Warning struct {
 	At   time.Time `json:"at"`
 	Text string    `json:"text"`
@@ -166,7 +168,7 @@ type Sample struct {
 	Rate     float64   `json:"changes_per_second"`
 	Lag      float64   `json:"lag_seconds"`
 	Retained uint64    `json:"retained_bytes"`
-	// Unread is what waits at the source, in its stage's unit.
+	// Unread is the backlog at the source, in the Unit of that pipeline stage.
 	Unread uint64 `json:"unread"`
 
 	changes uint64

@@ -13,7 +13,7 @@ func (s *Server) Standby(ctx context.Context, settings ...string) (*Server, erro
 	})
 }
 
-// Upgrade shuts the server down, and starts the one that pg_upgrade makes of it.
+// Upgrade shuts the server down, runs pg_upgrade, and starts the upgraded server.
 func (s *Server) Upgrade(ctx context.Context, to Installation) (*Server, error) {
 	s.process.Stop(syscall.SIGINT)
 	s.process = nil
@@ -32,5 +32,5 @@ func (s *Server) Crash() {
 	s.process = nil
 }
 
-// Down reports whether it has been left so.
+// Down reports whether Crash or Upgrade has left the server down.
 func (s *Server) Down() bool { return s.process == nil }
