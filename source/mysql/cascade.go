@@ -18,20 +18,20 @@ import (
 // A definition is a table's as the server has it now, with the foreign keys that cascade to it, however far.
 type definition struct {
 	*ddl.Table
-	ancestors []ddl.Reference
+	cascadeParents []ddl.Reference
 }
 
-func (s *Source) define(ctx context.Context, name ddl.Name) (definition, error) {
+func (s *Source) readDefinition(ctx context.Context, name ddl.Name) (definition, error) {
 	own, err := s.server.Define(ctx, name)
 	if err != nil || s.server.LogsCascades() {
 		return definition{Table: own.Table}, err
 	}
 	d, seen := definition{own.Table, slices.Clone(own.Actions)}, []ddl.Name{name}
-	for i := 0; i < len(d.ancestors); i++ {
-		if parent := d.ancestors[i].Parent; !slices.Contains(seen, parent) {
+	for i := 0; i < len(d.cascadeParents); i++ {
+		if parent := d.cascadeParents[i].Parent; !slices.Contains(seen, parent) {
 			seen = append(seen, parent)
 			if above, err := s.server.Define(ctx, parent); err == nil {
-				d.ancestors = append(d.ancestors, above.Actions...)
+				d.cascadeParents = append(d.cascadeParents, above.Actions...)
 			} else if !errors.Is(err, binlog.ErrAltered) { // as it is for a parent that does not exist
 				return d, err
 			}
@@ -40,35 +40,35 @@ func (s *Source) define(ctx context.Context, name ddl.Name) (definition, error) 
 	return d, nil
 }
 
-func (r *roster) heirsOf(name ddl.Name) []*tracker {
-	if r.heirs == nil {
-		r.heirs = map[ddl.Name][]*tracker{}
-		for _, t := range r.inOrder() {
-			for _, a := range t.memo.Ancestors {
-				r.heirs[a.Parent] = append(r.heirs[a.Parent], t)
+func (r *tableSet) cascadeChildren(name ddl.Name) []*tableState {
+	if r.children == nil {
+		r.children = map[ddl.Name][]*tableState{}
+		for _, t := range r.Sorted() {
+			for _, a := range t.meta.CascadeParents {
+				r.children[a.Parent] = append(r.children[a.Parent], t)
 			}
 		}
 	}
-	return r.heirs[name]
+	return r.children[name]
 }
 
-// haltHeirs is for DDL after which cascades may take other ways.
-func (st *streamer) haltHeirs(ctx context.Context, e ddl.Effect, statement *ddl.Statement) {
+// resnapshotCascadeChildren is for DDL after which cascades may take other ways.
+func (st *streamer) resnapshotCascadeChildren(ctx context.Context, e ddl.Effect, statement *ddl.Statement) {
 	if e.Kind == ddl.Truncated || (e.Kind == ddl.Altered && !statement.Relinks()) {
 		return
 	}
-	for _, t := range slices.Concat(st.heirsOf(e.Name), st.heirsOf(e.From)) {
-		st.halt(ctx, t, "a table that cascades to it was altered", 0)
+	for _, t := range slices.Concat(st.cascadeChildren(e.Name), st.cascadeChildren(e.From)) {
+		st.RequestResnapshot(ctx, t, "a table that cascades to it was altered", 0)
 	}
 }
 
 // noteCascades halts the tables that an event's rows may have cascaded to.
 func (st *streamer) noteCascades(ctx context.Context, e *binlog.Event) {
-	for _, t := range st.heirsOf(e.Table.Name) {
-		for _, a := range t.memo.Ancestors {
+	for _, t := range st.cascadeChildren(e.Table.Name) {
+		for _, a := range t.meta.CascadeParents {
 			acts := (e.Op == envelope.Delete && a.OnDelete) || (e.Op == envelope.Update && a.OnUpdate != nil)
-			if acts && a.Parent == e.Table.Name && t.taker() != nil && (e.Op == envelope.Delete || st.mayChange(e, a.OnUpdate)) {
-				st.halt(ctx, t, "a change of "+a.Parent.String()+" may have cascaded to it, which the binlog does not show", st.stream.Origin.CommitLSN)
+			if acts && a.Parent == e.Table.Name && st.Active(t) != nil && (e.Op == envelope.Delete || st.mayChange(e, a.OnUpdate)) {
+				st.RequestResnapshot(ctx, t, "a change of "+a.Parent.String()+" may have cascaded to it, which the binlog does not show", st.stream.Origin.CommitLSN)
 			}
 		}
 	}
@@ -78,15 +78,15 @@ var errChanged = errors.New("changed")
 
 // mayChange reports false if an event's updates are known to leave some columns as they were.
 func (st *streamer) mayChange(e *binlog.Event, columns []string) bool {
-	parent := st.trackers[e.Table.Name]
-	if parent == nil || parent.memo.Definition == nil {
+	parent := st.ByKey[e.Table.Name]
+	if parent == nil || parent.meta.Definition == nil {
 		return true
 	}
 	opts := value.Options{Charsets: st.server.Charsets}
 	for _, name := range columns {
-		opts.Columns = append(opts.Columns, parent.memo.Definition.Find(name))
+		opts.Columns = append(opts.Columns, parent.meta.Definition.Find(name))
 	}
-	reader := value.NewReader(parent.memo.Definition, opts)
+	reader := value.NewReader(parent.meta.Definition, opts)
 	return slices.Contains(opts.Columns, -1) || reader.Bind(e.Table.Types, e.Table.Metadata) != nil ||
 		st.stream.Changes(reader, new(envelope.Change), func(c *envelope.Change) error {
 			if !slices.EqualFunc(c.Before, c.After, func(a, b envelope.Value) bool { return a.State == b.State && bytes.Equal(a.Text, b.Text) }) {

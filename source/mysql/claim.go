@@ -10,8 +10,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 )
 
-// The server ends the session of a claim that has been silent for claimSeconds. Another waits claimPatience for it.
-const claimSeconds, claimPatience = 30, 5
+// The server ends the session of a claim that has been silent for claimSeconds. Another waits claimWaitSeconds for it.
+const claimSeconds, claimWaitSeconds = 30, 5
 
 // Claim takes a lock of a name, of up to 64 characters, until Close. It fails while another process has it.
 func (s *Source) Claim(ctx context.Context, name string) error {
@@ -21,7 +21,7 @@ func (s *Source) Claim(ctx context.Context, name string) error {
 	}
 	var granted string
 	if err = conn.Exec(ctx, fmt.Sprint("SET wait_timeout = ", claimSeconds)); err == nil {
-		granted, err = conn.Value(ctx, fmt.Sprintf("SELECT GET_LOCK(%s, %d)", binlog.Literal(name), claimPatience))
+		granted, err = conn.Value(ctx, fmt.Sprintf("SELECT GET_LOCK(%s, %d)", binlog.Literal(name), claimWaitSeconds))
 	}
 	if err == nil && granted != "1" {
 		err = source.Interrupted(check.Errorf("another process runs this mirror, and has the lock %s", name).

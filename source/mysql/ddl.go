@@ -17,25 +17,25 @@ import (
 // applyDDL takes in a statement, which may be none that defines anything.
 func (st *streamer) applyDDL(ctx context.Context, statement *ddl.Statement) error {
 	catalog := ddl.NewCatalog()
-	for name, t := range st.trackers {
-		if t.memo.Definition != nil {
-			catalog.Tables[name] = t.memo.Definition
+	for name, t := range st.ByKey {
+		if t.meta.Definition != nil {
+			catalog.Tables[name] = t.meta.Definition
 		}
 	}
 	effects := catalog.Apply(statement)
 	for _, e := range effects {
-		st.haltHeirs(ctx, e, statement)
+		st.resnapshotCascadeChildren(ctx, e, statement)
 		st.followExcludedTable(e)
-		st.noteFate(e)
-		switch t := st.trackers[e.Name]; {
+		st.noteReplacement(e)
+		switch t := st.ByKey[e.Name]; {
 		case e.Kind == ddl.Renamed:
 			st.rename(ctx, e, effects)
 		case e.Kind == ddl.Created || e.Kind == ddl.Obscured:
-			st.lose(ctx, st.welcome(ctx, e.Name, st.stream.Position().String()), "it was created again, or its DDL cannot be followed")
+			st.forgetDefinition(ctx, st.addIfSelected(ctx, e.Name, st.stream.Position().String()), "it was created again, or its DDL cannot be followed")
 		case e.Kind == ddl.DatabaseDropped:
-			for _, t := range st.inOrder() {
-				if e.Touches(t.name()) {
-					st.lose(ctx, t, "its database was dropped")
+			for _, t := range st.Sorted() {
+				if e.Touches(t.Key()) {
+					st.forgetDefinition(ctx, t, "its database was dropped")
 				}
 			}
 		case t == nil && e.Name.IsScratch():
@@ -43,8 +43,8 @@ func (st *streamer) applyDDL(ctx context.Context, statement *ddl.Statement) erro
 		case t == nil:
 		case e.Kind == ddl.Dropped:
 			// A later table of its name is screened anew.
-			t.memo.Excluded = slices.DeleteFunc(t.memo.Excluded, func(e exclusion) bool { return e.Resembles })
-			st.lose(ctx, t, "it was dropped")
+			t.meta.Excluded = slices.DeleteFunc(t.meta.Excluded, func(e exclusion) bool { return e.Resembles })
+			st.forgetDefinition(ctx, t, "it was dropped")
 		case e.Kind == ddl.Altered:
 			st.alter(ctx, t, e)
 		case e.Kind == ddl.Truncated:
@@ -60,7 +60,7 @@ func (st *streamer) mayBeTemporary(ctx context.Context, e *binlog.Event) (bool, 
 		return e.Temporary, nil
 	}
 	for _, rename := range ddl.NewCatalog().Apply(e.Statement) {
-		if st.trackers[rename.From] == nil {
+		if st.ByKey[rename.From] == nil {
 			continue
 		}
 		found, err := st.server.List(ctx, rename.Touches)
@@ -71,66 +71,66 @@ func (st *streamer) mayBeTemporary(ctx context.Context, e *binlog.Event) (bool, 
 	return false, nil
 }
 
-// lose is for a table whose definition is no longer known. It may be nil.
-func (st *streamer) lose(ctx context.Context, t *tracker, reason string) {
+// forgetDefinition is for a table whose definition is no longer known. It may be nil.
+func (st *streamer) forgetDefinition(ctx context.Context, t *tableState, reason string) {
 	if t != nil {
-		t.define(nil)
-		st.halt(ctx, t, reason, 0)
-		st.reshape(ctx, t, 0)
+		t.setDefinition(nil)
+		st.RequestResnapshot(ctx, t, reason, 0)
+		st.applyDefinition(ctx, t, 0)
 	}
 }
 
-func (st *streamer) alter(ctx context.Context, t *tracker, e ddl.Effect) {
-	if e.Table == nil || t.memo.Definition == nil {
-		t.memo.Excluded = renamed(t.memo.Excluded, e)
-		st.lose(ctx, t, "its definition is not known")
+func (st *streamer) alter(ctx context.Context, t *tableState, e ddl.Effect) {
+	if e.Table == nil || t.meta.Definition == nil {
+		t.meta.Excluded = renamed(t.meta.Excluded, e)
+		st.forgetDefinition(ctx, t, "its definition is not known")
 		return
 	}
-	known := t.memo.LastID
+	known := t.meta.LastID
 	t.followExclusions(e.Table)
-	t.define(e.Table)
+	t.setDefinition(e.Table)
 	if e.Rewrite != "" {
-		st.halt(ctx, t, e.Rewrite, 0)
-	} else if t.taker() != t.shown {
-		st.halt(ctx, t, "it was altered", 0)
+		st.RequestResnapshot(ctx, t, e.Rewrite, 0)
+	} else if st.Active(t) != t.Current {
+		st.RequestResnapshot(ctx, t, "it was altered", 0)
 	}
-	st.reshape(ctx, t, known)
+	st.applyDefinition(ctx, t, known)
 }
 
 // rename moves a tracker only if neither name has to do with another table.
 func (st *streamer) rename(ctx context.Context, e ddl.Effect, all []ddl.Effect) {
-	t := st.trackers[e.From]
+	t := st.ByKey[e.From]
 	swapped := slices.ContainsFunc(all, func(other ddl.Effect) bool { return other.Name == e.From || other.From == e.Name })
 	switch {
-	case t == nil || swapped || st.trackers[e.Name] != nil || e.Name.IsScratch():
-		st.lose(ctx, t, "it has lost its name")
-		if heir := st.welcome(ctx, e.Name, st.stream.Position().String()); heir != nil {
+	case t == nil || swapped || st.ByKey[e.Name] != nil || e.Name.IsScratch():
+		st.forgetDefinition(ctx, t, "it has lost its name")
+		if successor := st.addIfSelected(ctx, e.Name, st.stream.Position().String()); successor != nil {
 			if t != nil { // whose secrets it now has
-				heir.inherit(renamed(t.memo.Excluded, e))
+				successor.inherit(renamed(t.meta.Excluded, e))
 			}
-			st.lose(ctx, heir, "another table has taken its name")
+			st.forgetDefinition(ctx, successor, "another table has taken its name")
 		}
-	case !st.keeps(t, e.Name):
-		st.leave(ctx, t)
+	case !st.isStillSelected(t, e.Name):
+		st.Deselect(ctx, t)
 	default:
-		if st.cfg.WholeRows || t.incoming != nil {
-			st.halt(ctx, t, "it has another name", 0)
+		if st.cfg.WholeRows || t.Next != nil {
+			st.RequestResnapshot(ctx, t, "it has another name", 0)
 		}
-		st.forget(t)
-		t.revise(func(next *envelope.Table) {
+		st.Remove(t)
+		t.Revise(func(next *envelope.Table) {
 			next.Database, next.Schema, next.Name, next.Version = e.Name.Database, e.Name.Database, e.Name.Table, next.Version+1
 		})
-		st.trackers[e.Name] = t
+		st.ByKey[e.Name] = t
 		st.alter(ctx, t, e)
 	}
 }
 
-func (st *streamer) truncate(ctx context.Context, t *tracker) error {
-	if t.taker() != t.shown {
-		st.halt(ctx, t, "it was truncated", 0)
+func (st *streamer) truncate(ctx context.Context, t *tableState) error {
+	if st.Active(t) != t.Current {
+		st.RequestResnapshot(ctx, t, "it was truncated", 0)
 		return nil
 	}
-	t.revise(func(e *envelope.Table) { e.Version++ })
-	st.urgent = true // a cut through Kafka holds only a table's last one
-	return st.out.Change(ctx, &envelope.Change{Table: t.shown, Op: envelope.Truncate, Origin: st.stream.Origin})
+	t.Revise(func(e *envelope.Table) { e.Version++ })
+	st.CheckpointNow = true // a cut through Kafka holds only a table's last one
+	return st.out.Change(ctx, &envelope.Change{Table: t.Current, Op: envelope.Truncate, Origin: st.stream.Origin})
 }

@@ -1,11 +1,13 @@
 package mysql
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/source/internal/tablestate"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
@@ -28,7 +30,7 @@ type alias struct {
 
 // namesColumn reports whether a name in the Config means a column of a table.
 func (s *Source) namesColumn(given string, table ddl.Name, column string) bool {
-	return endsInColumn(given, column) && s.means(given[:len(given)-len(column)-1], table)
+	return endsInColumn(given, column) && s.namesTable(given[:len(given)-len(column)-1], table)
 }
 
 func endsInColumn(given, column string) bool {
@@ -53,43 +55,43 @@ func (s *Source) stillExcludes(e exclusion) bool {
 }
 
 // exclusionOf returns nil for a column that is mirrored.
-func (t *tracker) exclusionOf(column string) *exclusion {
-	if i := slices.IndexFunc(t.memo.Excluded, func(e exclusion) bool { return strings.EqualFold(e.Column, column) }); i >= 0 {
-		return &t.memo.Excluded[i]
+func (t *tableState) exclusionOf(column string) *exclusion {
+	if i := slices.IndexFunc(t.meta.Excluded, func(e exclusion) bool { return strings.EqualFold(e.Column, column) }); i >= 0 {
+		return &t.meta.Excluded[i]
 	}
 	return nil
 }
 
-func (t *tracker) excludesID(id int) bool {
-	return slices.ContainsFunc(t.memo.Excluded, func(e exclusion) bool { return e.ID == id })
+func (t *tableState) excludesID(id int) bool {
+	return slices.ContainsFunc(t.meta.Excluded, func(e exclusion) bool { return e.ID == id })
 }
 
-// suspect excludes a column that may hold the values of a given one.
-func (t *tracker) suspect(column, given string) {
+// excludeResembling excludes a column that may hold the values of a given one.
+func (t *tableState) excludeResembling(column, given string) {
 	if t.exclusionOf(column) == nil {
-		t.memo.Excluded = append(t.memo.Excluded, exclusion{Given: given, Column: column, Resembles: true})
+		t.meta.Excluded = append(t.meta.Excluded, exclusion{Given: given, Column: column, Resembles: true})
 	}
 }
 
-// screen suspects a column that is new to the mirror if it is named like an excluded one. A table that
+// checkNewColumn suspects a column that is new to the mirror if it is named like an excluded one. A table that
 // the user has named is compared only with its own excluded columns.
-func (t *tracker) screen(column string) {
+func (t *tableState) checkNewColumn(column string) {
 	for _, given := range t.source.cfg.ExcludeColumns {
-		own := slices.ContainsFunc(t.memo.Excluded, func(e exclusion) bool { return e.Given == given })
-		if t.source.knownAs(given, column) && (own || t.memo.Listed == "") {
-			t.suspect(column, given)
+		own := slices.ContainsFunc(t.meta.Excluded, func(e exclusion) bool { return e.Given == given })
+		if t.source.knownAs(given, column) && (own || t.meta.Listed == "") {
+			t.excludeResembling(column, given)
 		}
 	}
 }
 
 // exclude applies ExcludeColumns and AllowColumns to the table's columns, and excludes what is computed from an excluded one.
-func (t *tracker) exclude(columns []ddl.Column) {
+func (t *tableState) exclude(columns []ddl.Column) {
 	s := t.source
 	for _, c := range columns {
 		for _, given := range s.cfg.ExcludeColumns {
 			named := func(e exclusion) bool { return e.Given == given && strings.EqualFold(e.Column, c.Name) && !e.Resembles }
-			if s.namesColumn(given, t.name(), c.Name) && !slices.ContainsFunc(t.memo.Excluded, named) {
-				t.memo.Excluded = slices.Insert(t.memo.Excluded, 0, exclusion{Given: given, Column: c.Name})
+			if s.namesColumn(given, t.Key(), c.Name) && !slices.ContainsFunc(t.meta.Excluded, named) {
+				t.meta.Excluded = slices.Insert(t.meta.Excluded, 0, exclusion{Given: given, Column: c.Name})
 			}
 		}
 	}
@@ -97,29 +99,29 @@ func (t *tracker) exclude(columns []ddl.Column) {
 	for _, c := range columns { // An expression refers only to generated columns that come before its own.
 		for _, input := range c.Inputs {
 			if e := t.exclusionOf(input); e != nil {
-				t.suspect(c.Name, e.Given)
+				t.excludeResembling(c.Name, e.Given)
 				t.allow()
 			}
 		}
 	}
-	for i, e := range t.memo.Excluded {
+	for i, e := range t.meta.Excluded {
 		if at := slices.IndexFunc(columns, func(c ddl.Column) bool { return strings.EqualFold(c.Name, e.Column) }); at >= 0 {
-			t.memo.Excluded[i].Column, t.memo.Excluded[i].ID = columns[at].Name, columns[at].ID
+			t.meta.Excluded[i].Column, t.meta.Excluded[i].ID = columns[at].Name, columns[at].ID
 		}
 		s.addAlias(alias{e.Given, e.Column})
 	}
 }
 
-func (t *tracker) allow() {
-	t.memo.Excluded = slices.DeleteFunc(t.memo.Excluded, func(e exclusion) bool {
-		return e.Resembles && slices.ContainsFunc(t.source.cfg.AllowColumns, func(given string) bool { return t.source.namesColumn(given, t.name(), e.Column) })
+func (t *tableState) allow() {
+	t.meta.Excluded = slices.DeleteFunc(t.meta.Excluded, func(e exclusion) bool {
+		return e.Resembles && slices.ContainsFunc(t.source.cfg.AllowColumns, func(given string) bool { return t.source.namesColumn(given, t.Key(), e.Column) })
 	})
 }
 
 // followExclusions has them follow their columns to a definition that DDL has made of the last, and screens the new columns.
-func (t *tracker) followExclusions(next *ddl.Table) {
-	last, kept := t.memo.Definition, []exclusion(nil)
-	for _, e := range t.memo.Excluded {
+func (t *tableState) followExclusions(next *ddl.Table) {
+	last, kept := t.meta.Definition, []exclusion(nil)
+	for _, e := range t.meta.Excluded {
 		was := last.Find(e.Column)
 		switch now := slices.IndexFunc(next.Columns, func(c ddl.Column) bool { return was >= 0 && c.ID == last.Columns[was].ID }); {
 		case now >= 0:
@@ -127,14 +129,14 @@ func (t *tracker) followExclusions(next *ddl.Table) {
 			kept = append(kept, e)
 		case was < 0:
 			kept = append(kept, e)
-		case !e.Resembles && !slices.Contains(t.memo.Spent, exclusion{Given: e.Given}):
-			t.memo.Spent = append(t.memo.Spent, exclusion{Given: e.Given})
+		case !e.Resembles && !slices.Contains(t.meta.DroppedExclusions, exclusion{Given: e.Given}):
+			t.meta.DroppedExclusions = append(t.meta.DroppedExclusions, exclusion{Given: e.Given})
 		}
 	}
-	t.memo.Excluded = kept
+	t.meta.Excluded = kept
 	for _, c := range next.Columns {
 		if c.ID > last.LastID {
-			t.screen(c.Name)
+			t.checkNewColumn(c.Name)
 		}
 	}
 }
@@ -154,23 +156,23 @@ func renamed(exclusions []exclusion, by ddl.Effect) []exclusion {
 
 // inherit takes the exclusions of another table, whose rows this one has now. Where the
 // mirror has a column of such a name, its history is that of another column, which the user has not named.
-func (t *tracker) inherit(exclusions []exclusion) {
+func (t *tableState) inherit(exclusions []exclusion) {
 	for _, e := range exclusions {
-		e.Resembles = e.Resembles || slices.ContainsFunc(t.shown.Columns, func(c envelope.Column) bool { return strings.EqualFold(c.Name, e.Column) })
+		e.Resembles = e.Resembles || slices.ContainsFunc(t.Current.Columns, func(c envelope.Column) bool { return strings.EqualFold(c.Name, e.Column) })
 		e.ID = 0
 		if t.exclusionOf(e.Column) == nil {
-			t.memo.Excluded = append(t.memo.Excluded, e)
+			t.meta.Excluded = append(t.meta.Excluded, e)
 		}
 	}
 }
 
 // noteScratchRenames learns the names that an online migration tool gives to excluded columns, in its copy of their table.
-func (r *roster) noteScratchRenames(e ddl.Effect) {
-	for _, t := range r.inOrder() {
-		if t.name().Database != e.Name.Database || !strings.Contains(e.Name.Table, t.name().Table) {
+func (r *tableSet) noteScratchRenames(e ddl.Effect) {
+	for _, t := range r.Sorted() {
+		if t.Key().Database != e.Name.Database || !strings.Contains(e.Name.Table, t.Key().Table) {
 			continue
 		}
-		for _, excluded := range t.memo.Excluded {
+		for _, excluded := range t.meta.Excluded {
 			for from, to := range e.Renames {
 				if r.knownAs(excluded.Given, from) {
 					r.addAlias(alias{excluded.Given, to})
@@ -182,40 +184,40 @@ func (r *roster) noteScratchRenames(e ddl.Effect) {
 
 // findExcluded looks for the excluded columns in a definition from the server, which DDL that
 // was not followed may have made, and screens the columns that are new.
-func (t *tracker) findExcluded(next *ddl.Table) {
-	last := t.memo.Definition
+func (t *tableState) findExcluded(next *ddl.Table) {
+	last := t.meta.Definition
 	var fresh []string
 	for _, c := range next.Columns {
-		mirrored := slices.ContainsFunc(t.shown.Columns, func(old envelope.Column) bool { return strings.EqualFold(old.Name, c.Name) })
+		mirrored := slices.ContainsFunc(t.Current.Columns, func(old envelope.Column) bool { return strings.EqualFold(old.Name, c.Name) })
 		if !mirrored && t.exclusionOf(c.Name) == nil && (last == nil || last.Find(c.Name) < 0) {
 			fresh = append(fresh, c.Name)
 		}
 	}
-	for i, e := range slices.Clone(t.memo.Excluded) {
+	for i, e := range slices.Clone(t.meta.Excluded) {
 		aliased := slices.IndexFunc(fresh, func(name string) bool { return t.source.knownAs(e.Given, name) })
-		usurper := usurperOf(e.Column, last, next, fresh)
+		inPlace := nameInPlaceOf(e.Column, last, next, fresh)
 		switch gone := next.Find(e.Column) < 0; {
 		case gone && aliased >= 0:
-			t.memo.Excluded[i].Column = fresh[aliased]
-		case gone && slices.Contains(fresh, usurper):
-			t.memo.Excluded[i].Column = usurper
+			t.meta.Excluded[i].Column = fresh[aliased]
+		case gone && slices.Contains(fresh, inPlace):
+			t.meta.Excluded[i].Column = inPlace
 			for _, name := range fresh { // It may have been moved as well.
-				t.suspect(name, e.Given)
+				t.excludeResembling(name, e.Given)
 			}
-		case !gone && usurper != "": // It may have been renamed, and another column may have taken its name.
-			t.suspect(usurper, e.Given)
+		case !gone && inPlace != "": // It may have been renamed, and another column may have taken its name.
+			t.excludeResembling(inPlace, e.Given)
 		}
 	}
-	if t.memo.Later || t.shown.Columns != nil || t.memo.Excluded != nil { // Otherwise the first snapshot has selected the table as it is.
+	if t.meta.AddedLater || t.Current.Columns != nil || t.meta.Excluded != nil { // Otherwise the first snapshot has selected the table as it is.
 		for _, name := range fresh {
-			t.screen(name)
+			t.checkNewColumn(name)
 		}
 	}
 }
 
-// usurperOf returns the name that stands where a column stood, if that may be the same column: a fresh
+// nameInPlaceOf returns the name that stands where a column stood, if that may be the same column: a fresh
 // name, or that of a column of its type with which it has changed places. Otherwise it returns "".
-func usurperOf(column string, last, next *ddl.Table, fresh []string) string {
+func nameInPlaceOf(column string, last, next *ddl.Table, fresh []string) string {
 	if last == nil {
 		return ""
 	}
@@ -232,29 +234,29 @@ func usurperOf(column string, last, next *ddl.Table, fresh []string) string {
 }
 
 // missingExclusion reports an excluded column that the definition lacks, and which any other column may therefore be.
-func (t *tracker) missingExclusion() error {
-	for _, e := range t.memo.Excluded {
-		if t.memo.Definition.Find(e.Column) >= 0 {
+func (t *tableState) missingExclusion() error {
+	for _, e := range t.meta.Excluded {
+		if t.meta.Definition.Find(e.Column) >= 0 {
 			continue
 		}
 		fix := "put that in place of " + e.Given + ", with tailrace mirror alter --reset exclude.columns --exclude-columns LIST"
 		if e.Resembles {
-			fix = fmt.Sprintf("exclude that, and add --allow-columns %s.%s", t.shown, e.Column)
+			fix = fmt.Sprintf("exclude that, and add --allow-columns %s.%s", t.Current, e.Column)
 		}
-		return fmt.Errorf("the excluded column %s of table %s is gone, and may be there under another name; %s", e.Column, t.shown, fix)
+		return fmt.Errorf("the excluded column %s of table %s is gone, and may be there under another name; %s", e.Column, t.Current, fix)
 	}
 	return nil
 }
 
 // listExcluded fills in an entry's Excluded. It takes those out of the Columns of one that is not being followed, and so not reshaped.
-func (t *tracker) listExcluded(entry *envelope.Table) {
+func (t *tableState) listExcluded(entry *envelope.Table) {
 	entry.Excluded = nil
-	for _, e := range t.memo.Excluded {
+	for _, e := range t.meta.Excluded {
 		at := slices.IndexFunc(entry.Columns, func(c envelope.Column) bool { return c.ID == e.ID })
 		if e.ID == 0 || slices.Contains(entry.Key, at) || (at >= 0 && len(entry.Columns) == 1) {
 			continue
 		}
-		named := slices.ContainsFunc(t.memo.Excluded, func(other exclusion) bool { return other.ID == e.ID && !other.Resembles })
+		named := slices.ContainsFunc(t.meta.Excluded, func(other exclusion) bool { return other.ID == e.ID && !other.Resembles })
 		entry.Excluded = append(entry.Excluded, envelope.ExcludedColumn{ID: e.ID, Name: e.Column, Resembles: !named})
 		if at < 0 {
 			continue
@@ -271,27 +273,26 @@ func (t *tracker) listExcluded(entry *envelope.Table) {
 }
 
 // warnOfResembling logs, once a run, each column that is excluded although the user has not named it.
-func (r *roster) warnOfResembling(t *tracker) {
-	for _, e := range t.memo.Excluded {
-		if name := t.shown.String() + "." + e.Column; e.Resembles && !r.warned[name] && t.exclusionOf(e.Column).Resembles {
+func (r *tableSet) warnOfResembling(t *tableState) {
+	for _, e := range t.meta.Excluded {
+		if name := t.Current.String() + "." + e.Column; e.Resembles && !r.warned[name] && t.exclusionOf(e.Column).Resembles {
 			r.warned[name] = true
-			r.log.Warn("the column may hold excluded values, and is excluded too", "column", name,
-				"because", "it may be, or be made from, the excluded column "+e.Given, "to_mirror_it", "--allow-columns "+name,
-				"to_erase_its_history", "add it to --exclude-columns")
+			because := "it may be, or be made from, the excluded column " + e.Given
+			tablestate.WarnOfResemblingColumn(context.Background(), r.log, name, because)
 		}
 	}
 }
 
-// inheritByShape gives a new table the exclusions of a vanished one that has the same types, since a gap may hide its renaming.
-func (t *tracker) inheritByShape(now *ddl.Table, vanished []*tracker) {
+// inheritByColumnTypes gives a new table the exclusions of a vanished one that has the same types, since a gap may hide its renaming.
+func (t *tableState) inheritByColumnTypes(now *ddl.Table, vanished []*tableState) {
 	for _, other := range vanished {
-		was := other.memo.Definition
+		was := other.meta.Definition
 		if now == nil || was == nil || !slices.EqualFunc(now.Columns, was.Columns, func(a, b ddl.Column) bool { return a.Type == b.Type }) {
 			continue
 		}
 		for i, c := range was.Columns {
 			if e := other.exclusionOf(c.Name); e != nil {
-				t.suspect(now.Columns[i].Name, e.Given)
+				t.excludeResembling(now.Columns[i].Name, e.Given)
 			}
 		}
 	}

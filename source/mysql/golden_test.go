@@ -8,8 +8,8 @@ import (
 
 func TestGoldenJSON(t *testing.T) {
 	golden.JSON[token](t, "position")
-	golden.JSON[memo](t, "memo")
-	golden.JSON[resolved](t, "resolved_exclusions")
+	golden.JSON[tableMeta](t, "memo")
+	golden.JSON[resolvedExclusions](t, "resolved_exclusions")
 }
 
 func TestGoldenConstants(t *testing.T) {

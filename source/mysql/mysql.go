@@ -63,13 +63,13 @@ func (s *Source) Close() {
 // Read implements source.Source. A caller checks the selection first, with Tables.
 func (s *Source) Read(ctx context.Context, from envelope.Checkpoint, to source.Receiver) error {
 	out := tablestate.NewSequencedReceiver(to)
-	r, err := newRoster(s, from.Tables)
+	r, err := restoreTableSet(s, from.Tables)
 	if err != nil {
 		return err
 	}
 	var at binlog.Position
 	if from.IsZero() {
-		at, err = r.copyAll(ctx, out)
+		at, err = r.initialSnapshot(ctx, out)
 	} else {
 		at, err = s.resumePoint(from.Position)
 	}
@@ -139,13 +139,13 @@ func parseToken(text string) (binlog.Position, error) {
 
 func (s *Source) resumePoint(p envelope.Position) (binlog.Position, error) {
 	if p.Source != s.server.Connector() {
-		return binlog.Position{}, needsCopy(binlog.Gap("it was copied from %s, and the source is now %s", p.Source, s.server.Connector()))
+		return binlog.Position{}, needsSnapshotIfGap(binlog.Gap("it was copied from %s, and the source is now %s", p.Source, s.server.Connector()))
 	}
 	return parseToken(p.Token)
 }
 
-// needsCopy says of a gap what it means to a mirror.
-func needsCopy(err error) error {
+// needsSnapshotIfGap says of a gap what it means to a mirror.
+func needsSnapshotIfGap(err error) error {
 	if binlog.IsGap(err) {
 		return fmt.Errorf("%w: %w", envelope.ErrNeedsSnapshot, err)
 	}

@@ -16,7 +16,7 @@ import (
 // Review also looks up some names.
 func (s *Source) Review(ctx context.Context, names []string) (driver.Review, error) {
 	r := driver.Review{Named: map[string]string{}, Unknown: map[string]error{}}
-	found, err := s.survey(ctx, false)
+	found, err := s.readCatalog(ctx, false)
 	for _, t := range found.tables {
 		r.Selected = append(r.Selected, t.String())
 	}
@@ -44,11 +44,11 @@ func (s *Source) Tables(ctx context.Context, from envelope.Checkpoint) ([]*envel
 	}
 	stream, err := s.server.Follow(ctx, at, binlog.StreamOptions{})
 	if err != nil {
-		return nil, needsCopy(err)
+		return nil, needsSnapshotIfGap(err)
 	}
 	stream.Close()
 	// A mirror that has run deals with each table's problems by itself.
-	found, err := s.survey(ctx, len(from.Tables) == 0)
+	found, err := s.readCatalog(ctx, len(from.Tables) == 0)
 	if err == nil && len(from.Tables) == 0 {
 		err = errors.Join(found.problems...)
 	} else if err == nil {
@@ -59,43 +59,43 @@ func (s *Source) Tables(ctx context.Context, from envelope.Checkpoint) ([]*envel
 
 // Audit returns the tables as they are now, and all that would keep a new mirror of them from starting, but for CheckServer.
 func (s *Source) Audit(ctx context.Context) ([]*envelope.Table, error) {
-	found, err := s.survey(ctx, true)
+	found, err := s.readCatalog(ctx, true)
 	return found.tables, errors.Join(append(found.problems, err, s.server.CheckFilters(ctx, s.databases()...))...)
 }
 
-type survey struct {
+type catalogSnapshot struct {
 	visible    []binlog.Listed
 	tables     []*envelope.Table
 	exclusions []exclusion
 	problems   []error
 }
 
-func (s *Source) survey(ctx context.Context, warns bool) (found survey, err error) {
+func (s *Source) readCatalog(ctx context.Context, warns bool) (found catalogSnapshot, err error) {
 	if found.visible, err = s.server.List(ctx, func(ddl.Name) bool { return true }); err != nil {
 		return found, err
 	}
 	for _, listed := range found.visible {
 		if !s.selects(listed.Name) {
-			if warns && s.implies(listed.Name) && !s.excludes(listed.Name) {
+			if warns && s.selectsDatabaseOf(listed.Name) && !s.excludes(listed.Name) {
 				s.log.WarnContext(ctx, "the table is left out, since it is named like an online schema tool's", "table", listed.String(), "fix", "to mirror it, name it among the tables")
 			}
 			continue
 		}
-		t := s.newTracker(listed.Name, "")
-		d, err := s.define(ctx, listed.Name)
+		t := s.newTableState(listed.Name, "")
+		d, err := s.readDefinition(ctx, listed.Name)
 		if err != nil && !binlog.IsTablesOwn(err) {
 			return found, err
 		}
 		if err == nil {
-			err = t.adopt(d)
+			err = t.adoptDefinition(d)
 		}
 		if err != nil && !errors.Is(err, binlog.ErrAltered) {
 			found.problems = append(found.problems, err)
 		}
-		if warns && len(d.ancestors) > 0 {
-			s.log.WarnContext(ctx, "a foreign key cascades to the table, and the binlog does not show that; it is copied again after each change that may have", "table", listed.String(), "from", d.ancestors[0].Parent.String())
+		if warns && len(d.cascadeParents) > 0 {
+			s.log.WarnContext(ctx, "a foreign key cascades to the table, and the binlog does not show that; it is copied again after each change that may have", "table", listed.String(), "from", d.cascadeParents[0].Parent.String())
 		}
-		found.tables, found.exclusions = append(found.tables, t.lineage(1, envelope.Following)), append(found.exclusions, t.memo.Excluded...)
+		found.tables, found.exclusions = append(found.tables, t.newLineage(1, envelope.Following)), append(found.exclusions, t.meta.Excluded...)
 	}
 	found.problems = append(found.problems, s.unmatched(ctx, found, nil)...)
 	if found.tables == nil && found.problems == nil {
@@ -107,15 +107,15 @@ func (s *Source) survey(ctx context.Context, warns bool) (found survey, err erro
 
 // unmatched returns the names in the Config that mean nothing now, and did not to some entries either.
 // Once there are entries, a table may have been dropped since, so only an exclusion is refused: a slip in one would let out a secret.
-func (s *Source) unmatched(ctx context.Context, found survey, entries []*envelope.Table) (problems []error) {
+func (s *Source) unmatched(ctx context.Context, found catalogSnapshot, entries []*envelope.Table) (problems []error) {
 	for _, entry := range entries {
-		if m, err := readMemo(entry); err == nil {
-			found.exclusions = slices.Concat(found.exclusions, m.Excluded, m.Spent)
+		if m, err := readMeta(entry); err == nil {
+			found.exclusions = slices.Concat(found.exclusions, m.Excluded, m.DroppedExclusions)
 		}
 	}
 	for _, given := range s.cfg.ExcludeColumns {
 		selected := slices.ContainsFunc(found.tables, func(t *envelope.Table) bool {
-			return s.means(given[:max(0, strings.LastIndexByte(given, '.'))], nameOf(t))
+			return s.namesTable(given[:max(0, strings.LastIndexByte(given, '.'))], nameOf(t))
 		})
 		matched := slices.ContainsFunc(found.exclusions, func(e exclusion) bool { return e.Given == given && !e.Resembles })
 		if (entries == nil || selected) && !matched && (s.cfg.Stored == nil || !s.cfg.Stored(ctx, given)) {
@@ -147,7 +147,7 @@ func (s *Source) unmatched(ctx context.Context, found survey, entries []*envelop
 }
 
 func (s *Source) find(visible []binlog.Listed, given string) (ddl.Name, error) {
-	if i := slices.IndexFunc(visible, func(t binlog.Listed) bool { return s.means(given, t.Name) }); i >= 0 {
+	if i := slices.IndexFunc(visible, func(t binlog.Listed) bool { return s.namesTable(given, t.Name) }); i >= 0 {
 		return visible[i].Name, nil
 	}
 	return ddl.Name{}, check.Errorf("user %s sees no table %s", s.server.User, given).

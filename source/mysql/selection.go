@@ -7,8 +7,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
-// means reports whether a name in the Config is a table's.
-func (s *Source) means(given string, name ddl.Name) bool {
+// namesTable reports whether a name in the Config is a table's.
+func (s *Source) namesTable(given string, name ddl.Name) bool {
 	if s.server.Session("").FoldsNames {
 		given = strings.ToLower(given)
 	}
@@ -21,7 +21,7 @@ func (s *Source) fold(database string) string {
 
 // listing returns the name in Tables that means a table, or "".
 func (s *Source) listing(name ddl.Name) string {
-	if i := slices.IndexFunc(s.cfg.Tables, func(given string) bool { return s.means(given, name) }); i >= 0 {
+	if i := slices.IndexFunc(s.cfg.Tables, func(given string) bool { return s.namesTable(given, name) }); i >= 0 {
 		return s.cfg.Tables[i]
 	}
 	return ""
@@ -39,7 +39,7 @@ type renamedTable struct {
 
 // excludedAs returns the name in ExcludeTables that means a table, or meant it before a rename, or "".
 func (s *Source) excludedAs(name ddl.Name) string {
-	if i := slices.IndexFunc(s.cfg.ExcludeTables, func(given string) bool { return s.means(given, name) }); i >= 0 {
+	if i := slices.IndexFunc(s.cfg.ExcludeTables, func(given string) bool { return s.namesTable(given, name) }); i >= 0 {
 		return s.cfg.ExcludeTables[i]
 	}
 	if i := slices.IndexFunc(s.renamedTables, func(t renamedTable) bool { return t.Now == name }); i >= 0 && s.listing(name) == "" {
@@ -55,23 +55,23 @@ func (s *Source) addRenamedTable(t renamedTable) {
 }
 
 // followExcludedTable keeps an excluded table out after a rename, unless it takes the name of a mirrored one.
-func (r *roster) followExcludedTable(e ddl.Effect) {
+func (r *tableSet) followExcludedTable(e ddl.Effect) {
 	given := r.excludedAs(e.From)
 	r.renamedTables = slices.DeleteFunc(slices.Clone(r.renamedTables), func(t renamedTable) bool {
 		return t.Now == e.From || (e.Kind == ddl.Dropped && t.Now == e.Name)
 	})
-	if e.Kind == ddl.Renamed && r.trackers[e.Name] == nil && !r.excludes(e.Name) {
+	if e.Kind == ddl.Renamed && r.ByKey[e.Name] == nil && !r.excludes(e.Name) {
 		r.addRenamedTable(renamedTable{given, e.Name})
 	}
 }
 
 // selects leaves out the tables of an online migration tool, unless Tables names them.
 func (s *Source) selects(name ddl.Name) bool {
-	return ((s.implies(name) && !name.IsScratch()) || s.listing(name) != "") && !s.excludes(name)
+	return ((s.selectsDatabaseOf(name) && !name.IsScratch()) || s.listing(name) != "") && !s.excludes(name)
 }
 
-// implies reports whether a table's whole database is selected.
-func (s *Source) implies(name ddl.Name) bool {
+// selectsDatabaseOf reports whether a table's whole database is selected.
+func (s *Source) selectsDatabaseOf(name ddl.Name) bool {
 	whole := s.cfg.Schemas
 	if len(whole)+len(s.cfg.Tables) == 0 {
 		whole = []string{s.server.Database}

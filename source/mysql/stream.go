@@ -16,27 +16,27 @@ import (
 
 // streamer is one run of the binlog.
 type streamer struct {
-	*roster
+	*tableSet
 	out    *tablestate.SequencedReceiver
 	stream *binlog.Stream
 
 	// end is where the binlog ended at the start, and present the tables that were selected then, until the stream is there.
-	end     uint64
-	present []binlog.Listed
+	end    uint64
+	listed []binlog.Listed
 
 	// touched are the tables of the open transaction, and prepared those of each XA transaction that awaits its outcome.
-	touched  []*tracker
-	prepared map[string][]*tracker
+	touched  []*tableState
+	prepared map[string][]*tableState
 
-	recopy   *recopy // nil unless one is under way
-	tendedAt time.Time
+	resnapshot *resnapshot // nil unless one is under way
+	steppedAt  time.Time
 }
 
 // stream delivers the transactions after a position.
-func (r *roster) stream(ctx context.Context, from binlog.Position, out *tablestate.SequencedReceiver) (err error) {
-	st := &streamer{roster: r, out: out, prepared: map[string][]*tracker{}}
+func (r *tableSet) stream(ctx context.Context, from binlog.Position, out *tablestate.SequencedReceiver) (err error) {
+	st := &streamer{tableSet: r, out: out, prepared: map[string][]*tableState{}}
 	r.reconcile(ctx)
-	if st.present, err = r.server.List(ctx, r.selects); err != nil {
+	if st.listed, err = r.server.List(ctx, r.selects); err != nil {
 		return err
 	}
 	end, err := r.server.End(ctx)
@@ -44,14 +44,14 @@ func (r *roster) stream(ctx context.Context, from binlog.Position, out *tablesta
 		return err
 	}
 	if st.stream, err = r.server.Follow(ctx, from, binlog.StreamOptions{}); err != nil {
-		return needsCopy(err)
+		return needsSnapshotIfGap(err)
 	}
 	defer st.close()
 	defer context.AfterFunc(ctx, st.stream.Close)()
-	r.log.InfoContext(ctx, "streaming", "from", from.String(), "tables", len(r.trackers))
+	r.log.InfoContext(ctx, "streaming", "from", from.String(), "tables", len(r.ByKey))
 
 	st.end = end.LSN()
-	for err = st.between(ctx); err == nil; {
+	for err = st.betweenTransactions(ctx); err == nil; {
 		var e *binlog.Event
 		if e, err = st.stream.Next(ctx); err == nil {
 			err = st.handle(ctx, e)
@@ -60,13 +60,13 @@ func (r *roster) stream(ctx context.Context, from binlog.Position, out *tablesta
 	if errors.Is(err, errFinished) {
 		return st.commit(ctx)
 	}
-	return needsCopy(err)
+	return needsSnapshotIfGap(err)
 }
 
 func (st *streamer) close() {
 	st.stream.Close()
-	if st.recopy != nil {
-		st.recopy.stop()
+	if st.resnapshot != nil {
+		st.resnapshot.stop()
 	}
 }
 
@@ -82,35 +82,35 @@ func (st *streamer) handle(ctx context.Context, e *binlog.Event) error {
 		if e.Outcome == binlog.Prepared {
 			st.prepared[e.XA] = slices.Clone(st.touched)
 		} else if e.Outcome == binlog.RolledBack || e.XA != "" {
-			st.haltAll(ctx, st.touched, "the binlog has its rows in a transaction of XA, or in one that was rolled back")
+			st.resnapshotAll(ctx, st.touched, "the binlog has its rows in a transaction of XA, or in one that was rolled back")
 		}
 		fallthrough
 	default:
-		return st.between(ctx)
+		return st.betweenTransactions(ctx)
 	}
 	return nil
 }
 
-func (st *streamer) haltAll(ctx context.Context, trackers []*tracker, reason string) {
-	for _, t := range trackers {
-		st.halt(ctx, t, reason, st.stream.Origin.CommitLSN)
+func (st *streamer) resnapshotAll(ctx context.Context, tables []*tableState, reason string) {
+	for _, t := range tables {
+		st.RequestResnapshot(ctx, t, reason, st.stream.Origin.CommitLSN)
 	}
 }
 
 func (st *streamer) statement(ctx context.Context, e *binlog.Event) error {
 	s := e.Statement
 	switch xid, commitsXA := strings.CutPrefix(s.Text, "XA COMMIT "); {
-	case s.Writes() && slices.ContainsFunc(s.Mentions(), func(n ddl.Name) bool { return slices.Contains(st.databases(), n.Database) || st.picks(n) }):
+	case s.Writes() && slices.ContainsFunc(s.Mentions(), func(n ddl.Name) bool { return slices.Contains(st.databases(), n.Database) || st.includes(n) }):
 		return st.stream.InPlaceOfRows()
 	case s.Verb() == "ROLLBACK": // to a savepoint, which is logged if a table without transactions was written after it
-		st.haltAll(ctx, st.touched, "the binlog has rows of it that may have been rolled back")
+		st.resnapshotAll(ctx, st.touched, "the binlog has rows of it that may have been rolled back")
 	case commitsXA && !strings.HasSuffix(xid, "ONE PHASE"):
 		touched, known := st.prepared[xid]
 		delete(st.prepared, xid)
 		if !known {
-			touched = st.inOrder()
+			touched = st.Sorted()
 		}
-		st.haltAll(ctx, touched, "a transaction of XA was committed, whose rows the binlog has elsewhere")
+		st.resnapshotAll(ctx, touched, "a transaction of XA was committed, whose rows the binlog has elsewhere")
 	default:
 		delete(st.prepared, strings.TrimPrefix(s.Text, "XA ROLLBACK "))
 		if temporary, err := st.mayBeTemporary(ctx, e); err != nil {
@@ -125,12 +125,12 @@ func (st *streamer) statement(ctx context.Context, e *binlog.Event) error {
 
 // route delivers an event's rows. Those of XA do not count yet, and may never.
 func (st *streamer) route(ctx context.Context, e *binlog.Event) error {
-	t := st.trackers[e.Table.Name]
+	t := st.ByKey[e.Table.Name]
 	if t != nil && !slices.Contains(st.touched, t) {
 		st.touched = append(st.touched, t)
 	}
 	if e.XA != "" {
-		st.touched = append(st.touched, st.heirsOf(e.Table.Name)...)
+		st.touched = append(st.touched, st.cascadeChildren(e.Table.Name)...)
 		return nil
 	}
 	if e.Op != envelope.Create {
@@ -139,83 +139,72 @@ func (st *streamer) route(ctx context.Context, e *binlog.Event) error {
 	if t == nil {
 		return nil
 	}
-	taker := t.taker()
-	t.wanted = t.wanted || (taker == nil && e.Op != envelope.Create)
-	if t.memo.Definition == nil {
+	target := st.Active(t)
+	t.Wanted = t.Wanted || (target == nil && e.Op != envelope.Create)
+	if t.meta.Definition == nil {
 		return nil
 	}
-	if t.wire == nil {
-		if t.flaw() != nil {
+	if t.mapper == nil {
+		if t.validate() != nil {
 			return nil //nolint:nilerr // for which it is quarantined, or soon will be
 		}
-		t.wire = t.newWire(taker)
+		t.mapper = t.newMapper(target)
 	}
-	w := t.wire
-	if err := w.bind(e.Table); err != nil {
-		st.misfit(ctx, t, err)
+	mapper := t.mapper
+	if err := mapper.bind(e.Table); err != nil {
+		st.handleSchemaMismatch(ctx, t, err)
 		return nil
 	}
-	err := w.vet(st.stream.Changes(w.reader, &w.change, func(c *envelope.Change) error {
-		if err := w.check(); err != nil {
+	err := mapper.classify(st.stream.Changes(mapper.reader, &mapper.change, func(c *envelope.Change) error {
+		if err := mapper.check(); err != nil {
 			return err
 		}
 		return st.out.Change(ctx, c)
 	}))
 	switch {
 	case errors.Is(err, value.ErrSchemaMismatch):
-		st.misfit(ctx, t, err)
-	case !isRefusal(err):
+		st.handleSchemaMismatch(ctx, t, err)
+	case !isRejected(err):
 		return err
-	case taker != nil:
-		st.quarantine(ctx, t, err, st.stream.Origin.CommitLSN)
-		t.wanted = e.Op != envelope.Create // whose old row's fault it may be, and a copy has none
+	case target != nil:
+		st.Quarantine(ctx, t, err, st.stream.Origin.CommitLSN)
+		t.Wanted = e.Op != envelope.Create // whose old row's fault it may be, and a copy has none
 	}
 	return nil
 }
 
-// misfit is for rows that are not the definition's, as after DDL that was kept out of the binlog.
-func (st *streamer) misfit(ctx context.Context, t *tracker, cause error) {
-	st.halt(ctx, t, cause.Error(), st.stream.Origin.CommitLSN)
-	st.lose(ctx, t, cause.Error())
+// handleSchemaMismatch is for rows that are not the definition's, as after DDL that was kept out of the binlog.
+func (st *streamer) handleSchemaMismatch(ctx context.Context, t *tableState, cause error) {
+	st.RequestResnapshot(ctx, t, cause.Error(), st.stream.Origin.CommitLSN)
+	st.forgetDefinition(ctx, t, cause.Error())
 }
 
 var errFinished = errors.New("finished")
 
-// between does all that has to happen between two transactions.
-func (st *streamer) between(ctx context.Context) error {
+// betweenTransactions does all that has to happen between two transactions.
+func (st *streamer) betweenTransactions(ctx context.Context) error {
 	reached := st.stream.Reached()
 	if before := st.cfg.Before; before != 0 && reached >= before {
 		return errFinished
 	}
 	if reached >= st.end { // not sooner, or a table would be new that has only been renamed
-		for _, table := range st.present {
-			st.welcome(ctx, table.Name, st.stream.Position().String())
+		for _, table := range st.listed {
+			st.addIfSelected(ctx, table.Name, st.stream.Position().String())
 		}
-		st.present = nil
+		st.listed = nil
 	}
-	if err := st.tend(ctx, reached); err != nil {
+	if err := st.stepResnapshot(ctx, reached); err != nil {
 		return err
 	}
-	if st.cfg.Once && st.cfg.Before == 0 && reached >= st.end && !st.busy() {
+	if st.cfg.Once && st.cfg.Before == 0 && reached >= st.end && st.resnapshot == nil && !st.AwaitsResnapshot() {
 		return errFinished
 	}
-	if st.urgent || st.out.Due() {
+	if st.CheckpointNow || st.out.Due() {
 		return st.commit(ctx)
 	}
 	return nil
 }
 
-// busy reports whether a table is being copied, or soon will be. A quarantined
-// one is not waited for after it has failed twice.
-func (st *streamer) busy() bool {
-	for _, t := range st.trackers {
-		if t.taker() == nil && t.wanted && (t.shown.Status == envelope.Copying || t.failures < 2) {
-			return true
-		}
-	}
-	return st.recopy != nil
-}
-
 func (st *streamer) commit(ctx context.Context) error {
-	return st.out.Commit(ctx, envelope.Checkpoint{Position: st.position(st.stream.Position()), Tables: st.entries()})
+	return st.out.Commit(ctx, envelope.Checkpoint{Position: st.position(st.stream.Position()), Tables: st.checkpointTables()})
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// attaches reports whether a checkpoint is to be carried over to a new slot. One that can be resumed never is.
-func (s *Source) attaches(ctx context.Context, from envelope.Checkpoint) (bool, error) {
+// shouldAttach reports whether a checkpoint is to be carried over to a new slot. One that can be resumed never is.
+func (s *Source) shouldAttach(ctx context.Context, from envelope.Checkpoint) (bool, error) {
 	if !s.cfg.Attach || from.IsZero() || from.Position.Source != s.identity {
 		return s.cfg.Attach && !from.IsZero(), nil
 	}
@@ -25,7 +25,7 @@ func (s *Source) attaches(ctx context.Context, from envelope.Checkpoint) (bool, 
 }
 
 // attach takes the checkpoint's rows for those that the source has now, and makes a slot to go on from.
-func (s *Source) attach(ctx context.Context, from envelope.Checkpoint, out *tablestate.SequencedReceiver) (*roster, *replay, error) {
+func (s *Source) attach(ctx context.Context, from envelope.Checkpoint, out *tablestate.SequencedReceiver) (*tableSet, *replay, error) {
 	if slot, err := pg.ReadSlot(ctx, s.conn, s.slot); err != nil {
 		return nil, nil, pg.Classify(err)
 	} else if slot.Exists && slot.Database != s.server.Database {
@@ -46,58 +46,59 @@ func (s *Source) attach(ctx context.Context, from envelope.Checkpoint, out *tabl
 	if err == nil {
 		_, _, err = pg.AdoptSnapshot(ctx, s.conn, exported)
 	}
-	var l *look
+	var catalog *catalogSnapshot
 	if err == nil {
-		l, err = s.survey(ctx, s.conn, nil)
+		catalog, err = s.readCatalogIn(ctx, s.conn, nil)
 	}
 	if err == nil {
 		_, err = s.conn.Exec(ctx, "COMMIT")
 	}
-	var r *roster
+	var r *tableSet
 	if err == nil {
-		r, err = s.carryOver(from.Tables, l)
+		r, err = s.carryOver(from.Tables, catalog)
 	}
 	if err != nil {
 		s.abandonSlot(ctx, start)
 		return nil, nil, pg.Classify(err)
 	}
-	for _, t := range r.trackers {
-		if t.shown.live() && l.tables[t.oid] == nil {
-			s.log.WarnContext(ctx, "the table's columns have other numbers here, as after a dump of one that had lost a column, so it is copied again", "table", t.shown.entry.String())
+	for _, t := range r.ByKey {
+		if t.Current.live() && catalog.tables[t.oid] == nil {
+			s.log.WarnContext(ctx, "the table's columns have other numbers here, as after a dump of one that had lost a column, so it is copied again", "table", t.Current.entry.String())
 		}
 	}
-	s.ids = newTableIDs(r.trackers, s.identity)
-	at := copyBookmark(start, l.publication)
-	return r, newReplay(start, at), out.Commit(ctx, envelope.Checkpoint{Position: s.position(at), Tables: r.entries()})
+	s.ids = newTableIDs(r.ByKey, s.identity)
+	at := snapshotToken(start, catalog.publication)
+	return r, newReplay(start, at), out.Commit(ctx, envelope.Checkpoint{Position: s.position(at), Tables: r.checkpointTables()})
 }
 
 // carryOver matches tables by name. One whose columns have other numbers stays without a counterpart, and so is replaced by it.
-func (s *Source) carryOver(entries []*envelope.Table, l *look) (*roster, error) {
-	r := &roster{source: s, trackers: map[uint32]*tracker{}}
+func (s *Source) carryOver(entries []*envelope.Table, catalog *catalogSnapshot) (*tableSet, error) {
+	r := newTableSet(s)
 	var problems []error
 	for i, entry := range entries {
-		if entry.Status == envelope.Incoming || entry.Status == envelope.Dropped {
+		if !tablestate.IsCurrent(entry) {
 			continue
 		}
-		at := slices.IndexFunc(l.order, func(t *table) bool { return t.Schema == entry.Schema && t.Name == entry.Name })
+		at := slices.IndexFunc(catalog.order, func(t *table) bool { return t.Schema == entry.Schema && t.Name == entry.Name })
 		if at < 0 {
 			problems = append(problems, check.Errorf("the new source has no table %s in the selection", entry).
 				WithFix("restore it there, or run once with --recopy"))
 			continue
 		}
-		now := l.order[at]
+		now := catalog.order[at]
 		if !slices.Equal(entry.Key, now.Key) || !slices.EqualFunc(entry.Columns, now.Columns, func(a, b envelope.Column) bool { return a.Name == b.Name && a.Type == b.Type }) {
 			problems = append(problems, check.Errorf("table %s has other columns or another key in the new source", entry).
 				WithFix("make them as they were, or run once with --recopy"))
 			continue
 		}
-		t := &tracker{oid: now.OID, shown: &lineage{entry: entry, memo: now.memo()}, wanted: entry.Status != envelope.Following}
+		t := newTableState(now.OID, &lineage{entry: entry, meta: now.meta()})
+		t.Wanted = entry.Status != envelope.Following
 		if !slices.EqualFunc(entry.Columns, now.Columns, func(a, b envelope.Column) bool { return a.ID == b.ID }) {
 			t.oid = math.MaxUint32 - uint32(i)
 		}
-		t.shown.memo.OID = memoOID(t.oid, entry.ID)
-		t.shown.revise(func(e *envelope.Table) { e.Database = now.Database })
-		r.trackers[t.oid] = t
+		t.Current.meta.OID = metaOID(t.oid, entry.ID)
+		t.Current.revise(func(e *envelope.Table) { e.Database = now.Database })
+		r.ByKey[t.oid] = t
 	}
 	return r, errors.Join(problems...)
 }

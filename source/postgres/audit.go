@@ -15,41 +15,41 @@ import (
 // first copy from starting, where Tables stops early. It changes nothing in the
 // database, and leaves the Source fit only to be closed.
 func (s *Source) Audit(ctx context.Context) (tables []*envelope.Table, err error) {
-	pub, unfit := s.readPublication(ctx, s.conn)
+	pub, rejected := s.readPublication(ctx, s.conn)
 	missing := s.cfg.External && pub.OID == 0
 	s.auditing, s.cfg.External = true, s.cfg.External && !missing
-	_, l, err := s.begin(ctx, envelope.Checkpoint{})
+	_, catalog, err := s.begin(ctx, envelope.Checkpoint{})
 	if err == nil {
 		pub, err = s.readPublication(ctx, s.conn)
 	}
 	if err != nil {
 		return nil, err
 	}
-	problems := s.unmatched(l, pub)
-	if len(l.order) == 0 && len(problems) == 0 {
+	problems := s.unmatched(catalog, pub)
+	if len(catalog.order) == 0 && len(problems) == 0 {
 		problems = append(problems, s.errNoTable())
 	}
-	problems = append(problems, s.checkExclusions(ctx, l, false))
-	for _, t := range l.order {
-		s.noteUnsent(ctx, nil, t)
-		s.noteResembling(ctx, nil, t)
-		tables, problems = append(tables, newLineage(t, 1, envelope.Following).entry), slices.Concat(problems, s.flaws(l, t))
+	problems = append(problems, s.checkExclusions(ctx, catalog, false))
+	for _, t := range catalog.order {
+		s.warnOfUnsentColumns(ctx, nil, t)
+		s.warnOfResemblingColumns(ctx, nil, t)
+		tables, problems = append(tables, newLineage(t, 1, envelope.Following).entry), slices.Concat(problems, s.tableProblems(catalog, t))
 	}
-	problems = append(problems, s.publicationFaults(ctx, l)...)
-	for _, r := range l.relations.order {
-		wanted := len(s.cfg.Tables)+len(s.cfg.Schemas) == 0 || slices.ContainsFunc(s.cfg.Schemas, func(name string) bool { return slices.Contains(named(l.relations.bySchema, name), r) })
-		if wanted && r.Implied && r.Unfit != "" && r.Unfit != "a view" && l.tables[r.OID] == nil {
-			problems = append(problems, check.Error{Problem: fmt.Sprintf("%s.%s is %s, and is left out", r.Schema, r.Name, r.Unfit), Tolerable: true})
+	problems = append(problems, s.publicationFaults(ctx, catalog)...)
+	for _, r := range catalog.relations.order {
+		wanted := len(s.cfg.Tables)+len(s.cfg.Schemas) == 0 || slices.ContainsFunc(s.cfg.Schemas, func(name string) bool { return slices.Contains(named(catalog.relations.bySchema, name), r) })
+		if wanted && r.Implied && r.Unsupported != "" && r.Unsupported != "a view" && catalog.tables[r.OID] == nil {
+			problems = append(problems, check.Error{Problem: fmt.Sprintf("%s.%s is %s, and is left out", r.Schema, r.Name, r.Unsupported), Tolerable: true})
 		}
 	}
 
 	// This comes last, since publishing a table that has yet to be mended does harm.
-	switch p := s.publishing(l, l.order); {
+	switch p := s.publishing(catalog, catalog.order); {
 	case p.Tables == nil || s.cfg.External:
 	case missing:
-		unfit = pg.ErrorWithSQL(check.Split(unfit).Problem, "once the tables are in order, have their owner run %s", p.Statement)
+		rejected = pg.ErrorWithSQL(check.Split(rejected).Problem, "once the tables are in order, have their owner run %s", p.Statement)
 	default:
 		problems = append(problems, p.Check(ctx, s.conn, s.server))
 	}
-	return tables, errors.Join(append(problems, unfit)...)
+	return tables, errors.Join(append(problems, rejected)...)
 }

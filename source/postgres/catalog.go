@@ -2,158 +2,133 @@ package postgres
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 
+	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// table is a selected table as the catalog had it at one look. It never
-// changes, and keeps its address from look to look until the catalog does.
-type table struct {
-	// Table has the columns that are mirrored, each with its Fill.
-	*envelope.Table
-	outline
+// A catalogSnapshot is the catalog as one snapshot saw it. The log holds no DDL, so this
+// is how schema changes are learnt. It is always ahead of the stream, and
+// describes the stream's past once that has reached the mark.
+//
+// Nothing that it reads waits for a lock: one table's long ALTER must not hold
+// up the others.
+type catalogSnapshot struct {
+	visibility    pg.Visibility
+	highWatermark pglogrepl.LSN
 
-	all      []pg.Attribute // every live column
-	sent     []pg.Attribute // those that the log carries, excluded or not
-	excluded exclusions
-	// resembling has those of them that are excluded only for their likeness to another.
-	resembling map[int16]columnRecord
-	// unfillable lists the columns whose value in older rows cannot be told.
-	unfillable []int
+	publication uint32
+	relations   relations
+	order       []*table // by name
+	tables      map[uint32]*table
+	// unselected are the other tables in the publication, unless that is External.
+	unselected []*relation
 }
 
-// outline is cheap to read, and differs whenever anything about a table does.
-type outline struct {
-	class
-	selector string
-	listing  listing
-	parts    []part
-	storage  storage
-	types    map[uint32]typeStamp
-}
-
-// class is a table's row of classesQuery.
-type class struct {
-	OID                uint32
-	Namespace, Relname string
-	Partitioned        bool
-	Unlogged           bool
-	FullIdentity       bool
-	KeyAttnums         []int16
-	KeyIndex           uint32
-	// KeyConstraint outlasts a REINDEX. For a bare index it is that index.
-	KeyConstraint uint32
-	// Readable is false for a role that was granted only some columns.
-	SchemaUsable, Readable, Policed bool
-	// File changes with a rewrite or a TRUNCATE, and ColumnStamp with any DDL on a column.
-	File        uint32
-	ColumnStamp string
-	LastAttnum  int16
-	UserTypes   []uint32
-}
-
-// The key is the replica identity's index, and under FULL the primary key. A
-// deferrable one does not count: inside a transaction it may be held twice.
-const classesQuery = `
-SELECT c.oid, n.nspname, c.relname, c.relkind = 'p', c.relpersistence <> 'p', c.relreplident = 'f',
-       coalesce(k.attnums, '{}'), coalesce(k.indexrelid, 0),
-       coalesce((SELECT oid FROM pg_constraint WHERE conrelid = c.oid AND conindid = k.indexrelid AND contype IN ('p', 'u')), k.indexrelid, 0),
-       coalesce(has_schema_privilege(n.oid, 'USAGE'), false), coalesce(has_table_privilege(c.oid, 'SELECT'), false), row_security_active(c.oid),
-       c.relfilenode, coalesce(a.stamp, ''), c.relnatts, a.types
-FROM pg_class c
-JOIN pg_namespace n ON n.oid = c.relnamespace
-LEFT JOIN LATERAL (
-  SELECT (indkey::int2[])[0:indnkeyatts - 1] AS attnums, indexrelid FROM pg_index
-  WHERE indrelid = c.oid AND indimmediate AND indisvalid
-    AND CASE c.relreplident WHEN 'i' THEN indisreplident WHEN 'n' THEN false ELSE indisprimary END
-) k ON true,
-LATERAL (
-  SELECT count(*) || ':' || sum(xmin::text::bigint * attnum) AS stamp, array_agg(DISTINCT atttypid) FILTER (WHERE atttypid >= 16384) AS types
-  FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0
-) a
-WHERE c.oid = ANY($1)
-ORDER BY n.nspname, c.relname`
-
-// describe reads the columns of some of a look's tables.
-func (s *Source) describe(ctx context.Context, conn *pgx.Conn, l *look, tables []*table) error {
-	oids := make([]uint32, len(tables))
-	for i, t := range tables {
-		oids[i] = t.OID
+// readCatalog takes one on the source's own connection.
+func (s *Source) readCatalog(ctx context.Context, last *catalogSnapshot) (*catalogSnapshot, error) {
+	if _, err := s.conn.Exec(ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"); err != nil {
+		return nil, pg.Classify(fmt.Errorf("read the source's catalog: %w", err))
 	}
-	attributes, err := pg.Attributes(ctx, conn, oids...)
+	catalog, err := s.readCatalogIn(ctx, s.conn, last)
+	if _, endErr := s.conn.Exec(ctx, "ROLLBACK"); err == nil {
+		err = endErr
+	}
+	return catalog, pg.Classify(err)
+}
+
+// readCatalogIn takes a look in a connection's open snapshot. The last one, if any,
+// must be of an earlier snapshot.
+func (s *Source) readCatalogIn(ctx context.Context, conn *pgx.Conn, last *catalogSnapshot) (*catalogSnapshot, error) {
+	catalog := &catalogSnapshot{tables: map[uint32]*table{}}
+	err := conn.QueryRow(ctx, `SELECT pg_current_snapshot()::text`).Scan(&catalog.visibility)
 	if err != nil {
-		return err
+		return nil, fmt.Errorf("read the source's catalog: %w", err)
 	}
-	fills, err := readFills(ctx, conn, tables)
+	if last == nil {
+		last = &catalogSnapshot{}
+	} else if reflect.DeepEqual(catalog.visibility, last.visibility) { // nothing has committed
+		return last, nil
+	}
+	pub, err := s.readPublication(ctx, conn)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	for _, t := range tables {
-		t.Table = &envelope.Table{ID: s.ids.of(t.OID), Database: s.server.Database, Schema: t.Namespace, Name: t.Relname}
-		t.all = attributes[t.OID]
+	if catalog.relations, err = readRelations(ctx, conn); err != nil {
+		return nil, err
 	}
-	if err := s.exclude(ctx, conn, l, tables); err != nil {
-		return err
+	catalog.publication = pub.OID
+	exclusionsChanged := s.followExcludedTables(ctx, catalog.relations)
+	summaries, err := s.readSummaries(ctx, conn, catalog.relations, pub)
+	if err != nil {
+		return nil, err
 	}
-	for _, t := range tables {
-		for _, a := range t.all {
-			if !t.listing.sends(a) {
-				continue
-			}
-			t.sent = append(t.sent, a)
-			if t.excluded[a.Num] != "" {
-				continue
-			}
-			column := a.Column()
-			if !s.fill(&column, a, fills[columnName{t.OID, a.Name}]) {
-				t.unfillable = append(t.unfillable, column.ID)
-			}
-			t.Columns = append(t.Columns, column)
+	var changed []*table
+	for _, o := range summaries {
+		t := last.tables[o.OID]
+		if t == nil || !reflect.DeepEqual(t.tableSummary, o) {
+			t = &table{tableSummary: o}
+			changed = append(changed, t)
 		}
-		for _, num := range t.KeyAttnums {
-			t.Key = append(t.Key, columnIndex(t.Columns, int(num)))
+		catalog.order, catalog.tables[o.OID] = append(catalog.order, t), t
+	}
+	if changed != nil {
+		if err := s.readColumns(ctx, conn, catalog, changed); err != nil {
+			return nil, err
 		}
 	}
-	return nil
-}
-
-// sql returns the table's name, quoted.
-func (t *table) sql() string { return pg.TableName(t.Table) }
-
-// columnNames returns those of the live columns, by attnum.
-func (t *table) columnNames() map[int16]string {
-	names := make(map[int16]string, len(t.all))
-	for _, a := range t.all {
-		names[a.Num] = a.Name
+	if changed != nil || exclusionsChanged {
+		s.storedExclusions = s.exclusions.encode()
 	}
-	return names
-}
-
-// attribute returns the live column with a number.
-func (t *table) attribute(num int16) (pg.Attribute, bool) {
-	i, found := slices.BinarySearchFunc(t.all, num, func(a pg.Attribute, num int16) int { return int(a.Num - num) })
-	if !found {
-		return pg.Attribute{}, false
+	s.firstSelection = false
+	clear(s.selectors)
+	for oid, t := range catalog.tables {
+		s.selectors[oid], s.mirroredNames[[2]string{t.Schema, t.Name}] = t.selector, true
 	}
-	return t.all[i], true
-}
-
-// columnIndex returns -1 for an id that none of the columns has.
-func columnIndex(columns []envelope.Column, id int) int {
-	return slices.IndexFunc(columns, func(c envelope.Column) bool { return c.ID == id })
-}
-
-// keyIDs returns the ids of the key's columns, with 0 for one that is not mirrored.
-func keyIDs(t *envelope.Table) []int {
-	ids := make([]int, len(t.Key))
-	for n, i := range t.Key {
-		if i >= 0 {
-			ids[n] = t.Columns[i].ID
+	for _, r := range catalog.relations.order {
+		if _, listed := pub.tables[r.OID]; listed && catalog.tables[r.OID] == nil && !s.cfg.External {
+			catalog.unselected = append(catalog.unselected, r)
 		}
 	}
-	return ids
+	return catalog, nil
+}
+
+func (s *Source) readSummaries(ctx context.Context, conn *pgx.Conn, all relations, pub publication) ([]tableSummary, error) {
+	selectors, _ := s.selection(all, pub)
+	oids := slices.Collect(maps.Keys(selectors))
+	classes, err := pg.Collect[class](ctx, conn, classesQuery, oids)
+	if err != nil {
+		return nil, fmt.Errorf("read the source's tables: %w", err)
+	}
+	parts, partsErr := readPartitions(ctx, conn, classes)
+	stamps, stampsErr := readTypeStamps(ctx, conn, classes)
+	storages, storageErr := pg.ReadStorage(ctx, conn, oids)
+	summaries := make([]tableSummary, len(classes))
+	for i, c := range classes {
+		o := tableSummary{class: c, selector: selectors[c.OID], listing: pub.listing(all, c.OID), partitions: parts[c.OID], storage: storages[c.OID], types: map[uint32]typeStamp{}}
+		for _, oid := range c.UserTypes {
+			if stamp, ok := stamps[oid]; ok {
+				o.types[oid] = stamp
+			}
+		}
+		summaries[i] = o
+	}
+	return summaries, errors.Join(partsErr, stampsErr, storageErr)
+}
+
+// currentWatermark returns a position after every commit so far, which the stream is
+// sure to reach: taking a transaction id makes a commit record follow it.
+func (s *Source) currentWatermark(ctx context.Context) (lsn pglogrepl.LSN, err error) {
+	err = s.conn.QueryRow(ctx, `SELECT pg_current_wal_insert_lsn()::text FROM pg_current_xact_id()`).Scan(&lsn)
+	if err != nil {
+		return 0, pg.Classify(fmt.Errorf("read the current WAL position: %w", err))
+	}
+	return lsn, nil
 }

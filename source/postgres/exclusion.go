@@ -23,20 +23,20 @@ type exclusions map[int16]string
 // exclude sets the exclusions of the tables that a look is describing. A column is excluded if
 // the user names it or has named it under an earlier name, if it inherits from such a column,
 // or if it resembles one and is not in AllowColumns.
-func (s *Source) exclude(ctx context.Context, conn *pgx.Conn, l *look, changed []*table) error {
+func (s *Source) exclude(ctx context.Context, conn *pgx.Conn, catalog *catalogSnapshot, changed []*table) error {
 	if len(s.cfg.ExcludeColumns) == 0 {
 		s.exclusions.retain(nil, nil)
 		return nil
 	}
-	columns, err := s.excludeNamed(ctx, conn, l)
+	columns, err := s.excludeNamed(ctx, conn, catalog)
 	if err != nil {
 		return err
 	}
 	s.exclusions.retain(s.cfg.ExcludeColumns, s.cfg.AllowColumns)
-	if err := s.excludeInherited(ctx, conn, l.relations, columns); err != nil {
+	if err := s.excludeInherited(ctx, conn, catalog.relations, columns); err != nil {
 		return err
 	}
-	if err := s.excludeResembling(ctx, conn, l, changed); err != nil {
+	if err := s.excludeResembling(ctx, conn, catalog, changed); err != nil {
 		return err
 	}
 	for _, t := range changed {
@@ -62,11 +62,11 @@ func (s *Source) exclude(ctx context.Context, conn *pgx.Conn, l *look, changed [
 
 // excludeNamed finds the columns that ExcludeColumns names, in any table, and notes what
 // those that it named before are called now. It returns the live columns of their tables.
-func (s *Source) excludeNamed(ctx context.Context, conn *pgx.Conn, l *look) (map[uint32]map[int16]string, error) {
+func (s *Source) excludeNamed(ctx context.Context, conn *pgx.Conn, catalog *catalogSnapshot) (map[uint32]map[int16]string, error) {
 	var oids []uint32
 	for _, name := range s.cfg.ExcludeColumns {
 		s.exclusions.addAliases(name, aliases{Columns: []string{unqualified(name)}})
-		for _, r := range l.relations.qualifiedBy(name) {
+		for _, r := range catalog.relations.qualifiedBy(name) {
 			oids = append(oids, r.OID)
 		}
 	}
@@ -80,7 +80,7 @@ func (s *Source) excludeNamed(ctx context.Context, conn *pgx.Conn, l *look) (map
 		return nil, err
 	}
 	for oid, columns := range tables {
-		r := l.relations.byOID[oid]
+		r := catalog.relations.byOID[oid]
 		t, matches := s.exclusions.table(r), matchColumnNames(r, columns, s.cfg.ExcludeColumns)
 		for num, name := range columns {
 			c := t.Columns[num]
@@ -96,7 +96,7 @@ func (s *Source) excludeNamed(ctx context.Context, conn *pgx.Conn, l *look) (map
 			c.Name = name
 			t.Columns[num] = c
 			seen := aliases{Columns: []string{name}}
-			if l.tables[oid] != nil {
+			if catalog.tables[oid] != nil {
 				seen.Tables = []string{r.String()}
 				seen.Siblings = slices.DeleteFunc(slices.Collect(maps.Values(columns)), func(other string) bool { return other == name })
 			}
@@ -212,25 +212,25 @@ func (s *Source) hashExclusions() uint32 {
 // checkExclusions refuses a name that excludes nothing, since a typo would let out
 // the very values that the name is there to keep in. A name that an earlier run has
 // accepted is only warned of: its table has since been dropped or deselected.
-func (s *Source) checkExclusions(ctx context.Context, l *look, allProven bool) error {
-	proven := func(name string) bool { return allProven || slices.Contains(s.proven, name) }
+func (s *Source) checkExclusions(ctx context.Context, catalog *catalogSnapshot, allAccepted bool) error {
+	accepted := func(name string) bool { return allAccepted || slices.Contains(s.accepted, name) }
 	unmatched := slices.Clone(s.cfg.ExcludeColumns)
-	for _, t := range l.order {
+	for _, t := range catalog.order {
 		for num, name := range t.excluded {
 			if c, resembles := t.resembling[num]; resembles && c.Likeness != inPartition {
 				continue
 			}
-			if !proven(name) && slices.Contains(t.KeyAttnums, num) {
+			if !accepted(name) && slices.Contains(t.KeyAttnums, num) {
 				return check.Errorf("%s is part of the key of table %s, and cannot be excluded", name, t).WithFix("exclude the table instead")
 			}
 			unmatched = slices.DeleteFunc(unmatched, func(other string) bool { return strings.EqualFold(other, name) })
 		}
 	}
-	unproven := slices.DeleteFunc(slices.Clone(unmatched), func(name string) bool {
-		return proven(name) || (s.cfg.Stored != nil && s.cfg.Stored(ctx, name))
+	unaccepted := slices.DeleteFunc(slices.Clone(unmatched), func(name string) bool {
+		return accepted(name) || (s.cfg.Stored != nil && s.cfg.Stored(ctx, name))
 	})
-	if len(unproven) > 0 {
-		return check.Errorf("no mirrored table has the excluded column %s", strings.Join(unproven, ", ")).
+	if len(unaccepted) > 0 {
+		return check.Errorf("no mirrored table has the excluded column %s", strings.Join(unaccepted, ", ")).
 			WithFix("name each as schema.table.column")
 	}
 	if len(unmatched) > 0 {

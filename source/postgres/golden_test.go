@@ -7,8 +7,8 @@ import (
 )
 
 func TestGoldenJSON(t *testing.T) {
-	golden.JSON[draft](t, "draft")
-	golden.JSON[memo](t, "memo")
+	golden.JSON[snapshotProgress](t, "draft")
+	golden.JSON[tableMeta](t, "memo")
 	golden.JSON[exclusionState](t, "exclusions")
 }
 
@@ -19,9 +19,9 @@ func TestGoldenConstants(t *testing.T) {
 }
 
 func TestGoldenPosition(t *testing.T) {
-	written := bookmark{reached: 0x1_019370B0, last: commitStamp{end: 0x1_01936F50, micros: 1767225600000000}, publication: 16400, exclusions: 0xbeef}
+	written := resumeToken{reached: 0x1_019370B0, last: commitStamp{end: 0x1_01936F50, micros: 1767225600000000}, publication: 16400, exclusions: 0xbeef}
 	golden.Check(t, "position.txt", written.String()+"\n")
-	if read, err := parseBookmark(written.String()); err != nil || read != written {
+	if read, err := parseResumeToken(written.String()); err != nil || read != written {
 		t.Errorf("the token reads back as %v, %v", read, err)
 	}
 }

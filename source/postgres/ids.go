@@ -16,11 +16,11 @@ type tableIDs struct {
 }
 
 // newTableIDs is for the tables of a roster, on a server with an identity.
-func newTableIDs(trackers map[uint32]*tracker, identity string) tableIDs {
+func newTableIDs(tables map[uint32]*tableState, identity string) tableIDs {
 	ids := tableIDs{kept: map[uint32]string{}}
-	for oid, t := range trackers {
-		ids.kept[oid] = t.shown.entry.ID
-		if t.shown.memo.OID != 0 {
+	for oid, t := range tables {
+		ids.kept[oid] = t.Current.entry.ID
+		if t.Current.meta.OID != 0 {
 			ids.suffix = fmt.Sprintf("-%08x", crc32.ChecksumIEEE([]byte(identity)))
 		}
 	}
@@ -51,8 +51,8 @@ func parseOID(id string) uint32 {
 	return uint32(oid)
 }
 
-// memoOID is what a memo needs beside an ID.
-func memoOID(oid uint32, id string) uint32 {
+// metaOID is what a memo needs beside an ID.
+func metaOID(oid uint32, id string) uint32 {
 	if id == plainID(oid) {
 		return 0
 	}

@@ -14,16 +14,16 @@ import (
 // A lineage is one copy of a table, carried forward by the log. It does no I/O.
 type lineage struct {
 	entry *envelope.Table // as checkpoints list it
-	memo  memo
-	doubt doubt // as of the latest look
+	meta  tableMeta
+	drift schemaDrift // as of the latest look
 
-	nums []int16 // the attnums of the log's present shape; nil until aligned
-	wire *wire   // nil until the next change
+	attnums []int16    // the attnums of the log's present shape; nil until aligned
+	mapper  *rowMapper // nil until the next change
 }
 
 // newLineage starts at a look's own snapshot, where no row is older than a column.
 func newLineage(t *table, version int, status envelope.Status) *lineage {
-	l := &lineage{entry: t.Table, memo: t.memo()}
+	l := &lineage{entry: t.Table, meta: t.meta()}
 	l.revise(func(e *envelope.Table) {
 		e.Version, e.Copy, e.Status = version, version, status
 		for i := range e.Columns {
@@ -35,14 +35,14 @@ func newLineage(t *table, version int, status envelope.Status) *lineage {
 
 func resumeLineage(entry *envelope.Table) (*lineage, error) {
 	l := &lineage{entry: entry}
-	if err := json.Unmarshal(entry.Memo, &l.memo); err != nil {
+	if err := json.Unmarshal(entry.Memo, &l.meta); err != nil {
 		return nil, fmt.Errorf("read what was stored of table %s: %w", entry, err)
 	}
 	return l, nil
 }
 
 // oid returns the table's OID in the database that the memo was made from.
-func (l *lineage) oid() uint32 { return cmp.Or(l.memo.OID, parseOID(l.entry.ID)) }
+func (l *lineage) oid() uint32 { return cmp.Or(l.meta.OID, parseOID(l.entry.ID)) }
 
 // describes reports whether a snapshot of the table as it is now would start with a stored entry.
 // How the table came to be selected, and which columns it lacks, makes no difference to its rows.
@@ -52,7 +52,7 @@ func (t *table) describes(entry *envelope.Table) bool {
 		return false
 	}
 	now := newLineage(t, entry.Version, envelope.Following)
-	now.memo.choice, now.memo.Exclusions = stored.memo.choice, stored.memo.Exclusions
+	now.meta.tableSelection, now.meta.Exclusions = stored.meta.tableSelection, stored.meta.Exclusions
 	now.revise(func(e *envelope.Table) { e.Excluded = entry.Excluded })
 	was, _ := json.Marshal(entry) // nothing in it can fail
 	is, _ := json.Marshal(now.entry)
@@ -67,9 +67,9 @@ func (l *lineage) revise(edit func(*envelope.Table)) {
 	for i := range next.Columns {
 		next.Columns[i].Hints = envelope.Hints{}
 	}
-	next.Memo, _ = json.Marshal(l.memo) // nothing in it can fail
+	next.Memo, _ = json.Marshal(l.meta) // nothing in it can fail
 	if !reflect.DeepEqual(&next, l.entry) {
-		l.entry, l.wire = &next, nil
+		l.entry, l.mapper = &next, nil
 	}
 }
 
@@ -78,24 +78,24 @@ func (l *lineage) live() bool {
 	return l != nil && (l.entry.Status == envelope.Following || l.entry.Status == envelope.Incoming)
 }
 
-// review takes in a new look's description of the table, which is nil if it has none.
-func (l *lineage) review(now *table) {
-	l.wire = nil
+// observe takes in a new look's description of the table, which is nil if it has none.
+func (l *lineage) observe(now *table) {
+	l.mapper = nil
 	if now == nil {
-		l.doubt = doubt{reason: "it is gone from the source, or no longer selected", shows: true}
+		l.drift = schemaDrift{reason: "it is gone from the source, or no longer selected", visibleInLog: true}
 		return
 	}
-	if l.doubt = doubtAbout(l.entry, &l.memo, now); l.doubt == (doubt{}) {
-		l.memo.vouched = now.vouched()
+	if l.drift = detectDrift(l.entry, &l.meta, now); l.drift == (schemaDrift{}) {
+		l.meta.fingerprint = now.fingerprint()
 	}
-	l.adoptChoice(now)
+	l.applySelection(now)
 }
 
-// adoptChoice takes over a table's selector and exclusions. A column that is newly
+// applySelection takes over a table's selector and exclusions. A column that is newly
 // excluded leaves the entry at once, so that sinks erase it even from a quarantined
 // table. Only a column that the stored rows cannot do without stays until a new snapshot.
-func (l *lineage) adoptChoice(now *table) {
-	l.memo.choice = now.choice()
+func (l *lineage) applySelection(now *table) {
+	l.meta.tableSelection = now.selection()
 	key := keyIDs(l.entry)
 	columns := slices.DeleteFunc(slices.Clone(l.entry.Columns), func(c envelope.Column) bool {
 		return now.excluded[int16(c.ID)] != "" && !slices.Contains(key, c.ID)
@@ -113,9 +113,9 @@ func (l *lineage) adoptChoice(now *table) {
 	})
 }
 
-// settle adopts the latest description, which gave no doubt, once the stream has passed it.
-func (l *lineage) settle(now *table) {
-	l.memo.baseline = now.baseline()
+// applyCatalog adopts the latest description, which gave no doubt, once the stream has passed it.
+func (l *lineage) applyCatalog(now *table) {
+	l.meta.baseline = now.baseline()
 	l.setColumns(now.Columns)
 }
 

@@ -11,27 +11,27 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// part is a partition of a selected table, at any depth.
-type part struct {
+// partition is a partition of a selected table, at any depth.
+type partition struct {
 	Root, OID uint32
 	Name      string
 	// Stamp changes when it is attached, truncated or rewritten, none of which
 	// the log tells of.
 	Stamp string
-	// Born is set if it has been a partition since it was created, so that all
+	// CreatedAsPartition is set if it has been a partition since it was created, so that all
 	// of its rows came through the log.
-	Born bool
+	CreatedAsPartition bool
 	// Creator is the transaction, or the part of one, that created it.
 	Creator  uint32
 	Unlogged bool
-	// Vague is set if it logs less of an old row than its root needs.
-	Vague bool
+	// WeakIdentity is set if it logs less of an old row than its root needs.
+	WeakIdentity bool
 }
 
 // pg_partition_tree would wait for the lock of whoever is altering a partition.
 // ATTACH updates each of a table's columns, so one that still dates from the
 // same command as ctid shows that it never happened.
-const partsQuery = `
+const partitionsQuery = `
 WITH RECURSIVE tree AS (
   SELECT root, key, root AS oid, '' AS attached FROM ROWS FROM (unnest($1::oid[]), unnest($2::oid[])) AS roots (root, key)
   UNION ALL
@@ -55,8 +55,8 @@ FROM tree JOIN pg_class c USING (oid)
 WHERE c.oid <> root
 ORDER BY c.oid`
 
-// readParts returns the partitions of tables, by table.
-func readParts(ctx context.Context, conn *pgx.Conn, classes []class) (map[uint32][]part, error) {
+// readPartitions returns the partitions of tables, by table.
+func readPartitions(ctx context.Context, conn *pgx.Conn, classes []class) (map[uint32][]partition, error) {
 	var roots, keys []uint32
 	for _, c := range classes {
 		if c.Partitioned {
@@ -66,38 +66,38 @@ func readParts(ctx context.Context, conn *pgx.Conn, classes []class) (map[uint32
 	if roots == nil {
 		return nil, nil
 	}
-	found, err := pg.Collect[part](ctx, conn, partsQuery, roots, keys)
+	found, err := pg.Collect[partition](ctx, conn, partitionsQuery, roots, keys)
 	if err != nil {
 		return nil, fmt.Errorf("read the source's partitions: %w", err)
 	}
-	parts := map[uint32][]part{}
+	parts := map[uint32][]partition{}
 	for _, p := range found {
 		parts[p.Root] = append(parts[p.Root], p)
 	}
 	return parts, nil
 }
 
-// findPart returns the name of the first partition that has a quality, if any does.
-func (t *table) findPart(has func(part) bool) string {
-	if i := slices.IndexFunc(t.parts, has); i >= 0 {
-		return t.parts[i].Name
+// findPartition returns the name of the first partition that has a quality, if any does.
+func (t *table) findPartition(has func(partition) bool) string {
+	if i := slices.IndexFunc(t.partitions, has); i >= 0 {
+		return t.partitions[i].Name
 	}
 	return ""
 }
 
-// leafDoubt says why the changes that a partition is about to send through its
+// partitionDrift says why the changes that a partition is about to send through its
 // table cannot be taken for the table's, if they cannot. They start in transaction xid.
-func leafDoubt(entry *envelope.Table, root, leaf *pg.Relation, l *look, xid uint32) string {
-	now := l.tables[root.OID]
+func partitionDrift(entry *envelope.Table, root, leaf *pg.Relation, catalog *catalogSnapshot, xid uint32) string {
+	now := catalog.tables[root.OID]
 	if now == nil {
 		return ""
 	}
-	i := slices.IndexFunc(now.parts, func(p part) bool { return p.OID == leaf.OID })
+	i := slices.IndexFunc(now.partitions, func(p partition) bool { return p.OID == leaf.OID })
 	switch {
 	case i < 0:
 		return "a partition was detached or dropped"
 	// That transaction would truncate it in place, and leave no trace.
-	case now.parts[i].Born && l.sees.BeganSince(now.parts[i].Creator, xid):
+	case now.partitions[i].CreatedAsPartition && catalog.visibility.BeganSince(now.partitions[i].Creator, xid):
 		return fmt.Sprintf("partition %s was filled by the transaction that created it", leaf.Name)
 	case leaf.Identity != 'f' && !slices.Equal(identityOf(leaf), keyOf(entry, root)):
 		return fmt.Sprintf("partition %s had another replica identity", leaf.Name)

@@ -30,18 +30,18 @@ import (
 
 // Source is a database opened for reading. Claim comes before Read.
 type Source struct {
-	url      string
-	cfg      driver.SourceOptions
-	log      *slog.Logger
-	conn     *pgx.Conn      // for the catalog and the first copy
-	repl     *pgconn.PgConn // nil until Claim
-	open     *pg.Stream     // nil until the stream starts
-	address  *pgx.ConnConfig
-	server   pg.Server
-	identity string // set by Claim
-	slot     string
-	ids      tableIDs
-	auditing bool // has a look put up with a publication that leaves out some kinds of change
+	url        string
+	cfg        driver.SourceOptions
+	log        *slog.Logger
+	conn       *pgx.Conn      // for the catalog and the first copy
+	repl       *pgconn.PgConn // nil until Claim
+	replStream *pg.Stream     // nil until the stream starts
+	address    *pgx.ConnConfig
+	server     pg.Server
+	identity   string // set by Claim
+	slot       string
+	ids        tableIDs
+	auditing   bool // has a look put up with a publication that leaves out some kinds of change
 
 	// established is set for a mirror that has run before, which no single table stops.
 	established bool
@@ -56,7 +56,7 @@ type Source struct {
 	exclusions  *exclusionState
 	// storedExclusions is that state as checkpoints store it, and proven has the names in ExcludeColumns that an earlier run accepted.
 	storedExclusions json.RawMessage
-	proven           []string
+	accepted         []string
 	unpublishAfter   time.Time
 
 	confirmed atomic.Uint64
@@ -91,8 +91,8 @@ func (s *Source) CheckServer(context.Context) error {
 func (s *Source) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), pg.CleanupTimeout)
 	defer cancel()
-	if s.open != nil {
-		s.open.Close()
+	if s.replStream != nil {
+		s.replStream.Close()
 	}
 	if s.repl != nil {
 		_ = s.repl.Close(ctx)
@@ -103,8 +103,8 @@ func (s *Source) Close() {
 // Tables returns the tables as they are now, or why Read could not start from a
 // checkpoint. It changes nothing in the database.
 func (s *Source) Tables(ctx context.Context, from envelope.Checkpoint) (tables []*envelope.Table, err error) {
-	from = s.pendingCopy(from)
-	if attaches, err := s.attaches(ctx, from); err != nil {
+	from = s.dropSupersededPosition(from)
+	if attaches, err := s.shouldAttach(ctx, from); err != nil {
 		return nil, err
 	} else if attaches {
 		from = envelope.Checkpoint{Tables: from.Tables}
@@ -123,23 +123,23 @@ func (s *Source) Tables(ctx context.Context, from envelope.Checkpoint) (tables [
 }
 
 // begin takes the first look, with the choices that a checkpoint's tables were made by.
-func (s *Source) begin(ctx context.Context, from envelope.Checkpoint) (*roster, *look, error) {
+func (s *Source) begin(ctx context.Context, from envelope.Checkpoint) (*tableSet, *catalogSnapshot, error) {
 	if !from.IsZero() && from.Position.Source != s.identity {
-		return nil, nil, needsCopy("it was copied from %s, and the source is now %s", from.Position.Source, s.identity)
+		return nil, nil, needsSnapshot("it was copied from %s, and the source is now %s", from.Position.Source, s.identity)
 	}
-	var r *roster // nil without a position, since the tables may then be another database's
+	var r *tableSet // nil without a position, since the tables may then be another database's
 	if !from.IsZero() {
 		var err error
-		if r, err = newRoster(s, from.Tables); err != nil {
+		if r, err = restoreTableSet(s, from.Tables); err != nil {
 			return nil, nil, err
 		}
-		s.ids = newTableIDs(r.trackers, s.identity)
+		s.ids = newTableIDs(r.ByKey, s.identity)
 	}
 	s.established = !from.IsZero() || (!s.cfg.Attach && (len(from.Tables) > 0 || from.Draft != nil))
-	if err := s.recall(ctx, from); err != nil {
+	if err := s.restoreSelection(ctx, from); err != nil {
 		return nil, nil, err
 	}
-	first, err := s.look(ctx, nil)
+	first, err := s.readCatalog(ctx, nil)
 	return r, first, err
 }
 
@@ -149,7 +149,7 @@ func (s *Source) Read(ctx context.Context, from envelope.Checkpoint, to source.R
 		return errors.New("read a Postgres source that was not claimed")
 	}
 	out := tablestate.NewSequencedReceiver(to)
-	tables, at, err := s.start(ctx, s.pendingCopy(from), out)
+	tables, at, err := s.start(ctx, s.dropSupersededPosition(from), out)
 	if err != nil {
 		return err
 	}
@@ -157,8 +157,8 @@ func (s *Source) Read(ctx context.Context, from envelope.Checkpoint, to source.R
 }
 
 // start does all that comes before the stream.
-func (s *Source) start(ctx context.Context, from envelope.Checkpoint, out *tablestate.SequencedReceiver) (*roster, *replay, error) {
-	if attaches, err := s.attaches(ctx, from); err != nil {
+func (s *Source) start(ctx context.Context, from envelope.Checkpoint, out *tablestate.SequencedReceiver) (*tableSet, *replay, error) {
+	if attaches, err := s.shouldAttach(ctx, from); err != nil {
 		return nil, nil, err
 	} else if attaches {
 		return s.attach(ctx, from, out)
@@ -168,7 +168,7 @@ func (s *Source) start(ctx context.Context, from envelope.Checkpoint, out *table
 		return nil, nil, err
 	}
 	if from.IsZero() {
-		return s.copy(ctx, first, from, out)
+		return s.initialSnapshot(ctx, first, from, out)
 	}
 	resumed, err := s.resumePoint(ctx, from.Position)
 	return tables, resumed, pg.Classify(err)
@@ -176,12 +176,12 @@ func (s *Source) start(ctx context.Context, from envelope.Checkpoint, out *table
 
 // Confirm implements source.Source.
 func (s *Source) Confirm(p envelope.Position) {
-	if b, err := parseBookmark(p.Token); err == nil {
+	if b, err := parseResumeToken(p.Token); err == nil {
 		s.confirmed.Store(uint64(b.reached))
 	}
 }
 
-func (s *Source) position(b bookmark) envelope.Position {
+func (s *Source) position(b resumeToken) envelope.Position {
 	b.exclusions = s.hashExclusions()
 	return envelope.Position{Source: s.identity, Token: b.String()}
 }

@@ -111,7 +111,7 @@ func (p publication) listing(all relations, oid uint32) listing {
 		above += p.covers(ancestor)
 	}
 	l := listing{stamp: p.covers(r) + above, generated: p.Generated}
-	if r.Unfit != "" || (p.ViaRoot && above != "") || (!p.ViaRoot && r.Partitioned) {
+	if r.Unsupported != "" || (p.ViaRoot && above != "") || (!p.ViaRoot && r.Partitioned) {
 		l.stamp = ""
 	}
 	if m, ok := p.tables[oid]; ok {
@@ -125,7 +125,7 @@ func (p publication) listing(all relations, oid uint32) listing {
 func (p publication) covers(r *relation) string {
 	stamp := p.tables[r.OID].Stamp
 	if m, ok := p.schemas[r.SchemaOID]; ok {
-		stamp += "/" + m.Stamp + ":" + r.Moved
+		stamp += "/" + m.Stamp + ":" + r.SchemaStamp
 	}
 	if stamp == "" && !p.All {
 		return ""
@@ -134,7 +134,7 @@ func (p publication) covers(r *relation) string {
 }
 
 // publishing returns what adds tables to the publication, and creates it if need be. It has no Tables if all are there.
-func (s *Source) publishing(l *look, tables []*table) pg.Publishing {
+func (s *Source) publishing(l *catalogSnapshot, tables []*table) pg.Publishing {
 	p := pg.Publishing{Publication: s.cfg.Publication}
 	var missing []string
 	for _, t := range tables {
@@ -159,29 +159,29 @@ func (s *Source) publishing(l *look, tables []*table) pg.Publishing {
 
 // publish prepares our own publication for a snapshot of some tables. It leaves
 // out those that cannot be mirrored, which the snapshot then quarantines.
-func (s *Source) publish(ctx context.Context, l *look, tables ...*table) error {
+func (s *Source) publish(ctx context.Context, l *catalogSnapshot, tables ...*table) error {
 	if s.cfg.External {
 		return nil
 	}
-	if err := s.unpublishStrays(ctx, l); err != nil {
+	if err := s.unpublishUnselected(ctx, l); err != nil {
 		return err
 	}
 	var fit []*table
 	for _, t := range tables {
-		if s.flaw(l, t) == nil {
+		if s.validateTable(l, t) == nil {
 			fit = append(fit, t)
-		} else if t.harm() != nil && t.listing.direct {
+		} else if t.writeHazard() != nil && t.listing.direct {
 			_ = s.unpublish(ctx, l.relations.byOID[t.OID]) // the stream tries again
 		}
 	}
-	err := s.briefly(ctx, func() error {
+	err := s.tryDDL(ctx, func() error {
 		// One statement holds the lock of each table while it waits for the next, so it hardly waits at all.
 		if _, err := s.conn.Exec(ctx, "SET lock_timeout = '50ms'"); err != nil {
 			return pg.Classify(err)
 		}
 		return s.addTables(ctx, l, fit...)
 	})
-	if mayPass(err) || (err != nil && s.established) {
+	if isTransient(err) || (err != nil && s.established) {
 		return s.publishEach(ctx, l, fit)
 	}
 	return err
@@ -189,18 +189,18 @@ func (s *Source) publish(ctx context.Context, l *look, tables ...*table) error {
 
 // publishEach holds no table's lock while it waits for another's. A new mirror waits
 // for a locked table. An established one leaves a table that it cannot publish to the stream.
-func (s *Source) publishEach(ctx context.Context, l *look, tables []*table) error {
+func (s *Source) publishEach(ctx context.Context, l *catalogSnapshot, tables []*table) error {
 	if err := s.addTables(ctx, l); err != nil {
 		return err
 	}
-	l, err := s.look(ctx, l)
+	l, err := s.readCatalog(ctx, l)
 	if err != nil {
 		return err
 	}
 	for _, t := range tables {
 		add := func() error { return s.addTables(ctx, l, t) }
 		if s.established {
-			_ = s.briefly(ctx, add)
+			_ = s.tryDDL(ctx, add)
 		} else if err := pg.RetryDDL(ctx, s.conn, s.log, add); err != nil {
 			return err
 		}
@@ -209,7 +209,7 @@ func (s *Source) publishEach(ctx context.Context, l *look, tables []*table) erro
 }
 
 // addTables publishes tables, and creates the publication if need be.
-func (s *Source) addTables(ctx context.Context, l *look, tables ...*table) error {
+func (s *Source) addTables(ctx context.Context, l *catalogSnapshot, tables ...*table) error {
 	p := s.publishing(l, tables)
 	if p.Tables == nil && l.publication != 0 {
 		return nil

@@ -16,16 +16,16 @@ import (
 type relation struct {
 	OID          uint32
 	Schema, Name string
-	// Unfit says what it is, if it is something that logical replication does not carry.
-	Unfit string
+	// Unsupported says what it is, if it is something that logical replication does not carry.
+	Unsupported string
 	// Implied is false for what a schema does not bring along: a partition,
 	// which its root covers, and a table that belongs to an extension.
 	Implied     bool
 	Partitioned bool
 	Parent      uint32 // of a partition
 	SchemaOID   uint32
-	// Moved changes whenever it is put in a schema.
-	Moved string
+	// SchemaStamp changes whenever it is put in a schema.
+	SchemaStamp string
 }
 
 // String returns schema.name, for messages.
@@ -103,19 +103,19 @@ func (all relations) find(name, database string) (*relation, error) {
 	switch found := named(all.byName, name); {
 	case len(found) == 0:
 		return nil, check.Errorf("table %s does not exist in database %s", name, database).
-			WithFix("name each table as schema.table, such as %s", all.likeliest(name))
+			WithFix("name each table as schema.table, such as %s", all.closestName(name))
 	case len(found) > 1:
 		return nil, check.Errorf("%s could mean more than one table", name).
 			WithFix("quote its parts, as in %s", pgx.Identifier{found[0].Schema, found[0].Name}.Sanitize())
-	case found[0].Unfit != "":
-		return nil, check.Errorf("%s is %s, whose changes Postgres does not log", name, found[0].Unfit).WithFix("name only ordinary tables")
+	case found[0].Unsupported != "":
+		return nil, check.Errorf("%s is %s, whose changes Postgres does not log", name, found[0].Unsupported).WithFix("name only ordinary tables")
 	default:
 		return found[0], nil
 	}
 }
 
-// likeliest returns the table whose name starts most like the one asked for.
-func (all relations) likeliest(name string) string {
+// closestName returns the table whose name starts most like the one asked for.
+func (all relations) closestName(name string) string {
 	want := strings.ToLower(name[strings.LastIndexByte(name, '.')+1:])
 	best, longest := "public.orders", -1
 	for _, r := range all.order {
@@ -123,7 +123,7 @@ func (all relations) likeliest(name string) string {
 		for n < min(len(have), len(want)) && have[n] == want[n] {
 			n++
 		}
-		if n > longest && r.Unfit == "" {
+		if n > longest && r.Unsupported == "" {
 			best, longest = r.Schema+"."+r.Name, n
 		}
 	}

@@ -13,21 +13,21 @@ import (
 // Review also looks up some names. It changes nothing in the database.
 func (s *Source) Review(ctx context.Context, names []string) (driver.Review, error) {
 	r := driver.Review{Named: map[string]string{}, Unknown: map[string]error{}}
-	_, l, err := s.begin(ctx, envelope.Checkpoint{})
+	_, catalog, err := s.begin(ctx, envelope.Checkpoint{})
 	if err != nil {
 		return r, err
 	}
-	for _, t := range l.order {
+	for _, t := range catalog.order {
 		r.Selected = append(r.Selected, t.String())
 	}
 	for _, name := range names {
-		if found, err := l.relations.find(name, s.server.Database); err != nil {
+		if found, err := catalog.relations.find(name, s.server.Database); err != nil {
 			r.Unknown[name] = err
 		} else {
 			r.Named[name] = found.Schema + "." + found.Name
 		}
 	}
-	if err = s.checkSelection(ctx, l, envelope.Checkpoint{}); err != nil && !errors.Is(err, source.ErrInterrupted) {
+	if err = s.checkSelection(ctx, catalog, envelope.Checkpoint{}); err != nil && !errors.Is(err, source.ErrInterrupted) {
 		r.Problems, err = strings.Split(err.Error(), "\n"), nil
 	}
 	return r, err

@@ -15,24 +15,24 @@ import (
 // visibleTimeout ends the wait for a streamed transaction to become visible.
 const visibleTimeout = 10 * time.Second
 
-// describe notes a Relation. It is only made sense of once a change needs it.
-func (st *streamer) describe(r *pg.Relation) {
+// noteRelation notes a Relation. It is only made sense of once a change needs it.
+func (st *streamer) noteRelation(r *pg.Relation) {
 	st.relations[r.OID], st.described = r, r.OID
-	if t := st.trackers[r.OID]; t != nil {
-		t.shape, t.unmirrored = nil, nil
+	if t := st.ByKey[r.OID]; t != nil {
+		t.relation, t.unmirrored = nil, nil
 		for _, l := range t.lineages() {
-			l.nums, l.wire = nil, nil
+			l.attnums, l.mapper = nil, nil
 		}
 	}
 }
 
-// taker returns the lineage that takes the open transaction's changes, if any does.
-func (st *streamer) taker(t *tracker) *lineage {
+// targetOf returns the lineage that takes the open transaction's changes, if any does.
+func (st *streamer) targetOf(t *tableState) *lineage {
 	switch {
-	case t.incoming != nil && !st.recopy.sees.Sees(st.xid):
-		return t.incoming
-	case t.shown.live():
-		return t.shown
+	case t.Next != nil && !st.resnapshot.visibility.Sees(st.xid):
+		return t.Next
+	case t.Current.live():
+		return t.Current
 	default:
 		return nil
 	}
@@ -40,22 +40,22 @@ func (st *streamer) taker(t *tracker) *lineage {
 
 // route delivers a change to a table. If the table's Relation came with that of
 // a partition, leaf is the partition.
-func (st *streamer) route(ctx context.Context, t *tracker, leaf uint32, m *pg.Message, origin *envelope.Origin) error {
-	if t.shape == nil || leaf != 0 {
-		if err := st.learnShape(ctx, t); err != nil {
+func (st *streamer) route(ctx context.Context, t *tableState, leaf uint32, m *pg.Message, origin *envelope.Origin) error {
+	if t.relation == nil || leaf != 0 {
+		if err := st.resolveRelation(ctx, t); err != nil {
 			return err
 		}
 	}
 	if m.Op != envelope.Create {
 		st.noteRepair(t)
 	}
-	if l := st.taker(t); l != nil && leaf != 0 {
-		if reason := leafDoubt(l.entry, t.shape.Relation, st.relations[leaf], st.latest, st.xid); reason != "" {
-			st.halt(ctx, t, l, reason, st.open)
+	if l := st.targetOf(t); l != nil && leaf != 0 {
+		if reason := partitionDrift(l.entry, t.relation.Relation, st.relations[leaf], st.latest, st.xid); reason != "" {
+			st.RequestResnapshot(ctx, t, reason, st.openLSN)
 		}
 	}
 	for retried := false; ; retried = true {
-		l := st.taker(t)
+		l := st.targetOf(t)
 		if l == nil {
 			return st.routeUnmirrored(ctx, t, m, origin)
 		}
@@ -66,50 +66,50 @@ func (st *streamer) route(ctx context.Context, t *tracker, leaf uint32, m *pg.Me
 		case errors.Is(err, pg.ErrMalformed):
 			return err
 		case errors.Is(err, errUnknownLabel) && !retried: // it may just have been added
-			if err := st.catchSight(ctx); err != nil {
+			if err := st.awaitVisible(ctx); err != nil {
 				return err
 			}
-			if err := st.learnShape(ctx, t); err != nil {
+			if err := st.resolveRelation(ctx, t); err != nil {
 				return err
 			}
-		case errors.Is(err, errUnfollowable) || l.nums == nil:
-			st.halt(ctx, t, l, err.Error(), st.open)
+		case errors.Is(err, errUnfollowable) || l.attnums == nil:
+			st.RequestResnapshot(ctx, t, err.Error(), st.openLSN)
 		default:
-			st.quarantine(ctx, t, err, st.open)
-			t.wanted = m.Before != nil // whose fault it may be, and a copy has none
+			st.Quarantine(ctx, t, err, st.openLSN)
+			t.Wanted = m.Before != nil // whose fault it may be, and a copy has none
 		}
 	}
 }
 
 // noteAttached is for a table whose change came under the name of a parent.
-func (st *streamer) noteAttached(ctx context.Context, t *tracker) {
-	if l := st.taker(t); l != nil {
-		st.halt(ctx, t, l, "it was a partition for a while", st.open)
+func (st *streamer) noteAttached(ctx context.Context, t *tableState) {
+	if st.targetOf(t) != nil {
+		st.RequestResnapshot(ctx, t, "it was a partition for a while", st.openLSN)
 	}
 }
 
-func (st *streamer) decode(t *tracker, l *lineage, m *pg.Message, origin *envelope.Origin) (*envelope.Change, error) {
-	if l.wire == nil {
+func (st *streamer) decode(t *tableState, l *lineage, m *pg.Message, origin *envelope.Origin) (*envelope.Change, error) {
+	if l.mapper == nil {
 		now := st.latest.tables[t.oid]
-		if l.nums == nil {
-			if err := l.adopt(t.shape, now); err != nil {
+		if l.attnums == nil {
+			if err := l.applyRelation(t.relation, now); err != nil {
 				return nil, err
 			}
 		}
-		l.wire = l.newWire(t.shape, now, len(st.source.cfg.ExcludeColumns) > 0)
-		l.wire.admit = st.source.cfg.Admit(l.wire.table)
+		l.mapper = l.newMapper(t.relation, now, len(st.source.cfg.ExcludeColumns) > 0)
+		l.mapper.admit = st.source.cfg.Admit(l.mapper.table)
 	}
-	return l.wire.decode(m, origin)
+	return l.mapper.decode(m, origin)
 }
 
 // routeUnmirrored passes over a change that no record could stand for. The
 // copy that its table is due brings the row.
-func (st *streamer) routeUnmirrored(ctx context.Context, t *tracker, m *pg.Message, origin *envelope.Origin) error {
+func (st *streamer) routeUnmirrored(ctx context.Context, t *tableState, m *pg.Message, origin *envelope.Origin) error {
 	if now := st.latest.tables[t.oid]; now != nil && slices.Contains(now.Key, -1) {
 		return nil // a record with part of its key would make compaction delete other rows
 	}
 	if t.unmirrored == nil {
-		t.unmirrored = t.shown.unmirroredWire(t.shape, st.latest.tables[t.oid], len(st.source.cfg.ExcludeColumns) > 0)
+		t.unmirrored = t.Current.newUnmirroredMapper(t.relation, st.latest.tables[t.oid], len(st.source.cfg.ExcludeColumns) > 0)
 		t.unmirrored.admit = st.source.cfg.Admit(t.unmirrored.table)
 	}
 	if change, err := t.unmirrored.decode(m, origin); err == nil {
@@ -119,32 +119,32 @@ func (st *streamer) routeUnmirrored(ctx context.Context, t *tracker, m *pg.Messa
 }
 
 // truncate delivers a TRUNCATE, which has no shape.
-func (st *streamer) truncate(ctx context.Context, t *tracker, origin *envelope.Origin) error {
+func (st *streamer) truncate(ctx context.Context, t *tableState, origin *envelope.Origin) error {
 	st.noteRepair(t)
-	l := st.taker(t)
+	l := st.targetOf(t)
 	if l == nil {
 		return nil
 	}
 	l.revise(func(e *envelope.Table) { e.Version++ })
-	st.urgent = true // a cut through Kafka holds only a table's last one, which may turn out not to count
+	st.CheckpointNow = true // a cut through Kafka holds only a table's last one, which may turn out not to count
 	return st.out.Change(ctx, &envelope.Change{Table: l.entry, Op: envelope.Truncate, Origin: *origin})
 }
 
 // noteRepair is for a change that may have taken away what a table is quarantined for.
-func (st *streamer) noteRepair(t *tracker) {
-	if !t.shown.live() && (t.tried == nil || !t.tried.Sees(st.xid)) {
-		t.wanted = true
+func (st *streamer) noteRepair(t *tableState) {
+	if !t.Current.live() && (t.lastAttempt == nil || !t.lastAttempt.Sees(st.xid)) {
+		t.Wanted = true
 	}
 }
 
-// learnShape looks up the types of the table's Relation, with a look that sees
+// resolveRelation looks up the types of the table's Relation, with a look that sees
 // whatever DDL led to it.
-func (st *streamer) learnShape(ctx context.Context, t *tracker) error {
+func (st *streamer) resolveRelation(ctx context.Context, t *tableState) error {
 	r := st.relations[t.oid]
 	if r == nil {
 		return pg.ErrMalformed
 	}
-	if err := st.catchSight(ctx); err != nil {
+	if err := st.awaitVisible(ctx); err != nil {
 		return err
 	}
 	types := map[pg.TypeRef]pg.Type{}
@@ -163,17 +163,17 @@ func (st *streamer) learnShape(ctx context.Context, t *tracker) error {
 			return pg.Classify(err)
 		}
 	}
-	t.shape = &shape{Relation: r}
+	t.relation = &relationColumns{Relation: r}
 	for _, column := range r.Columns {
-		t.shape.columns = append(t.shape.columns, pg.Attribute{Name: column.Name, TypeRef: column.Type, Type: types[column.Type]})
+		t.relation.columns = append(t.relation.columns, pg.Attribute{Name: column.Name, TypeRef: column.Type, Type: types[column.Type]})
 	}
 	return nil
 }
 
-// catchSight makes the latest look one that sees the open transaction. A commit is streamed before
+// awaitVisible makes the latest look one that sees the open transaction. A commit is streamed before
 // it is visible, and stays invisible for as long as it waits for a synchronous standby.
-func (st *streamer) catchSight(ctx context.Context) error {
-	if st.latest.sees.Sees(st.xid) {
+func (st *streamer) awaitVisible(ctx context.Context) error {
+	if st.latest.visibility.Sees(st.xid) {
 		return nil
 	}
 	switch visible, err := pg.AwaitVisible(ctx, st.source.conn, st.xid, visibleTimeout, nil); {
@@ -183,5 +183,5 @@ func (st *streamer) catchSight(ctx context.Context) error {
 		return source.Interrupted(check.Errorf("transaction %d is in the log and still not visible after %v, as when its commit waits for a synchronous standby", st.xid, visibleTimeout).
 			WithFix("check that the standbys in synchronous_standby_names are up"))
 	}
-	return st.refresh(ctx)
+	return st.refreshCatalog(ctx)
 }

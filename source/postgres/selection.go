@@ -10,9 +10,9 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// A choice is which of the Config's names apply to a table. They go on
+// A tableSelection is which of the Config's names apply to a table. They go on
 // applying after a rename, for as long as the Config has them.
-type choice struct {
+type tableSelection struct {
 	// Selector is a name in Tables or Schemas, after its prefix, or else everything.
 	Selector string     `json:"selector"`
 	Excluded exclusions `json:"excluded,omitempty"`
@@ -27,14 +27,14 @@ const (
 	schemaPrefix = "schema "
 )
 
-func (t *table) choice() choice {
-	return choice{Selector: t.selector, Excluded: t.excluded}
+func (t *table) selection() tableSelection {
+	return tableSelection{Selector: t.selector, Excluded: t.excluded}
 }
 
 func (t *table) selectedByName() bool { return strings.HasPrefix(t.selector, tablePrefix) }
 
-// disowns reports whether the Config has let go of a table, whatever has become of it in the database.
-func (s *Source) disowns(l *lineage) bool {
+// isUnconfigured reports whether the Config has let go of a table, whatever has become of it in the database.
+func (s *Source) isUnconfigured(l *lineage) bool {
 	index := map[string][]*lineage{}
 	for _, name := range tableSpellings(l.entry.Schema, l.entry.Name) {
 		index[name] = []*lineage{l}
@@ -42,13 +42,13 @@ func (s *Source) disowns(l *lineage) bool {
 	if slices.ContainsFunc(s.cfg.ExcludeTables, func(name string) bool { return named(index, name) != nil }) {
 		return true
 	}
-	if name, ok := strings.CutPrefix(l.memo.Selector, tablePrefix); ok {
+	if name, ok := strings.CutPrefix(l.meta.Selector, tablePrefix); ok {
 		return !slices.Contains(s.cfg.Tables, name)
 	}
 	if pg.IsScratch(l.entry.Schema, l.entry.Name) {
 		return true
 	}
-	if name, ok := strings.CutPrefix(l.memo.Selector, schemaPrefix); ok {
+	if name, ok := strings.CutPrefix(l.meta.Selector, schemaPrefix); ok {
 		return !slices.Contains(s.cfg.Schemas, name)
 	}
 	return len(s.cfg.Tables)+len(s.cfg.Schemas) > 0
@@ -59,17 +59,17 @@ func (s *Source) selection(all relations, pub publication) (selectors map[uint32
 	selectors = map[uint32]string{}
 	imply := func(selector string, candidates []*relation) (found bool) {
 		for _, r := range candidates {
-			implied := r.Implied && r.Unfit == ""
+			implied := r.Implied && r.Unsupported == ""
 			if s.cfg.External {
 				implied = pub.listing(all, r.OID).published()
 			}
-			if implied && !s.passesOver(r) {
+			if implied && !s.needsExplicitName(r) {
 				selectors[r.OID], found = selector, true
 			}
 		}
 		// Whoever takes a table out of their publication means to stop mirroring it.
 		for oid, was := range s.selectors {
-			if r := all.byOID[oid]; r != nil && r.Implied && was == selector && !s.cfg.External && !s.passesOver(r) {
+			if r := all.byOID[oid]; r != nil && r.Implied && was == selector && !s.cfg.External && !s.needsExplicitName(r) {
 				selectors[oid], found = selector, true
 			}
 		}
@@ -104,8 +104,8 @@ func (s *Source) selection(all relations, pub publication) (selectors map[uint32
 	return selectors, unmatched
 }
 
-// passesOver reports whether a table is selected only if Tables names it.
-func (s *Source) passesOver(r *relation) bool {
+// needsExplicitName reports whether a table is selected only if Tables names it.
+func (s *Source) needsExplicitName(r *relation) bool {
 	record := s.exclusions.Tables[r.OID]
 	return pg.IsScratch(r.Schema, r.Name) || (record != nil && record.ExcludedBy != "" && r.Parent == 0)
 }

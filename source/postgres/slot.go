@@ -73,11 +73,11 @@ func (s *Source) abandonSlot(ctx context.Context, start pglogrepl.LSN) {
 
 // resumePoint checks that the slot still holds everything after a position.
 func (s *Source) resumePoint(ctx context.Context, from envelope.Position) (*replay, error) {
-	mark, err := parseBookmark(from.Token)
+	token, err := parseResumeToken(from.Token)
 	if err != nil {
 		return nil, err
 	}
-	stored := mark.reached
+	stored := token.reached
 	var end pglogrepl.LSN
 	slot, err := pg.ReadSlot(ctx, s.conn, s.slot)
 	if err == nil {
@@ -87,15 +87,15 @@ func (s *Source) resumePoint(ctx context.Context, from envelope.Position) (*repl
 	case err != nil:
 		return nil, err
 	case !slot.Exists:
-		return nil, needsCopy("slot %s is gone, and with it the changes after %s", s.slot, stored)
+		return nil, needsSnapshot("slot %s is gone, and with it the changes after %s", s.slot, stored)
 	case slot.Lost:
-		return nil, needsCopy("the server removed WAL that slot %s needed (see max_slot_wal_keep_size)", s.slot)
+		return nil, needsSnapshot("the server removed WAL that slot %s needed (see max_slot_wal_keep_size)", s.slot)
 	case confirmed > stored:
-		return nil, needsCopy("slot %s was moved or made anew, so the changes from %s to %s are gone", s.slot, stored, confirmed)
+		return nil, needsSnapshot("slot %s was moved or made anew, so the changes from %s to %s are gone", s.slot, stored, confirmed)
 	case end < stored:
-		return nil, needsCopy("the source's log ends at %s, before the stored position %s, as after a restore", end, stored)
+		return nil, needsSnapshot("the source's log ends at %s, before the stored position %s, as after a restore", end, stored)
 	default:
-		return newReplay(confirmed, mark), nil
+		return newReplay(confirmed, token), nil
 	}
 }
 

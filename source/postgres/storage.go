@@ -9,8 +9,8 @@ import (
 
 type storage = pg.Storage
 
-// storageFlaw refuses a table whose mirror would lack rows that SELECT shows.
-func (t *table) storageFlaw() error {
+// validateStorage refuses a table whose mirror would lack rows that SELECT shows.
+func (t *table) validateStorage() error {
 	switch s := t.storage; {
 	case s.Distributed:
 		return check.Errorf("table %s is a Citus table, whose rows are in shards and would be missing from its mirror", t).

@@ -9,13 +9,14 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/source/internal/tablestate"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 const (
-	// handoverPatience is how long Unpublish leaves the work to a running mirror, and handoverPoll paces that wait.
-	handoverPatience = 10 * time.Second
-	handoverPoll     = 200 * time.Millisecond
+	// handoverTimeout is how long Unpublish leaves the work to a running mirror, and handoverPoll paces that wait.
+	handoverTimeout = 10 * time.Second
+	handoverPoll    = 200 * time.Millisecond
 )
 
 // A mirror's slot is named after its publication, with a suffix of fixed length.
@@ -23,13 +24,13 @@ const sharedQuery = `
 SELECT EXISTS (SELECT FROM pg_replication_slots WHERE database = current_database()
                AND slot_name <> $1 AND starts_with(slot_name, $2 || '_') AND length(slot_name) = length($1))`
 
-// strays returns the tables that have to leave our own publication, because they are not selected.
+// unselectedToRemove returns the tables that have to leave our own publication, because they are not selected.
 // Postgres refuses the UPDATEs of a published table as soon as it loses its replica identity.
 //
 // Mirrors of one name share a publication, and do not know each other's selection.
 // While there is another, only a table whose UPDATEs already fail has to leave.
-func (s *Source) strays(ctx context.Context, l *look) ([]*relation, error) {
-	if len(l.unselected) == 0 {
+func (s *Source) unselectedToRemove(ctx context.Context, catalog *catalogSnapshot) ([]*relation, error) {
+	if len(catalog.unselected) == 0 {
 		return nil, nil
 	}
 	var shared bool
@@ -37,47 +38,47 @@ func (s *Source) strays(ctx context.Context, l *look) ([]*relation, error) {
 		return nil, pg.Classify(fmt.Errorf("look for other readers of publication %s: %w", s.cfg.Publication, err))
 	}
 	if !shared {
-		return l.unselected, nil
+		return catalog.unselected, nil
 	}
 	var oids []uint32
-	for _, r := range l.unselected {
+	for _, r := range catalog.unselected {
 		oids = append(oids, r.OID)
 	}
 	classes, err := pg.Collect[class](ctx, s.conn, classesQuery, oids)
 	if err != nil {
 		return nil, pg.Classify(fmt.Errorf("read the publication's other tables: %w", err))
 	}
-	parts, err := readParts(ctx, s.conn, classes)
-	var harmed []*relation
+	parts, err := readPartitions(ctx, s.conn, classes)
+	var failing []*relation
 	for _, c := range classes {
-		if (len(c.KeyAttnums) == 0 && !c.FullIdentity) || slices.ContainsFunc(parts[c.OID], func(p part) bool { return p.Vague }) {
-			harmed = append(harmed, l.relations.byOID[c.OID])
+		if (len(c.KeyAttnums) == 0 && !c.FullIdentity) || slices.ContainsFunc(parts[c.OID], func(p partition) bool { return p.WeakIdentity }) {
+			failing = append(failing, catalog.relations.byOID[c.OID])
 		}
 	}
-	return harmed, pg.Classify(err)
+	return failing, pg.Classify(err)
 }
 
-// unpublishStrays logs a failure, and tries again with a later look.
-func (s *Source) unpublishStrays(ctx context.Context, l *look) error {
+// unpublishUnselected logs a failure, and tries again with a later look.
+func (s *Source) unpublishUnselected(ctx context.Context, catalog *catalogSnapshot) error {
 	if s.cfg.Before != 0 || time.Now().Before(s.unpublishAfter) {
 		return nil
 	}
-	strays, err := s.strays(ctx, l)
+	toRemove, err := s.unselectedToRemove(ctx, catalog)
 	began := time.Now()
-	for _, r := range strays {
-		if time.Since(began) > lockPatience {
+	for _, r := range toRemove {
+		if time.Since(began) > lockBudget {
 			break
 		}
 		switch failure := s.unpublish(ctx, r); {
 		case failure == nil:
 			s.log.InfoContext(ctx, "took a table that is not selected out of the publication", "table", r.String())
-		case mayPass(failure):
+		case isTransient(failure):
 			s.log.InfoContext(ctx, "the publication cannot be changed yet", "table", r.String(), "error", failure)
 			s.unpublishAfter = time.Now().Add(lockedPause)
 		default:
 			s.log.WarnContext(ctx, "a table that is not selected stays in the publication", "table", r.String(), "error", failure,
 				"have_its_owner_run", s.unpublishSQL(r))
-			s.unpublishAfter = time.Now().Add(longestRetryPause)
+			s.unpublishAfter = time.Now().Add(tablestate.LongestRetryPause)
 		}
 	}
 	return err
@@ -94,19 +95,19 @@ func (s *Source) Unpublish(ctx context.Context, slot string, mirrored envelope.C
 		return nil, err
 	}
 	s.slot, s.identity = slot, mirrored.Position.Source
-	_, l, err := s.begin(ctx, mirrored)
+	_, catalog, err := s.begin(ctx, mirrored)
 	if err != nil {
 		return nil, err
 	}
-	strays, err := s.strays(ctx, l)
+	toRemove, err := s.unselectedToRemove(ctx, catalog)
 	// A process that still has the old selection would publish them again.
-	for deadline := time.Now().Add(handoverPatience); err == nil && found.Active && len(strays) > 0 && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(handoverTimeout); err == nil && found.Active && len(toRemove) > 0 && time.Now().Before(deadline); {
 		time.Sleep(handoverPoll)
-		if l, err = s.look(ctx, l); err == nil {
-			strays, err = s.strays(ctx, l)
+		if catalog, err = s.readCatalog(ctx, catalog); err == nil {
+			toRemove, err = s.unselectedToRemove(ctx, catalog)
 		}
 	}
-	for _, r := range strays {
+	for _, r := range toRemove {
 		if failure := s.unpublish(ctx, r); failure != nil {
 			notes = append(notes, fmt.Sprintf("table %s is still published (%v); the mirror tries again when it runs, or its owner can run %s", r, failure, s.unpublishSQL(r)))
 		}
@@ -115,7 +116,7 @@ func (s *Source) Unpublish(ctx context.Context, slot string, mirrored envelope.C
 }
 
 func (s *Source) unpublish(ctx context.Context, r *relation) error {
-	return s.briefly(ctx, func() error {
+	return s.tryDDL(ctx, func() error {
 		_, err := s.conn.Exec(ctx, s.unpublishSQL(r))
 		return pg.Classify(err)
 	})

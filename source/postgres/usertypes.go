@@ -22,10 +22,10 @@ type typeStamp struct {
 	loose map[string]string
 }
 
-// unsure returns the labels that may have stood for another in the log. That
+// ambiguousLabels returns the labels that may have stood for another in the log. That
 // takes two loose ones that a baseline did not have: one alone would show, as a
 // label that the catalog lacks.
-func (t typeStamp) unsure(baseline []string) (labels []string) {
+func (t typeStamp) ambiguousLabels(baseline []string) (labels []string) {
 	for stamp, text := range t.loose {
 		if !slices.Contains(baseline, stamp) {
 			labels = append(labels, text)
@@ -37,7 +37,7 @@ func (t typeStamp) unsure(baseline []string) (labels []string) {
 	return labels
 }
 
-func (t typeStamp) holdsIn(now typeStamp) bool {
+func (t typeStamp) isCompatibleWith(now typeStamp) bool {
 	return t.Nested == now.Nested && !slices.ContainsFunc(t.Labels, func(label string) bool {
 		_, found := slices.BinarySearch(now.Labels, label)
 		return !found

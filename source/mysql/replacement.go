@@ -1,0 +1,35 @@
+package mysql
+
+import "github.com/tailrace-cdc/tailrace/source/mysql/ddl"
+
+// A replacement says what became of the table whose rows the mirror has under a name. It is empty while the name still means that table.
+type replacement string
+
+const (
+	// dropped means that no table is known to have taken the name yet.
+	dropped replacement = "dropped"
+	// replaced means that an unrelated table has.
+	replaced replacement = "replaced"
+)
+
+// noteReplacement follows a name from one table to the next.
+func (r *tableSet) noteReplacement(e ddl.Effect) {
+	if e.Kind == ddl.DatabaseDropped {
+		for name := range r.ByKey {
+			if e.Touches(name) {
+				r.noteReplacement(ddl.Effect{Kind: ddl.Dropped, Name: name})
+			}
+		}
+		return
+	}
+	t := r.ByKey[e.Name]
+	switch {
+	case t == nil || t.Current.Columns == nil || t.meta.Replacement == replaced:
+	case e.Kind == ddl.Dropped:
+		t.meta.Replacement = dropped
+	case e.Kind == ddl.Renamed && e.From.IsScratch(): // pt-online-schema-change's drop_swap drops the table first.
+		t.meta.Replacement = ""
+	case e.Kind == ddl.Renamed || (e.Kind == ddl.Created && (!e.Conditional || t.meta.Replacement == dropped)):
+		t.meta.Replacement = replaced
+	}
+}

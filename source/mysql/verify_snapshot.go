@@ -1,0 +1,92 @@
+package mysql
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
+	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
+	"github.com/tailrace-cdc/tailrace/source/mysql/value"
+)
+
+// Snapshot is the selected tables at one position.
+type Snapshot struct {
+	// LSN is what a mirror has Reached that stands just there.
+	LSN uint64
+
+	source *Source
+	snap   *snapshotReader
+}
+
+// OpenSnapshot returns the present, as a mirror with a checkpoint selects it.
+func (s *Source) OpenSnapshot(ctx context.Context, mirrored envelope.Checkpoint) (driver.SourceSnapshot, error) {
+	if _, err := s.Tables(ctx, mirrored); err != nil {
+		return nil, err
+	}
+	r, err := restoreTableSet(s, mirrored.Tables)
+	if err != nil {
+		return nil, err
+	}
+	snap, err := s.awaitSnapshot(ctx, r.includes)
+	if err != nil {
+		return nil, err
+	}
+	snap.RowsPerSecond = 0
+	return &Snapshot{LSN: snap.At.LSN(), source: s, snap: snap}, nil
+}
+
+// Close ends it.
+func (p *Snapshot) Close() { p.snap.Close() }
+
+// Tables returns those that are selected, each with the ID that a mirror at its position has for it.
+func (p *Snapshot) Tables(mirrored []*envelope.Table) (tables []*envelope.Table) {
+	for _, table := range p.snap.Tables {
+		t := p.source.newTableState(table.Name, "").Current
+		if i := slices.IndexFunc(mirrored, func(m *envelope.Table) bool { return nameOf(m) == table.Name && m.Status != envelope.Dropped }); i >= 0 {
+			t.ID = mirrored[i].ID
+		}
+		tables = append(tables, t)
+	}
+	return tables
+}
+
+// Matches reports whether a checkpoint's table has the columns that are present.
+func (p *Snapshot) Matches(entry *envelope.Table) bool { return p.reader(entry) != nil }
+
+func (p *Snapshot) reader(entry *envelope.Table) *value.Reader {
+	m, err := readMeta(entry)
+	d := p.snap.definitions[nameOf(entry)]
+	if err != nil || d.Table == nil || m.Definition == nil || p.snap.Saw(nameOf(entry)) || len(d.Columns) != len(m.Definition.Columns) {
+		return nil
+	}
+	opts := value.Options{Charsets: p.source.server.Charsets}
+	for _, c := range entry.Columns {
+		i := d.Find(c.Name)
+		if i < 0 || value.Describe(&d.Columns[i]).Type.Kind != c.Type.Kind {
+			return nil
+		}
+		opts.Columns = append(opts.Columns, i)
+	}
+	return value.NewReader(d.Table, opts)
+}
+
+// Rows reads a table that it Bears. After DDL on the table it fails with a source.ErrInterrupted.
+func (p *Snapshot) Rows(ctx context.Context, entry *envelope.Table, each func(envelope.Row) error) error {
+	reader := p.reader(entry)
+	if reader == nil {
+		return binlog.ErrAltered
+	}
+	return p.snap.Read(ctx, nameOf(entry), "", reader, func(row envelope.Row, err error) error {
+		if err != nil {
+			return err
+		}
+		return each(row)
+	})
+}
+
+// Ordinal implements driver.SourceSnapshot.
+func (p *Snapshot) Ordinal() uint64 { return p.LSN }
+
+// IsAt implements driver.SourceSnapshot.
+func (p *Snapshot) IsAt(at envelope.Position) bool { return Reached(at) == p.LSN }

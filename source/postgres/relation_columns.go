@@ -1,0 +1,154 @@
+package postgres
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
+)
+
+// A relationColumns is a Relation, with its columns' types looked up.
+type relationColumns struct {
+	*pg.Relation
+	columns []pg.Attribute
+}
+
+// applyRelation works out which columns a shape has, and makes them the entry's.
+func (l *lineage) applyRelation(s *relationColumns, now *table) (err error) {
+	var nums []int16
+	if l.drift == (schemaDrift{}) {
+		if nums, err = matchColumns(s.columns, candidatesBetween(l.meta.baseline, now)); err != nil {
+			return err
+		}
+	} else if nums = l.unchanged(s); nums == nil {
+		return errors.New(l.drift.reason)
+	}
+	key := keyIDs(l.entry)
+	var columns []envelope.Column
+	for i, num := range nums {
+		if s.Identity != 'f' && s.Columns[i].InIdentity != slices.Contains(key, int(num)) {
+			return errors.New("its key was another for a while")
+		}
+		if column, ok := l.column(num, s.columns[i], now); ok {
+			columns = append(columns, column)
+		}
+	}
+	if len(columns) == 0 || slices.ContainsFunc(key, func(id int) bool { return columnIndex(columns, id) < 0 }) {
+		return errSchemaMismatch
+	}
+	l.setColumns(columns)
+	l.attnums = nums
+	return nil
+}
+
+// unchanged returns the attnums of a shape that is still the baseline's, or else nil.
+func (l *lineage) unchanged(s *relationColumns) (nums []int16) {
+	same := slices.EqualFunc(s.columns, l.meta.Sent, func(a pg.Attribute, was sentColumn) bool { return a.Name == was.Name && a.TypeRef == was.ref() })
+	if !same || (s.Identity == 'f') != l.meta.Full {
+		return nil
+	}
+	for _, column := range l.meta.Sent {
+		nums = append(nums, column.Num)
+	}
+	return nums
+}
+
+// column returns what the mirror makes of a column of the log, if anything.
+func (l *lineage) column(num int16, logged pg.Attribute, now *table) (column envelope.Column, mirrored bool) {
+	if l.meta.Excluded[num] != "" {
+		return column, false
+	}
+	if i := columnIndex(l.entry.Columns, int(num)); i >= 0 {
+		column = l.entry.Columns[i]
+		// Money is the same in the log whatever its currency has since become.
+		mirrored = column.Type == logged.Column().Type || widened(logged.Column().Type, column.Type) ||
+			(logged.Type.HoldsMoney() && column.Type.Native == logged.Type.SQL)
+	}
+	if l.drift == (schemaDrift{}) {
+		if i := columnIndex(now.Columns, int(num)); i >= 0 {
+			column, mirrored = now.Columns[i], true
+		}
+	}
+	column.Name = logged.Name
+	return column, mirrored
+}
+
+// newMapper is for the shape that was adopted. A topic has the name and the
+// columns that the log does, unless one of those might be an excluded one.
+func (l *lineage) newMapper(s *relationColumns, now *table, hasExclusions bool) *rowMapper {
+	t := *l.entry
+	t.Schema, t.Name, t.Columns, t.Key, t.Memo = s.Schema, s.Name, nil, nil, nil
+	mapper := &rowMapper{table: &t, width: len(s.columns)}
+	for place, a := range s.columns {
+		if now != nil {
+			if current, alive := now.attribute(l.attnums[place]); alive && current.TypeRef == a.TypeRef {
+				a = current
+			}
+		}
+		column := a.Column()
+		column.ID, column.Name = 0, s.columns[place].Name
+		if i := columnIndex(l.entry.Columns, int(l.attnums[place])); i >= 0 {
+			column.ID, column.Type = l.entry.Columns[i].ID, l.entry.Columns[i].Type
+		}
+		if column.ID > 0 && a.Type.Enum && !a.Type.Array && now != nil {
+			unsure := now.types[a.OID].ambiguousLabels(l.meta.Loose)
+			sure := slices.DeleteFunc(slices.Clone(a.Type.Labels), func(label string) bool { return slices.Contains(unsure, label) })
+			mapper.enums = append(mapper.enums, enumColumn{index: len(mapper.kept), labels: sure})
+		}
+		if column.ID > 0 || !hasExclusions {
+			mapper.addColumn(place, column, a.Type)
+		}
+	}
+	for _, id := range keyIDs(l.entry) {
+		t.Key = append(t.Key, columnIndex(t.Columns, id))
+	}
+	return mapper
+}
+
+// newUnmirroredMapper is for a table that the mirror is not following, whose topic
+// goes on all the same. Only names are to be had then.
+func (l *lineage) newUnmirroredMapper(s *relationColumns, now *table, hasExclusions bool) *rowMapper {
+	known := l.entry
+	if now != nil {
+		known = now.Table
+	}
+	t := &envelope.Table{ID: known.ID, Database: known.Database, Schema: s.Schema, Name: s.Name, Status: envelope.Unmirrored}
+	mapper, suspect := &rowMapper{table: t, width: len(s.columns)}, l.mayBeExcluded(s, now)
+	for place, a := range s.columns {
+		column := a.Column()
+		i := slices.IndexFunc(known.Columns, func(c envelope.Column) bool { return c.Name == a.Name })
+		wasExcluded := slices.ContainsFunc(l.meta.Sent, func(c sentColumn) bool { return c.Name == a.Name && l.meta.Excluded[c.Num] != "" })
+		isKey := s.Columns[place].InIdentity && slices.Contains(known.Key, i) // which is never excluded, and without which a record would mean other rows
+		if hasExclusions && (i < 0 || wasExcluded || (suspect[place] && !isKey)) {
+			continue
+		}
+		if i >= 0 && now != nil && known.Columns[i].Type == column.Type {
+			column.Hints = known.Columns[i].Hints
+		}
+		if (s.Identity != 'f' && s.Columns[place].InIdentity) || (s.Identity == 'f' && i >= 0 && slices.Contains(known.Key, i)) {
+			t.Key = append(t.Key, len(t.Columns))
+		}
+		mapper.addColumn(place, column, a.Type)
+	}
+	return mapper
+}
+
+// mayBeExcluded marks the columns of a shape that may be excluded ones under other names, going by their places.
+func (l *lineage) mayBeExcluded(s *relationColumns, now *table) []bool {
+	suspect := make([]bool, len(s.columns))
+	if now == nil || len(now.excluded)+len(l.meta.Excluded) == 0 {
+		return suspect
+	}
+	candidates := candidatesBetween(l.meta.baseline, now)
+	possible, fits := possibleMatches(s.columns, candidates, candidate.matches)
+	if !fits { // A type has changed.
+		possible, _ = possibleMatches(s.columns, candidates, func(candidate, pg.Attribute) bool { return true })
+	}
+	for place, matches := range possible {
+		suspect[place] = slices.ContainsFunc(matches, func(j int) bool {
+			return now.excluded[candidates[j].Num] != "" || l.meta.Excluded[candidates[j].Num] != ""
+		})
+	}
+	return suspect
+}

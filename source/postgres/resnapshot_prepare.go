@@ -1,0 +1,83 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
+)
+
+const (
+	// lockBudget is how long the stream may spend on changing the publication before it goes on.
+	lockBudget = 2 * time.Second
+	// lockedPause is how long a table that was locked is then left alone.
+	lockedPause = 10 * time.Second
+)
+
+// dueTables returns the tables that are due a copy.
+func (r *tableSet) dueTables() []*tableState {
+	return slices.DeleteFunc(r.Due(), func(t *tableState) bool { return r.latest.tables[t.oid] == nil })
+}
+
+// prepare returns those of the tables that can be copied now. The others it
+// quarantines, or brings a step nearer.
+func (st *streamer) prepare(ctx context.Context, due []*tableState) (ready []*tableState, err error) {
+	if err := st.refreshCatalog(ctx); err != nil {
+		return nil, err
+	}
+	began := time.Now()
+	for _, t := range due {
+		now := st.latest.tables[t.oid]
+		if now == nil || time.Since(began) > lockBudget {
+			continue
+		}
+		tableErr := st.source.validateTable(st.latest, now)
+		switch {
+		case tableErr == nil && now.listing.published():
+			if err := st.source.listWriters(ctx, t, now); err != nil {
+				return nil, err
+			}
+			if t.writers.AllSeen(st.latest.visibility) {
+				ready = append(ready, t)
+			}
+			continue
+		case tableErr == nil:
+			tableErr = st.source.tryDDL(ctx, func() error { return st.source.addTables(ctx, st.latest, now) })
+		case now.writeHazard() != nil && now.listing.direct && !st.source.cfg.External:
+			if err := st.source.unpublish(ctx, st.latest.relations.byOID[now.OID]); isTransient(err) {
+				tableErr = err
+			}
+		}
+		if isTransient(tableErr) {
+			st.source.log.InfoContext(ctx, "the publication cannot be changed yet", "table", now.String(), "error", tableErr)
+			t.NotBefore = time.Now().Add(lockedPause)
+		} else if tableErr != nil {
+			t.Wanted = false
+			st.Quarantine(ctx, t, tableErr, 0)
+			st.syncTables(ctx)
+		}
+	}
+	return ready, nil
+}
+
+// tryDDL runs DDL that gives up soon on a lock.
+func (s *Source) tryDDL(ctx context.Context, run func() error) error {
+	return markDDLConflict(pg.TryDDL(ctx, s.conn, run))
+}
+
+func (s *Source) listWriters(ctx context.Context, t *tableState, now *table) error {
+	if t.writersListed == now.listing.stamp {
+		return nil
+	}
+	ids, err := pg.Writers(ctx, s.conn, now.OID)
+	if err != nil {
+		return fmt.Errorf("list the writers of table %s: %w", now, err)
+	}
+	t.writers, t.writersListed = ids, now.listing.stamp
+	if len(ids) > 0 {
+		s.log.InfoContext(ctx, "the copy waits for open transactions to end", "table", now.String(), "transactions", ids)
+	}
+	return nil
+}

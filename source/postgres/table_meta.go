@@ -1,0 +1,80 @@
+package postgres
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
+)
+
+// tableMeta is what a table's rows in the mirror rest on. It is stored with each
+// checkpoint, as the table's Memo.
+type tableMeta struct {
+	// OID is 0 if the table's ID says it.
+	OID uint32 `json:"oid,omitempty"`
+	tableSelection
+	baseline
+	fingerprint
+	// Exclusions is the whole mirror's exclusionState. One table of a checkpoint has it.
+	Exclusions json.RawMessage `json:"exclusions,omitempty"`
+}
+
+// baseline is a table's columns at a point that the stream has passed.
+type baseline struct {
+	Sent []sentColumn `json:"sent"`
+	// Last is the highest attnum that had been given out.
+	Last int16 `json:"last"`
+	Full bool  `json:"full,omitempty"`
+	// Loose holds the stamps of its types' loose labels.
+	Loose []string `json:"loose,omitempty"`
+}
+
+type sentColumn struct {
+	Num      int16         `json:"n"`
+	Name     string        `json:"name"`
+	Type     uint32        `json:"t"`
+	Modifier int32         `json:"m"`
+	Kind     envelope.Kind `json:"k"`
+}
+
+func (c sentColumn) ref() pg.TypeRef { return pg.TypeRef{OID: c.Type, Modifier: c.Modifier} }
+
+// fingerprint is from the latest look that gave no cause for doubt.
+type fingerprint struct {
+	Listing       string               `json:"listing"`
+	File          uint32               `json:"file"`
+	ColumnStamp   string               `json:"columns"`
+	KeyConstraint uint32               `json:"key,omitempty"`
+	Parts         map[uint32]string    `json:"parts,omitempty"`
+	Types         map[uint32]typeStamp `json:"types,omitempty"`
+}
+
+func (t *table) meta() tableMeta {
+	return tableMeta{OID: metaOID(t.OID, t.ID), tableSelection: t.selection(), baseline: t.baseline(), fingerprint: t.fingerprint()}
+}
+
+func (t *table) baseline() baseline {
+	b := baseline{Last: t.LastAttnum, Full: t.FullIdentity}
+	for _, a := range t.sent {
+		b.Sent = append(b.Sent, newSentColumn(a))
+	}
+	for _, stamp := range t.types {
+		b.Loose = slices.AppendSeq(b.Loose, maps.Keys(stamp.loose))
+	}
+	slices.Sort(b.Loose)
+	return b
+}
+
+func newSentColumn(a pg.Attribute) sentColumn {
+	return sentColumn{Num: a.Num, Name: a.Name, Type: a.OID, Modifier: a.Modifier, Kind: a.Column().Type.Kind}
+}
+
+func (t *table) fingerprint() fingerprint {
+	v := fingerprint{Listing: t.listing.stamp, File: t.File, ColumnStamp: t.ColumnStamp, KeyConstraint: t.KeyConstraint, Parts: map[uint32]string{}, Types: t.types}
+	for _, p := range t.partitions {
+		v.Parts[p.OID] = p.Stamp
+	}
+	return v
+}

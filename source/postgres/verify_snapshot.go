@@ -1,0 +1,110 @@
+package postgres
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
+)
+
+// Snapshot is the database at one position. It takes over its Source's connection.
+type Snapshot struct {
+	// LSN is above the CommitLSN of just the transactions that it has.
+	LSN uint64
+
+	*snapshotReader
+	catalog      *catalogSnapshot
+	stopYielding func()
+}
+
+// OpenSnapshot returns the present, as a mirror with a checkpoint selects it. It
+// waits for open transactions to end, and leaves nothing behind.
+func (s *Source) OpenSnapshot(ctx context.Context, mirrored envelope.Checkpoint) (driver.SourceSnapshot, error) {
+	if err := s.CheckServer(ctx); err != nil {
+		return nil, err
+	}
+	repl, err := pg.ConnectForReplication(ctx, s.address)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = repl.Close(ctx) }()
+	if s.identity, err = s.server.Identity(ctx, repl); err != nil {
+		return nil, err
+	}
+	if was := mirrored.Position.Source; was != s.identity {
+		return nil, check.Errorf("the mirror was copied from %s, and the source is %s", was, s.identity).WithFix("check both URLs")
+	}
+	if _, _, err := s.begin(ctx, mirrored); err != nil {
+		return nil, err
+	}
+	start, exported, err := temporarySlot().Create(ctx, repl)
+	if err == nil {
+		_, _, err = pg.AdoptSnapshot(ctx, s.conn, exported)
+	}
+	p := &Snapshot{LSN: uint64(start), snapshotReader: s.newSnapshotReader(s.conn)}
+	if err == nil {
+		p.catalog, err = p.readCatalog(ctx, nil)
+	}
+	if err != nil {
+		return nil, pg.Classify(err)
+	}
+	p.stopYielding = p.yield(context.WithoutCancel(ctx))
+	return p, nil
+}
+
+// Tables returns those that are selected, by name.
+func (p *Snapshot) Tables([]*envelope.Table) (tables []*envelope.Table) {
+	for _, t := range p.catalog.order {
+		tables = append(tables, t.Table)
+	}
+	return tables
+}
+
+// Matches reports whether a checkpoint's table rests on the very catalog that is
+// present. If it does not, some DDL has yet to reach one of the two.
+func (p *Snapshot) Matches(entry *envelope.Table) bool {
+	now := p.catalog.tables[p.source.ids.oid(entry.ID)]
+	mirrored, err := resumeLineage(entry)
+	if now == nil || err != nil {
+		return false
+	}
+	was, _ := json.Marshal(tableMeta{baseline: mirrored.meta.baseline, fingerprint: mirrored.meta.fingerprint}) // nothing in it can fail
+	is, _ := json.Marshal(tableMeta{baseline: now.baseline(), fingerprint: now.fingerprint()})
+	// A currency is in no catalog, and shows only in how money is described.
+	rescaled := func(column envelope.Column) bool {
+		i := columnIndex(now.Columns, column.ID)
+		return i >= 0 && (now.Columns[i].Type.Scale != column.Type.Scale || now.Columns[i].Type.Money != column.Type.Money)
+	}
+	return bytes.Equal(was, is) && !slices.ContainsFunc(entry.Columns, rescaled)
+}
+
+// Query runs a query of one of its Tables, which it makes from a relation of the published rows. If it has to give way
+// to DDL, it runs the query once for each part of the table. It fails with a source.ErrInterrupted after DDL that spoils
+// the table, and once the snapshot has ended for a statement that waited for that.
+func (p *Snapshot) Query(ctx context.Context, of *envelope.Table, query func(from string) string, width int, each func(envelope.Row) error) error {
+	t := p.catalog.tables[p.source.ids.oid(of.ID)]
+	rows, err := p.query(ctx, t)
+	if err == nil {
+		err = p.Scanner.Query(ctx, pg.Scan{OID: t.OID, Table: t.Table, Query: rows, Row: each}, query, width)
+	}
+	return p.explainYield(markDDLConflict(err))
+}
+
+// Close closes the connections that the Present has opened. The snapshot ends with its Source.
+func (p *Snapshot) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), pg.CleanupTimeout)
+	defer cancel()
+	p.stopYielding()
+	p.CloseWorkers(ctx)
+}
+
+// Ordinal implements driver.SourceSnapshot.
+func (p *Snapshot) Ordinal() uint64 { return p.LSN }
+
+// IsAt implements driver.SourceSnapshot.
+func (p *Snapshot) IsAt(at envelope.Position) bool { return Reached(at) == p.LSN }
