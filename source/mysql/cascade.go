@@ -40,16 +40,16 @@ func (s *Source) readDefinition(ctx context.Context, name ddl.Name) (definition,
 	return d, nil
 }
 
-func (r *tableSet) cascadeChildren(name ddl.Name) []*tableState {
-	if r.children == nil {
-		r.children = map[ddl.Name][]*tableState{}
-		for _, t := range r.Sorted() {
+func (set *tableSet) cascadeChildren(name ddl.Name) []*tableState {
+	if set.children == nil {
+		set.children = map[ddl.Name][]*tableState{}
+		for _, t := range set.Sorted() {
 			for _, a := range t.meta.CascadeParents {
-				r.children[a.Parent] = append(r.children[a.Parent], t)
+				set.children[a.Parent] = append(set.children[a.Parent], t)
 			}
 		}
 	}
-	return r.children[name]
+	return set.children[name]
 }
 
 // resnapshotCascadeChildren is for DDL after which cascades may take other ways.

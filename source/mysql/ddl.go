@@ -82,7 +82,7 @@ func (st *streamer) forgetDefinition(ctx context.Context, t *tableState, reason 
 
 func (st *streamer) alter(ctx context.Context, t *tableState, e ddl.Effect) {
 	if e.Table == nil || t.meta.Definition == nil {
-		t.meta.Excluded = renamed(t.meta.Excluded, e)
+		t.meta.Excluded = renamedExclusions(t.meta.Excluded, e)
 		st.forgetDefinition(ctx, t, "its definition is not known")
 		return
 	}
@@ -106,7 +106,7 @@ func (st *streamer) rename(ctx context.Context, e ddl.Effect, all []ddl.Effect) 
 		st.forgetDefinition(ctx, t, "it has lost its name")
 		if successor := st.addIfSelected(ctx, e.Name, st.stream.Position().String()); successor != nil {
 			if t != nil { // whose secrets it now has
-				successor.inherit(renamed(t.meta.Excluded, e))
+				successor.inherit(renamedExclusions(t.meta.Excluded, e))
 			}
 			st.forgetDefinition(ctx, successor, "another table has taken its name")
 		}

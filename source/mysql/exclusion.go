@@ -95,12 +95,12 @@ func (t *tableState) exclude(columns []ddl.Column) {
 			}
 		}
 	}
-	t.allow()
+	t.applyAllowColumns()
 	for _, c := range columns { // An expression refers only to generated columns that come before its own.
 		for _, input := range c.Inputs {
 			if e := t.exclusionOf(input); e != nil {
 				t.excludeResembling(c.Name, e.Given)
-				t.allow()
+				t.applyAllowColumns()
 			}
 		}
 	}
@@ -112,7 +112,7 @@ func (t *tableState) exclude(columns []ddl.Column) {
 	}
 }
 
-func (t *tableState) allow() {
+func (t *tableState) applyAllowColumns() {
 	t.meta.Excluded = slices.DeleteFunc(t.meta.Excluded, func(e exclusion) bool {
 		return e.Resembles && slices.ContainsFunc(t.source.cfg.AllowColumns, func(given string) bool { return t.source.namesColumn(given, t.Key(), e.Column) })
 	})
@@ -141,8 +141,8 @@ func (t *tableState) followExclusions(next *ddl.Table) {
 	}
 }
 
-// renamed returns exclusions as they are after a statement, for a table whose definition is not known.
-func renamed(exclusions []exclusion, by ddl.Effect) []exclusion {
+// renamedExclusions returns exclusions as they are after a statement, for a table whose definition is not known.
+func renamedExclusions(exclusions []exclusion, by ddl.Effect) []exclusion {
 	after := slices.Clone(exclusions)
 	for i, e := range exclusions {
 		for from, to := range by.Renames {
@@ -167,15 +167,15 @@ func (t *tableState) inherit(exclusions []exclusion) {
 }
 
 // noteScratchRenames learns the names that an online migration tool gives to excluded columns, in its copy of their table.
-func (r *tableSet) noteScratchRenames(e ddl.Effect) {
-	for _, t := range r.Sorted() {
+func (set *tableSet) noteScratchRenames(e ddl.Effect) {
+	for _, t := range set.Sorted() {
 		if t.Key().Database != e.Name.Database || !strings.Contains(e.Name.Table, t.Key().Table) {
 			continue
 		}
 		for _, excluded := range t.meta.Excluded {
 			for from, to := range e.Renames {
-				if r.knownAs(excluded.Given, from) {
-					r.addAlias(alias{excluded.Given, to})
+				if set.knownAs(excluded.Given, from) {
+					set.addAlias(alias{excluded.Given, to})
 				}
 			}
 		}
@@ -273,12 +273,12 @@ func (t *tableState) listExcluded(entry *envelope.Table) {
 }
 
 // warnOfResembling logs, once a run, each column that is excluded although the user has not named it.
-func (r *tableSet) warnOfResembling(t *tableState) {
+func (set *tableSet) warnOfResembling(t *tableState) {
 	for _, e := range t.meta.Excluded {
-		if name := t.Current.String() + "." + e.Column; e.Resembles && !r.warned[name] && t.exclusionOf(e.Column).Resembles {
-			r.warned[name] = true
+		if name := t.Current.String() + "." + e.Column; e.Resembles && !set.warned[name] && t.exclusionOf(e.Column).Resembles {
+			set.warned[name] = true
 			because := "it may be, or be made from, the excluded column " + e.Given
-			tablestate.WarnOfResemblingColumn(context.Background(), r.log, name, because)
+			tablestate.WarnOfResemblingColumn(context.Background(), set.log, name, because)
 		}
 	}
 }

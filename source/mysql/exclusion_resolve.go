@@ -32,14 +32,14 @@ func (s *Source) ResolveExclusions(ctx context.Context) (json.RawMessage, error)
 	}
 	r := resolvedExclusions{Excluded: s.cfg.ExcludeColumns}
 	for _, t := range found.tables {
-		if slices.ContainsFunc(t.Columns, func(c envelope.Column) bool { return r.names(c.Name) }) {
+		if slices.ContainsFunc(t.Columns, func(c envelope.Column) bool { return r.hasColumnName(c.Name) }) {
 			r.SameNamed = append(r.SameNamed, nameOf(t))
 		}
 	}
 	return json.Marshal(r)
 }
 
-func (r *resolvedExclusions) names(column string) bool {
+func (r *resolvedExclusions) hasColumnName(column string) bool {
 	return slices.ContainsFunc(r.Excluded, func(given string) bool { return endsInColumn(given, column) })
 }
 
@@ -61,5 +61,5 @@ func (r *resolvedExclusions) mayBeCopy(table ddl.Name, definition *ddl.Table) bo
 	case r.damaged || definition == nil:
 		return true
 	}
-	return !slices.Contains(r.SameNamed, table) && slices.ContainsFunc(definition.Columns, func(c ddl.Column) bool { return r.names(c.Name) })
+	return !slices.Contains(r.SameNamed, table) && slices.ContainsFunc(definition.Columns, func(c ddl.Column) bool { return r.hasColumnName(c.Name) })
 }

@@ -112,14 +112,14 @@ func (s *snapshotReader) read(ctx context.Context, mapper *rowMapper, take func(
 }
 
 // handleSnapshotError deals with a table that a snapshot could not read.
-func (r *tableSet) handleSnapshotError(ctx context.Context, t *tableState, tableErr error) {
+func (set *tableSet) handleSnapshotError(ctx context.Context, t *tableState, tableErr error) {
 	if errors.Is(tableErr, binlog.ErrAltered) {
-		r.RequestResnapshot(ctx, t, tableErr.Error(), 0)
+		set.RequestResnapshot(ctx, t, tableErr.Error(), 0)
 		t.NotBefore, t.yielded = time.Now().Add(tablestate.RestartPause), errors.Is(tableErr, binlog.ErrYielded)
 		return
 	}
 	t.Wanted = false
-	r.Quarantine(ctx, t, tableErr, 0)
+	set.Quarantine(ctx, t, tableErr, 0)
 }
 
 func (s *Source) reportEstimates(snap *snapshotReader) {
@@ -129,8 +129,8 @@ func (s *Source) reportEstimates(snap *snapshotReader) {
 }
 
 // initialSnapshot delivers every table as one snapshot sees it, and returns where the stream follows on.
-func (r *tableSet) initialSnapshot(ctx context.Context, out *tablestate.SequencedReceiver) (at binlog.Position, err error) {
-	snap, err := r.awaitSnapshot(ctx, r.includes)
+func (set *tableSet) initialSnapshot(ctx context.Context, out *tablestate.SequencedReceiver) (at binlog.Position, err error) {
+	snap, err := set.awaitSnapshot(ctx, set.includes)
 	if err != nil {
 		return at, err
 	}
@@ -138,55 +138,55 @@ func (r *tableSet) initialSnapshot(ctx context.Context, out *tablestate.Sequence
 	if err := out.Copy(ctx); err != nil {
 		return at, err
 	}
-	r.reportEstimates(snap)
+	set.reportEstimates(snap)
 	marks := &snapshot.Marker{Origin: snap.Origin, Deliver: func(c *envelope.Change) error { return out.Change(ctx, c) }}
-	vanished := slices.DeleteFunc(r.Sorted(), func(t *tableState) bool { return snap.lists(t.Key()) })
-	later, atCreation := len(r.ByKey) > 0, r.readResolved()
-	for _, t := range r.Sorted() {
+	vanished := slices.DeleteFunc(set.Sorted(), func(t *tableState) bool { return snap.lists(t.Key()) })
+	later, atCreation := len(set.ByKey) > 0, set.readResolved()
+	for _, t := range set.Sorted() {
 		t.setDefinition(t.meta.Definition) // The Config may have new exclusions.
 	}
 	for i, table := range snap.Tables {
-		t := r.ByKey[table.Name]
+		t := set.ByKey[table.Name]
 		if t == nil {
-			t = r.newTableState(table.Name, snap.At.String())
-			t.meta.AddedLater, r.ByKey[table.Name] = later || atCreation.mayBeCopy(table.Name, snap.definitions[table.Name].Table), t
+			t = set.newTableState(table.Name, snap.At.String())
+			t.meta.AddedLater, set.ByKey[table.Name] = later || atCreation.mayBeCopy(table.Name, snap.definitions[table.Name].Table), t
 			t.inheritByColumnTypes(snap.definitions[table.Name].Table, vanished)
 		}
-		if err := r.readTable(ctx, snap, t, marks, i == 0); err != nil {
+		if err := set.readTable(ctx, snap, t, marks, i == 0); err != nil {
 			return at, err
 		}
 	}
 	for _, t := range vanished {
-		if err := r.handleVanished(ctx, snap, t); err != nil {
+		if err := set.handleVanished(ctx, snap, t); err != nil {
 			return at, err
 		}
 	}
 	for _, name := range snap.Named() { // one that is only renamed for a while is in no list
-		r.addIfSelected(ctx, name, snap.At.String())
+		set.addIfSelected(ctx, name, snap.At.String())
 	}
 	if err := marks.Finish(); err != nil {
 		return at, err
 	}
-	return snap.At, out.Commit(ctx, envelope.Checkpoint{Position: r.position(snap.At), Tables: r.checkpointTables()})
+	return snap.At, out.Commit(ctx, envelope.Checkpoint{Position: set.position(snap.At), Tables: set.checkpointTables()})
 }
 
 // handleVanished deals with a table that the mirror has, and a snapshot of everything does not list.
-func (r *tableSet) handleVanished(ctx context.Context, snap *snapshotReader, t *tableState) error {
-	if !r.isStillSelected(t, t.Key()) {
-		r.Deselect(ctx, t)
+func (set *tableSet) handleVanished(ctx context.Context, snap *snapshotReader, t *tableState) error {
+	if !set.isStillSelected(t, t.Key()) {
+		set.Deselect(ctx, t)
 		return nil
 	}
 	t.setDefinition(nil)
 	if snap.Saw(t.Key()) {
-		r.handleSnapshotError(ctx, t, binlog.ErrAltered)
-	} else if err := r.dropIfGone(ctx, t); err != nil {
+		set.handleSnapshotError(ctx, t, binlog.ErrAltered)
+	} else if err := set.dropIfGone(ctx, t); err != nil {
 		return err
 	}
 	t.Revise(func(e *envelope.Table) { e.Copy = 0 })
 	return nil
 }
 
-func (r *tableSet) readTable(ctx context.Context, snap *snapshotReader, t *tableState, marks *snapshot.Marker, first bool) (err error) {
+func (set *tableSet) readTable(ctx context.Context, snap *snapshotReader, t *tableState, marks *snapshot.Marker, first bool) (err error) {
 	tableErr, rows, former := snap.loadDefinition(t), 0, t.Current
 	if tableErr != nil && !isRejected(tableErr) { // The stored definition is not that of the snapshot's position.
 		t.setDefinition(nil)
@@ -209,12 +209,12 @@ func (r *tableSet) readTable(ctx context.Context, snap *snapshotReader, t *table
 	}
 	if tableErr != nil {
 		t.Revise(func(e *envelope.Table) { e.ID, e.Copy, e.Columns, e.Key = former.ID, 0, former.Columns, former.Key })
-		r.handleSnapshotError(ctx, t, tableErr)
+		set.handleSnapshotError(ctx, t, tableErr)
 	} else if err == nil {
-		r.DropIfReplaced(t, former)
+		set.DropIfReplaced(t, former)
 		t.meta.Replacement = ""
 		t.Revise(func(*envelope.Table) {})
-		r.log.InfoContext(ctx, "copied", "table", t.Current.String(), "rows", rows)
+		set.log.InfoContext(ctx, "copied", "table", t.Current.String(), "rows", rows)
 	}
 	return err
 }

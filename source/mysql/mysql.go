@@ -63,13 +63,13 @@ func (s *Source) Close() {
 // Read implements source.Source. A caller checks the selection first, with Tables.
 func (s *Source) Read(ctx context.Context, from envelope.Checkpoint, to source.Receiver) error {
 	out := tablestate.NewSequencedReceiver(to)
-	r, err := restoreTableSet(s, from.Tables)
+	set, err := restoreTableSet(s, from.Tables)
 	if err != nil {
 		return err
 	}
 	var at binlog.Position
 	if from.IsZero() {
-		at, err = r.initialSnapshot(ctx, out)
+		at, err = set.initialSnapshot(ctx, out)
 	} else {
 		at, err = s.resumePoint(from.Position)
 	}
@@ -80,7 +80,7 @@ func (s *Source) Read(ctx context.Context, from envelope.Checkpoint, to source.R
 	if s.cfg.Unread != nil {
 		defer s.server.WatchLag(ctx, &s.confirmed, s.cfg.Unread)()
 	}
-	return r.stream(ctx, at, out)
+	return set.stream(ctx, at, out)
 }
 
 // Confirm implements source.Source. A server keeps its binlog by age, whoever has read it.

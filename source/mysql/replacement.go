@@ -13,16 +13,16 @@ const (
 )
 
 // noteReplacement follows a name from one table to the next.
-func (r *tableSet) noteReplacement(e ddl.Effect) {
+func (set *tableSet) noteReplacement(e ddl.Effect) {
 	if e.Kind == ddl.DatabaseDropped {
-		for name := range r.ByKey {
+		for name := range set.ByKey {
 			if e.Touches(name) {
-				r.noteReplacement(ddl.Effect{Kind: ddl.Dropped, Name: name})
+				set.noteReplacement(ddl.Effect{Kind: ddl.Dropped, Name: name})
 			}
 		}
 		return
 	}
-	t := r.ByKey[e.Name]
+	t := set.ByKey[e.Name]
 	switch {
 	case t == nil || t.Current.Columns == nil || t.meta.Replacement == replaced:
 	case e.Kind == ddl.Dropped:

@@ -144,15 +144,15 @@ func (s *Source) readFunc(snap *snapshotReader, mapper *rowMapper, origin envelo
 
 // dropIfGone drops a table that a snapshot does not list. The server also leaves out a table that the user may no
 // longer read, and such a table is quarantined instead if the mirror has its rows.
-func (r *tableSet) dropIfGone(ctx context.Context, t *tableState) error {
-	_, err := r.server.Define(ctx, t.Key())
+func (set *tableSet) dropIfGone(ctx context.Context, t *tableState) error {
+	_, err := set.server.Define(ctx, t.Key())
 	switch {
 	case err != nil && !binlog.IsTablesOwn(err):
 		return err
 	case binlog.IsHidden(err) && t.Current.Copy != 0:
-		r.handleSnapshotError(ctx, t, err)
+		set.handleSnapshotError(ctx, t, err)
 	default:
-		r.Drop(t)
+		set.Drop(t)
 	}
 	return nil
 }

@@ -55,13 +55,13 @@ func (s *Source) addRenamedTable(t renamedTable) {
 }
 
 // followExcludedTable keeps an excluded table out after a rename, unless it takes the name of a mirrored one.
-func (r *tableSet) followExcludedTable(e ddl.Effect) {
-	given := r.excludedAs(e.From)
-	r.renamedTables = slices.DeleteFunc(slices.Clone(r.renamedTables), func(t renamedTable) bool {
+func (set *tableSet) followExcludedTable(e ddl.Effect) {
+	given := set.excludedAs(e.From)
+	set.renamedTables = slices.DeleteFunc(slices.Clone(set.renamedTables), func(t renamedTable) bool {
 		return t.Now == e.From || (e.Kind == ddl.Dropped && t.Now == e.Name)
 	})
-	if e.Kind == ddl.Renamed && r.ByKey[e.Name] == nil && !r.excludes(e.Name) {
-		r.addRenamedTable(renamedTable{given, e.Name})
+	if e.Kind == ddl.Renamed && set.ByKey[e.Name] == nil && !set.excludes(e.Name) {
+		set.addRenamedTable(renamedTable{given, e.Name})
 	}
 }
 

@@ -33,22 +33,22 @@ type streamer struct {
 }
 
 // stream delivers the transactions after a position.
-func (r *tableSet) stream(ctx context.Context, from binlog.Position, out *tablestate.SequencedReceiver) (err error) {
-	st := &streamer{tableSet: r, out: out, prepared: map[string][]*tableState{}}
-	r.reconcile(ctx)
-	if st.listed, err = r.server.List(ctx, r.selects); err != nil {
+func (set *tableSet) stream(ctx context.Context, from binlog.Position, out *tablestate.SequencedReceiver) (err error) {
+	st := &streamer{tableSet: set, out: out, prepared: map[string][]*tableState{}}
+	set.reconcile(ctx)
+	if st.listed, err = set.server.List(ctx, set.selects); err != nil {
 		return err
 	}
-	end, err := r.server.End(ctx)
+	end, err := set.server.End(ctx)
 	if err != nil {
 		return err
 	}
-	if st.stream, err = r.server.Follow(ctx, from, binlog.StreamOptions{}); err != nil {
+	if st.stream, err = set.server.Follow(ctx, from, binlog.StreamOptions{}); err != nil {
 		return needsSnapshotIfGap(err)
 	}
 	defer st.close()
 	defer context.AfterFunc(ctx, st.stream.Close)()
-	r.log.InfoContext(ctx, "streaming", "from", from.String(), "tables", len(r.ByKey))
+	set.log.InfoContext(ctx, "streaming", "from", from.String(), "tables", len(set.ByKey))
 
 	st.end = end.LSN()
 	for err = st.betweenTransactions(ctx); err == nil; {

@@ -21,14 +21,14 @@ type tableSet struct {
 
 // restoreTableSet returns the tables of a checkpoint, and gives the Source the aliases and renamed tables that they store.
 func restoreTableSet(s *Source, entries []*envelope.Table) (*tableSet, error) {
-	r := &tableSet{Source: s, warned: map[string]bool{}}
-	r.Set = tablestate.NewSet[ddl.Name, envelope.Table](tablestate.Options[ddl.Name, *tableState]{
+	set := &tableSet{Source: s, warned: map[string]bool{}}
+	set.Set = tablestate.NewSet[ddl.Name, envelope.Table](tablestate.Options[ddl.Name, *tableState]{
 		Logger:    s.log,
 		Compare:   ddl.Name.Compare,
-		OnRestart: func(t *tableState) { t.mapper, r.CheckpointNow = nil, true },
-		OnRemove:  func(*tableState) { r.children = nil },
+		OnRestart: func(t *tableState) { t.mapper, set.CheckpointNow = nil, true },
+		OnRemove:  func(*tableState) { set.children = nil },
 	})
-	return r, r.Restore(entries, s.restoreTable)
+	return set, set.Restore(entries, s.restoreTable)
 }
 
 func (s *Source) restoreTable(entry *envelope.Table) (*tableState, error) {
@@ -50,66 +50,66 @@ func (s *Source) restoreTable(entry *envelope.Table) (*tableState, error) {
 }
 
 // checkpointTables returns the tables for a checkpoint.
-func (r *tableSet) checkpointTables() []*envelope.Table {
-	for _, t := range r.Sorted() {
-		r.warnOfResembling(t)
-		if !slices.Equal(t.meta.Aliases, r.aliases) || !slices.Equal(t.meta.RenamedTables, r.renamedTables) {
+func (set *tableSet) checkpointTables() []*envelope.Table {
+	for _, t := range set.Sorted() {
+		set.warnOfResembling(t)
+		if !slices.Equal(t.meta.Aliases, set.aliases) || !slices.Equal(t.meta.RenamedTables, set.renamedTables) {
 			t.Revise(func(*envelope.Table) {})
 		}
 	}
-	return r.Entries()
+	return set.Entries()
 }
 
 // isStillSelected reports whether a table that has a tracker is still selected.
-func (r *tableSet) isStillSelected(t *tableState, name ddl.Name) bool {
-	return r.selects(name) || (slices.Contains(r.cfg.Tables, t.meta.Listed) && !r.excludes(name))
+func (set *tableSet) isStillSelected(t *tableState, name ddl.Name) bool {
+	return set.selects(name) || (slices.Contains(set.cfg.Tables, t.meta.Listed) && !set.excludes(name))
 }
 
 // includes reports whether a table is one of the mirror's.
-func (r *tableSet) includes(name ddl.Name) bool {
-	t := r.ByKey[name]
-	return r.selects(name) || (t != nil && r.isStillSelected(t, name))
+func (set *tableSet) includes(name ddl.Name) bool {
+	t := set.ByKey[name]
+	return set.selects(name) || (t != nil && set.isStillSelected(t, name))
 }
 
 // reconcile brings the roster in line with the Config, which may have changed.
-func (r *tableSet) reconcile(ctx context.Context) {
-	for _, t := range r.Sorted() {
-		if !r.isStillSelected(t, t.Key()) {
-			r.Deselect(ctx, t)
+func (set *tableSet) reconcile(ctx context.Context) {
+	for _, t := range set.Sorted() {
+		if !set.isStillSelected(t, t.Key()) {
+			set.Deselect(ctx, t)
 			continue
 		}
-		if listing := r.listing(t.Key()); listing != "" {
+		if listing := set.listing(t.Key()); listing != "" {
 			t.meta.Listed = listing
 		}
 		t.setDefinition(t.meta.Definition)
-		r.ResnapshotIfStale(ctx, t, r.cfg.Stale)
-		r.applyDefinition(ctx, t, t.meta.LastID)
+		set.ResnapshotIfStale(ctx, t, set.cfg.Stale)
+		set.applyDefinition(ctx, t, t.meta.LastID)
 	}
 }
 
 // applyDefinition has a table that follows go on with its definition's columns, or else halts it.
-func (r *tableSet) applyDefinition(ctx context.Context, t *tableState, known int) {
+func (set *tableSet) applyDefinition(ctx context.Context, t *tableState, known int) {
 	was := t.Current
 	if t.Current.Status != envelope.Following {
 		t.Revise(func(*envelope.Table) {})
 	} else if reason := t.applyColumns(known); reason != "" {
-		r.RequestResnapshot(ctx, t, reason, 0)
+		set.RequestResnapshot(ctx, t, reason, 0)
 	}
-	r.CheckpointNow = r.CheckpointNow || t.Current != was
+	set.CheckpointNow = set.CheckpointNow || t.Current != was
 }
 
 // addIfSelected gives a selected table a tracker, if it has none.
-func (r *tableSet) addIfSelected(ctx context.Context, name ddl.Name, position string) *tableState {
-	if r.ByKey[name] != nil || !r.selects(name) {
-		return r.ByKey[name]
+func (set *tableSet) addIfSelected(ctx context.Context, name ddl.Name, position string) *tableState {
+	if set.ByKey[name] != nil || !set.selects(name) {
+		return set.ByKey[name]
 	}
-	t := r.newTableState(name, position)
+	t := set.newTableState(name, position)
 	t.meta.AddedLater = true
-	for _, other := range r.Sorted() {
-		if t.meta.Listed != "" && other.meta.Listed == t.meta.Listed && !r.selects(other.Key()) {
-			r.Deselect(ctx, other)
+	for _, other := range set.Sorted() {
+		if t.meta.Listed != "" && other.meta.Listed == t.meta.Listed && !set.selects(other.Key()) {
+			set.Deselect(ctx, other)
 		}
 	}
-	r.Add(t)
+	set.Add(t)
 	return t
 }

@@ -24,11 +24,11 @@ func (s *Source) OpenSnapshot(ctx context.Context, mirrored envelope.Checkpoint)
 	if _, err := s.Tables(ctx, mirrored); err != nil {
 		return nil, err
 	}
-	r, err := restoreTableSet(s, mirrored.Tables)
+	set, err := restoreTableSet(s, mirrored.Tables)
 	if err != nil {
 		return nil, err
 	}
-	snap, err := s.awaitSnapshot(ctx, r.includes)
+	snap, err := s.awaitSnapshot(ctx, set.includes)
 	if err != nil {
 		return nil, err
 	}

@@ -53,27 +53,27 @@ func (s *Source) attach(ctx context.Context, from envelope.Checkpoint, out *tabl
 	if err == nil {
 		_, err = s.conn.Exec(ctx, "COMMIT")
 	}
-	var r *tableSet
+	var set *tableSet
 	if err == nil {
-		r, err = s.carryOver(from.Tables, catalog)
+		set, err = s.carryOver(from.Tables, catalog)
 	}
 	if err != nil {
 		s.abandonSlot(ctx, start)
 		return nil, nil, pg.Classify(err)
 	}
-	for _, t := range r.ByKey {
+	for _, t := range set.ByKey {
 		if t.Current.live() && catalog.tables[t.oid] == nil {
 			s.log.WarnContext(ctx, "the table's columns have other numbers here, as after a dump of one that had lost a column, so it is copied again", "table", t.Current.entry.String())
 		}
 	}
-	s.ids = newTableIDs(r.ByKey, s.identity)
+	s.ids = newTableIDs(set.ByKey, s.identity)
 	at := snapshotToken(start, catalog.publication)
-	return r, newReplay(start, at), out.Commit(ctx, envelope.Checkpoint{Position: s.position(at), Tables: r.checkpointTables()})
+	return set, newReplay(start, at), out.Commit(ctx, envelope.Checkpoint{Position: s.position(at), Tables: set.checkpointTables()})
 }
 
 // carryOver matches tables by name. One whose columns have other numbers stays without a counterpart, and so is replaced by it.
 func (s *Source) carryOver(entries []*envelope.Table, catalog *catalogSnapshot) (*tableSet, error) {
-	r := newTableSet(s)
+	set := newTableSet(s)
 	var problems []error
 	for i, entry := range entries {
 		if !tablestate.IsCurrent(entry) {
@@ -98,7 +98,7 @@ func (s *Source) carryOver(entries []*envelope.Table, catalog *catalogSnapshot) 
 		}
 		t.Current.meta.OID = metaOID(t.oid, entry.ID)
 		t.Current.revise(func(e *envelope.Table) { e.Database = now.Database })
-		r.ByKey[t.oid] = t
+		set.ByKey[t.oid] = t
 	}
-	return r, errors.Join(problems...)
+	return set, errors.Join(problems...)
 }

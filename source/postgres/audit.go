@@ -38,7 +38,7 @@ func (s *Source) Audit(ctx context.Context) (tables []*envelope.Table, err error
 	problems = append(problems, s.publicationFaults(ctx, catalog)...)
 	for _, r := range catalog.relations.order {
 		wanted := len(s.cfg.Tables)+len(s.cfg.Schemas) == 0 || slices.ContainsFunc(s.cfg.Schemas, func(name string) bool { return slices.Contains(named(catalog.relations.bySchema, name), r) })
-		if wanted && r.Implied && r.Unsupported != "" && r.Unsupported != "a view" && catalog.tables[r.OID] == nil {
+		if wanted && r.SelectedWithSchema && r.Unsupported != "" && r.Unsupported != "a view" && catalog.tables[r.OID] == nil {
 			problems = append(problems, check.Error{Problem: fmt.Sprintf("%s.%s is %s, and is left out", r.Schema, r.Name, r.Unsupported), Tolerable: true})
 		}
 	}

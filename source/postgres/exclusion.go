@@ -42,7 +42,7 @@ func (s *Source) exclude(ctx context.Context, conn *pgx.Conn, catalog *catalogSn
 	for _, t := range changed {
 		t.excluded, t.resembling = exclusions{}, map[int16]columnRecord{}
 		columns := s.exclusions.Tables[t.OID].Columns
-		s.unsuspected[[2]string{t.Schema, t.Name}] = s.exclusions.Tables[t.OID].unsuspected()
+		s.plainColumns[[2]string{t.Schema, t.Name}] = s.exclusions.Tables[t.OID].plainColumns()
 		for _, num := range slices.Sorted(maps.Keys(columns)) {
 			c := columns[num]
 			if !c.excluded() {
@@ -217,7 +217,7 @@ func (s *Source) checkExclusions(ctx context.Context, catalog *catalogSnapshot, 
 	unmatched := slices.Clone(s.cfg.ExcludeColumns)
 	for _, t := range catalog.order {
 		for num, name := range t.excluded {
-			if c, resembles := t.resembling[num]; resembles && c.Likeness != inPartition {
+			if c, resembles := t.resembling[num]; resembles && c.Resemblance != inPartition {
 				continue
 			}
 			if !accepted(name) && slices.Contains(t.KeyAttnums, num) {

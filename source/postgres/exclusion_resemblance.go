@@ -13,26 +13,26 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// likeness is the way in which a column resembles an excluded one, and so may hold its values.
-type likeness string
+// resemblance is the way in which a column resembles an excluded one, and so may hold its values.
+type resemblance string
 
 const (
-	sameName    likeness = "name"
-	samePlace   likeness = "place"
-	inType      likeness = "type"
-	generated   likeness = "generated"
-	inPartition likeness = "partition"
+	sameName    resemblance = "name"
+	samePlace   resemblance = "place"
+	inType      resemblance = "type"
+	generated   resemblance = "generated"
+	inPartition resemblance = "partition"
 )
 
 // explain returns a clause that says why a resembling column is excluded.
 func (c columnRecord) explain() string {
-	return fmt.Sprintf(map[likeness]string{
+	return fmt.Sprintf(map[resemblance]string{
 		sameName:    "it has a name that the excluded column %s has or had",
 		samePlace:   "it may take the place of the excluded column %s in a new table of the same name",
 		inType:      "its type has a field for the excluded column %s",
 		generated:   "it is computed from the excluded column %s",
 		inPartition: "in one of its partitions it is the excluded column %s",
-	}[c.Likeness], c.Cause)
+	}[c.Resemblance], c.Cause)
 }
 
 // excludeResembling judges the columns of the tables that a look is describing.
@@ -82,13 +82,13 @@ func (s *Source) excludeByName(r *relation, t *table, fields []dependency) {
 	var inherited []string // from the table whose name this one has just taken
 	if was := s.exclusions.Tables[t.OID]; newTable || (was != nil && (was.Schema != r.Schema || was.Name != r.Name)) {
 		inherited = slices.DeleteFunc(slices.Collect(maps.Values(names)), func(name string) bool {
-			return !slices.Contains(s.unsuspected[[2]string{r.Schema, r.Name}], name)
+			return !slices.Contains(s.plainColumns[[2]string{r.Schema, r.Name}], name)
 		})
 	}
 	record, allowed := s.exclusions.table(r), matchColumnNames(r, names, s.cfg.AllowColumns)
 	for num, name := range names {
 		c, seen := record.Columns[num]
-		cleared := c.excluded() && c.Likeness == sameName && s.exclusions.Aliases[c.Cause].clears(name, inherited)
+		cleared := c.excluded() && c.Resemblance == sameName && s.exclusions.Aliases[c.Cause].keepsMirrored(name, inherited)
 		if cleared || !seen {
 			c = s.classifyNewColumn(t, newTable, name, inherited, slices.DeleteFunc(slices.Clone(fields), func(f dependency) bool { return f.Num != num }))
 		}
@@ -105,21 +105,21 @@ func (s *Source) classifyNewColumn(t *table, newTable bool, name string, inherit
 		switch known := s.exclusions.Aliases[cause]; {
 		case s.firstSelection && !slices.Contains(s.resolvedNames, cause):
 		case t.selectedByName() && !slices.Contains(known.Tables, t.String()):
-		case known.clears(name, inherited):
+		case known.keepsMirrored(name, inherited):
 		case known.hasColumn(name) || known.hasColumn(pg.OriginalColumn(name)):
-			return columnRecord{Cause: cause, Likeness: sameName}
+			return columnRecord{Cause: cause, Resemblance: sameName}
 		case slices.ContainsFunc(fields, func(f dependency) bool { return known.hasColumn(f.OnName) }):
-			return columnRecord{Cause: cause, Likeness: inType}
+			return columnRecord{Cause: cause, Resemblance: inType}
 		case newTable && slices.Contains(known.renamedIn(t), name):
-			return columnRecord{Cause: cause, Likeness: samePlace}
+			return columnRecord{Cause: cause, Resemblance: samePlace}
 		}
 	}
 	return columnRecord{}
 }
 
-// clears reports whether a column goes on being mirrored in a table that has replaced a mirrored one, and has
+// keepsMirrored reports whether a column goes on being mirrored in a table that has replaced a mirrored one, and has
 // inherited some of its columns. One of those has to show that the table is no copy of the excluded column's own.
-func (a *aliases) clears(column string, inherited []string) bool {
+func (a *aliases) keepsMirrored(column string, inherited []string) bool {
 	return slices.Contains(inherited, column) && len(a.Siblings) > 0 &&
 		slices.ContainsFunc(inherited, func(name string) bool { return !slices.Contains(a.Siblings, name) && !a.hasColumn(name) })
 }
@@ -160,12 +160,12 @@ type dependency struct {
 }
 
 // excludeDependent excludes a column if it depends on an excluded one, and reports whether that is new.
-func (s *Source) excludeDependent(d dependency, how likeness) bool {
+func (s *Source) excludeDependent(d dependency, how resemblance) bool {
 	on, c := s.exclusions.column(d.OnTable, d.OnNum), s.exclusions.column(d.Table, d.Num)
 	if !on.excluded() || c.Cause != "" {
 		return false
 	}
-	c.Cause, c.Likeness = on.Cause, how
+	c.Cause, c.Resemblance = on.Cause, how
 	s.exclusions.Tables[d.Table].Columns[d.Num] = c
 	return true
 }

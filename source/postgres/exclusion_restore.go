@@ -17,7 +17,7 @@ import (
 // checkpoint without a position too, so that a new snapshot hides all that the last one hid.
 func (s *Source) restoreSelection(ctx context.Context, from envelope.Checkpoint) error {
 	s.exclusions, s.selectors, s.mirroredNames = newExclusionState(), map[uint32]string{}, map[[2]string]bool{}
-	s.exclusions.Source, s.storedExclusions, s.unsuspected = s.identity, nil, map[[2]string][]string{}
+	s.exclusions.Source, s.storedExclusions, s.plainColumns = s.identity, nil, map[[2]string][]string{}
 	if from.Draft != nil { // which is the newer of the two
 		if err := s.restoreFromTables(ctx, from.Draft.Tables, from.Draft.Position.Source); err != nil {
 			return err
@@ -47,7 +47,7 @@ func (s *Source) restoreFromTables(ctx context.Context, entries []*envelope.Tabl
 	for _, storedOID := range slices.Sorted(maps.Keys(stored.Tables)) {
 		oid, t := storedOID, stored.Tables[storedOID]
 		if name := [2]string{t.Schema, t.Name}; selectors[storedOID] != "" && !s.mirroredNames[name] {
-			s.mirroredNames[name], s.unsuspected[name] = true, t.unsuspected()
+			s.mirroredNames[name], s.plainColumns[name] = true, t.plainColumns()
 		}
 		if now != nil {
 			if oid = now.find(storedOID, t); oid == 0 {
@@ -110,7 +110,7 @@ func (e *exclusionState) addTableMeta(t *tableRecord, m tableMeta) {
 		t.Columns[num] = c
 		e.addAliases(cause, seen)
 	}
-	for oid, excluded := range m.Heirs {
+	for oid, excluded := range m.Descendants {
 		if e.Tables[oid] == nil {
 			e.table(&relation{OID: oid})
 		}
@@ -184,9 +184,9 @@ func (c *counterparts) renumber(oid uint32, stored map[int16]columnRecord) map[i
 
 // storeExclusions puts the exclusionState in the memo of the first table, and of no
 // other. A checkpoint has no better place for it, since a new snapshot discards the position.
-func (r *tableSet) storeExclusions() {
-	state := r.source.storedExclusions
-	for _, t := range r.Sorted() {
+func (set *tableSet) storeExclusions() {
+	state := set.source.storedExclusions
+	for _, t := range set.Sorted() {
 		if l := t.Current; !slices.Equal(l.meta.Exclusions, state) {
 			l.meta.Exclusions = state
 			l.revise(func(*envelope.Table) {})

@@ -34,8 +34,8 @@ type tableRecord struct {
 	Columns    map[int16]columnRecord `json:"columns"`
 }
 
-// unsuspected returns the names of the columns that are neither excluded nor like an excluded one.
-func (t *tableRecord) unsuspected() (names []string) {
+// plainColumns returns the names of the columns that are neither excluded nor like an excluded one.
+func (t *tableRecord) plainColumns() (names []string) {
 	for _, c := range t.Columns {
 		if c.Cause == "" {
 			names = append(names, c.Name)
@@ -49,14 +49,14 @@ type columnRecord struct {
 	Name string `json:"name"`
 	// Cause is the name in ExcludeColumns that applies to the column.
 	Cause string `json:"cause,omitempty"`
-	// Likeness is set if the column only resembles the one that Cause names.
-	Likeness likeness `json:"likeness,omitempty"`
+	// Resemblance is set if the column only resembles the one that Cause names.
+	Resemblance resemblance `json:"likeness,omitempty"`
 	// AllowedBy is the name in AllowColumns that applies to the column.
 	AllowedBy string `json:"allowed_by,omitempty"`
 }
 
 // direct reports whether the user excluded this very column, or one that it inherits from.
-func (c columnRecord) direct() bool { return c.Cause != "" && c.Likeness == "" }
+func (c columnRecord) direct() bool { return c.Cause != "" && c.Resemblance == "" }
 
 func (c columnRecord) excluded() bool { return c.direct() || (c.Cause != "" && c.AllowedBy == "") }
 

@@ -16,7 +16,7 @@ import (
 )
 
 // The pause between two drafts doubles, so that a crash costs a short copy little, and drafts a long one.
-const firstDraftPause, longestDraftPause = 2 * time.Second, 30 * time.Second
+const firstSavePause, longestSavePause = 2 * time.Second, 30 * time.Second
 
 // A fullSnapshot delivers every table as one snapshot sees it.
 type fullSnapshot struct {
@@ -49,7 +49,7 @@ func (s *Source) initialSnapshot(ctx context.Context, first *catalogSnapshot, fr
 	}
 	c := &fullSnapshot{
 		tableSet: newTableSet(s), out: out, reader: s.newSnapshotReader(s.conn),
-		usedVersions: map[string]int{}, pause: firstDraftPause,
+		usedVersions: map[string]int{}, pause: firstSavePause,
 	}
 	c.noteUsedVersions(from.Tables)
 	resumed, err := c.resume(ctx, first, from.Draft)
@@ -158,15 +158,15 @@ func (c *fullSnapshot) readTable(ctx context.Context, now *table) error {
 }
 
 // readRows drafts only on the first row of a chunk. The marker holds that one back, so just the rows before it have been delivered.
-func (c *fullSnapshot) readRows(ctx context.Context, t *tableState, part rowRange) error {
+func (c *fullSnapshot) readRows(ctx context.Context, t *tableState, rows rowRange) error {
 	now, opensChunk := c.catalog.tables[t.oid], true
-	c.progress.Table, c.progress.Page = now.ID, part.from
-	part.passed = func(page int64) { c.progress.Page, opensChunk = page, true }
-	tableErr, err := c.reader.read(ctx, now, t.Current.entry, part, func(described *envelope.Table, row envelope.Row) error {
+	c.progress.Table, c.progress.Page = now.ID, rows.from
+	rows.passed = func(page int64) { c.progress.Page, opensChunk = page, true }
+	tableErr, err := c.reader.read(ctx, now, t.Current.entry, rows, func(described *envelope.Table, row envelope.Row) error {
 		if row == nil {
 			return c.marker.Flush()
 		}
-		if now == c.catalog.order[0] && part.from == 0 {
+		if now == c.catalog.order[0] && rows.from == 0 {
 			c.marker.First = described
 		}
 		if err := c.marker.Take(described, row); err != nil || !opensChunk {
@@ -195,7 +195,7 @@ func (c *fullSnapshot) saveProgressIfDue(ctx context.Context, reading *table) er
 	c.progress.At, c.progress.Horizon, c.progress.UsedVersions = c.marker.Origin.CommitLSN, c.horizon, c.usedVersions
 	c.saved = true // one that fails may have been stored
 	err := c.out.Draft(ctx, envelope.Checkpoint{Position: envelope.Position{Source: c.source.identity, Token: c.progress.String()}, Tables: c.checkpointTables()})
-	c.savedAt, c.pause = time.Now(), min(2*c.pause, longestDraftPause)
+	c.savedAt, c.pause = time.Now(), min(2*c.pause, longestSavePause)
 	if err == nil {
 		c.source.log.InfoContext(ctx, "stored the copy so far", "table", reading.String(), "up_to_page", c.progress.Page)
 	}

@@ -51,9 +51,9 @@ type Source struct {
 	resolvedNames  []string
 	selectors      map[uint32]string  // as of the latest look
 	mirroredNames  map[[2]string]bool // every schema and name that a selected table has had in this run
-	// unsuspected has, for each of those, the columns without a Cause in the last table that had the name.
-	unsuspected map[[2]string][]string
-	exclusions  *exclusionState
+	// plainColumns has, for each of those, the columns without a Cause in the last table that had the name.
+	plainColumns map[[2]string][]string
+	exclusions   *exclusionState
 	// storedExclusions is that state as checkpoints store it, and proven has the names in ExcludeColumns that an earlier run accepted.
 	storedExclusions json.RawMessage
 	accepted         []string
@@ -127,20 +127,20 @@ func (s *Source) begin(ctx context.Context, from envelope.Checkpoint) (*tableSet
 	if !from.IsZero() && from.Position.Source != s.identity {
 		return nil, nil, needsSnapshot("it was copied from %s, and the source is now %s", from.Position.Source, s.identity)
 	}
-	var r *tableSet // nil without a position, since the tables may then be another database's
+	var set *tableSet // nil without a position, since the tables may then be another database's
 	if !from.IsZero() {
 		var err error
-		if r, err = restoreTableSet(s, from.Tables); err != nil {
+		if set, err = restoreTableSet(s, from.Tables); err != nil {
 			return nil, nil, err
 		}
-		s.ids = newTableIDs(r.ByKey, s.identity)
+		s.ids = newTableIDs(set.ByKey, s.identity)
 	}
 	s.established = !from.IsZero() || (!s.cfg.Attach && (len(from.Tables) > 0 || from.Draft != nil))
 	if err := s.restoreSelection(ctx, from); err != nil {
 		return nil, nil, err
 	}
 	first, err := s.readCatalog(ctx, nil)
-	return r, first, err
+	return set, first, err
 }
 
 // Read implements source.Source. A caller checks the selection first, with Tables.

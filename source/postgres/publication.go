@@ -20,9 +20,9 @@ type publication struct {
 }
 
 type publicationRow struct {
-	OID                               uint32 // 0 if there is none
-	Stamp                             string
-	Complete, All, ViaRoot, Generated bool
+	OID                                    uint32 // 0 if there is none
+	Stamp                                  string
+	AllOperations, All, ViaRoot, Generated bool
 }
 
 // membership is how a table or a schema is in a publication.
@@ -60,7 +60,7 @@ func (s *Source) readPublication(ctx context.Context, conn *pgx.Conn) (pub publi
 		return pub, nil
 	}
 	pub.publicationRow = found[0]
-	if !pub.Complete && !s.auditing {
+	if !pub.AllOperations && !s.auditing {
 		return pub, pg.ErrorWithSQL(fmt.Sprintf("publication %s leaves out some kinds of change", s.cfg.Publication),
 			"have its owner run %s", "ALTER PUBLICATION "+s.publicationSQL()+" SET (publish = 'insert, update, delete, truncate')")
 	}
@@ -87,8 +87,8 @@ type listing struct {
 	// stamp is empty if they are not. pgoutput goes by the publication as it
 	// was at each change, so changes may have been missed if it differs.
 	stamp string
-	// direct is set for a table that is listed by name, which cannot be made unlogged.
-	direct    bool
+	// byName is set for a table that is listed by name, which cannot be made unlogged.
+	byName    bool
 	columns   []int16
 	filtered  bool
 	generated bool
@@ -116,7 +116,7 @@ func (p publication) listing(all relations, oid uint32) listing {
 	}
 	if m, ok := p.tables[oid]; ok {
 		_, bySchema := p.schemas[r.SchemaOID]
-		l.direct, l.columns, l.filtered = true, m.Columns, m.Filtered && !bySchema
+		l.byName, l.columns, l.filtered = true, m.Columns, m.Filtered && !bySchema
 	}
 	return l
 }
@@ -134,7 +134,7 @@ func (p publication) covers(r *relation) string {
 }
 
 // publishing returns what adds tables to the publication, and creates it if need be. It has no Tables if all are there.
-func (s *Source) publishing(l *catalogSnapshot, tables []*table) pg.Publishing {
+func (s *Source) publishing(catalog *catalogSnapshot, tables []*table) pg.Publishing {
 	p := pg.Publishing{Publication: s.cfg.Publication}
 	var missing []string
 	for _, t := range tables {
@@ -143,7 +143,7 @@ func (s *Source) publishing(l *catalogSnapshot, tables []*table) pg.Publishing {
 		}
 	}
 	p.Statement = fmt.Sprintf("ALTER PUBLICATION %s ADD TABLE %s", s.publicationSQL(), strings.Join(missing, ", "))
-	if l.publication == 0 {
+	if catalog.publication == 0 {
 		options := "publish_via_partition_root = true"
 		if s.server.SendsGenerated() {
 			options += ", publish_generated_columns = stored"
@@ -159,19 +159,19 @@ func (s *Source) publishing(l *catalogSnapshot, tables []*table) pg.Publishing {
 
 // publish prepares our own publication for a snapshot of some tables. It leaves
 // out those that cannot be mirrored, which the snapshot then quarantines.
-func (s *Source) publish(ctx context.Context, l *catalogSnapshot, tables ...*table) error {
+func (s *Source) publish(ctx context.Context, catalog *catalogSnapshot, tables ...*table) error {
 	if s.cfg.External {
 		return nil
 	}
-	if err := s.unpublishUnselected(ctx, l); err != nil {
+	if err := s.unpublishUnselected(ctx, catalog); err != nil {
 		return err
 	}
 	var fit []*table
 	for _, t := range tables {
-		if s.validateTable(l, t) == nil {
+		if s.validateTable(catalog, t) == nil {
 			fit = append(fit, t)
-		} else if t.writeHazard() != nil && t.listing.direct {
-			_ = s.unpublish(ctx, l.relations.byOID[t.OID]) // the stream tries again
+		} else if t.writeHazard() != nil && t.listing.byName {
+			_ = s.unpublish(ctx, catalog.relations.byOID[t.OID]) // the stream tries again
 		}
 	}
 	err := s.tryDDL(ctx, func() error {
@@ -179,26 +179,26 @@ func (s *Source) publish(ctx context.Context, l *catalogSnapshot, tables ...*tab
 		if _, err := s.conn.Exec(ctx, "SET lock_timeout = '50ms'"); err != nil {
 			return pg.Classify(err)
 		}
-		return s.addTables(ctx, l, fit...)
+		return s.addTables(ctx, catalog, fit...)
 	})
 	if isTransient(err) || (err != nil && s.established) {
-		return s.publishEach(ctx, l, fit)
+		return s.publishEach(ctx, catalog, fit)
 	}
 	return err
 }
 
 // publishEach holds no table's lock while it waits for another's. A new mirror waits
 // for a locked table. An established one leaves a table that it cannot publish to the stream.
-func (s *Source) publishEach(ctx context.Context, l *catalogSnapshot, tables []*table) error {
-	if err := s.addTables(ctx, l); err != nil {
+func (s *Source) publishEach(ctx context.Context, catalog *catalogSnapshot, tables []*table) error {
+	if err := s.addTables(ctx, catalog); err != nil {
 		return err
 	}
-	l, err := s.readCatalog(ctx, l)
+	catalog, err := s.readCatalog(ctx, catalog)
 	if err != nil {
 		return err
 	}
 	for _, t := range tables {
-		add := func() error { return s.addTables(ctx, l, t) }
+		add := func() error { return s.addTables(ctx, catalog, t) }
 		if s.established {
 			_ = s.tryDDL(ctx, add)
 		} else if err := pg.RetryDDL(ctx, s.conn, s.log, add); err != nil {
@@ -209,9 +209,9 @@ func (s *Source) publishEach(ctx context.Context, l *catalogSnapshot, tables []*
 }
 
 // addTables publishes tables, and creates the publication if need be.
-func (s *Source) addTables(ctx context.Context, l *catalogSnapshot, tables ...*table) error {
-	p := s.publishing(l, tables)
-	if p.Tables == nil && l.publication != 0 {
+func (s *Source) addTables(ctx context.Context, catalog *catalogSnapshot, tables ...*table) error {
+	p := s.publishing(catalog, tables)
+	if p.Tables == nil && catalog.publication != 0 {
 		return nil
 	}
 	_, err := s.conn.Exec(ctx, p.Statement)

@@ -92,7 +92,7 @@ func (l *lineage) newMapper(s *relationColumns, now *table, hasExclusions bool) 
 			column.ID, column.Type = l.entry.Columns[i].ID, l.entry.Columns[i].Type
 		}
 		if column.ID > 0 && a.Type.Enum && !a.Type.Array && now != nil {
-			unsure := now.types[a.OID].ambiguousLabels(l.meta.Loose)
+			unsure := now.types[a.OID].ambiguousLabels(l.meta.LooseLabels)
 			sure := slices.DeleteFunc(slices.Clone(a.Type.Labels), func(label string) bool { return slices.Contains(unsure, label) })
 			mapper.enums = append(mapper.enums, enumColumn{index: len(mapper.kept), labels: sure})
 		}

@@ -18,12 +18,12 @@ type relation struct {
 	Schema, Name string
 	// Unsupported says what it is, if it is something that logical replication does not carry.
 	Unsupported string
-	// Implied is false for what a schema does not bring along: a partition,
+	// SelectedWithSchema is false for what a schema does not bring along: a partition,
 	// which its root covers, and a table that belongs to an extension.
-	Implied     bool
-	Partitioned bool
-	Parent      uint32 // of a partition
-	SchemaOID   uint32
+	SelectedWithSchema bool
+	Partitioned        bool
+	Parent             uint32 // of a partition
+	SchemaOID          uint32
 	// SchemaStamp changes whenever it is put in a schema.
 	SchemaStamp string
 }

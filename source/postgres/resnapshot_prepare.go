@@ -17,8 +17,8 @@ const (
 )
 
 // dueTables returns the tables that are due a copy.
-func (r *tableSet) dueTables() []*tableState {
-	return slices.DeleteFunc(r.Due(), func(t *tableState) bool { return r.latest.tables[t.oid] == nil })
+func (set *tableSet) dueTables() []*tableState {
+	return slices.DeleteFunc(set.Due(), func(t *tableState) bool { return set.latest.tables[t.oid] == nil })
 }
 
 // prepare returns those of the tables that can be copied now. The others it
@@ -45,7 +45,7 @@ func (st *streamer) prepare(ctx context.Context, due []*tableState) (ready []*ta
 			continue
 		case tableErr == nil:
 			tableErr = st.source.tryDDL(ctx, func() error { return st.source.addTables(ctx, st.latest, now) })
-		case now.writeHazard() != nil && now.listing.direct && !st.source.cfg.External:
+		case now.writeHazard() != nil && now.listing.byName && !st.source.cfg.External:
 			if err := st.source.unpublish(ctx, st.latest.relations.byOID[now.OID]); isTransient(err) {
 				tableErr = err
 			}

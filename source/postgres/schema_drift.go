@@ -41,7 +41,7 @@ func silentChange(entry *envelope.Table, m *tableMeta, now *table) string {
 		return "the log no longer carries all of its rows"
 	case m.Listing != now.listing.stamp:
 		return "the way in which it is published has changed"
-	case m.File != now.File && !now.listing.direct:
+	case m.File != now.File && !now.listing.byName:
 		return "it was rewritten, and may have been unlogged for a while"
 	}
 	kept := 0

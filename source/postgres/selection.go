@@ -16,9 +16,9 @@ type tableSelection struct {
 	// Selector is a name in Tables or Schemas, after its prefix, or else everything.
 	Selector string     `json:"selector"`
 	Excluded exclusions `json:"excluded,omitempty"`
-	// Heirs holds the same for each table that is, or has been, its descendant.
+	// Descendants holds the same for each table that is, or has been, its descendant.
 	// It is only read: the exclusionState stores this now.
-	Heirs map[uint32]exclusions `json:"heirs,omitempty"`
+	Descendants map[uint32]exclusions `json:"heirs,omitempty"`
 }
 
 const (
@@ -59,7 +59,7 @@ func (s *Source) selection(all relations, pub publication) (selectors map[uint32
 	selectors = map[uint32]string{}
 	imply := func(selector string, candidates []*relation) (found bool) {
 		for _, r := range candidates {
-			implied := r.Implied && r.Unsupported == ""
+			implied := r.SelectedWithSchema && r.Unsupported == ""
 			if s.cfg.External {
 				implied = pub.listing(all, r.OID).published()
 			}
@@ -69,7 +69,7 @@ func (s *Source) selection(all relations, pub publication) (selectors map[uint32
 		}
 		// Whoever takes a table out of their publication means to stop mirroring it.
 		for oid, was := range s.selectors {
-			if r := all.byOID[oid]; r != nil && r.Implied && was == selector && !s.cfg.External && !s.needsExplicitName(r) {
+			if r := all.byOID[oid]; r != nil && r.SelectedWithSchema && was == selector && !s.cfg.External && !s.needsExplicitName(r) {
 				selectors[oid], found = selector, true
 			}
 		}

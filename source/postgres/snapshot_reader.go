@@ -94,7 +94,7 @@ type rowRange struct {
 // read hands on some rows of a table, as changes of an entry. The first error
 // concerns that table alone, and is a source.ErrInterrupted if it may pass. The
 // second is the connection's, or take's, and ends the snapshot.
-func (s *snapshotReader) read(ctx context.Context, t *table, entry *envelope.Table, part rowRange, take func(*envelope.Table, envelope.Row) error) (tableErr, err error) {
+func (s *snapshotReader) read(ctx context.Context, t *table, entry *envelope.Table, within rowRange, take func(*envelope.Table, envelope.Row) error) (tableErr, err error) {
 	rows, failure := 0, error(nil)
 	query, tableErr := s.query(ctx, t)
 	if tableErr == nil {
@@ -102,7 +102,7 @@ func (s *snapshotReader) read(ctx context.Context, t *table, entry *envelope.Tab
 		change := envelope.Change{Table: mapper.table, Op: envelope.Read}
 		var rejected error
 		// Leaving a COPY early would cost the connection, and with it the snapshot.
-		tableErr = s.Read(ctx, pg.Scan{OID: t.OID, Table: t.Table, Query: query + part.condition, From: part.from, Passed: part.passed, Row: func(row envelope.Row) error {
+		tableErr = s.Read(ctx, pg.Scan{OID: t.OID, Table: t.Table, Query: query + within.condition, From: within.from, Passed: within.passed, Row: func(row envelope.Row) error {
 			if failure != nil {
 				return failure
 			}

@@ -171,11 +171,11 @@ func (c *fullSnapshot) catchUp(ctx context.Context, entries []*envelope.Table, m
 }
 
 // update dates its rows after every commit that the snapshot sees, and before the next.
-func (c *fullSnapshot) update(ctx context.Context, t *tableState, part rowRange) error {
+func (c *fullSnapshot) update(ctx context.Context, t *tableState, rows rowRange) error {
 	change := envelope.Change{Op: envelope.Update, Origin: c.marker.Origin}
 	change.Origin.LSN--
 	change.Origin.CommitLSN--
-	tableErr, err := c.reader.read(ctx, c.catalog.tables[t.oid], t.Current.entry, part, func(described *envelope.Table, row envelope.Row) error {
+	tableErr, err := c.reader.read(ctx, c.catalog.tables[t.oid], t.Current.entry, rows, func(described *envelope.Table, row envelope.Row) error {
 		change.Table, change.After = described, row
 		if row == nil {
 			return nil

@@ -27,8 +27,8 @@ type baseline struct {
 	// Last is the highest attnum that had been given out.
 	Last int16 `json:"last"`
 	Full bool  `json:"full,omitempty"`
-	// Loose holds the stamps of its types' loose labels.
-	Loose []string `json:"loose,omitempty"`
+	// LooseLabels holds the stamps of its types' loose labels.
+	LooseLabels []string `json:"loose,omitempty"`
 }
 
 type sentColumn struct {
@@ -61,9 +61,9 @@ func (t *table) baseline() baseline {
 		b.Sent = append(b.Sent, newSentColumn(a))
 	}
 	for _, stamp := range t.types {
-		b.Loose = slices.AppendSeq(b.Loose, maps.Keys(stamp.loose))
+		b.LooseLabels = slices.AppendSeq(b.LooseLabels, maps.Keys(stamp.loose))
 	}
-	slices.Sort(b.Loose)
+	slices.Sort(b.LooseLabels)
 	return b
 }
 
