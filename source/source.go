@@ -11,33 +11,31 @@ import (
 
 // Source is an open log of changes.
 type Source interface {
-	// Read delivers everything after from, and nothing before it. Without a
-	// position it starts with a copy. It returns when ctx ends or the
-	// receiver fails, and with nil if the source was told where to stop. It
-	// is called once.
+	// Read delivers everything after from, and nothing before it. If from has no position, Read starts with an initial
+	// snapshot. It returns when ctx ends or the receiver fails, and returns nil if the source was told where to stop.
+	// It is called once.
 	Read(ctx context.Context, from envelope.Checkpoint, to Receiver) error
 
-	// Confirm tells the source that all up to a position that it committed
-	// is stored durably, so that it may forget that part of its log.
+	// Confirm tells the source that everything up to a position that it committed is stored durably, so that it may
+	// discard that part of its log.
 	Confirm(envelope.Position)
 }
 
 // Receiver takes what a Source reads, one call at a time. A call may block
 // for as long as it needs: the source stays connected, and buffers nothing.
 type Receiver interface {
-	// Copy announces that the changes up to the next Commit replace all that
-	// came before: a Truncate of each table, and its rows. No change has been
-	// delivered since the last Commit.
+	// Copy announces a snapshot of every table. The changes up to the next Commit, which are a Truncate of each table
+	// and then its rows, replace all that came before. No change has been delivered since the last Commit.
 	Copy(ctx context.Context) error
 
-	// Draft stores what a copy has delivered so far, which still does not count.
-	// The checkpoint says how to go on from there, and a later Read may get it back.
+	// Draft stores a snapshot checkpoint: what a snapshot has delivered so far, which does not count yet. The
+	// checkpoint says how to go on from there, and a later Read may get it back.
 	Draft(ctx context.Context, at envelope.Checkpoint) error
 
-	// ResumeCopy is Copy for one that starts with the changes of Read's draft.
+	// ResumeCopy is like Copy, for a snapshot that goes on from the snapshot checkpoint that Read was given.
 	ResumeCopy(ctx context.Context) error
 
-	// Change delivers a change of a committed transaction, or a row of a copy.
+	// Change delivers a change of a committed transaction, or a row of a snapshot.
 	Change(ctx context.Context, change *envelope.Change) error
 
 	// Due reports whether the receiver wants a Commit. A source asks after
@@ -54,7 +52,8 @@ var (
 	// ErrInterrupted marks a transient failure, such as a lost connection.
 	// Opening the source again at the stored checkpoint is safe.
 	ErrInterrupted = retry.Transient(errors.New("the source was interrupted"))
-	// ErrPassword marks a password that the source has rejected. That is transient in the middle of a rotation.
+	// ErrPassword marks a password that the source has rejected. It is transient, since the password may be in the
+	// middle of a rotation.
 	ErrPassword = retry.Transient(errors.New("the source rejected the password"))
 )
 
@@ -64,6 +63,7 @@ func Interrupted(cause error) error { return markedError{cause, ErrInterrupted} 
 // WrongPassword returns an ErrPassword that has its cause's message.
 func WrongPassword(cause error) error { return markedError{cause, ErrPassword} }
 
+// A markedError has the message of its cause, and matches both the cause and the mark.
 type markedError struct {
 	error
 	mark error
@@ -72,8 +72,9 @@ type markedError struct {
 func (e markedError) Is(target error) bool { return errors.Is(e.mark, target) }
 func (e markedError) Unwrap() error        { return e.error }
 
-// ErrStopped marks a change that a source cannot get past. All before it has been committed.
+// ErrStopped marks a change that a source cannot get past. Everything before that change has been committed.
 var ErrStopped = errors.New("the mirror stops")
 
-// MaxSnapshotConnections is the most connections that may share the snapshot of one table. It bounds their buffers, at 3 MiB each.
+// MaxSnapshotConnections is the most connections that may share the snapshot of one table. It bounds their buffers, at
+// 3 MiB each.
 const MaxSnapshotConnections = 32

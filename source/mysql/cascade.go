@@ -12,10 +12,11 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/value"
 )
 
-// InnoDB carries out CASCADE and SET NULL beneath the binlog, which has only the
-// parent's change. So a change that may have cascaded to a table has it copied again.
+// InnoDB carries out CASCADE and SET NULL below the level of the binlog, which has only the parent's change. So a
+// change that may have cascaded to a table gives that table a re-snapshot.
 
-// A definition is a table's as the server has it now, with the foreign keys that cascade to it, however far.
+// A definition is a table as the server has it now, with the foreign keys that cascade to it, directly or through other
+// tables.
 type definition struct {
 	*ddl.Table
 	cascadeParents []ddl.Reference
@@ -32,7 +33,7 @@ func (s *Source) readDefinition(ctx context.Context, name ddl.Name) (definition,
 			seen = append(seen, parent)
 			if above, err := s.server.Define(ctx, parent); err == nil {
 				d.cascadeParents = append(d.cascadeParents, above.Actions...)
-			} else if !errors.Is(err, binlog.ErrAltered) { // as it is for a parent that does not exist
+			} else if !errors.Is(err, binlog.ErrAltered) { // A parent that does not exist gives ErrAltered.
 				return d, err
 			}
 		}
@@ -40,6 +41,7 @@ func (s *Source) readDefinition(ctx context.Context, name ddl.Name) (definition,
 	return d, nil
 }
 
+// cascadeChildren returns the mirrored tables that a change of a table may cascade to.
 func (set *tableSet) cascadeChildren(name ddl.Name) []*tableState {
 	if set.children == nil {
 		set.children = map[ddl.Name][]*tableState{}
@@ -52,7 +54,8 @@ func (set *tableSet) cascadeChildren(name ddl.Name) []*tableState {
 	return set.children[name]
 }
 
-// resnapshotCascadeChildren is for DDL after which cascades may take other ways.
+// resnapshotCascadeChildren requests a re-snapshot of a table's cascade children, after DDL that may have changed the
+// paths of its cascades.
 func (st *streamer) resnapshotCascadeChildren(ctx context.Context, e ddl.Effect, statement *ddl.Statement) {
 	if e.Kind == ddl.Truncated || (e.Kind == ddl.Altered && !statement.Relinks()) {
 		return
@@ -62,13 +65,14 @@ func (st *streamer) resnapshotCascadeChildren(ctx context.Context, e ddl.Effect,
 	}
 }
 
-// noteCascades halts the tables that an event's rows may have cascaded to.
+// noteCascades requests a re-snapshot of the tables that an event's rows may have cascaded to.
 func (st *streamer) noteCascades(ctx context.Context, e *binlog.Event) {
 	for _, t := range st.cascadeChildren(e.Table.Name) {
 		for _, a := range t.meta.CascadeParents {
 			acts := (e.Op == envelope.Delete && a.OnDelete) || (e.Op == envelope.Update && a.OnUpdate != nil)
 			if acts && a.Parent == e.Table.Name && st.Active(t) != nil && (e.Op == envelope.Delete || st.mayChange(e, a.OnUpdate)) {
-				st.RequestResnapshot(ctx, t, "a change of "+a.Parent.String()+" may have cascaded to it, which the binlog does not show", st.stream.Origin.CommitLSN)
+				reason := "a change of " + a.Parent.String() + " may have cascaded to it, which the binlog does not show"
+				st.RequestResnapshot(ctx, t, reason, st.stream.Origin.CommitLSN)
 			}
 		}
 	}

@@ -6,14 +6,17 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 	"github.com/tailrace-cdc/tailrace/source"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 )
 
-// The server ends the session of a claim that has been silent for claimSeconds. Another waits claimWaitSeconds for it.
+// The server ends a session that holds the lock once it has been silent for claimSeconds. Another process waits
+// claimWaitSeconds for the lock.
 const claimSeconds, claimWaitSeconds = 30, 5
 
-// Claim takes a lock of a name, of up to 64 characters, until Close. It fails while another process has it.
+// Claim takes a named lock, and holds it until Close. The name has up to 64 characters. Claim fails while another
+// process has the lock.
 func (s *Source) Claim(ctx context.Context, name string) error {
 	conn, err := s.server.Connect(ctx)
 	if err != nil {
@@ -40,11 +43,10 @@ func (s *Source) Claim(ctx context.Context, name string) error {
 	go func() {
 		defer close(done)
 		defer conn.Quit()
-		for conn.Exec(holding, "DO 0") == nil { // once it is lost, the sink's own fence has to do
-			select {
-			case <-holding.Done():
+		// If the session is lost, only the sink's own fencing keeps a second process out.
+		for conn.Exec(holding, "DO 0") == nil {
+			if retry.Sleep(holding, claimSeconds*time.Second/6) != nil {
 				return
-			case <-time.After(claimSeconds * time.Second / 6):
 			}
 		}
 	}()

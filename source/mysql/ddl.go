@@ -9,12 +9,11 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
-// A table that is dropped, or has lost its name, is only halted. Its copy then
-// finds it gone, or finds the table that has taken its place. So a name keeps its
-// mirror, with its grants and its changes, through the swap of an online schema tool.
-// Any other table that takes the name gets a new ID, so that a sink retires the old rows.
+// A table that is dropped, or has lost its name, only gets a re-snapshot. The re-snapshot then finds the table gone, or
+// finds the table that has taken its place. So a name keeps its mirror, with its grants and its changes, through the
+// swap of an online schema tool. Any other table that takes the name gets a new ID, so that a sink drops the old rows.
 
-// applyDDL takes in a statement, which may be none that defines anything.
+// applyDDL applies a statement to the stored definitions. A statement that is not DDL has no effect.
 func (st *streamer) applyDDL(ctx context.Context, statement *ddl.Statement) error {
 	catalog := ddl.NewCatalog()
 	for name, t := range st.ByKey {
@@ -42,7 +41,7 @@ func (st *streamer) applyDDL(ctx context.Context, statement *ddl.Statement) erro
 			st.noteScratchRenames(e)
 		case t == nil:
 		case e.Kind == ddl.Dropped:
-			// A later table of its name is screened anew.
+			// The columns of a later table of this name are checked for resemblance anew.
 			t.meta.Excluded = slices.DeleteFunc(t.meta.Excluded, func(e exclusion) bool { return e.Resembles })
 			st.forgetDefinition(ctx, t, "it was dropped")
 		case e.Kind == ddl.Altered:
@@ -54,7 +53,8 @@ func (st *streamer) applyDDL(ctx context.Context, statement *ddl.Statement) erro
 	return nil
 }
 
-// mayBeTemporary also asks whether a rename has left no trace, since MariaDB logs that of a temporary table as any other.
+// mayBeTemporary reports whether a statement may be about a temporary table. MariaDB logs the renaming of a temporary
+// table like any other, so for a RENAME it asks the server whether the mirrored table still has its old name.
 func (st *streamer) mayBeTemporary(ctx context.Context, e *binlog.Event) (bool, error) {
 	if e.Temporary || !st.server.MariaDB || e.Statement.Verb() != "RENAME" {
 		return e.Temporary, nil
@@ -71,7 +71,8 @@ func (st *streamer) mayBeTemporary(ctx context.Context, e *binlog.Event) (bool, 
 	return false, nil
 }
 
-// forgetDefinition is for a table whose definition is no longer known. It may be nil.
+// forgetDefinition notes that a table's definition is no longer known, and requests a re-snapshot. The table may be
+// nil.
 func (st *streamer) forgetDefinition(ctx context.Context, t *tableState, reason string) {
 	if t != nil {
 		t.setDefinition(nil)
@@ -80,6 +81,7 @@ func (st *streamer) forgetDefinition(ctx context.Context, t *tableState, reason 
 	}
 }
 
+// alter applies a change of a table's definition, and requests a re-snapshot if the binlog cannot account for the rows.
 func (st *streamer) alter(ctx context.Context, t *tableState, e ddl.Effect) {
 	if e.Table == nil || t.meta.Definition == nil {
 		t.meta.Excluded = renamedExclusions(t.meta.Excluded, e)
@@ -97,7 +99,8 @@ func (st *streamer) alter(ctx context.Context, t *tableState, e ddl.Effect) {
 	st.applyDefinition(ctx, t, known)
 }
 
-// rename moves a tracker only if neither name has to do with another table.
+// rename moves a table's state to its new name, but only if neither name is involved with another table. Otherwise the
+// tables of both names get a re-snapshot.
 func (st *streamer) rename(ctx context.Context, e ddl.Effect, all []ddl.Effect) {
 	t := st.ByKey[e.From]
 	swapped := slices.ContainsFunc(all, func(other ddl.Effect) bool { return other.Name == e.From || other.From == e.Name })
@@ -105,7 +108,7 @@ func (st *streamer) rename(ctx context.Context, e ddl.Effect, all []ddl.Effect) 
 	case t == nil || swapped || st.ByKey[e.Name] != nil || e.Name.IsScratch():
 		st.forgetDefinition(ctx, t, "it has lost its name")
 		if successor := st.addIfSelected(ctx, e.Name, st.stream.Position().String()); successor != nil {
-			if t != nil { // whose secrets it now has
+			if t != nil { // The successor has t's rows, and so its excluded values.
 				successor.inherit(renamedExclusions(t.meta.Excluded, e))
 			}
 			st.forgetDefinition(ctx, successor, "another table has taken its name")
@@ -131,6 +134,6 @@ func (st *streamer) truncate(ctx context.Context, t *tableState) error {
 		return nil
 	}
 	t.Revise(func(e *envelope.Table) { e.Version++ })
-	st.CheckpointNow = true // a cut through Kafka holds only a table's last one
+	st.CheckpointNow = true // A checkpoint through Kafka holds only a table's last truncation.
 	return st.out.Change(ctx, &envelope.Change{Table: t.Current, Op: envelope.Truncate, Origin: st.stream.Origin})
 }

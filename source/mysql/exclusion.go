@@ -7,18 +7,20 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/internal/tablestate"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
-// An exclusion keeps a column out. It follows the column through renames.
+// An exclusion keeps a column out of the mirror. It follows the column through renames.
 type exclusion struct {
-	// Given is the name in ExcludeColumns that it goes back to, and Column the name that its column has now.
+	// Given is the name in ExcludeColumns that causes the exclusion, and Column is the column's current name.
 	Given  string `json:"given"`
 	Column string `json:"column"`
-	// ID is the column's, or 0 until a definition has the column.
+	// ID is the column's ID, or 0 until a definition has the column.
 	ID int `json:"id,omitempty"`
-	// Resembles is set if the column is not the given one, but may hold its values. AllowColumns lets it in.
+	// Resembles is set if the column is not the given one, but may hold its values. AllowColumns can let such a column
+	// in.
 	Resembles bool `json:"resembles,omitempty"`
 }
 
@@ -28,7 +30,7 @@ type alias struct {
 	Name  string `json:"name"`
 }
 
-// namesColumn reports whether a name in the Config means a column of a table.
+// namesColumn reports whether a name that the user has given means a column of a table.
 func (s *Source) namesColumn(given string, table ddl.Name, column string) bool {
 	return endsInColumn(given, column) && s.namesTable(given[:len(given)-len(column)-1], table)
 }
@@ -38,9 +40,11 @@ func endsInColumn(given, column string) bool {
 	return at > 0 && strings.EqualFold(given[at:], "."+column)
 }
 
-// knownAs reports whether the column that a name in ExcludeColumns means has ever had a name.
+// knownAs reports whether name is, or once was, a name of the column that given, from ExcludeColumns, refers to.
 func (s *Source) knownAs(given, name string) bool {
-	return endsInColumn(given, name) || slices.ContainsFunc(s.aliases, func(a alias) bool { return a.Given == given && strings.EqualFold(a.Name, name) })
+	return endsInColumn(given, name) || slices.ContainsFunc(s.aliases, func(a alias) bool {
+		return a.Given == given && strings.EqualFold(a.Name, name)
+	})
 }
 
 func (s *Source) addAlias(a alias) {
@@ -49,12 +53,13 @@ func (s *Source) addAlias(a alias) {
 	}
 }
 
-// stillExcludes reports whether the Config has a stored exclusion. One for a resemblance outlives its Given, which may only have been respelt.
+// stillExcludes reports whether a stored exclusion still applies. The exclusion of a resembling column outlives its
+// Given, because the user may only have spelt that name another way.
 func (s *Source) stillExcludes(e exclusion) bool {
 	return slices.Contains(s.cfg.ExcludeColumns, e.Given) || (e.Resembles && len(s.cfg.ExcludeColumns) > 0)
 }
 
-// exclusionOf returns nil for a column that is mirrored.
+// exclusionOf returns the exclusion of a column, or nil if the column is mirrored.
 func (t *tableState) exclusionOf(column string) *exclusion {
 	if i := slices.IndexFunc(t.meta.Excluded, func(e exclusion) bool { return strings.EqualFold(e.Column, column) }); i >= 0 {
 		return &t.meta.Excluded[i]
@@ -73,8 +78,8 @@ func (t *tableState) excludeResembling(column, given string) {
 	}
 }
 
-// checkNewColumn suspects a column that is new to the mirror if it is named like an excluded one. A table that
-// the user has named is compared only with its own excluded columns.
+// checkNewColumn excludes a column that is new to the mirror if it is named like an excluded one. A table that the user
+// has named is compared only with its own excluded columns.
 func (t *tableState) checkNewColumn(column string) {
 	for _, given := range t.source.cfg.ExcludeColumns {
 		own := slices.ContainsFunc(t.meta.Excluded, func(e exclusion) bool { return e.Given == given })
@@ -84,7 +89,8 @@ func (t *tableState) checkNewColumn(column string) {
 	}
 }
 
-// exclude applies ExcludeColumns and AllowColumns to the table's columns, and excludes what is computed from an excluded one.
+// exclude applies ExcludeColumns and AllowColumns to the table's columns, and excludes what is computed from an
+// excluded one.
 func (t *tableState) exclude(columns []ddl.Column) {
 	s := t.source
 	for _, c := range columns {
@@ -114,11 +120,14 @@ func (t *tableState) exclude(columns []ddl.Column) {
 
 func (t *tableState) applyAllowColumns() {
 	t.meta.Excluded = slices.DeleteFunc(t.meta.Excluded, func(e exclusion) bool {
-		return e.Resembles && slices.ContainsFunc(t.source.cfg.AllowColumns, func(given string) bool { return t.source.namesColumn(given, t.Key(), e.Column) })
+		return e.Resembles && slices.ContainsFunc(t.source.cfg.AllowColumns, func(given string) bool {
+			return t.source.namesColumn(given, t.Key(), e.Column)
+		})
 	})
 }
 
-// followExclusions has them follow their columns to a definition that DDL has made of the last, and screens the new columns.
+// followExclusions carries the exclusions over to the definition that DDL has made of the last one, and checks the new
+// columns.
 func (t *tableState) followExclusions(next *ddl.Table) {
 	last, kept := t.meta.Definition, []exclusion(nil)
 	for _, e := range t.meta.Excluded {
@@ -154,11 +163,14 @@ func renamedExclusions(exclusions []exclusion, by ddl.Effect) []exclusion {
 	return after
 }
 
-// inherit takes the exclusions of another table, whose rows this one has now. Where the
-// mirror has a column of such a name, its history is that of another column, which the user has not named.
+// inherit takes the exclusions of another table, whose rows this table has now. If the mirror already has a column of
+// an excluded name, the exclusion counts as a resemblance, because the stored history is that of another column, which
+// the user has not named.
 func (t *tableState) inherit(exclusions []exclusion) {
 	for _, e := range exclusions {
-		e.Resembles = e.Resembles || slices.ContainsFunc(t.Current.Columns, func(c envelope.Column) bool { return strings.EqualFold(c.Name, e.Column) })
+		e.Resembles = e.Resembles || slices.ContainsFunc(t.Current.Columns, func(c envelope.Column) bool {
+			return strings.EqualFold(c.Name, e.Column)
+		})
 		e.ID = 0
 		if t.exclusionOf(e.Column) == nil {
 			t.meta.Excluded = append(t.meta.Excluded, e)
@@ -166,7 +178,8 @@ func (t *tableState) inherit(exclusions []exclusion) {
 	}
 }
 
-// noteScratchRenames learns the names that an online migration tool gives to excluded columns, in its copy of their table.
+// noteScratchRenames learns the names that an online migration tool gives to excluded columns, in its copy of their
+// table.
 func (set *tableSet) noteScratchRenames(e ddl.Effect) {
 	for _, t := range set.Sorted() {
 		if t.Key().Database != e.Name.Database || !strings.Contains(e.Name.Table, t.Key().Table) {
@@ -182,8 +195,8 @@ func (set *tableSet) noteScratchRenames(e ddl.Effect) {
 	}
 }
 
-// findExcluded looks for the excluded columns in a definition from the server, which DDL that
-// was not followed may have made, and screens the columns that are new.
+// findExcluded looks for the excluded columns in a definition from the server, and checks the columns that are new. DDL
+// that the mirror did not follow may have renamed or moved them.
 func (t *tableState) findExcluded(next *ddl.Table) {
 	last := t.meta.Definition
 	var fresh []string
@@ -201,22 +214,24 @@ func (t *tableState) findExcluded(next *ddl.Table) {
 			t.meta.Excluded[i].Column = fresh[aliased]
 		case gone && slices.Contains(fresh, inPlace):
 			t.meta.Excluded[i].Column = inPlace
-			for _, name := range fresh { // It may have been moved as well.
+			for _, name := range fresh { // The excluded column may have been moved as well.
 				t.excludeResembling(name, e.Given)
 			}
-		case !gone && inPlace != "": // It may have been renamed, and another column may have taken its name.
+		case !gone && inPlace != "": // The column may have been renamed, and another may have taken its name.
 			t.excludeResembling(inPlace, e.Given)
 		}
 	}
-	if t.meta.AddedLater || t.Current.Columns != nil || t.meta.Excluded != nil { // Otherwise the first snapshot has selected the table as it is.
+	// The columns of a table that the initial snapshot selects are taken as they are.
+	if t.meta.AddedLater || t.Current.Columns != nil || t.meta.Excluded != nil {
 		for _, name := range fresh {
 			t.checkNewColumn(name)
 		}
 	}
 }
 
-// nameInPlaceOf returns the name that stands where a column stood, if that may be the same column: a fresh
-// name, or that of a column of its type with which it has changed places. Otherwise it returns "".
+// nameInPlaceOf returns the name that stands where a column stood, if that may be the same column. It is either one of
+// the fresh names, or the name of a column of the same type with which the column has changed places. Otherwise
+// nameInPlaceOf returns "".
 func nameInPlaceOf(column string, last, next *ddl.Table, fresh []string) string {
 	if last == nil {
 		return ""
@@ -233,7 +248,8 @@ func nameInPlaceOf(column string, last, next *ddl.Table, fresh []string) string 
 	return ""
 }
 
-// missingExclusion reports an excluded column that the definition lacks, and which any other column may therefore be.
+// missingExclusion returns an error if the definition lacks an excluded column, since any other column may then be that
+// one under a new name.
 func (t *tableState) missingExclusion() error {
 	for _, e := range t.meta.Excluded {
 		if t.meta.Definition.Find(e.Column) >= 0 {
@@ -243,12 +259,14 @@ func (t *tableState) missingExclusion() error {
 		if e.Resembles {
 			fix = fmt.Sprintf("exclude that, and add --allow-columns %s.%s", t.Current, e.Column)
 		}
-		return fmt.Errorf("the excluded column %s of table %s is gone, and may be there under another name; %s", e.Column, t.Current, fix)
+		return check.Errorf("the excluded column %s of table %s is gone, and may be there under another name", e.Column, t.Current).
+			WithFix("%s", fix)
 	}
 	return nil
 }
 
-// listExcluded fills in an entry's Excluded. It takes those out of the Columns of one that is not being followed, and so not reshaped.
+// listExcluded fills in an entry's Excluded. It also takes the excluded columns out of the entry's Columns, which
+// matters for a table that is not being followed, since applyColumns does not run for it.
 func (t *tableState) listExcluded(entry *envelope.Table) {
 	entry.Excluded = nil
 	for _, e := range t.meta.Excluded {
@@ -283,7 +301,8 @@ func (set *tableSet) warnOfResembling(t *tableState) {
 	}
 }
 
-// inheritByColumnTypes gives a new table the exclusions of a vanished one that has the same types, since a gap may hide its renaming.
+// inheritByColumnTypes gives a new table the exclusions of a vanished one that has the same types, since a gap may hide
+// its renaming.
 func (t *tableState) inheritByColumnTypes(now *ddl.Table, vanished []*tableState) {
 	for _, other := range vanished {
 		was := other.meta.Definition

@@ -9,17 +9,19 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
-// A mirror may be created long before it first runs, and it never reads the binlog of the DDL in between.
-// So the command notes the tables in which a column shares a name with an excluded one. Any other may be a copy.
+// A mirror may be created long before it first runs, and it never reads the binlog of the DDL in between. So the
+// command that creates it notes the tables in which a column shares a name with an excluded one. Any other table with
+// such a column may be a copy of the excluded column's table.
 
+// resolvedExclusions is that note, as SourceOptions.Resolved holds it.
 type resolvedExclusions struct {
 	Excluded  []string   `json:"excluded"`
 	SameNamed []ddl.Name `json:"namesakes"`
-	// damaged is set if it could not be read, so that any table may be a copy.
+	// damaged is set if the note could not be read, so that any table may be a copy.
 	damaged bool
 }
 
-// ResolveExclusions returns the value for Config.Resolved. The first one holds for good.
+// ResolveExclusions returns the value for SourceOptions.Resolved. Once there is a value, it never changes.
 func (s *Source) ResolveExclusions(ctx context.Context) (json.RawMessage, error) {
 	if len(s.cfg.ExcludeColumns) == 0 {
 		return nil, nil
@@ -43,7 +45,7 @@ func (r *resolvedExclusions) hasColumnName(column string) bool {
 	return slices.ContainsFunc(r.Excluded, func(given string) bool { return endsInColumn(given, column) })
 }
 
-// readResolved returns nil if no command has resolved the exclusions.
+// readResolved decodes SourceOptions.Resolved. It returns nil if no command has resolved the exclusions.
 func (s *Source) readResolved() *resolvedExclusions {
 	if s.cfg.Resolved == nil {
 		return nil
@@ -53,7 +55,8 @@ func (s *Source) readResolved() *resolvedExclusions {
 	return r
 }
 
-// mayBeCopy reports whether a table of the first snapshot has got a column of an excluded one's name since the mirror was created. Its definition may be nil.
+// mayBeCopy reports whether a table of the initial snapshot has gained a column with an excluded column's name since
+// the mirror was created. The definition may be nil.
 func (r *resolvedExclusions) mayBeCopy(table ddl.Name, definition *ddl.Table) bool {
 	switch {
 	case r == nil:
@@ -61,5 +64,7 @@ func (r *resolvedExclusions) mayBeCopy(table ddl.Name, definition *ddl.Table) bo
 	case r.damaged || definition == nil:
 		return true
 	}
-	return !slices.Contains(r.SameNamed, table) && slices.ContainsFunc(definition.Columns, func(c ddl.Column) bool { return r.hasColumnName(c.Name) })
+	return !slices.Contains(r.SameNamed, table) && slices.ContainsFunc(definition.Columns, func(c ddl.Column) bool {
+		return r.hasColumnName(c.Name)
+	})
 }

@@ -16,8 +16,8 @@ var serverUUID = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 // Identity implements driver.Conn.
 func (s *Source) Identity(context.Context) (string, error) { return s.identity(), nil }
 
-// identity names the server and the URL's database. MariaDB has no UUID, and
-// most of its servers have the same server_id, so its address stands in for one.
+// identity names the server and the URL's database. MariaDB has no UUID, and most of its servers have the same
+// server_id, so the address identifies a MariaDB server.
 func (s *Source) identity() string {
 	server := s.server.ID
 	if s.server.MariaDB {
@@ -36,13 +36,14 @@ func (s *Source) Differs(ctx context.Context, identity string, at envelope.Check
 	if err != nil || own {
 		return "", err
 	}
-	differs := fmt.Sprintf("it was copied from %s, and the source is now %s", was, s.identity())
+	differs := fmt.Sprintf("its snapshot came from %s, and the source is now %s", was, s.identity())
 	if !strings.HasPrefix(was, s.server.Connector()+":") || !strings.HasSuffix(was, "/"+s.fold(s.server.Database)) {
 		return differs, nil
 	}
-	from, _ := parseToken(at.Position.Token) // a checkpoint that is zero has no GTIDs
+	from, _ := parseToken(at.Position.Token) // A zero checkpoint has no GTIDs.
 	end, err := s.server.End(ctx)
-	if err != nil || slices.ContainsFunc(serverUUID.FindAllString(was+" "+from.GTIDs, -1), func(id string) bool { return strings.Contains(end.GTIDs, id) }) {
+	replicated := func(uuid string) bool { return strings.Contains(end.GTIDs, uuid) }
+	if err != nil || slices.ContainsFunc(serverUUID.FindAllString(was+" "+from.GTIDs, -1), replicated) {
 		return "", err
 	}
 	if at.IsZero() {
@@ -57,7 +58,8 @@ func (s *Source) Differs(ctx context.Context, identity string, at envelope.Check
 	return "", err
 }
 
-// origin returns the identity, or if that is empty as much of one as a checkpoint tells, and then whether that is this source's.
+// origin returns the identity of the source that a mirror was made from. If no identity is stored, origin works out as
+// much of one as the checkpoint tells, and own reports whether that matches this source.
 func (s *Source) origin(identity string, at envelope.Checkpoint) (was string, own bool, err error) {
 	if identity != "" {
 		return identity, false, nil
@@ -67,7 +69,8 @@ func (s *Source) origin(identity string, at envelope.Checkpoint) (was string, ow
 	}
 	from, err := parseToken(at.Position.Token)
 	database := s.fold(s.server.Database)
-	if len(s.cfg.Tables)+len(s.cfg.Schemas) == 0 && len(at.Tables) > 0 && !slices.ContainsFunc(at.Tables, func(t *envelope.Table) bool { return t.Schema == database }) {
+	inDatabase := func(t *envelope.Table) bool { return t.Schema == database }
+	if len(s.cfg.Tables)+len(s.cfg.Schemas) == 0 && len(at.Tables) > 0 && !slices.ContainsFunc(at.Tables, inDatabase) {
 		database = at.Tables[0].Schema
 	}
 	return at.Position.Source + ":" + from.Server + "/" + database, from.Server == s.server.ID && database == s.fold(s.server.Database), err

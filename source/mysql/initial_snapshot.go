@@ -2,133 +2,16 @@ package mysql
 
 import (
 	"context"
-	"errors"
 	"slices"
-	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/source/internal/snapshot"
 	"github.com/tailrace-cdc/tailrace/source/internal/tablestate"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
-	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
-// A snapshotReader knows the definitions that its tables had at its position.
-type snapshotReader struct {
-	*binlog.Snapshot
-	definitions map[ddl.Name]definition
-	// problems has why the others are not known.
-	problems map[ddl.Name]error
-}
-
-// busyPause follows a snapshot that could not have its lock.
-const busyPause = 5 * time.Second
-
-// awaitSnapshot tries until it has its lock.
-func (s *Source) awaitSnapshot(ctx context.Context, picks func(ddl.Name) bool) (*snapshotReader, error) {
-	for {
-		snap, err := s.takeSnapshot(ctx, picks)
-		if !errors.Is(err, binlog.ErrBusy) {
-			return snap, err
-		}
-		s.log.WarnContext(ctx, "the copy waits", "because", err, "retry_in", busyPause)
-		select {
-		case <-ctx.Done():
-			return nil, err
-		case <-time.After(busyPause):
-		}
-	}
-}
-
-func (s *Source) takeSnapshot(ctx context.Context, picks func(ddl.Name) bool) (_ *snapshotReader, err error) {
-	snap := &snapshotReader{definitions: map[ddl.Name]definition{}, problems: map[ddl.Name]error{}}
-	if snap.Snapshot, err = s.server.Snapshot(ctx, picks); err != nil {
-		return nil, err
-	}
-	snap.RowsPerSecond = s.cfg.CopyRate
-	for _, table := range snap.Tables {
-		if snap.definitions[table.Name], err = s.readDefinition(ctx, table.Name); binlog.IsTablesOwn(err) {
-			snap.problems[table.Name], err = err, nil
-		} else if err != nil {
-			break
-		}
-	}
-	if err == nil {
-		err = snap.Advance(ctx)
-	}
-	if err != nil {
-		snap.Close()
-		return nil, err
-	}
-	return snap, nil
-}
-
-// has reports false for a table that surely did not exist at its position.
-func (s *snapshotReader) has(name ddl.Name) bool {
-	return s.Saw(name) || s.lists(name)
-}
-
-func (s *snapshotReader) lists(name ddl.Name) bool {
-	_, found := slices.BinarySearchFunc(s.Tables, name, binlog.Listed.Compare)
-	return found
-}
-
-// loadDefinition gives a tracker its definition, or reports why it cannot be copied from the snapshot.
-func (s *snapshotReader) loadDefinition(t *tableState) error {
-	if s.Saw(t.Key()) {
-		return binlog.ErrAltered
-	} else if err := s.problems[t.Key()]; err != nil {
-		return err
-	} else if err := t.adoptDefinition(s.definitions[t.Key()]); err != nil {
-		return rejectedError{err}
-	}
-	return nil
-}
-
-// read hands on the rows of a wire's table, and then nil if it leaves some out. The first error concerns that table alone.
-func (s *snapshotReader) read(ctx context.Context, mapper *rowMapper, take func(envelope.Row) error) (rows int, tableErr, err error) {
-	mapper.change.Op = envelope.Read
-	// An error of the callback would end the snapshot, for the other tables too.
-	err = s.Read(ctx, nameOf(mapper.change.Table), "", mapper.reader, func(row envelope.Row, err error) error {
-		if tableErr != nil {
-			return nil //nolint:nilerr // the rest is read and dropped
-		}
-		mapper.change.After = row
-		if err == nil {
-			err = mapper.check()
-		}
-		if err = mapper.classify(err); isRejected(err) {
-			tableErr, row = err, nil
-		} else if err != nil {
-			return err
-		}
-		rows++
-		return take(row)
-	})
-	if binlog.IsTablesOwn(err) {
-		return rows, err, nil
-	}
-	return rows, tableErr, err
-}
-
-// handleSnapshotError deals with a table that a snapshot could not read.
-func (set *tableSet) handleSnapshotError(ctx context.Context, t *tableState, tableErr error) {
-	if errors.Is(tableErr, binlog.ErrAltered) {
-		set.RequestResnapshot(ctx, t, tableErr.Error(), 0)
-		t.NotBefore, t.yielded = time.Now().Add(tablestate.RestartPause), errors.Is(tableErr, binlog.ErrYielded)
-		return
-	}
-	t.Wanted = false
-	set.Quarantine(ctx, t, tableErr, 0)
-}
-
-func (s *Source) reportEstimates(snap *snapshotReader) {
-	if s.cfg.Copying != nil {
-		s.cfg.Copying(snap.Estimates())
-	}
-}
-
-// initialSnapshot delivers every table as one snapshot sees it, and returns where the stream follows on.
+// initialSnapshot delivers every table as one transaction snapshot sees it, and returns the position at which the
+// replication stream follows on.
 func (set *tableSet) initialSnapshot(ctx context.Context, out *tablestate.SequencedReceiver) (at binlog.Position, err error) {
 	snap, err := set.awaitSnapshot(ctx, set.includes)
 	if err != nil {
@@ -143,7 +26,7 @@ func (set *tableSet) initialSnapshot(ctx context.Context, out *tablestate.Sequen
 	vanished := slices.DeleteFunc(set.Sorted(), func(t *tableState) bool { return snap.lists(t.Key()) })
 	later, atCreation := len(set.ByKey) > 0, set.readResolved()
 	for _, t := range set.Sorted() {
-		t.setDefinition(t.meta.Definition) // The Config may have new exclusions.
+		t.setDefinition(t.meta.Definition) // The options may have new exclusions.
 	}
 	for i, table := range snap.Tables {
 		t := set.ByKey[table.Name]
@@ -161,7 +44,7 @@ func (set *tableSet) initialSnapshot(ctx context.Context, out *tablestate.Sequen
 			return at, err
 		}
 	}
-	for _, name := range snap.Named() { // one that is only renamed for a while is in no list
+	for _, name := range snap.Named() { // A table that has another name only for a while is in no list.
 		set.addIfSelected(ctx, name, snap.At.String())
 	}
 	if err := marks.Finish(); err != nil {
@@ -170,7 +53,7 @@ func (set *tableSet) initialSnapshot(ctx context.Context, out *tablestate.Sequen
 	return snap.At, out.Commit(ctx, envelope.Checkpoint{Position: set.position(snap.At), Tables: set.checkpointTables()})
 }
 
-// handleVanished deals with a table that the mirror has, and a snapshot of everything does not list.
+// handleVanished deals with a table that the mirror has, but that a snapshot of every table does not list.
 func (set *tableSet) handleVanished(ctx context.Context, snap *snapshotReader, t *tableState) error {
 	if !set.isStillSelected(t, t.Key()) {
 		set.Deselect(ctx, t)
@@ -186,6 +69,7 @@ func (set *tableSet) handleVanished(ctx context.Context, snap *snapshotReader, t
 	return nil
 }
 
+// readTable delivers one table of the initial snapshot as a new lineage.
 func (set *tableSet) readTable(ctx context.Context, snap *snapshotReader, t *tableState, marks *snapshot.Marker, first bool) (err error) {
 	tableErr, rows, former := snap.loadDefinition(t), 0, t.Current
 	if tableErr != nil && !isRejected(tableErr) { // The stored definition is not that of the snapshot's position.

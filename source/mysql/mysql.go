@@ -1,15 +1,14 @@
 // Package mysql reads the changes of MySQL 8.0 or MariaDB 10.11, or later, from the row binlog.
 //
-// Each table's definition is stored with every checkpoint and carried forward by
-// the binlog's DDL, so old rows are read with the columns of their own time. A
-// table whose rows may have changed with no word of it in the binlog is copied
-// again while the others go on. docs/internals/architecture.md has the reasoning.
+// Each table's definition is stored with every checkpoint and carried forward by the binlog's DDL, so old rows are read
+// with the columns of their own time. A table whose rows may have changed without a trace in the binlog gets a
+// re-snapshot while the others go on. docs/internals/architecture.md has the reasoning.
+//
+// Its Go API is not promised.
 package mysql
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"log/slog"
 	"sync/atomic"
 
@@ -26,9 +25,9 @@ type Source struct {
 	cfg     driver.SourceOptions
 	log     *slog.Logger
 	server  *binlog.Server
-	release func() // the claim
+	release func() // releases the lock that Claim took
 
-	// These are what the binlog has shown of the names in ExcludeColumns and ExcludeTables.
+	// aliases and renamedTables are what the binlog has shown of the names in ExcludeColumns and ExcludeTables.
 	aliases       []alias
 	renamedTables []renamedTable
 
@@ -51,10 +50,10 @@ func Open(ctx context.Context, url string, cfg driver.SourceOptions) (*Source, e
 	return s, nil
 }
 
-// CheckServer reports why the server's binlog cannot serve, if it cannot.
+// CheckServer returns an error if the server's binlog is not set up for a mirror.
 func (s *Source) CheckServer(ctx context.Context) error { return s.server.Check(ctx, s.databases()...) }
 
-// Close disconnects.
+// Close releases the lock, and disconnects.
 func (s *Source) Close() {
 	s.release()
 	s.server.Close()
@@ -102,52 +101,8 @@ func (s *Source) Unread(ctx context.Context, p envelope.Position) (bytes uint64,
 // CheckOwner fails for a position from another kind of server.
 func (s *Source) CheckOwner(_ context.Context, _ string, p envelope.Position) error {
 	if p.Source != "" && p.Source != s.server.Connector() {
-		return check.Errorf("the mirror was copied from %s, and the source is %s", p.Source, s.server.Connector()).
+		return check.Errorf("the mirror's snapshot came from %s, and the source is %s", p.Source, s.server.Connector()).
 			WithFix("check the source URL")
 	}
 	return nil
-}
-
-// Reached returns a number that rises with the positions of one server, or 0 for a position that has none.
-func Reached(p envelope.Position) uint64 {
-	if at, err := parseToken(p.Token); err == nil && at.Server != "" {
-		return at.LSN()
-	}
-	return 0
-}
-
-const tokenFormat = 1
-
-type token struct {
-	Format int `json:"format"`
-	binlog.Position
-}
-
-// position names only the kind of server as its Source, since its GTIDs hold on any replica.
-func (s *Source) position(at binlog.Position) envelope.Position {
-	text, _ := json.Marshal(token{tokenFormat, at}) // nothing in it can fail
-	return envelope.Position{Source: s.server.Connector(), Token: string(text)}
-}
-
-func parseToken(text string) (binlog.Position, error) {
-	var t token
-	if err := json.Unmarshal([]byte(text), &t); err != nil || t.Format != tokenFormat {
-		return t.Position, fmt.Errorf("the stored position %.200q is damaged, or from a newer Tailrace", text)
-	}
-	return t.Position, nil
-}
-
-func (s *Source) resumePoint(p envelope.Position) (binlog.Position, error) {
-	if p.Source != s.server.Connector() {
-		return binlog.Position{}, needsSnapshotIfGap(binlog.Gap("it was copied from %s, and the source is now %s", p.Source, s.server.Connector()))
-	}
-	return parseToken(p.Token)
-}
-
-// needsSnapshotIfGap says of a gap what it means to a mirror.
-func needsSnapshotIfGap(err error) error {
-	if binlog.IsGap(err) {
-		return fmt.Errorf("%w: %w", envelope.ErrNeedsSnapshot, err)
-	}
-	return err
 }

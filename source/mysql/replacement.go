@@ -2,17 +2,18 @@ package mysql
 
 import "github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 
-// A replacement says what became of the table whose rows the mirror has under a name. It is empty while the name still means that table.
+// A replacement says what became of the table whose rows the mirror has under a name. It is empty while the name still
+// means that table.
 type replacement string
 
 const (
-	// dropped means that no table is known to have taken the name yet.
+	// dropped means that the table was dropped, and that no other is known to have taken the name yet.
 	dropped replacement = "dropped"
-	// replaced means that an unrelated table has.
+	// replaced means that an unrelated table has taken the name.
 	replaced replacement = "replaced"
 )
 
-// noteReplacement follows a name from one table to the next.
+// noteReplacement records whether a statement has dropped a mirrored table, or given its name to another.
 func (set *tableSet) noteReplacement(e ddl.Effect) {
 	if e.Kind == ddl.DatabaseDropped {
 		for name := range set.ByKey {

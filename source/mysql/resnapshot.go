@@ -56,7 +56,7 @@ func (st *streamer) stepResnapshot(ctx context.Context, reached uint64) (err err
 		}
 		job.snap, err = st.takeSnapshot(ctx, func(name ddl.Name) bool { return slices.Contains(job.names, name) })
 		if errors.Is(err, binlog.ErrBusy) {
-			st.log.WarnContext(ctx, "a copy waits", "because", err, "retry_in", busyPause)
+			st.log.WarnContext(ctx, "a re-snapshot waits", "because", err, "retry_in", busyPause)
 			st.resnapshot, st.steppedAt = nil, time.Now().Add(busyPause)
 			return nil
 		} else if err == nil && job.snap.At.LSN() < reached { // MariaDB streams a transaction before a snapshot can see it.

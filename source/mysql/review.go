@@ -13,7 +13,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
-// Review also looks up some names.
+// Review returns the selected tables and their problems, and looks up the tables that some names mean.
 func (s *Source) Review(ctx context.Context, names []string) (driver.Review, error) {
 	r := driver.Review{Named: map[string]string{}, Unknown: map[string]error{}}
 	found, err := s.readCatalog(ctx, false)
@@ -57,12 +57,14 @@ func (s *Source) Tables(ctx context.Context, from envelope.Checkpoint) ([]*envel
 	return found.tables, err
 }
 
-// Audit returns the tables as they are now, and all that would keep a new mirror of them from starting, but for CheckServer.
+// Audit returns the tables as they are now, and every problem that would keep a new mirror of them from starting,
+// except those that CheckServer finds.
 func (s *Source) Audit(ctx context.Context) ([]*envelope.Table, error) {
 	found, err := s.readCatalog(ctx, true)
 	return found.tables, errors.Join(append(found.problems, err, s.server.CheckFilters(ctx, s.databases()...))...)
 }
 
+// A catalogSnapshot is the tables that the user can see, and what a new mirror would make of the selected ones.
 type catalogSnapshot struct {
 	visible    []binlog.Listed
 	tables     []*envelope.Table
@@ -77,7 +79,8 @@ func (s *Source) readCatalog(ctx context.Context, warns bool) (found catalogSnap
 	for _, listed := range found.visible {
 		if !s.selects(listed.Name) {
 			if warns && s.selectsDatabaseOf(listed.Name) && !s.excludes(listed.Name) {
-				s.log.WarnContext(ctx, "the table is left out, since it is named like an online schema tool's", "table", listed.String(), "fix", "to mirror it, name it among the tables")
+				s.log.WarnContext(ctx, "the table is left out, since it is named like an online schema tool's",
+					"table", listed.String(), "fix", "to mirror it, name it among the tables")
 			}
 			continue
 		}
@@ -93,7 +96,8 @@ func (s *Source) readCatalog(ctx context.Context, warns bool) (found catalogSnap
 			found.problems = append(found.problems, err)
 		}
 		if warns && len(d.cascadeParents) > 0 {
-			s.log.WarnContext(ctx, "a foreign key cascades to the table, and the binlog does not show that; it is copied again after each change that may have", "table", listed.String(), "from", d.cascadeParents[0].Parent.String())
+			s.log.WarnContext(ctx, "a foreign key cascades to the table, and the binlog does not show that, so the table gets a re-snapshot after each change that may have cascaded",
+				"table", listed.String(), "from", d.cascadeParents[0].Parent.String())
 		}
 		found.tables, found.exclusions = append(found.tables, t.newLineage(1, envelope.Following)), append(found.exclusions, t.meta.Excluded...)
 	}
@@ -105,8 +109,9 @@ func (s *Source) readCatalog(ctx context.Context, warns bool) (found catalogSnap
 	return found, nil
 }
 
-// unmatched returns the names in the Config that mean nothing now, and did not to some entries either.
-// Once there are entries, a table may have been dropped since, so only an exclusion is refused: a slip in one would let out a secret.
+// unmatched returns an error for each name in the options that matches nothing now, and matched nothing in a
+// checkpoint's entries either. Once there are entries, a table may have been dropped since, so only an exclusion is
+// rejected: a typo in one would let out a secret.
 func (s *Source) unmatched(ctx context.Context, found catalogSnapshot, entries []*envelope.Table) (problems []error) {
 	for _, entry := range entries {
 		if m, err := readMeta(entry); err == nil {
@@ -119,7 +124,8 @@ func (s *Source) unmatched(ctx context.Context, found catalogSnapshot, entries [
 		})
 		matched := slices.ContainsFunc(found.exclusions, func(e exclusion) bool { return e.Given == given && !e.Resembles })
 		if (entries == nil || selected) && !matched && (s.cfg.Stored == nil || !s.cfg.Stored(ctx, given)) {
-			problems = append(problems, check.Errorf("no selected table has the column %s that is to be excluded", given).WithFix("write DATABASE.TABLE.COLUMN"))
+			problems = append(problems, check.Errorf("no selected table has the column %s that is to be excluded", given).
+				WithFix("write DATABASE.TABLE.COLUMN"))
 		}
 	}
 	if entries != nil {
@@ -129,7 +135,8 @@ func (s *Source) unmatched(ctx context.Context, found catalogSnapshot, entries [
 		if !slices.ContainsFunc(found.tables, func(t *envelope.Table) bool {
 			return slices.ContainsFunc(t.Columns, func(c envelope.Column) bool { return s.namesColumn(given, nameOf(t), c.Name) })
 		}) {
-			problems = append(problems, check.Errorf("no selected table has the column %s that is to be allowed", given).WithFix("write DATABASE.TABLE.COLUMN"))
+			problems = append(problems, check.Errorf("no selected table has the column %s that is to be allowed", given).
+				WithFix("write DATABASE.TABLE.COLUMN"))
 		}
 	}
 	for _, given := range s.cfg.Tables {

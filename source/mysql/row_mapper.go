@@ -9,7 +9,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/value"
 )
 
-// A rowMapper makes the changes of one lineage, by one definition.
+// A rowMapper turns rows of one definition into the changes of one lineage.
 type rowMapper struct {
 	reader *value.Reader
 	bound  *binlog.TableMap // nil until a Rows event
@@ -17,7 +17,7 @@ type rowMapper struct {
 	admit  func(*envelope.Change) error
 }
 
-// newMapper is for a lineage, or with nil for changes that are only there for a topic.
+// newMapper returns a mapper for a lineage. With nil it returns one for changes that only go to a topic.
 func (t *tableState) newMapper(lineage *envelope.Table) *rowMapper {
 	described := *t.Current
 	described.Status, described.Reason = envelope.Unmirrored, ""
@@ -32,6 +32,7 @@ func (t *tableState) newMapper(lineage *envelope.Table) *rowMapper {
 	}
 }
 
+// bind checks that the definition matches the columns of a binlog event, and prepares to read its rows.
 func (mapper *rowMapper) bind(to *binlog.TableMap) error {
 	if mapper.bound == to {
 		return nil
@@ -43,10 +44,10 @@ func (mapper *rowMapper) bind(to *binlog.TableMap) error {
 	return nil
 }
 
-// rejectedError is why a change is not delivered, where that is its table's own fault.
+// A rejectedError says why a change is not delivered, where the cause lies in that table alone.
 type rejectedError struct{ error }
 
-// classify takes the error of reading the wire's change.
+// classify turns the error of a value that cannot be represented into a rejectedError, which names the change.
 func (mapper *rowMapper) classify(err error) error {
 	if value.IsUnrepresentable(err) {
 		return rejectedError{fmt.Errorf("%s, %w", &mapper.change, err)}
@@ -54,6 +55,7 @@ func (mapper *rowMapper) classify(err error) error {
 	return err
 }
 
+// check returns a rejectedError if the sink cannot store the mapper's change.
 func (mapper *rowMapper) check() error {
 	if err := mapper.admit(&mapper.change); err != nil {
 		return rejectedError{err}

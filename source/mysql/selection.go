@@ -7,7 +7,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
-// namesTable reports whether a name in the Config is a table's.
+// namesTable reports whether a name that the user has given means a table.
 func (s *Source) namesTable(given string, name ddl.Name) bool {
 	if s.server.Session("").FoldsNames {
 		given = strings.ToLower(given)
@@ -31,7 +31,7 @@ func (s *Source) excludes(name ddl.Name) bool {
 	return s.excludedAs(name) != ""
 }
 
-// A renamedTable is one that a name in ExcludeTables meant before it was renamed.
+// A renamedTable is a table that a name in ExcludeTables meant before the table was renamed.
 type renamedTable struct {
 	Given string   `json:"given"`
 	Now   ddl.Name `json:"now"`
@@ -65,7 +65,8 @@ func (set *tableSet) followExcludedTable(e ddl.Effect) {
 	}
 }
 
-// selects leaves out the tables of an online migration tool, unless Tables names them.
+// selects reports whether the options select a table. The tables of an online schema tool count only if Tables names
+// them.
 func (s *Source) selects(name ddl.Name) bool {
 	return ((s.selectsDatabaseOf(name) && !name.IsScratch()) || s.listing(name) != "") && !s.excludes(name)
 }
@@ -79,7 +80,7 @@ func (s *Source) selectsDatabaseOf(name ddl.Name) bool {
 	return slices.ContainsFunc(whole, func(given string) bool { return s.fold(given) == name.Database })
 }
 
-// databases returns those that the selection may reach into.
+// databases returns the databases that may hold a selected table.
 func (s *Source) databases() (all []string) {
 	for _, given := range s.cfg.Tables {
 		if database, _, qualified := strings.Cut(given, "."); qualified {

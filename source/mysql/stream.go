@@ -14,17 +14,19 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/value"
 )
 
-// streamer is one run of the binlog.
+// streamer is the state of one run of the replication stream.
 type streamer struct {
 	*tableSet
 	out    *tablestate.SequencedReceiver
 	stream *binlog.Stream
 
-	// end is where the binlog ended at the start, and present the tables that were selected then, until the stream is there.
+	// end is where the binlog ended when the run started. listed holds the tables that were selected then, until the
+	// replication stream reaches end.
 	end    uint64
 	listed []binlog.Listed
 
-	// touched are the tables of the open transaction, and prepared those of each XA transaction that awaits its outcome.
+	// touched holds the tables of the open transaction, and prepared holds those of each XA transaction that awaits its
+	// outcome.
 	touched  []*tableState
 	prepared map[string][]*tableState
 
@@ -82,7 +84,7 @@ func (st *streamer) handle(ctx context.Context, e *binlog.Event) error {
 		if e.Outcome == binlog.Prepared {
 			st.prepared[e.XA] = slices.Clone(st.touched)
 		} else if e.Outcome == binlog.RolledBack || e.XA != "" {
-			st.resnapshotAll(ctx, st.touched, "the binlog has its rows in a transaction of XA, or in one that was rolled back")
+			st.resnapshotAll(ctx, st.touched, "the binlog has its rows in an XA transaction, or in one that was rolled back")
 		}
 		fallthrough
 	default:
@@ -102,7 +104,7 @@ func (st *streamer) statement(ctx context.Context, e *binlog.Event) error {
 	switch xid, commitsXA := strings.CutPrefix(s.Text, "XA COMMIT "); {
 	case s.Writes() && slices.ContainsFunc(s.Mentions(), func(n ddl.Name) bool { return slices.Contains(st.databases(), n.Database) || st.includes(n) }):
 		return st.stream.InPlaceOfRows()
-	case s.Verb() == "ROLLBACK": // to a savepoint, which is logged if a table without transactions was written after it
+	case s.Verb() == "ROLLBACK": // A rollback to a savepoint is logged if a non-transactional table was written after it.
 		st.resnapshotAll(ctx, st.touched, "the binlog has rows of it that may have been rolled back")
 	case commitsXA && !strings.HasSuffix(xid, "ONE PHASE"):
 		touched, known := st.prepared[xid]
@@ -110,7 +112,7 @@ func (st *streamer) statement(ctx context.Context, e *binlog.Event) error {
 		if !known {
 			touched = st.Sorted()
 		}
-		st.resnapshotAll(ctx, touched, "a transaction of XA was committed, whose rows the binlog has elsewhere")
+		st.resnapshotAll(ctx, touched, "an XA transaction was committed, whose rows the binlog has elsewhere")
 	default:
 		delete(st.prepared, strings.TrimPrefix(s.Text, "XA ROLLBACK "))
 		if temporary, err := st.mayBeTemporary(ctx, e); err != nil {
@@ -123,7 +125,7 @@ func (st *streamer) statement(ctx context.Context, e *binlog.Event) error {
 	return nil
 }
 
-// route delivers an event's rows. Those of XA do not count yet, and may never.
+// route delivers an event's rows. It skips the rows of an XA transaction, which do not count yet, and may never.
 func (st *streamer) route(ctx context.Context, e *binlog.Event) error {
 	t := st.ByKey[e.Table.Name]
 	if t != nil && !slices.Contains(st.touched, t) {
@@ -146,7 +148,7 @@ func (st *streamer) route(ctx context.Context, e *binlog.Event) error {
 	}
 	if t.mapper == nil {
 		if t.validate() != nil {
-			return nil //nolint:nilerr // for which it is quarantined, or soon will be
+			return nil //nolint:nilerr // The table is quarantined for that problem, or soon will be.
 		}
 		t.mapper = t.newMapper(target)
 	}
@@ -168,12 +170,13 @@ func (st *streamer) route(ctx context.Context, e *binlog.Event) error {
 		return err
 	case target != nil:
 		st.Quarantine(ctx, t, err, st.stream.Origin.CommitLSN)
-		t.Wanted = e.Op != envelope.Create // whose old row's fault it may be, and a copy has none
+		// The bad value may be only in the old row, which a snapshot does not read, so try one.
+		t.Wanted = e.Op != envelope.Create
 	}
 	return nil
 }
 
-// handleSchemaMismatch is for rows that are not the definition's, as after DDL that was kept out of the binlog.
+// handleSchemaMismatch deals with rows that do not match the definition, as after DDL that was kept out of the binlog.
 func (st *streamer) handleSchemaMismatch(ctx context.Context, t *tableState, cause error) {
 	st.RequestResnapshot(ctx, t, cause.Error(), st.stream.Origin.CommitLSN)
 	st.forgetDefinition(ctx, t, cause.Error())
@@ -187,7 +190,7 @@ func (st *streamer) betweenTransactions(ctx context.Context) error {
 	if before := st.cfg.Before; before != 0 && reached >= before {
 		return errFinished
 	}
-	if reached >= st.end { // not sooner, or a table would be new that has only been renamed
+	if reached >= st.end { // Any sooner, a table that has only been renamed would be taken for a new one.
 		for _, table := range st.listed {
 			st.addIfSelected(ctx, table.Name, st.stream.Position().String())
 		}

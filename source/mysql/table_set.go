@@ -2,10 +2,13 @@ package mysql
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/source/internal/tablestate"
+	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
@@ -19,7 +22,8 @@ type tableSet struct {
 	warned map[string]bool
 }
 
-// restoreTableSet returns the tables of a checkpoint, and gives the Source the aliases and renamed tables that they store.
+// restoreTableSet returns the tables of a checkpoint, and gives the Source the aliases and renamed tables that they
+// store.
 func restoreTableSet(s *Source, entries []*envelope.Table) (*tableSet, error) {
 	set := &tableSet{Source: s, warned: map[string]bool{}}
 	set.Set = tablestate.NewSet[ddl.Name, envelope.Table](tablestate.Options[ddl.Name, *tableState]{
@@ -60,7 +64,7 @@ func (set *tableSet) checkpointTables() []*envelope.Table {
 	return set.Entries()
 }
 
-// isStillSelected reports whether a table that has a tracker is still selected.
+// isStillSelected reports whether a mirrored table is still selected under a name.
 func (set *tableSet) isStillSelected(t *tableState, name ddl.Name) bool {
 	return set.selects(name) || (slices.Contains(set.cfg.Tables, t.meta.Listed) && !set.excludes(name))
 }
@@ -71,7 +75,7 @@ func (set *tableSet) includes(name ddl.Name) bool {
 	return set.selects(name) || (t != nil && set.isStillSelected(t, name))
 }
 
-// reconcile brings the roster in line with the Config, which may have changed.
+// reconcile brings the tables in line with the options, which may have changed since the last run.
 func (set *tableSet) reconcile(ctx context.Context) {
 	for _, t := range set.Sorted() {
 		if !set.isStillSelected(t, t.Key()) {
@@ -87,7 +91,8 @@ func (set *tableSet) reconcile(ctx context.Context) {
 	}
 }
 
-// applyDefinition has a table that follows go on with its definition's columns, or else halts it.
+// applyDefinition gives a followed table the columns of its definition, or requests a re-snapshot if only that can.
+// Columns with an ID above known are new to the table.
 func (set *tableSet) applyDefinition(ctx context.Context, t *tableState, known int) {
 	was := t.Current
 	if t.Current.Status != envelope.Following {
@@ -98,7 +103,8 @@ func (set *tableSet) applyDefinition(ctx context.Context, t *tableState, known i
 	set.CheckpointNow = set.CheckpointNow || t.Current != was
 }
 
-// addIfSelected gives a selected table a tracker, if it has none.
+// addIfSelected returns the state of a table, which it adds if the table is selected and new. It returns nil for a
+// table that is not mirrored.
 func (set *tableSet) addIfSelected(ctx context.Context, name ddl.Name, position string) *tableState {
 	if set.ByKey[name] != nil || !set.selects(name) {
 		return set.ByKey[name]
@@ -112,4 +118,15 @@ func (set *tableSet) addIfSelected(ctx context.Context, name ddl.Name, position 
 	}
 	set.Add(t)
 	return t
+}
+
+// handleSnapshotError deals with a table that a snapshot could not read.
+func (set *tableSet) handleSnapshotError(ctx context.Context, t *tableState, tableErr error) {
+	if errors.Is(tableErr, binlog.ErrAltered) {
+		set.RequestResnapshot(ctx, t, tableErr.Error(), 0)
+		t.NotBefore, t.yielded = time.Now().Add(tablestate.RestartPause), errors.Is(tableErr, binlog.ErrYielded)
+		return
+	}
+	t.Wanted = false
+	set.Quarantine(ctx, t, tableErr, 0)
 }

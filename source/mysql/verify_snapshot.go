@@ -10,16 +10,16 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/value"
 )
 
-// Snapshot is the selected tables at one position.
+// Snapshot is a transaction snapshot of the selected tables, which verify compares with the target.
 type Snapshot struct {
-	// LSN is what a mirror has Reached that stands just there.
+	// LSN is what Reached returns for the position of a mirror that stands exactly at the snapshot.
 	LSN uint64
 
 	source *Source
 	snap   *snapshotReader
 }
 
-// OpenSnapshot returns the present, as a mirror with a checkpoint selects it.
+// OpenSnapshot takes a transaction snapshot of the tables that a mirror with a checkpoint selects.
 func (s *Source) OpenSnapshot(ctx context.Context, mirrored envelope.Checkpoint) (driver.SourceSnapshot, error) {
 	if _, err := s.Tables(ctx, mirrored); err != nil {
 		return nil, err
@@ -36,10 +36,10 @@ func (s *Source) OpenSnapshot(ctx context.Context, mirrored envelope.Checkpoint)
 	return &Snapshot{LSN: snap.At.LSN(), source: s, snap: snap}, nil
 }
 
-// Close ends it.
+// Close ends the transaction snapshot.
 func (p *Snapshot) Close() { p.snap.Close() }
 
-// Tables returns those that are selected, each with the ID that a mirror at its position has for it.
+// Tables returns the selected tables, each with the ID that a mirror at the snapshot's position has for it.
 func (p *Snapshot) Tables(mirrored []*envelope.Table) (tables []*envelope.Table) {
 	for _, table := range p.snap.Tables {
 		t := p.source.newTableState(table.Name, "").Current
@@ -51,7 +51,7 @@ func (p *Snapshot) Tables(mirrored []*envelope.Table) (tables []*envelope.Table)
 	return tables
 }
 
-// Matches reports whether a checkpoint's table has the columns that are present.
+// Matches reports whether a checkpoint's table has the same columns as in the snapshot.
 func (p *Snapshot) Matches(entry *envelope.Table) bool { return p.reader(entry) != nil }
 
 func (p *Snapshot) reader(entry *envelope.Table) *value.Reader {
@@ -71,7 +71,7 @@ func (p *Snapshot) reader(entry *envelope.Table) *value.Reader {
 	return value.NewReader(d.Table, opts)
 }
 
-// Rows reads a table that it Bears. After DDL on the table it fails with a source.ErrInterrupted.
+// Rows reads a table for which Matches is true. After DDL on the table it fails with a source.ErrInterrupted.
 func (p *Snapshot) Rows(ctx context.Context, entry *envelope.Table, each func(envelope.Row) error) error {
 	reader := p.reader(entry)
 	if reader == nil {

@@ -12,7 +12,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// shouldAttach reports whether a checkpoint is to be carried over to a new slot. One that can be resumed never is.
+// shouldAttach reports whether a checkpoint is to be carried over to a new slot. A checkpoint that can be resumed never
+// is.
 func (s *Source) shouldAttach(ctx context.Context, from envelope.Checkpoint) (bool, error) {
 	if !s.cfg.Attach || from.IsZero() || from.Position.Source != s.identity {
 		return s.cfg.Attach && !from.IsZero(), nil
@@ -24,7 +25,7 @@ func (s *Source) shouldAttach(ctx context.Context, from envelope.Checkpoint) (bo
 	return false, pg.Classify(err)
 }
 
-// attach takes the checkpoint's rows for those that the source has now, and makes a slot to go on from.
+// attach assumes that the mirror already holds the rows that the source has now, and makes a slot to go on from.
 func (s *Source) attach(ctx context.Context, from envelope.Checkpoint, out *tablestate.SequencedReceiver) (*tableSet, *replay, error) {
 	if slot, err := pg.ReadSlot(ctx, s.conn, s.slot); err != nil {
 		return nil, nil, pg.Classify(err)
@@ -34,7 +35,7 @@ func (s *Source) attach(ctx context.Context, from envelope.Checkpoint, out *tabl
 	}
 	_, first, err := s.begin(ctx, envelope.Checkpoint{Tables: from.Tables})
 	if err == nil {
-		_, err = s.carryOver(from.Tables, first) // a trial, so that a refusal leaves nothing behind
+		_, err = s.carryOver(from.Tables, first) // This dry run makes sure that a mismatch leaves nothing behind.
 	}
 	if err == nil {
 		err = s.publish(ctx, first, first.order...)
@@ -63,7 +64,8 @@ func (s *Source) attach(ctx context.Context, from envelope.Checkpoint, out *tabl
 	}
 	for _, t := range set.ByKey {
 		if t.Current.live() && catalog.tables[t.oid] == nil {
-			s.log.WarnContext(ctx, "the table's columns have other numbers here, as after a dump of one that had lost a column, so it is copied again", "table", t.Current.entry.String())
+			s.log.WarnContext(ctx, "the table's columns have other numbers in this database, as after a dump of a table that had lost a column, so it gets a new snapshot",
+				"table", t.Current.entry.String())
 		}
 	}
 	s.ids = newTableIDs(set.ByKey, s.identity)
@@ -71,7 +73,8 @@ func (s *Source) attach(ctx context.Context, from envelope.Checkpoint, out *tabl
 	return set, newReplay(start, at), out.Commit(ctx, envelope.Checkpoint{Position: s.position(at), Tables: set.checkpointTables()})
 }
 
-// carryOver matches tables by name. One whose columns have other numbers stays without a counterpart, and so is replaced by it.
+// carryOver matches a checkpoint's tables with the catalog's by name. A table whose columns have other attnums gets an
+// OID that no table has, so that its counterpart is taken for a new table, and replaces it.
 func (s *Source) carryOver(entries []*envelope.Table, catalog *catalogSnapshot) (*tableSet, error) {
 	set := newTableSet(s)
 	var problems []error
@@ -86,7 +89,8 @@ func (s *Source) carryOver(entries []*envelope.Table, catalog *catalogSnapshot) 
 			continue
 		}
 		now := catalog.order[at]
-		if !slices.Equal(entry.Key, now.Key) || !slices.EqualFunc(entry.Columns, now.Columns, func(a, b envelope.Column) bool { return a.Name == b.Name && a.Type == b.Type }) {
+		sameColumn := func(a, b envelope.Column) bool { return a.Name == b.Name && a.Type == b.Type }
+		if !slices.Equal(entry.Key, now.Key) || !slices.EqualFunc(entry.Columns, now.Columns, sameColumn) {
 			problems = append(problems, check.Errorf("table %s has other columns or another key in the new source", entry).
 				WithFix("make them as they were, or run once with --recopy"))
 			continue

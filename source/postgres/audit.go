@@ -11,9 +11,9 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// Audit returns the selected tables, fit or not, and joins all that would keep a
-// first copy from starting, where Tables stops early. It changes nothing in the
-// database, and leaves the Source fit only to be closed.
+// Audit returns the selected tables, even those that cannot be mirrored, and every problem that would keep an initial
+// snapshot from starting, whereas Tables stops early. It changes nothing in the database. After it, the Source can only
+// be closed.
 func (s *Source) Audit(ctx context.Context) (tables []*envelope.Table, err error) {
 	pub, rejected := s.readPublication(ctx, s.conn)
 	missing := s.cfg.External && pub.OID == 0
@@ -37,13 +37,15 @@ func (s *Source) Audit(ctx context.Context) (tables []*envelope.Table, err error
 	}
 	problems = append(problems, s.publicationFaults(ctx, catalog)...)
 	for _, r := range catalog.relations.order {
-		wanted := len(s.cfg.Tables)+len(s.cfg.Schemas) == 0 || slices.ContainsFunc(s.cfg.Schemas, func(name string) bool { return slices.Contains(named(catalog.relations.bySchema, name), r) })
+		wanted := len(s.cfg.Tables)+len(s.cfg.Schemas) == 0 || slices.ContainsFunc(s.cfg.Schemas, func(name string) bool {
+			return slices.Contains(named(catalog.relations.bySchema, name), r)
+		})
 		if wanted && r.SelectedWithSchema && r.Unsupported != "" && r.Unsupported != "a view" && catalog.tables[r.OID] == nil {
 			problems = append(problems, check.Error{Problem: fmt.Sprintf("%s.%s is %s, and is left out", r.Schema, r.Name, r.Unsupported), Tolerable: true})
 		}
 	}
 
-	// This comes last, since publishing a table that has yet to be mended does harm.
+	// The publication comes last, since publishing a table that has yet to be fixed can break the application's writes.
 	switch p := s.publishing(catalog, catalog.order); {
 	case p.Tables == nil || s.cfg.External:
 	case missing:

@@ -14,12 +14,11 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// A catalogSnapshot is the catalog as one snapshot saw it. The log holds no DDL, so this
-// is how schema changes are learnt. It is always ahead of the stream, and
-// describes the stream's past once that has reached the mark.
+// A catalogSnapshot is the catalog as one transaction snapshot saw it. The log holds no DDL, so this is how schema
+// changes are learnt. A catalog snapshot is always ahead of the replication stream, and describes the stream's past
+// once the stream has reached its high watermark.
 //
-// Nothing that it reads waits for a lock: one table's long ALTER must not hold
-// up the others.
+// Reading one never waits for a lock: one table's long ALTER must not hold up the other tables.
 type catalogSnapshot struct {
 	visibility    pg.Visibility
 	highWatermark pglogrepl.LSN
@@ -28,11 +27,11 @@ type catalogSnapshot struct {
 	relations   relations
 	order       []*table // by name
 	tables      map[uint32]*table
-	// unselected are the other tables in the publication, unless that is External.
+	// unselected are the other tables in the publication. There are none if the publication is External.
 	unselected []*relation
 }
 
-// readCatalog takes one on the source's own connection.
+// readCatalog takes a catalog snapshot on the source's own connection. last is the previous one, or nil.
 func (s *Source) readCatalog(ctx context.Context, last *catalogSnapshot) (*catalogSnapshot, error) {
 	if _, err := s.conn.Exec(ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"); err != nil {
 		return nil, pg.Classify(fmt.Errorf("read the source's catalog: %w", err))
@@ -44,8 +43,8 @@ func (s *Source) readCatalog(ctx context.Context, last *catalogSnapshot) (*catal
 	return catalog, pg.Classify(err)
 }
 
-// readCatalogIn takes a look in a connection's open snapshot. The last one, if any,
-// must be of an earlier snapshot.
+// readCatalogIn reads the catalog in a connection's open transaction snapshot. last, unless it is nil, must be from an
+// earlier transaction snapshot.
 func (s *Source) readCatalogIn(ctx context.Context, conn *pgx.Conn, last *catalogSnapshot) (*catalogSnapshot, error) {
 	catalog := &catalogSnapshot{tables: map[uint32]*table{}}
 	err := conn.QueryRow(ctx, `SELECT pg_current_snapshot()::text`).Scan(&catalog.visibility)
@@ -54,7 +53,7 @@ func (s *Source) readCatalogIn(ctx context.Context, conn *pgx.Conn, last *catalo
 	}
 	if last == nil {
 		last = &catalogSnapshot{}
-	} else if reflect.DeepEqual(catalog.visibility, last.visibility) { // nothing has committed
+	} else if reflect.DeepEqual(catalog.visibility, last.visibility) { // Nothing has committed since.
 		return last, nil
 	}
 	pub, err := s.readPublication(ctx, conn)
@@ -112,7 +111,10 @@ func (s *Source) readSummaries(ctx context.Context, conn *pgx.Conn, all relation
 	storages, storageErr := pg.ReadStorage(ctx, conn, oids)
 	summaries := make([]tableSummary, len(classes))
 	for i, c := range classes {
-		o := tableSummary{class: c, selector: selectors[c.OID], listing: pub.listing(all, c.OID), partitions: parts[c.OID], storage: storages[c.OID], types: map[uint32]typeStamp{}}
+		o := tableSummary{
+			class: c, selector: selectors[c.OID], listing: pub.listing(all, c.OID),
+			partitions: parts[c.OID], storage: storages[c.OID], types: map[uint32]typeStamp{},
+		}
 		for _, oid := range c.UserTypes {
 			if stamp, ok := stamps[oid]; ok {
 				o.types[oid] = stamp
@@ -123,8 +125,8 @@ func (s *Source) readSummaries(ctx context.Context, conn *pgx.Conn, all relation
 	return summaries, errors.Join(partsErr, stampsErr, storageErr)
 }
 
-// currentWatermark returns a position after every commit so far, which the stream is
-// sure to reach: taking a transaction id makes a commit record follow it.
+// currentWatermark returns a position after every commit so far. The replication stream is sure to reach it, because
+// taking a transaction ID makes a commit record follow.
 func (s *Source) currentWatermark(ctx context.Context) (lsn pglogrepl.LSN, err error) {
 	err = s.conn.QueryRow(ctx, `SELECT pg_current_wal_insert_lsn()::text FROM pg_current_xact_id()`).Scan(&lsn)
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// CheckOwner fails unless this is the database that has a slot, or else the one of a position's Source. That may be empty.
+// CheckOwner fails unless this database has a slot, or is the one that a position came from. The position may be zero.
 func (s *Source) CheckOwner(ctx context.Context, slot string, at envelope.Position) error {
 	identity := at.Source
 	found, err := pg.ReadSlot(ctx, s.conn, slot)
@@ -26,14 +26,14 @@ func (s *Source) CheckOwner(ctx context.Context, slot string, at envelope.Positi
 	defer func() { _ = repl.Close(ctx) }()
 	own, err := s.server.Identity(ctx, repl)
 	if err == nil && own != identity {
-		return check.Errorf("the mirror was copied from %s, and the source is %s, which has no slot %s", cmp.Or(identity, found.Database), own, slot).
+		return check.Errorf("the mirror's snapshot came from %s, and the source is %s, which has no slot %s", cmp.Or(identity, found.Database), own, slot).
 			WithFix("check the source URL")
 	}
 	return err
 }
 
-// DropSlot drops a slot, once no process has it, and then the publication unless it
-// is External or a slot that matches a regular expression may read it. It says what it did.
+// DropSlot drops a slot, once no process uses it. It then drops the publication, unless that is External or may be read
+// by a slot whose name matches the regular expression sharers. It returns a line for each thing that it did.
 func (s *Source) DropSlot(ctx context.Context, slot, sharers string) (done []string, err error) {
 	if err := s.Claim(ctx, slot); err != nil {
 		return nil, err
@@ -58,7 +58,7 @@ func (s *Source) DropSlot(ctx context.Context, slot, sharers string) (done []str
 		return append(done, fmt.Sprintf("kept publication %s, which slot %s reads too", s.cfg.Publication, *sharer)), nil
 	}
 	if _, err := s.conn.Exec(ctx, "DROP PUBLICATION "+s.publicationSQL()); pg.HasCode(err, pgerrcode.InsufficientPrivilege) {
-		return append(done, fmt.Sprintf("kept publication %s, which another role owns; have that run DROP PUBLICATION %s", s.cfg.Publication, s.publicationSQL())), nil
+		return append(done, fmt.Sprintf("kept publication %s, which another role owns; have that role run DROP PUBLICATION %s", s.cfg.Publication, s.publicationSQL())), nil
 	} else if err != nil {
 		return done, fmt.Errorf("drop publication %s: %w", s.cfg.Publication, err)
 	}

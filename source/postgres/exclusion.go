@@ -17,12 +17,13 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// exclusions holds a table's names in ExcludeColumns, by attnum. Dropped columns stay in it.
+// exclusions holds, by attnum, the name in ExcludeColumns that applies to each excluded column of a table. Dropped
+// columns stay in it.
 type exclusions map[int16]string
 
-// exclude sets the exclusions of the tables that a look is describing. A column is excluded if
-// the user names it or has named it under an earlier name, if it inherits from such a column,
-// or if it resembles one and is not in AllowColumns.
+// exclude sets the exclusions of the tables that have changed in a catalog snapshot. A column is excluded if the user
+// names it or has named it under an earlier name, if it inherits from such a column, or if it resembles one and is not
+// in AllowColumns.
 func (s *Source) exclude(ctx context.Context, conn *pgx.Conn, catalog *catalogSnapshot, changed []*table) error {
 	if len(s.cfg.ExcludeColumns) == 0 {
 		s.exclusions.retain(nil, nil)
@@ -60,8 +61,8 @@ func (s *Source) exclude(ctx context.Context, conn *pgx.Conn, catalog *catalogSn
 	return nil
 }
 
-// excludeNamed finds the columns that ExcludeColumns names, in any table, and notes what
-// those that it named before are called now. It returns the live columns of their tables.
+// excludeNamed finds the columns that ExcludeColumns names, in any table, and notes the current names of the columns
+// that it named before. It returns the live columns of their tables.
 func (s *Source) excludeNamed(ctx context.Context, conn *pgx.Conn, catalog *catalogSnapshot) (map[uint32]map[int16]string, error) {
 	var oids []uint32
 	for _, name := range s.cfg.ExcludeColumns {
@@ -126,7 +127,7 @@ func (all relations) qualifiedBy(name string) (found []*relation) {
 	return found
 }
 
-// matchColumnNames returns, by attnum, those of the user's names that mean a column of a table.
+// matchColumnNames returns, by attnum, each of the user's names that means a column of a table.
 func matchColumnNames(r *relation, columns map[int16]string, names []string) map[int16]string {
 	if len(names) == 0 {
 		return nil
@@ -174,7 +175,8 @@ WITH RECURSIVE heirs AS (
 )
 SELECT attrelid, attnum, name, cause FROM heirs JOIN pg_attribute ON attrelid = heirs.oid AND attname = heirs.name::name`
 
-// excludeInherited gives each partition or child the exclusions of its parent. It keeps them when it is detached.
+// excludeInherited gives each partition or child the exclusions of its parent. A partition keeps them when it is
+// detached.
 func (s *Source) excludeInherited(ctx context.Context, conn *pgx.Conn, all relations, live map[uint32]map[int16]string) error {
 	var oids []uint32
 	var names, causes []string
@@ -202,16 +204,16 @@ func (s *Source) excludeInherited(ctx context.Context, conn *pgx.Conn, all relat
 	return nil
 }
 
-// hashExclusions tells a later run whether it was given the same names.
+// hashExclusions returns a hash of ExcludeColumns, which tells a later run whether it was given the same names.
 func (s *Source) hashExclusions() uint32 {
 	hash := fnv.New32a()
 	fmt.Fprintf(hash, "%q", slices.Sorted(slices.Values(s.cfg.ExcludeColumns)))
 	return hash.Sum32()
 }
 
-// checkExclusions refuses a name that excludes nothing, since a typo would let out
-// the very values that the name is there to keep in. A name that an earlier run has
-// accepted is only warned of: its table has since been dropped or deselected.
+// checkExclusions rejects a name that excludes nothing, since a typo would let out the very values that the name is
+// there to keep in. A name that an earlier run has accepted only gets a warning: its table has since been dropped or
+// deselected.
 func (s *Source) checkExclusions(ctx context.Context, catalog *catalogSnapshot, allAccepted bool) error {
 	accepted := func(name string) bool { return allAccepted || slices.Contains(s.accepted, name) }
 	unmatched := slices.Clone(s.cfg.ExcludeColumns)
@@ -221,7 +223,8 @@ func (s *Source) checkExclusions(ctx context.Context, catalog *catalogSnapshot, 
 				continue
 			}
 			if !accepted(name) && slices.Contains(t.KeyAttnums, num) {
-				return check.Errorf("%s is part of the key of table %s, and cannot be excluded", name, t).WithFix("exclude the table instead")
+				return check.Errorf("%s is part of the key of table %s, and cannot be excluded", name, t).
+					WithFix("exclude the table instead")
 			}
 			unmatched = slices.DeleteFunc(unmatched, func(other string) bool { return strings.EqualFold(other, name) })
 		}

@@ -35,10 +35,11 @@ func (c columnRecord) explain() string {
 	}[c.Resemblance], c.Cause)
 }
 
-// excludeResembling judges the columns of the tables that a look is describing.
+// excludeResembling excludes the columns that may hold excluded values, in the tables that have changed in a catalog
+// snapshot.
 //
-// A name is weak evidence, so it counts only against a column that is new to the mirror, in a
-// table that the user did not ask for by name. The other likenesses count against any column.
+// A name is weak evidence, so it counts only against a column that is new to the mirror, in a table that the user did
+// not ask for by name. The other kinds of resemblance count against any column.
 func (s *Source) excludeResembling(ctx context.Context, conn *pgx.Conn, catalog *catalogSnapshot, changed []*table) error {
 	fields, err := readFields(ctx, conn, changed)
 	if err != nil {
@@ -49,12 +50,12 @@ func (s *Source) excludeResembling(ctx context.Context, conn *pgx.Conn, catalog 
 		return err
 	}
 	for _, t := range changed {
-		s.excludeGenerated(t, inputs[t.OID]) // whose names then count against other tables
+		s.excludeGenerated(t, inputs[t.OID]) // The names of these columns then count against other tables.
 	}
 	for _, t := range changed {
 		s.excludeByName(catalog.relations.byOID[t.OID], t, fields[t.OID])
 	}
-	// These come after every name, since they go by the verdicts on other columns.
+	// These checks come after all the checks by name, since they depend on which other columns are excluded.
 	for _, t := range changed {
 		s.excludeByPartition(t)
 		for _, field := range fields[t.OID] {
@@ -90,7 +91,9 @@ func (s *Source) excludeByName(r *relation, t *table, fields []dependency) {
 		c, seen := record.Columns[num]
 		cleared := c.excluded() && c.Resemblance == sameName && s.exclusions.Aliases[c.Cause].keepsMirrored(name, inherited)
 		if cleared || !seen {
-			c = s.classifyNewColumn(t, newTable, name, inherited, slices.DeleteFunc(slices.Clone(fields), func(f dependency) bool { return f.Num != num }))
+			c = s.classifyNewColumn(t, newTable, name, inherited, slices.DeleteFunc(slices.Clone(fields), func(f dependency) bool {
+				return f.Num != num
+			}))
 		}
 		c.Name = name
 		if allowed[num] != "" {
@@ -118,16 +121,20 @@ func (s *Source) classifyNewColumn(t *table, newTable bool, name string, inherit
 }
 
 // keepsMirrored reports whether a column goes on being mirrored in a table that has replaced a mirrored one, and has
-// inherited some of its columns. One of those has to show that the table is no copy of the excluded column's own.
+// inherited some of its columns. One of the inherited columns has to show that the table is not a copy of the excluded
+// column's table.
 func (a *aliases) keepsMirrored(column string, inherited []string) bool {
 	return slices.Contains(inherited, column) && len(a.Siblings) > 0 &&
 		slices.ContainsFunc(inherited, func(name string) bool { return !slices.Contains(a.Siblings, name) && !a.hasColumn(name) })
 }
 
-// renamedIn returns the names that the excluded column may have in a table that has replaced its own,
-// as when pg-osc renames it. If the table has none of its known names, those are the columns that the old table did not have.
+// renamedIn returns the names that the excluded column may have in a table that has replaced its own, as when pg-osc
+// renames it. If the table has none of the column's known names, the candidates are the columns that the old table did
+// not have.
 func (a *aliases) renamedIn(t *table) []string {
-	others := slices.DeleteFunc(slices.Collect(maps.Values(t.columnNames())), func(name string) bool { return slices.Contains(a.Siblings, name) })
+	others := slices.DeleteFunc(slices.Collect(maps.Values(t.columnNames())), func(name string) bool {
+		return slices.Contains(a.Siblings, name)
+	})
 	unrelated := len(others) > 1 && len(others) == len(t.all)
 	if unrelated || !slices.Contains(a.Tables, t.String()) || slices.ContainsFunc(others, a.hasColumn) {
 		return nil
@@ -191,7 +198,8 @@ func readFields(ctx context.Context, conn *pgx.Conn, tables []*table) (map[uint3
 	return readDependencies(ctx, conn, fieldsQuery, types, oids)
 }
 
-// The dependent object is the expression, or in Postgres 14 the column itself.
+// generationInputsQuery finds the inputs of generated columns. In pg_depend the dependent object is the expression, or
+// in Postgres 14 the column itself.
 const generationInputsQuery = `
 SELECT adrelid, adnum, refobjid, refobjsubid::int2, ''
 FROM pg_attrdef d JOIN pg_depend ON (refclassid, refobjid) = ('pg_class'::regclass, adrelid) AND refobjsubid NOT IN (0, adnum)
@@ -238,27 +246,28 @@ func (s *Source) warnOfResemblingColumns(ctx context.Context, was, now *table) {
 func (t *table) excludedKey() error {
 	for _, num := range t.KeyAttnums {
 		if c, resembles := t.resembling[num]; resembles {
-			return fmt.Errorf("the key column %s of table %s is excluded, because %s; mirror it with --allow-columns %[2]s.%[1]s, or leave the table out",
-				c.Name, t, c.explain())
+			return check.Errorf("the key column %s of table %s is excluded, because %s", c.Name, t, c.explain()).
+				WithFix("mirror it with --allow-columns %s.%s, or leave the table out", t, c.Name)
 		}
 	}
 	return nil
 }
 
-// unmatchedAllowances refuses each name in AllowColumns that means no column of a selected table.
+// unmatchedAllowances returns an error for each name in AllowColumns that means no column of a selected table.
 func (s *Source) unmatchedAllowances(catalog *catalogSnapshot) (problems []error) {
 	matched := map[string]bool{}
 	for _, t := range catalog.order {
 		for _, name := range matchColumnNames(catalog.relations.byOID[t.OID], t.columnNames(), s.cfg.AllowColumns) {
 			matched[name] = true
 		}
-		for _, a := range t.all { // which may have been renamed
+		for _, a := range t.all { // An allowed column may have been renamed.
 			matched[s.exclusions.column(t.OID, a.Num).AllowedBy] = true
 		}
 	}
 	for _, name := range s.cfg.AllowColumns {
 		if !matched[name] {
-			problems = append(problems, check.Errorf("no mirrored table has the allowed column %s", name).WithFix("name each as schema.table.column"))
+			problems = append(problems, check.Errorf("no mirrored table has the allowed column %s", name).
+				WithFix("name each as schema.table.column"))
 		}
 	}
 	return problems

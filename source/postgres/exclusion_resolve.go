@@ -10,10 +10,11 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 )
 
-// A command may accept an exclusion long before the mirror next runs, and DDL can come between the two.
-// So the command notes which columns and tables the names meant, and the run starts from that.
+// A command may accept an exclusion long before the mirror next runs, and DDL can come between the two. So the command
+// notes which columns and tables the names meant, and the run starts from that note.
 
-// ResolveExclusions returns what the Config's exclusions mean now, for Config.Resolved. It changes nothing in the database.
+// ResolveExclusions returns what the exclusions in the options mean now, as the value for SourceOptions.Resolved. It
+// changes nothing in the database.
 func (s *Source) ResolveExclusions(ctx context.Context) (_ json.RawMessage, err error) {
 	if len(s.cfg.ExcludeColumns)+len(s.cfg.ExcludeTables) == 0 {
 		return nil, nil
@@ -27,7 +28,7 @@ func (s *Source) ResolveExclusions(ctx context.Context) (_ json.RawMessage, err 
 	return s.exclusions.encode(), nil
 }
 
-// restoreResolved adds from Config.Resolved what no checkpoint has yet.
+// restoreResolved adds the exclusions in SourceOptions.Resolved that no checkpoint has yet.
 func (s *Source) restoreResolved() error {
 	resolved := newExclusionState()
 	if s.cfg.Resolved == nil {
@@ -44,7 +45,8 @@ func (s *Source) restoreResolved() error {
 	if resolved.Source != s.identity {
 		return nil
 	}
-	if s.firstSelection { // A column that has come since the command is as new as one that comes after the first run.
+	// A column that has been added since the command is as new as one that is added after the first run.
+	if s.firstSelection {
 		s.exclusions.Tables, s.resolvedNames = resolved.Tables, slices.Collect(maps.Keys(resolved.Aliases))
 		return nil
 	}

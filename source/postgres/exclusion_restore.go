@@ -13,12 +13,12 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// restoreSelection restores the selection and the exclusions of a checkpoint. It does so for a
-// checkpoint without a position too, so that a new snapshot hides all that the last one hid.
+// restoreSelection restores the selection and the exclusions of a checkpoint. It does so for a checkpoint without a
+// position too, so that a new snapshot excludes all that the last one did.
 func (s *Source) restoreSelection(ctx context.Context, from envelope.Checkpoint) error {
 	s.exclusions, s.selectors, s.mirroredNames = newExclusionState(), map[uint32]string{}, map[[2]string]bool{}
 	s.exclusions.Source, s.storedExclusions, s.plainColumns = s.identity, nil, map[[2]string][]string{}
-	if from.Draft != nil { // which is the newer of the two
+	if from.Draft != nil { // The snapshot checkpoint is the newer of the two, so it comes first.
 		if err := s.restoreFromTables(ctx, from.Draft.Tables, from.Draft.Position.Source); err != nil {
 			return err
 		}
@@ -31,7 +31,8 @@ func (s *Source) restoreSelection(ctx context.Context, from envelope.Checkpoint)
 	return s.restoreResolved()
 }
 
-// restoreFromTables adds what some entries say. Their database has an identity, which is empty if it is not known.
+// restoreFromTables adds the selectors and exclusions that some entries store. identity is that of their database, or
+// empty if it is not known.
 func (s *Source) restoreFromTables(ctx context.Context, entries []*envelope.Table, identity string) error {
 	stored, selectors := decodeExclusions(entries)
 	for cause, known := range stored.Aliases {
@@ -80,7 +81,7 @@ func decodeExclusions(entries []*envelope.Table) (*exclusionState, map[uint32]st
 		if err == nil && l.meta.Exclusions != nil {
 			err = json.Unmarshal(l.meta.Exclusions, state)
 		}
-		if err == nil { // or else it is from another kind of database
+		if err == nil { // An entry that cannot be read is from another kind of database.
 			lineages = append(lineages, l)
 		}
 	}
@@ -100,7 +101,7 @@ func decodeExclusions(entries []*envelope.Table) (*exclusionState, map[uint32]st
 	return state, selectors
 }
 
-// addTableMeta adds the exclusions in a table's own memo, which are all that an older release stored.
+// addTableMeta adds the exclusions in a table's own metadata, which are all that the first release stored.
 func (e *exclusionState) addTableMeta(t *tableRecord, m tableMeta) {
 	for num, cause := range m.Excluded {
 		c, seen := columnRecord{Cause: cause}, aliases{Tables: []string{t.Schema + "." + t.Name}}
@@ -150,7 +151,7 @@ func (c *counterparts) find(oid uint32, stored *tableRecord) uint32 {
 			agreeing++
 		}
 	}
-	// An older release stored a partition's exclusions without any name.
+	// The first release stored a partition's exclusions without any name.
 	if r := c.relations.byOID[oid]; r != nil && (sameName(r) || 2*agreeing > len(stored.Columns) || stored.Name == "") {
 		return oid
 	}
@@ -182,8 +183,8 @@ func (c *counterparts) renumber(oid uint32, stored map[int16]columnRecord) map[i
 	return stored
 }
 
-// storeExclusions puts the exclusionState in the memo of the first table, and of no
-// other. A checkpoint has no better place for it, since a new snapshot discards the position.
+// storeExclusions puts the exclusionState in the metadata of the first table, and of no other. A checkpoint has no
+// better place for it, since a new snapshot discards the position.
 func (set *tableSet) storeExclusions() {
 	state := set.source.storedExclusions
 	for _, t := range set.Sorted() {

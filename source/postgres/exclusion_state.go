@@ -11,7 +11,7 @@ import (
 // ExcludeTables. It covers tables that are not selected too, and it outlives the table
 // that a name was given for, because a copy of that table can appear at any time.
 type exclusionState struct {
-	// Source is the identity of the database whose OIDs and attnums these are.
+	// Source is the identity of the database that the OIDs and attnums belong to.
 	Source string `json:"source,omitempty"`
 	// Aliases has an entry for each name in ExcludeColumns.
 	Aliases map[string]*aliases     `json:"aliases,omitempty"`
@@ -26,6 +26,7 @@ type aliases struct {
 	Siblings []string `json:"siblings,omitempty"`
 }
 
+// tableRecord is a table that the mirror has seen, with its columns by attnum.
 type tableRecord struct {
 	Schema string `json:"schema"`
 	Name   string `json:"name"`
@@ -64,7 +65,7 @@ func newExclusionState() *exclusionState {
 	return &exclusionState{Aliases: map[string]*aliases{}, Tables: map[uint32]*tableRecord{}}
 }
 
-// table returns the record of a relation, which it creates or renames as needed.
+// table returns the record of a relation, and creates or renames the record as needed.
 func (e *exclusionState) table(r *relation) *tableRecord {
 	t := e.Tables[r.OID]
 	if t == nil {
@@ -75,7 +76,7 @@ func (e *exclusionState) table(r *relation) *tableRecord {
 	return t
 }
 
-// column returns the zero record for a column that the mirror has not seen.
+// column returns the record of a column, which is zero if the mirror has not seen the column.
 func (e *exclusionState) column(table uint32, num int16) columnRecord {
 	if t := e.Tables[table]; t != nil {
 		return t.Columns[num]
@@ -102,7 +103,8 @@ func (a *aliases) hasColumn(name string) bool {
 	return slices.ContainsFunc(a.Columns, func(alias string) bool { return strings.EqualFold(alias, name) })
 }
 
-// replaceCause is for a user who now excludes a column under another name, as after a rename.
+// replaceCause moves what is known of one name in ExcludeColumns to another, for a user who excludes the same column
+// under a new name, as after a rename.
 func (e *exclusionState) replaceCause(old, next string) {
 	if known := e.Aliases[old]; known != nil {
 		e.addAliases(next, *known)
@@ -157,6 +159,6 @@ func (e *exclusionState) encode() json.RawMessage {
 	if len(stored.Aliases)+len(stored.Tables) == 0 {
 		return nil
 	}
-	encoded, _ := json.Marshal(stored) // nothing in it can fail
+	encoded, _ := json.Marshal(stored) // Encoding this type cannot fail.
 	return encoded
 }

@@ -8,7 +8,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// Identity returns the Source of each position. It is the same on a standby, and differs for every other server or database.
+// Identity returns the name of the database that positions have as their Source. It is the same on a standby, and
+// differs for every other server or database.
 func (s *Source) Identity(ctx context.Context) (string, error) {
 	if s.identity != "" {
 		return s.identity, nil

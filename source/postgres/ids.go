@@ -7,15 +7,15 @@ import (
 	"strings"
 )
 
-// tableIDs gives each table the ID that a mirror knows it by. That is its OID until
-// the mirror is attached to a server that numbers its tables otherwise. Those that it
-// has then keep their IDs, and later ones get a suffix, since their OIDs may be taken.
+// tableIDs gives each table the ID that a mirror knows it by. The ID is the table's OID until the mirror is attached to
+// a server that numbers its tables differently. The tables that the mirror has at that moment keep their IDs, and later
+// ones get a suffix, since their OIDs may already be in use as IDs.
 type tableIDs struct {
 	kept   map[uint32]string // by OID
 	suffix string
 }
 
-// newTableIDs is for the tables of a roster, on a server with an identity.
+// newTableIDs returns the IDs for a mirror that has some tables, on a server with an identity.
 func newTableIDs(tables map[uint32]*tableState, identity string) tableIDs {
 	ids := tableIDs{kept: map[uint32]string{}}
 	for oid, t := range tables {
@@ -34,7 +34,7 @@ func (ids tableIDs) of(oid uint32) string {
 	return plainID(oid) + ids.suffix
 }
 
-// oid returns 0 for an ID that is none of this server's.
+// oid returns the OID of the table with an ID, or 0 if the ID is not from this server.
 func (ids tableIDs) oid(id string) uint32 {
 	for oid, kept := range ids.kept {
 		if kept == id {
@@ -51,7 +51,7 @@ func parseOID(id string) uint32 {
 	return uint32(oid)
 }
 
-// metaOID is what a memo needs beside an ID.
+// metaOID returns the value for tableMeta.OID, which is 0 if the table's ID is just its OID.
 func metaOID(oid uint32, id string) uint32 {
 	if id == plainID(oid) {
 		return 0

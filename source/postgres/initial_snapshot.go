@@ -10,46 +10,51 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 	"github.com/tailrace-cdc/tailrace/source/internal/snapshot"
 	"github.com/tailrace-cdc/tailrace/source/internal/tablestate"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// The pause between two drafts doubles, so that a crash costs a short copy little, and drafts a long one.
-const firstSavePause, longestSavePause = 2 * time.Second, 30 * time.Second
+// saveBackoff paces the snapshot checkpoints. The pause between two doubles, so that a short snapshot loses little to a
+// crash, and a long one loses little to checkpoints.
+var saveBackoff = retry.Backoff{First: 2 * time.Second, Longest: 30 * time.Second}
 
-// A fullSnapshot delivers every table as one snapshot sees it.
+// A fullSnapshot delivers every table as one transaction snapshot sees it.
 type fullSnapshot struct {
 	*tableSet
 	out     *tablestate.SequencedReceiver
 	reader  *snapshotReader
 	marker  snapshot.Marker
 	catalog *catalogSnapshot
-	horizon uint64 // the snapshot's, as in a draft
+	horizon uint64 // the oldest transaction that the transaction snapshot does not see
 	// usedVersions is the last version of each table that has had one, by ID.
 	usedVersions map[string]int
-	// slot is where that stands, and end is where the snapshot does.
+	// slot is the position of the replication slot, and end is that of the transaction snapshot.
 	slot pglogrepl.LSN
 	end  resumeToken
 
 	progress snapshotProgress
-	saved    bool // once the receiver has one
+	saved    bool // set once the receiver may have a snapshot checkpoint
 	savedAt  time.Time
-	pause    time.Duration
+	saves    int // the number of snapshot checkpoints that this run has stored
 
-	// stopYielding is nil until there is a snapshot.
+	// stopYielding is nil until there is a transaction snapshot.
 	stopYielding func()
 }
 
-// initialSnapshot makes the slot, or goes on with that of a draft, and returns where the stream follows on.
-func (s *Source) initialSnapshot(ctx context.Context, first *catalogSnapshot, from envelope.Checkpoint, out *tablestate.SequencedReceiver) (*tableSet, *replay, error) {
-	// pgoutput looks a publication up as of each change, so it must be older than the slot.
+// initialSnapshot takes a snapshot of every table. It makes the slot, or goes on with the slot of a snapshot
+// checkpoint, and returns where the replication stream follows on.
+func (s *Source) initialSnapshot(
+	ctx context.Context, first *catalogSnapshot, from envelope.Checkpoint, out *tablestate.SequencedReceiver,
+) (*tableSet, *replay, error) {
+	// pgoutput looks a publication up as of each change, so the publication must be older than the slot.
 	if err := s.publish(ctx, first, first.order...); err != nil {
 		return nil, nil, err
 	}
 	c := &fullSnapshot{
 		tableSet: newTableSet(s), out: out, reader: s.newSnapshotReader(s.conn),
-		usedVersions: map[string]int{}, pause: firstSavePause,
+		usedVersions: map[string]int{},
 	}
 	c.noteUsedVersions(from.Tables)
 	resumed, err := c.resume(ctx, first, from.Draft)
@@ -62,13 +67,14 @@ func (s *Source) initialSnapshot(ctx context.Context, first *catalogSnapshot, fr
 	if c.stopYielding != nil {
 		c.stopYielding()
 	}
-	if isTransient(err) { // The next run goes on from the draft.
+	if isTransient(err) { // The next run goes on from the snapshot checkpoint.
 		err = c.reader.explainYield(err)
 	}
 	c.reader.CloseWorkers(ctx)
 	if err != nil {
 		if c.saved {
-			s.log.InfoContext(ctx, "the slot stays, and retains WAL until the next run goes on with the copy", "slot", s.slot, "to_retire_it", "tailrace mirror drop")
+			s.log.InfoContext(ctx, "the slot stays, and retains WAL until the next run resumes the snapshot",
+				"slot", s.slot, "fix", "if the mirror will not run again, use tailrace mirror drop")
 		} else {
 			s.abandonSlot(ctx, c.slot)
 		}
@@ -101,7 +107,7 @@ func (c *fullSnapshot) begin(ctx context.Context) (err error) {
 	return c.out.Copy(ctx)
 }
 
-// importSnapshot has every connection take up a slot's snapshot.
+// importSnapshot has every connection use the transaction snapshot that a slot has exported.
 func (c *fullSnapshot) importSnapshot(ctx context.Context, exported string, at pglogrepl.LSN) (err error) {
 	s, origin := c.source, envelope.Origin{LSN: uint64(at), CommitLSN: uint64(at)}
 	if origin.TimeMicros, origin.TxID, err = pg.AdoptSnapshot(ctx, s.conn, exported); err != nil {
@@ -113,13 +119,14 @@ func (c *fullSnapshot) importSnapshot(ctx context.Context, exported string, at p
 	if c.catalog, err = c.reader.readCatalog(ctx, nil); err != nil {
 		return pg.Classify(err)
 	}
-	c.marker, c.savedAt = snapshot.Marker{Origin: origin, Deliver: func(change *envelope.Change) error { return c.out.Change(ctx, change) }}, time.Now()
+	c.marker = snapshot.Marker{Origin: origin, Deliver: func(change *envelope.Change) error { return c.out.Change(ctx, change) }}
+	c.savedAt = time.Now()
 	c.reader.OpenWorkers(ctx, s.cfg.CopyConnections, exported, func(ctx context.Context) (*pgx.Conn, error) { return pg.Connect(ctx, s.address) })
 	c.stopYielding = c.reader.yield(ctx)
 	return nil
 }
 
-// finish copies the tables that have not been begun.
+// finish reads the tables that have not been begun, and ends the transaction snapshot.
 func (c *fullSnapshot) finish(ctx context.Context) error {
 	rest := slices.DeleteFunc(slices.Clone(c.catalog.order), func(now *table) bool { return c.ByKey[now.OID] != nil })
 	if err := c.reader.reportEstimates(ctx, rest); err != nil {
@@ -143,7 +150,7 @@ func (c *fullSnapshot) readTable(ctx context.Context, now *table) error {
 	t := newTableState(now.OID, newLineage(now, c.usedVersions[now.ID]+1, envelope.Following))
 	c.ByKey[now.OID] = t
 	tableErr := c.source.validateTable(c.catalog, now)
-	if tableErr == nil && !now.listing.published() { // it was made a moment ago
+	if tableErr == nil && !now.listing.published() { // The table was created a moment ago.
 		tableErr = errAltered
 	}
 	if tableErr != nil {
@@ -157,7 +164,8 @@ func (c *fullSnapshot) readTable(ctx context.Context, now *table) error {
 	return c.readRows(ctx, t, rowRange{})
 }
 
-// readRows drafts only on the first row of a chunk. The marker holds that one back, so just the rows before it have been delivered.
+// readRows delivers some rows of a table. It stores a snapshot checkpoint only on the first row of a chunk. The marker
+// holds that row back, so exactly the rows before it have been delivered.
 func (c *fullSnapshot) readRows(ctx context.Context, t *tableState, rows rowRange) error {
 	now, opensChunk := c.catalog.tables[t.oid], true
 	c.progress.Table, c.progress.Page = now.ID, rows.from
@@ -181,7 +189,8 @@ func (c *fullSnapshot) readRows(ctx context.Context, t *tableState, rows rowRang
 	return err
 }
 
-// skipTable has the stream see to a table.
+// skipTable leaves a table out of the snapshot. The table is quarantined, or gets a re-snapshot once streaming has
+// begun.
 func (c *fullSnapshot) skipTable(ctx context.Context, t *tableState, tableErr error) {
 	t.Current.revise(func(e *envelope.Table) { e.Copy = 0 })
 	c.handleSnapshotError(ctx, t, tableErr)
@@ -189,15 +198,16 @@ func (c *fullSnapshot) skipTable(ctx context.Context, t *tableState, tableErr er
 
 func (c *fullSnapshot) saveProgressIfDue(ctx context.Context, reading *table) error {
 	awaited := c.reader.isAwaited()
-	if time.Since(c.savedAt) < c.pause && !awaited {
+	if time.Since(c.savedAt) < saveBackoff.After(c.saves+1) && !awaited {
 		return nil
 	}
 	c.progress.At, c.progress.Horizon, c.progress.UsedVersions = c.marker.Origin.CommitLSN, c.horizon, c.usedVersions
-	c.saved = true // one that fails may have been stored
-	err := c.out.Draft(ctx, envelope.Checkpoint{Position: envelope.Position{Source: c.source.identity, Token: c.progress.String()}, Tables: c.checkpointTables()})
-	c.savedAt, c.pause = time.Now(), min(2*c.pause, longestSavePause)
+	c.saved = true // A snapshot checkpoint that fails may still have been stored.
+	at := envelope.Position{Source: c.source.identity, Token: c.progress.String()}
+	err := c.out.Draft(ctx, envelope.Checkpoint{Position: at, Tables: c.checkpointTables()})
+	c.savedAt, c.saves = time.Now(), c.saves+1
 	if err == nil {
-		c.source.log.InfoContext(ctx, "stored the copy so far", "table", reading.String(), "up_to_page", c.progress.Page)
+		c.source.log.InfoContext(ctx, "stored a snapshot checkpoint", "table", reading.String(), "up_to_page", c.progress.Page)
 	}
 	if err == nil && awaited {
 		return errAwaited

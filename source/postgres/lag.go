@@ -22,10 +22,10 @@ func (s *Source) Describe(ctx context.Context, slot string, at envelope.Checkpoi
 	case err != nil:
 		return err
 	case usage == nil && at.Position == envelope.Position{}:
-		stage.Detail = "there is no slot until the first copy is whole"
+		stage.Detail = "there is no slot until the initial snapshot is complete"
 	case usage == nil || usage.Lost:
 		return check.Errorf("slot %s is gone, or has lost WAL", slot).
-			WithFix("unless the mirror copies again by itself (see on.gap and wal.ceiling), check --source, or use tailrace mirror resync")
+			WithFix("unless the mirror takes a new snapshot by itself (see on.gap and wal.ceiling), check --source, or use tailrace mirror resync")
 	default:
 		stage.Lag, stage.Detail = &driver.Lag{Count: usage.Unread, Unit: "bytes"}, "slot "+slot+" "+usage.Summary()
 	}

@@ -11,17 +11,18 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 )
 
-// A lineage is one copy of a table, carried forward by the log. It does no I/O.
+// A lineage is one snapshot of a table, carried forward by the changes in the log. It does no I/O.
 type lineage struct {
 	entry *envelope.Table // as checkpoints list it
 	meta  tableMeta
-	drift schemaDrift // as of the latest look
+	drift schemaDrift // as of the latest catalog snapshot
 
-	attnums []int16    // the attnums of the log's present shape; nil until aligned
+	attnums []int16    // of the columns in the last Relation message; nil until they are matched
 	mapper  *rowMapper // nil until the next change
 }
 
-// newLineage starts at a look's own snapshot, where no row is older than a column.
+// newLineage returns a lineage that starts at the transaction snapshot in which a table was described. Its columns have
+// no missing values, since the snapshot reads every column of every row.
 func newLineage(t *table, version int, status envelope.Status) *lineage {
 	l := &lineage{entry: t.Table, meta: t.meta()}
 	l.revise(func(e *envelope.Table) {
@@ -41,7 +42,7 @@ func resumeLineage(entry *envelope.Table) (*lineage, error) {
 	return l, nil
 }
 
-// oid returns the table's OID in the database that the memo was made from.
+// oid returns the table's OID in the database that the table metadata came from.
 func (l *lineage) oid() uint32 { return cmp.Or(l.meta.OID, parseOID(l.entry.ID)) }
 
 // describes reports whether a snapshot of the table as it is now would start with a stored entry.
@@ -54,12 +55,12 @@ func (t *table) describes(entry *envelope.Table) bool {
 	now := newLineage(t, entry.Version, envelope.Following)
 	now.meta.tableSelection, now.meta.Exclusions = stored.meta.tableSelection, stored.meta.Exclusions
 	now.revise(func(e *envelope.Table) { e.Excluded = entry.Excluded })
-	was, _ := json.Marshal(entry) // nothing in it can fail
+	was, _ := json.Marshal(entry) // Encoding this type cannot fail.
 	is, _ := json.Marshal(now.entry)
 	return bytes.Equal(was, is)
 }
 
-// revise replaces the entry, if an edit of it or of the memo has changed anything.
+// revise replaces the entry, if the edit or a change of the table metadata makes any difference to it.
 func (l *lineage) revise(edit func(*envelope.Table)) {
 	next := *l.entry
 	next.Columns = slices.Clone(next.Columns)
@@ -67,7 +68,7 @@ func (l *lineage) revise(edit func(*envelope.Table)) {
 	for i := range next.Columns {
 		next.Columns[i].Hints = envelope.Hints{}
 	}
-	next.Memo, _ = json.Marshal(l.meta) // nothing in it can fail
+	next.Memo, _ = json.Marshal(l.meta) // Encoding this type cannot fail.
 	if !reflect.DeepEqual(&next, l.entry) {
 		l.entry, l.mapper = &next, nil
 	}
@@ -78,7 +79,8 @@ func (l *lineage) live() bool {
 	return l != nil && (l.entry.Status == envelope.Following || l.entry.Status == envelope.Incoming)
 }
 
-// observe takes in a new look's description of the table, which is nil if it has none.
+// observe checks the lineage for schema drift against a new catalog snapshot's description of the table, which is nil
+// if the table is not in it.
 func (l *lineage) observe(now *table) {
 	l.mapper = nil
 	if now == nil {
@@ -113,13 +115,15 @@ func (l *lineage) applySelection(now *table) {
 	})
 }
 
-// applyCatalog adopts the latest description, which gave no doubt, once the stream has passed it.
+// applyCatalog adopts the latest description of the table, which showed no schema drift, once the replication stream
+// has passed it.
 func (l *lineage) applyCatalog(now *table) {
 	l.meta.baseline = now.baseline()
 	l.setColumns(now.Columns)
 }
 
-// setColumns keeps the key, and the fills, which a rewrite takes from the catalog.
+// setColumns replaces the entry's columns. It keeps the key, and keeps the missing values, because a rewrite of the
+// table removes them from the catalog.
 func (l *lineage) setColumns(columns []envelope.Column) {
 	l.revise(func(e *envelope.Table) {
 		e.Columns, e.Key = slices.Clone(columns), nil

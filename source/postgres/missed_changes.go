@@ -11,11 +11,12 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// An missedChanges receives the log between a draft's snapshot and the new one. It passes on a delete of each key that has gone.
+// missedChanges receives the log between the transaction snapshot of a snapshot checkpoint and the new one. It passes
+// on a delete of each key that has gone, and notes which tables were written to.
 type missedChanges struct {
-	source.Receiver // for the calls of a copy, which do not come
+	source.Receiver // nil, since no snapshot is delivered to it
 	out             *tablestate.SequencedReceiver
-	since           uint64 // the draft has all before it
+	since           uint64 // The snapshot checkpoint has every commit before this LSN.
 
 	touched map[string]bool // by ID
 	end     envelope.Checkpoint
@@ -35,7 +36,8 @@ func (c *fullSnapshot) readMissedChanges(ctx context.Context, tables []*envelope
 		return nil, err
 	}
 	m := &missedChanges{out: c.out, since: c.progress.At, touched: map[string]bool{}}
-	if err := s.Read(ctx, envelope.Checkpoint{Position: envelope.Position{Source: s.identity, Token: c.progress.Start}, Tables: tables}, m); err != nil {
+	from := envelope.Position{Source: s.identity, Token: c.progress.Start}
+	if err := s.Read(ctx, envelope.Checkpoint{Position: from, Tables: tables}, m); err != nil {
 		return nil, err
 	}
 	c.end, err = parseResumeToken(m.end.Position.Token)
@@ -53,7 +55,7 @@ func (m *missedChanges) Change(ctx context.Context, c *envelope.Change) error {
 	return m.out.Change(ctx, &envelope.Change{Table: c.Table, Op: envelope.Delete, Before: c.Before, Origin: c.Origin})
 }
 
-// Due asks only so that the receiver knows that the source is alive.
+// Due is always false. It still asks the real receiver, which so learns that the source is alive.
 func (m *missedChanges) Due() bool {
 	m.out.Due()
 	return false
@@ -64,7 +66,7 @@ func (m *missedChanges) Commit(_ context.Context, at envelope.Checkpoint) error 
 	return nil
 }
 
-// followed reports whether deletes and updates can bring a draft's table up to date.
+// followed reports whether deletes and updates can bring a table of the snapshot checkpoint up to date.
 func (m *missedChanges) followed(entry *envelope.Table) bool {
 	return (len(entry.Key) > 0 || !m.touched[entry.ID]) && slices.ContainsFunc(m.end.Tables, func(t *envelope.Table) bool {
 		return t.Status == envelope.Following && t.Lineage() == entry.Lineage() && t.Version == entry.Version

@@ -11,8 +11,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// Postgres adds a column with a constant default without touching a row: it
-// keeps the value in the catalog, and for a partitioned table in each leaf's.
+// Postgres adds a column with a constant default without touching a row. It keeps this missing value in the catalog,
+// and for a partitioned table it keeps one for each leaf partition.
 const missingValuesQuery = `
 SELECT DISTINCT root, attname, left(array_to_string(attmissingval, ''), $3)
 FROM ROWS FROM (unnest($1::oid[]), unnest($2::oid[])) AS holders (root, holder)
@@ -49,7 +49,7 @@ func readMissingValues(ctx context.Context, conn *pgx.Conn, tables []*table) (ma
 	return missingValues, nil
 }
 
-// setMissingValue sets a column's Fill, or reports that no one value will do.
+// setMissingValue sets a column's Fill. It reports false if no single value can stand for the column in older rows.
 func (s *Source) setMissingValue(column *envelope.Column, a pg.Attribute, values []string) bool {
 	if len(values) == 0 {
 		return true

@@ -15,22 +15,21 @@ import (
 type partition struct {
 	Root, OID uint32
 	Name      string
-	// Stamp changes when it is attached, truncated or rewritten, none of which
-	// the log tells of.
+	// Stamp changes when the partition is attached, truncated or rewritten, none of which shows in the log.
 	Stamp string
-	// CreatedAsPartition is set if it has been a partition since it was created, so that all
-	// of its rows came through the log.
+	// CreatedAsPartition is set if the table has been a partition since it was created, so that all of its rows came
+	// through the log.
 	CreatedAsPartition bool
-	// Creator is the transaction, or the part of one, that created it.
+	// Creator is the transaction or subtransaction that created the partition.
 	Creator  uint32
 	Unlogged bool
-	// WeakIdentity is set if it logs less of an old row than its root needs.
+	// WeakIdentity is set if the partition logs less of an old row than its root needs.
 	WeakIdentity bool
 }
 
-// pg_partition_tree would wait for the lock of whoever is altering a partition.
-// ATTACH updates each of a table's columns, so one that still dates from the
-// same command as ctid shows that it never happened.
+// partitionsQuery avoids pg_partition_tree, which would wait for the lock of whoever is altering a partition. ATTACH
+// updates each of a table's columns, so a column that still dates from the same command as ctid shows that the table
+// was never attached.
 const partitionsQuery = `
 WITH RECURSIVE tree AS (
   SELECT root, key, root AS oid, '' AS attached FROM ROWS FROM (unnest($1::oid[]), unnest($2::oid[])) AS roots (root, key)
@@ -77,7 +76,7 @@ func readPartitions(ctx context.Context, conn *pgx.Conn, classes []class) (map[u
 	return parts, nil
 }
 
-// findPartition returns the name of the first partition that has a quality, if any does.
+// findPartition returns the name of the first partition that satisfies has, or "".
 func (t *table) findPartition(has func(partition) bool) string {
 	if i := slices.IndexFunc(t.partitions, has); i >= 0 {
 		return t.partitions[i].Name
@@ -85,8 +84,8 @@ func (t *table) findPartition(has func(partition) bool) string {
 	return ""
 }
 
-// partitionDrift says why the changes that a partition is about to send through its
-// table cannot be taken for the table's, if they cannot. They start in transaction xid.
+// partitionDrift says why the changes that a partition is about to send through its table cannot be taken for the
+// table's changes, or returns "" if they can. The changes start in transaction xid.
 func partitionDrift(entry *envelope.Table, root, leaf *pg.Relation, catalog *catalogSnapshot, xid uint32) string {
 	now := catalog.tables[root.OID]
 	if now == nil {
@@ -96,7 +95,7 @@ func partitionDrift(entry *envelope.Table, root, leaf *pg.Relation, catalog *cat
 	switch {
 	case i < 0:
 		return "a partition was detached or dropped"
-	// That transaction would truncate it in place, and leave no trace.
+	// The creating transaction would truncate the partition in place, and leave no trace.
 	case now.partitions[i].CreatedAsPartition && catalog.visibility.BeganSince(now.partitions[i].Creator, xid):
 		return fmt.Sprintf("partition %s was filled by the transaction that created it", leaf.Name)
 	case leaf.Identity != 'f' && !slices.Equal(identityOf(leaf), keyOf(entry, root)):
@@ -116,8 +115,8 @@ func identityOf(r *pg.Relation) (names []string) {
 	return names
 }
 
-// keyOf returns the names of a table's key. Under FULL the log does not have
-// them, and after a rename the entry's may be out of date, which costs a copy.
+// keyOf returns the names of a table's key columns. Under REPLICA IDENTITY FULL the log does not have them, and after a
+// rename the entry's names may be out of date, which costs a re-snapshot.
 func keyOf(entry *envelope.Table, root *pg.Relation) (names []string) {
 	if root.Identity != 'f' {
 		return identityOf(root)

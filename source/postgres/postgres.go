@@ -1,10 +1,11 @@
 // Package postgres reads the changes of a Postgres database, version 14 or
 // later, through logical replication with pgoutput.
 //
-// It needs no event trigger. Schema changes are worked out from the shapes in
-// the log and from looks at the catalog, and a table whose rows those cannot
-// vouch for is copied again while the others go on. docs/internals/architecture.md has
-// the reasoning.
+// It needs no event trigger. Schema changes are worked out from the Relation messages in the log and from reads of the
+// catalog. A table with a change that these cannot account for gets a re-snapshot while the others go on.
+// docs/internals/architecture.md has the reasoning.
+//
+// Its Go API is not promised.
 package postgres
 
 import (
@@ -33,28 +34,30 @@ type Source struct {
 	url        string
 	cfg        driver.SourceOptions
 	log        *slog.Logger
-	conn       *pgx.Conn      // for the catalog and the first copy
+	conn       *pgx.Conn      // for the catalog and the initial snapshot
 	repl       *pgconn.PgConn // nil until Claim
-	replStream *pg.Stream     // nil until the stream starts
+	replStream *pg.Stream     // nil until streaming starts
 	address    *pgx.ConnConfig
 	server     pg.Server
 	identity   string // set by Claim
 	slot       string
 	ids        tableIDs
-	auditing   bool // has a look put up with a publication that leaves out some kinds of change
+	auditing   bool // makes a catalog read accept a publication that leaves out some kinds of change
 
-	// established is set for a mirror that has run before, which no single table stops.
+	// established is set for a mirror that has run before. A problem with a single table does not stop such a mirror.
 	established bool
-	// firstSelection is set until a new mirror's first look, which takes no column for a copy of an excluded one by its name.
-	// The exception is resolvedNames, those in ExcludeColumns whose namesakes a command has listed.
+	// firstSelection is set until a new mirror's first catalog read, which excludes no column just for having the name
+	// of an excluded one. The exception is resolvedNames: the names in ExcludeColumns for which a command has already
+	// listed the columns of the same name.
 	firstSelection bool
 	resolvedNames  []string
-	selectors      map[uint32]string  // as of the latest look
+	selectors      map[uint32]string  // as of the latest catalog snapshot
 	mirroredNames  map[[2]string]bool // every schema and name that a selected table has had in this run
-	// plainColumns has, for each of those, the columns without a Cause in the last table that had the name.
+	// plainColumns has, for each of the mirroredNames, the columns without a Cause in the last table that had the name.
 	plainColumns map[[2]string][]string
 	exclusions   *exclusionState
-	// storedExclusions is that state as checkpoints store it, and proven has the names in ExcludeColumns that an earlier run accepted.
+	// storedExclusions is the exclusionState as checkpoints store it. accepted has the names in ExcludeColumns that an
+	// earlier run accepted.
 	storedExclusions json.RawMessage
 	accepted         []string
 	unpublishAfter   time.Time
@@ -82,7 +85,8 @@ func Open(ctx context.Context, url string, cfg driver.SourceOptions) (*Source, e
 // CheckServer reports why the server cannot stream changes, if it cannot.
 func (s *Source) CheckServer(context.Context) error {
 	if s.server.Standby {
-		return source.Interrupted(check.Errorf("the source is a standby").WithFix("point the source URL at the primary")) // which it may be about to become
+		// The failure is transient, since the standby may be about to become the primary.
+		return source.Interrupted(check.Errorf("the source is a standby").WithFix("point the source URL at the primary"))
 	}
 	return s.server.CheckLogical()
 }
@@ -122,10 +126,10 @@ func (s *Source) Tables(ctx context.Context, from envelope.Checkpoint) (tables [
 	return tables, nil
 }
 
-// begin takes the first look, with the choices that a checkpoint's tables were made by.
+// begin restores a checkpoint's tables, selection and exclusions, and takes the first catalog snapshot.
 func (s *Source) begin(ctx context.Context, from envelope.Checkpoint) (*tableSet, *catalogSnapshot, error) {
 	if !from.IsZero() && from.Position.Source != s.identity {
-		return nil, nil, needsSnapshot("it was copied from %s, and the source is now %s", from.Position.Source, s.identity)
+		return nil, nil, needsSnapshot("its snapshot came from %s, and the source is now %s", from.Position.Source, s.identity)
 	}
 	var set *tableSet // nil without a position, since the tables may then be another database's
 	if !from.IsZero() {
@@ -156,7 +160,7 @@ func (s *Source) Read(ctx context.Context, from envelope.Checkpoint, to source.R
 	return s.stream(ctx, tables, at, out)
 }
 
-// start does all that comes before the stream.
+// start does all that comes before streaming: it attaches, takes the initial snapshot, or finds where to resume.
 func (s *Source) start(ctx context.Context, from envelope.Checkpoint, out *tablestate.SequencedReceiver) (*tableSet, *replay, error) {
 	if attaches, err := s.shouldAttach(ctx, from); err != nil {
 		return nil, nil, err

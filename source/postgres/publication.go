@@ -4,16 +4,15 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// publication is read from the catalog's tables, because pg_publication_tables takes locks.
+// publication is a publication and its members. It is read from the catalog's tables, because pg_publication_tables
+// takes locks.
 type publication struct {
 	publicationRow
 	tables, schemas map[uint32]membership
@@ -33,7 +32,7 @@ type membership struct {
 	Filtered bool
 }
 
-// Going through JSON makes NULL of a column that an older Postgres lacks.
+// These queries go through JSON, which gives NULL for a column that an older Postgres lacks.
 const (
 	publicationQuery = `
 SELECT oid, oid || ':' || xmin, pubinsert AND pubupdate AND pubdelete AND pubtruncate, puballtables, pubviaroot,
@@ -56,7 +55,7 @@ func (s *Source) readPublication(ctx context.Context, conn *pgx.Conn) (pub publi
 		return pub, check.Errorf("publication %s does not exist in database %s", s.cfg.Publication, s.server.Database).
 			WithFix("have the tables' owner run CREATE PUBLICATION %s FOR TABLE and their names", s.publicationSQL())
 	case len(found) == 0:
-		pub.Generated = s.server.SendsGenerated() // as it will be made
+		pub.Generated = s.server.SendsGenerated() // The publication will be created with this option.
 		return pub, nil
 	}
 	pub.publicationRow = found[0]
@@ -82,12 +81,12 @@ func readMembers(ctx context.Context, conn *pgx.Conn, query string, publication 
 	return members, nil
 }
 
-// listing is how a table's changes are sent under its own name.
+// listing says how the publication sends a table's changes under the table's own name.
 type listing struct {
-	// stamp is empty if they are not. pgoutput goes by the publication as it
-	// was at each change, so changes may have been missed if it differs.
+	// stamp is empty if the changes are not sent. pgoutput goes by the publication as it was at each change, so changes
+	// may have been missed if the stamp has changed.
 	stamp string
-	// byName is set for a table that is listed by name, which cannot be made unlogged.
+	// byName is set for a table that the publication lists by name. Such a table cannot be made unlogged.
 	byName    bool
 	columns   []int16
 	filtered  bool
@@ -121,7 +120,7 @@ func (p publication) listing(all relations, oid uint32) listing {
 	return l
 }
 
-// covers returns a stamp of all that puts a table in the publication, if anything does.
+// covers returns a stamp of everything that puts a table in the publication, or "" if nothing does.
 func (p publication) covers(r *relation) string {
 	stamp := p.tables[r.OID].Stamp
 	if m, ok := p.schemas[r.SchemaOID]; ok {
@@ -131,97 +130,4 @@ func (p publication) covers(r *relation) string {
 		return ""
 	}
 	return p.Stamp + "/" + stamp + ";"
-}
-
-// publishing returns what adds tables to the publication, and creates it if need be. It has no Tables if all are there.
-func (s *Source) publishing(catalog *catalogSnapshot, tables []*table) pg.Publishing {
-	p := pg.Publishing{Publication: s.cfg.Publication}
-	var missing []string
-	for _, t := range tables {
-		if !t.listing.published() {
-			p.Tables, missing = append(p.Tables, t.OID), append(missing, "ONLY "+t.sql())
-		}
-	}
-	p.Statement = fmt.Sprintf("ALTER PUBLICATION %s ADD TABLE %s", s.publicationSQL(), strings.Join(missing, ", "))
-	if catalog.publication == 0 {
-		options := "publish_via_partition_root = true"
-		if s.server.SendsGenerated() {
-			options += ", publish_generated_columns = stored"
-		}
-		var list string
-		if missing != nil {
-			list = " FOR TABLE " + strings.Join(missing, ", ")
-		}
-		p.Statement = fmt.Sprintf("CREATE PUBLICATION %s%s WITH (%s)", s.publicationSQL(), list, options)
-	}
-	return p
-}
-
-// publish prepares our own publication for a snapshot of some tables. It leaves
-// out those that cannot be mirrored, which the snapshot then quarantines.
-func (s *Source) publish(ctx context.Context, catalog *catalogSnapshot, tables ...*table) error {
-	if s.cfg.External {
-		return nil
-	}
-	if err := s.unpublishUnselected(ctx, catalog); err != nil {
-		return err
-	}
-	var fit []*table
-	for _, t := range tables {
-		if s.validateTable(catalog, t) == nil {
-			fit = append(fit, t)
-		} else if t.writeHazard() != nil && t.listing.byName {
-			_ = s.unpublish(ctx, catalog.relations.byOID[t.OID]) // the stream tries again
-		}
-	}
-	err := s.tryDDL(ctx, func() error {
-		// One statement holds the lock of each table while it waits for the next, so it hardly waits at all.
-		if _, err := s.conn.Exec(ctx, "SET lock_timeout = '50ms'"); err != nil {
-			return pg.Classify(err)
-		}
-		return s.addTables(ctx, catalog, fit...)
-	})
-	if isTransient(err) || (err != nil && s.established) {
-		return s.publishEach(ctx, catalog, fit)
-	}
-	return err
-}
-
-// publishEach holds no table's lock while it waits for another's. A new mirror waits
-// for a locked table. An established one leaves a table that it cannot publish to the stream.
-func (s *Source) publishEach(ctx context.Context, catalog *catalogSnapshot, tables []*table) error {
-	if err := s.addTables(ctx, catalog); err != nil {
-		return err
-	}
-	catalog, err := s.readCatalog(ctx, catalog)
-	if err != nil {
-		return err
-	}
-	for _, t := range tables {
-		add := func() error { return s.addTables(ctx, catalog, t) }
-		if s.established {
-			_ = s.tryDDL(ctx, add)
-		} else if err := pg.RetryDDL(ctx, s.conn, s.log, add); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// addTables publishes tables, and creates the publication if need be.
-func (s *Source) addTables(ctx context.Context, catalog *catalogSnapshot, tables ...*table) error {
-	p := s.publishing(catalog, tables)
-	if p.Tables == nil && catalog.publication != 0 {
-		return nil
-	}
-	_, err := s.conn.Exec(ctx, p.Statement)
-	switch {
-	case pg.HasCode(err, pgerrcode.InsufficientPrivilege):
-		return check.Errorf("role %s may not publish these tables", s.server.Role).
-			WithFix("name an existing publication with --publication, or have their owner run: %s", p.Statement)
-	case err != nil:
-		return pg.Classify(fmt.Errorf("publish the tables: %w", err))
-	}
-	s.log.InfoContext(ctx, "published tables", "publication", s.cfg.Publication, "tables", len(p.Tables))
-	return nil
 }

@@ -8,8 +8,9 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// publicationFaults returns how the publication makes the application's own writes fail, beyond what the selected tables' harms say.
-// The fault of a table that is not selected is Tolerable, since the mirror has no part in it.
+// publicationFaults returns the ways in which the publication makes the application's own writes fail, beyond the
+// writeHazards of the selected tables. The fault of a table that is not selected is Tolerable, since the mirror has no
+// part in it.
 func (s *Source) publicationFaults(ctx context.Context, catalog *catalogSnapshot) (problems []error) {
 	faults, err := pg.PublicationFaults(ctx, s.conn, s.server, s.cfg.Publication)
 	if err != nil {
@@ -31,7 +32,7 @@ func (s *Source) blockingFaults(ctx context.Context, catalog *catalogSnapshot) [
 	return slices.DeleteFunc(s.publicationFaults(ctx, catalog), func(err error) bool { return check.Split(err).Tolerable })
 }
 
-// logFaults is for a mirror that already runs. To stop it would not help the application.
+// logFaults only logs the publication's faults, because to stop a running mirror would not help the application.
 func (s *Source) logFaults(ctx context.Context) error {
 	faults, err := pg.PublicationFaults(ctx, s.conn, s.server, s.cfg.Publication)
 	for _, f := range faults {

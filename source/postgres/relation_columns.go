@@ -8,13 +8,13 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// A relationColumns is a Relation, with its columns' types looked up.
+// relationColumns is a Relation message, with the types of its columns looked up.
 type relationColumns struct {
 	*pg.Relation
 	columns []pg.Attribute
 }
 
-// applyRelation works out which columns a shape has, and makes them the entry's.
+// applyRelation works out which columns a Relation message has, and makes them the entry's columns.
 func (l *lineage) applyRelation(s *relationColumns, now *table) (err error) {
 	var nums []int16
 	if l.drift == (schemaDrift{}) {
@@ -42,9 +42,11 @@ func (l *lineage) applyRelation(s *relationColumns, now *table) (err error) {
 	return nil
 }
 
-// unchanged returns the attnums of a shape that is still the baseline's, or else nil.
+// unchanged returns the attnums of a Relation message that still has the baseline's columns, or else nil.
 func (l *lineage) unchanged(s *relationColumns) (nums []int16) {
-	same := slices.EqualFunc(s.columns, l.meta.Sent, func(a pg.Attribute, was sentColumn) bool { return a.Name == was.Name && a.TypeRef == was.ref() })
+	same := slices.EqualFunc(s.columns, l.meta.Sent, func(a pg.Attribute, was sentColumn) bool {
+		return a.Name == was.Name && a.TypeRef == was.ref()
+	})
 	if !same || (s.Identity == 'f') != l.meta.Full {
 		return nil
 	}
@@ -54,7 +56,7 @@ func (l *lineage) unchanged(s *relationColumns) (nums []int16) {
 	return nums
 }
 
-// column returns what the mirror makes of a column of the log, if anything.
+// column returns the mirror's column for a column of the log, and reports false if the column is not mirrored.
 func (l *lineage) column(num int16, logged pg.Attribute, now *table) (column envelope.Column, mirrored bool) {
 	if l.meta.Excluded[num] != "" {
 		return column, false
@@ -74,8 +76,8 @@ func (l *lineage) column(num int16, logged pg.Attribute, now *table) (column env
 	return column, mirrored
 }
 
-// newMapper is for the shape that was adopted. A topic has the name and the
-// columns that the log does, unless one of those might be an excluded one.
+// newMapper returns a mapper for the Relation message that applyRelation was given. A topic gets the table name and the
+// columns that the log has, except for any column that might be an excluded one.
 func (l *lineage) newMapper(s *relationColumns, now *table, hasExclusions bool) *rowMapper {
 	t := *l.entry
 	t.Schema, t.Name, t.Columns, t.Key, t.Memo = s.Schema, s.Name, nil, nil, nil
@@ -106,8 +108,8 @@ func (l *lineage) newMapper(s *relationColumns, now *table, hasExclusions bool) 
 	return mapper
 }
 
-// newUnmirroredMapper is for a table that the mirror is not following, whose topic
-// goes on all the same. Only names are to be had then.
+// newUnmirroredMapper returns a mapper for a table that the mirror is not following, but whose topic goes on. The
+// attnums are not known then, so columns are matched by name.
 func (l *lineage) newUnmirroredMapper(s *relationColumns, now *table, hasExclusions bool) *rowMapper {
 	known := l.entry
 	if now != nil {
@@ -119,7 +121,8 @@ func (l *lineage) newUnmirroredMapper(s *relationColumns, now *table, hasExclusi
 		column := a.Column()
 		i := slices.IndexFunc(known.Columns, func(c envelope.Column) bool { return c.Name == a.Name })
 		wasExcluded := slices.ContainsFunc(l.meta.Sent, func(c sentColumn) bool { return c.Name == a.Name && l.meta.Excluded[c.Num] != "" })
-		isKey := s.Columns[place].InIdentity && slices.Contains(known.Key, i) // which is never excluded, and without which a record would mean other rows
+		// A key column is never excluded, and without it a record would stand for other rows too.
+		isKey := s.Columns[place].InIdentity && slices.Contains(known.Key, i)
 		if hasExclusions && (i < 0 || wasExcluded || (suspect[place] && !isKey)) {
 			continue
 		}
@@ -134,7 +137,8 @@ func (l *lineage) newUnmirroredMapper(s *relationColumns, now *table, hasExclusi
 	return mapper
 }
 
-// mayBeExcluded marks the columns of a shape that may be excluded ones under other names, going by their places.
+// mayBeExcluded marks the columns of a Relation message that, going by their places, may be excluded ones under other
+// names.
 func (l *lineage) mayBeExcluded(s *relationColumns, now *table) []bool {
 	suspect := make([]bool, len(s.columns))
 	if now == nil || len(now.excluded)+len(l.meta.Excluded) == 0 {

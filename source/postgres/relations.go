@@ -16,15 +16,15 @@ import (
 type relation struct {
 	OID          uint32
 	Schema, Name string
-	// Unsupported says what it is, if it is something that logical replication does not carry.
+	// Unsupported names the kind of relation, such as "a view", if logical replication does not carry that kind.
 	Unsupported string
-	// SelectedWithSchema is false for what a schema does not bring along: a partition,
-	// which its root covers, and a table that belongs to an extension.
+	// SelectedWithSchema is false for a relation that selecting its schema does not include: a partition, which its
+	// root covers, and a table that belongs to an extension.
 	SelectedWithSchema bool
 	Partitioned        bool
 	Parent             uint32 // of a partition
 	SchemaOID          uint32
-	// SchemaStamp changes whenever it is put in a schema.
+	// SchemaStamp changes whenever the relation is moved to a schema.
 	SchemaStamp string
 }
 
@@ -46,11 +46,11 @@ FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace, LATERAL (
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
 ORDER BY n.nspname, c.relname`
 
-// relations are all that a database has.
+// relations holds all the relations of a database.
 type relations struct {
 	order    []*relation
 	byOID    map[uint32]*relation
-	byName   map[string][]*relation // by every way to write it
+	byName   map[string][]*relation // by every spelling of the name
 	bySchema map[string][]*relation
 }
 
@@ -90,7 +90,7 @@ func tableSpellings(schema, table string) (names []string) {
 	return names
 }
 
-// named returns what goes by name as written or, failing that, as SQL would fold it.
+// named looks a name up in an index as it is written or, failing that, as SQL would fold it.
 func named[T any](index map[string][]T, name string) []T {
 	if found := index[name]; found != nil || strings.Contains(name, `"`) {
 		return found
@@ -108,7 +108,8 @@ func (all relations) find(name, database string) (*relation, error) {
 		return nil, check.Errorf("%s could mean more than one table", name).
 			WithFix("quote its parts, as in %s", pgx.Identifier{found[0].Schema, found[0].Name}.Sanitize())
 	case found[0].Unsupported != "":
-		return nil, check.Errorf("%s is %s, whose changes Postgres does not log", name, found[0].Unsupported).WithFix("name only ordinary tables")
+		return nil, check.Errorf("%s is %s, whose changes Postgres does not log", name, found[0].Unsupported).
+			WithFix("name only ordinary tables")
 	default:
 		return found[0], nil
 	}

@@ -13,8 +13,9 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// A recopy starts its table over when it gives up its snapshot for a statement that waits for that.
-// After maxYields it keeps the snapshot, so that frequent index builds cannot keep a table from its copy.
+// maxYields is how often in a row a table's re-snapshot gives up its transaction snapshot for a statement that waits
+// for that to end. The table starts over each time. After maxYields the re-snapshot keeps its transaction snapshot, so
+// that frequent index builds cannot keep it from finishing.
 const maxYields = 3
 
 // A resnapshot takes a new snapshot of some tables while the replication stream goes on, and needs no slot of its own.
@@ -72,7 +73,8 @@ func (st *streamer) startResnapshot(ctx context.Context, ready []*tableState) (e
 	if len(ready) == 0 || !st.unseen.AllSeen(catalog.visibility) {
 		return nil
 	}
-	if err := st.source.logFaults(ctx); err != nil { // a change of a table's row filter, column list or key ends up here
+	// A change of a table's row filter, column list or key leads to a re-snapshot, and may have caused a fault.
+	if err := st.source.logFaults(ctx); err != nil {
 		return err
 	}
 	job := &resnapshot{visibility: catalog.visibility}

@@ -10,19 +10,19 @@ import (
 )
 
 const (
-	// lockBudget is how long the stream may spend on changing the publication before it goes on.
+	// lockBudget is how long the replication stream may be held up by changes of the publication before it goes on.
 	lockBudget = 2 * time.Second
-	// lockedPause is how long a table that was locked is then left alone.
+	// lockedPause is how long a table that was found locked is left alone.
 	lockedPause = 10 * time.Second
 )
 
-// dueTables returns the tables that are due a copy.
+// dueTables returns the tables that are due a re-snapshot, and that the latest catalog snapshot has.
 func (set *tableSet) dueTables() []*tableState {
 	return slices.DeleteFunc(set.Due(), func(t *tableState) bool { return set.latest.tables[t.oid] == nil })
 }
 
-// prepare returns those of the tables that can be copied now. The others it
-// quarantines, or brings a step nearer.
+// prepare returns the due tables whose re-snapshot can start now. It publishes the others, or quarantines them, or
+// leaves them to wait for their earlier writers.
 func (st *streamer) prepare(ctx context.Context, due []*tableState) (ready []*tableState, err error) {
 	if err := st.refreshCatalog(ctx); err != nil {
 		return nil, err
@@ -62,11 +62,12 @@ func (st *streamer) prepare(ctx context.Context, due []*tableState) (ready []*ta
 	return ready, nil
 }
 
-// tryDDL runs DDL that gives up soon on a lock.
+// tryDDL runs DDL with a short lock timeout. A conflict with other DDL is a transient error.
 func (s *Source) tryDDL(ctx context.Context, run func() error) error {
 	return markDDLConflict(pg.TryDDL(ctx, s.conn, run))
 }
 
+// listWriters notes the open transactions that may have written to a table before it was published as it is now.
 func (s *Source) listWriters(ctx context.Context, t *tableState, now *table) error {
 	if t.writersListed == now.listing.stamp {
 		return nil
@@ -77,7 +78,7 @@ func (s *Source) listWriters(ctx context.Context, t *tableState, now *table) err
 	}
 	t.writers, t.writersListed = ids, now.listing.stamp
 	if len(ids) > 0 {
-		s.log.InfoContext(ctx, "the copy waits for open transactions to end", "table", now.String(), "transactions", ids)
+		s.log.InfoContext(ctx, "the re-snapshot waits for open transactions to end", "table", now.String(), "transactions", ids)
 	}
 	return nil
 }

@@ -8,30 +8,29 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 )
 
-// A resumeToken is what a position's token holds.
+// A resumeToken is the content of a position's Token.
 //
-// A server restored from a disk snapshot keeps its identity and its slots, and
-// goes on to reuse LSNs for other transactions, so an LSN alone does not name a
-// state. The bookmark also identifies the last transaction that was delivered.
-// The slot of a restored server is back where it was, so the stream starts from
-// the slot, and must show that transaction, and none after it, on the way to
-// the bookmark.
+// A server restored from a disk snapshot keeps its identity and its slots, and goes on to reuse LSNs for other
+// transactions, so an LSN alone does not name a state. The token therefore also identifies the last transaction that
+// was delivered. The slot of a restored server is back where it was, so the replication stream starts from the slot,
+// and must show that transaction, and none after it, on the way to the token's position.
 type resumeToken struct {
 	// reached is past every commit that has been delivered, and before every other.
 	reached pglogrepl.LSN
 	last    commitStamp
-	// publication is the OID of the one that the slot has been read with.
+	// publication is the OID of the publication that the slot has been read with.
 	publication uint32
-	// exclusions is the hashExclusions of the run that stored it.
+	// exclusions is the hashExclusions of the run that stored the token.
 	exclusions uint32
 }
 
-// snapshotToken lets the copy stand for the last transaction: a slot that is
-// behind it is an older one, brought back by a restore.
+// snapshotToken returns the token of an initial snapshot. The snapshot stands for the last transaction, since a slot
+// that is behind it is an older one, brought back by a restore.
 func snapshotToken(start pglogrepl.LSN, publication uint32) resumeToken {
 	return resumeToken{reached: start, last: commitStamp{end: start}, publication: publication}
 }
 
+// A commitStamp identifies a transaction by the end of its commit record and its commit time.
 type commitStamp struct {
 	end    pglogrepl.LSN
 	micros int64
@@ -51,10 +50,11 @@ func parseResumeToken(token string) (t resumeToken, err error) {
 	return t, nil
 }
 
-// replay follows the stream from the slot up to a bookmark.
+// replay follows the replication stream from the slot up to a resumeToken, to check that it is the log that was
+// mirrored.
 type replay struct {
 	to resumeToken
-	// agrees is set while the last transaction so far is the bookmark's.
+	// agrees is set while the last transaction so far is the token's last one.
 	agrees bool
 }
 
@@ -62,7 +62,7 @@ func newReplay(slot pglogrepl.LSN, to resumeToken) *replay {
 	return &replay{to: to, agrees: slot >= to.last.end}
 }
 
-// covers reports whether the transaction that commits at an LSN is before the bookmark.
+// covers reports whether the transaction that commits at an LSN is before the token's position.
 func (r *replay) covers(commit uint64) bool { return pglogrepl.LSN(commit) < r.to.reached }
 
 // saw notes a covered transaction that had changes to deliver.
@@ -77,7 +77,7 @@ func (r *replay) check() error {
 
 func (s *Source) checkPublication(catalog *catalogSnapshot, at resumeToken) error {
 	if catalog.publication != at.publication {
-		return needsSnapshot("publication %s is not the one of the last copy", s.cfg.Publication)
+		return needsSnapshot("publication %s is not the one that the last snapshot used", s.cfg.Publication)
 	}
 	return nil
 }

@@ -10,7 +10,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/source"
 )
 
-// Review also looks up some names. It changes nothing in the database.
+// Review returns the selected tables and their problems, and looks up the tables that some names mean. It changes
+// nothing in the database.
 func (s *Source) Review(ctx context.Context, names []string) (driver.Review, error) {
 	r := driver.Review{Named: map[string]string{}, Unknown: map[string]error{}}
 	_, catalog, err := s.begin(ctx, envelope.Checkpoint{})

@@ -15,7 +15,7 @@ import (
 // visibleTimeout ends the wait for a streamed transaction to become visible.
 const visibleTimeout = 10 * time.Second
 
-// noteRelation notes a Relation. It is only made sense of once a change needs it.
+// noteRelation stores a Relation message. The message is only interpreted once a change needs it.
 func (st *streamer) noteRelation(r *pg.Relation) {
 	st.relations[r.OID], st.described = r, r.OID
 	if t := st.ByKey[r.OID]; t != nil {
@@ -65,7 +65,7 @@ func (st *streamer) route(ctx context.Context, t *tableState, leaf uint32, m *pg
 			return st.out.Change(ctx, change)
 		case errors.Is(err, pg.ErrMalformed):
 			return err
-		case errors.Is(err, errUnknownLabel) && !retried: // it may just have been added
+		case errors.Is(err, errUnknownLabel) && !retried: // The label may just have been added.
 			if err := st.awaitVisible(ctx); err != nil {
 				return err
 			}
@@ -76,12 +76,13 @@ func (st *streamer) route(ctx context.Context, t *tableState, leaf uint32, m *pg
 			st.RequestResnapshot(ctx, t, err.Error(), st.openLSN)
 		default:
 			st.Quarantine(ctx, t, err, st.openLSN)
-			t.Wanted = m.Before != nil // whose fault it may be, and a copy has none
+			// The bad value may be only in the old row, which a snapshot does not read, so try one.
+			t.Wanted = m.Before != nil
 		}
 	}
 }
 
-// noteAttached is for a table whose change came under the name of a parent.
+// noteAttached requests a re-snapshot of a table whose change came under the name of a parent.
 func (st *streamer) noteAttached(ctx context.Context, t *tableState) {
 	if st.targetOf(t) != nil {
 		st.RequestResnapshot(ctx, t, "it was a partition for a while", st.openLSN)
@@ -102,11 +103,11 @@ func (st *streamer) decode(t *tableState, l *lineage, m *pg.Message, origin *env
 	return l.mapper.decode(m, origin)
 }
 
-// routeUnmirrored passes over a change that no record could stand for. The
-// copy that its table is due brings the row.
+// routeUnmirrored delivers, for the topic alone, a change that no lineage takes. It skips a change that no record could
+// stand for, since the table's re-snapshot will bring the row.
 func (st *streamer) routeUnmirrored(ctx context.Context, t *tableState, m *pg.Message, origin *envelope.Origin) error {
 	if now := st.latest.tables[t.oid]; now != nil && slices.Contains(now.Key, -1) {
-		return nil // a record with part of its key would make compaction delete other rows
+		return nil // A record with part of its key would make compaction delete other rows.
 	}
 	if t.unmirrored == nil {
 		t.unmirrored = t.Current.newUnmirroredMapper(t.relation, st.latest.tables[t.oid], len(st.source.cfg.ExcludeColumns) > 0)
@@ -118,7 +119,7 @@ func (st *streamer) routeUnmirrored(ctx context.Context, t *tableState, m *pg.Me
 	return nil
 }
 
-// truncate delivers a TRUNCATE, which has no shape.
+// truncate delivers a TRUNCATE, which needs no columns.
 func (st *streamer) truncate(ctx context.Context, t *tableState, origin *envelope.Origin) error {
 	st.noteRepair(t)
 	l := st.targetOf(t)
@@ -126,19 +127,21 @@ func (st *streamer) truncate(ctx context.Context, t *tableState, origin *envelop
 		return nil
 	}
 	l.revise(func(e *envelope.Table) { e.Version++ })
-	st.CheckpointNow = true // a cut through Kafka holds only a table's last one, which may turn out not to count
+	// A checkpoint through Kafka holds only a table's last truncation, which may turn out not to count.
+	st.CheckpointNow = true
 	return st.out.Change(ctx, &envelope.Change{Table: l.entry, Op: envelope.Truncate, Origin: *origin})
 }
 
-// noteRepair is for a change that may have taken away what a table is quarantined for.
+// noteRepair asks for a re-snapshot after a change that may have removed the cause of a table's quarantine, unless the
+// last attempt already saw that change.
 func (st *streamer) noteRepair(t *tableState) {
 	if !t.Current.live() && (t.lastAttempt == nil || !t.lastAttempt.Sees(st.xid)) {
 		t.Wanted = true
 	}
 }
 
-// resolveRelation looks up the types of the table's Relation, with a look that sees
-// whatever DDL led to it.
+// resolveRelation looks up the types of the table's Relation message, with a catalog snapshot that sees whatever DDL
+// led to the message.
 func (st *streamer) resolveRelation(ctx context.Context, t *tableState) error {
 	r := st.relations[t.oid]
 	if r == nil {
@@ -170,8 +173,8 @@ func (st *streamer) resolveRelation(ctx context.Context, t *tableState) error {
 	return nil
 }
 
-// awaitVisible makes the latest look one that sees the open transaction. A commit is streamed before
-// it is visible, and stays invisible for as long as it waits for a synchronous standby.
+// awaitVisible makes sure that the latest catalog snapshot sees the open transaction. A commit is streamed before it is
+// visible, and stays invisible for as long as it waits for a synchronous standby.
 func (st *streamer) awaitVisible(ctx context.Context) error {
 	if st.latest.visibility.Sees(st.xid) {
 		return nil

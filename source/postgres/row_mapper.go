@@ -9,14 +9,14 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// A rowMapper turns rows of one shape into the changes of one version of a table. It does no I/O.
+// A rowMapper turns rows with one list of columns into the changes of one version of a table. It does no I/O.
 type rowMapper struct {
 	table *envelope.Table
 	admit func(*envelope.Change) error
 
-	width int   // of the rows that come in
-	kept  []int // for each of the table's columns, its place in those
-	money []int // indexes in the table's columns
+	width int   // the number of values in an incoming row
+	kept  []int // for each of the table's columns, its place in an incoming row
+	money []int // the indexes of the table's columns that hold money
 	enums []enumColumn
 
 	change        envelope.Change
@@ -29,7 +29,7 @@ type enumColumn struct {
 	labels []string
 }
 
-// addColumn appends a column, whose values are at a place of the rows that come in.
+// addColumn appends a column to the table. Its values are at a place in the incoming rows.
 func (mapper *rowMapper) addColumn(place int, column envelope.Column, t pg.Type) {
 	if t.IsMoney() || column.Type.Money != "" {
 		mapper.money = append(mapper.money, len(mapper.kept))
@@ -38,19 +38,22 @@ func (mapper *rowMapper) addColumn(place int, column envelope.Column, t pg.Type)
 }
 
 var (
-	// errUnfollowable marks a change that only a new copy of its table can get past.
+	// errUnfollowable marks a change that only a re-snapshot of its table can get past.
 	errUnfollowable = errors.New("the log cannot be followed")
 	errUnknownLabel = fmt.Errorf("%w: it has an enum label that may since have been renamed", errUnfollowable)
 )
 
-// decode returns a message's change, which borrows it until the next call. Any
-// error but pg.ErrMalformed and errUnfollowable is a refusal by the mirror.
+// decode returns a message's change, which borrows the message until the next call. Any error but pg.ErrMalformed and
+// errUnfollowable means that the sink rejects the change.
 func (mapper *rowMapper) decode(m *pg.Message, origin *envelope.Origin) (*envelope.Change, error) {
 	if max(len(m.Before), len(m.After)) != mapper.width {
 		return nil, pg.ErrMalformed
 	}
 	c := &mapper.change
-	*c = envelope.Change{Table: mapper.table, Op: m.Op, Before: mapper.project(&mapper.before, m.Before), After: mapper.project(&mapper.after, m.After), Origin: *origin}
+	*c = envelope.Change{
+		Table: mapper.table, Op: m.Op, Before: mapper.project(&mapper.before, m.Before),
+		After: mapper.project(&mapper.after, m.After), Origin: *origin,
+	}
 	if err := validateChange(c); err != nil {
 		return nil, err
 	}
@@ -76,8 +79,8 @@ func (mapper *rowMapper) project(buffer *envelope.Row, row envelope.Row) envelop
 	return *buffer
 }
 
-// normalizeMoney is for the one type that Postgres does not print in its Kind's form.
-// It reuses no buffer, since a copy's row must stay valid while the next is handled.
+// normalizeMoney rewrites values of money, the one type that Postgres does not print in its Kind's form. It reuses no
+// buffer, since a snapshot's row must stay valid while the next is handled.
 func (mapper *rowMapper) normalizeMoney(row envelope.Row) {
 	for _, i := range mapper.money {
 		if row[i].State == envelope.Present {
@@ -86,7 +89,7 @@ func (mapper *rowMapper) normalizeMoney(row envelope.Row) {
 	}
 }
 
-// validateChange checks that a change keeps those of envelope.Change.
+// validateChange checks that a change keeps the promises of envelope.Change.
 func validateChange(c *envelope.Change) error {
 	for i := range c.After {
 		if c.After[i].State == envelope.Absent && (c.Op != envelope.Update || len(c.Table.Key) == 0 || slices.Contains(c.Table.Key, i)) {

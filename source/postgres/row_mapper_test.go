@@ -66,7 +66,7 @@ func TestUnchangedValueIsNeverTakenForNull(t *testing.T) {
 	}
 }
 
-func TestChangeThatCannotBeAppliedIsRefused(t *testing.T) {
+func TestChangeThatCannotBeAppliedIsRejected(t *testing.T) {
 	for name, c := range map[string]struct {
 		decoder *reader
 		message []byte

@@ -8,16 +8,16 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 )
 
-// A schemaDrift is something that has happened to a table, somewhere ahead in the
-// log, whose result the log cannot tell. The zero one is none.
+// A schemaDrift is a change of a table, somewhere ahead in the log, whose effect on the rows the log cannot tell. The
+// zero value means that there is none.
 type schemaDrift struct {
 	reason string
-	// visibleInLog is set if the first change after it has another shape. Up to that
-	// one, the table can still be followed.
+	// visibleInLog is set if the Relation message of the first change after the drift differs from the one before. Up
+	// to that change, the table can still be followed.
 	visibleInLog bool
 }
 
-// detectDrift compares what a table's rows rest on with the catalog.
+// detectDrift compares a table's stored entry and metadata with the catalog.
 func detectDrift(entry *envelope.Table, m *tableMeta, now *table) schemaDrift {
 	if reason := silentChange(entry, m, now); reason != "" {
 		return schemaDrift{reason: reason}
@@ -28,13 +28,13 @@ func detectDrift(entry *envelope.Table, m *tableMeta, now *table) schemaDrift {
 	if reason := columnChange(entry, m, now); reason != "" {
 		return schemaDrift{reason: reason, visibleInLog: !slices.Equal(m.Sent, now.baseline().Sent)}
 	}
-	if m.KeyConstraint != now.KeyConstraint { // rows may have shared a key in between
+	if m.KeyConstraint != now.KeyConstraint { // Rows may have shared a key in between.
 		return schemaDrift{reason: "its key was made anew"}
 	}
 	return schemaDrift{}
 }
 
-// silentChange finds what leaves no trace at all in the log.
+// silentChange describes a change of the table that leaves no trace at all in the log, or returns "".
 func silentChange(entry *envelope.Table, m *tableMeta, now *table) string {
 	switch {
 	case now.storage != storage{}:
@@ -65,7 +65,7 @@ func silentChange(entry *envelope.Table, m *tableMeta, now *table) string {
 	return ""
 }
 
-// columnChange finds the changes of columns that give rows other values.
+// columnChange describes a change of columns that gives rows other values, or returns "".
 func columnChange(entry *envelope.Table, m *tableMeta, now *table) string {
 	survivors := 0
 	for _, column := range now.Columns {
@@ -82,7 +82,7 @@ func columnChange(entry *envelope.Table, m *tableMeta, now *table) string {
 		}
 	}
 	switch {
-	// A TRUNCATE or a VACUUM FULL has a new file too, but leaves the columns alone.
+	// A TRUNCATE or a VACUUM FULL makes a new file too, but leaves the columns alone.
 	case m.File != now.File && m.ColumnStamp != now.ColumnStamp:
 		return "its columns were altered, and its rows rewritten"
 	case survivors == 0:

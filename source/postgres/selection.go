@@ -10,14 +10,14 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// A tableSelection is which of the Config's names apply to a table. They go on
-// applying after a rename, for as long as the Config has them.
+// A tableSelection holds the names in the options that apply to a table. They go on applying after a rename, for as
+// long as the options have them.
 type tableSelection struct {
-	// Selector is a name in Tables or Schemas, after its prefix, or else everything.
+	// Selector is the constant everything, or a name in Tables or Schemas with tablePrefix or schemaPrefix before it.
 	Selector string     `json:"selector"`
 	Excluded exclusions `json:"excluded,omitempty"`
-	// Descendants holds the same for each table that is, or has been, its descendant.
-	// It is only read: the exclusionState stores this now.
+	// Descendants holds the exclusions of each table that is, or has been, a descendant of the table. Only the first
+	// release wrote it; the exclusionState covers the same.
 	Descendants map[uint32]exclusions `json:"heirs,omitempty"`
 }
 
@@ -33,7 +33,7 @@ func (t *table) selection() tableSelection {
 
 func (t *table) selectedByName() bool { return strings.HasPrefix(t.selector, tablePrefix) }
 
-// isUnconfigured reports whether the Config has let go of a table, whatever has become of it in the database.
+// isUnconfigured reports whether the options no longer select a table, whatever has become of it in the database.
 func (s *Source) isUnconfigured(l *lineage) bool {
 	index := map[string][]*lineage{}
 	for _, name := range tableSpellings(l.entry.Schema, l.entry.Name) {
@@ -80,7 +80,8 @@ func (s *Source) selection(all relations, pub publication) (selectors map[uint32
 	}
 	for _, name := range s.cfg.Schemas {
 		if !imply(schemaPrefix+name, named(all.bySchema, name)) {
-			unmatched = append(unmatched, check.Errorf("database %s has no schema %s with a table to mirror", s.server.Database, name).WithFix("check the name"))
+			unmatched = append(unmatched, check.Errorf("database %s has no schema %s with a table to mirror", s.server.Database, name).
+				WithFix("check the name"))
 		}
 	}
 	for _, name := range s.cfg.Tables {
@@ -110,9 +111,9 @@ func (s *Source) needsExplicitName(r *relation) bool {
 	return pg.IsScratch(r.Schema, r.Name) || (record != nil && record.ExcludedBy != "" && r.Parent == 0)
 }
 
-// followExcludedTables keeps a table in ExcludeTables excluded after a rename, and its partitions after
-// they are detached. A table that takes the name of a mirrored one replaces that, and is no longer excluded.
-// It also forgets the tables that are gone, and reports whether the exclusionState has changed.
+// followExcludedTables keeps a table in ExcludeTables excluded after a rename, and its partitions after they are
+// detached. A table that takes the name of a mirrored one replaces it, and is no longer excluded. followExcludedTables
+// also forgets the tables that are gone, and reports whether the exclusionState has changed.
 func (s *Source) followExcludedTables(ctx context.Context, all relations) (changed bool) {
 	for oid := range s.exclusions.Tables {
 		if all.byOID[oid] == nil {

@@ -31,7 +31,7 @@ func (s *Source) Claim(ctx context.Context, slot string) (err error) {
 	return err
 }
 
-// createSlot makes the slot anew, and exports its snapshot.
+// createSlot makes the slot anew, and exports its transaction snapshot.
 func (s *Source) createSlot(ctx context.Context) (start pglogrepl.LSN, snapshot string, err error) {
 	if err := s.dropSlot(ctx, s.conn, 0); err != nil {
 		return 0, "", err
@@ -40,7 +40,7 @@ func (s *Source) createSlot(ctx context.Context) (start pglogrepl.LSN, snapshot 
 	return pg.NewSlot{Name: s.slot, Failover: s.server.SynchronisesSlots()}.Create(ctx, s.repl)
 }
 
-// temporarySlot is for a snapshot whose place in the log is known.
+// temporarySlot describes a slot that only serves to export a transaction snapshot whose place in the log is known.
 func temporarySlot() pg.NewSlot {
 	return pg.NewSlot{Name: "tailrace_present_" + strings.ToLower(rand.Text()[:10]), Temporary: true}
 }
@@ -56,9 +56,9 @@ func (s *Source) dropSlot(ctx context.Context, conn *pgx.Conn, at pglogrepl.LSN)
 	return nil
 }
 
-// abandonSlot drops the slot of a copy that did not finish. The failure may
-// have broken the other connections, so it makes its own; and by then the slot
-// may be a successor's, which would not stand at start.
+// abandonSlot drops the slot of an initial snapshot that did not finish. The failure may have broken the other
+// connections, so it opens its own. By then another process may have made the slot anew, so it drops only a slot that
+// stands at start.
 func (s *Source) abandonSlot(ctx context.Context, start pglogrepl.LSN) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pg.CleanupTimeout)
 	defer cancel()
@@ -67,7 +67,8 @@ func (s *Source) abandonSlot(ctx context.Context, start pglogrepl.LSN) {
 		err = errors.Join(s.dropSlot(ctx, conn, start), conn.Close(ctx))
 	}
 	if err != nil {
-		s.log.WarnContext(ctx, "the slot of an unfinished copy may remain and retain WAL", "slot", s.slot, "error", err, "fix", "run the mirror again, or drop it")
+		s.log.WarnContext(ctx, "the slot of an unfinished snapshot may remain and retain WAL",
+			"slot", s.slot, "error", err, "fix", "run the mirror again, or drop it")
 	}
 }
 
@@ -102,10 +103,12 @@ func (s *Source) resumePoint(ctx context.Context, from envelope.Position) (*repl
 // WarnOfIdleSlots logs the database's other slots that start with prefix and
 // that nothing is reading.
 func (s *Source) WarnOfIdleSlots(ctx context.Context, prefix string) {
-	slots, _ := slotguard.List(ctx, s.conn, prefix) // a courtesy; whatever broke will show again
+	// The warning is optional, and the cause of any error here will show again.
+	slots, _ := slotguard.List(ctx, s.conn, prefix)
 	for _, slot := range slots {
 		if slot.Local && !slot.Active && slot.Name != s.slot {
-			s.log.WarnContext(ctx, "the slot of another mirror is idle, and retains WAL", "slot", slot.Name, "to_retire_it", "if that mirror will not run again, tailrace mirror drop with that mirror's own --target")
+			s.log.WarnContext(ctx, "the slot of another mirror is idle, and retains WAL",
+				"slot", slot.Name, "fix", "if that mirror will not run again, use tailrace mirror drop with that mirror's own --target")
 		}
 	}
 }

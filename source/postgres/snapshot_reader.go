@@ -15,12 +15,11 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// A snapshotReader reads tables as they were at one moment, on a connection in that
-// moment's transaction. It gives way to DDL, as a pg.Scanner does.
+// A snapshotReader reads tables in one transaction snapshot. It releases its locks for DDL, as a pg.Scanner does.
 type snapshotReader struct {
 	source *Source
 	pg.Scanner
-	// awaited is closed once a statement waits for the snapshot to end. It is nil unless the snapshot yields.
+	// awaited is closed once a statement waits for the transaction snapshot to end. It is nil unless yield was called.
 	awaited <-chan struct{}
 }
 
@@ -28,7 +27,8 @@ func (s *Source) newSnapshotReader(conn *pgx.Conn) *snapshotReader {
 	return &snapshotReader{source: s, Scanner: pg.Scanner{Conn: conn, RowsPerSecond: s.cfg.CopyRate, Logger: s.log}}
 }
 
-// readCatalog reads the catalog as the snapshot sees it. Locks that stayed on the catalog would hold up a VACUUM FULL of the database.
+// readCatalog reads the catalog as the transaction snapshot sees it. It then releases its locks on the catalog, which
+// would hold up a VACUUM FULL of the database.
 func (s *snapshotReader) readCatalog(ctx context.Context, last *catalogSnapshot) (l *catalogSnapshot, err error) {
 	err = pg.ReleasingLocks(ctx, s.Conn, func() (err error) {
 		l, err = s.source.readCatalogIn(ctx, s.Conn, last)
@@ -37,7 +37,7 @@ func (s *snapshotReader) readCatalog(ctx context.Context, last *catalogSnapshot)
 	return l, err
 }
 
-// reportEstimates tells of the tables that it is about to read.
+// reportEstimates tells SourceOptions.Copying which tables are about to be read, and roughly how many rows each has.
 func (s *snapshotReader) reportEstimates(ctx context.Context, tables []*table) error {
 	if s.source.cfg.Copying == nil {
 		return nil
@@ -53,10 +53,10 @@ func (s *snapshotReader) reportEstimates(ctx context.Context, tables []*table) e
 	return err
 }
 
-// errAwaited ends the work of a snapshot that yields.
-var errAwaited = source.Interrupted(errors.New("the snapshot gives way to a statement that waits for it to end, such as CREATE INDEX CONCURRENTLY, and a new one takes its place"))
+// errAwaited ends the work of a snapshot that yields to a waiting statement.
+var errAwaited = source.Interrupted(errors.New("the snapshot yields to a statement that waits for it to end, such as CREATE INDEX CONCURRENTLY, and a new one takes its place"))
 
-// yield has the snapshot end soon after a statement waits for that, until stop is called.
+// yield makes the transaction snapshot end soon after a statement begins to wait for it, until stop is called.
 func (s *snapshotReader) yield(ctx context.Context) (stop func()) {
 	s.awaited, stop = s.YieldSnapshot(ctx)
 	return stop
@@ -71,7 +71,8 @@ func (s *snapshotReader) isAwaited() bool {
 	}
 }
 
-// explainYield replaces the error of a snapshot that has yielded, which only tells of a broken connection.
+// explainYield replaces the error of a snapshot that has yielded with errAwaited, since the original only tells of a
+// broken connection.
 func (s *snapshotReader) explainYield(err error) error {
 	if err != nil && s.isAwaited() {
 		return errAwaited
@@ -79,22 +80,24 @@ func (s *snapshotReader) explainYield(err error) error {
 	return err
 }
 
-// errAltered marks a table that is no longer what the snapshot knows.
+// errAltered marks a table that has changed since the transaction snapshot was taken.
 var errAltered = source.Interrupted(errors.New("it was altered meanwhile"))
 
-// A rowRange is some of a table's rows. The zero one is all.
+// A rowRange selects some of a table's rows. The zero value selects them all.
 type rowRange struct {
-	// from is the first page, and passed, which may be nil, is pg.Scan's.
+	// from is the first page to read. passed, which may be nil, is pg.Scan's Passed.
 	from   int64
 	passed func(page int64)
 	// condition is empty, or starts with AND.
 	condition string
 }
 
-// read hands on some rows of a table, as changes of an entry. The first error
-// concerns that table alone, and is a source.ErrInterrupted if it may pass. The
-// second is the connection's, or take's, and ends the snapshot.
-func (s *snapshotReader) read(ctx context.Context, t *table, entry *envelope.Table, within rowRange, take func(*envelope.Table, envelope.Row) error) (tableErr, err error) {
+// read passes some rows of a table to take, as changes of an entry. In place of a row that the sink rejects it passes
+// nil, and then no more. tableErr concerns that table alone, and is a source.ErrInterrupted if it is transient. err
+// comes from the connection or from take, and ends the snapshot.
+func (s *snapshotReader) read(
+	ctx context.Context, t *table, entry *envelope.Table, within rowRange, take func(*envelope.Table, envelope.Row) error,
+) (tableErr, err error) {
 	rows, failure := 0, error(nil)
 	query, tableErr := s.query(ctx, t)
 	if tableErr == nil {
@@ -126,13 +129,13 @@ func (s *snapshotReader) read(ctx context.Context, t *table, entry *envelope.Tab
 	}
 	if tableErr == nil {
 		s.source.log.InfoContext(ctx, "copied", "table", t.String(), "rows", rows)
-	} else if _, err := s.Conn.Exec(ctx, "SELECT"); err != nil { // the snapshot itself is lost
-		return nil, source.Interrupted(fmt.Errorf("copy table %s: %w", t, errors.Join(tableErr, err)))
+	} else if _, err := s.Conn.Exec(ctx, "SELECT"); err != nil { // The transaction snapshot itself is lost.
+		return nil, source.Interrupted(fmt.Errorf("take a snapshot of table %s: %w", t, errors.Join(tableErr, err)))
 	}
 	return markDDLConflict(tableErr), nil
 }
 
-// snapshotMapper is for rows that have just the table's columns.
+// snapshotMapper returns a mapper for rows that have exactly the table's columns.
 func (s *Source) snapshotMapper(t *table, entry *envelope.Table) *rowMapper {
 	described := *entry
 	described.Columns, described.Memo = nil, nil
@@ -148,7 +151,8 @@ func (s *Source) snapshotMapper(t *table, entry *envelope.Table) *rowMapper {
 
 // query returns the SELECT of a table's published rows.
 func (s *snapshotReader) query(ctx context.Context, t *table) (string, error) {
-	query := "SELECT " + pg.ColumnList(t.Columns) + " FROM ONLY " + t.sql() // a child by inheritance is a table of its own
+	// ONLY leaves out the children by inheritance, which are tables of their own.
+	query := "SELECT " + pg.ColumnList(t.Columns) + " FROM ONLY " + t.sql()
 	if t.Partitioned {
 		query = "SELECT " + pg.ColumnList(t.Columns) + " FROM " + t.sql()
 	}
@@ -167,7 +171,7 @@ func (s *snapshotReader) query(ctx context.Context, t *table) (string, error) {
 	return query + " WHERE (" + *filter + ")", nil
 }
 
-// markDDLConflict marks the errors that come of someone's DDL as ones that may pass.
+// markDDLConflict marks an error as transient if someone else's DDL may have caused it.
 func markDDLConflict(err error) error {
 	codes := []string{
 		pgerrcode.UndefinedTable, pgerrcode.UndefinedColumn, pgerrcode.InvalidSchemaName, pgerrcode.UndefinedObject, pgerrcode.DuplicateObject,

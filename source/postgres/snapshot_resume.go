@@ -13,55 +13,56 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// A snapshotProgress is the token of a copy that is under way. Each table that is listed
-// beside it as Following has been read to its end, or else is Table.
+// A snapshotProgress is the token of a snapshot checkpoint, which saves the progress of an initial snapshot. Each table
+// that the checkpoint lists as Following has been read to its end, except for Table.
 //
-// A snapshot dies with its process, so the copy goes on under a new one. The
-// slot has stayed, and what was read is brought up to that snapshot:
+// A transaction snapshot ends with its process, so the reading goes on under a new one. The slot has stayed, and the
+// rows that were read are brought up to the new transaction snapshot:
 //
 //  1. The log in between tells which keys have gone, and those are deleted.
 //  2. Every row that has been written in between is sent as an update.
 //  3. The unread pages give the other rows, which have not moved.
 //
-// A row's xmin has only 32 bits, and an ancient one that passes for new just takes
-// step 2 instead of step 3. A table starts over if its definition or its file has
-// changed, or if it has been written to and has no key. So does one that needs
-// step 2 or 3, if the role may not read xmin and ctid.
+// A row's xmin has only 32 bits, and an ancient row that is taken for a new one just goes through step 2 instead of
+// step 3. A table starts over if its definition or its file has changed, or if it has been written to and has no key.
+// So does a table that needs step 2 or 3, if the role may not read xmin and ctid.
 type snapshotProgress struct {
-	// Start is the bookmark of the slot.
+	// Start is the resumeToken of the slot.
 	Start string `json:"start"`
-	// At is the LSN of the snapshot, and Horizon the oldest transaction that it did not see.
+	// At is the LSN of the transaction snapshot, and Horizon is the oldest transaction that it did not see.
 	At      uint64 `json:"at"`
 	Horizon uint64 `json:"horizon"`
-	// UsedVersions is the copy's. It keeps the rows of a table that has started over from being taken for a later version's.
+	// UsedVersions is fullSnapshot.usedVersions. It keeps the rows of a table that has started over from being taken
+	// for those of a later version.
 	UsedVersions map[string]int `json:"spent,omitempty"`
-	// Table has been read up to Page, and has had the rows of the Updated transactions from all pages.
+	// Table is the ID of the table that was being read. It has been read up to Page, and the rows that the Updated
+	// transactions wrote have been sent from all its pages.
 	Table   string     `json:"table"`
 	Page    int64      `json:"page"`
 	Updated []xidRange `json:"updated,omitempty"`
 }
 
-// xidRange are the transactions from one up to, but not including, another.
+// An xidRange is the transactions from one ID up to, but not including, another.
 type xidRange [2]uint64
 
-// condition is true of their rows.
+// condition returns an SQL condition that is true of the rows that the transactions wrote.
 func (w xidRange) condition() string {
 	return fmt.Sprintf("(xmin::text::bigint - %d) & 4294967295 < %d", w[0], w[1]-w[0])
 }
 
 func (d snapshotProgress) String() string {
-	token, _ := json.Marshal(d) // nothing in it can fail
+	token, _ := json.Marshal(d) // Encoding this type cannot fail.
 	return string(token)
 }
 
-// resume reads the rest of a draft's tables. It reports false if the copy has to start over.
+// resume reads the rest of the tables of a snapshot checkpoint. It reports false if the snapshot has to start over.
 func (c *fullSnapshot) resume(ctx context.Context, first *catalogSnapshot, stored *envelope.Checkpoint) (bool, error) {
 	if stored == nil {
 		return false, nil
 	}
 	c.saved = true
 	if err := c.importForResume(ctx, first, stored); errors.Is(err, envelope.ErrNeedsSnapshot) {
-		c.source.log.WarnContext(ctx, "the copy that was cut short starts over", "because", err)
+		c.source.log.WarnContext(ctx, "the interrupted snapshot starts over", "because", err)
 		c.saved = false
 		return false, nil
 	} else if err != nil {
@@ -73,23 +74,25 @@ func (c *fullSnapshot) resume(ctx context.Context, first *catalogSnapshot, store
 	maps.Copy(c.usedVersions, c.progress.UsedVersions)
 	c.noteUsedVersions(stored.Tables)
 	missed, err := c.readMissedChanges(ctx, slices.DeleteFunc(slices.Clone(stored.Tables), func(t *envelope.Table) bool { return !c.isUnchanged(t) }))
-	if errors.Is(err, envelope.ErrNeedsSnapshot) { // too late to start over now
+	if errors.Is(err, envelope.ErrNeedsSnapshot) { // It is too late for this run to start over.
 		c.saved = false
-		return false, source.Interrupted(fmt.Errorf("the copy that was cut short starts over: %v", err)) //nolint:errorlint // so that it is retried
+		return false, source.Interrupted(fmt.Errorf("the interrupted snapshot starts over: %v", err)) //nolint:errorlint // With %w it would not be retried.
 	} else if err != nil {
 		return false, err
 	}
 	return true, c.catchUp(ctx, stored.Tables, missed)
 }
 
-// importForResume takes the new snapshot, from a slot that lasts only that long.
+// importForResume checks that a snapshot checkpoint can be resumed, and takes the new transaction snapshot from a
+// temporary slot.
 func (c *fullSnapshot) importForResume(ctx context.Context, first *catalogSnapshot, stored *envelope.Checkpoint) error {
 	s := c.source
 	if stored.Position.Source != s.identity || json.Unmarshal([]byte(stored.Position.Token), &c.progress) != nil {
-		return needsSnapshot("it was of another source")
+		return needsSnapshot("the snapshot checkpoint is from another source")
 	}
 	for _, t := range stored.Tables {
-		if first.tables[s.ids.oid(t.ID)] == nil { // whose rows could no longer be kept from a sink, nor made whole
+		// The stored rows of such a table could neither be kept from a sink nor be completed.
+		if first.tables[s.ids.oid(t.ID)] == nil {
 			return needsSnapshot("table %s is gone, or no longer selected", t)
 		}
 	}
@@ -108,10 +111,10 @@ func (c *fullSnapshot) importForResume(ctx context.Context, first *catalogSnapsh
 		return err
 	}
 	defer func() { _ = repl.Close(ctx) }()
-	s.log.InfoContext(ctx, "taking a new snapshot to go on with the copy, which waits for open transactions to end")
+	s.log.InfoContext(ctx, "taking a new transaction snapshot to resume the initial snapshot, which waits for open transactions to end")
 	at, exported, err := temporarySlot().Create(ctx, repl)
 	if errors.Is(err, pg.ErrNoFreeSlot) {
-		return needsSnapshot("going on takes a second replication slot for a moment, and none is free")
+		return needsSnapshot("resuming takes a second replication slot for a moment, and none is free")
 	} else if err != nil {
 		return pg.Classify(err)
 	}
@@ -119,19 +122,21 @@ func (c *fullSnapshot) importForResume(ctx context.Context, first *catalogSnapsh
 	return c.importSnapshot(ctx, exported, at)
 }
 
-// isUnchanged reports whether a table is to the snapshot just what it was when it was begun.
+// isUnchanged reports whether the new transaction snapshot sees a table's definition just as it was when its reading
+// began.
 func (c *fullSnapshot) isUnchanged(entry *envelope.Table) bool {
 	now := c.catalog.tables[c.source.ids.oid(entry.ID)]
 	return now != nil && c.source.validateTable(c.catalog, now) == nil && now.describes(entry)
 }
 
-// catchUp takes steps 2 and 3.
+// catchUp takes steps 2 and 3 of snapshotProgress.
 func (c *fullSnapshot) catchUp(ctx context.Context, entries []*envelope.Table, missed *missedChanges) error {
 	written := xidRange{c.progress.Horizon, c.marker.Origin.TxID}
 	var unfinished *tableState
 	for _, entry := range entries {
 		if !missed.followed(entry) {
-			c.source.log.InfoContext(ctx, "the table has been altered, rewritten or written to without a key, and its copy starts over", "table", entry.String())
+			c.source.log.InfoContext(ctx, "the table has been altered, rewritten or written to without a key, and its snapshot starts over",
+				"table", entry.String())
 			continue
 		}
 		oid := c.source.ids.oid(entry.ID)
@@ -141,7 +146,8 @@ func (c *fullSnapshot) catchUp(ctx context.Context, entries []*envelope.Table, m
 				return err
 			}
 			if !extent.SystemColumns {
-				c.source.log.InfoContext(ctx, "the role may not read the table's ctid and xmin, so its copy starts over", "table", entry.String())
+				c.source.log.InfoContext(ctx, "the role may not read the table's ctid and xmin, so its snapshot starts over",
+					"table", entry.String())
 				continue
 			}
 		}
@@ -166,11 +172,12 @@ func (c *fullSnapshot) catchUp(ctx context.Context, entries []*envelope.Table, m
 	for _, w := range c.progress.Updated {
 		rest.condition += " AND NOT " + w.condition()
 	}
-	c.source.log.InfoContext(ctx, "going on with the copy", "table", unfinished.Current.entry.String(), "from_page", rest.from)
+	c.source.log.InfoContext(ctx, "resuming the snapshot", "table", unfinished.Current.entry.String(), "from_page", rest.from)
 	return c.readRows(ctx, unfinished, rest)
 }
 
-// update dates its rows after every commit that the snapshot sees, and before the next.
+// update sends some rows of a table as updates. It places them after every commit that the transaction snapshot sees,
+// and before the next.
 func (c *fullSnapshot) update(ctx context.Context, t *tableState, rows rowRange) error {
 	change := envelope.Change{Op: envelope.Update, Origin: c.marker.Origin}
 	change.Origin.LSN--
@@ -188,7 +195,8 @@ func (c *fullSnapshot) update(ctx context.Context, t *tableState, rows rowRange)
 	return err
 }
 
-// dropSupersededPosition drops the position of a checkpoint that a copy has since set out to replace, and made the slot anew for.
+// dropSupersededPosition removes the position from a checkpoint if a new snapshot of every table has begun since,
+// because that snapshot has made the slot anew.
 func (s *Source) dropSupersededPosition(from envelope.Checkpoint) envelope.Checkpoint {
 	if from.Draft != nil && from.Draft.Position.Source == s.identity {
 		from.Position = envelope.Position{}

@@ -11,15 +11,15 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// catalogInterval is the longest pause between two catalog reads, which find the schema changes that send no message.
+// catalogInterval paces the catalog reads that find the schema changes which send no message.
 const catalogInterval = 2 * time.Second
 
-// streamer is one run of the replication stream.
+// streamer is the state of one run of the replication stream.
 type streamer struct {
 	*tableSet
 	out *tablestate.SequencedReceiver
 
-	replay     *replay // nil once the stream has passed where it resumed
+	replay     *replay // nil once the replication stream has passed where it resumed
 	token      resumeToken
 	resnapshot *resnapshot // nil unless one is under way
 	unseen     pg.Unseen
@@ -27,8 +27,8 @@ type streamer struct {
 	relations map[uint32]*pg.Relation
 	described uint32 // the table of the last message, if that was a Relation
 
-	// Of the open transaction: its commit LSN, or 0 without one; its id; and
-	// whether it has had a change.
+	// openLSN is the commit LSN of the open transaction, or 0 if none is open. xid is its ID, and changed is set once
+	// it has had a change.
 	openLSN uint64
 	xid     uint32
 	changed bool
@@ -36,7 +36,7 @@ type streamer struct {
 	catalogReadAt, steppedAt time.Time
 }
 
-// stream delivers the transactions after the replay's bookmark.
+// stream delivers the transactions after the replay's token.
 func (s *Source) stream(ctx context.Context, tables *tableSet, from *replay, out *tablestate.SequencedReceiver) (err error) {
 	st := &streamer{tableSet: tables, out: out, replay: from, token: from.to, relations: map[uint32]*pg.Relation{}}
 	defer func() {
@@ -50,7 +50,7 @@ func (s *Source) stream(ctx context.Context, tables *tableSet, from *replay, out
 	for _, t := range st.ByKey {
 		st.ResnapshotIfStale(ctx, t, s.cfg.Stale)
 	}
-	if st.CheckpointNow { // so that the rows of an unfinished copy are let go before another starts
+	if st.CheckpointNow { // The sink can then discard the rows of an unfinished re-snapshot before another starts.
 		if err := st.commit(ctx); err != nil {
 			return err
 		}
@@ -86,12 +86,14 @@ func (st *streamer) finished() bool {
 	if before := st.source.cfg.Before; before != 0 {
 		return st.replay == nil && uint64(st.token.reached) >= before
 	}
-	// The first look has to be settled even if its mark is just where the stream resumes.
+	// The first catalog snapshot has to be applied even if its high watermark is just where the replication stream
+	// resumes.
 	return st.source.cfg.Once && st.openLSN == 0 && st.applied != nil && st.resnapshot == nil && !st.AwaitsResnapshot()
 }
 
 func (st *streamer) handle(ctx context.Context, m *pg.Message, origin *envelope.Origin) error {
-	if before := st.source.cfg.Before; before != 0 && ((m.Kind == pg.Begin && origin.CommitLSN >= before) || (m.Kind == pg.Idle && uint64(m.Reached) >= before)) {
+	before := st.source.cfg.Before
+	if before != 0 && ((m.Kind == pg.Begin && origin.CommitLSN >= before) || (m.Kind == pg.Idle && uint64(m.Reached) >= before)) {
 		return st.betweenTransactions(ctx, max(pglogrepl.LSN(before), st.token.reached))
 	}
 	switch m.Kind {
@@ -121,7 +123,7 @@ func (st *streamer) change(ctx context.Context, m *pg.Message, origin *envelope.
 		err = st.endReplay()
 	}
 	if described != 0 && (m.Kind == pg.Truncated || described == m.OIDs[0]) {
-		described = 0 // or else it is the partition that has the change
+		described = 0 // Only a Relation of another table names the partition that has the change.
 	}
 	if t := st.ByKey[described]; t != nil {
 		st.noteAttached(ctx, t)
@@ -149,8 +151,8 @@ func (st *streamer) noteCommit(stamp commitStamp) {
 	st.openLSN, st.changed = 0, false
 }
 
-// endReplay confirms the bookmark only now: moving the slot earlier would
-// destroy the evidence, and let the next run pass.
+// endReplay checks the replay, and only then confirms the token's position. Moving the slot earlier would destroy the
+// evidence of a restore, and let the next run pass the check.
 func (st *streamer) endReplay() error {
 	if err := st.replay.check(); err != nil {
 		return err
@@ -160,8 +162,8 @@ func (st *streamer) endReplay() error {
 	return nil
 }
 
-// betweenTransactions does all that has to happen between two transactions. A commit comes
-// just after a look, so a table that it lists as Following is exact.
+// betweenTransactions does all that has to happen between two transactions. A checkpoint comes just after a catalog
+// read, so a table that it lists as Following is exact.
 func (st *streamer) betweenTransactions(ctx context.Context, lsn pglogrepl.LSN) error {
 	if st.replay != nil {
 		if st.replay.covers(uint64(lsn)) && !st.out.Due() {
@@ -199,7 +201,7 @@ func (st *streamer) commit(ctx context.Context) error {
 	return st.out.Commit(ctx, envelope.Checkpoint{Position: st.source.position(st.token), Tables: st.checkpointTables()})
 }
 
-// refreshCatalog takes a new look.
+// refreshCatalog takes a new catalog snapshot, and checks the tables against it.
 func (st *streamer) refreshCatalog(ctx context.Context) error {
 	catalog, err := st.source.readCatalog(ctx, st.latest)
 	if err != nil {

@@ -10,23 +10,24 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// table is a selected table as the catalog had it at one look. It never
-// changes, and keeps its address from look to look until the catalog does.
+// table is a selected table as one catalog snapshot has it. It never changes, and later catalog snapshots share the
+// same pointer until the table changes in the catalog.
 type table struct {
 	// Table has the columns that are mirrored, each with its Fill.
 	*envelope.Table
 	tableSummary
 
 	all      []pg.Attribute // every live column
-	sent     []pg.Attribute // those that the log carries, excluded or not
+	sent     []pg.Attribute // the columns that the log carries, excluded or not
 	excluded exclusions
-	// resembling has those of them that are excluded only for their likeness to another.
+	// resembling has the columns that are excluded only for their resemblance to another.
 	resembling map[int16]columnRecord
 	// unknownMissingValue lists the columns whose value in older rows cannot be told.
 	unknownMissingValue []int
 }
 
-// tableSummary is cheap to read, and differs whenever anything about a table does.
+// tableSummary is a description of a table that is cheap to read, and that differs whenever anything about the table
+// does.
 type tableSummary struct {
 	class
 	selector   string
@@ -45,7 +46,8 @@ type class struct {
 	FullIdentity       bool
 	KeyAttnums         []int16
 	KeyIndex           uint32
-	// KeyConstraint outlasts a REINDEX. For a bare index it is that index.
+	// KeyConstraint is the OID of the key's constraint, which outlasts a REINDEX. For an index without a constraint it
+	// is the OID of the index.
 	KeyConstraint uint32
 	// Readable is false for a role that was granted only some columns.
 	SchemaUsable, Readable, RowSecurity bool
@@ -56,8 +58,8 @@ type class struct {
 	UserTypes   []uint32
 }
 
-// The key is the replica identity's index, and under FULL the primary key. A
-// deferrable one does not count: inside a transaction it may be held twice.
+// classesQuery reads a class for each OID. The key is the replica identity's index, and under FULL the primary key. A
+// deferrable key does not count, because inside a transaction two rows may share it.
 const classesQuery = `
 SELECT c.oid, n.nspname, c.relname, c.relkind = 'p', c.relpersistence <> 'p', c.relreplident = 'f',
        coalesce(k.attnums, '{}'), coalesce(k.indexrelid, 0),
@@ -78,7 +80,7 @@ LATERAL (
 WHERE c.oid = ANY($1)
 ORDER BY n.nspname, c.relname`
 
-// readColumns reads the columns of some of a look's tables.
+// readColumns reads the columns of some of a catalog snapshot's tables, and applies the exclusions to them.
 func (s *Source) readColumns(ctx context.Context, conn *pgx.Conn, catalog *catalogSnapshot, tables []*table) error {
 	oids := make([]uint32, len(tables))
 	for i, t := range tables {
@@ -124,7 +126,7 @@ func (s *Source) readColumns(ctx context.Context, conn *pgx.Conn, catalog *catal
 // sql returns the table's name, quoted.
 func (t *table) sql() string { return pg.TableName(t.Table) }
 
-// columnNames returns those of the live columns, by attnum.
+// columnNames returns the names of the live columns, by attnum.
 func (t *table) columnNames() map[int16]string {
 	names := make(map[int16]string, len(t.all))
 	for _, a := range t.all {
@@ -133,7 +135,7 @@ func (t *table) columnNames() map[int16]string {
 	return names
 }
 
-// attribute returns the live column with a number.
+// attribute returns the live column with an attnum.
 func (t *table) attribute(num int16) (pg.Attribute, bool) {
 	i, found := slices.BinarySearchFunc(t.all, num, func(a pg.Attribute, num int16) int { return int(a.Num - num) })
 	if !found {
@@ -142,12 +144,12 @@ func (t *table) attribute(num int16) (pg.Attribute, bool) {
 	return t.all[i], true
 }
 
-// columnIndex returns -1 for an id that none of the columns has.
+// columnIndex returns the index of the column with an ID, or -1.
 func columnIndex(columns []envelope.Column, id int) int {
 	return slices.IndexFunc(columns, func(c envelope.Column) bool { return c.ID == id })
 }
 
-// keyIDs returns the ids of the key's columns, with 0 for one that is not mirrored.
+// keyIDs returns the IDs of the key's columns, with 0 for a column that is not mirrored.
 func keyIDs(t *envelope.Table) []int {
 	ids := make([]int, len(t.Key))
 	for n, i := range t.Key {

@@ -9,10 +9,10 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// tableMeta is what a table's rows in the mirror rest on. It is stored with each
-// checkpoint, as the table's Memo.
+// tableMeta is the table metadata: the state of the source table that the mirror's rows are valid for. Each checkpoint
+// stores it, as the table's Memo.
 type tableMeta struct {
-	// OID is 0 if the table's ID says it.
+	// OID is the table's OID, or 0 if its ID is just the OID.
 	OID uint32 `json:"oid,omitempty"`
 	tableSelection
 	baseline
@@ -21,16 +21,17 @@ type tableMeta struct {
 	Exclusions json.RawMessage `json:"exclusions,omitempty"`
 }
 
-// baseline is a table's columns at a point that the stream has passed.
+// baseline is a table's columns at a point that the replication stream has passed.
 type baseline struct {
 	Sent []sentColumn `json:"sent"`
 	// Last is the highest attnum that had been given out.
 	Last int16 `json:"last"`
 	Full bool  `json:"full,omitempty"`
-	// LooseLabels holds the stamps of its types' loose labels.
+	// LooseLabels holds the stamps of the loose enum labels of the table's types. See typeStamp.
 	LooseLabels []string `json:"loose,omitempty"`
 }
 
+// sentColumn is a column that the log carries.
 type sentColumn struct {
 	Num      int16         `json:"n"`
 	Name     string        `json:"name"`
@@ -41,7 +42,7 @@ type sentColumn struct {
 
 func (c sentColumn) ref() pg.TypeRef { return pg.TypeRef{OID: c.Type, Modifier: c.Modifier} }
 
-// fingerprint is from the latest look that gave no cause for doubt.
+// fingerprint holds the stamps that reveal schema drift, from the latest catalog snapshot that showed none.
 type fingerprint struct {
 	Listing       string               `json:"listing"`
 	File          uint32               `json:"file"`
@@ -72,7 +73,10 @@ func newSentColumn(a pg.Attribute) sentColumn {
 }
 
 func (t *table) fingerprint() fingerprint {
-	v := fingerprint{Listing: t.listing.stamp, File: t.File, ColumnStamp: t.ColumnStamp, KeyConstraint: t.KeyConstraint, Parts: map[uint32]string{}, Types: t.types}
+	v := fingerprint{
+		Listing: t.listing.stamp, File: t.File, ColumnStamp: t.ColumnStamp,
+		KeyConstraint: t.KeyConstraint, Parts: map[uint32]string{}, Types: t.types,
+	}
 	for _, p := range t.partitions {
 		v.Parts[p.OID] = p.Stamp
 	}

@@ -56,7 +56,7 @@ func (set *tableSet) handleSnapshotError(ctx context.Context, t *tableState, tab
 	}
 }
 
-// observeCatalog takes in a catalog snapshot that is later than all before it. partial is the commit LSN of a
+// observeCatalog takes in a catalog snapshot that is later than all before it. stoppedIn is the commit LSN of a
 // transaction that has been delivered in part, or 0.
 func (set *tableSet) observeCatalog(ctx context.Context, catalog *catalogSnapshot, stoppedIn uint64) (err error) {
 	if err := set.source.unpublishUnselected(ctx, catalog); err != nil {
@@ -91,8 +91,8 @@ func (set *tableSet) observeCatalog(ctx context.Context, catalog *catalogSnapsho
 	return nil
 }
 
-// deselectUnconfigured leaves the tables that the Config has let go of since the last run.
-// They do not wait for the look to settle, since nothing in the backlog may touch them.
+// deselectUnconfigured removes the tables that have been taken out of the options since the last run. It does not wait
+// for the catalog snapshot to be applied, since nothing in the backlog may touch these tables.
 func (set *tableSet) deselectUnconfigured(ctx context.Context, first *catalogSnapshot) {
 	for oid, t := range set.ByKey {
 		hasItsName := func(now *table) bool { return now.Schema == t.Current.entry.Schema && now.Name == t.Current.entry.Name }
@@ -102,13 +102,15 @@ func (set *tableSet) deselectUnconfigured(ctx context.Context, first *catalogSna
 	}
 }
 
+// observeTable checks a table whose description in the catalog has changed. now is nil if the table is gone or not
+// selected.
 func (set *tableSet) observeTable(ctx context.Context, t *tableState, now *table, stoppedIn uint64) {
 	t.unmirrored = nil
 	if !t.Current.live() && t.Next == nil {
 		t.Wanted, t.NotBefore = true, time.Time{}
 	}
 	if now != nil && !slices.Equal(t.Current.entry.Excluded, now.Excluded) {
-		set.CheckpointNow = true // so that sinks erase a column before any of the backlog
+		set.CheckpointNow = true // Sinks then erase a column before they take any of the backlog.
 	}
 	for _, l := range t.lineages() {
 		l.observe(now)
@@ -120,7 +122,7 @@ func (set *tableSet) observeTable(ctx context.Context, t *tableState, now *table
 	}
 }
 
-// applyPending adopts the looks whose marks the stream has reached.
+// applyPending adopts the catalog snapshots whose high watermarks the replication stream has reached.
 func (set *tableSet) applyPending(ctx context.Context, reached uint64) {
 	for len(set.pending) > 0 && uint64(set.pending[0].highWatermark) <= reached {
 		set.applied, set.pending = set.pending[0], set.pending[1:]
@@ -128,7 +130,7 @@ func (set *tableSet) applyPending(ctx context.Context, reached uint64) {
 			now := set.applied.tables[oid]
 			for _, l := range t.lineages() {
 				switch {
-				case now == nil || now != set.latest.tables[oid] || !l.live(): // a later look will tell
+				case now == nil || now != set.latest.tables[oid] || !l.live(): // A later catalog snapshot will decide.
 				case l.drift.reason != "":
 					set.RequestResnapshot(ctx, t, l.drift.reason, 0)
 				default:
@@ -141,9 +143,9 @@ func (set *tableSet) applyPending(ctx context.Context, reached uint64) {
 	}
 }
 
-// syncTables gives the roster the settled look's tables, under their names. A
-// table whose name passes to one that has yet to be copied keeps it until then,
-// so that readers of that name always find rows.
+// syncTables adds, drops, deselects and renames tables to match the applied catalog snapshot. A table whose name passes
+// to one that has yet to get its first snapshot keeps the name until then, so that readers of that name always find
+// rows.
 func (set *tableSet) syncTables(ctx context.Context) {
 	if set.applied == nil {
 		return

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 	"github.com/tailrace-cdc/tailrace/source/internal/tablestate"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
@@ -19,16 +20,17 @@ const (
 	handoverPoll    = 200 * time.Millisecond
 )
 
-// A mirror's slot is named after its publication, with a suffix of fixed length.
+// sharedQuery asks whether another mirror's slot reads the publication. A mirror's slot is named after its publication,
+// with a suffix of fixed length.
 const sharedQuery = `
 SELECT EXISTS (SELECT FROM pg_replication_slots WHERE database = current_database()
                AND slot_name <> $1 AND starts_with(slot_name, $2 || '_') AND length(slot_name) = length($1))`
 
-// unselectedToRemove returns the tables that have to leave our own publication, because they are not selected.
-// Postgres refuses the UPDATEs of a published table as soon as it loses its replica identity.
+// unselectedToRemove returns the tables that have to leave the mirror's own publication, because they are not selected.
+// Postgres rejects the UPDATEs of a published table as soon as the table loses its replica identity.
 //
-// Mirrors of one name share a publication, and do not know each other's selection.
-// While there is another, only a table whose UPDATEs already fail has to leave.
+// Mirrors of one name share a publication, and do not know each other's selection. While there is another such mirror,
+// only a table whose UPDATEs already fail has to leave.
 func (s *Source) unselectedToRemove(ctx context.Context, catalog *catalogSnapshot) ([]*relation, error) {
 	if len(catalog.unselected) == 0 {
 		return nil, nil
@@ -58,7 +60,8 @@ func (s *Source) unselectedToRemove(ctx context.Context, catalog *catalogSnapsho
 	return failing, pg.Classify(err)
 }
 
-// unpublishUnselected logs a failure, and tries again with a later look.
+// unpublishUnselected takes the tables that are not selected out of the publication. If that fails for a table, it logs
+// the failure, and a later call tries again.
 func (s *Source) unpublishUnselected(ctx context.Context, catalog *catalogSnapshot) error {
 	if s.cfg.Before != 0 || time.Now().Before(s.unpublishAfter) {
 		return nil
@@ -77,15 +80,15 @@ func (s *Source) unpublishUnselected(ctx context.Context, catalog *catalogSnapsh
 			s.unpublishAfter = time.Now().Add(lockedPause)
 		default:
 			s.log.WarnContext(ctx, "a table that is not selected stays in the publication", "table", r.String(), "error", failure,
-				"have_its_owner_run", s.unpublishSQL(r))
+				"fix", "have its owner run "+s.unpublishSQL(r))
 			s.unpublishAfter = time.Now().Add(tablestate.LongestRetryPause)
 		}
 	}
 	return err
 }
 
-// Unpublish takes the tables that the Config does not select out of the publication of the
-// mirror that has a slot and a checkpoint. It needs no Claim, and says what is left to do.
+// Unpublish takes the tables that the options do not select out of the publication of the mirror that has a slot and a
+// checkpoint. It needs no Claim, and returns notes on what is left to do.
 func (s *Source) Unpublish(ctx context.Context, slot string, mirrored envelope.Checkpoint) (notes []string, err error) {
 	found, err := pg.ReadSlot(ctx, s.conn, slot)
 	if err != nil || s.cfg.External || (!found.Exists && mirrored.IsZero()) {
@@ -100,9 +103,11 @@ func (s *Source) Unpublish(ctx context.Context, slot string, mirrored envelope.C
 		return nil, err
 	}
 	toRemove, err := s.unselectedToRemove(ctx, catalog)
-	// A process that still has the old selection would publish them again.
+	// A running process that still has the old selection would publish the tables again.
 	for deadline := time.Now().Add(handoverTimeout); err == nil && found.Active && len(toRemove) > 0 && time.Now().Before(deadline); {
-		time.Sleep(handoverPoll)
+		if err = retry.Sleep(ctx, handoverPoll); err != nil {
+			break
+		}
 		if catalog, err = s.readCatalog(ctx, catalog); err == nil {
 			toRemove, err = s.unselectedToRemove(ctx, catalog)
 		}

@@ -12,9 +12,9 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// checkSelection refuses what is most likely a mistake before a first copy.
-// Later a table may well have been dropped, or go wrong while the others go on,
-// and that holds for a new snapshot of every table too.
+// checkSelection rejects what is most likely a mistake in the options, before an initial snapshot. For a mirror that
+// has run before it is lenient, even ahead of a new snapshot of every table: a table may well have been dropped, or
+// have a problem while the others go on.
 func (s *Source) checkSelection(ctx context.Context, catalog *catalogSnapshot, from envelope.Checkpoint) error {
 	pub, err := s.readPublication(ctx, s.conn)
 	if err != nil {
@@ -49,7 +49,7 @@ func (s *Source) checkSelection(ctx context.Context, catalog *catalogSnapshot, f
 	return errors.Join(problems...)
 }
 
-// unmatched returns the names that mean nothing.
+// unmatched returns an error for each name in the options that matches nothing.
 func (s *Source) unmatched(catalog *catalogSnapshot, pub publication) []error {
 	_, problems := s.selection(catalog.relations, pub)
 	for _, name := range s.cfg.ExcludeTables {
@@ -64,12 +64,12 @@ func (s *Source) errNoTable() error {
 	return check.Errorf("database %s has no table to mirror", s.server.Database).WithFix("check the database name in the source URL")
 }
 
-// validateTable says why a table cannot be copied and followed.
+// validateTable returns the first of a table's tableProblems, or nil.
 func (s *Source) validateTable(catalog *catalogSnapshot, t *table) error {
 	return cmp.Or(s.tableProblems(catalog, t)...)
 }
 
-// tableProblems returns every reason, in the order in which to mend them.
+// tableProblems returns every reason why a table cannot be mirrored, in the order in which to fix them.
 func (s *Source) tableProblems(catalog *catalogSnapshot, t *table) (problems []error) {
 	if err := t.validateStorage(); err != nil {
 		return []error{err}
@@ -83,15 +83,17 @@ func (s *Source) tableProblems(catalog *catalogSnapshot, t *table) (problems []e
 		problems = append(problems, pg.ErrorWithSQL(fmt.Sprintf("table %s is unlogged, so Postgres does not log its changes", t),
 			"run %s, or leave it out", "ALTER TABLE "+t.sql()+" SET LOGGED"))
 	case unlogged != "":
-		problems = append(problems, fmt.Errorf("partition %s of table %s is unlogged or foreign, so Postgres does not log its changes; "+
-			"make it an ordinary table, or leave %[2]s out", unlogged, t))
+		problems = append(problems, check.Errorf("partition %s of table %s is unlogged or foreign, so Postgres does not log its changes", unlogged, t).
+			WithFix("make it an ordinary table, or leave %s out", t))
 	}
 	problems = append(problems, t.writeHazards()...)
 	if slices.Contains(t.Key, -1) {
-		problems = append(problems, fmt.Errorf("a key column of table %s is generated, excluded or left out of the publication, so its rows cannot be told apart; "+
-			"publish the whole key, or leave the table out", t))
+		problems = append(problems, check.Errorf("a key column of table %s is generated, excluded or left out of the publication, so its rows cannot be told apart", t).
+			WithFix("publish the whole key, or leave the table out"))
 	}
-	covered := slices.ContainsFunc(catalog.relations.ancestors(catalog.relations.byOID[t.OID]), func(r *relation) bool { return catalog.tables[r.OID] != nil })
+	covered := slices.ContainsFunc(catalog.relations.ancestors(catalog.relations.byOID[t.OID]), func(r *relation) bool {
+		return catalog.tables[r.OID] != nil
+	})
 	switch {
 	case t.listing.published():
 	case s.cfg.External:
@@ -106,7 +108,7 @@ func (s *Source) tableProblems(catalog *catalogSnapshot, t *table) (problems []e
 	return append(problems, access.Problems(s.server.Role)...)
 }
 
-// writeHazard says why the application's own writes fail while the table is published.
+// writeHazard returns an error if the application's own writes would fail while the table is published.
 func (t *table) writeHazard() error { return cmp.Or(t.writeHazards()...) }
 
 func (t *table) writeHazards() (hazards []error) {
@@ -121,8 +123,8 @@ func (t *table) writeHazards() (hazards []error) {
 		}
 	}
 	if t.FullIdentity && slices.ContainsFunc(t.all, func(a pg.Attribute) bool { return a.Generated == "v" }) {
-		hazards = append(hazards, fmt.Errorf("table %s has REPLICA IDENTITY FULL and a virtual column, so publishing it would make its UPDATEs fail; "+
-			"identify its rows by a key, or leave it out", t))
+		hazards = append(hazards, check.Errorf("table %s has REPLICA IDENTITY FULL and a virtual column, so publishing it would make its UPDATEs fail", t).
+			WithFix("identify its rows by a key, or leave it out"))
 	}
 	return hazards
 }

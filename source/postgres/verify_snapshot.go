@@ -12,9 +12,10 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// Snapshot is the database at one position. It takes over its Source's connection.
+// Snapshot is a transaction snapshot of the database, which verify compares with the target. It takes over its Source's
+// connection.
 type Snapshot struct {
-	// LSN is above the CommitLSN of just the transactions that it has.
+	// LSN is above the CommitLSN of exactly the transactions that the snapshot sees.
 	LSN uint64
 
 	*snapshotReader
@@ -22,8 +23,8 @@ type Snapshot struct {
 	stopYielding func()
 }
 
-// OpenSnapshot returns the present, as a mirror with a checkpoint selects it. It
-// waits for open transactions to end, and leaves nothing behind.
+// OpenSnapshot takes a transaction snapshot of the tables that a mirror with a checkpoint selects. It waits for open
+// transactions to end, and leaves nothing behind.
 func (s *Source) OpenSnapshot(ctx context.Context, mirrored envelope.Checkpoint) (driver.SourceSnapshot, error) {
 	if err := s.CheckServer(ctx); err != nil {
 		return nil, err
@@ -37,7 +38,7 @@ func (s *Source) OpenSnapshot(ctx context.Context, mirrored envelope.Checkpoint)
 		return nil, err
 	}
 	if was := mirrored.Position.Source; was != s.identity {
-		return nil, check.Errorf("the mirror was copied from %s, and the source is %s", was, s.identity).WithFix("check both URLs")
+		return nil, check.Errorf("the mirror's snapshot came from %s, and the source is %s", was, s.identity).WithFix("check both URLs")
 	}
 	if _, _, err := s.begin(ctx, mirrored); err != nil {
 		return nil, err
@@ -57,7 +58,7 @@ func (s *Source) OpenSnapshot(ctx context.Context, mirrored envelope.Checkpoint)
 	return p, nil
 }
 
-// Tables returns those that are selected, by name.
+// Tables returns the selected tables, in the order of their names.
 func (p *Snapshot) Tables([]*envelope.Table) (tables []*envelope.Table) {
 	for _, t := range p.catalog.order {
 		tables = append(tables, t.Table)
@@ -65,15 +66,15 @@ func (p *Snapshot) Tables([]*envelope.Table) (tables []*envelope.Table) {
 	return tables
 }
 
-// Matches reports whether a checkpoint's table rests on the very catalog that is
-// present. If it does not, some DDL has yet to reach one of the two.
+// Matches reports whether a checkpoint's table has exactly the definition that the snapshot sees. If it does not, some
+// DDL has yet to reach the mirror or the snapshot.
 func (p *Snapshot) Matches(entry *envelope.Table) bool {
 	now := p.catalog.tables[p.source.ids.oid(entry.ID)]
 	mirrored, err := resumeLineage(entry)
 	if now == nil || err != nil {
 		return false
 	}
-	was, _ := json.Marshal(tableMeta{baseline: mirrored.meta.baseline, fingerprint: mirrored.meta.fingerprint}) // nothing in it can fail
+	was, _ := json.Marshal(tableMeta{baseline: mirrored.meta.baseline, fingerprint: mirrored.meta.fingerprint}) // Encoding this type cannot fail.
 	is, _ := json.Marshal(tableMeta{baseline: now.baseline(), fingerprint: now.fingerprint()})
 	// A currency is in no catalog, and shows only in how money is described.
 	rescaled := func(column envelope.Column) bool {
@@ -83,9 +84,9 @@ func (p *Snapshot) Matches(entry *envelope.Table) bool {
 	return bytes.Equal(was, is) && !slices.ContainsFunc(entry.Columns, rescaled)
 }
 
-// Query runs a query of one of its Tables, which it makes from a relation of the published rows. If it has to give way
-// to DDL, it runs the query once for each part of the table. It fails with a source.ErrInterrupted after DDL that spoils
-// the table, and once the snapshot has ended for a statement that waited for that.
+// Query runs a query over one of the snapshot's Tables. The function query builds it from a relation of the published
+// rows. If Query has to release its lock for DDL, it runs the query once for each part of the table. It fails with a
+// source.ErrInterrupted after DDL that invalidates the table, and once the snapshot has yielded to a waiting statement.
 func (p *Snapshot) Query(ctx context.Context, of *envelope.Table, query func(from string) string, width int, each func(envelope.Row) error) error {
 	t := p.catalog.tables[p.source.ids.oid(of.ID)]
 	rows, err := p.query(ctx, t)
@@ -95,7 +96,7 @@ func (p *Snapshot) Query(ctx context.Context, of *envelope.Table, query func(fro
 	return p.explainYield(markDDLConflict(err))
 }
 
-// Close closes the connections that the Present has opened. The snapshot ends with its Source.
+// Close closes the connections that the Snapshot has opened. The transaction snapshot ends with its Source.
 func (p *Snapshot) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), pg.CleanupTimeout)
 	defer cancel()

@@ -166,7 +166,7 @@ func (s *Set[K, L, T]) RequestResnapshot(ctx context.Context, t T, reason string
 // Stale is driver.SourceOptions.Stale.
 func (s *Set[K, L, T]) ResnapshotIfStale(ctx context.Context, t T, stale []string) {
 	if entry := s.current(t); entry.Status == envelope.Following && slices.Contains(stale, entry.Lineage()) {
-		s.RequestResnapshot(ctx, t, "a new copy was asked for", 0)
+		s.RequestResnapshot(ctx, t, "a new snapshot was requested", 0)
 	}
 }
 

@@ -118,7 +118,7 @@ func TestTransitions(t *testing.T) {
 		"":            {entries: "a.1 v1 following", active: "a.1"},
 		"want":        {entries: "a.1 v1 following", active: "a.1"},
 		"other-stale": {entries: "a.1 v1 following", active: "a.1"},
-		"stale":       {entries: "a.1 v1 copying a new copy was asked for", checkpointNow: true, due: true, awaited: true},
+		"stale":       {entries: "a.1 v1 copying a new snapshot was requested", checkpointNow: true, due: true, awaited: true},
 
 		"request":                          {entries: waiting, checkpointNow: true, due: true, awaited: true},
 		"request checkpoint request-again": {entries: waiting, due: true, awaited: true},

@@ -10,16 +10,15 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// The log gives a table's columns by name and type, and never by attnum, which
-// alone tells a renamed column from a dropped and an added one. What is known
-// is a baseline from before, a look from after, and that attnums only rise. So
-// the log's columns are lined up with every attnum that they could have had,
-// in every way that they could have had it.
+// The log gives a table's columns by name and type, and never by attnum, although only the attnum tells a renamed
+// column from a dropped and an added one. What is known is a baseline from before, a catalog snapshot from after, and
+// that attnums only rise. So the log's columns are matched with every attnum that they could have had, in every way
+// that they could have had it.
 
 // A candidate is an attnum that the log may be sending.
 type candidate struct {
-	sentColumn // only Num is known of one that came and went unseen
-	// dropped is set if the look lacks it, and fresh if the baseline does.
+	sentColumn // Only Num is known of a column that was added and dropped between two catalog reads.
+	// dropped is set if the catalog snapshot lacks the column, and added is set if the baseline lacks it.
 	dropped, added bool
 }
 
@@ -38,9 +37,9 @@ func candidatesBetween(was baseline, now *table) (candidates []candidate) {
 	return candidates
 }
 
-// matches reports whether a column of the log could be the slot's. Names prove
-// nothing, since any may have been given for a while. Nor does the exact type
-// of a doomed one, which can change within its kind without a rewrite.
+// matches reports whether a column of the log could be the candidate. Names prove nothing, since a column may have had
+// any name for a while. Nor does the exact type of a dropped column, which can change within its kind without a
+// rewrite.
 func (s candidate) matches(c pg.Attribute) bool {
 	kind := c.Column().Type.Kind
 	switch {
@@ -62,8 +61,8 @@ var (
 	errAmbiguous      = errors.New("a column was dropped and one like it added, and the log cannot tell them apart")
 )
 
-// matchColumns returns the attnum of each column. It is 0 for one that could be any
-// of several, all of which are doomed anyway.
+// matchColumns returns the attnum of each column. The attnum is 0 for a column that could be any of several candidates,
+// all of which have been dropped anyway.
 func matchColumns(columns []pg.Attribute, candidates []candidate) ([]int16, error) {
 	possible, fits := possibleMatches(columns, candidates, candidate.matches)
 	if !fits {
@@ -80,10 +79,11 @@ func matchColumns(columns []pg.Attribute, candidates []candidate) ([]int16, erro
 	return nums, nil
 }
 
-// possibleMatches returns the index of each slot that each column could be, and false if the columns fit the slots in no way.
+// possibleMatches returns, for each column, the indexes of the candidates that it could be. It reports false if there
+// is no way to match all the columns.
 func possibleMatches(columns []pg.Attribute, candidates []candidate, holds func(candidate, pg.Attribute) bool) ([][]int, bool) {
-	// whole[i][j]: columns from i on can be slots from j on. A doomed slot may
-	// be passed over anywhere, and a fresh one only with all that follow it.
+	// whole[i][j] is set if the columns from i on can be the candidates from j on. A dropped candidate may be skipped
+	// anywhere, and an added one only together with all that follow it.
 	whole := make([][]bool, len(columns)+1)
 	for i := range slices.Backward(whole) {
 		whole[i] = make([]bool, len(candidates)+1)

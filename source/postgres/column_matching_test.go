@@ -24,7 +24,7 @@ func attributes(text string) (all []pg.Attribute) {
 	return all
 }
 
-func TestAlign(t *testing.T) {
+func TestMatchColumns(t *testing.T) {
 	for name, c := range map[string]struct {
 		was, log, now string
 		last          int16
@@ -35,7 +35,7 @@ func TestAlign(t *testing.T) {
 		"after it":                 {"1id 2a 3b", "id b", "1id 3b", 3, "[1 3]"},
 		"between two adds":         {"1id", "id a", "1id 2a 3b", 3, "[1 2]"},
 		"another kind is added":    {"1id 2a", "id B", "1id 3B", 3, "[1 3]"},
-		"either of two doomed":     {"1id 2a 3b", "id b", "1id", 3, "[1 0]"},
+		"either of two dropped":    {"1id 2a 3b", "id b", "1id", 3, "[1 0]"},
 		"one that came and went":   {"1id", "id t A", "1id 3A", 3, "[1 2 3]"},
 		"dropped and added again":  {"1id 2a", "id a", "1id 3a", 3, errAmbiguous.Error()},
 		"added, dropped and added": {"1id", "id a", "1id 3a", 3, errAmbiguous.Error()},

@@ -13,18 +13,17 @@ import (
 // A typeStamp tells whether a type's values still read as they did. Renaming
 // an enum's label or altering a composite changes them without touching a row.
 type typeStamp struct {
-	// Labels are those of an enum, or of a domain over one. New ones are harmless.
+	// Labels are the stamps of the labels of an enum, or of a domain over one. A new label is harmless.
 	Labels []string `json:"labels,omitempty"`
-	// Nested sums up every enum and composite inside any other type.
+	// Nested is a hash of every enum and composite inside any other type.
 	Nested string `json:"nested,omitempty"`
-	// loose holds the text of each of the Labels that was written by a command of
-	// its own, and so may have had another. The rest date from CREATE TYPE.
+	// loose holds, by stamp, the text of each label that was written by a command of its own, and so may have been
+	// renamed. The other labels date from CREATE TYPE.
 	loose map[string]string
 }
 
-// ambiguousLabels returns the labels that may have stood for another in the log. That
-// takes two loose ones that a baseline did not have: one alone would show, as a
-// label that the catalog lacks.
+// ambiguousLabels returns the labels that may have stood for another in the log. That takes two loose labels that a
+// baseline did not have: the renaming of one alone would show, as a label that the catalog lacks.
 func (t typeStamp) ambiguousLabels(baseline []string) (labels []string) {
 	for stamp, text := range t.loose {
 		if !slices.Contains(baseline, stamp) {
@@ -71,7 +70,7 @@ SELECT top, array_agg(piece) FILTER (WHERE NOT nested),
        json_object_agg(piece, loose) FILTER (WHERE loose IS NOT NULL AND NOT nested)
 FROM pieces GROUP BY top`
 
-// readTypeStamps returns the stamps of those of the tables' types that have one.
+// readTypeStamps returns, by OID, the stamp of each of the tables' types that has one.
 func readTypeStamps(ctx context.Context, conn *pgx.Conn, classes []class) (map[uint32]typeStamp, error) {
 	var oids []uint32
 	for _, c := range classes {
