@@ -7,7 +7,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// imageDefaults are what Debezium's image has in its worker's file.
+// imageDefaults are the worker properties that Debezium's container image starts with.
 var imageDefaults = properties.Set{
 	"group.id": "1", "status.storage.topic": "connect-status",
 	"key.converter": "org.apache.kafka.connect.json.JsonConverter", "value.converter": "org.apache.kafka.connect.json.JsonConverter",
@@ -24,7 +24,7 @@ var bareNames = map[string]string{
 	"OFFSET_FLUSH_INTERVAL_MS": "offset.flush.interval.ms",
 }
 
-// keySpelling is that of Confluent's image. Debezium's has only the last rule.
+// keySpelling turns a variable's name into a key, as Confluent's image does. Debezium's image has only the last rule.
 var keySpelling = strings.NewReplacer("___", "-", "__", "_", "_", ".")
 
 // prefixed returns the properties that CONNECT_* variables set.
@@ -32,7 +32,7 @@ func prefixed(environment []string) properties.Set {
 	set := properties.Set{}
 	for _, variable := range environment {
 		name, value, _ := strings.Cut(variable, "=")
-		// Kubernetes sets these for a service that is named connect.
+		// Kubernetes sets CONNECT_SERVICE_* and CONNECT_PORT* for a service that is named connect.
 		if name, found := strings.CutPrefix(name, "CONNECT_"); found && !strings.HasPrefix(name, "SERVICE_") && !strings.HasPrefix(name, "PORT") {
 			set[keySpelling.Replace(strings.ToLower(name))] = value
 		}
@@ -40,8 +40,8 @@ func prefixed(environment []string) properties.Set {
 	return set
 }
 
-// fromImage returns the properties that a container of either image would have.
-// It returns nil if the environment names no broker, and so is not such a container's.
+// fromImage returns the properties that a container of Debezium's or Confluent's image would have. It returns nil if
+// the environment names no broker, and so does not belong to such a container.
 func fromImage(environment []string) properties.Set {
 	bare := properties.Set{}
 	for _, variable := range environment {

@@ -10,8 +10,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/ui/console"
 )
 
-// ReadHost reads a worker's properties as Load does, and returns what that worker would
-// lend to its connectors, even if the report has errors. It returns nil for a connector's.
+// ReadHost reads a worker's properties as Load does, and returns the Host that its connectors would get, even if the
+// report has errors. It returns nil if the properties are a connector's.
 func ReadHost(given properties.Set, environment []string, report *properties.Report) *task.Host {
 	w, given := &Worker{logs: loggers.New(console.New(io.Discard, false))}, maps.Clone(given)
 	maps.Copy(given, prefixed(environment))

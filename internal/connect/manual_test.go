@@ -21,14 +21,17 @@ import (
 
 const manualHead = `# Compatibility
 
-This page is made from the definitions that validate a config, by
-` + "`go test ./internal/connect -update`" + `.
+This page lists the properties of a worker, and of each connector, converter and transform. A property works as it
+does in Debezium 3.7, Confluent's S3 sink and Kafka Connect 4, unless its note says otherwise.
 
-A property does what it does in Debezium 3.7, Confluent's S3 sink and Kafka Connect 4, unless a note says
-otherwise. One that is **refused** fails validation if it is set to anything but its
-default. One with **no effect** tunes something that Tailrace does in another way, and
-never changes a record. Keys that are not listed are ignored, as they are there, with a
-warning if one is near a listed key.
+- A property that is **not supported** fails validation if it is set to anything but its default. So does a value that
+  is listed as not supported.
+- A property that is **ignored** is accepted and has no effect. It tunes something that Tailrace does in another way,
+  and never changes a record.
+- A key that is not listed is ignored, as it is in Kafka Connect. Tailrace warns if it looks like a typo of a listed key.
+
+The page is generated from the definitions that validate a config. To update it, run
+` + "`go test ./internal/connect -update`" + `.
 `
 
 // writeManual writes the compatibility tables, in Markdown.
@@ -41,15 +44,15 @@ func writeManual(w io.Writer) {
 		}
 	}
 	section("Worker", properties.Class{Definitions: definitions})
-	section("Kafka's security", properties.Class{Note: "For the worker, and under the prefix of [each other client](../guides/kafka-security.md).", Definitions: auth.Definitions})
-	section("Producer", properties.Class{Note: "Under `producer.` in a worker, and `producer.override.` in a connector.", Definitions: task.ProducerDefinitions})
-	section("Consumer", properties.Class{Note: "Under `consumer.` in a worker, and `consumer.override.` in a sink.", Definitions: task.ConsumerDefinitions})
+	section("Kafka's security", properties.Class{Note: "These apply to the worker, and also under the prefix of [each other client](../guides/kafka-security.md).", Definitions: auth.Definitions})
+	section("Producer", properties.Class{Note: "Set these under `producer.` in a worker, and `producer.override.` in a connector.", Definitions: task.ProducerDefinitions})
+	section("Consumer", properties.Class{Note: "Set these under `consumer.` in a worker, and `consumer.override.` in a sink.", Definitions: task.ConsumerDefinitions})
 	section("Every connector", properties.Class{Definitions: task.Definitions})
 	section("Every source", properties.Class{Definitions: task.SourceDefinitions})
 	section("Every sink", properties.Class{Definitions: task.SinkDefinitions})
 	var connectors []properties.Class
 	for _, class := range task.Classes {
-		switch class.Name { // which would repeat most of Postgres's
+		switch class.Name { // The full MySQL and MariaDB tables would repeat most of Postgres's.
 		case mysqlconnector.Class.Name:
 			class.Definitions = mysqlconnector.Definitions
 		case mysqlconnector.MariaDBClass.Name:
@@ -87,10 +90,10 @@ func writeClass(w io.Writer, class properties.Class) {
 		fmt.Fprintf(w, "| %s |\n", strings.ReplaceAll(row, "\x00", " | "))
 	}
 	if plain != nil {
-		fmt.Fprintf(w, "\nWith no default: %s.\n", code(plain...))
+		fmt.Fprintf(w, "\nSupported, with no default: %s.\n", code(plain...))
 	}
 	if ignored != nil {
-		fmt.Fprintf(w, "\nWith no effect: %s.\n", code(ignored...))
+		fmt.Fprintf(w, "\nIgnored: %s.\n", code(ignored...))
 	}
 }
 
@@ -102,11 +105,11 @@ func notes(d properties.Definition) string {
 		}
 	}
 	add(d.Required, "Required.")
-	add(d.Support == properties.Rejected, "**Refused.**")
-	add(d.Support == properties.Ignored, "No effect.")
+	add(d.Support == properties.Rejected, "**Not supported.**")
+	add(d.Support == properties.Ignored, "Ignored.")
 	add(d.Choices != nil, code(d.Choices...)+".")
-	add(d.Unsupported != nil, "**Refused:** "+code(d.Unsupported...)+".")
-	add(d.Aliases != nil, "Also spelt "+code(d.Aliases...)+".")
+	add(d.Unsupported != nil, "**Not supported:** "+code(d.Unsupported...)+".")
+	add(d.Aliases != nil, "Also named "+code(d.Aliases...)+".")
 	add(d.Note != "", d.Note)
 	return strings.Join(notes, " ")
 }

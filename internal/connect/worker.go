@@ -1,9 +1,9 @@
-// Package connect stands in for a Kafka Connect worker. It joins its parts:
+// Package connect is the replacement for a Kafka Connect worker. It reads the worker's config, and starts its parts:
 //
-//   - rest takes users' requests, and herd carries them out;
-//   - ledger keeps the connectors and their statuses, where all workers see them;
-//   - group decides which worker runs which, and for how long it may;
-//   - job runs one.
+//   - rest serves the REST API, and herder carries out its requests and keeps this worker's tasks running;
+//   - storage holds the connectors' configs, statuses and offsets, where all workers see them;
+//   - group decides which worker runs which task, and for how long it may;
+//   - task runs a connector's tasks.
 package connect
 
 import (
@@ -26,21 +26,21 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/ui/console"
 )
 
-// definitions are a worker's, beside signin's.
+// definitions are the worker's properties, apart from those in auth.Definitions.
 var definitions = slices.Concat(rest.Definitions, provider.Definitions, herder.Definitions)
 
 // ErrNoWorker says that neither a file nor the environment describes a worker.
 var ErrNoWorker = errors.New("give a worker's properties file, or set BOOTSTRAP_SERVERS or CONNECT_BOOTSTRAP_SERVERS as for a Connect image")
 
-// Worker is a worker's config with those of the connectors that it is given, all checked.
+// Worker is a validated worker config, with the connectors that were given to it as files.
 type Worker struct {
 	logs   *loggers.Set
 	herder *herder.Herder
 	api    *rest.Config
 }
 
-// Load reads a worker's file and then connectors' files, logs their warnings,
-// and returns all their errors. With no file it goes by the environment. It connects to nothing.
+// Load reads a worker's file and then connectors' files, logs their warnings, and returns all their errors. With no
+// file it reads the environment. It does not connect to anything.
 func Load(log *console.Console, environment []string, paths ...string) (*Worker, error) {
 	w := &Worker{logs: loggers.New(log)}
 	if len(paths) == 0 {
@@ -52,7 +52,7 @@ func Load(log *console.Console, environment []string, paths ...string) (*Worker,
 	}
 	err := w.load(paths[0], func(given properties.Set, report *properties.Report) {
 		if more := prefixed(environment); len(more) > 0 {
-			w.logs.Worker().Info("CONNECT_* variables are laid over the worker's file", "keys", slices.Sorted(maps.Keys(more)))
+			w.logs.Worker().Info("CONNECT_* variables override the worker's file", "keys", slices.Sorted(maps.Keys(more)))
 			maps.Copy(given, more)
 		}
 		w.readWorker(given, report)
@@ -101,10 +101,10 @@ func (w *Worker) readWorker(given properties.Set, report *properties.Report) {
 	})
 }
 
-// Log returns that of the connectors.
+// Log returns the connectors' logger.
 func (w *Worker) Log() *slog.Logger { return w.logs.Connectors() }
 
-// Metrics returns the meters of the tasks that it has.
+// Metrics returns the meters of this worker's tasks.
 func (w *Worker) Metrics() *metrics.Registry { return w.herder.Metrics() }
 
 // Run serves the API and runs connectors until ctx ends.
@@ -129,5 +129,5 @@ func (w *Worker) Run(ctx context.Context, version string) error {
 	return nil
 }
 
-// OnMirror has a function called before each run of a mirror. It must come before Run.
+// OnMirror sets a function to call before each run of a mirror. It must be called before Run.
 func (w *Worker) OnMirror(do func()) { w.herder.Host().OnMirror = do }

@@ -13,7 +13,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 )
 
-// CheckCluster returns the check of a cluster. If that answers, it goes on with more, which may be nil.
+// CheckCluster returns the check of a cluster. If the cluster answers, the check continues with more, which may be nil.
 func CheckCluster(cluster Cluster, more func(ctx context.Context, n check.Notes, client *kgo.Client, brokers int) error) check.Check {
 	return check.Check{"broker", func(ctx context.Context, n check.Notes) error {
 		client, err := cluster.Dial(ctx)
@@ -25,7 +25,7 @@ func CheckCluster(cluster Cluster, more func(ctx context.Context, n check.Notes,
 		if err != nil {
 			return fmt.Errorf("list the brokers: %w", err)
 		}
-		// A seed may well answer while the addresses that it hands out lead nowhere.
+		// A seed may answer although the addresses that it advertises are unreachable.
 		var answering int
 		for _, b := range metadata.Brokers {
 			if _, err := client.Broker(int(b.NodeID)).Request(ctx, kmsg.NewPtrApiVersionsRequest()); err != nil {

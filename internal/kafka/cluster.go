@@ -16,7 +16,7 @@ import (
 
 const dialTimeout = 10 * time.Second
 
-// ErrUnreachable marks a cluster that did not answer, or a service that its sign-in needs.
+// ErrUnreachable marks a transient failure of a cluster, or of a service that is needed to authenticate to it.
 var ErrUnreachable = retry.Transient(errors.New("cannot reach a Kafka broker"))
 
 // Cluster says how to reach a cluster.
@@ -25,11 +25,11 @@ type Cluster struct {
 	// TLS and SASL are nil where they are not used.
 	TLS  *tls.Config
 	SASL sasl.Mechanism
-	// Guard, if set, is asked just before each write to a broker, and forbids it with an error.
+	// Guard, if set, is called just before each write to a broker's connection. An error forbids the write.
 	Guard func() error
 }
 
-// Dial is Cluster.Dial, in plaintext.
+// Dial is like Cluster.Dial, for a cluster without TLS or SASL.
 func Dial(ctx context.Context, seeds []string, opts ...kgo.Opt) (*kgo.Client, error) {
 	return Cluster{Seeds: seeds}.Dial(ctx, opts...)
 }
@@ -78,7 +78,8 @@ func (c Cluster) connect(ctx context.Context, network, address string) (conn net
 	return guardedConn{conn, c.Guard}, nil
 }
 
-// guardedConn checks as late as can be, since a client holds records in buffers and retries.
+// guardedConn calls a guard before each write. The check is made as late as possible, since a client buffers and
+// retries records.
 type guardedConn struct {
 	net.Conn
 	guard func() error

@@ -17,14 +17,14 @@ import (
 type Compacted struct {
 	Cluster Cluster
 	Name    string
-	// Partitions, Replicas and Config apply if the topic has to be made.
+	// Partitions, Replicas and Config apply if the topic has to be created.
 	Partitions, Replicas int
 	Config               map[string]*string
 }
 
 const policyKey = "cleanup.policy"
 
-// Ensure is Find, but makes a topic that does not exist.
+// Ensure is like Find, but creates the topic if it does not exist.
 func (t Compacted) Ensure(ctx context.Context, client *kgo.Client) (partitions int, err error) {
 	if partitions, err = t.Find(ctx, client); partitions > 0 || err != nil {
 		return partitions, err
@@ -39,8 +39,8 @@ func (t Compacted) Ensure(ctx context.Context, client *kgo.Client) (partitions i
 	return t.Partitions, nil
 }
 
-// Find returns how many partitions the topic has, which is 0 if it does not exist.
-// It refuses one from which the state would expire.
+// Find returns how many partitions the topic has, which is 0 if it does not exist. It rejects a topic whose cleanup
+// policy would let the state expire.
 func (t Compacted) Find(ctx context.Context, client *kgo.Client) (partitions int, err error) {
 	admin := kadm.NewClient(client)
 	topics, err := admin.ListTopics(ctx, t.Name)
@@ -50,7 +50,7 @@ func (t Compacted) Find(ctx context.Context, client *kgo.Client) (partitions int
 	if !topics.Has(t.Name) {
 		return 0, nil
 	}
-	described, _ := admin.DescribeTopicConfigs(ctx, t.Name) // like Connect, we trust a topic that we may not describe
+	described, _ := admin.DescribeTopicConfigs(ctx, t.Name) // As in Connect, a topic that cannot be described is trusted.
 	for _, resource := range described {
 		for _, entry := range resource.Configs {
 			if entry.Key == policyKey && entry.MaybeValue() != "compact" {

@@ -18,7 +18,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
-// diagnose turns the error of a first contact, which is that of the last seed, into a cause and a remedy.
+// diagnose turns the failure of a first connection into a cause and a fix. err is the error of the last seed.
 func (c Cluster) diagnose(ctx context.Context, err error) error {
 	seeds := strings.Join(c.Seeds, ",")
 	if permanent := c.permanentError(seeds, err); permanent != nil {
@@ -41,10 +41,10 @@ func (c Cluster) diagnose(ctx context.Context, err error) error {
 		WithFix("check the address, and that a broker listens there %s", how)
 }
 
-// permanentError returns nil unless an error speaks for itself.
+// permanentError returns an error with a fix if err shows a wrong setting by itself, and otherwise nil.
 func (c Cluster) permanentError(at string, err error) error {
 	if failed, ok := errors.AsType[credentialsError](err); ok {
-		return fmt.Errorf("sign in to Kafka at %s: %w", at, failed.error)
+		return fmt.Errorf("authenticate to Kafka at %s: %w", at, failed.error)
 	}
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return check.Errorf("the certificate of Kafka at %s is not trusted: %w", at, untrusted.Err).
@@ -61,16 +61,16 @@ func (c Cluster) permanentError(at string, err error) error {
 	case errors.Is(err, kerr.UnsupportedSaslMechanism):
 		return check.Errorf("the Kafka broker at %s does not offer %s", at, c.SASL.Name()).WithFix("check sasl.mechanism")
 	case errors.Is(err, kerr.IllegalSaslState):
-		return check.Errorf("the Kafka broker at %s takes no SASL on this port", at).WithFix("check the port, and security.protocol")
-	case errors.Is(err, kerr.SaslAuthenticationFailed) && !strings.Contains(err.Error(), "Too many connects"): // how MSK throttles
-		return check.Errorf("the Kafka broker at %s refuses the sign-in by %s: %w", at, c.SASL.Name(), err).
+		return check.Errorf("the Kafka broker at %s accepts no SASL on this port", at).WithFix("check the port, and security.protocol")
+	case errors.Is(err, kerr.SaslAuthenticationFailed) && !strings.Contains(err.Error(), "Too many connects"): // MSK throttles with this text.
+		return check.Errorf("the Kafka broker at %s refuses authentication by %s: %w", at, c.SASL.Name(), err).
 			WithFix("check the credentials in sasl.jaas.config")
 	}
 	return nil
 }
 
-// probeSeed asks one seed again. A broker hangs up on the wrong protocol, but so
-// does a proxy whose broker is down, so only an answer to another protocol counts.
+// probeSeed connects to one seed again, to find out whether it expects another protocol. A broker hangs up on the wrong
+// protocol, but so does a proxy whose broker is down, so only an answer to another protocol counts.
 func (c Cluster) probeSeed(ctx context.Context, seed string) error {
 	answered, err := c.ping(ctx, seed)
 	if permanent := c.permanentError(seed, err); permanent != nil || !hungUp(err) {
@@ -79,13 +79,13 @@ func (c Cluster) probeSeed(ctx context.Context, seed string) error {
 	switch {
 	case answered && c.SASL != nil:
 	case answered:
-		// A broker that was going down would not do it twice.
+		// A broker that was shutting down would not answer and hang up twice.
 		if answered, err := c.ping(ctx, seed); answered && hungUp(err) {
-			return check.Errorf("the Kafka broker at %s hangs up on a client that does not sign in", seed).
+			return check.Errorf("the Kafka broker at %s hangs up on a client that does not authenticate", seed).
 				WithFix("set security.protocol to SASL_SSL or SASL_PLAINTEXT, with sasl.mechanism and sasl.jaas.config")
 		}
 	case c.TLS != nil:
-		if answered, _ := (Cluster{Guard: c.Guard}).ping(ctx, seed); answered { // with no credentials
+		if answered, _ := (Cluster{Guard: c.Guard}).ping(ctx, seed); answered { // This probe sends no credentials.
 			return check.Errorf("the Kafka broker at %s listens in plaintext, not with TLS", seed).
 				WithFix("check the port, and security.protocol")
 		}
@@ -99,7 +99,8 @@ func (c Cluster) probeSeed(ctx context.Context, seed string) error {
 	return nil
 }
 
-// ping pings one seed. It is greeted if the broker tells its versions, which comes before any sign-in.
+// ping connects to one seed. answered is true if the broker returned its API versions, which it does before
+// authentication.
 func (c Cluster) ping(ctx context.Context, seed string) (answered bool, err error) {
 	c.Seeds = []string{seed}
 	var hook answerHook
@@ -120,14 +121,14 @@ func (h *answerHook) OnBrokerE2E(_ kgo.BrokerMetadata, _ int16, exchange kgo.Bro
 	}
 }
 
-// hungUp reports whether the other side took a connection, and dropped it or answered in another protocol.
+// hungUp reports whether the peer accepted a connection, and then dropped it or answered in another protocol.
 func hungUp(err error) bool {
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
 	return notTLS || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) ||
 		err != nil && strings.Contains(err.Error(), "tls alert record")
 }
 
-// tlsAlert returns what the other side said as it ended a TLS connection, or "".
+// tlsAlert returns the alert with which the peer ended a TLS connection, or "".
 func tlsAlert(err error) string {
 	if netErr, ok := errors.AsType[*net.OpError](err); ok && netErr.Op == "remote error" {
 		return netErr.Err.Error()
@@ -135,13 +136,13 @@ func tlsAlert(err error) string {
 	return ""
 }
 
-// credentialsError is a failure to get credentials. It names its own remedy,
-// and is ErrUnreachable if it may pass.
+// credentialsError is a failure to get credentials. The error that it wraps has its own fix, and is ErrUnreachable if
+// the failure is transient.
 type credentialsError struct{ error }
 
 func (e credentialsError) Unwrap() error { return e.error }
 
-// markedMechanism tells a mechanism's errors from the broker's.
+// markedMechanism wraps a mechanism's own errors in credentialsError, to distinguish them from the broker's.
 type markedMechanism struct{ sasl.Mechanism }
 
 func (m markedMechanism) Authenticate(ctx context.Context, host string) (sasl.Session, []byte, error) {

@@ -41,7 +41,7 @@ func idleProxy(t *testing.T) string {
 }
 
 func TestOnlyTransientFailuresAreUnreachable(t *testing.T) {
-	https := httptest.NewTLSServer(nil) // for its certificate
+	https := httptest.NewTLSServer(nil) // Only its certificate is used.
 	https.Close()
 	secure, open, proxy := fake(t, kfake.TLS(https.TLS)), fake(t, kfake.EnableSASL()), idleProxy(t)
 	distrust := &tls.Config{RootCAs: x509.NewCertPool()}
@@ -56,7 +56,7 @@ func TestOnlyTransientFailuresAreUnreachable(t *testing.T) {
 		{Cluster{Seeds: []string{secure}, TLS: distrust}, "ssl.truststore.location", false},
 		{Cluster{Seeds: []string{secure, proxy}, TLS: distrust}, "ssl.truststore.location", false},
 		{Cluster{Seeds: []string{secure}}, "listens with TLS", false},
-		{Cluster{Seeds: []string{open}}, "does not sign in", false},
+		{Cluster{Seeds: []string{open}}, "does not authenticate", false},
 		{Cluster{Seeds: []string{open}, SASL: failing(errors.New("no keys"))}, "no keys", false},
 		{Cluster{Seeds: []string{open}, SASL: failing(fmt.Errorf("%w: no keys yet", ErrUnreachable))}, "no keys yet", true},
 		{Cluster{Seeds: []string{proxy}}, "listens there in plaintext", true},

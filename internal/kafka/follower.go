@@ -26,10 +26,10 @@ type Follower struct {
 	moved   chan struct{} // closed and replaced after each fetch
 }
 
-// Follow calls each, from one goroutine, until Close.
+// Follow starts a Follower, which calls each for every record, from one goroutine, until Close.
 func (t Compacted) Follow(ctx context.Context, each func(*kgo.Record)) (*Follower, error) {
 	client, err := t.Cluster.Dial(ctx, kgo.ConsumeTopics(t.Name), kgo.FetchMaxWait(500*time.Millisecond),
-		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords()) // which count towards the end
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords()) // Control records count towards the end offset.
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func (f *Follower) run(each func(*kgo.Record)) {
 			return
 		}
 		next, replaced := map[int32]int64{}, errors.Is(fetches.Err(), kerr.UnknownTopicID)
-		if replaced { // by another of its name, which is read from the start
+		if replaced { // The topic was created again, and is read from its start.
 			f.client.PurgeTopicsFromClient(f.topic)
 			f.client.AddConsumeTopics(f.topic)
 		}
@@ -67,14 +67,14 @@ func (f *Follower) run(each func(*kgo.Record)) {
 	}
 }
 
-// Close returns once no more records are handed over.
+// Close stops the Follower, and returns once no more records are delivered.
 func (f *Follower) Close() {
 	f.client.Close()
 	<-f.done
 }
 
-// Sync returns once all that was written before the call has been handed over.
-// That includes waiting for the end of open transactions.
+// Sync returns once every record that was written before the call has been delivered. It also waits for open
+// transactions to end.
 func (f *Follower) Sync(ctx context.Context) error {
 	unread, err := f.ends(ctx)
 	for waited := false; err == nil; waited = true {
@@ -97,7 +97,7 @@ func (f *Follower) Sync(ctx context.Context) error {
 	return Classify(fmt.Errorf("read topic %s: %w", f.topic, err))
 }
 
-// ends returns where the partitions that hold anything end.
+// ends returns the end offset of each partition that is not empty.
 func (f *Follower) ends(ctx context.Context) (map[int32]int64, error) {
 	admin, found := kadm.NewClient(f.client), map[int32]int64{}
 	return found, Retry(ctx, func() error {

@@ -1,4 +1,4 @@
-// Package kafka connects to a Kafka cluster, and looks after topics on it.
+// Package kafka connects to a Kafka cluster, manages topics on it, and says which of its failures are transient.
 package kafka
 
 import (
@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// MaxRecordBytes is the limit that topics made here get, where the cluster allows it.
+	// MaxRecordBytes is the record size limit of the topics that this package creates, where the cluster allows it.
 	MaxRecordBytes = 32 << 20
-	// DefaultRecordBytes is Kafka's own limit.
+	// DefaultRecordBytes is Kafka's default limit.
 	DefaultRecordBytes = 1 << 20
 )
 
@@ -38,7 +38,8 @@ func ProduceSync(ctx context.Context, client *kgo.Client, record *kgo.Record) (*
 	}
 }
 
-// Fence takes a client's transactional id from whoever had it, and aborts their open transaction.
+// Fence takes over a client's transactional id from the producer that had it, and aborts that producer's open
+// transaction.
 func Fence(ctx context.Context, client *kgo.Client) error {
 	err := Retry(ctx, func() error {
 		_, _, err := client.ProducerID(ctx)
@@ -51,8 +52,8 @@ func Fence(ctx context.Context, client *kgo.Client) error {
 	return nil
 }
 
-// Retry repeats a request for as long as the brokers answer that it may yet
-// succeed, as they do just after a topic is made, but for no more than some seconds.
+// Retry repeats a request for several seconds, as long as the brokers answer with a retriable error. They do so just
+// after a topic is created.
 func Retry(ctx context.Context, request func() error) error {
 	for pause := 5 * time.Millisecond; ; pause += pause / 2 {
 		if err := request(); !kerr.IsRetriable(err) || pause > 3*time.Second {

@@ -15,13 +15,13 @@ import (
 
 const (
 	findTimeout = 30 * time.Second
-	// A fetch is sized before decompression, and Debezium's records shrink tenfold.
+	// fetchBytes limits a fetch before decompression. Debezium's records compress tenfold.
 	fetchBytes = 1 << 20
 	fetchWait  = 500 * time.Millisecond
 )
 
-// BoundedFetches has a consumer hold little, however many partitions it has. It
-// shows every offset that exists, and fails rather than pass over a gap.
+// BoundedFetches returns options that keep a consumer's memory small, however many partitions it has. The consumer sees
+// every offset that exists, and fails rather than skip a gap.
 func BoundedFetches() []kgo.Opt {
 	return []kgo.Opt{
 		kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxPartitionBytes(fetchBytes), kgo.FetchMaxWait(fetchWait),
@@ -29,7 +29,7 @@ func BoundedFetches() []kgo.Opt {
 	}
 }
 
-// Subscription is some topics, by their names or by a pattern. The zero one has none.
+// Subscription is a set of topics, given by names or by a pattern. The zero value has no topics.
 type Subscription struct {
 	names   []string
 	pattern *java.Pattern
@@ -44,10 +44,10 @@ func NewSubscription(names []string, expr string) (s Subscription, err error) {
 	return s, err
 }
 
-// IsZero reports whether it was made of nothing.
+// IsZero reports whether the subscription has neither names nor a pattern.
 func (s Subscription) IsZero() bool { return s.names == nil && s.pattern == nil }
 
-// Has reports whether a topic belongs.
+// Has reports whether a topic belongs to the subscription.
 func (s Subscription) Has(topic string) (bool, error) {
 	if s.pattern != nil {
 		return s.pattern.Matches(topic)
@@ -55,11 +55,11 @@ func (s Subscription) Has(topic string) (bool, error) {
 	return slices.Contains(s.names, topic), nil
 }
 
-// Find returns those that exist now, with the partitions of each.
+// Find returns the subscription's topics that exist now, with the partitions of each.
 func (s Subscription) Find(ctx context.Context, client *kgo.Client) (kadm.TopicDetails, error) {
 	ctx, cancel := context.WithTimeout(ctx, findTimeout)
 	defer cancel()
-	response, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, client) // kadm's answer may come from a cache
+	response, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, client) // kadm's answer could come from a cache.
 	if err != nil {
 		return nil, Classify(fmt.Errorf("list the topics: %w", err))
 	}

@@ -25,8 +25,7 @@ type Topic struct {
 	Config   map[string]*string
 }
 
-// EnsureTopic creates a topic unless it exists, and returns the size of the
-// largest batch of records that it takes.
+// EnsureTopic creates a topic unless it exists, and returns the size of the largest batch of records that it accepts.
 func EnsureTopic(ctx context.Context, client *kgo.Client, topic Topic) (maxBytes int32, err error) {
 	const sizeKey = "max.message.bytes"
 	admin := kadm.NewClient(client)

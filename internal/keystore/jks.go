@@ -13,10 +13,11 @@ import (
 
 var jksMagic = []byte{0xFE, 0xED, 0xFE, 0xED}
 
+// jksTrusted returns the trusted certificates of a JKS store.
 func jksTrusted(content []byte, password string) ([]*x509.Certificate, error) {
 	store := jks.New()
 	err := store.Load(bytes.NewReader(content), []byte(password))
-	// The password only keys a digest at the file's end, which Java skips if there is none.
+	// The password is used only for a digest at the end of the file. Java skips that check if it is given no password.
 	if err != nil && (password != "" || !strings.Contains(err.Error(), "invalid digest")) {
 		return nil, err
 	}
@@ -29,6 +30,7 @@ func jksTrusted(content []byte, password string) ([]*x509.Certificate, error) {
 	return x509.ParseCertificates(der)
 }
 
+// jksIdentity returns the one private key of a JKS store, and its certificate chain.
 func jksIdentity(content []byte, password, keyPassword string) (crypto.PrivateKey, []*x509.Certificate, error) {
 	store := jks.New()
 	if err := store.Load(bytes.NewReader(content), []byte(password)); err != nil {

@@ -1,4 +1,5 @@
-// Package keystore makes a TLS config from Kafka's ssl.* properties.
+// Package keystore reads key stores, trust stores and private keys (JKS, PKCS#12, PEM and DER), and builds a TLS config
+// from Kafka's ssl.* properties.
 package keystore
 
 import (
@@ -9,7 +10,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-const formatFromContent = "The format is told from the content: PEM, PKCS12 or JKS."
+const formatFromContent = "The format is detected from the content: PEM, PKCS12 or JKS."
 
 // Definitions are the properties that TLS reads.
 var Definitions = properties.Definitions{
@@ -34,8 +35,8 @@ var Definitions = properties.Definitions{
 	{Name: "ssl.engine.factory.class", Support: properties.Rejected, Note: "Give the key and the certificates as files."},
 }
 
-// TLS reads the ssl.* keys of a section, and the files that they name. Its
-// problems go to the section's report. The result is never nil.
+// TLS builds a client's config from the ssl.* keys of a section and the files that they name. Problems go to the
+// section's report. The result is never nil.
 func TLS(config properties.Section) *tls.Config {
 	settings := config.Read(Definitions)
 	c := &tls.Config{RootCAs: roots(settings), Certificates: identity(settings)}

@@ -10,13 +10,14 @@ import (
 	"software.sslmate.com/src/go-pkcs12"
 )
 
+// pkcs12Trusted returns the trusted certificates of a PKCS#12 store.
 func pkcs12Trusted(content []byte, password string) ([]*x509.Certificate, error) {
 	certificates, err := pkcs12.DecodeTrustStore(content, password)
 	if err == nil {
 		return certificates, nil
 	}
-	// One file often serves as both stores. The library does not tell the key's
-	// chain from the trusted entries, so all are trusted.
+	// One file often serves as both key store and trust store. The library does not distinguish the key's chain from
+	// the trusted entries, so all certificates are trusted.
 	if _, own, others, err := pkcs12.DecodeChain(content, password); err == nil {
 		return append(others, own), nil
 	}

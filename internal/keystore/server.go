@@ -12,7 +12,7 @@ var ServerDefinitions = properties.Definitions{
 	{Name: "ssl.client.auth", Default: "none", Choices: []string{"none", "requested", "required"}, Note: "Unless it is none, a trust store must be given."},
 }
 
-// ServerTLS is TLS for a listener, which needs a key store.
+// ServerTLS builds the TLS config of a listener, which requires a key store.
 func ServerTLS(config properties.Section) *tls.Config {
 	settings := config.Read(slices.Concat(Definitions, ServerDefinitions))
 	c := &tls.Config{Certificates: identity(settings)}

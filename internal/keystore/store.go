@@ -12,7 +12,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// roots returns nil for the system's.
+// roots returns the certificates of the trust store. It returns nil, which means the system's roots, if there is no
+// store.
 func roots(settings properties.Values) *x509.CertPool {
 	content, name := readStore(settings, "ssl.truststore.location", "ssl.truststore.certificates")
 	if name == "" {
@@ -28,7 +29,7 @@ func roots(settings properties.Values) *x509.CertPool {
 	return pool(certificates)
 }
 
-// identity returns the key store's certificate, if there is a store.
+// identity returns the key store's certificate and private key, or nil if there is no store.
 func identity(settings properties.Values) []tls.Certificate {
 	content, name := readStore(settings, "ssl.keystore.location", "ssl.keystore.key", "ssl.keystore.certificate.chain")
 	if name == "" {
@@ -44,8 +45,8 @@ func identity(settings properties.Values) []tls.Certificate {
 	return []tls.Certificate{certificate}
 }
 
-// readStore returns a store that is given either as a file or in the values of other
-// keys, with the name to blame for it. That is "" if there is nothing to read.
+// readStore returns a store that is given either as a file or inline, in the values of other keys. It also returns the
+// key under which to report the store's problems, which is "" if there is nothing to read.
 func readStore(settings properties.Values, location string, inline ...string) (content []byte, name string) {
 	for _, key := range inline {
 		if text := settings.Text(key); text != "" {
@@ -96,7 +97,8 @@ func readIdentity(content []byte, password, keyPassword string) (_ tls.Certifica
 	return pair(key, chain)
 }
 
-// pair puts a key's own certificate first, wherever the store had it.
+// pair builds a TLS certificate from a key and its certificates. It puts the key's own certificate first, wherever the
+// store had it.
 func pair(key crypto.PrivateKey, certificates []*x509.Certificate) (tls.Certificate, error) {
 	signer, ok := key.(crypto.Signer)
 	if !ok {

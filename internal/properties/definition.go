@@ -1,5 +1,4 @@
-// Package properties reads Kafka Connect's configuration: the files, the
-// definitions of their keys, and what is wrong with a set of them.
+// Package properties reads Kafka Connect's config files, and validates a config against the definitions of its keys.
 package properties
 
 import (
@@ -13,7 +12,7 @@ type Kind byte
 // The kinds.
 const (
 	Text   Kind = iota
-	Secret      // never repeated in a message, nor trimmed
+	Secret      // never shown in a message, and never trimmed
 	Bool
 	Int
 	List // comma-separated
@@ -26,37 +25,37 @@ type Support byte
 const (
 	// Supported properties do what they do in Connect and Debezium.
 	Supported Support = iota
-	// Ignored ones are accepted and have no effect: they tune what Tailrace does
-	// in another way, and never change a record.
+	// Ignored properties are accepted and have no effect. They tune something that Tailrace does in another way, and
+	// never change a record.
 	Ignored
-	// Rejected ones fail validation, unless they are set to their default.
+	// Rejected properties fail validation, unless they are set to their default.
 	Rejected
 )
 
 // Definition describes a property. The same definitions validate a config and
 // make the manual's compatibility tables.
 type Definition struct {
-	// Name may hold * for any text, and then defines a family.
+	// Name may contain *, which matches any text. Such a definition covers a family of keys.
 	Name     string
 	Kind     Kind
 	Default  string
 	Required bool
-	// Choices, if any, are the values allowed, or the items of a List. Case does not matter.
+	// Choices, if any, are the allowed values, or the allowed items of a List. Case does not matter.
 	Choices []string
 	// Unsupported are the further choices that Connect or Debezium has, and Tailrace does not.
 	Unsupported []string
-	// Aliases are older spellings of Name, which are honoured with a warning.
+	// Aliases are older spellings of Name, which are accepted with a warning.
 	Aliases []string
 	Support Support
-	// Note tells the manual's reader what is not as they would expect. Where
-	// something is Refused or Lacking, it is also the error's remedy.
+	// Note tells the manual's reader what differs from their expectation. For a Rejected property or an Unsupported
+	// choice, it is also the fix in the error.
 	Note string
 }
 
 // Definitions are the properties of one connector, worker, converter or transform.
 type Definitions []Definition
 
-// IgnoredKeys defines as Inert the names in a text, which has white space between them.
+// IgnoredKeys defines each name in a space-separated list as Ignored.
 func IgnoredKeys(names string) (defs Definitions) {
 	for name := range strings.FieldsSeq(names) {
 		defs = append(defs, Definition{Name: name, Support: Ignored})
@@ -64,7 +63,7 @@ func IgnoredKeys(names string) (defs Definitions) {
 	return defs
 }
 
-// find prefers a property's own definition to its family's.
+// find returns the definition of a name, or nil. A property's own definition takes precedence over its family's.
 func (defs Definitions) find(name string) *Definition {
 	var family *Definition
 	for i := range defs {
@@ -93,16 +92,17 @@ func matches(pattern, name string) bool {
 	return false
 }
 
-// Class is a Java class that Tailrace stands in for.
+// Class describes a Java class that Tailrace implements, such as a connector or a transform.
 type Class struct {
 	// Name is the class's full name.
 	Name        string
 	Definitions Definitions
-	// Note is as a Definition's.
+	// Note is shown in the manual, above the class's properties.
 	Note string
 }
 
-// AnswersTo accepts a class's full name, and Connect's aliases for it: PostgresConnector and Postgres.
+// AnswersTo reports whether a name is the class's full name, or one of Connect's aliases for it, such as
+// PostgresConnector and Postgres.
 func (c Class) AnswersTo(name string) bool {
 	short := c.Name[strings.LastIndexByte(c.Name, '.')+1:]
 	return name == c.Name || slices.ContainsFunc([]string{"", "Connector", "Converter", "HeaderConverter"}, func(kind string) bool { return name+kind == short })

@@ -16,7 +16,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
-// These are far more than any config needs.
+// These limits are far more than any config needs.
 const maxFileBytes, maxKeys = 4 << 20, 10_000
 
 var errTooManyKeys = check.Errorf("it has more than %d keys", maxKeys).WithFix("check that it is a config")
@@ -31,6 +31,8 @@ func ReadFile(path string) (Set, error) {
 	return parseFile(path, text)
 }
 
+// parseFile parses a config as JSON if its name or its first character says that it is JSON, and otherwise as Java
+// properties.
 func parseFile(path string, text []byte) (set Set, err error) {
 	if strings.HasSuffix(strings.ToLower(path), ".json") || bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
 		set, err = parseJSON(text)
@@ -46,7 +48,7 @@ func parseFile(path string, text []byte) (set Set, err error) {
 // givenKey matches a key as it is written in a properties file or in JSON.
 var givenKey = regexp.MustCompile(`(?m)^[ \t]*([^\s=:"{]+)[\s=:]|"([^"\n]*)"\s*:`)
 
-// ReadStrictly is ReadFile, but refuses a key that is given twice, of which Java takes the last.
+// ReadStrictly is like ReadFile, but rejects a key that is given twice, where Java would use the last value.
 func ReadStrictly(path string) (Set, error) {
 	text, err := ReadText(path)
 	if err != nil {
@@ -56,7 +58,7 @@ func ReadStrictly(path string) (Set, error) {
 	seen := map[string]bool{}
 	for _, match := range givenKey.FindAllSubmatch(joinLines(text), -1) {
 		key := string(match[1]) + string(match[2])
-		if _, isKey := set[key]; isKey && seen[key] && key != "name" { // JSON may have the name beside its config too
+		if _, isKey := set[key]; isKey && seen[key] && key != "name" { // JSON may repeat the name outside its config.
 			return nil, check.Errorf("%s: %.80q is given twice", path, key).WithFix("give it once, with commas between the items of a list")
 		}
 		seen[key] = true

@@ -15,13 +15,14 @@ import (
 )
 
 var (
-	// escapedPair matches other escapes too, so that \\u is never taken for one.
+	// escapedPair matches a surrogate pair. It matches other escapes too, so that \\u is never mistaken for the start
+	// of a pair.
 	escapedPair = regexp.MustCompile(`(?i)\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})|\\.`)
 	lineNumber  = regexp.MustCompile(`Line (\d+)`)
 )
 
-// joinLines takes out each backslash that continues a line, which the library knows only within
-// a value. Empty lines follow what was joined, so that later ones keep their numbers.
+// joinLines joins each line that ends in a backslash with the next, because the library supports that only within a
+// value. It adds empty lines after a joined line, so that later lines keep their numbers.
 func joinLines(text []byte) (joined []byte) {
 	start, spanned := 0, 0
 	for line := range bytes.SplitSeq(text, []byte("\n")) {
@@ -39,8 +40,9 @@ func joinLines(text []byte) (joined []byte) {
 	return append(joined, '\n')
 }
 
+// parseProperties parses a Java properties file.
 func parseProperties(text []byte) (Set, error) {
-	// The library reads the halves of a surrogate pair apart.
+	// The library decodes each half of a surrogate pair separately, which loses the character.
 	text = escapedPair.ReplaceAllFunc(joinLines(text), func(escape []byte) []byte {
 		if len(escape) < len(`\uD800\uDC00`) {
 			return escape

@@ -8,6 +8,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
+// parseJSON parses a connector's JSON, with or without the wrapper that has its name.
 func parseJSON(text []byte) (Set, error) {
 	var top, config map[string]json.RawMessage
 	if err := json.Unmarshal(text, &top); err != nil {
@@ -30,7 +31,8 @@ func parseJSON(text []byte) (Set, error) {
 	return set, err
 }
 
-// FromJSON takes numbers and booleans for their text, and lists the keys whose value is null.
+// FromJSON converts a JSON config to a Set. Numbers and booleans become their text. Keys whose value is null are
+// returned separately.
 func FromJSON(config map[string]json.RawMessage) (set Set, nulls []string, err error) {
 	if len(config) > maxKeys {
 		return nil, nil, errTooManyKeys

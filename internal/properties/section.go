@@ -10,13 +10,13 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
-// Set is a config as its file has it.
+// Set is a config's keys and values, as they were given.
 type Set map[string]string
 
-// Report gathers all that is wrong with a config, so that one attempt shows it.
+// Report collects every problem of a config, so that one attempt shows them all.
 type Report struct {
 	Errors, Warnings []Problem
-	// Uses, unless it is nil, learns what becomes of each key.
+	// Uses, unless it is nil, records which definition each key matched.
 	Uses Uses
 }
 
@@ -38,7 +38,7 @@ func (p Problem) String() string { return p.Err().Error() }
 
 var salt = regexp.MustCompile(`(?is)(\.salt\.).*`)
 
-// withoutSalt makes a key fit to be shown. That of a hashing mask ends in its secret.
+// withoutSalt makes a key safe to show. The key of a hashing mask ends in its secret salt.
 func withoutSalt(key string) string { return salt.ReplaceAllString(key, "${1}SALT") }
 
 // Err returns the errors as one, or nil.
@@ -92,8 +92,8 @@ func (s Section) Names() (names []string) {
 	return names
 }
 
-// Fail reports an error, whose cause it formats as fmt.Errorf does. The fix is that
-// of a wrapped error, or the one that the caller gives to WithFix at once.
+// Fail reports an error, and formats its cause as fmt.Errorf does. The fix comes from a wrapped error, or from a call
+// of WithFix on the result, which must be made before another problem is reported.
 func (s Section) Fail(name, format string, args ...any) *Problem {
 	return s.add(&s.report.Errors, name, fmt.Errorf(format, args...))
 }
@@ -103,7 +103,7 @@ func (s Section) Warn(name, format string, args ...any) *Problem {
 	return s.add(&s.report.Warnings, name, fmt.Errorf(format, args...))
 }
 
-// add keeps to one problem a key, since later ones tend to follow from the first.
+// add records only the first problem of each key, since later ones tend to follow from it.
 func (s Section) add(problems *[]Problem, name string, err error) *Problem {
 	parts := check.Split(err)
 	problem := Problem{Key: s.Key(name), Cause: parts.Problem, Fix: parts.Advice()}

@@ -6,16 +6,16 @@ import (
 	"strings"
 )
 
-// Uses has what became of each key that was read.
+// Uses records, for each key that was read, the definition that it matched.
 type Uses map[string]use
 
 type use struct {
 	definition *Definition // nil if there is none
-	depth      int         // of the section that was read
+	depth      int         // length of the prefix of the section that was read
 }
 
-// use notes a definition of a name, or the lack of one. A key is read once for each section
-// that it is in. The innermost has the say, but one that lacks it overrules only a family.
+// use records the definition of a name, which may be nil. A key is read once for each section that contains it. The
+// innermost section decides, but a section that has no definition for the key overrides only a family's.
 func (s Section) use(name string, d *Definition) {
 	if s.report.Uses == nil {
 		return
@@ -26,14 +26,15 @@ func (s Section) use(name string, d *Definition) {
 	}
 }
 
-// AdoptUses takes over the uses of a Set that has the section's names for keys.
+// AdoptUses copies the uses of another Set, whose keys are this section's names.
 func (s Section) AdoptUses(uses Uses) {
 	for name, u := range uses {
 		s.use(name, u.definition)
 	}
 }
 
-// Ignored returns the keys of a Set that have no effect, and of which the report says nothing else.
+// Ignored returns the keys of a Set that have no effect and no other problem: those that are defined as Ignored, and
+// those that are unknown.
 func (r *Report) Ignored(given Set) (ignored, unknown []Problem) {
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		switch u, read := r.Uses[key]; {

@@ -11,17 +11,16 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// Values is a Section that has been checked against its definitions. Where a
-// value is wrong, the report says so and the getters return the default.
-// Asking for a name that has no definition is a bug, and panics.
+// Values is a Section that has been validated against its definitions. A wrong value is recorded in the report, and the
+// getters return the default in its place. Asking for a name that has no definition is a bug, and panics.
 type Values struct {
 	Section
 	defs  Definitions
-	given map[string]string // by current spelling
+	given map[string]string // by current name, even if an alias was given
 }
 
-// Read checks the section. Keys that have no definition are accepted, as
-// Connect accepts them, with a warning if one looks like a slip.
+// Read validates the section. As in Connect, keys that have no definition are accepted, with a warning if one looks
+// like a typo.
 func (s Section) Read(defs Definitions) Values {
 	v := Values{Section: s, defs: defs, given: map[string]string{}}
 	for _, name := range s.Names() {
@@ -35,7 +34,7 @@ func (s Section) Read(defs Definitions) Values {
 		} else {
 			s.use(name, nil)
 			if near := defs.nearest(name); near != "" {
-				s.Warn(name, "is not a known key, and is ignored; did you mean %s?", s.Key(near))
+				s.Warn(name, "is not a known key, and is ignored").WithFix("did you mean %s?", s.Key(near))
 			}
 		}
 	}
@@ -47,17 +46,19 @@ func (s Section) Read(defs Definitions) Values {
 	return v
 }
 
+// acceptAlias accepts a value under an older name, unless the current name is set too.
 func (v Values) acceptAlias(d *Definition, alias, raw string) {
 	if current, _ := v.Raw(d.Name); strings.TrimSpace(current) != "" {
 		v.Warn(alias, "is the old spelling of %s, which is set too and takes its place", v.Key(d.Name)).WithFix("remove the old one")
 		return
 	}
 	if d.Support != Rejected {
-		v.Warn(alias, "is an old spelling, and is honoured").WithFix("rename it to %s", v.Key(d.Name))
+		v.Warn(alias, "is an old spelling, and is still supported").WithFix("rename it to %s", v.Key(d.Name))
 	}
 	v.accept(d, d.Name, alias, raw)
 }
 
+// accept validates a value and stores it under name. Problems are reported under givenName, which may be an alias.
 func (v Values) accept(d *Definition, name, givenName, value string) {
 	if d.Kind != Secret {
 		value = strings.TrimSpace(value)
@@ -70,7 +71,7 @@ func (v Values) accept(d *Definition, name, givenName, value string) {
 	case d.Support == Ignored:
 		return
 	case value == "":
-		// An empty text overrides a default. An empty number or choice is one left out.
+		// An empty text overrides the default. An empty number, boolean or choice counts as not given.
 		if _, taken := v.given[name]; !taken && d.Kind != Bool && d.Kind != Int && (d.Choices == nil || d.Kind == List) {
 			v.given[name] = ""
 		}
@@ -109,7 +110,7 @@ func (v Values) accept(d *Definition, name, givenName, value string) {
 
 var number = regexp.MustCompile(`\.\d+\.`)
 
-// nearest returns the defined name that another is a slip away from, or "".
+// nearest returns the defined name of which a name is probably a typo, or "".
 func (defs Definitions) nearest(name string) (near string) {
 	name = strings.ToLower(strings.NewReplacer("_", ".", "-", ".").Replace(strings.TrimSpace(name)))
 	name = number.ReplaceAllString(name, ".*.")
@@ -117,7 +118,7 @@ func (defs Definitions) nearest(name string) (near string) {
 	for _, d := range defs {
 		for _, known := range append([]string{d.Name}, d.Aliases...) {
 			given, limit := name, least
-			if stem, family := strings.CutSuffix(known, ".*"); family { // only its start can be told from a slip
+			if stem, family := strings.CutSuffix(known, ".*"); family { // Only the fixed start of a family can have a typo.
 				parts := strings.Split(name, ".")
 				if depth := strings.Count(stem, ".") + 1; len(parts) > depth && d.Support != Ignored {
 					given, known, limit = strings.Join(parts[:depth], "."), stem, min(least, len(stem)/5+1)
@@ -142,7 +143,7 @@ func (v Values) Has(name string) bool {
 	return given
 }
 
-// Text returns a value, trimmed. A choice is spelt as its definition spells it.
+// Text returns a value, or its default. A choice is returned in the case that its definition uses.
 func (v Values) Text(name string) string {
 	d := v.defs.find(name)
 	if d == nil {
@@ -154,16 +155,16 @@ func (v Values) Text(name string) string {
 	return d.Default
 }
 
-// Bool returns a Bool.
+// Bool returns the value of a Bool property.
 func (v Values) Bool(name string) bool { return v.Text(name) == "true" }
 
-// Int returns an Int, or 0 for one with no value and no default.
+// Int returns the value of an Int property, or 0 if it has no value and no default.
 func (v Values) Int(name string) int {
 	n, _ := strconv.Atoi(cmp.Or(v.Text(name), "0"))
 	return n
 }
 
-// AtLeast is Int for a number that has a lower bound.
+// AtLeast is like Int, but reports a value below least as an error, and returns least in its place.
 func (v Values) AtLeast(name string, least int) int {
 	n := v.Int(name)
 	if n < least {
@@ -172,19 +173,19 @@ func (v Values) AtLeast(name string, least int) int {
 	return max(n, least)
 }
 
-// Millis returns an Int that counts milliseconds.
+// Millis returns an Int property that counts milliseconds, as a duration.
 func (v Values) Millis(name string) time.Duration { return v.MillisAtLeast(name, 0) }
 
-// MillisAtLeast is Millis with the bound of AtLeast.
+// MillisAtLeast is like Millis, with a lower bound as in AtLeast.
 func (v Values) MillisAtLeast(name string, least int) time.Duration {
-	const century = 100 * 365 * 24 * time.Hour // Java's Long.MAX_VALUE would overflow
+	const century = 100 * 365 * 24 * time.Hour // Java's Long.MAX_VALUE would overflow a Duration.
 	return time.Duration(min(int64(v.AtLeast(name, least)), century.Milliseconds())) * time.Millisecond
 }
 
 // List returns the items of a List, trimmed, without the empty ones.
 func (v Values) List(name string) []string { return split(v.Text(name)) }
 
-// Brokers returns a List of HOST:PORT, without the PLAINTEXT:// that Java's clients pass over.
+// Brokers returns a List of HOST:PORT addresses. It removes a prefix such as PLAINTEXT://, which Java's clients ignore.
 func (v Values) Brokers(name string) []string {
 	addresses := v.List(name)
 	for i, address := range addresses {
@@ -195,7 +196,7 @@ func (v Values) Brokers(name string) []string {
 	return addresses
 }
 
-// Family returns the names that were given of a family's, in order.
+// Family returns, in order, the given names that belong to the family with this pattern.
 func (v Values) Family(pattern string) []string {
 	return slices.DeleteFunc(v.Names(), func(name string) bool { return !v.Has(name) || v.defs.find(name).Name != pattern })
 }

@@ -25,13 +25,13 @@ const (
 	maxResponseBytes = 64 << 20
 )
 
-// Cluster is the REST API of a worker of either product. It is only ever sent GET.
+// Cluster is a client of the REST API of a Kafka Connect or Tailrace worker. It sends only GET requests.
 type Cluster struct {
 	address *url.URL
 	client  http.Client
 }
 
-// NewCluster connects to nothing.
+// NewCluster parses a worker's URL. It does not connect.
 func NewCluster(address string) (*Cluster, error) {
 	u, err := safeurl.Parse(address)
 	if err != nil {
@@ -40,6 +40,7 @@ func NewCluster(address string) (*Cluster, error) {
 	return &Cluster{address: u, client: http.Client{Timeout: requestTimeout}}, nil
 }
 
+// read lists the cluster's connectors, with their versions and offsets where the API gives them.
 func (c *Cluster) read(ctx context.Context) ([]candidate, []check.Finding) {
 	n := check.NewNotes("cluster", nil)
 	var listed map[string]struct {
@@ -67,7 +68,7 @@ func (c *Cluster) read(ctx context.Context) ([]candidate, []check.Finding) {
 			if i := slices.IndexFunc(plugins, func(p plugin) bool { return p.Class == class.Name }); i >= 0 {
 				found.release = plugins[i].Version
 			}
-			// Connect tells from 3.5 on. Failing that, the offsets are looked for where the worker keeps them.
+			// Connect has this route from 3.5 on. Without it, the offsets are read from the worker's offset store.
 			var response struct{ Offsets []task.Offset }
 			if c.get(ctx, "/connectors/"+url.PathEscape(name)+"/offsets", &response) == nil {
 				found.offsets = response.Offsets
@@ -78,7 +79,7 @@ func (c *Cluster) read(ctx context.Context) ([]candidate, []check.Finding) {
 	return candidates, n.Findings()
 }
 
-// get leaves the answer out of its errors, since that may hold secrets.
+// get decodes the response to a GET request. Its errors do not quote the body, which may hold secrets.
 func (c *Cluster) get(ctx context.Context, path string, into any) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(c.address.String(), "/")+path, nil)
 	var response *http.Response
@@ -94,7 +95,8 @@ func (c *Cluster) get(ctx context.Context, path string, into any) error {
 	defer response.Body.Close()
 	switch code := response.StatusCode; {
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:
-		return fmt.Errorf("the worker at %s denies access (HTTP %d); write its URL as %s://USER:PASSWORD@%[1]s", c.address.Host, code, c.address.Scheme)
+		return check.Errorf("the worker at %s denies access (HTTP %d)", c.address.Host, code).
+			WithFix("write its URL as %s://USER:PASSWORD@%s", c.address.Scheme, c.address.Host)
 	case code != http.StatusOK:
 		return check.Errorf("%s answers GET %s with HTTP %d", c.address.Host, path, code).
 			WithFix("check that it is a Connect worker, and is not rebalancing")

@@ -1,5 +1,5 @@
-// Package compat tells what of a Kafka Connect setup would run on Tailrace as
-// it is, and checks all that its connectors reach. It only ever reads.
+// Package compat implements tailrace check for an existing Kafka Connect setup. It reports which parts would run on
+// Tailrace unchanged, and checks every service that the connectors use. It never writes.
 package compat
 
 import (
@@ -13,28 +13,29 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// Setup says what to check. Any of it may be left out.
+// Setup says what to check. Every field is optional.
 type Setup struct {
-	// WorkerFile has the Environment's CONNECT_* variables laid over it.
+	// WorkerFile is the worker's properties file. The CONNECT_* variables in Environment override it.
 	WorkerFile  string
 	Environment []string
 	Files       []string
 	Cluster     *Cluster
 }
 
-// A candidate is a connector that is to be carried over.
+// A candidate is a connector that is to be moved to Tailrace.
 type candidate struct {
 	name   string
 	config properties.Set
-	// The rest is known of one that is in a cluster.
+	// stopped is set if the connector is stopped, or is to be created stopped.
 	stopped bool
-	// release is that of its class there.
+	// release is the version of the connector's class, if the connector comes from a cluster.
 	release string
-	// offsets is nil unless the cluster tells.
+	// offsets is nil unless the cluster's API returned them.
 	offsets []task.Offset
 }
 
-// Check takes one connector at a time, so that it costs a database no more connections than a run.
+// Check returns the findings for the worker and each connector. It checks one connector at a time, so that it opens no
+// more connections to a database than a run does.
 func Check(ctx context.Context, s Setup) []check.Finding {
 	w, findings := readWorker(ctx, s.WorkerFile, s.Environment)
 	var candidates []candidate
@@ -71,7 +72,7 @@ func Check(ctx context.Context, s Setup) []check.Finding {
 	return findings
 }
 
-// offsetOf returns that of a Debezium connector's partition, or nil.
+// offsetOf returns the offset of the Debezium partition that has this topic prefix, or nil.
 func (c candidate) offsetOf(prefix string) []byte {
 	for _, o := range c.offsets {
 		var partition struct{ Server string }

@@ -13,7 +13,7 @@ import (
 
 var converterKeys = []string{"key.converter", "value.converter", "header.converter"}
 
-// addReport passes on what a report says.
+// addReport adds a report's errors and warnings to the findings.
 func addReport(n check.Notes, report *properties.Report) {
 	for _, p := range report.Errors {
 		n.Report(p.Err())
@@ -23,14 +23,15 @@ func addReport(n check.Notes, report *properties.Report) {
 	}
 }
 
-// hasNoErrors reports whether no key with one of some prefixes has an error.
+// hasNoErrors reports whether every key that starts with one of the prefixes is free of errors.
 func hasNoErrors(report *properties.Report, prefixes ...string) bool {
 	return !slices.ContainsFunc(report.Errors, func(p properties.Problem) bool {
 		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(p.Key, prefix) })
 	})
 }
 
-// describe says what becomes of the class, and of each property that is not simply honoured.
+// describe reports on the connector's class, its transforms and converters, and each property that is not simply
+// supported.
 func (e connectorCheck) describe(n check.Notes) {
 	config := e.parts.Config
 	n.OK("class %s carries over", strings.TrimSpace(config["connector.class"]))
@@ -60,18 +61,19 @@ func (e connectorCheck) describe(n check.Notes) {
 	}
 }
 
-// describeDebezium warns of the settings that matter to a swap, though they run as they are.
+// describeDebezium warns of settings that are valid, but that matter when switching between Debezium and Tailrace.
 func (e connectorCheck) describeDebezium(n check.Notes) {
 	text := func(key string) string { return strings.ToLower(strings.TrimSpace(e.parts.Config[key])) }
 	if plugin := cmp.Or(text("plugin.name"), "decoderbufs"); plugin != "pgoutput" && e.defines("plugin.name") && hasNoErrors(e.report, "plugin.name") {
-		n.Add(check.Warning, fmt.Sprintf("plugin.name is %s, and pgoutput takes its place, which needs a publication", plugin), "before any way back to Debezium, set plugin.name=pgoutput")
+		n.Add(check.Warning, fmt.Sprintf("plugin.name is %s, and pgoutput takes its place, which needs a publication", plugin),
+			"before rolling back to Debezium, set plugin.name=pgoutput")
 	}
 	if text("slot.drop.on.stop") == "true" {
-		n.Add(check.Warning, "slot.drop.on.stop drops the slot when either product stops, and with it the changes", "turn it off before a swap")
+		n.Add(check.Warning, "slot.drop.on.stop drops the slot when either product stops, and with it the changes", "turn it off before switching")
 	}
 	major, _, _ := strings.Cut(e.release, ".")
 	if like := map[string]string{"1": "1.9", "2": "2.7"}[major]; like != "" && text("tailrace.debezium.version") == "" {
-		n.Add(check.Warning, fmt.Sprintf("the cluster runs Debezium %s, and the records would take the shape of the latest release's", e.release),
+		n.Add(check.Warning, fmt.Sprintf("the cluster runs Debezium %s, and the records would have the format of the latest release", e.release),
 			"add tailrace.debezium.version="+like+", which Debezium ignores")
 	}
 }

@@ -17,12 +17,12 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// An connectorCheck is that of one connector. It leaves out each part whose own
-// settings have errors, lest a password go somewhere else, or without TLS.
+// A connectorCheck checks one connector. It skips each service whose own settings have errors, so that no password is
+// sent to the wrong place or without TLS.
 type connectorCheck struct {
 	candidate
 	worker worker
-	parts  *task.Components // nil for a class that is lacking
+	parts  *task.Components // nil if the class is unsupported
 	report *properties.Report
 }
 
@@ -47,8 +47,9 @@ func (e connectorCheck) run(ctx context.Context) []check.Finding {
 	return slices.Concat(n.Findings(), reached)
 }
 
-const fixSettingsFirst = "mend the errors in its settings"
+const fixSettingsFirst = "fix the errors in its settings"
 
+// unchecked returns a check that only warns that an area was skipped.
 func unchecked(area, fix string) check.Check {
 	return check.Check{Area: area, Run: func(_ context.Context, n check.Notes) error {
 		n.Add(check.Warning, "the "+area+" was not checked", fix)
@@ -56,7 +57,8 @@ func unchecked(area, fix string) check.Check {
 	}}
 }
 
-// kafkaChecks returns the checks of the broker, with more to follow there, and of the registries.
+// kafkaChecks returns the checks of the brokers and the schema registries. If the brokers answer, more is run against
+// them.
 func (e connectorCheck) kafkaChecks(more func(context.Context, check.Notes, *kgo.Client, int) error) (checks []check.Check) {
 	switch {
 	case e.reachesBroker():
@@ -89,7 +91,8 @@ func (e connectorCheck) reachesBroker() bool {
 	return e.worker.canDial(e.parts.Cluster) && hasNoErrors(e.report, clientKeys...)
 }
 
-// checkSubscription lists the groups, since asking for one's offsets may have the brokers make their topic.
+// checkSubscription checks a sink's topics and consumer group. It lists the groups, because asking for a group's
+// offsets may make the brokers create their offsets topic.
 func (e connectorCheck) checkSubscription(ctx context.Context, n check.Notes, client *kgo.Client, _ int) error {
 	topics, err := e.parts.Topics.Find(ctx, client)
 	if err != nil {

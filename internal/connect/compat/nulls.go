@@ -9,8 +9,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 )
 
-// describeNulls lists the columns whose NULLs Debezium writes as their defaults under
-// this config, where Tailrace writes null, and the lines that restore Debezium's bytes.
+// describeNulls lists the columns in which Debezium, under this config, writes a NULL as the column's default, where
+// Tailrace writes null. It also gives the config lines that restore Debezium's output.
 func (e connectorCheck) describeNulls(n check.Notes, tables []envelope.Table) {
 	var inRows, inKeys []string
 	for _, t := range tables {
@@ -18,7 +18,8 @@ func (e connectorCheck) describeNulls(n check.Notes, tables []envelope.Table) {
 		inRows, inKeys = append(inRows, rows...), append(inKeys, key...)
 	}
 	lines := e.replacingLines("value.converter")
-	if lines == nil { // or the transforms would follow that line
+	// The transforms follow the value converter's setting, so they need lines of their own only if it needs none.
+	if lines == nil {
 		lines = e.withFileHint("", e.parts.Transforms.NullsAsInConnect()...)
 	}
 	warnOfNulls(n, "values", inRows, lines)
@@ -27,11 +28,13 @@ func (e connectorCheck) describeNulls(n check.Notes, tables []envelope.Table) {
 
 func warnOfNulls(n check.Notes, part string, columns, lines []string) {
 	if len(columns) > 0 && len(lines) > 0 {
-		n.Add(check.Warning, "the "+part+" of records have null for a NULL in these columns, where Debezium writes the column's default: "+strings.Join(columns, ", "), lines...)
+		n.Add(check.Warning, "the "+part+" of records have null for a NULL in these columns, where Debezium writes the column's default: "+
+			strings.Join(columns, ", "), lines...)
 	}
 }
 
-// replacingLines returns the advice that has a converter replace nulls, or nil if it already does as Connect's.
+// replacingLines returns the advice that makes a converter replace nulls with defaults, or nil if it already behaves as
+// Connect's does.
 func (e connectorCheck) replacingLines(converterKey string) []string {
 	if line := converter.NullsOf(e.parts.Converters[converterKey]).AsInConnect; line != "" {
 		return e.withFileHint(converterKey, line)
@@ -39,7 +42,8 @@ func (e connectorCheck) replacingLines(converterKey string) []string {
 	return nil
 }
 
-// withFileHint says which file some lines go in. A converter's settings count only beside its class.
+// withFileHint prefixes config lines with the file that they belong in. A converter's settings count only in the file
+// that names its class.
 func (e connectorCheck) withFileHint(converterKey string, lines ...string) []string {
 	if len(lines) == 0 {
 		return nil

@@ -10,9 +10,9 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 )
 
-// checkSource reads the offset first, since the server is judged by that.
+// checkSource checks a source connector. It reads the offset first, because the check of the database depends on it.
 func (e connectorCheck) checkSource(ctx context.Context) []check.Finding {
-	var offset atomic.Pointer[[]byte] // nil unless it is known, even to be none
+	var offset atomic.Pointer[[]byte] // It is nil while unknown, and points to nil if there is no offset.
 	kafkaFindings := check.Run(ctx, e.parts.Redact, append(e.kafkaChecks(nil), e.offsetCheck(&offset))...)
 	database, checkable := e.parts.Source.(debezium.Configured).Check(debezium.CheckInput{
 		Offset: offset.Load(), Valid: func(prefixes ...string) bool { return hasNoErrors(e.report, prefixes...) }, DescribeNulls: e.describeNulls,
@@ -23,6 +23,7 @@ func (e connectorCheck) checkSource(ctx context.Context) []check.Finding {
 	return slices.Concat(check.Run(ctx, e.parts.Redact, database), kafkaFindings)
 }
 
+// offsetCheck returns the check that finds the connector's offset, and stores it in into.
 func (e connectorCheck) offsetCheck(into *atomic.Pointer[[]byte]) check.Check {
 	return check.Check{Area: "offsets", Run: func(ctx context.Context, n check.Notes) error {
 		switch {
@@ -35,7 +36,7 @@ func (e connectorCheck) offsetCheck(into *atomic.Pointer[[]byte]) check.Check {
 			}
 			into.Store(&found)
 		case e.worker.given:
-			n.Add(check.Warning, "the offset was not checked", "mend the errors in the settings of the brokers")
+			n.Add(check.Warning, "the offset was not checked", "fix the errors in the settings of the brokers")
 		default:
 			n.Add(check.Warning, "the offset was not checked", giveWorker)
 		}

@@ -20,7 +20,8 @@ import (
 
 const giveWorker = "give the worker's properties with --worker-file"
 
-// standIn takes the place of a worker that is not given. It allows whatever one may, and nothing ever dials its broker.
+// standIn is the worker config that is used if none is given. It allows everything that a worker can allow, and its
+// broker is never dialled.
 var standIn = properties.Set{
 	"bootstrap.servers": "worker.invalid:9092", "exactly.once.source.support": "enabled",
 	"group.id": "g", "config.storage.topic": "(config)", "offset.storage.topic": "(offsets)", "status.storage.topic": "(status)",
@@ -28,16 +29,18 @@ var standIn = properties.Set{
 	"key.converter":      "JsonConverter", "value.converter": "JsonConverter",
 }
 
-// clientKeys start the properties that say how to reach a broker.
+// clientKeys are the prefixes of the properties that say how to reach a broker.
 var clientKeys = []string{"bootstrap.", "security.", "ssl.", "sasl.", "producer.", "consumer."}
 
+// worker is the worker against which connectors are checked.
 type worker struct {
 	host *task.Host
-	// given is false for the standIn, and reachable also if the way to the brokers has errors.
+	// given is false for the standIn. reachable is false for the standIn too, and also if the brokers' settings have
+	// errors.
 	given, reachable bool
 }
 
-// readWorker falls back on the standIn.
+// readWorker reads and checks the worker's file. It returns the standIn if there is no usable file.
 func readWorker(ctx context.Context, path string, environment []string) (worker, []check.Finding) {
 	w := worker{host: connect.ReadHost(standIn, nil, new(properties.Report))}
 	if path == "" {
@@ -93,7 +96,8 @@ func checkTopic(ctx context.Context, n check.Notes, client *kgo.Client, topic ka
 	return nil
 }
 
-// canDial reports whether a connector's cluster can be dialled: it is the worker's, or one that the connector names itself.
+// canDial reports whether a connector's cluster can be dialled. The cluster must be that of a real worker, or one that
+// the connector names itself.
 func (w worker) canDial(cluster kafka.Cluster) bool {
 	return w.reachable || (!w.given && !slices.Equal(cluster.Seeds, w.host.Cluster.Seeds))
 }

@@ -6,44 +6,44 @@ import (
 	"slices"
 )
 
-// Worker is how one is known to the others.
+// Worker identifies a worker to the other members.
 type Worker struct {
-	// ID is its HOST:PORT in a status, and URL is that of its API.
+	// ID is the HOST:PORT that statuses show, and URL is the address of the worker's API.
 	ID  string `json:"id"`
 	URL string `json:"url"`
-	// Machine tells whose loopback a URL means.
+	// Machine is the worker's host name, which says whose loopback interface a URL means.
 	Machine string `json:"machine"`
 }
 
-// memberMetadata is what a member joins with.
+// memberMetadata is what a member sends when it joins.
 type memberMetadata struct {
 	Worker
-	// Held are the units that it runs, or has yet to finish stopping.
+	// Held are the tasks that the member runs, or has not finished stopping.
 	Held []string `json:"held"`
-	// Attempt makes each offer differ from the last, or the broker would not start a round for it.
+	// Attempt makes the metadata of each join differ from the last. Otherwise the broker would not start a rebalance.
 	Attempt int `json:"attempt"`
 }
 
-// Assignment says who runs what, for one generation. Every member gets all of it.
+// Assignment says which worker runs which task, for one generation. Every member gets the whole assignment.
 type Assignment struct {
 	Generation int32 `json:"-"`
 	// Self and Leader are keys of Workers.
 	Self    string            `json:"-"`
 	Leader  string            `json:"-"`
 	Workers map[string]Worker `json:"workers"`
-	// Owners has a member for each unit, or "" while its last one lets go of it.
+	// Owners maps each task to its member, or to "" while its previous owner is still stopping it.
 	Owners map[string]string `json:"owners"`
 }
 
-// Tasks returns all that the plan is for, in order.
-func (p *Assignment) Tasks() []string { return slices.Sorted(maps.Keys(p.Owners)) }
+// Tasks returns all tasks of the assignment, in order.
+func (a *Assignment) Tasks() []string { return slices.Sorted(maps.Keys(a.Owners)) }
 
-// IsMine reports whether a unit is this member's to run.
-func (p *Assignment) IsMine(task string) bool { return p.Owners[task] == p.Self }
+// IsMine reports whether a task is assigned to this member.
+func (a *Assignment) IsMine(task string) bool { return a.Owners[task] == a.Self }
 
-// assign spreads units evenly, and moves as few as it can. A unit that one member
-// holds is never given to another: it is taken away in this round, and handed on
-// in the next, which the member starts once it has let go.
+// assign spreads tasks evenly over the members, and moves as few as it can. A task that one member holds is never given
+// straight to another. It is revoked in this rebalance, and assigned in the next, which the previous owner starts once
+// it has stopped the task.
 func assign(tasks []string, metadata map[string]memberMetadata) *Assignment {
 	assignment := &Assignment{Workers: map[string]Worker{}, Owners: map[string]string{}}
 	kept := map[string][]string{}

@@ -23,7 +23,7 @@ func TestTwoRoundsSpreadAnyStartEvenly(t *testing.T) {
 		var tasks []string
 		for task := range random.IntN(12) {
 			tasks = append(tasks, "u"+strconv.Itoa(task))
-			holders[tasks[task]] = strconv.Itoa(random.IntN(members + 1)) // the last of whom has died
+			holders[tasks[task]] = strconv.Itoa(random.IntN(members + 1)) // The last member has died.
 		}
 		for member := range members {
 			id := strconv.Itoa(member)

@@ -9,8 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// heartbeatLoop keeps the lease until it is lost. It goes on during a round, which
-// takes a whole session if a member has died.
+// heartbeatLoop renews the lease until it is lost. It keeps running during a rebalance, which takes a whole session
+// timeout if a member has died.
 func (m *Member) heartbeatLoop() {
 	ticker := time.NewTicker(m.cfg.Heartbeat)
 	defer ticker.Stop()

@@ -18,7 +18,7 @@ func TestLeaseEndsBeforeTheSessionAndForGood(t *testing.T) {
 			}
 		}
 		time.Sleep(session/2 - time.Millisecond)
-		lease.renew(time.Now(), session) // as a process would that has just been woken
+		lease.renew(time.Now(), session) // A process that has just been resumed does this.
 		if lease.Check() == nil || lease.Context().Err() == nil {
 			t.Error("it has outlasted its time")
 		}

@@ -1,4 +1,4 @@
-// Package group makes workers members of one Kafka group, and spreads units of work over them.
+// Package group makes workers members of one Kafka group, and assigns tasks to them.
 package group
 
 import (
@@ -21,9 +21,9 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 )
 
-// The type is Connect's and the protocol is not, so the coordinator itself keeps
-// JVM workers and ours from being in the group at once. The name holds the
-// version of offer and Plan.
+// The protocol type is Connect's but the protocol is not, so the coordinator itself keeps JVM workers and Tailrace
+// workers from being in the group at the same time. The protocol's name holds the version of memberMetadata and
+// Assignment.
 const (
 	protocolType = "connect"
 	protocol     = "tailrace-1"
@@ -31,7 +31,7 @@ const (
 
 const leaveTimeout = 2 * time.Second
 
-// ErrOccupied says that the group has members of another kind.
+// ErrOccupied says that Kafka Connect's own workers are still members of the group.
 var ErrOccupied = errors.New("JVM workers are still in the group")
 
 // Config describes a group, and this worker in it.
@@ -42,7 +42,7 @@ type Config struct {
 	Session, Heartbeat, Rebalance time.Duration
 }
 
-// Member is one unbroken stay in a group.
+// Member is a worker's membership of a group, for the life of one lease.
 type Member struct {
 	Lease *Lease
 
@@ -56,15 +56,15 @@ type Member struct {
 	state memberState
 }
 
-// memberState is a member's in one generation.
+// memberState is a member's identity in one generation of the group.
 type memberState struct {
 	id         string
 	generation int32
-	// outdated is closed when the next round has begun.
+	// outdated is closed when the next rebalance has begun.
 	outdated chan struct{}
 }
 
-// NewMember reaches the cluster, and does not join yet.
+// NewMember connects to the cluster. It does not join the group.
 func NewMember(ctx context.Context, cfg Config) (*Member, error) {
 	client, err := cfg.Cluster.Dial(ctx)
 	return &Member{Lease: NewLease(), cfg: cfg, client: client}, err
@@ -76,10 +76,11 @@ func (m *Member) currentState() memberState {
 	return m.state
 }
 
-// Outdated returns a channel that is closed when the others wait for this member to join again.
+// Outdated returns a channel that is closed when a rebalance is waiting for this member to join again.
 func (m *Member) Outdated() <-chan struct{} { return m.currentState().outdated }
 
-// Join takes part in a round, and starts one if there is none. units is called if this member leads it.
+// Join takes part in a rebalance, and starts one if none is under way. held are the tasks that this member still runs.
+// If this member is the leader, it calls tasks to list all that are to be assigned.
 func (m *Member) Join(ctx context.Context, held []string, tasks func(context.Context) ([]string, error)) (*Assignment, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -105,9 +106,10 @@ func (m *Member) Join(ctx context.Context, held []string, tasks func(context.Con
 	}
 }
 
+// rebalance makes one attempt to join and sync the group.
 func (m *Member) rebalance(ctx context.Context, held []string, tasks func(context.Context) ([]string, error)) (*Assignment, error) {
 	m.attempt++
-	metadata, _ := json.Marshal(memberMetadata{m.cfg.Self, held, m.attempt}) // strings and numbers cannot fail
+	metadata, _ := json.Marshal(memberMetadata{m.cfg.Self, held, m.attempt}) // Marshalling strings and numbers cannot fail.
 	join := kmsg.NewPtrJoinGroupRequest()
 	join.Group, join.MemberID, join.ProtocolType = m.cfg.ID, m.currentState().id, protocolType
 	join.SessionTimeoutMillis, join.RebalanceTimeoutMillis = int32(m.cfg.Session.Milliseconds()), int32(m.cfg.Rebalance.Milliseconds())
@@ -146,7 +148,10 @@ func (m *Member) rebalance(ctx context.Context, held []string, tasks func(contex
 	return assignment, json.Unmarshal(synced.MemberAssignment, assignment)
 }
 
-func assignAsLeader(ctx context.Context, members []kmsg.JoinGroupResponseMember, tasks func(context.Context) ([]string, error)) (shares []kmsg.SyncGroupRequestGroupAssignment, err error) {
+// assignAsLeader computes the assignment, and returns a copy of it for each member.
+func assignAsLeader(
+	ctx context.Context, members []kmsg.JoinGroupResponseMember, tasks func(context.Context) ([]string, error),
+) (shares []kmsg.SyncGroupRequestGroupAssignment, err error) {
 	all, err := tasks(ctx)
 	metadata := map[string]memberMetadata{}
 	for _, member := range members {
@@ -164,8 +169,9 @@ func assignAsLeader(ctx context.Context, members []kmsg.JoinGroupResponseMember,
 	return shares, err
 }
 
+// occupiedError explains why the coordinator rejects this worker's protocol.
 func (m *Member) occupiedError(ctx context.Context) error {
-	described, _ := kadm.NewClient(m.client).DescribeGroups(ctx, m.cfg.ID) // it only adds to the message
+	described, _ := kadm.NewClient(m.client).DescribeGroups(ctx, m.cfg.ID) // The description only adds detail to the message.
 	found := described[m.cfg.ID]
 	if found.ProtocolType != "" && found.ProtocolType != protocolType {
 		return check.Errorf("group %s is one of the type %s, and not of Connect", m.cfg.ID, found.ProtocolType).
@@ -180,7 +186,8 @@ func (m *Member) occupiedError(ctx context.Context) error {
 		ErrOccupied, m.cfg.ID, strings.Join(others, ", "))
 }
 
-// Leave ends the lease, and spares the others the wait for a session to end. All work must have stopped.
+// Leave ends the lease and leaves the group, so that the other members need not wait for the session to time out. All
+// tasks must have stopped.
 func (m *Member) Leave() {
 	m.Lease.end()
 	m.finished.Wait()

@@ -10,7 +10,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 )
 
-// attempt is the job.Watcher of one run. It keeps RUNNING from being said of a task that is stuck.
+// attempt is the task.Watcher of one run of a task. It reports a stalled task as FAILED instead of RUNNING.
 type attempt struct {
 	*runner
 	started, alive, stored atomic.Bool
@@ -27,6 +27,7 @@ func (a *attempt) run(ctx context.Context, connector task.Connector) error {
 	return connector.Run(ctx, a.task, a.lease, a)
 }
 
+// watch reports the task as failed while it makes no progress, and as running otherwise, until over is closed.
 func (a *attempt) watch(over <-chan struct{}, fix string) {
 	ticker := time.NewTicker(min(a.stallTimeout/4, time.Second))
 	defer ticker.Stop()
@@ -42,7 +43,7 @@ func (a *attempt) watch(over <-chan struct{}, fix string) {
 			a.meter.Alive()
 			last = time.Now()
 			if stuck {
-				a.log.Info("the task moves again")
+				a.log.Info("the task is making progress again")
 			}
 			stuck = false
 			if a.started.Load() {
@@ -50,13 +51,13 @@ func (a *attempt) watch(over <-chan struct{}, fix string) {
 			}
 		case !stuck && time.Since(last) > a.stallTimeout:
 			stuck = true
-			a.log.Warn("the task has not moved; "+fix, "for", a.stallTimeout)
-			a.reportStatus(running, failed("The task has not moved for %s; %s.\nIt goes on by itself once the wait is over.", a.stallTimeout, fix))
+			a.log.Warn("the task has not moved", "for", a.stallTimeout, "fix", fix)
+			a.reportStatus(running, failed("The task has not moved for %s; %s.\nIt continues by itself when the cause is gone.", a.stallTimeout, fix))
 		}
 	}
 }
 
-// Started implements job.Watcher.
+// Started implements task.Watcher.
 func (a *attempt) Started() {
 	a.meter.Started()
 	a.started.Store(true)
@@ -67,22 +68,22 @@ func (a *attempt) Started() {
 	}
 }
 
-// Alive implements job.Watcher.
+// Alive implements task.Watcher.
 func (a *attempt) Alive() {
 	if !a.alive.Load() {
 		a.alive.Store(true)
 	}
 }
 
-// Stored implements job.Watcher.
+// Stored implements task.Watcher.
 func (a *attempt) Stored() { a.stored.Store(true) }
 
-// Uses implements job.Watcher.
+// Uses implements task.Watcher.
 func (a *attempt) Uses(topic string) {
 	if a.tracksTopics {
 		a.reporter.Topic(a.name, topic)
 	}
 }
 
-// Meter implements job.Watcher.
+// Meter implements task.Watcher.
 func (a *attempt) Meter() *metrics.Meter { return a.meter }

@@ -12,7 +12,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// Check returns all that is wrong with a config. If the config itself is in order, it asks the source too.
+// Check returns every error in a connector's config. If the config itself is valid, it also probes the source or the
+// store.
 func (h *Herder) Check(ctx context.Context, config properties.Set) []properties.Problem {
 	var report properties.Report
 	if connector := h.host.New(config, &report); connector != nil {
@@ -21,7 +22,7 @@ func (h *Herder) Check(ctx context.Context, config properties.Set) []properties.
 	return report.Errors
 }
 
-// Invalid returns the Refusal of a config, in Connect's frame, or nil if there are no problems.
+// Invalid returns a RequestError that lists a config's problems in Connect's format, or nil if there are none.
 func Invalid(problems []properties.Problem) error {
 	if len(problems) == 0 {
 		return nil
@@ -34,7 +35,7 @@ func Invalid(problems []properties.Problem) error {
 	return RequestError{ErrInvalid, strings.Join(lines, "\n")}
 }
 
-// Administer acts on the mirror that a config describes.
+// Administer calls act with the Admin of the mirror that a config describes.
 func (h *Herder) Administer(config properties.Set, act func(*mirror.Admin) error) error {
 	var report properties.Report
 	if connector, isMirror := h.host.New(config, &report).(*task.Mirror); isMirror {
@@ -43,7 +44,7 @@ func (h *Herder) Administer(config properties.Set, act func(*mirror.Admin) error
 	return Invalid(report.Errors)
 }
 
-// Preflight checks the config of a mirror, and if that is in order, all that the mirror would reach.
+// Preflight validates a mirror's config, and if it is valid, checks every service that the mirror would use.
 func (h *Herder) Preflight(ctx context.Context, config properties.Set) []check.Finding {
 	var report properties.Report
 	if connector, isMirror := h.host.New(config, &report).(*task.Mirror); isMirror {
@@ -56,12 +57,12 @@ func (h *Herder) Preflight(ctx context.Context, config properties.Set) []check.F
 	return n.Findings()
 }
 
-// CheckConflicts refuses what Put would, without storing anything.
+// CheckConflicts returns the error that Put would return for a conflict with another connector. It stores nothing.
 func (h *Herder) CheckConflicts(name string, config properties.Set) error {
 	return h.checkConflicts(name, config, storage.Start)
 }
 
-// checkConflicts refuses a connector that would take changes from another, unless one of them is stopped.
+// checkConflicts rejects a connector that would take changes away from another, unless one of the two is stopped.
 func (h *Herder) checkConflicts(name string, config properties.Set, target storage.TargetState) error {
 	connector := h.host.New(config, new(properties.Report))
 	if connector == nil || target == storage.Stop {
@@ -78,5 +79,5 @@ func (h *Herder) checkConflicts(name string, config properties.Set, target stora
 	return Invalid(report.Errors)
 }
 
-// Host returns what the worker lends to its jobs.
+// Host returns the settings and services that the worker shares with its connectors.
 func (h *Herder) Host() *task.Host { return h.host }

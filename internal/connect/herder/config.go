@@ -10,7 +10,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// Definitions are the worker's properties that New takes.
+// Definitions are the worker's properties that New reads.
 var Definitions = slices.Concat(properties.Definitions{
 	{Name: "group.id", Note: "With the config and status topics, it makes the worker a distributed one."},
 	{Name: "config.storage.topic"},
@@ -21,17 +21,17 @@ var Definitions = slices.Concat(properties.Definitions{
 	{Name: "status.storage.replication.factor", Kind: properties.Int, Default: "3"},
 	{Name: "status.storage.*"},
 	{Name: "session.timeout.ms", Kind: properties.Int, Default: "10000"},
-	{Name: "heartbeat.interval.ms", Kind: properties.Int, Default: "3000", Note: "At most a third of the session is used."},
+	{Name: "heartbeat.interval.ms", Kind: properties.Int, Default: "3000", Note: "It is limited to a third of session.timeout.ms."},
 	{Name: "rebalance.timeout.ms", Kind: properties.Int, Default: "60000"},
-	{Name: "scheduled.rebalance.max.delay.ms", Support: properties.Ignored, Note: "A lost worker's connectors move at once."},
+	{Name: "scheduled.rebalance.max.delay.ms", Support: properties.Ignored, Note: "The connectors of a lost worker are reassigned at once."},
 	{Name: "topic.tracking.enable", Kind: properties.Bool, Default: "true"},
 	{Name: "topic.tracking.allow.reset", Kind: properties.Bool, Default: "true"},
-	{Name: "tailrace.stall.timeout.ms", Kind: properties.Int, Default: "60000", Note: "Tailrace's own: a task that neither moves nor idles for this long is shown as FAILED."},
+	{Name: "tailrace.stall.timeout.ms", Kind: properties.Int, Default: "60000", Note: "Tailrace only. A task that is not idle and makes no progress for this long is shown as FAILED."},
 }, task.HostDefinitions, properties.IgnoredKeys(`
 	offset.flush.timeout.ms task.shutdown.graceful.timeout.ms connect.protocol worker.sync.timeout.ms worker.unsync.backoff.ms
 	inter.worker.* plugin.* internal.*`))
 
-// New checks a worker's properties, and connects to nothing.
+// New validates a worker's properties. It does not connect to anything.
 func New(v properties.Values, providers provider.Providers, logs Logs) *Herder {
 	h := &Herder{
 		log: logs.Worker, stallTimeout: v.MillisAtLeast("tailrace.stall.timeout.ms", 1000),
@@ -53,7 +53,8 @@ func New(v properties.Values, providers provider.Providers, logs Logs) *Herder {
 	if v.Text("exactly.once.source.support") != "disabled" {
 		h.topics.TransactionalID = "connect-cluster-" + v.Text("group.id")
 	}
-	if names := []string{h.topics.Config.Name, h.topics.Status.Name, v.Text("offset.storage.topic")}; len(slices.Compact(slices.Sorted(slices.Values(names)))) < len(names) {
+	names := []string{h.topics.Config.Name, h.topics.Status.Name, v.Text("offset.storage.topic")}
+	if len(slices.Compact(slices.Sorted(slices.Values(names)))) < len(names) {
 		v.Fail("config.storage.topic", "must differ from status.storage.topic and offset.storage.topic, and those from each other")
 	}
 	session := v.MillisAtLeast("session.timeout.ms", 1000)

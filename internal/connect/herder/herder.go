@@ -1,5 +1,5 @@
-// Package herder keeps a worker's share of the connectors running as the ledger
-// says, and carries out what users ask of them.
+// Package herder keeps the tasks that are assigned to this worker in the state that the config store asks for, and
+// carries out the requests of the REST API.
 package herder
 
 import (
@@ -15,14 +15,14 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
-// Logs are where a herder and its connectors write.
+// Logs are the loggers of a herder and of its connectors.
 type Logs struct {
 	Worker, Connectors *slog.Logger
 	// SetLevel is called when a level is set for the whole cluster.
 	SetLevel func(logger, level string)
 }
 
-// Herder is the inside of a worker.
+// Herder manages a worker's connectors and tasks.
 type Herder struct {
 	log                        *slog.Logger
 	logs                       Logs
@@ -32,24 +32,24 @@ type Herder struct {
 	// group is nil on a standalone worker, which has no topics either.
 	group  *group.Config
 	topics storage.Topics
-	// startup are the connectors that came as files, and startupChecked what they were checked as.
+	// startup are the connectors that came as files, and startupChecked are the same ones after validation.
 	startup        []storage.Connector
 	startupChecked []task.Connector
 
 	registry metrics.Registry
 	self     group.Worker
 	store    *storage.Store
-	// unsupported are the connectors that have been reported as being of another class.
+	// unsupported are the connectors whose unsupported class has already been logged.
 	unsupported map[string]bool
 
 	mu         sync.Mutex
 	membership *membership
 }
 
-// openTimeout is how long Connect too waits for brokers that are started along with it.
+// openTimeout is how long Open waits for brokers that are starting at the same time. Connect waits as long.
 const openTimeout = time.Minute
 
-// Open reaches Kafka and reads the ledger. From then on requests can be answered.
+// Open connects to Kafka, and reads the config and status stores. After it, requests can be answered.
 func (h *Herder) Open(ctx context.Context, self group.Worker) error {
 	deadline := time.Now().Add(openTimeout)
 	for first := true; ; first = false {
@@ -88,8 +88,8 @@ func (h *Herder) Close() {
 	h.host.Close()
 }
 
-// ClusterID returns Kafka's.
+// ClusterID returns the ID of the Kafka cluster.
 func (h *Herder) ClusterID() string { return h.host.ClusterID }
 
-// Metrics returns the meters of the tasks that this worker has.
+// Metrics returns the meters of this worker's tasks.
 func (h *Herder) Metrics() *metrics.Registry { return &h.registry }

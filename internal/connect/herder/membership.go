@@ -15,14 +15,14 @@ var (
 	errLeaving  = errors.New("the worker is leaving its group")
 )
 
-// membership is a worker's place in its cluster, for as long as that stays the same.
+// membership is the worker's state in its group. It is replaced as a whole at each change.
 type membership struct {
-	// assignment and lease are nil while the worker is outside the group, and outside
-	// then says why. It too is nil at the start.
+	// assignment and lease are nil while the worker is outside the group, and outsideCause then says why. Before the
+	// first attempt to join, outsideCause is nil too.
 	assignment   *group.Assignment
 	lease        *group.Lease
 	outsideCause error
-	// reporter is that of the lease.
+	// reporter writes statuses under this lease.
 	reporter *storage.Reporter
 	// leaderChanged is closed when there is a new leader, or none.
 	leaderChanged chan struct{}
@@ -46,10 +46,10 @@ func (h *Herder) currentMembership() *membership {
 	return h.membership
 }
 
-// Health is whether a worker can run connectors.
+// Health says whether a worker can run connectors.
 type Health byte
 
-// A Waiting worker is in order, but JVM workers still have the group.
+// A Waiting worker has no fault, but JVM workers still occupy the group.
 const (
 	Healthy Health = iota
 	Starting
@@ -57,7 +57,7 @@ const (
 	Unhealthy
 )
 
-// Health also says why a worker is not Healthy.
+// Health returns the worker's health, and the reason if it is not Healthy.
 func (h *Herder) Health() (Health, error) {
 	switch m := h.currentMembership(); {
 	case m.assignment != nil:
@@ -74,7 +74,7 @@ func (h *Herder) Health() (Health, error) {
 	}
 }
 
-// RebalanceTimeout is how long the group may take to get over the loss of a worker.
+// RebalanceTimeout is how long the group may take to recover from the loss of a worker.
 func (h *Herder) RebalanceTimeout() time.Duration {
 	if h.group == nil {
 		return time.Second
@@ -82,7 +82,7 @@ func (h *Herder) RebalanceTimeout() time.Duration {
 	return 2 * h.group.Session
 }
 
-// awaitMembership waits a while for the worker to be in its group.
+// awaitMembership waits, for up to RebalanceTimeout, until the worker is in its group.
 func (h *Herder) awaitMembership(ctx context.Context) (*membership, error) {
 	ctx, cancel := context.WithTimeout(ctx, h.RebalanceTimeout())
 	defer cancel()
@@ -102,8 +102,8 @@ func (h *Herder) awaitMembership(ctx context.Context) (*membership, error) {
 	}
 }
 
-// Leader returns the worker that makes changes, one at a time, or nil if that is
-// this one. The channel is closed when that no longer holds.
+// Leader returns the worker that makes all config changes, or nil if this worker is the leader. The channel is closed
+// when the leader changes.
 func (h *Herder) Leader(ctx context.Context) (other *group.Worker, leaderChanged <-chan struct{}, err error) {
 	m, err := h.awaitMembership(ctx)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
+// offsetsOwner builds the connector from its stored config, which says where its offsets are.
 func (h *Herder) offsetsOwner(c *storage.Connector) (task.Connector, error) {
 	if c == nil {
 		return nil, ErrNotFound
@@ -23,7 +24,7 @@ func (h *Herder) offsetsOwner(c *storage.Connector) (task.Connector, error) {
 	return nil, fmt.Errorf("the config, which says where the offsets are, cannot be used: %w", report.Err())
 }
 
-// Offsets returns a connector's.
+// Offsets returns a connector's stored offsets.
 func (h *Herder) Offsets(ctx context.Context, name string) ([]task.Offset, error) {
 	connector, err := h.offsetsOwner(h.store.Connector(name))
 	if err != nil {
@@ -32,8 +33,8 @@ func (h *Herder) Offsets(ctx context.Context, name string) ([]task.Offset, error
 	return connector.Offsets(ctx)
 }
 
-// AlterOffsets changes those of a stopped connector. For nil, it removes them
-// all. It is an amendment that writes nothing, so that no resume comes between.
+// AlterOffsets changes the offsets of a stopped connector, or removes them all if changes is nil. It runs as a config
+// update that writes nothing, so that the connector cannot be resumed meanwhile.
 func (h *Herder) AlterOffsets(ctx context.Context, name string, changes []task.Offset) error {
 	m, err := h.awaitMembership(ctx)
 	if err != nil {
@@ -67,7 +68,7 @@ func (h *Herder) AlterOffsets(ctx context.Context, name string, changes []task.O
 	})
 }
 
-// awaitStopped keeps a task's last offset from coming after the user's.
+// awaitStopped waits until a connector has stopped, so that a task's last offset cannot overwrite the user's.
 func (h *Herder) awaitStopped(ctx context.Context, name string) error {
 	err := retry.Poll(ctx, 50*time.Millisecond, func() (bool, error) {
 		h.Refresh(ctx)

@@ -11,7 +11,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// The kinds of Refusal.
+// These errors are the kinds of RequestError.
 var (
 	ErrNotFound  = errors.New("no such connector")
 	ErrInvalid   = errors.New("invalid")
@@ -19,7 +19,7 @@ var (
 	ErrForbidden = errors.New("forbidden")
 )
 
-// RequestError is the answer to a request that cannot be carried out as it stands.
+// RequestError rejects a request. Its Kind decides the HTTP status.
 type RequestError struct {
 	Kind    error
 	Message string
@@ -30,13 +30,15 @@ func (r RequestError) Unwrap() error { return r.Kind }
 
 var errNoTracking = RequestError{ErrForbidden, "Topic tracking is disabled."}
 
-// ParseTarget reads an initial_state.
+// ParseTarget parses an initial_state.
 func ParseTarget(state string) (_ storage.TargetState, known bool) {
-	target, known := map[string]storage.TargetState{"": storage.Start, "RUNNING": storage.Start, "PAUSED": storage.Pause, "STOPPED": storage.Stop}[strings.ToUpper(strings.TrimSpace(state))]
+	targets := map[string]storage.TargetState{"": storage.Start, "RUNNING": storage.Start, "PAUSED": storage.Pause, "STOPPED": storage.Stop}
+	target, known := targets[strings.ToUpper(strings.TrimSpace(state))]
 	return target, known
 }
 
-// update gives decide a connector as it is now, or nil.
+// update runs a config update. It calls decide with the connector's current state, or with nil if there is no such
+// connector.
 func (h *Herder) update(ctx context.Context, name string, decide func(*storage.ConfigUpdate, *storage.Connector) error) error {
 	m, err := h.awaitMembership(ctx)
 	if err != nil {
@@ -45,7 +47,7 @@ func (h *Herder) update(ctx context.Context, name string, decide func(*storage.C
 	return h.store.Update(ctx, m.lease.Check, func(u *storage.ConfigUpdate) error { return decide(u, h.store.Connector(name)) })
 }
 
-// updateExisting is amend for a connector that must exist.
+// updateExisting is like update, but fails with ErrNotFound if there is no such connector.
 func (h *Herder) updateExisting(ctx context.Context, name string, decide func(*storage.ConfigUpdate, *storage.Connector) error) error {
 	return h.update(ctx, name, func(u *storage.ConfigUpdate, c *storage.Connector) error {
 		if c == nil {
@@ -55,7 +57,7 @@ func (h *Herder) updateExisting(ctx context.Context, name string, decide func(*s
 	})
 }
 
-// configure takes target only for a connector that is new.
+// configure adds the records that create or replace a connector. It uses target only if the connector is new.
 func configure(u *storage.ConfigUpdate, before *storage.Connector, name string, config properties.Set, target storage.TargetState) {
 	after := storage.Connector{Name: name, Config: config, Target: target}
 	if before != nil {
@@ -92,7 +94,8 @@ func (h *Herder) Put(ctx context.Context, name string, config properties.Set) (c
 	return created, err
 }
 
-// Replace is Put for a config that was made from an earlier one, which must not have changed since.
+// Replace is like Put, for a config that was derived from an earlier one. It fails if the stored config has changed
+// since.
 func (h *Herder) Replace(ctx context.Context, name string, earlier, config properties.Set) error {
 	return h.updateExisting(ctx, name, func(u *storage.ConfigUpdate, before *storage.Connector) error {
 		if !maps.Equal(before.Config, earlier) {
@@ -119,10 +122,11 @@ func (h *Herder) SetTarget(ctx context.Context, name string, target storage.Targ
 	})
 }
 
-// Restart asks the worker that has a connector to restart it.
+// Restart asks the worker that runs a connector to restart it.
 func (h *Herder) Restart(ctx context.Context, name string, request storage.Restart) error {
 	return h.updateExisting(ctx, name, func(u *storage.ConfigUpdate, c *storage.Connector) error {
-		if classOf(c) != nil { // or a tool that restarts what has failed would never leave it alone
+		// An unsupported connector always shows as FAILED, so a tool that restarts failed connectors would write requests for ever.
+		if classOf(c) != nil {
 			u.Restart(name, request)
 		}
 		return nil
@@ -142,7 +146,7 @@ func (h *Herder) Delete(ctx context.Context, name string) error {
 	}
 	return h.withReporter(ctx, func(r *storage.Reporter) {
 		r.ForgetTopics(name)
-		if classOf(gone) == nil { // which has no runner to do it
+		if classOf(gone) == nil { // An unsupported connector has no runner to remove its statuses.
 			r.Connector(name, storage.Status{})
 			for task := range gone.Tasks {
 				r.Task(name, task, storage.Status{})
@@ -151,7 +155,7 @@ func (h *Herder) Delete(ctx context.Context, name string) error {
 	})
 }
 
-// ResetTopics empties the list of those that a connector has used.
+// ResetTopics empties the list of topics that a connector has used.
 func (h *Herder) ResetTopics(ctx context.Context, name string) error {
 	switch {
 	case !h.tracksTopics:
@@ -163,6 +167,7 @@ func (h *Herder) ResetTopics(ctx context.Context, name string) error {
 	}
 }
 
+// withReporter calls write with a temporary status reporter, and waits for its records to be written.
 func (h *Herder) withReporter(ctx context.Context, write func(*storage.Reporter)) error {
 	reporter, err := h.store.NewReporter(ctx, nil)
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
-// firstPauseDivisor is how much shorter the first pause is than the longest.
+// firstPauseDivisor is how many times shorter the first pause is than the longest.
 const firstPauseDivisor = 32
 
 var running = condition{state: storage.Running}
@@ -21,10 +21,10 @@ func failed(format string, args ...any) condition {
 	return condition{storage.Failed, fmt.Sprintf(format, args...)}
 }
 
-// runWithRetry runs a task again after each failure that may pass. Each attempt
-// reads the config anew, and so gets a secret that has been rotated.
+// runWithRetry runs a task, and runs it again after each transient failure. Each attempt resolves the config again, and
+// so picks up a rotated secret.
 func (r *runner) runWithRetry(ctx context.Context, c *storage.Connector) {
-	// One that came as a file and has never started is not waited for, since its config is the likelier cause.
+	// A connector that came as a file is not retried until it has started once, since its config is the likelier cause.
 	mayRetry := !r.failureIsFatal(c)
 	var policy task.RetryPolicy
 	for retries, first := 0, true; ; retries, first = retries+1, false {
@@ -37,7 +37,7 @@ func (r *runner) runWithRetry(ctx context.Context, c *storage.Connector) {
 		case connector == nil:
 			err = report.Err()
 		default:
-			if first && mayRetry && r.task == 0 { // the others were shown with their file
+			if first && mayRetry && r.task == 0 { // Warnings about a file were logged when it was loaded.
 				for _, warning := range report.Warnings {
 					r.log.WarnContext(ctx, warning.String())
 				}
@@ -49,19 +49,21 @@ func (r *runner) runWithRetry(ctx context.Context, c *storage.Connector) {
 				retries = 0
 			}
 		}
-		// A config that was in order fails only for a provider, whose file may be in the middle of a rotation.
+		// A config that was valid before can fail only because of a config provider, whose file may be in the middle of
+		// a rotation.
 		switch transient := retry.IsTransient(err) || report.Errors != nil; {
 		case err == nil || r.lease.Check() != nil:
 			return
 		case ctx.Err() != nil:
-			r.log.InfoContext(ctx, "the stop has cut the task short", "at", err)
+			r.log.InfoContext(ctx, "the stop interrupted the task", "at", err)
 			return
 		case !transient || !mayRetry || retries == policy.MaxRetries:
 			r.fail(ctx, c, err, running)
 			return
 		}
 		pause := policy.RetryWait
-		if policy.MaxRetries < 0 { // a limited number of tries must not be spent sooner than Debezium would
+		// Only unlimited retries start with short pauses. A limited number must last as long as it would in Debezium.
+		if policy.MaxRetries < 0 {
 			pause = retry.Backoff{First: max(pause/firstPauseDivisor, time.Millisecond), Longest: pause}.After(retries + 1)
 		}
 		r.log.WarnContext(ctx, "interrupted, and starting again", "in", pause, "cause", err)
@@ -76,7 +78,8 @@ func (r *runner) runWithRetry(ctx context.Context, c *storage.Connector) {
 	}
 }
 
-// fail returns when ctx ends, unless the failure ends the worker.
+// fail marks the task as failed. If the failure is fatal to the worker, it reports it and returns. Otherwise it waits
+// until ctx ends.
 func (r *runner) fail(ctx context.Context, c *storage.Connector, err error, ofConnector condition) {
 	r.meter.Set(metrics.Failed, err.Error())
 	r.reportStatus(ofConnector, failed("%v", err))

@@ -14,7 +14,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
-// rejoinPause paces the attempts to get into the group.
+// rejoinPause is the pause between attempts to reach Kafka or to join the group.
 const rejoinPause = time.Second
 
 // Run runs connectors until ctx ends, and then stops them cleanly.
@@ -26,7 +26,7 @@ func (h *Herder) Run(ctx context.Context) error {
 		served, err := h.runInGroup(ctx)
 		switch {
 		case ctx.Err() != nil:
-			return nil //nolint:nilerr // whatever the stop has cut short is no failure
+			return nil //nolint:nilerr // Work that the stop interrupted has not failed.
 		case !errors.Is(err, group.ErrOccupied) && !errors.Is(err, group.ErrLost) && !retry.IsTransient(err):
 			return err
 		case served || lastCause != err.Error():
@@ -40,7 +40,8 @@ func (h *Herder) Run(ctx context.Context) error {
 	}
 }
 
-// runStandalone ends if a connector that came as a file fails for good, since its user may be watching nothing but the process.
+// runStandalone runs every connector on this worker. It ends if a connector that came as a file fails permanently,
+// since its user may be monitoring nothing but the process.
 func (h *Herder) runStandalone(ctx context.Context) error {
 	lease := group.NewLease()
 	tasks, err := h.newTaskSet(ctx, lease)
@@ -66,7 +67,7 @@ func (h *Herder) runStandalone(ctx context.Context) error {
 	return err
 }
 
-// runInGroup lasts as long as one lease.
+// runInGroup joins the group, and runs the assigned tasks for the life of one lease.
 func (h *Herder) runInGroup(ctx context.Context) (served bool, err error) {
 	member, err := group.NewMember(ctx, *h.group)
 	if err != nil {
@@ -96,7 +97,7 @@ func (h *Herder) runInGroup(ctx context.Context) (served bool, err error) {
 		return true, err
 	}
 	for {
-		if err := h.syncStore(ctx); err != nil { // the leader may know of more than we do
+		if err := h.syncStore(ctx); err != nil { // The leader may have read more of the config topic.
 			return true, err
 		}
 		h.setMembership(&membership{assignment: assignment, lease: member.Lease, reporter: tasks.reporter})
@@ -110,7 +111,7 @@ func (h *Herder) runInGroup(ctx context.Context) (served bool, err error) {
 	}
 }
 
-// serve follows a plan until it is time for another round.
+// serve applies an assignment until another rebalance is needed.
 func (h *Herder) serve(ctx context.Context, member *group.Member, tasks *taskSet, assignment *group.Assignment, joinedWith []string) error {
 	for {
 		changed := h.store.Changed()
@@ -136,7 +137,7 @@ func (h *Herder) serve(ctx context.Context, member *group.Member, tasks *taskSet
 	}
 }
 
-// syncStore gives up before the others give up on this worker.
+// syncStore catches up with the config topic. It times out before the rebalance would drop this worker.
 func (h *Herder) syncStore(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, h.group.Rebalance/2)
 	defer cancel()
@@ -148,7 +149,7 @@ func (h *Herder) currentlyRunnable(ctx context.Context) ([]string, error) {
 	return h.runnable(), err
 }
 
-// runnable returns the units of the connectors whose class we have, in order, and reports the other connectors.
+// runnable returns, in order, the tasks of the connectors whose class is supported. It logs each other connector once.
 func (h *Herder) runnable() (names []string) {
 	unsupported := map[string]bool{}
 	for _, name := range h.store.Names() {

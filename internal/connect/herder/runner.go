@@ -13,8 +13,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// A runner keeps one unit as the ledger wants it, and says how it is doing.
-// One run of its task starts when the last has ended.
+// A runner keeps one task in the state that the config store asks for, and reports its status. It starts a run of the
+// task only after the previous run has ended.
 type runner struct {
 	*taskSet
 	taskID
@@ -27,38 +27,39 @@ type runner struct {
 	reported struct{ connector, task condition }
 }
 
-// condition is a state, with the trace of a failure. The zero one is that of something that does not exist.
+// condition is a state, with the trace of a failure. The zero value means that the connector or task does not exist.
 type condition struct {
 	state storage.State
 	trace string
 }
 
-// unreported differs from every condition.
+// unreported differs from every real condition, so the first report is always written.
 var unreported = condition{trace: "unsaid"}
 
-func (c *taskSet) startRunner(id taskID) *runner {
-	ctx, stop := context.WithCancelCause(c.lease.Context())
-	r := &runner{taskSet: c, taskID: id, log: c.logs.Connectors.With("connector", id.name), stop: stop, done: make(chan struct{})}
+func (ts *taskSet) startRunner(id taskID) *runner {
+	ctx, stop := context.WithCancelCause(ts.lease.Context())
+	r := &runner{taskSet: ts, taskID: id, log: ts.logs.Connectors.With("connector", id.name), stop: stop, done: make(chan struct{})}
 	if id.task > 0 {
 		r.log = r.log.With("task", id.task)
 	}
-	r.meter = metrics.New("", id.name, id.task, c.stallTimeout)
+	r.meter = metrics.New("", id.name, id.task, ts.stallTimeout)
 	r.log = r.meter.Tee(r.log)
 	r.reported.connector, r.reported.task = unreported, unreported
 	go func() {
-		remove := c.registry.Add(r.meter)
+		remove := ts.registry.Add(r.meter)
 		r.run(ctx)
 		remove()
 		close(r.done)
 		select {
-		case c.runnerEnded <- struct{}{}:
+		case ts.runnerEnded <- struct{}{}:
 		default:
 		}
 	}()
 	return r
 }
 
-// desired returns nil for a connector that is gone, is no longer of our class, or no longer has the task.
+// desired returns the connector's stored state. It returns nil if the connector is deleted, its class is unsupported,
+// or it no longer has this task.
 func (r *runner) desired() *storage.Connector {
 	if c := r.store.Connector(r.name); c != nil && classOf(c) != nil && r.task < task.Tasks(c.Config) {
 		return c
@@ -89,7 +90,7 @@ func (r *runner) pause(ctx context.Context, c *storage.Connector, state storage.
 	r.idle(ctx, c, state)
 }
 
-// guard watches the source of a task that does not run, which is when that retains most.
+// guard monitors the source of a task that is not running, which is when the source retains the most log.
 func (r *runner) guard(ctx context.Context, c *storage.Connector) (stop func()) {
 	if connector := r.host.New(c.Config, new(properties.Report)); connector != nil {
 		return connector.Guard(ctx, r.meter)
@@ -97,7 +98,7 @@ func (r *runner) guard(ctx context.Context, c *storage.Connector) (stop func()) 
 	return func() {}
 }
 
-// idle runs nothing until ctx ends, or more is wanted.
+// idle reports a state, and then waits until ctx ends or the connector's desired state changes.
 func (r *runner) idle(ctx context.Context, c *storage.Connector, state storage.State) {
 	var ofConnector, task condition
 	if c != nil {
@@ -115,7 +116,7 @@ func (r *runner) idle(ctx context.Context, c *storage.Connector, state storage.S
 	})
 }
 
-// await returns when ctx ends, or the connector is as asked.
+// await waits until ctx ends, or reached accepts the connector's desired state.
 func (r *runner) await(ctx context.Context, reached func(*storage.Connector) bool) {
 	for changed := r.store.Changed(); !reached(r.desired()) && ctx.Err() == nil; changed = r.store.Changed() {
 		select {
@@ -125,7 +126,7 @@ func (r *runner) await(ctx context.Context, reached func(*storage.Connector) boo
 	}
 }
 
-// runTask returns when the task has been stopped for something else.
+// runTask runs the task until ctx ends or the desired state calls for a stop or a restart, and waits for it to stop.
 func (r *runner) runTask(ctx context.Context, c *storage.Connector, starting storage.State) {
 	r.meter.SetKind(KindOf(c.Config))
 	r.meter.Set(metrics.Starting, "")
@@ -160,7 +161,7 @@ func (r *runner) failing() bool {
 	return r.reported.task.state == storage.Failed
 }
 
-// reportStatus reports what has changed.
+// reportStatus writes the connector's and the task's status, if they have changed.
 func (r *runner) reportStatus(ofConnector, task condition) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

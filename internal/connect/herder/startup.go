@@ -12,7 +12,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// AddAtStart checks a connector that the worker is to create or update when it starts.
+// AddAtStart validates a connector that the worker is to create or update when it starts.
 func (h *Herder) AddAtStart(config properties.Set, report *properties.Report) {
 	config = maps.Clone(config)
 	target, known := ParseTarget(config["initial_state"])
@@ -35,7 +35,8 @@ func (h *Herder) AddAtStart(config properties.Set, report *properties.Report) {
 	h.startup, h.startupChecked = append(h.startup, storage.Connector{Name: config["name"], Config: config, Target: target}), append(h.startupChecked, connector)
 }
 
-// createStartupConnectors leaves the target of a connector that exists, so a restart does not undo a pause.
+// createStartupConnectors stores the connectors that came as files. It keeps the target state of an existing connector,
+// so that a restart does not undo a pause.
 func (h *Herder) createStartupConnectors(ctx context.Context, lease *group.Lease) error {
 	if h.startup == nil {
 		return nil
@@ -52,12 +53,13 @@ func (h *Herder) createStartupConnectors(ctx context.Context, lease *group.Lease
 		return nil
 	})
 	if err == nil && h.group != nil {
-		h.startup = nil // from here on the API has the say
+		h.startup = nil // From here on, only the API changes these connectors.
 	}
 	return err
 }
 
-// failureIsFatal reports whether the worker ends when this connector fails.
+// failureIsFatal reports whether the worker ends when this connector fails. It does if the worker is standalone and the
+// connector came as a file.
 func (h *Herder) failureIsFatal(c *storage.Connector) bool {
 	return h.group == nil && slices.ContainsFunc(h.startup, func(given storage.Connector) bool { return maps.Equal(given.Config, c.Config) })
 }

@@ -5,14 +5,14 @@ import (
 	"strings"
 )
 
-// A taskID is what a plan gives to a worker: one task of a connector. The first
-// task stands for the connector too, and goes by its name alone.
+// A taskID names one task of a connector, which is what an assignment gives to a worker. Task 0 also stands for the
+// connector itself, and is written as the connector's name alone.
 type taskID struct {
 	name string
 	task int
 }
 
-// taskIDSeparator cannot be in a connector's name.
+// taskIDSeparator cannot occur in a connector's name.
 const taskIDSeparator = "\n"
 
 func (id taskID) String() string {

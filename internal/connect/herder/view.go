@@ -15,36 +15,36 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// refreshTimeout is how long a reader waits for Kafka, before it gets what is known.
+// refreshTimeout is how long a read waits for Kafka before it is answered from what is already known.
 const refreshTimeout = 2 * time.Second
 
-// View is a connector as users see it.
+// View is a connector as the API shows it.
 type View struct {
 	Name   string
 	Config properties.Set
-	// Type is source or sink, or unknown for a class that is lacking.
+	// Type is source or sink, or unknown if the class is unsupported.
 	Type   string
 	Status storage.Status
 	Tasks  []TaskView
 }
 
-// TaskView is one of its tasks.
+// TaskView is a task as the API shows it.
 type TaskView struct {
 	Config properties.Set
 	Status storage.Status
 }
 
-// Refresh makes what is read next include what any worker has done so far.
+// Refresh catches up with the config and status topics, so that the next read includes what any worker has done so far.
 func (h *Herder) Refresh(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
 	defer cancel()
 	_ = h.store.SyncAll(ctx)
 }
 
-// Names returns those of all connectors, in order.
+// Names returns the names of all connectors, in order.
 func (h *Herder) Names() []string { return h.store.Names() }
 
-// View returns nil if there is no such connector.
+// View returns a connector's view, or nil if there is no such connector.
 func (h *Herder) View(name string) *View {
 	c := h.store.Connector(name)
 	if c == nil {
@@ -61,14 +61,15 @@ func (h *Herder) View(name string) *View {
 	return v
 }
 
-// verifiedStatus passes on a status only if the worker that said it still stands for it.
-// One that is killed says no last word.
+// verifiedStatus returns a reported status only if the worker that reported it still owns the task, since a worker that
+// is killed writes no final status.
 func (h *Herder) verifiedStatus(m *membership, c *storage.Connector, id int, reported storage.Status) storage.Status {
 	if errors.Is(m.outsideCause, group.ErrOccupied) && reported.State != "" {
 		return reported
 	}
 	if classOf(c) == nil {
-		trace := "connector.class: " + task.Unsupported(c.Config["connector.class"]) + ". The connector is left untouched, for a JVM worker."
+		trace := "connector.class: " + task.Unsupported(c.Config["connector.class"]).Error() +
+			". The connector is left untouched, for a JVM worker."
 		return storage.Status{State: storage.Failed, Trace: &trace, Worker: h.self.ID}
 	}
 	var owner group.Worker
@@ -81,7 +82,8 @@ func (h *Herder) verifiedStatus(m *membership, c *storage.Connector, id int, rep
 	return reported
 }
 
-// tasksOf follows Connect, in which a connector gets its tasks when it first runs, and loses them when it is stopped.
+// tasksOf returns the configs of a connector's tasks. As in Connect, a connector gets its tasks when it first runs, and
+// loses them when it is stopped.
 func tasksOf(c *storage.Connector) []properties.Set {
 	class := classOf(c)
 	switch {
@@ -95,7 +97,7 @@ func tasksOf(c *storage.Connector) []properties.Set {
 	return slices.Repeat([]properties.Set{config}, task.Tasks(c.Config))
 }
 
-// Topics returns those that a connector has used since they were last reset.
+// Topics returns the topics that a connector has used since they were last reset.
 func (h *Herder) Topics(name string) ([]string, error) {
 	if !h.tracksTopics {
 		return nil, errNoTracking
@@ -103,7 +105,7 @@ func (h *Herder) Topics(name string) ([]string, error) {
 	return h.store.Topics(name), nil
 }
 
-// KindOf returns that of a connector's pipeline.
+// KindOf returns the kind of pipeline that a connector is in the metrics.
 func KindOf(config properties.Set) metrics.Kind {
 	switch class := task.FindClass(config["connector.class"]); {
 	case class == nil:

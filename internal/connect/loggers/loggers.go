@@ -29,13 +29,13 @@ func IsLevel(name string) bool {
 	return known
 }
 
-// Level is a logger's, as the API shows it.
+// Level is a logger's level, as the API shows it.
 type Level struct {
 	Name       string `json:"level"`
 	ModifiedMs *int64 `json:"last_modified"`
 }
 
-// Set is the two logs of a worker: its own, and that of its connectors. It is safe for concurrent use.
+// Set holds a worker's two loggers: its own, and the one for its connectors. It is safe for concurrent use.
 type Set struct {
 	out  *console.Console
 	logs map[string]*slog.LevelVar
@@ -44,29 +44,29 @@ type Set struct {
 	levels map[string]Level
 }
 
-// New returns logs at the level INFO.
+// New returns a Set whose loggers are at level INFO.
 func New(out *console.Console) *Set {
 	info := Level{Name: "INFO"}
 	return &Set{out: out, logs: map[string]*slog.LevelVar{worker: {}, connectors: {}}, levels: map[string]Level{root: info, worker: info, connectors: info}}
 }
 
-// Worker returns the worker's own log.
+// Worker returns the worker's own logger.
 func (s *Set) Worker() *slog.Logger { return s.log(worker) }
 
-// Connectors returns that of its connectors.
+// Connectors returns the connectors' logger.
 func (s *Set) Connectors() *slog.Logger { return s.log(connectors) }
 
 func (s *Set) log(name string) *slog.Logger { return s.out.Logger(s.logs[name]) }
 
-// All returns the loggers that there are, and those that have been set.
+// All returns the levels of the built-in loggers, and of every name that has been set.
 func (s *Set) All() map[string]Level {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return maps.Clone(s.levels)
 }
 
-// SetLevel sets a logger and those under it, and returns their names. One of a
-// Java package within Connect or Debezium sets the whole log that stands for it.
+// SetLevel sets the level of a logger and of those under it, and returns their names. The name of any Java package
+// within Connect or Debezium sets the whole worker or connector logger.
 func (s *Set) SetLevel(logger, level string) (set []string) {
 	if !IsLevel(level) {
 		return nil

@@ -12,13 +12,13 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// Definitions are the worker's properties that Read takes.
+// Definitions are the worker's properties that Read reads.
 var Definitions = properties.Definitions{
 	{Name: "config.providers", Kind: properties.List, Note: "FileConfigProvider, DirectoryConfigProvider and EnvVarConfigProvider."},
-	{Name: "config.providers.*", Note: "`param.allowed.paths` and `param.allowlist.pattern` limit what one may read."},
+	{Name: "config.providers.*", Note: "`param.allowed.paths` and `param.allowlist.pattern` limit what a provider may read."},
 }
 
-// Providers are those that a worker declares, by alias.
+// Providers are the config providers that a worker declares, by alias.
 type Providers map[string]func(path, key string) (string, error)
 
 const providerPackage = "org.apache.kafka.common.config.provider."
@@ -50,7 +50,7 @@ func Read(worker properties.Section) Providers {
 	return all
 }
 
-// checkAllowed does not tell whether a path that it refuses exists.
+// checkAllowed rejects a path outside allowed.paths. Its error does not reveal whether the path exists.
 func checkAllowed(allowed []string, path string) error {
 	if allowed != nil && !Within(allowed, path) {
 		return errors.New("the path is outside the provider's allowed.paths")
@@ -58,7 +58,8 @@ func checkAllowed(allowed []string, path string) error {
 	return nil
 }
 
-// Within reports whether a path is one of the roots, or lies under one. It follows links, so that none leads out.
+// Within reports whether a path is one of the roots, or lies under one. It resolves symbolic links, so that a link
+// cannot lead outside.
 func Within(roots []string, path string) bool {
 	return slices.ContainsFunc(roots, func(root string) bool {
 		relative, err := filepath.Rel(followed(root), followed(path))
@@ -66,9 +67,9 @@ func Within(roots []string, path string) bool {
 	})
 }
 
-// followed returns where a path leads, as far as it exists.
+// followed resolves the symbolic links in the part of a path that exists.
 func followed(path string) string {
-	path, _ = filepath.Abs(path) // without a working folder nothing is within anything
+	path, _ = filepath.Abs(path) // If this fails, the path is empty and is within no root.
 	if target, err := filepath.EvalSymlinks(path); err == nil || filepath.Dir(path) == path {
 		return target
 	}

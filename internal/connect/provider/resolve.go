@@ -10,7 +10,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// shortestSecret is the least that is looked for in a text. Less would garble it, and is no secret.
+// shortestSecret is the length below which a value is not redacted. Replacing a shorter one would garble the text, and
+// it is no secret.
 const shortestSecret = 4
 
 var placeholder = regexp.MustCompile(`\$\{([^}:]*):(?:([^}:]*):)?([^}]*)\}`)
@@ -23,7 +24,8 @@ type Resolved struct {
 	placeholders map[string]string // by value
 }
 
-// Resolve leaves a placeholder as it is if its alias is no provider's, as Connect does.
+// Resolve replaces a config's placeholders. As in Connect, a placeholder whose alias names no provider is left
+// unchanged.
 func (all Providers) Resolve(given properties.Set, report *properties.Report) Resolved {
 	r := Resolved{Set: properties.Set{}, provided: map[string]bool{}, placeholders: map[string]string{}}
 	for key, value := range given {
@@ -32,7 +34,7 @@ func (all Providers) Resolve(given properties.Set, report *properties.Report) Re
 			parts := placeholder.FindStringSubmatch(text)
 			provide := all[parts[1]]
 			if provide == nil {
-				given.Section(report).Warn(key, "has a placeholder for no provider of the worker's config.providers, and is taken as it stands")
+				given.Section(report).Warn(key, "has a placeholder for no provider of the worker's config.providers, and is used literally")
 				return text
 			}
 			provided, err := provide(parts[2], parts[3])
@@ -50,7 +52,7 @@ func (all Providers) Resolve(given properties.Set, report *properties.Report) Re
 	return r
 }
 
-// Unresolved returns the keys, in order, that have a placeholder whose alias is no provider's.
+// Unresolved returns, in order, the keys that have a placeholder whose alias names no provider.
 func (all Providers) Unresolved(given properties.Set) (keys []string) {
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		if slices.ContainsFunc(placeholder.FindAllStringSubmatch(given[key], -1), func(parts []string) bool { return all[parts[1]] == nil }) {
@@ -60,7 +62,7 @@ func (all Providers) Unresolved(given properties.Set) (keys []string) {
 	return keys
 }
 
-// Redact puts the placeholders back into a text.
+// Redact replaces each provided value in a text with its placeholder.
 func (r Resolved) Redact(text string) string {
 	var pairs []string
 	for _, secret := range slices.SortedFunc(maps.Keys(r.placeholders), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
@@ -69,10 +71,11 @@ func (r Resolved) Redact(text string) string {
 	return strings.NewReplacer(pairs...).Replace(text)
 }
 
-// quoted is how a message repeats a value, which it may have cut, split or escaped.
+// quoted matches a value that a message quotes. The message may have truncated, split or escaped it, so Redact would
+// miss it.
 var quoted = regexp.MustCompile("\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`")
 
-// RedactReport takes what providers gave out of a report.
+// RedactReport removes provided values from a report.
 func (r Resolved) RedactReport(report *properties.Report) {
 	for _, problems := range [][]properties.Problem{report.Errors, report.Warnings} {
 		for i, p := range problems {

@@ -29,7 +29,8 @@ func (s *Server) setLevel(ctx context.Context, r request) reply {
 	case !loggers.IsLevel(level):
 		return errorReply(http.StatusNotFound, "invalid log level '%s'.", given.Level)
 	case strings.EqualFold(r.URL.Query().Get("scope"), "cluster"):
-		// Not through the leader, whose admin routes may be on a listener that it does not advertise.
+		// The request is not forwarded to the leader, whose admin routes may be on a listener that it does not
+		// advertise.
 		return r.outcome(s.herder.SetLevel(ctx, r.name(), level), notFound, reply{status: http.StatusNoContent})
 	default:
 		return ok(s.loggers.SetLevel(r.name(), level))

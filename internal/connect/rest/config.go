@@ -16,32 +16,33 @@ import (
 
 const loopback = "127.0.0.1"
 
-// Definitions are the worker's properties that ReadConfig takes, beside the ssl.* that its Kafka client has too.
+// Definitions are the worker's properties that ReadConfig reads, apart from the ssl.* keys that its Kafka client
+// shares.
 var Definitions = slices.Concat(properties.Definitions{
 	{Name: "listeners", Kind: properties.List, Note: "By default `http://127.0.0.1:8083`, or that port of every interface if another host is advertised."},
-	{Name: "listeners.https.*", Note: "The `ssl.*` of the API. If there is none, those without a prefix count."},
+	{Name: "listeners.https.*", Note: "The `ssl.*` settings of the API. If none is set, the `ssl.*` settings without a prefix are used."},
 	{Name: "admin.listeners", Kind: properties.List},
 	{Name: "admin.listeners.https.*"},
-	{Name: "rest.host.name", Note: "It and rest.port count if there are no listeners."},
+	{Name: "rest.host.name", Note: "This and rest.port are used if listeners is not set."},
 	{Name: "rest.port", Kind: properties.Int, Default: "8083"},
 	{Name: "rest.advertised.host.name"},
 	{Name: "rest.advertised.port", Kind: properties.Int},
 	{Name: "rest.advertised.listener", Choices: []string{"http", "https"}},
-	{Name: "rest.extension.classes", Kind: properties.List, Note: "BasicAuthSecurityRestExtension. Debezium's is passed over with a warning."},
+	{Name: "rest.extension.classes", Kind: properties.List, Note: "BasicAuthSecurityRestExtension is supported. Debezium's extension is skipped with a warning."},
 	{Name: "access.control.allow.origin", Kind: properties.List, Note: "The origins whose pages may use the API."},
 	{Name: "access.control.allow.methods", Kind: properties.List, Default: "GET,POST,HEAD"},
 	{Name: "response.http.headers.config", Support: properties.Ignored},
 }, keystore.ServerDefinitions)
 
-// Config is how the API is served.
+// Config says how the API is served.
 type Config struct {
 	listeners []listener
-	// advertised may lack its host and port, which are then those of the listener.
+	// advertised is the address that other workers are given. An empty host or port means that of the listener.
 	advertised struct {
 		listener   int
 		host, port string
 	}
-	// clientTLS is for reaching other workers.
+	// clientTLS is used for requests to other workers.
 	clientTLS *tls.Config
 	// users is nil if the API asks for no password.
 	users            users
@@ -61,7 +62,7 @@ func (l listener) scheme() string {
 	return "http"
 }
 
-// ReadConfig checks a worker's properties, and listens nowhere yet.
+// ReadConfig validates a worker's properties. It opens no port.
 func ReadConfig(v properties.Values) *Config {
 	c := &Config{users: readUsers(v), origins: v.List("access.control.allow.origin"), methods: v.List("access.control.allow.methods")}
 	c.advertised.host = strings.Trim(v.Text("rest.advertised.host.name"), "[]")
@@ -111,7 +112,8 @@ func readListener(v properties.Values, name, address string) listener {
 	return l
 }
 
-// tlsSection follows Connect: the keys under a listener's prefix count if there are any, and otherwise those without.
+// tlsSection returns the section that has a listener's ssl.* keys. As in Connect, the keys under the listener's prefix
+// are used if there are any, and otherwise the keys without a prefix.
 func tlsSection(v properties.Values, name string) properties.Section {
 	if own := v.Under(name + ".https"); own.Names() != nil {
 		return own

@@ -51,7 +51,7 @@ func TestExposureIsWarnedOf(t *testing.T) {
 		{listener{host: "worker-1"}, users{}, "without TLS"},
 		{listener{host: "worker-1", tls: new(tls.Config)}, users{}, ""},
 	} {
-		if got := (&Config{users: c.users}).exposureWarning(c.listener); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
+		if got, _ := (&Config{users: c.users}).exposureWarning(c.listener); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%+v: got %q", c, got)
 		}
 	}

@@ -35,7 +35,8 @@ func (s *Server) list(_ context.Context, r request) reply {
 	return ok(all)
 }
 
-// showConnector returns the handler that shows a side of a connector.
+// showConnector returns a handler that shows one aspect of a connector. missing is the message for an unknown
+// connector.
 func (s *Server) showConnector(missing string, show func(*herder.View) any) handler {
 	return s.refreshed(func(_ context.Context, r request) reply { return s.view(r, missing, show) })
 }
@@ -72,7 +73,7 @@ func (s *Server) create(ctx context.Context, r request) reply {
 	return r.outcome(s.herder.Create(ctx, name, config, target), notFound, created(name, config))
 }
 
-// created has no tasks yet, as in Connect.
+// created returns the reply for a new connector. As in Connect, it lists no tasks yet.
 func created(name string, config properties.Set) reply {
 	return reply{http.StatusCreated, info(&herder.View{Name: name, Config: config, Type: task.FindClass(config["connector.class"]).Type()}), "/connectors/" + url.PathEscape(name)}
 }
@@ -92,7 +93,7 @@ func (s *Server) put(ctx context.Context, r request) reply {
 	return s.view(r, notFound, info)
 }
 
-// patch takes a null for the removal of its key.
+// patch merges changes into a connector's config. A null removes its key.
 func (s *Server) patch(ctx context.Context, r request) reply {
 	changes, removed, err := r.config()
 	if err != nil {
@@ -117,7 +118,7 @@ func (s *Server) delete(ctx context.Context, r request) reply {
 	return r.outcome(s.herder.Delete(ctx, r.name()), notFound, reply{status: http.StatusNoContent})
 }
 
-// check gives a config its name, and refuses one that cannot be run.
+// check sets a config's name, and rejects a config that cannot be run.
 func (s *Server) check(ctx context.Context, name string, config properties.Set, nulls []string) error {
 	if given, has := config["name"]; has && given != name {
 		return invalid("Connector name configuration (%s) doesn't match connector name in the URL (%s)", given, name)

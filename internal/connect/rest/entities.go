@@ -36,7 +36,7 @@ func info(v *herder.View) any {
 	}{v.Name, v.Config, ids, v.Type}
 }
 
-// configOf masks nothing, since tools compare it with what they sent.
+// configOf returns a connector's config. It masks nothing, since tools compare the config with what they sent.
 func configOf(v *herder.View) any { return v.Config }
 
 func status(v *herder.View) any {

@@ -22,7 +22,8 @@ const (
 	rebalancing     = "Cannot complete request because of a conflicting operation (e.g. worker rebalance)"
 )
 
-// newPeerClient uses no proxy and follows no redirect, since it carries users' passwords.
+// newPeerClient returns the client for requests to other workers. It uses no proxy and follows no redirect, since it
+// carries users' passwords.
 func newPeerClient(config *tls.Config) *http.Client {
 	return &http.Client{
 		Transport:     &http.Transport{DialContext: (&net.Dialer{Timeout: peerDialTimeout}).DialContext, TLSClientConfig: config, DisableKeepAlives: true},
@@ -30,7 +31,7 @@ func newPeerClient(config *tls.Config) *http.Client {
 	}
 }
 
-// onLeader has the group's leader handle a request. If that has died, the request waits for the next.
+// onLeader makes the group's leader handle a request. If the leader has died, the request waits for the next one.
 func (s *Server) onLeader(handle handler) handler {
 	return func(ctx context.Context, r request) reply {
 		for {
@@ -57,13 +58,15 @@ func (s *Server) onLeader(handle handler) handler {
 			}
 			select {
 			case <-leaderChanged:
-				if op == "dial" || r.Method == http.MethodPut { // it has done nothing, or nothing that may not be done twice
+				// A retry is safe if the old leader never got the request, or if the request is idempotent.
+				if op == "dial" || r.Method == http.MethodPut {
 					continue
 				}
 				return errorReply(http.StatusConflict, rebalancing)
 			default:
 			}
-			return errorReply(http.StatusInternalServerError, "The request cannot be passed to the leader at %s: %v; check its rest.advertised.* and listeners.https.* settings", leader.URL, errors.Unwrap(err))
+			return errorReply(http.StatusInternalServerError,
+				"The request cannot be passed to the leader at %s: %v; check its rest.advertised.* and listeners.https.* settings", leader.URL, errors.Unwrap(err))
 		}
 	}
 }
@@ -74,7 +77,7 @@ func (s *Server) unreachable(w *group.Worker) bool {
 	return err == nil && w.Machine != s.Self.Machine && isLoopback(u.Hostname())
 }
 
-// failedOp returns what a connection failed at, as net.OpError names it, or "".
+// failedOp returns the network operation that failed, as net.OpError names it, or "".
 func failedOp(err error) string {
 	if netErr, ok := errors.AsType[*net.OpError](err); ok {
 		return netErr.Op
@@ -85,7 +88,8 @@ func failedOp(err error) string {
 	return ""
 }
 
-// forward signs in as the user did, and shows this worker's certificate.
+// forward sends a request to another worker, with the user's credentials and this worker's certificate. It gives up
+// when leaderChanged is closed.
 func (s *Server) forward(ctx context.Context, r request, leader string, leaderChanged <-chan struct{}) (reply, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

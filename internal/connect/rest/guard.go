@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// guard lets through the requests that may be answered.
+// guard rejects cross-origin requests, DNS rebinding and unauthenticated users, and answers CORS preflight requests.
 func (s *Server) guard(l listener, next http.Handler) http.Handler {
 	var protection http.CrossOriginProtection
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -26,9 +26,11 @@ func (s *Server) guard(l listener, next http.Handler) http.Handler {
 		case allowedOrigin && r.Method == http.MethodOptions:
 			w.WriteHeader(http.StatusNoContent)
 		case protection.Check(r) != nil && (!allowedOrigin || !slices.Contains(s.methods, r.Method)):
-			write(w, errorReply(http.StatusForbidden, "A page on another origin may not use this API; to allow it, set access.control.allow.origin and access.control.allow.methods"))
+			write(w, errorReply(http.StatusForbidden,
+				"A page on another origin may not use this API; to allow it, set access.control.allow.origin and access.control.allow.methods"))
 		case s.mayBeRebound(l, r):
-			write(w, errorReply(http.StatusForbidden, "The API does not answer to that host name; use the worker's address, or set rest.advertised.host.name to the name"))
+			write(w, errorReply(http.StatusForbidden,
+				"The API does not answer to that host name; use the worker's address, or set rest.advertised.host.name to the name"))
 		case s.users != nil && !s.users.authenticate(r):
 			w.Header().Set("WWW-Authenticate", `Basic realm="Tailrace", charset="UTF-8"`)
 			write(w, errorReply(http.StatusUnauthorized, "User cannot access the resource."))
@@ -38,10 +40,9 @@ func (s *Server) guard(l listener, next http.Handler) http.Handler {
 	})
 }
 
-// mayBeRebound spots a page whose own name has been pointed at us, so that its
-// browser takes the API for the same origin. TLS and passwords stop that by
-// themselves. An exposed listener goes by names that we cannot know, so there
-// only what a browser sends is suspect.
+// mayBeRebound detects DNS rebinding: a web page whose host name has been pointed at this worker, so that the browser
+// treats the API as the page's own origin. TLS and passwords prevent that by themselves. An exposed listener may be
+// reached by names that the worker cannot know, so on such a listener only requests from a browser are suspect.
 func (s *Server) mayBeRebound(l listener, r *http.Request) bool {
 	host := (&url.URL{Host: r.Host}).Hostname()
 	if _, err := netip.ParseAddr(host); err == nil || l.tls != nil || s.users != nil {
@@ -57,7 +58,7 @@ func (s *Server) mayBeRebound(l listener, r *http.Request) bool {
 	return suspect && !slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, host) })
 }
 
-// withProbes answers an orchestrator's probes, which have no password and learn nothing but the answer.
+// withProbes answers an orchestrator's liveness and readiness probes. They need no password, and reveal nothing else.
 func (s *Server) withProbes(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch path := r.URL.Path; {

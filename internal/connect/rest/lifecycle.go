@@ -8,13 +8,14 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
 )
 
+// setTarget returns the handler that pauses, resumes or stops a connector. done is the status of its reply.
 func (s *Server) setTarget(target storage.TargetState, done int) handler {
 	return func(ctx context.Context, r request) reply {
 		return r.outcome(s.herder.SetTarget(ctx, r.name(), target), unknown, reply{status: done})
 	}
 }
 
-// restart answers with what is about to happen, if it was asked for more than the connector itself.
+// restart restarts a connector. If includeTasks or onlyFailed is set, the reply shows what is about to restart.
 func (s *Server) restart(ctx context.Context, r request) reply {
 	v, request := s.herder.View(r.name()), storage.Restart{IncludeTasks: r.flag("includeTasks"), OnlyFailed: r.flag("onlyFailed")}
 	if v == nil {

@@ -17,9 +17,10 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
-// A mirror is a connector whose config says where it is. What is asked of it goes to its home, as from any command.
+// On a worker, a mirror is a connector whose config says where the mirror is stored. Requests about it go to its
+// metastore, as they do from the command line.
 
-// mirrorHandler has a mirror that is one of the connectors, and returns the answer's body.
+// mirrorHandler handles a request about one mirror, and returns the body of the reply.
 type mirrorHandler func(ctx context.Context, r request, v *herder.View, admin *mirror.Admin) (any, error)
 
 func (s *Server) onMirror(handle mirrorHandler) handler {
@@ -85,7 +86,8 @@ func describeMirror(ctx context.Context, _ request, v *herder.View, admin *mirro
 	return withTask(v, d, err), nil
 }
 
-// withTask adds the failure of a task that has not got as far as its home.
+// withTask adds the failure of the mirror's task to its description, since a task may fail before it reaches the
+// metastore.
 func withTask(v *herder.View, d mirror.Description, err error) mirror.Description {
 	if err != nil {
 		d = mirror.Description{Name: v.Name, State: mirror.Unknown, Error: err.Error()}
@@ -103,7 +105,7 @@ func (s *Server) declareMirror(ctx context.Context, r request) reply {
 	switch {
 	case err != nil:
 	case before != nil && !task.IsMirror(before.Config):
-		return errorReply(http.StatusConflict, "connector %s exists, and is no mirror; choose another name", r.name())
+		return errorReply(http.StatusConflict, "connector %s exists, and is not a mirror; choose another name", r.name())
 	case before != nil && how.CreateOnly:
 		return errorReply(http.StatusConflict, "mirror %s exists already; change it with tailrace mirror alter or apply", r.name())
 	default:
@@ -125,7 +127,7 @@ func (s *Server) declareMirror(ctx context.Context, r request) reply {
 	return mirrorReply(done(append(lines, connectorChanges(before, config)...), err))
 }
 
-// checkMirror answers 200 whatever it finds.
+// checkMirror runs a mirror's preflight check. It answers with status 200 whatever it finds.
 func (s *Server) checkMirror(ctx context.Context, r request) reply {
 	config, _, err := r.config()
 	if err != nil {
@@ -135,7 +137,8 @@ func (s *Server) checkMirror(ctx context.Context, r request) reply {
 	return ok(map[string]any{"findings": s.herder.Preflight(ctx, config)})
 }
 
-// connectorChanges shows no address, since one may hold a secret.
+// connectorChanges lists the addresses that a config changes. It shows only their keys, since an address may hold a
+// secret.
 func connectorChanges(before *herder.View, config properties.Set) (lines []string) {
 	if before == nil {
 		return []string{"+ connector " + config["name"]}
@@ -148,7 +151,7 @@ func connectorChanges(before *herder.View, config properties.Set) (lines []strin
 	return lines
 }
 
-// reconfigure leaves a task alone that runs with this config.
+// reconfigure stores a mirror's connector config. If the config is unchanged, it only restarts a failed task.
 func (s *Server) reconfigure(ctx context.Context, before *herder.View, config properties.Set) error {
 	if before != nil && maps.Equal(before.Config, config) {
 		return s.restartIfFailed(ctx, before)
@@ -166,7 +169,8 @@ func (s *Server) restartIfFailed(ctx context.Context, v *herder.View) error {
 
 func (s *Server) alterMirror(ctx context.Context, r request, v *herder.View, admin *mirror.Admin) (any, error) {
 	var change mirror.Alteration
-	if err := r.decodeStrictly(&change, `{"set": {"KEY": "VALUE"}, "reset": [], "add_tables": [], "remove_tables": [], "dry_run": false, "delete_history": false}, or a part of that`); err != nil {
+	const shape = `{"set": {"KEY": "VALUE"}, "reset": [], "add_tables": [], "remove_tables": [], "dry_run": false, "delete_history": false}, or a part of that`
+	if err := r.decodeStrictly(&change, shape); err != nil {
 		return nil, err
 	}
 	lines, err := admin.Alter(ctx, change)
@@ -216,7 +220,7 @@ func (s *Server) resyncMirror(ctx context.Context, r request, v *herder.View, ad
 
 func (s *Server) dropMirror(ctx context.Context, r request, v *herder.View, admin *mirror.Admin) (any, error) {
 	lines, err := admin.Drop(ctx, r.flag("delete_data"))
-	if err == nil || errors.Is(err, mirror.ErrNotFound) { // as for one that has never started
+	if err == nil || errors.Is(err, mirror.ErrNotFound) { // A mirror that has never started is not found.
 		err = s.herder.Delete(ctx, v.Name)
 	}
 	return done(append(lines, "deleted connector "+v.Name), err)

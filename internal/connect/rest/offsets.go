@@ -27,7 +27,7 @@ func (s *Server) alterOffsets(ctx context.Context, r request) reply {
 	}
 	var changes []task.Offset
 	for _, o := range given.Offsets {
-		if _, has := o["offset"]; !has && len(o) > 1 { // a slip of the pen must not remove it
+		if _, has := o["offset"]; !has && len(o) > 1 { // A typo in "offset" must not remove the offset.
 			return failure(invalid(`Each entry needs "partition" and "offset"; to remove an offset, make it null`))
 		}
 		partition, partitionErr := compact(o["partition"])
@@ -47,20 +47,21 @@ func (s *Server) resetOffsets(ctx context.Context, r request) reply {
 	return r.outcome(s.herder.AlterOffsets(ctx, r.name(), nil), notFound, changed("reset"))
 }
 
-// changed has Connect's words, which hold here too: a slot is not moved.
+// changed returns Connect's reply to a change of offsets. Its warning holds here too, since a replication slot is not
+// moved.
 func changed(how string) reply {
 	return ok(map[string]string{"message": fmt.Sprintf("The Connect framework-managed offsets for this connector have been %[1]s successfully. "+
 		"However, if this connector manages offsets externally, they will need to be manually %[1]s in the system that the connector uses.", how)})
 }
 
-// compact keeps nil as nil, and numbers as they were written.
+// compact encodes a partition or an offset as compact JSON. It keeps nil as nil, and numbers as they were written.
 func compact(fields map[string]json.RawMessage) (json.RawMessage, error) {
 	if fields == nil {
 		return nil, nil
 	}
 	for name, value := range fields {
 		if kind := map[byte]string{'{': "MAP", '[': "ARRAY"}[value[0]]; kind != "" {
-			return nil, fmt.Errorf("Offsets may only contain primitive types as values, but field %s contains %s", name, kind) //nolint:staticcheck // Connect's words
+			return nil, fmt.Errorf("Offsets may only contain primitive types as values, but field %s contains %s", name, kind) //nolint:staticcheck // The text is Connect's.
 		}
 	}
 	var encoded bytes.Buffer

@@ -15,10 +15,11 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 )
 
-// gatherTimeout keeps a worker that is frozen from holding up the page.
+// gatherTimeout keeps a frozen worker from holding up the web UI.
 const gatherTimeout = 3 * time.Second
 
-// pipelines returns every task of the cluster, as its own worker measures it, or else as the ledger has it.
+// pipelines returns every task of the cluster, with the metrics of the worker that runs it, or else with its stored
+// status.
 func (s *Server) pipelines(r *http.Request) []metrics.PipelineStatus {
 	measured := s.herder.Metrics().Read()
 	for i := range measured {
@@ -35,7 +36,7 @@ func (s *Server) pipelines(r *http.Request) []metrics.PipelineStatus {
 		if v == nil {
 			continue
 		}
-		statuses := []storage.Status{v.Status} // a connector that is stopped has no task
+		statuses := []storage.Status{v.Status} // A stopped connector has no task.
 		for i, task := range v.Tasks {
 			statuses = append(statuses[:i], task.Status)
 		}
@@ -52,8 +53,11 @@ func (s *Server) pipelines(r *http.Request) []metrics.PipelineStatus {
 	return all
 }
 
-var meterStates = map[storage.State]metrics.State{storage.Running: metrics.Running, storage.Paused: metrics.Paused, storage.Stopped: metrics.Paused, storage.Failed: metrics.Failed}
+var meterStates = map[storage.State]metrics.State{
+	storage.Running: metrics.Running, storage.Paused: metrics.Paused, storage.Stopped: metrics.Paused, storage.Failed: metrics.Failed,
+}
 
+// fromStoredStatus describes a task for which no worker has returned metrics.
 func fromStoredStatus(v *herder.View, task int, status storage.Status) metrics.PipelineStatus {
 	r := metrics.PipelineStatus{Name: v.Name, Task: task, Kind: herder.KindOf(v.Config), Worker: status.Worker, State: meterStates[status.State]}
 	switch {
@@ -62,7 +66,8 @@ func fromStoredStatus(v *herder.View, task int, status storage.Status) metrics.P
 	case status.Trace != nil:
 		r.Error = *status.Trace
 	default:
-		r.Error = fmt.Sprintf("worker %s gives no figures; if it is Tailrace's, check that it runs and that its rest.advertised.* settings can be reached", status.Worker)
+		r.Error = fmt.Sprintf("worker %s reports no metrics; if it is a Tailrace worker, "+
+			"check that it runs and that its rest.advertised.* settings can be reached", status.Worker)
 	}
 	return r
 }
@@ -82,7 +87,7 @@ func (s *Server) gatherFromPeers(r *http.Request) []metrics.PipelineStatus {
 			continue
 		}
 		asking.Go(func() {
-			answer, _ := s.forward(ctx, request{Request: onward}, peer.URL, nil) // unmeasured speaks for one that fails
+			answer, _ := s.forward(ctx, request{Request: onward}, peer.URL, nil) // fromStoredStatus covers a worker that fails.
 			var status metrics.Status
 			if body, _ := answer.body.(json.RawMessage); json.Unmarshal(body, &status) == nil {
 				answers[i] = status.Pipelines
@@ -93,7 +98,7 @@ func (s *Server) gatherFromPeers(r *http.Request) []metrics.PipelineStatus {
 	return slices.Concat(answers...)
 }
 
-// readiness is health, without the reason.
+// readiness reports whether the worker is ready, as health does, but without the reason.
 func (s *Server) readiness() bool {
 	health, _ := s.herder.Health()
 	return s.ready.Load() && (health == herder.Healthy || health == herder.Waiting)

@@ -20,7 +20,7 @@ type plugin struct {
 	definitions properties.Definitions
 }
 
-// plugins has the connectors first.
+// plugins lists every class that the API shows, with the connectors first.
 var plugins = func() (all []plugin) {
 	add := func(kind string, class properties.Class) {
 		version := connectVersion
@@ -65,7 +65,7 @@ func describePlugin(_ context.Context, r request) reply {
 	return ok(describe(plugins[i].definitions, plugins[i].Type))
 }
 
-// definition is a property, for the tools that make forms.
+// definition describes a property, for tools that build forms.
 type definition struct {
 	Name          string   `json:"name"`
 	Type          string   `json:"type"`
@@ -86,7 +86,7 @@ const secret = "PASSWORD"
 
 var kinds = map[properties.Kind]string{properties.Text: "STRING", properties.Secret: secret, properties.Bool: "BOOLEAN", properties.Int: "INT", properties.List: "LIST"}
 
-// describe leaves out the families, and what has no effect or is refused.
+// describe converts definitions for the API. It leaves out families, and ignored and rejected properties.
 func describe(defs properties.Definitions, group string) []definition {
 	all := []definition{}
 	for _, d := range defs {

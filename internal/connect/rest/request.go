@@ -17,23 +17,24 @@ import (
 )
 
 const (
-	// maxBodyBytes is also the most that Kafka takes in a record of the config topic, by default.
+	// maxBodyBytes limits a request's body. It is also Kafka's default limit for a record of the config topic.
 	maxBodyBytes = 1 << 20
-	// maxDiscardedBytes are read of a larger body, since most clients hear no answer until they have sent it all.
+	// maxDiscardedBytes is how much of an oversized body is read, since most clients read no reply until they have sent
+	// everything.
 	maxDiscardedBytes = 8 << 20
 )
 
-// request is one whose body has been read.
+// request is an HTTP request whose body has been read.
 type request struct {
 	*http.Request
 	body []byte
 }
 
-// reply has no body if that is nil.
+// reply is a handler's response. A nil body sends no content.
 type reply struct {
 	status int
 	body   any
-	// location is a path.
+	// location is the path for the Location header, or "".
 	location string
 }
 
@@ -41,6 +42,7 @@ type handler func(context.Context, request) reply
 
 func ok(body any) reply { return reply{status: http.StatusOK, body: body} }
 
+// errorReply returns an error in Connect's format.
 func errorReply(status int, format string, args ...any) reply {
 	return reply{status: status, body: struct {
 		Code    int    `json:"error_code"`
@@ -48,7 +50,7 @@ func errorReply(status int, format string, args ...any) reply {
 	}{status, fmt.Sprintf(format, args...)}}
 }
 
-// statusReply refuses with no more than the status's name.
+// statusReply returns an error whose message is only the name of the status.
 func statusReply(status int) reply {
 	return errorReply(status, "HTTP %d %s", status, http.StatusText(status))
 }
@@ -57,7 +59,8 @@ var statuses = map[error]int{
 	herder.ErrNotFound: http.StatusNotFound, herder.ErrInvalid: http.StatusBadRequest, herder.ErrConflict: http.StatusConflict, herder.ErrForbidden: http.StatusForbidden,
 }
 
-// failure answers with 500, as Connect does, whatever is not a refusal: even a body that is not JSON.
+// failure returns the reply for an error. As in Connect, anything but a herder.RequestError gets status 500, even a
+// body that is not JSON.
 func failure(err error) reply {
 	for kind, status := range statuses {
 		if errors.Is(err, kind) {
@@ -78,7 +81,7 @@ const (
 	noStatus     = "No status found for connector %s"
 )
 
-// outcome is done if there is no error.
+// outcome returns done if there is no error. missing is the message for an unknown connector.
 func (r request) outcome(err error, missing string, done reply) reply {
 	switch {
 	case err == nil:
@@ -94,7 +97,7 @@ func (r request) name() string { return r.PathValue("name") }
 
 func (r request) flag(name string) bool { return strings.EqualFold(r.URL.Query().Get(name), "true") }
 
-// decode quotes nothing of the body, which may hold a password.
+// decode parses the JSON body. Its errors show the expected shape, and never quote the body, which may hold a password.
 func (r request) decode(into any, shape string) error {
 	body := bytes.TrimSpace(bytes.TrimPrefix(r.body, []byte("\uFEFF")))
 	err := json.Unmarshal(body, into)
@@ -108,7 +111,7 @@ func (r request) decode(into any, shape string) error {
 	return nil
 }
 
-// decodeStrictly refuses a field that is not known, where a slip would change the meaning.
+// decodeStrictly is like decode, but rejects unknown fields. It is for requests whose meaning a typo would change.
 func (r request) decodeStrictly(into any, shape string) error {
 	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(r.body, []byte("\uFEFF"))))
 	decoder.DisallowUnknownFields()
@@ -118,7 +121,7 @@ func (r request) decodeStrictly(into any, shape string) error {
 	return r.decode(into, shape)
 }
 
-// config reads a body that is one.
+// config decodes a body that is a connector's config.
 func (r request) config() (config properties.Set, nulls []string, err error) {
 	var given map[string]json.RawMessage
 	if err := r.decode(&given, `an object such as {"connector.class": "...", "topic.prefix": "..."}`); err != nil {
@@ -127,6 +130,7 @@ func (r request) config() (config properties.Set, nulls []string, err error) {
 	return properties.FromJSON(given)
 }
 
+// serve adapts a handler to net/http. It enforces the limits on the body, its media type and the request's duration.
 func (s *Server) serve(handle handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		contentType := r.Header.Get("Content-Type")
@@ -172,5 +176,5 @@ func write(w http.ResponseWriter, answer reply) {
 	w.WriteHeader(answer.status)
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(answer.body) // the client has gone
+	_ = encoder.Encode(answer.body) // An error means that the client has gone.
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/storage"
 )
 
-// connectVersion is that of the API. Clients choose their features by it.
+// connectVersion is the version of Kafka Connect that the API reports. Clients choose their features by it.
 const connectVersion = "4.4.0"
 
 // routes has the handlers of each path, by method.
@@ -37,8 +37,11 @@ func (s *Server) apiRoutes() routes {
 		"/connectors/{name}/topics/reset":         {"PUT": s.resetTopics},
 		"/connectors/{name}/offsets":              {"GET": s.refreshed(s.offsets), "PATCH": s.onLeader(s.alterOffsets), "DELETE": s.onLeader(s.resetOffsets)},
 
-		"/mirrors":                {"GET": s.refreshed(s.listMirrors)},
-		"/mirrors/{name}":         {"GET": s.onMirror(describeMirror), "PUT": s.onLeader(s.refreshed(s.declareMirror)), "PATCH": s.onLeader(s.onMirror(s.alterMirror)), "DELETE": s.onLeader(s.onMirror(s.dropMirror))},
+		"/mirrors": {"GET": s.refreshed(s.listMirrors)},
+		"/mirrors/{name}": {
+			"GET": s.onMirror(describeMirror), "PUT": s.onLeader(s.refreshed(s.declareMirror)),
+			"PATCH": s.onLeader(s.onMirror(s.alterMirror)), "DELETE": s.onLeader(s.onMirror(s.dropMirror)),
+		},
 		"/mirrors/{name}/check":   {"POST": s.checkMirror},
 		"/mirrors/{name}/suspend": {"PUT": s.onMirror(suspendMirror)},
 		"/mirrors/{name}/resume":  {"PUT": s.onLeader(s.onMirror(s.resumeMirror))},
@@ -57,7 +60,8 @@ func (s *Server) adminRoutes() routes {
 	}
 }
 
-// router answers as Connect does where no handler is meant, and with or without a last slash.
+// router dispatches a listener's requests, with or without a trailing slash. It answers unknown paths and methods as
+// Connect does.
 func (s *Server) router(l listener) http.Handler {
 	mux, served := http.NewServeMux(), routes{}
 	if l.api {
@@ -83,7 +87,7 @@ func (s *Server) router(l listener) http.Handler {
 	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { write(w, statusReply(http.StatusNotFound)) })
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if l.api && r.URL.Path == "/" && r.Header.Get("Sec-Fetch-Mode") == "navigate" { // a person, and no client of Connect's
+		if l.api && r.URL.Path == "/" && r.Header.Get("Sec-Fetch-Mode") == "navigate" { // A person in a browser is sent to the web UI.
 			w.Header().Set("Location", "ui/")
 			w.WriteHeader(http.StatusFound)
 			return
@@ -92,7 +96,7 @@ func (s *Server) router(l listener) http.Handler {
 	})
 }
 
-// refreshed has a handler see what was done through other workers.
+// refreshed makes a handler see what was done through other workers.
 func (s *Server) refreshed(handle handler) handler {
 	return func(ctx context.Context, r request) reply {
 		s.herder.Refresh(ctx)
@@ -100,7 +104,7 @@ func (s *Server) refreshed(handle handler) handler {
 	}
 }
 
-// internalEndpoint stands where Connect's workers send each other signed requests.
+// internalEndpoint rejects requests to the routes on which Connect's workers send each other signed requests.
 func internalEndpoint(context.Context, request) reply {
 	return errorReply(http.StatusBadRequest, "Internal request missing required signature")
 }
@@ -122,7 +126,8 @@ func starting(r *http.Request) reply {
 	return errorReply(http.StatusServiceUnavailable, stillStarting)
 }
 
-// health counts a worker that waits for JVM workers as ready, or a rolling deploy would wait for it in turn.
+// health reports the worker's health. A worker that waits for JVM workers to leave counts as ready, or a rolling deploy
+// would deadlock.
 func (s *Server) health(_ context.Context, r request) reply {
 	switch health, why := s.herder.Health(); health {
 	case herder.Healthy:

@@ -27,14 +27,14 @@ import (
 
 const (
 	readTimeout = 30 * time.Second
-	// requestTimeout is Connect's.
+	// requestTimeout is the same as Connect's.
 	requestTimeout  = 90 * time.Second
 	shutdownTimeout = 2 * time.Second
 )
 
-// Server is the API of one worker, or the part of it that a mirror has by itself.
+// Server serves the API of one worker, or the subset that a single mirror has.
 type Server struct {
-	// Self is how the other workers know this one.
+	// Self identifies this worker to the others.
 	Self group.Worker
 
 	*Config
@@ -45,13 +45,13 @@ type Server struct {
 	sockets    []net.Listener
 	ready      atomic.Bool
 
-	// The rest is a worker's.
+	// The remaining fields are set only on a worker.
 	herder  *herder.Herder
 	loggers *loggers.Set
 	peers   *http.Client
 }
 
-// Listen takes the ports. Until Ready, every request is told that the worker is starting.
+// Listen opens the ports. Until Ready is called, every request is told that the worker is starting.
 func (c *Config) Listen(ctx context.Context, herder *herder.Herder, levels *loggers.Set, version string) (*Server, error) {
 	s := &Server{Config: c, herder: herder, loggers: levels, log: levels.Worker(), peers: newPeerClient(c.clientTLS)}
 	s.api, s.admin, s.isReady = s.apiRoutes(), s.adminRoutes(), s.readiness
@@ -60,8 +60,8 @@ func (c *Config) Listen(ctx context.Context, herder *herder.Herder, levels *logg
 		return nil, err
 	}
 	for i, l := range c.listeners {
-		if warning := c.exposureWarning(l); warning != "" {
-			s.log.WarnContext(ctx, warning, "at", l.scheme()+"://"+s.sockets[i].Addr().String())
+		if warning, fix := c.exposureWarning(l); warning != "" {
+			s.log.WarnContext(ctx, warning, "at", l.scheme()+"://"+s.sockets[i].Addr().String(), "fix", fix)
 		}
 	}
 	return s, nil
@@ -80,25 +80,26 @@ func (s *Server) listen(ctx context.Context, fix string) error {
 		address := l.scheme() + "://" + socket.Addr().String()
 		s.log.InfoContext(ctx, "serving the API", "at", address)
 		if l.api {
-			s.log.InfoContext(ctx, "serving the page", "at", address+"/ui/")
+			s.log.InfoContext(ctx, "serving the web UI", "at", address+"/ui/")
 		}
 	}
 	s.Self = s.self(s.sockets[s.advertised.listener].Addr().(*net.TCPAddr).Port)
 	return nil
 }
 
-// exposureWarning returns what is to be said of a listener that others can reach, or "".
-func (c *Config) exposureWarning(l listener) string {
+// exposureWarning returns a warning and its fix for an insecure listener that other machines can reach, or empty
+// strings.
+func (c *Config) exposureWarning(l listener) (warning, fix string) {
 	switch {
 	case isLoopback(l.host) || (l.tls != nil && l.tls.ClientAuth == tls.RequireAndVerifyClientCert):
-		return ""
+		return "", ""
 	case c.users == nil:
-		return "the API is exposed without authentication: whoever reaches it can read the connectors' passwords and run connectors of their own; " +
+		return "the API is exposed without authentication: whoever reaches it can read the connectors' passwords and run connectors of their own",
 			"ask for client certificates or a password, or listen on 127.0.0.1"
 	case l.tls == nil:
-		return "the API is exposed without TLS, so its passwords can be read on the way; use an https listener"
+		return "the API is exposed without TLS, so its passwords can be read on the way", "use an https listener"
 	default:
-		return ""
+		return "", ""
 	}
 }
 
@@ -113,10 +114,10 @@ func (c *Config) self(boundPort int) group.Worker {
 	return group.Worker{ID: id, URL: l.scheme() + "://" + id, Machine: machine}
 }
 
-// Ready says that the herder is open.
+// Ready marks the server as able to handle requests. On a worker, the herder must be open.
 func (s *Server) Ready() { s.ready.Store(true) }
 
-// Serve returns when ctx has ended, and the requests under way have had a moment to.
+// Serve handles requests until ctx ends, and then gives those under way a moment to finish.
 func (s *Server) Serve(ctx context.Context) error {
 	serving, ctx := errgroup.WithContext(ctx)
 	for i, l := range s.listeners {
@@ -137,7 +138,7 @@ func (s *Server) Serve(ctx context.Context) error {
 			<-ctx.Done()
 			ctx, cancel := context.WithTimeout(context.Background(), shutdownTimeout)
 			defer cancel()
-			_ = server.Shutdown(ctx) // Close sees to the rest
+			_ = server.Shutdown(ctx) // Close ends the requests that remain.
 			return server.Close()
 		})
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/ui/web"
 )
 
-// ForOneMirror returns the Config of a process that is no worker. The file of users may be "".
+// ForOneMirror returns the Config of a process that runs a single mirror, and is not a worker. usersFile may be "".
 func ForOneMirror(address, usersFile string) (c *Config, err error) {
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
@@ -27,8 +27,8 @@ func ForOneMirror(address, usersFile string) (c *Config, err error) {
 	return c, err
 }
 
-// ServeMirror serves the page, and the routes that it needs, until stop is called. Without
-// users, a listener that others can reach only shows the mirror, and cannot steer it.
+// ServeMirror serves the web UI, and the routes that it needs, until stop is called. Without users, a listener that is
+// not on loopback is read-only.
 func (c *Config) ServeMirror(ctx context.Context, m *mirror.Mirror, registry *metrics.Registry, log *slog.Logger, version string) (stop func(), err error) {
 	s, name, admin := &Server{Config: c, log: log}, m.Name(), m.Admin()
 	if err := s.listen(ctx, "give --listen another"); err != nil {
@@ -40,7 +40,8 @@ func (c *Config) ServeMirror(ctx context.Context, m *mirror.Mirror, registry *me
 			case r.name() != name:
 				return errorReply(http.StatusNotFound, "this process runs mirror %s alone", name)
 			case r.Method != http.MethodGet && c.users == nil && !isLoopback(c.listeners[0].host):
-				return errorReply(http.StatusForbidden, "others can reach this address, so it takes no orders without a password; start the mirror with --users FILE")
+				return errorReply(http.StatusForbidden,
+					"others can reach this address, so it is read-only without a password; start the mirror with --users FILE")
 			}
 			return mirrorReply(act(ctx, r))
 		}
@@ -52,7 +53,8 @@ func (c *Config) ServeMirror(ctx context.Context, m *mirror.Mirror, registry *me
 		"/mirrors/{name}/resync":  {"POST": on(func(ctx context.Context, r request) (any, error) { return done(resync(ctx, r, admin)) })},
 	}
 	s.site = web.Site{Version: version, Registry: registry, Pipelines: func(*http.Request) []metrics.PipelineStatus { return registry.Read() }}
-	// It stays ready through an outage, or its page and its metrics would be out of reach just when they are needed.
+	// The process stays ready during an outage. Otherwise its web UI and metrics would be unreachable just when they
+	// are needed.
 	s.isReady = func() bool {
 		return !slices.ContainsFunc(registry.Read(), func(p metrics.PipelineStatus) bool { return p.State == metrics.Starting })
 	}
@@ -62,7 +64,7 @@ func (c *Config) ServeMirror(ctx context.Context, m *mirror.Mirror, registry *me
 	var serving sync.WaitGroup
 	serving.Go(func() {
 		if err := s.Serve(ctx); err != nil {
-			log.ErrorContext(ctx, "the mirror goes on without its page", "error", err)
+			log.ErrorContext(ctx, "the mirror continues without its web UI", "error", err)
 		}
 	})
 	return func() {

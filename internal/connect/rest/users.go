@@ -19,17 +19,19 @@ const (
 	loginModule    = basicAuth + "PropertyFileLoginModule"
 )
 
-// users has the digest of each one's password, which takes the same time to compare whatever its length.
+// users maps each user to the digest of their password. Comparing digests takes the same time whatever a password's
+// length.
 type users map[string][sha256.Size]byte
 
-// readUsers refuses an extension that it does not know, since that may be what guards the API.
+// readUsers returns the users of the basic authentication extension, or nil. It rejects an unknown extension, since
+// that extension may be what protects the API.
 func readUsers(v properties.Values) (all users) {
 	for _, class := range v.List(extensionsKey) {
 		switch {
 		case class == basicAuthClass:
 			all = readPasswords(v)
 		case strings.HasPrefix(class, "io.debezium."):
-			v.Warn(extensionsKey, "%s is passed over, and its routes are not served", class)
+			v.Warn(extensionsKey, "%s is skipped, and its routes are not served", class)
 		default:
 			v.Fail(extensionsKey, "%.200q is not supported, and Java classes cannot be loaded", class).
 				WithFix("for passwords, use %s", basicAuthClass)

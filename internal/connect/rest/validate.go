@@ -10,7 +10,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// validatedProperty is what is said of one property.
+// validatedProperty is the result of validating one property.
 type validatedProperty struct {
 	Definition definition `json:"definition"`
 	Value      struct {
@@ -34,14 +34,14 @@ func (s *Server) validate(ctx context.Context, r request) reply {
 		return failure(invalid("Included connector type %s does not match request type %s", given, r.name()))
 	}
 	if err := checkClass(config); err != nil {
-		return failure(errors.New(err.Error())) // Connect has 500 here
+		return failure(errors.New(err.Error())) // Connect answers with status 500 here.
 	}
 	class, problems := task.FindClass(config["connector.class"]), s.problems(ctx, config, nulls)
 
 	definitions := slices.Concat(describe(task.DefinitionsFor(class), groups[0]), describe(class.Definitions, groups[1]))
 	for _, p := range problems {
 		if !slices.ContainsFunc(definitions, func(d definition) bool { return d.Name == p.Key }) {
-			// It is of a family, which does not say whether its value is a secret.
+			// The key belongs to a family, whose definition does not say whether the value is a secret.
 			definitions = append(definitions, describe(properties.Definitions{{Name: p.Key, Kind: properties.Secret}}, groups[1])...)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// The keys of the config topic start with these.
+// The keys of the config topic start with these prefixes.
 const (
 	connectorKey = "connector-"
 	taskKey      = "task-"
@@ -22,7 +22,7 @@ const (
 	loggerKey    = "logger-cluster-"
 )
 
-// The values of the config topic.
+// These types are the values of the config topic.
 type (
 	propertiesValue struct {
 		Properties properties.Set `json:"properties"`
@@ -40,10 +40,10 @@ type (
 	}
 )
 
-// TargetState is what a connector has been asked to do.
+// TargetState is the state that a connector has been asked to be in.
 type TargetState string
 
-// The targets.
+// The target states.
 const (
 	Start TargetState = "STARTED"
 	Pause TargetState = "PAUSED"
@@ -56,19 +56,19 @@ type Restart struct {
 	OnlyFailed   bool `json:"only-failed"`
 }
 
-// Connector is one as its users have left it.
+// Connector is a connector's stored config and target state.
 type Connector struct {
 	Name   string
 	Config properties.Set
 	Target TargetState
 	Tasks  []properties.Set
-	// Restarts counts the requests to restart its tasks, whatever their state.
-	// Retries counts all that should give a failed task another try.
+	// Restarts counts the requests to restart the connector's tasks whatever their state. Retries counts every config
+	// change and restart request, each of which gives a failed task another try.
 	Restarts, Retries int
 }
 
-// configs is the state that the config topic adds up to. Compaction may leave a
-// connector's records in any order, so each kind is kept by itself.
+// configs is the state that results from reading the config topic. Compaction may leave a connector's records in any
+// order, so each kind of record is kept separately.
 type configs struct {
 	properties        map[string]properties.Set
 	targets           map[string]TargetState
@@ -85,7 +85,7 @@ func newConfigs() configs {
 	}
 }
 
-// apply passes over the kinds that only JVM workers need, such as session-key.
+// apply applies one record of the config topic. It skips the kinds that only JVM workers need, such as session-key.
 func (c *configs) apply(key string, value []byte) error {
 	for prefix, apply := range map[string]func(string, []byte) error{
 		connectorKey: c.applyConnector, taskKey: c.applyTask, commitKey: c.applyCommit, targetKey: c.applyTarget, restartKey: c.applyRestart, loggerKey: c.applyLogger,
@@ -172,9 +172,9 @@ func (c *configs) applyLogger(name string, value []byte) error {
 	return err
 }
 
-var errMalformed = errors.New("it lacks a part")
+var errMalformed = errors.New("the record is malformed")
 
-// splitTask reads NAME-NUMBER.
+// splitTask parses a task's ID, which is NAME-NUMBER.
 func splitTask(id string) (connector string, task int, err error) {
 	dash := strings.LastIndexByte(id, '-')
 	if dash < 0 {
@@ -184,14 +184,14 @@ func splitTask(id string) (connector string, task int, err error) {
 	return id[:dash], task, err
 }
 
-// Names returns those of all connectors, in order.
+// Names returns the names of all connectors, in order.
 func (s *Store) Names() []string {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return slices.Sorted(maps.Keys(s.configs.properties))
 }
 
-// Connector returns nil if there is none of that name.
+// Connector returns the connector with a name, or nil.
 func (s *Store) Connector(name string) *Connector {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -205,8 +205,8 @@ func (s *Store) Connector(name string) *Connector {
 	}
 }
 
-// OnLevel names who is told when a logger's level is set for the whole cluster.
-// As in Connect, what was set before does not count.
+// OnLevel sets the function to call when a logger's level is set for the whole cluster. As in Connect, levels that were
+// set earlier are not applied.
 func (s *Store) OnLevel(notify func(logger, level string)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -56,7 +56,7 @@ func TestConfigTopicAddsUp(t *testing.T) {
 
 func TestDamagedRecordIsSkippedUnquoted(t *testing.T) {
 	s, log := read(`connector-a={"properties":{"k":"v"}}`, `connector-a={"properties":"hunter2"}`, `target-state-a={"state":"ASLEEP"}`)
-	if c := s.Connector("a"); c.Config["k"] != "v" || c.Target != Start || strings.Count(log, "passed over") != 2 || strings.Contains(log, "hunter2") {
+	if c := s.Connector("a"); c.Config["k"] != "v" || c.Target != Start || strings.Count(log, "skipped") != 2 || strings.Contains(log, "hunter2") {
 		t.Errorf("%+v %s", c, log)
 	}
 }

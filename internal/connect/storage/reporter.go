@@ -15,7 +15,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 )
 
-// rewritePause paces the attempts to write statuses that were refused.
+// rewritePause is the pause before statuses are written again after a failure.
 const rewritePause = 2 * time.Second
 
 // Reporter writes to the status topic, in order and without waiting. It is safe for concurrent use.
@@ -23,15 +23,15 @@ type Reporter struct {
 	store   *Store
 	client  *kgo.Client // nil in memory
 	failure atomic.Pointer[error]
-	// rewriting is set from a refusal until the next attempt.
+	// rewriting is set from a failed write until the next attempt.
 	rewriting atomic.Bool
 
 	mu sync.Mutex
-	// current has, by key, the statuses of what this worker has now.
+	// current holds, by key, the statuses of the connectors and tasks that this worker owns.
 	current map[string]Status
 }
 
-// NewReporter returns one that writes nothing once guard fails.
+// NewReporter returns a Reporter that writes nothing once guard fails.
 func (s *Store) NewReporter(ctx context.Context, guard func() error) (_ *Reporter, err error) {
 	r := &Reporter{store: s, current: map[string]Status{}}
 	if s.topics != nil {
@@ -42,7 +42,7 @@ func (s *Store) NewReporter(ctx context.Context, guard func() error) (_ *Reporte
 	return r, err
 }
 
-// Close waits, until ctx ends, for what has not been written.
+// Close waits until pending statuses are written or ctx ends, and disconnects.
 func (r *Reporter) Close(ctx context.Context) error {
 	if r.client == nil {
 		return nil
@@ -54,7 +54,7 @@ func (r *Reporter) Close(ctx context.Context) error {
 	return cmp.Or(r.client.Flush(ctx), r.Err())
 }
 
-// Err returns why the latest write was refused, if it was.
+// Err returns the error of the latest write, or nil.
 func (r *Reporter) Err() error {
 	if failure := r.failure.Load(); failure != nil {
 		return *failure
@@ -70,12 +70,13 @@ func (r *Reporter) send(record *kgo.Record) {
 	r.client.TryProduce(context.Background(), record, r.onProduced)
 }
 
+// onProduced handles the result of a write, and schedules a rewrite after a failure.
 func (r *Reporter) onProduced(record *kgo.Record, err error) {
 	switch {
 	case err == nil:
 		r.failure.Store(nil)
 	case !errors.Is(err, kgo.ErrClientClosed):
-		r.store.applyStatus(record) // so that this worker, at least, shows the truth
+		r.store.applyStatus(record) // This worker, at least, shows the true status.
 		err = kafka.Classify(fmt.Errorf("write to topic %s: %w", record.Topic, err))
 		if r.failure.Swap(&err) == nil {
 			r.store.log.Error("a status cannot be written, so other workers show an older one meanwhile", "cause", err)
@@ -86,7 +87,7 @@ func (r *Reporter) onProduced(record *kgo.Record, err error) {
 	}
 }
 
-// rewrite says everything again, since the topic may be a new one of the same name.
+// rewrite writes every current status again, since the topic may have been deleted and created again.
 func (r *Reporter) rewrite() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -101,10 +102,10 @@ func (r *Reporter) rewrite() {
 	}
 }
 
-// Connector says how a connector is doing. The zero Status removes what was said.
+// Connector reports a connector's status. The zero Status removes the stored one.
 func (r *Reporter) Connector(name string, status Status) { r.status(connectorStatusKey+name, status) }
 
-// Task is Connector for a task.
+// Task reports a task's status. The zero Status removes the stored one.
 func (r *Reporter) Task(connector string, task int, status Status) {
 	r.status(taskStatusKey+connector+"-"+strconv.Itoa(task), status)
 }
@@ -114,7 +115,7 @@ func (r *Reporter) status(key string, status Status) {
 	defer r.mu.Unlock()
 	r.current[key] = status
 	if status.State == "" || status.State == Unassigned {
-		delete(r.current, key) // another worker may have it next
+		delete(r.current, key) // Another worker may own it next.
 	}
 	if status.State == "" {
 		r.send(newRecord(key, nil))
@@ -123,7 +124,7 @@ func (r *Reporter) status(key string, status Status) {
 	}
 }
 
-// Topic says that a connector uses a topic, unless that is known.
+// Topic records that a connector uses a topic, unless that is already recorded.
 func (r *Reporter) Topic(connector, topic string) {
 	r.store.mu.RLock()
 	known := r.store.statuses.topics[connector][topic]
@@ -134,11 +135,11 @@ func (r *Reporter) Topic(connector, topic string) {
 	var value topicValue
 	value.Topic.Name, value.Topic.Connector, value.Topic.SinceMs = topic, connector, time.Now().UnixMilli()
 	record := newRecord(topicStatusKey+topic+topicUserKey+connector, value)
-	r.store.applyStatus(record) // or it would be sent again and again until it is read back
+	r.store.applyStatus(record) // Otherwise the record would be resent until it is read back.
 	r.send(record)
 }
 
-// ForgetTopics undoes Topic.
+// ForgetTopics removes the records of every topic that a connector has used.
 func (r *Reporter) ForgetTopics(connector string) {
 	for _, topic := range r.store.Topics(connector) {
 		r.send(newRecord(topicStatusKey+topic+topicUserKey+connector, nil))

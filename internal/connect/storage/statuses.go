@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// The keys of the status topic start with these. That of a topic goes on with NAME:connector-NAME.
+// The keys of the status topic start with these prefixes. A topic's key continues with TOPIC:connector-CONNECTOR.
 const (
 	connectorStatusKey = "status-connector-"
 	taskStatusKey      = "status-task-"
@@ -47,10 +47,10 @@ type topicValue struct {
 	} `json:"topic"`
 }
 
-// connectorPart stands for the connector itself, among the numbers of its tasks.
+// connectorPart is the task number under which the status of the connector itself is kept.
 const connectorPart = -1
 
-// statuses is the state that the status topic adds up to, by connector.
+// statuses is the state that results from reading the status topic, by connector.
 type statuses struct {
 	parts  map[string]map[int]Status
 	topics map[string]map[string]bool
@@ -76,7 +76,7 @@ func (s *statuses) apply(key string, value []byte) error {
 	if value != nil {
 		err = cmp.Or(err, json.Unmarshal(value, &status))
 	}
-	// A worker's farewell may arrive after its successor's first word.
+	// The previous owner's UNASSIGNED may arrive after the new owner's first status.
 	last := s.parts[name][part]
 	if late := status.State == Unassigned && status.Worker != last.Worker && status.Generation < last.Generation; err == nil && !late {
 		set(s.parts, name, part, status, value != nil)
@@ -84,7 +84,7 @@ func (s *statuses) apply(key string, value []byte) error {
 	return err
 }
 
-// set puts a value into a map of maps, or takes it out.
+// set stores a value in a map of maps, or removes it if present is false.
 func set[K comparable, V any](all map[string]map[K]V, connector string, key K, value V, present bool) {
 	if all[connector] == nil {
 		all[connector] = map[K]V{}
@@ -98,17 +98,17 @@ func set[K comparable, V any](all map[string]map[K]V, connector string, key K, v
 	}
 }
 
-// Status returns what was last said of a connector, or the zero Status.
+// Status returns a connector's last reported status, or the zero Status.
 func (s *Store) Status(connector string) Status { return s.TaskStatus(connector, connectorPart) }
 
-// TaskStatus is Status for a task.
+// TaskStatus returns a task's last reported status, or the zero Status.
 func (s *Store) TaskStatus(connector string, task int) Status {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.statuses.parts[connector][task]
 }
 
-// Topics returns those that a connector has used, in order.
+// Topics returns the topics that a connector has used, in order.
 func (s *Store) Topics(connector string) []string {
 	s.mu.RLock()
 	defer s.mu.RUnlock()

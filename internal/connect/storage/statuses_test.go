@@ -6,7 +6,7 @@ func TestLateUnassignedDoesNotUndoTheSuccessorsStatus(t *testing.T) {
 	for last, want := range map[Status]State{
 		{State: Unassigned, Worker: "old", Generation: 4}:  Running,
 		{State: Unassigned, Worker: "next", Generation: 6}: Unassigned,
-		{State: Unassigned, Worker: "new", Generation: 1}:  Unassigned, // the group has expired, and begins anew
+		{State: Unassigned, Worker: "new", Generation: 1}:  Unassigned, // The group has expired, so generations start again.
 	} {
 		s, _ := read()
 		s.applyStatus(newRecord("status-task-a-0", Status{State: Running, Worker: "new", Generation: 5}))

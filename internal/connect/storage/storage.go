@@ -1,35 +1,35 @@
-// Package storage holds what the workers of a cluster share: the connectors, and
-// how each is doing. It keeps them in Connect's config and status topics, in
-// Connect's formats, or for a standalone worker in memory.
+// Package storage holds what the workers of a cluster share: the connectors' configs and statuses. It keeps them in
+// Connect's config and status topics, in Connect's formats, or in memory on a standalone worker.
 package storage
 
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"log/slog"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 )
 
-// Topics say where a distributed worker's ledger is.
+// Topics are the config and status topics of a distributed worker.
 type Topics struct {
 	Config, Status kafka.Compacted
 	// TransactionalID, if any, fences off every earlier writer of the config topic.
 	TransactionalID string
 }
 
-// Store is safe for concurrent use. What it returns must not be changed.
+// Store is the config store and the status store. It is safe for concurrent use. The values that it returns must not be
+// changed.
 type Store struct {
 	log *slog.Logger
-	// These are nil in memory.
+	// These fields are nil on a standalone worker.
 	topics         *Topics
 	config, status *kafka.Follower
 
-	// updating comes before mu.
+	// updating admits one Update at a time. It is acquired before mu.
 	updating chan struct{}
 
 	mu       sync.RWMutex
@@ -38,12 +38,12 @@ type Store struct {
 	changed  chan struct{}
 }
 
-// InMemory returns a standalone worker's ledger.
+// InMemory returns the Store of a standalone worker.
 func InMemory(log *slog.Logger) *Store {
 	return &Store{log: log, updating: make(chan struct{}, 1), configs: newConfigs(), statuses: newStatuses(), changed: make(chan struct{})}
 }
 
-// Open makes the topics unless they exist, and reads them.
+// Open returns the Store of a distributed worker. It creates the topics if they do not exist, and reads them.
 func Open(ctx context.Context, topics Topics, log *slog.Logger) (*Store, error) {
 	client, err := topics.Config.Cluster.Dial(ctx)
 	if err != nil {
@@ -54,7 +54,8 @@ func Open(ctx context.Context, topics Topics, log *slog.Logger) (*Store, error) 
 	case err != nil:
 		return nil, err
 	case partitions != 1:
-		return nil, fmt.Errorf("topic %s has %d partitions, and so no order; config.storage.topic needs exactly one", topics.Config.Name, partitions)
+		return nil, check.Errorf("topic %s has %d partitions, so its records have no order", topics.Config.Name, partitions).
+			WithFix("config.storage.topic needs exactly one")
 	}
 	if _, err := topics.Status.Ensure(ctx, client); err != nil {
 		return nil, err
@@ -84,7 +85,7 @@ func (s *Store) Close() {
 	}
 }
 
-// Sync returns once the connectors are as any worker has left them before the call.
+// Sync returns once the Store has every config change that any worker made before the call.
 func (s *Store) Sync(ctx context.Context) error {
 	if s.topics == nil {
 		return nil
@@ -92,7 +93,7 @@ func (s *Store) Sync(ctx context.Context) error {
 	return s.config.Sync(ctx)
 }
 
-// SyncAll is Sync for the statuses too.
+// SyncAll is like Sync, and also waits for the statuses.
 func (s *Store) SyncAll(ctx context.Context) error {
 	if err := s.Sync(ctx); err != nil || s.topics == nil {
 		return err
@@ -100,8 +101,8 @@ func (s *Store) SyncAll(ctx context.Context) error {
 	return s.status.Sync(ctx)
 }
 
-// Changed returns a channel that is closed at the next change to a connector.
-// Ask for it before reading what it is to tell of.
+// Changed returns a channel that is closed at the next change to a connector. Call it before reading the connectors, or
+// a change may be missed.
 func (s *Store) Changed() <-chan struct{} {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -122,18 +123,18 @@ func (s *Store) applyStatus(r *kgo.Record) {
 	s.warnIfSkipped(s.statuses.apply(string(r.Key), r.Value), r)
 }
 
-// warnIfSkipped does not log the cause, which may quote a password.
+// warnIfSkipped logs a record that could not be applied. It leaves out the error, which may quote a password.
 func (s *Store) warnIfSkipped(err error, r *kgo.Record) {
 	if err != nil {
-		s.log.Warn("a record is not in Connect's format, and is passed over", "topic", r.Topic, "offset", r.Offset, "key", string(r.Key))
+		s.log.Warn("a record is not in Connect's format, and is skipped", "topic", r.Topic, "offset", r.Offset, "key", string(r.Key))
 	}
 }
 
-// newRecord returns a record of either topic. For a nil value, that is a tombstone.
+// newRecord returns a record for the config or status topic. A nil value makes a tombstone.
 func newRecord(key string, value any) *kgo.Record {
 	r := &kgo.Record{Key: []byte(key)}
 	if value != nil {
-		r.Value, _ = json.Marshal(value) // strings, numbers and booleans cannot fail
+		r.Value, _ = json.Marshal(value) // Marshalling strings, numbers and booleans cannot fail.
 	}
 	return r
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// ConfigUpdate gathers records for the config topic.
+// ConfigUpdate collects the records of one change to the config topic.
 type ConfigUpdate struct{ records []*kgo.Record }
 
 func (u *ConfigUpdate) add(key string, value any) {
@@ -24,7 +24,7 @@ func (u *ConfigUpdate) Configure(name string, config properties.Set) {
 	u.add(connectorKey+name, propertiesValue{config})
 }
 
-// SetTasks writes what a JVM worker would start the tasks with.
+// SetTasks writes the task configs, with which a JVM worker would start the tasks.
 func (u *ConfigUpdate) SetTasks(name string, tasks []properties.Set) {
 	for i, config := range tasks {
 		u.add(taskKey+name+"-"+strconv.Itoa(i), propertiesValue{config})
@@ -32,7 +32,7 @@ func (u *ConfigUpdate) SetTasks(name string, tasks []properties.Set) {
 	u.add(commitKey+name, commitValue{len(tasks)})
 }
 
-// SetTarget may come before the connector's first config.
+// SetTarget sets a connector's target state. It may come before the connector's first config.
 func (u *ConfigUpdate) SetTarget(name string, target TargetState) {
 	value := targetValue{State: target, StateV2: target}
 	if target == Stop {
@@ -41,10 +41,10 @@ func (u *ConfigUpdate) SetTarget(name string, target TargetState) {
 	u.add(targetKey+name, value)
 }
 
-// Restart asks whoever runs a connector to restart it.
+// Restart asks the worker that runs a connector to restart it.
 func (u *ConfigUpdate) Restart(name string, request Restart) { u.add(restartKey+name, request) }
 
-// Delete leaves the connector's offsets.
+// Delete removes a connector. Its offsets are kept.
 func (u *ConfigUpdate) Delete(name string) {
 	u.add(connectorKey+name, nil)
 	u.add(targetKey+name, nil)
@@ -53,8 +53,8 @@ func (u *ConfigUpdate) Delete(name string) {
 // SetLevel tells every worker a logger's level.
 func (u *ConfigUpdate) SetLevel(logger, level string) { u.add(loggerKey+logger, loggerValue{level}) }
 
-// Update has decide look at a ledger that is up to date, and then writes what it
-// asks for. A worker amends one at a time, and writes nothing once guard fails.
+// Update catches up with the config topic, calls decide, and writes the records that decide adds. A worker runs one
+// update at a time, and writes nothing once guard fails.
 func (s *Store) Update(ctx context.Context, guard func() error, decide func(*ConfigUpdate) error) (err error) {
 	select {
 	case s.updating <- struct{}{}:
@@ -67,7 +67,7 @@ func (s *Store) Update(ctx context.Context, guard func() error, decide func(*Con
 		if writer, err = s.openWriter(ctx, guard); err != nil {
 			return err
 		}
-		defer writer.Close() // so that nothing of a failed amendment is written later
+		defer writer.Close() // No record of a failed update may be written later.
 	}
 	var u ConfigUpdate
 	if err := s.Sync(ctx); err != nil {
@@ -106,7 +106,7 @@ func (s *Store) openWriter(ctx context.Context, guard func() error) (*kgo.Client
 }
 
 func (s *Store) write(ctx context.Context, writer *kgo.Client, records []*kgo.Record) error {
-	defer context.AfterFunc(ctx, writer.Close)() // a record in flight heeds no context
+	defer context.AfterFunc(ctx, writer.Close)() // A record in flight ignores its context.
 	if s.topics.TransactionalID == "" {
 		return writer.ProduceSync(ctx, records...).FirstErr()
 	}

@@ -1,10 +1,10 @@
 package task
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/sink/s3"
 	mysqlconnector "github.com/tailrace-cdc/tailrace/source/mysql/connector"
@@ -21,7 +21,7 @@ var Classes = []plugin.Class{
 	mirrorClass,
 }
 
-// FindClass returns nil for a class that is lacking.
+// FindClass returns the class that has this name or alias, or nil if it is unsupported.
 func FindClass(name string) *plugin.Class {
 	if i := slices.IndexFunc(Classes, func(c plugin.Class) bool { return c.AnswersTo(strings.TrimSpace(name)) }); i >= 0 {
 		return &Classes[i]
@@ -38,7 +38,7 @@ func ClassNames() string {
 	return strings.Join(names, ", ")
 }
 
-// Unsupported says of a class that it cannot be run, and what can.
-func Unsupported(class string) string {
-	return fmt.Sprintf("%.200q is not supported, and Java classes cannot be loaded; Tailrace has %s", class, ClassNames())
+// Unsupported returns the error for a class that cannot be run. Its fix lists the classes that can.
+func Unsupported(class string) error {
+	return check.Errorf("%.200q is not supported, and Java classes cannot be loaded", class).WithFix("Tailrace has %s", ClassNames())
 }

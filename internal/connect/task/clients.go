@@ -9,9 +9,9 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// readClient lays a connector's KIND.override.* over the worker's KIND.*. A
-// client that names neither brokers nor a protocol reaches the worker's brokers as
-// the worker does, and counts as not given.
+// readClient returns the settings of a producer, consumer or admin client: the worker's KIND.* keys, overridden by the
+// connector's KIND.override.* keys. A client that names neither brokers nor a protocol connects as the worker does, and
+// given is false for it.
 func (h *Host) readClient(connector properties.Section, kind string, defs properties.Definitions) (_ properties.Values, _ kafka.Cluster, given bool) {
 	overrides, merged := connector.Under(kind+".override"), properties.Set{}
 	for _, section := range []properties.Section{h.config.Under(kind), overrides} {
@@ -41,13 +41,14 @@ func (h *Host) readClient(connector properties.Section, kind string, defs proper
 		overrides.Fail(p.Key, "%s", p.Cause).WithFix("%s", p.Fix)
 	}
 	for _, p := range report.Warnings {
-		if _, own := overrides.Raw(p.Key); own { // the worker has given its own
+		if _, own := overrides.Raw(p.Key); own { // The worker has already logged the warnings about its own keys.
 			overrides.Warn(p.Key, "%s", p.Cause).WithFix("%s", p.Fix)
 		}
 	}
 	return v, cluster, v.Has("security.protocol") || v.Has("bootstrap.servers")
 }
 
+// mayOverride reports whether the worker's policy lets a connector override a client setting.
 func (h *Host) mayOverride(name string) bool {
 	switch h.config.Text("connector.client.config.override.policy") {
 	case "Principal":

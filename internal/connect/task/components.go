@@ -12,13 +12,14 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// Components is the parts of a connector, for a check. A part whose settings have errors must not be used.
+// Components are the parts of a connector, for tailrace check. A part whose settings have errors must not be used.
 type Components struct {
 	Connector Connector
-	// Config has the providers' values and the worker's converters, and Redact takes the former out of a text.
+	// Config has its placeholders resolved and the worker's converters added. Redact removes the providers' values from
+	// a text.
 	Config properties.Set
 	Redact func(string) string
-	// Converters are by key, such as value.converter.
+	// Converters are indexed by their key, such as value.converter.
 	Converters map[string]converter.Converter
 	// Transforms is nil for a mirror.
 	Transforms *transform.Chain
@@ -29,13 +30,14 @@ type Components struct {
 	Sink   plugin.Sink
 	Mirror *mirror.Config
 
-	// Topics and Group are a sink's.
+	// Topics and Group are set only for a sink.
 	Topics kafka.Subscription
 	Group  string
 }
 
-// Inspect is New for a config that may have errors. It returns nil for a class that is lacking.
-// A placeholder that no provider answers to is an error here, since the value cannot be checked.
+// Inspect is like New, for a config that may have errors. It returns nil if the class is unsupported or the config
+// names a file that it may not use. A placeholder that no provider resolves is an error here, since its value cannot be
+// checked.
 func (h *Host) Inspect(given properties.Set, report *properties.Report) *Components {
 	for _, key := range h.providers.Unresolved(given) {
 		given.Section(report).Fail(key, "has a placeholder that no config provider resolves").
@@ -62,7 +64,8 @@ func (h *Host) Inspect(given properties.Set, report *properties.Report) *Compone
 	return parts
 }
 
-// PeekOffset returns the one that a source would resume from, or nil. Unlike Offsets, it makes no topic and needs no open host.
+// PeekOffset returns the offset that a source would resume from, or nil. Unlike Offsets, it creates no topic and does
+// not need an open Host.
 func (parts *Components) PeekOffset(ctx context.Context) ([]byte, error) {
 	c := parts.Connector.(*sourceConnector)
 	key := string(offsets.Key(c.name, offsets.Partition(c.source.Profile().Server)))

@@ -18,37 +18,39 @@ import (
 
 var converterKeys = [...]string{converter.Key: "key.converter", converter.Value: "value.converter", converter.Header: "header.converter"}
 
-// A Connector is a connector, with what the worker does to its records. It can be run once.
+// A Connector is a validated source, sink or mirror, with the transforms and converters that the worker applies to its
+// records. It can be run once.
 type Connector interface {
-	// Probe adds to a report what only the connector's source or store can tell.
+	// Probe adds to a report the problems that only a connection to the source or store can reveal.
 	Probe(ctx context.Context, report *properties.Report)
 	// CheckConflicts reports an error if two connectors would take changes from each other.
 	CheckConflicts(other Connector, report *properties.Report)
 
 	// Run runs one of the connector's tasks until ctx ends. Nothing reaches Kafka once the lease is lost.
 	Run(ctx context.Context, task int, lease Lease, watcher Watcher) error
+	// RetryPolicy says how to handle a run that fails or stalls.
 	RetryPolicy() RetryPolicy
-	// Guard watches what the source retains while no task runs, until stop is called.
+	// Guard monitors the log that the source retains while no task runs, until stop is called.
 	Guard(ctx context.Context, m *metrics.Meter) (stop func())
 
-	// Offsets returns all that are stored under the connector's name.
+	// Offsets returns all offsets that are stored under the connector's name.
 	Offsets(ctx context.Context) ([]Offset, error)
-	// Fence aborts what a run that was cut off has left open, and shuts that run out.
+	// Fence aborts the transaction that an interrupted run has left open, and fences off that run.
 	Fence(ctx context.Context, lease Lease) error
 	// AlterOffsets replaces offsets, which must be compact JSON. The connector must not be running.
 	AlterOffsets(ctx context.Context, lease Lease, changes []Offset) error
 }
 
-// RetryPolicy says what to do about a task that does not get on.
+// RetryPolicy says what to do about a task that fails or stalls.
 type RetryPolicy struct {
 	// MaxRetries is -1 for no limit.
 	MaxRetries int
 	RetryWait  time.Duration
-	// StallFix is for one that is stuck.
+	// StallFix is the advice that is shown for a stalled task.
 	StallFix string
 }
 
-// base is what sources and sinks have in common.
+// base is what sources, sinks and mirrors have in common.
 type base struct {
 	host   *Host
 	name   string
@@ -60,8 +62,7 @@ type base struct {
 	tolerant   bool
 }
 
-// New checks a config, with the values that its providers have now. It returns
-// nil if the report has errors.
+// New validates a config, with the current values of its providers. It returns nil if the report has errors.
 func (h *Host) New(given properties.Set, report *properties.Report) Connector {
 	if c := h.build(given, report); report.Errors == nil {
 		return c
@@ -69,7 +70,8 @@ func (h *Host) New(given properties.Set, report *properties.Report) Connector {
 	return nil
 }
 
-// build returns nil only for a class that is lacking, and for a config that names a file which it may not use.
+// build returns a connector even if its config has errors. It returns nil only if the class is unsupported, or the
+// config names a file that it may not use.
 func (h *Host) build(given properties.Set, report *properties.Report) Connector {
 	config := h.providers.Resolve(given, report)
 	defer config.RedactReport(report)
@@ -80,7 +82,7 @@ func (h *Host) build(given properties.Set, report *properties.Report) Connector 
 		section.Fail("connector.class", "is required").WithFix("check that this is a connector's config, and set it to one of %s", ClassNames())
 		return nil
 	case class == nil:
-		section.Fail("connector.class", "%s", Unsupported(config.Set["connector.class"]))
+		section.Fail("connector.class", "%w", Unsupported(config.Set["connector.class"]))
 		return nil
 	}
 	if !h.files.checkPaths(config.Set, section) {
@@ -94,7 +96,7 @@ func (h *Host) build(given properties.Set, report *properties.Report) Connector 
 	return b.newSourceOrSink(class, section)
 }
 
-// newSourceOrSink returns the job of a source or a sink.
+// newSourceOrSink builds a source or sink connector.
 func (b base) newSourceOrSink(class *plugin.Class, section properties.Section) (c Connector) {
 	b.host.inheritConverters(b.config.Set, section)
 	v := section.Read(slices.Concat(DefinitionsFor(class), class.Definitions))
@@ -114,8 +116,8 @@ func (b base) newSourceOrSink(class *plugin.Class, section properties.Section) (
 	return c
 }
 
-// inheritConverters gives a connector those of the worker's converters that it has
-// none in place of. As in Connect, a class and its settings come from one place.
+// inheritConverters gives a connector the worker's converter wherever it sets none of its own. As in Connect, a
+// converter's class and its settings come from the same place.
 func (h *Host) inheritConverters(config properties.Set, section properties.Section) {
 	for _, name := range converterKeys {
 		if strings.TrimSpace(config[name]) != "" {

@@ -16,12 +16,12 @@ import (
 )
 
 const (
-	// A commit that meets a new generation of the group is tried so often, with such pauses.
+	// A commit that fails because of a rebalance is tried this many times, with this pause.
 	commitAttempts, commitPause = 10, 100 * time.Millisecond
 	leaveTimeout                = 2 * time.Second
 )
 
-// callbacks follow what the consumer group gives to the task, and takes away.
+// callbacks returns the client options that track the partitions which the group assigns to the task and revokes.
 func (t *sinkTask) callbacks() []kgo.Opt {
 	revoke := func(_ context.Context, _ *kgo.Client, lost map[string][]int32) {
 		t.mu.Lock()
@@ -54,15 +54,17 @@ func (t *sinkTask) leave(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
 	defer cancel()
 	t.client.AllowRebalance()
-	_ = t.client.LeaveGroupContext(ctx) // or else the session runs out
+	_ = t.client.LeaveGroupContext(ctx) // If this fails, the session times out.
 	t.client.Close()
 }
 
+// isStale reports whether an error means that the group has rebalanced, or is rebalancing.
 func isStale(err error) bool {
 	return errors.Is(err, kerr.RebalanceInProgress) || errors.Is(err, kerr.IllegalGeneration) || errors.Is(err, kerr.UnknownMemberID)
 }
 
-// commit cannot succeed for a partition that has moved on, since the task does not rejoin in the middle of a step.
+// commit flushes the dead-letter queue, and commits offsets to the group. It cannot succeed for a partition that has
+// moved to another task, since the task does not rejoin the group in the middle of a step.
 func (t *sinkTask) commit(ctx context.Context, moved map[plugin.Partition]plugin.Progress) error {
 	if t.deadLetters != nil {
 		if err := t.deadLetters.Flush(ctx); err != nil {
@@ -91,7 +93,7 @@ func (t *sinkTask) commit(ctx context.Context, moved map[plugin.Partition]plugin
 		case !isStale(err):
 			return kafka.Classify(fmt.Errorf("commit to consumer group %s: %w", t.consumer.group, err))
 		case attempt == commitAttempts:
-			return fmt.Errorf("%w: consumer group %s has gone on without this task", errDropped, t.consumer.group)
+			return fmt.Errorf("%w: consumer group %s has rebalanced without this task", errDropped, t.consumer.group)
 		}
 		time.Sleep(commitPause)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
 	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
@@ -18,7 +19,8 @@ import (
 // stages are Connect's names for the work of each converter.
 var stages = [...]string{converter.Key: "KEY_CONVERTER", converter.Value: "VALUE_CONVERTER", converter.Header: "HEADER_CONVERTER"}
 
-// deliver takes a record through the converters and transforms to the writer.
+// deliver passes a record through the converters and transforms to the writer. A bad record fails the task, is skipped
+// or goes to the dead-letter queue, as the config says.
 func (t *sinkTask) deliver(ctx context.Context, from plugin.Partition, r *kgo.Record) error {
 	stored, fault, err := false, (*deadletter.Fault)(nil), error(nil)
 	if !r.Attrs.IsControl() {
@@ -29,7 +31,8 @@ func (t *sinkTask) deliver(ctx context.Context, from plugin.Partition, r *kgo.Re
 		return err
 	case fault == nil:
 	case !t.tolerant:
-		return readError{fmt.Errorf("%s: %w. All before it is stored. To set such records aside, set errors.tolerance=all and errors.deadletterqueue.topic.name", kafka.Place(r), fault.Err)}
+		return readError{check.Errorf("%s: %w. All before it is stored", kafka.Place(r), fault.Err).
+			WithFix("to send such records to a dead-letter queue, set errors.tolerance=all and errors.deadletterqueue.topic.name")}
 	case t.deadLetters == nil:
 		t.log.WarnContext(ctx, "a record is skipped", "at", kafka.Place(r), "cause", t.redact(fault.Err))
 	default:
@@ -41,7 +44,8 @@ func (t *sinkTask) deliver(ctx context.Context, from plugin.Partition, r *kgo.Re
 	return nil
 }
 
-// store returns a fault if the record is the cause, and an error if anything else is.
+// store converts, transforms and writes one record. It returns a fault if the record is the cause of a failure, and an
+// error if anything else is.
 func (t *sinkTask) store(ctx context.Context, from plugin.Partition, r *kgo.Record) (stored bool, fault *deadletter.Fault, err error) {
 	read := func(role converter.Role, data []byte) (d record.Datum) {
 		if fault != nil || err != nil {
@@ -56,8 +60,11 @@ func (t *sinkTask) store(ctx context.Context, from plugin.Partition, r *kgo.Reco
 		return d
 	}
 	consumed := plugin.Consumed{
-		Record: record.Record{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Timestamp: r.Timestamp, Key: read(converter.Key, r.Key), Value: read(converter.Value, r.Value)},
-		From:   from, Produced: r.Timestamp, Checksum: crc32.Update(crc32.ChecksumIEEE(r.Key), crc32.IEEETable, r.Value),
+		Record: record.Record{
+			Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Timestamp: r.Timestamp,
+			Key: read(converter.Key, r.Key), Value: read(converter.Value, r.Value),
+		},
+		From: from, Produced: r.Timestamp, Checksum: crc32.Update(crc32.ChecksumIEEE(r.Key), crc32.IEEETable, r.Value),
 	}
 	for _, h := range r.Headers {
 		consumed.Headers = append(consumed.Headers, record.Header{Name: h.Key, Datum: read(converter.Header, h.Value)})

@@ -2,7 +2,6 @@ package task
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -21,19 +20,21 @@ const filesKey = "tailrace.files.dir"
 // whoever reaches the API could have the worker read or overwrite any file.
 type allowedFiles []string
 
-// CheckPath implements lake.PathChecker. Its error does not tell whether the path exists.
+// CheckPath implements driver.PathChecker. Its error does not reveal whether the path exists.
 func (allowed allowedFiles) CheckPath(path string) error {
 	switch {
-	case slices.Contains(strings.Split(filepath.ToSlash(path), "/"), ".."): // After a link, it could lead anywhere.
+	case slices.Contains(strings.Split(filepath.ToSlash(path), "/"), ".."): // After a symbolic link, .. could lead anywhere.
 		return check.Errorf("the path has .. in it").WithFix("write the whole path")
 	case !provider.Within(allowed, path):
-		return errors.New("the path is outside the folders that the worker allows; move it, or add its folder to " + filesKey + " in the worker's properties")
+		return check.Errorf("the path is outside the folders that the worker allows").
+			WithFix("move it, or add its folder to %s in the worker's properties", filesKey)
 	default:
 		return nil
 	}
 }
 
-// checkPaths reports each path of a config that is not allowed, and returns whether there is none.
+// checkPaths reports an error for each key that names a path which is not allowed. It returns true if all paths are
+// allowed.
 func (allowed allowedFiles) checkPaths(config properties.Set, section properties.Section) bool {
 	paths, permitted := pathsOf(config), true
 	for _, key := range slices.Sorted(maps.Keys(paths)) {
@@ -48,18 +49,19 @@ func (allowed allowedFiles) checkPaths(config properties.Set, section properties
 	return permitted
 }
 
-// Trust allows the paths of a config that the worker's operator gave it as a file. It must come before any job is run.
+// Trust allows the paths in a config that the worker's operator gave it as a file. It must be called before any
+// connector runs.
 func (h *Host) Trust(given properties.Set) {
 	for _, paths := range pathsOf(h.providers.Resolve(given, new(properties.Report)).Set) {
 		h.files = append(h.files, paths...)
 	}
 }
 
-// pathsOf returns a config's paths by key: all of a mirror's, and those that a
-// connector writes to or sends the content of. A connector only reads keys and certificates besides, as in Connect.
+// pathsOf returns a config's paths by key: all paths of a mirror, and those that a connector writes to or whose content
+// it sends. The other files of a connector are keys and certificates, which it only reads, as in Connect.
 func pathsOf(config properties.Set) map[string][]string {
 	if IsMirror(config) {
-		cfg, _ := mirror.Parse(config) // The job reports what is wrong with it.
+		cfg, _ := mirror.Parse(config) // newMirror reports the config's errors.
 		return cfg.Paths()
 	}
 	paths := map[string][]string{}

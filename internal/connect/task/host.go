@@ -1,5 +1,5 @@
-// Package task runs one connector: it checks its config, and takes its records
-// through transforms and converters to Kafka, or from there.
+// Package task validates a connector's config and runs its tasks. It takes a source's records through transforms and
+// converters to Kafka, takes a sink's records the opposite way, or runs a mirror.
 package task
 
 import (
@@ -17,9 +17,9 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// Host is what a worker lends to its jobs.
+// Host holds the settings and services that a worker shares with its connectors.
 type Host struct {
-	// Cluster has the worker's own topics.
+	// Cluster is the Kafka cluster that has the worker's own topics.
 	Cluster kafka.Cluster
 	// ClusterID is known once the host is open.
 	ClusterID string
@@ -41,7 +41,7 @@ type Host struct {
 	offsetTopic kafka.Compacted
 }
 
-// NewHost checks a worker's properties, and connects to nothing.
+// NewHost validates a worker's properties. It does not connect to anything.
 func NewHost(v properties.Values, providers provider.Providers, group string, log *slog.Logger) *Host {
 	h := &Host{
 		Cluster: auth.Read(v.Section, v.Brokers("bootstrap.servers")), log: log, config: v, providers: providers, group: group,
@@ -91,7 +91,7 @@ func (h *Host) Topic(kind string) kafka.Compacted {
 	return topic
 }
 
-// Open reaches the cluster, and the offsets.
+// Open connects to the cluster, and opens the offsets file or creates the offsets topic.
 func (h *Host) Open(ctx context.Context) error {
 	client, err := h.Cluster.Dial(ctx)
 	if err != nil {

@@ -18,7 +18,8 @@ const MirrorClass = "io.tailrace.MirrorConnector"
 
 var mirrorClass = plugin.Class{Version: "1", Class: properties.Class{
 	Name: MirrorClass, Definitions: mirrorDefinitions(),
-	Note: "It runs [a mirror](../guides/lifecycle.md). Of the keys of every connector it takes name, connector.class and tasks.max, and any other key is an error.",
+	Note: "It runs [a mirror](../guides/lifecycle.md). " +
+		"Of the keys that every connector has, it accepts only name, connector.class and tasks.max. A key that is not listed is an error.",
 }}
 
 func mirrorDefinitions() (defs properties.Definitions) {
@@ -35,12 +36,13 @@ func mirrorDefinitions() (defs properties.Definitions) {
 	return defs
 }
 
-// IsMirror reports whether a connector is one.
+// IsMirror reports whether a connector's config is that of a mirror.
 func IsMirror(config properties.Set) bool {
 	return mirrorClass.AnswersTo(strings.TrimSpace(config["connector.class"]))
 }
 
-// Mirror is the Job that runs one. It keeps its position in its own stage or lake, and not among the worker's offsets.
+// Mirror is the Connector that runs a mirror. It stores its position in its own staging area or Iceberg target, and not
+// among the worker's offsets.
 type Mirror struct {
 	base
 	cfg     mirror.Config
@@ -61,14 +63,15 @@ func newMirror(b base, section properties.Section) *Mirror {
 	return c
 }
 
+// mirrorHost is what a mirror sees of its worker.
 type mirrorHost struct {
-	Watcher   // nil unless it runs
+	Watcher   // nil unless the mirror runs
 	connector *Mirror
 }
 
 func (h mirrorHost) Redact(text string) string { return h.connector.config.Redact(text) }
 
-// Administer acts on the mirror, and keeps what providers gave out of an error.
+// Administer calls act with the mirror's Admin, and redacts provided values from the error.
 func (c *Mirror) Administer(act func(*mirror.Admin) error) error {
 	admin, err := mirror.NewAdmin(c.cfg)
 	if err == nil {
@@ -77,26 +80,26 @@ func (c *Mirror) Administer(act func(*mirror.Admin) error) error {
 	return c.redact(err)
 }
 
-// Preflight checks all that the mirror would reach.
+// Preflight checks every service that the mirror would use.
 func (c *Mirror) Preflight(ctx context.Context) []check.Finding {
 	return mirror.Check(ctx, c.cfg)
 }
 
-// Probe implements Job.
+// Probe implements Connector.
 func (c *Mirror) Probe(ctx context.Context, report *properties.Report) {
 	if err := c.checked.Probe(ctx); err != nil {
 		c.config.Section(report).Fail("source", "%w", c.redact(err))
 	}
 }
 
-// CheckConflicts implements Job.
+// CheckConflicts implements Connector.
 func (c *Mirror) CheckConflicts(other Connector, report *properties.Report) {
 	if other, ok := other.(*Mirror); ok && c.checked.Excludes(other.checked) {
-		c.config.Section(report).Fail("target", "is also that of %s, and takes only one mirror at a time", other.name).WithFix("give each its own")
+		c.config.Section(report).Fail("target", "is also that of %s, and accepts only one mirror at a time", other.name).WithFix("give each its own")
 	}
 }
 
-// Run implements Job. The slot and the stage shut out a run that has lost its lease.
+// Run implements Connector. It does not need the lease, since the slot and the staging area fence off an older run.
 func (c *Mirror) Run(ctx context.Context, _ int, _ Lease, watcher Watcher) error {
 	if c.host.OnMirror != nil {
 		c.host.OnMirror()
@@ -110,29 +113,29 @@ func (c *Mirror) Run(ctx context.Context, _ int, _ Lease, watcher Watcher) error
 	return c.redact(err)
 }
 
-// Guard implements Job.
+// Guard implements Connector.
 func (c *Mirror) Guard(ctx context.Context, m *metrics.Meter) (stop func()) {
 	cfg := c.cfg
 	cfg.Meter, cfg.Logger = m, m.Tee(c.log)
 	idle, err := mirror.New(cfg)
-	if err != nil { // as it did not when the job was made
+	if err != nil { // The same config was valid in newMirror.
 		return func() {}
 	}
 	return idle.Guard(ctx)
 }
 
-// RetryPolicy implements Job.
+// RetryPolicy implements Connector.
 func (c *Mirror) RetryPolicy() RetryPolicy {
 	return RetryPolicy{MaxRetries: -1, RetryWait: 10 * time.Second, StallFix: "see tailrace mirror describe; Postgres retains WAL meanwhile"}
 }
 
-// Offsets implements Job.
+// Offsets implements Connector.
 func (c *Mirror) Offsets(context.Context) ([]Offset, error) { return nil, nil }
 
-// Fence implements Job.
+// Fence implements Connector.
 func (c *Mirror) Fence(context.Context, Lease) error { return nil }
 
-// AlterOffsets implements Job.
+// AlterOffsets implements Connector.
 func (c *Mirror) AlterOffsets(context.Context, Lease, []Offset) error {
-	return check.Errorf("a mirror has no offsets to alter").WithFix("to copy its tables again, use tailrace mirror resync")
+	return check.Errorf("a mirror has no offsets to alter").WithFix("to take a new snapshot of its tables, use tailrace mirror resync")
 }

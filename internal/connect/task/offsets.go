@@ -13,16 +13,17 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 )
 
-// stores are where a job's offsets are kept: with the worker's, and perhaps in a
-// topic of its own, which then comes first.
+// stores are where a source connector's offsets are kept: in the worker's store, and perhaps also in a topic of its
+// own, which then takes precedence.
 type stores struct {
 	worker, own offsets.Store
-	// topic is the one that comes first, if that is a topic.
+	// topic is the name of the store that takes precedence, if that store is a topic.
 	topic   string
 	closers []func()
 }
 
-// openStores follows Connect: a transaction's offsets go to the cluster that its records go to.
+// openStores opens the connector's offset stores. As in Connect, a transaction's offsets go to the same cluster as its
+// records.
 func (c *sourceConnector) openStores(ctx context.Context, guard func() error) (*stores, error) {
 	s, shared := &stores{worker: c.host.offsetFile}, c.host.offsetTopic
 	open := func(topic kafka.Compacted) (offsets.Store, error) {
@@ -40,7 +41,7 @@ func (c *sourceConnector) openStores(ctx context.Context, guard func() error) (*
 		s.worker, err = open(shared)
 	}
 	if own, has := c.ownOffsetTopic(); err == nil && has {
-		if c.host.offsetFile != nil { // whose worker says nothing of topics
+		if c.host.offsetFile != nil { // A worker that uses a file has no settings for an offsets topic.
 			own.Partitions, own.Replicas = -1, -1
 		}
 		s.own, err = open(own)
@@ -73,17 +74,17 @@ func (s *stores) load(ctx context.Context) (map[string][]byte, error) {
 	return all, err
 }
 
-// Offset is one of a connector's, in the shape that Connect's API has.
+// Offset is one of a connector's offsets, in the form that Connect's API uses.
 type Offset struct {
 	Partition json.RawMessage `json:"partition"`
-	// Offset is nil where there is to be none.
+	// Offset is nil in a change that removes the offset.
 	Offset json.RawMessage `json:"offset"`
 }
 
 // ErrBadOffset marks an offset that a connector could not resume from.
 var ErrBadOffset = errors.New("the offset cannot be used")
 
-// rejectedChangeError is an ErrBadOffset with its own text, which also suits the removal of an offset.
+// rejectedChangeError is an ErrBadOffset with a message of its own, which also suits the removal of an offset.
 type rejectedChangeError struct{ error }
 
 func (rejectedChangeError) Is(target error) bool { return target == ErrBadOffset }
@@ -125,7 +126,8 @@ func (c *sourceConnector) AlterOffsets(ctx context.Context, lease Lease, changes
 		}
 	}
 	for _, change := range changes {
-		// The worker's comes first, or a crash between the two could bring a removed offset back.
+		// The worker's store is written first. Otherwise a crash between the two writes could bring a removed offset
+		// back.
 		for _, store := range []offsets.Store{s.worker, s.own} {
 			if store != nil && err == nil {
 				err = store.Save(ctx, offsets.Key(c.name, change.Partition), change.Offset)

@@ -22,7 +22,7 @@ import (
 // copyTimeout bounds the copy of an offset to the worker's store.
 const copyTimeout = 5 * time.Second
 
-// output is the connector.Output of one run of a job.
+// output is the plugin.Output of one run of a source connector. It writes records and offsets to Kafka.
 type output struct {
 	*sourceConnector
 	watcher       Watcher
@@ -43,7 +43,10 @@ type output struct {
 }
 
 func (c *sourceConnector) openOutput(ctx context.Context, lease Lease, watcher Watcher) (_ *output, err error) {
-	o := &output{sourceConnector: c, watcher: watcher, serializer: serializer{sourceConnector: c}, offsetKey: offsets.Key(c.name, offsets.Partition(c.source.Profile().Server))}
+	o := &output{
+		sourceConnector: c, watcher: watcher, serializer: serializer{sourceConnector: c},
+		offsetKey: offsets.Key(c.name, offsets.Partition(c.source.Profile().Server)),
+	}
 	o.serializer.pool = kafka.NewRecordPool(o.onProduced)
 	if o.offsets, err = c.openStores(ctx, lease.Check); err != nil {
 		return nil, err
@@ -69,7 +72,7 @@ func (c *sourceConnector) openOutput(ctx context.Context, lease Lease, watcher W
 	if c.host.exactlyOnce {
 		o.transactions = &transactions{output: o}
 	}
-	unwatch := context.AfterFunc(lease.Context(), closeClients) // or they would go on trying to write
+	unwatch := context.AfterFunc(lease.Context(), closeClients) // Otherwise the clients would keep trying to write.
 	o.close = func() {
 		if unwatch() && o.transactions != nil {
 			o.transactions.abort()
@@ -79,8 +82,8 @@ func (c *sourceConnector) openOutput(ctx context.Context, lease Lease, watcher W
 	return o, nil
 }
 
-// onProduced is told the fate of each record. A broker refuses whole batches, so
-// errors.tolerance does not cover that: it would skip good records too.
+// onProduced receives the result of each record. errors.tolerance does not cover a failure here, because a broker
+// rejects whole batches, and good records would be skipped too.
 func (o *output) onProduced(r *kgo.Record, err error) {
 	if err != nil {
 		o.failure.CompareAndSwap(nil, new(kafka.Classify(fmt.Errorf("write to topic %s: %w", r.Topic, err))))
@@ -101,7 +104,7 @@ func (o *output) err() error {
 	return nil
 }
 
-// Resume implements connector.Output.
+// Resume implements plugin.Output.
 func (o *output) Resume(ctx context.Context) ([]byte, error) {
 	if o.transactions != nil {
 		if err := kafka.Fence(ctx, o.client); err != nil {
@@ -112,7 +115,7 @@ func (o *output) Resume(ctx context.Context) ([]byte, error) {
 	return all[string(o.offsetKey)], err
 }
 
-// Send implements connector.Output.
+// Send implements plugin.Output.
 func (o *output) Send(ctx context.Context, m *plugin.Message) error {
 	o.watcher.Alive()
 	r, err := o.serializer.serialize(ctx, m)
@@ -151,6 +154,7 @@ func (o *output) unlessTolerated(err error) error {
 	return nil
 }
 
+// describe names a message in an error.
 func describe(m *plugin.Message) string {
 	if m.About == nil {
 		return "a record for topic " + m.Topic
@@ -158,7 +162,7 @@ func describe(m *plugin.Message) string {
 	return m.About.String()
 }
 
-// batchSize is a bound on the size of a batch with the record alone.
+// batchSize returns an upper bound on the size of a batch that holds only this record.
 func batchSize(r *kgo.Record) int {
 	const batchFraming, headerFraming = 128, 10
 	size := batchFraming + len(r.Key) + len(r.Value)
@@ -168,6 +172,7 @@ func batchSize(r *kgo.Record) int {
 	return size
 }
 
+// limitOf returns the size of the largest batch that a topic accepts. On first use it prepares the topic.
 func (o *output) limitOf(ctx context.Context, topic string) (int, error) {
 	if _, known := o.limits.Load(topic); !known {
 		limit, err := prepareTopic(ctx, o.admin, o.topicRules, topic)
@@ -179,7 +184,7 @@ func (o *output) limitOf(ctx context.Context, topic string) (int, error) {
 	return int(o.batchLimit(topic)), nil
 }
 
-// Store implements connector.Output.
+// Store implements plugin.Output.
 func (o *output) Store(ctx context.Context, offset []byte) (err error) {
 	if o.transactions != nil {
 		last := o.serializer.pool.Get()
@@ -191,11 +196,12 @@ func (o *output) Store(ctx context.Context, offset []byte) (err error) {
 	if err != nil {
 		return err
 	}
-	if o.offsets.own != nil { // so that the connector can do without its own topic later
+	// The copy in the worker's store lets the connector give up its own topic later.
+	if o.offsets.own != nil {
 		ctx, cancel := context.WithTimeout(ctx, copyTimeout)
 		defer cancel()
 		if err := o.offsets.worker.Save(ctx, o.offsetKey, offset); err != nil {
-			o.log.WarnContext(ctx, "the offset is stored, but was not copied to the worker's", "cause", err)
+			o.log.WarnContext(ctx, "the offset is stored, but was not copied to the worker's offset store", "cause", err)
 		}
 	}
 	if o.sent {
@@ -205,13 +211,13 @@ func (o *output) Store(ctx context.Context, offset []byte) (err error) {
 	return nil
 }
 
-// Holding implements connector.Output.
+// Holding implements plugin.Output.
 func (o *output) Holding() bool { return o.transactions != nil && o.transactions.open.Load() }
 
-// Overdue implements connector.Output.
+// Overdue implements plugin.Output.
 func (o *output) Overdue() bool { return o.transactions != nil && o.transactions.overdue.Load() }
 
-// Unresumable implements connector.Output.
+// Unresumable implements plugin.Output.
 func (o *output) Unresumable() {
 	if o.transactions != nil {
 		o.transactions.unresumable.Store(true)

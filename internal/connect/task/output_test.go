@@ -58,7 +58,7 @@ func hotPath(t testing.TB, config string) (send func()) {
 
 var jsonForms = map[string]string{"schemas": "", "plain": "value.converter=Json value.converter.schemas.enable=false"}
 
-// The average is rounded down, and has the broker's share and the first parcels in it.
+// The average is rounded down, and includes the broker's allocations and those of the first pooled records.
 func TestARowReachesKafkaWithoutAnAllocation(t *testing.T) {
 	for name, config := range jsonForms {
 		if allocations := testing.AllocsPerRun(200_000, hotPath(t, config)); allocations > 0 {

@@ -14,7 +14,7 @@ import (
 type producerConfig struct {
 	cluster kafka.Cluster
 	options []kgo.Opt
-	// maxBytes is assumed of a topic that does not tell its limit.
+	// maxBytes is the limit that is assumed for a topic whose own limit cannot be read.
 	maxBytes           int
 	transactionTimeout time.Duration
 }
@@ -38,7 +38,8 @@ func readProducer(v properties.Values, cluster kafka.Cluster) producerConfig {
 	}}
 }
 
-// dialProducer uses Connect's transactional id, so that each fences the other's tasks.
+// dialProducer connects the task's producer. It uses Connect's transactional id, so that Connect and Tailrace fence
+// each other's tasks.
 func (c *sourceConnector) dialProducer(ctx context.Context, lease Lease, opts ...kgo.Opt) (*kgo.Client, error) {
 	if c.host.exactlyOnce {
 		opts = append(opts, kgo.TransactionalID(c.host.group+"-"+c.name+"-0"), kgo.TransactionTimeout(c.producer.transactionTimeout))
@@ -48,7 +49,7 @@ func (c *sourceConnector) dialProducer(ctx context.Context, lease Lease, opts ..
 	return cluster.Dial(ctx, append(opts, c.producer.options...)...)
 }
 
-// partitioner leaves alone a record that has a partition.
+// partitioner keeps a record's partition if it has one, and otherwise uses the wrapped Partitioner.
 type partitioner struct{ kgo.Partitioner }
 
 func (p partitioner) ForTopic(topic string) kgo.TopicPartitioner {

@@ -1,6 +1,6 @@
 package task
 
-// redacted is an error without the values that providers gave.
+// redacted is an error whose message does not show the values that config providers gave.
 type redacted struct {
 	text  string
 	cause error

@@ -16,8 +16,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// serializer takes messages through a job's transforms and converters. Unless
-// one of those needs it as a tree, a message's JSON is only copied.
+// serializer passes messages through a connector's transforms and converters. Unless one of them needs a message as a
+// tree, its JSON is only copied.
 type serializer struct {
 	*sourceConnector
 	pool     *kafka.RecordPool
@@ -26,7 +26,7 @@ type serializer struct {
 	contexts cache.Cache[string, []kgo.RecordHeader] // by topic
 }
 
-// serialize returns nil for a message that a transform drops.
+// serialize turns a message into a Kafka record. It returns nil if a transform drops the message.
 func (s *serializer) serialize(ctx context.Context, m *plugin.Message) (*kafka.PooledRecord, error) {
 	if !s.chain.RoutesOnly() {
 		return s.transform(ctx, m)
@@ -51,7 +51,7 @@ func (s *serializer) serialize(ctx context.Context, m *plugin.Message) (*kafka.P
 		return r, err
 	}
 	headers, err := s.contexts.Get(topic, func() ([]kgo.RecordHeader, error) {
-		kept := s.pool.Get() // and never sent
+		kept := s.pool.Get() // This record is never sent, so its bytes stay valid.
 		kept.Topic = topic
 		err := s.addHeaders(ctx, kept, m.Context)
 		return kept.Headers, err
@@ -124,7 +124,7 @@ func (s *serializer) addHeader(ctx context.Context, r *kafka.PooledRecord, name 
 	return err
 }
 
-// convert returns bytes that the parcel keeps, or nil.
+// convert serializes a key, value or header. The result is nil, or points into the record's buffer.
 func (s *serializer) convert(ctx context.Context, role converter.Role, r *kafka.PooledRecord, p *plugin.Payload) ([]byte, error) {
 	if verbatim, ok := s.converters[role].(converter.Verbatim); ok && p.JSON != nil && (!p.Defaulted || !converter.NullsOf(s.converters[role]).Replaced) {
 		if extended, ok := verbatim.AppendPayload(r.Bytes, p.Schema, p.JSON); ok {

@@ -16,10 +16,10 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// maxTasks is far more than a sink gains from.
+// maxTasks is far more tasks than a sink benefits from.
 const maxTasks = 1024
 
-// Tasks returns how many a connector has. A database's log is read by one.
+// Tasks returns how many tasks a connector has. Only a sink can have several, since one task reads a database's log.
 func Tasks(config properties.Set) int {
 	n, _ := strconv.Atoi(strings.TrimSpace(config["tasks.max"]))
 	if class := FindClass(config["connector.class"]); class == nil || class.NewSink == nil || n < 1 || n > maxTasks {
@@ -34,7 +34,7 @@ type sinkConnector struct {
 	sink     plugin.Sink
 	topics   kafka.Subscription
 	consumer consumerConfig
-	// deadLetters has no topic if there is none.
+	// deadLetters has an empty Topic if there is no dead-letter queue.
 	deadLetters deadletter.Config
 }
 
@@ -42,7 +42,7 @@ type consumerConfig struct {
 	cluster kafka.Cluster
 	group   string
 	options []kgo.Opt
-	// refreshInterval paces the search for new topics.
+	// refreshInterval is how often topics are listed to find new ones.
 	refreshInterval time.Duration
 }
 
@@ -96,7 +96,7 @@ func readConsumer(v properties.Values, cluster kafka.Cluster, connector string) 
 	cfg.options = append(kafka.BoundedFetches(),
 		kgo.ClientID(v.Text("client.id")),
 		kgo.ConsumerGroup(cfg.group),
-		kgo.Balancers(kgo.CooperativeStickyBalancer(), kgo.RangeBalancer()), // one of which a JVM task has too
+		kgo.Balancers(kgo.CooperativeStickyBalancer(), kgo.RangeBalancer()), // A JVM task supports one of these too.
 		kgo.DisableAutoCommit(),
 		kgo.BlockRebalanceOnPoll(),
 		kgo.SessionTimeout(session),
@@ -124,7 +124,7 @@ func (c *sinkConnector) RetryPolicy() RetryPolicy {
 	return RetryPolicy{MaxRetries: -1, RetryWait: c.sink.RetryWait(), StallFix: "check the brokers, the schema registry and the store"}
 }
 
-// attachMeter has a meter show the job's stages, and keep its warnings.
+// attachMeter registers the connector's pipeline stages with a meter, and copies its warnings there.
 func (c *sinkConnector) attachMeter(m *metrics.Meter) {
 	c.log = m.Tee(c.log)
 	m.Route(
@@ -133,7 +133,7 @@ func (c *sinkConnector) attachMeter(m *metrics.Meter) {
 	)
 }
 
-// Guard has nothing to watch, since a topic retains no more for a sink.
+// Guard has nothing to monitor, since a stopped sink does not make a topic retain more.
 func (c *sinkConnector) Guard(_ context.Context, m *metrics.Meter) (stop func()) {
 	c.attachMeter(m)
 	return func() {}

@@ -16,7 +16,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
-// A sink's Offset has these two in it. Numbers may come as strings.
+// These types are the two parts of a sink's Offset. Numbers may be given as strings.
 type (
 	sinkPartition struct {
 		Partition json.Number `json:"kafka_partition"`
@@ -59,7 +59,7 @@ func (c *sinkConnector) Offsets(ctx context.Context) ([]Offset, error) {
 	return found, err
 }
 
-// Fence waits for the tasks to leave their group, which takes no offset from outside while it has members.
+// Fence waits for the tasks to leave their consumer group, which accepts no offset from outside while it has members.
 func (c *sinkConnector) Fence(ctx context.Context, lease Lease) error {
 	const pause = 100 * time.Millisecond
 	return c.administer(ctx, lease.Check, func(admin *kadm.Client) error {

@@ -20,13 +20,13 @@ import (
 )
 
 const (
-	// idleInterval paces the flushes of a task that has nothing to read.
+	// idleInterval is how often a task that has nothing to read flushes its writer.
 	idleInterval = 200 * time.Millisecond
-	// missingTopicInterval paces the search for topics while one is missing.
+	// missingTopicInterval is how often topics are listed while one is missing.
 	missingTopicInterval = time.Second
 )
 
-// sinkTask is one run of one of a sink's tasks.
+// sinkTask is one run of one task of a sink connector.
 type sinkTask struct {
 	*sinkConnector
 	watcher     Watcher
@@ -40,16 +40,19 @@ type sinkTask struct {
 	// mu is held through each step, and by the group's callbacks.
 	mu     sync.Mutex
 	writer plugin.SinkWriter
-	// started has the partitions that the writer has.
+	// started holds the partitions that have been assigned to the writer.
 	started map[plugin.Partition]bool
-	// unread has what the latest fetch of each of them left in its topic.
+	// unread holds, for each partition, how many offsets remained after the latest fetch.
 	unread         map[plugin.Partition]int64
-	commitMetadata sync.Map // connector.Partition → the string committed with its offset
+	commitMetadata sync.Map // plugin.Partition → the string committed with its offset
 }
 
 func (c *sinkConnector) Run(ctx context.Context, task int, lease Lease, watcher Watcher) error {
 	c.attachMeter(watcher.Meter())
-	t := &sinkTask{sinkConnector: c, watcher: watcher, counter: watcher.Meter().StageCounter(metrics.StoreStage), started: map[plugin.Partition]bool{}, unread: map[plugin.Partition]int64{}}
+	t := &sinkTask{
+		sinkConnector: c, watcher: watcher, counter: watcher.Meter().StageCounter(metrics.StoreStage),
+		started: map[plugin.Partition]bool{}, unread: map[plugin.Partition]int64{},
+	}
 	return c.redact(t.run(ctx, task, lease))
 }
 
@@ -93,12 +96,13 @@ func (t *sinkTask) run(ctx context.Context, task int, lease Lease) (err error) {
 	return err
 }
 
-// A readError is a failure that leaves the writer in order.
+// A readError is a failure to fetch or convert a record. The writer is still usable after it.
 type readError struct{ error }
 
 func (h readError) Unwrap() error { return h.error }
 
-// step stores all that came before a halt, so that whoever moves the offset past its cause loses nothing else.
+// step delivers the fetched records and flushes the writer. After a readError it still stores every earlier record, so
+// that a user who moves the offset past the bad record loses nothing else.
 func (t *sinkTask) step(ctx context.Context, fetches kgo.Fetches, last bool) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -139,6 +143,7 @@ func (t *sinkTask) deliverAll(ctx context.Context, fetches kgo.Fetches) error {
 	return nil
 }
 
+// count updates the task's metrics.
 func (t *sinkTask) count(fetches kgo.Fetches) {
 	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
 		if n := len(p.Records); n > 0 {
@@ -156,7 +161,7 @@ func (t *sinkTask) count(fetches kgo.Fetches) {
 	t.watcher.Meter().Unread(uint64(max(0, unread)))
 }
 
-// fetchError returns nil for what the client gets over by itself.
+// fetchError explains the failure of a fetch. It returns nil if the client recovers from the failure by itself.
 func (t *sinkTask) fetchError(ctx context.Context, failure kgo.FetchError) error {
 	p := plugin.Partition{Topic: failure.Topic, Number: failure.Partition}
 	_, ofGroup := errors.AsType[*kgo.ErrGroupSession](failure.Err)
@@ -176,7 +181,8 @@ func (t *sinkTask) fetchError(ctx context.Context, failure kgo.FetchError) error
 	}
 }
 
-// refreshTopics subscribes to the topics that have appeared. It also shows that the brokers are there.
+// refreshTopics subscribes to topics that have appeared, and drops those that are gone. It also proves that the brokers
+// are reachable.
 func (t *sinkTask) refreshTopics(ctx context.Context) error {
 	if time.Now().Before(t.nextRefresh) {
 		return nil

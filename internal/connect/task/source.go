@@ -19,7 +19,7 @@ type sourceConnector struct {
 	source plugin.Connector
 
 	producer    producerConfig
-	admin       *kafka.Cluster // nil for the producer's
+	admin       *kafka.Cluster // nil if the producer's cluster is used
 	topicRules  []topicRule
 	offsetTopic string
 }
@@ -70,7 +70,7 @@ func (c *sourceConnector) CheckConflicts(with Connector, report *properties.Repo
 	}
 }
 
-// attachMeter has a meter show the job's stages, and keep its warnings.
+// attachMeter registers the connector's pipeline stages with a meter, and copies its warnings there.
 func (c *sourceConnector) attachMeter(m *metrics.Meter) {
 	c.log = m.Tee(c.log)
 	m.Route(

@@ -20,7 +20,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// A topicRule is a group of topic.creation.*.
+// A topicRule is one group of topic.creation.* settings.
 type topicRule struct {
 	filter               debezium.Filter
 	partitions, replicas int
@@ -32,7 +32,8 @@ var groupDefinitions = properties.Definitions{
 	{Name: "partitions", Kind: properties.Int}, {Name: "replication.factor", Kind: properties.Int}, {Name: "*"},
 }
 
-// readTopicRules returns the groups in order, and the default one last; or nil, to leave it all to the broker.
+// readTopicRules returns the groups in order, with the default group last. It returns nil if topic creation is left to
+// the broker.
 func readTopicRules(v properties.Values) (rules []topicRule) {
 	groups := slices.DeleteFunc(v.List("topic.creation.groups"), func(group string) bool { return group == "default" })
 	fallback := v.Under("topic.creation.default").Read(groupDefinitions)
@@ -60,7 +61,8 @@ func readTopicRules(v properties.Values) (rules []topicRule) {
 	return rules
 }
 
-// topicPatterns is never nil, since a group that includes nothing has no topics.
+// topicPatterns compiles a group's include or exclude list. The result is never nil, since a group that includes
+// nothing has no topics.
 func topicPatterns(v properties.Values, name string) debezium.Patterns {
 	patterns := debezium.Patterns{}
 	for _, expr := range v.List(name) {
@@ -73,14 +75,14 @@ func topicPatterns(v properties.Values, name string) debezium.Patterns {
 	return patterns
 }
 
-// prepareTopic sees to it that a topic exists, and returns the size of the
-// largest batch that it takes, or 0 if it does not tell.
+// prepareTopic creates a topic if necessary. It returns the size of the largest batch that the topic accepts, or 0 if
+// the broker does not report it.
 func prepareTopic(ctx context.Context, client *kgo.Client, rules []topicRule, topic string) (int, error) {
 	var m debezium.Matcher
 	admin := kadm.NewClient(client)
 	if i := slices.IndexFunc(rules, func(r topicRule) bool { return m.Admits(r.filter, topic) }); i >= 0 && m.Err == nil {
 		_, err := admin.CreateTopic(ctx, int32(rules[i].partitions), int16(rules[i].replicas), rules[i].config, topic)
-		// A client that may not create topics is told so even of one that exists.
+		// A client without permission to create topics gets an authorization error even for a topic that exists.
 		if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) && findTopic(ctx, client, topic, false) != nil {
 			return 0, kafka.Classify(check.Errorf("cannot create topic %s: %w", topic, err).WithFix("check topic.creation.*, or create it yourself"))
 		}
@@ -106,7 +108,7 @@ func prepareTopic(ctx context.Context, client *kgo.Client, rules []topicRule, to
 	return 0, nil
 }
 
-// findTopic asks for a topic, and may ask the broker to make it.
+// findTopic requests a topic's metadata. If create is set, the broker may create the topic.
 func findTopic(ctx context.Context, client *kgo.Client, topic string, create bool) error {
 	request := kmsg.NewPtrMetadataRequest()
 	request.Topics, request.AllowAutoTopicCreation = []kmsg.MetadataRequestTopic{{Topic: &topic}}, create
@@ -117,7 +119,8 @@ func findTopic(ctx context.Context, client *kgo.Client, topic string, create boo
 	return err
 }
 
-// classifyUnlessMissing is broker.Classify, but does not wait for a topic that nobody is going to make.
+// classifyUnlessMissing is like kafka.Classify, but treats a missing topic as permanent, since nobody is going to
+// create it.
 func classifyUnlessMissing(err error) error {
 	if errors.Is(err, kerr.UnknownTopicOrPartition) {
 		return err

@@ -15,8 +15,8 @@ import (
 
 const abortTimeout = 2 * time.Second
 
-// transactions puts all that an output sends into Kafka transactions. One begins
-// with its first record, and must end before the broker's timeout aborts it.
+// transactions puts everything that an output sends into Kafka transactions. A transaction begins with its first
+// record, and must end before the broker's timeout aborts it.
 type transactions struct {
 	*output
 	// open and overdue are written under mu. unresumable lasts until the next offset.
@@ -47,7 +47,8 @@ func (t *transactions) produce(ctx context.Context, r *kafka.PooledRecord) error
 	return nil
 }
 
-// expire leaves it to the connector to end a transaction, if it has an offset to end it with.
+// expire runs when half of a transaction's timeout has passed. If the connector has an offset to end the transaction
+// with, it is asked to end it. Otherwise the transaction is committed without an offset.
 func (t *transactions) expire(ctx context.Context, began time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -62,7 +63,8 @@ func (t *transactions) expire(ctx context.Context, began time.Time) {
 	}
 }
 
-// finish commits with an offset as the last record. The two must not be parted.
+// finish commits the transaction with an offset as its last record. The offset and the records before it must be
+// committed together.
 func (t *transactions) finish(ctx context.Context, offset *kafka.PooledRecord) error {
 	t.unresumable.Store(false)
 	if err := t.produce(ctx, offset); err != nil {
@@ -87,7 +89,7 @@ func (t *transactions) commit(ctx context.Context) error {
 	return nil
 }
 
-// abort spares consumers the wait for the next run, or for the timeout.
+// abort aborts an open transaction, so that consumers need not wait for the next run or for the timeout.
 func (t *transactions) abort() {
 	t.unresumable.Store(false)
 	if t.open.Load() {

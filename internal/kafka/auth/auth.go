@@ -1,5 +1,4 @@
-// Package auth reads how to reach a secured Kafka from a Java client's
-// properties. No error of its making holds a password or a token.
+// Package auth reads a Java Kafka client's TLS and SASL properties. Its errors never show a password or a token.
 package auth
 
 import (
@@ -22,8 +21,8 @@ const (
 	scramModule = "org.apache.kafka.common.security.scram.ScramLoginModule"
 )
 
-// modules are the login modules that serve each mechanism. In Java, those of
-// PLAIN and SCRAM can stand in for each other, and configs rely on it.
+// modules are the login modules that each mechanism accepts. In Java, the PLAIN and SCRAM modules are interchangeable,
+// and configs rely on that.
 var modules = map[string][]string{
 	"PLAIN":         {plainModule, scramModule},
 	"SCRAM-SHA-256": {scramModule, plainModule},
@@ -32,7 +31,7 @@ var modules = map[string][]string{
 	"AWS_MSK_IAM":   {awsIAM + "IAMLoginModule"},
 }
 
-// handlers are the callback handlers whose work is done here.
+// handlers are the Java callback handlers that this package implements.
 var handlers = []string{
 	"org.apache.kafka.common.security.authenticator.SaslClientCallbackHandler",
 	kafkaOAuth + "OAuthBearerLoginCallbackHandler",
@@ -41,8 +40,8 @@ var handlers = []string{
 	awsIAM + "IAMClientCallbackHandler", iamBearer, strimziBearer,
 }
 
-// Read returns the cluster that a section describes. It reads the files that
-// are named there, and nothing from the network. Its problems go to the section's report.
+// Read returns the cluster that a section describes. It reads the files that the section names, and does not use the
+// network. Problems go to the section's report.
 func Read(section properties.Section, seeds []string) kafka.Cluster {
 	v := section.Read(saslDefinitions)
 	cluster := kafka.Cluster{Seeds: seeds}
@@ -53,12 +52,12 @@ func Read(section properties.Section, seeds []string) kafka.Cluster {
 	if strings.HasPrefix(protocol, "SASL") {
 		cluster.SASL = mechanism(v)
 	} else if v.Text(jaasKey) != "" {
-		v.Warn(jaasKey, "is ignored, since %s is %s", v.Key("security.protocol"), protocol).WithFix("make that SASL_SSL to sign in")
+		v.Warn(jaasKey, "is ignored, since %s is %s", v.Key("security.protocol"), protocol).WithFix("make that SASL_SSL to authenticate")
 	}
 	return cluster
 }
 
-// mechanism returns nil only after it has reported why.
+// mechanism returns the configured SASL mechanism. It returns nil only after it has reported an error.
 func mechanism(v properties.Values) sasl.Mechanism {
 	name := strings.ToUpper(cmp.Or(v.Text("sasl.mechanism"), "GSSAPI"))
 	if modules[name] == nil {
@@ -88,7 +87,7 @@ func mechanism(v properties.Values) sasl.Mechanism {
 	}
 }
 
-// callbackHandler returns the login's handler, or failing that the client's.
+// callbackHandler returns the login callback handler, or else the client callback handler.
 func callbackHandler(v properties.Values) (handler string, known bool) {
 	known = true
 	for _, key := range []string{"sasl.login.callback.handler.class", "sasl.client.callback.handler.class"} {
@@ -118,7 +117,8 @@ func loginOptions(v properties.Values, classes []string) (options map[string]str
 		v.Fail(jaasKey, "%w", err)
 	case !found:
 		v.Fail(jaasKey, "is required for SASL").
-			WithFix("set it to %s required, its options and a semicolon, or name a JAAS file with a KafkaClient entry by -Djava.security.auth.login.config in KAFKA_OPTS", classes[0])
+			WithFix("set it to %s required, its options and a semicolon, "+
+				"or name a JAAS file with a KafkaClient entry by -Djava.security.auth.login.config in KAFKA_OPTS", classes[0])
 	case !slices.Contains(classes, module.Class):
 		v.Fail(jaasKey, "the login module %.200s is not supported for this %s", module.Class, v.Key("sasl.mechanism")).
 			WithFix("use %s", classes[0])

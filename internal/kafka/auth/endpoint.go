@@ -21,11 +21,11 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// endpoint trades a client's credentials for tokens.
+// endpoint is an OAuth token endpoint, which exchanges a client's credentials for tokens.
 type endpoint struct {
 	config clientcredentials.Config
 	client *http.Client
-	// host is all of the URL that an error shows, and setting is what gave it.
+	// host is the only part of the URL that errors show, and setting is the key that gave the URL.
 	host, setting string
 }
 
@@ -54,7 +54,8 @@ func newEndpoint(v properties.Values, g grant, host string) *endpoint {
 	return e
 }
 
-// verbatim sends credentials as Java does by default. The library encodes them, as the RFC asks.
+// verbatim sends the client's credentials without URL encoding, as Java does by default. The library would encode them,
+// as the RFC asks.
 type verbatim struct {
 	next       http.RoundTripper
 	id, secret string
@@ -82,9 +83,11 @@ func (e *endpoint) fetch(ctx context.Context) (string, time.Time, error) {
 	return token.AccessToken, expiry, nil
 }
 
-// errorCodes are those of RFC 6749. Nothing else of an answer is shown, since it may echo the request.
+// errorCodes are the error codes of RFC 6749. No other part of a response is shown, since it may echo the request.
 var errorCodes = strings.Fields("invalid_request invalid_client invalid_grant unauthorized_client unsupported_grant_type invalid_scope")
 
+// explain turns a failed token request into an error with a fix. The error is kafka.ErrUnreachable if the failure is
+// transient.
 func (e *endpoint) explain(err error) error {
 	if rejected, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		status := rejected.Response.StatusCode
@@ -110,7 +113,7 @@ func (e *endpoint) explain(err error) error {
 	case ok:
 		return check.Errorf("%w, since the token endpoint at %s does not answer: %w", kafka.ErrUnreachable, e.host, failed.Err).
 			WithFix("check %s", e.setting)
-	case strings.Contains(err.Error(), "cannot fetch token"): // the library keeps no cause of a failed read
+	case strings.Contains(err.Error(), "cannot fetch token"): // The library does not wrap the cause of a failed read.
 		return fmt.Errorf("%w, since the token endpoint at %s broke off its answer", kafka.ErrUnreachable, e.host)
 	default:
 		return check.Errorf("the token endpoint at %s answers without a token", e.host).WithFix("check the URL in %s", e.setting)

@@ -29,12 +29,12 @@ import (
 
 const awsTimeout = 8 * time.Second
 
-// iam signs in to Amazon MSK, with the options of its IAMLoginModule.
+// iam authenticates to Amazon MSK, with the options of Amazon's IAMLoginModule.
 type iam struct {
 	options map[string]string
 
 	mu     sync.Mutex
-	loaded *aws.Config // at the first sign-in, since loading may use the network
+	loaded *aws.Config // It is loaded at the first login, since loading may use the network.
 }
 
 func readIAM(v properties.Values, options map[string]string) *iam {
@@ -44,7 +44,7 @@ func readIAM(v properties.Values, options map[string]string) *iam {
 	return &iam{options: options}
 }
 
-// signed is the mechanism AWS_MSK_IAM.
+// signed returns the mechanism AWS_MSK_IAM.
 func (i *iam) signed() sasl.Mechanism {
 	return msk.ManagedStreamingIAM(func(ctx context.Context) (msk.Auth, error) {
 		keys, _, err := i.keys(ctx)
@@ -54,7 +54,7 @@ func (i *iam) signed() sasl.Mechanism {
 
 func (i *iam) bearer() sasl.Mechanism { return iamToken{i} }
 
-// iamToken is OAUTHBEARER, with a signed URL for a token.
+// iamToken is the mechanism OAUTHBEARER, with a signed URL as its token.
 type iamToken struct{ *iam }
 
 func (iamToken) Name() string { return "OAUTHBEARER" }
@@ -93,7 +93,7 @@ func (i *iam) keys(ctx context.Context) (keys aws.Credentials, region string, er
 	_, unanswered := errors.AsType[net.Error](err)
 	_, exhausted := errors.AsType[*retry.MaxAttemptsError](err)
 	if rejected, ok := errors.AsType[smithy.APIError](err); ok {
-		err = errors.New(rejected.ErrorCode()) // its message may quote the signed request
+		err = errors.New(rejected.ErrorCode()) // The full message may quote the signed request.
 	}
 	if unanswered || exhausted || ctx.Err() != nil {
 		return keys, "", fmt.Errorf("%w, since AWS gives no credentials: %w", kafka.ErrUnreachable, err)
@@ -108,7 +108,7 @@ func (i *iam) load(ctx context.Context) (*aws.Config, error) {
 	if i.loaded != nil {
 		return i.loaded, nil
 	}
-	// A session ends with its keys, so they are replaced well before.
+	// A session ends when its keys expire, so the keys are replaced well before that.
 	early := func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = 2 * time.Minute }
 	cfg, err := config.LoadDefaultConfig(ctx, config.WithSharedConfigProfile(i.options["awsProfileName"]), config.WithCredentialsCacheOptions(early))
 	if err != nil {
@@ -122,7 +122,7 @@ func (i *iam) load(ctx context.Context) (*aws.Config, error) {
 			}
 		})
 		cfg.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(client, role, func(o *stscreds.AssumeRoleOptions) {
-			// Policies may name the session, so its default is that of Amazon's library.
+			// IAM policies may name the session, so the default name is the one that Amazon's library uses.
 			o.RoleSessionName = cmp.Or(i.options["awsRoleSessionName"], "aws-msk-iam-auth")
 			if id := i.options["awsRoleExternalId"]; id != "" {
 				o.ExternalID = &id

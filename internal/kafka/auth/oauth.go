@@ -16,14 +16,15 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// grant is how an OAuth token is had, in whichever spelling that was given.
+// grant says how to get an OAuth token, whether it was configured with Kafka's options or Strimzi's.
 type grant struct {
-	// token is set where the config holds it. Otherwise it comes from url, which setting gives.
+	// token is set if the config holds the token itself. Otherwise the token comes from url, and setting is the key
+	// that gave url.
 	token, url, setting         string
 	id, secret, scope, audience string
 	urlencode                   bool
 	extensions                  map[string]string
-	// stores are the ssl.* keys for the endpoint. As in Java, they are not the brokers'.
+	// stores are the ssl.* keys for the token endpoint. As in Java, they are separate from the brokers'.
 	stores properties.Set
 }
 
@@ -70,7 +71,7 @@ func under(options map[string]string, prefix string) map[string]string {
 	return found
 }
 
-// extension is what RFC 7628 allows, as name=value.
+// extension matches the SASL extensions that RFC 7628 allows, as name=value.
 var extension = regexp.MustCompile(`^[A-Za-z]+=[ -~\t\r\n]+$`)
 
 func (g grant) mechanism(v properties.Values) sasl.Mechanism {
@@ -92,6 +93,7 @@ func (g grant) mechanism(v properties.Values) sasl.Mechanism {
 
 const allowedURLs = "org.apache.kafka.sasl.oauthbearer.allowed.urls"
 
+// source returns the function that supplies tokens, or nil after it has reported an error.
 func (g grant) source(v properties.Values) func(context.Context) (string, error) {
 	if g.token != "" {
 		return func(context.Context) (string, error) { return g.token, nil }
@@ -118,7 +120,7 @@ func (g grant) source(v properties.Values) func(context.Context) (string, error)
 	return nil
 }
 
-// allowed keeps a connector's config to the URLs that the worker lists, if it lists any.
+// allowed reports whether a token URL may be used. If the worker lists allowed URLs, a connector is limited to them.
 func allowed(address string) bool {
 	list, given := jaas.SystemProperty(allowedURLs)
 	return !given || slices.ContainsFunc(strings.Split(list, ","), func(item string) bool {

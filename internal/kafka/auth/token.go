@@ -12,8 +12,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// tokenCache shares a token between connections. Each asks again when the
-// broker ends its session, so nothing needs to run in between.
+// tokenCache shares a token between connections. Each connection asks again when the broker ends its session, so no
+// background refresh is needed.
 type tokenCache struct {
 	fetch func(context.Context) (token string, expiry time.Time, err error)
 
@@ -34,7 +34,7 @@ func (c *tokenCache) get(ctx context.Context) (string, error) {
 	case err == nil:
 		c.token, c.expiry, c.renew = token, expiry, now.Add(expiry.Sub(now)/5*4)
 	case now.Before(c.expiry):
-		// The old one sees an outage of the endpoint through.
+		// The old token is still valid, and is used while the endpoint is down.
 		c.renew = now.Add(c.expiry.Sub(now) / 2)
 	default:
 		return "", err
@@ -42,7 +42,7 @@ func (c *tokenCache) get(ctx context.Context) (string, error) {
 	return c.token, nil
 }
 
-// tokenFile is read for each sign-in, since another program replaces it.
+// tokenFile is a file that holds a token. It is read at each login, since another program replaces it.
 type tokenFile struct{ path, setting string }
 
 func (f tokenFile) read(context.Context) (string, error) {
@@ -58,7 +58,7 @@ func (f tokenFile) read(context.Context) (string, error) {
 	return token, nil
 }
 
-// jwtExpiry reports whether a token is a JWT. The time is zero if that has no end.
+// jwtExpiry returns a token's expiry, and whether the token is a JWT. The time is zero if the token does not expire.
 func jwtExpiry(token string) (expiry time.Time, ok bool) {
 	parts := strings.Split(token, ".")
 	if len(parts) != 3 || strings.ContainsAny(token, " \r\n") {

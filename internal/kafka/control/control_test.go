@@ -44,7 +44,7 @@ func TestSupersededWriterCommitsNothing(t *testing.T) {
 	cut(old, "too late", sink.ErrFenced)
 	cut(live, "pushed along", nil)
 
-	// Enough claims to hide the cut from the first look back.
+	// These claims are enough to put the checkpoint record outside the first search window.
 	for range 10 {
 		claim()
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/cache"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 )
 
@@ -43,7 +44,7 @@ func (r *Reader) Close() { r.client.Close() }
 
 // End returns the offset after the last entry.
 func (r *Reader) End(ctx context.Context) (int64, error) {
-	const attempts = 50 // a new topic takes a moment to find its leader
+	const attempts = 50 // A new topic takes a moment to get a leader.
 	for attempt := 1; ; attempt++ {
 		listed, err := kadm.NewClient(r.client).ListEndOffsets(ctx, r.topic)
 		end, found := listed.Lookup(r.topic, 0)
@@ -92,7 +93,8 @@ func (r *Reader) At(ctx context.Context, offset int64) (Entry, bool, error) {
 }
 
 func (r *Reader) missing(offset int64) error {
-	return fmt.Errorf("%w: topic %s has lost its record at offset %d; it must be neither compacted nor expired", envelope.ErrNeedsSnapshot, r.topic, offset)
+	return check.Errorf("%w: topic %s has lost its record at offset %d", envelope.ErrNeedsSnapshot, r.topic, offset).
+		WithFix("it must be neither compacted nor expired")
 }
 
 // Table returns the version of a table at an offset.
@@ -124,7 +126,7 @@ func (r *Reader) List(ctx context.Context, offset int64) ([]*envelope.Table, []i
 	return tables, entry.List, nil
 }
 
-// Draft returns the one at an offset.
+// Draft returns the snapshot checkpoint at an offset.
 func (r *Reader) Draft(ctx context.Context, offset int64) (*Cut, error) {
 	entry, _, err := r.At(ctx, offset)
 	if err == nil && entry.Draft == nil {
@@ -133,13 +135,14 @@ func (r *Reader) Draft(ctx context.Context, offset int64) (*Cut, error) {
 	return entry.Draft, err
 }
 
-// LastCut returns the last cut before an offset, or nil.
+// LastCut returns the last checkpoint record before an offset, or nil.
 func (r *Reader) LastCut(ctx context.Context, before int64) (*Cut, error) {
 	last, err := r.last(ctx, before, func(e Entry) bool { return e.Cut != nil })
 	return last.Cut, err
 }
 
-// LastDraft returns the last draft before an offset, with itself among its Drafts, or nil if a cut has followed it.
+// LastDraft returns the last snapshot checkpoint before an offset, with its own offset added to its Drafts. It returns
+// nil if there is none, or if a checkpoint record has followed it.
 func (r *Reader) LastDraft(ctx context.Context, before int64) (*Cut, error) {
 	last, err := r.last(ctx, before, func(e Entry) bool { return e.Cut != nil || e.Draft != nil })
 	if last.Draft != nil {
@@ -148,6 +151,7 @@ func (r *Reader) LastDraft(ctx context.Context, before int64) (*Cut, error) {
 	return last.Draft, err
 }
 
+// last searches backwards, in growing windows, for the last valid entry that wanted accepts.
 func (r *Reader) last(ctx context.Context, before int64, wanted func(Entry) bool) (last Entry, err error) {
 	for window := int64(8); before > 0 && !wanted(last); window *= 4 {
 		start := max(0, before-window)

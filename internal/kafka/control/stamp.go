@@ -13,9 +13,9 @@ const Header = "__tailrace"
 type Stamp struct {
 	Epoch int64
 	Seq   uint64
-	// Table is the offset of the version that the change has.
+	// Table is the offset of the entry that holds the change's version of its table.
 	Table int64
-	// Residue is that of the envelope.Record.
+	// Residue is the Residue of the change's envelope.Record.
 	Residue []byte
 }
 
@@ -28,7 +28,7 @@ func (s Stamp) Append(dst []byte) []byte {
 	return append(dst, s.Residue...)
 }
 
-// StampOf returns a record's stamp, which borrows the record, if it has one.
+// StampOf returns a record's stamp, if it has one. The stamp points into the record's header.
 func StampOf(record *kgo.Record) (Stamp, bool) {
 	for _, header := range record.Headers {
 		if header.Key != Header || len(header.Value) == 0 || header.Value[0] != format {

@@ -23,8 +23,8 @@ type Writer struct {
 	Epoch int64
 }
 
-// Claim takes over the control topic of a prefix, and creates it if need be.
-// It refuses one that belongs to another mirror.
+// Claim takes over the control topic of a prefix, and creates the topic if necessary. It rejects a topic that belongs
+// to another mirror.
 func Claim(ctx context.Context, seeds []string, prefix, mirror string) (*Writer, error) {
 	reader, err := NewReader(ctx, seeds, prefix)
 	if err != nil {
@@ -48,7 +48,7 @@ func (w *Writer) claim(ctx context.Context) (err error) {
 	}
 	if w.end > 0 {
 		switch last, _, err := w.At(ctx, w.end-1); {
-		case errors.Is(err, envelope.ErrNeedsSnapshot): // all has expired, which Resume reports and a new copy gets past
+		case errors.Is(err, envelope.ErrNeedsSnapshot): // Every entry has expired. Resume reports that, and a new snapshot recovers.
 		case err != nil:
 			return err
 		case last.Mirror != w.mirror:
@@ -65,24 +65,24 @@ func (w *Writer) AppendTable(ctx context.Context, t *envelope.Table) (int64, err
 	return w.append(ctx, Entry{Table: t})
 }
 
-// AppendList stores a list of the offsets of tables, and returns its own.
+// AppendList stores a list of the offsets of tables, and returns the list's offset.
 func (w *Writer) AppendList(ctx context.Context, offsets []int64) (int64, error) {
 	return w.append(ctx, Entry{List: append([]int64{}, offsets...)})
 }
 
-// AppendCut commits a cut, or fails with sink.ErrFenced.
+// AppendCut commits a checkpoint record, or fails with sink.ErrFenced.
 func (w *Writer) AppendCut(ctx context.Context, cut *Cut) error {
 	_, err := w.append(ctx, Entry{Cut: cut})
 	return err
 }
 
-// AppendDraft stores one, and returns its offset.
+// AppendDraft stores a snapshot checkpoint, and returns its offset.
 func (w *Writer) AppendDraft(ctx context.Context, draft *Cut) (int64, error) {
 	return w.append(ctx, Entry{Draft: draft})
 }
 
-// append tries until the entry lands where it says. What pushed it along is
-// either a newer claim, or the void last words of an older writer.
+// append retries until the entry lands at the offset that it states. An entry lands later only because of a newer
+// claim, which fences this writer off, or because of an older writer's void entries.
 func (w *Writer) append(ctx context.Context, entry Entry) (int64, error) {
 	entry.Format, entry.Mirror = format, w.mirror
 	for {

@@ -1,4 +1,4 @@
-// Package deadletter sets aside records that cannot be read, as Kafka Connect does.
+// Package deadletter sends records that cannot be read to a dead-letter queue, as Kafka Connect does.
 package deadletter
 
 import (
@@ -18,7 +18,7 @@ import (
 type Config struct {
 	Cluster kafka.Cluster
 	Topic   string
-	// Replicas is for a topic that has to be made; 0 for the cluster's default.
+	// Replicas applies if the topic has to be created. It is 0 for the cluster's default.
 	Replicas int16
 	// Explains adds headers that say where a record came from, and why.
 	Explains  bool
@@ -28,19 +28,19 @@ type Config struct {
 
 // Fault is what is wrong with a record.
 type Fault struct {
-	// Stage and Class say where it was found, in Connect's words.
+	// Stage and Class say which step of Connect's pipeline found the fault, in Connect's terms.
 	Stage, Class string
 	Err          error
 }
 
-// Queue writes to the topic.
+// Queue writes to a dead-letter topic.
 type Queue struct {
 	cfg     Config
 	client  *kgo.Client
 	failure atomic.Pointer[error]
 }
 
-// Open creates the topic if it is missing.
+// Open connects to the dead-letter topic, and creates it if it is missing.
 func Open(ctx context.Context, cfg Config) (*Queue, error) {
 	admin, err := cfg.Cluster.Dial(ctx)
 	if err != nil {
@@ -56,7 +56,7 @@ func Open(ctx context.Context, cfg Config) (*Queue, error) {
 	return &Queue{cfg: cfg, client: client}, err
 }
 
-// Close drops what has not been flushed.
+// Close disconnects, and drops the records that have not been flushed.
 func (q *Queue) Close() { q.client.Close() }
 
 // Send queues a copy of a record. It may be lost until Flush succeeds.

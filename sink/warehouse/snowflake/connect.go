@@ -24,13 +24,13 @@ import (
 
 const loginTimeout = 30 * time.Second
 
-// Connect signs in, for one session at a time.
+// Connect logs in to Snowflake, and returns a pool that has one session at a time.
 func Connect(ctx context.Context, cfg Config) (*sql.DB, error) {
-	// Left alone, the driver probes cloud metadata addresses, and has no setting against it but this.
+	// By default the driver probes cloud metadata addresses, and only this variable turns that off.
 	if err := os.Setenv("SNOWFLAKE_DISABLE_PLATFORM_DETECTION", "true"); err != nil {
 		return nil, err
 	}
-	gosnowflake.GetLogger().SetOutput(io.Discard) // its errors are returned too
+	gosnowflake.GetLogger().SetOutput(io.Discard) // The driver also returns the errors that it logs.
 	driver := gosnowflake.Config{
 		Account: cfg.account, User: cfg.user, Role: cfg.role, Database: cfg.Database, Warehouse: cfg.Warehouse,
 		Application: "Tailrace", LoginTimeout: loginTimeout, CleanupTimeout: 5 * time.Second,
@@ -41,7 +41,7 @@ func Connect(ctx context.Context, cfg Config) (*sql.DB, error) {
 	}
 	if cfg.endpoint != nil {
 		driver.Protocol, driver.Host = cfg.endpoint.Scheme, cfg.endpoint.Hostname()
-		driver.Port, _ = strconv.Atoi(cfg.endpoint.Port()) // 0 is the default
+		driver.Port, _ = strconv.Atoi(cfg.endpoint.Port()) // Port 0 means the default.
 	}
 	if err := signIn(&driver, cfg); err != nil {
 		return nil, err
@@ -54,13 +54,13 @@ func Connect(ctx context.Context, cfg Config) (*sql.DB, error) {
 		if urlErr, ok := errors.AsType[*url.Error](err); ok {
 			err = urlErr.Err
 		}
-		return nil, check.Errorf("cannot sign in to Snowflake account %s as %s: %w", cfg.account, cfg.user, err).
+		return nil, check.Errorf("cannot log in to Snowflake account %s as %s: %w", cfg.account, cfg.user, err).
 			WithFix("check the account, the credentials, and the role's use of the database and warehouse")
 	}
 	return db, nil
 }
 
-// signIn prefers what the URL says to the environment.
+// signIn sets the driver's credentials. Those in the URL take precedence over those in the environment.
 func signIn(driver *gosnowflake.Config, cfg Config) (err error) {
 	token := []byte(os.Getenv("SNOWFLAKE_TOKEN"))
 	if cfg.tokenFile != "" {
@@ -85,6 +85,7 @@ func signIn(driver *gosnowflake.Config, cfg Config) (err error) {
 	return err
 }
 
+// readKey reads the RSA key for key-pair authentication.
 func readKey(path string) (*rsa.PrivateKey, error) {
 	const variable = "SNOWFLAKE_PRIVATE_KEY_PASSPHRASE"
 	text, err := properties.ReadText(path)

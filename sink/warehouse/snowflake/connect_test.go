@@ -27,9 +27,9 @@ type login struct {
 	Session              map[string]any `json:"SESSION_PARAMETERS"`
 }
 
-// signInTo returns what a URL's credentials lead to, as seen by a server that
-// refuses them, and the error that the user gets.
-func signInTo(t *testing.T, parameters string) (seen login, err error) {
+// loginTo returns the login request that a URL leads to, as seen by a server that rejects it, and the error that the
+// user gets.
+func loginTo(t *testing.T, parameters string) (seen login, err error) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_ = json.NewDecoder(r.Body).Decode(&struct{ Data *login }{&seen})
 		_, _ = io.WriteString(w, `{"success": false, "code": "390100", "message": "Incorrect credentials."}`)
@@ -87,9 +87,9 @@ func TestKeyFileAsEditorsSaveIt(t *testing.T) {
 		"another passphrase": {encode("ENCRYPTED PRIVATE KEY", "other"), "is not its passphrase"},
 		"cut short":          {clean[:500], "not an RSA key"},
 	} {
-		got, err := signInTo(t, "&private_key_file="+fileWith(t, c.text))
+		got, err := loginTo(t, "&private_key_file="+fileWith(t, c.text))
 		if signed := got.Authenticator == "SNOWFLAKE_JWT" && signedBy(&key.PublicKey, got.Token); signed != (c.phrase == rejected) || err == nil || !strings.Contains(err.Error(), c.phrase) {
-			t.Errorf("%s: signed in by %q: %v", name, got.Authenticator, err)
+			t.Errorf("%s: logged in by %q: %v", name, got.Authenticator, err)
 		}
 	}
 }
@@ -97,9 +97,9 @@ func TestKeyFileAsEditorsSaveIt(t *testing.T) {
 func TestTokenStaysOutOfTheError(t *testing.T) {
 	t.Setenv("SNOWFLAKE_TOKEN", "hunter2\n")
 	for parameters, want := range map[string]string{"": "hunter2", "&token_file=" + fileWith(t, "\uFEFFhunter3\r\n"): "hunter3"} {
-		got, err := signInTo(t, "&query_tag=finance"+parameters)
+		got, err := loginTo(t, "&query_tag=finance"+parameters)
 		if got.Authenticator != "PROGRAMMATIC_ACCESS_TOKEN" || got.Token != want || got.Session["QUERY_TAG"] != "finance" || err == nil || strings.Contains(err.Error(), "hunter") {
-			t.Errorf("signed in by %v: %v", got, err)
+			t.Errorf("logged in by %v: %v", got, err)
 		}
 	}
 }

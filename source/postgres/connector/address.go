@@ -13,7 +13,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// readAddress never returns nil.
+// readAddress builds the connection config from the database.* properties. It never returns nil.
 func readAddress(v properties.Values) *pgx.ConnConfig {
 	mode := v.Text("database.sslmode")
 	if v.Text("database.sslfactory") == nonValidating && strings.HasPrefix(mode, "verify") {
@@ -32,18 +32,19 @@ func readAddress(v properties.Values) *pgx.ConnConfig {
 	give("password", "database.password")
 	give("options", "database.options")
 	give("search_path", "database.currentSchema")
-	if strings.HasPrefix(mode, "verify") { // as in the JDBC driver, and unlike libpq, require checks nothing
+	if strings.HasPrefix(mode, "verify") { // As in the JDBC driver, and unlike libpq, the mode "require" verifies nothing.
 		give("sslrootcert", "database.sslrootcert")
 	}
-	// libpq's URLs spell a space only as %20.
+	// In libpq's URLs a space must be written as %20.
 	address, err := pg.ParseURL("postgres:///?" + strings.ReplaceAll(query.Encode(), "+", "%20"))
 	switch port := v.Int("database.port"); {
 	case port < 1 || port > 65535:
-		v.Fail("database.port", "is %d; a port is from 1 to 65535", port)
+		v.Fail("database.port", "is %d", port).WithFix("a port is from 1 to 65535")
 	case err != nil && query.Has("sslrootcert"):
 		v.Fail("database.sslrootcert", "%s cannot be read as certificates in PEM", query.Get("sslrootcert")).WithFix("check the path and the file")
 	case err != nil:
-		v.Fail("database.hostname", "makes no address with the other database.* settings and the PG* environment variables").WithFix("check them")
+		v.Fail("database.hostname", "does not form a valid address with the other database.* settings and the PG* environment variables").
+			WithFix("check them")
 	default:
 		addClientCertificate(v, address)
 		return address
@@ -51,14 +52,14 @@ func readAddress(v properties.Values) *pgx.ConnConfig {
 	return new(pgx.ConnConfig)
 }
 
-// serverTypes has libpq's word for each of the JDBC driver's.
+// serverTypes maps the JDBC driver's targetServerType to libpq's target_session_attrs.
 var serverTypes = map[string]string{
 	"any": "any", "primary": "primary", "master": "primary", "secondary": "standby", "slave": "standby",
 	"preferSecondary": "prefer-standby", "preferSlave": "prefer-standby",
 }
 
-// readHosts reads what Debezium puts before :PORT in a JDBC URL. It repeats none
-// of it, since a whole URL that was pasted there may hold a password.
+// readHosts reads database.hostname, which Debezium puts before :PORT in a JDBC URL. Its error does not quote the
+// value, since a whole URL that was pasted there may hold a password.
 func readHosts(v properties.Values) (hosts, ports []string) {
 	const name = "database.hostname"
 	listed := strings.Split(v.Text(name), ",")
@@ -67,7 +68,8 @@ func readHosts(v properties.Values) (hosts, ports []string) {
 		host, port, err := net.SplitHostPort(entry)
 		switch last := i == len(listed)-1; {
 		case strings.Contains(entry, "://") || strings.Contains(entry, "@") || (last && err == nil):
-			v.Fail(name, "holds more than a host; the rest belongs in database.port, database.user, database.password and database.dbname")
+			v.Fail(name, "holds more than a host").
+				WithFix("the rest belongs in database.port, database.user, database.password and database.dbname")
 		case last:
 			host, port = strings.Trim(entry, "[]"), v.Text("database.port")
 		case err != nil:
@@ -78,6 +80,7 @@ func readHosts(v properties.Values) (hosts, ports []string) {
 	return hosts, ports
 }
 
+// addClientCertificate makes the connection present the configured client certificate to each of its hosts.
 func addClientCertificate(v properties.Values, address *pgx.ConnConfig) {
 	if v.Text("database.sslkey") == "" || v.Text("database.sslmode") == "disable" {
 		return

@@ -25,7 +25,7 @@ type File struct {
 	offsets map[string][]byte
 }
 
-// OpenFile reads the file, if there is one, and keeps other processes from it until Close.
+// OpenFile reads the file, if it exists, and locks it against other processes until Close.
 func OpenFile(path string) (*File, error) {
 	f := &File{path: path, lock: flock.New(path + ".lock")}
 	switch locked, err := f.lock.TryLock(); {
@@ -58,7 +58,7 @@ func PeekFile(path string) (map[string][]byte, error) {
 	return found, nil
 }
 
-// Close lets other processes have the file.
+// Close releases the lock.
 func (f *File) Close() { _ = f.lock.Unlock() }
 
 // Load implements Store.

@@ -17,13 +17,14 @@ type Store interface {
 	Save(ctx context.Context, key, offset []byte) error
 }
 
-// Key is that of a connector's partition, which is compact JSON. Connect compares keys as bytes.
+// Key returns the key of a connector's partition. The partition must be compact JSON, since Connect compares keys as
+// bytes.
 func Key(connector string, partition []byte) []byte {
 	key := schemas.AppendJSONString([]byte("["), []byte(connector))
 	return append(append(append(key, ','), partition...), ']')
 }
 
-// Partition is the only one that a Debezium connector has.
+// Partition returns the only source partition that a Debezium connector has.
 func Partition(topicPrefix string) []byte {
 	return append(schemas.AppendJSONString([]byte(`{"server":`), []byte(topicPrefix)), '}')
 }

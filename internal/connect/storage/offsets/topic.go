@@ -15,7 +15,7 @@ type Topic struct {
 	client *kgo.Client
 }
 
-// OpenTopic makes the topic, unless it exists.
+// OpenTopic opens the offsets topic, and creates it if it does not exist.
 func OpenTopic(ctx context.Context, topic kafka.Compacted) (*Topic, error) {
 	client, err := topic.Cluster.Dial(ctx, kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), kgo.ProducerLinger(0))
 	if err != nil {
@@ -28,7 +28,7 @@ func OpenTopic(ctx context.Context, topic kafka.Compacted) (*Topic, error) {
 	return &Topic{topic, client}, nil
 }
 
-// PeekTopic returns the offsets in a topic, which it does not make.
+// PeekTopic returns the offsets in a topic, without creating the topic.
 func PeekTopic(ctx context.Context, topic kafka.Compacted) (map[string][]byte, error) {
 	client, err := topic.Cluster.Dial(ctx)
 	if err != nil {
@@ -41,7 +41,7 @@ func PeekTopic(ctx context.Context, topic kafka.Compacted) (map[string][]byte, e
 	return (&Topic{topic, client}).Load(ctx)
 }
 
-// Close drops what has not been written.
+// Close disconnects, and drops any offset that has not been written.
 func (t *Topic) Close() { t.client.Close() }
 
 // Save implements Store.

@@ -9,11 +9,11 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// FromFile returns the first module of an entry in the file that a JVM would
-// read in this environment. It is not found if no file is named, or the file lacks it.
+// FromFile returns the first module of an entry in the JAAS file that a JVM would read in this environment. found is
+// false if no file is named, or the file has no such entry.
 func FromFile(entry string) (m Module, found bool, err error) {
 	path, _ := SystemProperty("java.security.auth.login.config")
-	// A second equals sign tells Java to read no other file. A URL will do for a path.
+	// A second equals sign tells Java to read no other file. The path may be a file: URL.
 	path = strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(path, "="), "file:"), "//")
 	if path == "" {
 		return Module{}, false, nil
@@ -39,7 +39,7 @@ var (
 	quotes    = regexp.MustCompile(`"([^"]*)"|'([^']*)'`)
 )
 
-// expand replaces ${name}, as Java does in a file and not in a property.
+// expand replaces ${name} with a system property. Java does this in a JAAS file, but not in sasl.jaas.config.
 func expand(ref string) string {
 	if value, given := SystemProperty(ref[2 : len(ref)-1]); given {
 		return value

@@ -62,8 +62,10 @@ func parseEntries(text string) (map[string]Module, error) {
 	return entries, nil
 }
 
-// parser holds the tokens that are left. It is never asked for one after the end.
+// parser holds the remaining tokens. It is never asked for a token after the end.
 type parser struct{ tokens []token }
+
+const optionSyntax = `write each option as name="value"`
 
 func (p *parser) module() (Module, error) {
 	class, ok := p.take(word)
@@ -80,10 +82,10 @@ func (p *parser) module() (Module, error) {
 			return Module{}, p.lacks("the semicolon that ends a module, or quotes around a value")
 		}
 		if !p.skip('=') {
-			return Module{}, p.lacks(`an equals sign; write each option as name="value"`)
+			return Module{}, check.WithFix(p.lacks("an equals sign"), optionSyntax)
 		}
 		if m.Options[name], ok = p.take(word, quoted); !ok {
-			return Module{}, p.lacks(`a value; write each option as name="value"`)
+			return Module{}, check.WithFix(p.lacks("a value"), optionSyntax)
 		}
 	}
 	return m, nil

@@ -75,7 +75,7 @@ func TestFileIsFoundByTheJVMsOptions(t *testing.T) {
 	}
 	t.Setenv("KAFKA_OPTS", "-Djava.security.auth.login.config="+filepath.Dir(path)+"/absent")
 	if _, _, err := FromFile("KafkaClient"); err == nil {
-		t.Error("an absent file is passed over")
+		t.Error("an absent file is skipped")
 	}
 }
 

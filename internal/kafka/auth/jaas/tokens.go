@@ -8,7 +8,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
-// The kinds of token, beside the marks = ; { and }, which stand for themselves.
+// These are the kinds of token. The characters = ; { and } are kinds too, and stand for themselves.
 const (
 	end    = 0
 	word   = 'w'
@@ -56,7 +56,7 @@ func scan(text string) (tokens []token, err error) {
 	return append(tokens, token{kind: end, line: line}), nil
 }
 
-// unescape knows C's letters and octal. Before anything else, the backslash is dropped.
+// unescape decodes C's letter and octal escapes. Before any other character, the backslash is dropped.
 func unescape(sequence string) string {
 	rest := sequence[1:]
 	if n, err := strconv.ParseUint(rest, 8, 8); err == nil {
