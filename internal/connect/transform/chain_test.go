@@ -115,7 +115,7 @@ func TestWarnings(t *testing.T) {
 		{"3.10", "t.type=" + outbox + " t.table.field.event.payload.id=x", "t.table.field.event.payload.id", "is ignored"},
 		{"3.7", "t.type=" + unwrap + " t.add.field=op", "t.add.field", "did you mean transforms.t.add.fields"},
 		{"3.7", "t.type=" + unwrap + " transforms.route.type=RegexRouter", "route.type", "add route to transforms"},
-		{"3.7", "t.type=ReplaceField$Value t.blacklist=a", "t.blacklist", "is honoured"},
+		{"3.7", "t.type=ReplaceField$Value t.blacklist=a", "t.blacklist", "is an old spelling"},
 		{"3.7", "t.type=Filter", "t.predicate", "drops every record"},
 	} {
 		if _, report := configure(c.release, c.config); report.Errors != nil || !isOnly(report.Warnings, c.key, c.says) {
