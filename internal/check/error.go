@@ -14,7 +14,7 @@ type Error struct {
 	Fix string
 	// Statement is SQL that the user can run as it is.
 	Statement string
-	// Tolerable is set if the work can go on in spite of the problem.
+	// Tolerable is set if the work can continue in spite of the problem.
 	Tolerable bool
 
 	cause error

@@ -34,6 +34,9 @@ type alignment struct {
 	wait  time.Duration
 }
 
+// A mirrorReadFunc reads the target's tables while the mirror is paused at the position of a snapshot.
+type mirrorReadFunc func(context.Context, driver.SourceSnapshot, driver.State, driver.TableReader) error
+
 var errMirrorMoved = errors.New("the mirror did not stay paused at the source's position")
 
 // align waits for the mirror's lease, and returns an alignment that holds it.
@@ -65,9 +68,7 @@ func (al *alignment) within(ctx context.Context, otherwise string, do func(conte
 
 // at calls readMirror while the mirror is paused at a position, and then readSource at the same position. It calls them
 // again if the mirror moved or the source was interrupted.
-func (al *alignment) at(ctx context.Context,
-	readMirror func(context.Context, driver.SourceSnapshot, driver.State, driver.TableReader) error, readSource func(context.Context, driver.SourceSnapshot) error,
-) error {
+func (al *alignment) at(ctx context.Context, readMirror mirrorReadFunc, readSource func(context.Context, driver.SourceSnapshot) error) error {
 	for attempt := 1; ; attempt++ {
 		snapshot, release, err := al.alignBoth(ctx)
 		if err == nil {
@@ -95,7 +96,9 @@ func (al *alignment) alignBoth(ctx context.Context) (snapshot driver.SourceSnaps
 	if err != nil {
 		return nil, release, err
 	}
-	err = al.within(ctx, "a transaction in the source has not ended, or the mirror has not answered (one that was killed counts as running for 30 seconds)", func(ctx context.Context) error {
+	const unanswered = "a transaction in the source has not ended, or the mirror has not answered " +
+		"(one that was killed counts as running for 30 seconds)"
+	err = al.within(ctx, unanswered, func(ctx context.Context) error {
 		// A trial snapshot waits for any long transaction while the mirror still runs.
 		if running {
 			if _, release, err = al.openSnapshot(ctx); err != nil {
@@ -210,7 +213,7 @@ func (al *alignment) openSnapshot(ctx context.Context) (_ driver.SourceSnapshot,
 
 // readPaused calls read on the target's tables. It fails with errMirrorMoved unless they are at the snapshot's position
 // the whole time.
-func (al *alignment) readPaused(ctx context.Context, snapshot driver.SourceSnapshot, read func(context.Context, driver.SourceSnapshot, driver.State, driver.TableReader) error) error {
+func (al *alignment) readPaused(ctx context.Context, snapshot driver.SourceSnapshot, read mirrorReadFunc) error {
 	before, err := al.readState(ctx)
 	if err != nil {
 		return err
@@ -219,12 +222,12 @@ func (al *alignment) readPaused(ctx context.Context, snapshot driver.SourceSnaps
 	if err != nil {
 		return err
 	}
-	tables, current, err := before.OpenTables(ctx)
+	tables, superseding, err := before.OpenTables(ctx)
 	if err != nil {
 		return err
 	}
 	defer tables.Close()
-	if !current || !snapshot.IsAt(at) {
+	if !superseding || !snapshot.IsAt(at) {
 		return errMirrorMoved
 	}
 	if err := read(ctx, snapshot, before, tables); err != nil {

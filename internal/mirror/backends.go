@@ -21,7 +21,8 @@ var (
 
 	errUnknownSource = check.Errorf("the source is not a Postgres URL, nor any other that is known").
 				WithFix("start it with postgres://, mysql:// or kafka://")
-	errUnknownTarget = errors.New("the target must be duckdb:///FILE, snowflake://USER@ACCOUNT/DATABASE?warehouse=WAREHOUSE, or Iceberg's, such as iceberg+s3://BUCKET/PREFIX")
+	errUnknownTarget = errors.New("the target must be duckdb:///FILE, snowflake://USER@ACCOUNT/DATABASE?warehouse=WAREHOUSE, " +
+		"or an Iceberg URL, such as iceberg+s3://BUCKET/PREFIX")
 
 	// noTarget stands in for the target when tailrace check is given none.
 	noTarget driver.Target = duckdb.File{}

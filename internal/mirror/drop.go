@@ -110,7 +110,7 @@ func (lm *loadedMirror) checkDrop(ctx context.Context, state driver.State) (*tar
 	}
 	binding, err := lm.loadBinding(ctx, new(lm.definition))
 	if err != nil {
-		return new(targetBinding), nil //nolint:nilerr // the later steps report a target that is out of reach
+		return new(targetBinding), nil //nolint:nilerr // The later steps report an unreachable target.
 	}
 	if binding.former != nil && binding.former.definition.Identity.Slot == state.Slot {
 		return nil, ForeignError{check.Errorf("mirror %s has moved to the staging area %s, with its slot", lm.cfg.Name, binding.Stage).
@@ -156,7 +156,9 @@ func (lm *loadedMirror) dropTopicsAndLog(ctx context.Context, binding *targetBin
 		return nil, err
 	}
 	if len(lm.cfg.Brokers) > 0 {
-		topics, err := kafkasink.Open(ctx, kafkasink.Config{Brokers: lm.cfg.Brokers, Prefix: lm.cfg.TopicPrefix, Mirror: cmp.Or(lm.definition.Identity.Producer, state.ID), Logger: lm.cfg.Logger})
+		topics, err := kafkasink.Open(ctx, kafkasink.Config{
+			Brokers: lm.cfg.Brokers, Prefix: lm.cfg.TopicPrefix, Mirror: cmp.Or(lm.definition.Identity.Producer, state.ID), Logger: lm.cfg.Logger,
+		})
 		if err != nil {
 			return nil, err
 		}

@@ -85,7 +85,8 @@ func (l SlotList) Print(to io.Writer) error {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", s.Name, strings.Trim(strconv.Quote(s.Database), `"`), state, humanize.Bytes(s.Retained), room)
 	}
 	if unread {
-		fmt.Fprintf(table, "\nNothing reads an idle or lost slot. Unless its mirror is taking a snapshot or will run again, use tailrace mirror drop, or:\n  %s\n", l.source.DropSlotSQL("SLOT"))
+		fmt.Fprintf(table, "\nNothing reads an idle or lost slot. Unless its mirror is taking a snapshot or will run again, "+
+			"use tailrace mirror drop, or:\n  %s\n", l.source.DropSlotSQL("SLOT"))
 	}
 	return table.Flush()
 }

@@ -58,7 +58,8 @@ type Verification struct {
 	Repair bool
 }
 
-// Verify compares every table with its source at one position, while writes go on, and fails unless all are equal.
+// Verify compares every table with its source at one position, while writes continue. It fails unless all tables are
+// equal.
 func (a *Admin) Verify(ctx context.Context, how Verification, report io.Writer) error {
 	lm, err := a.find(ctx)
 	switch {

@@ -50,7 +50,10 @@ func (d *Definition) SameSpec(other Definition) bool {
 // Revive makes a dropped mirror run again, with the settings that it had. Its slot is gone, so it starts with a
 // snapshot.
 func (d *Definition) Revive() {
-	*d = Definition{Revision: d.Revision, Settings: d.Settings, Given: d.Given, Identity: d.Identity, Resolved: d.Resolved, SnapshotsRequested: d.SnapshotsRequested + 1, SnapshotsCompleted: d.SnapshotsRequested}
+	*d = Definition{
+		Revision: d.Revision, Settings: d.Settings, Given: d.Given, Identity: d.Identity, Resolved: d.Resolved,
+		SnapshotsRequested: d.SnapshotsRequested + 1, SnapshotsCompleted: d.SnapshotsRequested,
+	}
 }
 
 // MergeGiven applies the settings that a process was started with. Only the settings that differ from the last
