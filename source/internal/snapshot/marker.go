@@ -1,4 +1,5 @@
-// Package snapshot gives the rows of a snapshot the marks that Debezium does.
+// Package snapshot holds what the snapshots of all sources share: Debezium's marks on the first and last rows, and the
+// limit on the rate of rows. Its Go API is not promised.
 package snapshot
 
 import (
@@ -11,14 +12,14 @@ import (
 // has seen the next, because Debezium's records mark the last ones.
 type Marker struct {
 	Origin envelope.Origin
-	// First is the table that is read first. If it is empty, no row is the snapshot's first.
+	// First is the table that is read first. If that table is empty, no row is marked as the snapshot's first.
 	First   *envelope.Table
 	Deliver func(*envelope.Change) error
 
-	held envelope.Change // its Table is nil while there is none
+	held envelope.Change // Its Table is nil while no row is held back.
 }
 
-// Take takes a row, which must stay valid until the next has been taken.
+// Take holds a row back, and delivers the one before it. The row must stay valid until the next has been taken.
 func (m *Marker) Take(t *envelope.Table, row envelope.Row) error {
 	mark, heldMark := envelope.InSnapshot, m.held.Origin.Snapshot
 	switch {
@@ -49,7 +50,8 @@ func (m *Marker) CopyHeld() {
 // Finish delivers the last row.
 func (m *Marker) Finish() error { return m.release(envelope.LastInSnapshot) }
 
-// Flush delivers the row that is held back, when rows will be read that are not taken.
+// Flush delivers the row that is held back, without marking it as a last one. It is for a caller that is about to read
+// rows that it will not pass to Take.
 func (m *Marker) Flush() error {
 	defer func() { m.held = envelope.Change{} }()
 	return m.release(m.held.Origin.Snapshot)

@@ -1,5 +1,5 @@
-// Package binlog reads a MySQL or MariaDB server, for the source and the
-// connector alike: its settings, a snapshot at a position of its binlog, and the binlog from there.
+// Package binlog is the MySQL and MariaDB client that the mirror source and the connector share. It reads a server's
+// settings, a snapshot at a position of its binlog, and the binlog from there. Its Go API is not promised.
 package binlog
 
 import (
@@ -15,31 +15,32 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
-// Address is a server, and how to sign in there.
+// Address is a server, and the credentials to log in with.
 type Address struct {
 	// Server is a host and a port.
 	Server         string
 	User, Password string
 	// Database may be empty.
 	Database string
-	// TLS is nil for none. TLSOptional lets a server do without.
+	// TLS is nil for a plain connection. TLSOptional allows a plain connection to a server that has no TLS.
 	TLS         *tls.Config
 	TLSOptional bool
 	// Initial are statements that each session starts with.
 	Initial []string
 }
 
-// HostAndDatabase names it for a person.
+// HostAndDatabase returns the address as a URL without its credentials.
 func (a *Address) HostAndDatabase() string {
 	return strings.TrimSuffix("mysql://"+a.Server+"/"+a.Database, "/")
 }
 
-// IsURL reports whether a source's URL is one for ParseURL.
+// IsURL reports whether a source's URL has the scheme of MySQL or MariaDB.
 func IsURL(text string) bool {
 	return strings.HasPrefix(text, "mysql://") || strings.HasPrefix(text, "mariadb://")
 }
 
-// ParseURL takes the options of the mysql client that are about TLS, and its MYSQL_PWD. An error never repeats the URL.
+// ParseURL reads a mysql:// or mariadb:// URL. It accepts the TLS options of the mysql client, and that client's
+// MYSQL_PWD. An error never repeats the URL.
 func ParseURL(text string) (*Address, error) {
 	u, err := url.Parse(text)
 	if err != nil || !IsURL(text) || u.Hostname() == "" || u.User.Username() == "" || u.Fragment != "" || strings.Contains(u.Path+u.RawQuery, "@") {
@@ -56,7 +57,7 @@ func ParseURL(text string) (*Address, error) {
 	}
 	mode, authority, certificate, key := take("ssl-mode"), take("ssl-ca"), take("ssl-cert"), take("ssl-key")
 	if err != nil || len(options) > 0 {
-		return nil, errors.New("the source's URL has an unknown option; it takes ssl-mode, ssl-ca, ssl-cert and ssl-key")
+		return nil, check.Errorf("the source's URL has an unknown option").WithFix("it takes ssl-mode, ssl-ca, ssl-cert and ssl-key")
 	}
 	config := new(tls.Config)
 	if authority != "" {
@@ -76,7 +77,7 @@ func ParseURL(text string) (*Address, error) {
 	return a, a.Secure(cmp.Or(mode, "preferred"), config)
 }
 
-// Secure sets TLS by one of the mysql client's modes, from a config with the certificates.
+// Secure sets TLS according to one of the mysql client's SSL modes. config has the certificates.
 func (a *Address) Secure(mode string, config *tls.Config) error {
 	a.TLS = &tls.Config{RootCAs: config.RootCAs, Certificates: config.Certificates, GetClientCertificate: config.GetClientCertificate}
 	a.TLS.ServerName, _, _ = net.SplitHostPort(a.Server)

@@ -9,10 +9,11 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 )
 
-// The binlog has rows that never count: those of an XA transaction that is rolled back after it was prepared, and those
-// before a ROLLBACK that the server could not leave out. So with StreamOptions.CommittedOnly, a stream reads each transaction
-// to its end before it gives any of it, and gives an XA transaction in the place of its XA COMMIT. A transaction that is
-// too large to keep, or that was prepared before the stream began, is read from the server a second time.
+// The binlog has rows that were never committed: those of an XA transaction that is rolled back after it was prepared,
+// and those before a ROLLBACK that the server could not leave out. So with StreamOptions.CommittedOnly, a Stream reads
+// each transaction to its end before it returns any of it, and returns an XA transaction in the place of its XA COMMIT.
+// A transaction that is too large to keep, or that was prepared before the Stream began, is read from the server a
+// second time.
 
 const (
 	// bufferBytes bounds what is kept of the open transaction, and again of all prepared ones together.
@@ -23,14 +24,16 @@ const (
 	idleEvents = 1024
 )
 
-// A transaction is one whose events have been read, and not given yet.
+// A transaction holds the events of a transaction that have been read, and not returned yet.
 type transaction struct {
 	start Position
-	// events are all of them, from Begin to Commit, unless it has spilled.
+	// events has every event from Begin to Commit, unless the transaction has spilled, which means that it was too
+	// large to keep.
 	events  []bufferedEvent
-	bytes   []byte // which the events borrow
+	bytes   []byte // the memory that the events borrow
 	spilled bool
-	// undone are ranges of the events' indexes, and savepoints the index of each by its name.
+	// undone has the ranges of event indexes that were rolled back. savepoints has the index of each savepoint by its
+	// name.
 	undone     [][2]int
 	savepoints map[string]int
 }
@@ -53,7 +56,7 @@ func (t *transaction) size() int { return cap(t.bytes) + eventOverhead*cap(t.eve
 
 func (t *transaction) spill() { t.events, t.bytes, t.spilled = nil, nil, true }
 
-// add takes the stream's latest event, and keeps a copy of it if that fits.
+// add records the stream's latest event, and keeps a copy of it if the transaction still fits in room bytes.
 func (t *transaction) add(st *Stream, room int) {
 	b := st.save()
 	switch e := &b.event; {
@@ -89,7 +92,7 @@ func (t *transaction) followSavepoints(e *Event) {
 	}
 }
 
-// savepointKey takes a name that is quoted as the session's settings have it.
+// savepointKey normalizes a savepoint's name, whose quoting depends on the session's settings.
 func savepointKey(name string) string { return strings.ToLower(strings.Trim(name, "`\"")) }
 
 func (t *transaction) undoes(e *Event) bool {
@@ -99,7 +102,7 @@ func (t *transaction) undoes(e *Event) bool {
 // A transactionBuffer holds transactions back until their outcome is known.
 type transactionBuffer struct {
 	room int          // in bytes
-	open *transaction // nil between two
+	open *transaction // nil between two transactions
 	// spare lends its memory to the next transaction.
 	spare transaction
 
@@ -108,11 +111,11 @@ type transactionBuffer struct {
 	// since is the position from which on prepared has every transaction that awaits its outcome.
 	since Position
 
-	// replaying is the transaction that is being given, if any, and replayed counts its events so far.
+	// replaying is the transaction that is being returned, if any, and replayed counts its events so far.
 	replaying *transaction
 	replayed  int
-	rereader  atomic.Pointer[Stream] // of one that has spilled
-	// live is the stream's own state while it shows that of a replayed event.
+	rereader  atomic.Pointer[Stream] // reads a spilled transaction again
+	// live is the stream's own state, saved while it shows the state of a replayed event.
 	live          bufferedEvent
 	showsReplayed bool
 }
@@ -121,8 +124,8 @@ func newTransactionBuffer(room int) *transactionBuffer {
 	return &transactionBuffer{room: room, prepared: map[string]*transaction{}}
 }
 
-// take takes the stream's latest event, and returns the transaction that it ends, unless that is only prepared.
-// It reports false for an event outside any transaction.
+// take records the stream's latest event, and returns the transaction that the event ends, unless that is only
+// prepared. It reports false for an event outside any transaction.
 func (b *transactionBuffer) take(st *Stream) (ended *transaction, taken bool) {
 	e := &st.event
 	if e.Kind == Begin {
@@ -141,7 +144,7 @@ func (b *transactionBuffer) take(st *Stream) (ended *transaction, taken bool) {
 		return ended, true
 	}
 	kept := *ended
-	b.spare = (transaction{})
+	b.spare = transaction{}
 	if b.preparedBytes+kept.size() > b.room {
 		kept.spill()
 	}
@@ -222,7 +225,8 @@ func (st *Stream) resolveXA(ctx context.Context) (*transaction, error) {
 	return nil, nil
 }
 
-// searchEarlier reads the last file that has not been read whole, for the transactions that it leaves prepared.
+// searchEarlier reads the latest binlog file that has not been read whole, to find the transactions that it leaves
+// prepared.
 func (st *Stream) searchEarlier(ctx context.Context, xid string) error {
 	const firstEvent = 4
 	b := st.buffer
@@ -264,7 +268,7 @@ func (st *Stream) searchEarlier(ctx context.Context, xid string) error {
 	return nil
 }
 
-// replay gives the stream the next event that counts of the transaction that has ended.
+// replay sets the stream's event to the next event of the ended transaction that was not rolled back.
 func (st *Stream) replay(ctx context.Context) error {
 	b := st.buffer
 	for {

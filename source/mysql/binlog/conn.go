@@ -15,12 +15,13 @@ import (
 
 const connectTimeout = 15 * time.Second
 
-// sessionSettings pin all that values and definitions are printed by. The long
-// timeouts have the server wait for a reader that a slow sink holds up.
+// sessionSettings fixes every setting that affects how values and definitions are printed. The long timeouts make the
+// server wait for a reader that a slow sink holds up.
 const sessionSettings = `SET NAMES utf8mb4, time_zone = '+00:00', sql_mode = '', sql_quote_show_create = 1, sql_select_limit = 18446744073709551615,
 	autocommit = 1, net_write_timeout = 2000000, wait_timeout = 2000000`
 
-// Conn is a session. It is not safe for concurrent use, and of no use after a call that its context has cut short.
+// Conn is a session on a server. It is not safe for concurrent use, and is of no use after a call whose context has
+// ended.
 type Conn struct {
 	client  *client.Conn
 	socket  net.Conn
@@ -66,10 +67,11 @@ func (a *Address) dial(ctx context.Context, config *tls.Config) (_ *Conn, err er
 	return c, err
 }
 
-// Close may be called at any time, and again.
+// Close closes the socket. It may be called at any time, and more than once.
 func (c *Conn) Close() { _ = c.socket.Close() }
 
-// Quit is Close between two calls, where the server need not count the session as aborted.
+// Quit ends the session with COM_QUIT, so that the server does not count it as aborted. No other call may be in
+// progress.
 func (c *Conn) Quit() {
 	_ = c.socket.SetDeadline(time.Now().Add(time.Second))
 	_ = c.client.Quit()
@@ -86,7 +88,7 @@ func (c *Conn) Exec(ctx context.Context, statements ...string) error {
 	return nil
 }
 
-// Query returns a few rows, with an empty text for NULL.
+// Query returns all the rows of a small result, with an empty string for NULL.
 func (c *Conn) Query(ctx context.Context, query string) (rows [][]string, err error) {
 	defer context.AfterFunc(ctx, c.Close)()
 	result, err := c.client.Execute(query)
@@ -120,7 +122,7 @@ func (c *Conn) Value(ctx context.Context, query string) (string, error) {
 	return rows[0][0], nil
 }
 
-// stream calls each with any number of rows.
+// stream calls each with every row of a result of any size.
 func (c *Conn) stream(ctx context.Context, query string, each func([]mysql.FieldValue)) error {
 	defer context.AfterFunc(ctx, c.Close)()
 	return classify(ctx, c.client.ExecuteSelectStreaming(query, new(mysql.Result), func(values []mysql.FieldValue) error {
@@ -129,8 +131,9 @@ func (c *Conn) stream(ctx context.Context, query string, each func([]mysql.Field
 	}, nil))
 }
 
-// cancel has another session end this one's statement, which may not have reached the server yet, and returns once done is closed.
-// If that fails, it closes this session. It may be called during any other call.
+// cancel has another session kill this session's statement, and repeats that until done is closed, since the statement
+// may not have reached the server yet. If the other session fails, cancel closes this one. It may be called during any
+// other call.
 func (c *Conn) cancel(ctx context.Context, other *controlConn, done <-chan struct{}) {
 	const pause = 100 * time.Millisecond
 	for {
@@ -145,5 +148,5 @@ func (c *Conn) cancel(ctx context.Context, other *controlConn, done <-chan struc
 	}
 }
 
-// Literal returns a text as SQL, in any SQL mode.
+// Literal returns a string as a SQL literal that is valid in any SQL mode.
 func Literal(text string) string { return fmt.Sprintf("_utf8mb4 X'%x'", text) }

@@ -8,7 +8,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/source"
 )
 
-// controlConn is a session for short queries. It keeps no state, so it is opened again once it is lost.
+// controlConn is a session for short queries, and is safe for concurrent use. It keeps no state, so it reconnects once
+// it is lost.
 type controlConn struct {
 	connect func(context.Context) (*Conn, error)
 

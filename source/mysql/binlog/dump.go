@@ -16,26 +16,28 @@ import (
 )
 
 const (
-	// heartbeatInterval paces the events of an idle server, and silence without one means a dead connection.
+	// An idle server sends a heartbeat in each heartbeatInterval, so a connection that is silent for readTimeout is
+	// dead.
 	heartbeatInterval, readTimeout = 200 * time.Millisecond, time.Minute
 	readBuffer                     = 256 << 10
 )
 
 // StreamOptions say how to read a binlog.
 type StreamOptions struct {
-	// ServerID is ours as a replica. With 0, one is drawn.
+	// ServerID is our id as a replica. If it is 0, a random one is used.
 	ServerID uint32
 	// Queries asks for the statement of each change, where the server logs that.
 	Queries bool
-	// CommittedOnly leaves out rows that were rolled back, and gives those of an XA transaction when it is committed.
+	// CommittedOnly leaves out rows that were rolled back, and returns the rows of an XA transaction when it is
+	// committed.
 	CommittedOnly bool
 }
 
-// A dump is the packets that a server sends to a replica.
+// A dump reads the packets that a server sends to a replica.
 type dump struct {
 	conn   *Conn
 	reader *bufio.Reader
-	held   int // bytes of the reader's that the last packet borrows
+	held   int // how many of the reader's buffered bytes the last packet borrows
 	large  []byte
 }
 
@@ -59,7 +61,7 @@ func (s *Server) startDump(ctx context.Context, from Position, gtids mysql.GTIDS
 		conn.Close()
 		return nil, err
 	}
-	// The library's reader copies each packet twice. Beneath it is the socket, or TLS on that.
+	// go-mysql's reader copies each packet twice, so the dump reads from the socket or the TLS connection beneath it.
 	return &dump{conn: conn, reader: bufio.NewReaderSize(deadlineConn{conn.client.Conn.Conn}, readBuffer)}, nil
 }
 
@@ -81,10 +83,11 @@ func (s *Server) dumpCommand(from Position, gtids mysql.GTIDSet, opts StreamOpti
 	return append(le.AppendUint32(le.AppendUint16(command, flags), opts.ServerID), from.File...)
 }
 
+// deadlineConn fails a read that gets nothing for readTimeout.
 type deadlineConn struct{ net.Conn }
 
 func (c deadlineConn) Read(p []byte) (int, error) {
-	_ = c.SetReadDeadline(time.Now().Add(readTimeout)) // a closed connection fails the read too
+	_ = c.SetReadDeadline(time.Now().Add(readTimeout)) // On a closed connection, the read fails too.
 	return c.Conn.Read(p)
 }
 
@@ -106,7 +109,7 @@ func (d *dump) next() ([]byte, error) {
 
 func (d *dump) packet() ([]byte, error) {
 	const header = 4
-	_, _ = d.reader.Discard(d.held) // which are buffered
+	_, _ = d.reader.Discard(d.held) // Discarding buffered bytes cannot fail.
 	d.held, d.large = 0, d.large[:0]
 	if cap(d.large) > mysql.MaxPayloadLen {
 		d.large = nil

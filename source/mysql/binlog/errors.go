@@ -16,7 +16,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/source"
 )
 
-// The errors that the client library has no name for.
+// These are the error codes that go-mysql has no name for.
 const (
 	codeConnectionKilled, codeTableChanged = 1927, 1412
 	codeSameServerID, codeIdleTooLong      = 4052, 4031
@@ -32,13 +32,13 @@ func isDenied(err error) bool {
 		mysql.ER_COLUMNACCESS_DENIED_ERROR, mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR)
 }
 
-// isServerError reports whether the server has refused a statement, and the session goes on.
+// isServerError reports whether the server has rejected a statement, and the session goes on.
 func isServerError(err error) bool {
 	_, fromServer := errors.AsType[*mysql.MyError](err)
 	return fromServer && !errors.Is(err, source.ErrInterrupted)
 }
 
-// classify marks an error that may pass, which is any that is not the server's answer.
+// classify marks a transient error as an interruption: any error that is not the server's answer, and a few that are.
 func classify(ctx context.Context, err error) error {
 	switch {
 	case err == nil:
@@ -55,7 +55,7 @@ func classify(ctx context.Context, err error) error {
 	}
 }
 
-// explain gives a failure to connect its remedy.
+// explain adds the fix to a failure to connect.
 func (a *Address) explain(err error) error {
 	serverErr, fromServer := errors.AsType[*mysql.MyError](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
@@ -78,14 +78,14 @@ func (a *Address) explain(err error) error {
 	}
 }
 
-// Gap returns the error for a binlog that cannot take a position to the present.
+// Gap returns the error for a binlog that does not have every change from a position to the present.
 func Gap(format string, args ...any) error { return gapError(fmt.Sprintf(format, args...)) }
 
 type gapError string
 
 func (g gapError) Error() string { return string(g) }
 
-// IsGap reports whether an error is one of Gap's.
+// IsGap reports whether an error is, or wraps, one that Gap returned.
 func IsGap(err error) bool {
 	_, is := errors.AsType[gapError](err)
 	return is

@@ -9,9 +9,13 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
-// Grant returns the error for a privilege that is lacking.
+// Grant returns the error for a missing privilege, whose fix is the GRANT statement.
 func (s *Server) Grant(action, privilege, on string) error {
-	return check.Error{Problem: fmt.Sprintf("user %s may not %s", s.User, action), Fix: check.RunStatement, Statement: fmt.Sprintf("GRANT %s ON %s TO %s", privilege, on, s.Account)}
+	return check.Error{
+		Problem:   fmt.Sprintf("user %s may not %s", s.User, action),
+		Fix:       check.RunStatement,
+		Statement: fmt.Sprintf("GRANT %s ON %s TO %s", privilege, on, s.Account),
+	}
 }
 
 // CheckFollow tries to read the binlog from its end.
@@ -29,7 +33,8 @@ func (s *Server) CheckFollow(ctx context.Context) error {
 
 var locksTables = regexp.MustCompile(`^GRANT [^\x60]*(LOCK TABLES|ALL PRIVILEGES)`)
 
-// CheckLocking goes by the user's grants, since trying would hold up writers. Their lack is tolerable, as only a busy server needs a lock.
+// CheckLocking checks that the user may lock tables. It goes by the grants, since trying would hold up writers. The
+// error is tolerable, as only a busy server needs a lock.
 func (s *Server) CheckLocking(ctx context.Context) error {
 	grants, err := s.Query(ctx, "SHOW GRANTS")
 	if err != nil || s.MariaDB || slices.ContainsFunc(grants, func(grant []string) bool { return locksTables.MatchString(grant[0]) }) {

@@ -13,7 +13,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/source"
 )
 
-// MySQL does not tell the position of a snapshot. So one has to begin while nothing commits, either by luck or under a lock.
+// MySQL does not report the binlog position of a transaction snapshot. So the snapshot has to begin while nothing
+// commits, either by luck or under a lock.
 
 const (
 	// lockTimeout bounds the time for which writers queue behind a lock that is being taken.
@@ -24,10 +25,11 @@ const (
 	samples, samplePause = 50, 5 * time.Millisecond
 )
 
-// ErrBusy means that a snapshot could not have its lock.
+// ErrBusy means that a snapshot found no moment without commits, and could not get its lock.
 var ErrBusy = source.Interrupted(errors.New("a snapshot needs a moment without writes, and the server is busy or a long transaction is in the way"))
 
-// beginBetweenCommits takes no lock. It reports false if the server was committing at every attempt.
+// beginBetweenCommits begins the snapshot without a lock. It reports false if the server was committing at every
+// attempt.
 func (s *Snapshot) beginBetweenCommits(ctx context.Context, server *Server) (bool, error) {
 	for range samples {
 		before, err := server.End(ctx)
@@ -59,10 +61,10 @@ func (s *Snapshot) beginBetweenCommits(ctx context.Context, server *Server) (boo
 	return false, nil
 }
 
-// beginUnderLock holds up the writers of some tables for a moment.
+// beginUnderLock begins the snapshot while it holds up the writers of some tables for a moment.
 //
-// FLUSH TABLES WITH READ LOCK is no substitute for a user who may not lock them. It flushes every table, and statements
-// on one that a long query has open then wait for that query to end, even if the lock is given up.
+// FLUSH TABLES WITH READ LOCK is no substitute for a user who may not lock the tables. It flushes every table, and
+// statements on a table that a long query has open then wait for that query to end, even if the lock is given up.
 func (s *Snapshot) beginUnderLock(ctx context.Context, server *Server, tables []Listed) error {
 	locker, err := server.Connect(ctx)
 	if err != nil {
@@ -90,7 +92,8 @@ func (s *Snapshot) beginUnderLock(ctx context.Context, server *Server, tables []
 	return err
 }
 
-// lock cancels a statement that has waited too long. The server's own timeout starts anew with each table.
+// lock runs a LOCK TABLES statement, and cancels it after lockTimeout. The server's own timeout starts anew with each
+// table.
 func (s *Server) lock(ctx context.Context, locker *Conn, statement string) error {
 	if err := locker.Exec(ctx, fmt.Sprintf("SET lock_wait_timeout = %d, wait_timeout = %d", lockTimeout/time.Second, lockLifetime)); err != nil {
 		return err

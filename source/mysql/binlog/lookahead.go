@@ -7,25 +7,25 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
-// A DDLLookahead reads ahead in the binlog for DDL. The server's catalog only tells the
-// present, which is also a position's if no DDL lies between the two.
+// A DDLLookahead reads ahead in the binlog for DDL. The server's catalog shows only the present, which is also valid at
+// an earlier position if no DDL lies between the two.
 type DDLLookahead struct {
 	server  *Server
 	from    Position
 	stream  *Stream // nil until the binlog has moved
 	effects []ddl.Effect
-	// rewrites are those of the effects after which a table's columns may not read as they did.
+	// rewrites are the effects after which a table's columns may not read as they did.
 	rewrites []ddl.Effect
-	// existing has tables that are known to have been there at its position.
+	// existing has the tables that are known to have existed at from.
 	existing map[ddl.Name]bool
 }
 
-// StartLookahead returns one for a position.
+// StartLookahead returns a DDLLookahead that starts at a position.
 func (s *Server) StartLookahead(from Position) *DDLLookahead {
 	return &DDLLookahead{server: s, from: from}
 }
 
-// Advance reads up to the present.
+// Advance reads the binlog up to its present end.
 func (s *DDLLookahead) Advance(ctx context.Context) error {
 	end, err := s.server.End(ctx)
 	if err != nil || (s.from.Server == end.Server && s.from.LSN() == end.LSN()) {
@@ -46,7 +46,8 @@ func (s *DDLLookahead) Advance(ctx context.Context) error {
 			continue
 		}
 		for _, effect := range ddl.NewCatalog().Apply(e.Statement) {
-			if effect.Kind == ddl.Created && s.existing[effect.Name] { // MySQL logs a CREATE TABLE IF NOT EXISTS that does nothing
+			if effect.Kind == ddl.Created && s.existing[effect.Name] {
+				// MySQL logs a CREATE TABLE IF NOT EXISTS even if it does nothing.
 				continue
 			}
 			s.effects = append(s.effects, effect)
@@ -75,7 +76,7 @@ func (s *DDLLookahead) Named() (names []ddl.Name) {
 	return slices.DeleteFunc(names, func(name ddl.Name) bool { return name.Table == "" })
 }
 
-// Close disconnects.
+// Close closes the lookahead's replication stream.
 func (s *DDLLookahead) Close() {
 	if s.stream != nil {
 		s.stream.Close()

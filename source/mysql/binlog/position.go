@@ -15,9 +15,9 @@ import (
 type Position struct {
 	File string `json:"file"`
 	Pos  uint64 `json:"pos"`
-	// GTIDs are those of all transactions before it. They are empty if the server has none.
+	// GTIDs is the set of all transactions before the position. It is empty if the server has no GTIDs.
 	GTIDs string `json:"gtids,omitempty"`
-	// Server is the ID of the one that has File. It is empty where that is not known, or where only the GTIDs hold.
+	// Server is the ID of the server that has File. It is empty if that is not known, or if only the GTIDs are valid.
 	Server string `json:"server,omitempty"`
 	// FileCreatedAt is when File was begun, or 0 if that is not known. A server that is reset or restored gives a file's name to another.
 	FileCreatedAt uint32 `json:"born,omitempty"`
@@ -25,7 +25,7 @@ type Position struct {
 
 func (p Position) String() string { return p.File + ":" + strconv.FormatUint(p.Pos, 10) }
 
-// LSN orders the positions of one server.
+// LSN returns a number that orders the positions of one server.
 func (p Position) LSN() uint64 { return fileLSN(p.File) | p.Pos }
 
 func fileLSN(file string) uint64 {
@@ -83,7 +83,7 @@ func (s *Server) End(ctx context.Context) (Position, error) {
 	return p, err
 }
 
-// Unread returns the bytes of binlog after a position. It reports false if its file is purged.
+// Unread returns the bytes of binlog after a position. It reports false if the position's file has been purged.
 func (s *Server) Unread(ctx context.Context, p Position) (bytes uint64, kept bool, err error) {
 	files, err := s.Query(ctx, "SHOW BINARY LOGS")
 	if isDenied(err) {
@@ -102,13 +102,15 @@ func (s *Server) Unread(ctx context.Context, p Position) (bytes uint64, kept boo
 
 const retentionHint = "to keep it longer, raise binlog_expire_logs_seconds, or on RDS binlog retention hours"
 
-// byGTID decides how to go on from a position.
+// byGTID reports whether to resume from a position's GTIDs, and not from its file and offset. It returns a Gap if
+// neither is possible.
 func (s *Server) byGTID(ctx context.Context, from Position) (bool, error) {
 	_, kept, err := s.Unread(ctx, from)
 	switch {
 	case err != nil:
 		return false, err
-	case from.GTIDs != "" && s.HasGTIDs() && from.Server != s.ID: // on its own server they prove nothing, since a restored one gives them out again
+	case from.GTIDs != "" && s.HasGTIDs() && from.Server != s.ID:
+		// On the position's own server the GTIDs prove nothing, since a restored server gives them out again.
 		return true, s.checkGTIDs(ctx, from.GTIDs)
 	case from.Server != "" && from.Server != s.ID:
 		return false, Gap("the position is one of server %s, and this is %s; only with gtid_mode=ON does it hold on another", from.Server, s.ID)
@@ -121,7 +123,7 @@ func (s *Server) byGTID(ctx context.Context, from Position) (bool, error) {
 
 func (s *Server) checkGTIDs(ctx context.Context, text string) error {
 	query := "SELECT @@global.gtid_executed, @@global.gtid_purged"
-	if s.MariaDB { // which tells by itself what it has purged
+	if s.MariaDB { // MariaDB itself rejects GTIDs that it has purged.
 		query = "SELECT @@global.gtid_binlog_pos, ''"
 	}
 	rows, err := s.Query(ctx, query)
@@ -144,7 +146,7 @@ func (s *Server) checkGTIDs(ctx context.Context, text string) error {
 	}
 }
 
-// explainDump gives the error with which a server ends a stream its remedy.
+// explainDump adds the fix to the error with which a server ends a replication stream.
 func (s *Server) explainDump(ctx context.Context, err error) error {
 	switch {
 	case isDenied(err):

@@ -8,7 +8,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
-// Preflight returns the check of a server and its user, and then of what only the reader can tell.
+// Preflight returns the check of a server and its user. It ends by calling then, for the checks that are particular to
+// the caller.
 func Preflight(address *Address, then func(context.Context, check.Notes, *Server) error) check.Check {
 	return check.Check{"server", func(ctx context.Context, n check.Notes) error {
 		server, err := Open(ctx, address)
@@ -20,10 +21,11 @@ func Preflight(address *Address, then func(context.Context, check.Notes, *Server
 			n.OK("version %s logs each row whole", server.Version())
 		}
 		if kept := time.Duration(server.Retention()) * time.Second; kept > 0 && kept < 24*time.Hour {
-			n.Add(check.Warning, fmt.Sprintf("the binlog is kept for %s, and a longer stop or first copy needs a new copy", kept), "raise binlog_expire_logs_seconds")
+			n.Add(check.Warning, fmt.Sprintf("the binlog is kept for %s, and a stop or an initial snapshot that takes longer needs a new snapshot", kept),
+				"raise binlog_expire_logs_seconds")
 		}
 		if !server.HasGTIDs() {
-			n.Add(check.Warning, "gtid_mode is not ON, so a failover needs a new copy", "turn GTIDs on")
+			n.Add(check.Warning, "gtid_mode is not ON, so a failover needs a new snapshot", "turn GTIDs on")
 		}
 		user := n.In("user")
 		if user.Report(server.CheckFollow(ctx)) {

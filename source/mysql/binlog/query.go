@@ -14,7 +14,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/value"
 )
 
-// readQuery reads a thread, two lengths, the session's settings, its database and the statement.
+// readQuery reads a query event: a thread id, two lengths, the session's settings, its database and the statement.
 func (st *Stream) readQuery(h header, body []byte) (err error) {
 	le, fixed := binary.LittleEndian, 13
 	if h.kind == replication.EXECUTE_LOAD_QUERY_EVENT {
@@ -31,7 +31,7 @@ func (st *Stream) readQuery(h header, body []byte) (err error) {
 			return err
 		}
 	}
-	if !st.group.open { // Debezium's positions lie after a transaction's GTID
+	if !st.group.open { // Debezium's positions lie after a transaction's GTID event.
 		st.openGroup(group{})
 	}
 	switch xid, startsXA := bytes.CutPrefix(text, []byte("XA START ")); {
@@ -58,7 +58,7 @@ func (st *Stream) readQuery(h header, body []byte) (err error) {
 func (st *Stream) parseStatement(database string, settings, text []byte) (_ *ddl.Statement, err error) {
 	const sqlMode, charsets, catalog = 1, 4, 6
 	le, session, client := binary.LittleEndian, st.server.Session(database), "utf8mb4"
-	// Those that matter are among the first, and each has a size of its own.
+	// The settings that matter are among the first, and each has a size of its own.
 	for sizes := map[byte]int{0: 4, sqlMode: 8, 3: 4, charsets: 6}; len(settings) > 1; {
 		code, value := settings[0], settings[1:]
 		size := sizes[code]

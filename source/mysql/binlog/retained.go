@@ -7,10 +7,13 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
 // retainedLocks are the metadata locks of a snapshot on MariaDB, which releases none before the transaction ends while
-// its binlog is on. So every table that has been read is probed until Close, and the whole snapshot gives way.
+// its binlog is on. So every table that has been read is probed until Close, and if DDL waits for one, the whole
+// snapshot ends.
 type retainedLocks struct {
 	stop     context.CancelFunc // nil until there is a lock
 	watching sync.WaitGroup
@@ -20,7 +23,7 @@ type retainedLocks struct {
 	ended  error    // why the snapshot was ended, if it was
 }
 
-// retain adds a table that the snapshot has locked, as a FROM clause has it.
+// retain adds a table that the snapshot has locked. from is the table as a FROM clause names it.
 func (s *Snapshot) retain(ctx context.Context, from string) {
 	r := &s.retained
 	r.mu.Lock()
@@ -36,10 +39,8 @@ func (s *Snapshot) watchRetained(ctx context.Context) {
 	r := &s.retained
 	var err error
 	for pause := probeInterval; err == nil; {
-		select {
-		case <-ctx.Done():
+		if retry.Sleep(ctx, pause) != nil {
 			return
-		case <-time.After(pause):
 		}
 		began := time.Now()
 		err = s.probeRetained(ctx)
@@ -69,7 +70,7 @@ func (s *Snapshot) probeRetained(ctx context.Context) error {
 	return nil
 }
 
-// explain replaces the error of a session that was ended on purpose.
+// explain replaces the error of a session that watchRetained has ended with the reason for that.
 func (r *retainedLocks) explain(err error) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -2,67 +2,24 @@ package binlog
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 
 	"github.com/go-mysql-org/go-mysql/replication"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 	"github.com/tailrace-cdc/tailrace/source/mysql/value"
 )
 
-// TableMap is how the binlog has a table's rows. It keeps its address for as long as it does not change.
+// TableMap describes how the binlog lays out a table's rows. A Stream returns the same pointer for as long as the map
+// does not change.
 type TableMap struct {
 	ddl.Name
 	Types, Metadata []byte
 
 	event []byte
 }
-
-// fieldReader reads an event's body. After it has run out it gives zeros, so callers check once.
-type fieldReader struct {
-	rest  []byte
-	short bool
-}
-
-func (f *fieldReader) take(size int) []byte {
-	if size < 0 || size > len(f.rest) {
-		f.short, size = true, len(f.rest)
-	}
-	taken := f.rest[:size]
-	f.rest = f.rest[size:]
-	return taken
-}
-
-func (f *fieldReader) number(size int) uint64 {
-	var padded [8]byte
-	copy(padded[:], f.take(size))
-	return binary.LittleEndian.Uint64(padded[:])
-}
-
-// length reads one of the protocol's packed integers.
-func (f *fieldReader) length() int {
-	switch first := f.number(1); first {
-	case 0xFC:
-		return int(f.number(2))
-	case 0xFD:
-		return int(f.number(3))
-	case 0xFE:
-		return int(f.number(8))
-	default:
-		return int(first)
-	}
-}
-
-func (f *fieldReader) name() string {
-	name := string(f.take(int(f.number(1))))
-	f.take(1)
-	return name
-}
-
-// tableID also passes over the flags after it.
-func (f *fieldReader) tableID() uint64 { return f.number(8) & (1<<48 - 1) }
 
 func (st *Stream) readTableMap(body []byte) error {
 	f := fieldReader{rest: body}
@@ -99,7 +56,8 @@ var rowEvents = map[replication.EventType]rowLayout{
 	replication.MARIADB_DELETE_ROWS_COMPRESSED_EVENT_V1: {op: envelope.Delete, compressed: true},
 }
 
-// rowImages are an event's rows, with a bitmap of the columns that the first image of each has, and that an update's second has.
+// rowImages are the rows of an event. first is the bitmap of the columns in each row's first image, and second is the
+// bitmap of an update's second image.
 type rowImages struct {
 	rowLayout
 	first, second, data []byte
@@ -116,8 +74,9 @@ func (st *Stream) readRows(layout rowLayout, body []byte) error {
 	if layout.op == envelope.Update {
 		images.second = f.take(size)
 	}
-	switch images.data = f.rest; {
-	case len(images.data) == 0 && !f.short: // one that only ends a statement
+	images.data = f.rest
+	switch {
+	case len(images.data) == 0 && !f.short: // An event without rows only ends a statement.
 	case f.short:
 		return errMalformed
 	case table == nil || !st.group.open:
@@ -128,8 +87,8 @@ func (st *Stream) readRows(layout rowLayout, body []byte) error {
 	return nil
 }
 
-// Changes calls each with those of a Rows event, by a reader that is bound to its Table. It fills
-// in all of the change but its Table. With a *cell.Unfit, the change has the other values.
+// Changes calls each with every change in the latest Rows event. r must be bound to the event's Table. Changes fills in
+// all of c but its Table. After a *value.UnrepresentableError, c has the other values.
 func (st *Stream) Changes(r *value.Reader, c *envelope.Change, each func(*envelope.Change) error) (err error) {
 	images := st.event.rows
 	if images.partial {
@@ -150,12 +109,15 @@ func (st *Stream) Changes(r *value.Reader, c *envelope.Change, each func(*envelo
 	}
 	st.origin.Row = 0
 	if errors.Is(err, value.ErrPartial) {
-		return Gap("the binlog has only a part of a row of %s, after %s; have every session use binlog_row_image=FULL and no binlog_row_value_options", st.event.Table.Name, st.at)
+		return check.WithFix(Gap("the binlog has only a part of a row of %s, after %s", st.event.Table.Name, st.at),
+			"have every session use binlog_row_image=FULL and no binlog_row_value_options")
 	}
 	return err
 }
 
-// InPlaceOfRows returns the error for a statement that the binlog has, and whose rows it has not. It does not repeat the statement's values.
+// InPlaceOfRows returns the error for a statement that was logged in place of its rows. The error does not repeat the
+// statement's values.
 func (st *Stream) InPlaceOfRows() error {
-	return Gap("the binlog has a statement (%s) in place of its rows, after %s; have every session use binlog_format=ROW", st.event.Statement.Verb(), st.at)
+	return check.WithFix(Gap("the binlog has a statement (%s) in place of its rows, after %s", st.event.Statement.Verb(), st.at),
+		"have every session use binlog_format=ROW")
 }

@@ -23,17 +23,17 @@ const probeInterval = 100 * time.Millisecond
 // errAwaited ends a query that another session is waiting for.
 var errAwaited = errors.New("another session waits for the table")
 
-// ErrYielded is the ErrAltered of a table that a snapshot can no longer read, since it has let DDL through.
+// ErrYielded is the ErrAltered of a table that a snapshot can no longer read, since the snapshot has yielded to DDL.
 var ErrYielded error = yieldedError{}
 
 type yieldedError struct{}
 
-func (yieldedError) Error() string { return "the snapshot gave way to DDL" }
+func (yieldedError) Error() string { return "the snapshot yielded to DDL" }
 func (yieldedError) Unwrap() error { return ErrAltered }
 
-// Read calls each with the rows of a table, or of a query that stands for it if that is not empty. A row stays
-// valid while the next is handled, and may come with a *cell.Unfit. DDL waits for about a second at most,
-// however slow each is. After an error that IsTablesOwn, another table may be tried.
+// Read calls each with the rows of a table, or with those of query if that is not empty. A row stays valid while the
+// next is handled, and may come with a *value.UnrepresentableError. DDL waits for about a second at most, however slow
+// each is. After an error for which IsTablesOwn is true, another table may be read.
 func (s *Snapshot) Read(ctx context.Context, name ddl.Name, query string, r *value.Reader, each func(envelope.Row, error) error) error {
 	sc := &scan{Snapshot: s, name: name, selection: r.Selection(), from: name.SQL() + " USE INDEX ()", custom: query != ""}
 	if sc.custom {
@@ -55,13 +55,13 @@ func (s *Snapshot) Read(ctx context.Context, name ddl.Name, query string, r *val
 	}
 }
 
-// A scan reads one table of a snapshot, and gives way to whoever waits for it.
+// A scan reads one table of a snapshot, and yields to any session that waits for the table.
 //
-// A query holds its table's metadata lock. DDL waits for that lock, and every later statement on the
-// table queues behind the DDL. To see another user's session wait takes a privilege, so a second session
-// probes the table as the application would. If the probe has to queue, the scan cancels its query and
-// lets go of the lock. Its transaction lives on, so a later query sees the same rows in the same order,
-// that of the clustered index, and skips those that were read. On MariaDB, see retainedLocks.
+// A query holds its table's metadata lock. DDL waits for that lock, and every later statement on the table queues
+// behind the DDL. Seeing that another user's session waits takes a privilege, so a second session probes the table as
+// the application would. If the probe has to queue, the scan cancels its query and releases the lock. Its transaction
+// lives on, so a later query sees the same rows in the same order, that of the clustered index, and skips the rows that
+// were read. On MariaDB, see retainedLocks.
 //
 // The query is read in a goroutine of its own, so that it can be ended while the receiver is stalled.
 type scan struct {
@@ -70,7 +70,7 @@ type scan struct {
 	selection, from string
 	custom          bool // from is a user's query
 
-	// rows counts those that the queries have handed over, and lastRow is the hash of the last of them.
+	// rows counts the rows that the queries have handed over, and lastRow is the hash of the last of them.
 	rows    uint64
 	lastRow uint64
 	// begun is set once the receiver has had a batch.
@@ -104,7 +104,8 @@ func (sc *scan) run(ctx context.Context, deliver func([]mysql.FieldValue) error)
 	return fetchErr
 }
 
-// checkUnaltered lets a scan that has begun go on after DDL that has left its columns as they were. If that has rebuilt the table, the server refuses the query.
+// checkUnaltered returns ErrAltered if DDL has touched the table. A scan that has begun may go on after DDL that has
+// left its columns as they were. If that DDL has rebuilt the table, the server rejects the query.
 func (sc *scan) checkUnaltered(ctx context.Context) error {
 	if err := sc.Advance(ctx); err != nil {
 		return err
@@ -115,7 +116,7 @@ func (sc *scan) checkUnaltered(ctx context.Context) error {
 	return nil
 }
 
-// fetch locks the table and sends its remaining rows, until holding ends. It does not wait for the receiver once that has.
+// fetch locks the table and sends its remaining rows, until holding ends. After that it does not wait for the receiver.
 func (sc *scan) fetch(ctx, holding context.Context, release context.CancelCauseFunc, out chan<- *rowBatch) error {
 	if err := sc.conn.Exec(ctx, "SAVEPOINT one_table"); err != nil {
 		return err
@@ -190,7 +191,7 @@ func (sc *scan) query(ctx, holding context.Context, release context.CancelCauseF
 func (sc *scan) watch(ctx, holding context.Context, release context.CancelCauseFunc, queried <-chan struct{}) {
 	// MySQL waits at least a second for a lock, unless this hint ends the wait sooner.
 	probe := "SELECT /*+ MAX_EXECUTION_TIME(300) */ 1 FROM " + sc.from + " LIMIT 0"
-	if sc.custom { // It may take long to plan.
+	if sc.custom { // A user's query may take long to plan.
 		probe = "SELECT 1 FROM " + sc.from + " LIMIT 0"
 	}
 	for holding.Err() == nil {
@@ -199,7 +200,7 @@ func (sc *scan) watch(ctx, holding context.Context, release context.CancelCauseF
 			return
 		case <-holding.Done():
 		case <-time.After(probeInterval):
-			if sc.server.MariaDB { // Its retainedLocks are probed apart.
+			if sc.server.MariaDB { // On MariaDB, watchRetained does the probing.
 				continue
 			}
 			if _, err := sc.prober.query(ctx, probe); isServerError(err) {

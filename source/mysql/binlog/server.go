@@ -15,13 +15,13 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/value"
 )
 
-// Server is one that has been looked at. It is safe for concurrent use.
+// Server is a server whose settings have been read. It is safe for concurrent use.
 type Server struct {
 	*Address
 	MariaDB bool
-	// ID tells it from its replicas.
+	// ID tells the server from its replicas.
 	ID string
-	// Account is the user's, as SQL.
+	// Account is the user's account, quoted for SQL.
 	Account  string
 	Charsets *value.Charsets
 
@@ -33,7 +33,7 @@ const variablesQuery = `SHOW GLOBAL VARIABLES WHERE variable_name IN ('version',
 	'binlog_format', 'binlog_row_image', 'binlog_row_value_options', 'binlog_alter_two_phase', 'binlog_expire_logs_seconds', 'log_slave_updates', 'log_replica_updates',
 	'character_set_server', 'collation_server', 'innodb_native_foreign_keys')`
 
-// Open connects, and changes nothing.
+// Open connects to a server and reads its settings. It changes nothing.
 func Open(ctx context.Context, a *Address) (*Server, error) {
 	s := &Server{Address: a, variables: map[string]string{}}
 	s.control.connect, s.Charsets = s.Connect, &value.Charsets{Convert: s.convert}
@@ -76,10 +76,10 @@ func (s *Server) Connect(ctx context.Context) (*Conn, error) {
 	return conn, nil
 }
 
-// Close disconnects.
+// Close closes the session that Query uses.
 func (s *Server) Close() { s.control.close() }
 
-// Query is a Conn's, on a session that all share.
+// Query is Conn.Query on a session that all callers share.
 func (s *Server) Query(ctx context.Context, query string) ([][]string, error) {
 	return s.control.query(ctx, query)
 }
@@ -94,10 +94,10 @@ func (s *Server) convert(charset string, raw []byte) ([]byte, error) {
 	return []byte(rows[0][0]), nil
 }
 
-// Version is as the server tells it.
+// Version returns the server's version string.
 func (s *Server) Version() string { return s.variables["version"] }
 
-// Connector is the name of Debezium's for such a server.
+// Connector returns the name of Debezium's connector for this kind of server.
 func (s *Server) Connector() string {
 	if s.MariaDB {
 		return "mariadb"
@@ -105,13 +105,13 @@ func (s *Server) Connector() string {
 	return "mysql"
 }
 
-// HasGTIDs reports whether a position holds on another server too.
+// HasGTIDs reports whether the server logs GTIDs, which make a position valid on another server too.
 func (s *Server) HasGTIDs() bool { return s.MariaDB || s.variables["gtid_mode"] == "ON" }
 
-// LogsCascades reports whether the binlog has what foreign keys do, as from MySQL 9.6 on.
+// LogsCascades reports whether the binlog has the changes that foreign keys cascade, as it can from MySQL 9.6 on.
 func (s *Server) LogsCascades() bool { return s.variables["innodb_native_foreign_keys"] == "OFF" }
 
-// Retention is the seconds for which a binlog is kept, or 0 for ever.
+// Retention returns the seconds for which a binlog file is kept, or 0 for ever.
 func (s *Server) Retention() int {
 	seconds, _ := strconv.Atoi(s.variables["binlog_expire_logs_seconds"])
 	return seconds
@@ -122,7 +122,7 @@ func (s *Server) Defaults() string {
 	return "SET character_set_server=" + s.variables["character_set_server"] + ", collation_server=" + s.variables["collation_server"]
 }
 
-// Session returns that of a statement with no settings of its own.
+// Session returns the session of a statement that has no settings of its own.
 func (s *Server) Session(database string) ddl.Session {
 	return ddl.Session{Database: database, ServerCharset: s.variables["character_set_server"], FoldsNames: s.variables["lower_case_table_names"] != "0", MariaDB: s.MariaDB}
 }
@@ -130,7 +130,7 @@ func (s *Server) Session(database string) ddl.Session {
 // Check reports every reason why the binlog would not have each change of some databases.
 func (s *Server) Check(ctx context.Context, databases ...string) error {
 	var release [2]int
-	_, _ = fmt.Sscanf(s.Version(), "%d.%d", &release[0], &release[1]) // one that cannot be read is too old
+	_, _ = fmt.Sscanf(s.Version(), "%d.%d", &release[0], &release[1]) // A version that cannot be read counts as too old.
 	if oldest := map[bool][]int{false: {8, 0}, true: {10, 11}}[s.MariaDB]; slices.Compare(release[:], oldest) < 0 {
 		return check.Errorf("the server's version is %s", s.Version()).WithFix("upgrade it to MySQL 8.0, MariaDB 10.11 or later")
 	}
@@ -144,7 +144,7 @@ func (s *Server) Check(ctx context.Context, databases ...string) error {
 		}
 	}
 	if cmp.Or(s.variables["log_replica_updates"], s.variables["log_slave_updates"]) != "ON" {
-		// Whoever may not ask is taken at their word that this is no replica.
+		// If the user may not ask, the server is taken to be no replica.
 		if primaries, _ := s.Query(ctx, "SHOW REPLICA STATUS"); len(primaries) > 0 {
 			problems = append(problems, check.Errorf("the server is a replica that does not log what it replays").
 				WithFix("restart it with log_slave_updates, or read its primary"))

@@ -16,7 +16,8 @@ import (
 type Snapshot struct {
 	At     Position
 	Origin envelope.Origin
-	// Tables are those that were picked just after At. Any that the Scout has seen may have been others at At.
+	// Tables are the selected tables, as listed just after At. Any that the DDLLookahead has seen may have been
+	// different at At.
 	Tables []Listed
 	*DDLLookahead
 	// RowsPerSecond is 0 for no limit.
@@ -28,7 +29,8 @@ type Snapshot struct {
 	retained retainedLocks
 }
 
-// Snapshot takes one of the tables that a function picks. On a busy MySQL it holds up their writers for a moment.
+// Snapshot begins a snapshot of the tables that selects accepts. On a busy MySQL it holds up their writers for a
+// moment.
 func (s *Server) Snapshot(ctx context.Context, selects func(ddl.Name) bool) (_ *Snapshot, err error) {
 	snap := new(Snapshot)
 	snap.prober.connect = s.connectWithoutLockWait
@@ -46,9 +48,12 @@ func (s *Server) Snapshot(ctx context.Context, selects func(ddl.Name) bool) (_ *
 	}
 	snap.DDLLookahead = &DDLLookahead{server: s, from: snap.At, existing: map[ddl.Name]bool{}}
 	for _, t := range snap.Tables {
-		snap.existing[t.Name] = !s.MariaDB // which has listed them with no lock
+		snap.existing[t.Name] = !s.MariaDB // On MariaDB the tables were listed without a lock.
 	}
-	snap.Origin = envelope.Origin{LSN: snap.At.LSN(), CommitLSN: snap.At.LSN(), TimeMicros: time.Now().UnixMicro(), Binlog: &envelope.BinlogOrigin{File: snap.At.File, Pos: snap.At.Pos}}
+	snap.Origin = envelope.Origin{
+		LSN: snap.At.LSN(), CommitLSN: snap.At.LSN(), TimeMicros: time.Now().UnixMicro(),
+		Binlog: &envelope.BinlogOrigin{File: snap.At.File, Pos: snap.At.Pos},
+	}
 	return snap, nil
 }
 
@@ -69,7 +74,7 @@ func (s *Snapshot) begin(ctx context.Context) error {
 	return s.conn.Exec(ctx, "SET character_set_results = NULL", "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
 }
 
-// beginOnMariaDB needs no lock, since that server tells a snapshot's position.
+// beginOnMariaDB begins the snapshot without a lock, since MariaDB reports a snapshot's binlog position.
 func (s *Snapshot) beginOnMariaDB(ctx context.Context, server *Server, selects func(ddl.Name) bool) error {
 	if err := s.begin(ctx); err != nil {
 		return err
@@ -91,7 +96,7 @@ func (s *Snapshot) beginOnMariaDB(ctx context.Context, server *Server, selects f
 	return err
 }
 
-// beginOnMySQL takes a lock only if the server is never idle for an instant.
+// beginOnMySQL begins the snapshot, and takes a lock only if the server is never idle for an instant.
 func (s *Snapshot) beginOnMySQL(ctx context.Context, server *Server, selects func(ddl.Name) bool) error {
 	listed, err := server.List(ctx, selects)
 	if err != nil {
@@ -110,7 +115,7 @@ func (s *Snapshot) beginOnMySQL(ctx context.Context, server *Server, selects fun
 	return err
 }
 
-// Close disconnects.
+// Close ends the snapshot's transaction, and closes all its sessions.
 func (s *Snapshot) Close() {
 	s.conn.Close()
 	s.retained.close()
@@ -118,7 +123,7 @@ func (s *Snapshot) Close() {
 	s.DDLLookahead.Close()
 }
 
-// Estimates returns the rows of each table, by name.
+// Estimates returns about how many rows each table has, by its name.
 func (s *Snapshot) Estimates() map[string]uint64 {
 	estimates := map[string]uint64{}
 	for _, t := range s.Tables {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
-	"slices"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
@@ -18,10 +17,11 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
-// Kind is what an Event tells.
+// Kind says what an Event is.
 type Kind byte
 
-// The kinds. Each transaction ends with a Commit, and so does a Statement outside one, which has no Begin.
+// The kinds of Event. Each transaction ends with a Commit, and so does a Statement outside a transaction, which has no
+// Begin.
 const (
 	none Kind = iota
 	Idle      // the position may have moved, between two transactions
@@ -31,23 +31,23 @@ const (
 	Commit
 )
 
-// Event is valid until the stream's next.
+// Event is an event of the binlog. It is valid until the next call of Stream.Next.
 type Event struct {
 	Kind Kind
 	// Index counts the events since Begin, as Debezium's offsets do.
 	Index int
-	// Table and Op are those of Rows.
+	// Table and Op are set for Rows.
 	Table *TableMap
 	Op    envelope.Op
 	rows  rowImages
-	// Statement is the one that a Statement has, and End where it ends.
+	// Statement is set for a Statement event, and End is the offset at which that event ends.
 	Statement *ddl.Statement
 	End       uint64
-	// Temporary says that its session may have meant a temporary table by a name.
+	// Temporary is set if a name in the statement may mean a temporary table of its session.
 	Temporary bool
-	// XA names the transaction from its Begin to its Commit, if it is one that another transaction commits.
+	// XA is the XID of an XA transaction, from its Begin to its Commit. A later XA COMMIT may decide its outcome.
 	XA string
-	// Outcome is a Commit's.
+	// Outcome is set for a Commit.
 	Outcome Outcome
 }
 
@@ -61,25 +61,26 @@ const (
 	Prepared
 )
 
-// Stream is the events after a position. It is not safe for concurrent use.
+// Stream is the replication stream from a position on. It is not safe for concurrent use.
 type Stream struct {
-	// Origin is that of the latest event. Its CommitLSN lies within the transaction.
+	// Origin describes the latest event. Its CommitLSN lies within the transaction.
 	Origin envelope.Origin
 
 	server  *Server
 	dump    *dump
 	event   Event
 	origin  envelope.BinlogOrigin
-	pending Kind // follows the latest event
+	pending Kind // the kind of an event to return before the next is read
 	queries bool
-	buffer  *transactionBuffer // nil unless it is CommittedOnly
+	buffer  *transactionBuffer // nil without StreamOptions.CommittedOnly
 
-	// at is past the last whole transaction, but for its GTIDs.
+	// at is the position after the last whole transaction. Its GTIDs are not kept up to date: gtids has them.
 	at    Position
 	gtids mysql.GTIDSet // nil if they are not known
-	// fileValidFrom, unless it is 0, is the LSN before which the server may still pass over what the GTIDs have.
+	// fileValidFrom is set for a stream that began from GTIDs. Before this LSN the server may still be skipping
+	// transactions that they include, so the file and offset are not yet a valid position.
 	fileValidFrom uint64
-	wantCreatedAt uint32 // what the first file's is expected to be
+	wantCreatedAt uint32 // the expected FileCreatedAt of the first file, or 0
 	fileLSN       uint64
 	// next is where the next event starts.
 	next        uint64
@@ -88,10 +89,10 @@ type Stream struct {
 	group        group
 	tables       map[uint64]*TableMap
 	decompressor *zstd.Decoder
-	inner        []byte // an event of a compressed transaction, while unzipper has more
+	inner        []byte // the latest event of a compressed transaction, and nil outside one
 }
 
-// Follow opens the stream from a position. A binlog that no longer leads on from there is a Gap.
+// Follow opens the replication stream from a position. It returns a Gap if the binlog no longer leads on from there.
 func (s *Server) Follow(ctx context.Context, from Position, opts StreamOptions) (_ *Stream, err error) {
 	st := &Stream{server: s, at: from, wantCreatedAt: from.FileCreatedAt, queries: opts.Queries, tables: map[uint64]*TableMap{}}
 	if opts.CommittedOnly {
@@ -116,7 +117,7 @@ func (s *Server) Follow(ctx context.Context, from Position, opts StreamOptions) 
 	if st.dump, err = s.startDump(ctx, from, start, opts); err != nil {
 		return nil, err
 	}
-	// The first event that counts is the file's header, which shows that the server has taken the request.
+	// The first event that Next returns is the file's header, which shows that the server has accepted the request.
 	defer context.AfterFunc(ctx, st.Close)()
 	if _, err := st.Next(ctx); err != nil {
 		st.Close()
@@ -125,7 +126,7 @@ func (s *Server) Follow(ctx context.Context, from Position, opts StreamOptions) 
 	return st, nil
 }
 
-// Close may be called at any time, and is the only thing that cuts a Next short.
+// Close closes the stream. It may be called at any time, and is the only way to interrupt Next.
 func (st *Stream) Close() {
 	st.dump.conn.Close()
 	if st.buffer != nil {
@@ -133,7 +134,7 @@ func (st *Stream) Close() {
 	}
 }
 
-// Position returns the one after the last Commit or Idle.
+// Position returns the position after the last Commit or Idle.
 func (st *Stream) Position() Position {
 	p := st.at
 	p.GTIDs = ""
@@ -146,7 +147,7 @@ func (st *Stream) Position() Position {
 	return p
 }
 
-// PositionAfter returns the one that the open transaction will lead to, as far as a Statement in it.
+// PositionAfter returns the position just after a Statement, with the GTID of the open transaction that holds it.
 func (st *Stream) PositionAfter(e *Event) Position {
 	p := st.Position()
 	p.Pos = e.End
@@ -156,7 +157,7 @@ func (st *Stream) PositionAfter(e *Event) Position {
 	return p
 }
 
-// Reached returns that position's LSN, or 0 while only its GTIDs hold.
+// Reached returns the LSN of Position, or 0 while only the GTIDs of that position are valid.
 func (st *Stream) Reached() uint64 {
 	if lsn := st.fileLSN | st.at.Pos; lsn >= st.fileValidFrom {
 		return lsn
@@ -164,7 +165,7 @@ func (st *Stream) Reached() uint64 {
 	return 0
 }
 
-// Next waits for one. An idle server sends an Idle several times a second.
+// Next waits for the next event. On an idle server, an Idle event comes several times a second.
 func (st *Stream) Next(ctx context.Context) (_ *Event, err error) {
 	if st.buffer != nil {
 		err = st.readCommitted(ctx)
@@ -206,7 +207,7 @@ type header struct {
 	flags               uint16
 }
 
-// isKnown reports false for an event that a later server has brought, unless it says that it may be passed over.
+// isKnown reports false for an event type that a later server has added, unless its flags say that it may be skipped.
 func (h header) isKnown() bool {
 	return h.kind <= replication.GTID_TAGGED_LOG_EVENT || h.flags&replication.LOG_EVENT_IGNORABLE_F != 0 ||
 		(h.kind >= replication.MARIADB_ANNOTATE_ROWS_EVENT && h.kind <= replication.MARIADB_DELETE_ROWS_COMPRESSED_EVENT_V1)
@@ -218,7 +219,10 @@ var errMalformed = check.Errorf("the binlog has an event that cannot be read").W
 
 func readHeader(event []byte) header {
 	le := binary.LittleEndian
-	return header{time: le.Uint32(event), kind: replication.EventType(event[4]), serverID: le.Uint32(event[5:]), size: le.Uint32(event[9:]), end: le.Uint32(event[13:]), flags: le.Uint16(event[17:])}
+	return header{
+		time: le.Uint32(event), kind: replication.EventType(event[4]), serverID: le.Uint32(event[5:]),
+		size: le.Uint32(event[9:]), end: le.Uint32(event[13:]), flags: le.Uint16(event[17:]),
+	}
 }
 
 func (st *Stream) read(ctx context.Context) (h header, body []byte, err error) {
@@ -249,7 +253,8 @@ func (st *Stream) read(ctx context.Context) (h header, body []byte, err error) {
 	return h, event[headerSize:], nil
 }
 
-// advance follows the position, of which an event has only the lowest 32 bits, and in a later MariaDB's transactions none.
+// advance moves the offset past an event. The header has only the lowest 32 bits of the offset, and within the
+// transactions of a later MariaDB none at all.
 func (st *Stream) advance(h header) {
 	beats := h.kind == replication.HEARTBEAT_EVENT
 	switch {
@@ -261,25 +266,4 @@ func (st *Stream) advance(h header) {
 		st.next += uint64(h.size)
 	}
 	st.origin.Pos = st.next - min(st.next, uint64(h.size))
-}
-
-// readInner returns the next event of a compressed transaction, or io.EOF.
-func (st *Stream) readInner() (h header, body []byte, err error) {
-	var head [headerSize]byte
-	if _, err := io.ReadFull(st.decompressor, head[:]); errors.Is(err, io.EOF) {
-		return h, nil, err
-	} else if h = readHeader(head[:]); err != nil || h.size < headerSize {
-		return h, nil, errMalformed
-	}
-	// The buffer at most doubles with each read, so a header that overstates the size costs no memory.
-	st.inner = st.inner[:0]
-	for size := int(h.size - headerSize); len(st.inner) < size; {
-		start := len(st.inner)
-		step := min(size-start, max(start, readBuffer))
-		st.inner = slices.Grow(st.inner, step)[:start+step]
-		if _, err := io.ReadFull(st.decompressor, st.inner[start:]); err != nil {
-			return h, nil, errMalformed
-		}
-	}
-	return h, st.inner, nil
 }

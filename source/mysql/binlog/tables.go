@@ -20,7 +20,7 @@ type Listed struct {
 	Rows uint64
 }
 
-// List returns the tables that a function picks, by name. It leaves out views and sequences.
+// List returns the tables that selects accepts, ordered by name. It leaves out views and sequences.
 func (s *Server) List(ctx context.Context, selects func(ddl.Name) bool) (tables []Listed, err error) {
 	rows, err := s.Query(ctx, `SELECT table_schema, table_name, table_rows FROM information_schema.tables WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')
 		AND table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')`)
@@ -38,14 +38,14 @@ func (s *Server) List(ctx context.Context, selects func(ddl.Name) bool) (tables 
 // ErrAltered marks a table that is no longer what it was at a position.
 var ErrAltered = source.Interrupted(errors.New("it was altered meanwhile"))
 
-// Definition is a table's, as it is now.
+// Definition is a table's present definition.
 type Definition struct {
 	*ddl.Table
-	// Text is the statement that would create it.
+	// Text is the CREATE TABLE statement.
 	Text string
 }
 
-// Define reads one. It has a Text even if that cannot be parsed.
+// Define reads a table's definition. The result has a Text even if that cannot be parsed.
 func (s *Server) Define(ctx context.Context, name ddl.Name) (d Definition, err error) {
 	rows, err := s.Query(ctx, "SHOW CREATE TABLE "+name.SQL())
 	if err != nil {
@@ -58,7 +58,7 @@ func (s *Server) Define(ctx context.Context, name ddl.Name) (d Definition, err e
 	return d, nil
 }
 
-// tableError is one that concerns a table alone.
+// tableError is an error that concerns only one table.
 type tableError struct {
 	error
 	denied bool
@@ -72,7 +72,7 @@ func IsTablesOwn(err error) bool {
 	return is || errors.Is(err, ErrAltered)
 }
 
-// IsHidden reports whether an error is that of a table which the user may not read, if it exists.
+// IsHidden reports whether an error means that the user may not read a table, which may or may not exist.
 func IsHidden(err error) bool {
 	e, _ := errors.AsType[tableError](err)
 	return e.denied

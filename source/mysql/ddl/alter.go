@@ -9,8 +9,8 @@ import (
 	"github.com/pingcap/tidb/pkg/parser/ast"
 )
 
-// An alteration is one ALTER TABLE. As in the server, its parts name columns
-// as they were before it, but for AFTER and new keys, which name them as they will be.
+// An alteration applies one ALTER TABLE. As in the server, its clauses name columns as they were before the statement,
+// except for AFTER and new keys, which name them as they will be.
 type alteration struct {
 	builder
 	old     *Table
@@ -19,7 +19,7 @@ type alteration struct {
 	later []func() error
 }
 
-// rewrites are the parts that change rows wholesale.
+// rewrites has the clauses that change rows without logging them, each with the reason to report.
 var rewrites = map[ast.AlterTableType]string{
 	ast.AlterTableDropPartition:              "a partition was dropped",
 	ast.AlterTableTruncatePartition:          "a partition was truncated",
@@ -39,7 +39,7 @@ func (a *alteration) apply(specs []*ast.AlterTableSpec) error {
 	if a.notes.ignore {
 		a.rewrite = "ALTER IGNORE may have deleted rows"
 	}
-	for _, spec := range specs { // first, since new columns take the new default
+	for _, spec := range specs { // Options come first, since new columns take the new default character set.
 		a.setOptions(spec.Options)
 	}
 	for _, spec := range specs {
@@ -189,7 +189,7 @@ func (a *alteration) place(id int, position *ast.ColumnPosition) error {
 	return nil
 }
 
-// remapKeys has the keys that were there follow their columns' new names, and lose the dropped ones.
+// remapKeys gives the existing keys their columns' new names, and takes the dropped columns out of them.
 func (a *alteration) remapKeys() {
 	follow := func(names []string) (now []string) {
 		for _, name := range names {

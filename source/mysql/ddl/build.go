@@ -14,14 +14,14 @@ import (
 
 var errDefinitionMismatch = errors.New("its DDL does not fit the definition that was known")
 
-// A builder makes a table of a statement's parts.
+// A builder builds a Table from the parts of a statement.
 type builder struct {
 	*Statement
 	*Table
 	name Name
 }
 
-// charsetOf takes the name of a character set, or of a collation.
+// charsetOf returns the character set that the name of a character set or of a collation stands for.
 func charsetOf(name string) string {
 	if name, _, _ = strings.Cut(strings.ToLower(name), "_"); name == "utf8" {
 		return "utf8mb3"
@@ -40,7 +40,7 @@ func (b *builder) setOptions(options []*ast.TableOption) {
 	}
 }
 
-// newColumn also takes the keys that are declared with it.
+// newColumn returns the column of a definition, and adds the keys that are declared with it to the table.
 func (b *builder) newColumn(def *ast.ColumnDef) Column {
 	c := b.notes.columns[def.Name.Name.L]
 	b.LastID++
@@ -114,7 +114,7 @@ func (b *builder) addConstraint(c *ast.Constraint) {
 	}
 }
 
-// addUnique names one as the server does.
+// addUnique adds a unique index. If the index has no name, it gets the name that the server would give it.
 func (b *builder) addUnique(name string, columns []string) {
 	for n := 1; name == ""; n++ {
 		name = columns[0]
@@ -139,7 +139,7 @@ func (b *builder) addReference(def *ast.ReferenceDef) {
 	r := Reference{Parent: b.Fold(Name{cmp.Or(def.Table.Schema.O, b.name.Database), def.Table.Name.O}), OnDelete: acts(def.OnDelete.ReferOpt)}
 	if acts(def.OnUpdate.ReferOpt) {
 		if r.OnUpdate = columnNames(def.IndexPartSpecifications); r.OnUpdate == nil {
-			r.OnUpdate = []string{""} // the parent's key, whose names are not known here
+			r.OnUpdate = []string{""} // This stands for the parent's key, whose columns are not known here.
 		}
 	}
 	if r.OnDelete || r.OnUpdate != nil {
@@ -147,7 +147,7 @@ func (b *builder) addReference(def *ast.ReferenceDef) {
 	}
 }
 
-// finish checks the keys, and spells their columns as the table does.
+// finish checks that the keys' columns exist, and gives those of the primary key the table's spelling and NOT NULL.
 func (b *builder) finish() error {
 	for n, name := range b.Key {
 		i := b.Find(name)

@@ -8,29 +8,30 @@ import (
 	"github.com/pingcap/tidb/pkg/parser/ast"
 )
 
-// Catalog is the definitions at one point of a binlog. A table that it lacks may exist all the same.
+// Catalog holds the table definitions at one point of a binlog. A table that it lacks may exist all the same.
 type Catalog struct {
 	Tables map[Name]*Table
-	// Charsets has each database's default.
+	// Charsets has each database's default character set.
 	Charsets map[string]string
 }
 
-// NewCatalog returns one that knows nothing.
+// NewCatalog returns an empty Catalog.
 func NewCatalog() *Catalog { return &Catalog{Tables: map[Name]*Table{}, Charsets: map[string]string{}} }
 
 // Kind is what a statement did to a table.
 type Kind byte
 
-// The kinds.
+// The kinds of Effect.
 const (
 	Created Kind = iota
 	Altered
 	Renamed // and perhaps altered too
 	Dropped
 	Truncated
-	// Obscured is anything at all, so that the definition is no longer known.
+	// Obscured means that the statement could not be followed, so the table's definition is no longer known.
 	Obscured
-	// The Names of these two have no Table. Each known table of a dropped database has an Effect before.
+	// The Name of a DatabaseDefined or DatabaseDropped has no Table. Each known table of a dropped database has a
+	// Dropped effect first.
 	DatabaseDefined
 	DatabaseDropped
 )
@@ -45,19 +46,19 @@ type Effect struct {
 	Conditional bool
 	// Table is the definition afterwards, or nil if that is not known.
 	Table *Table
-	// Renames has the new name of each column that it renamed, by the old one as the statement spells that.
-	// It is known even if the Table is not.
+	// Renames has the new name of each renamed column, by its old name as the statement spells it. It is known even if
+	// the Table is not.
 	Renames map[string]string
-	// Rewrite says why rows may have changed with no word of it in the binlog, if they may.
+	// Rewrite, unless it is empty, says why rows may have changed without row events in the binlog.
 	Rewrite string
 }
 
-// Touches reports whether it is about a table.
+// Touches reports whether the effect concerns a table.
 func (e Effect) Touches(n Name) bool {
 	return e.Name == n || e.From == n || (e.Kind == DatabaseDropped && e.Name.Database == n.Database)
 }
 
-// Apply takes in a statement, and returns its effects in order.
+// Apply updates the catalog by a statement, and returns the statement's effects in order.
 func (c *Catalog) Apply(s *Statement) (effects []Effect) {
 	if s.err != nil {
 		return c.markUnknown(s, s.err)

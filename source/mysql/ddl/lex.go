@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// The bits of sql_mode that change how a statement reads.
+// These are the bits of sql_mode that change how a statement is read.
 const (
 	realAsFloat        = 1 << 0
 	ansiQuotes         = 1 << 2
@@ -13,7 +13,8 @@ const (
 )
 
 var (
-	// The server disarms the version comments that it did not run before it logs them.
+	// The text in a version comment counts as SQL. Before the server logs a statement, it turns the version comments
+	// that it did not run into plain ones.
 	versionComment = regexp.MustCompile(`^/\*M?!\d{0,6}`)
 	blank          = regexp.MustCompile(`^(?:\s+|(?:#|--\s)[^\n]*|/\*(?s:.*?)\*/|\*/|;)`)
 	number         = regexp.MustCompile(`^(?:\d+\.\d*|\.\d+|\d+)(?:[eE][-+]?\d+)?`)
@@ -26,7 +27,7 @@ type lexer struct {
 	Session
 }
 
-// tokens reads up to the end of the text, or of the parentheses that it is in.
+// tokens reads up to the end of the text, or up to the closing parenthesis of the current group.
 func (l *lexer) tokens() (ts tokens) {
 	for l.rest != "" {
 		if ((l.MariaDB || !strings.HasPrefix(l.rest, "/*M")) && l.take(versionComment) != "") || l.take(blank) != "" {
@@ -56,7 +57,7 @@ func (l *lexer) take(pattern *regexp.Regexp) string {
 	return found
 }
 
-// bare reads a word, which may start with digits, or a number, or a mark.
+// bare reads a word, which may start with digits, or a number, or a punctuation mark.
 func (l *lexer) bare() token {
 	size := len(number.FindString(l.rest))
 	if bareWord.MatchString(l.rest[size:]) {

@@ -6,11 +6,11 @@ import (
 	"strings"
 )
 
-// TiDB's parser lacks spatial types, most of MariaDB's syntax, and many an
-// expression, and it forgets how a type was spelt. So a statement is tamed
-// first: what has no bearing on rows is left out, and the rest of that is noted.
+// TiDB's parser lacks spatial types, most of MariaDB's syntax and many expressions, and it forgets how a type was
+// written. So a statement is normalized first: what has no bearing on rows is left out, and what matters but would not
+// survive the parser is kept in notes.
 
-// notes are what a statement said beside its tamed form.
+// notes hold what a statement said that its normalized form does not.
 type notes struct {
 	columns                    map[string]Column // by name in lower case
 	ignore, hidden, versioning bool
@@ -25,7 +25,7 @@ var unparsableTypes = append([]string{"uuid", "inet4", "inet6"}, spatialTypes...
 
 func bare(text string) token { return token{kind: word, text: text} }
 
-// normalizeCreate is for what follows the table's name.
+// normalizeCreate normalizes what follows the table's name in CREATE TABLE.
 func (n *notes) normalizeCreate(ts tokens) tokens {
 	if ts.at(0).kind != group || ts[0].inner.is(0, "LIKE") {
 		return ts
@@ -42,7 +42,7 @@ func (n *notes) normalizeDefinitions(list token) token {
 	return token{kind: group, inner: join(items)}
 }
 
-// normalizeDefinition is for a column, a constraint or an index. It returns nil for one that does not matter.
+// normalizeDefinition normalizes a column, a constraint or an index. It returns nil for one that does not matter.
 func (n *notes) normalizeDefinition(ts tokens) tokens {
 	if !ts.is(0, notColumns) && ts.skip(0, "PERIOD FOR") == 0 && ts.skip(0, "VECTOR INDEX") == 0 && ts.skip(0, "VECTOR KEY") == 0 {
 		return n.normalizeColumn(ts)
@@ -69,7 +69,7 @@ func without(ts tokens, phrase string) (rest tokens) {
 	return rest
 }
 
-// normalizeColumn is for a name, a type and all after those.
+// normalizeColumn normalizes a column's name, type and attributes.
 func (n *notes) normalizeColumn(ts tokens) tokens {
 	if len(ts) < 2 {
 		return ts
@@ -81,7 +81,8 @@ func (n *notes) normalizeColumn(ts tokens) tokens {
 	if ts.is(2, "PRECISION VARYING VARCHAR VARBINARY") || ts.is(1, "NATIONAL") {
 		noted.Declared += " " + strings.ToUpper(ts.at(2).text)
 	}
-	if digits := ts.at(2).inner; noted.Declared == "FLOAT" && len(digits) == 1 { // which the parser drops
+	if digits := ts.at(2).inner; noted.Declared == "FLOAT" && len(digits) == 1 {
+		// The parser drops the precision of FLOAT(p).
 		noted.Length, _ = strconv.Atoi(digits[0].text)
 	}
 	for i := 2; i < len(ts); i++ {
@@ -98,7 +99,7 @@ func (n *notes) normalizeColumn(ts tokens) tokens {
 			i++
 		case ts.is(i, "COLLATE"):
 			normalized, i = append(normalized, normalizeCollation(ts.at(i+1).text)...), i+1
-		case ts.is(i+1, "="): // an engine's attribute, or a method of compression
+		case ts.is(i+1, "="): // This is an engine's attribute, or a method of compression.
 			i += 2
 		case !ts.is(i, "GENERATED ALWAYS VIRTUAL STORED PERSISTENT VISIBLE INVISIBLE COMPRESSED"):
 			normalized = append(normalized, ts[i])
@@ -108,7 +109,7 @@ func (n *notes) normalizeColumn(ts tokens) tokens {
 	return normalized
 }
 
-// readDefault also returns the index of its last token.
+// readDefault reads the default that starts at index i, and also returns the index of its last token.
 func readDefault(ts tokens, i int) (Default, int) {
 	t, next := ts.at(i), ts.at(i+1)
 	switch text := strings.ToLower(t.text); {
@@ -125,7 +126,7 @@ func readDefault(ts tokens, i int) (Default, int) {
 		return Default{}, i
 	case text == "true" || text == "false":
 		return Default{Number, map[string]string{"true": "1", "false": "0"}[text]}, i
-	case next.kind == literal: // after a prefix, or a character set
+	case next.kind == literal: // The string follows a prefix or a character set.
 		if form := map[string]Form{"x": HexDigits, "b": BitDigits, "n": String, "_utf8mb4": String}[text]; form != "" {
 			return Default{form, next.text}, i + 1
 		}
@@ -147,7 +148,7 @@ func readDefault(ts tokens, i int) (Default, int) {
 	return d, i
 }
 
-// normalizeCollation keeps just the character set that one implies, if it implies any.
+// normalizeCollation keeps only the character set that a collation implies, if it implies any.
 func normalizeCollation(name string) tokens {
 	if charset, _, _ := strings.Cut(strings.ToLower(name), "_"); charset == "binary" {
 		return tokens{bare("COLLATE"), {kind: literal, text: charset}}
@@ -157,7 +158,7 @@ func normalizeCollation(name string) tokens {
 	return nil
 }
 
-// normalizeOptions keeps the engine and the character set, of a table or a database.
+// normalizeOptions keeps only the engine and the character set among the options of a table or a database.
 func normalizeOptions(ts tokens) (normalized tokens) {
 	for i := 0; i < len(ts) && !ts.is(i, "PARTITION SELECT"); i++ {
 		value := ts.at(ts.skip(i+1, "=")).text
@@ -173,7 +174,7 @@ func normalizeOptions(ts tokens) (normalized tokens) {
 	return normalized
 }
 
-// normalizeAlter is for what follows the table's name.
+// normalizeAlter normalizes what follows the table's name in ALTER TABLE.
 func (n *notes) normalizeAlter(ts tokens) tokens {
 	n.versioning = ts.has("SYSTEM VERSIONING")
 	items := ts.split()
@@ -203,7 +204,7 @@ func (n *notes) normalizeAlterClause(ts tokens) tokens {
 		d, _ := readDefault(ts, rest+3)
 		n.columns[strings.ToLower(ts[rest].text)] = Column{Default: d}
 		return tokens{ts[0], ts[rest], bare("DROP DEFAULT")}
-	case ts.is(0, "ALTER") && !ts.has("DEFAULT"): // what is visible, or enforced
+	case ts.is(0, "ALTER") && !ts.has("DEFAULT"): // The clause changes only visibility or enforcement.
 		return nil
 	case ts.is(0, "CONVERT") && ts.is(1, "TO"):
 		return append(tokens{ts[0], ts[1]}, normalizeOptions(ts[2:])...)

@@ -14,5 +14,5 @@ var scratchNames = regexp.MustCompile("^(" + strings.Join([]string{
 	`_vt_[A-Za-z]+_[0-9a-f]{32}_.+|_.+_vrepl`,   // Vitess
 }, "|") + ")$")
 
-// IsScratch reports whether it is named like a table that an online migration tool works in.
+// IsScratch reports whether the name is like that of a table that an online migration tool works in.
 func (n Name) IsScratch() bool { return scratchNames.MatchString(n.Table) }

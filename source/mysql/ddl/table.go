@@ -1,5 +1,5 @@
-// Package ddl keeps the definitions of MySQL's and MariaDB's tables through
-// their DDL, so that a binlog can be read with the columns of its own time. It does no I/O.
+// Package ddl tracks the definitions of MySQL's and MariaDB's tables through their DDL, so that each row in a binlog
+// can be read with the columns of its own time. It does no I/O. Its Go API is not promised.
 package ddl
 
 import (
@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Name is a table's, or with no Table a database's.
+// Name is the name of a table, or of a database if Table is empty.
 type Name struct {
 	Database string `json:"database"`
 	Table    string `json:"table"`
@@ -15,13 +15,13 @@ type Name struct {
 
 func (n Name) String() string { return n.Database + "." + n.Table }
 
-// SQL returns it quoted.
+// SQL returns the name, quoted.
 func (n Name) SQL() string { return Quote(n.Database) + "." + Quote(n.Table) }
 
 // Compare orders names by their bytes.
 func (n Name) Compare(other Name) int { return strings.Compare(n.String(), other.String()) }
 
-// IsSystem reports whether its database is one of the server's own.
+// IsSystem reports whether the name is in one of the server's own databases.
 func (n Name) IsSystem() bool {
 	return slices.Contains([]string{"mysql", "sys", "information_schema", "performance_schema"}, n.Database)
 }
@@ -29,10 +29,10 @@ func (n Name) IsSystem() bool {
 // Quote returns an identifier as SQL.
 func Quote(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
 
-// Table is a definition. It never changes once a Catalog holds it.
+// Table is a table's definition. It never changes once a Catalog holds it.
 type Table struct {
 	Columns []Column `json:"columns"`
-	// LastID is the highest that a column has had.
+	// LastID is the highest ID that a column has had.
 	LastID int `json:"last"`
 	// Key has the columns of the primary key.
 	Key     []string    `json:"key,omitempty"`
@@ -41,13 +41,13 @@ type Table struct {
 	Charset string      `json:"charset,omitempty"`
 	// Engine is in lower case, or empty for the server's default.
 	Engine string `json:"engine,omitempty"`
-	// Hidden is set if an index may have given it further columns, which only the binlog shows.
+	// Hidden is set if an index may have given the table further columns, which only the binlog shows.
 	Hidden bool `json:"hidden,omitempty"`
 	// Versioned is MariaDB's WITH SYSTEM VERSIONING.
 	Versioned bool `json:"versioned,omitempty"`
 }
 
-// Index is a unique one.
+// Index is a unique index.
 type Index struct {
 	Name    string   `json:"name"`
 	Columns []string `json:"columns"`
@@ -57,7 +57,7 @@ type Index struct {
 type Reference struct {
 	Parent   Name `json:"parent"`
 	OnDelete bool `json:"on_delete,omitempty"`
-	// OnUpdate has the parent's columns, if a change of theirs acts.
+	// OnUpdate has the parent's columns, if an update of them cascades or sets NULL.
 	OnUpdate []string `json:"on_update,omitempty"`
 }
 
@@ -76,28 +76,28 @@ func (t *Table) Identity() []string {
 	return t.Key
 }
 
-// Clone returns one that may be changed.
+// Clone returns a copy that may be changed.
 func (t *Table) Clone() *Table {
 	next := *t
 	next.Columns, next.Key, next.Uniques, next.Actions = slices.Clone(t.Columns), slices.Clone(t.Key), slices.Clone(t.Uniques), slices.Clone(t.Actions)
 	return &next
 }
 
-// Column is one of a Table.
+// Column is a column of a Table.
 type Column struct {
 	// ID survives a rename, and is higher for a later column.
 	ID   int    `json:"id"`
 	Name string `json:"name"`
 	// Type is as the server would show it, without a length: int, varchar, longblob, point.
 	Type string `json:"type"`
-	// Declared is as the DDL spelt it, in upper case: INTEGER, BOOL.
+	// Declared is the type as the DDL wrote it, in upper case: INTEGER, BOOL.
 	Declared string `json:"declared"`
 	// Length and Scale are as the DDL gave them, or -1. A time's Length is its digits after the second.
 	Length   int  `json:"length"`
 	Scale    int  `json:"scale"`
 	Unsigned bool `json:"unsigned,omitempty"`
 	Zerofill bool `json:"zerofill,omitempty"`
-	// Charset is that of a type that holds text, and empty if the database's default was not known.
+	// Charset is set for a type that holds text, unless the database's default was not known.
 	Charset string   `json:"charset,omitempty"`
 	Labels  []string `json:"labels,omitempty"`
 
@@ -110,7 +110,7 @@ type Column struct {
 	Inputs []string `json:"inputs,omitempty"`
 }
 
-// Default is a column's. The zero one is none, or NULL.
+// Default is a column's default. The zero Default means none, or NULL.
 type Default struct {
 	Form Form   `json:"form"`
 	Text string `json:"text,omitempty"`
@@ -119,7 +119,7 @@ type Default struct {
 // Form says what a Default's Text is.
 type Form string
 
-// The forms. The last two have no Text.
+// The forms of a Default. Now and Expression have no Text.
 const (
 	String     Form = "string"
 	Number     Form = "number"
@@ -134,12 +134,12 @@ func (c *Column) HoldsText() bool {
 	return strings.HasSuffix(c.Type, "text") || slices.Contains([]string{"char", "varchar", "enum", "set"}, c.Type)
 }
 
-// IsSpatial reports whether the column holds shapes.
+// IsSpatial reports whether the column has a geometry type.
 func (c *Column) IsSpatial() bool { return slices.Contains(spatialTypes, c.Type) }
 
 var spatialTypes = strings.Fields("geometry point linestring polygon multipoint multilinestring multipolygon geometrycollection geomcollection")
 
-// keepsValuesOf reports whether every value that a column had is the same in its new form.
+// keepsValuesOf reports whether every value of the old column stays the same under this definition.
 func (c *Column) keepsValuesOf(old *Column) bool {
 	switch {
 	case c.Type != old.Type, c.Charset != old.Charset, c.Unsigned != old.Unsigned, c.Generated, old.Generated,

@@ -25,7 +25,7 @@ func (t token) isName() bool { return t.kind == word || t.kind == quoted }
 
 type tokens []token
 
-// at returns an empty mark past either end.
+// at returns the token at an index, or an empty punctuation token past either end.
 func (ts tokens) at(i int) token {
 	if i < 0 || i >= len(ts) {
 		return token{kind: punctuation}
@@ -33,7 +33,7 @@ func (ts tokens) at(i int) token {
 	return ts[i]
 }
 
-// is reports whether a token is one of some keywords or marks, which have spaces between them.
+// is reports whether the token at an index is one of some keywords or punctuation marks, which are separated by spaces.
 func (ts tokens) is(i int, choices string) bool {
 	t := ts.at(i)
 	return (t.kind == word || t.kind == punctuation) && slices.Contains(strings.Fields(choices), strings.ToUpper(t.text))
@@ -51,7 +51,7 @@ func (ts tokens) skip(i int, phrase string) int {
 	return end
 }
 
-// names returns those at any depth, but for the names of functions.
+// names returns the names among the tokens at any depth, except for the names of functions.
 func (ts tokens) names() (names []string) {
 	for i, t := range ts {
 		names = append(names, t.inner.names()...)
@@ -80,7 +80,7 @@ func (ts tokens) name(i int, database string) (Name, int) {
 	return Name{database, ts.at(i).text}, min(i+1, len(ts))
 }
 
-// split cuts at commas.
+// split splits the tokens at commas.
 func (ts tokens) split() (items []tokens) {
 	start := 0
 	for i := range ts {
@@ -103,11 +103,12 @@ func join(items []tokens) (ts tokens) {
 
 var escaper = strings.NewReplacer(`\`, `\\`, `'`, `''`)
 
-// String spells them for the default SQL mode.
+// String returns the tokens as SQL for the default SQL mode.
 func (ts tokens) String() string {
 	parts := make([]string, len(ts))
 	for i, t := range ts {
-		switch parts[i] = t.text; t.kind {
+		parts[i] = t.text
+		switch t.kind {
 		case quoted:
 			parts[i] = Quote(t.text)
 		case literal:

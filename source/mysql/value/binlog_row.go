@@ -15,25 +15,25 @@ import (
 
 var (
 	// ErrSchemaMismatch means that the binlog's rows are not those of the definition.
-	ErrSchemaMismatch = errors.New("the binlog has its rows in another form than its definition")
+	ErrSchemaMismatch = errors.New("the table's rows in the binlog do not match its definition")
 	// ErrPartial means that a row in the binlog lacks some columns.
 	ErrPartial = errors.New("the binlog has only a part of its rows")
 
 	errTruncated = errors.New("a row in the binlog is cut short")
 )
 
-// The types of a table map that the client library has no name for.
+// These are the column types of a table map that go-mysql has no name for.
 const (
 	compressedBlob, compressedVarchar = 140, 141
 	vector                            = 242
 )
 
-// binlogColumn is how the binlog has one column.
+// A binlogColumn describes how the binlog encodes one column.
 type binlogColumn struct {
 	code byte
-	// size is the bytes of a value, or else prefix is the bytes that tell them.
+	// size is the size of a value in bytes. For a value of variable size, prefix is the size of the length before it.
 	size, prefix int
-	// digits are a decimal's, and scale those after its point, or after a second.
+	// digits is a decimal's precision. scale is the number of digits after its point, or after a time's second.
 	digits, scale int
 }
 
@@ -51,7 +51,7 @@ var fixedSizes = map[byte]int{
 	mysql.MYSQL_TYPE_YEAR: 1, mysql.MYSQL_TYPE_DATE: 3,
 }
 
-// parseColumnType also returns how many bytes of metadata the type has.
+// parseColumnType reads a column's type and up to two bytes of its metadata, and returns how many of those it used.
 func parseColumnType(code, first, second byte) (l binlogColumn, used int, known bool) {
 	l.code = code
 	switch a, b := int(first), int(second); code {
@@ -68,7 +68,7 @@ func parseColumnType(code, first, second byte) (l binlogColumn, used int, known 
 		l.prefix, used = either(b > 0, 2, 1), 2
 	case mysql.MYSQL_TYPE_BLOB, mysql.MYSQL_TYPE_GEOMETRY, mysql.MYSQL_TYPE_JSON, compressedBlob, vector:
 		l.prefix, used = a, 1
-	case mysql.MYSQL_TYPE_STRING: // two bits of the true type are the highest of the length, inverted
+	case mysql.MYSQL_TYPE_STRING: // Two bits of the real type hold the highest bits of the length, inverted.
 		l.code, used = first|0x30, 2
 		if l.code == mysql.MYSQL_TYPE_STRING {
 			l.prefix = either(first&0x30 != 0x30, 2, 1)
@@ -118,7 +118,7 @@ func (l binlogColumn) matches(c *ddl.Column) bool {
 	}
 }
 
-// Bind takes the types and the metadata of a table map.
+// Bind prepares the Reader for the rows of a table map, and checks its types and metadata against the definition.
 func (r *Reader) Bind(types, metadata []byte) error {
 	columns := r.table.Columns
 	if len(types) < len(columns) || (len(types) > len(columns) && !r.table.Hidden) {
@@ -143,7 +143,8 @@ func (r *Reader) Bind(types, metadata []byte) error {
 
 func has(bitmap []byte, i int) bool { return bitmap[i/8]>>(i%8)&1 != 0 }
 
-// DecodeBinlogRow reads the first row of an event's data, which has the columns of a bitmap. With an *Unfit, the row has the other values.
+// DecodeBinlogRow reads the first row image in an event's data, which has the columns in bitmap, and returns the rest
+// of the data. With an *UnrepresentableError, the row has the other values.
 func (r *Reader) DecodeBinlogRow(data, bitmap []byte) (_ envelope.Row, rest []byte, failure error) {
 	if len(bitmap)*8 < len(r.layout) {
 		return nil, nil, errTruncated
@@ -165,7 +166,8 @@ func (r *Reader) DecodeBinlogRow(data, bitmap []byte) (_ envelope.Row, rest []by
 		if !has(bitmap, i) {
 			continue
 		}
-		if n++; has(nulls, n) {
+		n++
+		if has(nulls, n) {
 			continue
 		}
 		l, size := &r.layout[i], r.layout[i].size

@@ -7,8 +7,8 @@ import (
 	"unicode/utf8"
 )
 
-// Charsets turns text into UTF-8 just as its server does, since it asks the
-// server, once for each character. It is safe for concurrent use.
+// Charsets converts text to UTF-8 exactly as a server does, by asking the server once for each distinct character. It
+// is safe for concurrent use.
 type Charsets struct {
 	// Convert returns the UTF-8 of some bytes in a character set.
 	Convert func(charset string, raw []byte) ([]byte, error)
@@ -17,13 +17,14 @@ type Charsets struct {
 	known map[string]*charsetCache
 }
 
-// An charsetCache has "" for what has not been asked.
+// A charsetCache has the UTF-8 of the characters of one character set. It has "" for a character that is not converted
+// yet.
 type charsetCache struct {
 	single [256]string
 	longer map[string]string
 }
 
-// Append appends the UTF-8 of a text.
+// Append appends text in a character set to dst as UTF-8.
 func (cs *Charsets) Append(dst []byte, charset string, raw []byte) ([]byte, error) {
 	if isUTF8(charset) {
 		return append(dst, raw...), checkUTF8(raw)
@@ -32,7 +33,7 @@ func (cs *Charsets) Append(dst []byte, charset string, raw []byte) ([]byte, erro
 	defer cs.mu.Unlock()
 	a := cs.known[charset]
 	if a == nil {
-		a = (&charsetCache{longer: map[string]string{}})
+		a = &charsetCache{longer: map[string]string{}}
 		if cs.known == nil {
 			cs.known = map[string]*charsetCache{}
 		}
@@ -85,7 +86,7 @@ func checkUTF8(text []byte) error {
 	return nil
 }
 
-// widthIn returns what tells the size of a text's first character.
+// widthIn returns a function that gives the size in bytes of a text's first character.
 func widthIn(charset string) func(text []byte) int {
 	switch charset {
 	case "ucs2":

@@ -55,7 +55,7 @@ func appendDecimal(dst, raw []byte, digits, scale int) (_ []byte, err error) {
 	return dst, err
 }
 
-// appendDigits appends just so many, with zeros before.
+// appendDigits appends exactly count digits of n, padded with leading zeros.
 func appendDigits(dst []byte, n uint64, count int) []byte {
 	dst = append(dst, "000000000"[:count]...)
 	for i := len(dst) - 1; i >= len(dst)-count; i, n = i-1, n/10 {

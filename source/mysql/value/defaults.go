@@ -12,8 +12,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
-// MissingValue returns what the rows that are older than a column have in it, which is
-// nil for NULL. It reports false unless the column's definition leaves no doubt.
+// MissingValue returns the value that a new column has in the rows that are older than it, or nil for NULL. It reports
+// false unless the column's definition determines that value.
 func MissingValue(c *ddl.Column) (text *string, sure bool) {
 	switch {
 	case c.Generated || c.AutoIncrement || c.Type == "timestamp":
@@ -29,7 +29,7 @@ func MissingValue(c *ddl.Column) (text *string, sure bool) {
 	return &value, sure
 }
 
-// defaultText takes the present time for the start of 1970, as Debezium does.
+// defaultText returns the text of a column's default. Like Debezium, it takes CURRENT_TIMESTAMP for the start of 1970.
 func defaultText(c *ddl.Column) (text string, known bool) {
 	d := c.Default
 	switch t := c.Type; {
@@ -62,7 +62,7 @@ func defaultText(c *ddl.Column) (text string, known bool) {
 	}
 }
 
-// exactNumber knows none that would have to be rounded.
+// exactNumber returns a numeric default at a scale. It reports false for one that would have to be rounded.
 func exactNumber(d ddl.Default, scale int) (string, bool) {
 	const longest = 100
 	text := map[ddl.Form]string{ddl.HexDigits: "0x", ddl.BitDigits: "0b"}[d.Form] + d.Text
@@ -92,7 +92,8 @@ func defaultDateTime(c *ddl.Column) (string, bool) {
 	if c.Type == "date" {
 		return at.Format(time.DateOnly), err == nil
 	}
-	if c.Type == "timestamp" && !c.NotNull && at.Equal(time.Unix(0, 0)) { // Debezium takes that for the zero date, and so for NULL.
+	if c.Type == "timestamp" && !c.NotNull && at.Equal(time.Unix(0, 0)) {
+		// Debezium takes the epoch for the zero date, and so for NULL.
 		return "", false
 	}
 	text = at.Format(time.DateTime + ".999999999")

@@ -22,7 +22,7 @@ const (
 	maxJSONDepth = 100 // as in the server
 )
 
-// A jsonPrinter spells a binary document as the server does, or else as Debezium does.
+// A jsonPrinter prints binary JSON as text, in the server's layout or in Debezium's.
 type jsonPrinter struct {
 	out      []byte
 	debezium bool
@@ -34,7 +34,7 @@ type jsonPrinter struct {
 }
 
 func appendJSON(dst, raw []byte, debezium bool) ([]byte, error) {
-	if len(raw) == 0 { // what a NOT NULL column gets that has no default
+	if len(raw) == 0 { // A NOT NULL column without a default gets an empty value.
 		return append(dst, "null"...), nil
 	}
 	p := jsonPrinter{out: dst, debezium: debezium, budget: len(raw)}
@@ -45,7 +45,7 @@ func appendJSON(dst, raw []byte, debezium bool) ([]byte, error) {
 	return p.out, checkUTF8(p.out[len(dst):])
 }
 
-// slice returns nothing if data is too short.
+// slice returns a part of data. If data is too short, it returns nil and marks the document as damaged.
 func (p *jsonPrinter) slice(data []byte, at, size int) []byte {
 	if at < 0 || size < 0 || at > len(data) || size > len(data)-at {
 		p.damaged = true
@@ -71,7 +71,8 @@ func (p *jsonPrinter) lengthPrefixed(data []byte) []byte {
 func (p *jsonPrinter) value(kind byte, data []byte) {
 	switch {
 	case kind <= jsonLargeArray:
-		p.container(kind < jsonSmallArray, either(kind%2 == 0, 2, 4), data)
+		small := kind == jsonSmallObject || kind == jsonSmallArray
+		p.container(kind <= jsonLargeObject, either(small, 2, 4), data)
 	case kind == jsonLiteral:
 		literal := littleEndian(p.slice(data, 0, 1))
 		p.damaged = p.damaged || literal > 2
@@ -89,7 +90,8 @@ func (p *jsonPrinter) value(kind byte, data []byte) {
 	}
 }
 
-// container reads a count, a size, an object's keys' places, and then each value's type with its place, or with itself if it is small.
+// container prints an object or an array. It consists of a count, a size, an object's key entries, and then each
+// value's type with its offset, or with the value itself if that is small. width is the size of each count and offset.
 func (p *jsonPrinter) container(object bool, width int, data []byte) {
 	number := func(at, size int) int { return int(littleEndian(p.slice(data, at, size))) }
 	count, keys := number(0, width), 2*width
@@ -173,7 +175,7 @@ func appendExactDouble(dst []byte, f float64, exponent int) []byte {
 	return append(append(append(dst, trimFraction(digits)...), "E-"...), bytes.TrimLeft(power, "0")...)
 }
 
-// opaque is for a value of one of SQL's own types.
+// opaque prints a value of one of SQL's own types.
 func (p *jsonPrinter) opaque(code byte, data []byte) {
 	if code == mysql.MYSQL_TYPE_NEWDECIMAL && len(data) > 2 {
 		digits, scale := int(data[0]), int(data[1])
@@ -181,7 +183,8 @@ func (p *jsonPrinter) opaque(code byte, data []byte) {
 		p.out, p.damaged = out, p.damaged || err != nil
 		return
 	}
-	switch p.out = append(p.out, '"'); code {
+	p.out = append(p.out, '"')
+	switch code {
 	case mysql.MYSQL_TYPE_DATE:
 		p.out = appendDatetime(p.out, littleEndian(data))[:len(p.out)+len("2006-01-02")]
 	case mysql.MYSQL_TYPE_DATETIME, mysql.MYSQL_TYPE_TIMESTAMP:
@@ -189,7 +192,7 @@ func (p *jsonPrinter) opaque(code byte, data []byte) {
 	case mysql.MYSQL_TYPE_TIME:
 		p.out = appendTime(p.out, int64(littleEndian(data)), 6)
 	default:
-		const line = 57 // bytes, which the server puts on each line of base64
+		const line = 57 // the bytes that the server puts on each line of base64
 		for p.out = fmt.Appendf(p.out, "base64:type%d:", code); len(data) > line; data = data[line:] {
 			p.out = append(base64.StdEncoding.AppendEncode(p.out, data[:line]), `\n`...)
 		}

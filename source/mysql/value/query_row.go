@@ -10,7 +10,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
-// Selection returns what a query selects for Queried. Its session must be in UTC, and convert no results.
+// Selection returns the select list of a query for DecodeQueryRow. The query's session must be in UTC, and must not
+// convert results to another character set.
 func (r *Reader) Selection() string {
 	selected := make([]string, len(r.opts.Columns))
 	for place, i := range r.opts.Columns {
@@ -19,12 +20,13 @@ func (r *Reader) Selection() string {
 			continue
 		}
 		c := &r.table.Columns[i]
-		switch selected[place] = ddl.Quote(c.Name); c.Type {
-		case "float", "double": // or the server would round it
+		selected[place] = ddl.Quote(c.Name)
+		switch c.Type {
+		case "float", "double": // Otherwise the server would round the value.
 			selected[place] += " + 0e0"
 		case "enum", "set", "bit":
 			selected[place] = "CAST(" + selected[place] + " AS UNSIGNED)"
-		case "decimal": // for ZEROFILL
+		case "decimal": // This drops the padding of ZEROFILL.
 			selected[place] += " + 0"
 		case "uuid", "inet4", "inet6":
 			selected[place] = "CAST(" + selected[place] + " AS BINARY(" + strconv.Itoa(either(c.Type == "inet4", 4, 16)) + "))"
@@ -33,7 +35,8 @@ func (r *Reader) Selection() string {
 	return strings.Join(selected, ", ")
 }
 
-// DecodeQueryRow returns the row of such a query. With an *Unfit, it has the other values.
+// DecodeQueryRow converts a row of a query that selects Selection. With an *UnrepresentableError, the row has the other
+// values.
 func (r *Reader) DecodeQueryRow(values []mysql.FieldValue) (_ envelope.Row, failure error) {
 	row, text := r.next()
 	for place, i := range r.opts.Columns {

@@ -3,7 +3,6 @@ package value
 import (
 	"encoding/binary"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"math"
 	"net/netip"
@@ -17,20 +16,21 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
-// Options say which columns a Reader gives, and how.
+// Options say which columns a Reader returns, and in what form.
 type Options struct {
-	// Columns has the index in the definition of each that a row is to have, or -1 for one that is always NULL.
+	// Columns has, for each column of a row, its index in the definition, or -1 if it is always NULL.
 	Columns  []int
 	Charsets *Charsets
-	// Debezium asks for its layout of the binlog's documents, and takes a date that no calendar has for a zero one.
+	// Debezium selects Debezium's layout for the JSON in the binlog, and turns an invalid date into the zero date.
 	Debezium bool
 }
 
-// Reader makes rows of one definition. A row stays valid while the next is read. It is not safe for concurrent use.
+// Reader decodes the rows of one table definition. A row stays valid while the next is read. It is not safe for
+// concurrent use.
 type Reader struct {
 	opts       Options
 	table      *ddl.Table
-	rowIndexes []int // of each of the definition's columns in a row, or -1
+	rowIndexes []int // the index in a row of each of the definition's columns, or -1
 	layout     []binlogColumn
 
 	current int
@@ -38,7 +38,7 @@ type Reader struct {
 	texts   [2][]byte
 }
 
-// NewReader returns one for queries. Bind readies it for the binlog.
+// NewReader returns a Reader that is ready for the rows of queries. Bind prepares it for the binlog.
 func NewReader(t *ddl.Table, opts Options) *Reader {
 	r := &Reader{opts: opts, table: t, rowIndexes: make([]int, len(t.Columns))}
 	for i := range r.rowIndexes {
@@ -60,38 +60,8 @@ func (r *Reader) next() (envelope.Row, []byte) {
 	return r.rows[r.current], r.texts[r.current][:0]
 }
 
-// valueError is a value that has no text.
-type valueError struct{ error }
-
-// UnrepresentableError is the error for a row with such a value.
-type UnrepresentableError struct {
-	Column string
-	cause  error
-}
-
-func (u *UnrepresentableError) Error() string {
-	return fmt.Sprintf("column %s %v; change that value, or exclude the column", u.Column, u.cause)
-}
-
-// IsUnrepresentable reports whether an error is an *Unfit.
-func IsUnrepresentable(err error) bool {
-	_, is := errors.AsType[*UnrepresentableError](err)
-	return is
-}
-
-// firstError keeps the first error of a row, which is read to its end so that its key is known.
-func firstError(first error, c *ddl.Column, err error) error {
-	if first != nil {
-		return first
-	}
-	if _, isValue := errors.AsType[valueError](err); isValue {
-		return &UnrepresentableError{c.Name, err}
-	}
-	return err
-}
-
 func appendFloat(dst []byte, f float64, single bool) []byte {
-	// Postgres's layout, which is the Kind's.
+	// The float Kinds use Postgres's notation.
 	bits, digits := either(single, 32, 64), either(single, 6, 15)
 	if size := math.Abs(f); size != 0 && (size < 1e-4 || size >= math.Pow10(digits)) {
 		return strconv.AppendFloat(dst, f, 'e', -1, bits)
@@ -99,13 +69,15 @@ func appendFloat(dst []byte, f float64, single bool) []byte {
 	return strconv.AppendFloat(dst, f, 'f', -1, bits)
 }
 
-// appendStored is for what the server keeps as a string of bytes. The binlog drops the zeros at the end of a fixed one.
+// appendStored appends a value that the server stores as a string of bytes. It restores the trailing zeros of a value
+// of fixed size, which the binlog drops.
 func (r *Reader) appendStored(dst []byte, c *ddl.Column, raw []byte) ([]byte, error) {
 	var fixed [16]byte
-	switch copy(fixed[:], raw); {
+	copy(fixed[:], raw)
+	switch {
 	case c.Charset != "":
 		return r.opts.Charsets.Append(dst, c.Charset, raw)
-	case c.Type == "json": // MariaDB's
+	case c.Type == "json": // MariaDB stores JSON as text.
 		return append(dst, raw...), checkUTF8(raw)
 	case c.Type == "uuid":
 		return append(dst, uuid.UUID(fixed).String()...), nil
@@ -121,7 +93,7 @@ func (r *Reader) appendStored(dst []byte, c *ddl.Column, raw []byte) ([]byte, er
 	return dst, nil
 }
 
-// appendLabels takes the number of an enum's label, or a set's bits.
+// appendLabels appends the label of an ENUM's number, or the labels of a SET's bits.
 func appendLabels(dst []byte, c *ddl.Column, n uint64) ([]byte, error) {
 	start, rest := len(dst), n
 	if c.Type == "enum" && n > 0 && n <= uint64(len(c.Labels)) {
@@ -137,13 +109,13 @@ func appendLabels(dst []byte, c *ddl.Column, n uint64) ([]byte, error) {
 		}
 	}
 	if rest != 0 {
-		return dst, fmt.Errorf("%w: column %s has a label that it lacks", ErrSchemaMismatch, c.Name)
+		return dst, fmt.Errorf("%w: column %s holds a label that the definition lacks", ErrSchemaMismatch, c.Name)
 	}
 	return dst, nil
 }
 
-// CheckLabels reports a column whose values cannot be told from its definition.
-// SHOW CREATE TABLE puts a question mark for each character of a label that takes four bytes.
+// CheckLabels returns an error for an ENUM or SET column whose labels may be wrong in its definition. SHOW CREATE TABLE
+// puts a question mark for each character of a label that takes four bytes.
 func CheckLabels(c *ddl.Column) error {
 	wide := c.Charset == "utf8mb4" || c.Charset == "gb18030" || c.Charset == "binary" || strings.HasPrefix(c.Charset, "utf16") || c.Charset == "utf32"
 	if wide && strings.Contains(strings.Join(c.Labels, ""), "?") {

@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// zeroDate stands for 0000-00-00, which is before every other.
+	// zeroDate stands for 0000-00-00, which sorts before every other date.
 	zeroDate = "-infinity"
 	utc      = "+00"
 )
@@ -25,7 +25,7 @@ func unpackTime(raw []byte) int64 {
 	return sign * (n>>size<<24 | n&(1<<size-1)*int64(fraction([]byte{0, 0, 1}[3-min(3, size/8):])))
 }
 
-// appendTime keeps just a column's digits after the second, as the server prints them.
+// appendTime appends a packed TIME with the given number of digits after the second, as the server prints it.
 func appendTime(dst []byte, packed int64, digits int) []byte {
 	if packed < 0 {
 		dst, packed = append(dst, '-'), -packed
@@ -47,7 +47,7 @@ func appendDate(dst []byte, year, month, day uint64) []byte {
 	return appendDigits(append(appendDigits(append(appendDigits(dst, year, 4), '-'), month, 2), '-'), day, 2)
 }
 
-// appendDatetime takes bit fields, of which the highest counts months, 13 a year.
+// appendDatetime appends a packed DATETIME. Its highest bit field counts months, 13 to a year.
 func appendDatetime(dst []byte, n uint64) []byte {
 	dst = appendDate(dst, n>>46/13, n>>46%13, n>>41&31)
 	return appendTime(append(dst, ' '), int64(n&(1<<41-1)), 6)
@@ -68,7 +68,8 @@ func trimFraction(text []byte) []byte {
 	return bytes.TrimSuffix(bytes.TrimRight(text, "0"), []byte("."))
 }
 
-// finishDateTime takes a date or a timestamp from start on, as the server prints it, and gives it its Kind's form.
+// finishDateTime validates the date or timestamp in dst[start:], which is as the server prints it, and rewrites it in
+// the form of its Kind.
 func (r *Reader) finishDateTime(dst []byte, start int, zoned bool) ([]byte, error) {
 	text := dst[start:]
 	if len(text) < len(time.DateOnly) {

@@ -3,14 +3,13 @@ package pg
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 )
 
-// Attribute is a column, as the catalog has it.
+// Attribute is a column as pg_attribute describes it.
 type Attribute struct {
 	Table      uint32
 	Num        int16
@@ -23,7 +22,7 @@ type Attribute struct {
 	Type Type `db:"-"`
 }
 
-// Given the table, pg_get_expr would wait for its lock.
+// attributesQuery passes no table to pg_get_expr, which would wait for that table's lock.
 const attributesQuery = `
 SELECT attrelid, attnum, attname, attnotnull, attgenerated::text, coalesce(has_column_privilege(attrelid, attnum, 'SELECT'), false),
        coalesce(CASE attgenerated WHEN '' THEN pg_get_expr(adbin, 0) END, ''), atttypid, atttypmod
@@ -53,49 +52,10 @@ func Attributes(ctx context.Context, conn *pgx.Conn, tables ...uint32) (map[uint
 	return byTable, nil
 }
 
-// Column returns the attribute as changes describe it.
+// Column returns the attribute as an envelope.Column.
 func (a Attribute) Column() envelope.Column {
 	c := envelope.Column{ID: int(a.Num), Name: a.Name, Type: a.Type.envelopeType(), Hints: a.Type.hints()}
 	c.Hints.Required = a.NotNull
 	c.Hints.Default = defaultValue(a.Default, a.Type)
 	return c
-}
-
-// Listing is how a publication publishes one table.
-type Listing struct {
-	OID     uint32
-	Columns []string // nil for all
-	Filter  string
-	// Entry changes if the table leaves the publication and comes back.
-	Entry string
-}
-
-// Postgres 14 has neither column lists nor row filters; going through JSON
-// makes them NULL there.
-const listingsQuery = `
-SELECT c.oid, to_jsonb(p) -> 'attnames', coalesce(to_jsonb(p) ->> 'rowfilter', ''), concat(pub.oid, '/', entry.oid)
-FROM pg_publication_tables p
-JOIN pg_publication pub USING (pubname)
-JOIN pg_namespace n ON n.nspname = p.schemaname
-JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = p.tablename
-LEFT JOIN pg_publication_rel entry ON entry.prpubid = pub.oid AND entry.prrelid = c.oid
-WHERE p.pubname = $1`
-
-// Listings returns the tables of a publication.
-func Listings(ctx context.Context, conn *pgx.Conn, publication string) (map[uint32]Listing, error) {
-	listings, err := Collect[Listing](ctx, conn, listingsQuery, publication)
-	if err != nil {
-		return nil, fmt.Errorf("read publication %s: %w", publication, err)
-	}
-	byTable := make(map[uint32]Listing, len(listings))
-	for _, l := range listings {
-		byTable[l.OID] = l
-	}
-	return byTable, nil
-}
-
-// Sends reports whether the stream has a column's values.
-func (l Listing) Sends(a Attribute, server Server) bool {
-	unsent := a.Generated == "v" || (a.Generated == "s" && !server.SendsGenerated())
-	return !unsent && (l.Columns == nil || slices.Contains(l.Columns, a.Name))
 }

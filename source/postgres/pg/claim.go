@@ -17,9 +17,8 @@ import (
 // claimWait gives the server time to notice that a killed process is gone.
 const claimWait = 10 * time.Second
 
-// Claim takes the sole right to a slot, which need not exist yet, for as long
-// as the connection lasts. A slot by itself is exclusive only while it streams;
-// an advisory lock covers the copy too.
+// Claim takes an advisory lock on a slot's name for as long as the connection lasts. The slot need not exist yet. A
+// slot by itself is exclusive only while it streams, and the lock covers the snapshot too.
 func Claim(ctx context.Context, repl *pgconn.PgConn, slot string) error {
 	registerClaimant(ctx, repl, slot)
 	key := fnv.New64a()
@@ -35,10 +34,11 @@ func Claim(ctx context.Context, repl *pgconn.PgConn, slot string) error {
 	}
 }
 
-// sessionID tells a row of pg_stat_activity from all others, also after its pid is used again.
+// sessionID is an expression that identifies a row of pg_stat_activity, even after its pid has been reused.
 const sessionID = "pid || ' ' || extract(epoch FROM backend_start)"
 
-// claimants has a claimant as its key for each session of this process that has asked for a slot, and may still be on its server.
+// claimants is the set of this process's sessions that have asked for a slot and may still exist on their server. Its
+// keys are of type claimant.
 var claimants sync.Map
 
 type claimant struct {
@@ -46,9 +46,9 @@ type claimant struct {
 	closed        <-chan struct{}
 }
 
-// registerClaimant enters a session among the claimants, and ends those whose connections this process has closed.
-// Behind a proxy that keeps its end open and answers the keepalives, one would have the slot for ever.
-// A server may forbid these queries, so a failure is left for the lock to find.
+// registerClaimant adds a session to claimants, and terminates the slot's earlier claimants whose connections this
+// process has closed. Behind a proxy that keeps its end open and answers the keepalives, such a session would hold the
+// slot for ever. A server may forbid these queries, so their failures are ignored, and the lock decides.
 func registerClaimant(ctx context.Context, repl *pgconn.PgConn, slot string) {
 	for key := range claimants.Range {
 		earlier, _ := key.(claimant)

@@ -12,18 +12,19 @@ import (
 
 const (
 	coalesceInterval = time.Millisecond
-	// busyReadBytes in one read show that more is waiting.
+	// busyReadBytes is the size of a read that suggests that more data is waiting.
 	busyReadBytes = 32 << 10
 )
 
-// coalesceReads has a stream's messages pile up. The server sends each by itself, and a packet
-// and a wake-up for every one cost both sides more than all their other work.
+// coalesceReads lets a replication stream's messages accumulate between two reads. The server sends each message by
+// itself, and a packet and a wake-up for every one cost both sides more than all their other work.
 func coalesceReads(cfg *pgconn.Config) {
 	build, dial := cfg.BuildFrontend, cfg.DialFunc
 	cfg.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend { return build(&coalescingReader{Reader: r}, w) }
 	cfg.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := dial(ctx, network, address)
-		// A small window makes the server's kernel join them. Over any distance it would limit the rate instead.
+		// A small window makes the server's kernel join the messages. Over a real network it would limit the rate
+		// instead.
 		if tcp, ok := conn.(*net.TCPConn); ok && tcp.RemoteAddr().(*net.TCPAddr).IP.IsLoopback() {
 			_ = tcp.SetReadBuffer(busyReadBytes)
 		}
@@ -31,7 +32,7 @@ func coalesceReads(cfg *pgconn.Config) {
 	}
 }
 
-// coalescingReader pauses after a read that has found little.
+// coalescingReader pauses after a read that has returned little.
 type coalescingReader struct {
 	io.Reader
 	next time.Time
@@ -40,7 +41,7 @@ type coalescingReader struct {
 func (g *coalescingReader) Read(p []byte) (int, error) {
 	time.Sleep(time.Until(g.next))
 	n, err := g.Reader.Read(p)
-	g.next = (time.Time{})
+	g.next = time.Time{}
 	if n < min(busyReadBytes, len(p)) {
 		g.next = time.Now().Add(coalesceInterval)
 	}

@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
 // A confirmer moves a stream's slot without ever acting as a synchronous standby.
@@ -22,14 +24,14 @@ import (
 // Otherwise the confirmation is deferred: the Stream reconnects, and sends it along with START_REPLICATION.
 // A new sender reads what is waiting before it can find that it has caught up (WalSndLoop in walsender.c).
 type confirmer struct {
-	// wanted is how far the slot may move, and sent is how far it has been told to.
+	// wanted is how far the slot may move, and sent is how far the server has been told to move it.
 	wanted *atomic.Uint64
 	sent   atomic.Uint64
 	// deferred is set while only a new connection can move the slot.
 	deferred atomic.Bool
 
 	repl *pgconn.PgConn
-	name string // its application_name, as the server has it
+	name string // repl's application_name, as the server reports it
 	side sideConn
 }
 
@@ -38,12 +40,13 @@ func newConfirmer(repl *pgconn.PgConn, wanted *atomic.Uint64) *confirmer {
 }
 
 func (c *confirmer) run(ctx context.Context, to *feedback) {
-	for sleepUnlessClosed(ctx.Done(), feedbackInterval) {
+	for retry.Sleep(ctx, feedbackInterval) == nil {
 		c.confirm(ctx, to)
 	}
 }
 
-// confirm reads the position before the setting. If that is empty, no commit up to the position waits for a standby.
+// confirm moves the slot to the wanted position, or defers that. It reads the position before the setting: if the
+// setting is then empty, no commit up to the position is waiting for a standby.
 func (c *confirmer) confirm(ctx context.Context, to *feedback) {
 	lsn := c.wanted.Load()
 	if lsn <= c.sent.Load() {
@@ -51,7 +54,7 @@ func (c *confirmer) confirm(ctx context.Context, to *feedback) {
 	}
 	var names string
 	err := c.side.open(ctx, c.repl)
-	if err == nil { // cancelling so short a query would only cost the connection
+	if err == nil { // Cancelling so short a query would only cost the connection.
 		err = c.side.queryValue(context.WithoutCancel(ctx), &names, "SELECT current_setting('synchronous_standby_names')")
 	}
 	deferred := err != nil || MayMatchStandbyNames(names, c.name)

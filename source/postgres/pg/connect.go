@@ -1,11 +1,10 @@
-// Package pg speaks to Postgres for everything that reads its changes: the
-// connections, the catalog's types, COPY, slots and the pgoutput stream.
+// Package pg is the Postgres client that the mirror source and the connector share. It holds the connections, the
+// catalog's types, table scans with COPY, replication slots and the pgoutput stream. Its Go API is not promised.
 package pg
 
 import (
 	"bufio"
 	"context"
-	"errors"
 	"io"
 	"strings"
 	"time"
@@ -14,6 +13,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
 	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 const (
@@ -28,9 +29,9 @@ const (
 const PinOutput = `SET DateStyle = 'ISO, MDY'; SET TimeZone = 'UTC'; SET IntervalStyle = 'postgres'; SET extra_float_digits = 3;
 SET bytea_output = 'hex'; SET lc_monetary = 'C'; SET client_encoding = 'UTF8'; SET standard_conforming_strings = on`
 
-// pinSession guards the rest. With row_security off, a policy fails a copy
-// instead of thinning it. Our own commits never wait for a standby, since a
-// publication's DDL would keep its locks meanwhile. The join skips what a version does not have.
+// pinSession fixes the settings that PinOutput does not. With row_security off, a policy makes a snapshot fail instead
+// of silently losing rows. Our own commits never wait for a standby, since a publication's DDL would keep its locks
+// meanwhile. The join skips the settings that a version lacks.
 const pinSession = `
 SELECT pg_catalog.set_config(name, value, false)
 FROM (VALUES
@@ -45,12 +46,12 @@ JOIN pg_catalog.pg_settings USING (name)`
 func ParseURL(url string) (*pgx.ConnConfig, error) {
 	const form = "write postgres://USER:PASSWORD@HOST:PORT/DATABASE, with characters such as @ / # % in the password percent-encoded"
 	if !strings.HasPrefix(url, "postgres://") && !strings.HasPrefix(url, "postgresql://") {
-		return nil, errors.New("the source is not a Postgres URL; " + form)
+		return nil, check.Errorf("the source is not a Postgres URL").WithFix("%s", form)
 	}
 	// pgx's error quotes the URL, and cannot find the password in a malformed one.
 	cfg, err := pgx.ParseConfig(url)
 	if err != nil {
-		return nil, errors.New("the source URL, or a file that it names, cannot be read; " + form)
+		return nil, check.Errorf("the source URL, or a file that it names, cannot be read").WithFix("%s", form)
 	}
 	if cfg.ConnectTimeout == 0 {
 		cfg.ConnectTimeout = connectTimeout
@@ -64,14 +65,14 @@ func ParseURL(url string) (*pgx.ConnConfig, error) {
 	cfg.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend {
 		return pgproto3.NewFrontend(bufio.NewReaderSize(r, readBufferBytes), w)
 	}
-	// Cancel on the server too, or a wait for a lock outlives the process.
+	// A statement is cancelled on the server too, or its wait for a lock would outlive this process.
 	cfg.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
 		return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: time.Second}
 	}
 	return cfg, nil
 }
 
-// Connect opens a connection for queries. It refuses a pooler that would share the connection.
+// Connect opens a connection for queries. It rejects a pooler that would share the connection with other clients.
 func Connect(ctx context.Context, cfg *pgx.ConnConfig) (*pgx.Conn, error) {
 	conn, err := pgx.ConnectConfig(ctx, cfg)
 	if err != nil {

@@ -15,8 +15,8 @@ type Copier struct {
 	rows  int
 }
 
-// Rows calls each with every row. A row stays valid while the next is handled,
-// though that be another query's. Errors of each come back as they are.
+// Rows calls each with every row of a query. A row stays valid while the next is handled, even if the next belongs to
+// another query. The errors of each are returned unchanged.
 func (c *Copier) Rows(ctx context.Context, conn *pgx.Conn, query string, columns int, each func(envelope.Row) error) error {
 	var failed error
 	_, err := conn.PgConn().CopyTo(ctx, lineWriter(func(line []byte) error {
@@ -40,8 +40,8 @@ func (c *Copier) handleLine(line []byte, columns int, each func(envelope.Row) er
 
 func copyOut(query string) string { return "COPY (" + query + "\n) TO STDOUT" }
 
-// lineWriter relies on the server sending each row of a COPY in a message of
-// its own, which pgconn hands on in one Write.
+// lineWriter is an io.Writer that gets one line of a COPY at a time. The server sends each row in a message of its own,
+// which pgconn passes on in one Write.
 type lineWriter func(line []byte) error
 
 func (w lineWriter) Write(line []byte) (int, error) { return len(line), w(line) }

@@ -13,7 +13,7 @@ type copyLine struct {
 	row  envelope.Row
 }
 
-// parse returns a row that stays valid until the next call.
+// parse returns the row of one line. The row stays valid until the next call.
 func (l *copyLine) parse(line []byte, columns int) (envelope.Row, error) {
 	line, ended := bytes.CutSuffix(line, []byte("\n"))
 	l.text, l.row = append(l.text[:0], line...), l.row[:0]
@@ -39,7 +39,7 @@ func (l *copyLine) parse(line []byte, columns int) (envelope.Row, error) {
 
 var controlEscapes = [256]byte{'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t', 'v': '\v'}
 
-// unescape works in place. COPY TO never writes octal or hex escapes.
+// unescape resolves a field's backslash escapes in place. COPY TO never writes octal or hex escapes.
 func unescape(field []byte) []byte {
 	n := bytes.IndexByte(field, '\\')
 	if n < 0 {

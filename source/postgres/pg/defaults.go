@@ -20,7 +20,8 @@ var (
 	currentTimeKeywords = strings.Fields("current_timestamp current_time current_date localtime localtimestamp")
 )
 
-// functionDefaults holds what Debezium takes a function's result to be, for each type whose defaults it reads.
+// functionDefaults has the value that Debezium assumes for a default that calls a function, for each type whose
+// defaults it reads.
 var functionDefaults = map[string]string{
 	"bool": "false", "int2": "0", "int4": "0", "int8": "0", "float4": "0", "float8": "0", "numeric": "0.0",
 	"bit": "0", "varbit": "0", "text": "", "varchar": "", "bpchar": "", "xml": "", "json": "{}", "jsonb": "{}",
@@ -52,7 +53,7 @@ func defaultValue(expression string, t Type) envelope.Value {
 	return envelope.Value{}
 }
 
-// canonicalText respells a literal as Postgres would print it as a value of the type.
+// canonicalText returns a literal as Postgres would print it as a value of the type, and reports whether it is valid.
 func canonicalText(text string, t Type) (string, bool) {
 	switch p := t.envelopeType(); p.Kind {
 	case envelope.Bool:
@@ -81,7 +82,8 @@ func canonicalText(text string, t Type) (string, bool) {
 	}
 }
 
-// canonicalDateTime casts between dates and timestamps. What it cannot read, it leaves for the encoder to refuse.
+// canonicalDateTime casts a literal to a date or a timestamp. Text that it cannot read is left for the encoder to
+// reject.
 func canonicalDateTime(text string, kind envelope.Kind) string {
 	parts := dateAndClock.FindStringSubmatch(text)
 	if parts == nil {

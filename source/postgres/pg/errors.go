@@ -15,7 +15,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/source"
 )
 
-// explainConnect boils pgx's list of attempts down to one cause and its remedy.
+// explainConnect reduces pgx's list of failed attempts to one cause and its fix.
 func explainConnect(cfg *pgconn.Config, err error) error {
 	address := hostPort(cfg)
 	serverErr, fromServer := errors.AsType[*pgconn.PgError](err)
@@ -26,8 +26,9 @@ func explainConnect(cfg *pgconn.Config, err error) error {
 		return source.Interrupted(check.Errorf("cannot reach Postgres at %s: %w", address, err).
 			WithFix("check the host, the port and sslmode, and that the server is up"))
 	}
-	if strings.HasPrefix(serverErr.Message, "unsupported startup parameter") { // these are PgBouncer's words
-		return fmt.Errorf("%s is a connection pooler, such as PgBouncer, that cannot pass this connection on: %s; %s", address, serverErr.Message, poolerFix)
+	if strings.HasPrefix(serverErr.Message, "unsupported startup parameter") { // This is PgBouncer's message.
+		return check.Errorf("%s is a connection pooler, such as PgBouncer, that cannot pass this connection on: %s", address, serverErr.Message).
+			WithFix(poolerFix)
 	}
 	var fix string
 	switch serverErr.Code {
@@ -45,7 +46,7 @@ func explainConnect(cfg *pgconn.Config, err error) error {
 	default:
 		fix = "see the server's log"
 	}
-	explained := fmt.Errorf("the Postgres server at %s refused the connection: %s; %s", address, serverErr.Message, fix)
+	explained := check.Errorf("the Postgres server at %s refused the connection: %s", address, serverErr.Message).WithFix("%s", fix)
 	if isTransient(serverErr) {
 		return source.Interrupted(explained)
 	}
@@ -55,8 +56,8 @@ func explainConnect(cfg *pgconn.Config, err error) error {
 	return explained
 }
 
-// Classify marks an error from Postgres that may pass. It must not be given a
-// receiver's errors, whose lost connections are not ours to retry.
+// Classify marks an error from Postgres as an interruption if it is transient. It must not be given a receiver's
+// errors, since the receiver's lost connections are not the source's to retry.
 func Classify(err error) error {
 	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
 		if isTransient(pgErr) {

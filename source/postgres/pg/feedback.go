@@ -11,13 +11,13 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 )
 
-// feedbackInterval also paces an idle source's commits, since each report
-// asks the server where it stands.
+// feedbackInterval is the time between two status updates. It also paces an idle source's checkpoints, since each
+// update asks the server for its position.
 const feedbackInterval = 200 * time.Millisecond
 
-// feedback keeps a stream alive from a goroutine of its own, so that a receiver that blocks
-// does not get the connection timed out. Its reports have no flush position: see confirmer.
-// A server that is shutting down then waits only until all that it sent has been received.
+// feedback sends status updates from a goroutine of its own, so that the server does not time the connection out while
+// the receiver is blocked. These updates have no flush position: see confirmer. A server that is shutting down then
+// waits only until all that it sent has been received.
 type feedback struct {
 	conn           net.Conn
 	confirmed      *atomic.Uint64
@@ -29,7 +29,7 @@ func newFeedback(conn net.Conn, confirmed *atomic.Uint64) *feedback {
 	return &feedback{conn: conn, confirmed: confirmed, replyRequested: make(chan struct{}, 1)}
 }
 
-// onKeepalive notes a keepalive.
+// onKeepalive records the position in a keepalive message, and has run reply if the server asks for that.
 func (f *feedback) onKeepalive(sent uint64, wantsReply bool) {
 	f.received.Store(sent)
 	if wantsReply {
@@ -40,7 +40,7 @@ func (f *feedback) onKeepalive(sent uint64, wantsReply bool) {
 	}
 }
 
-// run leaves a broken connection for its reader to report.
+// run sends status updates until ctx ends or a write fails. It leaves a broken connection for the Stream to report.
 func (f *feedback) run(ctx context.Context) {
 	ticker := time.NewTicker(feedbackInterval)
 	defer ticker.Stop()
@@ -56,7 +56,7 @@ func (f *feedback) run(ctx context.Context) {
 	}
 }
 
-// status returns a standby status update. A flush position of 0 is none.
+// status returns a standby status update. A flush position of 0 means none.
 func (f *feedback) status(flushed uint64, wantsReply bool) pgproto3.FrontendMessage {
 	status, applied := []byte{pglogrepl.StandbyStatusUpdateByteID}, f.confirmed.Load()
 	for _, field := range [...]uint64{max(f.received.Load(), applied), flushed, applied, uint64(time.Now().UnixMicro() - postgresEpochMicros)} {
@@ -68,7 +68,7 @@ func (f *feedback) status(flushed uint64, wantsReply bool) pgproto3.FrontendMess
 	return &pgproto3.CopyData{Data: append(status, 0)}
 }
 
-// confirmation returns a flush position, which moves the slot, and a status that withdraws it again.
+// confirmation returns two status updates: one with a flush position, which moves the slot, and one that withdraws it.
 func (f *feedback) confirmation(lsn uint64) []pgproto3.FrontendMessage {
 	return []pgproto3.FrontendMessage{f.status(lsn, false), f.status(0, false)}
 }

@@ -5,8 +5,7 @@ import (
 	"slices"
 )
 
-// fieldReader reads a message's fields. Past the end it yields zeros and sets short,
-// so callers check once.
+// fieldReader reads a message's fields. Past the end it returns zeros and sets malformed, so callers check only once.
 type fieldReader struct {
 	rest      []byte
 	malformed bool

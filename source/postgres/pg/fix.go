@@ -9,15 +9,15 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
-// ErrorWithSQL returns an error that a statement mends. The advice has %s for that.
+// ErrorWithSQL returns an error whose fix is a SQL statement. The fix has %s where the statement goes.
 func ErrorWithSQL(problem, fix, statement string) error {
 	return check.Error{Problem: problem, Fix: fix, Statement: escapeUnprintable(statement)}
 }
 
 var quotedText = regexp.MustCompile(`"(?:[^"]|"")*"|'(?:[^']|'')*'`)
 
-// escapeUnprintable spells with Unicode escapes each name or text that a terminal would
-// not show as it is. The statement is then one line, and means the same.
+// escapeUnprintable uses Unicode escapes in each quoted name or string that a terminal would not show as it is. The
+// statement is then one line, and means the same.
 func escapeUnprintable(statement string) string {
 	return quotedText.ReplaceAllStringFunc(statement, func(quoted string) string {
 		if !strings.ContainsFunc(quoted, func(r rune) bool { return !unicode.IsPrint(r) }) {

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"log/slog"
 	"sync"
 	"time"
 
@@ -19,19 +17,15 @@ import (
 // DDL that waits for one of our locks makes every later query of that table wait behind it.
 // This file keeps such waits short.
 const (
-	// watchInterval is about the longest that DDL waits, and the least work that is done between two DDL statements.
+	// watchInterval is about the longest that DDL waits for us, and the shortest time that we work between two DDL
+	// statements.
 	watchInterval = 500 * time.Millisecond
 	// cancelInterval paces the cancel requests, since one that arrives between two statements has no effect.
 	cancelInterval = 100 * time.Millisecond
-
-	// ddlLockTimeout is just over a second, after which autovacuum gives up a lock that our DDL waits for.
-	ddlLockTimeout = 1200 * time.Millisecond
-	// ddlRetryPause lets the queries that queued behind one attempt run before the next.
-	ddlRetryPause = 5 * time.Second
 )
 
 // ErrYielded means that a statement was cancelled because another session waited for its locks. It can be run again.
-var ErrYielded = source.Interrupted(errors.New("the read gave way to a statement that waited for its table"))
+var ErrYielded = source.Interrupted(errors.New("the read yielded to a statement that waited for its table"))
 
 // ReleasingLocks calls run in a savepoint of the connection's transaction, and rolls back to it.
 // The transaction keeps its snapshot and none of the locks, even if a statement fails.
@@ -44,8 +38,8 @@ func ReleasingLocks(ctx context.Context, conn *pgx.Conn, run func() error) error
 	return cmp.Or(err, Classify(rollbackErr))
 }
 
-// LockWatcher makes statements give way to the sessions that wait for their locks. It looks for those on
-// a connection of its own. The zero value is ready, and may serve several connections to one server at once.
+// LockWatcher makes statements yield to the sessions that wait for their locks. It looks for such sessions on a
+// connection of its own. The zero value is ready to use, and may serve several connections to one server at once.
 type LockWatcher struct {
 	mu   sync.Mutex
 	side sideConn
@@ -55,14 +49,14 @@ type LockWatcher struct {
 // their locks, it closes contended, cancels the running statement, and returns ErrYielded.
 // If run waits for anything but the server, it must stop waiting when contended is closed.
 func (w *LockWatcher) Hold(ctx context.Context, conn *pgx.Conn, run func(contended <-chan struct{}) error) error {
-	_ = w.connect(ctx, conn) // blocks copes without a connection
+	_ = w.connect(ctx, conn) // Without a connection, blocks assumes that a session is waiting.
 	return ReleasingLocks(ctx, conn, func() error {
 		contended, finished := make(chan struct{}), make(chan struct{})
 		var watching sync.WaitGroup
 		watching.Go(func() { w.watch(ctx, conn.PgConn(), contended, finished) })
 		err := run(contended)
 		close(finished)
-		watching.Wait() // so that no cancel request can hit a later statement
+		watching.Wait() // No cancel request may hit a later statement.
 		if isClosed(contended) && HasCode(err, pgerrcode.QueryCanceled) {
 			return ErrYielded
 		}
@@ -92,12 +86,13 @@ func (w *LockWatcher) watch(ctx context.Context, holder *pgconn.PgConn, contende
 	close(contended)
 	for sleepUnlessClosed(finished, cancelInterval) {
 		timed, cancel := context.WithTimeout(ctx, CleanupTimeout)
-		_ = holder.CancelRequest(timed) // it is sent again until it works
+		_ = holder.CancelRequest(timed) // The request is repeated until it works.
 		cancel()
 	}
 }
 
-// A session that only queues behind our own request for a lock does not count, since it also waits for whoever we wait for.
+// blocksQuery ignores a session that only queues behind our own request for a lock, since that session also waits for
+// whoever we wait for.
 const blocksQuery = `
 WITH locks AS MATERIALIZED (SELECT pid, database, relation, granted FROM pg_locks WHERE locktype = 'relation')
 SELECT EXISTS (
@@ -112,31 +107,7 @@ func (w *LockWatcher) blocks(ctx context.Context, holder *pgconn.PgConn) (blocks
 	return blocks || err != nil
 }
 
-// TryDDL calls run, whose statements fail with LockNotAvailable instead of waiting long for a lock.
-func TryDDL(ctx context.Context, conn *pgx.Conn, run func() error) error {
-	if _, err := conn.Exec(ctx, fmt.Sprintf("SET lock_timeout = %d", ddlLockTimeout.Milliseconds())); err != nil {
-		return Classify(err)
-	}
-	err := run()
-	_, resetErr := conn.Exec(ctx, "SET lock_timeout = 0")
-	return cmp.Or(err, Classify(resetErr))
-}
-
-// RetryDDL repeats TryDDL until it gets its locks, or ctx ends.
-func RetryDDL(ctx context.Context, conn *pgx.Conn, logger *slog.Logger, run func() error) error {
-	for {
-		err := TryDDL(ctx, conn, run)
-		if !HasCode(err, pgerrcode.LockNotAvailable) && !HasCode(err, pgerrcode.DeadlockDetected) {
-			return err
-		}
-		logger.InfoContext(ctx, "another session has locked a table, so the statement is tried again in a moment", "error", err)
-		if !sleepUnlessClosed(ctx.Done(), ddlRetryPause) {
-			return ctx.Err()
-		}
-	}
-}
-
-// sleepUnlessClosed waits for a pause to pass, and reports false as soon as done is closed.
+// sleepUnlessClosed sleeps, and reports true. It returns false as soon as done is closed.
 func sleepUnlessClosed(done <-chan struct{}, pause time.Duration) bool {
 	select {
 	case <-done:

@@ -21,7 +21,7 @@ const (
 	moneyPrecision = 19
 )
 
-// firstUserOID is the lowest that is not of a built-in object.
+// firstUserOID is the lowest OID that does not belong to a built-in object.
 const firstUserOID = 16384
 
 // IsMoney reports whether the type is money, or a domain over it.
@@ -30,7 +30,7 @@ func (t Type) IsMoney() bool { return t.BaseOID == moneyOID && !t.Array }
 // HoldsMoney reports whether the type's values are or have amounts of money.
 func (t Type) HoldsMoney() bool { return t.IsMoney() || t.MoneyLayout != "" }
 
-// resolveMoney says of each type where it has money, and in what currency.
+// resolveMoney records in each type where its values hold money, and in what currency.
 func resolveMoney(ctx context.Context, conn *pgx.Conn, types []Type) error {
 	var bases []uint32
 	for _, t := range types {
@@ -63,17 +63,17 @@ func resolveMoney(ctx context.Context, conn *pgx.Conn, types []Type) error {
 }
 
 type currency struct {
-	// digits are those after the point.
+	// digits is the number of digits after the decimal point.
 	digits int
-	// dollars is set if it prints just as under PinOutput.
+	// dollars is set if the currency prints just as it does under PinOutput.
 	dollars bool
 }
 
-// readCurrency returns the one that the session began with.
+// readCurrency returns the currency of the lc_monetary that the session began with.
 func readCurrency(ctx context.Context, conn *pgx.Conn) (c currency, err error) {
 	results, err := conn.PgConn().Exec(ctx, "RESET lc_monetary; SELECT scale(0::money::numeric), 0::money::text; "+PinOutput).ReadAll()
 	if HasCode(err, pgerrcode.UntranslatableCharacter) {
-		return c, check.Errorf("a table has money, in a currency that the database's encoding cannot spell: %w", err).
+		return c, check.Errorf("a table has money, in a currency that the database's encoding cannot represent: %w", err).
 			WithFix("give the role another lc_monetary")
 	}
 	if err != nil {
@@ -88,7 +88,7 @@ func readCurrency(ctx context.Context, conn *pgx.Conn) (c currency, err error) {
 // A container is a type whose values are made of those of other types.
 type container struct {
 	OID uint32
-	// Kind is its typtype, which for an array is that of a base type.
+	// Kind is the type's typtype. An array has that of a base type.
 	Kind  string
 	Parts []uint32
 }
@@ -104,7 +104,7 @@ SELECT t.oid, t.typtype::text, CASE t.typtype
   ELSE ARRAY(SELECT t.typelem WHERE t.typoutput = 'array_out'::regproc) END
 FROM pg_type t WHERE t.oid = ANY($1)`
 
-// readContainers reads some types, and all that they are made of.
+// readContainers reads some types, and recursively the types that they are made of.
 func readContainers(ctx context.Context, conn *pgx.Conn, oids []uint32) (containers, error) {
 	all := containers{}
 	for len(oids) > 0 {

@@ -15,15 +15,15 @@ const postgresEpochMicros = 946_684_800_000_000
 // Kind says what a Message is.
 type Kind byte
 
-// The kinds.
+// The kinds of Message.
 const (
-	Other     Kind = iota // it changes no row
+	Other     Kind = iota // a message that changes no row
 	Idle                  // the server has nothing to send before Reached
-	Begin                 //
-	Commit                // it ends at Reached
+	Begin                 // a transaction begins
+	Commit                // the transaction ends at Reached
 	Changed               // Op, Before and After, of the table with the first of OIDs
 	Truncated             // the tables with OIDs
-	Described             // Relation is the shape of the rows to come
+	Described             // Relation has the columns of the rows to come
 	Logged                // an application's Prefix and Content; outside a transaction, it ends at Reached
 )
 
@@ -59,7 +59,7 @@ type RelationColumn struct {
 // only committed transactions, whole and in order. It does no I/O. Rows are
 // read here rather than by pglogrepl, which allocates for every value.
 type Parser struct {
-	// Origin is that of the latest message.
+	// Origin describes the latest message.
 	Origin envelope.Origin
 
 	inTransaction bool
@@ -71,7 +71,7 @@ type Parser struct {
 // ErrMalformed marks a message that breaks the protocol.
 var ErrMalformed = errors.New("the server sent a malformed pgoutput message")
 
-// Parse returns a message that is valid until the next call.
+// Parse decodes one message. The result is valid until the next call.
 func (p *Parser) Parse(lsn uint64, data []byte) (*Message, error) {
 	in, m := fieldReader{rest: data}, &p.message
 	p.Origin.LSN, *m = lsn, Message{}
@@ -118,7 +118,7 @@ func (p *Parser) parseChange(in *fieldReader, op envelope.Op) {
 	marker := in.byte()
 	if op != envelope.Create && (marker == 'K' || marker == 'O') {
 		missing := envelope.Null
-		if marker == 'K' { // the other columns are sent as NULL, but are unknown
+		if marker == 'K' { // The other columns are sent as NULL, but their values are unknown.
 			missing = envelope.Absent
 		}
 		p.before = parseTuple(in, p.before, missing)
@@ -129,14 +129,15 @@ func (p *Parser) parseChange(in *fieldReader, op envelope.Op) {
 		marker = in.byte()
 	}
 	p.after = parseTuple(in, p.after, envelope.Null)
-	if m.After = p.after; marker != 'N' || op == envelope.Delete || (m.Before != nil && len(m.Before) != len(m.After)) {
+	m.After = p.after
+	if marker != 'N' || op == envelope.Delete || (m.Before != nil && len(m.Before) != len(m.After)) {
 		in.malformed = true
 		return
 	}
 	Complete(m.After, m.Before)
 }
 
-// Complete fills a new row's Absent values from an older row, where that has them.
+// Complete fills a new row's Absent values from an older row, where the older row has them.
 func Complete(row, older envelope.Row) {
 	for i := range older {
 		if row[i].State == envelope.Absent && older[i].State == envelope.Present {
@@ -145,7 +146,8 @@ func Complete(row, older envelope.Row) {
 	}
 }
 
-// parseTuple reuses a row. The result is not nil, even for a table without columns.
+// parseTuple reads a TupleData into row, whose memory it reuses. A NULL gets the state null. The result is not nil,
+// even for a table without columns.
 func parseTuple(in *fieldReader, row envelope.Row, null envelope.State) envelope.Row {
 	if row == nil {
 		row = envelope.Row{}

@@ -12,12 +12,13 @@ import (
 )
 
 const (
-	// poolerProbes is how many statements rejectSharedSession sends. A quiet pool shows itself by the second.
+	// poolerProbes is how many statements rejectSharedSession sends. A quiet pool is detected by the second.
 	poolerProbes = 16
 	poolerFix    = "give the host and port of Postgres itself"
 )
 
-// backendPID leaves no trace in the session, since the simple protocol prepares no statement.
+// backendPID returns the id of the server process. It leaves no trace in the session, since the simple protocol
+// prepares no statement.
 func backendPID(ctx context.Context, conn *pgconn.PgConn) (int32, error) {
 	results, err := conn.Exec(ctx, "SELECT pg_catalog.pg_backend_pid()").ReadAll()
 	if err != nil {
@@ -27,12 +28,12 @@ func backendPID(ctx context.Context, conn *pgconn.PgConn) (int32, error) {
 	return int32(pid), err
 }
 
-// rejectSharedSession fails behind a pooler in transaction or statement mode, where our settings,
-// prepared statements and advisory locks would pass to the application's sessions.
+// rejectSharedSession fails behind a pooler in transaction or statement mode, where our settings, prepared statements
+// and advisory locks would pass to the application's sessions.
 //
-// Postgres greets a client with the id of its server process, and a pooler with one that it makes up.
-// So do proxies that give each client a process of its own, and those are harmless. The difference
-// shows when two clients take turns: behind a pooler, ours changes its process or the other gets it.
+// Postgres greets a client with the id of its server process, and a pooler with an id that it makes up. So do proxies
+// that give each client a process of its own, and such proxies are harmless. The difference shows when two clients take
+// turns: behind a pooler, our client changes its process, or the other client gets it.
 func rejectSharedSession(ctx context.Context, conn *pgconn.PgConn) error {
 	own := sessionOf(conn)
 	if uint32(own.pid) == conn.PID() {

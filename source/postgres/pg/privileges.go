@@ -10,13 +10,13 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
-// Access is how a role stands with a table.
+// Access is what a role may do with a table. Policed is set if row-level security applies to the role.
 type Access struct {
 	Schema, Name                    string
 	SchemaUsable, Readable, Policed bool
 }
 
-// ReadAccess returns that of the connection's role. A grant of some columns passes for one of the table.
+// ReadAccess returns the Access of the connection's role to some tables. A grant on some columns counts as Readable.
 func ReadAccess(ctx context.Context, conn *pgx.Conn, tables []uint32) ([]Access, error) {
 	found, err := Collect[Access](ctx, conn, `
 		SELECT nspname, relname, has_schema_privilege(n.oid, 'USAGE'), has_any_column_privilege(c.oid, 'SELECT'), row_security_active(c.oid)
@@ -27,7 +27,7 @@ func ReadAccess(ctx context.Context, conn *pgx.Conn, tables []uint32) ([]Access,
 	return found, nil
 }
 
-// Problems returns all that keeps a role from copying the table.
+// Problems returns every reason why the role cannot take a snapshot of the table.
 func (a Access) Problems(role string) (problems []error) {
 	table, grantee := a.Schema+"."+a.Name, pgx.Identifier{role}.Sanitize()
 	if !a.SchemaUsable {
@@ -39,21 +39,21 @@ func (a Access) Problems(role string) (problems []error) {
 			fmt.Sprintf("GRANT SELECT ON %s TO %s", pgx.Identifier{a.Schema, a.Name}.Sanitize(), grantee)))
 	}
 	if a.Policed {
-		problems = append(problems, ErrorWithSQL(fmt.Sprintf("row-level security would hide rows of table %s from the copy", table), check.RunStatement,
+		problems = append(problems, ErrorWithSQL(fmt.Sprintf("row-level security would hide rows of table %s from the snapshot", table), check.RunStatement,
 			"ALTER ROLE "+grantee+" BYPASSRLS"))
 	}
 	return problems
 }
 
-// Publishing is a statement that makes or alters a publication.
+// Publishing is a statement that creates or alters a publication.
 type Publishing struct {
 	Publication, Statement string
-	// Tables are those that it names, unless it is for All.
+	// Tables are the tables that the statement names. All is set if it is FOR ALL TABLES instead.
 	Tables []uint32
 	All    bool
 }
 
-// The clouds have no superuser, and let their administrators publish all tables.
+// publisherQuery allows for managed services, which have no superuser and let their administrators publish all tables.
 const publisherQuery = `
 SELECT EXISTS (SELECT FROM pg_roles WHERE rolsuper AND rolname = current_user
                   OR rolname IN ('rds_superuser', 'cloudsqlsuperuser', 'azure_pg_admin') AND pg_has_role(oid, 'USAGE')),
@@ -61,7 +61,7 @@ SELECT EXISTS (SELECT FROM pg_roles WHERE rolsuper AND rolname = current_user
        (SELECT pg_has_role(pubowner, 'USAGE') FROM pg_publication WHERE pubname = $1),
        ARRAY(SELECT oid::regclass::text FROM pg_class WHERE oid = ANY($2) AND NOT pg_has_role(relowner, 'USAGE') ORDER BY 1)`
 
-// Check tells from the catalog why the connection's role could not run it, if it could not.
+// Check returns the reasons why the connection's role could not run the statement, if any. It only reads the catalog.
 func (p Publishing) Check(ctx context.Context, conn *pgx.Conn, s Server) error {
 	var administers, creates bool
 	var ownsPublication *bool // nil if there is none
@@ -73,7 +73,7 @@ func (p Publishing) Check(ctx context.Context, conn *pgx.Conn, s Server) error {
 		reasons = append(reasons, "is on a standby")
 	}
 	if p.All && !administers {
-		reasons = append(reasons, "is no superuser, as one for all tables demands")
+		reasons = append(reasons, "is no superuser, which a publication for all tables requires")
 	}
 	if ownsPublication != nil && !*ownsPublication {
 		reasons = append(reasons, "does not own the publication")
@@ -83,7 +83,8 @@ func (p Publishing) Check(ctx context.Context, conn *pgx.Conn, s Server) error {
 	}
 	fix, statement := "once the tables are in order, have their owner or a superuser run %s", p.Statement
 	if ownsPublication == nil && !creates {
-		if reasons = append(reasons, "lacks CREATE on the database"); len(reasons) == 1 {
+		reasons = append(reasons, "lacks CREATE on the database")
+		if len(reasons) == 1 {
 			fix, statement = check.RunStatement, fmt.Sprintf("GRANT CREATE ON DATABASE %s TO %s", pgx.Identifier{s.Database}.Sanitize(), pgx.Identifier{s.Role}.Sanitize())
 		}
 	}

@@ -13,7 +13,7 @@ import (
 type Fault struct {
 	// Table stores the rows. Root is the partitioned table at the top of its tree, or else Table.
 	Table, Root uint32
-	// NoIdentity is set if it has no replica identity at all.
+	// NoIdentity is set if the table has no replica identity at all.
 	NoIdentity bool
 	// Err names the cause and the fix.
 	Err error
@@ -26,14 +26,16 @@ type publishedTable struct {
 	FullIdentity bool
 	// Identity has every column if FullIdentity is set.
 	Identity []string
-	// Filtered are the columns in the row filter, and Listed those of the column list.
+	// Filtered are the columns in the row filter, and Listed are the columns in the column list.
 	Filtered, Listed []string
-	// UnsentGenerated are the generated columns that the publication leaves out unless it lists them. Postgres 18 is the first to mind.
+	// UnsentGenerated are the generated columns that the publication leaves out unless it lists them. They make writes
+	// fail only from Postgres 18 on.
 	UnsentGenerated []string
 }
 
-// The query takes no lock on any table. Going through JSON makes NULL of a column that an older Postgres lacks.
-// A partition goes by the filter and list of its topmost published ancestor under publish_via_partition_root, and else by its own.
+// publishedTablesQuery takes no lock on any table. Going through JSON makes NULL of a column that an older Postgres
+// lacks. Under publish_via_partition_root, a partition has the filter and the list of its topmost published ancestor,
+// and otherwise its own.
 const publishedTablesQuery = `
 WITH RECURSIVE publication AS (
   SELECT *, to_jsonb(p) ->> 'pubgencols' AS generated FROM pg_publication p WHERE pubname = $1 AND (pubupdate OR pubdelete)
@@ -62,7 +64,8 @@ FROM published JOIN roots USING (leaf) JOIN pg_class c ON c.oid = leaf JOIN pg_n
 LEFT JOIN LATERAL (SELECT to_jsonb(r) AS entry FROM pg_publication_rel r WHERE prpubid = publication AND prrelid = listed) r ON true
 ORDER BY nspname, relname`
 
-// PublicationFaults returns the faults that a publication causes. Postgres accepts such a publication, and objects only to the writes.
+// PublicationFaults returns the faults that a publication causes. Postgres accepts such a publication, and fails only
+// the writes.
 func PublicationFaults(ctx context.Context, conn *pgx.Conn, server Server, publication string) (faults []Fault, err error) {
 	schemas := "SELECT 0::oid, 0::oid"
 	if server.PublishesSchemas() {
@@ -98,7 +101,7 @@ func (t publishedTable) faults(publication string) (faults []error) {
 		cause := "its row filter uses columns outside the replica identity: " + outside
 		if len(t.Listed) == 0 {
 			add(cause, "filter only on the identity's columns, or run %s", logWholeRows)
-		} else { // REPLICA IDENTITY FULL allows no column list
+		} else { // REPLICA IDENTITY FULL allows no column list.
 			add(cause, "filter only on the identity's columns, or make a unique index on those and the filter's, all NOT NULL, and choose it with REPLICA IDENTITY USING INDEX", "")
 		}
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// reconnectRatio is how many times as long as a reconnect took the stream then runs before the next.
+	// reconnectRatio is the time that the stream runs before the next reconnect, as a multiple of the last one's cost.
 	reconnectRatio                                = 10
 	shortestReconnectPause, longestReconnectPause = 5 * time.Second, 5 * time.Minute
 	// describeCost is an estimate of the server's time to describe one table.
@@ -23,16 +23,18 @@ const (
 // Older log is there because a long transaction holds restart_lsn back, and is decoded again at every reconnect.
 // The pause for that part has no limit, since the slot can free no WAL until the transaction ends.
 type reconnectPacer struct {
-	// The sender passes over the transactions before from, and the one before it over those before earlierFrom.
+	// The current sender skips the transactions before from, and the previous one skipped those before earlierFrom.
 	earlierFrom, from pglogrepl.LSN
 	// caughtUpAt is zero until the server has decoded up to from.
 	startedAt, caughtUpAt time.Time
-	// onOlderLog is the time spent on the log before earlierFrom, and describing that spent on tables' descriptions.
+	// onOlderLog is the time spent on the log before earlierFrom, and describing is the time spent on Relation
+	// messages.
 	onOlderLog, describing time.Duration
 }
 
-// decodedTo notes how far the server says that it has decoded. It says so once in each feedbackInterval, so counting its
-// reports gives its own time, however late they are read. Its first report may have the slot's confirmed position instead.
+// decodedTo records how far the server says that it has decoded. The server reports once in each feedbackInterval, so
+// counting its reports gives its own time, however late they are read. Its first report may have the slot's confirmed
+// position instead.
 func (p *reconnectPacer) decodedTo(lsn pglogrepl.LSN, now time.Time) {
 	if lsn < p.earlierFrom {
 		p.onOlderLog += feedbackInterval
@@ -44,7 +46,7 @@ func (p *reconnectPacer) decodedTo(lsn pglogrepl.LSN, now time.Time) {
 	}
 }
 
-// described notes the time that the Stream's caller took over a table's description.
+// described records how long the Stream's caller took to handle a Relation message.
 func (p *reconnectPacer) described(took time.Duration) { p.describing += describeCost + took }
 
 func (p *reconnectPacer) isDue(now time.Time) bool {

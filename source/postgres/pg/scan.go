@@ -16,11 +16,11 @@ import (
 // chunkPages is 2 MB with Postgres's usual page, so that a reader's buffers hold most chunks whole.
 const chunkPages = 256
 
-// Scanner reads tables as one snapshot sees them. Its connections share out a table's
-// pages in chunks, and the rows still come one at a time, in the table's order.
+// Scanner reads tables as one transaction snapshot sees them. Its connections share out a table's pages in chunks, and
+// the rows still come one at a time, in the table's order.
 //
-// It locks a table only while it reads it, and gives way to DDL even then. The snapshot outlives
-// the lock, so reading goes on where it stopped, unless the DDL has caused an ErrAltered.
+// It locks a table only while it reads it, and yields to DDL even then. The transaction snapshot outlives the lock, so
+// reading goes on where it stopped, unless the DDL has caused an ErrAltered.
 type Scanner struct {
 	// Conn is in the snapshot's transaction.
 	Conn *pgx.Conn
@@ -38,23 +38,26 @@ type Scanner struct {
 type Scan struct {
 	OID   uint32
 	Table *envelope.Table
-	// Query gives the Table's columns. Unless it is read Whole, with one statement, it ends in a condition.
+	// Query selects the Table's columns. Unless Whole is set, it ends in a condition, to which ranges of pages are
+	// added. With Whole, it is run as it is, in one statement.
 	Query string
 	Whole bool
 	// From is the page to start at.
 	From int64
 
-	// Row takes each. A row stays valid while the next is handled, though that be another scan's.
+	// Row is called with each row. A row stays valid while the next is handled, even if the next belongs to another
+	// scan.
 	Row func(envelope.Row) error
-	// Passed, which may be nil, is told that Row has had all before a page.
+	// Passed, which may be nil, is called once Row has had every row before a page.
 	Passed func(page int64)
 
-	extent *Extent // once measured
+	extent *Extent // nil until Measure has run
 }
 
-// OpenWorkers has up to so many connections read, as far as the server has room for them.
+// OpenWorkers opens more connections that adopt an exported snapshot, until the Scanner has the given number with Conn,
+// or the server has no room for another.
 func (s *Scanner) OpenWorkers(ctx context.Context, connections int, exported string, connect func(context.Context) (*pgx.Conn, error)) {
-	_ = s.watcher.connect(ctx, s.Conn) // the helpers must not take the last free connection
+	_ = s.watcher.connect(ctx, s.Conn) // The workers must not take the last free connection.
 	for len(s.workers)+1 < connections {
 		conn, err := connect(ctx)
 		if err == nil {
@@ -81,7 +84,7 @@ func (s *Scanner) CloseWorkers(ctx context.Context) {
 
 // Extent is where a table's rows are stored, with those of its partitions and children.
 type Extent struct {
-	// Pages are those of the largest, since a range of pages applies to each.
+	// Pages is the size of the largest of these tables, since a range of pages applies to each.
 	Pages int64
 	// Rows is the planner's estimate, or 0.
 	Rows float64
@@ -124,7 +127,7 @@ func (s *Scanner) Estimate(ctx context.Context, names map[uint32]string) (map[st
 	err := ReleasingLocks(ctx, s.Conn, func() error {
 		var oid uint32
 		var count uint64
-		rows, _ := s.Conn.Query(ctx, query, slices.Collect(maps.Keys(names))) // ForEachRow has the error
+		rows, _ := s.Conn.Query(ctx, query, slices.Collect(maps.Keys(names))) // ForEachRow returns the error.
 		_, err := pgx.ForEachRow(rows, []any{&oid, &count}, func() error {
 			estimates[names[oid]] = count
 			return nil
@@ -134,7 +137,8 @@ func (s *Scanner) Estimate(ctx context.Context, names map[uint32]string) (map[st
 	return estimates, Classify(err)
 }
 
-// Read returns the errors of Row as they are. After one, the Scanner is of no further use.
+// Read calls scan.Row with each row of a table. It returns the errors of Row unchanged, and after such an error the
+// Scanner is of no further use.
 func (s *Scanner) Read(ctx context.Context, scan Scan) error {
 	extent, err := s.Measure(ctx, &scan)
 	if err != nil {
@@ -144,7 +148,7 @@ func (s *Scanner) Read(ctx context.Context, scan Scan) error {
 	start := func(chunk int) int64 { return scan.From + int64(chunk)*chunkPages }
 	query := func(chunk int) string { return scan.Query + pageRange(start(chunk), start(chunk+1), extent.Pages) }
 	if scan.Whole || !extent.SystemColumns {
-		// A reader without a watcher keeps giving way, and one statement might then never finish.
+		// A reader without a watcher keeps yielding, and a single statement might then never finish.
 		if err := s.watcher.connect(ctx, s.Conn); err != nil {
 			return err
 		}

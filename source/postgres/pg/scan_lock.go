@@ -17,7 +17,8 @@ import (
 // ErrAltered means that DDL has made a table unreadable in a snapshot. The other tables can still be read in it.
 var ErrAltered = source.Interrupted(errors.New("it needs a new snapshot"))
 
-// hold calls read with the scan's table locked, and known to be what the snapshot saw. See LockWatcher.Hold.
+// hold calls read while the scan's table is locked, after checking that it is still the table that the snapshot saw.
+// See LockWatcher.Hold.
 func (s *Scanner) hold(ctx context.Context, conn *pgx.Conn, scan *Scan, read func(contended <-chan struct{}) error) error {
 	err := s.watcher.Hold(ctx, conn, func(contended <-chan struct{}) error {
 		if err := scan.lock(ctx, conn); err != nil {
@@ -26,12 +27,13 @@ func (s *Scanner) hold(ctx context.Context, conn *pgx.Conn, scan *Scan, read fun
 		return read(contended)
 	})
 	if errors.Is(err, ErrYielded) && conn == s.Conn {
-		s.Logger.InfoContext(ctx, "the snapshot gives way to a statement that waits for its table, and then goes on", "table", scan.Table.String())
+		s.Logger.InfoContext(ctx, "the snapshot yields to a statement that waits for its table, and then goes on", "table", scan.Table.String())
 	}
 	return err
 }
 
-// lock plans the query, which locks all that it reads. LOCK TABLE would refuse a role that was granted only some columns.
+// lock plans the scan's query, which locks all that it reads. LOCK TABLE would reject a role that was granted only some
+// columns.
 func (scan *Scan) lock(ctx context.Context, conn *pgx.Conn) error {
 	result := conn.PgConn().ExecParams(ctx, "SELECT * FROM ("+scan.Query+"\n) scanned LIMIT 0", nil, nil, nil, nil)
 	fields := slices.Clone(result.FieldDescriptions())
@@ -39,7 +41,7 @@ func (scan *Scan) lock(ctx context.Context, conn *pgx.Conn) error {
 	gone := HasCode(err, pgerrcode.UndefinedTable) || HasCode(err, pgerrcode.UndefinedColumn) || HasCode(err, pgerrcode.InvalidSchemaName)
 	switch {
 	case gone && !scan.Whole:
-		return fmt.Errorf("table %s, or a column of it, was renamed or dropped during the copy: %w", scan.Table, ErrAltered)
+		return fmt.Errorf("table %s, or a column of it, was renamed or dropped during the snapshot: %w", scan.Table, ErrAltered)
 	case err != nil:
 		return err
 	}
@@ -49,7 +51,7 @@ func (scan *Scan) lock(ctx context.Context, conn *pgx.Conn) error {
 	return scan.checkColumns(ctx, conn, fields)
 }
 
-// The server describes a domain by its base type.
+// sameColumnsQuery accepts any type for a column of a domain, since the server describes such a field by its base type.
 const sameColumnsQuery = `
 SELECT count(*) = cardinality($2::int2[])
 FROM unnest($2::int2[], $3::text[], $4::oid[]) AS field (num, name, type)
@@ -69,11 +71,11 @@ func (scan *Scan) checkColumns(ctx context.Context, conn *pgx.Conn, fields []pgc
 	if err := conn.QueryRow(ctx, sameColumnsQuery, scan.OID, nums, names, types).Scan(&same); err != nil || same {
 		return err
 	}
-	return fmt.Errorf("a column of table %s was replaced or given another type during the copy: %w", scan.Table, ErrAltered)
+	return fmt.Errorf("a column of table %s was replaced or given another type during the snapshot: %w", scan.Table, ErrAltered)
 }
 
-// The catalog's tables answer as of the snapshot, and its functions as of now.
-// A partition that is younger than the snapshot has no row in pg_class, and none to read.
+// replacedQuery relies on the catalog's tables answering as of the snapshot, and its functions as of the present. A
+// partition that is younger than the snapshot has no row in pg_class, and no rows to read.
 const replacedQuery = `
 WITH RECURSIVE was (oid) AS (
   SELECT $1::oid UNION SELECT inhrelid FROM pg_inherits JOIN was ON inhparent = was.oid WHERE NOT inhdetachpending
@@ -89,9 +91,9 @@ func CheckNotReplaced(ctx context.Context, conn *pgx.Conn, oid uint32, t *envelo
 	var replaced bool
 	switch err := conn.QueryRow(ctx, replacedQuery, oid, TableName(t)).Scan(&replaced); {
 	case err != nil:
-		return Classify(fmt.Errorf("copy table %s: %w", t, err))
+		return Classify(fmt.Errorf("snapshot table %s: %w", t, err))
 	case replaced:
-		return fmt.Errorf("table %s was rewritten during the copy: %w", t, ErrAltered)
+		return fmt.Errorf("table %s was rewritten during the snapshot: %w", t, ErrAltered)
 	default:
 		return nil
 	}

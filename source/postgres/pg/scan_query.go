@@ -11,17 +11,18 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// Query has the server compute something from a scan's rows, and hands the result's rows, of so many columns, to scan.Row.
+// Query has the server compute something from a scan's rows, and passes the rows of the result, which has the given
+// number of columns, to scan.Row.
 //
-// It runs the query once, over the whole table, unless that has to give way to DDL. Then it runs the query over ranges
-// of pages, which shrink until one fits between two DDL statements. The caller combines the results of the ranges.
-// A role that may not read ctid has no ranges, and runs the whole query again.
+// It runs the query once, over the whole table, unless the query has to yield to DDL. Then it runs the query over
+// ranges of pages, which shrink until one fits between two DDL statements. The caller combines the results of the
+// ranges. A role that may not read ctid has no ranges, and runs the whole query again.
 func (s *Scanner) Query(ctx context.Context, scan Scan, query func(from string) string, columns int) error {
 	extent, err := s.Measure(ctx, &scan)
 	if err != nil {
 		return err
 	}
-	if !extent.SystemColumns { // Without a watcher the query would keep giving way, and never finish.
+	if !extent.SystemColumns { // Without a watcher the query would keep yielding, and never finish.
 		if err := s.watcher.connect(ctx, s.Conn); err != nil {
 			return err
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// A reader is ahead by no more than its blocks.
+// A chunkReader buffers at most readerBlocks blocks of blockBytes each.
 const blockBytes, readerBlocks = 256 << 10, 12
 
 // These settings make a query return the same rows in the same order each time that it runs in one snapshot.
@@ -21,17 +21,17 @@ const (
 	withIndex    = "; SET LOCAL enable_indexscan = on; SET LOCAL enable_bitmapscan = on"
 )
 
-// A chunkReader has one connection copy every nth chunk of a scan. COPY's lines pass through
-// it as bytes, in blocks of a fixed size, so its memory does not depend on the rows'.
+// A chunkReader runs COPY for every nth chunk of a scan, on one connection. The lines pass through it as bytes, in
+// blocks of a fixed size, so its memory does not depend on the size of the rows.
 //
-// It holds the table's lock until another session waits for that. Then it lets go, even in the middle
-// of a chunk and with every block full, and later goes on after the last line that it took.
+// It holds the table's lock until another session waits for that lock. Then it releases it, even in the middle of a
+// chunk and with every block full, and later goes on after the last line that it took.
 type chunkReader struct {
 	full    chan block
 	free    chan []byte
 	stopped chan struct{}
 
-	// These fields belong to the goroutine that copies.
+	// These fields belong to the goroutine that runs COPY.
 	filling  []byte // nil until a block is free
 	progress chunkProgress
 	// contended ends a wait for a block. It is nil while the reader has no lock.
@@ -40,13 +40,13 @@ type chunkReader struct {
 	interrupted bool
 	unwritten   []byte
 
-	// partial is the start of a line that the next block goes on with.
+	// partial is the start of a line that continues in the next block. It belongs to the consumer.
 	partial []byte
 }
 
 type block struct {
 	bytes []byte
-	// last ends a chunk, with err if it failed.
+	// last marks the last block of a chunk, and err is set if the chunk failed.
 	last bool
 	err  error
 }
@@ -59,7 +59,7 @@ func newChunkReader() *chunkReader {
 	return r
 }
 
-// A chunkAssignment is the chunks of a scan that one connection reads: next, and every step-th after it.
+// A chunkAssignment is the chunks of a scan that one connection reads: next, and every step-th chunk after it.
 type chunkAssignment struct {
 	conn       *pgx.Conn
 	scan       *Scan
@@ -68,8 +68,8 @@ type chunkAssignment struct {
 	query      func(chunk int) string
 }
 
-// startReaders returns one for each connection that can take part. Stopping them lets
-// each finish its chunk, since leaving a COPY early would cost the connection.
+// startReaders starts a chunkReader for each connection that can take part. stop lets each finish its chunk, since
+// leaving a COPY early would cost the connection.
 func (s *Scanner) startReaders(ctx context.Context, scan *Scan, chunks int, query func(chunk int) string) (_ []*chunkReader, stop func()) {
 	conns := []*pgx.Conn{s.Conn}
 	for _, worker := range s.workers {
@@ -107,7 +107,8 @@ func (r *chunkReader) reset() {
 	*r = chunkReader{full: r.full, free: r.free}
 }
 
-// run reads a share, and waits for the consumer between two holds of the lock.
+// run reads the assigned chunks. After it has yielded the lock, it waits for the consumer before it takes the lock
+// again.
 func (r *chunkReader) run(ctx context.Context, s *Scanner, work *chunkAssignment) {
 	for {
 		err := s.hold(ctx, work.conn, work.scan, func(contended <-chan struct{}) error {
@@ -142,7 +143,7 @@ func (r *chunkReader) copyChunks(ctx context.Context, work *chunkAssignment) err
 		case r.progress.diverged():
 			return fmt.Errorf("table %s gave other rows when its query ran again: %w", work.scan.Table, ErrAltered)
 		}
-		if work.next+work.step >= work.chunks { // our lock does not keep a partition from being attached
+		if work.next+work.step >= work.chunks { // Our lock does not keep a partition from being attached.
 			if err := CheckNotReplaced(ctx, work.conn, work.scan.OID, work.scan.Table); err != nil {
 				return err
 			}
@@ -157,7 +158,8 @@ func (r *chunkReader) endChunk(err error) {
 	r.filling, r.progress = nil, chunkProgress{}
 }
 
-// Write takes a line that the server sends. After an interruption it drops them, so that the server is free to end the COPY.
+// Write takes a line that the server sends. After an interruption it drops the lines, so that the server is free to end
+// the COPY.
 func (r *chunkReader) Write(line []byte) (int, error) {
 	if !r.interrupted && r.progress.isNew(line) {
 		r.interrupted = !r.write(line)
@@ -200,18 +202,19 @@ func (r *chunkReader) takeBlock() bool {
 	return r.filling != nil
 }
 
-// next hands on the lines of the reader's next chunk.
+// next calls each with the lines of the reader's next chunk.
 func (r *chunkReader) next(each func(line []byte) error) error {
 	for {
 		b := <-r.full
 		err := r.split(b.bytes, each)
-		switch r.free <- b.bytes; {
+		r.free <- b.bytes
+		switch {
 		case err != nil:
 			return err
 		case b.err != nil:
 			return b.err
 		case b.last && len(r.partial) > 0:
-			return errors.New("the server has ended a copy in the middle of a row")
+			return errors.New("the server has ended a COPY in the middle of a row")
 		case b.last:
 			return nil
 		}

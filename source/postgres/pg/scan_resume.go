@@ -11,7 +11,7 @@ var lineSeed = maphash.MakeSeed()
 // The new run repeats some of them, and their hashes prove that it has reached the same place.
 type chunkProgress struct {
 	taken int
-	// last is the hash of the last line taken, and sum adds up those of all.
+	// last is the hash of the last line taken, and sum is the sum of the hashes of all of them.
 	last, sum uint64
 
 	// repeats counts the lines that the new run has yet to repeat, and expected adds up their hashes.
@@ -30,7 +30,7 @@ func (p *chunkProgress) resume(query string, anyOrder bool) string {
 	return fmt.Sprintf("%s OFFSET %d", query, p.taken-1)
 }
 
-// isNew notes a line, and reports whether it is one to take.
+// isNew records a line, and reports whether the reader should take it.
 func (p *chunkProgress) isNew(line []byte) bool {
 	hash := maphash.Bytes(lineSeed, line)
 	if p.repeats > 0 {

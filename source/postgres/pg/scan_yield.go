@@ -13,9 +13,11 @@ const yieldGrace = time.Second
 
 const awaitedQuery = `SELECT EXISTS (SELECT FROM pg_locks WHERE locktype = 'virtualxid' AND NOT granted AND pg_blocking_pids(pid) && $1)`
 
-// YieldSnapshot is for a caller that can go on under a new snapshot. CREATE INDEX CONCURRENTLY and its kin wait
-// for every older transaction to end, whatever that has locked. If one waits for the Scanner's, awaited is closed.
-// Unless stop is called within a moment, all the Scanner's connections are then broken. Recruit comes first.
+// YieldSnapshot watches for sessions that wait for the Scanner's transactions to end, as CREATE INDEX CONCURRENTLY does
+// for every older transaction, whatever that has locked. If it finds one, it closes awaited. Unless stop is called
+// within yieldGrace, it then breaks all the Scanner's connections.
+//
+// It is for a caller that can go on under a new transaction snapshot, and must be called after OpenWorkers.
 func (s *Scanner) YieldSnapshot(ctx context.Context) (awaited <-chan struct{}, stop func()) {
 	conns := append([]*pgx.Conn{s.Conn}, s.workers...)
 	waiting, stopped := make(chan struct{}), make(chan struct{})

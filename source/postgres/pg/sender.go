@@ -25,7 +25,8 @@ type sender struct {
 	pacer reconnectPacer
 }
 
-// startSender streams from where the Stream has reached. Unless confirm is 0, it moves the slot there first.
+// startSender starts streaming from the position that the Stream has reached. Unless confirm is 0, it first moves the
+// slot to confirm.
 func (s *Stream) startSender(ctx context.Context, conn *pgconn.PgConn, confirm uint64, pacer reconnectPacer) error {
 	next := &sender{conn: conn, feedback: newFeedback(conn.Conn(), s.opts.Confirmed), pacer: pacer}
 	messages := []pgproto3.FrontendMessage{&pgproto3.Query{String: s.opts.command(s.reached)}}
@@ -36,7 +37,7 @@ func (s *Stream) startSender(ctx context.Context, conn *pgconn.PgConn, confirm u
 	if err == nil {
 		err = await[*pgproto3.CopyBothResponse](ctx, conn)
 	}
-	if HasCode(err, pgerrcode.UndefinedObject) { // the next attempt says what that means
+	if HasCode(err, pgerrcode.UndefinedObject) { // The next attempt reports what the loss of the slot means.
 		return source.Interrupted(fmt.Errorf("slot %s has just been dropped", s.opts.Slot))
 	} else if err != nil {
 		return Classify(fmt.Errorf("stream from slot %s: %w", s.opts.Slot, err))
@@ -61,7 +62,7 @@ func (s *Stream) startSender(ctx context.Context, conn *pgconn.PgConn, confirm u
 	return nil
 }
 
-// await passes over the server's messages until one of a type comes.
+// await skips the server's messages until one of type T comes.
 func await[T pgproto3.BackendMessage](ctx context.Context, conn *pgconn.PgConn) error {
 	defer context.AfterFunc(ctx, func() { _ = conn.Conn().SetDeadline(time.Now()) })()
 	for {
@@ -80,13 +81,14 @@ func await[T pgproto3.BackendMessage](ctx context.Context, conn *pgconn.PgConn) 
 	}
 }
 
-// reconnectIsDue is false until the Stream has reached the confirmed position, or the new sender would skip what lies between.
+// reconnectIsDue reports whether to reconnect in order to send a deferred confirmation. It is false until the Stream
+// has reached the confirmed position, or the new sender would skip what lies between.
 func (s *Stream) reconnectIsDue() bool {
 	return s.confirmer.deferred.Load() && !s.inTransaction && s.sender.pacer.isDue(time.Now()) && uint64(s.reached) >= s.opts.Confirmed.Load()
 }
 
-// reconnect replaces the sender with one that confirms as it starts. A connection can stream from a
-// logical slot only once, and the first has the Claim, so that one stays open beside the others.
+// reconnect replaces the sender with one that confirms as it starts. A connection can stream from a logical slot only
+// once. The first connection holds the Claim, so it stays open beside the later ones.
 func (s *Stream) reconnect(ctx context.Context) error {
 	pacer := reconnectPacer{earlierFrom: s.sender.pacer.from, from: s.reached, startedAt: time.Now()}
 	conn, err := ConnectForReplication(ctx, sessionOf(s.claim).config)
@@ -94,7 +96,7 @@ func (s *Stream) reconnect(ctx context.Context) error {
 		return source.Interrupted(fmt.Errorf("slot %s needs a second replication connection, to advance without counting as a synchronous standby: %w", s.opts.Slot, err))
 	}
 	err = s.endSender(ctx)
-	if err == nil { // this also proves that the slot is still ours
+	if err == nil { // This also proves that the claim's connection, and so the slot, is still ours.
 		err = copySearchPath(ctx, s.claim, conn)
 	}
 	if err == nil {
@@ -108,7 +110,7 @@ func (s *Stream) reconnect(ctx context.Context) error {
 	return err
 }
 
-// endSender waits for the server to release the slot.
+// endSender stops the current sender, and waits for the server to release the slot.
 func (s *Stream) endSender(ctx context.Context) error {
 	old := s.sender
 	s.sender = nil
@@ -123,7 +125,8 @@ func (s *Stream) endSender(ctx context.Context) error {
 	return await[*pgproto3.ReadyForQuery](ctx, old.conn)
 }
 
-// closeAndWait waits for the server process to exit, by which time it has released its slot and its locks.
+// closeAndWait closes a connection and waits for its server process to exit, by which time that has released its slot
+// and its locks.
 func closeAndWait(ctx context.Context, conn *pgconn.PgConn) {
 	wire := conn.Conn()
 	_ = wire.SetDeadline(time.Time{})

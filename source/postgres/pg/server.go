@@ -13,7 +13,7 @@ import (
 
 const oldestVersion = 14
 
-// Server is what does not change while a connection lasts.
+// Server holds the facts about a server that do not change while a connection lasts.
 type Server struct {
 	Version     int
 	Minor       int
@@ -24,7 +24,7 @@ type Server struct {
 	Standby     bool
 }
 
-// Inspect refuses a server that is too old.
+// Inspect reads a server's facts, and rejects a server that is too old.
 func Inspect(ctx context.Context, conn *pgx.Conn) (Server, error) {
 	found, err := Collect[Server](ctx, conn, `
 		SELECT current_setting('server_version_num')::int / 10000, current_setting('server_version_num')::int % 10000, datname, oid, current_user,
@@ -48,8 +48,9 @@ func (s Server) CheckLogical() error {
 	return nil
 }
 
-// firstFixedMinor has the releases of May 2025. Before them, logical decoding could go on with an outdated
-// idea of a publication, and leave out the changes of a table that was added to it while it was being written to.
+// firstFixedMinor has the minor releases of May 2025, by major version. Before them, logical decoding could go on with
+// an outdated idea of a publication, and leave out the changes of a table that was added to it while it was being
+// written to.
 var firstFixedMinor = map[int]int{14: 18, 15: 13, 16: 9, 17: 5}
 
 // CheckMinor reports a minor release that can leave changes out of the stream.

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// sessionKey finds a connection's session in its CustomData.
+	// sessionKey is the key of a connection's session in its CustomData.
 	sessionKey = "session"
 	// redialPause paces the attempts to open a sideConn that the server refuses.
 	redialPause = 2 * time.Second
@@ -54,14 +54,15 @@ func toSameServer(cfg *pgx.ConnConfig, server net.Addr) *pgx.ConnConfig {
 	return cfg
 }
 
-// sideConn asks the server short questions while another connection is busy. It is not safe for concurrent use.
+// sideConn is a second connection, for short queries while another connection is busy. It is not safe for concurrent
+// use.
 type sideConn struct {
 	conn     *pgx.Conn // nil until it is opened, and after a failure
-	err      error     // of the last attempt to open it
+	err      error     // the result of the last attempt to open it
 	failedAt time.Time
 }
 
-// open connects to the server of another connection, unless it has already.
+// open connects to the same server as another connection, unless the sideConn is open already.
 func (c *sideConn) open(ctx context.Context, beside *pgconn.PgConn) error {
 	if c.conn == nil && time.Since(c.failedAt) > redialPause {
 		if c.conn, c.err = Connect(ctx, sessionOf(beside).config); c.err != nil && ctx.Err() == nil {

@@ -6,23 +6,19 @@ import (
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
 // unreadInterval is how long a stream goes unread before the server is asked whether it is shutting down.
 const unreadInterval = 2 * time.Second
 
-// disconnectOnShutdown hangs up on a server that shuts down while the receiver is
-// blocked. Such a server waits until all that it has is sent and answered, and
-// feedback keeps it from timing us out. Its request for that answer lies behind
-// the unread messages, but it also turns new connections away.
+// disconnectOnShutdown closes the connection to a server that shuts down while the receiver is blocked. Such a server
+// waits until all that it has is sent and acknowledged, and feedback keeps it from timing us out. Its request for the
+// acknowledgement lies behind the unread messages, so the shutdown is detected by its rejection of a new connection.
 func (s *Stream) disconnectOnShutdown(ctx context.Context, repl *pgconn.PgConn) {
 	conn, cfg := repl.Conn(), &sessionOf(repl).config.Config
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(unreadInterval):
-		}
+	for retry.Sleep(ctx, unreadInterval) == nil {
 		if s.read.Swap(false) {
 			continue
 		}

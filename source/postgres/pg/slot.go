@@ -20,7 +20,7 @@ type Slot struct {
 	Restart, Confirmed pglogrepl.LSN
 }
 
-// ReadSlot looks a slot up.
+// ReadSlot returns the state of a slot, or the zero Slot if there is none of that name.
 func ReadSlot(ctx context.Context, conn *pgx.Conn, name string) (Slot, error) {
 	found, err := Collect[Slot](ctx, conn, `
 		SELECT true, coalesce(plugin, ''), coalesce(database, ''), active, wal_status IS NOT DISTINCT FROM 'lost',
@@ -32,15 +32,15 @@ func ReadSlot(ctx context.Context, conn *pgx.Conn, name string) (Slot, error) {
 	return append(found, Slot{})[0], nil
 }
 
-// NewSlot describes a slot to make.
+// NewSlot describes a slot to create.
 type NewSlot struct {
 	Name string
 	// Temporary ends the slot with its connection. Failover needs Postgres 17.
 	Temporary, Failover bool
 }
 
-// Create waits for open transactions to end. The snapshot shows the database
-// just as the slot starts, and can be adopted until the connection is next used.
+// Create creates the slot, which waits for open transactions to end. The exported snapshot shows the database just as
+// the slot starts, and can be adopted until the connection is next used.
 func (s NewSlot) Create(ctx context.Context, repl *pgconn.PgConn) (start pglogrepl.LSN, snapshot string, err error) {
 	options := pglogrepl.CreateReplicationSlotOptions{Mode: pglogrepl.LogicalReplication, Temporary: s.Temporary, SnapshotAction: "EXPORT_SNAPSHOT"}
 	if s.Failover {
@@ -54,11 +54,11 @@ func (s NewSlot) Create(ctx context.Context, repl *pgconn.PgConn) (start pglogre
 	return start, created.SnapshotName, err
 }
 
-// ErrNoFreeSlot is one of ExplainSlot's.
+// ErrNoFreeSlot means that the server has reached max_replication_slots.
 var ErrNoFreeSlot = check.Errorf("the source has no free replication slot").
 	WithFix("drop an unused one (see pg_replication_slots), or raise max_replication_slots")
 
-// ExplainSlot puts the failure to make a slot into words.
+// ExplainSlot returns the error to report for a failure to create a slot.
 func ExplainSlot(name string, err error) error {
 	if HasCode(err, pgerrcode.ConfigurationLimitExceeded) {
 		return ErrNoFreeSlot
@@ -66,8 +66,8 @@ func ExplainSlot(name string, err error) error {
 	return fmt.Errorf("create slot %s: %w", name, err)
 }
 
-// AdoptSnapshot opens a transaction that sees an exported snapshot, or for ""
-// the present, and returns its time and the first transaction id beyond it.
+// AdoptSnapshot opens a transaction that sees an exported snapshot, or the present if snapshot is empty. It returns the
+// transaction's start time, and the first transaction id beyond the snapshot.
 func AdoptSnapshot(ctx context.Context, conn *pgx.Conn, snapshot string) (micros int64, xid uint64, err error) {
 	begin := "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 	if snapshot != "" {

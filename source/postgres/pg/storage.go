@@ -7,18 +7,19 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// Storage says where a table has rows that SELECT shows, and that its own pages
-// and its changes in the log do not hold. The zero one is an ordinary table's.
+// Storage says why SELECT may show rows of a table that neither its own pages nor its changes in the log hold. An
+// ordinary table has the zero Storage.
 type Storage struct {
-	// Child is one of the tables that inherit from it.
+	// Child is one of the tables that inherit from the table.
 	Child string
-	// Distributed is set if Citus keeps its rows in shards.
+	// Distributed is set if Citus keeps the table's rows in shards.
 	Distributed bool
-	// Method is its access method, or that of a partition, if that is not a heap.
+	// Method is the access method of the table or of a partition, if that is not a heap.
 	Method string
 }
 
-// Another session's temporary child adds no rows. Percona's tde_heap is a heap whose pages are encrypted.
+// storageQuery ignores another session's temporary child, which adds no rows, and Percona's tde_heap, which is a heap
+// whose pages are encrypted.
 const storageQuery = `
 WITH RECURSIVE tree AS (
   SELECT oid AS root, oid FROM unnest($1::oid[]) oid

@@ -17,7 +17,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/source"
 )
 
-// The replication protocol's own framing, around pgoutput's messages.
+// These are the sizes of the replication protocol's own framing, around pgoutput's messages.
 const (
 	xlogDataHeaderBytes = 1 + 3*8
 	keepaliveBytes      = 1 + 2*8 + 1
@@ -28,11 +28,12 @@ type StreamOptions struct {
 	Slot, Publication string
 	// Also names a second publication to read, or is empty.
 	Also string
-	// From passes over the transactions that commit before it. For 0, the slot decides.
+	// From skips the transactions that commit before it. If it is 0, the slot decides.
 	From pglogrepl.LSN
 	// PluginArgs are further options for pgoutput, as SQL.
 	PluginArgs []string
-	// Confirmed is read several times a second, and the slot moved there, within seconds.
+	// Confirmed is the position to move the slot to. It is read several times a second, and the slot follows within
+	// seconds.
 	Confirmed *atomic.Uint64
 }
 
@@ -45,11 +46,10 @@ func (o StreamOptions) command(from pglogrepl.LSN) string {
 	return fmt.Sprintf("START_REPLICATION SLOT %s LOGICAL %s (%s)", pgx.Identifier{o.Slot}.Sanitize(), from, strings.Join(args, ", "))
 }
 
-// Stream is the output of a slot. The connection is read here and written by
-// feedback, both beneath pgconn, which allows one caller at a time and watches
-// a context per message.
+// Stream is the replication stream of a slot. It reads the connection, and feedback writes to it. Both bypass pgconn,
+// which allows one caller at a time and watches a context for each message.
 //
-// It may reconnect between two transactions, as confirmer explains. Each table is then described again.
+// A Stream may reconnect between two transactions, as confirmer explains. Each table is then described again.
 type Stream struct {
 	Parser
 	opts StreamOptions
@@ -62,10 +62,10 @@ type Stream struct {
 	// describedAt is when Next last returned a table's description.
 	describedAt time.Time
 
-	read atomic.Bool // since disconnectOnShutdown last looked
+	read atomic.Bool // whether the stream has been read since disconnectOnShutdown last checked
 }
 
-// StartStream takes the connection over. The stream lasts no longer than ctx.
+// StartStream starts replication on a connection, which it takes over. The stream lasts no longer than ctx.
 func StartStream(ctx context.Context, repl *pgconn.PgConn, opts StreamOptions) (*Stream, error) {
 	s := &Stream{opts: opts, claim: repl, confirmer: newConfirmer(repl, opts.Confirmed), reached: opts.From}
 	pacer := reconnectPacer{earlierFrom: opts.From, from: opts.From, startedAt: time.Now()}
@@ -97,9 +97,8 @@ func (s *Stream) Close() {
 	closeAndWait(ctx, s.claim)
 }
 
-// Next returns the next message, which is valid until the next call. Between
-// transactions, an Idle one comes several times a second. Within one, a sign
-// of life from the server is of the kind Other.
+// Next returns the next message, which is valid until the next call. Between transactions, an Idle message comes
+// several times a second. Within a transaction, a keepalive has the kind Other.
 func (s *Stream) Next(ctx context.Context) (*Message, error) {
 	if s.message.Kind == Described {
 		s.sender.pacer.described(time.Since(s.describedAt))
@@ -136,7 +135,7 @@ func (s *Stream) next(ctx context.Context) (*Message, error) {
 	}
 	sent := binary.BigEndian.Uint64(frame[1:])
 	s.sender.feedback.onKeepalive(sent, frame[keepaliveBytes-1] != 0)
-	s.message = (Message{})
+	s.message = Message{}
 	if !s.inTransaction {
 		s.message = Message{Kind: Idle, Reached: pglogrepl.LSN(sent)}
 	}

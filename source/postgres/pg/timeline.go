@@ -11,14 +11,14 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// History is the way by which a primary's log has come, through promotions and recoveries.
+// History is the chain of timelines that a primary's log has been through, by promotions and recoveries.
 type History struct {
 	Timeline int32
-	// Ends has the LSN at which it left each earlier timeline.
+	// Ends has the LSN at which the log left each earlier timeline.
 	Ends map[int32]pglogrepl.LSN
 }
 
-// ReadHistory asks the server.
+// ReadHistory reads the server's current timeline and its history file.
 func ReadHistory(ctx context.Context, repl *pgconn.PgConn) (History, error) {
 	system, err := pglogrepl.IdentifySystem(ctx, repl)
 	h := History{Timeline: system.Timeline, Ends: map[int32]pglogrepl.LSN{}}
@@ -26,14 +26,14 @@ func ReadHistory(ctx context.Context, repl *pgconn.PgConn) (History, error) {
 		return h, Classify(err)
 	}
 	file, err := pglogrepl.TimelineHistory(ctx, repl, h.Timeline)
-	if HasCode(err, pgerrcode.UndefinedFile) { // someone has cleaned up
+	if HasCode(err, pgerrcode.UndefinedFile) { // The history file has been deleted.
 		return h, nil
 	} else if err != nil {
 		return h, Classify(fmt.Errorf("read the history of timeline %d: %w", h.Timeline, err))
 	}
 	for line := range strings.Lines(string(file.Content)) {
 		if fields := strings.Fields(line); len(fields) >= 2 {
-			timeline, _ := strconv.ParseInt(fields[0], 10, 32) // a comment is that of timeline 0
+			timeline, _ := strconv.ParseInt(fields[0], 10, 32) // A comment line counts as timeline 0.
 			h.Ends[int32(timeline)], _ = pglogrepl.ParseLSN(fields[1])
 		}
 	}

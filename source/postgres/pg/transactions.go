@@ -5,10 +5,12 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
-// longestVisibilityPause bounds the pauses of AwaitVisible, which double.
-const longestVisibilityPause = 200 * time.Millisecond
+// visibilityBackoff paces the queries of AwaitVisible.
+var visibilityBackoff = retry.Backoff{First: time.Millisecond, Longest: 200 * time.Millisecond}
 
 // CurrentVisibility returns what a query on the connection sees now.
 func CurrentVisibility(ctx context.Context, conn *pgx.Conn) (v Visibility, err error) {
@@ -16,11 +18,12 @@ func CurrentVisibility(ctx context.Context, conn *pgx.Conn) (v Visibility, err e
 	return v, Classify(err)
 }
 
-// AwaitVisible waits until queries see a transaction that has been streamed, and reports whether they do. It gives up after
-// the timeout, or once keepWaiting says so. That function is called each time that the transaction is not visible, and may be nil.
+// AwaitVisible waits until queries see a transaction that has been streamed, and reports whether they do. It gives up
+// after the timeout, or once keepWaiting returns false. keepWaiting may be nil, and is called each time that the
+// transaction is not visible.
 func AwaitVisible(ctx context.Context, conn *pgx.Conn, xid uint32, timeout time.Duration, keepWaiting func() (bool, error)) (bool, error) {
 	deadline := time.Now().Add(timeout)
-	for pause := time.Millisecond; ; pause = min(2*pause, longestVisibilityPause) {
+	for attempt := 1; ; attempt++ {
 		v, err := CurrentVisibility(ctx, conn)
 		if err != nil || v.Sees(xid) {
 			return err == nil, err
@@ -30,7 +33,7 @@ func AwaitVisible(ctx context.Context, conn *pgx.Conn, xid uint32, timeout time.
 				return false, err
 			}
 		}
-		if time.Now().After(deadline) || !sleepUnlessClosed(ctx.Done(), pause) {
+		if time.Now().After(deadline) || retry.Sleep(ctx, visibilityBackoff.After(attempt)) != nil {
 			return false, ctx.Err()
 		}
 	}

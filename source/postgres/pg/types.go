@@ -23,7 +23,7 @@ type Type struct {
 	TypeRef
 	// SQL is the type as it is written, and Name is that of its row in pg_type.
 	SQL, Name string
-	// Base is the type beneath any domains and one level of array.
+	// The Base fields describe the type beneath any domains and one level of array.
 	BaseOID      uint32
 	BaseModifier int32
 	BaseName     string // empty for an enum, a composite or a range that could pass for one of the formats
@@ -31,7 +31,7 @@ type Type struct {
 	Labels       []string
 	Array        bool
 	Delimiter    string
-	// MoneyDigits are those after the point in the currency, if the type holds money.
+	// MoneyDigits is the currency's number of digits after the point, if the type holds money.
 	MoneyDigits int `db:"-"`
 	// Dollars is set if that currency prints just as under PinOutput.
 	Dollars bool `db:"-"`
@@ -58,7 +58,7 @@ SELECT DISTINCT ON (ref, modifier)
 FROM peeled JOIN pg_type t ON t.oid = base JOIN pg_type own ON own.oid = ref
 ORDER BY ref, modifier, depth DESC`
 
-// ResolveTypes looks up those of the types that still exist.
+// ResolveTypes looks up types in the catalog. The result lacks any that no longer exist.
 func ResolveTypes(ctx context.Context, conn *pgx.Conn, refs []TypeRef) (map[TypeRef]Type, error) {
 	oids, modifiers := make([]uint32, len(refs)), make([]int32, len(refs))
 	for i, ref := range refs {
@@ -78,7 +78,7 @@ func ResolveTypes(ctx context.Context, conn *pgx.Conn, refs []TypeRef) (map[Type
 	return types, nil
 }
 
-// kinds maps the types that have more to them than text.
+// kinds has the Kind of each built-in type that is not carried as plain text.
 var kinds = map[uint32]envelope.Kind{
 	pgtype.BoolOID:        envelope.Bool,
 	pgtype.Int2OID:        envelope.Int16,
@@ -114,7 +114,8 @@ func (t Type) envelopeType() envelope.Type {
 	case p.Kind == "":
 		p.Kind = envelope.Text
 	case p.Kind == envelope.Decimal && t.BaseModifier >= 4:
-		// Past a header of 4: the precision, then a signed scale of 11 bits.
+		// Less an offset of 4, the modifier has the precision in its upper half, and a signed scale in its lowest 11
+		// bits.
 		modifier := int(t.BaseModifier - 4)
 		p.Precision, p.Scale = modifier>>16, (modifier&0x7FF^0x400)-0x400
 	case p.Kind == envelope.Time || p.Kind == envelope.Timestamp:
@@ -136,7 +137,7 @@ var formats = map[string]envelope.Format{
 	"vector": envelope.Vector, "halfvec": envelope.HalfVector, "sparsevec": envelope.SparseVector,
 }
 
-// plainStrings are written as Postgres prints them.
+// plainStrings are the types that Debezium writes as Postgres prints them.
 var plainStrings = strings.Fields(`text varchar bpchar char name citext isbn inet cidr macaddr macaddr8
 	int4range int8range numrange daterange tsrange tstzrange`)
 

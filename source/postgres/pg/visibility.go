@@ -7,10 +7,10 @@ import (
 	"strings"
 )
 
-// Visibility is which transactions a query could see. The stream may be ahead
-// of that: a commit is sent while it still waits for a synchronous standby.
+// Visibility says which transactions a query could see. The replication stream may be ahead of it: a commit is sent
+// while it still waits for a synchronous standby.
 type Visibility struct {
-	// next is the first that had not ended, nor had any after it.
+	// next is the snapshot's xmax: no transaction from this id on had ended.
 	next    uint32
 	running []uint32
 }
@@ -33,7 +33,7 @@ func (v *Visibility) Scan(src any) error {
 	return nil
 }
 
-// Sees reports on a transaction that committed. Ids wrap around.
+// Sees reports whether a committed transaction was visible. It allows for ids that wrap around.
 func (v Visibility) Sees(id uint32) bool {
 	return int32(id-v.next) < 0 && !slices.Contains(v.running, id)
 }
@@ -44,7 +44,7 @@ func (v Visibility) BeganSince(id, other uint32) bool { return id-other < v.next
 // Unseen are the streamed transactions that no query is known to have seen.
 type Unseen []uint32
 
-// Add notes a transaction.
+// Add records a transaction. If the list is very long, the older half is dropped first.
 func (r *Unseen) Add(id uint32) {
 	const most = 1 << 16 // far more than can commit while one waits to become visible
 	if len(*r) == 2*most {
@@ -53,7 +53,7 @@ func (r *Unseen) Add(id uint32) {
 	*r = append(*r, id)
 }
 
-// AllSeen forgets those that a query saw, and reports whether that was all.
+// AllSeen drops the transactions that a query saw, and reports whether none is left.
 func (r *Unseen) AllSeen(v Visibility) bool {
 	*r = slices.DeleteFunc(*r, v.Sees)
 	return len(*r) == 0

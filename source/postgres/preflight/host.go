@@ -9,22 +9,22 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// A host is whoever runs a server, and has a way of their own to change its settings.
+// A host is a managed service, or a self-managed server. Each has its own way to change a setting.
 type host struct {
 	name string
-	// markers are roles, functions and settings, any of which gives it away.
+	// markers are names of roles, functions and settings, any of which identifies the host.
 	markers []string
 	// logical, if it is set, takes the place of wal_level = logical.
 	logical setting
 	// replicationRole is the role that takes the place of the attribute REPLICATION, if one does.
 	replicationRole string
-	// set returns the lines of a remedy.
+	// set returns the lines of the fix that changes a setting.
 	set func(name, value string, restart bool) []string
 }
 
 var selfManaged = host{name: "on no managed service that is known", set: alterSystem}
 
-// managedHosts has Aurora first, since that has the marks of RDS too.
+// managedHosts has Aurora first, since Aurora has the markers of RDS too.
 var managedHosts = []host{
 	{
 		name: "on Amazon Aurora", markers: []string{"aurora_version", "apg_plan_mgmt.use_plan_baselines", "apg_ccm_enabled"},
@@ -62,13 +62,13 @@ func detectHost(names []string) host {
 	return selfManaged
 }
 
-// fixFor returns the lines of the remedy that gives a setting another value.
+// fixFor returns the lines of the fix that gives a setting another value.
 func (h host) fixFor(s setting, value string) (lines []string) {
 	if s.OnCommandLine && h.markers == nil {
 		return []string{fmt.Sprintf("start Postgres with -c %s=%s, since its command line has this setting, and overrides ALTER SYSTEM", s.Name, value)}
 	}
 	if s.PendingRestart {
-		lines = []string{"a change of it waits for a restart; if that is not this one:"}
+		lines = []string{"a change of this setting already waits for a restart, and if it has another value:"}
 	}
 	restart := slices.Contains(needRestart, s.Name)
 	if s.Name == "wal_level" && h.logical.Name != "" {
@@ -78,7 +78,7 @@ func (h host) fixFor(s setting, value string) (lines []string) {
 }
 
 func (h host) grantReplication(role string) string {
-	role = (pgx.Identifier{role}).Sanitize()
+	role = pgx.Identifier{role}.Sanitize()
 	if h.replicationRole != "" {
 		return "GRANT " + h.replicationRole + " TO " + role
 	}

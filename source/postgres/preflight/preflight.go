@@ -1,3 +1,6 @@
+// Package preflight checks that a Postgres server, a role and a slot are ready for change capture, and gives each
+// problem the fix that suits the server's host. The mirror source and the connector share it. Its Go API is not
+// promised.
 package preflight
 
 import (
@@ -13,28 +16,29 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// Reader is what a reader asks of a server.
+// Reader describes what a mirror source or a connector needs from a server.
 type Reader struct {
 	Address *pgx.ConnConfig
-	// Streams is false for one that only copies. Slot is empty if its name is not known.
+	// Streams is false for a reader that only takes a snapshot. Slot is empty if its name is not known.
 	Streams bool
 	Slot    string
-	// Ceiling says how to have the reader give up a slot that retains too much. It is empty if it does so already.
+	// Ceiling tells the user how to have the reader drop a slot that retains too much. It is empty if the reader does
+	// so already.
 	Ceiling      string
 	TakesStandby bool
-	// Then goes on with what only the reader can tell.
+	// Then runs the checks that are particular to the reader.
 	Then func(context.Context, check.Notes, Session) error
 }
 
-// Session is a server that has been looked at.
+// Session is an open connection, with what has been read about its server.
 type Session struct {
 	Conn   *pgx.Conn
 	Server pg.Server
-	// Slot is the reader's, if the database has it.
+	// Slot is the reader's slot, if the server has it.
 	Slot pg.Slot
 }
 
-// Check returns that of the server, the role and the slots, and then of the rest.
+// Check returns the check of the server, the role and the slots, which ends by calling Then.
 func (p Reader) Check() check.Check {
 	return check.Check{"server", func(ctx context.Context, n check.Notes) error {
 		conn, err := pg.Connect(ctx, p.Address)
@@ -64,7 +68,8 @@ func (p Reader) Check() check.Check {
 
 var hbaRejection = regexp.MustCompile(`pg_hba\.conf (?:entry|rejects connection) for host "([^"]+)"`)
 
-// explainHBA spells out the line that pg_hba.conf lacks. It serves the replication connection too, which for logical decoding goes by the database's name.
+// explainHBA gives a rejection by pg_hba.conf the missing line as its fix. That line serves the replication connection
+// too, which for logical decoding is matched by the database's name.
 func (p Reader) explainHBA(err error) error {
 	found := hbaRejection.FindStringSubmatch(err.Error())
 	if found == nil {

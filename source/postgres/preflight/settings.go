@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// headroom is what a remedy adds to the slots or the senders in use.
+	// headroom is how many slots or senders a fix adds to those in use.
 	headroom = 10
-	// keptWALMegabytes is a start for max_slot_wal_keep_size.
+	// keptWALMegabytes is the value that a fix suggests for max_slot_wal_keep_size.
 	keptWALMegabytes = 50 << 10
 	// Below shortestSenderTimeout, a pause of the network or of the process ends the stream.
 	shortestSenderTimeout = 10 * time.Second
@@ -26,19 +26,19 @@ type serverFacts struct {
 	pg.Server
 	host     host
 	settings map[string]setting
-	// Slots and Senders count those in use.
+	// Slots and Senders count the replication slots and the WAL senders in use.
 	Slots, Senders int
-	// Replicates is set if the catalog gives the role leave to.
+	// Replicates is set if the catalog gives the role permission to open a replication connection.
 	Replicates bool
 }
 
 type setting struct {
 	Name, Value string
-	// OnCommandLine is set if the server's command line has it.
+	// OnCommandLine is set if the server's command line has the setting.
 	OnCommandLine, PendingRestart bool
 }
 
-// readFacts leaves out the timeouts of statements, locks, sessions and transactions, which every connection turns off.
+// readFacts reads a server's settings, and detects its host.
 func readFacts(ctx context.Context, conn *pgx.Conn, server pg.Server) (serverFacts, error) {
 	f := serverFacts{Server: server, settings: map[string]setting{}}
 	settings, err := pg.Collect[setting](ctx, conn, `SELECT name, coalesce(setting, ''), source = 'command line', pending_restart FROM pg_settings`)
@@ -71,12 +71,13 @@ func (f serverFacts) fixFor(name string, value any) []string {
 	return f.host.fixFor(f.settings[name], fmt.Sprint(value))
 }
 
-// checkSettings does no I/O.
+// checkSettings reports the settings that would stop or endanger the reader, whose slot is own. It does no I/O. It
+// ignores the timeouts of statements, locks, sessions and transactions, which every connection turns off.
 func (p Reader) checkSettings(n check.Notes, f serverFacts, own pg.Slot) {
 	n.OK("Postgres %s, %s", f.settings["server_version"].Value, f.host.name)
 	if f.settings["server_encoding"].Value == "SQL_ASCII" {
 		n.Add(check.Warning, "the database's encoding is SQL_ASCII, so it may hold bytes that are not UTF-8, which stop their table or the stream",
-			"mend such values, or move the data to a database in UTF8")
+			"repair such values, or move the data to a database in UTF8")
 	}
 	if !p.Streams {
 		return
@@ -86,7 +87,8 @@ func (p Reader) checkSettings(n check.Notes, f serverFacts, own pg.Slot) {
 	case !p.TakesStandby || f.Version < 16:
 		n.Add(check.Problem, "the server is a standby", "connect to the primary")
 	case f.settings["hot_standby_feedback"].Value != "on":
-		n.Add(check.Warning, "the server is a standby without hot_standby_feedback, so a vacuum on the primary can invalidate the slot", f.fixFor("hot_standby_feedback", "on")...)
+		n.Add(check.Warning, "the server is a standby without hot_standby_feedback, so a vacuum on the primary can invalidate the slot",
+			f.fixFor("hot_standby_feedback", "on")...)
 	}
 	if err := f.CheckMinor(); err != nil {
 		n.Report(check.Tolerate(err))
@@ -109,14 +111,17 @@ func (p Reader) checkSettings(n check.Notes, f serverFacts, own pg.Slot) {
 			append([]string{p.Ceiling + ", or have the server do it, at a number of megabytes that its disk can spare:"}, f.fixFor("max_slot_wal_keep_size", keptWALMegabytes)...)...)
 	}
 	if timeout := time.Duration(f.number("wal_sender_timeout")) * time.Millisecond; timeout > 0 && timeout < shortestSenderTimeout {
-		n.Add(check.Warning, fmt.Sprintf("wal_sender_timeout is %v, so a short pause of the network ends the stream", timeout), f.fixFor("wal_sender_timeout", time.Minute.Milliseconds())...)
+		n.Add(check.Warning, fmt.Sprintf("wal_sender_timeout is %v, so a short pause of the network ends the stream", timeout),
+			f.fixFor("wal_sender_timeout", time.Minute.Milliseconds())...)
 	}
 	if timeout := time.Duration(f.number("idle_replication_slot_timeout")) * time.Second; timeout > 0 {
-		n.Add(check.Warning, fmt.Sprintf("idle_replication_slot_timeout is %v, so a longer stop costs the slot, and a new copy", timeout), f.fixFor("idle_replication_slot_timeout", 0)...)
+		n.Add(check.Warning, fmt.Sprintf("idle_replication_slot_timeout is %v, so a longer stop loses the slot and needs a new snapshot", timeout),
+			f.fixFor("idle_replication_slot_timeout", 0)...)
 	}
 }
 
-// checkCapacity wants one slot or sender for the stream, if that needs one, and one more for a copy beside it.
+// checkCapacity checks that there is one free slot or sender for the stream, if it needs one, and one more for a
+// re-snapshot.
 func (f serverFacts) checkCapacity(n check.Notes, name string, used int, needed bool) {
 	limit := f.number(name)
 	free, raise := limit-used, f.fixFor(name, used+headroom)
@@ -124,6 +129,6 @@ func (f serverFacts) checkCapacity(n check.Notes, name string, used int, needed 
 	case needed && free <= 0:
 		n.Add(check.Problem, fmt.Sprintf("%s is %d, and none is free", name, limit), raise...)
 	case free <= 0 || (needed && free == 1):
-		n.Add(check.Warning, fmt.Sprintf("%s is %d, which leaves none for copying a table while the others stream", name, limit), raise...)
+		n.Add(check.Warning, fmt.Sprintf("%s is %d, which leaves none for a re-snapshot of a table while the others stream", name, limit), raise...)
 	}
 }

@@ -10,7 +10,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/slotguard"
 )
 
-// checkSlots leaves it to the reader to say what follows if its own is lost or gone.
+// checkSlots reports on the reader's slot, and on other slots that are idle or lost. It leaves the reader to say what
+// follows if its own slot is lost or gone.
 func (p Reader) checkSlots(ctx context.Context, n check.Notes, s Session) error {
 	if s.Slot.Exists && s.Slot.Database != s.Server.Database {
 		n.Add(check.Problem, fmt.Sprintf("slot %s is not one of database %s", p.Slot, s.Server.Database), "check the database's name, or choose another name for the slot")
@@ -24,7 +25,7 @@ func (p Reader) checkSlots(ctx context.Context, n check.Notes, s Session) error 
 		switch own := u.Name == p.Slot; {
 		case own && (u.Lost || u.Database != s.Server.Database):
 		case own && u.Active:
-			n.Add(check.Warning, fmt.Sprintf("slot %s is in use", u.Name), "stop whatever reads it before another process is to")
+			n.Add(check.Warning, fmt.Sprintf("slot %s is in use", u.Name), "stop whatever reads it before you start another process on it")
 		case own:
 			n.OK("slot %s is free, and retains %s of WAL", u.Name, humanize.Bytes(u.Retained))
 		case u.Lost:

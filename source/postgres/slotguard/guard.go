@@ -1,16 +1,19 @@
-// Package slotguard keeps a replication slot from filling its server's disk
-// unannounced. It has a connection of its own, and so works while all else is stalled.
+// Package slotguard measures the WAL that a replication slot retains, warns before it fills the server's disk, and
+// drops the slot at a ceiling. It has a connection of its own, and so works while all else is stalled. Its Go API is
+// not promised.
 package slotguard
 
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
@@ -22,21 +25,21 @@ const (
 	warnInterval = time.Minute
 )
 
-// Guard watches one slot.
+// Guard monitors one slot.
 type Guard struct {
 	Address *pgx.ConnConfig
 	// Slot returns the slot's name. It is called until it has succeeded.
 	Slot func(context.Context) (string, error)
 	// Ceiling, unless it is 0, is the retained bytes past which the slot is dropped.
 	Ceiling uint64
-	// Idle is set while we do not read the slot. It is left alone whenever someone else does.
+	// Idle is set while this process does not read the slot. The slot is then left alone whenever another one does.
 	Idle bool
-	// Measured takes each measurement, which is nil if there is no such slot.
+	// Measured is called with each measurement, which is nil if there is no such slot.
 	Measured func(*metrics.SlotUsage)
 	Logger   *slog.Logger
 }
 
-// Start watches until stop is called.
+// Start monitors the slot until stop is called.
 func (g Guard) Start(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
@@ -55,15 +58,11 @@ type monitor struct {
 	warnedAt time.Time
 }
 
-// run is silent about a server that it cannot reach, which the slot's reader reports.
+// run checks the slot at intervals. It logs nothing about a server that it cannot reach, which the slot's reader
+// reports.
 func (w *monitor) run(ctx context.Context) {
 	defer w.disconnect(ctx)
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(interval):
-		}
+	for retry.Sleep(ctx, interval) == nil {
 		timed, cancel := context.WithTimeout(ctx, timeout)
 		if w.check(timed) != nil {
 			w.disconnect(timed)
@@ -102,14 +101,17 @@ func (w *monitor) check(ctx context.Context) (err error) {
 		return w.dropSlot(ctx, now)
 	}
 	w.trend = w.trend.add(time.Now(), now.Retained)
-	if warning, details := assess(now, w.Ceiling, w.trend.rate()); warning != "" && time.Since(w.warnedAt) > warnInterval {
+	warning, fix, details := assess(now, w.Ceiling, w.trend.rate())
+	if warning != "" && time.Since(w.warnedAt) > warnInterval {
 		w.warnedAt = time.Now()
-		w.Logger.WarnContext(ctx, warning, append([]any{"slot", w.slot, "retained", humanize.Bytes(now.Retained)}, details...)...)
+		usage := []any{"slot", w.slot, "retained", humanize.Bytes(now.Retained)}
+		w.Logger.WarnContext(ctx, warning, slices.Concat(usage, details, []any{"fix", fix})...)
 	}
 	return nil
 }
 
-// dropSlot outlasts the reader that it ends, who may well stop the guard. If that comes straight back, it is called again.
+// dropSlot terminates the slot's reader and drops the slot. It ignores the end of ctx, since the terminated reader may
+// well stop the guard. If the reader reconnects before the slot is dropped, the next check tries again.
 func (w *monitor) dropSlot(ctx context.Context, now metrics.SlotUsage) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 	defer cancel()
@@ -118,9 +120,11 @@ func (w *monitor) dropSlot(ctx context.Context, now metrics.SlotUsage) error {
 		_, err = w.conn.Exec(ctx, pg.DropStatement(w.slot))
 	}
 	if err != nil {
-		w.Logger.ErrorContext(ctx, "the slot is past its ceiling, and cannot be dropped", "slot", w.slot, "retained", humanize.Bytes(now.Retained), "error", err)
+		w.Logger.ErrorContext(ctx, "the slot is past its ceiling, and cannot be dropped",
+			"slot", w.slot, "retained", humanize.Bytes(now.Retained), "error", err)
 		return err
 	}
-	w.Logger.ErrorContext(ctx, "gave up the slot at its ceiling; every table will be copied again", "slot", w.slot, "retained", humanize.Bytes(now.Retained), "ceiling", humanize.Bytes(w.Ceiling))
+	w.Logger.ErrorContext(ctx, "gave up the slot at its ceiling, so every table needs a new snapshot",
+		"slot", w.slot, "retained", humanize.Bytes(now.Retained), "ceiling", humanize.Bytes(w.Ceiling))
 	return nil
 }

@@ -25,8 +25,8 @@ func TestWarnings(t *testing.T) {
 		{metrics.SlotUsage{Retained: 200 * mib, Room: new(uint64(600 * mib))}, 260 * mib, mib, "[limit its ceiling room 60 MiB time_left 1m0s]"},
 		{metrics.SlotUsage{Retained: 200 * mib, Room: new(uint64(0))}, 0, 0, "[limit max_slot_wal_keep_size room 0 B]"},
 	} {
-		warning, details := assess(c.usage, c.ceiling, c.rate)
-		if got := fmt.Sprint(warning, details); (warning == "") != (c.want == "") || !strings.Contains(got, c.want) {
+		warning, fix, details := assess(c.usage, c.ceiling, c.rate)
+		if got := fmt.Sprint(warning, details); (warning == "") != (c.want == "") || (fix == "") != (c.want == "") || !strings.Contains(got, c.want) {
 			t.Errorf("%+v: %s", c, got)
 		}
 	}
