@@ -113,7 +113,7 @@ func (s *Server) byGTID(ctx context.Context, from Position) (bool, error) {
 		// On the position's own server the GTIDs prove nothing, since a restored server gives them out again.
 		return true, s.checkGTIDs(ctx, from.GTIDs)
 	case from.Server != "" && from.Server != s.ID:
-		return false, Gap("the position is one of server %s, and this is %s; only with gtid_mode=ON does it hold on another", from.Server, s.ID)
+		return false, Gap("the position is one of server %s, and this is %s (a position is valid on another server only with gtid_mode=ON)", from.Server, s.ID)
 	case !kept:
 		return false, Gap("the server no longer has the file %s, as after a restore, a reset or a purge (%s)", from.File, retentionHint)
 	default:

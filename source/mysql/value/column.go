@@ -1,5 +1,5 @@
-// Package value turns the values of MySQL and MariaDB into the text of an
-// envelope.Kind. A value gives the same text whether a query or the binlog has brought it.
+// Package value decodes the column values of MySQL and MariaDB into the text of an envelope.Kind. A value has the same
+// text whether it comes from a query or from the binlog. Its Go API is not promised.
 package value
 
 import (
@@ -9,7 +9,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
-// Describe returns a column with a type that holds all its values, and the hints for Debezium's form of it.
+// Describe returns the envelope.Column of a column, with a type that holds all its values, and the hints that
+// Debezium's encoding of it needs.
 func Describe(c *ddl.Column) envelope.Column {
 	column := envelope.Column{ID: c.ID, Name: c.Name, Hints: envelope.Hints{Required: c.NotNull}}
 	column.Type, column.Hints.Format = typeOf(c)
