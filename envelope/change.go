@@ -11,7 +11,7 @@ type Op byte
 
 // The operations.
 const (
-	Read     Op = 'r' // a row found by a copy
+	Read     Op = 'r' // a row that a snapshot has read
 	Create   Op = 'c'
 	Update   Op = 'u'
 	Delete   Op = 'd'
@@ -25,33 +25,31 @@ type State byte
 const (
 	Null State = iota
 	Present
-	// Absent is a value that the source did not send. In a new row it is one
-	// that the update left as it was, which is never NULL. In an old row it
-	// is unknown.
+	// Absent is a value that the source did not send. In a new row, it is a value that the update left unchanged, and
+	// that value is never NULL. In an old row, it is unknown.
 	Absent
 )
 
 // Value is one column of one row.
 type Value struct {
 	State State
-	// Text is a Present value in the form of its column's Kind.
+	// Text holds a Present value, in the text form of its column's Kind.
 	Text []byte
 }
 
 // Row has one Value for each column of its table.
 type Row []Value
 
-// Change is one thing that happened to one table. Its rows borrow the
-// source's buffers: whoever keeps them past the call must copy them.
+// Change is one operation on one table. Its rows borrow the source's buffers, so a receiver that keeps them after the
+// call must copy them.
 type Change struct {
 	Table *Table
 	Op    Op
 	// Seq orders the changes of one run of a source, from 0. Between two
 	// commits, changes may arrive in any order; only Seq tells which came first.
 	Seq uint64
-	// Before is the old row of a Delete, and of an Update when the source
-	// knows it. It holds at least the key, and is never nil when the key
-	// changed or the table has none.
+	// Before is the old row of a Delete, and of an Update if the source knows it. It holds at least the key. It is
+	// never nil if the key has changed, or if the table has no key.
 	Before Row
 	// After is the new row of a Read, Create or Update. Its key is never Absent.
 	After  Row
@@ -86,10 +84,10 @@ type Origin struct {
 	Binlog *BinlogOrigin `json:"-"`
 }
 
-// SnapshotMark says where in a copy a Read stands.
+// SnapshotMark says where in a snapshot a Read stands.
 type SnapshotMark byte
 
-// The marks. Streamed is that of every change but a Read.
+// The snapshot marks. Every change that is not a Read has the mark Streamed.
 const (
 	Streamed SnapshotMark = iota
 	InSnapshot
@@ -97,7 +95,7 @@ const (
 	FirstInTable
 	LastInTable
 	LastInSnapshot
-	Incremental // read in a chunk, while the stream went on
+	Incremental // read in a chunk of an incremental snapshot, while streaming continued
 )
 
 // KeyChanged reports whether the change is an Update that moves a row to

@@ -8,13 +8,13 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// A codec turns one type's text into Debezium's JSON, and back.
+// A codec converts the text of one type to Debezium's JSON, and back.
 type codec struct {
-	// schema is that of a NOT NULL column.
+	// schema is the schema of a NOT NULL column of the type.
 	schema schemas.Schema
 	encode func(dst, text []byte) ([]byte, fidelity)
-	// decode reads what the zero Style wrote, whatever the hints, which a
-	// reader does not have. It is nil for a type that is never exact.
+	// decode reads what the zero Style wrote. It has to work whatever the column's hints were, since a reader does not
+	// have them. It is nil for a type whose values are never exact.
 	decode func(dst []byte, d *jx.Decoder) ([]byte, error)
 	// absent is the JSON of an unchanged value that the source left out, or ""
 	// if the schema has no room for a placeholder.
@@ -24,14 +24,14 @@ type codec struct {
 	zero string
 }
 
-// fidelity says what became of a value.
+// fidelity says how much of a value its JSON preserves.
 type fidelity byte
 
 const (
-	exact   fidelity = iota // decode gives it back
-	mapped                  // it is written as the manual says, in a form that decode does not read
-	inexact                 // it is written, but rounded, or without a part that tells it from other values
-	lost                    // the schema has no such value, and what was appended is void
+	exact   fidelity = iota // decode restores the value
+	mapped                  // the value is written as the manual says, in a form that decode does not read
+	inexact                 // the value is rounded, or lacks a part that tells it from other values
+	lost                    // the schema cannot represent the value, and whatever was appended must be discarded
 )
 
 func exactIf(condition bool) fidelity {
@@ -96,7 +96,7 @@ func (s *Style) kindCodec(t Type, hints Hints) codec {
 
 func (s *Style) enumCodec(_ Type, hints Hints) codec { return s.textCodec(enumSchema(hints.Labels)) }
 
-// withZero sets zero to the JSON of a value's text.
+// withZero returns the codec with its zero set to the JSON of a value's text.
 func (c codec) withZero(text string) codec {
 	zero, _ := c.encode(nil, []byte(text))
 	c.zero = string(zero)

@@ -24,7 +24,7 @@ func (s *Style) arrayCodec(t Type, hints Hints) codec {
 		element.schema.Optional = true
 	}
 	w := pgarray.Writer{Delimiter: t.ArrayDelimiter(), NoNulls: s.Strict && !element.schema.Optional}
-	var worst fidelity // of the elements of the array in hand
+	var worst fidelity // among the elements of the current array
 	w.Element = func(dst, text []byte) ([]byte, bool) {
 		dst, outcome := element.encode(dst, text)
 		worst = max(worst, outcome)
@@ -48,7 +48,8 @@ func (s *Style) arrayCodec(t Type, hints Hints) codec {
 	}
 }
 
-// absentArray returns the placeholder in a form that fits an array of the element.
+// absentArray returns the placeholder for an absent array, in a form that fits the element's schema. It returns "" if
+// there is no such form.
 func (s *Style) absentArray(k Kind, element *codec) string {
 	switch {
 	case k == UUID:

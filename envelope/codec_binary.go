@@ -21,23 +21,24 @@ func (s *Style) bytesCodec() codec {
 	return c
 }
 
-// binaryCodec writes the bytes that read finds in a text, for which it may use buf.
+// binaryCodec writes bytes as the style's Binary mode says. The function read extracts the bytes from a value's text,
+// and may append them to buf.
 func (s *Style) binaryCodec(read func(buf, text []byte) []byte) codec {
 	c := codec{schema: schemas.Schema{Type: schemas.TypeString}, zero: `""`}
-	spell := base64.StdEncoding.AppendEncode
+	appendEncoded := base64.StdEncoding.AppendEncode
 	switch s.Binary {
 	case "base64":
 	case "base64-url-safe":
-		spell = base64.URLEncoding.AppendEncode
+		appendEncoded = base64.URLEncoding.AppendEncode
 	case "hex":
-		spell, c.absent = hex.AppendEncode, quote(s.placeholder())
+		appendEncoded, c.absent = hex.AppendEncode, quote(s.placeholder())
 	default:
 		c.schema.Type, c.absent = schemas.TypeBytes, string(appendBase64(nil, []byte(s.placeholder())))
 	}
 	var raw []byte
 	c.encode = func(dst, text []byte) ([]byte, fidelity) {
 		raw = read(raw[:0], text)
-		return append(spell(append(dst, '"'), raw), '"'), exact
+		return append(appendEncoded(append(dst, '"'), raw), '"'), exact
 	}
 	return c
 }
@@ -56,8 +57,8 @@ func decodeBytes(dst []byte, d *jx.Decoder) ([]byte, error) {
 	return hex.AppendEncode(append(dst, `\x`...), raw), err
 }
 
-// bitsCodec writes one bit as a boolean, and more as a little-endian number
-// without its leading zeros.
+// bitsCodec writes a single bit as a boolean, and a longer bit string as a little-endian number without its leading
+// zeros.
 func bitsCodec(size int) codec {
 	if size == 1 {
 		return codec{schema: schemas.Schema{Type: schemas.TypeBoolean}, zero: "false", encode: func(dst, text []byte) ([]byte, fidelity) {

@@ -11,7 +11,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// The types of well-known binary, and the flag by which PostGIS adds an SRID to one.
+// The geometry types of well-known binary (WKB), and the flag with which PostGIS marks a geometry that has an SRID.
 const (
 	wkbPoint      = 1
 	wkbLineString = 2
@@ -21,12 +21,12 @@ const (
 
 func (s *Style) geometryCodec(_ Type, hints Hints) codec {
 	format := hints.Format
-	g := &geometer{extensions: s.Release.Since(3, 7)}
+	g := &geometryWriter{extensions: s.Release.Since(3, 7)}
 	shape := func(zero string, encode func(dst []byte) []byte) codec {
 		count := strings.Count(zero, ",") + 1
 		return codec{schema: g.schema("Geometry"), encode: func(dst, text []byte) ([]byte, fidelity) {
 			ok := g.read(text)
-			if format == Path || format == Polygon { // which have any number of points
+			if format == Path || format == Polygon { // These shapes have any number of points.
 				count = len(g.numbers) &^ 1
 			}
 			if !ok || len(g.numbers) != count {
@@ -82,16 +82,16 @@ func pointSchema() schemas.Schema {
 	return schema
 }
 
-// A geometer writes the shape that it last read.
-type geometer struct {
-	extensions bool // whether a Geometry has that field
+// A geometryWriter parses the text of a shape, and then writes that shape as JSON.
+type geometryWriter struct {
+	extensions bool // whether a Geometry has the field "extensions"
 
 	numbers [][]byte
 	open    bool
 	wkb     []byte
 }
 
-func (g *geometer) schema(name string) schemas.Schema {
+func (g *geometryWriter) schema(name string) schemas.Schema {
 	schema := geometrySchema(name, name, schemas.Required("wkb", schemas.TypeBytes), schemas.Optional("srid", schemas.TypeInt32))
 	if g.extensions {
 		extensions := mapSchema(schemas.TypeString, schemas.TypeString)
@@ -101,7 +101,7 @@ func (g *geometer) schema(name string) schemas.Schema {
 	return schema
 }
 
-func (g *geometer) read(text []byte) (ok bool) {
+func (g *geometryWriter) read(text []byte) (ok bool) {
 	g.numbers, g.open = g.numbers[:0], bytes.HasPrefix(text, []byte("["))
 	for number := range bytes.SplitSeq(text, []byte(",")) {
 		number = bytes.Trim(number, "([{<>}])")
@@ -113,7 +113,7 @@ func (g *geometer) read(text []byte) (ok bool) {
 	return true
 }
 
-func (g *geometer) float(i int) float64 {
+func (g *geometryWriter) float(i int) float64 {
 	f, _ := strconv.ParseFloat(string(g.numbers[i]), 64)
 	if math.IsNaN(f) {
 		return math.Float64frombits(0x7FF8 << 48) // Java's NaN has other bits than Go's
@@ -121,14 +121,14 @@ func (g *geometer) float(i int) float64 {
 	return f
 }
 
-// appendNumber appends some JSON, and then one of the numbers.
-func (g *geometer) appendNumber(dst []byte, before string, i int) []byte {
+// appendNumber appends the JSON in before, and then the shape's number at index i.
+func (g *geometryWriter) appendNumber(dst []byte, before string, i int) []byte {
 	dst, _ = encodeFloat(append(dst, before...), g.numbers[i])
 	return dst
 }
 
 // appendWKB appends, in base64, the first count numbers as one little-endian shape.
-func (g *geometer) appendWKB(dst []byte, kind uint32, count int) []byte {
+func (g *geometryWriter) appendWKB(dst []byte, kind uint32, count int) []byte {
 	g.wkb = binary.LittleEndian.AppendUint32(append(g.wkb[:0], 1), kind)
 	if kind == wkbPolygon {
 		g.wkb = binary.LittleEndian.AppendUint32(g.wkb, 1) // rings
@@ -142,38 +142,38 @@ func (g *geometer) appendWKB(dst []byte, kind uint32, count int) []byte {
 	return appendBase64(dst, g.wkb)
 }
 
-func (g *geometer) appendPoint(dst []byte) []byte {
+func (g *geometryWriter) appendPoint(dst []byte) []byte {
 	dst = g.appendNumber(g.appendNumber(dst, `{"x":`, 0), `,"y":`, 1)
 	return append(g.appendWKB(append(dst, `,"wkb":`...), wkbPoint, 2), `,"srid":null}`...)
 }
 
-func (g *geometer) appendLine(dst []byte) []byte {
+func (g *geometryWriter) appendLine(dst []byte) []byte {
 	return append(g.appendNumber(g.appendNumber(g.appendNumber(dst, `{"a":`, 0), `,"b":`, 1), `,"c":`, 2), '}')
 }
 
-func (g *geometer) appendCircle(dst []byte) []byte {
+func (g *geometryWriter) appendCircle(dst []byte) []byte {
 	return append(g.appendNumber(g.appendPoint(append(dst, `{"center":`...)), `,"radius":`, 2), '}')
 }
 
-func (g *geometer) appendShape(dst []byte, kind uint32, extensions string) []byte {
+func (g *geometryWriter) appendShape(dst []byte, kind uint32, extensions string) []byte {
 	dst = g.appendWKB(append(dst, `{"wkb":`...), kind, len(g.numbers))
 	return append(append(append(dst, `,"srid":null,"extensions":`...), extensions...), '}')
 }
 
-func (g *geometer) appendBox(dst []byte) []byte {
+func (g *geometryWriter) appendBox(dst []byte) []byte {
 	x1, y1, x2, y2 := g.numbers[0], g.numbers[1], g.numbers[2], g.numbers[3]
 	g.numbers = append(g.numbers[:2], x1, y2, x2, y2, x2, y1, x1, y1)
 	return g.appendShape(dst, wkbPolygon, `{"type":"box"}`)
 }
 
-func (g *geometer) appendPolygon(dst []byte) []byte {
+func (g *geometryWriter) appendPolygon(dst []byte) []byte {
 	if last := len(g.numbers) - 2; last > 0 && (g.float(0) != g.float(last) || g.float(1) != g.float(last+1)) {
 		g.numbers = append(g.numbers, g.numbers[0], g.numbers[1])
 	}
 	return g.appendShape(dst, wkbPolygon, `{"type":"polygon"}`)
 }
 
-func (g *geometer) appendPath(dst []byte) []byte {
+func (g *geometryWriter) appendPath(dst []byte) []byte {
 	if g.open {
 		return g.appendShape(dst, wkbLineString, `{"type":"path","closed":"false"}`)
 	}
@@ -181,7 +181,7 @@ func (g *geometer) appendPath(dst []byte) []byte {
 }
 
 // encodeExtended keeps PostGIS's binary as it is, and repeats the SRID from it.
-func (g *geometer) encodeExtended(dst, text []byte) ([]byte, fidelity) {
+func (g *geometryWriter) encodeExtended(dst, text []byte) ([]byte, fidelity) {
 	const header = 1 + 4 + 4
 	var err error
 	if g.wkb, err = hex.AppendDecode(g.wkb[:0], text); err != nil || len(g.wkb) < header {

@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// moneyCodec writes an amount in a currency that has so many digits after the point.
+// moneyCodec writes amounts in a currency that has the given number of digits after the point.
 func (s *Style) moneyCodec(digits int) codec {
 	scale := 2
 	if s.MoneyDigits != nil {
@@ -34,8 +34,8 @@ func (s *Style) moneyCodec(digits int) codec {
 	return c
 }
 
-// AppendAmount appends the digits of text as a plain number, with the last few after its
-// point: -$1,234.50 is -1234.50 in a currency with two, and -123450 in one with none.
+// AppendAmount appends an amount of money as a plain number, with the given number of digits after the point. For
+// example, -$1,234.50 becomes -1234.50 with two digits, and -123450 with none.
 func AppendAmount(dst, text []byte, digits int) []byte {
 	if bytes.HasPrefix(text, []byte("-")) {
 		dst = append(dst, '-')
@@ -55,8 +55,8 @@ func AppendAmount(dst, text []byte, digits int) []byte {
 	return slices.Insert(dst, len(dst)-digits, '.')
 }
 
-// rescale appends a valid number with so many digits after the point, rounding
-// halves away from zero. dst may overlap number.
+// rescale appends a valid number with scale digits after the point, and rounds halves away from zero. dst may overlap
+// number.
 func rescale(dst, number []byte, scale int) []byte {
 	value, _ := new(big.Rat).SetString(string(number))
 	return append(dst, value.FloatString(scale)...)

@@ -11,7 +11,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-func tinyCodec() codec {
+func tinyIntCodec() codec {
 	return codec{schema: schemas.Schema{Type: schemas.TypeInt8}, encode: encodeInt, zero: "0"}
 }
 
@@ -19,7 +19,7 @@ func yearCodec() codec {
 	return codec{schema: logical(schemas.TypeInt32, "time.Year"), encode: encodeInt, zero: "0"}
 }
 
-func widenedCodec() codec {
+func floatAsDoubleCodec() codec {
 	return codec{schema: schemas.Schema{Type: schemas.TypeFloat64}, zero: "0.0", encode: func(dst, text []byte) ([]byte, fidelity) {
 		var buf [32]byte
 		f, _ := strconv.ParseFloat(string(text), 32)
@@ -33,13 +33,14 @@ func (s *Style) enumSetCodec(_ Type, hints Hints) codec {
 	return s.textCodec(schema)
 }
 
-func truthCodec() codec {
+func integerBoolCodec() codec {
 	return codec{schema: schemas.Schema{Type: schemas.TypeBoolean}, zero: "false", encode: func(dst, text []byte) ([]byte, fidelity) {
 		return strconv.AppendBool(dst, string(text) != "0"), inexactIf(string(text) != "0" && string(text) != "1")
 	}}
 }
 
-// unsignedCodec wraps around above the highest int64, unless the Style is precise.
+// unsignedCodec writes an unsigned BIGINT as an int64, which wraps around above the highest int64. If the style's
+// Unsigned mode is precise, it writes a decimal.
 func (s *Style) unsignedCodec(t Type, _ Hints) codec {
 	if s.Unsigned == "precise" {
 		return new(Style).decimalCodec(t)
@@ -52,7 +53,7 @@ func (s *Style) unsignedCodec(t Type, _ Hints) codec {
 
 func bitFieldCodec(size int) codec {
 	if size == 1 {
-		return truthCodec()
+		return integerBoolCodec()
 	}
 	c := bitsCodec(size)
 	c.encode = func(dst, text []byte) ([]byte, fidelity) {
@@ -80,8 +81,9 @@ func (s *Style) zeroDateCodec(t Type, hints Hints) codec {
 	return c
 }
 
-// clockCodec counts a span in the unit of a Time. Connect's own holds only a day.
-func (s *Style) clockCodec(Type, Hints) codec {
+// durationTimeCodec writes MySQL's TIME, which is a duration, in the unit that the style uses for a Time. Connect's own Time
+// type holds at most one day.
+func (s *Style) durationTimeCodec(Type, Hints) codec {
 	schema := s.countCodec(Type{Kind: Time, Precision: 6}).schema
 	return spanCodec(schema, func(dst []byte, p span) ([]byte, fidelity) {
 		switch {
@@ -96,7 +98,7 @@ func (s *Style) clockCodec(Type, Hints) codec {
 	}).withZero("00:00:00")
 }
 
-// storedCodec is for Bytes that have a layout.
+// storedCodec returns the codec of a Bytes column whose bytes have a structure, which write converts to JSON.
 func storedCodec(schema schemas.Schema, write func(dst, stored []byte) ([]byte, fidelity)) codec {
 	var stored []byte
 	return codec{schema: schema, zero: "null", encode: func(dst, text []byte) ([]byte, fidelity) {
@@ -119,11 +121,11 @@ func packedVectorCodec() codec {
 	})
 }
 
-func (s *Style) storedShapeCodec(_ Type, hints Hints) codec {
+func (s *Style) mysqlGeometryCodec(_ Type, hints Hints) codec {
 	const sridSize, pointSize = 4, 4 + 1 + 4 + 16
 	point := hints.Format == StoredPoint
 	extensions := s.Release.Since(3, 7) && !point
-	schema := (&geometer{extensions: extensions}).schema("Geometry")
+	schema := (&geometryWriter{extensions: extensions}).schema("Geometry")
 	if point {
 		schema = pointSchema()
 	}

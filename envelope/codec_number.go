@@ -24,15 +24,15 @@ func decodeNumber(dst []byte, d *jx.Decoder) ([]byte, error) {
 // finite reports whether a number's text is neither NaN nor an infinity.
 func finite(text []byte) bool { return len(text) > 0 && text[len(text)-1] <= '9' }
 
-// isNumber reports whether text is a finite float. An extension's type is known
-// only by its name, so another one's text may come in its place.
+// isNumber reports whether text is a finite float. An extension's type is recognized only by its name, so the text may
+// come from an unrelated type of the same name.
 func isNumber(text []byte) bool {
 	_, err := strconv.ParseFloat(string(text), 64)
 	return err == nil && finite(text) && text[0] != '+' && !bytes.ContainsAny(text, "xX_")
 }
 
 func floatCodec(t schemas.Type) codec {
-	least, inJava := "5e-324", "4.9e-324" // which prints two digits, where one would do
+	least, inJava := "5e-324", "4.9e-324" // Java prints two digits where one would do.
 	if t == schemas.TypeFloat32 {
 		least, inJava = "1e-45", "1.4e-45"
 	}
@@ -107,7 +107,7 @@ func fixedDecimalCodec(scale int) codec {
 			if !finite(text) {
 				return dst, lost
 			}
-			if scale < 0 && len(text) > -scale { // the text spells out the zeros that the scale implies
+			if scale < 0 && len(text) > -scale { // The text has the zeros that the scale implies.
 				text = text[:len(text)+scale]
 			}
 			return schemas.AppendJSONDecimal(dst, text), exactIf(scale >= 0)

@@ -7,13 +7,13 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// A part is one field of a structured date or time, with how to write it.
+// A part is one field of a structured date or time, with the function that writes its value.
 type part struct {
 	field schemas.Field
 	write func(dst []byte, m moment) []byte
 }
 
-// numberPart is null in an infinity.
+// numberPart returns a part whose value is a number, or null for an infinity.
 func numberPart(name string, t schemas.Type, number func(moment) int64) part {
 	return part{schemas.Optional(name, t), func(dst []byte, m moment) []byte {
 		if m.infinite != 0 {
@@ -23,7 +23,7 @@ func numberPart(name string, t schemas.Type, number func(moment) int64) part {
 	}}
 }
 
-// choicePart has one JSON for -infinity, one for what is finite, and one for infinity.
+// choicePart returns a part with three fixed JSON values: for -infinity, for any finite value and for infinity.
 func choicePart(name string, t schemas.Type, choices ...string) part {
 	return part{schemas.Optional(name, t), func(dst []byte, m moment) []byte { return append(dst, choices[1+m.infinite]...) }}
 }

@@ -214,7 +214,7 @@ func TestShapeOrVectorOfAnotherFormIsLost(t *testing.T) {
 	}
 }
 
-func TestDamagedRecordIsRefused(t *testing.T) {
+func TestDamagedRecordIsRejected(t *testing.T) {
 	table := &Table{Columns: []Column{{Name: "i", Type: Type{Kind: Int32}}, {Name: "n", Type: Type{Kind: Decimal}}}}
 	long := base64.StdEncoding.EncodeToString(bytes.Repeat([]byte{1}, 1<<20))
 	for row, op := range map[string]Op{

@@ -29,7 +29,7 @@ func (i infinity) of(m moment) int64 {
 	return i.positive
 }
 
-// The texts of the zero of each kind.
+// epochs holds the text of the zero value of each temporal kind.
 var epochs = map[Kind]string{
 	Date: "1970-01-01", Time: "00:00:00", TimeTZ: "00:00:00+00", Interval: "00:00:00",
 	Timestamp: "1970-01-01 00:00:00", TimestampTZ: "1970-01-01 00:00:00+00",
@@ -112,7 +112,8 @@ func (s *Style) countCodec(t Type) codec {
 	return epochCodec(t.Kind, schema, infiniteMillis, 1000, func(m moment) (int64, bool) { return m.in(1000) })
 }
 
-// epochCodec writes a count, each of which is unit of what Kind.Epoch counts.
+// epochCodec writes a date or a time as the number that count returns. To decode the number, it multiplies it by unit,
+// which gives the unit of Kind.Epoch.
 func epochCodec(k Kind, schema schemas.Schema, infinite infinity, unit int64, count func(moment) (n int64, fits bool)) codec {
 	return codec{
 		schema: schema,
@@ -176,8 +177,8 @@ func appendISOTime(dst []byte, m moment) []byte {
 	return appendISO(dst, time.UnixMicro(m.clock-m.zone).UTC(), "15:04:05.999999")
 }
 
-// timestampTZCodec writes ISO text in UTC, with a fixed number of digits after
-// the second, or for 0 as many as there are.
+// timestampTZCodec writes ISO text in UTC, with a fixed number of digits after the second. If digits is 0, it writes as
+// many as the value has.
 func timestampTZCodec(digits int) codec {
 	const seconds = len(time.DateTime)
 	padding, layout := "", isoTimestamp+".999999"
@@ -246,6 +247,6 @@ func appendISOSpan(dst []byte, p span) ([]byte, fidelity) {
 	for i, n := range [...]int64{p.months / 12, p.months % 12, p.days, p.micros / microsPerHour, p.micros / microsPerMinute % 60} {
 		dst = append(strconv.AppendInt(dst, n, 10), [...]string{"Y", "M", "DT", "H", "M"}[i]...)
 	}
-	seconds := float64(p.micros%microsPerMinute) / microsPerSecond // eight digits, which a float holds
+	seconds := float64(p.micros%microsPerMinute) / microsPerSecond // a float holds these eight digits exactly
 	return append(strconv.AppendFloat(dst, seconds, 'f', -1, 64), `S"`...), mapped
 }

@@ -27,7 +27,7 @@ func vectorCodec(name string, element schemas.Type) codec {
 	}}
 }
 
-// sparseVectorCodec writes a map whose keys are no strings, and so an array of pairs.
+// sparseVectorCodec writes a sparse vector as a map. The map's keys are not strings, so its JSON is an array of pairs.
 func sparseVectorCodec() codec {
 	schema := logical(schemas.TypeStruct, "data.SparseDoubleVector",
 		schemas.Required("dimensions", schemas.TypeInt16),

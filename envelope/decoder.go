@@ -32,8 +32,8 @@ func NewDecoder(t *Table) *Decoder {
 	return d
 }
 
-// Decode rebuilds the change from the Value and Residue of the Record that
-// has one. The change is valid until the next call, and borrows residue.
+// Decode rebuilds a change from the Value and the Residue of the one Record that has a residue. The change is valid
+// until the next call, and borrows residue.
 func (d *Decoder) Decode(value, residue []byte) (*Change, error) {
 	c := &d.change
 	*c = Change{Table: d.table}
@@ -90,7 +90,7 @@ func (d *Decoder) readRow(envelope *jx.ObjIter, name string, side side) (Row, er
 	more := fields.Next()
 	for i := range d.table.Columns {
 		column := d.table.Columns[i].Name
-		if !more || string(fields.Key()) != column { // left out, so NULL unless the residue has it
+		if !more || string(fields.Key()) != column { // A column that is left out is NULL, unless the residue has it.
 			if !d.given[side][i] {
 				d.rows[side][i] = Value{}
 			}

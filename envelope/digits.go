@@ -2,7 +2,7 @@ package envelope
 
 import "strconv"
 
-// digits spells a number that is mostly the same as in the record before.
+// digits caches the decimal text of a number that is usually the same as in the previous record.
 type digits struct {
 	number uint64
 	text   []byte
@@ -15,7 +15,7 @@ func (d *digits) of(n uint64) []byte {
 	return d.text
 }
 
-// orNull is null for 0.
+// orNull appends the number, or null if it is 0.
 func (d *digits) orNull(dst []byte, n uint64) []byte {
 	if n == 0 {
 		return append(dst, "null"...)
@@ -23,26 +23,27 @@ func (d *digits) orNull(dst []byte, n uint64) []byte {
 	return append(dst, d.of(n)...)
 }
 
-// stamp spells one time in three units, each of which is the one before and three more digits.
-type stamp struct{ millis digits }
+// A timeWriter writes one time in milliseconds, microseconds and nanoseconds. The text in each unit is the text in the
+// previous unit and three more digits.
+type timeWriter struct{ millis digits }
 
-func (s *stamp) appendMillis(dst []byte, micros int64) []byte {
+func (s *timeWriter) appendMillis(dst []byte, micros int64) []byte {
 	if micros < 1000 {
 		return strconv.AppendInt(dst, micros/1000, 10)
 	}
 	return append(dst, s.millis.of(uint64(micros/1000))...)
 }
 
-// appendFine appends the members of the microseconds, and of those with some more nanoseconds.
-func (s *stamp) appendFine(dst []byte, micros int64, nanos int) []byte {
+// appendFine appends the members ts_us and ts_ns. nanos is the number of nanoseconds past the microsecond.
+func (s *timeWriter) appendFine(dst []byte, micros int64, nanos int) []byte {
 	dst = append(dst, `,"ts_us":`...)
 	if micros < 1000 {
 		return strconv.AppendInt(append(strconv.AppendInt(dst, micros, 10), `,"ts_ns":`...), micros*1000+int64(nanos), 10)
 	}
 	start := len(dst)
 	dst = appendThree(s.appendMillis(dst, micros), int(micros%1000))
-	spelt := dst[start:]
-	return appendThree(append(append(dst, `,"ts_ns":`...), spelt...), nanos)
+	microsText := dst[start:]
+	return appendThree(append(append(dst, `,"ts_ns":`...), microsText...), nanos)
 }
 
 func appendThree(dst []byte, n int) []byte {

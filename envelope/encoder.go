@@ -10,7 +10,7 @@ import (
 
 // Record is one Kafka record in Debezium's form, as JSON without schemas.
 type Record struct {
-	// Key is nil for a table without one and for a Truncate. Value is nil in a tombstone.
+	// Key is nil for a table that has no key, and for a Truncate. Value is nil in a tombstone.
 	Key, Value []byte
 	// NewKey is set on the delete of a key change, and OldKey on its create.
 	// Debezium sends them as the headers __debezium.newkey and __debezium.oldkey.
@@ -31,15 +31,15 @@ type Encoder struct {
 	fields                 []field
 	source                 sourceBlock
 	keySchema, valueSchema *schemas.Schema
-	// transactionLast is where releases before 2.7 have that block.
+	// transactionLast is set for releases before 2.7, whose envelope ends with the transaction block.
 	transactionLast bool
 
 	oldKey, newKey, oldValue, newValue []byte
 	oldExact, newExact                 []byte
 	exact                              exactTexts
-	plain                              []byte // a value on its way to a Rewrite
+	plain                              []byte // the JSON of a value, before its field's Rewrite
 	residue                            residue
-	now                                stamp
+	now                                timeWriter
 	records                            [3]Record
 	losses                             []Loss
 }
@@ -65,7 +65,7 @@ func NewEncoder(t *Table, opts EncoderOptions) (*Encoder, error) {
 	return e, nil
 }
 
-// Schemas returns those of the keys and the values. The first is nil for a table without a key.
+// Schemas returns the schemas of the records' keys and values. The key's schema is nil for a table that has no key.
 func (e *Encoder) Schemas() (key, value *schemas.Schema) { return e.keySchema, e.valueSchema }
 
 func (e *Encoder) newStruct(part string) *schemas.Schema {
@@ -111,8 +111,8 @@ func (e *Encoder) describeEnvelope() *schemas.Schema {
 	return s
 }
 
-// CanStandIn reports whether an Absent value in a column needs no remedy: it
-// gets a placeholder, or the column is left out.
+// CanStandIn reports whether a record can be written with an Absent value in a column, because the column has a
+// placeholder or is left out.
 func (e *Encoder) CanStandIn(column int) bool {
 	return e.fields[column].absent != "" || e.fields[column].Hidden
 }
@@ -120,9 +120,8 @@ func (e *Encoder) CanStandIn(column int) bool {
 // Losses returns what the last Encode could not write.
 func (e *Encoder) Losses() []Loss { return e.losses }
 
-// Encode returns the records of a change, which stay valid until the next
-// call: one as a rule, a delete and its tombstone, or for a key change a
-// delete, a tombstone and a create.
+// Encode returns the records of a change, which stay valid until the next call. Most changes make one record. A delete
+// is followed by its tombstone, and a key change makes a delete, a tombstone and a create.
 func (e *Encoder) Encode(c *Change, now time.Time) []Record {
 	e.losses = e.losses[:0]
 	e.oldKey, e.newKey = e.appendKey(e.oldKey[:0], oldRow, c.Before), e.appendKey(e.newKey[:0], newRow, c.After)
@@ -185,7 +184,7 @@ func (e *Encoder) add(records []Record, c *Change, op Op, r Record, now time.Tim
 	}
 	e.residue.reset(c, e.opts.NoResidue)
 	before := c.Before
-	if op != c.Op { // the delete goes to another partition, so the create carries the change
+	if op != c.Op { // The delete goes to another partition, so the create carries the whole change.
 		for i := range c.Before {
 			if c.Before[i].State != Absent {
 				e.residue.add(oldRow, i, &c.Before[i])

@@ -6,10 +6,10 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// ExactHeader names the header of a record that has a null or a rounded value in place
-// of the source's. It is a JSON object in the shape of the record's value, with the
-// source's text of just those fields: {"after":{"total":"NaN"}}. A null there stands
-// for a value that an update left unchanged, in a field that no placeholder fits.
+// ExactHeader is the name of the header that a record gets if it has a null or a rounded value in place of the source's
+// value. The header is a JSON object that is laid out as the record's value is, with the source's text of only those
+// fields: {"after":{"total":"NaN"}}. A null in the header stands for a value that an update left unchanged, in a field
+// that no placeholder fits.
 const ExactHeader = "__tailrace.exact"
 
 // exactTexts gathers the members of a record's ExactHeader, for each of its two rows.
@@ -29,7 +29,7 @@ func (x *exactTexts) add(side side, f *field, v *Value) {
 	}
 }
 
-// appendHeader appends nothing if the record holds all its values.
+// appendHeader appends the value of the ExactHeader, or nothing if the record holds all its values exactly.
 func (x *exactTexts) appendHeader(dst []byte) []byte {
 	if len(x[oldRow])+len(x[newRow]) == 0 {
 		return dst

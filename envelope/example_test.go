@@ -14,8 +14,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/kafka"
 )
 
-// printer is a source.Receiver. One that keeps state stores it in Commit, along with
-// the checkpoint, and gives that to its next Read. Then it gets each change once.
+// printer is a source.Receiver. A receiver that keeps state stores the state and the checkpoint together in
+// Commit, and passes that checkpoint to its next Read. It then gets each change exactly once.
 type printer struct{}
 
 func (printer) Change(_ context.Context, c *envelope.Change) error {
@@ -40,8 +40,8 @@ func (printer) ResumeCopy(context.Context) error                  { return nil }
 func (printer) Due() bool                                         { return true }
 func (printer) Commit(context.Context, envelope.Checkpoint) error { return nil }
 
-// This consumes the topics of `tailrace mirror run --kafka BROKER --topic-prefix shop`,
-// with each value as the source had it. Between two commits, Seq has the changes' order.
+// This example consumes the topics of `tailrace mirror run --kafka BROKER --topic-prefix shop`, and gets each
+// value as the source had it. Between two commits, Seq gives the order of the changes.
 func Example() {
 	ctx := context.Background()
 	broker, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.DefaultNumPartitions(1))
@@ -67,7 +67,7 @@ func consume(ctx context.Context, brokers []string) error {
 		return err
 	}
 	defer topics.Close()
-	if err := topics.Finish(ctx); err != nil { // without this, Read follows the topics for good
+	if err := topics.Finish(ctx); err != nil { // Without Finish, Read follows the topics forever.
 		return err
 	}
 	return topics.Read(ctx, envelope.Checkpoint{}, printer{})

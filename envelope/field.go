@@ -7,14 +7,14 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// A field is a column as records have it.
+// A field is a column as it appears in records.
 type field struct {
 	codec
 	FieldOptions
 	member string // `"name":`
 	// unknown is the JSON for a value of an old row that the log does not have.
 	unknown string
-	// null is what a row has for a null.
+	// null is the JSON that a row has for a NULL.
 	null string
 	// exactText returns a value's text as an ExactHeader has it.
 	exactText func(text []byte) []byte
@@ -22,10 +22,10 @@ type field struct {
 
 func newField(column *Column, inKey bool, style *EncoderOptions, opts FieldOptions) field {
 	f := field{codec: style.codecFor(column.Type, column.Hints), FieldOptions: opts, unknown: "null", null: "null"}
-	f.spellMoney(column)
+	f.usePlainMoney(column)
 	f.Name = cmp.Or(f.Name, column.Name)
 	f.member, f.schema.Doc = quote(f.Name)+":", cmp.Or(column.Hints.Doc, f.schema.Doc)
-	// Debezium leaves such a column out of the key too, and so gives different rows one key.
+	// Debezium leaves a column of an unmapped type out of the key too, and so gives different rows the same key.
 	shown := style.knows(column.Hints.Format) || style.KeepUnknown || inKey
 	f.Hidden = f.Hidden || !shown
 
@@ -43,8 +43,9 @@ func newField(column *Column, inKey bool, style *EncoderOptions, opts FieldOptio
 	return f
 }
 
-// spellMoney has the amounts of money in a column written as plain numbers. A connector gets them as Postgres prints them.
-func (f *field) spellMoney(column *Column) {
+// usePlainMoney makes the field write the amounts of money in its column as plain numbers. A connector receives the
+// amounts as Postgres prints them.
+func (f *field) usePlainMoney(column *Column) {
 	amounts := Type{Scale: column.Hints.Size}
 	switch {
 	case column.Hints.Format == Money && column.Type.Array:
@@ -62,7 +63,8 @@ func (f *field) spellMoney(column *Column) {
 }
 
 func (f *field) setDefault(value []byte, required, replaceNulls bool) {
-	switch f.schema.Default, _ = schemas.ParseJSON(&f.schema, value); {
+	f.schema.Default, _ = schemas.ParseJSON(&f.schema, value)
+	switch {
 	case f.schema.Default == nil:
 	case required:
 		f.unknown = string(value)
@@ -79,12 +81,12 @@ func (f *field) inRow() schemas.Field {
 	return schemas.Field{Name: f.Name, Schema: &schema}
 }
 
-// Loss is a value that a record could not carry, and has a null in place of.
+// Loss is a value that a record could not carry. The record has a null in its place.
 type Loss struct {
 	Column int
 	// Absent is set if the source left the value out, and no placeholder fits its schema.
 	Absent bool
-	// Misleading is set if the record cannot be used: its schema forbids the
-	// null, would have it read as a default, or makes it part of the key.
+	// Misleading is set if the record cannot be used, because the field's schema forbids a null, a reader would take
+	// the null for the field's default, or the field is part of the key.
 	Misleading bool
 }

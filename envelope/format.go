@@ -46,7 +46,7 @@ const (
 	Clock        // an Interval of hours, minutes and seconds that is written as a time
 	PackedVector // Bytes: floats of 32 bits, little-endian
 	StoredShape  // Bytes: an SRID, little-endian, and well-known binary
-	StoredPoint  // as StoredShape, but always a point
+	StoredPoint  // Bytes: the same layout, of a point
 )
 
 // A formatSpec says how Debezium treats the columns of one Format.
@@ -68,7 +68,7 @@ var formats = map[Format]formatSpec{
 	Unknown: {newCodec: (*Style).unknownCodec},
 
 	Bits:         {newCodec: func(_ *Style, _ Type, h Hints) codec { return bitsCodec(h.Size) }, requiredInArrays: true},
-	Pairs:        {newCodec: func(s *Style, _ Type, _ Hints) codec { return s.pairsCodec() }},
+	Pairs:        {newCodec: func(s *Style, _ Type, _ Hints) codec { return s.hstoreCodec() }},
 	Money:        {newCodec: func(s *Style, _ Type, h Hints) codec { return s.moneyCodec(h.Size) }},
 	Enum:         {newCodec: (*Style).enumCodec, requiredInArrays: true},
 	XML:          {newCodec: namedText("data.Xml")},
@@ -87,18 +87,18 @@ var formats = map[Format]formatSpec{
 	HalfVector:   {newCodec: withoutSettings(floatVectorCodec), since: since37, requiredInArrays: true},
 	SparseVector: {newCodec: withoutSettings(sparseVectorCodec), since: since37, requiredInArrays: true},
 
-	Tiny:         {newCodec: withoutSettings(tinyCodec)},
+	Tiny:         {newCodec: withoutSettings(tinyIntCodec)},
 	Year:         {newCodec: withoutSettings(yearCodec)},
-	Truth:        {newCodec: withoutSettings(truthCodec)},
+	Truth:        {newCodec: withoutSettings(integerBoolCodec)},
 	Unsigned:     {newCodec: (*Style).unsignedCodec},
 	BitField:     {newCodec: func(_ *Style, _ Type, h Hints) codec { return bitFieldCodec(h.Size) }},
-	Widened:      {newCodec: withoutSettings(widenedCodec)},
+	Widened:      {newCodec: withoutSettings(floatAsDoubleCodec)},
 	EnumSet:      {newCodec: (*Style).enumSetCodec},
 	ZeroDate:     {newCodec: (*Style).zeroDateCodec},
-	Clock:        {newCodec: (*Style).clockCodec},
+	Clock:        {newCodec: (*Style).durationTimeCodec},
 	PackedVector: {newCodec: withoutSettings(packedVectorCodec)},
-	StoredShape:  {newCodec: (*Style).storedShapeCodec},
-	StoredPoint:  {newCodec: (*Style).storedShapeCodec},
+	StoredShape:  {newCodec: (*Style).mysqlGeometryCodec},
+	StoredPoint:  {newCodec: (*Style).mysqlGeometryCodec},
 }
 
 // withoutSettings adapts the constructor of a codec that depends on neither the style nor the column.

@@ -8,8 +8,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// MessageEncoder writes the messages that applications put in the source's
-// log. It is not safe for concurrent use.
+// MessageEncoder writes the logical decoding messages that applications put in Postgres's WAL. It is not safe for
+// concurrent use.
 type MessageEncoder struct {
 	opts                   EncoderOptions
 	source                 sourceBlock
@@ -18,7 +18,8 @@ type MessageEncoder struct {
 	key, value             []byte
 }
 
-// NewMessageEncoder goes by the options' Name, Style and Transaction.
+// NewMessageEncoder returns an encoder for the messages of a Postgres database. It uses the options' Name, Style,
+// NullSnapshotMark and Transaction.
 func NewMessageEncoder(database string, opts EncoderOptions) *MessageEncoder {
 	source := newSourceBlock(postgresConnector, &opts, &Table{Connector: postgresName, Database: database})
 	e := &MessageEncoder{opts: opts, source: source, content: opts.binaryCodec(appendRaw)}
@@ -41,7 +42,7 @@ func NewMessageEncoder(database string, opts EncoderOptions) *MessageEncoder {
 	return e
 }
 
-// Schemas returns those of the keys and the values.
+// Schemas returns the schemas of the records' keys and values.
 func (e *MessageEncoder) Schemas() (key, value *schemas.Schema) { return e.keySchema, e.valueSchema }
 
 // Encode returns a record that stays valid until the next call.

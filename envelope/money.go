@@ -9,23 +9,23 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/pgarray"
 )
 
-// MoneyLayout says where the amounts of money are in a value. Amount is one, and ArrayOf
-// and its kin make the layouts of what holds some. The empty layout has none.
+// MoneyLayout says where the amounts of money are in a value. Amount is the layout of a single amount. ArrayOf,
+// RangeOf, MultirangeOf and CompositeOf build the layouts of values that contain amounts. The empty layout has none.
 type MoneyLayout string
 
 // Amount is the layout of money itself.
 const Amount MoneyLayout = "$"
 
-// ArrayOf returns the layout of an array, whose elements have a layout.
+// ArrayOf returns the layout of an array, given the layout of its elements.
 func ArrayOf(element MoneyLayout) MoneyLayout { return enclose("{", "}", element) }
 
-// RangeOf returns the layout of a range, whose bounds have a layout.
+// RangeOf returns the layout of a range, given the layout of its bounds.
 func RangeOf(bound MoneyLayout) MoneyLayout { return enclose("[", "]", bound) }
 
-// MultirangeOf returns the layout of a multirange, given that of its ranges.
+// MultirangeOf returns the layout of a multirange, given the layout of its ranges.
 func MultirangeOf(ranges MoneyLayout) MoneyLayout { return enclose("<", ">", ranges) }
 
-// CompositeOf returns the layout of a composite, given those of its fields.
+// CompositeOf returns the layout of a composite, given the layouts of its fields.
 func CompositeOf(fields ...MoneyLayout) MoneyLayout { return enclose("(", ")", fields...) }
 
 func enclose(open, end string, parts ...MoneyLayout) MoneyLayout {
@@ -61,9 +61,9 @@ func (l MoneyLayout) part(n int) MoneyLayout {
 	return ""
 }
 
-// PlainMoney returns a value of money, or of a type that has a MoneyLayout, with each
-// amount as a plain number in its currency. Postgres prints every currency to Tailrace as
-// dollars and cents, so that 1,234 yen come as $12.34. Amounts that are plain stay so.
+// PlainMoney returns a value of money, or of a type that has a MoneyLayout, with each amount as a plain number in its
+// currency. Postgres prints every currency to Tailrace as dollars and cents, so that 1,234 yen arrive as $12.34. An
+// amount that is already plain is left unchanged.
 func (t Type) PlainMoney(text []byte) []byte { return cmp.Or(t.Money, Amount).rewrite(text, t.Scale) }
 
 func (l MoneyLayout) rewrite(text []byte, digits int) []byte {
@@ -72,7 +72,7 @@ func (l MoneyLayout) rewrite(text []byte, digits int) []byte {
 		return text
 	case l == Amount && len(bytes.Trim(text, "-$0123456789,.")) == 0:
 		return AppendAmount(nil, text, digits)
-	case l == Amount: // The composite around it had other fields when this was logged.
+	case l == Amount: // The enclosing composite had other fields when the value was logged.
 		return text
 	case l[0] == '<': // The ranges of a multirange are not quoted, so their bounds are its items.
 		ranges := l.part(0).rewriteItems(bytes.Trim(text, "{}"), digits, rangeSyntax)
@@ -89,7 +89,7 @@ func (l MoneyLayout) rewrite(text []byte, digits int) []byte {
 
 // A syntax is how Postgres prints the items of a value.
 type syntax struct {
-	// marks stand around and between the items.
+	// marks are the characters that stand around and between the items.
 	marks string
 	// doubles is set if a quote or a backslash is escaped by repeating it, and not by a backslash.
 	doubles bool

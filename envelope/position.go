@@ -4,25 +4,25 @@ import "errors"
 
 // Position is a point between two commits of a source, from which it can resume.
 type Position struct {
-	// Source identifies the log. A token means nothing in another one.
+	// Source identifies the log. A token means nothing in any other log.
 	Source string `json:"source"`
 	// Token is opaque to all but the source that made it.
 	Token string `json:"token"`
 }
 
-// Checkpoint is a position, and the tables as they were there. Without a
-// position, it asks a source for a copy of every table.
+// Checkpoint is a position, and the tables as they were at that position. A checkpoint without a position asks a source
+// for a snapshot of every table.
 type Checkpoint struct {
 	Position Position
 	// Tables keep their addresses for as long as they do not change.
 	Tables []*Table
-	// Draft is the last of a copy that was begun after it, and cut short, or nil.
+	// Draft is the last snapshot checkpoint of a snapshot that began after this checkpoint and was interrupted, or nil.
 	Draft *Checkpoint
 }
 
 // IsZero reports whether the checkpoint holds no position.
 func (c Checkpoint) IsZero() bool { return c.Position == Position{} }
 
-// ErrNeedsSnapshot marks a log or a store that cannot take a checkpoint to the
-// source's present state. Only a new copy of every table can.
+// ErrNeedsSnapshot means that a log or a store cannot bring a checkpoint up to the source's present state. Only a new
+// snapshot of every table can.
 var ErrNeedsSnapshot = errors.New("the mirror cannot go on from where it is")

@@ -16,13 +16,15 @@ const (
 	newRow
 )
 
-// A residue holds what Debezium's form loses or blurs. After a version byte,
-// the op and the snapshot mark come uvarints: the rest of the Origin, then a
-// pair for each value that the JSON does not give back. The pair is
-// column×2+side, and a code, or else the length of the text added to emptyCode,
-// followed by that text.
+// A residue holds what Debezium's format loses or alters, so that a Decoder can restore a change exactly. Its layout is
+// the same for every database.
+//
+// It starts with three bytes: the version, the op and the snapshot mark. Uvarints follow: the Origin's LSN, CommitLSN,
+// PriorLSN, TxID and TimeMicros, and then a pair for each value that the JSON does not restore. The first of a pair is
+// column×2+side. The second is absentCode or nullCode, or else emptyCode plus the length of the value's text, which
+// then follows.
 type residue struct {
-	buf []byte // nil while none is wanted
+	buf []byte // nil if no residue is wanted
 }
 
 func (r *residue) reset(c *Change, unwanted bool) {
@@ -47,7 +49,8 @@ func (r *residue) add(side side, column int, v *Value) {
 	if r.buf == nil {
 		return
 	}
-	switch r.buf = binary.AppendUvarint(r.buf, uint64(column)<<1|uint64(side)); v.State {
+	r.buf = binary.AppendUvarint(r.buf, uint64(column)<<1|uint64(side))
+	switch v.State {
 	case Absent:
 		r.buf = append(r.buf, absentCode)
 	case Null:

@@ -32,7 +32,7 @@ type sourceBlock struct {
 	marks     [len(snapshotNames)]string
 	// head and database are the stretches of JSON that are the same in every record.
 	head, database string
-	time           stamp
+	time           timeWriter
 }
 
 func newSourceBlock(c connector, opts *EncoderOptions, t *Table) sourceBlock {

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// Style holds Debezium's settings that decide how values are written. A mode
-// is spelt as its property spells it. The zero Style is Debezium's defaults.
+// Style holds Debezium's settings that decide how values are written. Each mode is written as in the value of its
+// property. The zero Style has Debezium's defaults.
 type Style struct {
 	Release Release
 	// Decimal is precise, double or string.
@@ -25,13 +25,12 @@ type Style struct {
 	Hstore string
 	// MoneyDigits is the scale of money, or nil for 2.
 	MoneyDigits *int
-	// KeepUnknown writes the text of an Unknown type as binary, where otherwise
-	// its column is left out.
+	// KeepUnknown writes the text of an Unknown type as binary. Otherwise the column is left out.
 	KeepUnknown bool
 	// Placeholder stands for an Absent value.
 	Placeholder string
-	// Strict is for records that are read by their schema. An array that does
-	// not fit it, as one of two dimensions does not, then counts as a Loss.
+	// Strict is set for records that are read by their schema. An array that does not fit its schema, such as one of
+	// two dimensions, then counts as a Loss.
 	Strict bool
 }
 
@@ -49,7 +48,7 @@ const (
 	Release37 Release = "3.7"
 )
 
-// Since reports whether the release has what came with major.minor.
+// Since reports whether the release is major.minor or later.
 func (r Release) Since(major, minor int) bool {
 	first, rest, _ := strings.Cut(string(cmp.Or(r, Release37)), ".")
 	second, _, _ := strings.Cut(rest, ".")
@@ -61,7 +60,7 @@ func (r Release) Since(major, minor int) bool {
 // Before is the opposite of Since.
 func (r Release) Before(major, minor int) bool { return !r.Since(major, minor) }
 
-// version is the very release that the layout is checked against.
+// version returns the full version of the release against which the layout is tested.
 func (r Release) version() string {
 	switch r {
 	case Release19:

@@ -67,7 +67,7 @@ func (k Kind) parseMoment(text []byte) (m moment, ok bool) {
 	return m, s.done()
 }
 
-// in counts the moment in units of so many microseconds, rounded down.
+// in returns the moment as a count of units, rounded down. The unit is given in microseconds.
 func (m moment) in(unit int64) (n int64, fits bool) {
 	perDay := microsPerDay / unit
 	return m.days*perDay + m.clock/unit, m.days < math.MaxInt64/perDay
@@ -106,7 +106,7 @@ func parseSpan(text []byte) (p span, ok bool) {
 	return p, s.done()
 }
 
-// length is in microseconds, with Debezium's months of 365.25/12 days.
+// length returns the span in microseconds, with Debezium's months of 365.25/12 days.
 func (p span) length() (micros int64, fits bool) {
 	const microsPerMonth = microsPerDay * 36525 / 1200
 	estimate := float64(p.months)*microsPerMonth + float64(p.days)*microsPerDay + float64(p.micros)

@@ -31,7 +31,7 @@ func CompileAvro(s *Schema, options AvroOptions) (*Avro, error) {
 	}
 	a := &Avro{text: string(c.text), encode: encode}
 	switch {
-	case s.Optional: // a union, which has no name and no special case
+	case s.Optional: // An optional schema is a union, which has no name and needs no special case.
 	case s.Type == TypeStruct:
 		a.recordName = c.recordName(s).String()
 	case s.Type == TypeBytes:
@@ -40,7 +40,7 @@ func CompileAvro(s *Schema, options AvroOptions) (*Avro, error) {
 	return a, nil
 }
 
-// Schema returns the Avro schema, in the very text that Confluent's converter registers.
+// Schema returns the Avro schema, in exactly the text that Confluent's converter registers.
 func (a *Avro) Schema() string { return a.text }
 
 // RecordName returns the schema's full name, or "" if it is not a record.

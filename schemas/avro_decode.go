@@ -50,7 +50,7 @@ func (in *avroInput) text() (string, error) {
 	return string(text), err
 }
 
-// index reads that of a union's branch, or of an enum's symbol.
+// index reads the index of a union's branch, or of an enum's symbol.
 func (in *avroInput) index(among int) (int64, error) {
 	i, err := in.long()
 	if err == nil && (i < 0 || i >= int64(among)) {
@@ -114,20 +114,21 @@ var avroDecoders = map[Type]avroDecoder{
 	},
 }
 
-func raising(s *Schema, decode avroDecoder) avroDecoder {
+// decodeLogical wraps a decoder so that it returns the Go value of the schema's logical type, if it has one.
+func decodeLogical(s *Schema, decode avroDecoder) avroDecoder {
 	return func(in *avroInput) (any, error) {
 		v, err := decode(in)
 		if err != nil {
 			return nil, err
 		}
-		return raise(s, v)
+		return toLogical(s, v)
 	}
 }
 
-func decodePrimitive(s *Schema) avroDecoder { return raising(s, avroDecoders[s.Type]) }
+func decodePrimitive(s *Schema) avroDecoder { return decodeLogical(s, avroDecoders[s.Type]) }
 
 func decodeFixed(s *Schema, size int64) avroDecoder {
-	return raising(s, decodeSized(size, func(b []byte) any { return append([]byte{}, b...) }))
+	return decodeLogical(s, decodeSized(size, func(b []byte) any { return append([]byte{}, b...) }))
 }
 
 func decodeEnum(symbols []any) avroDecoder {

@@ -1,6 +1,6 @@
 package schemas
 
-// An avroDefault writes a default as an Avro schema spells it.
+// An avroDefault writes a default value in the form that it has in an Avro schema.
 type avroDefault struct {
 	options AvroOptions
 	// rejected is set by a value that Avro would not take as a field's default:
@@ -66,7 +66,7 @@ func (d *avroDefault) appendMap(dst []byte, s *Schema, m Map) (_ []byte, err err
 
 func (d *avroDefault) appendStruct(dst []byte, s *Schema, v *Struct) (_ []byte, err error) {
 	if !v.fits(s) {
-		return nil, misfit(s, v)
+		return nil, typeMismatch(s, v)
 	}
 	dst = append(dst, '{')
 	for i, f := range s.Fields {
@@ -78,13 +78,13 @@ func (d *avroDefault) appendStruct(dst []byte, s *Schema, v *Struct) (_ []byte, 
 	return append(dst, '}'), nil
 }
 
-// fromAvroDefault is the inverse of avroDefault, for JSON that was parsed
-// without a schema. It returns nil for what does not fit.
+// fromAvroDefault is the inverse of avroDefault, for JSON that was parsed without a schema. It returns nil for a
+// default that does not match its schema.
 func fromAvroDefault(s *Schema, node any) any {
 	if node == nil {
 		return nil
 	}
-	text, err := JSONFormat{}.AppendValue(nil, nil, respell(s, node))
+	text, err := JSONFormat{}.AppendValue(nil, nil, restoreBytes(s, node))
 	if err != nil {
 		return nil
 	}
@@ -92,8 +92,8 @@ func fromAvroDefault(s *Schema, node any) any {
 	return v
 }
 
-// respell turns the bytes within a default from Latin-1 text back into bytes.
-func respell(s *Schema, node any) any {
+// restoreBytes turns the bytes within a default from Latin-1 text back into bytes.
+func restoreBytes(s *Schema, node any) any {
 	switch node := node.(type) {
 	case string:
 		if s != nil && s.Type == TypeBytes {
@@ -105,7 +105,7 @@ func respell(s *Schema, node any) any {
 		}
 	case []any:
 		for i := 0; s != nil && i < len(node); i++ {
-			node[i] = respell(s.Value, node[i])
+			node[i] = restoreBytes(s.Value, node[i])
 		}
 	case Map:
 		for i := 0; s != nil && i < len(node); i++ {
@@ -113,7 +113,7 @@ func respell(s *Schema, node any) any {
 			if field := s.Index(node[i].Key.(string)); field >= 0 {
 				inner = s.Fields[field].Schema
 			}
-			node[i].Value = respell(inner, node[i].Value)
+			node[i].Value = restoreBytes(inner, node[i].Value)
 		}
 	}
 	return node

@@ -27,7 +27,7 @@ func encodeRequired(encode avroEncoder) avroEncoder {
 	}
 }
 
-// encodeUnion is for a union of two types, with null at the index given.
+// encodeUnion returns the encoder of a union of null and one other type. null is the index of the null branch.
 func encodeUnion(encode avroEncoder, null int64) avroEncoder {
 	return func(dst []byte, v any) ([]byte, error) {
 		if v == nil {
@@ -74,7 +74,7 @@ func encodePrimitive(s *Schema) avroEncoder {
 	}
 }
 
-// encodeBare is for bytes that are the whole message.
+// encodeBare returns the encoder of bytes that are the whole message, and so have no length.
 func encodeBare(s *Schema) avroEncoder {
 	return encodeRequired(func(dst []byte, v any) ([]byte, error) {
 		v, err := physical(s, v)
@@ -87,7 +87,7 @@ func encodeStruct(s *Schema, fields []avroEncoder, keepNulls bool) avroEncoder {
 	return func(dst []byte, v any) (_ []byte, err error) {
 		record, ok := v.(*Struct)
 		if !ok || !record.fits(s) {
-			return dst, misfit(s, v)
+			return dst, typeMismatch(s, v)
 		}
 		for i, value := range record.Values {
 			if !keepNulls {
@@ -105,13 +105,13 @@ func encodeArray(s *Schema, encode avroEncoder) avroEncoder {
 	return func(dst []byte, v any) ([]byte, error) {
 		elements, ok := v.([]any)
 		if !ok {
-			return dst, misfit(s, v)
+			return dst, typeMismatch(s, v)
 		}
 		return appendBlock(dst, elements, encode)
 	}
 }
 
-// encodeMap serves for an array of entries too, whose encoding is that of a map.
+// encodeMap returns the encoder of a map. It also serves for an array of entries, which has the same encoding.
 func encodeMap(s *Schema, key, value avroEncoder) avroEncoder {
 	encodeEntry := func(dst []byte, e Entry) ([]byte, error) {
 		dst, err := key(dst, e.Key)
@@ -123,7 +123,7 @@ func encodeMap(s *Schema, key, value avroEncoder) avroEncoder {
 	return func(dst []byte, v any) ([]byte, error) {
 		m, ok := v.(Map)
 		if !ok {
-			return dst, misfit(s, v)
+			return dst, typeMismatch(s, v)
 		}
 		if hasNativeKeys(s) && len(m) > 1 {
 			// Confluent's converter copies such a map into a HashMap.

@@ -20,16 +20,16 @@ func (n avroName) String() string {
 	return n.namespace + "." + n.short
 }
 
-// seenFrom returns the shortest spelling that a namespace has for the record.
-func (n avroName) seenFrom(namespace string) string {
+// relativeTo returns the shortest name by which a namespace can refer to the record.
+func (n avroName) relativeTo(namespace string) string {
 	if n.namespace == namespace {
 		return n.short
 	}
 	return n.String()
 }
 
-// recordName splits a schema's name at its last dot. Schemas that have none are
-// numbered as they are met, and equal ones share a number.
+// recordName splits a schema's name at its last dot. Schemas that have no name are numbered in the order in which they
+// are met, and equal schemas share a number.
 func (c *avroCompiler) recordName(s *Schema) avroName {
 	if s.Name != "" {
 		parts := strings.Split(s.Name, ".")
@@ -50,8 +50,8 @@ func (c *avroCompiler) recordName(s *Schema) avroName {
 	return avroName{confluentNamespace, c.unnamed[key]}
 }
 
-// validAvroName has the rule of Avro's Java library, which takes more letters
-// than the specification does, and leaves namespaces unchecked.
+// validAvroName applies the rule of Avro's Java library, which accepts more letters than the specification does, and
+// leaves namespaces unchecked.
 func validAvroName(name string) bool {
 	for i, r := range name {
 		if utf16.RuneLen(r) != 1 || r != '_' && !unicode.IsLetter(r) && (i == 0 || !unicode.IsDigit(r)) {
@@ -61,8 +61,8 @@ func validAvroName(name string) bool {
 	return name != ""
 }
 
-// scrub makes a name valid, if the options ask for that. The result is the
-// name as a URL's query has it, with underscores for the punctuation: a$b is a_24b.
+// scrub makes a name valid in Avro, if the options ask for that. It encodes the name as in a URL's query, and then
+// replaces the punctuation with underscores: a$b becomes a_24b.
 func (o AvroOptions) scrub(name string) string {
 	if !o.ScrubNames {
 		return name

@@ -11,22 +11,22 @@ import (
 // AvroReader reads data of one Avro schema as Connect's values. It is safe for concurrent use.
 type AvroReader struct{ root avroType }
 
-// An avroType is a part of an Avro schema: what Connect makes of it, and how it is read.
+// An avroType is a part of an Avro schema, with its Connect schema and its decoder.
 type avroType struct {
 	*Schema
 	decode avroDecoder
-	// label names it among the types of a union.
+	// label names the type among the branches of a union.
 	label string
-	// parts counts the types in a named one, each as often as it is used.
+	// parts counts the types within a named type, each as often as it is used.
 	parts int
 }
 
-// maxAvroParts bounds a schema whose names stand for their types. A few lines
-// in which each type has the one before twice would otherwise never be read through.
+// maxAvroParts bounds the size of a schema once its names are expanded. Without it, a few lines in which each type uses
+// the previous type twice would take exponential time to walk.
 const maxAvroParts = 1_000_000
 
-// ParseAvro maps an Avro schema to Connect's as Confluent's converter does. An
-// enum becomes a string, and a fixed becomes bytes. A recursive type is refused.
+// ParseAvro maps an Avro schema to a Connect schema as Confluent's converter does. An enum becomes a string, and a
+// fixed becomes bytes. A recursive type is rejected.
 func ParseAvro(text string) (*AvroReader, error) {
 	tree, err := ParseJSON(nil, []byte(text))
 	if err != nil {
@@ -37,13 +37,13 @@ func ParseAvro(text string) (*AvroReader, error) {
 	return &AvroReader{root}, err
 }
 
-// Schema returns that of the values.
+// Schema returns the Connect schema of the values.
 func (r *AvroReader) Schema() *Schema { return r.root.Schema }
 
 // Read is the inverse of Avro.Append. The result shares no memory with the data.
 func (r *AvroReader) Read(data []byte) (any, error) {
 	if r.root.Type == TypeBytes && !r.root.Optional {
-		return raise(r.root.Schema, append([]byte{}, data...))
+		return toLogical(r.root.Schema, append([]byte{}, data...))
 	}
 	in := avroInput{rest: data}
 	v, err := r.root.decode(&in)
@@ -54,7 +54,7 @@ func (r *AvroReader) Read(data []byte) (any, error) {
 }
 
 type avroParser struct {
-	named map[string]avroType // by full name, once they are whole
+	named map[string]avroType // the types that have been parsed completely, by full name
 	parts int
 }
 
@@ -78,7 +78,8 @@ func (p *avroParser) parse(node any, namespace string, depth int) (avroType, err
 	if depth > maxDepth {
 		return avroType{}, errTooDeep
 	}
-	if p.parts++; p.parts > maxAvroParts {
+	p.parts++
+	if p.parts > maxAvroParts {
 		return avroType{}, fmt.Errorf("has more than %d types when its names are written out", maxAvroParts)
 	}
 	switch node := node.(type) {
@@ -127,7 +128,9 @@ func (p *avroParser) parseObject(node Map, namespace string, depth int) (t avroT
 			return t, err
 		}
 		t.Type, t.Value, t.decode = TypeArray, element.Schema, decodeArray(element.decode)
-		if items := member[Map](node, "items"); len(element.Fields) == 2 && (element.Name == confluentNamespace+".MapEntry" || items.member("connect.internal.type") == "MapEntry") {
+		items := member[Map](node, "items")
+		isEntry := element.Name == confluentNamespace+".MapEntry" || items.member("connect.internal.type") == "MapEntry"
+		if len(element.Fields) == 2 && isEntry {
 			t.Type, t.Key, t.Value, t.decode = TypeMap, element.Fields[0].Schema, element.Fields[1].Schema, decodeEntries(element.decode)
 		}
 	case "map":
@@ -160,7 +163,11 @@ func (p *avroParser) parseObject(node Map, namespace string, depth int) (t avroT
 
 // annotated returns a schema with all that a type's properties say.
 func annotated(node Map) *Schema {
-	s := &Schema{Name: member[string](node, "connect.name"), Version: int(member[int64](node, "connect.version")), Doc: member[string](node, "connect.doc")}
+	s := &Schema{
+		Name:    member[string](node, "connect.name"),
+		Version: int(member[int64](node, "connect.version")),
+		Doc:     member[string](node, "connect.doc"),
+	}
 	for _, e := range member[Map](node, "connect.parameters") {
 		s.Parameters = append(s.Parameters, Parameter{fmt.Sprint(e.Key), fmt.Sprint(e.Value)})
 	}
@@ -195,7 +202,7 @@ func (p *avroParser) parseFields(s *Schema, nodes []any, namespace string, depth
 	return decodeStruct(s, decoders), s.checkParts()
 }
 
-// parseUnion makes a struct of several types, with a field for each.
+// parseUnion parses a union. If it has several types besides null, it becomes a struct with a field for each.
 func (p *avroParser) parseUnion(nodes []any, namespace string, depth int) (avroType, error) {
 	union := &Schema{Type: TypeStruct, Name: confluentNamespace + ".Union"}
 	branches := make([]avroDecoder, len(nodes)) // nil for the null

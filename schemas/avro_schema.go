@@ -19,11 +19,11 @@ var avroLogicalTypes = map[string]string{
 	DecimalName: "decimal", DateName: "date", TimeName: "time-millis", TimestampName: "timestamp-millis",
 }
 
-// An avroCompiler walks a Schema once, writing its Avro text and building its
-// encoder side by side, so that the two cannot disagree.
+// An avroCompiler walks a Schema once. It writes the Avro schema's text and builds the encoder together, so that the
+// two cannot disagree.
 //
-// A registry gives a new id to a schema that differs in any property, so the
-// text has just the members that Java's has, in the same order.
+// A registry gives a new ID to a schema that differs in any property, so the text has exactly the members that
+// Confluent's Java converter writes, in the same order.
 type avroCompiler struct {
 	AvroOptions
 	text    []byte
@@ -31,7 +31,7 @@ type avroCompiler struct {
 	unnamed map[string]string     // the names given to structs that have none, by fingerprint
 }
 
-// An avroRecord has been defined in the text, and is from then on only named.
+// An avroRecord is a record that the text has already defined. Later uses refer to it by name.
 type avroRecord struct {
 	fingerprint string
 	fields      []avroEncoder
@@ -39,7 +39,7 @@ type avroRecord struct {
 
 func (c *avroCompiler) write(text string) { c.text = append(c.text, text...) }
 
-// member writes a member of an object that has one already.
+// member writes a further member of an object, after a comma.
 func (c *avroCompiler) member(name, value string) {
 	c.text = appendAvroMember(c.text, name, value)
 }
@@ -118,7 +118,7 @@ func (c *avroCompiler) compileRecord(name avroName, fields []Field, properties, 
 		if first.fingerprint != record.fingerprint {
 			return nil, fmt.Errorf("has other fields than an earlier record named %s, and Avro allows one record a name", name)
 		}
-		c.text = appendAvroString(c.text, name.seenFrom(namespace))
+		c.text = appendAvroString(c.text, name.relativeTo(namespace))
 		return first.fields, nil
 	}
 	if !validAvroName(name.short) {
@@ -134,14 +134,14 @@ func (c *avroCompiler) compileRecord(name avroName, fields []Field, properties, 
 	c.write(`,"fields":[`)
 	taken := make(map[string]string, len(fields))
 	for i, f := range fields {
-		spelling := c.scrub(f.Name)
-		if other, collides := taken[spelling]; collides {
-			return nil, inField(f.Name, check.Errorf("becomes %s in Avro, as does field %s", spelling, other).
+		avroFieldName := c.scrub(f.Name)
+		if other, collides := taken[avroFieldName]; collides {
+			return nil, inField(f.Name, check.Errorf("becomes %s in Avro, as does field %s", avroFieldName, other).
 				WithFix("set field.name.adjustment.mode=avro_unicode on the connector"))
 		}
-		taken[spelling] = f.Name
+		taken[avroFieldName] = f.Name
 		c.text = separate(c.text, i, ",")
-		encode, err := c.compileField(spelling, f.Schema, name.namespace)
+		encode, err := c.compileField(avroFieldName, f.Schema, name.namespace)
 		if err != nil {
 			return nil, inField(f.Name, err)
 		}
@@ -179,7 +179,7 @@ func (c *avroCompiler) compileField(name string, s *Schema, namespace string) (a
 // properties returns the members that end a type's object, each after a comma.
 func (c *avroCompiler) properties(s *Schema) (_ string, err error) {
 	for _, p := range s.Parameters {
-		// Connectors that read Avro leave these to restore its enums, fixed types and docs.
+		// Connectors that read Avro add these parameters to restore its enums, fixed types and docs.
 		if strings.HasPrefix(p.Name, "avro") || strings.HasPrefix(p.Name, confluentNamespace) || p.Name == "connect.fixed.size" {
 			return "", fmt.Errorf("the schema parameter %s is not supported", p.Name)
 		}
@@ -234,7 +234,7 @@ func (c *avroCompiler) appendMetadata(dst []byte, s *Schema) (_ []byte, err erro
 	return dst, nil
 }
 
-// fingerprint is the same for two schemas just if they are equal, optional or not.
+// fingerprint returns a string that is equal for two schemas exactly if they are equal, apart from being optional.
 func fingerprint(s Schema) string {
 	s.Optional = false
 	return string(AppendJSONSchema(nil, &s))

@@ -5,18 +5,18 @@ import (
 	"time"
 )
 
-// HeaderFormat is the text of Connect's default header converter, on a JVM whose
-// time zone is UTC. That is nearly JSON: a string or bytes on their own have no
-// quotes, only quotes and backslashes are escaped, and a time has no quotes anywhere.
+// HeaderFormat writes the text of Connect's default header converter, on a JVM whose time zone is UTC. The text is
+// nearly JSON, except that a top-level string or bytes value has no quotes, only quotes and backslashes are escaped,
+// and a time never has quotes.
 type HeaderFormat struct {
 	// KeepNulls leaves a struct's null fields null, where Connect gives them their defaults.
 	KeepNulls bool
 }
 
-// AppendHeaderText appends a value just as Connect would.
+// AppendHeaderText appends a header's value exactly as Connect would.
 func AppendHeaderText(dst []byte, _ *Schema, v any) []byte { return HeaderFormat{}.Append(dst, v) }
 
-// Append goes by the value alone, as Connect does.
+// Append appends a header's value. As in Connect, the text depends on the value alone, and not on its schema.
 func (h HeaderFormat) Append(dst []byte, v any) []byte {
 	switch v.(type) {
 	case string, []byte:
@@ -74,8 +74,8 @@ func appendHeaderString(dst []byte, text string) []byte {
 	return append(dst, '"')
 }
 
-// appendHeaderTime guesses the logical type from the instant, as Connect does:
-// anything before 2 January 1970 passes for a time of day.
+// appendHeaderTime guesses the logical type from the instant, as Connect does. Anything before 2 January 1970 is taken
+// for a time of day.
 func appendHeaderTime(dst []byte, t time.Time) []byte {
 	const clock = "15:04:05.000Z"
 	if t.UnixMilli() < millisPerDay {

@@ -83,8 +83,8 @@ func appendJavaScalar(dst []byte, v any) []byte {
 	}
 }
 
-// appendJavaFloat follows Java 19 and later. Earlier releases give some large
-// values more digits than they need.
+// appendJavaFloat appends a float as Java 19 and later print it. Earlier releases give some large values more digits
+// than they need.
 func appendJavaFloat(dst []byte, f float64, bits int) []byte {
 	switch {
 	case math.IsNaN(f):
@@ -103,7 +103,8 @@ func appendJavaFloat(dst []byte, f float64, bits int) []byte {
 	return AppendJSONFloat(dst, number)
 }
 
-// appendBigDecimal takes to exponents for a negative scale, and below a millionth.
+// appendBigDecimal appends a decimal as Java's BigDecimal prints it, which uses an exponent if the scale is negative or
+// the value is below a millionth.
 func appendBigDecimal(dst []byte, d Decimal) []byte {
 	start := len(dst)
 	dst = d.Unscaled.Append(dst, 10)

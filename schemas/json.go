@@ -1,5 +1,3 @@
-// Package schemas holds Kafka Connect's data model, and writes its values the
-// way Connect's converters do. Whatever writes appends to the caller's buffer.
 package schemas
 
 import (
@@ -28,11 +26,11 @@ var plainEscapes, connectEscapes = func() (plain, connect escapes) {
 	return plain, connect
 }()
 
-// AppendJSONString appends UTF-8 text as Connect's JSON converter quotes it. A
-// character past U+FFFF becomes two escapes; in a key, that decides the partition.
+// AppendJSONString appends UTF-8 text as Connect's JSON converter quotes it. A character past U+FFFF becomes two
+// escapes. That matters in a key, whose bytes decide the partition.
 func AppendJSONString(dst, text []byte) []byte { return connectEscapes.quote(dst, text) }
 
-// AppendPlainJSONString escapes only what JSON requires.
+// AppendPlainJSONString appends UTF-8 text as a JSON string, and escapes only what JSON requires.
 func AppendPlainJSONString(dst, text []byte) []byte { return plainEscapes.quote(dst, text) }
 
 func appendQuoted(dst []byte, text string) []byte { return connectEscapes.quote(dst, []byte(text)) }

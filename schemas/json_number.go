@@ -11,7 +11,8 @@ import (
 // maxDigits is more than any database's number has, on either side of the point.
 const maxDigits = 200_000
 
-// maxDecimalBytes hold more than maxDigits. Printing a far longer integer takes minutes.
+// maxDecimalBytes bounds the bytes of a decimal, and is enough for more than maxDigits digits. Printing a far longer
+// integer takes minutes.
 const maxDecimalBytes = maxDigits / 2
 
 // floatDigits is the most decimal digits that always survive a float64.
@@ -72,7 +73,7 @@ func parseNumeric(s *Schema, number []byte) (any, error) {
 	return nil, fmt.Errorf("has more digits after the point than its scale of %q", s.Parameter("scale"))
 }
 
-// parseNumber returns an int64 or a float64, unless that would alter the number.
+// parseNumber returns a number as an int64 or a float64, or as a Decimal if either of those would alter it.
 func parseNumber(number []byte) (any, error) {
 	if !bytes.ContainsAny(number, ".eE") {
 		if n, err := strconv.ParseInt(string(number), 10, 64); err == nil {

@@ -50,7 +50,7 @@ func parseValue(d *jx.Decoder, s *Schema) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return raise(s, v)
+	return toLogical(s, v)
 }
 
 func parsePhysical(d *jx.Decoder, s *Schema, next jx.Type) (any, error) {
@@ -109,7 +109,8 @@ func parseSchemaless(d *jx.Decoder, next jx.Type) (any, error) {
 	return parseNumber(number)
 }
 
-// parseNarrow checks the range itself, since jx lets some overflows wrap around.
+// parseNarrow parses an integer of fewer than 64 bits. It checks the range itself, since jx lets some overflows wrap
+// around.
 func parseNarrow[T int8 | int16 | int32](d *jx.Decoder) (T, error) {
 	n, err := d.Int64()
 	if err == nil && int64(T(n)) != n {
@@ -118,7 +119,7 @@ func parseNarrow[T int8 | int16 | int32](d *jx.Decoder) (T, error) {
 	return T(n), err
 }
 
-// parseFloat rounds once, straight to the size wanted.
+// parseFloat parses a float of the given size. It rounds once, straight to that size.
 func parseFloat(d *jx.Decoder, bits int) (float64, error) {
 	text, err := d.Raw()
 	if err != nil {
@@ -204,8 +205,8 @@ func parsePair(d *jx.Decoder, s *Schema) (e Entry, err error) {
 	return e, items.Err()
 }
 
-// parseStruct takes members in any order, but is quickest with the schema's.
-// One that is left out is null.
+// parseStruct accepts members in any order, but is fastest if they are in the schema's order. A member that is left out
+// is null.
 func parseStruct(d *jx.Decoder, s *Schema) (*Struct, error) {
 	members, err := d.ObjIter()
 	if err != nil {

@@ -7,7 +7,7 @@ import (
 	"github.com/go-faster/jx"
 )
 
-// The bounds of a schema that is read: its nesting, and the fields of one struct.
+// maxDepth bounds the nesting of a schema that is parsed, and maxFields bounds the fields of one struct.
 const maxDepth, maxFields = 100, 10_000
 
 var errTooDeep = fmt.Errorf("is nested more than %d deep", maxDepth)
@@ -19,13 +19,13 @@ func ParseJSONSchema(text []byte) (*Schema, error) {
 		return nil, nil
 	}
 	f, err := parseSchema(d, 0)
-	if errors.Is(err, errTooDeep) { // to which jx has added a word at each level
+	if errors.Is(err, errTooDeep) { // jx has added a prefix to the message at each level.
 		err = errTooDeep
 	}
 	return f.Schema, err
 }
 
-// parseSchema returns a Field, since a field's name stands inside its schema.
+// parseSchema parses one schema. It returns a Field, since a field's name is written inside its schema.
 func parseSchema(d *jx.Decoder, depth int) (f Field, err error) {
 	if depth > maxDepth {
 		return f, errTooDeep

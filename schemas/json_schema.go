@@ -23,7 +23,7 @@ func (f JSONFormat) AppendSchema(dst []byte, s *Schema) ([]byte, error) {
 	return append(dst, '}'), err
 }
 
-// openSchema leaves the object open, because a field's name goes last in it.
+// openSchema appends a schema without its closing brace, because a field's name is the last member of the object.
 func (f JSONFormat) openSchema(dst []byte, s *Schema) (_ []byte, first error) {
 	var err error
 	dst = appendQuoted(append(dst, `{"type":`...), string(s.Type))

@@ -43,7 +43,7 @@ func (f JSONFormat) AppendValue(dst []byte, s *Schema, v any) ([]byte, error) {
 	switch v := v.(type) {
 	case bool, int8, int16, int32, int64:
 		return appendJavaScalar(dst, v), nil
-	case Decimal: // without a schema, or it would have been lowered
+	case Decimal: // The value has no schema, since physical would have converted it.
 		return appendBigDecimal(dst, v), nil
 	case float32:
 		return appendJacksonFloat(dst, float64(v), 32), nil
@@ -62,7 +62,7 @@ func (f JSONFormat) AppendValue(dst []byte, s *Schema, v any) ([]byte, error) {
 			return f.appendStruct(dst, s, v)
 		}
 	}
-	return dst, misfit(s, v)
+	return dst, typeMismatch(s, v)
 }
 
 func (f JSONFormat) appendArray(dst []byte, s *Schema, elements []any) (_ []byte, err error) {

@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-func TestWhatIsPastALimitIsRefusedInFewWords(t *testing.T) {
+func TestWhatIsPastALimitIsRejectedInFewWords(t *testing.T) {
 	nested := func(before, core, after string, depth int) string {
 		return strings.Repeat(before, depth) + core + strings.Repeat(after, depth)
 	}

@@ -10,9 +10,9 @@ import (
 
 const millisPerDay = 24 * 60 * 60 * 1000
 
-// lower turns a value of one of Connect's logical types into the bytes or the
-// number that stands for it. It leaves a value of any other type alone.
-func lower(s *Schema, v any) (any, error) {
+// fromLogical turns a value of one of Connect's logical types into the bytes or the number that represents it. It
+// leaves a value of any other type alone.
+func fromLogical(s *Schema, v any) (any, error) {
 	switch s.Name {
 	case DecimalName:
 		if d, ok := v.(Decimal); ok {
@@ -42,11 +42,11 @@ func lower(s *Schema, v any) (any, error) {
 	default:
 		return v, nil
 	}
-	return nil, misfit(s, v)
+	return nil, typeMismatch(s, v)
 }
 
-// raise is the inverse of lower.
-func raise(s *Schema, v any) (any, error) {
+// toLogical is the inverse of fromLogical.
+func toLogical(s *Schema, v any) (any, error) {
 	switch s.Name {
 	case DecimalName:
 		unscaled, _ := v.([]byte)
@@ -73,7 +73,7 @@ func raise(s *Schema, v any) (any, error) {
 	default:
 		return v, nil
 	}
-	return nil, misfit(s, v)
+	return nil, typeMismatch(s, v)
 }
 
 // twosComplement returns an integer big-endian, in the fewest bytes that keep its sign.
@@ -128,13 +128,13 @@ func typeOf(v any) Type {
 	}
 }
 
-// physical lowers a value that is not null, and checks it against its schema's type.
+// physical converts a value that is not null with fromLogical, and checks the result against its schema's type.
 func physical(s *Schema, v any) (any, error) {
-	lowered, err := lower(s, v)
-	if err == nil && typeOf(lowered) != s.Type {
-		return nil, misfit(s, v)
+	converted, err := fromLogical(s, v)
+	if err == nil && typeOf(converted) != s.Type {
+		return nil, typeMismatch(s, v)
 	}
-	return lowered, err
+	return converted, err
 }
 
 // orDefault reads a field as Java's Struct.get does.

@@ -2,7 +2,7 @@ package schemas
 
 import "slices"
 
-// Type is one of Connect's types, spelt as its JSON converter spells it.
+// Type is one of Connect's types, under the name that Connect's JSON converter uses.
 type Type string
 
 // The types, each beside the Go type of its values. A null of any type is nil.
@@ -29,19 +29,19 @@ const (
 	TimestampName = "org.apache.kafka.connect.data.Timestamp" // time.Time
 )
 
-// Schema describes a value. It never changes once it is in use, so whatever is
-// compiled from it can be cached by pointer. To derive one, copy it.
+// Schema describes a value. A Schema never changes once it is in use, so whatever is compiled from it can be cached by
+// pointer. To derive another schema, copy it.
 type Schema struct {
 	Type     Type
 	Optional bool
-	// Default is nil for none.
+	// Default is nil if there is no default.
 	Default any
 	Name    string
-	// Version is 0 for none.
+	// Version is 0 if there is no version.
 	Version    int
 	Doc        string
 	Parameters []Parameter
-	// Fields are those of a struct.
+	// Fields holds the fields of a struct.
 	Fields []Field
 	// Key describes a map's keys. Value describes its values, or an array's elements.
 	Key, Value *Schema

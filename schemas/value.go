@@ -5,15 +5,15 @@ import "math/big"
 // Struct is a value of TypeStruct.
 type Struct struct {
 	Schema *Schema
-	// Values has one for each field. A nil stays nil, whatever the field's default.
+	// Values holds one value for each field. A nil stays nil, whatever the field's default.
 	Values []any
-	// Exact has, by field name, the source's text of each value that its field cannot
-	// hold, or nil for one that the source left out. No converter writes it. A
-	// transform carries an entry over only where it leaves the value as it is.
+	// Exact holds, by field name, the source's text of each value that its field cannot represent, or nil for a value
+	// that the source left out. No converter writes it. A transform keeps an entry only if it leaves the value
+	// unchanged.
 	Exact map[string]any
 }
 
-// CopyExact gives a field the entry in Exact of another struct's field, if there is one. from may be nil.
+// CopyExact copies the entry in Exact of another struct's field, if there is one, to the named field. from may be nil.
 func (s *Struct) CopyExact(name string, from *Struct, fromName string) {
 	if from == nil {
 		return

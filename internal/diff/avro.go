@@ -21,13 +21,13 @@ var avroPrimitives = func() map[string]*goavro.Codec {
 	return codecs
 }()
 
-// An avroSchema decodes data into nodes. It leaves only the primitives to
-// goavro, whose records and maps keep neither their order nor their bytes.
+// An avroSchema decodes Avro data into nodes. It uses goavro only for the primitives, because goavro's records and maps
+// keep neither their order nor their bytes.
 type avroSchema struct {
 	masked *schema
 	root   avroType
 	named  map[string]avroType // by full name
-	// unusable says why it decodes nothing.
+	// unusable says why the schema cannot decode anything, or is nil.
 	unusable error
 }
 
@@ -79,7 +79,7 @@ func (s *avroSchema) decode(datum []byte) (*node, error) {
 		return nil, s.unusable
 	}
 	if s.root.str() == "bytes" || s.root.member("type").str() == "bytes" {
-		return parseBytes(datum), nil // Confluent writes these with no length
+		return parseBytes(datum), nil // Confluent writes bare bytes without a length.
 	}
 	r := avroReader{schema: s, rest: datum}
 	root := r.value(s.root, 0)
@@ -119,10 +119,10 @@ func (r *avroReader) value(t avroType, depth int) *node {
 }
 
 func (r *avroReader) content(t avroType, depth int) *node {
-	if t.shape == array {
+	if t.kind == array {
 		return r.value(t.inner(r.choose(t.members())), depth)
 	}
-	if t.shape != object {
+	if t.kind != object {
 		if avroPrimitives[t.str()] != nil {
 			return &node{text: avroText(r.primitive(t.str()))}
 		}
@@ -131,7 +131,7 @@ func (r *avroReader) content(t avroType, depth int) *node {
 	switch t.member("type").str() {
 	case "record":
 		t, _ = t.scope()
-		n := &node{shape: object}
+		n := &node{kind: object}
 		for _, field := range t.member("fields").members() {
 			n.add(field.member("name").str(), r.value(t.inner(field.member("type")), depth))
 		}
@@ -155,8 +155,8 @@ func (n *node) add(name string, child *node) {
 }
 
 // blocks reads an array, or a map as an object.
-func (r *avroReader) blocks(shape shape, item avroType, depth int) *node {
-	n := &node{shape: shape}
+func (r *avroReader) blocks(kind nodeKind, item avroType, depth int) *node {
+	n := &node{kind: kind}
 	for count := r.long(); count != 0; count = r.long() {
 		if count < 0 {
 			count = -count
@@ -167,7 +167,7 @@ func (r *avroReader) blocks(shape shape, item avroType, depth int) *node {
 		}
 		for ; count > 0 && r.err == nil; count-- {
 			var key string
-			if shape == object {
+			if kind == object {
 				key, _ = r.primitive("string").(string)
 			}
 			n.add(key, r.value(item, depth))

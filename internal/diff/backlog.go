@@ -4,8 +4,8 @@ import "container/list"
 
 const defaultBacklogBytes = 64 << 20
 
-// A backlog holds the entries that wait for a counterpart, in their order of
-// arrival, and finds them by id and by kin. The zero value is empty.
+// A backlog holds the entries that are waiting for a counterpart, in their order of arrival. It finds an entry by its
+// id, or by one of its fallbackIDs. The zero value is empty.
 type backlog struct {
 	bytes  int
 	all    list.List
@@ -17,7 +17,7 @@ type label struct {
 	name digest
 }
 
-// A waiter is an entry in a backlog. It is the value of every element there.
+// A waiter is an entry in a backlog. Every element of the backlog's lists has a waiter as its value.
 type waiter struct {
 	*entry
 	bytes   int
@@ -37,7 +37,7 @@ func (b *backlog) push(e *entry) {
 	w := &waiter{entry: e, bytes: e.detach()}
 	w.inAll = b.all.PushBack(w)
 	b.bytes += w.bytes
-	for _, name := range append([]digest{e.id}, e.kin...) {
+	for _, name := range append([]digest{e.id}, e.fallbackIDs...) {
 		l := label{e.side, name}
 		if b.queues[l] == nil {
 			b.queues[l] = list.New()
@@ -46,10 +46,10 @@ func (b *backlog) push(e *entry) {
 	}
 }
 
-// oldest returns nil if the backlog is empty.
+// oldest returns the entry that has waited longest, or nil if the backlog is empty.
 func (b *backlog) oldest() *waiter { return front(&b.all) }
 
-// find returns a side's oldest entry of an id or a kin, or nil.
+// find returns a side's oldest entry that has the given id or fallback ID, or nil.
 func (b *backlog) find(s side, name digest) *waiter { return front(b.queues[label{s, name}]) }
 
 func (b *backlog) remove(w *waiter) *entry {

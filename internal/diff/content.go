@@ -12,9 +12,8 @@ import (
 type content struct {
 	key, value document
 	headers    []header
-	// event holds the members of the envelope, and source those of its source
-	// block. A name may have several nodes, since ExtractNewRecordState copies
-	// them to fields and to headers.
+	// event holds the members of the envelope, and source holds the members of its source block. A name may have
+	// several nodes, since ExtractNewRecordState copies members to fields and to headers.
 	event, source map[string][]*node
 }
 
@@ -55,7 +54,8 @@ func (d *decoder) content(ctx context.Context, record *kgo.Record) (c *content, 
 	return c, nil
 }
 
-// addCopy recognizes the names that ExtractNewRecordState gives by default.
+// addCopy adds a field or a header to event or source, if it has a name that ExtractNewRecordState gives to its copies
+// by default.
 func (c *content) addCopy(name string, n *node) {
 	switch name, isCopy := strings.CutPrefix(name, "__"); {
 	case !isCopy:
@@ -67,7 +67,7 @@ func (c *content) addCopy(name string, n *node) {
 	}
 }
 
-// first returns nil for no nodes.
+// first returns the first node, or nil if there is none.
 func first(nodes []*node) *node {
 	if len(nodes) == 0 {
 		return nil

@@ -51,13 +51,14 @@ func (m *mismatches) documents(path string, a, b document) {
 func (m *mismatches) nodes(path string, a, b *node) {
 	switch {
 	case a == nil && b == nil:
-	case a == nil || b == nil || a.shape != b.shape || a.text != b.text:
+	case a == nil || b == nil || a.kind != b.kind || a.text != b.text:
 		m.add(path+" differs", a.String(), b.String())
-	case a.shape == object:
-		align(m, "the order of members in "+path+" differs", a.members(), b.members(), func(n *node) string { return n.name }, func(name string, a, b *node) {
+	case a.kind == object:
+		nameOf := func(n *node) string { return n.name }
+		align(m, "the order of members in "+path+" differs", a.members(), b.members(), nameOf, func(name string, a, b *node) {
 			m.nodes(path+"."+name, a, b)
 		})
-	case a.shape == array:
+	case a.kind == array:
 		x, y := a.members(), b.members()
 		for i := range max(len(x), len(y)) {
 			m.nodes(fmt.Sprintf("%s[%d]", path, i), first(x[min(i, len(x)):]), first(y[min(i, len(y)):]))
@@ -65,8 +66,8 @@ func (m *mismatches) nodes(path string, a, b *node) {
 	}
 }
 
-// align visits the items of two lists by name, with the zero value for one that
-// is absent, and adds a mismatch if those they share are in another order.
+// align visits the items of two lists, paired by name, and passes the zero value for an item that one list lacks. It
+// adds a mismatch if the items that both lists have are in different orders.
 func align[T any](m *mismatches, reordered string, a, b []T, nameOf func(T) string, visit func(name string, a, b T)) {
 	var absent T
 	unvisited := map[string][]int{}

@@ -12,7 +12,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"regexp"
 	"time"
@@ -31,11 +30,11 @@ var ErrDifferent = errors.New("the topics differ")
 type Config struct {
 	Brokers  []string
 	Prefixes [2]string
-	// SchemaRegistry is the URL that Avro needs. No error repeats its credentials.
+	// SchemaRegistry is the URL of the registry, which Avro records need. No error repeats its credentials.
 	SchemaRegistry string
 	// SkipSnapshots leaves out the records whose op is r.
 	SkipSnapshots bool
-	// Since is the start of the overlap. If it is zero, the records tell.
+	// Since is the start of the overlap. If it is zero, the start is inferred from the records.
 	Since time.Time
 	// Settle is how far one side may lag behind the other.
 	Settle time.Duration
@@ -54,11 +53,11 @@ func (s side) other() side { return 1 - s }
 
 var topicName = regexp.MustCompile(`^[\w.-]+$`)
 
-// Validate reports wrong usage. It contacts nothing.
+// Validate returns an error for wrong usage. It contacts no server.
 func (c *Config) Validate() error {
 	for _, prefix := range c.Prefixes {
 		if !topicName.MatchString(prefix) {
-			return fmt.Errorf("%q is no topic prefix, which has letters, digits, dots, hyphens and underscores", prefix)
+			return check.Errorf("%q is not a valid topic prefix", prefix).WithFix("use only letters, digits, dots, hyphens and underscores")
 		}
 	}
 	switch {

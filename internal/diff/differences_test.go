@@ -124,11 +124,11 @@ func TestNothingToCompare(t *testing.T) {
 func TestValidate(t *testing.T) {
 	prefixes := [2]string{"a", "b"}
 	for want, cfg := range map[string]Config{
-		"both prefixes":   {Prefixes: [2]string{"a", "a"}},
-		"no topic prefix": {Prefixes: [2]string{"a", ""}},
-		"--limit":         {Prefixes: prefixes, Limit: -1},
-		"--settle":        {Prefixes: prefixes, Settle: -1},
-		"percent-encode":  {Prefixes: prefixes, SchemaRegistry: "http://me:12/secret@127.0.0.1"},
+		"both prefixes":            {Prefixes: [2]string{"a", "a"}},
+		"not a valid topic prefix": {Prefixes: [2]string{"a", ""}},
+		"--limit":                  {Prefixes: prefixes, Limit: -1},
+		"--settle":                 {Prefixes: prefixes, Settle: -1},
+		"percent-encode":           {Prefixes: prefixes, SchemaRegistry: "http://me:12/secret@127.0.0.1"},
 	} {
 		if err := cfg.Validate(); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("got %v, want %s", err, want)

@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 )
 
-// A digest stands for a list of strings.
+// A digest is a hash of a list of strings.
 type digest [16]byte
 
 func digestOf(parts ...string) digest {
@@ -19,8 +19,8 @@ func digestOf(parts ...string) digest {
 
 const recentDigests = 200_000
 
-// recent is a map that holds at least the last recentDigests that were put,
-// and at most twice as many. The zero value is empty.
+// recent is a bounded map. It holds at least the last recentDigests entries that were put, and at most twice as many.
+// The zero value is empty.
 type recent[V any] struct{ young, old map[digest]V }
 
 func (r *recent[V]) get(d digest) (V, bool) {

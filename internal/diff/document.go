@@ -14,15 +14,15 @@ import (
 // A document is a decoded key, value or header.
 type document struct {
 	body   *node
-	schema *schema // nil if it has none
-	// frame is what stands around JSON's schema and payload.
+	schema *schema // nil if the document has no schema
+	// frame holds the bytes around the schema and the payload, in JSON with a schema.
 	frame []byte
-	// undecoded says why bytes that look like Avro are left as bytes. They may be
-	// no more than that, so it is an error only once they turn out to differ.
+	// undecoded says why bytes that look like Avro could not be decoded. They may be plain bytes, so this becomes an
+	// error only if they differ from their counterpart.
 	undecoded error
 }
 
-// A schema is Connect's or Avro's, with the prefix masked. Documents share it.
+// A schema is a Connect or Avro schema, with the topic prefix masked. Documents share their schemas.
 type schema struct {
 	tree   *node
 	digest digest
@@ -35,7 +35,7 @@ func (d document) schemaTree() *node {
 	return d.schema.tree
 }
 
-// digest covers all of a document that is not masked.
+// digest hashes every part of a document that is not masked.
 func (d document) digest() digest {
 	var schema digest
 	if d.schema != nil {
@@ -44,9 +44,9 @@ func (d document) digest() digest {
 	return digestOf(string(schema[:]), string(d.frame), d.body.identity())
 }
 
-// identity is equal in two nodes whose unmasked bytes are.
+// identity returns a string that is equal for two nodes if their unmasked bytes are equal.
 func (n *node) identity() string {
-	if n.shape == null {
+	if n.kind == null {
 		return ""
 	}
 	return string(n.appendMasked([]byte{'='}))
@@ -57,7 +57,7 @@ type decoder struct {
 	side     side
 	prefix   string
 	registry *registry.Client
-	// spellings are the ways in which a schema's name may have the prefix.
+	// spellings holds the forms that the prefix may have in a schema's name.
 	spellings []string
 	schemas   cache.Cache[string, *schema]
 	avro      cache.Cache[int, *avroSchema]
@@ -76,7 +76,7 @@ var errNoRegistry = errors.New("give the schema registry's address with --schema
 func (d *decoder) decode(ctx context.Context, raw []byte) (document, error) {
 	id, datum, err := new(sr.ConfluentHeader).DecodeID(raw)
 	if err != nil || id == 0 {
-		return d.decodeText(raw), nil //nolint:nilerr // it is not Avro
+		return d.decodeText(raw), nil //nolint:nilerr // the bytes are not Avro
 	}
 	avro, err := d.avro.Get(id, func() (*avroSchema, error) { return d.avroSchema(ctx, id) })
 	if err != nil {
@@ -103,16 +103,16 @@ func (d *decoder) avroSchema(ctx context.Context, id int) (*avroSchema, error) {
 	return newAvroSchema(text, d.maskedSchema(text)), nil
 }
 
-// decodeText reads JSON, with or without a schema, and takes all else as it is.
+// decodeText reads JSON, with or without a schema, and keeps anything else as opaque bytes.
 func (d *decoder) decodeText(raw []byte) document {
 	root := parseBytes(raw)
 	described, payload := root.member("schema"), root.member("payload")
-	if len(root.members()) != 2 || payload == nil || described == nil || described.shape != object {
+	if len(root.members()) != 2 || payload == nil || described == nil || described.kind != object {
 		return document{body: root}
 	}
 	schema := d.maskedSchema(string(described.raw))
 	if schema.tree.member("type") == nil || schema.tree.member("optional") == nil {
-		return document{body: root} // a row that has columns of these names
+		return document{body: root} // This is a row whose columns are named schema and payload.
 	}
 	body := *payload
 	described.mask("")
@@ -130,16 +130,16 @@ func (d *decoder) maskedSchema(text string) *schema {
 	return s
 }
 
-// nameFields turns a schema's arrays of fields into objects, so that a path
-// names a field, and one that is missing does not shift the others.
+// nameFields turns a schema's arrays of fields into objects, so that a path names a field, and a missing field does not
+// shift the others.
 func nameFields(n *node) {
 	for _, m := range n.members() {
 		nameFields(m)
 	}
-	if n.name != "fields" || n.shape != array {
+	if n.name != "fields" || n.kind != array {
 		return
 	}
-	n.shape = object
+	n.kind = object
 	for _, field := range n.members() {
 		if field.name = field.member("field").str(); field.name == "" {
 			field.name = field.member("name").str()

@@ -21,8 +21,8 @@ const (
 
 var snapshotMarks = []string{"true", "first", "last", "first_in_data_collection", "last_in_data_collection"}
 
-// mask hides the values that two connectors cannot share. That each is there,
-// and in which place, is still compared.
+// mask hides the values that cannot be equal in two connectors. The presence and the position of each value are still
+// compared.
 func (c *content) mask(prefix string) {
 	hide := func(n *node) { n.mask(maskedValue) }
 	hideNumber := func(n *node) {
@@ -36,7 +36,7 @@ func (c *content) mask(prefix string) {
 		}
 	}
 	hidePriorCommit := func(n *node) {
-		if n.shape == array { // in a header, which has no quotes around it
+		if n.kind == array { // In a header, the array has no quotes around it.
 			hide(first(n.members()))
 		} else if _, own, ok := strings.Cut(n.text, ","); ok {
 			n.mask(`"[` + maskedValue + "," + own)
@@ -76,8 +76,8 @@ func each(members map[string][]*node, do func(*node), names ...string) {
 	}
 }
 
-// isSideChannel spots heartbeats and notifications, whose topics may have any name.
-func (c *content) isSideChannel() bool {
+// isMetadataEvent reports whether the record is a heartbeat or a notification. Their topics may have any name.
+func (c *content) isMetadataEvent() bool {
 	switch c.key.body.names() {
 	case "serverName":
 		return c.value.body.names() == "ts_ms"
@@ -88,8 +88,8 @@ func (c *content) isSideChannel() bool {
 	}
 }
 
-// maskSchemaNames hides the prefix in the names of a schema, Connect's or
-// Avro's, and in references to them. Defaults and parameters are users' data.
+// maskSchemaNames hides the prefix in the names of a Connect or Avro schema, and in references to those names. It
+// leaves defaults and parameters alone, since they are users' data.
 func maskSchemaNames(n *node, spellings []string) {
 	for _, m := range n.members() {
 		switch m.name {
@@ -108,7 +108,7 @@ func maskSchemaNames(n *node, spellings []string) {
 
 var leadingDigit = regexp.MustCompile(`(^|\.)(\d)`)
 
-// spellingsOf returns a prefix as it is, and as each way of making it valid in Avro has it.
+// spellingsOf returns a prefix unchanged, and in each of the forms that make it a valid Avro name.
 func spellingsOf(prefix string) []string {
 	plain := strings.ReplaceAll(prefix, "-", "_")
 	escaped := strings.NewReplacer("-", "_u002d", "_", "_u005f").Replace(prefix)

@@ -12,7 +12,7 @@ import (
 func unwrap(record *kgo.Record, copies ...string) {
 	envelope := parseBytes(record.Value)
 	record.Value = nil
-	if envelope.member("after") == nil || envelope.member("after").shape != object {
+	if envelope.member("after") == nil || envelope.member("after").kind != object {
 		return
 	}
 	record.Value = slices.Clone(envelope.member("after").raw)

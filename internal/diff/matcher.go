@@ -9,8 +9,8 @@ import (
 
 // A matcher pairs the records of two topics, and accounts for each of them.
 //
-// Two entries of one id pair at once. An entry that finds none waits in the
-// backlog until that is full or the topics end, and only then is judged.
+// Two entries with the same id pair at once. An entry that finds no counterpart waits in the backlog, and is judged
+// only when the backlog is full or the topics end.
 type matcher struct {
 	cfg      *Config
 	pair     *topicPair
@@ -20,28 +20,28 @@ type matcher struct {
 	tally    *tally
 
 	backlog backlog
-	seen    [2]recent[place] // by id
-	// excluded counts the entries outside the overlap, by content. Its start is an
-	// estimate, so the other side may have a few of them.
+	seen    [2]recent[address] // by id
+	// excluded counts the entries outside the overlap, by content. The start of the overlap is an estimate, so the
+	// other side may have a few of these entries inside it.
 	excluded          [2]recent[int]
 	emptyTransactions recent[struct{}]
-	// lanes has the last pair of each two partitions.
-	lanes map[[2]int32]lastPair
-	// stranded counts the records of a topic that only one side has.
-	stranded, strandedRows int
+	// lastPairs holds the last pair that was matched in each combination of two partitions.
+	lastPairs map[[2]int32]lastPair
+	// orphans counts the records of a topic that only one side has, and orphanRows counts the snapshot rows among them.
+	orphans, orphanRows int
 }
 
 func newMatcher(cfg *Config, pair *topicPair, starts [2]start, report *report) *matcher {
-	return &matcher{cfg: cfg, pair: pair, starts: starts, report: report, tally: report.topic(pair.name), lanes: map[[2]int32]lastPair{}}
+	return &matcher{cfg: cfg, pair: pair, starts: starts, report: report, tally: report.topic(pair.name), lastPairs: map[[2]int32]lastPair{}}
 }
 
-// settles reports whether adding an entry would leave the backlog no longer.
+// settles reports whether an entry can be added without making the backlog longer.
 func (m *matcher) settles(e *entry) bool {
 	return m.skips(e) || m.outside(e) || m.backlog.find(e.side.other(), e.id) != nil
 }
 
 func (m *matcher) skips(e *entry) bool {
-	return e.sideChannel || e.empty || e.op == opRead && m.cfg.SkipSnapshots
+	return e.metadataEvent || e.empty || e.op == opRead && m.cfg.SkipSnapshots
 }
 
 func (m *matcher) outside(e *entry) bool {
@@ -63,10 +63,10 @@ func (m *matcher) add(ctx context.Context, e *entry) error {
 		return nil
 	}
 
-	if twin, ok := m.seen[e.side].get(e.id); ok {
-		e.twin = &twin
+	if earlier, ok := m.seen[e.side].get(e.id); ok {
+		e.duplicateOf = &earlier
 	} else {
-		m.seen[e.side].put(e.id, e.place())
+		m.seen[e.side].put(e.id, e.address())
 	}
 	if w := m.backlog.find(e.side.other(), e.id); w != nil {
 		pair := pairOf(e, m.backlog.remove(w))
@@ -87,7 +87,7 @@ func (m *matcher) add(ctx context.Context, e *entry) error {
 	return nil
 }
 
-// judgeOldest accounts for an entry that no other has shared its id with.
+// judgeOldest accounts for the oldest entry in the backlog, which has found no counterpart with the same id.
 func (m *matcher) judgeOldest(ctx context.Context) error {
 	e := m.backlog.remove(m.backlog.oldest())
 	other := e.side.other()
@@ -100,7 +100,7 @@ func (m *matcher) judgeOldest(ctx context.Context) error {
 		m.tally.outside++
 		return nil
 	}
-	for _, name := range e.kin {
+	for _, name := range e.fallbackIDs {
 		if w := m.backlog.find(other, name); w != nil && !e.repeats() && !w.repeats() && (!e.late || !w.late) {
 			return m.compare(ctx, pairOf(e, m.backlog.remove(w)))
 		}
@@ -111,9 +111,9 @@ func (m *matcher) judgeOldest(ctx context.Context) error {
 	case e.op != opRead && m.pair.expired(e):
 		m.tally.outside++
 	case len(m.pair.partitions[other]) == 0:
-		m.stranded++
+		m.orphans++
 		if e.op == opRead {
-			m.strandedRows++
+			m.orphanRows++
 		}
 	default:
 		return m.reportUnpaired(ctx, e)
@@ -121,7 +121,7 @@ func (m *matcher) judgeOldest(ctx context.Context) error {
 	return nil
 }
 
-func (e *entry) repeats() bool { return e.unique && e.twin != nil }
+func (e *entry) repeats() bool { return e.unique && e.duplicateOf != nil }
 
 func (m *matcher) reportUnpaired(ctx context.Context, e *entry) error {
 	c, err := m.decode(ctx, e)
@@ -132,9 +132,9 @@ func (m *matcher) reportUnpaired(ctx context.Context, e *entry) error {
 	d := difference{kind: oneSided, what: "only " + prefix + " has this record", key: c.key.body, snapshot: e.op == opRead}
 	switch {
 	case e.repeats():
-		d.kind, d.what = repeat, fmt.Sprintf("%s repeats its record at %s, as at-least-once delivery allows", prefix, e.twin)
-	case e.twin != nil:
-		d.what += fmt.Sprintf(", which may be a repeat of the one at %s", e.twin)
+		d.kind, d.what = repeat, fmt.Sprintf("%s repeats its record at %s, as at-least-once delivery allows", prefix, e.duplicateOf)
+	case e.duplicateOf != nil:
+		d.what += fmt.Sprintf(", which may be a repeat of the one at %s", e.duplicateOf)
 	}
 	d.where[e.side], d.values[e.side] = e.where(), c.value.body.String()
 	if e.Value == nil {
@@ -144,7 +144,7 @@ func (m *matcher) reportUnpaired(ctx context.Context, e *entry) error {
 	return nil
 }
 
-// decode reads an entry that has a part in a difference.
+// decode decodes and masks an entry that is involved in a difference.
 func (m *matcher) decode(ctx context.Context, e *entry) (*content, error) {
 	c, err := m.decoders[e.side].content(ctx, e.Record)
 	if err != nil {
@@ -175,10 +175,10 @@ func (m *matcher) finish(ctx context.Context) error {
 		if t.skipped == 0 || t.paired > 0 || t.differences() > 0 {
 			m.report.add(t, d)
 		}
-	case m.stranded > 0 || t.skipped+t.outside+t.late == 0 && !m.pair.fresh:
+	case m.orphans > 0 || t.skipped+t.outside+t.late == 0 && !m.pair.fresh:
 		has := side(min(b, 1))
-		d.kind, d.what, d.snapshot = missingTopic, "only "+m.cfg.Prefixes[has]+" has this topic", m.stranded > 0 && m.strandedRows == m.stranded
-		d.values[has], d.values[has.other()] = humanize.Counted(m.stranded, "record"), "(absent)"
+		d.kind, d.what, d.snapshot = missingTopic, "only "+m.cfg.Prefixes[has]+" has this topic", m.orphans > 0 && m.orphanRows == m.orphans
+		d.values[has], d.values[has.other()] = humanize.Counted(m.orphans, "record"), "(absent)"
 		m.report.add(t, d)
 	}
 	return nil

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// A cursor is a partition's next entry.
+// A cursor holds the next entry of a partition.
 type cursor struct {
 	reader
 	decoder *decoder
@@ -59,7 +59,7 @@ func (c *comparison) merge(ctx context.Context, pair *topicPair, m *matcher) err
 		}
 	}
 	for _, cursor := range cursors {
-		if cursor.overtaken {
+		if cursor.lostRecords {
 			c.report.note("Records of %s expired while it was read, so their counterparts count as differences.", cursor.topic)
 		}
 	}

@@ -5,22 +5,21 @@ import (
 	"time"
 )
 
-// together is how close two starts must be to count as one. Unless a side has
-// a snapshot, a late start looks just like the loss of its first changes.
-const together = time.Minute
+// sameStartWindow is how close two starts must be to count as one. Unless a side has a snapshot, a late start looks
+// exactly like the loss of that side's first changes.
+const sameStartWindow = time.Minute
 
 // A start is the point from which a side must have every change. The zero
 // start lies before all of them.
 type start struct {
 	// millis is the earliest time among the side's first records.
 	millis int64
-	// lsn is the position of its snapshot, or 0.
+	// lsn is the position of the side's snapshot, or 0.
 	lsn int64
 }
 
-// excludes reports whether a change was committed before the start. A change's
-// own LSN may lie before a snapshot that its commit follows, and a snapshot's
-// time lies after its position, so both have to agree.
+// excludes reports whether a change was committed before the start. Both the LSN and the time have to agree, because a
+// change's own LSN may be before a snapshot that its commit follows, and a snapshot's time is after its position.
 func (s start) excludes(p position) bool {
 	return p.millis < s.millis && (s.lsn == 0 || p.lsn < s.lsn)
 }
@@ -34,8 +33,8 @@ func (s *start) lower(e *entry) {
 	}
 }
 
-// findStarts reads the first record of every partition. A start is a whole
-// side's, since one topic's first change may be just what was lost.
+// findStarts reads the first record of every partition, and returns the start of each side. A start applies to a whole
+// side and not to one topic, since a topic's first change may be exactly what was lost.
 func (c *comparison) findStarts(ctx context.Context, pairs []*topicPair) (starts [2]start, err error) {
 	for _, pair := range pairs {
 		for _, s := range sides {
@@ -47,7 +46,7 @@ func (c *comparison) findStarts(ctx context.Context, pairs []*topicPair) (starts
 					return starts, err
 				case cursor.head == nil && p.start > 0:
 					c.report.note("All records of %s partition %d have expired, so their counterparts count as differences.", p.topic, p.number)
-				case cursor.head != nil && !cursor.head.sideChannel:
+				case cursor.head != nil && !cursor.head.metadataEvent:
 					starts[s].lower(cursor.head)
 					if p.start > 0 {
 						p.expiredUntil = cursor.head.millis
@@ -59,7 +58,7 @@ func (c *comparison) findStarts(ctx context.Context, pairs []*topicPair) (starts
 	return c.chooseStarts(starts), nil
 }
 
-// chooseStarts returns the starts to go by, and explains them.
+// chooseStarts returns the starts that the comparison uses, and explains them in the report.
 func (c *comparison) chooseStarts(found [2]start) (starts [2]start) {
 	if !c.Since.IsZero() {
 		since := start{millis: c.Since.UnixMilli()}
@@ -75,11 +74,12 @@ func (c *comparison) chooseStarts(found [2]start) (starts [2]start) {
 	case found[later].lsn != 0:
 		starts[later] = found[later]
 		c.report.overlap = "The overlap starts with the snapshot of " + prefix + ", at " + at + "."
-	case lead >= together:
+	case lead >= sameStartWindow:
 		starts[later] = found[later]
 		c.report.overlap = "The overlap starts with the first record of " + prefix + ", at " + at + ". If it should have earlier ones, give --since."
 	case lead > 0:
-		c.report.hint = "The sides start within a minute of each other, and are compared from the beginning. If " + prefix + " did start later, give --since " + at + "."
+		c.report.hint = "The sides start within a minute of each other, and are compared from the beginning. " +
+			"If " + prefix + " did start later, give --since " + at + "."
 	}
 	return starts
 }

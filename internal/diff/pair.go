@@ -50,9 +50,9 @@ func (m *matcher) compare(ctx context.Context, p recordPair) error {
 	return nil
 }
 
-// misplaced reports whether two keyed records are in different partitions
-// without a reason. A key that has the prefix or a schema id in its bytes
-// hashes differently on each side, and need only be where its own hash puts it.
+// misplaced reports whether two keyed records are in different partitions without a reason. A key whose bytes contain
+// the prefix or a schema ID hashes differently on each side, and only has to be in the partition that its own hash
+// selects.
 func (m *matcher) misplaced(p recordPair) bool {
 	count := len(m.pair.partitions[0])
 	if p[0].Partition == p[1].Partition || p[0].Key == nil || p[1].Key == nil || count != len(m.pair.partitions[1]) {
@@ -68,17 +68,16 @@ type lastPair struct {
 	snapshot bool
 }
 
-// checkOrder holds a pair against the last one in the same two partitions. One
-// of the two records has just been read, so if the orders agree this pair lies
-// after that one on both sides.
+// checkOrder compares a pair's offsets with those of the last pair in the same two partitions. One of the two records
+// has just been read, so if the orders agree, this pair comes after the last pair on both sides.
 func (m *matcher) checkOrder(ctx context.Context, p recordPair) error {
 	scattered := p[0].Key == nil && len(m.pair.partitions[0])+len(m.pair.partitions[1]) > 2
 	if scattered || p[0].repeats() || p[1].repeats() {
 		return nil
 	}
-	lane, now := [2]int32{p[0].Partition, p[1].Partition}, lastPair{[2]int64{p[0].Offset, p[1].Offset}, p[0].op == opRead}
-	last, ok := m.lanes[lane]
-	m.lanes[lane] = now
+	partitions, now := [2]int32{p[0].Partition, p[1].Partition}, lastPair{[2]int64{p[0].Offset, p[1].Offset}, p[0].op == opRead}
+	last, ok := m.lastPairs[partitions]
+	m.lastPairs[partitions] = now
 	if !ok || now.offsets[0] > last.offsets[0] && now.offsets[1] > last.offsets[1] {
 		return nil
 	}

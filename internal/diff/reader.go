@@ -10,10 +10,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
 const (
-	// A topic's partitions share topicFetchBytes. A broker sends a whole batch however small the share.
+	// A topic's partitions share topicFetchBytes. A broker sends a whole batch, however small a partition's share is.
 	topicFetchBytes = 8 << 20
 	minFetchBytes   = 16 << 10
 
@@ -25,25 +27,24 @@ const (
 
 var decompressor = kgo.DefaultDecompressor()
 
-// A reader returns the committed records of one partition, up to its end.
+// A reader returns the committed records of one partition, up to the partition's end.
 //
-// It sends its own fetches. The client's consumer reads ahead in whichever
-// partition it likes, and cannot tell a slow broker from a partition whose
-// last offsets hold no record.
+// It sends its own fetch requests. The client's consumer reads ahead in any partition, and cannot tell a slow broker
+// from a partition whose last offsets hold no record.
 type reader struct {
 	*partition
 	client     *kgo.Client
 	fetchBytes int32
 	offset     int64 // of the next fetch
 	fetched    []*kgo.Record
-	// overtaken says that records expired before they could be read.
-	overtaken bool
+	// lostRecords is set if records expired before they could be read.
+	lostRecords bool
 }
 
-// next returns nil at the end. A record keeps its whole fetch in memory.
+// next returns the next record, or nil at the end. A record keeps its whole fetch in memory.
 func (r *reader) next(ctx context.Context) (*kgo.Record, error) {
 	for len(r.fetched) == 0 && r.offset < r.end {
-		if err := retry(ctx, func() error { return r.fetch(ctx) }); err != nil {
+		if err := withRetries(ctx, func() error { return r.fetch(ctx) }); err != nil {
 			return nil, fmt.Errorf("read topic %s, partition %d, at offset %d: %w", r.topic, r.number, r.offset, err)
 		}
 	}
@@ -101,7 +102,7 @@ func (r *reader) request(ctx context.Context) (*kmsg.FetchResponseTopicPartition
 	return answer, kerr.ErrorForCode(answer.ErrorCode)
 }
 
-// findLeader keeps the old leader if it cannot learn of another.
+// findLeader looks up the partition's leader. It keeps the old leader if the lookup fails.
 func (r *reader) findLeader(ctx context.Context) {
 	topics, _ := kadm.NewClient(r.client).ListTopics(ctx, r.topic)
 	if p, ok := topics[r.topic].Partitions[r.number]; ok {
@@ -118,20 +119,20 @@ func (r *reader) skipExpired(ctx context.Context) error {
 	if start <= r.offset {
 		return kerr.OffsetOutOfRange
 	}
-	r.offset, r.overtaken = start, true
+	r.offset, r.lostRecords = start, true
 	return nil
 }
 
 var errNoAnswer = errors.New("the partition's leader does not answer")
 
-// retry outlasts the election of a leader.
-func retry(ctx context.Context, try func() error) error {
+// withRetries calls try until it succeeds or fails permanently, for long enough to outlast the election of a leader.
+func withRetries(ctx context.Context, try func() error) error {
 	for attempt := 1; ; attempt++ {
 		err := try()
 		if attempt == attempts || !kerr.IsRetriable(err) && !errors.Is(err, errNoAnswer) {
 			return err
 		}
-		if err := sleep(ctx, retryPause); err != nil {
+		if err := retry.Sleep(ctx, retryPause); err != nil {
 			return err
 		}
 	}

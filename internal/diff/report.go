@@ -31,10 +31,10 @@ var kindNames = [...]string{"missing topic", "partition count", "one-sided", "re
 type difference struct {
 	kind kind
 	what string
-	key  *node // nil if it concerns a whole topic
+	key  *node // nil if the difference concerns a whole topic
 	// where is empty for a side that has nothing to show.
 	where, values [2]string
-	// snapshot says that --skip-snapshots would leave it out.
+	// snapshot is set if --skip-snapshots would leave the difference out.
 	snapshot bool
 }
 
@@ -55,19 +55,19 @@ func (t *tally) differences() (sum int) {
 // A report prints differences as they are found, and keeps only their counts.
 type report struct {
 	out   io.Writer
-	err   error // the first of out's
+	err   error // the first error in writing to out
 	limit int
 
 	tallies                []*tally
 	differences, snapshots int
 	notes                  []string
-	// overlap is shown if records lie outside it, and hint if some are one-sided.
+	// overlap is printed if some records are outside the overlap, and hint is printed if some are one-sided.
 	overlap, hint string
 }
 
 func newReport(out io.Writer, cfg Config) *report { return &report{out: out, limit: cfg.Limit} }
 
-// line is the only way to the terminal for users' bytes.
+// line prints one line. Users' bytes reach the terminal only through it, so that control characters are escaped.
 func (r *report) line(format string, args ...any) {
 	_, err := fmt.Fprintln(r.out, humanize.Printable(fmt.Sprintf(format, args...)))
 	r.err = cmp.Or(r.err, err)
@@ -91,14 +91,15 @@ func (r *report) add(t *tally, d difference) {
 	if d.snapshot {
 		r.snapshots++
 	}
-	if r.differences++; r.differences > r.limit {
+	r.differences++
+	if r.differences > r.limit {
 		return
 	}
 	title := t.name
-	if d.key != nil && d.key.shape != null {
+	if d.key != nil && d.key.kind != null {
 		title += ", key " + shorten(d.key.String(), 0)
 	}
-	r.line("%s: %s", title, cut(d.what, 0, maxTitleBytes))
+	r.line("%s: %s", title, excerpt(d.what, 0, maxTitleBytes))
 	from := firstDifference(d.values[0], d.values[1])
 	for s, where := range d.where {
 		switch {
@@ -128,7 +129,8 @@ func (r *report) summarize() error {
 				kinds = append(kinds, fmt.Sprint(count, " ", kindNames[kind]))
 			}
 		}
-		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%s\n", humanize.Printable(t.name), t.paired, t.outside, t.skipped, t.late, cmp.Or(strings.Join(kinds, ", "), "none"))
+		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%s\n",
+			humanize.Printable(t.name), t.paired, t.outside, t.skipped, t.late, cmp.Or(strings.Join(kinds, ", "), "none"))
 		paired, outside, unpaired = paired+t.paired, outside+t.outside, unpaired+t.kinds[oneSided]+t.kinds[missingTopic]
 	}
 	r.err = cmp.Or(r.err, table.Flush())

@@ -11,11 +11,11 @@ const (
 
 // shorten returns the part of a value around an index.
 func shorten(s string, around int) string {
-	return cut(s, max(0, min(around-leadBytes, len(s)-maxValueBytes)), maxValueBytes)
+	return excerpt(s, max(0, min(around-leadBytes, len(s)-maxValueBytes)), maxValueBytes)
 }
 
-// cut returns about size bytes from an index, in whole characters, with dots for the rest.
-func cut(s string, from, size int) string {
+// excerpt returns about size bytes from an index, in whole characters, with dots for the rest.
+func excerpt(s string, from, size int) string {
 	if to := from + size; to < len(s) {
 		s = s[:characterStart(s, to)] + "..."
 	}

@@ -7,11 +7,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
 // A topicPair is the two topics that have one name after their prefixes.
@@ -19,30 +19,30 @@ type topicPair struct {
 	name string
 	// partitions is empty for a side that lacks the topic.
 	partitions [2][]*partition
-	// fresh says that neither topic was there at the first listing.
+	// fresh is set if neither topic existed at the first listing.
 	fresh bool
 }
 
-// A partition has the offsets to read, with start <= end and due <= end.
+// A partition holds the range of offsets to read, with start <= end and due <= end.
 type partition struct {
 	topic   string
 	topicID kadm.TopicID
 	number  int32
 	leader  int32
-	// Records before due were there at the first listing, so the other side has
-	// had time to write them. Those from there to end only serve as counterparts.
+	// The records before due existed at the first listing, so the other side has had time to write them. The records
+	// from due to end only serve as counterparts.
 	start, due, end int64
 	// expiredUntil is the time of the first record, if earlier ones have expired.
 	expiredUntil int64
 }
 
-// listPairs lists the topics twice, Settle apart.
+// listPairs returns the pairs of topics to compare. It lists the topics twice, with a pause of Settle between.
 func (c *comparison) listPairs(ctx context.Context) ([]*topicPair, error) {
 	_, due, err := c.listTopics(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := sleep(ctx, c.Settle); err != nil {
+	if err := retry.Sleep(ctx, c.Settle); err != nil {
 		return nil, err
 	}
 	topics, ends, err := c.listTopics(ctx)
@@ -96,8 +96,8 @@ func (c *comparison) listTopics(ctx context.Context) (kadm.TopicDetails, kadm.Li
 	return topics, ends, err
 }
 
-// owner returns a topic's side, and its name after the prefix. A topic under
-// both prefixes belongs to the longer.
+// owner returns a topic's side, and its name after the prefix. A topic that matches both prefixes belongs to the longer
+// prefix.
 func (c *Config) owner(topic string) (owner side, name string, ok bool) {
 	for _, s := range sides {
 		if rest, under := strings.CutPrefix(topic, c.Prefixes[s]+"."); under && (!ok || len(rest) < len(name)) {
@@ -107,8 +107,11 @@ func (c *Config) owner(topic string) (owner side, name string, ok bool) {
 	return owner, name, ok
 }
 
-func listOffsets(ctx context.Context, list func(context.Context, ...string) (kadm.ListedOffsets, error), topics ...string) (offsets kadm.ListedOffsets, err error) {
-	err = retry(ctx, func() (err error) {
+// An offsetLister is one of kadm's methods that list the offsets of topics.
+type offsetLister func(context.Context, ...string) (kadm.ListedOffsets, error)
+
+func listOffsets(ctx context.Context, list offsetLister, topics ...string) (offsets kadm.ListedOffsets, err error) {
+	err = withRetries(ctx, func() (err error) {
 		offsets, err = list(ctx, topics...)
 		return cmp.Or(err, offsets.Error())
 	})
@@ -116,13 +119,4 @@ func listOffsets(ctx context.Context, list func(context.Context, ...string) (kad
 		return nil, fmt.Errorf("list the topics' offsets: %w", err)
 	}
 	return offsets, nil
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -1,4 +1,4 @@
-// Package pgarray turns the text of an array, {1,NULL,"a b"}, into JSON.
+// Package pgarray converts Postgres's text form of an array, such as {1,NULL,"a b"}, to JSON.
 package pgarray
 
 import "bytes"
@@ -9,7 +9,7 @@ const maxDimensions = 6
 // Writer writes the arrays of one type. It is not safe for concurrent use.
 type Writer struct {
 	Delimiter byte
-	// Element appends the JSON of an element, or reports that it has none.
+	// Element appends the JSON of an element, or returns false if the element has no JSON form.
 	Element func(dst, text []byte) ([]byte, bool)
 	// NoNulls makes a NULL element a failure.
 	NoNulls bool
@@ -17,15 +17,15 @@ type Writer struct {
 	unquoted []byte
 }
 
-// Split returns an array's bounds, as in [0:1][1:2], and the rest. There are
-// none if every dimension starts at 1.
+// Split separates an array's bounds, as in [0:1][1:2], from its elements. The bounds are empty if every dimension
+// starts at 1.
 func Split(text []byte) (bounds, elements []byte) {
 	start := max(0, bytes.IndexByte(text, '{'))
 	return text[:max(0, start-1)], text[start:]
 }
 
-// Append appends the elements, nested as deep as the array has dimensions. It
-// also fails for text that is no array.
+// Append appends the elements as JSON, nested as deep as the array has dimensions. It returns false if an element
+// cannot be written, or if the text is not an array.
 func (w *Writer) Append(dst, elements []byte) (_ []byte, ok bool) {
 	dst, rest, ok := w.appendDimension(dst, elements, 1)
 	return dst, ok && len(rest) == 0
@@ -71,7 +71,8 @@ func (w *Writer) appendItem(dst, text []byte, dimension int) (_, rest []byte, ok
 	return dst, text[end:], ok && end > 0
 }
 
-// Unquote appends text up to its closing quote, and returns what follows, or nil if there is no such quote.
+// Unquote appends the unescaped text up to its closing quote, and returns the rest of the text. The rest is nil if
+// there is no closing quote.
 func Unquote(dst, text []byte) (element, rest []byte) {
 	for i := 0; i < len(text); i++ {
 		switch {

@@ -2,9 +2,9 @@ package typemap
 
 import "github.com/tailrace-cdc/tailrace/envelope"
 
-// StagedKind returns the kind that a type has in staged rows and in a mirror.
-// Whatever no warehouse type holds exactly is the source's text. So is a
-// document in a key, since two that differ in the source may be equal as VARIANTs.
+// StagedKind returns the kind that a type has in staged rows and in a mirror. A type that no warehouse type holds
+// exactly is kept as the source's text. So is a JSON document or an array in a key, since two values that differ in the
+// source may be equal as VARIANTs.
 func StagedKind(t envelope.Type, inKey bool) envelope.Kind {
 	const maxDigits = 38
 	switch document := t.Array || t.Kind == envelope.JSON; {
@@ -19,7 +19,7 @@ func StagedKind(t envelope.Type, inKey bool) envelope.Kind {
 	}
 }
 
-// InNanoseconds reports whether a type is staged in those, and not in microseconds.
+// InNanoseconds reports whether a type is staged in nanoseconds, and not in microseconds.
 func InNanoseconds(t envelope.Type) bool {
 	return t.Kind == envelope.Timestamp && t.Precision > 6 && !t.Array
 }

@@ -5,7 +5,8 @@ import (
 	"strconv"
 )
 
-// The bounds of Snowflake's NUMBER. Past them, or with an exponent, it parses a number as a DOUBLE.
+// maxDigits and maxScale are the bounds of Snowflake's NUMBER. Snowflake parses a number as a DOUBLE if it exceeds
+// them, or has an exponent.
 const maxDigits, maxScale = 38, 37
 
 // appendNumber appends a JSON number without an exponent, or as a string if

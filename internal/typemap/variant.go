@@ -1,5 +1,5 @@
-// Package typemap writes JSON and arrays as documents that Snowflake's
-// PARSE_JSON neither refuses nor rounds.
+// Package typemap decides which type a column has in a target. It also writes JSON and arrays as documents that
+// Snowflake's PARSE_JSON neither rejects nor rounds.
 package typemap
 
 import (
@@ -10,11 +10,11 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// DocumentEncoder returns a function that makes the document of a value of a JSON or array
-// type. The document is valid until the next call.
+// DocumentEncoder returns a function that converts a value of a JSON or array type to a document. The document is valid
+// until the next call.
 func DocumentEncoder(t envelope.Type) func(text []byte) []byte {
 	if !t.Array {
-		return new(mender).mend
+		return new(normalizer).normalize
 	}
 	w := pgarray.Writer{Delimiter: t.ArrayDelimiter(), Element: elementWriter(t.Kind)}
 	var document []byte
@@ -36,7 +36,7 @@ func DocumentEncoder(t envelope.Type) func(text []byte) []byte {
 }
 
 func elementWriter(kind envelope.Kind) func(dst, text []byte) ([]byte, bool) {
-	var m mender
+	var n normalizer
 	return func(dst, text []byte) ([]byte, bool) {
 		finite := !bytes.HasSuffix(text, []byte("NaN")) && !bytes.HasSuffix(text, []byte("Infinity"))
 		switch {
@@ -45,11 +45,11 @@ func elementWriter(kind envelope.Kind) func(dst, text []byte) ([]byte, bool) {
 		case kind == envelope.Bool:
 			return append(dst, "false"...), true
 		case kind == envelope.JSON:
-			return append(dst, m.mend(text)...), true
+			return append(dst, n.normalize(text)...), true
 		case kind == envelope.Decimal && finite:
 			return appendNumber(dst, text), true
 		case kind == envelope.Int16, kind == envelope.Int32, kind == envelope.Int64, (kind == envelope.Float32 || kind == envelope.Float64) && finite:
-			return append(dst, text...), true // an exponent makes a DOUBLE, which a float is
+			return append(dst, text...), true // Snowflake parses an exponent as a DOUBLE, which is right for a float.
 		default:
 			return schemas.AppendPlainJSONString(dst, text), true
 		}

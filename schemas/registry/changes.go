@@ -28,8 +28,8 @@ func changedFields(before, after string) (changes []string) {
 	return changes
 }
 
-// fieldsOf returns each field's definition, under a path such as Value.price:
-// the name of its record, and its own.
+// fieldsOf returns each field's definition, under a path such as Value.price, which joins the record's name and the
+// field's name.
 func fieldsOf(schema string) map[string]any {
 	var tree any
 	if json.Unmarshal([]byte(schema), &tree) != nil {
@@ -40,8 +40,8 @@ func fieldsOf(schema string) map[string]any {
 	return fields
 }
 
-// extractFields moves the fields out of every record in a tree, so that a
-// change to one does not count against the fields around it.
+// extractFields moves the fields out of every record in a tree, so that a change to a nested field does not also count
+// as a change to the fields that enclose it.
 func extractFields(tree any, into map[string]any) {
 	switch node := tree.(type) {
 	case []any:

@@ -12,11 +12,11 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
-// explain turns a registry's refusal into its cause and its remedy.
+// explain turns a registry's error response into a problem and its fix.
 func (c *Client) explain(ctx context.Context, err error, subject, schema string) error {
-	response, refused := errors.AsType[*sr.ResponseError](err)
+	response, rejected := errors.AsType[*sr.ResponseError](err)
 	switch {
-	case !refused:
+	case !rejected:
 		return fmt.Errorf("subject %s: %w", subject, err)
 	case response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden:
 		// The body is left out, since a proxy may repeat the credentials in it.
@@ -53,7 +53,7 @@ func (c *Client) changesSinceLatest(ctx context.Context, subject, schema string)
 	return fmt.Sprintf(": since version %d, %s", latest.Version, strings.Join(changes, ", "))
 }
 
-// summary quotes a registry's own message, but not whatever page a proxy has served.
+// summary describes a failed request. It quotes a registry's own message, but never a page that a proxy has served.
 func summary(err error) string {
 	response, ok := errors.AsType[*sr.ResponseError](err)
 	switch {

@@ -1,4 +1,7 @@
-// Package registry finds Avro schemas and their ids in a registry that has Confluent's API.
+// Package registry is the client of a schema registry that has Confluent's API. It registers Avro schemas, and looks up
+// schemas and their IDs.
+//
+// Its Go API is not promised.
 package registry
 
 import (
@@ -22,32 +25,31 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/safeurl"
 )
 
-// ErrUnavailable wraps the failures that may pass: no server could be reached,
-// or each one was overloaded or broken.
+// ErrUnavailable marks a transient failure: no server could be reached, or every server was overloaded or broken.
 var ErrUnavailable = retry.Transient(errors.New("the schema registry is unavailable"))
 
 // Config says how to reach a registry. No error repeats its credentials.
 type Config struct {
 	// URLs are tried in turn. One may hold a user and a password for basic authentication.
 	URLs []string
-	// Header goes with every request. An Authorization in it overrides the URLs'.
+	// Header is sent with every request. An Authorization header overrides the credentials in the URLs.
 	Header http.Header
 	// TLS is nil for the system's roots and no client certificate.
 	TLS *tls.Config
-	// Timeout bounds each request. Zero is a minute.
+	// Timeout bounds each request. Zero means one minute.
 	Timeout time.Duration
-	// Normalize has the registry disregard the order of a schema's properties.
+	// Normalize makes the registry ignore the order of a schema's properties.
 	Normalize bool
 }
 
-// Client talks to one registry. It remembers no ids, and is safe for concurrent use.
+// Client talks to one registry. It caches nothing, and is safe for concurrent use.
 type Client struct {
 	servers   []*sr.Client
 	preferred atomic.Int32 // the server that answered last
 	params    []sr.Param
 }
 
-// New checks a Config. It does not contact the registry.
+// New validates a Config and returns a client. It does not contact the registry.
 func New(config Config) (*Client, error) {
 	if len(config.URLs) == 0 {
 		return nil, errors.New("no URL is given")
@@ -65,9 +67,9 @@ func New(config Config) (*Client, error) {
 		if err != nil {
 			return nil, fmt.Errorf("URL %d %w", i+1, err)
 		}
-		sign := signer(u.User, config.Header)
+		authenticate := authenticator(u.User, config.Header)
 		u.User = nil
-		server, err := sr.NewClient(sr.URLs(u.String()), sr.HTTPClient(web), sr.UserAgent("tailrace"), sr.PreReq(sign))
+		server, err := sr.NewClient(sr.URLs(u.String()), sr.HTTPClient(web), sr.UserAgent("tailrace"), sr.PreReq(authenticate))
 		if err != nil {
 			return nil, err
 		}
@@ -76,7 +78,7 @@ func New(config Config) (*Client, error) {
 	return c, nil
 }
 
-func signer(user *url.Userinfo, header http.Header) func(*http.Request) error {
+func authenticator(user *url.Userinfo, header http.Header) func(*http.Request) error {
 	return func(r *http.Request) error {
 		if user != nil {
 			password, _ := user.Password()
@@ -87,14 +89,14 @@ func signer(user *url.Userinfo, header http.Header) func(*http.Request) error {
 	}
 }
 
-// Register returns a schema's id, and adds the schema to the subject unless it is there.
+// Register returns a schema's ID, and adds the schema to the subject if the subject lacks it.
 func (c *Client) Register(ctx context.Context, subject, schema string) (int, error) {
 	return c.findID(ctx, subject, schema, func(ctx context.Context, server *sr.Client) (int, error) {
 		return server.RegisterSchema(ctx, subject, sr.Schema{Schema: schema}, -1, -1)
 	})
 }
 
-// Lookup returns the id of a schema that the subject has already.
+// Lookup returns the ID of a schema that the subject already has.
 func (c *Client) Lookup(ctx context.Context, subject, schema string) (int, error) {
 	return c.findID(ctx, subject, schema, func(ctx context.Context, server *sr.Client) (int, error) {
 		found, err := server.LookupSchema(ctx, subject, sr.Schema{Schema: schema})
@@ -102,7 +104,7 @@ func (c *Client) Lookup(ctx context.Context, subject, schema string) (int, error
 	})
 }
 
-// ErrUnknownID says that the registry has no Avro schema of an id.
+// ErrUnknownID means that the registry has no Avro schema with the requested ID.
 var ErrUnknownID = check.Errorf("the schema registry has no such Avro schema").WithFix("check that it is the one that the producer uses")
 
 // StatusError is the HTTP status with which a server has rejected the request for a schema. It leaves out the body of
@@ -121,10 +123,10 @@ func (c *Client) Schema(ctx context.Context, id int) (string, error) {
 		found, err = server.SchemaByID(ctx, id)
 		return err
 	})
-	switch response, refused := errors.AsType[*sr.ResponseError](err); {
-	case refused && response.ErrorCode == sr.ErrSchemaNotFound.Code, err == nil && found.Type != sr.TypeAvro:
+	switch response, rejected := errors.AsType[*sr.ResponseError](err); {
+	case rejected && response.ErrorCode == sr.ErrSchemaNotFound.Code, err == nil && found.Type != sr.TypeAvro:
 		return "", fmt.Errorf("schema %d: %w", id, ErrUnknownID)
-	case refused:
+	case rejected:
 		return "", check.WithFix(StatusError{id, response.StatusCode}, "check its URL and the credentials")
 	default:
 		return found.Schema, err
@@ -145,7 +147,7 @@ func (c *Client) findID(ctx context.Context, subject, schema string, request fun
 	return id, nil
 }
 
-// ask puts a request to one server after another, until one gives an answer that will not change.
+// ask sends a request to one server after another, until one succeeds or fails permanently.
 func (c *Client) ask(ctx context.Context, request func(*sr.Client) error) (err error) {
 	first := int(c.preferred.Load())
 	for n := range c.servers {
@@ -153,7 +155,7 @@ func (c *Client) ask(ctx context.Context, request func(*sr.Client) error) (err e
 		if err = request(c.servers[i]); err != nil && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if !mayPass(err) {
+		if !isTransient(err) {
 			c.preferred.Store(int32(i))
 			return err
 		}
@@ -161,17 +163,17 @@ func (c *Client) ask(ctx context.Context, request func(*sr.Client) error) (err e
 	return fmt.Errorf("%w: %s", ErrUnavailable, summary(err))
 }
 
-func mayPass(err error) bool {
+func isTransient(err error) bool {
 	if response, ok := errors.AsType[*sr.ResponseError](err); ok {
 		return response.StatusCode >= http.StatusInternalServerError ||
 			response.StatusCode == http.StatusTooManyRequests || response.StatusCode == http.StatusRequestTimeout
 	}
 	_, network := errors.AsType[net.Error](err)
-	return (network || errors.Is(err, io.ErrUnexpectedEOF)) && !isTLSRefusal(err)
+	return (network || errors.Is(err, io.ErrUnexpectedEOF)) && !isTLSRejection(err)
 }
 
-// isTLSRefusal reports whether either side turned the other's certificate or protocol down.
-func isTLSRefusal(err error) bool {
+// isTLSRejection reports whether either side rejected the other's certificate or protocol.
+func isTLSRejection(err error) bool {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	alert, _ := errors.AsType[*net.OpError](err)
 	return untrusted || alert != nil && alert.Op == "remote error" || errors.Is(err, http.ErrSchemeMismatch)

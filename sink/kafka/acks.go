@@ -10,13 +10,13 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/kafka/control"
 )
 
-// acks gathers the broker's answers into the ranges of the open cut.
+// acks collects the broker's acknowledgements into the offset ranges of the open checkpoint.
 type acks struct {
 	failure atomic.Pointer[error]
 
 	mu     sync.Mutex
 	ranges []control.Range
-	last   int // answers come in runs from one partition
+	last   int // the index of the range used last, since acknowledgements come in runs from one partition
 	index  map[partition]int
 }
 

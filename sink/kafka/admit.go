@@ -11,15 +11,14 @@ import (
 )
 
 const (
-	// framing bounds what a batch adds to a record, with the headers that every record has.
+	// framing is an upper bound on what a batch, and the headers that every record has, add to a record.
 	framing = 512
-	// maxGrowth bounds the bytes of a record that come of one byte of a value or a name.
+	// maxGrowth is an upper bound on the bytes that one byte of a value or a name takes in a record.
 	maxGrowth = 32
 )
 
-// Admit returns a check that fails for the changes that are too large for a
-// table's topic, so that a source can set the table aside instead. It may be
-// called alongside the sink's other methods.
+// Admit returns a function that fails for a change which is too large for the table's topic, so that a source can
+// quarantine the table instead of failing. It may be called concurrently with the sink's other methods.
 func (s *Sink) Admit(ctx context.Context, t *envelope.Table) func(*envelope.Change) error {
 	var to topic
 	var encoder *envelope.Encoder
@@ -30,7 +29,7 @@ func (s *Sink) Admit(ctx context.Context, t *envelope.Table) func(*envelope.Chan
 	return func(c *envelope.Change) (err error) {
 		if to.name == "" {
 			if to, err = s.topic(ctx, control.DataTopic(s.cfg.Prefix, t)); err != nil {
-				return nil //nolint:nilerr // no fault of the table's, and Write will meet it too
+				return nil //nolint:nilerr // the table is not the cause, and Write fails with the same error
 			}
 		}
 		size := fixed
@@ -48,7 +47,7 @@ func (s *Sink) Admit(ctx context.Context, t *envelope.Table) func(*envelope.Chan
 			}
 		}
 		for _, r := range encoder.Encode(c, time.Now()) {
-			const slack = 128 // for the stamp, and for headers that spell a key otherwise
+			const slack = 128 // for the stamp, and for headers whose text of a key is longer than its JSON
 			if err := to.fits(c, slack+len(r.Key)+len(r.Value)+len(r.Residue)+len(r.Exact)+len(r.NewKey)+len(r.OldKey)); err != nil {
 				return err
 			}
@@ -57,7 +56,7 @@ func (s *Sink) Admit(ctx context.Context, t *envelope.Table) func(*envelope.Chan
 	}
 }
 
-// fits checks a record whose key, value and own headers come to size.
+// fits checks that the topic accepts a record whose key, value and own headers total size bytes.
 func (to topic) fits(c *envelope.Change, size int) error {
 	if size += framing + len(to.name); size > to.maxBytes {
 		return check.Errorf("%s makes a record of %d bytes, and topic %s takes %d", c, size, to.name, to.maxBytes).

@@ -10,18 +10,18 @@ import (
 )
 
 const (
-	// hashesInMemory take some 20 MB.
+	// hashesInMemory is how many hashes are kept in memory, where they take about 20 MB.
 	hashesInMemory = 1 << 20
 	hashesPerPage  = 512
 	hashBytes      = 8
 )
 
-// A hashSet takes bounded memory: whenever it is full, its hashes move to a
-// temporary file as one sorted run. The zero hashSet is empty.
+// A hashSet is a set of hashes in bounded memory. Whenever its memory is full, the hashes move to a temporary file as
+// one sorted run. The zero hashSet is empty.
 type hashSet struct {
 	recent map[uint64]struct{}
 	file   spool.Spool
-	tape   *spool.Buffer // nil until the first run
+	buffer *spool.Buffer // nil until the first run
 	// runs has the first hash of each page of each run, so that a lookup reads one page of a run.
 	runs [][]uint64
 	page [hashesPerPage * hashBytes]byte
@@ -39,12 +39,12 @@ func (s *hashSet) add(hash uint64) error {
 }
 
 func (s *hashSet) spill() error {
-	if s.tape == nil {
-		s.tape = s.file.NewBuffer()
+	if s.buffer == nil {
+		s.buffer = s.file.NewBuffer()
 	}
 	var firsts []uint64
 	for page := range slices.Chunk(slices.Sorted(maps.Keys(s.recent)), hashesPerPage) {
-		if err := binary.Write(s.tape, binary.NativeEndian, page); err != nil {
+		if err := binary.Write(s.buffer, binary.NativeEndian, page); err != nil {
 			return err
 		}
 		firsts = append(firsts, page[0])
@@ -66,7 +66,7 @@ func (s *hashSet) has(hash uint64) (bool, error) {
 		} else if next == 0 {
 			continue
 		}
-		if _, err := s.tape.ReadAt(s.page[:], int64(run*len(firsts)+next-1)*int64(len(s.page))); err != nil {
+		if _, err := s.buffer.ReadAt(s.page[:], int64(run*len(firsts)+next-1)*int64(len(s.page))); err != nil {
 			return false, err
 		}
 		if i := sort.Search(hashesPerPage, func(i int) bool { return stored(i) >= hash }); i < hashesPerPage && stored(i) == hash {

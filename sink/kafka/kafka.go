@@ -1,5 +1,8 @@
-// Package kafka writes a mirror's changes to Kafka as Debezium's records, one
-// topic a table, with the cuts that let source/kafka read them back exactly.
+// Package kafka writes a mirror's changes to Kafka as Debezium's records, with one topic for each table. It also writes
+// the checkpoint records on the control topic that let source/kafka read the changes back exactly.
+//
+// Open, Config, and the Sink's Resume, Copy, Write, Cut and Close are promised, though Config may gain fields. The rest
+// of the Go API is not promised.
 package kafka
 
 import (
@@ -23,7 +26,7 @@ import (
 
 const (
 	linger = 2 * time.Millisecond
-	// maxBufferedBytes has to admit the largest record.
+	// maxBufferedBytes has to leave room for the largest record.
 	maxBufferedBytes = kafka.MaxRecordBytes
 )
 
@@ -32,7 +35,7 @@ type Config struct {
 	Brokers []string
 	// Prefix starts the name of every topic: Debezium's topic.prefix.
 	Prefix string
-	// Mirror identifies the mirror. A prefix serves only one.
+	// Mirror identifies the mirror. Only one mirror may use a prefix.
 	Mirror string
 	Logger *slog.Logger
 }
@@ -44,24 +47,27 @@ type Sink struct {
 	control *control.Writer // nil until Resume
 	limits  sync.Map        // topic → the int32 size of its largest batch
 
-	versions  map[*envelope.Table]*version
-	listed    []*envelope.Table           // as of the last cut
-	cut       control.Cut                 // the open one, as far as it is known
-	truncates map[string]control.Truncate // by lineage
-	drafts    []int64                     // of the copy that was cut short
-	overtaken overtaken
-	parcels   *kafka.RecordPool
-	runID     []byte
-	stamp     []byte
-	acks      *acks
+	versions            map[*envelope.Table]*version
+	listed              []*envelope.Table           // the tables of the last checkpoint
+	checkpoint          control.Cut                 // the open checkpoint's record, as far as it is known
+	truncates           map[string]control.Truncate // by lineage
+	snapshotCheckpoints []int64                     // the offsets of the interrupted snapshot's checkpoints
+	superseded          supersededKeys
+	records             *kafka.RecordPool
+	runID               []byte
+	stamp               []byte
+	acks                *acks
 }
 
 var _ sink.Sink = (*Sink)(nil)
 
-// Open connects. It writes nothing.
+// Open connects to the brokers. It writes nothing.
 func Open(ctx context.Context, cfg Config) (*Sink, error) {
-	s := &Sink{cfg: cfg, versions: map[*envelope.Table]*version{}, truncates: map[string]control.Truncate{}, acks: newAcks(), runID: []byte(uuid.NewString())}
-	s.parcels = kafka.NewRecordPool(s.acks.note)
+	s := &Sink{
+		cfg: cfg, versions: map[*envelope.Table]*version{}, truncates: map[string]control.Truncate{},
+		acks: newAcks(), runID: []byte(uuid.NewString()),
+	}
+	s.records = kafka.NewRecordPool(s.acks.note)
 	var err error
 	s.client, err = kafka.Dial(ctx, cfg.Brokers,
 		kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), // murmur2, as in Java
@@ -86,27 +92,27 @@ func (s *Sink) batchLimit(topic string) int32 {
 	return kafka.DefaultRecordBytes
 }
 
-// Close disconnects, and abandons what has not been cut.
+// Close disconnects, and abandons the changes since the last checkpoint.
 func (s *Sink) Close() {
 	s.client.Close()
-	s.overtaken.reset()
+	s.superseded.reset()
 	if s.control != nil {
 		s.control.Close()
 	}
 }
 
-// Epoch returns the offset of this sink's claim on the control topic. Its
-// cuts all come after it.
+// Epoch returns the offset of this sink's claim on the control topic. All the sink's checkpoint records come after that
+// offset.
 func (s *Sink) Epoch() int64 { return s.control.Epoch }
 
-// Claim fences off earlier writers, and returns only the draft that they left, if that
-// can be read. It stands in for Resume when a new copy is wanted regardless.
+// Claim fences off earlier writers. It returns a checkpoint that holds only their last snapshot checkpoint, if that can
+// be read. It is called in place of Resume when a new snapshot is wanted in any case.
 func (s *Sink) Claim(ctx context.Context) (at envelope.Checkpoint, err error) {
 	if s.control, err = control.Claim(ctx, s.cfg.Brokers, s.cfg.Prefix, s.cfg.Mirror); err != nil {
 		return at, err
 	}
-	s.cut.Epoch = s.control.Epoch
-	if at.Draft, err = s.readDraft(ctx); errors.Is(err, envelope.ErrNeedsSnapshot) {
+	s.checkpoint.Epoch = s.control.Epoch
+	if at.Draft, err = s.readSnapshotCheckpoint(ctx); errors.Is(err, envelope.ErrNeedsSnapshot) {
 		return envelope.Checkpoint{}, nil
 	}
 	return at, err
@@ -129,13 +135,13 @@ func (s *Sink) Resume(ctx context.Context) (envelope.Checkpoint, error) {
 	for i, t := range tables {
 		s.versions[t] = &version{Table: t, offset: offsets[i]}
 	}
-	s.cut.TablesAt, s.listed = last.TablesAt, tables
+	s.checkpoint.TablesAt, s.listed = last.TablesAt, tables
 	return envelope.Checkpoint{Position: last.Position, Tables: tables, Draft: at.Draft}, nil
 }
 
 // Copy implements sink.Sink.
 func (s *Sink) Copy(context.Context) error {
-	s.cut.Copy = true
+	s.checkpoint.Copy = true
 	return nil
 }
 
@@ -147,7 +153,7 @@ func (s *Sink) Write(ctx context.Context, c *envelope.Change) (err error) {
 			return err
 		}
 	}
-	s.cut.NextSeq = max(s.cut.NextSeq, c.Seq+1)
+	s.checkpoint.NextSeq = max(s.checkpoint.NextSeq, c.Seq+1)
 	if c.Op == envelope.Truncate {
 		if v.Status != envelope.Unmirrored {
 			s.truncates[v.Lineage()] = control.Truncate{Table: v.offset, Seq: c.Seq, Origin: c.Origin}
@@ -158,8 +164,8 @@ func (s *Sink) Write(ctx context.Context, c *envelope.Change) (err error) {
 	for _, encoded := range v.encoder.Encode(c, now) {
 		to := v.topic
 		if v.Status == envelope.Incoming {
-			aside, err := s.overtaken.note(c, encoded.Key)
-			if aside {
+			superseded, err := s.superseded.note(c, encoded.Key)
+			if superseded {
 				to, err = s.topic(ctx, control.SupersededKeysTopic(s.cfg.Prefix))
 			}
 			if err != nil {
@@ -176,9 +182,9 @@ func (s *Sink) Write(ctx context.Context, c *envelope.Change) (err error) {
 	return s.acks.err()
 }
 
-// newRecord also returns the size of its key, value and own headers.
+// newRecord returns the Kafka record for an encoded record, and the total size of its key, value and own headers.
 func (s *Sink) newRecord(v *version, topic string, seq uint64, encoded *envelope.Record) (*kafka.PooledRecord, int) {
-	record := s.parcels.Get()
+	record := s.records.Get()
 	record.Topic, record.Key, record.Value = topic, record.Clone(encoded.Key), record.Clone(encoded.Value)
 	size := len(record.Key) + len(record.Value)
 	header := func(key string, value []byte) {
@@ -196,7 +202,7 @@ func (s *Sink) newRecord(v *version, topic string, seq uint64, encoded *envelope
 	}
 	record.AddHeaders(v.context...)
 	if encoded.Residue != nil {
-		s.stamp = control.Stamp{Epoch: s.cut.Epoch, Seq: seq, Table: v.offset, Residue: encoded.Residue}.Append(s.stamp[:0])
+		s.stamp = control.Stamp{Epoch: s.checkpoint.Epoch, Seq: seq, Table: v.offset, Residue: encoded.Residue}.Append(s.stamp[:0])
 		header(control.Header, s.stamp)
 	}
 	return record, size
@@ -204,17 +210,18 @@ func (s *Sink) newRecord(v *version, topic string, seq uint64, encoded *envelope
 
 // Cut implements sink.Sink.
 func (s *Sink) Cut(ctx context.Context, at envelope.Checkpoint) error {
-	cut, err := s.endCut(ctx, at)
+	checkpoint, err := s.endCheckpoint(ctx, at)
 	if err != nil {
 		return err
 	}
-	s.cut.Copy, s.cut.Drafts = false, nil
-	return s.control.AppendCut(ctx, cut)
+	s.checkpoint.Copy, s.checkpoint.Drafts = false, nil
+	return s.control.AppendCut(ctx, checkpoint)
 }
 
-// endCut returns the open one once all its records are acknowledged, and opens the next.
-func (s *Sink) endCut(ctx context.Context, at envelope.Checkpoint) (*control.Cut, error) {
-	if s.cut.Copy || !slices.Equal(at.Tables, s.listed) {
+// endCheckpoint waits until the broker has acknowledged all the records of the open checkpoint. It returns the
+// checkpoint's record, and opens the next checkpoint.
+func (s *Sink) endCheckpoint(ctx context.Context, at envelope.Checkpoint) (*control.Cut, error) {
+	if s.checkpoint.Copy || !slices.Equal(at.Tables, s.listed) {
 		if err := s.list(ctx, at.Tables); err != nil {
 			return nil, err
 		}
@@ -222,10 +229,10 @@ func (s *Sink) endCut(ctx context.Context, at envelope.Checkpoint) (*control.Cut
 	if err := cmp.Or(s.client.Flush(ctx), s.acks.err()); err != nil {
 		return nil, err
 	}
-	cut := s.cut
-	cut.Position, cut.Ranges = at.Position, s.acks.takeRanges()
-	cut.Truncates = slices.SortedFunc(maps.Values(s.truncates), func(a, b control.Truncate) int { return cmp.Compare(a.Seq, b.Seq) })
+	checkpoint := s.checkpoint
+	checkpoint.Position, checkpoint.Ranges = at.Position, s.acks.takeRanges()
+	checkpoint.Truncates = slices.SortedFunc(maps.Values(s.truncates), func(a, b control.Truncate) int { return cmp.Compare(a.Seq, b.Seq) })
 	clear(s.truncates)
-	s.cut.FirstSeq = cut.NextSeq
-	return &cut, nil
+	s.checkpoint.FirstSeq = checkpoint.NextSeq
+	return &checkpoint, nil
 }

@@ -13,13 +13,13 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// version is one version of a table.
+// A version is one version of a table, with what the sink has prepared for writing its changes.
 type version struct {
 	*envelope.Table
-	offset  int64 // on the control topic, unless it is Unmirrored
+	offset  int64 // of the table's record on the control topic, unless the table is Unmirrored
 	topic   topic
-	encoder *envelope.Encoder  // nil until it has a change
-	context []kgo.RecordHeader // likewise
+	encoder *envelope.Encoder  // nil until the version has a change
+	context []kgo.RecordHeader // the headers that every record has; nil until the version has a change
 }
 
 type topic struct {
@@ -27,7 +27,7 @@ type topic struct {
 	maxBytes int
 }
 
-// topic creates one if need be.
+// topic returns a topic and its size limit, and creates the topic if it does not exist.
 func (s *Sink) topic(ctx context.Context, name string) (topic, error) {
 	if _, known := s.limits.Load(name); !known {
 		limit, err := kafka.EnsureTopic(ctx, s.client, kafka.Topic{Name: name, Partitions: -1})
@@ -44,7 +44,7 @@ func (s *Sink) announce(ctx context.Context, t *envelope.Table) (v *version, err
 	if v = s.versions[t]; v != nil {
 		return v, nil
 	}
-	v = (&version{Table: t})
+	v = &version{Table: t}
 	if t.Status != envelope.Unmirrored {
 		if v.offset, err = s.control.AppendTable(ctx, t); err != nil {
 			return nil, err
@@ -54,7 +54,8 @@ func (s *Sink) announce(ctx context.Context, t *envelope.Table) (v *version, err
 	return v, nil
 }
 
-// compile readies a version for changes.
+// compile prepares a version of a table for its changes. It fails, before it writes anything, for a table that cannot
+// be encoded.
 func (s *Sink) compile(ctx context.Context, t *envelope.Table) (*version, error) {
 	encoder, err := s.newEncoder(t)
 	if err != nil {
@@ -76,12 +77,14 @@ func (s *Sink) compile(ctx context.Context, t *envelope.Table) (*version, error)
 	return v, nil
 }
 
-// newEncoder gives no stamp to changes that no mirror reads.
+// newEncoder returns the encoder of a table. The records of an Unmirrored table get no residue, and so no stamp, since
+// no mirror reads them.
 func (s *Sink) newEncoder(t *envelope.Table) (*envelope.Encoder, error) {
 	return envelope.NewEncoder(t, envelope.EncoderOptions{Name: s.cfg.Prefix, NoResidue: t.Status == envelope.Unmirrored})
 }
 
-// list stores the tables of the open cut. Each gets its topic, even if it is empty.
+// list stores the list of the open checkpoint's tables. Each table that is Following gets its topic, even if it has no
+// rows.
 func (s *Sink) list(ctx context.Context, tables []*envelope.Table) (err error) {
 	offsets, unchanged := make([]int64, len(tables)), map[string]bool{}
 	for i, t := range tables {
@@ -97,15 +100,15 @@ func (s *Sink) list(ctx context.Context, tables []*envelope.Table) (err error) {
 	}
 	maps.DeleteFunc(s.versions, func(t *envelope.Table, _ *version) bool { return !unchanged[t.ID] && !slices.Contains(tables, t) })
 	if !slices.ContainsFunc(tables, func(t *envelope.Table) bool { return t.Status == envelope.Incoming }) {
-		s.overtaken.reset()
+		s.superseded.reset()
 	}
 	s.listed = tables
-	s.cut.TablesAt, err = s.control.AppendList(ctx, offsets)
+	s.checkpoint.TablesAt, err = s.control.AppendList(ctx, offsets)
 	return err
 }
 
-// keyHeader respells a key as Connect's header converter does, which is nearly
-// JSON. A key that does not fit its schema stays JSON.
+// keyHeader converts a key's JSON to the text of Connect's header converter, which is nearly JSON. A key that does not
+// match its schema stays JSON.
 func (v *version) keyHeader(key []byte) []byte {
 	schema, _ := v.encoder.Schemas()
 	value, err := schemas.ParseJSON(schema, key)

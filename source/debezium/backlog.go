@@ -6,7 +6,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 )
 
-// Backlog counts the offsets that come after a checkpoint.
+// Backlog returns how many offsets the topics have after a checkpoint.
 func (s *Source) Backlog(ctx context.Context, from envelope.Checkpoint) (unread uint64, err error) {
 	at, err := parsePosition(from)
 	if err != nil {

@@ -2,7 +2,6 @@ package debezium
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net/url"
@@ -17,27 +16,27 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// Scheme starts the URL of some topics.
+// Scheme is the start of a source URL that names Debezium's topics.
 const Scheme = "kafka://"
 
 // Config says what to read, and how.
 type Config struct {
-	// Topics is the zero one if the URL names none.
+	// Topics selects the topics. It is the zero Subscription if the URL names none.
 	Topics kafka.Subscription
-	// Name is the mirror's, for the dead letters.
+	// Name is the mirror's name, which goes in the headers of dead letters.
 	Name string
-	// Once makes Read return on reaching what the topics held when it began.
+	// Once makes Read return when it has read what the topics held at its start.
 	Once bool
-	// Recopy has the topics that the URL's recopy names read anew.
+	// Recopy makes Read start again from the beginning of the topics that the URL's recopy parameter names.
 	Recopy bool
 	Logger *slog.Logger
 
-	cluster     kafka.Cluster
-	client      properties.Set
-	declared    column.Declared
-	placeholder column.Placeholder
-	deadLetters string
-	recopied    kafka.Subscription
+	cluster          kafka.Cluster
+	client           properties.Set
+	declared         column.Declared
+	placeholder      column.Placeholder
+	deadLetters      string
+	resnapshotTopics kafka.Subscription
 }
 
 var parameters = []string{"topics", "schema_registry", "config", "types", "placeholder", "dead_letter_topic", "recopy"}
@@ -46,22 +45,24 @@ var parameters = []string{"topics", "schema_registry", "config", "types", "place
 func ParseURL(raw string) (cfg Config, err error) {
 	hosts, query, _ := strings.Cut(strings.TrimPrefix(raw, Scheme), "?")
 	if hosts = strings.TrimSuffix(hosts, "/"); hosts == "" || strings.ContainsAny(hosts, "@/") {
-		return cfg, errors.New("write the source as kafka://HOST:PORT?topics=REGEX; credentials go in the file that &config= names")
+		return cfg, check.Errorf("the source URL has no host, or has credentials or a path").
+			WithFix("write the source as kafka://HOST:PORT?topics=REGEX; credentials go in the file that &config= names")
 	}
 	given := map[string]string{}
 	for pair := range strings.FieldsFuncSeq(query, func(r rune) bool { return r == '&' }) {
 		name, value, _ := strings.Cut(pair, "=")
 		if !slices.Contains(parameters, name) {
-			return cfg, fmt.Errorf("the source URL has an unknown parameter; it takes %s, and an & in a value is written %%26", strings.Join(parameters, ", "))
+			return cfg, check.Errorf("the source URL has an unknown parameter").
+				WithFix("it takes %s, and an & in a value is written %%26", strings.Join(parameters, ", "))
 		}
-		if given[name], err = url.PathUnescape(value); err != nil { // a + is a pattern's own
+		if given[name], err = url.PathUnescape(value); err != nil { // QueryUnescape would turn a pattern's + into a space.
 			return cfg, check.Errorf("the source URL's %s has a stray %%", name).WithFix("write it as %%25")
 		}
 	}
 	if cfg.Topics, err = kafka.NewSubscription(nil, given["topics"]); err != nil {
 		return cfg, fmt.Errorf("the source URL's topics: %w", err)
 	}
-	if cfg.recopied, err = kafka.NewSubscription(nil, given["recopy"]); err != nil {
+	if cfg.resnapshotTopics, err = kafka.NewSubscription(nil, given["recopy"]); err != nil {
 		return cfg, fmt.Errorf("the source URL's recopy: %w", err)
 	}
 	if cfg.placeholder, err = column.ParsePlaceholder(given["placeholder"]); err != nil {
@@ -84,7 +85,7 @@ func ParseURL(raw string) (cfg Config, err error) {
 }
 
 func (c *Config) readClient(seeds []string, path, registry string) (err error) {
-	c.client = (properties.Set{})
+	c.client = properties.Set{}
 	if path != "" {
 		if c.client, err = properties.ReadFile(path); err != nil {
 			return err
@@ -105,5 +106,6 @@ func (c *Config) readClient(seeds []string, path, registry string) (err error) {
 // Placeholder returns the text that stands for a value which was not sent.
 func (c *Config) Placeholder() column.Placeholder { return c.placeholder }
 
-// RecopiesSome reports whether a new copy is of some topics only, so that the others go on from their offsets.
-func (c *Config) RecopiesSome() bool { return !c.recopied.IsZero() }
+// RecopiesSome reports whether a re-snapshot covers only some of the topics, so that the others continue from their
+// offsets.
+func (c *Config) RecopiesSome() bool { return !c.resnapshotTopics.IsZero() }

@@ -21,7 +21,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// decoder makes changes of records.
+// A decoder turns Kafka records into changes.
 type decoder struct {
 	declared     column.Declared
 	placeholder  column.Placeholder
@@ -34,14 +34,14 @@ type decoder struct {
 }
 
 func newDecoder(cfg Config) *decoder {
-	client := cfg.client.Section(new(properties.Report)) // which has been checked
+	client := cfg.client.Section(new(properties.Report)) // ParseURL has validated these properties.
 	return &decoder{
 		declared: cfg.declared, placeholder: cfg.placeholder,
 		keys: converter.NewDetector(client), values: converter.NewDetector(client),
 	}
 }
 
-// fields yields those of a struct or a map.
+// fields yields the fields of a struct, or the entries of a map.
 func fields(of any) iter.Seq2[string, record.Datum] {
 	return func(yield func(string, record.Datum) bool) {
 		s, _ := of.(*schemas.Struct)
@@ -59,25 +59,13 @@ func fields(of any) iter.Seq2[string, record.Datum] {
 	}
 }
 
-// A message is a record that changes a table, with its value read.
-type message struct {
-	*kgo.Record
-	op envelope.Op
-	// value and block, its source block, are nil in a tombstone.
-	value, block any
-	// oldKey is set on a create that takes over the row of another key.
-	oldKey []string
-	// hadColumns is how many of the table's columns are older than the record. If it lacks one of those, that was dropped.
-	hadColumns int
-}
-
-// read returns nil for a record that changes nothing.
+// read decodes the value of a record. It returns nil for a record that changes nothing, such as a heartbeat.
 func (d *decoder) read(ctx context.Context, r *kgo.Record) (*message, error) {
 	value, err := d.values.Read(ctx, r.Value)
 	if err != nil {
 		return nil, fmt.Errorf("its value %w", err)
 	}
-	op := envelope.Delete // for a tombstone whose delete has been compacted away
+	op := envelope.Delete // A tombstone counts as a delete, which compaction may have removed.
 	if value.Value != nil {
 		op, err = event.Op(value.Value)
 	}
@@ -87,36 +75,14 @@ func (d *decoder) read(ctx context.Context, r *kgo.Record) (*message, error) {
 	case err != nil:
 		return nil, fmt.Errorf("its value %w: %w", converter.ErrUnreadable, err)
 	case keyless && op != envelope.Truncate:
-		return nil, errors.New("it has no key, so neither its order nor a replay can be told; give the table a primary key or message.key.columns, and " + startOver)
+		return nil, check.Errorf("it has no key, so its order is unknown and a replay cannot be recognized").
+			WithFix("give the table a primary key or message.key.columns, and %s", startOver)
 	}
 	return &message{Record: r, op: op, value: value.Value, block: event.Get[any](value.Value, "source")}, nil
 }
 
-// showsTable reports whether a table can be made from the message.
-func (m *message) showsTable() bool { return m.value != nil && m.op != envelope.Truncate }
-
-// row returns the new row, or else the old one, or nil.
-func (m *message) row() any {
-	if after := event.Get[any](m.value, "after"); after != nil {
-		return after
-	}
-	return event.Get[any](m.value, "before")
-}
-
-// exact returns the source's texts of the values that the two rows could not hold.
-func (m *message) exact() (before, after map[string]any, err error) {
-	i := slices.IndexFunc(m.Headers, func(h kgo.RecordHeader) bool { return h.Key == envelope.ExactHeader })
-	if i < 0 {
-		return nil, nil, nil
-	}
-	texts, err := event.ParseExact(m.Headers[i].Value)
-	before, _ = texts["before"].(map[string]any)
-	after, _ = texts["after"].(map[string]any)
-	return before, after, err
-}
-
-// decode returns the change of a message that is no TRUNCATE, which is valid
-// until the next, and the table as that leaves it.
+// decode returns the change of a message that is not a TRUNCATE, and the table with any columns that the message adds.
+// The change is valid until the next call.
 func (d *decoder) decode(ctx context.Context, m *message, t *table) (*envelope.Change, *table, error) {
 	key, err := d.keys.Read(ctx, m.Key)
 	if err != nil {
@@ -127,7 +93,7 @@ func (d *decoder) decode(ctx context.Context, m *message, t *table) (*envelope.C
 		return nil, nil, err
 	}
 	op, before, after := m.op, event.Get[any](m.value, "before"), event.Get[any](m.value, "after")
-	if t, err = t.admit(d.declared, event.Get[string](m.block, "connector"), key.Value, after, before); err != nil {
+	if t, err = t.withColumnsOf(d.declared, event.Get[string](m.block, "connector"), key.Value, after, before); err != nil {
 		return nil, nil, err
 	}
 	c := &d.change
@@ -135,11 +101,12 @@ func (d *decoder) decode(ctx context.Context, m *message, t *table) (*envelope.C
 	if op != envelope.Delete {
 		c.After, err = d.row(0, t, m.hadColumns, key.Value, after, exactAfter, op != envelope.Read)
 	}
-	// An old row may hold stand-ins for what the source did not log, which must not fill what the new one lacks.
+	// An old row may hold filler values for what the source did not log. Those must not replace the values that the new
+	// row lacks, so the old row is used only if the new one is complete.
 	if err == nil && (op == envelope.Delete || (op == envelope.Update && before != nil && isWhole(c.After))) {
 		c.Before, err = d.row(1, t, m.hadColumns, key.Value, before, exactBefore, true)
 	}
-	if err == nil && c.KeyChanged() { // the other key may be in another partition, and has a record of its own
+	if err == nil && c.KeyChanged() { // The old key may be in another partition, and has a record of its own.
 		c.Before = nil
 	}
 	if m.oldKey != nil {
@@ -165,26 +132,12 @@ func keyOf(c *envelope.Change) []string {
 	return key
 }
 
-// origin has the offset for a place in the log.
-func (m *message) origin() envelope.Origin {
-	r, block := m.Record, m.block
-	return envelope.Origin{
-		LSN: uint64(r.Offset), CommitLSN: uint64(r.Offset), TxID: uint64(max(0, event.Get[int64](block, "txId"))),
-		TimeMicros: cmp.Or(m.sourceTime(), r.Timestamp.UnixMicro()),
-	}
-}
-
-// sourceTime returns the microsecond of the change in the source, or 0 if the record does not say.
-func (m *message) sourceTime() int64 {
-	return cmp.Or(event.Get[int64](m.block, "ts_us"), event.Get[int64](m.block, "ts_ms")*1000)
-}
-
-// row fills one of the two rows. The key gives what the row itself lacks of it.
+// row fills one of the decoder's two row buffers. A key column that the row lacks gets its value from the record's key.
 func (d *decoder) row(which int, t *table, hadColumns int, key, from any, exact map[string]any, mayLack bool) (envelope.Row, error) {
 	row := slices.Grow(d.rows[which][:0], len(t.entry.Columns))[:len(t.entry.Columns)]
 	d.rows[which] = row
 	for i, c := range t.entry.Columns {
-		row[i] = (envelope.Value{})
+		row[i] = envelope.Value{}
 		if c.Fill != nil && i >= hadColumns && from != nil && !slices.Contains(t.entry.Key, i) {
 			row[i] = envelope.Value{State: envelope.Present, Text: []byte(*c.Fill)}
 		}
@@ -217,7 +170,7 @@ func (d *decoder) row(which int, t *table, hadColumns int, key, from any, exact 
 
 func (d *decoder) set(to *envelope.Value, t *table, i int, field record.Datum, mayLack bool) (err error) {
 	c := &t.entry.Columns[i]
-	*to = (envelope.Value{})
+	*to = envelope.Value{}
 	if field.Value == nil {
 		return nil
 	}
@@ -237,7 +190,7 @@ func (d *decoder) set(to *envelope.Value, t *table, i int, field record.Datum, m
 	return d.keep(to, t, c, text, err)
 }
 
-// setExact is set for a field that has a member in the record's envelope.ExactHeader.
+// setExact does the work of set for a field that has a member in the record's envelope.ExactHeader.
 func (d *decoder) setExact(to *envelope.Value, t *table, i int, field record.Datum, member any) error {
 	c := &t.entry.Columns[i]
 	schema := cmp.Or(field.Schema, d.declaredSchema(t, c.Name))
@@ -257,17 +210,17 @@ func (d *decoder) declaredSchema(t *table, name string) *schemas.Schema {
 	return cmp.Or(t.keySchemas[name], d.declared[[2]string{t.entry.String(), name}].Schema)
 }
 
-// keep takes the result of appending a column's value to the decoder's text.
+// keep stores a column's value, given the text and the error that resulted from appending the value to d.text.
 func (d *decoder) keep(to *envelope.Value, t *table, c *envelope.Column, text []byte, err error) error {
 	if err != nil {
 		return check.Errorf("the value of column %s of %s %w its type, %s", c.Name, t.entry, err, column.Describe(c.Type)).
-			WithFix("give it one that holds every value, such as text, in the file that &types= names, and for a mirror %s", readAnew)
+			WithFix("give it one that holds every value, such as text, in the file that &types= names, and for a mirror %s", readAgain)
 	}
 	*to, d.text = envelope.Value{State: envelope.Present, Text: slices.Clip(text[len(d.text):])}, text
 	return nil
 }
 
-// retype reads a value again, now that its schema is known.
+// retype parses a value that came without a schema again, using the schema that was declared for it.
 func retype(v any, s *schemas.Schema) (record.Datum, error) {
 	if s == nil {
 		return record.Datum{}, errors.New("comes without a schema, and has no declared type")

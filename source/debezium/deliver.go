@@ -17,8 +17,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/source"
 )
 
-// deliver hands on the change that a record is, if it is one.
-func (r *reading) deliver(ctx context.Context, record *kgo.Record) error {
+// deliver passes a record's change to the receiver, if the record is a change.
+func (r *reader) deliver(ctx context.Context, record *kgo.Record) error {
 	at := r.at.Topics[record.Topic]
 	if deleted, follows := at.Deleted[record.Partition]; follows && record.Value == nil && deleted == hash(record.Key) {
 		delete(at.Deleted, record.Partition)
@@ -49,8 +49,8 @@ func (r *reading) deliver(ctx context.Context, record *kgo.Record) error {
 	return r.dispatch(ctx, m)
 }
 
-// dispatch hands on a message to each table that it changes.
-func (r *reading) dispatch(ctx context.Context, m *message) error {
+// dispatch applies a message to each table that it changes.
+func (r *reader) dispatch(ctx context.Context, m *message) error {
 	tables, err := r.route(m)
 	if err != nil {
 		return stopAt(m.Record, err)
@@ -68,8 +68,8 @@ func (r *reading) dispatch(ctx context.Context, m *message) error {
 	return nil
 }
 
-// apply hands on a change of one row.
-func (r *reading) apply(ctx context.Context, m *message, before *table) error {
+// apply passes the change of one row to the receiver.
+func (r *reader) apply(ctx context.Context, m *message, before *table) error {
 	at, record := r.at.Topics[m.Topic], m.Record
 	m.hadColumns = at.columnsBefore(m, before)
 	change, t, err := r.decode(ctx, m, before)
@@ -78,7 +78,8 @@ func (r *reading) apply(ctx context.Context, m *message, before *table) error {
 	}
 	form := keyForm(record.Key)
 	if len(at.Next) > 1 && at.KeyForm != 0 && form != at.KeyForm {
-		return stopAt(record, errors.New("the schema of its key is not that of earlier records, so a key may have moved to another partition, out of order; "+startOver))
+		return stopAt(record, check.Errorf("the schema of its key is not that of earlier records, "+
+			"so a key may have moved to another partition, out of order").WithFix(startOver))
 	}
 	at.KeyForm = form
 	r.put(t)
@@ -109,13 +110,14 @@ func (r *reading) apply(ctx context.Context, m *message, before *table) error {
 	return nil
 }
 
-func (r *reading) send(ctx context.Context, c *envelope.Change) error {
+func (r *reader) send(ctx context.Context, c *envelope.Change) error {
 	c.Seq, r.seq = r.seq, r.seq+1
 	return r.to.Change(ctx, c)
 }
 
-// reject sets aside only what is no record of Debezium's. A change that a setting could carry is never skipped.
-func (r *reading) reject(ctx context.Context, record *kgo.Record, err error) error {
+// reject handles a record that could not be decoded. Only a record that is not in Debezium's format may go to the
+// dead-letter topic. A change that another setting could carry is never skipped.
+func (r *reader) reject(ctx context.Context, record *kgo.Record, err error) error {
 	switch unreadable := errors.Is(err, converter.ErrUnreadable); {
 	case errors.Is(err, converter.ErrUnavailable):
 		return kafka.Classify(err)
@@ -126,11 +128,22 @@ func (r *reading) reject(ctx context.Context, record *kgo.Record, err error) err
 		r.deadLetters.Send(ctx, record, deadletter.Fault{Stage: "VALUE_CONVERTER", Err: err})
 		return nil
 	case unreadable:
-		err = fmt.Errorf("%w. To set such records aside, add &dead_letter_topic=NAME to the source", err)
+		err = withDeadLetterFix(err)
 	}
 	return stopAt(record, explain(err))
 }
 
+// withDeadLetterFix adds the fix for an unreadable record, after any fix that the error already has.
+func withDeadLetterFix(err error) error {
+	const fix = "to send such records to a dead-letter queue, add &dead_letter_topic=NAME to the source"
+	e := check.Split(err)
+	if e.Fix != "" {
+		return e.WithFix("%s, or %s", e.Fix, fix)
+	}
+	return e.WithFix(fix)
+}
+
+// stopAt returns the error that stops the source at a record.
 func stopAt(record *kgo.Record, cause error) error {
 	return fmt.Errorf("%w at %s: %w", source.ErrStopped, kafka.Place(record), cause)
 }
@@ -142,29 +155,31 @@ func explain(err error) error {
 	return err
 }
 
-func (r *reading) announce(ctx context.Context, before, now *envelope.Table) {
+func (r *reader) announce(ctx context.Context, before, now *envelope.Table) {
 	for _, c := range now.Columns[len(before.Columns):] {
 		older := "NULL"
 		if c.Fill != nil {
 			older = "the default"
 		}
-		r.cfg.Logger.WarnContext(ctx, "a column is added, and the topic does not say what earlier rows have in it; if they have other values, "+snapshotAgain,
-			"table", now.String(), "column", c.Name, "they_get", older)
+		r.cfg.Logger.WarnContext(ctx, "a column is added, and the topic does not say what earlier rows have in it",
+			"table", now.String(), "column", c.Name, "they_get", older, "fix", "if they have other values, "+snapshotAgain)
 	}
 }
 
 var murmur2 = kgo.StickyKeyPartitioner(nil).ForTopic("")
 
-// checkPlacement looks for the traces of partitions that were added before the mirror began.
-func (r *reading) checkPlacement(ctx context.Context, t *table, record *kgo.Record, partitions int) {
+// checkPlacement warns of a record that is not in its key's default partition, which suggests that partitions were
+// added before the mirror began.
+func (r *reader) checkPlacement(ctx context.Context, t *table, record *kgo.Record, partitions int) {
 	if record.Key != nil && !r.misplaced[record.Topic] && murmur2.Partition(record, partitions) != int(record.Partition) {
 		r.misplaced[record.Topic] = true
-		r.cfg.Logger.WarnContext(ctx, "a record is not in the partition that Kafka's default gives its key; the mirror is right only if each key has always kept to one partition",
+		r.cfg.Logger.WarnContext(ctx, "a record is not in the partition that Kafka's default gives its key; "+
+			"the mirror is right only if each key has always kept to one partition",
 			"table", t.entry.String(), "at", kafka.Place(record))
 	}
 }
 
-// keyForm hashes the id of an Avro key's schema, or the text of a JSON key's.
+// keyForm returns a hash of a key's schema: of the schema's ID for Avro, and of its text for JSON.
 func keyForm(key []byte) uint64 {
 	const avroHeadBytes = 5
 	if len(key) >= avroHeadBytes && key[0] == 0 {

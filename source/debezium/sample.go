@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	// sampleRecords are read from the end of each partition.
+	// sampleRecords is how many records are read from the end of each partition.
 	sampleRecords = 100
 	sampleTimeout = time.Minute
 )
@@ -29,11 +29,12 @@ const (
 type Sample struct {
 	Topic      string
 	Partitions int
-	// Table is nil if none of them is a change that can be read.
+	// Table is nil if none of the records is a readable change.
 	Table *envelope.Table
-	// Fault is that of a record which could be a change, or of any if there is no Table.
+	// Fault is the error of a record that could be a change, or of any record if there is no Table.
 	Fault error
-	// Schemas has that of each column's latest value, and Bare is set if those were declared.
+	// Schemas holds the schema of each column's latest value. Bare is set if the records have no schemas, so that these
+	// are the declared ones.
 	Schemas map[string]*schemas.Schema
 	Bare    bool
 
@@ -41,7 +42,7 @@ type Sample struct {
 	latest time.Time
 }
 
-// Sample describes the topics, in order. It fails if there are none.
+// Sample returns a sample of each topic, in order of name. It fails if there are no topics.
 func (s *Source) Sample(ctx context.Context) ([]*Sample, error) {
 	found, err := s.cfg.Topics.Find(ctx, s.client)
 	if err != nil {
@@ -72,7 +73,7 @@ func (s *Source) Sample(ctx context.Context) ([]*Sample, error) {
 // Describe returns the Sample of each topic that has a table. It fails for any
 // Fault, and warns of a topic that has no change.
 func Describe(ctx context.Context, cfg Config) (described []*Sample, err error) {
-	cfg.deadLetters = "" // which would be created
+	cfg.deadLetters = "" // Open would create the topic.
 	s, err := Open(ctx, cfg)
 	if err != nil {
 		return nil, err
@@ -93,7 +94,7 @@ func Describe(ctx context.Context, cfg Config) (described []*Sample, err error) 
 	return described, err
 }
 
-// take adds what a record shows, and reports whether it is the change of a row.
+// take adds what a record shows to the sample, and reports whether the record is the change of a row.
 func (s *Sample) take(ctx context.Context, d *decoder, r *kgo.Record) (changed bool, err error) {
 	m, err := d.read(ctx, r)
 	if m == nil || m.op == envelope.Truncate || (s.table == nil && !m.showsTable()) {
@@ -111,7 +112,7 @@ func (s *Sample) take(ctx context.Context, d *decoder, r *kgo.Record) (changed b
 	return true, nil
 }
 
-// note takes the schemas of a message that has been decoded.
+// note records the schemas of a message that has been decoded.
 func (s *Sample) note(d *decoder, m *message) {
 	newer := !m.Timestamp.Before(s.latest)
 	for name, field := range fields(m.row()) {
@@ -127,6 +128,7 @@ func (s *Sample) note(d *decoder, m *message) {
 	}
 }
 
+// readEnds calls visit for the last records of each partition of the topics.
 func (s *Source) readEnds(ctx context.Context, topics kadm.TopicDetails, visit func(*kgo.Record) error) error {
 	held, err := listBounds(ctx, s.client, topics.Names())
 	if err != nil {

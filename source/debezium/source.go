@@ -1,7 +1,10 @@
-// Package debezium reads, as changes, the topics that any of Debezium's connectors has written.
+// Package debezium is the mirror source that reads, as changes, the topics that any of Debezium's connectors has
+// written.
 //
-// A topic is a table, or one in each schema that is routed to it. All that orders its changes is a partition's offsets, so
-// what holds is that each key ends as its last record says.
+// A topic becomes one table, or one table in each schema that is routed to it. Only the offsets within a partition
+// order the changes, so the guarantee is that each key ends up as its last record says.
+//
+// Its Go API is not promised.
 package debezium
 
 import (
@@ -24,23 +27,23 @@ import (
 )
 
 const (
-	// idleInterval paces the commits of a source that has nothing to read.
+	// idleInterval is how often a source that has nothing to read checks whether a commit is due.
 	idleInterval = 200 * time.Millisecond
-	// lookInterval paces the search for new topics and partitions.
-	lookInterval = 5 * time.Second
+	// discoveryInterval is how often the source looks for new topics and partitions.
+	discoveryInterval = 5 * time.Second
 )
 
-// Source is an open cluster.
+// Source is a connection to the cluster that has the topics.
 type Source struct {
 	cfg         Config
 	client      *kgo.Client
 	identity    string
-	deadLetters *deadletter.Queue // or nil
+	deadLetters *deadletter.Queue // nil if there is no dead-letter topic
 }
 
 var _ source.Source = (*Source)(nil)
 
-// Open connects.
+// Open connects to the cluster, and creates the dead-letter topic if the config names one.
 func Open(ctx context.Context, cfg Config) (*Source, error) {
 	client, err := cfg.dial(ctx)
 	if err != nil {
@@ -71,25 +74,25 @@ func (s *Source) Close() {
 	}
 }
 
-// Confirm implements source.Source. Topics forget by their retention alone.
+// Confirm implements source.Source. It does nothing, since only retention removes records from a topic.
 func (s *Source) Confirm(envelope.Position) {}
 
-// reading is one call of Read.
-type reading struct {
+// A reader holds the state of one call of Read.
+type reader struct {
 	*Source
 	*decoder
 	to source.Receiver
 	at position
-	// tables has those of each topic, by their schema.
+	// tables holds the mirror tables, by topic and then by schema.
 	tables map[string]map[string]*table
 	// waiting has, by topic, the delete of a key change whose create has not come yet.
 	waiting map[string]*message
-	// behind has the end that each partition had at the start, until it is reached.
+	// behind holds the end offset that each partition had at the start, until the reader reaches it.
 	behind    map[partition]int64
 	following map[string]bool
-	// misplaced has the topics that have been warned of.
+	// misplaced holds the topics for which checkPlacement has logged its warning.
 	misplaced map[string]bool
-	// replaced has the tables that a new copy takes the place of, until it is whole.
+	// replaced holds the tables that a re-snapshot replaces, until the re-snapshot is complete.
 	replaced map[string]*envelope.Table
 	seq      uint64
 }
@@ -103,19 +106,19 @@ type partition struct {
 func (s *Source) Read(ctx context.Context, from envelope.Checkpoint, to source.Receiver) error {
 	r, err := s.resume(from, to)
 	if err == nil {
-		err = r.look(ctx, true)
+		err = r.discover(ctx, true)
 	}
 	if err == nil && from.IsZero() {
 		err = to.Copy(ctx)
 	}
 	begun := !from.IsZero()
-	for lookedAt := time.Now(); err == nil && (!s.cfg.Once || len(r.behind) > 0); {
+	for discoveredAt := time.Now(); err == nil && (!s.cfg.Once || len(r.behind) > 0); {
 		wait, cancel := context.WithTimeout(ctx, idleInterval)
 		fetches := s.client.PollFetches(wait)
 		cancel()
 		err, begun = r.take(ctx, fetches), begun || fetches.NumRecords() > 0
-		if err == nil && time.Since(lookedAt) > lookInterval {
-			err, lookedAt = r.look(ctx, false), time.Now()
+		if err == nil && time.Since(discoveredAt) > discoveryInterval {
+			err, discoveredAt = r.discover(ctx, false), time.Now()
 		}
 		shown := len(r.behind) == 0 || (begun && len(r.replaced) == 0)
 		if stopped := errors.Is(err, source.ErrStopped); shown && (stopped || (err == nil && to.Due())) {
@@ -128,25 +131,27 @@ func (s *Source) Read(ctx context.Context, from envelope.Checkpoint, to source.R
 	return r.commit(ctx)
 }
 
-func (s *Source) resume(from envelope.Checkpoint, to source.Receiver) (r *reading, err error) {
+func (s *Source) resume(from envelope.Checkpoint, to source.Receiver) (r *reader, err error) {
 	if !from.IsZero() && from.Position.Source != s.identity {
 		return nil, fmt.Errorf("%w: it was copied from %s, and the source is now %s", envelope.ErrNeedsSnapshot, from.Position.Source, s.identity)
 	}
-	r = &reading{Source: s, decoder: newDecoder(s.cfg), to: to, behind: map[partition]int64{}, following: map[string]bool{}, misplaced: map[string]bool{}}
-	r.waiting = map[string]*message{}
+	r = &reader{
+		Source: s, decoder: newDecoder(s.cfg), to: to, waiting: map[string]*message{},
+		behind: map[partition]int64{}, following: map[string]bool{}, misplaced: map[string]bool{},
+	}
 	if r.at, err = parsePosition(from); err != nil {
 		return nil, err
 	}
 	r.tables, r.replaced = map[string]map[string]*table{}, map[string]*envelope.Table{}
 	for _, entry := range from.Tables {
-		named, err := s.cfg.recopied.Has(topicOf(entry))
+		named, err := s.cfg.resnapshotTopics.Has(topicOf(entry))
 		switch {
 		case err != nil:
 		case from.IsZero() || (named && s.cfg.Recopy):
 			r.replaced[entry.ID] = entry
 			delete(r.at.Topics, topicOf(entry))
 		default:
-			err = r.goOnWith(entry)
+			err = r.continueTable(entry)
 		}
 		if err != nil {
 			return nil, err
@@ -155,8 +160,8 @@ func (s *Source) resume(from envelope.Checkpoint, to source.Receiver) (r *readin
 	return r, nil
 }
 
-// goOnWith takes up a table where the checkpoint left it.
-func (r *reading) goOnWith(entry *envelope.Table) error {
+// continueTable resumes a table where the checkpoint left it.
+func (r *reader) continueTable(entry *envelope.Table) error {
 	t, err := resumeTable(entry)
 	if err != nil {
 		return err
@@ -168,8 +173,8 @@ func (r *reading) goOnWith(entry *envelope.Table) error {
 	return nil
 }
 
-// emptyReplaced leaves no rows in a table whose topic has been read anew, and has had no change.
-func (r *reading) emptyReplaced(ctx context.Context) error {
+// emptyReplaced truncates each table whose topic has been read again and has had no change.
+func (r *reader) emptyReplaced(ctx context.Context) error {
 	for id, entry := range r.replaced {
 		topic := topicOf(entry)
 		delete(r.replaced, id)
@@ -180,10 +185,10 @@ func (r *reading) emptyReplaced(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		r.at.Spent++
-		t = t.revised(func(e *envelope.Table) { e.Version, e.Copy = r.at.Spent, r.at.Spent })
+		r.at.MaxVersion++
+		t = t.revised(func(e *envelope.Table) { e.Version, e.Copy = r.at.MaxVersion, r.at.MaxVersion })
 		r.put(t)
-		r.at.Topics[topic].sourcesOf(t) // so that it is known to have none
+		r.at.Topics[topic].sourcesOf(t) // The empty entry records that the table has no sources.
 		if err := r.send(ctx, &envelope.Change{Table: t.entry, Op: envelope.Truncate}); err != nil {
 			return err
 		}
@@ -191,7 +196,7 @@ func (r *reading) emptyReplaced(ctx context.Context) error {
 	return nil
 }
 
-func (r *reading) take(ctx context.Context, fetches kgo.Fetches) error {
+func (r *reader) take(ctx context.Context, fetches kgo.Fetches) error {
 	for record := range fetches.RecordsAll() {
 		if !record.Attrs.IsControl() {
 			if err := r.deliver(ctx, record); err != nil {
@@ -218,7 +223,7 @@ func (r *reading) take(ctx context.Context, fetches kgo.Fetches) error {
 	return nil
 }
 
-func (r *reading) commit(ctx context.Context) error {
+func (r *reader) commit(ctx context.Context) error {
 	if err := r.emptyReplaced(ctx); err != nil {
 		return err
 	}

@@ -19,18 +19,20 @@ import (
 // maxColumns is more than any database allows.
 const maxColumns = 4096
 
-// A table has every column that its topic has shown, since partitions and
-// replays bring old shapes after new ones. Like its entry, it never changes.
+// A table is a mirror table with every column that its topic has shown, since partitions and replays bring old schemas
+// after new ones. Like its entry, a table never changes.
 type table struct {
 	entry *envelope.Table
 	index map[string]int // of the columns, by name
-	// keySchemas are for a tombstone whose key has none. They are the entry's Memo.
+	// keySchemas holds the schemas of the key's columns, for a tombstone whose key comes without a schema. They are
+	// stored in the entry's Memo.
 	keySchemas map[string]*schemas.Schema
 }
 
 var notInTopic = regexp.MustCompile(`[^a-zA-Z0-9._-]`)
 
-// newTable takes its name from the source block, unless a router has given the topic another.
+// newTable returns a table without columns. Its name comes from the source block, unless a router has given the topic
+// another name.
 func newTable(id string, m *message, version int) *table {
 	topic, name := m.Topic, event.Get[string](m.block, "table")
 	if name == "" || !strings.HasSuffix(topic, notInTopic.ReplaceAllString(name, "_")) {
@@ -47,9 +49,9 @@ func resumeTable(entry *envelope.Table) (*table, error) {
 	for i, c := range entry.Columns {
 		t.index[c.Name] = i
 	}
-	var memo map[string]json.RawMessage
-	err := json.Unmarshal(entry.Memo, &memo)
-	for name, text := range memo {
+	var stored map[string]json.RawMessage
+	err := json.Unmarshal(entry.Memo, &stored)
+	for name, text := range stored {
 		if err == nil {
 			t.keySchemas[name], err = schemas.ParseJSONSchema(text)
 		}
@@ -77,8 +79,8 @@ func (t *table) rowOfKey(key []string) envelope.Row {
 	return row
 }
 
-// admit returns the table with the columns that a record's rows and key have.
-func (t *table) admit(declared column.Declared, connector string, key any, rows ...any) (_ *table, err error) {
+// withColumnsOf returns the table with any new columns that a record's rows and key have.
+func (t *table) withColumnsOf(declared column.Declared, connector string, key any, rows ...any) (_ *table, err error) {
 	first, keySchemas := t.entry.Key == nil, map[string]*schemas.Schema(nil)
 	if first {
 		keySchemas = map[string]*schemas.Schema{}
@@ -101,7 +103,7 @@ func (t *table) admit(declared column.Declared, connector string, key any, rows 
 				t = t.revised(func(*envelope.Table) {})
 			}
 			t.index[name] = len(t.entry.Columns)
-			t.entry.Columns = append(t.entry.Columns, envelope.Column{ID: len(t.entry.Columns) + 1, Name: name, Type: d.Type, Fill: fill(d)})
+			t.entry.Columns = append(t.entry.Columns, envelope.Column{ID: len(t.entry.Columns) + 1, Name: name, Type: d.Type, Fill: initialDefault(d)})
 			if _, inKey := event.Field(key, name); inKey && first {
 				keySchemas[name] = d.Schema
 			}
@@ -110,7 +112,8 @@ func (t *table) admit(declared column.Declared, connector string, key any, rows 
 	switch {
 	case undeclared != nil:
 		return nil, check.Errorf("it has no schema, and JSON alone does not tell a decimal from text, or a date from a number").
-			WithFix("add &types=FILE to the source, with a line such as %s,%s,TYPE for each of: %.500s", t.entry, undeclared[0], strings.Join(undeclared, ", "))
+			WithFix("add &types=FILE to the source, with a line such as %s,%s,TYPE for each of: %.500s",
+				t.entry, undeclared[0], strings.Join(undeclared, ", "))
 	case len(t.entry.Columns) > maxColumns:
 		return nil, fmt.Errorf("it takes the table past %d columns", maxColumns)
 	case first:
@@ -120,9 +123,9 @@ func (t *table) admit(declared column.Declared, connector string, key any, rows 
 	}
 }
 
-// fill takes the default for what rows older than a column hold, as Avro does.
-// A moment at 1970 or a nil UUID is only Debezium's stand-in for a function.
-func fill(d column.Declaration) *string {
+// initialDefault returns the value of a new column in older rows, which is the field's default, as in Avro. A default
+// of the start of 1970 or of the nil UUID is ignored, since Debezium writes those in place of a function.
+func initialDefault(d column.Declaration) *string {
 	if d.Schema == nil || d.Schema.Default == nil {
 		return nil
 	}
@@ -139,14 +142,14 @@ func (t *table) adoptKey(key any, keySchemas map[string]*schemas.Schema) (err er
 		return check.Errorf("its key is not a struct of the key's columns").
 			WithFix("write keys with JsonConverter or AvroConverter, and no transform")
 	}
-	memo := map[string]json.RawMessage{}
+	stored := map[string]json.RawMessage{}
 	for name := range fields(key) {
 		i := t.index[name]
 		t.entry.Key, t.entry.Columns[i].Fill = append(t.entry.Key, i), nil
-		memo[name] = schemas.AppendJSONSchema(nil, keySchemas[name])
+		stored[name] = schemas.AppendJSONSchema(nil, keySchemas[name])
 	}
 	t.keySchemas = keySchemas
-	t.entry.Memo, err = json.Marshal(memo)
+	t.entry.Memo, err = json.Marshal(stored)
 	return err
 }
 
@@ -156,7 +159,7 @@ func (t *table) checkKey(key any) error {
 		count, same = count+1, same && slices.Contains(t.entry.Key, t.index[name])
 	}
 	if !same || count != len(t.entry.Key) {
-		return fmt.Errorf("its key has other columns than the earlier ones of %s; %s", t.entry, startOver)
+		return check.Errorf("its key has other columns than the earlier ones of %s", t.entry).WithFix(startOver)
 	}
 	return nil
 }

@@ -17,24 +17,26 @@ import (
 
 const (
 	snapshotAgain = "have its connector snapshot the table again"
-	readAnew      = "run once with --recopy and &recopy=TOPIC"
-	// startOver is the remedy for a topic that is wrong however often it is read.
-	startOver = "leave the topic out of the source's pattern; or delete it, " + snapshotAgain + ", and " + readAnew
+	readAgain     = "run once with --recopy and &recopy=TOPIC"
+	// startOver is the fix for a topic that is wrong however often it is read.
+	startOver = "leave the topic out of the source's pattern; or delete it, " + snapshotAgain + ", and " + readAgain
 )
 
 func expired(topic string, partition int32, offset int64) error {
-	return fmt.Errorf("%w: topic %s, partition %d, no longer has offset %d, which is the next to read; %s, and %s", source.ErrStopped, topic, partition, offset, snapshotAgain, readAnew)
+	return check.Errorf("%w: topic %s, partition %d, no longer has offset %d, which is the next to read",
+		source.ErrStopped, topic, partition, offset).WithFix("%s, and %s", snapshotAgain, readAgain)
 }
 
 func (c *Config) noTopics() error {
-	return fmt.Errorf("no topic that this client may see matches %q; a pattern has to match the whole name", c.Topics.Missing(nil))
+	return check.Errorf("no topic that this client may see matches %q", c.Topics.Missing(nil)).
+		WithFix("a pattern has to match the whole name")
 }
 
-// bounds are the offsets that some topics hold, up to the first open transaction.
+// bounds holds the first and the end offsets of some topics. An end is at the partition's first open transaction.
 type bounds struct{ starts, ends kadm.ListedOffsets }
 
 func listBounds(ctx context.Context, client *kgo.Client, topics []string) (b bounds, err error) {
-	if len(topics) == 0 { // which would mean all
+	if len(topics) == 0 { // An empty list would ask for every topic.
 		return b, nil
 	}
 	admin := kadm.NewClient(client)
@@ -54,8 +56,8 @@ func (b bounds) of(topic string, partition int32) (start, end int64) {
 	return b.starts[topic][partition].Offset, b.ends[topic][partition].Offset
 }
 
-// look starts on the topics and partitions that are new, and checks the others.
-func (r *reading) look(ctx context.Context, first bool) error {
+// discover starts reading the topics that are new, and checks the topics that are already known.
+func (r *reader) discover(ctx context.Context, first bool) error {
 	found, err := r.cfg.Topics.Find(ctx, r.client)
 	if err != nil {
 		return err
@@ -81,7 +83,7 @@ func (r *reading) look(ctx context.Context, first bool) error {
 	return err
 }
 
-func (r *reading) checkTopic(ctx context.Context, name string, found kadm.TopicDetails, first bool) error {
+func (r *reader) checkTopic(ctx context.Context, name string, found kadm.TopicDetails, first bool) error {
 	now, exists := found[name]
 	selected, err := r.cfg.Topics.Has(name)
 	replaced, known := !exists || now.ID.String() != r.at.Topics[name].ID, r.tables[name] != nil
@@ -95,10 +97,10 @@ func (r *reading) checkTopic(ctx context.Context, name string, found kadm.TopicD
 		return nil
 	case known && replaced:
 		return check.Errorf("%w: topic %s was deleted, or this client may no longer see it", source.ErrStopped, name).
-			WithFix("to keep its table as it is, leave it out of the source's pattern; or else %s, and %s", snapshotAgain, readAnew)
+			WithFix("to keep its table as it is, leave it out of the source's pattern; or else %s, and %s", snapshotAgain, readAgain)
 	case known:
-		return fmt.Errorf("%w: topic %s has gone from %d to %d partitions, so the changes of a key are no longer in order; %s",
-			source.ErrStopped, name, len(r.at.Topics[name].Next), len(now.Partitions), startOver)
+		return check.Errorf("%w: topic %s has gone from %d to %d partitions, so the changes of a key are no longer in order",
+			source.ErrStopped, name, len(r.at.Topics[name].Next), len(now.Partitions)).WithFix(startOver)
 	}
 	r.client.PurgeTopicsFromConsuming(name)
 	for number := range r.at.Topics[name].Next {
@@ -110,15 +112,17 @@ func (r *reading) checkTopic(ctx context.Context, name string, found kadm.TopicD
 	return nil
 }
 
-func (r *reading) follow(topic kadm.TopicDetail, held bounds, awaited bool) error {
-	at, fresh, trimmed := r.at.Topics[topic.Topic], false, false
-	if fresh = at == nil; fresh {
-		at = &place{ID: topic.ID.String(), Next: make([]int64, len(topic.Partitions))}
+func (r *reader) follow(topic kadm.TopicDetail, held bounds, awaited bool) error {
+	at := r.at.Topics[topic.Topic]
+	fresh, trimmed := at == nil, false
+	if fresh {
+		at = &topicProgress{ID: topic.ID.String(), Next: make([]int64, len(topic.Partitions))}
 	}
 	offsets := map[int32]kgo.Offset{}
 	for number := range int32(len(at.Next)) {
 		start, end := held.of(topic.Topic, number)
-		if fresh || (r.tables[topic.Topic] == nil && at.Next[number] > 0) { // it has had records and no change, as a topic of heartbeats
+		// A topic that has had records but no change, such as a topic of heartbeats, may skip what has expired.
+		if fresh || (r.tables[topic.Topic] == nil && at.Next[number] > 0) {
 			at.Next[number], trimmed = max(start, at.Next[number]), trimmed || (fresh && start > 0)
 		}
 		if at.Next[number] < start {
@@ -129,9 +133,10 @@ func (r *reading) follow(topic kadm.TopicDetail, held bounds, awaited bool) erro
 			r.behind[partition{topic.Topic, number}] = end
 		}
 	}
-	if named, _ := r.cfg.recopied.Has(topic.Topic); trimmed && slices.Contains(r.at.Former, topic.Topic) && (!named || !r.cfg.Recopy) {
-		return check.Errorf("%w: topic %s has lost its first records, so reading it anew would drop the rows that have not changed since", source.ErrStopped, topic.Topic).
-			WithFix("name the topics to read anew, each after a new snapshot, with &recopy=REGEX beside --recopy")
+	if named, _ := r.cfg.resnapshotTopics.Has(topic.Topic); trimmed && slices.Contains(r.at.Former, topic.Topic) && (!named || !r.cfg.Recopy) {
+		return check.Errorf("%w: topic %s has lost its first records, so reading it again would drop the rows that have not changed since",
+			source.ErrStopped, topic.Topic).
+			WithFix("name the topics to read again, each after a new snapshot, with &recopy=REGEX beside --recopy")
 	}
 	r.at.Former, at.Trimmed = slices.DeleteFunc(r.at.Former, func(name string) bool { return name == topic.Topic }), at.Trimmed || trimmed
 	r.at.Topics[topic.Topic], r.following[topic.Topic] = at, true
@@ -139,25 +144,29 @@ func (r *reading) follow(topic kadm.TopicDetail, held bounds, awaited bool) erro
 	return nil
 }
 
-// checkTrimmed comes before the first change of a topic that has lost its first records.
-// It comes no earlier, since a topic of heartbeats or transactions loses nothing that a table needs.
-func (r *reading) checkTrimmed(ctx context.Context, topic string) error {
-	if named, _ := r.cfg.recopied.Has(topic); !named {
+// checkTrimmed decides whether a topic that has lost its first records can be mirrored. It is called only at the
+// topic's first change, since a topic of heartbeats or transactions loses nothing that a table needs.
+func (r *reader) checkTrimmed(ctx context.Context, topic string) error {
+	if named, _ := r.cfg.resnapshotTopics.Has(topic); !named {
 		compacted, err := r.isOnlyCompacted(ctx, topic)
 		if err != nil {
 			return err
 		}
 		if !compacted {
-			return fmt.Errorf("%w: topic %s has lost its first records, so its table would lack the rows that have not changed since; "+
-				"%s, and then accept what the topic holds by adding &recopy=REGEX to the source; or leave it out of the source's pattern", source.ErrStopped, topic, snapshotAgain)
+			return check.Errorf("%w: topic %s has lost its first records, so its table would lack the rows that have not changed since",
+				source.ErrStopped, topic).
+				WithFix("%s, and then accept what the topic holds by adding &recopy=REGEX to the source; "+
+					"or leave it out of the source's pattern", snapshotAgain)
 		}
 	}
-	r.cfg.Logger.WarnContext(ctx, "the topic has lost its first records", "topic", topic, "fix", "unless a snapshot follows them or only compaction removed them, the mirror lacks the rows that have not changed since")
+	r.cfg.Logger.WarnContext(ctx, "the topic has lost its first records; unless a snapshot follows them or only compaction "+
+		"removed them, the mirror lacks the rows that have not changed since", "topic", topic)
 	r.at.Topics[topic].Trimmed = false
 	return nil
 }
 
-// isOnlyCompacted reports whether a topic is known to keep the last record of every key, wherever it starts. A client that may not see its config does not know that.
+// isOnlyCompacted reports whether a topic is known to keep the last record of every key, whatever its first offset. It
+// reports false if the client may not read the topic's config.
 func (s *Source) isOnlyCompacted(ctx context.Context, topic string) (bool, error) {
 	described, err := kadm.NewClient(s.client).DescribeTopicConfigs(ctx, topic)
 	if denied := new(kadm.AuthError); err != nil && !errors.As(err, &denied) {

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
 	"github.com/tailrace-cdc/tailrace/internal/debezium/event"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
@@ -19,11 +20,11 @@ import (
 // maxKeyBytes bounds the memory for the keys of a truncated table.
 const maxKeyBytes = 32 << 20
 
-// truncate removes from a table the rows of the source's table that a TRUNCATE names.
-func (r *reading) truncate(ctx context.Context, m *message, t *table) error {
+// truncate removes from a mirror table the rows of the source table that a TRUNCATE names.
+func (r *reader) truncate(ctx context.Context, m *message, t *table) error {
 	at := r.at.Topics[m.Topic]
 	if len(at.Next) > 1 {
-		return stopAt(m.Record, errors.New("it is a TRUNCATE, and the other partitions do not show what came before it; "+startOver))
+		return stopAt(m.Record, check.Errorf("it is a TRUNCATE, and the other partitions do not show what came before it").WithFix(startOver))
 	}
 	sources := at.sourcesOf(t)
 	emptiesAll := m.emptiesAll(sources)
@@ -34,13 +35,13 @@ func (r *reading) truncate(ctx context.Context, m *message, t *table) error {
 		}
 	}
 	if emptiesAll {
-		t = t.revised(func(e *envelope.Table) { e.Version = r.at.Spent + 1 })
+		t = t.revised(func(e *envelope.Table) { e.Version = r.at.MaxVersion + 1 })
 		r.put(t)
 		clear(sources)
 		return r.send(ctx, &envelope.Change{Table: t.entry, Op: envelope.Truncate, Origin: m.origin()})
 	}
 	if !m.namesSource() {
-		return stopAt(m.Record, errors.New("it is a TRUNCATE that does not say which of the topic's tables it is about; "+startOver))
+		return stopAt(m.Record, check.Errorf("it is a TRUNCATE that does not say which of the topic's tables it is about").WithFix(startOver))
 	}
 	since, hasRows := sources[m.source()]
 	if _, unknown := sources[unknownSource]; unknown {
@@ -49,14 +50,14 @@ func (r *reading) truncate(ctx context.Context, m *message, t *table) error {
 	if !hasRows {
 		return nil
 	}
-	err := r.deleteRows(ctx, m, t, since, share{of: 1})
+	err := r.deleteRows(ctx, m, t, since, keyShare{of: 1})
 	if err == nil {
 		delete(sources, m.source())
 	}
 	return err
 }
 
-// emptiesAll reports whether a TRUNCATE is of the only source that a table has rows from.
+// emptiesAll reports whether a TRUNCATE names the only source table from which a mirror table has rows.
 func (m *message) emptiesAll(sources map[string]int64) bool {
 	if _, unknown := sources[unknownSource]; !m.namesSource() {
 		return len(sources) <= 1 || (unknown && len(sources) == 2)
@@ -70,9 +71,9 @@ func (m *message) emptiesAll(sources map[string]int64) bool {
 	return true
 }
 
-// presumeOneSource is for a table whose first records were read before their sources were noted, and have since expired.
-// It reports whether all that is still known points to the truncated table as the only one on the topic.
-func (r *reading) presumeOneSource(ctx context.Context, truncate *message, t *table) (bool, error) {
+// presumeOneSource reports whether everything still known says that the truncated table is the only one on its topic.
+// It serves a mirror table whose first records were read before Sources was tracked, and have since expired.
+func (r *reader) presumeOneSource(ctx context.Context, truncate *message, t *table) (bool, error) {
 	at := r.at.Topics[truncate.Topic]
 	if at.Identified || truncate.looksLikeShardOf(t) {
 		return false, nil
@@ -84,7 +85,7 @@ func (r *reading) presumeOneSource(ctx context.Context, truncate *message, t *ta
 	}
 	held, err := listBounds(ctx, r.client, []string{truncate.Topic})
 	start, _ := held.of(truncate.Topic, truncate.Partition)
-	if err != nil || start == 0 { // With every record there, deleteRows presumes nothing.
+	if err != nil || start == 0 { // If no record has expired, deleteRows needs no presumption.
 		return false, err
 	}
 	alone := true
@@ -94,7 +95,8 @@ func (r *reading) presumeOneSource(ctx context.Context, truncate *message, t *ta
 		return err
 	})
 	if err == nil && alone {
-		r.cfg.Logger.WarnContext(ctx, "a TRUNCATE empties the whole table, since the records that its topic still has show no other source", "table", t.entry.String(), "from", truncate.source())
+		r.cfg.Logger.WarnContext(ctx, "a TRUNCATE empties the whole table, since the records that its topic still has show no other source",
+			"table", t.entry.String(), "from", truncate.source())
 	}
 	return alone, err
 }
@@ -106,21 +108,21 @@ func (m *message) looksLikeShardOf(t *table) bool {
 	return identified || (extends && suffix != "") || m.schema() != t.entry.Schema || event.Get[string](m.block, "db") != t.entry.Database
 }
 
-// A share is the keys whose hash leaves a remainder n when it is divided by of.
-type share struct{ n, of uint64 }
+// A keyShare is the subset of keys whose hash leaves the remainder n when it is divided by of.
+type keyShare struct{ n, of uint64 }
 
 var errTooManyKeys = errors.New("the keys do not fit in memory")
 
-// deleteRows deletes a share of a truncated table's rows from a mirror table that has
-// those of others too. The mirror does not know where a row came from, so the topic is
-// read again from the table's first record. A share that is too large is halved.
-func (r *reading) deleteRows(ctx context.Context, truncate *message, t *table, since int64, s share) error {
+// deleteRows deletes a share of a truncated table's rows from a mirror table that also has the rows of other source
+// tables. The mirror does not know where a row came from, so the topic is read again from the truncated table's first
+// record. A share whose keys do not fit in memory is split in two.
+func (r *reader) deleteRows(ctx context.Context, truncate *message, t *table, since int64, s keyShare) error {
 	keys, err := r.liveKeys(ctx, truncate, t, since, s)
 	if errors.Is(err, errTooManyKeys) {
-		if err := r.deleteRows(ctx, truncate, t, since, share{s.n, 2 * s.of}); err != nil {
+		if err := r.deleteRows(ctx, truncate, t, since, keyShare{s.n, 2 * s.of}); err != nil {
 			return err
 		}
-		return r.deleteRows(ctx, truncate, t, since, share{s.n + s.of, 2 * s.of})
+		return r.deleteRows(ctx, truncate, t, since, keyShare{s.n + s.of, 2 * s.of})
 	}
 	if err != nil {
 		return err
@@ -134,7 +136,7 @@ func (r *reading) deleteRows(ctx context.Context, truncate *message, t *table, s
 }
 
 // liveKeys returns the values of the keys whose last record before a TRUNCATE is a row of the truncated table.
-func (r *reading) liveKeys(ctx context.Context, truncate *message, t *table, since int64, s share) (map[string][]string, error) {
+func (r *reader) liveKeys(ctx context.Context, truncate *message, t *table, since int64, s keyShare) (map[string][]string, error) {
 	const entryBytes = 128
 	keys, size, merged := map[string][]string{}, 0, r.at.Topics[truncate.Topic].Merged
 	return keys, r.reread(ctx, truncate, since, func(record *kgo.Record) error {
@@ -163,15 +165,17 @@ func (r *reading) liveKeys(ctx context.Context, truncate *message, t *table, sin
 	})
 }
 
-// reread visits the records from an offset up to a TRUNCATE, and passes over those that were set aside as unreadable.
-func (r *reading) reread(ctx context.Context, truncate *message, since int64, visit func(*kgo.Record) error) error {
+// reread visits the records from an offset up to a TRUNCATE. It skips the unreadable records, which went to the
+// dead-letter topic.
+func (r *reader) reread(ctx context.Context, truncate *message, since int64, visit func(*kgo.Record) error) error {
 	held, err := listBounds(ctx, r.client, []string{truncate.Topic})
 	if err != nil {
 		return err
 	}
 	if start, _ := held.of(truncate.Topic, truncate.Partition); start > since {
-		return stopAt(truncate.Record, fmt.Errorf("it is a TRUNCATE of %s, which may share the topic with other tables, and the records that tell their rows apart have expired; "+
-			"empty the topic, have its connector snapshot all of its tables again, and %s", truncate.source(), readAnew))
+		return stopAt(truncate.Record, check.Errorf("it is a TRUNCATE of %s, which may share the topic with other tables, "+
+			"and the records that tell their rows apart have expired", truncate.source()).
+			WithFix("empty the topic, have its connector snapshot all of its tables again, and %s", readAgain))
 	}
 	client, err := r.cfg.dial(ctx)
 	if err != nil {

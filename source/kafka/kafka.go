@@ -1,4 +1,7 @@
 // Package kafka reads back, as changes, the topics that sink/kafka wrote.
+//
+// Open, Config, and the Source's Finish, Read and Close are promised, though Config may gain fields. The rest of the Go
+// API is not promised.
 package kafka
 
 import (
@@ -17,36 +20,36 @@ import (
 	"github.com/tailrace-cdc/tailrace/source"
 )
 
-// idleInterval paces the commits of a source that has nothing to read.
+// idleInterval is how often a source that has nothing to read checks whether a commit is due.
 const idleInterval = 200 * time.Millisecond
 
 // Config says what to read.
 type Config struct {
 	Brokers []string
-	// Prefix is that of the sink that wrote the topics.
+	// Prefix is the topic prefix of the sink that wrote the topics.
 	Prefix string
-	// CopyAfter is the offset of the control topic from which to look for a
-	// copy, when reading from the zero checkpoint.
+	// CopyAfter is the offset in the control topic from which Read looks for a snapshot, when it starts from the zero
+	// checkpoint.
 	CopyAfter int64
 }
 
-// Source follows a control topic, and delivers each cut as one transaction.
+// Source follows a control topic, and delivers the changes of each checkpoint record as one transaction.
 type Source struct {
 	cfg     Config
 	control *control.Reader
 	ranges  *rangeReader
 	end     atomic.Pointer[int64] // the offset at which Read returns; nil until Finish
 
-	decoders cache.Cache[int64, *envelope.Decoder] // by the offset of their table
-	seq      uint64                                // of the next cut's first change
+	decoders cache.Cache[int64, *envelope.Decoder] // by the offset of their table's record
+	seq      uint64                                // the Seq of the next checkpoint's first change
 
 	reached  envelope.Checkpoint
-	tablesAt int64 // the offset of reached's tables, once a cut has told
+	tablesAt int64 // the offset of the list of reached's tables, once a checkpoint record has given it
 }
 
 var _ source.Source = (*Source)(nil)
 
-// Open connects.
+// Open connects to the brokers.
 func Open(ctx context.Context, cfg Config) (*Source, error) {
 	reader, err := control.NewReader(ctx, cfg.Brokers, cfg.Prefix)
 	if err != nil {
@@ -66,8 +69,8 @@ func (s *Source) Close() {
 	s.ranges.client.Close()
 }
 
-// Finish makes Read return once it has delivered the cuts written so far. It
-// may be called while Read runs.
+// Finish makes Read return once it has delivered the checkpoints that have been written so far. It may be called while
+// Read runs.
 func (s *Source) Finish(ctx context.Context) error {
 	end, err := s.control.End(ctx)
 	if err == nil {
@@ -76,24 +79,25 @@ func (s *Source) Finish(ctx context.Context) error {
 	return err
 }
 
-// Confirm implements source.Source. Topics forget by their retention alone.
+// Confirm implements source.Source. It does nothing, since only retention removes records from a topic.
 func (s *Source) Confirm(envelope.Position) {}
 
 func (s *Source) identity() string { return "kafka:" + control.Topic(s.cfg.Prefix) }
 
-// position holds the upstream token beside the offset, which tells a control
-// topic from one made again under the same name.
-func (s *Source) position(offset int64, cut *control.Cut) envelope.Position {
-	return envelope.Position{Source: s.identity(), Token: fmt.Sprintf("%d %s", offset, cut.Position.Token)}
+// position returns the position of the checkpoint record at an offset. Its token holds the producer's own token beside
+// the offset, which tells a control topic from one that was recreated under the same name.
+func (s *Source) position(offset int64, checkpoint *control.Cut) envelope.Position {
+	return envelope.Position{Source: s.identity(), Token: fmt.Sprintf("%d %s", offset, checkpoint.Position.Token)}
 }
 
-// Check reports why the topics cannot be read from a checkpoint, if they cannot.
+// Check returns an error if the topics cannot be read from a checkpoint.
 func (s *Source) Check(ctx context.Context, from envelope.Checkpoint) error {
 	_, err := s.resumePoint(ctx, from)
 	return err
 }
 
-// Upstream returns the producer's own position at a checkpoint that is not the zero one, and how many changes have come since.
+// Upstream returns the producer's own position at a checkpoint, and the number of changes that have been written since.
+// The checkpoint must not be the zero one.
 func (s *Source) Upstream(ctx context.Context, at envelope.Checkpoint) (upstream envelope.Position, later uint64, err error) {
 	next, err := s.resumePoint(ctx, at)
 	if err != nil {
@@ -174,42 +178,42 @@ func (s *Source) Read(ctx context.Context, from envelope.Checkpoint, to source.R
 	return to.Commit(ctx, s.reached)
 }
 
-// follow delivers a cut. It commits around a copy, and after a change of the
-// tables, as the producer's own source did.
-func (s *Source) follow(ctx context.Context, offset int64, cut *control.Cut, to source.Receiver) (err error) {
-	if cut.Copy {
+// follow delivers the changes of a checkpoint record. As the producer's own source did, it commits before and after a
+// snapshot, and after the list of tables has changed.
+func (s *Source) follow(ctx context.Context, offset int64, checkpoint *control.Cut, to source.Receiver) (err error) {
+	if checkpoint.Copy {
 		if err = to.Commit(ctx, s.reached); err == nil {
 			err = to.Copy(ctx)
 		}
 	}
-	for i := 0; i < len(cut.Drafts) && err == nil; i++ {
-		var draft *control.Cut
-		if draft, err = s.control.Draft(ctx, cut.Drafts[i]); err == nil {
-			err = s.deliver(ctx, draft, to)
+	for i := 0; i < len(checkpoint.Drafts) && err == nil; i++ {
+		var partial *control.Cut
+		if partial, err = s.control.Draft(ctx, checkpoint.Drafts[i]); err == nil {
+			err = s.deliver(ctx, partial, to)
 		}
 	}
 	if err == nil {
-		err = s.deliver(ctx, cut, to)
+		err = s.deliver(ctx, checkpoint, to)
 	}
-	s.reached.Position = s.position(offset, cut)
-	if err != nil || cut.TablesAt == s.tablesAt {
+	s.reached.Position = s.position(offset, checkpoint)
+	if err != nil || checkpoint.TablesAt == s.tablesAt {
 		return err
 	}
-	tables, _, err := s.control.List(ctx, cut.TablesAt)
+	tables, _, err := s.control.List(ctx, checkpoint.TablesAt)
 	if err != nil {
 		return err
 	}
-	s.tablesAt = cut.TablesAt
+	s.tablesAt = checkpoint.TablesAt
 	if !reflect.DeepEqual(tables, s.reached.Tables) {
 		s.reached.Tables = tables
 	}
 	return to.Commit(ctx, s.reached)
 }
 
-func (s *Source) deliver(ctx context.Context, cut *control.Cut, to source.Receiver) error {
-	base := s.seq - cut.FirstSeq
-	s.seq = base + cut.NextSeq
-	for _, t := range cut.Truncates {
+func (s *Source) deliver(ctx context.Context, checkpoint *control.Cut, to source.Receiver) error {
+	base := s.seq - checkpoint.FirstSeq
+	s.seq = base + checkpoint.NextSeq
+	for _, t := range checkpoint.Truncates {
 		table, err := s.control.Table(ctx, t.Table)
 		if err == nil {
 			err = to.Change(ctx, &envelope.Change{Table: table, Op: envelope.Truncate, Seq: base + t.Seq, Origin: t.Origin})
@@ -218,7 +222,7 @@ func (s *Source) deliver(ctx context.Context, cut *control.Cut, to source.Receiv
 			return err
 		}
 	}
-	return s.ranges.read(ctx, cut, func(stamp control.Stamp, value []byte) error {
+	return s.ranges.read(ctx, checkpoint, func(stamp control.Stamp, value []byte) error {
 		decoder, err := s.decoders.Get(stamp.Table, func() (*envelope.Decoder, error) {
 			table, err := s.control.Table(ctx, stamp.Table)
 			if err != nil {

@@ -11,12 +11,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/kafka/control"
 )
 
 const (
-	// A fetch is sized before decompression, and Debezium's records shrink tenfold.
+	// fetchBytes is small, since it limits a fetch before decompression, and Debezium's records compress tenfold.
 	fetchBytes = 512 << 10
 	// fetchWait is short, since only records known to exist are fetched.
 	fetchWait = 20 * time.Millisecond
@@ -24,9 +25,9 @@ const (
 	stallTimeout = 10 * time.Second
 )
 
-// rangeReader reads the records of one cut after another. It consumes a
-// partition only while the open cut has records left in it, so it never holds
-// back those of a later cut, whatever the number of partitions.
+// A rangeReader reads the records of one checkpoint after another. It consumes a partition only while the current
+// checkpoint has records left in it. So it never has to hold back the records of a later checkpoint, whatever the
+// number of partitions.
 type rangeReader struct{ client *kgo.Client }
 
 func newRangeReader(ctx context.Context, seeds []string) (*rangeReader, error) {
@@ -50,12 +51,12 @@ type progress struct {
 	nextSeq uint64
 }
 
-// read calls visit once for each change of the cut, in order within a partition.
-func (r *rangeReader) read(ctx context.Context, cut *control.Cut, visit func(control.Stamp, []byte) error) error {
-	open := make(map[partition]*progress, len(cut.Ranges))
+// read calls visit once for each change of a checkpoint, in order within each partition.
+func (r *rangeReader) read(ctx context.Context, checkpoint *control.Cut, visit func(control.Stamp, []byte) error) error {
+	open := make(map[partition]*progress, len(checkpoint.Ranges))
 	starts := map[string]map[int32]kgo.Offset{}
-	for _, span := range cut.Ranges {
-		open[partition{span.Topic, span.Partition}] = &progress{Range: span, nextSeq: cut.FirstSeq}
+	for _, span := range checkpoint.Ranges {
+		open[partition{span.Topic, span.Partition}] = &progress{Range: span, nextSeq: checkpoint.FirstSeq}
 		if starts[span.Topic] == nil {
 			starts[span.Topic] = map[int32]kgo.Offset{}
 		}
@@ -78,12 +79,12 @@ func (r *rangeReader) read(ctx context.Context, cut *control.Cut, visit func(con
 			if p == nil {
 				continue
 			}
-			if err := p.take(cut, record, visit); err != nil {
+			if err := p.take(checkpoint, record, visit); err != nil {
 				return err
 			}
 			if record.Offset >= p.Last {
 				if p.found != p.Changes {
-					return p.short()
+					return p.missingChanges()
 				}
 				delete(open, key)
 				finished[key.topic] = append(finished[key.topic], key.number)
@@ -94,23 +95,25 @@ func (r *rangeReader) read(ctx context.Context, cut *control.Cut, visit func(con
 	return nil
 }
 
-// take passes over other producers' records, and over any that come twice.
-func (p *progress) take(cut *control.Cut, record *kgo.Record, visit func(control.Stamp, []byte) error) error {
+// take calls visit for a record of the checkpoint. It skips other producers' records, and duplicates.
+func (p *progress) take(checkpoint *control.Cut, record *kgo.Record, visit func(control.Stamp, []byte) error) error {
 	stamp, ok := control.StampOf(record)
-	if !ok || stamp.Epoch != cut.Epoch || stamp.Seq < p.nextSeq || stamp.Seq >= cut.NextSeq || record.Offset > p.Last {
+	if !ok || stamp.Epoch != checkpoint.Epoch || stamp.Seq < p.nextSeq || stamp.Seq >= checkpoint.NextSeq || record.Offset > p.Last {
 		return nil
 	}
 	p.found, p.nextSeq = p.found+1, stamp.Seq+1
 	return visit(stamp, record.Value)
 }
 
-func (p *progress) short() error {
-	return fmt.Errorf("%w: topic %s, partition %d, holds %d of the %d changes written at offsets %d to %d; "+
-		"the topic must not be compacted or deleted, and its retention must outlast any pause of the mirror",
-		envelope.ErrNeedsSnapshot, p.Topic, p.Partition, p.found, p.Changes, p.First, p.Last)
+// missingChanges returns the error for a range that holds fewer changes than were written to it.
+func (p *progress) missingChanges() error {
+	return check.Errorf("%w: topic %s, partition %d, holds %d of the %d changes written at offsets %d to %d",
+		envelope.ErrNeedsSnapshot, p.Topic, p.Partition, p.found, p.Changes, p.First, p.Last).
+		WithFix("the topic must not be compacted or deleted, and its retention must outlast any pause of the mirror")
 }
 
-// check turns a poll's errors into ours. A broker that is away is waited for.
+// check returns the error that a poll's failures amount to. A broker that is unreachable is not an error, and the
+// reader keeps waiting for it.
 func (r *rangeReader) check(ctx context.Context, fetches kgo.Fetches, open map[partition]*progress) error {
 	for _, failure := range fetches.Errors() {
 		p := open[partition{failure.Topic, failure.Partition}]
@@ -120,7 +123,7 @@ func (r *rangeReader) check(ctx context.Context, fetches kgo.Fetches, open map[p
 		case errors.Is(failure.Err, context.DeadlineExceeded):
 			return r.findLost(ctx, open)
 		case p != nil && (errors.Is(failure.Err, kerr.OffsetOutOfRange) || gone(failure.Err)):
-			return p.short()
+			return p.missingChanges()
 		case p != nil:
 			return fmt.Errorf("read topic %s: %w", failure.Topic, failure.Err)
 		}
@@ -134,7 +137,7 @@ func (r *rangeReader) findLost(ctx context.Context, open map[partition]*progress
 		ends, err := kadm.NewClient(r.client).ListEndOffsets(ctx, p.Topic)
 		end, listed := ends.Lookup(p.Topic, p.Partition)
 		if answered := err == nil; answered && (gone(ends.Error()) || !listed || (end.Err == nil && end.Offset <= p.Last)) {
-			return p.short()
+			return p.missingChanges()
 		}
 	}
 	return nil

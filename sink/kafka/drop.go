@@ -13,9 +13,10 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/kafka/control"
 )
 
-// Drop deletes the mirror's own topics, and those of some tables. It says what it did, and may be run again.
+// Drop deletes the mirror's own topics, and the topics of the given tables. It returns a line for each topic that it
+// deleted, and is safe to run again.
 func (s *Sink) Drop(ctx context.Context, tables []*envelope.Table) (done []string, err error) {
-	if _, err := s.Claim(ctx); err != nil { // which refuses a prefix that another mirror has taken since
+	if _, err := s.Claim(ctx); err != nil { // Claim rejects a prefix that another mirror has taken since.
 		return nil, err
 	}
 	var topics []string

@@ -6,19 +6,20 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 )
 
-// A record that lacks a column was written either before the column was added, when its row has since
-// got the default, or after the column was dropped. Offsets cannot tell which, since partitions and
-// replays bring old records after new ones. The time of the change in the source is the same in a replay.
+// A record that lacks a column was written either before the column was added or after it was dropped. In the first
+// case, the record's row has since got the column's default. Offsets cannot tell the cases apart, since partitions and
+// replays bring old records after new ones. The time of the change in the source can, because it is the same in a
+// replay.
 
-// A width says that a source's table had the first Columns columns of its mirror table at a time.
+// A width records that, at some time, a source table had the first Columns columns of its mirror table.
 type width struct {
 	Columns    int   `json:"columns"`
 	TimeMicros int64 `json:"time_us"`
 }
 
 // columnsBefore returns how many of a table's columns the message's source is known to have had before the message.
-func (at *place) columnsBefore(m *message, t *table) (columns int) {
-	if m.sourceTime() == 0 || !t.hasFills() {
+func (at *topicProgress) columnsBefore(m *message, t *table) (columns int) {
+	if m.sourceTime() == 0 || !t.hasInitialDefaults() {
 		return 0
 	}
 	for _, w := range at.Widths[m.source()] {
@@ -30,8 +31,8 @@ func (at *place) columnsBefore(m *message, t *table) (columns int) {
 }
 
 // noteWidth records the time of a message that has a column which its source has not shown before.
-func (at *place) noteWidth(m *message, t *table) {
-	if m.sourceTime() == 0 || !t.hasFills() {
+func (at *topicProgress) noteWidth(m *message, t *table) {
+	if m.sourceTime() == 0 || !t.hasInitialDefaults() {
 		return
 	}
 	source, columns := m.source(), 0
@@ -46,6 +47,6 @@ func (at *place) noteWidth(m *message, t *table) {
 	}
 }
 
-func (t *table) hasFills() bool {
+func (t *table) hasInitialDefaults() bool {
 	return slices.ContainsFunc(t.entry.Columns, func(c envelope.Column) bool { return c.Fill != nil })
 }

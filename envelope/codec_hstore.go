@@ -8,17 +8,17 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// pairsCodec writes a JSON object, or a string that holds one.
-func (s *Style) pairsCodec() codec {
+// hstoreCodec writes an hstore as a JSON object, or as a string that holds the object.
+func (s *Style) hstoreCodec() codec {
 	absent := "{" + quote(s.placeholder()) + ":" + quote(s.placeholder()) + "}"
 	if s.Hstore == "map" {
-		w := &pairsWriter{quote: schemas.AppendJSONString}
+		w := &hstoreWriter{quote: schemas.AppendJSONString}
 		c := codec{schema: mapSchema(schemas.TypeString, schemas.TypeString), absent: absent, zero: "{}"}
 		c.schema.Value.Optional = true
 		c.encode = func(dst, text []byte) ([]byte, fidelity) { return w.appendObject(dst, text), mapped }
 		return c
 	}
-	w := &pairsWriter{quote: schemas.AppendPlainJSONString}
+	w := &hstoreWriter{quote: schemas.AppendPlainJSONString}
 	var object []byte
 	return codec{
 		schema: logical(schemas.TypeString, "data.Json"), absent: quote(absent), zero: `"{}"`,
@@ -29,19 +29,19 @@ func (s *Style) pairsCodec() codec {
 	}
 }
 
-type pairsWriter struct {
+type hstoreWriter struct {
 	quote            func(dst, text []byte) []byte
 	members          []member
 	fields, unquoted []byte
 }
 
-// A member is the JSON of one entry of what Debezium holds in a Java HashMap.
+// A member is the JSON of one entry of a map that Debezium holds in a Java HashMap.
 type member struct {
 	hash int32
 	json []byte
 }
 
-func (w *pairsWriter) appendObject(dst, text []byte) []byte {
+func (w *hstoreWriter) appendObject(dst, text []byte) []byte {
 	w.members, w.fields = w.members[:0], w.fields[:0]
 	for ; len(text) > 0; text = bytes.TrimPrefix(text, []byte(", ")) {
 		start := len(w.fields)
@@ -60,7 +60,7 @@ func (w *pairsWriter) appendObject(dst, text []byte) []byte {
 	return append(appendMembers(append(dst, '{'), w.members, 16), '}')
 }
 
-// appendMembers writes them in the order of a HashMap that began with so many buckets.
+// appendMembers appends the members in the order of a Java HashMap that started with the given number of buckets.
 func appendMembers(dst []byte, members []member, buckets int) []byte {
 	java.BucketOrder(members, buckets, func(m member) int32 { return m.hash })
 	for i, m := range members {

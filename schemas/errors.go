@@ -26,7 +26,7 @@ func inField(name string, err error) error { return within("."+name, err) }
 
 func inElement(i int, err error) error { return within("["+strconv.Itoa(i)+"]", err) }
 
-// within extends the path of an error on its way out of a nested value. It keeps the start of a long one.
+// within prepends a step to the path of an error as it leaves a nested value. Of a long path it keeps only the start.
 func within(step string, err error) error {
 	const maxPathBytes = 500
 	if inner, ok := errors.AsType[*fieldError](err); ok {
@@ -38,8 +38,8 @@ func within(step string, err error) error {
 	return &fieldError{step, err}
 }
 
-// misfit reports a value of another type than its schema's.
-func misfit(s *Schema, v any) error {
+// typeMismatch returns the error for a value whose type does not match its schema.
+func typeMismatch(s *Schema, v any) error {
 	if s == nil {
 		return fmt.Errorf("a value of type %T cannot be written without a schema", v)
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 )
 
-func TestCopiedRowUndoesNoChangeOnItsTopic(t *testing.T) {
+func TestSnapshotRowUndoesNoChangeOnItsTopic(t *testing.T) {
 	must := func(err error) {
 		t.Helper()
 		if err != nil {
@@ -36,14 +36,14 @@ func TestCopiedRowUndoesNoChangeOnItsTopic(t *testing.T) {
 
 	ends, err := kadm.NewClient(s.client).ListEndOffsets(t.Context(), "p.s.t", "__tailrace-overtaken.p")
 	must(err)
-	if onTopic, aside := ends["p.s.t"][0].Offset, ends["__tailrace-overtaken.p"][0].Offset; onTopic != 3 || aside != 1 {
-		t.Errorf("the table's topic has %d records, and %d were put aside", onTopic, aside)
+	if onTopic, superseded := ends["p.s.t"][0].Offset, ends["__tailrace-overtaken.p"][0].Offset; onTopic != 3 || superseded != 1 {
+		t.Errorf("the table's topic has %d records, and the topic of superseded keys has %d", onTopic, superseded)
 	}
 }
 
-func TestOnlyChangedKeysAreOvertakenHoweverManyChange(t *testing.T) {
+func TestOnlyChangedKeysAreSupersededHoweverManyChange(t *testing.T) {
 	const changed = 2*hashesInMemory + 1000
-	var o overtaken
+	var o supersededKeys
 	defer o.reset()
 	change := &envelope.Change{Table: &envelope.Table{ID: "1"}, Op: envelope.Update}
 	for id := range changed {
@@ -54,7 +54,7 @@ func TestOnlyChangedKeysAreOvertakenHoweverManyChange(t *testing.T) {
 	change.Op = envelope.Read
 	for id := 0; id < 2*changed; id += 101 {
 		if found, err := o.note(change, strconv.AppendInt(nil, int64(id), 10)); err != nil || found != (id < changed) {
-			t.Fatalf("key %d is overtaken: %t, %v", id, found, err)
+			t.Fatalf("key %d is superseded: %t, %v", id, found, err)
 		}
 	}
 }
