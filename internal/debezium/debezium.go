@@ -1,37 +1,42 @@
-// Package debezium is the part of Debezium that is the same for every database:
-// its settings, the records that it makes of changes, its signals and its notifications.
+// Package debezium holds what Debezium's connectors do alike for every database: their settings, the task loop, the
+// frame of a snapshot, the records that they make of changes, excluded and masked columns, signals and notifications.
+//
+// A connector embeds Common in its config, implements Database, and runs that in a Task.
 package debezium
 
 import (
-	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
-	"github.com/tailrace-cdc/tailrace/schemas"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // Configured is a connector that has Debezium's settings.
 type Configured interface {
 	plugin.Connector
 	Settings() *Settings
-	// Check returns the database's part of tailrace check. It reports false if the settings of the connection have errors, lest a password go somewhere else.
+	// Check returns the database's part of tailrace check. It reports false if the connection's settings have errors,
+	// so that no password is sent to the wrong server.
 	Check(CheckInput) (check.Check, bool)
 }
 
-// CheckInput is what tailrace check knows of a connector before it reaches the database.
-type CheckInput struct {
-	// Offset is nil unless the stored offset is known, if only to be none.
-	Offset *[]byte
-	// Valid reports whether no key with one of some prefixes has an error.
-	Valid func(prefixes ...string) bool
-	// DescribeNulls notes the columns whose NULLs Debezium would write as their defaults.
-	DescribeNulls func(check.Notes, []envelope.Table)
+// Common implements the methods of Configured that depend only on Debezium's settings.
+type Common struct{ settings *Settings }
+
+// ReadCommon reads the properties of Definitions, and reports their errors to the values' report.
+func ReadCommon(v properties.Values, namespace Namespace) Common {
+	return Common{readSettings(v, namespace)}
 }
 
-// Profile returns what a worker has to know of a connector with these settings.
-func (s *Settings) Profile() plugin.Profile {
+// Settings implements Configured.
+func (c Common) Settings() *Settings { return c.settings }
+
+// Profile implements plugin.Connector.
+func (c Common) Profile() plugin.Profile {
+	s := c.settings
 	return plugin.Profile{Server: s.Records.Name, Release: string(s.Records.Release), MaxRetries: s.MaxRetries, RetryWait: s.RetryWait}
 }
 
-func structPayload(s *schemas.Schema, values ...any) plugin.Payload {
-	return plugin.Payload{Schema: s, Tree: &schemas.Struct{Schema: s, Values: values}}
+// CheckReplacement implements plugin.Connector.
+func (c Common) CheckReplacement(stored, offset []byte) error {
+	return c.settings.CheckReplacement(stored, offset)
 }

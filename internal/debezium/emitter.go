@@ -183,8 +183,8 @@ func (e *Emitter) SchemaChange(ctx context.Context, key, value plugin.Payload) e
 	return e.send(ctx, &plugin.Message{Topic: e.settings.Records.Name, Key: key, Value: value, Context: e.context})
 }
 
-// Heartbeat sends one.
-func (e *Emitter) Heartbeat(ctx context.Context) error {
+// heartbeat sends a record to the heartbeat topic.
+func (e *Emitter) heartbeat(ctx context.Context) error {
 	return e.send(ctx, &plugin.Message{
 		Topic: e.settings.naming.heartbeat,
 		Key:   structPayload(e.side.heartbeatKey, e.settings.Records.Name), Value: structPayload(e.side.heartbeat, time.Now().UnixMilli()),

@@ -21,8 +21,8 @@ type Notifier struct {
 	aggregate, id string
 }
 
-// InitialNotifier reports on an initial or a blocking snapshot.
-func (e *Emitter) InitialNotifier() Notifier { return Notifier{e, "Initial Snapshot", ""} }
+// initialNotifier reports on an initial or a blocking snapshot.
+func (e *Emitter) initialNotifier() Notifier { return Notifier{e, "Initial Snapshot", ""} }
 
 // IncrementalNotifier reports on the incremental snapshot that a signal asked for.
 func (e *Emitter) IncrementalNotifier(signalID string) Notifier {

@@ -50,8 +50,8 @@ const (
 	Databases Namespace = "database"
 )
 
-// ReadSettings checks what Definitions cannot check by themselves.
-func ReadSettings(v properties.Values, namespace Namespace) *Settings {
+// readSettings checks what Definitions cannot check by themselves.
+func readSettings(v properties.Values, namespace Namespace) *Settings {
 	release := envelope.Release(v.Text("tailrace.debezium.version"))
 	s := &Settings{
 		Records: readRecords(v, release), Snapshot: readSnapshotSettings(v), Signals: readSignalSettings(v), Reselect: readReselectRules(v),

@@ -2,6 +2,7 @@ package debezium
 
 import (
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -40,4 +41,8 @@ func newSideSchemas(release envelope.Release) sideSchemas {
 		s.transaction.Fields = append(s.transaction.Fields, number("ts_ms"))
 	}
 	return s
+}
+
+func structPayload(s *schemas.Schema, values ...any) plugin.Payload {
+	return plugin.Payload{Schema: s, Tree: &schemas.Struct{Schema: s, Values: values}}
 }

@@ -1,80 +1,135 @@
 package debezium
 
 import (
-	"slices"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
 	"strings"
-	"time"
 
-	"github.com/tailrace-cdc/tailrace/internal/properties"
+	"github.com/tailrace-cdc/tailrace/envelope"
 )
 
-// SnapshotSettings say when a connector starts with a snapshot, and what that reads.
-type SnapshotSettings struct {
-	// First asks for one if there is no offset, Always at every start, and
-	// OnGap if the log no longer reaches back to the offset.
-	First, Always, OnGap bool
-	// Stream is false if the connector stops at that.
-	Stream bool
+// Outcome is how an initial or a blocking snapshot has ended. Its value is the type of the notification that says so.
+type Outcome string
 
-	SnapshotRequest
-	Delay, StreamDelay time.Duration
-	// RowsPerSecond is 0 for no limit.
-	Connections, RowsPerSecond int
+// These are the outcomes of a snapshot.
+const (
+	Completed Outcome = "COMPLETED"
+	Aborted   Outcome = "ABORTED"
+	Skipped   Outcome = "SKIPPED"
+	// Unfinished is for a snapshot that leaves tables to a later one. It has no notification.
+	Unfinished Outcome = ""
+)
+
+// BeginSnapshot stores the offset that a crash during the snapshot would resume from, and announces the snapshot.
+func (t *Task[O]) BeginSnapshot(ctx context.Context, offset O) error {
+	if err := t.StoreInSnapshot(ctx, offset); err != nil {
+		return err
+	}
+	return t.Emit.initialNotifier().Notify(ctx, "STARTED")
 }
 
-// SnapshotRequest says what a snapshot reads.
-type SnapshotRequest struct {
-	// Tables is nil for all that are captured.
-	Tables Patterns
-	// Queries take the place of reading a whole table.
-	Queries map[TableName]string
+// StoreInSnapshot is Store for an offset that a snapshot's records follow. No offset can tell how far those have come,
+// so the output may release them by itself.
+func (t *Task[O]) StoreInSnapshot(ctx context.Context, offset O) error {
+	if err := t.Store(ctx, offset); err != nil {
+		return err
+	}
+	t.Output.Unresumable()
+	return nil
 }
 
-func readSnapshotSettings(v properties.Values) SnapshotSettings {
-	s := SnapshotSettings{
-		Stream: true, Connections: v.AtLeast("snapshot.max.threads", 1), RowsPerSecond: v.AtLeast("tailrace.snapshot.max.rows.per.second", 0),
-		Delay: v.Millis("snapshot.delay.ms"), StreamDelay: v.Millis("streaming.delay.ms"),
-		SnapshotRequest: SnapshotRequest{Tables: ReadPatterns(v, "snapshot.include.collection.list"), Queries: map[TableName]string{}},
+// EndSnapshot announces a snapshot's outcome, and then stores the offset that follows the snapshot. In the other
+// order, a crash between the two would lose the notification.
+func (t *Task[O]) EndSnapshot(ctx context.Context, outcome Outcome, offset O) error {
+	t.Busy = true
+	if err := t.NotifyOutcome(ctx, outcome); err != nil {
+		return err
 	}
-	switch v.Text("snapshot.mode") {
-	case "never", "schema_only":
-		v.Warn("snapshot.mode", "%s is an old spelling, and is honoured", v.Text("snapshot.mode")).WithFix("write no_data")
-	case "exported":
-		v.Warn("snapshot.mode", "exported is an old spelling, and is honoured").WithFix("write initial")
-		fallthrough
-	case "initial":
-		s.First = true
-	case "always":
-		s.First, s.Always = true, true
-	case "initial_only":
-		s.First, s.Stream = true, false
-	case "when_needed":
-		s.First, s.OnGap = true, true
-	case "configuration_based":
-		const based = "snapshot.mode.configuration.based."
-		s.First, s.Always = v.Bool(based+"snapshot.data"), v.Bool(based+"snapshot.data")
-		s.OnGap, s.Stream = v.Bool(based+"snapshot.on.data.error"), v.Bool(based+"start.stream")
-	}
+	return t.Store(ctx, offset)
+}
 
-	const overrides = "snapshot.select.statement.overrides"
-	for _, listed := range v.List(overrides) {
-		name, ok := ParseTableName(listed)
-		switch query := v.Text(overrides + "." + listed); {
-		case !ok:
-			v.Fail(overrides, "has %.200q", listed).WithFix("write SCHEMA.TABLE")
-		case !v.Has(overrides + "." + listed):
-			v.Warn(overrides+"."+listed, "is not set, so the whole table is read")
-		default:
-			s.Queries[name] = statement(query)
-		}
+// NotifyOutcome announces a snapshot's outcome, and stores nothing. It is for a snapshot that has never begun.
+func (t *Task[O]) NotifyOutcome(ctx context.Context, outcome Outcome) error {
+	if outcome == Unfinished {
+		return nil
 	}
-	for _, name := range v.Family(overrides + ".*") {
-		if table := strings.TrimPrefix(name, overrides+"."); !slices.Contains(v.List(overrides), table) {
-			v.Warn(name, "has no effect, so the whole table is read").WithFix("add %s to %s", table, overrides)
-		}
+	return t.Emit.initialNotifier().Notify(ctx, string(outcome))
+}
+
+// NotifyTables announces which tables a snapshot covers.
+func (t *Task[O]) NotifyTables(ctx context.Context, names []string) error {
+	return t.Emit.initialNotifier().Notify(ctx, "DATA_COLLECTIONS_RESOLVED", "data_collections", strings.Join(names, ","))
+}
+
+// ErrTablePostponed is returned by Scan.Read for a table that a later snapshot will read.
+var ErrTablePostponed = errors.New("the table is left to a later snapshot")
+
+// Scan is the part of an initial or a blocking snapshot that sends the rows. It reads one table after another, and
+// reports its progress in notifications, logs and metrics.
+type Scan struct {
+	// Estimates has the approximate number of rows in each table, by the table's name.
+	Estimates map[string]uint64
+	// InProgressNames and CompletedNames are the data_collections of the notifications before and after each table.
+	// Their order varies between Debezium's connectors and releases.
+	InProgressNames, CompletedNames []string
+	// Read passes the rows of the table at an index to a snapshot.Marker, which gives the first and last ones their marks.
+	// It returns how many it has read.
+	Read func(index int) (rows int, err error)
+	// Finish is called after the last table, and sends the row that the marker still holds.
+	Finish func() error
+
+	tables       []*Table
+	byDefinition map[*envelope.Table]*Table
+}
+
+// NewScan returns a scan that reads some tables in the order given.
+func NewScan(tables []*Table) *Scan {
+	s := &Scan{tables: tables, byDefinition: make(map[*envelope.Table]*Table, len(tables))}
+	for _, table := range tables {
+		s.byDefinition[table.Table] = table
 	}
 	return s
 }
 
-// statement makes a query fit to stand inside another.
-func statement(query string) string { return strings.TrimRight(query, "; \t\r\n") }
+// First returns the table whose first row is marked as the snapshot's first, or nil if the scan has no tables.
+func (s *Scan) First() *envelope.Table {
+	if len(s.tables) == 0 {
+		return nil
+	}
+	return s.tables[0].Table
+}
+
+// SendRow sends a marked row of one of a scan's tables.
+func (t *Task[O]) SendRow(ctx context.Context, s *Scan, c *envelope.Change) error {
+	return t.Emit.Change(ctx, s.byDefinition[c.Table], c)
+}
+
+// RunScan reads each of a scan's tables. It stops at the first error other than ErrTablePostponed.
+func (t *Task[O]) RunScan(ctx context.Context, s *Scan) error {
+	t.Meter.Copying(s.Estimates)
+	defer t.Meter.Copied()
+	notifier := t.Emit.initialNotifier()
+	inProgress, completed := strings.Join(s.InProgressNames, ","), strings.Join(s.CompletedNames, ",")
+	for i, table := range s.tables {
+		name := table.String()
+		if err := notifier.Notify(ctx, "IN_PROGRESS", "current_collection_in_progress", name, "data_collections", inProgress); err != nil {
+			return err
+		}
+		rows, err := s.Read(i)
+		if errors.Is(err, ErrTablePostponed) {
+			continue
+		}
+		if err != nil {
+			return fmt.Errorf("snapshot of table %s: %w", name, err)
+		}
+		t.Logger.InfoContext(ctx, "read", "table", name, "rows", rows)
+		err = notifier.Notify(ctx, "TABLE_SCAN_COMPLETED", "scanned_collection", name, "data_collections", completed,
+			"total_rows_scanned", strconv.Itoa(rows), "status", "SUCCEEDED")
+		if err != nil {
+			return err
+		}
+	}
+	return s.Finish()
+}

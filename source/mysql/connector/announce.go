@@ -84,7 +84,7 @@ func structOf(s *schemas.Schema, values ...any) *schemas.Struct {
 }
 
 func (t *task) sendAnnouncement(ctx context.Context, about *envelope.Table, origin *envelope.Origin, ofIndex bool, text string, changes []any) error {
-	blockSchema, block, err := t.emit.SourceBlock(about, origin)
+	blockSchema, block, err := t.Emit.SourceBlock(about, origin)
 	if err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func (t *task) sendAnnouncement(ctx context.Context, about *envelope.Table, orig
 	value := named(t.kind+".SchemaChangeValue", schemas.Field{Name: "source", Schema: blockSchema}, schemas.Required("ts_ms", schemas.TypeInt64),
 		schemas.Optional("databaseName", schemas.TypeString), schemas.Optional("schemaName", schemas.TypeString), schemas.Optional("ddl", schemas.TypeString),
 		list("tableChanges", false, changeSchema))
-	return t.emit.SchemaChange(ctx, plugin.Payload{Schema: key, Tree: structOf(key, about.Database)},
+	return t.Emit.SchemaChange(ctx, plugin.Payload{Schema: key, Tree: structOf(key, about.Database)},
 		plugin.Payload{Schema: value, Tree: structOf(value, source, time.Now().UnixMilli(), about.Database, nil, text, changes)})
 }
 

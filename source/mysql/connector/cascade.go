@@ -16,7 +16,7 @@ import (
 // missesCascades reports whether the stream would lack a table's cascaded changes, and the config does not allow that.
 func (c *config) missesCascades(server *binlog.Server, name ddl.Name) bool {
 	var m debezium.Matcher // a pattern that runs away allows nothing
-	return c.settings.Snapshot.Stream && !server.LogsCascades() && !m.Any(c.allowedCascades, name.String())
+	return c.Settings().Snapshot.Stream && !server.LogsCascades() && !m.Any(c.allowedCascades, name.String())
 }
 
 // cascadeError returns nil for no table.
@@ -47,7 +47,7 @@ func (t *task) checkCascades(ctx context.Context, tables []binlog.Listed) error 
 		}
 	}
 	problem := cascadeError(incomplete)
-	if problem == nil || !t.stored.exists() {
+	if problem == nil || !t.Stored.exists() {
 		return problem
 	}
 	t.Logger.ErrorContext(ctx, "some of a table's changes are not sent", "cause", problem)

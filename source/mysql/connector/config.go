@@ -24,10 +24,10 @@ import (
 
 // config is a connector, checked and ready to run.
 type config struct {
-	kind     string // as records name it
-	settings *debezium.Settings
-	address  *binlog.Address
-	replica  binlog.StreamOptions
+	debezium.Common
+	kind    string // as records name it
+	address *binlog.Address
+	replica binlog.StreamOptions
 
 	historyCluster                       kafka.Cluster
 	historyTopic, historyFile            string
@@ -41,15 +41,15 @@ type config struct {
 
 func newConnector(kind string, v properties.Values) plugin.Connector {
 	c := &config{
-		kind: kind, settings: debezium.ReadSettings(v, debezium.Databases), address: readAddress(v),
+		kind: kind, Common: debezium.ReadCommon(v, debezium.Databases), address: readAddress(v),
 		replica:    binlog.StreamOptions{ServerID: uint32(v.AtLeast("database.server.id", 0)), Queries: v.Bool("include.query"), CommittedOnly: true},
 		onlyTables: v.Bool(historyKey + ".store.only.captured.tables.ddl"), onlyDatabases: v.Bool(historyKey + ".store.only.captured.databases.ddl"),
 		tellsOfDDL: v.Bool("include.schema.changes"), skipsStrangers: v.Text("inconsistent.schema.handling.mode") != "fail",
 		comments: v.Bool("include.schema.comments") || kind == "mariadb",
 	}
 	c.allowedCascades = debezium.ReadPatterns(v, cascadeKey)
-	c.settings.Records.Unsigned = v.Text("bigint.unsigned.handling.mode")
-	if hidden, _ := debezium.ParseHiddenColumns(c.settings, ""); c.replica.Queries && hidden.Active() { // only a stored text can fail
+	c.Settings().Records.Unsigned = v.Text("bigint.unsigned.handling.mode")
+	if hidden, _ := debezium.ParseHiddenColumns(c.Settings(), ""); c.replica.Queries && hidden.Active() { // only a stored text can fail
 		c.withholdsQueries = true
 		v.Warn("include.query", "has no effect, since a statement's text would show the columns that this config excludes, masks or truncates").
 			WithFix("remove it")
@@ -101,7 +101,7 @@ func readAddress(v properties.Values) *binlog.Address {
 }
 
 func (c *config) openHistory(ctx context.Context) (h history.History, err error) {
-	h = (history.History{Server: c.settings.Records.Name, Store: history.File(c.historyFile)})
+	h = (history.History{Server: c.Settings().Records.Name, Store: history.File(c.historyFile)})
 	if c.historyFile == "" {
 		h.Store, err = history.OpenTopic(ctx, c.historyCluster, c.historyTopic)
 	}
@@ -115,11 +115,13 @@ type chooser struct {
 	err   error
 }
 
+func (c *config) newChooser() chooser { return chooser{config: c, known: map[ddl.Name]bool{}} }
+
 // captures leaves out the tables of an online migration tool, unless table.include.list names them.
 func (c *chooser) captures(name ddl.Name) bool {
 	captured, known := c.known[name]
 	if !known {
-		captured = c.admits(name) && (!name.IsScratch() || c.settings.Names(tableName(name)))
+		captured = c.admits(name) && (!name.IsScratch() || c.Settings().Names(tableName(name)))
 		c.known[name] = captured
 	}
 	return captured
@@ -129,9 +131,9 @@ func (c *chooser) captures(name ddl.Name) bool {
 func (c *chooser) admits(name ddl.Name) (admitted bool) {
 	var err error
 	if name.Table == "" {
-		admitted, err = c.settings.CapturesIn(name.Database)
+		admitted, err = c.Settings().CapturesIn(name.Database)
 	} else {
-		admitted, err = c.settings.Captures(tableName(name))
+		admitted, err = c.Settings().Captures(tableName(name))
 	}
 	c.err = cmp.Or(c.err, err)
 	return admitted && !name.IsSystem()
@@ -155,14 +157,6 @@ func databasesOf(tables []binlog.Listed) (databases []string) {
 		databases = append(databases, t.Database)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(databases)))
-}
-
-// Settings implements connector.Connector.
-func (c *config) Settings() *debezium.Settings { return c.settings }
-func (c *config) Profile() plugin.Profile      { return c.settings.Profile() }
-
-func (c *config) CheckReplacement(stored, offset []byte) error {
-	return c.settings.CheckReplacement(stored, offset)
 }
 
 // Conflict implements connector.Connector.

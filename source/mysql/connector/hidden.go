@@ -99,10 +99,10 @@ func (t *task) followHidden(effects []ddl.Effect) error {
 
 // followHiddenTo has the hidden columns follow the DDL between the stored offset and a new snapshot, as far as the binlog has it.
 func (t *task) followHiddenTo(ctx context.Context, at binlog.Position) error {
-	if t.stored.Hidden == "" {
+	if t.Stored.Hidden == "" {
 		return nil
 	}
-	stream, err := t.server.Follow(ctx, t.stored.position(), binlog.StreamOptions{})
+	stream, err := t.server.Follow(ctx, t.Stored.position(), binlog.StreamOptions{})
 	if err == nil {
 		defer stream.Close()
 		defer context.AfterFunc(ctx, stream.Close)()

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
@@ -26,13 +24,13 @@ var errSnapshotAltered = errors.New("it was altered during the snapshot")
 // takeSnapshot declares the tables, and perhaps sends their rows. After a crash it is taken again.
 func (t *task) takeSnapshot(ctx context.Context, withRows bool) error {
 	t.Started()
-	if err := t.rest(ctx, t.settings.Snapshot.Delay); err != nil {
+	if err := t.Wait(ctx, t.Settings().Snapshot.Delay); err != nil {
 		return err
 	}
-	snap, err := t.server.Snapshot(t.stop, t.captures)
-	for ; errors.Is(err, binlog.ErrBusy); snap, err = t.server.Snapshot(t.stop, t.captures) {
+	snap, err := t.server.Snapshot(t.Stop, t.captures)
+	for ; errors.Is(err, binlog.ErrBusy); snap, err = t.server.Snapshot(t.Stop, t.captures) {
 		t.Logger.WarnContext(ctx, "the snapshot waits", "because", err, "retry_in", busyPause)
-		if err := t.rest(ctx, busyPause); err != nil {
+		if err := t.Wait(ctx, busyPause); err != nil {
 			return err
 		}
 	}
@@ -40,29 +38,26 @@ func (t *task) takeSnapshot(ctx context.Context, withRows bool) error {
 		return err
 	}
 	defer snap.Close()
-	if err := t.followHiddenTo(t.stop, snap.At); err != nil {
+	if err := t.followHiddenTo(t.Stop, snap.At); err != nil {
 		return err
 	}
-	begun, notifier := offsetAt(snap.At), t.emit.InitialNotifier()
+	begun := offsetAt(snap.At)
 	begun.Snapshot, t.unread = "INITIAL", nil
-	if err := t.store(ctx, begun); err != nil {
+	if err := t.BeginSnapshot(ctx, t.withState(begun)); err != nil {
 		return err
 	}
-	t.Output.Unresumable()
-	if err = notifier.Notify(ctx, "STARTED"); err == nil {
-		err = t.declareAll(ctx, snap)
-	}
+	err = t.declareAll(ctx, snap)
 	if err == nil {
 		err = t.trackAll()
 	}
-	if err == nil && t.hidden.Encode() != t.stored.Hidden { // If the snapshot is cut short, the next one must know what was hidden.
-		err = t.store(ctx, begun)
-		t.Output.Unresumable()
+	// If the snapshot is interrupted, the next one must know which columns were hidden.
+	if err == nil && t.hidden.Encode() != t.Stored.Hidden {
+		err = t.StoreInSnapshot(ctx, t.withState(begun))
 	}
 	if err == nil && withRows {
-		err = t.readAll(ctx, snap, notifier)
+		err = t.readAll(ctx, snap)
 	}
-	t.busy = true
+	t.Busy = true
 	if err != nil {
 		return err
 	}
@@ -71,13 +66,11 @@ func (t *task) takeSnapshot(ctx context.Context, withRows bool) error {
 
 // endSnapshot stores the offset after a snapshot's records. The snapshot is complete unless it has left tables unread.
 func (t *task) endSnapshot(ctx context.Context, after offset) error {
-	t.busy = true
-	if len(t.unread) == 0 {
-		if err := t.emit.InitialNotifier().Notify(ctx, "COMPLETED"); err != nil {
-			return err
-		}
+	outcome := debezium.Completed
+	if len(t.unread) > 0 {
+		outcome = debezium.Unfinished
 	}
-	return t.store(ctx, after)
+	return t.EndSnapshot(ctx, outcome, t.withState(after))
 }
 
 // declareAll starts the history afresh, with the statements that Debezium would.
@@ -105,7 +98,7 @@ func (t *task) declareAll(ctx context.Context, snap *binlog.Snapshot) error {
 			if table.Database != database.Database {
 				continue
 			}
-			d, err := t.server.Define(t.stop, table.Name)
+			d, err := t.server.Define(t.Stop, table.Name)
 			t.Alive()
 			if errors.Is(err, binlog.ErrAltered) && t.captures(table.Name) {
 				return fmt.Errorf("table %s: %w", table.Name, errSnapshotAltered)
@@ -144,68 +137,61 @@ func (t *task) declareAll(ctx context.Context, snap *binlog.Snapshot) error {
 	return err
 }
 
-func (t *task) readAll(ctx context.Context, snap *binlog.Snapshot, notifier debezium.Notifier) error {
-	plan := &t.settings.Snapshot
+func (t *task) readAll(ctx context.Context, snap *binlog.Snapshot) error {
+	plan := &t.Settings().Snapshot
 	nameOf := func(l binlog.Listed) debezium.TableName { return tableName(l.Name) }
 	for _, l := range snap.Tables {
 		t.unread.remove(l.Name)
 	}
-	listed, err := debezium.InSnapshotOrder(t.settings, plan.Tables, snap.Tables, nameOf)
+	listed, err := debezium.InSnapshotOrder(t.Settings(), plan.Tables, snap.Tables, nameOf)
 	if err != nil {
 		return err
 	}
-	listed = slices.DeleteFunc(listed, func(l binlog.Listed) bool {
-		query, given := plan.Queries[nameOf(l)]
-		return given && query == ""
-	})
+	listed = slices.DeleteFunc(listed, func(l binlog.Listed) bool { return plan.Skips(nameOf(l)) })
 	snap.Tables, snap.RowsPerSecond = listed, plan.RowsPerSecond
-	t.Meter.Copying(snap.Estimates())
-	defer t.Meter.Copied()
 
-	tables, byDefinition, definitions, names := make([]*table, len(listed)), map[*envelope.Table]*table{}, []*envelope.Table{}, []string{}
+	tables, compiled := make([]*table, len(listed)), make([]*debezium.Table, len(listed))
+	definitions, names := make([]*envelope.Table, len(listed)), make([]string, len(listed))
 	for i, l := range listed {
 		warnOfTable(t.Logger, l.Name, t.schema.Tables[l.Name])
 		if tables[i], err = t.compile(l.Name, t.schema.Tables[l.Name], false); err != nil {
 			return err
 		}
-		byDefinition[tables[i].change.Table], definitions, names = tables[i], append(definitions, tables[i].change.Table), append(names, l.String())
+		compiled[i], definitions[i], names[i] = tables[i].Table, tables[i].change.Table, l.String()
 	}
-	if t.stored.Unread == "" { // A later snapshot has only some of the tables.
-		if err := t.settings.CheckSecrets(definitions, t.Logger); err != nil {
+	if t.Stored.Unread == "" { // A later snapshot has only some of the tables.
+		if err := t.Settings().CheckSecrets(definitions, t.Logger); err != nil {
 			return err
 		}
 	}
-	all := strings.Join(names, ",")
-	if err := notifier.Notify(ctx, "DATA_COLLECTIONS_RESOLVED", "data_collections", all); err != nil {
+	if err := t.NotifyTables(ctx, names); err != nil {
 		return err
 	}
-	marks := snapshot.Marker{Origin: snap.Origin, Deliver: func(c *envelope.Change) error { return t.emit.Change(ctx, byDefinition[c.Table].Table, c) }}
-	for i, table := range tables {
-		if err := notifier.Notify(ctx, "IN_PROGRESS", "current_collection_in_progress", names[i], "data_collections", all); err != nil {
-			return err
+
+	scan := debezium.NewScan(compiled)
+	scan.Estimates, scan.InProgressNames, scan.CompletedNames = snap.Estimates(), names, names
+	marks := snapshot.Marker{Origin: snap.Origin, First: scan.First()}
+	marks.Deliver = func(c *envelope.Change) error { return t.SendRow(ctx, scan, c) }
+	scan.Read = func(i int) (int, error) {
+		name := listed[i].Name
+		rows, err := t.readTable(snap, name, tables[i], &marks)
+		switch yielded := errors.Is(err, binlog.ErrYielded) || (errors.Is(err, binlog.ErrAltered) && snap.Saw(name)); {
+		case !yielded:
+			return rows, err
+		case !plan.Stream:
+			return rows, errSnapshotAltered
 		}
-		marks.First = cmp.Or(marks.First, table.change.Table)
-		rows, err := t.readTable(snap, listed[i].Name, table, &marks)
-		switch gaveWay := errors.Is(err, binlog.ErrYielded) || (errors.Is(err, binlog.ErrAltered) && snap.Saw(listed[i].Name)); {
-		case gaveWay && !plan.Stream:
-			return fmt.Errorf("table %s: %w", names[i], errSnapshotAltered)
-		case gaveWay:
-			t.Logger.InfoContext(ctx, "the snapshot gave way to DDL, and the table is read once the stream has caught up", "table", names[i])
-			t.unread.add(listed[i].Name)
-			continue
-		case err != nil:
-			return fmt.Errorf("snapshot of table %s: %w", names[i], err)
-		}
-		t.Logger.InfoContext(ctx, "read", "table", names[i], "rows", rows)
-		err = notifier.Notify(ctx, "TABLE_SCAN_COMPLETED", "scanned_collection", names[i], "data_collections", all, "total_rows_scanned", strconv.Itoa(rows), "status", "SUCCEEDED")
-		if err != nil {
-			return err
-		}
+		t.Logger.InfoContext(ctx, "the snapshot gave way to DDL, and the table is read once the stream has caught up", "table", names[i])
+		t.unread.add(name)
+		return rows, debezium.ErrTablePostponed
 	}
-	if len(t.unread) > 0 {
-		return marks.Flush()
+	scan.Finish = func() error {
+		if len(t.unread) > 0 { // A later snapshot sends the last row.
+			return marks.Flush()
+		}
+		return marks.Finish()
 	}
-	return marks.Finish()
+	return t.RunScan(ctx, scan)
 }
 
 func (t *task) readTable(snap *binlog.Snapshot, name ddl.Name, table *table, marks *snapshot.Marker) (rows int, err error) {
@@ -214,7 +200,7 @@ func (t *task) readTable(snap *binlog.Snapshot, name ddl.Name, table *table, mar
 		return marks.Take(table.change.Table, row)
 	})
 	defer held.Close()
-	err = snap.Read(t.stop, name, t.settings.Snapshot.Queries[tableName(name)], table.reader, func(row envelope.Row, err error) error {
+	err = snap.Read(t.Stop, name, t.Settings().Snapshot.Queries[tableName(name)], table.reader, func(row envelope.Row, err error) error {
 		rows++
 		if err != nil {
 			table.change.After = row

@@ -23,20 +23,21 @@ type streamer struct {
 	// earlier says what an earlier run has sent of the first transaction. That part is read again, muted, so that its totals come out whole.
 	earlier offset
 	open    bool // from a Begin to its Commit
-	beatAt  time.Time
 
 	resnapshot resnapshot
 }
 
 func (t *task) follow(ctx context.Context) (err error) {
-	st := &streamer{task: t, tables: map[ddl.Name]*table{}, earlier: t.stored}
-	if !t.stored.countsAlike(t.server.ID, t.replica.Queries) {
+	st := &streamer{task: t, tables: map[ddl.Name]*table{}, earlier: t.Stored}
+	if !t.Stored.countsAlike(t.server.ID, t.replica.Queries) {
 		t.Logger.WarnContext(ctx, "a transaction that was sent in part is sent again whole, since the server or include.query has changed")
 		st.earlier = offset{}
 	}
-	if st.stream, err = t.server.Follow(t.stop, t.stored.position(), t.replica); err != nil {
+	if st.stream, err = t.server.Follow(t.Stop, t.Stored.position(), t.replica); err != nil {
 		return err
 	}
+	t.streamer, t.HeartbeatAt = st, time.Time{}
+	defer func() { t.streamer = nil }()
 	defer st.stream.Close()
 	defer context.AfterFunc(ctx, st.stream.Close)()
 	defer st.resnapshot.retryIn(0)
@@ -47,7 +48,7 @@ func (t *task) follow(ctx context.Context) (err error) {
 		return err
 	}
 	t.Started()
-	t.Logger.InfoContext(ctx, "streaming", "from", t.stored.position().String())
+	t.Logger.InfoContext(ctx, "streaming", "from", t.Stored.position().String())
 	for err == nil {
 		var e *binlog.Event
 		if e, err = st.stream.Next(ctx); err == nil {
@@ -61,10 +62,10 @@ func (t *task) follow(ctx context.Context) (err error) {
 // recoverAll takes the definitions that the history lacks while that is still possible, which it no longer is after their next DDL.
 func (st *streamer) recoverAll(ctx context.Context) error {
 	tables, err := st.server.List(ctx, func(name ddl.Name) bool { return st.captures(name) && st.schema.Tables[name] == nil })
-	scout := st.server.StartLookahead(st.stored.position())
+	scout := st.server.StartLookahead(st.Stored.position())
 	defer scout.Close()
 	for i := 0; err == nil && i < len(tables); i++ {
-		err = st.schema.recover(st.stop, tables[i].Name, st.stored.position(), scout)
+		err = st.schema.recover(st.Stop, tables[i].Name, st.Stored.position(), scout)
 		if _, is := errors.AsType[stranger](err); is { // it may only be younger than the offset
 			err = nil
 		}
@@ -74,7 +75,7 @@ func (st *streamer) recoverAll(ctx context.Context) error {
 
 func (st *streamer) handle(ctx context.Context, e *binlog.Event) (err error) {
 	if e.Kind != binlog.Idle {
-		st.emit.Replaying = (st.open || e.Kind == binlog.Begin) && e.Index < st.earlier.Events
+		st.Emit.Replaying = (st.open || e.Kind == binlog.Begin) && e.Index < st.earlier.Events
 		if st.withholdsQueries {
 			st.stream.Origin.Binlog.Query = nil
 		}
@@ -82,24 +83,28 @@ func (st *streamer) handle(ctx context.Context, e *binlog.Event) (err error) {
 	switch e.Kind {
 	case binlog.Begin:
 		st.open = true
-		return st.emit.Begin(ctx, &st.stream.Origin)
+		return st.Emit.Begin(ctx, &st.stream.Origin)
 	case binlog.Rows:
-		if err := st.send(ctx, e); err != nil || (!st.Output.Overdue() && st.stop.Err() == nil) || e.Index < st.earlier.Events {
+		if err := st.send(ctx, e); err != nil || e.Index < st.earlier.Events {
 			return err
 		}
-		return st.pause(ctx, e.Index+1)
+		return st.WithinTransaction(ctx, func() offset {
+			within := st.Offset()
+			within.Events, within.Rows = e.Index+1, 0
+			return within
+		})
 	case binlog.Statement:
 		return st.statement(ctx, e)
 	case binlog.Commit:
 		// Debezium's offset after a transaction's END record still lies within it, and counts the event before.
-		st.emit.Replaying = st.emit.Replaying || (st.open && st.earlier.Format == 0 && st.earlier.Events == e.Index && st.earlier.Rows == 0)
-		err = st.emit.Commit(ctx, &st.stream.Origin)
-		st.open, st.emit.Replaying, st.earlier = false, false, (offset{})
+		st.Emit.Replaying = st.Emit.Replaying || (st.open && st.earlier.Format == 0 && st.earlier.Events == e.Index && st.earlier.Rows == 0)
+		err = st.Emit.Commit(ctx, &st.stream.Origin)
+		st.open, st.Emit.Replaying, st.earlier = false, false, (offset{})
 		if err != nil {
 			return err
 		}
 	}
-	return st.between(ctx)
+	return st.BetweenTransactions(ctx)
 }
 
 // now returns the offset of the last whole transaction.
@@ -108,41 +113,6 @@ func (st *streamer) now() offset {
 	now.ServerID, now.Seconds, now.Events, now.Rows = st.stream.Origin.Binlog.ServerID, st.stream.Origin.TimeMicros/1e6, st.earlier.Events, st.earlier.Rows
 	now.Queries = st.replica.Queries
 	return now
-}
-
-// pause stores an offset within the open transaction.
-func (st *streamer) pause(ctx context.Context, events int) error {
-	within := st.now()
-	within.Events, within.Rows = events, 0
-	if err := st.store(ctx, within); err != nil || st.stop.Err() == nil {
-		return err
-	}
-	return errStopped
-}
-
-func (st *streamer) between(ctx context.Context) error {
-	if interval := st.settings.HeartbeatInterval; interval > 0 && time.Since(st.beatAt) >= interval {
-		st.beatAt, st.busy = time.Now(), true
-		if st.settings.HeartbeatQuery != "" {
-			if _, err := st.server.Query(ctx, st.settings.HeartbeatQuery); err != nil {
-				return fmt.Errorf("run heartbeat.action.query: %w", err)
-			}
-		}
-		if err := st.emit.Heartbeat(ctx); err != nil {
-			return err
-		}
-	}
-	if err := st.stepResnapshot(ctx); err != nil {
-		return err
-	}
-	stopping := st.stop.Err() != nil
-	if !stopping && !st.StoreIsDue(st.storedAt, st.busy) {
-		return nil
-	}
-	if err := st.store(ctx, st.now()); err != nil || !stopping {
-		return err
-	}
-	return errStopped
 }
 
 func (st *streamer) send(ctx context.Context, e *binlog.Event) error {
@@ -156,10 +126,10 @@ func (st *streamer) send(ctx context.Context, e *binlog.Event) error {
 	if len(t.Key) == 0 && st.unread.has(e.Table.Name) { // Its snapshot will have these changes, and a consumer would count them twice.
 		return nil
 	}
-	st.busy = true
+	st.Busy = true
 	err = st.stream.Changes(t.reader, &t.change, func(c *envelope.Change) error {
-		st.emit.Replaying = st.earlier.covers(e.Index, c.Origin.Binlog.Row)
-		return st.emit.Change(ctx, t.Table, c)
+		st.Emit.Replaying = st.earlier.covers(e.Index, c.Origin.Binlog.Row)
+		return st.Emit.Change(ctx, t.Table, c)
 	})
 	if errors.Is(err, value.ErrSchemaMismatch) {
 		return check.Errorf("table %s: %w, as after DDL that was kept out of the binlog", e.Table.Name, err).
@@ -244,11 +214,11 @@ func (st *streamer) statement(ctx context.Context, e *binlog.Event) error {
 	// Debezium has only milliseconds here.
 	origin := st.stream.Origin
 	origin.TimeMicros -= origin.TimeMicros % 1000
-	st.busy = true
-	if effects[0].Kind == ddl.Truncated && !slices.Contains(st.settings.Records.Skipped, envelope.Truncate) {
+	st.Busy = true
+	if effects[0].Kind == ddl.Truncated && !slices.Contains(st.Settings().Records.Skipped, envelope.Truncate) {
 		return st.truncate(ctx, effects[0], origin)
 	} else if name := effects[0].Name; effects[0].Kind == ddl.Truncated && st.captures(name) {
-		st.emit.NoteTruncate(&envelope.Table{Schema: name.Database, Name: name.Table})
+		st.Emit.NoteTruncate(&envelope.Table{Schema: name.Database, Name: name.Table})
 	}
 	if err := st.schema.record(ctx, s, after); err != nil {
 		return err
@@ -268,5 +238,5 @@ func (st *streamer) truncate(ctx context.Context, e ddl.Effect, origin envelope.
 	if err != nil {
 		return err
 	}
-	return st.emit.Change(ctx, t.Table, &envelope.Change{Table: t.change.Table, Op: envelope.Truncate, Origin: origin})
+	return st.Emit.Change(ctx, t.Table, &envelope.Change{Table: t.change.Table, Op: envelope.Truncate, Origin: origin})
 }

@@ -45,7 +45,7 @@ func (t *task) compile(name ddl.Name, d *ddl.Table, streamed bool) (_ *table, er
 		definition.Key = append(definition.Key, d.Find(column))
 	}
 	compiled, opts := new(table), value.Options{Charsets: t.server.Charsets, Debezium: true}
-	if compiled.Table, err = t.emit.Table(definition, declarations); err != nil {
+	if compiled.Table, err = t.Emit.Table(definition, declarations); err != nil {
 		return nil, err
 	}
 	for i := range d.Columns {
@@ -53,7 +53,7 @@ func (t *task) compile(name ddl.Name, d *ddl.Table, streamed bool) (_ *table, er
 		if compiled.Hides(i) {
 			opts.Columns[i] = -1
 		} else if value.CheckLabels(&d.Columns[i]) != nil {
-			t.emit.WarnOnce("a label has a question mark, which may stand for an emoji that the server's catalog cannot show", &definition, d.Columns[i].Name)
+			t.Emit.WarnOnce("a label has a question mark, which may stand for an emoji that the server's catalog cannot show", &definition, d.Columns[i].Name)
 		}
 	}
 	compiled.reader, compiled.change.Table = value.NewReader(d, opts), compiled.Table.Table

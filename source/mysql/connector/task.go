@@ -5,49 +5,44 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"sync/atomic"
-	"time"
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
-	"github.com/tailrace-cdc/tailrace/internal/retry"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
-	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
-// errStopped unwinds a run that was asked to stop, and has.
-var errStopped = errors.New("stopped")
-
-// task is one run of the connector. All its work happens in one goroutine, in the order of the log.
+// task is one run of the connector. It implements debezium.Database.
 type task struct {
 	chooser
-	plugin.Task
-	emit *debezium.Emitter
-	// stop ends when the run is asked to, a little before the context of its work.
-	stop context.Context
+	*debezium.Task[offset]
 
 	server *binlog.Server
 	schema *schema
 	hidden *debezium.HiddenColumns
 	unread unreadTables
-
-	stored    offset
-	storedAt  time.Time
-	busy      bool // since then
+	// streamer is nil unless the binlog is being read.
+	streamer *streamer
+	// confirmed is the position of the stored offset, from which the lag is measured.
 	confirmed atomic.Pointer[binlog.Position]
 }
 
-// Run implements connector.Connector.
+func newTask(stop context.Context, given plugin.Task, filters chooser) *task {
+	t := &task{chooser: filters}
+	t.Task = debezium.NewTask(stop, given, t.Settings(), t, debezium.TaskOptions{ReleaseOnlyIfBusy: true})
+	return t
+}
+
+// Run implements plugin.Connector.
 func (c *config) Run(ctx context.Context, given plugin.Task) error {
-	work, abandon := retry.WithGrace(ctx)
-	defer abandon()
-	t := &task{chooser: chooser{config: c, known: map[ddl.Name]bool{}}, Task: given, stop: ctx}
-	err := t.run(work)
-	if errors.Is(err, errStopped) || (ctx.Err() != nil && (work.Err() != nil || errors.Is(err, context.Canceled))) {
-		return nil
+	return advise(newTask(ctx, given, c.newChooser()).Task.Run())
+}
+
+// Close implements debezium.Database.
+func (t *task) Close() {
+	if t.server != nil {
+		t.server.Close()
 	}
-	return advise(err)
 }
 
 // advise gives a gap its remedy.
@@ -58,26 +53,26 @@ func advise(err error) error {
 	return err
 }
 
-func (t *task) run(ctx context.Context) (err error) {
-	if t.server, err = binlog.Open(t.stop, t.address); err != nil {
+// Capture implements debezium.Database.
+func (t *task) Capture(ctx context.Context) (err error) {
+	if t.server, err = binlog.Open(t.Stop, t.address); err != nil {
 		return err
 	}
-	defer t.server.Close()
 	tables, err := t.inspect(ctx, t.server, t.Logger)
 	if err != nil {
 		return err
 	}
-	found, err := t.Output.Resume(t.stop)
+	found, err := t.Output.Resume(t.Stop)
 	if err == nil {
-		t.stored, err = parseOffset(found)
+		t.Stored, err = parseOffset(found)
 	}
 	if err == nil {
-		err = t.checkCascades(t.stop, tables)
+		err = t.checkCascades(t.Stop, tables)
 	}
 	if err != nil {
 		return err
 	}
-	past, err := t.openHistory(t.stop)
+	past, err := t.openHistory(t.Stop)
 	if err != nil {
 		return err
 	}
@@ -85,12 +80,12 @@ func (t *task) run(ctx context.Context) (err error) {
 	t.schema = newSchema(t.server, past)
 	defer t.server.WatchLag(ctx, &t.confirmed, t.Meter.Unread)()
 
-	plan := &t.settings.Snapshot
-	for anew := plan.Always || !t.stored.exists() || t.stored.midSnapshot(); ; anew = true {
+	plan := &t.Settings().Snapshot
+	for anew := plan.Always || !t.Stored.exists() || t.Stored.midSnapshot(); ; anew = true {
 		err := t.proceed(ctx, anew)
 		if errors.Is(err, errSnapshotAltered) {
 			t.Logger.WarnContext(ctx, "the snapshot starts again", "because", err)
-			if err := t.rest(ctx, restartPause); err != nil {
+			if err := t.Wait(ctx, restartPause); err != nil {
 				return err
 			}
 			continue
@@ -104,57 +99,63 @@ func (t *task) run(ctx context.Context) (err error) {
 
 // proceed starts with a snapshot, or else at the stored offset.
 func (t *task) proceed(ctx context.Context, anew bool) (err error) {
-	plan := &t.settings.Snapshot
-	t.emit = debezium.NewEmitter(t.settings, t.Task, t.kind, "") // a gap may have left the last one muted, or within a transaction
-	if t.hidden, err = debezium.ParseHiddenColumns(t.settings, t.stored.Hidden); err != nil {
+	plan := &t.Settings().Snapshot
+	t.Emit = debezium.NewEmitter(t.Settings(), t.Task.Task, t.kind, "") // a gap may have left the last one muted, or within a transaction
+	if t.hidden, err = debezium.ParseHiddenColumns(t.Settings(), t.Stored.Hidden); err != nil {
 		return err
 	}
-	if t.unread, err = parseUnread(t.stored.Unread); err != nil {
+	if t.unread, err = parseUnread(t.Stored.Unread); err != nil {
 		return err
 	}
 	if anew {
-		err = t.takeSnapshot(ctx, plan.First || (plan.OnGap && t.stored.exists()))
-	} else if err = t.schema.recall(t.stop, t.stored); err == nil && t.unread == nil {
-		err = t.emit.InitialNotifier().Notify(ctx, "SKIPPED")
+		err = t.takeSnapshot(ctx, plan.First || (plan.OnGap && t.Stored.exists()))
+	} else if err = t.schema.recall(t.Stop, t.Stored); err == nil && t.unread == nil {
+		err = t.NotifyOutcome(ctx, debezium.Skipped)
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case !plan.Stream:
+	}
+	if !plan.Stream {
 		t.Started()
-		t.Logger.InfoContext(ctx, "nothing more to do, since snapshot.mode asks for no stream")
-		return t.rest(ctx, math.MaxInt64)
 	}
-	if err := t.rest(ctx, plan.StreamDelay); err != nil {
+	return t.AfterSnapshot(ctx, t.follow)
+}
+
+// Offset implements debezium.Database.
+func (t *task) Offset() offset {
+	if t.streamer == nil {
+		return t.withState(t.Stored)
+	}
+	return t.withState(t.streamer.now())
+}
+
+// withState adds to an offset the hidden columns, and the tables that a snapshot has yet to read.
+func (t *task) withState(o offset) offset {
+	o.Hidden, o.Unread = t.hidden.Encode(), t.unread.encode()
+	if o.Unread != "" {
+		o.Snapshot = "INITIAL"
+	}
+	return o
+}
+
+// Confirm implements debezium.Database.
+func (t *task) Confirm(stored offset) { t.confirmed.Store(new(stored.position())) }
+
+// ServeSnapshots implements debezium.Database. A heartbeat that is due goes first, since a snapshot may take long.
+func (t *task) ServeSnapshots(ctx context.Context) error {
+	if err := t.HeartbeatIfDue(ctx); err != nil {
 		return err
 	}
-	return t.follow(ctx)
+	return t.streamer.stepResnapshot(ctx)
 }
 
-// rest is a wait that the config has asked for.
-func (t *task) rest(ctx context.Context, delay time.Duration) (err error) {
-	if t.Output.Holding() && t.busy {
-		err = t.store(ctx, t.stored)
-	}
-	if err == nil && !t.Idle(t.stop, delay) {
-		return errStopped
-	}
-	return err
-}
-
-// store makes all that was sent durable, with an offset.
-func (t *task) store(ctx context.Context, now offset) error {
-	now.Hidden, now.Unread = t.hidden.Encode(), t.unread.encode()
-	if now.Unread != "" {
-		now.Snapshot = "INITIAL"
-	}
-	if now != t.stored || t.busy || t.Output.Holding() {
-		if err := t.Output.Store(ctx, now.encode()); err != nil {
-			return err
+// PrepareHeartbeat implements debezium.Database. A query that fails ends the run.
+func (t *task) PrepareHeartbeat(ctx context.Context) error {
+	t.Busy = true
+	if query := t.Settings().HeartbeatQuery; query != "" {
+		if _, err := t.server.Query(ctx, query); err != nil {
+			return fmt.Errorf("run heartbeat.action.query: %w", err)
 		}
 	}
-	t.emit.Stored()
-	t.stored, t.storedAt, t.busy = now, time.Now(), false
-	t.confirmed.Store(new(now.position()))
 	return nil
 }

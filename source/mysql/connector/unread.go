@@ -84,7 +84,7 @@ func (st *streamer) stepResnapshot(ctx context.Context) (err error) {
 		r.mark = end.LSN()
 	}
 	if r.snap == nil && reached >= r.mark {
-		r.snap, err = st.server.Snapshot(st.stop, func(name ddl.Name) bool { return st.unread.has(name) && st.captures(name) })
+		r.snap, err = st.server.Snapshot(st.Stop, func(name ddl.Name) bool { return st.unread.has(name) && st.captures(name) })
 		if errors.Is(err, binlog.ErrBusy) {
 			st.Logger.WarnContext(ctx, "the snapshot waits", "because", err, "retry_in", busyPause)
 			r.retryIn(busyPause)
@@ -119,11 +119,10 @@ func (st *streamer) readUnread(ctx context.Context, snap *binlog.Snapshot) error
 		}
 	}
 	snap.Tables = slices.DeleteFunc(snap.Tables, func(t binlog.Listed) bool { return snap.Saw(t.Name) })
-	if err := st.store(ctx, st.now()); err != nil {
+	if err := st.StoreInSnapshot(ctx, st.Offset()); err != nil {
 		return err
 	}
-	st.Output.Unresumable()
-	if err := st.readAll(ctx, snap, st.emit.InitialNotifier()); err != nil {
+	if err := st.readAll(ctx, snap); err != nil {
 		return err
 	}
 	return st.endSnapshot(ctx, st.now())

@@ -47,7 +47,7 @@ func (t *task) noteBackfill(oid uint32) {
 // snapshotsAtFirst reports whether a first snapshot would read a table.
 func (t *task) snapshotsAtFirst(name debezium.TableName) bool {
 	var m debezium.Matcher // a pattern that runs away fails the snapshot itself
-	plan := &t.settings.Snapshot
+	plan := &t.Settings().Snapshot
 	return plan.First && m.Admits(debezium.Filter{Include: plan.Tables}, name.String())
 }
 
@@ -109,7 +109,7 @@ func (t *task) writersEnded(ctx context.Context, oid uint32) (_ bool, err error)
 
 // backfill acts as if a signal had asked for the table: incrementally if it can be read that way, or else blocking.
 func (t *task) backfill(ctx context.Context, table *table) error {
-	query, overridden := t.settings.Snapshot.Queries[table.shape.TableName]
+	query, overridden := t.Settings().Snapshot.Queries[table.shape.TableName]
 	if table.holdsSignals || (overridden && query == "") {
 		return nil
 	}

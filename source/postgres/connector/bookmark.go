@@ -118,12 +118,11 @@ func (t *task) storeBookmark(ctx context.Context, s *snapshotRun) error {
 		t.agenda.First = passed
 		return errYielded
 	}
-	if time.Since(t.storedAt) < min(bookmarkInterval, t.StoreInterval) {
+	if time.Since(t.StoredAt) < min(bookmarkInterval, t.StoreInterval) {
 		return nil
 	}
 	t.agenda.First = passed
-	defer t.Output.Unresumable()
-	return t.store(ctx)
+	return t.StoreInSnapshot(ctx, t.Offset())
 }
 
 func (s *snapshotRun) isAwaited() bool {
@@ -141,7 +140,7 @@ func (t *task) awaitsRows(table *table) bool {
 	if !t.midSnapshot || t.begun == nil || len(table.Key) > 0 || t.retake == nil {
 		return false
 	}
-	_, overridden := t.settings.Snapshot.Queries[table.shape.TableName] // and so may leave out rows
+	_, overridden := t.Settings().Snapshot.Queries[table.shape.TableName] // and so may leave out rows
 	return !overridden && !table.holdsSignals && !t.begun[table.shape.oid] && !slices.Contains(t.retake.Done, table.shape.oid) && t.snapshotsAtFirst(table.shape.TableName)
 }
 

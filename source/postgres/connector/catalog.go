@@ -89,7 +89,7 @@ type catalog struct {
 // openCatalog describes every captured table once, so that what is wrong with
 // one is known before anything is made in the database.
 func openCatalog(ctx context.Context, t *task) (*catalog, error) {
-	c := &catalog{settings: t.settings, emit: t.emit, server: t.server, publication: &t.publication}
+	c := &catalog{settings: t.Settings(), emit: t.Emit, server: t.server, publication: &t.publication}
 	if err := c.openHidden(ctx, t); err != nil {
 		return nil, err
 	}
@@ -97,7 +97,7 @@ func openCatalog(ctx context.Context, t *task) (*catalog, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range t.settings.Signals.Tables {
+	for _, name := range t.Settings().Signals.Tables {
 		if !slices.ContainsFunc(tables, func(t *table) bool { return t.holdsSignals }) {
 			t.Logger.WarnContext(ctx, "signal.data.collection does not exist yet; it needs the columns id, type and data", "table", name)
 		}
@@ -112,10 +112,10 @@ func openCatalog(ctx context.Context, t *task) (*catalog, error) {
 			}
 		}
 	}
-	if err := t.settings.CheckCount(len(tables), t.Logger); err != nil {
+	if err := t.Settings().CheckCount(len(tables), t.Logger); err != nil {
 		return c, err
 	}
-	return c, errors.Join(t.settings.CheckSecrets(definitions, t.Logger, formerNames...), t.checkKeys(ctx, tables))
+	return c, errors.Join(t.Settings().CheckSecrets(definitions, t.Logger, formerNames...), t.checkKeys(ctx, tables))
 }
 
 // relations returns the tables with these OIDs that still exist, or for none all.

@@ -11,39 +11,25 @@ import (
 
 // resume takes up the stored offset.
 func (t *task) resume() error {
-	found, err := t.Output.Resume(t.stop)
+	found, err := t.Output.Resume(t.Stop)
 	if err != nil {
 		return err
 	}
-	if t.stored, t.agenda, err = parseOffset(found); err != nil {
+	if t.Stored, t.agenda, err = parseOffset(found); err != nil {
 		return err
 	}
-	t.reached, t.midSnapshot, t.earlier = t.stored.start(), t.stored.midSnapshot(), t.stored.delivered()
-	t.isNew = !t.stored.exists()
-	t.sent, t.inherited, t.last = t.earlier, t.stored.Format == 0, t.stored.lastCommit()
-	t.origin = &envelope.Origin{PriorLSN: t.stored.LastCommit, TimeMicros: cmp.Or(t.stored.TimeMicros, time.Now().UnixMicro())}
+	t.reached, t.midSnapshot, t.earlier = t.Stored.start(), t.Stored.midSnapshot(), t.Stored.delivered()
+	t.isNew = !t.Stored.exists()
+	t.sent, t.inherited, t.last = t.earlier, t.Stored.Format == 0, t.Stored.lastCommit()
+	t.origin = &envelope.Origin{PriorLSN: t.Stored.LastCommit, TimeMicros: cmp.Or(t.Stored.TimeMicros, time.Now().UnixMicro())}
 	return nil
 }
 
-// storeIfDue paces store.
-func (t *task) storeIfDue(ctx context.Context) error {
-	if !t.StoreIsDue(t.storedAt, t.busy) && !t.inbox.Unsettled() {
-		return nil
-	}
-	return t.store(ctx)
-}
+// store makes all that was sent durable, with the present offset.
+func (t *task) store(ctx context.Context) error { return t.Store(ctx, t.Offset()) }
 
-// release comes before a wait of any length, through which no record may be held.
-func (t *task) release(ctx context.Context) error {
-	if !t.Output.Holding() {
-		return nil
-	}
-	return t.store(ctx)
-}
-
-// store makes all that was sent durable, and only then lets the slot move. It
-// never moves further, so a slot that is ahead of one of our offsets means a gap.
-func (t *task) store(ctx context.Context) error {
+// Offset implements debezium.Database.
+func (t *task) Offset() offset {
 	now := offset{
 		LSN: uint64(t.reached), LastCommit: t.origin.PriorLSN, TimeMicros: t.origin.TimeMicros, Format: offsetFormat, Source: t.identity, Timeline: t.history.Timeline,
 		PartTxID: t.sent.txID, PartLSN: t.sent.upTo, PartAtLast: t.sent.atLast,
@@ -53,25 +39,16 @@ func (t *task) store(ctx context.Context) error {
 		now.Snapshot = true
 	}
 	if t.agenda.First != nil || t.agenda.Incremental != nil || len(t.agenda.Blocking) > 0 || len(t.agenda.Backfills) > 0 {
-		requested, err := json.Marshal(t.agenda)
-		if err != nil {
-			return err
-		}
+		requested, _ := json.Marshal(t.agenda) // The value has no type that can fail to marshal.
 		now.Requested = string(requested)
 	}
-	if now != t.stored || t.busy || t.Output.Holding() {
-		encoded, err := json.Marshal(now)
-		if err == nil {
-			err = t.Output.Store(ctx, encoded)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	t.emit.Stored()
-	t.stored, t.storedAt, t.busy = now, time.Now(), false
+	return now
+}
+
+// Confirm implements debezium.Database. The slot never moves past a stored offset, so a slot that is ahead of one of
+// Tailrace's offsets means a gap.
+func (t *task) Confirm(stored offset) {
 	if t.movesSlot {
-		t.confirmed.Store(now.LSN)
+		t.confirmed.Store(stored.LSN)
 	}
-	return t.inbox.Settle(ctx)
 }

@@ -111,7 +111,7 @@ func (t *task) bound(ctx context.Context, s *scan, table *table, order []int) er
 func (t *task) fillWindow(ctx context.Context, s *scan, table *table, order []int, seen pg.Visibility) (*window, error) {
 	w := newWindow(table, order, seen)
 	query := table.selectAll(slices.Concat(order, w.identity), s.Filter, table.compare(order, s.Last, true), table.compare(order, s.Max, false)) +
-		table.orderBy(order, "<") + fmt.Sprintf(" FETCH FIRST %d ROWS WITH TIES", t.settings.Signals.ChunkRows)
+		table.orderBy(order, "<") + fmt.Sprintf(" FETCH FIRST %d ROWS WITH TIES", t.Settings().Signals.ChunkRows)
 	bytes := 0
 	err := new(pg.Copier).Rows(ctx, t.conn, query, len(table.Columns), func(row envelope.Row) error {
 		if k := keyOf(row, order); bytes < maxChunkBytes || k.literals() == w.last.literals() {

@@ -17,8 +17,8 @@ import (
 
 // config is a connector, checked and ready to run.
 type config struct {
-	settings *debezium.Settings
-	address  *pgx.ConnConfig
+	debezium.Common
+	address *pgx.ConnConfig
 	// initial are the statements that each connection for queries starts with.
 	initial []string
 
@@ -45,7 +45,7 @@ var slotName = regexp.MustCompile(`^[a-z0-9_]{1,63}$`)
 
 func newConnector(v properties.Values) plugin.Connector {
 	c := &config{
-		settings: debezium.ReadSettings(v, debezium.Schemas), initial: debezium.SplitStatements(v.Text("database.initial.statements")),
+		Common: debezium.ReadCommon(v, debezium.Schemas), initial: debezium.SplitStatements(v.Text("database.initial.statements")),
 		slot:     pg.NewSlot{Name: v.Text("slot.name"), Failover: v.Bool("slot.failover")},
 		dropSlot: v.Bool("slot.drop.on.stop"), movesSlot: v.Text("lsn.flush.mode") != "manual" && (v.Bool("flush.lsn.source") || v.Has("lsn.flush.mode")),
 		trustSlot:   v.Text("offset.mismatch.strategy") == "trust_slot" || v.Text("offset.mismatch.strategy") == "trust_greater_lsn",
@@ -56,24 +56,16 @@ func newConnector(v properties.Values) plugin.Connector {
 		skipsFailures: v.Text("event.processing.failure.handling.mode") != "fail",
 	}
 	c.address = readAddress(v)
-	if c.ceiling = uint64(v.AtLeast(ceilingKey, 0)) << 20; c.ceiling > 0 && !c.settings.Snapshot.OnGap {
+	if c.ceiling = uint64(v.AtLeast(ceilingKey, 0)) << 20; c.ceiling > 0 && !c.Settings().Snapshot.OnGap {
 		v.Fail(ceilingKey, "gives up the slot, which only a new snapshot makes up for").WithFix("set snapshot.mode=when_needed too")
 	}
 	if !slotName.MatchString(c.slot.Name) {
 		v.Fail("slot.name", "is %.80q", c.slot.Name).WithFix("use up to 63 lower-case letters, digits and underscores")
 	}
-	style := &c.settings.Records.Style
+	style := &c.Settings().Records.Style
 	style.Hstore, style.Interval = v.Text("hstore.handling.mode"), v.Text("interval.handling.mode")
 	style.MoneyDigits, style.KeepUnknown = new(min(v.AtLeast("money.fraction.digits", 0), 1000)), v.Bool("include.unknown.datatypes")
 	return c
-}
-
-// Settings implements connector.Connector.
-func (c *config) Settings() *debezium.Settings { return c.settings }
-func (c *config) Profile() plugin.Profile      { return c.settings.Profile() }
-
-func (c *config) CheckReplacement(stored, offset []byte) error {
-	return c.settings.CheckReplacement(stored, offset)
 }
 
 // Conflict implements connector.Connector.
@@ -85,7 +77,7 @@ func (c *config) Conflict(other plugin.Connector) string {
 	case o.slot.Name == c.slot.Name:
 		return "slot " + c.slot.Name + " at " + net.JoinHostPort(c.address.Host, strconv.Itoa(int(c.address.Port)))
 	case o.address.Database == c.address.Database && o.publication.name == c.publication.name &&
-		o.publication.mode == "filtered" && c.publication.mode == "filtered" && !c.settings.SameTables(o.settings):
+		o.publication.mode == "filtered" && c.publication.mode == "filtered" && !c.Settings().SameTables(o.Settings()):
 		return "publication " + c.publication.name + ", from which each would remove the other's tables"
 	default:
 		return ""

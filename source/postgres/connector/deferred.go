@@ -190,7 +190,7 @@ func (t *task) resendDeferred(ctx context.Context) error {
 }
 
 func (t *task) resend(ctx context.Context, table *table, row envelope.Row) error {
-	return t.emit.Change(ctx, table.Table, &envelope.Change{Table: table.Table.Table, Op: envelope.Create, After: row, Origin: *t.origin})
+	return t.Emit.Change(ctx, table.Table, &envelope.Change{Table: table.Table.Table, Op: envelope.Create, After: row, Origin: *t.origin})
 }
 
 // lookUp sends the rows that have some keys now. If a later transaction has changed one, its records follow.

@@ -16,7 +16,7 @@ func (c *config) Address() string { return pg.Address(c.address) }
 
 // Guard implements connector.Connector.
 func (c *config) Guard(ctx context.Context, m *metrics.Meter, logger *slog.Logger) (stop func()) {
-	if !c.settings.Snapshot.Stream {
+	if !c.Settings().Snapshot.Stream {
 		return func() {}
 	}
 	g := c.guard(c.address, m, logger)

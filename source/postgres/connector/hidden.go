@@ -163,10 +163,10 @@ func (t *task) forgetDropped(ctx context.Context, relations []relation) error {
 
 // openHidden takes up the stored offset's hidden columns.
 func (c *catalog) openHidden(ctx context.Context, t *task) (err error) {
-	if c.hidden, err = debezium.ParseHiddenColumns(t.settings, t.stored.Hidden); err != nil {
+	if c.hidden, err = debezium.ParseHiddenColumns(t.Settings(), t.Stored.Hidden); err != nil {
 		return err
 	}
-	if t.stored.Source == "" || t.identity == "" || t.stored.Source == t.identity {
+	if t.Stored.Source == "" || t.identity == "" || t.Stored.Source == t.identity {
 		return nil
 	}
 	relations, err := c.relations(ctx, t.conn) // the stored OIDs are another server's

@@ -18,7 +18,7 @@ const (
 	incompleteKeyKey = "tailrace.table.incomplete.key.list"
 )
 
-func (c *config) skips(op envelope.Op) bool { return slices.Contains(c.settings.Records.Skipped, op) }
+func (c *config) skips(op envelope.Op) bool { return slices.Contains(c.Settings().Records.Skipped, op) }
 
 // accepts takes a pattern that runs away for one that does not match.
 func accepts(patterns debezium.Patterns, name debezium.TableName) bool {
@@ -48,7 +48,7 @@ func errIncompleteKey(t *table, column int) error {
 
 // checkKeys looks for tables whose deletes would stop the stream. It refuses a new connector, and warns one that has an offset.
 func (t *task) checkKeys(ctx context.Context, tables []*table) error {
-	if !t.settings.Snapshot.Stream || t.skips(envelope.Delete) {
+	if !t.Settings().Snapshot.Stream || t.skips(envelope.Delete) {
 		return nil
 	}
 	var problems []error

@@ -14,9 +14,9 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// advanceIncremental sends the window once the stream has passed it, or else
+// AdvanceIncremental sends the window once the stream has passed it, or else
 // reads the next. It reports whether it could do more at once.
-func (t *task) advanceIncremental(ctx context.Context) (more bool, err error) {
+func (t *task) AdvanceIncremental(ctx context.Context) (more bool, err error) {
 	running := t.agenda.Incremental
 	switch {
 	case running == nil:
@@ -53,18 +53,18 @@ func (t *task) sendWindow(ctx context.Context) error {
 		if c.After == nil {
 			continue
 		}
-		if err := t.emit.Change(ctx, w.table.Table, &c); err != nil {
+		if err := t.Emit.Change(ctx, w.table.Table, &c); err != nil {
 			return err
 		}
 	}
-	t.window, t.busy, s.Last, s.Rows = nil, true, w.last, s.Rows+len(w.rows)
+	t.window, t.Busy, s.Last, s.Rows = nil, true, w.last, s.Rows+len(w.rows)
 	return nil
 }
 
 // notify reports on the running snapshot.
 func (t *task) notify(ctx context.Context, kind string, details ...string) error {
 	running := t.agenda.Incremental
-	return t.emit.IncrementalNotifier(running.Signal).Notify(ctx, kind, append([]string{"data_collections", joinNames(running.tables())}, details...)...)
+	return t.Emit.IncrementalNotifier(running.Signal).Notify(ctx, kind, append([]string{"data_collections", joinNames(running.tables())}, details...)...)
 }
 
 // readNext opens the scan's next window, or ends the scan.
@@ -77,11 +77,11 @@ func (t *task) readNext(ctx context.Context, s *scan) error {
 		return err
 	}
 	if status == "" {
-		size := t.settings.Signals.ChunkRows
+		size := t.Settings().Signals.ChunkRows
 		chunks := (s.Total + size - 1) / size
 		shown := len(s.Max)
 		t.window = w
-		if !t.settings.Records.Release.Since(3, 0) {
+		if !t.Settings().Records.Release.Since(3, 0) {
 			shown = 1
 		}
 		return t.notify(ctx, "IN_PROGRESS", "current_collection_in_progress", s.String(), "maximum_key", s.Max[:shown].String(), "last_processed_key", w.last[:shown].String(),
@@ -99,20 +99,20 @@ func (t *task) readNext(ctx context.Context, s *scan) error {
 		return err
 	}
 	t.agenda.Incremental = nil
-	return t.emit.IncrementalNotifier(running.Signal).Notify(ctx, "COMPLETED")
+	return t.Emit.IncrementalNotifier(running.Signal).Notify(ctx, "COMPLETED")
 }
 
 // betweenWatermarks writes the rows that Debezium writes around a chunk. Nothing
 // here depends on them, but a consumer of the table's topic may.
 func (t *task) betweenWatermarks(ctx context.Context, read func() error) error {
-	signals := &t.settings.Signals
+	signals := &t.Settings().Signals
 	if t.readOnly || t.server.Standby || len(signals.Tables) == 0 {
 		return read()
 	}
 	table, id := relation{TableName: signals.Tables[0]}.sql(), uuid.NewString()
 	write := func(statement string) {
 		if _, err := t.conn.Exec(ctx, statement); isRefusal(pg.Classify(err)) { // a lost connection fails the read too
-			t.emit.WarnOnce("watermarks cannot be written, and the snapshot goes on without them; grant INSERT, or set read.only=true",
+			t.Emit.WarnOnce("watermarks cannot be written, and the snapshot goes on without them; grant INSERT, or set read.only=true",
 				&envelope.Table{Schema: signals.Tables[0].Schema, Name: signals.Tables[0].Name}, "")
 		}
 	}

@@ -80,7 +80,7 @@ func (t *task) awaitInserts(ctx context.Context, p *publications) error {
 			return err
 		}
 		t.Alive()
-		if err := t.wait(200 * time.Millisecond); err != nil {
+		if err := t.Sleep(200 * time.Millisecond); err != nil {
 			return err
 		}
 	}

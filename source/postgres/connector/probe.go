@@ -21,7 +21,7 @@ func (c *config) probe(ctx context.Context) error {
 	}
 	defer disconnect(conn)
 	server, err := pg.Inspect(ctx, conn)
-	if err != nil || !c.settings.Snapshot.Stream {
+	if err != nil || !c.Settings().Snapshot.Stream {
 		return err
 	}
 	return server.CheckLogical()

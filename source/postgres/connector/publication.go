@@ -88,7 +88,7 @@ func (t *task) publish(ctx context.Context, slot pg.Slot, snapshot bool) error {
 	if err != nil {
 		return err
 	}
-	resumes := !snapshot && t.stored.exists() && found.main.exists() && slot.Plugin == "pgoutput"
+	resumes := !snapshot && t.Stored.exists() && found.main.exists() && slot.Plugin == "pgoutput"
 	if !resumes && !t.server.Standby {
 		moves, err := t.withholdShared(ctx, t.planMoves(p, relations))
 		if err != nil {
@@ -293,7 +293,7 @@ func (t *task) publishedOperations() string {
 }
 
 func (t *task) publishes(op envelope.Op) bool {
-	return !t.publication.narrowed || !t.settings.Records.Release.Since(3, 7) || !t.skips(op)
+	return !t.publication.narrowed || !t.Settings().Records.Release.Since(3, 7) || !t.skips(op)
 }
 
 func (t *task) publicationOptions(operations string, viaRoot bool) string {

@@ -29,7 +29,7 @@ func (t *task) replaceSlot(ctx context.Context, old pg.Slot) error {
 	successor, err := pg.ReadSlot(ctx, t.conn, t.successor())
 	start := successor.Confirmed
 	if err == nil && !successor.Exists {
-		start, _, err = pg.NewSlot{Name: t.successor()}.Create(t.stop, t.repl)
+		start, _, err = pg.NewSlot{Name: t.successor()}.Create(t.Stop, t.repl)
 	}
 	if err != nil {
 		return pg.Classify(err)

@@ -65,7 +65,7 @@ func (t *task) findRestore(ctx context.Context, slot pg.Slot) (string, error) {
 
 // replay reports whether the last transaction before the offset is the one that the offset names.
 func (t *task) replay(ctx context.Context, slot pg.Slot) (agrees bool, err error) {
-	repl, err := pg.ConnectForReplication(t.stop, t.address)
+	repl, err := pg.ConnectForReplication(t.Stop, t.address)
 	if err != nil {
 		return false, err
 	}
@@ -75,14 +75,14 @@ func (t *task) replay(ctx context.Context, slot pg.Slot) (agrees bool, err error
 		return false, err
 	}
 	options.From, options.Confirmed = 0, new(atomic.Uint64)
-	stream, err := pg.StartStream(t.stop, repl, options)
+	stream, err := pg.StartStream(t.Stop, repl, options)
 	if err != nil {
 		return false, err
 	}
 	defer stream.Close()
 	agrees = slot.Confirmed >= t.last.end || t.last.micros == 0
 	for {
-		m, err := stream.Next(t.stop)
+		m, err := stream.Next(t.Stop)
 		if err != nil {
 			return false, err
 		}

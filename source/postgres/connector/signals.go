@@ -16,11 +16,11 @@ import (
 const pollInterval = 50 * time.Millisecond
 
 func (t *task) noteSignal(table *table, row envelope.Row) {
-	if !t.settings.Signals.FromTables {
+	if !t.Settings().Signals.FromTables {
 		return
 	}
 	if len(row) != 3 {
-		t.emit.WarnOnce("signals are ignored, since their table must have just the columns id, type and data", table.Table.Table, "")
+		t.Emit.WarnOnce("signals are ignored, since their table must have just the columns id, type and data", table.Table.Table, "")
 		return
 	}
 	signal, err := debezium.ParseSignal(row[0].Text, row[1].Text, row[2].Text)
@@ -32,8 +32,8 @@ func (t *task) noteSignal(table *table, row envelope.Row) {
 }
 
 func (t *task) obeySignals(ctx context.Context) error {
-	if t.settings.Signals.Enabled() && time.Since(t.polledAt) >= pollInterval {
-		arrived, err := t.inbox.Poll()
+	if t.Settings().Signals.Enabled() && time.Since(t.polledAt) >= pollInterval {
+		arrived, err := t.Inbox.Poll()
 		if err != nil {
 			return err
 		}
@@ -141,5 +141,5 @@ func (t *task) abort(ctx context.Context, signal debezium.Signal) (err error) {
 		return nil
 	}
 	t.agenda.Incremental = nil
-	return t.emit.IncrementalNotifier(running.Signal).Notify(ctx, "ABORTED", "data_collections", joinNames(stopped))
+	return t.Emit.IncrementalNotifier(running.Signal).Notify(ctx, "ABORTED", "data_collections", joinNames(stopped))
 }

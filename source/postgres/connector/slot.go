@@ -13,6 +13,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
+	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/source"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
@@ -27,33 +28,33 @@ func (t *task) begin(ctx context.Context, slot pg.Slot, snapshot bool) error {
 	case err != nil:
 		return pg.Classify(err)
 	case gap == "":
-	case !snapshot && !t.settings.Snapshot.OnGap:
+	case !snapshot && !t.Settings().Snapshot.OnGap:
 		return errGap(gap)
 	default:
 		t.Logger.WarnContext(ctx, "starting over with a snapshot, which has no record for the rows deleted meanwhile", "because", gap)
-		snapshot, t.stored, t.earlier, t.sent, t.reached, t.origin.PriorLSN = true, offset{}, delivered{}, delivered{}, 0, 0
+		snapshot, t.Stored, t.earlier, t.sent, t.reached, t.origin.PriorLSN = true, offset{}, delivered{}, delivered{}, 0, 0
 		t.last = lastCommit{}
 	}
 	if gap != "" || !snapshot || !t.midSnapshot {
 		t.agenda.First = nil
 	}
-	if err := t.publish(t.stop, slot, snapshot); err != nil {
+	if err := t.publish(t.Stop, slot, snapshot); err != nil {
 		return pg.Classify(err)
 	}
 	if snapshot {
-		if err := t.rest(ctx, t.settings.Snapshot.Delay); err != nil {
+		if err := t.Wait(ctx, t.Settings().Snapshot.Delay); err != nil {
 			return err
 		}
 	}
 	// With no offset, a snapshot makes all that a useless slot holds moot.
-	if slot.Exists && (slot.Lost || (slot.Plugin != "pgoutput" && snapshot && !t.stored.exists())) {
+	if slot.Exists && (slot.Lost || (slot.Plugin != "pgoutput" && snapshot && !t.Stored.exists())) {
 		if _, err := t.conn.Exec(ctx, pg.DropStatement(t.slot.Name)); err != nil {
 			return pg.Classify(fmt.Errorf("drop slot %s: %w", t.slot.Name, err))
 		}
 		slot = pg.Slot{}
 	}
 	t.midSnapshot = snapshot
-	if snapshot && !t.stored.exists() {
+	if snapshot && !t.Stored.exists() {
 		t.begun = map[uint32]bool{}
 	}
 	if !slot.Exists {
@@ -68,10 +69,10 @@ func (t *task) begin(ctx context.Context, slot pg.Slot, snapshot bool) error {
 		}
 	}
 	if !snapshot {
-		return t.emit.InitialNotifier().Notify(ctx, "SKIPPED")
+		return t.NotifyOutcome(ctx, debezium.Skipped)
 	}
 	// The changes since an offset go first: a snapshot would not tell of their deletes.
-	if err := t.planSnapshot(t.settings.Snapshot.SnapshotRequest); err != nil || t.stored.exists() {
+	if err := t.planSnapshot(t.Settings().Snapshot.SnapshotRequest); err != nil || t.Stored.exists() {
 		return err
 	}
 	t.skipTo(t.pending.at)
@@ -85,7 +86,7 @@ func errGap(gap string) error {
 
 func (t *task) beginAfresh(ctx context.Context, snapshot bool) error {
 	t.Logger.InfoContext(ctx, "creating the replication slot, which waits for open transactions to end", "slot", t.slot.Name)
-	start, exported, err := t.newSlot(t.slot.Name).Create(t.stop, t.repl)
+	start, exported, err := t.newSlot(t.slot.Name).Create(t.Stop, t.repl)
 	if err != nil {
 		return pg.Classify(err)
 	}
@@ -93,12 +94,12 @@ func (t *task) beginAfresh(ctx context.Context, snapshot bool) error {
 	// The slot's creation stands for the last transaction, since only a restore can bring a slot that is behind it.
 	t.reached, t.last = start, lastCommit{end: start, micros: time.Now().UnixMicro()}
 	if !snapshot {
-		if err := t.emit.InitialNotifier().Notify(ctx, "SKIPPED"); err != nil {
+		if err := t.NotifyOutcome(ctx, debezium.Skipped); err != nil {
 			return err
 		}
 		return t.store(ctx)
 	}
-	if err := t.adoptSnapshot(ctx, t.settings.Snapshot.SnapshotRequest, start, exported); err != nil {
+	if err := t.adoptSnapshot(ctx, t.Settings().Snapshot.SnapshotRequest, start, exported); err != nil {
 		return err
 	}
 	// Any command ends the transaction that exported the snapshot, which an index build would wait for.
@@ -148,7 +149,7 @@ func (t *task) claimSlot(ctx context.Context) (slot pg.Slot, err error) {
 			return slot, source.Interrupted(check.Errorf("slot %s is in use", t.slot.Name).WithFix("stop the connector that reads it, or choose another slot.name"))
 		}
 		t.Logger.WarnContext(ctx, "waiting for the slot, which another process is reading", "slot", t.slot.Name)
-		if err := t.wait(t.slotRetryDelay); err != nil {
+		if err := t.Sleep(t.slotRetryDelay); err != nil {
 			return slot, err
 		}
 	}
@@ -156,11 +157,11 @@ func (t *task) claimSlot(ctx context.Context) (slot pg.Slot, err error) {
 
 // connectAndClaim opens the connection for the stream, which holds the right to the slot.
 func (t *task) connectAndClaim(ctx context.Context) error {
-	repl, err := pg.ConnectForReplication(t.stop, t.address)
+	repl, err := pg.ConnectForReplication(t.Stop, t.address)
 	if err != nil {
 		return err
 	}
-	if err = pg.Claim(t.stop, repl, t.slot.Name); err == nil {
+	if err = pg.Claim(t.Stop, repl, t.slot.Name); err == nil {
 		err = repl.Exec(ctx, "RESET search_path").Close()
 	}
 	if err != nil {
@@ -173,7 +174,7 @@ func (t *task) connectAndClaim(ctx context.Context) error {
 
 // findGap says why the slot cannot give all that follows the offset, or returns "".
 func (t *task) findGap(ctx context.Context, slot pg.Slot) (string, error) {
-	o, name := t.stored, t.slot.Name
+	o, name := t.Stored, t.slot.Name
 	position := pglogrepl.LSN(cmp.Or(o.Processed, o.LSN))
 	end, err := t.logEnd(ctx)
 	// Debezium's driver may confirm past the offset, so there only the start of the retained log tells.
@@ -227,7 +228,7 @@ func (t *task) leaveSlot() {
 
 // retired reports whether the run was stopped with no other to follow it.
 func (t *task) retired() bool {
-	return t.stop.Err() != nil && !errors.Is(context.Cause(t.stop), plugin.ErrRestarting) && t.CheckLease() == nil
+	return t.Stopping() && !errors.Is(context.Cause(t.Stop), plugin.ErrRestarting) && t.CheckLease() == nil
 }
 
 func dropWhenFree(ctx context.Context, conn *pgx.Conn, slot string) error {

@@ -1,14 +1,10 @@
 package connector
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/jackc/pgerrcode"
@@ -55,17 +51,17 @@ func (s *snapshotRun) close() {
 
 // planSnapshot has a temporary slot export one, beside the slot that streams.
 func (t *task) planSnapshot(request debezium.SnapshotRequest) error {
-	repl, err := pg.ConnectForReplication(t.stop, t.address)
+	repl, err := pg.ConnectForReplication(t.Stop, t.address)
 	if err != nil {
 		return err
 	}
 	defer disconnect(repl)
 	t.Logger.Info("preparing a snapshot, which waits for open transactions to end")
-	at, exported, err := pg.NewSlot{Name: temporaryName(), Temporary: true}.Create(t.stop, repl)
+	at, exported, err := pg.NewSlot{Name: temporaryName(), Temporary: true}.Create(t.Stop, repl)
 	if err != nil {
 		return pg.Classify(err)
 	}
-	return t.adoptSnapshot(t.stop, request, at, exported)
+	return t.adoptSnapshot(t.Stop, request, at, exported)
 }
 
 func temporaryName() string { return "tailrace_" + strings.ToLower(rand.Text()) }
@@ -75,7 +71,7 @@ func (t *task) adoptSnapshot(ctx context.Context, request debezium.SnapshotReque
 	if err != nil {
 		return err
 	}
-	settings := &t.settings.Snapshot
+	settings := &t.Settings().Snapshot
 	s := &snapshotRun{SnapshotRequest: request, at: at, Scanner: pg.Scanner{Conn: conn, RowsPerSecond: settings.RowsPerSecond, Logger: t.Logger}}
 	t.pending, s.marker.Origin.LSN = s, uint64(at)
 	if s.resumable = t.midSnapshot && settings.Stream; s.resumable && t.agenda.First != nil {
@@ -98,46 +94,36 @@ func (t *task) adoptSnapshot(ctx context.Context, request debezium.SnapshotReque
 // snapshotOnly needs neither a slot nor a publication.
 func (t *task) snapshotOnly(ctx context.Context, wanted bool) (err error) {
 	t.Started()
-	if wanted {
-		if err := t.rest(ctx, t.settings.Snapshot.Delay); err != nil {
-			return err
-		}
-		if t.reached, err = t.logEnd(ctx); err != nil {
-			return pg.Classify(err)
-		}
-		t.midSnapshot, t.stored = true, offset{}
-		for err == nil && t.midSnapshot {
-			if err = t.adoptSnapshot(ctx, t.settings.Snapshot.SnapshotRequest, t.reached, ""); err == nil {
-				err = t.takeSnapshot(ctx)
-			}
-		}
-	} else {
-		err = t.emit.InitialNotifier().Notify(ctx, "SKIPPED")
+	if !wanted {
+		return t.NotifyOutcome(ctx, debezium.Skipped)
 	}
-	if err == nil {
-		t.Logger.InfoContext(ctx, "nothing more to do, since snapshot.mode asks for no stream")
-		err = t.rest(ctx, math.MaxInt64)
+	if err := t.Wait(ctx, t.Settings().Snapshot.Delay); err != nil {
+		return err
+	}
+	if t.reached, err = t.logEnd(ctx); err != nil {
+		return pg.Classify(err)
+	}
+	t.midSnapshot, t.Stored = true, offset{}
+	for err == nil && t.midSnapshot {
+		if err = t.adoptSnapshot(ctx, t.Settings().Snapshot.SnapshotRequest, t.reached, ""); err == nil {
+			err = t.takeSnapshot(ctx)
+		}
 	}
 	return err
 }
 
 // takeSnapshot sends the pending snapshot. After a crash, the first goes on from its bookmark, and any other is taken again.
 func (t *task) takeSnapshot(ctx context.Context) error {
-	notifier := t.emit.InitialNotifier()
-	if err := t.store(ctx); err != nil {
+	if err := t.BeginSnapshot(ctx, t.Offset()); err != nil {
 		return err
 	}
-	t.Output.Unresumable()
-	if err := notifier.Notify(ctx, "STARTED"); err != nil {
-		return err
-	}
-	outcome, err := "COMPLETED", t.readSnapshot(ctx, t.pending, notifier)
+	outcome, err := debezium.Completed, t.readSnapshot(ctx, t.pending)
 	if errors.Is(err, pg.ErrAltered) || errors.Is(err, errYielded) || errors.Is(err, errCutOff) {
 		return t.cutSnapshotShort(ctx, err)
 	}
 	if isRefusal(err) && !t.midSnapshot { // a slip in a signal must not stop the stream for good
 		t.Logger.ErrorContext(ctx, "the blocking snapshot is abandoned", "cause", err)
-		outcome, err = "ABORTED", nil
+		outcome, err = debezium.Aborted, nil
 	}
 	if err != nil {
 		return err
@@ -147,23 +133,19 @@ func (t *task) takeSnapshot(ctx context.Context) error {
 }
 
 // endSnapshot stores an offset only once all that tells of the end has been sent.
-func (t *task) endSnapshot(ctx context.Context, outcome string) (err error) {
-	t.pending, t.retake, t.busy = nil, nil, true
+func (t *task) endSnapshot(ctx context.Context, outcome debezium.Outcome) error {
+	t.pending, t.retake = nil, nil
 	if t.midSnapshot {
 		t.midSnapshot, t.agenda.First = false, nil
 	} else {
 		t.agenda.Blocking = t.agenda.Blocking[1:]
 	}
-	if t.settings.HeartbeatInterval > 0 {
-		err = t.beat(ctx)
+	if t.Settings().HeartbeatInterval > 0 {
+		if err := t.Heartbeat(ctx); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		err = t.emit.InitialNotifier().Notify(ctx, outcome)
-	}
-	if err != nil {
-		return err
-	}
-	return t.store(ctx)
+	return t.EndSnapshot(ctx, outcome, t.Offset())
 }
 
 // cutSnapshotShort ends a snapshot that has given way to DDL. The stream goes on up to a new snapshot,
@@ -172,7 +154,7 @@ func (t *task) cutSnapshotShort(ctx context.Context, cause error) error {
 	t.Logger.WarnContext(ctx, "the snapshot has given way, and goes on in a new one", "because", cause)
 	s := t.pending
 	s.close()
-	t.pending, t.retake, t.busy = nil, &bookmark{Done: s.done}, true
+	t.pending, t.retake, t.Busy = nil, &bookmark{Done: s.done}, true
 	if errors.Is(cause, errYielded) {
 		return t.store(ctx)
 	}
@@ -199,7 +181,7 @@ func isRefusal(err error) bool {
 	return (byServer || byUs) && !errors.Is(err, source.ErrInterrupted) && !isCancellation(err)
 }
 
-func (t *task) readSnapshot(ctx context.Context, s *snapshotRun, notifier debezium.Notifier) error {
+func (t *task) readSnapshot(ctx context.Context, s *snapshotRun) error {
 	if s.resumable {
 		var stop func()
 		s.awaited, stop = s.YieldSnapshot(ctx)
@@ -211,7 +193,7 @@ func (t *task) readSnapshot(ctx context.Context, s *snapshotRun, notifier debezi
 		return err
 	})
 	if err == nil {
-		tables, err = debezium.InSnapshotOrder(t.settings, s.Tables, tables, func(t *table) debezium.TableName { return t.shape.TableName })
+		tables, err = debezium.InSnapshotOrder(t.Settings(), s.Tables, tables, func(t *table) debezium.TableName { return t.shape.TableName })
 	}
 	if err != nil {
 		return pg.Classify(err)
@@ -220,58 +202,45 @@ func (t *task) readSnapshot(ctx context.Context, s *snapshotRun, notifier debezi
 		t.Logger.WarnContext(ctx, "the snapshot reads nothing, since no captured table matches; a pattern must match all of schema.table", "patterns", s.Tables)
 	}
 	all := names(tables)
-	if err := notifier.Notify(ctx, "DATA_COLLECTIONS_RESOLVED", "data_collections", strings.Join(slices.Sorted(slices.Values(all)), ",")); err != nil {
+	if err := t.NotifyTables(ctx, slices.Sorted(slices.Values(all))); err != nil {
 		return err
 	}
-	tables = slices.DeleteFunc(s.unsent(tables), func(t *table) bool {
-		query, given := s.Queries[t.shape.TableName]
-		return t.holdsSignals || (given && query == "")
-	})
-	byOID := map[uint32]string{}
-	for _, table := range tables {
-		byOID[table.shape.oid] = table.String()
+	tables = slices.DeleteFunc(s.unsent(tables), func(t *table) bool { return t.holdsSignals || s.Skips(t.shape.TableName) })
+	return t.scanTables(ctx, s, tables, all)
+}
+
+// scanTables sends the rows of some tables. allNames also has the snapshot's tables that are not read.
+func (t *task) scanTables(ctx context.Context, s *snapshotRun, tables []*table, allNames []string) (err error) {
+	compiled, nameByOID, oids := make([]*debezium.Table, len(tables)), map[uint32]string{}, map[*envelope.Table]uint32{}
+	for i, table := range tables {
+		compiled[i], nameByOID[table.shape.oid], oids[table.Table.Table] = table.Table, table.String(), table.shape.oid
 	}
-	estimates, err := s.Estimate(ctx, byOID)
-	if err != nil {
+	scan := debezium.NewScan(compiled)
+	if scan.Estimates, err = s.Estimate(ctx, nameByOID); err != nil {
 		return err
 	}
-	t.Meter.Copying(estimates)
-	defer t.Meter.Copied()
-	hashed := names(tables)
-	if t.settings.Records.Release.Since(3, 0) {
-		java.HashOrder(hashed, func(name string) string { return name })
+	scan.InProgressNames, scan.CompletedNames = names(tables), allNames
+	if t.Settings().Records.Release.Since(3, 0) {
+		java.HashOrder(scan.InProgressNames, func(name string) string { return name })
 	}
 
-	byDefinition := map[*envelope.Table]*table{}
-	s.marker.Origin.PriorLSN = t.origin.PriorLSN
-	var latest *table
+	var latest *envelope.Table
+	s.marker.Origin.PriorLSN, s.marker.First = t.origin.PriorLSN, scan.First()
 	s.marker.Deliver = func(c *envelope.Change) error {
-		table := byDefinition[c.Table]
-		if table != latest && t.begun != nil {
-			latest, t.begun[table.shape.oid] = table, true
+		if c.Table != latest && t.begun != nil {
+			latest, t.begun[oids[c.Table]] = c.Table, true
 		}
-		return t.emit.Change(ctx, table.Table, c)
+		return t.SendRow(ctx, scan, c)
 	}
-	for _, table := range tables {
-		byDefinition[table.Table.Table], s.marker.First = table, cmp.Or(s.marker.First, table.Table.Table)
-		if err := notifier.Notify(ctx, "IN_PROGRESS", "current_collection_in_progress", table.String(), "data_collections", strings.Join(hashed, ",")); err != nil {
-			return err
-		}
-		rows, err := t.readTable(ctx, s, table)
+	scan.Read = func(i int) (int, error) {
+		rows, err := t.readTable(ctx, s, tables[i])
 		if pg.HasCode(err, pgerrcode.InsufficientPrivilege) {
 			err = check.WithFix(err, "grant the role SELECT on it, USAGE on its schema and, if it has policies, BYPASSRLS")
 		}
-		if err != nil {
-			return fmt.Errorf("snapshot of table %s: %w", table, err)
-		}
-		t.Logger.InfoContext(ctx, "read", "table", table.String(), "rows", rows)
-		err = notifier.Notify(ctx, "TABLE_SCAN_COMPLETED", "scanned_collection", table.String(), "data_collections", strings.Join(all, ","),
-			"total_rows_scanned", strconv.Itoa(rows), "status", "SUCCEEDED")
-		if err != nil {
-			return err
-		}
+		return rows, err
 	}
-	return s.marker.Finish()
+	scan.Finish = s.marker.Finish
+	return t.RunScan(ctx, scan)
 }
 
 func names(tables []*table) []string {

@@ -29,7 +29,6 @@ type streaming struct {
 
 	deferred deferredKeys
 
-	inbox *debezium.Inbox
 	// signals are those of the open transaction.
 	signals []debezium.Signal
 	pending *snapshotRun
@@ -41,7 +40,7 @@ type streaming struct {
 	locks  pg.LockWatcher
 	recent pg.Unseen
 
-	beatAt, xminAt, polledAt time.Time
+	xminAt, polledAt time.Time
 }
 
 // follow sends the stream until the task is stopped.
@@ -50,7 +49,7 @@ func (t *task) follow(ctx context.Context) error {
 		return err
 	}
 	t.Logger.InfoContext(ctx, "streaming", "slot", t.slot.Name, "from", t.reached.String())
-	t.tables, t.beatAt = map[uint32]*table{}, time.Now()
+	t.tables, t.HeartbeatAt = map[uint32]*table{}, time.Now()
 	for {
 		message, err := t.stream.Next(ctx)
 		if err == nil {
@@ -101,14 +100,6 @@ func (t *task) restartStream(ctx context.Context) error {
 	return t.startStream(ctx)
 }
 
-// storeAndStop ends a run that was asked to stop.
-func (t *task) storeAndStop(ctx context.Context) error {
-	if err := t.store(ctx); err != nil {
-		return err
-	}
-	return errStopped
-}
-
 func (t *task) handle(ctx context.Context, m *pg.Message) (err error) {
 	t.Alive()
 	if switched, err := t.switchToInserts(ctx, m); switched || err != nil {
@@ -136,21 +127,21 @@ func (t *task) handle(ctx context.Context, m *pg.Message) (err error) {
 		return err
 	}
 	t.reached = max(t.reached, m.Reached)
-	return t.betweenTransactions(ctx)
+	return t.BetweenTransactions(ctx)
 }
 
 func (t *task) commit(ctx context.Context, end pglogrepl.LSN) error {
-	t.emit.Replaying = false
+	t.Emit.Replaying = false
 	if err := t.resendDeferred(ctx); err != nil {
 		return err
 	}
 	t.earlier, t.sent, t.last = delivered{}, delivered{}, lastCommit{end: end, micros: t.origin.TimeMicros}
-	return t.emit.Commit(ctx, t.origin)
+	return t.Emit.Commit(ctx, t.origin)
 }
 
 func (t *task) beginTransaction(ctx context.Context) error {
 	// A restored server gives the id of a transaction that was sent in part to another one.
-	if t.sent.txID == t.origin.TxID && !t.inherited && t.stored.TimeMicros != t.origin.TimeMicros {
+	if t.sent.txID == t.origin.TxID && !t.inherited && t.Stored.TimeMicros != t.origin.TimeMicros {
 		t.earlier, t.sent = delivered{}, delivered{}
 	}
 	if t.pending != nil && pglogrepl.LSN(t.origin.CommitLSN) >= t.pending.at {
@@ -166,34 +157,28 @@ func (t *task) beginTransaction(ctx context.Context) error {
 			return pg.Classify(err)
 		}
 	}
-	if t.emit.Replaying = t.sent.txID == t.origin.TxID; !t.emit.Replaying {
+	if t.Emit.Replaying = t.sent.txID == t.origin.TxID; !t.Emit.Replaying {
 		t.earlier, t.sent = delivered{}, delivered{}
 	}
-	t.busy = true
-	return t.emit.Begin(ctx, t.origin)
+	t.Busy = true
+	return t.Emit.Begin(ctx, t.origin)
 }
 
 // count notes a change. One that an earlier run has sent goes its whole way again,
 // muted, so that the transaction's counts and signals come out as if nothing had stopped.
 func (t *task) count() {
 	t.passed.add(t.origin.TxID, t.origin.LSN)
-	if t.emit.Replaying = t.earlier.covers(t.origin.TxID, t.origin.LSN); !t.emit.Replaying {
+	if t.Emit.Replaying = t.earlier.covers(t.origin.TxID, t.origin.LSN); !t.Emit.Replaying {
 		t.sent = t.passed
 	}
 }
 
-// withinTransaction stores an offset if that cannot wait for the commit.
+// withinTransaction lets the task store an offset inside the open transaction, once a part of that has been sent.
 func (t *task) withinTransaction(ctx context.Context) error {
-	switch {
-	case t.sent.txID == 0:
-		return nil
-	case t.hurried.Load():
-		return t.storeAndStop(ctx)
-	case t.Output.Overdue():
-		return t.store(ctx)
-	default:
+	if t.sent.txID == 0 {
 		return nil
 	}
+	return t.WithinTransaction(ctx, t.Offset)
 }
 
 func (t *task) handleChange(ctx context.Context, oid uint32, op envelope.Op, before, after envelope.Row) (err error) {
@@ -203,7 +188,7 @@ func (t *task) handleChange(ctx context.Context, oid uint32, op envelope.Op, bef
 	case table == nil || t.awaitsRows(table):
 		return nil
 	case op == envelope.Truncate:
-		t.emit.NoteTruncate(table.Table.Table)
+		t.Emit.NoteTruncate(table.Table.Table)
 	case max(len(before), len(after)) != len(table.Columns):
 		return pg.ErrMalformed
 	}
@@ -217,7 +202,7 @@ func (t *task) handleChange(ctx context.Context, oid uint32, op envelope.Op, bef
 	}
 	c.Table = table.Table.Table
 
-	if obeyed := t.emit.Replaying && t.inherited; table.holdsSignals && op == envelope.Create && !obeyed {
+	if obeyed := t.Emit.Replaying && t.inherited; table.holdsSignals && op == envelope.Create && !obeyed {
 		t.noteSignal(table, after)
 	}
 	if send, err := t.completeKey(ctx, table, c); !send {
@@ -236,7 +221,7 @@ func (t *task) handleChange(ctx context.Context, oid uint32, op envelope.Op, bef
 			return err
 		}
 	}
-	return t.emit.Change(ctx, table.Table, c)
+	return t.Emit.Change(ctx, table.Table, c)
 }
 
 // widen first asks the catalog again, since no message tells of a new label.
@@ -257,45 +242,29 @@ func (t *task) handleLogged(ctx context.Context, m *pg.Message) error {
 	if !matcher.Admits(t.prefixes, string(m.Prefix)) || matcher.Err != nil {
 		return matcher.Err
 	}
-	t.busy = true
-	return t.emit.Logged(ctx, m.Prefix, m.Content, t.origin)
+	t.Busy = true
+	return t.Emit.Logged(ctx, m.Prefix, m.Content, t.origin)
 }
 
-// betweenTransactions does all that may not happen inside one. It goes round
-// for as long as an incremental snapshot can go on without the stream.
-func (t *task) betweenTransactions(ctx context.Context) error {
-	for more := true; more; {
-		t.Alive()
-		err := t.obeySignals(ctx)
-		if err == nil && t.stream != nil && t.stop.Err() == nil {
-			err = t.watchTables(ctx)
-		}
-		if err == nil {
-			err = t.serveSnapshots(ctx)
-		}
-		if t.stop.Err() != nil && (err == nil || isCancellation(err)) {
-			return t.storeAndStop(ctx)
-		}
-		if err == nil {
-			more, err = t.advanceIncremental(ctx)
-		}
-		if interval := t.settings.HeartbeatInterval; err == nil && interval > 0 && time.Since(t.beatAt) >= interval {
-			err = t.beat(ctx)
-		}
-		if err == nil {
-			err = t.storeIfDue(ctx)
-		}
-		if err != nil {
-			return err
-		}
+// ServeSnapshots implements debezium.Database. It also acts on signals, and keeps the publications up to date.
+func (t *task) ServeSnapshots(ctx context.Context) error {
+	err := t.obeySignals(ctx)
+	if err == nil && t.stream != nil && !t.Stopping() {
+		err = t.watchTables(ctx)
 	}
-	return nil
+	if err == nil {
+		err = t.stepSnapshot(ctx)
+	}
+	if t.Stopping() && isCancellation(err) { // The offset records what is unfinished, so the stop can still store it.
+		return nil
+	}
+	return err
 }
 
-// serveSnapshots plans the next blocking snapshot, and takes a planned one when its time has come.
-func (t *task) serveSnapshots(ctx context.Context) error {
+// stepSnapshot plans the next blocking snapshot, and takes a planned one when its time has come.
+func (t *task) stepSnapshot(ctx context.Context) error {
 	if t.pending == nil && t.midSnapshot && t.retake != nil {
-		if err := t.planSnapshot(t.settings.Snapshot.SnapshotRequest); err != nil {
+		if err := t.planSnapshot(t.Settings().Snapshot.SnapshotRequest); err != nil {
 			return err
 		}
 	} else if t.pending == nil && len(t.agenda.Blocking) > 0 {
@@ -315,29 +284,30 @@ func (t *task) planBlocking(ctx context.Context) error {
 	signal := t.agenda.Blocking[0]
 	request, err := signal.SnapshotRequest()
 	if err == nil {
-		if err := t.release(ctx); err != nil {
+		if err := t.Release(ctx); err != nil {
 			return err
 		}
 		err = t.planSnapshot(request)
 	}
-	if err == nil || t.stop.Err() != nil || t.pending != nil || t.conn.Ping(ctx) != nil {
+	if err == nil || t.Stopping() || t.pending != nil || t.conn.Ping(ctx) != nil {
 		return err
 	}
 	t.Logger.ErrorContext(ctx, "the blocking snapshot is abandoned", "signal", signal.ID, "cause", err)
-	t.agenda.Blocking, t.retake, t.busy = t.agenda.Blocking[1:], nil, true
-	return t.emit.InitialNotifier().Notify(ctx, "ABORTED")
+	t.agenda.Blocking, t.retake, t.Busy = t.agenda.Blocking[1:], nil, true
+	return t.NotifyOutcome(ctx, debezium.Aborted)
 }
 
-// beat goes on past a query that fails, as Debezium does.
-func (t *task) beat(ctx context.Context) error {
-	if query := t.settings.HeartbeatQuery; query != "" {
-		_, err := t.conn.Exec(ctx, query)
-		if err = pg.Classify(err); isRefusal(err) {
-			t.Logger.ErrorContext(ctx, "heartbeat.action.query failed", "cause", err)
-		} else if err != nil {
-			return err
-		}
+// PrepareHeartbeat implements debezium.Database. As in Debezium, a query that the server rejects is only logged.
+func (t *task) PrepareHeartbeat(ctx context.Context) error {
+	query := t.Settings().HeartbeatQuery
+	if query == "" {
+		return nil
 	}
-	t.beatAt = time.Now()
-	return t.emit.Heartbeat(ctx)
+	_, err := t.conn.Exec(ctx, query)
+	err = pg.Classify(err)
+	if isRefusal(err) {
+		t.Logger.ErrorContext(ctx, "heartbeat.action.query failed", "cause", err)
+		return nil
+	}
+	return err
 }

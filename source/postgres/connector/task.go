@@ -17,26 +17,16 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
-	"github.com/tailrace-cdc/tailrace/internal/retry"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// stopPatience is how long a stop waits for the end of a transaction, where Debezium too can resume exactly.
-const stopPatience = 2 * time.Second
+// commitWait is how long a stop waits for the end of a transaction, where Debezium too can resume exactly.
+const commitWait = 2 * time.Second
 
-// errStopped unwinds a run that was asked to stop, and has.
-var errStopped = errors.New("stopped")
-
-// task is one run of the connector. All its work happens in one goroutine, in
-// the order of the log.
+// task is one run of the connector. It implements debezium.Database and debezium.IncrementalDatabase.
 type task struct {
 	*config
-	plugin.Task
-	emit *debezium.Emitter
-	// stop ends when the run is asked to, a little before the context of its work.
-	stop context.Context
-	// hurried is set when a stop has waited long enough for the open transaction.
-	hurried atomic.Bool
+	*debezium.Task[offset]
 
 	// address is the config's, under this run's application_name.
 	address  *pgx.ConnConfig
@@ -54,10 +44,7 @@ type task struct {
 	origin      *envelope.Origin
 	midSnapshot bool
 	agenda      agenda
-	stored      offset
 	isNew       bool // whether the run began with no offset; a gap clears stored too
-	storedAt    time.Time
-	busy        bool // since then
 	confirmed   atomic.Uint64
 
 	streaming
@@ -65,18 +52,26 @@ type task struct {
 	insertsReader
 }
 
-// Run implements connector.Connector.
-func (c *config) Run(ctx context.Context, given plugin.Task) error {
-	work, abandon := retry.WithGrace(ctx)
-	defer abandon()
-	t := &task{config: c, Task: given, stop: ctx, emit: debezium.NewEmitter(c.settings, given, "postgresql", c.address.Database)}
-	t.address = underOwnName(c.address, given.Identity)
+var _ debezium.IncrementalDatabase = (*task)(nil)
+
+func (c *config) newTask(stop context.Context, given plugin.Task, database string) *task {
+	t := &task{config: c, address: underOwnName(c.address, given.Identity)}
+	t.Task = debezium.NewTask(stop, given, c.Settings(), t, debezium.TaskOptions{CommitWait: commitWait})
+	t.Emit = debezium.NewEmitter(c.Settings(), given, "postgresql", database)
 	t.writers, t.droppedBefore, t.reported = map[uint32]pg.Unseen{}, map[string]pglogrepl.LSN{}, map[string]bool{}
-	defer t.close()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopPatience, func() { t.hurried.Store(true) }) })()
-	err := t.run(work)
-	if errors.Is(err, errStopped) || (ctx.Err() != nil && (work.Err() != nil || isCancellation(err))) {
-		return nil
+	return t
+}
+
+// Run implements plugin.Connector.
+func (c *config) Run(ctx context.Context, given plugin.Task) error {
+	return c.newTask(ctx, given, c.address.Database).Task.Run()
+}
+
+// Capture implements debezium.Database.
+func (t *task) Capture(ctx context.Context) error {
+	err := t.capture(ctx)
+	if t.Stopping() && isCancellation(err) { // The server reports a cancelled query in an error of its own.
+		return debezium.ErrStopped
 	}
 	return err
 }
@@ -85,14 +80,14 @@ func isCancellation(err error) bool {
 	return errors.Is(err, context.Canceled) || pg.HasCode(err, pgerrcode.QueryCanceled)
 }
 
-func (t *task) run(ctx context.Context) (err error) {
-	if t.conn, err = t.connect(t.stop); err != nil {
+func (t *task) capture(ctx context.Context) (err error) {
+	if t.conn, err = t.connect(t.Stop); err != nil {
 		return err
 	}
 	if t.server, err = pg.Inspect(ctx, t.conn); err != nil {
 		return pg.Classify(err)
 	}
-	plan := &t.settings.Snapshot
+	plan := &t.Settings().Snapshot
 	var slot pg.Slot
 	if err = t.evictStaleRuns(ctx); err == nil && plan.Stream {
 		slot, err = t.claimSlot(ctx)
@@ -106,12 +101,15 @@ func (t *task) run(ctx context.Context) (err error) {
 	if t.catalog, err = openCatalog(ctx, t); err != nil {
 		return pg.Classify(err)
 	}
-	if t.inbox, err = debezium.OpenInbox(t.stop, t.settings, t.Logger); err != nil {
+	if t.Inbox, err = debezium.OpenInbox(t.Stop, t.Settings(), t.Logger); err != nil {
 		return err
 	}
 	wanted := t.wantsSnapshot()
 	if !plan.Stream {
-		return t.snapshotOnly(ctx, wanted)
+		if err := t.snapshotOnly(ctx, wanted); err != nil {
+			return err
+		}
+		return t.AfterSnapshot(ctx, t.follow)
 	}
 	if err := t.server.CheckMinor(); err != nil {
 		t.Logger.WarnContext(ctx, "the source's minor release is too old", "problem", err)
@@ -123,15 +121,11 @@ func (t *task) run(ctx context.Context) (err error) {
 	if err := t.watchTables(ctx); err != nil {
 		return err
 	}
-	if err := t.rest(ctx, plan.StreamDelay); err != nil {
-		return err
-	}
-	return t.follow(ctx)
+	return t.AfterSnapshot(ctx, t.follow)
 }
 
 func (t *task) wantsSnapshot() bool {
-	plan := &t.settings.Snapshot
-	return plan.Always || (plan.First && (!t.stored.exists() || t.midSnapshot))
+	return t.Settings().Snapshot.IsDue(t.Stored.exists(), t.midSnapshot)
 }
 
 // connect opens a connection on which the user's own SQL finds its tables.
@@ -155,25 +149,8 @@ func disconnect(conn interface{ Close(context.Context) error }) {
 	_ = conn.Close(ctx)
 }
 
-func (t *task) wait(delay time.Duration) error {
-	select {
-	case <-t.stop.Done():
-		return errStopped
-	case <-time.After(delay):
-		return nil
-	}
-}
-
-// rest is a wait that the config has asked for.
-func (t *task) rest(ctx context.Context, delay time.Duration) error {
-	err := t.release(ctx)
-	if err == nil && !t.Idle(t.stop, delay) {
-		return errStopped
-	}
-	return err
-}
-
-func (t *task) close() {
+// Close implements debezium.Database.
+func (t *task) Close() {
 	if t.pending != nil {
 		t.pending.close()
 	}
@@ -181,8 +158,8 @@ func (t *task) close() {
 	ctx, cancel := context.WithTimeout(context.Background(), pg.CleanupTimeout)
 	defer cancel()
 	t.locks.Close(ctx)
-	if t.inbox != nil {
-		t.inbox.Close()
+	if t.Inbox != nil {
+		t.Inbox.Close()
 	}
 	if t.stream != nil {
 		t.stream.Close()

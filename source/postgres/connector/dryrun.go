@@ -10,50 +10,33 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
+	"github.com/tailrace-cdc/tailrace/source/postgres/preflight"
 )
 
-// A Preflight goes through the start of a run, and leaves out all that writes, database.initial.statements too.
-type Preflight struct {
-	Address *pgx.ConnConfig
-	// Slot is empty for a connector that only takes a snapshot.
-	Slot       string
-	HasCeiling bool
+// dryRun goes through the start of a run, and leaves out all that writes, including database.initial.statements.
+type dryRun struct{ task *task }
 
-	task *task
-}
-
-// NewPreflight returns nil for a connector of another class.
-func NewPreflight(of plugin.Connector) *Preflight {
-	c, ours := of.(*config)
-	if !ours {
-		return nil
-	}
-	r := &Preflight{Address: c.address, HasCeiling: c.ceiling > 0, task: &task{config: new(*c), address: c.address}}
-	if c.settings.Snapshot.Stream {
-		r.Slot = c.slot.Name
-	}
-	return r
-}
-
-// Begin takes a connection, and the stored offset or nil. The run's warnings go to the logger.
-func (r *Preflight) Begin(conn *pgx.Conn, server pg.Server, offset []byte, logger *slog.Logger) (err error) {
-	t := r.task
-	t.conn, t.server, t.Logger, t.Meter = conn, server, logger, metrics.New(metrics.Source, "", 0, 0)
-	t.emit = debezium.NewEmitter(t.settings, t.Task, "postgresql", server.Database)
-	t.stored, _, err = parseOffset(offset)
-	t.reached, t.midSnapshot, t.isNew = t.stored.start(), t.stored.midSnapshot(), !t.stored.exists()
-	return err
+// newDryRun takes the stored offset or nil. The run's warnings go to the logger. Even if the offset is damaged, the dry
+// run that is returned can check the tables.
+func (c *config) newDryRun(ctx context.Context, s preflight.Session, offset []byte, logger *slog.Logger) (_ *dryRun, err error) {
+	given := plugin.Task{Meter: metrics.New(metrics.Source, "", 0, 0), Logger: logger}
+	t := new(*c).newTask(ctx, given, s.Server.Database) // The config is copied, since describeStart changes it.
+	t.conn, t.server = s.Conn, s.Server
+	t.Stored, _, err = parseOffset(offset)
+	t.reached, t.midSnapshot, t.isNew = t.Stored.start(), t.Stored.midSnapshot(), !t.Stored.exists()
+	return &dryRun{t}, err
 }
 
 // Start says where the run would start, or why it could not.
-func (r *Preflight) Start(ctx context.Context, slot pg.Slot) (string, error) {
+func (r *dryRun) describeStart(ctx context.Context, slot pg.Slot) (string, error) {
 	t := r.task
-	if r.Slot != "" {
+	if t.Settings().Snapshot.Stream {
 		// Whoever reads the slot has moved it since the offset was read.
 		t.trustSlot = t.trustSlot || slot.Active
 		t.learnHistory(ctx)
@@ -61,7 +44,7 @@ func (r *Preflight) Start(ctx context.Context, slot pg.Slot) (string, error) {
 		case err != nil:
 			return "", err
 		case gap == "":
-		case !t.wantsSnapshot() && !t.settings.Snapshot.OnGap:
+		case !t.wantsSnapshot() && !t.Settings().Snapshot.OnGap:
 			return "", errGap(gap)
 		default:
 			return "", check.Error{Problem: gap + ", so it starts over with a snapshot, which has no record for the rows deleted meanwhile", Tolerable: true}
@@ -70,7 +53,7 @@ func (r *Preflight) Start(ctx context.Context, slot pg.Slot) (string, error) {
 	switch {
 	case t.wantsSnapshot():
 		return "it starts with a snapshot", nil
-	case t.stored.exists():
+	case t.Stored.exists():
 		return fmt.Sprintf("the stored offset carries over: it goes on from %s, with no snapshot", max(t.reached, slot.Confirmed)), nil
 	default:
 		return "it has no offset, and starts where its slot does, with no snapshot", nil
@@ -88,15 +71,15 @@ func (t *task) learnHistory(ctx context.Context) {
 		t.history, err = pg.ReadHistory(ctx, repl)
 	}
 	if err != nil {
-		t.stored.Source, t.stored.Timeline = "", 0
+		t.Stored.Source, t.Stored.Timeline = "", 0
 	}
 }
 
 // Tables returns how many are captured, and joins all that is wrong with them and their publication.
-func (r *Preflight) Tables(ctx context.Context) (int, error) {
+func (r *dryRun) CheckTables(ctx context.Context) (int, error) {
 	t := r.task
 	_, unfit := openCatalog(ctx, t)
-	relations, err := (&catalog{settings: t.settings}).relations(ctx, t.conn)
+	relations, err := (&catalog{settings: t.Settings()}).relations(ctx, t.conn)
 	if err != nil {
 		return 0, err
 	}
@@ -107,7 +90,7 @@ func (r *Preflight) Tables(ctx context.Context) (int, error) {
 		}
 	}
 	problems := []error{unfit, t.checkAccess(ctx, captured)}
-	if r.Slot != "" {
+	if t.Settings().Snapshot.Stream {
 		problems = append(problems, t.checkPublication(ctx, relations))
 	}
 	return len(captured), errors.Join(problems...)
@@ -116,7 +99,7 @@ func (r *Preflight) Tables(ctx context.Context) (int, error) {
 // checkAccess tolerates what matters only to a snapshot that is not due.
 func (t *task) checkAccess(ctx context.Context, tables []uint32) error {
 	access, err := pg.ReadAccess(ctx, t.conn, tables)
-	problems, plan := []error{err}, &t.settings.Snapshot
+	problems, plan := []error{err}, &t.Settings().Snapshot
 	for _, a := range access {
 		var m debezium.Matcher
 		name := debezium.TableName{Schema: a.Schema, Name: a.Name}
@@ -207,4 +190,18 @@ func (t *task) setsIdentity(r relation) bool {
 	return r.captured && slices.ContainsFunc(t.publication.identities, func(rule identityRule) bool {
 		return (rule.kind == "f" || rule.kind == "i") && m.Any(rule.tables, r.String())
 	})
+}
+
+// Definitions describes the captured tables.
+func (r *dryRun) Definitions(ctx context.Context) ([]envelope.Table, error) {
+	c, err := openCatalog(ctx, r.task)
+	if err != nil {
+		return nil, err
+	}
+	tables, err := c.tables(ctx, r.task.conn)
+	definitions := make([]envelope.Table, len(tables))
+	for i, table := range tables {
+		definitions[i] = *table.Table.Table
+	}
+	return definitions, err
 }
