@@ -2,8 +2,8 @@ package debezium
 
 import "github.com/tailrace-cdc/tailrace/envelope"
 
-// DefaultedColumns names, as SCHEMA.TABLE.COLUMN, the columns whose NULLs Connect's
-// converters would write as their defaults: those of the rows, and those of the key.
+// DefaultedColumns names, as SCHEMA.TABLE.COLUMN, the columns whose NULLs Connect's converters would write as their
+// defaults. It lists the columns of the rows and those of the key separately.
 func (s *Settings) DefaultedColumns(t envelope.Table) (inRows, inKey []string) {
 	var m Matcher
 	if key := s.customKey(&m, &t); key != nil {

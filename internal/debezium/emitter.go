@@ -2,7 +2,6 @@ package debezium
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"math/bits"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
@@ -20,25 +20,30 @@ import (
 type Emitter struct {
 	settings *Settings
 	out      plugin.Output
-	// Replaying has records made and counted, but not sent, since an earlier run has sent them.
+	// Replaying is set while the source reads again what an earlier run has sent. Records are then made and counted,
+	// but not sent.
 	Replaying bool
-	hop       *metrics.StageCounter
+	counter   *metrics.StageCounter
 	log       *slog.Logger
 	options   envelope.EncoderOptions
 	context   []record.Header
-	side      sideSchemas
+	metadata  metadataSchemas
 
 	messages    *envelope.MessageEncoder
 	transaction transaction
 	message     plugin.Message
-	warnings    map[warning]uint // how often each was due
+	// warnings counts how often each warning has occurred.
+	warnings map[warning]uint
 }
 
 type warning struct{ text, table, column string }
 
 // NewEmitter returns an emitter for a database of a kind, such as postgresql.
 func NewEmitter(s *Settings, task plugin.Task, kind, database string) *Emitter {
-	e := &Emitter{settings: s, out: task.Output, hop: task.Meter.StageCounter(metrics.KafkaStage), log: task.Logger, options: s.Records, side: newSideSchemas(s.Records.Release), warnings: map[warning]uint{}}
+	e := &Emitter{
+		settings: s, out: task.Output, counter: task.Meter.StageCounter(metrics.KafkaStage), log: task.Logger,
+		options: s.Records, metadata: newMetadataSchemas(s.Records.Release), warnings: map[warning]uint{},
+	}
 	e.options.Strict, e.options.ReplaceNulls = !task.Schemaless, task.FillsDefaults
 	e.options.NullSnapshotMark = !task.FillsDefaults && !task.MarksStreamed
 	if s.transactions {
@@ -61,23 +66,28 @@ func (e *Emitter) send(ctx context.Context, m *plugin.Message) error {
 	return e.out.Send(ctx, m)
 }
 
-// WarnOnce logs something about a table, or one of its columns, unless this run has.
-func (e *Emitter) WarnOnce(text string, t *envelope.Table, column string) {
+// WarnOnce logs a warning about a table or one of its columns, unless this run has already logged it. The fix and the
+// column may be empty.
+func (e *Emitter) WarnOnce(text, fix string, t *envelope.Table, column string) {
 	w := warning{text, t.String(), column}
 	if e.warnings[w]++; e.warnings[w] > 1 {
 		return
 	}
-	if column == "" {
-		e.log.Warn(text, "table", w.table)
-	} else {
-		e.log.Warn(text, "table", w.table, "column", column)
+	attributes := []any{"table", w.table}
+	if column != "" {
+		attributes = append(attributes, "column", column)
 	}
+	if fix != "" {
+		attributes = append(attributes, "fix", fix)
+	}
+	e.log.Warn(text, attributes...)
 }
 
-// NoteTruncate warns of a TRUNCATE that is skipped only because that is Debezium's default.
-func (e *Emitter) NoteTruncate(t *envelope.Table) {
+// WarnOfTruncate warns of a TRUNCATE that is skipped only because that is Debezium's default.
+func (e *Emitter) WarnOfTruncate(t *envelope.Table) {
 	if !e.settings.choseOperations {
-		e.WarnOnce("a TRUNCATE is not sent, so consumers keep the table's rows; set skipped.operations to none to send them, or to t to accept that", t, "")
+		e.WarnOnce("a TRUNCATE is not sent, so consumers keep the table's rows",
+			"set skipped.operations to none to send them, or to t to accept that", t, "")
 	}
 }
 
@@ -87,12 +97,12 @@ func (e *Emitter) Change(ctx context.Context, t *Table, c *envelope.Change) erro
 		e.transaction.collection = t.String()
 	}
 	if !e.Replaying {
-		e.hop.Change(c)
+		e.counter.Change(c)
 	}
 	now := time.Now()
 	records := t.Encoder.Encode(c, now)
 	if losses := t.Encoder.Losses(); len(losses) > 0 && len(records) > 0 {
-		if send, err := e.weigh(losses, c); !send {
+		if send, err := e.handleLosses(losses, c); !send {
 			return err
 		}
 	}
@@ -119,14 +129,15 @@ func (e *Emitter) Change(ctx context.Context, t *Table, c *envelope.Change) erro
 	return nil
 }
 
-// Stored says that all so far is durable.
-func (e *Emitter) Stored() { e.hop.Stored() }
+// Stored tells the metrics that every change so far is durable.
+func (e *Emitter) Stored() { e.counter.Stored() }
 
-// weigh decides whether a change goes out in spite of the values that its records lack.
-func (e *Emitter) weigh(losses []envelope.Loss, c *envelope.Change) (send bool, err error) {
+// handleLosses decides whether a change is sent although its records lack some of its values.
+func (e *Emitter) handleLosses(losses []envelope.Loss, c *envelope.Change) (send bool, err error) {
 	for _, loss := range losses {
 		column := c.Table.Columns[loss.Column]
-		problem := fmt.Errorf("%s: the value of column %s does not fit its schema; %s", c, column.Name, remedy(column.Type, loss))
+		problem := check.Errorf("%s: the value of column %s does not fit its schema", c, column.Name).
+			WithFix("%s", fixForLoss(column.Type, loss))
 		switch fatal := loss.Misleading || e.settings.failOnLoss; {
 		case fatal && e.settings.skipMisleading:
 			e.log.Warn("a change is skipped, as event.processing.failure.handling.mode asks", "cause", problem)
@@ -134,19 +145,20 @@ func (e *Emitter) weigh(losses []envelope.Loss, c *envelope.Change) (send bool, 
 		case fatal:
 			return false, problem
 		}
-		// A column may lose every value, so it is warned of ever more rarely.
+		// A column may lose every value, so the warnings about it become ever rarer.
 		w := warning{table: c.Table.String(), column: column.Name}
 		if e.warnings[w]++; bits.OnesCount(e.warnings[w]) == 1 {
-			e.log.Warn("null is written in place of a value; see the record's header "+envelope.ExactHeader, "cause", problem, "times", e.warnings[w])
+			e.log.Warn("null is written in place of a value; see the record's header "+envelope.ExactHeader,
+				"cause", problem, "times", e.warnings[w])
 		}
 	}
 	return true, nil
 }
 
-func remedy(t envelope.Type, loss envelope.Loss) string {
+func fixForLoss(t envelope.Type, loss envelope.Loss) string {
 	switch {
 	case loss.Absent:
-		return "the log lacks it, which REPLICA IDENTITY FULL would mend"
+		return "the log lacks the value, which REPLICA IDENTITY FULL would fix"
 	case t.Kind == envelope.Decimal && !t.Array:
 		return "decimal.handling.mode=string carries every number"
 	case t.Kind == envelope.Interval && t.Native == "time":
@@ -162,8 +174,8 @@ func remedy(t envelope.Type, loss envelope.Loss) string {
 	}
 }
 
-// Logged sends a message that an application put in the log.
-func (e *Emitter) Logged(ctx context.Context, prefix, content []byte, origin *envelope.Origin) error {
+// LogicalMessage sends a message that an application has written to the log.
+func (e *Emitter) LogicalMessage(ctx context.Context, prefix, content []byte, origin *envelope.Origin) error {
 	e.transaction.collection = "LOGICAL_DECODING_MESSAGE"
 	r := e.messages.Encode(prefix, content, origin, time.Now())
 	keySchema, valueSchema := e.messages.Schemas()
@@ -173,12 +185,12 @@ func (e *Emitter) Logged(ctx context.Context, prefix, content []byte, origin *en
 	})
 }
 
-// SourceBlock returns the JSON of one, with its schema.
+// SourceBlock returns the schema and the JSON of a record's source block.
 func (e *Emitter) SourceBlock(t *envelope.Table, origin *envelope.Origin) (*schemas.Schema, []byte, error) {
 	return envelope.SourceBlock(t, e.options, origin)
 }
 
-// SchemaChange sends a record to the topic of those.
+// SchemaChange sends a record to the schema-change topic.
 func (e *Emitter) SchemaChange(ctx context.Context, key, value plugin.Payload) error {
 	return e.send(ctx, &plugin.Message{Topic: e.settings.Records.Name, Key: key, Value: value, Context: e.context})
 }
@@ -187,6 +199,6 @@ func (e *Emitter) SchemaChange(ctx context.Context, key, value plugin.Payload) e
 func (e *Emitter) heartbeat(ctx context.Context) error {
 	return e.send(ctx, &plugin.Message{
 		Topic: e.settings.naming.heartbeat,
-		Key:   structPayload(e.side.heartbeatKey, e.settings.Records.Name), Value: structPayload(e.side.heartbeat, time.Now().UnixMilli()),
+		Key:   structPayload(e.metadata.heartbeatKey, e.settings.Records.Name), Value: structPayload(e.metadata.heartbeat, time.Now().UnixMilli()),
 	})
 }

@@ -5,16 +5,16 @@ import (
 	"strings"
 )
 
-// AllowKey is the property that lets out a column which only HiddenColumns hides,
-// a hidden column of a key, and a masked one of a type that no mask fits.
+// AllowKey is the property that lets a column be sent in three cases: only HiddenColumns hides it, it is a hidden
+// column of a key, or it is masked and has a type that no mask fits.
 const AllowKey = "tailrace.column.allow.list"
 
-// HiddenColumns keeps excluded, masked and truncated columns hidden through DDL.
+// HiddenColumns keeps columns hidden through DDL. A hidden column is one that the config excludes, masks or truncates.
+// The manual calls those excluded and masked columns, and an offset stores them as tailrace_hidden.
 //
-// The properties match names, and DDL changes names. So each hidden column keeps
-// the name by which a property matched it, and the properties apply to that name
-// as well as to the present one. Removing the property still shows the column.
-// A connector stores all this in its offset.
+// The properties match names, and DDL changes names. So each hidden column keeps the name by which a property matched
+// it, and the properties apply to that name as well as to the present one. Removing the property still shows the
+// column. A connector stores this state in its offset.
 type HiddenColumns struct {
 	settings *Settings
 	state    hiddenState
@@ -37,10 +37,11 @@ type trackedTable struct {
 	Later bool `json:"later,omitempty"`
 	// Pending marks a new table that the log has not shown yet. Until then, the log may bring more names of hidden columns.
 	Pending bool `json:"pending,omitempty"`
-	// Replaced marks a table whose place a new one has taken. Only the latest is compared with the next.
+	// Replaced marks a table whose place a new table has taken. Only the latest table of a name is compared with the
+	// next.
 	Replaced bool `json:"replaced,omitempty"`
-	// Checksum covers the table's name and its present columns. It shows that none is new even if the
-	// offset has left them out, and is kept only where that matters: for a Later table, and under column.include.list.
+	// Checksum covers the table's name and its present columns. It shows that no column is new even if the offset has
+	// left the columns out. It is kept only where that matters: for a Later table, and under column.include.list.
 	Checksum uint32 `json:"checksum,omitempty"`
 	// OmitsUnlisted marks a table whose offset has left out the columns that column.include.list lacks.
 	OmitsUnlisted bool `json:"omits_unlisted,omitempty"`
@@ -63,9 +64,11 @@ type TrackedColumn struct {
 type Hiding struct {
 	// As is the schema.table.column that a property matched.
 	As string `json:"as,omitempty"`
-	// Derived marks a column that holds whole rows of that table, or is generated from that column. It is left out, whatever the property.
+	// Derived marks a column that holds whole rows of the table in As, or is generated from the column in As. Such a
+	// column is left out, whatever the property.
 	Derived bool `json:"derived,omitempty"`
-	// InKey marks a column that was in the key when it was first hidden. That stops the connector, while a key that comes later is left out.
+	// InKey marks a column that was in the key when it was first hidden, which stops the connector. If a hidden column
+	// joins the key later, records get no key.
 	InKey bool `json:"in_key,omitempty"`
 	// NotText marks a column that had no character type when it was first hidden.
 	NotText bool `json:"not_text,omitempty"`
@@ -78,9 +81,9 @@ type SourceTable struct {
 	// ID stays the same through a rename, unless the caller reports that with RenameTable.
 	ID string
 	TableName
-	// Ancestors has the IDs of the tables that it is a partition or a child of, at any depth.
+	// Ancestors has the IDs of the tables of which the table is a partition or a child, at any depth.
 	Ancestors []string
-	// Ahead is set for a description from the catalog, which the stream may not have reached.
+	// Ahead is set for a description from the catalog, which the replication stream may not have reached.
 	Ahead   bool
 	Columns []SourceColumn
 }
@@ -90,11 +93,11 @@ type SourceColumn struct {
 	// ID stays the same through a rename. If it is 0, the caller reports renames with RenameColumns.
 	ID   int
 	Name string
-	// InKey is for the table's own key, and Character is as in Declaration.
+	// InKey is set for a column of the table's own key. Character is set for a type that can be masked.
 	InKey, Character bool
 	// Holds has the IDs of the tables whose row type is a part of the column's type.
 	Holds []string
-	// Inputs has the indexes of the columns that it is generated from.
+	// Inputs has the indexes of the columns from which the column is generated.
 	Inputs []int
 	// CopyOf is set for a migration tool's temporary column, to the name of the column that it is to replace.
 	CopyOf string
@@ -106,8 +109,8 @@ func (h *HiddenColumns) Active() bool {
 	return s.columns.Include != nil || s.columns.Exclude != nil || slices.ContainsFunc(s.columnRules, func(r columnRule) bool { return r.hides || r.truncates })
 }
 
-// Track takes note of tables that are new or may have changed. The first call
-// must have every captured table, since any other then counts as selected later.
+// Track takes note of tables that are new or may have changed. The first call must have every captured table, since any
+// other table then counts as selected later.
 func (h *HiddenColumns) Track(tables ...SourceTable) error {
 	if !h.Active() {
 		return nil
@@ -121,7 +124,8 @@ func (h *HiddenColumns) Track(tables ...SourceTable) error {
 	for _, table := range tables {
 		t.inherit(table)
 	}
-	for _, table := range tables { // In a copy of the table these are ordinary columns, so their names must be known first.
+	for _, table := range tables {
+		// In a copy of the table, derived columns are ordinary ones, so their names must be known first.
 		t.hideDerived(table)
 	}
 	for i, table := range tables {
@@ -144,7 +148,7 @@ func (h *HiddenColumns) Track(tables ...SourceTable) error {
 	return t.Err
 }
 
-// isOf reports whether the property matched a column of a table of that name.
+// isOf reports whether the property matched a column of a table with a given name.
 func (h Hiding) isOf(table TableName) bool { return strings.HasPrefix(h.As, table.String()+".") }
 
 func (c TrackedColumn) hidden() bool { return c.As != "" }
@@ -162,7 +166,7 @@ func (h *HiddenColumns) Columns(table string) []TrackedColumn {
 	return nil
 }
 
-// Hiding returns the value for a tracked column's Declaration.
+// Hiding returns why a tracked column is hidden, for the column's Declaration.
 func (h *HiddenColumns) Hiding(table string, id int, name string) Hiding {
 	if c := h.state.Tables[table].find(id, name); c != nil {
 		return c.Hiding
@@ -170,7 +174,7 @@ func (h *HiddenColumns) Hiding(table string, id int, name string) Hiding {
 	return Hiding{}
 }
 
-// find goes by the ID where both sides have one, and otherwise by the name.
+// find returns a tracked column, or nil. It matches by ID where both sides have one, and otherwise by name.
 func (t *trackedTable) find(id int, name string) *TrackedColumn {
 	if t == nil {
 		return nil
@@ -194,7 +198,7 @@ func (h *HiddenColumns) RenameTable(from, to string) {
 	}
 }
 
-// RenameColumns takes the new name for each old one. One statement may swap names.
+// RenameColumns renames a table's columns. The map has the new name for each old one, and may swap names.
 func (h *HiddenColumns) RenameColumns(table string, renames map[string]string) {
 	tracked := h.edit(table)
 	if tracked == nil {
@@ -217,7 +221,7 @@ func (h *HiddenColumns) RenameColumns(table string, renames map[string]string) {
 	}
 }
 
-// Drop forgets a table, but for the names of its hidden columns.
+// Drop forgets a table, except for the names of its hidden columns.
 func (h *HiddenColumns) Drop(table string) {
 	tracked := h.state.Tables[table]
 	if tracked == nil {
@@ -226,7 +230,7 @@ func (h *HiddenColumns) Drop(table string) {
 	delete(h.state.Tables, table)
 	h.encoded = ""
 	// Tables that come and go, such as daily partitions, must not make the offset grow.
-	named := h.settings.Names(tracked.TableName)
+	named := h.settings.IsNamed(tracked.TableName)
 	tracked.Columns = slices.DeleteFunc(tracked.Columns, func(c TrackedColumn) bool {
 		return !c.hidden() || slices.ContainsFunc(h.state.Dropped, func(other *trackedTable) bool {
 			return other.find(0, c.Name) != nil && (!named || other.TableName == tracked.TableName)
@@ -246,7 +250,8 @@ func (h *HiddenColumns) Tables() map[string]TableName {
 	return names
 }
 
-// Reidentify is for another server, where only names mean the same. It takes the ID of each table there.
+// Reidentify moves the state to another server, where only names mean the same. It takes each table's ID on that
+// server.
 func (h *HiddenColumns) Reidentify(ids map[TableName]string) {
 	tables := map[string]*trackedTable{}
 	for old, tracked := range h.state.Tables {

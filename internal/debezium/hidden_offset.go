@@ -14,7 +14,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
-// An offset is one Kafka record, of 1 MB at most by default, and it is written often.
+// These limits keep an offset small. An offset is one Kafka record, of at most 1 MB by default, and is written often.
 const (
 	// maxPlainBytes is the most that an offset holds as readable JSON. A longer text is compressed.
 	maxPlainBytes = 4 << 10
@@ -32,10 +32,10 @@ const (
 	noTables
 )
 
-// ownName stands in an offset for an As that is the column's present name.
+// ownName replaces, in an offset, an As that is the column's present name.
 const ownName = "."
 
-// ParseHiddenColumns reads what Encode returned. For "", it starts with no table.
+// ParseHiddenColumns reads what Encode returned. For "", it returns a state without tables.
 func ParseHiddenColumns(s *Settings, stored string) (*HiddenColumns, error) {
 	h := &HiddenColumns{settings: s, state: hiddenState{Tables: map[string]*trackedTable{}}, touched: map[string]trackedTable{}}
 	if stored == "" || !h.Active() {
@@ -52,7 +52,7 @@ func ParseHiddenColumns(s *Settings, stored string) (*HiddenColumns, error) {
 	}
 	if err != nil || h.state.Tables == nil || slices.Contains(slices.Concat(h.state.Dropped, h.state.sorted()), nil) {
 		return nil, check.Errorf("the stored offset's tailrace_hidden is damaged").
-			WithFix("restore it, or remove it once the properties match each hidden column's present name")
+			WithFix("restore it, or remove it once the properties match the present name of each excluded or masked column")
 	}
 	for _, tracked := range h.state.Tables {
 		tracked.unpack()
@@ -61,7 +61,8 @@ func ParseHiddenColumns(s *Settings, stored string) (*HiddenColumns, error) {
 	return h, nil
 }
 
-// Encode returns a string for the offset, in which Connect allows no nesting. It is "" if nothing is tracked.
+// Encode returns the state as one string, since Connect allows no nesting in an offset. It returns "" if nothing is
+// tracked.
 func (h *HiddenColumns) Encode() string {
 	for id, before := range h.touched {
 		if !reflect.DeepEqual(&before, h.state.Tables[id]) {
@@ -102,13 +103,13 @@ func (h *HiddenColumns) encode(d detail) string {
 		table.pack()
 		stored.Tables[id] = &table
 	}
-	text, _ := json.Marshal(stored) // nothing in it can fail
+	text, _ := json.Marshal(stored) // The value has no type that can fail to marshal.
 	if len(text) <= maxPlainBytes {
 		return string(text)
 	}
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
-	_, _ = w.Write(text) // a Buffer takes everything
+	_, _ = w.Write(text) // A write to a Buffer cannot fail.
 	_ = w.Close()
 	return base64.StdEncoding.EncodeToString(packed.Bytes())
 }
@@ -118,10 +119,10 @@ func (t *trackedTable) abridge(s *Settings) {
 	if t.OmitsUnlisted {
 		return
 	}
-	var m Matcher // a column on which a pattern runs away stays
+	var m Matcher // A column stays if a pattern times out on it.
 	withoutShown := slices.DeleteFunc(slices.Clone(t.Columns), func(c TrackedColumn) bool { return c.Was == "" && !c.hidden() })
 	withoutUnlisted := slices.DeleteFunc(t.Columns, func(c TrackedColumn) bool {
-		return c.Was == "" && c.As == t.String()+"."+c.Name && s.secrecy(&m, c.As) == unlisted && m.Err == nil
+		return c.Was == "" && c.As == t.String()+"."+c.Name && s.hidingLevel(&m, c.As) == unlisted && m.Err == nil
 	})
 	t.Columns = withoutShown
 	if len(withoutUnlisted) < len(withoutShown) {

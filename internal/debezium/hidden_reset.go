@@ -6,11 +6,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
-// CheckReplacement refuses to replace a stored offset, with another or with nil, if a column
-// would then be shown that only the stored offset hides. It goes by the present settings, so
-// the fix that it names takes effect without a run.
+// CheckReplacement rejects replacing a stored offset, with another or with nil, if that would show a column which only
+// the stored offset hides. It goes by the present settings, so the fix that it names takes effect without a run.
 func (s *Settings) CheckReplacement(stored, replacement []byte) error {
 	before, err := s.hiddenColumnsIn(stored)
 	if err != nil {
@@ -21,14 +22,14 @@ func (s *Settings) CheckReplacement(stored, replacement []byte) error {
 		return err
 	}
 	var m Matcher
-	lost := map[secrecy][]string{}
+	lost := map[hidingLevel][]string{}
 	for id, table := range before.state.Tables {
 		for _, c := range table.Columns {
-			name, level := table.String()+"."+c.Name, s.secrecy(&m, c.As)
+			name, level := table.String()+"."+c.Name, s.hidingLevel(&m, c.As)
 			if level == shown || c.Implied || c.ByChild || m.Any(s.allowed, name) {
 				continue
 			}
-			if max(s.secrecy(&m, name), s.secrecy(&m, after.Hiding(id, c.ID, c.Name).As)) < level {
+			if max(s.hidingLevel(&m, name), s.hidingLevel(&m, after.Hiding(id, c.ID, c.Name).As)) < level {
 				lost[level] = append(lost[level], columnPattern(table.TableName, c.Name))
 			}
 		}
@@ -37,25 +38,26 @@ func (s *Settings) CheckReplacement(stored, replacement []byte) error {
 		return m.Err
 	}
 	var fixes []string
-	for _, level := range []secrecy{excluded, unlisted, masked, truncated} {
+	for _, level := range []hidingLevel{excluded, unlisted, masked, truncated} {
 		if patterns := lost[level]; patterns != nil {
 			slices.Sort(patterns)
-			fixes = append(fixes, fmt.Sprintf(waysToHide[level], strings.Join(slices.Compact(patterns), ",")))
+			fixes = append(fixes, fmt.Sprintf(hidingFixes[level], strings.Join(slices.Compact(patterns), ",")))
 		}
 	}
-	return fmt.Errorf("some columns are hidden only for an earlier name or for resembling a hidden one, and would be sent without the offset's tailrace_hidden; "+
-		"first %s, or put those that may be sent in %s", strings.Join(fixes, ", and "), AllowKey)
+	return check.Errorf("some columns are excluded or masked only for an earlier name or for resembling such a column, "+
+		"and would be sent without the offset's tailrace_hidden").
+		WithFix("first %s, or put those that may be sent in %s", strings.Join(fixes, ", and "), AllowKey)
 }
 
-// waysToHide names no mask's property, since that of a hash has the salt in it.
-var waysToHide = map[secrecy]string{
+// hidingFixes has the fix for each level. None names a mask's property, since the property of a hash contains the salt.
+var hidingFixes = map[hidingLevel]string{
 	excluded:  "add %s to column.exclude.list",
 	unlisted:  "take %s out of column.include.list",
 	masked:    "add %s to a column.mask property",
 	truncated: "add %s to a column.truncate property",
 }
 
-// hiddenColumnsIn takes the offset of either connector, or nil.
+// hiddenColumnsIn returns the hidden columns in any connector's offset, which may be nil.
 func (s *Settings) hiddenColumnsIn(offset []byte) (*HiddenColumns, error) {
 	var fields struct {
 		Hidden string `json:"tailrace_hidden"`
@@ -68,7 +70,7 @@ func (s *Settings) hiddenColumnsIn(offset []byte) (*HiddenColumns, error) {
 	return ParseHiddenColumns(s, fields.Hidden)
 }
 
-// listEscaper protects what a list of patterns would split at or trim.
+// listEscaper escapes the characters that a list of patterns would split at or trim.
 var listEscaper = strings.NewReplacer(",", `\,`, " ", `\x20`)
 
 // columnPattern returns a column's name as an item for a list of patterns.

@@ -9,20 +9,20 @@ import (
 	"strings"
 )
 
-// secrecy is how much of a column the properties hide.
-type secrecy int
+// hidingLevel is how much of a column the properties hide. A greater level hides more.
+type hidingLevel int
 
 const (
-	shown secrecy = iota
+	shown hidingLevel = iota
 	truncated
 	masked
-	// unlisted is left out of column.include.list, which says nothing about other tables' columns.
+	// unlisted is for a column that column.include.list lacks. That says nothing about other tables' columns.
 	unlisted
 	excluded
 )
 
-// secrecy takes a schema.table.column.
-func (s *Settings) secrecy(m *Matcher, name string) (most secrecy) {
+// hidingLevel returns the level that the properties give to a schema.table.column.
+func (s *Settings) hidingLevel(m *Matcher, name string) (most hidingLevel) {
 	switch {
 	case name == "":
 		return shown
@@ -41,14 +41,15 @@ func (s *Settings) secrecy(m *Matcher, name string) (most secrecy) {
 	return most
 }
 
-// tracker is one call of Track.
+// tracker holds the state of one call of Track.
 type tracker struct {
 	*HiddenColumns
 	Matcher
 	// originals has the hidden columns by each of their names in lower case. It is built on first use.
 	originals map[string][]original
-	// levels caches secrecy, since thousands of tables may share a hidden column's name and each is compared with all.
-	levels map[string]secrecy
+	// levels caches hidingLevel, since thousands of tables may share a hidden column's name, and each is compared with
+	// all.
+	levels map[string]hidingLevel
 }
 
 type original struct {
@@ -56,34 +57,34 @@ type original struct {
 	Hiding
 }
 
-func (t *tracker) secrecy(name string) secrecy {
+func (t *tracker) hidingLevel(name string) hidingLevel {
 	level, known := t.levels[name]
 	if !known {
 		if t.levels == nil {
-			t.levels = map[string]secrecy{}
+			t.levels = map[string]hidingLevel{}
 		}
-		level = t.settings.secrecy(&t.Matcher, name)
+		level = t.settings.hidingLevel(&t.Matcher, name)
 		t.levels[name] = level
 	}
 	return level
 }
 
-// raise gives a column a Hiding, if that hides more than the one that it has.
+// raise gives a column a Hiding, if that hides more than the column's present one.
 func (t *tracker) raise(c *TrackedColumn, to Hiding) {
-	if c != nil && t.secrecy(to.As) > t.secrecy(c.As) {
+	if c != nil && t.hidingLevel(to.As) > t.hidingLevel(c.As) {
 		c.Hiding = to
 	}
 }
 
-// imply is raise for a column that the catalog shows to have another's values.
+// imply is raise for a column that, as the catalog shows, has another column's values.
 func (t *tracker) imply(c *TrackedColumn, to Hiding) {
 	t.raise(c, to)
-	c.Implied = c.Implied || (c.hidden() && t.secrecy(to.As) == t.secrecy(c.As))
+	c.Implied = c.Implied || (c.hidden() && t.hidingLevel(to.As) == t.hidingLevel(c.As))
 }
 
-// spreads reports whether a Hiding also applies to the same data in another table.
-func (t *tracker) spreads(h Hiding) bool {
-	level := t.secrecy(h.As)
+// propagates reports whether a Hiding also applies to the same data in another table.
+func (t *tracker) propagates(h Hiding) bool {
+	level := t.hidingLevel(h.As)
 	return level != shown && level != unlisted
 }
 
@@ -91,8 +92,8 @@ func (t *tracker) spreads(h Hiding) bool {
 func (t *tracker) update(table SourceTable) (fresh []SourceColumn) {
 	tracked := t.edit(table.ID)
 	if tracked == nil {
-		tracked = &trackedTable{Later: t.started && !t.settings.Names(table.TableName), Pending: t.started}
-		for _, id := range table.Ancestors { // a new partition is only a part of its table
+		tracked = &trackedTable{Later: t.started && !t.settings.IsNamed(table.TableName), Pending: t.started}
+		for _, id := range table.Ancestors { // A new partition is only a part of its table.
 			if ancestor := t.state.Tables[id]; ancestor != nil && !ancestor.Later {
 				tracked.Later = false
 			}
@@ -101,7 +102,8 @@ func (t *tracker) update(table SourceTable) (fresh []SourceColumn) {
 	}
 	formerName, altered := tracked.TableName, false
 	// A table that takes its name back is no longer replaced.
-	tracked.Replaced = tracked.Replaced && (formerName == table.TableName || !slices.ContainsFunc(tracked.Columns, func(c TrackedColumn) bool { return c.isOf(table.TableName) }))
+	tracked.Replaced = tracked.Replaced && (formerName == table.TableName ||
+		!slices.ContainsFunc(tracked.Columns, func(c TrackedColumn) bool { return c.isOf(table.TableName) }))
 	tracked.TableName = table.TableName
 	if tracked.Later || t.settings.columns.Include != nil {
 		sum := table.checksum()
@@ -124,16 +126,17 @@ func (t *tracker) update(table SourceTable) (fresh []SourceColumn) {
 			c.ID = column.ID
 		}
 		c.Implied = false
-		if t.secrecy(c.As) == shown {
+		if t.hidingLevel(c.As) == shown {
 			c.Hiding = Hiding{}
 		}
-		for _, old := range tracked.Columns { // a column that takes the name of a dropped one takes its place
+		for _, old := range tracked.Columns { // A column that takes the name of a dropped one takes its place.
 			if old.Name == c.Name && old.hidden() && !slices.ContainsFunc(table.Columns, func(c SourceColumn) bool { return c.ID == old.ID }) {
 				t.raise(c, old.Hiding)
 			}
 		}
-		own := Hiding{As: table.String() + "." + column.lastingName(), InKey: column.InKey, NotText: !column.Character}
-		if tracked.Later && t.secrecy(own.As) == unlisted { // or any new table would stop a connector that has column.include.list
+		own := Hiding{As: table.String() + "." + column.finalName(), InKey: column.InKey, NotText: !column.Character}
+		if tracked.Later && t.hidingLevel(own.As) == unlisted {
+			// Otherwise any new table would stop a connector that has column.include.list.
 			own.InKey = false
 		}
 		t.raise(c, own)
@@ -153,15 +156,15 @@ func (t SourceTable) checksum() uint32 {
 	return crc32.ChecksumIEEE(text)
 }
 
-// lastingName is the name that the column has once a migration is complete.
-func (c SourceColumn) lastingName() string { return cmp.Or(c.CopyOf, c.Name) }
+// finalName returns the name that the column has once a migration is complete.
+func (c SourceColumn) finalName() string { return cmp.Or(c.CopyOf, c.Name) }
 
 // inherit hides in a partition or a child what its ancestors hide.
 func (t *tracker) inherit(table SourceTable) {
 	for _, id := range table.Ancestors {
 		for _, from := range t.Columns(id) {
 			i := slices.IndexFunc(table.Columns, func(c SourceColumn) bool { return c.Name == from.Name })
-			if i >= 0 && !from.ByChild && t.spreads(from.Hiding) {
+			if i >= 0 && !from.ByChild && t.propagates(from.Hiding) {
 				from.InKey = table.Columns[i].InKey
 				t.imply(t.state.Tables[table.ID].find(table.Columns[i].ID, from.Name), from.Hiding)
 			}
@@ -173,7 +176,7 @@ func (t *tracker) inherit(table SourceTable) {
 func (t *tracker) hideInAncestors(table SourceTable) {
 	for _, id := range table.Ancestors {
 		for _, from := range t.Columns(table.ID) {
-			if t.spreads(from.Hiding) {
+			if t.propagates(from.Hiding) {
 				from.ByChild = true
 				t.raise(t.edit(id).find(0, from.Name), from.Hiding)
 			}
@@ -196,7 +199,7 @@ func (t *tracker) hideDerived(table SourceTable) {
 			}
 		}
 		derive := func(from Hiding) {
-			if t.spreads(from) {
+			if t.propagates(from) {
 				t.imply(c, Hiding{As: from.As, Derived: true, InKey: column.InKey && !tracked.Later})
 			}
 		}
@@ -206,19 +209,19 @@ func (t *tracker) hideDerived(table SourceTable) {
 		for _, held := range column.Holds {
 			for _, from := range t.Columns(held) {
 				derive(from.Hiding)
-				c.Derived = c.Derived || t.spreads(from.Hiding) // A property of its own may not reach inside the rows.
+				c.Derived = c.Derived || t.propagates(from.Hiding) // A property of its own may not reach inside the rows.
 			}
 		}
 	}
 }
 
-// hideCopies hides those new columns that have the name of a hidden one.
-// A table that the user has named is only compared with the tables that had its name before.
+// hideCopies hides each new column that has the name of a hidden one. A table that the user has named is only compared
+// with the tables that had its name before.
 func (t *tracker) hideCopies(table SourceTable, fresh []SourceColumn) {
 	tracked := t.state.Tables[table.ID]
 	for _, column := range fresh {
 		c := tracked.find(column.ID, column.Name)
-		for _, o := range t.originalsNamed(column.lastingName()) {
+		for _, o := range t.originalsNamed(column.finalName()) {
 			if tracked.Later || o.table == table.TableName || o.isOf(table.TableName) {
 				t.raise(c, Hiding{As: o.As, Derived: o.Derived, NotText: o.NotText})
 			}
@@ -226,8 +229,8 @@ func (t *tracker) hideCopies(table SourceTable, fresh []SourceColumn) {
 	}
 }
 
-// hideSuccessors is for a new table that has the name of one with a hidden column, and lacks that column.
-// A tool such as pg-osc may have renamed it, so the columns that the old table did not have are hidden as it was.
+// hideSuccessors handles a new table that has the name of a table with a hidden column, and lacks that column. A tool
+// such as pg-osc may have renamed the column, so each column that the old table did not have is hidden in the same way.
 func (t *tracker) hideSuccessors(table SourceTable) {
 	tracked, oldNames := t.state.Tables[table.ID], map[string]bool{}
 	var missing TrackedColumn
@@ -238,7 +241,7 @@ func (t *tracker) hideSuccessors(table SourceTable) {
 		}
 		for _, c := range old.Columns {
 			own := old.TableName == table.TableName || c.isOf(table.TableName)
-			if !own || !t.spreads(c.Hiding) || c.Derived || t.sentAnyway(old.TableName, c) {
+			if !own || !t.propagates(c.Hiding) || c.Derived || t.sentAnyway(old.TableName, c) {
 				continue
 			}
 			t.edit(id).Replaced = true
@@ -263,15 +266,17 @@ func (t *tracker) hideSuccessors(table SourceTable) {
 
 // sentAnyway reports whether the allow list lets a column's values out in spite of the property that matches it.
 func (t *tracker) sentAnyway(table TableName, c TrackedColumn) bool {
-	return (c.InKey || (c.NotText && t.secrecy(c.As) == masked)) && t.Any(t.settings.allowed, table.String()+"."+c.Name)
+	return (c.InKey || (c.NotText && t.hidingLevel(c.As) == masked)) && t.Any(t.settings.allowed, table.String()+"."+c.Name)
 }
 
+// originalsNamed returns the hidden columns that have or had a name, in any case, and of which a new column may be a
+// copy.
 func (t *tracker) originalsNamed(name string) []original {
 	if t.originals == nil {
 		t.originals = map[string][]original{}
 		for _, table := range slices.Concat(t.state.Dropped, t.state.sorted()) {
 			for _, c := range table.Columns {
-				if !t.spreads(c.Hiding) || t.sentAnyway(table.TableName, c) {
+				if !t.propagates(c.Hiding) || t.sentAnyway(table.TableName, c) {
 					continue
 				}
 				names := []string{c.Name, c.Was}

@@ -11,15 +11,16 @@ import (
 	"time"
 )
 
-// Inbox gathers the signals that do not come through the source's log. Each
-// stays in its channel until Settle, so a crash repeats it rather than loses it.
+// Inbox gathers the signals that do not come through the source's log. Each signal stays in its channel until
+// Acknowledge, so a crash repeats a signal and never loses one.
 type Inbox struct {
 	settings *SignalSettings
 	log      *slog.Logger
 	kafka    *kafkaChannel
 
-	fileRead  time.Time
-	fileTaken []byte // the start of the file, as far as it has been acted on
+	fileRead time.Time
+	// fileTaken is the start of the file, as far as it has been polled and not yet acknowledged.
+	fileTaken []byte
 }
 
 // OpenInbox connects to the channels that are enabled.
@@ -31,14 +32,14 @@ func OpenInbox(ctx context.Context, s *Settings, log *slog.Logger) (in *Inbox, e
 	return in, err
 }
 
-// Close disconnects.
+// Close disconnects from the channels.
 func (in *Inbox) Close() {
 	if in.kafka != nil {
 		in.kafka.client.Close()
 	}
 }
 
-// Poll returns what has arrived, without waiting.
+// Poll returns the signals that have arrived, without waiting.
 func (in *Inbox) Poll() (signals []Signal, err error) {
 	var texts [][]byte
 	if in.kafka != nil {
@@ -75,14 +76,13 @@ func (in *Inbox) readFile() ([]byte, error) {
 	return content, nil
 }
 
-// Unsettled reports whether anything has been taken since the last Settle.
-func (in *Inbox) Unsettled() bool {
+// Unacknowledged reports whether anything has been polled since the last Acknowledge.
+func (in *Inbox) Unacknowledged() bool {
 	return in.fileTaken != nil || (in.kafka != nil && in.kafka.taken > 0)
 }
 
-// Settle removes from their channels the signals that have been polled. Their
-// effects must be stored by now.
-func (in *Inbox) Settle(ctx context.Context) error {
+// Acknowledge removes the signals that have been polled from their channels. Their effects must have been stored.
+func (in *Inbox) Acknowledge(ctx context.Context) error {
 	if in.fileTaken != nil {
 		content, err := in.readFile()
 		if err == nil {
@@ -94,7 +94,7 @@ func (in *Inbox) Settle(ctx context.Context) error {
 		in.fileTaken = nil
 	}
 	if in.kafka != nil {
-		return in.kafka.settle(ctx)
+		return in.kafka.commit(ctx)
 	}
 	return nil
 }

@@ -36,12 +36,13 @@ func readKafkaSettings(v properties.Values) *kafkaSettings {
 	return s
 }
 
-// kafkaChannel reads partition 0 of the signal topic. As in Debezium, the
-// group only holds its position, and is never joined.
+// kafkaChannel reads partition 0 of the signal topic. As in Debezium, the consumer group only holds the position, and
+// is never joined.
 type kafkaChannel struct {
 	*kafkaSettings
 	client *kgo.Client
-	taken  int64 // the offset after the last record polled; 0 once it is committed
+	// taken is the offset after the last record polled, or 0 once that offset is committed.
+	taken int64
 }
 
 func openKafkaChannel(ctx context.Context, s *kafkaSettings) (*kafkaChannel, error) {
@@ -84,7 +85,7 @@ func (c *kafkaChannel) poll(log *slog.Logger) (texts [][]byte) {
 	return texts
 }
 
-func (c *kafkaChannel) settle(ctx context.Context) error {
+func (c *kafkaChannel) commit(ctx context.Context) error {
 	if c.taken == 0 {
 		return nil
 	}

@@ -28,10 +28,10 @@ const (
 	hashFamily     = "column.mask.hash.*"
 )
 
-// Declaration is how JDBC describes a column, which masks and source types go by.
+// Declaration is how JDBC describes a column. Masks and propagated source types depend on it.
 type Declaration struct {
 	TypeName string
-	// Length and Scale are -1 for none.
+	// Length and Scale are -1 if the type has none.
 	Length, Scale int
 	// Character marks the types that can be masked.
 	Character bool
@@ -39,8 +39,8 @@ type Declaration struct {
 	Hiding Hiding
 }
 
-// A columnRule changes the fields whose column, or for byType whose type, it
-// matches. Of several, only the first applies.
+// columnRule changes the fields whose column name it matches, or whose type name if byType is set. If several rules
+// match, only one applies.
 type columnRule struct {
 	patterns Patterns
 	byType   bool
@@ -48,7 +48,7 @@ type columnRule struct {
 	hides bool
 	// truncates is set if the rule keeps only the start of a value.
 	truncates bool
-	// constant is set if what it writes does not depend on the value.
+	// constant is set if what the rule writes does not depend on the value.
 	constant bool
 	apply    func(f *envelope.FieldOptions, column string, d Declaration)
 }
@@ -98,7 +98,7 @@ var (
 	}
 )
 
-// readHashRule never repeats the key, which holds the salt.
+// readHashRule reads a column.mask.hash property. Its errors never repeat the property's key, which holds the salt.
 func readHashRule(v properties.Values, name string) columnRule {
 	const shown = "column.mask.hash.ALGORITHM.with.salt.SALT"
 	parts := hashKey.FindStringSubmatch(name)
@@ -156,7 +156,8 @@ func truncation(length int) func(*envelope.FieldOptions, string, Declaration) {
 	}
 }
 
-// firstUnits counts in UTF-16, as Java does, but leaves out a character that it would cut in half.
+// firstUnits returns the start of a text. It counts UTF-16 units, as Java does, but leaves out a character that it
+// would cut in half.
 func firstUnits(text []byte, units int) []byte {
 	for i, r := range string(text) {
 		if units -= utf16.RuneLen(r); units < 0 {

@@ -30,7 +30,8 @@ type naming struct {
 }
 
 func readNaming(v properties.Values, release envelope.Release) naming {
-	for _, name := range []string{"topic.prefix", "topic.delimiter", "topic.transaction", "topic.heartbeat.prefix", "topic.heartbeat.name", "notification.sink.topic.name"} {
+	for _, name := range []string{"topic.prefix", "topic.delimiter", "topic.transaction",
+		"topic.heartbeat.prefix", "topic.heartbeat.name", "notification.sink.topic.name"} {
 		if !legalInTopic.MatchString(v.Text(name)) {
 			v.Fail(name, "is %.80q, which cannot be in a topic's name", v.Text(name)).
 				WithFix("use letters, digits, dots, hyphens and underscores")
@@ -43,13 +44,13 @@ func readNaming(v properties.Values, release envelope.Release) naming {
 	n.heartbeat = cmp.Or(v.Text("topic.heartbeat.name"), v.Text("topic.heartbeat.prefix")+n.delimiter+n.prefix)
 	n.transaction = n.prefix + n.delimiter + v.Text("topic.transaction")
 	if old := v.Text("transaction.topic"); old != "" && !v.Has("topic.transaction") {
-		v.Warn("transaction.topic", "is an old spelling, and is honoured; topic.transaction gives the name after the prefix")
+		v.Warn("transaction.topic", "is an old spelling, and still works").WithFix("use topic.transaction, which gives the name after the prefix")
 		n.transaction = strings.ReplaceAll(old, "${database.server.name}", n.prefix)
 	}
 
 	sanitize := v.Bool("sanitize.field.names")
 	if v.Has("sanitize.field.names") {
-		v.Warn("sanitize.field.names", "is an old spelling, and is honoured").WithFix("use field.name.adjustment.mode")
+		v.Warn("sanitize.field.names", "is an old spelling, and still works").WithFix("use field.name.adjustment.mode")
 	}
 	if !release.Since(2, 0) {
 		key, _ := v.Raw("key.converter")

@@ -15,21 +15,21 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// Notifier reports on one snapshot.
+// Notifier sends the notifications about one snapshot.
 type Notifier struct {
 	emitter       *Emitter
 	aggregate, id string
 }
 
-// initialNotifier reports on an initial or a blocking snapshot.
+// initialNotifier returns the Notifier of an initial or a blocking snapshot.
 func (e *Emitter) initialNotifier() Notifier { return Notifier{e, "Initial Snapshot", ""} }
 
-// IncrementalNotifier reports on the incremental snapshot that a signal asked for.
+// IncrementalNotifier returns the Notifier of the incremental snapshot that a signal asked for.
 func (e *Emitter) IncrementalNotifier(signalID string) Notifier {
 	return Notifier{e, "Incremental Snapshot", signalID}
 }
 
-// laterDetails are the types and details that 2.7 does not have.
+// laterDetails are the notification types and details that Debezium 2.7 does not have.
 var laterDetails = strings.Fields("DATA_COLLECTIONS_RESOLVED total_rows total_chunks chunk_index")
 
 // Notify sends a notification of a type, such as STARTED. The details are names and values in turn.
@@ -65,6 +65,6 @@ func (n Notifier) Notify(ctx context.Context, kind string, details ...string) er
 	id := cmp.Or(n.id, uuid.NewString())
 	return e.send(ctx, &plugin.Message{
 		Topic: s.notificationTopic, Partition: record.AnyPartition,
-		Key: structPayload(e.side.notificationKey, id), Value: structPayload(e.side.notification, id, kind, n.aggregate, data, time.Now().UnixMilli()),
+		Key: structPayload(e.metadata.notificationKey, id), Value: structPayload(e.metadata.notification, id, kind, n.aggregate, data, time.Now().UnixMilli()),
 	})
 }

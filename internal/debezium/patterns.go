@@ -9,12 +9,12 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// Patterns are regular expressions, each for a whole name in any case.
+// Patterns are regular expressions that each match a whole name, ignoring case.
 type Patterns []*java.Pattern
 
 var listedPattern = regexp.MustCompile(`(?s)(\\.|[^,])+`)
 
-// ReadPatterns reads a list with commas between, and \, for a comma within.
+// ReadPatterns reads a property that is a comma-separated list of patterns. Within a pattern, a comma is written as \,.
 func ReadPatterns(v properties.Values, name string) Patterns {
 	patterns, err := CompilePatterns(v.Text(name))
 	if err != nil {
@@ -23,7 +23,7 @@ func ReadPatterns(v properties.Values, name string) Patterns {
 	return patterns
 }
 
-// CompilePatterns is ReadPatterns for a text.
+// CompilePatterns compiles a list of patterns in the form that ReadPatterns reads.
 func CompilePatterns(list string) (patterns Patterns, err error) {
 	for _, item := range listedPattern.FindAllString(list, -1) {
 		if item = strings.TrimSpace(item); item == "" {
@@ -38,9 +38,9 @@ func CompilePatterns(list string) (patterns Patterns, err error) {
 	return patterns, nil
 }
 
-// A Matcher matches names against patterns, and keeps the first failure, which
-// can only be a pattern that runs away. Whoever decides by its answers checks
-// Err before acting on them, since a wrong one could publish what was to be hidden.
+// Matcher matches names against patterns, and keeps the first failure. The only possible failure is that a pattern times
+// out. A caller must check Err before it acts on the answers, since a wrong answer could publish a
+// column that was to be hidden.
 type Matcher struct{ Err error }
 
 // Index returns the position of the first pattern that matches a name, or -1.
@@ -71,7 +71,7 @@ func (f Filter) equal(other Filter) bool {
 // ReadFilter reads NAME.include.list and NAME.exclude.list.
 func ReadFilter(v properties.Values, name string) Filter {
 	f := Filter{ReadPatterns(v, name+".include.list"), ReadPatterns(v, name+".exclude.list")}
-	if f.Include == nil && v.Text(name+".include.list") != "" { // as a template leaves it, whose variables are empty
+	if f.Include == nil && v.Text(name+".include.list") != "" { // A template with empty variables leaves only commas.
 		v.Fail(name+".include.list", "has commas and no pattern").WithFix("name what to include, or remove it to include everything")
 	}
 	if f.Include != nil && f.Exclude != nil {

@@ -10,25 +10,26 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/spool"
 )
 
-// mostSpooledBytes bounds the disk that a RowSpool takes. A larger table is sent as it is read.
-const mostSpooledBytes = 256 << 20
+// maxSpooledBytes bounds the disk space that a RowSpool takes. A larger table is sent as it is read.
+const maxSpooledBytes = 256 << 20
 
-// A RowSpool holds back the rows of a table without a key until all have been read. If the snapshot gives
-// way to DDL, the table is read again, and a consumer could not tell a repeated row from an equal one.
+// RowSpool holds back the rows of a table without a key until all have been read. If the snapshot yields to DDL, the
+// table is read again, and a consumer could not tell a repeated row from an equal one.
 type RowSpool struct {
 	send func(envelope.Row) error
 	file spool.Spool
-	tape *spool.Buffer // nil once rows are sent at once
+	// buffer is nil if rows are sent at once.
+	buffer *spool.Buffer
 
 	rows, width int
 	encoded     []byte
 }
 
-// NewRowSpool returns one that holds nothing back unless the table is keyless.
+// NewRowSpool returns a spool that passes rows to send. It holds nothing back unless the table is keyless.
 func NewRowSpool(keyless bool, send func(envelope.Row) error) *RowSpool {
 	s := &RowSpool{send: send}
 	if keyless {
-		s.tape = s.file.NewBuffer()
+		s.buffer = s.file.NewBuffer()
 	}
 	return s
 }
@@ -37,11 +38,11 @@ func NewRowSpool(keyless bool, send func(envelope.Row) error) *RowSpool {
 func (s *RowSpool) Close() { s.file.Close() }
 
 // Holding reports whether rows are held back, and none has been sent.
-func (s *RowSpool) Holding() bool { return s.tape != nil }
+func (s *RowSpool) Holding() bool { return s.buffer != nil }
 
-// Add writes each value as its length plus one, or 0 for NULL, and its text.
+// Add sends a row, or holds it back. A held value is written as its length plus one and its text, or as 0 for NULL.
 func (s *RowSpool) Add(row envelope.Row) error {
-	if s.tape == nil {
+	if s.buffer == nil {
 		return s.send(row)
 	}
 	s.rows, s.width, s.encoded = s.rows+1, len(row), s.encoded[:0]
@@ -52,19 +53,19 @@ func (s *RowSpool) Add(row envelope.Row) error {
 			s.encoded = append(binary.AppendUvarint(s.encoded, uint64(len(value.Text))+1), value.Text...)
 		}
 	}
-	if _, err := s.tape.Write(s.encoded); err != nil || s.tape.Size() < mostSpooledBytes {
+	if _, err := s.buffer.Write(s.encoded); err != nil || s.buffer.Size() < maxSpooledBytes {
 		return err
 	}
 	return s.Flush()
 }
 
-// Flush sends the rows that were held back. Each stays valid while the next is sent.
+// Flush sends the rows that were held back. Each row stays valid while the next is sent.
 func (s *RowSpool) Flush() error {
-	if s.tape == nil {
+	if s.buffer == nil {
 		return nil
 	}
-	r := bufio.NewReader(s.tape.Section(0, s.tape.Size()))
-	s.tape = nil
+	r := bufio.NewReader(s.buffer.Section(0, s.buffer.Size()))
+	s.buffer = nil
 	rows := [2]envelope.Row{make(envelope.Row, s.width), make(envelope.Row, s.width)}
 	for n := range s.rows {
 		row := rows[n%2]

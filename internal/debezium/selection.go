@@ -25,8 +25,7 @@ func NameOf(t *envelope.Table) TableName { return TableName{t.Schema, t.Name} }
 
 var namePart = regexp.MustCompile(`"(?:[^"]|"")*"|[^.]+`)
 
-// ParseTableName reads schema.table, whose parts may be in double quotes, and
-// passes over a database before them.
+// ParseTableName reads schema.table, whose parts may be in double quotes. It skips a database name before them.
 func ParseTableName(text string) (name TableName, ok bool) {
 	parts := namePart.FindAllString(strings.TrimSpace(text), -1)
 	for i, part := range parts {
@@ -40,17 +39,17 @@ func ParseTableName(text string) (name TableName, ok bool) {
 	return TableName{parts[len(parts)-2], parts[len(parts)-1]}, true
 }
 
-// Captures reports whether the filters admit a table. They always admit a table of signals.
+// Captures reports whether a table passes the filters. A signal table always does.
 func (s *Settings) Captures(t TableName) (bool, error) {
 	var m Matcher
 	admitted := s.Signals.IsTable(t) || (m.Admits(s.schemas, t.Schema) && m.Admits(s.tables, t.String()))
 	return admitted, m.Err
 }
 
-// Names reports whether the user has named a table, by a pattern of
-// table.include.list that has no wildcard. Any other table is selected automatically.
-func (s *Settings) Names(t TableName) bool {
-	var m Matcher // a pattern that runs away names nothing
+// IsNamed reports whether the user has named a table, by a pattern of table.include.list that has no wildcard. Any
+// other table is selected automatically.
+func (s *Settings) IsNamed(t TableName) bool {
+	var m Matcher // A pattern that times out names nothing.
 	return s.Signals.IsTable(t) || slices.ContainsFunc(s.tables.Include, func(p *java.Pattern) bool {
 		return !wildcard.MatchString(p.String()) && m.Any(Patterns{p}, t.String())
 	})
@@ -58,7 +57,7 @@ func (s *Settings) Names(t TableName) bool {
 
 var wildcard = regexp.MustCompile(`[*+{\[]|\\[dwS]`)
 
-// CapturesIn reports whether the filters admit a schema, or a database.
+// CapturesIn reports whether a schema, or a database, passes the filters.
 func (s *Settings) CapturesIn(namespace string) (bool, error) {
 	var m Matcher
 	admitted := m.Admits(s.schemas, namespace)
@@ -70,10 +69,10 @@ func (s *Settings) SameTables(other *Settings) bool {
 	return s.schemas.equal(other.schemas) && s.tables.equal(other.tables) && slices.Equal(s.Signals.Tables, other.Signals.Tables)
 }
 
-// CheckSecrets warns of each pattern that is to hide a column and matches none.
-// It may be meant for a later table, but a slip in it would publish the secret.
-// A pattern that matches one of formerNames, the As of each Hiding, does hide a column.
-func (s *Settings) CheckSecrets(tables []*envelope.Table, log *slog.Logger, formerNames ...string) error {
+// CheckHidingPatterns warns of each pattern that is meant to hide a column and matches none. The pattern may be meant
+// for a later table, but a typo in it would publish the column. A pattern that matches one of formerNames, which has
+// the As of each Hiding, does hide a column.
+func (s *Settings) CheckHidingPatterns(tables []*envelope.Table, log *slog.Logger, formerNames ...string) error {
 	var m Matcher
 	patterns := slices.Clone(s.columns.Exclude)
 	for _, rule := range s.columnRules {
@@ -90,12 +89,13 @@ func (s *Settings) CheckSecrets(tables []*envelope.Table, log *slog.Logger, form
 		patterns = slices.DeleteFunc(patterns, func(p *java.Pattern) bool { return m.Any(Patterns{p}, name) })
 	}
 	for _, pattern := range patterns {
-		log.Warn("a pattern of a mask or of column.exclude.list hides no column yet; it must match all of schema.table.column", "pattern", pattern.String())
+		log.Warn("a pattern of a mask or of column.exclude.list matches no column yet", "pattern", pattern.String(),
+			"fix", "it must match all of schema.table.column")
 	}
 	return m.Err
 }
 
-// CheckCount applies the guardrail to the number of captured tables, and warns if there is none.
+// CheckCount applies guardrail.collections.max to the number of captured tables, and warns if no table is captured.
 func (s *Settings) CheckCount(tables int, log *slog.Logger) error {
 	switch {
 	case tables == 0:
@@ -110,13 +110,13 @@ func (s *Settings) CheckCount(tables int, log *slog.Logger) error {
 	return nil
 }
 
-// InSnapshotOrder returns those of the captured tables that patterns select, or
-// for none all, in Debezium's order: that of table.include.list, and then of name.
+// InSnapshotOrder returns the tables that some patterns select, or all tables if there are no patterns. They come in
+// Debezium's order: by their place in table.include.list, and then by name.
 func InSnapshotOrder[T any](s *Settings, patterns Patterns, tables []T, name func(T) TableName) ([]T, error) {
 	var m Matcher
 	rank := map[TableName]uint{}
 	chosen := slices.DeleteFunc(slices.Clone(tables), func(t T) bool {
-		rank[name(t)] = uint(m.Index(s.tables.Include, name(t).String())) // a table of signals comes last
+		rank[name(t)] = uint(m.Index(s.tables.Include, name(t).String())) // A signal table comes last.
 		return !m.Admits(Filter{Include: patterns}, name(t).String())
 	})
 	slices.SortFunc(chosen, func(a, b T) int {

@@ -41,16 +41,16 @@ type Settings struct {
 	choseOperations bool
 }
 
-// Namespace is what a server has its tables in, as the filters' properties name it.
+// Namespace is what a server groups its tables in, as the names of the filter properties call it.
 type Namespace string
 
-// The namespaces.
+// Postgres has its tables in Schemas, and MySQL in Databases.
 const (
 	Schemas   Namespace = "schema"
 	Databases Namespace = "database"
 )
 
-// readSettings checks what Definitions cannot check by themselves.
+// readSettings reads the values of Definitions, and checks what the definitions alone cannot.
 func readSettings(v properties.Values, namespace Namespace) *Settings {
 	release := envelope.Release(v.Text("tailrace.debezium.version"))
 	s := &Settings{
@@ -78,7 +78,7 @@ func readSettings(v properties.Values, namespace Namespace) *Settings {
 		case "log":
 			s.logNotifications = true
 		case "jmx":
-			v.Warn("notification.enabled.channels", "nothing leaves by jmx").WithFix("use sink or log")
+			v.Warn("notification.enabled.channels", "notifications are not sent over jmx").WithFix("use sink or log")
 		default:
 			if s.notificationTopic = v.Text("notification.sink.topic.name"); s.notificationTopic == "" {
 				v.Fail("notification.sink.topic.name", "is required for the sink channel").WithFix("set it")
@@ -104,12 +104,12 @@ func readRecords(v properties.Values, release envelope.Release) envelope.Encoder
 	opts.Placeholder = string(placeholder)
 
 	for _, op := range v.List("skipped.operations") {
-		if op != "none" && op != "r" { // a snapshot's rows are never skipped
+		if op != "none" && op != "r" { // A snapshot's rows are never skipped.
 			opts.Skipped = append(opts.Skipped, envelope.Op(op[0]))
 		}
 	}
 	if v.Has("truncate.handling.mode") {
-		v.Warn("truncate.handling.mode", "is an old spelling, and is honoured").WithFix("use skipped.operations")
+		v.Warn("truncate.handling.mode", "is an old spelling, and still works").WithFix("use skipped.operations")
 	}
 	if v.Has("truncate.handling.mode") || !release.Since(2, 0) {
 		opts.Skipped = slices.DeleteFunc(opts.Skipped, func(op envelope.Op) bool { return op == envelope.Truncate })
@@ -120,7 +120,8 @@ func readRecords(v properties.Values, release envelope.Release) envelope.Encoder
 	return opts
 }
 
-// readKeyColumns makes a pattern of each column in table:column,column;table:column.
+// readKeyColumns returns a pattern for each column of message.key.columns, whose form is
+// table:column,column;table:column.
 func readKeyColumns(v properties.Values) (patterns Patterns) {
 	const name = "message.key.columns"
 	for entry := range strings.SplitSeq(v.Text(name), ";") {
@@ -143,7 +144,7 @@ func readKeyColumns(v properties.Values) (patterns Patterns) {
 
 var listedStatement = regexp.MustCompile(`(?s)(;;|[^;])+`)
 
-// SplitStatements cuts at semicolons. Two of them stand for one within a statement.
+// SplitStatements splits a list of statements at semicolons. Two semicolons stand for one within a statement.
 func SplitStatements(text string) (statements []string) {
 	for _, s := range listedStatement.FindAllString(text, -1) {
 		statements = append(statements, strings.ReplaceAll(s, ";;", ";"))

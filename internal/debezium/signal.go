@@ -17,9 +17,9 @@ import (
 
 // SignalSettings say where signals come from, and how they are acted on.
 type SignalSettings struct {
-	// Tables hold signals, and the first also the watermarks of incremental snapshots.
+	// Tables are the signal tables. The first also gets the watermarks of incremental snapshots.
 	Tables []TableName
-	// FromTables is false if those are only written to.
+	// FromTables is false if the signal tables are only written to.
 	FromTables bool
 	ChunkRows  int
 	// DeletesWatermarks closes a window by deleting the row that opened it.
@@ -52,13 +52,13 @@ func readSignalSettings(v properties.Values) SignalSettings {
 		case "file":
 			s.file = v.Text("signal.file")
 		default:
-			v.Warn("signal.enabled.channels", "nothing arrives by jmx").WithFix("use source, kafka or file")
+			v.Warn("signal.enabled.channels", "signals are not received over jmx").WithFix("use source, kafka or file")
 		}
 	}
 	return s
 }
 
-// IsTable reports whether a table holds signals.
+// IsTable reports whether a table is a signal table.
 func (s *SignalSettings) IsTable(t TableName) bool {
 	return slices.ContainsFunc(s.Tables, func(name TableName) bool { return strings.EqualFold(name.String(), t.String()) })
 }
@@ -88,7 +88,7 @@ type condition struct {
 	Filter     string `json:"filter"`
 }
 
-// ParseSignal reads the three columns of a row of signals.
+// ParseSignal reads the three columns of a signal table's row.
 func ParseSignal(id, kind, data []byte) (s Signal, err error) {
 	s.ID, s.Type = string(id), strings.TrimSpace(string(kind))
 	if len(strings.TrimSpace(string(data))) > 0 {
@@ -97,7 +97,7 @@ func ParseSignal(id, kind, data []byte) (s Signal, err error) {
 	return s, err
 }
 
-// unmarshal tells of a value of the wrong type in JSON's terms.
+// unmarshal is json.Unmarshal with an error for a value of the wrong type that speaks of JSON's types, and not of Go's.
 func unmarshal(text []byte, into any) error {
 	err := json.Unmarshal(text, into)
 	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
@@ -108,7 +108,7 @@ func unmarshal(text []byte, into any) error {
 	return fmt.Errorf("%s has a JSON %s where %s belongs", cmp.Or(wrong.Field, "it"), wrong.Value, cmp.Or(wanted, "an object"))
 }
 
-// Blocking reports whether the signal asks for a snapshot that holds up the stream.
+// Blocking reports whether the signal asks for a blocking snapshot, during which streaming pauses.
 func (s Signal) Blocking() (bool, error) {
 	switch kind := strings.ToLower(s.Data.Type); {
 	case len(s.Data.Collections) == 0:
@@ -120,7 +120,7 @@ func (s Signal) Blocking() (bool, error) {
 	}
 }
 
-// SnapshotRequest returns what a blocking snapshot is to read. Its filters are whole queries.
+// SnapshotRequest returns what a blocking snapshot is to read. The filters of such a signal are whole queries.
 func (s Signal) SnapshotRequest() (r SnapshotRequest, err error) {
 	r.Queries = map[TableName]string{}
 	for _, c := range s.Data.Conditions {
@@ -143,8 +143,8 @@ func (s Signal) SnapshotRequest() (r SnapshotRequest, err error) {
 	return r, nil
 }
 
-// Select returns the tables that data-collections names, in its order. An item
-// that matches none of the known ones stands for itself.
+// Select returns the tables that data-collections names, in its order. An item that matches no known table is taken as
+// a table's name.
 func (s Signal) Select(known []TableName) (selected []TableName, err error) {
 	var m Matcher
 	for _, collection := range s.Data.Collections {

@@ -8,12 +8,12 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// SnapshotSettings say when a connector starts with a snapshot, and what that reads.
+// SnapshotSettings say when a connector starts with a snapshot, and what that snapshot reads.
 type SnapshotSettings struct {
-	// First asks for one if there is no offset, Always at every start, and
-	// OnGap if the log no longer reaches back to the offset.
+	// First asks for a snapshot if there is no offset, Always at every start, and OnGap if the log no longer reaches
+	// back to the offset.
 	First, Always, OnGap bool
-	// Stream is false if the connector stops at that.
+	// Stream is false if the connector only takes a snapshot.
 	Stream bool
 
 	SnapshotRequest
@@ -24,9 +24,9 @@ type SnapshotSettings struct {
 
 // SnapshotRequest says what a snapshot reads.
 type SnapshotRequest struct {
-	// Tables is nil for all that are captured.
+	// Tables selects among the captured tables. If it is nil, all are read.
 	Tables Patterns
-	// Queries take the place of reading a whole table.
+	// Queries has the queries that are run in place of reading a whole table.
 	Queries map[TableName]string
 }
 
@@ -49,9 +49,9 @@ func readSnapshotSettings(v properties.Values) SnapshotSettings {
 	}
 	switch v.Text("snapshot.mode") {
 	case "never", "schema_only":
-		v.Warn("snapshot.mode", "%s is an old spelling, and is honoured", v.Text("snapshot.mode")).WithFix("write no_data")
+		v.Warn("snapshot.mode", "%s is an old spelling, and still works", v.Text("snapshot.mode")).WithFix("write no_data")
 	case "exported":
-		v.Warn("snapshot.mode", "exported is an old spelling, and is honoured").WithFix("write initial")
+		v.Warn("snapshot.mode", "exported is an old spelling, and still works").WithFix("write initial")
 		fallthrough
 	case "initial":
 		s.First = true
@@ -87,5 +87,5 @@ func readSnapshotSettings(v properties.Values) SnapshotSettings {
 	return s
 }
 
-// statement makes a query fit to stand inside another.
+// statement trims a query so that it can be used as a subquery.
 func statement(query string) string { return strings.TrimRight(query, "; \t\r\n") }

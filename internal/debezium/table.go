@@ -10,7 +10,7 @@ import (
 
 // Table is one version of a captured table, ready to be written.
 type Table struct {
-	// Table has the key that records have.
+	// Table is the table's definition, with the key that its records have.
 	*envelope.Table
 	Encoder *envelope.Encoder
 	topic   string
@@ -26,9 +26,9 @@ func (t *Table) Hides(column int) bool {
 	return t.fields[column].Hidden && !slices.Contains(t.Key, column)
 }
 
-// CanStandIn reports whether a column's placeholder reaches a consumer as one.
-// Hashed or cut short, it would pass for a new value.
-func (t *Table) CanStandIn(column int) bool {
+// KeepsPlaceholder reports whether a consumer can recognise a column's placeholder for an absent value. Hashed or
+// truncated, the placeholder would pass for a new value.
+func (t *Table) KeepsPlaceholder(column int) bool {
 	return t.Encoder.CanStandIn(column) && !t.derived[column]
 }
 
@@ -58,13 +58,13 @@ func (e *Emitter) Table(definition envelope.Table, declarations []Declaration) (
 	}
 	for _, i := range t.Key {
 		if withheld[i] && (custom != nil || declarations[i].Hiding.InKey) {
-			return nil, check.Errorf("column %q of table %s is hidden, but each record's key would show it", t.Columns[i].Name, t).
+			return nil, check.Errorf("column %q of table %s is excluded or masked, but each record's key would show it", t.Columns[i].Name, t).
 				WithFix("choose another key with message.key.columns, or add %s to %s", columnPattern(NameOf(t.Table), t.Columns[i].Name), AllowKey)
 		}
 	}
 	if i := slices.IndexFunc(t.Key, func(i int) bool { return withheld[i] }); i >= 0 {
-		e.WarnOnce("records have no key, since it would show a hidden column; choose another with message.key.columns, or put the column in "+AllowKey,
-			t.Table, t.Columns[t.Key[i]].Name)
+		e.WarnOnce("records have no key, since it would show an excluded or masked column",
+			"choose another key with message.key.columns, or put the column in "+AllowKey, t.Table, t.Columns[t.Key[i]].Name)
 		t.Key = nil
 	}
 	owners := map[string]string{}
@@ -88,12 +88,14 @@ func (e *Emitter) Table(definition envelope.Table, declarations []Declaration) (
 	t.keyDefaults = key != nil && slices.ContainsFunc(key.Fields, func(f schemas.Field) bool { return f.Schema.Optional && f.Schema.Default != nil })
 	for i, f := range t.fields {
 		if !f.Hidden && value.Fields[0].Schema.Index(f.Name) < 0 {
-			e.WarnOnce("column is left out, since Debezium does not map its type; include.unknown.datatypes=true would keep it", t.Table, t.Columns[i].Name)
+			e.WarnOnce("column is left out, since Debezium does not map its type",
+				"include.unknown.datatypes=true would keep it", t.Table, t.Columns[i].Name)
 		}
 	}
 	return t, nil
 }
 
+// customKey returns the columns that message.key.columns makes a table's key, or nil.
 func (s *Settings) customKey(m *Matcher, t *envelope.Table) (key []int) {
 	for _, pattern := range s.keyColumns {
 		for i, column := range t.Columns {
@@ -105,21 +107,24 @@ func (s *Settings) customKey(m *Matcher, t *envelope.Table) (key []int) {
 	return key
 }
 
+// field returns how a column is written. derived is set if the field holds a hash or a part of the value.
 func (e *Emitter) field(m *Matcher, t *envelope.Table, i int, d Declaration, allowed bool) (f envelope.FieldOptions, derived bool) {
 	s, column := e.settings, t.Columns[i].Name
 	f.Name = s.naming.fieldMode.Field(column)
 	f.Hidden = !m.Admits(s.columns, t.String()+"."+column) && !s.Signals.IsTable(NameOf(t))
 	as := d.Hiding.As
-	own, level := s.secrecy(m, t.String()+"."+column), s.secrecy(m, as)
+	own, level := s.hidingLevel(m, t.String()+"."+column), s.hidingLevel(m, as)
 	switch {
 	case f.Hidden:
 	case max(own, level) == masked && !d.Character && !d.Hiding.Derived && !allowed:
 		f.Hidden = true
-		e.WarnOnce("column is left out, since a mask applies only to character types; to send it in the clear, put it in "+AllowKey, t, column)
+		e.WarnOnce("column is left out, since a mask applies only to character types",
+			"to send it in the clear, put it in "+AllowKey, t, column)
 	case level != shown:
 		f.Hidden = level >= unlisted || d.Hiding.Derived || (!d.Character && !d.Hiding.NotText)
 		if f.Hidden || own < level {
-			e.WarnOnce("column is hidden because it was, or may have the values of, "+as+"; to show it, put it in "+AllowKey, t, column)
+			e.WarnOnce("column is excluded or masked because it was, or may have the values of, "+as,
+				"to show it, put it in "+AllowKey, t, column)
 		}
 	}
 	var first *columnRule

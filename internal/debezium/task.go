@@ -186,7 +186,7 @@ func (t *Task[O]) Store(ctx context.Context, offset O) error {
 	if t.Inbox == nil {
 		return nil
 	}
-	return t.Inbox.Settle(ctx)
+	return t.Inbox.Acknowledge(ctx)
 }
 
 func (t *Task[O]) storeAndStop(ctx context.Context, offset O) error {
@@ -203,7 +203,7 @@ func (t *Task[O]) storeIsDue() bool {
 	} else if t.Busy {
 		interval = busyInterval
 	}
-	return time.Since(t.StoredAt) >= min(interval, t.StoreInterval) || (t.Inbox != nil && t.Inbox.Unsettled())
+	return time.Since(t.StoredAt) >= min(interval, t.StoreInterval) || (t.Inbox != nil && t.Inbox.Unacknowledged())
 }
 
 // HeartbeatIfDue sends a heartbeat if heartbeat.interval.ms has passed since HeartbeatAt.

@@ -15,14 +15,15 @@ import (
 // transaction counts the records of the open transaction.
 type transaction struct {
 	open bool
-	// withLSN is set for the releases whose ids end in the LSN of the record that has them.
+	// withLSN is set for the Debezium releases in which a transaction's ID ends in the LSN of the record that carries
+	// the ID.
 	withLSN bool
 	// collection is what the next record is about.
 	collection string
 	total      int64
 	counts     []count
-	// widest is the most counts that there have been. Debezium keeps one hash
-	// map for all transactions, so that decides their order.
+	// widest is the largest number of counts that any transaction has had. Debezium keeps one hash map for all
+	// transactions, so that number decides the order of the counts.
 	widest int
 }
 
@@ -56,7 +57,7 @@ func (t *transaction) appendBlock(dst []byte, o *envelope.Origin) []byte {
 	return append(strconv.AppendInt(append(dst, `,"data_collection_order":`...), t.counts[i].records, 10), '}')
 }
 
-// Begin opens a transaction.
+// Begin opens a transaction, and sends its BEGIN record. It does nothing without provide.transaction.metadata.
 func (e *Emitter) Begin(ctx context.Context, origin *envelope.Origin) error {
 	if !e.settings.transactions {
 		return nil
@@ -66,7 +67,7 @@ func (e *Emitter) Begin(ctx context.Context, origin *envelope.Origin) error {
 	return e.sendBoundary(ctx, "BEGIN", origin, nil, nil)
 }
 
-// Commit closes the transaction.
+// Commit closes the open transaction, and sends its END record.
 func (e *Emitter) Commit(ctx context.Context, origin *envelope.Origin) error {
 	t := &e.transaction
 	if !t.open {
@@ -80,7 +81,7 @@ func (e *Emitter) Commit(ctx context.Context, origin *envelope.Origin) error {
 	java.BucketOrder(t.counts, buckets, func(c count) int32 { return java.StringHash(c.collection) })
 	collections := make([]any, len(t.counts))
 	for i, c := range t.counts {
-		collections[i] = &schemas.Struct{Schema: e.side.collection, Values: []any{c.collection, c.records}}
+		collections[i] = &schemas.Struct{Schema: e.metadata.collection, Values: []any{c.collection, c.records}}
 	}
 	return e.sendBoundary(ctx, "END", origin, t.total, collections)
 }
@@ -90,6 +91,6 @@ func (e *Emitter) sendBoundary(ctx context.Context, status string, origin *envel
 	values := []any{status, id, total, collections, origin.TimeMicros / 1000}
 	return e.send(ctx, &plugin.Message{
 		Topic: e.settings.naming.transaction, Partition: record.AnyPartition,
-		Key: structPayload(e.side.transactionKey, id), Value: structPayload(e.side.transaction, values[:len(e.side.transaction.Fields)]...),
+		Key: structPayload(e.metadata.transactionKey, id), Value: structPayload(e.metadata.transaction, values[:len(e.metadata.transaction.Fields)]...),
 	})
 }

@@ -19,16 +19,16 @@ import (
 // Class is a connector class.
 type Class struct {
 	properties.Class
-	// Version is that of the release which it stands in for.
+	// Version is the release of the Java connector that the class replaces.
 	Version string
-	// New checks a config, and does no I/O besides reading the files that it
-	// names. If the report then has errors, the connector must not be run.
+	// New reads a source's config, and does no I/O besides reading the files that the config names. If the values'
+	// report then has errors, the connector must not be run.
 	New func(properties.Values) Connector
-	// NewSink is a sink's New. A class has one of the two, unless it has a job of its own kind.
+	// NewSink is New for a sink. A class has one of the two, unless the worker runs it as a task of its own kind.
 	NewSink func(properties.Values) Sink
 }
 
-// Type is source or sink.
+// Type returns "source" or "sink".
 func (c *Class) Type() string {
 	if c.NewSink != nil {
 		return "sink"
@@ -46,22 +46,24 @@ func (c *Class) TaskClass() string {
 
 // Connector is a configured source of records.
 type Connector interface {
+	// Profile returns what the worker has to know of the config.
 	Profile() Profile
-	// Conflict names what this connector and another both use and may not
-	// share, such as a slot, or returns "".
+	// Conflict names a resource, such as a slot, that this connector and another both use and cannot share. It returns
+	// "" if there is none.
 	Conflict(other Connector) string
-	// Probe connects to the source, changes nothing, and reports why it cannot serve.
+	// Probe connects to the source, changes nothing, and reports any problem as an error of the config.
 	Probe(ctx context.Context, config properties.Section)
-	// CheckOffset refuses an offset that the connector could not resume from.
+	// CheckOffset rejects an offset that the connector could not resume from.
 	CheckOffset(offset []byte) error
-	// CheckReplacement refuses an offset that a request would store in place of another, if that would lose what the stored one protects.
+	// CheckReplacement rejects an offset that a request would store in place of the stored one, if only the stored one
+	// keeps a column excluded or masked. A nil offset is a reset.
 	CheckReplacement(stored, offset []byte) error
-	// Address names the source for a person, and Guard watches what that retains for a connector which does not run, until stop is called.
+	// Address names the source for a person.
 	Address() string
+	// Guard monitors the log that the source retains for a connector that is not running, until stop is called.
 	Guard(ctx context.Context, m *metrics.Meter, logger *slog.Logger) (stop func())
-	// Run writes all that comes after the stored offset. When ctx ends, it
-	// stores how far it came and returns nil. After a source.ErrInterrupted it
-	// may be run again.
+	// Run sends all that comes after the stored offset. When ctx ends, it stores how far it came and returns nil. After
+	// a source.ErrInterrupted, it may be called again.
 	Run(ctx context.Context, task Task) error
 }
 
@@ -69,11 +71,12 @@ type Connector interface {
 type Profile struct {
 	// Server names the source partition, under which the connector's offset is stored.
 	Server string
-	// Release is that of Debezium whose transforms the connector expects.
+	// Release is the Debezium release whose transforms the connector expects.
 	Release string
-	// MaxRetries bounds the attempts after a transient failure, unless it is negative. RetryWait is the longest pause between two.
+	// MaxRetries bounds the attempts after a transient failure, unless it is negative.
 	MaxRetries int
-	RetryWait  time.Duration
+	// RetryWait is the longest pause between two attempts.
+	RetryWait time.Duration
 }
 
 // ErrRestarting is the cause with which a run's context ends if another run is
@@ -83,17 +86,17 @@ var ErrRestarting = errors.New("another run follows")
 // Task is what a worker gives one run of a connector.
 type Task struct {
 	Output Output
-	// Identity is the same for every run of the connector in its cluster, and for
-	// no other. It is empty on a standalone worker.
+	// Identity is the same for every run of the connector in its cluster, and differs between connectors. It is empty
+	// on a standalone worker.
 	Identity string
 	// CheckLease fails once another worker may have been given the connector.
 	// Until then, any other run of the same Identity is a stale one.
 	CheckLease func() error
 	// StoreInterval is the longest that an offset should wait to be stored.
 	StoreInterval time.Duration
-	// Schemaless is set if values reach their topic as plain JSON, just as they are.
+	// Schemaless is set if values reach their topic unchanged, as JSON without a schema.
 	Schemaless bool
-	// FillsDefaults is set if they reach it as JSON that has each field's default in place of a null.
+	// FillsDefaults is set if values reach their topic as JSON that has each field's default in place of a null.
 	FillsDefaults bool
 	// MarksStreamed is set if a streamed change's source.snapshot is to be "false" even where nulls are kept.
 	MarksStreamed bool
@@ -105,12 +108,12 @@ type Task struct {
 	Logger *slog.Logger
 }
 
-// Output takes a connector's records. After an error it is of no further use.
+// Output takes a connector's records and offsets. After an error, it must not be used again.
 type Output interface {
-	// Resume comes first, and returns the last offset stored, or nil. The source must
-	// have been claimed by then, or an earlier run could still move it past that offset.
+	// Resume is called first, and returns the last stored offset, or nil. The connector must have claimed its source by
+	// then, or an earlier run could still move the source past that offset.
 	Resume(ctx context.Context) ([]byte, error)
-	// Send borrows the message for the call, and blocks while its buffers are full.
+	// Send queues a record. It borrows the message for the call, and blocks while the output's buffers are full.
 	Send(ctx context.Context, m *Message) error
 	// Store waits until all that was sent is durable, and then stores an offset.
 	Store(ctx context.Context, offset []byte) error
@@ -118,10 +121,10 @@ type Output interface {
 	// Holding reports whether records are hidden from consumers until the next
 	// Store, as they are when delivered exactly once.
 	Holding() bool
-	// Overdue reports that they cannot be held much longer.
+	// Overdue reports whether the records that are held back cannot be held much longer.
 	Overdue() bool
-	// Unresumable says that no offset can tell how far the records up to the next Store
-	// have come. The output then releases them by itself when they are overdue.
+	// Unresumable declares that no offset can tell how far the records up to the next Store have come. The output then
+	// releases those records by itself when they are overdue.
 	Unresumable()
 }
 
@@ -131,16 +134,16 @@ type Message struct {
 	// Partition may be record.AnyPartition.
 	Partition  int32
 	Key, Value Payload
-	// Header is left out if it has no name. It comes before Context.
+	// Header is the record's own header, and comes before Context. It is left out if it has no name.
 	Header struct {
 		Name string
 		Payload
 	}
-	// Context is nil, or the same headers throughout a run.
+	// Context has the headers that describe the run. It is nil, or the same throughout a run.
 	Context []record.Header
 	// Exact is the value of the header envelope.ExactHeader, or nil.
 	Exact []byte
-	// Time is when it was made, or zero for the moment that it is sent.
+	// Time is when the record was made. Zero stands for the moment that it is sent.
 	Time time.Time
 	// About says what the record is about, for errors. It may be nil.
 	About fmt.Stringer

@@ -11,16 +11,17 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// Sink is a configured store of records.
+// Sink is a configured sink connector, which writes records to a store.
 type Sink interface {
-	// Probe connects to the store, changes nothing, and reports why it cannot serve.
+	// Probe connects to the store, changes nothing, and reports any problem as an error of the config.
 	Probe(ctx context.Context, config properties.Section)
 	// Address names the store for a person.
 	Address() string
-	// RetryWait is the longest pause before another attempt.
+	// RetryWait returns the longest pause before another attempt.
 	RetryWait() time.Duration
-	// Step is the most records to give a writer between two flushes.
+	// Step returns the largest number of records that a writer may be given between two flushes.
 	Step() int
+	// Open starts one run of one of the sink's tasks.
 	Open(ctx context.Context, task SinkTask) (SinkWriter, error)
 }
 
@@ -33,26 +34,27 @@ type SinkTask struct {
 	Logger *slog.Logger
 }
 
-// SinkWriter takes each of a partition's offsets once and in order, through Put or Pass.
-// Its methods are called one at a time.
+// SinkWriter takes each of a partition's offsets once and in order, through Put or Skip. Its methods are called one at
+// a time.
 type SinkWriter interface {
 	// Assign starts a partition, with the note that was last committed for it.
 	Assign(p Partition, note string)
-	// Revoke forgets all of a partition that has not been stored.
+	// Revoke discards the records of a partition that have not been stored.
 	Revoke(p Partition)
-	// Put takes a record, which it borrows. After an ErrUnrepresentable, it is as if it had not been called.
+	// Put takes a record, which it borrows for the call. A call that returns ErrUnrepresentable has had no effect.
 	Put(r *Consumed) error
 	// Skip goes past an offset that has nothing to store.
 	Skip(p Partition, offset int64)
-	// Flush stores and commits what is due, or else all. After an error the writer is only fit to be closed.
+	// Flush stores and commits the records that are due, or all records if all is set. After an error, the writer can
+	// only be closed.
 	Flush(ctx context.Context, all bool) error
 	Close()
 }
 
-// ErrUnrepresentable marks a record that is itself the cause of a sink's refusal.
+// ErrUnrepresentable marks a failure whose cause is the record itself, and not the store.
 var ErrUnrepresentable = errors.New("cannot be stored")
 
-// Partition is one of a topic.
+// Partition is a partition of a topic.
 type Partition struct {
 	Topic  string
 	Number int32
@@ -60,7 +62,7 @@ type Partition struct {
 
 func (p Partition) String() string { return fmt.Sprintf("topic %s, partition %d", p.Topic, p.Number) }
 
-// Progress is the next offset to read, and a note for whoever reads on from there.
+// Progress is what is committed for a partition: the next offset to read, and a note for the task that resumes there.
 type Progress struct {
 	Offset int64
 	Note   string
@@ -70,7 +72,7 @@ type Progress struct {
 type Consumed struct {
 	record.Record
 	From Partition
-	// Produced is its time in the topic, and Checksum that of its key and value there.
+	// Produced is the record's timestamp in the topic. Checksum covers its key and value as the topic has them.
 	Produced time.Time
 	Checksum uint32
 }

@@ -10,7 +10,7 @@ import (
 // Mode is a value of the name.adjustment.mode properties. The zero Mode changes nothing.
 type Mode string
 
-// Modes are those values.
+// Modes lists the values of those properties.
 var Modes = []string{"none", "avro", "avro_unicode"}
 
 // Changes reports whether the mode changes any name.

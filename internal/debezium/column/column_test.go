@@ -8,30 +8,30 @@ import (
 )
 
 func TestValueFitsExactlyOrNotAtAll(t *testing.T) {
-	const unfit = "unfit"
-	for _, c := range [][4]string{ // as written, the column, the JSON, the text
+	const unrepresentable = "unrepresentable"
+	for _, c := range [][4]string{ // Each case has the written type, the column's type, the JSON and the wanted text.
 		{"numeric(5,2)", "numeric(6,3)", `"/38="`, "-1.290"},
-		{"numeric(5,2)", "numeric(5,1)", `"/38="`, unfit},
-		{"numeric(50,0)", "numeric(38,0)", "1" + strings.Repeat("0", 38), unfit},
+		{"numeric(5,2)", "numeric(5,1)", `"/38="`, unrepresentable},
+		{"numeric(50,0)", "numeric(38,0)", "1" + strings.Repeat("0", 38), unrepresentable},
 		{"numeric", "bigint", `{"scale":-2,"value":"Bw=="}`, "700"},
-		{"numeric", "bigint", `{"scale":1,"value":"Bw=="}`, unfit},
+		{"numeric", "bigint", `{"scale":1,"value":"Bw=="}`, unrepresentable},
 		{"int", "numeric(5,2)", "7", "7.00"},
 		{"bigint", "double", "5", "5"},
-		{"bigint", "double", "9007199254740993", unfit},
-		{"double", "bigint", "7.0", unfit},
-		{"text", "bigint", `"7"`, unfit},
-		{"text", "jsonb", `"{"`, unfit},
+		{"bigint", "double", "9007199254740993", unrepresentable},
+		{"double", "bigint", "7.0", unrepresentable},
+		{"text", "bigint", `"7"`, unrepresentable},
+		{"text", "jsonb", `"{"`, unrepresentable},
 		{"text", "uuid", `"A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11"`, "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"},
 		{"timestamp(3)", "timestamp", "-1", "1969-12-31 23:59:59.999"},
-		{"timestamp(7)", "timestamp", "100", unfit},
+		{"timestamp(7)", "timestamp", "100", unrepresentable},
 		{"timestamp(7)", "text", "100", "1970-01-01 00:00:00.0000001"},
-		{"timestamp", "timestamp(9)", "99999999999999999", unfit},
-		{"timestamp", "date", "0", unfit},
+		{"timestamp", "timestamp(9)", "99999999999999999", unrepresentable},
+		{"timestamp", "date", "0", unrepresentable},
 		{"timestamptz", "timestamptz", `"-0043-03-15T12:00:00+01:00"`, "0044-03-15 11:00:00+00 BC"},
-		{"timestamptz", "timestamptz", `"2024-01-01T00:00:00.0000001Z"`, unfit},
-		{"timestamptz", "timestamptz", `""`, unfit},
+		{"timestamptz", "timestamptz", `"2024-01-01T00:00:00.0000001Z"`, unrepresentable},
+		{"timestamptz", "timestamptz", `""`, unrepresentable},
 		{"time", "time", "86400000000", "24:00:00"},
-		{"time", "time", "-3020399000000", unfit},
+		{"time", "time", "-3020399000000", unrepresentable},
 		{"time", "text", "-3020399000000", "-838:59:59"},
 		{"date[]", "json", "[0,null]", `["1970-01-01",null]`},
 		{"real[]", "json", `[0.1,"NaN"]`, `[0.1,"NaN"]`},
@@ -42,13 +42,13 @@ func TestValueFitsExactlyOrNotAtAll(t *testing.T) {
 		if err != nil {
 			t.Fatal(c, err)
 		}
-		if got, err := Append(nil, column.Type, written.Schema, v); (err != nil) != (c[3] == unfit) || (err == nil && string(got) != c[3]) {
+		if got, err := Append(nil, column.Type, written.Schema, v); (err != nil) != (c[3] == unrepresentable) || (err == nil && string(got) != c[3]) {
 			t.Errorf("%q: %s, %v", c, got, err)
 		}
 	}
 }
 
-func TestDeclaredTypesThatAreRefused(t *testing.T) {
+func TestDeclaredTypesThatAreRejected(t *testing.T) {
 	for content, want := range map[string]string{
 		"s.t,a,int\ns.t,b,mood":  `line 2: type "mood"`,
 		"t,a,int":                "line 1: write the table as SCHEMA.TABLE",

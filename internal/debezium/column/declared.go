@@ -16,16 +16,16 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// Declared is the types that a user has given, by SCHEMA.TABLE and column.
+// Declared has the column types that a user has given, by SCHEMA.TABLE and column name.
 type Declared map[[2]string]Declaration
 
-// Declaration is a column's type, and the schema that its values have where they come without one.
+// Declaration is a column's type, and the schema to assume for values that come without a schema.
 type Declaration struct {
 	Type   envelope.Type
 	Schema *schemas.Schema
 }
 
-// ParseDeclared reads lines of CSV: SCHEMA.TABLE, column, type. The first may be a header.
+// ParseDeclared reads CSV lines of the form SCHEMA.TABLE,COLUMN,TYPE. The first line may be a header.
 func ParseDeclared(content []byte) (Declared, error) {
 	reader, declared := csv.NewReader(bytes.NewReader(content)), Declared{}
 	reader.FieldsPerRecord, reader.TrimLeadingSpace, reader.Comment = -1, true, '#'
@@ -68,10 +68,10 @@ func ParseDeclared(content []byte) (Declared, error) {
 	}
 }
 
-// spelling takes a type apart as in timestamp(3) with time zone.
-var spelling = regexp.MustCompile(`^([a-z0-9_ ]+?) ?(?:\( ?(\d{1,4}) ?(?:, ?(-?\d{1,4}) ?)?\))?( with(?:out)? time zone)?$`)
+// typePattern splits a type such as timestamp(3) with time zone into its parts.
+var typePattern = regexp.MustCompile(`^([a-z0-9_ ]+?) ?(?:\( ?(\d{1,4}) ?(?:, ?(-?\d{1,4}) ?)?\))?( with(?:out)? time zone)?$`)
 
-// simple has the types that need no more than a schema's type, or its name.
+// simple has the types whose schema needs no more than a type and a name.
 var simple = func() map[string]schemas.Schema {
 	all := map[string]schemas.Schema{}
 	for names, s := range map[string]schemas.Schema{
@@ -95,14 +95,14 @@ var simple = func() map[string]schemas.Schema {
 	return all
 }()
 
-// declare reads a type, whose values are as Debezium's Postgres connector writes them by default.
+// declare reads a type's name. It assumes values in the form that Debezium's Postgres connector writes by default.
 func declare(text string) (d Declaration, known bool) {
 	text = strings.ToLower(strings.Join(strings.Fields(text), " "))
 	if element, isArray := strings.CutSuffix(text, "[]"); isArray {
 		d, known = declare(element)
 		return Declaration{envelope.Type{Kind: envelope.JSON}, &schemas.Schema{Type: schemas.TypeArray, Optional: true, Value: d.Schema}}, known
 	}
-	parts := spelling.FindStringSubmatch(strings.Replace(text, "money", "numeric(19,2)", 1))
+	parts := typePattern.FindStringSubmatch(strings.Replace(text, "money", "numeric(19,2)", 1))
 	if parts == nil {
 		return d, false
 	}

@@ -1,4 +1,5 @@
-// Package column gives Debezium's fields the types of a mirror's columns, and reads their values as those.
+// Package column maps the fields of Debezium's records to the column types of a mirror, and converts their values to
+// those types.
 package column
 
 import (
@@ -12,14 +13,15 @@ import (
 const (
 	debezium        = "io.debezium."
 	variableDecimal = debezium + "data.VariableScaleDecimal"
-	// MaxDigits is the most that a warehouse's number has.
+	// MaxDigits is the greatest precision of a warehouse's number.
 	MaxDigits = 38
 )
 
 // Encoding is what the values of a field mean.
 type Encoding struct {
 	Kind envelope.Kind
-	// Digits are those after the second, of a Time or a Timestamp. Scale is that of a Decimal, unless it Varies.
+	// Digits is the number of fractional digits of a Time or a Timestamp. Scale is the scale of a Decimal, unless that
+	// Varies.
 	Digits, Scale int
 	Varies        bool
 }
@@ -48,7 +50,7 @@ var plain = map[schemas.Type]envelope.Kind{
 	schemas.TypeArray: envelope.JSON, schemas.TypeMap: envelope.JSON, schemas.TypeStruct: envelope.JSON,
 }
 
-// EncodingOf returns that of a field's schema.
+// EncodingOf returns the Encoding of a field's schema.
 func EncodingOf(s *schemas.Schema) Encoding {
 	if e, known := named[s.Name]; known {
 		return e
@@ -60,9 +62,8 @@ func EncodingOf(s *schemas.Schema) Encoding {
 	return Encoding{Kind: plain[s.Type]}
 }
 
-// TypeOf returns the type that holds every value of a field exactly. A topic
-// cannot be copied again, so it is the widest of its kind, and survives a widening
-// in the source. connector is the source block's.
+// TypeOf returns the type that holds every value of a field exactly. A topic allows no re-snapshot, so the type is the
+// widest of its kind, and survives a widening in the source. connector is the connector's name in the source block.
 func TypeOf(s *schemas.Schema, connector string) envelope.Type {
 	e := EncodingOf(s)
 	precision, _ := strconv.Atoi(s.Parameter("connect.decimal.precision"))

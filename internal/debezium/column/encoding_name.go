@@ -7,7 +7,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// TextEncoding is the EncodingName of a string that is nothing more.
+// TextEncoding is the EncodingName of a plain string.
 const TextEncoding = string(envelope.Text)
 
 // EncodingName names what the values of a field mean, such as decimal(2) or timestamp(6). Two fields

@@ -12,9 +12,9 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// Corrects reports whether the source's text replaces a value that is not null. It
-// does for numbers, dates and arrays. An interval, a zoned time or a string of bits
-// stays in Debezium's form, which the column's other values have.
+// Corrects reports whether the source's text, from envelope.ExactHeader, replaces a field's value that is not null. It
+// does for numbers, dates and arrays. An interval, a zoned time or a bit string stays in Debezium's form, which the
+// column's other values have.
 func Corrects(s *schemas.Schema, text string) bool {
 	switch EncodingOf(s).Kind {
 	case envelope.Int64, envelope.Decimal:
@@ -56,8 +56,8 @@ func parseDecimal(text string) (schemas.Decimal, bool) {
 	return schemas.Decimal{Unscaled: unscaled, Scale: len(fraction)}, ok
 }
 
-// appendArray writes the text of an array as the document that a mirror of Postgres has.
-// One of geometries, whose delimiter the record does not tell, becomes a string.
+// appendArray appends the text of an array as the JSON document that a mirror of Postgres has. An array of geometries
+// becomes a string, since the record does not give its delimiter.
 func appendArray(dst []byte, element *schemas.Schema, text []byte) []byte {
 	kind := EncodingOf(element).Kind
 	w := pgarray.Writer{Delimiter: ',', Element: func(dst, text []byte) ([]byte, bool) {

@@ -13,10 +13,11 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// Placeholder is Debezium's unavailable.value.placeholder, which stands for a value that an update left as it was.
+// Placeholder is Debezium's unavailable.value.placeholder. It stands for an absent value, which an update has left
+// unchanged.
 type Placeholder string
 
-// ParsePlaceholder reads the setting, which is Debezium's default if it is empty.
+// ParsePlaceholder reads the property's value. An empty value gives Debezium's default.
 func ParsePlaceholder(setting string) (Placeholder, error) {
 	if digits, isHex := strings.CutPrefix(setting, "hex:"); isHex {
 		decoded, err := hex.DecodeString(digits)
@@ -25,7 +26,7 @@ func ParsePlaceholder(setting string) (Placeholder, error) {
 	return Placeholder(cmp.Or(setting, "__debezium_unavailable_value")), nil
 }
 
-// Forms returns the values that stand for it in a field.
+// Forms returns the values that represent the placeholder in a field.
 func (p Placeholder) Forms(s *schemas.Schema) []any {
 	text := string(p)
 	switch e := EncodingOf(s); {
@@ -35,7 +36,7 @@ func (p Placeholder) Forms(s *schemas.Schema) []any {
 		return []any{[]byte(text)}
 	case e.Kind != envelope.JSON:
 		return nil
-	case s.Type == schemas.TypeString: // the second is an hstore's
+	case s.Type == schemas.TypeString: // The second form is that of an hstore.
 		pair, _ := schemas.JSONFormat{}.AppendValue(nil, nil, schemas.Map{{Key: text, Value: text}})
 		return []any{text, string(pair)}
 	case s.Type == schemas.TypeMap:
@@ -61,7 +62,7 @@ func (p Placeholder) arrayForms(element *schemas.Schema) (forms []any) {
 		return []any{numbers}
 	}
 	if EncodingOf(element).Kind == envelope.UUID {
-		id := uuid.UUID(md5.Sum([]byte(p))) // as Java's nameUUIDFromBytes
+		id := uuid.UUID(md5.Sum([]byte(p))) // This is Java's UUID.nameUUIDFromBytes.
 		id[6], id[8] = id[6]&0x0f|0x30, id[8]&0x3f|0x80
 		return []any{[]any{id.String()}}
 	}
@@ -71,7 +72,7 @@ func (p Placeholder) arrayForms(element *schemas.Schema) (forms []any) {
 	return forms
 }
 
-// IsAmong reports whether a value is one of some Forms.
+// IsAmong reports whether a value is one of those that Forms has returned.
 func IsAmong(v any, forms []any) bool {
 	text, isText := v.(string)
 	for _, form := range forms {

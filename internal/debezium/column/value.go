@@ -21,7 +21,7 @@ const maxExactFloat = 1 << 53
 // ErrUnrepresentable says that a column cannot hold a value exactly.
 var ErrUnrepresentable = errors.New("does not fit")
 
-// Append appends a value that is not null, in the form of a column's Kind. Text holds any value.
+// Append appends a value that is not null, in the text form of a column's Kind. A Text column holds any value.
 func Append(dst []byte, to envelope.Type, s *schemas.Schema, v any) ([]byte, error) {
 	e, start := EncodingOf(s), len(dst)
 	number := e.Kind == envelope.Int64 || e.Kind == envelope.Decimal
@@ -35,7 +35,7 @@ func Append(dst []byte, to envelope.Type, s *schemas.Schema, v any) ([]byte, err
 		n, _ := integer(v)
 		dst, ok, fits = strconv.AppendInt(dst, n, 10), true, -maxExactFloat <= n && n <= maxExactFloat
 	case e.Kind == envelope.Date, e.Kind == envelope.Time, e.Kind == envelope.Timestamp, e.Kind == envelope.TimestampTZ:
-		dst, ok = appendMoment(dst, to, e, v)
+		dst, ok = appendTemporal(dst, to, e, v)
 	default:
 		dst, ok = appendPlain(dst, s, v)
 	}
@@ -132,7 +132,7 @@ func appendFloat(dst []byte, f float64, bits int) []byte {
 	}
 }
 
-// appendDocument writes an array, a map or a struct as JSON. A part of it that JSON has no type for is its text.
+// appendDocument appends an array, a map or a struct as JSON. A part for which JSON has no type is written as a string.
 func appendDocument(dst []byte, s *schemas.Schema, v any) (_ []byte, ok bool) {
 	ok, first := true, len(dst)+1
 	part := func(name string, of *schemas.Schema, v any) {

@@ -12,7 +12,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// Field returns a part of a struct or a map, and reports whether there is one.
+// Field returns a field of a struct or a map, and reports whether there is one.
 func Field(of any, name string) (_ record.Datum, found bool) {
 	switch of := of.(type) {
 	case *schemas.Struct:
@@ -34,12 +34,12 @@ func Get[T any](of any, name string) T {
 	return v
 }
 
-// ErrMetadataEvent says that a record is one of Debezium's, but no change of a table.
+// ErrMetadataEvent says that a record is one of Debezium's, but is not a change of a table.
 var ErrMetadataEvent = errors.New("it is not a change")
 
-// asides has fields that are enough to know a transaction's boundary, a schema
-// change, a logical message and a notification.
-var asides = [][]string{{"status", "id", "event_count"}, {"source", "ddl"}, {"source", "message", "op"}, {"aggregate_type", "additional_data"}}
+// metadataEvents has the fields that identify a transaction's boundary, a schema change, a logical message and a
+// notification.
+var metadataEvents = [][]string{{"status", "id", "event_count"}, {"source", "ddl"}, {"source", "message", "op"}, {"aggregate_type", "additional_data"}}
 
 // Op returns what the value of a record does to its table.
 func Op(value any) (envelope.Op, error) {
@@ -55,7 +55,7 @@ func Op(value any) (envelope.Op, error) {
 		return needing(value, op, "after")
 	case op == "d" && has([]string{"before"}), op == "t" && has([]string{"source"}):
 		return envelope.Op(op[0]), nil
-	case slices.ContainsFunc(asides, has), has([]string{"ts_ms"}) && width(value) == 1: // or a heartbeat
+	case slices.ContainsFunc(metadataEvents, has), has([]string{"ts_ms"}) && width(value) == 1: // A heartbeat has only ts_ms.
 		return 0, ErrMetadataEvent
 	default:
 		return 0, check.Errorf("it is not in Debezium's envelope of op, before and after").

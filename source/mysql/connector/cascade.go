@@ -10,16 +10,16 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
-// Before MySQL 9.6 and on MariaDB, InnoDB carries out CASCADE and SET NULL beneath the
+// Before MySQL 9.6 and on MariaDB, InnoDB carries out CASCADE and SET NULL without writing the changed rows to the
 // binlog. A table with such a foreign key has changes that its topic can never have.
 
-// missesCascades reports whether the stream would lack a table's cascaded changes, and the config does not allow that.
+// missesCascades reports whether the binlog would lack a table's cascaded changes, and the config does not allow that.
 func (c *config) missesCascades(server *binlog.Server, name ddl.Name) bool {
-	var m debezium.Matcher // a pattern that runs away allows nothing
+	var m debezium.Matcher // A pattern that times out allows nothing.
 	return c.Settings().Snapshot.Stream && !server.LogsCascades() && !m.Any(c.allowedCascades, name.String())
 }
 
-// cascadeError returns nil for no table.
+// cascadeError describes the tables whose cascaded changes are missed. It returns nil if there are none.
 func cascadeError(tables []string) error {
 	if len(tables) == 0 {
 		return nil
@@ -28,8 +28,8 @@ func cascadeError(tables []string) error {
 		WithFix("remove the action from the foreign key, leave the table out, use a mirror or MySQL 9.6, or accept the loss by adding the table to %s", cascadeKey)
 }
 
-// checkCascades refuses tables with such a foreign key if the connector is new. One that
-// has an offset logs an error, since stopping would hold back every other table's changes.
+// checkCascades looks for tables whose cascaded changes would be missed. A new connector refuses to start with one. A
+// connector that has an offset logs an error, since stopping would hold back every other table's changes.
 func (t *task) checkCascades(ctx context.Context, tables []binlog.Listed) error {
 	var incomplete []string
 	for _, table := range tables {

@@ -22,7 +22,7 @@ func (c *config) Check(in debezium.CheckInput) (check.Check, bool) {
 	}
 	return binlog.Preflight(c.address, func(ctx context.Context, n check.Notes, server *binlog.Server) error {
 		offsets, tables := n.In("offsets"), n.In("tables")
-		r := &dryRun{chooser: c.newChooser(), server: server, log: tables.Logger()}
+		r := &dryRun{tableFilter: c.newTableFilter(), server: server, log: tables.Logger()}
 		if in.Offset != nil {
 			if start, err := r.describeStart(ctx, *in.Offset); offsets.Report(err) {
 				offsets.OK("%s", start)
@@ -39,7 +39,7 @@ func (c *config) Check(in debezium.CheckInput) (check.Check, bool) {
 
 // dryRun finds the problems that a run would, and changes nothing.
 type dryRun struct {
-	chooser
+	tableFilter
 	server *binlog.Server
 	// log takes the warnings that a run would log.
 	log *slog.Logger
@@ -48,7 +48,7 @@ type dryRun struct {
 	isNew   bool
 }
 
-// Start says how a run would start from an offset, which may be nil.
+// describeStart says how a run would start from a stored offset, which may be nil.
 func (r *dryRun) describeStart(ctx context.Context, stored []byte) (string, error) {
 	from, err := parseOffset(stored)
 	r.resumed, r.isNew = from, !from.exists()
@@ -64,13 +64,13 @@ func (r *dryRun) describeStart(ctx context.Context, stored []byte) (string, erro
 	if binlog.IsGap(err) && r.Settings().Snapshot.OnGap {
 		return "it starts with a new snapshot, since " + err.Error(), nil
 	} else if err != nil {
-		return "", advise(err)
+		return "", withGapFix(err)
 	}
 	stream.Close()
 	return "it goes on from " + from.position().String() + "; its schema history was not checked", nil
 }
 
-// Tables returns how many are captured, and why some of them cannot be.
+// CheckTables implements debezium.TableChecker.
 func (r *dryRun) CheckTables(ctx context.Context) (int, error) {
 	tables, err := r.list(ctx, r.server, r.log)
 	problems := []error{err, r.err, r.server.CheckFilters(ctx, databasesOf(tables)...), r.Settings().CheckCount(len(tables), r.log)}
@@ -83,7 +83,7 @@ func (r *dryRun) CheckTables(ctx context.Context) (int, error) {
 			continue
 		}
 		definitions[t.Name] = d.Table
-		warnOfTable(r.log, t.Name, d.Table)
+		warnOfEngine(r.log, t.Name, d.Table)
 		if len(d.Actions) > 0 && r.missesCascades(r.server, t.Name) {
 			cascaded = append(cascaded, t.String())
 		}
@@ -96,19 +96,19 @@ func (r *dryRun) CheckTables(ctx context.Context) (int, error) {
 	return len(tables), errors.Join(append(problems, r.checkHidden(ctx, definitions))...)
 }
 
-// checkHidden reports what a run would of the hidden columns.
+// checkHidden returns the error that the excluded and masked columns would cause in a run.
 func (r *dryRun) checkHidden(ctx context.Context, definitions map[ddl.Name]*ddl.Table) error {
 	hidden, err := debezium.ParseHiddenColumns(r.Settings(), r.resumed.Hidden)
 	if err != nil {
 		return err
 	}
 	given := plugin.Task{Meter: new(metrics.Meter), Logger: r.log}
-	run := newTask(ctx, given, r.chooser)
+	run := newTask(ctx, given, r.tableFilter)
 	run.Emit, run.server, run.hidden = debezium.NewEmitter(r.Settings(), given, r.kind, ""), r.server, hidden
 	return run.trackDefinitions(definitions)
 }
 
-// Definitions describes the captured tables.
+// Definitions implements debezium.TableChecker.
 func (r *dryRun) Definitions(ctx context.Context) ([]envelope.Table, error) {
 	tables, err := r.server.List(ctx, r.captures)
 	if err != nil {

@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"math"
 	"net"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -19,20 +18,20 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 	"github.com/tailrace-cdc/tailrace/source/mysql/connector/history"
-	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
-// config is a connector, checked and ready to run.
+// config is a connector's configuration, checked and ready to run. It implements debezium.Configured.
 type config struct {
 	debezium.Common
-	kind    string // as records name it
+	// kind is "mysql" or "mariadb", as records name the connector.
+	kind    string
 	address *binlog.Address
 	replica binlog.StreamOptions
 
-	historyCluster                       kafka.Cluster
-	historyTopic, historyFile            string
-	onlyTables, onlyDatabases            bool
-	tellsOfDDL, skipsStrangers, comments bool
+	historyCluster                                   kafka.Cluster
+	historyTopic, historyFile                        string
+	onlyCapturedTables, onlyCapturedDatabases        bool
+	sendsSchemaChanges, skipsUnknownTables, comments bool
 	// withholdsQueries overrides include.query, since a statement's text has the values of hidden columns.
 	withholdsQueries bool
 	// allowedCascades matches the tables whose topics may lack the changes that foreign keys make.
@@ -42,14 +41,16 @@ type config struct {
 func newConnector(kind string, v properties.Values) plugin.Connector {
 	c := &config{
 		kind: kind, Common: debezium.ReadCommon(v, debezium.Databases), address: readAddress(v),
-		replica:    binlog.StreamOptions{ServerID: uint32(v.AtLeast("database.server.id", 0)), Queries: v.Bool("include.query"), CommittedOnly: true},
-		onlyTables: v.Bool(historyKey + ".store.only.captured.tables.ddl"), onlyDatabases: v.Bool(historyKey + ".store.only.captured.databases.ddl"),
-		tellsOfDDL: v.Bool("include.schema.changes"), skipsStrangers: v.Text("inconsistent.schema.handling.mode") != "fail",
+		replica:               binlog.StreamOptions{ServerID: uint32(v.AtLeast("database.server.id", 0)), Queries: v.Bool("include.query"), CommittedOnly: true},
+		onlyCapturedTables:    v.Bool(historyKey + ".store.only.captured.tables.ddl"),
+		onlyCapturedDatabases: v.Bool(historyKey + ".store.only.captured.databases.ddl"),
+		sendsSchemaChanges:    v.Bool("include.schema.changes"), skipsUnknownTables: v.Text("inconsistent.schema.handling.mode") != "fail",
 		comments: v.Bool("include.schema.comments") || kind == "mariadb",
 	}
 	c.allowedCascades = debezium.ReadPatterns(v, cascadeKey)
 	c.Settings().Records.Unsigned = v.Text("bigint.unsigned.handling.mode")
-	if hidden, _ := debezium.ParseHiddenColumns(c.Settings(), ""); c.replica.Queries && hidden.Active() { // only a stored text can fail
+	if hidden, _ := debezium.ParseHiddenColumns(c.Settings(), ""); c.replica.Queries && hidden.Active() {
+		// Parsing can only fail for a stored text.
 		c.withholdsQueries = true
 		v.Warn("include.query", "has no effect, since a statement's text would show the columns that this config excludes, masks or truncates").
 			WithFix("remove it")
@@ -78,6 +79,7 @@ func newConnector(kind string, v properties.Values) plugin.Connector {
 	return c
 }
 
+// mariaDBModes translates the TLS modes of MariaDB's driver to those of MySQL's.
 var mariaDBModes = map[string]string{"disable": "disabled", "trust": "required", "verify-full": "verify_identity"}
 
 func readAddress(v properties.Values) *binlog.Address {
@@ -93,73 +95,22 @@ func readAddress(v properties.Values) *binlog.Address {
 	}
 	certificates := keystore.TLS(stores.Section(report))
 	for _, problem := range report.Errors {
-		v.Fail("database."+strings.TrimSuffix(problem.Key, ".location"), "%s", problem.Message)
+		v.Fail("database."+strings.TrimSuffix(problem.Key, ".location"), "%s", problem.Cause).WithFix("%s", problem.Fix)
 	}
 	mode := v.Text("database.ssl.mode")
-	_ = a.Secure(cmp.Or(mariaDBModes[mode], mode), certificates) // its definition refuses any other
+	_ = a.Secure(cmp.Or(mariaDBModes[mode], mode), certificates) // The property's definition has rejected any other mode.
 	return a
 }
 
 func (c *config) openHistory(ctx context.Context) (h history.History, err error) {
-	h = (history.History{Server: c.Settings().Records.Name, Store: history.File(c.historyFile)})
+	h = history.History{Server: c.Settings().Records.Name, Store: history.File(c.historyFile)}
 	if c.historyFile == "" {
 		h.Store, err = history.OpenTopic(ctx, c.historyCluster, c.historyTopic)
 	}
 	return h, err
 }
 
-// A chooser applies the filters, and remembers its answers, and the first pattern that has run away.
-type chooser struct {
-	*config
-	known map[ddl.Name]bool
-	err   error
-}
-
-func (c *config) newChooser() chooser { return chooser{config: c, known: map[ddl.Name]bool{}} }
-
-// captures leaves out the tables of an online migration tool, unless table.include.list names them.
-func (c *chooser) captures(name ddl.Name) bool {
-	captured, known := c.known[name]
-	if !known {
-		captured = c.admits(name) && (!name.IsScratch() || c.Settings().Names(tableName(name)))
-		c.known[name] = captured
-	}
-	return captured
-}
-
-// admits applies the filters alone.
-func (c *chooser) admits(name ddl.Name) (admitted bool) {
-	var err error
-	if name.Table == "" {
-		admitted, err = c.Settings().CapturesIn(name.Database)
-	} else {
-		admitted, err = c.Settings().Captures(tableName(name))
-	}
-	c.err = cmp.Or(c.err, err)
-	return admitted && !name.IsSystem()
-}
-
-// remembers reports whether the DDL of a table, or of a database, is kept and told of.
-func (c *chooser) remembers(name ddl.Name) bool {
-	switch {
-	case c.onlyTables:
-		return c.admits(name)
-	case c.onlyDatabases:
-		return c.captures(ddl.Name{Database: name.Database})
-	default:
-		return !name.IsSystem()
-	}
-}
-
-// databasesOf returns those of some tables.
-func databasesOf(tables []binlog.Listed) (databases []string) {
-	for _, t := range tables {
-		databases = append(databases, t.Database)
-	}
-	return slices.Compact(slices.Sorted(slices.Values(databases)))
-}
-
-// Conflict implements connector.Connector.
+// Conflict implements plugin.Connector.
 func (c *config) Conflict(other plugin.Connector) string {
 	if o, ok := other.(*config); ok && o.address.Server == c.address.Server && c.replica.ServerID != 0 && o.replica.ServerID == c.replica.ServerID {
 		return "a database.server.id at " + c.address.Server
@@ -167,8 +118,8 @@ func (c *config) Conflict(other plugin.Connector) string {
 	return ""
 }
 
-// Address implements connector.Connector.
+// Address implements plugin.Connector.
 func (c *config) Address() string { return c.address.HostAndDatabase() }
 
-// Guard implements connector.Connector. The server retains nothing for a connector.
+// Guard implements plugin.Connector. It does nothing, since the server retains no binlog for a connector.
 func (*config) Guard(context.Context, *metrics.Meter, *slog.Logger) (stop func()) { return func() {} }

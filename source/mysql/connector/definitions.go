@@ -9,9 +9,11 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// Debezium's connectors for the two servers. Either reads both.
+// Class and MariaDBClass are Debezium's connectors for MySQL and MariaDB. Either class can read both servers.
 var (
-	Class        = newClass("mysql", "io.debezium.connector.mysql.MySqlConnector", "[It](../guides/mysql.md#the-connector) has these, and those of PostgresConnector from tailrace.debezium.version on that are not about Postgres or signals.")
+	Class = newClass("mysql", "io.debezium.connector.mysql.MySqlConnector",
+		"[The MySQL connector](../guides/mysql.md#the-connector) has the properties below. "+
+			"It also has those of PostgresConnector from tailrace.debezium.version on, except the ones about Postgres or signals.")
 	MariaDBClass = newClass("mariadb", "io.debezium.connector.mariadb.MariaDbConnector", "It has the properties of MySqlConnector.")
 )
 
@@ -31,7 +33,7 @@ const (
 	fileHistory  = "io.debezium.storage.file.history.FileSchemaHistory"
 	historyKey   = "schema.history.internal"
 	cascadeKey   = "tailrace.cascade.allow.list"
-	noSignals    = "Signals are not acted on, which is warned of."
+	noSignals    = "The connector does not act on signals, and logs a warning if this is set."
 )
 
 var choices = strings.Fields
@@ -42,7 +44,7 @@ var Definitions = append(properties.Definitions{
 	{Name: "database.port", Kind: properties.Int, Default: "3306"},
 	{Name: "database.user", Required: true},
 	{Name: "database.password", Kind: properties.Secret},
-	{Name: "database.server.id", Kind: properties.Int, Default: "0", Note: "Without it, one is drawn for each connection."},
+	{Name: "database.server.id", Kind: properties.Int, Default: "0", Note: "If it is not set, each connection gets a random ID."},
 	{Name: "database.ssl.mode", Default: "preferred", Choices: choices("disabled preferred required verify_ca verify_identity disable trust verify-ca verify-full")},
 	{Name: "database.ssl.keystore"},
 	{Name: "database.ssl.keystore.password", Kind: properties.Secret},
@@ -55,34 +57,43 @@ var Definitions = append(properties.Definitions{
 	{Name: historyKey, Default: kafkaHistory, Choices: []string{kafkaHistory, fileHistory}},
 	{Name: historyKey + ".kafka.topic", Aliases: choices("database.history.kafka.topic")},
 	{Name: historyKey + ".kafka.bootstrap.servers", Kind: properties.List, Aliases: choices("database.history.kafka.bootstrap.servers")},
-	{Name: historyKey + ".producer.security.protocol", Default: "PLAINTEXT", Note: "It and the two families below are as a worker's, and serve for reading too."},
+	{Name: historyKey + ".producer.security.protocol", Default: "PLAINTEXT",
+		Note: "This and the two groups of properties below work as they do for a worker. They are also used to read the history."},
 	{Name: historyKey + ".producer.sasl.*", Kind: properties.Secret},
 	{Name: historyKey + ".producer.ssl.*", Kind: properties.Secret},
 	{Name: historyKey + ".file.filename"},
-	{Name: historyKey + ".store.only.captured.tables.ddl", Kind: properties.Bool, Default: "false", Aliases: choices("database.history.store.only.captured.tables.ddl")},
+	{Name: historyKey + ".store.only.captured.tables.ddl", Kind: properties.Bool, Default: "false",
+		Aliases: choices("database.history.store.only.captured.tables.ddl")},
 	{Name: historyKey + ".store.only.captured.databases.ddl", Kind: properties.Bool, Default: "false"},
 	{Name: "include.schema.changes", Kind: properties.Bool, Default: "true"},
-	{Name: "include.schema.comments", Kind: properties.Bool, Default: "false", Note: "Only those of columns. As in Debezium, MariaDbConnector always has them."},
-	{Name: "include.query", Kind: properties.Bool, Default: "false", Note: "No query is included if the config hides any column."},
+	{Name: "include.schema.comments", Kind: properties.Bool, Default: "false",
+		Note: "Only column comments are included. As in Debezium, MariaDbConnector always includes them."},
+	{Name: "include.query", Kind: properties.Bool, Default: "false", Note: "No query is included if the config excludes, masks or truncates any column."},
 	{Name: "inconsistent.schema.handling.mode", Default: "fail", Choices: choices("fail warn skip")},
-	{Name: cascadeKey, Note: "Tailrace's own: tables to capture although their topics lack the rows that [a foreign key changes](../guides/mysql.md#the-connector)."},
+	{Name: cascadeKey, Note: "Specific to Tailrace. Lists tables to capture although their topics will lack the rows that " +
+		"[a foreign key changes](../guides/mysql.md#cascading-foreign-keys-in-a-connector)."},
 
 	{Name: "bigint.unsigned.handling.mode", Default: "long", Choices: choices("long precise")},
 	{Name: "time.precision.mode", Default: "adaptive_time_microseconds", Choices: choices("adaptive_time_microseconds connect"),
 		Unsupported: choices("isostring microseconds nanoseconds structured"), Note: "Choose adaptive_time_microseconds or connect."},
 	{Name: "topic.naming.strategy", Default: debezium.DefaultNaming, Choices: []string{debezium.DefaultNaming}},
-	{Name: "snapshot.mode", Default: "initial", Choices: choices("initial always initial_only no_data schema_only when_needed recovery schema_only_recovery configuration_based"),
-		Unsupported: choices("never custom"), Note: "Choose no_data in place of never, and configuration_based in place of a class. A history that is lost is recovered in any mode."},
+	{Name: "snapshot.mode", Default: "initial",
+		Choices:     choices("initial always initial_only no_data schema_only when_needed recovery schema_only_recovery configuration_based"),
+		Unsupported: choices("never custom"),
+		Note:        "Choose no_data in place of never, and configuration_based in place of a class. A lost schema history is recovered in any mode."},
 
-	{Name: "gtid.source.includes", Support: properties.Rejected, Note: "Transactions are not left out by their server; remove it."},
-	{Name: "gtid.source.excludes", Support: properties.Rejected, Note: "Transactions are not left out by their server; remove it."},
-	{Name: "post.processors", Kind: properties.List, Support: properties.Rejected, Note: "The binlog has whole rows, so nothing need be selected again; remove it."},
+	{Name: "gtid.source.includes", Support: properties.Rejected, Note: "Transactions cannot be filtered by their originating server. Remove it."},
+	{Name: "gtid.source.excludes", Support: properties.Rejected, Note: "Transactions cannot be filtered by their originating server. Remove it."},
+	{Name: "post.processors", Kind: properties.List, Support: properties.Rejected, Note: "The binlog has whole rows, so nothing need be selected again. Remove it."},
 	{Name: "signal.data.collection", Kind: properties.List, Support: properties.Ignored, Note: noSignals},
-	{Name: "signal.enabled.channels", Kind: properties.List, Default: "source", Choices: choices("source kafka file jmx"), Support: properties.Ignored, Note: noSignals},
-	{Name: "snapshot.locking.mode", Support: properties.Ignored, Note: "A busy MySQL is locked for a moment, and MariaDB never."},
+	{Name: "signal.enabled.channels", Kind: properties.List, Default: "source", Choices: choices("source kafka file jmx"),
+		Support: properties.Ignored, Note: noSignals},
+	{Name: "snapshot.locking.mode", Support: properties.Ignored,
+		Note: "A busy MySQL server is locked for a moment at the start of a snapshot. MariaDB is never locked."},
 	{Name: "snapshot.max.threads", Kind: properties.Int, Default: "1", Support: properties.Ignored},
-	{Name: "enable.time.adjuster", Support: properties.Ignored, Note: "A year below 100 stays what it is."},
-	{Name: historyKey + ".skip.unparseable.ddl", Support: properties.Ignored, Note: "A table's definition is then read from the server."},
+	{Name: "enable.time.adjuster", Support: properties.Ignored, Note: "A year below 100 is never adjusted."},
+	{Name: historyKey + ".skip.unparseable.ddl", Support: properties.Ignored,
+		Note: "After DDL that cannot be parsed, the table's definition is read from the server."},
 }, properties.IgnoredKeys(`
 	schema.history.internal.* database.history* database.connectionTimeZone database.serverTimezone database.allowPublicKeyRetrieval database.protocol database.jdbc.driver
 	database.query.timeout.ms database.server.id.offset connect.timeout.ms connect.keep.alive connect.keep.alive.interval.ms binlog.buffer.size binlog.net.*

@@ -10,8 +10,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
-// A table's ID among the hidden columns is its name. An online migration tool swaps a table for
-// its altered copy, and that counts as an ALTER of the table, so the name keeps its hidden columns.
+// In debezium.HiddenColumns, a table's ID is its name. An online migration tool swaps a table for an altered copy. That
+// counts as an ALTER of the table, so the name keeps its hidden columns.
 
 func tableName(name ddl.Name) debezium.TableName {
 	return debezium.TableName{Schema: name.Database, Name: name.Table}
@@ -32,7 +32,8 @@ func sourceTable(name ddl.Name, d *ddl.Table) debezium.SourceTable {
 	return table
 }
 
-// track tells the hidden columns of definitions. With followed, every statement that has led to those was seen.
+// track passes table definitions to HiddenColumns. followed is set if the connector has seen every statement that led
+// to them.
 func (t *task) track(followed bool, tables ...debezium.SourceTable) error {
 	for _, table := range tables {
 		if err := t.hidden.DropMissing(table, followed); err != nil {
@@ -45,8 +46,8 @@ func (t *task) track(followed bool, tables ...debezium.SourceTable) error {
 // trackAll tracks every captured table that the schema has.
 func (t *task) trackAll() error { return t.trackDefinitions(t.schema.Tables) }
 
-// trackDefinitions tracks the captured ones among some tables. It compiles each, so that
-// a hidden column in a key stops the connector at its start and not at the table's next change.
+// trackDefinitions tracks the captured ones among some tables. It compiles each, so that a hidden column in a key stops
+// the connector at its start, and not at the table's next change.
 func (t *task) trackDefinitions(definitions map[ddl.Name]*ddl.Table) error {
 	if !t.hidden.Active() {
 		return nil
@@ -67,7 +68,7 @@ func (t *task) trackDefinitions(definitions map[ddl.Name]*ddl.Table) error {
 	return nil
 }
 
-// followHidden has the hidden columns follow the effects of a statement.
+// followHidden applies the effects of a statement to the hidden columns.
 func (t *task) followHidden(effects []ddl.Effect) error {
 	isCopy := func(name ddl.Name) bool { return name.IsScratch() && !t.captures(name) }
 	for _, e := range effects {
@@ -86,7 +87,7 @@ func (t *task) followHidden(effects []ddl.Effect) error {
 		case e.Kind == ddl.Created:
 			t.hidden.Drop(id)
 		}
-		t.hidden.RenameColumns(id, t.hidden.Spell(id, e.Renames))
+		t.hidden.RenameColumns(id, t.hidden.MatchCase(id, e.Renames))
 		if e.Table == nil || !t.captures(e.Name) {
 			continue
 		}
@@ -97,7 +98,8 @@ func (t *task) followHidden(effects []ddl.Effect) error {
 	return nil
 }
 
-// followHiddenTo has the hidden columns follow the DDL between the stored offset and a new snapshot, as far as the binlog has it.
+// followHiddenTo applies to the hidden columns the DDL between the stored offset and a new snapshot, as far as the
+// binlog still has that DDL.
 func (t *task) followHiddenTo(ctx context.Context, at binlog.Position) error {
 	if t.Stored.Hidden == "" {
 		return nil

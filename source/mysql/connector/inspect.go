@@ -11,8 +11,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
-// inspect returns the captured tables, or why the server cannot serve.
-func (c *chooser) inspect(ctx context.Context, server *binlog.Server, log *slog.Logger) ([]binlog.Listed, error) {
+// inspect returns the captured tables, or the reasons why the connector cannot run on the server.
+func (c *tableFilter) inspect(ctx context.Context, server *binlog.Server, log *slog.Logger) ([]binlog.Listed, error) {
 	tables, err := c.list(ctx, server, log)
 	if err = cmp.Or(err, c.err); err != nil {
 		return nil, err
@@ -23,17 +23,19 @@ func (c *chooser) inspect(ctx context.Context, server *binlog.Server, log *slog.
 	return tables, errors.Join(err, c.Settings().CheckCount(len(tables), log))
 }
 
-// list returns the captured tables, and warns of those that only their names keep out.
-func (c *chooser) list(ctx context.Context, server *binlog.Server, log *slog.Logger) ([]binlog.Listed, error) {
+// list returns the captured tables, and warns of each table that is left out only because it is named like a scratch
+// table.
+func (c *tableFilter) list(ctx context.Context, server *binlog.Server, log *slog.Logger) ([]binlog.Listed, error) {
 	return server.List(ctx, func(name ddl.Name) bool {
 		if !c.captures(name) && name.IsScratch() && c.admits(name) {
-			log.WarnContext(ctx, "the table is left out, since it is named like an online schema tool's", "table", name.String(), "fix", "to capture it, name it in table.include.list")
+			log.WarnContext(ctx, "the table is left out, since it is named like an online schema tool's",
+				"table", name.String(), "fix", "to capture it, name it in table.include.list")
 		}
 		return c.captures(name)
 	})
 }
 
-// Probe implements connector.Connector. As Debezium does, it blames every failure on the host.
+// Probe implements plugin.Connector. As in Debezium, every failure is reported under database.hostname.
 func (c *config) Probe(ctx context.Context, config properties.Section) {
 	server, err := binlog.Open(ctx, c.address)
 	if err == nil {
@@ -45,9 +47,10 @@ func (c *config) Probe(ctx context.Context, config properties.Section) {
 	}
 }
 
-// warnOfTable tells of a table whose snapshot may overlap the stream.
-func warnOfTable(log *slog.Logger, name ddl.Name, t *ddl.Table) {
+// warnOfEngine warns of a table whose storage engine has no transaction snapshots, so that its snapshot may overlap the
+// binlog.
+func warnOfEngine(log *slog.Logger, name ddl.Name, t *ddl.Table) {
 	if t.Engine != "innodb" {
-		log.Warn("the table's engine gives no consistent snapshot, so the stream may repeat what that has", "table", name.String())
+		log.Warn("the table's engine gives no consistent snapshot, so streaming may repeat changes that the snapshot has", "table", name.String())
 	}
 }

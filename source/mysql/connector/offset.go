@@ -10,37 +10,38 @@ import (
 
 const offsetFormat = 1
 
-// offset is what Connect stores for the connector. Ours are a case of Debezium's.
+// offset is what Connect stores for the connector. Each of Tailrace's offsets is also a valid offset for Debezium.
 type offset struct {
 	File     string `json:"file"`
 	Pos      uint64 `json:"pos"`
 	GTIDs    string `json:"gtids,omitempty"`
 	ServerID uint32 `json:"server_id,omitempty"`
 	Seconds  int64  `json:"ts_sec,omitempty"`
-	// Events of the first transaction after that have been sent, counted from its BEGIN, and so many Rows of the next.
+	// Events is how many events of the first transaction after the position have been sent, counted from its BEGIN.
+	// Rows is how many rows of the next event have been sent.
 	Events int `json:"event,omitempty"`
 	Rows   int `json:"row,omitempty"`
-	// Snapshot is true, or the snapshot's kind, until that is whole.
+	// Snapshot is true, or the snapshot's kind, until the snapshot is complete.
 	Snapshot  any  `json:"snapshot,omitempty"`
 	Completed bool `json:"snapshot_completed,omitempty"`
 
 	// Format is 0 in Debezium's offsets.
-	Format int    `json:"tailrace,omitempty"`
-	Server string `json:"tailrace_server,omitempty"`
-	Born   uint32 `json:"tailrace_born,omitempty"`
-	// Queries says that Events has counted those with a statement's text, which MariaDB sends only if it is asked.
+	Format        int    `json:"tailrace,omitempty"`
+	Server        string `json:"tailrace_server,omitempty"`
+	FileCreatedAt uint32 `json:"tailrace_born,omitempty"`
+	// Queries is set if Events includes the events with a statement's text, which MariaDB sends only on request.
 	Queries bool `json:"tailrace_queries,omitempty"`
-	// Hidden is the state of connector.HiddenColumns.
+	// Hidden is the encoded state of debezium.HiddenColumns.
 	Hidden string `json:"tailrace_hidden,omitempty"`
-	// Unread has the unreadTables. Snapshot is then set too, so that Debezium would take a new one.
+	// Unread has the encoded unreadTables. Snapshot is then set too, so that Debezium would take a new snapshot.
 	Unread string `json:"tailrace_unread,omitempty"`
 }
 
 func offsetAt(p binlog.Position) offset {
-	return offset{File: p.File, Pos: p.Pos, GTIDs: p.GTIDs, Format: offsetFormat, Server: p.Server, Born: p.FileCreatedAt}
+	return offset{File: p.File, Pos: p.Pos, GTIDs: p.GTIDs, Format: offsetFormat, Server: p.Server, FileCreatedAt: p.FileCreatedAt}
 }
 
-// parseOffset returns the zero offset for nil.
+// parseOffset reads a stored offset. For nil, it returns the zero offset.
 func parseOffset(stored []byte) (o offset, err error) {
 	if stored != nil {
 		err = json.Unmarshal(stored, &o)
@@ -56,7 +57,7 @@ func parseOffset(stored []byte) (o offset, err error) {
 	}
 }
 
-// CheckOffset implements connector.Connector.
+// CheckOffset implements plugin.Connector.
 func (*config) CheckOffset(given []byte) error {
 	if o, err := parseOffset(given); err != nil || !o.exists() {
 		return errors.New(`it must have the shape of a stored one, such as {"file": "binlog.000007", "pos": 1207}, with its position as a whole number`)
@@ -67,26 +68,29 @@ func (*config) CheckOffset(given []byte) error {
 func (o offset) exists() bool { return o.File != "" }
 
 func (o offset) position() binlog.Position {
-	return binlog.Position{File: o.File, Pos: o.Pos, GTIDs: o.GTIDs, Server: o.Server, FileCreatedAt: o.Born}
+	return binlog.Position{File: o.File, Pos: o.Pos, GTIDs: o.GTIDs, Server: o.Server, FileCreatedAt: o.FileCreatedAt}
 }
 
-// inSnapshot reports whether it is that of a snapshot's records, and midSnapshot whether the first one was begun and has to start over.
+// inSnapshot reports whether the offset belongs to a snapshot's records.
 func (o offset) inSnapshot() bool { return o.Snapshot != nil && o.Snapshot != false }
+
+// midSnapshot reports whether the initial snapshot was begun and has to start over.
 func (o offset) midSnapshot() bool {
 	return (o.Snapshot == true || o.Snapshot == "INITIAL") && !o.Completed && o.Unread == ""
 }
 
-// countsAlike reports whether its Events are those of a stream. Another server splits the same rows in other ways. Debezium's does not tell.
+// countsAlike reports whether the offset's Events count the same events as a new replication stream would. Another
+// server splits the same rows into other events. Debezium's offsets do not record how they count, and are trusted.
 func (o offset) countsAlike(server string, queries bool) bool {
 	return o.Format == 0 || o.Events == 0 || (o.Server == server && o.Queries == queries)
 }
 
-// covers reports whether a row of the first transaction's event has been sent.
+// covers reports whether a row of one of the first transaction's events has been sent.
 func (o offset) covers(event, row int) bool {
 	return event < o.Events || (event == o.Events && row < o.Rows)
 }
 
 func (o offset) encode() []byte {
-	text, _ := json.Marshal(o) // nothing in it can fail
+	text, _ := json.Marshal(o) // The value has no type that can fail to marshal.
 	return text
 }

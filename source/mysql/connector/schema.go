@@ -12,35 +12,39 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
-// schema is the definitions at the stream's position, and the history that leads there.
+// schema holds the table definitions at the connector's position in the binlog, and the schema history that leads
+// there.
 type schema struct {
 	*ddl.Catalog
 	server  *binlog.Server
 	history history.History
-	// recorded has the ends of the binlog's statements that the history has, each with whether the catalog has taken it in.
-	recorded map[recording]bool
+	// recorded has the end of each binlog statement that is in the history. The value is set if the catalog has applied
+	// the statement.
+	recorded map[statementEnd]bool
 }
 
-type recording struct {
+type statementEnd struct {
 	file string
 	pos  uint64
 }
 
 func newSchema(server *binlog.Server, past history.History) *schema {
-	return &schema{Catalog: ddl.NewCatalog(), server: server, history: past, recorded: map[recording]bool{}}
+	return &schema{Catalog: ddl.NewCatalog(), server: server, history: past, recorded: map[statementEnd]bool{}}
 }
 
-// recall replays the history up to an offset. A statement may be there twice, since it is recorded before its offset is stored.
-func (s *schema) recall(ctx context.Context, upTo offset) error {
+// replay applies the history up to an offset. A statement may be in the history twice, since it is recorded before its
+// offset is stored.
+func (s *schema) replay(ctx context.Context, upTo offset) error {
 	charset, applied := s.server.Session("").ServerCharset, map[string]bool{}
 	return s.history.Replay(ctx, func(r history.Record) error {
 		at, err := parseOffset(r.Position)
 		if err != nil {
-			return fmt.Errorf("the schema history has a record with no position; delete the history, which is then recovered: %w", err)
+			return check.Errorf("the schema history has a record with no position: %s", check.Split(err).Problem).
+				WithFix("delete the history, which is then recovered")
 		}
 		due := s.server.Precedes(at.position(), upTo.position())
-		if !at.inSnapshot() { // Debezium has a record for each table of a statement
-			s.recorded[recording{at.File, at.Pos}], due = due, due && !applied[at.position().String()+r.DDL]
+		if !at.inSnapshot() { // Debezium writes a record for each table of a statement.
+			s.recorded[statementEnd{at.File, at.Pos}], due = due, due && !applied[at.position().String()+r.DDL]
 			applied[at.position().String()+r.DDL] = true
 		}
 		if due {
@@ -52,23 +56,28 @@ func (s *schema) recall(ctx context.Context, upTo offset) error {
 	})
 }
 
-// has reports whether the catalog has taken in the statement that ends at an offset.
-func (s *schema) has(at offset) bool { return s.recorded[recording{at.File, at.Pos}] }
+// has reports whether the catalog has applied the statement that ends at an offset.
+func (s *schema) has(at offset) bool { return s.recorded[statementEnd{at.File, at.Pos}] }
 
-// record adds a statement of the binlog, which ends at an offset, unless the history has it.
+// record adds to the history a binlog statement that ends at an offset, unless the history already has it.
 func (s *schema) record(ctx context.Context, statement *ddl.Statement, at offset) error {
-	if _, has := s.recorded[recording{at.File, at.Pos}]; has {
+	if _, has := s.recorded[statementEnd{at.File, at.Pos}]; has {
 		return nil
 	}
-	return s.history.Add(ctx, history.Record{Position: at.encode(), Database: statement.Database, DDL: statement.Text, SQLMode: statement.SQLMode, Charset: statement.ServerCharset})
+	return s.history.Add(ctx, history.Record{
+		Position: at.encode(), Database: statement.Database, DDL: statement.Text,
+		SQLMode: statement.SQLMode, Charset: statement.ServerCharset,
+	})
 }
 
-// declare takes in statements that the binlog does not have, as true at a position.
+// declare applies and records statements that are not from the binlog, but describe the tables as they are at a
+// position.
 func (s *schema) declare(ctx context.Context, p binlog.Position, statements ...*ddl.Statement) (effects [][]ddl.Effect, err error) {
 	at, records := offsetAt(p), make([]history.Record, len(statements))
 	at.Snapshot = true
 	for i, statement := range statements {
-		effects, records[i] = append(effects, s.Apply(statement)), history.Record{Position: at.encode(), Database: statement.Database, DDL: statement.Text}
+		effects = append(effects, s.Apply(statement))
+		records[i] = history.Record{Position: at.encode(), Database: statement.Database, DDL: statement.Text}
 	}
 	return effects, s.history.Add(ctx, records...)
 }
@@ -77,24 +86,24 @@ func (s *schema) parse(database, text string) *ddl.Statement {
 	return ddl.Parse(text, s.server.Session(database))
 }
 
-// stranger marks a table whose definition at a position cannot be known.
-type stranger struct{ error }
+// unknownTableError marks a table whose definition at a position cannot be known.
+type unknownTableError struct{ error }
 
-// recover takes a table's definition from the server, if the binlog shows that it has not changed since a position.
-func (s *schema) recover(ctx context.Context, name ddl.Name, since binlog.Position, scout *binlog.DDLLookahead) error {
+// recover reads a table's definition from the server, provided that the binlog shows no change to it since a position.
+func (s *schema) recover(ctx context.Context, name ddl.Name, since binlog.Position, lookahead *binlog.DDLLookahead) error {
 	d, err := s.server.Define(ctx, name)
 	if err != nil && !binlog.IsTablesOwn(err) {
 		return err
 	}
-	if err := scout.Advance(ctx); err != nil {
+	if err := lookahead.Advance(ctx); err != nil {
 		return err
 	}
 	switch {
-	case scout.Saw(name) || errors.Is(err, binlog.ErrAltered):
-		return stranger{check.Errorf("the schema history does not have table %s as it was at %s, and it has been altered since", name, since).
-			WithFix("restore the history, exclude the table, or reset the offsets for a new snapshot")}
+	case lookahead.Saw(name) || errors.Is(err, binlog.ErrAltered):
+		cause := fmt.Errorf("the schema history does not have table %s as it was at %s, and it has been altered since", name, since)
+		return check.WithFix(unknownTableError{cause}, "restore the history, exclude the table, or reset the offsets for a new snapshot")
 	case err != nil:
-		return stranger{err}
+		return unknownTableError{err}
 	}
 	if err := s.recoverDatabase(ctx, name.Database, since); err != nil {
 		return err
@@ -103,7 +112,7 @@ func (s *schema) recover(ctx context.Context, name ddl.Name, since binlog.Positi
 	return err
 }
 
-// recoverDatabase takes its character set, which a later table may have by default.
+// recoverDatabase reads a database's character set from the server, since a later table may have that as its default.
 func (s *schema) recoverDatabase(ctx context.Context, name string, since binlog.Position) error {
 	if s.Charsets[name] != "" {
 		return nil

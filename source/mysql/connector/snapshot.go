@@ -15,13 +15,15 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
-// busyPause follows a snapshot that could not have its lock, and restartPause one that DDL has cut short.
+// busyPause follows a snapshot that could not get its lock, and restartPause follows one that DDL has interrupted.
 const busyPause, restartPause = 5 * time.Second, time.Second
 
-// errSnapshotAltered makes a snapshot start again. It is for DDL before the first row, or with no stream to follow.
+// errSnapshotAltered makes a snapshot start again. That is needed after DDL before the first row, and after any DDL if
+// the connector does not stream.
 var errSnapshotAltered = errors.New("it was altered during the snapshot")
 
-// takeSnapshot declares the tables, and perhaps sends their rows. After a crash it is taken again.
+// takeSnapshot records the tables' definitions, and sends their rows if withRows is set. After a crash, the whole
+// snapshot is taken again.
 func (t *task) takeSnapshot(ctx context.Context, withRows bool) error {
 	t.Started()
 	if err := t.Wait(ctx, t.Settings().Snapshot.Delay); err != nil {
@@ -73,9 +75,9 @@ func (t *task) endSnapshot(ctx context.Context, after offset) error {
 	return t.EndSnapshot(ctx, outcome, t.withState(after))
 }
 
-// declareAll starts the history afresh, with the statements that Debezium would.
+// declareAll starts the schema history afresh, with the statements that Debezium would write.
 func (t *task) declareAll(ctx context.Context, snap *binlog.Snapshot) error {
-	tables, err := t.server.List(ctx, t.remembers)
+	tables, err := t.server.List(ctx, t.keepsDDL)
 	if err = cmp.Or(err, t.err); err != nil {
 		return err
 	}
@@ -90,7 +92,7 @@ func (t *task) declareAll(ctx context.Context, snap *binlog.Snapshot) error {
 	}
 	for _, row := range databases {
 		database, quoted := t.server.Session("").Fold(ddl.Name{Database: row[0]}), ddl.Quote(row[0])
-		if !t.remembers(database) {
+		if !t.keepsDDL(database) {
 			continue
 		}
 		texts := []string{"DROP DATABASE IF EXISTS " + quoted, fmt.Sprintf("CREATE DATABASE %s CHARSET %s COLLATE %s", quoted, row[1], row[2]), "USE " + quoted}
@@ -116,7 +118,7 @@ func (t *task) declareAll(ctx context.Context, snap *binlog.Snapshot) error {
 		return err
 	}
 	altered := snap.Named()
-	for _, table := range snap.Tables { // which no statement names if its database is dropped
+	for _, table := range snap.Tables { // No statement names a table whose database is dropped.
 		if _, listed := slices.BinarySearchFunc(tables, table.Name, binlog.Listed.Compare); !listed || snap.Saw(table.Name) {
 			altered = append(altered, table.Name)
 		}
@@ -132,11 +134,12 @@ func (t *task) declareAll(ctx context.Context, snap *binlog.Snapshot) error {
 	origin := snap.Origin
 	origin.Snapshot = envelope.InSnapshot
 	for i := 0; err == nil && i < len(statements); i++ {
-		err = t.announce(ctx, statements[i], effects[i], origin)
+		err = t.sendSchemaChanges(ctx, statements[i], effects[i], origin)
 	}
 	return err
 }
 
+// readAll sends the rows of a snapshot's tables. A table whose read has to yield to DDL is added to the unread tables.
 func (t *task) readAll(ctx context.Context, snap *binlog.Snapshot) error {
 	plan := &t.Settings().Snapshot
 	nameOf := func(l binlog.Listed) debezium.TableName { return tableName(l.Name) }
@@ -153,14 +156,14 @@ func (t *task) readAll(ctx context.Context, snap *binlog.Snapshot) error {
 	tables, compiled := make([]*table, len(listed)), make([]*debezium.Table, len(listed))
 	definitions, names := make([]*envelope.Table, len(listed)), make([]string, len(listed))
 	for i, l := range listed {
-		warnOfTable(t.Logger, l.Name, t.schema.Tables[l.Name])
+		warnOfEngine(t.Logger, l.Name, t.schema.Tables[l.Name])
 		if tables[i], err = t.compile(l.Name, t.schema.Tables[l.Name], false); err != nil {
 			return err
 		}
 		compiled[i], definitions[i], names[i] = tables[i].Table, tables[i].change.Table, l.String()
 	}
 	if t.Stored.Unread == "" { // A later snapshot has only some of the tables.
-		if err := t.Settings().CheckSecrets(definitions, t.Logger); err != nil {
+		if err := t.Settings().CheckHidingPatterns(definitions, t.Logger); err != nil {
 			return err
 		}
 	}
@@ -181,7 +184,7 @@ func (t *task) readAll(ctx context.Context, snap *binlog.Snapshot) error {
 		case !plan.Stream:
 			return rows, errSnapshotAltered
 		}
-		t.Logger.InfoContext(ctx, "the snapshot gave way to DDL, and the table is read once the stream has caught up", "table", names[i])
+		t.Logger.InfoContext(ctx, "the snapshot yielded to DDL, and the table is read once streaming has caught up", "table", names[i])
 		t.unread.add(name)
 		return rows, debezium.ErrTablePostponed
 	}
@@ -194,6 +197,7 @@ func (t *task) readAll(ctx context.Context, snap *binlog.Snapshot) error {
 	return t.RunScan(ctx, scan)
 }
 
+// readTable sends one table's rows, and returns how many it has read.
 func (t *task) readTable(snap *binlog.Snapshot, name ddl.Name, table *table, marks *snapshot.Marker) (rows int, err error) {
 	held := debezium.NewRowSpool(len(table.Key) == 0, func(row envelope.Row) error {
 		t.Alive()
@@ -204,7 +208,7 @@ func (t *task) readTable(snap *binlog.Snapshot, name ddl.Name, table *table, mar
 		rows++
 		if err != nil {
 			table.change.After = row
-			return table.blame(err)
+			return table.nameRow(err)
 		}
 		t.Alive()
 		return held.Add(row)

@@ -21,7 +21,7 @@ func TestNoOffsetIsStoredAfterAFailedNotification(t *testing.T) {
 			return nil
 		},
 	})
-	run := newTask(t.Context(), worker, c.newChooser())
+	run := newTask(t.Context(), worker, c.newTableFilter())
 	run.Emit = debezium.NewEmitter(c.Settings(), worker, c.kind, "")
 	run.hidden, _ = debezium.ParseHiddenColumns(c.Settings(), "")
 	if err := run.endSnapshot(t.Context(), offset{File: "binlog.000001"}); !errors.Is(err, errRejected) {

@@ -14,19 +14,23 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/value"
 )
 
-// streamer is one run of the binlog.
+// streamer reads one replication stream, and sends its changes.
 type streamer struct {
 	*task
 	stream *binlog.Stream
-	tables map[ddl.Name]*table // nil for one whose rows are skipped
+	// tables holds nil for a table whose rows are skipped.
+	tables map[ddl.Name]*table
 
-	// earlier says what an earlier run has sent of the first transaction. That part is read again, muted, so that its totals come out whole.
+	// earlier says what an earlier run has sent of the first transaction. That part is read again without being sent,
+	// so that the transaction's totals come out right.
 	earlier offset
-	open    bool // from a Begin to its Commit
+	// open is set from a Begin to its Commit.
+	open bool
 
 	resnapshot resnapshot
 }
 
+// follow sends the changes after the stored offset, until the task is stopped or fails.
 func (t *task) follow(ctx context.Context) (err error) {
 	st := &streamer{task: t, tables: map[ddl.Name]*table{}, earlier: t.Stored}
 	if !t.Stored.countsAlike(t.server.ID, t.replica.Queries) {
@@ -59,14 +63,15 @@ func (t *task) follow(ctx context.Context) (err error) {
 	return err
 }
 
-// recoverAll takes the definitions that the history lacks while that is still possible, which it no longer is after their next DDL.
+// recoverAll reads from the server the definitions that the history lacks. That is only possible before a table's next
+// DDL.
 func (st *streamer) recoverAll(ctx context.Context) error {
 	tables, err := st.server.List(ctx, func(name ddl.Name) bool { return st.captures(name) && st.schema.Tables[name] == nil })
-	scout := st.server.StartLookahead(st.Stored.position())
-	defer scout.Close()
+	lookahead := st.server.StartLookahead(st.Stored.position())
+	defer lookahead.Close()
 	for i := 0; err == nil && i < len(tables); i++ {
-		err = st.schema.recover(st.Stop, tables[i].Name, st.Stored.position(), scout)
-		if _, is := errors.AsType[stranger](err); is { // it may only be younger than the offset
+		err = st.schema.recover(st.Stop, tables[i].Name, st.Stored.position(), lookahead)
+		if _, is := errors.AsType[unknownTableError](err); is { // The table may just have been created after the offset.
 			err = nil
 		}
 	}
@@ -99,7 +104,7 @@ func (st *streamer) handle(ctx context.Context, e *binlog.Event) (err error) {
 		// Debezium's offset after a transaction's END record still lies within it, and counts the event before.
 		st.Emit.Replaying = st.Emit.Replaying || (st.open && st.earlier.Format == 0 && st.earlier.Events == e.Index && st.earlier.Rows == 0)
 		err = st.Emit.Commit(ctx, &st.stream.Origin)
-		st.open, st.Emit.Replaying, st.earlier = false, false, (offset{})
+		st.open, st.Emit.Replaying, st.earlier = false, false, offset{}
 		if err != nil {
 			return err
 		}
@@ -107,7 +112,7 @@ func (st *streamer) handle(ctx context.Context, e *binlog.Event) (err error) {
 	return st.BetweenTransactions(ctx)
 }
 
-// now returns the offset of the last whole transaction.
+// now returns the offset after the last whole transaction.
 func (st *streamer) now() offset {
 	now := offsetAt(st.stream.Position())
 	now.ServerID, now.Seconds, now.Events, now.Rows = st.stream.Origin.Binlog.ServerID, st.stream.Origin.TimeMicros/1e6, st.earlier.Events, st.earlier.Rows
@@ -115,6 +120,7 @@ func (st *streamer) now() offset {
 	return now
 }
 
+// send sends the changes of a Rows event.
 func (st *streamer) send(ctx context.Context, e *binlog.Event) error {
 	if !st.captures(e.Table.Name) {
 		return st.err
@@ -123,7 +129,8 @@ func (st *streamer) send(ctx context.Context, e *binlog.Event) error {
 	if t == nil {
 		return err
 	}
-	if len(t.Key) == 0 && st.unread.has(e.Table.Name) { // Its snapshot will have these changes, and a consumer would count them twice.
+	if len(t.Key) == 0 && st.unread.has(e.Table.Name) {
+		// The table's snapshot will include these changes, and a consumer would count them twice.
 		return nil
 	}
 	st.Busy = true
@@ -135,23 +142,23 @@ func (st *streamer) send(ctx context.Context, e *binlog.Event) error {
 		return check.Errorf("table %s: %w, as after DDL that was kept out of the binlog", e.Table.Name, err).
 			WithFix("delete the schema history, which is then recovered")
 	}
-	return t.blame(err)
+	return t.nameRow(err)
 }
 
-// tableOf returns nil for one whose rows are to be skipped.
+// tableOf returns the table that a TableMap event describes, or nil if the table's rows are to be skipped.
 func (st *streamer) tableOf(ctx context.Context, logged *binlog.TableMap) (t *table, err error) {
 	t, known := st.tables[logged.Name]
 	if known && (t == nil || t.bound == logged) {
 		return t, nil
 	}
 	if t, err = st.bind(t, logged); errors.Is(err, value.ErrSchemaMismatch) {
-		scout := st.server.StartLookahead(st.stream.Position())
-		defer scout.Close()
-		if err = st.schema.recover(ctx, logged.Name, st.stream.Position(), scout); err == nil {
+		lookahead := st.server.StartLookahead(st.stream.Position())
+		defer lookahead.Close()
+		if err = st.schema.recover(ctx, logged.Name, st.stream.Position(), lookahead); err == nil {
 			t, err = st.bind(nil, logged)
 		}
 	}
-	if _, is := errors.AsType[stranger](err); st.skipsStrangers && (is || errors.Is(err, value.ErrSchemaMismatch)) {
+	if _, is := errors.AsType[unknownTableError](err); st.skipsUnknownTables && (is || errors.Is(err, value.ErrSchemaMismatch)) {
 		st.Logger.WarnContext(ctx, "a table's changes are skipped until its next DDL, as inconsistent.schema.handling.mode asks", "cause", err)
 	} else if err != nil {
 		return nil, fmt.Errorf("read the rows of table %s: %w", logged.Name, err)
@@ -160,7 +167,7 @@ func (st *streamer) tableOf(ctx context.Context, logged *binlog.TableMap) (t *ta
 	return t, nil
 }
 
-// bind takes the table as it was last compiled, or nil.
+// bind prepares a table to read the rows of a TableMap event. It takes the table as it was last compiled, or nil.
 func (st *streamer) bind(t *table, logged *binlog.TableMap) (_ *table, err error) {
 	definition := st.schema.Tables[logged.Name]
 	if definition == nil {
@@ -179,13 +186,14 @@ func (st *streamer) bind(t *table, logged *binlog.TableMap) (_ *table, err error
 	return t, nil
 }
 
+// statement applies a logged statement to the schema, records it in the history, and sends its events.
 func (st *streamer) statement(ctx context.Context, e *binlog.Event) error {
 	s := e.Statement
 	if s.Writes() && slices.ContainsFunc(s.Mentions(), func(name ddl.Name) bool { return st.schema.Tables[name] != nil && st.captures(name) }) {
 		return st.stream.InPlaceOfRows()
 	}
 	after := offsetAt(st.stream.PositionAfter(e))
-	if st.schema.has(after) { // as when Debezium's GTIDs lie before a statement, and its position after
+	if st.schema.has(after) { // This happens when Debezium's GTIDs lie before a statement, and its position after.
 		return nil
 	}
 	effects := st.schema.Apply(s)
@@ -204,9 +212,9 @@ func (st *streamer) statement(ctx context.Context, e *binlog.Event) error {
 		}
 	}
 	if !slices.ContainsFunc(effects, func(e ddl.Effect) bool {
-		return st.remembers(e.Name) || (e.Kind == ddl.Renamed && st.remembers(e.From))
+		return st.keepsDDL(e.Name) || (e.Kind == ddl.Renamed && st.keepsDDL(e.From))
 	}) {
-		for _, effect := range effects { // or the next run, which has only the history, would know less
+		for _, effect := range effects { // The next run has only the history, and this run must not know more.
 			delete(st.schema.Tables, effect.Name)
 		}
 		return st.err
@@ -218,12 +226,12 @@ func (st *streamer) statement(ctx context.Context, e *binlog.Event) error {
 	if effects[0].Kind == ddl.Truncated && !slices.Contains(st.Settings().Records.Skipped, envelope.Truncate) {
 		return st.truncate(ctx, effects[0], origin)
 	} else if name := effects[0].Name; effects[0].Kind == ddl.Truncated && st.captures(name) {
-		st.Emit.NoteTruncate(&envelope.Table{Schema: name.Database, Name: name.Table})
+		st.Emit.WarnOfTruncate(&envelope.Table{Schema: name.Database, Name: name.Table})
 	}
 	if err := st.schema.record(ctx, s, after); err != nil {
 		return err
 	}
-	return st.announce(ctx, s, effects, origin)
+	return st.sendSchemaChanges(ctx, s, effects, origin)
 }
 
 func (st *streamer) truncate(ctx context.Context, e ddl.Effect, origin envelope.Origin) error {
@@ -231,7 +239,7 @@ func (st *streamer) truncate(ctx context.Context, e ddl.Effect, origin envelope.
 		return nil
 	}
 	definition := e.Table
-	if definition == nil { // a record with no row needs no column
+	if definition == nil { // A record without a row needs no columns.
 		definition = new(ddl.Table)
 	}
 	t, err := st.compile(e.Name, definition, true)

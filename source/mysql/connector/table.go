@@ -17,11 +17,13 @@ import (
 type table struct {
 	*debezium.Table
 	reader *value.Reader
-	bound  *binlog.TableMap // nil until a Rows event
+	// bound is the TableMap that the reader was last bound to. It is nil until the first Rows event.
+	bound  *binlog.TableMap
 	change envelope.Change
 }
 
-// compile is for the binlog's rows, or a snapshot's, whose timestamps Debezium writes with no zeros at the end.
+// compile prepares a table for the binlog's rows if streamed is set, and otherwise for a snapshot's. In a snapshot,
+// Debezium writes timestamps without trailing zeros.
 func (t *task) compile(name ddl.Name, d *ddl.Table, streamed bool) (_ *table, err error) {
 	if d.Columns != nil {
 		if err := t.track(false, sourceTable(name, d)); err != nil {
@@ -53,15 +55,16 @@ func (t *task) compile(name ddl.Name, d *ddl.Table, streamed bool) (_ *table, er
 		if compiled.Hides(i) {
 			opts.Columns[i] = -1
 		} else if value.CheckLabels(&d.Columns[i]) != nil {
-			t.Emit.WarnOnce("a label has a question mark, which may stand for an emoji that the server's catalog cannot show", &definition, d.Columns[i].Name)
+			t.Emit.WarnOnce("a label has a question mark, which may stand for an emoji that the server's catalog cannot show", "",
+				&definition, d.Columns[i].Name)
 		}
 	}
 	compiled.reader, compiled.change.Table = value.NewReader(d, opts), compiled.Table.Table
 	return compiled, nil
 }
 
-// blame names the row that has a value which cannot be read.
-func (t *table) blame(err error) error {
+// nameRow adds the current row to the error of a value that cannot be represented.
+func (t *table) nameRow(err error) error {
 	if value.IsUnrepresentable(err) {
 		return fmt.Errorf("%s, %w", &t.change, err)
 	}
@@ -90,9 +93,10 @@ func declare(c *ddl.Column) debezium.Declaration {
 	return d
 }
 
-// jdbcTypes has the constants of java.sql.Types. The rest are OTHER.
+// jdbcTypes has MySQL's types by their constants in java.sql.Types. Any other type is OTHER.
 var jdbcTypes = map[int32][]string{
-	-7: {"bit"}, -5: {"bigint"}, -3: {"varbinary"}, -2: {"binary"}, 1: {"char", "enum", "set"}, 3: {"decimal"}, 4: {"mediumint", "int", "year"}, 5: {"tinyint", "smallint"},
+	-7: {"bit"}, -5: {"bigint"}, -3: {"varbinary"}, -2: {"binary"}, 1: {"char", "enum", "set"}, 3: {"decimal"},
+	4: {"mediumint", "int", "year"}, 5: {"tinyint", "smallint"},
 	6: {"float"}, 8: {"double"}, 12: {"varchar", "tinytext", "text", "mediumtext", "longtext"}, 91: {"date"}, 92: {"time"}, 93: {"datetime"},
 	2004: {"tinyblob", "blob", "mediumblob", "longblob"}, 2014: {"timestamp"},
 }

@@ -1,4 +1,5 @@
-// Package connector stands in for Debezium's connectors for MySQL and MariaDB.
+// Package connector replaces Debezium's connectors for MySQL and MariaDB. It supplies the binlog, the snapshots and the
+// schema history to the task loop of internal/debezium. Its Go API is not promised.
 package connector
 
 import (
@@ -7,6 +8,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
@@ -14,7 +16,7 @@ import (
 
 // task is one run of the connector. It implements debezium.Database.
 type task struct {
-	chooser
+	tableFilter
 	*debezium.Task[offset]
 
 	server *binlog.Server
@@ -27,15 +29,15 @@ type task struct {
 	confirmed atomic.Pointer[binlog.Position]
 }
 
-func newTask(stop context.Context, given plugin.Task, filters chooser) *task {
-	t := &task{chooser: filters}
+func newTask(stop context.Context, given plugin.Task, filters tableFilter) *task {
+	t := &task{tableFilter: filters}
 	t.Task = debezium.NewTask(stop, given, t.Settings(), t, debezium.TaskOptions{ReleaseOnlyIfBusy: true})
 	return t
 }
 
 // Run implements plugin.Connector.
 func (c *config) Run(ctx context.Context, given plugin.Task) error {
-	return advise(newTask(ctx, given, c.newChooser()).Task.Run())
+	return withGapFix(newTask(ctx, given, c.newTableFilter()).Task.Run())
 }
 
 // Close implements debezium.Database.
@@ -45,10 +47,10 @@ func (t *task) Close() {
 	}
 }
 
-// advise gives a gap its remedy.
-func advise(err error) error {
+// withGapFix adds the fix to an error that reports a gap in the binlog.
+func withGapFix(err error) error {
 	if binlog.IsGap(err) {
-		return fmt.Errorf("%w; the changes from there cannot be read, so take a new snapshot with snapshot.mode=when_needed", err)
+		return check.WithFix(err, "the changes from there cannot be read, so take a new snapshot with snapshot.mode=when_needed")
 	}
 	return err
 }
@@ -81,8 +83,8 @@ func (t *task) Capture(ctx context.Context) (err error) {
 	defer t.server.WatchLag(ctx, &t.confirmed, t.Meter.Unread)()
 
 	plan := &t.Settings().Snapshot
-	for anew := plan.Always || !t.Stored.exists() || t.Stored.midSnapshot(); ; anew = true {
-		err := t.proceed(ctx, anew)
+	for withSnapshot := plan.Always || !t.Stored.exists() || t.Stored.midSnapshot(); ; withSnapshot = true {
+		err := t.runOnce(ctx, withSnapshot)
 		if errors.Is(err, errSnapshotAltered) {
 			t.Logger.WarnContext(ctx, "the snapshot starts again", "because", err)
 			if err := t.Wait(ctx, restartPause); err != nil {
@@ -97,19 +99,20 @@ func (t *task) Capture(ctx context.Context) (err error) {
 	}
 }
 
-// proceed starts with a snapshot, or else at the stored offset.
-func (t *task) proceed(ctx context.Context, anew bool) (err error) {
+// runOnce takes a snapshot or resumes from the stored offset, and then streams.
+func (t *task) runOnce(ctx context.Context, withSnapshot bool) (err error) {
 	plan := &t.Settings().Snapshot
-	t.Emit = debezium.NewEmitter(t.Settings(), t.Task.Task, t.kind, "") // a gap may have left the last one muted, or within a transaction
+	// A gap may have left the last emitter replaying, or within a transaction.
+	t.Emit = debezium.NewEmitter(t.Settings(), t.Task.Task, t.kind, "")
 	if t.hidden, err = debezium.ParseHiddenColumns(t.Settings(), t.Stored.Hidden); err != nil {
 		return err
 	}
 	if t.unread, err = parseUnread(t.Stored.Unread); err != nil {
 		return err
 	}
-	if anew {
+	if withSnapshot {
 		err = t.takeSnapshot(ctx, plan.First || (plan.OnGap && t.Stored.exists()))
-	} else if err = t.schema.recall(t.Stop, t.Stored); err == nil && t.unread == nil {
+	} else if err = t.schema.replay(t.Stop, t.Stored); err == nil && t.unread == nil {
 		err = t.NotifyOutcome(ctx, debezium.Skipped)
 	}
 	if err != nil {

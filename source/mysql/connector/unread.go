@@ -12,18 +12,19 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
-// A snapshot gives way to DDL, after which it may be unable to read the altered table. The stream starts all the same,
-// so that the rows which were sent get their updates and deletes. Once it has caught up, it stops at the position of
-// another snapshot, and the table is read from that one.
+// A snapshot yields to DDL, after which it may be unable to read the altered table. Streaming starts all the same, so
+// that the rows which were sent get their updates and deletes. Once the connector has caught up, it pauses at the
+// position of another snapshot, and reads the table from that one.
 
-// unreadTables are those that a snapshot has yet to read. In an offset they are JSON in a string, since Connect allows no nesting.
+// unreadTables are the tables that a snapshot has yet to read. An offset has them as JSON in a string, since Connect
+// allows no nesting.
 type unreadTables []ddl.Name
 
 func (u unreadTables) encode() string {
 	if len(u) == 0 {
 		return ""
 	}
-	text, _ := json.Marshal(u) // nothing in it can fail
+	text, _ := json.Marshal(u) // The value has no type that can fail to marshal.
 	return string(text)
 }
 
@@ -46,14 +47,16 @@ func (u *unreadTables) remove(name ddl.Name) {
 	*u = slices.DeleteFunc(*u, func(other ddl.Name) bool { return other == name })
 }
 
-// A resnapshot is one attempt at the unread tables.
+// resnapshot is one attempt to read the unread tables.
 type resnapshot struct {
 	notBefore time.Time
-	// mark is where the binlog ended when the attempt began. The snapshot waits for the stream to get there, so that it is not held for long.
-	mark uint64
-	snap *binlog.Snapshot
+	// binlogEnd is where the binlog ended when the attempt began. The snapshot is only opened once the connector has
+	// got there, so that it is not held for long.
+	binlogEnd uint64
+	snap      *binlog.Snapshot
 }
 
+// retryIn ends the attempt, and allows the next one after a pause.
 func (r *resnapshot) retryIn(pause time.Duration) {
 	if r.snap != nil {
 		r.snap.Close()
@@ -61,7 +64,7 @@ func (r *resnapshot) retryIn(pause time.Duration) {
 	*r = resnapshot{notBefore: time.Now().Add(pause)}
 }
 
-// followUnread has the unread tables follow their renames. The old name stays, since another table may take it.
+// followUnread applies renames to the unread tables. The old name stays listed, since another table may take it.
 func (st *streamer) followUnread(effects []ddl.Effect) {
 	for _, e := range effects {
 		if e.Kind == ddl.Renamed && st.unread.has(e.From) && st.captures(e.Name) {
@@ -70,20 +73,20 @@ func (st *streamer) followUnread(effects []ddl.Effect) {
 	}
 }
 
-// stepResnapshot takes the step that is due between two transactions, if any is.
+// stepResnapshot is called between two transactions, and takes the next step towards reading the unread tables.
 func (st *streamer) stepResnapshot(ctx context.Context) (err error) {
 	r, reached := &st.resnapshot, st.stream.Reached()
 	if len(st.unread) == 0 || time.Now().Before(r.notBefore) || st.earlier.Events > 0 {
 		return nil
 	}
-	if r.mark == 0 {
+	if r.binlogEnd == 0 {
 		end, err := st.server.End(ctx)
 		if err != nil {
 			return err
 		}
-		r.mark = end.LSN()
+		r.binlogEnd = end.LSN()
 	}
-	if r.snap == nil && reached >= r.mark {
+	if r.snap == nil && reached >= r.binlogEnd {
 		r.snap, err = st.server.Snapshot(st.Stop, func(name ddl.Name) bool { return st.unread.has(name) && st.captures(name) })
 		if errors.Is(err, binlog.ErrBusy) {
 			st.Logger.WarnContext(ctx, "the snapshot waits", "because", err, "retry_in", busyPause)
@@ -101,7 +104,7 @@ func (st *streamer) stepResnapshot(ctx context.Context) (err error) {
 	return st.readUnread(ctx, r.snap)
 }
 
-// readUnread reads from a snapshot at whose position the stream stands.
+// readUnread reads the unread tables from a snapshot whose position the connector has just reached.
 func (st *streamer) readUnread(ctx context.Context, snap *binlog.Snapshot) error {
 	if err := snap.Advance(ctx); err != nil {
 		return err

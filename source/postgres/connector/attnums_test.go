@@ -7,7 +7,7 @@ import (
 )
 
 func TestLoggedColumnsGetTheirAttnums(t *testing.T) {
-	// A slot is its known names, with a question mark if the log may lack it.
+	// A candidate is written as its known names, with a question mark if the log may lack it.
 	for _, c := range []struct{ name, logged, slots, want string }{
 		{"unchanged", "id ssn", "id ssn", "[[1] [2]]"},
 		{"a name in between", "id tmp note", "id ssn,tax note", "[[1] [2] [3]]"},
@@ -18,12 +18,12 @@ func TestLoggedColumnsGetTheirAttnums(t *testing.T) {
 		{"either of two", "id tmp", "id ? tax", "[[1] [2 3]]"},
 		{"a dropped table", "id tmp note", "id? ssn? note? ? ?", "[[1] [2] [3]]"},
 	} {
-		var slots []attnumSlot
-		for slot := range strings.FieldsSeq(c.slots) {
-			names, optional := strings.CutSuffix(slot, "?")
-			slots = append(slots, attnumSlot{names: strings.Split(names, ","), sent: !optional})
+		var candidates []attnumCandidate
+		for candidate := range strings.FieldsSeq(c.slots) {
+			names, optional := strings.CutSuffix(candidate, "?")
+			candidates = append(candidates, attnumCandidate{names: strings.Split(names, ","), alwaysLogged: !optional})
 		}
-		if got := fmt.Sprint(matchColumns(strings.Fields(c.logged), slots)); got != c.want {
+		if got := fmt.Sprint(matchColumns(strings.Fields(c.logged), candidates)); got != c.want {
 			t.Errorf("%s: %s, want %s", c.name, got, c.want)
 		}
 	}

@@ -22,18 +22,19 @@ type relation struct {
 	debezium.TableName
 	Partitioned, Partition, Logged bool
 	Identity, IdentityIndex        string
-	// Identified is false if Postgres cannot publish its updates and deletes.
+	// Identified is false if Postgres cannot publish the table's updates and deletes.
 	Identified bool
-	// IdentityColumns are those of the index that is its replica identity.
+	// IdentityColumns are the columns of the index that is the table's replica identity.
 	IdentityColumns []string
 	// Key is the primary key, or else the first unique index by name that has no expression.
 	Key           []string
 	EstimatedRows float32
-	// Ancestors are the tables that it is a partition or a child of, at any depth.
+	// Ancestors are the tables of which the table is a partition or a child, at any depth.
 	Ancestors []uint32
-	// DeferredColumns are those of its DEFERRABLE unique constraints.
+	// DeferredColumns are the columns of the table's DEFERRABLE unique constraints.
 	DeferredColumns []string
-	// LastAttnum counts dropped columns too. ColumnList is set if a publication names some of its columns.
+	// LastAttnum is the highest attnum, dropped columns included. ColumnList is set if a publication has a column list
+	// for the table.
 	LastAttnum int16
 	ColumnList bool
 	captured   bool `db:"-"`
@@ -69,15 +70,16 @@ ORDER BY n.nspname, c.relname`
 
 func (r relation) sql() string { return pgx.Identifier{r.Schema, r.Name}.Sanitize() }
 
-// lacksIdentity reports whether Postgres refuses the table's UPDATE and DELETE while a publication has those.
+// lacksIdentity reports whether Postgres rejects UPDATE and DELETE on the table while a publication publishes those
+// operations.
 func (r relation) lacksIdentity() bool { return r.Logged && !r.Identified && !r.Partitioned }
 
-// shape returns the table's shape, without its columns.
-func (r relation) shape() shape {
-	return shape{TableName: r.TableName, oid: r.OID, key: r.Key, ancestors: r.Ancestors}
+// schema returns the table's schema, without its columns.
+func (r relation) schema() tableSchema {
+	return tableSchema{TableName: r.TableName, oid: r.OID, key: r.Key, ancestors: r.Ancestors}
 }
 
-// catalog describes tables: as they are now for snapshots, and as the log says they were for the stream.
+// catalog describes tables: as they are now for snapshots, and as the log says they were for streamed changes.
 type catalog struct {
 	settings    *debezium.Settings
 	emit        *debezium.Emitter
@@ -86,8 +88,8 @@ type catalog struct {
 	hidden      *debezium.HiddenColumns
 }
 
-// openCatalog describes every captured table once, so that what is wrong with
-// one is known before anything is made in the database.
+// openCatalog describes every captured table once, so that any table's problems are known before anything is created in
+// the database.
 func openCatalog(ctx context.Context, t *task) (*catalog, error) {
 	c := &catalog{settings: t.Settings(), emit: t.Emit, server: t.server, publication: &t.publication}
 	if err := c.openHidden(ctx, t); err != nil {
@@ -99,14 +101,15 @@ func openCatalog(ctx context.Context, t *task) (*catalog, error) {
 	}
 	for _, name := range t.Settings().Signals.Tables {
 		if !slices.ContainsFunc(tables, func(t *table) bool { return t.holdsSignals }) {
-			t.Logger.WarnContext(ctx, "signal.data.collection does not exist yet; it needs the columns id, type and data", "table", name)
+			t.Logger.WarnContext(ctx, "signal.data.collection does not exist yet", "table", name,
+				"fix", "create it with the columns id, type and data")
 		}
 	}
 	definitions := make([]*envelope.Table, len(tables))
 	var formerNames []string
 	for i, table := range tables {
 		definitions[i] = table.Table.Table
-		for _, h := range table.shape.hidings {
+		for _, h := range table.schema.hidings {
 			if h.As != "" {
 				formerNames = append(formerNames, h.As)
 			}
@@ -115,10 +118,10 @@ func openCatalog(ctx context.Context, t *task) (*catalog, error) {
 	if err := t.Settings().CheckCount(len(tables), t.Logger); err != nil {
 		return c, err
 	}
-	return c, errors.Join(t.Settings().CheckSecrets(definitions, t.Logger, formerNames...), t.checkKeys(ctx, tables))
+	return c, errors.Join(t.Settings().CheckHidingPatterns(definitions, t.Logger, formerNames...), t.checkKeys(ctx, tables))
 }
 
-// relations returns the tables with these OIDs that still exist, or for none all.
+// relations returns the tables with some OIDs that still exist. Without OIDs, it returns all tables.
 func (c *catalog) relations(ctx context.Context, conn *pgx.Conn, oids ...uint32) ([]relation, error) {
 	found, err := pg.Collect[relation](ctx, conn, relationsQuery, oids)
 	if err != nil {
@@ -133,16 +136,17 @@ func (c *catalog) relations(ctx context.Context, conn *pgx.Conn, oids ...uint32)
 }
 
 func (c *catalog) captures(name debezium.TableName) (bool, error) {
-	if name.Name == "spatial_ref_sys" { // PostGIS's own, which Debezium counts as a system table
+	if name.Name == "spatial_ref_sys" { // This table belongs to PostGIS, and Debezium counts it as a system table.
 		return false, nil
 	}
-	if pg.IsScratch(name.Schema, name.Name) && !c.settings.Names(name) {
+	if pg.IsScratch(name.Schema, name.Name) && !c.settings.IsNamed(name) {
 		return false, nil
 	}
 	return c.settings.Captures(name)
 }
 
-// tables is relations for those that are captured. Each has the columns that its stream would have.
+// tables compiles the captured ones among the tables that relations returns. Each has the columns that its streamed
+// changes would have.
 func (c *catalog) tables(ctx context.Context, conn *pgx.Conn, oids ...uint32) ([]*table, error) {
 	relations, err := c.relations(ctx, conn, oids...)
 	if err == nil {
@@ -165,12 +169,13 @@ func (c *catalog) tables(ctx context.Context, conn *pgx.Conn, oids ...uint32) ([
 	}
 	tables := make([]*table, len(relations))
 	for i, r := range relations {
-		s := r.shape()
+		s := r.schema()
 		for _, a := range attributes[r.OID] {
 			if listings[r.OID].Sends(a, c.server) {
-				s.columns, s.hidings = append(s.columns, a), append(s.hidings, c.hidden.Hiding(tableID(r.OID), int(a.Num), a.Name))
+				s.columns = append(s.columns, a)
+				s.hidings = append(s.hidings, c.hidden.Hiding(tableID(r.OID), int(a.Num), a.Name))
 			} else {
-				c.emit.WarnOnce("column is generated or unpublished, so no record has it", &envelope.Table{Schema: r.Schema, Name: r.Name}, a.Name)
+				c.emit.WarnOnce("column is generated or unpublished, so no record has it", "", &envelope.Table{Schema: r.Schema, Name: r.Name}, a.Name)
 			}
 		}
 		if tables[i], err = c.compile(s); err != nil {
@@ -192,11 +197,11 @@ func (c *catalog) listings(ctx context.Context, conn *pgx.Conn) (map[uint32]pg.L
 	return listings, err
 }
 
-// streamed returns the table that the log describes, or nil if it is not
-// captured. The log has names and types. The rest comes from the catalog,
-// which may have moved on, and failing that from the version before.
+// streamed returns the table that a Relation message describes, or nil if it is not captured. The message has only
+// names and types. The rest comes from the catalog, which may have changed since, and failing that from the table's
+// previous version.
 func (c *catalog) streamed(ctx context.Context, conn *pgx.Conn, logged *pg.Relation, before *table) (*table, error) {
-	s := shape{TableName: debezium.TableName{Schema: logged.Schema, Name: logged.Name}, oid: logged.OID, streamed: true}
+	s := tableSchema{TableName: debezium.TableName{Schema: logged.Schema, Name: logged.Name}, oid: logged.OID, streamed: true}
 	if captured, err := c.captures(s.TableName); !captured || err != nil {
 		return nil, err
 	}
@@ -213,7 +218,7 @@ func (c *catalog) streamed(ctx context.Context, conn *pgx.Conn, logged *pg.Relat
 
 	now, known := relation{OID: s.oid, TableName: s.TableName}, attributes[logged.OID]
 	if before != nil {
-		now, known = before.now, append(known, before.shape.columns...)
+		now, known = before.now, append(known, before.schema.columns...)
 	}
 	if len(relations) > 0 {
 		now = relations[0]
@@ -226,7 +231,8 @@ func (c *catalog) streamed(ctx context.Context, conn *pgx.Conn, logged *pg.Relat
 		}
 	}
 	// The default identity is the primary key as it was then.
-	if s.key = now.Key; logged.Identity == 'd' && identity != nil && !slices.Equal(slices.Sorted(slices.Values(s.key)), slices.Sorted(slices.Values(identity))) {
+	s.key = now.Key
+	if logged.Identity == 'd' && identity != nil && !slices.Equal(slices.Sorted(slices.Values(s.key)), slices.Sorted(slices.Values(identity))) {
 		s.key = identity
 	}
 
@@ -237,7 +243,7 @@ func (c *catalog) streamed(ctx context.Context, conn *pgx.Conn, logged *pg.Relat
 	}
 
 	t := before
-	if before == nil || !reflect.DeepEqual(before.shape, s) {
+	if before == nil || !reflect.DeepEqual(before.schema, s) {
 		if t, err = c.compile(s); err != nil {
 			return nil, err
 		}
@@ -246,6 +252,7 @@ func (c *catalog) streamed(ctx context.Context, conn *pgx.Conn, logged *pg.Relat
 	return t, nil
 }
 
+// loggedAttribute completes a column of a Relation message with what is known of it from the catalog.
 func loggedAttribute(column pg.RelationColumn, identity byte, known []pg.Attribute, types map[pg.TypeRef]pg.Type) (a pg.Attribute) {
 	if i := slices.IndexFunc(known, func(a pg.Attribute) bool { return a.Name == column.Name }); i >= 0 {
 		a = known[i]
@@ -255,7 +262,7 @@ func loggedAttribute(column pg.RelationColumn, identity byte, known []pg.Attribu
 		a.Type = resolved
 	} else if i := slices.IndexFunc(known, func(a pg.Attribute) bool { return a.TypeRef == column.Type }); i >= 0 {
 		a.Type = known[i].Type
-	} else { // it has been dropped since, and its values are still text
+	} else { // The type has been dropped since, and its values still arrive as text.
 		a.Type = pg.Type{SQL: "text", Name: "text", BaseName: "text"}
 	}
 	return a

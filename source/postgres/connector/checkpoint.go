@@ -9,13 +9,13 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 )
 
-// resume takes up the stored offset.
+// resume loads the stored offset into the task.
 func (t *task) resume() error {
 	found, err := t.Output.Resume(t.Stop)
 	if err != nil {
 		return err
 	}
-	if t.Stored, t.agenda, err = parseOffset(found); err != nil {
+	if t.Stored, t.snapshots, err = parseOffset(found); err != nil {
 		return err
 	}
 	t.reached, t.midSnapshot, t.earlier = t.Stored.start(), t.Stored.midSnapshot(), t.Stored.delivered()
@@ -31,15 +31,16 @@ func (t *task) store(ctx context.Context) error { return t.Store(ctx, t.Offset()
 // Offset implements debezium.Database.
 func (t *task) Offset() offset {
 	now := offset{
-		LSN: uint64(t.reached), LastCommit: t.origin.PriorLSN, TimeMicros: t.origin.TimeMicros, Format: offsetFormat, Source: t.identity, Timeline: t.history.Timeline,
+		LSN: uint64(t.reached), LastCommit: t.origin.PriorLSN, TimeMicros: t.origin.TimeMicros,
+		Format: offsetFormat, Source: t.identity, Timeline: t.history.Timeline,
 		PartTxID: t.sent.txID, PartLSN: t.sent.upTo, PartAtLast: t.sent.atLast,
 		Commit: t.last.encode(t.reached), Hidden: t.catalog.hidden.Encode(),
 	}
 	if t.midSnapshot {
 		now.Snapshot = true
 	}
-	if t.agenda.First != nil || t.agenda.Incremental != nil || len(t.agenda.Blocking) > 0 || len(t.agenda.Backfills) > 0 {
-		requested, _ := json.Marshal(t.agenda) // The value has no type that can fail to marshal.
+	if t.snapshots.First != nil || t.snapshots.Incremental != nil || len(t.snapshots.Blocking) > 0 || len(t.snapshots.Backfills) > 0 {
+		requested, _ := json.Marshal(t.snapshots) // The value has no type that can fail to marshal.
 		now.Requested = string(requested)
 	}
 	return now

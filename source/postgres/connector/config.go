@@ -15,7 +15,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// config is a connector, checked and ready to run.
+// config is a connector's configuration, checked and ready to run. It implements debezium.Configured.
 type config struct {
 	debezium.Common
 	address *pgx.ConnConfig
@@ -34,7 +34,8 @@ type config struct {
 	prefixes            debezium.Filter
 	publication         publicationConfig
 
-	// insertsOnly and incompleteKeys match the tables of which the user accepts what the log lacks.
+	// insertsOnly and incompleteKeys match the tables for which the user accepts that the log lacks updates and
+	// deletes, or a part of the key.
 	insertsOnly, incompleteKeys debezium.Patterns
 	skipsFailures               bool
 }
@@ -56,8 +57,9 @@ func newConnector(v properties.Values) plugin.Connector {
 		skipsFailures: v.Text("event.processing.failure.handling.mode") != "fail",
 	}
 	c.address = readAddress(v)
-	if c.ceiling = uint64(v.AtLeast(ceilingKey, 0)) << 20; c.ceiling > 0 && !c.Settings().Snapshot.OnGap {
-		v.Fail(ceilingKey, "gives up the slot, which only a new snapshot makes up for").WithFix("set snapshot.mode=when_needed too")
+	c.ceiling = uint64(v.AtLeast(ceilingKey, 0)) << 20
+	if c.ceiling > 0 && !c.Settings().Snapshot.OnGap {
+		v.Fail(ceilingKey, "drops the slot, after which the connector needs a new snapshot").WithFix("set snapshot.mode=when_needed too")
 	}
 	if !slotName.MatchString(c.slot.Name) {
 		v.Fail("slot.name", "is %.80q", c.slot.Name).WithFix("use up to 63 lower-case letters, digits and underscores")
@@ -68,7 +70,7 @@ func newConnector(v properties.Values) plugin.Connector {
 	return c
 }
 
-// Conflict implements connector.Connector.
+// Conflict implements plugin.Connector.
 func (c *config) Conflict(other plugin.Connector) string {
 	o, ok := other.(*config)
 	switch {
@@ -92,7 +94,8 @@ func readStreamArgs(v properties.Values) []string {
 		case "origin":
 			args = append(args, "origin "+pg.Literal(strings.TrimSpace(value)))
 		default:
-			v.Fail("slot.stream.params", "%.80q is not supported, since it would change what pgoutput sends; only origin is", name)
+			v.Fail("slot.stream.params", "%.80q is not supported, since it would change what pgoutput sends", name).
+				WithFix("use only origin")
 		}
 	}
 	return args

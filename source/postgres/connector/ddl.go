@@ -10,11 +10,11 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// A commit stays invisible for as long as it waits for a synchronous standby. After ddlPatience the
-// stream goes on with what the log says of a table, and after visibilityPatience the run is retried.
+// A commit stays invisible for as long as it waits for a synchronous standby. After ddlTimeout, the connector continues
+// with what the log says of a table. After visibilityTimeout, the run is retried.
 const (
-	ddlPatience        = 10 * time.Second
-	visibilityPatience = time.Minute
+	ddlTimeout        = 10 * time.Second
+	visibilityTimeout = time.Minute
 )
 
 const stillAlteringQuery = `
@@ -27,7 +27,7 @@ SELECT EXISTS (
 // table. A commit is streamed a moment before others see it, and longer if it waits for a standby.
 func (t *task) awaitDDL(ctx context.Context, oid uint32) error {
 	xid := uint32(t.origin.TxID)
-	_, err := pg.AwaitVisible(ctx, t.conn, xid, ddlPatience, func() (altering bool, err error) {
+	_, err := pg.AwaitVisible(ctx, t.conn, xid, ddlTimeout, func() (altering bool, err error) {
 		err = t.conn.QueryRow(ctx, stillAlteringQuery, int64(xid), oid).Scan(&altering)
 		return altering, err
 	})
@@ -39,13 +39,13 @@ func (t *task) awaitDDL(ctx context.Context, oid uint32) error {
 
 // awaitVisible waits until queries see the open transaction.
 func (t *task) awaitVisible(ctx context.Context) error {
-	visible, err := pg.AwaitVisible(ctx, t.conn, uint32(t.origin.TxID), visibilityPatience, func() (bool, error) {
+	visible, err := pg.AwaitVisible(ctx, t.conn, uint32(t.origin.TxID), visibilityTimeout, func() (bool, error) {
 		t.Alive()
 		return true, nil
 	})
 	if visible || err != nil {
 		return err
 	}
-	return source.Interrupted(check.Errorf("transaction %d is in the log, and still not visible after %s", t.origin.TxID, visibilityPatience).
+	return source.Interrupted(check.Errorf("transaction %d is in the log, and still not visible after %s", t.origin.TxID, visibilityTimeout).
 		WithFix("check the synchronous standbys that its commit waits for"))
 }

@@ -15,7 +15,7 @@ const unbounded = math.MaxInt32
 
 var (
 	serials = map[string]string{"int2": "smallserial", "int4": "serial", "int8": "bigserial"}
-	// lengths are those of the types of fixed size, without any digits after the second.
+	// lengths has the JDBC length of each type of fixed size, not counting fractional seconds.
 	lengths = map[string]int{
 		"bool": 1, "char": 1, "int2": 5, "int4": 10, "oid": 10, "int8": 19, "float4": 8, "float8": 17,
 		"date": 13, "time": 8, "timetz": 14, "timestamp": 22, "timestamptz": 28, "interval": 49,
@@ -58,7 +58,7 @@ func declare(a pg.Attribute, streamed bool) debezium.Declaration {
 	case "interval":
 		d.Scale = t.SecondDigits()
 	}
-	// Debezium masks neither citext nor an array, and says nothing.
+	// Debezium masks neither citext nor an array, and does not warn of that.
 	d.Character = !t.Array && (d.Character || t.Enum || slices.Contains([]string{"text", "char", "name", "citext"}, t.BaseName))
 	return d
 }

@@ -22,20 +22,22 @@ const (
 	lookupKeys = 500
 )
 
-// deferredKeys finds the keys whose last record in a transaction is a delete, although a row has them.
+// deferredKeys finds the keys whose last record in a transaction is a delete, although a row still has them.
 //
-// Until the commit, two rows may share a DEFERRABLE key, and the one that leaves it
-// writes a delete. If the row that stays came to the key in this transaction, the log
-// has it. Otherwise, or if the transaction is too large, it is looked up in the table.
+// Until the commit, two rows may share a DEFERRABLE key, and the row that leaves the key causes a delete record. If the
+// row that stays got the key in this transaction, the log has that row. Otherwise, or if the transaction is too large,
+// the row is looked up in the table.
 type deferredKeys struct {
-	// entered has each key that a row has come to, and order has the same in the log's order.
+	// entered has each key that a row has been given in this transaction, and order has the same keys in the log's
+	// order.
 	entered map[deferredKey]*keyHolders
 	order   []deferredKey
 	bytes   int
-	// overflowed is set once entered has been given up, after which every key that a row leaves is looked up.
+	// overflowed is set once entered has grown too large and was discarded. Every key that a row leaves is then looked
+	// up.
 	overflowed bool
 
-	// lookups has a deferredKey on each line.
+	// lookups has the keys to look up, as a deferredKey on each line.
 	lookups *spool.Buffer
 	spool   spool.Spool
 }
@@ -49,7 +51,7 @@ type deferredKey struct {
 // keyHolders is what a transaction has done to one key.
 type keyHolders struct {
 	table *table
-	// rows came to the key and still have it.
+	// rows are the rows that were given the key and still have it.
 	rows []envelope.Row
 	// deleted is set while the key's last record is a delete.
 	deleted bool
@@ -63,11 +65,11 @@ func (t *table) defersKey() bool {
 		!slices.ContainsFunc(t.Key, func(i int) bool { return !slices.Contains(t.now.DeferredColumns, t.Columns[i].Name) })
 }
 
-// note takes each change of a table that defersKey.
+// note takes account of a change. It must be called for every change of a table that defersKey.
 func (d *deferredKeys) note(t *table, c *envelope.Change) error {
 	keyFor := func(row envelope.Row) (k deferredKey) {
 		if row != nil {
-			k = deferredKey{t.shape.oid, keyOf(row, t.Key).literals()}
+			k = deferredKey{t.schema.oid, keyOf(row, t.Key).literals()}
 		}
 		return k
 	}
@@ -75,12 +77,12 @@ func (d *deferredKeys) note(t *table, c *envelope.Change) error {
 	switch {
 	case c.Op == envelope.Truncate:
 		for k, holders := range d.entered {
-			if k.Table == t.shape.oid {
+			if k.Table == t.schema.oid {
 				holders.rows, holders.vacated = nil, true
 			}
 		}
 		return nil
-	case from == to && d.entered[to] == nil: // the row that had the key all along keeps it
+	case from == to && d.entered[to] == nil: // The row that had the key all along keeps it.
 		return nil
 	case d.overflowed && c.Before != nil:
 		return d.lookUpLater(from)
@@ -89,7 +91,7 @@ func (d *deferredKeys) note(t *table, c *envelope.Change) error {
 	}
 
 	if holders := d.entered[from]; holders != nil {
-		if holders.table != t { // rows from before a schema change cannot be compared
+		if holders.table != t { // Rows from before a schema change cannot be compared.
 			return errors.Join(d.overflow(), d.lookUpLater(from))
 		}
 		if i := slices.IndexFunc(holders.rows, func(row envelope.Row) bool { return sameRow(row, c.Before) }); i >= 0 {
@@ -145,7 +147,7 @@ func (d *deferredKeys) lookUpLater(k deferredKey) error {
 	return json.NewEncoder(d.lookups).Encode(k)
 }
 
-// resendDeferred comes before a commit, and sends the row of each key that would end with a delete.
+// resendDeferred is called before a commit, and sends the row of each key whose last record would be a delete.
 func (t *task) resendDeferred(ctx context.Context) error {
 	d := &t.deferred
 	for _, k := range d.order {
@@ -154,7 +156,7 @@ func (t *task) resendDeferred(ctx context.Context) error {
 		case !holders.deleted:
 		case len(holders.rows) > 0:
 			err = t.resend(ctx, holders.table, holders.rows[0])
-		case !holders.vacated: // rows only passed through, so another may have had the key all along
+		case !holders.vacated: // Rows only passed through the key, so another row may have had it all along.
 			err = d.lookUpLater(k)
 		}
 		if err != nil {
@@ -193,14 +195,16 @@ func (t *task) resend(ctx context.Context, table *table, row envelope.Row) error
 	return t.Emit.Change(ctx, table.Table, &envelope.Change{Table: table.Table.Table, Op: envelope.Create, After: row, Origin: *t.origin})
 }
 
-// lookUp sends the rows that have some keys now. If a later transaction has changed one, its records follow.
+// lookUp sends the rows that have some keys at present. If a later transaction has changed such a row, the records of
+// that change follow.
 func (t *task) lookUp(ctx context.Context, keys map[uint32][]string) error {
 	for oid, literals := range keys {
 		tables, err := t.catalog.tables(ctx, t.conn, oid)
 		if err != nil {
 			return pg.Classify(err)
 		}
-		if len(tables) == 0 || t.tables[oid] == nil || len(tables[0].Key) != len(t.tables[oid].Key) { // the table, or its key, is gone
+		if len(tables) == 0 || t.tables[oid] == nil || len(tables[0].Key) != len(t.tables[oid].Key) {
+			// The table or its key has been dropped.
 			continue
 		}
 		table := tables[0]

@@ -17,15 +17,16 @@ var Class = plugin.Class{
 }
 
 const (
-	nonValidating   = "org.postgresql.ssl.NonValidatingFactory"
-	noSignInClasses = "Java classes cannot be loaded; sign in with a password or a certificate."
+	nonValidating = "org.postgresql.ssl.NonValidatingFactory"
+	noAuthClasses = "Java classes cannot be loaded. Authenticate with a password or a certificate."
 )
 
 var choices = strings.Fields
 
 var definitions = properties.Definitions{
-	{Name: "database.hostname", Required: true, Note: "As in a JDBC URL, `a:5432,b` lists several, and the last gets database.port."},
-	{Name: "database.targetServerType", Default: "any", Choices: choices("any primary master secondary slave preferSecondary preferSlave"), Aliases: choices("driver.targetServerType")},
+	{Name: "database.hostname", Required: true, Note: "As in a JDBC URL, `a:5432,b` lists several hosts, and the last gets database.port."},
+	{Name: "database.targetServerType", Default: "any", Choices: choices("any primary master secondary slave preferSecondary preferSlave"),
+		Aliases: choices("driver.targetServerType")},
 	{Name: "database.port", Kind: properties.Int, Default: "5432"},
 	{Name: "database.user", Required: true},
 	{Name: "database.password", Kind: properties.Secret},
@@ -45,21 +46,25 @@ var definitions = properties.Definitions{
 	{Name: "slot.name", Default: "debezium"},
 	{Name: "slot.drop.on.stop", Kind: properties.Bool, Default: "false"},
 	{Name: "slot.failover", Kind: properties.Bool, Default: "false"},
-	{Name: ceilingKey, Kind: properties.Int, Default: "0", Note: "Tailrace's own. The slot is [given up](../guides/operations.md#the-slot-guard) once it retains so much WAL; 0 for never."},
-	{Name: "slot.stream.params", Note: "Only origin."},
+	{Name: ceilingKey, Kind: properties.Int, Default: "0",
+		Note: "Specific to Tailrace. The slot is [dropped](../guides/operations.md#setting-a-wal-ceiling) once it retains this much WAL. 0 means no ceiling."},
+	{Name: "slot.stream.params", Note: "Only the parameter origin is supported."},
 	{Name: "slot.max.retries", Kind: properties.Int, Default: "6"},
 	{Name: "slot.retry.delay.ms", Kind: properties.Int, Default: "10000"},
 	{Name: "publication.name", Default: "dbz_publication"},
 	{Name: "publication.autocreate.mode", Default: "all_tables", Choices: choices("all_tables filtered no_tables disabled"),
-		Note: "`all_tables` makes no publication while a table has [no replica identity](../guides/connectors.md#publications), and `filtered` publishes only such a table's inserts."},
-	{Name: insertsOnlyKey, Note: "Tailrace's own: tables with no replica identity of which [the inserts are enough](../guides/connectors.md#filtered-publications)."},
-	{Name: incompleteKeyKey, Note: "Tailrace's own: tables whose deletes may have [null or zero in their keys](../guides/connectors.md#keys-outside-the-replica-identity), as Debezium's do."},
+		Note: "`all_tables` creates no publication while a table has [no replica identity](../guides/connectors.md#publications), " +
+			"and `filtered` publishes only such a table's inserts."},
+	{Name: insertsOnlyKey, Note: "Specific to Tailrace. Lists tables without a replica identity for which " +
+		"[the inserts are enough](../guides/connectors.md#filtered-publications)."},
+	{Name: incompleteKeyKey, Note: "Specific to Tailrace. Lists tables whose deletes may have " +
+		"[null or zero in their keys](../guides/connectors.md#keys-outside-the-replica-identity), as Debezium's do."},
 	{Name: "publish.via.partition.root", Kind: properties.Bool, Default: "false"},
 	{Name: "replica.identity.autoset.values", Kind: properties.List},
 	{Name: "lsn.flush.mode", Default: "connector", Choices: choices("connector connector_and_driver manual")},
 	{Name: "flush.lsn.source", Kind: properties.Bool, Default: "true"},
 	{Name: "offset.mismatch.strategy", Default: "no_validation", Choices: choices("no_validation trust_offset trust_slot trust_greater_lsn"),
-		Note: "Only the last two let a slot that is ahead of the offset pass."},
+		Note: "Only trust_slot and trust_greater_lsn accept a slot that is ahead of the offset."},
 	{Name: "xmin.fetch.interval.ms", Kind: properties.Int, Default: "0"},
 	{Name: "read.only", Kind: properties.Bool, Default: "false"},
 
@@ -70,17 +75,19 @@ var definitions = properties.Definitions{
 	{Name: "message.prefix.include.list"},
 	{Name: "message.prefix.exclude.list"},
 
-	{Name: "snapshot.locking.mode", Support: properties.Ignored, Note: "A snapshot always gives way to DDL."},
+	{Name: "snapshot.locking.mode", Support: properties.Ignored, Note: "A snapshot always yields to DDL."},
 	{Name: "snapshot.lock.timeout.ms", Support: properties.Ignored, Note: "No lock is taken up front."},
 
 	{Name: "database.ssl", Default: "false", Aliases: choices("driver.ssl"), Support: properties.Rejected, Note: "Set database.sslmode."},
-	{Name: "database.sslhostnameverifier", Aliases: choices("driver.sslhostnameverifier"), Support: properties.Rejected, Note: "Java classes cannot be loaded; set database.sslmode."},
-	{Name: "database.socketFactory", Aliases: choices("driver.socketFactory"), Support: properties.Rejected, Note: "Java classes cannot be loaded; connect directly, or through a proxy."},
-	{Name: "database.authenticationPluginClassName", Aliases: choices("driver.authenticationPluginClassName"), Support: properties.Rejected, Note: noSignInClasses},
-	{Name: "database.connection.factory.class", Support: properties.Rejected, Note: noSignInClasses},
+	{Name: "database.sslhostnameverifier", Aliases: choices("driver.sslhostnameverifier"), Support: properties.Rejected,
+		Note: "Java classes cannot be loaded. Set database.sslmode."},
+	{Name: "database.socketFactory", Aliases: choices("driver.socketFactory"), Support: properties.Rejected,
+		Note: "Java classes cannot be loaded. Connect directly, or through a proxy."},
+	{Name: "database.authenticationPluginClassName", Aliases: choices("driver.authenticationPluginClassName"), Support: properties.Rejected, Note: noAuthClasses},
+	{Name: "database.connection.factory.class", Support: properties.Rejected, Note: noAuthClasses},
 	{Name: "sourceinfo.struct.maker", Default: "io.debezium.connector.postgresql.PostgresSourceInfoStructMaker", Support: properties.Rejected,
-		Note: "Java classes cannot be loaded; remove it."},
-	{Name: "snapshot.isolation.mode", Support: properties.Ignored, Note: "A snapshot always shows one moment of the log."},
+		Note: "Java classes cannot be loaded. Remove it."},
+	{Name: "snapshot.isolation.mode", Support: properties.Ignored, Note: "A snapshot always shows the database at one position of the log."},
 }
 
 var tuning = properties.IgnoredKeys(`

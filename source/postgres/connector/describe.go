@@ -10,14 +10,15 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// A basis is what the description of a table was made from, besides the log.
-type basis struct {
-	stamp  string
-	hidden []debezium.TrackedColumn
+// descriptionInputs are what the description of a table was made from, apart from the log.
+type descriptionInputs struct {
+	catalogVersion string
+	hidden         []debezium.TrackedColumn
 }
 
-// stampQuery has the version of each row of the catalog that describes a table, its ancestry and the types of its columns.
-const stampQuery = `
+// catalogVersionQuery digests the versions of the catalog rows that describe a table, its ancestors and its columns'
+// types.
+const catalogVersionQuery = `
 WITH RECURSIVE family (oid) AS (SELECT $1::oid UNION SELECT inhparent FROM pg_inherits JOIN family ON inhrelid = family.oid),
 types (oid) AS (
   SELECT unnest($2::oid[])
@@ -31,8 +32,8 @@ SELECT concat(count(*), '/', md5(string_agg(xmin::text, ' ' ORDER BY xmin::text)
   UNION ALL SELECT xmin FROM pg_type WHERE oid = ANY(ARRAY(TABLE types))
   UNION ALL SELECT xmin FROM pg_enum WHERE enumtypid = ANY(ARRAY(TABLE types))) rows`
 
-// describe returns the table of a Relation message, or nil if it is not captured. Most such messages
-// only follow a reconnect or a VACUUM, so it keeps the table that it has if nothing about that has changed.
+// describe returns the table of a Relation message, or nil if it is not captured. Most Relation messages only follow a
+// reconnect or a VACUUM, so the compiled table is kept if nothing about it has changed.
 func (t *task) describe(ctx context.Context, logged *pg.Relation) (*table, error) {
 	if captured, err := t.catalog.captures(debezium.TableName{Schema: logged.Schema, Name: logged.Name}); !captured || err != nil {
 		return nil, err
@@ -44,17 +45,18 @@ func (t *task) describe(ctx context.Context, logged *pg.Relation) (*table, error
 	for i, column := range logged.Columns {
 		types[i] = column.Type.OID
 	}
-	var stamp string
-	if err := t.conn.QueryRow(ctx, stampQuery, logged.OID, types).Scan(&stamp); err != nil {
+	var version string
+	if err := t.conn.QueryRow(ctx, catalogVersionQuery, logged.OID, types).Scan(&version); err != nil {
 		return nil, pg.Classify(fmt.Errorf("look for changes of table %s.%s: %w", logged.Schema, logged.Name, err))
 	}
 	before, id := t.tables[logged.OID], tableID(logged.OID)
-	if before != nil && before.basis.stamp == stamp && reflect.DeepEqual(before.logged, logged) && slices.Equal(before.basis.hidden, t.catalog.hidden.Columns(id)) {
+	if before != nil && before.inputs.catalogVersion == version && reflect.DeepEqual(before.logged, logged) &&
+		slices.Equal(before.inputs.hidden, t.catalog.hidden.Columns(id)) {
 		return before, nil
 	}
 	table, err := t.catalog.streamed(ctx, t.conn, logged, before)
 	if table != nil {
-		table.basis = basis{stamp, slices.Clone(t.catalog.hidden.Columns(id))}
+		table.inputs = descriptionInputs{version, slices.Clone(t.catalog.hidden.Columns(id))}
 	}
 	return table, err
 }

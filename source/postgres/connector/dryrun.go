@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -33,13 +32,13 @@ func (c *config) newDryRun(ctx context.Context, s preflight.Session, offset []by
 	return &dryRun{t}, err
 }
 
-// Start says where the run would start, or why it could not.
+// describeStart says where the run would start, or why it could not.
 func (r *dryRun) describeStart(ctx context.Context, slot pg.Slot) (string, error) {
 	t := r.task
 	if t.Settings().Snapshot.Stream {
 		// Whoever reads the slot has moved it since the offset was read.
 		t.trustSlot = t.trustSlot || slot.Active
-		t.learnHistory(ctx)
+		t.readHistory(ctx)
 		switch gap, err := t.findGap(ctx, slot); {
 		case err != nil:
 			return "", err
@@ -60,8 +59,9 @@ func (r *dryRun) describeStart(ctx context.Context, slot pg.Slot) (string, error
 	}
 }
 
-// learnHistory gives the offset the benefit of the doubt if the role cannot ask, which is a finding of its own.
-func (t *task) learnHistory(ctx context.Context) {
+// readHistory reads the server's identity and timeline history. If the role cannot, the offset is not compared with
+// them. The missing permission is a finding of its own.
+func (t *task) readHistory(ctx context.Context) {
 	repl, err := pg.ConnectForReplication(ctx, t.address)
 	if err == nil {
 		defer disconnect(repl)
@@ -75,10 +75,10 @@ func (t *task) learnHistory(ctx context.Context) {
 	}
 }
 
-// Tables returns how many are captured, and joins all that is wrong with them and their publication.
+// CheckTables implements debezium.TableChecker. It checks the publications too.
 func (r *dryRun) CheckTables(ctx context.Context) (int, error) {
 	t := r.task
-	_, unfit := openCatalog(ctx, t)
+	_, invalid := openCatalog(ctx, t)
 	relations, err := (&catalog{settings: t.Settings()}).relations(ctx, t.conn)
 	if err != nil {
 		return 0, err
@@ -89,14 +89,14 @@ func (r *dryRun) CheckTables(ctx context.Context) (int, error) {
 			captured = append(captured, r.OID)
 		}
 	}
-	problems := []error{unfit, t.checkAccess(ctx, captured)}
+	problems := []error{invalid, t.checkAccess(ctx, captured)}
 	if t.Settings().Snapshot.Stream {
 		problems = append(problems, t.checkPublication(ctx, relations))
 	}
 	return len(captured), errors.Join(problems...)
 }
 
-// checkAccess tolerates what matters only to a snapshot that is not due.
+// checkAccess reports the tables that the role cannot read. That is only a warning if no snapshot of the table is due.
 func (t *task) checkAccess(ctx context.Context, tables []uint32) error {
 	access, err := pg.ReadAccess(ctx, t.conn, tables)
 	problems, plan := []error{err}, &t.Settings().Snapshot
@@ -104,17 +104,17 @@ func (t *task) checkAccess(ctx context.Context, tables []uint32) error {
 		var m debezium.Matcher
 		name := debezium.TableName{Schema: a.Schema, Name: a.Name}
 		due := t.wantsSnapshot() && plan.Queries[name] == "" && m.Admits(debezium.Filter{Include: plan.Tables}, name.String())
-		for _, flaw := range a.Problems(t.server.Role) {
+		for _, problem := range a.Problems(t.server.Role) {
 			if !due {
-				flaw = check.Tolerate(flaw)
+				problem = check.Tolerate(problem)
 			}
-			problems = append(problems, flaw)
+			problems = append(problems, problem)
 		}
 	}
 	return errors.Join(problems...)
 }
 
-// checkPublication judges the publication as the run would leave it.
+// checkPublication checks the publication in the state in which the run would leave it.
 func (t *task) checkPublication(ctx context.Context, relations []relation) error {
 	listings, err := pg.Listings(ctx, t.conn, t.publication.name)
 	if err != nil {
@@ -127,9 +127,9 @@ func (t *task) checkPublication(ctx context.Context, relations []relation) error
 	for i, r := range relations {
 		relations[i].Identified = r.Identified || t.setsIdentity(r)
 	}
-	creation, planned, unfit := t.planCreation(current, relations)
-	if unfit != nil {
-		return unfit
+	creation, planned, invalid := t.planCreation(current, relations)
+	if invalid != nil {
+		return invalid
 	}
 	p := pg.Publishing{Publication: t.publication.name, Statement: creation, All: creation != "" && planned.main.ForAll}
 	var statements []string
@@ -147,12 +147,12 @@ func (t *task) checkPublication(ctx context.Context, relations []relation) error
 	}
 	var problems []error
 	for _, fault := range faults {
-		if !fault.NoIdentity { // which the run may still fix
+		if !fault.NoIdentity { // The run may still give the table a replica identity.
 			problems = append(problems, fault.Err)
 		}
 	}
-	silent, err := t.silentTables(ctx, relations, planned.main.ViaRoot)
-	problems = append(append(problems, silent...), err)
+	unstreamed, err := t.unstreamedTables(ctx, relations, planned.main.ViaRoot)
+	problems = append(append(problems, unstreamed...), err)
 	for _, problem := range t.insertsOnlyTables(relations) {
 		if !t.isNew {
 			problem = check.Tolerate(problem)
@@ -168,31 +168,23 @@ func (t *task) checkPublication(ctx context.Context, relations []relation) error
 		case r.lacksIdentity() && listed:
 			problems = append(problems, check.Tolerate(pg.ErrorWithSQL(
 				fmt.Sprintf("table %s has no replica identity, so Postgres refuses its UPDATEs and DELETEs while it is published", r.TableName),
-				"give it a primary key, or run %s", logWholeRows(r))))
-		case !listed && !planned.main.ForAll && !t.keeps(planned) && r.captured && r.Logged && !r.Partition && !r.Partitioned:
+				"give it a primary key, or run %s", fullIdentitySQL(r))))
+		case !listed && !planned.main.ForAll && !t.managesTables(planned) && r.captured && r.Logged && !r.Partition && !r.Partitioned:
 			problems = append(problems, check.Tolerate(pg.ErrorWithSQL(
 				fmt.Sprintf("table %s is not in publication %s, so its changes are not sent", r.TableName, p.Publication),
 				"have its owner run %s", "ALTER PUBLICATION "+pgx.Identifier{p.Publication}.Sanitize()+" ADD TABLE "+r.sql())))
 		}
 	}
 	if p.Statement != "" {
-		unfit = p.Check(ctx, t.conn, t.server)
+		invalid = p.Check(ctx, t.conn, t.server)
 	}
-	if unfit == nil && creation == "" {
-		unfit = t.checkOperations(ctx)
+	if invalid == nil && creation == "" {
+		invalid = t.checkOperations(ctx)
 	}
-	return errors.Join(append(problems, unfit)...)
+	return errors.Join(append(problems, invalid)...)
 }
 
-// setsIdentity reports whether replica.identity.autoset.values gives a table one.
-func (t *task) setsIdentity(r relation) bool {
-	var m debezium.Matcher
-	return r.captured && slices.ContainsFunc(t.publication.identities, func(rule identityRule) bool {
-		return (rule.kind == "f" || rule.kind == "i") && m.Any(rule.tables, r.String())
-	})
-}
-
-// Definitions describes the captured tables.
+// Definitions implements debezium.TableChecker.
 func (r *dryRun) Definitions(ctx context.Context) ([]envelope.Table, error) {
 	c, err := openCatalog(ctx, r.task)
 	if err != nil {

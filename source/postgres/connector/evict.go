@@ -13,32 +13,31 @@ import (
 
 const nameParameter = "application_name"
 
-// family is how the application_name of every run of a connector starts.
-func family(identity string) string {
+// applicationNamePrefix returns the start of the application_name of every run of a connector.
+func applicationNamePrefix(identity string) string {
 	sum := sha256.Sum256([]byte(identity))
 	return fmt.Sprintf("tailrace %x ", sum[:8])
 }
 
-// underOwnName lets a later run tell this one's connections from all others.
-func underOwnName(address *pgx.ConnConfig, identity string) *pgx.ConnConfig {
+// withApplicationName gives a run's connections a name by which a later run can tell them from all others.
+func withApplicationName(address *pgx.ConnConfig, identity string) *pgx.ConnConfig {
 	if identity != "" {
 		address = address.Copy()
-		address.RuntimeParams[nameParameter] = family(identity) + rand.Text()[:8]
+		address.RuntimeParams[nameParameter] = applicationNamePrefix(identity) + rand.Text()[:8]
 	}
 	return address
 }
 
-// evictStaleRuns ends the connections of a worker that is frozen or cut off,
-// which would keep the slot for as long as its kernel answers. They are listed
-// before our own right is checked, so they cannot be those of our successor,
-// however long we are frozen ourselves.
+// evictStaleRuns ends the connections of a worker that is frozen or unreachable, which would keep the slot for as long
+// as its kernel answers. The connections are listed before this run's lease is checked. So they cannot belong to a
+// later run, however long this process is frozen in between.
 func (t *task) evictStaleRuns(ctx context.Context) error {
 	if t.Identity == "" {
 		return nil
 	}
 	var stale []string
 	err := t.conn.QueryRow(ctx, `SELECT array_agg(DISTINCT application_name) FROM pg_stat_activity
-		WHERE starts_with(application_name, $1) AND application_name <> $2`, family(t.Identity), t.address.RuntimeParams[nameParameter]).Scan(&stale)
+		WHERE starts_with(application_name, $1) AND application_name <> $2`, applicationNamePrefix(t.Identity), t.address.RuntimeParams[nameParameter]).Scan(&stale)
 	if err != nil || stale == nil {
 		return err
 	}

@@ -8,7 +8,7 @@ import (
 
 func TestGoldenJSON(t *testing.T) {
 	golden.JSON[offset](t, "offset")
-	golden.JSON[agenda](t, "pending_snapshots")
+	golden.JSON[pendingSnapshots](t, "pending_snapshots")
 }
 
 func TestGoldenConstants(t *testing.T) {

@@ -11,10 +11,10 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/slotguard"
 )
 
-// Address implements connector.Connector.
+// Address implements plugin.Connector.
 func (c *config) Address() string { return pg.Address(c.address) }
 
-// Guard implements connector.Connector.
+// Guard implements plugin.Connector.
 func (c *config) Guard(ctx context.Context, m *metrics.Meter, logger *slog.Logger) (stop func()) {
 	if !c.Settings().Snapshot.Stream {
 		return func() {}
@@ -25,5 +25,8 @@ func (c *config) Guard(ctx context.Context, m *metrics.Meter, logger *slog.Logge
 }
 
 func (c *config) guard(address *pgx.ConnConfig, m *metrics.Meter, logger *slog.Logger) slotguard.Guard {
-	return slotguard.Guard{Address: address, Slot: func(context.Context) (string, error) { return c.slot.Name, nil }, Ceiling: c.ceiling, Measured: m.Slot, Logger: logger}
+	return slotguard.Guard{
+		Address: address, Slot: func(context.Context) (string, error) { return c.slot.Name, nil },
+		Ceiling: c.ceiling, Measured: m.Slot, Logger: logger,
+	}
 }

@@ -11,10 +11,10 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// tableID is a table's ID in connector.HiddenColumns. A column's is its attnum.
+// tableID returns a table's ID in debezium.HiddenColumns. A column's ID there is its attnum.
 func tableID(oid uint32) string { return strconv.FormatUint(uint64(oid), 10) }
 
-// track tells HiddenColumns of the present columns of some tables.
+// track passes the present columns of some tables to HiddenColumns.
 func (c *catalog) track(ctx context.Context, conn *pgx.Conn, relations []relation) error {
 	if !c.hidden.Active() {
 		return nil
@@ -35,42 +35,42 @@ func (c *catalog) track(ctx context.Context, conn *pgx.Conn, relations []relatio
 			}
 		}
 	}
-	shapes, err := readShapes(ctx, conn, slices.DeleteFunc(slices.Clone(relations), func(r relation) bool { return !wanted[r.OID] }))
+	schemas, err := readSchemas(ctx, conn, slices.DeleteFunc(slices.Clone(relations), func(r relation) bool { return !wanted[r.OID] }))
 	if err != nil {
 		return err
 	}
-	held, err := c.heldShapes(ctx, conn, shapes)
+	held, err := c.embeddedSchemas(ctx, conn, schemas)
 	if err != nil {
 		return err
 	}
-	return c.trackShapes(ctx, conn, append(shapes, held...)...)
+	return c.trackSchemas(ctx, conn, append(schemas, held...)...)
 }
 
-func readShapes(ctx context.Context, conn *pgx.Conn, relations []relation) ([]shape, error) {
+func readSchemas(ctx context.Context, conn *pgx.Conn, relations []relation) ([]tableSchema, error) {
 	var oids []uint32
 	for _, r := range relations {
 		oids = append(oids, r.OID)
 	}
 	attributes, err := pg.Attributes(ctx, conn, oids...)
-	shapes := make([]shape, len(relations))
+	schemas := make([]tableSchema, len(relations))
 	for i, r := range relations {
-		shapes[i] = r.shape()
-		shapes[i].columns = attributes[r.OID]
+		schemas[i] = r.schema()
+		schemas[i].columns = attributes[r.OID]
 	}
-	return shapes, err
+	return schemas, err
 }
 
-func (c *catalog) trackShapes(ctx context.Context, conn *pgx.Conn, shapes ...shape) error {
-	holds, err := readRowTypes(ctx, conn, shapes)
+func (c *catalog) trackSchemas(ctx context.Context, conn *pgx.Conn, schemas ...tableSchema) error {
+	holds, err := readRowTypes(ctx, conn, schemas)
 	if err != nil {
 		return err
 	}
-	inputs, err := readGenerationInputs(ctx, conn, shapes)
+	inputs, err := readGenerationInputs(ctx, conn, schemas)
 	if err != nil {
 		return err
 	}
-	tables := make([]debezium.SourceTable, len(shapes))
-	for i, s := range shapes {
+	tables := make([]debezium.SourceTable, len(schemas))
+	for i, s := range schemas {
 		table := debezium.SourceTable{ID: tableID(s.oid), TableName: s.TableName, Ahead: !s.streamed}
 		for _, oid := range s.ancestors {
 			table.Ancestors = append(table.Ancestors, tableID(oid))
@@ -95,14 +95,14 @@ func (c *catalog) trackShapes(ctx context.Context, conn *pgx.Conn, shapes ...sha
 	return c.hidden.Track(tables...)
 }
 
-// loggedHidings returns the Hiding of each column that the log describes. It takes what the
-// catalog last said of the table, and its present columns, of which a dropped table has none.
-func (c *catalog) loggedHidings(ctx context.Context, conn *pgx.Conn, logged shape, now relation, present []pg.Attribute) ([]debezium.Hiding, error) {
+// loggedHidings returns the Hiding of each column that the log describes. now is what the catalog last said of the
+// table. present has the table's columns in the catalog, and is nil for a dropped table.
+func (c *catalog) loggedHidings(ctx context.Context, conn *pgx.Conn, logged tableSchema, now relation, present []pg.Attribute) ([]debezium.Hiding, error) {
 	if !c.hidden.Active() {
 		return make([]debezium.Hiding, len(logged.columns)), nil
 	}
 	if present != nil {
-		now.captured = true // it was when the log was written, so a new one is compared with the others
+		now.captured = true // The table was captured when the log was written, so a new one is compared with the others.
 		if err := c.track(ctx, conn, []relation{now}); err != nil {
 			return nil, err
 		}
@@ -111,7 +111,7 @@ func (c *catalog) loggedHidings(ctx context.Context, conn *pgx.Conn, logged shap
 	for i, a := range logged.columns {
 		names[i] = a.Name
 	}
-	attnums := matchColumns(names, attnumSlots(now, present, c.hidden.Columns(id), len(names)))
+	attnums := matchColumns(names, attnumCandidates(now, present, c.hidden.Columns(id), len(names)))
 
 	// The properties may match names that only the log still has.
 	past := logged
@@ -121,7 +121,7 @@ func (c *catalog) loggedHidings(ctx context.Context, conn *pgx.Conn, logged shap
 			past.columns = append(past.columns, a)
 		}
 	}
-	if err := c.trackShapes(ctx, conn, past); err != nil {
+	if err := c.trackSchemas(ctx, conn, past); err != nil {
 		return nil, err
 	}
 	hidings := make([]debezium.Hiding, len(names))
@@ -135,12 +135,13 @@ func (c *catalog) loggedHidings(ctx context.Context, conn *pgx.Conn, logged shap
 	if present == nil {
 		return hidings, nil
 	}
-	current := now.shape()
+	current := now.schema()
 	current.columns = present
-	return hidings, c.trackShapes(ctx, conn, current)
+	return hidings, c.trackSchemas(ctx, conn, current)
 }
 
-// forgetDropped stops tracking each dropped table once the stream is past its last change. It takes all tables that exist.
+// forgetDropped stops tracking each dropped table once the connector is past the table's last change. It must be given
+// all tables that exist.
 func (t *task) forgetDropped(ctx context.Context, relations []relation) error {
 	dropped := t.catalog.hidden.Tables()
 	for _, r := range relations {
@@ -161,7 +162,7 @@ func (t *task) forgetDropped(ctx context.Context, relations []relation) error {
 	return nil
 }
 
-// openHidden takes up the stored offset's hidden columns.
+// openHidden loads the hidden columns from the stored offset.
 func (c *catalog) openHidden(ctx context.Context, t *task) (err error) {
 	if c.hidden, err = debezium.ParseHiddenColumns(t.Settings(), t.Stored.Hidden); err != nil {
 		return err
@@ -169,7 +170,7 @@ func (c *catalog) openHidden(ctx context.Context, t *task) (err error) {
 	if t.Stored.Source == "" || t.identity == "" || t.Stored.Source == t.identity {
 		return nil
 	}
-	relations, err := c.relations(ctx, t.conn) // the stored OIDs are another server's
+	relations, err := c.relations(ctx, t.conn) // The stored OIDs are those of another server.
 	ids := map[debezium.TableName]string{}
 	for _, r := range relations {
 		ids[r.TableName] = tableID(r.OID)

@@ -25,10 +25,10 @@ WITH RECURSIVE parts (whole, part) AS (
 SELECT whole, typrelid FROM parts JOIN pg_type ON oid = part WHERE typrelid <> 0 ORDER BY 1, 2`
 
 // readRowTypes returns, for the types of some tables' columns, the tables whose rows they hold.
-func readRowTypes(ctx context.Context, conn *pgx.Conn, shapes []shape) (map[uint32][]uint32, error) {
+func readRowTypes(ctx context.Context, conn *pgx.Conn, schemas []tableSchema) (map[uint32][]uint32, error) {
 	const firstUserOID = 16384
 	types, holds := map[uint32]bool{}, map[uint32][]uint32{}
-	for _, s := range shapes {
+	for _, s := range schemas {
 		for _, a := range s.columns {
 			if a.OID >= firstUserOID {
 				types[a.OID] = true
@@ -48,9 +48,10 @@ func readRowTypes(ctx context.Context, conn *pgx.Conn, shapes []shape) (map[uint
 	return holds, nil
 }
 
-// heldShapes returns the other tables whose rows some tables hold, with their ancestors. They need not be captured to have hidden columns.
-func (c *catalog) heldShapes(ctx context.Context, conn *pgx.Conn, shapes []shape) ([]shape, error) {
-	holds, err := readRowTypes(ctx, conn, shapes)
+// embeddedSchemas returns the other tables whose row types occur in the columns of some tables, with their ancestors.
+// Such a table can have hidden columns without being captured.
+func (c *catalog) embeddedSchemas(ctx context.Context, conn *pgx.Conn, schemas []tableSchema) ([]tableSchema, error) {
+	holds, err := readRowTypes(ctx, conn, schemas)
 	if err != nil || len(holds) == 0 {
 		return nil, err
 	}
@@ -65,12 +66,13 @@ func (c *catalog) heldShapes(ctx context.Context, conn *pgx.Conn, shapes []shape
 	if held, err = c.relations(ctx, conn, oids...); err != nil {
 		return nil, err
 	}
-	return readShapes(ctx, conn, slices.DeleteFunc(held, func(r relation) bool {
-		return slices.ContainsFunc(shapes, func(s shape) bool { return s.oid == r.OID })
+	return readSchemas(ctx, conn, slices.DeleteFunc(held, func(r relation) bool {
+		return slices.ContainsFunc(schemas, func(s tableSchema) bool { return s.oid == r.OID })
 	}))
 }
 
-// generationInputsQuery goes by what depends on a column. That is the expression, or in Postgres 14 the generated column itself.
+// generationInputsQuery finds the inputs of generated columns in pg_depend. The dependent object is the column's
+// expression, or in Postgres 14 the generated column itself.
 const generationInputsQuery = `
 SELECT adrelid, adnum, refobjsubid::int2
 FROM pg_attrdef d JOIN pg_depend ON (refclassid, refobjid) = ('pg_class'::regclass, adrelid) AND refobjsubid NOT IN (0, adnum)
@@ -83,9 +85,9 @@ type columnID struct {
 }
 
 // readGenerationInputs returns the attnums that each generated column of some tables is computed from.
-func readGenerationInputs(ctx context.Context, conn *pgx.Conn, shapes []shape) (map[columnID][]int16, error) {
+func readGenerationInputs(ctx context.Context, conn *pgx.Conn, schemas []tableSchema) (map[columnID][]int16, error) {
 	var oids []uint32
-	for _, s := range shapes {
+	for _, s := range schemas {
 		if slices.ContainsFunc(s.columns, func(a pg.Attribute) bool { return a.Generated != "" }) {
 			oids = append(oids, s.oid)
 		}

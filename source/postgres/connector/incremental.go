@@ -14,10 +14,10 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// AdvanceIncremental sends the window once the stream has passed it, or else
-// reads the next. It reports whether it could do more at once.
+// AdvanceIncremental implements debezium.IncrementalDatabase. It sends the open window once the connector has passed
+// the window's position, and otherwise reads the next one.
 func (t *task) AdvanceIncremental(ctx context.Context) (more bool, err error) {
-	running := t.agenda.Incremental
+	running := t.snapshots.Incremental
 	switch {
 	case running == nil:
 		return false, nil
@@ -29,13 +29,14 @@ func (t *task) AdvanceIncremental(ctx context.Context) (more bool, err error) {
 		return false, nil
 	}
 	err = t.betweenWatermarks(ctx, func() (err error) {
-		for t.agenda.Incremental != nil && t.window == nil && err == nil {
+		for t.snapshots.Incremental != nil && t.window == nil && err == nil {
 			err = t.readNext(ctx, &running.Scans[0])
 		}
 		return err
 	})
 	switch {
-	case errors.Is(err, errUnseen), errors.Is(err, pg.ErrYielded), errors.Is(err, pg.ErrAltered): // the chunk is read again later
+	case errors.Is(err, errUnseen), errors.Is(err, pg.ErrYielded), errors.Is(err, pg.ErrAltered):
+		// The chunk is read again later.
 		return false, nil
 	case err != nil || t.window == nil:
 		return false, err
@@ -45,7 +46,7 @@ func (t *task) AdvanceIncremental(ctx context.Context) (more bool, err error) {
 }
 
 func (t *task) sendWindow(ctx context.Context) error {
-	w, s := t.window, &t.agenda.Incremental.Scans[0]
+	w, s := t.window, &t.snapshots.Incremental.Scans[0]
 	c := envelope.Change{Table: w.table.Table.Table, Op: envelope.Read, Origin: envelope.Origin{
 		LSN: uint64(t.reached), PriorLSN: t.origin.PriorLSN, TimeMicros: time.Now().UnixMicro(), Snapshot: envelope.Incremental,
 	}}
@@ -61,16 +62,16 @@ func (t *task) sendWindow(ctx context.Context) error {
 	return nil
 }
 
-// notify reports on the running snapshot.
+// notify sends a notification about the running incremental snapshot.
 func (t *task) notify(ctx context.Context, kind string, details ...string) error {
-	running := t.agenda.Incremental
+	running := t.snapshots.Incremental
 	return t.Emit.IncrementalNotifier(running.Signal).Notify(ctx, kind, append([]string{"data_collections", joinNames(running.tables())}, details...)...)
 }
 
 // readNext opens the scan's next window, or ends the scan.
 func (t *task) readNext(ctx context.Context, s *scan) error {
 	w, status, err := t.readChunk(ctx, s)
-	if err = pg.Classify(err); isRefusal(err) {
+	if err = pg.Classify(err); isPermanent(err) {
 		t.Logger.ErrorContext(ctx, "a table is left out of the incremental snapshot", "table", s.TableName, "cause", err)
 		status = cmp.Or(status, "SQL_EXCEPTION")
 	} else if err != nil {
@@ -84,8 +85,10 @@ func (t *task) readNext(ctx context.Context, s *scan) error {
 		if !t.Settings().Records.Release.Since(3, 0) {
 			shown = 1
 		}
-		return t.notify(ctx, "IN_PROGRESS", "current_collection_in_progress", s.String(), "maximum_key", s.Max[:shown].String(), "last_processed_key", w.last[:shown].String(),
-			"total_rows", strconv.Itoa(s.Total), "total_chunks", strconv.Itoa(chunks), "chunk_index", strconv.Itoa(min(chunks, (s.Rows+len(w.rows)+size-1)/size)))
+		return t.notify(ctx, "IN_PROGRESS", "current_collection_in_progress", s.String(),
+			"maximum_key", s.Max[:shown].String(), "last_processed_key", w.last[:shown].String(),
+			"total_rows", strconv.Itoa(s.Total), "total_chunks", strconv.Itoa(chunks),
+			"chunk_index", strconv.Itoa(min(chunks, (s.Rows+len(w.rows)+size-1)/size)))
 	}
 
 	t.Logger.InfoContext(ctx, "read incrementally", "table", s.TableName, "rows", s.Rows, "status", status)
@@ -93,17 +96,18 @@ func (t *task) readNext(ctx context.Context, s *scan) error {
 	if status == "SUCCEEDED" {
 		details = append(details, "total_rows", strconv.Itoa(s.Total))
 	}
-	running := t.agenda.Incremental
+	running := t.snapshots.Incremental
 	err = t.notify(ctx, "TABLE_SCAN_COMPLETED", details...)
-	if running.Scans = running.Scans[1:]; err != nil || len(running.Scans) > 0 {
+	running.Scans = running.Scans[1:]
+	if err != nil || len(running.Scans) > 0 {
 		return err
 	}
-	t.agenda.Incremental = nil
+	t.snapshots.Incremental = nil
 	return t.Emit.IncrementalNotifier(running.Signal).Notify(ctx, "COMPLETED")
 }
 
-// betweenWatermarks writes the rows that Debezium writes around a chunk. Nothing
-// here depends on them, but a consumer of the table's topic may.
+// betweenWatermarks calls read between the rows that Debezium writes to the signal table around a chunk. The connector
+// does not need those rows, but a consumer of the signal table's topic may.
 func (t *task) betweenWatermarks(ctx context.Context, read func() error) error {
 	signals := &t.Settings().Signals
 	if t.readOnly || t.server.Standby || len(signals.Tables) == 0 {
@@ -111,8 +115,9 @@ func (t *task) betweenWatermarks(ctx context.Context, read func() error) error {
 	}
 	table, id := relation{TableName: signals.Tables[0]}.sql(), uuid.NewString()
 	write := func(statement string) {
-		if _, err := t.conn.Exec(ctx, statement); isRefusal(pg.Classify(err)) { // a lost connection fails the read too
-			t.Emit.WarnOnce("watermarks cannot be written, and the snapshot goes on without them; grant INSERT, or set read.only=true",
+		if _, err := t.conn.Exec(ctx, statement); isPermanent(pg.Classify(err)) {
+			// A lost connection is reported by the read.
+			t.Emit.WarnOnce("watermarks cannot be written, and the snapshot continues without them", "grant INSERT, or set read.only=true",
 				&envelope.Table{Schema: signals.Tables[0].Schema, Name: signals.Tables[0].Name}, "")
 		}
 	}

@@ -13,19 +13,19 @@ import (
 
 const offsetFormat = 1
 
-// offset is what Connect stores for the connector. Ours are a case of
-// Debezium's: lsn is always between two transactions, and there is no lsn_proc,
-// which makes Debezium start at lsn and search for nothing.
+// offset is what Connect stores for the connector. Each of Tailrace's offsets is also a valid offset for Debezium: lsn
+// is always between two transactions, and there is no lsn_proc. Debezium then starts at lsn, and does not search the
+// log for its last change.
 type offset struct {
 	LSN        uint64 `json:"lsn"`
 	LastCommit uint64 `json:"lsn_commit,omitempty"`
 	TimeMicros int64  `json:"ts_usec,omitempty"`
-	// Snapshot is true, or the snapshot's kind, from its start until the next change.
+	// Snapshot is true, or the snapshot's kind, from the snapshot's start until the next change.
 	Snapshot  any  `json:"snapshot,omitempty"`
 	LastRow   bool `json:"last_snapshot_record,omitempty"`
 	Completed bool `json:"snapshot_completed,omitempty"`
 
-	// Debezium stops anywhere, and these say where in which transaction.
+	// Debezium can stop at any change. These fields say at which one, and in which transaction.
 	Processed   uint64 `json:"lsn_proc,omitempty"`
 	AtProcessed int    `json:"lsn_events_processed,omitempty"`
 	TxID        uint64 `json:"txId,omitempty"`
@@ -36,30 +36,30 @@ type offset struct {
 	// Format is 0 in Debezium's offsets.
 	Format int    `json:"tailrace,omitempty"`
 	Source string `json:"tailrace_source,omitempty"`
-	// Timeline is 0 for a standby, which may be promoted under a stream.
+	// Timeline is 0 for a standby, which may be promoted while the connector reads it.
 	Timeline int32 `json:"tailrace_timeline,omitempty"`
-	// Requested is an agenda as JSON, since Connect allows an offset no nesting.
+	// Requested has the pendingSnapshots as JSON in a string, since Connect allows no nesting in an offset.
 	Requested string `json:"tailrace_snapshots,omitempty"`
-	// Commit is an encoded lastCommit, and Hidden an encoded connector.HiddenColumns.
+	// Commit is an encoded lastCommit, and Hidden is the encoded state of debezium.HiddenColumns.
 	Commit string `json:"tailrace_commit,omitempty"`
 	Hidden string `json:"tailrace_hidden,omitempty"`
-	// These say how much has been sent of the first transaction after LSN.
+	// These fields say how much has been sent of the first transaction after LSN.
 	PartTxID   uint64 `json:"tailrace_txid,omitempty"`
 	PartLSN    uint64 `json:"tailrace_lsn,omitempty"`
 	PartAtLast int    `json:"tailrace_lsn_changes,omitempty"`
 }
 
-// agenda is the snapshots that are not done yet.
-type agenda struct {
-	First       *bookmark         `json:"first,omitempty"`
-	Blocking    []debezium.Signal `json:"blocking,omitempty"`
-	Incremental *progress         `json:"incremental,omitempty"`
+// pendingSnapshots are the snapshots that are not done yet.
+type pendingSnapshots struct {
+	First       *snapshotProgress    `json:"first,omitempty"`
+	Blocking    []debezium.Signal    `json:"blocking,omitempty"`
+	Incremental *incrementalProgress `json:"incremental,omitempty"`
 	// Backfills are the OIDs of tables that get a snapshot once they are published.
 	Backfills []uint32 `json:"backfills,omitempty"`
 }
 
-// parseOffset returns the zero offset for nil.
-func parseOffset(stored []byte) (o offset, a agenda, err error) {
+// parseOffset reads a stored offset. For nil, it returns the zero offset.
+func parseOffset(stored []byte) (o offset, a pendingSnapshots, err error) {
 	if stored != nil {
 		err = json.Unmarshal(stored, &o)
 	}
@@ -67,7 +67,7 @@ func parseOffset(stored []byte) (o offset, a agenda, err error) {
 		err = json.Unmarshal([]byte(o.Requested), &a)
 	}
 	if err == nil && o.Collections != "" {
-		a.Incremental, err = takeOver(o.Collections)
+		a.Incremental, err = parseDebeziumCollections(o.Collections)
 	}
 	switch {
 	case err != nil:
@@ -79,7 +79,7 @@ func parseOffset(stored []byte) (o offset, a agenda, err error) {
 	}
 }
 
-// CheckOffset implements connector.Connector.
+// CheckOffset implements plugin.Connector.
 func (*config) CheckOffset(given []byte) error {
 	if o, _, err := parseOffset(given); err != nil || !o.exists() {
 		return errors.New(`it must have the shape of a stored one, such as {"lsn": 24023128}, with its positions as whole numbers`)
@@ -89,12 +89,12 @@ func (*config) CheckOffset(given []byte) error {
 
 func (o offset) exists() bool { return o.LSN != 0 || o.Processed != 0 }
 
-// midSnapshot reports whether the first snapshot was begun and not finished.
+// midSnapshot reports whether the initial snapshot was begun and not finished.
 func (o offset) midSnapshot() bool {
 	return (o.Snapshot == true || o.Snapshot == "INITIAL") && !o.LastRow && !o.Completed
 }
 
-// start is where the stream resumes. For 0, the slot decides.
+// start returns the position at which streaming resumes. For 0, the slot decides.
 func (o offset) start() pglogrepl.LSN {
 	if o.Processed != 0 {
 		return pglogrepl.LSN(o.LastCommit)
@@ -102,16 +102,15 @@ func (o offset) start() pglogrepl.LSN {
 	return pglogrepl.LSN(o.LSN)
 }
 
-// delivered tells which changes of one transaction have been sent: those
-// before an LSN, and so many at it. Within a transaction LSNs do rise, but the
-// rows of a COPY share them.
+// delivered says which changes of one transaction have been sent: all before the LSN upTo, and atLast of those at that
+// LSN. LSNs rise within a transaction, but the rows of a COPY share them.
 type delivered struct {
 	txID, upTo uint64
 	atLast     int
 }
 
-// delivered counts as unsent a last change of Debezium's that may be several
-// records, since they all have its offset.
+// delivered returns what the offset says has been sent of the first transaction. Debezium's last change counts as
+// unsent if it may consist of several records, since all those records have the same offset.
 func (o offset) delivered() delivered {
 	switch {
 	case o.Format > 0:
@@ -133,7 +132,7 @@ func (d *delivered) add(txID, lsn uint64) {
 	d.atLast++
 }
 
-// covers takes the changes in order, and reports whether each has been sent.
+// covers reports whether a change has been sent. It must be called once for each change, in order.
 func (d *delivered) covers(txID, lsn uint64) bool {
 	if txID != d.txID || lsn != d.upTo {
 		return txID == d.txID && lsn < d.upTo

@@ -20,7 +20,7 @@ func TestDebeziumsOffsets(t *testing.T) {
 		}
 		var sent []uint64
 		delivered := o.delivered()
-		for _, lsn := range []uint64{10, 20, 20, 30} { // of transaction 7
+		for _, lsn := range []uint64{10, 20, 20, 30} { // These are the changes of transaction 7.
 			if !delivered.covers(7, lsn) {
 				sent = append(sent, lsn)
 			}

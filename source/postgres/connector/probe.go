@@ -7,7 +7,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// Probe implements connector.Connector. As Debezium does, it blames every failure on the host.
+// Probe implements plugin.Connector. As in Debezium, every failure is reported under database.hostname.
 func (c *config) Probe(ctx context.Context, config properties.Section) {
 	if err := c.probe(ctx); err != nil {
 		config.Fail("database.hostname", "%w", err)

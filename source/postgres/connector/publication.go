@@ -1,7 +1,6 @@
 package connector
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,9 +27,10 @@ type publicationConfig struct {
 	identities []identityRule
 }
 
+// identityRule is an entry of replica.identity.autoset.values.
 type identityRule struct {
 	tables debezium.Patterns
-	// kind is as pg_class's relreplident.
+	// kind is a value of pg_class.relreplident.
 	kind, index string
 }
 
@@ -44,7 +44,8 @@ func readPublicationConfig(v properties.Values) publicationConfig {
 		name: v.Text("publication.name"), mode: v.Text("publication.autocreate.mode"), viaRoot: v.Bool("publish.via.partition.root"),
 		narrowed: v.Has("skipped.operations"),
 	}
-	if p.name = identifier(p.name); p.name == "" || len(p.name) > 63 {
+	p.name = identifier(p.name)
+	if p.name == "" || len(p.name) > 63 {
 		v.Fail("publication.name", "must have from 1 to 63 bytes")
 	}
 	for _, entry := range v.List("replica.identity.autoset.values") {
@@ -62,7 +63,7 @@ func readPublicationConfig(v properties.Values) publicationConfig {
 	return p
 }
 
-// identifier reads a name as SQL would, since Debezium puts it there unquoted.
+// identifier reads a name as SQL would, since Debezium puts the name into its statements unquoted.
 func identifier(name string) string {
 	if plainName.MatchString(name) {
 		return strings.ToLower(name)
@@ -70,8 +71,9 @@ func identifier(name string) string {
 	return strings.Trim(name, `"`)
 }
 
-// publish sets replica identities, and makes the publications if there are none. It also publishes the tables,
-// unless the run only resumes a stream, which has then lacked their changes. That is left to watchTables, which backfills them.
+// publish sets replica identities, creates the publications if there are none, and adds the captured tables to them. A
+// run that only resumes streaming adds no table here, since the slot lacks such a table's earlier changes. watchTables
+// adds it later, with a backfill.
 func (t *task) publish(ctx context.Context, slot pg.Slot, snapshot bool) error {
 	if err := t.setIdentities(ctx); err != nil {
 		return err
@@ -90,7 +92,7 @@ func (t *task) publish(ctx context.Context, slot pg.Slot, snapshot bool) error {
 	}
 	resumes := !snapshot && t.Stored.exists() && found.main.exists() && slot.Plugin == "pgoutput"
 	if !resumes && !t.server.Standby {
-		moves, err := t.withholdShared(ctx, t.planMoves(p, relations))
+		moves, err := t.postponeShared(ctx, t.planMoves(p, relations))
 		if err != nil {
 			return err
 		}
@@ -98,7 +100,8 @@ func (t *task) publish(ctx context.Context, slot pg.Slot, snapshot bool) error {
 		for _, m := range moves {
 			// Another connector may have been quicker, or the table dropped meanwhile.
 			err := t.runDDL(ctx, m.statement())
-			if err != nil && !pg.HasCode(err, pgerrcode.DuplicateObject) && !pg.HasCode(err, pgerrcode.UniqueViolation) && !pg.HasCode(err, pgerrcode.UndefinedTable) {
+			if err != nil && !pg.HasCode(err, pgerrcode.DuplicateObject) && !pg.HasCode(err, pgerrcode.UniqueViolation) &&
+				!pg.HasCode(err, pgerrcode.UndefinedTable) {
 				return err
 			}
 		}
@@ -109,7 +112,7 @@ func (t *task) publish(ctx context.Context, slot pg.Slot, snapshot bool) error {
 		return err
 	}
 	for _, r := range relations {
-		if _, listed := listings[r.OID]; !listed && r.captured && !r.Partition && !r.Partitioned && (!r.Logged || !t.keeps(p) || t.server.Standby) {
+		if _, listed := listings[r.OID]; !listed && r.captured && !r.Partition && !r.Partitioned && (!r.Logged || !t.managesTables(p) || t.server.Standby) {
 			t.Logger.WarnContext(ctx, "table is not in the publication, so its changes are not sent", "table", r.TableName, "publication", t.publication.name)
 		}
 	}
@@ -119,7 +122,7 @@ func (t *task) publish(ctx context.Context, slot pg.Slot, snapshot bool) error {
 	return t.checkOperations(ctx)
 }
 
-// reportFaults logs each table whose UPDATE and DELETE the publication has come to make fail.
+// reportFaults logs each table on which the publication has newly come to make UPDATE and DELETE fail.
 func (t *task) reportFaults(ctx context.Context) error {
 	faults, err := pg.PublicationFaults(ctx, t.conn, t.server, t.publication.name)
 	if err != nil {
@@ -136,11 +139,11 @@ func (t *task) reportFaults(ctx context.Context) error {
 	return nil
 }
 
-// createPublications returns the publications, once it has made those that are missing.
+// createPublications creates the publications if they are missing, and returns their state.
 func (t *task) createPublications(ctx context.Context, p publications, relations []relation, slot pg.Slot) (publications, error) {
 	statement, planned, err := t.planCreation(p, relations)
 	if err == nil {
-		err = t.refuseSilentTables(ctx, relations, planned.main.ViaRoot)
+		err = t.rejectUnstreamedTables(ctx, relations, planned.main.ViaRoot)
 	}
 	if err == nil && t.isNew {
 		err = errors.Join(t.insertsOnlyTables(relations)...)
@@ -166,7 +169,7 @@ func (t *task) mayCreate(ctx context.Context) (may bool, err error) {
 	return may, err
 }
 
-// runDDL changes a publication at the start, where it waits its turn for the locks.
+// runDDL changes a publication at the start of a run, and retries for as long as it meets a lock.
 func (t *task) runDDL(ctx context.Context, statement string) error {
 	err := pg.RetryDDL(ctx, t.conn, t.Logger, t.executor(ctx, statement))
 	if pg.HasCode(err, pgerrcode.InsufficientPrivilege) || pg.HasCode(err, pgerrcode.ReadOnlySQLTransaction) {
@@ -184,7 +187,8 @@ func (t *task) warnOfRemovals(ctx context.Context, moves []move) {
 		}
 	}
 	if removed != nil && t.publication.mode == "filtered" {
-		t.Logger.WarnContext(ctx, "tables are taken out of the filtered publication, and any other connector that reads it loses their changes", "publication", t.publication.name, "tables", removed, "fix", "give each its own publication.name")
+		t.Logger.WarnContext(ctx, "tables are taken out of the filtered publication, and any other connector that reads it loses their changes",
+			"publication", t.publication.name, "tables", removed, "fix", "give each its own publication.name")
 	}
 }
 
@@ -194,20 +198,22 @@ var publishable = [...]struct {
 	name string
 }{{envelope.Create, "insert"}, {envelope.Update, "update"}, {envelope.Delete, "delete"}, {envelope.Truncate, "truncate"}}
 
-// checkOperations warns of a publication that holds back what the connector does
-// not skip, as one does that was made under an earlier skipped.operations.
+// checkOperations warns if the publication leaves out an operation that the connector does not skip. That happens if it
+// was created under an earlier skipped.operations.
 func (t *task) checkOperations(ctx context.Context) error {
 	var sends [len(publishable)]bool
 	err := t.conn.QueryRow(ctx, `SELECT ARRAY[pubinsert, pubupdate, pubdelete, pubtruncate] FROM pg_publication WHERE pubname = $1`, t.publication.name).Scan(&sends)
 	for i, o := range publishable {
 		if err == nil && !sends[i] && !t.skips(o.op) {
-			t.Logger.WarnContext(ctx, "the publication leaves out an operation that is not in skipped.operations", "publication", t.publication.name, "operation", o.name, "fix", "add it with ALTER PUBLICATION ... SET (publish = ...)")
+			t.Logger.WarnContext(ctx, "the publication leaves out an operation that is not in skipped.operations",
+				"publication", t.publication.name, "operation", o.name, "fix", "add it with ALTER PUBLICATION ... SET (publish = ...)")
 		}
 	}
 	return err
 }
 
-// planCreation returns the statement that makes the publications, or "" if the main one exists, and what they then are.
+// planCreation returns the statement that creates the publications, or "" if the main one exists. It also returns their
+// state after that statement.
 func (t *task) planCreation(p publications, relations []relation) (statement string, _ publications, err error) {
 	config := &t.publication
 	switch {
@@ -217,7 +223,8 @@ func (t *task) planCreation(p publications, relations []relation) (statement str
 	case p.main.exists():
 		return "", p, nil
 	}
-	create, options := "CREATE PUBLICATION "+pgx.Identifier{config.name}.Sanitize(), t.publicationOptions(t.publishedOperations(), config.viaRoot)
+	create := "CREATE PUBLICATION " + pgx.Identifier{config.name}.Sanitize()
+	options := t.publicationOptions(t.publishedOperations(), config.viaRoot)
 	p.main = publicationState{Name: config.name, ViaRoot: config.viaRoot, ForAll: config.mode == "all_tables"}
 	switch config.mode {
 	case "disabled":
@@ -244,18 +251,19 @@ func (t *task) planCreation(p publications, relations []relation) (statement str
 		}
 		return " FOR TABLE " + strings.Join(tables[publication], ", ")
 	}
-	dropStale := "DROP PUBLICATION IF EXISTS " + pgx.Identifier{p.inserts.Name}.Sanitize() // which an earlier main publication has left
+	// An earlier main publication may have left its publication of inserts behind.
+	dropStale := "DROP PUBLICATION IF EXISTS " + pgx.Identifier{p.inserts.Name}.Sanitize()
 	return create + forTables(p.main.Name) + options + "; " + dropStale + "; " + t.createInserts(forTables(p.inserts.Name), insertOperations, config.viaRoot), p, nil
 }
 
-// checkIdentities refuses a publication FOR ALL TABLES that would make the application's writes fail.
+// checkIdentities rejects a publication FOR ALL TABLES that would make the application's writes fail.
 func (t *task) checkIdentities(relations []relation) error {
 	keyless := slices.DeleteFunc(slices.Clone(relations), func(r relation) bool { return !r.lacksIdentity() })
 	if len(keyless) == 0 || (!t.publishes(envelope.Update) && !t.publishes(envelope.Delete)) {
 		return nil
 	}
 	var names []string
-	for _, r := range keyless[:min(len(keyless), mostNamedTables)] {
+	for _, r := range keyless[:min(len(keyless), maxNamedTables)] {
 		names = append(names, r.String())
 	}
 	if more := len(keyless) - len(names); more > 0 {
@@ -263,17 +271,17 @@ func (t *task) checkIdentities(relations []relation) error {
 	}
 	err := pg.ErrorWithSQL("a publication FOR ALL TABLES would make Postgres refuse UPDATE and DELETE on the tables that have no replica identity: "+strings.Join(names, ", "),
 		"set publication.autocreate.mode=filtered, which publishes only the inserts of such a table, or give each a primary key or an identity, as with %s",
-		logWholeRows(keyless[0]))
-	if !t.retryAt.IsZero() { // setIdentities has met a lock
+		fullIdentitySQL(keyless[0]))
+	if !t.retryAt.IsZero() { // setIdentities has met a lock, so another attempt may succeed.
 		return source.Interrupted(err)
 	}
 	return err
 }
 
-// mostNamedTables keeps an error to a length that can be read.
-const mostNamedTables = 50
+// maxNamedTables keeps an error short enough to read.
+const maxNamedTables = 50
 
-// insertOperations are those that need no replica identity.
+// insertOperations are the operations that need no replica identity.
 const insertOperations = "insert, truncate"
 
 // createInserts returns the statement that makes the publication of inserts.
@@ -281,7 +289,7 @@ func (t *task) createInserts(tables, operations string, viaRoot bool) string {
 	return "CREATE PUBLICATION " + pgx.Identifier{t.publication.insertsName()}.Sanitize() + tables + t.publicationOptions(operations, viaRoot)
 }
 
-// publishedOperations lists those that the config asks for.
+// publishedOperations lists the operations that the config asks for.
 func (t *task) publishedOperations() string {
 	var published []string
 	for _, o := range publishable {
@@ -302,33 +310,4 @@ func (t *task) publicationOptions(operations string, viaRoot bool) string {
 		options += ", publish_generated_columns = stored"
 	}
 	return " WITH (" + options + ")"
-}
-
-// setIdentities goes on past a table that it may not alter, as Debezium does.
-func (t *task) setIdentities(ctx context.Context) error {
-	if t.publication.identities == nil {
-		return nil
-	}
-	relations, err := t.catalog.relations(ctx, t.conn)
-	var m debezium.Matcher
-	for _, r := range relations {
-		rules := slices.DeleteFunc(slices.Clone(t.publication.identities), func(rule identityRule) bool { return !r.captured || !m.Any(rule.tables, r.String()) })
-		if len(rules) > 1 {
-			return check.Errorf("more than one entry of replica.identity.autoset.values matches table %s", r.TableName).
-				WithFix("narrow their patterns")
-		}
-		if len(rules) == 0 || (rules[0].kind == r.Identity && rules[0].index == r.IdentityIndex) {
-			continue
-		}
-		identity := map[string]string{"d": "DEFAULT", "f": "FULL", "n": "NOTHING", "i": "USING INDEX " + pgx.Identifier{rules[0].index}.Sanitize()}[rules[0].kind]
-		statement := "ALTER TABLE " + r.sql() + " REPLICA IDENTITY " + identity
-		switch err := pg.TryDDL(ctx, t.conn, t.executor(ctx, statement)); {
-		case pg.HasCode(err, pgerrcode.LockNotAvailable):
-			t.Logger.WarnContext(ctx, "a table is in use, so its replica identity is set later", "table", r.TableName)
-			t.retryIn(lockedPause)
-		case err != nil:
-			t.Logger.ErrorContext(ctx, "cannot set a replica identity", "statement", statement, "cause", err, "fix", "have the table's owner do it")
-		}
-	}
-	return cmp.Or(err, m.Err)
 }

@@ -17,8 +17,8 @@ import (
 
 func (t *table) columnSQL(i int) string { return pgx.Identifier{t.Columns[i].Name}.Sanitize() }
 
-// selectAll returns a query for the published rows that meet the conditions. It
-// has NULL for each hidden column but the needed ones, since the role may not be allowed it.
+// selectAll returns a query for the published rows that meet the conditions. It selects NULL for each hidden column
+// that is not needed, since the role may lack permission to read that column.
 func (t *table) selectAll(needed []int, conditions ...string) string {
 	columns := make([]string, len(t.Columns))
 	for i := range columns {
@@ -34,26 +34,26 @@ func (t *table) from(conditions ...string) string {
 	clause := " FROM " + t.now.sql() + " WHERE true"
 	for _, condition := range append(conditions, t.rowFilter) {
 		if condition != "" {
-			clause += " AND (" + condition + "\n)" // it may end in a comment
+			clause += " AND (" + condition + "\n)" // The condition may end in an SQL comment.
 		}
 	}
 	return clause
 }
 
-// selectFrom returns a query with the table's columns, taken by name from those of the user's.
+// selectFrom wraps a user's query in one that has the table's columns, which it takes from the user's by name.
 func (t *table) selectFrom(ctx context.Context, conn *pgx.Conn, query string) (string, error) {
 	described, err := conn.PgConn().Prepare(ctx, "", query, nil)
 	if err != nil {
-		return "", pg.Classify(fmt.Errorf("the query in its place: %w", err))
+		return "", pg.Classify(fmt.Errorf("the query that replaces the table's: %w", err))
 	}
 	columns := make([]string, len(t.Columns))
-	for i, a := range t.shape.columns {
+	for i, a := range t.schema.columns {
 		n := slices.IndexFunc(described.Fields, func(f pgconn.FieldDescription) bool { return f.Name == a.Name })
 		switch {
 		case t.Hides(i) || (n < 0 && !a.NotNull):
 			columns[i] = "NULL"
 		case n < 0:
-			return "", refusal{check.Errorf("the query in its place lacks column %s, which is NOT NULL", a.Name).
+			return "", permanentError{check.Errorf("the query that replaces the table's lacks column %s, which is NOT NULL", a.Name).
 				WithFix("select it, or put it in column.exclude.list")}
 		case described.Fields[n].DataTypeOID == a.OID && described.Fields[n].TypeModifier == a.Modifier:
 			columns[i] = t.columnSQL(i)
@@ -64,7 +64,7 @@ func (t *table) selectFrom(ctx context.Context, conn *pgx.Conn, query string) (s
 	return "SELECT " + strings.Join(columns, ", ") + " FROM (" + query + "\n) given", nil
 }
 
-// A key is some values of one row, as text. A nil one is NULL.
+// key holds some values of one row, as text. A nil value is NULL.
 type key []*string
 
 func keyOf(row envelope.Row, columns []int) key {
@@ -77,7 +77,7 @@ func keyOf(row envelope.Row, columns []int) key {
 	return k
 }
 
-// String is how notifications show a key.
+// String returns the key as notifications show it.
 func (k key) String() string {
 	texts := make([]string, len(k))
 	for i, text := range k {
@@ -86,7 +86,7 @@ func (k key) String() string {
 	return strings.Join(texts, ",")
 }
 
-// literals tells any two keys apart.
+// literals returns the key's values as SQL literals. Different keys give different texts.
 func (k key) literals() string {
 	texts := make([]string, len(k))
 	for i, text := range k {
@@ -111,13 +111,14 @@ func (t *table) equals(columns []int, k key) string {
 	return strings.Join(terms, " AND ")
 }
 
-// compare returns the condition that columns come after a key in the order of
-// orderBy, or if not after, that they do not.
+// compare returns the condition that columns come after a key in the order of orderBy. If after is false, it returns
+// the opposite condition.
 func (t *table) compare(columns []int, k key, after bool) string {
 	if k == nil {
 		return ""
 	}
-	if !slices.ContainsFunc(columns, func(i int) bool { return !t.shape.columns[i].NotNull }) { // the form that an index serves
+	if !slices.ContainsFunc(columns, func(i int) bool { return !t.schema.columns[i].NotNull }) {
+		// An index can serve this form.
 		return "(" + t.listColumns(columns, "") + ") " + map[bool]string{true: ">", false: "<="}[after] + " (" + k.literals() + ")"
 	}
 	cases := []string{"false"}
@@ -129,8 +130,8 @@ func (t *table) compare(columns []int, k key, after bool) string {
 	return fmt.Sprintf("coalesce(%s, false) = %t", strings.Join(cases, " OR "), after)
 }
 
-// orderBy names its operator, so that it is the one that compare gets: an
-// extension's own may be off the search path.
+// orderBy returns an ORDER BY clause. The clause names its operator, so that it is the same one that compare gets: an
+// extension's own operator may be outside the search path.
 func (t *table) orderBy(columns []int, operator string) string {
 	return " ORDER BY " + t.listColumns(columns, " USING "+operator)
 }

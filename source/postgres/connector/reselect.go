@@ -18,20 +18,20 @@ type reselection struct {
 	column       int
 	absent, null bool
 	byEventKey   bool
-	// insists makes it an error if that fails.
-	insists bool
+	// failOnError is set if a failure to read the value stops the connector.
+	failOnError bool
 }
 
-// planReselections also covers, unasked, the columns that no placeholder fits.
-// Debezium writes null there, which reads as if the value had been removed.
+// planReselections returns the columns to read again. Beyond the rules, it covers the columns that no placeholder fits.
+// Debezium writes null for those, which reads as if the value had been removed.
 func planReselections(t *table, rules []debezium.ReselectRule) (plan []reselection, err error) {
 	var m debezium.Matcher
 	for i, column := range t.Columns {
-		r := reselection{column: i, absent: column.Type.CanBeAbsent() && !t.CanStandIn(i), byEventKey: t.primaryKey == nil}
+		r := reselection{column: i, absent: column.Type.CanBeAbsent() && !t.KeepsPlaceholder(i), byEventKey: t.primaryKey == nil}
 		for _, rule := range rules {
 			if !t.holdsSignals && m.Admits(rule.Columns, t.String()+":"+column.Name) {
 				r.absent, r.null = r.absent || rule.Unavailable, r.null || (rule.Null && !column.Hints.Required)
-				r.byEventKey, r.insists = r.byEventKey || rule.ByEventKey, r.insists || rule.Insists
+				r.byEventKey, r.failOnError = r.byEventKey || rule.ByEventKey, r.failOnError || rule.FailOnError
 			}
 		}
 		if (r.absent || r.null) && !t.Hides(i) && len(t.Key) > 0 {
@@ -41,13 +41,13 @@ func planReselections(t *table, rules []debezium.ReselectRule) (plan []reselecti
 	return plan, m.Err
 }
 
-// reselect fills a new row from the table as it is now, which may be later than the change.
+// reselect completes a change's new row from the table as it is at present, which may be later than the change.
 func (t *task) reselect(ctx context.Context, table *table, c *envelope.Change) error {
 	var columns []int
-	by, insists := table.primaryKey, false
+	by, failOnError := table.primaryKey, false
 	for _, r := range table.reselections {
 		if state := c.After[r.column].State; (r.absent && state == envelope.Absent) || (r.null && state == envelope.Null) {
-			columns, insists = append(columns, r.column), insists || r.insists
+			columns, failOnError = append(columns, r.column), failOnError || r.failOnError
 			if r.byEventKey {
 				by = table.Key
 			}
@@ -58,7 +58,7 @@ func (t *task) reselect(ctx context.Context, table *table, c *envelope.Change) e
 	}
 	values, err := t.readOnceVisible(ctx, table, columns, table.equals(by, keyOf(c.After, by))+" AND "+t.namesStillHold(table, columns))
 	switch {
-	case isRefusal(err) && !insists:
+	case isPermanent(err) && !failOnError:
 		t.Logger.WarnContext(ctx, "values cannot be read again", "of", c.String(), "cause", err)
 		return nil
 	case err != nil:
@@ -70,22 +70,23 @@ func (t *task) reselect(ctx context.Context, table *table, c *envelope.Change) e
 	return nil
 }
 
-// namesStillHold returns the condition that the names which the log gave a table and some of its columns
-// have not since passed to another table, or to another column that is hidden. A query by those names would read that one's values.
+// namesStillHold returns the condition that the logged names of a table and of some columns have not since passed to
+// another table, or to another column that is hidden. A query by those names would then read the wrong values.
 func (t *task) namesStillHold(table *table, columns []int) string {
 	taken := []string{"false"}
-	for _, hidden := range t.catalog.hidden.Columns(tableID(table.shape.oid)) {
+	for _, hidden := range t.catalog.hidden.Columns(tableID(table.schema.oid)) {
 		for _, i := range columns {
-			if hidden.As != "" && hidden.As != table.shape.hidings[i].As {
+			if hidden.As != "" && hidden.As != table.schema.hidings[i].As {
 				taken = append(taken, fmt.Sprintf("(attnum = %d AND attname = %s)", hidden.ID, pg.Literal(table.Columns[i].Name)))
 			}
 		}
 	}
 	return fmt.Sprintf("%s::regclass = %d::oid AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = %[2]d::oid AND (%s))",
-		pg.Literal(pgx.Identifier{table.shape.Schema, table.shape.Name}.Sanitize()), table.shape.oid, strings.Join(taken, " OR "))
+		pg.Literal(pgx.Identifier{table.schema.Schema, table.schema.Name}.Sanitize()), table.schema.oid, strings.Join(taken, " OR "))
 }
 
-// readOnceVisible waits until it can see the open transaction, whose change it would otherwise undo.
+// readOnceVisible reads some columns of a row once queries see the open transaction. An earlier read would undo that
+// transaction's change.
 func (t *task) readOnceVisible(ctx context.Context, table *table, columns []int, condition string) (envelope.Row, error) {
 	query := "SELECT pg_current_snapshot(), found.* FROM (SELECT) one LEFT JOIN (SELECT true, " +
 		table.listColumns(columns, "") + table.from(condition) + " LIMIT 1) found ON true"
@@ -104,7 +105,7 @@ func (t *task) readOnceVisible(ctx context.Context, table *table, columns []int,
 				return nil, err
 			}
 		case row[1].State == envelope.Null:
-			return nil, refusal{errors.New("the row is gone, or its table or column has been renamed")}
+			return nil, permanentError{errors.New("the row is gone, or its table or column has been renamed")}
 		default:
 			return row[2:], nil
 		}

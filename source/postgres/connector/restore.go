@@ -18,18 +18,20 @@ import (
 // so the log from there to the offset must end with this transaction.
 type lastCommit struct {
 	end pglogrepl.LSN
-	// micros is its commit time. If it is 0, all that is known is that no transaction lies between end and the offset.
+	// micros is the transaction's commit time. If it is 0, all that is known is that no transaction lies between end
+	// and the offset.
 	micros int64
 }
 
 const lastCommitLayout = "%d %d@%d"
 
-// encode includes the offset's position, so that an offset which a user has moved is not held to it.
+// encode returns the text for an offset. The text includes the offset's position, so that it does not apply to an
+// offset that a user has moved.
 func (c lastCommit) encode(reached pglogrepl.LSN) string {
 	return fmt.Sprintf(lastCommitLayout, uint64(reached), uint64(c.end), c.micros)
 }
 
-// lastCommit returns what the offset tells, which for Debezium's is only its position.
+// lastCommit returns the last transaction before the offset. Debezium's offsets give only its position.
 func (o offset) lastCommit() lastCommit {
 	var reached, end uint64
 	var micros int64
@@ -39,22 +41,22 @@ func (o offset) lastCommit() lastCommit {
 	return lastCommit{end: pglogrepl.LSN(end), micros: micros}
 }
 
-// skipTo moves the position past a part of the log that the stream does not read.
+// skipTo moves the position past a part of the log that the connector does not read.
 func (t *task) skipTo(position pglogrepl.LSN) {
 	if position > t.reached {
 		t.reached, t.last = position, lastCommit{end: position}
 	}
 }
 
-// findRestore reads the log from the slot up to the offset, and says why that is not
-// the log that was sent, or returns "". It sends nothing and does not move the slot.
+// findRestore reads the log from the slot up to the offset. If that is not the log that was sent, it returns the
+// reason, and otherwise "". It sends nothing, and does not move the slot.
 func (t *task) findRestore(ctx context.Context, slot pg.Slot) (string, error) {
 	if slot.Plugin != "pgoutput" || slot.Confirmed >= t.reached || t.last == (lastCommit{end: t.reached}) {
 		return "", nil
 	}
 	agrees, err := t.replay(ctx, slot)
 	switch {
-	case pg.HasCode(err, pgerrcode.UndefinedObject): // the publication is younger than the slot's position
+	case pg.HasCode(err, pgerrcode.UndefinedObject): // The publication is younger than the slot's position.
 		return "", nil
 	case err != nil || agrees:
 		return "", err

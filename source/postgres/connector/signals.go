@@ -12,15 +12,16 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// pollInterval keeps a stream of small transactions from paying for a poll at each.
+// pollInterval is the least time between two polls for signals, so that small transactions do not each pay for one.
 const pollInterval = 50 * time.Millisecond
 
+// noteSignal takes a row that was inserted into a signal table. The signal is handled after its transaction.
 func (t *task) noteSignal(table *table, row envelope.Row) {
 	if !t.Settings().Signals.FromTables {
 		return
 	}
 	if len(row) != 3 {
-		t.Emit.WarnOnce("signals are ignored, since their table must have just the columns id, type and data", table.Table.Table, "")
+		t.Emit.WarnOnce("signals are ignored, since their table must have just the columns id, type and data", "", table.Table.Table, "")
 		return
 	}
 	signal, err := debezium.ParseSignal(row[0].Text, row[1].Text, row[2].Text)
@@ -31,7 +32,8 @@ func (t *task) noteSignal(table *table, row envelope.Row) {
 	t.signals = append(t.signals, signal)
 }
 
-func (t *task) obeySignals(ctx context.Context) error {
+// handleSignals acts on the signals that have arrived by any channel. An invalid signal is logged and skipped.
+func (t *task) handleSignals(ctx context.Context) error {
 	if t.Settings().Signals.Enabled() && time.Since(t.polledAt) >= pollInterval {
 		arrived, err := t.Inbox.Poll()
 		if err != nil {
@@ -40,7 +42,7 @@ func (t *task) obeySignals(ctx context.Context) error {
 		t.signals, t.polledAt = append(t.signals, arrived...), time.Now()
 	}
 	for ; len(t.signals) > 0; t.signals = t.signals[1:] {
-		if err := t.obey(ctx, t.signals[0]); isRefusal(err) {
+		if err := t.handleSignal(ctx, t.signals[0]); isPermanent(err) {
 			t.Logger.WarnContext(ctx, "a signal is ignored", "id", t.signals[0].ID, "cause", err)
 		} else if err != nil {
 			return err
@@ -49,37 +51,38 @@ func (t *task) obeySignals(ctx context.Context) error {
 	return nil
 }
 
-func (t *task) obey(ctx context.Context, signal debezium.Signal) error {
-	running := t.agenda.Incremental
+func (t *task) handleSignal(ctx context.Context, signal debezium.Signal) error {
+	running := t.snapshots.Incremental
 	switch signal.Type {
-	case "snapshot-window-open", "snapshot-window-close": // windows close by position
+	case "snapshot-window-open", "snapshot-window-close": // Windows close by their position, and need no signal.
 	case "log":
 		t.Logger.InfoContext(ctx, "signal", "id", signal.ID, "message", strings.ReplaceAll(signal.Data.Message, "{}", t.reached.String()))
 	case "execute-snapshot":
-		return t.execute(ctx, signal)
+		return t.executeSnapshot(ctx, signal)
 	case "stop-snapshot":
-		return t.abort(ctx, signal)
+		return t.stopIncremental(ctx, signal)
 	case "pause-snapshot", "resume-snapshot":
 		if pause := signal.Type == "pause-snapshot"; running != nil && running.Paused != pause {
 			running.Paused = pause
 			return t.notify(ctx, map[bool]string{true: "PAUSED", false: "RESUMED"}[pause])
 		}
 	default:
-		return refusal{errors.New("its type is none of execute-snapshot, stop-snapshot, pause-snapshot, resume-snapshot and log")}
+		return permanentError{errors.New("its type is none of execute-snapshot, stop-snapshot, pause-snapshot, resume-snapshot and log")}
 	}
 	return nil
 }
 
-func (t *task) execute(ctx context.Context, signal debezium.Signal) error {
+// executeSnapshot queues a blocking snapshot, or starts an incremental one.
+func (t *task) executeSnapshot(ctx context.Context, signal debezium.Signal) error {
 	blocking, err := signal.Blocking()
 	if err == nil && blocking {
 		_, err = signal.SnapshotRequest()
 	}
 	switch {
 	case err != nil:
-		return refusal{err}
+		return permanentError{err}
 	case blocking:
-		t.agenda.Blocking = append(t.agenda.Blocking, signal)
+		t.snapshots.Blocking = append(t.snapshots.Blocking, signal)
 		return nil
 	}
 
@@ -96,41 +99,42 @@ func (t *task) execute(ctx context.Context, signal debezium.Signal) error {
 	selected, err := signal.Select(captured)
 	scans := make([]scan, len(selected))
 	for i, name := range selected {
-		scans[i] = (scan{TableName: name, SurrogateKey: strings.TrimSpace(signal.Data.SurrogateKey)})
+		scans[i] = scan{TableName: name, SurrogateKey: strings.TrimSpace(signal.Data.SurrogateKey)}
 		if err == nil {
 			scans[i].Filter, err = signal.Filter(name)
 		}
 	}
 	if err != nil {
-		return refusal{err}
+		return permanentError{err}
 	}
 	t.Logger.InfoContext(ctx, "an incremental snapshot is asked for", "signal", signal.ID, "tables", selected)
 	return t.startIncremental(ctx, signal.ID, scans)
 }
 
-// startIncremental starts an incremental snapshot, or adds to the one that runs.
+// startIncremental starts an incremental snapshot, or adds tables to the one that is running.
 func (t *task) startIncremental(ctx context.Context, id string, scans []scan) error {
-	if running := t.agenda.Incremental; running != nil {
+	if running := t.snapshots.Incremental; running != nil {
 		running.Signal, running.Scans = id, append(running.Scans, scans...)
 		return nil
 	}
-	t.agenda.Incremental = &progress{Signal: id, Scans: scans}
+	t.snapshots.Incremental = &incrementalProgress{Signal: id, Scans: scans}
 	if err := t.notify(ctx, "STARTED"); err != nil {
 		return err
 	}
 	return t.notify(ctx, "DATA_COLLECTIONS_RESOLVED")
 }
 
-// abort takes the signal's tables, or if it names none all, out of the incremental snapshot.
-func (t *task) abort(ctx context.Context, signal debezium.Signal) (err error) {
-	running := t.agenda.Incremental
+// stopIncremental removes a signal's tables from the incremental snapshot. If the signal names no table, it removes
+// all.
+func (t *task) stopIncremental(ctx context.Context, signal debezium.Signal) (err error) {
+	running := t.snapshots.Incremental
 	if running == nil {
-		return refusal{errors.New("no incremental snapshot is running")}
+		return permanentError{errors.New("no incremental snapshot is running")}
 	}
 	stopped := running.tables()
 	if len(signal.Data.Collections) > 0 {
 		if stopped, err = signal.Select(stopped); err != nil {
-			return refusal{err}
+			return permanentError{err}
 		}
 	}
 	if slices.Contains(stopped, running.Scans[0].TableName) {
@@ -140,6 +144,6 @@ func (t *task) abort(ctx context.Context, signal debezium.Signal) (err error) {
 	if len(running.Scans) > 0 {
 		return nil
 	}
-	t.agenda.Incremental = nil
+	t.snapshots.Incremental = nil
 	return t.Emit.IncrementalNotifier(running.Signal).Notify(ctx, "ABORTED", "data_collections", joinNames(stopped))
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pglogrepl"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
@@ -20,26 +19,26 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// A snapshotRun shows the database just as it was at one position of the log. It
-// is sent when the stream gets there, so that it neither repeats a change nor
-// undoes one. That holds for the first snapshot, a repeated one and a blocking one alike.
+// snapshotRun is a snapshot that shows the database exactly as it was at one position of the log. It is sent when the
+// connector gets to that position, so that it neither repeats a change nor undoes one. That holds for the initial
+// snapshot, a repeated one and a blocking one alike.
 type snapshotRun struct {
 	debezium.SnapshotRequest
 	at pglogrepl.LSN
 	pg.Scanner
 	marker snapshot.Marker
 
-	// stored is what earlier snapshots have sent, and done has the tables that any has sent whole.
-	stored bookmark
+	// stored is what earlier snapshots have sent. done has the tables that this or an earlier snapshot has sent whole.
+	stored snapshotProgress
 	done   []uint32
 
-	// The rest is for one that is resumable.
+	// resumable is set for an initial snapshot that streaming follows. The remaining fields are only used then.
 	resumable bool
 	horizon   uint32
 	// awaited is closed once another session waits for the snapshot's transaction to end.
 	awaited <-chan struct{}
-	// passed is nil, or due to be stored once the marker has taken another row.
-	passed *bookmark
+	// passed is nil, or the progress that may be stored once the marker has taken another row.
+	passed *snapshotProgress
 }
 
 func (s *snapshotRun) close() {
@@ -49,7 +48,8 @@ func (s *snapshotRun) close() {
 	_ = s.Conn.Close(ctx)
 }
 
-// planSnapshot has a temporary slot export one, beside the slot that streams.
+// planSnapshot opens a snapshot that a temporary slot exports, beside the slot that streams. The snapshot is then
+// pending.
 func (t *task) planSnapshot(request debezium.SnapshotRequest) error {
 	repl, err := pg.ConnectForReplication(t.Stop, t.address)
 	if err != nil {
@@ -66,6 +66,8 @@ func (t *task) planSnapshot(request debezium.SnapshotRequest) error {
 
 func temporaryName() string { return "tailrace_" + strings.ToLower(rand.Text()) }
 
+// adoptSnapshot opens the connections of the pending snapshot. Without an exported transaction snapshot, they take a
+// new one.
 func (t *task) adoptSnapshot(ctx context.Context, request debezium.SnapshotRequest, at pglogrepl.LSN, exported string) error {
 	conn, err := t.connect(ctx)
 	if err != nil {
@@ -74,10 +76,11 @@ func (t *task) adoptSnapshot(ctx context.Context, request debezium.SnapshotReque
 	settings := &t.Settings().Snapshot
 	s := &snapshotRun{SnapshotRequest: request, at: at, Scanner: pg.Scanner{Conn: conn, RowsPerSecond: settings.RowsPerSecond, Logger: t.Logger}}
 	t.pending, s.marker.Origin.LSN = s, uint64(at)
-	if s.resumable = t.midSnapshot && settings.Stream; s.resumable && t.agenda.First != nil {
-		s.stored = *t.agenda.First
-	} else if t.retake != nil {
-		s.stored = *t.retake
+	s.resumable = t.midSnapshot && settings.Stream
+	if s.resumable && t.snapshots.First != nil {
+		s.stored = *t.snapshots.First
+	} else if t.interrupted != nil {
+		s.stored = *t.interrupted
 	}
 	if s.marker.Origin.TimeMicros, s.marker.Origin.TxID, err = pg.AdoptSnapshot(ctx, conn, exported); err == nil {
 		err = conn.QueryRow(ctx, `SELECT pg_snapshot_xmin(pg_current_snapshot())::text::bigint & 4294967295`).Scan(&s.horizon)
@@ -91,7 +94,7 @@ func (t *task) adoptSnapshot(ctx context.Context, request debezium.SnapshotReque
 	return pg.Classify(err)
 }
 
-// snapshotOnly needs neither a slot nor a publication.
+// snapshotOnly takes the snapshot of a connector that does not stream. It needs neither a slot nor a publication.
 func (t *task) snapshotOnly(ctx context.Context, wanted bool) (err error) {
 	t.Started()
 	if !wanted {
@@ -112,16 +115,17 @@ func (t *task) snapshotOnly(ctx context.Context, wanted bool) (err error) {
 	return err
 }
 
-// takeSnapshot sends the pending snapshot. After a crash, the first goes on from its bookmark, and any other is taken again.
+// takeSnapshot sends the pending snapshot. After a crash, the initial snapshot resumes from its stored progress, and
+// any other is taken again.
 func (t *task) takeSnapshot(ctx context.Context) error {
 	if err := t.BeginSnapshot(ctx, t.Offset()); err != nil {
 		return err
 	}
 	outcome, err := debezium.Completed, t.readSnapshot(ctx, t.pending)
-	if errors.Is(err, pg.ErrAltered) || errors.Is(err, errYielded) || errors.Is(err, errCutOff) {
-		return t.cutSnapshotShort(ctx, err)
+	if errors.Is(err, pg.ErrAltered) || errors.Is(err, errYielded) || errors.Is(err, errYieldedLate) {
+		return t.interruptSnapshot(ctx, err)
 	}
-	if isRefusal(err) && !t.midSnapshot { // a slip in a signal must not stop the stream for good
+	if isPermanent(err) && !t.midSnapshot { // A typo in a signal must not stop the connector for good.
 		t.Logger.ErrorContext(ctx, "the blocking snapshot is abandoned", "cause", err)
 		outcome, err = debezium.Aborted, nil
 	}
@@ -132,13 +136,14 @@ func (t *task) takeSnapshot(ctx context.Context) error {
 	return t.endSnapshot(ctx, outcome)
 }
 
-// endSnapshot stores an offset only once all that tells of the end has been sent.
+// endSnapshot removes the snapshot from the pending ones. It stores the offset only after the heartbeat and the
+// notification have been sent.
 func (t *task) endSnapshot(ctx context.Context, outcome debezium.Outcome) error {
-	t.pending, t.retake = nil, nil
+	t.pending, t.interrupted = nil, nil
 	if t.midSnapshot {
-		t.midSnapshot, t.agenda.First = false, nil
+		t.midSnapshot, t.snapshots.First = false, nil
 	} else {
-		t.agenda.Blocking = t.agenda.Blocking[1:]
+		t.snapshots.Blocking = t.snapshots.Blocking[1:]
 	}
 	if t.Settings().HeartbeatInterval > 0 {
 		if err := t.Heartbeat(ctx); err != nil {
@@ -148,37 +153,27 @@ func (t *task) endSnapshot(ctx context.Context, outcome debezium.Outcome) error 
 	return t.EndSnapshot(ctx, outcome, t.Offset())
 }
 
-// cutSnapshotShort ends a snapshot that has given way to DDL. The stream goes on up to a new snapshot,
-// which reads the rest: from the bookmark, or from the start of a table that this one can no longer read.
-func (t *task) cutSnapshotShort(ctx context.Context, cause error) error {
+// interruptSnapshot ends a snapshot that has yielded to DDL. Streaming continues up to a new snapshot, which reads the
+// rest: from the stored progress, or from the start of a table that this snapshot can no longer read.
+func (t *task) interruptSnapshot(ctx context.Context, cause error) error {
 	t.Logger.WarnContext(ctx, "the snapshot has given way, and goes on in a new one", "because", cause)
 	s := t.pending
 	s.close()
-	t.pending, t.retake, t.Busy = nil, &bookmark{Done: s.done}, true
+	t.pending, t.interrupted, t.Busy = nil, &snapshotProgress{Done: s.done}, true
 	if errors.Is(cause, errYielded) {
 		return t.store(ctx)
 	}
 	if err := s.marker.Flush(); err != nil {
 		return err
 	}
-	if last := t.agenda.First; errors.Is(cause, errCutOff) && last != nil && !slices.Contains(s.done, last.Table) {
-		t.retake = new(*last)
-		t.retake.Done = s.done
+	if last := t.snapshots.First; errors.Is(cause, errYieldedLate) && last != nil && !slices.Contains(s.done, last.Table) {
+		t.interrupted = new(*last)
+		t.interrupted.Done = s.done
 	}
 	if s.resumable {
-		t.agenda.First = t.retake
+		t.snapshots.First = t.interrupted
 	}
 	return t.store(ctx)
-}
-
-// refusal is a query that cannot work, though the server accepts it.
-type refusal struct{ error }
-
-// isRefusal reports whether a query failed, and would fail again.
-func isRefusal(err error) bool {
-	_, byServer := errors.AsType[*pgconn.PgError](err)
-	_, byUs := errors.AsType[refusal](err)
-	return (byServer || byUs) && !errors.Is(err, source.ErrInterrupted) && !isCancellation(err)
 }
 
 func (t *task) readSnapshot(ctx context.Context, s *snapshotRun) error {
@@ -193,19 +188,20 @@ func (t *task) readSnapshot(ctx context.Context, s *snapshotRun) error {
 		return err
 	})
 	if err == nil {
-		tables, err = debezium.InSnapshotOrder(t.Settings(), s.Tables, tables, func(t *table) debezium.TableName { return t.shape.TableName })
+		tables, err = debezium.InSnapshotOrder(t.Settings(), s.Tables, tables, func(t *table) debezium.TableName { return t.schema.TableName })
 	}
 	if err != nil {
 		return pg.Classify(err)
 	}
 	if len(tables) == 0 && s.Tables != nil {
-		t.Logger.WarnContext(ctx, "the snapshot reads nothing, since no captured table matches; a pattern must match all of schema.table", "patterns", s.Tables)
+		t.Logger.WarnContext(ctx, "the snapshot reads nothing, since no captured table matches", "patterns", s.Tables,
+			"fix", "write patterns that match all of schema.table")
 	}
 	all := names(tables)
 	if err := t.NotifyTables(ctx, slices.Sorted(slices.Values(all))); err != nil {
 		return err
 	}
-	tables = slices.DeleteFunc(s.unsent(tables), func(t *table) bool { return t.holdsSignals || s.Skips(t.shape.TableName) })
+	tables = slices.DeleteFunc(s.unsent(tables), func(t *table) bool { return t.holdsSignals || s.Skips(t.schema.TableName) })
 	return t.scanTables(ctx, s, tables, all)
 }
 
@@ -213,7 +209,7 @@ func (t *task) readSnapshot(ctx context.Context, s *snapshotRun) error {
 func (t *task) scanTables(ctx context.Context, s *snapshotRun, tables []*table, allNames []string) (err error) {
 	compiled, nameByOID, oids := make([]*debezium.Table, len(tables)), map[uint32]string{}, map[*envelope.Table]uint32{}
 	for i, table := range tables {
-		compiled[i], nameByOID[table.shape.oid], oids[table.Table.Table] = table.Table, table.String(), table.shape.oid
+		compiled[i], nameByOID[table.schema.oid], oids[table.Table.Table] = table.Table, table.String(), table.schema.oid
 	}
 	scan := debezium.NewScan(compiled)
 	if scan.Estimates, err = s.Estimate(ctx, nameByOID); err != nil {

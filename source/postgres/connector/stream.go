@@ -2,39 +2,41 @@ package connector
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pglogrepl"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// streaming is the part of a task that follows the log.
-type streaming struct {
+// streamState is the part of a task that reads the replication stream.
+type streamState struct {
 	stream *pg.Stream
-	// tables holds nil for one that is not captured.
+	// tables holds nil for a table that is not captured.
 	tables map[uint32]*table
 	change envelope.Change
-	// earlier is what an earlier run sent of the first transaction, and is used up as that
-	// comes again. sent is what any run has sent of the open one, or of that first one.
+	// earlier is what an earlier run sent of the first transaction, and is used up as that transaction is read again.
+	// sent is what any run has sent of the open transaction, or of that first one.
 	earlier, sent delivered
 	// passed is what this run has read of the open transaction.
 	passed delivered
-	// inherited is set if the earlier run was Debezium, which obeys a signal before its commit.
+	// inherited is set if the earlier run was Debezium, which acts on a signal before the signal's commit.
 	inherited bool
 
 	deferred deferredKeys
 
-	// signals are those of the open transaction.
+	// signals are the signals that wait for the open transaction to end.
 	signals []debezium.Signal
+	// pending is the snapshot that is sent once the connector reaches its position, or nil.
 	pending *snapshotRun
-	// retake is set if DDL has cut the last snapshot short, and has the tables that were sent whole.
-	retake *bookmark
-	// begun has the tables of which the first snapshot has sent a row. It is nil if an earlier run may have sent any.
+	// interrupted is set if DDL has interrupted the last snapshot, and says what that snapshot had sent.
+	interrupted *snapshotProgress
+	// begun has the tables of which the initial snapshot has sent a row. It is nil if an earlier run may have sent
+	// rows.
 	begun  map[uint32]bool
 	window *window
 	locks  pg.LockWatcher
@@ -43,7 +45,7 @@ type streaming struct {
 	xminAt, polledAt time.Time
 }
 
-// follow sends the stream until the task is stopped.
+// follow sends the changes of the replication stream, until the task is stopped or fails.
 func (t *task) follow(ctx context.Context) error {
 	if err := t.startStream(ctx); err != nil {
 		return err
@@ -59,8 +61,8 @@ func (t *task) follow(ctx context.Context) error {
 			err = t.withinTransaction(ctx)
 		}
 		if pg.HasCode(err, pgerrcode.UndefinedObject) {
-			return fmt.Errorf("%w; the publication is younger than changes in the slot, so go back to the earlier publication.name, "+
-				"or drop the slot and set snapshot.mode=when_needed", err)
+			return check.WithFix(err, "the publication is younger than changes in the slot, so go back to the earlier publication.name, "+
+				"or drop the slot and set snapshot.mode=when_needed")
 		}
 		if err != nil {
 			return err
@@ -89,7 +91,7 @@ func (t *task) startStream(ctx context.Context) error {
 	return nil
 }
 
-// restartStream goes on, between two transactions, with the publications as they are now.
+// restartStream is called between two transactions, and continues with the publications as they are at present.
 func (t *task) restartStream(ctx context.Context) error {
 	t.stream.Close()
 	t.stream = nil
@@ -157,18 +159,20 @@ func (t *task) beginTransaction(ctx context.Context) error {
 			return pg.Classify(err)
 		}
 	}
-	if t.Emit.Replaying = t.sent.txID == t.origin.TxID; !t.Emit.Replaying {
+	t.Emit.Replaying = t.sent.txID == t.origin.TxID
+	if !t.Emit.Replaying {
 		t.earlier, t.sent = delivered{}, delivered{}
 	}
 	t.Busy = true
 	return t.Emit.Begin(ctx, t.origin)
 }
 
-// count notes a change. One that an earlier run has sent goes its whole way again,
-// muted, so that the transaction's counts and signals come out as if nothing had stopped.
+// count counts a change of the open transaction. A change that an earlier run has sent is processed again without being
+// sent, so that the transaction's counts and signals come out as if nothing had stopped.
 func (t *task) count() {
 	t.passed.add(t.origin.TxID, t.origin.LSN)
-	if t.Emit.Replaying = t.earlier.covers(t.origin.TxID, t.origin.LSN); !t.Emit.Replaying {
+	t.Emit.Replaying = t.earlier.covers(t.origin.TxID, t.origin.LSN)
+	if !t.Emit.Replaying {
 		t.sent = t.passed
 	}
 }
@@ -188,13 +192,13 @@ func (t *task) handleChange(ctx context.Context, oid uint32, op envelope.Op, bef
 	case table == nil || t.awaitsRows(table):
 		return nil
 	case op == envelope.Truncate:
-		t.Emit.NoteTruncate(table.Table.Table)
+		t.Emit.WarnOfTruncate(table.Table.Table)
 	case max(len(before), len(after)) != len(table.Columns):
 		return pg.ErrMalformed
 	}
 	c := &t.change
 	*c = envelope.Change{Op: op, Before: before, After: after, Origin: *t.origin}
-	if !table.admits(c) {
+	if !table.fits(c) {
 		if table, err = t.widen(ctx, table, c); err != nil {
 			return err
 		}
@@ -202,7 +206,7 @@ func (t *task) handleChange(ctx context.Context, oid uint32, op envelope.Op, bef
 	}
 	c.Table = table.Table.Table
 
-	if obeyed := t.Emit.Replaying && t.inherited; table.holdsSignals && op == envelope.Create && !obeyed {
+	if handled := t.Emit.Replaying && t.inherited; table.holdsSignals && op == envelope.Create && !handled {
 		t.noteSignal(table, after)
 	}
 	if send, err := t.completeKey(ctx, table, c); !send {
@@ -224,16 +228,18 @@ func (t *task) handleChange(ctx context.Context, oid uint32, op envelope.Op, bef
 	return t.Emit.Change(ctx, table.Table, c)
 }
 
-// widen first asks the catalog again, since no message tells of a new label.
+// widen returns a version of a table that a change fits. It first reads the catalog again, since no message announces a
+// new enum label.
 func (t *task) widen(ctx context.Context, table *table, c *envelope.Change) (_ *table, err error) {
 	if table.logged != nil && len(table.enums) > 0 {
-		if table, err = t.catalog.streamed(ctx, t.conn, table.logged, table); err != nil || table.admits(c) {
+		if table, err = t.catalog.streamed(ctx, t.conn, table.logged, table); err != nil || table.fits(c) {
 			return table, err
 		}
 	}
-	return t.catalog.admitting(table, c)
+	return t.catalog.widenFor(table, c)
 }
 
+// handleLogged sends a logical decoding message, if its prefix passes the filter.
 func (t *task) handleLogged(ctx context.Context, m *pg.Message) error {
 	var matcher debezium.Matcher
 	if transactional := m.Reached == 0; transactional {
@@ -243,12 +249,12 @@ func (t *task) handleLogged(ctx context.Context, m *pg.Message) error {
 		return matcher.Err
 	}
 	t.Busy = true
-	return t.Emit.Logged(ctx, m.Prefix, m.Content, t.origin)
+	return t.Emit.LogicalMessage(ctx, m.Prefix, m.Content, t.origin)
 }
 
 // ServeSnapshots implements debezium.Database. It also acts on signals, and keeps the publications up to date.
 func (t *task) ServeSnapshots(ctx context.Context) error {
-	err := t.obeySignals(ctx)
+	err := t.handleSignals(ctx)
 	if err == nil && t.stream != nil && !t.Stopping() {
 		err = t.watchTables(ctx)
 	}
@@ -261,13 +267,14 @@ func (t *task) ServeSnapshots(ctx context.Context) error {
 	return err
 }
 
-// stepSnapshot plans the next blocking snapshot, and takes a planned one when its time has come.
+// stepSnapshot plans the rest of an interrupted initial snapshot, or the next blocking snapshot. It sends a planned
+// snapshot once the connector has reached its position.
 func (t *task) stepSnapshot(ctx context.Context) error {
-	if t.pending == nil && t.midSnapshot && t.retake != nil {
+	if t.pending == nil && t.midSnapshot && t.interrupted != nil {
 		if err := t.planSnapshot(t.Settings().Snapshot.SnapshotRequest); err != nil {
 			return err
 		}
-	} else if t.pending == nil && len(t.agenda.Blocking) > 0 {
+	} else if t.pending == nil && len(t.snapshots.Blocking) > 0 {
 		if err := t.planBlocking(ctx); err != nil {
 			return err
 		}
@@ -278,10 +285,10 @@ func (t *task) stepSnapshot(ctx context.Context) error {
 	return t.takeSnapshot(ctx)
 }
 
-// planBlocking gives up a snapshot that a server which is up has no slot or
-// connection for. Every restart would meet the same signal, and stop there.
+// planBlocking plans the next blocking snapshot. It abandons the snapshot if the server is up but has no slot or
+// connection to spare. Otherwise every restart would meet the same signal, and fail there.
 func (t *task) planBlocking(ctx context.Context) error {
-	signal := t.agenda.Blocking[0]
+	signal := t.snapshots.Blocking[0]
 	request, err := signal.SnapshotRequest()
 	if err == nil {
 		if err := t.Release(ctx); err != nil {
@@ -293,7 +300,7 @@ func (t *task) planBlocking(ctx context.Context) error {
 		return err
 	}
 	t.Logger.ErrorContext(ctx, "the blocking snapshot is abandoned", "signal", signal.ID, "cause", err)
-	t.agenda.Blocking, t.retake, t.Busy = t.agenda.Blocking[1:], nil, true
+	t.snapshots.Blocking, t.interrupted, t.Busy = t.snapshots.Blocking[1:], nil, true
 	return t.NotifyOutcome(ctx, debezium.Aborted)
 }
 
@@ -305,7 +312,7 @@ func (t *task) PrepareHeartbeat(ctx context.Context) error {
 	}
 	_, err := t.conn.Exec(ctx, query)
 	err = pg.Classify(err)
-	if isRefusal(err) {
+	if isPermanent(err) {
 		t.Logger.ErrorContext(ctx, "heartbeat.action.query failed", "cause", err)
 		return nil
 	}

@@ -10,24 +10,24 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// shape is all that a table's records depend on.
-type shape struct {
+// tableSchema is all that a table's records depend on.
+type tableSchema struct {
 	debezium.TableName
 	oid     uint32
 	columns []pg.Attribute
 	key     []string
-	// hidings has one for each column, which may depend on the ancestors.
+	// hidings has an entry for each column, which may depend on the table's ancestors.
 	hidings   []debezium.Hiding
 	ancestors []uint32
-	// streamed matters since Debezium declares some types differently there.
+	// streamed is set for a schema from the log, where Debezium declares some types differently than in a snapshot.
 	streamed bool
 }
 
 // table is one version of a captured table.
 type table struct {
 	*debezium.Table
-	shape shape
-	// primaryKey is the Key, unless message.key.columns has replaced that.
+	schema tableSchema
+	// primaryKey is the table's own key. It equals Key, unless message.key.columns has replaced that.
 	primaryKey      []int
 	required, enums []int
 	reselections    []reselection
@@ -38,12 +38,13 @@ type table struct {
 	rowFilter string
 	// logged is nil for a version that the catalog alone described.
 	logged *pg.Relation
-	// basis is zero for a version that was widened to admit a change, which no Relation message may keep.
-	basis basis
+	// inputs is zero for a version that was widened to fit a change, so that the next Relation message replaces that
+	// version.
+	inputs descriptionInputs
 }
 
-func (c *catalog) compile(s shape) (_ *table, err error) {
-	t := &table{shape: s, holdsSignals: c.settings.Signals.IsTable(s.TableName)}
+func (c *catalog) compile(s tableSchema) (_ *table, err error) {
+	t := &table{schema: s, holdsSignals: c.settings.Signals.IsTable(s.TableName)}
 	definition := envelope.Table{Database: c.server.Database, Schema: s.Schema, Name: s.Name}
 	declarations := make([]debezium.Declaration, len(s.columns))
 	for i, a := range s.columns {
@@ -62,7 +63,7 @@ func (c *catalog) compile(s shape) (_ *table, err error) {
 			t.primaryKey = append(t.primaryKey, i)
 		}
 	}
-	if len(t.primaryKey) < len(s.key) { // part of a key would make different rows one
+	if len(t.primaryKey) < len(s.key) { // A part of a key would make different rows look like one.
 		t.primaryKey = nil
 	}
 	definition.Key = t.primaryKey
@@ -73,11 +74,10 @@ func (c *catalog) compile(s shape) (_ *table, err error) {
 	return t, err
 }
 
-// admitting returns a version of the table whose schema a change fits. The
-// catalog may say NOT NULL of a column that was not yet, and may lack a label
-// that has been renamed since.
-func (c *catalog) admitting(t *table, change *envelope.Change) (*table, error) {
-	s := t.shape
+// widenFor returns a version of the table whose schema a change fits. The catalog may show a column as NOT NULL that
+// was nullable at the time of the change, and may lack an enum label that has been renamed since.
+func (c *catalog) widenFor(t *table, change *envelope.Change) (*table, error) {
+	s := t.schema
 	s.columns = slices.Clone(s.columns)
 	for _, i := range t.required {
 		s.columns[i].NotNull = !isNull(change.Before, i) && !isNull(change.After, i)
@@ -89,20 +89,20 @@ func (c *catalog) admitting(t *table, change *envelope.Change) (*table, error) {
 			}
 		}
 	}
-	admitted, err := c.compile(s)
+	widened, err := c.compile(s)
 	if err != nil {
 		return nil, err
 	}
-	admitted.now, admitted.logged = t.now, t.logged
-	return admitted, nil
+	widened.now, widened.logged = t.now, t.logged
+	return widened, nil
 }
 
 func isNull(row envelope.Row, column int) bool {
 	return row != nil && row[column].State == envelope.Null
 }
 
-// admits reports whether a change fits the table's schema.
-func (t *table) admits(c *envelope.Change) bool {
+// fits reports whether a change fits the table's schema.
+func (t *table) fits(c *envelope.Change) bool {
 	for _, i := range t.required {
 		if isNull(c.Before, i) || isNull(c.After, i) {
 			return false
@@ -116,14 +116,14 @@ func (t *table) admits(c *envelope.Change) bool {
 	return true
 }
 
-// unlisted yields the labels in a value that its enum does not have. Of an
-// array it looks only at those that need no quotes.
+// unlisted yields the labels in a value that the column's enum does not have. It skips an array in which any element is
+// quoted.
 func (t *table) unlisted(row envelope.Row, column int) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		if row == nil || row[column].State != envelope.Present {
 			return
 		}
-		enum, text := &t.shape.columns[column].Type, row[column].Text
+		enum, text := &t.schema.columns[column].Type, row[column].Text
 		check := func(label []byte) bool {
 			return slices.ContainsFunc(enum.Labels, func(listed string) bool { return listed == string(label) }) || yield(string(label))
 		}

@@ -1,15 +1,14 @@
-// Package connector stands in for Debezium's Postgres connector.
+// Package connector replaces Debezium's Postgres connector. It supplies the replication slot, the publications, the
+// snapshots and the changes to the task loop of internal/debezium. Its Go API is not promised.
 package connector
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
 
-	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -28,34 +27,37 @@ type task struct {
 	*config
 	*debezium.Task[offset]
 
-	// address is the config's, under this run's application_name.
+	// address is the config's address, with this run's application_name.
 	address  *pgx.ConnConfig
 	conn     *pgx.Conn
 	repl     *pgconn.PgConn
 	server   pg.Server
 	identity string
-	history  pg.History // the zero one for a standby
-	catalog  *catalog
+	// history is zero for a standby.
+	history pg.History
+	catalog *catalog
 
 	// reached is past every commit that has been sent, and before every other.
 	reached pglogrepl.LSN
 	last    lastCommit
-	// origin is that of the latest message.
+	// origin is the origin of the latest message.
 	origin      *envelope.Origin
 	midSnapshot bool
-	agenda      agenda
-	isNew       bool // whether the run began with no offset; a gap clears stored too
-	confirmed   atomic.Uint64
+	snapshots   pendingSnapshots
+	// isNew is set if the run began without an offset. Stored cannot tell, since a gap clears it too.
+	isNew bool
+	// confirmed is the position up to which the slot may move.
+	confirmed atomic.Uint64
 
-	streaming
-	watching
+	streamState
+	watchState
 	insertsReader
 }
 
 var _ debezium.IncrementalDatabase = (*task)(nil)
 
 func (c *config) newTask(stop context.Context, given plugin.Task, database string) *task {
-	t := &task{config: c, address: underOwnName(c.address, given.Identity)}
+	t := &task{config: c, address: withApplicationName(c.address, given.Identity)}
 	t.Task = debezium.NewTask(stop, given, c.Settings(), t, debezium.TaskOptions{CommitWait: commitWait})
 	t.Emit = debezium.NewEmitter(c.Settings(), given, "postgresql", database)
 	t.writers, t.droppedBefore, t.reported = map[uint32]pg.Unseen{}, map[string]pglogrepl.LSN{}, map[string]bool{}
@@ -74,10 +76,6 @@ func (t *task) Capture(ctx context.Context) error {
 		return debezium.ErrStopped
 	}
 	return err
-}
-
-func isCancellation(err error) bool {
-	return errors.Is(err, context.Canceled) || pg.HasCode(err, pgerrcode.QueryCanceled)
 }
 
 func (t *task) capture(ctx context.Context) (err error) {
@@ -115,7 +113,7 @@ func (t *task) capture(ctx context.Context) (err error) {
 		t.Logger.WarnContext(ctx, "the source's minor release is too old", "problem", err)
 	}
 	defer t.guard(t.address, t.Meter, t.Logger).Start(ctx)()
-	if err := t.begin(ctx, slot, wanted); err != nil {
+	if err := t.prepareStream(ctx, slot, wanted); err != nil {
 		return err
 	}
 	if err := t.watchTables(ctx); err != nil {

@@ -21,10 +21,11 @@ import (
 //
 //	table public.t: UPDATE: old-key: id[integer]:1 new-tuple: id[integer]:2 v[text]:'it''s'
 type line struct {
-	lsn        pglogrepl.LSN
-	txID       uint64
-	text       string
-	timeMicros int64 // of a BEGIN
+	lsn  pglogrepl.LSN
+	txID uint64
+	text string
+	// timeMicros is the commit time, and is only set for a BEGIN.
+	timeMicros int64
 }
 
 const quotedOrPlain = `(?:"(?:[^"]|"")*"|[^"\s\[.,:]+)`
@@ -36,8 +37,8 @@ var (
 	operations    = map[string]envelope.Op{"INSERT": envelope.Create, "UPDATE": envelope.Update, "DELETE": envelope.Delete, "TRUNCATE": envelope.Truncate}
 )
 
-// lineReader hands lines to a task as if they came from pgoutput. They name
-// their tables and columns, which it looks up as they are now.
+// lineReader hands lines to a task as if they came from pgoutput. The lines name their tables and columns, which the
+// reader looks up in the present catalog.
 type lineReader struct {
 	*task
 	byName map[string]*table
@@ -70,10 +71,10 @@ func (r *lineReader) handle(ctx context.Context, l line) error {
 		if !ok {
 			return changedSince(name)
 		}
-		if op == envelope.Delete && before == nil { // the table has no replica identity
+		if op == envelope.Delete && before == nil { // The table has no replica identity.
 			continue
 		}
-		if err := r.handleChange(ctx, table.shape.oid, op, before, after); err != nil {
+		if err := r.handleChange(ctx, table.schema.oid, op, before, after); err != nil {
 			return err
 		}
 	}
@@ -95,7 +96,7 @@ func (r *lineReader) lookUp(ctx context.Context, name string) (*table, error) {
 		return nil, err
 	}
 	var oid uint32
-	var isTable bool // and not a materialized view
+	var isTable bool // test_decoding also reports materialized views.
 	err := r.conn.QueryRow(ctx, `SELECT oid, relkind = 'r' FROM pg_class WHERE oid = to_regclass($1)`, name).Scan(&oid, &isTable)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, changedSince(name)
@@ -109,7 +110,7 @@ func (r *lineReader) lookUp(ctx context.Context, name string) (*table, error) {
 	return r.byName[name], pg.Classify(err)
 }
 
-// parseRows reports false if the columns are not the table's.
+// parseRows reads the old and the new row of a change. It reports false if the columns are not the table's.
 func (t *table) parseRows(op envelope.Op, text string) (before, after envelope.Row, ok bool) {
 	if op == envelope.Truncate || text == " (no-tuple-data)" {
 		return nil, nil, op == envelope.Truncate || op == envelope.Delete
@@ -132,7 +133,7 @@ func (t *table) parseRows(op envelope.Op, text string) (before, after envelope.R
 	return before, after, ok && text == "" && count == len(after)
 }
 
-// parseRow passes over a column that the table does not have, such as a generated one.
+// parseRow reads columns into a row. It skips a column that the table does not have, such as a generated one.
 func (t *table) parseRow(row envelope.Row, text string) (rest string, count int, ok bool) {
 	for head := columnHead.FindStringSubmatch(text); head != nil; head = columnHead.FindStringSubmatch(text) {
 		var value envelope.Value
@@ -150,7 +151,7 @@ func (t *table) parseRow(row envelope.Row, text string) (rest string, count int,
 	return text, count, true
 }
 
-// modifier is what test_decoding leaves out of a type's name.
+// modifier matches what test_decoding leaves out of a type's name.
 var modifier = regexp.MustCompile(`\([-\d,\w]*\)| (year|month|day|hour|minute|second|to)\b`)
 
 func parseValue(text string) (value envelope.Value, rest string) {

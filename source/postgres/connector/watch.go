@@ -13,25 +13,28 @@ import (
 )
 
 const (
-	// watchInterval paces the check for tables that were created, dropped, renamed or given another key.
+	// watchInterval is the time between two checks for tables that were created, dropped, renamed or given another key.
 	watchInterval = time.Second
-	// lockedPause and refusedPause follow a change of the publication that met a lock, or that the server refused.
-	lockedPause  = 5 * time.Second
-	refusedPause = 30 * time.Second
+	// lockedPause follows a change of the publication that has failed, as on a lock. deniedPause follows one for which
+	// the role lacks permission.
+	lockedPause = 5 * time.Second
+	deniedPause = 30 * time.Second
 )
 
-// watching is the part of a task that keeps up with the source's tables, of which the log says nothing.
-type watching struct {
+// watchState is the part of a task that keeps up with the source's tables, about which the log says nothing.
+type watchState struct {
 	watchedAt time.Time
-	// fingerprint is that of the catalog when it was last read. It is read again at retryAt, unless that is zero.
+	// fingerprint is the catalog's fingerprint when it was last read. Even if that is unchanged, the catalog is read
+	// again at retryAt, unless retryAt is zero.
 	fingerprint string
 	retryAt     time.Time
 	// selected has each table that this run has seen captured. It is nil until the first check.
 	selected map[uint32]bool
-	// reported has the problems that this run has logged, and faults those of the publication that still hold.
+	// reported has the problems that this run has logged. faults has the publication's faults that still hold.
 	reported, faults map[string]bool
 
-	// writers has, for each newly published table, the transactions that may have written to it before then.
+	// writers has, for each newly published table, the transactions that may have written to it before it was
+	// published.
 	writers map[uint32]pg.Unseen
 	// droppedBefore has a position past the last change of each dropped table that HiddenColumns still tracks.
 	droppedBefore map[string]pglogrepl.LSN
@@ -43,8 +46,8 @@ SELECT concat(count(*), '/', sum(xmin::text::bigint)) FROM (
   UNION ALL SELECT xmin FROM pg_namespace UNION ALL SELECT xmin FROM pg_inherits
   UNION ALL SELECT xmin FROM pg_publication UNION ALL SELECT xmin FROM pg_publication_rel) rows`
 
-// watchTables runs between transactions. It publishes the tables that have come to
-// match the filters, takes out those that no longer do, and starts their snapshots.
+// watchTables is called between transactions. It publishes the tables that have come to match the filters and starts
+// their snapshots, and removes the tables that no longer match.
 func (t *task) watchTables(ctx context.Context) error {
 	if time.Since(t.watchedAt) < watchInterval {
 		return nil
@@ -69,7 +72,8 @@ func (t *task) retryIn(pause time.Duration) {
 	}
 }
 
-// reconcile goes on past a table that it cannot publish, so that the others are still sent.
+// reconcile brings the publications in line with the catalog. It skips a table that it cannot publish, so that the
+// others are still sent.
 func (t *task) reconcile(ctx context.Context) error {
 	starting := t.selected == nil
 	if starting {
@@ -89,7 +93,7 @@ func (t *task) reconcile(ctx context.Context) error {
 		return err
 	}
 	p, err := t.readPublications(ctx)
-	if err != nil || !p.main.exists() { // the stream fails without it
+	if err != nil || !p.main.exists() { // The replication stream reports a missing publication.
 		return err
 	}
 	if waiting, err := t.addInserts(ctx, &p); err != nil {
@@ -107,7 +111,7 @@ func (t *task) reconcile(ctx context.Context) error {
 	moves := slices.DeleteFunc(t.planMoves(p, relations), func(m move) bool {
 		return t.server.Standby || (!starting && !t.selected[m.table.OID])
 	})
-	if moves, err = t.withholdShared(ctx, moves); err != nil {
+	if moves, err = t.postponeShared(ctx, moves); err != nil {
 		return err
 	}
 	if err := t.noteBackfills(ctx, moves, starting); err != nil {
@@ -128,42 +132,44 @@ func (t *task) reconcile(ctx context.Context) error {
 	return t.reportUnsent(ctx, p, relations)
 }
 
-// reportUnsent logs, once a run, each captured table that has changes which cannot be sent.
+// reportUnsent logs, once in each run, every captured table that has changes which cannot be sent.
 func (t *task) reportUnsent(ctx context.Context, p publications, relations []relation) error {
-	unsent, err := t.silentTables(ctx, relations, p.main.ViaRoot)
+	unsent, err := t.unstreamedTables(ctx, relations, p.main.ViaRoot)
 	if p.inserts.Active {
 		unsent = append(unsent, t.insertsOnlyTables(relations)...)
 	}
 	for _, r := range relations {
 		if r.captured && r.Identified && p.inserts.restricts(r) && !p.main.covers(r) {
-			unsent = append(unsent, check.Errorf("table %s has a column list or a row filter in publication %s, which has no updates and deletes", r.TableName, p.inserts.Name).
+			unsent = append(unsent, check.Errorf("table %s has a column list or a row filter in publication %s, which has no updates and deletes",
+				r.TableName, p.inserts.Name).
 				WithFix("move it with those to publication %s", p.main.Name))
 		}
 	}
 	for _, problem := range unsent {
-		if t.isNews(problem.Error()) {
+		if t.isFirstReport(problem.Error()) {
 			t.Logger.ErrorContext(ctx, "a table's changes are not sent", "cause", problem)
 		}
 	}
 	return err
 }
 
-// isNews reports whether this run meets a problem for the first time.
-func (t *task) isNews(problem string) bool {
+// isFirstReport reports whether this run meets a problem for the first time.
+func (t *task) isFirstReport(problem string) bool {
 	known := t.reported[problem]
 	t.reported[problem] = true
 	return !known
 }
 
-// tryDDL makes one attempt. If that fails for a reason of the statement's own, reconcile runs again after a pause.
+// tryDDL makes one attempt at a statement. If the server rejects the statement, reconcile runs again after a pause.
 func (t *task) tryDDL(ctx context.Context, statement string) (done bool, err error) {
 	err = pg.Classify(pg.TryDDL(ctx, t.conn, t.executor(ctx, statement)))
 	switch {
-	case !isRefusal(err):
+	case !isPermanent(err):
 		return err == nil, err
 	case pg.HasCode(err, pgerrcode.InsufficientPrivilege):
-		t.Logger.ErrorContext(ctx, "the role may not run a statement that keeps a table published", "statement", statement, "cause", err, "fix", "have a role that owns the table and the publication run it")
-		t.retryIn(refusedPause)
+		t.Logger.ErrorContext(ctx, "the role may not run a statement that keeps a table published",
+			"statement", statement, "cause", err, "fix", "have a role that owns the table and the publication run it")
+		t.retryIn(deniedPause)
 	default:
 		t.Logger.WarnContext(ctx, "a statement that keeps a table published has failed, and is tried again", "statement", statement, "cause", err)
 		t.retryIn(lockedPause)

@@ -13,7 +13,7 @@ import (
 // File is a Store with a record on each line.
 type File string
 
-// Read passes over a last line that a crash has cut short.
+// Read implements Store. It skips a last line that a crash has left incomplete.
 func (f File) Read(_ context.Context, each func([]byte) error) error {
 	text, err := f.whole()
 	for line := range bytes.Lines(bytes.TrimPrefix(text, []byte("\ufeff"))) {
@@ -24,6 +24,7 @@ func (f File) Read(_ context.Context, each func([]byte) error) error {
 	return err
 }
 
+// whole returns the file's content without an incomplete last line. A missing file is empty.
 func (f File) whole() ([]byte, error) {
 	text, err := os.ReadFile(string(f))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -35,7 +36,7 @@ func (f File) whole() ([]byte, error) {
 	return text, err
 }
 
-// Append takes the place of such a line.
+// Append implements Store. It overwrites a last line that a crash has left incomplete.
 func (f File) Append(_ context.Context, records [][]byte) error {
 	kept, err := f.whole()
 	if err == nil {

@@ -15,7 +15,8 @@ type topic struct {
 	client  *kgo.Client
 }
 
-// OpenTopic makes one, of a partition that never expires, unless it exists.
+// OpenTopic returns a Store in a Kafka topic. If the topic is missing, it is created with one partition and unlimited
+// retention.
 func OpenTopic(ctx context.Context, cluster kafka.Cluster, name string) (Store, error) {
 	client, err := cluster.Dial(ctx, kgo.DefaultProduceTopic(name), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.UnknownTopicRetries(20))
 	if err != nil {

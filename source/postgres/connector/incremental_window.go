@@ -9,18 +9,18 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// A window is a chunk that waits for the stream to catch up with it. Until
-// then, a row gives way to any change that the chunk's query could not see,
-// so no read undoes a change, however the clocks and the commits fall.
+// window is a chunk of an incremental snapshot that waits for the replication stream to catch up with it. Until then, a
+// row is discarded in favour of any change that the chunk's query could not see. So no read undoes a change, whatever
+// the clocks and the order of commits.
 type window struct {
 	table *table
 	seen  pg.Visibility
 	// closesAt is past every commit that the query saw.
 	closesAt pglogrepl.LSN
-	// rows holds nil for those that gave way.
+	// rows holds nil for each row that was discarded.
 	rows []envelope.Row
 	last key
-	// identity are the columns that tell which row a change is about, and places where that is.
+	// identity has the columns that tell which row a change is about. places maps their values to indexes in rows.
 	identity []int
 	places   map[string][]int
 }
@@ -41,12 +41,13 @@ func (w *window) add(row envelope.Row) int {
 	return size
 }
 
-// yieldTo takes account of a change. It reports false if it cannot, and the chunk must be read again.
+// yieldTo discards the row that a change replaces. It reports false if it cannot tell which row that is, and the chunk
+// must then be read again.
 func (w *window) yieldTo(t *table, c *envelope.Change) bool {
-	if t.shape.oid != w.table.shape.oid || w.seen.Sees(uint32(c.Origin.TxID)) {
+	if t.schema.oid != w.table.schema.oid || w.seen.Sees(uint32(c.Origin.TxID)) {
 		return true
 	}
-	alike := slices.EqualFunc(t.shape.columns, w.table.shape.columns, func(a, b pg.Attribute) bool { return a.Name == b.Name && a.TypeRef == b.TypeRef })
+	alike := slices.EqualFunc(t.schema.columns, w.table.schema.columns, func(a, b pg.Attribute) bool { return a.Name == b.Name && a.TypeRef == b.TypeRef })
 	old := c.Before
 	if old == nil {
 		old = c.After

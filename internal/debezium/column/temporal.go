@@ -10,7 +10,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 )
 
-// From these on, a date's days and a timestamp's count are one of Debezium's stand-ins for infinity.
+// A date with at least InfiniteDays, or a timestamp with a count of at least InfiniteCount, is Debezium's way to write
+// infinity.
 const (
 	InfiniteDays  = 2146033979
 	InfiniteCount = 9223372036825200000
@@ -18,8 +19,9 @@ const (
 
 const secondsPerDay = 24 * 60 * 60
 
-// appendMoment reports false if the column would lose digits of the second, or cannot reach the value.
-func appendMoment(dst []byte, to envelope.Type, e Encoding, v any) ([]byte, bool) {
+// appendTemporal appends a date, a time or a timestamp. It reports false if the column would lose fractional digits, or
+// if the value is out of the column's range.
+func appendTemporal(dst []byte, to envelope.Type, e Encoding, v any) ([]byte, bool) {
 	if text, isText := v.(string); isText {
 		if to.Kind == envelope.Text || strings.HasSuffix(text, "infinity") {
 			return append(dst, text...), true
@@ -56,17 +58,17 @@ func appendMoment(dst []byte, to envelope.Type, e Encoding, v any) ([]byte, bool
 	}
 }
 
-// parseInstant also takes the years of ISO 8601 that have a sign, which Go does not.
+// parseInstant reads an ISO 8601 instant. Unlike time.Parse, it accepts years that have a sign.
 func parseInstant(text string) (time.Time, bool) {
 	dash := 1 + strings.IndexByte(text[min(1, len(text)):], '-')
 	year, err := strconv.Atoi(text[:min(dash, len(text))])
 	if err != nil {
 		return time.Time{}, false
 	}
-	const cycle = 400 // years, after which the calendar repeats
-	standIn := 2000 + (year%cycle+cycle)%cycle
-	t, err := time.Parse(time.RFC3339Nano, strconv.Itoa(standIn)+text[dash:])
-	return t.UTC().AddDate(year-standIn, 0, 0), err == nil
+	const cycle = 400 // The calendar repeats after this many years.
+	substitute := 2000 + (year%cycle+cycle)%cycle
+	t, err := time.Parse(time.RFC3339Nano, strconv.Itoa(substitute)+text[dash:])
+	return t.UTC().AddDate(year-substitute, 0, 0), err == nil
 }
 
 func appendDate(dst []byte, t time.Time) []byte {
@@ -85,7 +87,7 @@ func appendTimestamp(dst []byte, t time.Time, zone string) []byte {
 	return appendEra(append(t.AppendFormat(appendDate(dst, t), " 15:04:05.999999999"), zone...), t)
 }
 
-// appendClock takes the time since 1970 for one since midnight. MySQL's may be negative, or last for days.
+// appendClock appends the time since 1970 as a time of day. MySQL's TIME may be negative, or last for days.
 func appendClock(dst []byte, t time.Time) []byte {
 	since := t.Sub(time.Unix(0, 0))
 	if since < 0 {

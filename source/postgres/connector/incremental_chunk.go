@@ -16,10 +16,11 @@ import (
 // maxChunkBytes ends a chunk of large rows early.
 const maxChunkBytes = 32 << 20
 
-// errUnseen means that a chunk would be older than a change that has been sent.
+// errUnseen means that a chunk would be older than a change that has already been sent.
 var errUnseen = errors.New("a streamed transaction is not visible yet")
 
-// readChunk returns the rows after the scan's last, or else the status that the scan ends with.
+// readChunk returns a window of the rows after the scan's last row. If there are none, it returns the status that the
+// scan ends with.
 func (t *task) readChunk(ctx context.Context, s *scan) (w *window, status string, err error) {
 	if _, err := t.conn.Exec(ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"); err != nil {
 		return nil, "", err
@@ -33,9 +34,11 @@ func (t *task) readChunk(ctx context.Context, s *scan) (w *window, status string
 		w, status, err = t.queryChunk(ctx, s)
 		return err
 	})
-	// DDL since the chunk's snapshot may have renamed what its query names. A slip in a filter fails twice.
+	// DDL since the chunk's transaction snapshot may have renamed what the query names, so the chunk is read again. A
+	// typo in a filter fails both times.
 	undefined := pg.HasCode(err, pgerrcode.UndefinedColumn) || pg.HasCode(err, pgerrcode.UndefinedTable)
-	if s.retried = undefined && !s.retried; s.retried {
+	s.retried = undefined && !s.retried
+	if s.retried {
 		err = pg.ErrAltered
 	}
 	return w, status, err
@@ -59,10 +62,10 @@ func (t *task) queryChunk(ctx context.Context, s *scan) (w *window, status strin
 	case err != nil:
 		return nil, "", err
 	case len(tables) == 0:
-		return nil, "UNKNOWN_SCHEMA", refusal{check.Errorf("no such table is captured").WithFix("check its name and the filters")}
+		return nil, "UNKNOWN_SCHEMA", permanentError{check.Errorf("no such table is captured").WithFix("check its name and the filters")}
 	}
 
-	if s.OID != 0 && s.OID != oid { // another table has taken the name, so the scan starts over
+	if s.OID != 0 && s.OID != oid { // Another table has taken the name, so the scan starts over.
 		s.Max = nil
 	}
 	s.OID = oid
@@ -72,9 +75,9 @@ func (t *task) queryChunk(ctx context.Context, s *scan) (w *window, status strin
 		order = []int{slices.IndexFunc(table.Columns, func(c envelope.Column) bool { return c.Name == s.SurrogateKey || c.Name == identifier(s.SurrogateKey) })}
 	}
 	if len(order) == 0 || order[0] < 0 {
-		return nil, "NO_PRIMARY_KEY", refusal{check.Errorf("it has no key to be read by").WithFix("name one of its columns as the signal's surrogate-key")}
+		return nil, "NO_PRIMARY_KEY", permanentError{check.Errorf("it has no key to be read by").WithFix("name one of its columns as the signal's surrogate-key")}
 	}
-	if err := t.bound(ctx, s, table, order); err != nil {
+	if err := t.findEnd(ctx, s, table, order); err != nil {
 		return nil, "", err
 	}
 	if s.Max == nil {
@@ -87,8 +90,8 @@ func (t *task) queryChunk(ctx context.Context, s *scan) (w *window, status strin
 	return w, status, pg.CheckNotReplaced(ctx, t.conn, oid, table.Table.Table)
 }
 
-// bound finds where a new scan will end.
-func (t *task) bound(ctx context.Context, s *scan, table *table, order []int) error {
+// findEnd finds the key at which a new scan will end, and the scan's number of rows.
+func (t *task) findEnd(ctx context.Context, s *scan, table *table, order []int) error {
 	var columns []string
 	for _, i := range order {
 		columns = append(columns, table.Columns[i].Name+" "+table.Columns[i].Type.Native)
@@ -107,7 +110,8 @@ func (t *task) bound(ctx context.Context, s *scan, table *table, order []int) er
 	return err
 }
 
-// fillWindow never ends a chunk between rows of equal keys, which a surrogate key may have.
+// fillWindow reads the scan's next chunk. It never ends a chunk between rows with equal keys, which a surrogate key may
+// have.
 func (t *task) fillWindow(ctx context.Context, s *scan, table *table, order []int, seen pg.Visibility) (*window, error) {
 	w := newWindow(table, order, seen)
 	query := table.selectAll(slices.Concat(order, w.identity), s.Filter, table.compare(order, s.Last, true), table.compare(order, s.Max, false)) +

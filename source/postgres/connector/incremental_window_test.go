@@ -20,9 +20,9 @@ func row(text string) (r envelope.Row) {
 	return r
 }
 
-func TestWindowGivesWayToWhatItCouldNotSee(t *testing.T) {
+func TestWindowYieldsToWhatItCouldNotSee(t *testing.T) {
 	var seen pg.Visibility
-	if err := seen.Scan("4294967290:4294967300:4294967292"); err != nil { // ids wrap around after 4294967295
+	if err := seen.Scan("4294967290:4294967300:4294967292"); err != nil { // IDs wrap around after 4294967295.
 		t.Fatal(err)
 	}
 	for name, c := range map[string]struct {

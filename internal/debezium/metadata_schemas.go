@@ -6,14 +6,14 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// sideSchemas are those of the records that are about no row.
-type sideSchemas struct {
+// metadataSchemas are the schemas of heartbeats, transaction metadata and notifications.
+type metadataSchemas struct {
 	heartbeatKey, heartbeat                 *schemas.Schema
 	transactionKey, transaction, collection *schemas.Schema
 	notificationKey, notification           *schemas.Schema
 }
 
-func newSideSchemas(release envelope.Release) sideSchemas {
+func newMetadataSchemas(release envelope.Release) metadataSchemas {
 	text := func(name string) schemas.Field { return schemas.Required(name, schemas.TypeString) }
 	number := func(name string) schemas.Field { return schemas.Required(name, schemas.TypeInt64) }
 	named := func(name string, fields ...schemas.Field) *schemas.Schema {
@@ -24,7 +24,7 @@ func newSideSchemas(release envelope.Release) sideSchemas {
 		return s
 	}
 	collection := &schemas.Schema{Type: schemas.TypeStruct, Fields: []schemas.Field{text("data_collection"), number("event_count")}}
-	s := sideSchemas{
+	s := metadataSchemas{
 		heartbeatKey:   named("ServerNameKey", text("serverName")),
 		heartbeat:      named("Heartbeat", number("ts_ms")),
 		transactionKey: named("TransactionMetadataKey", text("id")),

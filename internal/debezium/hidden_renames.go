@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// These methods are for a source whose columns have no IDs, and which does not see every rename:
-// an online migration tool renames columns in a copy of the table, and a gap in the log hides any DDL.
+// These methods are for a source whose columns have no IDs, and that does not see every rename. An online migration
+// tool renames columns in a copy of the table, and a gap in the log may conceal any DDL.
 
 // RenameInCopy notes the renames of columns in a table that may later take another's place.
 func (h *HiddenColumns) RenameInCopy(copyID string, renames map[string]string) {
@@ -34,25 +34,25 @@ func (h *HiddenColumns) ReplaceWithCopy(table, copyID string) {
 	for _, c := range h.Columns(copyID) {
 		renames[c.Was] = c.Name
 	}
-	h.RenameColumns(table, h.Spell(table, renames))
+	h.RenameColumns(table, h.MatchCase(table, renames))
 	h.Drop(copyID)
 }
 
-// Spell returns renames whose old names are in the case of a table's tracked columns.
-func (h *HiddenColumns) Spell(table string, renames map[string]string) map[string]string {
-	spelt := map[string]string{}
+// MatchCase returns the renames of a table's tracked columns, with each old name in the case in which it is tracked.
+func (h *HiddenColumns) MatchCase(table string, renames map[string]string) map[string]string {
+	matched := map[string]string{}
 	for from, to := range renames {
 		for _, c := range h.Columns(table) {
 			if strings.EqualFold(c.Name, from) {
-				spelt[c.Name] = to
+				matched[c.Name] = to
 			}
 		}
 	}
-	return spelt
+	return matched
 }
 
-// DropMissing takes note of the columns that a table no longer has, and is to be called before Track. Unless
-// the caller has seen them dropped, any new column may be one of them under another name, and is hidden as they were.
+// DropMissing takes note of the columns that a table no longer has, and is to be called before Track. Unless the caller
+// has seen those columns dropped, any new column may be one of them under another name, and is hidden as they were.
 func (h *HiddenColumns) DropMissing(table SourceTable, seenDropped bool) error {
 	tracked := h.edit(table.ID)
 	if tracked == nil {
@@ -69,7 +69,7 @@ func (h *HiddenColumns) DropMissing(table SourceTable, seenDropped bool) error {
 		return missing
 	})
 	for _, column := range table.Columns {
-		if !seenDropped && t.spreads(successor.Hiding) && tracked.find(0, column.Name) == nil {
+		if !seenDropped && t.propagates(successor.Hiding) && tracked.find(0, column.Name) == nil {
 			tracked.Columns = append(tracked.Columns, TrackedColumn{Name: column.Name, Hiding: successor.Hiding})
 		}
 	}

@@ -12,25 +12,27 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// pgoutput fails on a change that is older than a publication which it reads. So a publication of inserts that is
-// added beside an older one publishes nothing until every older transaction has ended. Its comment then records the
+// pgoutput fails on a change that is older than a publication which it reads. So a publication of inserts that is added
+// beside an older publication publishes nothing until every older transaction has ended. Its comment then records the
 // position of the log, and only after that is a table moved into it. Each connector that shares the publications,
-// however far behind it is, begins to read it at just that position.
+// however far behind it is, begins to read the new one at exactly that position.
 
 // insertsReader is the part of a task that adds the publication of inserts, and begins to read it.
 type insertsReader struct {
 	// insertsXID is a transaction that began after the publication was made.
 	insertsXID int64
-	// hasInserts is set if the publication exists, and readsInserts if the stream reads it.
+	// hasInserts is set if the publication exists, and readsInserts if the replication stream reads it.
 	hasInserts, readsInserts bool
-	// insertsAfter is a position up to which the stream is known not to need it.
+	// insertsAfter is a position up to which the replication stream is known not to need the publication.
 	insertsAfter pglogrepl.LSN
 }
 
-// insertsComment comes before the position. It names the server, since a dump takes the comment to another log.
+// insertsComment returns the text before the position in the publication's comment. It names the server, since a dump
+// copies the comment to a server with another log.
 func (t *task) insertsComment() string { return "Tailrace reads this on " + t.identity + " from " }
 
-// readableFrom returns the position at which a stream begins to read a publication of inserts. It is 0 for one that was made with the main one.
+// readableFrom returns the position at which a replication stream begins to read a publication of inserts. The position
+// is 0 if that publication was created together with the main one.
 func (t *task) readableFrom(inserts publicationState) pglogrepl.LSN {
 	position, ours := strings.CutPrefix(inserts.Comment, t.insertsComment())
 	if from, err := pglogrepl.ParseLSN(position); ours && err == nil {
@@ -39,10 +41,10 @@ func (t *task) readableFrom(inserts publicationState) pglogrepl.LSN {
 	return 0
 }
 
-// addInserts gives a filtered publication that Debezium or the user has made a publication of inserts.
-// It reports whether that has to wait for older transactions, and is then to be called again.
+// addInserts adds a publication of inserts beside a filtered publication that Debezium or the user has created. It
+// reports whether it has to wait for older transactions, and must then be called again.
 func (t *task) addInserts(ctx context.Context, p *publications) (waiting bool, err error) {
-	if !t.keeps(*p) || t.server.Standby || p.inserts.Active {
+	if !t.managesTables(*p) || t.server.Standby || p.inserts.Active {
 		return false, nil
 	}
 	if !p.inserts.exists() {
@@ -60,20 +62,23 @@ func (t *task) addInserts(ctx context.Context, p *publications) (waiting bool, e
 		}
 	}
 	var from pglogrepl.LSN
-	err = t.conn.QueryRow(ctx, `SELECT pg_snapshot_xmin(pg_current_snapshot())::text::bigint <= $1, pg_current_wal_insert_lsn()::text`, t.insertsXID).Scan(&waiting, &from)
-	if err == nil { // If it is still not active, no other connector has moved a table before that position.
+	err = t.conn.QueryRow(ctx, `SELECT pg_snapshot_xmin(pg_current_snapshot())::text::bigint <= $1, pg_current_wal_insert_lsn()::text`,
+		t.insertsXID).Scan(&waiting, &from)
+	if err == nil { // If the publication is still not active, no other connector has moved a table before that position.
 		*p, err = t.readPublications(ctx)
 	}
 	if err != nil || p.inserts.Active || waiting {
 		return waiting, err
 	}
 	name := pgx.Identifier{t.publication.insertsName()}.Sanitize()
-	statement := fmt.Sprintf("ALTER PUBLICATION %s SET (publish = '%s'); COMMENT ON PUBLICATION %[1]s IS %[3]s", name, insertOperations, pg.Literal(t.insertsComment()+from.String()))
+	statement := fmt.Sprintf("ALTER PUBLICATION %s SET (publish = '%s'); COMMENT ON PUBLICATION %[1]s IS %[3]s",
+		name, insertOperations, pg.Literal(t.insertsComment()+from.String()))
 	p.inserts.Active, err = t.tryDDL(ctx, statement)
 	return false, err
 }
 
-// awaitInserts is addInserts for a connector that has no slot yet, whose creation would wait for the same transactions.
+// awaitInserts calls addInserts until it is done. It is for a connector that has no slot yet, since creating one would
+// wait for the same transactions.
 func (t *task) awaitInserts(ctx context.Context, p *publications) error {
 	for {
 		if waiting, err := t.addInserts(ctx, p); err != nil || !waiting {
@@ -86,8 +91,9 @@ func (t *task) awaitInserts(ctx context.Context, p *publications) error {
 	}
 }
 
-// switchToInserts comes before each message. If that is the first one past the position from which
-// the publication of inserts is to be read, it starts the stream again there, and the message is void.
+// switchToInserts is called before each message. If the message is the first past the position from which the
+// publication of inserts is to be read, the replication stream is restarted there, and the caller must discard the
+// message.
 func (t *task) switchToInserts(ctx context.Context, m *pg.Message) (switched bool, err error) {
 	position := m.Reached
 	if m.Kind == pg.Begin {

@@ -11,7 +11,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// successor names the slot that stands beside one of another plugin while that is replaced.
+// successor returns the name of the pgoutput slot that exists beside a slot of another plugin while that slot is
+// replaced.
 func (t *task) successor() string {
 	hash := fnv.New32a()
 	hash.Write([]byte(t.slot.Name))
@@ -20,10 +21,9 @@ func (t *task) successor() string {
 
 // replaceSlot turns a slot of another plugin into one of pgoutput.
 //
-// A copy of the slot would not do, since pgoutput reads nothing from before its
-// publication was made. So a successor is made, the changes up to its start are
-// read through test_decoding, and only once they are stored does the successor
-// take the old slot's name. A crash at any step leaves a state that the next run finishes.
+// A copy of the slot would not do, since pgoutput reads nothing from before its publication was created. So a successor
+// is created, and the changes up to its start are read through test_decoding. Only once those are stored does the
+// successor take the old slot's name. A crash at any step leaves a state from which the next run finishes the job.
 func (t *task) replaceSlot(ctx context.Context, old pg.Slot) error {
 	t.Logger.InfoContext(ctx, "replacing the slot by one of pgoutput, which waits for open transactions to end", "slot", t.slot.Name, "plugin", old.Plugin)
 	successor, err := pg.ReadSlot(ctx, t.conn, t.successor())
@@ -64,7 +64,7 @@ func (t *task) finishReplacing(ctx context.Context) error {
 			return pg.ExplainSlot(t.slot.Name, err)
 		}
 	}
-	if t.newSlot(t.slot.Name).Failover { // which a copy does not inherit
+	if t.newSlot(t.slot.Name).Failover { // A copy of a slot does not inherit the failover option.
 		if err := t.repl.Exec(ctx, "ALTER_REPLICATION_SLOT "+pgx.Identifier{t.slot.Name}.Sanitize()+" (FAILOVER)").Close(); err != nil {
 			return err
 		}
@@ -73,7 +73,8 @@ func (t *task) finishReplacing(ctx context.Context) error {
 	return err
 }
 
-// test_decoding has a transaction's time only in its last line.
+// drainQuery reads a slot through test_decoding. It adds the commit time to each BEGIN, since test_decoding has that
+// only in a transaction's last line.
 const drainQuery = `
 SELECT lsn::text, xid::text::bigint, data, CASE WHEN data LIKE 'BEGIN%' THEN
          (extract(epoch FROM substring(last_value(data) OVER whole FROM '\(at (.*)\)')::timestamptz) * 1000000)::bigint ELSE 0 END

@@ -13,9 +13,10 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
-// announce sends the schema-change events of a statement. As Debezium does, it tells of each table of a DROP or a RENAME by itself.
-func (t *task) announce(ctx context.Context, s *ddl.Statement, effects []ddl.Effect, origin envelope.Origin) error {
-	if !t.tellsOfDDL {
+// sendSchemaChanges sends the schema-change events of a statement. As in Debezium, each table of a DROP or a RENAME
+// gets an event of its own.
+func (t *task) sendSchemaChanges(ctx context.Context, s *ddl.Statement, effects []ddl.Effect, origin envelope.Origin) error {
+	if !t.sendsSchemaChanges {
 		return nil
 	}
 	var tables []string
@@ -34,7 +35,7 @@ func (t *task) announce(ctx context.Context, s *ddl.Statement, effects []ddl.Eff
 	for _, e := range effects {
 		text, changes := strings.TrimRight(strings.TrimSpace(s.Text), ";"), []any{}
 		switch {
-		case e.Name.Database != "" && !t.remembers(e.Name) && (e.Kind != ddl.Renamed || !t.remembers(e.From)):
+		case e.Name.Database != "" && !t.keepsDDL(e.Name) && (e.Kind != ddl.Renamed || !t.keepsDDL(e.From)):
 			continue
 		case s.Verb() == "RENAME":
 			text = "RENAME TABLE " + s.Spelling(e.From) + " TO " + s.Spelling(e.Name)
@@ -47,7 +48,7 @@ func (t *task) announce(ctx context.Context, s *ddl.Statement, effects []ddl.Eff
 		if kind := changeTypes[e.Kind]; kind != "" && !s.IsIndexing() && (e.Table != nil || e.Kind == ddl.Dropped) {
 			changes = append(changes, t.describeChange(kind, e))
 		}
-		if err := t.sendAnnouncement(ctx, &source, &origin, s.IsIndexing(), text, changes); err != nil {
+		if err := t.sendSchemaChange(ctx, &source, &origin, s.IsIndexing(), text, changes); err != nil {
 			return err
 		}
 	}
@@ -56,34 +57,37 @@ func (t *task) announce(ctx context.Context, s *ddl.Statement, effects []ddl.Eff
 
 var changeTypes = map[ddl.Kind]string{ddl.Created: "CREATE", ddl.Altered: "ALTER", ddl.Renamed: "ALTER", ddl.Dropped: "DROP"}
 
-func named(name string, fields ...schemas.Field) *schemas.Schema {
+func namedSchema(name string, fields ...schemas.Field) *schemas.Schema {
 	return &schemas.Schema{Type: schemas.TypeStruct, Name: "io.debezium.connector." + name, Version: 1, Fields: fields}
 }
 
-func list(name string, optional bool, of *schemas.Schema) schemas.Field {
+func listField(name string, optional bool, of *schemas.Schema) schemas.Field {
 	return schemas.Field{Name: name, Schema: &schemas.Schema{Type: schemas.TypeArray, Optional: optional, Value: of}}
 }
 
 var (
 	textSchema   = &schemas.Schema{Type: schemas.TypeString}
-	columnSchema = named("schema.Column",
+	columnSchema = namedSchema("schema.Column",
 		schemas.Required("name", schemas.TypeString), schemas.Required("jdbcType", schemas.TypeInt32), schemas.Optional("nativeType", schemas.TypeInt32),
-		schemas.Required("typeName", schemas.TypeString), schemas.Optional("typeExpression", schemas.TypeString), schemas.Optional("charsetName", schemas.TypeString),
+		schemas.Required("typeName", schemas.TypeString), schemas.Optional("typeExpression", schemas.TypeString),
+		schemas.Optional("charsetName", schemas.TypeString),
 		schemas.Optional("length", schemas.TypeInt32), schemas.Optional("scale", schemas.TypeInt32), schemas.Required("position", schemas.TypeInt32),
-		schemas.Optional("optional", schemas.TypeBoolean), schemas.Optional("autoIncremented", schemas.TypeBoolean), schemas.Optional("generated", schemas.TypeBoolean),
-		schemas.Optional("comment", schemas.TypeString), schemas.Optional("defaultValueExpression", schemas.TypeString), list("enumValues", true, textSchema))
+		schemas.Optional("optional", schemas.TypeBoolean), schemas.Optional("autoIncremented", schemas.TypeBoolean),
+		schemas.Optional("generated", schemas.TypeBoolean),
+		schemas.Optional("comment", schemas.TypeString), schemas.Optional("defaultValueExpression", schemas.TypeString), listField("enumValues", true, textSchema))
 	tableSchema = &schemas.Schema{Type: schemas.TypeStruct, Name: "io.debezium.connector.schema.Table", Version: 1, Optional: true, Fields: []schemas.Field{
-		schemas.Optional("defaultCharsetName", schemas.TypeString), list("primaryKeyColumnNames", true, textSchema), list("columns", false, columnSchema),
+		schemas.Optional("defaultCharsetName", schemas.TypeString), listField("primaryKeyColumnNames", true, textSchema), listField("columns", false, columnSchema),
 		schemas.Optional("comment", schemas.TypeString),
 	}}
-	changeSchema = named("schema.Change", schemas.Required("type", schemas.TypeString), schemas.Required("id", schemas.TypeString), schemas.Field{Name: "table", Schema: tableSchema})
+	changeSchema = namedSchema("schema.Change", schemas.Required("type", schemas.TypeString), schemas.Required("id", schemas.TypeString),
+		schemas.Field{Name: "table", Schema: tableSchema})
 )
 
 func structOf(s *schemas.Schema, values ...any) *schemas.Struct {
 	return &schemas.Struct{Schema: s, Values: values}
 }
 
-func (t *task) sendAnnouncement(ctx context.Context, about *envelope.Table, origin *envelope.Origin, ofIndex bool, text string, changes []any) error {
+func (t *task) sendSchemaChange(ctx context.Context, about *envelope.Table, origin *envelope.Origin, ofIndex bool, text string, changes []any) error {
 	blockSchema, block, err := t.Emit.SourceBlock(about, origin)
 	if err != nil {
 		return err
@@ -92,17 +96,18 @@ func (t *task) sendAnnouncement(ctx context.Context, about *envelope.Table, orig
 	if err != nil {
 		return err
 	}
-	if ofIndex { // whose table Debezium does not name
+	if ofIndex { // Debezium names no table in the event of an index.
 		source.(*schemas.Struct).Values[blockSchema.Index("table")] = ""
 	}
-	key := named(t.kind+".SchemaChangeKey", schemas.Required("databaseName", schemas.TypeString))
-	value := named(t.kind+".SchemaChangeValue", schemas.Field{Name: "source", Schema: blockSchema}, schemas.Required("ts_ms", schemas.TypeInt64),
+	key := namedSchema(t.kind+".SchemaChangeKey", schemas.Required("databaseName", schemas.TypeString))
+	value := namedSchema(t.kind+".SchemaChangeValue", schemas.Field{Name: "source", Schema: blockSchema}, schemas.Required("ts_ms", schemas.TypeInt64),
 		schemas.Optional("databaseName", schemas.TypeString), schemas.Optional("schemaName", schemas.TypeString), schemas.Optional("ddl", schemas.TypeString),
-		list("tableChanges", false, changeSchema))
+		listField("tableChanges", false, changeSchema))
 	return t.Emit.SchemaChange(ctx, plugin.Payload{Schema: key, Tree: structOf(key, about.Database)},
 		plugin.Payload{Schema: value, Tree: structOf(value, source, time.Now().UnixMilli(), about.Database, nil, text, changes)})
 }
 
+// describeChange returns an entry of an event's tableChanges.
 func (t *task) describeChange(kind string, e ddl.Effect) *schemas.Struct {
 	quote := func(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 	id := quote(e.Name.Database) + "." + quote(e.Name.Table)
@@ -116,11 +121,11 @@ func (t *task) describeChange(kind string, e ddl.Effect) *schemas.Struct {
 	for i := range e.Table.Columns {
 		columns = append(columns, t.describeColumn(&e.Table.Columns[i], i))
 	}
-	return structOf(changeSchema, kind, id, structOf(tableSchema, unless(e.Table.Charset, ""), key, columns, nil))
+	return structOf(changeSchema, kind, id, structOf(tableSchema, nilIf(e.Table.Charset, ""), key, columns, nil))
 }
 
-// unless returns nil for one value.
-func unless[T comparable](value, none T) any {
+// nilIf returns a value, or nil if the value equals none.
+func nilIf[T comparable](value, none T) any {
 	if value == none {
 		return nil
 	}
@@ -137,7 +142,7 @@ func (t *task) describeColumn(c *ddl.Column, index int) *schemas.Struct {
 		enumValues = labels
 	}
 	if t.comments {
-		comment = unless(c.Comment, "")
+		comment = nilIf(c.Comment, "")
 	}
 	switch c.Default.Form {
 	case ddl.Now:
@@ -146,6 +151,6 @@ func (t *task) describeColumn(c *ddl.Column, index int) *schemas.Struct {
 		given = c.Default.Text
 	}
 	d := declare(c)
-	return structOf(columnSchema, c.Name, jdbcType(c), nil, d.TypeName, d.TypeName, unless(c.Charset, ""), unless(int32(d.Length), -1), unless(int32(d.Scale), -1),
+	return structOf(columnSchema, c.Name, jdbcType(c), nil, d.TypeName, d.TypeName, nilIf(c.Charset, ""), nilIf(int32(d.Length), -1), nilIf(int32(d.Scale), -1),
 		int32(index+1), !c.NotNull, c.AutoIncrement, c.AutoIncrement, comment, given, enumValues)
 }

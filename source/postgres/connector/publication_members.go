@@ -12,9 +12,9 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// publications are the two that a filtered connector reads. Postgres refuses UPDATE and DELETE on a table
-// that has no replica identity while a publication has them, so such a table is in inserts, which
-// has only inserts and truncates. A publication that the user has made comes without one.
+// publications are the two publications that a filtered connector reads. Postgres rejects UPDATE and DELETE on a table
+// without a replica identity while a publication publishes those operations. So such a table goes in inserts, which
+// publishes only inserts and truncates. A publication that the user has created comes without the second one.
 type publications struct{ main, inserts publicationState }
 
 type publicationState struct {
@@ -23,7 +23,8 @@ type publicationState struct {
 	// Active is false for a publication of inserts that no stream may read yet.
 	Active  bool
 	Comment string
-	// Members are in order. Restricted are those that have a column list or a row filter.
+	// Members are the sorted OIDs of the listed tables. Restricted are the members that have a column list or a row
+	// filter.
 	Members, Restricted []uint32
 }
 
@@ -44,7 +45,8 @@ func (p publicationState) restricts(r relation) bool {
 	return slices.ContainsFunc(p.Restricted, func(oid uint32) bool { return oid == r.OID || (r.Partition && slices.Contains(r.Ancestors, oid)) })
 }
 
-// insertsName is made from the main publication's, within the limit of 63 bytes.
+// insertsName returns the name of the publication of inserts. It derives from the main publication's name, within the
+// limit of 63 bytes.
 func (p *publicationConfig) insertsName() string {
 	const suffix = "_tailrace_inserts"
 	if len(p.name+suffix) <= 63 {
@@ -71,7 +73,7 @@ func (t *task) readPublications(ctx context.Context) (p publications, err error)
 			p.inserts = state
 		}
 	}
-	if !p.main.exists() || p.main.ForAll { // it is left from an earlier main publication
+	if !p.main.exists() || p.main.ForAll { // Any publication of inserts is left over from an earlier main publication.
 		p.inserts = publicationState{}
 	}
 	return p, nil
@@ -81,7 +83,8 @@ func (t *task) readPublications(ctx context.Context) (p publications, err error)
 type move struct {
 	table    relation
 	from, to string
-	// missed is set if the stream has lacked some of the table's changes, and will have them now.
+	// missed is set if the replication stream has lacked some of the table's changes, and will have them after the
+	// move.
 	missed bool
 }
 
@@ -96,14 +99,14 @@ func (m move) statement() string {
 	return strings.Join(statements, "; ")
 }
 
-// keeps reports whether the connector decides which tables are published.
-func (t *task) keeps(p publications) bool {
+// managesTables reports whether the connector decides which tables are published.
+func (t *task) managesTables(p publications) bool {
 	return t.publication.mode == "filtered" && !p.main.ForAll
 }
 
-// planMoves returns what puts each table where it belongs.
+// planMoves returns the moves that put each table in the publication where it belongs.
 func (t *task) planMoves(p publications, relations []relation) (moves []move) {
-	if !t.keeps(p) {
+	if !t.managesTables(p) {
 		return nil
 	}
 	unsafe := unidentified(relations)
@@ -122,7 +125,7 @@ func (t *task) planMoves(p publications, relations []relation) (moves []move) {
 			m.to = p.main.Name
 		case p.inserts.Active:
 			m.to = p.inserts.Name
-		default: // its inserts would be lost until there is a publication of those
+		default: // The table stays, or its inserts would be lost until the publication of inserts is active.
 			m.to = m.from
 		}
 		m.missed = m.to != "" && !p.main.covers(r) && (m.to == p.main.Name || !p.inserts.covers(r))
