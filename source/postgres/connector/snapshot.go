@@ -156,7 +156,7 @@ func (t *task) endSnapshot(ctx context.Context, outcome debezium.Outcome) error 
 // interruptSnapshot ends a snapshot that has yielded to DDL. Streaming continues up to a new snapshot, which reads the
 // rest: from the stored progress, or from the start of a table that this snapshot can no longer read.
 func (t *task) interruptSnapshot(ctx context.Context, cause error) error {
-	t.Logger.WarnContext(ctx, "the snapshot has given way, and goes on in a new one", "because", cause)
+	t.Logger.WarnContext(ctx, "the snapshot has yielded to DDL, and continues in a new one", "because", cause)
 	s := t.pending
 	s.close()
 	t.pending, t.interrupted, t.Busy = nil, &snapshotProgress{Done: s.done}, true

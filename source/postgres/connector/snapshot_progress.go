@@ -94,7 +94,7 @@ func (t *task) resumeTable(ctx context.Context, s *snapshotRun, table *table, sc
 	case stored.Files != extent.Files:
 		t.Logger.WarnContext(ctx, "the table was rewritten since its snapshot was interrupted, and is read from its start", "table", table.String())
 	default:
-		t.Logger.InfoContext(ctx, "going on with the snapshot", "table", table.String(), "from_page", stored.Page, "pages", extent.Pages)
+		t.Logger.InfoContext(ctx, "resuming the snapshot", "table", table.String(), "from_page", stored.Page, "pages", extent.Pages)
 		written := *scan
 		written.Query = table.selectAll(nil, fmt.Sprintf("ctid < '(%d,0)' AND age(xmin) <= age('%d'::xid)", stored.Page, stored.Horizon))
 		if err := s.Read(ctx, written); err != nil {
