@@ -222,12 +222,12 @@ func (al *alignment) readPaused(ctx context.Context, snapshot driver.SourceSnaps
 	if err != nil {
 		return err
 	}
-	tables, superseding, err := before.OpenTables(ctx)
+	tables, current, err := before.OpenTables(ctx)
 	if err != nil {
 		return err
 	}
 	defer tables.Close()
-	if !superseding || !snapshot.IsAt(at) {
+	if !current || !snapshot.IsAt(at) {
 		return errMirrorMoved
 	}
 	if err := read(ctx, snapshot, before, tables); err != nil {

@@ -94,13 +94,13 @@ func (s *supervisor) loop(ctx context.Context) error {
 		if err := s.admitTarget(ctx); err != nil {
 			return err
 		}
-		superseding := s.spec()
-		r, err := s.newRun(superseding)
+		current := s.spec()
+		r, err := s.newRun(current)
 		if err != nil {
 			return err
 		}
-		err = s.supervise(ctx, r, superseding)
-		superseded := !s.spec().equal(superseding)
+		err = s.supervise(ctx, r, current)
+		superseded := !s.spec().equal(current)
 		switch interrupted := errors.Is(err, context.Canceled) || retry.IsTransient(err); {
 		case superseded && ctx.Err() == nil && (err == nil || interrupted):
 			s.cfg.Logger.InfoContext(ctx, "starting again, as a command has asked", "revision", s.definition.Revision,
