@@ -51,8 +51,8 @@ func TestRefusals(t *testing.T) {
 		{"t.type=com.example.Scrub", "t.type", `"com.example.Scrub" is not supported`},
 		{"t.type=io.debezium.transforms.Filter", "t.type", "row filter"},
 		{"t.type=io.debezium.transforms.ContentBasedRouter", "t.type", "route.by.field"},
-		{"t.type=io.debezium.transforms.EventRouter", "t.type", "Did you mean " + outbox},
-		{"t.type=" + kafkaPackage + "Cast.Value", "t.type", "Did you mean " + kafkaPackage + "Cast"},
+		{"t.type=io.debezium.transforms.EventRouter", "t.type", "did you mean " + outbox},
+		{"t.type=" + kafkaPackage + "Cast.Value", "t.type", "did you mean " + kafkaPackage + "Cast"},
 		{"t.type=" + kafkaPackage + "Flatten", "t.type", "$Key or $Value"},
 		{"t.type=" + kafkaPackage + "Filter$Value", "t.type", "no nested class"},
 		{"t.type=Filter transforms=t,t", "transforms", "twice"},
@@ -84,6 +84,19 @@ func TestRefusals(t *testing.T) {
 	} {
 		if _, report := configure("3.7", c.config); !isOnly(report.Errors, c.key, c.says) {
 			t.Errorf("%s: got %v, want only %s: %s", c.config, report.Errors, c.key, c.says)
+		}
+	}
+}
+
+func TestAnUnsupportedClassHasAFix(t *testing.T) {
+	for class, want := range map[string]string{
+		"com.example.Scrub":                  "docs/reference/transforms.md",
+		"io.debezium.transforms.Filter":      "row filter",
+		"io.debezium.transforms.EventRouter": outbox,
+	} {
+		_, report := configure("3.7", "t.type="+class)
+		if len(report.Errors) != 1 || !strings.Contains(report.Errors[0].Fix, want) {
+			t.Errorf("%s: got %#v, want one error whose fix has %q", class, report.Errors, want)
 		}
 	}
 }

@@ -44,13 +44,18 @@ func Plugins() (transforms, predicates []properties.Class) {
 	return transforms, Classes[len(transformClasses):]
 }
 
-const useKafkaFilter = "Drop records by topic, header or tombstone with org.apache.kafka.connect.transforms.Filter and a predicate, by operation with skipped.operations, or by content with a row filter on the publication."
+const (
+	useKafkaFilter = "drop records by topic, header or tombstone with org.apache.kafka.connect.transforms.Filter " +
+		"and a predicate, by operation with skipped.operations, or by content with a row filter on the publication"
+	useRouteByField = "route by a column with route.by.field of ExtractNewRecordState, " +
+		"or with io.confluent.connect.transforms.ExtractTopic$Value, and then RegexRouter"
+)
 
-// remedies are for the well-known classes that are missing.
-var remedies = map[string]string{
+// alternatives says what to use in place of each well-known class that is not supported.
+var alternatives = map[string]string{
 	"io.debezium.transforms.Filter":             useKafkaFilter,
 	"io.confluent.connect.transforms.Filter":    useKafkaFilter,
-	"io.debezium.transforms.ContentBasedRouter": "Route by a column with route.by.field of ExtractNewRecordState, or with io.confluent.connect.transforms.ExtractTopic$Value, and then RegexRouter.",
+	"io.debezium.transforms.ContentBasedRouter": useRouteByField,
 }
 
 // findTransform returns the class that a section's type names, or nil.
@@ -59,7 +64,8 @@ func findTransform(section properties.Section) (*smt.Class, smt.Side) {
 	name, nested, _ := strings.Cut(given, "$")
 	i := slices.IndexFunc(transformClasses, func(c smt.Class) bool { return names(name, c.Name) })
 	if i < 0 {
-		section.Fail("type", "%.200q is not supported, since Tailrace runs no Java. %s", given, cmp.Or(remedies[name], suggestion(name)))
+		section.Fail("type", "%.200q is not supported, since Tailrace runs no Java", given).
+			WithFix("%s", cmp.Or(alternatives[name], suggestion(name)))
 		return nil, ""
 	}
 	switch class, side := &transformClasses[i], smt.Side(nested); {
@@ -77,10 +83,10 @@ func suggestion(name string) string {
 	for _, c := range transformClasses {
 		near := len(name) < 2*len(c.Name) && levenshtein.ComputeDistance(name, c.Name) <= 2
 		if near || simpleName(name) == simpleName(c.Name) || strings.HasPrefix(name, c.Name+".") {
-			return "Did you mean " + c.Name + "?"
+			return "did you mean " + c.Name + "?"
 		}
 	}
-	return "Build its effect from the transforms that docs/reference/transforms.md lists, or move it to the consumer."
+	return "get the same effect from the transforms that docs/reference/transforms.md lists, or do the work in the consumer"
 }
 
 // className returns a section's type. If there is none, that is the error which the report keeps.
