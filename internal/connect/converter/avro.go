@@ -20,8 +20,9 @@ const (
 
 	prefixSerializer = "io.confluent.kafka.serializers.schema.id.PrefixSchemaIdSerializer"
 
-	ownSchemaOnly = "Records are written only under their own schema. Remove the key, and that schema's id is looked up."
-	fromAvroOnly  = "An enum is read as a string, and a fixed as bytes."
+	ownSchemaOnly  = "Tailrace always writes a record with the record's own schema, and looks up that schema's id. Remove the key."
+	fromAvroOnly   = "An Avro enum is read as a string, and an Avro fixed as bytes."
+	lookupOnlyNote = "Rejected if auto.register.schemas=false. Otherwise it has no effect."
 )
 
 var avroClass = properties.Class{
@@ -33,48 +34,63 @@ var avroClass = properties.Class{
 		ignoreDefaultsOption,
 		strategyDefinition(Key),
 		strategyDefinition(Value),
-		{Name: "use.latest.version", Kind: properties.Bool, Default: "false", Note: "Refused with auto.register.schemas=false, and otherwise without effect."},
-		{Name: "use.schema.id", Kind: properties.Int, Default: "-1", Note: "As use.latest.version."},
+		{Name: "use.latest.version", Kind: properties.Bool, Default: "false", Note: lookupOnlyNote},
+		{Name: "use.schema.id", Kind: properties.Int, Default: "-1", Note: lookupOnlyNote},
 		{Name: "use.schema.guid", Support: properties.Rejected, Note: ownSchemaOnly},
 		{Name: "use.latest.with.metadata", Support: properties.Rejected, Note: ownSchemaOnly},
-		{Name: "*.schema.id.serializer", Default: prefixSerializer, Support: properties.Rejected, Note: "The id goes before the data. Remove the key."},
+		{
+			Name: "*.schema.id.serializer", Default: prefixSerializer, Support: properties.Rejected,
+			Note: "Tailrace always writes the schema id before the data. Remove the key.",
+		},
 		{
 			Name: "context.name.strategy", Default: "io.confluent.kafka.serializers.context.NullContextNameStrategy",
 			Support: properties.Rejected, Note: "End schema.registry.url with /contexts/NAME instead.",
 		},
-		{Name: "rule.executors", Support: properties.Rejected, Note: "The rules of data contracts are not run. Use transforms instead."},
-		{Name: "discard.type.doc.default", Default: "false", Support: properties.Rejected, Note: "Remove the key; that gives a new schema version."},
-		{Name: "allow.optional.map.keys", Default: "false", Support: properties.Rejected, Note: "Remove the key; Debezium's maps have required keys."},
+		{
+			Name: "rule.executors", Support: properties.Rejected,
+			Note: "Tailrace does not run the rules of data contracts. Use transforms instead.",
+		},
+		{
+			Name: "discard.type.doc.default", Default: "false", Support: properties.Rejected,
+			Note: "Remove the key. The records then get a new schema version.",
+		},
+		{
+			Name: "allow.optional.map.keys", Default: "false", Support: properties.Rejected,
+			Note: "Remove the key. The keys of Debezium's maps are never optional.",
+		},
 		{Name: "enhanced.avro.schema.support", Support: properties.Ignored, Note: fromAvroOnly},
 		{Name: "generalized.sum.type.support", Support: properties.Ignored, Note: fromAvroOnly},
 		{Name: "latest.compatibility.strict", Support: properties.Ignored},
 		{Name: "id.compatibility.strict", Support: properties.Ignored},
 		{Name: "schemas.cache.config", Support: properties.Ignored},
 		{Name: "max.schemas.per.subject", Support: properties.Ignored},
-		{Name: "schemas.enable", Support: properties.Ignored, Note: "It belongs to the JSON converter."},
+		{Name: "schemas.enable", Support: properties.Ignored, Note: "This is an option of the JSON converter."},
 	}),
-	Note: "Not for headers.",
+	Note: "This converter cannot be used for headers.",
 }
 
 func strategyKey(role Role) string { return role.String() + ".subject.name.strategy" }
 
+// strategyDefinition defines the option that chooses the subject name strategy for keys or for values.
 func strategyDefinition(role Role) properties.Definition {
 	return properties.Definition{
 		Name: strategyKey(role), Default: topicStrategy, Choices: []string{topicStrategy, recordStrategy, topicRecordStrategy},
-		Unsupported: []string{strategyPackage + "AssociatedNameStrategy"}, Note: "Choose among the topic's name, the record's, and both.",
+		Unsupported: []string{strategyPackage + "AssociatedNameStrategy"},
+		Note:        "Choose a strategy that names the subject after the topic, the record, or both.",
 	}
 }
 
-// avro writes Confluent's wire format: a zero, the schema's id, and the data.
+// avro is Confluent's AvroConverter. It writes Confluent's wire format: a zero byte, the schema's id, and the data.
 type avro struct {
 	options  schemas.AvroOptions
 	nulls    Nulls
 	role     Role
 	strategy string
-	findID   func(ctx context.Context, subject, schema string) (int, error)
+	// findID registers a schema, or only looks it up if auto.register.schemas is false.
+	findID func(ctx context.Context, subject, schema string) (int, error)
 
 	writers cache.Cache[topicSchema, avroWriter]
-	// ids spares the registry when equal schemas come at different addresses.
+	// ids saves a request to the registry when equal schemas are at different addresses.
 	ids cache.Cache[subjectSchema, int]
 	avroReader
 }
@@ -86,6 +102,7 @@ type topicSchema struct {
 
 type subjectSchema struct{ subject, text string }
 
+// avroWriter is a compiled schema with its id in the registry.
 type avroWriter struct {
 	*schemas.Avro
 	id int
@@ -109,7 +126,7 @@ func newAvro(settings properties.Values, role Role) *avro {
 		c.findID = client.Register
 		return c
 	}
-	// Confluent's converter, too, heeds these only when it does not register.
+	// Confluent's converter also applies these two options only when it does not register schemas.
 	if settings.Bool("use.latest.version") {
 		settings.Fail("use.latest.version", "is not supported").WithFix("%s", ownSchemaOnly)
 	}
@@ -134,6 +151,7 @@ func (c *avro) Append(ctx context.Context, dst []byte, topic string, d record.Da
 	return dst, nil
 }
 
+// prepare compiles a schema, and finds its id under the topic's subject.
 func (c *avro) prepare(ctx context.Context, topic string, s *schemas.Schema) (w avroWriter, err error) {
 	if w.Avro, err = schemas.CompileAvro(s, c.options); err != nil {
 		return w, err

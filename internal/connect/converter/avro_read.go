@@ -12,9 +12,10 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas/registry"
 )
 
-// wireHeadBytes are the zero and the schema's id.
-const wireHeadBytes = 5
+// wireHeaderBytes is the length of what precedes the data in Confluent's wire format: a zero byte and the schema's id.
+const wireHeaderBytes = 5
 
+// avroReader reads Confluent's wire format, and fetches each writer schema from the registry by its id.
 type avroReader struct {
 	registry *registry.Client
 	readers  cache.Cache[int, *schemas.AvroReader]
@@ -24,17 +25,18 @@ func (r *avroReader) Read(ctx context.Context, data []byte) (record.Datum, error
 	switch {
 	case data == nil:
 		return record.Datum{}, nil
-	case len(data) < wireHeadBytes || data[0] != 0:
-		return unreadable("it does not start with a zero and a schema's id, as Avro in Confluent's format does; check the converter")
+	case len(data) < wireHeaderBytes || data[0] != 0:
+		return record.Datum{}, unreadable("it does not start with a zero byte and a schema id, as Avro in Confluent's format does").
+			WithFix("check the converter")
 	}
 	id := int(binary.BigEndian.Uint32(data[1:]))
 	reader, err := r.readers.Get(id, func() (*schemas.AvroReader, error) { return r.fetch(ctx, id) })
 	if err != nil {
 		return record.Datum{}, err
 	}
-	value, err := reader.Read(data[wireHeadBytes:])
+	value, err := reader.Read(data[wireHeaderBytes:])
 	if err != nil {
-		return unreadable("under schema %d, %v", id, err)
+		return record.Datum{}, unreadable("under schema %d, %v", id, err)
 	}
 	return record.Datum{Schema: reader.Schema(), Value: value}, nil
 }

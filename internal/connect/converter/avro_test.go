@@ -122,7 +122,7 @@ func TestAnIncompatibleSchemaNamesItsFields(t *testing.T) {
 	}
 }
 
-func TestSigningIn(t *testing.T) {
+func TestRegistryAuthentication(t *testing.T) {
 	basic := startRegistry(t, srfake.WithAuth("Basic bWU6aHVudGVyMi86")).URL() // me:hunter2/:
 	bearer := startRegistry(t, srfake.WithAuth("Bearer hunter2")).URL()
 	for _, c := range []struct {
@@ -144,11 +144,11 @@ func TestSigningIn(t *testing.T) {
 	}
 }
 
-func TestOnlyFailuresThatMayPassAreUnavailable(t *testing.T) {
+func TestOnlyTransientFailuresAreUnavailable(t *testing.T) {
 	hangUp := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 	defer hangUp.Close()
 	healthy := startRegistry(t).URL()
-	for url, passing := range map[string]bool{
+	for url, transient := range map[string]bool{
 		strings.Replace(hangUp.URL, "//", "//me:hunter2@", 1):                true,
 		answering(t, http.StatusBadGateway, "hunter2"):                       true,
 		answering(t, http.StatusTooManyRequests, ""):                         true,
@@ -157,10 +157,10 @@ func TestOnlyFailuresThatMayPassAreUnavailable(t *testing.T) {
 		answering(t, http.StatusOK, "{}"):                                    false,
 		answering(t, http.StatusUnprocessableEntity, `{"error_code":42201}`): false,
 	} {
-		if _, err := writeAvro(t, idRow(), url); err == nil || errors.Is(err, ErrUnavailable) != passing || strings.Contains(err.Error(), "hunter2") {
+		if _, err := writeAvro(t, idRow(), url); err == nil || errors.Is(err, ErrUnavailable) != transient || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: %v", url, err)
 		}
-		if _, err := writeAvro(t, idRow(), url+", "+healthy); (err == nil) != passing {
+		if _, err := writeAvro(t, idRow(), url+", "+healthy); (err == nil) != transient {
 			t.Errorf("%s, and then a healthy server: %v", url, err)
 		}
 	}

@@ -2,8 +2,8 @@ package converter
 
 import (
 	"context"
-	"fmt"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
@@ -12,15 +12,15 @@ import (
 const delegateKey = "delegate.converter.type"
 
 var delegateDefinitions = properties.Definitions{
-	{Name: delegateKey, Note: "The converter for whatever is not bytes, such as heartbeats."},
-	{Name: delegateKey + ".*", Note: "That converter's settings."},
+	{Name: delegateKey, Note: "The converter for values that are not bytes, such as heartbeats."},
+	{Name: delegateKey + ".*", Note: "The settings of the delegate converter."},
 }
 
 var (
 	byteArrayClass  = properties.Class{Name: "org.apache.kafka.connect.converters.ByteArrayConverter"}
 	binaryDataClass = properties.Class{Name: "io.debezium.converters.BinaryDataConverter", Definitions: delegateDefinitions}
 
-	// In Java, each of these two takes only one of the classes that hold bytes.
+	// In Java, each of the next two converters accepts only one of the classes that hold bytes. Go has only []byte.
 	debeziumByteArrayClass = properties.Class{
 		Name: "io.debezium.converters.ByteArrayConverter", Definitions: delegateDefinitions, Note: "The same as BinaryDataConverter.",
 	}
@@ -29,19 +29,19 @@ var (
 	}
 )
 
-// passthrough writes bytes as they are, and hands anything else to its delegate.
+// passthrough is a converter that writes bytes unchanged, and hands any other value to its delegate.
 type passthrough struct {
 	delegate Converter
-	// remedy is for when there is no delegate.
-	remedy string
+	// fix is the advice given for a value that is not bytes, if there is no delegate.
+	fix string
 }
 
 func newDelegating(settings properties.Values, role Role) passthrough {
 	switch {
 	case role == Header: // Debezium reads no settings in this role.
-		return passthrough{remedy: "choose another class for header.converter"}
+		return passthrough{fix: "choose another class for header.converter"}
 	case settings.Text(delegateKey) == "":
-		return passthrough{remedy: "name a converter for it in " + settings.Key(delegateKey)}
+		return passthrough{fix: "name a converter for it in " + settings.Key(delegateKey)}
 	default:
 		return passthrough{delegate: New(settings.Section, delegateKey, role)}
 	}
@@ -53,11 +53,11 @@ func (c passthrough) Append(ctx context.Context, dst []byte, topic string, d rec
 		case nil:
 			return nil, nil
 		case []byte:
-			return present(append(dst, v...)), nil
+			return nonNil(append(dst, v...)), nil
 		}
 	}
 	if c.delegate == nil {
-		return nil, fmt.Errorf("topic %s has data that is not plain bytes; %s", topic, c.remedy)
+		return nil, check.Errorf("topic %s has data that is not plain bytes", topic).WithFix("%s", c.fix)
 	}
 	return c.delegate.Append(ctx, dst, topic, d)
 }

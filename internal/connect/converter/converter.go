@@ -1,5 +1,5 @@
-// Package converter stands in for Kafka Connect's converter classes, which turn
-// a record's key, value and headers into bytes, and back.
+// Package converter implements Kafka Connect's converter classes, which turn a record's key, value and headers into
+// bytes, and back.
 package converter
 
 import (
@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas"
@@ -18,7 +19,7 @@ import (
 // Role is the part of a record that a Converter writes.
 type Role byte
 
-// The roles.
+// Key, Value and Header are the roles of key.converter, value.converter and header.converter.
 const (
 	Key Role = iota
 	Value
@@ -27,44 +28,43 @@ const (
 
 func (r Role) String() string { return [...]string{"key", "value", "header"}[r] }
 
-// Converter turns data into bytes. It is not safe for concurrent use.
+// Converter turns data into bytes, and back. It is not safe for concurrent use.
 type Converter interface {
-	// Append returns nil for a null that the real converter turns into a null,
-	// and otherwise a slice that is not nil, even if it is empty.
+	// Append appends a datum's bytes to dst. It returns nil where the Java converter returns null, and otherwise a
+	// slice that is not nil, even if it is empty.
 	Append(ctx context.Context, dst []byte, topic string, d record.Datum) ([]byte, error)
-	// Read is the inverse, as far as the bytes tell. Its error is ErrUnreadable
-	// if they are the cause. The result may borrow them.
+	// Read is the inverse of Append, as far as the bytes allow. The error wraps ErrUnreadable if the bytes themselves
+	// are at fault. The result may point into data.
 	Read(ctx context.Context, data []byte) (record.Datum, error)
 }
 
-// ErrUnreadable marks bytes that no later attempt will read either.
+// ErrUnreadable marks bytes that cannot be decoded, so that a retry is of no use.
 var ErrUnreadable = errors.New("cannot be read")
 
-func unreadable(format string, args ...any) (record.Datum, error) {
-	return record.Datum{}, fmt.Errorf("%w: %s", ErrUnreadable, fmt.Sprintf(format, args...))
+// unreadable returns an error that wraps ErrUnreadable.
+func unreadable(format string, args ...any) check.Error {
+	return check.Errorf("%w: %s", ErrUnreadable, fmt.Sprintf(format, args...))
 }
 
-// Verbatim is a Converter that may be able to take a JSON payload without
-// parsing it. The payload has its decimals in base64. If the converter
-// replaces nulls, the payload must have none in a field that has a default.
+// Verbatim is a Converter that may be able to write a JSON payload without parsing it. The payload must have its
+// decimals in base64. If the converter replaces nulls, the payload must have no null in a field that has a default.
 type Verbatim interface {
-	// AppendPayload returns dst and false if the payload has to go through Append.
-	// It allocates nothing for a schema that it has seen.
+	// AppendPayload appends what Append would write for the payload's value. It returns dst and false if the value has
+	// to go through Append. It allocates nothing for a schema that it has seen before.
 	AppendPayload(dst []byte, s *schemas.Schema, payload []byte) (out []byte, ok bool)
 }
 
-// ErrUnavailable wraps the failures that may pass, and are worth another attempt.
+// ErrUnavailable marks the schema registry's transient failures, which are worth a retry.
 var ErrUnavailable = registry.ErrUnavailable
 
-// Classes are the classes that New knows. Where two share a short name, it means the first.
+// Classes lists the classes that New can build. A short name that two classes share means the first of them.
 var Classes = []properties.Class{
 	jsonClass, avroClass, stringClass, simpleHeaderClass, byteArrayClass,
 	binaryDataClass, debeziumByteArrayClass, byteBufferClass,
 }
 
-// New returns the converter whose class is the value of a key, such as
-// value.converter, and whose settings are under that key. Its problems go to
-// the section's report, and if there is an error, the result must not be used.
+// New returns the converter that a key such as value.converter names, configured by the settings under that key. It
+// adds any problems to the section's report. If one of them is an error, the result must not be used.
 func New(config properties.Section, name string, role Role) Converter {
 	given, _ := config.Raw(name)
 	given = strings.TrimSpace(given)
@@ -93,7 +93,7 @@ func New(config properties.Section, name string, role Role) Converter {
 	case simpleHeaderClass.Name:
 		return simpleHeader{readNulls(settings, replaceNullsOption)}
 	case byteArrayClass.Name:
-		return passthrough{remedy: "choose another class for " + config.Key(name)}
+		return passthrough{fix: "choose another class for " + config.Key(name)}
 	default:
 		return newDelegating(settings, role)
 	}
@@ -117,8 +117,8 @@ func choices(role Role) string {
 	return strings.Join(names, ", ")
 }
 
-// present keeps an empty result apart from a null.
-func present(b []byte) []byte {
+// nonNil turns a nil slice into an empty one, so that an empty result is not taken for a null.
+func nonNil(b []byte) []byte {
 	if b == nil {
 		return []byte{}
 	}

@@ -50,7 +50,7 @@ func TestClassesAnswerToTheirAliases(t *testing.T) {
 	}
 }
 
-func TestRefusalsNameTheKey(t *testing.T) {
+func TestConfigErrorsNameTheKey(t *testing.T) {
 	const url = "schema.registry.url=http://127.0.0.1:1"
 	for _, c := range []struct {
 		role     Role

@@ -8,30 +8,31 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// ErrNoRegistry says that a record is in Avro, and no registry is known.
+// ErrNoRegistry is a Detector's error for a record in Avro, if no schema registry is configured.
 var ErrNoRegistry = errors.New("is in Avro, which needs a schema registry")
 
-// Detector reads Avro, and JSON with or without its schema, whichever comes.
+// Detector reads Avro, and JSON with or without a schema. It detects each record's format from the first byte.
 type Detector struct {
 	json jsonReader
 	avro avroReader
 }
 
-// NewDetector takes the Avro converter's settings for a registry, if there are any.
+// NewDetector returns a Detector. It can read Avro only if the settings, which are named as the Avro converter's are,
+// include schema.registry.url.
 func NewDetector(settings properties.Section) *Detector {
-	d := &Detector{json: jsonReader{mayFrame: true}}
+	d := &Detector{json: jsonReader{schemaAllowed: true}}
 	if url, _ := settings.Raw("schema.registry.url"); url != "" {
 		d.avro.registry = newRegistry(settings.Read(registryDefinitions))
 	}
 	return d
 }
 
-// Read is a Converter's.
+// Read decodes a key or a value as Converter.Read does.
 func (d *Detector) Read(ctx context.Context, data []byte) (record.Datum, error) {
 	switch {
 	case len(data) == 0 || data[0] != 0:
 		return d.json.Read(ctx, data)
-	case len(data) >= wireHeadBytes && d.avro.registry == nil:
+	case len(data) >= wireHeaderBytes && d.avro.registry == nil:
 		return record.Datum{}, ErrNoRegistry
 	default:
 		return d.avro.Read(ctx, data)

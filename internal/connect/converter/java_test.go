@@ -7,7 +7,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/converter/convertertest"
 )
 
-// The interop tests record the file from the real classes, and keep it true.
+// The interop tests record testdata/java.txt from the Java classes, and check that it is current.
 func TestConvertersMatchJavasRecordedOutput(t *testing.T) {
 	recorded, err := os.ReadFile("testdata/java.txt")
 	if err != nil {

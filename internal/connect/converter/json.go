@@ -17,10 +17,11 @@ var jsonClass = properties.Class{
 		{Name: "decimal.format", Default: "BASE64", Choices: []string{"BASE64", "NUMERIC"}},
 		replaceNullsOption,
 		{Name: "schemas.cache.size", Support: properties.Ignored},
-		{Name: "schema.content", Note: "It applies only to reading."},
+		{Name: "schema.content", Note: "Used only when reading records."},
 	},
 }
 
+// jsonConverter is Connect's JsonConverter.
 type jsonConverter struct {
 	format     schemas.JSONFormat
 	nulls      Nulls
@@ -29,10 +30,10 @@ type jsonConverter struct {
 	jsonReader
 }
 
-// A frame is what surrounds the payloads of one schema.
+// frame is the text that goes before and after each payload of one schema.
 type frame struct {
 	head, tail string
-	// verbatim is whether a payload with base64 decimals is fit to go inside.
+	// verbatim is set if a payload whose decimals are in base64 can go into the frame unchanged.
 	verbatim bool
 }
 
@@ -50,7 +51,7 @@ func newJSON(settings properties.Values) *jsonConverter {
 }
 
 func (c *jsonConverter) Append(_ context.Context, dst []byte, _ string, d record.Datum) ([]byte, error) {
-	// A null that has a schema is no tombstone: it is written as JSON's null.
+	// A null that has a schema is not a tombstone, and is written as JSON's null.
 	if d.Schema == nil && d.Value == nil {
 		return nil, nil
 	}
@@ -89,8 +90,8 @@ func hasDecimal(s *schemas.Schema) bool {
 		slices.ContainsFunc(s.Fields, func(f schemas.Field) bool { return hasDecimal(f.Schema) }))
 }
 
-// IsPlainJSON reports whether a converter writes payloads just as they are,
-// so that they need not fit their schema.
+// IsPlainJSON reports whether a converter writes JSON payloads unchanged and without a schema. Such payloads need not
+// match their schema.
 func IsPlainJSON(c Converter) bool {
 	plain, ok := c.(*jsonConverter)
 	return ok && !plain.withSchema && !plain.format.NumericDecimals

@@ -8,8 +8,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas/registry"
 )
 
-// Probe returns a check of a converter's registry, or nil if it has none. The check asks
-// for a schema that is not there, which a registry tells in a way that no other server does.
+// Probe returns a function that checks a converter's schema registry, or nil if the converter has no registry. The
+// function asks for a schema that does not exist, because only a registry answers with that error code.
 func Probe(c Converter) func(context.Context) error {
 	switch c := c.(type) {
 	case passthrough:

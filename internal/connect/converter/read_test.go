@@ -28,7 +28,8 @@ func valueConverter(t testing.TB, class, registry string, settings ...string) co
 	return c
 }
 
-// What these write is held to Java's output elsewhere. For Avro, equal bytes include an equal schema.
+// TestConvertersMatchJavasRecordedOutput checks what these converters write. For Avro, equal bytes imply an equal
+// schema, since they include its id.
 func TestWhatIsReadIsWrittenAgainAlike(t *testing.T) {
 	registry := srfake.New()
 	defer registry.Close()
@@ -102,7 +103,7 @@ func FuzzRead(f *testing.F) {
 			t.Error(err)
 		}
 		if reader, err := schemas.ParseAvro(text); err == nil {
-			_, _ = reader.Read(data) // which must not panic
+			_, _ = reader.Read(data) // Read may fail, but must not panic.
 		}
 	})
 }

@@ -20,32 +20,32 @@ const (
 )
 
 var registryDefinitions = properties.Definitions{
-	{Name: "schema.registry.url", Kind: properties.Secret, Required: true, Note: "A list, tried in turn."},
+	{Name: "schema.registry.url", Kind: properties.Secret, Required: true, Note: "A list of URLs, which are tried in order."},
 	{Name: "normalize.schemas", Kind: properties.Bool, Default: "false"},
-	alsoPrefixed(properties.Definition{
+	withPrefixedAlias(properties.Definition{
 		Name: "basic.auth.credentials.source", Default: "URL", Choices: []string{"URL", "USER_INFO"},
 		Unsupported: []string{"SASL_INHERIT"}, Note: "For SASL_INHERIT, choose USER_INFO and set basic.auth.user.info.",
 	}),
-	alsoPrefixed(properties.Definition{Name: "basic.auth.user.info", Kind: properties.Secret}),
-	alsoPrefixed(properties.Definition{
+	withPrefixedAlias(properties.Definition{Name: "basic.auth.user.info", Kind: properties.Secret}),
+	withPrefixedAlias(properties.Definition{
 		Name: "bearer.auth.credentials.source", Choices: []string{"STATIC_TOKEN"},
 		Unsupported: []string{"OAUTHBEARER", "SASL_OAUTHBEARER_INHERIT", "CUSTOM"}, Note: "Use a static token or basic authentication.",
 	}),
-	alsoPrefixed(properties.Definition{Name: "bearer.auth.token", Kind: properties.Secret}),
+	withPrefixedAlias(properties.Definition{Name: "bearer.auth.token", Kind: properties.Secret}),
 	{Name: "bearer.auth.logical.cluster"},
 	{Name: "bearer.auth.identity.pool.id"},
 	{Name: headerPrefix + "*", Kind: properties.Secret},
-	{Name: clientPrefix + ".ssl.*", Kind: properties.Secret, Note: "Kafka's TLS settings."},
-	{Name: "ssl.*", Kind: properties.Secret, Note: "Read if no key starts with schema.registry.ssl."},
-	{Name: "http.read.timeout.ms", Kind: properties.Int, Default: "60000", Note: "It bounds a whole request."},
+	{Name: clientPrefix + ".ssl.*", Kind: properties.Secret, Note: "TLS settings, named as for a Kafka client."},
+	{Name: "ssl.*", Kind: properties.Secret, Note: "Used only if no key starts with schema.registry.ssl."},
+	{Name: "http.read.timeout.ms", Kind: properties.Int, Default: "60000", Note: "The timeout of a whole request."},
 	{Name: "http.connect.timeout.ms", Support: properties.Ignored},
-	{Name: "max.retries", Support: properties.Ignored, Note: "The worker retries."},
+	{Name: "max.retries", Support: properties.Ignored, Note: "The worker retries failed requests itself."},
 	{Name: "proxy.host", Support: properties.Rejected, Note: useProxyEnv},
 	{Name: clientPrefix + ".proxy.host", Support: properties.Rejected, Note: useProxyEnv},
 }
 
-// alsoPrefixed admits the longer spelling that Confluent's client takes too.
-func alsoPrefixed(d properties.Definition) properties.Definition {
+// withPrefixedAlias lets an option also be named with the prefix schema.registry, as Confluent's client does.
+func withPrefixedAlias(d properties.Definition) properties.Definition {
 	d.Aliases = []string{clientPrefix + "." + d.Name}
 	return d
 }
@@ -72,6 +72,7 @@ func registryTLS(settings properties.Values) *tls.Config {
 	return keystore.TLS(settings.Section)
 }
 
+// registryHeader returns the HTTP headers of each request to the registry, including its credentials.
 func registryHeader(settings properties.Values) http.Header {
 	header := http.Header{}
 	set := func(name, prefix, key string) {
@@ -93,12 +94,13 @@ func registryHeader(settings properties.Values) http.Header {
 	switch {
 	case settings.Text("basic.auth.credentials.source") != "USER_INFO":
 		if userInfo != "" {
-			settings.Warn("basic.auth.user.info", "is not used").WithFix("to use it, set %s=USER_INFO", settings.Key("basic.auth.credentials.source"))
+			settings.Warn("basic.auth.user.info", "is not used").
+				WithFix("to use it, set %s=USER_INFO", settings.Key("basic.auth.credentials.source"))
 		}
 	case !strings.Contains(userInfo, ":"):
 		settings.Fail("basic.auth.user.info", "is required with USER_INFO").WithFix("write USER:PASSWORD")
 	case header.Get("Authorization") != "":
-		settings.Fail("bearer.auth.token", "is set beside basic authentication").WithFix("remove one of them")
+		settings.Fail("bearer.auth.token", "is set together with basic authentication").WithFix("remove one of them")
 	default:
 		header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(userInfo)))
 	}

@@ -24,13 +24,13 @@ var stringClass = properties.Class{
 		{Name: "converter.encoding", Default: "UTF-8", Choices: slices.Sorted(maps.Keys(charsets))},
 		{Name: "*.serializer.encoding", Support: properties.Rejected, Note: "Set converter.encoding instead."},
 	},
-	Note: "Bytes are written in base64, where Java writes their address or length.",
+	Note: "Bytes are written in base64, whereas Java writes their address or their length.",
 }
 
-// A charset appends text in its encoding.
+// charset is a function that appends text in one character encoding.
 type charset func(dst []byte, text string) []byte
 
-// charsets are those that every JVM has. UTF-8 needs no second pass, and is nil.
+// charsets holds the encodings that every JVM supports. UTF-8 is nil, because Go's strings need no conversion to it.
 var charsets = map[string]charset{
 	"UTF-8":      nil,
 	"UTF8":       nil,
@@ -65,7 +65,7 @@ func doubleByte(order binary.AppendByteOrder, mark string) charset {
 	}
 }
 
-// decodings are the inverses of charsets.
+// decodings holds the decoder of each charset whose bytes are not already UTF-8.
 var decodings = map[string]encoding.Encoding{
 	"ISO-8859-1": charmap.ISO8859_1,
 	"UTF-16":     utf.UTF16(utf.BigEndian, utf.UseBOM),
@@ -73,6 +73,7 @@ var decodings = map[string]encoding.Encoding{
 	"UTF-16LE":   utf.UTF16(utf.LittleEndian, utf.IgnoreBOM),
 }
 
+// text is Connect's StringConverter.
 type text struct {
 	recode   charset
 	decoding encoding.Encoding
@@ -91,7 +92,7 @@ func (c text) Append(_ context.Context, dst []byte, _ string, d record.Datum) ([
 	if c.recode != nil {
 		dst = c.recode(dst[:start], string(dst[start:]))
 	}
-	return present(dst), nil
+	return nonNil(dst), nil
 }
 
 var optionalString = &schemas.Schema{Type: schemas.TypeString, Optional: true}
@@ -104,7 +105,8 @@ func (c text) Read(_ context.Context, data []byte) (_ record.Datum, err error) {
 		data, err = c.decoding.NewDecoder().Bytes(data)
 	}
 	if err != nil || !utf8.Valid(data) {
-		return unreadable("it is not text in the converter's encoding; for bytes, use ByteArrayConverter")
+		return record.Datum{}, unreadable("it is not text in the converter's encoding").
+			WithFix("for bytes, use ByteArrayConverter")
 	}
 	return record.Datum{Schema: optionalString, Value: string(data)}, nil
 }

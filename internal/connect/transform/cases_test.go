@@ -37,7 +37,7 @@ type testCase struct {
 	calls, answers []string
 }
 
-// asInConnect returns a config under which transforms treat nulls as the real classes do by default.
+// nullsAsInConnect returns a config under which transforms treat nulls as the real classes do by default.
 func asInConnect() properties.Set {
 	return properties.Set{"value.converter.replace.null.with.default": "true"}
 }
@@ -88,9 +88,9 @@ func TestAgreesWithTheRealClasses(t *testing.T) {
 	for _, cases := range readCases(t) {
 		var p printer
 		for _, c := range cases {
-			chain, refusal := c.chain()
+			chain, configErr := c.chain()
 			for i, call := range c.calls {
-				got, err := "", refusal
+				got, err := "", configErr
 				known := slices.Clone(p.schemas)
 				if err == nil {
 					got, err = p.answer(chain, records.record(t, call))
@@ -108,7 +108,7 @@ func TestAgreesWithTheRealClasses(t *testing.T) {
 	}
 }
 
-// Every chain meets every record, most of which it was not made for.
+// Every chain is applied to every record, although it was not made for most of them.
 func TestAnyRecordIsSafe(t *testing.T) {
 	records, cases := readFixtures(t), slices.Concat(readCases(t)...)
 	inputs := map[string][2]record.Record{}

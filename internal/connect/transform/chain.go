@@ -13,15 +13,16 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// Chain is a connector's transforms, in order. It remembers the schemas that it
-// derives, and is not safe for concurrent use.
+// Chain is a connector's transforms, in order. It caches the schemas that it derives, and is not safe for concurrent
+// use.
 type Chain struct {
-	steps       []step
-	inSink      bool
-	bequest     bequest
-	asInConnect []string
+	steps            []step
+	inSink           bool
+	tombstone        tombstoneHeaders
+	nullsAsInConnect []string
 }
 
+// step is one configured transform of a Chain.
 type step struct {
 	alias, class string
 	apply        smt.Func
@@ -33,7 +34,7 @@ type step struct {
 	headerList smt.HeaderList
 }
 
-// stepOptions are those that Connect itself reads under a transform's prefix.
+// stepOptions are the options that Connect itself reads under a transform's prefix.
 var stepOptions = properties.Definitions{
 	{Name: "type"},
 	{Name: "predicate"},
@@ -41,14 +42,14 @@ var stepOptions = properties.Definitions{
 	{Name: "plugin.version", Support: properties.Ignored},
 }
 
-// New reads transforms, predicates and the keys under them from a connector's
-// config. debezium is the release whose behaviour is wanted, as major.minor.
-// Problems go to the section's report, and a Chain that had errors must not be applied.
+// New builds a source connector's Chain from the keys transforms and predicates, and the keys under them. debezium is
+// the release of Debezium to behave like, as major.minor. New adds any problems to the section's report. If one of
+// them is an error, the Chain must not be applied.
 func New(config properties.Section, debezium string) *Chain {
 	return newChain(config, smt.Config{Debezium: envelope.Release(debezium)})
 }
 
-// NewForSink is New for records that come from a topic.
+// NewForSink is like New, but builds the Chain of a sink connector, whose records come from a topic.
 func NewForSink(config properties.Section) *Chain { return newChain(config, smt.Config{InSink: true}) }
 
 func newChain(config properties.Section, shared smt.Config) *Chain {
@@ -89,7 +90,7 @@ func newChain(config properties.Section, shared smt.Config) *Chain {
 	return &c
 }
 
-// aliases reads the list of transforms or of predicates.
+// aliases reads the list of transforms or of predicates. It warns of an alias that has a type but is not in the list.
 func aliases(config properties.Section, list string) (listed []string) {
 	text, _ := config.Raw(list)
 	for alias := range strings.SplitSeq(text, ",") {
@@ -109,24 +110,24 @@ func aliases(config properties.Section, list string) (listed []string) {
 	return listed
 }
 
-// IsOnly reports that the chain is one transform of a class, for every record.
+// IsOnly reports whether the chain is a single transform of the given class, with no predicate.
 func (c *Chain) IsOnly(class string) bool {
 	return len(c.steps) == 1 && c.steps[0].class == class && c.steps[0].when == nil
 }
 
-// RoutesOnly reports that the chain changes nothing but the topic, and that as
-// a function of the topic alone. It is true of an empty chain.
+// RoutesOnly reports whether the chain changes only a record's topic, and the new topic depends only on the old one.
+// It is true of an empty chain.
 func (c *Chain) RoutesOnly() bool {
 	return !slices.ContainsFunc(c.steps, func(s step) bool { return !s.routesOnly })
 }
 
-// Apply changes r in place, and leaves alone whatever r points to, the array
-// of its headers included. keep is false for a record that is dropped or failed.
-// Records must come in their order, since a tombstone gets headers from its delete.
+// Apply runs the transforms on a record. It sets the fields of r, but changes nothing that they point to, not even the
+// array of headers. keep is false if the record is dropped or a transform fails. Records must be applied in order,
+// because a tombstone gets headers from the delete event before it.
 func (c *Chain) Apply(r *record.Record) (keep bool, err error) {
 	r.Headers = slices.Clip(r.Headers)
 	if !c.inSink {
-		c.bequest.enter(r)
+		c.tombstone.startRecord(r)
 	}
 	attached := false
 	for _, s := range c.steps {
@@ -147,6 +148,7 @@ func (c *Chain) Apply(r *record.Record) (keep bool, err error) {
 	return true, nil
 }
 
+// run applies one transform, unless its predicate excludes the record.
 func (c *Chain) run(s step, r *record.Record) error {
 	if s.when != nil {
 		if holds, err := s.when.test(r); err != nil || holds == s.negate {
@@ -155,6 +157,6 @@ func (c *Chain) run(s step, r *record.Record) error {
 	}
 	before := *r
 	err := s.apply(r)
-	c.bequest.follow(s.headerList, &before, r)
+	c.tombstone.recordStep(s.headerList, &before, r)
 	return err
 }

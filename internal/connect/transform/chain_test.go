@@ -44,7 +44,7 @@ func mustConfigure(t *testing.T, text string) *Chain {
 	return chain
 }
 
-func TestRefusals(t *testing.T) {
+func TestConfigErrors(t *testing.T) {
 	const router = "t.type=RegexRouter t.regex=(.*) "
 	for _, c := range []struct{ config, key, says string }{
 		{"t.regex=x", "t.type", "is required"},
@@ -123,7 +123,7 @@ func TestEveryClassSurvivesAnEmptyConfig(t *testing.T) {
 func TestWarnings(t *testing.T) {
 	for _, c := range []struct{ release, config, key, says string }{
 		{"3.2", "t.type=" + unwrap + " t.drop.tombstones=false", "t.drop.tombstones", "tailrace.debezium.version=2.7"},
-		{"3.1", "t.type=" + unwrap + " t.delete.handling.mode=none", "t.delete.handling.mode", "is honoured"},
+		{"3.1", "t.type=" + unwrap + " t.delete.handling.mode=none", "t.delete.handling.mode", "is still supported"},
 		{"2.7", "t.type=" + unwrap + " t.drop.tombstones=false t.delete.tombstone.handling.mode=drop", "t.drop.tombstones", "replaces it"},
 		{"3.10", "t.type=" + outbox + " t.table.field.event.payload.id=x", "t.table.field.event.payload.id", "is ignored"},
 		{"3.7", "t.type=" + unwrap + " t.add.field=op", "t.add.field", "did you mean transforms.t.add.fields"},
@@ -175,7 +175,7 @@ func TestPredicates(t *testing.T) {
 	}
 }
 
-func TestErrorsNameTheTransformFieldAndRemedy(t *testing.T) {
+func TestErrorsNameTheTransformFieldAndFix(t *testing.T) {
 	records := readFixtures(t)
 	for _, c := range []struct{ config, call, says string }{
 		{"t.type=ValueToKey t.fields=id", "tombstone", "negated RecordIsTombstone"},

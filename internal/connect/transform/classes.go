@@ -17,7 +17,7 @@ import (
 
 var transformClasses = slices.Concat(debezium.Classes, kafka.Classes, confluent.Classes, []smt.Class{tailrace.ToAppend})
 
-// Classes are the transforms and then the predicates, for the manual.
+// Classes lists the transforms and then the predicates, as the manual shows them.
 var Classes = func() (classes []properties.Class) {
 	for _, c := range transformClasses {
 		if c.Sides != nil {
@@ -31,7 +31,7 @@ var Classes = func() (classes []properties.Class) {
 	return classes
 }()
 
-// Plugins returns the classes under the names that a config gives them.
+// Plugins returns the transforms and the predicates under the names that a config gives them, such as Cast$Value.
 func Plugins() (transforms, predicates []properties.Class) {
 	for _, c := range transformClasses {
 		if c.Sides == nil {
@@ -58,11 +58,12 @@ var alternatives = map[string]string{
 	"io.debezium.transforms.ContentBasedRouter": useRouteByField,
 }
 
-// findTransform returns the class that a section's type names, or nil.
+// findTransform returns the class and the side that a section's type names. If the type names no supported class,
+// findTransform reports an error and returns nil.
 func findTransform(section properties.Section) (*smt.Class, smt.Side) {
 	given := className(section)
 	name, nested, _ := strings.Cut(given, "$")
-	i := slices.IndexFunc(transformClasses, func(c smt.Class) bool { return names(name, c.Name) })
+	i := slices.IndexFunc(transformClasses, func(c smt.Class) bool { return matchesClass(name, c.Name) })
 	if i < 0 {
 		section.Fail("type", "%.200q is not supported, since Tailrace runs no Java", given).
 			WithFix("%s", cmp.Or(alternatives[name], suggestion(name)))
@@ -72,13 +73,14 @@ func findTransform(section properties.Section) (*smt.Class, smt.Side) {
 	case class.Sides == nil && side != "":
 		section.Fail("type", "has no nested class %.80s", side).WithFix("write %s", class.Name)
 	case class.Sides != nil && !slices.Contains(class.Sides, side):
-		section.Fail("type", "must say what it works on").WithFix("write %s followed by %s", class.Name, suffixes(class.Sides))
+		section.Fail("type", "must say which part of the record it works on").WithFix("write %s followed by %s", class.Name, suffixes(class.Sides))
 	default:
 		return class, side
 	}
 	return nil, ""
 }
 
+// suggestion returns the fix for an unknown class. It names a class with a similar name, if there is one.
 func suggestion(name string) string {
 	for _, c := range transformClasses {
 		near := len(name) < 2*len(c.Name) && levenshtein.ComputeDistance(name, c.Name) <= 2
@@ -89,7 +91,8 @@ func suggestion(name string) string {
 	return "get the same effect from the transforms that docs/reference/transforms.md lists, or do the work in the consumer"
 }
 
-// className returns a section's type. If there is none, that is the error which the report keeps.
+// className returns a section's type, and reports an error if the type is missing. A report keeps only the first error
+// of each key, so callers need not check for an empty name.
 func className(section properties.Section) string {
 	name, _ := section.Raw("type")
 	if name = strings.TrimSpace(name); name == "" {
@@ -98,15 +101,16 @@ func className(section properties.Section) string {
 	return name
 }
 
-// names reports whether a config's name is a class's. Connect takes one without its package too.
-func names(given, class string) bool { return given == class || given == simpleName(class) }
+// matchesClass reports whether a name in a config refers to a class. Connect also accepts a name without its package.
+func matchesClass(given, class string) bool { return given == class || given == simpleName(class) }
 
 func simpleName(class string) string { return class[strings.LastIndex(class, ".")+1:] }
 
+// suffixes lists the nested classes for a message, as in "$Key or $Value".
 func suffixes(sides []smt.Side) string {
-	spelt := make([]string, len(sides))
+	names := make([]string, len(sides))
 	for i, side := range sides {
-		spelt[i] = "$" + string(side)
+		names[i] = "$" + string(side)
 	}
-	return strings.Join(spelt, " or ")
+	return strings.Join(names, " or ")
 }

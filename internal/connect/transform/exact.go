@@ -10,15 +10,15 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// The texts in an envelope.ExactHeader must share the fate of their fields, or the
-// header would leak a field that a transform drops or masks. So they go through the
-// chain inside the record's structs, and the header is written anew from what comes
-// out. A transform that builds a value of its own thus drops them.
+// The exact-values header, envelope.ExactHeader, holds the original text of values that Debezium's format cannot
+// represent. Each text must be dropped or renamed with its field, or the header would leak a field that a transform
+// drops or masks. The texts therefore pass through the chain inside the record's structs, and the header is rebuilt
+// from the texts that remain. A transform that builds a new value drops them all.
 
 func isExactHeader(h record.Header) bool { return h.Name == envelope.ExactHeader }
 
-// attachExact moves the header's texts into the value, and reports whether there
-// is such a header. It stays in its place, empty, so that DropHeaders can drop it.
+// attachExact moves the texts of the exact-values header into the record's value, and reports whether the record has
+// that header. The header stays in its place, empty, so that DropHeaders can still drop it.
 func attachExact(r *record.Record) bool {
 	i := slices.IndexFunc(r.Headers, isExactHeader)
 	if i < 0 {
@@ -33,7 +33,7 @@ func attachExact(r *record.Record) bool {
 	return true
 }
 
-// withExact returns a copy of a struct that has the texts, and any other value as it is.
+// withExact returns a copy of a struct with the exact texts attached. It returns any other value unchanged.
 func withExact(value any, exact map[string]any) any {
 	old, isStruct := value.(*schemas.Struct)
 	if !isStruct {
@@ -50,7 +50,8 @@ func withExact(value any, exact map[string]any) any {
 	return s
 }
 
-// detachExact writes the texts that the value still has to the header, or removes the header if there are none.
+// detachExact writes the exact texts that the value still has back to the header, or removes the header if none is
+// left.
 func detachExact(r *record.Record) {
 	exact, i := exactOf(r.Value.Value), slices.IndexFunc(r.Headers, isExactHeader)
 	switch {
@@ -58,11 +59,12 @@ func detachExact(r *record.Record) {
 	case len(exact) == 0:
 		r.Headers = slices.Delete(r.Headers, i, i+1)
 	default:
-		text, _ := json.Marshal(exact) // it holds only what was parsed from JSON
+		text, _ := json.Marshal(exact) // Marshal cannot fail on values that were parsed from JSON.
 		r.Headers[i].Value = string(text)
 	}
 }
 
+// exactOf collects the exact texts of a struct, and of the structs within it.
 func exactOf(value any) map[string]any {
 	s, isStruct := value.(*schemas.Struct)
 	if !isStruct {

@@ -10,6 +10,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
+// predicate is a configured condition that decides whether a transform applies to a record.
 type predicate struct {
 	test           func(*record.Record) (bool, error)
 	readsTopicOnly bool
@@ -27,12 +28,13 @@ var predicateClasses = []struct {
 	{predicatePackage + "RecordIsTombstone", nil, recordIsTombstone},
 }
 
-// newPredicate returns nil if the section names no known class.
+// newPredicate builds the predicate that a section configures. If the section names no known class, newPredicate
+// reports an error and returns nil.
 func newPredicate(section properties.Section) *predicate {
 	name := className(section)
 	var known []string
 	for _, class := range predicateClasses {
-		if names(name, class.name) {
+		if matchesClass(name, class.name) {
 			options := slices.Concat(properties.Definitions{{Name: "type"}}, class.definitions)
 			return class.new(smt.Config{Values: section.Read(options)})
 		}

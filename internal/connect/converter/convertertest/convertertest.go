@@ -1,5 +1,5 @@
-// Package convertertest puts records through the converters, in a form that
-// can be set beside what the Java classes make of them.
+// Package convertertest runs sample records through the converters, and prints the results in a form that can be
+// compared with the output of the Java classes.
 package convertertest
 
 import (
@@ -29,7 +29,7 @@ var cases string
 // Case is a record's key or value, as the JSON converter writes it with its schema.
 type Case struct{ Name, JSON string }
 
-// Cases returns the awkward records of cases.txt.
+// Cases returns the edge cases in cases.txt.
 func Cases() (all []Case) {
 	for paragraph := range strings.SplitSeq(strings.TrimSpace(cases), "\n\n") {
 		name, json, _ := strings.Cut(paragraph, "\n")
@@ -51,15 +51,15 @@ func (t Trial) String() string {
 	return fmt.Sprintf("%s: %s %s", t.Name, t.Class, strings.TrimPrefix(fmt.Sprint(t.Settings), "map"))
 }
 
-// Outcome is what a converter did.
+// Outcome is the result of one Trial.
 type Outcome struct {
 	Failed bool
-	// Schema is Avro's. Bytes leave out its id, and are nil for a null.
+	// Schema is the Avro schema, if there is one. Bytes leaves out the schema's id, and is nil for a null.
 	Schema string
 	Bytes  []byte
 }
 
-// String is one line, and differs for outcomes that differ.
+// String returns the outcome as one line. Different outcomes give different lines.
 func (o Outcome) String() string {
 	switch {
 	case o.Failed:
@@ -75,7 +75,7 @@ func (o Outcome) String() string {
 	}
 }
 
-// Trials crosses cases with the converters, and with the settings that could matter to each case.
+// Trials combines each case with each converter, and with the settings that could matter to the case.
 func Trials(t testing.TB, cases []Case) (trials []Trial) {
 	for _, c := range cases {
 		datum, err := Read(c.JSON)
@@ -98,7 +98,8 @@ func Trials(t testing.TB, cases []Case) (trials []Trial) {
 		add(true, "SimpleHeader")
 		add(!holdsBytes(datum.Value), "String") // Java prints the address of bytes.
 		add(true, "ByteArray")
-		add(true, "BinaryData", "delegate.converter.type", "org.apache.kafka.connect.json.JsonConverter", "delegate.converter.type.schemas.enable", "false")
+		add(true, "BinaryData", "delegate.converter.type", "org.apache.kafka.connect.json.JsonConverter",
+			"delegate.converter.type.schemas.enable", "false")
 		if datum.Schema != nil || datum.Value == nil {
 			add(true, "Avro")
 			add(true, "Avro", "connect.meta.data", "false", "scrub.invalid.names", "true")
@@ -137,7 +138,8 @@ func Run(t testing.TB, trials []Trial) []Outcome {
 		config := properties.Set{
 			"c": trial.Class, "c.schema.registry.url": registry.URL(),
 			// These are the defaults of the Java classes. Tailrace's are the opposite.
-			"c.replace.null.with.default": "true", "c.delegate.converter.type.replace.null.with.default": "true", "c.ignore.default.for.nullables": "false",
+			"c.replace.null.with.default": "true", "c.delegate.converter.type.replace.null.with.default": "true",
+			"c.ignore.default.for.nullables": "false",
 		}
 		for name, value := range trial.Settings {
 			config["c."+name] = value
@@ -160,7 +162,8 @@ func Run(t testing.TB, trials []Trial) []Outcome {
 	return outcomes
 }
 
-// unframe checks an Avro message's id, and that an independent decoder takes just the rest.
+// unframe checks that an Avro message starts with its schema's id, and that an independent decoder consumes exactly
+// the rest. The Outcome holds that rest.
 func unframe(t testing.TB, trial Trial, registered sr.SubjectSchema, message []byte) Outcome {
 	body, framed := bytes.CutPrefix(message, binary.BigEndian.AppendUint32([]byte{0}, uint32(registered.ID)))
 	if !framed {
@@ -175,7 +178,7 @@ func unframe(t testing.TB, trial Trial, registered sr.SubjectSchema, message []b
 }
 
 func decode(schema string, body []byte) (rest []byte, err error) {
-	// These members change no byte, and goavro refuses some uses of them that Java allows.
+	// Logical types and defaults do not affect the encoding, and goavro rejects some uses of them that Java allows.
 	codec, err := goavro.NewCodec(strings.NewReplacer(`"logicalType":`, `"unused":`, `"default":`, `"unused":`).Replace(schema))
 	if err == nil {
 		_, rest, err = codec.NativeFromBinary(body)

@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-// Transcript gives each trial a paragraph: a line for what was tried, and one for what came of it.
+// Transcript returns a paragraph for each trial, with one line for the trial and one for its outcome.
 func Transcript(trials []Trial, outcomes []Outcome) string {
 	paragraphs := make([]string, len(trials))
 	for i, trial := range trials {

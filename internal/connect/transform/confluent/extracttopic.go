@@ -1,5 +1,5 @@
-// Package confluent has Confluent's ExtractTopic transform. It follows the
-// documentation, since the class itself is not open to comparison.
+// Package confluent implements Confluent's ExtractTopic transform. It follows Confluent's documentation, because the
+// Java class is not available to compare with.
 package confluent
 
 import (
@@ -15,16 +15,19 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// Classes has ExtractTopic.
+// Classes lists Confluent's transforms, of which only ExtractTopic is supported.
 var Classes = []smt.Class{{
 	Name:  "io.confluent.connect.transforms.ExtractTopic",
 	Sides: []smt.Side{smt.Key, smt.Value, smt.Header},
 	Definitions: properties.Definitions{
 		{Name: "field"},
-		{Name: "field.format", Default: "PLAIN", Choices: []string{"PLAIN", "JSON_PATH"}, Note: "A JSON path may name fields only, with no index, wildcard or filter."},
+		{
+			Name: "field.format", Default: "PLAIN", Choices: []string{"PLAIN", "JSON_PATH"},
+			Note: "A JSON path may name fields only, with no index, wildcard or filter.",
+		},
 		{Name: "skip.missing.or.null", Kind: properties.Bool, Default: "false"},
 	},
-	Note: "Follows Confluent's documentation, and has not been compared with Confluent's class.",
+	Note: "This transform follows Confluent's documentation, and has not been compared with Confluent's class.",
 	New:  newExtractTopic,
 }}
 
@@ -68,6 +71,8 @@ func lastHeader(r *record.Record, name string) any {
 // jsonStep matches .name, ["name"] or ['name'].
 var jsonStep = regexp.MustCompile(`^(?:\.([^.\[*(]+)|\.?\["([^"\\]+)"]|\.?\['([^'\\]+)'])`)
 
+// readPath returns the path of the field that holds the topic. The path is empty if the whole key or value is the
+// topic, or if a header is.
 func readPath(c smt.Config) (path smt.Path) {
 	field, plain := c.Text("field"), c.Text("field.format") == "PLAIN"
 	switch {
@@ -86,7 +91,8 @@ func readPath(c smt.Config) (path smt.Path) {
 		for rest != "" {
 			m := jsonStep.FindStringSubmatch(rest)
 			if m == nil {
-				c.Fail("field", "is a JSON path that is not supported").WithFix(`name fields only, as in $["after"]["kind"] or $.after.kind`)
+				c.Fail("field", "is a JSON path that is not supported").
+					WithFix(`name fields only, as in $["after"]["kind"] or $.after.kind`)
 				return nil
 			}
 			path, rest = append(path, m[1]+m[2]+m[3]), rest[len(m[0]):]

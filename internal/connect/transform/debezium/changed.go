@@ -26,7 +26,7 @@ var extractChangedRecordState = smt.Class{
 				return nil
 			}
 			changed, unchanged := []any{}, []any{}
-			if before, after := part(envelope, "before"), part(envelope, "after"); before != nil && after != nil {
+			if before, after := nestedStruct(envelope, "before"), nestedStruct(envelope, "after"); before != nil && after != nil {
 				changed, unchanged = compareRows(before, after, nulls)
 			} else if updatesOnly {
 				return nil
@@ -38,7 +38,8 @@ var extractChangedRecordState = smt.Class{
 	},
 }
 
-// listHeader returns a function that adds a header, unless it has no name.
+// listHeader returns a function that adds a header with a list of field names. The function does nothing if the
+// header's name is empty.
 func listHeader(name string) func(*record.Record, []any) {
 	schema := &schemas.Schema{Type: schemas.TypeArray, Optional: true, Name: name, Value: optionalString}
 	return func(r *record.Record, fields []any) {
@@ -51,7 +52,8 @@ func listHeader(name string) func(*record.Record, []any) {
 func compareRows(before, after *schemas.Struct, nulls smt.Nulls) (changed, unchanged []any) {
 	changed, unchanged = []any{}, []any{}
 	for i, f := range after.Schema.Fields {
-		if old := nulls.Field(before, f.Name); old.Schema != nil && equal(old.Value, nulls.At(after, i)) && before.Exact[f.Name] == after.Exact[f.Name] {
+		old := nulls.Field(before, f.Name)
+		if old.Schema != nil && equal(old.Value, nulls.At(after, i)) && before.Exact[f.Name] == after.Exact[f.Name] {
 			unchanged = append(unchanged, f.Name)
 		} else {
 			changed = append(changed, f.Name)
@@ -60,28 +62,28 @@ func compareRows(before, after *schemas.Struct, nulls smt.Nulls) (changed, uncha
 	return changed, unchanged
 }
 
-// equal is Java's equals, by which NaN equals itself, 0.0 is not -0.0, and 1.0 is not 1.00.
+// equal compares values as Java's equals does: NaN equals itself, 0.0 is not -0.0, and the decimal 1.0 is not 1.00.
 func equal(a, b any) bool {
 	switch a := a.(type) {
 	case float32:
-		return both(a, b, func(a, b float32) bool { return equal(float64(a), float64(b)) })
+		return equalAs(a, b, func(a, b float32) bool { return equal(float64(a), float64(b)) })
 	case float64:
-		return both(a, b, func(a, b float64) bool {
+		return equalAs(a, b, func(a, b float64) bool {
 			return cmp.Compare(a, b) == 0 && (a != 0 || math.Signbit(a) == math.Signbit(b))
 		})
 	case []byte:
-		return both(a, b, bytes.Equal)
+		return equalAs(a, b, bytes.Equal)
 	case time.Time:
-		return both(a, b, time.Time.Equal)
+		return equalAs(a, b, time.Time.Equal)
 	case schemas.Decimal:
-		return both(a, b, func(a, b schemas.Decimal) bool { return a.Scale == b.Scale && a.Unscaled.Cmp(b.Unscaled) == 0 })
+		return equalAs(a, b, func(a, b schemas.Decimal) bool { return a.Scale == b.Scale && a.Unscaled.Cmp(b.Unscaled) == 0 })
 	case []any:
-		return both(a, b, func(a, b []any) bool { return slices.EqualFunc(a, b, equal) })
+		return equalAs(a, b, func(a, b []any) bool { return slices.EqualFunc(a, b, equal) })
 	case *schemas.Struct:
-		return both(a, b, func(a, b *schemas.Struct) bool { return slices.EqualFunc(a.Values, b.Values, equal) })
+		return equalAs(a, b, func(a, b *schemas.Struct) bool { return slices.EqualFunc(a.Values, b.Values, equal) })
 	case schemas.Map:
-		// Equal maps are in one order: Postgres sorts the keys of an hstore.
-		return both(a, b, func(a, b schemas.Map) bool {
+		// Equal maps have their entries in the same order, because Postgres sorts the keys of an hstore.
+		return equalAs(a, b, func(a, b schemas.Map) bool {
 			return slices.EqualFunc(a, b, func(a, b schemas.Entry) bool { return equal(a.Key, b.Key) && equal(a.Value, b.Value) })
 		})
 	default:
@@ -89,7 +91,8 @@ func equal(a, b any) bool {
 	}
 }
 
-func both[T any](a T, b any, same func(T, T) bool) bool {
+// equalAs reports whether b has the type of a, and equals a according to same.
+func equalAs[T any](a T, b any, same func(T, T) bool) bool {
 	other, ok := b.(T)
 	return ok && same(a, other)
 }

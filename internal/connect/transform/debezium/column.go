@@ -14,18 +14,19 @@ type column struct{ option, name string }
 
 func columnOption(c smt.Config, option string) column { return column{c.Key(option), c.Text(option)} }
 
-// in returns the field.
-func (c column) in(row *schemas.Struct, nulls smt.Nulls) (record.Datum, error) {
+// read returns the column's field of a row, or an error if the row lacks that field.
+func (c column) read(row *schemas.Struct, nulls smt.Nulls) (record.Datum, error) {
 	d := nulls.Field(row, c.name)
 	if d.Schema == nil {
-		return d, smt.NoField(c.option, c.name, row.Schema)
+		return d, smt.MissingFieldError(c.option, c.name, row.Schema)
 	}
 	return d, nil
 }
 
-// typed returns a field that must be of one type. A null stays nil, whatever the default.
-func (c column) typed(row *schemas.Struct, want schemas.Type) (any, error) {
-	d, err := c.in(row, smt.KeepNulls)
+// readAs returns the column's value, or an error if the field is not of the wanted type. A null stays nil, even if the
+// field has a default.
+func (c column) readAs(row *schemas.Struct, want schemas.Type) (any, error) {
+	d, err := c.read(row, smt.KeepNulls)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +36,7 @@ func (c column) typed(row *schemas.Struct, want schemas.Type) (any, error) {
 	return d.Value, nil
 }
 
-// blank is Java's trim().isEmpty().
-func blank(s string) bool {
+// isBlank reports what Java's s.trim().isEmpty() does.
+func isBlank(s string) bool {
 	return !strings.ContainsFunc(s, func(r rune) bool { return r > ' ' })
 }

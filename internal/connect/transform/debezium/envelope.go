@@ -15,8 +15,8 @@ var (
 	optionalString = &schemas.Schema{Type: schemas.TypeString, Optional: true}
 )
 
-// envelopeOf returns a change event's value, or nil for any other record, such
-// as a tombstone or a heartbeat. Debezium tells them by the schema's name.
+// envelopeOf returns a change event's value, or nil for any other record, such as a tombstone or a heartbeat. Like
+// Debezium, it recognises a change event by the name of its schema.
 func envelopeOf(r *record.Record) *schemas.Struct {
 	if r.Value.Schema == nil || !strings.HasSuffix(r.Value.Schema.Name, envelopeSuffix) {
 		return nil
@@ -25,8 +25,8 @@ func envelopeOf(r *record.Record) *schemas.Struct {
 	return envelope
 }
 
-// part returns a struct within another, or nil.
-func part(s *schemas.Struct, name string) *schemas.Struct {
+// nestedStruct returns the struct in a field of s, or nil if the field is missing or holds no struct.
+func nestedStruct(s *schemas.Struct, name string) *schemas.Struct {
 	nested, _ := smt.KeepNulls.Field(s, name).Value.(*schemas.Struct)
 	return nested
 }

@@ -15,21 +15,23 @@ import (
 
 // expander turns a JSON object into a struct, whose schema it infers.
 type expander struct {
-	// Unless these are set, a null or an empty array has no schema, and its field is left out.
+	// Unless these flags are set, a null or an empty array has no schema, and its field is left out.
 	keepsNulls, keepsEmptyArrays bool
 	adjustment                   avroname.Mode
 	release                      envelope.Release
-	// known makes documents of one shape share a schema. Its keys are their JSON.
-	known cache.Cache[string, *schemas.Schema]
-	text  []byte
+	// sharedSchemas lets documents of the same structure share one schema. Its keys are the schemas as JSON.
+	sharedSchemas cache.Cache[string, *schemas.Schema]
+	text          []byte
 }
 
 var (
 	errUntyped = errors.New("an array has no element that shows its type")
-	errMixed   = errors.New("an array mixes types, such as whole numbers with fractions or unlike objects with nulls, or a number exceeds 64 bits")
+	errMixed   = errors.New("an array mixes types, such as integers with fractions, " +
+		"or objects of different structure with nulls, or a number exceeds 64 bits")
 )
 
-// expand names the struct's schema, and each nested one by its path from there.
+// expand parses a JSON object into a struct. The struct's schema gets the given name, and each nested schema gets that
+// name followed by its path.
 func (e *expander) expand(name string, text []byte) (*schemas.Struct, error) {
 	object, err := parseDocument(text)
 	if err != nil {
@@ -40,11 +42,11 @@ func (e *expander) expand(name string, text []byte) (*schemas.Struct, error) {
 		return nil, err
 	}
 	e.text = schemas.AppendJSONSchema(e.text[:0], inferred)
-	schema, _ := e.known.Get(string(e.text), func() (*schemas.Schema, error) { return inferred, nil })
+	schema, _ := e.sharedSchemas.Get(string(e.text), func() (*schemas.Schema, error) { return inferred, nil })
 	return e.fillStruct(schema, object)
 }
 
-// infer returns nil for a node that has no schema.
+// infer returns the schema of a JSON node, or nil if the node has none.
 func (e *expander) infer(name string, node any) (*schemas.Schema, error) {
 	switch node := node.(type) {
 	case schemas.Map:
@@ -103,8 +105,8 @@ func (e *expander) inferStruct(name string, object schemas.Map) (*schemas.Schema
 	return s, nil
 }
 
-// inferArray goes by the first element that is not null, and adds the fields
-// that only others have. Whether they all fit shows when the array is filled.
+// inferArray takes the schema of the first element that is not null, and adds the fields that only other elements
+// have. It does not check that every element matches the schema, which fill does later.
 func (e *expander) inferArray(name string, elements []any) (*schemas.Schema, error) {
 	array := &schemas.Schema{Type: schemas.TypeArray, Optional: true, Value: optionalString}
 	if len(elements) == 0 {
@@ -119,7 +121,7 @@ func (e *expander) inferArray(name string, elements []any) (*schemas.Schema, err
 	if !objects {
 		name = ""
 	} else if early {
-		for i, node := range elements { // these releases go by the last
+		for i, node := range elements { // Releases before 2.3 take the schema of the last object.
 			if _, ok := node.(schemas.Map); ok {
 				sample = i
 			}
@@ -138,14 +140,14 @@ func (e *expander) inferArray(name string, elements []any) (*schemas.Schema, err
 			return nil, err
 		}
 		if objects && !early && !reflect.DeepEqual(array.Value, other) {
-			array.Value.Optional = false // Debezium forgets it when it merges
+			array.Value.Optional = false // Debezium loses the optional flag when it merges schemas.
 		}
 		merge(array.Value, other)
 	}
 	return array, nil
 }
 
-// merge adds another's fields to a schema that is not yet in use, at any depth.
+// merge adds the fields of other to s, at any depth. s must not be shared yet.
 func merge(s, other *schemas.Schema) {
 	if other == nil || other.Type != s.Type {
 		return
@@ -157,7 +159,7 @@ func merge(s, other *schemas.Schema) {
 		switch i := s.Index(f.Name); {
 		case i < 0:
 			s.Fields = append(s.Fields, f)
-		case s.Fields[i].Schema.Type == schemas.TypeBytes: // only nulls so far
+		case s.Fields[i].Schema.Type == schemas.TypeBytes: // The field has held only nulls so far.
 			s.Fields[i] = f
 		default:
 			merge(s.Fields[i].Schema, f.Schema)
@@ -165,6 +167,7 @@ func merge(s, other *schemas.Schema) {
 	}
 }
 
+// fill converts a JSON node into a value of the given schema, or fails if the node does not match the schema.
 func (e *expander) fill(s *schemas.Schema, node any) (_ any, err error) {
 	switch node := node.(type) {
 	case nil:

@@ -27,7 +27,10 @@ func logicalRouterClass(name, keyField string) smt.Class {
 			{Name: "key.field.name", Default: keyField},
 			{Name: "key.field.regex"},
 			{Name: "key.field.replacement"},
-			{Name: "schema.name.adjustment.mode", Default: "none", Choices: avroname.Modes, Note: "The default is avro if tailrace.debezium.version is below 2.0."},
+			{
+				Name: "schema.name.adjustment.mode", Default: "none", Choices: avroname.Modes,
+				Note: "The default is avro if tailrace.debezium.version is below 2.0.",
+			},
 			smt.NullOption,
 			{Name: "logical.*.cache.size", Support: properties.Ignored},
 		},
@@ -39,7 +42,8 @@ func logicalRouterClass(name, keyField string) smt.Class {
 // logicalRouter sends several tables to one topic, under one set of schema names.
 type logicalRouter struct {
 	rename smt.Rename
-	// origin makes the value of the key's added field. It is nil if that is the old topic.
+	// origin turns the old topic into the value of the field that is added to the key. If origin is nil, that value is
+	// the old topic itself.
 	origin     smt.Rename
 	keyFields  []schemas.Field
 	adjustment avroname.Mode
@@ -47,6 +51,7 @@ type logicalRouter struct {
 	derived    cache.Cache[renaming, *schemas.Schema]
 }
 
+// renaming is a schema with the topic and the suffix that make up its new name.
 type renaming struct {
 	old           *schemas.Schema
 	topic, suffix string

@@ -23,10 +23,10 @@ var decodeMessageContent = smt.Class{
 	},
 }
 
-// messageDecoder makes a logical message that holds JSON look like an insert.
+// messageDecoder turns a logical decoding message whose content is JSON into an insert event.
 type messageDecoder struct {
 	expander
-	derived cache.Cache[[2]*schemas.Schema, *schemas.Schema] // by message and content
+	derived cache.Cache[[2]*schemas.Schema, *schemas.Schema] // keyed by the schemas of the message and its content
 }
 
 func (m *messageDecoder) apply(r *record.Record) error {
@@ -42,7 +42,7 @@ func (m *messageDecoder) apply(r *record.Record) error {
 	row, err := m.expand("", bytes.ToValidUTF8(content, []byte("\uFFFD")))
 	if err != nil {
 		return check.Errorf("field message.content cannot be decoded, as %w", err).
-			WithFix("keep such messages away with message.prefix.include.list")
+			WithFix("filter out such messages with message.prefix.include.list")
 	}
 	message := event.Schema.Index("message")
 	schema, err := m.derived.Get([2]*schemas.Schema{event.Schema, row.Schema}, func() (*schemas.Schema, error) {

@@ -13,7 +13,7 @@ import (
 // outbox turns a row inserted into an outbox table into the event that it holds.
 type outbox struct {
 	id, payload, timestamp, route column
-	// keys has the key's column, and perhaps another for when that is null.
+	// keys holds the key's column, and optionally a second column to use when the first is null.
 	keys           []column
 	rename         smt.Rename
 	placements     []placement
@@ -21,7 +21,7 @@ type outbox struct {
 	onUpdate       string
 	emptyTombstone bool
 	nulls          smt.Nulls
-	// expander is nil if the payload stays a string, and wrapper if it is the whole value.
+	// expander is nil if the payload stays a string. wrapper is nil if the payload is the record's whole value.
 	expander *expander
 	wrapper  *outboxWrapper
 }
@@ -35,9 +35,9 @@ func (o *outbox) apply(r *record.Record) error {
 		return nil
 	}
 	if operation(envelope) == "u" {
-		return o.refuseUpdate(r.Topic)
+		return o.handleUpdate(r.Topic)
 	}
-	row := part(envelope, "after")
+	row := nestedStruct(envelope, "after")
 	if row == nil {
 		return smt.ErrDrop
 	}
@@ -52,17 +52,17 @@ func (o *outbox) apply(r *record.Record) error {
 	if r.Timestamp, err = o.timestampOf(envelope, row); err != nil {
 		return err
 	}
-	beside, err := o.place(r, row)
+	extraFields, err := o.applyPlacements(r, row)
 	if err != nil {
 		return err
 	}
 	if r.Value, err = o.payloadOf(row, r.Topic); err != nil {
 		return err
 	}
-	if text, isText := r.Value.Value.(string); o.emptyTombstone && (r.Value.Value == nil || isText && blank(text)) {
+	if text, isText := r.Value.Value.(string); o.emptyTombstone && (r.Value.Value == nil || isText && isBlank(text)) {
 		r.Value = record.Datum{}
 	} else if o.wrapper != nil {
-		if r.Value, err = o.wrapper.wrap(r.Value, beside, row, route); err != nil {
+		if r.Value, err = o.wrapper.wrap(r.Value, extraFields, row, route); err != nil {
 			return err
 		}
 	}
@@ -70,22 +70,23 @@ func (o *outbox) apply(r *record.Record) error {
 	return err
 }
 
-func (o *outbox) refuseUpdate(topic string) error {
-	const skipped = "skipping an update of an outbox row; insert a new row for each event"
+// handleUpdate fails on an update of an outbox row, or logs and drops the update, as table.op.invalid.behavior says.
+func (o *outbox) handleUpdate(topic string) error {
+	const skipped, fix = "skipping an update of an outbox row", "insert a new row for each event"
 	switch o.onUpdate {
 	case "fatal":
 		return check.Errorf("an outbox row was updated").
-			WithFix("insert a new row for each event, or set table.op.invalid.behavior=warn to skip updates")
+			WithFix("%s, or set table.op.invalid.behavior=warn to skip updates", fix)
 	case "error":
-		slog.Error(skipped, "topic", topic)
+		slog.Error(skipped, "topic", topic, "fix", fix)
 	default:
-		slog.Warn(skipped, "topic", topic)
+		slog.Warn(skipped, "topic", topic, "fix", fix)
 	}
 	return smt.ErrDrop
 }
 
 func (o *outbox) routeOf(row *schemas.Struct) (string, error) {
-	v, err := o.route.typed(row, schemas.TypeString)
+	v, err := o.route.readAs(row, schemas.TypeString)
 	route, ok := v.(string)
 	if err == nil && !ok {
 		err = check.Errorf("field %q is null, so the event has no topic", o.route.name).
@@ -95,7 +96,7 @@ func (o *outbox) routeOf(row *schemas.Struct) (string, error) {
 }
 
 func (o *outbox) keyOf(row *schemas.Struct) (record.Datum, error) {
-	key, err := o.keys[0].in(row, o.nulls)
+	key, err := o.keys[0].read(row, o.nulls)
 	if key.Value == nil && len(o.keys) > 1 {
 		key.Value = o.nulls.Field(row, o.keys[1].name).Value
 	}
@@ -106,7 +107,7 @@ func (o *outbox) timestampOf(envelope, row *schemas.Struct) (time.Time, error) {
 	if o.timestamp.name != "" {
 		field := smt.KeepNulls.Field(row, o.timestamp.name)
 		if field.Schema == nil {
-			return time.Time{}, smt.NoField(o.timestamp.option, o.timestamp.name, row.Schema)
+			return time.Time{}, smt.MissingFieldError(o.timestamp.option, o.timestamp.name, row.Schema)
 		}
 		unit, known := timestampUnits[field.Schema.Name]
 		if n, ok := field.Value.(int64); ok && known {
@@ -122,42 +123,45 @@ func (o *outbox) timestampOf(envelope, row *schemas.Struct) (time.Time, error) {
 	return time.Time{}, nil
 }
 
-// place sets the headers and the partition, and returns what goes beside the payload.
-func (o *outbox) place(r *record.Record, row *schemas.Struct) (beside []record.Header, _ error) {
-	id, err := o.id.in(row, o.nulls)
+// applyPlacements sets the record's headers and partition, and returns the fields that go into the value beside the
+// payload.
+func (o *outbox) applyPlacements(r *record.Record, row *schemas.Struct) (extraFields []record.Header, _ error) {
+	id, err := o.id.read(row, o.nulls)
 	if err != nil {
 		return nil, err
 	}
 	smt.AddHeader(r, "id", id)
 	r.Partition = record.AnyPartition
 	for _, p := range o.placements {
-		switch field, err := p.in(row, o.nulls); {
+		switch field, err := p.read(row, o.nulls); {
 		case err != nil && o.skipsMissing:
 		case err != nil:
 			return nil, err
 		case p.place == "header":
 			smt.AddHeader(r, p.alias, field)
 		case p.place == "envelope":
-			beside = append(beside, record.Header{Name: p.alias, Datum: field})
+			extraFields = append(extraFields, record.Header{Name: p.alias, Datum: field})
 		default:
-			v, err := p.typed(row, schemas.TypeInt32)
+			v, err := p.readAs(row, schemas.TypeInt32)
 			if err != nil {
 				return nil, err
 			}
 			if partition, ok := v.(int32); ok {
 				r.Partition = partition
 				if partition < 0 {
-					return nil, check.Errorf("field %q is negative", p.name).WithFix("hold a partition's number there, or null for any")
+					return nil, check.Errorf("field %q is negative", p.name).
+						WithFix("store a partition number in that column, or null to let the producer choose")
 				}
 			}
 		}
 	}
-	return beside, nil
+	return extraFields, nil
 }
 
-// payloadOf leaves a payload as it is if it cannot be expanded, as Debezium does.
+// payloadOf returns the row's payload, expanded into a struct if that is configured. Like Debezium, it leaves a
+// payload unchanged if the payload cannot be expanded.
 func (o *outbox) payloadOf(row *schemas.Struct, topic string) (record.Datum, error) {
-	payload, err := o.payload.in(row, o.nulls)
+	payload, err := o.payload.read(row, o.nulls)
 	if err != nil || o.expander == nil || payload.Value == nil {
 		return payload, err
 	}

@@ -22,7 +22,11 @@ var eventRouter = smt.Class{
 	Definitions: properties.Definitions{
 		{Name: "table.field.event.id", Default: "id"},
 		{Name: "table.field.event.key", Default: "aggregateid"},
-		{Name: legacyKey, Default: "aggregateid", Note: "The key where the other is unset or null. Ignored, as Debezium ignores it, unless tailrace.debezium.version is below 2.0."},
+		{
+			Name: legacyKey, Default: "aggregateid",
+			Note: "The key's column if table.field.event.key is unset or its column is null. " +
+				"Ignored, as in Debezium, unless tailrace.debezium.version is below 2.0.",
+		},
 		{Name: "table.field.event.type", Support: properties.Ignored, Note: "Debezium does not use it either."},
 		{Name: "table.field.event.payload", Default: "payload"},
 		{Name: "table.field.event.timestamp"},
@@ -30,7 +34,10 @@ var eventRouter = smt.Class{
 		{Name: placementOption, Kind: properties.List},
 		{Name: missingOption, Default: "error", Choices: []string{"error", "ignore"}},
 		{Name: legacyMissing, Kind: properties.Bool, Default: "true", Note: "The old form of " + missingOption + "."},
-		{Name: "table.op.invalid.behavior", Default: "warn", Choices: []string{"warn", "error", "fatal"}, Aliases: []string{"debezium.op.invalid.behavior"}},
+		{
+			Name: "table.op.invalid.behavior", Default: "warn", Choices: []string{"warn", "error", "fatal"},
+			Aliases: []string{"debezium.op.invalid.behavior"},
+		},
 		{Name: "table.expand.json.payload", Kind: properties.Bool, Default: "false"},
 		{Name: "table.json.payload.null.behavior", Default: "ignore", Choices: []string{"ignore", "optional_bytes"}},
 		{Name: "table.json.payload.empty.array.behavior", Default: "ignore", Choices: []string{"ignore", "optional_string"}},
@@ -40,7 +47,11 @@ var eventRouter = smt.Class{
 		{Name: "route.topic.replacement", Default: "outbox.event.${routedByValue}"},
 		{Name: "route.tombstone.on.empty.payload", Kind: properties.Bool, Default: "false"},
 		smt.NullOption,
-		{Name: "tracing.*", Support: properties.Rejected, Note: "Tailrace starts no OpenTelemetry spans. Remove it, and pass a trace's context on with an item such as traceparent:header in " + placementOption + "."},
+		{
+			Name: "tracing.*", Support: properties.Rejected,
+			Note: "Tailrace starts no OpenTelemetry spans. Remove the key. To pass a trace's context on, " +
+				"add an item such as traceparent:header to " + placementOption + ".",
+		},
 	},
 	New: newOutbox,
 }
@@ -66,12 +77,12 @@ func newOutbox(c smt.Config) smt.Func {
 		nulls:          c.Nulls(),
 	}
 	if c.Has(legacyMissing) && !c.Has(missingOption) {
-		c.Warn(legacyMissing, "is an old spelling, and is honoured").
+		c.Warn(legacyMissing, "is an old name, and is still supported").
 			WithFix("replace it with %s, which is error or ignore", c.Key(missingOption))
 		o.skipsMissing = !c.Bool(legacyMissing)
 	}
 	if slices.ContainsFunc(o.placements, func(p placement) bool { return p.place == "envelope" }) {
-		o.wrapper = &outboxWrapper{version: columnOption(c, "table.field.event.schema.version"), oneName: c.Debezium.Before(2, 1)}
+		o.wrapper = &outboxWrapper{version: columnOption(c, "table.field.event.schema.version"), singleName: c.Debezium.Before(2, 1)}
 	}
 	if c.Bool("table.expand.json.payload") {
 		o.expander = &expander{

@@ -29,7 +29,7 @@ var partitionRouting = smt.Class{
 	},
 }
 
-// payloadPath reads a field's name, in which the block "change" stands for a row.
+// payloadPath parses a field's name, and replaces the block "change" with row, which is "before" or "after".
 func payloadPath(field, row string) smt.Path {
 	steps := strings.Split(field, ".")
 	for i := range steps {
@@ -41,7 +41,7 @@ func payloadPath(field, row string) smt.Path {
 }
 
 type partitioner struct {
-	// written and deleted are the same fields, in either kind of event.
+	// written and deleted are the paths of the same fields, in an event that writes a row and in a delete event.
 	written, deleted []smt.Path
 	count            int
 	murmur           bool
@@ -59,7 +59,7 @@ func (p *partitioner) apply(r *record.Record) error {
 	var sum int32
 	found := false
 	for _, path := range paths {
-		if v, _ := path.Value(envelope, smt.UseDefaults); v != nil { // a path that leads nowhere counts for nothing
+		if v, _ := path.Value(envelope, smt.UseDefaults); v != nil { // A missing or null field is skipped.
 			hash, stable := p.hash(v)
 			if !stable {
 				return check.Errorf("field %q holds a struct, whose hash differs from one JVM to the next", strings.Join(path, ".")).

@@ -12,8 +12,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// hashCode is that of a value's Java class, taking bytes for a ByteBuffer. A
-// struct has no stable one.
+// hashCode returns the hash that Java computes for a value, treating bytes as a ByteBuffer. stable is false if the
+// value holds a struct, whose hash differs from one JVM to the next.
 func hashCode(v any) (hash int32, stable bool) {
 	stable = true
 	nested := func(v any) int32 {
@@ -68,8 +68,8 @@ func hashCode(v any) (hash int32, stable bool) {
 	return hash, stable
 }
 
-// murmur is Debezium's MurmurHash3. No library has it: it is a draft of the
-// algorithm, whose multipliers change with each block and whose last bytes are signed.
+// murmur computes Debezium's MurmurHash3. No library has this variant. It is an early draft of the algorithm, whose
+// multipliers change with each block and whose last bytes are signed.
 func murmur(data []byte) int32 {
 	const seed = 9001
 	h := [2]uint64{0x9368e53c2f6af274 ^ seed, 0x586dcd208f7cd3fd ^ seed}

@@ -36,16 +36,16 @@ var timezoneConverter = smt.Class{
 
 type zoneConverter struct {
 	zone
-	// rules has the fields listed for each target. None means all.
+	// rules holds the fields listed for each target. A target with no fields stands for all of its fields.
 	rules     map[target][]string
 	including bool
 }
 
-// target is a "topic", a "source" table, or with no kind either.
+// target is the topic or the table that a rule applies to. Its kind is "topic", "source" for a table, or empty for
+// either.
 type target struct{ kind, name string }
 
-// zoneRules reads items of the form [kind:]name[:field]. An item with no kind
-// has that of the item before.
+// zoneRules reads items of the form [kind:]name[:field]. An item with no kind takes the kind of the item before it.
 func zoneRules(c smt.Config, option string) map[target][]string {
 	rules := map[target][]string{}
 	var kind string
@@ -63,7 +63,7 @@ func zoneRules(c smt.Config, option string) map[target][]string {
 	return rules
 }
 
-func (t *zoneConverter) listed(topic, table string) (fields []string, found bool) {
+func (t *zoneConverter) listedFields(topic, table string) (fields []string, found bool) {
 	for _, target := range []target{{"topic", topic}, {"source", table}, {"", topic}, {"", table}} {
 		if fields, found = t.rules[target]; found {
 			break
@@ -79,7 +79,7 @@ func (t *zoneConverter) apply(r *record.Record) error {
 	}
 	v, _ := smt.Path{"source", "table"}.Value(old, smt.KeepNulls)
 	table, _ := v.(string)
-	fields, found := t.listed(r.Topic, table)
+	fields, found := t.listedFields(r.Topic, table)
 	if fields == nil && found != t.including {
 		return nil
 	}

@@ -19,7 +19,7 @@ var timestampUnits = map[string]time.Duration{
 // clockUnits has the unit of each of the source block's times.
 var clockUnits = map[string]time.Duration{"ts_ms": time.Millisecond, "ts_us": time.Microsecond, "ts_ns": time.Nanosecond}
 
-// Debezium writes these for an infinite timestamp, whatever the unit.
+// Debezium writes these numbers for an infinite timestamp, whatever the unit.
 const (
 	positiveInfinity = 9223372036825200000
 	negativeInfinity = -9223372036832400000
@@ -38,8 +38,8 @@ func (z zone) offsetAt(t time.Time) time.Duration {
 	return time.Duration(seconds) * time.Second
 }
 
-// localOffset returns the offset when the zone's clocks show what UTC's do at
-// t. In a gap or an overlap, that is the offset before the change.
+// localOffset returns the zone's offset at the local time that t shows in UTC. If a change of offset skips or repeats
+// that local time, localOffset returns the offset before the change.
 func (z zone) localOffset(t time.Time) time.Duration {
 	dayBefore := t.Add(-24 * time.Hour).In(z.Location)
 	before := z.offsetAt(dayBefore)
@@ -56,7 +56,7 @@ func instant(n int64, unit time.Duration) time.Time {
 	return time.Unix(n/perSecond, n%perSecond*int64(unit))
 }
 
-// wallClock moves an instant to the time that the zone's clocks then showed.
+// wallClock adds the zone's offset to an instant, which gives the time that the zone's clocks showed then.
 func (z zone) wallClock(v any, unit time.Duration) any {
 	if n, ok := v.(int64); ok {
 		return n + int64(z.offsetAt(instant(n, unit))/unit)
@@ -64,8 +64,8 @@ func (z zone) wallClock(v any, unit time.Duration) any {
 	return v
 }
 
-// convert gives a time with an offset the zone's offset, and takes a timestamp
-// without one to be the zone's local time. It leaves other values, and infinities, alone.
+// convert converts one field. A time that has an offset is rewritten with the zone's offset, and a timestamp without
+// an offset is read as the zone's local time. Infinities and other values are unchanged.
 func (z zone) convert(s *schemas.Schema, v any) any {
 	switch v := v.(type) {
 	case int64:
@@ -91,20 +91,21 @@ func (z zone) convert(s *schemas.Schema, v any) any {
 
 var zonedTimestampText = regexp.MustCompile(`^([+-]?\d{4,9})(-.*)$`)
 
-// zonedTimestamp finds the offset as Debezium does, by the text's local time.
+// zonedTimestamp rewrites a ZonedTimestamp with the zone's offset. Like Debezium, it chooses the offset by the text's
+// local time.
 func (z zone) zonedTimestamp(text string) string {
 	m := zonedTimestampText.FindStringSubmatch(text)
 	if m == nil {
 		return text
 	}
-	// Go reads four digits of a year, and every 400 years have the same calendar.
+	// Go parses only four-digit years. The calendar repeats every 400 years, so an equivalent year is parsed instead.
 	year, _ := strconv.Atoi(m[1])
-	standIn := 2000 + year%400
-	t, err := time.Parse(time.RFC3339Nano, strconv.Itoa(standIn)+m[2])
+	equivalentYear := 2000 + year%400
+	t, err := time.Parse(time.RFC3339Nano, strconv.Itoa(equivalentYear)+m[2])
 	if err != nil {
 		return text
 	}
-	t = t.AddDate(year-standIn, 0, 0)
+	t = t.AddDate(year-equivalentYear, 0, 0)
 	_, own := t.Zone()
 	offset := z.localOffset(t.Add(time.Duration(own) * time.Second))
 	layout := "2006-01-02T"

@@ -30,39 +30,40 @@ var extractNewRecordState = smt.Class{
 type unwrapper struct {
 	headers         *metadata
 	keepsTombstones bool
-	// These are the stages of each kind of event. Their order decides the order
-	// of the fields, and which of them can be dropped.
-	written, deleted, truncated []stage
+	// These are the steps for each kind of event. Their order decides the order of the fields, and which fields can be
+	// dropped.
+	written, deleted, truncated []step
 }
 
-// stage works on a record whose value is, at first, the envelope's row.
-type stage func(r *record.Record, envelope *schemas.Struct) error
+// step is one part of unwrapping an event. When the first step runs, the record's value is the envelope's row, if the
+// envelope has one.
+type step func(r *record.Record, envelope *schemas.Struct) error
 
 func newUnwrapper(c smt.Config) smt.Func {
 	deletes, keepsTombstones := readDeletion(c)
-	u := &unwrapper{headers: metadataOption(c, "add.headers"), keepsTombstones: keepsTombstones, truncated: []stage{dropRecord}}
+	u := &unwrapper{headers: metadataOption(c, "add.headers"), keepsTombstones: keepsTombstones, truncated: []step{dropRecord}}
 	reroute := rerouter(columnOption(c, "route.by.field"))
 	addFields, dropFields := metadataOption(c, "add.fields").addFields, newFieldDropper(c).apply
-	u.written = []stage{reroute, addFields, dropFields}
+	u.written = []step{reroute, addFields, dropFields}
 
 	switch deletes {
 	case dropDelete:
-		u.deleted = []stage{dropRecord}
+		u.deleted = []step{dropRecord}
 	case tombstoneDelete:
-		u.deleted = []stage{reroute, removeValue, dropFields}
+		u.deleted = []step{reroute, removeValue, dropFields}
 	case emptyDelete:
-		u.deleted = []stage{reroute, emptyValue, dropFields}
+		u.deleted = []step{reroute, emptyValue, dropFields}
 		if c.Debezium.Before(2, 1) {
-			u.truncated = []stage{emptyValue}
+			u.truncated = []step{emptyValue}
 		}
 	case rewriteDelete:
-		mark := marker(c.Nulls())
+		mark := deletedMarker(c.Nulls())
 		if c.Debezium.Before(2, 5) {
-			u.written = []stage{reroute, addFields, dropFields, mark("false")}
-			u.deleted = []stage{dropFields, addFields, mark("true")}
+			u.written = []step{reroute, addFields, dropFields, mark("false")}
+			u.deleted = []step{dropFields, addFields, mark("true")}
 		} else {
-			u.written = []stage{mark("false"), reroute, addFields, dropFields}
-			u.deleted = []stage{reroute, mark("true"), dropFields, addFields}
+			u.written = []step{mark("false"), reroute, addFields, dropFields}
+			u.deleted = []step{reroute, mark("true"), dropFields, addFields}
 		}
 	}
 	return u.apply
@@ -83,13 +84,13 @@ func (u *unwrapper) apply(r *record.Record) error {
 	if err := u.headers.addHeaders(r, envelope); err != nil {
 		return err
 	}
-	stages := u.truncated
-	if after := part(envelope, "after"); after != nil {
-		r.Value, stages = smt.Datum(after), u.written
-	} else if before := part(envelope, "before"); before != nil {
-		r.Value, stages = smt.Datum(before), u.deleted
+	steps := u.truncated
+	if after := nestedStruct(envelope, "after"); after != nil {
+		r.Value, steps = smt.Datum(after), u.written
+	} else if before := nestedStruct(envelope, "before"); before != nil {
+		r.Value, steps = smt.Datum(before), u.deleted
 	}
-	for _, run := range stages {
+	for _, run := range steps {
 		if err := run(r, envelope); err != nil {
 			return err
 		}
@@ -109,22 +110,24 @@ func emptyValue(r *record.Record, envelope *schemas.Struct) error {
 	return nil
 }
 
-// marker returns stages that add the field __deleted, and share the schemas that they derive.
-func marker(nulls smt.Nulls) func(deleted string) stage {
+// deletedMarker returns a function that makes steps which add the field __deleted. The steps share the schemas that
+// they derive.
+func deletedMarker(nulls smt.Nulls) func(deleted string) step {
 	reshaper := &smt.Reshaper{Added: []schemas.Field{{Name: "__deleted", Schema: optionalString}}, Nulls: nulls}
-	return func(deleted string) stage {
+	return func(deleted string) step {
 		return func(r *record.Record, _ *schemas.Struct) error { return reshaper.Apply(&r.Value, deleted) }
 	}
 }
 
-func rerouter(route column) stage {
+// rerouter returns the step that takes a record's topic from the column that route.by.field names.
+func rerouter(route column) step {
 	return func(r *record.Record, _ *schemas.Struct) error {
 		row, ok := r.Value.Value.(*schemas.Struct)
 		if !ok || route.name == "" {
 			return nil
 		}
-		v, err := route.typed(row, schemas.TypeString)
-		if topic, _ := v.(string); !blank(topic) {
+		v, err := route.readAs(row, schemas.TypeString)
+		if topic, _ := v.(string); !isBlank(topic) {
 			r.Topic = topic
 		}
 		return err

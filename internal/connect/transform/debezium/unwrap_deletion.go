@@ -5,7 +5,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// deletion is what becomes of a delete event.
+// deletion says what a delete event is turned into.
 type deletion byte
 
 const (
@@ -19,14 +19,15 @@ const (
 	deletionMode     = "delete.tombstone.handling.mode"
 	legacyDeletes    = "delete.handling.mode"
 	legacyTombstones = "drop.tombstones"
-	legacyNote       = "Ignored, as Debezium ignores it, unless tailrace.debezium.version is below 3.2."
+	legacyNote       = "Ignored, as in Debezium, unless tailrace.debezium.version is below 3.2."
 )
 
 var deletionOptions = properties.Definitions{
 	{
 		Name: deletionMode, Default: "tombstone",
 		Choices: []string{"drop", "tombstone", "rewrite", "rewrite-with-tombstone", "delete-to-tombstone"},
-		Note:    "If tailrace.debezium.version is below 3.2, the next two decide unless this is set.",
+		Note: "If this option is unset and tailrace.debezium.version is below 3.2, " +
+			legacyDeletes + " and " + legacyTombstones + " apply instead.",
 	},
 	{Name: legacyDeletes, Default: "drop", Choices: []string{"drop", "rewrite", "none"}, Note: legacyNote},
 	{Name: legacyTombstones, Kind: properties.Bool, Default: "true", Note: legacyNote},
@@ -43,7 +44,8 @@ func readDeletion(c smt.Config) (_ deletion, keepsTombstones bool) {
 		switch {
 		case !c.Has(old):
 		case legacy:
-			c.Warn(old, "is honoured, but Debezium dropped it in 3.2; its replacement is %s", c.Key(deletionMode))
+			c.Warn(old, "is still supported, but Debezium removed it in 3.2").
+				WithFix("replace it with %s", c.Key(deletionMode))
 		case c.Has(deletionMode):
 			c.Warn(old, "is ignored, as in Debezium, because %s replaces it", c.Key(deletionMode)).WithFix("remove the old one")
 		default:

@@ -15,7 +15,7 @@ type fieldDropper struct {
 	header                string
 	fromKey, onlyOptional bool
 	nulls                 smt.Nulls
-	// reshapers has one for each set of fields, by their names joined.
+	// reshapers holds a Reshaper for each set of dropped fields. Its keys are the fields' names, joined.
 	reshapers cache.Cache[string, *smt.Reshaper]
 }
 
@@ -39,7 +39,7 @@ func (f *fieldDropper) apply(r *record.Record, _ *schemas.Struct) error {
 	listed, ok := header.Value.([]any)
 	if !ok {
 		return check.Errorf("header %q holds %s", f.header, smt.Describe(header.Value)).
-			WithFix("name one with a list of fields in drop.fields.header.name, as ExtractChangedRecordState makes")
+			WithFix("set drop.fields.header.name to a header that lists fields, such as one from ExtractChangedRecordState")
 	}
 	if f.fromKey {
 		if err := f.drop(&r.Key, listed); err != nil {

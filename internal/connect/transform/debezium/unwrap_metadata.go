@@ -11,30 +11,31 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// metadata is a list of an envelope's fields, to be added to its row or as headers.
+// metadata is the list of envelope fields that add.fields adds to the row, or that add.headers adds as headers.
 type metadata struct {
 	option  string
 	inSink  bool
 	wanted  []reference
 	found   cache.Cache[*schemas.Schema, []addition]
-	derived cache.Cache[[2]*schemas.Schema, *schemas.Schema] // by envelope and row
+	derived cache.Cache[[2]*schemas.Schema, *schemas.Schema] // keyed by the schemas of the envelope and the row
 }
 
-// reference is an item of the list: [block.]field[:name].
+// reference is an item of add.fields or add.headers: [block.]field[:name].
 type reference struct{ block, field, name string }
 
-// addition is a reference that has been found in one schema of envelope.
+// addition is a reference that has been resolved against one envelope schema.
 type addition struct {
 	schemas.Field
-	// block is the envelope's field without which the value is null, or -1.
+	// block is the index of the field's block in the envelope, or -1. If the block is null, so is the added value.
 	block int
 	path  smt.Path
-	// implied is a value that Debezium leaves to the field's default, so that it adds a null for it.
+	// implied is the default of a field in the source block. Debezium leaves the field unset when it has that value,
+	// and therefore adds a null in its place.
 	implied any
 }
 
-// blocks has the place of the fields that are not in the source block.
-var blocks = map[string]string{
+// fieldBlocks gives the block of each field that is not in the source block. "" stands for the envelope itself.
+var fieldBlocks = map[string]string{
 	"op": "", "ts_ms": "", "ts_us": "", "ts_ns": "",
 	"id": "transaction", "total_order": "transaction", "data_collection_order": "transaction",
 }
@@ -49,7 +50,7 @@ func metadataOption(c smt.Config, option string) *metadata {
 		var ref reference
 		if steps := strings.Split(place, "."); len(steps) > 1 {
 			ref = reference{block: steps[0], field: steps[1], name: steps[0] + "_" + steps[1]}
-		} else if block, known := blocks[place]; known {
+		} else if block, known := fieldBlocks[place]; known {
 			ref = reference{block: block, field: place, name: place}
 		} else {
 			ref = reference{block: "source", field: place, name: place}
@@ -60,15 +61,15 @@ func metadataOption(c smt.Config, option string) *metadata {
 	return m
 }
 
-// additions looks for each field in its block and then in the envelope itself.
-// Like Debezium, it passes over one that is in neither.
+// additions looks for each field in its block, and then in the envelope itself. Like Debezium, it skips a field that
+// is in neither.
 func (m *metadata) additions(envelope *schemas.Schema) ([]addition, error) {
 	return m.found.Get(envelope, func() (found []addition, _ error) {
 		for _, ref := range m.wanted {
 			a := addition{block: -1, path: smt.Path{ref.block, ref.field}}
 			if ref.block != "" {
 				if a.block = envelope.Index(ref.block); a.block < 0 {
-					return nil, smt.NoField(m.option, ref.block, envelope)
+					return nil, smt.MissingFieldError(m.option, ref.block, envelope)
 				}
 			}
 			if a.path.Schema(envelope) == nil {
@@ -91,14 +92,15 @@ func (a *addition) value(envelope *schemas.Struct) any {
 	if a.block >= 0 && envelope.Values[a.block] == nil {
 		return nil
 	}
-	v, _ := a.path.Value(envelope, smt.KeepNulls) // the schema has the path
+	v, _ := a.path.Value(envelope, smt.KeepNulls) // Value cannot fail, because the path is in the schema.
 	if a.implied != nil && equal(v, a.implied) {
 		return nil
 	}
 	return v
 }
 
-// addFields rebuilds the row's schema even if it adds nothing, so that it is no longer optional.
+// addFields appends the listed fields to the row. It rebuilds the row's schema even if there is nothing to add, so
+// that the schema is no longer optional.
 func (m *metadata) addFields(r *record.Record, envelope *schemas.Struct) error {
 	row, err := smt.AsStruct(r.Value.Value)
 	if err != nil {
@@ -109,7 +111,7 @@ func (m *metadata) addFields(r *record.Record, envelope *schemas.Struct) error {
 		return err
 	}
 	schema, err := m.derived.Get([2]*schemas.Schema{envelope.Schema, row.Schema}, func() (*schemas.Schema, error) {
-		s, fields := smt.Basics(row.Schema), slices.Clone(row.Schema.Fields)
+		s, fields := smt.BaseSchema(row.Schema), slices.Clone(row.Schema.Fields)
 		for _, a := range additions {
 			fields = append(fields, a.Field)
 		}

@@ -49,7 +49,7 @@ var castTypes = map[string]schemas.Type{
 	"float32": schemas.TypeFloat32, "float64": schemas.TypeFloat64, "boolean": schemas.TypeBoolean, "string": schemas.TypeString,
 }
 
-// castSpec returns the new type of each field, or under "" that of the whole.
+// castSpec returns the new type of each field. The name "" stands for the whole key or value.
 func castSpec(c smt.Config) map[string]schemas.Type {
 	types := map[string]schemas.Type{}
 	spec := c.List("spec")
@@ -64,7 +64,8 @@ func castSpec(c smt.Config) map[string]schemas.Type {
 			c.Fail("spec", "has the item %.80q", item).
 				WithFix("write field:type, with a type from %s", strings.Join(slices.Sorted(maps.Keys(castTypes)), ", "))
 		case !named && len(spec) > 1:
-			c.Fail("spec", "casts the whole to %s, and has more items", name).WithFix("write field:type for each")
+			c.Fail("spec", "casts the whole key or value to %s, but has other items too", name).
+				WithFix("write field:type for each item")
 		}
 		types[strings.TrimSpace(field)] = to
 	}
@@ -76,13 +77,15 @@ func castWhole(to schemas.Type) func(*record.Datum) error {
 	return func(d *record.Datum) (err error) {
 		old := *d
 		if d.Value, err = castValue(old, to); err == nil && old.Schema != nil {
-			d.Schema, err = derived.Get(old.Schema, func() (*schemas.Schema, error) { return castSchema(smt.Basics(old.Schema), old.Schema, to) })
+			d.Schema, err = derived.Get(old.Schema, func() (*schemas.Schema, error) {
+				return castSchema(smt.BaseSchema(old.Schema), old.Schema, to)
+			})
 		}
 		return err
 	}
 }
 
-// castSchema completes the schema of what is cast.
+// castSchema gives s the new type, and the optionality and the converted default of the old schema.
 func castSchema(s, old *schemas.Schema, to schemas.Type) (_ *schemas.Schema, err error) {
 	s.Type, s.Optional = to, old.Optional
 	if old.Default != nil {
@@ -125,7 +128,7 @@ func castValue(d record.Datum, to schemas.Type) (any, error) {
 	}
 }
 
-// floatText matches what Java reads as a float, hexadecimal aside.
+// floatText matches the text that Java parses as a float, except for hexadecimal.
 var floatText = regexp.MustCompile(`^[\x00- ]*(?:[+-]?(NaN)|([+-]?Infinity)|([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)[fFdD]?)[\x00- ]*$`)
 
 var bitSizes = map[schemas.Type]int{
@@ -141,7 +144,7 @@ func castString(text string, to schemas.Type) (any, error) {
 		return strings.EqualFold(text, "true"), nil
 	case schemas.TypeFloat32, schemas.TypeFloat64:
 		if m := floatText.FindStringSubmatch(text); m != nil {
-			f, _ := strconv.ParseFloat(m[1]+m[2]+m[3], bitSizes[to]) // an overflow gives infinity, as in Java
+			f, _ := strconv.ParseFloat(m[1]+m[2]+m[3], bitSizes[to]) // An overflow gives infinity, as in Java.
 			return castNumber(f, to), nil
 		}
 	default:
@@ -149,5 +152,6 @@ func castString(text string, to schemas.Type) (any, error) {
 			return castNumber(n, to), nil
 		}
 	}
-	return nil, check.Errorf("the text is not a number that fits %s", to).WithFix("choose a wider type in spec, or leave it a string")
+	return nil, check.Errorf("the text is not a number that fits %s", to).
+		WithFix("choose a wider type in spec, or leave it a string")
 }

@@ -11,19 +11,19 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// fieldEditor changes the values of the fields that it names, and perhaps their types.
+// fieldEditor changes the values of the named fields, and optionally their types.
 type fieldEditor struct {
 	names []string
 	nulls smt.Nulls
-	// value converts one that is not null. Its schema may be nil.
+	// value converts a field's value, which is never null. The datum's schema may be nil.
 	value func(name string, d record.Datum) (any, error)
-	// schema returns a field's new schema. If it is nil, the struct keeps its own.
+	// schema returns a field's new schema. If the function is nil, the struct keeps its schema.
 	schema func(name string, old *schemas.Schema) (*schemas.Schema, error)
 
 	derived cache.Cache[*schemas.Schema, *schemas.Schema]
 }
 
-// apply changes the schema of a null too.
+// apply edits a key or a value. It changes the schema even if the value is null.
 func (e *fieldEditor) apply(d *record.Datum) error {
 	if d.Schema == nil {
 		return e.editMap(d)
@@ -40,7 +40,7 @@ func (e *fieldEditor) apply(d *record.Datum) error {
 	edited := e.nulls.Copy(old, schema)
 	for i, f := range old.Schema.Fields {
 		if slices.Contains(e.names, f.Name) {
-			delete(edited.Exact, f.Name) // or it would give away a masked value
+			delete(edited.Exact, f.Name) // The exact text would reveal a masked value.
 			if edited.Values[i], err = e.convert(f.Name, f.Schema, edited.Values[i]); err != nil {
 				return err
 			}
@@ -54,7 +54,7 @@ func (e *fieldEditor) derive(old *schemas.Schema) (_ *schemas.Schema, err error)
 	if e.schema == nil {
 		return old, nil
 	}
-	derived := smt.Basics(old)
+	derived := smt.BaseSchema(old)
 	derived.Optional, derived.Fields = old.Optional, slices.Clone(old.Fields)
 	for i, f := range old.Fields {
 		if slices.Contains(e.names, f.Name) {
@@ -66,7 +66,7 @@ func (e *fieldEditor) derive(old *schemas.Schema) (_ *schemas.Schema, err error)
 	return derived, nil
 }
 
-// editMap adds a null for each name that the map lacks, as Connect does.
+// editMap edits a schemaless value. It adds a null for each name that the map lacks, as Connect does.
 func (e *fieldEditor) editMap(d *record.Datum) error {
 	if d.Value == nil {
 		return nil

@@ -23,7 +23,7 @@ var extractField = smt.Class{
 			}
 			if d.Schema != nil {
 				if extracted.Schema = field.Schema(d.Schema); extracted.Schema == nil {
-					return smt.NoField(c.Key("field"), name, d.Schema)
+					return smt.MissingFieldError(c.Key("field"), name, d.Schema)
 				}
 			}
 			*d = extracted

@@ -39,7 +39,7 @@ func (f *flattener) apply(d *record.Datum) error {
 		return err
 	}
 	schema, err := f.derived.Get(d.Schema, func() (*schemas.Schema, error) {
-		flat := smt.Basics(d.Schema)
+		flat := smt.BaseSchema(d.Schema)
 		return flat, f.addFields(flat, "", *d.Schema)
 	})
 	if err == nil {
@@ -57,7 +57,8 @@ func (f *flattener) join(prefix, name string) string {
 	return prefix + f.delimiter + name
 }
 
-// addFields adds a struct's leaves, which inherit its being optional, and its default.
+// addFields adds the leaf fields of a struct's schema to flat. A leaf is optional if its parent is, and a leaf with no
+// default takes one from its parent's default.
 func (f *flattener) addFields(flat *schemas.Schema, prefix string, parent schemas.Schema) (err error) {
 	defaults, _ := parent.Default.(*schemas.Struct)
 	for i, field := range parent.Fields {
@@ -81,7 +82,7 @@ func (f *flattener) addFields(flat *schemas.Schema, prefix string, parent schema
 	return nil
 }
 
-// addLeaves adds nulls for the leaves of a struct that is itself null.
+// addLeaves appends the leaf values of a struct to flat. If the struct is null, each of its leaves is null.
 func (f *flattener) addLeaves(flat *schemas.Struct, schema *schemas.Schema, s *schemas.Struct) {
 	for i, field := range schema.Fields {
 		var v any
@@ -97,6 +98,7 @@ func (f *flattener) addLeaves(flat *schemas.Struct, schema *schemas.Schema, s *s
 	}
 }
 
+// putEntries adds the leaf entries of a schemaless map to flat.
 func (f *flattener) putEntries(flat schemas.Map, prefix string, m schemas.Map) schemas.Map {
 	for _, e := range m {
 		name := f.join(prefix, smt.Name(e))

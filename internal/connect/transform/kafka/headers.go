@@ -13,7 +13,11 @@ var insertHeader = smt.Class{
 	Name: javaPackage + "InsertHeader",
 	Definitions: properties.Definitions{
 		{Name: "header", Required: true},
-		{Name: "value.literal", Note: "Required, but may be empty. Read as Connect reads it, so 1.0 is the number 1. A list or a map is refused."},
+		{
+			Name: "value.literal",
+			Note: "Required, but may be empty. The value is parsed as in Connect, so 1.0 is the number 1. " +
+				"A list or a map is rejected.",
+		},
 	},
 	New: func(c smt.Config) smt.Func {
 		name := c.Text("header")
@@ -73,7 +77,7 @@ func (h *headerMaker) apply(r *record.Record) error {
 	for i, name := range h.fields {
 		field := h.remover.Nulls.Field(s, name)
 		if field.Schema == nil {
-			return smt.NoField(h.Key("fields"), name, s.Schema)
+			return smt.MissingFieldError(h.Key("fields"), name, s.Schema)
 		}
 		smt.AddHeader(r, h.headers[i], field)
 	}

@@ -16,7 +16,7 @@ var insertField = smt.Class{
 	Definitions: properties.Definitions{
 		{Name: "topic.field"},
 		{Name: "partition.field"},
-		{Name: "offset.field", Note: "Only in a sink."},
+		{Name: "offset.field", Note: "Supported only in a sink connector."},
 		{Name: "timestamp.field"},
 		{Name: "static.field"},
 		{Name: "static.value"},
@@ -28,8 +28,8 @@ var insertField = smt.Class{
 type inserter struct {
 	side     smt.Side
 	reshaper smt.Reshaper
-	// sources has the value of each of the reshaper's added fields.
-	sources []func(*record.Record) any
+	// getters holds, for each of the reshaper's added fields, the function that returns its value.
+	getters []func(*record.Record) any
 }
 
 func newInserter(c smt.Config) smt.Func {
@@ -42,8 +42,9 @@ func newInserter(c smt.Config) smt.Func {
 	in.add(c.Text("static.field"), schemas.Schema{Type: schemas.TypeString}, func(*record.Record) any { return static })
 	switch {
 	case c.Text("offset.field") != "" && !c.InSink:
-		c.Fail("offset.field", "fails in Connect too, since a record has no offset before it is written").WithFix("remove it")
-	case in.sources == nil:
+		c.Fail("offset.field", "fails in Connect too, since a record has no offset before it is written").
+			WithFix("remove it")
+	case in.getters == nil:
 		c.Fail("static.field", "is not set, nor is any other field to insert").WithFix("set one")
 	case c.Text("static.field") != "" && !c.Has("static.value"):
 		c.Fail("static.value", "is required with %s", c.Key("static.field")).WithFix("set it")
@@ -65,8 +66,9 @@ func timestampOf(r *record.Record) any {
 	return r.Timestamp
 }
 
-// add takes a field's name, which may end in ! for required or ? for optional.
-func (in *inserter) add(spec string, schema schemas.Schema, source func(*record.Record) any) {
+// add adds a field to insert, unless spec is empty. spec is the field's name, which may end in ! for a required field
+// or in ? for an optional one.
+func (in *inserter) add(spec string, schema schemas.Schema, get func(*record.Record) any) {
 	if spec == "" {
 		return
 	}
@@ -75,7 +77,7 @@ func (in *inserter) add(spec string, schema schemas.Schema, source func(*record.
 		name, schema.Optional = strings.TrimSuffix(name, "?"), true
 	}
 	in.reshaper.Added = append(in.reshaper.Added, schemas.Field{Name: name, Schema: &schema})
-	in.sources = append(in.sources, source)
+	in.getters = append(in.getters, get)
 }
 
 func (in *inserter) apply(r *record.Record) error {
@@ -83,9 +85,9 @@ func (in *inserter) apply(r *record.Record) error {
 	if d.Value == nil {
 		return nil
 	}
-	values := make([]any, len(in.sources))
-	for i, source := range in.sources {
-		values[i] = source(r)
+	values := make([]any, len(in.getters))
+	for i, get := range in.getters {
+		values[i] = get(r)
 	}
 	if d.Schema != nil {
 		return in.reshaper.Apply(d, values...)

@@ -1,11 +1,11 @@
-// Package kafka has the transforms that come with Apache Kafka.
+// Package kafka implements the transforms that come with Apache Kafka.
 package kafka
 
 import "github.com/tailrace-cdc/tailrace/internal/connect/transform/smt"
 
 const javaPackage = "org.apache.kafka.connect.transforms."
 
-// Classes are all of them.
+// Classes lists Apache Kafka's transforms.
 var Classes = []smt.Class{
 	regexRouter, timestampRouter, filter,
 	valueToKey, extractField, hoistField, replaceField, insertField, maskField, flatten,

@@ -12,18 +12,20 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// literalTimes are the forms in which a literal is a time. Connect tells them by their length.
+// literalTimes holds the formats in which a literal is a date or a time. Connect chooses the format by the text's
+// length.
 var literalTimes = map[int]struct{ pattern, target string }{
 	len("2006-01-02"):               {"yyyy-MM-dd", "Date"},
 	len("15:04:05.000Z"):            {"HH:mm:ss.SSS'Z'", "Time"},
 	len("2006-01-02T15:04:05.000Z"): {"yyyy-MM-dd'T'HH:mm:ss.SSS'Z'", "Timestamp"},
 }
 
-// literalHead matches the text up to Connect's first delimiter, and on through two colons if they follow.
+// literalHead matches the text before the first of Connect's delimiters. If two colons follow, as in a time, the match
+// extends through them.
 var literalHead = regexp.MustCompile(`^([^",:\[\]{}]*)(?:(?::[^",:\[\]{}]*){2})?`)
 
-// parseLiteral guesses a text's type as Connect's Values.parseString does,
-// which looks at the start alone: 10:30 is the number 10.
+// parseLiteral guesses the type of a text as Connect's Values.parseString does. That method looks only at the start of
+// the text, so 10:30 is the number 10.
 func parseLiteral(text string) (record.Datum, error) {
 	switch {
 	case text == "null":
@@ -57,7 +59,7 @@ func literalTime(text string) (_ record.Datum, ok bool) {
 	return record.Datum{Schema: new(timeSchemas[form.target]), Value: t}, err == nil
 }
 
-// literalNumber picks the narrowest type.
+// literalNumber returns a number in the narrowest type that holds it.
 func literalNumber(n schemas.Decimal) record.Datum {
 	as := func(to schemas.Type) record.Datum {
 		return record.Datum{Schema: &schemas.Schema{Type: to}, Value: castNumber(n, to)}

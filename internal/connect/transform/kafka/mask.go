@@ -20,7 +20,7 @@ var maskField = smt.Class{
 		smt.NullOption,
 	},
 	New: func(c smt.Config) smt.Func {
-		editor := fieldEditor{names: c.List("fields"), nulls: c.Nulls(), value: emptied}
+		editor := fieldEditor{names: c.List("fields"), nulls: c.Nulls(), value: emptyValue}
 		if text := c.Text("replacement"); text != "" {
 			editor.value = replacer(text)
 		}
@@ -34,7 +34,8 @@ var maskField = smt.Class{
 	},
 }
 
-func emptied(_ string, d record.Datum) (any, error) {
+// emptyValue returns the zero or empty value of a field's type, which is the mask if no replacement is set.
+func emptyValue(_ string, d record.Datum) (any, error) {
 	zero := schemas.Decimal{Unscaled: new(big.Int)}
 	switch d.Value.(type) {
 	case bool:
@@ -55,6 +56,7 @@ func emptied(_ string, d record.Datum) (any, error) {
 		WithFix("drop the field with ReplaceField or column.exclude.list")
 }
 
+// replacer returns a function that masks a string or a number with the replacement text.
 func replacer(text string) func(string, record.Datum) (any, error) {
 	number, numeric := parseDecimal(text)
 	return func(_ string, d record.Datum) (any, error) {
@@ -71,7 +73,7 @@ func replacer(text string) func(string, record.Datum) (any, error) {
 	}
 }
 
-// numberLike gives a number the type of a model, or returns nil if that is no number.
+// numberLike converts n to the type of model. It returns nil if model is not a number.
 func numberLike(model any, n schemas.Decimal) any {
 	switch model.(type) {
 	case int8:

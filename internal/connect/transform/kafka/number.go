@@ -9,8 +9,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// castNumber converts an int64, a float64 or a Decimal as Java's casts do: a
-// float saturates, as a long or else as an int, and a whole number wraps.
+// castNumber converts an int64, a float64 or a Decimal as Java's casts do. A float saturates at the range of a long if
+// the target is int64, and otherwise at the range of an int. An integer wraps around.
 func castNumber(n any, to schemas.Type) any {
 	var whole int64
 	switch n := n.(type) {
@@ -54,16 +54,16 @@ func saturate(f float64) int64 {
 	}
 }
 
-// floatOf rounds an int64 or a Decimal just once, to a float of the given size.
+// floatOf rounds an int64 or a Decimal to a float of the given size, in one step. It returns a float64 unchanged.
 func floatOf(n any, bits int) float64 {
 	f, ok := n.(float64)
 	if !ok {
-		f, _ = strconv.ParseFloat(string(schemas.AppendJavaString(nil, n)), bits) // an overflow gives infinity, as in Java
+		f, _ = strconv.ParseFloat(string(schemas.AppendJavaString(nil, n)), bits) // An overflow gives infinity, as in Java.
 	}
 	return f
 }
 
-// truncate returns a decimal's whole part, and whether that is all of it.
+// truncate returns a decimal's integer part, and reports whether its fraction is zero.
 func truncate(d schemas.Decimal) (whole *big.Int, exact bool) {
 	power := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(max(d.Scale, -d.Scale))), nil)
 	if d.Scale < 0 {
@@ -75,7 +75,7 @@ func truncate(d schemas.Decimal) (whole *big.Int, exact bool) {
 
 var decimalText = regexp.MustCompile(`^([+-]?\d*)(?:\.(\d*))?(?:[eE]([+-]?\d{1,5}))?$`)
 
-// parseDecimal reads a number as BigDecimal does, but for absurd exponents.
+// parseDecimal parses a number as Java's BigDecimal does, except that it rejects an exponent of more than five digits.
 func parseDecimal(text string) (d schemas.Decimal, ok bool) {
 	m := decimalText.FindStringSubmatch(text)
 	if m == nil {

@@ -14,7 +14,7 @@ var syntaxOption = properties.Definition{Name: "field.syntax.version", Default: 
 // has a dot or nothing after it, and no backslash before.
 var backticked = regexp.MustCompile("(?s)^`(|.*?[^\\\\])`(\\.|$)")
 
-// path reads the name of a field, which in syntax V2 has dots between nested names.
+// path parses the name of a field. In syntax V2, dots separate the names of nested fields.
 func path(c smt.Config, option, text string) (steps smt.Path) {
 	if c.Text(syntaxOption.Name) == "V1" {
 		return smt.Path{text}

@@ -36,7 +36,7 @@ var replaceField = smt.Class{
 	},
 }
 
-// newNames returns what a field is to be called, which is "" for one to drop.
+// newNames returns a function that gives a field's new name, or "" if the field is dropped.
 func newNames(c smt.Config) func(string) string {
 	include, exclude := c.List("include"), c.List("exclude")
 	renames := map[string]string{}

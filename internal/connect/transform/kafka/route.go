@@ -35,7 +35,7 @@ var timestampRouter = smt.Class{
 		return func(r *record.Record) error {
 			if r.Timestamp.IsZero() {
 				return check.Errorf("the record has no timestamp, and only EventRouter sets one").
-					WithFix("put that first, or route with RegexRouter")
+					WithFix("put EventRouter first, or route with RegexRouter")
 			}
 			topic := strings.ReplaceAll(template, "${topic}", r.Topic)
 			r.Topic = strings.ReplaceAll(topic, "${timestamp}", format.Format(r.Timestamp))

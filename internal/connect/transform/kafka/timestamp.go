@@ -20,7 +20,11 @@ var timestampConverter = smt.Class{
 	Definitions: properties.Definitions{
 		{Name: "field"},
 		{Name: "target.type", Required: true, Choices: []string{"string", "unix", "Date", "Time", "Timestamp"}},
-		{Name: "format", Note: "Names are in English. Week fields (Y, w, W, F), and names of zones other than UTC and GMT, are written but not read."},
+		{
+			Name: "format",
+			Note: "Month and day names are in English. Week fields (Y, w, W, F), and time zone names other than " +
+				"UTC and GMT, can be formatted but not parsed.",
+		},
 		{Name: "unix.precision", Default: "milliseconds", Choices: []string{"seconds", "milliseconds", "microseconds", "nanoseconds"}},
 		smt.NullOption,
 	},
@@ -42,7 +46,7 @@ var unixUnits = map[string]time.Duration{
 
 type timeConverter struct {
 	target string
-	// format is nil if there is none.
+	// format is nil if the option of that name is unset.
 	format             *java.DateFormat
 	unit               time.Duration
 	required, optional schemas.Schema
@@ -125,7 +129,7 @@ func (t *timeConverter) read(v any) (time.Time, error) {
 	}
 }
 
-// rescale converts as Java's TimeUnit does: it rounds toward zero, and saturates.
+// rescale converts a number from one unit to another as Java's TimeUnit does: it rounds toward zero, and saturates.
 func rescale(n int64, from, to time.Duration) int64 {
 	if from <= to {
 		return n / int64(to/from)

@@ -64,7 +64,7 @@ func (k *keyMaker) derive(value *schemas.Schema) (*schemas.Schema, error) {
 	for i, name := range k.names {
 		field := k.paths[i].Schema(value)
 		if field == nil {
-			return nil, smt.NoField(k.option, name, value)
+			return nil, smt.MissingFieldError(k.option, name, value)
 		}
 		key.Fields = append(key.Fields, schemas.Field{Name: name, Schema: field})
 	}

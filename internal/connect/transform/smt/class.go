@@ -10,62 +10,65 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// Func is a configured transform. It may append to the record's headers, but
-// copies them, and every value, before any other change.
+// Func is a configured transform. It may append to the record's headers. Before any other change to the headers or to
+// a value it must copy them, because other records may share them.
 type Func func(*record.Record) error
 
-// ErrDrop is what a Func returns to drop the record. It is no failure.
+// ErrDrop is what a Func returns to drop the record. It is not a failure.
 var ErrDrop = errors.New("the record is dropped")
 
 // Class is a transform that a config can name.
 type Class struct {
-	// Name is the Java class's, without a Side.
+	// Name is the name of the Java class, without a nested class such as $Key.
 	Name string
-	// Sides are the nested classes, of which a config must name one if there are any.
+	// Sides lists the nested classes. If there are any, a config must name one of them.
 	Sides       []Side
 	Definitions properties.Definitions
 	Note        string
 	// RoutesOnly promises that the transform reads and changes only the topic.
 	RoutesOnly bool
-	// ReadsExact is set if the transform needs the header of exact values, which is empty for any other.
+	// ReadsExact is set if the transform reads the exact-values header. Other transforms see that header empty.
 	ReadsExact bool
 	HeaderList HeaderList
-	// New reports the config's problems. If there are any, its result is never called.
+	// New builds the transform, and reports the config's problems. If there is an error, the Func is never called.
 	New func(Config) Func
 }
 
-// HeaderList says which list of headers the Java class leaves a change event with.
+// HeaderList says whether the Java class gives a change event a new list of headers, or keeps the list that a delete
+// event shares with its tombstone.
 type HeaderList byte
 
-// The possibilities.
 const (
-	NewList         HeaderList = iota
-	NewListIfRouted            // only if it changes the topic
-	SameList                   // unless it removes a header
+	// NewList means that the class always makes a new list.
+	NewList HeaderList = iota
+	// NewListIfRouted means that the class makes a new list only if it changes the topic.
+	NewListIfRouted
+	// SameList means that the class keeps the list, unless it removes a header.
+	SameList
 )
 
-// Config is what a transform is made from.
+// Config holds the options and the context that a transform is built from.
 type Config struct {
 	properties.Values
 	Side     Side
 	Debezium envelope.Release
-	// InSink is set if records come from a topic.
+	// InSink is set in a sink connector, whose records come from a topic.
 	InSink bool
-	// DefaultNulls is called for a transform that needs NullOption, if its config leaves that unset.
+	// DefaultNulls decides how nulls are treated if a transform reads NullOption and the option is unset.
 	DefaultNulls func() Nulls
 }
 
 // Side is the part of a record that a transform works on.
 type Side string
 
-// The sides, spelt as the nested classes are.
+// The value of each Side is the name of its nested Java class.
 const (
 	Key    Side = "Key"
 	Value  Side = "Value"
 	Header Side = "Header"
 )
 
-// KeyOrValue are the Sides of most transforms that have any.
+// KeyOrValue is the Sides of a transform that has the nested classes $Key and $Value.
 var KeyOrValue = []Side{Key, Value}
 
 // Of returns a record's key or its value.

@@ -6,7 +6,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 )
 
-// FirstHeader returns the first header of a name.
+// FirstHeader returns the record's first header with the given name.
 func FirstHeader(r *record.Record, name string) (_ record.Datum, found bool) {
 	for _, h := range r.Headers {
 		if h.Name == name {

@@ -8,7 +8,8 @@ import (
 // NullOption tells a transform to write a field's default in place of a null.
 // Some Java classes lack the option, and always do so.
 var NullOption = properties.Definition{
-	Name: "replace.null.with.default", Kind: properties.Bool, Default: "false", Note: "If it is unset, it [follows the value converter](converters.md#nulls).",
+	Name: "replace.null.with.default", Kind: properties.Bool, Default: "false",
+	Note: "If this option is unset, the transform [follows the value converter](converters.md#nulls).",
 }
 
 // Nulls reads NullOption.
@@ -19,7 +20,7 @@ func (c Config) Nulls() Nulls {
 	return Nulls(c.Bool(NullOption.Name))
 }
 
-// NullsBefore is Nulls for a class of Debezium's that has kept nulls since a release.
+// NullsBefore is like Nulls, for a Debezium class that always keeps nulls from release major.minor on.
 func (c Config) NullsBefore(major, minor int) Nulls {
 	if c.Debezium.Since(major, minor) {
 		return KeepNulls
@@ -27,7 +28,8 @@ func (c Config) NullsBefore(major, minor int) Nulls {
 	return c.Nulls()
 }
 
-// Pattern reads a regular expression. It returns nil for a bad one.
+// Pattern reads an option as a Java regular expression. If the expression is invalid, Pattern reports an error and
+// returns nil.
 func (c Config) Pattern(name string) *java.Pattern {
 	pattern, err := java.Compile(c.Text(name))
 	if err != nil {
@@ -36,19 +38,19 @@ func (c Config) Pattern(name string) *java.Pattern {
 	return pattern
 }
 
-// MoveOptions are those of the transforms that move data between fields and headers.
+// MoveOptions are the options of the transforms that move data between fields and headers.
 var MoveOptions = properties.Definitions{
 	{Name: "fields", Kind: properties.List, Required: true},
 	{Name: "headers", Kind: properties.List, Required: true},
 	{Name: "operation", Required: true, Choices: []string{"move", "copy"}},
 }
 
-// Moves reads MoveOptions. The two lists pair up.
+// Moves reads MoveOptions. Each field pairs with the header at the same index.
 func (c Config) Moves() (fields, headers []string, move bool) {
 	fields, headers = c.List("fields"), c.List("headers")
 	if len(fields) != len(headers) {
 		c.Fail("headers", "lists %d headers for the %d fields of %s", len(headers), len(fields), c.Key("fields")).
-			WithFix("give each field one")
+			WithFix("list one header for each field")
 	}
 	return fields, headers, c.Text("operation") == "move"
 }

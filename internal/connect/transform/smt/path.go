@@ -2,7 +2,7 @@ package smt
 
 import "github.com/tailrace-cdc/tailrace/schemas"
 
-// Path leads to a nested field.
+// Path is the sequence of names that leads to a nested field.
 type Path []string
 
 // Schema returns the field's schema, or nil if there is no such field.
@@ -17,8 +17,8 @@ func (p Path) Schema(s *schemas.Schema) *schemas.Schema {
 	return s
 }
 
-// Value walks through structs and maps. What is missing on the way, or lies
-// under a null, is nil.
+// Value returns the field's value, looking through structs and maps. It returns nil if a name on the path is missing,
+// or lies under a null.
 func (p Path) Value(v any, nulls Nulls) (any, error) {
 	for _, name := range p {
 		switch parent := v.(type) {
@@ -28,7 +28,7 @@ func (p Path) Value(v any, nulls Nulls) (any, error) {
 		case schemas.Map:
 			v = Get(parent, name)
 		default:
-			return nil, fieldless(v)
+			return nil, noFieldsError(v)
 		}
 	}
 	return v, nil

@@ -2,10 +2,11 @@ package smt
 
 import "github.com/tailrace-cdc/tailrace/internal/cache"
 
-// Rename gives a topic's new name, if its old one matched a pattern, and otherwise the old.
+// Rename is a function that returns a topic's new name if the topic matches a pattern, and otherwise the same name.
 type Rename func(topic string) (renamed string, matched bool, err error)
 
-// Rename reads a pattern and its replacement.
+// Rename builds a Rename from the options that hold a pattern and its replacement. It reports an error if either is
+// invalid.
 func (c Config) Rename(patternName, replacementName string) Rename {
 	pattern := c.Pattern(patternName)
 	if pattern == nil {

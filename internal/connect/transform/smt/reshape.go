@@ -9,15 +9,15 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// Basics returns what Connect's transforms keep of a schema that they rebuild.
-// It is not optional, and has neither default nor fields.
-func Basics(s *schemas.Schema) *schemas.Schema {
+// BaseSchema returns what Connect's transforms keep of a schema that they rebuild. The result is not optional, and has
+// no default and no fields.
+func BaseSchema(s *schemas.Schema) *schemas.Schema {
 	basics := *s
 	basics.Optional, basics.Default, basics.Fields = false, nil, nil
 	return &basics
 }
 
-// AddFields extends a schema that is not yet in use.
+// AddFields appends fields to a schema, which must not be shared yet. It fails if two fields would have the same name.
 func AddFields(s *schemas.Schema, fields ...schemas.Field) error {
 	for _, f := range fields {
 		if s.Index(f.Name) >= 0 {
@@ -30,15 +30,15 @@ func AddFields(s *schemas.Schema, fields ...schemas.Field) error {
 
 // Reshaper drops, renames and adds fields. It derives each schema once.
 type Reshaper struct {
-	// Rename, if set, returns a field's new name, or "" to drop it.
+	// Rename, if set, returns a field's new name, or "" to drop the field.
 	Rename func(name string) string
 	Added  []schemas.Field
 	Nulls  Nulls
 
-	shapes cache.Cache[*schemas.Schema, shape]
+	layouts cache.Cache[*schemas.Schema, layout]
 }
 
-// Dropping returns a Reshaper's Rename that drops the named fields.
+// Dropping returns a function for Reshaper.Rename that drops the named fields.
 func Dropping(names []string) func(string) string {
 	return func(name string) string {
 		if slices.Contains(names, name) {
@@ -48,19 +48,20 @@ func Dropping(names []string) func(string) string {
 	}
 }
 
-type shape struct {
+// layout is the result of reshaping one schema.
+type layout struct {
 	schema *schemas.Schema
-	// kept are the old positions of the fields that remain.
+	// kept holds the old index of each field that remains.
 	kept []int
 }
 
-// Apply reshapes a struct. It takes a value for each of the Added fields.
+// Apply replaces the struct in d with a reshaped copy. It takes a value for each of the Added fields.
 func (r *Reshaper) Apply(d *record.Datum, added ...any) error {
 	old, err := AsStruct(d.Value)
 	if err != nil {
 		return err
 	}
-	to, err := r.shapes.Get(old.Schema, func() (shape, error) { return r.derive(old.Schema) })
+	to, err := r.layouts.Get(old.Schema, func() (layout, error) { return r.derive(old.Schema) })
 	if err != nil {
 		return err
 	}
@@ -74,8 +75,8 @@ func (r *Reshaper) Apply(d *record.Datum, added ...any) error {
 	return nil
 }
 
-func (r *Reshaper) derive(old *schemas.Schema) (shape, error) {
-	to := shape{schema: Basics(old)}
+func (r *Reshaper) derive(old *schemas.Schema) (layout, error) {
+	to := layout{schema: BaseSchema(old)}
 	var fields []schemas.Field
 	for i, f := range old.Fields {
 		if r.Rename != nil {

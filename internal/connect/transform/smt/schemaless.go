@@ -7,13 +7,13 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// AsMap returns a value that must be a map, which stands in for a struct where
-// there is no schema.
+// AsMap returns a value as a map, or an error if it is not one. In a schemaless record, a map takes the place of a
+// struct.
 func AsMap(v any) (schemas.Map, error) {
 	if m, ok := v.(schemas.Map); ok {
 		return m, nil
 	}
-	return nil, fieldless(v)
+	return nil, noFieldsError(v)
 }
 
 // Name returns the key of an entry as a field's name.
@@ -31,7 +31,7 @@ func Get(m schemas.Map, name string) any {
 	return nil
 }
 
-// Put replaces or appends an entry of a map that is not yet in use.
+// Put replaces or appends an entry of a map, which must not be shared yet.
 func Put(m schemas.Map, name string, v any) schemas.Map {
 	if i := index(m, name); i >= 0 {
 		m[i].Value = v
@@ -40,7 +40,8 @@ func Put(m schemas.Map, name string, v any) schemas.Map {
 	return append(m, schemas.Entry{Key: name, Value: v})
 }
 
-// With returns a copy of a map with some entries put, in the order of Java's copy.
+// With returns a copy of a map with some entries replaced or added. The entries are in the order in which Java
+// iterates over a HashMap that was copied from the map.
 func With(m schemas.Map, changes ...schemas.Entry) schemas.Map {
 	changed := slices.Clone(m)
 	for _, e := range changes {

@@ -10,11 +10,11 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// Nulls says how a null is read from a field that has a default. Connect's
-// Struct.get gives the default, so most transforms put it in the null's place.
+// Nulls says how a null is read from a field that has a default. Connect's Struct.get returns the default, so most of
+// its transforms write the default in place of the null.
 type Nulls bool
 
-// The two ways.
+// KeepNulls reads the null itself, and UseDefaults reads the field's default.
 const (
 	KeepNulls   Nulls = false
 	UseDefaults Nulls = true
@@ -28,7 +28,7 @@ func (n Nulls) At(s *schemas.Struct, i int) any {
 	return s.Values[i]
 }
 
-// Field returns a struct's field by name, with a nil schema if it has none such.
+// Field returns a struct's field by name. The result has a nil schema if there is no such field.
 func (n Nulls) Field(s *schemas.Struct, name string) record.Datum {
 	i := s.Schema.Index(name)
 	if i < 0 {
@@ -37,8 +37,8 @@ func (n Nulls) Field(s *schemas.Struct, name string) record.Datum {
 	return record.Datum{Schema: s.Schema.Fields[i].Schema, Value: n.At(s, i)}
 }
 
-// Copy returns a struct's values under another schema, which starts with the
-// same fields. The values added are those of the fields that follow.
+// Copy returns a copy of a struct under another schema, which must start with the same fields. The added values go
+// into the fields that follow those.
 func (n Nulls) Copy(s *schemas.Struct, schema *schemas.Schema, added ...any) *schemas.Struct {
 	values := make([]any, len(s.Values), len(schema.Fields))
 	for i := range values {
@@ -50,27 +50,28 @@ func (n Nulls) Copy(s *schemas.Struct, schema *schemas.Schema, added ...any) *sc
 // Datum pairs a struct with its schema.
 func Datum(s *schemas.Struct) record.Datum { return record.Datum{Schema: s.Schema, Value: s} }
 
-// ErrNull is the error of a transform that cannot do without a key or value.
+// ErrNull is the error of a transform that needs a key or a value, and finds a null.
 var ErrNull = check.Errorf("needs fields, and found null").
 	WithFix("keep tombstones away with a negated RecordIsTombstone predicate, and keyless tables with TopicNameMatches")
 
-// AsStruct returns a value that must be a struct.
+// AsStruct returns a value as a struct, or an error if it is not one.
 func AsStruct(v any) (*schemas.Struct, error) {
 	if s, ok := v.(*schemas.Struct); ok {
 		return s, nil
 	}
-	return nil, fieldless(v)
+	return nil, noFieldsError(v)
 }
 
-func fieldless(v any) error {
+// noFieldsError returns the error for a value that should have been a struct or a map.
+func noFieldsError(v any) error {
 	if v == nil {
 		return ErrNull
 	}
 	return check.Errorf("needs fields, and found %s", Describe(v)).
-		WithFix("move the transform ahead of the one that made that, or limit it with a predicate")
+		WithFix("move the transform ahead of the one that produced this value, or limit it with a predicate")
 }
 
-// Describe names the type of a value for an error, which never quotes the value itself.
+// Describe names the type of a value for an error message, since a message must never quote the value itself.
 func Describe(v any) string {
 	switch v.(type) {
 	case nil:
@@ -85,8 +86,8 @@ func Describe(v any) string {
 	}
 }
 
-// NoField is the error for an option that names a field which a schema lacks.
-func NoField(option, field string, s *schemas.Schema) error {
+// MissingFieldError returns the error for an option that names a field which a schema lacks.
+func MissingFieldError(option, field string, s *schemas.Schema) error {
 	names := make([]string, len(s.Fields))
 	for i, f := range s.Fields {
 		names[i] = f.Name

@@ -16,37 +16,40 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// ToAppend turns a stream of changes into one of rows that are only ever added.
+// ToAppend is the transform that turns change events into append-only rows.
 var ToAppend = smt.Class{
-	Name:       "tailrace.transforms.ToAppend",
-	Note:       "Tailrace's own, for a sink: see [the S3 sink](../guides/s3-sink.md#toappend).",
+	Name: "tailrace.transforms.ToAppend",
+	Note: "Only Tailrace has this transform, and only a sink connector can use it. " +
+		"See [the S3 sink](../guides/s3-sink.md#toappend).",
 	ReadsExact: true,
 	New: func(c smt.Config) smt.Func {
 		if !c.InSink {
-			c.Fail("type", "needs each record's offset, which it has only once it is in a topic").WithFix("move it to the sink")
+			c.Fail("type", "needs each record's offset, which a record has only once it is in a topic").
+				WithFix("move it to the sink")
 		}
 		return new(appender).apply
 	},
 }
 
-// carried are the fields that a row takes from the envelope. Those of added follow.
+// A row has the envelopeFields, which it copies from the change event, and then the addedFields.
 var (
-	carried = []string{"op", "before", "after", "ts_ms"}
-	added   = []schemas.Field{
+	envelopeFields = []string{"op", "before", "after", "ts_ms"}
+	addedFields    = []schemas.Field{
 		{Name: "key"}, schemas.Required("partition", schemas.TypeInt32), schemas.Required("offset", schemas.TypeInt64),
 		schemas.Optional("table", schemas.TypeString), schemas.Optional("exact", schemas.TypeString),
 	}
 )
 
 type appender struct {
-	layouts  cache.Cache[[2]*schemas.Schema, layout] // by the schemas of the key and the value
+	layouts  cache.Cache[[2]*schemas.Schema, layout] // keyed by the schemas of the key and the value
 	inferred cache.Cache[string, *schemas.Schema]
 }
 
 // layout is what the rows of one key schema and one value schema have in common.
 type layout struct {
 	schema *schemas.Schema
-	// types is the row's last field. A JSON file has no schema, so this alone tells its reader a column's scale or unit.
+	// types is the value of the row's last field. A JSON file has no schema, so only this field tells a reader of the
+	// file a column's scale or unit.
 	types schemas.Map
 }
 
@@ -63,7 +66,7 @@ func (a *appender) apply(r *record.Record) error {
 	} else if err != nil {
 		return err
 	}
-	key, err := a.like(r.Value, r.Key)
+	key, err := a.alignKey(r.Value, r.Key)
 	if err != nil {
 		return err
 	}
@@ -73,11 +76,12 @@ func (a *appender) apply(r *record.Record) error {
 	}
 	var fields []schemas.Field
 	var values []any
-	for _, name := range carried {
+	for _, name := range envelopeFields {
 		field, _ := event.Field(r.Value.Value, name)
 		fields, values = append(fields, schemas.Field{Name: name, Schema: field.Schema}), append(values, field.Value)
 	}
-	fields, values = append(fields, added...), append(values, key.Value, r.Partition, r.Offset, sourceTable(r.Value.Value), exact)
+	fields = append(fields, addedFields...)
+	values = append(values, key.Value, r.Partition, r.Offset, sourceTable(r.Value.Value), exact)
 	if r.Value.Schema == nil {
 		row := make(schemas.Map, len(fields))
 		for i, f := range fields {
@@ -88,14 +92,15 @@ func (a *appender) apply(r *record.Record) error {
 	}
 	l, err := a.layouts.Get([2]*schemas.Schema{key.Schema, r.Value.Schema}, func() (layout, error) {
 		after, _ := event.Field(r.Value.Value, "after")
-		fields[len(carried)].Schema = key.Schema
+		fields[len(envelopeFields)].Schema = key.Schema
 		return layout{rowSchema(r.Value.Schema.Name, append(fields, typesField)), columnTypes(after.Schema, key.Schema)}, nil
 	})
 	r.Value = smt.Datum(&schemas.Struct{Schema: l.schema, Values: append(values, l.types)})
 	return err
 }
 
-// sourceTable returns the SCHEMA.TABLE that a change comes from, or nil if its source block names none. A routed topic has several.
+// sourceTable returns the SCHEMA.TABLE that a change comes from, or nil if its source block names no table. Each row
+// names its table because a routed topic holds the changes of several.
 func sourceTable(change any) any {
 	block := event.Get[any](change, "source")
 	if table := event.Get[string](block, "table"); table != "" {
@@ -104,7 +109,8 @@ func sourceTable(change any) any {
 	return nil
 }
 
-// exactValues returns the text of the header that has the values which Debezium's format cannot hold, or nil.
+// exactValues returns the JSON of the exact-values header, or nil if the record has no such header. The header holds
+// the values that Debezium's format cannot represent.
 func exactValues(r *record.Record) (any, error) {
 	for _, h := range r.Headers {
 		if h.Name != envelope.ExactHeader {
@@ -113,10 +119,11 @@ func exactValues(r *record.Record) (any, error) {
 		text, isBytes := h.Value.([]byte)
 		if s, isString := h.Value.(string); isString {
 			text = []byte(s)
-		} else if !isBytes { // The header's converter has parsed it. ParseExact refuses what cannot be written again.
+		} else if !isBytes {
+			// The header converter has parsed the JSON. If it cannot be written back, ParseExact fails below.
 			text, _ = schemas.JSONFormat{KeepNulls: true}.AppendValue(nil, h.Schema, h.Value)
 		}
-		exact, err := event.ParseExact(text) // The producer's converter may have wrapped it.
+		exact, err := event.ParseExact(text) // The producer's converter may have wrapped the JSON.
 		if err == nil {
 			text, err = json.Marshal(exact)
 		}
@@ -125,7 +132,8 @@ func exactValues(r *record.Record) (any, error) {
 	return nil, nil
 }
 
-// columnTypes names the type of each column that is not text. Of two structs that have a column, the first counts.
+// columnTypes returns the type name of each column that is not text. If two structs have the same column, the first
+// struct decides.
 func columnTypes(structs ...*schemas.Schema) schemas.Map {
 	types, seen := schemas.Map{}, map[string]bool{}
 	for _, s := range structs {
@@ -142,7 +150,7 @@ func columnTypes(structs ...*schemas.Schema) schemas.Map {
 	return types
 }
 
-// rowSchema makes the key optional, since a TRUNCATE has none.
+// rowSchema returns the schema of a row. It makes the key optional, because a TRUNCATE event has no key.
 func rowSchema(name string, fields []schemas.Field) *schemas.Schema {
 	for i, f := range fields {
 		if f.Schema == nil {
@@ -155,8 +163,8 @@ func rowSchema(name string, fields []schemas.Field) *schemas.Schema {
 	return &schemas.Schema{Type: schemas.TypeStruct, Name: strings.TrimSuffix(name, "Envelope") + "Append", Fields: fields}
 }
 
-// like gives a key a schema if the value has one, and takes it away if not.
-func (a *appender) like(value, key record.Datum) (_ record.Datum, err error) {
+// alignKey returns the key with a schema if the value has one, and without a schema if the value has none.
+func (a *appender) alignKey(value, key record.Datum) (_ record.Datum, err error) {
 	if key.Value == nil || (value.Schema == nil) == (key.Schema == nil) {
 		return key, nil
 	}
@@ -164,7 +172,9 @@ func (a *appender) like(value, key record.Datum) (_ record.Datum, err error) {
 	key.Schema = nil
 	if err == nil && value.Schema != nil {
 		inferred := infer(key.Value)
-		key.Schema, err = a.inferred.Get(string(schemas.AppendJSONSchema(nil, inferred)), func() (*schemas.Schema, error) { return inferred, nil })
+		key.Schema, err = a.inferred.Get(string(schemas.AppendJSONSchema(nil, inferred)), func() (*schemas.Schema, error) {
+			return inferred, nil
+		})
 	}
 	if err == nil {
 		key.Value, err = schemas.ParseJSON(key.Schema, text)
@@ -172,7 +182,8 @@ func (a *appender) like(value, key record.Datum) (_ record.Datum, err error) {
 	return key, err
 }
 
-// infer returns the schema of a value that has none. A number that fits no type of Connect's then fails to parse.
+// infer returns a schema for a schemaless value. A number that fits none of Connect's types gets a string schema,
+// under which it then fails to parse.
 func infer(v any) *schemas.Schema {
 	s := &schemas.Schema{Type: schemas.TypeString, Optional: true}
 	switch v := v.(type) {

@@ -11,7 +11,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
-// maxNesting is Jackson's limit.
+// maxNesting is the deepest nesting that Jackson, Debezium's JSON parser, accepts.
 const maxNesting = 1000
 
 var errNotJSON = errors.New("it is not valid JSON")
@@ -19,9 +19,8 @@ var errNotJSON = errors.New("it is not valid JSON")
 // hugeInteger is a whole number beyond int64, which fits no schema.
 type hugeInteger struct{}
 
-// parseDocument reads a JSON object as Jackson does: a whole number is an int32
-// if it can be, a repeated name keeps its first place and its last value, and
-// whatever follows the object is ignored.
+// parseDocument parses a JSON object as Jackson does. An integer is an int32 if it fits, a repeated name keeps its
+// first position and its last value, and whatever follows the object is ignored.
 func parseDocument(text []byte) (schemas.Map, error) {
 	if !bytes.HasPrefix(text, []byte("{")) {
 		return nil, errors.New("it is not text that starts with {")
@@ -31,17 +30,17 @@ func parseDocument(text []byte) (schemas.Map, error) {
 	d.ResetBytes(text)
 	object, err := parseObject(d, 1)
 	if err != nil {
-		return nil, errNotJSON // the decoder's error may quote the text
+		return nil, errNotJSON // The decoder's own error may quote the text.
 	}
 	return object, nil
 }
 
 func parseObject(d *jx.Decoder, depth int) (object schemas.Map, err error) {
-	places := map[string]int{}
+	indexes := map[string]int{}
 	err = d.Obj(func(d *jx.Decoder, name string) error {
-		i, seen := places[name]
+		i, seen := indexes[name]
 		if !seen {
-			i, places[name] = len(object), len(object)
+			i, indexes[name] = len(object), len(object)
 			object = append(object, schemas.Entry{Key: name})
 		}
 		object[i].Value, err = parseNode(d, depth)
@@ -78,7 +77,7 @@ func parseNode(d *jx.Decoder, depth int) (any, error) {
 
 func parseNumber(text string) any {
 	if strings.ContainsAny(text, ".eE") {
-		f, _ := strconv.ParseFloat(text, 64) // an overflow gives infinity, as in Java
+		f, _ := strconv.ParseFloat(text, 64) // An overflow gives infinity, as in Java.
 		return f
 	}
 	switch n, err := strconv.ParseInt(text, 10, 64); {
