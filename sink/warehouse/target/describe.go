@@ -14,7 +14,7 @@ import (
 // Describe implements driver.Contents.
 func (c *contents) Describe(ctx context.Context, report *driver.Report) {
 	if c.log == nil {
-		report.Stages = append(report.Stages, driver.Stage{Name: "stage", Problem: "the staging area was deleted or emptied; restore it, or use tailrace mirror resync"})
+		report.Stages = append(report.Stages, driver.Stage{Name: "stage", Problem: "it was deleted or emptied; restore it, or use tailrace mirror resync"})
 	} else if c.last.Batch > 0 {
 		written := c.last.CreatedAt.UTC().Format(time.RFC3339)
 		report.Stages = append(report.Stages, driver.Stage{Name: "stage", Detail: fmt.Sprintf("batch %d was written at %s", c.last.Batch, written)})
