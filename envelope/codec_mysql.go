@@ -123,7 +123,7 @@ func packedVectorCodec() codec {
 
 func (s *Style) mysqlGeometryCodec(_ Type, hints Hints) codec {
 	const sridSize, pointSize = 4, 4 + 1 + 4 + 16
-	point := hints.Format == StoredPoint
+	point := hints.Format == MySQLPoint
 	extensions := s.Release.Since(3, 7) && !point
 	schema := (&geometryWriter{extensions: extensions}).schema("Geometry")
 	if point {

@@ -167,7 +167,7 @@ func FuzzTexts(f *testing.F) {
 
 		pairs := `"` + quoted(a) + `"=>"` + quoted(b) + `", "` + quoted(a) + `+"=>NULL`
 		var got map[string]any
-		object, _ := written(t, Type{Kind: Text}, Hints{Format: Pairs}, pairs).(string)
+		object, _ := written(t, Type{Kind: Text}, Hints{Format: Hstore}, pairs).(string)
 		if err := json.Unmarshal([]byte(object), &got); err != nil || fmt.Sprint(got) != fmt.Sprint(map[string]any{a: b, a + "+": nil}) {
 			t.Errorf("%s is read as %s: %v", pairs, object, err)
 		}

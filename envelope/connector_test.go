@@ -89,7 +89,7 @@ func TestSourceBlocksHaveTheFieldsOfTheirSchemas(t *testing.T) {
 }
 
 func TestEveryFormatHasACodecAndNoOtherIsAccepted(t *testing.T) {
-	for format := OfKind; format <= StoredPoint; format++ {
+	for format := OfKind; format <= MySQLPoint; format++ {
 		table := &Table{Columns: []Column{{Name: "v", Type: Type{Kind: Date}, Hints: Hints{Format: format}}}}
 		if f := mustEncoder(t, table, EncoderOptions{}).fields[0]; f.encode == nil || f.schema.Type == "" {
 			t.Errorf("format %d has no codec", format)

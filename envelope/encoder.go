@@ -111,9 +111,9 @@ func (e *Encoder) describeEnvelope() *schemas.Schema {
 	return s
 }
 
-// CanStandIn reports whether a record can be written with an Absent value in a column, because the column has a
+// AcceptsAbsent reports whether a record can be written with an Absent value in a column, because the column has a
 // placeholder or is left out.
-func (e *Encoder) CanStandIn(column int) bool {
+func (e *Encoder) AcceptsAbsent(column int) bool {
 	return e.fields[column].absent != "" || e.fields[column].Hidden
 }
 

@@ -15,12 +15,12 @@ const (
 	OfKind       Format = iota
 	Unknown             // a type that Debezium does not map
 	Bits                // 0101
-	Pairs               // "a"=>"1", "b"=>NULL
+	Hstore              // "a"=>"1", "b"=>NULL
 	Money               // -$1,234.50 or -1234.50: the currency's smallest units, wherever the point is
 	Enum                // a label
 	XML                 // a document
-	LabelPath           // a.b.c
-	Lexemes             // 'a':1 'b':2
+	Ltree               // a.b.c
+	TSVector            // 'a':1 'b':2
 	Point               // (1.5,-2)
 	Line                // {1,-1,0}
 	Segment             // [(0,0),(1,1)]
@@ -35,18 +35,18 @@ const (
 	SparseVector        // {1:1,3:2.5}/5
 
 	// The following formats are for the types of MySQL and MariaDB.
-	Tiny         // an integer of 8 bits
-	Year         // 2024
-	Truth        // an integer, which is true unless it is 0
-	Unsigned     // an integer of 64 bits with no sign
-	BitField     // an integer of Size bits
-	Widened      // a Float32 that is written as a double
-	EnumSet      // labels, with commas between
-	ZeroDate     // a date or a timestamp, whose -infinity is 0000-00-00
-	Clock        // an Interval of hours, minutes and seconds that is written as a time
-	PackedVector // Bytes: floats of 32 bits, little-endian
-	StoredShape  // Bytes: an SRID, little-endian, and well-known binary
-	StoredPoint  // Bytes: the same layout, of a point
+	TinyInt       // an integer of 8 bits
+	Year          // 2024
+	IntegerBool   // an integer, which is true unless it is 0
+	Unsigned      // an integer of 64 bits with no sign
+	BitField      // an integer of Size bits
+	FloatAsDouble // a Float32 that is written as a double
+	EnumSet       // labels, with commas between
+	ZeroDate      // a date or a timestamp, whose -infinity is 0000-00-00
+	DurationTime  // an Interval of hours, minutes and seconds that is written as a time
+	PackedVector  // Bytes: floats of 32 bits, little-endian
+	MySQLGeometry // Bytes: an SRID, little-endian, and well-known binary
+	MySQLPoint    // Bytes: the same layout, of a point
 )
 
 // A formatSpec says how Debezium treats the columns of one Format.
@@ -68,12 +68,12 @@ var formats = map[Format]formatSpec{
 	Unknown: {newCodec: (*Style).unknownCodec},
 
 	Bits:         {newCodec: func(_ *Style, _ Type, h Hints) codec { return bitsCodec(h.Size) }, requiredInArrays: true},
-	Pairs:        {newCodec: func(s *Style, _ Type, _ Hints) codec { return s.hstoreCodec() }},
+	Hstore:       {newCodec: func(s *Style, _ Type, _ Hints) codec { return s.hstoreCodec() }},
 	Money:        {newCodec: func(s *Style, _ Type, h Hints) codec { return s.moneyCodec(h.Size) }},
 	Enum:         {newCodec: (*Style).enumCodec, requiredInArrays: true},
 	XML:          {newCodec: namedText("data.Xml")},
-	LabelPath:    {newCodec: namedText("data.Ltree")},
-	Lexemes:      {newCodec: namedText("data.Tsvector"), since: since37, requiredInArrays: true},
+	Ltree:        {newCodec: namedText("data.Ltree")},
+	TSVector:     {newCodec: namedText("data.Tsvector"), since: since37, requiredInArrays: true},
 	Point:        {newCodec: (*Style).geometryCodec},
 	Line:         {newCodec: (*Style).geometryCodec, since: since37},
 	Segment:      {newCodec: (*Style).geometryCodec, since: since37},
@@ -87,18 +87,18 @@ var formats = map[Format]formatSpec{
 	HalfVector:   {newCodec: withoutSettings(floatVectorCodec), since: since37, requiredInArrays: true},
 	SparseVector: {newCodec: withoutSettings(sparseVectorCodec), since: since37, requiredInArrays: true},
 
-	Tiny:         {newCodec: withoutSettings(tinyIntCodec)},
-	Year:         {newCodec: withoutSettings(yearCodec)},
-	Truth:        {newCodec: withoutSettings(integerBoolCodec)},
-	Unsigned:     {newCodec: (*Style).unsignedCodec},
-	BitField:     {newCodec: func(_ *Style, _ Type, h Hints) codec { return bitFieldCodec(h.Size) }},
-	Widened:      {newCodec: withoutSettings(floatAsDoubleCodec)},
-	EnumSet:      {newCodec: (*Style).enumSetCodec},
-	ZeroDate:     {newCodec: (*Style).zeroDateCodec},
-	Clock:        {newCodec: (*Style).durationTimeCodec},
-	PackedVector: {newCodec: withoutSettings(packedVectorCodec)},
-	StoredShape:  {newCodec: (*Style).mysqlGeometryCodec},
-	StoredPoint:  {newCodec: (*Style).mysqlGeometryCodec},
+	TinyInt:       {newCodec: withoutSettings(tinyIntCodec)},
+	Year:          {newCodec: withoutSettings(yearCodec)},
+	IntegerBool:   {newCodec: withoutSettings(integerBoolCodec)},
+	Unsigned:      {newCodec: (*Style).unsignedCodec},
+	BitField:      {newCodec: func(_ *Style, _ Type, h Hints) codec { return bitFieldCodec(h.Size) }},
+	FloatAsDouble: {newCodec: withoutSettings(floatAsDoubleCodec)},
+	EnumSet:       {newCodec: (*Style).enumSetCodec},
+	ZeroDate:      {newCodec: (*Style).zeroDateCodec},
+	DurationTime:  {newCodec: (*Style).durationTimeCodec},
+	PackedVector:  {newCodec: withoutSettings(packedVectorCodec)},
+	MySQLGeometry: {newCodec: (*Style).mysqlGeometryCodec},
+	MySQLPoint:    {newCodec: (*Style).mysqlGeometryCodec},
 }
 
 // withoutSettings adapts the constructor of a codec that depends on neither the style nor the column.

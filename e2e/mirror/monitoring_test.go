@@ -40,8 +40,8 @@ func TestAMirrorIsWatchedWhileItRunsAlone(t *testing.T) {
 	}
 	api := process.API
 	api.User = url.UserPassword("ops", "hunter2")
-	if p := api.AwaitPipeline(source.Name, func(p metrics.PipelineStatus) bool { return p.Copy != nil }); p.State != metrics.Copying || p.Copy.Estimate != 600 {
-		t.Errorf("during the copy: %+v, %+v", p, p.Copy)
+	if p := api.AwaitPipeline(source.Name, func(p metrics.PipelineStatus) bool { return p.Snapshot != nil }); p.State != metrics.Copying || p.Snapshot.Estimate != 600 {
+		t.Errorf("during the copy: %+v, %+v", p, p.Snapshot)
 	}
 	api.AwaitMetrics(source.Name, `pipeline_state{kind="mirror",state="running"} 1`, `changes_total{op="read",table="public.t"} 600`, `tables{state="following"} 2`)
 	process.Must(http.MethodGet, "/readyz", nil)
@@ -89,7 +89,7 @@ func TestAnyWorkerShowsEveryPipeline(t *testing.T) {
 	workers[0].Must(http.MethodPut, "/connectors/"+name+"/config", c.Config)
 	owner := rig.Owner(name, workers...)
 	other := workers[1-slices.Index(workers, owner)]
-	other.AwaitPipeline(name, func(p metrics.PipelineStatus) bool { return p.Changes == 2 && p.Copy == nil })
+	other.AwaitPipeline(name, func(p metrics.PipelineStatus) bool { return p.Changes == 2 && p.Snapshot == nil })
 	source.Exec("DELETE FROM t WHERE id = 1")
 	owner.AwaitMetrics(name, `changes_total{op="read",table="public.t"} 2`, `changes_total{op="delete",table="public.t"} 1`, `waiting{stage="kafka",unit="changes"} 0`)
 	if p := other.AwaitPipeline(name, func(p metrics.PipelineStatus) bool { return p.Changes == 3 }); p.Worker != owner.Address || p.Kind != metrics.Source || p.Tables[0].LastChange.IsZero() {

@@ -72,7 +72,7 @@ func TestAStalledSnapshotHoldsUpNoDDL(t *testing.T) {
 			})
 			read := func(table, query string, stall func()) (ids []string, err error) {
 				name := ddl.Name{Database: db.Name, Table: table}
-				d, err := reader.Define(t.Context(), name)
+				d, err := reader.ReadDefinition(t.Context(), name)
 				must(t, err)
 				cells := value.NewReader(d.Table, value.Options{Columns: []int{0, len(d.Columns) - 1}, Charsets: reader.Charsets})
 				err = snap.Read(t.Context(), name, query, cells, func(row envelope.Row, err error) error {
@@ -212,7 +212,7 @@ func TestASnapshotUnderWritesHasItsPosition(t *testing.T) {
 	t.Parallel()
 	db := rig.NewMySQL(t, rig.SharedMySQL(t), "CREATE TABLE t (v INT)")
 	reader, name := open(t, db), ddl.Name{Database: db.Name, Table: "t"}
-	d, err := reader.Define(t.Context(), name)
+	d, err := reader.ReadDefinition(t.Context(), name)
 	must(t, err)
 	start, err := reader.End(t.Context())
 	must(t, err)

@@ -108,8 +108,8 @@ func (t *Task[O]) SendRow(ctx context.Context, s *Scan, c *envelope.Change) erro
 
 // RunScan reads each of a scan's tables. It stops at the first error other than ErrTablePostponed.
 func (t *Task[O]) RunScan(ctx context.Context, s *Scan) error {
-	t.Meter.Copying(s.Estimates)
-	defer t.Meter.Copied()
+	t.Meter.SnapshotStarted(s.Estimates)
+	defer t.Meter.SnapshotsEnded()
 	notifier := t.Emit.initialNotifier()
 	inProgress, completed := strings.Join(s.InProgressNames, ","), strings.Join(s.CompletedNames, ",")
 	for i, table := range s.tables {

@@ -29,7 +29,7 @@ func (t *Table) Hides(column int) bool {
 // KeepsPlaceholder reports whether a consumer can recognise a column's placeholder for an absent value. Hashed or
 // truncated, the placeholder would pass for a new value.
 func (t *Table) KeepsPlaceholder(column int) bool {
-	return t.Encoder.CanStandIn(column) && !t.derived[column]
+	return t.Encoder.AcceptsAbsent(column) && !t.derived[column]
 }
 
 // Table applies the settings to a table, given how each of its columns is declared.

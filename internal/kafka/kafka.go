@@ -20,8 +20,8 @@ const (
 	DefaultRecordBytes = 1 << 20
 )
 
-// Place says where a record is, for messages.
-func Place(r *kgo.Record) string {
+// RecordLocation says where a record is, for messages.
+func RecordLocation(r *kgo.Record) string {
 	return fmt.Sprintf("topic %s, partition %d, offset %d", r.Topic, r.Partition, r.Offset)
 }
 

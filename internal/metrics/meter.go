@@ -114,7 +114,7 @@ func (m *Meter) summarize(now time.Time) PipelineStatus {
 		Name: m.name, Task: m.task, Kind: m.kind, State: m.state, Error: m.problem, Since: m.since, MovedAt: m.movedAt,
 		Interruptions: m.interruptions, Slot: m.slot,
 	}
-	status.Changes, status.Copy = m.totals(now)
+	status.Changes, status.Snapshot = m.totals(now)
 	for _, s := range m.stages {
 		status.Stages = append(status.Stages, s.read(now))
 	}
@@ -127,7 +127,7 @@ func (m *Meter) summarize(now time.Time) PipelineStatus {
 		status.State = Stalled
 		status.Error = check.Errorf("nothing has moved for %s", still.Round(time.Second)).
 			WithFix("check the pipeline stage that is behind, and a database for a lock or a long transaction").Error()
-	case status.Copy != nil:
+	case status.Snapshot != nil:
 		status.State = Copying
 	}
 	return status

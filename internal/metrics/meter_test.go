@@ -67,14 +67,14 @@ func TestASnapshotHasProgressAndNoLag(t *testing.T) {
 		m := routed()
 		hop := m.StageCounter(KafkaStage)
 		for round := range uint64(2) {
-			m.Copying(map[string]uint64{"s.orders": 30, "s.items": 10})
+			m.SnapshotStarted(map[string]uint64{"s.orders": 30, "s.items": 10})
 			hop.Change(committed(envelope.Truncate, 0))
 			for range 10 {
 				time.Sleep(time.Second)
 				hop.Change(committed(envelope.Read, time.Hour))
 			}
 			r := m.Read()
-			mustBe(t, []any{r.State, r.Copy, r.Lag(), r.Changes}, []any{Copying, &Copy{Rows: 10, Estimate: 40, SecondsLeft: 30}, 0.0, 10 + 10*round})
+			mustBe(t, []any{r.State, r.Snapshot, r.Lag(), r.Changes}, []any{Copying, &SnapshotProgress{Rows: 10, Estimate: 40, SecondsLeft: 30}, 0.0, 10 + 10*round})
 			hop.List([]*envelope.Table{orders})
 			mustBe(t, m.Read().State, Running)
 		}

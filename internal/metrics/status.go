@@ -55,12 +55,12 @@ type PipelineStatus struct {
 	Changes       uint64    `json:"changes"`
 	Rate          float64   `json:"changes_per_second"`
 
-	Stages   []Stage    `json:"stages,omitempty"`
-	Slot     *SlotUsage `json:"slot,omitempty"`
-	Copy     *Copy      `json:"copy,omitempty"`
-	Tables   []Table    `json:"tables,omitempty"`
-	Warnings []Warning  `json:"warnings,omitempty"`
-	History  []Sample   `json:"history,omitempty"`
+	Stages   []Stage           `json:"stages,omitempty"`
+	Slot     *SlotUsage        `json:"slot,omitempty"`
+	Snapshot *SnapshotProgress `json:"copy,omitempty"`
+	Tables   []Table           `json:"tables,omitempty"`
+	Warnings []Warning         `json:"warnings,omitempty"`
+	History  []Sample          `json:"history,omitempty"`
 }
 
 // Lag returns the lag of the pipeline stage that is furthest behind, in seconds.
@@ -74,8 +74,8 @@ func (p PipelineStatus) Lag() (seconds float64) {
 // Stage is a pipeline stage: one step on the path of a change.
 type Stage struct {
 	Name string `json:"name"`
-	// Place is the address of what the pipeline stage reads or writes. It holds no secret.
-	Place string `json:"place"`
+	// Address is the address of what the pipeline stage reads or writes. It holds no secret.
+	Address string `json:"place"`
 	// Lag is the age of the oldest change that the pipeline stage has yet to process. Waiting is the size of its
 	// backlog, in Unit.
 	Lag     float64 `json:"lag_seconds"`
@@ -113,8 +113,8 @@ const (
 	Batches = "batches"
 )
 
-// Copy is the progress of a snapshot.
-type Copy struct {
+// SnapshotProgress is the progress of a snapshot.
+type SnapshotProgress struct {
 	Rows uint64 `json:"rows"`
 	// Estimate is the source's estimate of the rows, or 0 if it has none. SecondsLeft is 0 if it is not known.
 	Estimate    uint64  `json:"estimated_rows"`
@@ -122,7 +122,7 @@ type Copy struct {
 }
 
 // Share returns the fraction that has been read. It stays just below 1, since an estimate may fall short.
-func (c Copy) Share() float64 {
+func (c SnapshotProgress) Share() float64 {
 	if c.Estimate == 0 {
 		return 0
 	}
@@ -144,8 +144,8 @@ type Table struct {
 	// Changes counts the changes by operation. It has no entry for an operation that has not occurred.
 	Changes map[string]uint64 `json:"changes,omitempty"`
 	// LastChange is when the source committed the table's latest change.
-	LastChange time.Time `json:"last_change_at,omitzero"`
-	Copy       *Copy     `json:"copy,omitempty"`
+	LastChange time.Time         `json:"last_change_at,omitzero"`
+	Snapshot   *SnapshotProgress `json:"copy,omitempty"`
 }
 
 // Total adds up the Changes.

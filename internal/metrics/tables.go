@@ -45,11 +45,11 @@ func (t *table) total() (changes uint64) {
 	return changes
 }
 
-func (t *table) progress() *Copy {
+func (t *table) progress() *SnapshotProgress {
 	if t.snapshot == nil {
 		return nil
 	}
-	return &Copy{Rows: t.counts[reads].Load() - t.snapshot.readsBefore, Estimate: t.snapshot.estimate}
+	return &SnapshotProgress{Rows: t.counts[reads].Load() - t.snapshot.readsBefore, Estimate: t.snapshot.estimate}
 }
 
 func (m *Meter) table(name string) *table {
@@ -59,8 +59,8 @@ func (m *Meter) table(name string) *table {
 	return m.tables[name]
 }
 
-// Copying records that snapshots of some tables are about to start, each with an estimate of its rows.
-func (m *Meter) Copying(estimates map[string]uint64) {
+// SnapshotStarted records that snapshots of some tables are about to start, each with an estimate of its rows.
+func (m *Meter) SnapshotStarted(estimates map[string]uint64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for name, estimate := range estimates {
@@ -69,8 +69,8 @@ func (m *Meter) Copying(estimates map[string]uint64) {
 	}
 }
 
-// Copied records that every snapshot has ended, for a pipeline that does not List its tables.
-func (m *Meter) Copied() {
+// SnapshotsEnded records that every snapshot has ended, for a pipeline that does not List its tables.
+func (m *Meter) SnapshotsEnded() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, t := range m.tables {
@@ -108,12 +108,12 @@ func (m *Meter) List(tables []*envelope.Table) {
 
 // totals returns the number of changes, and the combined progress of the snapshots, which is nil if none is in
 // progress.
-func (m *Meter) totals(now time.Time) (changes uint64, all *Copy) {
+func (m *Meter) totals(now time.Time) (changes uint64, all *SnapshotProgress) {
 	changes, began := m.unlistedChanges, now
 	for _, t := range m.tables {
 		changes += t.total()
 		if one := t.progress(); one != nil {
-			all = cmp.Or(all, new(Copy))
+			all = cmp.Or(all, new(SnapshotProgress))
 			all.Rows, all.Estimate = all.Rows+one.Rows, all.Estimate+one.Estimate
 			if t.snapshot.began.Before(began) {
 				began = t.snapshot.began
@@ -129,7 +129,7 @@ func (m *Meter) totals(now time.Time) (changes uint64, all *Copy) {
 func (m *Meter) readTables() (all []Table) {
 	for _, name := range slices.Sorted(maps.Keys(m.tables)) {
 		t := m.tables[name]
-		read := Table{Name: name, State: t.state, Reason: t.reason, Changes: map[string]uint64{}, Copy: t.progress()}
+		read := Table{Name: name, State: t.state, Reason: t.reason, Changes: map[string]uint64{}, Snapshot: t.progress()}
 		for i, operation := range operations {
 			if n := t.counts[i].Load(); n > 0 {
 				read.Changes[operation] = n

@@ -30,13 +30,13 @@ func (m *Mirror) publishRoute() {
 	if m.source != nil {
 		info = m.source.Info()
 	}
-	route := []metrics.Stage{{Name: metrics.SourceStage, Place: info.Address, Unit: info.LagUnit}}
+	route := []metrics.Stage{{Name: metrics.SourceStage, Address: info.Address, Unit: info.LagUnit}}
 	if len(m.cfg.Brokers) > 0 {
-		route = append(route, metrics.Stage{Name: metrics.KafkaStage, Place: strings.Join(m.cfg.Brokers, ","), Unit: metrics.Changes})
+		route = append(route, metrics.Stage{Name: metrics.KafkaStage, Address: strings.Join(m.cfg.Brokers, ","), Unit: metrics.Changes})
 	}
 	route = append(route, m.layout.Route...)
 	for i := range route {
-		route[i].Place = m.cfg.redactText(route[i].Place)
+		route[i].Address = m.cfg.redactText(route[i].Address)
 	}
 	m.cfg.Meter.Route(route...)
 }

@@ -154,8 +154,8 @@ func (m *Mirror) withSettings(settings properties.Set) (*Mirror, error) {
 	return NewFor(cfg, m.target)
 }
 
-// Excludes reports whether two mirrors have a target that only one of them can write.
-func (m *Mirror) Excludes(other *Mirror) bool {
+// ConflictsWith reports whether two mirrors have a target that only one of them can write.
+func (m *Mirror) ConflictsWith(other *Mirror) bool {
 	key := m.target.Info().Exclusive
 	return key != "" && key == other.target.Info().Exclusive
 }

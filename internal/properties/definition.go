@@ -101,9 +101,9 @@ type Class struct {
 	Note string
 }
 
-// AnswersTo reports whether a name is the class's full name, or one of Connect's aliases for it, such as
+// HasName reports whether a name is the class's full name, or one of Connect's aliases for it, such as
 // PostgresConnector and Postgres.
-func (c Class) AnswersTo(name string) bool {
+func (c Class) HasName(name string) bool {
 	short := c.Name[strings.LastIndexByte(c.Name, '.')+1:]
 	return name == c.Name || slices.ContainsFunc([]string{"", "Connector", "Converter", "HeaderConverter"}, func(kind string) bool { return name+kind == short })
 }

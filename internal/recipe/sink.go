@@ -46,7 +46,7 @@ func ReadSink(path string) (Sink, error) {
 		}
 	}
 	v := config.Section(&report).Read(slices.Concat(task.DefinitionsFor(&s3.Class), s3.Class.Definitions))
-	if !s3.Class.AnswersTo(v.Text("connector.class")) {
+	if !s3.Class.HasName(v.Text("connector.class")) {
 		return Sink{}, check.Errorf("%s is not the config of an S3 sink", path).WithFix("its connector.class must be %s", s3.Class.Name)
 	}
 	files := s3.New(v).Files()

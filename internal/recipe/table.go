@@ -78,7 +78,7 @@ func (t *table) newField(c envelope.Column, schema *schemas.Schema, inKey bool) 
 	if inKey && schema.Type == schemas.TypeString && c.Type.Kind == envelope.JSON {
 		c.Type.Kind = envelope.Text // Two different keys could be equal as documents.
 	}
-	read, member := t.conversionOf(schema, c.Type, t.sample.Bare), ":"+snowsql.Exactly(c.Name)
+	read, member := t.conversionOf(schema, c.Type, t.sample.Bare), ":"+snowsql.QuoteExact(c.Name)
 	if inKey {
 		variant := `_record:"key"` + member
 		return field{sqlType: read.sqlType, value: read.of(variant), retyped: retyped(variant, member, schema)}
@@ -116,7 +116,7 @@ func retyped(variant, member string, planned *schemas.Schema) string {
 // inexact returns the condition for field.inexact, following column.Corrects. So a value that only has another form in
 // the header, such as an interval with months, stays in Debezium's form.
 func inexact(name string, s *schemas.Schema) string {
-	member := `:"after":` + snowsql.Exactly(name)
+	member := `:"after":` + snowsql.QuoteExact(name)
 	text := `PARSE_JSON(_record:"exact"::VARCHAR)` + member
 	switch nulled := "_record" + member + "::VARCHAR IS NULL"; {
 	case column.Corrects(s, "any text"):

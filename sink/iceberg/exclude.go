@@ -43,7 +43,7 @@ func (s *Sink) dropExcluded(tables []*envelope.Table) {
 
 // exclude moves the fields that the rules exclude to Erased, and reports whether there were any.
 func (c *Changelog) exclude(rules *exclusion.Rules) bool {
-	isExcluded := func(f Field) bool { return rules.Hide(c.columnOf(f)) }
+	isExcluded := func(f Field) bool { return rules.Excludes(c.columnOf(f)) }
 	var erased []Field
 	if slices.ContainsFunc(c.Fields, isExcluded) {
 		for _, f := range c.Fields {
@@ -107,7 +107,7 @@ func (c *Changelog) columnOf(f Field) exclusion.Column {
 }
 
 func (c *Changelog) isCovered(rules *exclusion.Rules) bool {
-	return slices.ContainsFunc(c.Fields, func(f Field) bool { return rules.Cover(c.columnOf(f)) })
+	return slices.ContainsFunc(c.Fields, func(f Field) bool { return rules.CoversTable(c.columnOf(f)) })
 }
 
 func (c *Changelog) isErased(id int) bool {

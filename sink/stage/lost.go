@@ -23,8 +23,8 @@ func (l *Log) Check(ctx context.Context, batch int64) error {
 	return err
 }
 
-// Remains returns a Log for a log whose identity file is lost, so that the rest of its files can be erased.
-func Remains(store objectstore.Store, id string) *Log {
+// LostLog returns a Log for a log whose identity file is lost, so that the rest of its files can be erased.
+func LostLog(store objectstore.Store, id string) *Log {
 	return &Log{Identity: Identity{ID: id}, store: store}
 }
 

@@ -209,7 +209,7 @@ func (l *Log) planRedaction(ctx context.Context, rules *exclusion.Rules, after i
 		}
 	})
 	for _, c := range all {
-		if rules.Hide(c.Column) {
+		if rules.Excludes(c.Column) {
 			p.exclude(c, latest.Batch)
 		}
 	}

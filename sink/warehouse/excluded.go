@@ -20,7 +20,7 @@ func (t *Table) identify(c Column) exclusion.Column {
 func dropExcluded(rules *exclusion.Rules, old, next *Table) {
 	next.Retired = slices.DeleteFunc(next.Retired, func(c Column) bool {
 		was, _ := withTag(old.changeColumns(), c.Tag)
-		return c.Erased || rules.Hide(next.identify(c)) || (c.ID == 0 && rules.Hide(old.identify(was)))
+		return c.Erased || rules.Excludes(next.identify(c)) || (c.ID == 0 && rules.Excludes(old.identify(was)))
 	})
 }
 
@@ -35,7 +35,7 @@ func (p Plan) eraseExcluded(rules *exclusion.Rules, found Inventory, old, next *
 	}
 	for _, columns := range [][]Column{next.Columns, next.Retired} {
 		for i, c := range columns {
-			if c.Erased || !rules.Hide(next.identify(c)) {
+			if c.Erased || !rules.Excludes(next.identify(c)) {
 				continue
 			}
 			columns[i].Erased, columns[i].Fill, next.Lineage = true, nil, ""
@@ -51,7 +51,7 @@ func (p Plan) eraseExcluded(rules *exclusion.Rules, found Inventory, old, next *
 
 // hasExcluded reports whether the table or its $changes holds values of an excluded column.
 func (t *Table) hasExcluded(rules *exclusion.Rules) bool {
-	return slices.ContainsFunc(slices.Concat(t.Columns, t.Retired), func(c Column) bool { return !c.Erased && rules.Hide(t.identify(c)) })
+	return slices.ContainsFunc(slices.Concat(t.Columns, t.Retired), func(c Column) bool { return !c.Erased && rules.Excludes(t.identify(c)) })
 }
 
 // Stores reports whether a name from --exclude-columns means a column that the table has or had.

@@ -105,7 +105,7 @@ func (r *reader) apply(ctx context.Context, m *message, before *table) error {
 		err = r.send(ctx, change)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", kafka.Place(record), err)
+		return fmt.Errorf("%s: %w", kafka.RecordLocation(record), err)
 	}
 	return nil
 }
@@ -124,7 +124,7 @@ func (r *reader) reject(ctx context.Context, record *kgo.Record, err error) erro
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case unreadable && r.deadLetters != nil:
-		r.cfg.Logger.WarnContext(ctx, "a record goes to the dead-letter topic", "at", kafka.Place(record), "cause", err)
+		r.cfg.Logger.WarnContext(ctx, "a record goes to the dead-letter topic", "at", kafka.RecordLocation(record), "cause", err)
 		r.deadLetters.Send(ctx, record, deadletter.Fault{Stage: "VALUE_CONVERTER", Err: err})
 		return nil
 	case unreadable:
@@ -145,7 +145,7 @@ func withDeadLetterFix(err error) error {
 
 // stopAt returns the error that stops the source at a record.
 func stopAt(record *kgo.Record, cause error) error {
-	return fmt.Errorf("%w at %s: %w", source.ErrStopped, kafka.Place(record), cause)
+	return fmt.Errorf("%w at %s: %w", source.ErrStopped, kafka.RecordLocation(record), cause)
 }
 
 func explain(err error) error {
@@ -175,7 +175,7 @@ func (r *reader) checkPlacement(ctx context.Context, t *table, record *kgo.Recor
 		r.misplaced[record.Topic] = true
 		r.cfg.Logger.WarnContext(ctx, "a record is not in the partition that Kafka's default gives its key; "+
 			"the mirror is right only if each key has always kept to one partition",
-			"table", t.entry.String(), "at", kafka.Place(record))
+			"table", t.entry.String(), "at", kafka.RecordLocation(record))
 	}
 }
 

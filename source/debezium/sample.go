@@ -61,7 +61,7 @@ func (s *Source) Sample(ctx context.Context) ([]*Sample, error) {
 		case errors.Is(err, converter.ErrUnavailable):
 			return err
 		case err != nil && (sample.Table == nil || !errors.Is(err, converter.ErrUnreadable)):
-			sample.Fault = fmt.Errorf("%s: %w", kafka.Place(r), explain(err))
+			sample.Fault = fmt.Errorf("%s: %w", kafka.RecordLocation(r), explain(err))
 		case changed && errors.Is(sample.Fault, converter.ErrUnreadable):
 			sample.Fault = nil
 		}

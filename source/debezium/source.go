@@ -53,7 +53,7 @@ func Open(ctx context.Context, cfg Config) (*Source, error) {
 	metadata, err := kadm.NewClient(client).BrokerMetadata(ctx)
 	s.identity = "topics:" + metadata.Cluster
 	if err == nil && cfg.deadLetters != "" {
-		s.deadLetters, err = deadletter.Open(ctx, deadletter.Config{Cluster: cfg.cluster, Topic: cfg.deadLetters, Explains: true, Connector: cfg.Name})
+		s.deadLetters, err = deadletter.Open(ctx, deadletter.Config{Cluster: cfg.cluster, Topic: cfg.deadLetters, ContextHeaders: true, Connector: cfg.Name})
 	}
 	if err != nil {
 		client.Close()

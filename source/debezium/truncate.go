@@ -201,7 +201,7 @@ func (r *reader) reread(ctx context.Context, truncate *message, since int64, vis
 			case errors.Is(err, converter.ErrUnavailable):
 				return kafka.Classify(err)
 			case err != nil && !errors.Is(err, converter.ErrUnreadable):
-				return fmt.Errorf("read %s again: %w", kafka.Place(record), err)
+				return fmt.Errorf("read %s again: %w", kafka.RecordLocation(record), err)
 			}
 		}
 	}

@@ -23,7 +23,7 @@ type definition struct {
 }
 
 func (s *Source) readDefinition(ctx context.Context, name ddl.Name) (definition, error) {
-	own, err := s.server.Define(ctx, name)
+	own, err := s.server.ReadDefinition(ctx, name)
 	if err != nil || s.server.LogsCascades() {
 		return definition{Table: own.Table}, err
 	}
@@ -31,7 +31,7 @@ func (s *Source) readDefinition(ctx context.Context, name ddl.Name) (definition,
 	for i := 0; i < len(d.cascadeParents); i++ {
 		if parent := d.cascadeParents[i].Parent; !slices.Contains(seen, parent) {
 			seen = append(seen, parent)
-			if above, err := s.server.Define(ctx, parent); err == nil {
+			if above, err := s.server.ReadDefinition(ctx, parent); err == nil {
 				d.cascadeParents = append(d.cascadeParents, above.Actions...)
 			} else if !errors.Is(err, binlog.ErrAltered) { // A parent that does not exist gives ErrAltered.
 				return d, err
@@ -57,7 +57,7 @@ func (set *tableSet) cascadeChildren(name ddl.Name) []*tableState {
 // resnapshotCascadeChildren requests a re-snapshot of a table's cascade children, after DDL that may have changed the
 // paths of its cascades.
 func (st *streamer) resnapshotCascadeChildren(ctx context.Context, e ddl.Effect, statement *ddl.Statement) {
-	if e.Kind == ddl.Truncated || (e.Kind == ddl.Altered && !statement.Relinks()) {
+	if e.Kind == ddl.Truncated || (e.Kind == ddl.Altered && !statement.MayChangeForeignKeys()) {
 		return
 	}
 	for _, t := range slices.Concat(st.cascadeChildren(e.Name), st.cascadeChildren(e.From)) {

@@ -29,7 +29,7 @@ func (st *streamer) applyDDL(ctx context.Context, statement *ddl.Statement) erro
 		switch t := st.ByKey[e.Name]; {
 		case e.Kind == ddl.Renamed:
 			st.rename(ctx, e, effects)
-		case e.Kind == ddl.Created || e.Kind == ddl.Obscured:
+		case e.Kind == ddl.Created || e.Kind == ddl.Unparsed:
 			st.forgetDefinition(ctx, st.addIfSelected(ctx, e.Name, st.stream.Position().String()), "it was created again, or its DDL cannot be followed")
 		case e.Kind == ddl.DatabaseDropped:
 			for _, t := range st.Sorted() {

@@ -145,11 +145,11 @@ func (s *Source) readFunc(snap *snapshotReader, mapper *rowMapper, origin envelo
 // dropIfGone drops a table that a snapshot does not list. The server also leaves out a table that the user may no
 // longer read, and such a table is quarantined instead if the mirror has its rows.
 func (set *tableSet) dropIfGone(ctx context.Context, t *tableState) error {
-	_, err := set.server.Define(ctx, t.Key())
+	_, err := set.server.ReadDefinition(ctx, t.Key())
 	switch {
-	case err != nil && !binlog.IsTablesOwn(err):
+	case err != nil && !binlog.IsTableError(err):
 		return err
-	case binlog.IsHidden(err) && t.Current.Copy != 0:
+	case binlog.IsTableDenied(err) && t.Current.Copy != 0:
 		set.handleSnapshotError(ctx, t, err)
 	default:
 		set.Drop(t)

@@ -86,7 +86,7 @@ func (s *Source) readCatalog(ctx context.Context, warns bool) (found catalogSnap
 		}
 		t := s.newTableState(listed.Name, "")
 		d, err := s.readDefinition(ctx, listed.Name)
-		if err != nil && !binlog.IsTablesOwn(err) {
+		if err != nil && !binlog.IsTableError(err) {
 			return found, err
 		}
 		if err == nil {

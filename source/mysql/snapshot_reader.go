@@ -44,7 +44,7 @@ func (s *Source) takeSnapshot(ctx context.Context, picks func(ddl.Name) bool) (_
 	}
 	snap.RowsPerSecond = s.cfg.CopyRate
 	for _, table := range snap.Tables {
-		if snap.definitions[table.Name], err = s.readDefinition(ctx, table.Name); binlog.IsTablesOwn(err) {
+		if snap.definitions[table.Name], err = s.readDefinition(ctx, table.Name); binlog.IsTableError(err) {
 			snap.problems[table.Name], err = err, nil
 		} else if err != nil {
 			break
@@ -103,7 +103,7 @@ func (s *snapshotReader) read(ctx context.Context, mapper *rowMapper, take func(
 		rows++
 		return take(row)
 	})
-	if binlog.IsTablesOwn(err) {
+	if binlog.IsTableError(err) {
 		return rows, err, nil
 	}
 	return rows, tableErr, err

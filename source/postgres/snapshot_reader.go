@@ -105,7 +105,7 @@ func (s *snapshotReader) read(
 		change := envelope.Change{Table: mapper.table, Op: envelope.Read}
 		var rejected error
 		// Leaving a COPY early would cost the connection, and with it the snapshot.
-		tableErr = s.Read(ctx, pg.Scan{OID: t.OID, Table: t.Table, Query: query + within.condition, From: within.from, Passed: within.passed, Row: func(row envelope.Row) error {
+		tableErr = s.Read(ctx, pg.Scan{OID: t.OID, Table: t.Table, Query: query + within.condition, From: within.from, Progress: within.passed, Row: func(row envelope.Row) error {
 			if failure != nil {
 				return failure
 			}

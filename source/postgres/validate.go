@@ -104,7 +104,7 @@ func (s *Source) tableProblems(catalog *catalogSnapshot, t *table) (problems []e
 			WithFix("select a partitioned table or its partitions, not both, and set publish_via_partition_root"))
 	}
 	unreadable := slices.ContainsFunc(t.sent, func(a pg.Attribute) bool { return !a.Selectable && t.excluded[a.Num] == "" })
-	access := pg.Access{Schema: t.Schema, Name: t.Name, SchemaUsable: t.SchemaUsable, Readable: !unreadable, Policed: t.RowSecurity}
+	access := pg.Access{Schema: t.Schema, Name: t.Name, SchemaUsable: t.SchemaUsable, Readable: !unreadable, RowSecurity: t.RowSecurity}
 	return append(problems, access.Problems(s.server.Role)...)
 }
 

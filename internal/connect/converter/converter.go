@@ -71,7 +71,7 @@ func New(config properties.Section, name string, role Role) Converter {
 	if given == "" && role == Header {
 		given = simpleHeaderClass.Name
 	}
-	i := slices.IndexFunc(Classes, func(c properties.Class) bool { return c.AnswersTo(given) && Serves(c, role) })
+	i := slices.IndexFunc(Classes, func(c properties.Class) bool { return c.HasName(given) && Serves(c, role) })
 	switch {
 	case given == "":
 		config.Fail(name, "is required").WithFix("choose from %s", choices(role))

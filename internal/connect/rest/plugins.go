@@ -58,7 +58,7 @@ func listPlugins(_ context.Context, r request) reply {
 }
 
 func describePlugin(_ context.Context, r request) reply {
-	i := slices.IndexFunc(plugins, func(p plugin) bool { return properties.Class{Name: p.Class}.AnswersTo(r.name()) })
+	i := slices.IndexFunc(plugins, func(p plugin) bool { return properties.Class{Name: p.Class}.HasName(r.name()) })
 	if i < 0 {
 		return errorReply(http.StatusNotFound, "Unknown plugin %s.", r.name())
 	}

@@ -23,7 +23,7 @@ var Classes = []plugin.Class{
 
 // FindClass returns the class that has this name or alias, or nil if it is unsupported.
 func FindClass(name string) *plugin.Class {
-	if i := slices.IndexFunc(Classes, func(c plugin.Class) bool { return c.AnswersTo(strings.TrimSpace(name)) }); i >= 0 {
+	if i := slices.IndexFunc(Classes, func(c plugin.Class) bool { return c.HasName(strings.TrimSpace(name)) }); i >= 0 {
 		return &Classes[i]
 	}
 	return nil

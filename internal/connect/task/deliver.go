@@ -31,13 +31,13 @@ func (t *sinkTask) deliver(ctx context.Context, from plugin.Partition, r *kgo.Re
 		return err
 	case fault == nil:
 	case !t.tolerant:
-		return readError{check.Errorf("%s: %w. All before it is stored", kafka.Place(r), fault.Err).
+		return readError{check.Errorf("%s: %w. All before it is stored", kafka.RecordLocation(r), fault.Err).
 			WithFix("to send such records to a dead-letter queue, set errors.tolerance=all and errors.deadletterqueue.topic.name")}
 	case t.deadLetters == nil:
-		t.log.WarnContext(ctx, "a record is skipped", "at", kafka.Place(r), "cause", t.redact(fault.Err))
+		t.log.WarnContext(ctx, "a record is skipped", "at", kafka.RecordLocation(r), "cause", t.redact(fault.Err))
 	default:
 		fault.Err = t.redact(fault.Err)
-		t.log.WarnContext(ctx, "a record goes to the dead-letter topic", "at", kafka.Place(r), "cause", fault.Err)
+		t.log.WarnContext(ctx, "a record goes to the dead-letter topic", "at", kafka.RecordLocation(r), "cause", fault.Err)
 		t.deadLetters.Send(ctx, r, *fault)
 	}
 	t.writer.Skip(from, r.Offset)
@@ -55,7 +55,7 @@ func (t *sinkTask) store(ctx context.Context, from plugin.Partition, r *kgo.Reco
 		if errors.Is(failure, converter.ErrUnreadable) {
 			fault = &deadletter.Fault{Stage: stages[role], Class: t.config.Set[converterKeys[role]], Err: fmt.Errorf("its %s %w", role, failure)}
 		} else if failure != nil {
-			err = readError{fmt.Errorf("%s: its %s %w", kafka.Place(r), role, failure)}
+			err = readError{fmt.Errorf("%s: its %s %w", kafka.RecordLocation(r), role, failure)}
 		}
 		return d
 	}

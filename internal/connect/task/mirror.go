@@ -38,7 +38,7 @@ func mirrorDefinitions() (defs properties.Definitions) {
 
 // IsMirror reports whether a connector's config is that of a mirror.
 func IsMirror(config properties.Set) bool {
-	return mirrorClass.AnswersTo(strings.TrimSpace(config["connector.class"]))
+	return mirrorClass.HasName(strings.TrimSpace(config["connector.class"]))
 }
 
 // Mirror is the Connector that runs a mirror. It stores its position in its own staging area or Iceberg target, and not
@@ -94,7 +94,7 @@ func (c *Mirror) Probe(ctx context.Context, report *properties.Report) {
 
 // CheckConflicts implements Connector.
 func (c *Mirror) CheckConflicts(other Connector, report *properties.Report) {
-	if other, ok := other.(*Mirror); ok && c.checked.Excludes(other.checked) {
+	if other, ok := other.(*Mirror); ok && c.checked.ConflictsWith(other.checked) {
 		c.config.Section(report).Fail("target", "is also that of %s, and accepts only one mirror at a time", other.name).WithFix("give each its own")
 	}
 }

@@ -58,7 +58,7 @@ func newSinkConnector(b base, sink plugin.Sink, v properties.Values) *sinkConnec
 	const prefix = "errors.deadletterqueue."
 	c.deadLetters = deadletter.Config{
 		Topic: v.Text(prefix + "topic.name"), Replicas: int16(min(v.AtLeast(prefix+"topic.replication.factor", -1), 1<<10)),
-		Explains: v.Bool(prefix + "context.headers.enable"), Connector: b.name,
+		ContextHeaders: v.Bool(prefix + "context.headers.enable"), Connector: b.name,
 	}
 	_, c.deadLetters.Cluster, _ = b.host.readClient(v.Section, "producer", producerDefinitions)
 	switch read, _ := c.topics.Has(c.deadLetters.Topic); {
@@ -128,8 +128,8 @@ func (c *sinkConnector) RetryPolicy() RetryPolicy {
 func (c *sinkConnector) attachMeter(m *metrics.Meter) {
 	c.log = m.Tee(c.log)
 	m.Route(
-		metrics.Stage{Name: metrics.SourceStage, Place: c.config.Redact("kafka://" + strings.Join(c.consumer.cluster.Seeds, ",")), Unit: metrics.Records},
-		metrics.Stage{Name: metrics.StoreStage, Place: c.config.Redact(c.sink.Address()), Unit: metrics.Records},
+		metrics.Stage{Name: metrics.SourceStage, Address: c.config.Redact("kafka://" + strings.Join(c.consumer.cluster.Seeds, ",")), Unit: metrics.Records},
+		metrics.Stage{Name: metrics.StoreStage, Address: c.config.Redact(c.sink.Address()), Unit: metrics.Records},
 	)
 }
 

@@ -74,8 +74,8 @@ func (c *sourceConnector) CheckConflicts(with Connector, report *properties.Repo
 func (c *sourceConnector) attachMeter(m *metrics.Meter) {
 	c.log = m.Tee(c.log)
 	m.Route(
-		metrics.Stage{Name: metrics.SourceStage, Place: c.config.Redact(c.source.Address()), Unit: metrics.Bytes},
-		metrics.Stage{Name: metrics.KafkaStage, Place: c.config.Redact(strings.Join(c.producer.cluster.Seeds, ",")), Unit: metrics.Changes},
+		metrics.Stage{Name: metrics.SourceStage, Address: c.config.Redact(c.source.Address()), Unit: metrics.Bytes},
+		metrics.Stage{Name: metrics.KafkaStage, Address: c.config.Redact(strings.Join(c.producer.cluster.Seeds, ",")), Unit: metrics.Changes},
 	)
 }
 

@@ -20,10 +20,10 @@ type Config struct {
 	Topic   string
 	// Replicas applies if the topic has to be created. It is 0 for the cluster's default.
 	Replicas int16
-	// Explains adds headers that say where a record came from, and why.
-	Explains  bool
-	Connector string
-	Task      int
+	// ContextHeaders adds headers that say where a record came from, and why.
+	ContextHeaders bool
+	Connector      string
+	Task           int
 }
 
 // Fault is what is wrong with a record.
@@ -67,13 +67,13 @@ func (q *Queue) Send(ctx context.Context, r *kgo.Record, fault Fault) {
 		{"connector.name", q.cfg.Connector}, {"task.id", strconv.Itoa(q.cfg.Task)}, {"stage", fault.Stage}, {"class.name", fault.Class},
 		{"exception.class.name", "org.apache.kafka.connect.errors.DataException"}, {"exception.message", fault.Err.Error()},
 	} {
-		if q.cfg.Explains {
+		if q.cfg.ContextHeaders {
 			letter.Headers = append(letter.Headers, kgo.RecordHeader{Key: "__connect.errors." + h[0], Value: []byte(h[1])})
 		}
 	}
 	q.client.Produce(ctx, letter, func(_ *kgo.Record, err error) {
 		if err != nil {
-			err = kafka.Classify(check.Errorf("%s cannot go to the dead-letter topic %s: %w", kafka.Place(r), q.cfg.Topic, err).
+			err = kafka.Classify(check.Errorf("%s cannot go to the dead-letter topic %s: %w", kafka.RecordLocation(r), q.cfg.Topic, err).
 				WithFix("check its ACL and its max.message.bytes"))
 			q.failure.CompareAndSwap(nil, &err)
 		}

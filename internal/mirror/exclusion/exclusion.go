@@ -70,9 +70,9 @@ func New(names []string, tables []*envelope.Table) *Rules {
 // Empty reports whether nothing is to be erased.
 func (r *Rules) Empty() bool { return len(r.names)+len(r.excluded) == 0 }
 
-// Hide reports whether a column's values have to be erased. A column that the source still sends is never matched by
+// Excludes reports whether a column's values have to be erased. A column that the source still sends is never matched by
 // name, because it may have had that name only in the past.
-func (r *Rules) Hide(c Column) bool {
+func (r *Rules) Excludes(c Column) bool {
 	isExcluded := slices.ContainsFunc(r.excluded, func(e Column) bool {
 		if c.ID > 0 {
 			return e.TableID == c.TableID && e.ID == c.ID
@@ -96,8 +96,8 @@ func (c Column) sharesTable(other Column) bool {
 	return c.TableID == other.TableID || (c.Schema == other.Schema && c.Table == other.Table)
 }
 
-// Cover reports whether the user has named any column of a column's table.
-func (r *Rules) Cover(c Column) bool {
+// CoversTable reports whether the user has named any column of a column's table.
+func (r *Rules) CoversTable(c Column) bool {
 	return slices.ContainsFunc(r.excluded, c.sharesTable) || slices.ContainsFunc(r.exactNames, func(name string) bool {
 		for i := range name { // The column's own name may hold a dot.
 			if name[i] == '.' && (consistsOf(name[:i], c.Schema, c.Table) || (c.Schema == "public" && consistsOf(name[:i], c.Table))) {

@@ -31,18 +31,18 @@ func TestHide(t *testing.T) {
 		{"9", 1, "My.S", `a"b`, "PIN"}:     true,
 		{"9", 1, "my.s", `a"b`, "PIN"}:     false,
 	} {
-		if rules.Hide(column) != want {
+		if rules.Excludes(column) != want {
 			t.Errorf("%v: want %t", column, want)
 		}
 	}
-	if !rules.Cover(Column{Schema: "My.S", Table: `a"b`}) || !rules.Cover(Column{TableID: "1"}) || rules.Cover(Column{Schema: "public", Table: "Users"}) {
+	if !rules.CoversTable(Column{Schema: "My.S", Table: `a"b`}) || !rules.CoversTable(Column{TableID: "1"}) || rules.CoversTable(Column{Schema: "public", Table: "Users"}) {
 		t.Error("the rules cover other tables than those that they name")
 	}
 }
 
 func TestANameThatExactlyMatchesAnExcludedColumnIsNotFolded(t *testing.T) {
 	rules := New([]string{"Users.x"}, []*envelope.Table{{ID: "1", Schema: "public", Name: "Users", Excluded: []envelope.ExcludedColumn{{ID: 2, Name: "x"}}}})
-	if rules.Hide(Column{"9", 2, "public", "users", "x"}) {
+	if rules.Excludes(Column{"9", 2, "public", "users", "x"}) {
 		t.Error("a table whose name differs in case is erased too")
 	}
 }
@@ -57,7 +57,7 @@ func TestHideInMySQL(t *testing.T) {
 		{"9", 7, "shop", "left", "PIN"}: true,
 		{"9", 7, "shop", "Left", "pin"}: false,
 	} {
-		if rules.Hide(column) != want {
+		if rules.Excludes(column) != want {
 			t.Errorf("%v: want %t", column, want)
 		}
 	}

@@ -13,7 +13,7 @@ func TestGoldenSQL(t *testing.T) {
 	var out strings.Builder
 	out.WriteString("-- # each text as a source's name, as an exact name, as a user's identifier and as a literal\n\n")
 	for _, text := range []string{"orders", "MixedCase", `"Quoted"`, `a"b`, "select", "t$live", `it's \`, "größe"} {
-		fmt.Fprintf(&out, "SELECT %s, %s, %s, %s;\n", Quote(text), Exactly(text), Identifier(text), Literal(text))
+		fmt.Fprintf(&out, "SELECT %s, %s, %s, %s;\n", Quote(text), QuoteExact(text), Identifier(text), Literal(text))
 	}
 	out.WriteString("\n-- # collations\n\n")
 	for _, sqlType := range []string{Text, "BIGINT"} {

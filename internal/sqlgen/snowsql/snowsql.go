@@ -51,10 +51,10 @@ func Uncollated(sqlType, stored string) string {
 }
 
 // Quote quotes a name in upper case, so that users need no quotes for ordinary names.
-func Quote(name string) string { return Exactly(strings.ToUpper(name)) }
+func Quote(name string) string { return QuoteExact(strings.ToUpper(name)) }
 
-// Exactly quotes a name without changing its case.
-func Exactly(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+// QuoteExact quotes a name without changing its case.
+func QuoteExact(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
 var quotedName = regexp.MustCompile(`^"([^"]|"")+"$`)
 

@@ -20,7 +20,7 @@ func TestTheFooterStaysBelowTheLog(t *testing.T) {
 }
 
 func TestAFooterHasABarAndNothingThatSteers(t *testing.T) {
-	got := footer([]metrics.PipelineStatus{{Name: "a\x1b[2J", State: metrics.Copying, Rate: 1500, Copy: &metrics.Copy{Rows: 2500, Estimate: 10_000, SecondsLeft: 5}}}, 120)
+	got := footer([]metrics.PipelineStatus{{Name: "a\x1b[2J", State: metrics.Copying, Rate: 1500, Snapshot: &metrics.SnapshotProgress{Rows: 2500, Estimate: 10_000, SecondsLeft: 5}}}, 120)
 	if want := `"a\x1b[2J"  copying  █████░░░░░░░░░░░░░░░ 25%  2.5k of about 10k rows, 5s left, 1.5k/s`; !strings.Contains(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}

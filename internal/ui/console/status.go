@@ -20,13 +20,13 @@ func title(p metrics.PipelineStatus) string {
 
 // progress returns a progress bar during a snapshot, and otherwise the rate and the lag.
 func progress(p metrics.PipelineStatus) string {
-	if p.Copy == nil {
+	if p.Snapshot == nil {
 		return fmt.Sprintf("%s changes, %s/s, %s behind", humanize.Count(p.Changes), humanize.Count(p.Rate), humanize.Seconds(p.Lag()))
 	}
-	return fmt.Sprintf("%s, %s/s", bar(p.Copy), humanize.Count(p.Rate))
+	return fmt.Sprintf("%s, %s/s", bar(p.Snapshot), humanize.Count(p.Rate))
 }
 
-func bar(c *metrics.Copy) string {
+func bar(c *metrics.SnapshotProgress) string {
 	switch {
 	case c == nil:
 		return ""
@@ -52,7 +52,7 @@ func Overview(to io.Writer, pipelines []metrics.PipelineStatus) error {
 		}
 		rows = append(rows, []string{
 			title(p), string(p.Kind), string(p.State), humanize.Count(p.Changes), humanize.Count(p.Rate),
-			humanize.Seconds(p.Lag()), retained, bar(p.Copy),
+			humanize.Seconds(p.Lag()), retained, bar(p.Snapshot),
 		})
 		problems = append(problems, labelled(title(p)+":", p.Error)...)
 		for _, t := range p.Tables {
@@ -93,11 +93,11 @@ func Details(to io.Writer, pipelines []metrics.PipelineStatus) error {
 		}
 		rows = append(rows, nil, []string{"STAGE", "LAG", "WAITING", ""})
 		for _, s := range p.Stages {
-			rows = append(rows, []string{s.Name, s.Behind(), s.Backlog(), s.Place})
+			rows = append(rows, []string{s.Name, s.Behind(), s.Backlog(), s.Address})
 		}
 		rows = append(rows, nil, []string{"TABLE", "STATE", "CHANGES", "LAST CHANGE", ""})
 		for _, t := range p.Tables {
-			note := strings.TrimSpace(bar(t.Copy) + " " + t.Reason)
+			note := strings.TrimSpace(bar(t.Snapshot) + " " + t.Reason)
 			rows = append(rows, []string{t.Name, t.State, humanize.Count(t.Total()), humanize.Ago(t.LastChange), note})
 		}
 		if p.Warnings != nil {

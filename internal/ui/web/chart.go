@@ -28,7 +28,7 @@ func charts(p metrics.PipelineStatus) []chart {
 	inBytes := func(v float64) string { return humanize.Bytes(uint64(v)) }
 	switch {
 	case len(p.Stages) == 0 || p.Stages[0].Unit != metrics.Bytes:
-	case strings.HasPrefix(p.Stages[0].Place, "mysql://"): // MySQL retains no binlog for a reader.
+	case strings.HasPrefix(p.Stages[0].Address, "mysql://"): // MySQL retains no binlog for a reader.
 		all = append(all, draw("Unread binlog", p.History, func(s metrics.Sample) float64 { return float64(s.Unread) }, inBytes))
 	default:
 		all = append(all, draw("Retained WAL", p.History, func(s metrics.Sample) float64 { return float64(s.Retained) }, inBytes))

@@ -81,13 +81,13 @@ var families = []family{
 		}
 	}},
 	{"snapshot_rows", "The rows read by the snapshot that is in progress.", nil, func(p metrics.PipelineStatus, emit emit) {
-		if p.Copy != nil {
-			emit(float64(p.Copy.Rows))
+		if p.Snapshot != nil {
+			emit(float64(p.Snapshot.Rows))
 		}
 	}},
 	{"snapshot_rows_estimated", "The source's estimate of the rows in the snapshot that is in progress.", nil, func(p metrics.PipelineStatus, emit emit) {
-		if p.Copy != nil {
-			emit(float64(p.Copy.Estimate))
+		if p.Snapshot != nil {
+			emit(float64(p.Snapshot.Estimate))
 		}
 	}},
 	{"tables", "The tables in each state.", []string{"state"}, func(p metrics.PipelineStatus, emit emit) {

@@ -23,15 +23,15 @@ const markup = `"><script>alert(1)</script>`
 func testSite() (*metrics.Meter, http.Handler) {
 	m := metrics.New(metrics.Mirror, "shop", 0, time.Hour)
 	m.Route(
-		metrics.Stage{Name: metrics.SourceStage, Place: "postgres://db/shop", Unit: metrics.Bytes},
-		metrics.Stage{Name: metrics.FileStage, Place: "s3://bucket/prefix", Unit: metrics.Changes},
+		metrics.Stage{Name: metrics.SourceStage, Address: "postgres://db/shop", Unit: metrics.Bytes},
+		metrics.Stage{Name: metrics.FileStage, Address: "s3://bucket/prefix", Unit: metrics.Changes},
 	)
 	m.Started()
 	m.Slot(&metrics.SlotUsage{Name: "tailrace_shop", Unread: 2048, Retained: 3 << 20, Room: new(uint64(1 << 30))})
 	orders := &envelope.Table{ID: "1", Schema: "public", Name: "orders", Status: envelope.Copying}
 	broken := &envelope.Table{ID: "2", Schema: "sales", Name: markup, Status: envelope.Quarantined, Reason: "it holds " + markup}
 	m.List([]*envelope.Table{orders, broken})
-	m.Copying(map[string]uint64{orders.String(): 4})
+	m.SnapshotStarted(map[string]uint64{orders.String(): 4})
 	counter := m.StageCounter(metrics.FileStage)
 	counter.Change(&envelope.Change{Table: orders, Op: envelope.Read})
 	counter.Change(&envelope.Change{Table: broken, Op: envelope.Update, Origin: envelope.Origin{TimeMicros: 5_000_000}})

@@ -29,7 +29,7 @@ func (r *Refresher) clearErased(ctx context.Context, s script, c *iceberg.Change
 	had, _, err := r.describe(ctx, c.Schema, c.StateName)
 	for _, name := range had {
 		if isErased(c, name) {
-			update := fmt.Sprintf("UPDATE %s SET %s = NULL WHERE %[2]s IS NOT NULL", s.name(c.Schema, c.StateName), snowsql.Exactly(name))
+			update := fmt.Sprintf("UPDATE %s SET %s = NULL WHERE %[2]s IS NOT NULL", s.name(c.Schema, c.StateName), snowsql.QuoteExact(name))
 			err = errors.Join(err, r.session.Run(ctx, update))
 		}
 	}

@@ -88,7 +88,7 @@ type storage struct {
 func (s *storage) Layout() driver.Layout {
 	return driver.Layout{
 		Key: s.target.String(), OnDisk: s.target.Kind == iceberg.Folder && s.target.Root.Bucket == "",
-		Route:              []metrics.Stage{{Name: metrics.IcebergStage, Place: s.opts.Address, Unit: metrics.Changes}},
+		Route:              []metrics.Stage{{Name: metrics.IcebergStage, Address: s.opts.Address, Unit: metrics.Changes}},
 		CheckpointInterval: s.opts.RefreshInterval, Admit: iceberg.Admit, WholeRows: true, KeepsHistory: true, SharedBackup: true,
 	}
 }

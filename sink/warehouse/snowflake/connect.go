@@ -43,7 +43,7 @@ func Connect(ctx context.Context, cfg Config) (*sql.DB, error) {
 		driver.Protocol, driver.Host = cfg.endpoint.Scheme, cfg.endpoint.Hostname()
 		driver.Port, _ = strconv.Atoi(cfg.endpoint.Port()) // Port 0 means the default.
 	}
-	if err := signIn(&driver, cfg); err != nil {
+	if err := setCredentials(&driver, cfg); err != nil {
 		return nil, err
 	}
 	db := sql.OpenDB(logins{driver, cfg})
@@ -60,8 +60,8 @@ func Connect(ctx context.Context, cfg Config) (*sql.DB, error) {
 	return db, nil
 }
 
-// signIn sets the driver's credentials. Those in the URL take precedence over those in the environment.
-func signIn(driver *gosnowflake.Config, cfg Config) (err error) {
+// setCredentials sets the driver's credentials. Those in the URL take precedence over those in the environment.
+func setCredentials(driver *gosnowflake.Config, cfg Config) (err error) {
 	token := []byte(os.Getenv("SNOWFLAKE_TOKEN"))
 	if cfg.tokenFile != "" {
 		if token, err = properties.ReadText(cfg.tokenFile); err != nil {

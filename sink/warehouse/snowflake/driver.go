@@ -64,7 +64,7 @@ func (database) Engine() *verify.Engine { return VerifyEngine }
 
 func (d database) Check(m target.Mirror, tables []*envelope.Table) []check.Check {
 	return []check.Check{{Area: "snowflake", Run: func(ctx context.Context, n check.Notes) error {
-		if n.Report(Audit(ctx, Config(d), layoutOf(d.Use, m), tables)) {
+		if n.Report(Preflight(ctx, Config(d), layoutOf(d.Use, m), tables)) {
 			n.OK("the role can log in, and has the objects and the grants that it needs; " +
 				"whether Snowflake can read the staging area, and is notified of its files, was not checked")
 		}

@@ -19,7 +19,7 @@ func (logins) Driver() driver.Driver { return gosnowflake.SnowflakeDriver{} }
 
 // Connect reads the credentials again, since they may be newer than the last session.
 func (l logins) Connect(ctx context.Context) (driver.Conn, error) {
-	if err := signIn(&l.settings, l.cfg); err != nil {
+	if err := setCredentials(&l.settings, l.cfg); err != nil {
 		return nil, err
 	}
 	conn, err := gosnowflake.NewConnector(gosnowflake.SnowflakeDriver{}, l.settings).Connect(ctx)

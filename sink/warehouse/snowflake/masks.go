@@ -63,7 +63,7 @@ func ViewProbe(fullName, header string, columns, types []string) string {
 func SelectNulls(columns, types []string) string {
 	nulls := make([]string, len(columns))
 	for i, name := range columns {
-		nulls[i] = "NULL::" + types[i] + " AS " + snowsql.Exactly(name)
+		nulls[i] = "NULL::" + types[i] + " AS " + snowsql.QuoteExact(name)
 	}
 	return "SELECT " + strings.Join(nulls, ", ")
 }

@@ -55,7 +55,7 @@ func (p Policies) Header(columns, types []string, renamed map[string]string) (st
 	}
 	definitions := make([]string, len(columns))
 	for i, name := range columns {
-		definitions[i] = snowsql.Exactly(name)
+		definitions[i] = snowsql.QuoteExact(name)
 		if types != nil {
 			definitions[i] += " " + types[i]
 		}
@@ -96,7 +96,7 @@ func formatClauses(clauses []clause, columns []string, renamed map[string]string
 			if !slices.Contains(columns, name) {
 				return "", fmt.Errorf("a policy depends on column %s", argument)
 			}
-			arguments[i] = snowsql.Exactly(name)
+			arguments[i] = snowsql.QuoteExact(name)
 		}
 		text.WriteString(" " + c.text)
 		if len(arguments) > 0 {

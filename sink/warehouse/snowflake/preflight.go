@@ -18,9 +18,9 @@ import (
 
 const askAdministrator = "have an administrator run %s"
 
-// Audit returns, joined, every problem that would keep a mirror of the tables from starting, as far as reading can
+// Preflight returns, joined, every problem that would keep a mirror of the tables from starting, as far as reading can
 // tell. It resumes no warehouse.
-func Audit(ctx context.Context, cfg Config, layout Layout, tables []*envelope.Table) error {
+func Preflight(ctx context.Context, cfg Config, layout Layout, tables []*envelope.Table) error {
 	_, earlier := Plan(layout, tables)
 	w, err := Open(ctx, cfg, layout, slog.New(slog.DiscardHandler))
 	if serverErr, ok := errors.AsType[*gosnowflake.SnowflakeError](err); ok && serverErr.Number == gosnowflake.ErrObjectNotExistOrAuthorized {
@@ -41,7 +41,7 @@ func Audit(ctx context.Context, cfg Config, layout Layout, tables []*envelope.Ta
 	if layout.Warehouse == "" && rows[0]["warehouse"] == "" {
 		problems = append(problems, check.Errorf("user %s has no default warehouse", cfg.user).WithFix("add warehouse=NAME to the target's URL"))
 	}
-	problems = append(problems, w.checkObjects(ctx), w.checkGrants(ctx, snowsql.Exactly(rows[0]["role"]), tables))
+	problems = append(problems, w.checkObjects(ctx), w.checkGrants(ctx, snowsql.QuoteExact(rows[0]["role"]), tables))
 	return errors.Join(problems...)
 }
 

@@ -134,8 +134,8 @@ func (s *Storage) Layout() driver.Layout {
 	return driver.Layout{
 		Stage: m.StagingArea, Key: m.StagingArea.Endpoint + " " + m.folder().String(), OnDisk: m.StagingArea.Bucket == "",
 		Route: []metrics.Stage{
-			{Name: metrics.FileStage, Place: m.folder().String(), Unit: metrics.Changes},
-			{Name: metrics.MergeStage, Place: m.Address, Unit: metrics.Batches, AtMost: scheduled},
+			{Name: metrics.FileStage, Address: m.folder().String(), Unit: metrics.Changes},
+			{Name: metrics.MergeStage, Address: m.Address, Unit: metrics.Batches, AtMost: scheduled},
 		},
 		CheckpointInterval: min(m.RefreshInterval, longestCheckpointInterval), Admit: stage.Admit, ValidatesTables: true,
 	}
@@ -185,7 +185,7 @@ func (s *Storage) EraseLog(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	return stage.Remains(objects, id).Erase(ctx)
+	return stage.LostLog(objects, id).Erase(ctx)
 }
 
 // Drop implements driver.Storage.

@@ -115,9 +115,9 @@ func (st *Stream) Changes(r *value.Reader, c *envelope.Change, each func(*envelo
 	return err
 }
 
-// InPlaceOfRows returns the error for a statement that was logged in place of its rows. The error does not repeat the
+// StatementFormatError returns the error for a statement that was logged in place of its rows. The error does not repeat the
 // statement's values.
-func (st *Stream) InPlaceOfRows() error {
+func (st *Stream) StatementFormatError() error {
 	return check.WithFix(Gap("the binlog has a statement (%s) in place of its rows, after %s", st.event.Statement.Verb(), st.at),
 		"have every session use binlog_format=ROW")
 }

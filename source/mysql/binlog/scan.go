@@ -33,7 +33,7 @@ func (yieldedError) Unwrap() error { return ErrAltered }
 
 // Read calls each with the rows of a table, or with those of query if that is not empty. A row stays valid while the
 // next is handled, and may come with a *value.UnrepresentableError. DDL waits for about a second at most, however slow
-// each is. After an error for which IsTablesOwn is true, another table may be read.
+// each is. After an error for which IsTableError is true, another table may be read.
 func (s *Snapshot) Read(ctx context.Context, name ddl.Name, query string, r *value.Reader, each func(envelope.Row, error) error) error {
 	sc := &scan{Snapshot: s, name: name, selection: r.Selection(), from: name.SQL() + " USE INDEX ()", custom: query != ""}
 	if sc.custom {
@@ -139,7 +139,7 @@ func (sc *scan) fetch(ctx, holding context.Context, release context.CancelCauseF
 		err = context.Cause(holding)
 		_ = sc.conn.Exec(ctx, "DO 0") // A cancellation that came too late for the query strikes this statement.
 	}
-	if err != nil && !IsTablesOwn(err) && !errors.Is(err, errAwaited) {
+	if err != nil && !IsTableError(err) && !errors.Is(err, errAwaited) {
 		sc.conn.Close()
 		return err
 	}

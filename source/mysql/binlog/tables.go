@@ -45,8 +45,8 @@ type Definition struct {
 	Text string
 }
 
-// Define reads a table's definition. The result has a Text even if that cannot be parsed.
-func (s *Server) Define(ctx context.Context, name ddl.Name) (d Definition, err error) {
+// ReadDefinition reads a table's definition. The result has a Text even if that cannot be parsed.
+func (s *Server) ReadDefinition(ctx context.Context, name ddl.Name) (d Definition, err error) {
 	rows, err := s.Query(ctx, "SHOW CREATE TABLE "+name.SQL())
 	if err != nil {
 		return d, s.classifyTableError(name, err)
@@ -66,14 +66,14 @@ type tableError struct {
 
 func (e tableError) Unwrap() error { return e.error }
 
-// IsTablesOwn reports whether an error concerns one table alone, so that the others can go on.
-func IsTablesOwn(err error) bool {
+// IsTableError reports whether an error concerns one table alone, so that the others can go on.
+func IsTableError(err error) bool {
 	_, is := errors.AsType[tableError](err)
 	return is || errors.Is(err, ErrAltered)
 }
 
-// IsHidden reports whether an error means that the user may not read a table, which may or may not exist.
-func IsHidden(err error) bool {
+// IsTableDenied reports whether an error means that the user may not read a table, which may or may not exist.
+func IsTableDenied(err error) bool {
 	e, _ := errors.AsType[tableError](err)
 	return e.denied
 }

@@ -37,9 +37,9 @@ func (t *task) checkCascades(ctx context.Context, tables []binlog.Listed) error 
 			continue
 		}
 		// The server is asked, since the schema history does not follow a foreign key that is dropped.
-		d, err := t.server.Define(ctx, table.Name)
+		d, err := t.server.ReadDefinition(ctx, table.Name)
 		t.Alive()
-		if err != nil && !binlog.IsTablesOwn(err) {
+		if err != nil && !binlog.IsTableError(err) {
 			return err
 		}
 		if err == nil && len(d.Actions) > 0 {

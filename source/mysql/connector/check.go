@@ -77,7 +77,7 @@ func (r *dryRun) CheckTables(ctx context.Context) (int, error) {
 	definitions := map[ddl.Name]*ddl.Table{}
 	var cascaded []string
 	for _, t := range tables {
-		d, err := r.server.Define(ctx, t.Name)
+		d, err := r.server.ReadDefinition(ctx, t.Name)
 		problems = append(problems, err)
 		if err != nil {
 			continue
@@ -116,7 +116,7 @@ func (r *dryRun) Definitions(ctx context.Context) ([]envelope.Table, error) {
 	}
 	definitions := make([]envelope.Table, len(tables))
 	for i, t := range tables {
-		d, err := r.server.Define(ctx, t.Name)
+		d, err := r.server.ReadDefinition(ctx, t.Name)
 		if err != nil {
 			return nil, err
 		}

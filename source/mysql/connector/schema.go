@@ -91,8 +91,8 @@ type unknownTableError struct{ error }
 
 // recover reads a table's definition from the server, provided that the binlog shows no change to it since a position.
 func (s *schema) recover(ctx context.Context, name ddl.Name, since binlog.Position, lookahead *binlog.DDLLookahead) error {
-	d, err := s.server.Define(ctx, name)
-	if err != nil && !binlog.IsTablesOwn(err) {
+	d, err := s.server.ReadDefinition(ctx, name)
+	if err != nil && !binlog.IsTableError(err) {
 		return err
 	}
 	if err := lookahead.Advance(ctx); err != nil {

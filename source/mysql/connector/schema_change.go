@@ -38,7 +38,7 @@ func (t *task) sendSchemaChanges(ctx context.Context, s *ddl.Statement, effects 
 		case e.Name.Database != "" && !t.keepsDDL(e.Name) && (e.Kind != ddl.Renamed || !t.keepsDDL(e.From)):
 			continue
 		case s.Verb() == "RENAME":
-			text = "RENAME TABLE " + s.Spelling(e.From) + " TO " + s.Spelling(e.Name)
+			text = "RENAME TABLE " + s.NameAsWritten(e.From) + " TO " + s.NameAsWritten(e.Name)
 		case e.Kind == ddl.Dropped && s.IfExists():
 			text = "DROP TABLE IF EXISTS " + e.Name.SQL()
 		case e.Kind == ddl.Dropped:

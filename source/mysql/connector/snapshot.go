@@ -100,11 +100,11 @@ func (t *task) declareAll(ctx context.Context, snap *binlog.Snapshot) error {
 			if table.Database != database.Database {
 				continue
 			}
-			d, err := t.server.Define(t.Stop, table.Name)
+			d, err := t.server.ReadDefinition(t.Stop, table.Name)
 			t.Alive()
 			if errors.Is(err, binlog.ErrAltered) && t.captures(table.Name) {
 				return fmt.Errorf("table %s: %w", table.Name, errSnapshotAltered)
-			} else if err != nil && (!binlog.IsTablesOwn(err) || t.captures(table.Name)) {
+			} else if err != nil && (!binlog.IsTableError(err) || t.captures(table.Name)) {
 				return err
 			} else if err == nil {
 				texts = append(texts, d.Text)

@@ -190,7 +190,7 @@ func (st *streamer) bind(t *table, logged *binlog.TableMap) (_ *table, err error
 func (st *streamer) statement(ctx context.Context, e *binlog.Event) error {
 	s := e.Statement
 	if s.Writes() && slices.ContainsFunc(s.Mentions(), func(name ddl.Name) bool { return st.schema.Tables[name] != nil && st.captures(name) }) {
-		return st.stream.InPlaceOfRows()
+		return st.stream.StatementFormatError()
 	}
 	after := offsetAt(st.stream.PositionAfter(e))
 	if st.schema.has(after) { // This happens when Debezium's GTIDs lie before a statement, and its position after.
@@ -207,7 +207,7 @@ func (st *streamer) statement(ctx context.Context, e *binlog.Event) error {
 	for _, effect := range effects {
 		delete(st.tables, effect.Name)
 		delete(st.tables, effect.From)
-		if effect.Kind == ddl.Obscured && st.captures(effect.Name) {
+		if effect.Kind == ddl.Unparsed && st.captures(effect.Name) {
 			st.Logger.WarnContext(ctx, "the table's definition will be read from the server", "table", effect.Name.String(), "because", effect.Rewrite)
 		}
 	}

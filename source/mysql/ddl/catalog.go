@@ -28,8 +28,8 @@ const (
 	Renamed // and perhaps altered too
 	Dropped
 	Truncated
-	// Obscured means that the statement could not be followed, so the table's definition is no longer known.
-	Obscured
+	// Unparsed means that the statement could not be followed, so the table's definition is no longer known.
+	Unparsed
 	// The Name of a DatabaseDefined or DatabaseDropped has no Table. Each known table of a dropped database has a
 	// Dropped effect first.
 	DatabaseDefined
@@ -110,7 +110,7 @@ func (c *Catalog) store(e Effect) Effect {
 
 func (c *Catalog) markUnknown(s *Statement, cause error) (effects []Effect) {
 	for _, name := range s.subjects {
-		effects = append(effects, c.store(Effect{Kind: Obscured, Name: s.Fold(name), Rewrite: cause.Error()}))
+		effects = append(effects, c.store(Effect{Kind: Unparsed, Name: s.Fold(name), Rewrite: cause.Error()}))
 	}
 	return effects
 }

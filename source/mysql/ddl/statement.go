@@ -58,7 +58,7 @@ type Statement struct {
 	err      error
 }
 
-// Parse reads a statement. It never fails: a statement that it cannot read has the Effect Obscured.
+// Parse reads a statement. It never fails: a statement that it cannot read has the Effect Unparsed.
 func Parse(text string, session Session) *Statement {
 	s := &Statement{Session: session, Text: text, tokens: (&lexer{text, session}).tokens(), notes: notes{columns: map[string]Column{}}}
 	if s.tokens.skip(0, "SET STATEMENT") > 0 {
@@ -73,7 +73,7 @@ func Parse(text string, session Session) *Statement {
 	return s
 }
 
-// MarkUnparsed gives the statement the Effect Obscured on any tables that it would alter or empty.
+// MarkUnparsed gives the statement the Effect Unparsed on any tables that it would alter or empty.
 func (s *Statement) MarkUnparsed(cause error) {
 	if s.subjects != nil && (s.IsIndexing() || !s.tokens.is(0, "CREATE DROP")) {
 		s.err = cause
@@ -110,8 +110,8 @@ func (s *Statement) Writes() bool {
 // IfExists reports whether the statement has IF EXISTS.
 func (s *Statement) IfExists() bool { return s.tokens.has("IF EXISTS") }
 
-// Spelling returns the name of a table as the statement writes it.
-func (s *Statement) Spelling(table Name) string {
+// NameAsWritten returns the name of a table as the statement writes it.
+func (s *Statement) NameAsWritten(table Name) string {
 	for i, t := range s.tokens {
 		if name, end := s.tokens.name(i, s.Database); t.isName() && s.Fold(name) == table && !s.tokens.is(i-1, ".") {
 			return strings.ReplaceAll(s.tokens[i:end].String(), " . ", ".")
@@ -120,8 +120,8 @@ func (s *Statement) Spelling(table Name) string {
 	return table.SQL()
 }
 
-// Relinks reports whether the statement may add a foreign key, or rename a column that a foreign key refers to.
-func (s *Statement) Relinks() bool {
+// MayChangeForeignKeys reports whether the statement may add a foreign key, or rename a column that a foreign key refers to.
+func (s *Statement) MayChangeForeignKeys() bool {
 	return slices.ContainsFunc([]string{"REFERENCES", "CHANGE", "RENAME COLUMN"}, s.tokens.has)
 }
 

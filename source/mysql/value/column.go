@@ -43,9 +43,9 @@ func typeOf(c *ddl.Column) (envelope.Type, envelope.Format) {
 	unsigned64 := envelope.Type{Kind: envelope.Decimal, Precision: 20}
 	switch t := c.Type; {
 	case strings.HasPrefix(c.Declared, "BOOL"):
-		return of(envelope.Int16), envelope.Truth
+		return of(envelope.Int16), envelope.IntegerBool
 	case t == "tinyint" && !c.Unsigned:
-		return of(envelope.Int16), envelope.Tiny
+		return of(envelope.Int16), envelope.TinyInt
 	case t == "tinyint":
 		return of(envelope.Int16), envelope.OfKind
 	case t == "smallint":
@@ -67,7 +67,7 @@ func typeOf(c *ddl.Column) (envelope.Type, envelope.Format) {
 	case t == "decimal":
 		return envelope.Type{Kind: envelope.Decimal, Precision: c.Length, Scale: c.Scale}, envelope.OfKind
 	case t == "float" && c.Scale >= 0:
-		return of(envelope.Float32), envelope.Widened
+		return of(envelope.Float32), envelope.FloatAsDouble
 	case t == "float":
 		return of(envelope.Float32), envelope.OfKind
 	case t == "double":
@@ -79,7 +79,7 @@ func typeOf(c *ddl.Column) (envelope.Type, envelope.Format) {
 	case t == "timestamp":
 		return of(envelope.TimestampTZ), envelope.ZeroDate
 	case t == "time":
-		return of(envelope.Interval), envelope.Clock
+		return of(envelope.Interval), envelope.DurationTime
 	case t == "json":
 		return of(envelope.JSON), envelope.OfKind
 	case t == "enum":
@@ -89,9 +89,9 @@ func typeOf(c *ddl.Column) (envelope.Type, envelope.Format) {
 	case t == "uuid":
 		return of(envelope.UUID), envelope.OfKind
 	case t == "point":
-		return of(envelope.Bytes), envelope.StoredPoint
+		return of(envelope.Bytes), envelope.MySQLPoint
 	case c.IsSpatial():
-		return of(envelope.Bytes), envelope.StoredShape
+		return of(envelope.Bytes), envelope.MySQLGeometry
 	case t == "vector":
 		return of(envelope.Bytes), envelope.PackedVector
 	case c.HoldsText() || strings.HasPrefix(t, "inet"):

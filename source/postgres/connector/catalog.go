@@ -187,12 +187,12 @@ func (c *catalog) tables(ctx context.Context, conn *pgx.Conn, oids ...uint32) ([
 }
 
 // listings returns the column lists and row filters of both publications.
-func (c *catalog) listings(ctx context.Context, conn *pgx.Conn) (map[uint32]pg.Listing, error) {
-	listings, err := pg.Listings(ctx, conn, c.publication.insertsName())
+func (c *catalog) listings(ctx context.Context, conn *pgx.Conn) (map[uint32]pg.PublicationEntry, error) {
+	listings, err := pg.ReadPublication(ctx, conn, c.publication.insertsName())
 	if err != nil {
 		return nil, err
 	}
-	main, err := pg.Listings(ctx, conn, c.publication.name)
+	main, err := pg.ReadPublication(ctx, conn, c.publication.name)
 	maps.Copy(listings, main)
 	return listings, err
 }

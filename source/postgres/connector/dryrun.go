@@ -116,7 +116,7 @@ func (t *task) checkAccess(ctx context.Context, tables []uint32) error {
 
 // checkPublication checks the publication in the state in which the run would leave it.
 func (t *task) checkPublication(ctx context.Context, relations []relation) error {
-	listings, err := pg.Listings(ctx, t.conn, t.publication.name)
+	listings, err := pg.ReadPublication(ctx, t.conn, t.publication.name)
 	if err != nil {
 		return err
 	}

@@ -67,7 +67,7 @@ func (w *window) yieldTo(t *table, c *envelope.Change) bool {
 	// The change's record lacks a large value, which a consumer may have from nowhere but this snapshot.
 	if slices.ContainsFunc(c.After, func(v envelope.Value) bool { return v.State == envelope.Absent }) {
 		merged, _ := cloneRow(c.After)
-		pg.Complete(merged, read)
+		pg.FillAbsent(merged, read)
 		id = keyOf(merged, w.identity).literals()
 		w.rows[places[0]], w.places[id] = merged, append(w.places[id], places[0])
 	}

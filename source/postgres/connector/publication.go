@@ -107,7 +107,7 @@ func (t *task) publish(ctx context.Context, slot pg.Slot, snapshot bool) error {
 		}
 	}
 
-	listings, err := pg.Listings(ctx, t.conn, t.publication.name)
+	listings, err := pg.ReadPublication(ctx, t.conn, t.publication.name)
 	if err != nil {
 		return err
 	}

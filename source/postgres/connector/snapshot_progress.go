@@ -102,7 +102,7 @@ func (t *task) resumeTable(ctx context.Context, s *snapshotRun, table *table, sc
 		}
 		scan.From, at.Horizon = stored.Page, stored.Horizon
 	}
-	scan.Passed = func(page int64) {
+	scan.Progress = func(page int64) {
 		at.Page = page
 		if !held.Holding() {
 			s.passed = new(at)

@@ -129,7 +129,7 @@ func (t *table) parseRows(op envelope.Op, text string) (before, after envelope.R
 	}
 	after = make(envelope.Row, len(t.Columns))
 	text, count, ok := t.parseRow(after, text)
-	pg.Complete(after, before)
+	pg.FillAbsent(after, before)
 	return before, after, ok && text == "" && count == len(after)
 }
 

@@ -134,11 +134,11 @@ func (p *Parser) parseChange(in *fieldReader, op envelope.Op) {
 		in.malformed = true
 		return
 	}
-	Complete(m.After, m.Before)
+	FillAbsent(m.After, m.Before)
 }
 
-// Complete fills a new row's Absent values from an older row, where the older row has them.
-func Complete(row, older envelope.Row) {
+// FillAbsent fills a new row's Absent values from an older row, where the older row has them.
+func FillAbsent(row, older envelope.Row) {
 	for i := range older {
 		if row[i].State == envelope.Absent && older[i].State == envelope.Present {
 			row[i] = older[i]

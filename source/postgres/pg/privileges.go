@@ -10,10 +10,10 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
-// Access is what a role may do with a table. Policed is set if row-level security applies to the role.
+// Access is what a role may do with a table. RowSecurity is set if row-level security applies to the role.
 type Access struct {
-	Schema, Name                    string
-	SchemaUsable, Readable, Policed bool
+	Schema, Name                        string
+	SchemaUsable, Readable, RowSecurity bool
 }
 
 // ReadAccess returns the Access of the connection's role to some tables. A grant on some columns counts as Readable.
@@ -38,7 +38,7 @@ func (a Access) Problems(role string) (problems []error) {
 		problems = append(problems, ErrorWithSQL(fmt.Sprintf("role %s may not read table %s", role, table), check.RunStatement,
 			fmt.Sprintf("GRANT SELECT ON %s TO %s", pgx.Identifier{a.Schema, a.Name}.Sanitize(), grantee)))
 	}
-	if a.Policed {
+	if a.RowSecurity {
 		problems = append(problems, ErrorWithSQL(fmt.Sprintf("row-level security would hide rows of table %s from the snapshot", table), check.RunStatement,
 			"ALTER ROLE "+grantee+" BYPASSRLS"))
 	}

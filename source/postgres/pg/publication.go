@@ -8,8 +8,8 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// Listing is how a publication publishes one table.
-type Listing struct {
+// PublicationEntry is how a publication publishes one table.
+type PublicationEntry struct {
 	OID     uint32
 	Columns []string // nil for all
 	Filter  string
@@ -28,13 +28,13 @@ JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = p.tablename
 LEFT JOIN pg_publication_rel entry ON entry.prpubid = pub.oid AND entry.prrelid = c.oid
 WHERE p.pubname = $1`
 
-// Listings returns the tables of a publication.
-func Listings(ctx context.Context, conn *pgx.Conn, publication string) (map[uint32]Listing, error) {
-	listings, err := Collect[Listing](ctx, conn, listingsQuery, publication)
+// ReadPublication returns the tables of a publication.
+func ReadPublication(ctx context.Context, conn *pgx.Conn, publication string) (map[uint32]PublicationEntry, error) {
+	listings, err := Collect[PublicationEntry](ctx, conn, listingsQuery, publication)
 	if err != nil {
 		return nil, fmt.Errorf("read publication %s: %w", publication, err)
 	}
-	byTable := make(map[uint32]Listing, len(listings))
+	byTable := make(map[uint32]PublicationEntry, len(listings))
 	for _, l := range listings {
 		byTable[l.OID] = l
 	}
@@ -42,7 +42,7 @@ func Listings(ctx context.Context, conn *pgx.Conn, publication string) (map[uint
 }
 
 // Sends reports whether the replication stream carries a column's values.
-func (l Listing) Sends(a Attribute, server Server) bool {
+func (l PublicationEntry) Sends(a Attribute, server Server) bool {
 	unsent := a.Generated == "v" || (a.Generated == "s" && !server.SendsGenerated())
 	return !unsent && (l.Columns == nil || slices.Contains(l.Columns, a.Name))
 }

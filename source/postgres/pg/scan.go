@@ -48,8 +48,8 @@ type Scan struct {
 	// Row is called with each row. A row stays valid while the next is handled, even if the next belongs to another
 	// scan.
 	Row func(envelope.Row) error
-	// Passed, which may be nil, is called once Row has had every row before a page.
-	Passed func(page int64)
+	// Progress, which may be nil, is called once Row has had every row before a page.
+	Progress func(page int64)
 
 	extent *Extent // nil until Measure has run
 }
@@ -173,8 +173,8 @@ func (s *Scanner) Read(ctx context.Context, scan Scan) error {
 			return err
 		}
 		progress.pages = start(chunk+1) - scan.From
-		if scan.Passed != nil && chunk < chunks-1 {
-			scan.Passed(start(chunk + 1))
+		if scan.Progress != nil && chunk < chunks-1 {
+			scan.Progress(start(chunk + 1))
 		}
 	}
 	return nil

@@ -129,8 +129,8 @@ func (t Type) SecondDigits() int { return min(6, int(uint16(t.BaseModifier))) }
 
 // formats names the other types that Debezium maps. An extension's type has no fixed OID.
 var formats = map[string]envelope.Format{
-	"bit": envelope.Bits, "varbit": envelope.Bits, "hstore": envelope.Pairs, "money": envelope.Money,
-	"xml": envelope.XML, "ltree": envelope.LabelPath, "tsvector": envelope.Lexemes,
+	"bit": envelope.Bits, "varbit": envelope.Bits, "hstore": envelope.Hstore, "money": envelope.Money,
+	"xml": envelope.XML, "ltree": envelope.Ltree, "tsvector": envelope.TSVector,
 	"point": envelope.Point, "line": envelope.Line, "lseg": envelope.Segment, "box": envelope.Box,
 	"path": envelope.Path, "polygon": envelope.Polygon, "circle": envelope.Circle,
 	"geometry": envelope.Geometry, "geography": envelope.Geography,

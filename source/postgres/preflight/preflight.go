@@ -24,8 +24,8 @@ type Reader struct {
 	Slot    string
 	// Ceiling tells the user how to have the reader drop a slot that retains too much. It is empty if the reader does
 	// so already.
-	Ceiling      string
-	TakesStandby bool
+	Ceiling        string
+	AcceptsStandby bool
 	// Then runs the checks that are particular to the reader.
 	Then func(context.Context, check.Notes, Session) error
 }

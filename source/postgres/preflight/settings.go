@@ -84,7 +84,7 @@ func (p Reader) checkSettings(n check.Notes, f serverFacts, own pg.Slot) {
 	}
 	switch {
 	case !f.Standby:
-	case !p.TakesStandby || f.Version < 16:
+	case !p.AcceptsStandby || f.Version < 16:
 		n.Add(check.Problem, "the server is a standby", "connect to the primary")
 	case f.settings["hot_standby_feedback"].Value != "on":
 		n.Add(check.Warning, "the server is a standby without hot_standby_feedback, so a vacuum on the primary can invalidate the slot",

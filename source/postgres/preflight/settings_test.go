@@ -51,9 +51,9 @@ func TestSettings(t *testing.T) {
 		"wal_level":           {func(s *scenario) { s.WALLevel = "replica" }, problem, "wal_level is replica", "SET wal_level = 'logical';\nthen restart"},
 		"only a snapshot":     {change: func(s *scenario) { s.Streams, s.WALLevel, s.Standby, s.Slots = false, "replica", true, 10 }},
 		"standby":             {func(s *scenario) { s.Standby = true }, problem, "is a standby", "primary"},
-		"accepted standby":    {change: func(s *scenario) { s.Standby, s.TakesStandby = true, true }},
-		"standby before 16":   {func(s *scenario) { s.Standby, s.TakesStandby, s.Version, s.Minor = true, true, 15, 13 }, problem, "is a standby", "primary"},
-		"no standby feedback": {func(s *scenario) { s.Standby, s.TakesStandby = true, true; s.set("hot_standby_feedback", "off") }, warning, "vacuum", "hot_standby_feedback = 'on'"},
+		"accepted standby":    {change: func(s *scenario) { s.Standby, s.AcceptsStandby = true, true }},
+		"standby before 16":   {func(s *scenario) { s.Standby, s.AcceptsStandby, s.Version, s.Minor = true, true, 15, 13 }, problem, "is a standby", "primary"},
+		"no standby feedback": {func(s *scenario) { s.Standby, s.AcceptsStandby = true, true; s.set("hot_standby_feedback", "off") }, warning, "vacuum", "hot_standby_feedback = 'on'"},
 
 		"no slot free":           {func(s *scenario) { s.Slots = 10 }, problem, "max_replication_slots is 10, and none", "max_replication_slots = '20'"},
 		"one slot free":          {func(s *scenario) { s.Slots = 9 }, warning, "max_replication_slots is 10, which", "= '19'"},
