@@ -107,7 +107,7 @@ func boundsOfAStall(b *testing.B) {
 	m := rig.Setup{Stage: rig.Bucket, Target: rig.DuckDB}.Mirror(b, source)
 	m.Stage = strings.Replace(m.Stage, "http://"+rig.S3(b).Address, proxy.URL, 1)
 	process := m.Start()
-	process.AwaitOutput("the copy is in the target")
+	process.AwaitOutput("the snapshot is in the target")
 	func() {
 		gate.Lock()
 		defer gate.Unlock()

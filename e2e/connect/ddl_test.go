@@ -95,7 +95,7 @@ func TestSnapshotThatGivesWayRepeatsNoKeylessRow(t *testing.T) {
 		ALTER TABLE half REPLICA IDENTITY FULL; ALTER TABLE unread REPLICA IDENTITY FULL`
 	const writes = "INSERT INTO unread VALUES (2); DELETE FROM unread WHERE id = 1"
 	mustSendEachRowOnce := func(t *testing.T, c *rig.Tailrace) {
-		c.AwaitOutput("has given way")
+		c.AwaitOutput("has yielded to DDL")
 		c.AwaitOutput("table=public.unread rows=")
 		c.Source.Exec("INSERT INTO unread VALUES (3)")
 		c.CatchUp()

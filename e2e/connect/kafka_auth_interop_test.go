@@ -246,7 +246,7 @@ func TestSignInToRealKafka(t *testing.T) {
 	}{
 		"wrong PLAIN password":   {seeds: at["SASL_SSL"], properties: over("SASL_SSL", login("PLAIN", "plain.PlainLoginModule", mallory)), want: "check the credentials in sasl.jaas.config"},
 		"wrong SCRAM password":   {seeds: at["SASL_SSL"], properties: over("SASL_SSL", scram("512", mallory)), want: "check the credentials in sasl.jaas.config"},
-		"and a seed that's down": {seeds: at["SASL_SSL"] + "," + fixture.ClosedAddress(t), properties: over("SASL_SSL", scram("512", mallory)), want: "refuses the sign-in"},
+		"and a seed that's down": {seeds: at["SASL_SSL"] + "," + fixture.ClosedAddress(t), properties: over("SASL_SSL", scram("512", mallory)), want: "refuses authentication"},
 		"wrong client secret":    {seeds: at["SASL_SSL"], properties: over("SASL_SSL", bearer(oauth.URL, `clientId=app clientSecret="wrong-secret"`)), want: "401 Unauthorized (invalid_client)"},
 		"token for another":      {seeds: at["SASL_SSL"], properties: over("SASL_SSL", bearer("file:"+file(oauth.token("other", time.Hour)), "")), want: "invalid_token"},
 		"token endpoint down":    {seeds: at["SASL_SSL"], properties: over("SASL_SSL", bearer("http://"+fixture.ClosedAddress(t), app)), want: "token endpoint", mayPass: true},
@@ -257,8 +257,8 @@ func TestSignInToRealKafka(t *testing.T) {
 		"TLS to plaintext":       {seeds: at["PLAINTEXT"], properties: over("SSL"), want: "listens in plaintext"},
 		"TLS to SASL_PLAINTEXT":  {seeds: at["SASL_PLAINTEXT"], properties: over("SASL_SSL", plain), want: "listens in plaintext"},
 		"plaintext to TLS":       {seeds: at["SASL_SSL"], properties: over("SASL_PLAINTEXT", plain), want: "listens with TLS"},
-		"no SASL":                {seeds: at["SASL_SSL"], properties: over("SSL"), want: "does not sign in"},
-		"SASL unasked":           {seeds: at["PLAINTEXT"], properties: over("SASL_PLAINTEXT", plain), want: "takes no SASL"},
+		"no SASL":                {seeds: at["SASL_SSL"], properties: over("SSL"), want: "does not authenticate"},
+		"SASL unasked":           {seeds: at["PLAINTEXT"], properties: over("SASL_PLAINTEXT", plain), want: "accepts no SASL"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := dialWith(t, c.seeds, c.properties)

@@ -32,7 +32,7 @@ func TestParallelSnapshotKeepsTheTablesOrder(t *testing.T) {
 
 func TestSnapshotGoesOnAfterACrash(t *testing.T) {
 	t.Parallel()
-	for meanwhile, says := range map[string]string{"VACUUM t": "going on with the snapshot", "VACUUM FULL t": "was rewritten since"} {
+	for meanwhile, says := range map[string]string{"VACUUM t": "resuming the snapshot", "VACUUM FULL t": "was rewritten since"} {
 		t.Run(meanwhile, func(t *testing.T) {
 			t.Parallel()
 			source := rig.NewSource(t, fixture.ManyChunks)

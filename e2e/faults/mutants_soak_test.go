@@ -39,8 +39,8 @@ var mutants = []mutant{
 		s3Sink, "lost: .* in no object",
 	},
 	{
-		"an open cut is committed to a changelog again", "sink/iceberg/cut.go",
-		"if cutOf(h.version) >= s.Cut {", "if cutOf(h.version) > s.Cut {",
+		"an open checkpoint is committed to a changelog again", "sink/iceberg/checkpoint.go",
+		"if checkpointOf(h.version) >= state.Checkpoint {", "if checkpointOf(h.version) > state.Checkpoint {",
 		iceberg, "((row .*: )?repeated: |lost its place: .*_changes was dropped from the catalog, or rolled back)", // a start counts the rows, and may come before a reader
 	},
 }

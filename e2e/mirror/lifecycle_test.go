@@ -32,7 +32,7 @@ func liveThrough(t *testing.T, m *rig.Mirror, stopWriting func()) {
 	m.Must("list", m.Source.Name+"  running")
 	m.Do("create", "--tables", "orders").MustFail(t, "exists already")
 
-	m.Must("alter --add-tables invoices --dry-run", "+ table public.invoices, to be copied")
+	m.Must("alter --add-tables invoices --dry-run", "+ table public.invoices, to be snapshotted")
 	if tables := m.Describe().Tables; len(tables) != 1 {
 		t.Fatalf("after a dry run: %v", tables)
 	}
@@ -157,7 +157,7 @@ func TestAFileIsAppliedAgainAndAgain(t *testing.T) {
 	apply("exclude.columns=public.a.secret\nexclude.columns=public.b.id").MustFail(t, "given twice")
 	apply("tables=a,c").MustFail(t, "c")
 
-	const change = "- tables = a\n+ exclude.columns = public.a.secret\n+ table public.b, to be copied\n"
+	const change = "- tables = a\n+ exclude.columns = public.a.secret\n+ table public.b, to be snapshotted\n"
 	mustSay(apply("exclude.columns=public.a.secret", "--dry-run"), change+"this was a dry run, and has changed nothing\n")
 	mustSay(apply("exclude.columns=public.a.secret"), change)
 	m.AwaitRows("SELECT * FROM public.b", "2")
@@ -240,7 +240,7 @@ func TestResync(t *testing.T) {
 			m.AwaitDescribed("state running", "public.orders following")
 			m.Do("resync", "--table", "public.nope").MustFail(t, "has no table public.nope")
 			m.Must("resync --table orders")
-			process.AwaitOutput("a new copy was asked for")
+			process.AwaitOutput("a new snapshot was requested")
 			m.Verify().MustSucceed(t)
 
 			m.Must("suspend")

@@ -141,7 +141,7 @@ func TestAnExclusionOfAStoppedLakeReachesItsBackup(t *testing.T) {
 
 func TestAlterSaysWhenAProcessHasNotBackedUpAnExclusion(t *testing.T) {
 	setups.OnNone(t)
-	const warning = "only its stage has this change"
+	const warning = "only its metastore has this change"
 	source, role := rig.NewSource(t, customersTable), rig.UniqueName()
 	source.Exec("CREATE ROLE " + role + " SUPERUSER LOGIN PASSWORD 'p'")
 	m := setups.Direct.Mirror(t, source)
@@ -180,7 +180,7 @@ func TestARunningMirrorStopsWhenItsStageIsDeleted(t *testing.T) {
 			deleteStage(t, m)
 			source.Exec("INSERT INTO t VALUES (3, 'three')")
 			written := source.Value("SELECT pg_current_wal_lsn()")
-			process.Wait().MustFail(t, "stage was deleted", "--recopy")
+			process.Wait().MustFail(t, "staging area was deleted", "--recopy")
 			if m.Broker == "" && source.Value("SELECT confirmed_flush_lsn >= '"+written+"' FROM pg_replication_slots WHERE database = current_database()") == "t" {
 				t.Error("the slot has passed a change that no stage has")
 			}

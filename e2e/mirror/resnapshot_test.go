@@ -52,7 +52,7 @@ func TestCopyWaitsForEarlierWritersWhileOthersGoOn(t *testing.T) {
 	writer := source.Session()
 	writer.Exec("BEGIN; INSERT INTO u VALUES (1)") // which is not published, and so is never sent
 	process := m.Start()
-	process.AwaitOutput("the copy waits for open transactions")
+	process.AwaitOutput("the re-snapshot waits for open transactions")
 	source.Exec("DELETE FROM t WHERE id = 1")
 	m.AwaitRows("SELECT id FROM public.t", "2")
 	m.MustHold(statuses(m), "public.t following", "public.u copying")

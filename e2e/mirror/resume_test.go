@@ -36,7 +36,7 @@ func TestGapsAreNotPassedOver(t *testing.T) {
 		"slot dropped":          {"SELECT pg_drop_replication_slot(:slot)", "is gone"},
 		"slot made anew":        {"SELECT pg_drop_replication_slot(:slot), pg_create_logical_replication_slot(:slot, 'pgoutput')", "moved or made anew"},
 		"slot advanced":         {"SELECT pg_replication_slot_advance(:slot, pg_current_wal_lsn())", "moved or made anew"},
-		"publication made anew": {"DROP PUBLICATION :publication; CREATE PUBLICATION :publication FOR TABLE t", "is not the one of the last copy"},
+		"publication made anew": {"DROP PUBLICATION :publication; CREATE PUBLICATION :publication FOR TABLE t", "is not the one that the last snapshot used"},
 	} {
 		for _, setup := range []rig.Setup{setups.Direct, setups.ThroughKafka} {
 			t.Run(name+"/"+setup.Name, func(t *testing.T) {
@@ -108,7 +108,7 @@ func TestWhatIsStagedIsAppliedBeforeStoppingForGood(t *testing.T) {
 		source := rig.NewSource(t, fixture.OneTable)
 		m := setup.Mirror(t, source)
 		process := m.Start("--refresh-interval", "1h")
-		process.AwaitOutput("the copy is in the target")
+		process.AwaitOutput("the snapshot is in the target")
 		source.Exec("DELETE FROM t WHERE id = 1")
 		source.AwaitConfirmed()
 		source.Exec("DROP PUBLICATION tailrace_" + source.Name)
@@ -127,7 +127,7 @@ func TestAnotherStageIsTakenUpByACopy(t *testing.T) {
 		place, parameters, _ := strings.Cut(m.Stage, "?")
 		m.Stage = strings.TrimSuffix(place+"/moved?"+parameters, "?")
 		source.Exec("DELETE FROM t WHERE id = 1")
-		m.Once("--on-gap", "recopy").MustFail(t, "another stage", "--recopy")
+		m.Once("--on-gap", "recopy").MustFail(t, "another staging area", "--recopy")
 		m.Sync("--recopy")
 		if slots := source.Slots(); len(slots) != 1 {
 			t.Errorf("want one slot, got %q", slots)
@@ -148,7 +148,7 @@ func TestKafkaCanBeAddedAndRemovedByACopy(t *testing.T) {
 	for _, broker := range []string{setups.ThroughKafka.Broker(t), ""} {
 		m.Broker = broker
 		source.Exec("UPDATE t SET v = v || '+'")
-		m.Once().MustFail(t, "it was copied from", "--recopy")
+		m.Once().MustFail(t, "its snapshot came from", "--recopy")
 		m.Sync("--recopy")
 	}
 }

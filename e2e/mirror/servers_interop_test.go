@@ -32,7 +32,7 @@ func TestKafkaAndS3OutagesAreSatOut(t *testing.T) {
 	m := setups.Direct.Mirror(t, source)
 	m.Broker, m.Stage = kafka.Address, "s3://"+peer.Bucket+"?endpoint=http://"+s3.Address
 	process := m.Start()
-	process.AwaitOutput("the copy is in the target")
+	process.AwaitOutput("the snapshot is in the target")
 
 	const slot = "SELECT active_pid FROM pg_replication_slots"
 	process.AwaitOutput("streaming")

@@ -28,7 +28,7 @@ func TestACopyGoesOnAfterCrashes(t *testing.T) {
 		m.AwaitEqual()
 		process.Stop()
 
-		_, rest, _ := strings.Cut(process.Wait().Stderr, `msg="going on with the copy" table=public.t`)
+		_, rest, _ := strings.Cut(process.Wait().Stderr, `msg="resuming the snapshot" table=public.t`)
 		_, rest, _ = strings.Cut(rest, "msg=copied table=public.t rows=")
 		if rows, err := strconv.Atoi(strings.SplitN(rest, "\n", 2)[0]); err != nil || rows > 2000-256 {
 			t.Errorf("the last run read %d rows: %v", rows, err)
@@ -47,8 +47,8 @@ func TestADraftThatNoLongerHoldsIsNotUsed(t *testing.T) {
 	setups.OnNone(t)
 	for meanwhile, says := range map[string]string{
 		"DROP TABLE t":  "is gone, or no longer selected",
-		"VACUUM FULL t": `its copy starts over" table=public.t`,
-		"SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE database = current_database()": "that was cut short starts over",
+		"VACUUM FULL t": `its snapshot starts over" table=public.t`,
+		"SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE database = current_database()": "the interrupted snapshot starts over",
 	} {
 		t.Run(strings.Fields(meanwhile)[0], func(t *testing.T) {
 			t.Parallel()

@@ -54,7 +54,7 @@ func TestRefusals(t *testing.T) {
 		"unlogged":           {"CREATE UNLOGGED TABLE u (id int PRIMARY KEY)", []string{"--tables", "u"}, []string{"unlogged"}},
 		"unreachable broker": {"", []string{"--kafka", nowhere}, []string{"cannot reach a Kafka broker at " + nowhere, "check the address"}},
 		"unreachable source": {"", []string{"--source", "postgres://u@" + nowhere + "/d"}, []string{"cannot reach Postgres at " + nowhere}},
-		"stage under a file": {"", []string{"--stage", "file:///dev/null/stage"}, []string{"cannot write to the stage folder"}},
+		"stage under a file": {"", []string{"--stage", "file:///dev/null/stage"}, []string{"cannot write to the folder"}},
 		"no key":             {"CREATE TABLE bag (v int)", nil, []string{`ALTER TABLE "public"."bag" REPLICA IDENTITY FULL`}},
 		"deferrable key":     {"CREATE TABLE d (id int PRIMARY KEY DEFERRABLE)", nil, []string{"table public.d has no usable replica identity"}},
 		"identity nothing":   {"ALTER TABLE t REPLICA IDENTITY NOTHING", nil, []string{"table public.t has no usable replica identity"}},

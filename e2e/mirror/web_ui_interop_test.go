@@ -68,7 +68,7 @@ func TestThePageInChromium(t *testing.T) {
 	if question := b.Confirm(); !strings.Contains(question, script) {
 		t.Error(question)
 	}
-	b.AwaitText("public."+script+" is to be copied again", "public."+script+" following 2")
+	b.AwaitText("public."+script+" will get a new snapshot", "public."+script+" following 2")
 	if ran := b.Eval("window.ran"); ran != "undefined" {
 		t.Error("a table's name has run as a script")
 	}

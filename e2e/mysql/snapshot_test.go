@@ -191,7 +191,7 @@ func snapshotBesideALongQuery(t *testing.T, server *peer.MySQL, privilege string
 	m := setups.Direct.Mirror(t, db.Source())
 	process := m.Start()
 	rig.Eventually(t, func() error {
-		if log := process.Logged(); !strings.Contains(log, "the copy waits") && !strings.Contains(log, "msg=copied") {
+		if log := process.Logged(); !strings.Contains(log, "the snapshot waits") && !strings.Contains(log, "msg=copied") {
 			return errors.New("no snapshot has been tried")
 		}
 		return nil

@@ -45,7 +45,7 @@ func TestASnapshotWithColumnGrantsGivesWayAndSurvivesACrash(t *testing.T) {
 	process.AwaitOutput("msg=copied table=public.a")
 	awaitTrue(t, source, "SELECT count(*) > 0 FROM pg_stat_progress_copy WHERE datname = current_database() AND tuples_processed > 0")
 	impatient(source).Exec("ALTER TABLE t ALTER v SET DEFAULT ''")
-	process.AwaitOutput("the snapshot gives way")
+	process.AwaitOutput("the snapshot yields")
 	process.Wait().MustSucceed(t)
 	const digest = "SELECT md5(string_agg(concat(id, v), ' ' ORDER BY id)) FROM public.t"
 	m.MustHold(digest, source.Value(digest))

@@ -114,9 +114,9 @@ func TestFirstSnapshotGivesWayToAConcurrentIndexBuild(t *testing.T) {
 	source := rig.NewSource(t, fixture.SlowSnapshotTables)
 	m := setups.Direct.Mirror(t, source)
 	process := m.Start("--copy-rate", "200", "--once")
-	process.AwaitOutput(`msg="stored the copy so far" table=public.t`)
+	process.AwaitOutput(`msg="stored a snapshot checkpoint" table=public.t`)
 	source.Exec("UPDATE t SET v = 1 WHERE id IN (1, 1999)", "CREATE INDEX CONCURRENTLY ON c (id)")
-	if log := process.Wait().MustSucceed(t).Stderr; !strings.Contains(log, `msg="going on with the copy" table=public.t`) {
+	if log := process.Wait().MustSucceed(t).Stderr; !strings.Contains(log, `msg="resuming the snapshot" table=public.t`) {
 		t.Errorf("the index waited for the end of the snapshot, or that started over:\n%s", log)
 	}
 	if err := m.Compare(); err != nil {

@@ -43,7 +43,7 @@ func TestAStaleStreamIsRecreated(t *testing.T) {
 	t.Parallel()
 	m, process, finish := ailing(t)
 	m.Steer("stale", "")
-	process.AwaitOutput("the stream is stale")
+	process.AwaitOutput("recreating the Snowflake stream")
 	finish()
 }
 
@@ -61,7 +61,7 @@ func TestASuspendedTaskIsShownAndResumedOnceItsCauseIsGone(t *testing.T) {
 	m.AwaitDescribed("the task is started")
 
 	m.Tamper("ALTER TASK " + m.Database() + "." + m.Own("applier") + " SUSPEND")
-	process.AwaitOutput("someone has suspended the task")
+	process.AwaitOutput("someone has suspended the Snowflake task")
 	m.Tamper("DROP TASK IF EXISTS " + m.Database() + "." + m.Own("applier"))
 	finish()
 }

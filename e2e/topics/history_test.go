@@ -30,7 +30,7 @@ func TestANewMirrorStopsAtATopicThatHasLostRecords(t *testing.T) {
 			m.Once().MustSucceed(t)
 			m.MustHold("SELECT v FROM dbo.t", "new")
 			// Today's policy does not say how the records were lost.
-			m.Once("--source", m.SourceURL, "--recopy").MustFail(t, "reading it anew would drop the rows")
+			m.Once("--source", m.SourceURL, "--recopy").MustFail(t, "reading it again would drop the rows")
 		})
 	}
 }

@@ -133,7 +133,7 @@ func (s *Source) Read(ctx context.Context, from envelope.Checkpoint, to source.R
 
 func (s *Source) resume(from envelope.Checkpoint, to source.Receiver) (r *reader, err error) {
 	if !from.IsZero() && from.Position.Source != s.identity {
-		return nil, fmt.Errorf("%w: it was copied from %s, and the source is now %s", envelope.ErrNeedsSnapshot, from.Position.Source, s.identity)
+		return nil, fmt.Errorf("%w: its snapshot came from %s, and the source is now %s", envelope.ErrNeedsSnapshot, from.Position.Source, s.identity)
 	}
 	r = &reader{
 		Source: s, decoder: newDecoder(s.cfg), to: to, waiting: map[string]*message{},

@@ -123,7 +123,7 @@ func (s *Source) resumePoint(ctx context.Context, from envelope.Checkpoint) (int
 		return s.cfg.CopyAfter, nil
 	}
 	if from.Position.Source != s.identity() {
-		return 0, fmt.Errorf("%w: it was copied from %s, and the source is now %s", envelope.ErrNeedsSnapshot, from.Position.Source, s.identity())
+		return 0, fmt.Errorf("%w: its snapshot came from %s, and the source is now %s", envelope.ErrNeedsSnapshot, from.Position.Source, s.identity())
 	}
 	number, _, _ := strings.Cut(from.Position.Token, " ")
 	offset, err := strconv.ParseInt(number, 10, 64)
