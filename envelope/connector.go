@@ -20,13 +20,18 @@ var connectors = map[string]connector{
 	"mariadb":    mysqlConnector,
 }
 
-// A connector describes the part of the source block that differs from one database to another.
+// A connector describes what differs from one database to another, which is mostly a part of the source block.
 type connector struct {
 	// sourceFields returns the fields that follow the ones which every connector has.
 	sourceFields func(Release) []schemas.Field
 	// newOriginWriter returns the writer of those fields for one table.
 	newOriginWriter func(*Table, Release) originWriter
+	// ignoresColumnCase is set if the database takes a column's name in any letter case.
+	ignoresColumnCase bool
 }
+
+// IgnoresColumnCase reports whether the table's database takes a column's name in any letter case.
+func (t *Table) IgnoresColumnCase() bool { return connectors[t.ConnectorName()].ignoresColumnCase }
 
 // An originWriter writes a database's own part of the source block. It is called for each row, and must not allocate.
 type originWriter interface {

@@ -28,7 +28,7 @@ func (o *BinlogOrigin) AppendTransaction(dst []byte) []byte {
 }
 
 // mysqlConnector serves MariaDB too, whose source block differs only in the connector's name.
-var mysqlConnector = connector{sourceFields: mysqlSourceFields, newOriginWriter: newMySQLWriter}
+var mysqlConnector = connector{sourceFields: mysqlSourceFields, newOriginWriter: newMySQLWriter, ignoresColumnCase: true}
 
 func mysqlSourceFields(Release) []schemas.Field {
 	return []schemas.Field{

@@ -44,7 +44,7 @@ func decodeKey(block pemBlock, password string) (crypto.PrivateKey, error) {
 	if key, err := ssh.ParseRawPrivateKey(pem.EncodeToMemory(&pem.Block{Type: "OPENSSH PRIVATE KEY", Bytes: block.der})); err == nil {
 		return key, nil
 	}
-	switch key, err := pkcs8.ParsePKCS8PrivateKey(block.der, []byte(password)); {
+	switch key, err := decrypt(block.der, password); {
 	case err == nil:
 		return key, nil
 	case block.label != "ENCRYPTED PRIVATE KEY":
@@ -54,6 +54,16 @@ func decodeKey(block pemBlock, password string) (crypto.PrivateKey, error) {
 	default:
 		return nil, fmt.Errorf("%w, and cannot be decrypted: %w", ErrEncrypted, err)
 	}
+}
+
+// decrypt decodes an encrypted PKCS#8 key. The library panics if the ciphertext or its IV has the wrong length.
+func decrypt(der []byte, password string) (key crypto.PrivateKey, err error) {
+	defer func() {
+		if recover() != nil {
+			key, err = nil, errors.New("its ciphertext is damaged")
+		}
+	}()
+	return pkcs8.ParsePKCS8PrivateKey(der, []byte(password))
 }
 
 // LoadKeyPair reads a client certificate as the Postgres JDBC driver does. The key file is either a PKCS#12 store,

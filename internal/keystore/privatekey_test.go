@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
+	"encoding/asn1"
 	"encoding/base64"
 	"encoding/pem"
 	"errors"
@@ -139,5 +140,18 @@ func TestKeyErrorsShowNoSecret(t *testing.T) {
 				t.Errorf("%s shows a secret: %s", name, shown)
 			}
 		}
+	}
+}
+
+func TestAnEncryptedKeyThatIsCutShortIsAnError(t *testing.T) {
+	var encrypted struct {
+		Algorithm  asn1.RawValue
+		Ciphertext []byte
+	}
+	must(asn1.Unmarshal(must(pkcs8.MarshalPrivateKey(must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)), []byte(keyPassword), nil)), &encrypted))
+	encrypted.Ciphertext = encrypted.Ciphertext[1:]
+	_, err := ParsePrivateKey([]byte(toPEM("ENCRYPTED PRIVATE KEY", must(asn1.Marshal(encrypted)))), keyPassword)
+	if !errors.Is(err, ErrEncrypted) || !strings.Contains(err.Error(), "damaged") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -32,7 +32,7 @@ type tableMeta struct {
 }
 
 func readMeta(entry *envelope.Table) (m tableMeta, err error) {
-	if entry.Connector == "" { // The entry is from another kind of source.
+	if entry.Connector != "mysql" && entry.Connector != "mariadb" { // The entry is from another kind of source.
 		return m, nil
 	}
 	if err := json.Unmarshal(entry.Memo, &m); err != nil {

@@ -17,8 +17,8 @@ const (
 	jaasKey     = "sasl.jaas.config"
 	endpointKey = "sasl.oauthbearer.token.endpoint.url"
 
-	noClasses    = "Java classes cannot be loaded; remove it."
-	noAssertions = "Assertions are not signed; use a client secret, or have another program keep a token in a file: URL."
+	noClasses    = "Java classes cannot be loaded. Remove it."
+	noAssertions = "Assertions are not signed. Use a client secret, or have another program keep a token in a file: URL."
 )
 
 // Definitions are the properties that Read reads.

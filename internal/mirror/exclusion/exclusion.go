@@ -41,7 +41,7 @@ type Rules struct {
 func New(names []string, tables []*envelope.Table) *Rules {
 	r := &Rules{names: names, mirrored: map[columnKey]bool{}}
 	for _, t := range tables {
-		r.anyCase = r.anyCase || t.Connector != ""
+		r.anyCase = r.anyCase || t.IgnoresColumnCase()
 		for _, c := range t.Excluded {
 			if !c.Resembles {
 				r.excluded = append(r.excluded, Column{t.ID, c.ID, t.Schema, t.Name, c.Name})
