@@ -14,7 +14,7 @@ var choices = strings.Fields
 // Definitions are the properties that Debezium's connectors share.
 var Definitions = append(properties.Definitions{
 	{Name: "tailrace.debezium.version", Default: "3.7", Choices: choices("1.9 2.7 3.7"),
-		Note: "Specific to Tailrace. The Debezium release whose records and defaults to reproduce."},
+		Note: "Tailrace only. The Debezium release whose records and defaults to reproduce."},
 
 	{Name: "topic.prefix", Required: true, Aliases: choices("database.server.name")},
 	{Name: "topic.delimiter", Default: "."},
@@ -33,8 +33,8 @@ var Definitions = append(properties.Definitions{
 	{Name: "table.exclude.list", Aliases: choices("table.blacklist")},
 	{Name: "column.include.list", Aliases: choices("column.whitelist")},
 	{Name: "column.exclude.list", Aliases: choices("column.blacklist")},
-	{Name: AllowKey, Note: "Specific to Tailrace. Lists columns to send although they are " +
-		"[excluded or masked](../guides/connectors.md#excluded-and-masked-columns) for an earlier name, or for resembling such a column."},
+	{Name: AllowKey, Note: "Tailrace only. Lists columns to send although they are " +
+		"[excluded or masked](../guides/connectors.md#excluded-and-masked-columns) only because a property matched their earlier name, or because they resemble such a column."},
 	{Name: "message.key.columns"},
 	{Name: truncateFamily},
 	{Name: starsFamily},
@@ -77,7 +77,7 @@ var Definitions = append(properties.Definitions{
 	{Name: "snapshot.max.threads", Kind: properties.Int, Default: "1",
 		Note: "Up to 32 connections read each table's pages in parallel. Records keep their order."},
 	{Name: "tailrace.snapshot.max.rows.per.second", Kind: properties.Int, Default: "0",
-		Note: "Specific to Tailrace. Limits all snapshots except incremental ones. 0 means no limit."},
+		Note: "Tailrace only. Limits all snapshots except incremental ones. 0 means no limit."},
 	{Name: "snapshot.delay.ms", Kind: properties.Int, Default: "0"},
 	{Name: "streaming.delay.ms", Kind: properties.Int, Default: "0"},
 	{Name: "snapshot.query.mode", Default: "select_all", Choices: choices("select_all"), Unsupported: choices("custom"),
@@ -91,7 +91,7 @@ var Definitions = append(properties.Definitions{
 	{Name: "signal.kafka.groupId", Default: "kafka-signal", Aliases: choices("signal.consumer.group.id")},
 	{Name: "signal.consumer.auto.offset.reset", Default: "earliest", Choices: choices("earliest latest")},
 	{Name: "signal.consumer.security.protocol", Default: "PLAINTEXT",
-		Note: "This and the two groups of properties below work as they do for a worker. As in Debezium, they are not inherited from the worker."},
+		Note: "This property, and the `sasl.*` and `ssl.*` ones with the same prefix, work as they do for a worker. As in Debezium, they are not inherited from the worker."},
 	{Name: "signal.consumer.sasl.*", Kind: properties.Secret},
 	{Name: "signal.consumer.ssl.*", Kind: properties.Secret},
 	{Name: "signal.file", Default: "file-signals.txt"},
@@ -114,7 +114,7 @@ var Definitions = append(properties.Definitions{
 	{Name: "source.struct.version", Default: "v2", Support: properties.Rejected, Note: "The source block of Debezium 0.9 is not written. Remove it."},
 
 	{Name: "snapshot.max.threads.*", Support: properties.Ignored},
-	{Name: "snapshot.mode.configuration.based.*", Support: properties.Ignored, Note: "There is no schema history."},
+	{Name: "snapshot.mode.configuration.based.*", Support: properties.Ignored, Note: "That goes for the keys of this family that are not listed, which concern a schema history."},
 	{Name: "incremental.snapshot.allow.schema.changes", Support: properties.Ignored, Note: "Schema changes are always allowed."},
 	{Name: "custom.sanitize.pattern", Support: properties.Ignored, Note: "A config is never logged."},
 	{Name: "table.ignore.builtin", Support: properties.Ignored, Note: "System tables are never captured."},

@@ -15,7 +15,7 @@ import (
 
 // CheckCluster returns the check of a cluster. If the cluster answers, the check continues with more, which may be nil.
 func CheckCluster(cluster Cluster, more func(ctx context.Context, n check.Notes, client *kgo.Client, brokers int) error) check.Check {
-	return check.Check{"broker", func(ctx context.Context, n check.Notes) error {
+	return check.Check{Area: "broker", Run: func(ctx context.Context, n check.Notes) error {
 		client, err := cluster.Dial(ctx)
 		if err != nil {
 			return err

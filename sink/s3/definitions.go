@@ -109,6 +109,6 @@ var rotationDefinitions = properties.Definitions{
 	{Name: "rotate.schedule.interval.ms", Kind: properties.Int, Default: "-1"},
 	{Name: "rotate.file.on.partition.change", Kind: properties.Bool, Default: "true"},
 	{Name: "partitioner.max.open.files", Support: properties.Ignored},
-	{Name: "tailrace.rotate.fallback.ms", Kind: properties.Int, Default: "600000", Note: "Tailrace's own: if neither rotation interval is set, a file is closed once it has been open for this long."},
-	{Name: "tailrace.spool.bytes", Kind: properties.Int, Default: "1073741824", Note: "Tailrace's own: once a task's open files take this many bytes on disk, it closes the largest."},
+	{Name: "tailrace.rotate.fallback.ms", Kind: properties.Int, Default: "600000", Note: "Tailrace only. If neither rotation interval is set, a file is closed once it has been open for this long."},
+	{Name: "tailrace.spool.bytes", Kind: properties.Int, Default: "1073741824", Note: "Tailrace only. Once a task's open files take this many bytes on disk, it closes the largest."},
 }

@@ -14,7 +14,7 @@ var simpleHeaderClass = properties.Class{
 	Note: "This converter is only for headers, and is the default header converter.",
 	Definitions: properties.Definitions{{
 		Name: replaceNullsOption.Name, Kind: properties.Bool, Default: "false",
-		Note: "Only Tailrace has this option. Connect always writes a struct's defaults in place of its nulls.",
+		Note: "Tailrace only. Connect always writes a struct's defaults in place of its nulls.",
 	}},
 }
 

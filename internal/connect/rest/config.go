@@ -19,11 +19,11 @@ const loopback = "127.0.0.1"
 // Definitions are the worker's properties that ReadConfig reads, apart from the ssl.* keys that its Kafka client
 // shares.
 var Definitions = slices.Concat(properties.Definitions{
-	{Name: "listeners", Kind: properties.List, Note: "By default `http://127.0.0.1:8083`, or that port of every interface if another host is advertised."},
+	{Name: "listeners", Kind: properties.List, Note: "The default is `http://127.0.0.1:8083`. If the worker advertises another host, it listens on port 8083 of every interface."},
 	{Name: "listeners.https.*", Note: "The `ssl.*` settings of the API. If none is set, the `ssl.*` settings without a prefix are used."},
 	{Name: "admin.listeners", Kind: properties.List},
 	{Name: "admin.listeners.https.*"},
-	{Name: "rest.host.name", Note: "This and rest.port are used if listeners is not set."},
+	{Name: "rest.host.name", Note: "If `listeners` is not set, the worker listens on this host and `rest.port`."},
 	{Name: "rest.port", Kind: properties.Int, Default: "8083"},
 	{Name: "rest.advertised.host.name"},
 	{Name: "rest.advertised.port", Kind: properties.Int},

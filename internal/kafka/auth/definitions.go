@@ -28,7 +28,7 @@ var saslDefinitions = append(properties.Definitions{
 	{Name: "security.protocol", Default: "PLAINTEXT", Choices: strings.Fields("PLAINTEXT SSL SASL_PLAINTEXT SASL_SSL")},
 	{Name: "sasl.mechanism", Default: "GSSAPI", Note: "PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or AWS_MSK_IAM. GSSAPI (Kerberos) is not supported."},
 	{Name: jaasKey, Kind: properties.Secret, Note: "Without it, the KafkaClient entry of the JAAS file is read."},
-	{Name: "sasl.login.callback.handler.class", Note: "Kafka's and Strimzi's for OAuth, or Amazon's for IAM."},
+	{Name: "sasl.login.callback.handler.class", Note: "The supported classes are Kafka's and Strimzi's handlers for OAuth, and Amazon's for IAM."},
 	{Name: "sasl.client.callback.handler.class", Note: "Kafka's own, or Amazon's for IAM."},
 	{Name: "sasl.login.class", Support: properties.Rejected, Note: noClasses},
 	{Name: "sasl.login.connect.timeout.ms", Kind: properties.Int, Default: "4000", Note: "A request for a token may take the sum of this and the read timeout."},

@@ -38,9 +38,11 @@ type SourceEngine struct {
 // The canonical text of infinity is the last or first moment of the years 1 to 9999, and that of 24:00 is the last
 // moment of a day, because most targets can hold no more.
 const (
-	LastMicros, FirstMicros = "253402300799999999", "-62135596800000000"
-	LastDay, FirstDay       = "2932896", "-719162"
-	LastOfDay               = "86399999999"
+	LastMicros  = "253402300799999999"
+	FirstMicros = "-62135596800000000"
+	LastDay     = "2932896"
+	FirstDay    = "-719162"
+	LastOfDay   = "86399999999"
 )
 
 // Substitute replaces each @ of a pattern with a value.

@@ -17,14 +17,14 @@ import (
 )
 
 func TestGoldenSQL(t *testing.T) {
-	wide := sourceTable("1", "more columns than one call takes", 1)
+	wide := sourceTable("more columns than one call takes", 1)
 	for i := 1; i <= 51; i++ {
 		wide.Columns = append(wide.Columns, sourceColumn(i, fmt.Sprint("w", i), envelope.Int32))
 	}
 	tables := []*envelope.Table{
-		sourceTable("1", "every kind", 1, everyKind()...),
-		sourceTable("1", "composite key and awkward names", 2, sourceColumn(1, "select", envelope.Int64), sourceColumn(2, `It's "Odd" $1`, envelope.Text)),
-		sourceTable("1", "no key, with arrays and money", 0, sourceColumn(1, "id", envelope.Int64),
+		sourceTable("every kind", 1, everyKind()...),
+		sourceTable("composite key and awkward names", 2, sourceColumn(1, "select", envelope.Int64), sourceColumn(2, `It's "Odd" $1`, envelope.Text)),
+		sourceTable("no key, with arrays and money", 0, sourceColumn(1, "id", envelope.Int64),
 			envelope.Column{ID: 2, Name: "words", Type: envelope.Type{Kind: envelope.Text, Array: true}},
 			envelope.Column{ID: 3, Name: "boxes", Type: envelope.Type{Kind: envelope.Text, Array: true, Delimiter: ";"}},
 			envelope.Column{ID: 4, Name: "yen", Type: envelope.Type{Kind: envelope.Decimal, Precision: 19}},
@@ -72,8 +72,8 @@ func sourceColumn(id int, name string, kind envelope.Kind) envelope.Column {
 }
 
 // sourceTable returns a table whose key is its first keyWidth columns.
-func sourceTable(id, name string, keyWidth int, columns ...envelope.Column) *envelope.Table {
-	return &envelope.Table{ID: id, Schema: "public", Name: name, Version: 1, Copy: 1, Key: []int{0, 1}[:keyWidth], Columns: columns}
+func sourceTable(name string, keyWidth int, columns ...envelope.Column) *envelope.Table {
+	return &envelope.Table{ID: "1", Schema: "public", Name: name, Version: 1, Copy: 1, Key: []int{0, 1}[:keyWidth], Columns: columns}
 }
 
 // everyKind returns a column of each kind, and of each type that is treated unlike the rest of its kind.

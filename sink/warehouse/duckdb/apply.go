@@ -122,7 +122,7 @@ func (w *Warehouse) apply(ctx context.Context, latest stage.Manifest, group []st
 		}
 	}
 	err = w.transact(ctx, func(tx *sql.Tx) error {
-		setup := append(before, "CREATE TEMP TABLE loaded "+stagedColumns, "CREATE TEMP TABLE sizes "+warehouse.SizeColumns)
+		setup := slices.Concat(before, []string{"CREATE TEMP TABLE loaded " + stagedColumns, "CREATE TEMP TABLE sizes " + warehouse.SizeColumns})
 		if err := run(ctx, tx, setup...); err != nil {
 			return err
 		}

@@ -23,5 +23,5 @@ func AdmitsMissingValue(opts driver.SourceOptions, column envelope.Column, text 
 // named it.
 func WarnOfResemblingColumn(ctx context.Context, log *slog.Logger, column, because string) {
 	log.WarnContext(ctx, "the column may hold excluded values, and is excluded too", "column", column, "because", because,
-		"to_mirror_it", "--allow-columns "+column, "to_erase_its_history", "add it to --exclude-columns")
+		"fix", "to mirror it, give --allow-columns "+column+", or to erase its history, add it to --exclude-columns")
 }

@@ -42,7 +42,7 @@ type State[L any] struct {
 	failures int
 }
 
-func (s *State[L]) state() *State[L] { return s }
+func (s *State[L]) state() *State[L] { return s } //nolint:unused // Set calls it through Table, which the linter does not follow.
 
 // Table is a source's per-table type, which embeds State. K identifies a table in the source's log.
 type Table[K comparable, L any] interface {

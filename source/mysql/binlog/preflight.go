@@ -11,7 +11,7 @@ import (
 // Preflight returns the check of a server and its user. It ends by calling then, for the checks that are particular to
 // the caller.
 func Preflight(address *Address, then func(context.Context, check.Notes, *Server) error) check.Check {
-	return check.Check{"server", func(ctx context.Context, n check.Notes) error {
+	return check.Check{Area: "server", Run: func(ctx context.Context, n check.Notes) error {
 		server, err := Open(ctx, address)
 		if err != nil {
 			return err

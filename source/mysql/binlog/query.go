@@ -69,9 +69,10 @@ func (st *Stream) parseStatement(database string, settings, text []byte) (_ *ddl
 			break
 		}
 		settings = value[size:]
-		if code == sqlMode {
+		switch code {
+		case sqlMode:
 			session.SQLMode = le.Uint64(value)
-		} else if code == charsets {
+		case charsets:
 			client, session.ServerCharset = charsetOf(le.Uint16(value), client), charsetOf(le.Uint16(value[4:]), session.ServerCharset)
 		}
 	}

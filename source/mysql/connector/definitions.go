@@ -13,7 +13,7 @@ import (
 var (
 	Class = newClass("mysql", "io.debezium.connector.mysql.MySqlConnector",
 		"[The MySQL connector](../guides/mysql.md#the-connector) has the properties below. "+
-			"It also has those of PostgresConnector from tailrace.debezium.version on, except the ones about Postgres or signals.")
+			"It also has the properties that all Debezium connectors share, which are listed under PostgresConnector, except those for signals.")
 	MariaDBClass = newClass("mariadb", "io.debezium.connector.mariadb.MariaDbConnector", "It has the properties of MySqlConnector.")
 )
 
@@ -58,7 +58,7 @@ var Definitions = append(properties.Definitions{
 	{Name: historyKey + ".kafka.topic", Aliases: choices("database.history.kafka.topic")},
 	{Name: historyKey + ".kafka.bootstrap.servers", Kind: properties.List, Aliases: choices("database.history.kafka.bootstrap.servers")},
 	{Name: historyKey + ".producer.security.protocol", Default: "PLAINTEXT",
-		Note: "This and the two groups of properties below work as they do for a worker. They are also used to read the history."},
+		Note: "This property, and the `sasl.*` and `ssl.*` ones with the same prefix, work as they do for a worker. They are also used to read the history."},
 	{Name: historyKey + ".producer.sasl.*", Kind: properties.Secret},
 	{Name: historyKey + ".producer.ssl.*", Kind: properties.Secret},
 	{Name: historyKey + ".file.filename"},
@@ -70,7 +70,7 @@ var Definitions = append(properties.Definitions{
 		Note: "Only column comments are included. As in Debezium, MariaDbConnector always includes them."},
 	{Name: "include.query", Kind: properties.Bool, Default: "false", Note: "No query is included if the config excludes, masks or truncates any column."},
 	{Name: "inconsistent.schema.handling.mode", Default: "fail", Choices: choices("fail warn skip")},
-	{Name: cascadeKey, Note: "Specific to Tailrace. Lists tables to capture although their topics will lack the rows that " +
+	{Name: cascadeKey, Note: "Tailrace only. Lists tables to capture although their topics will lack the rows that " +
 		"[a foreign key changes](../guides/mysql.md#cascading-foreign-keys-in-a-connector)."},
 
 	{Name: "bigint.unsigned.handling.mode", Default: "long", Choices: choices("long precise")},
@@ -89,7 +89,7 @@ var Definitions = append(properties.Definitions{
 	{Name: "signal.enabled.channels", Kind: properties.List, Default: "source", Choices: choices("source kafka file jmx"),
 		Support: properties.Ignored, Note: noSignals},
 	{Name: "snapshot.locking.mode", Support: properties.Ignored,
-		Note: "A busy MySQL server is locked for a moment at the start of a snapshot. MariaDB is never locked."},
+		Note: "On a very busy MySQL server, the captured tables are locked for a moment at the start of a snapshot. MariaDB's are never locked."},
 	{Name: "snapshot.max.threads", Kind: properties.Int, Default: "1", Support: properties.Ignored},
 	{Name: "enable.time.adjuster", Support: properties.Ignored, Note: "A year below 100 is never adjusted."},
 	{Name: historyKey + ".skip.unparseable.ddl", Support: properties.Ignored,

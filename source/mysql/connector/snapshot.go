@@ -102,12 +102,13 @@ func (t *task) declareAll(ctx context.Context, snap *binlog.Snapshot) error {
 			}
 			d, err := t.server.ReadDefinition(t.Stop, table.Name)
 			t.Alive()
-			if errors.Is(err, binlog.ErrAltered) && t.captures(table.Name) {
-				return fmt.Errorf("table %s: %w", table.Name, errSnapshotAltered)
-			} else if err != nil && (!binlog.IsTableError(err) || t.captures(table.Name)) {
-				return err
-			} else if err == nil {
+			switch {
+			case err == nil:
 				texts = append(texts, d.Text)
+			case errors.Is(err, binlog.ErrAltered) && t.captures(table.Name):
+				return fmt.Errorf("table %s: %w", table.Name, errSnapshotAltered)
+			case !binlog.IsTableError(err) || t.captures(table.Name):
+				return err
 			}
 		}
 		for _, text := range texts {

@@ -37,7 +37,7 @@ func newTask(stop context.Context, given plugin.Task, filters tableFilter) *task
 
 // Run implements plugin.Connector.
 func (c *config) Run(ctx context.Context, given plugin.Task) error {
-	return withGapFix(newTask(ctx, given, c.newTableFilter()).Task.Run())
+	return withGapFix(newTask(ctx, given, c.newTableFilter()).Run())
 }
 
 // Close implements debezium.Database.

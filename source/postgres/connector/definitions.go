@@ -47,7 +47,7 @@ var definitions = properties.Definitions{
 	{Name: "slot.drop.on.stop", Kind: properties.Bool, Default: "false"},
 	{Name: "slot.failover", Kind: properties.Bool, Default: "false"},
 	{Name: ceilingKey, Kind: properties.Int, Default: "0",
-		Note: "Specific to Tailrace. The slot is [dropped](../guides/operations.md#setting-a-wal-ceiling) once it retains this much WAL. 0 means no ceiling."},
+		Note: "Tailrace only. The slot is [dropped](../guides/operations.md#setting-a-wal-ceiling) once it retains this much WAL. 0 means no ceiling."},
 	{Name: "slot.stream.params", Note: "Only the parameter origin is supported."},
 	{Name: "slot.max.retries", Kind: properties.Int, Default: "6"},
 	{Name: "slot.retry.delay.ms", Kind: properties.Int, Default: "10000"},
@@ -55,9 +55,9 @@ var definitions = properties.Definitions{
 	{Name: "publication.autocreate.mode", Default: "all_tables", Choices: choices("all_tables filtered no_tables disabled"),
 		Note: "`all_tables` creates no publication while a table has [no replica identity](../guides/connectors.md#publications), " +
 			"and `filtered` publishes only such a table's inserts."},
-	{Name: insertsOnlyKey, Note: "Specific to Tailrace. Lists tables without a replica identity for which " +
+	{Name: insertsOnlyKey, Note: "Tailrace only. Lists tables without a replica identity for which " +
 		"[the inserts are enough](../guides/connectors.md#filtered-publications)."},
-	{Name: incompleteKeyKey, Note: "Specific to Tailrace. Lists tables whose deletes may have " +
+	{Name: incompleteKeyKey, Note: "Tailrace only. Lists tables whose deletes may have " +
 		"[null or zero in their keys](../guides/connectors.md#keys-outside-the-replica-identity), as Debezium's do."},
 	{Name: "publish.via.partition.root", Kind: properties.Bool, Default: "false"},
 	{Name: "replica.identity.autoset.values", Kind: properties.List},

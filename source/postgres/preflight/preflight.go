@@ -40,7 +40,7 @@ type Session struct {
 
 // Check returns the check of the server, the role and the slots, which ends by calling Then.
 func (p Reader) Check() check.Check {
-	return check.Check{"server", func(ctx context.Context, n check.Notes) error {
+	return check.Check{Area: "server", Run: func(ctx context.Context, n check.Notes) error {
 		conn, err := pg.Connect(ctx, p.Address)
 		if err != nil {
 			return p.explainHBA(err)

@@ -19,7 +19,7 @@ import (
 // ToAppend is the transform that turns change events into append-only rows.
 var ToAppend = smt.Class{
 	Name: "tailrace.transforms.ToAppend",
-	Note: "Only Tailrace has this transform, and only a sink connector can use it. " +
+	Note: "Tailrace only. Only a sink connector can use it. " +
 		"See [the S3 sink](../guides/s3-sink.md#toappend).",
 	ReadsExact: true,
 	New: func(c smt.Config) smt.Func {
