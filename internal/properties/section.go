@@ -26,9 +26,6 @@ type Problem struct{ Key, Cause, Fix string }
 // WithFix says how to fix a problem that has just been reported.
 func (p *Problem) WithFix(format string, args ...any) { p.Fix = fmt.Sprintf(format, args...) }
 
-// Message returns the cause and the fix, without the key.
-func (p Problem) Message() string { return check.Error{Problem: p.Cause, Fix: p.Fix}.Error() }
-
 // Err returns the problem as an error that names the key.
 func (p Problem) Err() error {
 	return check.Error{Problem: withoutSalt(p.Key) + ": " + p.Cause, Fix: p.Fix}

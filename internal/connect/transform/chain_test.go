@@ -102,7 +102,7 @@ func TestAnUnsupportedClassHasAFix(t *testing.T) {
 }
 
 func isOnly(problems []properties.Problem, key, says string) bool {
-	return len(problems) == 1 && strings.HasSuffix(problems[0].Key, key) && strings.Contains(problems[0].Message(), says)
+	return len(problems) == 1 && strings.HasSuffix(problems[0].Key, key) && strings.Contains(problems[0].String(), says)
 }
 
 func TestEveryClassSurvivesAnEmptyConfig(t *testing.T) {
