@@ -2,7 +2,7 @@
 //
 // Each table's definition is stored with every checkpoint and carried forward by the binlog's DDL, so old rows are read
 // with the columns of their own time. A table whose rows may have changed without a trace in the binlog gets a
-// re-snapshot while the others go on. docs/internals/architecture.md has the reasoning.
+// re-snapshot while the others go on. docs/internals/sources.md has the reasoning.
 //
 // Its Go API is not promised.
 package mysql

@@ -3,7 +3,7 @@
 //
 // It needs no event trigger. Schema changes are worked out from the Relation messages in the log and from reads of the
 // catalog. A table with a change that these cannot account for gets a re-snapshot while the others go on.
-// docs/internals/architecture.md has the reasoning.
+// docs/internals/sources.md has the reasoning.
 //
 // Its Go API is not promised.
 package postgres
