@@ -25,4 +25,4 @@ func (c Checkpoint) IsZero() bool { return c.Position == Position{} }
 
 // ErrNeedsSnapshot means that a log or a store cannot bring a checkpoint up to the source's present state. Only a new
 // snapshot of every table can.
-var ErrNeedsSnapshot = errors.New("the mirror cannot go on from where it is")
+var ErrNeedsSnapshot = errors.New("the mirror cannot resume from its last position")

@@ -28,7 +28,7 @@ func addMirrorFlags(cmd *cobra.Command, keys ...string) *mirrorFlags {
 	return f
 }
 
-// given returns the settings of some roles that were given as flags.
+// given returns the settings that were set as flags, and have one of the listed roles.
 func (f *mirrorFlags) given(roles ...mirror.Role) properties.Set {
 	set := properties.Set{}
 	for _, key := range mirror.Keys(roles...) {

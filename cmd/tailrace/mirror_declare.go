@@ -70,9 +70,9 @@ while the others keep streaming. A removed table stays in the target as it is.`,
 		return withConfirmation(cmd, &change.DeleteHistory, func() error { return printChanges(cmd, change.DryRun)(a.Alter(cmd.Context(), change)) })
 	}, mirror.Alterable)
 	flags := cmd.Flags()
-	flags.Var((*mirror.List)(&change.AddTables), "add-tables", "mirror these `S.T,...` too")
-	flags.Var((*mirror.List)(&change.RemoveTables), "remove-tables", "stop mirroring these `S.T,...`")
-	flags.Var((*mirror.List)(&change.Reset), "reset", "give these `SETTING,...` their defaults again")
+	flags.Var((*mirror.List)(&change.AddTables), "add-tables", "also mirror the tables `SCHEMA.TABLE,...`")
+	flags.Var((*mirror.List)(&change.RemoveTables), "remove-tables", "stop mirroring the tables `SCHEMA.TABLE,...`")
+	flags.Var((*mirror.List)(&change.Reset), "reset", "reset the settings `SETTING,...` to their defaults, such as copy-rate")
 	flags.BoolVar(&change.DryRun, "dry-run", false, dryRunUsage)
 	addDeleteHistory(cmd, &change.DeleteHistory)
 	return cmd

@@ -41,7 +41,7 @@ until its new snapshot is complete.`,
 		Example: `  tailrace mirror resync --file shop.properties --table public.orders`,
 	}
 	adminCommand(cmd, func(a admin, _ *mirrorFlags) error { return printDone(cmd)(a.Resync(cmd.Context(), tables)) })
-	cmd.Flags().Var(&tables, "table", "take a snapshot of only these `S.T,...`")
+	cmd.Flags().Var(&tables, "table", "take a snapshot of only the tables `SCHEMA.TABLE,...`")
 	return cmd
 }
 
@@ -50,10 +50,13 @@ func mirrorDropCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "drop [NAME]",
 		Short: "End a mirror, and remove its slot, publication, pipe and task",
-		Long: `End a mirror's process, and remove its slot and publication, its own topics, and
-its Snowflake stage, pipe, stream and task. A drop that fails may be run again.
+		Long: `End a mirror's process, and remove its slot and publication, and its Snowflake
+stage, pipe, stream and task. If the mirror runs with --kafka, drop also removes
+the topics that hold its bookkeeping, such as the control topic. A drop that fails
+may be run again.
 
-The tables, the tables' topics and the staged files stay, unless --delete-data is given.`,
+The data stays unless --delete-data is given: the mirrored tables, the staged
+files, and the Kafka topics that hold each table's changes.`,
 		Example: `  tailrace mirror drop --file shop.properties
   tailrace mirror drop shop --worker http://127.0.0.1:8083 --delete-data`,
 	}

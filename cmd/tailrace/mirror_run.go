@@ -28,10 +28,12 @@ Beside each table T, the target gets T$live, which also has the changes that are
 not merged yet, and T$changes, which lists each change. An Iceberg target gets
 only the changelog T_changes. With --snowflake, Snowflake shows its current state.
 
-Moves: a mirror rejects a source or a target that is not its own. After its DuckDB
-file has gone to another machine, or its Snowflake database has been renamed, run
-once with --adopt-target. After its source has been replaced, run once with
---adopt-source, or for Postgres use tailrace mirror attach, which needs no snapshot.`,
+Moves: a mirror remembers its source and its target, and refuses to run with any
+other, so that a wrong URL does no harm. If you have moved either on purpose:
+  - After moving the DuckDB file to another machine, or renaming the Snowflake
+    database, run once with --adopt-target.
+  - After replacing the source database, run once with --adopt-source. For Postgres
+    you can use tailrace mirror attach instead, which needs no new snapshot.`,
 		Example: `  tailrace mirror run --source postgres://app@localhost/shop --target duckdb:///tmp/mirror.duckdb
 
   tailrace mirror run --source postgres://app@db/shop --schemas public,sales \

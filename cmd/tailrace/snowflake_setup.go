@@ -48,9 +48,9 @@ It reads the source's catalog, changes nothing, and does not log in to Snowflake
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&ids.ReaderRole, "reader-role", "", "the `ARN` of the role with which Snowflake reads the bucket")
-	flags.StringVar(&ids.UserARN, "iam-user", "", "the integration's STORAGE_AWS_IAM_USER_ARN, as an `ARN`")
-	flags.StringVar(&ids.ExternalID, "external-id", "", "the integration's STORAGE_AWS_EXTERNAL_ID, as an `ID`")
-	flags.StringVar(&ids.Channel, "channel", "", "the pipe's notification_channel, as an `ARN`")
+	flags.StringVar(&ids.UserARN, "iam-user", "", "the `ARN` of Snowflake's IAM user: STORAGE_AWS_IAM_USER_ARN in the output of DESCRIBE INTEGRATION")
+	flags.StringVar(&ids.ExternalID, "external-id", "", "Snowflake's external `ID`: STORAGE_AWS_EXTERNAL_ID in the output of DESCRIBE INTEGRATION")
+	flags.StringVar(&ids.Channel, "channel", "", "the `ARN` of the pipe's queue: notification_channel in the output of DESCRIBE PIPE")
 	flags.StringVar(&only, "only", "", "print one `part`: sql, writer-policy, reader-policy, trust-policy or notification")
 	return cmd
 }

@@ -15,8 +15,9 @@ func sqlCommand() *cobra.Command {
 		Long: `Run one statement in a target, and print its result.
 
 A DuckDB file can be queried while a mirror has it open, and is only read.
-An Iceberg target is read with DuckDB too: S.T is a table's current state,
-S.T_changes its changelog, and tailrace.cuts the meta log.`,
+An Iceberg target is read with DuckDB too: SCHEMA.TABLE has a table's current
+rows, and SCHEMA.TABLE_changes has every change to it. The table tailrace.cuts
+(the meta log) lists the checkpoints, which are the source commits stored so far.`,
 		Example: `  tailrace sql --target duckdb:///tmp/mirror.duckdb 'SELECT count(*) FROM public.orders'
   tailrace sql --target duckdb:///tmp/mirror.duckdb --format csv 'FROM public.orders' > orders.csv`,
 		Args: cobra.ExactArgs(1),

@@ -12,7 +12,7 @@ import (
 type CheckInput struct {
 	// Offset is nil if the offset store was not read. It points to nil if the store has no offset for the connector.
 	Offset *[]byte
-	// Valid reports whether every key that starts with one of some prefixes is free of errors.
+	// Valid reports whether every key that starts with one of the given prefixes is free of errors.
 	Valid func(prefixes ...string) bool
 	// DescribeNulls notes the columns whose NULLs Debezium would write as their defaults.
 	DescribeNulls func(check.Notes, []envelope.Table)

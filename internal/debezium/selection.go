@@ -110,8 +110,8 @@ func (s *Settings) CheckCount(tables int, log *slog.Logger) error {
 	return nil
 }
 
-// InSnapshotOrder returns the tables that some patterns select, or all tables if there are no patterns. They come in
-// Debezium's order: by their place in table.include.list, and then by name.
+// InSnapshotOrder returns the tables that the given patterns select, or all tables if there are no patterns. They come
+// in Debezium's order: by their place in table.include.list, and then by name.
 func InSnapshotOrder[T any](s *Settings, patterns Patterns, tables []T, name func(T) TableName) ([]T, error) {
 	var m Matcher
 	rank := map[TableName]uint{}

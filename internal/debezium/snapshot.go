@@ -84,7 +84,7 @@ type Scan struct {
 	byDefinition map[*envelope.Table]*Table
 }
 
-// NewScan returns a scan that reads some tables in the order given.
+// NewScan returns a scan that reads the given tables in order.
 func NewScan(tables []*Table) *Scan {
 	s := &Scan{tables: tables, byDefinition: make(map[*envelope.Table]*Table, len(tables))}
 	for _, table := range tables {

@@ -131,7 +131,8 @@ func (d *demo) whileMirroring(ctx context.Context, act func(context.Context) err
 }
 
 func (d *demo) showUnmerged(ctx context.Context) error {
-	d.printLine("\n2. Mirroring three tables: Postgres -> Kafka -> staged files -> MERGE, once an hour.")
+	d.printLine("\n2. Mirroring three tables: Postgres -> Kafka -> staged files -> MERGE.")
+	d.printLine("   The MERGE is set to run only once an hour, so that you can see changes before they are merged.")
 	comparisons, err := d.awaitEqual(ctx, "")
 	if err = cmp.Or(err, d.report(comparisons)); err != nil {
 		return err

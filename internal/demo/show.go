@@ -73,6 +73,7 @@ func (d *demo) showStagedFile() error {
 	lines := strings.Split(strings.TrimSpace(string(text)), "\n")
 	d.printLine("\n5. Staged file %s, %d rows:", filepath.Base(files[len(files)-1]), len(lines))
 	d.printLine("   %s", strings.Join(lines[:min(shown, len(lines))], "\n   "))
+	d.printLine("   (n: sequence number, t and d: table and version, c, x and w: commit LSN, ID and time, l: LSN, o: operation, v: values)")
 	d.printLine("   The manifest that commits it:\n   %s", bytes.TrimSpace(manifest))
 	return nil
 }

@@ -59,7 +59,7 @@ func (m *Meter) table(name string) *table {
 	return m.tables[name]
 }
 
-// SnapshotStarted records that snapshots of some tables are about to start, each with an estimate of its rows.
+// SnapshotStarted records that snapshots of the given tables are about to start, each with an estimate of its rows.
 func (m *Meter) SnapshotStarted(estimates map[string]uint64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -94,7 +94,7 @@ func (lm *loadedMirror) reselect(ctx context.Context, cfg *Config, add, remove [
 	return nil
 }
 
-// review asks the source which tables the mirror's settings select, and which tables some names mean.
+// review asks the source which tables the mirror's settings select, and which tables the given names mean.
 func (m *Mirror) review(ctx context.Context, names ...string) (driver.Review, error) {
 	if m.cfg.Source == "" {
 		return driver.Review{}, errNoSource("so that the selection can be checked")

@@ -9,8 +9,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 )
 
-// Attach makes a mirror continue from the source's current position, without a new snapshot. Nothing in the new log can
-// prove that the old log was read to its end, so Attach then verifies the tables.
+// Attach makes a mirror continue from the source's current position, without a new snapshot. Nothing in the new
+// source's log can prove that the old source's log was read to its end, so Attach then verifies the tables.
 func (a *Admin) Attach(ctx context.Context, how Verification, report io.Writer) error {
 	lm, err := a.findByTarget(ctx)
 	switch {

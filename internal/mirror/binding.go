@@ -46,7 +46,8 @@ func (m *Mirror) readBinding(ctx context.Context) (*targetBinding, error) {
 	return binding, nil
 }
 
-// loadBinding reads the target's binding, and restores from its backup whatever the definition d has lost.
+// loadBinding reads the target's record of the mirror that fills it, and restores from its backup whatever the
+// definition d has lost.
 func (m *Mirror) loadBinding(ctx context.Context, d *metastore.Definition) (*targetBinding, error) {
 	binding, err := m.readBinding(ctx)
 	if err != nil {

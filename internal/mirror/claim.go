@@ -11,9 +11,12 @@ import (
 	"github.com/tailrace-cdc/tailrace/sink"
 )
 
-// claimLog checks that the source, the log and the target belong together, and returns the name of the log's slot. It
-// claims the source first, so that a second process fails without fencing off the first. It allows a new log only if
-// that cannot take a target from another log by mistake.
+// claimLog checks that the source, the checkpoint log and the target belong together, and returns the name of the
+// checkpoint log's slot. The checkpoint log (driver.Log) is the mirror's own sequence of checkpoints, and not the
+// source's WAL or binlog. The target's binding is its record of the mirror and the checkpoint log that fill it.
+//
+// claimLog claims the source first, so that a second process fails without fencing off the first. It allows a new
+// checkpoint log only if that cannot take a target from another checkpoint log by mistake.
 func (s *session) claimLog(ctx context.Context) (slot string, err error) {
 	log, err := s.writing.FindLog(ctx, s.newSlot(), s.recopy)
 	if err != nil {
@@ -33,7 +36,7 @@ func (s *session) claimLog(ctx context.Context) (slot string, err error) {
 		return log.Slot, err
 	}
 	switch binding := s.binding; {
-	// The remains of a lost log would be mistaken for files of the new one.
+	// The remains of a lost checkpoint log would be mistaken for files of the new one.
 	case binding.LogID != "" && binding.former == nil:
 		err = s.storage.EraseLog(ctx, binding.LogID)
 	case unrecorded && (binding.former == nil || binding.isCopy):
@@ -91,8 +94,9 @@ func (s *session) checkSlotIsFree(ctx context.Context, slot string) error {
 		WithFix("if that mirror was moved, give this one another --name or --stage, or if its files were deleted, run %s", s.source.(driver.SlotSource).DropSlotSQL(slot))}
 }
 
-// checkBinding fails if the target cannot be bound to a log. The source has been checked already. Only a lost staging
-// area counts as a gap. A different staging area may be a typo, so --on-gap does not apply to that.
+// checkBinding fails if the target's binding, its record of what fills it, rules out the given checkpoint log. The
+// source has been checked already. Only a lost staging area counts as a gap. A different staging area may be a typo, so
+// --on-gap does not apply to that.
 func (s *session) checkBinding(ctx context.Context, logID string) error {
 	binding := s.binding
 	switch former := binding.former; {

@@ -1,3 +1,5 @@
+// This file has Config, the typed values that describe one mirror. settings.go maps keys and flags to its fields.
+
 package mirror
 
 import (

@@ -1,3 +1,6 @@
+// This file has Admin.Declare, which creates a mirror's stored definition from a Config, or alters the definition to
+// match. Unlike a run, it moves no rows.
+
 package mirror
 
 import (
@@ -82,7 +85,7 @@ func (m *Mirror) create(ctx context.Context, was *loadedMirror, opts changeOptio
 	}
 	at, err := m.storage.Metastore(ctx)
 	if at == nil {
-		return nil, cmp.Or(err, check.Errorf("the meta log was dropped meanwhile").WithFix("create the mirror again"))
+		return nil, cmp.Or(err, check.Errorf("the Iceberg table that lists the mirror's checkpoints (the meta log) was dropped while this command ran").WithFix("create the mirror again"))
 	}
 	_, err = at.Update(ctx, func(d *metastore.Definition) error {
 		if d.Dropped {

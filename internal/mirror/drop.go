@@ -66,7 +66,7 @@ func (a *Admin) Drop(ctx context.Context, data bool) (done []string, err error) 
 		}
 	}
 	if !data {
-		done = append(done, "kept the data")
+		done = append(done, "kept the data (--delete-data removes it, except for Iceberg tables)")
 	}
 	return append(done, "dropped mirror "+lm.cfg.Name), nil
 }

@@ -15,9 +15,9 @@ import (
 
 // A mirror is one source, one staging area and one target. A name alone does not identify them: two servers may have a
 // database of the same name, and a file may be copied. So the definition records the source's identity and the target's
-// location, and the target records the ID of the staging area's log and a backup of the definition. Everything that
-// changes a mirror first checks the parts that it was given against those records. Only attach, --adopt-source and
-// --adopt-target replace a part.
+// location, and the target records the ID of the staging area's checkpoint log and a backup of the definition.
+// Everything that changes a mirror first checks the parts that it was given against those records. Only attach,
+// --adopt-source and --adopt-target replace a part.
 
 // sourceTimeout bounds the check of the source by a command that also works without a source.
 const sourceTimeout = 10 * time.Second

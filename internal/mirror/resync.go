@@ -68,7 +68,7 @@ func (lm *loadedMirror) resyncNamed(ctx context.Context, names []string) (lines 
 	return lines, lm.markStale(ctx, state, tables)
 }
 
-// markStale requests a re-snapshot of some tables. It also forgets the stale lineages that have been replaced.
+// markStale requests a re-snapshot of the given tables. It also forgets the stale lineages that have been replaced.
 func (lm *loadedMirror) markStale(ctx context.Context, state driver.State, tables []*envelope.Table) error {
 	return lm.update(ctx, func(d *metastore.Definition) error {
 		d.Stale = slices.DeleteFunc(slices.Clone(d.Stale), func(lineage string) bool {

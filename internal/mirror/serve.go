@@ -15,7 +15,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/source"
 )
 
-// logCheckInterval is the time between two checks that the log still exists.
+// logCheckInterval is the time between two checks that the checkpoint log still exists.
 const logCheckInterval = 5 * time.Second
 
 // serve moves changes until the session is stopped, fails or has caught up.
@@ -27,7 +27,8 @@ func (s *session) serve(ctx context.Context) error {
 	s.checkpointed.Store(false)
 	defer func() { s.recopy = s.recopy && !s.checkpointed.Load() }()
 
-	// The log is watched during the catch-up too, since a warehouse would wait in vain for batches that were deleted.
+	// The checkpoint log is watched during the catch-up too, since a warehouse would wait in vain for batches that were
+	// deleted.
 	group, running := errgroup.WithContext(ctx)
 	watching, stopWatching := context.WithCancel(running)
 	group.Go(func() error { return s.watchLog(watching) })
@@ -116,8 +117,8 @@ func (s *session) pipeline(from source.Source, to sink.Sink, stage string) pipel
 	return p
 }
 
-// watchLog returns when ctx ends or the log is lost. The sink checks the log whenever it writes, but an idle source
-// gives it nothing to write.
+// watchLog returns when ctx ends or the checkpoint log is lost. The sink checks for that whenever it writes, but an
+// idle source gives it nothing to write.
 func (s *session) watchLog(ctx context.Context) error {
 	for retry.Sleep(ctx, logCheckInterval) == nil {
 		if err := s.writing.CheckLog(ctx); errors.Is(err, sink.ErrLost) {
@@ -127,7 +128,7 @@ func (s *session) watchLog(ctx context.Context) error {
 	return nil
 }
 
-// preferLostLog returns sink.ErrLost in place of an error that may only be a consequence of the lost log.
+// preferLostLog returns sink.ErrLost in place of an error that may only be a consequence of a lost checkpoint log.
 func (s *session) preferLostLog(ctx context.Context, err error) error {
 	if err == nil || ctx.Err() != nil {
 		return err

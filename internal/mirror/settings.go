@@ -1,3 +1,5 @@
+// This file lists the keys and flags that a user can set, and converts them to and from a Config (see config.go).
+
 package mirror
 
 import (
@@ -53,15 +55,15 @@ var Settings = []Setting{
 	{"snowflake", Address, "for Iceberg, the `URL` of a Snowflake database in which to make the tables and keep them refreshed",
 		func(c *Config) Value { return (*text)(&c.InPlace.URL) }},
 
-	{"tables", Alterable, "mirror only these `S.T,...` (default: every table)",
+	{"tables", Alterable, "mirror only the tables `SCHEMA.TABLE,...` (default: every table)",
 		func(c *Config) Value { return (*List)(&c.Tables) }},
-	{"schemas", Alterable, "mirror only the tables of these `S,...`",
+	{"schemas", Alterable, "mirror only the tables in the schemas `SCHEMA,...`",
 		func(c *Config) Value { return (*List)(&c.Schemas) }},
-	{"exclude.tables", Alterable, "exclude these `S.T,...`",
+	{"exclude.tables", Alterable, "do not mirror the tables `SCHEMA.TABLE,...`",
 		func(c *Config) Value { return (*List)(&c.ExcludeTables) }},
-	{"exclude.columns", Alterable, "keep these `S.T.C,...` out of every topic, file and table",
+	{"exclude.columns", Alterable, "keep the columns `SCHEMA.TABLE.COLUMN,...` out of every topic, file and table",
 		func(c *Config) Value { return (*List)(&c.ExcludeColumns) }},
-	{"allow.columns", Alterable, "mirror these `S.T.C,...`, which were excluded for resembling an excluded column",
+	{"allow.columns", Alterable, "mirror the columns `SCHEMA.TABLE.COLUMN,...`, which Tailrace left out because they resemble an excluded column",
 		func(c *Config) Value { return (*List)(&c.AllowColumns) }},
 	{"refresh.interval", Alterable, "how often batches are merged into the tables, or Iceberg gets a commit",
 		func(c *Config) Value { return (*Span)(&c.RefreshInterval) }},
@@ -82,9 +84,9 @@ var Settings = []Setting{
 		func(c *Config) Value { return (*text)(&c.Publication) }},
 	{"kafka", Fixed, "pass the changes through the brokers at `HOST:PORT,...`, as Debezium's records",
 		func(c *Config) Value { return (*List)(&c.Brokers) }},
-	{"topic.prefix", Fixed, "the `prefix` of prefix.schema.table (default: the mirror's name)",
+	{"topic.prefix", Fixed, "the `prefix` of the Kafka topics, which are named PREFIX.SCHEMA.TABLE (default: the mirror's name)",
 		func(c *Config) Value { return (*text)(&c.TopicPrefix) }},
-	{"forms", Fixed, "for Iceberg, the `FORM,...` of current state in Snowflake: view, dynamic, task (default: all)",
+	{"forms", Fixed, "for Iceberg, show each table's current rows in Snowflake as `FORM,...`: view, dynamic (a dynamic table) or task (a table that a task merges into) (default: all)",
 		func(c *Config) Value { return (*List)(&c.InPlace.Forms) }},
 	{"external.volume", Fixed, "for Iceberg, the `name` of Snowflake's external volume (default: TAILRACE_ and the mirror's name)",
 		func(c *Config) Value { return (*text)(&c.InPlace.Volume) }},
@@ -151,7 +153,7 @@ func Keys(roles ...Role) (keys []string) {
 	return keys
 }
 
-// Properties returns the settings of some roles that differ from their defaults.
+// Properties returns the settings of the given roles that differ from their defaults.
 func (c Config) Properties(roles ...Role) properties.Set {
 	set, defaults := properties.Set{}, Defaults()
 	for _, s := range Settings {

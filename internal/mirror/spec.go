@@ -1,3 +1,6 @@
+// This file has spec, the desired state that the supervisor starts each run from: the stored definition with this
+// process's own settings merged in, any pause request, and the target's binding.
+
 package mirror
 
 import (

@@ -31,7 +31,8 @@ type supervisor struct {
 
 	definition metastore.Definition
 	pause      metastore.PauseRequest
-	// binding is nil until the target has been found to be the mirror's own.
+	// binding is the target's record of the mirror that fills it. It is nil until the target has been found to be the
+	// mirror's own.
 	binding *targetBinding
 	// identity is the last identity that this process has stored.
 	identity metastore.Identity
@@ -103,8 +104,8 @@ func (s *supervisor) loop(ctx context.Context) error {
 		superseded := !s.spec().equal(current)
 		switch interrupted := errors.Is(err, context.Canceled) || retry.IsTransient(err); {
 		case superseded && ctx.Err() == nil && (err == nil || interrupted):
-			s.cfg.Logger.InfoContext(ctx, "starting again, as a command has asked", "revision", s.definition.Revision,
-				"paused_for_verify", s.pause != metastore.PauseRequest{})
+			s.cfg.Logger.InfoContext(ctx, "restarting, because verify pauses or resumes the mirror, or its definition has changed",
+				"revision", s.definition.Revision, "paused_for_verify", s.pause != metastore.PauseRequest{})
 		case ctx.Err() != nil && s.cfg.Once && (!r.caughtUp || superseded):
 			return errors.New("stopped before catching up; the next run continues from here")
 		case ctx.Err() != nil && interrupted:

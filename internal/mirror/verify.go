@@ -92,7 +92,7 @@ func (a *Admin) Verify(ctx context.Context, how Verification, report io.Writer) 
 	return nil
 }
 
-// repair requests a re-snapshot of some tables, and compares them again.
+// repair requests a re-snapshot of the given tables, and compares them again.
 func (al *alignment) repair(ctx context.Context, tables []*envelope.Table, report io.Writer) ([]*envelope.Table, int, error) {
 	v := &verifier{alignment: al}
 	for _, t := range tables {

@@ -24,7 +24,7 @@ func (e *transientError) Unwrap() error      { return e.error }
 // Backoff is a pause that starts at First, and doubles after each failure up to Longest.
 type Backoff struct{ First, Longest time.Duration }
 
-// After returns the pause that follows some failures in a row, of which the first is number 1.
+// After returns the pause that follows the given number of failures in a row, of which the first is number 1.
 func (b Backoff) After(failures int) time.Duration {
 	pause := b.First
 	for ; failures > 1 && 0 < pause && pause < b.Longest; failures-- {

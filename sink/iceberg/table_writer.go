@@ -12,7 +12,8 @@ const (
 	// Beyond maxBufferedBytes of rows in memory, the rows of the largest writer are encoded as Parquet. Beyond
 	// maxUnstoredBytes of Parquet in memory, that writer's file is stored.
 	maxBufferedBytes, maxUnstoredBytes = 6 << 20, 20 << 20
-	// Beyond manyWriters, the writers that received none of the last maxBufferedBytes are closed.
+	// Once manyWriters writers are open, the idle ones are closed. A writer is idle if the sink has taken more than
+	// maxBufferedBytes of rows since the writer was last used.
 	manyWriters = 256
 )
 
@@ -123,11 +124,11 @@ func (s *Sink) encode(ctx context.Context, from *tableWriter, last bool) error {
 
 func everyWriter(*tableWriter) bool { return true }
 
-// closeWriters closes the writers that ends selects, and stores all their rows.
-func (s *Sink) closeWriters(ctx context.Context, ends func(*tableWriter) bool) error {
-	ending := maps.Clone(s.writers)
-	maps.DeleteFunc(ending, func(_ writerKey, writer *tableWriter) bool { return !ends(writer) })
-	for _, writer := range ending {
+// closeWriters closes the writers for which shouldClose returns true, and stores all their rows.
+func (s *Sink) closeWriters(ctx context.Context, shouldClose func(*tableWriter) bool) error {
+	closing := maps.Clone(s.writers)
+	maps.DeleteFunc(closing, func(_ writerKey, writer *tableWriter) bool { return !shouldClose(writer) })
+	for _, writer := range closing {
 		if err := s.encode(ctx, writer, true); err != nil {
 			return err
 		}
@@ -136,7 +137,7 @@ func (s *Sink) closeWriters(ctx context.Context, ends func(*tableWriter) bool) e
 		return err
 	}
 	s.resetEncoder(ctx)
-	for key, writer := range ending {
+	for key, writer := range closing {
 		if writer.pending {
 			writer.lineage.pending = append(writer.lineage.pending, writer.stored...)
 			writer.stored = nil

@@ -56,7 +56,7 @@ func (v *View) Stale(c *Changelog) string {
 	}
 }
 
-// Expected returns the view that an initial snapshot of some tables would give, without positions or Metadata.
+// Expected returns the view that an initial snapshot of the given tables would give, without positions or Metadata.
 func (t Target) Expected(tables []*envelope.Table) *View {
 	v := &View{Log: t.logName(), Changelogs: newChangelogs(tables, nil)}
 	for _, table := range tables {

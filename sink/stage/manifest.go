@@ -1,8 +1,8 @@
 // Package stage keeps a mirror's changes in its staging area, as an append-only log of batches in an object store.
 // docs/reference/formats.md describes the files.
 //
-// A batch is some data files and a manifest that lists them. The manifest is written last, and only if its number is
-// free: that one write commits the batch, stores the source's position, and fences off any other writer. A data file
+// A batch is a set of data files and a manifest that lists them. The manifest is written last, and only if its number
+// is free: that one write commits the batch, stores the source's position, and fences off any other writer. A data file
 // that no manifest lists does not count, so a retry may end the batch at another position, and no name is ever used for
 // two sets of rows.
 //

@@ -63,7 +63,7 @@ func redactLines(to io.Writer, from io.Reader, excluded map[string][]int) (chang
 
 var errMalformedRow = check.Errorf("the file has a line that is not a row").WithFix("restore the file, or delete it")
 
-// appendRedacted appends a line that appendRow wrote, with NULL for the columns that have some IDs.
+// appendRedacted appends a line that appendRow wrote, with NULL for the columns that have the given IDs.
 func appendRedacted(dst, line []byte, ids []int) ([]byte, error) {
 	const valuesKey, maskKey = `,"v":[`, `],"a":"`
 	head, rest, found := bytes.Cut(line, []byte(valuesKey))

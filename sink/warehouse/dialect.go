@@ -24,7 +24,7 @@ type Dialect interface {
 	Element(t Type, index int) string
 	// Width returns the number of elements in vals.
 	Width() string
-	// Convert returns the value that some staged text stands for.
+	// Convert returns the value that the given staged text stands for.
 	Convert(t Type, text string) string
 	// LastKnown returns the window function that gives the last value that is not NULL.
 	LastKnown(value string) string

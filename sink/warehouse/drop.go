@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// DropTables drops each table that the mirror created, with its $live and $changes, and then runs some more statements.
+// DropTables drops each table that the mirror created, with its $live and $changes, and then runs the given statements.
 // It returns a line for each table that it dropped, and may be run again.
 func (s Session) DropTables(ctx context.Context, then ...string) (done []string, err error) {
 	var exists int

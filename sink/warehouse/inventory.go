@@ -33,7 +33,7 @@ type Inventory struct {
 	otherSource bool
 }
 
-// has reports whether a table's object with some suffix exists. The empty suffix means the table itself.
+// has reports whether a table's object with the given suffix exists. The empty suffix means the table itself.
 func (f Inventory) has(t *Table, suffix string) bool {
 	return t.created() && f.existing[foldName(t.Schema, t.Name+suffix)]
 }

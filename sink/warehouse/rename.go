@@ -20,7 +20,8 @@ var tempNamePattern = regexp.MustCompile(`(?i)^_tailrace_[a-z]+_\d+$`)
 
 func tempName(purpose string, id int) string { return fmt.Sprintf("_tailrace_%s_%d", purpose, id) }
 
-// orderRenames returns the statements of some renames, in an order in which each new name is free when it is needed.
+// orderRenames returns the statements of the given renames, in an order in which each new name is free when it is
+// needed.
 func orderRenames(renames []rename) (statements []Statement) {
 	for len(renames) > 0 {
 		free := slices.IndexFunc(renames, func(m rename) bool {

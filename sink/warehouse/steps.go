@@ -27,7 +27,7 @@ type Step struct {
 	Rewrite string
 }
 
-// Runs reports whether batches with some activity need the step.
+// Runs reports whether batches with the given activity need the step.
 func (s Step) Runs(a Activity) bool { return a&s.Any != 0 && a&s.None == 0 }
 
 // Steps returns the steps of a table, in order. A snapshot comes before all changes, whatever the sequence numbers of

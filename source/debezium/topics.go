@@ -32,7 +32,7 @@ func (c *Config) noTopics() error {
 		WithFix("a pattern has to match the whole name")
 }
 
-// bounds holds the first and the end offsets of some topics. An end is at the partition's first open transaction.
+// bounds holds the first and the end offsets of a set of topics. An end is at the partition's first open transaction.
 type bounds struct{ starts, ends kadm.ListedOffsets }
 
 func listBounds(ctx context.Context, client *kgo.Client, topics []string) (b bounds, err error) {

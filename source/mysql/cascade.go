@@ -80,7 +80,7 @@ func (st *streamer) noteCascades(ctx context.Context, e *binlog.Event) {
 
 var errChanged = errors.New("changed")
 
-// mayChange reports false if an event's updates are known to leave some columns as they were.
+// mayChange reports false if an event's updates are known to leave the given columns as they were.
 func (st *streamer) mayChange(e *binlog.Event, columns []string) bool {
 	parent := st.ByKey[e.Table.Name]
 	if parent == nil || parent.meta.Definition == nil {

@@ -75,7 +75,7 @@ func (set *tableSet) readTable(ctx context.Context, snap *snapshotReader, t *tab
 	if tableErr != nil && !isRejected(tableErr) { // The stored definition is not that of the snapshot's position.
 		t.setDefinition(nil)
 	}
-	t.Current, t.Wanted = t.newLineage(t.Current.Version+1, envelope.Following), false
+	t.Current, t.ResnapshotWanted = t.newLineage(t.Current.Version+1, envelope.Following), false
 	if tableErr == nil {
 		mapper := t.newMapper(t.Current)
 		if first {

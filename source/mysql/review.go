@@ -13,7 +13,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
-// Review returns the selected tables and their problems, and looks up the tables that some names mean.
+// Review returns the selected tables and their problems, and looks up the tables that the given names mean.
 func (s *Source) Review(ctx context.Context, names []string) (driver.Review, error) {
 	r := driver.Review{Named: map[string]string{}, Unknown: map[string]error{}}
 	found, err := s.readCatalog(ctx, false)

@@ -142,7 +142,7 @@ func (st *streamer) route(ctx context.Context, e *binlog.Event) error {
 		return nil
 	}
 	target := st.Active(t)
-	t.Wanted = t.Wanted || (target == nil && e.Op != envelope.Create)
+	t.ResnapshotWanted = t.ResnapshotWanted || (target == nil && e.Op != envelope.Create)
 	if t.meta.Definition == nil {
 		return nil
 	}
@@ -171,7 +171,7 @@ func (st *streamer) route(ctx context.Context, e *binlog.Event) error {
 	case target != nil:
 		st.Quarantine(ctx, t, err, st.stream.Origin.CommitLSN)
 		// The bad value may be only in the old row, which a snapshot does not read, so try one.
-		t.Wanted = e.Op != envelope.Create
+		t.ResnapshotWanted = e.Op != envelope.Create
 	}
 	return nil
 }

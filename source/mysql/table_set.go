@@ -127,6 +127,6 @@ func (set *tableSet) handleSnapshotError(ctx context.Context, t *tableState, tab
 		t.NotBefore, t.yielded = time.Now().Add(tablestate.RestartPause), errors.Is(tableErr, binlog.ErrYielded)
 		return
 	}
-	t.Wanted = false
+	t.ResnapshotWanted = false
 	set.Quarantine(ctx, t, tableErr, 0)
 }

@@ -96,7 +96,7 @@ func (s *Source) carryOver(entries []*envelope.Table, catalog *catalogSnapshot) 
 			continue
 		}
 		t := newTableState(now.OID, &lineage{entry: entry, meta: now.meta()})
-		t.Wanted = entry.Status != envelope.Following
+		t.ResnapshotWanted = entry.Status != envelope.Following
 		if !slices.EqualFunc(entry.Columns, now.Columns, func(a, b envelope.Column) bool { return a.ID == b.ID }) {
 			t.oid = math.MaxUint32 - uint32(i)
 		}

@@ -14,7 +14,7 @@ import (
 func (d database) Check(opts driver.SourceOptions, in driver.CheckInput) check.Check {
 	reader := preflight.Reader{Address: d.address, Streams: true, Slot: in.Slot}
 	if !in.HasCeiling {
-		reader.Ceiling = "have the slot dropped in time with --wal-ceiling"
+		reader.Ceiling = "set --wal-ceiling, so that Tailrace drops the slot before the disk fills"
 	}
 	reader.Then = func(ctx context.Context, n check.Notes, s preflight.Session) error {
 		switch slots := n.In("slots"); {

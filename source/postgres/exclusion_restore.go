@@ -31,8 +31,8 @@ func (s *Source) restoreSelection(ctx context.Context, from envelope.Checkpoint)
 	return s.restoreResolved()
 }
 
-// restoreFromTables adds the selectors and exclusions that some entries store. identity is that of their database, or
-// empty if it is not known.
+// restoreFromTables adds the selectors and exclusions that the given entries store. identity is that of their database,
+// or empty if it is not known.
 func (s *Source) restoreFromTables(ctx context.Context, entries []*envelope.Table, identity string) error {
 	stored, selectors := decodeExclusions(entries)
 	for cause, known := range stored.Aliases {

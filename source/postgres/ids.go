@@ -15,7 +15,7 @@ type tableIDs struct {
 	suffix string
 }
 
-// newTableIDs returns the IDs for a mirror that has some tables, on a server with an identity.
+// newTableIDs returns the IDs for a mirror that has the given tables, on a server with an identity.
 func newTableIDs(tables map[uint32]*tableState, identity string) tableIDs {
 	ids := tableIDs{kept: map[uint32]string{}}
 	for oid, t := range tables {

@@ -164,8 +164,8 @@ func (c *fullSnapshot) readTable(ctx context.Context, now *table) error {
 	return c.readRows(ctx, t, rowRange{})
 }
 
-// readRows delivers some rows of a table. It stores a snapshot checkpoint only on the first row of a chunk. The marker
-// holds that row back, so exactly the rows before it have been delivered.
+// readRows delivers a range of rows of a table. It stores a snapshot checkpoint only on the first row of a chunk. The
+// marker holds that row back, so exactly the rows before it have been delivered.
 func (c *fullSnapshot) readRows(ctx context.Context, t *tableState, rows rowRange) error {
 	now, opensChunk := c.catalog.tables[t.oid], true
 	c.progress.Table, c.progress.Page = now.ID, rows.from

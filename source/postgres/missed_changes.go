@@ -22,7 +22,8 @@ type missedChanges struct {
 	end     envelope.Checkpoint
 }
 
-// readMissedChanges follows some tables as any run would, on connections of its own, and leaves the slot where it is.
+// readMissedChanges follows the given tables as any run would, on connections of its own, and leaves the slot where it
+// is.
 func (c *fullSnapshot) readMissedChanges(ctx context.Context, tables []*envelope.Table) (*missedChanges, error) {
 	cfg := c.source.cfg
 	cfg.Before, cfg.Attach, cfg.Stale, cfg.Logger = c.marker.Origin.CommitLSN, false, nil, slog.New(slog.DiscardHandler)

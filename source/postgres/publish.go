@@ -36,8 +36,8 @@ func (s *Source) publishing(catalog *catalogSnapshot, tables []*table) pg.Publis
 	return p
 }
 
-// publish prepares the mirror's own publication for a snapshot of some tables. It leaves out the tables that cannot be
-// mirrored, which the snapshot then quarantines.
+// publish prepares the mirror's own publication for a snapshot of the given tables. It leaves out the tables that
+// cannot be mirrored, which the snapshot then quarantines.
 func (s *Source) publish(ctx context.Context, catalog *catalogSnapshot, tables ...*table) error {
 	if s.cfg.External {
 		return nil

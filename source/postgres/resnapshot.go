@@ -44,7 +44,8 @@ func (st *streamer) stepResnapshot(ctx context.Context) error {
 	return st.startResnapshot(ctx, ready)
 }
 
-// startResnapshot starts a re-snapshot of some tables, unless its transaction snapshot comes too early for all of them.
+// startResnapshot starts a re-snapshot of the given tables, unless its transaction snapshot comes too early for all of
+// them.
 func (st *streamer) startResnapshot(ctx context.Context, ready []*tableState) (err error) {
 	conn, err := pg.Connect(ctx, st.source.address)
 	if err != nil {

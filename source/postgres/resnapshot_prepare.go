@@ -54,7 +54,7 @@ func (st *streamer) prepare(ctx context.Context, due []*tableState) (ready []*ta
 			st.source.log.InfoContext(ctx, "the publication cannot be changed yet", "table", now.String(), "error", tableErr)
 			t.NotBefore = time.Now().Add(lockedPause)
 		} else if tableErr != nil {
-			t.Wanted = false
+			t.ResnapshotWanted = false
 			st.Quarantine(ctx, t, tableErr, 0)
 			st.syncTables(ctx)
 		}

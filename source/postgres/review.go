@@ -10,7 +10,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/source"
 )
 
-// Review returns the selected tables and their problems, and looks up the tables that some names mean. It changes
+// Review returns the selected tables and their problems, and looks up the tables that the given names mean. It changes
 // nothing in the database.
 func (s *Source) Review(ctx context.Context, names []string) (driver.Review, error) {
 	r := driver.Review{Named: map[string]string{}, Unknown: map[string]error{}}

@@ -26,8 +26,8 @@ func (st *streamer) noteRelation(r *pg.Relation) {
 	}
 }
 
-// targetOf returns the lineage that takes the open transaction's changes, if any does.
-func (st *streamer) targetOf(t *tableState) *lineage {
+// lineageFor returns the lineage that takes the open transaction's changes, if any does.
+func (st *streamer) lineageFor(t *tableState) *lineage {
 	switch {
 	case t.Next != nil && !st.resnapshot.visibility.Sees(st.xid):
 		return t.Next
@@ -47,17 +47,17 @@ func (st *streamer) route(ctx context.Context, t *tableState, leaf uint32, m *pg
 		}
 	}
 	if m.Op != envelope.Create {
-		st.noteRepair(t)
+		st.retryIfQuarantined(t)
 	}
-	if l := st.targetOf(t); l != nil && leaf != 0 {
+	if l := st.lineageFor(t); l != nil && leaf != 0 {
 		if reason := partitionDrift(l.entry, t.relation.Relation, st.relations[leaf], st.latest, st.xid); reason != "" {
 			st.RequestResnapshot(ctx, t, reason, st.openLSN)
 		}
 	}
 	for retried := false; ; retried = true {
-		l := st.targetOf(t)
+		l := st.lineageFor(t)
 		if l == nil {
-			return st.routeUnmirrored(ctx, t, m, origin)
+			return st.deliverToTopicOnly(ctx, t, m, origin)
 		}
 		change, err := st.decode(t, l, m, origin)
 		switch {
@@ -77,14 +77,14 @@ func (st *streamer) route(ctx context.Context, t *tableState, leaf uint32, m *pg
 		default:
 			st.Quarantine(ctx, t, err, st.openLSN)
 			// The bad value may be only in the old row, which a snapshot does not read, so try one.
-			t.Wanted = m.Before != nil
+			t.ResnapshotWanted = m.Before != nil
 		}
 	}
 }
 
 // noteAttached requests a re-snapshot of a table whose change came under the name of a parent.
 func (st *streamer) noteAttached(ctx context.Context, t *tableState) {
-	if st.targetOf(t) != nil {
+	if st.lineageFor(t) != nil {
 		st.RequestResnapshot(ctx, t, "it was a partition for a while", st.openLSN)
 	}
 }
@@ -103,9 +103,9 @@ func (st *streamer) decode(t *tableState, l *lineage, m *pg.Message, origin *env
 	return l.mapper.decode(m, origin)
 }
 
-// routeUnmirrored delivers, for the topic alone, a change that no lineage takes. It skips a change that no record could
-// stand for, since the table's re-snapshot will bring the row.
-func (st *streamer) routeUnmirrored(ctx context.Context, t *tableState, m *pg.Message, origin *envelope.Origin) error {
+// deliverToTopicOnly delivers a change that no lineage takes, so that the table's Kafka topic still gets it. The target
+// does not. It skips a change that no record could stand for, since the table's re-snapshot will bring the row.
+func (st *streamer) deliverToTopicOnly(ctx context.Context, t *tableState, m *pg.Message, origin *envelope.Origin) error {
 	if now := st.latest.tables[t.oid]; now != nil && slices.Contains(now.Key, -1) {
 		return nil // A record with part of its key would make compaction delete other rows.
 	}
@@ -121,8 +121,8 @@ func (st *streamer) routeUnmirrored(ctx context.Context, t *tableState, m *pg.Me
 
 // truncate delivers a TRUNCATE, which needs no columns.
 func (st *streamer) truncate(ctx context.Context, t *tableState, origin *envelope.Origin) error {
-	st.noteRepair(t)
-	l := st.targetOf(t)
+	st.retryIfQuarantined(t)
+	l := st.lineageFor(t)
 	if l == nil {
 		return nil
 	}
@@ -132,11 +132,11 @@ func (st *streamer) truncate(ctx context.Context, t *tableState, origin *envelop
 	return st.out.Change(ctx, &envelope.Change{Table: l.entry, Op: envelope.Truncate, Origin: *origin})
 }
 
-// noteRepair asks for a re-snapshot after a change that may have removed the cause of a table's quarantine, unless the
-// last attempt already saw that change.
-func (st *streamer) noteRepair(t *tableState) {
+// retryIfQuarantined asks for a re-snapshot after a change that may have removed the cause of a table's quarantine,
+// unless the last attempt already saw that change.
+func (st *streamer) retryIfQuarantined(t *tableState) {
 	if !t.Current.live() && (t.lastAttempt == nil || !t.lastAttempt.Sees(st.xid)) {
-		t.Wanted = true
+		t.ResnapshotWanted = true
 	}
 }
 

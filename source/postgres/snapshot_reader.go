@@ -92,9 +92,9 @@ type rowRange struct {
 	condition string
 }
 
-// read passes some rows of a table to take, as changes of an entry. In place of a row that the sink rejects it passes
-// nil, and then no more. tableErr concerns that table alone, and is a source.ErrInterrupted if it is transient. err
-// comes from the connection or from take, and ends the snapshot.
+// read passes a range of rows of a table to take, as changes of an entry. In place of a row that the sink rejects it
+// passes nil, and then no more. tableErr concerns that table alone, and is a source.ErrInterrupted if it is transient.
+// err comes from the connection or from take, and ends the snapshot.
 func (s *snapshotReader) read(
 	ctx context.Context, t *table, entry *envelope.Table, within rowRange, take func(*envelope.Table, envelope.Row) error,
 ) (tableErr, err error) {

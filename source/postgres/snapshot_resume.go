@@ -176,8 +176,8 @@ func (c *fullSnapshot) catchUp(ctx context.Context, entries []*envelope.Table, m
 	return c.readRows(ctx, unfinished, rest)
 }
 
-// update sends some rows of a table as updates. It places them after every commit that the transaction snapshot sees,
-// and before the next.
+// update sends a range of rows of a table as updates. It places them after every commit that the transaction snapshot
+// sees, and before the next.
 func (c *fullSnapshot) update(ctx context.Context, t *tableState, rows rowRange) error {
 	change := envelope.Change{Op: envelope.Update, Origin: c.marker.Origin}
 	change.Origin.LSN--

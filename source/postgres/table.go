@@ -80,7 +80,7 @@ LATERAL (
 WHERE c.oid = ANY($1)
 ORDER BY n.nspname, c.relname`
 
-// readColumns reads the columns of some of a catalog snapshot's tables, and applies the exclusions to them.
+// readColumns reads the columns of the given tables of a catalog snapshot, and applies the exclusions to them.
 func (s *Source) readColumns(ctx context.Context, conn *pgx.Conn, catalog *catalogSnapshot, tables []*table) error {
 	oids := make([]uint32, len(tables))
 	for i, t := range tables {

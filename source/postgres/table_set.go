@@ -107,7 +107,7 @@ func (set *tableSet) deselectUnconfigured(ctx context.Context, first *catalogSna
 func (set *tableSet) observeTable(ctx context.Context, t *tableState, now *table, stoppedIn uint64) {
 	t.unmirrored = nil
 	if !t.Current.live() && t.Next == nil {
-		t.Wanted, t.NotBefore = true, time.Time{}
+		t.ResnapshotWanted, t.NotBefore = true, time.Time{}
 	}
 	if now != nil && !slices.Equal(t.Current.entry.Excluded, now.Excluded) {
 		set.CheckpointNow = true // Sinks then erase a column before they take any of the backlog.

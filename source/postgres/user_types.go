@@ -43,7 +43,7 @@ func (t typeStamp) isCompatibleWith(now typeStamp) bool {
 	})
 }
 
-// typesInside starts a query with every user-defined type that some types are made of, at any depth.
+// typesInside starts a query with every user-defined type that the given types are made of, at any depth.
 const typesInside = `
 WITH RECURSIVE inside AS (
   SELECT top, top AS oid, false AS nested FROM unnest($1::oid[]) top

@@ -24,7 +24,7 @@ type MySQL struct {
 	Release string
 }
 
-// StartMySQL starts a release from conda-forge, or MariaDB, with a binlog of rows and then some options.
+// StartMySQL starts a release from conda-forge, or MariaDB, with a binlog of rows and then the given options.
 func StartMySQL(ctx context.Context, release string, options ...string) (*MySQL, error) {
 	server, err := newServer(ctx, "mysql")
 	if err != nil {

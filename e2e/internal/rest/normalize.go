@@ -102,7 +102,7 @@ func sampleValidation(configs []any) object {
 	return object{"definitions": sampleDefinitions(definitions), "values": members(values), "invalid": invalid}
 }
 
-// members returns each set of members that some objects have.
+// members returns each set of members that the given objects have.
 func members(objects []any) []string {
 	sets := map[string]bool{}
 	for _, o := range objects {

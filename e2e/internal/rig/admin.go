@@ -36,7 +36,7 @@ func (m *Mirror) Do(command string, flags ...string) Result {
 	return Run(m.t, slices.Concat([]string{"mirror", command}, where, flags)...)
 }
 
-// Must is Do, which must succeed, and print each of some lines.
+// Must is Do, which must succeed, and print each of the given lines.
 func (m *Mirror) Must(command string, lines ...string) {
 	m.t.Helper()
 	words := strings.Fields(command)

@@ -63,7 +63,7 @@ func (b *Browser) Press(label string) {
 	b.Click(fmt.Sprintf(`//*[self::button or self::a][.="%s" or b="%[1]s"]`, label))
 }
 
-// Fill types into the fields that have some names.
+// Fill types into the fields that have the given names.
 func (b *Browser) Fill(fields map[string]string) {
 	b.t.Helper()
 	for name, value := range fields {
@@ -95,7 +95,7 @@ func (b *Browser) Eval(expression string) (value string) {
 	return value
 }
 
-// AwaitText waits for the page to show some phrases, whatever the space between their words.
+// AwaitText waits for the page to show the given phrases, whatever the space between their words.
 func (b *Browser) AwaitText(phrases ...string) {
 	b.t.Helper()
 	Eventually(b.t, func() error {

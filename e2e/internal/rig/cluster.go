@@ -137,7 +137,7 @@ func (w *Worker) AwaitHealth(status string) string {
 	return health.Message
 }
 
-// Owner returns the one of some workers on which a connector's task runs, once they all say so.
+// Owner returns the one of the given workers on which a connector's task runs, once they all say so.
 func Owner(connector string, workers ...*Worker) (owner *Worker) {
 	t := workers[0].API.t
 	t.Helper()

@@ -48,7 +48,7 @@ func (d *Debezium) Halt() (offsets json.RawMessage) {
 // ResumeAt is for one that has been halted.
 func (d *Debezium) ResumeAt(offsets json.RawMessage) { d.api.resumeAt(d.Config["name"], offsets) }
 
-// StartAt starts the worker, and gives it the connector with some offsets.
+// StartAt starts the worker, and gives it the connector with the given offsets.
 func (r *Tailrace) StartAt(offsets json.RawMessage) *Tailrace {
 	r.Capture.t.Helper()
 	workerPath, _ := r.Files()

@@ -174,7 +174,7 @@ func (c *Capture) awaitMark(checkAlive func()) {
 	})
 }
 
-// AwaitRecord waits for a table's topic to have a value with some text.
+// AwaitRecord waits for a table's topic to have a value with the given text.
 func (c *Capture) AwaitRecord(table, text string) {
 	c.t.Helper()
 	Eventually(c.t, func() error {

@@ -85,7 +85,7 @@ func (s *Sink) Plant(name, content string) {
 	must(s.t, err)
 }
 
-// AwaitCommitted waits until its consumer group has reached the end of some topics.
+// AwaitCommitted waits until its consumer group has reached the end of the given topics.
 func (s *Sink) AwaitCommitted(address string, topics ...string) {
 	s.t.Helper()
 	client := KafkaClient(s.t, address)

@@ -21,7 +21,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 )
 
-// FilesHolding returns the files of the mirror's stage or lake that have any of some byte strings, once decompressed.
+// FilesHolding returns the files of the mirror's stage or lake that have any of the given byte strings, once
+// decompressed.
 func (m *Mirror) FilesHolding(needles ...string) (names []string) {
 	m.t.Helper()
 	m.eachFile(func(name string, content []byte) {
@@ -36,7 +37,7 @@ func (m *Mirror) FilesHolding(needles ...string) (names []string) {
 	return names
 }
 
-// Lacks reports the files that have any of some byte strings, if there are any.
+// Lacks reports the files that have any of the given byte strings, if there are any.
 func (m *Mirror) Lacks(needles ...string) error {
 	m.t.Helper()
 	if names := m.FilesHolding(needles...); names != nil {

@@ -32,7 +32,7 @@ func (a API) AwaitPipeline(name string, wanted func(metrics.PipelineStatus) bool
 	return p
 }
 
-// AwaitMetrics waits for some lines, each without its tailrace_ and the labels of its pipeline's first task.
+// AwaitMetrics waits for the given lines, each without its tailrace_ and the labels of its pipeline's first task.
 func (a API) AwaitMetrics(pipeline string, lines ...string) {
 	a.t.Helper()
 	own := `pipeline="` + pipeline + `",`

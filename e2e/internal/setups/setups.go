@@ -18,7 +18,7 @@ var (
 	IcebergFolder = rig.Setup{Name: "iceberg-folder", Target: rig.LakeInFolder}
 )
 
-// On runs a scenario on each of some setups, in parallel.
+// On runs a scenario on each of the given setups, in parallel.
 func On(t *testing.T, some []rig.Setup, scenario func(*testing.T, rig.Setup)) {
 	t.Parallel()
 	for _, setup := range some {
@@ -42,7 +42,7 @@ func OnNone(t *testing.T) {
 	t.Parallel()
 }
 
-// WithLocal adds some setups that need no server, and so are left to make test.
+// WithLocal adds the given setups, which need no server, and so are left to make test.
 func WithLocal(some []rig.Setup, local ...rig.Setup) []rig.Setup {
 	if All[0].Name != Direct.Name {
 		return some

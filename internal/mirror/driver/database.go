@@ -26,7 +26,7 @@ type DatabaseConn interface {
 	Claim(ctx context.Context, slot string) error
 	// CheckOwner fails unless this is the database that has the slot, or that the position came from.
 	CheckOwner(ctx context.Context, slot string, at envelope.Position) error
-	// Review returns the tables that the options select, and resolves some table names.
+	// Review returns the tables that the options select, and resolves the given table names.
 	Review(ctx context.Context, names []string) (Review, error)
 	// ResolveExclusions returns what the exclusions mean now, so that they outlast DDL which comes before the next run.
 	ResolveExclusions(context.Context) (json.RawMessage, error)
@@ -44,7 +44,7 @@ func PreviewDatabase(ctx context.Context, db Database, opts SourceOptions) ([]*e
 	return conn.Tables(ctx, envelope.Checkpoint{})
 }
 
-// Review is what some SourceOptions select. Each table in it is written schema.name.
+// Review is what a set of SourceOptions selects. Each table in it is written schema.name.
 type Review struct {
 	Selected []string
 	// Problems would keep a new mirror from starting.
@@ -56,7 +56,8 @@ type Review struct {
 
 // SourceSnapshot is a database at one position, for verify to compare with.
 type SourceSnapshot interface {
-	// Ordinal is the SourceOptions.Before that stops a mirror at the snapshot's position. It rises with the log.
+	// Ordinal is the SourceOptions.Before that stops a mirror at the snapshot's position. It rises with the source's
+	// log.
 	Ordinal() uint64
 	// IsAt reports whether a mirror's position is the snapshot's.
 	IsAt(envelope.Position) bool

@@ -108,7 +108,7 @@ type SourceOptions struct {
 
 	// Copying receives the tables that a snapshot is about to read, each with an estimate of its rows.
 	Copying func(estimates map[string]uint64)
-	// Unread receives, from time to time, how many bytes of log follow the stored position.
+	// Unread receives, from time to time, how many bytes of the source's log follow the stored position.
 	Unread func(bytes uint64)
 	Logger *slog.Logger
 }

@@ -153,7 +153,7 @@ type Layout struct {
 // Binding is what a target knows of the mirror that fills it. It is zero if there is no such mirror.
 type Binding struct {
 	MirrorRef
-	// LogID is the ID of the Log whose batches the target counts.
+	// LogID is the ID of the checkpoint log whose batches the target counts.
 	LogID string
 	// Filled is set once the mirror has made a table.
 	Filled bool
@@ -161,13 +161,13 @@ type Binding struct {
 	Definition string
 }
 
-// Log is the sequence of a mirror's checkpoints.
+// Log is a mirror's checkpoint log: the sequence of its checkpoints. It is not the source's WAL or binlog.
 type Log struct {
 	// ID is empty if the target holds the checkpoints itself, and so cannot be parted from them.
 	ID string
-	// Slot names the slot whose changes the log holds. It is empty if the log does not record that.
+	// Slot names the slot whose changes the checkpoint log holds. It is empty if that is not recorded.
 	Slot string
-	// Missing is set if the staging area has no log, because the mirror is new or the files were deleted.
+	// Missing is set if the staging area has no checkpoint log, because the mirror is new or the files were deleted.
 	Missing bool
 }
 

@@ -50,10 +50,10 @@ type Writer interface {
 // and then calls Resume and Prepare. If it goes on to run, it calls Sink, and moves
 // changes into that while Apply runs. Close may follow at any point.
 type Session interface {
-	// FindLog reads the mirror's log, and fences off no other writer. If it has to create the log in order to read it,
-	// the log gets the slot newSlot.
+	// FindLog reads the mirror's checkpoint log, and fences off no other writer. If it has to create the checkpoint log
+	// in order to read it, the checkpoint log gets the slot newSlot.
 	FindLog(ctx context.Context, newSlot string, recopy bool) (Log, error)
-	// Resume fences off other writers, and returns the ID of the log and its last checkpoint.
+	// Resume fences off other writers, and returns the ID of the checkpoint log and its last checkpoint.
 	Resume(context.Context, ResumeOptions) (logID string, at envelope.Checkpoint, err error)
 	// Prepare readies the target for the tables that are about to come, and backs up the definition there.
 	Prepare(context.Context, PrepareOptions) error
@@ -62,7 +62,8 @@ type Session interface {
 	Sink(context.Context) (sink.Sink, error)
 	// Apply brings what the sink stores into the tables that users query. Once drained is closed, it makes a last pass and returns.
 	Apply(ctx context.Context, drained <-chan struct{}) error
-	// CheckLog fails with sink.ErrLost if the log has been deleted. It may be called at any time after Resume.
+	// CheckLog fails with sink.ErrLost if the checkpoint log has been deleted. It may be called at any time after
+	// Resume.
 	CheckLog(context.Context) error
 
 	// CatchUp follows Apply in a run that ends by itself, and returns when the tables have the last checkpoint.
@@ -74,7 +75,7 @@ type Session interface {
 
 // ResumeOptions say how a session continues a Log.
 type ResumeOptions struct {
-	// Slot is the slot to record in a log that is Missing, and is about to be created.
+	// Slot is the slot to record in a checkpoint log that is Missing, and is about to be created.
 	Slot string
 	// Source is the source's identity, unless its column IDs are portable.
 	Source string

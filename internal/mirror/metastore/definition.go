@@ -72,7 +72,7 @@ func (d *Definition) MergeGiven(given properties.Set) {
 	d.Settings, d.Given = settings, given
 }
 
-// MarkStale requests a re-snapshot of some lineages.
+// MarkStale requests a re-snapshot of the given lineages.
 func (d *Definition) MarkStale(lineages ...string) {
 	d.Stale = slices.Compact(slices.Sorted(slices.Values(slices.Concat(d.Stale, lineages))))
 }

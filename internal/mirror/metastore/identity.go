@@ -8,7 +8,7 @@ type Identity struct {
 	// Slot is the name of the mirror's replication slot, or of its lock in MySQL.
 	Slot string `json:"slot,omitempty"`
 	// Producer is the ID under which the mirror writes its control topic, if it has one. It is the ID of the mirror's
-	// first log.
+	// first checkpoint log.
 	Producer string   `json:"producer,omitempty"`
 	Target   Location `json:"target,omitzero"`
 }

@@ -29,9 +29,10 @@ const (
 )
 
 // Pipeline moves changes from a source to a sink. The source is told of a
-// position only once the sink has stored it, even when nothing changed. So a
-// source that has moved past the stored position has been tampered with,
-// which is how a gap is told from a quiet table.
+// position only once the sink has stored it, even when nothing changed. So the
+// source's own position, such as a slot's, never passes the stored one, however
+// quiet the tables are. If it is found ahead, something else has moved it, and
+// the changes in between are a gap.
 type Pipeline struct {
 	Source source.Source
 	Sink   sink.Sink

@@ -78,7 +78,7 @@ func (a *Admin) Declare(ctx context.Context, how mirror.Declaration) ([]string, 
 	return a.act(ctx, http.MethodPut, "", query, a.cfg.Properties(mirror.Roles...))
 }
 
-// Alter changes some settings of the mirror, and of its connector's config.
+// Alter changes the given settings of the mirror, and of its connector's config.
 func (a *Admin) Alter(ctx context.Context, change mirror.Alteration) ([]string, error) {
 	return a.act(ctx, http.MethodPatch, "", nil, change)
 }

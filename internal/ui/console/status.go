@@ -77,7 +77,7 @@ func labelled(label, text string) (rows [][]string) {
 	return rows
 }
 
-// Details writes all that is known of some pipelines.
+// Details writes all that is known of the given pipelines.
 func Details(to io.Writer, pipelines []metrics.PipelineStatus) error {
 	var rows [][]string
 	for _, p := range pipelines {

@@ -24,7 +24,8 @@ var Driver = driver.TargetDriver{Prefix: "iceberg", Parse: func(url string) (dri
 	return catalog{t}, err
 }}
 
-// catalog is a driver.Target. It holds at most one mirror.
+// catalog is the place in an Iceberg catalog that a target URL names. It holds at most one mirror, and implements
+// driver.Target.
 type catalog struct{ iceberg.Target }
 
 func (c catalog) Info() driver.TargetInfo {

@@ -30,7 +30,8 @@ const (
 	stageSuffix = ".stage"
 )
 
-// File is a driver.Target. The zero File stands for no target, so that tailrace check can check the other parts of a mirror.
+// File is the DuckDB file that holds a mirror's tables. It implements driver.Target. The zero File stands for no
+// target, so that tailrace check can check the other parts of a mirror.
 type File Config
 
 // FileBeside returns the location of the file whose default staging area has the given URL, or the zero location if

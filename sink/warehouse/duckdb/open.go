@@ -31,7 +31,8 @@ var errLocked = check.Errorf("another process has it open").WithFix("stop the ot
 // the other access mode, or this process is opening or closing it.
 var lockedPhrases = []string{"Could not set lock", "with a different configuration", "Unique file handle conflict"}
 
-var errNoDriver = check.Errorf("this binary was built without DuckDB").WithFix("build it with CGO_ENABLED=1 and a C compiler")
+var errNoDriver = check.Errorf("this binary was built without DuckDB").
+	WithFix("build it with CGO_ENABLED=1, a C compiler and the C++ standard library (installing g++ gives you both)")
 
 func hasDriver() bool { return slices.Contains(sql.Drivers(), "duckdb") }
 

@@ -23,7 +23,7 @@ var Driver = driver.TargetDriver{Prefix: "snowflake:", Parse: func(url string) (
 // Offline returns a target that is only good for printing a plan, since it names no account to connect to.
 func Offline() driver.Target { return database{} }
 
-// database is a driver.Target.
+// database is the Snowflake database that holds a mirror's tables. It implements driver.Target.
 type database Config
 
 var _ target.Scheduled = database{}

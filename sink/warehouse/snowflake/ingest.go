@@ -75,7 +75,7 @@ FROM (SELECT TO_NUMBER(SUBSTR({fileName}, 1, {digits})), {fileName}, $1 FROM @{b
 		"fileName", fileName, "digits", fmt.Sprint(stage.NumberDigits), "files", files, "format", s.Literal(s.Own("json_lines")))
 }
 
-// copyFiles returns the COPY that loads some files, whether or not a pipe has seen them.
+// copyFiles returns the COPY that loads the given files, whether or not a pipe has seen them.
 func (s script) copyFiles(paths []string) string {
 	var quoted []string
 	for _, p := range paths {

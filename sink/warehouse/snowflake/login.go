@@ -8,8 +8,8 @@ import (
 	"github.com/snowflakedb/gosnowflake/v2"
 )
 
-// logins is a driver.Connector whose sessions are replaced once Snowflake has ended them. The driver's own sessions are
-// kept for good, and fail every statement from then on.
+// logins opens Snowflake sessions for database/sql, and has each replaced once Snowflake has ended it. The driver's own
+// sessions are kept for good, and fail every statement from then on.
 type logins struct {
 	settings gosnowflake.Config
 	cfg      Config

@@ -59,7 +59,7 @@ func ViewProbe(fullName, header string, columns, types []string) string {
 	return "CREATE OR REPLACE VIEW " + fullName + header + " AS\n" + SelectNulls(columns, types)
 }
 
-// SelectNulls returns a query whose columns have some names and types, and no values.
+// SelectNulls returns a query whose columns have the given names and types, and no values.
 func SelectNulls(columns, types []string) string {
 	nulls := make([]string, len(columns))
 	for i, name := range columns {

@@ -46,9 +46,9 @@ func ReadPolicies(ctx context.Context, db *sql.DB, kind, fullName string) (Polic
 // Empty reports whether there are no policies and no tags.
 func (p Policies) Empty() bool { return len(p.object)+len(p.columns) == 0 }
 
-// Header returns what follows the name in a CREATE statement, to give an object with some columns the same policies.
-// The header is empty if there are no policies. For a view, types is nil. renamed has the new name of each renamed
-// column, and "" for each dropped column.
+// Header returns what follows the name in a CREATE statement, to give an object with the given columns the same
+// policies. The header is empty if there are no policies. For a view, types is nil. renamed has the new name of each
+// renamed column, and "" for each dropped column.
 func (p Policies) Header(columns, types []string, renamed map[string]string) (string, error) {
 	if p.Empty() {
 		return "", nil

@@ -9,25 +9,15 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
 const (
 	// RestartPause is how long a table waits after its re-snapshot has been invalidated, as by DDL.
 	RestartPause = time.Second
-	// LongestRetryPause is the longest that a quarantined table waits between two attempts.
-	LongestRetryPause = time.Hour
 
 	// ReasonNew is the Reason of a table that has yet to get its first snapshot.
 	ReasonNew = "it is new to the mirror"
-
-	// maxAwaitedFailures is the number of quarantines in a row after which a run that stops when it has caught up no
-	// longer waits for the table.
-	maxAwaitedFailures = 2
 )
-
-// quarantineBackoff paces the attempts at a quarantined table. The first attempt has no pause.
-var quarantineBackoff = retry.Backoff{First: 5 * time.Second, Longest: LongestRetryPause}
 
 // Options is what a source tells a Set about its tables.
 type Options[K comparable, T any] struct {
@@ -71,7 +61,7 @@ func (s *Set[K, L, T]) Restore(entries []*envelope.Table, load func(*envelope.Ta
 		if err != nil {
 			return err
 		}
-		t.state().Wanted = entry.Status != envelope.Following
+		t.state().ResnapshotWanted = entry.Status != envelope.Following
 		s.ByKey[t.Key()] = t
 	}
 	return nil
@@ -132,12 +122,12 @@ func (s *Set[K, L, T]) AwaitsResnapshot() bool {
 	return false
 }
 
-func (s *Set[K, L, T]) isWaiting(t T) bool { return t.state().Wanted && s.Active(t) == nil }
+func (s *Set[K, L, T]) isWaiting(t T) bool { return t.state().ResnapshotWanted && s.Active(t) == nil }
 
 // Add takes in a table that is new to the mirror, and asks for its first snapshot.
 func (s *Set[K, L, T]) Add(t T) {
 	s.ByKey[t.Key()] = t
-	t.state().Wanted = true
+	t.state().ResnapshotWanted = true
 	s.setStatus(t, envelope.Copying, ReasonNew, 0)
 }
 
@@ -146,7 +136,7 @@ func (s *Set[K, L, T]) Add(t T) {
 // already keeps its status and its reason.
 func (s *Set[K, L, T]) RequestResnapshot(ctx context.Context, t T, reason string, stoppedIn uint64) {
 	state := t.state()
-	state.Wanted = true
+	state.ResnapshotWanted = true
 	switch {
 	case state.Next != nil:
 		s.opts.Logger.InfoContext(ctx, "the table's re-snapshot has to start again",
@@ -170,20 +160,6 @@ func (s *Set[K, L, T]) ResnapshotIfStale(ctx context.Context, t T, stale []strin
 	}
 }
 
-// Quarantine stops following a table for a cause that a snapshot would run into as well. It leaves Wanted as it is,
-// since only the source knows whether another attempt makes sense.
-func (s *Set[K, L, T]) Quarantine(ctx context.Context, t T, cause error, stoppedIn uint64) {
-	state := t.state()
-	state.Next = nil
-	if state.failures > 0 {
-		state.NotBefore = time.Now().Add(quarantineBackoff.After(state.failures))
-	}
-	state.failures++
-	s.opts.Logger.ErrorContext(ctx, "the table is quarantined, and keeps its last rows until the cause is gone",
-		"table", s.current(t).String(), "cause", cause)
-	s.setStatus(t, envelope.Quarantined, cause.Error(), stoppedIn)
-}
-
 func (s *Set[K, L, T]) setStatus(t T, status envelope.Status, reason string, stoppedIn uint64) {
 	s.CheckpointNow = true
 	t.Revise(func(e *envelope.Table) {
@@ -204,7 +180,7 @@ func (s *Set[K, L, T]) ReserveVersion(t T) int {
 // BeginNext gives a waiting table its next lineage, and returns the Task of reading its rows.
 func (s *Set[K, L, T]) BeginNext(t T, next *L, read ReadFunc) *Task[T] {
 	state := t.state()
-	state.Next, state.Wanted = next, false
+	state.Next, state.ResnapshotWanted = next, false
 	return &Task[T]{Table: t, Err: ErrNotRead, read: read, isNeeded: func() bool { return state.Next == next }}
 }
 

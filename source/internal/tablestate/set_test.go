@@ -92,7 +92,7 @@ func (f *fixture) run(t *table, steps string) {
 			"stale":         func() { f.ResnapshotIfStale(ctx, t, []string{"a.1"}) },
 			"other-stale":   func() { f.ResnapshotIfStale(ctx, t, []string{"a.0", "b.1"}) },
 			"quarantine":    func() { f.Quarantine(ctx, t, errors.New("bad value"), 9) },
-			"want":          func() { t.Wanted = true },
+			"want":          func() { t.ResnapshotWanted = true },
 			"begin":         func() { f.begin(t, "a", nil) },
 			"begin-other":   func() { f.begin(t, "z", nil) },
 			"rename":        func() { t.Revise(func(e *envelope.Table) { e.Version++ }) },

@@ -33,10 +33,10 @@ type State[L any] struct {
 	// or nil.
 	Current, Next *L
 
-	// Wanted asks for a re-snapshot, no sooner than NotBefore. A source sets Wanted when it sees a change that may
-	// have removed the cause of a quarantine.
-	Wanted    bool
-	NotBefore time.Time
+	// ResnapshotWanted asks for a re-snapshot, no sooner than NotBefore. A source sets ResnapshotWanted when it sees a
+	// change that may have removed the cause of a quarantine.
+	ResnapshotWanted bool
+	NotBefore        time.Time
 
 	// failures counts the quarantines since the last successful re-snapshot.
 	failures int

@@ -61,7 +61,7 @@ func (s *Snapshot) beginBetweenCommits(ctx context.Context, server *Server) (boo
 	return false, nil
 }
 
-// beginUnderLock begins the snapshot while it holds up the writers of some tables for a moment.
+// beginUnderLock begins the snapshot while it holds up the writers of the given tables for a moment.
 //
 // FLUSH TABLES WITH READ LOCK is no substitute for a user who may not lock the tables. It flushes every table, and
 // statements on a table that a long query has open then wait for that query to end, even if the lock is given up.

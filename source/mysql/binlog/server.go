@@ -127,7 +127,7 @@ func (s *Server) Session(database string) ddl.Session {
 	return ddl.Session{Database: database, ServerCharset: s.variables["character_set_server"], FoldsNames: s.variables["lower_case_table_names"] != "0", MariaDB: s.MariaDB}
 }
 
-// Check reports every reason why the binlog would not have each change of some databases.
+// Check reports every reason why the binlog would not have each change of the given databases.
 func (s *Server) Check(ctx context.Context, databases ...string) error {
 	var release [2]int
 	_, _ = fmt.Sscanf(s.Version(), "%d.%d", &release[0], &release[1]) // A version that cannot be read counts as too old.

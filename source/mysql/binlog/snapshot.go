@@ -12,7 +12,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
-// Snapshot is some tables as they were at one position. It is not safe for concurrent use.
+// Snapshot is a set of tables as they were at one position. It is not safe for concurrent use.
 type Snapshot struct {
 	At     Position
 	Origin envelope.Origin

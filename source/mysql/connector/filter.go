@@ -56,7 +56,7 @@ func (c *tableFilter) keepsDDL(name ddl.Name) bool {
 	}
 }
 
-// databasesOf returns the distinct databases of some tables, in order.
+// databasesOf returns the distinct databases of the given tables, in order.
 func databasesOf(tables []binlog.Listed) (databases []string) {
 	for _, t := range tables {
 		databases = append(databases, t.Database)

@@ -46,8 +46,8 @@ func (t *task) track(followed bool, tables ...debezium.SourceTable) error {
 // trackAll tracks every captured table that the schema has.
 func (t *task) trackAll() error { return t.trackDefinitions(t.schema.Tables) }
 
-// trackDefinitions tracks the captured ones among some tables. It compiles each, so that a hidden column in a key stops
-// the connector at its start, and not at the table's next change.
+// trackDefinitions tracks the captured ones among the given tables. It compiles each, so that a hidden column in a key
+// stops the connector at its start, and not at the table's next change.
 func (t *task) trackDefinitions(definitions map[ddl.Name]*ddl.Table) error {
 	if !t.hidden.Active() {
 		return nil

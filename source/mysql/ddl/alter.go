@@ -15,8 +15,8 @@ type alteration struct {
 	builder
 	old     *Table
 	rewrite string
-	// later are the steps that need the new names.
-	later []func() error
+	// afterRenames holds the steps that refer to columns by their new names, and so run after the statement's renames.
+	afterRenames []func() error
 }
 
 // rewrites has the clauses that change rows without logging them, each with the reason to report.
@@ -49,7 +49,7 @@ func (a *alteration) apply(specs []*ast.AlterTableSpec) error {
 		}
 	}
 	a.remapKeys()
-	for _, step := range a.later {
+	for _, step := range a.afterRenames {
 		if err := step(); err != nil {
 			return err
 		}
@@ -73,7 +73,7 @@ func (a *alteration) applyClause(spec *ast.AlterTableSpec) error {
 	switch spec.Tp {
 	case ast.AlterTableAddColumns:
 		for _, def := range spec.NewColumns {
-			a.later = append(a.later, func() error { return a.add(def, spec) })
+			a.afterRenames = append(a.afterRenames, func() error { return a.add(def, spec) })
 		}
 		a.constrain(spec.NewConstraints...)
 	case ast.AlterTableAddConstraint:
@@ -96,7 +96,7 @@ func (a *alteration) applyClause(spec *ast.AlterTableSpec) error {
 		}
 	case ast.AlterTableOption:
 		if first := spec.Options[0]; first.Tp == ast.TableOptionCharset && first.UintValue == ast.TableOptionCharsetWithConvertTo {
-			a.later = append(a.later, a.convert)
+			a.afterRenames = append(a.afterRenames, a.convert)
 		}
 	}
 	return nil
@@ -104,7 +104,7 @@ func (a *alteration) applyClause(spec *ast.AlterTableSpec) error {
 
 func (a *alteration) constrain(constraints ...*ast.Constraint) {
 	for _, c := range constraints {
-		a.later = append(a.later, func() error {
+		a.afterRenames = append(a.afterRenames, func() error {
 			a.addConstraint(c)
 			return nil
 		})
@@ -150,7 +150,7 @@ func (a *alteration) changeColumn(spec *ast.AlterTableSpec, name *ast.ColumnName
 	default:
 		id := a.Columns[i].ID
 		a.Columns[i].Name = spec.NewColumns[0].Name.Name.O
-		a.later = append(a.later, func() error { return a.redefine(id, spec) })
+		a.afterRenames = append(a.afterRenames, func() error { return a.redefine(id, spec) })
 	}
 	return nil
 }

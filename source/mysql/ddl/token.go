@@ -33,7 +33,8 @@ func (ts tokens) at(i int) token {
 	return ts[i]
 }
 
-// is reports whether the token at an index is one of some keywords or punctuation marks, which are separated by spaces.
+// is reports whether the token at an index is one of the given keywords or punctuation marks, which are separated by
+// spaces.
 func (ts tokens) is(i int, choices string) bool {
 	t := ts.at(i)
 	return (t.kind == word || t.kind == punctuation) && slices.Contains(strings.Fields(choices), strings.ToUpper(t.text))

@@ -10,7 +10,7 @@ import (
 // Charsets converts text to UTF-8 exactly as a server does, by asking the server once for each distinct character. It
 // is safe for concurrent use.
 type Charsets struct {
-	// Convert returns the UTF-8 of some bytes in a character set.
+	// Convert returns the UTF-8 of the given bytes in a character set.
 	Convert func(charset string, raw []byte) ([]byte, error)
 
 	mu    sync.Mutex

@@ -8,7 +8,8 @@ import (
 
 var powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}
 
-// packedSize returns how many bytes hold some digits: four for each nine, and as few as possible for the rest.
+// packedSize returns how many bytes hold the given number of digits: four for each nine, and as few as possible for the
+// rest.
 func packedSize(digits int) int {
 	digits = max(0, digits)
 	return digits/9*4 + [...]int{0, 1, 1, 2, 2, 3, 3, 4, 4}[digits%9]

@@ -14,7 +14,7 @@ import (
 // A backfill is the snapshot of a table that was published late, so that the replication stream lacks its earlier
 // changes. The backfill is stored in the offset before the table is published.
 
-// noteBackfills stores the backfills that some moves call for.
+// noteBackfills stores the backfills that the given moves call for.
 func (t *task) noteBackfills(ctx context.Context, moves []move, starting bool) error {
 	before := len(t.snapshots.Backfills)
 	for _, m := range moves {

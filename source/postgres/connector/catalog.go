@@ -121,7 +121,7 @@ func openCatalog(ctx context.Context, t *task) (*catalog, error) {
 	return c, errors.Join(t.Settings().CheckHidingPatterns(definitions, t.Logger, formerNames...), t.checkKeys(ctx, tables))
 }
 
-// relations returns the tables with some OIDs that still exist. Without OIDs, it returns all tables.
+// relations returns the tables with the given OIDs that still exist. Without OIDs, it returns all tables.
 func (c *catalog) relations(ctx context.Context, conn *pgx.Conn, oids ...uint32) ([]relation, error) {
 	found, err := pg.Collect[relation](ctx, conn, relationsQuery, oids)
 	if err != nil {

@@ -19,7 +19,7 @@ func (c *config) Check(in debezium.CheckInput) (check.Check, bool) {
 		p.Slot = c.slot.Name
 	}
 	if c.ceiling == 0 {
-		p.Ceiling = "have the slot dropped in time with tailrace.slot.wal.ceiling.mb"
+		p.Ceiling = "set tailrace.slot.wal.ceiling.mb, so that Tailrace drops the slot before the disk fills"
 	}
 	p.Then = func(ctx context.Context, n check.Notes, s preflight.Session) error {
 		offsets, tables := n.In("offsets"), n.In("tables")

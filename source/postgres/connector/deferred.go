@@ -65,7 +65,7 @@ func (t *table) defersKey() bool {
 		!slices.ContainsFunc(t.Key, func(i int) bool { return !slices.Contains(t.now.DeferredColumns, t.Columns[i].Name) })
 }
 
-// note takes account of a change. It must be called for every change of a table that defersKey.
+// note records how a change moves a row between keys. It must be called for every change of a table that defersKey.
 func (d *deferredKeys) note(t *table, c *envelope.Change) error {
 	keyFor := func(row envelope.Row) (k deferredKey) {
 		if row != nil {
@@ -195,8 +195,8 @@ func (t *task) resend(ctx context.Context, table *table, row envelope.Row) error
 	return t.Emit.Change(ctx, table.Table, &envelope.Change{Table: table.Table.Table, Op: envelope.Create, After: row, Origin: *t.origin})
 }
 
-// lookUp sends the rows that have some keys at present. If a later transaction has changed such a row, the records of
-// that change follow.
+// lookUp queries the table for the rows that now have the given keys, and sends them. If a later transaction has
+// changed such a row, the records of that change follow.
 func (t *task) lookUp(ctx context.Context, keys map[uint32][]string) error {
 	for oid, literals := range keys {
 		tables, err := t.catalog.tables(ctx, t.conn, oid)

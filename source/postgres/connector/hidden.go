@@ -14,7 +14,7 @@ import (
 // tableID returns a table's ID in debezium.HiddenColumns. A column's ID there is its attnum.
 func tableID(oid uint32) string { return strconv.FormatUint(uint64(oid), 10) }
 
-// track passes the present columns of some tables to HiddenColumns.
+// track passes the present columns of the given tables to HiddenColumns.
 func (c *catalog) track(ctx context.Context, conn *pgx.Conn, relations []relation) error {
 	if !c.hidden.Active() {
 		return nil

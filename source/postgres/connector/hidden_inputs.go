@@ -13,7 +13,8 @@ import (
 
 // These functions find the columns whose values come from other columns, which may be hidden.
 
-// rowTypesQuery finds the tables whose row types are a part of some types, through any domains, arrays, ranges and composites.
+// rowTypesQuery finds the tables whose row types are a part of the given types, through any domains, arrays, ranges and
+// composites.
 const rowTypesQuery = `
 WITH RECURSIVE parts (whole, part) AS (
   SELECT type, type FROM unnest($1::oid[]) AS type
@@ -24,7 +25,7 @@ WITH RECURSIVE parts (whole, part) AS (
     UNION SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0) inside (type))
 SELECT whole, typrelid FROM parts JOIN pg_type ON oid = part WHERE typrelid <> 0 ORDER BY 1, 2`
 
-// readRowTypes returns, for the types of some tables' columns, the tables whose rows they hold.
+// readRowTypes returns, for the types of the given tables' columns, the tables whose rows they hold.
 func readRowTypes(ctx context.Context, conn *pgx.Conn, schemas []tableSchema) (map[uint32][]uint32, error) {
 	const firstUserOID = 16384
 	types, holds := map[uint32]bool{}, map[uint32][]uint32{}
@@ -48,8 +49,8 @@ func readRowTypes(ctx context.Context, conn *pgx.Conn, schemas []tableSchema) (m
 	return holds, nil
 }
 
-// embeddedSchemas returns the other tables whose row types occur in the columns of some tables, with their ancestors.
-// Such a table can have hidden columns without being captured.
+// embeddedSchemas returns the other tables whose row types occur in the columns of the given tables, with their
+// ancestors. Such a table can have hidden columns without being captured.
 func (c *catalog) embeddedSchemas(ctx context.Context, conn *pgx.Conn, schemas []tableSchema) ([]tableSchema, error) {
 	holds, err := readRowTypes(ctx, conn, schemas)
 	if err != nil || len(holds) == 0 {
@@ -84,7 +85,7 @@ type columnID struct {
 	num   int16
 }
 
-// readGenerationInputs returns the attnums that each generated column of some tables is computed from.
+// readGenerationInputs returns the attnums that each generated column of the given tables is computed from.
 func readGenerationInputs(ctx context.Context, conn *pgx.Conn, schemas []tableSchema) (map[columnID][]int16, error) {
 	var oids []uint32
 	for _, s := range schemas {

@@ -70,8 +70,8 @@ func (t *task) reselect(ctx context.Context, table *table, c *envelope.Change) e
 	return nil
 }
 
-// namesStillHold returns the condition that the logged names of a table and of some columns have not since passed to
-// another table, or to another column that is hidden. A query by those names would then read the wrong values.
+// namesStillHold returns the condition that the logged names of a table and of the given columns have not since passed
+// to another table, or to another column that is hidden. A query by those names would then read the wrong values.
 func (t *task) namesStillHold(table *table, columns []int) string {
 	taken := []string{"false"}
 	for _, hidden := range t.catalog.hidden.Columns(tableID(table.schema.oid)) {
@@ -85,8 +85,8 @@ func (t *task) namesStillHold(table *table, columns []int) string {
 		pg.Literal(pgx.Identifier{table.schema.Schema, table.schema.Name}.Sanitize()), table.schema.oid, strings.Join(taken, " OR "))
 }
 
-// readOnceVisible reads some columns of a row once queries see the open transaction. An earlier read would undo that
-// transaction's change.
+// readOnceVisible reads the given columns of a row once queries see the open transaction. An earlier read would undo
+// that transaction's change.
 func (t *task) readOnceVisible(ctx context.Context, table *table, columns []int, condition string) (envelope.Row, error) {
 	query := "SELECT pg_current_snapshot(), found.* FROM (SELECT) one LEFT JOIN (SELECT true, " +
 		table.listColumns(columns, "") + table.from(condition) + " LIMIT 1) found ON true"

@@ -205,7 +205,7 @@ func (t *task) readSnapshot(ctx context.Context, s *snapshotRun) error {
 	return t.scanTables(ctx, s, tables, all)
 }
 
-// scanTables sends the rows of some tables. allNames also has the snapshot's tables that are not read.
+// scanTables sends the rows of the given tables. allNames also has the snapshot's tables that are not read.
 func (t *task) scanTables(ctx context.Context, s *snapshotRun, tables []*table, allNames []string) (err error) {
 	compiled, nameByOID, oids := make([]*debezium.Table, len(tables)), map[uint32]string{}, map[*envelope.Table]uint32{}
 	for i, table := range tables {

@@ -104,7 +104,7 @@ SELECT t.oid, t.typtype::text, CASE t.typtype
   ELSE ARRAY(SELECT t.typelem WHERE t.typoutput = 'array_out'::regproc) END
 FROM pg_type t WHERE t.oid = ANY($1)`
 
-// readContainers reads some types, and recursively the types that they are made of.
+// readContainers reads the given types, and recursively the types that they are made of.
 func readContainers(ctx context.Context, conn *pgx.Conn, oids []uint32) (containers, error) {
 	all := containers{}
 	for len(oids) > 0 {

@@ -16,7 +16,8 @@ type Access struct {
 	SchemaUsable, Readable, RowSecurity bool
 }
 
-// ReadAccess returns the Access of the connection's role to some tables. A grant on some columns counts as Readable.
+// ReadAccess returns the Access of the connection's role to the given tables. A grant on some columns counts as
+// Readable.
 func ReadAccess(ctx context.Context, conn *pgx.Conn, tables []uint32) ([]Access, error) {
 	found, err := Collect[Access](ctx, conn, `
 		SELECT nspname, relname, has_schema_privilege(n.oid, 'USAGE'), has_any_column_privilege(c.oid, 'SELECT'), row_security_active(c.oid)

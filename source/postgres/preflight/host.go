@@ -22,7 +22,7 @@ type host struct {
 	set func(name, value string, restart bool) []string
 }
 
-var selfManaged = host{name: "on no managed service that is known", set: alterSystem}
+var selfManaged = host{name: "no managed service (such as RDS) detected", set: alterSystem}
 
 // managedHosts has Aurora first, since Aurora has the markers of RDS too.
 var managedHosts = []host{

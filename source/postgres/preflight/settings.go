@@ -108,7 +108,7 @@ func (p Reader) checkSettings(n check.Notes, f serverFacts, own pg.Slot) {
 	f.checkCapacity(n, "max_wal_senders", senders, !own.Active)
 	if f.number("max_slot_wal_keep_size") < 0 && p.Ceiling != "" {
 		n.Add(check.Warning, "max_slot_wal_keep_size is not set, so a slot that nothing reads can fill the server's disk",
-			append([]string{p.Ceiling + ", or have the server do it, at a number of megabytes that its disk can spare:"}, f.fixFor("max_slot_wal_keep_size", keptWALMegabytes)...)...)
+			append([]string{p.Ceiling + ", or set Postgres's own limit, in megabytes that the disk can spare:"}, f.fixFor("max_slot_wal_keep_size", keptWALMegabytes)...)...)
 	}
 	if timeout := time.Duration(f.number("wal_sender_timeout")) * time.Millisecond; timeout > 0 && timeout < shortestSenderTimeout {
 		n.Add(check.Warning, fmt.Sprintf("wal_sender_timeout is %v, so a short pause of the network ends the stream", timeout),

@@ -40,7 +40,7 @@ func Put(m schemas.Map, name string, v any) schemas.Map {
 	return append(m, schemas.Entry{Key: name, Value: v})
 }
 
-// With returns a copy of a map with some entries replaced or added. The entries are in the order in which Java
+// With returns a copy of a map with the given entries replaced or added. The entries are in the order in which Java
 // iterates over a HashMap that was copied from the map.
 func With(m schemas.Map, changes ...schemas.Entry) schemas.Map {
 	changed := slices.Clone(m)
