@@ -14,7 +14,7 @@ func TestWrongUsageExitsWithTwo(t *testing.T) {
 		"sql --target duckdb:///m": "accepts 1 arg",
 		"sql --target duckdb:///m --format xml q":                                   "table, csv or json",
 		"mirror run --target duckdb:///m --source postgres://u:hunter2%zz@h/d":      "percent-encoded",
-		"mirror run --target duckdb:///m --source oracle://u:hunter2@h/d":           "not a Postgres URL",
+		"mirror run --target duckdb:///m --source oracle://u:hunter2@h/d":           "unknown scheme",
 		"mirror run --target duckdb:///m --source mysql://u:hunter2#@h/d":           "not a MySQL URL",
 		"mirror run --target duckdb:///m --source mysql://u:hunter2@h/d?ssl=true":   "unknown option",
 		"mirror run --target duckdb:///m --source mysql://u@h/d --publication p":    "MySQL has no publications",

@@ -19,7 +19,7 @@ var (
 	sources = []driver.SourceDriver{postgres.Driver, mysql.Driver, debezium.Driver}
 	targets = []driver.TargetDriver{duckdb.Driver, snowflake.Driver, icebergtarget.Driver}
 
-	errUnknownSource = check.Errorf("the source is not a Postgres URL, nor any other that is known").
+	errUnknownSource = check.Errorf("the source's URL has an unknown scheme").
 				WithFix("start it with postgres://, mysql:// or kafka://")
 	errUnknownTarget = errors.New("the target must be duckdb:///FILE, snowflake://USER@ACCOUNT/DATABASE?warehouse=WAREHOUSE, " +
 		"or an Iceberg URL, such as iceberg+s3://BUCKET/PREFIX")
