@@ -16,15 +16,6 @@ const (
 	stopTimeout  = 20 * time.Second
 )
 
-// FreePort returns a loopback port that nothing listens on at the moment.
-func FreePort(ctx context.Context) (int, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-	if err != nil {
-		return 0, err
-	}
-	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
-}
-
 // Listening returns a readiness check for a loopback port.
 func Listening(port int) func(context.Context) error {
 	return func(ctx context.Context) error {
