@@ -100,7 +100,7 @@ END
   tofu -chdir="$work/terraform" console -var bucket=lake -var 'mirrors=["shop"]' \
     -var 'integration={iam_user="arn:aws:iam::123456789012:user/snowflake", external_id="ID"}' \
     <<<'base64encode(jsonencode(local.parts))' | jq --sort-keys '@base64d | fromjson' >"$work/module.json"
-  go run -tags "$tags" deploy/scripts/documents.go | jq --sort-keys . | diff -u - "$work/module.json"
+  go run -tags "$tags" ./deploy/scripts/documents | jq --sort-keys . | diff -u - "$work/module.json"
 }
 
 check_alerts() {

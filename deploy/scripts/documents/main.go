@@ -1,5 +1,3 @@
-//go:build ignore
-
 // Documents prints the AWS parts of `tailrace snowflake setup` for the mirror in check-deploy.sh,
 // as one JSON object. The command itself would need a source to read.
 package main
@@ -9,16 +7,18 @@ import (
 	"log"
 	"os"
 
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse/snowflake"
 )
 
 func main() {
 	var layout snowflake.Layout
 	layout.Stage, layout.Mirror = objectstore.Location{Bucket: "lake", Path: "cdc"}, "shop"
-	known := snowflake.Known{UserARN: "arn:aws:iam::123456789012:user/snowflake", ExternalID: "ID", Channel: "QUEUE"}
+	ids := driver.CloudIDs{UserARN: "arn:aws:iam::123456789012:user/snowflake", ExternalID: "ID", Channel: "QUEUE"}
 
 	parts := map[string]json.RawMessage{}
-	for _, d := range snowflake.BucketDocuments(layout, known) {
+	for _, d := range snowflake.BucketDocuments(layout, ids) {
 		parts[d.Name] = json.RawMessage(d.JSON)
 	}
 	if err := json.NewEncoder(os.Stdout).Encode(parts); err != nil {
