@@ -19,7 +19,7 @@ BUILD := GOGC=400 go build -tags $(TAGS)
 STRIP ?= -s -w
 
 build:
-	@test -e bin/tailrace || echo 'The first build compiles every library, which takes about 5 minutes of CPU: 3 minutes on 2 cores. Later builds take seconds.'
+	@test -e bin/tailrace || echo 'The first build compiles every library, which takes about 6 minutes of CPU: a little over 3 minutes on 2 cores. Later builds take seconds.'
 	$(BUILD) -ldflags '$(STRIP) -X main.version=$(VERSION)' -o bin/tailrace ./cmd/tailrace
 
 demo: build
