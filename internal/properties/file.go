@@ -97,7 +97,7 @@ func ReadText(path string) ([]byte, error) {
 		fallback = charmap.ISO8859_1.NewDecoder()
 	}
 	text, _, err = transform.Bytes(unicode.BOMOverride(fallback), text)
-	if bytes.IndexByte(text, 0) >= 0 {
+	if bytes.IndexByte(text, 0) >= 0 || !utf8.Valid(text) {
 		return nil, check.Errorf("%s is not text", path).WithFix("save it as UTF-8")
 	}
 	return lineEnd.ReplaceAll(text, []byte("\n")), err

@@ -70,6 +70,7 @@ func TestBadFilesShowNoValue(t *testing.T) {
 		manyKeys("{", `"k%d": "hunter2",`, `"k": 1}`):       "more than 10000 keys",
 		strings.Repeat(`{"hunter2":`, 100_000):              "line 1 is not valid JSON",
 		"password=hunter2\x00":                              "not text",
+		"\uFEFFpassword=hunter2\xe9":                        "save it as UTF-8",
 		strings.Repeat("hunter2=\n", 1<<20):                 "larger than 4 MiB",
 	} {
 		if _, err := read(t, text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
