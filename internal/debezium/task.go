@@ -49,15 +49,6 @@ type IncrementalDatabase interface {
 	AdvanceIncremental(context.Context) (more bool, err error)
 }
 
-// TaskOptions are the ways in which the task loop differs between connectors.
-type TaskOptions struct {
-	// CommitWait is how long a stop waits for the open transaction to end. After that, the task stores an offset within
-	// the transaction.
-	CommitWait time.Duration
-	// ReleaseOnlyIfBusy makes Release store no offset unless the task is Busy.
-	ReleaseOnlyIfBusy bool
-}
-
 // Task is one run of a connector. It decides when an offset is stored, when a heartbeat is sent and where the run
 // stops, and leaves the rest to a Database. All its work happens on one goroutine, in the order of the log.
 //
@@ -84,14 +75,15 @@ type Task[O comparable] struct {
 
 	settings *Settings
 	database Database[O]
-	options  TaskOptions
-	// commitWaitOver is set once CommitWait has passed since the stop.
+	// commitWait is how long a stop waits for the open transaction to end, and commitWaitOver is set once it has passed.
+	commitWait     time.Duration
 	commitWaitOver atomic.Bool
 }
 
-// NewTask returns a run that lasts until the stop context ends.
-func NewTask[O comparable](stop context.Context, given plugin.Task, s *Settings, database Database[O], options TaskOptions) *Task[O] {
-	return &Task[O]{Task: given, Stop: stop, settings: s, database: database, options: options}
+// NewTask returns a run that lasts until the stop context ends. A stop waits up to commitWait for the open transaction
+// to end, and after that the task stores an offset within the transaction.
+func NewTask[O comparable](stop context.Context, given plugin.Task, s *Settings, database Database[O], commitWait time.Duration) *Task[O] {
+	return &Task[O]{Task: given, Stop: stop, settings: s, database: database, commitWait: commitWait}
 }
 
 // Run captures changes until the task is stopped or fails. After a stop, the work gets a few seconds to store its
@@ -101,7 +93,7 @@ func (t *Task[O]) Run() error {
 	defer abandon()
 	defer t.database.Close()
 	defer context.AfterFunc(t.Stop, func() {
-		time.AfterFunc(t.options.CommitWait, func() { t.commitWaitOver.Store(true) })
+		time.AfterFunc(t.commitWait, func() { t.commitWaitOver.Store(true) })
 	})()
 	err := t.database.Capture(work)
 	if errors.Is(err, ErrStopped) || (t.Stopping() && (work.Err() != nil || errors.Is(err, context.Canceled))) {
@@ -130,7 +122,7 @@ func (t *Task[O]) AfterSnapshot(ctx context.Context, stream func(context.Context
 // overdue. The offset must say how much of the open transaction has been sent.
 func (t *Task[O]) WithinTransaction(ctx context.Context, offset func() O) error {
 	switch {
-	case t.commitWaitOver.Load(), t.options.CommitWait == 0 && t.Stopping():
+	case t.commitWaitOver.Load(), t.commitWait == 0 && t.Stopping():
 		return t.storeAndStop(ctx, offset())
 	case t.Output.Overdue():
 		return t.Store(ctx, offset())
@@ -226,7 +218,7 @@ func (t *Task[O]) Heartbeat(ctx context.Context) error {
 // Release stores an offset if the output is holding records back from consumers. It is called before a wait that may
 // last longer than the output can hold them.
 func (t *Task[O]) Release(ctx context.Context) error {
-	if !t.Output.Holding() || (t.options.ReleaseOnlyIfBusy && !t.Busy) {
+	if !t.Output.Holding() {
 		return nil
 	}
 	return t.Store(ctx, t.database.Offset())

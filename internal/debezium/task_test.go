@@ -38,7 +38,7 @@ type fakeDatabase struct {
 }
 
 // newFakeDatabase takes further properties as NAME=VALUE.
-func newFakeDatabase(t *testing.T, options TaskOptions, more ...string) *fakeDatabase {
+func newFakeDatabase(t *testing.T, commitWait time.Duration, more ...string) *fakeDatabase {
 	given := properties.Set{"topic.prefix": "shop", "notification.enabled.channels": "sink", "notification.sink.topic.name": "notes"}
 	for _, property := range more {
 		name, value, _ := strings.Cut(property, "=")
@@ -58,7 +58,7 @@ func newFakeDatabase(t *testing.T, options TaskOptions, more ...string) *fakeDat
 	var stop context.Context
 	stop, d.stop = context.WithCancel(t.Context())
 	worker := plugintest.NewTask(d.out)
-	d.Task = NewTask(stop, worker, settings, d, options)
+	d.Task = NewTask(stop, worker, settings, d, commitWait)
 	d.Emit, d.StoredAt = NewEmitter(settings, worker, "postgresql", "shop"), time.Now()
 	return d
 }
@@ -129,7 +129,7 @@ func TestAnOffsetIsStoredWhenItIsDue(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				d := newFakeDatabase(t, TaskOptions{})
+				d := newFakeDatabase(t, 0)
 				c.prepare(d)
 				d.expect(d.commit(c.due-1), nil)
 				d.expect(d.commit(1), nil, "store 2", "confirm 2")
@@ -140,7 +140,7 @@ func TestAnOffsetIsStoredWhenItIsDue(t *testing.T) {
 }
 
 func TestAnUnchangedOffsetIsWrittenOnlyAfterRecords(t *testing.T) {
-	d := newFakeDatabase(t, TaskOptions{})
+	d := newFakeDatabase(t, 0)
 	d.expect(d.Store(t.Context(), 0), nil, "confirm 0")
 	d.Busy = true
 	d.expect(d.Store(t.Context(), 0), nil, "store 0", "confirm 0")
@@ -154,7 +154,7 @@ func TestASignalLeavesItsChannelOnlyOnceAnOffsetIsStored(t *testing.T) {
 	if err := os.WriteFile(file, []byte(`{"id": "1", "type": "log"}`), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	d := newFakeDatabase(t, TaskOptions{}, "signal.enabled.channels=file", "signal.file="+file)
+	d := newFakeDatabase(t, 0, "signal.enabled.channels=file", "signal.file="+file)
 	var err error
 	if d.Inbox, err = OpenInbox(t.Context(), d.settings, d.Logger); err != nil {
 		t.Fatal(err)
@@ -177,7 +177,7 @@ func TestASignalLeavesItsChannelOnlyOnceAnOffsetIsStored(t *testing.T) {
 }
 
 func TestAnOverdueOutputGetsAnOffsetWithinATransaction(t *testing.T) {
-	d := newFakeDatabase(t, TaskOptions{})
+	d := newFakeDatabase(t, 0)
 	within := func() int { return 7 }
 	d.expect(d.WithinTransaction(t.Context(), within), nil)
 	d.out.IsOverdue = true
@@ -198,7 +198,7 @@ func TestAStopStoresHowFarTheRunCame(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				d := newFakeDatabase(t, TaskOptions{CommitWait: c.commitWait}, "heartbeat.interval.ms=1")
+				d := newFakeDatabase(t, c.commitWait, "heartbeat.interval.ms=1")
 				d.chunks = 1
 				d.capture = func(ctx context.Context) error {
 					d.stop()
@@ -217,7 +217,7 @@ func TestAStopStoresHowFarTheRunCame(t *testing.T) {
 }
 
 func TestAStopStoresNothingAfterAnInterruptedSnapshot(t *testing.T) {
-	d := newFakeDatabase(t, TaskOptions{})
+	d := newFakeDatabase(t, 0)
 	d.snapshotErr = context.Canceled
 	d.capture = func(context.Context) error {
 		d.stop()
@@ -238,7 +238,7 @@ func TestRunReportsEveryFailureThatAStopHasNotCaused(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				d := newFakeDatabase(t, TaskOptions{})
+				d := newFakeDatabase(t, 0)
 				d.capture = func(ctx context.Context) error {
 					if c.stopped {
 						d.stop()
@@ -257,7 +257,7 @@ func TestRunReportsEveryFailureThatAStopHasNotCaused(t *testing.T) {
 func TestHeartbeatsFollowTheirQueryAtTheirInterval(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const topic = "__debezium-heartbeat.shop"
-		d := newFakeDatabase(t, TaskOptions{}, "heartbeat.interval.ms=3000")
+		d := newFakeDatabase(t, 0, "heartbeat.interval.ms=3000")
 		d.expect(d.commit(0), nil, "query", topic)
 		d.expect(d.commit(3*time.Second-1), nil)
 		d.expect(d.commit(1), nil, "query", topic)
@@ -269,7 +269,7 @@ func TestHeartbeatsFollowTheirQueryAtTheirInterval(t *testing.T) {
 
 func TestAnIncrementalSnapshotAdvancesWithoutTheLog(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d := newFakeDatabase(t, TaskOptions{})
+		d := newFakeDatabase(t, 0)
 		d.chunks = 3
 		d.expect(d.commit(0), nil, "chunk", "chunk", "chunk")
 	})
@@ -277,18 +277,16 @@ func TestAnIncrementalSnapshotAdvancesWithoutTheLog(t *testing.T) {
 
 func TestHeldRecordsAreReleasedBeforeTheStreamingDelay(t *testing.T) {
 	for name, c := range map[string]struct {
-		options       TaskOptions
 		holding, busy bool
 		want          []string
 	}{
-		"none held":      {TaskOptions{}, false, true, []string{"stream after 1.1s"}},
-		"held":           {TaskOptions{}, true, false, []string{"store 0", "confirm 0", "stream after 1.1s"}},
-		"held, not busy": {TaskOptions{ReleaseOnlyIfBusy: true}, true, false, []string{"stream after 1.1s"}},
-		"held and busy":  {TaskOptions{ReleaseOnlyIfBusy: true}, true, true, []string{"store 0", "confirm 0", "stream after 1.1s"}},
+		"none held":      {false, true, []string{"stream after 1.1s"}},
+		"held, not busy": {true, false, []string{"store 0", "confirm 0", "stream after 1.1s"}},
+		"held and busy":  {true, true, []string{"store 0", "confirm 0", "stream after 1.1s"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				d, start := newFakeDatabase(t, c.options, "streaming.delay.ms=1100"), time.Now()
+				d, start := newFakeDatabase(t, 0, "streaming.delay.ms=1100"), time.Now()
 				d.out.IsHolding, d.Busy = c.holding, c.busy
 				stream := func(context.Context) error { return d.note("stream after %s", time.Since(start)) }
 				d.expect(d.AfterSnapshot(t.Context(), stream), nil, c.want...)
@@ -299,7 +297,7 @@ func TestHeldRecordsAreReleasedBeforeTheStreamingDelay(t *testing.T) {
 
 func TestASnapshotOnlyRunStaysAliveUntilItIsStopped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d, start := newFakeDatabase(t, TaskOptions{}, "snapshot.mode=initial_only"), time.Now()
+		d, start := newFakeDatabase(t, 0, "snapshot.mode=initial_only"), time.Now()
 		var aliveAt time.Time
 		d.Alive = func() { aliveAt = time.Now() }
 		time.AfterFunc(time.Minute, d.stop)
@@ -344,7 +342,7 @@ func scanned(table string) []string {
 }
 
 func TestASnapshotsNotificationsComeInOrder(t *testing.T) {
-	d, ctx := newFakeDatabase(t, TaskOptions{}), t.Context()
+	d, ctx := newFakeDatabase(t, 0), t.Context()
 	d.expect(d.BeginSnapshot(ctx, 1), nil, "store 1", "confirm 1", "unresumable", "STARTED")
 	d.expect(d.NotifyTables(ctx, []string{"s.a", "s.b"}), nil, "DATA_COLLECTIONS_RESOLVED data_collections=s.a,s.b")
 	d.expect(d.RunScan(ctx, d.scanOf(nil)), nil, slices.Concat(scanned("s.a"), scanned("s.b"), scanned("s.c"), []string{"finish"})...)
@@ -352,14 +350,14 @@ func TestASnapshotsNotificationsComeInOrder(t *testing.T) {
 }
 
 func TestAPostponedTableIsNotReportedAsScanned(t *testing.T) {
-	d, ctx := newFakeDatabase(t, TaskOptions{}), t.Context()
+	d, ctx := newFakeDatabase(t, 0), t.Context()
 	want := slices.Concat(scanned("s.a"), []string{inProgress("s.b")}, scanned("s.c"), []string{"finish"})
 	d.expect(d.RunScan(ctx, d.scanOf(ErrTablePostponed)), nil, want...)
 	d.expect(d.EndSnapshot(ctx, Unfinished, 1), nil, "store 1", "confirm 1")
 }
 
 func TestAScanEndsAtATableThatFails(t *testing.T) {
-	d := newFakeDatabase(t, TaskOptions{})
+	d := newFakeDatabase(t, 0)
 	err := d.RunScan(t.Context(), d.scanOf(errBroken))
 	d.expect(err, errBroken, append(scanned("s.a"), inProgress("s.b"))...)
 	if !strings.Contains(fmt.Sprint(err), "table s.b") {

@@ -31,7 +31,7 @@ type task struct {
 
 func newTask(stop context.Context, given plugin.Task, filters tableFilter) *task {
 	t := &task{tableFilter: filters}
-	t.Task = debezium.NewTask(stop, given, t.Settings(), t, debezium.TaskOptions{ReleaseOnlyIfBusy: true})
+	t.Task = debezium.NewTask(stop, given, t.Settings(), t, 0)
 	return t
 }
 

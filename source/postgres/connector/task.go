@@ -58,7 +58,7 @@ var _ debezium.IncrementalDatabase = (*task)(nil)
 
 func (c *config) newTask(stop context.Context, given plugin.Task, database string) *task {
 	t := &task{config: c, address: withApplicationName(c.address, given.Identity)}
-	t.Task = debezium.NewTask(stop, given, c.Settings(), t, debezium.TaskOptions{CommitWait: commitWait})
+	t.Task = debezium.NewTask(stop, given, c.Settings(), t, commitWait)
 	t.Emit = debezium.NewEmitter(c.Settings(), given, "postgresql", database)
 	t.writers, t.droppedBefore, t.reported = map[uint32]pg.Unseen{}, map[string]pglogrepl.LSN{}, map[string]bool{}
 	return t
