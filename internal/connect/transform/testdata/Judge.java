@@ -103,6 +103,8 @@ public class Judge {
         text += " " + h.key() + ":" + number(h.schema()) + (bytes == null ? "null" : new String(bytes));
       }
       return text;
+    } catch (ClassNotFoundException e) {
+      throw new IllegalStateException("record.sh fetches no jar that has this class", e);
     } catch (Exception e) {
       return "error";
     }
