@@ -5,11 +5,18 @@ cd "$(dirname "$0")"
 jars=$(mktemp -d)
 trap 'rm -r "$jars"' EXIT
 
+# Some POMs name repositories of their own. Only Maven's default one is used.
+cat >"$jars/settings.xml" <<'END'
+<settings><mirrors><mirror>
+  <id>only-central</id><mirrorOf>*,!central</mirrorOf><url>http://127.0.0.1/</url><blocked>true</blocked>
+</mirror></mirrors></settings>
+END
+
 fetch() {
 	folder=$jars/$1
 	shift
 	for artifact; do
-		mvn -q dependency:copy -Dartifact="$artifact" -DoutputDirectory="$folder"
+		mvn -q --global-settings "$jars/settings.xml" dependency:copy -Dartifact="$artifact" -DoutputDirectory="$folder"
 	done
 }
 
