@@ -1,6 +1,8 @@
 package mirror
 
 import (
+	"cmp"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -215,6 +217,49 @@ func TestDropRemovesTheSlotOfALakeThatWasDeleted(t *testing.T) {
 	process.Wait().MustFail(t)
 	m.Must("drop", "dropped slot", "dropped publication")
 	mustLeaveNothing(t, source)
+}
+
+// A mirror that is committing while its files are deleted writes some of them again, and those name files that are gone.
+func TestDropRemovesTheSlotOfAMirrorWhoseFilesArePartlyDeleted(t *testing.T) {
+	setups.OnNone(t)
+	stage := func(m *rig.Mirror) string {
+		return cmp.Or(strings.TrimPrefix(m.Stage, "file://"), duckFile(m)+".stage")
+	}
+	isSchema := func(path string) bool { return filepath.Base(filepath.Dir(path)) == "schemas" }
+	for name, c := range map[string]struct {
+		setup   rig.Setup
+		folder  func(*rig.Mirror) string
+		deleted func(path string) bool
+		drop    string
+	}{
+		"iceberg state":            {setups.IcebergFolder, lakeFolder, func(path string) bool { return strings.HasPrefix(filepath.Base(path), "cut-") }, "drop"},
+		"iceberg all but metadata": {setups.IcebergFolder, lakeFolder, func(path string) bool { return !strings.HasSuffix(path, ".metadata.json") }, "drop"},
+		"staged schemas":           {setups.Direct, stage, isSchema, "drop"},
+		"staged schemas and kafka": {localKafka, stage, isSchema, "drop --delete-data"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			source, m := fixture.MirrorOfOneTable(t, c.setup)
+			err := filepath.WalkDir(c.folder(m), func(path string, entry fs.DirEntry, err error) error {
+				if err == nil && !entry.IsDir() && c.deleted(path) {
+					return os.Remove(path)
+				}
+				return err
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+			m.Once().MustFail(t)
+			foreign := *m
+			foreign.SourceURL = rig.NewSource(t).URL
+			foreign.Do("drop").MustFail(t, "check the source URL")
+			m.Must(c.drop, "dropped slot", "dropped publication")
+			mustLeaveNothing(t, source)
+			if m.Broker != "" && len(rig.Topics(t, m.Broker, source.Name)) > 0 {
+				t.Error("the mirror's topics were left behind")
+			}
+		})
+	}
 }
 
 // The files of a DuckDB mirror may as well have been moved, and the slot with them.

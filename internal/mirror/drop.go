@@ -29,7 +29,7 @@ func (a *Admin) Drop(ctx context.Context, data bool) (done []string, err error) 
 		return nil, check.Errorf("a changelog is history that no new snapshot brings back, so Tailrace never deletes one").
 			WithFix("drop the mirror without --delete-data, then its tables in the catalog")
 	}
-	state, err := lm.readState(ctx)
+	state, err := acceptLostFiles(lm.readState(ctx))
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +147,7 @@ func (lm *loadedMirror) prepareSourceDrop(ctx context.Context, state driver.Stat
 
 // dropTopicsAndLog drops the mirror's own topics. With data, it deletes the tables' topics and the staged batches too.
 func (lm *loadedMirror) dropTopicsAndLog(ctx context.Context, binding *targetBinding, data bool) (done []string, err error) {
-	state, err := lm.readState(ctx) // The process may have stored more before it stopped.
+	state, err := acceptLostFiles(lm.readState(ctx)) // The process may have stored more before it stopped.
 	// If the staging area is lost, the target's backup says what the staging area had.
 	if err == nil && state.Missing && binding.LogID != "" && binding.former == nil {
 		state.ID, state.Tables = binding.LogID, binding.backup.Tables

@@ -43,7 +43,7 @@ func (m *Mirror) checkSource(ctx context.Context, conn driver.Conn, id metastore
 	if err != nil || now == id.Source {
 		return err
 	}
-	state, err := m.readState(ctx)
+	state, err := acceptLostFiles(m.readState(ctx))
 	if err != nil {
 		return err
 	}

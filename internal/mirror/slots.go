@@ -38,7 +38,7 @@ func (m *Mirror) guardSlot(ctx context.Context, idle bool, claimed func() string
 		if err != nil {
 			return "", err
 		}
-		state, err := lm.readState(ctx)
+		state, err := acceptLostFiles(lm.readState(ctx))
 		return state.Slot, err
 	}
 	return slots.GuardSlot(ctx, driver.SlotGuard{Slot: findSlot, Ceiling: m.cfg.WALCeiling, Idle: idle, Measured: m.cfg.Meter.Slot, Logger: m.cfg.Logger})

@@ -3,6 +3,8 @@ package mirror
 import (
 	"cmp"
 	"context"
+	"errors"
+
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	kafkasource "github.com/tailrace-cdc/tailrace/source/kafka"
@@ -12,6 +14,15 @@ import (
 func (m *Mirror) readState(ctx context.Context) (driver.State, error) {
 	state, err := m.storage.State(ctx)
 	state.Slot, state.Tables = cmp.Or(state.Slot, m.newSlot()), driver.Mirrored(state.Tables)
+	return state, err
+}
+
+// acceptLostFiles is for a caller of readState that must reach the slot even if the mirror's files were partly deleted.
+// It marks such a state as Missing, because the state has no tables.
+func acceptLostFiles(state driver.State, err error) (driver.State, error) {
+	if _, lost := errors.AsType[driver.LostFileError](err); lost {
+		state.Missing, err = true, nil
+	}
 	return state, err
 }
 

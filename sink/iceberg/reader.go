@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 )
@@ -83,13 +84,14 @@ func (r *Reader) Metastore(ctx context.Context) (mirror string, store objectstor
 	return log.Properties()[mirrorProperty], store, err
 }
 
-// Slot returns the replication slot of the mirror's source, even before the initial snapshot.
-func (r *Reader) Slot(ctx context.Context) (string, error) {
+// SlotAndPosition returns the replication slot of the mirror's source, and the last position that the meta log records.
+// Unlike View, it needs no State file.
+func (r *Reader) SlotAndPosition(ctx context.Context) (string, envelope.Position, error) {
 	log, err := r.load(ctx, r.target.logName())
 	if err != nil {
-		return "", err
+		return "", envelope.Position{}, err
 	}
-	return log.Properties()[slotProperty], nil
+	return log.Properties()[slotProperty], positionOf(log.version), nil
 }
 
 // Locate adds the metadata file of each changelog to a view.

@@ -102,7 +102,7 @@ type Storage interface {
 	Layout() Layout
 	// Metastore returns the mirror's metastore, or nil if the target has no place for it yet.
 	Metastore(context.Context) (*metastore.Store, error)
-	// State reads how far the mirror has come.
+	// State reads how far the mirror has come. With a LostFileError, it still returns the Log and the Position.
 	State(context.Context) (State, error)
 	// Binding reads what the target knows of the mirror that fills it.
 	Binding(context.Context) (Binding, error)
@@ -181,6 +181,14 @@ type State struct {
 	Batch int64
 	Contents
 }
+
+// A LostFileError means that a file of the last checkpoint has been deleted, while other files of the mirror remain.
+type LostFileError struct{ Err error }
+
+func (e LostFileError) Error() string { return e.Err.Error() }
+
+// Unwrap returns the error that names the file.
+func (e LostFileError) Unwrap() error { return e.Err }
 
 // Contents reads what a mirror has stored as of a State.
 type Contents interface {

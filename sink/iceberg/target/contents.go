@@ -1,8 +1,10 @@
 package target
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
@@ -22,7 +24,11 @@ func (s *storage) State(ctx context.Context) (state driver.State, err error) {
 	view, err := c.reader.View(ctx)
 	switch {
 	case errors.Is(err, iceberg.ErrNoCheckpoint):
-		state.Slot, err = c.reader.Slot(ctx)
+		state.Slot, _, err = c.reader.SlotAndPosition(ctx)
+	case errors.Is(err, fs.ErrNotExist):
+		lost := driver.LostFileError{Err: err}
+		state.Slot, state.Position, err = c.reader.SlotAndPosition(ctx)
+		err = cmp.Or[error](err, lost)
 	case err == nil:
 		c.view, state.Slot = view, view.Slot
 		state.Checkpoint = envelope.Checkpoint{Position: view.Position, Tables: view.Tables}

@@ -32,6 +32,9 @@ func (s *Storage) State(ctx context.Context) (driver.State, error) {
 	c.log, state.Log = log, driver.Log{ID: log.ID, Slot: log.Slot}
 	c.last, state.Checkpoint, err = log.End(ctx)
 	state.Batch = c.last.Batch
+	if errors.Is(err, fs.ErrNotExist) {
+		err = driver.LostFileError{Err: err}
+	}
 	return state, err
 }
 
