@@ -34,12 +34,12 @@ are equal.`,
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.Var((*mirror.List)(&cfg.Brokers), "kafka", "the brokers, as `HOST:PORT,...`")
+	flags.StringVar(&cfg.KafkaConfig, "kafka-config", "", "a `file` of Java client properties, such as security.protocol, for the brokers and the registry")
 	flags.StringVar(&cfg.SchemaRegistry, "schema-registry", "", "for Avro, the registry's `URL`: http[s]://[USER:PASSWORD@]HOST[:PORT]")
 	flags.BoolVar(&cfg.SkipSnapshots, "skip-snapshots", false, "leave out the rows of snapshots")
 	flags.TimeVar(&cfg.Since, "since", time.Time{}, []string{time.RFC3339Nano},
 		"compare the changes from this `TIME`, such as 2026-01-31T12:00:00Z (default: the later side's start)")
 	flags.DurationVar(&cfg.Settle, "settle", 2*time.Second, "how long to wait for the side that lags")
 	flags.IntVar(&cfg.Limit, "limit", 100, "print at most `N` differences")
-	require(cmd, "kafka")
 	return cmd
 }

@@ -30,7 +30,7 @@ It reads the source's catalog, changes nothing, and does not log in to Snowflake
   tailrace snowflake setup --file shop.properties --only reader-policy > policy.json`,
 		Args: cobra.NoArgs,
 	}
-	settings := addMirrorFlags(cmd, "source", "stage", "target", "name", "tables", "schemas", "exclude.tables", "publication")
+	settings := addMirrorFlags(cmd, "source", "stage", "target", "name", "kafka.config", "tables", "schemas", "exclude.tables", "publication")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		cfg, err := settings.config("source", "target")
 		if err != nil {

@@ -12,14 +12,19 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/connect/converter"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/auth"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/schemas/registry"
 )
 
@@ -28,8 +33,10 @@ var ErrDifferent = errors.New("the topics differ")
 
 // Config says what to compare.
 type Config struct {
-	Brokers  []string
-	Prefixes [2]string
+	// Brokers default to the bootstrap.servers of KafkaConfig, which is the path of a Java client's properties.
+	Brokers     []string
+	KafkaConfig string
+	Prefixes    [2]string
 	// SchemaRegistry is the URL of the registry, which Avro records need. No error repeats its credentials.
 	SchemaRegistry string
 	// SkipSnapshots leaves out the records whose op is r.
@@ -68,8 +75,25 @@ func (c *Config) Validate() error {
 	case c.Settle < 0:
 		return errors.New("--settle cannot be negative")
 	}
-	_, err := newRegistry(c.SchemaRegistry)
+	_, _, err := c.clients()
 	return err
+}
+
+// clients returns the cluster, and the schema registry or nil.
+func (c *Config) clients() (kafka.Cluster, *registry.Client, error) {
+	client, err := auth.Settings{File: c.KafkaConfig}.For(c.Brokers)
+	if err != nil {
+		return kafka.Cluster{}, nil, err
+	}
+	if len(client.Cluster.Seeds) == 0 {
+		return kafka.Cluster{}, nil, check.Errorf("no brokers are given").WithFix("give --kafka HOST:PORT, or a --kafka-config that has bootstrap.servers")
+	}
+	var report properties.Report
+	schemaRegistry := converter.NewRegistry(client.WithRegistry(strings.TrimSuffix(c.SchemaRegistry, "/")).Registry.Section(&report))
+	if err := report.Err(); err != nil {
+		return kafka.Cluster{}, nil, fmt.Errorf("%s: %w", cmp.Or(c.KafkaConfig, "--schema-registry"), err)
+	}
+	return client.Cluster, schemaRegistry, nil
 }
 
 // Run prints the differences and a summary. It returns nil only if it has
@@ -78,11 +102,11 @@ func Run(ctx context.Context, cfg Config, out io.Writer) error {
 	if err := cfg.Validate(); err != nil {
 		return err
 	}
-	schemaRegistry, err := newRegistry(cfg.SchemaRegistry)
+	cluster, schemaRegistry, err := cfg.clients()
 	if err != nil {
 		return err
 	}
-	client, err := kafka.Dial(ctx, cfg.Brokers)
+	client, err := cluster.Dial(ctx)
 	if err != nil {
 		return err
 	}

@@ -128,7 +128,7 @@ func TestValidate(t *testing.T) {
 		"not a valid topic prefix": {Prefixes: [2]string{"a", ""}},
 		"--limit":                  {Prefixes: prefixes, Limit: -1},
 		"--settle":                 {Prefixes: prefixes, Settle: -1},
-		"percent-encode":           {Prefixes: prefixes, SchemaRegistry: "http://me:12/secret@127.0.0.1"},
+		"percent-encode":           {Prefixes: prefixes, Brokers: []string{"b:1"}, SchemaRegistry: "http://me:12/secret@127.0.0.1"},
 	} {
 		if err := cfg.Validate(); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("got %v, want %s", err, want)

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
@@ -27,6 +28,14 @@ type Cluster struct {
 	SASL sasl.Mechanism
 	// Guard, if set, is called just before each write to a broker's connection. An error forbids the write.
 	Guard func() error
+	// SettingsIn, if set, tells an error's reader where the client's properties go, such as a file's path.
+	SettingsIn string
+}
+
+// At returns the cluster's settings with other seeds.
+func (c Cluster) At(seeds []string) Cluster {
+	c.Seeds = seeds
+	return c
 }
 
 // Dial is like Cluster.Dial, for a cluster without TLS or SASL.
@@ -45,9 +54,18 @@ func (c Cluster) Dial(ctx context.Context, opts ...kgo.Opt) (*kgo.Client, error)
 	defer cancel()
 	if err := client.Ping(ctx); err != nil {
 		client.Close()
-		return nil, c.diagnose(ctx, err)
+		return nil, c.locateFix(c.diagnose(ctx, err))
 	}
 	return client, nil
+}
+
+// locateFix adds to a fix where the properties that it names go. Outside a worker, the reader could not guess that.
+func (c Cluster) locateFix(err error) error {
+	e := check.Split(err)
+	if c.SettingsIn == "" || e.Fix == "" || errors.Is(err, ErrUnreachable) {
+		return err
+	}
+	return e.WithFix("%s (the client's properties go in %s)", e.Fix, c.SettingsIn)
 }
 
 func (c Cluster) client(opts ...kgo.Opt) (*kgo.Client, error) {

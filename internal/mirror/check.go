@@ -40,9 +40,6 @@ func Check(ctx context.Context, cfg Config) []check.Finding {
 	tables.Store(new([]*envelope.Table))
 
 	var stores []check.Check
-	if len(cfg.Brokers) > 0 {
-		stores = append(stores, kafka.CheckCluster(kafka.Cluster{Seeds: cfg.Brokers}, nil))
-	}
 	if cfg.Target+cfg.Stage != "" {
 		stores = append(stores, m.storage.CheckStore(func(ctx context.Context, n check.Notes) error {
 			found, err := m.loadForCheck(ctx, n)
@@ -54,11 +51,22 @@ func Check(ctx context.Context, cfg Config) []check.Finding {
 	}
 	ofStores := check.Run(ctx, cfg.redactText, stores...)
 	c := loaded.Load()
+	ofStores = append(ofStores, c.checkKafka(ctx)...) // The brokers may be known only from the metastore.
 	ofSource := check.Run(ctx, cfg.redactText, c.source.Check(c.sourceOptions(), driver.CheckInput{
 		Slot: c.slot, From: c.from, RecopiesOnGap: c.cfg.recopiesOnGap(), HasCeiling: c.cfg.WALCeiling > 0,
 		Found: func(found []*envelope.Table) { tables.Store(&found) },
 	}))
 	return slices.Concat(ofSource, ofStores, check.Run(ctx, cfg.redactText, c.storage.CheckTarget(*tables.Load())...))
+}
+
+// checkKafka checks the client's settings, and the brokers that the mirror passes through.
+func (m *Mirror) checkKafka(ctx context.Context) []check.Finding {
+	n := check.NewNotes("broker", m.cfg.redactText)
+	m.warnOfKafkaConfig(n.Logger())
+	if len(m.cfg.Brokers) == 0 {
+		return n.Findings()
+	}
+	return append(n.Findings(), check.Run(ctx, m.cfg.redactText, kafka.CheckCluster(m.kafka.Cluster, nil))...)
 }
 
 // checkedMirror is a mirror as its next run would find it.

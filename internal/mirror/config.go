@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/tailrace-cdc/tailrace/internal/kafka/auth"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 )
@@ -30,6 +31,8 @@ type Config struct {
 	Publication string
 	// Brokers, if any, put Kafka between the source and the staging area.
 	Brokers []string
+	// KafkaConfig is the path of a Java client's properties, for the Brokers or for a source that is in Kafka.
+	KafkaConfig string
 	// TopicPrefix defaults to Name.
 	TopicPrefix     string
 	RefreshInterval time.Duration
@@ -68,6 +71,9 @@ type Process struct {
 	Host Host
 	// Files limits which of a worker's files the mirror may use. It is nil outside a worker.
 	Files driver.PathChecker
+	// WorkerProducer and WorkerConsumer are the worker's client settings, for the Brokers and for a source that is in
+	// Kafka. They are nil outside a worker.
+	WorkerProducer, WorkerConsumer *auth.Client
 	// Meter may be nil.
 	Meter *metrics.Meter
 

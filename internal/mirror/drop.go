@@ -156,9 +156,7 @@ func (lm *loadedMirror) dropTopicsAndLog(ctx context.Context, binding *targetBin
 		return nil, err
 	}
 	if len(lm.cfg.Brokers) > 0 {
-		topics, err := kafkasink.Open(ctx, kafkasink.Config{
-			Brokers: lm.cfg.Brokers, Prefix: lm.cfg.TopicPrefix, Mirror: cmp.Or(lm.definition.Identity.Producer, state.ID), Logger: lm.cfg.Logger,
-		})
+		topics, err := kafkasink.Open(ctx, lm.producerConfig(cmp.Or(lm.definition.Identity.Producer, state.ID)))
 		if err != nil {
 			return nil, err
 		}

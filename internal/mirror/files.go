@@ -15,6 +15,9 @@ func (c Config) Paths() map[string][]string {
 	for key, address := range c.Properties(Address) {
 		paths[key] = parameterPaths(address)
 	}
+	if c.KafkaConfig != "" {
+		paths["kafka.config"] = []string{c.KafkaConfig}
+	}
 	// An address that cannot be parsed is never opened, and New reports it.
 	if stage, _ := objectstore.ParseLocation(c.Stage); stage.Bucket == "" && stage.Path != "" {
 		paths["stage"] = append(paths["stage"], stage.Path)

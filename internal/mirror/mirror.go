@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/auth"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
@@ -39,6 +40,8 @@ type Mirror struct {
 	target  driver.Target
 	storage driver.Storage
 	layout  driver.Layout
+	// kafka has the client settings for the Config's Brokers.
+	kafka auth.Client
 }
 
 // New checks a Config, and returns its mirror. It connects to nothing.
@@ -59,6 +62,9 @@ func NewFor(cfg Config, target driver.Target) (*Mirror, error) {
 	}
 	cfg.Name = cmp.Or(cfg.Name, defaultName(m.source))
 	if err := cfg.validate(); err != nil {
+		return nil, err
+	}
+	if m.kafka, err = (auth.Settings{File: cfg.KafkaConfig, Worker: cfg.WorkerProducer}).For(cfg.Brokers); err != nil {
 		return nil, err
 	}
 	cfg.TopicPrefix = cmp.Or(cfg.TopicPrefix, cfg.Name)
@@ -99,6 +105,7 @@ func parseSource(cfg Config) (driver.Source, error) {
 			return d.Parse(cfg.Source, driver.SourceSettings{
 				Selection:   len(slices.Concat(cfg.Tables, cfg.Schemas, cfg.ExcludeTables, cfg.ExcludeColumns, cfg.AllowColumns)) > 0,
 				Publication: cfg.Publication != "", Kafka: len(cfg.Brokers) > 0, RecopyOnGap: cfg.RecopyOnGap, WALCeiling: cfg.WALCeiling > 0,
+				KafkaClient: auth.Settings{File: cfg.KafkaConfig, Worker: cfg.WorkerConsumer},
 			})
 		}
 	}

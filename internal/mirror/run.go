@@ -129,6 +129,7 @@ func (r *run) openWriter() {
 
 // work moves changes until the run ends.
 func (r *run) work(ctx context.Context) error {
+	r.warnOfKafkaConfig(r.cfg.Logger)
 	r.openWriter()
 	err := r.retrySessions(ctx)
 	return errors.Join(err, r.writer.Close())

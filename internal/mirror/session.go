@@ -3,6 +3,7 @@ package mirror
 import (
 	"cmp"
 	"context"
+
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	kafkasink "github.com/tailrace-cdc/tailrace/sink/kafka"
@@ -84,11 +85,11 @@ func (s *session) resume(ctx context.Context) error {
 }
 
 func (s *session) resumeKafka(ctx context.Context) (err error) {
-	s.producer, err = kafkasink.Open(ctx, kafkasink.Config{Brokers: s.cfg.Brokers, Prefix: s.cfg.TopicPrefix, Mirror: s.identity.Producer, Logger: s.cfg.Logger})
+	s.producer, err = kafkasink.Open(ctx, s.producerConfig(s.identity.Producer))
 	if err != nil {
 		return err
 	}
-	consuming := kafkasource.Config{Brokers: s.cfg.Brokers, Prefix: s.cfg.TopicPrefix}
+	consuming := s.consumerConfig()
 	if !s.recopy {
 		s.captured, err = s.producer.Resume(ctx)
 	} else if s.captured, err = s.producer.Claim(ctx); err == nil {

@@ -54,6 +54,8 @@ var Settings = []Setting{
 		func(c *Config) Value { return (*text)(&c.Name) }},
 	{"snowflake", Address, "for Iceberg, the `URL` of a Snowflake database in which to make the tables and keep them refreshed",
 		func(c *Config) Value { return (*text)(&c.InPlace.URL) }},
+	{"kafka.config", Address, "a `file` of Java client properties, such as security.protocol, for --kafka or a kafka:// source",
+		func(c *Config) Value { return (*text)(&c.KafkaConfig) }},
 
 	{"tables", Alterable, "mirror only the tables `SCHEMA.TABLE,...` (default: every table)",
 		func(c *Config) Value { return (*List)(&c.Tables) }},

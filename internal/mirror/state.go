@@ -31,7 +31,7 @@ func (m *Mirror) upstream(ctx context.Context, state driver.State) (envelope.Pos
 	if len(m.cfg.Brokers) == 0 || state.IsZero() {
 		return state.Position, 0, nil
 	}
-	topics, err := kafkasource.Open(ctx, kafkasource.Config{Brokers: m.cfg.Brokers, Prefix: m.cfg.TopicPrefix})
+	topics, err := kafkasource.Open(ctx, m.consumerConfig())
 	if err != nil {
 		return envelope.Position{}, 0, err
 	}

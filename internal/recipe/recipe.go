@@ -16,6 +16,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/debezium/column"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/auth"
 	"github.com/tailrace-cdc/tailrace/internal/sqlgen/snowsql"
 	"github.com/tailrace-cdc/tailrace/source/debezium"
 )
@@ -32,12 +33,12 @@ type Config struct {
 	Interval time.Duration
 }
 
-// SetSource sets the Source from its kafka:// URL.
-func (c *Config) SetSource(url string, logger *slog.Logger) (err error) {
+// SetSource sets the Source from its kafka:// URL, and the file of its client's properties, which may be empty.
+func (c *Config) SetSource(url, kafkaConfig string, logger *slog.Logger) (err error) {
 	if !strings.HasPrefix(url, debezium.Scheme) {
 		return check.Errorf("--s3-sink takes the tables from the sink's topics").WithFix("give --source kafka://HOST:PORT")
 	}
-	c.Source, err = debezium.ParseURL(url)
+	c.Source, err = debezium.ParseURL(url, auth.Settings{File: kafkaConfig})
 	c.Source.Logger = logger
 	return err
 }

@@ -33,12 +33,16 @@ const (
 // Config says where to write.
 type Config struct {
 	Brokers []string
+	// Security has the TLS and SASL settings for the Brokers. Its own seeds are not used.
+	Security kafka.Cluster
 	// Prefix starts the name of every topic: Debezium's topic.prefix.
 	Prefix string
 	// Mirror identifies the mirror. Only one mirror may use a prefix.
 	Mirror string
 	Logger *slog.Logger
 }
+
+func (c Config) cluster() kafka.Cluster { return c.Security.At(c.Brokers) }
 
 // Sink is a sink.Sink on Kafka.
 type Sink struct {
@@ -69,7 +73,7 @@ func Open(ctx context.Context, cfg Config) (*Sink, error) {
 	}
 	s.records = kafka.NewRecordPool(s.acks.note)
 	var err error
-	s.client, err = kafka.Dial(ctx, cfg.Brokers,
+	s.client, err = cfg.cluster().Dial(ctx,
 		kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), // murmur2, as in Java
 		kgo.ProducerBatchCompression(kgo.Lz4Compression()),
 		kgo.ProducerLinger(linger),
@@ -108,7 +112,7 @@ func (s *Sink) Epoch() int64 { return s.control.Epoch }
 // Claim fences off earlier writers. It returns a checkpoint that holds only their last snapshot checkpoint, if that can
 // be read. It is called in place of Resume when a new snapshot is wanted in any case.
 func (s *Sink) Claim(ctx context.Context) (at envelope.Checkpoint, err error) {
-	if s.control, err = control.Claim(ctx, s.cfg.Brokers, s.cfg.Prefix, s.cfg.Mirror); err != nil {
+	if s.control, err = control.Claim(ctx, s.cfg.cluster(), s.cfg.Prefix, s.cfg.Mirror); err != nil {
 		return at, err
 	}
 	s.checkpoint.Epoch = s.control.Epoch

@@ -41,12 +41,13 @@ type Config struct {
 
 var parameters = []string{"topics", "schema_registry", "config", "types", "placeholder", "dead_letter_topic", "recopy"}
 
-// ParseURL reads kafka://HOST:PORT,...?topics=REGEX, and the files that it names. No error repeats the URL.
-func ParseURL(raw string) (cfg Config, err error) {
+// ParseURL reads kafka://HOST:PORT,...?topics=REGEX, and the files that it and the client's settings name. No error
+// repeats the URL.
+func ParseURL(raw string, client auth.Settings) (cfg Config, err error) {
 	hosts, query, _ := strings.Cut(strings.TrimPrefix(raw, Scheme), "?")
 	if hosts = strings.TrimSuffix(hosts, "/"); hosts == "" || strings.ContainsAny(hosts, "@/") {
 		return cfg, check.Errorf("the source URL has no host, or has credentials or a path").
-			WithFix("write the source as kafka://HOST:PORT?topics=REGEX; credentials go in the file that &config= names")
+			WithFix("write the source as kafka://HOST:PORT?topics=REGEX; credentials go in the file of --kafka-config")
 	}
 	given := map[string]string{}
 	for pair := range strings.FieldsFuncSeq(query, func(r rune) bool { return r == '&' }) {
@@ -81,24 +82,23 @@ func ParseURL(raw string) (cfg Config, err error) {
 			return cfg, fmt.Errorf("%s: %w", path, err)
 		}
 	}
-	return cfg, cfg.readClient(strings.Split(hosts, ","), given["config"], given["schema_registry"])
+	if path := given["config"]; path != "" && client.File != "" && path != client.File {
+		return cfg, check.Errorf("the source URL's config and --kafka-config name different files").WithFix("give one of them")
+	}
+	client.File = cmp.Or(client.File, given["config"])
+	return cfg, cfg.readClient(client, strings.Split(hosts, ","), given["schema_registry"])
 }
 
-func (c *Config) readClient(seeds []string, path, registry string) (err error) {
-	c.client = properties.Set{}
-	if path != "" {
-		if c.client, err = properties.ReadFile(path); err != nil {
-			return err
-		}
+func (c *Config) readClient(settings auth.Settings, seeds []string, registry string) error {
+	client, err := settings.For(seeds)
+	if err != nil {
+		return err
 	}
-	if registry != "" {
-		c.client["schema.registry.url"] = registry
-	}
+	c.cluster, c.client = client.Cluster, client.WithRegistry(registry).Registry
 	var report properties.Report
-	c.cluster = auth.Read(c.client.Section(&report).Read(auth.Definitions).Section, seeds)
 	converter.NewDetector(c.client.Section(&report))
 	if err := report.Err(); err != nil {
-		return fmt.Errorf("%s: %w", cmp.Or(path, "the source URL"), err)
+		return fmt.Errorf("%s: %w", cmp.Or(settings.File, "the source URL"), err)
 	}
 	return nil
 }

@@ -25,7 +25,7 @@ type topicSet struct {
 }
 
 func parse(url string, settings driver.SourceSettings) (driver.Source, error) {
-	cfg, err := ParseURL(url)
+	cfg, err := ParseURL(url, settings.KafkaClient)
 	switch {
 	case err != nil:
 		return nil, err
@@ -43,7 +43,7 @@ func parse(url string, settings driver.SourceSettings) (driver.Source, error) {
 }
 
 func (t topicSet) Info() driver.SourceInfo {
-	return driver.SourceInfo{DefaultName: defaultName, Address: t.address, PartialRecopy: t.cfg.RecopiesSome()}
+	return driver.SourceInfo{DefaultName: defaultName, Address: t.address, InKafka: true, PartialRecopy: t.cfg.RecopiesSome()}
 }
 
 func (t topicSet) config(opts driver.SourceOptions) Config {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/cache"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/kafka/control"
 	"github.com/tailrace-cdc/tailrace/source"
 )
@@ -26,6 +27,8 @@ const idleInterval = 200 * time.Millisecond
 // Config says what to read.
 type Config struct {
 	Brokers []string
+	// Security has the TLS and SASL settings for the Brokers. Its own seeds are not used.
+	Security kafka.Cluster
 	// Prefix is the topic prefix of the sink that wrote the topics.
 	Prefix string
 	// CopyAfter is the offset in the control topic from which Read looks for a snapshot, when it starts from the zero
@@ -51,11 +54,12 @@ var _ source.Source = (*Source)(nil)
 
 // Open connects to the brokers.
 func Open(ctx context.Context, cfg Config) (*Source, error) {
-	reader, err := control.NewReader(ctx, cfg.Brokers, cfg.Prefix)
+	cluster := cfg.Security.At(cfg.Brokers)
+	reader, err := control.NewReader(ctx, cluster, cfg.Prefix)
 	if err != nil {
 		return nil, err
 	}
-	ranges, err := newRangeReader(ctx, cfg.Brokers)
+	ranges, err := newRangeReader(ctx, cluster)
 	if err != nil {
 		reader.Close()
 		return nil, err

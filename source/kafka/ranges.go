@@ -30,8 +30,8 @@ const (
 // number of partitions.
 type rangeReader struct{ client *kgo.Client }
 
-func newRangeReader(ctx context.Context, seeds []string) (*rangeReader, error) {
-	client, err := kafka.Dial(ctx, seeds, kgo.ConsumeResetOffset(kgo.NoResetOffset()), kgo.FetchMaxWait(fetchWait),
+func newRangeReader(ctx context.Context, cluster kafka.Cluster) (*rangeReader, error) {
+	client, err := cluster.Dial(ctx, kgo.ConsumeResetOffset(kgo.NoResetOffset()), kgo.FetchMaxWait(fetchWait),
 		kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxPartitionBytes(fetchBytes), kgo.MaxConcurrentFetches(2), kgo.DisableFetchSessions())
 	if err != nil {
 		return nil, err

@@ -41,7 +41,7 @@ func (e connectorCheck) run(ctx context.Context) []check.Finding {
 		reached = e.checkSource(ctx)
 	case e.parts.Sink != nil:
 		reached = check.Run(ctx, e.parts.Redact, append(e.kafkaChecks(e.checkSubscription), e.bucketCheck())...)
-	case hasNoErrors(e.report, "connector.class", "source", "target", "stage", "snowflake", "kafka"):
+	case hasNoErrors(e.report, "connector.class", "source", "target", "stage", "snowflake", "kafka", "kafka.config"):
 		reached = mirror.Check(ctx, *e.parts.Mirror)
 	}
 	return slices.Concat(n.Findings(), reached)

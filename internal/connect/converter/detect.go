@@ -6,6 +6,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/connect/record"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
+	"github.com/tailrace-cdc/tailrace/schemas/registry"
 )
 
 // ErrNoRegistry is a Detector's error for a record in Avro, if no schema registry is configured.
@@ -21,10 +22,17 @@ type Detector struct {
 // include schema.registry.url.
 func NewDetector(settings properties.Section) *Detector {
 	d := &Detector{json: jsonReader{schemaAllowed: true}}
-	if url, _ := settings.Raw("schema.registry.url"); url != "" {
-		d.avro.registry = newRegistry(settings.Read(registryDefinitions))
-	}
+	d.avro.registry = NewRegistry(settings)
 	return d
+}
+
+// NewRegistry returns the client of the registry in settings that are named as the Avro converter's are. It returns nil
+// if they have no schema.registry.url.
+func NewRegistry(settings properties.Section) *registry.Client {
+	if url, _ := settings.Raw("schema.registry.url"); url == "" {
+		return nil
+	}
+	return newRegistry(settings.Read(registryDefinitions))
 }
 
 // Read decodes a key or a value as Converter.Read does.

@@ -48,6 +48,17 @@ func (h *Host) readClient(connector properties.Section, kind string, defs proper
 	return v, cluster, v.Has("security.protocol") || v.Has("bootstrap.servers")
 }
 
+// mirrorClient returns the settings that a mirror inherits: those of a connector's producer or consumer, and for a
+// schema registry those of the worker's value converter.
+func (h *Host) mirrorClient(kind string, defs properties.Definitions) *auth.Client {
+	_, cluster, _ := h.readClient(properties.Set{}.Section(new(properties.Report)), kind, defs) // NewHost has reported any errors.
+	client, converter := &auth.Client{Cluster: cluster, Registry: properties.Set{}}, h.config.Under("value.converter")
+	for _, name := range converter.Names() {
+		client.Registry[name], _ = converter.Raw(name)
+	}
+	return client
+}
+
 // mayOverride reports whether the worker's policy lets a connector override a client setting.
 func (h *Host) mayOverride(name string) bool {
 	switch h.config.Text("connector.client.config.override.policy") {

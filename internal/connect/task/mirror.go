@@ -52,6 +52,7 @@ type Mirror struct {
 func newMirror(b base, section properties.Section) *Mirror {
 	c := &Mirror{base: b, cfg: mirror.Read(section)}
 	c.cfg.Logger, c.cfg.Host, c.cfg.Files = b.log, mirrorHost{connector: c}, b.host.files
+	c.cfg.WorkerProducer, c.cfg.WorkerConsumer = b.host.mirrorClient("producer", producerDefinitions), b.host.mirrorClient("consumer", consumerDefinitions)
 	missing := slices.DeleteFunc([]string{"name", "source", "target"}, func(key string) bool { return c.cfg.Properties(mirror.Address)[key] != "" })
 	for _, key := range missing {
 		section.Fail(key, "is required").WithFix("set it")

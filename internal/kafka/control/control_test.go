@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/sink"
 )
 
@@ -17,7 +18,7 @@ func TestSupersededWriterCommitsNothing(t *testing.T) {
 	}
 	defer cluster.Close()
 	claim := func() *Writer {
-		w, err := Claim(t.Context(), cluster.ListenAddrs(), "p", "mirror")
+		w, err := Claim(t.Context(), kafka.Cluster{Seeds: cluster.ListenAddrs()}, "p", "mirror")
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -30,8 +30,8 @@ type Reader struct {
 }
 
 // NewReader connects to the control topic of a prefix.
-func NewReader(ctx context.Context, seeds []string, prefix string) (*Reader, error) {
-	client, err := kafka.Dial(ctx, seeds, kgo.FetchMaxWait(fetchWait), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
+func NewReader(ctx context.Context, cluster kafka.Cluster, prefix string) (*Reader, error) {
+	client, err := cluster.Dial(ctx, kgo.FetchMaxWait(fetchWait), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0))
 	if err != nil {
 		return nil, err

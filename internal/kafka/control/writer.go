@@ -25,8 +25,8 @@ type Writer struct {
 
 // Claim takes over the control topic of a prefix, and creates the topic if necessary. It rejects a topic that belongs
 // to another mirror.
-func Claim(ctx context.Context, seeds []string, prefix, mirror string) (*Writer, error) {
-	reader, err := NewReader(ctx, seeds, prefix)
+func Claim(ctx context.Context, cluster kafka.Cluster, prefix, mirror string) (*Writer, error) {
+	reader, err := NewReader(ctx, cluster, prefix)
 	if err != nil {
 		return nil, err
 	}

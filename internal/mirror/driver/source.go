@@ -16,6 +16,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/auth"
 	"github.com/tailrace-cdc/tailrace/source"
 )
 
@@ -32,6 +33,8 @@ type SourceSettings struct {
 	// Selection is set if any table, schema or column is named.
 	Selection                                   bool
 	Publication, Kafka, RecopyOnGap, WALCeiling bool
+	// KafkaClient is for a source that is in Kafka.
+	KafkaClient auth.Settings
 }
 
 // Source is a parsed source URL.
@@ -52,6 +55,8 @@ type SourceInfo struct {
 	DefaultName string
 	// Address names the source for a person, and holds no secret.
 	Address string
+	// InKafka is set if the source uses the settings' KafkaClient.
+	InKafka bool
 	// LagUnit is the unit of the backlog that the source reports while it is read. It is empty if the source reports
 	// none.
 	LagUnit string
