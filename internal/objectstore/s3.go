@@ -14,13 +14,13 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
-	"github.com/aws/aws-sdk-go-v2/aws/retry"
-	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
-	"github.com/aws/aws-sdk-go-v2/config"
+	awsretry "github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go"
 
+	"github.com/tailrace-cdc/tailrace/internal/awsauth"
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
 const (
@@ -36,31 +36,21 @@ type bucket struct {
 
 // S3Config says how to reach S3. What is left out comes from the environment, as for the AWS CLI.
 type S3Config struct {
-	Region, Endpoint string
+	AWS      awsauth.Options
+	Endpoint string
 	// VirtualHosts puts the bucket in the host's name even with an Endpoint.
 	VirtualHosts bool
-	// Credentials, if set, returns the credentials to use, given the environment's config.
-	Credentials func(aws.Config) aws.CredentialsProvider
-	// Timeout bounds one attempt, so that a dead connection is retried.
-	Timeout time.Duration
 }
-
-// ErrNoCredentials says that no AWS credentials were found or granted.
-var ErrNoCredentials = errors.New("found no AWS credentials")
 
 // NewS3Client returns a client that has credentials, and retries transient failures.
 func NewS3Client(ctx context.Context, c S3Config) (*s3.Client, error) {
-	cfg, err := config.LoadDefaultConfig(ctx, config.WithRegion(c.Region),
-		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(c.Timeout)))
+	cfg, err := awsauth.Load(ctx, c.AWS)
 	if err != nil {
-		return nil, fmt.Errorf("read the AWS configuration: %w", err)
+		return nil, err
 	}
-	cfg.Region = cmp.Or(cfg.Region, "us-east-1")
-	if c.Credentials != nil {
-		cfg.Credentials = c.Credentials(cfg)
-	}
+	cfg.Region = cmp.Or(cfg.Region, awsauth.DefaultRegion)
 	if _, err := cfg.Credentials.Retrieve(ctx); err != nil {
-		return nil, fmt.Errorf("%w (%s)", ErrNoCredentials, cmp.Or(ErrorCode(err), "none are set"))
+		return nil, err
 	}
 	return s3.NewFromConfig(cfg, func(o *s3.Options) {
 		if c.Endpoint != "" {
@@ -68,23 +58,25 @@ func NewS3Client(ctx context.Context, c S3Config) (*s3.Client, error) {
 		}
 		o.UsePathStyle = o.BaseEndpoint != nil && !c.VirtualHosts
 		o.DisableLogOutputChecksumValidationSkipped = true
-		o.Retryer = retry.AddWithErrorCodes(retry.NewStandard(func(r *retry.StandardOptions) {
+		o.Retryer = awsretry.AddWithErrorCodes(awsretry.NewStandard(func(r *awsretry.StandardOptions) {
 			r.MaxAttempts, r.RateLimiter = s3Attempts, ratelimit.None
 		}), "ConditionalRequestConflict")
 	}), nil
 }
 
-func newClientFor(ctx context.Context, at Location) (*s3.Client, error) {
-	client, err := NewS3Client(ctx, S3Config{Region: at.Region, Endpoint: at.Endpoint, Timeout: s3Timeout})
-	if errors.Is(err, ErrNoCredentials) {
-		err = check.Errorf("%w for %s", ErrNoCredentials, at).
-			WithFix("set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or attach a role")
+// newClientFor returns a client of a location's endpoint. Without credentials, it uses those of the environment.
+func newClientFor(ctx context.Context, at Location, credentials aws.CredentialsProvider) (*s3.Client, error) {
+	client, err := NewS3Client(ctx, S3Config{
+		Endpoint: at.Endpoint, AWS: awsauth.Options{Region: at.Region, Timeout: s3Timeout, Credentials: credentials},
+	})
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", at, err)
 	}
-	return client, err
+	return client, nil
 }
 
 func openS3(ctx context.Context, at Location) (*bucket, error) {
-	client, err := newClientFor(ctx, at)
+	client, err := newClientFor(ctx, at, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -165,10 +157,16 @@ func ErrorCode(err error) string {
 
 // Unavailable returns an ErrUnavailable if a request's failure is transient, and otherwise nil.
 func Unavailable(action string, object Location, err error) error {
+	if failure := awsauth.Failure(err); failure != nil {
+		if !retry.IsTransient(failure) {
+			return nil
+		}
+		return fmt.Errorf("%w to %s %s: %w", ErrUnavailable, action, object, failure)
+	}
 	if netErr, ok := errors.AsType[*net.OpError](err); ok {
 		return check.Errorf("%w for %s: %w", ErrUnavailable, object, netErr).WithFix("check the endpoint and the network")
 	}
-	if errors.Is(err, io.ErrUnexpectedEOF) || (err != nil && retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool()) {
+	if errors.Is(err, io.ErrUnexpectedEOF) || (err != nil && awsretry.IsErrorRetryables(awsretry.DefaultRetryables).IsErrorRetryable(err).Bool()) {
 		return fmt.Errorf("%w to %s %s: %w", ErrUnavailable, action, object, err)
 	}
 	return nil
@@ -178,15 +176,18 @@ func (b *bucket) explain(action, name string, err error) error {
 	if transient := Unavailable(action, b.at.Join(name), err); err == nil || transient != nil {
 		return transient
 	}
+	if failure := awsauth.Failure(err); failure != nil {
+		return fmt.Errorf("%s %s: %w", action, b.at.Join(name), failure)
+	}
 	switch code := ErrorCode(err); code {
 	case "NoSuchKey":
 		return fmt.Errorf("%s %s: %w", action, b.at.Join(name), fs.ErrNotExist)
 	case "NoSuchBucket":
 		return check.Errorf("bucket %s does not exist", b.at.Bucket).
 			WithFix("create it (aws s3 mb s3://%s), or correct the URL", b.at.Bucket)
-	case "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken":
+	case "InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken":
 		return check.Errorf("S3 rejects the credentials (%s)", code).
-			WithFix("check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the profile")
+			WithFix("check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN, or the profile")
 	case "AccessDenied":
 		return check.Errorf("S3 denied permission to %s %s", action, b.at.Join(name)).
 			WithFix("allow s3:ListBucket, s3:GetObject, s3:PutObject and s3:DeleteObject there")

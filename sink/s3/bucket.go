@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
+	"github.com/tailrace-cdc/tailrace/internal/awsauth"
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 	"github.com/tailrace-cdc/tailrace/internal/spool"
@@ -52,7 +54,7 @@ func (b *bucket) location(name string) objectstore.Location {
 func (b *bucket) create(ctx context.Context, name string, rows span, encode func() (*spool.Buffer, error)) (*object, error) {
 	found, err := b.find(ctx, name)
 	// Without s3:ListBucket, S3 does not say that an object is missing.
-	if code := objectstore.ErrorCode(err); code != "NotFound" && code != "Forbidden" {
+	if !slices.Contains([]string{"NotFound", "NoSuchKey", "Forbidden", "AccessDenied"}, objectstore.ErrorCode(err)) {
 		return found, b.explain("inspect", name, err)
 	}
 	content, err := encode()
@@ -84,11 +86,25 @@ func (b *bucket) find(ctx context.Context, name string) (*object, error) {
 		Bucket: t.Bucket, Key: &name,
 		SSECustomerAlgorithm: t.SSECustomerAlgorithm, SSECustomerKey: t.SSECustomerKey, SSECustomerKeyMD5: t.SSECustomerKeyMD5,
 	})
+	if err == nil {
+		return describe(name, head.LastModified, head.Metadata)
+	}
+	if objectstore.ErrorCode(err) != "BadRequest" {
+		return nil, err
+	}
+	// The answer to a HEAD has no body, so it does not say what is wrong. The answer to a GET does, and if the
+	// credentials have expired, the client then renews them.
+	out, err := b.get(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	found := &object{name: name, modified: aws.ToTime(head.LastModified)}
-	if text, ours := head.Metadata[extentKey]; ours {
+	defer out.Body.Close()
+	return describe(name, out.LastModified, out.Metadata)
+}
+
+func describe(name string, modified *time.Time, metadata map[string]string) (*object, error) {
+	found := &object{name: name, modified: aws.ToTime(modified)}
+	if text, ours := metadata[extentKey]; ours {
 		e := new(extent)
 		if _, err := fmt.Sscanf(text, extentForm, &e.last, &e.count, &e.firstChecksum, &e.lastChecksum); err != nil {
 			return nil, check.Errorf("a later release has written it").WithFix("upgrade Tailrace")
@@ -98,12 +114,16 @@ func (b *bucket) find(ctx context.Context, name string) (*object, error) {
 	return found, nil
 }
 
-func (b *bucket) read(ctx context.Context, name string, to io.Writer) error {
+func (b *bucket) get(ctx context.Context, name string) (*s3.GetObjectOutput, error) {
 	t := &b.template
-	out, err := b.client.GetObject(ctx, &s3.GetObjectInput{
+	return b.client.GetObject(ctx, &s3.GetObjectInput{
 		Bucket: t.Bucket, Key: &name,
 		SSECustomerAlgorithm: t.SSECustomerAlgorithm, SSECustomerKey: t.SSECustomerKey, SSECustomerKeyMD5: t.SSECustomerKeyMD5,
 	})
+}
+
+func (b *bucket) read(ctx context.Context, name string, to io.Writer) error {
+	out, err := b.get(ctx, name)
 	if err == nil {
 		defer out.Body.Close()
 		_, err = io.Copy(to, out.Body)
@@ -115,12 +135,15 @@ func (b *bucket) explain(action, name string, err error) error {
 	if transient := objectstore.Unavailable(action, b.location(name), err); err == nil || transient != nil {
 		return transient
 	}
+	if failure := awsauth.Failure(err); failure != nil {
+		return fmt.Errorf("%s %s: %w", action, b.location(name), failure)
+	}
 	switch code := objectstore.ErrorCode(err); {
-	case errors.Is(err, context.DeadlineExceeded), code == "ExpiredToken":
+	case errors.Is(err, context.DeadlineExceeded):
 		return fmt.Errorf("%w to %s %s: %w", objectstore.ErrUnavailable, action, b.location(name), err)
 	case code == "NoSuchBucket":
 		return check.Errorf("bucket %s does not exist", b.bucket).WithFix("create it, or correct s3.bucket.name")
-	case code == "InvalidAccessKeyId", code == "SignatureDoesNotMatch":
+	case code == "InvalidAccessKeyId", code == "SignatureDoesNotMatch", code == "InvalidToken":
 		return check.Errorf("S3 rejects the credentials (%s)", code).
 			WithFix("check aws.access.key.id and aws.secret.access.key, or the worker's environment")
 	case code == "AccessDenied", code == "Forbidden":

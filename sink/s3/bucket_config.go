@@ -5,19 +5,16 @@ import (
 	"context"
 	"crypto/md5"
 	"encoding/base64"
-	"errors"
 	"net/url"
 	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
-	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
-	"github.com/aws/aws-sdk-go-v2/service/sts"
 
-	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/awsauth"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
@@ -37,8 +34,7 @@ type bucketConfig struct {
 
 func readBucketConfig(v properties.Values) bucketConfig {
 	s := bucketConfig{bucket: v.Text("s3.bucket.name"), client: objectstore.S3Config{
-		Region: v.Text("s3.region"), Endpoint: v.Text("store.url"), VirtualHosts: !v.Bool("s3.path.style.access.enabled"),
-		Credentials: readCredentials(v), Timeout: requestTimeout,
+		AWS: readAWS(v), Endpoint: v.Text("store.url"), VirtualHosts: !v.Bool("s3.path.style.access.enabled"),
 	}}
 	if strings.ContainsAny(s.bucket, "/ ") && !strings.HasPrefix(s.bucket, "arn:") {
 		v.Fail("s3.bucket.name", "takes the bucket's name alone").WithFix("put a prefix in topics.dir")
@@ -86,7 +82,7 @@ func readEncryption(v properties.Values) (in s3.PutObjectInput) {
 	return in
 }
 
-func readCredentials(v properties.Values) func(aws.Config) aws.CredentialsProvider {
+func readAWS(v properties.Values) awsauth.Options {
 	id, secret, class := v.Text("aws.access.key.id"), strings.TrimSpace(v.Text("aws.secret.access.key")), v.Text("s3.credentials.provider.class")
 	switch {
 	case (id == "") != (secret == ""):
@@ -98,29 +94,27 @@ func readCredentials(v properties.Values) func(aws.Config) aws.CredentialsProvid
 		v.Fail("s3.credentials.provider.class", "is not supported, and Java classes cannot be loaded").
 			WithFix("remove it to use the environment's credentials, or choose %s", roleProvider)
 	}
-	return func(cfg aws.Config) aws.CredentialsProvider {
-		if id != "" {
-			cfg.Credentials = credentials.NewStaticCredentialsProvider(id, secret, "")
-		}
-		if class != roleProvider {
-			return cfg.Credentials
-		}
-		return aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg), v.Text(rolePrefix+"arn"), func(o *stscreds.AssumeRoleOptions) {
-			o.RoleSessionName = v.Text(rolePrefix + "session.name")
-			if external := strings.TrimSpace(v.Text(rolePrefix + "external.id")); external != "" {
-				o.ExternalID = &external
-			}
-		}))
+	o := awsauth.Options{
+		Region: v.Text("s3.region"), Timeout: requestTimeout,
+		Fix: "set aws.access.key.id and aws.secret.access.key, or give the worker credentials or a role, and check the role to assume",
 	}
+	if id != "" {
+		o.Credentials = credentials.NewStaticCredentialsProvider(id, secret, "")
+	}
+	if class == roleProvider {
+		o.Role = awsauth.Role{
+			ARN: v.Text(rolePrefix + "arn"), SessionName: v.Text(rolePrefix + "session.name"),
+			ExternalID: strings.TrimSpace(v.Text(rolePrefix + "external.id")),
+		}
+	}
+	return o
 }
 
 // open checks that the bucket exists, and writes nothing. It accepts a denied listing, since a sink that may not list
 // the bucket can still write to it.
 func (s *bucketConfig) open(ctx context.Context) (*bucket, error) {
 	client, err := objectstore.NewS3Client(ctx, s.client)
-	if errors.Is(err, objectstore.ErrNoCredentials) {
-		return nil, check.WithFix(err, "set aws.access.key.id and aws.secret.access.key, or attach a role, or check the role to assume")
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
 	b := &bucket{s, client}

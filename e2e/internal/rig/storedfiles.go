@@ -18,6 +18,7 @@ import (
 	"github.com/linkedin/goavro/v2"
 
 	"github.com/tailrace-cdc/tailrace/e2e/internal/peer"
+	"github.com/tailrace-cdc/tailrace/internal/awsauth"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 )
 
@@ -63,7 +64,7 @@ func (m *Mirror) eachFile(visit func(name string, content []byte)) {
 	if m.catalog["type"] == "rest" {
 		bucket, endpoint = peer.TableBucket, m.catalog["s3.endpoint"]
 	}
-	client, err := objectstore.NewS3Client(ctx, objectstore.S3Config{Endpoint: endpoint, Timeout: time.Minute})
+	client, err := objectstore.NewS3Client(ctx, objectstore.S3Config{Endpoint: endpoint, AWS: awsauth.Options{Timeout: time.Minute}})
 	must(m.t, err)
 	for pages := s3.NewListObjectsV2Paginator(client, &s3.ListObjectsV2Input{Bucket: &bucket}); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)

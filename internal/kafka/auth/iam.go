@@ -3,28 +3,23 @@ package auth
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"net"
 	"regexp"
 	"sync"
 	"time"
 
 	"github.com/aws/aws-msk-iam-sasl-signer-go/signer"
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/aws/retry"
-	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials"
-	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
-	"github.com/aws/aws-sdk-go-v2/service/sts"
-	"github.com/aws/smithy-go"
 	"github.com/twmb/franz-go/pkg/sasl"
 	msk "github.com/twmb/franz-go/pkg/sasl/aws"
 	"github.com/twmb/franz-go/pkg/sasl/oauth"
 
+	"github.com/tailrace-cdc/tailrace/internal/awsauth"
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
 const awsTimeout = 8 * time.Second
@@ -85,21 +80,12 @@ func (i *iam) keys(ctx context.Context) (keys aws.Credentials, region string, er
 	defer cancel()
 	cfg, err := i.load(ctx)
 	if err != nil {
-		return keys, "", check.Errorf("read the AWS config: %w", err).WithFix("check awsProfileName in %s", jaasKey)
+		return keys, "", err
 	}
-	if keys, err = cfg.Credentials.Retrieve(ctx); err == nil {
-		return keys, cfg.Region, nil
+	if keys, err = cfg.Credentials.Retrieve(ctx); retry.IsTransient(err) {
+		err = fmt.Errorf("%w: %w", kafka.ErrUnreachable, err)
 	}
-	_, unanswered := errors.AsType[net.Error](err)
-	_, exhausted := errors.AsType[*retry.MaxAttemptsError](err)
-	if rejected, ok := errors.AsType[smithy.APIError](err); ok {
-		err = errors.New(rejected.ErrorCode()) // The full message may quote the signed request.
-	}
-	if unanswered || exhausted || ctx.Err() != nil {
-		return keys, "", fmt.Errorf("%w, since AWS gives no credentials: %w", kafka.ErrUnreachable, err)
-	}
-	return keys, "", check.Errorf("AWS gives no credentials: %w", err).
-		WithFix("check those of the environment, and awsProfileName and awsRoleArn in %s", jaasKey)
+	return keys, cfg.Region, err
 }
 
 func (i *iam) load(ctx context.Context) (*aws.Config, error) {
@@ -108,26 +94,21 @@ func (i *iam) load(ctx context.Context) (*aws.Config, error) {
 	if i.loaded != nil {
 		return i.loaded, nil
 	}
-	// A session ends when its keys expire, so the keys are replaced well before that.
-	early := func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = 2 * time.Minute }
-	cfg, err := config.LoadDefaultConfig(ctx, config.WithSharedConfigProfile(i.options["awsProfileName"]), config.WithCredentialsCacheOptions(early))
+	o := awsauth.Options{
+		Profile: i.options["awsProfileName"],
+		Role: awsauth.Role{
+			ARN: i.options["awsRoleArn"], ExternalID: i.options["awsRoleExternalId"], Region: i.options["awsStsRegion"],
+			// IAM policies may name the session, so the default name is the one that Amazon's library uses.
+			SessionName: cmp.Or(i.options["awsRoleSessionName"], "aws-msk-iam-auth"),
+		},
+		Fix: "check the environment's AWS credentials, and awsProfileName and awsRoleArn in " + jaasKey,
+	}
+	if id := i.options["awsRoleAccessKeyId"]; id != "" && o.Role.ARN != "" {
+		o.Credentials = credentials.NewStaticCredentialsProvider(id, i.options["awsRoleSecretAccessKey"], i.options["awsRoleSessionToken"])
+	}
+	cfg, err := awsauth.Load(ctx, o)
 	if err != nil {
 		return nil, err
-	}
-	if role := i.options["awsRoleArn"]; role != "" {
-		client := sts.NewFromConfig(cfg, func(o *sts.Options) {
-			o.Region = cmp.Or(i.options["awsStsRegion"], cfg.Region, "us-east-1")
-			if id := i.options["awsRoleAccessKeyId"]; id != "" {
-				o.Credentials = credentials.NewStaticCredentialsProvider(id, i.options["awsRoleSecretAccessKey"], i.options["awsRoleSessionToken"])
-			}
-		})
-		cfg.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(client, role, func(o *stscreds.AssumeRoleOptions) {
-			// IAM policies may name the session, so the default name is the one that Amazon's library uses.
-			o.RoleSessionName = cmp.Or(i.options["awsRoleSessionName"], "aws-msk-iam-auth")
-			if id := i.options["awsRoleExternalId"]; id != "" {
-				o.ExternalID = &id
-			}
-		}), early)
 	}
 	i.loaded = &cfg
 	return i.loaded, nil
