@@ -23,7 +23,7 @@ func checkCommand() *cobra.Command {
 		Short: "Report every problem of a mirror or of connectors, with its fix",
 		Long: `Report every problem at once, each with the statement or the setting that fixes it.
 
-For a mirror, give the flags or the file of tailrace mirror run. The target may be
+For a mirror, give the flags, file or variables of mirror run. The target may be
 left out. For connectors, give their files or the address of their Connect cluster.
 The check then also shows which of their settings Tailrace supports. To check their
 Kafka brokers too, give --worker-file.
@@ -39,7 +39,11 @@ exit status is 1 if there is a problem, and 0 if there are only warnings or none
 	cmd.RunE = func(cmd *cobra.Command, files []string) (err error) {
 		var findings []check.Finding
 		ofMirror := cmd.Flag("file").Changed || len(settings.given(mirror.Roles...)) > 0
-		switch ofConnectors := len(files) > 0 || cmd.Flag("connect").Changed || setup.WorkerFile != ""; {
+		ofConnectors := len(files) > 0 || cmd.Flag("connect").Changed || setup.WorkerFile != ""
+		if _, inEnvironment := os.LookupEnv(variableOf("source")); inEnvironment && !ofConnectors {
+			ofMirror = true
+		}
+		switch {
 		case slices.ContainsFunc(files, func(file string) bool { return strings.Contains(file, "://") }):
 			return check.Errorf("a URL is given where a connector's file belongs").WithFix("put --source before it, or --connect")
 		case ofMirror == ofConnectors:

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -25,6 +27,7 @@ are equal.`,
 		Args: cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			cfg.Prefixes = [2]string(args)
+			cfg.KafkaConfig = cmp.Or(cfg.KafkaConfig, os.Getenv(variableOf("kafka.config")))
 			if err := cfg.Validate(); err != nil {
 				return err
 			}

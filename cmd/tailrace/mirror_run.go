@@ -28,6 +28,9 @@ Beside each table T, the target gets T$live, which also has the changes that are
 not merged yet, and T$changes, which lists each change. An Iceberg target gets
 only the changelog T_changes. With --snowflake, Snowflake shows its current state.
 
+A setting can also be a key of the --file, or an environment variable: the flag
+--exclude-columns is the key exclude.columns, and TAILRACE_EXCLUDE_COLUMNS.
+
 Moves: a mirror remembers its source and its target, and refuses to run with any
 other, so that a wrong URL does no harm. If you have moved either on purpose:
   - After moving the DuckDB file to another machine, or renaming the Snowflake
@@ -37,7 +40,7 @@ other, so that a wrong URL does no harm. If you have moved either on purpose:
 		Example: `  tailrace mirror run --source postgres://app@localhost/shop --target duckdb:///tmp/mirror.duckdb
 
   tailrace mirror run --source postgres://app@db/shop --schemas public,sales \
-    --kafka broker:9092 --stage s3://lake/cdc \
+    --kafka broker:9093 --kafka-config client.properties --stage s3://lake/cdc \
     --target 'snowflake://loader@acme-prod/ANALYTICS?warehouse=LOADING&private_key_file=key.p8'
 
   tailrace mirror run --source mysql://app@db/shop --target iceberg+s3://lake/shop

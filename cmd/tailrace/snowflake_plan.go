@@ -57,6 +57,9 @@ Snowflake account.`,
 				}
 				return show(recipe.Plan(cmd.Context(), r))
 			}
+			if cfg.Stage+cfg.Target == "" {
+				return errors.New("give --stage, --s3-sink or an Iceberg --target")
+			}
 			m, err := mirror.NewForPlan(cfg)
 			if err != nil {
 				return err
@@ -73,7 +76,6 @@ Snowflake account.`,
 	flags.StringVar(&account.Warehouse, "warehouse", "", "the `name` of the task's warehouse (default: a serverless task)")
 	flags.StringVar(&account.Integration, "storage-integration", mirror.DefaultIntegration, "the `name` of the storage integration that may read the staging area")
 	require(cmd, "database")
-	cmd.MarkFlagsOneRequired("stage", "s3-sink", "target", "file")
 	for _, name := range append(selection, "file") {
 		cmd.MarkFlagsMutuallyExclusive("s3-sink", name)
 	}

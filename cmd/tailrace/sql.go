@@ -8,7 +8,8 @@ import (
 )
 
 func sqlCommand() *cobra.Command {
-	var url, format string
+	var settings *mirrorFlags
+	var format string
 	cmd := &cobra.Command{
 		Use:   "sql --target URL QUERY",
 		Short: "Query a mirror",
@@ -22,7 +23,11 @@ rows, and SCHEMA.TABLE_changes has every change to it. The table tailrace.cuts
   tailrace sql --target duckdb:///tmp/mirror.duckdb --format csv 'FROM public.orders' > orders.csv`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			target, err := mirror.ParseTarget(url)
+			cfg, err := settings.config("target")
+			if err != nil {
+				return err
+			}
+			target, err := mirror.ParseTarget(cfg.Target)
 			if err != nil {
 				return err
 			}
@@ -36,9 +41,8 @@ rows, and SCHEMA.TABLE_changes has every change to it. The table tailrace.cuts
 			return failed(printer.End())
 		},
 	}
-	cmd.Flags().StringVar(&url, "target", "", mirror.FindSetting("target").Usage)
+	settings = addMirrorFlags(cmd, "target")
 	cmd.Flags().StringVar(&format, "format", "table", "how the rows are printed: `table|csv|json`")
-	require(cmd, "target")
 	return cmd
 }
 

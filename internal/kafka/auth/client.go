@@ -69,7 +69,7 @@ func readClient(path string, brokers []string) (Client, error) {
 		return Client{}, fmt.Errorf("read the Kafka client's properties: %w", err)
 	}
 	var report properties.Report
-	config := provider.ForFile(given.Section(&report)).ResolveAll(given, &report)
+	config := provider.ForClient(given.Section(&report)).ResolveAll(given, &report)
 	v := config.Section(&report).Read(clientDefinitions)
 	if len(brokers) == 0 {
 		brokers = v.Brokers("bootstrap.servers")

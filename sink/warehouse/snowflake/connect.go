@@ -22,7 +22,10 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-const loginTimeout = 30 * time.Second
+const (
+	loginTimeout = 30 * time.Second
+	keyVariable  = "SNOWFLAKE_PRIVATE_KEY"
+)
 
 // Connect logs in to Snowflake, and returns a pool that has one session at a time.
 func Connect(ctx context.Context, cfg Config) (*sql.DB, error) {
@@ -78,26 +81,35 @@ func setCredentials(driver *gosnowflake.Config, cfg Config) (err error) {
 		driver.Authenticator, driver.Token = gosnowflake.AuthTypePat, token
 	case password != "":
 		driver.Password = password
+	case os.Getenv(keyVariable) != "":
+		// Many files of variables cannot hold a line end, so users write it as \n.
+		driver.Authenticator = gosnowflake.AuthTypeJwt
+		driver.PrivateKey, err = parseKey([]byte(strings.ReplaceAll(os.Getenv(keyVariable), `\n`, "\n")), keyVariable)
 	default:
 		err = check.Errorf("the Snowflake target has no credentials").
-			WithFix("add private_key_file=PATH or token_file=PATH to its URL, or set SNOWFLAKE_TOKEN or SNOWFLAKE_PASSWORD")
+			WithFix("add private_key_file=PATH or token_file=PATH to its URL, or set %s, SNOWFLAKE_TOKEN or SNOWFLAKE_PASSWORD", keyVariable)
 	}
 	return err
 }
 
 // readKey reads the RSA key for key-pair authentication.
 func readKey(path string) (*rsa.PrivateKey, error) {
-	const variable = "SNOWFLAKE_PRIVATE_KEY_PASSPHRASE"
 	text, err := properties.ReadText(path)
 	if err != nil {
 		return nil, fmt.Errorf("read the private key: %w", err)
 	}
+	return parseKey(text, path)
+}
+
+// parseKey parses the RSA key that came from a file or a variable.
+func parseKey(text []byte, from string) (*rsa.PrivateKey, error) {
+	const variable = keyVariable + "_PASSPHRASE"
 	key, err := keystore.ParsePrivateKey(text, os.Getenv(variable))
 	if errors.Is(err, keystore.ErrEncrypted) {
-		return nil, check.Errorf("%s is encrypted, and %s is not its passphrase", path, variable).WithFix("set that variable")
+		return nil, check.Errorf("%s is encrypted, and %s is not its passphrase", from, variable).WithFix("set that variable")
 	}
 	if rsaKey, ok := key.(*rsa.PrivateKey); ok {
 		return rsaKey, nil
 	}
-	return nil, check.Errorf("%s is not an RSA key in PEM", path).WithFix("make one with openssl pkcs8 -topk8")
+	return nil, check.Errorf("%s is not an RSA key in PEM", from).WithFix("give the key with its BEGIN and END lines, as openssl pkcs8 -topk8 writes it")
 }

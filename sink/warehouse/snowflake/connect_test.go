@@ -94,6 +94,24 @@ func TestKeyFileAsEditorsSaveIt(t *testing.T) {
 	}
 }
 
+func TestKeyInAVariable(t *testing.T) {
+	key, err := rsa.GenerateKey(rand.Reader, 2048)
+	if err != nil {
+		t.Fatal(err)
+	}
+	text := string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}))
+	for _, lineEnd := range []string{"\n", "\r\n", `\n`, " "} {
+		t.Setenv("SNOWFLAKE_PRIVATE_KEY", strings.ReplaceAll(text, "\n", lineEnd))
+		if got, err := loginTo(t, ""); got.Authenticator != "SNOWFLAKE_JWT" || !signedBy(&key.PublicKey, got.Token) {
+			t.Errorf("with the line end %q: logged in by %q: %v", lineEnd, got.Authenticator, err)
+		}
+	}
+	t.Setenv("SNOWFLAKE_PRIVATE_KEY", text[40:])
+	if _, err := loginTo(t, ""); err == nil || !strings.Contains(err.Error(), "SNOWFLAKE_PRIVATE_KEY is not an RSA key") || strings.Contains(err.Error(), text[50:70]) {
+		t.Errorf("a damaged key: %v", err)
+	}
+}
+
 func TestTokenStaysOutOfTheError(t *testing.T) {
 	t.Setenv("SNOWFLAKE_TOKEN", "hunter2\n")
 	for parameters, want := range map[string]string{"": "hunter2", "&token_file=" + fileWith(t, "\uFEFFhunter3\r\n"): "hunter3"} {

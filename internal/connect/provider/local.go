@@ -9,11 +9,14 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// ForFile returns the providers of a file that a command reads for itself: env, file, and those that the file declares
-// in config.providers. They are not limited, because whoever wrote the file could read the same values anyway.
-func ForFile(file properties.Section) Providers {
-	all := Providers{"env": anyVariable, "file": anyFile}
-	maps.Copy(all, Read(file))
+// Local returns the providers of the settings that a command reads for itself. They are not limited, because whoever
+// runs the command could read the same values anyway.
+func Local() Providers { return Providers{"env": anyVariable, "file": anyFile} }
+
+// ForClient returns the providers of a Kafka client's properties: the Local ones, and those that it declares.
+func ForClient(client properties.Section) Providers {
+	all := Local()
+	maps.Copy(all, Read(client))
 	return all
 }
 
