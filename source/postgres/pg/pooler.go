@@ -40,7 +40,7 @@ func rejectSharedSession(ctx context.Context, conn *pgconn.PgConn) error {
 		return nil
 	}
 	cfg := &own.config.Config
-	other, err := pgconn.ConnectConfig(ctx, cfg)
+	other, err := pgconn.ConnectConfig(ctx, cfg.Copy())
 	if err != nil {
 		return explainConnect(cfg, err)
 	}

@@ -22,7 +22,7 @@ func (s *Stream) disconnectOnShutdown(ctx context.Context, repl *pgconn.PgConn) 
 		if s.read.Swap(false) {
 			continue
 		}
-		if probe, err := pgconn.ConnectConfig(ctx, cfg); err == nil {
+		if probe, err := pgconn.ConnectConfig(ctx, cfg.Copy()); err == nil {
 			_ = probe.Close(ctx)
 		} else if HasCode(err, pgerrcode.CannotConnectNow) {
 			_ = conn.Close()

@@ -1,0 +1,56 @@
+package pg
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/source"
+)
+
+// explainConnect reduces pgx's list of failed attempts to one cause and its fix.
+func explainConnect(cfg *pgconn.Config, err error) error {
+	address := hostPort(cfg)
+	serverErr, fromServer := errors.AsType[*pgconn.PgError](err)
+	if !fromServer {
+		if netErr, ok := errors.AsType[*net.OpError](err); ok {
+			err = netErr.Err
+		}
+		return source.Interrupted(check.Errorf("cannot reach Postgres at %s: %w", address, err).
+			WithFix("check the host, the port and sslmode, and that the server is up"))
+	}
+	if strings.HasPrefix(serverErr.Message, "unsupported startup parameter") { // This is PgBouncer's message.
+		return check.Errorf("%s is a connection pooler, such as PgBouncer, that cannot pass this connection on: %s", address, serverErr.Message).
+			WithFix(poolerFix)
+	}
+	var fix string
+	switch serverErr.Code {
+	case pgerrcode.InvalidPassword:
+		fix = "correct the user and the password, or set PGPASSWORD"
+	case pgerrcode.InvalidAuthorizationSpecification:
+		fix = "check the user name, and that pg_hba.conf admits this machine"
+	case pgerrcode.InvalidCatalogName:
+		fix = "correct the name of the database"
+	case pgerrcode.InsufficientPrivilege:
+		role := pgx.Identifier{cfg.User}.Sanitize()
+		fix = fmt.Sprintf("the role needs CONNECT on the database, and ALTER ROLE %s REPLICATION (on RDS and Aurora: GRANT rds_replication TO %[1]s)", role)
+	case pgerrcode.TooManyConnections:
+		fix = "end other sessions, or raise max_connections or max_wal_senders"
+	default:
+		fix = "see the server's log"
+	}
+	explained := check.Errorf("the Postgres server at %s refused the connection: %s", address, serverErr.Message).WithFix("%s", fix)
+	if isTransient(serverErr) {
+		return source.Interrupted(explained)
+	}
+	if serverErr.Code == pgerrcode.InvalidPassword {
+		return source.WrongPassword(explained)
+	}
+	return explained
+}
