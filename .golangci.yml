@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [minicore_disabled, interop, soak]
+  build-tags: [minicore_disabled, interop, soak, image]
   timeout: 45m # in CI it gets only the time that the tests leave idle
 
 linters:

@@ -10,7 +10,7 @@ TEST    := go test -count=1 -vet=off $(TESTFLAGS)
 # make takes `make demo --keep` for its own --keep-going, and so passes on a k.
 KEEP ?= $(findstring k,$(filter-out --% %=%,$(firstword -$(MAKEFLAGS))))
 
-.PHONY: build demo test race interop soak test-snowflake bench lint install dist check-dist check-deploy clean
+.PHONY: build demo test race interop soak test-snowflake bench lint install dist check-dist check-deploy check-image clean
 
 # The compiler spends over a quarter of its time collecting garbage at Go's default, so the builds trade memory for that.
 BUILD := GOGC=400 go build -tags $(TAGS)
@@ -60,7 +60,7 @@ bench:
 LINTED_PYTHON := $(addprefix e2e/internal/peer/snowflake/,collation.py governance.py)
 
 lint:
-	go vet -tags $(TAGS),interop,soak ./...
+	go vet -tags $(TAGS),interop,soak,image ./...
 	go vet -tags $(TAGS),snowflake ./e2e/...
 	golangci-lint run
 	ruff check --no-cache --select E,F,W,I,B,UP,ANN --line-length 170 $(LINTED_PYTHON)
@@ -83,6 +83,10 @@ check-dist: dist
 # What is in deploy/, each part by its own tool. CHECKS='chart alerts' picks some.
 check-deploy: build bin/tools/installed
 	PATH='$(CURDIR)/bin/tools/bin':"$$PATH" deploy/scripts/check-deploy.sh '$(TAGS)' $(CHECKS)
+
+# The image's final stage, with that binary in it. It needs root, buildah and mmdebstrap.
+check-image: build
+	$(TEST) -tags $(TAGS),image -timeout 20m ./e2e/image
 
 bin/tools/installed: deploy/scripts/install-tools.sh
 	$< $(@D)
