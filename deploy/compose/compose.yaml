@@ -33,6 +33,10 @@ services:
       - redpanda
       - start
       - --mode=dev-container
+      # That mode acknowledges records before they are on disk. A crash could then lose changes that Postgres has discarded.
+      - --unsafe-bypass-fsync=false
+      - --set
+      - redpanda.write_caching_default="false"
       - --smp=1
       - --memory=1G
       - --kafka-addr=stack://0.0.0.0:9092,host://0.0.0.0:19092
