@@ -14,17 +14,21 @@ func TestGoldenJSON(t *testing.T) {
 	golden.JSON[idleCheckpoint](t, "mark")
 	golden.JSON[snapshotCheckpoint](t, "draft")
 	golden.JSON[redacted](t, "redacted")
+	golden.JSON[batchRecord](t, "batch_record")
 }
 
 func TestGoldenConstants(t *testing.T) {
 	golden.Value(t, "constants", map[string][]any{
-		"format": {Format},
+		"format": {Format}, "format of a schema with parts": {partedFormat},
 	})
 }
 
 func TestGoldenObjectNames(t *testing.T) {
 	log := &Log{Identity: Identity{ID: "id"}}
-	golden.Value(t, "object_names", []string{log.manifestName(7), log.dataName("file.json.gz"), schemaName("name"), idleCheckpoint{Batch: 7, Count: 3}.name()})
+	golden.Value(t, "object_names", []string{
+		log.manifestName(7), log.dataName("file.json.gz"), schemaName("name"), idleCheckpoint{Batch: 7, Count: 3}.name(),
+		partName("name-0000"), log.horizonName(7), recentName,
+	})
 }
 
 func TestGoldenRows(t *testing.T) {

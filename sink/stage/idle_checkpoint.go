@@ -3,6 +3,7 @@ package stage
 import (
 	"context"
 	"fmt"
+	"math"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 )
@@ -46,4 +47,13 @@ func (l *Log) replaceIdleCheckpoint(ctx context.Context, old, next idleCheckpoin
 		return err
 	}
 	return l.store.Delete(ctx, old.name())
+}
+
+// deleteOldIdleCheckpoints deletes the idle checkpoints that killed or stale writers have left behind.
+func (l *Log) deleteOldIdleCheckpoints(ctx context.Context) error {
+	names, err := l.list(ctx, idleCheckpointDir, 0, math.MaxInt64)
+	for i := 0; i < len(names)-1 && err == nil; i++ {
+		err = l.store.Delete(ctx, idleCheckpointDir+"/"+names[i])
+	}
+	return err
 }

@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
@@ -21,10 +19,7 @@ import (
 // folder.
 const Dir = "batches"
 
-const (
-	identityName = "mirror.json"
-	schemaDir    = "schemas"
-)
+const identityName = "mirror.json"
 
 // Identity identifies a log. It is fixed when a mirror first runs.
 type Identity struct {
@@ -63,27 +58,42 @@ func ReadLog(ctx context.Context, store objectstore.Store) (*Log, error) {
 
 // End returns the last manifest and the last checkpoint. Both are zero for an empty log.
 func (l *Log) End(ctx context.Context) (Manifest, envelope.Checkpoint, error) {
-	last, _, at, err := l.end(ctx)
-	return last, at, err
+	end, err := l.end(ctx)
+	return end.last, end.checkpoint(), err
 }
 
-func (l *Log) end(ctx context.Context) (last Manifest, idle idleCheckpoint, at envelope.Checkpoint, err error) {
-	idle, err = l.lastIdleCheckpoint(ctx)
+// logEnd is what a log ends with.
+type logEnd struct {
+	last   Manifest
+	idle   idleCheckpoint
+	tables []tableFile
+}
+
+func (e *logEnd) checkpoint() envelope.Checkpoint {
+	at := envelope.Checkpoint{Position: e.last.Position, Tables: tablesIn(e.tables)}
+	if e.idle.Batch == e.last.Batch {
+		at.Position = e.idle.Position
+	}
+	return at
+}
+
+func (l *Log) end(ctx context.Context) (e logEnd, err error) {
+	e.idle, err = l.lastIdleCheckpoint(ctx)
 	for errors.Is(err, fs.ErrNotExist) { // A writer has just replaced the idle checkpoint.
-		idle, err = l.lastIdleCheckpoint(ctx)
+		e.idle, err = l.lastIdleCheckpoint(ctx)
 	}
-	if err == nil {
-		last, err = l.Latest(ctx)
+	if err != nil {
+		return e, err
 	}
-	if err != nil || last.Batch == 0 {
-		return last, idle, at, err
+	for tried := int64(0); ; tried = e.last.Batch {
+		if e.last, err = l.Latest(ctx); err != nil || e.last.Batch == 0 {
+			return e, err
+		}
+		// If the schema is gone, a later batch may have been written, and this one purged.
+		if e.tables, err = l.tableFiles(ctx, e.last.Schema, nil); !errors.Is(err, fs.ErrNotExist) || e.last.Batch == tried {
+			return e, err
+		}
 	}
-	at.Position = last.Position
-	if idle.Batch == last.Batch {
-		at.Position = idle.Position
-	}
-	at.Tables, err = l.Tables(ctx, last)
-	return last, idle, at, err
 }
 
 // Paths returns the paths of a batch's data files and then of its manifest, relative to Dir.
@@ -107,93 +117,28 @@ func (l *Log) manifestDir() string         { return Dir + "/" + l.ID + "/manifes
 func (l *Log) manifestName(n int64) string { return l.manifestDir() + "/" + numbered(n) + ".json" }
 func (l *Log) dataDir() string             { return Dir + "/" + l.ID + "/data" }
 func (l *Log) dataName(file string) string { return l.dataDir() + "/" + file }
-func schemaName(name string) string        { return schemaDir + "/" + name + ".json" }
 
-// Manifest returns the manifest of batch n.
+// Manifest returns the manifest of batch n. Below the horizon it fails with fs.ErrNotExist, whatever the store holds.
 func (l *Log) Manifest(ctx context.Context, n int64) (m Manifest, err error) {
 	err = l.read(ctx, l.manifestName(n), &m)
-	if err == nil && (m.Batch != n || max(m.Copy, m.Layout, m.PendingSince) > n) {
-		return Manifest{}, damaged(l.manifestName(n))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return Manifest{}, err
 	}
-	return m, err
+	switch horizon, failure := l.horizon(ctx); {
+	case failure != nil:
+		return Manifest{}, failure
+	case n < horizon:
+		return Manifest{}, purgedError{n}
+	case err == nil && (m.Batch != n || max(m.Copy, m.Layout, m.PendingSince) > n):
+		return Manifest{}, damaged(l.manifestName(n))
+	default:
+		return m, err
+	}
 }
 
 // OpenFile returns a data file, still compressed.
 func (l *Log) OpenFile(ctx context.Context, file File) (io.ReadCloser, error) {
 	return l.store.Open(ctx, l.dataName(file.Name))
-}
-
-// Latest returns the last manifest, or the zero Manifest for an empty log. It bisects by listing rather than by
-// probing, so old manifests that have expired do not mislead it.
-func (l *Log) Latest(ctx context.Context) (Manifest, error) {
-	// Batch last exists, or last is 0. If beyond is not 0, no batch follows batch beyond.
-	var last, beyond int64
-	for from := int64(0); ; {
-		names, more, err := l.store.List(ctx, l.manifestDir(), numbered(from)+".json")
-		if err != nil {
-			return Manifest{}, err
-		}
-		found := false
-		for _, name := range names {
-			if n, err := strconv.ParseInt(strings.TrimSuffix(name, ".json"), 10, 64); err == nil {
-				last, found = n, true
-			}
-		}
-		switch {
-		case found && !more, !found && from == last:
-			if last == 0 {
-				return Manifest{}, nil
-			}
-			return l.Manifest(ctx, last)
-		case !found:
-			beyond = from
-		}
-		from = 2 * last
-		if beyond != 0 {
-			from = max(last, (last+beyond)/2)
-		}
-	}
-}
-
-// A schema is the stored form of a list of tables.
-type schema struct {
-	Format int               `json:"format"`
-	Tables []*envelope.Table `json:"tables"`
-}
-
-// Tables returns the tables as of a batch's end.
-func (l *Log) Tables(ctx context.Context, m Manifest) ([]*envelope.Table, error) {
-	var s schema
-	err := l.read(ctx, schemaName(m.Schema), &s)
-	if err == nil && slices.ContainsFunc(s.Tables, malformed) {
-		return nil, damaged(schemaName(m.Schema))
-	}
-	return s.Tables, err
-}
-
-func malformed(t *envelope.Table) bool {
-	// A key position of -1 is valid: it stands for a missing key column, for which the table is quarantined.
-	return t == nil || slices.ContainsFunc(t.Key, func(i int) bool { return i < -1 || i >= len(t.Columns) })
-}
-
-// Layouts returns the first manifest of each layout that occurs in the batches after applied, up to the latest. It
-// skips the batches before the last full snapshot.
-func (l *Log) Layouts(ctx context.Context, applied int64, latest Manifest) (firsts []Manifest, err error) {
-	for m := latest; ; {
-		if m.Layout != m.Batch {
-			if m, err = l.Manifest(ctx, m.Layout); err != nil {
-				return nil, err
-			}
-		}
-		firsts = append(firsts, m)
-		if m.Batch <= max(applied+1, latest.Copy) {
-			slices.Reverse(firsts)
-			return firsts, nil
-		}
-		if m, err = l.Manifest(ctx, m.Batch-1); err != nil {
-			return nil, err
-		}
-	}
 }
 
 func (l *Log) create(ctx context.Context, name string, value any) error {
@@ -213,13 +158,18 @@ func (l *Log) replace(ctx context.Context, name string, value any) error {
 }
 
 func (l *Log) read(ctx context.Context, name string, into any) error {
+	return l.readUpTo(ctx, Format, name, into)
+}
+
+// readUpTo reads an object whose version may be as high as format.
+func (l *Log) readUpTo(ctx context.Context, format int, name string, into any) error {
 	content, err := objectstore.Read(ctx, l.store, name)
 	if err != nil {
 		return err
 	}
 	var versioned struct{ Format int }
-	if err = json.Unmarshal(content, &versioned); err == nil && versioned.Format > Format {
-		return check.Errorf("%s in the staging area has format %d, and this release reads format %d", name, versioned.Format, Format).
+	if err = json.Unmarshal(content, &versioned); err == nil && versioned.Format > format {
+		return check.Errorf("%s in the staging area has format %d, and this release reads format %d", name, versioned.Format, format).
 			WithFix("upgrade Tailrace")
 	}
 	if err != nil || versioned.Format < 1 || json.Unmarshal(content, into) != nil {

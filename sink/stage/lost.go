@@ -10,12 +10,15 @@ import (
 	"github.com/tailrace-cdc/tailrace/sink"
 )
 
-// Check fails with sink.ErrLost unless the store still has this log and, if batch is not 0, that batch's manifest.
+// Check fails with sink.ErrLost unless the store still has this log and, if batch is not 0, that batch's manifest. It
+// fails with sink.ErrFenced if the manifest is gone because another writer's log has been purged past it.
 func (l *Log) Check(ctx context.Context, batch int64) error {
 	var now Identity
 	err := l.read(ctx, identityName, &now)
 	if err == nil && batch > 0 {
-		_, err = objectstore.Read(ctx, l.store, l.manifestName(batch))
+		if _, err = objectstore.Read(ctx, l.store, l.manifestName(batch)); err != nil {
+			err = l.fence(ctx, batch, err)
+		}
 	}
 	if errors.Is(err, fs.ErrNotExist) || (err == nil && now.ID != l.ID) {
 		return sink.ErrLost

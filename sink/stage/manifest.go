@@ -4,7 +4,7 @@
 // A batch is a set of data files and a manifest that lists them. The manifest is written last, and only if its number
 // is free: that one write commits the batch, stores the source's position, and fences off any other writer. A data file
 // that no manifest lists does not count, so a retry may end the batch at another position, and no name is ever used for
-// two sets of rows.
+// two sets of rows. Old batches are purged, and horizon.go says how a number that is free again still fences.
 //
 // Its Go API is not promised.
 package stage
@@ -15,7 +15,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 )
 
-// Format is the version of everything that this package stores.
+// Format is the version of everything that this package stores, except for a schema file that has parts.
 const Format = 1
 
 // NumberDigits is the width of the batch number that starts each file's name.

@@ -21,6 +21,8 @@ func (h holding) Open(context.Context, string) (io.ReadCloser, error) {
 	return io.NopCloser(bytes.NewReader(h.content)), nil
 }
 
+func (holding) List(context.Context, string, string) ([]string, bool, error) { return nil, false, nil }
+
 // FuzzManifest checks that a manifest is either rejected with its name, or means the same once it is written again.
 func FuzzManifest(f *testing.F) {
 	const whole = `{"format":1,"mirror":"m","batch":2,"copy":1,"schema":"s","layout":1,"position":{"source":"a","token":"b"},` +

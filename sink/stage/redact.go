@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"maps"
 	"math"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -76,9 +77,9 @@ func (r *Redactor) redact(ctx context.Context, rules *exclusion.Rules, latest Ma
 		return nil, 0, err
 	}
 	isNew := func(rule string) bool { return !slices.Contains(done.Rules, rule) }
-	p, err := r.log.planRedaction(ctx, rules, done.Batch, latest)
+	p, err := r.log.planUnpurged(ctx, rules, done.Batch, latest)
 	if err == nil && done.Batch > 0 && slices.ContainsFunc(p.rules, isNew) {
-		p, err = r.log.planRedaction(ctx, rules, 0, latest)
+		p, err = r.log.planUnpurged(ctx, rules, 0, latest)
 	}
 	if err != nil {
 		return nil, 0, err
@@ -120,7 +121,7 @@ type redaction struct {
 	last    int64
 	// identifying has the lineages in which an excluded column identifies rows.
 	identifying map[string]bool
-	// withFill names the schema files that hold the Fill of an excluded column.
+	// withFill has the paths of the objects that hold the Fill of an excluded column.
 	withFill []string
 	// needed is the first batch whose files the warehouse may still load.
 	needed int64
@@ -163,6 +164,24 @@ type columnHistory struct {
 	withFill    []string
 }
 
+// planUnpurged plans the redaction of the batches that follow both the batch after and the horizon. It deletes what a
+// purge has yet to delete of the batches up to the horizon, since their manifests no longer say what their files hold.
+func (l *Log) planUnpurged(ctx context.Context, rules *exclusion.Rules, after int64, latest Manifest) (p *redaction, err error) {
+	for planned := int64(-1); ; {
+		horizon, err := l.horizon(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if horizon == planned { // No purge has taken a manifest from under the plan.
+			return p, l.deleteContents(ctx, horizon)
+		}
+		if p, err = l.planRedaction(ctx, rules, max(after, horizon), latest); err != nil {
+			return nil, err
+		}
+		planned = horizon
+	}
+}
+
 // planRedaction finds the excluded columns in the schema files of the batches from after on.
 func (l *Log) planRedaction(ctx context.Context, rules *exclusion.Rules, after int64, latest Manifest) (*redaction, error) {
 	p := &redaction{
@@ -172,7 +191,20 @@ func (l *Log) planRedaction(ctx context.Context, rules *exclusion.Rules, after i
 	var all []*columnHistory
 	var source string
 	histories := map[string]*columnHistory{} // by columnRule
-	err := l.eachSchema(ctx, after, latest.Batch, func(m Manifest, tables []*envelope.Table) {
+	historyOf := func(stored exclusion.Column) *columnHistory {
+		c := histories[columnRule(stored)]
+		if c == nil {
+			byName := columnRule(exclusion.Column{Schema: stored.Schema, Table: stored.Table, Name: stored.Name})
+			if c = histories[byName]; c == nil {
+				c = &columnHistory{inPeriod: map[int]exclusion.Column{}, identifying: map[string]bool{}}
+				all = append(all, c)
+			}
+			delete(histories, byName)
+			histories[columnRule(stored)] = c
+		}
+		return c
+	}
+	err := l.eachSchema(ctx, after, latest.Batch, func(m Manifest, files []tableFile) {
 		if source != "" && m.Batch > 0 && m.Batch == m.Copy && m.Position.Source != source {
 			p.periods = append(p.periods, sourcePeriod{since: m.Batch, excluded: map[string][]int{}})
 			clear(histories)
@@ -185,25 +217,18 @@ func (l *Log) planRedaction(ctx context.Context, rules *exclusion.Rules, after i
 		for _, c := range all {
 			c.until = cmp.Or(c.until, m.Batch)
 		}
-		for _, t := range tables {
-			for i, column := range t.Columns {
-				stored := exclusion.Column{TableID: t.ID, ID: column.ID, Schema: t.Schema, Table: t.Name, Name: column.Name}
-				c := histories[columnRule(stored)]
-				if c == nil {
-					byName := columnRule(exclusion.Column{Schema: t.Schema, Table: t.Name, Name: column.Name})
-					if c = histories[byName]; c == nil {
-						c = &columnHistory{inPeriod: map[int]exclusion.Column{}, identifying: map[string]bool{}}
-						all = append(all, c)
+		for _, file := range files {
+			for _, t := range file.tables {
+				for i, column := range t.Columns {
+					stored := exclusion.Column{TableID: t.ID, ID: column.ID, Schema: t.Schema, Table: t.Name, Name: column.Name}
+					c := historyOf(stored)
+					c.Column, c.inPeriod[len(p.periods)-1], c.until = stored, stored, 0
+					if len(t.Key) == 0 || slices.Contains(t.Key, i) {
+						c.identifying[t.Lineage()] = true
 					}
-					delete(histories, byName)
-					histories[columnRule(stored)] = c
-				}
-				c.Column, c.inPeriod[len(p.periods)-1], c.until = stored, stored, 0
-				if len(t.Key) == 0 || slices.Contains(t.Key, i) {
-					c.identifying[t.Lineage()] = true
-				}
-				if column.Fill != nil {
-					c.withFill = append(c.withFill, m.Schema)
+					if column.Fill != nil {
+						c.withFill = append(c.withFill, file.path)
+					}
 				}
 			}
 		}
@@ -223,41 +248,6 @@ func (p *redaction) exclude(c *columnHistory, latest int64) {
 	}
 	p.last = max(p.last, cmp.Or(c.until, latest))
 	maps.Copy(p.identifying, c.identifying)
-}
-
-// eachSchema visits, in order, the schema files of the batches from first to last that have not expired. It deletes the
-// schema files that a failed commit has left behind. Each visit gets the manifest that introduced the schema. If that
-// manifest has expired, only its Schema is set.
-func (l *Log) eachSchema(ctx context.Context, first, last int64, visit func(Manifest, []*envelope.Table)) error {
-	if first > 0 {
-		m, err := l.Manifest(ctx, first)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		first = max(0, batchOf(m.Schema))
-	}
-	files, err := l.list(ctx, schemaDir, first, last)
-	if err != nil {
-		return err
-	}
-	for _, file := range files {
-		m, err := l.Manifest(ctx, batchOf(file))
-		if errors.Is(err, fs.ErrNotExist) {
-			m = Manifest{Schema: strings.TrimSuffix(file, ".json")}
-		} else if err != nil {
-			return err
-		}
-		var tables []*envelope.Table
-		if file != m.Schema+".json" {
-			err = l.store.Delete(ctx, schemaDir+"/"+file)
-		} else if tables, err = l.Tables(ctx, m); err == nil {
-			visit(m, tables)
-		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	return nil
 }
 
 // redactData rewrites or deletes the data files that hold excluded values. It returns the batch that has to be applied
@@ -330,21 +320,21 @@ func tableOf(lineage string) string { return lineage[:max(0, strings.LastIndexBy
 // redactFills removes from the schema files the value that older rows get for an excluded column.
 func (p *redaction) redactFills(ctx context.Context) error {
 	slices.Sort(p.withFill)
-	for _, name := range slices.Compact(p.withFill) {
-		tables, err := p.log.Tables(ctx, Manifest{Schema: name})
+	for _, file := range slices.Compact(p.withFill) {
+		s, err := p.log.readSchema(ctx, file)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {
 			return err
 		}
-		for _, t := range tables {
+		for _, t := range s.Tables {
 			for i, column := range t.Columns {
-				if slices.Contains(p.excludedIn(batchOf(name))[t.ID], column.ID) {
+				if slices.Contains(p.excludedIn(batchOf(path.Base(file)))[t.ID], column.ID) {
 					t.Columns[i].Fill = nil
 				}
 			}
 		}
-		if err := p.log.replace(ctx, schemaName(name), schema{Format: Format, Tables: tables}); err != nil {
+		if err := p.log.replace(ctx, file, s); err != nil {
 			return err
 		}
 	}
@@ -359,9 +349,10 @@ func (l *Log) Stores(ctx context.Context, name string) bool {
 		return true
 	}
 	files, _ := l.list(ctx, schemaDir, 0, math.MaxInt64)
+	var holders []tableFile
 	for _, file := range slices.Backward(files) {
-		tables, _ := l.Tables(ctx, Manifest{Schema: strings.TrimSuffix(file, ".json")})
-		for _, t := range tables {
+		holders, _ = l.tableFiles(ctx, strings.TrimSuffix(file, ".json"), holders)
+		for _, t := range tablesIn(holders) {
 			if slices.ContainsFunc(t.Columns, func(c envelope.Column) bool {
 				return exclusion.Column{Schema: t.Schema, Table: t.Name, Name: c.Name}.IsNamed(name)
 			}) {

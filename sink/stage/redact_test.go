@@ -141,21 +141,29 @@ func TestRedactionGoesOnWhenManifestsHaveExpired(t *testing.T) {
 }
 
 func TestRedactionGoesByNameAcrossAChangeOfDatabase(t *testing.T) {
-	log := newLog(t)
-	w, _ := resume(t, log)
-	copyFrom := func(source string, version int, second, third string) *envelope.Table {
-		text := envelope.Type{Kind: envelope.Text}
-		next := *table
-		next.Version, next.Copy, next.Columns = version, version, []envelope.Column{table.Columns[0], {ID: 2, Name: second, Type: text}, {ID: 3, Name: third, Type: text}}
-		must(t, w.Copy(t.Context()))
-		stage(t, w, &next, row("1", "of "+second, "of "+third))
-		must(t, w.Cut(t.Context(), envelope.Checkpoint{Position: envelope.Position{Source: source, Token: "A"}, Tables: []*envelope.Table{&next}}))
-		return &next
-	}
-	copyFrom("old", 1, "name", "v")
-	cutAt(t, w, excluding(copyFrom("new", 2, "v", "name")))
-	redact(t, NewRedactor(log, nil), 0)
-	if text := stagedText(t, log); strings.Contains(text, "of v") || strings.Count(text, "of name") != 2 {
-		t.Error(text)
+	for purged := range int64(3) {
+		log := newLog(t)
+		w, _ := resume(t, log)
+		commit := func(source string, table *envelope.Table) {
+			must(t, w.Cut(t.Context(), envelope.Checkpoint{Position: envelope.Position{Source: source, Token: "A"}, Tables: []*envelope.Table{table}}))
+		}
+		copyFrom := func(source string, version int, second, third string) *envelope.Table {
+			text := envelope.Type{Kind: envelope.Text}
+			next := *table
+			next.Version, next.Copy, next.Columns = version, version, []envelope.Column{table.Columns[0], {ID: 2, Name: second, Type: text}, {ID: 3, Name: third, Type: text}}
+			must(t, w.Copy(t.Context()))
+			for range 3 {
+				stage(t, w, &next, row("1", "of "+second, "of "+third))
+				commit(source, &next)
+			}
+			return &next
+		}
+		copyFrom("old", 1, "name", "v")
+		commit("new", excluding(copyFrom("new", 2, "v", "name")))
+		purge(t, log, purged)
+		redact(t, NewRedactor(log, nil), purged)
+		if text := stagedText(t, log); strings.Contains(text, "of v") || int64(strings.Count(text, "of name")) != 6-purged {
+			t.Errorf("with %d batches purged:\n%s", purged, text)
+		}
 	}
 }

@@ -3,8 +3,6 @@ package stage
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io/fs"
 	"reflect"
 	"slices"
 	"time"
@@ -22,6 +20,7 @@ import (
 type Writer struct {
 	log       *Log
 	committed func(Manifest)
+	now       func() time.Time
 	versions  map[*envelope.Table]*versionWriter
 	// The rows of Incoming tables go in files of their own, which a warehouse does not apply until their re-snapshot is
 	// complete. pending lists those files so far.
@@ -29,6 +28,7 @@ type Writer struct {
 	pending             Contents
 
 	tables []*envelope.Table // the tables of the last batch
+	parts  storedParts       // where those tables are stored
 	next   Manifest          // the open batch, as far as it is known
 	idle   idleCheckpoint
 	base   uint64
@@ -47,7 +47,7 @@ var _ sink.Sink = (*Writer)(nil)
 // unless the log is empty.
 func NewWriter(log *Log, committed func(Manifest)) *Writer {
 	return &Writer{
-		log: log, committed: committed, versions: map[*envelope.Table]*versionWriter{},
+		log: log, committed: committed, now: time.Now, versions: map[*envelope.Table]*versionWriter{},
 		following: newFileSet(log, "-"), incoming: newFileSet(log, PendingInfix),
 	}
 }
@@ -56,16 +56,17 @@ func NewWriter(log *Log, committed func(Manifest)) *Writer {
 func (w *Writer) Close() { _, _ = w.following.wait(), w.incoming.wait() }
 
 // Resume implements sink.Sink.
-func (w *Writer) Resume(ctx context.Context) (at envelope.Checkpoint, err error) {
-	var last Manifest
-	if last, w.idle, at, err = w.log.end(ctx); err != nil {
+func (w *Writer) Resume(ctx context.Context) (envelope.Checkpoint, error) {
+	end, err := w.log.end(ctx)
+	last, at := end.last, end.checkpoint()
+	if err != nil {
 		return at, err
 	}
-	if w.idle.Batch > last.Batch {
+	if w.idle = end.idle; w.idle.Batch > last.Batch {
 		return at, check.Errorf("the manifest of batch %d is gone from the staging area", w.idle.Batch).
 			WithFix("restore it, or start a new mirror under another name")
 	}
-	w.base, w.tables = last.NextSeq, at.Tables
+	w.base, w.tables, w.parts = last.NextSeq, at.Tables, partsAmong(end.tables)
 	w.openBatchAfter(last)
 	if at.Draft, err = w.readSnapshotCheckpoint(ctx); err != nil || last.Batch == 0 {
 		return at, err
@@ -92,6 +93,7 @@ func (w *Writer) openBatchAfter(last Manifest) {
 // Copy implements sink.Sink.
 func (w *Writer) Copy(context.Context) error {
 	w.next.Copy, w.next.PendingSince, w.tables, w.pending = w.next.Batch, 0, nil, Contents{}
+	w.parts = nil // The snapshot may be of another database, and a Redactor takes a part's name to say which.
 	return nil
 }
 
@@ -135,11 +137,14 @@ func (w *Writer) Cut(ctx context.Context, at envelope.Checkpoint) (err error) {
 			return err
 		}
 	case len(m.Files)+len(m.Pending.Files) == 0:
-		return fenced(w.checkpointIdle(ctx, at.Position))
+		return w.log.fence(ctx, m.Batch-1, w.checkpointIdle(ctx, at.Position))
 	}
-	m.Position, m.CreatedAt = at.Position, time.Now().UTC()
-	if err := w.log.create(ctx, w.log.manifestName(m.Batch), m); err != nil {
-		return fenced(err)
+	if err := w.log.noteRecent(ctx, m.Batch-1); err != nil {
+		return err
+	}
+	m.Position, m.CreatedAt = at.Position, w.now().UTC()
+	if err := w.log.fence(ctx, m.Batch, w.log.create(ctx, w.log.manifestName(m.Batch), m)); err != nil {
+		return err
 	}
 	w.openBatchAfter(m)
 	w.committed(m)
@@ -170,7 +175,7 @@ func (w *Writer) trackPending(m *Manifest, tables []*envelope.Table) {
 }
 
 // writeSchema stores a new list of tables, and starts a new layout if a warehouse's objects have to change.
-func (w *Writer) writeSchema(ctx context.Context, m *Manifest, tables []*envelope.Table) error {
+func (w *Writer) writeSchema(ctx context.Context, m *Manifest, tables []*envelope.Table) (err error) {
 	if m.Copy == m.Batch || !reflect.DeepEqual(layoutOf(w.tables), layoutOf(tables)) {
 		m.Layout = m.Batch
 	}
@@ -178,7 +183,8 @@ func (w *Writer) writeSchema(ctx context.Context, m *Manifest, tables []*envelop
 	clear(w.following.activities)
 	clear(w.incoming.activities)
 	w.tables, m.Schema = tables, numbered(m.Batch)+w.following.run
-	return w.log.create(ctx, schemaName(m.Schema), schema{Format: Format, Tables: tables})
+	w.parts, err = w.log.createSchema(ctx, m.Schema, tables, w.parts)
+	return err
 }
 
 // layoutOf returns the tables without the fields that a warehouse's objects do not depend on.
@@ -205,11 +211,4 @@ func (w *Writer) checkpointIdle(ctx context.Context, position envelope.Position)
 	old := w.idle
 	w.idle = idleCheckpoint{Format: Format, Batch: w.next.Batch - 1, Count: old.Count + 1, Position: position}
 	return w.log.replaceIdleCheckpoint(ctx, old, w.idle)
-}
-
-func fenced(err error) error {
-	if errors.Is(err, fs.ErrExist) {
-		return sink.ErrFenced
-	}
-	return err
 }

@@ -42,6 +42,9 @@ func changesSource(ctx context.Context, log *stage.Log, applied int64, first sta
 		return false, nil
 	}
 	last, err := log.Manifest(ctx, applied)
+	if err == nil {
+		first, err = log.Manifest(ctx, first.Batch)
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}

@@ -108,7 +108,7 @@ func (w *Warehouse) apply(ctx context.Context, latest stage.Manifest, group []st
 	migrating := last.Layout != w.layout || (sweeping && w.session.HasExpiredTable(migration, time.Now()))
 	before := []string{fmt.Sprintf("DELETE FROM %s WHERE batch <= %d", w.session.Own("pending"), last.Batch)}
 	if migrating {
-		if migration, before, err = w.prepare(ctx, last.Layout); err != nil {
+		if migration, before, err = w.prepare(ctx, last.LayoutStart()); err != nil {
 			return err
 		}
 		steps, liveBatch = map[string][]warehouse.Step{}, last.Batch
@@ -207,12 +207,8 @@ func (w *Warehouse) checkpoint(ctx context.Context) error {
 	}
 }
 
-// prepare returns the migration to a layout, and all of its statements.
-func (w *Warehouse) prepare(ctx context.Context, layout int64) (warehouse.Migration, []string, error) {
-	first, err := w.log.Manifest(ctx, layout)
-	if err != nil {
-		return warehouse.Migration{}, nil, err
-	}
+// prepare returns the migration to the layout that begins with the manifest first, and all of its statements.
+func (w *Warehouse) prepare(ctx context.Context, first stage.Manifest) (warehouse.Migration, []string, error) {
 	_, m, err := w.session.Prepare(ctx, w.log, first)
 	statements := append(w.session.BeginMigration(m), "DELETE FROM "+w.session.Own("pending"))
 	for _, statement := range w.session.Alter(m) {

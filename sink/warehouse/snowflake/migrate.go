@@ -24,6 +24,10 @@ func (w *Warehouse) migrateToLatest(ctx context.Context, latest stage.Manifest) 
 		return err
 	}
 	w.applied = state.Applied
+	firsts, err := w.log.Layouts(ctx, state.Applied, latest)
+	if err != nil {
+		return err
+	}
 	if w.layout == 0 {
 		if err := w.session.Run(ctx, w.script.start()...); err != nil {
 			return err
@@ -35,10 +39,6 @@ func (w *Warehouse) migrateToLatest(ctx context.Context, latest stage.Manifest) 
 		w.checkedAt, w.awaited = time.Now(), latest
 	}
 	if err := w.loadWithoutPipe(ctx, latest); err != nil {
-		return err
-	}
-	firsts, err := w.log.Layouts(ctx, state.Applied, latest)
-	if err != nil {
 		return err
 	}
 	for _, first := range firsts {

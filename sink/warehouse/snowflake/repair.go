@@ -70,11 +70,12 @@ func (w *Warehouse) repeatMigration(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	first, err := w.log.Manifest(ctx, state.Layout)
+	// No batch of a later layout can have been applied, and no purge passes the applied batch.
+	m, err := w.log.Manifest(ctx, max(state.Layout, state.Applied))
 	if err != nil {
 		return err
 	}
-	return w.migrate(ctx, first)
+	return w.migrate(ctx, m.LayoutStart())
 }
 
 // loadOverdue loads the batches up to last that Snowpipe has missed.

@@ -13,8 +13,6 @@ import (
 )
 
 const (
-	// The time between two purges of staged files is the retention, within these bounds.
-	shortestPurgeInterval, longestPurgeInterval = 10 * time.Second, time.Hour
 	// auditInterval is the time between two searches for the values that a mirror of topics lacks.
 	auditInterval = time.Minute
 	// backupPause is the wait after a failure to store a backup of the definition.
@@ -27,6 +25,8 @@ func (s *session) Apply(ctx context.Context, drained <-chan struct{}) error {
 	defer ticker.Stop()
 	redactor := s.newRedactor()
 	defer driver.KeepRedacting(ctx, s.Mirror.Logger, redactor.redact)()
+	purgeIfDue, stopPurging := s.startPurging(ctx)
+	defer stopPurging()
 	onArrival := s.applier.Load
 	if s.Mirror.RefreshInterval <= longestCheckpointInterval { // Each batch is due as it comes.
 		onArrival = s.applier.Refresh
@@ -42,9 +42,7 @@ func (s *session) Apply(ctx context.Context, drained <-chan struct{}) error {
 			err = s.applyLatest(ctx, onArrival)
 		case <-ticker.C:
 			err = s.applyLatest(ctx, s.applier.Refresh)
-			if time.Since(s.purgedAt) > min(max(s.Mirror.StageRetention, shortestPurgeInterval), longestPurgeInterval) {
-				s.purge(ctx)
-			}
+			purgeIfDue(s.applier.Applied())
 			if s.run.Replays && s.applier.Applied() > s.audited && time.Since(s.auditedAt) > auditInterval {
 				s.audit(ctx)
 			}
@@ -62,7 +60,7 @@ func (s *session) CatchUp(ctx context.Context) error {
 	if err := s.applyLatest(ctx, s.applier.CatchUp); err != nil {
 		return err
 	}
-	s.purge(ctx)
+	s.purgeBriefly(ctx)
 	if !s.run.ForVerify { // A run that ends for verify leaves the erasing to the next run.
 		if err := s.newRedactor().redact(ctx); err != nil {
 			return err
@@ -123,15 +121,6 @@ func (s *session) reportLostTables() error {
 	}
 	s.run.Lost(lost)
 	return nil
-}
-
-// purge deletes the applied files that are past their retention. A failure is only a warning, because files that stay
-// do the mirror no harm.
-func (s *session) purge(ctx context.Context) {
-	s.purgedAt = time.Now()
-	if err := s.log.Purge(ctx, s.applier.Applied(), s.purgedAt.Add(-s.Mirror.StageRetention)); err != nil && ctx.Err() == nil {
-		s.Mirror.Logger.WarnContext(ctx, "cannot delete the staged files that are past --stage-retention", "error", err)
-	}
 }
 
 // audit searches the tables for missing values. It only logs them, because the complete rows are still exact.

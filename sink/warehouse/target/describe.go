@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"time"
 
@@ -54,12 +55,16 @@ func (c *contents) lagAfter(ctx context.Context, taken int64) (*driver.Lag, erro
 	if taken >= c.last.Batch {
 		return &driver.Lag{Unit: "batches"}, nil
 	}
+	lag := &driver.Lag{Count: uint64(c.last.Batch - taken), Unit: "batches"}
 	oldest, err := c.log.Manifest(ctx, taken+1)
+	if errors.Is(err, fs.ErrNotExist) { // The batch has been purged, so the last batch's age is the only bound.
+		oldest, err = c.last, nil
+	}
 	if err != nil {
 		return nil, err
 	}
-	age := max(0, time.Since(oldest.CreatedAt).Round(time.Second))
-	return &driver.Lag{Count: uint64(c.last.Batch - taken), Unit: "batches", Seconds: age.Seconds()}, nil
+	lag.Seconds = max(0, time.Since(oldest.CreatedAt).Round(time.Second)).Seconds()
+	return lag, nil
 }
 
 // describeTables adds what only the warehouse knows of the tables.
