@@ -7,8 +7,8 @@ import (
 )
 
 // Decoder reads back the changes that an Encoder wrote for the same table. It reads only the two rows and the residue,
-// and needs neither the source block nor the columns' hints, so it works for a table of any connector, even an unknown
-// one. It is not safe for concurrent use.
+// and needs neither the Style, the source block nor the columns' hints, so it works for a table of any connector, even
+// an unknown one. It is not safe for concurrent use.
 type Decoder struct {
 	table  *Table
 	codecs []codec

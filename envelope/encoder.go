@@ -20,6 +20,9 @@ type Record struct {
 	Residue []byte
 	// Exact is the value of the ExactHeader, or nil if Value holds all its values.
 	Exact []byte
+	// NullInKey and NullInValue are set if that part has a null in a column's field which its schema declares as
+	// required.
+	NullInKey, NullInValue bool
 }
 
 // Encoder writes the changes of one version of one table. Everything that
@@ -42,6 +45,8 @@ type Encoder struct {
 	now                                timeWriter
 	records                            [3]Record
 	losses                             []Loss
+	// nullInRequired is set if the latest key or value has a null in a required field.
+	nullInRequired bool
 }
 
 // NewEncoder compiles an encoder for a table. It fails if the table's Connector, or a column's Format, is unknown.
@@ -124,20 +129,26 @@ func (e *Encoder) Losses() []Loss { return e.losses }
 // is followed by its tombstone, and a key change makes a delete, a tombstone and a create.
 func (e *Encoder) Encode(c *Change, now time.Time) []Record {
 	e.losses = e.losses[:0]
-	e.oldKey, e.newKey = e.appendKey(e.oldKey[:0], oldRow, c.Before), e.appendKey(e.newKey[:0], newRow, c.After)
-	oldKey, newKey := nilIfEmpty(e.oldKey), nilIfEmpty(e.newKey)
+	before, after := e.keyedRecord(&e.oldKey, oldRow, c.Before), e.keyedRecord(&e.newKey, newRow, c.After)
 	records := e.records[:0]
 	switch {
 	case c.Op == Delete:
-		return e.addDelete(records, c, Record{Key: oldKey}, now)
+		return e.addDelete(records, c, before, now)
 	case e.opts.SkipUnchanged && e.unchanged(c):
 		return nil
-	case oldKey == nil || bytes.Equal(oldKey, newKey):
-		return e.add(records, c, c.Op, Record{Key: newKey}, now)
+	case before.Key == nil || bytes.Equal(before.Key, after.Key):
+		return e.add(records, c, c.Op, after, now)
 	default:
-		records = e.addDelete(records, c, Record{Key: oldKey, NewKey: newKey}, now)
-		return e.add(records, c, Create, Record{Key: newKey, OldKey: oldKey}, now)
+		before.NewKey, after.OldKey = after.Key, before.Key
+		return e.add(e.addDelete(records, c, before, now), c, Create, after, now)
 	}
+}
+
+// keyedRecord returns a record that has only the key of a row, which it writes into a buffer.
+func (e *Encoder) keyedRecord(buffer *[]byte, side side, row Row) Record {
+	e.nullInRequired = false
+	*buffer = e.appendKey((*buffer)[:0], side, row)
+	return Record{Key: nilIfEmpty(*buffer), NullInKey: e.nullInRequired}
 }
 
 func nilIfEmpty(b []byte) []byte {
@@ -168,7 +179,7 @@ func (e *Encoder) addDelete(records []Record, c *Change, tombstone Record, now t
 	e.oldExact = e.exact.appendHeader(e.oldExact[:0])
 	deletion := tombstone
 	deletion.Exact = nilIfEmpty(e.oldExact)
-	deletion.Value = e.oldValue
+	deletion.Value, deletion.NullInValue = e.oldValue, e.nullInRequired
 	if c.Op == Delete {
 		deletion.Residue = e.residue.buf
 	}
@@ -194,7 +205,7 @@ func (e *Encoder) add(records []Record, c *Change, op Op, r Record, now time.Tim
 	}
 	e.newValue = e.appendValue(e.newValue[:0], op, before, c.After, &c.Origin, now)
 	e.newExact = e.exact.appendHeader(e.newExact[:0])
-	r.Value, r.Residue, r.Exact = e.newValue, e.residue.buf, nilIfEmpty(e.newExact)
+	r.Value, r.NullInValue, r.Residue, r.Exact = e.newValue, e.nullInRequired, e.residue.buf, nilIfEmpty(e.newExact)
 	return append(records, r)
 }
 
@@ -205,6 +216,7 @@ func (e *Encoder) appendKey(dst []byte, side side, row Row) []byte {
 	losses, separator := len(e.losses), byte('{')
 	for _, i := range e.table.Key {
 		dst, _ = e.appendField(append(append(dst, separator), e.fields[i].member...), side, i, &row[i])
+		e.noteNull(&e.fields[i], dst)
 		separator = ','
 	}
 	for i := losses; i < len(e.losses); i++ {
@@ -215,6 +227,7 @@ func (e *Encoder) appendKey(dst []byte, side side, row Row) []byte {
 
 func (e *Encoder) appendValue(dst []byte, op Op, before, after Row, origin *Origin, now time.Time) []byte {
 	e.exact.reset()
+	e.nullInRequired = false
 	dst = e.appendRow(append(dst, `{"before":`...), oldRow, before)
 	dst = e.appendRow(append(dst, `,"after":`...), newRow, after)
 	dst = e.source.append(dst, origin)
@@ -245,12 +258,20 @@ func (e *Encoder) appendRow(dst []byte, side side, row Row) []byte {
 				dst = append(dst, ',')
 			}
 			dst, outcome = e.appendMember(dst, side, i, value)
+			e.noteNull(f, dst)
 		}
 		if outcome != exact && (value.State != Null || !f.Hidden) {
 			e.residue.add(side, i, value)
 		}
 	}
 	return append(dst, '}')
+}
+
+// noteNull sets nullInRequired if the JSON ends with a null for a required field.
+func (e *Encoder) noteNull(f *field, json []byte) {
+	if !f.schema.Optional && json[len(json)-1] == 'l' { // No other value ends in this letter.
+		e.nullInRequired = true
+	}
 }
 
 func (e *Encoder) appendMember(dst []byte, side side, column int, value *Value) ([]byte, fidelity) {

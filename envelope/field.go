@@ -1,6 +1,7 @@
 package envelope
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 
@@ -23,6 +24,9 @@ type field struct {
 func newField(column *Column, inKey bool, style *EncoderOptions, opts FieldOptions) field {
 	f := field{codec: style.codecFor(column.Type, column.Hints), FieldOptions: opts, unknown: "null", null: "null"}
 	f.usePlainMoney(column)
+	if !style.NoResidue {
+		f.limitExactness(column, style.BinaryFloats)
+	}
 	f.Name = cmp.Or(f.Name, column.Name)
 	f.member, f.schema.Doc = quote(f.Name)+":", cmp.Or(column.Hints.Doc, f.schema.Doc)
 	// Debezium leaves a column of an unmapped type out of the key too, and so gives different rows the same key.
@@ -59,6 +63,29 @@ func (f *field) usePlainMoney(column *Column) {
 		f.exactText = plain
 	default:
 		f.exactText = func(text []byte) []byte { return text }
+	}
+}
+
+// limitExactness makes the field call a value exact only if a Decoder restores it. A Decoder knows no Style, so it reads
+// only the fields that the zero Style would have written with the same schema.
+func (f *field) limitExactness(column *Column, binaryFloats bool) {
+	encode, decoded := f.encode, new(Style).codecFor(column.Type, column.Hints).schema
+	switch {
+	case f.schema.Type != decoded.Type || f.schema.Name != decoded.Name:
+		f.encode = func(dst, text []byte) ([]byte, fidelity) {
+			dst, outcome := encode(dst, text)
+			return dst, max(outcome, mapped)
+		}
+	case binaryFloats && (decoded.Type == schemas.TypeFloat32 || decoded.Type == schemas.TypeFloat64):
+		var reprinted []byte
+		f.encode = func(dst, text []byte) ([]byte, fidelity) {
+			out, outcome := encode(dst, text)
+			number, err := schemas.ParseJSON(&decoded, out[len(dst):])
+			if err == nil {
+				reprinted, err = schemas.JSONFormat{}.AppendValue(reprinted[:0], &decoded, number)
+			}
+			return out, max(outcome, exactIf(err == nil && bytes.Equal(reprinted, out[len(dst):])))
+		}
 	}
 }
 

@@ -28,6 +28,9 @@ type EncoderOptions struct {
 	Transaction func(dst []byte, o *Origin) []byte
 	// NoResidue leaves every record's Residue nil, which saves work if no Decoder will read the records.
 	NoResidue bool
+	// BinaryFloats is set if the records are converted to a binary format and back before a Decoder reads them. The
+	// residue then has each float whose digits that would change.
+	BinaryFloats bool
 }
 
 // FieldOptions holds the settings of a column's field that do not follow from the Column.

@@ -10,11 +10,8 @@ import (
 // property. The zero Style has Debezium's defaults.
 type Style struct {
 	Release Release
-	// Decimal is precise, double or string.
-	Decimal string
-	// Time is adaptive, adaptive_time_microseconds, connect, isostring,
-	// microseconds, nanoseconds or structured.
-	Time string
+	// Decimal is one of DecimalModes, and Time one of TimeModes.
+	Decimal, Time string
 	// Interval is numeric or string.
 	Interval string
 	// Binary is bytes, base64, base64-url-safe or hex.
@@ -33,6 +30,13 @@ type Style struct {
 	// two dimensions, then counts as a Loss.
 	Strict bool
 }
+
+// DecimalModes and TimeModes list the values of decimal.handling.mode and time.precision.mode. The first of each is
+// Debezium's default.
+var (
+	DecimalModes = []string{"precise", "double", "string"}
+	TimeModes    = []string{"adaptive", "adaptive_time_microseconds", "connect", "isostring", "microseconds", "nanoseconds", "structured"}
+)
 
 const defaultPlaceholder = "__debezium_unavailable_value"
 

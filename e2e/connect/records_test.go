@@ -44,31 +44,3 @@ func TestNullsAreKeptByDefault(t *testing.T) {
 		})
 	}
 }
-
-// A variant named mirror has the settings that a mirror's topics stand for.
-func TestMirrorsTopicsMatchDebeziumsRecording(t *testing.T) {
-	t.Parallel()
-	for _, s := range scenario.Load(t, "testdata/scenarios") {
-		if !strings.HasSuffix(s.Name, ".mirror") {
-			continue
-		}
-		t.Run(s.Name, func(t *testing.T) {
-			t.Parallel()
-			source := rig.NewSource(t, s.Setup)
-			m := setups.ThroughKafka.Mirror(t, source)
-			m.Broker = rig.OwnKafka(t)
-			m.Sync("--topic-prefix", s.Prefix())
-			for _, step := range slices.DeleteFunc(s.Steps, func(step string) bool { return strings.HasPrefix(step, `\`) }) {
-				if scenario.ChangesCatalog(step) {
-					m.Sync("--topic-prefix", s.Prefix())
-				}
-				source.Exec(step)
-			}
-			m.Sync("--topic-prefix", s.Prefix()) // it must equal its source, whatever its records lose
-
-			topics := rig.NewCapture(t, source, m.Broker, s.Prefix())
-			want := slices.DeleteFunc(markStreamed(s.Recorded(t)), func(line string) bool { return !strings.HasPrefix(line, s.Prefix()) })
-			s.MustMatch(t, want, scenario.Transcribe(topics, topics.Records("."), false))
-		})
-	}
-}

@@ -9,6 +9,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/control"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 )
 
@@ -59,14 +60,18 @@ func Check(ctx context.Context, cfg Config) []check.Finding {
 	return slices.Concat(ofSource, ofStores, check.Run(ctx, cfg.redactText, c.storage.CheckTarget(*tables.Load())...))
 }
 
-// checkKafka checks the client's settings, and the brokers that the mirror passes through.
+// checkKafka checks the client's settings, the brokers that the mirror passes through, and its schema registry.
 func (m *Mirror) checkKafka(ctx context.Context) []check.Finding {
 	n := check.NewNotes("broker", m.cfg.redactText)
 	m.warnOfKafkaConfig(n.Logger())
 	if len(m.cfg.Brokers) == 0 {
 		return n.Findings()
 	}
-	return append(n.Findings(), check.Run(ctx, m.cfg.redactText, kafka.CheckCluster(m.kafka.Cluster, nil))...)
+	checks := []check.Check{kafka.CheckCluster(m.kafka.Cluster, nil)}
+	if m.cfg.Encoding.Format == control.FormatAvro || m.cfg.RegistryURL != "" {
+		checks = append(checks, m.checkRegistry())
+	}
+	return append(n.Findings(), check.Run(ctx, m.cfg.redactText, checks...)...)
 }
 
 // checkedMirror is a mirror as its next run would find it.

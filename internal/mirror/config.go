@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/internal/kafka/auth"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/control"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 )
@@ -34,7 +35,11 @@ type Config struct {
 	// KafkaConfig is the path of a Java client's properties, for the Brokers or for a source that is in Kafka.
 	KafkaConfig string
 	// TopicPrefix defaults to Name.
-	TopicPrefix     string
+	TopicPrefix string
+	// Encoding is what the user has chosen of the topics' encoding. The control topic remembers the rest.
+	Encoding control.Encoding
+	// RegistryURL takes the place of the schema.registry.url in KafkaConfig, or of the worker's.
+	RegistryURL     string
 	RefreshInterval time.Duration
 	// ChangesRetention is how long $changes keeps a change. With 0 there is no $changes.
 	ChangesRetention time.Duration

@@ -9,7 +9,9 @@ import (
 
 // producerConfig says how to write the mirror's topics, as the producer that has an ID.
 func (m *Mirror) producerConfig(id string) kafkasink.Config {
-	return kafkasink.Config{Brokers: m.cfg.Brokers, Security: m.kafka.Cluster, Prefix: m.cfg.TopicPrefix, Mirror: id, Logger: m.cfg.Logger}
+	return kafkasink.Config{
+		Brokers: m.cfg.Brokers, Security: m.kafka.Cluster, Prefix: m.cfg.TopicPrefix, Mirror: id, Encoding: m.cfg.Encoding, Logger: m.cfg.Logger,
+	}
 }
 
 // consumerConfig says how to read the mirror's topics back.

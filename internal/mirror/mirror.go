@@ -17,6 +17,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/kafka/auth"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/control"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
@@ -105,7 +106,7 @@ func parseSource(cfg Config) (driver.Source, error) {
 			return d.Parse(cfg.Source, driver.SourceSettings{
 				Selection:   len(slices.Concat(cfg.Tables, cfg.Schemas, cfg.ExcludeTables, cfg.ExcludeColumns, cfg.AllowColumns)) > 0,
 				Publication: cfg.Publication != "", Kafka: len(cfg.Brokers) > 0, RecopyOnGap: cfg.RecopyOnGap, WALCeiling: cfg.WALCeiling > 0,
-				KafkaClient: auth.Settings{File: cfg.KafkaConfig, Worker: cfg.WorkerConsumer},
+				TimeMode: cfg.Encoding.Time, KafkaClient: auth.Settings{File: cfg.KafkaConfig, Worker: cfg.WorkerConsumer},
 			})
 		}
 	}
@@ -119,6 +120,8 @@ func (c Config) validate() error {
 		return err
 	case c.TopicPrefix != "" && len(c.Brokers) == 0:
 		return errors.New("--topic-prefix needs --kafka")
+	case c.Encoding != control.Encoding{} && len(c.Brokers) == 0:
+		return errors.New("--topic-format, --decimal-handling-mode and --time-precision-mode need --kafka")
 	case c.TopicPrefix != "" && !validPrefix.MatchString(c.TopicPrefix):
 		return errors.New("--topic-prefix takes up to 100 letters, digits, dots, hyphens and underscores")
 	case c.CopyConnections < 1 || c.CopyConnections > source.MaxSnapshotConnections:

@@ -98,6 +98,9 @@ func (s *session) resumeKafka(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := s.connectRegistry(ctx); err != nil {
+		return err
+	}
 	if s.consumer, err = kafkasource.Open(ctx, consuming); err != nil {
 		return err
 	}
@@ -120,6 +123,9 @@ func (s *session) prepare(ctx context.Context) (err error) {
 	}
 	if slots, hasSlots := s.reading.(driver.SlotConn); hasSlots && !s.prepared {
 		slots.WarnOfIdleSlots(ctx, slotPrefix)
+	}
+	if s.producer != nil && !s.prepared {
+		s.logEncoding(ctx)
 	}
 	s.prepared, s.binding.LogID, s.binding.former = true, s.logID, nil
 	return nil

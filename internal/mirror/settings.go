@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/kafka/control"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
@@ -56,6 +58,8 @@ var Settings = []Setting{
 		func(c *Config) Value { return (*text)(&c.InPlace.URL) }},
 	{"kafka.config", Address, "a `file` of Java client properties, such as security.protocol, for --kafka or a kafka:// source",
 		func(c *Config) Value { return (*text)(&c.KafkaConfig) }},
+	{"schema.registry.url", Address, "for Avro topics, the schema registry's `URL` (default: the one in --kafka-config)",
+		func(c *Config) Value { return (*text)(&c.RegistryURL) }},
 
 	{"tables", Alterable, "mirror only the tables `SCHEMA.TABLE,...` (default: every table)",
 		func(c *Config) Value { return (*List)(&c.Tables) }},
@@ -88,6 +92,12 @@ var Settings = []Setting{
 		func(c *Config) Value { return (*List)(&c.Brokers) }},
 	{"topic.prefix", Fixed, "the `prefix` of the Kafka topics, which are named PREFIX.SCHEMA.TABLE (default: the mirror's name)",
 		func(c *Config) Value { return (*text)(&c.TopicPrefix) }},
+	{"topic.format", Fixed, "write the topics as `json|connect-json|avro`; connect-json has a schema in each record (default: as they are, or json)",
+		func(c *Config) Value { return choice{&c.Encoding.Format, control.Formats} }},
+	{"decimal.handling.mode", Fixed, "write the topics' decimals as `precise|double|string` (default: as they are, or string for json and otherwise precise)",
+		func(c *Config) Value { return choice{&c.Encoding.Decimal, envelope.DecimalModes} }},
+	{"time.precision.mode", Fixed, "Debezium's `mode` for the topics' dates and times, such as connect or isostring (default: as they are, or adaptive)",
+		func(c *Config) Value { return choice{&c.Encoding.Time, envelope.TimeModes} }},
 	{"forms", Fixed, "for Iceberg, show each table's current rows in Snowflake as `FORM,...`: view, dynamic (a dynamic table) or task (a table that a task merges into) (default: all)",
 		func(c *Config) Value { return (*List)(&c.InPlace.Forms) }},
 	{"external.volume", Fixed, "for Iceberg, the `name` of Snowflake's external volume (default: TAILRACE_ and the mirror's name)",

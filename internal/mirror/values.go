@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,6 +24,23 @@ func (t *text) Type() string   { return "string" }
 
 func (t *text) Set(value string) error {
 	*t = text(value)
+	return nil
+}
+
+// choice is a text that is one of some words, or empty if none is given. Set takes a word in any letter case.
+type choice struct {
+	chosen *string
+	words  []string
+}
+
+func (c choice) String() string { return *c.chosen }
+func (c choice) Type() string   { return "string" }
+
+func (c choice) Set(value string) error {
+	if value = strings.ToLower(value); !slices.Contains(c.words, value) {
+		return fmt.Errorf("write one of %s", strings.Join(c.words, ", "))
+	}
+	*c.chosen = value
 	return nil
 }
 

@@ -15,6 +15,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -45,6 +46,7 @@ type Config struct {
 // Client talks to one registry. It caches nothing, and is safe for concurrent use.
 type Client struct {
 	servers   []*sr.Client
+	urls      []string     // the servers' URLs, without credentials
 	preferred atomic.Int32 // the server that answered last
 	params    []sr.Param
 }
@@ -73,10 +75,13 @@ func New(config Config) (*Client, error) {
 		if err != nil {
 			return nil, err
 		}
-		c.servers = append(c.servers, server)
+		c.servers, c.urls = append(c.servers, server), append(c.urls, u.String())
 	}
 	return c, nil
 }
+
+// String returns the registry's URLs, without credentials.
+func (c *Client) String() string { return strings.Join(c.urls, ",") }
 
 func authenticator(user *url.Userinfo, header http.Header) func(*http.Request) error {
 	return func(r *http.Request) error {
@@ -92,7 +97,12 @@ func authenticator(user *url.Userinfo, header http.Header) func(*http.Request) e
 // Register returns a schema's ID, and adds the schema to the subject if the subject lacks it.
 func (c *Client) Register(ctx context.Context, subject, schema string) (int, error) {
 	return c.findID(ctx, subject, schema, func(ctx context.Context, server *sr.Client) (int, error) {
-		return server.RegisterSchema(ctx, subject, sr.Schema{Schema: schema}, -1, -1)
+		id, err := server.RegisterSchema(ctx, subject, sr.Schema{Schema: schema}, -1, -1)
+		// Apicurio takes the quotes off a default of "{}", and then rejects it. An escape hides it, and changes no value.
+		if escaped := strings.ReplaceAll(schema, `":"{}"`, `":"\u007b}"`); escaped != schema && isInvalid(err) {
+			return server.RegisterSchema(ctx, subject, sr.Schema{Schema: escaped}, -1, -1)
+		}
+		return id, err
 	})
 }
 

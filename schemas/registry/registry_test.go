@@ -117,13 +117,17 @@ func TestRejectedSchemaIsExplained(t *testing.T) {
 	for name, c := range map[string]struct {
 		server       http.HandlerFunc
 		problem, fix string
+		refused      bool
 	}{
-		"denied":       {reply(403, "me:secret may not"), "denies access to subject s (HTTP 403)", "credentials"},
-		"incompatible": {reply(409, `{"error_code":409,"message":"no"}`), "incompatible" + changes, "compatibility level"},
-		"unregistered": {reply(404, `{"error_code":40403,"message":"no"}`), "under subject s" + changes, "auto.register.schemas"},
-		"invalid":      {reply(422, `{"error_code":42201,"message":"bad name"}`), "invalid", "error 42201: bad name"},
-		"no ID":        {reply(200, `{}`), "subject s", "check that the URL"},
-		"other":        {reply(400, "me:secret"), "HTTP 400", ""},
+		"wrong password":      {reply(401, "me:secret is wrong"), "denies access to subject s (HTTP 401)", "credentials", false},
+		"denied":              {reply(403, "me:secret may not"), "denies access to subject s (HTTP 403)", "credentials", true},
+		"incompatible":        {reply(409, `{"error_code":409,"message":"no"}`), "incompatible" + changes, "compatibility level", true},
+		"unregistered":        {reply(404, `{"error_code":40403,"message":"no"}`), "under subject s" + changes, "auto.register.schemas", false},
+		"invalid":             {reply(422, `{"error_code":42201,"message":"bad name"}`), "invalid (error 42201: bad name)", "adjustment.mode", true},
+		"invalid on Redpanda": {reply(422, `{"error_code":422,"message":"bad name"}`), "invalid (error 422: bad name)", "adjustment.mode", true},
+		"read only":           {reply(422, `{"error_code":42205,"message":"read only"}`), "refuses subject s: error 42205", "", true},
+		"no ID":               {reply(200, `{}`), "subject s", "check that the URL", false},
+		"other":               {reply(400, "me:secret"), "HTTP 400", "", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			url := serve(t, func(w http.ResponseWriter, r *http.Request) {
@@ -135,6 +139,9 @@ func TestRejectedSchemaIsExplained(t *testing.T) {
 			})
 			_, err := mustNew(t, Config{URLs: []string{url}}).Register(t.Context(), "s", proposed)
 			mustFail(t, err, c.problem, c.fix)
+			if errors.Is(err, ErrRefused) != c.refused {
+				t.Errorf("want a refusal: %t, got %v", c.refused, err)
+			}
 		})
 	}
 }

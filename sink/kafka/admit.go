@@ -17,43 +17,53 @@ const (
 	maxGrowth = 32
 )
 
-// Admit returns a function that fails for a change which is too large for the table's topic, so that a source can
-// quarantine the table instead of failing. It may be called concurrently with the sink's other methods.
+// Admit returns a function that fails for a change which the table's topic cannot take, because it is too large or has
+// no schema in the registry. A source can then quarantine the table instead of failing. Admit may be called
+// concurrently with the sink's other methods.
 func (s *Sink) Admit(ctx context.Context, t *envelope.Table) func(*envelope.Change) error {
 	var to topic
-	var encoder *envelope.Encoder
-	fixed := framing + len(t.Schema) + len(t.Name)
-	for _, column := range t.Columns {
-		fixed += len(column.Name) + maxGrowth
-	}
+	var z *serializer
 	return func(c *envelope.Change) (err error) {
-		if to.name == "" {
-			if to, err = s.topic(ctx, control.DataTopic(s.cfg.Prefix, t)); err != nil {
-				return nil //nolint:nilerr // the table is not the cause, and Write fails with the same error
+		if z == nil {
+			if to, err = s.topic(ctx, control.DataTopic(s.cfg.Prefix, t)); err == nil {
+				z, err = s.newSerializer(t)
+			}
+			if err != nil {
+				return nil //nolint:nilerr // the change is not the cause, and Write fails with the same error
 			}
 		}
-		size := fixed
-		for _, row := range [...]envelope.Row{c.Before, c.After} {
-			for i := range row {
-				size += len(row[i].Text)
-			}
-		}
-		if size*maxGrowth < to.maxBytes {
+		if s.encoding.Format != control.FormatAvro && z.sizeBound(c) < to.maxBytes {
 			return nil
 		}
-		if encoder == nil {
-			if encoder, err = s.newEncoder(t); err != nil {
-				return nil //nolint:nilerr // the change's size is not the cause, and Write fails with the same error
-			}
-		}
-		for _, r := range encoder.Encode(c, time.Now()) {
+		records := z.encoder.Encode(c, time.Now())
+		for i := range records {
 			const slack = 128 // for the stamp, and for headers whose text of a key is longer than its JSON
+			r := &records[i]
+			if _, err := z.serialize(ctx, r); concernsOneTable(err) {
+				return err
+			} else if err != nil {
+				return nil //nolint:nilerr // the registry fails for every table, and Write fails with the same error
+			}
 			if err := to.fits(c, slack+len(r.Key)+len(r.Value)+len(r.Residue)+len(r.Exact)+len(r.NewKey)+len(r.OldKey)); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
+}
+
+// sizeBound returns an upper bound on the size of any record of a change in JSON, without encoding the change.
+func (z *serializer) sizeBound(c *envelope.Change) int {
+	size := framing + len(c.Table.Schema) + len(c.Table.Name)
+	for i := range c.Table.Columns {
+		size += len(c.Table.Columns[i].Name) + maxGrowth
+	}
+	for _, row := range [...]envelope.Row{c.Before, c.After} {
+		for i := range row {
+			size += len(row[i].Text)
+		}
+	}
+	return size*maxGrowth + z.schemaBytes
 }
 
 // fits checks that the topic accepts a record whose key, value and own headers total size bytes.

@@ -21,6 +21,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/kafka/control"
+	"github.com/tailrace-cdc/tailrace/schemas/registry"
 	"github.com/tailrace-cdc/tailrace/sink"
 )
 
@@ -39,7 +40,9 @@ type Config struct {
 	Prefix string
 	// Mirror identifies the mirror. Only one mirror may use a prefix.
 	Mirror string
-	Logger *slog.Logger
+	// Encoding says how records are written. What it leaves empty stays as the topics have it.
+	Encoding control.Encoding
+	Logger   *slog.Logger
 }
 
 func (c Config) cluster() kafka.Cluster { return c.Security.At(c.Brokers) }
@@ -50,6 +53,9 @@ type Sink struct {
 	client  *kgo.Client
 	control *control.Writer // nil until Resume
 	limits  sync.Map        // topic → the int32 size of its largest batch
+	// encoding is the Config's, with nothing left empty. Claim sets it.
+	encoding  control.Encoding
+	registrar registrar
 
 	versions            map[*envelope.Table]*version
 	listed              []*envelope.Table           // the tables of the last checkpoint
@@ -109,13 +115,24 @@ func (s *Sink) Close() {
 // offset.
 func (s *Sink) Epoch() int64 { return s.control.Epoch }
 
+// Encoding returns how the sink writes its records. It is valid after Claim or Resume.
+func (s *Sink) Encoding() control.Encoding { return s.encoding }
+
+// UseRegistry gives the sink the schema registry that Avro needs. It must be called before the first Admit or Write.
+func (s *Sink) UseRegistry(client *registry.Client) { s.registrar.client = client }
+
 // Claim fences off earlier writers. It returns a checkpoint that holds only their last snapshot checkpoint, if that can
 // be read. It is called in place of Resume when a new snapshot is wanted in any case.
 func (s *Sink) Claim(ctx context.Context) (at envelope.Checkpoint, err error) {
 	if s.control, err = control.Claim(ctx, s.cfg.cluster(), s.cfg.Prefix, s.cfg.Mirror); err != nil {
 		return at, err
 	}
-	s.checkpoint.Epoch = s.control.Epoch
+	last, err := s.control.LastEncoding(ctx, s.control.Epoch)
+	if err != nil && !errors.Is(err, envelope.ErrNeedsSnapshot) {
+		return at, err
+	}
+	s.encoding = s.cfg.Encoding.After(last)
+	s.checkpoint.Epoch, s.checkpoint.Encoding = s.control.Epoch, s.encoding
 	if at.Draft, err = s.readSnapshotCheckpoint(ctx); errors.Is(err, envelope.ErrNeedsSnapshot) {
 		return envelope.Checkpoint{}, nil
 	}
@@ -152,7 +169,7 @@ func (s *Sink) Copy(context.Context) error {
 // Write implements sink.Sink.
 func (s *Sink) Write(ctx context.Context, c *envelope.Change) (err error) {
 	v := s.versions[c.Table]
-	if v == nil || v.encoder == nil {
+	if v == nil || v.serializer == nil {
 		if v, err = s.compile(ctx, c.Table); err != nil {
 			return err
 		}
@@ -165,8 +182,9 @@ func (s *Sink) Write(ctx context.Context, c *envelope.Change) (err error) {
 		return nil
 	}
 	now := time.Now()
-	for _, encoded := range v.encoder.Encode(c, now) {
-		to := v.topic
+	records := v.serializer.encoder.Encode(c, now)
+	for i := range records {
+		to, encoded := v.topic, &records[i]
 		if v.Status == envelope.Incoming {
 			superseded, err := s.superseded.note(c, encoded.Key)
 			if superseded {
@@ -176,7 +194,11 @@ func (s *Sink) Write(ctx context.Context, c *envelope.Change) (err error) {
 				return err
 			}
 		}
-		record, size := s.newRecord(v, to.name, c.Seq, &encoded)
+		entry, err := s.serialize(ctx, v, encoded)
+		if err != nil {
+			return err
+		}
+		record, size := s.newRecord(v, to.name, control.Stamp{Epoch: s.checkpoint.Epoch, Seq: c.Seq, Table: entry}, encoded)
 		if err := to.fits(c, size); err != nil {
 			return err
 		}
@@ -187,7 +209,7 @@ func (s *Sink) Write(ctx context.Context, c *envelope.Change) (err error) {
 }
 
 // newRecord returns the Kafka record for an encoded record, and the total size of its key, value and own headers.
-func (s *Sink) newRecord(v *version, topic string, seq uint64, encoded *envelope.Record) (*kafka.PooledRecord, int) {
+func (s *Sink) newRecord(v *version, topic string, stamp control.Stamp, encoded *envelope.Record) (*kafka.PooledRecord, int) {
 	record := s.records.Get()
 	record.Topic, record.Key, record.Value = topic, record.Clone(encoded.Key), record.Clone(encoded.Value)
 	size := len(record.Key) + len(record.Value)
@@ -206,7 +228,8 @@ func (s *Sink) newRecord(v *version, topic string, seq uint64, encoded *envelope
 	}
 	record.AddHeaders(v.context...)
 	if encoded.Residue != nil {
-		s.stamp = control.Stamp{Epoch: s.checkpoint.Epoch, Seq: seq, Table: v.offset, Residue: encoded.Residue}.Append(s.stamp[:0])
+		stamp.Residue = encoded.Residue
+		s.stamp = stamp.Append(s.stamp[:0])
 		header(control.Header, s.stamp)
 	}
 	return record, size

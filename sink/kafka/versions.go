@@ -10,16 +10,20 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/kafka/control"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
 // A version is one version of a table, with what the sink has prepared for writing its changes.
 type version struct {
 	*envelope.Table
-	offset  int64 // of the table's record on the control topic, unless the table is Unmirrored
-	topic   topic
-	encoder *envelope.Encoder  // nil until the version has a change
-	context []kgo.RecordHeader // the headers that every record has; nil until the version has a change
+	offset int64 // of the table's record on the control topic, unless the table is Unmirrored
+	topic  topic
+	// The following fields are nil until the version has a change.
+	serializer *serializer
+	context    []kgo.RecordHeader // the headers that every record has
+	// avroEntries has the offset of the entry for each Avro schema that the version's records have had.
+	avroEntries map[*avroSchema]int64
 }
 
 type topic struct {
@@ -57,7 +61,7 @@ func (s *Sink) announce(ctx context.Context, t *envelope.Table) (v *version, err
 // compile prepares a version of a table for its changes. It fails, before it writes anything, for a table that cannot
 // be encoded.
 func (s *Sink) compile(ctx context.Context, t *envelope.Table) (*version, error) {
-	encoder, err := s.newEncoder(t)
+	serializer, err := s.newSerializer(t)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +72,7 @@ func (s *Sink) compile(ctx context.Context, t *envelope.Table) (*version, error)
 	if v.topic, err = s.topic(ctx, control.DataTopic(s.cfg.Prefix, t)); err != nil {
 		return nil, err
 	}
-	v.encoder, v.context = encoder, []kgo.RecordHeader{
+	v.serializer, v.avroEntries, v.context = serializer, map[*avroSchema]int64{}, []kgo.RecordHeader{
 		{Key: "__debezium.context.connectorLogicalName", Value: []byte(s.cfg.Prefix)},
 		{Key: "__debezium.context.taskId", Value: []byte("0")},
 		{Key: "__debezium.context.connectorName", Value: []byte(t.ConnectorName())},
@@ -77,10 +81,28 @@ func (s *Sink) compile(ctx context.Context, t *envelope.Table) (*version, error)
 	return v, nil
 }
 
-// newEncoder returns the encoder of a table. The records of an Unmirrored table get no residue, and so no stamp, since
-// no mirror reads them.
-func (s *Sink) newEncoder(t *envelope.Table) (*envelope.Encoder, error) {
-	return envelope.NewEncoder(t, envelope.EncoderOptions{Name: s.cfg.Prefix, NoResidue: t.Status == envelope.Unmirrored})
+// serialize converts a record of a version to the topics' format. It returns the offset of the control topic's entry with
+// which the record is read back.
+func (s *Sink) serialize(ctx context.Context, v *version, r *envelope.Record) (entry int64, err error) {
+	schema, err := v.serializer.serialize(ctx, r)
+	if concernsOneTable(err) {
+		// Admit got no answer, or another one. The next session asks again, and can then quarantine the table.
+		err = retry.Transient(err)
+	}
+	if err != nil || schema == nil || r.Residue == nil {
+		return v.offset, err
+	}
+	entry, known := v.avroEntries[schema]
+	if known {
+		return entry, nil
+	}
+	if schema.because != nil {
+		s.cfg.Logger.WarnContext(ctx, "records get a schema in which every column is optional", "table", v.String(), "because", schema.because)
+	}
+	if entry, err = s.control.AppendAvroTable(ctx, v.Table, &control.Avro{Schema: schema.bare, Fields: v.serializer.fields}); err == nil {
+		v.avroEntries[schema] = entry
+	}
+	return entry, err
 }
 
 // list stores the list of the open checkpoint's tables. Each table that is Following gets its topic, even if it has no
@@ -110,7 +132,7 @@ func (s *Sink) list(ctx context.Context, tables []*envelope.Table) (err error) {
 // keyHeader converts a key's JSON to the text of Connect's header converter, which is nearly JSON. A key that does not
 // match its schema stays JSON.
 func (v *version) keyHeader(key []byte) []byte {
-	schema, _ := v.encoder.Schemas()
+	schema, _ := v.serializer.encoder.Schemas()
 	value, err := schemas.ParseJSON(schema, key)
 	if err != nil {
 		return key

@@ -43,8 +43,9 @@ type Source struct {
 	ranges  *rangeReader
 	end     atomic.Pointer[int64] // the offset at which Read returns; nil until Finish
 
-	decoders cache.Cache[int64, *envelope.Decoder] // by the offset of their table's record
-	seq      uint64                                // the Seq of the next checkpoint's first change
+	decoders cache.Cache[int64, *decoder]      // by the offset of their table's record
+	avro     cache.Cache[int64, *control.Avro] // the same, as Read passes the records, which saves a seek for each
+	seq      uint64                            // the Seq of the next checkpoint's first change
 
 	reached  envelope.Checkpoint
 	tablesAt int64 // the offset of the list of reached's tables, once a checkpoint record has given it
@@ -165,6 +166,9 @@ func (s *Source) Read(ctx context.Context, from envelope.Checkpoint, to source.R
 		case errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil:
 		case err != nil:
 			return err
+		case valid && entry.Avro != nil:
+			_, _ = s.avro.Get(offset, func() (*control.Avro, error) { return entry.Avro, nil })
+			offset++
 		case valid && entry.Cut != nil:
 			if err := s.follow(ctx, offset, entry.Cut, to); err != nil {
 				return err
@@ -227,17 +231,11 @@ func (s *Source) deliver(ctx context.Context, checkpoint *control.Cut, to source
 		}
 	}
 	return s.ranges.read(ctx, checkpoint, func(stamp control.Stamp, value []byte) error {
-		decoder, err := s.decoders.Get(stamp.Table, func() (*envelope.Decoder, error) {
-			table, err := s.control.Table(ctx, stamp.Table)
-			if err != nil {
-				return nil, err
-			}
-			return envelope.NewDecoder(table), nil
-		})
+		decoder, err := s.decoders.Get(stamp.Table, func() (*decoder, error) { return s.openDecoder(ctx, stamp.Table, value) })
 		if err != nil {
 			return err
 		}
-		change, err := decoder.Decode(value, stamp.Residue)
+		change, err := decoder.decode(value, stamp.Residue)
 		if err != nil {
 			return err
 		}

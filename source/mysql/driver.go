@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
@@ -32,6 +33,10 @@ func parse(url string, settings driver.SourceSettings) (driver.Source, error) {
 	if settings.Publication || settings.WALCeiling {
 		return nil, errors.New("--publication and --wal-ceiling are for a postgres:// source; " +
 			"MySQL has no publications, and keeps its binlog by age")
+	}
+	if !slices.Contains([]string{"", "adaptive", "adaptive_time_microseconds", "connect"}, settings.TimeMode) {
+		return nil, check.Errorf("--time-precision-mode %s is for a postgres:// source", settings.TimeMode).
+			WithFix("choose adaptive_time_microseconds or connect")
 	}
 	return database{url, address}, nil
 }

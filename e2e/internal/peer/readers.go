@@ -4,8 +4,12 @@ import (
 	"bytes"
 	"context"
 	_ "embed" // for the script
+	"encoding/hex"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
 )
 
 //go:embed readers.py
@@ -15,6 +19,21 @@ var readersScript string
 // each row, spelt as Connect's JSON converter would.
 func ReadFile(ctx context.Context, path string) ([]byte, error) {
 	return runPython(ctx, readersScript, path)
+}
+
+// ReadMessages has fastavro read messages in Confluent's wire format, with the schemas of the registry at a URL. It
+// returns the JSON of each, as ReadFile does. It writes a file in the given folder.
+func ReadMessages(ctx context.Context, registry, dir string, messages [][]byte) ([][]byte, error) {
+	var lines []byte
+	for _, message := range messages {
+		lines = append(hex.AppendEncode(lines, message), '\n')
+	}
+	path := filepath.Join(dir, "messages.hex")
+	if err := os.WriteFile(path, lines, 0o600); err != nil {
+		return nil, err
+	}
+	output, err := runPython(ctx, readersScript, path, registry)
+	return slices.Collect(bytes.Lines(output)), err
 }
 
 // runPython returns what a script prints.

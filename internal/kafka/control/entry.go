@@ -49,7 +49,9 @@ type Entry struct {
 	// Draft is a snapshot checkpoint: a part of a snapshot, which counts only if a Cut lists it.
 	Draft *Cut            `json:"draft,omitempty"`
 	Table *envelope.Table `json:"table,omitempty"`
-	List  []int64         `json:"list,omitzero"`
+	// Avro is set beside Table if the records that refer to this entry are in Avro.
+	Avro *Avro   `json:"avro,omitempty"`
+	List []int64 `json:"list,omitzero"`
 }
 
 func (e Entry) isClaim() bool {
@@ -72,6 +74,8 @@ type Cut struct {
 	Ranges   []Range `json:"ranges,omitempty"`
 	// Truncates holds the last truncation of each table, since the data topics carry none.
 	Truncates []Truncate `json:"truncates,omitempty"`
+	// Encoding is for the next producer. A reader has no need of it. It is zero if the producer had no such settings.
+	Encoding Encoding `json:"encoding,omitzero"`
 }
 
 // Range locates a checkpoint's records in one partition. Other producers' records may lie among them.

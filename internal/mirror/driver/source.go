@@ -33,6 +33,8 @@ type SourceSettings struct {
 	// Selection is set if any table, schema or column is named.
 	Selection                                   bool
 	Publication, Kafka, RecopyOnGap, WALCeiling bool
+	// TimeMode is the time.precision.mode of the mirror's topics, or empty if none is given.
+	TimeMode string
 	// KafkaClient is for a source that is in Kafka.
 	KafkaClient auth.Settings
 }
