@@ -5,8 +5,10 @@
 package debezium
 
 import (
+	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
@@ -17,6 +19,11 @@ type Configured interface {
 	// Check returns the database's part of tailrace check. It reports false if the connection's settings have errors,
 	// so that no password is sent to the wrong server.
 	Check(CheckInput) (check.Check, bool)
+	// Topics returns the topics to which it sends records, before any transform, if it captures these tables.
+	Topics([]envelope.Table) []string
+	// OwnClients returns the needs of the Kafka clients that the connector has beside the worker's. It leaves out a
+	// client whose settings have errors. For valid, see CheckInput.
+	OwnClients(valid func(prefixes ...string) bool) []kafka.Needs
 }
 
 // Common implements the methods of Configured that depend only on Debezium's settings.

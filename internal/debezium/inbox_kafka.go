@@ -36,6 +36,11 @@ func readKafkaSettings(v properties.Values) *kafkaSettings {
 	return s
 }
 
+// acls returns what the channel's client has to be allowed.
+func (s *kafkaSettings) acls() []kafka.ACL {
+	return []kafka.ACL{kafka.Read.OnTopic(s.topic), kafka.Read.OnGroup(s.group)}
+}
+
 // kafkaChannel reads partition 0 of the signal topic. As in Debezium, the consumer group only holds the position, and
 // is never joined.
 type kafkaChannel struct {
@@ -57,7 +62,7 @@ func openKafkaChannel(ctx context.Context, s *kafkaSettings) (*kafkaChannel, err
 	})
 	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
 		client.Close()
-		return nil, fmt.Errorf("read the position of group %s: %w", s.group, err)
+		return nil, kafka.NameRefusal(fmt.Errorf("read the position of group %s: %w", s.group, err), s.acls()...)
 	}
 	from := kgo.NewOffset().AtStart()
 	if position, ok := committed.Lookup(s.topic, 0); ok && position.At >= 0 {
@@ -72,7 +77,7 @@ func openKafkaChannel(ctx context.Context, s *kafkaSettings) (*kafkaChannel, err
 func (c *kafkaChannel) poll(log *slog.Logger) (texts [][]byte) {
 	fetches := c.client.PollFetches(nil) //nolint:staticcheck // nil is how the client is told not to wait
 	if err := fetches.Err(); err != nil {
-		log.Warn("cannot read signals", "topic", c.topic, "cause", err)
+		log.Warn("cannot read signals", "topic", c.topic, "cause", kafka.NameRefusal(err, c.acls()...))
 	}
 	for r := range fetches.RecordsAll() {
 		c.taken = r.Offset + 1
@@ -92,8 +97,8 @@ func (c *kafkaChannel) commit(ctx context.Context) error {
 	var position kadm.Offsets
 	position.AddOffset(c.topic, 0, c.taken, -1)
 	if err := kafka.Retry(ctx, func() error { return kadm.NewClient(c.client).CommitAllOffsets(ctx, c.group, position) }); err != nil {
-		return check.Errorf("store the position of group %s: %w", c.group, err).
-			WithFix("give signal.kafka.groupId a name that no consumer uses")
+		return kafka.NameRefusal(check.Errorf("store the position of group %s: %w", c.group, err).
+			WithFix("give signal.kafka.groupId a name that no consumer uses"), c.acls()...)
 	}
 	c.taken = 0
 	return nil

@@ -9,8 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
@@ -19,13 +19,9 @@ const (
 	topicFetchBytes = 8 << 20
 	minFetchBytes   = 16 << 10
 
-	readCommitted = 1
-
 	attempts   = 40
 	retryPause = 250 * time.Millisecond
 )
-
-var decompressor = kgo.DefaultDecompressor()
 
 // A reader returns the committed records of one partition, up to the partition's end.
 //
@@ -58,48 +54,21 @@ func (r *reader) next(ctx context.Context) (*kgo.Record, error) {
 
 // fetch advances the offset, or fails.
 func (r *reader) fetch(ctx context.Context) error {
-	answer, err := r.request(ctx)
-	if errors.Is(err, kerr.OffsetOutOfRange) {
+	place := kafka.Partition{Topic: r.topic, TopicID: r.topicID, Number: r.number, Leader: r.leader}
+	switch fetched, err := place.Fetch(ctx, r.client, r.offset, r.fetchBytes); {
+	case errors.Is(err, kerr.OffsetOutOfRange):
 		return r.skipExpired(ctx)
-	}
-	if err != nil {
+	case err != nil:
 		r.findLeader(ctx)
-		return err
-	}
-	fetched, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{
-		Topic: r.topic, Partition: r.number, Offset: r.offset, IsolationLevel: kgo.ReadCommitted(),
-	}, answer, decompressor, nil)
-	switch {
-	case fetched.Err != nil:
-		return fetched.Err
-	case next > r.offset:
-		r.fetched, r.offset = fetched.Records, next
-	case len(answer.RecordBatches) == 0 && answer.LastStableOffset >= r.end:
+		return kafka.NameRefusal(err, kafka.Read.OnTopic(r.topic))
+	case fetched.Next > r.offset:
+		r.fetched, r.offset = fetched.Records, fetched.Next
+	case fetched.Empty && fetched.Stable >= r.end:
 		r.offset = r.end // compaction has left nothing
 	default:
 		return kerr.OffsetNotAvailable
 	}
 	return nil
-}
-
-func (r *reader) request(ctx context.Context) (*kmsg.FetchResponseTopicPartition, error) {
-	wanted := kmsg.NewFetchRequestTopicPartition()
-	wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes = r.number, r.offset, r.fetchBytes
-	request := kmsg.NewPtrFetchRequest()
-	request.IsolationLevel, request.MinBytes, request.MaxWaitMillis = readCommitted, 1, 500
-	request.Topics = []kmsg.FetchRequestTopic{{Topic: r.topic, TopicID: r.topicID, Partitions: []kmsg.FetchRequestTopicPartition{wanted}}}
-
-	response, err := request.RequestWith(ctx, r.client.Broker(int(r.leader)))
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("%w: %w", errNoAnswer, err)
-	case response.ErrorCode != 0:
-		return nil, kerr.ErrorForCode(response.ErrorCode)
-	case len(response.Topics) == 0 || len(response.Topics[0].Partitions) == 0:
-		return nil, kerr.ThrottlingQuotaExceeded
-	}
-	answer := &response.Topics[0].Partitions[0]
-	return answer, kerr.ErrorForCode(answer.ErrorCode)
 }
 
 // findLeader looks up the partition's leader. It keeps the old leader if the lookup fails.
@@ -123,13 +92,11 @@ func (r *reader) skipExpired(ctx context.Context) error {
 	return nil
 }
 
-var errNoAnswer = errors.New("the partition's leader does not answer")
-
 // withRetries calls try until it succeeds or fails permanently, for long enough to outlast the election of a leader.
 func withRetries(ctx context.Context, try func() error) error {
 	for attempt := 1; ; attempt++ {
 		err := try()
-		if attempt == attempts || !kerr.IsRetriable(err) && !errors.Is(err, errNoAnswer) {
+		if attempt == attempts || !kerr.IsRetriable(err) && !errors.Is(err, kafka.ErrNoAnswer) {
 			return err
 		}
 		if err := retry.Sleep(ctx, retryPause); err != nil {

@@ -89,7 +89,8 @@ func (c *comparison) listTopics(ctx context.Context) (kadm.TopicDetails, kadm.Li
 	for s, prefix := range c.Prefixes {
 		if !found[s] {
 			return nil, nil, check.Errorf("no topic's name starts with %q", prefix+".").
-				WithFix("check the connector's topic.prefix, that it has written a record, and that no transform routes the prefix away")
+				WithFix("check the connector's topic.prefix, that it has written a record, that no transform routes the prefix away, " +
+					"and that this client has the ACL Read on its topics")
 		}
 	}
 	ends, err := listOffsets(ctx, admin.ListCommittedOffsets, topics.Names()...)

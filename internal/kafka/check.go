@@ -13,9 +13,11 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 )
 
+const brokerArea = "broker"
+
 // CheckCluster returns the check of a cluster. If the cluster answers, the check continues with more, which may be nil.
 func CheckCluster(cluster Cluster, more func(ctx context.Context, n check.Notes, client *kgo.Client, brokers int) error) check.Check {
-	return check.Check{Area: "broker", Run: func(ctx context.Context, n check.Notes) error {
+	return check.Check{Area: brokerArea, Run: func(ctx context.Context, n check.Notes) error {
 		client, err := cluster.Dial(ctx)
 		if err != nil {
 			return err
@@ -38,7 +40,7 @@ func CheckCluster(cluster Cluster, more func(ctx context.Context, n check.Notes,
 		if answering == 0 {
 			return nil
 		}
-		n.OK("%s can be reached through %s; ACLs, and making and writing topics, were not checked", humanize.Counted(answering, "broker"), strings.Join(cluster.Seeds, ","))
+		n.OK("%s can be reached through %s", humanize.Counted(answering, "broker"), strings.Join(cluster.Seeds, ","))
 		if more == nil {
 			return nil
 		}

@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -20,10 +21,21 @@ var producerFaults = []*kerr.Error{
 }
 
 // Classify marks a client's transient failure as ErrUnreachable. Every failure counts as transient, except a broker's
-// permanent rejection. It returns nil for nil.
-func Classify(err error) error {
+// permanent rejection. If the broker has refused for lack of an ACL, the error's fix names that ACL, out of those that
+// the request needed. Classify returns nil for nil.
+func Classify(err error, needed ...ACL) error {
 	if answer, answered := errors.AsType[*kerr.Error](err); err == nil || (answered && !answer.Retriable && !slices.Contains(producerFaults, answer)) {
-		return err
+		return NameRefusal(err, needed...)
 	}
 	return unreachableError{err}
+}
+
+// WriteError describes and classifies a failure to write to a topic. The write may have needed more ACLs.
+func WriteError(topic string, err error, more ...ACL) error {
+	return Classify(fmt.Errorf("write to topic %s: %w", topic, err), append(more, Write.OnTopic(topic))...)
+}
+
+// ReadError describes and classifies a failure to read a topic.
+func ReadError(topic string, err error) error {
+	return Classify(fmt.Errorf("read topic %s: %w", topic, err), Read.OnTopic(topic))
 }

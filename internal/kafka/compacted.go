@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -24,17 +23,23 @@ type Compacted struct {
 
 const policyKey = "cleanup.policy"
 
+// Topic describes the topic as it is to be created.
+func (t Compacted) Topic() Topic {
+	config := map[string]*string{}
+	maps.Copy(config, t.Config)
+	config[policyKey] = new("compact")
+	return Topic{Name: t.Name, Partitions: int32(t.Partitions), Replicas: int16(t.Replicas), Config: config}
+}
+
 // Ensure is like Find, but creates the topic if it does not exist.
 func (t Compacted) Ensure(ctx context.Context, client *kgo.Client) (partitions int, err error) {
 	if partitions, err = t.Find(ctx, client); partitions > 0 || err != nil {
 		return partitions, err
 	}
-	config := map[string]*string{}
-	maps.Copy(config, t.Config)
-	config[policyKey] = new("compact")
-	if _, err := kadm.NewClient(client).CreateTopic(ctx, int32(t.Partitions), int16(t.Replicas), config, t.Name); err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
-		return 0, Classify(check.Errorf("cannot create topic %s: %w", t.Name, err).
-			WithFix("create it as a compacted topic, or correct its replication.factor in the worker's properties"))
+	if err := t.Topic().Create(ctx, client); IsRefusal(err) {
+		return 0, err
+	} else if err != nil {
+		return 0, check.WithFix(err, "create it as a compacted topic, or correct its replication.factor in the worker's properties")
 	}
 	return t.Partitions, nil
 }
@@ -42,22 +47,16 @@ func (t Compacted) Ensure(ctx context.Context, client *kgo.Client) (partitions i
 // Find returns how many partitions the topic has, which is 0 if it does not exist. It rejects a topic whose cleanup
 // policy would let the state expire.
 func (t Compacted) Find(ctx context.Context, client *kgo.Client) (partitions int, err error) {
-	admin := kadm.NewClient(client)
-	topics, err := admin.ListTopics(ctx, t.Name)
-	if err != nil {
-		return 0, Classify(fmt.Errorf("look up topic %s: %w", t.Name, err))
-	}
-	if !topics.Has(t.Name) {
+	found, err := LookUp(ctx, client, t.Name)
+	if errors.Is(err, kerr.UnknownTopicOrPartition) {
 		return 0, nil
+	} else if err != nil {
+		return 0, Classify(fmt.Errorf("look up topic %s: %w", t.Name, err), t.Topic().ACL())
 	}
-	described, _ := admin.DescribeTopicConfigs(ctx, t.Name) // As in Connect, a topic that cannot be described is trusted.
-	for _, resource := range described {
-		for _, entry := range resource.Configs {
-			if entry.Key == policyKey && entry.MaybeValue() != "compact" {
-				return 0, check.Errorf("topic %s has %s=%s, and would lose what is kept in it", t.Name, policyKey, entry.MaybeValue()).
-					WithFix("set that to compact")
-			}
-		}
+	// As in Connect, a topic that cannot be described is trusted.
+	if policy, _ := TopicConfig(ctx, client, t.Name, policyKey); policy != "" && policy != "compact" {
+		return 0, check.Errorf("topic %s has %s=%s, and would lose what is kept in it", t.Name, policyKey, policy).
+			WithFix("set that to compact")
 	}
-	return len(topics[t.Name].Partitions), nil
+	return len(found.Partitions), nil
 }

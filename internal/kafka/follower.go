@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"sync"
 	"time"
@@ -28,11 +27,16 @@ type Follower struct {
 
 // Follow starts a Follower, which calls each for every record, from one goroutine, until Close.
 func (t Compacted) Follow(ctx context.Context, each func(*kgo.Record)) (*Follower, error) {
-	client, err := t.Cluster.Dial(ctx, kgo.ConsumeTopics(t.Name), kgo.FetchMaxWait(500*time.Millisecond),
+	client, err := t.Cluster.Dial(ctx, kgo.FetchMaxWait(500*time.Millisecond),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords()) // Control records count towards the end offset.
 	if err != nil {
 		return nil, err
 	}
+	if err := TryReading(ctx, client, t.Name); err != nil {
+		client.Close()
+		return nil, err
+	}
+	client.AddConsumeTopics(t.Name)
 	f := &Follower{topic: t.Name, client: client, done: make(chan struct{}), next: map[int32]int64{}, moved: make(chan struct{})}
 	go f.run(each)
 	return f, nil
@@ -76,10 +80,12 @@ func (f *Follower) Close() {
 // Sync returns once every record that was written before the call has been delivered. It also waits for open
 // transactions to end.
 func (f *Follower) Sync(ctx context.Context) error {
-	unread, err := f.ends(ctx)
+	unread, err := f.bounds(ctx)
+	ticker := time.NewTicker(VacancyWait)
+	defer ticker.Stop()
 	for waited := false; err == nil; waited = true {
 		f.mu.Lock()
-		maps.DeleteFunc(unread, func(partition int32, end int64) bool { return f.next[partition] >= end })
+		maps.DeleteFunc(unread, func(partition int32, b bounds) bool { return f.next[partition] >= b.end })
 		moved, failure := f.moved, f.failure
 		f.mu.Unlock()
 		if len(unread) == 0 {
@@ -90,22 +96,44 @@ func (f *Follower) Sync(ctx context.Context) error {
 		}
 		select {
 		case <-moved:
+		case <-ticker.C:
+			f.skipVacant(ctx, unread)
 		case <-ctx.Done():
 		}
 		err = ctx.Err()
 	}
-	return Classify(fmt.Errorf("read topic %s: %w", f.topic, err))
+	return ReadError(f.topic, err)
 }
 
-// ends returns the end offset of each partition that is not empty.
-func (f *Follower) ends(ctx context.Context) (map[int32]int64, error) {
-	admin, found := kadm.NewClient(f.client), map[int32]int64{}
+// skipVacant moves to the end of each partition that has no record left before it.
+func (f *Follower) skipVacant(ctx context.Context, unread map[int32]bounds) {
+	for partition, b := range unread {
+		f.mu.Lock()
+		next := f.next[partition]
+		f.mu.Unlock()
+		if !Vacant(ctx, f.client, f.topic, partition, max(b.start, next), b.end) {
+			return
+		}
+		f.mu.Lock()
+		if f.next[partition] == next {
+			f.next[partition] = max(next, b.end)
+		}
+		f.mu.Unlock()
+	}
+}
+
+// bounds are a partition's first offset, and the offset after its last.
+type bounds struct{ start, end int64 }
+
+// bounds returns the bounds of each partition that is not empty.
+func (f *Follower) bounds(ctx context.Context) (map[int32]bounds, error) {
+	admin, found := kadm.NewClient(f.client), map[int32]bounds{}
 	return found, Retry(ctx, func() error {
 		starts, startErr := admin.ListStartOffsets(ctx, f.topic)
 		ends, endErr := admin.ListEndOffsets(ctx, f.topic)
 		for partition, end := range ends[f.topic] {
-			if starts[f.topic][partition].Offset < end.Offset {
-				found[partition] = end.Offset
+			if start := starts[f.topic][partition].Offset; start < end.Offset {
+				found[partition] = bounds{start, end.Offset}
 			}
 		}
 		return cmp.Or(startErr, endErr, starts.Error(), ends.Error())

@@ -47,7 +47,8 @@ func Fence(ctx context.Context, client *kgo.Client) error {
 	})
 	if err != nil {
 		id, _ := client.OptValue(kgo.TransactionalID).(string)
-		return Classify(check.Errorf("take the transactional id %s: %w", id, err).WithFix("check its ACL, and the brokers' transaction.* settings"))
+		return Classify(check.Errorf("take the transactional id %s: %w", id, err).WithFix("check the brokers' transaction.* settings"),
+			Write.OnTransactionalID(id))
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -47,6 +48,11 @@ func NewSubscription(names []string, expr string) (s Subscription, err error) {
 // IsZero reports whether the subscription has neither names nor a pattern.
 func (s Subscription) IsZero() bool { return s.names == nil && s.pattern == nil }
 
+// Names returns the names that the subscription was given, and those of the topics that were found for it.
+func (s Subscription) Names(found kadm.TopicDetails) []string {
+	return slices.Compact(slices.Sorted(slices.Values(append(found.Names(), s.names...))))
+}
+
 // Has reports whether a topic belongs to the subscription.
 func (s Subscription) Has(topic string) (bool, error) {
 	if s.pattern != nil {
@@ -55,16 +61,26 @@ func (s Subscription) Has(topic string) (bool, error) {
 	return slices.Contains(s.names, topic), nil
 }
 
-// Find returns the subscription's topics that exist now, with the partitions of each.
+// Find returns the subscription's topics that exist now, with the partitions of each. It fails if the client may not see
+// a topic that is given by its name. The brokers hide such a topic from a pattern.
 func (s Subscription) Find(ctx context.Context, client *kgo.Client) (kadm.TopicDetails, error) {
 	ctx, cancel := context.WithTimeout(ctx, findTimeout)
 	defer cancel()
-	response, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, client) // kadm's answer could come from a cache.
+	request := kmsg.NewPtrMetadataRequest() // kadm's answer could come from a cache.
+	if s.pattern == nil {
+		for _, name := range s.names {
+			request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
+		}
+	}
+	response, err := request.RequestWith(ctx, client)
 	if err != nil {
 		return nil, Classify(fmt.Errorf("list the topics: %w", err))
 	}
 	found := kadm.TopicDetails{}
 	for _, topic := range response.Topics {
+		if err := kerr.ErrorForCode(topic.ErrorCode); IsRefusal(err) && topic.Topic != nil {
+			return nil, ReadError(*topic.Topic, err)
+		}
 		if topic.IsInternal || topic.Topic == nil || len(topic.Partitions) == 0 {
 			continue
 		}

@@ -1,12 +1,12 @@
 package kafka
 
 import (
-	"fmt"
 	"sync"
 	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/kafka/control"
 )
 
@@ -29,7 +29,7 @@ func newAcks() *acks { return &acks{index: map[partition]int{}} }
 
 func (a *acks) note(record *kgo.Record, err error) {
 	if err != nil {
-		a.failure.CompareAndSwap(nil, new(fmt.Errorf("write to topic %s: %w", record.Topic, err)))
+		a.failure.CompareAndSwap(nil, new(kafka.WriteError(record.Topic, err)))
 		return
 	}
 	if n := len(record.Headers); n == 0 || record.Headers[n-1].Key != control.Header {

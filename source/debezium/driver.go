@@ -73,6 +73,9 @@ func (t topicSet) Check(opts driver.SourceOptions, in driver.CheckInput) check.C
 		if tables != nil {
 			n.OK("the last records of %s can be read as changes", humanize.Counted(len(tables), "topic"))
 		}
+		if tables != nil && t.cfg.deadLetters != "" {
+			n.Report(t.cfg.deadLetterQueue().Needs().Check(ctx, n.In("ACLs")))
+		}
 		return err
 	}}
 }

@@ -139,32 +139,47 @@ func (s *Source) readEnds(ctx context.Context, topics kadm.TopicDetails, visit f
 		return err
 	}
 	defer client.Close()
-	unread, offsets := map[partition]int64{}, map[string]map[int32]kgo.Offset{}
+	type span struct{ next, end int64 }
+	unread, offsets := map[partition]*span{}, map[string]map[int32]kgo.Offset{}
 	for name, topic := range topics {
 		offsets[name] = map[int32]kgo.Offset{}
 		for number := range topic.Partitions {
 			if start, end := held.of(name, number); start < end {
-				unread[partition{name, number}], offsets[name][number] = end, kgo.NewOffset().At(max(start, end-sampleRecords))
+				start = max(start, end-sampleRecords)
+				unread[partition{name, number}], offsets[name][number] = &span{start, end}, kgo.NewOffset().At(start)
 			}
 		}
 	}
-	for client.AddConsumePartitions(offsets); len(unread) > 0; {
-		wait, cancel := context.WithTimeout(ctx, sampleTimeout)
+	client.AddConsumePartitions(offsets)
+	for lastRead := time.Now(); len(unread) > 0; {
+		wait, cancel := context.WithTimeout(ctx, kafka.VacancyWait)
 		fetches := client.PollFetches(wait)
 		cancel()
-		if fetches.Err() != nil {
-			return kafka.Classify(fmt.Errorf("read the topics' last records: %w", fetches.Err()))
+		for _, failure := range fetches.Errors() {
+			if !errors.Is(failure.Err, context.DeadlineExceeded) || ctx.Err() != nil || time.Since(lastRead) > sampleTimeout {
+				return kafka.Classify(fmt.Errorf("read the topics' last records: %w", failure.Err), kafka.Read.OnTopic(failure.Topic))
+			}
 		}
 		for r := range fetches.RecordsAll() {
 			p := partition{r.Topic, r.Partition}
-			if r.Offset < unread[p] && !r.Attrs.IsControl() {
+			left := unread[p]
+			if left == nil {
+				continue
+			}
+			if r.Offset < left.end && !r.Attrs.IsControl() {
 				if err := visit(r); err != nil {
 					return err
 				}
 			}
-			if r.Offset+1 >= unread[p] {
+			if left.next, lastRead = r.Offset+1, time.Now(); left.next >= left.end {
 				delete(unread, p)
 			}
+		}
+		for p, left := range unread {
+			if time.Since(lastRead) < kafka.VacancyWait || !kafka.Vacant(ctx, s.client, p.topic, p.number, left.next, left.end) {
+				break
+			}
+			delete(unread, p)
 		}
 	}
 	return nil

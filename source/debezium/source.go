@@ -53,13 +53,17 @@ func Open(ctx context.Context, cfg Config) (*Source, error) {
 	metadata, err := kadm.NewClient(client).BrokerMetadata(ctx)
 	s.identity = "topics:" + metadata.Cluster
 	if err == nil && cfg.deadLetters != "" {
-		s.deadLetters, err = deadletter.Open(ctx, deadletter.Config{Cluster: cfg.cluster, Topic: cfg.deadLetters, ContextHeaders: true, Connector: cfg.Name})
+		s.deadLetters, err = deadletter.Open(ctx, cfg.deadLetterQueue())
 	}
 	if err != nil {
 		client.Close()
 		return nil, kafka.Classify(err)
 	}
 	return s, nil
+}
+
+func (c *Config) deadLetterQueue() deadletter.Config {
+	return deadletter.Config{Cluster: c.cluster, Topic: c.deadLetters, ContextHeaders: true, Connector: c.Name}
 }
 
 func (c *Config) dial(ctx context.Context) (*kgo.Client, error) {
@@ -88,8 +92,10 @@ type reader struct {
 	// waiting has, by topic, the delete of a key change whose create has not come yet.
 	waiting map[string]*message
 	// behind holds the end offset that each partition had at the start, until the reader reaches it.
-	behind    map[partition]int64
-	following map[string]bool
+	behind map[partition]int64
+	// advancedAt is when the reader last moved in one of those partitions, or last looked whether it could.
+	advancedAt time.Time
+	following  map[string]bool
 	// misplaced holds the topics for which checkPlacement has logged its warning.
 	misplaced map[string]bool
 	// replaced holds the tables that a re-snapshot replaces, until the re-snapshot is complete.
@@ -120,6 +126,9 @@ func (s *Source) Read(ctx context.Context, from envelope.Checkpoint, to source.R
 		if err == nil && time.Since(discoveredAt) > discoveryInterval {
 			err, discoveredAt = r.discover(ctx, false), time.Now()
 		}
+		if err == nil && time.Since(r.advancedAt) > kafka.VacancyWait {
+			r.skipVacant(ctx)
+		}
 		shown := len(r.behind) == 0 || (begun && len(r.replaced) == 0)
 		if stopped := errors.Is(err, source.ErrStopped); shown && (stopped || (err == nil && to.Due())) {
 			err = cmp.Or(r.commit(ctx), err)
@@ -137,7 +146,7 @@ func (s *Source) resume(from envelope.Checkpoint, to source.Receiver) (r *reader
 	}
 	r = &reader{
 		Source: s, decoder: newDecoder(s.cfg), to: to, waiting: map[string]*message{},
-		behind: map[partition]int64{}, following: map[string]bool{}, misplaced: map[string]bool{},
+		behind: map[partition]int64{}, following: map[string]bool{}, misplaced: map[string]bool{}, advancedAt: time.Now(),
 	}
 	if r.at, err = parsePosition(from); err != nil {
 		return nil, err
@@ -197,6 +206,7 @@ func (r *reader) emptyReplaced(ctx context.Context) error {
 }
 
 func (r *reader) take(ctx context.Context, fetches kgo.Fetches) error {
+	advanced := false
 	for record := range fetches.RecordsAll() {
 		if !record.Attrs.IsControl() {
 			if err := r.deliver(ctx, record); err != nil {
@@ -205,9 +215,14 @@ func (r *reader) take(ctx context.Context, fetches kgo.Fetches) error {
 		}
 		p := partition{record.Topic, record.Partition}
 		r.at.Topics[p.topic].Next[p.number] = record.Offset + 1
-		if record.Offset+1 >= r.behind[p] {
-			delete(r.behind, p)
+		if end, awaited := r.behind[p]; awaited {
+			if advanced = true; record.Offset+1 >= end {
+				delete(r.behind, p)
+			}
 		}
+	}
+	if advanced {
+		r.advancedAt = time.Now()
 	}
 	for _, failure := range fetches.Errors() {
 		switch err := failure.Err; {
@@ -217,10 +232,23 @@ func (r *reader) take(ctx context.Context, fetches kgo.Fetches) error {
 		case errors.Is(err, kerr.OffsetOutOfRange):
 			return expired(failure.Topic, failure.Partition, r.at.Topics[failure.Topic].Next[failure.Partition])
 		default:
-			return kafka.Classify(fmt.Errorf("read topic %s: %w", failure.Topic, err))
+			return kafka.ReadError(failure.Topic, err)
 		}
 	}
 	return nil
+}
+
+// skipVacant moves to the end that a partition had at the start, if no record is left before that.
+func (r *reader) skipVacant(ctx context.Context) {
+	for p, end := range r.behind {
+		next := &r.at.Topics[p.topic].Next[p.number]
+		if !kafka.Vacant(ctx, r.client, p.topic, p.number, *next, end) {
+			break
+		}
+		*next = end
+		delete(r.behind, p)
+	}
+	r.advancedAt = time.Now()
 }
 
 func (r *reader) commit(ctx context.Context) error {

@@ -3,7 +3,6 @@ package debezium
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -29,7 +28,7 @@ func expired(topic string, partition int32, offset int64) error {
 
 func (c *Config) noTopics() error {
 	return check.Errorf("no topic that this client may see matches %q", c.Topics.Missing(nil)).
-		WithFix("a pattern has to match the whole name")
+		WithFix("a pattern has to match the whole name, and the client needs the ACL Read on each topic")
 }
 
 // bounds holds the first and the end offsets of a set of topics. An end is at the partition's first open transaction.
@@ -86,7 +85,7 @@ func (r *reader) discover(ctx context.Context, first bool) error {
 func (r *reader) checkTopic(ctx context.Context, name string, found kadm.TopicDetails, first bool) error {
 	now, exists := found[name]
 	selected, err := r.cfg.Topics.Has(name)
-	replaced, known := !exists || now.ID.String() != r.at.Topics[name].ID, r.tables[name] != nil
+	replaced, known := !exists || !r.at.Topics[name].identify(now.ID), r.tables[name] != nil
 	switch {
 	case err != nil || (!replaced && len(now.Partitions) == len(r.at.Topics[name].Next)):
 		return err
@@ -97,7 +96,8 @@ func (r *reader) checkTopic(ctx context.Context, name string, found kadm.TopicDe
 		return nil
 	case known && replaced:
 		return check.Errorf("%w: topic %s was deleted, or this client may no longer see it", source.ErrStopped, name).
-			WithFix("to keep its table as it is, leave it out of the source's pattern; or else %s, and %s", snapshotAgain, readAgain)
+			WithFix("if it exists, %s; to keep its table as it is, leave it out of the source's pattern; or else %s, and %s",
+				kafka.Read.OnTopic(name).Fix(), snapshotAgain, readAgain)
 	case known:
 		return check.Errorf("%w: topic %s has gone from %d to %d partitions, so the changes of a key are no longer in order",
 			source.ErrStopped, name, len(r.at.Topics[name].Next), len(now.Partitions)).WithFix(startOver)
@@ -110,6 +110,16 @@ func (r *reader) checkTopic(ctx context.Context, name string, found kadm.TopicDe
 	delete(r.waiting, name)
 	delete(r.at.Topics, name)
 	return nil
+}
+
+// identify reports whether a topic that now has this id may be the one that has been read. Older releases of Redpanda
+// have no ids, and an upgrade gives one to each topic, so the first id that is seen is the topic's from then on.
+func (at *topicProgress) identify(id kadm.TopicID) bool {
+	var none kadm.TopicID
+	if at.ID == none.String() {
+		at.ID = id.String()
+	}
+	return id == none || at.ID == id.String()
 }
 
 func (r *reader) follow(topic kadm.TopicDetail, held bounds, awaited bool) error {
@@ -168,11 +178,9 @@ func (r *reader) checkTrimmed(ctx context.Context, topic string) error {
 // isOnlyCompacted reports whether a topic is known to keep the last record of every key, whatever its first offset. It
 // reports false if the client may not read the topic's config.
 func (s *Source) isOnlyCompacted(ctx context.Context, topic string) (bool, error) {
-	described, err := kadm.NewClient(s.client).DescribeTopicConfigs(ctx, topic)
-	if denied := new(kadm.AuthError); err != nil && !errors.As(err, &denied) {
-		return false, kafka.Classify(fmt.Errorf("read the cleanup.policy of topic %s: %w", topic, err))
+	policy, err := kafka.TopicConfig(ctx, s.client, topic, "cleanup.policy")
+	if kafka.IsRefusal(err) {
+		return false, nil
 	}
-	return len(described) == 1 && slices.ContainsFunc(described[0].Configs, func(c kadm.Config) bool {
-		return c.Key == "cleanup.policy" && c.MaybeValue() == "compact"
-	}), nil
+	return policy == "compact", err
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -40,7 +41,7 @@ func (e connectorCheck) run(ctx context.Context) []check.Finding {
 		e.describeDebezium(n)
 		reached = e.checkSource(ctx)
 	case e.parts.Sink != nil:
-		reached = check.Run(ctx, e.parts.Redact, append(e.kafkaChecks(e.checkSubscription), e.bucketCheck())...)
+		reached = e.checkSink(ctx)
 	case hasNoErrors(e.report, "connector.class", "source", "target", "stage", "snowflake", "kafka", "kafka.config"):
 		reached = mirror.Check(ctx, *e.parts.Mirror)
 	}
@@ -91,15 +92,32 @@ func (e connectorCheck) reachesBroker() bool {
 	return e.worker.canDial(e.parts.Cluster) && hasNoErrors(e.report, clientKeys...)
 }
 
+// checkSink checks a sink connector.
+func (e connectorCheck) checkSink(ctx context.Context) []check.Finding {
+	var topics atomic.Pointer[[]string] // It is nil unless the brokers have answered.
+	findings := check.Run(ctx, e.parts.Redact, append(e.kafkaChecks(func(ctx context.Context, n check.Notes, client *kgo.Client, _ int) error {
+		found, err := e.parts.Topics.Find(ctx, client)
+		topics.Store(new(e.parts.Topics.Names(found)))
+		switch {
+		case kafka.IsRefusal(err): // The check of the ACLs reports it.
+			return nil
+		case err != nil:
+			return err
+		default:
+			return e.checkSubscription(ctx, n, client, found)
+		}
+	}), e.bucketCheck())...)
+	if names := topics.Load(); names != nil && e.worker.given && hasNoErrors(e.report, "admin.") {
+		findings = append(findings, kafka.CheckACLs(ctx, e.parts.Redact, findings, e.parts.SinkNeeds(*names)...)...)
+	}
+	return findings
+}
+
 // checkSubscription checks a sink's topics and consumer group. It lists the groups, because asking for a group's
 // offsets may make the brokers create their offsets topic.
-func (e connectorCheck) checkSubscription(ctx context.Context, n check.Notes, client *kgo.Client, _ int) error {
-	topics, err := e.parts.Topics.Find(ctx, client)
-	if err != nil {
-		return err
-	}
+func (e connectorCheck) checkSubscription(ctx context.Context, n check.Notes, client *kgo.Client, topics kadm.TopicDetails) error {
 	if missing := e.parts.Topics.Missing(topics); missing != nil {
-		n.Add(check.Warning, "there is no topic yet for "+strings.Join(missing, ", "), "check topics or topics.regex")
+		n.Add(check.Warning, "there is no topic yet for "+strings.Join(missing, ", "), "check topics or topics.regex; a pattern finds only the topics on which this client has the ACL Read")
 	}
 	groups, err := kadm.NewClient(client).ListGroups(ctx)
 	if err != nil {

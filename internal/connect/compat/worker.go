@@ -78,11 +78,16 @@ func readWorker(ctx context.Context, path string, environment []string) (worker,
 			return objectstore.CheckFile(n, file)
 		}})
 	}
-	return w, check.Under("worker", slices.Concat(n.Findings(), check.Run(ctx, nil, checks...)))
+	found := check.Run(ctx, nil, checks...)
+	if w.reachable && topics != nil {
+		found = append(found, kafka.CheckACLs(ctx, nil, found, w.host.Needs())...)
+	}
+	return w, check.Under("worker", slices.Concat(n.Findings(), found))
 }
 
 func checkTopic(ctx context.Context, n check.Notes, client *kgo.Client, topic kafka.Compacted, brokers int) error {
 	switch partitions, err := topic.Find(ctx, client); {
+	case kafka.IsRefusal(err): // The check of the ACLs reports it.
 	case err != nil:
 		return err
 	case partitions > 0:

@@ -23,6 +23,11 @@ func (m *Member) heartbeatLoop() {
 		state, sent := m.currentState(), time.Now()
 		err := m.heartbeat(state)
 		rebalancing := errors.Is(err, kerr.RebalanceInProgress)
+		if rebalancing && state.syncing {
+			// Redpanda answers so while the generation that was just joined waits for its assignment, and does not extend
+			// the session. If another rebalance has really begun, SyncGroup or the next heartbeat says so.
+			continue
+		}
 		switch {
 		case err == nil || rebalancing:
 			m.Lease.renew(sent, m.cfg.Session)

@@ -60,6 +60,8 @@ type Member struct {
 type memberState struct {
 	id         string
 	generation int32
+	// syncing is set from the answer to JoinGroup until the answer to SyncGroup.
+	syncing bool
 	// outdated is closed when the next rebalance has begun.
 	outdated chan struct{}
 }
@@ -99,7 +101,7 @@ func (m *Member) Join(ctx context.Context, held []string, tasks func(context.Con
 			return nil, check.Errorf("session.timeout.ms is outside the brokers' group.min.session.timeout.ms and group.max.session.timeout.ms").
 				WithFix("change it")
 		case err != nil:
-			return nil, kafka.Classify(fmt.Errorf("join group %s: %w", m.cfg.ID, err))
+			return nil, kafka.Classify(fmt.Errorf("join group %s: %w", m.cfg.ID, err), kafka.Read.OnGroup(m.cfg.ID))
 		}
 		m.startHeartbeats.Do(func() { m.finished.Go(m.heartbeatLoop) })
 		return assignment, nil
@@ -120,8 +122,9 @@ func (m *Member) rebalance(ctx context.Context, held []string, tasks func(contex
 	}
 	if err = kerr.ErrorForCode(joined.ErrorCode); err == nil || errors.Is(err, kerr.MemberIDRequired) {
 		m.mu.Lock()
-		m.state = memberState{joined.MemberID, joined.Generation, make(chan struct{})}
+		m.state = memberState{id: joined.MemberID, generation: joined.Generation, syncing: true, outdated: make(chan struct{})}
 		m.mu.Unlock()
+		defer m.endSync()
 	}
 	if err != nil {
 		return nil, err
@@ -146,6 +149,12 @@ func (m *Member) rebalance(ctx context.Context, held []string, tasks func(contex
 	m.Lease.renew(sent, m.cfg.Session)
 	assignment := &Assignment{Generation: joined.Generation, Self: joined.MemberID, Leader: joined.LeaderID}
 	return assignment, json.Unmarshal(synced.MemberAssignment, assignment)
+}
+
+func (m *Member) endSync() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.state.syncing = false
 }
 
 // assignAsLeader computes the assignment, and returns a copy of it for each member.

@@ -50,9 +50,7 @@ func New(v properties.Values, providers provider.Providers, logs Logs) *Herder {
 	h.host = task.NewHost(v, providers, v.Text("group.id"), logs.Connectors)
 	h.topics = storage.Topics{Config: h.host.Topic("config"), Status: h.host.Topic("status")}
 	h.topics.Status.Partitions = v.Int("status.storage.partitions")
-	if v.Text("exactly.once.source.support") != "disabled" {
-		h.topics.TransactionalID = "connect-cluster-" + v.Text("group.id")
-	}
+	h.topics.TransactionalID = h.host.TransactionalID()
 	names := []string{h.topics.Config.Name, h.topics.Status.Name, v.Text("offset.storage.topic")}
 	if len(slices.Compact(slices.Sorted(slices.Values(names)))) < len(names) {
 		v.Fail("config.storage.topic", "must differ from status.storage.topic and offset.storage.topic, and those from each other")

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -77,7 +76,7 @@ func (r *Reporter) onProduced(record *kgo.Record, err error) {
 		r.failure.Store(nil)
 	case !errors.Is(err, kgo.ErrClientClosed):
 		r.store.applyStatus(record) // This worker, at least, shows the true status.
-		err = kafka.Classify(fmt.Errorf("write to topic %s: %w", record.Topic, err))
+		err = kafka.WriteError(record.Topic, err)
 		if r.failure.Swap(&err) == nil {
 			r.store.log.Error("a status cannot be written, so other workers show an older one meanwhile", "cause", err)
 		}

@@ -3,7 +3,6 @@ package storage
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -83,7 +82,7 @@ func (s *Store) Update(ctx context.Context, guard func() error, decide func(*Con
 		return nil
 	}
 	if err := s.write(ctx, writer, u.records); err != nil {
-		return kafka.Classify(fmt.Errorf("write to topic %s: %w", s.topics.Config.Name, err))
+		return kafka.WriteError(s.topics.Config.Name, err, kafka.Write.OnTransactionalID(s.topics.TransactionalID))
 	}
 	return s.Sync(ctx)
 }

@@ -48,6 +48,14 @@ func (h *Host) readClient(connector properties.Section, kind string, defs proper
 	return v, cluster, v.Has("security.protocol") || v.Has("bootstrap.servers")
 }
 
+// readAdmin returns the client that creates topics for a connector's producer, or nil if the producer does that itself.
+func (h *Host) readAdmin(connector properties.Section, producer kafka.Cluster) *kafka.Cluster {
+	if _, cluster, given := h.readClient(connector, "admin", adminDefinitions); given && slices.Equal(cluster.Seeds, producer.Seeds) {
+		return &cluster
+	}
+	return nil
+}
+
 // mirrorClient returns the settings that a mirror inherits: those of a connector's producer or consumer, and for a
 // schema registry those of the worker's value converter.
 func (h *Host) mirrorClient(kind string, defs properties.Definitions) *auth.Client {

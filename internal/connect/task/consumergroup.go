@@ -91,7 +91,7 @@ func (t *sinkTask) commit(ctx context.Context, moved map[plugin.Partition]plugin
 		case err == nil:
 			return nil
 		case !isStale(err):
-			return kafka.Classify(fmt.Errorf("commit to consumer group %s: %w", t.consumer.group, err))
+			return kafka.Classify(fmt.Errorf("commit to consumer group %s: %w", t.consumer.group, err), t.consumer.groupACL())
 		case attempt == commitAttempts:
 			return fmt.Errorf("%w: consumer group %s has rebalanced without this task", errDropped, t.consumer.group)
 		}
@@ -104,9 +104,10 @@ var errDropped = retry.Transient(errors.New("the offsets were not committed"))
 func (t *sinkTask) commitOnce(ctx context.Context, offsets map[string]map[int32]kgo.EpochOffset) (err error) {
 	t.client.CommitOffsetsSync(ctx, offsets, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, failure error) {
 		for i := 0; failure == nil && i < len(response.Topics); i++ {
+			topic := response.Topics[i].Topic
 			for _, p := range response.Topics[i].Partitions {
 				if p.ErrorCode != 0 {
-					failure = kerr.ErrorForCode(p.ErrorCode)
+					failure = kafka.NameRefusal(kerr.ErrorForCode(p.ErrorCode), kafka.Read.OnTopic(topic))
 				}
 			}
 		}

@@ -29,7 +29,7 @@ type output struct {
 	serializer    serializer
 	client, admin *kgo.Client
 	transactions  *transactions // nil unless delivery is exactly once
-	limits        sync.Map      // topic → the int32 size of its largest batch
+	limits        sync.Map      // topic → the int32 size of its largest batch, or 0 if that cannot be read
 	last          struct {
 		topic string
 		limit int
@@ -86,13 +86,13 @@ func (c *sourceConnector) openOutput(ctx context.Context, lease Lease, watcher W
 // rejects whole batches, and good records would be skipped too.
 func (o *output) onProduced(r *kgo.Record, err error) {
 	if err != nil {
-		o.failure.CompareAndSwap(nil, new(kafka.Classify(fmt.Errorf("write to topic %s: %w", r.Topic, err))))
+		o.failure.CompareAndSwap(nil, new(kafka.WriteError(r.Topic, err, o.transactionACL())))
 	}
 }
 
 func (o *output) batchLimit(topic string) int32 {
 	if limit, ok := o.limits.Load(topic); ok {
-		return limit.(int32)
+		return min(cmp.Or(limit.(int32), int32(o.producer.maxBytes)), kafka.MaxRecordBytes)
 	}
 	return kafka.DefaultRecordBytes
 }
@@ -135,8 +135,7 @@ func (o *output) Send(ctx context.Context, m *plugin.Message) error {
 		o.watcher.Uses(r.Topic)
 	}
 	if size := batchSize(&r.Record); size > o.last.limit {
-		return o.unlessTolerated(check.Errorf("%s makes a record of %d bytes, and topic %s takes %d", describe(m), size, r.Topic, o.last.limit).
-			WithFix("raise its max.message.bytes (up to %d is used), or exclude the large column", kafka.MaxRecordBytes))
+		return o.unlessTolerated(o.tooLarge(m, r.Topic, size))
 	}
 	o.sent = true
 	if o.transactions != nil {
@@ -144,6 +143,17 @@ func (o *output) Send(ctx context.Context, m *plugin.Message) error {
 	}
 	r.Send(ctx, o.client)
 	return o.err()
+}
+
+// tooLarge returns the error for a record that is over its topic's limit, or over the limit that is assumed in its place.
+func (o *output) tooLarge(m *plugin.Message, topic string, size int) error {
+	if limit, _ := o.limits.Load(topic); limit == int32(0) {
+		return check.Errorf("%s makes a record of %d bytes, and max.request.size allows %d for topic %s", describe(m), size, o.last.limit, topic).
+			WithFix("if the topic takes more, %s, or raise producer.override.max.request.size; or exclude the large column",
+				kafka.DescribeConfigs.OnTopic(topic).Fix())
+	}
+	return check.Errorf("%s makes a record of %d bytes, and topic %s takes %d", describe(m), size, topic, o.last.limit).
+		WithFix("raise its max.message.bytes (up to %d is used), or exclude the large column", kafka.MaxRecordBytes)
 }
 
 func (o *output) unlessTolerated(err error) error {
@@ -175,11 +185,11 @@ func batchSize(r *kgo.Record) int {
 // limitOf returns the size of the largest batch that a topic accepts. On first use it prepares the topic.
 func (o *output) limitOf(ctx context.Context, topic string) (int, error) {
 	if _, known := o.limits.Load(topic); !known {
-		limit, err := prepareTopic(ctx, o.admin, o.topicRules, topic)
+		limit, err := o.prepareTopic(ctx, topic)
 		if err != nil {
 			return 0, err
 		}
-		o.limits.Store(topic, int32(min(cmp.Or(limit, o.producer.maxBytes), kafka.MaxRecordBytes)))
+		o.limits.Store(topic, limit)
 	}
 	return int(o.batchLimit(topic)), nil
 }

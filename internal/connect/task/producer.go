@@ -38,11 +38,17 @@ func readProducer(v properties.Values, cluster kafka.Cluster) producerConfig {
 	}}
 }
 
-// dialProducer connects the task's producer. It uses Connect's transactional id, so that Connect and Tailrace fence
-// each other's tasks.
+// transactionalID is the same as in Connect, so that Connect and Tailrace fence each other's tasks.
+func (c *sourceConnector) transactionalID() string { return c.host.group + "-" + c.name + "-0" }
+
+func (c *sourceConnector) transactionACL() kafka.ACL {
+	return kafka.Write.OnTransactionalID(c.transactionalID())
+}
+
+// dialProducer connects the task's producer.
 func (c *sourceConnector) dialProducer(ctx context.Context, lease Lease, opts ...kgo.Opt) (*kgo.Client, error) {
 	if c.host.exactlyOnce {
-		opts = append(opts, kgo.TransactionalID(c.host.group+"-"+c.name+"-0"), kgo.TransactionTimeout(c.producer.transactionTimeout))
+		opts = append(opts, kgo.TransactionalID(c.transactionalID()), kgo.TransactionTimeout(c.producer.transactionTimeout))
 	}
 	cluster := c.producer.cluster
 	cluster.Guard = lease.Check

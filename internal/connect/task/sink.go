@@ -46,6 +46,8 @@ type consumerConfig struct {
 	refreshInterval time.Duration
 }
 
+func (c consumerConfig) groupACL() kafka.ACL { return kafka.Read.OnGroup(c.group) }
+
 func newSinkConnector(b base, sink plugin.Sink, v properties.Values) *sinkConnector {
 	c := &sinkConnector{base: b, sink: sink, topics: ReadSubscription(v)}
 	c.chain = transform.NewForSink(v.Section)
@@ -60,7 +62,9 @@ func newSinkConnector(b base, sink plugin.Sink, v properties.Values) *sinkConnec
 		Topic: v.Text(prefix + "topic.name"), Replicas: int16(min(v.AtLeast(prefix+"topic.replication.factor", -1), 1<<10)),
 		ContextHeaders: v.Bool(prefix + "context.headers.enable"), Connector: b.name,
 	}
-	_, c.deadLetters.Cluster, _ = b.host.readClient(v.Section, "producer", producerDefinitions)
+	producer, cluster, _ := b.host.readClient(v.Section, "producer", producerDefinitions)
+	c.deadLetters.Cluster, c.deadLetters.AssumedBytes = cluster, int32(producer.AtLeast("max.request.size", 1024))
+	c.deadLetters.Admin = b.host.readAdmin(v.Section, cluster)
 	switch read, _ := c.topics.Has(c.deadLetters.Topic); {
 	case c.deadLetters.Topic == "":
 	case read:

@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -27,7 +29,8 @@ type (
 	}
 )
 
-func (c *sinkConnector) administer(ctx context.Context, guard func() error, work func(*kadm.Client) error) error {
+// administer makes requests about the connector's group, which need some ACLs.
+func (c *sinkConnector) administer(ctx context.Context, guard func() error, needed []kafka.ACL, work func(*kadm.Client) error) error {
 	cluster := c.consumer.cluster
 	cluster.Guard = guard
 	client, err := cluster.Dial(ctx)
@@ -36,14 +39,14 @@ func (c *sinkConnector) administer(ctx context.Context, guard func() error, work
 	}
 	defer client.Close()
 	if err := kafka.Retry(ctx, func() error { return work(kadm.NewClient(client)) }); err != nil {
-		return c.redact(fmt.Errorf("consumer group %s: %w", c.consumer.group, err))
+		return c.redact(kafka.NameRefusal(fmt.Errorf("consumer group %s: %w", c.consumer.group, err), needed...))
 	}
 	return nil
 }
 
 func (c *sinkConnector) Offsets(ctx context.Context) ([]Offset, error) {
 	found := []Offset{}
-	err := c.administer(ctx, nil, func(admin *kadm.Client) error {
+	err := c.administer(ctx, nil, []kafka.ACL{c.consumer.groupACL()}, func(admin *kadm.Client) error {
 		committed, err := admin.FetchOffsets(ctx, c.consumer.group)
 		if err = cmp.Or(err, committed.Error()); errors.Is(err, kerr.GroupIDNotFound) {
 			return nil
@@ -62,7 +65,7 @@ func (c *sinkConnector) Offsets(ctx context.Context) ([]Offset, error) {
 // Fence waits for the tasks to leave their consumer group, which accepts no offset from outside while it has members.
 func (c *sinkConnector) Fence(ctx context.Context, lease Lease) error {
 	const pause = 100 * time.Millisecond
-	return c.administer(ctx, lease.Check, func(admin *kadm.Client) error {
+	return c.administer(ctx, lease.Check, []kafka.ACL{c.consumer.groupACL()}, func(admin *kadm.Client) error {
 		for {
 			groups, err := admin.DescribeGroups(ctx, c.consumer.group)
 			if err != nil || len(groups[c.consumer.group].Members) == 0 {
@@ -78,6 +81,7 @@ func (c *sinkConnector) Fence(ctx context.Context, lease Lease) error {
 func (c *sinkConnector) AlterOffsets(ctx context.Context, lease Lease, changes []Offset) error {
 	var set kadm.Offsets
 	var removed kadm.TopicsSet
+	var topics []string
 	for _, change := range changes {
 		var p sinkPartition
 		var o sinkOffset
@@ -93,14 +97,22 @@ func (c *sinkConnector) AlterOffsets(ctx context.Context, lease Lease, changes [
 		default:
 			set.AddOffset(p.Topic, int32(number), at, -1)
 		}
+		topics = append(topics, p.Topic)
 	}
-	return c.administer(ctx, lease.Check, func(admin *kadm.Client) error {
+	needed := []kafka.ACL{c.consumer.groupACL(), kafka.Read.OnTopic(strings.Join(slices.Compact(slices.Sorted(slices.Values(topics))), ", "))}
+	if removed != nil {
+		needed[0] = (kafka.Read | kafka.Delete).OnGroup(c.consumer.group)
+	}
+	return c.administer(ctx, lease.Check, needed, func(admin *kadm.Client) error {
 		if set != nil {
 			if err := admin.CommitAllOffsets(ctx, c.consumer.group, set); errors.Is(err, kerr.UnknownTopicOrPartition) {
 				return fmt.Errorf("%w: one of the partitions does not exist", ErrBadOffset)
 			} else if err != nil {
 				return err
 			}
+		}
+		if removed == nil {
+			return nil
 		}
 		deleted, err := admin.DeleteOffsets(ctx, c.consumer.group, removed)
 		if err = cmp.Or(err, deleted.Error()); errors.Is(err, kerr.GroupIDNotFound) {

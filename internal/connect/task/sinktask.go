@@ -175,9 +175,9 @@ func (t *sinkTask) fetchError(ctx context.Context, failure kgo.FetchError) error
 		t.log.WarnContext(ctx, "joining the consumer group again", "because", err)
 		return nil
 	case ofGroup:
-		return kafka.Classify(fmt.Errorf("take part in consumer group %s: %w", t.consumer.group, err))
+		return kafka.Classify(fmt.Errorf("take part in consumer group %s: %w", t.consumer.group, err), t.consumer.groupACL())
 	default:
-		return kafka.Classify(fmt.Errorf("read %s: %w", p, err))
+		return kafka.Classify(fmt.Errorf("read %s: %w", p, err), kafka.Read.OnTopic(p.Topic))
 	}
 }
 
@@ -195,7 +195,7 @@ func (t *sinkTask) refreshTopics(ctx context.Context) error {
 	t.client.PurgeTopicsFromConsuming(slices.DeleteFunc(t.subscribed, found.Has)...)
 	t.client.AddConsumeTopics(names...)
 	if missing != nil && !slices.Equal(missing, t.missing) {
-		t.log.WarnContext(ctx, "waiting for topics that do not exist, or that this client may not see", "topics", missing)
+		t.log.WarnContext(ctx, "waiting for topics that do not exist, or on which this client lacks the ACL Read", "topics", missing)
 	}
 	if t.nextRefresh.IsZero() {
 		t.watcher.Started()

@@ -28,9 +28,7 @@ func newSourceConnector(b base, source plugin.Connector, v properties.Values) *s
 	h, c := b.host, &sourceConnector{base: b, source: source, topicRules: readTopicRules(v), offsetTopic: v.Text("offsets.storage.topic")}
 	producer, cluster, _ := h.readClient(v.Section, "producer", producerDefinitions)
 	c.producer = readProducer(producer, cluster)
-	if _, cluster, given := h.readClient(v.Section, "admin", adminDefinitions); given && slices.Equal(cluster.Seeds, c.producer.cluster.Seeds) {
-		c.admin = &cluster
-	}
+	c.admin = h.readAdmin(v.Section, cluster)
 	c.chain = transform.New(v.Section, source.Profile().Release)
 
 	if v.Text("exactly.once.support") == "required" && !h.exactlyOnce {

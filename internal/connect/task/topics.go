@@ -6,12 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
@@ -75,55 +71,54 @@ func topicPatterns(v properties.Values, name string) debezium.Patterns {
 	return patterns
 }
 
-// prepareTopic creates a topic if necessary. It returns the size of the largest batch that the topic accepts, or 0 if
-// the broker does not report it.
-func prepareTopic(ctx context.Context, client *kgo.Client, rules []topicRule, topic string) (int, error) {
+// topicFor describes a topic as its rule has it. ruled is false if its creation is left to the brokers.
+func topicFor(rules []topicRule, name string) (topic kafka.Topic, ruled bool, err error) {
 	var m debezium.Matcher
-	admin := kadm.NewClient(client)
-	if i := slices.IndexFunc(rules, func(r topicRule) bool { return m.Admits(r.filter, topic) }); i >= 0 && m.Err == nil {
-		_, err := admin.CreateTopic(ctx, int32(rules[i].partitions), int16(rules[i].replicas), rules[i].config, topic)
-		// A client without permission to create topics gets an authorization error even for a topic that exists.
-		if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) && findTopic(ctx, client, topic, false) != nil {
-			return 0, kafka.Classify(check.Errorf("cannot create topic %s: %w", topic, err).WithFix("check topic.creation.*, or create it yourself"))
-		}
+	topic = kafka.Topic{Name: name, Partitions: -1, Replicas: -1, WriteOnly: true}
+	i := slices.IndexFunc(rules, func(r topicRule) bool { return m.Admits(r.filter, name) })
+	if m.Err != nil {
+		return topic, false, fmt.Errorf("match topic %s with topic.creation.groups: %w", name, m.Err)
 	}
-	if m.Err != nil { // Looking for the topic could have the broker create it under the wrong rule.
-		return 0, fmt.Errorf("match topic %s with topic.creation.groups: %w", topic, m.Err)
+	if i >= 0 {
+		topic.Partitions, topic.Replicas, topic.Config = int32(rules[i].partitions), int16(rules[i].replicas), rules[i].config
 	}
-	if err := kafka.Retry(ctx, func() error { return findTopic(ctx, client, topic, true) }); err != nil {
-		return 0, classifyUnlessMissing(check.Errorf("cannot use topic %s: %w", topic, err).
-			WithFix("check its name, and create it or set topic.creation.default.partitions and replication.factor"))
-	}
-	described, err := admin.DescribeTopicConfigs(ctx, topic)
+	return topic, i >= 0, nil
+}
+
+const creationFix = "set topic.creation.default.partitions and topic.creation.default.replication.factor in the connector, or create the topic"
+
+// prepareTopic creates a topic if necessary. It returns the size of the largest batch that the topic accepts, or 0 if
+// that cannot be read. As in Connect, the admin client creates a topic that has a rule, and the producer any other.
+func (o *output) prepareTopic(ctx context.Context, name string) (int32, error) {
+	topic, ruled, err := topicFor(o.topicRules, name)
 	if err != nil {
-		return 0, kafka.Classify(fmt.Errorf("look up topic %s: %w", topic, err))
+		return 0, err
 	}
-	for _, resource := range described {
-		for _, entry := range resource.Configs {
-			if entry.Key == "max.message.bytes" {
-				return strconv.Atoi(entry.MaybeValue())
-			}
+	exists, err := topic.Exists(ctx, o.client)
+	if err == nil && !exists {
+		err = o.createTopic(ctx, topic, ruled)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return kafka.BatchLimitIfAllowed(ctx, name, o.client, o.admin)
+}
+
+func (o *output) createTopic(ctx context.Context, topic kafka.Topic, ruled bool) error {
+	if ruled {
+		err := topic.Create(ctx, o.admin)
+		if err != nil && !kafka.IsRefusal(err) {
+			return check.WithFix(err, "check topic.creation.*, or create it yourself")
 		}
-	}
-	return 0, nil
-}
-
-// findTopic requests a topic's metadata. If create is set, the broker may create the topic.
-func findTopic(ctx context.Context, client *kgo.Client, topic string, create bool) error {
-	request := kmsg.NewPtrMetadataRequest()
-	request.Topics, request.AllowAutoTopicCreation = []kmsg.MetadataRequestTopic{{Topic: &topic}}, create
-	response, err := request.RequestWith(ctx, client)
-	if err == nil && len(response.Topics) > 0 {
-		err = kerr.ErrorForCode(response.Topics[0].ErrorCode)
-	}
-	return err
-}
-
-// classifyUnlessMissing is like kafka.Classify, but treats a missing topic as permanent, since nobody is going to
-// create it.
-func classifyUnlessMissing(err error) error {
-	if errors.Is(err, kerr.UnknownTopicOrPartition) {
 		return err
 	}
-	return kafka.Classify(err)
+	switch err := kafka.AutoCreate(ctx, o.client, topic.Name); {
+	case errors.Is(err, kerr.UnknownTopicOrPartition): // This is permanent, since nobody is going to create the topic.
+		return check.Errorf("topic %s does not exist, and the brokers do not create topics on first use: %w", topic.Name, err).WithFix(creationFix)
+	case err != nil:
+		return kafka.Classify(check.Errorf("cannot use topic %s: %w", topic.Name, err).WithFix("check its name, and %s", creationFix),
+			kafka.Create.OnTopic(topic.Name))
+	default:
+		return nil
+	}
 }

@@ -36,7 +36,7 @@ func (t *transactions) produce(ctx context.Context, r *kafka.PooledRecord) error
 			err = t.client.BeginTransaction()
 		}
 		if err != nil {
-			return kafka.Classify(err)
+			return kafka.Classify(err, t.transactionACL())
 		}
 		t.open.Store(true)
 		began := time.Now()
@@ -82,7 +82,7 @@ func (t *transactions) commit(ctx context.Context) error {
 	}
 	if err := t.client.EndTransaction(ctx, kgo.TryCommit); err != nil {
 		return kafka.Classify(check.Errorf("commit to Kafka: %w", err).
-			WithFix("if the transaction timed out, raise producer.override.transaction.timeout.ms"))
+			WithFix("if the transaction timed out, raise producer.override.transaction.timeout.ms"), t.transactionACL())
 	}
 	t.open.Store(false)
 	t.overdue.Store(false)

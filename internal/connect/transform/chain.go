@@ -30,6 +30,8 @@ type step struct {
 	when       *predicate
 	negate     bool
 	routesOnly bool
+	// diverts is set if the step may choose a topic by more than the old topic.
+	diverts    bool
 	readsExact bool
 	headerList smt.HeaderList
 }
@@ -85,6 +87,7 @@ func newChain(config properties.Section, shared smt.Config) *Chain {
 			section.Fail("negate", "has no predicate to negate").WithFix("set %s, or remove this", section.Key("predicate"))
 		}
 		s.routesOnly = class.RoutesOnly && (s.when == nil || s.when.readsTopicOnly)
+		s.diverts = (class.RoutesOnly && !s.routesOnly) || (class.Diverts != nil && class.Diverts(shared))
 		c.steps = append(c.steps, s)
 	}
 	return &c
@@ -119,6 +122,20 @@ func (c *Chain) IsOnly(class string) bool {
 // It is true of an empty chain.
 func (c *Chain) RoutesOnly() bool {
 	return !slices.ContainsFunc(c.steps, func(s step) bool { return !s.routesOnly })
+}
+
+// Route returns the topic to which the chain sends the records of a topic. known is false if only the records can tell.
+func (c *Chain) Route(topic string) (routed string, known bool, err error) {
+	r := record.Record{Topic: topic}
+	for _, s := range c.steps {
+		if s.routesOnly {
+			err = c.run(s, &r)
+		}
+		if s.diverts || err != nil {
+			return "", false, err
+		}
+	}
+	return r.Topic, true, nil
 }
 
 // Apply runs the transforms on a record. It sets the fields of r, but changes nothing that they point to, not even the

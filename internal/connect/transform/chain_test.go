@@ -153,6 +153,24 @@ func TestRoutesOnly(t *testing.T) {
 	}
 }
 
+func TestRouteIsKnownUnlessRecordsDecide(t *testing.T) {
+	const router = "t.type=RegexRouter t.regex=a t.replacement=b"
+	for config, want := range map[string]string{
+		"transforms=": "a",
+		router:        "b",
+		router + " t.predicate=p p.type=TopicNameMatches p.pattern=z": "a",
+		router + " transforms=u,t transforms.u.type=" + unwrap:        "b",
+		router + " t.predicate=p p.type=RecordIsTombstone":            "",
+		"t.type=" + unwrap + " t.route.by.field=city":                 "",
+		"t.type=" + outbox:       "",
+		"t.type=TimestampRouter": "",
+	} {
+		if got, known, err := mustConfigure(t, config).Route("a"); got != want || known != (want != "") || err != nil {
+			t.Errorf("%s: got %q, %v, %v", config, got, known, err)
+		}
+	}
+}
+
 func TestPredicates(t *testing.T) {
 	records := readFixtures(t)
 	marked := records.record(t, "heartbeat")

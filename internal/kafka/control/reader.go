@@ -51,8 +51,8 @@ func (r *Reader) End(ctx context.Context) (int64, error) {
 		if err = errors.Join(err, listed.Error()); err == nil && found {
 			return end.Offset, nil
 		}
-		if attempt == attempts || ctx.Err() != nil {
-			return 0, fmt.Errorf("find the end of topic %s: %w", r.topic, errors.Join(err, ctx.Err()))
+		if attempt == attempts || ctx.Err() != nil || kafka.IsRefusal(err) {
+			return 0, kafka.Classify(fmt.Errorf("find the end of topic %s: %w", r.topic, errors.Join(err, ctx.Err())), kafka.Read.OnTopic(r.topic))
 		}
 		time.Sleep(fetchWait)
 	}
@@ -70,14 +70,20 @@ func (r *Reader) At(ctx context.Context, offset int64) (Entry, bool, error) {
 		r.next, r.buffered = offset, nil
 	}
 	for len(r.buffered) == 0 {
-		fetches := r.client.PollFetches(ctx)
+		wait, cancel := context.WithTimeout(ctx, kafka.VacancyWait)
+		fetches := r.client.PollFetches(wait)
+		cancel()
 		r.buffered = fetches.Records()
 		switch err := fetches.Err(); {
 		case len(r.buffered) > 0:
+		case errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil:
+			if kafka.Vacant(ctx, r.client, r.topic, 0, offset, offset+1) {
+				return Entry{}, false, r.missing(offset)
+			}
 		case errors.Is(err, kerr.OffsetOutOfRange):
 			return Entry{}, false, r.missing(offset)
 		case err != nil:
-			return Entry{}, false, fmt.Errorf("read topic %s: %w", r.topic, err)
+			return Entry{}, false, kafka.ReadError(r.topic, err)
 		}
 	}
 	record := r.buffered[0]

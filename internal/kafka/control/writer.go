@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -23,6 +22,9 @@ type Writer struct {
 	Epoch int64
 }
 
+// Definition describes the control topic of a prefix, as it is to be created.
+func Definition(prefix string) kafka.Topic { return kafka.Lasting(Topic(prefix)) }
+
 // Claim takes over the control topic of a prefix, and creates the topic if necessary. It rejects a topic that belongs
 // to another mirror.
 func Claim(ctx context.Context, cluster kafka.Cluster, prefix, mirror string) (*Writer, error) {
@@ -31,16 +33,15 @@ func Claim(ctx context.Context, cluster kafka.Cluster, prefix, mirror string) (*
 		return nil, err
 	}
 	w := &Writer{Reader: reader, mirror: mirror}
-	if err := w.claim(ctx); err != nil {
+	if err := w.claim(ctx, prefix); err != nil {
 		reader.Close()
 		return nil, err
 	}
 	return w, nil
 }
 
-func (w *Writer) claim(ctx context.Context) (err error) {
-	forever := map[string]*string{"cleanup.policy": new("delete"), "retention.ms": new("-1"), "retention.bytes": new("-1")}
-	if _, err := kafka.EnsureTopic(ctx, w.client, kafka.Topic{Name: w.topic, Partitions: 1, Config: forever}); err != nil {
+func (w *Writer) claim(ctx context.Context, prefix string) (err error) {
+	if err := Definition(prefix).Ensure(ctx, w.client); err != nil {
 		return err
 	}
 	if w.end, err = w.End(ctx); err != nil {
@@ -93,7 +94,7 @@ func (w *Writer) append(ctx context.Context, entry Entry) (int64, error) {
 		}
 		record, err := kafka.ProduceSync(ctx, w.client, &kgo.Record{Topic: w.topic, Value: value})
 		if err != nil {
-			return 0, fmt.Errorf("write to topic %s: %w", w.topic, err)
+			return 0, kafka.WriteError(w.topic, err)
 		}
 		w.end = record.Offset + 1
 		if record.Offset == entry.Offset {

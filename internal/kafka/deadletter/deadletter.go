@@ -2,6 +2,7 @@
 package deadletter
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -17,13 +18,26 @@ import (
 // Config describes a dead-letter topic.
 type Config struct {
 	Cluster kafka.Cluster
-	Topic   string
-	// Replicas applies if the topic has to be created. It is 0 for the cluster's default.
+	// Admin, unless it is nil, is the client that creates the topic.
+	Admin *kafka.Cluster
+	Topic string
+	// Replicas applies if the topic has to be created. It is as in kafka.Topic.
 	Replicas int16
+	// AssumedBytes is the topic's size limit if the client may not read that. It is 0 for Kafka's default.
+	AssumedBytes int32
 	// ContextHeaders adds headers that say where a record came from, and why.
 	ContextHeaders bool
 	Connector      string
 	Task           int
+}
+
+func (c Config) definition() kafka.Topic {
+	return kafka.Topic{Name: c.Topic, Partitions: 1, Replicas: c.Replicas, WriteOnly: true}
+}
+
+// Needs returns what the brokers have to allow the queue's clients.
+func (c Config) Needs() kafka.Needs {
+	return kafka.Needs{Client: "the producer of dead letters", Cluster: c.Cluster, Admin: c.Admin, Topics: []kafka.Topic{c.definition()}}
 }
 
 // Fault is what is wrong with a record.
@@ -42,18 +56,38 @@ type Queue struct {
 
 // Open connects to the dead-letter topic, and creates it if it is missing.
 func Open(ctx context.Context, cfg Config) (*Queue, error) {
-	admin, err := cfg.Cluster.Dial(ctx)
+	limit, err := cfg.prepare(ctx)
 	if err != nil {
 		return nil, err
-	}
-	defer admin.Close()
-	limit, err := kafka.EnsureTopic(ctx, admin, kafka.Topic{Name: cfg.Topic, Partitions: 1, Replicas: cfg.Replicas})
-	if err != nil {
-		return nil, kafka.Classify(err)
 	}
 	client, err := cfg.Cluster.Dial(ctx, kgo.DefaultProduceTopic(cfg.Topic), kgo.UnknownTopicRetries(20),
 		kgo.ProducerBatchMaxBytes(min(limit, kafka.MaxRecordBytes)), kgo.MaxBufferedBytes(kafka.MaxRecordBytes))
 	return &Queue{cfg: cfg, client: client}, err
+}
+
+// prepare creates the topic if it is missing, and returns the size of the largest batch that it accepts.
+func (c Config) prepare(ctx context.Context) (int32, error) {
+	client, err := c.Cluster.Dial(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer client.Close()
+	admin := client
+	if c.Admin != nil {
+		if admin, err = c.Admin.Dial(ctx); err != nil {
+			return 0, err
+		}
+		defer admin.Close()
+	}
+	exists, err := c.definition().Exists(ctx, client)
+	if err == nil && !exists {
+		err = c.definition().CreateLarge(ctx, admin)
+	}
+	if err != nil {
+		return 0, err
+	}
+	limit, err := kafka.BatchLimitIfAllowed(ctx, c.Topic, client, admin)
+	return cmp.Or(limit, c.AssumedBytes, kafka.DefaultRecordBytes), err
 }
 
 // Close disconnects, and drops the records that have not been flushed.
@@ -74,7 +108,7 @@ func (q *Queue) Send(ctx context.Context, r *kgo.Record, fault Fault) {
 	q.client.Produce(ctx, letter, func(_ *kgo.Record, err error) {
 		if err != nil {
 			err = kafka.Classify(check.Errorf("%s cannot go to the dead-letter topic %s: %w", kafka.RecordLocation(r), q.cfg.Topic, err).
-				WithFix("check its ACL and its max.message.bytes"))
+				WithFix("check its max.message.bytes, which this client can read only with DescribeConfigs on the topic"), kafka.Write.OnTopic(q.cfg.Topic))
 			q.failure.CompareAndSwap(nil, &err)
 		}
 	})

@@ -47,7 +47,7 @@ func (t *Topic) Close() { t.client.Close() }
 // Save implements Store.
 func (t *Topic) Save(ctx context.Context, key, offset []byte) error {
 	if _, err := kafka.ProduceSync(ctx, t.client, &kgo.Record{Topic: t.Name, Key: key, Value: offset}); err != nil {
-		return kafka.Classify(fmt.Errorf("store offsets in topic %s: %w", t.Name, err))
+		return kafka.Classify(fmt.Errorf("store offsets in topic %s: %w", t.Name, err), kafka.Write.OnTopic(t.Name))
 	}
 	return nil
 }

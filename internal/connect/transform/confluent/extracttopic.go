@@ -17,8 +17,9 @@ import (
 
 // Classes lists Confluent's transforms, of which only ExtractTopic is supported.
 var Classes = []smt.Class{{
-	Name:  "io.confluent.connect.transforms.ExtractTopic",
-	Sides: []smt.Side{smt.Key, smt.Value, smt.Header},
+	Name:    "io.confluent.connect.transforms.ExtractTopic",
+	Diverts: smt.Always,
+	Sides:   []smt.Side{smt.Key, smt.Value, smt.Header},
 	Definitions: properties.Definitions{
 		{Name: "field"},
 		{

@@ -10,7 +10,8 @@ import (
 )
 
 var extractNewRecordState = smt.Class{
-	Name: javaPackage + "ExtractNewRecordState",
+	Name:    javaPackage + "ExtractNewRecordState",
+	Diverts: func(c smt.Config) bool { return c.Text("route.by.field") != "" },
 	Definitions: slices.Concat(deletionOptions, properties.Definitions{
 		{Name: "add.fields", Kind: properties.List},
 		{Name: "add.fields.prefix", Default: "__"},

@@ -19,7 +19,8 @@ var (
 
 func logicalRouterClass(name, keyField string) smt.Class {
 	return smt.Class{
-		Name: javaPackage + name,
+		Name:    javaPackage + name,
+		Diverts: smt.Always,
 		Definitions: properties.Definitions{
 			{Name: "topic.regex", Required: true},
 			{Name: "topic.replacement", Required: true},

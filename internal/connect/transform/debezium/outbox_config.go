@@ -18,7 +18,8 @@ const (
 )
 
 var eventRouter = smt.Class{
-	Name: javaPackage + "outbox.EventRouter",
+	Name:    javaPackage + "outbox.EventRouter",
+	Diverts: smt.Always,
 	Definitions: properties.Definitions{
 		{Name: "table.field.event.id", Default: "id"},
 		{Name: "table.field.event.key", Default: "aggregateid"},

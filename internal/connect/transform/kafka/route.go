@@ -24,7 +24,8 @@ var regexRouter = smt.Class{
 }
 
 var timestampRouter = smt.Class{
-	Name: javaPackage + "TimestampRouter",
+	Name:    javaPackage + "TimestampRouter",
+	Diverts: smt.Always,
 	Definitions: properties.Definitions{
 		{Name: "topic.format", Default: "${topic}-${timestamp}"},
 		{Name: "timestamp.format", Default: "yyyyMMdd"},
@@ -45,7 +46,8 @@ var timestampRouter = smt.Class{
 }
 
 var filter = smt.Class{
-	Name: javaPackage + "Filter",
+	Name:    javaPackage + "Filter",
+	Diverts: smt.Always,
 	New: func(c smt.Config) smt.Func {
 		if c.Text("predicate") == "" {
 			c.Warn("predicate", "is not set, so the filter drops every record").WithFix("name a predicate")

@@ -27,12 +27,18 @@ type Class struct {
 	Note        string
 	// RoutesOnly promises that the transform reads and changes only the topic.
 	RoutesOnly bool
+	// Diverts, which may be nil, reports whether a transform with this config may send a record to another topic, or
+	// drop every record of a topic. It is not needed with RoutesOnly.
+	Diverts func(Config) bool
 	// ReadsExact is set if the transform reads the exact-values header. Other transforms see that header empty.
 	ReadsExact bool
 	HeaderList HeaderList
 	// New builds the transform, and reports the config's problems. If there is an error, the Func is never called.
 	New func(Config) Func
 }
+
+// Always is the Diverts of a class that does so under any config.
+func Always(Config) bool { return true }
 
 // HeaderList says whether the Java class gives a change event a new list of headers, or keeps the list that a delete
 // event shares with its tombstone.

@@ -22,10 +22,12 @@ func OpenTopic(ctx context.Context, cluster kafka.Cluster, name string) (Store, 
 	if err != nil {
 		return nil, fmt.Errorf("schema.history.internal.kafka.bootstrap.servers, with the settings under schema.history.internal.producer: %w", err)
 	}
-	lasting := map[string]*string{"cleanup.policy": new("delete"), "retention.ms": new("-1"), "retention.bytes": new("-1")}
-	if _, err := kafka.EnsureTopic(ctx, client, kafka.Topic{Name: name, Partitions: 1, Config: lasting}); err != nil {
+	if err = kafka.Lasting(name).Ensure(ctx, client); err == nil {
+		err = kafka.TryReading(ctx, client, name)
+	}
+	if err != nil {
 		client.Close()
-		return nil, kafka.Classify(err)
+		return nil, err
 	}
 	return &topic{cluster, name, client}, nil
 }
@@ -54,7 +56,7 @@ func (t *topic) Append(ctx context.Context, texts [][]byte) error {
 		records[i] = &kgo.Record{Value: text}
 	}
 	if err := t.client.ProduceSync(ctx, records...).FirstErr(); err != nil {
-		return kafka.Classify(fmt.Errorf("write the schema history to topic %s: %w", t.name, err))
+		return kafka.Classify(fmt.Errorf("write the schema history to topic %s: %w", t.name, err), kafka.Write.OnTopic(t.name))
 	}
 	return nil
 }
