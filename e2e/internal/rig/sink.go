@@ -49,6 +49,11 @@ func (s *Sink) Set(properties ...string) {
 	}
 }
 
+// Standalone returns the config as one that a standalone worker can be given.
+func (s *Sink) Standalone(broker string) *Capture {
+	return &Capture{t: s.t, Broker: broker, Config: s.Config}
+}
+
 // Put creates the connector, or updates it.
 func (s *Sink) Put(api API) {
 	s.t.Helper()
