@@ -43,7 +43,7 @@ func TestFaultsAroundEachCommit(t *testing.T) {
 			stallAndKill.at(before, fault.ProduceControl), catchUp, kill.at(after, fault.ProduceControl), catchUp, kill.at(after, fault.PutManifest),
 		}},
 		{iceberg, []step{
-			kill.at(after, fault.PutIntent), catchUp,
+			kill.at(after, fault.CommitMetaLog), catchUp,
 			stallAndKill.at(before, fault.CommitMetaLog), catchUp, kill.at(after, fault.CommitChangelog), catchUp, hangUp.at(after, fault.CommitMetaLog),
 		}},
 		{direct, []step{

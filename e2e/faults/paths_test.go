@@ -59,7 +59,7 @@ var (
 	}
 	iceberg = path{
 		"iceberg", mirrorOn(rig.Setup{Target: rig.LakeInBucket}, false),
-		points{fault.CommitMetaLog, fault.CreateSlot, fault.CopyChunk, fault.PutData, fault.PutIntent},
-		points{fault.PutData, fault.PutIntent, fault.CommitMetaLog, fault.CommitChangelog, fault.Confirm},
+		points{fault.CommitMetaLog, fault.CreateSlot, fault.CopyChunk, fault.PutData},
+		points{fault.PutData, fault.CommitMetaLog, fault.CommitChangelog, fault.Confirm},
 	}
 )

@@ -94,7 +94,7 @@ func (s scheduler) inStream() (steps []step) {
 	return steps
 }
 
-var inS3 = points{fault.PutData, fault.GetData, fault.PutManifest, fault.PutObject, fault.PutIntent, fault.CommitMetaLog, fault.CommitChangelog}
+var inS3 = points{fault.PutData, fault.GetData, fault.PutManifest, fault.PutObject, fault.CommitMetaLog, fault.CommitChangelog}
 
 func (s scheduler) atPoints() (steps []step) {
 	for _, point := range s.streaming {

@@ -30,7 +30,9 @@ CREATE TRIGGER note AFTER INSERT OR UPDATE OR DELETE ON t FOR EACH ROW EXECUTE F
 
 func TestPyicebergGetsEveryChangeOnce(t *testing.T) {
 	t.Parallel()
-	for name, target := range map[string]func(*rig.Mirror) string{"folder": rig.LakeInFolder, "s3": rig.LakeInBucket, "rest": rig.LakeOverREST, "glue": rig.LakeInGlue} {
+	for name, target := range map[string]func(*rig.Mirror) string{
+		"folder": rig.LakeInFolder, "s3": rig.LakeInBucket, "rest": rig.LakeOverREST, "apache": rig.LakeInApacheCatalog, "glue": rig.LakeInGlue,
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			source := rig.NewSource(t)

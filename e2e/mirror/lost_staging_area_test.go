@@ -232,7 +232,6 @@ func TestDropRemovesTheSlotOfAMirrorWhoseFilesArePartlyDeleted(t *testing.T) {
 		deleted func(path string) bool
 		drop    string
 	}{
-		"iceberg state":            {setups.IcebergFolder, lakeFolder, func(path string) bool { return strings.HasPrefix(filepath.Base(path), "cut-") }, "drop"},
 		"iceberg all but metadata": {setups.IcebergFolder, lakeFolder, func(path string) bool { return !strings.HasSuffix(path, ".metadata.json") }, "drop"},
 		"staged schemas":           {setups.Direct, stage, isSchema, "drop"},
 		"staged schemas and kafka": {localKafka, stage, isSchema, "drop --delete-data"},

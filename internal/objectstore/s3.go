@@ -32,6 +32,8 @@ const (
 type bucket struct {
 	client *s3.Client
 	at     Location
+	// credentialsFix is the advice for credentials that S3 rejects, or empty if they are the environment's.
+	credentialsFix string
 }
 
 // S3Config says how to reach S3. What is left out comes from the environment, as for the AWS CLI.
@@ -64,11 +66,14 @@ func NewS3Client(ctx context.Context, c S3Config) (*s3.Client, error) {
 	}), nil
 }
 
-// newClientFor returns a client of a location's endpoint. Without credentials, it uses those of the environment.
-func newClientFor(ctx context.Context, at Location, credentials aws.CredentialsProvider) (*s3.Client, error) {
-	client, err := NewS3Client(ctx, S3Config{
-		Endpoint: at.Endpoint, AWS: awsauth.Options{Region: at.Region, Timeout: s3Timeout, Credentials: credentials},
-	})
+// configFor returns the config for a location's endpoint, with the environment's credentials.
+func configFor(at Location) S3Config {
+	return S3Config{Endpoint: at.Endpoint, AWS: awsauth.Options{Region: at.Region, Timeout: s3Timeout}}
+}
+
+// newClientFor is NewS3Client with an error that names a location.
+func newClientFor(ctx context.Context, at Location, config S3Config) (*s3.Client, error) {
+	client, err := NewS3Client(ctx, config)
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", at, err)
 	}
@@ -76,7 +81,7 @@ func newClientFor(ctx context.Context, at Location, credentials aws.CredentialsP
 }
 
 func openS3(ctx context.Context, at Location) (*bucket, error) {
-	client, err := newClientFor(ctx, at, nil)
+	client, err := newClientFor(ctx, at, configFor(at))
 	if err != nil {
 		return nil, err
 	}
@@ -187,7 +192,7 @@ func (b *bucket) explain(action, name string, err error) error {
 			WithFix("create it (aws s3 mb s3://%s), or correct the URL", b.at.Bucket)
 	case "InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken":
 		return check.Errorf("S3 rejects the credentials (%s)", code).
-			WithFix("check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN, or the profile")
+			WithFix("%s", cmp.Or(b.credentialsFix, "check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN, or the profile"))
 	case "AccessDenied":
 		return check.Errorf("S3 denied permission to %s %s", action, b.at.Join(name)).
 			WithFix("allow s3:ListBucket, s3:GetObject, s3:PutObject and s3:DeleteObject there")

@@ -5,7 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
+	"path"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
@@ -61,19 +65,35 @@ type pointerCatalog struct {
 	root  objectstore.Location
 }
 
+// load starts over if the metadata file is deleted before it is read, which a later commit may do.
 func (c pointerCatalog) load(ctx context.Context, name Name) (_ *version, err error) {
-	v := new(version)
-	if v.file, v.token, err = c.current(ctx, name); err != nil || v.file == "" {
-		return nil, err
+	for missing := ""; ; {
+		v := new(version)
+		if v.file, v.token, err = c.current(ctx, name); err != nil || v.file == "" {
+			return nil, err
+		}
+		encoded, err := c.files.read(ctx, v.file)
+		if errors.Is(err, fs.ErrNotExist) && v.file != missing {
+			missing = v.file
+			continue
+		}
+		if err == nil {
+			v.Metadata, err = table.ParseMetadataBytes(encoded)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("read the metadata of %s: %w", name, err)
+		}
+		return v, nil
 	}
-	encoded, err := c.files.read(ctx, v.file)
-	if err == nil {
-		v.Metadata, err = table.ParseMetadataBytes(encoded)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read the metadata of %s: %w", name, err)
-	}
-	return v, nil
+}
+
+// metadataNumber returns the number in the name of a metadata file, which is vN.metadata.json or N-UUID.metadata.json.
+// It reports false for any other name.
+func metadataNumber(file string) (int, bool) {
+	name, isMetadata := strings.CutSuffix(path.Base(file), ".metadata.json")
+	digits, _, _ := strings.Cut(strings.TrimPrefix(name, "v"), "-")
+	number, err := strconv.Atoi(digits)
+	return number, isMetadata && err == nil
 }
 
 func locationOf(root objectstore.Location, name Name) string {

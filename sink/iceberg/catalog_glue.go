@@ -5,18 +5,16 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/apache/iceberg-go/table"
 	"github.com/aws/aws-sdk-go-v2/aws"
-	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
-	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/glue"
 	"github.com/aws/aws-sdk-go-v2/service/glue/types"
 	"github.com/google/uuid"
 
+	"github.com/tailrace-cdc/tailrace/internal/awsauth"
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 )
@@ -35,9 +33,8 @@ type gluePointers struct {
 }
 
 func awsConfig(ctx context.Context, t Target) (aws.Config, error) {
-	cfg, err := config.LoadDefaultConfig(ctx, config.WithRegion(t.Root.Region),
-		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(catalogTimeout)))
-	cfg.Region = cmp.Or(cfg.Region, "us-east-1")
+	cfg, err := awsauth.Load(ctx, awsauth.Options{Region: t.Root.Region, Timeout: catalogTimeout})
+	cfg.Region = cmp.Or(cfg.Region, awsauth.DefaultRegion)
 	return cfg, err
 }
 
@@ -79,8 +76,7 @@ func (p *gluePointers) current(ctx context.Context, name Name) (file, token stri
 func (p *gluePointers) advance(ctx context.Context, name Name, base *version, next table.Metadata, encoded []byte) (file, token string, err error) {
 	number := 0
 	if base != nil {
-		digits, _, _ := strings.Cut(base.file[strings.LastIndexByte(base.file, '/')+1:], "-")
-		number, _ = strconv.Atoi(digits)
+		number, _ = metadataNumber(base.file)
 		number++
 	}
 	file = fmt.Sprintf("%s/metadata/%05d-%s.metadata.json", next.Location(), number, uuid.New())
@@ -144,10 +140,15 @@ func explainGlue(name Name, err error) error {
 	switch code := objectstore.ErrorCode(err); {
 	case err == nil:
 		return nil
+	case awsauth.Failure(err) != nil:
+		return fmt.Errorf("sign a request to Glue: %w", awsauth.Failure(err))
+	case code == "UnrecognizedClientException", code == "InvalidSignatureException":
+		return check.Errorf("the Glue catalog rejects the credentials (%s)", code).
+			WithFix("check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN, or the profile")
 	case code == "AlreadyExistsException", code == "ConcurrentModificationException":
 		return errConflict
 	case code == "", objectstore.Unavailable("", objectstore.Location{}, err) != nil:
-		return fmt.Errorf("%w for %s: %w", ErrUnavailable, name, err)
+		return fmt.Errorf("%w in Glue for %s: %w", ErrUnavailable, name, err)
 	default:
 		return check.Errorf("table %s in Glue: %w", name, err).
 			WithFix("check the credentials, and allow glue:GetTable, CreateTable, UpdateTable and CreateDatabase")

@@ -2,8 +2,6 @@ package iceberg
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -19,20 +17,19 @@ import (
 	"github.com/tailrace-cdc/tailrace/sink"
 )
 
-// stateLifetime is how old the State's file may get while the mirror is idle. No Iceberg snapshot refers to that file,
-// and other engines remove such orphans once they are days old.
-const stateLifetime = time.Hour
-
 // Cut implements sink.Sink. It commits a checkpoint in the three steps that the package comment describes.
 func (s *Sink) Cut(ctx context.Context, at envelope.Checkpoint) error {
 	properties := iceberg.Properties{sourceProperty: at.Position.Source, positionProperty: at.Position.Token}
 	idle := len(s.writers) == 0 && len(s.added) == 0 && !s.inSnapshot &&
 		(s.partial == nil || s.state.Checkpoint == 0) && slices.Equal(at.Tables, s.state.Tables)
-	if idle && (s.state.Checkpoint == 0 || time.Since(s.state.StoredAt) < stateLifetime) {
+	if idle {
 		return s.commitLog(ctx, properties, nil)
 	}
 	state := s.state
 	if err := s.flushTables(ctx, at.Tables); err != nil {
+		return err
+	}
+	if err := s.checkPending(ctx); err != nil {
 		return err
 	}
 	s.dropExcluded(at.Tables)
@@ -49,26 +46,22 @@ func (s *Sink) Cut(ctx context.Context, at envelope.Checkpoint) error {
 			maps.DeleteFunc(f.Bounds, func(id int, _ [2]int64) bool { return c.isErased(id) })
 		}
 	}
-	// The file holds JSON, but an S3 table bucket accepts only the file extensions that Iceberg uses.
-	properties[intentProperty] = fmt.Sprintf("%s/metadata/cut-%s%s.stats", s.log.Location(), s.filePrefix(state.Checkpoint), s.run)
-	partialFile := s.log.Properties()[partialSnapshotProperty]
-	if partialFile != "" {
-		properties[partialSnapshotProperty] = ""
-	}
-	encoded, err := json.Marshal(state)
-	if err == nil {
-		err = s.files.create(ctx, properties[intentProperty], encoded)
-	}
-	if err == nil {
-		err = s.commitLog(ctx, properties, nil)
-	}
+	intent, err := state.encode()
 	if err != nil {
 		return err
 	}
-	if partialFile != "" {
-		s.files.discard(ctx, append(abandoned, partialFile)...)
+	properties[intentProperty] = intent
+	if s.log.Properties()[partialSnapshotProperty] != "" {
+		properties[partialSnapshotProperty] = ""
 	}
-	return s.applyCheckpoint(ctx, properties[intentProperty])
+	if err := s.commitLog(ctx, properties, nil); err != nil {
+		return err
+	}
+	s.files.discard(ctx, abandoned...)
+	if err := s.applyCheckpoint(ctx); err != nil {
+		return err
+	}
+	return s.listPending(ctx)
 }
 
 // commitLog commits properties and files to the meta log. It fails with sink.ErrFenced if another writer has taken
@@ -206,13 +199,13 @@ func (c *Changelog) clone() *Changelog {
 	return &other
 }
 
-// applyCheckpoint takes the last two steps of the checkpoint whose State is in the file intent, and then compacts small
+// applyCheckpoint takes the last two steps of the last checkpoint, unless that is complete, and then compacts small
 // files. It is safe to repeat.
-func (s *Sink) applyCheckpoint(ctx context.Context, intent string) error {
+func (s *Sink) applyCheckpoint(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.published = nil
-	state, earlier := s.state, s.log.Properties()[stateProperty]
+	state, intent, pending := s.state, s.log.Properties()[intentProperty], s.pendingFiles()
 	properties := iceberg.Properties{
 		checkpointProperty: strconv.FormatInt(state.Checkpoint, 10),
 		sourceProperty:     state.Position.Source,
@@ -220,7 +213,7 @@ func (s *Sink) applyCheckpoint(ctx context.Context, intent string) error {
 	}
 	var touched []*Changelog
 	for _, c := range state.Changelogs {
-		if _, has := state.Added[c.Name.String()]; has && earlier != intent {
+		if _, has := state.Added[c.Name.String()]; has && intent != "" {
 			touched = append(touched, c)
 		}
 	}
@@ -230,16 +223,13 @@ func (s *Sink) applyCheckpoint(ctx context.Context, intent string) error {
 			if checkpointOf(h.version) >= state.Checkpoint {
 				return nil, nil
 			}
-			return &edit{added: added, schema: c.schema(), properties: properties}, err
+			return &edit{added: added, schema: c.schema(), properties: properties, endsPending: pending[c.Name.String()] == nil}, err
 		})
 	})
-	if err == nil && earlier != intent {
+	if err == nil && intent != "" {
 		var rows []iceberg.DataFile
 		if rows, err = s.writeLog(ctx, touched); err == nil {
-			err = s.commitLog(ctx, iceberg.Properties{stateProperty: intent, checkpointProperty: properties[checkpointProperty]}, rows)
-		}
-		if err == nil && earlier != "" {
-			s.files.discard(ctx, earlier)
+			err = s.commitLog(ctx, iceberg.Properties{stateProperty: intent, intentProperty: "", checkpointProperty: properties[checkpointProperty]}, rows)
 		}
 	}
 	if err == nil {

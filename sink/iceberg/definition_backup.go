@@ -26,7 +26,6 @@ func (t Target) BackUpDefinition(ctx context.Context, definition string) error {
 	if err != nil {
 		return err
 	}
-	log.keptSnapshots = t.snapshots
 	return log.commit(ctx, func() (*edit, error) {
 		return &edit{properties: iceberg.Properties{definitionProperty: definition}}, nil
 	})

@@ -12,8 +12,17 @@ import (
 
 // files reads and writes objects by the URLs in Iceberg's metadata, which are not escaped.
 type files struct {
+	// opener has the user's credentials. vended is nil unless a REST catalog may provide others.
 	opener  *objectstore.Opener
+	vended  *vendedCredentials
 	allowed PathChecker // nil allows any folder
+}
+
+func (f *files) openerFor(url string) *objectstore.Opener {
+	if f.vended == nil {
+		return f.opener
+	}
+	return f.vended.openerFor(url)
 }
 
 // at returns the store two levels above a file's URL, which is the table's location, and the file's name in that store.
@@ -30,6 +39,9 @@ func (f *files) at(ctx context.Context, url string) (store objectstore.Store, na
 			return nil, "", fmt.Errorf("the catalog keeps a table in %s, and only S3 and folders are supported", url)
 		}
 	}
+	if isTableBucket(at.Bucket) {
+		return nil, "", errS3Tables
+	}
 	if at.Bucket == "" && f.allowed != nil {
 		if err := f.allowed.CheckPath(at.Path); err != nil {
 			return nil, "", fmt.Errorf("the Iceberg target has a file at %s: %w", url, err)
@@ -40,7 +52,7 @@ func (f *files) at(ctx context.Context, url string) (store objectstore.Store, na
 	if at.Bucket != "" {
 		at.Path = strings.TrimPrefix(folder, "/")
 	}
-	store, err = f.opener.At(ctx, at)
+	store, err = f.openerFor(url).At(ctx, at)
 	return store, name, err
 }
 

@@ -13,10 +13,11 @@ func TestGoldenJSON(t *testing.T) {
 
 func TestGoldenConstants(t *testing.T) {
 	golden.Value(t, "constants", map[string][]any{
-		"format":              {format},
-		"meta log":            {LogTable},
-		"properties":          {formatProperty, mirrorProperty, checkpointProperty, sourceProperty, positionProperty, slotProperty, writerProperty},
-		"properties of files": {intentProperty, stateProperty, partialSnapshotProperty},
-		"other properties":    {definitionProperty, redactionsProperty},
+		"format":             {format},
+		"meta log":           {LogTable},
+		"properties":         {formatProperty, mirrorProperty, checkpointProperty, sourceProperty, positionProperty, slotProperty, writerProperty},
+		"encoded properties": {intentProperty, stateProperty, partialSnapshotProperty},
+		"other properties":   {definitionProperty, redactionsProperty, registerPrefix},
+		"branch":             {pendingBranch},
 	})
 }

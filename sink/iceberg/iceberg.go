@@ -3,7 +3,7 @@
 //
 // Iceberg commits one table at a time, so a checkpoint takes three steps:
 //
-//  1. The meta log commits the position, and a file that lists all that the checkpoint adds. This step commits the
+//  1. The meta log commits the position, and a State that lists all that the checkpoint adds. This step commits the
 //     checkpoint, and fails for a writer that has been fenced off.
 //  2. Each changelog gets its files together with the checkpoint's number, so that none gets them twice.
 //  3. The meta log gets the checkpoint's rows, which tell readers that the checkpoint is complete.
@@ -17,6 +17,7 @@
 package iceberg
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -49,7 +50,7 @@ type Config struct {
 	// ExcludeColumns names the columns to erase, in addition to those that the tables list as excluded.
 	ExcludeColumns []string
 	// Committed, which may be nil, is called with the last checkpoint on resuming, and then with each checkpoint that
-	// adds anything. It is called again when Redact has replaced files.
+	// adds anything. It is called again when Redact or FollowOthers finds a table changed.
 	Committed func(*View)
 	Logger    *slog.Logger
 }
@@ -72,6 +73,7 @@ type Sink struct {
 	due            []*redaction
 	sharedFieldErr error // from checkShared
 	published      *View
+	warnOfPending  sync.Once
 
 	// state is as of the last checkpoint, except for the fields and positions that later rows have needed.
 	state *State
@@ -142,17 +144,24 @@ func (s *Sink) filePrefix(checkpoint int64) string { return fmt.Sprintf("%012d-"
 
 // Resume implements sink.Sink.
 func (s *Sink) Resume(ctx context.Context) (at envelope.Checkpoint, err error) {
+	var obsolete []string
 	err = s.log.commit(ctx, func() (*edit, error) {
 		if s.log.Properties()[writerProperty] == s.run {
 			return nil, nil
 		}
-		return &edit{properties: iceberg.Properties{writerProperty: s.run}}, nil
+		properties, stateFiles, err := migrateStateFiles(ctx, s.files, s.log.Properties())
+		if err != nil {
+			return nil, err
+		}
+		obsolete, properties[writerProperty], properties[formatProperty] = stateFiles, s.run, strconv.Itoa(format)
+		return &edit{properties: properties}, nil
 	})
+	stored := s.log.Properties()
 	if err == nil {
-		s.state, err = readState(ctx, s.files, s.log.Properties()[intentProperty])
+		s.state, err = readState(ctx, s.files, cmp.Or(stored[intentProperty], stored[stateProperty]))
 	}
 	if err == nil {
-		s.partial, err = s.readPartialSnapshot(ctx)
+		s.partial, err = readPartialSnapshot(ctx, s.files, stored[partialSnapshotProperty])
 	}
 	if err != nil {
 		return at, err
@@ -176,6 +185,7 @@ func (s *Sink) Resume(ctx context.Context) (at envelope.Checkpoint, err error) {
 		}
 		at.Position, at.Tables = positionOf(s.log.version), s.state.Tables
 	}
+	s.files.discard(ctx, obsolete...)
 	at.Draft, err = s.resumableSnapshot(ctx)
 	return at, err
 }
@@ -183,7 +193,10 @@ func (s *Sink) Resume(ctx context.Context) (at envelope.Checkpoint, err error) {
 // recoverCheckpoint completes the last checkpoint, and checks that each changelog has exactly the rows that the
 // checkpoint recorded.
 func (s *Sink) recoverCheckpoint(ctx context.Context) error {
-	if err := s.applyCheckpoint(ctx, s.log.Properties()[intentProperty]); err != nil {
+	if err := s.checkIntent(ctx); err != nil {
+		return err
+	}
+	if err := s.applyCheckpoint(ctx); err != nil {
 		return err
 	}
 	for _, c := range s.state.Changelogs {
@@ -193,6 +206,29 @@ func (s *Sink) recoverCheckpoint(ctx context.Context) error {
 			}
 			c.Rows = o.rows
 		}
+	}
+	return nil
+}
+
+// checkIntent fails if an incomplete checkpoint has lost a file that its changelog has yet to get. With Recopy, the
+// checkpoint goes without that changelog's files.
+func (s *Sink) checkIntent(ctx context.Context) error {
+	for _, c := range s.state.Changelogs {
+		o, name := s.opened[c.Name], c.Name.String()
+		if o == nil || o.rows == c.Rows || s.log.Properties()[intentProperty] == "" {
+			continue
+		}
+		missing, err := s.missingFiles(ctx, o, s.state.Added[name])
+		if err != nil {
+			return err
+		}
+		if missing == nil {
+			continue
+		}
+		if !s.cfg.Recopy {
+			return fmt.Errorf("%w: the file %s was deleted before %s got it, probably as an orphan", envelope.ErrNeedsSnapshot, missing[0], c.Name)
+		}
+		s.state.Added[name], c.Rows = nil, o.rows
 	}
 	return nil
 }

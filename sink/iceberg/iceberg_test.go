@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/iceberg-go/table"
@@ -210,24 +209,6 @@ func TestAnIdleTablesWriterIsClosedAndReopened(t *testing.T) {
 		t.Fatal(err)
 	}
 	mustHaveCounted(t, target, rows)
-}
-
-func TestAnIdleSinkRenewsItsState(t *testing.T) {
-	t.Parallel()
-	target := inFolder(t.TempDir())
-	must(t, count(t.Context(), target, 1, nil))
-	s, err := resumeSink(t.Context(), target)
-	must(t, err)
-	defer s.Close()
-	first := s.log.Properties()[stateProperty]
-	for _, age := range []time.Duration{0, stateLifetime} {
-		s.state.StoredAt = time.Now().Add(-age)
-		must(t, s.Cut(t.Context(), envelope.Checkpoint{Tables: s.state.Tables}))
-		if renewed := s.log.Properties()[stateProperty] != first; renewed != (age > 0) {
-			t.Errorf("at the age of %s, renewed is %t", age, renewed)
-		}
-	}
-	mustHaveCounted(t, target, 1)
 }
 
 func TestThousandsOfCommitsLeaveLittle(t *testing.T) {

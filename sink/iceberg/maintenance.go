@@ -25,8 +25,8 @@ const (
 // expiring returns the oldest Iceberg snapshots once there are a few too many, followed by the first that stays. It
 // returns nil for a table with tags or branches, whose expiry is left to the user who made them.
 func (h *handle) expiring() []table.Snapshot {
-	snapshots := h.Snapshots()
-	if len(snapshots) < h.keptSnapshots+max(1, h.keptSnapshots/10) || len(maps.Collect(h.Refs())) > 1 {
+	snapshots := h.history()
+	if len(snapshots) < h.keptSnapshots+max(1, h.keptSnapshots/10) || len(h.refNames()) > 1 {
 		return nil
 	}
 	slices.SortFunc(snapshots, func(a, b table.Snapshot) int { return cmp.Compare(a.SequenceNumber, b.SequenceNumber) })

@@ -23,6 +23,9 @@ type openedChangelog struct {
 	location, file string
 	rows           int64
 	redactions     int
+	// pending has the sorted paths of the pending files as of the last listPending.
+	pending          []string
+	hasPendingBranch bool
 
 	handle *handle
 	cached bool
@@ -42,6 +45,7 @@ func (o *openedChangelog) use(ctx context.Context, do func(*handle) error) error
 func (o *openedChangelog) release() {
 	h := o.handle
 	o.location, o.file, o.rows, o.redactions = h.Location(), h.file, h.rows(), redactionsOf(h.version)
+	o.hasPendingBranch = h.pendingSnapshot() != nil
 	if !o.cached {
 		h.version, h.manifests = nil, nil
 	}

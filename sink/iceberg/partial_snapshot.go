@@ -2,11 +2,7 @@ package iceberg
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io/fs"
-	"path"
 	"slices"
 
 	"github.com/apache/iceberg-go"
@@ -35,9 +31,7 @@ type partialLineage struct {
 
 func (d *partialSnapshot) paths() (paths []string) {
 	for _, files := range d.Files {
-		for _, f := range files {
-			paths = append(paths, f.Path)
-		}
+		paths = append(paths, pathsOf(files)...)
 	}
 	return paths
 }
@@ -58,41 +52,34 @@ func (s *Sink) Draft(ctx context.Context, at envelope.Checkpoint) error {
 	for name, g := range s.lineages {
 		d.Lineages[name] = partialLineage{g.changelog.Name, g.snapshot, g.last}
 	}
-	earlier := s.log.Properties()[partialSnapshotProperty]
-	file := fmt.Sprintf("%s/metadata/draft-%s-%d.stats", s.log.Location(), s.run, s.state.NextPosition)
-	encoded, err := json.Marshal(d)
+	encoded, err := d.encode()
 	if err == nil {
-		err = s.files.create(ctx, file, encoded)
+		err = s.commitLog(ctx, iceberg.Properties{partialSnapshotProperty: encoded}, nil)
 	}
-	if err == nil {
-		err = s.commitLog(ctx, iceberg.Properties{partialSnapshotProperty: file}, nil)
+	if err != nil {
+		return err
 	}
-	if err == nil && earlier != "" && earlier != file {
-		s.files.discard(ctx, earlier)
-	}
-	return err
+	return s.listPending(ctx)
 }
 
-// readPartialSnapshot returns the last snapshot checkpoint, or nil if there is none.
-func (s *Sink) readPartialSnapshot(ctx context.Context) (d *partialSnapshot, err error) {
-	file := s.log.Properties()[partialSnapshotProperty]
-	if file == "" {
+// readPartialSnapshot decodes the value of partialSnapshotProperty. It returns nil if that is empty.
+func readPartialSnapshot(ctx context.Context, f *files, property string) (d *partialSnapshot, err error) {
+	if property == "" {
 		return nil, nil
 	}
-	encoded, err := s.files.read(ctx, file)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
+	if err = decodeProperty(ctx, f, property, &d); err == nil && (d == nil || d.State == nil) {
+		err = errors.New("it has no state")
 	}
-	if json.Unmarshal(encoded, &d) != nil || d == nil || d.State == nil {
-		return nil, check.Errorf("the snapshot checkpoint %s is damaged", file).WithFix("delete it, and the snapshot starts over")
+	if err != nil {
+		return nil, check.Errorf("read the snapshot checkpoint: %w", err).
+			WithFix("if it is damaged, unset the meta log's property %s, and the snapshot starts over", partialSnapshotProperty)
 	}
+	d.State.Format = format
 	return d, nil
 }
 
 // resumableSnapshot returns the snapshot checkpoint if each changelog is still as that checkpoint left it, and
-// otherwise nil. Its data files may be gone, since other engines often remove files that no Iceberg snapshot lists.
+// otherwise nil. Its data files may be gone if they were not in the pendingBranch when another engine removed orphans.
 func (s *Sink) resumableSnapshot(ctx context.Context) (*envelope.Checkpoint, error) {
 	if s.partial == nil {
 		return nil, nil
@@ -102,9 +89,7 @@ func (s *Sink) resumableSnapshot(ctx context.Context) (*envelope.Checkpoint, err
 		if err != nil || o.rows != c.Rows {
 			return nil, err
 		}
-		stored, err := s.files.list(ctx, o.location+"/data", s.filePrefix(s.state.Checkpoint+1))
-		isMissing := func(f dataFile) bool { return !slices.Contains(stored, path.Base(f.Path)) }
-		if err != nil || slices.ContainsFunc(s.partial.Files[c.Name.String()], isMissing) {
+		if missing, err := s.missingFiles(ctx, o, s.partial.Files[c.Name.String()]); err != nil || missing != nil {
 			return nil, err
 		}
 	}

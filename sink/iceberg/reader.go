@@ -13,10 +13,10 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
-	"github.com/tailrace-cdc/tailrace/internal/objectstore"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
 )
 
-// readAttempts bounds the retries of a reader whose State file a writer has just replaced.
+// readAttempts bounds the retries of a reader of format 1, whose State file a writer has just deleted.
 const readAttempts = 10
 
 // downloads is how many files are fetched at a time.
@@ -51,7 +51,7 @@ func (r *Reader) load(ctx context.Context, name Name) (*handle, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &handle{version: v, name: name, id: v.TableUUID(), catalog: r.catalog, files: r.files}, checkFormat(name, v)
+	return &handle{version: v, name: name, id: v.TableUUID(), catalog: r.catalog, files: r.files, keptSnapshots: r.target.snapshots}, checkFormat(name, v)
 }
 
 // View returns the last complete checkpoint. Its Metadata has only the meta log's file until Locate adds the rest.
@@ -74,18 +74,22 @@ func (r *Reader) View(ctx context.Context) (*View, error) {
 	}
 }
 
-// Metastore returns the mirror's name, and the store whose folder "metadata" is the meta log's.
-func (r *Reader) Metastore(ctx context.Context) (mirror string, store objectstore.Store, err error) {
+// Metastore returns the mirror's name, and its metastore, whose files lie among the meta log's. They are named like
+// statistics files, because some catalogs allow only Iceberg's own files.
+func (r *Reader) Metastore(ctx context.Context) (mirror string, store *metastore.Store, err error) {
 	log, err := r.load(ctx, r.target.logName())
 	if err != nil {
 		return "", nil, err
 	}
-	store, _, err = r.files.at(ctx, log.Location()+"/metadata/any")
-	return log.Properties()[mirrorProperty], store, err
+	objects, _, err := r.files.at(ctx, log.Location()+"/metadata/any")
+	if err != nil {
+		return "", nil, err
+	}
+	return log.Properties()[mirrorProperty], &metastore.Store{Objects: objects, Dir: "metadata", Extension: ".stats", Register: &register{log: log}}, nil
 }
 
 // SlotAndPosition returns the replication slot of the mirror's source, and the last position that the meta log records.
-// Unlike View, it needs no State file.
+// Unlike View, it needs no State.
 func (r *Reader) SlotAndPosition(ctx context.Context) (string, envelope.Position, error) {
 	log, err := r.load(ctx, r.target.logName())
 	if err != nil {

@@ -23,7 +23,7 @@ const redactedFiles = 32
 //
 //  1. Each data file that has such values is replaced by a file with the same rows and without them.
 //  2. The manifests, whose bounds are values too, are rewritten, and all earlier Iceberg snapshots expire.
-//  3. The files of the expired snapshots are deleted, and so are orphans that have such values, and old State files.
+//  3. The files of the expired snapshots are deleted, and so are orphans that have such values, and old States.
 //  4. A property of the changelog records that the redaction is done.
 //
 // Each step can be repeated, so a writer that resumes does all of them again if the property is behind.
@@ -32,8 +32,9 @@ type redaction struct {
 	// changelog is as of the checkpoint that found the redaction due.
 	changelog *Changelog
 	// pending lists the files of a re-snapshot in progress, which look like orphans.
-	pending   []string
-	oldStates oldStates
+	pending []string
+	// log is the meta log as of that checkpoint.
+	log *version
 	// outcome has each file that has been examined, with its replacement or nil.
 	outcome map[string]iceberg.DataFile
 }
@@ -44,11 +45,9 @@ func (s *Sink) dueRedactions() (due []*redaction) {
 		if o := s.opened[c.Name]; o == nil || o.redactions >= c.Redactions {
 			continue
 		}
-		r := &redaction{sink: s, changelog: c.clone(), oldStates: s.oldStates(), outcome: map[string]iceberg.DataFile{}}
+		r := &redaction{sink: s, changelog: c.clone(), log: s.log.version, outcome: map[string]iceberg.DataFile{}}
 		for _, g := range s.lineages {
-			for _, f := range g.pending {
-				r.pending = append(r.pending, f.Path)
-			}
+			r.pending = append(r.pending, pathsOf(g.pending)...)
 		}
 		due = append(due, r)
 	}
@@ -115,10 +114,12 @@ func (r *redaction) run(ctx context.Context) error {
 	})
 }
 
-// refNames returns the branches and tags. The main branch comes last, so that its Iceberg snapshot ends up the newest.
+// refNames returns the branches and tags, except for the pendingBranch. The main branch comes last, so that its Iceberg
+// snapshot ends up the newest.
 func (v *version) refNames() []string {
 	refs := maps.Collect(v.Refs())
 	delete(refs, table.MainBranch)
+	delete(refs, pendingBranch)
 	return append(slices.Sorted(maps.Keys(refs)), table.MainBranch)
 }
 
@@ -151,11 +152,8 @@ func (r *redaction) commit(ctx context.Context, plan func(*handle) (*edit, error
 	err := o.use(ctx, func(h *handle) error {
 		return h.commit(ctx, func() (*edit, error) { return plan(h) })
 	})
-	if err == nil && s.published != nil {
-		view := *s.published
-		view.Metadata = maps.Clone(view.Metadata)
-		view.Metadata[r.changelog.Name] = o.file
-		s.publish(&view)
+	if err == nil {
+		s.republish(r.changelog.Name, o.file)
 	}
 	return err
 }
@@ -310,12 +308,12 @@ func holdsBounds(manifest []byte, chosen func(id int) bool) bool {
 	})
 }
 
-// reachable returns the files that a table's Iceberg snapshots refer to. If expired is set, it tolerates files that
-// have been deleted already.
+// reachable returns the files that a table's history refers to. If expired is set, it tolerates files that have
+// been deleted already.
 func (h *handle) reachable(ctx context.Context, expired bool) (map[string]bool, error) {
 	urls := map[string]bool{}
 	failed := func(err error) bool { return err != nil && (!expired || !errors.Is(err, fs.ErrNotExist)) }
-	for _, s := range h.Snapshots() {
+	for _, s := range h.history() {
 		urls[s.ManifestList] = true
 		list, err := h.list(ctx, &s)
 		if failed(err) {
@@ -344,49 +342,22 @@ func (h *handle) reachable(ctx context.Context, expired bool) (map[string]bool, 
 	return urls, nil
 }
 
-// oldStates identifies the State files and snapshot checkpoints that one checkpoint has superseded. It stays correct
-// while the sink commits later checkpoints.
-type oldStates struct {
-	location string // the meta log's location
-	// The name of each later State file sorts at or after nextState. The name of each later snapshot checkpoint starts
-	// with nextPartials, unless that is empty.
-	nextState, nextPartials string
-	kept                    []string
-}
-
-func (s *Sink) oldStates() oldStates {
-	properties := s.log.Properties()
-	old := oldStates{
-		location: s.log.Location(), nextState: "cut-" + s.filePrefix(s.state.Checkpoint+1),
-		kept: []string{properties[stateProperty], properties[partialSnapshotProperty]},
-	}
-	if !s.hasCheckpointed { // A snapshot may still follow in this run.
-		old.nextPartials = "draft-" + s.run
-	}
-	return old
-}
-
-func (o oldStates) has(name string) bool {
-	if strings.HasPrefix(name, "draft-") {
-		return o.nextPartials == "" || !strings.HasPrefix(name, o.nextPartials)
-	}
-	return strings.HasPrefix(name, "cut-") && name < o.nextState
-}
-
-// deleteOldStates deletes the State files and snapshot checkpoints that a crash has left in the meta log's folder,
-// since they hold the bounds of data files.
+// deleteOldStates deletes the meta log's earlier metadata files, and any file of format 1 that a crash has left there.
+// An earlier State may quote a value, as the reason for a quarantine.
 func (r *redaction) deleteOldStates(ctx context.Context) error {
-	files, folder := r.sink.files, r.oldStates.location+"/metadata"
-	names, err := files.list(ctx, folder, "cut-")
+	files, folder := r.sink.files, r.log.Location()+"/metadata"
+	names, err := files.list(ctx, folder, "")
 	if err != nil {
 		return err
 	}
+	current, _ := metadataNumber(r.log.file)
 	for _, name := range names {
-		if url := folder + "/" + name; r.oldStates.has(name) && !slices.Contains(r.oldStates.kept, url) {
-			if err := files.delete(ctx, url); err != nil {
+		number, isMetadata := metadataNumber(name)
+		if (isMetadata && number < current) || strings.HasPrefix(name, "cut-") || strings.HasPrefix(name, "draft-") {
+			if err := files.delete(ctx, folder+"/"+name); err != nil {
 				return err
 			}
 		}
 	}
-	return files.deletePartial(ctx, r.oldStates.location, r.sink.started)
+	return files.deletePartial(ctx, r.log.Location(), r.sink.started)
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 )
 
-// keyField and snapshotField are the IDs of the header fields _key and _copy.
-const keyField, snapshotField = 5, 7
+// These are the IDs of the header fields _position, _key and _copy.
+const positionField, keyField, snapshotField = 2, 5, 7
 
 // holdsValues reports whether a Parquet file may have anything but NULL in a chosen field.
 func holdsValues(content []byte, chosen func(id int) bool) (bool, error) {

@@ -2,7 +2,6 @@ package iceberg
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -15,7 +14,7 @@ import (
 )
 
 // format is the version of the table properties, of State, and of the columns that Tailrace adds.
-const format = 1
+const format = 2
 
 // These are the table properties that Tailrace sets. Every table has the first two, and the checkpoint and the source
 // position of its last rows. Only the meta log has the rest.
@@ -28,11 +27,11 @@ const (
 	positionProperty   = "tailrace.position"
 	slotProperty       = "tailrace.slot"
 	writerProperty     = "tailrace.writer"
-	// intentProperty is the State file of the last checkpoint, and stateProperty is that of the last complete
-	// checkpoint.
+	// stateProperty is the State of the last complete checkpoint. intentProperty is that of the next checkpoint from its
+	// first step to its last, and is otherwise empty.
 	intentProperty = "tailrace.intent"
 	stateProperty  = "tailrace.state"
-	// partialSnapshotProperty is the file of the last snapshot checkpoint.
+	// partialSnapshotProperty is the last snapshot checkpoint, or empty.
 	partialSnapshotProperty = "tailrace.draft"
 )
 
@@ -54,7 +53,7 @@ var logSchema = iceberg.NewSchema(0,
 // LogFields returns the fields of the meta log.
 func LogFields() []Field { return fieldsOf(logSchema.Fields()) }
 
-// State describes a mirror as of one checkpoint. It is stored as JSON in the meta log's folder.
+// State describes a mirror as of one checkpoint. It is stored in a property of the meta log.
 type State struct {
 	Format     int   `json:"format"`
 	Checkpoint int64 `json:"cut"`
@@ -84,19 +83,16 @@ func checkFormat(name Name, v *version) error {
 	}
 }
 
-func readState(ctx context.Context, f *files, path string) (*State, error) {
-	s := &State{Format: format, NextPosition: 1}
-	if path == "" {
-		return s, nil
+// readState decodes the value of intentProperty or stateProperty.
+func readState(ctx context.Context, f *files, property string) (*State, error) {
+	s := &State{NextPosition: 1}
+	if property != "" {
+		if err := decodeProperty(ctx, f, property, s); err != nil {
+			return nil, check.Errorf("read the mirror's state: %w", err).
+				WithFix("if it is lost, restore it, or start a new mirror in another location")
+		}
 	}
-	encoded, err := f.read(ctx, path)
-	if err == nil {
-		err = json.Unmarshal(encoded, s)
-	}
-	if err != nil {
-		return nil, check.Errorf("read the mirror's state: %w", err).
-			WithFix("if that file is lost, restore it, or start a new mirror in another location")
-	}
+	s.Format = format
 	return s, nil
 }
 

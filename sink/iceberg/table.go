@@ -6,10 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/apache/iceberg-go"
@@ -17,13 +19,15 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
 const (
 	// formatVersion is the version of Iceberg's table format.
 	formatVersion = 2
-	// commitAttempts bounds the retries of a commit that conflicts with another engine's maintenance of the table.
-	commitAttempts = 10
+	// commitAttempts bounds the retries of a commit that conflicts with a command's, the mirror's or another engine's.
+	// Each attempt lengthens the longest random pause before the next by conflictPause.
+	commitAttempts, conflictPause = 20, 10 * time.Millisecond
 )
 
 // A handle is an Iceberg table that is open for reading or writing. It is not safe for concurrent use.
@@ -54,9 +58,12 @@ type edit struct {
 	added, removed []iceberg.DataFile
 	// expiresAll removes every Iceberg snapshot that is not the head of a branch or a tag.
 	expiresAll bool
+	// endsPending removes the pendingBranch.
+	endsPending bool
 	// schema is nil if it does not change.
 	schema *iceberg.Schema
-	// properties go into both the table's properties and the summary of the Iceberg snapshot.
+	// properties go into both the table's properties and the summary of the Iceberg snapshot. The summary leaves out
+	// the large ones, since the metadata has a summary for each Iceberg snapshot.
 	properties iceberg.Properties
 }
 
@@ -69,11 +76,20 @@ func (v *version) moveRef(name string, snapshot int64) table.Update {
 		orUnset(ref.MaxRefAgeMs), orUnset(ref.MaxSnapshotAgeMs), orUnset(ref.MinSnapshotsToKeep))
 }
 
+// orUnset returns 0 for a limit that is not set, which is the only value that a request to a REST catalog leaves out.
 func orUnset[T int | int64](limit *T) T {
 	if limit == nil {
-		return -1
+		return 0
 	}
 	return *limit
+}
+
+// removeSnapshots returns one update for each Iceberg snapshot, since older Java catalogs refuse an update with several.
+func removeSnapshots(ids ...int64) (updates []table.Update) {
+	for _, id := range ids {
+		updates = append(updates, table.NewRemoveSnapshotsUpdate([]int64{id}, false))
+	}
+	return updates
 }
 
 // supersededBy returns the Iceberg snapshots at which no branch or tag points after an edit.
@@ -101,19 +117,35 @@ func (h *handle) reload(ctx context.Context) error {
 // commit commits the edit that plan returns. After a conflict it reloads the table and calls plan again, and it ends if
 // plan returns no edit. So plan must tell a commit whose response was lost from one that failed.
 func (h *handle) commit(ctx context.Context, plan func() (*edit, error)) error {
-	for attempt := 1; ; attempt++ {
+	return h.untilCurrent(ctx, func() error {
 		e, err := plan()
 		if e == nil || err != nil {
 			return err
 		}
-		if err = h.try(ctx, e); !errors.Is(err, errConflict) {
-			return err
+		return h.try(ctx, e)
+	})
+}
+
+// untilCurrent calls work again, on the table's latest version, for as long as it fails because its version is outdated. That
+// shows as a conflict, or as a missing file once another engine has expired the version's Iceberg snapshot.
+func (h *handle) untilCurrent(ctx context.Context, work func() error) error {
+	for attempt := 1; ; attempt++ {
+		failure, outdated := work(), h.file
+		isMissing := errors.Is(failure, fs.ErrNotExist)
+		if !isMissing && !errors.Is(failure, errConflict) {
+			return failure
 		}
 		if attempt == commitAttempts {
 			return fmt.Errorf("%w: other writers keep changing %s", ErrUnavailable, h.name)
 		}
+		if err := retry.Sleep(ctx, rand.N(time.Duration(attempt)*conflictPause)); err != nil {
+			return err
+		}
 		if err := h.reload(ctx); err != nil {
 			return err
+		}
+		if isMissing && h.file == outdated {
+			return failure
 		}
 	}
 }
@@ -135,7 +167,7 @@ func (h *handle) try(ctx context.Context, e *edit) error {
 		}
 		updates = append(updates, table.NewSetCurrentSchemaUpdate(schema.ID))
 	}
-	snapshot, err := h.writeSnapshot(ctx, e, schema)
+	snapshot, err := h.writeSnapshot(ctx, h.SnapshotByName(e.refName()), e, schema)
 	if err != nil {
 		return err
 	}
@@ -143,16 +175,21 @@ func (h *handle) try(ctx context.Context, e *edit) error {
 	if e.properties != nil {
 		updates = append(updates, table.NewSetPropertiesUpdate(e.properties))
 	}
+	var pending *table.Snapshot
+	if e.endsPending {
+		pending, updates = h.pendingSnapshot(), append(updates, h.removePending()...)
+	}
 	var expired []table.Snapshot
 	if e.expiresAll {
-		updates = append(updates, table.NewRemoveSnapshotsUpdate(h.supersededBy(e), false))
+		updates = append(updates, removeSnapshots(h.supersededBy(e)...)...)
 	} else if expired = h.expiring(); len(expired) > 0 {
-		updates = append(updates, table.NewRemoveSnapshotsUpdate(idsOf(expired[:len(expired)-1]), false))
+		updates = append(updates, removeSnapshots(idsOf(expired[:len(expired)-1])...)...)
 	}
 	next, err := h.catalog.commit(ctx, h.name, h.version, updates)
 	if err == nil {
 		h.version = next
 		h.discardExpired(ctx, expired)
+		h.discardManifests(ctx, pending)
 	}
 	return err
 }
@@ -210,11 +247,7 @@ func (h *handle) liveAt(ctx context.Context, s *table.Snapshot) (live []iceberg.
 
 // writeSnapshot stores the manifest and the manifest list of an edit's Iceberg snapshot. If the edit removes files, or
 // the table has many manifests, it merges them all into one.
-func (h *handle) writeSnapshot(ctx context.Context, e *edit, schema *iceberg.Schema) (*table.Snapshot, error) {
-	parent := h.CurrentSnapshot()
-	if e.ref != "" {
-		parent = h.SnapshotByName(e.ref)
-	}
+func (h *handle) writeSnapshot(ctx context.Context, parent *table.Snapshot, e *edit, schema *iceberg.Schema) (*table.Snapshot, error) {
 	s := &table.Snapshot{
 		SnapshotID: rand.Int64(), SequenceNumber: h.LastSequenceNumber() + 1,
 		TimestampMs: max(time.Now().UnixMilli(), h.LastUpdatedMillis()), SchemaID: &schema.ID, Summary: summary(parent, e),
@@ -266,7 +299,11 @@ func (h *handle) writeSnapshot(ctx context.Context, e *edit, schema *iceberg.Sch
 
 func summary(parent *table.Snapshot, e *edit) *table.Summary {
 	s := &table.Summary{Operation: table.OpAppend, Properties: iceberg.Properties{}}
-	maps.Copy(s.Properties, e.properties)
+	for name, value := range e.properties {
+		if !slices.Contains(stateProperties, name) && !strings.HasPrefix(name, registerPrefix) {
+			s.Properties[name] = value
+		}
+	}
 	if e.removed != nil {
 		s.Operation = table.OpReplace
 	}

@@ -45,6 +45,8 @@ type Target struct {
 
 	sigV4, prefix string
 	snapshots     int
+	// ownCredentials is set if the files are reached with the user's credentials even where a catalog vends others.
+	ownCredentials bool
 }
 
 // PathChecker rejects the local paths that Tailrace is not allowed to use.
@@ -54,7 +56,7 @@ var (
 	parameters = map[string][]string{
 		"file": {"log", "snapshots"},
 		"s3":   {"log", "snapshots", "endpoint", "region"},
-		"rest": {"log", "snapshots", "endpoint", "region", "warehouse", "location", "prefix", "tls", "sigv4"},
+		"rest": {"log", "snapshots", "endpoint", "region", "warehouse", "location", "prefix", "tls", "sigv4", "vended_credentials"},
 		"glue": {"log", "snapshots", "endpoint", "region", "warehouse", "glue_endpoint"},
 	}
 	plainName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,99}$`)
@@ -85,6 +87,10 @@ func ParseURL(raw string) (t Target, err error) {
 	if !plainName.MatchString(t.Log) {
 		return t, errors.New("the target's log takes lower-case letters, digits and underscores")
 	}
+	vended, err := strconv.ParseBool(cmp.Or(query.Get("vended_credentials"), "true"))
+	if t.ownCredentials = !vended; err != nil {
+		return t, errors.New("the target's vended_credentials must be true or false")
+	}
 	root := ""
 	switch u.Scheme {
 	case "rest":
@@ -109,6 +115,9 @@ func ParseURL(raw string) (t Target, err error) {
 		}
 	}
 	t.Root.Endpoint, t.Root.Region = query.Get("endpoint"), query.Get("region")
+	if t.inS3Tables(u.Hostname()) {
+		return t, errS3Tables
+	}
 	return t, nil
 }
 
@@ -121,7 +130,7 @@ func (t Target) open(ctx context.Context) (catalog, *files, error) {
 	f := &files{opener: objectstore.NewOpener(t.Root), allowed: t.Files}
 	switch t.Kind {
 	case REST:
-		c, err := openREST(ctx, t)
+		c, err := openREST(ctx, t, f)
 		return c, f, err
 	case Glue:
 		p, err := openGlue(ctx, t, f)

@@ -1,7 +1,9 @@
 package iceberg
 
 import (
+	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
@@ -26,13 +28,57 @@ func newView(log *handle, s *State) *View {
 		Position: s.Position, Slot: log.Properties()[slotProperty], Mirror: log.Properties()[mirrorProperty], Tables: s.Tables,
 		Log: log.name, Metadata: map[Name]string{log.name: log.file},
 	}
-	if log.Properties()[stateProperty] == log.Properties()[intentProperty] {
+	// Format 1 marks a complete checkpoint by an intent that equals the state.
+	if intent := log.Properties()[intentProperty]; intent == "" || intent == log.Properties()[stateProperty] {
 		v.Position = positionOf(log.version)
 	}
 	for _, c := range s.Changelogs {
 		v.Changelogs = append(v.Changelogs, c.clone())
 	}
 	return v
+}
+
+// FollowOthers publishes a new View if another engine has committed to any of the tables since the last View. An engine
+// that reads by a View's metadata files needs that, because expiry deletes the files that old metadata names. It may run
+// concurrently with the sink's other methods.
+func (s *Sink) FollowOthers(ctx context.Context) error {
+	s.mu.Lock()
+	names := slices.AppendSeq([]Name{s.cfg.Target.logName()}, maps.Keys(s.opened))
+	s.mu.Unlock()
+	for _, name := range names {
+		if err := s.follow(ctx, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Sink) follow(ctx context.Context, name Name) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	v, err := s.catalog.load(ctx, name)
+	if v == nil || s.published == nil || s.published.Metadata[name] == v.file {
+		return err
+	}
+	if o := s.opened[name]; o != nil {
+		if v.TableUUID() != o.handle.id {
+			return droppedError(name)
+		}
+		o.handle.version = v
+		o.release()
+	}
+	s.republish(name, v.file)
+	return nil
+}
+
+// republish publishes the last View again, if there is one, with another metadata file for one table.
+func (s *Sink) republish(name Name, file string) {
+	if s.published != nil {
+		view := *s.published
+		view.Metadata = maps.Clone(view.Metadata)
+		view.Metadata[name] = file
+		s.publish(&view)
+	}
 }
 
 func (s *Sink) view() *View {

@@ -13,7 +13,6 @@ const (
 	PutManifest Point = "the write of a manifest"
 	// PutObject is the S3 sink's.
 	PutObject       Point = "the write of an object"
-	PutIntent       Point = "the write of a cut's state"
 	CommitMetaLog   Point = "a commit to the meta log"
 	CommitChangelog Point = "a commit to a changelog"
 )
@@ -27,7 +26,6 @@ var s3Points = []struct {
 	{regexp.MustCompile(`^GET .*/data/`), GetData},
 	{regexp.MustCompile(`^PUT .*/manifests/`), PutManifest},
 	{regexp.MustCompile(`^PUT .*/partition=`), PutObject},
-	{regexp.MustCompile(`^PUT .*/metadata/cut-`), PutIntent},
 	{regexp.MustCompile(`^PUT .*/cuts/metadata/v\d+\.metadata\.json$`), CommitMetaLog},
 	{regexp.MustCompile(`^PUT .*/metadata/v\d+\.metadata\.json$`), CommitChangelog},
 }

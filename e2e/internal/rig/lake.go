@@ -27,7 +27,16 @@ var (
 	})
 )
 
-// LakeInFolder is a Setup's target, as are the next three.
+// ApacheCatalog returns the REST catalog of Apache's Java library.
+var ApacheCatalog = shared(func(t testing.TB) (*peer.ApacheCatalog, func() error, error) {
+	server, err := peer.StartApacheCatalog(context.Background(), S3(t).Address)
+	if err != nil {
+		return nil, nil, err
+	}
+	return server, server.Stop, nil
+})
+
+// LakeInFolder is a Setup's target, as are the next four.
 func LakeInFolder(m *Mirror) string {
 	m.catalog = map[string]string{"root": "file://" + m.t.TempDir()}
 	return "iceberg+" + m.catalog["root"] + "?log=tailrace"
@@ -57,6 +66,13 @@ func LakeOverREST(m *Mirror) string {
 		"rest.sigv4-enabled": "true", "rest.signing-name": "s3", "rest.signing-region": "us-east-1",
 	})
 	return "iceberg+rest://" + server.Address + "?warehouse=s3://" + peer.TableBucket + "&prefix=" + peer.TableBucket + "&sigv4=s3&endpoint=" + m.catalog["s3.endpoint"] + "&log=" + m.Source.Name + "_log"
+}
+
+// LakeInApacheCatalog does too. The catalog tells the mirror where the files are, and vends its credentials.
+func LakeInApacheCatalog(m *Mirror) string {
+	address := ApacheCatalog(m.t).Address
+	m.catalog = map[string]string{"type": "rest", "uri": "http://" + address}
+	return "iceberg+rest://" + address + "?log=" + m.Source.Name + "_log"
 }
 
 func filesAt(address string) map[string]string {

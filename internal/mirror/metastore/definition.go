@@ -81,6 +81,11 @@ func definitionName(revision int64) string { return fmt.Sprintf("%s%012d", defin
 
 // Definition returns the latest definition, which has revision 0 if there is none.
 func (store Store) Definition(ctx context.Context) (Definition, error) {
+	if d, err := readRegistered[Definition](ctx, store, definitionEntry); err != nil {
+		return Definition{}, err
+	} else if d.Revision > 0 { // An earlier release writes only the files.
+		return store.Follow(ctx, d)
+	}
 	last := definitionName(0)
 	for more := true; more; {
 		names, truncated, err := store.Objects.List(ctx, store.Dir, last+store.Extension)
@@ -99,7 +104,8 @@ func (store Store) Definition(ctx context.Context) (Definition, error) {
 	return d, err
 }
 
-// Follow returns the latest definition, given an earlier one. It costs a single read if nothing has changed.
+// Follow returns the latest definition, given an earlier one. It costs a single read if nothing has changed. It
+// reads only files, so it misses a revision whose file is gone, which Definition and Update find in the Register.
 func (store Store) Follow(ctx context.Context, latest Definition) (Definition, error) {
 	for {
 		next, found, err := read[Definition](ctx, store, definitionName(latest.Revision+1))
@@ -119,12 +125,29 @@ func (store Store) Update(ctx context.Context, edit func(*Definition) error) (De
 		if err == nil {
 			err = edit(&next)
 		}
-		if err != nil || (was.Revision > 0 && bytes.Equal(encode(was), encode(next))) {
+		if err != nil {
 			return was, err
 		}
-		next.Revision++
-		if err := store.Objects.Create(ctx, store.path(definitionName(next.Revision)), encode(next)); !errors.Is(err, fs.ErrExist) {
+		if was.Revision > 0 && bytes.Equal(encode(was), encode(next)) {
+			err = store.registerDefinition(ctx, was) // The Register lacks what an earlier release has written.
+		} else {
+			next.Revision++
+			err = store.create(ctx, next)
+		}
+		if !errors.Is(err, fs.ErrExist) {
 			return next, err
 		}
 	}
+}
+
+// create stores a new revision, or fails with fs.ErrExist. If there is a Register, that decides between two concurrent
+// updates, and the file only announces the revision.
+func (store Store) create(ctx context.Context, d Definition) error {
+	if err := store.registerDefinition(ctx, d); err != nil {
+		return err
+	}
+	if err := store.Objects.Create(ctx, store.path(definitionName(d.Revision)), encode(d)); store.Register == nil {
+		return err
+	}
+	return nil
 }

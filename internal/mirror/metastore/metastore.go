@@ -21,6 +21,8 @@ type Store struct {
 	Objects objectstore.Store
 	// Dir is the folder, and Extension ends the name of each document in it.
 	Dir, Extension string
+	// Register is nil if the files last.
+	Register Register
 }
 
 func (store Store) path(name string) string { return store.Dir + "/" + name + store.Extension }
@@ -44,13 +46,19 @@ func read[T any](ctx context.Context, store Store, name string) (value T, found 
 	} else if err != nil {
 		return value, false, err
 	}
+	value, err = decode[T](content, "the mirror's file "+store.path(name))
+	return value, err == nil, err
+}
+
+// decode reads a document's content. Its errors call the document by the given description.
+func decode[T any](content []byte, description string) (value T, err error) {
 	var d document[json.RawMessage]
 	if err = json.Unmarshal(content, &d); err == nil && d.Format > format {
-		return value, false, check.Errorf("%s has format %d, and this release reads format %d", store.path(name), d.Format, format).
+		return value, check.Errorf("%s has format %d, and this release reads format %d", description, d.Format, format).
 			WithFix("upgrade Tailrace")
 	}
 	if err != nil || json.Unmarshal(d.Value, &value) != nil {
-		return value, false, check.Errorf("the mirror's file %s is damaged", store.path(name)).WithFix("restore or delete it")
+		return value, check.Errorf("%s is damaged", description).WithFix("restore or delete it")
 	}
-	return value, true, nil
+	return value, nil
 }

@@ -41,12 +41,18 @@ func (s Status) Alive() bool { return s.State != Stopped && time.Since(s.At) < 3
 
 // Status returns the latest status, which is zero if no process has run.
 func (store Store) Status(ctx context.Context) (Status, error) {
-	s, _, err := read[Status](ctx, store, statusName)
-	return s, err
+	s, found, err := read[Status](ctx, store, statusName)
+	if found || err != nil {
+		return s, err
+	}
+	return readRegistered[Status](ctx, store, statusName)
 }
 
 // Report stores a status as of now.
 func (store Store) Report(ctx context.Context, s Status) error {
 	s.At = time.Now().UTC()
-	return store.Objects.Replace(ctx, store.path(statusName), encode(s))
+	if err := store.Objects.Replace(ctx, store.path(statusName), encode(s)); err != nil {
+		return err
+	}
+	return store.registerStatus(ctx, s)
 }

@@ -15,8 +15,12 @@ import (
 	icebergsnowflake "github.com/tailrace-cdc/tailrace/sink/iceberg/snowflake"
 )
 
-// refreshPause is the wait after a failure to refresh Snowflake.
-const refreshPause = 10 * time.Second
+const (
+	// refreshPause is the wait after a failure to refresh Snowflake.
+	refreshPause = 10 * time.Second
+	// followInterval is the time between two searches for other engines' commits, which Snowflake has to be pointed at.
+	followInterval = 5 * time.Minute
+)
 
 func (s *storage) Open(run driver.RunOptions) driver.Writer { return writer{s, run} }
 
@@ -95,6 +99,7 @@ func (s *session) Apply(ctx context.Context, drained <-chan struct{}) error {
 	defer driver.KeepRedacting(ctx, s.opts.Logger, s.sink.Redact)()
 	if s.refresher != nil && !s.run.Once {
 		refreshing.Go(func() { s.keepRefreshing(ctx) })
+		refreshing.Go(func() { s.keepFollowingOthers(ctx) })
 	}
 	select {
 	case <-ctx.Done():
@@ -119,6 +124,14 @@ func (s *session) keepRefreshing(ctx context.Context) {
 			}
 			return err == nil, nil
 		})
+	}
+}
+
+func (s *session) keepFollowingOthers(ctx context.Context) {
+	for retry.Sleep(ctx, followInterval) == nil {
+		if err := s.sink.FollowOthers(ctx); err != nil && ctx.Err() == nil {
+			s.opts.Logger.WarnContext(ctx, "cannot look for other engines' commits to the Iceberg tables", "error", err, "retry_in", followInterval)
+		}
 	}
 }
 

@@ -10,7 +10,6 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
-	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 	"github.com/tailrace-cdc/tailrace/internal/ui/resultset"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg/duckdb"
@@ -41,26 +40,23 @@ func (c catalog) Query(ctx context.Context, query string, to resultset.Writer) e
 }
 
 func (c catalog) Mirrors(ctx context.Context) ([]driver.MirrorRef, error) {
-	name, objects, err := findMetastore(ctx, c.Target)
-	if objects == nil {
+	name, store, err := findMetastore(ctx, c.Target)
+	if store == nil {
 		return nil, err
 	}
 	return []driver.MirrorRef{{Name: name}}, nil
 }
 
-// findMetastore returns the name of the catalog's mirror, and the store of its metastore. The store is nil if the
-// catalog has no mirror.
-func findMetastore(ctx context.Context, t iceberg.Target) (mirror string, objects objectstore.Store, err error) {
+// findMetastore returns the name of the catalog's mirror, and its metastore, which is nil if the catalog has no mirror.
+func findMetastore(ctx context.Context, t iceberg.Target) (mirror string, store *metastore.Store, err error) {
 	reader, err := iceberg.NewReader(ctx, t)
 	if err == nil {
-		mirror, objects, err = reader.Metastore(ctx)
+		mirror, store, err = reader.Metastore(ctx)
 	}
 	if errors.Is(err, iceberg.ErrNoMirror) {
 		return "", nil, nil
-	} else if err != nil {
-		return "", nil, err
 	}
-	return mirror, objects, nil
+	return mirror, store, err
 }
 
 func (c catalog) Storage(opts driver.TargetOptions) (driver.Storage, error) {
@@ -94,14 +90,12 @@ func (s *storage) Layout() driver.Layout {
 	}
 }
 
-// Metastore returns the metastore, which lies among the meta log's files. Its documents are named like statistics
-// files, because some catalogs allow only Iceberg's own files.
 func (s *storage) Metastore(ctx context.Context) (*metastore.Store, error) {
-	mirror, objects, err := findMetastore(ctx, s.target)
-	if objects == nil || mirror != s.opts.Mirror {
+	mirror, store, err := findMetastore(ctx, s.target)
+	if mirror != s.opts.Mirror {
 		return nil, err
 	}
-	return &metastore.Store{Objects: objects, Dir: "metadata", Extension: ".stats"}, nil
+	return store, err
 }
 
 func (s *storage) Binding(ctx context.Context) (b driver.Binding, err error) {
@@ -121,17 +115,14 @@ func (*storage) EraseLog(context.Context, string) error {
 }
 
 func (s *storage) CheckStore(load func(context.Context, check.Notes) error) check.Check {
-	return check.Check{Area: "catalog", Run: func(ctx context.Context, n check.Notes) (err error) {
-		if root := s.target.Root; root.Bucket+root.Path != "" {
-			err = objectstore.Check(ctx, n, root)
-		}
-		if err != nil && s.target.Kind == iceberg.Folder { // The folder is the catalog.
+	return check.Check{Area: "catalog", Run: func(ctx context.Context, n check.Notes) error {
+		if err := s.target.Check(ctx, n); err != nil {
 			return err
 		}
-		if unread := load(ctx, n); unread != nil {
-			return errors.Join(err, unread)
+		if err := load(ctx, n); err != nil {
+			return err
 		}
 		n.OK("the Iceberg catalog can be read; making tables in it was not checked")
-		return err
+		return nil
 	}}
 }
