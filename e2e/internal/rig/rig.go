@@ -32,6 +32,15 @@ func Main(m *testing.M) int {
 			panic(err)
 		}
 	}
+	flag.Parse()
+	if *givenBrokers != "" {
+		cleanup, err := useGivenKafka()
+		if err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			return 1
+		}
+		cleanups = append(cleanups, cleanup)
+	}
 	code := m.Run()
 	for _, cleanup := range slices.Backward(cleanups) {
 		if err := cleanup(); err != nil {
@@ -85,5 +94,8 @@ func must(t testing.TB, err error) {
 	}
 }
 
+// namePrefix starts every UniqueName.
+var namePrefix = "t"
+
 // UniqueName returns a name fit for a database, a role, a topic or a mirror.
-func UniqueName() string { return "t" + strings.ToLower(rand.Text()[:10]) }
+func UniqueName() string { return namePrefix + strings.ToLower(rand.Text()[:10]) }

@@ -39,10 +39,9 @@ func startInProcess(testing.TB) (string, func() error, error) {
 	return cluster.ListenAddrs()[0], func() error { cluster.Close(); return nil }, nil
 }
 
-// ApacheKafka returns the address of a shared broker.
-var ApacheKafka = shared(startKafka)
+var startedKafka = shared(startKafka)
 
-// SecondKafka is another, so that two products can write topics of the same names.
+// SecondKafka is a broker beside ApacheKafka, so that two products can write topics of the same names.
 var SecondKafka = shared(startKafka)
 
 func startKafka(testing.TB) (string, func() error, error) {

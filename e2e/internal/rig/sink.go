@@ -123,7 +123,7 @@ type Topic struct {
 func NewTopic(t testing.TB, address, name string, partitions int32) *Topic {
 	t.Helper()
 	client := KafkaClient(t, address, kgo.DefaultProduceTopic(name), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.UnknownTopicRetries(100))
-	_, err := kadm.NewClient(client).CreateTopic(t.Context(), partitions, 1, nil, name)
+	_, err := kadm.NewClient(client).CreateTopic(t.Context(), partitions, -1, nil, name)
 	must(t, err)
 	return &Topic{t, name, client}
 }

@@ -9,14 +9,12 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
-
-	"github.com/tailrace-cdc/tailrace/internal/kafka"
 )
 
 // KafkaClient returns a client that lasts as long as the test.
 func KafkaClient(t testing.TB, address string, opts ...kgo.Opt) *kgo.Client {
 	t.Helper()
-	client, err := kafka.Dial(t.Context(), []string{address}, opts...)
+	client, err := clusterAt(address).Dial(t.Context(), opts...)
 	must(t, err)
 	t.Cleanup(client.Close)
 	return client
