@@ -1,13 +1,13 @@
 package pg
 
 import (
+	"bufio"
 	"context"
 	"io"
 	"net"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgproto3"
 )
 
 const (
@@ -18,19 +18,32 @@ const (
 
 // coalesceReads lets a replication stream's messages accumulate between two reads. The server sends each message by
 // itself, and a packet and a wake-up for every one cost both sides more than all their other work.
+//
+// The pauses lie beneath TLS, which returns one record for each read however many have arrived. Above it, they would
+// limit the stream to one message for each pause.
 func coalesceReads(cfg *pgconn.Config) {
-	build, dial := cfg.BuildFrontend, cfg.DialFunc
-	cfg.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend { return build(&coalescingReader{Reader: r}, w) }
+	dial := cfg.DialFunc
 	cfg.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := dial(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
 		// A small window makes the server's kernel join the messages. Over a real network it would limit the rate
 		// instead.
 		if tcp, ok := conn.(*net.TCPConn); ok && tcp.RemoteAddr().(*net.TCPAddr).IP.IsLoopback() {
 			_ = tcp.SetReadBuffer(busyReadBytes)
 		}
-		return conn, err
+		return bufferedConn{conn, bufio.NewReaderSize(&coalescingReader{Reader: conn}, readBufferBytes)}, nil
 	}
 }
+
+// bufferedConn is a connection that is read through a buffer.
+type bufferedConn struct {
+	net.Conn
+	reader *bufio.Reader
+}
+
+func (c bufferedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
 
 // coalescingReader pauses after a read that has returned little.
 type coalescingReader struct {
