@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"compress/gzip"
+	"encoding/base64"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -61,7 +63,7 @@ func (m *Mirror) eachFile(visit func(name string, content []byte)) {
 		return
 	}
 	ctx, bucket, endpoint := m.t.Context(), peer.Bucket, "http://"+S3(m.t).Address
-	if m.catalog["type"] == "rest" {
+	if m.catalog["prefix"] == peer.TableBucket {
 		bucket, endpoint = peer.TableBucket, m.catalog["s3.endpoint"]
 	}
 	client, err := objectstore.NewS3Client(ctx, objectstore.S3Config{Endpoint: endpoint, AWS: awsauth.Options{Timeout: time.Minute}})
@@ -86,7 +88,8 @@ func (m *Mirror) eachFile(visit func(name string, content []byte)) {
 	}
 }
 
-// decompress returns a file's bytes, and after them the contents of its gzip stream, Parquet pages or Avro blocks.
+// decompress returns a file's bytes, and after them the contents of its gzip stream, Parquet pages or Avro blocks,
+// or of the compressed properties in Iceberg's metadata.
 func decompress(content []byte) ([]byte, error) {
 	plain := bytes.NewBuffer(slices.Clone(content))
 	var err error
@@ -100,8 +103,26 @@ func decompress(content []byte) ([]byte, error) {
 		err = copyPages(plain, content)
 	case bytes.HasPrefix(content, []byte("Obj\x01")):
 		err = copyAvroRecords(plain, content)
+	case bytes.HasPrefix(content, []byte("{")):
+		err = copyCompressedProperties(plain, content)
 	}
 	return plain.Bytes(), err
+}
+
+// compressedProperty matches a JSON string that holds gzip in base64.
+var compressedProperty = regexp.MustCompile(`"(H4sI[A-Za-z0-9+/=]+)"`)
+
+func copyCompressedProperties(to *bytes.Buffer, content []byte) error {
+	for _, match := range compressedProperty.FindAllSubmatch(content, -1) {
+		stream, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(match[1])))
+		if err == nil {
+			_, err = to.ReadFrom(stream)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func copyPages(to *bytes.Buffer, content []byte) error {
