@@ -40,6 +40,8 @@ func TestAWorkersAPIReachesOnlyTheFoldersThatItNames(t *testing.T) {
 		{"source", withParameter("passfile=" + private + "/pgpass")},
 		{"source", withParameter("sslmode=disable&%73slkey=" + private + "/key")},
 		{"source", "mysql://u@127.0.0.1:1/d?ssl-ca=" + private + "/ca"},
+		{"source", withParameter("ssh_host=127.0.0.1&ssh_port=1&ssh_user=u&ssh_key_file=" + private + "/key")},
+		{"source", "mysql://u@127.0.0.1:1/d?ssh_known_hosts_file=" + private + "/known_hosts"},
 		{"source", "kafka://" + broker + "?topics=t&types=" + private + "/types"},
 		{"source", "kafka://" + broker + "?topics=t&config=" + private + "/client"},
 	} {
@@ -52,6 +54,8 @@ func TestAWorkersAPIReachesOnlyTheFoldersThatItNames(t *testing.T) {
 	mustRefuse(unnamed, "/mirrors/m", map[string]string{"source": source.URL, "target": inside}, "tailrace.files.dir")
 	for _, property := range []string{
 		"signal.file=" + private + "/signals",
+		"tailrace.ssh.key.file=" + private + "/key",
+		"tailrace.ssh.known.hosts.file=" + private + "/known_hosts",
 		"schema.history.internal.file.filename=" + private + "/history",
 		"producer.override.sasl.oauthbearer.token.endpoint.url=file:" + private + "/token",
 		`producer.override.sasl.jaas.config=OAuthBearerLoginModule required oauth.access.token.location="` + private + `/token";`,

@@ -57,8 +57,8 @@ func (h *Host) Trust(given properties.Set) {
 	}
 }
 
-// pathsOf returns a config's paths by key: all paths of a mirror, and those that a connector writes to or whose content
-// it sends. The other files of a connector are keys and certificates, which it only reads, as in Connect.
+// pathsOf returns a config's paths by key: all paths of a mirror, a connector's files for SSH, and those that it writes
+// to or whose content it sends. Its other files are keys and certificates for TLS, which it only reads, as in Connect.
 func pathsOf(config properties.Set) map[string][]string {
 	if IsMirror(config) {
 		cfg, _ := mirror.Parse(config) // newMirror reports the config's errors.
@@ -68,9 +68,10 @@ func pathsOf(config properties.Set) map[string][]string {
 	for key, value := range config {
 		paths[key] = auth.TokenFiles(key, value)
 	}
-	const historyKey = "schema.history.internal.file.filename"
-	if path := strings.TrimSpace(config[historyKey]); path != "" {
-		paths[historyKey] = []string{path}
+	for _, key := range []string{"schema.history.internal.file.filename", "tailrace.ssh.key.file", "tailrace.ssh.known.hosts.file"} {
+		if path := strings.TrimSpace(config[key]); path != "" {
+			paths[key] = []string{path}
+		}
 	}
 	if strings.Contains(strings.ToLower(config["signal.enabled.channels"]), "file") {
 		paths["signal.file"] = []string{cmp.Or(strings.TrimSpace(config["signal.file"]), "file-signals.txt")}

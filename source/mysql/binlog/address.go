@@ -7,12 +7,14 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"maps"
 	"net"
 	"net/url"
 	"os"
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/source/internal/access"
 )
 
 // Address is a server, and the credentials to log in with.
@@ -25,6 +27,8 @@ type Address struct {
 	// TLS is nil for a plain connection. TLSOptional allows a plain connection to a server that has no TLS.
 	TLS         *tls.Config
 	TLSOptional bool
+	// Access has to be set before Secure is called.
+	Access access.Access
 	// Initial are statements that each session starts with.
 	Initial []string
 }
@@ -39,8 +43,8 @@ func IsURL(text string) bool {
 	return strings.HasPrefix(text, "mysql://") || strings.HasPrefix(text, "mariadb://")
 }
 
-// ParseURL reads a mysql:// or mariadb:// URL. It accepts the TLS options of the mysql client, and that client's
-// MYSQL_PWD. An error never repeats the URL.
+// ParseURL reads a mysql:// or mariadb:// URL. It accepts the TLS options of the mysql client, that client's
+// MYSQL_PWD, and the parameters of the package access. An error never repeats the URL.
 func ParseURL(text string) (*Address, error) {
 	u, err := url.Parse(text)
 	if err != nil || !IsURL(text) || u.Hostname() == "" || u.User.Username() == "" || u.Fragment != "" || strings.Contains(u.Path+u.RawQuery, "@") {
@@ -56,8 +60,16 @@ func ParseURL(text string) (*Address, error) {
 		return options.Get(name)
 	}
 	mode, authority, certificate, key := take("ssl-mode"), take("ssl-ca"), take("ssl-cert"), take("ssl-key")
+	maps.DeleteFunc(options, func(name string, _ []string) bool { return access.IsParameter(name) })
 	if err != nil || len(options) > 0 {
-		return nil, check.Errorf("the source's URL has an unknown option").WithFix("it takes ssl-mode, ssl-ca, ssl-cert and ssl-key")
+		return nil, check.Errorf("the source's URL has an unknown option").
+			WithFix("it takes ssl-mode, ssl-ca, ssl-cert, ssl-key, and the options that start with ssh_ and aws_")
+	}
+	if a.Access, err = readAccess(u.RawQuery); err != nil {
+		return nil, err
+	}
+	if a.Access.UsesIAM() { // Whoever gets a token can sign in with it, and all servers of RDS have the same authority.
+		mode = cmp.Or(mode, "verify_identity")
 	}
 	config := new(tls.Config)
 	if authority != "" {
@@ -75,6 +87,16 @@ func ParseURL(text string) (*Address, error) {
 		config.Certificates = []tls.Certificate{pair}
 	}
 	return a, a.Secure(cmp.Or(mode, "preferred"), config)
+}
+
+// readAccess reads a valid query as a Postgres URL's is read, where + is no space. Fingerprints often have one.
+func readAccess(query string) (access.Access, error) {
+	options, _ := url.ParseQuery(strings.ReplaceAll(query, "+", "%2B"))
+	parameters := map[string]string{}
+	for name := range options {
+		parameters[name] = options.Get(name)
+	}
+	return access.TakeParameters(parameters)
 }
 
 // Secure sets TLS according to one of the mysql client's SSL modes. config has the certificates.
@@ -101,6 +123,9 @@ func (a *Address) Secure(mode string, config *tls.Config) error {
 	case "verify_identity":
 	default:
 		return check.Errorf("ssl-mode is not known").WithFix("choose disabled, preferred, required, verify_ca or verify_identity")
+	}
+	if a.Access.UsesIAM() && (a.TLS == nil || a.TLSOptional) {
+		return check.Errorf("IAM authentication needs TLS, and the SSL mode allows a connection without it").WithFix("remove the mode, or choose verify_identity")
 	}
 	return nil
 }

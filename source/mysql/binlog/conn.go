@@ -28,10 +28,11 @@ type Conn struct {
 	address *Address
 }
 
-func (a *Address) connect(ctx context.Context) (*Conn, error) {
-	c, err := a.dial(ctx, a.TLS)
+// connect opens a session. capabilities are the flags that it needs besides the usual ones.
+func (a *Address) connect(ctx context.Context, capabilities ...uint32) (*Conn, error) {
+	c, err := a.dial(ctx, a.TLS, capabilities)
 	if err != nil && a.TLSOptional && strings.Contains(err.Error(), "does not support TLS") {
-		c, err = a.dial(ctx, nil)
+		c, err = a.dial(ctx, nil, capabilities)
 	}
 	if err != nil {
 		return nil, a.explain(err)
@@ -47,18 +48,29 @@ func (a *Address) connect(ctx context.Context) (*Conn, error) {
 	return c, nil
 }
 
-func (a *Address) dial(ctx context.Context, config *tls.Config) (_ *Conn, err error) {
+func (a *Address) dial(ctx context.Context, config *tls.Config, capabilities []uint32) (_ *Conn, err error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
+	password := a.Password
+	if a.Access.UsesIAM() {
+		if password, err = a.Access.Token(ctx, a.Server, a.User); err != nil {
+			return nil, err
+		}
+	}
 	c := &Conn{address: a}
-	if c.socket, err = new(net.Dialer).DialContext(ctx, "tcp", a.Server); err != nil {
+	if c.socket, err = a.Access.Dial(ctx, a.Server); err != nil {
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, c.Close)()
 	dialled := func(context.Context, string, string) (net.Conn, error) { return c.socket, nil }
-	c.client, err = client.ConnectWithDialer(ctx, "tcp", a.Server, a.User, a.Password, "", dialled, func(conn *client.Conn) error {
+	c.client, err = client.ConnectWithDialer(ctx, "tcp", a.Server, a.User, password, "", dialled, func(conn *client.Conn) error {
 		conn.SetTLSConfig(config)
 		conn.SetAttributes(map[string]string{"program_name": "tailrace"})
+		for _, capability := range capabilities {
+			if err := conn.SetCapability(capability); err != nil {
+				return err
+			}
+		}
 		return nil
 	})
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source"
+	"github.com/tailrace-cdc/tailrace/source/internal/access"
 )
 
 // These are the error codes that go-mysql has no name for.
@@ -57,6 +58,9 @@ func classify(ctx context.Context, err error) error {
 
 // explain adds the fix to a failure to connect.
 func (a *Address) explain(err error) error {
+	if failure := access.Failure(err); failure != nil {
+		return failure
+	}
 	serverErr, fromServer := errors.AsType[*mysql.MyError](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, unknown := errors.AsType[x509.UnknownAuthorityError](err)
@@ -66,10 +70,13 @@ func (a *Address) explain(err error) error {
 	switch {
 	case untrusted || unknown || strings.Contains(err.Error(), "does not support TLS"):
 		return check.Errorf("no TLS with the server at %s: %w", a.Server, err).
-			WithFix("check the SSL mode, and the authority that is trusted")
+			WithFix("check the SSL mode, and the authority that is trusted (for RDS, AWS's global-bundle.pem)")
 	case !fromServer:
 		return source.Interrupted(check.Errorf("cannot reach MySQL at %s: %w", a.Server, err).
 			WithFix("check the host and the port, and that the server is up"))
+	case serverErr.Code == mysql.ER_ACCESS_DENIED_ERROR && a.Access.UsesIAM():
+		return source.WrongPassword(check.Errorf("the server at %s refused the IAM token: %s", a.Server, serverErr.Message).
+			WithFix("turn on IAM authentication, create the user IDENTIFIED WITH AWSAuthenticationPlugin AS 'RDS', and allow rds-db:connect for that user"))
 	case serverErr.Code == mysql.ER_ACCESS_DENIED_ERROR:
 		return source.WrongPassword(check.Errorf("the server at %s refused the connection: %s", a.Server, serverErr.Message).
 			WithFix("correct the user and the password"))

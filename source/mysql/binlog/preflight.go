@@ -2,8 +2,6 @@ package binlog
 
 import (
 	"context"
-	"fmt"
-	"time"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
 )
@@ -20,10 +18,7 @@ func Preflight(address *Address, then func(context.Context, check.Notes, *Server
 		if n.Report(server.Check(ctx)) {
 			n.OK("version %s logs each row whole", server.Version())
 		}
-		if kept := time.Duration(server.Retention()) * time.Second; kept > 0 && kept < 24*time.Hour {
-			n.Add(check.Warning, fmt.Sprintf("the binlog is kept for %s, and a stop or an initial snapshot that takes longer needs a new snapshot", kept),
-				"raise binlog_expire_logs_seconds")
-		}
+		n.Report(server.checkRetention(ctx))
 		if !server.HasGTIDs() {
 			n.Add(check.Warning, "gtid_mode is not ON, so a failover needs a new snapshot", "turn GTIDs on")
 		}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
@@ -31,7 +30,7 @@ type Server struct {
 
 const variablesQuery = `SHOW GLOBAL VARIABLES WHERE variable_name IN ('version', 'server_id', 'server_uuid', 'log_bin', 'gtid_mode', 'lower_case_table_names',
 	'binlog_format', 'binlog_row_image', 'binlog_row_value_options', 'binlog_alter_two_phase', 'binlog_expire_logs_seconds', 'log_slave_updates', 'log_replica_updates',
-	'character_set_server', 'collation_server', 'innodb_native_foreign_keys')`
+	'character_set_server', 'collation_server', 'innodb_native_foreign_keys', 'basedir', 'aurora_version')`
 
 // Open connects to a server and reads its settings. It changes nothing.
 func Open(ctx context.Context, a *Address) (*Server, error) {
@@ -110,12 +109,6 @@ func (s *Server) HasGTIDs() bool { return s.MariaDB || s.variables["gtid_mode"] 
 
 // LogsCascades reports whether the binlog has the changes that foreign keys cascade, as it can from MySQL 9.6 on.
 func (s *Server) LogsCascades() bool { return s.variables["innodb_native_foreign_keys"] == "OFF" }
-
-// Retention returns the seconds for which a binlog file is kept, or 0 for ever.
-func (s *Server) Retention() int {
-	seconds, _ := strconv.Atoi(s.variables["binlog_expire_logs_seconds"])
-	return seconds
-}
 
 // Defaults returns the statement that sets the server's character set.
 func (s *Server) Defaults() string {

@@ -16,6 +16,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/keystore"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
+	"github.com/tailrace-cdc/tailrace/source/internal/access"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 	"github.com/tailrace-cdc/tailrace/source/mysql/connector/history"
 )
@@ -86,6 +87,7 @@ func readAddress(v properties.Values) *binlog.Address {
 	a := &binlog.Address{
 		Server: net.JoinHostPort(strings.Trim(v.Text("database.hostname"), "[]"), strconv.Itoa(v.Int("database.port"))),
 		User:   v.Text("database.user"), Password: v.Text("database.password"), Initial: debezium.SplitStatements(v.Text("database.initial.statements")),
+		Access: access.ReadProperties(v, false),
 	}
 	stores, report := properties.Set{}, new(properties.Report)
 	for _, store := range []string{"ssl.keystore", "ssl.truststore"} {
@@ -98,7 +100,13 @@ func readAddress(v properties.Values) *binlog.Address {
 		v.Fail("database."+strings.TrimSuffix(problem.Key, ".location"), "%s", problem.Cause).WithFix("%s", problem.Fix)
 	}
 	mode := v.Text("database.ssl.mode")
-	_ = a.Secure(cmp.Or(mariaDBModes[mode], mode), certificates) // The property's definition has rejected any other mode.
+	if a.Access.UsesIAM() && !v.Has("database.ssl.mode") {
+		mode = "verify_identity"
+	}
+	// The property's definition has reported a mode that is not known.
+	if err := a.Secure(cmp.Or(mariaDBModes[mode], mode), certificates); err != nil && a.Access.UsesIAM() {
+		v.Fail("database.ssl.mode", "is %s: %w", mode, err)
+	}
 	return a
 }
 
@@ -112,7 +120,9 @@ func (c *config) openHistory(ctx context.Context) (h history.History, err error)
 
 // Conflict implements plugin.Connector.
 func (c *config) Conflict(other plugin.Connector) string {
-	if o, ok := other.(*config); ok && o.address.Server == c.address.Server && c.replica.ServerID != 0 && o.replica.ServerID == c.replica.ServerID {
+	o, ok := other.(*config)
+	sameServer := ok && o.address.Server == c.address.Server && o.address.Access.Bastion() == c.address.Access.Bastion()
+	if sameServer && c.replica.ServerID != 0 && o.replica.ServerID == c.replica.ServerID {
 		return "a database.server.id at " + c.address.Server
 	}
 	return ""

@@ -7,6 +7,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
+	"github.com/tailrace-cdc/tailrace/source/internal/access"
 )
 
 // Class and MariaDBClass are Debezium's connectors for MySQL and MariaDB. Either class can read both servers.
@@ -22,7 +23,7 @@ func newClass(kind, name, note string) plugin.Class {
 		return slices.ContainsFunc(Definitions, func(own properties.Definition) bool { return own.Name == d.Name })
 	})
 	return plugin.Class{
-		Class:   properties.Class{Name: name, Definitions: slices.Concat(Definitions, shared), Note: note},
+		Class:   properties.Class{Name: name, Definitions: slices.Concat(Definitions, access.Definitions, shared), Note: note},
 		Version: "3.7.1.Final",
 		New:     func(v properties.Values) plugin.Connector { return newConnector(kind, v) },
 	}

@@ -10,12 +10,16 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/keystore"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
+	"github.com/tailrace-cdc/tailrace/source/internal/access"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 // readAddress builds the connection config from the database.* properties. It never returns nil.
-func readAddress(v properties.Values) *pgx.ConnConfig {
+func readAddress(v properties.Values, reach access.Access) *pgx.ConnConfig {
 	mode := v.Text("database.sslmode")
+	if reach.UsesIAM() && !v.Has("database.sslmode") {
+		mode = "verify-full"
+	}
 	if v.Text("database.sslfactory") == nonValidating && strings.HasPrefix(mode, "verify") {
 		mode = "require"
 	}
@@ -47,6 +51,9 @@ func readAddress(v properties.Values) *pgx.ConnConfig {
 			WithFix("check them")
 	default:
 		addClientCertificate(v, address)
+		if err := pg.SetAccess(&address.Config, reach); err != nil {
+			v.Fail("database.hostname", "cannot be reached with these settings: %w", err)
+		}
 		return address
 	}
 	return new(pgx.ConnConfig)

@@ -12,6 +12,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
+	"github.com/tailrace-cdc/tailrace/source/internal/access"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -19,6 +20,8 @@ import (
 type config struct {
 	debezium.Common
 	address *pgx.ConnConfig
+	// bastion is empty unless the address is one behind an SSH bastion.
+	bastion string
 	// initial are the statements that each connection for queries starts with.
 	initial []string
 
@@ -56,7 +59,8 @@ func newConnector(v properties.Values) plugin.Connector {
 		insertsOnly: debezium.ReadPatterns(v, insertsOnlyKey), incompleteKeys: debezium.ReadPatterns(v, incompleteKeyKey),
 		skipsFailures: v.Text("event.processing.failure.handling.mode") != "fail",
 	}
-	c.address = readAddress(v)
+	reach := access.ReadProperties(v, v.Text(factoryKey) == iamFactory)
+	c.address, c.bastion = readAddress(v, reach), reach.Bastion()
 	c.ceiling = uint64(v.AtLeast(ceilingKey, 0)) << 20
 	if c.ceiling > 0 && !c.Settings().Snapshot.OnGap {
 		v.Fail(ceilingKey, "drops the slot, after which the connector needs a new snapshot").WithFix("set snapshot.mode=when_needed too")
@@ -74,7 +78,7 @@ func newConnector(v properties.Values) plugin.Connector {
 func (c *config) Conflict(other plugin.Connector) string {
 	o, ok := other.(*config)
 	switch {
-	case !ok || o.address.Host != c.address.Host || o.address.Port != c.address.Port:
+	case !ok || o.bastion != c.bastion || o.address.Host != c.address.Host || o.address.Port != c.address.Port:
 		return ""
 	case o.slot.Name == c.slot.Name:
 		return "slot " + c.slot.Name + " at " + net.JoinHostPort(c.address.Host, strconv.Itoa(int(c.address.Port)))

@@ -7,18 +7,21 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/connect/plugin"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
+	"github.com/tailrace-cdc/tailrace/source/internal/access"
 )
 
 // Class is Debezium's Postgres connector.
 var Class = plugin.Class{
-	Class:   properties.Class{Name: "io.debezium.connector.postgresql.PostgresConnector", Definitions: slices.Concat(definitions, debezium.Definitions, tuning)},
+	Class:   properties.Class{Name: "io.debezium.connector.postgresql.PostgresConnector", Definitions: slices.Concat(definitions, access.Definitions, debezium.Definitions, tuning)},
 	Version: "3.7.1.Final",
 	New:     newConnector,
 }
 
 const (
 	nonValidating = "org.postgresql.ssl.NonValidatingFactory"
-	noAuthClasses = "Java classes cannot be loaded. Authenticate with a password or a certificate."
+	noAuthClasses = "Java classes cannot be loaded. Authenticate with a password, a certificate or tailrace.aws.iam."
+	factoryKey    = "database.connection.factory.class"
+	iamFactory    = "io.debezium.connector.postgresql.connection.PostgresAwsIamConnectionFactory"
 )
 
 var choices = strings.Fields
@@ -37,6 +40,7 @@ var definitions = properties.Definitions{
 	{Name: "database.sslkey", Aliases: choices("driver.sslkey"), Note: "PEM, PKCS#8 DER or PKCS#12."},
 	{Name: "database.sslpassword", Kind: properties.Secret, Aliases: choices("driver.sslpassword")},
 	{Name: "database.sslfactory", Choices: []string{"org.postgresql.ssl.LibPQFactory", nonValidating}, Aliases: choices("driver.sslfactory")},
+	{Name: factoryKey, Choices: []string{iamFactory}, Note: "That class does the same as tailrace.aws.iam."},
 	{Name: "database.options", Aliases: choices("driver.options")},
 	{Name: "database.currentSchema", Aliases: choices("driver.currentSchema")},
 	{Name: "database.initial.statements"},
@@ -82,9 +86,8 @@ var definitions = properties.Definitions{
 	{Name: "database.sslhostnameverifier", Aliases: choices("driver.sslhostnameverifier"), Support: properties.Rejected,
 		Note: "Java classes cannot be loaded. Set database.sslmode."},
 	{Name: "database.socketFactory", Aliases: choices("driver.socketFactory"), Support: properties.Rejected,
-		Note: "Java classes cannot be loaded. Connect directly, or through a proxy."},
+		Note: "Java classes cannot be loaded. Connect directly, through a proxy, or with tailrace.ssh.host."},
 	{Name: "database.authenticationPluginClassName", Aliases: choices("driver.authenticationPluginClassName"), Support: properties.Rejected, Note: noAuthClasses},
-	{Name: "database.connection.factory.class", Support: properties.Rejected, Note: noAuthClasses},
 	{Name: "sourceinfo.struct.maker", Default: "io.debezium.connector.postgresql.PostgresSourceInfoStructMaker", Support: properties.Rejected,
 		Note: "Java classes cannot be loaded. Remove it."},
 	{Name: "snapshot.isolation.mode", Support: properties.Ignored, Note: "A snapshot always shows the database at one position of the log."},

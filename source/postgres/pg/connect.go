@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/source/internal/access"
 )
 
 const (
@@ -42,7 +43,8 @@ FROM (VALUES
 ) AS pinned (name, value)
 JOIN pg_catalog.pg_settings USING (name)`
 
-// ParseURL reads a postgres:// URL. libpq's environment and password file apply.
+// ParseURL reads a postgres:// URL, with the parameters of the package access. libpq's environment and password file
+// apply.
 func ParseURL(url string) (*pgx.ConnConfig, error) {
 	const form = "write postgres://USER:PASSWORD@HOST:PORT/DATABASE, with characters such as @ / # % in the password percent-encoded"
 	if !strings.HasPrefix(url, "postgres://") && !strings.HasPrefix(url, "postgresql://") {
@@ -52,6 +54,13 @@ func ParseURL(url string) (*pgx.ConnConfig, error) {
 	cfg, err := pgx.ParseConfig(url)
 	if err != nil {
 		return nil, check.Errorf("the source URL, or a file that it names, cannot be read").WithFix("%s", form)
+	}
+	reach, err := access.TakeParameters(cfg.RuntimeParams)
+	if err != nil {
+		return nil, err
+	}
+	if reach.UsesIAM() && !setsSSLMode(url) { // Whoever gets a token can sign in with it, so the server is verified.
+		return ParseURL(strings.TrimSuffix(url, "&") + "&sslmode=verify-full")
 	}
 	if cfg.ConnectTimeout == 0 {
 		cfg.ConnectTimeout = connectTimeout
@@ -69,7 +78,7 @@ func ParseURL(url string) (*pgx.ConnConfig, error) {
 	cfg.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
 		return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: time.Second}
 	}
-	return cfg, nil
+	return cfg, SetAccess(&cfg.Config, reach)
 }
 
 // Connect opens a connection for queries. It rejects a pooler that would share the connection with other clients.

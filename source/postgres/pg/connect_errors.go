@@ -1,6 +1,7 @@
 package pg
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source"
+	"github.com/tailrace-cdc/tailrace/source/internal/access"
 )
 
 // explainConnect reduces pgx's list of failed attempts to one cause and its fix.
@@ -19,6 +21,13 @@ func explainConnect(cfg *pgconn.Config, err error) error {
 	address := hostPort(cfg)
 	serverErr, fromServer := errors.AsType[*pgconn.PgError](err)
 	if !fromServer {
+		if failure := access.Failure(err); failure != nil {
+			return failure
+		}
+		if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+			return source.Interrupted(check.Errorf("cannot verify Postgres at %s: %w", address, untrusted.Err).
+				WithFix("use the host name that is in its certificate, and set sslrootcert to its authority's certificates (for RDS, AWS's global-bundle.pem)"))
+		}
 		if netErr, ok := errors.AsType[*net.OpError](err); ok {
 			err = netErr.Err
 		}
@@ -28,6 +37,10 @@ func explainConnect(cfg *pgconn.Config, err error) error {
 	if strings.HasPrefix(serverErr.Message, "unsupported startup parameter") { // This is PgBouncer's message.
 		return check.Errorf("%s is a connection pooler, such as PgBouncer, that cannot pass this connection on: %s", address, serverErr.Message).
 			WithFix(poolerFix)
+	}
+	if usesIAM(cfg) && pgerrcode.IsInvalidAuthorizationSpecification(serverErr.Code) {
+		return source.WrongPassword(check.Errorf("the Postgres server at %s refused the IAM token: %s", address, serverErr.Message).
+			WithFix("turn on IAM authentication and rds.iam_auth_for_replication, GRANT rds_iam TO %s, and allow rds-db:connect for that user", pgx.Identifier{cfg.User}.Sanitize()))
 	}
 	var fix string
 	switch serverErr.Code {
