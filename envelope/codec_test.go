@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"math/big"
@@ -46,6 +47,7 @@ func written(t *testing.T, typ Type, hints Hints, value string) (read any) {
 		if err != nil || !json.Valid(out) {
 			t.Fatalf("in %+v, %q becomes %s: %v", style, value, out, err)
 		}
+		mustPassThroughAvro(t, &c.schema, out, v)
 		if i == 0 {
 			read = v
 		}
@@ -53,11 +55,35 @@ func written(t *testing.T, typ Type, hints Hints, value string) (read any) {
 	return read
 }
 
+// mustPassThroughAvro checks that a value's JSON is transcoded to the bytes that the Avro converter writes for it, and
+// that a mirror can read those.
+func mustPassThroughAvro(t *testing.T, s *schemas.Schema, payload []byte, v any) {
+	t.Helper()
+	row := &schemas.Schema{Type: schemas.TypeStruct, Name: "Row", Fields: []schemas.Field{{Name: "v", Schema: s}}}
+	converter, converterErr := schemas.CompileAvro(row, schemas.AvroOptions{KeepNulls: true, OmitMetadata: true})
+	transcoder, transcoderErr := schemas.NewAvroTranscoder(row)
+	if err := errors.Join(converterErr, transcoderErr); err != nil {
+		t.Fatal(err)
+	}
+	want, wantErr := converter.Append(nil, &schemas.Struct{Schema: row, Values: []any{v}})
+	got, gotErr := transcoder.Append(nil, fmt.Appendf(nil, `{"v":%s}`, payload))
+	reader, err := schemas.ParseAvro(converter.Schema())
+	if err == nil {
+		_, err = reader.Read(got)
+	}
+	if err = errors.Join(wantErr, gotErr, err); err != nil || !bytes.Equal(got, want) {
+		t.Fatalf("%s becomes %x, want %x: %v", payload, got, want, err)
+	}
+}
+
 func mustComeBack(t *testing.T, typ Type, hints Hints, value string) {
 	t.Helper()
 	table := &Table{Columns: []Column{{Name: "v", Type: typ, Hints: hints}}}
-	if got := roundTrip(t, &Change{Table: table, Op: Create, After: Row{text(value)}}).After[0]; got.State != Present || string(got.Text) != value {
-		t.Errorf("%v: %q comes back as %q", typ, value, got.Text)
+	for _, style := range styles {
+		got := roundTripIn(t, style, &Change{Table: table, Op: Create, After: Row{text(value)}}).After[0]
+		if got.State != Present || string(got.Text) != value {
+			t.Errorf("%v in %+v: %q comes back as %q", typ, style, value, got.Text)
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package envelope
 
 import (
+	"bytes"
 	"encoding/json"
 	"testing"
 	"time"
@@ -34,8 +35,13 @@ func mustEncoder(t testing.TB, table *Table, opts EncoderOptions) *Encoder {
 
 func roundTrip(t *testing.T, c *Change) *Change {
 	t.Helper()
+	return roundTripIn(t, Style{}, c)
+}
+
+func roundTripIn(t *testing.T, style Style, c *Change) *Change {
+	t.Helper()
 	var decoded *Change
-	for _, record := range mustEncoder(t, c.Table, EncoderOptions{Name: "p"}).Encode(c, time.Now()) {
+	for _, record := range mustEncoder(t, c.Table, EncoderOptions{Name: "p", Style: style}).Encode(c, time.Now()) {
 		if record.Value != nil && !json.Valid(record.Value) {
 			t.Fatalf("not JSON: %s", record.Value)
 		}
@@ -72,11 +78,19 @@ func TestChangesComeBackAsTheyWent(t *testing.T) {
 }
 
 func TestValuesComeBackAsTheyWent(t *testing.T) {
+	var modes []Style
+	for _, decimal := range DecimalModes {
+		for _, timeMode := range TimeModes {
+			modes = append(modes, Style{Decimal: decimal, Time: timeMode}, Style{Decimal: decimal, Time: timeMode, Strict: true})
+		}
+	}
 	for typ, values := range map[Type][]string{
 		{Kind: Bool}:                             {"t", "f"},
 		{Kind: Float64}:                          {"1.5", "NaN", "-Infinity"},
 		{Kind: Decimal}:                          {"200", "1.500", "-0.000000000000000000000000000001", "Infinity"},
 		{Kind: Decimal, Precision: 5, Scale: -2}: {"0", "-12300"},
+		{Kind: Decimal, Precision: 30, Scale: 2}: {"19.99", "1234567890123456789012345678.90"},
+		{Kind: Time, Precision: 6}:               {"23:59:59.999999"},
 		{Kind: Bytes}:                            {`\x`, `\x00ff`},
 		{Kind: Date}:                             {"0001-01-01", "9999-12-31", "0044-03-15 BC", "12345-01-01", "-infinity"},
 		{Kind: Time, Precision: 3}:               {"00:00:00", "23:59:59.999", "24:00:00"},
@@ -89,9 +103,23 @@ func TestValuesComeBackAsTheyWent(t *testing.T) {
 	} {
 		table := &Table{Columns: []Column{{Name: `"v"`, Type: typ}}}
 		for _, value := range values {
-			if got := roundTrip(t, &Change{Table: table, Op: Create, After: Row{text(value)}}).After[0]; string(got.Text) != value {
-				t.Errorf("%v: %s comes back as %s", typ, value, got.Text)
+			for _, style := range modes {
+				if got := roundTripIn(t, style, &Change{Table: table, Op: Create, After: Row{text(value)}}).After[0]; string(got.Text) != value {
+					t.Errorf("%v under %s and %s: %s comes back as %s", typ, style.Decimal, style.Time, value, got.Text)
+				}
 			}
+		}
+	}
+}
+
+// Postgres does not always print the fewest digits, and a target may read a real's text as a double.
+func TestAFloatThatAvroWouldReprintIsInTheResidue(t *testing.T) {
+	table := &Table{Columns: []Column{{Name: "v", Type: Type{Kind: Float64}}}}
+	encoder := mustEncoder(t, table, EncoderOptions{BinaryFloats: true})
+	for value, want := range map[string]bool{"9.999999999999999e+22": true, "0.30000000000000004": false} {
+		residue := encoder.Encode(&Change{Table: table, Op: Create, After: Row{text(value)}}, time.Now())[0].Residue
+		if bytes.Contains(residue, []byte(value)) != want {
+			t.Errorf("the residue of %s is %q", value, residue)
 		}
 	}
 }

@@ -25,7 +25,7 @@ func newField(column *Column, inKey bool, style *EncoderOptions, opts FieldOptio
 	f := field{codec: style.codecFor(column.Type, column.Hints), FieldOptions: opts, unknown: "null", null: "null"}
 	f.usePlainMoney(column)
 	if !style.NoResidue {
-		f.limitExactness(column, style.BinaryFloats)
+		f.limitExactness(column, style)
 	}
 	f.Name = cmp.Or(f.Name, column.Name)
 	f.member, f.schema.Doc = quote(f.Name)+":", cmp.Or(column.Hints.Doc, f.schema.Doc)
@@ -67,16 +67,16 @@ func (f *field) usePlainMoney(column *Column) {
 }
 
 // limitExactness makes the field call a value exact only if a Decoder restores it. A Decoder knows no Style, so it reads
-// only the fields that the zero Style would have written with the same schema.
-func (f *field) limitExactness(column *Column, binaryFloats bool) {
+// only the fields that the zero Style would have written in the same way.
+func (f *field) limitExactness(column *Column, style *EncoderOptions) {
 	encode, decoded := f.encode, new(Style).codecFor(column.Type, column.Hints).schema
 	switch {
-	case f.schema.Type != decoded.Type || f.schema.Name != decoded.Name:
+	case f.schema.Type != decoded.Type || f.schema.Name != decoded.Name || (style.KeepUnknown && !style.knows(column.Hints.Format)):
 		f.encode = func(dst, text []byte) ([]byte, fidelity) {
 			dst, outcome := encode(dst, text)
 			return dst, max(outcome, mapped)
 		}
-	case binaryFloats && (decoded.Type == schemas.TypeFloat32 || decoded.Type == schemas.TypeFloat64):
+	case style.BinaryFloats && (decoded.Type == schemas.TypeFloat32 || decoded.Type == schemas.TypeFloat64):
 		var reprinted []byte
 		f.encode = func(dst, text []byte) ([]byte, fidelity) {
 			out, outcome := encode(dst, text)

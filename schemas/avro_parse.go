@@ -53,6 +53,11 @@ func (r *AvroReader) Read(data []byte) (any, error) {
 	return v, err
 }
 
+// ReadStart is Read for a record's schema that has only the first fields of the schema that the data was written with.
+func (r *AvroReader) ReadStart(data []byte) (any, error) {
+	return r.root.decode(&avroInput{rest: data})
+}
+
 type avroParser struct {
 	named map[string]avroType // the types that have been parsed completely, by full name
 	parts int

@@ -50,7 +50,7 @@ func (c *avroCompiler) compile(s *Schema, namespace string) (avroEncoder, error)
 	case !s.Optional:
 		encode, err := c.compilePresent(s, namespace)
 		return encodeRequired(encode), err
-	case s.Default != nil && s.Type != TypeStruct: // The default's type leads the union, unless it is a record.
+	case nullBranch(s) == 1:
 		c.write("[")
 		encode, err := c.compilePresent(s, namespace)
 		c.write(`,"null"]`)
@@ -61,6 +61,15 @@ func (c *avroCompiler) compile(s *Schema, namespace string) (avroEncoder, error)
 		c.write("]")
 		return encodeUnion(encode, 0), err
 	}
+}
+
+// nullBranch returns the index of null in an optional schema's union. The default's type leads the union, unless it is a
+// record.
+func nullBranch(s *Schema) int64 {
+	if s.Default != nil && s.Type != TypeStruct {
+		return 1
+	}
+	return 0
 }
 
 // hasNativeKeys reports whether a map can be an Avro map, and not an array of entries.

@@ -3,12 +3,8 @@ package mirror
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -78,17 +74,10 @@ func TestExpiredRecordsStopTheMirror(t *testing.T) {
 	m.Stage = rig.Folder(t)
 	m.Sync()
 	// A stage that has lost its last batch leaves that cut in Kafka, unread.
-	saved := filepath.Join(t.TempDir(), "stage")
-	stage := strings.TrimPrefix(m.Stage, "file://")
-	err := os.CopyFS(saved, os.DirFS(stage))
+	restore := saveStageAndLoseTarget(t, m)
 	source.Exec("INSERT INTO t VALUES (1, 1); DELETE FROM t")
 	m.Sync()
-	if err := errors.Join(err, os.RemoveAll(stage), os.Rename(saved, stage)); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.Remove(duckFile(m)); err != nil {
-		t.Fatal(err)
-	}
+	restore()
 
 	admin := kadm.NewClient(rig.KafkaClient(t, m.Broker))
 	ends, err := admin.ListEndOffsets(context.Background(), source.Name+".public.t")

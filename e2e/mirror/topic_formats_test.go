@@ -107,6 +107,7 @@ func TestTopicsKeepTheirEncodingUntilItIsChanged(t *testing.T) {
 	mustWrite("\x04\x07\xcf", "--topic-format", "avro", "--schema-registry-url", registry)
 	m.Once().MustFail(t, "topics are in Avro", "--schema-registry-url")
 	mustWrite("\x04\x07\xcf", "--schema-registry-url", registry)
+	fixture.MustFind(t, fixture.Check(t, append(m.Addresses(), "--kafka", m.Broker)...), "problem registry: topics are in Avro => --schema-registry-url")
 	m.Must("drop --delete-data", "deleted topic") // which needs no registry
 }
 

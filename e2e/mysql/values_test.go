@@ -4,6 +4,7 @@ package mysql
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -21,14 +22,34 @@ func TestEveryValue(t *testing.T) {
 	})
 }
 
+func TestEveryValueUnderOtherEncodings(t *testing.T) {
+	onBoth(t, func(t *testing.T, server *peer.MySQL) {
+		avro := []string{"--topic-format", "avro", "--schema-registry-url=" + rig.InProcessRegistry(t)}
+		lossy := []string{"--decimal-handling-mode", "double", "--time-precision-mode", "connect"}
+		encodings := [][]string{slices.Concat(avro, lossy), avro, append([]string{"--topic-format", "connect-json"}, lossy...)}
+		for _, flags := range setups.Fewer(encodings, encodings[:1]) {
+			mirrorEveryValue(t, server, throughKafka, flags...)
+		}
+	})
+}
+
+func TestATimeModeOfPostgresIsRefused(t *testing.T) {
+	t.Parallel()
+	m := throughKafka.Mirror(t, rig.NewMySQL(t, rig.SharedMariaDB(t), "CREATE TABLE t (id INT PRIMARY KEY)").Source())
+	if result := m.Once("--time-precision-mode", "isostring"); result.Code == 0 || !strings.Contains(result.Stderr, "adaptive_time_microseconds or connect") {
+		t.Errorf("%+v", result)
+	}
+}
+
 // Each row comes once by the copy, and once by the binlog.
-func mirrorEveryValue(t *testing.T, server *peer.MySQL, setup rig.Setup) {
+func mirrorEveryValue(t *testing.T, server *peer.MySQL, setup rig.Setup, flags ...string) {
 	own := "testdata/values.mysql"
 	if server.Release == peer.MariaDB {
 		own = "testdata/values.mariadb"
 	}
 	db := rig.NewMySQL(t, server, scenario.Load(t, "testdata")[1].Setup, read(t, "testdata/values.both"), read(t, own))
 	m := setup.Mirror(t, db.Source())
+	m.Flags = flags
 	m.Sync()
 	for _, table := range db.Query("SHOW TABLES") {
 		db.Exec("UPDATE " + table[0] + " SET id = id + 100")
@@ -38,7 +59,8 @@ func mirrorEveryValue(t *testing.T, server *peer.MySQL, setup rig.Setup) {
 	}
 	must(t, m.Compare())
 	// No row is fetched only if the binlog's text is the server's, byte for byte.
-	if report := m.Verify().MustSucceed(t).Stdout; !m.InSnowflake() && !strings.Contains(report, "rows fetched: 0") {
+	registry := slices.DeleteFunc(slices.Clone(flags), func(flag string) bool { return !strings.HasPrefix(flag, "--schema-registry-url") })
+	if report := m.Verify(registry...).MustSucceed(t).Stdout; !m.InSnowflake() && !strings.Contains(report, "rows fetched: 0") {
 		t.Error(report)
 	}
 }

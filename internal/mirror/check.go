@@ -9,7 +9,6 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
-	"github.com/tailrace-cdc/tailrace/internal/kafka/control"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 )
 
@@ -61,17 +60,13 @@ func Check(ctx context.Context, cfg Config) []check.Finding {
 }
 
 // checkKafka checks the client's settings, the brokers that the mirror passes through, and its schema registry.
-func (m *Mirror) checkKafka(ctx context.Context) []check.Finding {
+func (m *checkedMirror) checkKafka(ctx context.Context) []check.Finding {
 	n := check.NewNotes("broker", m.cfg.redactText)
 	m.warnOfKafkaConfig(n.Logger())
 	if len(m.cfg.Brokers) == 0 {
 		return n.Findings()
 	}
-	checks := []check.Check{kafka.CheckCluster(m.kafka.Cluster, nil)}
-	if m.cfg.Encoding.Format == control.FormatAvro || m.cfg.RegistryURL != "" {
-		checks = append(checks, m.checkRegistry())
-	}
-	return append(n.Findings(), check.Run(ctx, m.cfg.redactText, checks...)...)
+	return append(n.Findings(), check.Run(ctx, m.cfg.redactText, kafka.CheckCluster(m.kafka.Cluster, nil), m.checkRegistry())...)
 }
 
 // checkedMirror is a mirror as its next run would find it.
@@ -80,6 +75,8 @@ type checkedMirror struct {
 	slot string
 	// from is the checkpoint from which the run would resume, or zero if the run would take a snapshot.
 	from envelope.Checkpoint
+	// hasRun is set if the mirror has stored a checkpoint.
+	hasRun bool
 }
 
 // loadForCheck returns the mirror with its stored settings, and notes whether it has run before or been dropped.
@@ -102,7 +99,7 @@ func (m *Mirror) loadForCheck(ctx context.Context, n check.Notes) (*checkedMirro
 		return nil, err
 	}
 	state, err := m.readState(ctx)
-	c := &checkedMirror{Mirror: m, slot: state.Slot}
+	c := &checkedMirror{Mirror: m, slot: state.Slot, hasRun: !state.IsZero()}
 	switch {
 	case err != nil:
 		return nil, err

@@ -3,6 +3,7 @@ package mirror
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"maps"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
@@ -12,6 +13,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/retry"
 	"github.com/tailrace-cdc/tailrace/schemas/registry"
 	kafkasink "github.com/tailrace-cdc/tailrace/sink/kafka"
+	kafkasource "github.com/tailrace-cdc/tailrace/source/kafka"
 )
 
 // openRegistry returns the client of the mirror's schema registry, once that has answered. The client comes with any
@@ -53,15 +55,40 @@ func (m *Mirror) registrySettingsIn() string {
 	}
 }
 
-// checkRegistry returns the check of the mirror's schema registry.
-func (m *Mirror) checkRegistry() check.Check {
+// checkRegistry returns the check of the mirror's schema registry. It finds nothing for topics that need none.
+func (m *checkedMirror) checkRegistry() check.Check {
 	return check.Check{Area: "registry", Run: func(ctx context.Context, n check.Notes) error {
+		if m.nextFormat(ctx) != control.FormatAvro {
+			m.warnOfUnusedRegistry(n.Logger())
+			return nil
+		}
 		client, err := m.openRegistry(ctx)
 		if err == nil {
 			n.OK("the schema registry at %s answers; registering a schema, and its compatibility, were not checked", client)
 		}
 		return err
 	}}
+}
+
+// nextFormat returns the format in which the next run would write the topics, or "" if that is the default or unknown.
+func (m *checkedMirror) nextFormat(ctx context.Context) string {
+	if m.cfg.Encoding.Format != "" || !m.hasRun {
+		return m.cfg.Encoding.Format
+	}
+	topics, err := kafkasource.Open(ctx, m.consumerConfig())
+	if err != nil {
+		return "" // The check of the brokers reports any failure to reach them.
+	}
+	defer topics.Close()
+	last, _ := topics.Encoding(ctx)
+	return last.Format
+}
+
+// warnOfUnusedRegistry is for a mirror whose topics are not in Avro.
+func (m *Mirror) warnOfUnusedRegistry(log *slog.Logger) {
+	if m.cfg.RegistryURL != "" {
+		log.Warn("--schema-registry-url is not used, because the topics are not in Avro", "fix", "add --topic-format avro, or leave it out")
+	}
 }
 
 // connectRegistry gives the producer a schema registry if its topics are in Avro. Only the producer can tell, since the
@@ -82,7 +109,7 @@ func (s *session) connectRegistry(ctx context.Context) error {
 func (s *session) logEncoding(ctx context.Context) {
 	e := s.producer.Encoding()
 	s.cfg.Logger.InfoContext(ctx, "writing the topics", "topic.format", e.Format, "decimal.handling.mode", e.Decimal, "time.precision.mode", e.Time)
-	if e.Format != control.FormatAvro && s.cfg.RegistryURL != "" {
-		s.cfg.Logger.WarnContext(ctx, "--schema-registry-url is not used, because the topics are not in Avro", "fix", "add --topic-format avro, or leave it out")
+	if e.Format != control.FormatAvro {
+		s.warnOfUnusedRegistry(s.cfg.Logger)
 	}
 }

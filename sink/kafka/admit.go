@@ -23,16 +23,27 @@ const (
 func (s *Sink) Admit(ctx context.Context, t *envelope.Table) func(*envelope.Change) error {
 	var to topic
 	var z *serializer
+	fixed := framing + len(t.Schema) + len(t.Name)
+	for _, column := range t.Columns {
+		fixed += len(column.Name) + maxGrowth
+	}
 	return func(c *envelope.Change) (err error) {
-		if z == nil {
-			if to, err = s.topic(ctx, control.DataTopic(s.cfg.Prefix, t)); err == nil {
-				z, err = s.newSerializer(t)
+		if to.name == "" {
+			if to, err = s.topic(ctx, control.DataTopic(s.cfg.Prefix, t)); err != nil {
+				return nil //nolint:nilerr // the table is not the cause, and Write fails with the same error
 			}
-			if err != nil {
+		}
+		// Most changes in JSON are so small that they need not be encoded to be admitted.
+		room := to.maxBytes - (fixed+textBytes(c))*maxGrowth
+		if s.encoding.Format == control.FormatJSON && room > 0 {
+			return nil
+		}
+		if z == nil {
+			if z, err = s.newSerializer(t); err != nil {
 				return nil //nolint:nilerr // the change is not the cause, and Write fails with the same error
 			}
 		}
-		if s.encoding.Format != control.FormatAvro && z.sizeBound(c) < to.maxBytes {
+		if s.encoding.Format == control.FormatConnectJSON && room > z.schemaBytes {
 			return nil
 		}
 		records := z.encoder.Encode(c, time.Now())
@@ -52,18 +63,14 @@ func (s *Sink) Admit(ctx context.Context, t *envelope.Table) func(*envelope.Chan
 	}
 }
 
-// sizeBound returns an upper bound on the size of any record of a change in JSON, without encoding the change.
-func (z *serializer) sizeBound(c *envelope.Change) int {
-	size := framing + len(c.Table.Schema) + len(c.Table.Name)
-	for i := range c.Table.Columns {
-		size += len(c.Table.Columns[i].Name) + maxGrowth
-	}
+// textBytes returns the total size of a change's values.
+func textBytes(c *envelope.Change) (size int) {
 	for _, row := range [...]envelope.Row{c.Before, c.After} {
 		for i := range row {
 			size += len(row[i].Text)
 		}
 	}
-	return size*maxGrowth + z.schemaBytes
+	return size
 }
 
 // fits checks that the topic accepts a record whose key, value and own headers total size bytes.

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -38,11 +39,9 @@ type avroSchema struct {
 	// because says why the nullable schema was first needed. It is nil in the declared one.
 	because error
 
-	// writer and bare are set by compile. bare is the text without Connect's metadata, as control.Avro holds it.
-	writer *schemas.Avro
-	bare   string
-	// id is 0 until the registry has taken the schema.
-	id int
+	// transcoder and id are set once the registry has taken the schema.
+	transcoder *schemas.AvroTranscoder
+	id         int
 	// refusal is kept, so that a quarantined table's changes do not each make a request.
 	refusal error
 }
@@ -56,11 +55,7 @@ func (c *avroConverter) convert(ctx context.Context, payload []byte, nullable bo
 	if err != nil {
 		return nil, nil, err
 	}
-	value, err := schemas.ParseJSON(s.connect, payload)
-	if err == nil {
-		c.buf, err = s.writer.Append(binary.BigEndian.AppendUint32(append(c.buf[:0], 0), uint32(s.id)), value)
-	}
-	if err != nil {
+	if c.buf, err = s.transcoder.Append(binary.BigEndian.AppendUint32(append(c.buf[:0], 0), uint32(s.id)), payload); err != nil {
 		return nil, nil, c.notAvro(err)
 	}
 	return c.buf, s, nil
@@ -88,36 +83,40 @@ func (c *avroConverter) choose(ctx context.Context, nullable bool) (*avroSchema,
 }
 
 // register gives a schema its id, unless it has one or has been refused.
-func (c *avroConverter) register(ctx context.Context, s *avroSchema) (err error) {
+func (c *avroConverter) register(ctx context.Context, s *avroSchema) error {
 	if s.id != 0 || s.refusal != nil {
 		return s.refusal
 	}
-	if err := s.compile(); err != nil {
+	avro, err := schemas.CompileAvro(s.connect, schemas.AvroOptions{KeepNulls: true})
+	if err == nil {
+		s.transcoder, err = schemas.NewAvroTranscoder(s.connect)
+	}
+	if err != nil {
 		s.refusal = c.notAvro(err)
 		return s.refusal
 	}
-	s.id, err = c.registrar.register(ctx, c.subject, s.writer.Schema())
-	if errors.Is(err, registry.ErrInvalid) {
-		err = check.Split(err).WithFix(notAvroFix) // Its own fix names a connector's settings.
+	s.id, err = c.registrar.register(ctx, c.subject, avro.Schema())
+	if !errors.Is(err, registry.ErrRefused) {
+		return err
 	}
-	if errors.Is(err, registry.ErrRefused) {
-		s.refusal = err
+	problem := check.Split(err)
+	if errors.Is(err, registry.ErrInvalid) { // Its own fix names a connector's settings.
+		s.refusal = problem.WithFix(notAvroFix)
+	} else { // The source does not learn of a change in the registry.
+		s.refusal = problem.WithFix("%s, and then restart the mirror", cmp.Or(problem.Fix, "correct that in the registry"))
 	}
-	return err
+	return s.refusal
 }
 
-// compile maps the schema to Avro, and makes sure that the mirror can read it back.
-func (s *avroSchema) compile() (err error) {
-	if s.writer, err = schemas.CompileAvro(s.connect, schemas.AvroOptions{KeepNulls: true}); err != nil {
-		return err
-	}
-	bare, err := schemas.CompileAvro(s.connect, schemas.AvroOptions{KeepNulls: true, OmitMetadata: true})
+// rows returns the part of an envelope's schema that a control.Avro holds.
+func (s *avroSchema) rows() (string, error) {
+	start := *s.connect
+	start.Fields = start.Fields[:start.Index("after")+1]
+	avro, err := schemas.CompileAvro(&start, schemas.AvroOptions{KeepNulls: true, OmitMetadata: true})
 	if err != nil {
-		return err
+		return "", err
 	}
-	s.bare = bare.Schema()
-	_, err = schemas.ParseAvro(s.bare)
-	return err
+	return avro.Schema(), nil
 }
 
 func (c *avroConverter) notAvro(cause error) error {

@@ -1,36 +1,21 @@
 package kafka
 
 import (
-	"log/slog"
 	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 )
 
 func TestTableOfAnUnknownConnectorIsNotWritten(t *testing.T) {
-	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.DefaultNumPartitions(1))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer cluster.Close()
-	s, err := Open(t.Context(), Config{Brokers: cluster.ListenAddrs(), Prefix: "p", Mirror: "m", Logger: slog.New(slog.DiscardHandler)})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer s.Close()
-	if _, err := s.Resume(t.Context()); err != nil {
-		t.Fatal(err)
-	}
-
+	s := openSink(t, "", "")
 	table := &envelope.Table{
 		ID: "1", Connector: "oracle", Schema: "s", Name: "t",
 		Columns: []envelope.Column{{ID: 1, Name: "id", Type: envelope.Type{Kind: envelope.Int32}}},
 	}
-	err = s.Write(t.Context(), &envelope.Change{Table: table, Op: envelope.Create, After: envelope.Row{{}}})
+	err := s.Write(t.Context(), &envelope.Change{Table: table, Op: envelope.Create, After: envelope.Row{{}}})
 	if err == nil || !strings.Contains(err.Error(), `connector "oracle"`) {
 		t.Errorf("Write returns %v", err)
 	}

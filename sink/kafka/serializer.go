@@ -47,8 +47,11 @@ func (s *Sink) newSerializer(t *envelope.Table) (_ *serializer, err error) {
 			opts.Fields = append(opts.Fields, envelope.FieldOptions{Name: name})
 		}
 	}
-	if z.encoder, err = envelope.NewEncoder(t, opts); err != nil || format == control.FormatJSON {
-		return z, err
+	if z.encoder, err = envelope.NewEncoder(t, opts); err != nil {
+		return nil, err
+	}
+	if format == control.FormatJSON {
+		return z, nil
 	}
 
 	newConverter := func(role string, declared, nullable *schemas.Schema) converter {

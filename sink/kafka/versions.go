@@ -99,7 +99,11 @@ func (s *Sink) serialize(ctx context.Context, v *version, r *envelope.Record) (e
 	if schema.because != nil {
 		s.cfg.Logger.WarnContext(ctx, "records get a schema in which every column is optional", "table", v.String(), "because", schema.because)
 	}
-	if entry, err = s.control.AppendAvroTable(ctx, v.Table, &control.Avro{Schema: schema.bare, Fields: v.serializer.fields}); err == nil {
+	rows, err := schema.rows()
+	if err != nil {
+		return 0, err
+	}
+	if entry, err = s.control.AppendAvroTable(ctx, v.Table, &control.Avro{Schema: rows, Fields: v.serializer.fields}); err == nil {
 		v.avroEntries[schema] = entry
 	}
 	return entry, err

@@ -72,7 +72,7 @@ func (d *decoder) decode(value, residue []byte) (*envelope.Change, error) {
 // payload returns a record's value as JSON without a schema.
 func (d *decoder) payload(value []byte) ([]byte, error) {
 	if d.avro != nil {
-		tree, err := d.avro.Read(value[min(avroHeaderBytes, len(value)):])
+		tree, err := d.avro.ReadStart(value[min(avroHeaderBytes, len(value)):])
 		if err == nil {
 			d.buf, err = schemas.JSONFormat{KeepNulls: true}.AppendValue(d.buf[:0], d.avro.Schema(), tree)
 		}

@@ -101,6 +101,15 @@ func (s *Source) Check(ctx context.Context, from envelope.Checkpoint) error {
 	return err
 }
 
+// Encoding returns how the topics were last written, or the zero Encoding if they have no checkpoint.
+func (s *Source) Encoding(ctx context.Context) (control.Encoding, error) {
+	end, err := s.control.End(ctx)
+	if err != nil {
+		return control.Encoding{}, err
+	}
+	return s.control.LastEncoding(ctx, end)
+}
+
 // Upstream returns the producer's own position at a checkpoint, and the number of changes that have been written since.
 // The checkpoint must not be the zero one.
 func (s *Source) Upstream(ctx context.Context, at envelope.Checkpoint) (upstream envelope.Position, later uint64, err error) {

@@ -62,7 +62,7 @@ func (r *Reader) LastEncoding(ctx context.Context, before int64) (Encoding, erro
 // Avro is what a reader needs to read a table's records in Avro. With it on the control topic, a reader does not depend
 // on the schema registry, and can read records whose schema the registry has lost.
 type Avro struct {
-	// Schema is the schema of the records' values, without Connect's metadata.
+	// Schema describes the start of a record's value, which is its two rows. It has none of Connect's metadata.
 	Schema string `json:"schema"`
 	// Fields has the name of each column's field.
 	Fields []string `json:"fields"`
