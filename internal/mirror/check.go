@@ -10,6 +10,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
+	kafkasink "github.com/tailrace-cdc/tailrace/sink/kafka"
 )
 
 // NewForCheck is New for a Config that need not have a target.
@@ -56,6 +57,9 @@ func Check(ctx context.Context, cfg Config) []check.Finding {
 		Slot: c.slot, From: c.from, RecopiesOnGap: c.cfg.recopiesOnGap(), HasCeiling: c.cfg.WALCeiling > 0,
 		Found: func(found []*envelope.Table) { tables.Store(&found) },
 	}))
+	if len(c.cfg.Brokers) > 0 {
+		ofStores = append(ofStores, kafka.CheckACLs(ctx, cfg.redactText, ofStores, kafkasink.Needs(c.kafka.Cluster, c.cfg.TopicPrefix, *tables.Load()))...)
+	}
 	return slices.Concat(ofSource, ofStores, check.Run(ctx, cfg.redactText, c.storage.CheckTarget(*tables.Load())...))
 }
 

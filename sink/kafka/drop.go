@@ -28,7 +28,7 @@ func (s *Sink) Drop(ctx context.Context, tables []*envelope.Table) (done []strin
 		case err == nil:
 			done = append(done, "deleted topic "+topic)
 		case !errors.Is(err, kerr.UnknownTopicOrPartition):
-			return done, kafka.Classify(fmt.Errorf("delete topic %s: %w", topic, err))
+			return done, kafka.Classify(fmt.Errorf("delete topic %s: %w", topic, err), kafka.Delete.OnTopic(topic))
 		}
 	}
 	return done, nil

@@ -3,7 +3,6 @@ package kafka
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -47,6 +46,8 @@ type partition struct {
 // progress is how far a range has been read.
 type progress struct {
 	control.Range
+	// next is the offset after the last record that has been read.
+	next    int64
 	found   int64
 	nextSeq uint64
 }
@@ -56,7 +57,7 @@ func (r *rangeReader) read(ctx context.Context, checkpoint *control.Cut, visit f
 	open := make(map[partition]*progress, len(checkpoint.Ranges))
 	starts := map[string]map[int32]kgo.Offset{}
 	for _, span := range checkpoint.Ranges {
-		open[partition{span.Topic, span.Partition}] = &progress{Range: span, nextSeq: checkpoint.FirstSeq}
+		open[partition{span.Topic, span.Partition}] = &progress{Range: span, next: span.First, nextSeq: checkpoint.FirstSeq}
 		if starts[span.Topic] == nil {
 			starts[span.Topic] = map[int32]kgo.Offset{}
 		}
@@ -79,6 +80,7 @@ func (r *rangeReader) read(ctx context.Context, checkpoint *control.Cut, visit f
 			if p == nil {
 				continue
 			}
+			p.next = record.Offset + 1
 			if err := p.take(checkpoint, record, visit); err != nil {
 				return err
 			}
@@ -125,7 +127,7 @@ func (r *rangeReader) check(ctx context.Context, fetches kgo.Fetches, open map[p
 		case p != nil && (errors.Is(failure.Err, kerr.OffsetOutOfRange) || gone(failure.Err)):
 			return p.missingChanges()
 		case p != nil:
-			return fmt.Errorf("read topic %s: %w", failure.Topic, failure.Err)
+			return kafka.ReadError(failure.Topic, failure.Err)
 		}
 	}
 	return nil
@@ -137,6 +139,9 @@ func (r *rangeReader) findLost(ctx context.Context, open map[partition]*progress
 		ends, err := kadm.NewClient(r.client).ListEndOffsets(ctx, p.Topic)
 		end, listed := ends.Lookup(p.Topic, p.Partition)
 		if answered := err == nil; answered && (gone(ends.Error()) || !listed || (end.Err == nil && end.Offset <= p.Last)) {
+			return p.missingChanges()
+		}
+		if kafka.Vacant(ctx, r.client, p.Topic, p.Partition, p.next, p.Last+1) {
 			return p.missingChanges()
 		}
 	}
