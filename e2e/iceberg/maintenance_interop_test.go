@@ -71,6 +71,9 @@ func TestMaintenanceLeavesAStoppedMirrorWhole(t *testing.T) {
 	m.Once("--exclude-tables", source.Name+".private").MustSucceed(t)
 	// A rewrite by Apache's library must not keep the column from being erased.
 	maintain(t, m, "people t", peer.Compact)
+	if m.FilesHolding("SECRET") == nil {
+		t.Fatal("no file has the value that is to be erased")
+	}
 	m.Must("alter --exclude-columns " + source.Name + ".people.ssn")
 	m.Once().MustSucceed(t)
 	m.Must("suspend")
@@ -233,6 +236,7 @@ func TestAnUpgradedMirrorNeedsNoneOfItsOldFiles(t *testing.T) {
 	for _, file := range unnamed {
 		must(t, os.Remove(file))
 	}
+	m.AwaitDescribed("state stopped", "people.ssn")
 	source.Exec("INSERT INTO people VALUES (2, 'Bob', 'SECRET')")
 	m.Once().MustSucceed(t)
 	mustKeepSecrets(t, m, "1 Ann", "2 Bob")

@@ -1,7 +1,6 @@
 package iceberg
 
 import (
-	"compress/gzip"
 	"context"
 	"encoding/base64"
 	"encoding/json"
@@ -10,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/apache/iceberg-go"
+	"github.com/klauspost/compress/gzip"
 )
 
 // A State and a snapshot checkpoint are stored in properties of the meta log, which is the one place that outlasts all
