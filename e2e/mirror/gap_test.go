@@ -47,7 +47,7 @@ func TestTableThatCannotBePublishedStopsNoNewSnapshot(t *testing.T) {
 	m.SourceURL = source.URLAs(role, "p")
 	m.Sync()
 	source.Exec("DROP PUBLICATION tailrace_"+source.Name, "CREATE TABLE foreign_owned (id int PRIMARY KEY); UPDATE t SET v = 'new'")
-	m.Once("--on-gap", "recopy").MustFail(t, "public.foreign_owned", "may not publish")
+	m.Once("--on-gap", "recopy").MustFail(t, "public.foreign_owned", "does not own")
 	if err := m.Compare("public.t"); err != nil {
 		t.Error(err)
 	}

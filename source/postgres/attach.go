@@ -49,7 +49,7 @@ func (s *Source) attach(ctx context.Context, from envelope.Checkpoint, out *tabl
 	}
 	var catalog *catalogSnapshot
 	if err == nil {
-		catalog, err = s.readCatalogIn(ctx, s.conn, nil)
+		catalog, err = s.readCatalogIn(ctx, s.conn, pg.Visibility{}, nil)
 	}
 	if err == nil {
 		_, err = s.conn.Exec(ctx, "COMMIT")
@@ -69,7 +69,7 @@ func (s *Source) attach(ctx context.Context, from envelope.Checkpoint, out *tabl
 		}
 	}
 	s.ids = newTableIDs(set.ByKey, s.identity)
-	at := snapshotToken(start, catalog.publication)
+	at := snapshotToken(start, catalog.publication.OID)
 	return set, newReplay(start, at), out.Commit(ctx, envelope.Checkpoint{Position: s.position(at), Tables: set.checkpointTables()})
 }
 

@@ -49,7 +49,7 @@ func (s *Source) Audit(ctx context.Context) (tables []*envelope.Table, err error
 	switch p := s.publishing(catalog, catalog.order); {
 	case p.Tables == nil || s.cfg.External:
 	case missing:
-		rejected = pg.ErrorWithSQL(check.Split(rejected).Problem, "once the tables are in order, have their owner run %s", p.Statement)
+		rejected = pg.ErrorWithSQL(check.Split(rejected).Problem, "once the tables are in order, have their owner run %s"+s.whereToRun(), p.Statement)
 	default:
 		problems = append(problems, p.Check(ctx, s.conn, s.server))
 	}

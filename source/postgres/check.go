@@ -17,10 +17,13 @@ func (d database) Check(opts driver.SourceOptions, in driver.CheckInput) check.C
 		reader.Ceiling = "set --wal-ceiling, so that Tailrace drops the slot before the disk fills"
 	}
 	reader.Then = func(ctx context.Context, n check.Notes, s preflight.Session) error {
+		token, _ := parseResumeToken(in.From.Position.Token) // A run reports a damaged token.
 		switch slots := n.In("slots"); {
 		case in.From.IsZero():
+		case token.isOnPrimaryOf(s.Server, s.Slot):
+			slots.Report(errSlotOnPrimary(in.Slot))
 		case s.Slot.Lost:
-			in.ReportGap(slots, fmt.Sprintf("the server removed WAL that slot %s needed (see max_slot_wal_keep_size)", in.Slot))
+			in.ReportGap(slots, s.Slot.Loss(in.Slot))
 		case !s.Slot.Exists:
 			in.ReportGap(slots, fmt.Sprintf("slot %s is gone, and with it the changes since the mirror last ran", in.Slot))
 		}

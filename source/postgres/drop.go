@@ -29,6 +29,14 @@ func (s *Source) CheckOwner(ctx context.Context, slot string, at envelope.Positi
 		return check.Errorf("the mirror's snapshot came from %s, and the source is %s, which has no slot %s", cmp.Or(identity, found.Database), own, slot).
 			WithFix("check the source URL")
 	}
+	switch token, unreadable := parseResumeToken(at.Token); {
+	case err != nil || unreadable != nil:
+	case token.isOnPrimaryOf(s.server, found):
+		return errSlotOnPrimary(slot)
+	case token.standby: // That standby may be gone for good.
+		s.log.WarnContext(ctx, "the mirror's slot was on a standby, and this server does not have it",
+			"slot", slot, "fix", "if another server still has it, run there: "+pg.DropStatement(slot))
+	}
 	return err
 }
 
@@ -56,6 +64,8 @@ func (s *Source) DropSlot(ctx context.Context, slot, sharers string) (done []str
 		return done, pg.Classify(err)
 	case sharer != nil:
 		return append(done, fmt.Sprintf("kept publication %s, which slot %s reads too", s.cfg.Publication, *sharer)), nil
+	case s.server.Standby:
+		return append(done, fmt.Sprintf("kept publication %s, which a standby cannot drop; unless another mirror reads it, run DROP PUBLICATION %s on the primary", s.cfg.Publication, s.publicationSQL())), nil
 	}
 	if _, err := s.conn.Exec(ctx, "DROP PUBLICATION "+s.publicationSQL()); pg.HasCode(err, pgerrcode.InsufficientPrivilege) {
 		return append(done, fmt.Sprintf("kept publication %s, which another role owns; have that role run DROP PUBLICATION %s", s.cfg.Publication, s.publicationSQL())), nil

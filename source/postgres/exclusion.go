@@ -119,10 +119,8 @@ func unqualified(name string) string {
 
 // qualifiedBy returns the relations that a column's full name may refer to. The column's own name may hold dots.
 func (all relations) qualifiedBy(name string) (found []*relation) {
-	for i := range len(name) {
-		if name[i] == '.' {
-			found = slices.Concat(found, all.byName[name[:i]], all.byName[strings.ToLower(name[:i])])
-		}
+	for _, table := range qualifiers([]string{name}) {
+		found = slices.Concat(found, all.byName[table], all.byName[strings.ToLower(table)])
 	}
 	return found
 }

@@ -17,6 +17,7 @@ import (
 // position too, so that a new snapshot excludes all that the last one did.
 func (s *Source) restoreSelection(ctx context.Context, from envelope.Checkpoint) error {
 	s.exclusions, s.selectors, s.mirroredNames = newExclusionState(), map[uint32]string{}, map[[2]string]bool{}
+	s.everSelected = map[uint32]bool{}
 	s.exclusions.Source, s.storedExclusions, s.plainColumns = s.identity, nil, map[[2]string][]string{}
 	if from.Draft != nil { // The snapshot checkpoint is the newer of the two, so it comes first.
 		if err := s.restoreFromTables(ctx, from.Draft.Tables, from.Draft.Position.Source); err != nil {
@@ -130,7 +131,7 @@ type counterparts struct {
 }
 
 func (s *Source) readCounterparts(ctx context.Context) (*counterparts, error) {
-	all, err := readRelations(ctx, s.conn)
+	all, err := readRelations(ctx, s.conn, allRelationsQuery)
 	if err != nil {
 		return nil, err
 	}

@@ -24,4 +24,9 @@ func TestGoldenPosition(t *testing.T) {
 	if read, err := parseResumeToken(written.String()); err != nil || read != written {
 		t.Errorf("the token reads back as %v, %v", read, err)
 	}
+	written.standby = true
+	golden.Check(t, "standby_position.txt", written.String()+"\n")
+	if read, err := parseResumeToken(written.String()); err != nil || read != written {
+		t.Errorf("a standby's token reads back as %v, %v", read, err)
+	}
 }

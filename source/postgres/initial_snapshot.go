@@ -102,7 +102,7 @@ func (c *fullSnapshot) begin(ctx context.Context) (err error) {
 	if _, err := c.source.server.Identity(ctx, c.source.repl); err != nil {
 		return err
 	}
-	c.end = snapshotToken(c.slot, c.catalog.publication)
+	c.end = snapshotToken(c.slot, c.catalog.publication.OID)
 	c.progress = snapshotProgress{Start: c.source.position(c.end).Token}
 	return c.out.Copy(ctx)
 }
@@ -116,7 +116,7 @@ func (c *fullSnapshot) importSnapshot(ctx context.Context, exported string, at p
 	if err := s.conn.QueryRow(ctx, `SELECT pg_snapshot_xmin(pg_current_snapshot())::text::bigint`).Scan(&c.horizon); err != nil {
 		return pg.Classify(err)
 	}
-	if c.catalog, err = c.reader.readCatalog(ctx, nil); err != nil {
+	if c.catalog, err = c.reader.readCatalog(ctx, pg.Visibility{}, nil); err != nil {
 		return pg.Classify(err)
 	}
 	c.marker = snapshot.Marker{Origin: origin, Deliver: func(change *envelope.Change) error { return c.out.Change(ctx, change) }}

@@ -29,16 +29,14 @@ type partition struct {
 
 // partitionsQuery avoids pg_partition_tree, which would wait for the lock of whoever is altering a partition. ATTACH
 // updates each of a table's columns, so a column that still dates from the same command as ctid shows that the table
-// was never attached.
+// was never attached. key is each table's part of the root's key index.
 const partitionsQuery = `
 WITH RECURSIVE tree AS (
-  SELECT root, key, root AS oid, '' AS attached FROM ROWS FROM (unnest($1::oid[]), unnest($2::oid[])) AS roots (root, key)
+  SELECT root, key, root AS oid, 'p'::"char" AS relkind, '' AS attached FROM ROWS FROM (unnest($1::oid[]), unnest($2::oid[])) AS roots (root, key)
   UNION ALL
-  SELECT root, key, inhrelid, i.xmin::text FROM tree JOIN pg_inherits i ON inhparent = tree.oid
-), keys AS (
-  SELECT unnest($2::oid[]) AS oid
-  UNION ALL
-  SELECT inhrelid FROM keys JOIN pg_inherits ON inhparent = keys.oid
+  SELECT root, (SELECT indexrelid FROM pg_index WHERE indrelid = i.inhrelid AND key = (SELECT inhparent FROM pg_inherits WHERE inhrelid = indexrelid)),
+         inhrelid, (SELECT relkind FROM pg_class WHERE oid = inhrelid), i.xmin::text
+  FROM (SELECT * FROM tree WHERE relkind = 'p' OFFSET 0) parent, LATERAL (SELECT inhrelid, xmin FROM pg_inherits WHERE inhparent = parent.oid OFFSET 0) i
 )
 SELECT root, c.oid, c.oid::regclass::text, attached || '/' || c.relfilenode,
        c.relfilenode IN (0, c.oid) AND EXISTS (
@@ -47,10 +45,8 @@ SELECT root, c.oid, c.oid::regclass::text, attached || '/' || c.relfilenode,
        (SELECT xmin::text::bigint FROM pg_attribute WHERE (attrelid, attnum) = (c.oid, -1)),
        c.relkind = 'f' OR c.relpersistence <> 'p',
        c.relkind = 'r' AND c.relreplident <> 'f' AND NOT EXISTS (
-         SELECT FROM pg_index
-         WHERE indrelid = c.oid AND indexrelid IN (SELECT oid FROM keys)
-           AND CASE c.relreplident WHEN 'i' THEN indisreplident WHEN 'd' THEN indisprimary END)
-FROM tree JOIN pg_class c USING (oid)
+         SELECT FROM pg_index WHERE indexrelid = key AND CASE c.relreplident WHEN 'i' THEN indisreplident WHEN 'd' THEN indisprimary END)
+FROM tree, LATERAL (SELECT * FROM pg_class WHERE oid = tree.oid OFFSET 0) c
 WHERE c.oid <> root
 ORDER BY c.oid`
 
@@ -85,8 +81,8 @@ func (t *table) findPartition(has func(partition) bool) string {
 }
 
 // partitionDrift says why the changes that a partition is about to send through its table cannot be taken for the
-// table's changes, or returns "" if they can. The changes start in transaction xid.
-func partitionDrift(entry *envelope.Table, root, leaf *pg.Relation, catalog *catalogSnapshot, xid uint32) string {
+// table's changes, or returns "" if they can. The changes start in transaction tx.
+func partitionDrift(entry *envelope.Table, root, leaf *pg.Relation, catalog *catalogSnapshot, tx pg.Transaction) string {
 	now := catalog.tables[root.OID]
 	if now == nil {
 		return ""
@@ -96,7 +92,7 @@ func partitionDrift(entry *envelope.Table, root, leaf *pg.Relation, catalog *cat
 	case i < 0:
 		return "a partition was detached or dropped"
 	// The creating transaction would truncate the partition in place, and leave no trace.
-	case now.partitions[i].CreatedAsPartition && catalog.visibility.BeganSince(now.partitions[i].Creator, xid):
+	case now.partitions[i].CreatedAsPartition && !catalog.visibility.Misses(tx) && catalog.visibility.BeganSince(now.partitions[i].Creator, tx.ID):
 		return fmt.Sprintf("partition %s was filled by the transaction that created it", leaf.Name)
 	case leaf.Identity != 'f' && !slices.Equal(identityOf(leaf), keyOf(entry, root)):
 		return fmt.Sprintf("partition %s had another replica identity", leaf.Name)

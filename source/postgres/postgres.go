@@ -22,7 +22,6 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/source"
 	"github.com/tailrace-cdc/tailrace/source/internal/tablestate"
@@ -52,6 +51,7 @@ type Source struct {
 	firstSelection bool
 	resolvedNames  []string
 	selectors      map[uint32]string  // as of the latest catalog snapshot
+	everSelected   map[uint32]bool    // every table that has been selected in this run, and still exists
 	mirroredNames  map[[2]string]bool // every schema and name that a selected table has had in this run
 	// plainColumns has, for each of the mirroredNames, the columns without a Cause in the last table that had the name.
 	plainColumns map[[2]string][]string
@@ -83,13 +83,7 @@ func Open(ctx context.Context, url string, cfg driver.SourceOptions) (*Source, e
 }
 
 // CheckServer reports why the server cannot stream changes, if it cannot.
-func (s *Source) CheckServer(context.Context) error {
-	if s.server.Standby {
-		// The failure is transient, since the standby may be about to become the primary.
-		return source.Interrupted(check.Errorf("the source is a standby").WithFix("point the source URL at the primary"))
-	}
-	return s.server.CheckLogical()
-}
+func (s *Source) CheckServer(context.Context) error { return s.server.CheckLogical() }
 
 // Close passes on the last confirmation and disconnects. The slot stays.
 func (s *Source) Close() {
@@ -118,7 +112,7 @@ func (s *Source) Tables(ctx context.Context, from envelope.Checkpoint) (tables [
 		return nil, err
 	}
 	if err := s.checkSelection(ctx, first, from); err != nil {
-		return nil, err
+		return nil, pg.MarkConflict(err)
 	}
 	for _, oid := range slices.Sorted(maps.Keys(first.tables)) {
 		tables = append(tables, newLineage(first.tables[oid], 1, envelope.Following).entry)
@@ -154,10 +148,10 @@ func (s *Source) Read(ctx context.Context, from envelope.Checkpoint, to source.R
 	}
 	out := tablestate.NewSequencedReceiver(to)
 	tables, at, err := s.start(ctx, s.dropSupersededPosition(from), out)
-	if err != nil {
-		return err
+	if err == nil {
+		err = s.stream(ctx, tables, at, out)
 	}
-	return s.stream(ctx, tables, at, out)
+	return pg.MarkConflict(err)
 }
 
 // start does all that comes before streaming: it attaches, takes the initial snapshot, or finds where to resume.
@@ -186,6 +180,6 @@ func (s *Source) Confirm(p envelope.Position) {
 }
 
 func (s *Source) position(b resumeToken) envelope.Position {
-	b.exclusions = s.hashExclusions()
+	b.exclusions, b.standby = s.hashExclusions(), s.server.Standby
 	return envelope.Position{Source: s.identity, Token: b.String()}
 }

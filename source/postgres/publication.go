@@ -32,15 +32,15 @@ type membership struct {
 	Filtered bool
 }
 
-// These queries go through JSON, which gives NULL for a column that an older Postgres lacks.
+// publicationQuery goes through JSON, which gives NULL for a column that an older Postgres lacks.
 const (
 	publicationQuery = `
 SELECT oid, oid || ':' || xmin, pubinsert AND pubupdate AND pubdelete AND pubtruncate, puballtables, pubviaroot,
        to_jsonb(p) ->> 'pubgencols' IS NOT DISTINCT FROM 's'
 FROM pg_publication p WHERE pubname = $1`
-	publishedTablesQuery = `
-SELECT prrelid, oid::text, nullif(to_jsonb(r) -> 'prattrs', 'null')::text::jsonb, to_jsonb(r) ->> 'prqual' IS NOT NULL
-FROM pg_publication_rel r WHERE prpubid = $1`
+	publishedTablesQuery = `SELECT prrelid, oid::text, prattrs::int2[], prqual IS NOT NULL FROM pg_publication_rel WHERE prpubid = $1`
+	// wholeTablesQuery is for Postgres 14, which has neither column lists nor row filters.
+	wholeTablesQuery      = `SELECT prrelid, oid::text, NULL::int2[], false FROM pg_publication_rel WHERE prpubid = $1`
 	publishedSchemasQuery = `SELECT pnnspid, oid::text, NULL::int2[], false FROM pg_publication_namespace WHERE pnpubid = $1`
 )
 
@@ -53,7 +53,7 @@ func (s *Source) readPublication(ctx context.Context, conn *pgx.Conn) (pub publi
 		return pub, fmt.Errorf("read publication %s: %w", s.cfg.Publication, err)
 	case len(found) == 0 && s.cfg.External:
 		return pub, check.Errorf("publication %s does not exist in database %s", s.cfg.Publication, s.server.Database).
-			WithFix("have the tables' owner run CREATE PUBLICATION %s FOR TABLE and their names", s.publicationSQL())
+			WithFix("have the tables' owner run CREATE PUBLICATION %s FOR TABLE and their names%s", s.publicationSQL(), s.whereToRun())
 	case len(found) == 0:
 		pub.Generated = s.server.SendsGenerated() // The publication will be created with this option.
 		return pub, nil
@@ -61,9 +61,11 @@ func (s *Source) readPublication(ctx context.Context, conn *pgx.Conn) (pub publi
 	pub.publicationRow = found[0]
 	if !pub.AllOperations && !s.auditing {
 		return pub, pg.ErrorWithSQL(fmt.Sprintf("publication %s leaves out some kinds of change", s.cfg.Publication),
-			"have its owner run %s", "ALTER PUBLICATION "+s.publicationSQL()+" SET (publish = 'insert, update, delete, truncate')")
+			"have its owner run %s"+s.whereToRun(), "ALTER PUBLICATION "+s.publicationSQL()+" SET (publish = 'insert, update, delete, truncate')")
 	}
-	if pub.tables, err = readMembers(ctx, conn, publishedTablesQuery, pub.OID); err == nil && s.server.PublishesSchemas() {
+	if !s.server.PublishesSchemas() {
+		pub.tables, err = readMembers(ctx, conn, wholeTablesQuery, pub.OID)
+	} else if pub.tables, err = readMembers(ctx, conn, publishedTablesQuery, pub.OID); err == nil {
 		pub.schemas, err = readMembers(ctx, conn, publishedSchemasQuery, pub.OID)
 	}
 	return pub, err

@@ -1,13 +1,13 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
 
 	"github.com/jackc/pgerrcode"
 
-	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -22,7 +22,7 @@ func (s *Source) publishing(catalog *catalogSnapshot, tables []*table) pg.Publis
 		}
 	}
 	p.Statement = fmt.Sprintf("ALTER PUBLICATION %s ADD TABLE %s", s.publicationSQL(), strings.Join(missing, ", "))
-	if catalog.publication == 0 {
+	if catalog.publication.OID == 0 {
 		options := "publish_via_partition_root = true"
 		if s.server.SendsGenerated() {
 			options += ", publish_generated_columns = stored"
@@ -60,7 +60,8 @@ func (s *Source) publish(ctx context.Context, catalog *catalogSnapshot, tables .
 		}
 		return s.addTables(ctx, catalog, fit...)
 	})
-	if isTransient(err) || (err != nil && s.established) {
+	// A standby's error has the statement for all the tables, and without a publication none of them can go on.
+	if isTransient(err) || (err != nil && s.established && (!s.server.Standby || catalog.publication.OID != 0)) {
 		return s.publishEach(ctx, catalog, fit)
 	}
 	return err
@@ -91,14 +92,17 @@ func (s *Source) publishEach(ctx context.Context, catalog *catalogSnapshot, tabl
 // addTables publishes tables, and creates the publication if need be.
 func (s *Source) addTables(ctx context.Context, catalog *catalogSnapshot, tables ...*table) error {
 	p := s.publishing(catalog, tables)
-	if p.Tables == nil && catalog.publication != 0 {
+	if p.Tables == nil && catalog.publication.OID != 0 {
 		return nil
+	}
+	if s.server.Standby {
+		return p.ForPrimary()
 	}
 	_, err := s.conn.Exec(ctx, p.Statement)
 	switch {
 	case pg.HasCode(err, pgerrcode.InsufficientPrivilege):
-		return check.Errorf("role %s may not publish these tables", s.server.Role).
-			WithFix("name an existing publication with --publication, or have their owner run: %s", p.Statement)
+		return cmp.Or(pg.Classify(p.Check(ctx, s.conn, s.server)), pg.ErrorWithSQL(
+			fmt.Sprintf("role %s cannot set up publication %s: %v", s.server.Role, p.Publication, err), "have the tables' owner run %s", p.Statement))
 	case err != nil:
 		return pg.Classify(fmt.Errorf("publish the tables: %w", err))
 	}

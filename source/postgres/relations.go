@@ -31,6 +31,11 @@ type relation struct {
 // String returns schema.name, for messages.
 func (r *relation) String() string { return r.Schema + "." + r.Name }
 
+const (
+	allRelationsQuery  = relationsQuery + ` ORDER BY n.nspname, c.relname`
+	someRelationsQuery = relationsQuery + ` AND c.oid = ANY($1) ORDER BY n.nspname, c.relname`
+)
+
 const relationsQuery = `
 SELECT c.oid, n.nspname, c.relname,
        CASE WHEN c.relkind IN ('v', 'm') THEN 'a view'
@@ -43,10 +48,9 @@ FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace, LATERAL (
   SELECT bool_or(deptype = 'e') AS extension, max(xmin::text) FILTER (WHERE refclassid = 'pg_namespace'::regclass) AS moved
   FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND objsubid = 0
 ) d
-WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
-ORDER BY n.nspname, c.relname`
+WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'`
 
-// relations holds all the relations of a database.
+// relations holds relations of a database.
 type relations struct {
 	order    []*relation
 	byOID    map[uint32]*relation
@@ -54,8 +58,8 @@ type relations struct {
 	bySchema map[string][]*relation
 }
 
-func readRelations(ctx context.Context, conn *pgx.Conn) (relations, error) {
-	found, err := pg.Collect[relation](ctx, conn, relationsQuery)
+func readRelations(ctx context.Context, conn *pgx.Conn, query string, args ...any) (relations, error) {
+	found, err := pg.Collect[relation](ctx, conn, query, args...)
 	if err != nil {
 		return relations{}, fmt.Errorf("list the source's tables: %w", err)
 	}

@@ -57,11 +57,15 @@ func (st *streamer) startResnapshot(ctx context.Context, ready []*tableState) (e
 		}
 	}()
 	origin := envelope.Origin{LSN: uint64(st.token.reached), CommitLSN: uint64(st.token.reached), Snapshot: envelope.Incremental}
-	if origin.TimeMicros, origin.TxID, err = pg.AdoptSnapshot(ctx, conn, ""); err != nil {
+	seen, err := pg.BeginSnapshot(ctx, conn, st.source.server)
+	if err == nil {
+		origin.TimeMicros, origin.TxID, err = pg.SnapshotOrigin(ctx, conn)
+	}
+	if err != nil {
 		return pg.Classify(err)
 	}
 	prepared, reader := st.latest, st.source.newSnapshotReader(conn)
-	catalog, err := reader.readCatalog(ctx, prepared)
+	catalog, err := reader.readCatalog(ctx, seen, prepared)
 	if err != nil {
 		return pg.Classify(err)
 	}
@@ -69,18 +73,18 @@ func (st *streamer) startResnapshot(ctx context.Context, ready []*tableState) (e
 		return err
 	}
 	ready = slices.DeleteFunc(ready, func(t *tableState) bool {
-		return catalog.tables[t.oid] != prepared.tables[t.oid] || !t.writers.AllSeen(catalog.visibility)
+		return catalog.tables[t.oid] != prepared.tables[t.oid] || !t.writers.Ended(seen)
 	})
-	if len(ready) == 0 || !st.unseen.AllSeen(catalog.visibility) {
+	if len(ready) == 0 || !st.unseen.AllSeen(seen) {
 		return nil
 	}
 	// A change of a table's row filter, column list or key leads to a re-snapshot, and may have caused a fault.
 	if err := st.source.logFaults(ctx); err != nil {
 		return err
 	}
-	job := &resnapshot{visibility: catalog.visibility}
+	job := &resnapshot{visibility: seen}
 	yields := !slices.ContainsFunc(ready, func(t *tableState) bool { return t.yields >= maxYields })
-	if job.highWatermark, err = st.source.currentWatermark(ctx); err != nil {
+	if job.highWatermark, err = st.source.highWatermark(ctx, seen); err != nil {
 		return err
 	}
 	var tables []*table

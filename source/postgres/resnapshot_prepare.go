@@ -36,10 +36,10 @@ func (st *streamer) prepare(ctx context.Context, due []*tableState) (ready []*ta
 		tableErr := st.source.validateTable(st.latest, now)
 		switch {
 		case tableErr == nil && now.listing.published():
-			if err := st.source.listWriters(ctx, t, now); err != nil {
+			if err := st.listWriters(ctx, t, now); err != nil {
 				return nil, err
 			}
-			if t.writers.AllSeen(st.latest.visibility) {
+			if t.writers.Ended(st.latest.visibility) {
 				ready = append(ready, t)
 			}
 			continue
@@ -68,17 +68,17 @@ func (s *Source) tryDDL(ctx context.Context, run func() error) error {
 }
 
 // listWriters notes the open transactions that may have written to a table before it was published as it is now.
-func (s *Source) listWriters(ctx context.Context, t *tableState, now *table) error {
+func (st *streamer) listWriters(ctx context.Context, t *tableState, now *table) error {
 	if t.writersListed == now.listing.stamp {
 		return nil
 	}
-	ids, err := pg.Writers(ctx, s.conn, now.OID)
+	writers, err := pg.ListWriters(ctx, st.source.conn, st.source.server, now.OID)
 	if err != nil {
 		return fmt.Errorf("list the writers of table %s: %w", now, err)
 	}
-	t.writers, t.writersListed = ids, now.listing.stamp
-	if len(ids) > 0 {
-		s.log.InfoContext(ctx, "the re-snapshot waits for open transactions to end", "table", now.String(), "transactions", ids)
+	t.writers, t.writersListed = writers, now.listing.stamp
+	if !t.writers.Ended(st.latest.visibility) {
+		st.source.log.InfoContext(ctx, "the re-snapshot waits for open transactions to end", "table", now.String(), "transactions", t.writers.String())
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/jackc/pglogrepl"
 
@@ -22,7 +23,12 @@ type resumeToken struct {
 	publication uint32
 	// exclusions is the hashExclusions of the run that stored the token.
 	exclusions uint32
+	// standby is set if the slot was on a standby.
+	standby bool
 }
+
+// standbySuffix ends the token of a slot on a standby.
+const standbySuffix = " standby"
 
 // snapshotToken returns the token of an initial snapshot. The snapshot stands for the last transaction, since a slot
 // that is behind it is an older one, brought back by a restore.
@@ -37,7 +43,11 @@ type commitStamp struct {
 }
 
 func (t resumeToken) String() string {
-	return fmt.Sprintf("%s %s@%d %d %x", t.reached, t.last.end, t.last.micros, t.publication, t.exclusions)
+	token := fmt.Sprintf("%s %s@%d %d %x", t.reached, t.last.end, t.last.micros, t.publication, t.exclusions)
+	if t.standby {
+		token += standbySuffix
+	}
+	return token
 }
 
 func parseResumeToken(token string) (t resumeToken, err error) {
@@ -46,7 +56,7 @@ func parseResumeToken(token string) (t resumeToken, err error) {
 		return t, fmt.Errorf("the stored position %q is damaged: %w", token, err)
 	}
 	lsn := func(halves [2]uint32) pglogrepl.LSN { return pglogrepl.LSN(halves[0])<<32 | pglogrepl.LSN(halves[1]) }
-	t.reached, t.last.end = lsn(reached), lsn(end)
+	t.reached, t.last.end, t.standby = lsn(reached), lsn(end), strings.HasSuffix(token, standbySuffix)
 	return t, nil
 }
 
@@ -76,7 +86,7 @@ func (r *replay) check() error {
 }
 
 func (s *Source) checkPublication(catalog *catalogSnapshot, at resumeToken) error {
-	if catalog.publication != at.publication {
+	if catalog.publication.OID != at.publication {
 		return needsSnapshot("publication %s is not the one that the last snapshot used", s.cfg.Publication)
 	}
 	return nil

@@ -29,7 +29,7 @@ func (st *streamer) noteRelation(r *pg.Relation) {
 // lineageFor returns the lineage that takes the open transaction's changes, if any does.
 func (st *streamer) lineageFor(t *tableState) *lineage {
 	switch {
-	case t.Next != nil && !st.resnapshot.visibility.Sees(st.xid):
+	case t.Next != nil && !st.resnapshot.visibility.Sees(st.open()):
 		return t.Next
 	case t.Current.live():
 		return t.Current
@@ -42,7 +42,7 @@ func (st *streamer) lineageFor(t *tableState) *lineage {
 // a partition, leaf is the partition.
 func (st *streamer) route(ctx context.Context, t *tableState, leaf uint32, m *pg.Message, origin *envelope.Origin) error {
 	if t.relation == nil || leaf != 0 {
-		if err := st.resolveRelation(ctx, t); err != nil {
+		if err := st.resolveRelation(ctx, t, leaf); err != nil {
 			return err
 		}
 	}
@@ -50,7 +50,7 @@ func (st *streamer) route(ctx context.Context, t *tableState, leaf uint32, m *pg
 		st.retryIfQuarantined(t)
 	}
 	if l := st.lineageFor(t); l != nil && leaf != 0 {
-		if reason := partitionDrift(l.entry, t.relation.Relation, st.relations[leaf], st.latest, st.xid); reason != "" {
+		if reason := partitionDrift(l.entry, t.relation.Relation, st.relations[leaf], st.latest, st.open()); reason != "" {
 			st.RequestResnapshot(ctx, t, reason, st.openLSN)
 		}
 	}
@@ -69,7 +69,7 @@ func (st *streamer) route(ctx context.Context, t *tableState, leaf uint32, m *pg
 			if err := st.awaitVisible(ctx); err != nil {
 				return err
 			}
-			if err := st.resolveRelation(ctx, t); err != nil {
+			if err := st.resolveRelation(ctx, t, leaf); err != nil {
 				return err
 			}
 		case errors.Is(err, errUnfollowable) || l.attnums == nil:
@@ -135,19 +135,26 @@ func (st *streamer) truncate(ctx context.Context, t *tableState, origin *envelop
 // retryIfQuarantined asks for a re-snapshot after a change that may have removed the cause of a table's quarantine,
 // unless the last attempt already saw that change.
 func (st *streamer) retryIfQuarantined(t *tableState) {
-	if !t.Current.live() && (t.lastAttempt == nil || !t.lastAttempt.Sees(st.xid)) {
+	if !t.Current.live() && (t.lastAttempt == nil || !t.lastAttempt.Sees(st.open())) {
 		t.ResnapshotWanted = true
 	}
 }
 
 // resolveRelation looks up the types of the table's Relation message, with a catalog snapshot that sees whatever DDL
 // led to the message.
-func (st *streamer) resolveRelation(ctx context.Context, t *tableState) error {
+func (st *streamer) resolveRelation(ctx context.Context, t *tableState, leaf uint32) (err error) {
 	r := st.relations[t.oid]
 	if r == nil {
 		return pg.ErrMalformed
 	}
-	if err := st.awaitVisible(ctx); err != nil {
+	unaltered := false
+	if st.latest.visibility.Misses(st.open()) {
+		unaltered, err = st.isUnaltered(ctx, r, leaf)
+	}
+	if err == nil && !unaltered {
+		err = st.awaitVisible(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	types := map[pg.TypeRef]pg.Type{}
@@ -161,7 +168,6 @@ func (st *streamer) resolveRelation(ctx context.Context, t *tableState) error {
 		refs[i] = column.Type
 	}
 	if slices.ContainsFunc(refs, func(ref pg.TypeRef) bool { _, known := types[ref]; return !known }) {
-		var err error
 		if types, err = pg.ResolveTypes(ctx, st.source.conn, refs); err != nil {
 			return pg.Classify(err)
 		}
@@ -176,7 +182,7 @@ func (st *streamer) resolveRelation(ctx context.Context, t *tableState) error {
 // awaitVisible makes sure that the latest catalog snapshot sees the open transaction. A commit is streamed before it is
 // visible, and stays invisible for as long as it waits for a synchronous standby.
 func (st *streamer) awaitVisible(ctx context.Context) error {
-	if st.latest.visibility.Sees(st.xid) {
+	if st.latest.visibility.Sees(st.open()) {
 		return nil
 	}
 	switch visible, err := pg.AwaitVisible(ctx, st.source.conn, st.xid, visibleTimeout, nil); {

@@ -27,8 +27,14 @@ func (s *Source) Claim(ctx context.Context, slot string) (err error) {
 	if err := pg.Claim(ctx, s.repl, slot); err != nil {
 		return err
 	}
-	s.identity, err = s.server.Identity(ctx, s.repl)
-	return err
+	if s.identity, err = s.server.Identity(ctx, s.repl); err != nil || !s.server.Standby {
+		return err
+	}
+	found, err := pg.ReadSlot(ctx, s.conn, slot)
+	if found.Synced {
+		return errSlotOnPrimary(slot)
+	}
+	return pg.Classify(err)
 }
 
 // createSlot makes the slot anew, and exports its transaction snapshot.
@@ -36,7 +42,7 @@ func (s *Source) createSlot(ctx context.Context) (start pglogrepl.LSN, snapshot 
 	if err := s.dropSlot(ctx, s.conn, 0); err != nil {
 		return 0, "", err
 	}
-	s.log.InfoContext(ctx, "creating the replication slot, which waits for open transactions to end", "slot", s.slot)
+	s.server.LogSlotWait(ctx, s.log, "creating the replication slot", "slot", s.slot)
 	return pg.NewSlot{Name: s.slot, Failover: s.server.SynchronisesSlots()}.Create(ctx, s.repl)
 }
 
@@ -82,17 +88,23 @@ func (s *Source) resumePoint(ctx context.Context, from envelope.Position) (*repl
 	var end pglogrepl.LSN
 	slot, err := pg.ReadSlot(ctx, s.conn, s.slot)
 	if err == nil {
-		err = s.conn.QueryRow(ctx, `SELECT pg_current_wal_insert_lsn()::text`).Scan(&end)
+		err = s.conn.QueryRow(ctx, `SELECT (CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_insert_lsn() END)::text`).Scan(&end)
 	}
 	switch confirmed := slot.Confirmed; {
 	case err != nil:
 		return nil, err
+	case token.isOnPrimaryOf(s.server, slot) && !s.cfg.Attach:
+		return nil, errSlotOnPrimary(s.slot)
+	case !slot.Exists && token.standby:
+		return nil, needsSnapshot("slot %s was on a standby, and this server has neither it nor the changes after %s", s.slot, stored)
 	case !slot.Exists:
 		return nil, needsSnapshot("slot %s is gone, and with it the changes after %s", s.slot, stored)
 	case slot.Lost:
-		return nil, needsSnapshot("the server removed WAL that slot %s needed (see max_slot_wal_keep_size)", s.slot)
+		return nil, needsSnapshot("%s", slot.Loss(s.slot))
 	case confirmed > stored:
 		return nil, needsSnapshot("slot %s was moved or made anew, so the changes from %s to %s are gone", s.slot, stored, confirmed)
+	case end < stored && s.server.Standby:
+		return nil, errStandbyBehind(end, stored)
 	case end < stored:
 		return nil, needsSnapshot("the source's log ends at %s, before the stored position %s, as after a restore", end, stored)
 	default:

@@ -29,9 +29,9 @@ func (s *Source) newSnapshotReader(conn *pgx.Conn) *snapshotReader {
 
 // readCatalog reads the catalog as the transaction snapshot sees it. It then releases its locks on the catalog, which
 // would hold up a VACUUM FULL of the database.
-func (s *snapshotReader) readCatalog(ctx context.Context, last *catalogSnapshot) (l *catalogSnapshot, err error) {
+func (s *snapshotReader) readCatalog(ctx context.Context, seen pg.Visibility, last *catalogSnapshot) (l *catalogSnapshot, err error) {
 	err = pg.ReleasingLocks(ctx, s.Conn, func() (err error) {
-		l, err = s.source.readCatalogIn(ctx, s.Conn, last)
+		l, err = s.source.readCatalogIn(ctx, s.Conn, seen, last)
 		return err
 	})
 	return l, err
@@ -132,7 +132,7 @@ func (s *snapshotReader) read(
 	} else if _, err := s.Conn.Exec(ctx, "SELECT"); err != nil { // The transaction snapshot itself is lost.
 		return nil, source.Interrupted(fmt.Errorf("take a snapshot of table %s: %w", t, errors.Join(tableErr, err)))
 	}
-	return markDDLConflict(tableErr), nil
+	return markDDLConflict(pg.MarkConflict(tableErr)), nil
 }
 
 // snapshotMapper returns a mapper for rows that have exactly the table's columns.

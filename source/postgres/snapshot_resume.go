@@ -111,7 +111,7 @@ func (c *fullSnapshot) importForResume(ctx context.Context, first *catalogSnapsh
 		return err
 	}
 	defer func() { _ = repl.Close(ctx) }()
-	s.log.InfoContext(ctx, "taking a new transaction snapshot to resume the initial snapshot, which waits for open transactions to end")
+	s.server.LogSlotWait(ctx, s.log, "taking a new transaction snapshot to resume the initial snapshot")
 	at, exported, err := temporarySlot().Create(ctx, repl)
 	if errors.Is(err, pg.ErrNoFreeSlot) {
 		return needsSnapshot("resuming takes a second replication slot for a moment, and none is free")

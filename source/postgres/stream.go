@@ -82,6 +82,9 @@ func (s *Source) stream(ctx context.Context, tables *tableSet, from *replay, out
 	return st.commit(ctx)
 }
 
+// open returns the open transaction.
+func (st *streamer) open() pg.Transaction { return pg.Transaction{ID: st.xid, CommitLSN: st.openLSN} }
+
 func (st *streamer) finished() bool {
 	if before := st.source.cfg.Before; before != 0 {
 		return st.replay == nil && uint64(st.token.reached) >= before
@@ -129,11 +132,14 @@ func (st *streamer) change(ctx context.Context, m *pg.Message, origin *envelope.
 		st.noteAttached(ctx, t)
 	}
 	for _, oid := range m.OIDs {
-		switch t := st.ByKey[oid]; {
-		case t == nil || err != nil:
-		case m.Kind == pg.Truncated:
+		t := st.ByKey[oid]
+		if t == nil || err != nil {
+			continue
+		}
+		st.restartIfUnclear(ctx, t)
+		if m.Kind == pg.Truncated {
 			err = st.truncate(ctx, t, origin)
-		default:
+		} else {
 			err = st.route(ctx, t, described, m, origin)
 		}
 	}

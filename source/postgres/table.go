@@ -58,6 +58,9 @@ type class struct {
 	UserTypes   []uint32
 }
 
+// columnStampSQL is an aggregate over a table's rows of pg_attribute.
+const columnStampSQL = `count(*) || ':' || sum(xmin::text::bigint * attnum)`
+
 // classesQuery reads a class for each OID. The key is the replica identity's index, and under FULL the primary key. A
 // deferrable key does not count, because inside a transaction two rows may share it.
 const classesQuery = `
@@ -74,7 +77,7 @@ LEFT JOIN LATERAL (
     AND CASE c.relreplident WHEN 'i' THEN indisreplident WHEN 'n' THEN false ELSE indisprimary END
 ) k ON true,
 LATERAL (
-  SELECT count(*) || ':' || sum(xmin::text::bigint * attnum) AS stamp, array_agg(DISTINCT atttypid) FILTER (WHERE atttypid >= 16384) AS types
+  SELECT ` + columnStampSQL + ` AS stamp, array_agg(DISTINCT atttypid) FILTER (WHERE atttypid >= 16384) AS types
   FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0
 ) a
 WHERE c.oid = ANY($1)

@@ -67,7 +67,7 @@ func (set *tableSet) observeCatalog(ctx context.Context, catalog *catalogSnapsho
 	if last != nil && maps.Equal(last.tables, catalog.tables) {
 		return nil
 	}
-	if catalog.highWatermark, err = set.source.currentWatermark(ctx); err != nil {
+	if catalog.highWatermark, err = set.source.highWatermark(ctx, catalog.visibility); err != nil {
 		return err
 	}
 	set.pending = append(set.pending, catalog)

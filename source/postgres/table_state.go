@@ -22,7 +22,7 @@ type tableState struct {
 	lastAttempt *pg.Visibility
 	// writers are the transactions that may have written to the table before it was published as it is. writersListed
 	// is the stamp of the listing for which they were looked up.
-	writers       pg.Unseen
+	writers       pg.Writers
 	writersListed string
 }
 

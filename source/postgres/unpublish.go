@@ -80,7 +80,7 @@ func (s *Source) unpublishUnselected(ctx context.Context, catalog *catalogSnapsh
 			s.unpublishAfter = time.Now().Add(lockedPause)
 		default:
 			s.log.WarnContext(ctx, "a table that is not selected stays in the publication", "table", r.String(), "error", failure,
-				"fix", "have its owner run "+s.unpublishSQL(r))
+				"fix", "have its owner run "+s.unpublishSQL(r)+s.whereToRun())
 			s.unpublishAfter = time.Now().Add(tablestate.LongestRetryPause)
 		}
 	}
@@ -114,7 +114,7 @@ func (s *Source) Unpublish(ctx context.Context, slot string, mirrored envelope.C
 	}
 	for _, r := range toRemove {
 		if failure := s.unpublish(ctx, r); failure != nil {
-			notes = append(notes, fmt.Sprintf("table %s is still published (%v); the mirror tries again when it runs, or its owner can run %s", r, failure, s.unpublishSQL(r)))
+			notes = append(notes, fmt.Sprintf("table %s is still published (%v); the mirror tries again when it runs, or its owner can run %s", r, failure, s.unpublishSQL(r)+s.whereToRun()))
 		}
 	}
 	return notes, err

@@ -98,7 +98,7 @@ func (s *Source) tableProblems(catalog *catalogSnapshot, t *table) (problems []e
 	case t.listing.published():
 	case s.cfg.External:
 		problems = append(problems, pg.ErrorWithSQL(fmt.Sprintf("table %s is not in publication %s", t, s.cfg.Publication),
-			"have its owner run %s (a partitioned table needs publish_via_partition_root)", "ALTER PUBLICATION "+s.publicationSQL()+" ADD TABLE "+t.sql()))
+			"have its owner run %s"+s.whereToRun()+" (a partitioned table needs publish_via_partition_root)", "ALTER PUBLICATION "+s.publicationSQL()+" ADD TABLE "+t.sql()))
 	case t.listing.byName || covered:
 		problems = append(problems, check.Errorf("publication %s sends the changes of table %s under another name", s.cfg.Publication, t).
 			WithFix("select a partitioned table or its partitions, not both, and set publish_via_partition_root"))

@@ -5,10 +5,15 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"time"
+
+	"github.com/jackc/pglogrepl"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -43,19 +48,44 @@ func (s *Source) OpenSnapshot(ctx context.Context, mirrored envelope.Checkpoint)
 	if _, _, err := s.begin(ctx, mirrored); err != nil {
 		return nil, err
 	}
-	start, exported, err := temporarySlot().Create(ctx, repl)
-	if err == nil {
-		_, _, err = pg.AdoptSnapshot(ctx, s.conn, exported)
-	}
+	start, err := s.beginAtPosition(ctx, repl)
 	p := &Snapshot{LSN: uint64(start), snapshotReader: s.newSnapshotReader(s.conn)}
 	if err == nil {
-		p.catalog, err = p.readCatalog(ctx, nil)
+		p.catalog, err = p.readCatalog(ctx, pg.Visibility{}, nil)
 	}
 	if err != nil {
 		return nil, pg.Classify(err)
 	}
 	p.stopYielding = p.yield(context.WithoutCancel(ctx))
 	return p, nil
+}
+
+// A standby gets settleAttempts chances, settlePause apart, to have nothing left to replay.
+const settleAttempts, settlePause = 400, 5 * time.Millisecond
+
+// beginAtPosition opens a transaction that sees exactly the commits below an LSN. That takes a temporary slot, except on
+// a standby at a moment when it has nothing to replay. A new slot there would wait for activity on the primary.
+func (s *Source) beginAtPosition(ctx context.Context, repl *pgconn.PgConn) (pglogrepl.LSN, error) {
+	if s.server.Standby {
+		for range settleAttempts {
+			seen, err := pg.BeginSnapshot(ctx, s.conn, s.server)
+			if at, known := seen.Position(); known || err != nil {
+				return at, err
+			}
+			if _, err := s.conn.Exec(ctx, "ROLLBACK"); err != nil {
+				return 0, err
+			}
+			if err := retry.Sleep(ctx, settlePause); err != nil {
+				return 0, err
+			}
+		}
+		s.server.LogSlotWait(ctx, s.log, "the standby is behind its primary, so verify needs a temporary slot")
+	}
+	at, exported, err := temporarySlot().Create(ctx, repl)
+	if err == nil {
+		_, _, err = pg.AdoptSnapshot(ctx, s.conn, exported)
+	}
+	return at, err
 }
 
 // Tables returns the selected tables, in the order of their names.
@@ -93,7 +123,7 @@ func (p *Snapshot) Query(ctx context.Context, of *envelope.Table, query func(fro
 	if err == nil {
 		err = p.Scanner.Query(ctx, pg.Scan{OID: t.OID, Table: t.Table, Query: rows, Row: each}, query, width)
 	}
-	return p.explainYield(markDDLConflict(err))
+	return p.explainYield(markDDLConflict(pg.MarkConflict(err)))
 }
 
 // Close closes the connections that the Snapshot has opened. The transaction snapshot ends with its Source.

@@ -99,12 +99,12 @@ func (t *task) startBackfills(ctx context.Context) error {
 func (t *task) writersEnded(ctx context.Context, oid uint32) (_ bool, err error) {
 	writers, listed := t.writers[oid]
 	if !listed {
-		if writers, err = pg.Writers(ctx, t.conn, oid); err != nil {
+		if writers, err = pg.ListWriters(ctx, t.conn, t.server, oid); err != nil {
 			return false, err
 		}
 	}
 	seen, err := pg.CurrentVisibility(ctx, t.conn)
-	ended := err == nil && writers.AllSeen(seen)
+	ended := err == nil && writers.Ended(seen)
 	t.writers[oid] = writers
 	return ended, err
 }

@@ -14,7 +14,7 @@ func (c *config) Check(in debezium.CheckInput) (check.Check, bool) {
 	if !in.Valid("database.", "driver.") {
 		return check.Check{}, false
 	}
-	p := preflight.Reader{Address: c.address, Streams: c.Settings().Snapshot.Stream, AcceptsStandby: true}
+	p := preflight.Reader{Address: c.address, Streams: c.Settings().Snapshot.Stream}
 	if p.Streams {
 		p.Slot = c.slot.Name
 	}

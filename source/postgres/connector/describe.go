@@ -17,12 +17,14 @@ type descriptionInputs struct {
 }
 
 // catalogVersionQuery digests the versions of the catalog rows that describe a table, its ancestors and its columns'
-// types.
+// types. It runs for each Relation message, so it is written to get one plan, which only looks rows up: OFFSET 0 rules
+// out a join, and the subquery keeps the length of $2 from the planner.
 const catalogVersionQuery = `
-WITH RECURSIVE family (oid) AS (SELECT $1::oid UNION SELECT inhparent FROM pg_inherits JOIN family ON inhrelid = family.oid),
+WITH RECURSIVE family (oid) AS (
+  SELECT $1::oid UNION SELECT inhparent FROM family, LATERAL (SELECT inhparent FROM pg_inherits WHERE inhrelid = family.oid OFFSET 0) i),
 types (oid) AS (
-  SELECT unnest($2::oid[])
-  UNION SELECT inside FROM types JOIN pg_type t USING (oid), LATERAL (VALUES (t.typbasetype), (t.typelem)) v (inside) WHERE t.oid >= 16384)
+  SELECT unnest((SELECT $2::oid[]))
+  UNION SELECT inside FROM types, LATERAL (SELECT unnest(ARRAY[typbasetype, typelem]) FROM pg_type WHERE oid = types.oid OFFSET 0) t (inside) WHERE types.oid >= 16384)
 SELECT concat(count(*), '/', md5(string_agg(xmin::text, ' ' ORDER BY xmin::text))) FROM (
   SELECT xmin FROM pg_class WHERE oid = ANY(ARRAY(TABLE family) || ARRAY(SELECT indexrelid FROM pg_index WHERE indrelid = $1))
   UNION ALL SELECT xmin FROM pg_index WHERE indrelid = $1

@@ -20,7 +20,7 @@ func (e permanentError) Unwrap() error { return e.error }
 func isPermanent(err error) bool {
 	_, byServer := errors.AsType[*pgconn.PgError](err)
 	_, byUs := errors.AsType[permanentError](err)
-	return (byServer || byUs) && !errors.Is(err, source.ErrInterrupted) && !isCancellation(err)
+	return (byServer || byUs) && !errors.Is(pg.Classify(err), source.ErrInterrupted) && !isCancellation(err)
 }
 
 func isCancellation(err error) bool {

@@ -22,7 +22,7 @@ func (t *task) findGap(ctx context.Context, slot pg.Slot) (string, error) {
 	case err != nil:
 		return "", err
 	case slot.Lost:
-		return fmt.Sprintf("the server removed WAL that slot %s needed (see max_slot_wal_keep_size)", name), nil
+		return slot.Loss(name), nil
 	case !o.exists():
 		return "", nil
 	case o.Source != "" && o.Source != t.identity:

@@ -22,16 +22,17 @@ var errUnseen = errors.New("a streamed transaction is not visible yet")
 // readChunk returns a window of the rows after the scan's last row. If there are none, it returns the status that the
 // scan ends with.
 func (t *task) readChunk(ctx context.Context, s *scan) (w *window, status string, err error) {
-	if _, err := t.conn.Exec(ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"); err != nil {
-		return nil, "", err
-	}
 	defer func() {
 		if _, failed := t.conn.Exec(ctx, "ROLLBACK"); err == nil {
 			err = failed
 		}
 	}()
+	seen, err := pg.BeginSnapshot(ctx, t.conn, t.server)
+	if err != nil {
+		return nil, "", err
+	}
 	err = t.locks.Hold(ctx, t.conn, func(<-chan struct{}) (err error) {
-		w, status, err = t.queryChunk(ctx, s)
+		w, status, err = t.queryChunk(ctx, s, seen)
 		return err
 	})
 	// DDL since the chunk's transaction snapshot may have renamed what the query names, so the chunk is read again. A
@@ -44,13 +45,12 @@ func (t *task) readChunk(ctx context.Context, s *scan) (w *window, status string
 	return w, status, err
 }
 
-func (t *task) queryChunk(ctx context.Context, s *scan) (w *window, status string, err error) {
+func (t *task) queryChunk(ctx context.Context, s *scan, seen pg.Visibility) (w *window, status string, err error) {
 	var oid uint32
-	var seen pg.Visibility
 	err = t.conn.QueryRow(ctx, `
-		SELECT pg_current_snapshot()::text, coalesce((
+		SELECT coalesce((
 		  SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE (nspname, relname) = ($1, $2)), $3::oid)`,
-		s.Schema, s.Name, s.OID).Scan(&seen, &oid)
+		s.Schema, s.Name, s.OID).Scan(&oid)
 	if err != nil {
 		return nil, "", err
 	}

@@ -44,7 +44,7 @@ func (w *window) add(row envelope.Row) int {
 // yieldTo discards the row that a change replaces. It reports false if it cannot tell which row that is, and the chunk
 // must then be read again.
 func (w *window) yieldTo(t *table, c *envelope.Change) bool {
-	if t.schema.oid != w.table.schema.oid || w.seen.Sees(uint32(c.Origin.TxID)) {
+	if t.schema.oid != w.table.schema.oid || w.seen.Sees(pg.Transaction{ID: uint32(c.Origin.TxID), CommitLSN: c.Origin.CommitLSN}) {
 		return true
 	}
 	alike := slices.EqualFunc(t.schema.columns, w.table.schema.columns, func(a, b pg.Attribute) bool { return a.Name == b.Name && a.TypeRef == b.TypeRef })

@@ -62,7 +62,7 @@ func (t *task) reselect(ctx context.Context, table *table, c *envelope.Change) e
 		t.Logger.WarnContext(ctx, "values cannot be read again", "of", c.String(), "cause", err)
 		return nil
 	case err != nil:
-		return fmt.Errorf("%s: read values again: %w", c, err)
+		return fmt.Errorf("%s: read values again: %w", c, pg.Classify(err))
 	}
 	for n, i := range columns {
 		c.After[i] = values[n]
@@ -100,7 +100,7 @@ func (t *task) readOnceVisible(ctx context.Context, table *table, columns []int,
 		switch {
 		case err != nil:
 			return nil, err
-		case !seen.Sees(uint32(t.origin.TxID)):
+		case !seen.SeesStreamed(uint32(t.origin.TxID)):
 			if err := t.awaitVisible(ctx); err != nil {
 				return nil, err
 			}

@@ -56,7 +56,7 @@ func (t *task) planSnapshot(request debezium.SnapshotRequest) error {
 		return err
 	}
 	defer disconnect(repl)
-	t.Logger.Info("preparing a snapshot, which waits for open transactions to end")
+	t.server.LogSlotWait(t.Stop, t.Logger, "preparing a snapshot")
 	at, exported, err := pg.NewSlot{Name: temporaryName(), Temporary: true}.Create(t.Stop, repl)
 	if err != nil {
 		return pg.Classify(err)

@@ -74,7 +74,7 @@ func (t *task) prepareStream(ctx context.Context, slot pg.Slot, snapshot bool) e
 
 // createSlot creates the slot, and sends the snapshot that the slot exports if one is wanted.
 func (t *task) createSlot(ctx context.Context, snapshot bool) error {
-	t.Logger.InfoContext(ctx, "creating the replication slot, which waits for open transactions to end", "slot", t.slot.Name)
+	t.server.LogSlotWait(ctx, t.Logger, "creating the replication slot", "slot", t.slot.Name)
 	start, exported, err := t.newSlot(t.slot.Name).Create(t.Stop, t.repl)
 	if err != nil {
 		return pg.Classify(err)

@@ -60,7 +60,7 @@ func (c *config) newTask(stop context.Context, given plugin.Task, database strin
 	t := &task{config: c, address: withApplicationName(c.address, given.Identity)}
 	t.Task = debezium.NewTask(stop, given, c.Settings(), t, commitWait)
 	t.Emit = debezium.NewEmitter(c.Settings(), given, "postgresql", database)
-	t.writers, t.droppedBefore, t.reported = map[uint32]pg.Unseen{}, map[string]pglogrepl.LSN{}, map[string]bool{}
+	t.writers, t.droppedBefore, t.reported = map[uint32]pg.Writers{}, map[string]pglogrepl.LSN{}, map[string]bool{}
 	return t
 }
 
@@ -75,7 +75,7 @@ func (t *task) Capture(ctx context.Context) error {
 	if t.Stopping() && isCancellation(err) { // The server reports a cancelled query in an error of its own.
 		return debezium.ErrStopped
 	}
-	return err
+	return pg.MarkConflict(err)
 }
 
 func (t *task) capture(ctx context.Context) (err error) {

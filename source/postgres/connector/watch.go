@@ -35,7 +35,7 @@ type watchState struct {
 
 	// writers has, for each newly published table, the transactions that may have written to it before it was
 	// published.
-	writers map[uint32]pg.Unseen
+	writers map[uint32]pg.Writers
 	// droppedBefore has a position past the last change of each dropped table that HiddenColumns still tracks.
 	droppedBefore map[string]pglogrepl.LSN
 }

@@ -33,7 +33,7 @@ func isTransient(err *pgconn.PgError) bool {
 		pgerrcode.TooManyConnections, pgerrcode.ObjectInUse, pgerrcode.ConnectionFailure:
 		return true
 	default:
-		return false
+		return isRecoveryConflict(err)
 	}
 }
 

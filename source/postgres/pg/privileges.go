@@ -62,16 +62,22 @@ SELECT EXISTS (SELECT FROM pg_roles WHERE rolsuper AND rolname = current_user
        (SELECT pg_has_role(pubowner, 'USAGE') FROM pg_publication WHERE pubname = $1),
        ARRAY(SELECT oid::regclass::text FROM pg_class WHERE oid = ANY($2) AND NOT pg_has_role(relowner, 'USAGE') ORDER BY 1)`
 
+// ForPrimary returns the error for a standby, which cannot run the statement.
+func (p Publishing) ForPrimary() error {
+	return ErrorWithSQL(fmt.Sprintf("the source is a standby, which cannot set up publication %s", p.Publication),
+		"once the tables are in order, have their owner or a superuser run this on the primary: %s", p.Statement)
+}
+
 // Check returns the reasons why the connection's role could not run the statement, if any. It only reads the catalog.
 func (p Publishing) Check(ctx context.Context, conn *pgx.Conn, s Server) error {
+	if s.Standby {
+		return p.ForPrimary()
+	}
 	var administers, creates bool
 	var ownsPublication *bool // nil if there is none
 	var notOwned, reasons []string
 	if err := conn.QueryRow(ctx, publisherQuery, p.Publication, p.Tables).Scan(&administers, &creates, &ownsPublication, &notOwned); err != nil {
 		return fmt.Errorf("read who may publish the tables: %w", err)
-	}
-	if s.Standby {
-		reasons = append(reasons, "is on a standby")
 	}
 	if p.All && !administers {
 		reasons = append(reasons, "is no superuser, which a publication for all tables requires")

@@ -37,9 +37,12 @@ func (s *Stream) startSender(ctx context.Context, conn *pgconn.PgConn, confirm u
 	if err == nil {
 		err = await[*pgproto3.CopyBothResponse](ctx, conn)
 	}
-	if HasCode(err, pgerrcode.UndefinedObject) { // The next attempt reports what the loss of the slot means.
+	switch { // The next attempt reports what the loss of the slot means.
+	case HasCode(err, pgerrcode.UndefinedObject):
 		return source.Interrupted(fmt.Errorf("slot %s has just been dropped", s.opts.Slot))
-	} else if err != nil {
+	case HasCode(err, pgerrcode.ObjectNotInPrerequisiteState):
+		return source.Interrupted(fmt.Errorf("slot %s cannot be read any more: %w", s.opts.Slot, err))
+	case err != nil:
 		return Classify(fmt.Errorf("stream from slot %s: %w", s.opts.Slot, err))
 	}
 	s.confirmer.sent.Store(confirm)

@@ -9,11 +9,12 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/source"
 )
 
 const oldestVersion = 14
 
-// Server holds the facts about a server that do not change while a connection lasts.
+// Server holds the facts about a server that do not change while a connection lasts, unless a standby is promoted.
 type Server struct {
 	Version     int
 	Minor       int
@@ -41,6 +42,11 @@ func Inspect(ctx context.Context, conn *pgx.Conn) (Server, error) {
 
 // CheckLogical reports why the server cannot stream changes, if it cannot.
 func (s Server) CheckLogical() error {
+	if s.Standby && s.Version < FirstStandbyVersion {
+		// The failure is transient, since the standby may be about to become the primary.
+		return source.Interrupted(check.Errorf("the source is a standby of Postgres %d, and only from %d on can a standby stream changes", s.Version, FirstStandbyVersion).
+			WithFix("connect to the primary"))
+	}
 	if s.WALLevel != "logical" {
 		return check.Errorf("the source has wal_level = %s, and change capture needs logical", s.WALLevel).
 			WithFix("run ALTER SYSTEM SET wal_level = logical and restart Postgres (RDS and Aurora: rds.logical_replication = 1; Cloud SQL: cloudsql.logical_decoding = on)")

@@ -2,6 +2,7 @@ package pg
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/jackc/pgerrcode"
@@ -10,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/source"
 )
 
 // Slot is the state of a replication slot. The zero Slot does not exist.
@@ -18,14 +20,26 @@ type Slot struct {
 	Plugin, Database   string
 	Active, Lost       bool
 	Restart, Confirmed pglogrepl.LSN
+	// Conflicting is set if a standby has invalidated the slot, which is then Lost too. Synced is set for a standby's
+	// copy of a failover slot, and stays set after a promotion.
+	Conflicting, Synced bool
+}
+
+// Loss says why a slot is Lost.
+func (s Slot) Loss(name string) string {
+	if s.Conflicting {
+		return fmt.Sprintf("the standby invalidated slot %s, because the primary removed catalog rows that the slot needed, or lowered its wal_level (see hot_standby_feedback)", name)
+	}
+	return fmt.Sprintf("the server removed WAL that slot %s needed (see max_slot_wal_keep_size)", name)
 }
 
 // ReadSlot returns the state of a slot, or the zero Slot if there is none of that name.
 func ReadSlot(ctx context.Context, conn *pgx.Conn, name string) (Slot, error) {
 	found, err := Collect[Slot](ctx, conn, `
 		SELECT true, coalesce(plugin, ''), coalesce(database, ''), active, wal_status IS NOT DISTINCT FROM 'lost',
-		       coalesce(restart_lsn, '0/0')::text, coalesce(confirmed_flush_lsn, '0/0')::text
-		FROM pg_replication_slots WHERE slot_name = $1`, name)
+		       coalesce(restart_lsn, '0/0')::text, coalesce(confirmed_flush_lsn, '0/0')::text,
+		       to_jsonb(s) @> '{"conflicting": true}', to_jsonb(s) @> '{"synced": true}'
+		FROM pg_replication_slots s WHERE slot_name = $1`, name)
 	if err != nil {
 		return Slot{}, fmt.Errorf("read slot %s: %w", name, err)
 	}
@@ -63,23 +77,32 @@ func ExplainSlot(name string, err error) error {
 	if HasCode(err, pgerrcode.ConfigurationLimitExceeded) {
 		return ErrNoFreeSlot
 	}
+	// The standby's own wal_level, which the same routine checks, is known to be logical.
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Routine == "CheckLogicalDecodingRequirements" {
+		return ErrPrimaryNotLogical
+	}
 	return fmt.Errorf("create slot %s: %w", name, err)
 }
 
 // AdoptSnapshot opens a transaction that sees an exported snapshot, or the present if snapshot is empty. It returns the
-// transaction's start time, and the first transaction id beyond the snapshot.
+// transaction's SnapshotOrigin.
 func AdoptSnapshot(ctx context.Context, conn *pgx.Conn, snapshot string) (micros int64, xid uint64, err error) {
-	begin := "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+	begin := beginReading
 	if snapshot != "" {
 		begin += "; SET TRANSACTION SNAPSHOT " + Literal(snapshot)
 	}
 	if _, err = conn.Exec(ctx, begin); err == nil {
-		err = conn.QueryRow(ctx, `SELECT (extract(epoch FROM now()) * 1000000)::bigint, pg_snapshot_xmax(pg_current_snapshot())::text::bigint`).Scan(&micros, &xid)
+		micros, xid, err = SnapshotOrigin(ctx, conn)
 	}
-	if err != nil {
-		return 0, 0, fmt.Errorf("adopt the slot's snapshot: %w", err)
+	if err == nil {
+		return micros, xid, nil
 	}
-	return micros, xid, nil
+	err = fmt.Errorf("adopt the slot's snapshot: %w", err)
+	// These mean that the session which exported the snapshot has ended, as in a recovery conflict.
+	if HasCode(err, pgerrcode.InvalidParameterValue) || HasCode(err, pgerrcode.UndefinedObject) || HasCode(err, pgerrcode.ObjectNotInPrerequisiteState) {
+		err = source.Interrupted(err)
+	}
+	return 0, 0, err
 }
 
 // DropStatement returns the SQL that drops a slot.

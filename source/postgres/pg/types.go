@@ -39,6 +39,7 @@ type Type struct {
 	MoneyLayout envelope.MoneyLayout `db:"-"`
 }
 
+// typesQuery has OFFSET 0 to make the planner look each type up, where it might read the type of every table.
 const typesQuery = `
 WITH RECURSIVE peeled AS (
   SELECT DISTINCT ref, modifier, ref AS base, modifier AS base_modifier, false AS is_array, 0 AS depth
@@ -48,14 +49,14 @@ WITH RECURSIVE peeled AS (
          CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.typelem END,
          CASE t.typtype WHEN 'd' THEN t.typtypmod ELSE base_modifier END,
          is_array OR t.typtype <> 'd', depth + 1
-  FROM peeled JOIN pg_type t ON t.oid = base
+  FROM peeled, LATERAL (SELECT * FROM pg_type WHERE oid = base OFFSET 0) t
   WHERE t.typtype = 'd' OR (NOT is_array AND t.typoutput = 'array_out'::regproc)
 )
 SELECT DISTINCT ON (ref, modifier)
        ref, modifier, format_type(ref, modifier), own.typname,
        base, base_modifier, CASE WHEN t.typtype = 'b' OR (t.typtype = 'r' AND t.typname LIKE '%range') THEN t.typname ELSE '' END, t.typtype = 'e',
        (SELECT array_agg(enumlabel::text ORDER BY enumsortorder) FROM pg_enum WHERE enumtypid = base), is_array, t.typdelim::text
-FROM peeled JOIN pg_type t ON t.oid = base JOIN pg_type own ON own.oid = ref
+FROM peeled, LATERAL (SELECT * FROM pg_type WHERE oid = base OFFSET 0) t, LATERAL (SELECT typname FROM pg_type WHERE oid = ref OFFSET 0) own
 ORDER BY ref, modifier, depth DESC`
 
 // ResolveTypes looks up types in the catalog. The result lacks any that no longer exist.

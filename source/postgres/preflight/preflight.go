@@ -24,8 +24,7 @@ type Reader struct {
 	Slot    string
 	// Ceiling tells the user how to have the reader drop a slot that retains too much. It is empty if the reader does
 	// so already.
-	Ceiling        string
-	AcceptsStandby bool
+	Ceiling string
 	// Then runs the checks that are particular to the reader.
 	Then func(context.Context, check.Notes, Session) error
 }
@@ -89,8 +88,11 @@ func (p Reader) checkRole(ctx context.Context, n check.Notes, f serverFacts) {
 	repl, err := pg.ConnectForReplication(ctx, p.Address)
 	switch {
 	case err == nil:
-		_ = repl.Close(ctx)
+		defer func() { _ = repl.Close(ctx) }()
 		n.OK("role %s can open a replication connection; making a slot was not checked", f.Role)
+		if f.Standby && f.CheckLogical() == nil {
+			f.checkPrimary(ctx, n.In("server"), repl)
+		}
 	case !f.Replicates:
 		n.Report(pg.ErrorWithSQL(fmt.Sprintf("role %s may not open a replication connection", f.Role), check.RunStatement, f.host.grantReplication(f.Role)))
 	case f.Senders >= f.number("max_wal_senders"):

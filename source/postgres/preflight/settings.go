@@ -82,18 +82,13 @@ func (p Reader) checkSettings(n check.Notes, f serverFacts, own pg.Slot) {
 	if !p.Streams {
 		return
 	}
-	switch {
-	case !f.Standby:
-	case !p.AcceptsStandby || f.Version < 16:
-		n.Add(check.Problem, "the server is a standby", "connect to the primary")
-	case f.settings["hot_standby_feedback"].Value != "on":
-		n.Add(check.Warning, "the server is a standby without hot_standby_feedback, so a vacuum on the primary can invalidate the slot",
-			f.fixFor("hot_standby_feedback", "on")...)
+	if f.Standby {
+		f.checkStandby(n, own)
 	}
 	if err := f.CheckMinor(); err != nil {
 		n.Report(check.Tolerate(err))
 	}
-	if f.CheckLogical() != nil {
+	if f.WALLevel != "logical" {
 		n.Add(check.Problem, fmt.Sprintf("wal_level is %s, and change capture needs logical", f.WALLevel), f.fixFor("wal_level", "logical")...)
 	}
 	f.checkCapacity(n, "max_replication_slots", f.Slots, !own.Exists)

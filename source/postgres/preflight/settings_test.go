@@ -21,6 +21,12 @@ type scenario struct {
 
 func (s *scenario) set(name, value string) { s.settings[name] = setting{Name: name, Value: value} }
 
+// onStandby makes the server a standby that has the reader's slot.
+func (s *scenario) onStandby() {
+	s.Standby, s.own.Exists = true, true
+	s.set("primary_slot_name", "standby")
+}
+
 // healthy returns a scenario in which there is nothing to report.
 func healthy() *scenario {
 	s := &scenario{
@@ -48,12 +54,13 @@ func TestSettings(t *testing.T) {
 		"SQL_ASCII": {func(s *scenario) { s.set("server_encoding", "SQL_ASCII") }, warning, "SQL_ASCII", "UTF8"},
 		"old minor": {func(s *scenario) { s.Minor = 4 }, warning, "Postgres 17.4", "17.5 or later"},
 
-		"wal_level":           {func(s *scenario) { s.WALLevel = "replica" }, problem, "wal_level is replica", "SET wal_level = 'logical';\nthen restart"},
-		"only a snapshot":     {change: func(s *scenario) { s.Streams, s.WALLevel, s.Standby, s.Slots = false, "replica", true, 10 }},
-		"standby":             {func(s *scenario) { s.Standby = true }, problem, "is a standby", "primary"},
-		"accepted standby":    {change: func(s *scenario) { s.Standby, s.AcceptsStandby = true, true }},
-		"standby before 16":   {func(s *scenario) { s.Standby, s.AcceptsStandby, s.Version, s.Minor = true, true, 15, 13 }, problem, "is a standby", "primary"},
-		"no standby feedback": {func(s *scenario) { s.Standby, s.AcceptsStandby = true, true; s.set("hot_standby_feedback", "off") }, warning, "vacuum", "hot_standby_feedback = 'on'"},
+		"wal_level":              {func(s *scenario) { s.WALLevel = "replica" }, problem, "wal_level is replica", "SET wal_level = 'logical';\nthen restart"},
+		"only a snapshot":        {change: func(s *scenario) { s.Streams, s.WALLevel, s.Standby, s.Slots = false, "replica", true, 10 }},
+		"standby":                {change: (*scenario).onStandby},
+		"new slot on a standby":  {func(s *scenario) { s.onStandby(); s.own.Exists = false }, warning, "waits for activity on the primary", "pg_log_standby_snapshot();"},
+		"standby without a slot": {func(s *scenario) { s.onStandby(); s.set("primary_slot_name", "") }, warning, "primary_slot_name", "pg_create_physical_replication_slot"},
+		"standby before 16":      {func(s *scenario) { s.Standby, s.Version, s.Minor = true, 15, 13 }, problem, "is a standby", "primary"},
+		"no standby feedback":    {func(s *scenario) { s.onStandby(); s.set("hot_standby_feedback", "off") }, warning, "vacuum", "hot_standby_feedback = 'on'"},
 
 		"no slot free":           {func(s *scenario) { s.Slots = 10 }, problem, "max_replication_slots is 10, and none", "max_replication_slots = '20'"},
 		"one slot free":          {func(s *scenario) { s.Slots = 9 }, warning, "max_replication_slots is 10, which", "= '19'"},

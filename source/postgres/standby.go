@@ -1,0 +1,52 @@
+package postgres
+
+import (
+	"context"
+
+	"github.com/jackc/pglogrepl"
+
+	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/source"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
+)
+
+// A primary and its standbys have one identity, and each has slots of its own. So an address that comes to lead to a
+// standby would look like the loss of the slot, and a new snapshot would abandon that slot on the primary.
+
+// errSlotOnPrimary is transient, since the standby may be about to become the primary.
+func errSlotOnPrimary(slot string) error {
+	return source.Interrupted(check.Errorf("the source is a standby, and slot %s is on the primary", slot).
+		WithFix("point the source URL at the primary, or to move the mirror, use tailrace mirror drop there and then tailrace mirror run --recopy here"))
+}
+
+// isOnPrimaryOf reports whether a server is a standby, and the token's slot is its primary's. slot is what the server
+// has under that slot's name.
+func (t resumeToken) isOnPrimaryOf(server pg.Server, slot pg.Slot) bool {
+	return server.Standby && (slot.Synced || (!slot.Exists && !t.standby))
+}
+
+// errStandbyBehind is for a standby that has been restarted, and replays some of the log again. Until it has, its
+// catalog is older than the mirror's tables.
+func errStandbyBehind(replayed, stored pglogrepl.LSN) error {
+	return source.Interrupted(check.Errorf("the standby has replayed the log up to %s, and has yet to reach the stored position %s", replayed, stored).
+		WithFix("check that it follows its primary"))
+}
+
+// whereToRun returns the end of a fix whose statement writes to the database.
+func (s *Source) whereToRun() string {
+	if s.server.Standby {
+		return " on the primary"
+	}
+	return ""
+}
+
+// restartIfUnclear starts a table's re-snapshot again if there is no telling whether it has the open transaction's
+// rows. That happens only on a standby, to a transaction that was replayed just as the re-snapshot began.
+func (st *streamer) restartIfUnclear(ctx context.Context, t *tableState) {
+	if t.Next == nil {
+		return
+	}
+	if seen := st.resnapshot.visibility; !seen.Sees(st.open()) && !seen.Misses(st.open()) {
+		st.RequestResnapshot(ctx, t, "the standby replayed a change of the table just as the snapshot began", st.openLSN)
+	}
+}
