@@ -70,7 +70,13 @@ func TestAMirrorOfTheFirstReleaseGoesOn(t *testing.T) {
 		})
 
 		source.Exec("UPDATE notes SET n = 200 WHERE id = '1'; DELETE FROM notes WHERE id = '4'; INSERT INTO bag VALUES (1)", "INSERT INTO people VALUES (3, '"+hiddenValue+"')")
+		if !m.InLake() { // Each run purges the batches that it has applied, so the second finds none of the first release's.
+			m.Flags = append(m.Flags, "--stage-retention", "0")
+		}
 		mustGoOn(t, m, "public.notes", "public.bag")
+		if held := m.FilesHolding(`"batch":1,`); !m.InLake() && slices.ContainsFunc(held, func(name string) bool { return strings.Contains(name, "/manifests/") }) {
+			t.Errorf("the first manifest is among %q", held)
+		}
 		source.Exec("ALTER TABLE notes ADD later text", "UPDATE notes SET later = 'x' WHERE id = '5'")
 		mustGoOn(t, m, "public.notes", "public.bag")
 		m.MustHold("SELECT * FROM public.people ORDER BY id", "1", "2", "3")

@@ -14,6 +14,13 @@ import (
 // folder is a Store in the directory that it names.
 type folder string
 
+// IsFolder reports whether a store is a folder. There an object is cheap to open, and a listing reads every name in its
+// directory, however few it returns.
+func IsFolder(store Store) bool {
+	_, isFolder := store.(folder)
+	return isFolder
+}
+
 func (f folder) path(name string) string { return filepath.Join(string(f), filepath.FromSlash(name)) }
 
 // Create writes a temporary file and links it into place, since a link,

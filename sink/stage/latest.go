@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"strconv"
 	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 )
 
 const (
@@ -19,12 +21,12 @@ const (
 // Latest returns the last manifest, or the zero Manifest for an empty log.
 func (l *Log) Latest(ctx context.Context) (Manifest, error) {
 	for tried := int64(0); ; {
-		listed, err := l.lastListed(ctx)
+		found, err := l.lastNumber(ctx)
 		if err != nil {
 			return Manifest{}, err
 		}
 		horizon, err := l.horizon(ctx)
-		last := max(listed, horizon)
+		last := max(found, horizon)
 		if err != nil || last == 0 {
 			return Manifest{}, err
 		}
@@ -36,14 +38,42 @@ func (l *Log) Latest(ctx context.Context) (Manifest, error) {
 	}
 }
 
-// lastListed returns the highest number of a manifest, or 0. It bisects by listing rather than by probing, so missing
-// manifests do not mislead it.
-func (l *Log) lastListed(ctx context.Context) (int64, error) {
+// lastNumber returns the highest number of a manifest, or 0.
+func (l *Log) lastNumber(ctx context.Context) (int64, error) {
 	var recent batchRecord
-	_ = l.read(ctx, recentName, &recent) // If the store is failing, the listing says so.
+	_ = l.read(ctx, recentName, &recent) // If the store is failing, the search says so.
+	if recent.Batch > 0 && objectstore.IsFolder(l.store) {
+		if last, err := l.lastProbed(ctx, recent.Batch); err != nil || last > 0 {
+			return last, err
+		}
+	}
+	return l.lastListed(ctx, recent.Batch)
+}
+
+// lastProbed tries every number that a manifest can have while a batch is the recent one. It returns the highest, or 0 if
+// the batch turns out not to be recent.
+func (l *Log) lastProbed(ctx context.Context, recent int64) (last int64, err error) {
+	tooFar := recent + recentInterval + 1
+	for n := recent; n <= tooFar; n++ {
+		content, err := l.store.Open(ctx, l.manifestName(n))
+		if err == nil {
+			last, err = n, content.Close()
+		}
+		if ignoreMissing(err) != nil {
+			return 0, err
+		}
+	}
+	if horizon, err := l.horizon(ctx); err != nil || horizon > recent || last == tooFar {
+		return 0, err
+	}
+	return last, nil
+}
+
+// lastListed bisects by listing, from a recent batch on, so missing manifests do not mislead it.
+func (l *Log) lastListed(ctx context.Context, recent int64) (int64, error) {
 	// Batch last exists, or last is 0. If beyond is not 0, no batch follows batch beyond.
 	var last, beyond int64
-	for from := max(0, recent.Batch-1); ; {
+	for from := max(0, recent-1); ; {
 		names, more, err := l.store.List(ctx, l.manifestDir(), numbered(from)+".json")
 		if err != nil {
 			return 0, err

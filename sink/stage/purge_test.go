@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -283,13 +285,33 @@ func TestAPurgedLogWithoutManifestsIsNotTakenForANewOne(t *testing.T) {
 }
 
 func TestLatestDoesNotTrustTheRecentBatch(t *testing.T) {
-	log, _ := newMemoryLog(t)
-	last := advance(t, log, 5)
-	for _, content := range []string{`{"format":1,"batch":2}`, `{"format":1,"batch":6}`, `{"format":1,"batch":900000}`, `{"format":1,"batch":-4}`, "damaged"} {
-		must(t, log.store.Replace(t.Context(), recentName, []byte(content)))
-		if m, err := log.Latest(t.Context()); err != nil || m.Batch != last {
-			t.Errorf("with %s, the last batch is %d: %v", content, m.Batch, err)
+	const last = 2*recentInterval + 50
+	dir := t.TempDir()
+	store, err := objectstore.Connect(t.Context(), objectstore.Location{Path: dir})
+	must(t, err)
+	log := LostLog(store, "id")
+	must(t, os.MkdirAll(filepath.Join(dir, log.manifestDir()), 0o700))
+	for n := range int64(last) {
+		// Batch 5 is a stale writer's, and a few others have been lost.
+		if n++; n == 5 || (n >= 120 && n != last-1 && n != last-20) {
+			must(t, os.WriteFile(filepath.Join(dir, log.manifestName(n)), fmt.Appendf(nil, `{"format":1,"batch":%d}`, n), 0o600))
 		}
+	}
+	must(t, log.raiseHorizon(t.Context(), 0, 120))
+	for _, recent := range []string{"-4", "2", "120", "200", "251", "900000", "damaged"} {
+		must(t, store.Replace(t.Context(), recentName, []byte(`{"format":1,"batch":`+recent+"}")))
+		for name, log := range map[string]*Log{"probing": log, "listing": sleepy(log, -1, nil)} {
+			if m, err := log.Latest(t.Context()); err != nil || m.Batch != last {
+				t.Errorf("%s from %s finds batch %d: %v", name, recent, m.Batch, err)
+			}
+		}
+	}
+
+	// A listing would find this manifest, which no writer could have written without storing a later recent batch.
+	must(t, log.create(t.Context(), log.manifestName(9999), Manifest{Format: Format, Batch: 9999}))
+	must(t, log.noteRecent(t.Context(), 2*recentInterval))
+	if m, err := log.Latest(t.Context()); err != nil || m.Batch != last {
+		t.Errorf("the folder was listed, which found batch %d: %v", m.Batch, err)
 	}
 }
 
