@@ -43,7 +43,7 @@ PACKAGES ?= 2
 
 # The same scenarios on Apache Kafka, an S3 server and the Snowflake emulator.
 interop:
-	$(TEST) -tags $(TAGS),interop -timeout 2h -p $(PACKAGES) ./e2e/...
+	$(TEST) -tags $(TAGS),interop -timeout 2h -p $(PACKAGES) ./e2e/... ./source/internal/tunnel
 
 # The long form of the fault suite, and the proof that it can fail.
 soak:

@@ -56,7 +56,7 @@ func newCompany(t *testing.T) *company {
 	c.kafka = rig.NewKafkaUser(t, peer.MirrorACLs(c.source.Name))
 
 	var err error
-	c.registry, err = peer.StartSecureRegistry(rig.Registry(t).URL, t.TempDir())
+	c.registry, err = peer.StartSecureRegistry(rig.Registry(t), t.TempDir())
 	must(t, err)
 	t.Cleanup(c.registry.Close)
 	c.s3, err = peer.StartExpiringS3(rig.S3(t).Address, credentialLife)

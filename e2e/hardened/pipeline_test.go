@@ -123,7 +123,7 @@ func (c *company) awaitEqual() {
 func (c *company) mustHaveReadableTopics() {
 	t, broker := c.t, rig.AuthorizingKafka(c.t).Address
 	t.Helper()
-	registry, err := sr.NewClient(sr.URLs(rig.Registry(t).URL))
+	registry, err := sr.NewClient(sr.URLs(rig.Registry(t)))
 	must(t, err)
 	codecs := map[int]*goavro.Codec{}
 	var prices []string
