@@ -40,12 +40,12 @@ func (c *company) mistakes() map[string]mistake {
 	// The fronts of S3 and of the registry have another certificate than the servers that ca.pem vouches for.
 	ca, otherCA := store(t, "ca.pem"), c.s3.CAFile
 	return map[string]mistake{
-		"the database's password":  {variables: []string{"PGPASSWORD=hunter2-wrong"}, finding: "problem postgres: password => password"},
-		"the database without TLS": {variables: source("verify-full", "disable"), finding: "problem postgres: pg_hba.conf => sslmode"},
-		"the database's authority": {variables: source(ca, otherCA), finding: "problem postgres: certificate => sslrootcert"},
-		"no publication":           {variables: []string{"TAILRACE_PUBLICATION="}, finding: "problem postgres: own => --publication"},
-		"no REPLICATION":           {during: sql("ALTER ROLE reader NOREPLICATION", "ALTER ROLE reader REPLICATION"), finding: "problem postgres: replication => REPLICATION"},
-		"no SELECT":                {during: sql("REVOKE SELECT ON orders FROM reader", "GRANT SELECT ON orders TO reader"), finding: "problem postgres: orders => GRANT SELECT"},
+		"the database's password":  {variables: []string{"PGPASSWORD=hunter2-wrong"}, finding: "problem server: password => password"},
+		"the database without TLS": {variables: source("verify-full", "disable"), finding: "problem server: pg_hba.conf => sslmode"},
+		"the database's authority": {variables: source(ca, otherCA), finding: "problem server: certificate => sslrootcert"},
+		"no publication":           {variables: []string{"TAILRACE_PUBLICATION="}, finding: "problem tables: does not own => CREATE PUBLICATION"},
+		"no REPLICATION":           {during: sql("ALTER ROLE reader NOREPLICATION", "ALTER ROLE reader REPLICATION"), finding: "problem role: replication => REPLICATION"},
+		"no SELECT":                {during: sql("REVOKE SELECT ON orders FROM reader", "GRANT SELECT ON orders TO reader"), finding: "problem tables: orders => GRANT SELECT"},
 
 		"no client properties": {variables: []string{"TAILRACE_KAFKA_CONFIG=", "TAILRACE_TOPIC_FORMAT=json"}, finding: "problem broker: listens with TLS => --kafka-config"},
 		"Kafka without SASL":   {variables: client("security.protocol=SSL"), finding: "problem broker: does not authenticate => SASL_SSL"},
@@ -55,15 +55,15 @@ func (c *company) mistakes() map[string]mistake {
 			variables: client(`sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required username="u" password="hunter2";`),
 			finding:   "problem broker: refuses authentication => sasl.jaas.config",
 		},
-		"no ACL to write": {during: without("Write"), finding: "problem broker: Write => Write"},
-		"no ACL to read":  {during: without("Read"), finding: "problem broker: Read => Read"},
+		"no ACL to write": {during: without("Write"), finding: "problem ACLs: Write => Write"},
+		"no ACL to read":  {during: without("Read"), finding: "problem ACLs: Read => Read"},
 
 		"the registry's password":  {variables: client("basic.auth.user.info=u:hunter2"), finding: "problem registry: 401 => basic.auth.user.info"},
 		"the registry's authority": {variables: client("schema.registry.ssl.truststore.location=" + ca), finding: "problem registry: certificate => ssl.truststore.location"},
 
 		"S3's authority": {variables: []string{"AWS_CA_BUNDLE=" + ca}, finding: "problem stage: certificate => AWS_CA_BUNDLE"},
 		"the AWS role":   {variables: []string{"AWS_ROLE_ARN=" + peer.RoleARN + "-other"}, finding: "problem stage: AccessDenied => role"},
-		"the bucket":     {variables: []string{"TAILRACE_STAGE=s3://other/cdc"}, finding: "problem stage: bucket => bucket"},
+		"the bucket":     {variables: []string{"TAILRACE_STAGE=s3://other/cdc"}, finding: "problem stage: bucket other does not exist => create it"},
 
 		"Snowflake's key":       {variables: []string{"SNOWFLAKE_PRIVATE_KEY=" + otherKey}, finding: "problem snowflake: JWT token is invalid => RSA_PUBLIC_KEY"},
 		"no key for Snowflake":  {variables: []string{"SNOWFLAKE_PRIVATE_KEY="}, finding: "problem snowflake: no credentials => SNOWFLAKE_PRIVATE_KEY"},

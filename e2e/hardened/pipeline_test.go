@@ -61,7 +61,7 @@ func TestWholePipeline(t *testing.T) {
 
 	c.kafka.Grant(peer.MirrorDropACLs(c.source.Name)...)
 	c.run(nil, "mirror", "drop", "--delete-data").MustSucceed(t)
-	if slots, topics := c.source.Slots(), rig.Topics(t, rig.AuthorizingKafka(t).Address, c.source.Name); slots != nil || topics != nil {
+	if slots, topics := c.source.Slots(), rig.Topics(t, rig.AuthorizingKafka(t).Address, c.source.Name); len(slots)+len(topics) > 0 {
 		t.Errorf("the drop has left %q and %q", slots, topics)
 	}
 }

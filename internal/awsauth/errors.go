@@ -2,6 +2,7 @@ package awsauth
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -48,6 +49,9 @@ func (o Options) explain(err error) error {
 	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok {
 		return o.explainLocal(processcreds.ProviderName, "the profile's credential_process gives no AWS credentials")
 	}
+	if untrusted := Untrusted(err); untrusted != nil {
+		return retry.Transient(fmt.Errorf("AWS gives no credentials: %w", untrusted))
+	}
 	passing := isPassing(err)
 	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
 		if err = errors.New(refusal.ErrorCode()); operation != nil {
@@ -66,6 +70,16 @@ func (o Options) explainLocal(provider, problem string) error {
 		return retry.Transient(err)
 	}
 	return err
+}
+
+// Untrusted returns an error with its fix if a request has failed on the endpoint's certificate, and otherwise nil.
+func Untrusted(err error) error {
+	failed, ok := errors.AsType[*tls.CertificateVerificationError](err)
+	if !ok {
+		return nil
+	}
+	return check.Errorf("the endpoint's certificate is not trusted: %w", failed.Err).
+		WithFix("check the endpoint, and for a private authority, set AWS_CA_BUNDLE to a file with its certificate")
 }
 
 func isPassing(err error) bool {

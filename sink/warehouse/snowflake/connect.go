@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rsa"
+	"crypto/tls"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -57,10 +58,21 @@ func Connect(ctx context.Context, cfg Config) (*sql.DB, error) {
 		if urlErr, ok := errors.AsType[*url.Error](err); ok {
 			err = urlErr.Err
 		}
-		return nil, check.Errorf("cannot log in to Snowflake account %s as %s: %w", cfg.account, cfg.user, err).
-			WithFix("check the account, the credentials, and the role's use of the database and warehouse")
+		return nil, check.Errorf("cannot log in to Snowflake account %s as %s: %w", cfg.account, cfg.user, err).WithFix("%s", loginFix(err))
 	}
 	return db, nil
+}
+
+// loginFix returns the advice for a failed login.
+func loginFix(err error) string {
+	const invalidJWT = 390144
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return "check the account and the endpoint, and for a proxy with a private authority, set SSL_CERT_FILE to a file with its certificate"
+	}
+	if refusal, ok := errors.AsType[*gosnowflake.SnowflakeError](err); ok && refusal.Number == invalidJWT {
+		return "check the account and the user, that the user's RSA_PUBLIC_KEY belongs to this private key, and this machine's clock"
+	}
+	return "check the account, the credentials, and the role's use of the database and warehouse"
 }
 
 // setCredentials sets the driver's credentials. Those in the URL take precedence over those in the environment.

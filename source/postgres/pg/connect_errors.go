@@ -48,6 +48,9 @@ func explainConnect(cfg *pgconn.Config, err error) error {
 		fix = "correct the user and the password, or set PGPASSWORD"
 	case pgerrcode.InvalidAuthorizationSpecification:
 		fix = "check the user name, and that pg_hba.conf admits this machine"
+		if cfg.TLSConfig == nil {
+			fix += "; if it admits only TLS, raise the sslmode to verify-full"
+		}
 	case pgerrcode.InvalidCatalogName:
 		fix = "correct the name of the database"
 	case pgerrcode.InsufficientPrivilege:
