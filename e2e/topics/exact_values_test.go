@@ -47,7 +47,7 @@ func TestMirrorsTopicHasExactTexts(t *testing.T) {
 		ALTER TABLE t ALTER large SET STORAGE EXTERNAL;
 		INSERT INTO t VALUES (1, 'NaN', 'NaN', '1 mon', '12:00+02', '001', repeat('7', 9000)::numeric)`)
 	m := setups.ThroughKafka.Mirror(t, source)
-	m.Flags = append(m.Flags, "--exclude-columns", "public.t.secret")
+	m.Flags = append(m.Flags, "--exclude-columns", "public.t.secret", "--decimal-handling-mode", "precise")
 	m.Once().MustSucceed(t)
 	source.Exec("UPDATE t SET n = 1, span = '1 day', clock = '12:00+00', bits = '1'", "UPDATE t SET large = 1")
 	m.Once().MustSucceed(t)

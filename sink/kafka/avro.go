@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"sync"
 
 	"github.com/tailrace-cdc/tailrace/internal/cache"
@@ -36,8 +37,8 @@ type avroConverter struct {
 // An avroSchema is a Connect schema, and what has become of it in Avro and in the registry.
 type avroSchema struct {
 	connect *schemas.Schema
-	// because says why the nullable schema was first needed. It is nil in the declared one.
-	because error
+	// because says why the nullable schema was first needed. It is empty in the declared one.
+	because string
 
 	// transcoder and id are set once the registry has taken the schema.
 	transcoder *schemas.AvroTranscoder
@@ -72,14 +73,18 @@ func (c *avroConverter) choose(ctx context.Context, nullable bool) (*avroSchema,
 			return &c.declared, because
 		}
 	}
-	err := c.register(ctx, &c.nullable)
-	if !nullable && errors.Is(err, registry.ErrRefused) {
+	switch err := c.register(ctx, &c.nullable); {
+	case errors.Is(err, registry.ErrRefused) && nullable:
+		return nil, fmt.Errorf("%w, and %w", because, err)
+	case errors.Is(err, registry.ErrRefused):
 		return nil, because
+	case err != nil:
+		return nil, err
 	}
-	if c.nullable.because == nil {
-		c.nullable.because = errors.New(check.Split(because).Problem)
+	if c.nullable.because == "" {
+		c.nullable.because = check.Split(because).Problem
 	}
-	return &c.nullable, err
+	return &c.nullable, nil
 }
 
 // register gives a schema its id, unless it has one or has been refused.

@@ -81,8 +81,8 @@ func (s *Sink) compile(ctx context.Context, t *envelope.Table) (*version, error)
 	return v, nil
 }
 
-// serialize converts a record of a version to the topics' format. It returns the offset of the control topic's entry with
-// which the record is read back.
+// serialize converts a record of a version to the topics' format. It returns the offset of the control topic's entry
+// with which the record is read back.
 func (s *Sink) serialize(ctx context.Context, v *version, r *envelope.Record) (entry int64, err error) {
 	schema, err := v.serializer.serialize(ctx, r)
 	if concernsOneTable(err) {
@@ -96,7 +96,7 @@ func (s *Sink) serialize(ctx context.Context, v *version, r *envelope.Record) (e
 	if known {
 		return entry, nil
 	}
-	if schema.because != nil {
+	if schema.because != "" {
 		s.cfg.Logger.WarnContext(ctx, "records get a schema in which every column is optional", "table", v.String(), "because", schema.because)
 	}
 	rows, err := schema.rows()

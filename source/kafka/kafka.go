@@ -44,7 +44,7 @@ type Source struct {
 	end     atomic.Pointer[int64] // the offset at which Read returns; nil until Finish
 
 	decoders cache.Cache[int64, *decoder]      // by the offset of their table's record
-	avro     cache.Cache[int64, *control.Avro] // the same, as Read passes the records, which saves a seek for each
+	avro     cache.Cache[int64, *control.Avro] // by the same offset; Read fills it in passing, which saves a seek for each
 	seq      uint64                            // the Seq of the next checkpoint's first change
 
 	reached  envelope.Checkpoint
