@@ -118,6 +118,9 @@ func (s *session) prepare(ctx context.Context) (err error) {
 	if err := s.checkUndefined(ctx, opts.Tables); err != nil {
 		return err
 	}
+	if err := s.checkACLs(ctx, opts.Tables); err != nil {
+		return err
+	}
 	if err := s.writing.Prepare(ctx, opts); err != nil {
 		return err
 	}
