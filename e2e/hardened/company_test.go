@@ -10,12 +10,10 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/e2e/internal/fixture"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/peer"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
@@ -55,10 +53,8 @@ func newCompany(t *testing.T) *company {
 	c.judge = setups.Emulated.Mirror(t, c.source)
 	c.kafka = rig.NewKafkaUser(t, peer.MirrorACLs(c.source.Name))
 
+	c.registry = rig.SecureRegistry(t, rig.Registry(t))
 	var err error
-	c.registry, err = peer.StartSecureRegistry(rig.Registry(t), t.TempDir())
-	must(t, err)
-	t.Cleanup(c.registry.Close)
 	c.s3, err = peer.StartExpiringS3(rig.S3(t).Address, credentialLife)
 	must(t, err)
 	t.Cleanup(func() { must(t, c.s3.Stop()) })
@@ -117,7 +113,7 @@ func lockedDatabase(t *testing.T) *rig.Source {
 
 // clientWith returns the variable for a --kafka-config in which some more lines override the company's.
 func (c *company) clientWith(lines ...string) string {
-	return "TAILRACE_KAFKA_CONFIG=" + fixture.WriteFile(c.t, "client.properties", strings.Join(slices.Concat(c.client, lines), "\n"))
+	return "TAILRACE_KAFKA_CONFIG=" + rig.ClientProperties(c.t, slices.Concat(c.client, lines)...)
 }
 
 // start runs a command, with some more variables that override the company's.

@@ -82,10 +82,14 @@ func TestAMirrorOfTheFirstReleaseGoesOn(t *testing.T) {
 		m.MustHold("SELECT * FROM public.people ORDER BY id", "1", "2", "3")
 		m.MustHold("SELECT n FROM "+history+" WHERE id = '1' AND n IS NOT NULL ORDER BY n", "1.00", "100.00", "200.00")
 		if m.Broker != "" { // The topics' consumers must not get a new mirror's decimals.
+			var fifth string
 			for _, r := range rig.ReadTopics(t, m.Broker, source.Name+".public.notes") {
-				if value := string(r.Value); strings.Contains(value, `"after":{"id":"5"`) && !strings.Contains(value, `"n":"AfQ="`) {
-					t.Errorf("5.00 is not in base64: %s", value)
+				if strings.Contains(string(r.Value), `"after":{"id":"5"`) {
+					fifth = string(r.Value)
 				}
+			}
+			if !strings.Contains(fifth, `"n":"AfQ="`) {
+				t.Errorf("5.00 is not in base64: %q", fifth)
 			}
 		}
 
