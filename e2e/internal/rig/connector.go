@@ -36,6 +36,9 @@ func NewCapture(t testing.TB, source *Source, broker, prefix string, properties 
 		"topic.prefix": prefix, "plugin.name": "pgoutput", "slot.name": name, "publication.name": name,
 		"poll.interval.ms": "10", "status.update.interval.ms": "50", "retriable.restart.connector.wait.ms": "100", "slot.retry.delay.ms": "500",
 	}}
+	if given.Seeds != nil { // Its brokers may not create topics on first use.
+		c.Set("topic.creation.default.partitions=3", "topic.creation.default.replication.factor=-1")
+	}
 	c.Set(properties...)
 	return c
 }
