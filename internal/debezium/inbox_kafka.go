@@ -48,6 +48,8 @@ type kafkaChannel struct {
 	client *kgo.Client
 	// taken is the offset after the last record polled, or 0 once that offset is committed.
 	taken int64
+	// logged is the last failure that was logged. The client repeats a refusal many times a second.
+	logged error
 }
 
 func openKafkaChannel(ctx context.Context, s *kafkaSettings) (*kafkaChannel, error) {
@@ -76,11 +78,12 @@ func openKafkaChannel(ctx context.Context, s *kafkaSettings) (*kafkaChannel, err
 
 func (c *kafkaChannel) poll(log *slog.Logger) (texts [][]byte) {
 	fetches := c.client.PollFetches(nil) //nolint:staticcheck // nil is how the client is told not to wait
-	if err := fetches.Err(); err != nil {
+	if err := fetches.Err(); err != nil && !errors.Is(err, c.logged) {
+		c.logged = err
 		log.Warn("cannot read signals", "topic", c.topic, "cause", kafka.NameRefusal(err, c.acls()...))
 	}
 	for r := range fetches.RecordsAll() {
-		c.taken = r.Offset + 1
+		c.taken, c.logged = r.Offset+1, nil
 		if string(r.Key) == c.key {
 			texts = append(texts, r.Value)
 		} else {

@@ -67,7 +67,7 @@ var SinkDefinitions = properties.Definitions{
 	{Name: "topics.regex"},
 	{Name: "consumer.override.*", Note: "See the consumer's table."},
 	{Name: "errors.deadletterqueue.topic.name"},
-	{Name: "errors.deadletterqueue.topic.replication.factor", Kind: properties.Int, Default: "-1", Note: "-1 means the brokers' default replication factor."},
+	{Name: "errors.deadletterqueue.topic.replication.factor", Kind: properties.Int, Note: "-1 means the brokers' default. Without it, three replicas take the place of a default of one, if there are three brokers."},
 	{Name: "errors.deadletterqueue.context.headers.enable", Kind: properties.Bool, Default: "false"},
 }
 
