@@ -10,7 +10,7 @@ TEST    := go test -count=1 -vet=off $(TESTFLAGS)
 # make takes `make demo --keep` for its own --keep-going, and so passes on a k.
 KEEP ?= $(findstring k,$(filter-out --% %=%,$(firstword -$(MAKEFLAGS))))
 
-.PHONY: build demo test race interop soak test-snowflake bench lint install dist check-dist check-deploy check-image clean
+.PHONY: build demo test race interop soak test-snowflake test-redpanda bench lint install dist check-dist check-deploy check-image clean
 
 # The compiler spends over a quarter of its time collecting garbage at Go's default, so the builds trade memory for that.
 BUILD := GOGC=400 go build -tags $(TAGS)
@@ -52,6 +52,13 @@ soak:
 # The same scenarios on a real account. docs/internals/testing.md says what it needs.
 test-snowflake:
 	$(TEST) -tags $(TAGS),snowflake -timeout 8h -p 1 ./e2e/...
+
+# The broker scenarios on your own cluster, of Redpanda or of anything else that speaks Kafka's protocol:
+# make test-redpanda KAFKA=HOST:PORT,... [KAFKA_CONFIG=client.properties]. docs/internals/testing.md says what it touches.
+test-redpanda:
+	@test -n '$(KAFKA)' || { echo 'Give the brokers: make test-redpanda KAFKA=HOST:PORT [KAFKA_CONFIG=FILE]' >&2; exit 2; }
+	$(TEST) -tags $(TAGS),interop -timeout 2h -p 1 -skip /emulator ./e2e/mirror ./e2e/connect ./e2e/topics ./e2e/s3 \
+		-args -kafka '$(KAFKA)' -kafka-config '$(abspath $(KAFKA_CONFIG))'
 
 bench:
 	go test -tags $(TAGS),interop -run '^$$' -bench . -benchtime 1x -timeout 2h -p 1 $(BENCHFLAGS) ./e2e/bench ./e2e/mirror

@@ -103,7 +103,7 @@ func TestRecordPastTheTopicsLimitQuarantinesUntilItIsRaised(t *testing.T) {
 	source := rig.NewSource(t, fixture.OneTable)
 	m := setups.ThroughKafka.Mirror(t, source)
 	admin, topic := kadm.NewClient(rig.KafkaClient(t, m.Broker)), source.Name+".public.t"
-	if _, err := admin.CreateTopic(t.Context(), 2, 1, map[string]*string{"max.message.bytes": new("100000")}, topic); err != nil {
+	if _, err := admin.CreateTopic(t.Context(), 2, -1, map[string]*string{"max.message.bytes": new("100000")}, topic); err != nil {
 		t.Fatal(err)
 	}
 	m.Sync()
