@@ -132,11 +132,11 @@ type writer struct {
 	seq   uint64
 }
 
-func resumeWriter(t *testing.T, m *rig.Mirror) (*writer, envelope.Checkpoint) {
+func resumeWriter(t *testing.T, m *rig.Mirror, exclude ...string) (*writer, envelope.Checkpoint) {
 	t.Helper()
 	target, err := iceberg.ParseURL(m.Target)
 	must(t, err)
-	opened, err := iceberg.Open(t.Context(), iceberg.Config{Target: target, Mirror: "m", Logger: slog.Default()})
+	opened, err := iceberg.Open(t.Context(), iceberg.Config{Target: target, Mirror: "m", ExcludeColumns: exclude, Logger: slog.Default()})
 	must(t, err)
 	t.Cleanup(opened.Close)
 	at, err := opened.Resume(t.Context())
@@ -147,13 +147,13 @@ func resumeWriter(t *testing.T, m *rig.Mirror) (*writer, envelope.Checkpoint) {
 	}}, at
 }
 
-// write writes a row of a snapshot for each number, or the start of the snapshot for "".
-func (w *writer) write(numbers ...string) {
+// write writes rows of a snapshot, each with spaces between its values. An empty row is the start of the snapshot.
+func (w *writer) write(rows ...string) {
 	w.t.Helper()
-	for _, n := range numbers {
+	for _, row := range rows {
 		change := &envelope.Change{Table: w.table, Op: envelope.Truncate, Seq: w.seq}
-		if n != "" {
-			change.Op, change.After = envelope.Read, envelope.Row{{State: envelope.Present, Text: []byte(n)}}
+		for value := range strings.FieldsSeq(row) {
+			change.Op, change.After = envelope.Read, append(change.After, envelope.Value{State: envelope.Present, Text: []byte(value)})
 		}
 		must(w.t, w.Write(w.t.Context(), change))
 		w.seq++
@@ -216,6 +216,33 @@ func TestMaintenanceLeavesAnUnfinishedSnapshotWhole(t *testing.T) {
 	if table := m.ReadIceberg(source.Name + ".t_changes"); len(table.Rows) != 7 || table.Snapshots != 1 {
 		t.Errorf("the changelog has %d rows and %d Iceberg snapshots", len(table.Rows), table.Snapshots)
 	}
+}
+
+func TestACompactionInTheMiddleOfAnErasureLeavesNoValueInAKey(t *testing.T) {
+	t.Parallel()
+	ctx := t.Context()
+	source, m := inApacheCatalog(t)
+	w, _ := resumeWriter(t, m)
+	w.table.Columns = append(w.table.Columns, envelope.Column{ID: 2, Name: "ssn", Type: envelope.Type{Kind: envelope.Text}})
+	// The table's second snapshot has ssn no longer in its key.
+	for i, key := range [][]int{{0, 1}, {0}} {
+		next := *w.table
+		next.Version, next.Copy, next.Key = i+1, i+1, key
+		w.table = &next
+		must(t, w.Copy(ctx))
+		w.write("", "1 SECRET")
+		must(t, w.Cut(ctx, checkpoint("a", w.table)))
+	}
+	must(t, w.Cut(ctx, checkpoint("b")))
+
+	w, _ = resumeWriter(t, m, source.Name+".t.ssn")
+	must(t, w.Exclude(ctx))
+	maintain(t, m, "t", peer.Compact)
+	keys := "SELECT _key FROM " + source.Name + ".t_changes WHERE _op = 'R' ORDER BY _position"
+	m.MustHold(keys, `[1,"SECRET"]`, "[1]")
+	must(t, w.Redact(ctx))
+	m.MustHold(keys, "[1,null]", "[1]")
+	must(t, m.Lacks("SECRET"))
 }
 
 // The first release keeps its state and its definition in files that no metadata names, and has no backup.

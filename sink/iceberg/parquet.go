@@ -28,6 +28,8 @@ const (
 	pageBytes = 64 << 10
 	// groupBytes is roughly what a writer holds for each column of each row group, until it is closed.
 	groupBytes = 2 << 10
+	// createdBy is the writer's name in the footer of each file.
+	createdBy = "tailrace"
 )
 
 // A dataFile describes a Parquet file that has been stored.
@@ -89,7 +91,7 @@ func newParquetFile(s *iceberg.Schema) (*parquetFile, error) {
 	f.writer, err = pqarrow.NewFileWriter(columns, &f.content, parquet.NewWriterProperties(
 		parquet.WithCompression(compress.Codecs.Zstd), parquet.WithStoreDecimalAsInteger(true), parquet.WithMaxRowGroupLength(groupRows),
 		parquet.WithDataPageSize(pageBytes), parquet.WithDictionaryPageSizeLimit(pageBytes),
-		parquet.WithDictionaryFor(s.Field(1).Name, false), parquet.WithCreatedBy("tailrace"),
+		parquet.WithDictionaryFor(s.Field(1).Name, false), parquet.WithCreatedBy(createdBy),
 	), pqarrow.DefaultWriterProps())
 	return f, err
 }

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 )
@@ -150,6 +151,10 @@ func (r *redaction) commit(ctx context.Context, plan func(*handle) (*edit, error
 	defer s.mu.Unlock()
 	o := s.opened[r.changelog.Name]
 	err := o.use(ctx, func(h *handle) error {
+		// A plan that finds nothing to do in an outdated version would never meet the conflict that reloads it.
+		if err := h.reload(ctx); err != nil {
+			return err
+		}
 		return h.commit(ctx, func() (*edit, error) { return plan(h) })
 	})
 	if err == nil {
@@ -201,9 +206,10 @@ func (r *redaction) examine(ctx context.Context, h *handle, file iceberg.DataFil
 	if err != nil {
 		return nil, err
 	}
+	foreign := isForeign(content)
 	if holds, err := holdsValues(content, r.changelog.isErased); err != nil {
 		return nil, fmt.Errorf("read %s: %w", file.FilePath(), err)
-	} else if !holds {
+	} else if !holds && !foreign {
 		r.outcome[file.FilePath()] = nil
 		return nil, nil
 	}
@@ -211,7 +217,10 @@ func (r *redaction) examine(ctx context.Context, h *handle, file iceberg.DataFil
 	if err != nil {
 		return nil, err
 	}
-	if err := out.appendFile(ctx, content, r.changelog.redactKeys); err != nil {
+	redactKeys := func(written *iceberg.Schema, batch arrow.RecordBatch) arrow.RecordBatch {
+		return r.changelog.redactKeys(written, batch, foreign)
+	}
+	if err := out.appendFile(ctx, content, redactKeys); err != nil {
 		return nil, fmt.Errorf("rewrite %s: %w", file.FilePath(), err)
 	}
 	replacement, err := h.storeRewritten(ctx, out, file.Count())

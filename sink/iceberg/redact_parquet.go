@@ -44,9 +44,22 @@ func holdsValues(content []byte, chosen func(id int) bool) (bool, error) {
 	return false, nil
 }
 
+// isForeign reports whether another engine has written a Parquet file.
+func isForeign(content []byte) bool {
+	reader, err := file.NewParquetReader(bytes.NewReader(content))
+	if err != nil {
+		return false
+	}
+	defer reader.Close()
+	return reader.MetaData().GetCreatedBy() != createdBy
+}
+
 // redactKeys returns the rows with null in _key wherever _key repeated an erased field that was once part of the
 // table's key. A value stays if a remaining field of the row has it too.
-func (c *Changelog) redactKeys(written *iceberg.Schema, batch arrow.RecordBatch) arrow.RecordBatch {
+//
+// Another engine's compaction leaves out a field that the schema has lost, and keeps _key. So in a foreign file, only the
+// values that a remaining field has stay.
+func (c *Changelog) redactKeys(written *iceberg.Schema, batch arrow.RecordBatch, foreign bool) arrow.RecordBatch {
 	var erased, kept []arrow.Array
 	var keys *array.String
 	var snapshots *array.Int64
@@ -77,7 +90,7 @@ func (c *Changelog) redactKeys(written *iceberg.Schema, batch arrow.RecordBatch)
 		default:
 			redacted.Append(redactKey(keys.Value(row), func(text string) bool {
 				has := func(column arrow.Array) bool { return column.IsValid(row) && isValue(column, row, text) }
-				return slices.ContainsFunc(erased, has) && !slices.ContainsFunc(kept, has)
+				return (foreign || slices.ContainsFunc(erased, has)) && !slices.ContainsFunc(kept, has)
 			}))
 		}
 	}
