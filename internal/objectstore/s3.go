@@ -168,6 +168,9 @@ func Unavailable(action string, object Location, err error) error {
 		}
 		return fmt.Errorf("%w to %s %s: %w", ErrUnavailable, action, object, failure)
 	}
+	if untrusted := awsauth.Untrusted(err); untrusted != nil {
+		return fmt.Errorf("%w for %s: %w", ErrUnavailable, object, untrusted)
+	}
 	if netErr, ok := errors.AsType[*net.OpError](err); ok {
 		return check.Errorf("%w for %s: %w", ErrUnavailable, object, netErr).WithFix("check the endpoint and the network")
 	}
