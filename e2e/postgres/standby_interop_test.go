@@ -18,7 +18,7 @@ import (
 // A pair is one database on a primary and on its standby.
 type pair struct {
 	t                *testing.T
-	server           *localpg.Server // the primary's
+	server, replica  *localpg.Server
 	primary, standby *rig.Source
 	conflicts        int
 }
@@ -29,7 +29,7 @@ func newPair(t *testing.T, version, setup string, settings ...string) *pair {
 	p := &pair{t: t, server: rig.OwnServer(t, fixture.PostgresRelease(t, version), "autovacuum=off")}
 	p.primary = rig.NewSourceOn(t, p.server, "", setup)
 	standby, err := p.server.Standby(t.Context(), settings...)
-	p.standby = succeeding(t, p.primary, standby, err)
+	p.standby, p.replica = succeeding(t, p.primary, standby, err), standby
 	return p
 }
 
@@ -132,6 +132,34 @@ func TestMirrorOfAStandbyFromSetupToPromotion(t *testing.T) {
 	m.Verify().MustSucceed(t)
 	process.Stop()
 	m.MustHold(`SELECT count(*) FROM public."t$changes" WHERE _change_type = 'D' AND id = 2`, "1")
+}
+
+func TestMirrorOfABusyStandbyStaysExact(t *testing.T) {
+	p := newPair(t, "17.10", fixture.KeylessTable+"; CREATE PUBLICATION p FOR TABLE bag", "hot_standby_feedback=on")
+	m := setups.Direct.Mirror(t, p.standby)
+	m.Flags = []string{"--publication", "p"}
+	var process *rig.Process
+	p.whileActive(func() { process = m.Start(); process.AwaitOutput("msg=streaming") })
+
+	// These transactions commit in another order than that of their ids.
+	script := fixture.WriteFile(t, "load.sql", "BEGIN;\nINSERT INTO bag VALUES (1);\nSELECT pg_sleep(random() / 10);\nCOMMIT;\n")
+	load := p.primary.Pgbench("--no-vacuum", "--client=16", "--time=3600", "--file="+script)
+	if err := load.Start(); err != nil {
+		t.Fatal(err)
+	}
+	for range 3 {
+		m.Must("resync --table public.bag")
+		m.Verify().MustSucceed(t)
+	}
+	p.standby.Disconnect()
+	if err := p.replica.Restart(t.Context(), func(string) error { return nil }); err != nil {
+		t.Fatal(err)
+	}
+	_ = load.Process.Kill()
+	_ = load.Wait() // It was killed.
+	p.write("INSERT INTO bag VALUES (2)")
+	m.AwaitEqual()
+	process.Stop()
 }
 
 func TestMirrorAndVerifyRetryARecoveryConflict(t *testing.T) {
