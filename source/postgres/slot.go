@@ -95,7 +95,7 @@ func (s *Source) resumePoint(ctx context.Context, from envelope.Position) (*repl
 		return nil, err
 	case token.isOnPrimaryOf(s.server, slot) && !s.cfg.Attach:
 		return nil, errSlotOnPrimary(s.slot)
-	case !slot.Exists && token.standby:
+	case !slot.Exists && token.standby && !s.server.Standby:
 		return nil, needsSnapshot("slot %s was on a standby, and this server has neither it nor the changes after %s", s.slot, stored)
 	case !slot.Exists:
 		return nil, needsSnapshot("slot %s is gone, and with it the changes after %s", s.slot, stored)
