@@ -231,7 +231,7 @@ func TestMirrorDoesNotAbandonItsSlotOnThePrimary(t *testing.T) {
 	const refusal = "is on the primary"
 	process := m.Start("--on-gap", "recopy")
 	process.AwaitOutput(refusal)
-	process.Kill()
+	process.Stop()
 	m.Do("drop").MustFail(t, refusal)
 	fixture.MustFind(t, fixture.Check(t, m.Addresses()...), "problem slots: "+refusal+" => point the source URL")
 
@@ -241,7 +241,12 @@ func TestMirrorDoesNotAbandonItsSlotOnThePrimary(t *testing.T) {
 	m.Source, m.SourceURL = p.standby, p.standby.URL
 	p.write("DELETE FROM t WHERE id = 1")
 	p.write(statementIn(t, m.Once("--recopy").Stderr))
-	p.whileActive(func() { m.Sync("--recopy") })
+	p.whileActive(func() {
+		if output := m.Once("--recopy").MustSucceed(t).Stderr; !strings.Contains(output, "may still retain WAL on the primary") {
+			t.Errorf("there is no warning in %s", output)
+		}
+	})
+	m.Sync()
 	m.Must("drop", "which a standby cannot drop")
 	if left := append(p.primary.Slots(), p.standby.Slots()...); left != nil {
 		t.Errorf("these slots are left: %q", left)

@@ -52,6 +52,9 @@ func (s *Source) initialSnapshot(
 	if err := s.publish(ctx, first, first.order...); err != nil {
 		return nil, nil, err
 	}
+	if err := s.warnOfSlotOnPrimary(ctx); err != nil {
+		return nil, nil, err
+	}
 	c := &fullSnapshot{
 		tableSet: newTableSet(s), out: out, reader: s.newSnapshotReader(s.conn),
 		usedVersions: map[string]int{},

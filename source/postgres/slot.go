@@ -93,7 +93,7 @@ func (s *Source) resumePoint(ctx context.Context, from envelope.Position) (*repl
 	switch confirmed := slot.Confirmed; {
 	case err != nil:
 		return nil, err
-	case token.isOnPrimaryOf(s.server, slot) && !s.cfg.Attach:
+	case token.isOnPrimaryOf(s.server, slot):
 		return nil, errSlotOnPrimary(s.slot)
 	case !slot.Exists && token.standby && !s.server.Standby:
 		return nil, needsSnapshot("slot %s was on a standby, and this server has neither it nor the changes after %s", s.slot, stored)

@@ -25,6 +25,20 @@ func (t resumeToken) isOnPrimaryOf(server pg.Server, slot pg.Slot) bool {
 	return server.Standby && (slot.Synced || (!slot.Exists && !t.standby))
 }
 
+// warnOfSlotOnPrimary is for a new snapshot of a mirror that has run before. Such a snapshot has no position, which would
+// tell where the mirror's last slot was.
+func (s *Source) warnOfSlotOnPrimary(ctx context.Context) error {
+	if !s.server.Standby || !s.established {
+		return nil
+	}
+	slot, err := pg.ReadSlot(ctx, s.conn, s.slot)
+	if err == nil && !slot.Exists {
+		s.log.WarnContext(ctx, "the standby does not have the mirror's slot, which may still retain WAL on the primary",
+			"slot", s.slot, "fix", "if the primary has it, run there: "+pg.DropStatement(s.slot))
+	}
+	return pg.Classify(err)
+}
+
 // errStandbyBehind is for a standby that has been restarted, and replays some of the log again. Until it has, its
 // catalog is older than the mirror's tables.
 func errStandbyBehind(replayed, stored pglogrepl.LSN) error {
