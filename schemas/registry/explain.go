@@ -15,9 +15,10 @@ import (
 var (
 	// ErrRefused matches an error that concerns one subject or one schema, whereas the registry may take others.
 	ErrRefused = errors.New("the schema registry refuses the schema")
-	// ErrIncompatible and ErrInvalid each match a kind of refusal.
+	// ErrIncompatible matches the refusal of a schema that does not fit its subject's earlier ones.
 	ErrIncompatible = fmt.Errorf("%w as incompatible", ErrRefused)
-	ErrInvalid      = fmt.Errorf("%w as invalid", ErrRefused)
+	// ErrInvalid matches the refusal of a schema that the registry cannot parse.
+	ErrInvalid = fmt.Errorf("%w as invalid", ErrRefused)
 )
 
 // refusal marks an error with its kind, and keeps its message.

@@ -20,7 +20,10 @@ import (
 )
 
 // PrivateHost and its alias are names of 127.0.0.1 that only the bastion can resolve.
-const PrivateHost, PrivateAlias = "database.private.invalid", "alias.private.invalid"
+const (
+	PrivateHost  = "database.private.invalid"
+	PrivateAlias = "alias.private.invalid"
+)
 
 // nobody is the user and group that run sshd in place of root.
 const nobody = 65534
