@@ -79,6 +79,10 @@ func TestSettingsFromVariablesFilesAndFlags(t *testing.T) {
 			variables: map[string]string{"PASSWORD": "hunter2", "RATE": "7"}, file: "source=postgres://app:${env:PASSWORD}@db/shop\ncopy.rate=${env:RATE}",
 			want: properties.Set{"source": source, "copy.rate": "7"},
 		},
+		"a password with punctuation": {
+			variables: map[string]string{"PASSWORD": "h@u/n#t?e:r 2%41", "HOST": "db:5432"}, file: "source=postgres://app:${env:PASSWORD}@${env:HOST}/shop",
+			want: properties.Set{"source": "postgres://app:h%40u%2Fn%23t%3Fe%3Ar%202%2541@db:5432/shop"},
+		},
 		"a key of a file":      {file: "source=postgres://app:${file:" + secrets + ":password}@db/shop", want: properties.Set{"source": source}},
 		"a file in a variable": {variables: map[string]string{"TAILRACE_SOURCE": "${file:" + secret + "}"}, want: properties.Set{"source": source}},
 		"a worker resolves its own": {

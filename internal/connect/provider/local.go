@@ -3,7 +3,9 @@ package provider
 import (
 	"errors"
 	"maps"
+	"net/url"
 	"os"
+	"regexp"
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/properties"
@@ -38,11 +40,35 @@ func anyFile(path, key string) (string, error) {
 	return strings.TrimRight(string(text), "\n"), err
 }
 
-// ResolveAll is like Resolve, but reports an error for a placeholder whose alias names no provider.
+// userInfo matches the user and the password of a URL. A placeholder in them may have any character.
+var userInfo = regexp.MustCompile(`^\s*[\w+]+://(?:\$\{[^}]*\}|[^/?@])*@`)
+
+// ResolveAll is like Resolve, but reports an error for a placeholder whose alias names no provider. It also
+// percent-encodes a value that goes into the user or the password of a URL, since a secret is stored as it is.
 func (all Providers) ResolveAll(given properties.Set, report *properties.Report) Resolved {
 	for _, key := range all.Unresolved(given) {
 		given.Section(report).Fail(key, "has a placeholder of an unknown config provider").
 			WithFix("write ${env:NAME}, ${file:PATH} or ${file:PATH:KEY}")
 	}
-	return all.Resolve(given, report)
+	r := all.Resolve(given, report)
+	for key, value := range given {
+		if start := userInfo.FindString(value); placeholder.MatchString(start) {
+			parts := properties.Set{"start": start, "rest": value[len(start):]}
+			unreported := new(properties.Report) // The first pass has reported the problems.
+			r.Set[key] = all.escaping().Resolve(parts, unreported).Set["start"] + all.Resolve(parts, unreported).Set["rest"]
+		}
+	}
+	return r
+}
+
+// escaping returns providers that percent-encode their values.
+func (all Providers) escaping() Providers {
+	escaping := Providers{}
+	for alias, provide := range all {
+		escaping[alias] = func(path, key string) (string, error) {
+			value, err := provide(path, key)
+			return url.User(value).String(), err
+		}
+	}
+	return escaping
 }

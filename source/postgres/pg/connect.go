@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"context"
 	"io"
+	"regexp"
 	"strings"
 	"time"
 
@@ -43,6 +44,10 @@ FROM (VALUES
 ) AS pinned (name, value)
 JOIN pg_catalog.pg_settings USING (name)`
 
+// splitPassword matches a URL whose password has an @ or a / that is not percent-encoded. The rest of such a password would
+// be taken for the host or the database, and so be looked up and shown.
+var splitPassword = regexp.MustCompile(`^\w+://[^/?]*(@[^/?]*@|:[^?]*/[^?]*@[^?]*/)`)
+
 // ParseURL reads a postgres:// URL, with the parameters of the package access. libpq's environment and password file
 // apply.
 func ParseURL(url string) (*pgx.ConnConfig, error) {
@@ -52,7 +57,7 @@ func ParseURL(url string) (*pgx.ConnConfig, error) {
 	}
 	// pgx's error quotes the URL, and cannot find the password in a malformed one.
 	cfg, err := pgx.ParseConfig(url)
-	if err != nil {
+	if err != nil || splitPassword.MatchString(url) {
 		return nil, check.Errorf("the source URL, or a file that it names, cannot be read").WithFix("%s", form)
 	}
 	reach, err := access.TakeParameters(cfg.RuntimeParams)
