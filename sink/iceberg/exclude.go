@@ -67,6 +67,7 @@ func (c *Changelog) exclude(rules *exclusion.Rules) bool {
 		return false
 	}
 	c.Erased, c.Redactions = slices.Concat(c.Erased, erased), c.Redactions+1
+	c.forgetErasedDefaults()
 	gone := func(f Field) bool { return c.isErased(f.ID) }
 	c.Fields, c.Removed = slices.DeleteFunc(c.Fields, gone), slices.DeleteFunc(slices.Clone(c.Removed), gone)
 	if c.Columns, c.Key = c.withoutErased(c.Columns, c.Key); c.Columns == nil {
@@ -78,6 +79,13 @@ func (c *Changelog) exclude(rules *exclusion.Rules) bool {
 		d.Columns, d.Key = c.withoutErased(d.Columns, d.Key)
 	}
 	return true
+}
+
+// forgetErasedDefaults removes the one value that a Field itself holds.
+func (c *Changelog) forgetErasedDefaults() {
+	for i := range c.Erased {
+		c.Erased[i].InitialDefault = InitialDefault{}
+	}
 }
 
 // checkShared reports each field that holds the values of an excluded column together with those of another table's

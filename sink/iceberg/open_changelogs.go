@@ -26,6 +26,8 @@ type openedChangelog struct {
 	// pending has the sorted paths of the pending files as of the last listPending.
 	pending          []string
 	hasPendingBranch bool
+	// unlisted is set if the catalog has refused to list them, which may have been a passing failure.
+	unlisted bool
 
 	handle *handle
 	cached bool

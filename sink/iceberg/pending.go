@@ -107,13 +107,13 @@ func (s *Sink) listPending(ctx context.Context) error {
 			continue
 		}
 		paths := pathsOf(files)
-		if !slices.Equal(paths, o.pending) || (paths == nil && o.hasPendingBranch) {
+		if o.unlisted || !slices.Equal(paths, o.pending) || (paths == nil && o.hasPendingBranch) {
 			outdated, o.pending = append(outdated, c), paths
 		}
 	}
 	return s.forEachChangelog(ctx, outdated, func(ctx context.Context, c *Changelog, h *handle) error {
 		refusal := h.setPending(ctx, pending[c.Name.String()])
-		if refusal == nil {
+		if s.opened[c.Name].unlisted = refusal != nil; refusal == nil {
 			return nil
 		}
 		if err := h.reload(ctx); err != nil {

@@ -113,3 +113,22 @@ func countUpToAnIntent(t *testing.T, target Target) {
 		t.Fatal(err)
 	}
 }
+
+func TestARefusedListingOfPendingFilesIsTriedAgain(t *testing.T) {
+	t.Parallel()
+	ctx, target := t.Context(), inFolder(t.TempDir())
+	s, err := resumeSink(ctx, target)
+	must(t, err)
+	defer s.Close()
+	working := s.catalog
+	s.catalog = branchlessCatalog{working}
+	at := draftNumbers(t, s)
+	s.catalog = working
+	for _, o := range s.opened {
+		o.handle.catalog = working
+	}
+	must(t, s.Draft(ctx, at))
+	if v, err := working.load(ctx, Name{"s", "a_changes"}); err != nil || v.pendingSnapshot() == nil {
+		t.Errorf("the files are in no branch: %v", err)
+	}
+}

@@ -1,13 +1,11 @@
 package iceberg
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -269,52 +267,20 @@ func (r *redaction) deleteFiles(ctx context.Context, before *handle) error {
 			}
 		}
 	}
-	for _, folder := range []string{h.Location() + "/data", h.Location() + "/metadata"} {
+	for _, folder := range []string{h.Location() + "/data", h.Location() + "/metadata"} { // A manifest goes after its files.
 		names, err := h.files.list(ctx, folder, "")
 		if err != nil {
 			return err
 		}
 		for _, name := range names {
 			if url := folder + "/" + name; !needed[url] && !slices.Contains(r.pending, url) {
-				if err := r.deleteOrphan(ctx, url); err != nil {
+				if err := r.deleteOrphan(ctx, h, needed, url); err != nil {
 					return err
 				}
 			}
 		}
 	}
 	return h.files.deletePartial(ctx, h.Location(), r.sink.started)
-}
-
-func (r *redaction) deleteOrphan(ctx context.Context, url string) error {
-	files, kind := r.sink.files, path.Ext(url)
-	if kind == ".stats" || kind == ".puffin" {
-		return files.delete(ctx, url)
-	}
-	if kind != ".parquet" && kind != ".avro" {
-		return nil
-	}
-	content, err := files.read(ctx, url)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	// Parse errors are ignored: each file fails one of the two parsers, and a manifest list or an incomplete file fails
-	// both.
-	if holds, _ := holdsValues(content, r.changelog.isErased); holds || holdsBounds(content, r.changelog.isErased) {
-		return files.delete(ctx, url)
-	}
-	return nil
-}
-
-// holdsBounds reports whether a manifest has the minimum or the maximum of a chosen field.
-func holdsBounds(manifest []byte, chosen func(id int) bool) bool {
-	file := iceberg.NewManifestFile(formatVersion, "", int64(len(manifest)), 0, 0).Build()
-	entries, _ := iceberg.ReadManifest(file, bytes.NewReader(manifest), false)
-	return slices.ContainsFunc(entries, func(entry iceberg.ManifestEntry) bool {
-		lower, upper := entry.DataFile().LowerBoundValues(), entry.DataFile().UpperBoundValues()
-		return slices.ContainsFunc(slices.AppendSeq(slices.Collect(maps.Keys(lower)), maps.Keys(upper)), chosen)
-	})
 }
 
 // reachable returns the files that a table's history refers to. If expired is set, it tolerates files that have

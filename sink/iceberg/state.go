@@ -93,6 +93,9 @@ func readState(ctx context.Context, f *files, property string) (*State, error) {
 		}
 	}
 	s.Format = format
+	for _, c := range s.Changelogs {
+		c.forgetErasedDefaults() // Format 1 kept them.
+	}
 	return s, nil
 }
 
