@@ -55,7 +55,7 @@ func (r *reader) next(ctx context.Context) (*kgo.Record, error) {
 // fetch advances the offset, or fails.
 func (r *reader) fetch(ctx context.Context) error {
 	place := kafka.Partition{Topic: r.topic, TopicID: r.topicID, Number: r.number, Leader: r.leader}
-	switch fetched, err := place.Fetch(ctx, r.client, r.offset, r.fetchBytes); {
+	switch fetched, err := place.Fetch(ctx, r.client, r.offset, 1, r.fetchBytes); {
 	case errors.Is(err, kerr.OffsetOutOfRange):
 		return r.skipExpired(ctx)
 	case err != nil:

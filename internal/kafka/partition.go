@@ -37,13 +37,14 @@ type Fetched struct {
 	Stable int64
 }
 
-// Fetch sends one fetch request, which does not wait for new records. The broker sends a whole batch, however small maxBytes is.
-func (p Partition) Fetch(ctx context.Context, client *kgo.Client, offset int64, maxBytes int32) (Fetched, error) {
+// Fetch sends one fetch request, for which the broker waits briefly until it has minBytes. The broker sends a whole batch,
+// however small maxBytes is.
+func (p Partition) Fetch(ctx context.Context, client *kgo.Client, offset int64, minBytes, maxBytes int32) (Fetched, error) {
 	const readCommitted = 1
 	wanted := kmsg.NewFetchRequestTopicPartition()
 	wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes = p.Number, offset, maxBytes
 	request := kmsg.NewPtrFetchRequest()
-	request.IsolationLevel, request.MinBytes, request.MaxWaitMillis = readCommitted, 0, int32(fetchWait.Milliseconds())
+	request.IsolationLevel, request.MinBytes, request.MaxWaitMillis = readCommitted, minBytes, int32(fetchWait.Milliseconds())
 	request.Topics = []kmsg.FetchRequestTopic{{Topic: p.Topic, TopicID: p.TopicID, Partitions: []kmsg.FetchRequestTopicPartition{wanted}}}
 
 	response, err := request.RequestWith(ctx, client.Broker(int(p.Leader)))
@@ -81,7 +82,7 @@ func TryReading(ctx context.Context, client *kgo.Client, topic string) error {
 	err := Retry(ctx, func() error {
 		p, err := locate(ctx, client, topic, 0)
 		if err == nil {
-			_, err = p.Fetch(ctx, client, 0, probeBytes)
+			_, err = p.Fetch(ctx, client, 0, 0, probeBytes)
 		}
 		return err
 	})
@@ -106,7 +107,7 @@ func Vacant(ctx context.Context, client *kgo.Client, topic string, number int32,
 		return false
 	}
 	for start < end {
-		fetched, err := p.Fetch(ctx, client, start, probeBytes)
+		fetched, err := p.Fetch(ctx, client, start, 1, probeBytes)
 		if err != nil || fetched.Next <= start || (len(fetched.Records) > 0 && fetched.Records[0].Offset < end) {
 			return false
 		}
