@@ -19,6 +19,8 @@ import (
 type mirrorFlags struct {
 	cmd  *cobra.Command
 	file string
+	// strayName is set by config if only the environment names the mirror, although a flag or the file gives its target.
+	strayName bool
 }
 
 func addMirrorFlags(cmd *cobra.Command, keys ...string) *mirrorFlags {
@@ -57,6 +59,7 @@ func (f *mirrorFlags) config(required ...string) (cfg mirror.Config, err error) 
 	if err != nil {
 		return cfg, failed(err)
 	}
+	f.strayName = set["name"] != "" && file["name"] == "" && set["target"] == "" && flags["target"]+file["target"] != ""
 	for _, key := range slices.Sorted(maps.Keys(file)) {
 		if set[key] != "" && file[key] != "" && set[key] != file[key] {
 			return cfg, check.Errorf("%s and the %s of %s differ", variableOf(key), key, f.file).WithFix("remove one of them")

@@ -121,3 +121,19 @@ func TestDoubtfulSettingsAreRefused(t *testing.T) {
 		})
 	}
 }
+
+func TestACommandRefusesAVariableThatMayNotBeMeantForIt(t *testing.T) {
+	t.Setenv("TAILRACE_NAME", "other")
+	t.Setenv("TAILRACE_EXCLUDE_COLUMNS", "a.b.c")
+	target := "duckdb://" + t.TempDir() + "/m.duckdb"
+	for args, want := range map[string]string{
+		"mirror drop --delete-data --file " + fileWith(t, "target="+target):            "TAILRACE_NAME names the mirror",
+		"mirror resync --target " + target:                                             "TAILRACE_NAME names the mirror",
+		"snowflake plan --source kafka://127.0.0.1:1 --database D --s3-sink sink.json": "the environment selects or excludes",
+	} {
+		var stdout, stderr strings.Builder
+		if code := run(t.Context(), strings.Fields(args), &stdout, &stderr); code != exitUsage || !strings.Contains(stderr.String(), want) {
+			t.Errorf("%s: exit code %d, and %s", args, code, &stderr)
+		}
+	}
+}

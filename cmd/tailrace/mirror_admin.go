@@ -58,6 +58,10 @@ func newAdmin(flags *mirrorFlags, worker string) (admin, error) {
 	if err != nil {
 		return nil, err
 	}
+	if flags.strayName { // A leftover variable could have drop destroy another mirror of the same target.
+		return nil, check.Errorf("%s names the mirror %.80q, and may not be meant for this target", variableOf("name"), cfg.Name).
+			WithFix("give the name as an argument, or unset the variable")
+	}
 	return mirror.NewAdmin(cfg)
 }
 

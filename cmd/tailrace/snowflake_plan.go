@@ -3,10 +3,12 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/recipe"
@@ -83,6 +85,10 @@ Snowflake account.`,
 }
 
 func recipeConfig(cfg mirror.Config, account driver.Account, sinkFile string) (r recipe.Config, err error) {
+	if len(slices.Concat(cfg.Tables, cfg.Schemas, cfg.ExcludeTables, cfg.ExcludeColumns)) > 0 { // The flags are refused already.
+		return r, check.Errorf("--s3-sink loads all the tables and columns of the sink's files, and the environment selects or excludes some").
+			WithFix("unset those %s variables, and leave out columns in the connector", variablePrefix)
+	}
 	r = recipe.Config{Database: account.Database, Warehouse: account.Warehouse, Integration: account.Integration, Schema: cfg.Name, Interval: cfg.RefreshInterval}
 	if err := r.SetSource(cfg.Source, cfg.KafkaConfig, cfg.Logger); err != nil {
 		return r, err

@@ -32,9 +32,10 @@ type Client struct {
 	Registry properties.Set
 
 	// file is empty unless the settings are from a file.
-	file      string
-	warnings  []properties.Problem
-	inherited bool
+	file     string
+	warnings []properties.Problem
+	// confined is set if the Registry's settings may be used only with their own URL.
+	confined bool
 }
 
 // For returns the client of some brokers. Without brokers, it uses the file's bootstrap.servers.
@@ -44,11 +45,11 @@ type Client struct {
 func (s Settings) For(brokers []string) (Client, error) {
 	switch {
 	case s.File != "":
-		return readClient(s.File, brokers)
+		return s.read(brokers)
 	case s.Worker == nil:
 		return Client{Cluster: kafka.Cluster{Seeds: brokers, SettingsIn: "a file that you give with --kafka-config"}}, nil
 	case containsAll(s.Worker.Cluster.Seeds, brokers):
-		c := Client{Cluster: s.Worker.Cluster.At(brokers), Registry: s.Worker.Registry, inherited: true}
+		c := Client{Cluster: s.Worker.Cluster.At(brokers), Registry: s.Worker.Registry, confined: true}
 		c.Cluster.SettingsIn = "the worker's properties"
 		return c, nil
 	default:
@@ -63,7 +64,9 @@ func containsAll(addresses, wanted []string) bool {
 	})
 }
 
-func readClient(path string, brokers []string) (Client, error) {
+// read reads the File. On a worker, the addresses that the file names are the only ones to get its credentials.
+func (s Settings) read(brokers []string) (Client, error) {
+	path, onWorker := s.File, s.Worker != nil
 	given, err := properties.ReadFile(path)
 	if err != nil {
 		return Client{}, fmt.Errorf("read the Kafka client's properties: %w", err)
@@ -71,10 +74,13 @@ func readClient(path string, brokers []string) (Client, error) {
 	var report properties.Report
 	config := provider.ForClient(given.Section(&report)).ResolveAll(given, &report)
 	v := config.Section(&report).Read(clientDefinitions)
-	if len(brokers) == 0 {
-		brokers = v.Brokers("bootstrap.servers")
+	if own := v.Brokers("bootstrap.servers"); len(brokers) == 0 {
+		brokers = own
+	} else if onWorker && own != nil && !containsAll(own, brokers) {
+		v.Fail("bootstrap.servers", "lacks one of the mirror's brokers, and a worker sends the file's credentials to no others").
+			WithFix("list the same brokers in both")
 	}
-	c := Client{Cluster: Read(v.Section, brokers), Registry: config.Set, file: path}
+	c := Client{Cluster: Read(v.Section, brokers), Registry: config.Set, file: path, confined: onWorker && config.Set[registryKey] != ""}
 	config.RedactReport(&report)
 	if err := report.Err(); err != nil {
 		return Client{}, fmt.Errorf("%s: %w", path, err)
@@ -84,13 +90,13 @@ func readClient(path string, brokers []string) (Client, error) {
 }
 
 // WithRegistry returns the client with a schema registry's URL in place of its own. An empty URL changes nothing. As
-// with brokers, a worker's settings are dropped unless the registry is the worker's own.
+// with brokers, a worker's settings are dropped unless the registry is the one that they name.
 func (c Client) WithRegistry(url string) Client {
 	if url == "" || url == strings.TrimSpace(c.Registry[registryKey]) {
 		return c
 	}
 	settings := properties.Set{}
-	if !c.inherited {
+	if !c.confined {
 		maps.Copy(settings, c.Registry)
 	}
 	settings[registryKey] = url

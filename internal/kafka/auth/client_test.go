@@ -74,6 +74,21 @@ func TestWorkersCredentialsGoOnlyToItsOwnServers(t *testing.T) {
 	}
 }
 
+func TestOnAWorkerAFilesCredentialsGoOnlyToItsOwnServers(t *testing.T) {
+	settings := clientFile(t, "bootstrap.servers=a:9093\nschema.registry.url=https://registry\nbasic.auth.user.info=u:p")
+	if _, err := settings.For([]string{"b:9093"}); err != nil {
+		t.Errorf("a command cannot choose its brokers: %v", err)
+	}
+	settings.Worker = new(Client)
+	if _, err := settings.For([]string{"b:9093"}); err == nil || !strings.Contains(err.Error(), "bootstrap.servers") {
+		t.Errorf("other brokers give %v", err)
+	}
+	client, err := settings.For([]string{"a:9093"})
+	if got := client.WithRegistry("https://elsewhere").Registry["basic.auth.user.info"]; err != nil || got != "" {
+		t.Errorf("another registry gets %q: %v", got, err)
+	}
+}
+
 func TestMistakesInAClientFileAreNamed(t *testing.T) {
 	t.Setenv("PASSWORD", "hunter2")
 	for text, want := range map[string]string{
