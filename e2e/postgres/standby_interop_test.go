@@ -156,6 +156,44 @@ func TestMirrorOfABusyStandbyStaysExact(t *testing.T) {
 	process.Stop()
 }
 
+func TestSnapshotGivesWayToAStandbysReplay(t *testing.T) {
+	p := newPair(t, "16.14", fixture.OneTable+";"+pastEveryBuffer+"; CREATE PUBLICATION p FOR TABLE t", "hot_standby_feedback=on", "max_standby_streaming_delay=-1")
+	m := setups.Direct.Mirror(t, p.standby)
+	var process *rig.Process
+	p.whileActive(func() {
+		process = m.Start("--publication", "p", "--copy-rate", "1")
+		awaitTrue(t, p.standby, "SELECT count(*) > 0 FROM pg_stat_progress_copy WHERE tuples_processed > 0")
+	})
+	p.write("ALTER TABLE t ALTER v SET DEFAULT ''")
+	process.AwaitOutput("the snapshot yields")
+	process.Kill()
+}
+
+func TestResnapshotDoesNotReadAnotherStandby(t *testing.T) {
+	p := newPair(t, "17.10", fixture.OneTable+"; CREATE PUBLICATION p FOR TABLE t", "hot_standby_feedback=on")
+	server, err := p.replica.Standby(t.Context(), "recovery_min_apply_delay=1h")
+	behind := succeeding(t, p.standby, server, err)
+	m := setups.Direct.Mirror(t, p.standby)
+	m.Flags = []string{"--publication", "p"}
+	p.whileActive(func() { m.Sync() })
+
+	// The first of the two hosts is down when the mirror starts, and up when the re-snapshot connects.
+	m.SourceURL = strings.Replace(p.standby.URL, "@", "@127.0.0.1:"+portOf(behind)+",", 1)
+	var process *rig.Process
+	err = server.Restart(t.Context(), func(string) error {
+		process = m.Start()
+		process.AwaitOutput("msg=streaming")
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	p.write("DELETE FROM t WHERE id = 1; ALTER TABLE t ADD r float DEFAULT random()")
+	process.AwaitOutput("msg=copied table=public.t")
+	m.AwaitEqual()
+	process.Stop()
+}
+
 func TestMirrorAndVerifyRetryARecoveryConflict(t *testing.T) {
 	p := newPair(t, "17.10", churn+fixture.ManyChunks+"; CREATE PUBLICATION p FOR TABLE a, t", "max_standby_streaming_delay=0")
 	m := setups.Direct.Mirror(t, p.standby)

@@ -47,7 +47,7 @@ func (st *streamer) stepResnapshot(ctx context.Context) error {
 // startResnapshot starts a re-snapshot of the given tables, unless its transaction snapshot comes too early for all of
 // them.
 func (st *streamer) startResnapshot(ctx context.Context, ready []*tableState) (err error) {
-	conn, err := pg.Connect(ctx, st.source.address)
+	conn, err := pg.ConnectBeside(ctx, st.source.conn)
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func (st *streamer) startResnapshot(ctx context.Context, ready []*tableState) (e
 		}
 	}()
 	origin := envelope.Origin{LSN: uint64(st.token.reached), CommitLSN: uint64(st.token.reached), Snapshot: envelope.Incremental}
-	seen, err := pg.BeginSnapshot(ctx, conn, st.source.server)
+	seen, err := st.beginLevelWithStream(ctx, conn)
 	if err == nil {
 		origin.TimeMicros, origin.TxID, err = pg.SnapshotOrigin(ctx, conn)
 	}

@@ -43,14 +43,15 @@ const stampSQL = `concat(c.xmin, ' ', n.xmin, ARRAY(SELECT xmin FROM pg_index WH
 
 // scopeQuery starts from OIDs ($1), pairs of a schema's and a relation's name ($2, $3), schemas by name ($4) or OID
 // ($5), or every table ($6). OFFSET 0 makes the planner look each row up, where it might read a whole catalog.
+// The names are sent as text, because the server rejects a parameter that is too long to be a name.
 const scopeQuery = `
 WITH RECURSIVE seeds (oid) AS (
   SELECT unnest($1::oid[])
   UNION
   SELECT (SELECT oid FROM pg_class WHERE relname = name AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = schema))
-  FROM ROWS FROM (unnest($2::name[]), unnest($3::name[])) AS named (schema, name)
+  FROM ROWS FROM (unnest($2::text[]::name[]), unnest($3::text[]::name[])) AS named (schema, name)
   UNION
-  SELECT objid FROM unnest(ARRAY(SELECT oid FROM pg_namespace WHERE nspname = ANY($4)) || $5::oid[]) schema, LATERAL (
+  SELECT objid FROM unnest(ARRAY(SELECT oid FROM pg_namespace WHERE nspname = ANY($4::text[]::name[])) || $5::oid[]) schema, LATERAL (
     SELECT objid FROM pg_depend WHERE (refclassid, refobjid) = ('pg_namespace'::regclass, schema) AND classid = 'pg_class'::regclass OFFSET 0) d
   UNION
   SELECT oid FROM pg_class WHERE $6 AND relkind IN ('r', 'p') AND oid >= 16384

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log/slog"
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -70,6 +71,7 @@ func TestScopeMissesNothingThatAReadOfTheWholeCatalogFinds(t *testing.T) {
 		CREATE TABLE s.parted (id int PRIMARY KEY, n int NOT NULL) PARTITION BY RANGE (id); CREATE TABLE elsewhere.p1 PARTITION OF s.parted FOR VALUES FROM (0) TO (10);
 		CREATE PUBLICATION listed FOR TABLE t, s.parted WITH (publish_via_partition_root); CREATE PUBLICATION leaves FOR TABLE s.parted;
 		CREATE PUBLICATION whole FOR ALL TABLES`)
+	long := strings.Repeat("n", 63) // This is the longest identifier.
 	type follower struct {
 		scoped, whole *Source
 		last          *catalogSnapshot
@@ -79,6 +81,7 @@ func TestScopeMissesNothingThatAReadOfTheWholeCatalogFinds(t *testing.T) {
 	for name, cfg := range map[string]driver.SourceOptions{
 		"everything":  {Publication: "listed", ExcludeTables: []string{"s.parted"}},
 		"tables":      {Publication: "listed", Tables: []string{"T", "S.Parted", `"Odd.one"."La""ter"`, "Odd.one.a.b"}},
+		"long names":  {Publication: "none", Tables: []string{long + "." + long}, Schemas: []string{`"` + long + `"`}},
 		"a partition": {Publication: "leaves", External: true, Tables: []string{"elsewhere.p1"}},
 		"schemas":     {Publication: "none", Schemas: []string{"S", `"Odd.one"`}, ExcludeTables: []string{"s.hidden"}},
 		"listed":      {Publication: "listed", External: true},
@@ -96,6 +99,7 @@ func TestScopeMissesNothingThatAReadOfTheWholeCatalogFinds(t *testing.T) {
 		"CREATE TABLE elsewhere.unrelated (id int PRIMARY KEY)",
 		`CREATE TABLE "Odd.one"."La""ter" (id int PRIMARY KEY)`,
 		`CREATE TABLE "Odd.one"."a.b" (id int PRIMARY KEY)`,
+		fmt.Sprintf("CREATE SCHEMA %s; CREATE TABLE %[1]s.%[1]s (id int PRIMARY KEY)", long),
 		"ALTER TABLE elsewhere.unrelated SET SCHEMA s",
 		"ALTER EXTENSION plpgsql ADD TABLE s.unrelated",
 		"ALTER EXTENSION plpgsql DROP TABLE s.unrelated",

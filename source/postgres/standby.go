@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/jackc/pglogrepl"
+	"github.com/jackc/pgx/v5"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source"
@@ -52,6 +53,21 @@ func (s *Source) whereToRun() string {
 		return " on the primary"
 	}
 	return ""
+}
+
+// beginLevelWithStream takes a re-snapshot's transaction snapshot. A load balancer may have given the connection to
+// another server, and a standby that is behind would lack rows that have been streamed.
+func (st *streamer) beginLevelWithStream(ctx context.Context, conn *pgx.Conn) (seen pg.Visibility, err error) {
+	server, err := pg.Inspect(ctx, conn)
+	if err == nil {
+		seen, err = pg.BeginSnapshot(ctx, conn, server)
+	}
+	replayed, _ := seen.Position()
+	if err == nil && (server.Standby != st.source.server.Standby || (server.Standby && replayed < st.token.reached)) {
+		err = source.Interrupted(check.Errorf("a new connection to the source has reached another server than the replication stream's, or the standby has been promoted").
+			WithFix("give an address that leads to one server"))
+	}
+	return seen, err
 }
 
 // restartIfUnclear starts a table's re-snapshot again if there is no telling whether it has the open transaction's

@@ -92,12 +92,13 @@ func (w *LockWatcher) watch(ctx context.Context, holder *pgconn.PgConn, contende
 }
 
 // blocksQuery ignores a session that only queues behind our own request for a lock, since that session also waits for
-// whoever we wait for.
+// whoever we wait for. On a standby only the replay takes exclusive locks, and pg_blocking_pids does not know its process.
 const blocksQuery = `
-WITH locks AS MATERIALIZED (SELECT pid, database, relation, granted FROM pg_locks WHERE locktype = 'relation')
+WITH locks AS MATERIALIZED (SELECT pid, database, relation, mode, granted FROM pg_locks WHERE locktype = 'relation')
 SELECT EXISTS (
   SELECT FROM locks held JOIN locks wanted USING (database, relation)
-  WHERE held.pid = $1 AND held.granted AND NOT wanted.granted AND $1 = ANY(pg_blocking_pids(wanted.pid)))`
+  WHERE held.pid = $1 AND held.granted AND NOT wanted.granted
+    AND ((pg_is_in_recovery() AND wanted.mode = 'AccessExclusiveLock') OR $1 = ANY(pg_blocking_pids(wanted.pid))))`
 
 // blocks reports whether a session waits for one of the holder's locks. If it cannot tell, it assumes so.
 func (w *LockWatcher) blocks(ctx context.Context, holder *pgconn.PgConn) (blocks bool) {

@@ -54,6 +54,11 @@ func toSameServer(cfg *pgx.ConnConfig, server net.Addr) *pgx.ConnConfig {
 	return cfg
 }
 
+// ConnectBeside opens a connection to the same host as another, even if their address lists several.
+func ConnectBeside(ctx context.Context, other *pgx.Conn) (*pgx.Conn, error) {
+	return Connect(ctx, sessionOf(other.PgConn()).config)
+}
+
 // sideConn is a second connection, for short queries while another connection is busy. It is not safe for concurrent
 // use.
 type sideConn struct {

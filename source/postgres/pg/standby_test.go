@@ -34,7 +34,8 @@ func TestStandbysSnapshotIsJudgedByWhatItHadReplayed(t *testing.T) {
 		if v.Sees(c.tx) != c.sees || v.Misses(c.tx) != c.misses {
 			t.Errorf("%s: sees %t, misses %t", name, v.Sees(c.tx), v.Misses(c.tx))
 		}
-		if _, known := v.Position(); known != c.replay.settled || v.Equal(v) != known || (v.Watermark() > 8192) == known {
+		later := v
+		if _, known := v.Position(); known != c.replay.settled || later.Equal(v) != known || (v.Watermark() > 8192) == known {
 			t.Errorf("%s: the position is known: %t, and the watermark is %s", name, known, v.Watermark())
 		}
 	}

@@ -66,7 +66,8 @@ func (v Visibility) Misses(tx Transaction) bool {
 	return !v.SeesStreamed(tx.ID) || (v.replay.to != 0 && v.replay.isAfter(pglogrepl.LSN(tx.CommitLSN)))
 }
 
-// Position returns the LSN below which a standby's snapshot sees exactly the commits, if that is known.
+// Position returns how far a standby had replayed just after it took the snapshot, and whether the snapshot is known to
+// see exactly the commits below that LSN.
 func (v Visibility) Position() (lsn pglogrepl.LSN, known bool) {
 	return v.replay.to, v.replay.settled && v.replay.from == v.replay.to
 }
