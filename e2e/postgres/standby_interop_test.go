@@ -285,7 +285,10 @@ func TestMirrorDoesNotAbandonItsSlotOnThePrimary(t *testing.T) {
 		}
 	})
 	m.Sync()
-	m.Must("drop", "which a standby cannot drop")
+	m.SourceURL = p.primary.URL
+	m.Must("drop", "did not drop slot", "pg_drop_replication_slot")
+	m.SourceURL = p.standby.URL
+	m.Must("drop", "dropped slot")
 	if left := append(p.primary.Slots(), p.standby.Slots()...); left != nil {
 		t.Errorf("these slots are left: %q", left)
 	}

@@ -33,9 +33,8 @@ func (s *Source) CheckOwner(ctx context.Context, slot string, at envelope.Positi
 	case err != nil || unreadable != nil:
 	case token.isOnPrimaryOf(s.server, found):
 		return errSlotOnPrimary(slot)
-	case token.standby: // That standby may be gone for good.
-		s.log.WarnContext(ctx, "the mirror's slot was on a standby, and this server does not have it",
-			"slot", slot, "fix", "if another server still has it, run there: "+pg.DropStatement(slot))
+	case token.standby: // That standby may be gone for good, so this is no reason to refuse.
+		s.slotElsewhere = true
 	}
 	return err
 }
@@ -49,6 +48,9 @@ func (s *Source) DropSlot(ctx context.Context, slot, sharers string) (done []str
 	found, err := pg.ReadSlot(ctx, s.conn, slot)
 	if err == nil && found.Exists {
 		err, done = s.dropSlot(ctx, s.conn, 0), append(done, "dropped slot "+slot)
+	} else if err == nil && s.slotElsewhere {
+		done = append(done, fmt.Sprintf("did not drop slot %s, which was on a standby and is not on this server; "+
+			"it retains WAL until you run this there: %s", slot, pg.DropStatement(slot)))
 	}
 	if err != nil || s.cfg.External {
 		return done, err

@@ -43,6 +43,8 @@ type Source struct {
 	ids        tableIDs
 	auditing   bool // makes a catalog read accept a publication that leaves out some kinds of change
 
+	// slotElsewhere is set by CheckOwner if the slot was on a standby, and this server does not have it.
+	slotElsewhere bool
 	// established is set for a mirror that has run before. A problem with a single table does not stop such a mirror.
 	established bool
 	// firstSelection is set until a new mirror's first catalog read, which excludes no column just for having the name
