@@ -34,8 +34,8 @@ func (c *company) mistakes() map[string]mistake {
 			call()
 		}
 	}
-	without := func(operation string) func(func()) {
-		return func(call func()) { c.kafka.Without(peer.OnTopics(operation, c.source.Name+".*"), call) }
+	without := func(operations string) func(func()) {
+		return func(call func()) { c.kafka.Without(peer.OnTopics(operations, c.source.Name+".*"), call) }
 	}
 	// The fronts of S3 and of the registry have another certificate than the servers that ca.pem vouches for.
 	ca, otherCA := store(t, "ca.pem"), c.s3.CAFile
@@ -56,6 +56,7 @@ func (c *company) mistakes() map[string]mistake {
 			finding:   "problem broker: refuses authentication => sasl.jaas.config",
 		},
 		"no ACL to write": {during: without("Write"), finding: "problem ACLs: Write => Write"},
+		"no ACL at all":   {during: without("Read Write Create DescribeConfigs"), finding: "problem ACLs: Create => Create"},
 		"no ACL to read":  {during: without("Read"), finding: "problem ACLs: Read => Read"},
 
 		"the registry's password":  {variables: client("basic.auth.user.info=u:hunter2"), finding: "problem registry: 401 => basic.auth.user.info"},

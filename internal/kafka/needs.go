@@ -118,10 +118,12 @@ func (a *audit) tryTopics(ctx context.Context, needed map[string]Operations) (mi
 			continue
 		}
 		name, allowed := *topic.Topic, Operations(topic.AuthorizedOperations)
-		missing[name] = topic.ErrorCode == kerr.UnknownTopicOrPartition.Code
+		// The brokers do not say whether a refused topic exists. It counts as missing, so that one check names all its ACLs.
+		missing[name] = topic.ErrorCode == kerr.UnknownTopicOrPartition.Code ||
+			(topic.ErrorCode == kerr.TopicAuthorizationFailed.Code && a.AutoCreationFix == "")
 		switch {
 		case topic.ErrorCode == kerr.TopicAuthorizationFailed.Code:
-			a.lacking = append(a.lacking, cmp.Or(needed[name]&(Read|Write), needed[name]).OnTopic(name))
+			a.lacking = append(a.lacking, needed[name].OnTopic(name))
 		case allowed&describe == 0: // The client was allowed to ask, so these brokers do not fill in the operations.
 			a.unproven = append(a.unproven, needed[name].OnTopic(name))
 		case needed[name]&^allowed != 0:
