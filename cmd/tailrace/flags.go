@@ -105,6 +105,10 @@ func (f *mirrorFlags) fromFile() (properties.Set, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The keys of a secret's file, given by mistake, would be quoted as unknown settings.
+	if len(given) > 0 && !slices.ContainsFunc(slices.Collect(maps.Keys(given)), func(key string) bool { return mirror.FindSetting(key) != nil }) {
+		return nil, check.Errorf("%s has no setting of a mirror", f.file).WithFix("check the path, and write lines such as source = URL")
+	}
 	set, err := f.resolve(given)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.file, err)

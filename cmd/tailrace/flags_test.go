@@ -111,6 +111,10 @@ func TestDoubtfulSettingsAreRefused(t *testing.T) {
 		"an unset variable":   {"OTHER", "hunter2", "exclude.columns=${env:NOT_SET_ANYWHERE}", "the variable is not set"},
 		"an empty variable":   {"HIDDEN", "", "exclude.columns=${env:HIDDEN}", "the list is empty"},
 		"a missing file":      {"OTHER", "hunter2", "source=${file:/no/such/file}", "no such file"},
+		"a default":           {"OTHER", "", "source=postgres://u:${env:NOPE:-hunter2}@h/d", "has a default"},
+		"no provider":         {"OTHER", "", "source=postgres://u:${OTHER}@h/d", "lacks its provider"},
+		"no closing brace":    {"OTHER", "", "source=postgres://u:${env:OTHER@h/d", "is not closed"},
+		"a password's file":   {"OTHER", "", "hunter2", "has no setting of a mirror"},
 		"another provider":    {"OTHER", "hunter2", "source=${vault:a:b}", "write ${env:NAME}"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -119,6 +123,15 @@ func TestDoubtfulSettingsAreRefused(t *testing.T) {
 				t.Errorf("got %v, want %s", err, c.want)
 			}
 		})
+	}
+}
+
+func TestAURLThatIsGivenAsAPathKeepsItsPassword(t *testing.T) {
+	t.Setenv("TAILRACE_KAFKA_CONFIG", "postgres://u:hunter2@h/d")
+	var stdout, stderr strings.Builder
+	run(t.Context(), strings.Fields("check --source postgres://127.0.0.1:1/d"), &stdout, &stderr)
+	if !strings.Contains(stderr.String(), "postgres://u:***@h/d") {
+		t.Error(&stderr)
 	}
 }
 

@@ -78,8 +78,10 @@ var passwords = []*regexp.Regexp{
 	regexp.MustCompile(`(?i)((?:password|passphrase|token|secret)\s*=\s*)('[^']*'|[^&\s]+)()`),
 }
 
-// withoutPasswords masks the passwords of the arguments in a message. Some messages repeat an argument, as cobra's do
-// when an argument is out of place.
+var urlPassword = regexp.MustCompile(`(://[^:/@\s]*:)[^@/\s]+@`)
+
+// withoutPasswords masks the passwords of the arguments, and of any URL, in a message. Some messages repeat a value that is
+// out of place, as cobra's do for an argument, or a missing file's does for a URL that was given as its path.
 func withoutPasswords(message string, args []string) string {
 	for _, arg := range args {
 		for _, pattern := range passwords {
@@ -89,7 +91,12 @@ func withoutPasswords(message string, args []string) string {
 			}
 		}
 	}
-	return message
+	return urlPassword.ReplaceAllStringFunc(message, func(found string) string {
+		if strings.Contains(found, ":PASSWORD@") { // This is the form that a fix shows.
+			return found
+		}
+		return urlPassword.ReplaceAllString(found, "$1***@")
+	})
 }
 
 // A failure is the error of a command that was used correctly. Every other error, including cobra's own, is wrong

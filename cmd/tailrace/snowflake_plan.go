@@ -70,7 +70,7 @@ Snowflake account.`,
 		},
 	}
 	selection := strings.Fields("stage target forms external-volume aws-role tables schemas exclude-tables exclude-columns publication changes-retention")
-	settings = addMirrorFlags(cmd, append([]string{"source", "kafka.config", "name", "refresh.interval"}, selection...)...)
+	settings = addMirrorFlags(cmd, append([]string{"source", "kafka.config", "schema.registry.url", "name", "refresh.interval"}, selection...)...)
 	cmd.Flag("target").Usage = "in place of --stage, the `URL` of an Iceberg target"
 	flags := cmd.Flags()
 	flags.StringVar(&account.Database, "database", "", "the `name` of the Snowflake database")
@@ -90,7 +90,7 @@ func recipeConfig(cfg mirror.Config, account driver.Account, sinkFile string) (r
 			WithFix("unset those %s variables, and leave out columns in the connector", variablePrefix)
 	}
 	r = recipe.Config{Database: account.Database, Warehouse: account.Warehouse, Integration: account.Integration, Schema: cfg.Name, Interval: cfg.RefreshInterval}
-	if err := r.SetSource(cfg.Source, cfg.KafkaConfig, cfg.Logger); err != nil {
+	if err := r.SetSource(cfg.Source, cfg.KafkaConfig, cfg.RegistryURL, cfg.Logger); err != nil {
 		return r, err
 	}
 	r.Sink, err = recipe.ReadSink(sinkFile)

@@ -88,6 +88,8 @@ func (n Notes) Report(err error) (tolerable bool) {
 		n.Add(level, e.Problem, e.Fix)
 	case e.Fix == RunStatement:
 		n.Add(level, e.Problem, e.Statement+";")
+	case strings.HasSuffix(e.Fix, ": %s"):
+		n.Add(level, e.Problem, strings.TrimSuffix(e.Fix, " %s"), e.Statement+";")
 	default:
 		n.Add(level, e.Problem, strings.Replace(e.Fix, "%s", "this", 1)+":", e.Statement+";")
 	}

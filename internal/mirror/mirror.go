@@ -106,7 +106,7 @@ func parseSource(cfg Config) (driver.Source, error) {
 			return d.Parse(cfg.Source, driver.SourceSettings{
 				Selection:   len(slices.Concat(cfg.Tables, cfg.Schemas, cfg.ExcludeTables, cfg.ExcludeColumns, cfg.AllowColumns)) > 0,
 				Publication: cfg.Publication != "", Kafka: len(cfg.Brokers) > 0, RecopyOnGap: cfg.RecopyOnGap, WALCeiling: cfg.WALCeiling > 0,
-				TimeMode: cfg.Encoding.Time, KafkaClient: auth.Settings{File: cfg.KafkaConfig, Worker: cfg.WorkerConsumer},
+				TimeMode: cfg.Encoding.Time, KafkaClient: auth.Settings{File: cfg.KafkaConfig, Worker: cfg.WorkerConsumer}, RegistryURL: cfg.RegistryURL,
 			})
 		}
 	}

@@ -86,7 +86,7 @@ func (m *checkedMirror) nextFormat(ctx context.Context) string {
 
 // warnOfUnusedRegistry is for a mirror whose topics are not in Avro.
 func (m *Mirror) warnOfUnusedRegistry(log *slog.Logger) {
-	if m.cfg.RegistryURL != "" {
+	if m.cfg.RegistryURL != "" && !m.source.Info().InKafka {
 		log.Warn("--schema-registry-url is not used, because the topics are not in Avro", "fix", "add --topic-format avro, or leave it out")
 	}
 }

@@ -33,12 +33,12 @@ type Config struct {
 	Interval time.Duration
 }
 
-// SetSource sets the Source from its kafka:// URL, and the file of its client's properties, which may be empty.
-func (c *Config) SetSource(url, kafkaConfig string, logger *slog.Logger) (err error) {
+// SetSource sets the Source from its kafka:// URL. The file of its client's properties and the registry's URL may be empty.
+func (c *Config) SetSource(url, kafkaConfig, registry string, logger *slog.Logger) (err error) {
 	if !strings.HasPrefix(url, debezium.Scheme) {
 		return check.Errorf("--s3-sink takes the tables from the sink's topics").WithFix("give --source kafka://HOST:PORT")
 	}
-	c.Source, err = debezium.ParseURL(url, auth.Settings{File: kafkaConfig})
+	c.Source, err = debezium.ParseURL(url, auth.Settings{File: kafkaConfig}, registry)
 	c.Source.Logger = logger
 	return err
 }

@@ -41,9 +41,9 @@ type Config struct {
 
 var parameters = []string{"topics", "schema_registry", "config", "types", "placeholder", "dead_letter_topic", "recopy"}
 
-// ParseURL reads kafka://HOST:PORT,...?topics=REGEX, and the files that it and the client's settings name. No error
-// repeats the URL.
-func ParseURL(raw string, client auth.Settings) (cfg Config, err error) {
+// ParseURL reads kafka://HOST:PORT,...?topics=REGEX, and the files that it and the client's settings name. The
+// URL's schema_registry takes precedence over registry. No error repeats the URL.
+func ParseURL(raw string, client auth.Settings, registry string) (cfg Config, err error) {
 	hosts, query, _ := strings.Cut(strings.TrimPrefix(raw, Scheme), "?")
 	if hosts = strings.TrimSuffix(hosts, "/"); hosts == "" || strings.ContainsAny(hosts, "@/") {
 		return cfg, check.Errorf("the source URL has no host, or has credentials or a path").
@@ -86,7 +86,7 @@ func ParseURL(raw string, client auth.Settings) (cfg Config, err error) {
 		return cfg, check.Errorf("the source URL's config and --kafka-config name different files").WithFix("give one of them")
 	}
 	client.File = cmp.Or(client.File, given["config"])
-	return cfg, cfg.readClient(client, strings.Split(hosts, ","), given["schema_registry"])
+	return cfg, cfg.readClient(client, strings.Split(hosts, ","), cmp.Or(given["schema_registry"], registry))
 }
 
 func (c *Config) readClient(settings auth.Settings, seeds []string, registry string) error {

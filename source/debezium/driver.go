@@ -25,7 +25,7 @@ type topicSet struct {
 }
 
 func parse(url string, settings driver.SourceSettings) (driver.Source, error) {
-	cfg, err := ParseURL(url, settings.KafkaClient)
+	cfg, err := ParseURL(url, settings.KafkaClient, settings.RegistryURL)
 	switch {
 	case err != nil:
 		return nil, err

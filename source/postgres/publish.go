@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgerrcode"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -101,11 +102,21 @@ func (s *Source) addTables(ctx context.Context, catalog *catalogSnapshot, tables
 	_, err := s.conn.Exec(ctx, p.Statement)
 	switch {
 	case pg.HasCode(err, pgerrcode.InsufficientPrivilege):
-		return cmp.Or(pg.Classify(p.Check(ctx, s.conn, s.server)), pg.ErrorWithSQL(
-			fmt.Sprintf("role %s cannot set up publication %s: %v", s.server.Role, p.Publication, err), "have the tables' owner run %s", p.Statement))
+		return offerOwnPublication(cmp.Or(pg.Classify(p.Check(ctx, s.conn, s.server)), pg.ErrorWithSQL(
+			fmt.Sprintf("role %s cannot set up publication %s: %v", s.server.Role, p.Publication, err), "have the tables' owner run %s", p.Statement)))
 	case err != nil:
 		return pg.Classify(fmt.Errorf("publish the tables: %w", err))
 	}
 	s.log.InfoContext(ctx, "published tables", "publication", s.cfg.Publication, "tables", len(p.Tables))
 	return nil
+}
+
+// offerOwnPublication adds to an error's statement the other way for a role that may not publish the tables.
+func offerOwnPublication(err error) error {
+	e := check.Split(err)
+	if e.Statement == "" {
+		return err
+	}
+	e.Fix = "name an existing publication with --publication, or " + e.Fix
+	return e
 }

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/properties"
@@ -40,6 +41,11 @@ func anyFile(path, key string) (string, error) {
 	return strings.TrimRight(string(text), "\n"), err
 }
 
+const placeholderForms = "write ${env:NAME}, ${file:PATH} or ${file:PATH:KEY}"
+
+// inShellSyntax matches ${NAME}, ${NAME:-DEFAULT} with or without a provider, and a placeholder that is not closed.
+var inShellSyntax = regexp.MustCompile(`\$\{([A-Za-z_]\w*\}|[\w:]*:-|(env|file):[^}]*($|\$\{))`)
+
 // userInfo matches the user and the password of a URL. A placeholder in them may have any character.
 var userInfo = regexp.MustCompile(`^\s*[\w+]+://(?:\$\{[^}]*\}|[^/?@])*@`)
 
@@ -47,8 +53,12 @@ var userInfo = regexp.MustCompile(`^\s*[\w+]+://(?:\$\{[^}]*\}|[^/?@])*@`)
 // percent-encodes a value that goes into the user or the password of a URL, since a secret is stored as it is.
 func (all Providers) ResolveAll(given properties.Set, report *properties.Report) Resolved {
 	for _, key := range all.Unresolved(given) {
-		given.Section(report).Fail(key, "has a placeholder of an unknown config provider").
-			WithFix("write ${env:NAME}, ${file:PATH} or ${file:PATH:KEY}")
+		given.Section(report).Fail(key, "has a placeholder of an unknown config provider").WithFix(placeholderForms)
+	}
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		if inShellSyntax.MatchString(given[key]) { // The report keeps a key's first problem, and the others would quote a default.
+			given.Section(report).Fail(key, "has a placeholder that is not closed, lacks its provider, or has a default").WithFix(placeholderForms)
+		}
 	}
 	r := all.Resolve(given, report)
 	for key, value := range given {

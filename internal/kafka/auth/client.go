@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/connect/provider"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
@@ -44,6 +45,8 @@ type Client struct {
 // worker's password sent to any address.
 func (s Settings) For(brokers []string) (Client, error) {
 	switch {
+	case strings.Contains(strings.Join(brokers, ","), "@"):
+		return Client{}, check.Errorf("a broker's address has credentials").WithFix("write HOST:PORT, and put the credentials in the file of --kafka-config")
 	case s.File != "":
 		return s.read(brokers)
 	case s.Worker == nil:

@@ -35,8 +35,9 @@ type SourceSettings struct {
 	Publication, Kafka, RecopyOnGap, WALCeiling bool
 	// TimeMode is the time.precision.mode of the mirror's topics, or empty if none is given.
 	TimeMode string
-	// KafkaClient is for a source that is in Kafka.
+	// KafkaClient and RegistryURL are for a source that is in Kafka.
 	KafkaClient auth.Settings
+	RegistryURL string
 }
 
 // Source is a parsed source URL.

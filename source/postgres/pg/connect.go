@@ -58,7 +58,8 @@ func ParseURL(url string) (*pgx.ConnConfig, error) {
 	// pgx's error quotes the URL, and cannot find the password in a malformed one.
 	cfg, err := pgx.ParseConfig(url)
 	if err != nil || splitPassword.MatchString(url) {
-		return nil, check.Errorf("the source URL, or a file that it names, cannot be read").WithFix("%s", form)
+		return nil, check.Errorf("the source URL, or a file that it names, cannot be read").
+			WithFix("%s, and check the values of its parameters, such as sslmode", form)
 	}
 	reach, err := access.TakeParameters(cfg.RuntimeParams)
 	if err != nil {
