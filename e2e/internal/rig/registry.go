@@ -2,9 +2,14 @@ package rig
 
 import (
 	"context"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/sr/srfake"
@@ -12,13 +17,21 @@ import (
 	"github.com/tailrace-cdc/tailrace/e2e/internal/peer"
 )
 
-// Registry returns the URL of a shared schema registry, which is Apicurio's.
+// Registry returns the URL of a shared schema registry, which is Apicurio's. It gets one request at a time, because it
+// answers 500 if two tests register the same schema at once, and a mirror's retry then repeats records.
 var Registry = shared(func(testing.TB) (string, func() error, error) {
 	server, err := peer.StartRegistry(context.Background())
 	if err != nil {
 		return "", nil, err
 	}
-	return server.URL, server.Stop, nil
+	var mu sync.Mutex
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: server.Address})
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		mu.Lock()
+		defer mu.Unlock()
+		proxy.ServeHTTP(w, r)
+	}))
+	return strings.Replace(server.URL, "http://"+server.Address, front.URL, 1), func() error { front.Close(); return server.Stop() }, nil
 })
 
 // InProcessRegistry returns the URL of a stand-in for a single test, which accepts any schema.
