@@ -30,7 +30,7 @@ func startWithOrders(t *testing.T, count int, opts ...kfake.Opt) *kafkatest.Brok
 }
 
 func openOnce(t *testing.T, broker *kafkatest.Broker) *Source {
-	cfg, err := ParseURL(Scheme+broker.Address.Seeds[0]+"?topics=shop.*", auth.Settings{})
+	cfg, err := ParseURL(Scheme+broker.Address.Seeds[0]+"?topics=shop.*", auth.Settings{}, "")
 	if err != nil {
 		t.Fatal(err)
 	}
