@@ -65,13 +65,18 @@ func encodePrimitive(s *Schema) avroEncoder {
 			}
 			return binary.LittleEndian.AppendUint64(dst, math.Float64bits(v)), nil
 		case string:
-			return append(binary.AppendVarint(dst, int64(len(v))), v...), nil
+			return appendSized(dst, v), nil
 		case []byte:
-			return append(binary.AppendVarint(dst, int64(len(v))), v...), nil
+			return appendSized(dst, v), nil
 		default:
 			return dst, err
 		}
 	}
+}
+
+// appendSized appends a string or bytes, which Avro encodes as a length and the content.
+func appendSized[T string | []byte](dst []byte, content T) []byte {
+	return append(binary.AppendVarint(dst, int64(len(content))), content...)
 }
 
 // encodeBare returns the encoder of bytes that are the whole message, and so have no length.

@@ -131,7 +131,3 @@ func transcodeInteger[T int16 | int32 | int64](d *jx.Decoder) transcoder {
 		return binary.AppendVarint(dst, n), err
 	}
 }
-
-func appendSized(dst, content []byte) []byte {
-	return append(binary.AppendVarint(dst, int64(len(content))), content...)
-}

@@ -62,6 +62,11 @@ var topicName = regexp.MustCompile(`^[\w.-]+$`)
 
 // Validate returns an error for wrong usage. It contacts no server.
 func (c *Config) Validate() error {
+	_, _, err := c.clients()
+	return err
+}
+
+func (c *Config) validateComparison() error {
 	for _, prefix := range c.Prefixes {
 		if !topicName.MatchString(prefix) {
 			return check.Errorf("%q is not a valid topic prefix", prefix).WithFix("use only letters, digits, dots, hyphens and underscores")
@@ -75,12 +80,14 @@ func (c *Config) Validate() error {
 	case c.Settle < 0:
 		return errors.New("--settle cannot be negative")
 	}
-	_, _, err := c.clients()
-	return err
+	return nil
 }
 
-// clients returns the cluster, and the schema registry or nil.
+// clients returns the cluster, and the schema registry or nil. It fails for any wrong usage.
 func (c *Config) clients() (kafka.Cluster, *registry.Client, error) {
+	if err := c.validateComparison(); err != nil {
+		return kafka.Cluster{}, nil, err
+	}
 	client, err := auth.Settings{File: c.KafkaConfig}.For(c.Brokers)
 	if err != nil {
 		return kafka.Cluster{}, nil, err
@@ -99,9 +106,6 @@ func (c *Config) clients() (kafka.Cluster, *registry.Client, error) {
 // Run prints the differences and a summary. It returns nil only if it has
 // compared some records and found all equal.
 func Run(ctx context.Context, cfg Config, out io.Writer) error {
-	if err := cfg.Validate(); err != nil {
-		return err
-	}
 	cluster, schemaRegistry, err := cfg.clients()
 	if err != nil {
 		return err
