@@ -26,6 +26,10 @@ type Table struct {
 	// named a column, a sink erases what it has stored of it. Otherwise the sink keeps the column's history, as it does
 	// for a dropped column.
 	Excluded []ExcludedColumn `json:"excluded,omitempty"`
+	// Filter is nil unless only some rows are mirrored. A mirror sets it, and a source never does.
+	Filter *Filter `json:"filter,omitempty"`
+	// Comment is the table's comment in the source. Like a column's Hints, it is not stored.
+	Comment string `json:"-"`
 
 	// Version increases with each snapshot, truncation and renaming of the table.
 	Version int `json:"version"`
@@ -87,6 +91,33 @@ type Column struct {
 	Fill *string `json:"fill,omitempty"`
 	// Hints are not part of a stored definition, and may change without a new snapshot.
 	Hints Hints `json:"-"`
+	// Mapped is nil unless a target stores the column as another type. A mirror sets it, and a source never does.
+	Mapped *Mapping `json:"mapped,omitempty"`
+}
+
+// TargetType returns the type as which a target stores the column. Values and Fill stay in the text form of Type.
+func (c Column) TargetType() Type {
+	if c.Mapped != nil {
+		return c.Mapped.Type
+	}
+	return c.Type
+}
+
+// Mapping gives a column another type in a target. It never changes a record on a topic.
+type Mapping struct {
+	Type Type `json:"type"`
+	// Rule is the user's rule that chose the type. It is empty for a decimal without a precision, whose Type has the
+	// scale that its values have needed so far. WholeDigits is then the most digits that one had before the point.
+	Rule        string `json:"rule,omitempty"`
+	WholeDigits int    `json:"whole_digits,omitempty"`
+}
+
+// Filter is the row filter that a table's rows have passed.
+type Filter struct {
+	// Rule is the filter as the user wrote it.
+	Rule string `json:"rule"`
+	// Columns has the ID of each column that the rule names, so that the filter outlasts a rename.
+	Columns map[string]int `json:"columns"`
 }
 
 // ExcludedColumn is a column that a source leaves out of a Table.

@@ -17,6 +17,8 @@ type Type struct {
 	Money MoneyLayout `json:"money,omitempty"`
 	// Native is the source's own name for the type.
 	Native string `json:"native"`
+	// HashKey identifies the key with which the values are hashed, or is empty if they are not.
+	HashKey string `json:"hash_key,omitempty"`
 }
 
 // Kind is a family of values that have one text form.
@@ -43,6 +45,9 @@ const (
 	TimestampTZ Kind = "timestamptz" // 2024-02-29 23:59:59.5+00, always in UTC
 	Interval    Kind = "interval"    // 1 year 2 mons -3 days +04:05:06.5
 )
+
+// IsHashed reports whether the values are keyed hashes of the source's values.
+func (t Type) IsHashed() bool { return t.HashKey != "" }
 
 // ArrayDelimiter returns what stands between an Array's elements.
 func (t Type) ArrayDelimiter() byte { return (t.Delimiter + ",")[0] }

@@ -29,7 +29,9 @@ func addMirrorFlags(cmd *cobra.Command, keys ...string) *mirrorFlags {
 	flags.StringVarP(&f.file, "file", "f", "", "the mirror's `file`, as properties or JSON; flags override its keys")
 	for _, key := range keys {
 		s := mirror.FindSetting(key)
-		flags.Var(s.In(&defaults), s.Flag(), s.Usage)
+		if flag := flags.VarPF(s.In(&defaults), s.Flag(), "", s.Usage); flag.Value.Type() == "bool" {
+			flag.NoOptDefVal = "true"
+		}
 	}
 	return f
 }

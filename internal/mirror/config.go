@@ -28,6 +28,14 @@ type Config struct {
 	ExcludeTables, ExcludeColumns []string
 	// AllowColumns are mirrored even though they resemble one of ExcludeColumns.
 	AllowColumns []string
+	// HashColumns are mirrored only as hashes, under the key in HashKeyFile.
+	HashColumns []string
+	HashKeyFile string
+	// RowFilters are each written TABLE: CONDITION, and ColumnTypes COLUMN=TYPE.
+	RowFilters, ColumnTypes []string
+	// UnboundedNumeric and GeneratedColumns are empty for the default, which depends on the mirror's age.
+	UnboundedNumeric, GeneratedColumns string
+	Shape                              driver.Shape
 	// Publication names an existing publication that someone else manages.
 	Publication string
 	// Brokers, if any, put Kafka between the source and the staging area.

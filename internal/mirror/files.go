@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/hashing"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 )
 
@@ -14,6 +16,9 @@ func (c Config) Paths() map[string][]string {
 	paths := map[string][]string{}
 	for key, address := range c.Properties(Address) {
 		paths[key] = parameterPaths(address)
+	}
+	if c.HashKeyFile != "" {
+		paths["hash.key.file"] = []string{c.HashKeyFile}
 	}
 	if c.KafkaConfig != "" {
 		paths["kafka.config"] = []string{c.KafkaConfig}
@@ -51,4 +56,21 @@ func parameterPaths(address string) (paths []string) {
 		}
 	}
 	return paths
+}
+
+// readHashKey reads the key of the hashed columns. It returns nil if there is nothing to hash.
+func (c Config) readHashKey() (*hashing.Key, error) {
+	switch {
+	case len(c.HashColumns) == 0:
+		return nil, nil
+	case c.HashKeyFile == "":
+		return nil, check.Errorf("--hash-columns needs a key").WithFix("make one with openssl rand -hex 32 > FILE, and give --hash-key-file FILE")
+	case c.Source == "":
+		return nil, nil
+	case c.Files != nil:
+		if err := c.Files.CheckPath(c.HashKeyFile); err != nil {
+			return nil, err
+		}
+	}
+	return hashing.ReadKey(c.HashKeyFile)
 }

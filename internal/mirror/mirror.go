@@ -20,6 +20,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/kafka/control"
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/hashing"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/internal/safeurl"
@@ -43,6 +44,8 @@ type Mirror struct {
 	layout  driver.Layout
 	// kafka has the client settings for the Config's Brokers.
 	kafka auth.Client
+	// hashKey is nil unless columns are hashed, and the mirror has a source.
+	hashKey *hashing.Key
 }
 
 // New checks a Config, and returns its mirror. It connects to nothing.
@@ -68,6 +71,9 @@ func NewFor(cfg Config, target driver.Target) (*Mirror, error) {
 	if m.kafka, err = (auth.Settings{File: cfg.KafkaConfig, Worker: cfg.WorkerProducer}).For(cfg.Brokers); err != nil {
 		return nil, err
 	}
+	if m.hashKey, err = cfg.readHashKey(); err != nil {
+		return nil, err
+	}
 	cfg.TopicPrefix = cmp.Or(cfg.TopicPrefix, cfg.Name)
 	if cfg.Meter == nil {
 		cfg.Meter = metrics.New(metrics.Mirror, cfg.Name, 0, metrics.DefaultStallTimeout)
@@ -77,7 +83,8 @@ func NewFor(cfg Config, target driver.Target) (*Mirror, error) {
 	m.storage, err = target.Storage(driver.TargetOptions{
 		Mirror: cfg.Name, Address: safeurl.WithoutSecrets(cfg.Target), Stage: cfg.Stage, Kafka: len(cfg.Brokers) > 0,
 		RefreshInterval: cfg.RefreshInterval, ChangesRetention: cfg.ChangesRetention, StageRetention: cfg.StageRetention,
-		ExcludeColumns: cfg.ExcludeColumns, InPlace: cfg.InPlace, Files: cfg.Files, Meter: cfg.Meter, Logger: cfg.Logger,
+		ExcludeColumns: cfg.ExcludeColumns, HashColumns: cfg.HashColumns, Shape: cfg.Shape,
+		InPlace: cfg.InPlace, Files: cfg.Files, Meter: cfg.Meter, Logger: cfg.Logger,
 	})
 	if err != nil {
 		return nil, err
@@ -104,7 +111,7 @@ func parseSource(cfg Config) (driver.Source, error) {
 	for _, d := range sources {
 		if slices.ContainsFunc(d.Prefixes, func(prefix string) bool { return strings.HasPrefix(cfg.Source, prefix) }) {
 			return d.Parse(cfg.Source, driver.SourceSettings{
-				Selection:   len(slices.Concat(cfg.Tables, cfg.Schemas, cfg.ExcludeTables, cfg.ExcludeColumns, cfg.AllowColumns)) > 0,
+				Selection:   len(slices.Concat(cfg.Tables, cfg.Schemas, cfg.ExcludeTables, cfg.ExcludeColumns, cfg.AllowColumns, cfg.HashColumns)) > 0,
 				Publication: cfg.Publication != "", Kafka: len(cfg.Brokers) > 0, RecopyOnGap: cfg.RecopyOnGap, WALCeiling: cfg.WALCeiling > 0,
 				TimeMode: cfg.Encoding.Time, KafkaClient: auth.Settings{File: cfg.KafkaConfig, Worker: cfg.WorkerConsumer}, RegistryURL: cfg.RegistryURL,
 			})

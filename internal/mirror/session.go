@@ -3,6 +3,7 @@ package mirror
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
@@ -32,7 +33,8 @@ func (s *session) open(ctx context.Context) (err error) {
 		return err
 	}
 	opts := s.sourceOptions()
-	opts.Before, opts.Recopy, opts.Stale, opts.Resolved = s.before, s.recopy, s.definition.Stale, s.definition.Resolved
+	opts.Before, opts.Recopy, opts.Resolved, opts.Lookup = s.before, s.recopy, s.definition.Resolved, s.lookup
+	opts.IsStale = func(t *envelope.Table) bool { return slices.Contains(s.definition.Stale, t.Lineage()) }
 	opts.Admit = func(t *envelope.Table) func(*envelope.Change) error { return s.admit(ctx, t) }
 	if s.reading, err = s.source.Open(ctx, opts); err != nil {
 		return err

@@ -44,6 +44,9 @@ type Setting struct {
 // Flag returns the name of the setting's flag.
 func (s Setting) Flag() string { return strings.ReplaceAll(s.Key, ".", "-") }
 
+// These values of unbounded.numeric and generated.columns are the defaults of a new mirror.
+const asNumber, computeGenerated = "number", "compute"
+
 // Settings lists every setting of a mirror.
 var Settings = []Setting{
 	{"source", Address, "the source's `URL`: postgres://..., mysql://..., or kafka://HOST:PORT?topics=REGEX",
@@ -71,6 +74,28 @@ var Settings = []Setting{
 		func(c *Config) Value { return (*List)(&c.ExcludeColumns) }},
 	{"allow.columns", Alterable, "mirror the columns `SCHEMA.TABLE.COLUMN,...`, which Tailrace left out because they resemble an excluded column",
 		func(c *Config) Value { return (*List)(&c.AllowColumns) }},
+	{"hash.columns", Alterable, "mirror the columns `SCHEMA.TABLE.COLUMN,...` only as keyed hashes, which still join",
+		func(c *Config) Value { return (*List)(&c.HashColumns) }},
+	{"hash.key.file", Alterable, "the `file` that holds the secret key of --hash-columns",
+		func(c *Config) Value { return (*text)(&c.HashKeyFile) }},
+	{"row.filter", Alterable, "mirror only the rows of a table that meet a condition: `'SCHEMA.TABLE: CONDITION; ...'`",
+		func(c *Config) Value { return (*filterList)(&c.RowFilters) }},
+	{"rename", Alterable, "name the tables in the target by the rules `FROM=TO,...`, such as public.*=shop.*",
+		func(c *Config) Value { return (*List)(&c.Shape.Rename) }},
+	{"column.types", Alterable, "give columns other types in the target, by the rules `SCHEMA.TABLE.COLUMN=TYPE,...`",
+		func(c *Config) Value { return (*typeList)(&c.ColumnTypes) }},
+	{"unbounded.numeric", Alterable, "mirror a numeric without a precision as `number|text` (default: number, but text in a mirror that has it as text)",
+		func(c *Config) Value { return choice{&c.UnboundedNumeric, []string{asNumber, "text"}} }},
+	{"generated.columns", Alterable, "`compute|omit` the stored generated columns that Postgres before 18 does not log (default: compute, but omit in a mirror that omits them)",
+		func(c *Config) Value { return choice{&c.GeneratedColumns, []string{computeGenerated, "omit"}} }},
+	{"soft.delete", Alterable, "keep deleted rows, with TRUE in the column _deleted",
+		func(c *Config) Value { return (*toggle)(&c.Shape.SoftDelete) }},
+	{"synced.at", Alterable, "add the column _synced_at, with the time of each row's last change",
+		func(c *Config) Value { return (*toggle)(&c.Shape.SyncedAt) }},
+	{"history", Alterable, "keep every version of the rows of the tables `SCHEMA.TABLE,...`, in TABLE$history",
+		func(c *Config) Value { return (*List)(&c.Shape.History) }},
+	{"adopt.tables", Alterable, "let the tables `SCHEMA.TABLE,...` take over the tables that another tool has filled under their names",
+		func(c *Config) Value { return (*List)(&c.Shape.Adopt) }},
 	{"refresh.interval", Alterable, "how often batches are merged into the tables, or Iceberg gets a commit",
 		func(c *Config) Value { return (*Span)(&c.RefreshInterval) }},
 	{"changes.retention", Alterable, "how long $changes keeps a change, or forever; 0 for no $changes",
@@ -107,7 +132,7 @@ var Settings = []Setting{
 }
 
 // selection has the keys that say what is mirrored. The keys of one group are given together.
-var selection = [][]string{{"tables", "schemas"}, {"exclude.tables"}, {"exclude.columns"}, {"allow.columns"}}
+var selection = [][]string{{"tables", "schemas"}, {"exclude.tables"}, {"exclude.columns"}, {"allow.columns"}, {"hash.columns"}, {"hash.key.file"}}
 
 // FindSetting returns the setting that has a key or a flag's name, in any case, or nil if there is none.
 func FindSetting(name string) *Setting {

@@ -15,6 +15,7 @@ func (m *Mirror) sourceOptions() driver.SourceOptions {
 	c := m.cfg
 	return driver.SourceOptions{
 		Mirror: c.Name, Tables: c.Tables, Schemas: c.Schemas, ExcludeTables: c.ExcludeTables, ExcludeColumns: c.ExcludeColumns, AllowColumns: c.AllowColumns,
+		HashColumns: c.HashColumns, HashKey: m.hashKey, ComputeGenerated: c.GeneratedColumns == computeGenerated,
 		Stored: m.stores, Publication: cmp.Or(c.Publication, slotPrefix+slug(c.Name)), External: c.Publication != "",
 		Once: c.Once, Attach: c.attach, Admit: m.layout.Admit, WholeRows: m.layout.WholeRows, CopyConnections: c.CopyConnections, CopyRate: c.CopyRate,
 		Copying: c.Meter.SnapshotStarted, Unread: c.Meter.Unread, Logger: c.Logger,

@@ -122,9 +122,12 @@ func (l *List) String() string { return strings.Join(*l, ",") }
 func (l *List) Type() string { return "list" }
 
 // Set appends the comma-separated names to the list.
-func (l *List) Set(value string) error {
+func (l *List) Set(value string) error { return l.add(listItem, value) }
+
+// add appends the items of a text that a regular expression finds.
+func (l *List) add(item *regexp.Regexp, value string) error {
 	before := len(*l)
-	for _, item := range listItem.FindAllString(value, -1) {
+	for _, item := range item.FindAllString(value, -1) {
 		if item = strings.TrimSpace(item); item != "" {
 			*l = append(*l, item)
 		}
@@ -132,6 +135,37 @@ func (l *List) Set(value string) error {
 	// An empty variable in a script must not come to mean "everything".
 	if len(*l) == before {
 		return errors.New("the list is empty")
+	}
+	return nil
+}
+
+// typeList is a List whose items may have commas in parentheses, as numeric(12,2) does.
+type typeList []string
+
+var typeItem = regexp.MustCompile(`("[^"]*"|\([^()]*\)|[^,])+`)
+
+func (l *typeList) String() string         { return (*List)(l).String() }
+func (l *typeList) Type() string           { return "list" }
+func (l *typeList) Set(value string) error { return (*List)(l).add(typeItem, value) }
+
+// filterList is a list of row filters, which have semicolons between them.
+type filterList []string
+
+var filterItem = regexp.MustCompile(`("[^"]*"|'[^']*'|[^;])+`)
+
+func (l *filterList) String() string         { return strings.Join(*l, "; ") }
+func (l *filterList) Type() string           { return "list" }
+func (l *filterList) Set(value string) error { return (*List)(l).add(filterItem, value) }
+
+// toggle is a setting that is on or off.
+type toggle bool
+
+func (t *toggle) String() string { return strconv.FormatBool(bool(*t)) }
+func (t *toggle) Type() string   { return "bool" }
+func (t *toggle) Set(value string) error {
+	*t = toggle(strings.EqualFold(value, "true"))
+	if !strings.EqualFold(value, t.String()) {
+		return errors.New("write true or false")
 	}
 	return nil
 }

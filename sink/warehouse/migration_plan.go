@@ -51,7 +51,7 @@ func (p Plan) PlanMigration(found Inventory, first stage.Manifest, tables []*env
 		}
 		all = append(all, next)
 	}
-	nameTables(all, found.foreignNames())
+	p.nameTables(all, found)
 	for _, next := range all {
 		p.finishTable(next, m.old(cmp.Or(next.Work.CloneOf, next.ID)), found, rules)
 		if !reflect.DeepEqual(next.clone(), m.old(next.ID).clone()) { // Work alone is no change.
@@ -266,12 +266,13 @@ func (p Plan) nextColumns(old, next *Table, t *envelope.Table) error {
 }
 
 func newColumn(c envelope.Column, key bool) (Column, error) {
+	stored := c.TargetType()
 	column := Column{
 		ID: c.ID, Source: c.Name, Key: key, Large: !key && c.Type.CanBeAbsent(),
-		Type: Type{Kind: typemap.StagedKind(c.Type, key), Nanoseconds: typemap.InNanoseconds(c.Type)},
+		Type: Type{Kind: typemap.StagedKind(stored, key), Nanoseconds: typemap.InNanoseconds(stored)},
 	}
 	if column.Type.Kind == envelope.Decimal {
-		column.Type.Precision, column.Type.Scale = c.Type.Precision, c.Type.Scale
+		column.Type.Precision, column.Type.Scale = stored.Precision, stored.Scale
 	}
 	if c.Fill == nil {
 		return column, nil

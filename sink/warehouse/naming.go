@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tailrace-cdc/tailrace/internal/mirror/pattern"
 )
 
 // In both warehouses the names that Tailrace uses ignore case, so two names in the source may collide in the target.
@@ -17,7 +19,7 @@ func foldName(schema, name string) foldedName {
 	return foldedName{strings.ToUpper(schema), strings.ToUpper(name)}
 }
 
-var suffixes = [...]string{"", liveSuffix, changesSuffix, rawChangesSuffix}
+var suffixes = [...]string{"", liveSuffix, changesSuffix, rawChangesSuffix, historySuffix}
 
 var systemSchemas = []string{"INFORMATION_SCHEMA", "PG_CATALOG"}
 
@@ -46,9 +48,21 @@ func plainFirst(a, b string) int {
 	return cmp.Compare(odd(a), odd(b))
 }
 
+// Naming records how a Table came by its name.
+type Naming struct{}
+
+// targetName returns the name that a source table is to have in the target, unless that name is taken.
+func (p Plan) targetName(schema, name string) (targetSchema, targetName string) { return schema, name }
+
+// adopts reports whether a source table may take over a table that another tool has filled.
+func (p Plan) adopts(schema, name string) bool {
+	return slices.ContainsFunc(p.Shape.Adopt, func(given string) bool { return pattern.Match(given, schema, name) })
+}
+
 // nameTables names each table that needs a name. A table that is no longer mirrored gives up its name to a table that
 // is mirrored.
-func nameTables(mirrored []*Table, taken map[foldedName]bool) {
+func (p Plan) nameTables(mirrored []*Table, found Inventory) {
+	taken := found.foreignNames()
 	reserve := func(t *Table) {
 		for _, suffix := range suffixes {
 			taken[foldName(t.Schema, t.Name+suffix)] = true
@@ -77,7 +91,7 @@ func nameTables(mirrored []*Table, taken map[foldedName]bool) {
 	}
 	slices.SortStableFunc(unnamed, func(a, b *Table) int { return plainFirst(a.source(), b.source()) })
 	for _, t := range unnamed {
-		t.Schema, t.Name = t.SourceSchema, t.SourceName
+		t.Schema, t.Name = p.targetName(t.SourceSchema, t.SourceName)
 		if slices.Contains(systemSchemas, strings.ToUpper(t.Schema)) {
 			t.Schema += "$"
 		}

@@ -21,6 +21,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/sqlgen"
 )
 
@@ -39,6 +40,9 @@ type Plan struct {
 	Retention time.Duration
 	// ExcludeColumns is the mirror's setting, which also covers tables that the source no longer lists.
 	ExcludeColumns []string
+	// HashColumns and Shape are the mirror's settings too.
+	HashColumns []string
+	Shape       driver.Shape
 
 	// Unapplied is set for a warehouse whose DDL commits by itself. It names the relation of all rows that are loaded
 	// and that a manifest lists. A migration that gives a table other columns fills the table from that relation.

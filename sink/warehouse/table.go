@@ -12,6 +12,7 @@ import (
 const (
 	liveSuffix    = "$live"
 	changesSuffix = "$changes"
+	historySuffix = "$history"
 	// rawChangesSuffix names the table behind a $changes that is a view.
 	rawChangesSuffix = "$raw$changes"
 )
@@ -31,6 +32,8 @@ type Table struct {
 	// Schema and Name are the table's name in the target. They are empty until the initial snapshot is complete.
 	Schema string `json:"schema,omitempty"`
 	Name   string `json:"name,omitempty"`
+	Naming Naming `json:"naming,omitzero"`
+
 	// Lineage selects the staged rows that the table receives. Copy is the version of that lineage's snapshot.
 	Lineage   string `json:"lineage,omitempty"`
 	Copy      int    `json:"copy,omitempty"`

@@ -86,7 +86,7 @@ func (set *tableSet) reconcile(ctx context.Context) {
 			t.meta.Listed = listing
 		}
 		t.setDefinition(t.meta.Definition)
-		set.ResnapshotIfStale(ctx, t, set.cfg.Stale)
+		set.ResnapshotIfStale(ctx, t, set.cfg.IsStale)
 		set.applyDefinition(ctx, t, t.meta.LastID)
 	}
 }

@@ -26,7 +26,7 @@ type missedChanges struct {
 // is.
 func (c *fullSnapshot) readMissedChanges(ctx context.Context, tables []*envelope.Table) (*missedChanges, error) {
 	cfg := c.source.cfg
-	cfg.Before, cfg.Attach, cfg.Stale, cfg.Logger = c.marker.Origin.CommitLSN, false, nil, slog.New(slog.DiscardHandler)
+	cfg.Before, cfg.Attach, cfg.IsStale, cfg.Logger = c.marker.Origin.CommitLSN, false, nil, slog.New(slog.DiscardHandler)
 	s, err := Open(ctx, c.source.url, cfg)
 	if err != nil {
 		return nil, err

@@ -48,7 +48,7 @@ func (s *Source) stream(ctx context.Context, tables *tableSet, from *replay, out
 		return err
 	}
 	for _, t := range st.ByKey {
-		st.ResnapshotIfStale(ctx, t, s.cfg.Stale)
+		st.ResnapshotIfStale(ctx, t, s.cfg.IsStale)
 	}
 	if st.CheckpointNow { // The sink can then discard the rows of an unfinished re-snapshot before another starts.
 		if err := st.commit(ctx); err != nil {

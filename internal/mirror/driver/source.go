@@ -17,6 +17,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/kafka/auth"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/hashing"
 	"github.com/tailrace-cdc/tailrace/source"
 )
 
@@ -82,6 +83,16 @@ type SourceOptions struct {
 	ExcludeTables, ExcludeColumns []string
 	// AllowColumns, each written schema.table.column, are delivered even though they resemble an excluded column.
 	AllowColumns []string
+	// HashColumns are delivered only as hashes under HashKey, and are otherwise guarded as ExcludeColumns are.
+	HashColumns []string
+	HashKey     *hashing.Key
+	// ComputeGenerated has the source deliver stored generated columns even if its log lacks their values.
+	ComputeGenerated bool
+	// IsFiltered, unless it is nil, reports whether a table has a row filter. No new row of such a table may have an
+	// Absent value, because an update may bring a row into the mirror.
+	IsFiltered func(*envelope.Table) bool
+	// Lookup, unless it is nil, reads the mirror's rows.
+	Lookup LookupFunc
 	// Resolved is nil, or what ResolveExclusions returned when the exclusions were given.
 	Resolved json.RawMessage
 	// Stored reports whether the target holds history of a column that ExcludeColumns names. Such a name need not match
@@ -101,8 +112,8 @@ type SourceOptions struct {
 	Attach bool
 	// Recopy is set if the run was asked for a new snapshot.
 	Recopy bool
-	// Stale are the lineages that a new snapshot is to replace.
-	Stale []string
+	// IsStale, unless it is nil, reports whether a new snapshot is to replace a table's lineage.
+	IsStale func(*envelope.Table) bool
 
 	// Admit says which changes the sink can store. A change that fails is not delivered, and its table is quarantined.
 	Admit AdmitFunc

@@ -73,7 +73,8 @@ type TargetOptions struct {
 	Kafka bool
 
 	RefreshInterval, ChangesRetention, StageRetention time.Duration
-	ExcludeColumns                                    []string
+	ExcludeColumns, HashColumns                       []string
+	Shape                                             Shape
 	InPlace                                           InPlace
 
 	// Files, unless it is nil, limits the local files that the mirror may use.
@@ -144,6 +145,8 @@ type Layout struct {
 
 	// ValidatesTables is set if Session.Prepare needs the tables even of a source that has to sample them.
 	ValidatesTables bool
+	// WidensDecimals is set if a decimal column can get a larger scale without a new snapshot.
+	WidensDecimals bool
 	// KeepsHistory is set if no retention and no command deletes a change.
 	KeepsHistory bool
 	// SharedBackup is set if any process can read and write the backup of the definition while the mirror runs.

@@ -8,11 +8,13 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 )
 
 func TestAnInterruptedBackupLeavesThePreviousDefinition(t *testing.T) {
 	cfg := Config{Path: filepath.Join(t.TempDir(), "m.duckdb")}
-	w, err := Open(t.Context(), cfg, "m", "", time.Hour, slog.New(slog.DiscardHandler))
+	w, err := Open(t.Context(), cfg, driver.TargetOptions{Mirror: "m", ChangesRetention: time.Hour, Logger: slog.New(slog.DiscardHandler)})
 	must(t, err)
 	must(t, w.session.Run(t.Context(), append([]string{w.session.CreateSchema()}, w.session.Setup()...)...))
 	long := strings.Repeat(`é'\"{x}`, 100_000)

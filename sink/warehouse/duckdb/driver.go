@@ -81,7 +81,8 @@ func (f File) OpenReader(ctx context.Context) (warehouse.Reader, error) {
 
 // Open implements target.Warehouse.
 func (f File) Open(ctx context.Context, m target.Mirror) (target.Applier, error) {
-	return Open(ctx, Config(f), m.Mirror, m.StagingArea.URL(), m.ChangesRetention, m.Logger, m.ExcludeColumns...)
+	m.Stage = m.StagingArea.URL()
+	return Open(ctx, Config(f), m.TargetOptions)
 }
 
 // Engine implements target.Warehouse.

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 	"github.com/tailrace-cdc/tailrace/sink/warehouse"
 )
@@ -40,14 +41,14 @@ type Warehouse struct {
 }
 
 // Open opens or creates the file. Until Close, it also answers other processes' queries of the file.
-func Open(ctx context.Context, cfg Config, mirror, stage string, retention time.Duration, logger *slog.Logger, excludeColumns ...string) (*Warehouse, error) {
+func Open(ctx context.Context, cfg Config, opts driver.TargetOptions) (*Warehouse, error) {
 	if err := os.MkdirAll(filepath.Dir(cfg.Path), 0o750); err != nil {
 		return nil, fmt.Errorf("make the target's folder: %w", err)
 	}
 	if err := createFile(ctx, cfg); err != nil {
 		return nil, err
 	}
-	w := &Warehouse{cfg: cfg, scratch: cfg.Path + ".load", logger: logger}
+	w := &Warehouse{cfg: cfg, scratch: cfg.Path + ".load", logger: opts.Logger}
 	if cfg.MemoryLimit == "" {
 		var err error
 		if w.memory, err = newMemoryLimit(ctx); err != nil {
@@ -62,8 +63,9 @@ func Open(ctx context.Context, cfg Config, mirror, stage string, retention time.
 		return nil, errors.Join(err, w.Close())
 	}
 	w.session.Plan = warehouse.Plan{
-		Dialect: dialect{}, Database: dialect{}.Quote(database), Mirror: mirror, Stage: stage, Due: "temp.main.due", Retention: retention,
-		ExcludeColumns: excludeColumns, Portable: true, BoundedMemory: true, Deduplicate: map[string][]int{},
+		Dialect: dialect{}, Database: dialect{}.Quote(database), Mirror: opts.Mirror, Stage: opts.Stage, Due: "temp.main.due", Retention: opts.ChangesRetention,
+		ExcludeColumns: opts.ExcludeColumns, HashColumns: opts.HashColumns, Shape: opts.Shape,
+		Portable: true, BoundedMemory: true, Deduplicate: map[string][]int{},
 	}
 	return w, nil
 }

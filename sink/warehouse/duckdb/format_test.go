@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 )
@@ -23,7 +24,7 @@ func TestStageOfFormat1StillApplies(t *testing.T) {
 	latest, err := log.Latest(ctx)
 	must(t, err)
 
-	w, err := Open(ctx, Config{Path: filepath.Join(dir, "mirror.duckdb")}, "shop", "", 0, slog.New(slog.DiscardHandler))
+	w, err := Open(ctx, Config{Path: filepath.Join(dir, "mirror.duckdb")}, driver.TargetOptions{Mirror: "shop", Logger: slog.New(slog.DiscardHandler)})
 	must(t, err)
 	defer func() { must(t, w.Close()) }()
 	must(t, w.Attach(ctx, log, false))

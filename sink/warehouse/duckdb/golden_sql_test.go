@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/ui/resultset"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 	"github.com/tailrace-cdc/tailrace/sink/warehouse"
@@ -98,7 +99,7 @@ type recordedWarehouse struct {
 }
 
 func openRecorded(t *testing.T) *recordedWarehouse {
-	w, err := Open(t.Context(), Config{Path: filepath.Join(t.TempDir(), "db.duckdb")}, "m", "file:///staging", time.Hour, slog.New(slog.DiscardHandler))
+	w, err := Open(t.Context(), Config{Path: filepath.Join(t.TempDir(), "db.duckdb")}, driver.TargetOptions{Mirror: "m", Stage: "file:///staging", ChangesRetention: time.Hour, Logger: slog.New(slog.DiscardHandler)})
 	must(t, err)
 	r := &recordedWarehouse{Warehouse: w}
 	must(t, w.Close())

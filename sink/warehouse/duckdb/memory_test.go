@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 )
@@ -45,7 +46,7 @@ func TestDefaultMemoryLimitRisesUntilABatchFits(t *testing.T) {
 	log, latest := stageLargeRows(t)
 	attach := func(t *testing.T, limit string) (*Warehouse, *strings.Builder) {
 		var logged strings.Builder
-		w, err := Open(t.Context(), Config{Path: filepath.Join(t.TempDir(), "m.duckdb"), MemoryLimit: limit}, "m", "", time.Hour, slog.New(slog.NewTextHandler(&logged, nil)))
+		w, err := Open(t.Context(), Config{Path: filepath.Join(t.TempDir(), "m.duckdb"), MemoryLimit: limit}, driver.TargetOptions{Mirror: "m", ChangesRetention: time.Hour, Logger: slog.New(slog.NewTextHandler(&logged, nil))})
 		must(t, err)
 		t.Cleanup(func() { must(t, w.Close()) })
 		must(t, w.Attach(t.Context(), log, false))

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 )
 
 // Whatever can be seen for a moment is what a kill -9 can leave.
@@ -26,7 +28,7 @@ func TestNewFileIsNeverSeenWithoutItsHeaders(t *testing.T) {
 				}
 			}
 		}()
-		w, err := Open(t.Context(), Config{Path: path}, "m", "", time.Hour, slog.New(slog.DiscardHandler))
+		w, err := Open(t.Context(), Config{Path: path}, driver.TargetOptions{Mirror: "m", ChangesRetention: time.Hour, Logger: slog.New(slog.DiscardHandler)})
 		must(t, err)
 		size := <-firstSize
 		must(t, w.Close())

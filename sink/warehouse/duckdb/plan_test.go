@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 	"github.com/tailrace-cdc/tailrace/sink/warehouse"
 )
@@ -25,7 +26,7 @@ func must(t *testing.T, err error) {
 
 // A join that compares every pair gives the right rows, but a large batch would never finish.
 func TestNoStatementComparesEveryPairOfRows(t *testing.T) {
-	w, err := Open(t.Context(), Config{Path: filepath.Join(t.TempDir(), "db.duckdb")}, "m", "", time.Hour, slog.New(slog.DiscardHandler))
+	w, err := Open(t.Context(), Config{Path: filepath.Join(t.TempDir(), "db.duckdb")}, driver.TargetOptions{Mirror: "m", ChangesRetention: time.Hour, Logger: slog.New(slog.DiscardHandler)})
 	must(t, err)
 	defer w.Close()
 	s := w.session

@@ -92,7 +92,10 @@ func (database) Health(ctx context.Context, reader warehouse.Reader) (target.Hea
 }
 
 func layoutOf(use Use, m target.Mirror) Layout {
-	return Layout{Use: use, Mirror: m.Mirror, Stage: m.StagingArea, Interval: m.RefreshInterval, Retention: m.ChangesRetention, ExcludeColumns: m.ExcludeColumns}
+	return Layout{
+		Use: use, Mirror: m.Mirror, Stage: m.StagingArea, Interval: m.RefreshInterval, Retention: m.ChangesRetention,
+		ExcludeColumns: m.ExcludeColumns, HashColumns: m.HashColumns, Shape: m.Shape,
+	}
 }
 
 // storage is the driver.Storage of a mirror in Snowflake. It adds the SQL that can be printed without an account.

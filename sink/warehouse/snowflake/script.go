@@ -9,6 +9,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 	"github.com/tailrace-cdc/tailrace/internal/sqlgen"
 	"github.com/tailrace-cdc/tailrace/internal/sqlgen/snowsql"
@@ -34,8 +35,9 @@ type Layout struct {
 	Interval time.Duration
 	// Retention is how long $changes keeps a change.
 	Retention time.Duration
-	// ExcludeColumns is the mirror's setting.
-	ExcludeColumns []string
+	// ExcludeColumns, HashColumns and Shape are the mirror's settings.
+	ExcludeColumns, HashColumns []string
+	Shape                       driver.Shape
 }
 
 // script generates the statements that a Layout calls for. It does no I/O.
@@ -50,7 +52,8 @@ func newScript(l Layout) (script, error) {
 	}
 	plan := warehouse.Plan{
 		Dialect: dialect{}, Database: snowsql.Identifier(l.Database), Mirror: l.Mirror, Stage: l.Stage.URL(),
-		Retention: l.Retention, ExcludeColumns: l.ExcludeColumns, OnReplace: " COPY GRANTS", KeepsSchemas: l.Provided,
+		Retention: l.Retention, ExcludeColumns: l.ExcludeColumns, HashColumns: l.HashColumns, Shape: l.Shape,
+		OnReplace: " COPY GRANTS", KeepsSchemas: l.Provided,
 	}
 	l.QueryTag = cmp.Or(l.QueryTag, "tailrace:"+l.Mirror)
 	plan.Due, plan.Unapplied = plan.Own("due"), plan.Own("unapplied")

@@ -137,7 +137,7 @@ func (s *Storage) Layout() driver.Layout {
 			{Name: metrics.FileStage, Address: m.folder().String(), Unit: metrics.Changes},
 			{Name: metrics.MergeStage, Address: m.Address, Unit: metrics.Batches, AtMost: scheduled},
 		},
-		CheckpointInterval: min(m.RefreshInterval, longestCheckpointInterval), Admit: stage.Admit, ValidatesTables: true,
+		CheckpointInterval: min(m.RefreshInterval, longestCheckpointInterval), Admit: stage.Admit, ValidatesTables: true, WidensDecimals: true,
 	}
 }
 

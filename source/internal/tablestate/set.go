@@ -153,9 +153,9 @@ func (s *Set[K, L, T]) RequestResnapshot(ctx context.Context, t T, reason string
 }
 
 // ResnapshotIfStale requests a re-snapshot of a followed table if the user has asked to replace its current lineage.
-// Stale is driver.SourceOptions.Stale.
-func (s *Set[K, L, T]) ResnapshotIfStale(ctx context.Context, t T, stale []string) {
-	if entry := s.current(t); entry.Status == envelope.Following && slices.Contains(stale, entry.Lineage()) {
+// isStale is driver.SourceOptions.IsStale.
+func (s *Set[K, L, T]) ResnapshotIfStale(ctx context.Context, t T, isStale func(*envelope.Table) bool) {
+	if entry := s.current(t); entry.Status == envelope.Following && isStale != nil && isStale(entry) {
 		s.RequestResnapshot(ctx, t, "a new snapshot was requested", 0)
 	}
 }

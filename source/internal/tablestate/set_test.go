@@ -89,8 +89,8 @@ func (f *fixture) run(t *table, steps string) {
 		map[string]func(){
 			"request":       func() { f.RequestResnapshot(ctx, t, "altered", 7) },
 			"request-again": func() { f.RequestResnapshot(ctx, t, "renamed", 8) },
-			"stale":         func() { f.ResnapshotIfStale(ctx, t, []string{"a.1"}) },
-			"other-stale":   func() { f.ResnapshotIfStale(ctx, t, []string{"a.0", "b.1"}) },
+			"stale":         func() { f.ResnapshotIfStale(ctx, t, isLineage("a.1")) },
+			"other-stale":   func() { f.ResnapshotIfStale(ctx, t, isLineage("a.0")) },
 			"quarantine":    func() { f.Quarantine(ctx, t, errors.New("bad value"), 9) },
 			"want":          func() { t.ResnapshotWanted = true },
 			"begin":         func() { f.begin(t, "a", nil) },
@@ -251,4 +251,8 @@ func TestDroppedTablesComeFirst(t *testing.T) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
+}
+
+func isLineage(lineage string) func(*envelope.Table) bool {
+	return func(t *envelope.Table) bool { return t.Lineage() == lineage }
 }
