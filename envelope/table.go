@@ -114,9 +114,9 @@ type Mapping struct {
 
 // Filter is the row filter that a table's rows have passed.
 type Filter struct {
-	// Rule is the filter as the user wrote it.
-	Rule string `json:"rule"`
-	// Columns has the ID of each column that the rule names, so that the filter outlasts a rename.
+	// Rules are as the user wrote them. A row has passed them all.
+	Rules []string `json:"rules"`
+	// Columns has the ID of each column that a rule names, so that the filter outlasts a rename.
 	Columns map[string]int `json:"columns"`
 }
 

@@ -18,7 +18,7 @@ func (m *Mirror) sourceOptions() driver.SourceOptions {
 		HashColumns: c.HashColumns, HashKey: m.hashKey, ComputeGenerated: c.GeneratedColumns == computeGenerated,
 		Stored: m.stores, Publication: cmp.Or(c.Publication, slotPrefix+slug(c.Name)), External: c.Publication != "",
 		Once: c.Once, Attach: c.attach, Admit: m.layout.Admit, WholeRows: m.layout.WholeRows, CopyConnections: c.CopyConnections, CopyRate: c.CopyRate,
-		Copying: c.Meter.SnapshotStarted, Unread: c.Meter.Unread, Logger: c.Logger,
+		WidensDecimals: m.layout.WidensDecimals, Copying: c.Meter.SnapshotStarted, Unread: c.Meter.Unread, Logger: c.Logger,
 	}
 }
 

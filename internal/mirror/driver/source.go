@@ -120,6 +120,8 @@ type SourceOptions struct {
 	// WholeRows is set for a sink that cannot alter the rows that it has stored. A table then gets a new snapshot when
 	// it is renamed, or gets a column with a default.
 	WholeRows bool
+	// WidensDecimals is set if the sink can give a decimal column a larger scale without a new snapshot.
+	WidensDecimals bool
 	// CopyConnections is how many connections read the chunks of each table in the initial snapshot.
 	CopyConnections int
 	// CopyRate, unless it is 0, is the most rows a second that a snapshot reads.
