@@ -11,6 +11,7 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -42,6 +43,9 @@ type Source struct {
 	control *control.Reader
 	ranges  *rangeReader
 	end     atomic.Pointer[int64] // the offset at which Read returns; nil until Finish
+
+	flushTurn sync.Mutex            // held by the Flush that waits
+	flushing  atomic.Pointer[flush] // nil unless one does
 
 	decoders cache.Cache[int64, *decoder]      // by the offset of their table's record
 	avro     cache.Cache[int64, *control.Avro] // by the same offset; Read fills it in passing, which saves a seek for each
@@ -186,10 +190,8 @@ func (s *Source) Read(ctx context.Context, from envelope.Checkpoint, to source.R
 		default:
 			offset++
 		}
-		if to.Due() {
-			if err := to.Commit(ctx, s.reached); err != nil {
-				return err
-			}
+		if err := s.commitIfDue(ctx, offset, to); err != nil {
+			return err
 		}
 	}
 	return to.Commit(ctx, s.reached)

@@ -73,6 +73,12 @@ type Session interface {
 	Close()
 }
 
+// Flusher is a Session whose tables get a checkpoint only some time after its sink has stored it.
+type Flusher interface {
+	// Flush may be called while Apply runs, and returns when the tables have the last checkpoint.
+	Flush(context.Context) error
+}
+
 // ResumeOptions say how a session continues a Log.
 type ResumeOptions struct {
 	// Slot is the slot to record in a checkpoint log that is Missing, and is about to be created.

@@ -24,6 +24,16 @@ type Engine struct {
 	Document string
 	// Reorders is set if a target loses a document's layout and key order, and the 17th digit of a float in it.
 	Reorders bool
+
+	// The rest is for a target, in which a source may look up rows.
+
+	// Literal quotes a text. Bytewise is a stored text that compares byte by byte.
+	Literal  func(string) string
+	Bytewise string
+	// Constants makes a date, a time or a timestamp from its canonical text, and Bytes from a Literal of hexadecimal digits.
+	Constants map[envelope.Kind]string
+	// IsEnd is true of an infinity, and of the time 24:00. It lacks the kinds in which a target stores them as other values.
+	IsEnd map[envelope.Kind]string
 }
 
 // A SourceEngine is the Engine of a source that hashes its own rows, with the SQL that maps values as the mirror does.
@@ -64,8 +74,8 @@ const (
 	DecimalText = "CASE WHEN @ < 0 THEN '-' ELSE '' END || LTRIM(CAST(ABS(@) AS VARCHAR), '0')"
 )
 
-// canonicalText returns an expression for the canonical text of a value of any kind but JSON.
-func (e *Engine) canonicalText(kind envelope.Kind, value string) string {
+// CanonicalText returns an expression for the canonical text of a value of any kind but JSON.
+func (e *Engine) CanonicalText(kind envelope.Kind, value string) string {
 	switch kind {
 	case envelope.Bool:
 		return Substitute("CASE WHEN @ THEN 't' WHEN NOT @ THEN 'f' END", value)

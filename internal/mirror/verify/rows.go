@@ -36,7 +36,7 @@ func (c *Comparison) fetch(ctx context.Context, s side, rows Relation, each func
 		normalizers = append(normalizers, c.normalizer(i, s.source != nil))
 		switch {
 		case !c.isInexact(i):
-			selected = append(selected, s.canonicalText(kind, s.columns[i]))
+			selected = append(selected, s.CanonicalText(kind, s.columns[i]))
 		case kind == envelope.JSON && s.source == nil:
 			selected = append(selected, Substitute(s.Document, s.columns[i]))
 		default:

@@ -103,7 +103,7 @@ func (c *Comparison) canonicalRow(values envelope.Row) []string {
 	return texts
 }
 
-// canonicalValue computes in Go what Engine.canonicalText computes in SQL. It covers the kinds of value that MySQL has.
+// canonicalValue computes in Go what Engine.CanonicalText computes in SQL. It covers the kinds of value that MySQL has.
 func (c *Comparison) canonicalValue(column int, text []byte) string {
 	switch kind := c.kinds[column]; kind {
 	case envelope.Text, envelope.UUID:

@@ -57,10 +57,15 @@ type Comparison struct {
 // New starts the comparison of a table.
 func New(t *envelope.Table) *Comparison {
 	c := &Comparison{table: t}
-	for i, column := range t.Columns {
-		c.kinds = append(c.kinds, typemap.StagedKind(column.Type, slices.Contains(t.Key, i)))
+	for i := range t.Columns {
+		c.kinds = append(c.kinds, StoredKind(t, i))
 	}
 	return c
+}
+
+// StoredKind returns the kind that a mirror stores for a table's i-th column.
+func StoredKind(t *envelope.Table, i int) envelope.Kind {
+	return typemap.StagedKind(t.Columns[i].TargetType(), slices.Contains(t.Key, i))
 }
 
 // Close deletes what has been fetched.
@@ -138,7 +143,7 @@ func (c *Comparison) sum(ctx context.Context, s side, rows Relation) (sums map[s
 	for i, kind := range c.kinds {
 		switch {
 		case kind != envelope.JSON:
-			texts = append(texts, s.canonicalText(kind, s.columns[i]))
+			texts = append(texts, s.CanonicalText(kind, s.columns[i]))
 		case s.source != nil:
 			texts = append(texts, Substitute(s.Digest, s.source.Document(c.table.Columns[i].Type, s.columns[i], c.engine)))
 		default:
@@ -188,7 +193,7 @@ func (c *Comparison) bucket(s side) string {
 	var texts []string
 	for _, i := range c.identity() {
 		if !c.isInexact(i) {
-			texts = append(texts, s.canonicalText(c.kinds[i], s.columns[i]))
+			texts = append(texts, s.CanonicalText(c.kinds[i], s.columns[i]))
 		}
 	}
 	return Substitute(s.Ordered, fmt.Sprintf("SUBSTR(%s, 1, %d)", s.hash(texts), c.digits))

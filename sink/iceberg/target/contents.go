@@ -58,14 +58,18 @@ func (c *contents) Read(ctx context.Context, t *envelope.Table, use func(verify.
 		return err
 	}
 	defer state.Close()
-	return use(verify.Mirrored{Engine: warehouseduckdb.VerifyEngine, Columns: state.Columns, Rows: state.Query})
+	engine := *warehouseduckdb.VerifyEngine
+	engine.IsEnd = nil // Iceberg has no infinities.
+	return use(verify.Mirrored{Engine: &engine, Columns: state.Columns, Rows: state.Query})
 }
 
 func (c *contents) Columns(context.Context) (map[string][]string, error) {
 	columns := map[string][]string{}
 	for _, t := range driver.Mirrored(c.view.Tables) {
 		for _, column := range t.Columns {
-			columns[t.String()] = append(columns[t.String()], column.Name)
+			if !column.Type.IsHashed() {
+				columns[t.String()] = append(columns[t.String()], column.Name)
+			}
 		}
 	}
 	return columns, nil

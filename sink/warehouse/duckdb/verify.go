@@ -17,4 +17,12 @@ var VerifyEngine = &verify.Engine{
 		envelope.Timestamp:   verify.Bounded("'infinity'", verify.LastMicros, "'-infinity'", verify.FirstMicros, "epoch_us(@)"),
 		envelope.TimestampTZ: verify.Bounded("'infinity'", verify.LastMicros, "'-infinity'", verify.FirstMicros, "epoch_us(@)"),
 	},
+	Literal: dialect{}.Literal, Bytewise: "@",
+	Constants: map[envelope.Kind]string{
+		envelope.Bytes: "unhex(@)", envelope.Date: "(DATE '1970-01-01' + @)", envelope.Time: "make_timestamp(@)::TIME",
+		envelope.Timestamp: "make_timestamp(@)", envelope.TimestampTZ: "make_timestamptz(@)",
+	},
+	IsEnd: map[envelope.Kind]string{
+		envelope.Date: "isinf(@)", envelope.Time: "@ = TIME '24:00:00'", envelope.Timestamp: "isinf(@)", envelope.TimestampTZ: "isinf(@)",
+	},
 }

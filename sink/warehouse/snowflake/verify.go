@@ -19,6 +19,19 @@ var VerifyEngine = &verify.Engine{
 		envelope.Timestamp:   timestampText("TO_TIMESTAMP_NTZ"),
 		envelope.TimestampTZ: timestampText("TO_TIMESTAMP_LTZ"),
 	},
+	Literal: snowsql.Literal, Bytewise: snowsql.Uncollated(snowsql.Text, "@"),
+	Constants: map[envelope.Kind]string{
+		envelope.Bytes: "TO_BINARY(@, 'HEX')", envelope.Date: "DATEADD(DAY, @, '1970-01-01'::DATE)", envelope.Time: "TO_TIMESTAMP_NTZ(@, 6)::TIME",
+		envelope.Timestamp: "TO_TIMESTAMP_NTZ(@, 6)", envelope.TimestampTZ: "TO_TIMESTAMP_LTZ(@, 6)",
+	},
+	IsEnd: map[envelope.Kind]string{
+		envelope.Time: "@ = " + snowsql.EndOfDay, envelope.Timestamp: isInfinite("TO_TIMESTAMP_NTZ"), envelope.TimestampTZ: isInfinite("TO_TIMESTAMP_LTZ"),
+	},
+}
+
+// isInfinite returns the test for an infinite timestamp whose type the function convert makes.
+func isInfinite(convert string) string {
+	return "@ IN (" + convert + "(" + snowsql.EndOfTime + ", 9), " + convert + "(" + snowsql.StartOfTime + ", 9))"
 }
 
 // timestampText returns the canonical text of a timestamp whose type the function convert makes.

@@ -40,6 +40,8 @@ func (s *session) Apply(ctx context.Context, drained <-chan struct{}) error {
 			return cmp.Or(s.applyLatest(ctx, s.applier.Refresh), s.reportLostTables())
 		case <-s.arrived:
 			err = s.applyLatest(ctx, onArrival)
+		case work := <-s.interjected:
+			work()
 		case <-ticker.C:
 			err = s.applyLatest(ctx, s.applier.Refresh)
 			purgeIfDue(s.applier.Applied())

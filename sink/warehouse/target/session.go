@@ -39,7 +39,9 @@ type writer struct {
 	backupAt time.Time
 }
 
-func (w *writer) Connect(context.Context) (driver.Session, error) { return &session{writer: w}, nil }
+func (w *writer) Connect(context.Context) (driver.Session, error) {
+	return &session{writer: w, interjected: make(chan func())}, nil
+}
 
 func (w *writer) Close() error {
 	if w.applier == nil {
@@ -65,6 +67,8 @@ type session struct {
 	objects objectstore.Store
 	log     *stage.Log    // nil while it is missing
 	batches *stage.Writer // nil until Resume
+	// interjected takes the work that Apply is to do out of turn.
+	interjected chan func()
 }
 
 func (s *session) FindLog(ctx context.Context, _ string, _ bool) (_ driver.Log, err error) {
