@@ -268,7 +268,7 @@ func (p Plan) nextColumns(old, next *Table, t *envelope.Table) error {
 func newColumn(c envelope.Column, key bool) (Column, error) {
 	stored := c.TargetType()
 	column := Column{
-		ID: c.ID, Source: c.Name, Key: key, Large: !key && c.Type.CanBeAbsent(),
+		ID: c.ID, Source: c.Name, Key: key, Large: !key && c.Type.CanBeAbsent(), HashKey: c.Type.HashKey,
 		Type: Type{Kind: typemap.StagedKind(stored, key), Nanoseconds: typemap.InNanoseconds(stored)},
 	}
 	if column.Type.Kind == envelope.Decimal {

@@ -52,6 +52,9 @@ type Table struct {
 	Replays bool `json:"replays,omitempty"`
 	// Preloaded is set if the migration inserted the snapshot's rows, so that the steps must not insert them.
 	Preloaded bool `json:"preloaded,omitempty"`
+	// SoftDelete is set if the table has DeletedColumn, and SyncedAt if it has SyncedAtColumn. So has its $live.
+	SoftDelete bool `json:"soft_delete,omitempty"`
+	SyncedAt   bool `json:"synced_at,omitempty"`
 
 	Columns []Column `json:"columns,omitempty"`
 	// Retired are the columns of $changes that hold values of an earlier type, or of a dropped column.
@@ -119,6 +122,8 @@ type Column struct {
 
 	Type Type `json:"type"`
 	Key  bool `json:"key,omitempty"`
+	// HashKey identifies the key with which the values are hashed, or is empty if they are not.
+	HashKey string `json:"hash_key,omitempty"`
 	// Large is set if the column's value can be absent from an update.
 	Large bool `json:"large,omitempty"`
 	// Fill is the staged value that rows older than the column get, or nil for NULL.
