@@ -68,7 +68,7 @@ func (a *Admin) read(ctx context.Context, cfg Config) (*loadedMirror, error) {
 	if err != nil {
 		return nil, err
 	}
-	lm.Mirror, err = m.withSettings(lm.definition.Settings)
+	lm.Mirror, err = m.withDefinition(lm.definition)
 	return lm, err
 }
 
@@ -88,7 +88,7 @@ func (a *Admin) open(ctx context.Context, cfg Config) (*loadedMirror, error) {
 		return nil, check.Errorf("%w: %s has neither been created nor run", ErrNotFound, lm.cfg.Name).
 			WithFix("check --name, --stage and --target")
 	}
-	lm.Mirror, err = lm.withSettings(lm.definition.Settings)
+	lm.Mirror, err = lm.withDefinition(lm.definition)
 	return lm, err
 }
 

@@ -167,7 +167,7 @@ func (al *alignment) reread(ctx context.Context) (err error) {
 	if al.definition.Suspended {
 		return errSuspended(al.cfg.Name)
 	}
-	m, err := al.withSettings(al.definition.Settings)
+	m, err := al.withDefinition(al.definition)
 	if err == nil {
 		al.Mirror = m
 	}

@@ -126,6 +126,9 @@ func (lm *loadedMirror) applySettings(ctx context.Context, settings properties.S
 	if err != nil {
 		return nil, err
 	}
+	if err := lm.checkNewRules(ctx, next); err != nil {
+		return nil, err
+	}
 	lines := settingChanges(was, settings)
 	reselects := slices.ContainsFunc(slices.Concat(selection...), func(key string) bool { return was[key] != settings[key] })
 	if reselects {

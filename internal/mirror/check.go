@@ -10,6 +10,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/shape"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	kafkasink "github.com/tailrace-cdc/tailrace/sink/kafka"
 )
 
@@ -60,7 +62,20 @@ func Check(ctx context.Context, cfg Config) []check.Finding {
 	if len(c.cfg.Brokers) > 0 {
 		ofStores = append(ofStores, kafka.CheckACLs(ctx, cfg.redactText, ofStores, kafkasink.Needs(c.kafka.Cluster, c.cfg.TopicPrefix, *tables.Load()))...)
 	}
-	return slices.Concat(ofSource, ofStores, check.Run(ctx, cfg.redactText, c.storage.CheckTarget(*tables.Load())...))
+	ofTarget := check.Run(ctx, cfg.redactText, c.storage.CheckTarget(c.shaped(*tables.Load()))...)
+	return slices.Concat(ofSource, c.ruleFindings(*tables.Load()), ofStores, ofTarget)
+}
+
+// ruleFindings reports the rules that do not fit the source's tables, if those could be read.
+func (m *checkedMirror) ruleFindings(tables []*envelope.Table) []check.Finding {
+	n := check.NewNotes("settings", m.cfg.redactText)
+	if len(tables) == 0 {
+		return nil
+	}
+	if err := m.checkRules(tables, m.accepted); err != nil {
+		n.Report(err)
+	}
+	return n.Findings()
 }
 
 // checkKafka checks the client's settings, the brokers that the mirror passes through, and its schema registry.
@@ -81,6 +96,8 @@ type checkedMirror struct {
 	from envelope.Checkpoint
 	// hasRun is set if the mirror has stored a checkpoint.
 	hasRun bool
+	// accepted are the stored settings.
+	accepted properties.Set
 }
 
 // loadForCheck returns the mirror with its stored settings, and notes whether it has run before or been dropped.
@@ -98,12 +115,13 @@ func (m *Mirror) loadForCheck(ctx context.Context, n check.Notes) (*checkedMirro
 			return nil, err
 		}
 	}
+	accepted := d.Settings
 	d.MergeGiven(m.given.stored())
-	if m, err = m.withSettings(d.Settings); err != nil {
+	if m, err = m.withDefinition(d); err != nil {
 		return nil, err
 	}
 	state, err := m.readState(ctx)
-	c := &checkedMirror{Mirror: m, slot: state.Slot, hasRun: !state.IsZero()}
+	c := &checkedMirror{Mirror: m, slot: state.Slot, hasRun: !state.IsZero(), accepted: accepted}
 	switch {
 	case err != nil:
 		return nil, err
@@ -111,6 +129,7 @@ func (m *Mirror) loadForCheck(ctx context.Context, n check.Notes) (*checkedMirro
 		n.Add(check.Warning, "the mirror was dropped, and does not run as it is", "make it again with tailrace mirror create")
 	case !state.IsZero() && !d.SnapshotDue() && !m.cfg.Recopy:
 		c.from = state.Checkpoint
+		c.from.Tables = shape.Strip(state.Tables)
 		n.OK("the mirror has run before, and continues from its stored position")
 	}
 	return c, nil

@@ -92,6 +92,8 @@ type Process struct {
 
 	// attach is set for the run that Admin.Attach makes.
 	attach bool
+	// firstDefaults is set for a mirror that keeps the first release's defaults.
+	firstDefaults bool
 }
 
 // Host is the worker that a mirror runs on.

@@ -108,6 +108,10 @@ func (m *Mirror) trialOpen(ctx context.Context, was metastore.Definition) (metas
 	trial := *m
 	// A dropped mirror is tied to its source only while the target still has its data.
 	trial.cfg.AdoptSource = was.Dropped && !binding.Filled
+	// The tables that the target still has keep their defaults too.
+	if binding.Filled && next.Identity.Defaults != metastore.CurrentDefaults {
+		next.Identity.Defaults, trial.cfg.firstDefaults = metastore.FirstDefaults, true
+	}
 	r := newRun(&trial, spec{Definition: next, binding: binding}, was.Dropped, false)
 	r.openWriter()
 	s := &session{run: r}

@@ -21,6 +21,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/hashing"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/shape"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/internal/safeurl"
@@ -46,6 +47,7 @@ type Mirror struct {
 	kafka auth.Client
 	// hashKey is nil unless columns are hashed, and the mirror has a source.
 	hashKey *hashing.Key
+	rules   shape.Rules
 }
 
 // New checks a Config, and returns its mirror. It connects to nothing.
@@ -90,6 +92,9 @@ func NewFor(cfg Config, target driver.Target) (*Mirror, error) {
 		return nil, err
 	}
 	m.layout = m.storage.Layout()
+	if err := m.parseRules(); err != nil {
+		return nil, err
+	}
 	return m, nil
 }
 
@@ -136,9 +141,18 @@ func (c Config) validate() error {
 	case c.RefreshInterval <= 0:
 		return errors.New("--refresh-interval must be above zero, such as 30s or 5m")
 	}
-	for _, column := range c.AllowColumns {
-		if slices.Contains(c.ExcludeColumns, column) {
-			return check.Errorf("column %s is in both exclude.columns and allow.columns", column).
+	return cmp.Or(
+		checkDisjoint("exclude.columns", c.ExcludeColumns, "allow.columns", c.AllowColumns),
+		checkDisjoint("hash.columns", c.HashColumns, "allow.columns", c.AllowColumns),
+		checkDisjoint("exclude.columns", c.ExcludeColumns, "hash.columns", c.HashColumns),
+	)
+}
+
+// checkDisjoint fails if two settings list the same column.
+func checkDisjoint(key string, columns []string, otherKey string, others []string) error {
+	for _, column := range columns {
+		if slices.Contains(others, column) {
+			return check.Errorf("column %s is in both %s and %s", column, key, otherKey).
 				WithFix("take it out of one, with tailrace mirror alter if the mirror exists")
 		}
 	}

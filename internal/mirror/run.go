@@ -11,6 +11,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/internal/retry"
 	"github.com/tailrace-cdc/tailrace/sink"
 )
@@ -29,6 +30,8 @@ type run struct {
 	definition metastore.Definition
 	identity   metastore.Identity
 	binding    *targetBinding
+	// accepted are the settings that were stored before the run.
+	accepted properties.Set
 	// before, unless it is 0, is the position at which the run ends for verify.
 	before uint64
 	// recopy is set until a requested snapshot of every table is stored. started is set once any session of this
@@ -60,8 +63,12 @@ type progress struct {
 }
 
 func newRun(m *Mirror, o spec, recopy, started bool) *run {
+	identity := o.Identity
+	if !m.cfg.firstDefaults {
+		identity.Defaults = metastore.CurrentDefaults
+	}
 	return &run{
-		Mirror: m, definition: o.Definition, identity: o.Identity, binding: o.binding,
+		Mirror: m, definition: o.Definition, identity: identity, binding: o.binding, accepted: o.accepted,
 		before: o.pause.Before, recopy: recopy || o.SnapshotDue(), started: started, progressed: make(chan struct{}, 1),
 	}
 }

@@ -112,7 +112,7 @@ func (s *session) moveChanges(ctx context.Context, to sink.Sink) error {
 func (s *session) pipeline(from source.Source, to sink.Sink, stage string) pipeline.Pipeline {
 	p := pipeline.Pipeline{Source: from, Sink: to, Interval: s.layout.CheckpointInterval, Counter: s.cfg.Meter.StageCounter(stage), Logger: s.cfg.Logger}
 	if from == s.reading {
-		p.Alive = s.cfg.alive
+		p.Source, p.Alive = s.shaper.Source(from), s.cfg.alive
 	}
 	return p
 }

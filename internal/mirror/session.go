@@ -7,6 +7,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/shape"
 	kafkasink "github.com/tailrace-cdc/tailrace/sink/kafka"
 	kafkasource "github.com/tailrace-cdc/tailrace/source/kafka"
 )
@@ -21,7 +22,10 @@ type session struct {
 	producer *kafkasink.Sink     // nil without Kafka
 	consumer *kafkasource.Source // nil without Kafka
 
-	logID string
+	logID  string
+	shaper *shape.Shaper
+	// firstTables are the tables of a new mirror, once they have been checked.
+	firstTables []*envelope.Table
 	// captured is where the source resumes, and stored where the target does. Without Kafka they are the same.
 	captured, stored envelope.Checkpoint
 }
@@ -32,10 +36,14 @@ func (s *session) open(ctx context.Context) (err error) {
 	if s.writing, err = s.writer.Connect(ctx); err != nil {
 		return err
 	}
+	s.shaper = shape.NewShaper(s.rules)
 	opts := s.sourceOptions()
 	opts.Before, opts.Recopy, opts.Resolved, opts.Lookup = s.before, s.recopy, s.definition.Resolved, s.lookup
-	opts.IsStale = func(t *envelope.Table) bool { return slices.Contains(s.definition.Stale, t.Lineage()) }
-	opts.Admit = func(t *envelope.Table) func(*envelope.Change) error { return s.admit(ctx, t) }
+	opts.IsStale = func(t *envelope.Table) bool {
+		return slices.Contains(s.definition.Stale, t.Lineage()) || s.shaper.IsStale(t)
+	}
+	opts.IsFiltered, opts.FilterReads = s.shaper.IsFiltered, s.shaper.FilterReads
+	opts.Admit = s.shaper.Admit(func(t *envelope.Table) func(*envelope.Change) error { return s.admit(ctx, t) })
 	if s.reading, err = s.source.Open(ctx, opts); err != nil {
 		return err
 	}
@@ -62,6 +70,9 @@ func (s *session) resume(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := s.checkNewMirror(ctx); err != nil {
+		return err
+	}
 	opts := driver.ResumeOptions{Slot: slot, Restart: s.restarts()}
 	if !s.source.Info().PortableColumnIDs {
 		opts.Source = s.identity.Source
@@ -83,7 +94,34 @@ func (s *session) resume(ctx context.Context) error {
 	if s.captured.IsZero() && len(s.captured.Tables) == 0 && !s.replays() {
 		s.captured.Tables = s.binding.backup.Tables
 	}
+	s.captured = s.shaper.Resume(s.captured)
 	return nil
+}
+
+// checkNewMirror checks the rules and the names of a mirror that has never opened a session, while it has made nothing.
+func (s *session) checkNewMirror(ctx context.Context) error {
+	if s.started || s.definition.Identity.Source != "" || s.binding.LogID != "" || (s.replays() && !s.layout.ValidatesTables) {
+		return nil
+	}
+	tables, err := s.readTables(ctx)
+	if err != nil {
+		return err
+	}
+	s.firstTables = tables
+	return checkNames(ctx, s.writing, tables)
+}
+
+// readTables returns the tables that the source will deliver, shaped. At the start of a process, it checks any new rules
+// against them.
+func (s *session) readTables(ctx context.Context) ([]*envelope.Table, error) {
+	if s.firstTables != nil && s.captured.IsZero() && len(s.captured.Tables) == 0 {
+		return s.firstTables, nil
+	}
+	tables, err := s.reading.Tables(ctx, s.captured)
+	if err == nil && !s.started {
+		err = s.checkRules(tables, s.accepted)
+	}
+	return s.shaper.Preview(tables), err
 }
 
 func (s *session) resumeKafka(ctx context.Context) (err error) {
@@ -113,7 +151,7 @@ func (s *session) resumeKafka(ctx context.Context) (err error) {
 func (s *session) prepare(ctx context.Context) (err error) {
 	opts := driver.PrepareOptions{Restart: s.restarts(), Snapshot: s.snapshots(), Validate: !s.started}
 	if !s.replays() || s.layout.ValidatesTables {
-		if opts.Tables, err = s.reading.Tables(ctx, s.captured); err != nil {
+		if opts.Tables, err = s.readTables(ctx); err != nil {
 			return err
 		}
 	}

@@ -134,6 +134,11 @@ var Settings = []Setting{
 // selection has the keys that say what is mirrored. The keys of one group are given together.
 var selection = [][]string{{"tables", "schemas"}, {"exclude.tables"}, {"exclude.columns"}, {"allow.columns"}, {"hash.columns"}, {"hash.key.file"}}
 
+// shaping has the keys that say how the mirrored rows are filtered and stored.
+var shaping = [][]string{
+	{"row.filter"}, {"rename"}, {"column.types"}, {"unbounded.numeric"}, {"generated.columns"}, {"soft.delete"}, {"synced.at"}, {"history"},
+}
+
 // FindSetting returns the setting that has a key or a flag's name, in any case, or nil if there is none.
 func FindSetting(name string) *Setting {
 	key := strings.ToLower(strings.NewReplacer("-", ".", "_", ".").Replace(strings.TrimSpace(name)))

@@ -15,7 +15,7 @@ func (m *Mirror) sourceOptions() driver.SourceOptions {
 	c := m.cfg
 	return driver.SourceOptions{
 		Mirror: c.Name, Tables: c.Tables, Schemas: c.Schemas, ExcludeTables: c.ExcludeTables, ExcludeColumns: c.ExcludeColumns, AllowColumns: c.AllowColumns,
-		HashColumns: c.HashColumns, HashKey: m.hashKey, ComputeGenerated: c.GeneratedColumns == computeGenerated,
+		HashColumns: c.HashColumns, HashKey: m.hashKey, ComputeGenerated: c.computesGenerated(),
 		Stored: m.stores, Publication: cmp.Or(c.Publication, slotPrefix+slug(c.Name)), External: c.Publication != "",
 		Once: c.Once, Attach: c.attach, Admit: m.layout.Admit, WholeRows: m.layout.WholeRows, CopyConnections: c.CopyConnections, CopyRate: c.CopyRate,
 		WidensDecimals: m.layout.WidensDecimals, Copying: c.Meter.SnapshotStarted, Unread: c.Meter.Unread, Logger: c.Logger,
@@ -64,7 +64,11 @@ func (m *Mirror) previewTables(ctx context.Context) ([]*envelope.Table, error) {
 	if m.source == nil {
 		return nil, errNoSource("so that its tables can be read")
 	}
-	return m.source.Preview(ctx, m.sourceOptions())
+	tables, err := m.source.Preview(ctx, m.sourceOptions())
+	if err != nil {
+		return nil, err
+	}
+	return m.shaped(tables), m.checkRules(tables, nil)
 }
 
 func errNoSource(why string) error {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
 // A spec is the desired state of a mirror, and everything that a run is made from.
@@ -15,13 +16,19 @@ type spec struct {
 	metastore.Definition
 	pause   metastore.PauseRequest
 	binding *targetBinding
+	// accepted are the settings that are stored already.
+	accepted properties.Set
 }
 
 // spec returns the current spec, with the process's own settings even if they are not stored yet.
 func (s *supervisor) spec() spec {
-	o := spec{s.definition, s.pause, s.binding}
+	o := spec{s.definition, s.pause, s.binding, s.definition.Settings}
 	if !s.settingsStored {
 		s.mergeOwnSettings(&o.Definition)
+	}
+	// A target that has tables and no record of its defaults was filled by the first release.
+	if id := &o.Identity; id.Defaults == 0 && id.Source == "" && s.binding != nil && s.binding.Filled {
+		id.Defaults = metastore.FirstDefaults
 	}
 	if o.Revision == 0 || !maps.Equal(o.Settings, s.definition.Settings) { // This revision is about to be stored.
 		o.Revision++
@@ -35,9 +42,9 @@ func (s *supervisor) mergeOwnSettings(d *metastore.Definition) {
 		d.Revive()
 	}
 	given := s.given.stored()
-	// A forgotten flag must neither let a table or a column through, nor have an allowed column erased. A connector's
+	// A forgotten flag must neither let a table, a row or a column through, nor change what the target has. A connector's
 	// config is always complete, so a key that it lacks was removed on purpose.
-	for _, keys := range selection {
+	for _, keys := range slices.Concat(selection, shaping) {
 		if s.cfg.Host == nil && !slices.ContainsFunc(keys, func(key string) bool { return given[key] != "" }) {
 			for _, key := range keys {
 				given[key] = d.Given[key]

@@ -126,7 +126,7 @@ func (s *supervisor) newRun(o spec) (*run, error) {
 	case o.Suspended && s.cfg.Once:
 		return nil, errSuspended(s.cfg.Name)
 	}
-	m, err := s.withSettings(o.Settings)
+	m, err := s.withDefinition(o.Definition)
 	if err != nil {
 		return nil, err
 	}

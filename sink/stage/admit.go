@@ -17,9 +17,11 @@ const maxGrowth = 16
 // can quarantine the table instead.
 func Admit(t *envelope.Table) func(*envelope.Change) error {
 	var encoder *rowEncoder
+	// A value can fail its conversion to another type in any way.
+	converts := slices.ContainsFunc(t.Columns, func(c envelope.Column) bool { return c.Mapped != nil && c.Mapped.Rule != "" })
 	var bounded []int // the columns whose type has values that cannot be represented
 	for i, c := range t.Columns {
-		switch typemap.StagedKind(c.Type, false) {
+		switch typemap.StagedKind(c.TargetType(), false) {
 		case envelope.Decimal, envelope.Date, envelope.Timestamp, envelope.TimestampTZ:
 			bounded = append(bounded, i)
 		}
@@ -39,7 +41,7 @@ func Admit(t *envelope.Table) func(*envelope.Change) error {
 		}))
 	}
 	return func(c *envelope.Change) error {
-		if plainlyFits(c.Before) && plainlyFits(c.After) {
+		if !converts && plainlyFits(c.Before) && plainlyFits(c.After) {
 			return nil
 		}
 		if encoder == nil {
@@ -52,7 +54,7 @@ func Admit(t *envelope.Table) func(*envelope.Change) error {
 
 // StagedFill returns a column's Fill as a staged row would hold it.
 func StagedFill(c envelope.Column) (staged string, err error) {
-	quoted, fits := newValueEncoder(c.Type, false)(nil, []byte(*c.Fill))
+	quoted, fits := newColumnEncoder(c, false)(nil, []byte(*c.Fill))
 	if !fits {
 		return "", unrepresentable(c, []byte(*c.Fill))
 	}

@@ -54,7 +54,7 @@ func newRowEncoder(t *envelope.Table) *rowEncoder {
 		if column.ID > 0 {
 			e.fields = append(e.fields, make([]field, column.ID-len(e.fields))...)
 			e.fields[column.ID-1] = field{
-				column: i, encode: newValueEncoder(column.Type, slices.Contains(t.Key, i)), canBeAbsent: column.Type.CanBeAbsent(),
+				column: i, encode: newColumnEncoder(column, slices.Contains(t.Key, i)), canBeAbsent: column.Type.CanBeAbsent(),
 			}
 		}
 	}
@@ -138,6 +138,10 @@ func (e *rowEncoder) appendRow(dst []byte, op byte, row envelope.Row) ([]byte, e
 }
 
 func unrepresentable(c envelope.Column, text []byte) error {
+	if c.Mapped != nil {
+		return check.Errorf("column %s holds %.40s, which cannot be stored exactly as %s", c.Name, text, c.Mapped.Type.Native).
+			WithFix("change that value, or give the column another type with --column-types")
+	}
 	return check.Errorf("column %s holds %.40s, which the mirror's column cannot represent", c.Name, text).
 		WithFix("change that value, or exclude the column")
 }

@@ -25,6 +25,21 @@ func appendNanoseconds(dst, text []byte) ([]byte, bool) {
 	return append(strconv.AppendInt(append(dst, '"'), t.UnixNano(), 10), '"'), time.Unix(0, t.UnixNano()).Equal(t)
 }
 
+// newColumnEncoder returns the encoder of a column's values, which converts them to the column's type in the target.
+func newColumnEncoder(c envelope.Column, inKey bool) valueEncoder {
+	convert, encode := typemap.Converter(c), newValueEncoder(c.TargetType(), inKey)
+	if convert == nil {
+		return encode
+	}
+	return func(dst, text []byte) ([]byte, bool) {
+		converted, err := convert(text)
+		if err != nil {
+			return dst, false
+		}
+		return encode(dst, converted)
+	}
+}
+
 func newValueEncoder(t envelope.Type, inKey bool) valueEncoder {
 	if typemap.InNanoseconds(t) {
 		return appendNanoseconds

@@ -197,6 +197,7 @@ func layoutOf(tables []*envelope.Table) (layout []envelope.Table) {
 		bare.Version, bare.Memo, bare.Columns = 0, nil, slices.Clone(t.Columns)
 		for i := range bare.Columns {
 			bare.Columns[i].Hints = envelope.Hints{}
+			bare.Columns[i].Type, bare.Columns[i].Mapped = t.Columns[i].TargetType(), nil
 		}
 		layout = append(layout, bare)
 	}

@@ -1,5 +1,11 @@
 package driver
 
+import (
+	"context"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+)
+
 // Shape is the settings that say how a target presents a mirror's tables. A table is given by its name in the source,
 // which may have wildcards (see package pattern).
 type Shape struct {
@@ -11,4 +17,11 @@ type Shape struct {
 	History []string
 	// Adopt lists the tables that may take over a table which another tool has filled.
 	Adopt []string
+}
+
+// A NameChecker is a Storage or a Session that can tell, before it has made anything, whether tables can have the names
+// that the mirror would give them.
+type NameChecker interface {
+	// CheckNames fails if two names collide, or if one is taken. It changes nothing.
+	CheckNames(ctx context.Context, tables []*envelope.Table) error
 }

@@ -91,6 +91,8 @@ type SourceOptions struct {
 	// IsFiltered, unless it is nil, reports whether a table has a row filter. No new row of such a table may have an
 	// Absent value, because an update may bring a row into the mirror.
 	IsFiltered func(*envelope.Table) bool
+	// FilterReads, unless it is nil, reports whether a table's row filter tests the column with an ID.
+	FilterReads func(table *envelope.Table, column int) bool
 	// Lookup, unless it is nil, reads the mirror's rows.
 	Lookup LookupFunc
 	// Resolved is nil, or what ResolveExclusions returned when the exclusions were given.

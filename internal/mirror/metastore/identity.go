@@ -11,6 +11,18 @@ type Identity struct {
 	// first checkpoint log.
 	Producer string   `json:"producer,omitempty"`
 	Target   Location `json:"target,omitzero"`
+	// Defaults is the version of the default settings that the mirror was made with, and keeps. The first release
+	// left it 0.
+	Defaults int `json:"defaults,omitempty"`
+}
+
+// These are the versions of the default settings. The current one stores a numeric without a precision as
+// a number, and computes generated columns.
+const FirstDefaults, CurrentDefaults = 1, 2
+
+// HasFirstDefaults reports whether the mirror exists, and was made with version 1 of the default settings.
+func (id Identity) HasFirstDefaults() bool {
+	return id.Defaults == FirstDefaults || (id.Defaults == 0 && id.Source != "")
 }
 
 // Restore takes the settings and the identity from a backup of the definition, if the backup is newer. That is so after

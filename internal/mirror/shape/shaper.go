@@ -1,0 +1,290 @@
+package shape
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
+)
+
+// A Shaper applies Rules to the tables and changes of one run of a source. It is safe for concurrent use.
+type Shaper struct {
+	rules Rules
+
+	mu     sync.Mutex
+	tables map[string]*tableState // by ID
+	// versions has the source's tables that are in use, by their addresses.
+	versions map[*envelope.Table]*version
+}
+
+// NewShaper returns a Shaper that knows no table yet.
+func NewShaper(rules Rules) *Shaper {
+	return &Shaper{rules: rules, tables: map[string]*tableState{}, versions: map[*envelope.Table]*version{}}
+}
+
+// A version is one version of a table, with what is compiled for it.
+type version struct {
+	// shaped is the table with its notes, or the source's own if it needs none.
+	shaped *envelope.Table
+	// filter is nil if all rows pass. unusable is set in its place if the filter does not fit the table.
+	filter   *rowFilter
+	unusable error
+	numbers  []numberColumn
+}
+
+// A numberColumn is a column whose values decide its scale.
+type numberColumn struct {
+	index int
+	*digits
+}
+
+// Resume takes up the notes of a stored checkpoint, and returns the checkpoint as its source knows it. It leaves out an
+// unfinished snapshot that began under other rules.
+func (s *Shaper) Resume(from envelope.Checkpoint) envelope.Checkpoint {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	bare := envelope.Checkpoint{Position: from.Position, Tables: s.restore(from.Tables, !from.IsZero())}
+	if from.Draft != nil && !slices.ContainsFunc(from.Draft.Tables, func(t *envelope.Table) bool { return s.isStale(t, storedLineage(t)) }) {
+		draft := *from.Draft
+		draft.Tables = s.restore(draft.Tables, true)
+		bare.Draft = &draft
+	}
+	return bare
+}
+
+// restore takes up the notes of stored tables, and returns the tables without them. Unless the tables' lineages
+// continue, they only pass on their rules and digits.
+func (s *Shaper) restore(stored []*envelope.Table, continues bool) []*envelope.Table {
+	bare := Strip(stored)
+	for i, t := range stored {
+		state := s.stateOf(t)
+		state.latest = storedLineage(t)
+		for _, c := range t.Columns {
+			if c.Mapped != nil && c.Mapped.Rule == "" {
+				state.digitsOf(c.ID).widen(width{c.Mapped.WholeDigits, c.Mapped.Type.Scale})
+			}
+		}
+		if continues {
+			state.lineages[t.Copy] = state.latest
+			s.versions[bare[i]] = state.compile(t)
+		}
+	}
+	return bare
+}
+
+// Strip returns tables without a Shaper's notes, as their source delivered them.
+func Strip(tables []*envelope.Table) []*envelope.Table {
+	tables = slices.Clone(tables)
+	for i, t := range tables {
+		tables[i] = withNotes(t, nil, func(envelope.Column) *envelope.Mapping { return nil })
+	}
+	return tables
+}
+
+// withNotes returns a table with other notes, or the table itself if it has those already.
+func withNotes(t *envelope.Table, filter *envelope.Filter, mapping func(envelope.Column) *envelope.Mapping) *envelope.Table {
+	noted, differs := *t, t.Filter != filter
+	noted.Filter, noted.Columns = filter, slices.Clone(t.Columns)
+	for i, c := range t.Columns {
+		m := mapping(c)
+		noted.Columns[i].Mapped = m
+		differs = differs || (m == nil) != (c.Mapped == nil) || (m != nil && *m != *c.Mapped)
+	}
+	if !differs {
+		return t
+	}
+	return &noted
+}
+
+func (s *Shaper) stateOf(t *envelope.Table) *tableState {
+	if s.tables[t.ID] == nil {
+		s.tables[t.ID] = newTableState()
+	}
+	return s.tables[t.ID]
+}
+
+// IsStale reports whether a table's lineage began under rules that would now store its rows differently.
+func (s *Shaper) IsStale(t *envelope.Table) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.isStale(t, s.lineageOf(t))
+}
+
+func (s *Shaper) isStale(t *envelope.Table, l *lineage) bool {
+	return !l.storesAlike(s.rules.newLineage(t, l), t)
+}
+
+// IsFiltered reports whether a table has a row filter, or is about to get one.
+func (s *Shaper) IsFiltered(t *envelope.Table) bool { return s.filterOf(t) != nil }
+
+// FilterReads reports whether that filter tests the column with an ID.
+func (s *Shaper) FilterReads(t *envelope.Table, column int) bool {
+	f := s.filterOf(t)
+	return f != nil && slices.Contains(slices.Collect(maps.Values(f.Columns)), column)
+}
+
+func (s *Shaper) filterOf(t *envelope.Table) *envelope.Filter {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	state := s.stateOf(t)
+	if l := state.lineages[t.Copy]; l != nil && l.filter != nil {
+		return l.filter
+	}
+	return s.rules.filterOf(t, state.latest.filter)
+}
+
+// lineageOf returns a table's lineage, and begins it if the table is its first version.
+func (s *Shaper) lineageOf(t *envelope.Table) *lineage {
+	state := s.stateOf(t)
+	l := state.lineages[t.Copy]
+	if l == nil {
+		l = s.rules.newLineage(t, state.latest)
+		state.lineages[t.Copy], state.latest = l, l
+	}
+	l.update(t, s.rules, state)
+	return l
+}
+
+func (s *Shaper) versionOf(t *envelope.Table) *version {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.lockedVersionOf(t)
+}
+
+func (s *Shaper) lockedVersionOf(t *envelope.Table) *version {
+	v := s.versions[t]
+	if v != nil {
+		return v
+	}
+	if state := s.stateOf(t); t.Status == envelope.Unmirrored {
+		v = &version{shaped: t}
+		if f := s.rules.filterOf(t, state.latest.filter); f != nil {
+			v.filter, v.unusable = compileStored(t, f, idsIfKnown(t, f))
+		}
+	} else {
+		l := s.lineageOf(t)
+		v = state.compile(withNotes(t, l.filter, func(c envelope.Column) *envelope.Mapping { return l.columns[c.ID].mapping(state, c.ID) }))
+	}
+	s.versions[t] = v
+	return v
+}
+
+// idsIfKnown returns the IDs of a filter's columns, or nil if the table's columns have none and go by name.
+func idsIfKnown(t *envelope.Table, f *envelope.Filter) map[string]int {
+	if slices.ContainsFunc(t.Columns, func(c envelope.Column) bool { return c.ID == 0 }) {
+		return nil
+	}
+	return f.Columns
+}
+
+func (s *tableState) compile(shaped *envelope.Table) *version {
+	v := &version{shaped: shaped}
+	if shaped.Filter != nil {
+		v.filter, v.unusable = compileStored(shaped, shaped.Filter, shaped.Filter.Columns)
+	}
+	for i, c := range shaped.Columns {
+		if c.Mapped != nil && c.Mapped.Rule == "" {
+			v.numbers = append(v.numbers, numberColumn{i, s.digitsOf(c.ID)})
+		}
+	}
+	return v
+}
+
+// Tables returns tables with the notes that a checkpoint would give them now. A table keeps its address for as long as
+// neither it nor its notes change.
+func (s *Shaper) Tables(tables []*envelope.Table) []*envelope.Table {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	tables = slices.Clone(tables)
+	for i, t := range tables {
+		v := s.lockedVersionOf(t)
+		if slices.ContainsFunc(v.numbers, func(n numberColumn) bool { return *n.mapping() != *v.shaped.Columns[n.index].Mapped }) {
+			delete(s.versions, t)
+			v = s.lockedVersionOf(t)
+		}
+		tables[i] = v.shaped
+	}
+	return tables
+}
+
+// Preview is Tables for the tables that a source expects to deliver. It begins no lineage.
+func (s *Shaper) Preview(tables []*envelope.Table) []*envelope.Table {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	trial := NewShaper(s.rules)
+	for id, state := range s.tables {
+		trial.tables[id] = &tableState{lineages: map[int]*lineage{}, latest: state.latest, digits: maps.Clone(state.digits)}
+	}
+	return trial.Tables(tables)
+}
+
+// forgetAllBut drops what the Shaper knows of the versions and lineages that a checkpoint no longer lists.
+func (s *Shaper) forgetAllBut(listed []*envelope.Table) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	versions, copies := map[*envelope.Table]*version{}, map[string][]int{}
+	for _, t := range listed {
+		versions[t], copies[t.ID] = s.versions[t], append(copies[t.ID], t.Copy)
+	}
+	s.versions = versions
+	for id, state := range s.tables {
+		maps.DeleteFunc(state.lineages, func(began int, _ *lineage) bool { return !slices.Contains(copies[id], began) })
+		if copies[id] == nil {
+			delete(s.tables, id)
+		}
+	}
+}
+
+// Admit returns the source's check of a change: the sink's own check, of what is left of the change once it is shaped.
+func (s *Shaper) Admit(sink driver.AdmitFunc) driver.AdmitFunc {
+	return func(t *envelope.Table) func(*envelope.Change) error {
+		shaper := s
+		if t.Name == "" { // The table stands for a new column's default, and has no state.
+			shaper = NewShaper(Rules{infersNumbers: s.rules.infersNumbers})
+		}
+		v := shaper.versionOf(t)
+		admit := sink(v.shaped)
+		if v.shaped == t && v.filter == nil && v.unusable == nil {
+			return admit
+		}
+		var shaped envelope.Change
+		return func(c *envelope.Change) error {
+			shaped = *c
+			if keep, err := v.apply(&shaped); !keep {
+				return err
+			}
+			return admit(&shaped)
+		}
+	}
+}
+
+// apply shapes a change, and reports whether anything is left of it.
+func (v *version) apply(c *envelope.Change) (keep bool, err error) {
+	c.Table = v.shaped
+	if v.unusable != nil && c.Op != envelope.Truncate {
+		return false, v.unusable
+	}
+	if v.filter != nil {
+		if keep, err := v.filter.apply(c); !keep {
+			return false, err
+		}
+	}
+	for _, n := range v.numbers {
+		for _, row := range [...]envelope.Row{c.Before, c.After} {
+			if row != nil && row[n.index].State == envelope.Present && !n.admit(row[n.index].Text) {
+				return false, v.noNumberHolds(c, n, row[n.index].Text)
+			}
+		}
+	}
+	return true, nil
+}
+
+func (v *version) noNumberHolds(c *envelope.Change, n numberColumn, text []byte) error {
+	column, most := v.shaped.Columns[n.index].Name, n.width()
+	return check.Errorf("%s, column %s holds %.60s, which no number of %d digits can hold (its other values have up to %d digits before the point, and %d after it)",
+		c, column, text, maxDigits, most.whole, most.scale).
+		WithFix("keep the column as text, with tailrace mirror alter --column-types %s.%s=text, or as double if it may be rounded", v.shaped, column)
+}
