@@ -33,7 +33,7 @@ func TestEveryTypeUnderEveryEncoding(t *testing.T) {
 	}
 	m, registry := setups.Direct.Mirror(t, source), rig.InProcessRegistry(t)
 	m.Broker, m.Stage = rig.InProcessKafka(t), rig.Folder(t)
-	m.Sync()
+	m.Sync("--column-types", "keys.n=text")
 	restore := saveStageAndLoseTarget(t, m)
 
 	id := 0

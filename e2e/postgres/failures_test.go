@@ -296,7 +296,7 @@ func TestUnchangedValueOfEveryLargeTypeSurvives(t *testing.T) {
 	insert(1)
 	m := setups.Direct.Mirror(t, source)
 	m.Broker, m.Stage = rig.InProcessKafka(t), rig.Folder(t)
-	m.Sync()
+	m.Sync("--unbounded-numeric", "text")
 	insert(2) // in the batch of its update
 	source.Exec("UPDATE t SET n = 1; UPDATE whole SET n = 1", "UPDATE t SET id = -id; UPDATE whole SET id = -id")
 	m.Sync()

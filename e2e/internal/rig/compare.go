@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/shopspring/decimal"
 )
 
 // A view is a pair of expressions, of a column in Postgres and in the mirror,
@@ -16,6 +18,7 @@ type view struct {
 	source, mirror string
 	floatBits      int // if set, both are parsed, since engines print floats differently
 	document       bool
+	number         bool // if set, the zeros at the end of a fraction do not count
 }
 
 const sourceMicros = `CASE %[1]s WHEN 'infinity' THEN 'infinity' WHEN '-infinity' THEN '-infinity'
@@ -45,6 +48,8 @@ func (m *Mirror) view(pgType string, inKey bool, source, mirror string) view {
 	switch pgType {
 	case "json", "jsonb":
 		v.document = !inKey
+	case "numeric":
+		v.number = !m.InLake() // A lake has the source's own text, or its digits.
 	case "bool":
 		v.source += "::text"
 	case "float4":
@@ -82,7 +87,7 @@ LEFT JOIN pg_type base ON base.oid = t.typbasetype
 LEFT JOIN pg_type element ON element.oid = t.typelem
 LEFT JOIN pg_type element_base ON element_base.oid = element.typbasetype
 WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND n.nspname !~ '^pg_|^information_schema$'
-  AND (a.attgenerated = '' OR (a.attgenerated = 's' AND current_setting('server_version_num')::int >= 180000))
+  AND a.attgenerated <> 'v'
 ORDER BY 1, 2, a.attnum`
 
 // columns returns each one's schema, table, kind of table, name and type, and whether it is in the key.
@@ -153,13 +158,17 @@ func (m *Mirror) compare(suffix string, only []string) error {
 		}
 		var views []view
 		for ; len(columns) > 0 && columns[0][0] == schema && columns[0][1] == table; columns = columns[1:] {
-			views = append(views, viewOf(columns[0][4], columns[0][5] == "t", quote(columns[0][3]), m.quote(columns[0][3])))
+			name := columns[0][3]
+			expression := cmp.Or(m.Shape.Columns[name], Expression{SQL: quote(name), Type: columns[0][4]})
+			if m.Shape.compares(name) {
+				views = append(views, viewOf(expression.Type, columns[0][5] == "t", expression.SQL, m.quote(name)))
+			}
 		}
 		if len(only) > 0 && !slices.Contains(only, schema+"."+table) {
 			continue
 		}
 		compared++
-		if err := m.compareTable(from, m.quote(schema)+"."+m.quote(table+suffix), views); err != nil {
+		if err := m.compareTable(m.Shape.sourceRows(from), m.mirrorRows(schema, table, suffix), views); err != nil {
 			return fmt.Errorf("table %s.%s%s: %w", schema, table, suffix, err)
 		}
 	}
@@ -205,6 +214,9 @@ func lines(rows [][]string, views []view) []string {
 		for i, v := range views {
 			if v.document && row[i] != Null {
 				row[i] = canonicalJSON(row[i])
+			}
+			if number, err := decimal.NewFromString(row[i]); v.number && err == nil {
+				row[i] = number.String()
 			}
 			if f, err := strconv.ParseFloat(row[i], v.floatBits); v.floatBits != 0 && err == nil {
 				if f == 0 { // a mirror does not promise the sign of zero

@@ -19,6 +19,8 @@ type Mirror struct {
 	Emulated                         bool
 	// Flags are for every run.
 	Flags []string
+	// Shape says what the options among those flags make of the source's rows.
+	Shape Shape
 	// Worker is the address of the one that has it, if any.
 	Worker string
 

@@ -3,6 +3,7 @@ package scenario
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
@@ -15,11 +16,32 @@ type Mix struct {
 	generator
 	source *rig.Source
 	made   int
+	// fixed are the columns that every table has, and that no DDL touches.
+	fixed []fixedColumn
 }
 
 // NewMix gives an empty source its first tables.
-func NewMix(seed uint64, source *rig.Source) *Mix {
-	m := &Mix{generator: generator{Rand: rand.New(rand.NewPCG(seed, 1))}, source: source}
+func NewMix(seed uint64, source *rig.Source) *Mix { return newMix(seed, source, nil) }
+
+// NewShapedMix is NewMix for tables that also have the FixedColumns.
+func NewShapedMix(seed uint64, source *rig.Source) *Mix { return newMix(seed, source, fixedColumns) }
+
+type fixedColumn struct{ name, definition string }
+
+var fixedColumns = []fixedColumn{
+	{"region", "integer"}, {"email", "text"}, {"amount", "numeric"}, {"span", "interval"}, {"twice", "integer GENERATED ALWAYS AS (region * 2) STORED"},
+}
+
+// FixedColumns returns the names of the columns that the rules of a shaped mirror can rely on.
+func FixedColumns() (names []string) {
+	for _, c := range fixedColumns {
+		names = append(names, c.name)
+	}
+	return names
+}
+
+func newMix(seed uint64, source *rig.Source, fixed []fixedColumn) *Mix {
+	m := &Mix{generator: generator{Rand: rand.New(rand.NewPCG(seed, 1))}, source: source, fixed: fixed}
 	source.Exec("CREATE SCHEMA other", m.create("t1"), m.create("t2"), m.create("t3"))
 	return m
 }
@@ -31,7 +53,11 @@ var (
 )
 
 func (m *Mix) create(name string) string {
-	ddl := "CREATE TABLE " + name + " (id int NOT NULL, a text, b integer)"
+	ddl := "CREATE TABLE " + name + " (id int NOT NULL"
+	for _, c := range m.fixed {
+		ddl += ", " + c.name + " " + c.definition
+	}
+	ddl += ", a text, b integer)"
 	switch m.IntN(5) {
 	case 0:
 		return ddl + "; ALTER TABLE " + name + " REPLICA IDENTITY FULL"
@@ -49,6 +75,10 @@ func (m *Mix) value(sqlType string) string {
 	switch {
 	case sqlType == "text" && m.IntN(3) == 0:
 		return fmt.Sprintf("(SELECT string_agg(md5((i * %d)::text), '') FROM generate_series(1, 200) i)", n+1)
+	case sqlType == "numeric":
+		return fmt.Sprintf("%d / 2.0 ^ %d", n-2, m.IntN(10))
+	case sqlType == "interval":
+		return fmt.Sprintf("'%d mons -%d days 1.25 s'", 3*n, n)
 	case sqlType == "date":
 		return fmt.Sprintf("'2026-01-0%d'", n+1)
 	default:
@@ -67,7 +97,7 @@ func (m *Mix) table() mixedTable {
 	tables := m.source.Query(`SELECT oid::regclass FROM pg_class WHERE relkind IN ('r', 'p') AND NOT relispartition AND oid >= 16384 ORDER BY oid::regclass::text`)
 	t := mixedTable{name: pick(m.generator, tables...)[0]}
 	t.columns = m.source.Query("SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute " +
-		"WHERE attrelid = '" + t.name + "'::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum")
+		"WHERE attrelid = '" + t.name + "'::regclass AND attnum > 0 AND NOT attisdropped AND attgenerated = '' ORDER BY attnum")
 	t.parts = m.source.Query("SELECT inhrelid::regclass::text FROM pg_inherits WHERE inhparent = '" + t.name + "'::regclass ORDER BY 1")
 	return t
 }
@@ -82,14 +112,14 @@ func (m *Mix) Statement() string {
 	one := fmt.Sprintf("(tableoid, ctid) = (SELECT tableoid, ctid FROM %s ORDER BY %s OFFSET %d LIMIT 1)", t.name, t.columns[0][0], m.IntN(4))
 	switch n := m.IntN(10); {
 	case n < 4:
-		values := make([]string, len(t.columns))
+		names, values := make([]string, len(t.columns)), make([]string, len(t.columns))
 		for i, c := range t.columns {
-			values[i] = m.value(c[1])
+			names[i], values[i] = c[0], m.value(c[1])
 			if i > 0 && m.IntN(5) == 0 {
 				values[i] = "DEFAULT"
 			}
 		}
-		return "INSERT INTO " + t.name + " VALUES (" + strings.Join(values, ", ") + ")"
+		return "INSERT INTO " + t.name + " (" + strings.Join(names, ", ") + ") VALUES (" + strings.Join(values, ", ") + ")"
 	case n < 5:
 		return "DELETE FROM " + t.name + " WHERE " + one
 	default:
@@ -100,6 +130,7 @@ func (m *Mix) Statement() string {
 // ddl leaves a table its first column, and an identity.
 func (m *Mix) ddl(t mixedTable) string {
 	m.made++
+	t.columns = slices.DeleteFunc(t.columns, func(c []string) bool { return slices.Contains(FixedColumns(), c[0]) })
 	column, other := pick(m.generator, t.columns...), pick(m.generator, t.columns...)
 	name, sqlType, table := pick(m.generator, mixedColumns...), pick(m.generator, mixedTypes...), pick(m.generator, mixedTables...)
 	alter := "ALTER TABLE " + t.name + " "
