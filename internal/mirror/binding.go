@@ -10,6 +10,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/pattern"
 )
 
 // A targetBinding is what a target records of the mirror that fills it, and what follows from that for this mirror.
@@ -108,7 +109,7 @@ func (m *Mirror) loadFormer(ctx context.Context, binding *targetBinding, d *meta
 }
 
 // checkUndefined rejects the tables and columns that the target lacks if the definition is lost, because nothing then
-// says whether they were excluded.
+// says whether they were excluded. A column of which the target has only hashes counts as lacking.
 func (r *run) checkUndefined(ctx context.Context, tables []*envelope.Table) error {
 	if !r.binding.undefined || r.replays() {
 		return nil
@@ -129,8 +130,10 @@ func (r *run) checkUndefined(ctx context.Context, tables []*envelope.Table) erro
 		}
 		for _, c := range t.Columns {
 			name := t.String() + "." + c.Name
-			allows := func(given string) bool { return strings.EqualFold(strings.ReplaceAll(given, `"`, ""), name) }
-			if has && !slices.Contains(columns, c.Name) && !slices.ContainsFunc(r.cfg.AllowColumns, allows) {
+			allows := func(given string) bool {
+				return strings.EqualFold(strings.ReplaceAll(given, `"`, ""), name) || (pattern.IsWild(given) && pattern.Match(given, t.Schema, t.Name, c.Name))
+			}
+			if has && !c.Type.IsHashed() && !slices.Contains(columns, c.Name) && !slices.ContainsFunc(r.cfg.AllowColumns, allows) {
 				lacking = append(lacking, name)
 			}
 		}
@@ -138,8 +141,8 @@ func (r *run) checkUndefined(ctx context.Context, tables []*envelope.Table) erro
 	if lacking == nil {
 		return nil
 	}
-	return check.Errorf("the mirror's definition is lost, and the target lacks %s, which it may have excluded", strings.Join(lacking, ", ")).
-		WithFix("choose the tables with --tables or --exclude-tables, and name each such column in --exclude-columns or --allow-columns")
+	return check.Errorf("the mirror's definition is lost, and the target lacks %s, which it may have excluded or hashed", strings.Join(lacking, ", ")).
+		WithFix("choose the tables with --tables or --exclude-tables, and name each such column in --exclude-columns, --hash-columns or --allow-columns")
 }
 
 // admitTarget checks, once for each process, that the target is the mirror's own, and restores what the definition has

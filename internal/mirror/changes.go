@@ -7,7 +7,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
-// columnChanges returns a warning for each column that stops being excluded, or starts or stops being allowed.
+// columnChanges returns a warning for each column that stops being excluded or hashed, or starts or stops being allowed.
 func columnChanges(was, is Config) (lines []string) {
 	warn := func(names, but []string, what string) {
 		for _, name := range names {
@@ -17,6 +17,7 @@ func columnChanges(was, is Config) (lines []string) {
 		}
 	}
 	warn(was.ExcludeColumns, is.ExcludeColumns, "is no longer excluded")
+	warn(was.HashColumns, slices.Concat(is.HashColumns, is.ExcludeColumns), "is no longer hashed")
 	warn(is.AllowColumns, was.AllowColumns, "is mirrored, even if it resembles an excluded one")
 	warn(was.AllowColumns, is.AllowColumns, "is no longer allowed, and leaves its table if it resembles an excluded one")
 	return lines

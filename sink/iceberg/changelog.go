@@ -39,6 +39,8 @@ type Changelog struct {
 	// Fields are in the order of their IDs. LastField is the highest ID that has ever been assigned.
 	Fields    []Field `json:"fields"`
 	LastField int     `json:"last_field"`
+	// Hashed has the IDs of the fields that hold hashes. No field holds both hashes and clear values.
+	Hashed []int `json:"hashed,omitempty"`
 
 	// Owner is the ID of the source table whose current state the changelog gives, or empty. That state is made of the
 	// rows of Lineage, from the T row at SnapshotPosition up to Position. Columns and Key are the field IDs of the
@@ -59,8 +61,8 @@ type Changelog struct {
 	// Removed lists the fields that the first release took out of the schema and left in the files. The Source of such
 	// a field is empty if it is not known.
 	Removed []Field `json:"removed,omitempty"`
-	// Erased lists the fields of excluded columns, whose values no file may hold. Redactions is incremented whenever
-	// the files have to be searched for those values.
+	// Erased lists the fields of excluded columns, and those with the clear values of hashed columns. No file may hold
+	// their values. Redactions is incremented whenever the files have to be searched for those values.
 	Erased     []Field `json:"erased,omitempty"`
 	Redactions int     `json:"redactions,omitempty"`
 }
@@ -99,6 +101,8 @@ func (c *Changelog) Field(id int) *Field {
 	return &c.Fields[slices.IndexFunc(c.Fields, func(f Field) bool { return f.ID == id })]
 }
 
+func (c *Changelog) isHashed(id int) bool { return slices.Contains(c.Hashed, id) }
+
 // AllFields returns the header fields, followed by the fields of the source's columns.
 func (c *Changelog) AllFields() []Field { return append(fieldsOf(headerFields), c.Fields...) }
 
@@ -133,7 +137,8 @@ func (c *Changelog) bind(t *envelope.Table) []int {
 		}
 		wanted := typeOf(column.Type, slices.Contains(t.Key, i))
 		fits := func(f Field) bool {
-			return !f.Obsolete && !slices.Contains(ids, f.ID) && (f.Type.Holds(wanted) || wanted.Holds(f.Type))
+			return !f.Obsolete && !slices.Contains(ids, f.ID) && c.isHashed(f.ID) == column.Type.IsHashed() &&
+				(f.Type.Holds(wanted) || wanted.Holds(f.Type))
 		}
 		at := slices.IndexFunc(c.Fields, func(f Field) bool { return fits(f) && f.Owner == t.ID && f.Column == column.ID && column.ID > 0 })
 		if at < 0 {
@@ -145,6 +150,9 @@ func (c *Changelog) bind(t *envelope.Table) []int {
 			c.LastField++
 			at, c.Fields = len(c.Fields), append(c.Fields, Field{ID: c.LastField, Type: wanted, Owner: t.ID, Source: column.Name})
 			c.name(&c.Fields[at], column.Name)
+			if column.Type.IsHashed() {
+				c.Hashed = append(slices.Clip(c.Hashed), c.LastField)
+			}
 		}
 		f := &c.Fields[at]
 		ids[i], f.Large = f.ID, f.Large || column.Type.CanBeAbsent()

@@ -23,10 +23,10 @@ func (s *Sink) Exclude(ctx context.Context) error {
 	return s.Cut(ctx, envelope.Checkpoint{Position: positionOf(s.log.version), Tables: s.state.Tables})
 }
 
-// dropExcluded removes the excluded fields from each changelog, as part of the open checkpoint. Redact erases their
-// values afterwards.
+// dropExcluded removes from each changelog, as part of the open checkpoint, the fields of excluded columns and the
+// clear fields of hashed ones. Redact erases their values afterwards.
 func (s *Sink) dropExcluded(tables []*envelope.Table) {
-	rules := exclusion.New(s.cfg.ExcludeColumns, tables)
+	rules := exclusion.New(s.cfg.ExcludeColumns, tables).WithHashed(s.cfg.HashColumns)
 	if rules.Empty() {
 		return
 	}
@@ -88,26 +88,40 @@ func (c *Changelog) forgetErasedDefaults() {
 	}
 }
 
-// checkShared reports each field that holds the values of an excluded column together with those of another table's
-// column. Erasing such a field would destroy the history of a column that the user has not excluded.
+// checkShared reports each field that holds values to erase together with those of another table's column. Erasing such
+// a field would destroy the history of a column that the user has not named.
 func (s *Sink) checkShared() (err error) {
+	search := func(t *envelope.Table, id int, name string, onlyClear bool) {
+		for _, c := range s.state.Changelogs {
+			if at := slices.IndexFunc(c.Fields, func(f Field) bool { return f.Former[t.ID] == id && (!onlyClear || !c.isHashed(f.ID)) }); at >= 0 {
+				err = errors.Join(err, c.errShared(c.Fields[at], t.String()+"."+name))
+			}
+		}
+	}
 	for _, t := range s.state.Tables {
 		for _, e := range t.Excluded {
-			for _, c := range s.state.Changelogs {
-				if at := slices.IndexFunc(c.Fields, func(f Field) bool { return !e.Resembles && f.Former[t.ID] == e.ID }); at >= 0 {
-					err = errors.Join(err, check.Errorf("%s has values of the excluded column %s.%s from before that table was renamed, "+
-						"in a field that a later table has taken over", c.Name, t, e.Name).
-						WithFix("to erase the field, add %s.%s.%s to --exclude-columns, "+
-							"and take it out again afterwards with mirror alter --reset exclude.columns", c.Schema, c.Table, c.Fields[at].Source))
-				}
+			if !e.Resembles {
+				search(t, e.ID, e.Name, false)
+			}
+		}
+		for _, column := range t.Columns {
+			if column.Type.IsHashed() {
+				search(t, column.ID, column.Name, true)
 			}
 		}
 	}
 	return err
 }
 
+func (c *Changelog) errShared(f Field, column string) error {
+	return check.Errorf("%s has values of the excluded or hashed column %s from before that table was renamed, "+
+		"in a field that a later table has taken over", c.Name, column).
+		WithFix("to erase the field, add %s.%s.%s to --exclude-columns, "+
+			"and take it out again afterwards with mirror alter --reset exclude.columns", c.Schema, c.Table, f.Source)
+}
+
 func (c *Changelog) columnOf(f Field) exclusion.Column {
-	column := exclusion.Column{TableID: f.Owner, ID: f.Column, Schema: c.Schema, Table: c.Table, Name: f.Source}
+	column := exclusion.Column{TableID: f.Owner, ID: f.Column, Schema: c.Schema, Table: c.Table, Name: f.Source, Hashed: c.isHashed(f.ID)}
 	if f.isFromEarlierSource() {
 		column.ID = 0
 	}

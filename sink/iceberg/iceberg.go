@@ -49,6 +49,8 @@ type Config struct {
 	Recopy bool
 	// ExcludeColumns names the columns to erase, in addition to those that the tables list as excluded.
 	ExcludeColumns []string
+	// HashColumns names the columns whose clear values to erase, in addition to those that the tables have as hashes.
+	HashColumns []string
 	// Committed, which may be nil, is called with the last checkpoint on resuming, and then with each checkpoint that
 	// adds anything. It is called again when Redact or FollowOthers finds a table changed.
 	Committed func(*View)

@@ -337,7 +337,7 @@ func TestRedactionReachesWhatAnInterruptedPurgeHasLeft(t *testing.T) {
 	if !log.Stores(t.Context(), "t150.v") || log.Stores(t.Context(), "t150.other") {
 		t.Error("the log is wrong about the columns that it has had")
 	}
-	redact(t, NewRedactor(log, nil), 2)
+	redact(t, NewRedactor(log, nil, nil), 2)
 	if text := stagedText(t, log); store.holding(secret) != nil || strings.Contains(text, "secret") || strings.Count(text, "\n") != 2 {
 		t.Errorf("%q hold the default, and the rows are\n%s", store.holding(secret), text)
 	}

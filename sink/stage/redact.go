@@ -1,12 +1,10 @@
 package stage
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"math"
 	"path"
 	"slices"
@@ -27,7 +25,7 @@ type redacted struct {
 	Rules  []string `json:"rules"`
 }
 
-// A Redactor erases from a Log the values of a column that were staged before the column was excluded.
+// A Redactor erases from a Log the values of a column that were staged before the column was excluded or hashed.
 //
 // It replaces a data file with a file that has the same rows under the same sequence numbers, and NULL for the column.
 // So the manifest stays true, and a warehouse that loads both versions applies each row once. That would be wrong where
@@ -36,9 +34,9 @@ type redacted struct {
 //
 // Every step can be repeated, and progress is stored last. A Redactor may run beside the Log's Writer.
 type Redactor struct {
-	log     *Log
-	names   []string
-	started time.Time
+	log                *Log
+	names, hashedNames []string
+	started            time.Time
 
 	// schema names the schema file that was last handled. While it is the latest, there is no more work until the batch
 	// awaited has been applied. If awaited is 0, there is no more work at all.
@@ -46,9 +44,9 @@ type Redactor struct {
 	awaited int64
 }
 
-// NewRedactor returns a Redactor for the names in --exclude-columns.
-func NewRedactor(log *Log, names []string) *Redactor {
-	return &Redactor{log: log, names: names, started: time.Now()}
+// NewRedactor returns a Redactor for the names in --exclude-columns and --hash-columns.
+func NewRedactor(log *Log, names, hashedNames []string) *Redactor {
+	return &Redactor{log: log, names: names, hashedNames: hashedNames, started: time.Now()}
 }
 
 // Redact erases the columns that are excluded as of the latest batch. It returns the columns that no earlier redaction
@@ -62,7 +60,7 @@ func (r *Redactor) Redact(ctx context.Context, latest Manifest, applied int64) (
 		return nil, err
 	}
 	var awaited int64
-	if rules := exclusion.New(r.names, tables); !rules.Empty() {
+	if rules := exclusion.New(r.names, tables).WithHashed(r.hashedNames); !rules.Empty() {
 		if found, awaited, err = r.redact(ctx, rules, latest, applied); err != nil {
 			return nil, fmt.Errorf("erase the excluded columns from the staging area: %w", err)
 		}
@@ -127,129 +125,6 @@ type redaction struct {
 	needed int64
 }
 
-// A sourcePeriod is a range of batches, from the batch since on, that were read from one database. Another database may
-// use the same IDs for other columns.
-type sourcePeriod struct {
-	since int64
-	// excluded has the IDs of the excluded columns, by their table's ID.
-	excluded map[string][]int
-}
-
-func (p *redaction) excludedIn(batch int64) (excluded map[string][]int) {
-	for _, e := range p.periods {
-		if e.since <= batch {
-			excluded = e.excluded
-		}
-	}
-	return excluded
-}
-
-func columnRule(c exclusion.Column) string {
-	if c.ID == 0 {
-		return c.Schema + "." + c.Table + "/" + c.Name
-	}
-	return fmt.Sprintf("%s/%d", c.TableID, c.ID)
-}
-
-// A columnHistory is what the schema files say of one column.
-type columnHistory struct {
-	// Column describes the column as of the last schema file that has it. It has no IDs if that file is of an earlier
-	// period.
-	exclusion.Column
-	// inPeriod describes the column as of each period, by the period's index.
-	inPeriod map[int]exclusion.Column
-	// until is the first batch whose schema no longer has the column, or 0.
-	until       int64
-	identifying map[string]bool
-	withFill    []string
-}
-
-// planUnpurged plans the redaction of the batches that follow both the batch after and the horizon. It deletes what a
-// purge has yet to delete of the batches up to the horizon, since their manifests no longer say what their files hold.
-func (l *Log) planUnpurged(ctx context.Context, rules *exclusion.Rules, after int64, latest Manifest) (p *redaction, err error) {
-	for planned := int64(-1); ; {
-		horizon, err := l.horizon(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if horizon == planned { // No purge has taken a manifest from under the plan.
-			return p, l.deleteContents(ctx, horizon)
-		}
-		if p, err = l.planRedaction(ctx, rules, max(after, horizon), latest); err != nil {
-			return nil, err
-		}
-		planned = horizon
-	}
-}
-
-// planRedaction finds the excluded columns in the schema files of the batches from after on.
-func (l *Log) planRedaction(ctx context.Context, rules *exclusion.Rules, after int64, latest Manifest) (*redaction, error) {
-	p := &redaction{
-		log: l, after: after, rules: rules.List(),
-		periods: []sourcePeriod{{excluded: map[string][]int{}}}, identifying: map[string]bool{},
-	}
-	var all []*columnHistory
-	var source string
-	histories := map[string]*columnHistory{} // by columnRule
-	historyOf := func(stored exclusion.Column) *columnHistory {
-		c := histories[columnRule(stored)]
-		if c == nil {
-			byName := columnRule(exclusion.Column{Schema: stored.Schema, Table: stored.Table, Name: stored.Name})
-			if c = histories[byName]; c == nil {
-				c = &columnHistory{inPeriod: map[int]exclusion.Column{}, identifying: map[string]bool{}}
-				all = append(all, c)
-			}
-			delete(histories, byName)
-			histories[columnRule(stored)] = c
-		}
-		return c
-	}
-	err := l.eachSchema(ctx, after, latest.Batch, func(m Manifest, files []tableFile) {
-		if source != "" && m.Batch > 0 && m.Batch == m.Copy && m.Position.Source != source {
-			p.periods = append(p.periods, sourcePeriod{since: m.Batch, excluded: map[string][]int{}})
-			clear(histories)
-			for _, c := range all {
-				c.TableID, c.ID = "", 0
-				histories[columnRule(c.Column)] = c
-			}
-		}
-		source = m.Position.Source
-		for _, c := range all {
-			c.until = cmp.Or(c.until, m.Batch)
-		}
-		for _, file := range files {
-			for _, t := range file.tables {
-				for i, column := range t.Columns {
-					stored := exclusion.Column{TableID: t.ID, ID: column.ID, Schema: t.Schema, Table: t.Name, Name: column.Name}
-					c := historyOf(stored)
-					c.Column, c.inPeriod[len(p.periods)-1], c.until = stored, stored, 0
-					if len(t.Key) == 0 || slices.Contains(t.Key, i) {
-						c.identifying[t.Lineage()] = true
-					}
-					if column.Fill != nil {
-						c.withFill = append(c.withFill, file.path)
-					}
-				}
-			}
-		}
-	})
-	for _, c := range all {
-		if rules.Excludes(c.Column) {
-			p.exclude(c, latest.Batch)
-		}
-	}
-	return p, err
-}
-
-func (p *redaction) exclude(c *columnHistory, latest int64) {
-	p.rules, p.columns, p.withFill = append(p.rules, columnRule(c.Column)), append(p.columns, c.Column), append(p.withFill, c.withFill...)
-	for i, then := range c.inPeriod {
-		p.periods[i].excluded[then.TableID] = append(p.periods[i].excluded[then.TableID], then.ID)
-	}
-	p.last = max(p.last, cmp.Or(c.until, latest))
-	maps.Copy(p.identifying, c.identifying)
-}
-
 // redactData rewrites or deletes the data files that hold excluded values. It returns the batch that has to be applied
 // before the remaining files can be deleted, or 0 if no such file remains.
 func (p *redaction) redactData(ctx context.Context, latest Manifest) (awaited int64, err error) {
@@ -280,7 +155,7 @@ func (p *redaction) redactData(ctx context.Context, latest Manifest) (awaited in
 			err = p.rewrite(ctx, file)
 		case !listed:
 			err = p.log.store.Delete(ctx, p.log.dataName(file))
-		case n > p.last || !slices.ContainsFunc(lineages, func(lineage string) bool { return p.excludedIn(n)[tableOf(lineage)] != nil }):
+		case n > p.last || !slices.ContainsFunc(lineages, func(lineage string) bool { return len(p.periodOf(n).erased(lineage)) > 0 }):
 		case !identifies:
 			err = p.rewrite(ctx, file)
 		case n < p.needed:
@@ -329,7 +204,7 @@ func (p *redaction) redactFills(ctx context.Context) error {
 		}
 		for _, t := range s.Tables {
 			for i, column := range t.Columns {
-				if slices.Contains(p.excludedIn(batchOf(path.Base(file)))[t.ID], column.ID) {
+				if slices.Contains(p.periodOf(batchOf(path.Base(file))).erased(t.Lineage()), column.ID) {
 					t.Columns[i].Fill = nil
 				}
 			}
@@ -341,11 +216,11 @@ func (p *redaction) redactFills(ctx context.Context) error {
 	return nil
 }
 
-// Stores reports whether a name from --exclude-columns means a column that the log has had, as far as its remaining
-// files can tell.
+// Stores reports whether a name from --exclude-columns or --hash-columns means a column that the log has had, as far as
+// its remaining files can tell.
 func (l *Log) Stores(ctx context.Context, name string) bool {
 	var done redacted
-	if l.read(ctx, redactedName, &done) == nil && slices.Contains(done.Rules, name) {
+	if l.read(ctx, redactedName, &done) == nil && (slices.Contains(done.Rules, name) || slices.Contains(done.Rules, exclusion.HashedRule(name))) {
 		return true
 	}
 	files, _ := l.list(ctx, schemaDir, 0, math.MaxInt64)

@@ -22,7 +22,7 @@ func (p *redaction) rewrite(ctx context.Context, file string) error {
 	}
 	defer stored.Close()
 	var content bytes.Buffer
-	changed, err := redactLines(&content, stored, p.excludedIn(batchOf(file)))
+	changed, err := redactLines(&content, stored, p.periodOf(batchOf(file)).erased)
 	if err != nil {
 		return fmt.Errorf("read %s: %w", p.log.dataName(file), err)
 	}
@@ -32,8 +32,8 @@ func (p *redaction) rewrite(ctx context.Context, file string) error {
 	return p.log.store.Replace(ctx, p.log.dataName(file), content.Bytes())
 }
 
-// redactLines copies gzipped rows without the values of the excluded columns, whose IDs are listed by their table's ID.
-func redactLines(to io.Writer, from io.Reader, excluded map[string][]int) (changed bool, err error) {
+// redactLines copies gzipped rows without the values of the excluded columns, whose IDs erased returns for each lineage.
+func redactLines(to io.Writer, from io.Reader, erased func(lineage string) []int) (changed bool, err error) {
 	in, err := gzip.NewReader(from)
 	if err != nil {
 		return false, err
@@ -49,7 +49,7 @@ func redactLines(to io.Writer, from io.Reader, excluded map[string][]int) (chang
 		}
 		_, lineage, _ := bytes.Cut(line, []byte(`,"t":"`))
 		lineage, _, _ = bytes.Cut(lineage, []byte(`"`))
-		if ids := excluded[tableOf(string(lineage))]; ids != nil {
+		if ids := erased(string(lineage)); len(ids) > 0 {
 			if redacted, err = appendRedacted(redacted[:0], line, ids); err != nil {
 				return false, err
 			}

@@ -70,7 +70,7 @@ func TestRedactionKeepsEveryRowThatIsYetToBeApplied(t *testing.T) {
 
 	w, _ = resume(t, log)
 	cutAt(t, w, excluding(table), excluding(&incoming))
-	redact(t, NewRedactor(log, nil), 0)
+	redact(t, NewRedactor(log, nil, nil), 0)
 	const want = `{"n":0,"t":"7.1","d":1,"c":0,"x":0,"w":0,"l":0,"o":"u","v":["1",null,null,"2"]}
 {"n":0,"t":"7.2","d":2,"c":0,"x":0,"w":0,"l":0,"o":"u","v":["3",null,null,null]}
 {"n":2,"t":"7.1","d":1,"c":0,"x":0,"w":0,"l":0,"o":"u","v":["2",null,null,null],"a":"0000"}
@@ -89,7 +89,7 @@ func TestRedactionWaitsWhereTheColumnIdentifiesRows(t *testing.T) {
 	cutAt(t, w, &keyless)
 	cutAt(t, w, excluding(&keyless))
 
-	r := NewRedactor(log, nil)
+	r := NewRedactor(log, nil, nil)
 	redact(t, r, 0)
 	if !strings.Contains(stagedText(t, log), "secret") {
 		t.Error("a row that has not been applied has lost a value that identifies it")
@@ -106,7 +106,7 @@ func TestRedactionGoesBackWhenATableLeaves(t *testing.T) {
 	w, _ := resume(t, log)
 	named := *table
 	named.Schema = "public"
-	r := NewRedactor(log, []string{"T.v"})
+	r := NewRedactor(log, []string{"T.v"}, nil)
 	for range 2 {
 		stage(t, w, &named, row("1", "secret", "NULL"))
 		cutAt(t, w, &named)
@@ -128,13 +128,13 @@ func TestRedactionGoesOnWhenManifestsHaveExpired(t *testing.T) {
 	w, _ := resume(t, log)
 	stage(t, w, table, row("1", "secret", "NULL"))
 	cutAt(t, w, table)
-	redact(t, NewRedactor(log, []string{"other.v"}), 1)
+	redact(t, NewRedactor(log, []string{"other.v"}, nil), 1)
 	must(t, log.store.Delete(t.Context(), log.manifestName(1)))
 
 	stage(t, w, table, row("2", "secret", "NULL"))
 	cutAt(t, w, table)
 	cutAt(t, w, excluding(table))
-	redact(t, NewRedactor(log, nil), 1)
+	redact(t, NewRedactor(log, nil, nil), 1)
 	if text := stagedText(t, log); strings.Contains(text, "secret") || strings.Count(text, "\n") != 2 {
 		t.Error(text)
 	}
@@ -161,9 +161,32 @@ func TestRedactionGoesByNameAcrossAChangeOfDatabase(t *testing.T) {
 		copyFrom("old", 1, "name", "v")
 		commit("new", excluding(copyFrom("new", 2, "v", "name")))
 		purge(t, log, purged)
-		redact(t, NewRedactor(log, nil), purged)
+		redact(t, NewRedactor(log, nil, nil), purged)
 		if text := stagedText(t, log); strings.Contains(text, "of v") || int64(strings.Count(text, "of name")) != 6-purged {
 			t.Errorf("with %d batches purged:\n%s", purged, text)
 		}
+	}
+}
+
+func TestRedactionErasesClearValuesAndKeepsTheirHashes(t *testing.T) {
+	log := newLog(t)
+	hashed := *table
+	hashed.Columns, hashed.Version, hashed.Copy = slices.Clone(table.Columns), 2, 2
+	hashed.Columns[1].Type.HashKey = "k"
+	w, _ := resume(t, log)
+	stage(t, w, table, row("1", "secret", "NULL"))
+	cutAt(t, w, table)
+	stage(t, w, table, row("2", "secret", "NULL"))
+	stage(t, w, &hashed, row("1", "digest", "NULL"))
+	cutAt(t, w, &hashed)
+
+	redact(t, NewRedactor(log, nil, nil), 0)
+	if text := stagedText(t, log); strings.Contains(text, "secret") || !strings.Contains(text, "digest") || strings.Count(text, "\n") != 3 {
+		t.Error(text)
+	}
+	cutAt(t, w, excluding(&hashed))
+	redact(t, NewRedactor(log, nil, nil), 0)
+	if text := stagedText(t, log); strings.Contains(text, "digest") {
+		t.Errorf("the hashes of an excluded column stay: %s", text)
 	}
 }

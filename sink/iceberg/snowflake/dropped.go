@@ -76,7 +76,7 @@ func (r *Refresher) keepDroppedTables(ctx context.Context, s script, c *iceberg.
 			var header string
 			if from != nil && dropped.Columns != nil {
 				if header, err = r.header(ctx, s, *from, dropped.Changelog); err != nil {
-					return errors.Join(err, r.clearErased(ctx, s, dropped.Changelog))
+					return errors.Join(err, r.clearErased(ctx, s, dropped.key, dropped.Changelog))
 				}
 			}
 			statements = append(statements, s.createDropped(dropped, header)...)

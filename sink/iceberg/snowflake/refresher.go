@@ -126,7 +126,7 @@ func (r *Refresher) redefine(ctx context.Context, s script, outdated []*iceberg.
 	}
 	for _, c := range s.Changelogs {
 		if _, ours := r.defined[c.Name.String()]; ours && failed[c] {
-			failures = errors.Join(failures, r.clearErased(ctx, s, c), r.emptyDynamic(ctx, s, c))
+			failures = errors.Join(failures, r.clearErased(ctx, s, c.Name.String(), c), r.emptyDynamic(ctx, s, c))
 		}
 	}
 	return failures

@@ -54,7 +54,8 @@ type session struct {
 
 func (s *session) FindLog(ctx context.Context, newSlot string, recopy bool) (driver.Log, error) {
 	opened, err := iceberg.Open(ctx, iceberg.Config{
-		Target: s.target, Mirror: s.opts.Mirror, Slot: newSlot, Recopy: recopy, ExcludeColumns: s.opts.ExcludeColumns, Committed: s.notify, Logger: s.opts.Logger,
+		Target: s.target, Mirror: s.opts.Mirror, Slot: newSlot, Recopy: recopy, Committed: s.notify, Logger: s.opts.Logger,
+		ExcludeColumns: s.opts.ExcludeColumns, HashColumns: s.opts.HashColumns,
 	})
 	if err != nil {
 		return driver.Log{}, err

@@ -10,7 +10,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 )
 
-// redactor erases excluded columns from the staged files, as far as the warehouse has applied them.
+// redactor erases excluded columns, and the clear values of hashed ones, from the staged files, as far as the warehouse
+// has applied them.
 type redactor struct {
 	*session
 	files   *stage.Redactor
@@ -18,7 +19,7 @@ type redactor struct {
 }
 
 func (s *session) newRedactor() *redactor {
-	r := &redactor{session: s, files: stage.NewRedactor(s.log, s.Mirror.ExcludeColumns)}
+	r := &redactor{session: s, files: stage.NewRedactor(s.log, s.Mirror.ExcludeColumns, s.Mirror.HashColumns)}
 	r.applied.Store(s.applier.Applied())
 	return r
 }
@@ -39,9 +40,9 @@ func (r *redactor) redact(ctx context.Context) error {
 // consumers may not have read yet.
 func (r *redactor) report(ctx context.Context, c exclusion.Column) {
 	logger, table := r.Mirror.Logger, &envelope.Table{Schema: c.Schema, Name: c.Table}
-	logger.InfoContext(ctx, "erasing an excluded column from the staged files", "table", table.String(), "column", c.Name)
+	logger.InfoContext(ctx, "erasing an excluded or hashed column's earlier values from the staged files", "table", table.String(), "column", c.Name)
 	if prefix := r.run.TopicPrefix; prefix != "" {
-		logger.WarnContext(ctx, "records written before the column was excluded keep its values until they expire",
+		logger.WarnContext(ctx, "records written before the column was excluded or hashed keep its values until they expire",
 			"column", c.Name, "topics", []string{control.DataTopic(prefix, table), control.SupersededKeysTopic(prefix)},
 			"fix", "the mirror no longer needs them, so delete them with kafka-delete-records once the other consumers have read them")
 	}

@@ -20,9 +20,13 @@ SELECT ref_column_name FROM TABLE("DB".information_schema.policy_references(REF_
 
 SELECT column_name, data_type FROM information_schema.columns WHERE table_catalog = CURRENT_DATABASE() AND table_schema = 'PUBLIC' AND table_name = 'T' ORDER BY ordinal_position;
 
+SELECT name, field_id, table_id, column_id FROM "DB"."_TAILRACE_M_LAKE".columns WHERE changelog = 'public.t_changes';
+
 UPDATE "DB"."PUBLIC"."T" SET "BODY" = NULL WHERE "BODY" IS NOT NULL;
 
 SELECT column_name, data_type FROM information_schema.columns WHERE table_catalog = CURRENT_DATABASE() AND table_schema = 'PUBLIC' AND table_name = 'T$DYNAMIC' ORDER BY ordinal_position;
+
+SELECT name, field_id, table_id, column_id FROM "DB"."_TAILRACE_M_LAKE".columns WHERE changelog = 'public.t_changes';
 
 SELECT GET_DDL('DYNAMIC_TABLE', '"DB"."PUBLIC"."T$DYNAMIC"');
 
