@@ -52,7 +52,7 @@ func (t *tableState) setDefinition(next *ddl.Table) {
 func (t *tableState) mirrored() (indexes []int) {
 	columns := t.meta.Definition.Columns
 	for i, c := range columns {
-		if t.exclusionOf(c.Name) == nil {
+		if !t.omits(c.Name) {
 			indexes = append(indexes, i)
 		}
 	}
@@ -67,7 +67,7 @@ func (t *tableState) validate() error {
 	}
 	d, mirrored := t.meta.Definition, t.mirrored()
 	for _, name := range d.Key {
-		if e := t.exclusionOf(name); e != nil && e.Resembles {
+		if e := t.exclusionOf(name); e != nil && t.omitsUnasked(name) {
 			return check.Errorf("the key column %s of table %s may hold the values of the excluded column %s", name, t.Current, e.Given).
 				WithFix("mirror it with --allow-columns %s.%s, or exclude the table", t.Current, name)
 		}
@@ -102,7 +102,7 @@ func (t *tableState) columnsAndKey() (columns []envelope.Column, key []int) {
 		if c.Type == "json" && t.source.server.MariaDB { // MariaDB's catalog calls the type longtext.
 			c.Type = "longtext"
 		}
-		columns = append(columns, value.Describe(&c))
+		columns = append(columns, t.asDelivered(value.Describe(&c)))
 	}
 	for _, name := range d.Key {
 		key = append(key, slices.Index(mirrored, d.Find(name)))
@@ -137,8 +137,9 @@ func (t *tableState) applyColumns(known int) (reason string) {
 		case c.ID <= known:
 			return "column " + c.Name + " is no longer excluded"
 		default:
-			var sure bool
-			if c.Fill, sure = value.MissingValue(&t.meta.Definition.Columns[i]); !sure || !t.source.admitsMissingValue(*c) {
+			fill, sure := value.MissingValue(&t.meta.Definition.Columns[i])
+			c.Fill = t.asDelivered(envelope.Column{Name: c.Name, Fill: fill}).Fill
+			if !sure || !t.source.admitsMissingValue(*c) {
 				return "the binlog does not show what the new column " + c.Name + " holds"
 			}
 		}

@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,9 +13,9 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
-// An exclusion keeps a column out of the mirror. It follows the column through renames.
+// An exclusion keeps a column's values out of the mirror. It follows the column through renames.
 type exclusion struct {
-	// Given is the name in ExcludeColumns that causes the exclusion, and Column is the column's current name.
+	// Given is the name in ExcludeColumns or HashColumns that causes the exclusion. Column is the column's current name.
 	Given  string `json:"given"`
 	Column string `json:"column"`
 	// ID is the column's ID, or 0 until a definition has the column.
@@ -30,36 +31,41 @@ type alias struct {
 	Name  string `json:"name"`
 }
 
-// namesColumn reports whether a name that the user has given means a column of a table.
-func (s *Source) namesColumn(given string, table ddl.Name, column string) bool {
-	return endsInColumn(given, column) && s.namesTable(given[:len(given)-len(column)-1], table)
-}
-
-func endsInColumn(given, column string) bool {
-	at := len(given) - len(column) - 1
-	return at > 0 && strings.EqualFold(given[at:], "."+column)
-}
-
-// knownAs reports whether name is, or once was, a name of the column that given, from ExcludeColumns, refers to.
+// knownAs reports whether name is, or once was, a name of a column that a guarded name refers to.
 func (s *Source) knownAs(given, name string) bool {
-	return endsInColumn(given, name) || slices.ContainsFunc(s.aliases, func(a alias) bool {
-		return a.Given == given && strings.EqualFold(a.Name, name)
-	})
+	return endsInColumn(given, name) || s.hasAlias(alias{given, name})
 }
 
+func (s *Source) hasAlias(a alias) bool {
+	return slices.ContainsFunc(s.aliases, func(other alias) bool { return other.Given == a.Given && strings.EqualFold(other.Name, a.Name) })
+}
+
+// addAlias notes a name of a guarded column. A pattern gets an alias for every name that it has matched, which later
+// shows that it is no typo.
 func (s *Source) addAlias(a alias) {
-	if slices.Contains(s.cfg.ExcludeColumns, a.Given) && !s.knownAs(a.Given, a.Name) {
+	if slices.Contains(s.guarded, a.Given) && !s.hasAlias(a) && (isPattern(a.Given) || !endsInColumn(a.Given, a.Name)) {
 		s.aliases = append(s.aliases, a)
+	}
+}
+
+// addMatches adds an alias for each column of a table that a pattern matches. The definition may be nil.
+func (s *Source) addMatches(table ddl.Name, definition *ddl.Table) {
+	for _, given := range s.guarded {
+		for _, c := range cmp.Or(definition, new(ddl.Table)).Columns {
+			if s.namesColumn(given, table, c.Name) {
+				s.addAlias(alias{given, c.Name})
+			}
+		}
 	}
 }
 
 // stillExcludes reports whether a stored exclusion still applies. The exclusion of a resembling column outlives its
 // Given, because the user may only have spelt that name another way.
 func (s *Source) stillExcludes(e exclusion) bool {
-	return slices.Contains(s.cfg.ExcludeColumns, e.Given) || (e.Resembles && len(s.cfg.ExcludeColumns) > 0)
+	return slices.Contains(s.guarded, e.Given) || (e.Resembles && len(s.guarded) > 0)
 }
 
-// exclusionOf returns the exclusion of a column, or nil if the column is mirrored.
+// exclusionOf returns an exclusion of a column, or nil if the column is mirrored in the clear.
 func (t *tableState) exclusionOf(column string) *exclusion {
 	if i := slices.IndexFunc(t.meta.Excluded, func(e exclusion) bool { return strings.EqualFold(e.Column, column) }); i >= 0 {
 		return &t.meta.Excluded[i]
@@ -73,15 +79,20 @@ func (t *tableState) excludesID(id int) bool {
 
 // excludeResembling excludes a column that may hold the values of a given one.
 func (t *tableState) excludeResembling(column, given string) {
-	if t.exclusionOf(column) == nil {
-		t.meta.Excluded = append(t.meta.Excluded, exclusion{Given: given, Column: column, Resembles: true})
+	t.addExclusion(exclusion{Given: given, Column: column, Resembles: true})
+}
+
+// addExclusion adds an exclusion, unless its column is guarded as strictly already.
+func (t *tableState) addExclusion(e exclusion) {
+	if t.exclusionOf(e.Column) == nil || (t.hashes(e.Column) && slices.Contains(t.source.cfg.ExcludeColumns, e.Given)) {
+		t.meta.Excluded = append(t.meta.Excluded, e)
 	}
 }
 
 // checkNewColumn excludes a column that is new to the mirror if it is named like an excluded one. A table that the user
 // has named is compared only with its own excluded columns.
 func (t *tableState) checkNewColumn(column string) {
-	for _, given := range t.source.cfg.ExcludeColumns {
+	for _, given := range t.source.guarded {
 		own := slices.ContainsFunc(t.meta.Excluded, func(e exclusion) bool { return e.Given == given })
 		if t.source.knownAs(given, column) && (own || t.meta.Listed == "") {
 			t.excludeResembling(column, given)
@@ -89,12 +100,12 @@ func (t *tableState) checkNewColumn(column string) {
 	}
 }
 
-// exclude applies ExcludeColumns and AllowColumns to the table's columns, and excludes what is computed from an
-// excluded one.
+// exclude applies ExcludeColumns, HashColumns and AllowColumns to the table's columns, and excludes what is computed
+// from a guarded one.
 func (t *tableState) exclude(columns []ddl.Column) {
 	s := t.source
 	for _, c := range columns {
-		for _, given := range s.cfg.ExcludeColumns {
+		for _, given := range s.guarded {
 			named := func(e exclusion) bool { return e.Given == given && strings.EqualFold(e.Column, c.Name) && !e.Resembles }
 			if s.namesColumn(given, t.Key(), c.Name) && !slices.ContainsFunc(t.meta.Excluded, named) {
 				t.meta.Excluded = slices.Insert(t.meta.Excluded, 0, exclusion{Given: given, Column: c.Name})
@@ -104,9 +115,11 @@ func (t *tableState) exclude(columns []ddl.Column) {
 	t.applyAllowColumns()
 	for _, c := range columns { // An expression refers only to generated columns that come before its own.
 		for _, input := range c.Inputs {
-			if e := t.exclusionOf(input); e != nil {
-				t.excludeResembling(c.Name, e.Given)
-				t.applyAllowColumns()
+			for _, e := range slices.Clone(t.meta.Excluded) {
+				if strings.EqualFold(e.Column, input) {
+					t.excludeResembling(c.Name, e.Given)
+					t.applyAllowColumns()
+				}
 			}
 		}
 	}
@@ -172,9 +185,7 @@ func (t *tableState) inherit(exclusions []exclusion) {
 			return strings.EqualFold(c.Name, e.Column)
 		})
 		e.ID = 0
-		if t.exclusionOf(e.Column) == nil {
-			t.meta.Excluded = append(t.meta.Excluded, e)
-		}
+		t.addExclusion(e)
 	}
 }
 
@@ -255,7 +266,11 @@ func (t *tableState) missingExclusion() error {
 		if t.meta.Definition.Find(e.Column) >= 0 {
 			continue
 		}
-		fix := "put that in place of " + e.Given + ", with tailrace mirror alter --reset exclude.columns --exclude-columns LIST"
+		verb := "exclude"
+		if t.hashes(e.Column) {
+			verb = "hash"
+		}
+		fix := fmt.Sprintf("put that in place of %s, with tailrace mirror alter --reset %s.columns --%[2]s-columns LIST", e.Given, verb)
 		if e.Resembles {
 			fix = fmt.Sprintf("exclude that, and add --allow-columns %s.%s", t.Current, e.Column)
 		}
@@ -266,12 +281,14 @@ func (t *tableState) missingExclusion() error {
 }
 
 // listExcluded fills in an entry's Excluded. It also takes the excluded columns out of the entry's Columns, which
-// matters for a table that is not being followed, since applyColumns does not run for it.
+// matters for a table that is not being followed, since applyColumns does not run for it. A hashed column counts as
+// excluded in an entry that does not have its hashes, so that a sink erases the clear values at once.
 func (t *tableState) listExcluded(entry *envelope.Table) {
 	entry.Excluded = nil
 	for _, e := range t.meta.Excluded {
 		at := slices.IndexFunc(entry.Columns, func(c envelope.Column) bool { return c.ID == e.ID })
-		if e.ID == 0 || slices.Contains(entry.Key, at) || (at >= 0 && len(entry.Columns) == 1) {
+		isHashed := at >= 0 && entry.Columns[at].Type.IsHashed() && t.hashes(e.Column)
+		if e.ID == 0 || isHashed || slices.Contains(entry.Key, at) || (at >= 0 && len(entry.Columns) == 1) {
 			continue
 		}
 		named := slices.ContainsFunc(t.meta.Excluded, func(other exclusion) bool { return other.ID == e.ID && !other.Resembles })
@@ -290,10 +307,17 @@ func (t *tableState) listExcluded(entry *envelope.Table) {
 	entry.Excluded = slices.Compact(entry.Excluded)
 }
 
+// omitsUnasked reports whether a column is left out although ExcludeColumns does not name it.
+func (t *tableState) omitsUnasked(column string) bool {
+	return t.omits(column) && !slices.ContainsFunc(t.meta.Excluded, func(e exclusion) bool {
+		return !e.Resembles && strings.EqualFold(e.Column, column) && slices.Contains(t.source.cfg.ExcludeColumns, e.Given)
+	})
+}
+
 // warnOfResembling logs, once a run, each column that is excluded although the user has not named it.
 func (set *tableSet) warnOfResembling(t *tableState) {
 	for _, e := range t.meta.Excluded {
-		if name := t.Current.String() + "." + e.Column; e.Resembles && !set.warned[name] && t.exclusionOf(e.Column).Resembles {
+		if name := t.Current.String() + "." + e.Column; e.Resembles && !set.warned[name] && t.omitsUnasked(e.Column) {
 			set.warned[name] = true
 			because := "it may be, or be made from, the excluded column " + e.Given
 			tablestate.WarnOfResemblingColumn(context.Background(), set.log, name, because)
@@ -310,8 +334,10 @@ func (t *tableState) inheritByColumnTypes(now *ddl.Table, vanished []*tableState
 			continue
 		}
 		for i, c := range was.Columns {
-			if e := other.exclusionOf(c.Name); e != nil {
-				t.excludeResembling(now.Columns[i].Name, e.Given)
+			for _, e := range other.meta.Excluded {
+				if strings.EqualFold(e.Column, c.Name) {
+					t.excludeResembling(now.Columns[i].Name, e.Given)
+				}
 			}
 		}
 	}

@@ -23,7 +23,7 @@ type resolvedExclusions struct {
 
 // ResolveExclusions returns the value for SourceOptions.Resolved. Once there is a value, it never changes.
 func (s *Source) ResolveExclusions(ctx context.Context) (json.RawMessage, error) {
-	if len(s.cfg.ExcludeColumns) == 0 {
+	if len(s.guarded) == 0 {
 		return nil, nil
 	} else if s.cfg.Resolved != nil {
 		return s.cfg.Resolved, nil
@@ -32,7 +32,10 @@ func (s *Source) ResolveExclusions(ctx context.Context) (json.RawMessage, error)
 	if err != nil {
 		return nil, err
 	}
-	r := resolvedExclusions{Excluded: s.cfg.ExcludeColumns}
+	r := resolvedExclusions{Excluded: slices.Clone(s.guarded)}
+	for _, a := range s.aliases { // These are the names that the patterns have matched.
+		r.Excluded = append(r.Excluded, "*."+a.Name)
+	}
 	for _, t := range found.tables {
 		if slices.ContainsFunc(t.Columns, func(c envelope.Column) bool { return r.hasColumnName(c.Name) }) {
 			r.SameNamed = append(r.SameNamed, nameOf(t))

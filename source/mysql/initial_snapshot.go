@@ -28,6 +28,9 @@ func (set *tableSet) initialSnapshot(ctx context.Context, out *tablestate.Sequen
 	for _, t := range set.Sorted() {
 		t.setDefinition(t.meta.Definition) // The options may have new exclusions.
 	}
+	for _, table := range snap.Tables { // A copy of a guarded column may come before the column itself.
+		set.addMatches(table.Name, snap.definitions[table.Name].Table)
+	}
 	for i, table := range snap.Tables {
 		t := set.ByKey[table.Name]
 		if t == nil {

@@ -10,6 +10,7 @@ package mysql
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
@@ -27,7 +28,9 @@ type Source struct {
 	server  *binlog.Server
 	release func() // releases the lock that Claim took
 
-	// aliases and renamedTables are what the binlog has shown of the names in ExcludeColumns and ExcludeTables.
+	// guarded has the names in ExcludeColumns and HashColumns.
+	guarded []string
+	// aliases and renamedTables are what the binlog has shown of the names in guarded and ExcludeTables.
 	aliases       []alias
 	renamedTables []renamedTable
 
@@ -36,7 +39,7 @@ type Source struct {
 
 // Open connects. It changes nothing on the server.
 func Open(ctx context.Context, url string, cfg driver.SourceOptions) (*Source, error) {
-	s := &Source{cfg: cfg, log: cfg.Logger, release: func() {}}
+	s := &Source{cfg: cfg, log: cfg.Logger, release: func() {}, guarded: slices.Concat(cfg.ExcludeColumns, cfg.HashColumns)}
 	address, err := binlog.ParseURL(url)
 	if err != nil {
 		return nil, err
@@ -51,7 +54,13 @@ func Open(ctx context.Context, url string, cfg driver.SourceOptions) (*Source, e
 }
 
 // CheckServer returns an error if the server's binlog is not set up for a mirror.
-func (s *Source) CheckServer(ctx context.Context) error { return s.server.Check(ctx, s.databases()...) }
+func (s *Source) CheckServer(ctx context.Context) error {
+	databases, err := s.databases(ctx)
+	if err != nil {
+		return err
+	}
+	return s.server.Check(ctx, databases...)
+}
 
 // Close releases the lock, and disconnects.
 func (s *Source) Close() {

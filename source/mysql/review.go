@@ -9,6 +9,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/pattern"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
@@ -48,11 +49,12 @@ func (s *Source) Tables(ctx context.Context, from envelope.Checkpoint) ([]*envel
 	}
 	stream.Close()
 	// A mirror that has run deals with each table's problems by itself.
-	found, err := s.readCatalog(ctx, len(from.Tables) == 0)
-	if err == nil && len(from.Tables) == 0 {
+	isNew := len(from.Tables) == 0 && from.IsZero()
+	found, err := s.readCatalog(ctx, isNew)
+	if err == nil && isNew {
 		err = errors.Join(found.problems...)
 	} else if err == nil {
-		err = errors.Join(s.unmatched(ctx, found, from.Tables)...)
+		err = errors.Join(s.unmatchedSince(ctx, found, from.Tables)...)
 	}
 	return found.tables, err
 }
@@ -61,7 +63,11 @@ func (s *Source) Tables(ctx context.Context, from envelope.Checkpoint) ([]*envel
 // except those that CheckServer finds.
 func (s *Source) Audit(ctx context.Context) ([]*envelope.Table, error) {
 	found, err := s.readCatalog(ctx, true)
-	return found.tables, errors.Join(append(found.problems, err, s.server.CheckFilters(ctx, s.databases()...))...)
+	var databases []string
+	if err == nil {
+		databases, err = s.databases(ctx)
+	}
+	return found.tables, errors.Join(append(found.problems, err, s.server.CheckFilters(ctx, databases...))...)
 }
 
 // A catalogSnapshot is the tables that the user can see, and what a new mirror would make of the selected ones.
@@ -78,7 +84,7 @@ func (s *Source) readCatalog(ctx context.Context, warns bool) (found catalogSnap
 	}
 	for _, listed := range found.visible {
 		if !s.selects(listed.Name) {
-			if warns && s.selectsDatabaseOf(listed.Name) && !s.excludes(listed.Name) {
+			if warns && s.covers(listed.Name) && !s.excludes(listed.Name) {
 				s.log.WarnContext(ctx, "the table is left out, since it is named like an online schema tool's",
 					"table", listed.String(), "fix", "to mirror it, name it among the tables")
 			}
@@ -99,38 +105,66 @@ func (s *Source) readCatalog(ctx context.Context, warns bool) (found catalogSnap
 			s.log.WarnContext(ctx, "a foreign key cascades to the table, and the binlog does not show that, so the table gets a re-snapshot after each change that may have cascaded",
 				"table", listed.String(), "from", d.cascadeParents[0].Parent.String())
 		}
-		found.tables, found.exclusions = append(found.tables, t.newLineage(1, envelope.Following)), append(found.exclusions, t.meta.Excluded...)
+		table := t.newLineage(1, envelope.Following)
+		addComments(table, listed, d.Table)
+		found.tables, found.exclusions = append(found.tables, table), append(found.exclusions, t.meta.Excluded...)
 	}
-	found.problems = append(found.problems, s.unmatched(ctx, found, nil)...)
+	found.problems = append(found.problems, s.unmatched(ctx, found)...)
 	if found.tables == nil && found.problems == nil {
-		found.problems = []error{check.Errorf("user %s sees no table to mirror in %s", s.server.User, strings.Join(s.databases(), ", ")).
+		found.problems = []error{check.Errorf("user %s sees no table to mirror in %s", s.server.User, strings.Join(s.givenDatabases(), ", ")).
 			WithFix("check the name, and that the user has SELECT on it")}
 	}
 	return found, nil
 }
 
-// unmatched returns an error for each name in the options that matches nothing now, and matched nothing in a
-// checkpoint's entries either. Once there are entries, a table may have been dropped since, so only an exclusion is
-// rejected: a typo in one would let out a secret.
-func (s *Source) unmatched(ctx context.Context, found catalogSnapshot, entries []*envelope.Table) (problems []error) {
+// addComments gives a new entry the comments of its table and its columns.
+func addComments(entry *envelope.Table, listed binlog.Listed, definition *ddl.Table) {
+	entry.Comment = listed.Comment
+	for i, c := range entry.Columns {
+		entry.Columns[i].Hints.Doc = definition.Columns[definition.Find(c.Name)].Comment
+	}
+}
+
+// unmatchedSince is unmatched for a mirror that has run, and has a checkpoint's entries. A table may have been dropped
+// since, so only the name of a guarded column is rejected, if it has never matched: a typo in one would let out a
+// secret.
+func (s *Source) unmatchedSince(ctx context.Context, found catalogSnapshot, entries []*envelope.Table) []error {
 	for _, entry := range entries {
-		if m, err := readMeta(entry); err == nil {
-			found.exclusions = slices.Concat(found.exclusions, m.Excluded, m.DroppedExclusions)
+		m, _ := readMeta(entry) // Read reports a damaged entry.
+		found.exclusions = slices.Concat(found.exclusions, m.Excluded, m.DroppedExclusions)
+		for _, a := range m.Aliases {
+			if pattern.IsWild(a.Given) {
+				found.exclusions = append(found.exclusions, exclusion{Given: a.Given})
+			}
 		}
 	}
-	for _, given := range s.cfg.ExcludeColumns {
-		selected := slices.ContainsFunc(found.tables, func(t *envelope.Table) bool {
+	return s.unmatchedColumns(ctx, found, slices.DeleteFunc(slices.Clone(s.guarded), func(given string) bool {
+		return !slices.ContainsFunc(found.tables, func(t *envelope.Table) bool {
 			return s.namesTable(given[:max(0, strings.LastIndexByte(given, '.'))], nameOf(t))
 		})
+	}))
+}
+
+// unmatchedColumns returns an error for each of some guarded names that has caused no exclusion.
+func (s *Source) unmatchedColumns(ctx context.Context, found catalogSnapshot, names []string) (problems []error) {
+	for _, given := range names {
 		matched := slices.ContainsFunc(found.exclusions, func(e exclusion) bool { return e.Given == given && !e.Resembles })
-		if (entries == nil || selected) && !matched && (s.cfg.Stored == nil || !s.cfg.Stored(ctx, given)) {
-			problems = append(problems, check.Errorf("no selected table has the column %s that is to be excluded", given).
-				WithFix("write DATABASE.TABLE.COLUMN"))
+		if matched || (s.cfg.Stored != nil && s.cfg.Stored(ctx, given)) {
+			continue
 		}
+		purpose := "hashed"
+		if slices.Contains(s.cfg.ExcludeColumns, given) {
+			purpose = "excluded"
+		}
+		problems = append(problems, check.Errorf("no selected table has the column %s that is to be %s", given, purpose).
+			WithFix("write DATABASE.TABLE.COLUMN"))
 	}
-	if entries != nil {
-		return problems
-	}
+	return problems
+}
+
+// unmatched returns an error for each name in the options that matches nothing.
+func (s *Source) unmatched(ctx context.Context, found catalogSnapshot) []error {
+	problems := s.unmatchedColumns(ctx, found, s.guarded)
 	for _, given := range s.cfg.AllowColumns {
 		if !slices.ContainsFunc(found.tables, func(t *envelope.Table) bool {
 			return slices.ContainsFunc(t.Columns, func(c envelope.Column) bool { return s.namesColumn(given, nameOf(t), c.Name) })
@@ -139,13 +173,14 @@ func (s *Source) unmatched(ctx context.Context, found catalogSnapshot, entries [
 				WithFix("write DATABASE.TABLE.COLUMN"))
 		}
 	}
-	for _, given := range s.cfg.Tables {
+	excludedPatterns := slices.DeleteFunc(slices.Clone(s.cfg.ExcludeTables), func(given string) bool { return !pattern.IsWild(given) })
+	for _, given := range slices.Concat(s.cfg.Tables, excludedPatterns) {
 		if _, err := s.find(found.visible, given); err != nil {
 			problems = append(problems, err)
 		}
 	}
 	for _, given := range s.cfg.Schemas {
-		if !slices.ContainsFunc(found.visible, func(t binlog.Listed) bool { return t.Database == s.fold(given) }) {
+		if !slices.ContainsFunc(found.visible, func(t binlog.Listed) bool { return s.namesDatabase(given, t.Database) }) {
 			problems = append(problems, check.Errorf("user %s sees no table in database %s", s.server.User, given).
 				WithFix("check the name, and that the user has SELECT on it"))
 		}

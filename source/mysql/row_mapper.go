@@ -27,7 +27,7 @@ func (t *tableState) newMapper(lineage *envelope.Table) *rowMapper {
 	described.Columns, described.Key = t.columnsAndKey()
 	described.Memo = nil
 	return &rowMapper{
-		reader: value.NewReader(t.meta.Definition, value.Options{Columns: t.mirrored(), Charsets: t.source.server.Charsets}),
+		reader: t.source.newReader(t.meta.Definition, t.mirrored(), described.Columns),
 		change: envelope.Change{Table: &described}, admit: t.source.cfg.Admit(&described),
 	}
 }

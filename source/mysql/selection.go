@@ -1,27 +1,17 @@
 package mysql
 
 import (
+	"context"
 	"slices"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/mirror/pattern"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
-// namesTable reports whether a name that the user has given means a table.
-func (s *Source) namesTable(given string, name ddl.Name) bool {
-	if s.server.Session("").FoldsNames {
-		given = strings.ToLower(given)
-	}
-	return given == name.String() || (given == name.Table && s.fold(s.server.Database) == name.Database)
-}
-
-func (s *Source) fold(database string) string {
-	return s.server.Session("").Fold(ddl.Name{Database: database}).Database
-}
-
-// listing returns the name in Tables that means a table, or "".
+// listing returns the name in Tables that means a table and has no wildcard, or "".
 func (s *Source) listing(name ddl.Name) string {
-	if i := slices.IndexFunc(s.cfg.Tables, func(given string) bool { return s.namesTable(given, name) }); i >= 0 {
+	if i := slices.IndexFunc(s.cfg.Tables, func(given string) bool { return s.namesTable(given, name) && !pattern.IsWild(given) }); i >= 0 {
 		return s.cfg.Tables[i]
 	}
 	return ""
@@ -66,34 +56,55 @@ func (set *tableSet) followExcludedTable(e ddl.Effect) {
 }
 
 // selects reports whether the options select a table. The tables of an online schema tool count only if Tables names
-// them.
+// them without a wildcard.
 func (s *Source) selects(name ddl.Name) bool {
-	return ((s.selectsDatabaseOf(name) && !name.IsScratch()) || s.listing(name) != "") && !s.excludes(name)
+	return ((s.covers(name) && !name.IsScratch()) || s.listing(name) != "") && !s.excludes(name)
 }
 
-// selectsDatabaseOf reports whether a table's whole database is selected.
-func (s *Source) selectsDatabaseOf(name ddl.Name) bool {
-	whole := s.cfg.Schemas
-	if len(whole)+len(s.cfg.Tables) == 0 {
-		whole = []string{s.server.Database}
+// covers reports whether a table's whole database is selected, or a name in Tables matches the table.
+func (s *Source) covers(name ddl.Name) bool {
+	if len(s.cfg.Schemas)+len(s.cfg.Tables) == 0 {
+		return s.fold(s.server.Database) == name.Database
 	}
-	return slices.ContainsFunc(whole, func(given string) bool { return s.fold(given) == name.Database })
+	return slices.ContainsFunc(s.cfg.Schemas, func(given string) bool { return s.namesDatabase(given, name.Database) }) ||
+		slices.ContainsFunc(s.cfg.Tables, func(given string) bool { return s.namesTable(given, name) })
 }
 
-// databases returns the databases that may hold a selected table.
-func (s *Source) databases() (all []string) {
+// givenDatabases returns the names, which may be patterns, of the databases that may hold a selected table.
+func (s *Source) givenDatabases() []string {
+	all := slices.Clone(s.cfg.Schemas)
 	for _, given := range s.cfg.Tables {
 		if database, _, qualified := strings.Cut(given, "."); qualified {
-			all = append(all, s.fold(database))
+			all = append(all, database)
 		} else {
-			all = append(all, s.fold(s.server.Database))
+			all = append(all, s.server.Database)
 		}
 	}
-	for _, given := range s.cfg.Schemas {
-		all = append(all, s.fold(given))
-	}
-	if all == nil {
-		return []string{s.fold(s.server.Database)}
+	if len(all) == 0 {
+		return []string{s.server.Database}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(all)))
+}
+
+// maySelectIn reports whether a database may hold a selected table.
+func (s *Source) maySelectIn(database string) bool {
+	return slices.ContainsFunc(s.givenDatabases(), func(given string) bool { return s.namesDatabase(given, database) })
+}
+
+// databases returns the databases that may hold a selected table, with each pattern replaced by its present matches.
+func (s *Source) databases(ctx context.Context) (all []string, err error) {
+	given := s.givenDatabases()
+	for _, database := range given {
+		if !isPattern(database) {
+			all = append(all, s.fold(database))
+		}
+	}
+	if len(all) == len(given) {
+		return all, nil
+	}
+	selected, err := s.server.List(ctx, s.selects)
+	for _, t := range selected {
+		all = append(all, t.Database)
+	}
+	return slices.Compact(all), err
 }

@@ -102,7 +102,7 @@ func (st *streamer) resnapshotAll(ctx context.Context, tables []*tableState, rea
 func (st *streamer) statement(ctx context.Context, e *binlog.Event) error {
 	s := e.Statement
 	switch xid, commitsXA := strings.CutPrefix(s.Text, "XA COMMIT "); {
-	case s.Writes() && slices.ContainsFunc(s.Mentions(), func(n ddl.Name) bool { return slices.Contains(st.databases(), n.Database) || st.includes(n) }):
+	case s.Writes() && slices.ContainsFunc(s.Mentions(), func(n ddl.Name) bool { return st.maySelectIn(n.Database) || st.includes(n) }):
 		return st.stream.StatementFormatError()
 	case s.Verb() == "ROLLBACK": // A rollback to a savepoint is logged if a non-transactional table was written after it.
 		st.resnapshotAll(ctx, st.touched, "the binlog has rows of it that may have been rolled back")

@@ -72,5 +72,7 @@ func (t *tableState) newLineage(version int, status envelope.Status) *envelope.T
 func (t *tableState) annotate(entry *envelope.Table) {
 	t.listExcluded(entry)
 	t.meta.Aliases, t.meta.RenamedTables = t.source.aliases, t.source.renamedTables
-	entry.Memo, _ = json.Marshal(t.meta) // Encoding this type cannot fail.
+	stored := t.meta
+	stored.Definition = withoutDefaults(stored.Definition, func(column string) bool { return t.exclusionOf(column) != nil })
+	entry.Memo, _ = json.Marshal(stored) // Encoding this type cannot fail.
 }

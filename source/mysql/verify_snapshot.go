@@ -7,6 +7,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
+	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 	"github.com/tailrace-cdc/tailrace/source/mysql/value"
 )
 
@@ -60,15 +61,23 @@ func (p *Snapshot) reader(entry *envelope.Table) *value.Reader {
 	if err != nil || d.Table == nil || m.Definition == nil || p.snap.Saw(nameOf(entry)) || len(d.Columns) != len(m.Definition.Columns) {
 		return nil
 	}
-	opts := value.Options{Charsets: p.source.server.Charsets}
+	var indexes []int
 	for _, c := range entry.Columns {
 		i := d.Find(c.Name)
-		if i < 0 || value.Describe(&d.Columns[i]).Type.Kind != c.Type.Kind {
+		if i < 0 || !p.source.delivers(&d.Columns[i], c.Type) {
 			return nil
 		}
-		opts.Columns = append(opts.Columns, i)
+		indexes = append(indexes, i)
 	}
-	return value.NewReader(d.Table, opts)
+	return p.source.newReader(d.Table, indexes, entry.Columns)
+}
+
+// delivers reports whether the source can give a column's values as a mirrored type has them.
+func (s *Source) delivers(c *ddl.Column, as envelope.Type) bool {
+	if !as.IsHashed() {
+		return value.Describe(c).Type.Kind == as.Kind
+	}
+	return s.cfg.HashKey != nil && s.cfg.HashKey.Column(envelope.Column{}).Type.HashKey == as.HashKey
 }
 
 // Rows reads a table for which Matches is true. After DDL on the table it fails with a source.ErrInterrupted.

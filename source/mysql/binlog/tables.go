@@ -17,15 +17,16 @@ import (
 type Listed struct {
 	ddl.Name
 	// Rows is an estimate.
-	Rows uint64
+	Rows    uint64
+	Comment string
 }
 
 // List returns the tables that selects accepts, ordered by name. It leaves out views and sequences.
 func (s *Server) List(ctx context.Context, selects func(ddl.Name) bool) (tables []Listed, err error) {
-	rows, err := s.Query(ctx, `SELECT table_schema, table_name, table_rows FROM information_schema.tables WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')
-		AND table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')`)
+	rows, err := s.Query(ctx, `SELECT table_schema, table_name, table_rows, table_comment FROM information_schema.tables
+		WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED') AND table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')`)
 	for _, row := range rows {
-		t := Listed{Name: s.Session("").Fold(ddl.Name{Database: row[0], Table: row[1]})}
+		t := Listed{Name: s.Session("").Fold(ddl.Name{Database: row[0], Table: row[1]}), Comment: row[3]}
 		t.Rows, _ = strconv.ParseUint(row[2], 10, 64)
 		if selects(t.Name) {
 			tables = append(tables, t)

@@ -186,12 +186,12 @@ func (r *Reader) DecodeBinlogRow(data, bitmap []byte) (_ envelope.Row, rest []by
 		}
 		start, err := len(text), error(nil)
 		if text, err = r.appendBinlogValue(text, &r.table.Columns[i], l, raw); err != nil {
-			failure = firstError(failure, &r.table.Columns[i], err)
+			failure = r.firstError(failure, i, err)
 		}
 		row[r.rowIndexes[i]] = envelope.Value{State: envelope.Present, Text: text[start:]}
 	}
 	r.texts[r.current] = text
-	return row, data, failure
+	return r.hash(row), data, failure
 }
 
 func (r *Reader) appendBinlogValue(dst []byte, c *ddl.Column, l *binlogColumn, raw []byte) ([]byte, error) {

@@ -3,9 +3,9 @@ package value
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
-	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
 
 // valueError is the error for a value that cannot be represented as text. Its message follows the name of the column.
@@ -28,12 +28,15 @@ func IsUnrepresentable(err error) bool {
 }
 
 // firstError returns the first error of a row. A row is read to its end in spite of an error, so that its key is known.
-func firstError(first error, c *ddl.Column, err error) error {
+func (r *Reader) firstError(first error, column int, err error) error {
 	if first != nil {
 		return first
 	}
 	if _, isValue := errors.AsType[valueError](err); isValue {
-		return check.WithFix(&UnrepresentableError{c.Name, err}, "change that value, or exclude the column")
+		if slices.Contains(r.opts.Hashed, r.rowIndexes[column]) {
+			err = errors.New("holds a value that is not valid for its type")
+		}
+		return check.WithFix(&UnrepresentableError{r.table.Columns[column].Name, err}, "change that value, or exclude the column")
 	}
 	return err
 }

@@ -45,12 +45,12 @@ func (r *Reader) DecodeQueryRow(values []mysql.FieldValue) (_ envelope.Row, fail
 		}
 		start, err := len(text), error(nil)
 		if text, err = r.appendQueryValue(text, &r.table.Columns[i], &values[place]); err != nil {
-			failure = firstError(failure, &r.table.Columns[i], err)
+			failure = r.firstError(failure, i, err)
 		}
 		row[place] = envelope.Value{State: envelope.Present, Text: text[start:]}
 	}
 	r.texts[r.current] = text
-	return row, failure
+	return r.hash(row), failure
 }
 
 func (r *Reader) appendQueryValue(dst []byte, c *ddl.Column, v *mysql.FieldValue) ([]byte, error) {

@@ -23,6 +23,9 @@ type Options struct {
 	Charsets *Charsets
 	// Debezium selects Debezium's layout for the JSON in the binlog, and turns an invalid date into the zero date.
 	Debezium bool
+	// Hashed has the places in a row whose values Hash replaces. No error shows such a value.
+	Hashed []int
+	Hash   func(text []byte) []byte
 }
 
 // Reader decodes the rows of one table definition. A row stays valid while the next is read. It is not safe for
@@ -58,6 +61,16 @@ func (r *Reader) next() (envelope.Row, []byte) {
 	r.current ^= 1
 	clear(r.rows[r.current])
 	return r.rows[r.current], r.texts[r.current][:0]
+}
+
+// hash replaces the values of a row's hashed columns, and returns the row.
+func (r *Reader) hash(row envelope.Row) envelope.Row {
+	for _, place := range r.opts.Hashed {
+		if row[place].State == envelope.Present {
+			row[place].Text = r.opts.Hash(row[place].Text)
+		}
+	}
+	return row
 }
 
 func appendFloat(dst []byte, f float64, single bool) []byte {
