@@ -8,6 +8,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/pattern"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -36,11 +37,9 @@ func (s *Source) Audit(ctx context.Context) (tables []*envelope.Table, err error
 		tables, problems = append(tables, newLineage(t, 1, envelope.Following).entry), slices.Concat(problems, s.tableProblems(catalog, t))
 	}
 	problems = append(problems, s.publicationFaults(ctx, catalog)...)
+	wanted := s.impliedRelations(catalog.relations)
 	for _, r := range catalog.relations.order {
-		wanted := len(s.cfg.Tables)+len(s.cfg.Schemas) == 0 || slices.ContainsFunc(s.cfg.Schemas, func(name string) bool {
-			return slices.Contains(named(catalog.relations.bySchema, name), r)
-		})
-		if wanted && r.SelectedWithSchema && r.Unsupported != "" && r.Unsupported != "a view" && catalog.tables[r.OID] == nil {
+		if wanted[r] && r.SelectedWithSchema && r.Unsupported != "" && r.Unsupported != "a view" && catalog.tables[r.OID] == nil {
 			problems = append(problems, check.Error{Problem: fmt.Sprintf("%s.%s is %s, and is left out", r.Schema, r.Name, r.Unsupported), Tolerable: true})
 		}
 	}
@@ -54,4 +53,25 @@ func (s *Source) Audit(ctx context.Context) (tables []*envelope.Table, err error
 		problems = append(problems, p.Check(ctx, s.conn, s.server))
 	}
 	return tables, errors.Join(append(problems, rejected)...)
+}
+
+// impliedRelations returns the relations that the options cover without naming them.
+func (s *Source) impliedRelations(all relations) map[*relation]bool {
+	var found []*relation
+	if len(s.cfg.Tables)+len(s.cfg.Schemas) == 0 {
+		found = all.order
+	}
+	for _, name := range s.cfg.Schemas {
+		found = append(found, all.inSchemasNamed(name)...)
+	}
+	for _, name := range s.cfg.Tables {
+		if pattern.IsWild(name) {
+			found = append(found, all.tablesNamed(name)...)
+		}
+	}
+	implied := map[*relation]bool{}
+	for _, r := range found {
+		implied[r] = true
+	}
+	return implied
 }

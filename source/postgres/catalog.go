@@ -95,7 +95,7 @@ func (s *Source) readCatalogIn(ctx context.Context, conn *pgx.Conn, seen pg.Visi
 		exclusionsChanged = true
 	}
 	if exclusionsChanged {
-		s.storedExclusions = s.exclusions.encode()
+		s.storedExclusions = s.encodeGuards()
 	}
 	s.firstSelection = false
 	clear(s.selectors)

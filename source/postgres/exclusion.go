@@ -3,7 +3,6 @@ package postgres
 import (
 	"context"
 	"fmt"
-	"hash/fnv"
 	"maps"
 	"regexp"
 	"slices"
@@ -12,8 +11,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/exclusion"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/pattern"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -21,35 +20,20 @@ import (
 // columns stay in it.
 type exclusions map[int16]string
 
-// exclude sets the exclusions of the tables that have changed in a catalog snapshot. A column is excluded if the user
-// names it or has named it under an earlier name, if it inherits from such a column, or if it resembles one and is not
-// in AllowColumns.
+// exclude sets the excluded and the hashed columns of the tables that have changed in a catalog snapshot.
 func (s *Source) exclude(ctx context.Context, conn *pgx.Conn, catalog *catalogSnapshot, changed []*table) error {
-	if len(s.cfg.ExcludeColumns) == 0 {
-		s.exclusions.retain(nil, nil)
-		return nil
-	}
-	columns, err := s.excludeNamed(ctx, conn, catalog)
-	if err != nil {
-		return err
-	}
-	s.exclusions.retain(s.cfg.ExcludeColumns, s.cfg.AllowColumns)
-	if err := s.excludeInherited(ctx, conn, catalog.relations, columns); err != nil {
-		return err
-	}
-	if err := s.excludeResembling(ctx, conn, catalog, changed); err != nil {
-		return err
+	for _, g := range s.guards() {
+		if err := g.follow(ctx, conn, catalog, changed); err != nil {
+			return err
+		}
 	}
 	for _, t := range changed {
-		t.excluded, t.resembling = exclusions{}, map[int16]columnRecord{}
-		columns := s.exclusions.Tables[t.OID].Columns
-		s.plainColumns[[2]string{t.Schema, t.Name}] = s.exclusions.Tables[t.OID].plainColumns()
+		t.excluded, t.resembling, t.hashed = exclusions{}, map[int16]columnRecord{}, s.hashed.excludedColumns(t.OID)
+		columns := s.exclusions.excludedColumns(t.OID)
 		for _, num := range slices.Sorted(maps.Keys(columns)) {
 			c := columns[num]
-			if !c.excluded() {
-				continue
-			}
 			t.excluded[num] = c.Cause
+			delete(t.hashed, num)
 			if c.Name != "" {
 				t.Excluded = append(t.Excluded, envelope.ExcludedColumn{ID: int(num), Name: c.Name, Resembles: !c.direct()})
 			}
@@ -61,17 +45,45 @@ func (s *Source) exclude(ctx context.Context, conn *pgx.Conn, catalog *catalogSn
 	return nil
 }
 
-// excludeNamed finds the columns that ExcludeColumns names, in any table, and notes the current names of the columns
+// follow brings the guard's state up to date. A column is excluded if the user names it or has named it under an
+// earlier name, if it inherits from such a column, or if it resembles one and is not in AllowColumns.
+func (g *guard) follow(ctx context.Context, conn *pgx.Conn, catalog *catalogSnapshot, changed []*table) error {
+	if len(g.names) == 0 {
+		g.retain(g.gives, nil)
+		return nil
+	}
+	columns, err := g.excludeNamed(ctx, conn, catalog)
+	if err != nil {
+		return err
+	}
+	g.retain(g.gives, g.source.cfg.AllowColumns)
+	if err := g.excludeInherited(ctx, conn, catalog.relations, columns); err != nil {
+		return err
+	}
+	if err := g.excludeResembling(ctx, conn, catalog, changed); err != nil {
+		return err
+	}
+	for _, t := range changed {
+		g.plainColumns[[2]string{t.Schema, t.Name}] = g.Tables[t.OID].plainColumns()
+	}
+	return nil
+}
+
+// excludeNamed finds the columns that the guard names, in any table, and notes the current names of the columns
 // that it named before. It returns the live columns of their tables.
-func (s *Source) excludeNamed(ctx context.Context, conn *pgx.Conn, catalog *catalogSnapshot) (map[uint32]map[int16]string, error) {
+func (g *guard) excludeNamed(ctx context.Context, conn *pgx.Conn, catalog *catalogSnapshot) (map[uint32]map[int16]string, error) {
 	var oids []uint32
-	for _, name := range s.cfg.ExcludeColumns {
-		s.exclusions.addAliases(name, aliases{Columns: []string{unqualified(name)}})
+	for _, name := range g.names {
+		var given aliases
+		if _, last := cutLastPart(name); !last.IsWild() {
+			given.Columns = []string{unqualified(name)}
+		}
+		g.addAliases(name, given)
 		for _, r := range catalog.relations.qualifiedBy(name) {
 			oids = append(oids, r.OID)
 		}
 	}
-	for oid, t := range s.exclusions.Tables {
+	for oid, t := range g.Tables {
 		if slices.ContainsFunc(slices.Collect(maps.Values(t.Columns)), columnRecord.direct) {
 			oids = append(oids, oid)
 		}
@@ -82,12 +94,17 @@ func (s *Source) excludeNamed(ctx context.Context, conn *pgx.Conn, catalog *cata
 	}
 	for oid, columns := range tables {
 		r := catalog.relations.byOID[oid]
-		t, matches := s.exclusions.table(r), matchColumnNames(r, columns, s.cfg.ExcludeColumns)
+		matches := matchColumnNames(r, columns, g.names)
+		if len(matches) == 0 && g.Tables[oid] == nil {
+			continue
+		}
+		t := g.table(r)
 		for num, name := range columns {
 			c := t.Columns[num]
-			if cause := matches[num]; cause != "" {
-				if c.direct() && !slices.Contains(s.cfg.ExcludeColumns, c.Cause) {
-					s.exclusions.replaceCause(c.Cause, cause)
+			if matches[num] != "" {
+				cause := causeOf(matches[num], name)
+				if c.direct() && !g.gives(c.Cause) {
+					g.replaceCause(c.Cause, cause)
 				}
 				c = columnRecord{Cause: cause}
 			}
@@ -101,7 +118,7 @@ func (s *Source) excludeNamed(ctx context.Context, conn *pgx.Conn, catalog *cata
 				seen.Tables = []string{r.String()}
 				seen.Siblings = slices.DeleteFunc(slices.Collect(maps.Values(columns)), func(other string) bool { return other == name })
 			}
-			s.exclusions.addAliases(c.Cause, seen)
+			g.addAliases(c.Cause, seen)
 		}
 	}
 	return tables, nil
@@ -119,6 +136,10 @@ func unqualified(name string) string {
 
 // qualifiedBy returns the relations that a column's full name may refer to. The column's own name may hold dots.
 func (all relations) qualifiedBy(name string) (found []*relation) {
+	if pattern.IsWild(name) {
+		qualifier, _ := cutLastPart(name)
+		return all.matching(qualifier)
+	}
 	for _, table := range qualifiers([]string{name}) {
 		found = slices.Concat(found, all.byName[table], all.byName[strings.ToLower(table)])
 	}
@@ -175,12 +196,12 @@ SELECT attrelid, attnum, name, cause FROM heirs JOIN pg_attribute ON attrelid = 
 
 // excludeInherited gives each partition or child the exclusions of its parent. A partition keeps them when it is
 // detached.
-func (s *Source) excludeInherited(ctx context.Context, conn *pgx.Conn, all relations, live map[uint32]map[int16]string) error {
+func (g *guard) excludeInherited(ctx context.Context, conn *pgx.Conn, all relations, live map[uint32]map[int16]string) error {
 	var oids []uint32
 	var names, causes []string
 	for oid, columns := range live {
 		for num, name := range columns {
-			if c := s.exclusions.column(oid, num); c.direct() {
+			if c := g.column(oid, num); c.direct() {
 				oids, names, causes = append(oids, oid), append(names, name), append(causes, c.Cause)
 			}
 		}
@@ -195,47 +216,9 @@ func (s *Source) excludeInherited(ctx context.Context, conn *pgx.Conn, all relat
 		return fmt.Errorf("read which tables inherit an excluded column: %w", err)
 	}
 	for _, c := range found {
-		if r := all.byOID[c.Table]; r != nil && !s.exclusions.column(c.Table, c.Num).direct() {
-			s.exclusions.table(r).Columns[c.Num] = columnRecord{Name: c.Name, Cause: c.Cause}
+		if r := all.byOID[c.Table]; r != nil && !g.column(c.Table, c.Num).direct() {
+			g.table(r).Columns[c.Num] = columnRecord{Name: c.Name, Cause: c.Cause}
 		}
-	}
-	return nil
-}
-
-// hashExclusions returns a hash of ExcludeColumns, which tells a later run whether it was given the same names.
-func (s *Source) hashExclusions() uint32 {
-	hash := fnv.New32a()
-	fmt.Fprintf(hash, "%q", slices.Sorted(slices.Values(s.cfg.ExcludeColumns)))
-	return hash.Sum32()
-}
-
-// checkExclusions rejects a name that excludes nothing, since a typo would let out the very values that the name is
-// there to keep in. A name that an earlier run has accepted only gets a warning: its table has since been dropped or
-// deselected.
-func (s *Source) checkExclusions(ctx context.Context, catalog *catalogSnapshot, allAccepted bool) error {
-	accepted := func(name string) bool { return allAccepted || slices.Contains(s.accepted, name) }
-	unmatched := slices.Clone(s.cfg.ExcludeColumns)
-	for _, t := range catalog.order {
-		for num, name := range t.excluded {
-			if c, resembles := t.resembling[num]; resembles && c.Resemblance != inPartition {
-				continue
-			}
-			if !accepted(name) && slices.Contains(t.KeyAttnums, num) {
-				return check.Errorf("%s is part of the key of table %s, and cannot be excluded", name, t).
-					WithFix("exclude the table instead")
-			}
-			unmatched = slices.DeleteFunc(unmatched, func(other string) bool { return strings.EqualFold(other, name) })
-		}
-	}
-	unaccepted := slices.DeleteFunc(slices.Clone(unmatched), func(name string) bool {
-		return accepted(name) || (s.cfg.Stored != nil && s.cfg.Stored(ctx, name))
-	})
-	if len(unaccepted) > 0 {
-		return check.Errorf("no mirrored table has the excluded column %s", strings.Join(unaccepted, ", ")).
-			WithFix("name each as schema.table.column")
-	}
-	if len(unmatched) > 0 {
-		s.log.WarnContext(ctx, "no mirrored table has an excluded column for now", "columns", unmatched)
 	}
 	return nil
 }

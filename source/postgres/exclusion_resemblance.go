@@ -24,15 +24,15 @@ const (
 	inPartition resemblance = "partition"
 )
 
-// explain returns a clause that says why a resembling column is excluded.
-func (c columnRecord) explain() string {
+// explain returns a clause that says why a guard of some kind has a resembling column.
+func (c columnRecord) explain(kind string) string {
 	return fmt.Sprintf(map[resemblance]string{
-		sameName:    "it has a name that the excluded column %s has or had",
-		samePlace:   "it may take the place of the excluded column %s in a new table of the same name",
-		inType:      "its type has a field for the excluded column %s",
-		generated:   "it is computed from the excluded column %s",
-		inPartition: "in one of its partitions it is the excluded column %s",
-	}[c.Resemblance], c.Cause)
+		sameName:    "it has a name that the %s column %s has or had",
+		samePlace:   "it may take the place of the %s column %s in a new table of the same name",
+		inType:      "its type has a field for the %s column %s",
+		generated:   "it is computed from the %s column %s",
+		inPartition: "in one of its partitions it is the %s column %s",
+	}[c.Resemblance], kind, c.Cause)
 }
 
 // excludeResembling excludes the columns that may hold excluded values, in the tables that have changed in a catalog
@@ -40,7 +40,7 @@ func (c columnRecord) explain() string {
 //
 // A name is weak evidence, so it counts only against a column that is new to the mirror, in a table that the user did
 // not ask for by name. The other kinds of resemblance count against any column.
-func (s *Source) excludeResembling(ctx context.Context, conn *pgx.Conn, catalog *catalogSnapshot, changed []*table) error {
+func (g *guard) excludeResembling(ctx context.Context, conn *pgx.Conn, catalog *catalogSnapshot, changed []*table) error {
 	fields, err := readFields(ctx, conn, changed)
 	if err != nil {
 		return err
@@ -50,48 +50,48 @@ func (s *Source) excludeResembling(ctx context.Context, conn *pgx.Conn, catalog 
 		return err
 	}
 	for _, t := range changed {
-		s.excludeGenerated(t, inputs[t.OID]) // The names of these columns then count against other tables.
+		g.excludeGenerated(t, inputs[t.OID]) // The names of these columns then count against other tables.
 	}
 	for _, t := range changed {
-		s.excludeByName(catalog.relations.byOID[t.OID], t, fields[t.OID])
+		g.excludeByName(catalog.relations.byOID[t.OID], t, fields[t.OID])
 	}
 	// These checks come after all the checks by name, since they depend on which other columns are excluded.
 	for _, t := range changed {
-		s.excludeByPartition(t)
+		g.excludeByPartition(t)
 		for _, field := range fields[t.OID] {
-			s.excludeDependent(field, inType)
+			g.excludeDependent(field, inType)
 		}
-		s.excludeGenerated(t, inputs[t.OID])
+		g.excludeGenerated(t, inputs[t.OID])
 	}
 	return nil
 }
 
 // excludeGenerated excludes the columns that are computed from an excluded one.
 // Their names become aliases, because in a copy of the table they are ordinary columns.
-func (s *Source) excludeGenerated(t *table, inputs []dependency) {
+func (g *guard) excludeGenerated(t *table, inputs []dependency) {
 	for _, input := range inputs {
-		if a, _ := t.attribute(input.Num); s.excludeDependent(input, generated) {
-			s.exclusions.addAliases(s.exclusions.column(t.OID, a.Num).Cause, aliases{Columns: []string{a.Name}})
+		if a, _ := t.attribute(input.Num); g.excludeDependent(input, generated) {
+			g.addAliases(g.column(t.OID, a.Num).Cause, aliases{Columns: []string{a.Name}})
 		}
 	}
 }
 
 // excludeByName records every column of a table, and excludes the new ones that have an excluded column's name.
-func (s *Source) excludeByName(r *relation, t *table, fields []dependency) {
+func (g *guard) excludeByName(r *relation, t *table, fields []dependency) {
 	names := t.columnNames()
-	newTable := s.selectors[t.OID] == ""
+	newTable := g.source.selectors[t.OID] == ""
 	var inherited []string // from the table whose name this one has just taken
-	if was := s.exclusions.Tables[t.OID]; newTable || (was != nil && (was.Schema != r.Schema || was.Name != r.Name)) {
+	if was := g.Tables[t.OID]; newTable || (was != nil && (was.Schema != r.Schema || was.Name != r.Name)) {
 		inherited = slices.DeleteFunc(slices.Collect(maps.Values(names)), func(name string) bool {
-			return !slices.Contains(s.plainColumns[[2]string{r.Schema, r.Name}], name)
+			return !slices.Contains(g.plainColumns[[2]string{r.Schema, r.Name}], name)
 		})
 	}
-	record, allowed := s.exclusions.table(r), matchColumnNames(r, names, s.cfg.AllowColumns)
+	record, allowed := g.table(r), matchColumnNames(r, names, g.source.cfg.AllowColumns)
 	for num, name := range names {
 		c, seen := record.Columns[num]
-		cleared := c.excluded() && c.Resemblance == sameName && s.exclusions.Aliases[c.Cause].keepsMirrored(name, inherited)
+		cleared := c.excluded() && c.Resemblance == sameName && g.Aliases[c.Cause].keepsMirrored(name, inherited)
 		if cleared || !seen {
-			c = s.classifyNewColumn(t, newTable, name, inherited, slices.DeleteFunc(slices.Clone(fields), func(f dependency) bool {
+			c = g.classifyNewColumn(t, newTable, name, inherited, slices.DeleteFunc(slices.Clone(fields), func(f dependency) bool {
 				return f.Num != num
 			}))
 		}
@@ -103,10 +103,10 @@ func (s *Source) excludeByName(r *relation, t *table, fields []dependency) {
 	}
 }
 
-func (s *Source) classifyNewColumn(t *table, newTable bool, name string, inherited []string, fields []dependency) columnRecord {
-	for _, cause := range slices.Sorted(maps.Keys(s.exclusions.Aliases)) {
-		switch known := s.exclusions.Aliases[cause]; {
-		case s.firstSelection && !slices.Contains(s.resolvedNames, cause):
+func (g *guard) classifyNewColumn(t *table, newTable bool, name string, inherited []string, fields []dependency) columnRecord {
+	for _, cause := range slices.Sorted(maps.Keys(g.Aliases)) {
+		switch known := g.Aliases[cause]; {
+		case g.source.firstSelection && !slices.Contains(g.resolved, cause):
 		case t.selectedByName() && !slices.Contains(known.Tables, t.String()):
 		case known.keepsMirrored(name, inherited):
 		case known.hasColumn(name) || known.hasColumn(pg.OriginalColumn(name)):
@@ -143,15 +143,15 @@ func (a *aliases) renamedIn(t *table) []string {
 }
 
 // excludeByPartition excludes a column that is excluded in a partition, whose rows come through the table.
-func (s *Source) excludeByPartition(t *table) {
+func (g *guard) excludeByPartition(t *table) {
 	for _, p := range t.partitions {
-		record := s.exclusions.Tables[p.OID]
+		record := g.Tables[p.OID]
 		if record == nil {
 			continue
 		}
 		for num, c := range record.Columns {
 			if i := slices.IndexFunc(t.all, func(a pg.Attribute) bool { return a.Name == c.Name }); i >= 0 {
-				s.excludeDependent(dependency{Table: t.OID, Num: t.all[i].Num, OnTable: p.OID, OnNum: num}, inPartition)
+				g.excludeDependent(dependency{Table: t.OID, Num: t.all[i].Num, OnTable: p.OID, OnNum: num}, inPartition)
 			}
 		}
 	}
@@ -167,13 +167,13 @@ type dependency struct {
 }
 
 // excludeDependent excludes a column if it depends on an excluded one, and reports whether that is new.
-func (s *Source) excludeDependent(d dependency, how resemblance) bool {
-	on, c := s.exclusions.column(d.OnTable, d.OnNum), s.exclusions.column(d.Table, d.Num)
+func (g *guard) excludeDependent(d dependency, how resemblance) bool {
+	on, c := g.column(d.OnTable, d.OnNum), g.column(d.Table, d.Num)
 	if !on.excluded() || c.Cause != "" {
 		return false
 	}
 	c.Cause, c.Resemblance = on.Cause, how
-	s.exclusions.Tables[d.Table].Columns[d.Num] = c
+	g.Tables[d.Table].Columns[d.Num] = c
 	return true
 }
 
@@ -232,12 +232,19 @@ func readDependencies(ctx context.Context, conn *pgx.Conn, query string, args ..
 	return byTable, nil
 }
 
-// warnOfResemblingColumns logs the columns that are excluded for their resemblance, unless the
-// last description of the table, which may be nil, had them excluded too.
+// warnOfResemblingColumns logs the columns that are excluded or hashed for their resemblance, unless the
+// last description of the table, which may be nil, had them so too.
 func (s *Source) warnOfResemblingColumns(ctx context.Context, was, now *table) {
-	for _, a := range now.sent {
-		if c, resembles := now.resembling[a.Num]; resembles && (was == nil || was.excluded[a.Num] == "") {
-			tablestate.WarnOfResemblingColumn(ctx, s.log, now.String()+"."+a.Name, c.explain())
+	for _, a := range now.all {
+		if c, resembles := now.resembling[a.Num]; resembles && now.carries(a) && (was == nil || was.excluded[a.Num] == "") {
+			tablestate.WarnOfResemblingColumn(ctx, s.log, now.String()+"."+a.Name, c.explain(excludedKind))
+		}
+	}
+	for _, a := range now.all {
+		if c, hashed := now.hashed[a.Num]; hashed && !c.direct() && (was == nil || !was.hashes(a.Num)) {
+			name := now.String() + "." + a.Name
+			s.log.WarnContext(ctx, "the column may hold the values of a hashed column, and is hashed too", "column", name,
+				"because", c.explain(hashedKind), "fix", "to mirror it in the clear, give --allow-columns "+name)
 		}
 	}
 }
@@ -246,7 +253,7 @@ func (s *Source) warnOfResemblingColumns(ctx context.Context, was, now *table) {
 func (t *table) excludedKey() error {
 	for _, num := range t.KeyAttnums {
 		if c, resembles := t.resembling[num]; resembles {
-			return check.Errorf("the key column %s of table %s is excluded, because %s", c.Name, t, c.explain()).
+			return check.Errorf("the key column %s of table %s is excluded, because %s", c.Name, t, c.explain(excludedKind)).
 				WithFix("mirror it with --allow-columns %s.%s, or leave the table out", t, c.Name)
 		}
 	}
@@ -257,11 +264,12 @@ func (t *table) excludedKey() error {
 func (s *Source) unmatchedAllowances(catalog *catalogSnapshot) (problems []error) {
 	matched := map[string]bool{}
 	for _, t := range catalog.order {
-		for _, name := range matchColumnNames(catalog.relations.byOID[t.OID], t.columnNames(), s.cfg.AllowColumns) {
-			matched[name] = true
+		for _, name := range s.cfg.AllowColumns {
+			matched[name] = matched[name] || len(matchColumnNames(catalog.relations.byOID[t.OID], t.columnNames(), []string{name})) > 0
 		}
 		for _, a := range t.all { // An allowed column may have been renamed.
 			matched[s.exclusions.column(t.OID, a.Num).AllowedBy] = true
+			matched[s.hashed.column(t.OID, a.Num).AllowedBy] = true
 		}
 	}
 	for _, name := range s.cfg.AllowColumns {

@@ -16,7 +16,7 @@ import (
 // ResolveExclusions returns what the exclusions in the options mean now, as the value for SourceOptions.Resolved. It
 // changes nothing in the database.
 func (s *Source) ResolveExclusions(ctx context.Context) (_ json.RawMessage, err error) {
-	if len(s.cfg.ExcludeColumns)+len(s.cfg.ExcludeTables) == 0 {
+	if len(s.guardedNames())+len(s.cfg.ExcludeTables) == 0 {
 		return nil, nil
 	}
 	if s.identity, err = s.Identity(ctx); err != nil {
@@ -25,36 +25,36 @@ func (s *Source) ResolveExclusions(ctx context.Context) (_ json.RawMessage, err 
 	if _, _, err := s.begin(ctx, envelope.Checkpoint{}); err != nil {
 		return nil, err
 	}
-	return s.exclusions.encode(), nil
+	return s.encodeGuards(), nil
 }
 
 // restoreResolved adds the exclusions in SourceOptions.Resolved that no checkpoint has yet.
-func (s *Source) restoreResolved() error {
+func (g *guard) restoreResolved() error {
 	resolved := newExclusionState()
-	if s.cfg.Resolved == nil {
+	if g.source.cfg.Resolved == nil {
 		return nil
-	} else if err := json.Unmarshal(s.cfg.Resolved, resolved); err != nil {
+	} else if err := resolved.decode(g.source.cfg.Resolved, g.kind); err != nil {
 		return fmt.Errorf("read the exclusions in the mirror's definition: %w", err)
 	}
 	maps.DeleteFunc(resolved.Aliases, func(cause string, _ *aliases) bool {
-		return s.exclusions.Aliases[cause] != nil || !slices.Contains(s.cfg.ExcludeColumns, cause)
+		return g.Aliases[cause] != nil || !g.gives(cause)
 	})
 	for cause, known := range resolved.Aliases {
-		s.exclusions.addAliases(cause, *known)
+		g.addAliases(cause, *known)
 	}
-	if resolved.Source != s.identity {
+	if resolved.Source != g.source.identity {
 		return nil
 	}
 	// A column that has been added since the command is as new as one that is added after the first run.
-	if s.firstSelection {
-		s.exclusions.Tables, s.resolvedNames = resolved.Tables, slices.Collect(maps.Keys(resolved.Aliases))
+	if g.source.firstSelection {
+		g.Tables, g.resolved = resolved.Tables, slices.Collect(maps.Keys(resolved.Aliases))
 		return nil
 	}
 	for oid, t := range resolved.Tables {
-		if s.exclusions.Tables[oid] == nil {
-			s.exclusions.table(&relation{OID: oid, Schema: t.Schema, Name: t.Name})
+		if g.Tables[oid] == nil {
+			g.table(&relation{OID: oid, Schema: t.Schema, Name: t.Name})
 		}
-		record := s.exclusions.Tables[oid]
+		record := g.Tables[oid]
 		if record.ExcludedBy == "" && record.Schema == t.Schema && record.Name == t.Name {
 			record.ExcludedBy = t.ExcludedBy
 		}

@@ -3,7 +3,6 @@ package postgres
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,28 +15,42 @@ import (
 // restoreSelection restores the selection and the exclusions of a checkpoint. It does so for a checkpoint without a
 // position too, so that a new snapshot excludes all that the last one did.
 func (s *Source) restoreSelection(ctx context.Context, from envelope.Checkpoint) error {
-	s.exclusions, s.selectors, s.mirroredNames = newExclusionState(), map[uint32]string{}, map[[2]string]bool{}
-	s.everSelected = map[uint32]bool{}
-	s.exclusions.Source, s.storedExclusions, s.plainColumns = s.identity, nil, map[[2]string][]string{}
-	if from.Draft != nil { // The snapshot checkpoint is the newer of the two, so it comes first.
-		if err := s.restoreFromTables(ctx, from.Draft.Tables, from.Draft.Position.Source); err != nil {
+	s.selectors, s.mirroredNames, s.everSelected = map[uint32]string{}, map[[2]string]bool{}, map[uint32]bool{}
+	s.exclusions, s.hashed = s.newGuard(excludedKind, s.cfg.ExcludeColumns), s.newGuard(hashedKind, s.cfg.HashColumns)
+	s.storedExclusions = nil
+	for _, g := range s.guards() {
+		if err := g.restore(ctx, from); err != nil {
 			return err
 		}
 	}
-	s.firstSelection = len(from.Tables) == 0 && from.IsZero() && len(s.exclusions.Aliases) == 0
-	if err := s.restoreFromTables(ctx, from.Tables, from.Position.Source); err != nil {
-		return err
+	s.firstSelection = len(from.Tables) == 0 && from.IsZero() && len(s.exclusions.Aliases)+len(s.hashed.Aliases) == 0
+	s.exclusions.takeOver(s.hashed)
+	s.hashed.takeOver(s.exclusions)
+	for _, g := range s.guards() {
+		g.accepted = slices.Collect(maps.Keys(g.Aliases))
+		if err := g.restoreResolved(); err != nil {
+			return err
+		}
 	}
-	s.accepted = slices.Collect(maps.Keys(s.exclusions.Aliases))
-	return s.restoreResolved()
+	return nil
+}
+
+func (g *guard) restore(ctx context.Context, from envelope.Checkpoint) error {
+	if from.Draft != nil { // The snapshot checkpoint is the newer of the two, so it comes first.
+		if err := g.restoreFromTables(ctx, from.Draft.Tables, from.Draft.Position.Source); err != nil {
+			return err
+		}
+	}
+	return g.restoreFromTables(ctx, from.Tables, from.Position.Source)
 }
 
 // restoreFromTables adds the selectors and exclusions that the given entries store. identity is that of their database,
 // or empty if it is not known.
-func (s *Source) restoreFromTables(ctx context.Context, entries []*envelope.Table, identity string) error {
-	stored, selectors := decodeExclusions(entries)
+func (g *guard) restoreFromTables(ctx context.Context, entries []*envelope.Table, identity string) error {
+	s := g.source
+	stored, selectors := decodeExclusions(entries, g.kind)
 	for cause, known := range stored.Aliases {
-		s.exclusions.addAliases(cause, *known)
+		g.addAliases(cause, *known)
 	}
 	var now *counterparts // nil if the stored OIDs and attnums are this database's
 	if identity = cmp.Or(identity, stored.Source); len(stored.Tables) > 0 && (identity == "" || identity != s.identity) {
@@ -48,8 +61,9 @@ func (s *Source) restoreFromTables(ctx context.Context, entries []*envelope.Tabl
 	}
 	for _, storedOID := range slices.Sorted(maps.Keys(stored.Tables)) {
 		oid, t := storedOID, stored.Tables[storedOID]
-		if name := [2]string{t.Schema, t.Name}; selectors[storedOID] != "" && !s.mirroredNames[name] {
-			s.mirroredNames[name], s.plainColumns[name] = true, t.plainColumns()
+		name := [2]string{t.Schema, t.Name}
+		if _, known := g.plainColumns[name]; selectors[storedOID] != "" && !known {
+			s.mirroredNames[name], g.plainColumns[name] = true, t.plainColumns()
 		}
 		if now != nil {
 			if oid = now.find(storedOID, t); oid == 0 {
@@ -57,11 +71,11 @@ func (s *Source) restoreFromTables(ctx context.Context, entries []*envelope.Tabl
 			}
 			t.Columns = now.renumber(oid, t.Columns)
 		}
-		if known := s.exclusions.Tables[oid]; known != nil {
+		if known := g.Tables[oid]; known != nil {
 			maps.Copy(t.Columns, known.Columns)
 			t.ExcludedBy = cmp.Or(known.ExcludedBy, t.ExcludedBy)
 		}
-		s.exclusions.Tables[oid] = t
+		g.Tables[oid] = t
 		if selector := cmp.Or(s.selectors[oid], selectors[storedOID]); selector != "" {
 			s.selectors[oid] = selector
 		}
@@ -69,9 +83,9 @@ func (s *Source) restoreFromTables(ctx context.Context, entries []*envelope.Tabl
 	return nil
 }
 
-// decodeExclusions returns the state that one of the entries carries, completed
+// decodeExclusions returns the state of a kind of guard that one of the entries carries, completed
 // with each entry's mirrored columns, and the entries' selectors by OID.
-func decodeExclusions(entries []*envelope.Table) (*exclusionState, map[uint32]string) {
+func decodeExclusions(entries []*envelope.Table, kind string) (*exclusionState, map[uint32]string) {
 	state, selectors := newExclusionState(), map[uint32]string{}
 	var lineages []*lineage
 	for _, entry := range entries {
@@ -80,7 +94,7 @@ func decodeExclusions(entries []*envelope.Table) (*exclusionState, map[uint32]st
 		}
 		l, err := resumeLineage(entry)
 		if err == nil && l.meta.Exclusions != nil {
-			err = json.Unmarshal(l.meta.Exclusions, state)
+			err = state.decode(l.meta.Exclusions, kind)
 		}
 		if err == nil { // An entry that cannot be read is from another kind of database.
 			lineages = append(lineages, l)
@@ -90,7 +104,7 @@ func decodeExclusions(entries []*envelope.Table) (*exclusionState, map[uint32]st
 	for _, l := range lineages {
 		t := state.table(&relation{OID: l.oid(), Schema: l.entry.Schema, Name: l.entry.Name})
 		selectors[l.oid()] = l.meta.Selector
-		if !carried {
+		if !carried && kind == excludedKind {
 			state.addTableMeta(t, l.meta)
 		}
 		for _, c := range l.entry.Columns {

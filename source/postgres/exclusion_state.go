@@ -13,9 +13,11 @@ import (
 type exclusionState struct {
 	// Source is the identity of the database that the OIDs and attnums belong to.
 	Source string `json:"source,omitempty"`
-	// Aliases has an entry for each name in ExcludeColumns.
+	// Aliases has an entry for each name in ExcludeColumns, and for each Cause.
 	Aliases map[string]*aliases     `json:"aliases,omitempty"`
 	Tables  map[uint32]*tableRecord `json:"tables,omitempty"`
+	// Hashed is the state of the guard of HashColumns, in the same form. It is set only in a stored state.
+	Hashed json.RawMessage `json:"hashed,omitempty"`
 }
 
 // aliases are all the names that an excluded column and its table have had.
@@ -48,7 +50,7 @@ func (t *tableRecord) plainColumns() (names []string) {
 // columnRecord is a column that the mirror has seen. One without a Cause is mirrored.
 type columnRecord struct {
 	Name string `json:"name"`
-	// Cause is the name in ExcludeColumns that applies to the column.
+	// Cause is the name in ExcludeColumns that applies to the column, as causeOf returns it.
 	Cause string `json:"cause,omitempty"`
 	// Resemblance is set if the column only resembles the one that Cause names.
 	Resemblance resemblance `json:"likeness,omitempty"`
@@ -82,6 +84,15 @@ func (e *exclusionState) column(table uint32, num int16) columnRecord {
 		return t.Columns[num]
 	}
 	return columnRecord{}
+}
+
+// excludedColumns returns the excluded columns of a table, by attnum.
+func (e *exclusionState) excludedColumns(table uint32) (columns map[int16]columnRecord) {
+	if t := e.Tables[table]; t != nil {
+		columns = maps.Clone(t.Columns)
+	}
+	maps.DeleteFunc(columns, func(_ int16, c columnRecord) bool { return !c.excluded() })
+	return columns
 }
 
 // addAliases records more names for a cause.
@@ -121,15 +132,15 @@ func (e *exclusionState) replaceCause(old, next string) {
 
 // retain forgets the names that the user no longer gives. A column that only
 // resembled one of them is forgotten too, because it may resemble another.
-func (e *exclusionState) retain(excluded, allowed []string) {
-	maps.DeleteFunc(e.Aliases, func(cause string, _ *aliases) bool { return !slices.Contains(excluded, cause) })
+func (e *exclusionState) retain(given func(cause string) bool, allowed []string) {
+	maps.DeleteFunc(e.Aliases, func(cause string, _ *aliases) bool { return !given(cause) })
 	for _, t := range e.Tables {
 		for num, c := range t.Columns {
 			if !slices.Contains(allowed, c.AllowedBy) {
 				c.AllowedBy = ""
 			}
 			switch {
-			case c.Cause == "" || slices.Contains(excluded, c.Cause):
+			case c.Cause == "" || given(c.Cause):
 				t.Columns[num] = c
 			case c.direct():
 				t.Columns[num] = columnRecord{Name: c.Name}
@@ -140,14 +151,29 @@ func (e *exclusionState) retain(excluded, allowed []string) {
 	}
 }
 
+// encodeGuards returns the state of both guards, as a checkpoint stores it.
+func (s *Source) encodeGuards() json.RawMessage { return s.exclusions.encode(s.hashed.encode(nil)) }
+
+// decode reads the state of one kind of guard from what encodeGuards returned.
+func (e *exclusionState) decode(stored json.RawMessage, kind string) error {
+	if kind == hashedKind {
+		var outer exclusionState
+		if err := json.Unmarshal(stored, &outer); err != nil || outer.Hashed == nil {
+			return err
+		}
+		stored = outer.Hashed
+	}
+	return json.Unmarshal(stored, e)
+}
+
 // encode returns what a checkpoint has to store, or nil if nothing is excluded.
 // Of the mirrored columns it keeps only those that would be excluded if they were new.
-func (e *exclusionState) encode() json.RawMessage {
+func (e *exclusionState) encode(hashed json.RawMessage) json.RawMessage {
 	var everyAlias aliases
 	for _, known := range e.Aliases {
 		everyAlias.Columns = append(everyAlias.Columns, known.Columns...)
 	}
-	stored := exclusionState{Source: e.Source, Aliases: e.Aliases, Tables: map[uint32]*tableRecord{}}
+	stored := exclusionState{Source: e.Source, Aliases: e.Aliases, Tables: map[uint32]*tableRecord{}, Hashed: hashed}
 	for oid, t := range e.Tables {
 		kept := *t
 		kept.Columns = maps.Clone(t.Columns)
@@ -156,7 +182,7 @@ func (e *exclusionState) encode() json.RawMessage {
 			stored.Tables[oid] = &kept
 		}
 	}
-	if len(stored.Aliases)+len(stored.Tables) == 0 {
+	if len(stored.Aliases)+len(stored.Tables)+len(hashed) == 0 {
 		return nil
 	}
 	encoded, _ := json.Marshal(stored) // Encoding this type cannot fail.

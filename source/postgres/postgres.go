@@ -48,21 +48,16 @@ type Source struct {
 	// established is set for a mirror that has run before. A problem with a single table does not stop such a mirror.
 	established bool
 	// firstSelection is set until a new mirror's first catalog read, which excludes no column just for having the name
-	// of an excluded one. The exception is resolvedNames: the names in ExcludeColumns for which a command has already
-	// listed the columns of the same name.
+	// of an excluded one. The exception is what a guard has as resolved.
 	firstSelection bool
-	resolvedNames  []string
 	selectors      map[uint32]string  // as of the latest catalog snapshot
 	everSelected   map[uint32]bool    // every table that has been selected in this run, and still exists
 	mirroredNames  map[[2]string]bool // every schema and name that a selected table has had in this run
-	// plainColumns has, for each of the mirroredNames, the columns without a Cause in the last table that had the name.
-	plainColumns map[[2]string][]string
-	exclusions   *exclusionState
-	// storedExclusions is the exclusionState as checkpoints store it. accepted has the names in ExcludeColumns that an
-	// earlier run accepted.
-	storedExclusions json.RawMessage
-	accepted         []string
-	unpublishAfter   time.Time
+	// exclusions and hashed are the guards of ExcludeColumns and HashColumns. storedExclusions is their state as
+	// checkpoints store it.
+	exclusions, hashed *guard
+	storedExclusions   json.RawMessage
+	unpublishAfter     time.Time
 
 	confirmed atomic.Uint64
 }

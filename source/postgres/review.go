@@ -22,10 +22,10 @@ func (s *Source) Review(ctx context.Context, names []string) (driver.Review, err
 		r.Selected = append(r.Selected, t.String())
 	}
 	for _, name := range names {
-		if found, err := catalog.relations.find(name, s.server.Database); err != nil {
+		if found, err := s.resolve(catalog.relations, name); err != nil {
 			r.Unknown[name] = err
 		} else {
-			r.Named[name] = found.Schema + "." + found.Name
+			r.Named[name] = found
 		}
 	}
 	if err = s.checkSelection(ctx, catalog, envelope.Checkpoint{}); err != nil && !errors.Is(err, source.ErrInterrupted) {

@@ -15,7 +15,7 @@ import (
 // A scope is the relations that can matter to a mirror, in one transaction snapshot:
 //
 //   - those that the options name or select, and those in the mirror's own publication;
-//   - those that have been selected in this run, or that the exclusionState has, whatever they are called now;
+//   - those that have been selected in this run, or that a guard has a record of, whatever they are called now;
 //   - the ancestors and the descendants of all these.
 //
 // A scope is cheap to read, and costs nothing for the database's other tables. While it stays the same, so do the
@@ -78,7 +78,14 @@ func (s *Source) readScope(ctx context.Context, conn *pgx.Conn, pub publication)
 	for oid := range s.selectors {
 		s.everSelected[oid] = true
 	}
-	oids := slices.AppendSeq(slices.Collect(maps.Keys(s.everSelected)), maps.Keys(s.exclusions.Tables))
+	oids, err := s.readWildcardCandidates(ctx, conn)
+	if err != nil {
+		return scope{}, err
+	}
+	oids = slices.AppendSeq(oids, maps.Keys(s.everSelected))
+	for _, g := range s.guards() {
+		oids = slices.AppendSeq(oids, maps.Keys(g.Tables))
+	}
 	implied := len(s.cfg.Tables)+len(s.cfg.Schemas) == 0
 	if implied || !s.cfg.External {
 		oids = slices.AppendSeq(oids, maps.Keys(pub.tables))
@@ -91,7 +98,7 @@ func (s *Source) readScope(ctx context.Context, conn *pgx.Conn, pub publication)
 	for _, name := range s.cfg.Schemas {
 		selectedSchemas = append(selectedSchemas, identifiers(name)...)
 	}
-	for _, name := range slices.Concat(s.cfg.Tables, s.cfg.ExcludeTables, qualifiers(s.cfg.ExcludeColumns)) {
+	for _, name := range slices.Concat(s.cfg.Tables, s.cfg.ExcludeTables, qualifiers(s.guardedNames())) {
 		for _, meant := range tablesMeantBy(name) {
 			schemas, names = append(schemas, meant[0]), append(names, meant[1])
 		}

@@ -79,9 +79,13 @@ func TestScopeMissesNothingThatAReadOfTheWholeCatalogFinds(t *testing.T) {
 	}
 	followers := map[string]*follower{}
 	for name, cfg := range map[string]driver.SourceOptions{
-		"everything":  {Publication: "listed", ExcludeTables: []string{"s.parted"}},
-		"tables":      {Publication: "listed", Tables: []string{"T", "S.Parted", `"Odd.one"."La""ter"`, "Odd.one.a.b"}},
-		"long names":  {Publication: "none", Tables: []string{long + "." + long}, Schemas: []string{`"` + long + `"`}},
+		"everything": {Publication: "listed", ExcludeTables: []string{"s.parted"}},
+		"tables":     {Publication: "listed", Tables: []string{"T", "S.Parted", `"Odd.one"."La""ter"`, "Odd.one.a.b"}},
+		"long names": {Publication: "none", Tables: []string{long + "." + long}, Schemas: []string{`"` + long + `"`}},
+		"wildcards": {
+			Publication: "none", Tables: []string{"*.LA*", "mov*.t*", "*.un*ed"}, Schemas: []string{"odd*"}, ExcludeTables: []string{"*.a*b"},
+			ExcludeColumns: []string{"*.later.p*"},
+		},
 		"a partition": {Publication: "leaves", External: true, Tables: []string{"elsewhere.p1"}},
 		"schemas":     {Publication: "none", Schemas: []string{"S", `"Odd.one"`}, ExcludeTables: []string{"s.hidden"}},
 		"listed":      {Publication: "listed", External: true},

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/pattern"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -31,7 +32,12 @@ func (t *table) selection() tableSelection {
 	return tableSelection{Selector: t.selector, Excluded: t.excluded}
 }
 
-func (t *table) selectedByName() bool { return strings.HasPrefix(t.selector, tablePrefix) }
+// selectedByName reports whether Tables spells out the table's name, though perhaps not its schema's.
+func (t *table) selectedByName() bool {
+	name, inTables := strings.CutPrefix(t.selector, tablePrefix)
+	_, last := cutLastPart(name)
+	return inTables && !last.IsWild()
+}
 
 // isUnconfigured reports whether the options no longer select a table, whatever has become of it in the database.
 func (s *Source) isUnconfigured(l *lineage) bool {
@@ -39,7 +45,9 @@ func (s *Source) isUnconfigured(l *lineage) bool {
 	for _, name := range tableSpellings(l.entry.Schema, l.entry.Name) {
 		index[name] = []*lineage{l}
 	}
-	if slices.ContainsFunc(s.cfg.ExcludeTables, func(name string) bool { return named(index, name) != nil }) {
+	if slices.ContainsFunc(s.cfg.ExcludeTables, func(name string) bool {
+		return named(index, name) != nil || (pattern.IsWild(name) && pattern.Match(name, l.entry.Schema, l.entry.Name))
+	}) {
 		return true
 	}
 	if name, ok := strings.CutPrefix(l.meta.Selector, tablePrefix); ok {
@@ -79,12 +87,17 @@ func (s *Source) selection(all relations, pub publication) (selectors map[uint32
 		imply(everything, all.order)
 	}
 	for _, name := range s.cfg.Schemas {
-		if !imply(schemaPrefix+name, named(all.bySchema, name)) {
+		if !imply(schemaPrefix+name, all.inSchemasNamed(name)) {
 			unmatched = append(unmatched, check.Errorf("database %s has no schema %s with a table to mirror", s.server.Database, name).
 				WithFix("check the name"))
 		}
 	}
 	for _, name := range s.cfg.Tables {
+		if pattern.IsWild(name) && !imply(tablePrefix+name, all.tablesNamed(name)) {
+			unmatched = append(unmatched, s.errNoMatch(name))
+		}
+	}
+	for _, name := range slices.DeleteFunc(slices.Clone(s.cfg.Tables), pattern.IsWild) {
 		r, err := all.find(name, s.server.Database)
 		for oid, was := range s.selectors {
 			if r == nil && was == tablePrefix+name {
@@ -98,7 +111,7 @@ func (s *Source) selection(all relations, pub publication) (selectors map[uint32
 		selectors[r.OID] = tablePrefix + name
 	}
 	for _, name := range s.cfg.ExcludeTables {
-		for _, r := range named(all.byName, name) {
+		for _, r := range all.tablesNamed(name) {
 			delete(selectors, r.OID)
 		}
 	}
@@ -115,15 +128,17 @@ func (s *Source) needsExplicitName(r *relation) bool {
 // detached. A table that takes the name of a mirrored one replaces it, and is no longer excluded. followExcludedTables
 // also forgets the tables that are gone, and reports whether the exclusionState has changed.
 func (s *Source) followExcludedTables(ctx context.Context, all relations) (changed bool) {
-	for oid := range s.exclusions.Tables {
-		if all.byOID[oid] == nil {
-			delete(s.exclusions.Tables, oid)
-			changed = true
+	for _, g := range s.guards() {
+		for oid := range g.Tables {
+			if all.byOID[oid] == nil {
+				delete(g.Tables, oid)
+				changed = true
+			}
 		}
 	}
 	listed := map[uint32]string{}
 	for _, name := range s.cfg.ExcludeTables {
-		for _, r := range named(all.byName, name) {
+		for _, r := range all.tablesNamed(name) {
 			listed[r.OID] = name
 		}
 	}

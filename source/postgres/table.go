@@ -22,6 +22,8 @@ type table struct {
 	excluded exclusions
 	// resembling has the columns that are excluded only for their resemblance to another.
 	resembling map[int16]columnRecord
+	// hashed has the columns that are mirrored as hashes, and the dropped ones that were.
+	hashed map[int16]columnRecord
 	// unknownMissingValue lists the columns whose value in older rows cannot be told.
 	unknownMissingValue []int
 }
@@ -125,6 +127,11 @@ func (s *Source) readColumns(ctx context.Context, conn *pgx.Conn, catalog *catal
 	}
 	return nil
 }
+
+func (t *table) hashes(num int16) bool { return t.hashed[num].excluded() }
+
+// carries reports whether a column is mirrored, unless it is excluded.
+func (t *table) carries(a pg.Attribute) bool { return t.listing.sends(a) }
 
 // sql returns the table's name, quoted.
 func (t *table) sql() string { return pg.TableName(t.Table) }

@@ -53,7 +53,7 @@ func (s *Source) checkSelection(ctx context.Context, catalog *catalogSnapshot, f
 func (s *Source) unmatched(catalog *catalogSnapshot, pub publication) []error {
 	_, problems := s.selection(catalog.relations, pub)
 	for _, name := range s.cfg.ExcludeTables {
-		if _, err := catalog.relations.find(name, s.server.Database); err != nil {
+		if _, err := s.resolve(catalog.relations, name); err != nil {
 			problems = append(problems, err)
 		}
 	}
