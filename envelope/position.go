@@ -1,6 +1,9 @@
 package envelope
 
-import "errors"
+import (
+	"errors"
+	"time"
+)
 
 // Position is a point between two commits of a source, from which it can resume.
 type Position struct {
@@ -18,6 +21,9 @@ type Checkpoint struct {
 	Tables []*Table
 	// Draft is the last snapshot checkpoint of a snapshot that began after this checkpoint and was interrupted, or nil.
 	Draft *Checkpoint
+	// CompleteUntil, unless it is zero, is a time by which the source had committed nothing past the Position. It
+	// advances while the source is idle. A checkpoint that is read back from a sink does not have it.
+	CompleteUntil time.Time `json:"-"`
 }
 
 // IsZero reports whether the checkpoint holds no position.

@@ -28,6 +28,9 @@ type Table struct {
 	Excluded []ExcludedColumn `json:"excluded,omitempty"`
 	// Filter is nil unless only some rows are mirrored. A mirror sets it, and a source never does.
 	Filter *Filter `json:"filter,omitempty"`
+	// DroppedScales has the last scale of each dropped column whose values decided its scale, by the column's ID. The
+	// changes before the drop may need more than any checkpoint has listed. A mirror sets it, and a source never does.
+	DroppedScales map[int]int `json:"dropped_scales,omitempty"`
 	// Comment is the table's comment in the source. Like a column's Hints, it is not stored.
 	Comment string `json:"-"`
 

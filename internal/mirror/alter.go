@@ -56,8 +56,7 @@ func (a *Admin) Alter(ctx context.Context, change Alteration) ([]string, error) 
 	if err != nil {
 		return nil, err
 	}
-	resetsExclusions := slices.ContainsFunc(change.Reset, func(name string) bool { return FindSetting(name).Key == "exclude.columns" })
-	return lm.applySettings(ctx, cfg.stored(), changeOptions{change.DryRun, change.DeleteHistory, resetsExclusions})
+	return lm.applySettings(ctx, cfg.stored(), changeOptions{change.DryRun, change.DeleteHistory, change.Reset})
 }
 
 // reselect edits cfg to add and remove tables, however their names are written, and whichever setting selects them.
@@ -119,7 +118,7 @@ func (lm *loadedMirror) applySettings(ctx context.Context, settings properties.S
 				WithFix("start the mirror's process with the new value, or drop the mirror")
 		}
 	}
-	if err := checkExclusions(was, settings); err != nil && !opts.resetExclusions {
+	if err := checkExclusions(was, settings, opts.reset...); err != nil {
 		return nil, err
 	}
 	next, err := lm.withSettings(settings)
@@ -170,9 +169,10 @@ func (lm *loadedMirror) compareSelection(ctx context.Context, next *Mirror) ([]s
 		return nil, err
 	}
 	checked := *next
-	if slices.Equal(lm.cfg.ExcludeColumns, next.cfg.ExcludeColumns) && slices.Equal(lm.cfg.AllowColumns, next.cfg.AllowColumns) {
+	if was, now := lm.cfg, next.cfg; slices.Equal(was.ExcludeColumns, now.ExcludeColumns) && slices.Equal(was.AllowColumns, now.AllowColumns) &&
+		slices.Equal(was.HashColumns, now.HashColumns) {
 		// Unchanged exclusions are not checked: they may name a removed table, in case that table is added again.
-		checked.cfg.ExcludeColumns, checked.cfg.AllowColumns = nil, nil
+		checked.cfg.ExcludeColumns, checked.cfg.AllowColumns, checked.cfg.HashColumns = nil, nil, nil
 	}
 	after, err := checked.review(ctx)
 	for _, problem := range after.Problems {

@@ -44,9 +44,17 @@ func (e HistoryError) Error() string { return e.Unwrap().Error() }
 // Unwrap returns the same problem and fix as a check.Error.
 func (e HistoryError) Unwrap() error { return check.Error{Problem: e.Consequence, Fix: e.Fix} }
 
+const confirmDeletion = "or confirm with --delete-history (on a worker, through tailrace mirror alter or apply, or delete_history in a request)"
+
 // checkRetention fails with a HistoryError if the new settings keep changes for a shorter time than the old settings
-// did.
+// did, or no longer keep deleted rows.
 func (m *Mirror) checkRetention(was, now properties.Set) error {
+	if was["soft.delete"] != "" && now["soft.delete"] == "" {
+		return HistoryError{
+			Consequence: fmt.Sprintf("soft.delete of mirror %s would be turned off, which deletes every row that is marked as deleted", m.cfg.Name),
+			Fix:         "keep it with --soft-delete, " + confirmDeletion,
+		}
+	}
 	before, after := changesRetention(was), changesRetention(now)
 	if after >= before || m.layout.KeepsHistory {
 		return nil
@@ -57,8 +65,7 @@ func (m *Mirror) checkRetention(was, now properties.Set) error {
 	}
 	return HistoryError{
 		Consequence: fmt.Sprintf("changes.retention of mirror %s would go from %s to %s, which deletes %s", m.cfg.Name, &before, &after, lost),
-		Fix: fmt.Sprintf("keep it with --changes-retention %s, or confirm with --delete-history "+
-			"(on a worker, through tailrace mirror alter or apply, or delete_history in a request)", &before),
+		Fix:         fmt.Sprintf("keep it with --changes-retention %s, %s", &before, confirmDeletion),
 	}
 }
 
@@ -71,7 +78,11 @@ func changesRetention(settings properties.Set) retention {
 }
 
 // changeOptions say what a command that changes the settings may do.
-type changeOptions struct{ dryRun, deleteHistory, resetExclusions bool }
+type changeOptions struct {
+	dryRun, deleteHistory bool
+	// reset are the keys that the user has put back to their defaults.
+	reset []string
+}
 
 // confirmRetention is checkRetention for a command. In a dry run, or once the user has confirmed, it returns a line
 // that says which history is deleted.

@@ -52,9 +52,9 @@ func (s *supervisor) mergeOwnSettings(d *metastore.Definition) {
 		}
 	}
 	maps.DeleteFunc(given, func(_, value string) bool { return value == "" })
-	was := listed(d.Settings, "exclude.columns")
+	was := withheld(d.Settings)
 	d.MergeGiven(given)
-	if now := listed(d.Settings, "exclude.columns"); slices.ContainsFunc(was, func(name string) bool { return !slices.Contains(now, name) }) {
+	if now := withheld(d.Settings); slices.ContainsFunc(was, func(name string) bool { return !slices.Contains(now, name) }) {
 		d.Resolved = nil // If the name is given again, it may mean another column.
 	}
 }

@@ -136,6 +136,19 @@ func (c choice) mapping(state *tableState, column int) *envelope.Mapping {
 	}
 }
 
+// droppedScales returns the scales of the lineage's inferred columns that a table no longer has, or nil.
+func (l *lineage) droppedScales(t *envelope.Table, state *tableState) (scales map[int]int) {
+	for id, c := range l.columns {
+		if c.inferred && indexOfID(t, id) < 0 {
+			if scales == nil {
+				scales = map[int]int{}
+			}
+			scales[id] = state.digitsOf(id).width().scale
+		}
+	}
+	return scales
+}
+
 // storesAlike reports whether two lineages would store the same rows of a table, as the same types.
 func (l *lineage) storesAlike(other *lineage, t *envelope.Table) bool {
 	if (l.filter == nil) != (other.filter == nil) {

@@ -79,17 +79,18 @@ func (s *Shaper) restore(stored []*envelope.Table, continues bool) []*envelope.T
 func Strip(tables []*envelope.Table) []*envelope.Table {
 	tables = slices.Clone(tables)
 	for i, t := range tables {
-		tables[i] = withNotes(t, nil, func(envelope.Column) *envelope.Mapping { return nil })
+		tables[i] = withNotes(t, &lineage{}, nil)
 	}
 	return tables
 }
 
-// withNotes returns a table with other notes, or the table itself if it has those already.
-func withNotes(t *envelope.Table, filter *envelope.Filter, mapping func(envelope.Column) *envelope.Mapping) *envelope.Table {
-	noted, differs := *t, t.Filter != filter
-	noted.Filter, noted.Columns = filter, slices.Clone(t.Columns)
+// withNotes returns a table with the notes of a lineage, or the table itself if it has those already.
+func withNotes(t *envelope.Table, l *lineage, state *tableState) *envelope.Table {
+	noted := *t
+	noted.Filter, noted.Columns, noted.DroppedScales = l.filter, slices.Clone(t.Columns), l.droppedScales(t, state)
+	differs := noted.Filter != t.Filter || !maps.Equal(noted.DroppedScales, t.DroppedScales)
 	for i, c := range t.Columns {
-		m := mapping(c)
+		m := l.columns[c.ID].mapping(state, c.ID)
 		noted.Columns[i].Mapped = m
 		differs = differs || (m == nil) != (c.Mapped == nil) || (m != nil && *m != *c.Mapped)
 	}
@@ -166,7 +167,7 @@ func (s *Shaper) lockedVersionOf(t *envelope.Table) *version {
 		}
 	} else {
 		l := s.lineageOf(t)
-		v = state.compile(withNotes(t, l.filter, func(c envelope.Column) *envelope.Mapping { return l.columns[c.ID].mapping(state, c.ID) }))
+		v = state.compile(withNotes(t, l, state))
 	}
 	s.versions[t] = v
 	return v
