@@ -14,7 +14,7 @@ import (
 )
 
 func addDeleteHistory(cmd *cobra.Command, confirmed *bool) {
-	cmd.Flags().BoolVar(confirmed, "delete-history", false, "confirm a shorter --changes-retention, which deletes history (without it, a terminal prompts)")
+	cmd.Flags().BoolVar(confirmed, "delete-history", false, "confirm a shorter --changes-retention or the end of --soft-delete, which delete history (without it, a terminal prompts)")
 }
 
 // withConfirmation calls act. If act fails because it would delete history, and there is a terminal, it asks the user,

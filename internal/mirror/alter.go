@@ -11,6 +11,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/pattern"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
@@ -83,7 +84,11 @@ func (lm *loadedMirror) reselect(ctx context.Context, cfg *Config, add, remove [
 	for _, name := range remove {
 		listed := slices.ContainsFunc(cfg.Tables, same(name))
 		cfg.Tables = slices.DeleteFunc(cfg.Tables, same(name))
-		if (!listed || len(cfg.Schemas) > 0) && slices.Contains(review.Selected, review.Named[name]) {
+		selected := slices.ContainsFunc(review.Selected, func(full string) bool {
+			schema, table, _ := strings.Cut(full, ".")
+			return full == review.Named[name] || (pattern.IsWild(name) && pattern.Match(name, schema, table))
+		})
+		if selected && (!listed || len(cfg.Schemas) > 0 || slices.ContainsFunc(cfg.Tables, pattern.IsWild)) {
 			cfg.ExcludeTables = append(cfg.ExcludeTables, name)
 		}
 	}

@@ -43,7 +43,7 @@ func (s *session) open(ctx context.Context) (err error) {
 		return slices.Contains(s.definition.Stale, t.Lineage()) || s.shaper.IsStale(t)
 	}
 	opts.IsFiltered, opts.FilterReads = s.shaper.IsFiltered, s.shaper.FilterReads
-	opts.Admit = s.shaper.Admit(func(t *envelope.Table) func(*envelope.Change) error { return s.admit(ctx, t) })
+	opts.Admit = s.shapedAdmit(ctx)
 	if s.reading, err = s.source.Open(ctx, opts); err != nil {
 		return err
 	}
@@ -172,6 +172,11 @@ func (s *session) prepare(ctx context.Context) (err error) {
 	}
 	s.prepared, s.binding.LogID, s.binding.former = true, s.logID, nil
 	return nil
+}
+
+// shapedAdmit returns the source's check of a change, which is admit once the change is shaped.
+func (s *session) shapedAdmit(ctx context.Context) driver.AdmitFunc {
+	return s.shaper.Admit(func(t *envelope.Table) func(*envelope.Change) error { return s.admit(ctx, t) })
 }
 
 // admit returns the check of what the target and Kafka can take of a table.

@@ -137,6 +137,10 @@ func (s *Shaper) filterOf(t *envelope.Table) *envelope.Filter {
 	return s.rules.filterOf(t, state.latest.filter)
 }
 
+// SkipFilter lets every change of one version of a table pass. It is for a repair, which has applied the filter itself,
+// and may have to delete a row that the filter rejects. It must precede the version's first change.
+func (s *Shaper) SkipFilter(t *envelope.Table) { s.versionOf(t).filter = nil }
+
 // lineageOf returns a table's lineage, and begins it if the table is its first version.
 func (s *Shaper) lineageOf(t *envelope.Table) *lineage {
 	state := s.stateOf(t)
