@@ -13,12 +13,15 @@ import (
 
 // A lineage is one snapshot of a table, carried forward by the changes in the log. It does no I/O.
 type lineage struct {
-	entry *envelope.Table // as checkpoints list it
+	entry *envelope.Table // as checkpoints list it, but see listed
 	meta  tableMeta
 	drift schemaDrift // as of the latest catalog snapshot
 
 	attnums []int16    // of the columns in the last Relation message; nil until they are matched
 	mapper  *rowMapper // nil until the next change
+
+	// copying is what listed has made of the entry copyingFor.
+	copying, copyingFor *envelope.Table
 }
 
 // newLineage returns a lineage that starts at the transaction snapshot in which a table was described. Its columns have
@@ -54,6 +57,9 @@ func (t *table) describes(entry *envelope.Table) bool {
 	}
 	now := newLineage(t, entry.Version, envelope.Following)
 	now.meta.tableSelection, now.meta.Exclusions = stored.meta.tableSelection, stored.meta.Exclusions
+	if stored.meta.Bounds == nil { // An earlier release stored none.
+		now.meta.Bounds = nil
+	}
 	now.revise(func(e *envelope.Table) { e.Excluded = entry.Excluded })
 	was, _ := json.Marshal(entry) // Encoding this type cannot fail.
 	is, _ := json.Marshal(now.entry)

@@ -46,32 +46,19 @@ func (st *streamer) stepResnapshot(ctx context.Context) error {
 
 // startResnapshot starts a re-snapshot of the given tables, unless its transaction snapshot comes too early for all of
 // them.
-func (st *streamer) startResnapshot(ctx context.Context, ready []*tableState) (err error) {
-	conn, err := pg.ConnectBeside(ctx, st.source.conn)
+func (st *streamer) startResnapshot(ctx context.Context, ready []*tableState) error {
+	prepared := st.latest
+	snapshot, err := st.beginBesideStream(ctx)
 	if err != nil {
 		return err
 	}
 	defer func() {
 		if st.resnapshot == nil {
-			_ = conn.Close(ctx)
+			snapshot.close(ctx)
 		}
 	}()
-	origin := envelope.Origin{LSN: uint64(st.token.reached), CommitLSN: uint64(st.token.reached), Snapshot: envelope.Incremental}
-	seen, err := st.beginLevelWithStream(ctx, conn)
-	if err == nil {
-		origin.TimeMicros, origin.TxID, err = pg.SnapshotOrigin(ctx, conn)
-	}
-	if err != nil {
-		return pg.Classify(err)
-	}
-	prepared, reader := st.latest, st.source.newSnapshotReader(conn)
-	catalog, err := reader.readCatalog(ctx, seen, prepared)
-	if err != nil {
-		return pg.Classify(err)
-	}
-	if err := st.acceptCatalog(ctx, catalog); err != nil {
-		return err
-	}
+	catalog, reader, seen, origin := st.latest, snapshot.reader, snapshot.visibility, snapshot.origin
+	origin.Snapshot = envelope.Incremental
 	ready = slices.DeleteFunc(ready, func(t *tableState) bool {
 		return catalog.tables[t.oid] != prepared.tables[t.oid] || !t.writers.Ended(seen)
 	})
@@ -102,15 +89,7 @@ func (st *streamer) startResnapshot(ctx context.Context, ready []*tableState) (e
 		return err
 	}
 	job.Resnapshot = tablestate.StartResnapshot(ctx, st.out, tasks, func(reading context.Context) (tearDown func()) {
-		stopYielding := func() {}
-		if yields {
-			stopYielding = reader.yield(reading)
-		}
-		return func() {
-			stopYielding()
-			reader.CloseWorkers(ctx)
-			_ = conn.Close(ctx)
-		}
+		return snapshot.yieldUntilClosed(reading, yields)
 	})
 	st.resnapshot, st.CheckpointNow = job, true
 	return nil

@@ -49,9 +49,9 @@ func (st *streamer) route(ctx context.Context, t *tableState, leaf uint32, m *pg
 	if m.Op != envelope.Create {
 		st.retryIfQuarantined(t)
 	}
-	if l := st.lineageFor(t); l != nil && leaf != 0 {
-		if reason := partitionDrift(l.entry, t.relation.Relation, st.relations[leaf], st.latest, st.open()); reason != "" {
-			st.RequestResnapshot(ctx, t, reason, st.openLSN)
+	if leaf != 0 {
+		if err := st.checkPartition(ctx, t, st.relations[leaf]); err != nil {
+			return err
 		}
 	}
 	for retried := false; ; retried = true {
@@ -61,6 +61,8 @@ func (st *streamer) route(ctx context.Context, t *tableState, leaf uint32, m *pg
 		}
 		change, err := st.decode(t, l, m, origin)
 		switch {
+		case err == nil && st.withhold(ctx, t, l, change):
+			return st.deliverToTopicOnly(ctx, t, m, origin)
 		case err == nil:
 			return st.out.Change(ctx, change)
 		case errors.Is(err, pg.ErrMalformed):
@@ -76,8 +78,8 @@ func (st *streamer) route(ctx context.Context, t *tableState, leaf uint32, m *pg
 			st.RequestResnapshot(ctx, t, err.Error(), st.openLSN)
 		default:
 			st.Quarantine(ctx, t, err, st.openLSN)
-			// The bad value may be only in the old row, which a snapshot does not read, so try one.
-			t.ResnapshotWanted = m.Before != nil
+			// The bad value may be only in the old row or in a partition that is gone, so try a snapshot.
+			t.ResnapshotWanted = m.Before != nil || len(l.meta.Stale) > 0 || st.openLSN < l.meta.StraysUntil
 		}
 	}
 }

@@ -44,17 +44,8 @@ func silentChange(entry *envelope.Table, m *tableMeta, now *table) string {
 	case m.File != now.File && !now.listing.byName:
 		return "it was rewritten, and may have been unlogged for a while"
 	}
-	kept := 0
-	for _, p := range now.partitions {
-		switch stamp, known := m.Parts[p.OID]; {
-		case known && stamp == p.Stamp:
-			kept++
-		case known || !p.CreatedAsPartition || p.Unlogged:
-			return fmt.Sprintf("partition %s was attached, truncated or rewritten", p.Name)
-		}
-	}
-	if kept < len(m.Parts) {
-		return "a partition was detached or dropped"
+	if reason := partitionChange(m, now); reason != "" {
+		return reason
 	}
 	for _, column := range entry.Columns {
 		a, _ := now.attribute(int16(column.ID))

@@ -19,10 +19,11 @@ type streamer struct {
 	*tableSet
 	out *tablestate.SequencedReceiver
 
-	replay     *replay // nil once the replication stream has passed where it resumed
-	token      resumeToken
-	resnapshot *resnapshot // nil unless one is under way
-	unseen     pg.Unseen
+	replay         *replay // nil once the replication stream has passed where it resumed
+	token          resumeToken
+	resnapshot     *resnapshot     // nil unless one is under way
+	reconciliation *reconciliation // likewise
+	unseen         pg.Unseen
 
 	relations map[uint32]*pg.Relation
 	described uint32 // the table of the last message, if that was a Relation
@@ -43,6 +44,8 @@ func (s *Source) stream(ctx context.Context, tables *tableSet, from *replay, out
 		if st.resnapshot != nil {
 			st.resnapshot.Stop()
 		}
+		st.stopReconciliation()
+
 	}()
 	if err := st.refreshCatalog(ctx); err != nil {
 		return err
@@ -91,7 +94,8 @@ func (st *streamer) finished() bool {
 	}
 	// The first catalog snapshot has to be applied even if its high watermark is just where the replication stream
 	// resumes.
-	return st.source.cfg.Once && st.openLSN == 0 && st.applied != nil && st.resnapshot == nil && !st.AwaitsResnapshot()
+	return st.source.cfg.Once && st.openLSN == 0 && st.applied != nil && st.resnapshot == nil &&
+		!st.AwaitsResnapshot() && !st.hasStaleRegions()
 }
 
 func (st *streamer) handle(ctx context.Context, m *pg.Message, origin *envelope.Origin) error {
@@ -187,6 +191,9 @@ func (st *streamer) betweenTransactions(ctx context.Context, lsn pglogrepl.LSN) 
 	now := time.Now()
 	if now.Sub(st.steppedAt) > tablestate.StepInterval {
 		if err := st.stepResnapshot(ctx); err != nil {
+			return err
+		}
+		if err := st.stepReconciliation(ctx); err != nil {
 			return err
 		}
 		st.steppedAt = time.Now()

@@ -15,8 +15,10 @@ type tableMeta struct {
 	// OID is the table's OID, or 0 if its ID is just the OID.
 	OID uint32 `json:"oid,omitempty"`
 	tableSelection
-	baseline
+		baseline
 	fingerprint
+	staleRows
+
 	// Exclusions is the whole mirror's exclusionState. One table of a checkpoint has it.
 	Exclusions json.RawMessage `json:"exclusions,omitempty"`
 }
@@ -29,6 +31,8 @@ type baseline struct {
 	Full bool  `json:"full,omitempty"`
 	// LooseLabels holds the stamps of the loose enum labels of the table's types. See typeStamp.
 	LooseLabels []string `json:"loose,omitempty"`
+	// Unsettled lists the partitions that have been created or attached since.
+	Unsettled []uint32 `json:"unsettled,omitempty"`
 }
 
 // sentColumn is a column that the log carries.
@@ -44,12 +48,14 @@ func (c sentColumn) ref() pg.TypeRef { return pg.TypeRef{OID: c.Type, Modifier: 
 
 // fingerprint holds the stamps that reveal schema drift, from the latest catalog snapshot that showed none.
 type fingerprint struct {
-	Listing       string               `json:"listing"`
-	File          uint32               `json:"file"`
-	ColumnStamp   string               `json:"columns"`
-	KeyConstraint uint32               `json:"key,omitempty"`
-	Parts         map[uint32]string    `json:"parts,omitempty"`
-	Types         map[uint32]typeStamp `json:"types,omitempty"`
+	Listing       string            `json:"listing"`
+	File          uint32            `json:"file"`
+	ColumnStamp   string            `json:"columns"`
+	KeyConstraint uint32            `json:"key,omitempty"`
+	Parts         map[uint32]string `json:"parts,omitempty"`
+	Bounds        partitionTree     `json:"bounds,omitempty"`
+
+	Types map[uint32]typeStamp `json:"types,omitempty"`
 }
 
 func (t *table) meta() tableMeta {
@@ -75,7 +81,7 @@ func newSentColumn(a pg.Attribute) sentColumn {
 func (t *table) fingerprint() fingerprint {
 	v := fingerprint{
 		Listing: t.listing.stamp, File: t.File, ColumnStamp: t.ColumnStamp,
-		KeyConstraint: t.KeyConstraint, Parts: map[uint32]string{}, Types: t.types,
+		KeyConstraint: t.KeyConstraint, Parts: map[uint32]string{}, Bounds: t.partitionTree(), Types: t.types,
 	}
 	for _, p := range t.partitions {
 		v.Parts[p.OID] = p.Stamp

@@ -32,6 +32,10 @@ func newTableSet(s *Source) *tableSet {
 // restoreTableSet returns the tables of a checkpoint.
 func restoreTableSet(s *Source, entries []*envelope.Table) (*tableSet, error) {
 	set := newTableSet(s)
+	entries = slices.Clone(entries)
+	for i, entry := range entries {
+		entries[i] = unlisted(entry)
+	}
 	return set, set.Restore(entries, func(entry *envelope.Table) (*tableState, error) {
 		l, err := resumeLineage(entry)
 		if err != nil {
@@ -44,7 +48,14 @@ func restoreTableSet(s *Source, entries []*envelope.Table) (*tableSet, error) {
 // checkpointTables returns the tables for a checkpoint, one of which carries the exclusionState.
 func (set *tableSet) checkpointTables() []*envelope.Table {
 	set.storeExclusions()
-	return set.Entries()
+	entries := set.Entries()
+	for _, t := range set.ByKey {
+		if t.Current.isStale() {
+			entries[slices.Index(entries, t.Current.entry)] = t.Current.listed()
+		}
+	}
+	return entries
+
 }
 
 // handleSnapshotError deals with a table that a snapshot could not read.
@@ -112,6 +123,7 @@ func (set *tableSet) observeTable(ctx context.Context, t *tableState, now *table
 	if now != nil && !slices.Equal(t.Current.entry.Excluded, now.Excluded) {
 		set.CheckpointNow = true // Sinks then erase a column before they take any of the backlog.
 	}
+	set.observePartitions(ctx, t, now, stoppedIn)
 	for _, l := range t.lineages() {
 		l.observe(now)
 		if l.live() && l.drift.reason != "" && !l.drift.visibleInLog {

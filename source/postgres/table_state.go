@@ -16,7 +16,10 @@ type tableState struct {
 	relation   *relationColumns
 	unmirrored *rowMapper
 
-	// yields counts the re-snapshots in a row that have given up their transaction snapshot.
+	// reconciling is the reconciliation of the table's stale regions, if one is under way and nothing has invalidated it.
+	reconciling *reconciliation
+
+	// yields counts the re-snapshots or reconciliations in a row that have given up their transaction snapshot.
 	yields int
 	// lastAttempt is the transaction snapshot of the last re-snapshot, or nil.
 	lastAttempt *pg.Visibility
