@@ -129,7 +129,8 @@ func (r region) lookup(entry *envelope.Table, columns []int) driver.Lookup {
 
 // condition returns a Condition that the bound's rows meet. Unless it is exact, other rows meet it too.
 func (b bound) condition() (c driver.Condition, exact bool) {
-	c.Columns, exact = b.Columns, true
+		c.Columns = b.Columns
+
 	for _, value := range b.In {
 		row := envelope.Row{{}}
 		if value != nil {
@@ -137,16 +138,12 @@ func (b bound) condition() (c driver.Condition, exact bool) {
 		}
 		c.In = append(c.In, row)
 	}
-	// A Condition has no MINVALUE or MAXVALUE for only some of its columns.
-	end := func(l limit) envelope.Row {
-		if len(l.Values) == len(b.Columns) {
-			return rowOf(l.Values...)
-		}
-		exact = exact && len(l.Values) == 0
-		return nil
+	// A Condition has no MAXVALUE for only some of its columns.
+	c.From = rowOf(b.From.Values...)
+	if !b.To.MaxValue {
+		c.To = rowOf(b.To.Values...)
 	}
-	c.From, c.To = end(b.From), end(b.To)
-	return c, exact
+	return c, !b.From.MaxValue && (!b.To.MaxValue || len(b.To.Values) == 0)
 }
 
 func rowOf(values ...string) (row envelope.Row) {

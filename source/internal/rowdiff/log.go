@@ -57,6 +57,16 @@ func (l *list[T]) release() {
 	*l = list[T]{}
 }
 
+// restore returns a decoded row as it was encoded. Gob reads an empty text as nil.
+func restore(row envelope.Row) envelope.Row {
+	for i, value := range row {
+		if value.State == envelope.Present && value.Text == nil {
+			row[i].Text = []byte{}
+		}
+	}
+	return row
+}
+
 // A Log keeps changes in a temporary file until they can be delivered. The zero Log is empty.
 type Log struct {
 	file    spool.Spool
@@ -83,7 +93,7 @@ func (l *Log) Add(c *envelope.Change) error {
 // Each calls take with the changes, in the order in which they were added.
 func (l *Log) Each(take func(*envelope.Change) error) error {
 	return l.changes.each(func(c *loggedChange) error {
-		return take(&envelope.Change{Table: l.tables[c.Table], Op: c.Op, Before: c.Before, After: c.After, Origin: c.Origin})
+		return take(&envelope.Change{Table: l.tables[c.Table], Op: c.Op, Before: restore(c.Before), After: restore(c.After), Origin: c.Origin})
 	})
 }
 

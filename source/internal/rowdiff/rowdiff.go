@@ -188,12 +188,12 @@ func (d *Diff) Len() int { return d.deletes.length + d.writes.length }
 // Each calls take with the changes that Compare has found, the deletes first.
 func (d *Diff) Each(origin envelope.Origin, take func(*envelope.Change) error) error {
 	err := d.deletes.each(func(row *envelope.Row) error {
-		return take(&envelope.Change{Table: d.table, Op: envelope.Delete, Before: *row, Origin: origin})
+		return take(&envelope.Change{Table: d.table, Op: envelope.Delete, Before: restore(*row), Origin: origin})
 	})
 	if err != nil {
 		return err
 	}
 	return d.writes.each(func(w *write) error {
-		return take(&envelope.Change{Table: d.table, Op: w.Op, After: w.Row, Origin: origin})
+		return take(&envelope.Change{Table: d.table, Op: w.Op, After: restore(w.Row), Origin: origin})
 	})
 }

@@ -104,7 +104,7 @@ func TestLogReturnsItsChangesInOrder(t *testing.T) {
 	first, second := &envelope.Table{Name: "first"}, &envelope.Table{Name: "second"}
 	want := []*envelope.Change{
 		{Table: first, Op: envelope.Update, Before: parse("1,?"), After: parse("2,null"), Origin: envelope.Origin{CommitLSN: 7}},
-		{Table: second, Op: envelope.Create, After: parse("null,null")},
+		{Table: second, Op: envelope.Create, After: parse("null,")},
 		{Table: first, Op: envelope.Delete, Before: parse("2,?")},
 	}
 	var log Log
