@@ -43,6 +43,7 @@ func TestPartitionUpkeepChangesOnlyItsRows(t *testing.T) {
 	setups.On(t, setups.WithLocal(setups.All[:2], setups.IcebergFolder), func(t *testing.T, setup rig.Setup) {
 		source := rig.NewSource(t, monthlyTable)
 		m := setup.Mirror(t, source)
+				m.Flags = []string{"--tables", "t"}
 		process := m.Start()
 		process.AwaitOutput("streaming")
 		var reads []string
@@ -69,7 +70,7 @@ func TestPartitionUpkeepChangesOnlyItsRows(t *testing.T) {
 		m.Once().MustSucceed(t)
 		mustTakeNoResnapshot(t, process.Logged())
 		// DETACH CONCURRENTLY has two transactions, each of which may be reconciled.
-		if got := rowsRead(process.Logged()); !slices.Equal(slices.Compact(got), slices.Compact(reads)) {
+		if got := rowsRead(process.Logged()); !slices.Equal(slices.Compact(slices.Clone(got)), slices.Compact(slices.Clone(reads))) {
 			t.Errorf("the reads had %q rows, want %q", got, reads)
 		}
 		if m.InLake() {
@@ -107,7 +108,7 @@ var partitionChanges = []fixture.SchemaChange{
 		"DROP TABLE feb", "INSERT INTO t VALUES (3, '2024-02-03')", "UPDATE t SET day = '2024-07-01' WHERE day = '2024-02-03'",
 		"UPDATE t SET day = '2024-02-01' WHERE day = '2024-05-01'",
 	}},
-	{Name: "default_dropped", Setup: "CREATE TABLE rest PARTITION OF t DEFAULT; INSERT INTO t VALUES (1, '2024-05-01'), (2, 'infinity')", Steps: []string{"DROP TABLE rest"}},
+	{Name: "default_dropped", Setup: "CREATE TABLE rest PARTITION OF t DEFAULT; INSERT INTO t VALUES (1, '2024-05-01'), (2, '9000-01-01')", Steps: []string{"DROP TABLE rest"}},
 	{Name: "nested", Setup: `CREATE TABLE may PARTITION OF t FOR VALUES FROM ('2024-05-01') TO ('2024-06-01') PARTITION BY LIST (id);
 		CREATE TABLE may_few PARTITION OF may FOR VALUES IN (1, 2); CREATE TABLE may_rest PARTITION OF may DEFAULT;
 		CREATE TABLE jun PARTITION OF t FOR VALUES FROM ('2024-06-01') TO ('2024-07-01') PARTITION BY HASH (id);
@@ -158,7 +159,8 @@ func TestPartitionChangesPiledUp(t *testing.T) {
 				t.Error(err)
 			}
 			// Through Kafka, the deletes of a table without a key need the source's own text of a JSON value.
-			want := c.Copies || (c.Name == "keyless" && m.Broker != "")
+						// Iceberg cannot give its stored rows a new column's default.
+			want := c.Copies || (c.Name == "keyless" && m.Broker != "") || (c.Name == "with_new_column" && m.InLake())
 			if copies := strings.Contains(log, resnapshotBegins+`" table=`+c.Name+".t"); copies != want {
 				t.Errorf("did %s get a re-snapshot? %v", c.Name, copies)
 			}
@@ -181,13 +183,13 @@ func TestPartitionIsReconciledUnderWritesAndAfterAKill(t *testing.T) {
 			DELETE FROM t WHERE id = 200 - %[1]d AND day = '2024-05-01'; UPDATE t SET note = '%[1]d' WHERE day = '2024-02-01'`)
 
 		// The other partitions go on while the changed ones keep their rows.
-		process := m.Start("--snapshot-rate", "1")
+		process := m.Start("--copy-rate", "1")
 		m.AwaitRows(statuses(m), "public.t copying")
 		source.Exec("INSERT INTO t VALUES (99, '2024-03-01')")
 		m.AwaitRows("SELECT COUNT(*) FROM public.t", "41")
 		process.Kill()
 
-		again := m.Start("--snapshot-rate", "200")
+		again := m.Start("--copy-rate", "200")
 		again.AwaitOutput("msg=reconciled")
 		stop()
 		rig.Eventually(t, func() error { return m.Compare("public.t") })
@@ -219,7 +221,7 @@ func randomUpkeep(r *rand.Rand) string {
 
 func TestRandomPartitionUpkeep(t *testing.T) {
 	setups.OnNone(t)
-	for n := range setups.Fewer(*fixture.Mixes, 1) {
+	for n := range uint64(*fixture.Mixes) {
 		seed := *fixture.FirstMix + n
 		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
 			t.Parallel()

@@ -111,3 +111,12 @@ func (st *streamer) keepForReconciliation(ctx context.Context, t *tableState, c 
 		}
 	}
 }
+
+// deliverWithheld lets a table's topic have a change that the target must not. A sink of WholeRows has no topics, and
+// would keep the change among the lineage's own.
+func (st *streamer) deliverWithheld(ctx context.Context, t *tableState, m *pg.Message, origin *envelope.Origin) error {
+	if st.source.cfg.WholeRows {
+		return nil
+	}
+	return st.deliverToTopicOnly(ctx, t, m, origin)
+}

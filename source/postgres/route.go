@@ -62,7 +62,7 @@ func (st *streamer) route(ctx context.Context, t *tableState, leaf uint32, m *pg
 		change, err := st.decode(t, l, m, origin)
 		switch {
 		case err == nil && st.withhold(ctx, t, l, change):
-			return st.deliverToTopicOnly(ctx, t, m, origin)
+			return st.deliverWithheld(ctx, t, m, origin)
 		case err == nil:
 			return st.out.Change(ctx, change)
 		case errors.Is(err, pg.ErrMalformed):
