@@ -3,6 +3,7 @@
 package mysql
 
 import (
+	"context"
 	"fmt"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/scenario"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
 // The setups take turns.
@@ -67,21 +69,9 @@ func TestKillsUnderWrites(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *peer.MySQL) {
 		db := rig.NewMySQL(t, server, "CREATE TABLE accounts (id INT PRIMARY KEY, balance INT); CREATE TABLE moves (amount INT)",
 			"INSERT INTO accounts WITH RECURSIVE n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 499) SELECT i, 100 FROM n")
-		writer, stop, stopped := db.Session(), make(chan struct{}), make(chan error)
-		go func() {
-			for i := 0; ; i++ {
-				select {
-				case <-stop:
-					stopped <- nil
-					return
-				case <-time.After(5 * time.Millisecond):
-				}
-				if err := writer.Try(fmt.Sprintf("BEGIN; UPDATE accounts SET balance = balance - 3 WHERE id = %d; INSERT INTO moves VALUES (3); COMMIT", i*7%500)); err != nil {
-					stopped <- err
-					return
-				}
-			}
-		}()
+		stop := keepWriting(t, db, func(i int) string {
+			return fmt.Sprintf("BEGIN; UPDATE accounts SET balance = balance - 3 WHERE id = %d; INSERT INTO moves VALUES (3); COMMIT", i*7%500)
+		})
 		m := throughKafka.Mirror(t, db.Source())
 		m.Flags = []string{"--copy-rate", "1000"}
 		copying := m.Start()
@@ -100,8 +90,24 @@ func TestKillsUnderWrites(t *testing.T) {
 				m.MustHold(fmt.Sprintf("SELECT (SELECT sum(balance) FROM %s.accounts) + (SELECT sum(amount) FROM %[1]s.moves)", db.Name), "50000")
 			}
 		}
-		close(stop)
-		must(t, <-stopped)
+		stop()
 		m.Sync()
 	})
+}
+
+// keepWriting runs one script after another on a session of its own, until stop is called.
+func keepWriting(t *testing.T, db *rig.MySQL, script func(i int) string) (stop func()) {
+	writer, stopped := db.Session(), make(chan error, 1)
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		var err error
+		for i := 0; err == nil && retry.Sleep(ctx, 5*time.Millisecond) == nil; i++ {
+			err = writer.Try(script(i))
+		}
+		stopped <- err
+	}()
+	return func() {
+		cancel()
+		must(t, <-stopped)
+	}
 }

@@ -27,7 +27,7 @@ func (t *tableState) adoptDefinition(d definition) error {
 			next.Columns[i].ID = t.meta.LastID
 		}
 	}
-	next.LastID, t.meta.CascadeParents = t.meta.LastID, d.cascadeParents
+	next.LastID, t.meta.CascadeParents = t.meta.LastID, d.keysFor(next)
 	t.setDefinition(next)
 	return t.validate()
 }

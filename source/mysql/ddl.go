@@ -1,7 +1,9 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
@@ -17,13 +19,23 @@ import (
 func (st *streamer) applyDDL(ctx context.Context, statement *ddl.Statement) error {
 	catalog := ddl.NewCatalog()
 	for name, t := range st.ByKey {
-		if t.meta.Definition != nil {
-			catalog.Tables[name] = t.meta.Definition
+		catalog.Tables[name] = t.meta.Definition
+		for _, key := range t.meta.CascadeParents {
+			catalog.Tables[key.Parent] = st.definitionOf(key.Parent)
 		}
 	}
+	maps.DeleteFunc(catalog.Tables, func(_ ddl.Name, d *ddl.Table) bool { return d == nil })
 	effects := catalog.Apply(statement)
+	if slices.ContainsFunc(effects, st.concerns) {
+		if err := st.flushCascades(ctx); err != nil {
+			return err
+		}
+	}
 	for _, e := range effects {
-		st.resnapshotCascadeChildren(ctx, e, statement)
+		st.followParent(ctx, e, statement)
+		if t := st.ByKey[cmp.Or(e.From, e.Name)]; t != nil {
+			t.doubtForeignKeys(statement)
+		}
 		st.followExcludedTable(e)
 		st.noteReplacement(e)
 		switch t := st.ByKey[e.Name]; {
@@ -51,6 +63,13 @@ func (st *streamer) applyDDL(ctx context.Context, statement *ddl.Statement) erro
 		}
 	}
 	return nil
+}
+
+// concerns reports whether an effect may be on a mirrored table, or on a parent of one.
+func (set *tableSet) concerns(e ddl.Effect) bool {
+	return e.Kind == ddl.DatabaseDropped || slices.ContainsFunc([]ddl.Name{e.Name, e.From}, func(name ddl.Name) bool {
+		return set.ByKey[name] != nil || set.referrersOf(name) != nil
+	})
 }
 
 // mayBeTemporary reports whether a statement may be about a temporary table. MariaDB logs the renaming of a temporary

@@ -80,6 +80,9 @@ func (st *streamer) stepResnapshot(ctx context.Context, reached uint64) (err err
 // startResnapshot starts to read the rows. If foreign keys cascade to any of the tables, the replication stream waits
 // for the end, since the next cascade would invalidate the re-snapshot, perhaps time after time.
 func (st *streamer) startResnapshot(ctx context.Context, job *resnapshot) error {
+	if err := st.flushCascades(ctx); err != nil {
+		return err
+	}
 	origin, blocks := job.snap.Origin, false
 	origin.Snapshot = envelope.Incremental
 	var first, rest []*tablestate.Task[*tableState]
@@ -95,7 +98,7 @@ func (st *streamer) startResnapshot(ctx context.Context, job *resnapshot) error 
 		}
 		tableErr := job.snap.loadDefinition(t)
 		version := st.ReserveVersion(t)
-		st.children = nil
+		st.referrers = nil
 		if tableErr != nil {
 			st.handleSnapshotError(ctx, t, tableErr)
 			continue
@@ -171,7 +174,7 @@ func (st *streamer) finishResnapshot(ctx context.Context, job *resnapshot) error
 		default:
 			t.meta.Replacement, t.yielded = "", false
 			st.Promote(t)
-			// Cascades may ask for one re-snapshot after another, so a pause limits their load on the source.
+			// Cascades that cannot be applied by row may ask for one re-snapshot after another, so a pause limits the load.
 			if t.meta.CascadeParents != nil {
 				t.NotBefore = time.Now().Add(max(tablestate.RestartPause, 4*time.Since(job.began)))
 			}

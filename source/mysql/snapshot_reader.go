@@ -79,6 +79,11 @@ func (s *snapshotReader) loadDefinition(t *tableState) error {
 	} else if err := t.adoptDefinition(s.definitions[t.Key()]); err != nil {
 		return rejectedError{err}
 	}
+	for _, key := range t.meta.CascadeParents {
+		if key.Own != nil && s.Saw(key.Parent) { // The parent's definition is of a later position.
+			key.Own.ParentDefinition = nil
+		}
+	}
 	return nil
 }
 

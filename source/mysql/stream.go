@@ -3,6 +3,7 @@ package mysql
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -30,6 +31,8 @@ type streamer struct {
 	touched  []*tableState
 	prepared map[string][]*tableState
 
+	cascades cascades
+
 	resnapshot *resnapshot // nil unless one is under way
 	steppedAt  time.Time
 }
@@ -37,6 +40,7 @@ type streamer struct {
 // stream delivers the transactions after a position.
 func (set *tableSet) stream(ctx context.Context, from binlog.Position, out *tablestate.SequencedReceiver) (err error) {
 	st := &streamer{tableSet: set, out: out, prepared: map[string][]*tableState{}}
+	st.cascades = st.newCascades()
 	set.reconcile(ctx)
 	if st.listed, err = set.server.List(ctx, set.selects); err != nil {
 		return err
@@ -125,22 +129,55 @@ func (st *streamer) statement(ctx context.Context, e *binlog.Event) error {
 	return nil
 }
 
-// route delivers an event's rows. It skips the rows of an XA transaction, which do not count yet, and may never.
+// touch notes that the open transaction may have changed some tables.
+func (st *streamer) touch(tables ...*tableState) {
+	for _, t := range tables {
+		if !slices.Contains(st.touched, t) {
+			st.touched = append(st.touched, t)
+		}
+	}
+}
+
+// route delivers an event's rows, and notes their cascades. It skips the rows of an XA transaction, which do not count
+// yet, and may never.
 func (st *streamer) route(ctx context.Context, e *binlog.Event) error {
 	t := st.ByKey[e.Table.Name]
-	if t != nil && !slices.Contains(st.touched, t) {
-		st.touched = append(st.touched, t)
+	if t != nil {
+		st.touch(t)
 	}
 	if e.XA != "" {
-		st.touched = append(st.touched, st.cascadeChildren(e.Table.Name)...)
+		st.touch(st.cascadeChildren(e.Table.Name)...)
 		return nil
 	}
-	if e.Op != envelope.Create {
-		st.noteCascades(ctx, e)
+	pending := st.cascadesOf(ctx, e)
+	if pending != nil {
+		st.touch(st.cascadeChildren(e.Table.Name)...)
 	}
-	if t == nil {
-		return nil
+	if t != nil {
+		child, was := st.childOf(t), t.Current.Status
+		err := st.deliverRows(ctx, t, e, func(c *envelope.Change) error {
+			if child == nil {
+				return st.out.Change(ctx, c)
+			}
+			pending = st.addCascades(pending, c.Origin.Binlog.Row) // A row's cascade may change the event's later rows.
+			return st.cascades.journal.Change(ctx, child, c)
+		})
+		if err != nil {
+			return err
+		}
+		if child != nil && len(pending) > 0 && t.Current.Status != was { // The journal lacks some of the event's rows.
+			st.resnapshotAll(ctx, st.cascadeChildren(t.Key()), "a table that cascades to it has stopped")
+		}
 	}
+	st.addCascades(pending, math.MaxInt)
+	if st.cascades.journal.IsFull() {
+		return st.flushCascades(ctx)
+	}
+	return nil
+}
+
+// deliverRows passes the rows of a table's event to deliver, or stops the table if they cannot be mirrored.
+func (st *streamer) deliverRows(ctx context.Context, t *tableState, e *binlog.Event, deliver func(*envelope.Change) error) error {
 	target := st.Active(t)
 	t.ResnapshotWanted = t.ResnapshotWanted || (target == nil && e.Op != envelope.Create)
 	if t.meta.Definition == nil {
@@ -161,7 +198,7 @@ func (st *streamer) route(ctx context.Context, e *binlog.Event) error {
 		if err := mapper.check(); err != nil {
 			return err
 		}
-		return st.out.Change(ctx, c)
+		return deliver(c)
 	}))
 	switch {
 	case errors.Is(err, value.ErrSchemaMismatch):
@@ -202,12 +239,16 @@ func (st *streamer) betweenTransactions(ctx context.Context) error {
 	if st.cfg.Once && st.cfg.Before == 0 && reached >= st.end && st.resnapshot == nil && !st.AwaitsResnapshot() {
 		return errFinished
 	}
-	if st.CheckpointNow || st.out.Due() {
+	if st.CheckpointNow || st.cascades.journal.IsDue() || (st.out.Due() && !st.cascades.putOff()) {
 		return st.commit(ctx)
 	}
 	return nil
 }
 
 func (st *streamer) commit(ctx context.Context) error {
+	if err := st.flushCascades(ctx); err != nil {
+		return err
+	}
+	clear(st.cascades.flushed)
 	return st.out.Commit(ctx, envelope.Checkpoint{Position: st.position(st.stream.Position()), Tables: st.checkpointTables()})
 }

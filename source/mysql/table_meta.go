@@ -28,7 +28,7 @@ type tableMeta struct {
 	// Replacement, unless it is empty, gives the table's next lineage a new ID.
 	Replacement replacement `json:"fate,omitempty"`
 	// CascadeParents are the foreign keys through which a cascade may reach the table.
-	CascadeParents []ddl.Reference `json:"ancestors,omitempty"`
+	CascadeParents []foreignKey `json:"ancestors,omitempty"`
 }
 
 func readMeta(entry *envelope.Table) (m tableMeta, err error) {

@@ -16,8 +16,8 @@ import (
 type tableSet struct {
 	*tablestate.Set[ddl.Name, envelope.Table, *tableState]
 	*Source
-	// children holds the tables that a change of each table may cascade to. It is nil until it is needed.
-	children map[ddl.Name][]*tableState
+	// referrers holds the foreign keys that refer to each table. It is nil until it is needed.
+	referrers map[ddl.Name][]referrer
 	// warned holds the columns that have been logged as resembling an excluded one.
 	warned map[string]bool
 }
@@ -30,7 +30,7 @@ func restoreTableSet(s *Source, entries []*envelope.Table) (*tableSet, error) {
 		Logger:    s.log,
 		Compare:   ddl.Name.Compare,
 		OnRestart: func(t *tableState) { t.mapper, set.CheckpointNow = nil, true },
-		OnRemove:  func(*tableState) { set.children = nil },
+		OnRemove:  func(*tableState) { set.referrers = nil },
 	})
 	return set, set.Restore(entries, s.restoreTable)
 }

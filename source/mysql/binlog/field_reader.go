@@ -43,5 +43,5 @@ func (f *fieldReader) name() string {
 	return name
 }
 
-// tableID reads a table's id, and skips the flags after it.
-func (f *fieldReader) tableID() uint64 { return f.number(8) & (1<<48 - 1) }
+// tableID reads a table's id, and the event's flags after it.
+func (f *fieldReader) tableID() (id, flags uint64) { return f.number(6), f.number(2) }

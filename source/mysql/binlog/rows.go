@@ -23,7 +23,7 @@ type TableMap struct {
 
 func (st *Stream) readTableMap(body []byte) error {
 	f := fieldReader{rest: body}
-	id := f.tableID()
+	id, _ := f.tableID()
 	if known := st.tables[id]; known != nil && bytes.Equal(known.event, f.rest) {
 		return nil
 	}
@@ -65,7 +65,8 @@ type rowImages struct {
 
 func (st *Stream) readRows(layout rowLayout, body []byte) error {
 	f := fieldReader{rest: body}
-	table := st.tables[f.tableID()]
+	id, flags := f.tableID()
+	table := st.tables[id]
 	if layout.extended {
 		f.take(int(f.number(2)) - 2)
 	}
@@ -83,6 +84,7 @@ func (st *Stream) readRows(layout rowLayout, body []byte) error {
 		return Gap("the position %s lies within a transaction", st.at)
 	default:
 		st.event.Kind, st.event.Table, st.event.Op, st.event.rows = Rows, table, layout.op, images
+		st.event.SkipsForeignKeys = flags&replication.NO_FOREIGN_KEY_CHECKS_F != 0
 	}
 	return nil
 }

@@ -40,6 +40,8 @@ type Event struct {
 	Table *TableMap
 	Op    envelope.Op
 	rows  rowImages
+	// SkipsForeignKeys is set for Rows that were changed under foreign_key_checks = 0, which turns off cascades too.
+	SkipsForeignKeys bool
 	// Statement is set for a Statement event, and End is the offset at which that event ends.
 	Statement *ddl.Statement
 	End       uint64

@@ -155,12 +155,8 @@ func (a *alteration) changeColumn(spec *ast.AlterTableSpec, name *ast.ColumnName
 	return nil
 }
 
-func (a *alteration) withID(id int) int {
-	return slices.IndexFunc(a.Columns, func(c Column) bool { return c.ID == id })
-}
-
 func (a *alteration) redefine(id int, spec *ast.AlterTableSpec) error {
-	i := a.withID(id)
+	i := a.FindID(id)
 	if i < 0 {
 		return errDefinitionMismatch
 	}
@@ -177,7 +173,7 @@ func (a *alteration) place(id int, position *ast.ColumnPosition) error {
 	if position == nil || position.Tp == ast.ColumnPositionNone {
 		return nil
 	}
-	from, to := a.withID(id), 0
+	from, to := a.FindID(id), 0
 	moved := a.Columns[from]
 	a.Columns = slices.Delete(a.Columns, from, from+1)
 	if position.Tp == ast.ColumnPositionAfter {
@@ -193,7 +189,7 @@ func (a *alteration) place(id int, position *ast.ColumnPosition) error {
 func (a *alteration) remapKeys() {
 	follow := func(names []string) (now []string) {
 		for _, name := range names {
-			if i := a.withID(a.old.Columns[a.old.Find(name)].ID); i >= 0 {
+			if i := a.FindID(a.old.Columns[a.old.Find(name)].ID); i >= 0 {
 				now = append(now, a.Columns[i].Name)
 			}
 		}

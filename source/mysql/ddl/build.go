@@ -58,7 +58,7 @@ func (b *builder) newColumn(def *ast.ColumnDef) Column {
 		case ast.ColumnOptionCollate:
 			c.Charset = cmp.Or(c.Charset, charsetOf(option.StrValue))
 		case ast.ColumnOptionReference:
-			b.addReference(option.Refer)
+			b.addReference([]string{c.Name}, option.Refer)
 		case ast.ColumnOptionComment:
 			c.Comment = option.Expr.(ast.ValueExpr).GetString()
 		}
@@ -110,7 +110,7 @@ func (b *builder) addConstraint(c *ast.Constraint) {
 	case ast.ConstraintUniq, ast.ConstraintUniqKey, ast.ConstraintUniqIndex:
 		b.addUnique(c.Name, columnNames(c.Keys))
 	case ast.ConstraintForeignKey:
-		b.addReference(c.Refer)
+		b.addReference(columnNames(c.Keys), c.Refer)
 	}
 }
 
@@ -132,13 +132,17 @@ func (b *builder) findUnique(name string) int {
 	return slices.IndexFunc(b.Uniques, func(i Index) bool { return strings.EqualFold(i.Name, name) })
 }
 
-func (b *builder) addReference(def *ast.ReferenceDef) {
+func (b *builder) addReference(columns []string, def *ast.ReferenceDef) {
 	acts := func(option ast.ReferOptionType) bool {
 		return option == ast.ReferOptionCascade || option == ast.ReferOptionSetNull
 	}
-	r := Reference{Parent: b.Fold(Name{cmp.Or(def.Table.Schema.O, b.name.Database), def.Table.Name.O}), OnDelete: acts(def.OnDelete.ReferOpt)}
+	r := Reference{
+		Parent: b.Fold(Name{cmp.Or(def.Table.Schema.O, b.name.Database), def.Table.Name.O}), OnDelete: acts(def.OnDelete.ReferOpt),
+		Columns: columns, Referenced: columnNames(def.IndexPartSpecifications),
+		NullsOnDelete: def.OnDelete.ReferOpt == ast.ReferOptionSetNull, NullsOnUpdate: def.OnUpdate.ReferOpt == ast.ReferOptionSetNull,
+	}
 	if acts(def.OnUpdate.ReferOpt) {
-		if r.OnUpdate = columnNames(def.IndexPartSpecifications); r.OnUpdate == nil {
+		if r.OnUpdate = r.Referenced; r.OnUpdate == nil {
 			r.OnUpdate = []string{""} // This stands for the parent's key, whose columns are not known here.
 		}
 	}

@@ -125,6 +125,17 @@ func (s *Statement) MayChangeForeignKeys() bool {
 	return slices.ContainsFunc([]string{"REFERENCES", "CHANGE", "RENAME COLUMN"}, s.tokens.has)
 }
 
+// MayDropForeignKey reports whether the statement may drop a foreign key.
+func (s *Statement) MayDropForeignKey() bool {
+	return s.tokens.has("DROP FOREIGN") || s.tokens.has("DROP CONSTRAINT")
+}
+
+// MayRedefine reports whether the statement may give a column another definition.
+func (s *Statement) MayRedefine(column string) bool {
+	return (s.tokens.has("MODIFY") || s.tokens.has("CHANGE")) &&
+		slices.ContainsFunc(s.tokens, func(t token) bool { return t.isName() && strings.EqualFold(t.text, column) })
+}
+
 // Mentions returns every table that a word of the statement could name.
 func (s *Statement) Mentions() []Name { return s.mentions(s.tokens) }
 

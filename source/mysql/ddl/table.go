@@ -59,11 +59,21 @@ type Reference struct {
 	OnDelete bool `json:"on_delete,omitempty"`
 	// OnUpdate has the parent's columns, if an update of them cascades or sets NULL.
 	OnUpdate []string `json:"on_update,omitempty"`
+
+	// The other fields are as the statement that added the key had them, and are not stored. Columns are the key's, and
+	// Referenced the parent's.
+	Columns, Referenced          []string `json:"-"`
+	NullsOnDelete, NullsOnUpdate bool     `json:"-"`
 }
 
 // Find returns the index of a column, or -1.
 func (t *Table) Find(name string) int {
 	return slices.IndexFunc(t.Columns, func(c Column) bool { return strings.EqualFold(c.Name, name) })
+}
+
+// FindID returns the index of the column with an ID, or -1.
+func (t *Table) FindID(id int) int {
+	return slices.IndexFunc(t.Columns, func(c Column) bool { return c.ID == id })
 }
 
 // Identity returns the primary key, or else the first unique index that takes no NULL, or else nil.

@@ -1,0 +1,121 @@
+//go:build interop
+
+package mysql
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
+	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
+)
+
+const hashKey = "a key that only the tests use"
+
+func keyFile(t *testing.T, key string) string {
+	path := filepath.Join(t.TempDir(), "key")
+	must(t, os.WriteFile(path, []byte(key), 0o600))
+	return path
+}
+
+func hashOf(key, text string) string {
+	mac := hmac.New(sha256.New, []byte(key))
+	mac.Write([]byte(text))
+	return hex.EncodeToString(mac.Sum(nil))
+}
+
+// mustKeepSecrets runs a mirror once, and fails if its log or its files have the word secret.
+func mustKeepSecrets(t *testing.T, m *rig.Mirror, flags ...string) {
+	t.Helper()
+	if log := m.Once(flags...).MustSucceed(t).Stderr; strings.Contains(log, "secret") {
+		t.Errorf("the log has a clear value:\n%s", log)
+	}
+	must(t, m.Lacks("secret"))
+}
+
+func TestAHashedColumnIsNeverInTheClear(t *testing.T) {
+	t.Parallel()
+	db := rig.NewMySQL(t, rig.SharedMySQL(t), `CREATE TABLE t (mail VARCHAR(20) PRIMARY KEY, ssn VARCHAR(20) DEFAULT 'secret0', both_ssn TEXT, tail CHAR(6) AS (LEFT(ssn, 6)));
+		INSERT INTO t (mail, ssn, both_ssn) VALUES ('secret1', 'secret2', 'secret3'), ('secret4', NULL, NULL)`)
+	m := throughKafka.Mirror(t, db.Source())
+	m.Flags = []string{"--hash-columns", "t.mail,t.*ssn", "--exclude-columns", "t.both_ssn", "--hash-key-file", keyFile(t, hashKey)}
+	h := func(text string) string { return hashOf(hashKey, text) }
+	mustKeepSecrets(t, m)
+	mustHaveColumns(t, m, "t", "mail", "ssn")
+
+	db.Exec(`UPDATE t SET mail = 'secret5' WHERE mail = 'secret1'; ALTER TABLE t ADD old_ssn VARCHAR(9) DEFAULT 'secret6', DROP tail;
+		ALTER TABLE t RENAME COLUMN ssn TO tax; INSERT INTO t (mail) VALUES ('secret7'); DELETE FROM t WHERE mail = 'secret4'`)
+	mustCopy(t, m)
+	want := []string{h("secret5") + " " + h("secret2") + " " + h("secret6"), h("secret7") + " " + h("secret0") + " " + h("secret6")}
+	slices.Sort(want)
+	m.MustHold("SELECT mail, tax, old_ssn FROM "+db.Name+".t ORDER BY 1", want...)
+	m.Verify("--hash-key-file", keyFile(t, hashKey)).MustSucceed(t)
+
+	db.Exec(`CREATE TABLE _t_gho LIKE t; ALTER TABLE _t_gho RENAME COLUMN tax TO fiscal; INSERT INTO _t_gho SELECT * FROM t;
+		RENAME TABLE t TO _t_del, _t_gho TO t; CREATE TABLE backup AS SELECT 1 AS id, fiscal FROM t`)
+	for _, flags := range [][]string{nil, {"--recopy"}} {
+		mustKeepSecrets(t, m, flags...)
+		m.MustHold("SELECT mail, fiscal, old_ssn FROM "+db.Name+".t ORDER BY 1", want...)
+		mustHaveColumns(t, m, "backup", "id")
+	}
+}
+
+func TestHashingLaterOrWithAnotherKeyTakesASnapshot(t *testing.T) {
+	t.Parallel()
+	db := rig.NewMySQL(t, rig.SharedMariaDB(t), customers, "CREATE TABLE other (id INT PRIMARY KEY, born DATE)")
+	m := setups.Direct.Mirror(t, db.Source())
+	m.Sync()
+	for _, key := range []string{hashKey, hashKey + ", changed"} {
+		m.Flags = []string{"--hash-columns", "t.ssn,other.born", "--hash-key-file", keyFile(t, key)}
+		mustCopy(t, m, "other", "t")
+		m.MustHold("SELECT ssn FROM "+db.Name+".t", hashOf(key, "secret"))
+	}
+	db.Exec("SET sql_mode = ALLOW_INVALID_DATES; INSERT INTO other VALUES (1, '1971-02-31')")
+	if log := m.Once().Stderr; !strings.Contains(log, "column born holds") || strings.Contains(log, "1971-02") {
+		t.Errorf("a bad value of a hashed column is logged as:\n%s", log)
+	}
+}
+
+func TestPatternsTakeInWhatAppearsLater(t *testing.T) {
+	t.Parallel()
+	db := rig.NewMySQL(t, rig.SharedMariaDB(t))
+	tenant := func(name string) string {
+		db.Exec(strings.ReplaceAll(`CREATE DATABASE @; CREATE TABLE @.users (id INT PRIMARY KEY, mail TEXT, api_token TEXT); CREATE TABLE @.users_tmp (id INT);
+			CREATE TABLE @._users_gho (id INT); CREATE TABLE @.other (id INT); INSERT INTO @.users VALUES (1, 'secret', 'secret')`, "@", db.Name+name))
+		return db.Name + name
+	}
+	first, all := tenant("_1"), db.Name+"_*"
+	m := setups.Direct.Mirror(t, db.Source())
+	for _, flag := range []string{"--tables=" + all + ".nothing*", "--schemas=" + all + "x", "--exclude-tables=*.nothing*", "--exclude-columns=*.*.nothing*"} {
+		_, name, _ := strings.Cut(flag, "=")
+		m.Once("--schemas", all, flag).MustFail(t, name)
+		if checked := rig.Run(t, "check", "--source", m.SourceURL, "--schemas", all, flag); checked.Code != 1 || !strings.Contains(checked.Stdout, name) {
+			t.Errorf("check with %s says:\n%s", flag, checked.Stdout)
+		}
+	}
+	m.Flags = []string{
+		"--tables", all + ".*users*", "--exclude-tables", "*.*_tmp", "--exclude-columns", all + ".*.*_token",
+		"--hash-columns", all + ".users.mail", "--hash-key-file", keyFile(t, hashKey),
+	}
+	mustKeepSecrets(t, m)
+	second := tenant("_2")
+	db.Exec("ALTER TABLE " + first + ".users ADD new_token VARCHAR(9) DEFAULT 'secret'; UPDATE " + first + ".users SET id = 2")
+	mustKeepSecrets(t, m)
+	m.MustHold("SELECT * FROM "+first+".users UNION ALL SELECT * FROM "+second+".users ORDER BY 1", "1 "+hashOf(hashKey, "secret"), "2 "+hashOf(hashKey, "secret"))
+	m.MustHold("SELECT DISTINCT table_name FROM information_schema.tables WHERE table_schema LIKE '"+db.Name+"_%' AND table_name NOT LIKE '%$%'", "users")
+
+	db.Exec("CREATE TABLE "+first+".more_users (id INT)", "DROP TABLE "+first+".users; DROP DATABASE "+second)
+	for _, drop := range []string{"DO 0", "DROP DATABASE " + first, "DO 0"} { // No match is left, and then no table.
+		m.Once().MustSucceed(t)
+		db.Exec(drop)
+	}
+	third := tenant("_3")
+	mustKeepSecrets(t, m)
+	m.MustHold("SELECT * FROM "+third+".users", "1 "+hashOf(hashKey, "secret"))
+}
