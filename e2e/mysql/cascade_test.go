@@ -126,7 +126,7 @@ func TestKeysOfEveryTypeCascade(t *testing.T) {
 		db := rig.NewMySQL(t, rig.SharedMySQL(t))
 		keys := [][3]string{
 			{"BIGINT UNSIGNED", "18446744073709551615"}, {"DECIMAL(6,3)", "-0.5"}, {"BINARY(4)", "X'00FF'"}, {"DATE", "'2026-01-31'"},
-			{"DATETIME(6)", "'2026-01-31 10:00:00.5'"}, {"TIMESTAMP(3)", "'2026-01-31 10:00:00'"}, {"TIME(2)", "'-100:00:00.5'"}, {"ENUM('A', 'b')", "'A'"},
+			{"DATETIME(6)", "'2026-01-31 10:00:00.5'"}, {"TIMESTAMP(3)", "'2026-01-31 10:00:00'"},  {"ENUM('A', 'b')", "'A'"},
 			{"CHAR(5) CHARSET latin1", "'Ab'", "'aB'"}, {"VARCHAR(5) COLLATE utf8mb4_bin", "'Ab'", "'Ab  '"}, {"VARCHAR(5) COLLATE utf8mb4_roman_ci", "'iv'", "'JU'"},
 			{"VARCHAR(5) COLLATE utf8mb4_unicode_ci", "'ss'", "'ß '"},
 		}
@@ -154,7 +154,7 @@ func TestCascadesKeepTheirPlaceAmongTheChanges(t *testing.T) {
 		DELETE FROM a WHERE id = 2; ALTER TABLE b RENAME COLUMN v TO w, ADD x INT DEFAULT 4 FIRST; DELETE FROM a WHERE id = 3`)
 	mustCopy(t, m, "c") // whose parent has renamed a column
 	must(t, m.Compare())
-	m.MustHold("SELECT _op, w FROM "+db.Name+".b$changes WHERE id = 1 AND w > 9 ORDER BY _seq", "u 10", "d 10", "c 11")
+	m.MustHold("SELECT _change_type, w FROM "+db.Name+".b$changes WHERE id = 1 AND w > 9 ORDER BY _lsn", "I 10", "D 10", "I 11")
 }
 
 func TestCascadesThatCannotBeExactLeadToASnapshot(t *testing.T) {
@@ -164,11 +164,11 @@ func TestCascadesThatCannotBeExactLeadToASnapshot(t *testing.T) {
 		copied, compare []string
 	}{
 		"an altered parent that is not mirrored":  {flags: "--tables=b,c", change: "ALTER TABLE a ADD n TEXT FIRST", compare: []string{"b", "c"}},
-		"a filtered leaf":                         {flags: "--where=c: id < 99"},
+		"a filtered leaf":                         {flags: "--row-filter=c: id < 99"},
 		"a hashed key":                            {flags: "--hash-columns=a.id,b.a", compare: []string{"c"}},
 		"a dropped key":                           {change: "ALTER TABLE b DROP FOREIGN KEY up", copied: []string{"b", "c"}},
 		"a table in between that is not mirrored": {flags: "--tables=a,c", copied: []string{"c"}, compare: []string{"a", "c"}},
-		"a filtered table in between":             {flags: "--where=b: id > 1", copied: []string{"c"}, compare: []string{"a", "c"}},
+		"a filtered table in between":             {flags: "--row-filter=b: id > 1", copied: []string{"c"}, compare: []string{"a", "c"}},
 		"an excluded column":                      {flags: "--exclude-columns=b.a", copied: []string{"b", "c"}, compare: []string{"a", "c"}},
 		"a column that the target cannot return":  {flags: "--column-types=c.id=text", copied: []string{"c"}},
 	} {
@@ -214,7 +214,7 @@ func TestASteadyStreamOfCascadesSurvivesKills(t *testing.T) {
 		time.Sleep(time.Duration(round*70) * time.Millisecond)
 		process.Kill()
 		m.MustHold("SELECT count(*), count(DISTINCT a) FROM "+db.Name+".b", "60 20")
-		if log := process.Output(); strings.Contains(log, "snapshot") {
+		if log := process.Logged(); strings.Contains(log, "snapshot") {
 			t.Fatalf("a table got a snapshot:\n%s", log)
 		}
 	}

@@ -237,7 +237,12 @@ func (st *streamer) betweenTransactions(ctx context.Context) error {
 		return err
 	}
 	if st.cfg.Once && st.cfg.Before == 0 && reached >= st.end && st.resnapshot == nil && !st.AwaitsResnapshot() {
-		return errFinished
+		if err := st.flushCascades(ctx); err != nil {
+			return err
+		}
+		if !st.AwaitsResnapshot() { // A cascade may only now have turned out to need one.
+			return errFinished
+		}
 	}
 	if st.CheckpointNow || st.cascades.journal.IsDue() || (st.out.Due() && !st.cascades.putOff()) {
 		return st.commit(ctx)
