@@ -55,7 +55,7 @@ func TestAHashedColumnIsNeverInTheClear(t *testing.T) {
 	want := []string{h("secret5") + " " + h("secret2") + " " + h("secret6"), h("secret7") + " " + h("secret0") + " " + h("secret6")}
 	slices.Sort(want)
 	m.MustHold("SELECT mail, tax, old_ssn FROM "+db.Name+".t ORDER BY 1", want...)
-	m.Verify("--hash-key-file", keyFile(t, hashKey)).MustSucceed(t)
+	m.Verify().MustSucceed(t)
 
 	db.Exec(`CREATE TABLE _t_gho LIKE t; ALTER TABLE _t_gho RENAME COLUMN tax TO fiscal; INSERT INTO _t_gho SELECT * FROM t;
 		RENAME TABLE t TO _t_del, _t_gho TO t; CREATE TABLE backup AS SELECT 1 AS id, fiscal FROM t`)

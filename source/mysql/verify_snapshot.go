@@ -99,3 +99,6 @@ func (p *Snapshot) Ordinal() uint64 { return p.LSN }
 
 // IsAt implements driver.SourceSnapshot.
 func (p *Snapshot) IsAt(at envelope.Position) bool { return Reached(at) == p.LSN }
+
+// Origin implements driver.SourceSnapshot.
+func (p *Snapshot) Origin() envelope.Origin { return p.snap.Origin }
