@@ -46,7 +46,7 @@ func verifyingCommand(cmd *cobra.Command, act func(*mirror.Admin, context.Contex
 		return failed(act(a, cmd.Context(), how, cmd.OutOrStdout()))
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(&how.Repair, "repair", false, "take a new snapshot of each table that differs, and compare it once more")
+	flags.BoolVar(&how.Repair, "repair", false, "rewrite the rows that differ, and compare their tables once more")
 	flags.Var((*mirror.Span)(&how.Wait), "wait", "how long the mirror may take to finish a snapshot, or to reach the source's position")
 	return cmd
 }

@@ -50,8 +50,8 @@ func openForLookups(t *testing.T, m *rig.Mirror) lookupTarget {
 
 // find returns the sorted rows of a lookup, as rig.Source.Query does.
 func (l lookupTarget) find(q driver.Lookup) (rows []string, err error) {
-	var found lookup.Result
-	defer found.Close()
+	var found verify.RowFile
+	defer found.Clear()
 	q.Table = l.table
 	err = l.tables.Read(l.Context(), l.table, func(m verify.Mirrored) error {
 		return lookup.Query{Lookup: q, Stored: l.table}.Run(l.Context(), m, &found)
@@ -109,7 +109,7 @@ func TestLookupReturnsTheSourcesText(t *testing.T) {
 					t.Errorf("an array of %s was turned back", c.Type.Kind)
 				}
 				continue
-			case c.Type.Kind == envelope.JSON:
+			case c.Type.Kind == envelope.JSON, c.Type.Kind == envelope.Time && m.Emulated: // The emulator has no nanoseconds.
 				continue
 			case c.Type.Native == "money":
 				value += "::numeric"

@@ -66,16 +66,25 @@ func (al *alignment) within(ctx context.Context, otherwise string, do func(conte
 	return err
 }
 
-// at calls readMirror while the mirror is paused at a position, and then readSource at the same position. It calls them
-// again if the mirror moved or the source was interrupted.
-func (al *alignment) at(ctx context.Context, readMirror mirrorReadFunc, readSource func(context.Context, driver.SourceSnapshot) error) error {
+// steps are the work that is done at one position. whilePaused and afterwards may be nil.
+type steps struct {
+	readMirror mirrorReadFunc
+	// whilePaused follows readMirror once the target's tables are closed. afterwards runs while the mirror goes on.
+	whilePaused, afterwards func(context.Context, driver.SourceSnapshot) error
+}
+
+// at takes the steps at a new position. It takes them again if the mirror moved or the source was interrupted.
+func (al *alignment) at(ctx context.Context, do steps) error {
 	for attempt := 1; ; attempt++ {
 		snapshot, release, err := al.alignBoth(ctx)
 		if err == nil {
-			err = al.readPaused(ctx, snapshot, readMirror)
+			err = al.readPaused(ctx, snapshot, do.readMirror)
 		}
-		if err = errors.Join(err, al.lease.RequestPause(ctx, metastore.PauseRequest{})); err == nil {
-			err = readSource(ctx, snapshot)
+		if err == nil && do.whilePaused != nil {
+			err = do.whilePaused(ctx, snapshot)
+		}
+		if err = errors.Join(err, al.lease.RequestPause(ctx, metastore.PauseRequest{})); err == nil && do.afterwards != nil {
+			err = do.afterwards(ctx, snapshot)
 		}
 		release()
 		if attempt == alignAttempts || (!errors.Is(err, errMirrorMoved) && !errors.Is(err, source.ErrInterrupted)) {
@@ -197,7 +206,10 @@ func (al *alignment) openSnapshot(ctx context.Context) (_ driver.SourceSnapshot,
 	if err != nil {
 		return nil, func() {}, err
 	}
-	db, err := al.openDatabase(ctx, al.commandOptions())
+	opts := al.commandOptions()
+	// A row that the sink would reject is still compared, or is left out by a row filter.
+	opts.Admit = func(*envelope.Table) func(*envelope.Change) error { return func(*envelope.Change) error { return nil } }
+	db, err := al.openDatabase(ctx, opts)
 	if err != nil {
 		return nil, func() {}, err
 	}

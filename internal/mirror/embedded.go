@@ -12,8 +12,8 @@ import (
 // runEmbedded runs the mirror inside a command, until the mirror has caught up or has reached the position of a pause
 // request. A quarantined table is no error, because verify reports it.
 func (lm *loadedMirror) runEmbedded(ctx context.Context, pause metastore.PauseRequest, attach bool) error {
-	cfg := lm.given
-	cfg.Once, cfg.attach, cfg.Meter, cfg.Logger = true, attach, nil, slog.New(warningsOnly{cfg.Logger.Handler()})
+	cfg := lm.embeddedConfig()
+	cfg.attach = attach
 	m, err := NewFor(cfg, lm.target)
 	if err == nil {
 		err = (&supervisor{Mirror: m, settingsStored: true, embedded: true, pause: pause}).run(ctx)
@@ -22,6 +22,13 @@ func (lm *loadedMirror) runEmbedded(ctx context.Context, pause metastore.PauseRe
 		return nil
 	}
 	return err
+}
+
+// embeddedConfig returns the Config of a run inside a command.
+func (lm *loadedMirror) embeddedConfig() Config {
+	cfg := lm.given
+	cfg.Once, cfg.Meter, cfg.Logger = true, nil, slog.New(warningsOnly{cfg.Logger.Handler()})
+	return cfg
 }
 
 // warningsOnly is a log handler that drops everything below a warning.

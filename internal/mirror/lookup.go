@@ -25,8 +25,8 @@ var errAlteredMeanwhile = errors.New("the table was altered meanwhile")
 
 // lookup is the session's driver.LookupFunc.
 func (s *session) lookup(ctx context.Context, l driver.Lookup, each func(envelope.Row) error) error {
-	var found lookup.Result
-	defer found.Close()
+	var found verify.RowFile
+	defer found.Clear()
 	timed, cancel := context.WithTimeout(ctx, lookupWait)
 	defer cancel()
 	err := errAlteredMeanwhile
@@ -45,7 +45,7 @@ func (s *session) lookup(ctx context.Context, l driver.Lookup, each func(envelop
 
 // tryLookup queries the target once it has the source's last checkpoint. Later checkpoints may follow at any time, so
 // the result counts only if the table has the same columns afterwards.
-func (s *session) tryLookup(ctx context.Context, l driver.Lookup, into *lookup.Result) error {
+func (s *session) tryLookup(ctx context.Context, l driver.Lookup, into *verify.RowFile) error {
 	if s.consumer != nil {
 		if err := s.consumer.Flush(ctx); err != nil {
 			return fmt.Errorf("wait for the changes in Kafka: %w", err)

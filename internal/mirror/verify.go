@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/shape"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/verify"
 	"github.com/tailrace-cdc/tailrace/source"
 )
@@ -43,10 +43,14 @@ func (r *tableResult) differs() bool {
 	return r.comparison != nil && r.comparison.Done && len(r.comparison.Differences) > 0
 }
 
-func (r *tableResult) skip(reason string, final bool) {
+func (r *tableResult) closeComparison() {
 	if r.comparison != nil {
 		r.comparison.Close()
 	}
+}
+
+func (r *tableResult) skip(reason string, final bool) {
+	r.closeComparison()
 	r.comparison, r.skipReason, r.final = nil, reason, final
 }
 
@@ -54,7 +58,7 @@ func (r *tableResult) skip(reason string, final bool) {
 type Verification struct {
 	// Wait bounds each wait for the mirror or the source.
 	Wait time.Duration
-	// Repair takes a new snapshot of each table that differs, and compares the table once more.
+	// Repair rewrites the rows that differ, and compares their tables once more.
 	Repair bool
 }
 
@@ -73,74 +77,62 @@ func (a *Admin) Verify(ctx context.Context, how Verification, report io.Writer) 
 		return err
 	}
 	defer al.lease.Release(ctx)
-	differing, uncompared, err := (&verifier{alignment: al}).run(ctx, report)
-	if err == nil && how.Repair && differing != nil {
-		var again int
-		differing, again, err = al.repair(ctx, differing, report)
-		uncompared += again
+	found, err := (&verifier{alignment: al}).run(ctx, report)
+	if uncompared := found.uncompared; err == nil && how.Repair && found.differing != nil {
+		found, err = al.repair(ctx, found.differing, report)
+		found.uncompared += uncompared
 	}
 	switch {
 	case err != nil:
 		return err
-	case differing != nil && how.Repair:
-		return check.Errorf("tables not equal even after a new snapshot: %d", len(differing)).WithFix("check what else writes to them")
-	case differing != nil:
-		return check.Errorf("tables not equal: %d", len(differing)).WithFix("--repair takes a new snapshot of them")
-	case uncompared > 0:
-		return fmt.Errorf("tables that could not be compared: %d", uncompared)
+	case found.differing != nil && how.Repair:
+		return check.Errorf("tables not equal even after a new snapshot: %d", len(found.differing)).WithFix("check what else writes to them")
+	case found.differing != nil:
+		return check.Errorf("tables not equal: %d", len(found.differing)).WithFix("--repair rewrites the rows that differ")
+	case found.uncompared > 0:
+		return fmt.Errorf("tables that could not be compared: %d", found.uncompared)
 	}
 	return nil
 }
 
-// repair requests a re-snapshot of the given tables, and compares them again.
-func (al *alignment) repair(ctx context.Context, tables []*envelope.Table, report io.Writer) ([]*envelope.Table, int, error) {
-	v := &verifier{alignment: al}
-	for _, t := range tables {
-		v.only = append(v.only, t.ID)
-		fmt.Fprintf(report, "%s: taking a new snapshot\n", t)
-	}
-	state, err := al.readState(ctx)
-	if err == nil {
-		err = al.markStale(ctx, state, tables)
-	}
-	if err != nil {
-		return nil, 0, err
-	}
-	return v.run(ctx, report)
+// An outcome has the tables that differ, and the number of those that could not be compared.
+type outcome struct {
+	differing  []*tableResult
+	uncompared int
 }
 
 // run compares the tables in rounds, each at a new position, and prints the result of each table.
-func (v *verifier) run(ctx context.Context, report io.Writer) (differing []*envelope.Table, uncompared int, err error) {
+func (v *verifier) run(ctx context.Context, report io.Writer) (found outcome, err error) {
 	v.results = map[string]*tableResult{}
 	defer func() {
 		for _, r := range v.results {
-			r.skip("", true)
+			r.closeComparison()
 		}
 	}()
 	for round, open := 1, true; open && round <= verifyRounds; round++ {
-		if err := v.at(ctx, v.readMirror, v.readSource); err != nil {
-			return nil, 0, err
+		if err := v.at(ctx, steps{readMirror: v.readMirror, afterwards: v.readSource}); err != nil {
+			return found, err
 		}
 		open = slices.ContainsFunc(slices.Collect(maps.Values(v.results)), func(r *tableResult) bool { return !r.settled() })
 	}
 	if len(v.results) == 0 {
-		return nil, 0, errors.New("the mirror's selection has no table to compare")
+		return found, errors.New("the mirror's selection has no table to compare")
 	}
 	var fetched int64
 	for _, r := range slices.SortedFunc(maps.Values(v.results), func(a, b *tableResult) int { return strings.Compare(a.table.String(), b.table.String()) }) {
 		if r.comparison == nil || !r.comparison.Done {
-			uncompared++
+			found.uncompared++
 			fmt.Fprintf(report, "%s: NOT compared: %s\n", r.table, r.skipReason)
 			continue
 		}
 		fmt.Fprintf(report, "%s: %s\n", r.table, r.comparison)
 		if r.differs() {
-			differing = append(differing, r.table)
+			found.differing = append(found.differing, r)
 		}
 		fetched += r.comparison.Fetched
 	}
 	fmt.Fprintf(report, "tables: %d, rows fetched: %d\n", len(v.results), fetched)
-	return differing, uncompared, nil
+	return found, nil
 }
 
 const definitionKeepsChanging = "its definition keeps changing; verify again"
@@ -163,6 +155,8 @@ func (v *verifier) readMirror(ctx context.Context, snapshot driver.SourceSnapsho
 			r.skip("the mirror does not have it yet; verify again", false)
 		case state.Tables[at].Status != envelope.Following:
 			r.skip(fmt.Sprintf("it is %s: %s", state.Tables[at].Status, state.Tables[at].Reason), state.Tables[at].Status == envelope.Quarantined)
+		case v.hashedWithAnotherKey(state.Tables[at]):
+			r.skip("its columns were hashed with another key than the one in "+v.cfg.HashKeyFile, true)
 		case !snapshot.Matches(state.Tables[at]):
 			r.skip(definitionKeepsChanging, false)
 		default:
@@ -182,10 +176,21 @@ func (v *verifier) readMirror(ctx context.Context, snapshot driver.SourceSnapsho
 	return nil
 }
 
+// hashedWithAnotherKey reports whether the key that this process has read is not the one of a table's hashes.
+func (v *verifier) hashedWithAnotherKey(t *envelope.Table) bool {
+	return v.hashKey != nil && slices.ContainsFunc(t.Columns, func(c envelope.Column) bool {
+		return c.Type.IsHashed() && c.Type.HashKey != v.hashKey.Column(c).Type.HashKey
+	})
+}
+
 func (r *tableResult) readMirror(ctx context.Context, t *envelope.Table, mirrored driver.TableReader) error {
-	if r.comparison == nil || t.Lineage() != r.table.Lineage() || !reflect.DeepEqual(t.Columns, r.table.Columns) || !slices.Equal(t.Key, r.table.Key) {
+	if r.comparison == nil || t.Lineage() != r.table.Lineage() || !sameColumns(t, r.table) {
 		r.skip(definitionKeepsChanging, false)
-		r.comparison = verify.New(t)
+		keep, err := shape.RowFilter(t)
+		if err != nil {
+			return err
+		}
+		r.comparison = verify.New(t, keep)
 	}
 	r.table = t
 	return mirrored.Read(ctx, t, func(m verify.Mirrored) error { return r.comparison.ReadMirror(ctx, m) })

@@ -12,8 +12,13 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// Compare implements driver.SourceSnapshot. Postgres hashes the rows itself.
+// Compare implements driver.SourceSnapshot. Postgres hashes the rows itself, where it can.
 func (p *Snapshot) Compare(ctx context.Context, t *envelope.Table, c *verify.Comparison) error {
+	if c.NeedsScan() {
+		return c.ScanSource(ctx, func(ctx context.Context, each func(envelope.Row) error) error {
+			return p.scan(ctx, t, c.ScanCondition(VerifySource), each)
+		})
+	}
 	return c.ReadSource(ctx, VerifySource, func(ctx context.Context, query func(string) string, width int, each func([]*string) error) error {
 		values := make([]*string, width)
 		return p.Query(ctx, t, query, width, func(row envelope.Row) error {

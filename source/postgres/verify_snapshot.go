@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -25,6 +26,7 @@ type Snapshot struct {
 
 	*snapshotReader
 	catalog      *catalogSnapshot
+	micros       int64 // the time at which it was taken
 	stopYielding func()
 }
 
@@ -50,6 +52,10 @@ func (s *Source) OpenSnapshot(ctx context.Context, mirrored envelope.Checkpoint)
 	}
 	start, err := s.beginAtPosition(ctx, repl)
 	p := &Snapshot{LSN: uint64(start), snapshotReader: s.newSnapshotReader(s.conn)}
+	p.RowsPerSecond = 0
+	if err == nil {
+		p.micros, _, err = pg.SnapshotOrigin(ctx, s.conn)
+	}
 	if err == nil {
 		p.catalog, err = p.readCatalog(ctx, pg.Visibility{}, nil)
 	}
@@ -126,6 +132,23 @@ func (p *Snapshot) Query(ctx context.Context, of *envelope.Table, query func(fro
 	return p.explainYield(markDDLConflict(pg.MarkConflict(err)))
 }
 
+// scan reads one of the snapshot's Tables as a mirror's snapshot does. Unless the condition is empty, it reads only the
+// rows that meet it as a table named t. It fails as Query does.
+func (p *Snapshot) scan(ctx context.Context, of *envelope.Table, condition string, each func(envelope.Row) error) error {
+	t := p.catalog.tables[p.source.ids.oid(of.ID)]
+	var within rowRange
+	if condition != "" {
+		within.condition = " AND (SELECT " + condition + " FROM (SELECT " + pg.ColumnList(t.Columns) + ") AS t)"
+	}
+	tableErr, err := p.read(ctx, t, of, within, func(_ *envelope.Table, row envelope.Row) error {
+		if row == nil { // The row was rejected, and tableErr says why.
+			return nil
+		}
+		return each(row)
+	})
+	return p.explainYield(cmp.Or(err, tableErr))
+}
+
 // Close closes the connections that the Snapshot has opened. The transaction snapshot ends with its Source.
 func (p *Snapshot) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), pg.CleanupTimeout)
@@ -136,6 +159,11 @@ func (p *Snapshot) Close() {
 
 // Ordinal implements driver.SourceSnapshot.
 func (p *Snapshot) Ordinal() uint64 { return p.LSN }
+
+// Origin implements driver.SourceSnapshot. No commit record starts just below the LSN.
+func (p *Snapshot) Origin() envelope.Origin {
+	return envelope.Origin{LSN: p.LSN - 1, CommitLSN: p.LSN - 1, TimeMicros: p.micros}
+}
 
 // IsAt implements driver.SourceSnapshot.
 func (p *Snapshot) IsAt(at envelope.Position) bool { return Reached(at) == p.LSN }

@@ -59,6 +59,8 @@ type SourceSnapshot interface {
 	// Ordinal is the SourceOptions.Before that stops a mirror at the snapshot's position. It rises with the source's
 	// log.
 	Ordinal() uint64
+	// Origin places a repair in the source's log: after the transactions that the snapshot sees, and before the others.
+	Origin() envelope.Origin
 	// IsAt reports whether a mirror's position is the snapshot's.
 	IsAt(envelope.Position) bool
 	// Tables returns the selected tables, with the IDs that a mirror at this position has for them.

@@ -71,7 +71,7 @@ func (c column) sourceText(text string) (string, error) {
 }
 
 func floatText(text string, bits int) (string, error) {
-	f, err := strconv.ParseFloat(strings.TrimPrefix(strings.Replace(text, "-nan", "nan", 1), "+"), bits)
+	f, err := strconv.ParseFloat(strings.Replace(text, "-nan", "nan", 1), bits)
 	switch {
 	case err != nil:
 		return "", fmt.Errorf("read a float of the target: %w", err)
@@ -94,8 +94,8 @@ func floatText(text string, bits int) (string, error) {
 // decimalText restores the zero before the point, which canonical text lacks.
 func (c column) decimalText(text string) string {
 	digits, negative := strings.CutPrefix(text, "-")
-	if c.Mapped != nil && strings.Contains(digits, ".") {
-		digits = strings.TrimSuffix(strings.TrimRight(digits, "0"), ".")
+	if c.Mapped != nil {
+		digits = verify.TrimScale(digits)
 	}
 	if digits == "" || digits[0] == '.' {
 		digits = "0" + digits
@@ -109,6 +109,7 @@ func (c column) decimalText(text string) string {
 func (c column) momentText(text string) (string, error) {
 	text, isEnd := strings.CutPrefix(text, endMark)
 	_, tells := c.engine.IsEnd[c.kind]
+	first, last := verify.Ends(c.kind)
 	switch {
 	case isEnd && c.kind == envelope.Time:
 		return "24:00:00", nil
@@ -116,7 +117,7 @@ func (c column) momentText(text string) (string, error) {
 		return "-infinity", nil
 	case isEnd:
 		return "infinity", nil
-	case c.verbatim && !tells && mayBeEnd(c.kind, text):
+	case c.verbatim && !tells && (text == first || text == last):
 		return "", fmt.Errorf("column %s has a value that the target stores as it does an infinity", c.Name)
 	}
 	n, err := strconv.ParseInt(text, 10, 64)
@@ -133,18 +134,6 @@ func (c column) momentText(text string) (string, error) {
 		return formatMoment(time.UnixMicro(n), " "+clock), nil
 	default:
 		return formatMoment(time.UnixMicro(n), " "+clock+"-07"), nil
-	}
-}
-
-// mayBeEnd reports whether a canonical text is also that of an infinity, or of the time 24:00.
-func mayBeEnd(kind envelope.Kind, text string) bool {
-	switch kind {
-	case envelope.Date:
-		return text == verify.FirstDay || text == verify.LastDay
-	case envelope.Time:
-		return text == verify.LastOfDay
-	default:
-		return text == verify.FirstMicros || text == verify.LastMicros
 	}
 }
 

@@ -3,19 +3,16 @@
 package lookup
 
 import (
-	"bufio"
+	"cmp"
 	"context"
-	"encoding/gob"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/verify"
-	"github.com/tailrace-cdc/tailrace/internal/spool"
 )
 
 // A Query is a Lookup of a table that a checkpoint lists.
@@ -28,48 +25,87 @@ type Query struct {
 	Verbatim bool
 }
 
-// Result holds the rows that a Query has found, in a temporary file.
-type Result struct {
-	spool spool.Spool
-	rows  *spool.Buffer
-}
-
-// Run reads the selected rows into a Result, in place of any that it had.
-func (q Query) Run(ctx context.Context, m verify.Mirrored, into *Result) error {
-	var columns []column
-	var selected []string
-	for n, id := range q.Columns {
-		c, err := q.column(m, id)
-		if err == nil {
-			err = c.checkReadable()
-		}
-		if err != nil {
-			return err
-		}
-		columns, selected = append(columns, c), append(selected, fmt.Sprintf("%s AS _tailrace_value_%d", c.selected(), n))
+// Run reads the selected rows into a file, in place of any that it had.
+func (q Query) Run(ctx context.Context, m verify.Mirrored, into *verify.RowFile) error {
+	columns, err := q.readable(m)
+	if err != nil {
+		return err
 	}
 	where, err := q.where(m)
 	if err != nil {
 		return err
 	}
-	into.rows = into.spool.NewBuffer()
-	encoder, row := gob.NewEncoder(into.rows), make(envelope.Row, len(columns))
+	selected := columns.Selected()
+	for n := range selected {
+		selected[n] += fmt.Sprintf(" AS _tailrace_value_%d", n)
+	}
 	query := func(from string) string {
 		return "SELECT " + strings.Join(selected, ", ") + " FROM " + from + " AS t WHERE " + where
 	}
+	into.Clear()
 	return m.Rows(ctx, query, len(columns), func(values []*string) error {
-		for i, value := range values {
-			if row[i] = (envelope.Value{}); value == nil {
-				continue
-			}
-			text, err := columns[i].sourceText(*value)
-			if err != nil {
-				return err
-			}
-			row[i] = envelope.Value{State: envelope.Present, Text: []byte(text)}
+		row, err := columns.Row(values)
+		if err != nil {
+			return err
 		}
-		return encoder.Encode(row)
+		return into.Add(row)
 	})
+}
+
+// Keys returns the reader of a stored table's keys. verbatim is as in a Query.
+func Keys(stored *envelope.Table, m verify.Mirrored, verbatim bool) (verify.KeyReader, error) {
+	q := Query{Lookup: driver.Lookup{Table: stored}, Stored: stored, Verbatim: verbatim}
+	for _, i := range stored.Key {
+		q.Columns = append(q.Columns, stored.Columns[i].ID)
+	}
+	return q.readable(m)
+}
+
+// readable returns the query's Columns, or fails if one of them cannot be turned back into the source's text.
+func (q Query) readable(m verify.Mirrored) (tuple, error) {
+	columns, err := q.tuple(m, q.Columns)
+	for _, c := range columns {
+		err = cmp.Or(err, c.checkReadable())
+	}
+	return columns, err
+}
+
+// A tuple is some columns of a table.
+type tuple []column
+
+func (q Query) tuple(m verify.Mirrored, ids []int) (columns tuple, err error) {
+	for _, id := range ids {
+		c, err := q.column(m, id)
+		if err != nil {
+			return nil, err
+		}
+		columns = append(columns, c)
+	}
+	return columns, nil
+}
+
+// Selected implements verify.KeyReader.
+func (on tuple) Selected() (selected []string) {
+	for _, c := range on {
+		selected = append(selected, c.selected())
+	}
+	return selected
+}
+
+// Row implements verify.KeyReader.
+func (on tuple) Row(values []*string) (envelope.Row, error) {
+	row := make(envelope.Row, len(on))
+	for i, value := range values {
+		if value == nil {
+			continue
+		}
+		text, err := on[i].sourceText(*value)
+		if err != nil {
+			return nil, err
+		}
+		row[i] = envelope.Value{State: envelope.Present, Text: []byte(text)}
+	}
+	return row, nil
 }
 
 // column returns the column that has an ID.
@@ -85,27 +121,3 @@ func (q Query) column(m verify.Mirrored, id int) (column, error) {
 	}
 	return c, nil
 }
-
-// Each calls do for every row.
-func (r *Result) Each(do func(envelope.Row) error) error {
-	decoder := gob.NewDecoder(bufio.NewReader(r.rows.Section(0, r.rows.Size())))
-	for {
-		var row envelope.Row
-		if err := decoder.Decode(&row); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return fmt.Errorf("read a temporary file: %w", err)
-		}
-		for i := range row {
-			if row[i].State == envelope.Present && row[i].Text == nil { // Gob reads an empty text as nil.
-				row[i].Text = []byte{}
-			}
-		}
-		if err := do(row); err != nil {
-			return err
-		}
-	}
-}
-
-// Close deletes the rows.
-func (r *Result) Close() { r.spool.Close() }

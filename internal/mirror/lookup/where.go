@@ -31,23 +31,18 @@ func (q Query) where(m verify.Mirrored) (string, error) {
 }
 
 func (q Query) predicate(m verify.Mirrored, condition driver.Condition) (string, error) {
-	var on tuple
-	for _, id := range condition.Columns {
-		c, err := q.column(m, id)
-		if err != nil {
-			return "", err
-		}
-		c.loose = condition.Loose && c.Type.Kind == envelope.Text && !c.Type.IsHashed()
-		on = append(on, c)
+	on, err := q.tuple(m, condition.Columns)
+	if err != nil {
+		return "", err
+	}
+	for i, c := range on {
+		on[i].loose = condition.Loose && c.Type.Kind == envelope.Text && !c.Type.IsHashed()
 	}
 	if condition.In != nil {
 		return on.inList(condition.In)
 	}
 	return on.inRange(condition.From, condition.To)
 }
-
-// A tuple is the columns of a condition.
-type tuple []column
 
 func (on tuple) inList(rows []envelope.Row) (string, error) {
 	var alternatives, whole []string
@@ -182,13 +177,7 @@ func (c column) constant(text []byte) (_ string, exact bool) {
 // betweenEnds reports whether a moment lies between the values that a target may store for the infinities, or before
 // the one for 24:00.
 func betweenEnds(kind envelope.Kind, n int64) bool {
-	first, last := verify.FirstMicros, verify.LastMicros
-	switch kind {
-	case envelope.Date:
-		first, last = verify.FirstDay, verify.LastDay
-	case envelope.Time:
-		last = verify.LastOfDay
-	}
+	first, last := verify.Ends(kind)
 	low, _ := strconv.ParseInt(first, 10, 64) // Both are constants.
 	high, _ := strconv.ParseInt(last, 10, 64)
 	return low < n && n < high

@@ -30,6 +30,10 @@ func TestGoldenSQL(t *testing.T) {
 			envelope.Column{ID: 4, Name: "yen", Type: envelope.Type{Kind: envelope.Decimal, Precision: 19}},
 			envelope.Column{ID: 5, Name: "prices", Type: envelope.Type{Kind: envelope.Text, Money: envelope.RangeOf(envelope.Amount)}}),
 		wide,
+		sourceTable("an unbounded decimal as a number", 1, envelope.Column{
+			ID: 1, Name: "amount", Type: envelope.Type{Kind: envelope.Decimal},
+			Mapped: &envelope.Mapping{Type: envelope.Type{Kind: envelope.Decimal, Precision: 38, Scale: 2}},
+		}),
 	}
 	for name, engine := range map[string]*verify.Engine{"duckdb": duckdb.VerifyEngine, "snowflake": snowflake.VerifyEngine} {
 		var target, source strings.Builder
@@ -40,7 +44,7 @@ func TestGoldenSQL(t *testing.T) {
 			for _, c := range table.Columns {
 				mirror.Columns = append(mirror.Columns, fmt.Sprintf(`"C%d"`, c.ID))
 			}
-			check := verify.New(table)
+			check := verify.New(table, nil)
 			for range 2 { // The sums differ, so the second round fetches rows.
 				if err := errors.Join(check.ReadMirror(t.Context(), mirror), check.ReadSource(t.Context(), postgres.VerifySource, recordQueries(&source, "2"))); err != nil {
 					t.Fatal(err)

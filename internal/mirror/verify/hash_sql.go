@@ -55,6 +55,18 @@ const (
 	LastOfDay   = "86399999999"
 )
 
+// Ends returns the canonical texts of a kind's two infinities. For a Time, the last is that of 24:00.
+func Ends(kind envelope.Kind) (first, last string) {
+	switch kind {
+	case envelope.Date:
+		return FirstDay, LastDay
+	case envelope.Time:
+		return FirstMicros, LastOfDay
+	default:
+		return FirstMicros, LastMicros
+	}
+}
+
 // Substitute replaces each @ of a pattern with a value.
 func Substitute(pattern, value string) string { return strings.ReplaceAll(pattern, "@", value) }
 
@@ -72,7 +84,17 @@ const (
 		"WHEN @ IS NOT NULL THEN CAST(CAST(" + exponent + " AS BIGINT) AS VARCHAR) || ':' || CAST(CAST(@ / POWER(2, " + exponent + ") * POWER(2, 54) AS BIGINT) AS VARCHAR) END"
 	// DecimalText is the canonical text of a decimal, in SQL that every engine accepts.
 	DecimalText = "CASE WHEN @ < 0 THEN '-' ELSE '' END || LTRIM(CAST(ABS(@) AS VARCHAR), '0')"
+	// trimScaleSQL is TrimScale in SQL.
+	trimScaleSQL = "CASE WHEN (@) LIKE '%.%' THEN RTRIM(RTRIM(@, '0'), '.') ELSE @ END"
 )
+
+// TrimScale removes the zeros at the end of a decimal's fraction, so that 1.50 reads as 1.5 does.
+func TrimScale(text string) string {
+	if !strings.Contains(text, ".") {
+		return text
+	}
+	return strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
+}
 
 // CanonicalText returns an expression for the canonical text of a value of any kind but JSON.
 func (e *Engine) CanonicalText(kind envelope.Kind, value string) string {

@@ -11,17 +11,18 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/typemap"
 )
 
-// normalizer returns a function that makes a column's fetched text the same on both sides.
-func (c *Comparison) normalizer(column int, fromSource bool) func(string) string {
-	normalize, t := c.kindNormalizer(column, fromSource), c.table.Columns[column].Type
-	if !fromSource || t.Money == "" {
+// fetchedNormalizer is the normalizer of a column that is fetched with SQL, which leaves money as the source prints it.
+func (c *Comparison) fetchedNormalizer(column int, s side) func(string) string {
+	normalize, t := c.normalizer(column, s.source != nil), c.table.Columns[column].Type
+	if s.source == nil || t.Money == "" {
 		return normalize
 	}
 	return func(text string) string { return normalize(string(t.PlainMoney([]byte(text)))) }
 }
 
-func (c *Comparison) kindNormalizer(column int, fromSource bool) func(string) string {
-	t := c.table.Columns[column].Type
+// normalizer returns a function that makes a column's text the same on both sides.
+func (c *Comparison) normalizer(column int, fromSource bool) func(string) string {
+	t := c.table.Columns[column].TargetType()
 	switch kind := c.kinds[column]; {
 	case kind == envelope.Float32:
 		return func(text string) string { return plainFloat(text, -1, 32) }

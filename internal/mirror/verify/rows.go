@@ -28,15 +28,16 @@ type row struct {
 
 var seed = maphash.MakeSeed()
 
-// fetch calls each for the rows of the suspect buckets. On the mirror's side, the rows come sorted by bucket.
-func (c *Comparison) fetch(ctx context.Context, s side, rows Relation, each func(row) error) error {
+// fetch calls each for the rows of the suspect buckets. On the mirror's side, the rows come sorted by bucket. Each row
+// comes with the values of the further expressions.
+func (c *Comparison) fetch(ctx context.Context, s side, rows Relation, further []string, each func(row, []*string) error) error {
 	selected := []string{c.bucket(s)}
 	var normalizers []func(string) string
 	for i, kind := range c.kinds {
-		normalizers = append(normalizers, c.normalizer(i, s.source != nil))
+		normalizers = append(normalizers, c.fetchedNormalizer(i, s))
 		switch {
 		case !c.isInexact(i):
-			selected = append(selected, s.CanonicalText(kind, s.columns[i]))
+			selected = append(selected, c.canonicalText(s, i))
 		case kind == envelope.JSON && s.source == nil:
 			selected = append(selected, Substitute(s.Document, s.columns[i]))
 		default:
@@ -46,9 +47,10 @@ func (c *Comparison) fetch(ctx context.Context, s side, rows Relation, each func
 	for _, i := range c.naming() {
 		selected = append(selected, "LEFT(CAST("+s.columns[i]+" AS VARCHAR), 80)")
 	}
-	filter := " WHERE " + selected[0] + " IN ('" + strings.Join(c.suspect, "', '") + "')"
-	if len(c.suspect) > listedBuckets {
-		filter = ""
+	selected = append(selected, further...)
+	var filter string
+	if suspect := c.isSuspect(s); suspect != "" {
+		filter = " WHERE " + suspect
 	}
 	if s.source == nil {
 		filter += " ORDER BY 1"
@@ -68,8 +70,16 @@ func (c *Comparison) fetch(ctx context.Context, s side, rows Relation, each func
 			}
 		}
 		r.Name, c.Fetched = c.name(func(n, _ int) *string { return values[1+len(c.kinds)+n] }), c.Fetched+1
-		return each(r)
+		return each(r, values[width-len(further):])
 	})
+}
+
+// isSuspect returns the condition that the rows of the suspect buckets meet, or "" if it is best to take every row.
+func (c *Comparison) isSuspect(s side) string {
+	if c.suspect == nil || len(c.suspect) > listedBuckets {
+		return ""
+	}
+	return c.bucket(s) + " IN ('" + strings.Join(c.suspect, "', '") + "')"
 }
 
 // naming returns the columns whose values name a row in the report.
@@ -92,7 +102,7 @@ func (c *Comparison) fetchMirror(ctx context.Context, m Mirrored) (err error) {
 	if c.spool, err = newSpool(); err != nil {
 		return err
 	}
-	return c.fetch(ctx, m.side(), m.Rows, c.spool.write)
+	return c.fetch(ctx, m.side(), m.Rows, nil, func(r row, _ []*string) error { return c.spool.write(r) })
 }
 
 // matchSource compares the source's rows, which may come in any order, with the fetched rows of the mirror.
@@ -102,9 +112,10 @@ func (c *Comparison) matchSource(fetch func(each func(row) error) error) error {
 		return err
 	}
 	c.Differences, c.Unnamed = nil, 0
+	c.differing = differing{keys: map[uint64]bool{}, buckets: map[string]bool{}}
 	var bucket []row
 	matchBucket := func(upTo string) error {
-		mirrored, err := c.spool.take(upTo, func(r row) { c.note("row %s is extra", r.Name) })
+		mirrored, err := c.spool.take(upTo, func(r row) { c.note(r, "is extra") })
 		c.match(bucket, mirrored)
 		bucket = bucket[:0]
 		return err
@@ -129,23 +140,16 @@ func (c *Comparison) matchSource(fetch func(each func(row) error) error) error {
 
 // match pairs the rows of a bucket by key, preferring an equal row, and notes each difference.
 func (c *Comparison) match(source, mirror []row) {
-	identity := c.identity()
-	identify := func(r row) string {
-		values := make([]uint64, len(identity))
-		for n, i := range identity {
-			values[n] = r.Values[i]
-		}
-		return fmt.Sprint(values)
-	}
-	unpaired := map[string][]row{}
+	unpaired := map[uint64][]row{}
 	for _, r := range mirror {
-		unpaired[identify(r)] = append(unpaired[identify(r)], r)
+		id := c.identify(r)
+		unpaired[id] = append(unpaired[id], r)
 	}
 	for _, r := range source {
-		id := identify(r)
+		id := c.identify(r)
 		candidates := unpaired[id]
 		if len(candidates) == 0 {
-			c.note("row %s is missing", r.Name)
+			c.note(r, "is missing")
 			continue
 		}
 		at := max(0, slices.IndexFunc(candidates, func(candidate row) bool { return slices.Equal(candidate.Values, r.Values) }))
@@ -156,22 +160,36 @@ func (c *Comparison) match(source, mirror []row) {
 			}
 		}
 		if columns != nil {
-			c.note("row %s differs in %s", r.Name, strings.Join(columns, ", "))
+			c.note(r, "differs in "+strings.Join(columns, ", "))
 		}
 		candidates[at] = candidates[0]
 		unpaired[id] = candidates[1:]
 	}
 	for _, extra := range unpaired {
 		for _, r := range extra {
-			c.note("row %s is extra", r.Name)
+			c.note(r, "is extra")
 		}
 	}
 }
 
-func (c *Comparison) note(format string, args ...any) {
+// identify returns a digest of the values that tell a row from others.
+func (c *Comparison) identify(r row) uint64 {
+	if len(c.table.Key) == 0 {
+		return digestOfAll(r.Values)
+	}
+	key := make([]uint64, len(c.table.Key))
+	for n, i := range c.table.Key {
+		key[n] = r.Values[i]
+	}
+	return digestOfAll(key)
+}
+
+// note records how a row differs.
+func (c *Comparison) note(r row, how string) {
+	c.differing.add(c.identify(r), r.Bucket)
 	if len(c.Differences) == namedRows {
 		c.Unnamed++
 		return
 	}
-	c.Differences = append(c.Differences, fmt.Sprintf(format, args...))
+	c.Differences = append(c.Differences, "row "+r.Name+" "+how)
 }

@@ -6,6 +6,9 @@
 // not be at the same position. In each step the mirror is read first, so it has to pause only while its own side is
 // read.
 //
+// A source that cannot compute what its mirror stores, as for a hashed column, sends all its rows instead, and this
+// process does its part.
+//
 // The SQL that is particular to a database is an Engine, in the verify.go of that database's tree.
 package verify
 
@@ -45,18 +48,22 @@ type Comparison struct {
 	Done        bool
 
 	table  *envelope.Table
-	kinds  []envelope.Kind // the kind that the mirror stores for each column
+	keep   func(envelope.Row) bool // the table's row filter, or nil
+	kinds  []envelope.Kind         // the kind that the mirror stores for each column
 	engine *Engine
 	digits int // the hexadecimal digits in a bucket's name
 
 	sums    map[string]string // the mirror's sum of each bucket
 	suspect []string          // the buckets whose sums differ
 	spool   *spool            // the mirror's rows in the suspect buckets
+
+	differing differing
+	patch     *Patch // nil until BeginPatch
 }
 
-// New starts the comparison of a table.
-func New(t *envelope.Table) *Comparison {
-	c := &Comparison{table: t}
+// New starts the comparison of a table as a checkpoint lists it. keep is the table's row filter, or nil.
+func New(t *envelope.Table, keep func(envelope.Row) bool) *Comparison {
+	c := &Comparison{table: t, keep: keep}
 	for i := range t.Columns {
 		c.kinds = append(c.kinds, StoredKind(t, i))
 	}
@@ -109,20 +116,41 @@ func (c *Comparison) ReadMirror(ctx context.Context, m Mirrored) (err error) {
 	return err
 }
 
-// ReadSource completes a step, in a source that hashes its own rows.
+// ReadSource completes a step, in a source that hashes its own rows. It is not for a step that NeedsScan.
 func (c *Comparison) ReadSource(ctx context.Context, engine SourceEngine, rows Relation) error {
-	source := side{Engine: engine.Engine, source: &engine}
-	for i, column := range c.table.Columns {
-		source.columns = append(source.columns, engine.Column(column, c.kinds[i]))
-	}
+	source := c.sourceSide(engine)
 	if c.suspect != nil {
-		return c.matchSource(func(each func(row) error) error { return c.fetch(ctx, source, rows, each) })
+		return c.matchSource(func(each func(row) error) error {
+			return c.fetch(ctx, source, rows, nil, func(r row, _ []*string) error { return each(r) })
+		})
 	}
 	sums, count, err := c.sum(ctx, source, rows)
 	if err == nil {
 		c.compareSums(sums, count)
 	}
 	return err
+}
+
+func (c *Comparison) sourceSide(engine SourceEngine) side {
+	source := side{Engine: engine.Engine, source: &engine}
+	for i, column := range c.table.Columns {
+		source.columns = append(source.columns, engine.Column(column, c.kinds[i]))
+	}
+	return source
+}
+
+// canonicalText returns an expression for the canonical text of a column of any kind but JSON.
+func (c *Comparison) canonicalText(s side, column int) string {
+	text := s.CanonicalText(c.kinds[column], s.columns[column])
+	if c.ignoresScale(column) {
+		return Substitute(trimScaleSQL, text)
+	}
+	return text
+}
+
+// ignoresScale reports whether a column is a decimal whose scale in the mirror is not that of the source's values.
+func (c *Comparison) ignoresScale(column int) bool {
+	return c.kinds[column] == envelope.Decimal && c.table.Columns[column].Mapped != nil
 }
 
 // compareSums compares the source's sums with the mirror's, and records the buckets that differ as suspect.
@@ -143,7 +171,7 @@ func (c *Comparison) sum(ctx context.Context, s side, rows Relation) (sums map[s
 	for i, kind := range c.kinds {
 		switch {
 		case kind != envelope.JSON:
-			texts = append(texts, s.CanonicalText(kind, s.columns[i]))
+			texts = append(texts, c.canonicalText(s, i))
 		case s.source != nil:
 			texts = append(texts, Substitute(s.Digest, s.source.Document(c.table.Columns[i].Type, s.columns[i], c.engine)))
 		default:
@@ -193,7 +221,7 @@ func (c *Comparison) bucket(s side) string {
 	var texts []string
 	for _, i := range c.identity() {
 		if !c.isInexact(i) {
-			texts = append(texts, s.CanonicalText(c.kinds[i], s.columns[i]))
+			texts = append(texts, c.canonicalText(s, i))
 		}
 	}
 	return Substitute(s.Ordered, fmt.Sprintf("SUBSTR(%s, 1, %d)", s.hash(texts), c.digits))

@@ -31,7 +31,7 @@ var VerifyEngine = &verify.Engine{
 
 // isInfinite returns the test for an infinite timestamp whose type the function convert makes.
 func isInfinite(convert string) string {
-	return "@ IN (" + convert + "(" + snowsql.EndOfTime + ", 9), " + convert + "(" + snowsql.StartOfTime + ", 9))"
+	return "@ = " + convert + "(" + snowsql.EndOfTime + ", 9) OR @ = " + convert + "(" + snowsql.StartOfTime + ", 9)"
 }
 
 // timestampText returns the canonical text of a timestamp whose type the function convert makes.

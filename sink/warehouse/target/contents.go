@@ -76,7 +76,7 @@ func (r *registry) Read(_ context.Context, t *envelope.Table, use func(verify.Mi
 	}
 	table := r.tables[at]
 	m := verify.Mirrored{Engine: r.engine, Rows: func(ctx context.Context, query func(string) string, _ int, each func([]*string) error) error {
-		return r.reader.Query(ctx, query(r.reader.TableName(table)), resultset.Each(each))
+		return r.reader.Query(ctx, query(r.reader.PresentRows(table)), resultset.Each(each))
 	}}
 	for _, column := range t.Columns {
 		i := slices.IndexFunc(table.Columns, func(c warehouse.Column) bool { return c.ID == column.ID })
@@ -105,7 +105,9 @@ func (c *contents) Columns(ctx context.Context) (map[string][]string, error) {
 	columns := map[string][]string{}
 	for _, t := range slices.DeleteFunc(r.tables, (*warehouse.Table).Left) {
 		for _, column := range t.Columns {
-			columns[sourceName(t)] = append(columns[sourceName(t)], column.Source)
+			if column.HashKey == "" {
+				columns[sourceName(t)] = append(columns[sourceName(t)], column.Source)
+			}
 		}
 	}
 	return columns, nil
