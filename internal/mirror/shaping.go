@@ -113,10 +113,9 @@ func (lm *loadedMirror) tablesUnder(ctx context.Context, next *Mirror) ([]*envel
 	if err != nil {
 		return nil, err
 	}
-	if !state.IsZero() && len(lm.cfg.Brokers) > 0 {
-		if state.Position, _, err = lm.upstream(ctx, state); err != nil {
-			return nil, err
-		}
+	stored := shape.Strip(state.Tables)
+	if next.replays() && len(stored) > 0 {
+		return stored, nil
 	}
 	opts := next.commandOptions()
 	opts.Resolved = lm.definition.Resolved
@@ -125,5 +124,8 @@ func (lm *loadedMirror) tablesUnder(ctx context.Context, next *Mirror) ([]*envel
 		return nil, err
 	}
 	defer conn.Close()
-	return conn.Tables(ctx, envelope.Checkpoint{Position: state.Position, Tables: shape.Strip(state.Tables)})
+	if _, err := conn.Identity(ctx); err != nil { // The source learns whether the stored tables are its own.
+		return nil, err
+	}
+	return conn.Tables(ctx, envelope.Checkpoint{Tables: stored})
 }
