@@ -9,8 +9,17 @@ import (
 // A Statement is one step of a migration. It is safe to run again, unless it has a Done.
 type Statement struct {
 	SQL string
-	// Done is a query whose count is above 0 once the statement has run, and is 0 just before.
+	// Done is a query whose count is 0 just before the statement has run. It is above 0 afterwards, unless the statement
+	// may run again until the next one has.
 	Done string
+}
+
+// beforeDrop wraps statements that read a column which a later statement drops. So they are not run again after that.
+func beforeDrop(statements ...string) (list []Statement) {
+	for _, sql := range statements {
+		list = append(list, Statement{SQL: sql, Done: "SELECT 0"})
+	}
+	return list
 }
 
 // repeatable wraps statements that are safe to run again.
@@ -48,7 +57,7 @@ func (p Plan) Alter(m Migration) []Statement {
 		if columnsMayChange(old, t) {
 			rest = append(rest, p.alterObjects(old, t, m.Generation)...)
 		} else if t.Status == retired && t.deduplicates() { // Its last rows may need a column of digests.
-			rest = append(rest, p.alterColumns(p.name(t, rawChangesSuffix), original.changeColumns(), t.changeColumns(), nil)...)
+			rest = append(rest, p.alterColumns(p.name(t, rawChangesSuffix), original.changeColumns(), t.changeColumns(), nil, nil)...)
 		}
 		if t.deduplicates() && (columnsMayChange(old, t) || t.Left()) {
 			rest = append(rest, Statement{SQL: "CREATE OR REPLACE VIEW " + p.name(t, changesSuffix).In(p) + " AS\n" + p.changesView(t)})
@@ -63,7 +72,7 @@ func columnsMayChange(old, t *Table) bool {
 	return t.created() && !t.dropped() && t.Lost == "" && t.Status != retired && (t.Status != left || t.Name != old.Name)
 }
 
-// alterObjects gives a table, its $changes and its $live their columns. The objects already have their new names.
+// alterObjects gives a table and its other objects their columns. The objects already have their new names.
 func (p Plan) alterObjects(old, t *Table, generation int64) (statements []Statement) {
 	table, changes := p.name(t, ""), p.name(t, t.changesTableSuffix())
 	onReplace := func(had bool) string {
@@ -72,15 +81,15 @@ func (p Plan) alterObjects(old, t *Table, generation int64) (statements []Statem
 		}
 		return ""
 	}
-	switch create := "CREATE OR REPLACE TABLE " + table.In(p) + columnList(p.definitions(t.Columns)) + onReplace(t.Built.Replaced); {
+	switch create := "CREATE OR REPLACE TABLE " + table.In(p) + columnList(p.definitions(t.tableColumns())) + onReplace(t.Built.Replaced); {
+	case t.isAlteredIn(generation):
+		statements = p.alterTable(old, t)
 	case t.Work.Reload:
 		statements = p.reload(old, t)
 	case t.Built.Table == generation && t.Preloaded:
 		statements = repeatable(create + " AS\n" + newSQLBuilder(p, t, p.Unapplied).preload())
 	case t.Built.Table == generation:
 		statements = repeatable(create)
-	case t.Built.Rows != generation: // A new snapshot that creates no table has the old table's columns.
-		statements = p.alterColumns(table, old.Columns, t.Columns, t.Work.Policies[""])
 	}
 	switch t.Built.Changes {
 	case 0:
@@ -88,9 +97,10 @@ func (p Plan) alterObjects(old, t *Table, generation int64) (statements []Statem
 		columns := columnList(p.definitions(slices.Concat(changeFields, t.changeColumns())))
 		statements = append(statements, Statement{SQL: "CREATE TABLE IF NOT EXISTS " + changes.In(p) + columns})
 	default:
-		statements = append(statements, p.alterColumns(changes, old.changeColumns(), t.changeColumns(), t.Work.Policies[changesSuffix])...)
+		statements = append(statements, p.alterColumns(changes, old.changeColumns(), t.changeColumns(), t.Work.Policies[changesSuffix], nil)...)
 		statements = append(statements, p.deleteOrphans(old, t)...)
 	}
+	statements = append(statements, p.alterHistory(old, t, generation)...)
 	if t.Built.Live == 0 || t.Work.KeepsView {
 		return statements
 	}
@@ -99,12 +109,33 @@ func (p Plan) alterObjects(old, t *Table, generation int64) (statements []Statem
 	return append(statements, Statement{SQL: view})
 }
 
+// isAlteredIn reports whether a generation alters the mirrored table's columns, and keeps its rows. A new snapshot that
+// replaces the rows either creates or reloads the table, or finds the columns that it needs.
+func (t *Table) isAlteredIn(generation int64) bool {
+	return t.Adopted || (t.Built.Table != generation && (t.Built.Rows != generation || t.keepsRows()))
+}
+
+// alterTable gives the mirrored table its next columns and marks, and keeps its rows.
+func (p Plan) alterTable(old, t *Table) []Statement {
+	table, present := p.name(t, ""), presentColumns(old, t)
+	statements := beforeDrop(p.AllowNulls(table, t.Work.Required)...)
+	for _, names := range t.Work.SetAside {
+		statements = append(statements, orderRenames([]rename{p.renameColumn(table, names[0], names[1], 0)})...)
+	}
+	if !t.SoftDelete && slices.ContainsFunc(present, deletedMark.sameTag) {
+		statements = append(statements, beforeDrop(p.DeleteWhere(table, p.Quote(DeletedColumn)))...)
+	}
+	values := p.convertedValues(present, t.Columns, t.Work.Retyped)
+	values[deletedMark.Tag], values[syncedAtMark.Tag] = "FALSE", p.timeOf(t.Work.AsOf)
+	return append(statements, p.alterColumns(table, present, t.tableColumns(), t.Work.Policies[""], values)...)
+}
+
 // reload gives a table other columns and the rows of a new snapshot, without replacing the table. The old columns are
 // dropped before the rows are inserted, and the new columns get their names after that. So a reader may miss a column,
 // but never finds NULL in place of a value.
 func (p Plan) reload(old, t *Table) []Statement {
 	table := p.name(t, "")
-	change := p.changeOfColumns(table, t.Work.present(old.Columns), t.Columns, t.Work.Policies[""])
+	change := p.changeOfColumns(table, presentColumns(old, t), t.Columns, t.Work.Policies[""], nil)
 	load := "INSERT OVERWRITE INTO " + table.In(p) + " (" + strings.Join(change.names, ", ") + ")\n" + newSQLBuilder(p, t, p.Unapplied).preload()
 	return slices.Concat(repeatable(change.adds...), repeatable(change.drops...), repeatable(load), orderRenames(change.renames))
 }
@@ -124,26 +155,37 @@ func columnList(definitions []string) string {
 // A columnChange holds the statements that take a table from one list of columns to another.
 type columnChange struct {
 	adds, drops, fills []string
-	renames            []rename
+	// values gives added columns values that may come from the columns that are dropped.
+	values  []Assignment
+	renames []rename
 	// names holds the quoted names that the next columns have before the renames.
 	names []string
 }
 
-func (p Plan) changeOfColumns(table Name, old, next []Column, carried PolicyClauses) (change columnChange) {
+// changeOfColumns compares two lists of columns. values has, by tag, the first values of some new columns. Any other new
+// column gets its Fill.
+func (p Plan) changeOfColumns(table Name, old, next []Column, carried PolicyClauses, values map[int]string) (change columnChange) {
 	alter := "ALTER TABLE " + table.In(p)
 	for _, c := range next {
 		was, kept := withTag(old, c.Tag)
-		from := was.Name
+		from, value := was.Name, values[c.Tag]
+		if kept && p.needsNewColumn(was, c) {
+			kept, value = false, p.widened(was, c)
+		}
 		if !kept {
 			from = tempName("new", c.Tag)
 			change.adds = append(change.adds, alter+" ADD COLUMN IF NOT EXISTS "+p.Quote(from)+" "+p.ColumnType(c.Type)+carried[from])
-			filled := c.Name
-			if p.Unapplied != "" {
-				filled = from
-			}
-			if c.Fill != nil {
-				change.fills = append(change.fills, p.Quote(filled)+" = "+p.Convert(c.Type, p.Literal(*c.Fill)))
-			}
+		}
+		switch {
+		case kept && p.SQLType(was.Type) != p.SQLType(c.Type):
+			change.adds = append(change.adds, p.Retype(table, Assignment{from, c.Type, p.widened(was, c)}, was.Type))
+		case kept, value == "NULL":
+		case value != "":
+			change.values = append(change.values, Assignment{from, c.Type, value})
+		case c.Fill != nil && p.Unapplied != "":
+			change.fills = append(change.fills, p.Quote(from)+" = "+p.Convert(c.Type, p.Literal(*c.Fill)))
+		case c.Fill != nil:
+			change.fills = append(change.fills, p.Quote(c.Name)+" = "+p.Convert(c.Type, p.Literal(*c.Fill)))
 		}
 		change.names = append(change.names, p.Quote(from))
 		if p.Quote(from) != p.Quote(c.Name) {
@@ -151,7 +193,7 @@ func (p Plan) changeOfColumns(table Name, old, next []Column, carried PolicyClau
 		}
 	}
 	for _, was := range old {
-		if !slices.ContainsFunc(next, was.sameTag) {
+		if c, kept := withTag(next, was.Tag); !kept || p.needsNewColumn(was, c) {
 			change.drops = append(change.drops, alter+" DROP COLUMN IF EXISTS "+p.Quote(was.Name))
 		}
 	}
@@ -159,16 +201,17 @@ func (p Plan) changeOfColumns(table Name, old, next []Column, carried PolicyClau
 }
 
 // alterColumns takes a table from one list of columns to another. It adds a column under a temporary name, so that the
-// column has its values by the time that it has its final name. DuckDB allows no ALTER after an UPDATE, so there the
-// values come last, which is safe because DuckDB shows nothing before the commit.
-func (p Plan) alterColumns(table Name, old, next []Column, carried PolicyClauses) []Statement {
-	change := p.changeOfColumns(table, old, next, carried)
+// column has its values by the time that it has its final name. DuckDB allows no ALTER after an UPDATE, so there a Fill
+// comes last, which is safe because DuckDB shows nothing before the commit.
+func (p Plan) alterColumns(table Name, old, next []Column, carried PolicyClauses, values map[int]string) []Statement {
+	change := p.changeOfColumns(table, old, next, carried, values)
 	var fill []Statement
 	if change.fills != nil {
 		fill = repeatable("UPDATE " + table.In(p) + " SET " + strings.Join(change.fills, ", "))
 	}
+	adds := slices.Concat(repeatable(change.adds...), beforeDrop(p.Assign(table, change.values...)...))
 	if p.Unapplied != "" {
-		return slices.Concat(repeatable(change.adds...), fill, repeatable(change.drops...), orderRenames(change.renames))
+		return slices.Concat(adds, fill, repeatable(change.drops...), orderRenames(change.renames))
 	}
-	return slices.Concat(repeatable(change.adds...), repeatable(change.drops...), orderRenames(change.renames), fill)
+	return slices.Concat(adds, repeatable(change.drops...), orderRenames(change.renames), fill)
 }

@@ -33,7 +33,7 @@ func (s *sqlBuilder) recordSnapshot() string {
 {into}
 SELECT commit_lsn, 0, NULL, {time}, 'S', FALSE, version,
       {values}
-FROM {rows}`, "into", s.intoChanges(), "time", s.plan.Convert(timestampType, "micros"), "rows", s.snapshotRows())
+FROM {rows}`, "into", s.intoChanges(), "rows", s.snapshotRows())
 }
 
 // record adds changes to $changes. An update becomes a D row and an I row. Where the source did not log the old row,
@@ -46,7 +46,7 @@ SELECT commit_lsn, lsn, xid, {time},
   CASE WHEN half = 'D' OR op = {deleted} THEN 'D' WHEN op = {seen} THEN 'S' ELSE 'I' END, COALESCE(half = 'I', op = {moved}), version,
   {halves}
 FROM changes LEFT JOIN (SELECT {updated} AS halved, 'D' AS half UNION ALL SELECT {updated}, 'I') AS halves ON halved = op`,
-		"into", s.intoChanges(), "with", with, "time", s.plan.Convert(timestampType, "micros"),
+		"into", s.intoChanges(), "with", with,
 		"halves", s.either(s.key, ", ", "{c}", "CASE WHEN half = 'D' THEN NULL ELSE {c} END"))
 }
 

@@ -37,8 +37,18 @@ type Dialect interface {
 	// Clone returns the statement that creates a table with the rows, grants and policies of another table. The
 	// statement does nothing if the table exists.
 	Clone(from, to Name) string
-	// SetNull returns the statement that sets a column to NULL in every row.
-	SetNull(table Name, column string, t Type) string
+	// Assign returns the statements that give columns a value in every row. An ALTER may follow them.
+	Assign(table Name, assignments ...Assignment) []string
+	// Retype returns the statement that gives a column another type in place, or "" if the warehouse has none.
+	Retype(table Name, to Assignment, from Type) string
+	// DeleteWhere returns the statement that deletes the rows that meet a condition. An ALTER may follow it.
+	DeleteWhere(table Name, condition string) string
+	// AllowNulls returns the statements that free another tool's table of its NOT NULL constraints.
+	AllowNulls(table Name, required []Column) []string
+	// TryCast returns a value as another type, which may round it, or NULL where it has no such form.
+	TryCast(value string, from, to Type) string
+	// TypeOf returns the type of another tool's column, under the name of the wanted type if it has two names.
+	TypeOf(found FoundColumn, wanted Type) Type
 }
 
 // Name is the name of a table or view in the warehouse. Only Database is already quoted.

@@ -29,6 +29,10 @@ type Inventory struct {
 	columns  map[foldedName]bool // by schema.table and column; nil if the columns were not listed
 	dryRuns  map[int]dryRunResult
 	now      time.Time
+	// asOf is the time that the tables' rows are taken to be complete up to.
+	asOf time.Time
+	// adoptable has the columns of the tables of other tools that the mirror may adopt.
+	adoptable map[foldedName][]FoundColumn
 	// otherSource is set if the layout to come is known to be a snapshot of another source.
 	otherSource bool
 }
@@ -44,7 +48,7 @@ func (f Inventory) hasColumn(t *Table, suffix, column string) bool {
 
 // missingColumns returns the tags of the columns that someone has dropped from a mirrored table.
 func (f Inventory) missingColumns(t *Table) (tags []int) {
-	for _, c := range t.Columns {
+	for _, c := range t.tableColumns() {
 		if !f.hasColumn(t, "", c.Name) {
 			tags = append(tags, c.Tag)
 		}

@@ -4,10 +4,24 @@ package warehouse
 // staged delete has its key in the same place as any other row.
 const (
 	latestOfEachKey = "SELECT * FROM changes " + onlyLatest
-	onlyLatest      = "QUALIFY ROW_NUMBER() OVER (PARTITION BY {key} ORDER BY seq DESC) = 1"
+	onlyLatest      = "QUALIFY ROW_NUMBER() OVER (PARTITION BY {key} ORDER BY {newestFirst}) = 1"
 )
 
 func (s *sqlBuilder) sameKey() string { return each(s.key, " AND ", "{mirror} = outcome.{c}") }
+
+func (s *sqlBuilder) sameRow() string {
+	return each(s.columns, " AND ", "{mirror} IS NOT DISTINCT FROM outcome.{c}")
+}
+
+// mergeStep returns a step that applies a query of outcomes to a table with a key. A rewritten row would lose the values
+// of another tool's columns.
+func (s *sqlBuilder) mergeStep(outcome string) Step {
+	step := Step{SQL: s.withMarks().mergeByKey(outcome)}
+	if s.table.Extra == nil {
+		step.Rewrite = s.withMarks().rewriteByKey(outcome)
+	}
+	return step
+}
 
 // mergeByKey returns the MERGE for a table with a key. The query outcome gives the last change of each key.
 func (s *sqlBuilder) mergeByKey(outcome string) string {
@@ -69,7 +83,7 @@ WHEN MATCHED THEN DELETE
 WHEN NOT MATCHED AND outcome.remains THEN INSERT ({names}) VALUES ({outcomes})`,
 		"with", s.typedChanges(s.survivingRows()), "counts", s.counts(""), "remaining", s.fill(remaining),
 		"notRemaining", notRemaining(s.columns),
-		"sameRow", each(s.columns, " AND ", "{mirror} IS NOT DISTINCT FROM outcome.{c}"),
+		"sameRow", s.sameRow(),
 		"outcomes", each(s.columns, ", ", "outcome.{c}"))
 }
 

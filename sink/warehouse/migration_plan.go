@@ -10,7 +10,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/exclusion"
-	"github.com/tailrace-cdc/tailrace/internal/typemap"
+
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 )
 
@@ -22,7 +22,7 @@ func (p Plan) PlanMigration(found Inventory, first stage.Manifest, tables []*env
 	fullSnapshot := first.Copy == first.Batch && found.Layout != first.Batch
 	tables = slices.DeleteFunc(slices.Clone(tables), func(t *envelope.Table) bool { return t.Status == envelope.Incoming })
 	matches := matchTables(found.tables, tables, fullSnapshot)
-	rules := exclusion.New(p.ExcludeColumns, tables)
+	rules := exclusion.New(p.ExcludeColumns, tables).WithHashed(p.HashColumns)
 
 	var all []*Table
 	for _, old := range found.tables {
@@ -43,7 +43,7 @@ func (p Plan) PlanMigration(found Inventory, first stage.Manifest, tables []*env
 			old = &Table{ID: lastID}
 		case found.isReplaced(old, t, tables, fullSnapshot) && found.has(old, ""):
 			lastID++
-			all = append(all, found.retireClone(old, lastID, first.Batch, fullSnapshot))
+			all = append(all, found.retireClone(old, lastID, first.Batch, fullSnapshot).unlessRounding(tables))
 		}
 		next, err := p.nextTable(old, t, found, fullSnapshot)
 		if err != nil {
@@ -52,8 +52,12 @@ func (p Plan) PlanMigration(found Inventory, first stage.Manifest, tables []*env
 		all = append(all, next)
 	}
 	p.nameTables(all, found)
+	if err := p.adoptTables(all, m, found, tables); err != nil {
+		return Migration{}, err
+	}
 	for _, next := range all {
 		p.finishTable(next, m.old(cmp.Or(next.Work.CloneOf, next.ID)), found, rules)
+		m.Erases = m.Erases || next.dropsValuesToHash()
 		if !reflect.DeepEqual(next.clone(), m.old(next.ID).clone()) { // Work alone is no change.
 			m.Changed = append(m.Changed, next)
 		}
@@ -67,6 +71,9 @@ func (p Plan) unmatchedTable(old *Table, tables []*envelope.Table, found Invento
 	next := old.clone()
 	last := slices.IndexFunc(tables, func(t *envelope.Table) bool { return t.ID == old.SourceID && t.Status == envelope.Dropped })
 	switch {
+	case p.hasExpired(old, found.now) && found.hasHistory(old):
+		next.Expired, next.Lineage, next.Columns = true, "", nil
+		next.resetChanges(0)
 	case !old.created() || p.hasExpired(old, found.now):
 		next.Status = dropped
 		return next
@@ -75,7 +82,7 @@ func (p Plan) unmatchedTable(old *Table, tables []*envelope.Table, found Invento
 			next.Lineage = ""
 		}
 	case last >= 0:
-		next = found.retire(old, layout)
+		next = found.retire(old, layout).unlessRounding(tables)
 		next.StoppedIn = tables[last].StoppedIn
 	default:
 		next.Status, next.Reason = left, "it is no longer selected"
@@ -141,19 +148,24 @@ func matchTables(mirrored []*Table, tables []*envelope.Table, fullSnapshot bool)
 
 // nextTable returns the next state of a mirrored table, given its source table. nameTables chooses its name later.
 func (p Plan) nextTable(old *Table, t *envelope.Table, found Inventory, fullSnapshot bool) (*Table, error) {
-	next, generation := old.clone(), found.Generation+1
+	next := old.clone()
 	next.SourceID, next.Status, next.Reason, next.StoppedIn = t.ID, statusOf(t), t.Reason, t.StoppedIn
 	next.Blocked, next.MatchByName = false, old.created() && (old.MatchByName || fullSnapshot || old.SourceID != t.ID)
 	if !found.has(old, old.changesTableSuffix()) {
 		next.resetChanges(0)
+	}
+	if !found.hasHistory(old) {
+		next.History = History{}
+	}
+	if !old.created() {
+		next.SourceSchema, next.SourceName = t.Schema, t.Name
 	}
 	if reason := found.dryRuns[old.ID].blockedBy; reason != "" {
 		next.Status, next.Reason = string(envelope.Quarantined), reason
 		next.Lineage, next.Lost, next.Blocked = "", t.Lineage(), true
 		return next, nil
 	}
-	intact := found.isIntact(old)
-	missing := old.created() && !intact
+	missing := old.created() && !found.isIntact(old)
 	if !fullSnapshot && (old.Lost == t.Lineage() || (missing && (t.Copy == 0 || old.Lineage == t.Lineage()))) {
 		next.Lineage, next.Lost = "", t.Lineage()
 		if t.Status != envelope.Quarantined {
@@ -169,22 +181,33 @@ func (p Plan) nextTable(old *Table, t *envelope.Table, found Inventory, fullSnap
 	next.Lost = ""
 	if t.Copy == 0 { // The table keeps its rows until a snapshot replaces them.
 		next.Lineage = ""
-		if !old.created() {
-			next.SourceSchema, next.SourceName = t.Schema, t.Name
-		}
 		return next, nil
 	}
 	if old.SourceSchema != t.Schema || old.SourceName != t.Name {
 		next.SourceSchema, next.SourceName, next.Name = t.Schema, t.Name, ""
 	}
 	next.Lineage, next.Copy, next.Replays = t.Lineage(), t.Copy, t.Replays
-	if err := p.nextColumns(old, next, t); err != nil {
-		return nil, fmt.Errorf("table %s: %w", t, err)
+	return next, p.nextObjects(old, next, t, found, fullSnapshot)
+}
+
+// nextObjects decides the columns of a table that receives rows, and which of its objects a migration creates.
+func (p Plan) nextObjects(old, next *Table, t *envelope.Table, found Inventory, fullSnapshot bool) error {
+	generation, exists := found.Generation+1, found.has(old, "")
+	next.SoftDelete, next.SyncedAt = p.Shape.SoftDelete, p.Shape.SyncedAt
+	if !exists {
+		next.Adopted, next.Extra = false, nil
 	}
-	if fullSnapshot || old.Lineage != next.Lineage {
+	match := columnMatch{source: t, byName: next.MatchByName, sameLineage: old.Lineage == next.Lineage}
+	if err := p.nextColumns(old, next, match); err != nil {
+		return fmt.Errorf("table %s: %w", t, err)
+	}
+	p.makeRoomForMarks(next)
+	if fullSnapshot || !match.sameLineage {
 		next.Built.Rows, next.Preloaded = generation, false
-		switch exists := found.has(old, ""); {
-		case intact && slices.Equal(p.definitions(old.Columns), p.definitions(next.Columns)):
+		switch {
+		case exists && next.keepsRows():
+			next.Work.Missing = found.missingColumns(old)
+		case found.isIntact(old) && slices.Equal(p.definitions(old.tableColumns()), p.definitions(next.Columns)) && !next.dropsValuesToHash():
 		case exists && p.Unapplied != "": // Replacing the table would drop its policies.
 			next.Preloaded, next.Work.Reload, next.Work.Missing = true, true, found.missingColumns(old)
 		default:
@@ -197,89 +220,14 @@ func (p Plan) nextTable(old *Table, t *envelope.Table, found Inventory, fullSnap
 	case next.Built.Changes == 0:
 		next.resetChanges(generation)
 	}
+	p.nextHistory(old, next, match, generation)
+	if next.Work.Seed || next.SyncedAt {
+		next.Work.AsOf = max(0, found.asOf.UnixMicro())
+	}
 	if !found.has(old, liveSuffix) || (next.deduplicates() && !found.has(old, changesSuffix)) {
 		next.Built.Live = generation
 	}
-	return next, nil
-}
-
-// nextColumns matches the source table's columns to the old columns, by ID or else by name. An old column that has no
-// match, or whose type has changed, stays in $changes as a retired column.
-func (p Plan) nextColumns(old, next *Table, t *envelope.Table) error {
-	tags := 0
-	for _, c := range old.changeColumns() {
-		tags = max(tags, c.Tag)
-	}
-	byName := next.MatchByName
-	same := func(was Column, c envelope.Column) bool {
-		return (byName && was.Source == c.Name) || (!byName && was.ID == c.ID)
-	}
-	next.Columns, next.Retired, next.MatchByName = nil, nil, false
-	retire := func(was Column, dropped bool) {
-		column := Column{
-			Tag: was.Tag, ID: was.ID, Source: was.Source, InChanges: was.InChanges,
-			Type: was.Type, Erased: was.Erased, Deduplicated: was.Deduplicated,
-		}
-		switch i := slices.IndexFunc(t.Columns, func(c envelope.Column) bool { return same(was, c) }); {
-		case i >= 0:
-			column.ID, column.Source = t.Columns[i].ID, t.Columns[i].Name
-		case byName:
-			column.ID = 0
-		default:
-			column.Dropped = dropped && old.Lineage == next.Lineage
-		}
-		next.Retired = append(next.Retired, column)
-	}
-	for _, was := range old.Retired {
-		retire(was, was.Dropped)
-	}
-	for i, c := range t.Columns {
-		column, err := newColumn(c, slices.Contains(t.Key, i))
-		if err != nil {
-			return err
-		}
-		if at := slices.IndexFunc(old.Columns, func(was Column) bool { return same(was, c) }); at >= 0 {
-			was := old.Columns[at]
-			if was.Source == c.Name {
-				column.Name, column.InChanges = was.Name, was.InChanges
-			}
-			if p.SQLType(was.Type) == p.SQLType(column.Type) {
-				column.Tag, column.Deduplicated = was.Tag, was.Deduplicated
-			} else {
-				was.InChanges = fmt.Sprintf("%s$v%d", c.Name, old.Copy)
-				retire(was, false)
-			}
-		}
-		if column.Tag == 0 {
-			tags++
-			column.Tag = tags
-		}
-		next.Columns = append(next.Columns, column)
-	}
-	for _, was := range old.Columns {
-		if !slices.ContainsFunc(t.Columns, func(c envelope.Column) bool { return same(was, c) }) {
-			retire(was, true)
-		}
-	}
-	p.nameColumns(next)
 	return nil
-}
-
-func newColumn(c envelope.Column, key bool) (Column, error) {
-	stored := c.TargetType()
-	column := Column{
-		ID: c.ID, Source: c.Name, Key: key, Large: !key && c.Type.CanBeAbsent(), HashKey: c.Type.HashKey,
-		Type: Type{Kind: typemap.StagedKind(stored, key), Nanoseconds: typemap.InNanoseconds(stored)},
-	}
-	if column.Type.Kind == envelope.Decimal {
-		column.Type.Precision, column.Type.Scale = stored.Precision, stored.Scale
-	}
-	if c.Fill == nil {
-		return column, nil
-	}
-	fill, err := stage.StagedFill(c)
-	column.Fill = &fill
-	return column, err
 }
 
 // checksum sums up the SQL of a table, so that a release whose SQL differs knows that it has to replace the stored SQL.

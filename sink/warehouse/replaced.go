@@ -29,6 +29,7 @@ func (f Inventory) isReplaced(old *Table, successor *envelope.Table, tables []*e
 func (f Inventory) retireClone(old *Table, id int, layout int64, fullSnapshot bool) *Table {
 	clone := f.retire(old, layout)
 	clone.ID, clone.Work.CloneOf, clone.Reason = id, old.ID, "another table has taken its name in the source"
+	clone.History = History{} // It goes on under the table's name.
 	if fullSnapshot {
 		clone.Lineage, clone.MatchByName = "", true
 	}

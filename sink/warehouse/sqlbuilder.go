@@ -75,17 +75,28 @@ func newSQLBuilder(p Plan, t *Table, relation string) *sqlBuilder {
 	if t.StoppedIn != 0 {
 		own += fmt.Sprintf(" AND commit_lsn <> %d", t.StoppedIn)
 	}
-	s.shared = []string{
+	s.shared = append(listPlaceholders(s.columns),
 		"table", p.name(t, "").In(p), "history", p.name(t, t.changesTableSuffix()).In(p), "own", own,
-		"names", each(s.columns, ", ", "{name}"),
-		"values", each(s.columns, ",\n      ", "{value} AS {c}"),
-		"columns", each(s.columns, ", ", "{c}"),
+		"time", p.Convert(timestampType, "micros"), "isDeleted", p.Quote(DeletedColumn), "syncedAt", p.Quote(SyncedAtColumn),
+		"newestFirst", "seq DESC", "copy", strconv.Itoa(t.Copy),
 		"key", each(s.key, ", ", "{c}"),
 		"truncated", op(stage.Truncated), "copied", op(stage.Copied), "created", op(stage.Created),
 		"updated", op(stage.Updated), "moved", op(stage.Moved), "deleted", op(stage.Deleted),
 		"seen", op(stage.Seen), "arrived", op(stage.Arrived),
-	}
+	)
 	return s
+}
+
+// listPlaceholders returns the pairs that list all of some columns.
+func listPlaceholders(columns []column) []string {
+	return []string{"names", each(columns, ", ", "{name}"), "values", each(columns, ",\n      ", "{value} AS {c}"), "columns", each(columns, ", ", "{c}")}
+}
+
+// overriding returns a builder whose templates share further placeholders, or other values for some.
+func (s *sqlBuilder) overriding(pairs ...string) *sqlBuilder {
+	other := *s
+	other.shared = slices.Concat(pairs, s.shared)
+	return &other
 }
 
 func op(letter byte) string { return "'" + string(letter) + "'" }

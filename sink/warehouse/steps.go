@@ -30,50 +30,25 @@ type Step struct {
 // Runs reports whether batches with the given activity need the step.
 func (s Step) Runs(a Activity) bool { return a&s.Any != 0 && a&s.None == 0 }
 
+// streamed is any change to a row.
+const streamed = Inserted | Changed
+
 // Steps returns the steps of a table, in order. A snapshot comes before all changes, whatever the sequence numbers of
-// its rows. Changes are added to $changes before they are applied, while the table still has their absent values.
-func (p Plan) Steps(t *Table) (steps []Step) {
+// its rows. Changes are added to $changes and $history before they are applied, while the table still has their absent
+// values.
+func (p Plan) Steps(t *Table) []Step {
 	s := newSQLBuilder(p, t, p.Due)
-	const streamed = Inserted | Changed
-	if !t.Preloaded {
-		steps = []Step{
-			{Any: Begun, SQL: s.fill("DELETE FROM {table}")}, // Unlike TRUNCATE, DELETE is part of the transaction.
-			{Any: Copied, SQL: s.insert(s.snapshotRows())},
-		}
-	}
-	// Filling in absent values costs a join, so batches without absent values have simpler steps. A table without large
-	// columns uses only the simpler steps, even for Partial: an update may still lack the value of a column that has
-	// since been dropped.
-	var partial Activity
-	if len(s.large) > 0 {
-		partial = Partial
-	}
-	recorder := newSQLBuilder(p, t.recorded(), p.Due)
+	steps := s.snapshotSteps()
 	if t.Built.Changes > 0 {
+		recorder := newSQLBuilder(p, t.recorded(), p.Due)
 		steps = append(steps,
 			Step{Any: Copied, SQL: recorder.recordSnapshot()},
-			Step{Any: streamed, None: partial, SQL: recorder.record(recorder.typedChanges(s.streamedRows()))})
-		if partial != 0 {
+			Step{Any: streamed, None: s.partial(), SQL: recorder.record(recorder.typedChanges(s.streamedRows()))})
+		if s.partial() != 0 {
 			steps = append(steps, recorder.recordPartial()...)
 		}
 	}
-	steps = append(steps,
-		Step{Any: Truncates, SQL: s.clear()},
-		Step{Any: Inserted, None: Changed, SQL: s.insert(s.survivingRows())})
-	steps = append(steps, s.unfilledSteps()...)
-	merge := func(on, unless Activity, with, latest string) {
-		outcome := with + "\n  " + latest
-		steps = append(steps, Step{Any: on, None: unless, SQL: s.mergeByKey(outcome), Rewrite: s.rewriteByKey(outcome)})
-	}
-	if len(s.key) == 0 {
-		steps = append(steps, Step{Any: Changed, SQL: s.mergeByCount()})
-	} else {
-		merge(Changed, partial, s.typedChanges(s.survivingRows()), s.fill(latestOfEachKey))
-	}
-	if partial != 0 {
-		with, latest := s.latestChanges(s.survivingRows())
-		merge(Partial, 0, with, latest)
-	}
+	steps = slices.Concat(steps, p.historySteps(t), s.changeSteps())
 	if t.Built.Changes > 0 && p.Retention != forever && t.Status != retired {
 		steps = append(steps, Step{Any: Copied | streamed | Sweep, SQL: s.expire()})
 		steps = append(steps, s.expireValues()...)
@@ -81,12 +56,57 @@ func (p Plan) Steps(t *Table) (steps []Step) {
 	return slices.Clip(steps)
 }
 
+// partial returns Partial, or 0 for a table without large columns. Filling in absent values costs a join, so batches
+// without absent values have simpler steps. A table without large columns uses only the simpler steps, even for
+// Partial: an update may still lack the value of a column that has since been dropped.
+func (s *sqlBuilder) partial() Activity {
+	if len(s.large) == 0 {
+		return 0
+	}
+	return Partial
+}
+
+// changeSteps returns the steps that apply the changes to the table.
+func (s *sqlBuilder) changeSteps() []Step {
+	truncate := Step{Any: Truncates, SQL: s.clear()}
+	insert := Step{Any: Inserted, None: Changed, SQL: s.insert(s.survivingRows())}
+	switch t, keyed := s.table, len(s.key) > 0; {
+	case keyed && t.SoftDelete: // An insert may revive a row, and the rows before a truncation stay.
+		return slices.Concat([]Step{{Any: Truncates, SQL: s.markAll()}}, s.unfilledSteps(), s.mergeSteps(streamed, s.streamedRows()))
+	case keyed:
+		return slices.Concat([]Step{truncate, insert}, s.unfilledSteps(), s.mergeSteps(Changed, s.survivingRows()))
+	case t.SoftDelete:
+		return []Step{
+			{Any: Truncates, SQL: s.mergeMarkedByCount(s.truncatedRows())}, {Any: Truncates, SQL: s.markAll()},
+			insert, {Any: Changed, SQL: s.mergeMarkedByCount(s.survivingRows())},
+		}
+	case t.SyncedAt:
+		return []Step{truncate, insert, {Any: Changed, SQL: s.mergeMarkedByCount(s.survivingRows())}}
+	default:
+		return []Step{truncate, insert, {Any: Changed, SQL: s.mergeByCount()}}
+	}
+}
+
+// mergeSteps returns the steps that merge some rows into a table with a key, if the batches hold the given activity.
+func (s *sqlBuilder) mergeSteps(on Activity, rows string) []Step {
+	merge := func(on, unless Activity) Step {
+		with, outcome := s.outcomes(rows, on == Partial)
+		step := s.mergeStep(with + "\n  " + outcome)
+		step.Any, step.None = on, unless
+		return step
+	}
+	if s.partial() == 0 {
+		return []Step{merge(on, 0)}
+	}
+	return []Step{merge(on, Partial), merge(Partial, 0)}
+}
+
 func (s *sqlBuilder) insert(rows string) string {
-	return s.fill("INSERT INTO {table} ({names})\nSELECT {values}\nFROM {rows}", "rows", rows)
+	return s.withMarks().fill("INSERT INTO {table} ({names})\nSELECT {values}\nFROM {rows}", "rows", rows)
 }
 
 func (s *sqlBuilder) preload() string {
-	return s.fill("SELECT {values}\nFROM {rows}", "rows", s.snapshotRows())
+	return s.withMarks().fill("SELECT {values}\nFROM {rows}", "rows", s.snapshotRows())
 }
 
 func (s *sqlBuilder) clear() string {

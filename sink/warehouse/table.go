@@ -8,7 +8,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 )
 
-// The $live and $changes objects of a table have its name with one of these suffixes.
+// The $live, $changes and $history objects of a table have its name with one of these suffixes.
 const (
 	liveSuffix    = "$live"
 	changesSuffix = "$changes"
@@ -17,8 +17,8 @@ const (
 	rawChangesSuffix = "$raw$changes"
 )
 
-// A Table describes what a warehouse has of one source table: the mirrored table, its $live and its $changes. The
-// registry stores it as JSON.
+// A Table describes what a warehouse has of one source table: the mirrored table, its $live, its $changes and its
+// $history. The registry stores it as JSON.
 type Table struct {
 	// ID identifies the table for good, whatever is renamed or replaced. The registry's column for it is slot.
 	ID int `json:"slot"`
@@ -55,10 +55,16 @@ type Table struct {
 	// SoftDelete is set if the table has DeletedColumn, and SyncedAt if it has SyncedAtColumn. So has its $live.
 	SoftDelete bool `json:"soft_delete,omitempty"`
 	SyncedAt   bool `json:"synced_at,omitempty"`
+	// Adopted is set if another tool created the table. Extra names the columns that only that tool has written.
+	Adopted bool     `json:"adopted,omitempty"`
+	Extra   []string `json:"extra,omitempty"`
+	// Expired is set for a retired table of which only $history is left.
+	Expired bool `json:"expired,omitempty"`
 
 	Columns []Column `json:"columns,omitempty"`
 	// Retired are the columns of $changes that hold values of an earlier type, or of a dropped column.
 	Retired []Column `json:"retired,omitempty"`
+	History History  `json:"history,omitzero"`
 
 	// Built holds the generation that created each object, or 0 if the object does not exist.
 	Built struct {
@@ -91,6 +97,17 @@ type Work struct {
 	Policies map[string]PolicyClauses `json:"carried,omitempty"`
 	// KeepsView is set if $live must not be replaced, because it would lose its policies.
 	KeepsView bool `json:"keeps_view,omitempty"`
+	// Retyped holds, by the tag of each column that has another type, the tag that the column had.
+	Retyped map[int]int `json:"retyped,omitempty"`
+	// Seed is set if $history takes its current versions from the table.
+	Seed bool `json:"seed,omitempty"`
+	// AsOf is the time that such versions and a new _synced_at get, in microseconds since 1970.
+	AsOf int64 `json:"as_of,omitempty"`
+	// Found holds the columns of an adopted table that are not Extra, and Required all its columns that are NOT NULL.
+	Found    []Column `json:"found,omitempty"`
+	Required []Column `json:"required,omitempty"`
+	// SetAside holds the old and the new name of each Extra column whose name a mark takes.
+	SetAside [][2]string `json:"set_aside,omitempty"`
 }
 
 // present returns the columns that are not missing.
@@ -163,6 +180,8 @@ type Type struct {
 	Scale     int `json:"scale,omitempty"`
 	// Nanoseconds is set for a Timestamp that is staged in nanoseconds rather than microseconds.
 	Nanoseconds bool `json:"nanoseconds,omitempty"`
+	// Foreign is the warehouse's name for the type of another tool's column, whose Kind is the nearest one, if any.
+	Foreign string `json:"foreign,omitempty"`
 }
 
 var (
@@ -182,6 +201,7 @@ func (t *Table) source() string { return t.SourceSchema + "." + t.SourceName }
 func (t *Table) clone() *Table {
 	c := *t
 	c.Columns, c.Retired, c.Work = slices.Clone(t.Columns), slices.Clone(t.Retired), Work{}
+	c.History.Columns, c.History.Retired, c.Extra = slices.Clone(t.History.Columns), slices.Clone(t.History.Retired), slices.Clone(t.Extra)
 	return &c
 }
 
@@ -207,19 +227,20 @@ type object struct {
 	exists       bool
 }
 
-// objects returns the same four objects, in the same order, for every Table: the mirrored table, $live, the table of
-// changes, and the view over the table of changes.
-func (t *Table) objects() [4]object {
+// objects returns the same five objects, in the same order, for every Table: the mirrored table, $live, the table of
+// changes, the view over the table of changes, and $history.
+func (t *Table) objects() [5]object {
 	exists := t.created() && !t.dropped()
 	return [...]object{
-		{"TABLE", "", exists},
+		{"TABLE", "", exists && !t.Expired},
 		{"VIEW", liveSuffix, exists && t.Built.Live > 0},
 		{"TABLE", t.changesTableSuffix(), exists && t.Built.Changes > 0},
 		{"VIEW", changesSuffix, exists && t.deduplicates()},
+		{"TABLE", historySuffix, exists && t.History.Built > 0},
 	}
 }
 
-// Objects returns the names of the table and of the $live and $changes objects that it has.
+// Objects returns the names of the table and of the $live, $changes and $history objects that it has.
 func (t *Table) Objects() (names []string) {
 	for _, o := range t.objects() {
 		if o.exists {
@@ -227,6 +248,25 @@ func (t *Table) Objects() (names []string) {
 		}
 	}
 	return names
+}
+
+// columnsOf returns the columns that a reader finds in the object with a suffix, or nil if the table lacks that object.
+func (t *Table) columnsOf(suffix string) []Column {
+	switch {
+	case !slices.Contains(t.Objects(), t.Name+suffix):
+		return nil
+	case suffix == historySuffix:
+		return slices.Concat(historyFields, t.asHistory().changeColumns())
+	case suffix == changesSuffix:
+		return slices.Concat(changeFields, slices.DeleteFunc(t.changeColumns(), func(c Column) bool { return c.Tag < 0 }))
+	default:
+		return t.tableColumns()
+	}
+}
+
+// storedColumns returns the source's columns that any of the table's objects has. A column may come twice.
+func (t *Table) storedColumns() []Column {
+	return slices.Concat(t.Columns, t.Retired, t.History.Columns, t.History.Retired)
 }
 
 // changeColumns returns the source's columns as the table of changes has them.

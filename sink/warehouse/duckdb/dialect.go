@@ -25,6 +25,9 @@ var sqlTypes = map[envelope.Kind]string{
 }
 
 func (dialect) SQLType(t warehouse.Type) string {
+	if t.Foreign != "" {
+		return t.Foreign
+	}
 	if t.Kind == envelope.Decimal {
 		return fmt.Sprintf("DECIMAL(%d, %d)", t.Precision, t.Scale)
 	}
@@ -86,9 +89,4 @@ func (d dialect) Rename(kind string, from, to warehouse.Name) []string {
 
 func (d dialect) Clone(from, to warehouse.Name) string {
 	return "CREATE TABLE IF NOT EXISTS " + to.In(d) + " AS FROM " + from.In(d)
-}
-
-// SetNull rewrites the column, since an UPDATE would hold every old value in memory.
-func (d dialect) SetNull(table warehouse.Name, column string, t warehouse.Type) string {
-	return "ALTER TABLE " + table.In(d) + " ALTER COLUMN " + d.Quote(column) + " TYPE " + d.SQLType(t) + " USING NULL"
 }

@@ -5,7 +5,7 @@ package duckdb
 import (
 	"context"
 	"database/sql"
-	"database/sql/driver"
+	sqldriver "database/sql/driver"
 	"errors"
 	"fmt"
 	"io"
@@ -103,7 +103,7 @@ func openRecorded(t *testing.T) *recordedWarehouse {
 	must(t, err)
 	r := &recordedWarehouse{Warehouse: w}
 	must(t, w.Close())
-	connector, err := w.session.DB.Driver().(driver.DriverContext).OpenConnector(w.cfg.Path + "?threads=1&autoinstall_known_extensions=false")
+	connector, err := w.session.DB.Driver().(sqldriver.DriverContext).OpenConnector(w.cfg.Path + "?threads=1&autoinstall_known_extensions=false")
 	must(t, err)
 	w.session.DB = sql.OpenDB(recordingConnector{connector, r})
 	t.Cleanup(func() { must(t, errors.Join(w.Close(), connector.(io.Closer).Close())) })
@@ -111,22 +111,22 @@ func openRecorded(t *testing.T) *recordedWarehouse {
 }
 
 type recordingConnector struct {
-	driver.Connector
+	sqldriver.Connector
 	to *recordedWarehouse
 }
 
-func (c recordingConnector) Connect(ctx context.Context) (driver.Conn, error) {
+func (c recordingConnector) Connect(ctx context.Context) (sqldriver.Conn, error) {
 	conn, err := c.Connector.Connect(ctx)
 	return recordingConn{conn, c.to}, err
 }
 
 // recordingConn hides the driver's shortcuts, so that every statement goes through Prepare.
 type recordingConn struct {
-	driver.Conn
+	sqldriver.Conn
 	to *recordedWarehouse
 }
 
-func (c recordingConn) Prepare(statement string) (driver.Stmt, error) {
+func (c recordingConn) Prepare(statement string) (sqldriver.Stmt, error) {
 	c.to.out.Add(strings.ReplaceAll(statement, filepath.Dir(c.to.cfg.Path), "/TEMP"))
 	return c.Conn.Prepare(statement)
 }

@@ -28,6 +28,9 @@ var sqlTypes = map[envelope.Kind]string{
 }
 
 func (dialect) SQLType(t warehouse.Type) string {
+	if t.Foreign != "" {
+		return t.Foreign
+	}
 	if t.Kind == envelope.Decimal {
 		return fmt.Sprintf("NUMBER(%d, %d)", t.Precision, t.Scale)
 	}
@@ -102,8 +105,4 @@ func (d dialect) Rename(kind string, from, to warehouse.Name) []string {
 
 func (d dialect) Clone(from, to warehouse.Name) string {
 	return "CREATE TABLE IF NOT EXISTS " + to.In(d) + " CLONE " + from.In(d) + " COPY GRANTS"
-}
-
-func (d dialect) SetNull(table warehouse.Name, column string, _ warehouse.Type) string {
-	return "UPDATE " + table.In(d) + " SET " + d.Quote(column) + " = NULL"
 }

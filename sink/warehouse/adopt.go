@@ -1,0 +1,150 @@
+package warehouse
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/check"
+
+	"github.com/tailrace-cdc/tailrace/sink/stage"
+)
+
+// To adopt a table, a migration takes the columns that it finds there for the table's old columns, and alters them in
+// place. The snapshot then repairs the rows that differ. See diff.go.
+
+// A FoundColumn is a column of another tool's table, as information_schema.columns describes it.
+type FoundColumn struct {
+	Name, DataType, Collation               string
+	Precision, Scale, Length, SecondsDigits int
+	Required                                bool
+}
+
+// inspectRows adds to an inventory what a migration has to know of rows that exist already: the time that they are
+// complete up to, and the columns of the tables that it may adopt.
+func (s Session) inspectRows(ctx context.Context, log *stage.Log, found *Inventory, tables []*envelope.Table) error {
+	found.asOf = found.now
+	if found.Applied > 0 && (s.Shape.SyncedAt || s.Shape.History != nil) {
+		if last, err := log.Manifest(ctx, found.Applied); err == nil {
+			found.asOf = last.CreatedAt
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	if s.Shape.Adopt == nil {
+		return nil
+	}
+	found.adoptable = map[foldedName][]FoundColumn{}
+	foreign := found.foreignNames()
+	for _, t := range tables {
+		schema, name := s.targetName(t.Schema, t.Name)
+		if !s.adopts(t.Schema, t.Name) || !foreign[foldName(schema, name)] {
+			continue
+		}
+		columns, err := s.describe(ctx, schema, name)
+		if err != nil {
+			return fmt.Errorf("list the columns of %s.%s in the target: %w", schema, name, err)
+		}
+		found.adoptable[foldName(schema, name)] = columns
+	}
+	return nil
+}
+
+// describe returns the columns of a table, or none for a view. It leaves out what a name in quotes has put out of
+// Tailrace's reach.
+func (s Session) describe(ctx context.Context, schema, table string) (columns []FoundColumn, err error) {
+	rows, err := s.DB.QueryContext(ctx, fmt.Sprintf(`SELECT c.table_schema, c.table_name, c.column_name, c.data_type, COALESCE(c.collation_name, ''),
+  COALESCE(c.numeric_precision, 0), COALESCE(c.numeric_scale, 0), COALESCE(c.character_maximum_length, 0), COALESCE(c.datetime_precision, 9), c.is_nullable = 'NO'
+FROM information_schema.columns AS c
+JOIN information_schema.tables AS t ON t.table_catalog = c.table_catalog AND t.table_schema = c.table_schema AND t.table_name = c.table_name
+WHERE c.table_catalog = CURRENT_DATABASE() AND t.table_type = 'BASE TABLE' AND UPPER(c.table_schema) = %s AND UPPER(c.table_name) = %s
+ORDER BY c.ordinal_position`, s.Literal(strings.ToUpper(schema)), s.Literal(strings.ToUpper(table))))
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	reachable := func(name string) bool { return s.Quote(name) == `"`+strings.ReplaceAll(name, `"`, `""`)+`"` }
+	for rows.Next() {
+		var c FoundColumn
+		if err := rows.Scan(&schema, &table, &c.Name, &c.DataType, &c.Collation, &c.Precision, &c.Scale, &c.Length, &c.SecondsDigits, &c.Required); err != nil {
+			return nil, err
+		}
+		if reachable(schema) && reachable(table) && reachable(c.Name) {
+			columns = append(columns, c)
+		}
+	}
+	return columns, rows.Err()
+}
+
+// adoptTables has each new table whose name is that of another tool's table take that table over.
+func (p Plan) adoptTables(all []*Table, m Migration, found Inventory, tables []*envelope.Table) error {
+	foreign := found.foreignNames()
+	for _, t := range all {
+		name := foldName(t.Schema, t.Name)
+		if t.Built.Table != m.Generation || m.old(t.ID).created() || !foreign[name] {
+			continue
+		}
+		if found.adoptable[name] == nil {
+			return check.Errorf("cannot adopt %s.%s, which is not a table that the mirror can alter", t.Schema, t.Name).
+				WithFix("drop or rename it, or choose another name with --rename")
+		}
+		source := tables[slices.IndexFunc(tables, func(source *envelope.Table) bool { return source.Lineage() == t.Lineage })]
+		p.adopt(t, source, found.adoptable[name])
+	}
+	return nil
+}
+
+// adopt matches a table's columns to those that it finds. A found column with clear values that are to be excluded or
+// hashed gets a tag that no column has, and so is dropped.
+func (p Plan) adopt(t *Table, source *envelope.Table, columns []FoundColumn) {
+	t.Adopted, t.Preloaded = true, false
+	for i, found := range columns {
+		var match Column
+		if at := slices.IndexFunc(t.Columns, func(c Column) bool { return strings.EqualFold(c.Name, found.Name) }); at >= 0 {
+			match = t.Columns[at]
+		}
+		was := Column{Tag: match.Tag, ID: match.ID, Source: match.Source, Name: found.Name, Type: p.TypeOf(found, match.Type), Key: match.Key}
+		if match.Tag == 0 || match.HashKey != "" {
+			was.Tag = -1 - i
+		}
+		excluded := slices.ContainsFunc(source.Excluded, func(c envelope.ExcludedColumn) bool { return !c.Resembles && strings.EqualFold(c.Name, found.Name) })
+		if match.Tag != 0 || excluded {
+			t.Work.Found = append(t.Work.Found, was)
+		} else {
+			t.Extra = append(t.Extra, found.Name)
+		}
+		if found.Required {
+			t.Work.Required = append(t.Work.Required, was)
+		}
+	}
+	p.makeRoomForMarks(t)
+}
+
+// makeRoomForMarks renames each of another tool's columns that has the name of a mark.
+func (p Plan) makeRoomForMarks(t *Table) {
+	taken := map[string]bool{}
+	for _, c := range t.tableColumns() {
+		taken[strings.ToUpper(c.Name)] = true
+	}
+	for _, name := range t.Extra {
+		taken[strings.ToUpper(name)] = true
+	}
+	for i, name := range t.Extra {
+		if slices.ContainsFunc(t.marks(), func(mark Column) bool { return strings.EqualFold(mark.Name, name) }) {
+			t.Extra[i] = p.freeName(name, 0, taken)
+			t.Work.SetAside = append(t.Work.SetAside, [2]string{name, t.Extra[i]})
+		}
+	}
+}
+
+// presentColumns returns the columns that a migration finds in the mirrored table, other than the Extra columns.
+func presentColumns(old, t *Table) []Column {
+	if !old.created() {
+		return t.Work.Found
+	}
+	return t.Work.present(old.tableColumns())
+}
