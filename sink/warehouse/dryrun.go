@@ -110,18 +110,28 @@ func (s Session) dryRunAll(ctx context.Context, m Migration) (map[int]dryRunResu
 
 // alterations returns the changes to a table's objects that could affect a policy.
 func (p Plan) alterations(old, t *Table, generation int64) (list []Alteration) {
-	if !old.created() || !columnsMayChange(old, t) {
+	if !columnsMayChange(old, t) {
 		return nil
 	}
+	now := old // Where the objects are now.
+	if !old.created() {
+		now = t
+	}
 	add := func(kind, suffix string, present, next []Column) {
-		probe := Name{p.Database, old.Schema, tempName("probe"+strings.ToLower(kind), t.ID)}
-		r := Alteration{Kind: kind, Name: p.name(old, suffix), Probe: probe, suffix: suffix}
-		ended := slices.DeleteFunc(slices.Clone(present), func(was Column) bool { return slices.ContainsFunc(next, was.sameTag) })
+		probe := Name{p.Database, now.Schema, tempName("probe"+strings.ToLower(kind), t.ID)}
+		r := Alteration{Kind: kind, Name: p.name(now, suffix), Probe: probe, suffix: suffix}
+		ended := slices.DeleteFunc(slices.Clone(present), func(was Column) bool {
+			c, kept := withTag(next, was.Tag)
+			return kept && !p.needsNewColumn(was, c)
+		})
 		for _, c := range next {
 			was, kept := withTag(present, c.Tag)
 			name := was.Name
-			if !kept {
-				was, name = predecessor(c, ended, old.SourceID == t.SourceID && !old.MatchByName), tempName("new", c.Tag)
+			if !kept && c.ID != 0 { // A mark replaces no column.
+				was = predecessor(c, ended, old.SourceID == t.SourceID && !old.MatchByName)
+			}
+			if kept = kept && !p.needsNewColumn(was, c); !kept {
+				name = tempName("new", c.Tag)
 			}
 			if kind == "VIEW" {
 				name = c.Name
@@ -135,18 +145,28 @@ func (p Plan) alterations(old, t *Table, generation int64) (list []Alteration) {
 			list = append(list, r)
 		}
 	}
-	if t.Work.Reload || (t.Built.Table != generation && t.Built.Rows != generation) {
-		add("TABLE", "", t.Work.present(old.Columns), t.Columns)
-	}
-	if t.Built.Changes != 0 && t.Built.Changes != generation {
+	addLog := func(suffix string, old, t *Table) {
 		// A policy may also depend on a column that was retired earlier, and that this migration excludes.
 		present := slices.DeleteFunc(old.changeColumns(), func(was Column) bool {
 			return slices.ContainsFunc(old.Retired, was.sameTag) && slices.ContainsFunc(t.Retired, was.sameTag)
 		})
-		add("TABLE", changesSuffix, present, t.Columns)
+		widened := slices.DeleteFunc(slices.Clone(t.Retired), func(c Column) bool {
+			was, found := withTag(present, c.Tag)
+			return !found || !p.needsNewColumn(was, c)
+		})
+		add("TABLE", suffix, present, slices.Concat(t.Columns, widened))
+	}
+	if t.Work.Reload || t.isAlteredIn(generation) {
+		add("TABLE", "", presentColumns(old, t), t.tableColumns())
+	}
+	if t.Built.Changes != 0 && t.Built.Changes != generation {
+		addLog(changesSuffix, old, t)
+	}
+	if t.History.Built != 0 && t.History.Built != generation {
+		addLog(historySuffix, old.asHistory(), t.asHistory())
 	}
 	if t.Built.Live != 0 && t.Built.Live != generation {
-		add("VIEW", liveSuffix, old.Columns, t.Columns)
+		add("VIEW", liveSuffix, old.tableColumns(), t.tableColumns())
 	}
 	return list
 }

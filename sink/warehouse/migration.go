@@ -110,7 +110,9 @@ func (m Migration) Report(ctx context.Context, log *slog.Logger) {
 	for _, t := range m.Changed {
 		old := m.old(t.ID)
 		switch {
-		case t.dropped() && old.Status == retired:
+		case t.Adopted && !old.created():
+			log.WarnContext(ctx, "adopted a table, whose other columns stay and are no longer written", "table", t.source(), "other_columns", t.Extra)
+		case (t.dropped() || t.Expired) && old.Status == retired && !old.Expired:
 			log.InfoContext(ctx, "dropped a retired table, whose retention has ended", "table", t.Schema+"."+t.Name)
 		case t.Status == retired && old.Status != retired:
 			log.WarnContext(ctx, "a table is no longer mirrored, and its last rows are kept under another name",

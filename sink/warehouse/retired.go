@@ -7,7 +7,7 @@ import (
 )
 
 // A table that the source drops gets the status "retired". The table and its $changes stay for a while under another
-// name, so that a new table can take the old name.
+// name, so that a new table can take the old name. Its $history is renamed with it, and never expires.
 
 const (
 	// forever is the Retention under which nothing expires.
@@ -49,13 +49,16 @@ func (f Inventory) noteMissingObjects(old, next *Table) {
 	if !f.isIntact(old) {
 		next.Lineage, next.Built.Live = "", 0
 	}
-	if !f.has(old, "") && next.Built.Changes == 0 {
+	if !f.hasHistory(old) {
+		next.History = History{}
+	}
+	if !f.has(old, "") && next.Built.Changes == 0 && next.History.Built == 0 {
 		next.Status = dropped
 	}
 }
 
 func (p Plan) hasExpired(t *Table, now time.Time) bool {
-	return t.Status == retired && p.Retention != forever && now.Sub(t.RetiredAt) > max(p.Retention, shortestRetirement)
+	return t.Status == retired && !t.Expired && p.Retention != forever && now.Sub(t.RetiredAt) > max(p.Retention, shortestRetirement)
 }
 
 // HasExpiredTable reports whether a table that a migration left retired has since expired. Migrating to the same layout

@@ -94,6 +94,9 @@ func (s Session) Prepare(ctx context.Context, log *stage.Log, first stage.Manife
 	if err == nil && found.tables != nil && (first.Layout == found.Layout || first.Copy == first.Batch || idle) {
 		found.columns, err = s.listColumns(ctx)
 	}
+	if err == nil {
+		err = s.inspectRows(ctx, log, &found, tables)
+	}
 	if err == nil && s.DryRun != nil {
 		var trial Migration
 		if trial, err = s.PlanMigration(found.asIfUnblocked(), first, tables); err == nil {
