@@ -1,0 +1,4 @@
+package warehouse
+
+// others is what a database holds besides a mirror's own registry.
+type others struct{}
