@@ -75,7 +75,7 @@ func (s *session) CatchUp(ctx context.Context) error {
 func (s *session) Incomplete(ctx context.Context) error {
 	tables, err := s.latestTables(ctx)
 	if err == nil && s.run.Replays {
-		return errors.Join(s.applier.Unfilled(ctx, tables), s.applier.Quarantined())
+		err = s.applier.Unfilled(ctx, tables)
 	}
 	return errors.Join(err, driver.Quarantined(tables), s.applier.Quarantined())
 }
