@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
@@ -23,6 +22,12 @@ func (s *Source) Audit(ctx context.Context) (tables []*envelope.Table, err error
 	if err == nil {
 		pub, err = s.readPublication(ctx, s.conn)
 	}
+	if err == nil {
+		err = s.probeGenerated(ctx, catalog)
+	}
+	if err == nil {
+		tables, err = s.listTables(ctx, catalog.order)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +39,7 @@ func (s *Source) Audit(ctx context.Context) (tables []*envelope.Table, err error
 	for _, t := range catalog.order {
 		s.warnOfUnsentColumns(ctx, nil, t)
 		s.warnOfResemblingColumns(ctx, nil, t)
-		tables, problems = append(tables, newLineage(t, 1, envelope.Following).entry), slices.Concat(problems, s.tableProblems(catalog, t))
+		problems = append(problems, s.tableProblems(catalog, t)...)
 	}
 	problems = append(problems, s.publicationFaults(ctx, catalog)...)
 	wanted := s.impliedRelations(catalog.relations)

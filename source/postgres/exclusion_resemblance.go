@@ -223,7 +223,7 @@ func readGenerationInputs(ctx context.Context, conn *pgx.Conn, tables []*table) 
 func readDependencies(ctx context.Context, conn *pgx.Conn, query string, args ...any) (map[uint32][]dependency, error) {
 	found, err := pg.Collect[dependency](ctx, conn, query, args...)
 	if err != nil {
-		return nil, fmt.Errorf("look for columns that may hold excluded values: %w", err)
+		return nil, fmt.Errorf("read which columns depend on others: %w", err)
 	}
 	byTable := map[uint32][]dependency{}
 	for _, d := range found {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
@@ -94,7 +93,7 @@ func (s *Source) hashExclusions() uint32 {
 	hash := fnv.New32a()
 	fmt.Fprintf(hash, "%q", slices.Sorted(slices.Values(s.cfg.ExcludeColumns)))
 	if len(s.cfg.HashColumns) > 0 {
-		fmt.Fprintf(hash, "%q %s", slices.Sorted(slices.Values(s.cfg.HashColumns)), s.cfg.HashKey.Column(envelope.Column{}).Type.HashKey)
+		fmt.Fprintf(hash, "%q %s", slices.Sorted(slices.Values(s.cfg.HashColumns)), s.hashKeyID())
 	}
 	return hash.Sum32()
 }

@@ -27,6 +27,7 @@ type missedChanges struct {
 func (c *fullSnapshot) readMissedChanges(ctx context.Context, tables []*envelope.Table) (*missedChanges, error) {
 	cfg := c.source.cfg
 	cfg.Before, cfg.Attach, cfg.IsStale, cfg.Logger = c.marker.Origin.CommitLSN, false, nil, slog.New(slog.DiscardHandler)
+	cfg.IsFiltered = nil // Only keys are passed on, and no change may be skipped.
 	s, err := Open(ctx, c.source.url, cfg)
 	if err != nil {
 		return nil, err

@@ -55,7 +55,9 @@ func (s *Source) setMissingValue(column *envelope.Column, a pg.Attribute, values
 		return true
 	}
 	text := []byte(values[0])
-	if a.Type.IsMoney() || column.Type.Money != "" {
+	if column.Type.IsHashed() {
+		text = hashValue(s.cfg.HashKey, a.Type, text)
+	} else if a.Type.IsMoney() || column.Type.Money != "" {
 		text = column.Type.PlainMoney(text)
 	}
 	if len(values) > 1 || len(values[0]) > tablestate.MaxMissingValueBytes || !tablestate.AdmitsMissingValue(s.cfg, *column, text) {

@@ -9,11 +9,11 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"log/slog"
-	"maps"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -59,6 +59,8 @@ type Source struct {
 	storedExclusions   json.RawMessage
 	unpublishAfter     time.Time
 
+	ahead     lookahead
+	hold      hold
 	confirmed atomic.Uint64
 }
 
@@ -97,7 +99,7 @@ func (s *Source) Close() {
 
 // Tables returns the tables as they are now, or why Read could not start from a
 // checkpoint. It changes nothing in the database.
-func (s *Source) Tables(ctx context.Context, from envelope.Checkpoint) (tables []*envelope.Table, err error) {
+func (s *Source) Tables(ctx context.Context, from envelope.Checkpoint) ([]*envelope.Table, error) {
 	from = s.dropSupersededPosition(from)
 	if attaches, err := s.shouldAttach(ctx, from); err != nil {
 		return nil, err
@@ -111,10 +113,7 @@ func (s *Source) Tables(ctx context.Context, from envelope.Checkpoint) (tables [
 	if err := s.checkSelection(ctx, first, from); err != nil {
 		return nil, pg.MarkConflict(err)
 	}
-	for _, oid := range slices.Sorted(maps.Keys(first.tables)) {
-		tables = append(tables, newLineage(first.tables[oid], 1, envelope.Following).entry)
-	}
-	return tables, nil
+	return s.listTables(ctx, slices.SortedFunc(slices.Values(first.order), func(a, b *table) int { return cmp.Compare(a.OID, b.OID) }))
 }
 
 // begin restores a checkpoint's tables, selection and exclusions, and takes the first catalog snapshot.

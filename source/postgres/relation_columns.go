@@ -3,8 +3,10 @@ package postgres
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/hashing"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -34,6 +36,8 @@ func (l *lineage) applyRelation(s *relationColumns, now *table) (err error) {
 			columns = append(columns, column)
 		}
 	}
+	columns = append(columns, slices.DeleteFunc(l.computedColumns(), func(c envelope.Column) bool { return columnIndex(columns, c.ID) >= 0 })...)
+	slices.SortStableFunc(columns, func(a, b envelope.Column) int { return a.ID - b.ID })
 	if len(columns) == 0 || slices.ContainsFunc(key, func(id int) bool { return columnIndex(columns, id) < 0 }) {
 		return errSchemaMismatch
 	}
@@ -65,7 +69,8 @@ func (l *lineage) column(num int16, logged pg.Attribute, now *table) (column env
 		column = l.entry.Columns[i]
 		// Money is the same in the log whatever its currency has since become.
 		mirrored = column.Type == logged.Column().Type || widened(logged.Column().Type, column.Type) ||
-			(logged.Type.HoldsMoney() && column.Type.Native == logged.Type.SQL)
+			(logged.Type.HoldsMoney() && column.Type.Native == logged.Type.SQL) ||
+			(column.Type.IsHashed() && strings.HasSuffix(column.Type.Native, " "+logged.Type.SQL))
 	}
 	if l.drift == (schemaDrift{}) {
 		if i := columnIndex(now.Columns, int(num)); i >= 0 {
@@ -76,21 +81,50 @@ func (l *lineage) column(num int16, logged pg.Attribute, now *table) (column env
 	return column, mirrored
 }
 
-// newMapper returns a mapper for the Relation message that applyRelation was given. A topic gets the table name and the
-// columns that the log has, except for any column that might be an excluded one.
-func (l *lineage) newMapper(s *relationColumns, now *table, hasExclusions bool) *rowMapper {
-	t := *l.entry
-	t.Schema, t.Name, t.Columns, t.Key, t.Memo = s.Schema, s.Name, nil, nil, nil
-	mapper := &rowMapper{table: &t, width: len(s.columns)}
+// A placedColumn is a column at its place in the rows that a mapper is given.
+type placedColumn struct {
+	pg.Attribute
+	place int
+}
+
+// placedColumns returns the columns of a Relation message with what the catalog knows of them, and among them the
+// computed columns, whose places come after the log's.
+func (l *lineage) placedColumns(s *relationColumns, now *table) (columns []placedColumn) {
 	for place, a := range s.columns {
 		if now != nil {
 			if current, alive := now.attribute(l.attnums[place]); alive && current.TypeRef == a.TypeRef {
 				a = current
 			}
 		}
+		a.Num, a.Name = l.attnums[place], s.columns[place].Name
+		columns = append(columns, placedColumn{a, place})
+	}
+	for _, computed := range l.computedColumns() {
+		a, _ := now.attribute(int16(computed.ID))
+		a.NotNull = now.Columns[columnIndex(now.Columns, computed.ID)].Hints.Required
+		at := slices.IndexFunc(columns, func(c placedColumn) bool { return c.Num > a.Num })
+		if at < 0 {
+			at = len(columns)
+		}
+		columns = slices.Insert(columns, at, placedColumn{a, len(columns)})
+	}
+	return columns
+}
+
+// newMapper returns a mapper for the Relation message that applyRelation was given. A topic gets the table name and the
+// columns that the log has, except for any column that might be an excluded or a hashed one.
+func (l *lineage) newMapper(s *relationColumns, now *table, key *hashing.Key, hasExclusions bool) *rowMapper {
+	t := *l.entry
+	t.Schema, t.Name, t.Columns, t.Key, t.Memo = s.Schema, s.Name, nil, nil, nil
+	columns := l.placedColumns(s, now)
+	mapper := &rowMapper{table: &t, width: len(columns), hashKey: key}
+	for _, a := range columns {
 		column := a.Column()
-		column.ID, column.Name = 0, s.columns[place].Name
-		if i := columnIndex(l.entry.Columns, int(l.attnums[place])); i >= 0 {
+		column.ID = 0
+		if i := columnIndex(l.entry.Columns, int(a.Num)); i >= 0 {
+			if l.entry.Columns[i].Type.IsHashed() {
+				column = key.Column(column)
+			}
 			column.ID, column.Type = l.entry.Columns[i].ID, l.entry.Columns[i].Type
 		}
 		if column.ID > 0 && a.Type.Enum && !a.Type.Array && now != nil {
@@ -99,7 +133,7 @@ func (l *lineage) newMapper(s *relationColumns, now *table, hasExclusions bool) 
 			mapper.enums = append(mapper.enums, enumColumn{index: len(mapper.kept), labels: sure})
 		}
 		if column.ID > 0 || !hasExclusions {
-			mapper.addColumn(place, column, a.Type)
+			mapper.addColumn(a.place, column, a.Type)
 		}
 	}
 	for _, id := range keyIDs(l.entry) {
@@ -110,13 +144,15 @@ func (l *lineage) newMapper(s *relationColumns, now *table, hasExclusions bool) 
 
 // newUnmirroredMapper returns a mapper for a table that the mirror is not following, but whose topic goes on. The
 // attnums are not known then, so columns are matched by name.
-func (l *lineage) newUnmirroredMapper(s *relationColumns, now *table, hasExclusions bool) *rowMapper {
+func (l *lineage) newUnmirroredMapper(s *relationColumns, now *table, key *hashing.Key, hasExclusions bool) *rowMapper {
 	known := l.entry
 	if now != nil {
 		known = now.Table
 	}
 	t := &envelope.Table{ID: known.ID, Database: known.Database, Schema: s.Schema, Name: s.Name, Status: envelope.Unmirrored}
-	mapper, suspect := &rowMapper{table: t, width: len(s.columns)}, l.mayBeExcluded(s, now)
+	mapper := &rowMapper{table: t, width: len(s.columns), hashKey: key}
+	suspect := l.mayBe(s, now, func(num int16) bool { return now.excluded[num] != "" || l.meta.Excluded[num] != "" })
+	mayBeHashed := l.mayBe(s, now, now.hashes)
 	for place, a := range s.columns {
 		column := a.Column()
 		i := slices.IndexFunc(known.Columns, func(c envelope.Column) bool { return c.Name == a.Name })
@@ -124,6 +160,11 @@ func (l *lineage) newUnmirroredMapper(s *relationColumns, now *table, hasExclusi
 		// A key column is never excluded, and without it a record would stand for other rows too.
 		isKey := s.Columns[place].InIdentity && slices.Contains(known.Key, i)
 		if hasExclusions && (i < 0 || wasExcluded || (suspect[place] && !isKey)) {
+			continue
+		}
+		if i >= 0 && known.Columns[i].Type.IsHashed() && key != nil {
+			column = key.Column(column)
+		} else if mayBeHashed[place] {
 			continue
 		}
 		if i >= 0 && now != nil && known.Columns[i].Type == column.Type {
@@ -137,11 +178,10 @@ func (l *lineage) newUnmirroredMapper(s *relationColumns, now *table, hasExclusi
 	return mapper
 }
 
-// mayBeExcluded marks the columns of a Relation message that, going by their places, may be excluded ones under other
-// names.
-func (l *lineage) mayBeExcluded(s *relationColumns, now *table) []bool {
+// mayBe marks the columns of a Relation message that, going by their places, may be guarded ones under other names.
+func (l *lineage) mayBe(s *relationColumns, now *table, guarded func(num int16) bool) []bool {
 	suspect := make([]bool, len(s.columns))
-	if now == nil || len(now.excluded)+len(l.meta.Excluded) == 0 {
+	if now == nil || len(now.excluded)+len(l.meta.Excluded)+len(now.hashed) == 0 {
 		return suspect
 	}
 	candidates := candidatesBetween(l.meta.baseline, now)
@@ -150,9 +190,7 @@ func (l *lineage) mayBeExcluded(s *relationColumns, now *table) []bool {
 		possible, _ = possibleMatches(s.columns, candidates, func(candidate, pg.Attribute) bool { return true })
 	}
 	for place, matches := range possible {
-		suspect[place] = slices.ContainsFunc(matches, func(j int) bool {
-			return now.excluded[candidates[j].Num] != "" || l.meta.Excluded[candidates[j].Num] != ""
-		})
+		suspect[place] = slices.ContainsFunc(matches, func(j int) bool { return guarded(candidates[j].Num) })
 	}
 	return suspect
 }

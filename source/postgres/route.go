@@ -59,13 +59,16 @@ func (st *streamer) route(ctx context.Context, t *tableState, leaf uint32, m *pg
 		if l == nil {
 			return st.deliverToTopicOnly(ctx, t, m, origin)
 		}
-		change, err := st.decode(t, l, m, origin)
+		change, err := st.mapChange(ctx, t, l, m, origin)
 		switch {
 		case err == nil && st.withhold(ctx, t, l, change):
 			return st.deliverWithheld(ctx, t, m, origin)
 		case err == nil:
 			return st.out.Change(ctx, change)
-		case errors.Is(err, pg.ErrMalformed):
+		case errors.Is(err, errRowGone):
+			return nil
+		case errors.Is(err, errCatalogRead):
+		case errors.Is(err, pg.ErrMalformed) || errors.As(err, new(streamError)):
 			return err
 		case errors.Is(err, errUnknownLabel) && !retried: // The label may just have been added.
 			if err := st.awaitVisible(ctx); err != nil {
@@ -91,20 +94,6 @@ func (st *streamer) noteAttached(ctx context.Context, t *tableState) {
 	}
 }
 
-func (st *streamer) decode(t *tableState, l *lineage, m *pg.Message, origin *envelope.Origin) (*envelope.Change, error) {
-	if l.mapper == nil {
-		now := st.latest.tables[t.oid]
-		if l.attnums == nil {
-			if err := l.applyRelation(t.relation, now); err != nil {
-				return nil, err
-			}
-		}
-		l.mapper = l.newMapper(t.relation, now, len(st.source.cfg.ExcludeColumns) > 0)
-		l.mapper.admit = st.source.cfg.Admit(l.mapper.table)
-	}
-	return l.mapper.decode(m, origin)
-}
-
 // deliverToTopicOnly delivers a change that no lineage takes, so that the table's Kafka topic still gets it. The target
 // does not. It skips a change that no record could stand for, since the table's re-snapshot will bring the row.
 func (st *streamer) deliverToTopicOnly(ctx context.Context, t *tableState, m *pg.Message, origin *envelope.Origin) error {
@@ -112,8 +101,7 @@ func (st *streamer) deliverToTopicOnly(ctx context.Context, t *tableState, m *pg
 		return nil // A record with part of its key would make compaction delete other rows.
 	}
 	if t.unmirrored == nil {
-		t.unmirrored = t.Current.newUnmirroredMapper(t.relation, st.latest.tables[t.oid], len(st.source.cfg.ExcludeColumns) > 0)
-		t.unmirrored.admit = st.source.cfg.Admit(t.unmirrored.table)
+		t.unmirrored = st.source.unmirroredMapper(t.Current, t.relation, st.latest.tables[t.oid])
 	}
 	if change, err := t.unmirrored.decode(m, origin); err == nil {
 		return st.out.Change(ctx, change)
@@ -187,6 +175,14 @@ func (st *streamer) awaitVisible(ctx context.Context) error {
 	if st.latest.visibility.Sees(st.open()) {
 		return nil
 	}
+	if err := st.awaitCommitted(ctx); err != nil {
+		return err
+	}
+	return st.refreshCatalog(ctx)
+}
+
+// awaitCommitted waits until queries see the open transaction.
+func (st *streamer) awaitCommitted(ctx context.Context) error {
 	switch visible, err := pg.AwaitVisible(ctx, st.source.conn, st.xid, visibleTimeout, nil); {
 	case err != nil:
 		return err
@@ -194,5 +190,5 @@ func (st *streamer) awaitVisible(ctx context.Context) error {
 		return source.Interrupted(check.Errorf("transaction %d is in the log and still not visible after %v, as when its commit waits for a synchronous standby", st.xid, visibleTimeout).
 			WithFix("check that the standbys in synchronous_standby_names are up"))
 	}
-	return st.refreshCatalog(ctx)
+	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/hashing"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
@@ -19,6 +20,11 @@ type rowMapper struct {
 	money []int // the indexes of the table's columns that hold money
 	enums []enumColumn
 
+	hashKey *hashing.Key
+	hashed  []hashedColumn
+	// completion is nil unless the incoming rows may lack values that the source has to be asked for.
+	completion *completion
+
 	change        envelope.Change
 	before, after envelope.Row
 }
@@ -31,7 +37,9 @@ type enumColumn struct {
 
 // addColumn appends a column to the table. Its values are at a place in the incoming rows.
 func (mapper *rowMapper) addColumn(place int, column envelope.Column, t pg.Type) {
-	if t.IsMoney() || column.Type.Money != "" {
+	if column.Type.IsHashed() {
+		mapper.hashed = append(mapper.hashed, hashedColumn{index: len(mapper.kept), clear: t})
+	} else if t.IsMoney() || column.Type.Money != "" {
 		mapper.money = append(mapper.money, len(mapper.kept))
 	}
 	mapper.kept, mapper.table.Columns = append(mapper.kept, place), append(mapper.table.Columns, column)
@@ -64,6 +72,8 @@ func (mapper *rowMapper) decode(m *pg.Message, origin *envelope.Origin) (*envelo
 			}
 		}
 	}
+	mapper.hash(c.Before)
+	mapper.hash(c.After)
 	return c, mapper.admit(c)
 }
 
@@ -77,6 +87,12 @@ func (mapper *rowMapper) project(buffer *envelope.Row, row envelope.Row) envelop
 	}
 	mapper.normalizeMoney(*buffer)
 	return *buffer
+}
+
+// rewrite gives a row with exactly the table's columns the values that the mirror has.
+func (mapper *rowMapper) rewrite(row envelope.Row) {
+	mapper.normalizeMoney(row)
+	mapper.hash(row)
 }
 
 // normalizeMoney rewrites values of money, the one type that Postgres does not print in its Kind's form. It reuses no

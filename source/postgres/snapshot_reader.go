@@ -109,7 +109,7 @@ func (s *snapshotReader) read(
 			if failure != nil {
 				return failure
 			}
-			mapper.normalizeMoney(row)
+			mapper.rewrite(row)
 			change.After = row
 			if rejected == nil {
 				if rejected = mapper.admit(&change); rejected != nil {
@@ -139,7 +139,7 @@ func (s *snapshotReader) read(
 func (s *Source) snapshotMapper(t *table, entry *envelope.Table) *rowMapper {
 	described := *entry
 	described.Columns, described.Memo = nil, nil
-	mapper := &rowMapper{table: &described}
+	mapper := &rowMapper{table: &described, hashKey: s.cfg.HashKey}
 	for place, column := range t.Columns {
 		a, _ := t.attribute(int16(column.ID))
 		column.Fill = nil

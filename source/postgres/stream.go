@@ -71,9 +71,9 @@ func (s *Source) stream(ctx context.Context, tables *tableSet, from *replay, out
 	s.log.InfoContext(ctx, "streaming", "slot", s.slot, "from", from.to.reached.String(), "tables", len(st.ByKey))
 
 	for !st.finished() {
-		message, err := s.replStream.Next(ctx)
+		message, origin, err := st.next(ctx)
 		if err == nil {
-			err = st.handle(ctx, message, &s.replStream.Origin)
+			err = st.handle(ctx, message, origin)
 		}
 		if err != nil {
 			return err
@@ -95,7 +95,8 @@ func (st *streamer) finished() bool {
 	// The first catalog snapshot has to be applied even if its high watermark is just where the replication stream
 	// resumes.
 	return st.source.cfg.Once && st.openLSN == 0 && st.applied != nil && st.resnapshot == nil &&
-		!st.AwaitsResnapshot() && !st.hasStaleRegions()
+		!st.AwaitsResnapshot() && !st.hasStaleRegions() && !st.holdsCheckpoint()
+
 }
 
 func (st *streamer) handle(ctx context.Context, m *pg.Message, origin *envelope.Origin) error {
@@ -198,7 +199,7 @@ func (st *streamer) betweenTransactions(ctx context.Context, lsn pglogrepl.LSN) 
 		}
 		st.steppedAt = time.Now()
 	}
-	due := st.CheckpointNow || st.out.Due()
+	due := st.CheckpointNow || (st.out.Due() && !st.holdsCheckpoint())
 	if due || now.Sub(st.catalogReadAt) > catalogInterval {
 		if err := st.refreshCatalog(ctx); err != nil {
 			return err

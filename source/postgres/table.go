@@ -24,6 +24,12 @@ type table struct {
 	resembling map[int16]columnRecord
 	// hashed has the columns that are mirrored as hashes, and the dropped ones that were.
 	hashed map[int16]columnRecord
+	// computed has the inputs of each generated column that the log lacks, and that the server is asked for.
+	computed map[int16][]int16
+	// identityIndexes has the index to suggest as the replica identity of the table and of each partition, if any.
+	identityIndexes map[uint32]identityIndex
+	// queries is a cache, and so the one field that changes. Only the goroutine of the replication stream uses it.
+	queries tableQueries
 	// unknownMissingValue lists the columns whose value in older rows cannot be told.
 	unknownMissingValue []int
 }
@@ -58,6 +64,8 @@ type class struct {
 	ColumnStamp string
 	LastAttnum  int16
 	UserTypes   []uint32
+	// IdentityCandidates are the indexes that could identify the rows of a table without a replica identity.
+	IdentityCandidates []uint32
 }
 
 // columnStampSQL is an aggregate over a table's rows of pg_attribute.
@@ -70,7 +78,8 @@ SELECT c.oid, n.nspname, c.relname, c.relkind = 'p', c.relpersistence <> 'p', c.
        coalesce(k.attnums, '{}'), coalesce(k.indexrelid, 0),
        coalesce((SELECT oid FROM pg_constraint WHERE conrelid = c.oid AND conindid = k.indexrelid AND contype IN ('p', 'u')), k.indexrelid, 0),
        coalesce(has_schema_privilege(n.oid, 'USAGE'), false), coalesce(has_table_privilege(c.oid, 'SELECT'), false), row_security_active(c.oid),
-       c.relfilenode, coalesce(a.stamp, ''), c.relnatts, a.types
+       c.relfilenode, coalesce(a.stamp, ''), c.relnatts, a.types,
+       CASE WHEN k.indexrelid IS NULL AND c.relreplident <> 'f' THEN ` + identityCandidatesSQL + ` END
 FROM pg_class c
 JOIN pg_namespace n ON n.oid = c.relnamespace
 LEFT JOIN LATERAL (
@@ -106,32 +115,45 @@ func (s *Source) readColumns(ctx context.Context, conn *pgx.Conn, catalog *catal
 	if err := s.exclude(ctx, conn, catalog, tables); err != nil {
 		return err
 	}
-	for _, t := range tables {
-		for _, a := range t.all {
-			if !t.listing.sends(a) {
-				continue
-			}
-			t.sent = append(t.sent, a)
-			if t.excluded[a.Num] != "" {
-				continue
-			}
-			column := a.Column()
-			if !s.setMissingValue(&column, a, missingValues[columnName{t.OID, a.Name}]) {
-				t.unknownMissingValue = append(t.unknownMissingValue, column.ID)
-			}
-			t.Columns = append(t.Columns, column)
-		}
-		for _, num := range t.KeyAttnums {
-			t.Key = append(t.Key, columnIndex(t.Columns, int(num)))
-		}
+	if err := s.findComputed(ctx, conn, tables); err != nil {
+		return err
 	}
-	return nil
+	for _, t := range tables {
+		s.setColumns(t, missingValues)
+	}
+	return findIdentityIndexes(ctx, conn, tables)
+}
+
+// setColumns sets the columns that the log has, the columns that are mirrored, and the key.
+func (s *Source) setColumns(t *table, missingValues map[columnName][]string) {
+	for _, a := range t.all {
+		if t.listing.sends(a) {
+			t.sent = append(t.sent, a)
+		}
+		if !t.carries(a) || t.excluded[a.Num] != "" {
+			continue
+		}
+		column := a.Column()
+		if t.hashes(a.Num) {
+			column = s.cfg.HashKey.Column(column)
+		}
+		if t.computes(a.Num) && !slices.Contains(t.KeyAttnums, a.Num) {
+			column.Hints.Required = false // An input may be gone by the time that it is read.
+		}
+		if t.computes(a.Num) || !s.setMissingValue(&column, a, missingValues[columnName{t.OID, a.Name}]) {
+			t.unknownMissingValue = append(t.unknownMissingValue, column.ID)
+		}
+		t.Columns = append(t.Columns, column)
+	}
+	for _, num := range t.KeyAttnums {
+		t.Key = append(t.Key, columnIndex(t.Columns, int(num)))
+	}
 }
 
 func (t *table) hashes(num int16) bool { return t.hashed[num].excluded() }
 
 // carries reports whether a column is mirrored, unless it is excluded.
-func (t *table) carries(a pg.Attribute) bool { return t.listing.sends(a) }
+func (t *table) carries(a pg.Attribute) bool { return t.listing.sends(a) || t.computes(a.Num) }
 
 // sql returns the table's name, quoted.
 func (t *table) sql() string { return pg.TableName(t.Table) }

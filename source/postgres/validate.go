@@ -42,6 +42,9 @@ func (s *Source) checkSelection(ctx context.Context, catalog *catalogSnapshot, f
 	if err := s.checkExclusions(ctx, catalog, false); err != nil {
 		return err
 	}
+	if err := s.probeGenerated(ctx, catalog); err != nil {
+		return err
+	}
 	for _, t := range catalog.order {
 		problems = append(problems, s.validateTable(catalog, t))
 	}
@@ -88,8 +91,10 @@ func (s *Source) tableProblems(catalog *catalogSnapshot, t *table) (problems []e
 	}
 	problems = append(problems, t.writeHazards()...)
 	if slices.Contains(t.Key, -1) {
-		problems = append(problems, check.Errorf("a key column of table %s is generated, excluded or left out of the publication, so its rows cannot be told apart", t).
-			WithFix("publish the whole key, or leave the table out"))
+		problems = append(problems, s.errPartialKey(t))
+	}
+	if t.queries.failure != nil {
+		problems = append(problems, t.queries.failure)
 	}
 	covered := slices.ContainsFunc(catalog.relations.ancestors(catalog.relations.byOID[t.OID]), func(r *relation) bool {
 		return catalog.tables[r.OID] != nil
@@ -103,9 +108,20 @@ func (s *Source) tableProblems(catalog *catalogSnapshot, t *table) (problems []e
 		problems = append(problems, check.Errorf("publication %s sends the changes of table %s under another name", s.cfg.Publication, t).
 			WithFix("select a partitioned table or its partitions, not both, and set publish_via_partition_root"))
 	}
-	unreadable := slices.ContainsFunc(t.sent, func(a pg.Attribute) bool { return !a.Selectable && t.excluded[a.Num] == "" })
+	unreadable := slices.ContainsFunc(t.all, func(a pg.Attribute) bool { return t.carries(a) && !a.Selectable && t.excluded[a.Num] == "" })
 	access := pg.Access{Schema: t.Schema, Name: t.Name, SchemaUsable: t.SchemaUsable, Readable: !unreadable, RowSecurity: t.RowSecurity}
 	return append(problems, access.Problems(s.server.Role)...)
+}
+
+// errPartialKey is the problem of a table of which a key column is not mirrored.
+func (s *Source) errPartialKey(t *table) error {
+	generated := slices.ContainsFunc(t.all, func(a pg.Attribute) bool { return a.Generated == "s" && slices.Contains(t.KeyAttnums, a.Num) })
+	if generated && s.cfg.ComputeGenerated && !s.server.SendsGenerated() && !t.FullIdentity && !t.Partitioned {
+		return pg.ErrorWithSQL(fmt.Sprintf("a key column of table %s is generated, so the log does not tell its rows apart", t),
+			"run %s, or leave the table out", "ALTER TABLE "+t.sql()+" REPLICA IDENTITY FULL")
+	}
+	return check.Errorf("a key column of table %s is generated, excluded or left out of the publication, so its rows cannot be told apart", t).
+		WithFix("publish the whole key, or leave the table out")
 }
 
 // writeHazard returns an error if the application's own writes would fail while the table is published.
@@ -114,12 +130,12 @@ func (t *table) writeHazard() error { return cmp.Or(t.writeHazards()...) }
 func (t *table) writeHazards() (hazards []error) {
 	if len(t.Key) == 0 && !t.FullIdentity {
 		hazards = append(hazards, pg.ErrorWithSQL(fmt.Sprintf("table %s has no usable replica identity, so publishing it would make its UPDATEs and DELETEs fail", t),
-			"give it a primary key that is not deferrable, run %s, or leave it out", "ALTER TABLE "+t.sql()+" REPLICA IDENTITY FULL"))
+			"give it a primary key that is not deferrable, run %s, or leave it out", t.identitySQL(t.OID, t.sql())))
 	}
 	for _, p := range t.partitions {
 		if p.WeakIdentity {
 			hazards = append(hazards, pg.ErrorWithSQL(fmt.Sprintf("partition %s of table %s does not log its rows' identity", p.Name, t),
-				check.RunStatement, "ALTER TABLE "+p.Name+" REPLICA IDENTITY FULL"))
+				check.RunStatement, t.identitySQL(p.OID, p.Name)))
 		}
 	}
 	if t.FullIdentity && slices.ContainsFunc(t.all, func(a pg.Attribute) bool { return a.Generated == "v" }) {
@@ -133,7 +149,7 @@ func (t *table) writeHazards() (hazards []error) {
 // description of the table, which may be nil, had them too.
 func (s *Source) warnOfUnsentColumns(ctx context.Context, was, now *table) {
 	for _, a := range now.all {
-		if !now.listing.sends(a) && (was == nil || a.Num > was.LastAttnum) {
+		if !now.carries(a) && (was == nil || a.Num > was.LastAttnum) {
 			s.log.WarnContext(ctx, "column is generated or unpublished, and is not mirrored", "table", now.String(), "column", a.Name)
 		}
 	}
