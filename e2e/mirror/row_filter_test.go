@@ -1,10 +1,10 @@
 package mirror
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
-	"github.com/tailrace-cdc/tailrace/e2e/internal/fixture"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
 )
@@ -96,9 +96,12 @@ func TestBadRulesAreRefusedBeforeAnythingIsMade(t *testing.T) {
 		{"--history", "public.x*", "matches no mirrored table"},
 		{"--rename", "sales.*=shop.*", "sales.*"},
 	} {
-		findings := fixture.Check(t, append(m.Addresses(), bad.flag, bad.value)...)
-		fixture.MustFind(t, findings, "problem settings: "+bad.phrase+" => ")
-		m.Once(bad.flag, bad.value).MustFail(t, bad.phrase)
+		for _, command := range [][]string{{"check"}, {"mirror", "run", "--once"}, {"mirror", "create"}} {
+			result := rig.Run(t, slices.Concat(command, m.Addresses(), []string{bad.flag, bad.value})...)
+			if result.Code == 0 || !strings.Contains(strings.Join(strings.Fields(result.Stdout+result.Stderr), " "), bad.phrase) {
+				t.Errorf("%s with %s gives %+v", command, bad.value, result)
+			}
+		}
 	}
 	if slots, publications := source.Slots(), source.Value("SELECT count(*) FROM pg_publication"); len(slots) > 0 || publications != "0" {
 		t.Errorf("the source has the slots %q, and %s publications", slots, publications)
