@@ -223,11 +223,12 @@ func TestRandomPartitionUpkeep(t *testing.T) {
 	setups.OnNone(t)
 	for n := range uint64(*fixture.Mixes) {
 		seed := *fixture.FirstMix + n
-		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
+				setup := []rig.Setup{setups.Direct, setups.IcebergFolder}[seed%2]
+		t.Run(fmt.Sprint("seed-", seed, "-", setup.Name), func(t *testing.T) {
 			t.Parallel()
 			r := rand.New(rand.NewPCG(seed, 0))
 			source := rig.NewSource(t, "CREATE TABLE t (id int PRIMARY KEY, n int) PARTITION BY RANGE (id); CREATE TABLE stays PARTITION OF t FOR VALUES FROM (60) TO (99)")
-			m := setups.Direct.Mirror(t, source)
+			m := setup.Mirror(t, source)
 			m.Flags = []string{"--tables", "t"}
 			m.Once().MustSucceed(t)
 			play := func() {

@@ -137,6 +137,8 @@ func (st *streamer) finishResnapshotIfOver(ctx context.Context) error {
 		st.handleSnapshotError(ctx, t, task.Err)
 	}
 	st.syncTables(ctx)
-	st.resnapshot, st.CheckpointNow = nil, true
-	return nil
+		st.resnapshot = nil
+	// A lineage counts from a checkpoint that lists it as Following, and the next catalog read may find it stale in part.
+	return st.commit(ctx)
+
 }
