@@ -43,7 +43,7 @@ func TestPartitionUpkeepChangesOnlyItsRows(t *testing.T) {
 	setups.On(t, setups.WithLocal(setups.All[:2], setups.IcebergFolder), func(t *testing.T, setup rig.Setup) {
 		source := rig.NewSource(t, monthlyTable)
 		m := setup.Mirror(t, source)
-				m.Flags = []string{"--tables", "t"}
+		m.Flags = []string{"--tables", "t"}
 		process := m.Start()
 		process.AwaitOutput("streaming")
 		var reads []string
@@ -159,12 +159,31 @@ func TestPartitionChangesPiledUp(t *testing.T) {
 				t.Error(err)
 			}
 			// Through Kafka, the deletes of a table without a key need the source's own text of a JSON value.
-						// Iceberg cannot give its stored rows a new column's default.
+			// Iceberg cannot give its stored rows a new column's default.
 			want := c.Copies || (c.Name == "keyless" && m.Broker != "") || (c.Name == "with_new_column" && m.InLake())
 			if copies := strings.Contains(log, resnapshotBegins+`" table=`+c.Name+".t"); copies != want {
 				t.Errorf("did %s get a re-snapshot? %v", c.Name, copies)
 			}
 		}
+	})
+}
+
+func TestReconciledRowsAreShapedLikeAnyOthers(t *testing.T) {
+	setups.OnEvery(t, func(t *testing.T, setup rig.Setup) {
+		source := rig.NewSource(t, monthlyTable, "ALTER TABLE t ADD twice int GENERATED ALWAYS AS (id * 2) STORED")
+		m := mirrorWithHashes(t, setup, source, "public.t.note")
+		m.Flags = append(m.Flags, "--tables", "t", "--row-filter", "public.t: twice <= 10", "--soft-delete", "--history", "public.t")
+		expectHashes(m, hashSecret, "note")
+		m.Shape.Where, m.Shape.SoftDelete = "twice <= 10", true
+		m.Once().MustSucceed(t)
+		source.Exec("DROP TABLE jan", "VACUUM FULL feb", `CREATE TABLE may (LIKE t INCLUDING ALL); INSERT INTO may VALUES (1, '2024-05-01', 'in'), (9, '2024-05-01', 'out');
+			ALTER TABLE t ATTACH PARTITION may FOR VALUES FROM ('2024-05-01') TO ('2024-06-01')`)
+		mustTakeNoResnapshot(t, m.Once().MustSucceed(t).Stderr)
+		if err := m.Compare("public.t"); err != nil {
+			t.Error(err)
+		}
+		m.MustHold("SELECT COUNT(*) FROM public.t WHERE _deleted", "5")
+		m.MustHold("SELECT COUNT(*), COUNT(_valid_to) FROM public.t$history", "21 5")
 	})
 }
 
@@ -223,7 +242,7 @@ func TestRandomPartitionUpkeep(t *testing.T) {
 	setups.OnNone(t)
 	for n := range uint64(*fixture.Mixes) {
 		seed := *fixture.FirstMix + n
-				setup := []rig.Setup{setups.Direct, setups.IcebergFolder}[seed%2]
+		setup := []rig.Setup{setups.Direct, setups.IcebergFolder}[seed%2]
 		t.Run(fmt.Sprint("seed-", seed, "-", setup.Name), func(t *testing.T) {
 			t.Parallel()
 			r := rand.New(rand.NewPCG(seed, 0))
@@ -241,7 +260,7 @@ func TestRandomPartitionUpkeep(t *testing.T) {
 				process := m.Start()
 				process.AwaitOutput("streaming")
 				play()
-								rig.Eventually(t, func() error { return m.Compare("public.t") })
+				rig.Eventually(t, func() error { return m.Compare("public.t") })
 
 				play()
 				process.Kill()

@@ -129,7 +129,7 @@ func (r region) lookup(entry *envelope.Table, columns []int) driver.Lookup {
 
 // condition returns a Condition that the bound's rows meet. Unless it is exact, other rows meet it too.
 func (b bound) condition() (c driver.Condition, exact bool) {
-		c.Columns = b.Columns
+	c.Columns = b.Columns
 
 	for _, value := range b.In {
 		row := envelope.Row{{}}

@@ -112,7 +112,7 @@ func (set *tableSet) markStale(ctx context.Context, t *tableState, regions []reg
 
 // observePartitions marks what a new description of a table shows to be stale.
 func (set *tableSet) observePartitions(ctx context.Context, t *tableState, now *table, stoppedIn uint64) {
-		if now == nil || !now.Partitioned {
+	if now == nil || !now.Partitioned {
 		return
 	}
 	if t.Next != nil {

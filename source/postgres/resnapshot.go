@@ -137,7 +137,7 @@ func (st *streamer) finishResnapshotIfOver(ctx context.Context) error {
 		st.handleSnapshotError(ctx, t, task.Err)
 	}
 	st.syncTables(ctx)
-		st.resnapshot = nil
+	st.resnapshot = nil
 	// A lineage counts from a checkpoint that lists it as Following, and the next catalog read may find it stale in part.
 	return st.commit(ctx)
 

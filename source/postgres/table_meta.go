@@ -15,7 +15,7 @@ type tableMeta struct {
 	// OID is the table's OID, or 0 if its ID is just the OID.
 	OID uint32 `json:"oid,omitempty"`
 	tableSelection
-		baseline
+	baseline
 	fingerprint
 	staleRows
 
