@@ -33,6 +33,8 @@ type Inventory struct {
 	asOf time.Time
 	// adoptable has the columns of the tables of other tools that the mirror may adopt.
 	adoptable map[foldedName][]FoundColumn
+	// others is empty unless the names of the tables depend on it.
+	others others
 	// otherSource is set if the layout to come is known to be a snapshot of another source.
 	otherSource bool
 }
