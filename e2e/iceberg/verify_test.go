@@ -30,12 +30,19 @@ func TestVerifyAndRepairALake(t *testing.T) {
 		for _, column := range reader.MetaData().Schema.Columns() {
 			ids = append(ids, fmt.Sprintf("'%s': %d", column.Name(), column.SchemaNode().FieldID()))
 		}
-		m.Tamper("CREATE TABLE was AS FROM '"+path+"'", "UPDATE was SET b = 1 WHERE id = 7", "COPY was TO '"+path+"' (FIELD_IDS {"+strings.Join(ids, ", ")+"})")
+		m.Tamper("CREATE TABLE was AS FROM '"+path+"'", "UPDATE was SET b = 1 WHERE id = 7", "UPDATE was SET id = -8 WHERE id = 8",
+			"COPY was TO '"+path+"' (FIELD_IDS {"+strings.Join(ids, ", ")+"})")
 		return reader.Close()
 	})
-	if report := m.Verify().Stdout; err != nil || !strings.Contains(report, "row id=7 differs in b\ntables") {
-		t.Error(report, err)
+	if err != nil {
+		t.Fatal(err)
 	}
-	m.Verify("--repair").MustSucceed(t)
-	m.MustHold("SELECT b FROM public.t WHERE id = 7", "0")
+	m.Start()
+	m.AwaitDescribed("state running")
+	want := "row id=-8 is extra\n  row id=7 differs in b\n  row id=8 is missing\ntables"
+	if report := m.Verify("--repair").MustSucceed(t).Stdout; !strings.Contains(report, want) || strings.Contains(report, "snapshot") {
+		t.Error(report)
+	}
+	m.Source.Exec("UPDATE t SET b = 2 WHERE id = 8")
+	m.AwaitEqual()
 }

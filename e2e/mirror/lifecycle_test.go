@@ -56,7 +56,7 @@ func liveThrough(t *testing.T, m *rig.Mirror, stopWriting func()) {
 	if want := "public.invoices: equal, rows: 2000\npublic.orders: NOT equal\n  row id=-1 is extra\n  row id=7 differs in total\n  row id=8 is missing\n"; !strings.HasPrefix(result.Stdout, want) {
 		t.Error(result.Stdout)
 	}
-	m.Verify("--repair").MustSucceed(t)
+	mustRepairByRow(t, m, "public.orders: rows rewritten: 3\n")
 	m.MustHold("SELECT id, total FROM public.orders WHERE id IN (-1, 7, 8) ORDER BY id", "7 7.00", "8 8.00")
 	stopWriting()
 	m.AwaitEqual()

@@ -111,6 +111,8 @@ func TestLookupReturnsTheSourcesText(t *testing.T) {
 				continue
 			case c.Type.Kind == envelope.JSON, c.Type.Kind == envelope.Time && m.Emulated: // The emulator has no nanoseconds.
 				continue
+			case c.Mapped != nil:
+				value = "trim_scale(" + value + ")"
 			case c.Type.Native == "money":
 				value += "::numeric"
 			case c.Type.Kind == envelope.Float64: // Postgres prints 1e23 with more digits than it needs.

@@ -1,9 +1,13 @@
 package mirror
 
 import (
+	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tailrace-cdc/tailrace/e2e/internal/fixture"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
@@ -13,11 +17,12 @@ import (
 // mustRepairByRow runs verify --repair, which must print each phrase and take no snapshot.
 func mustRepairByRow(t *testing.T, m *rig.Mirror, phrases ...string) (report string) {
 	t.Helper()
-	if report = m.Verify("--repair").MustSucceed(t).Stdout; strings.Contains(report, "snapshot") {
-		t.Fatal(report)
+	result := m.Verify("--repair")
+	if result.Code != 0 || strings.Contains(result.Stdout, "snapshot") {
+		t.Fatal(result.Stdout, result.Stderr)
 	}
-	mustContain(t, report, phrases...)
-	return report
+	mustContain(t, result.Stdout, phrases...)
+	return result.Stdout
 }
 
 func mustContain(t *testing.T, report string, phrases ...string) {
@@ -68,6 +73,22 @@ func TestRepairDeletesByAKeyOfAnyType(t *testing.T) {
 	mustRepairByRow(t, m, "rows rewritten: 10\n")
 	if err := m.Compare(); err != nil {
 		t.Error(err)
+	}
+}
+
+// A column's NOT NULL is in a topic's schema, and in no checkpoint.
+func TestRepairReachesATopicUnderItsOwnSchema(t *testing.T) {
+	setups.OnNone(t)
+	source := rig.NewSource(t, "CREATE TABLE t (id int PRIMARY KEY, n int NOT NULL DEFAULT 7); INSERT INTO t VALUES (1, 1), (2, 2)")
+	m, registry := setups.ThroughKafka.Mirror(t, source), []string{"--schema-registry-url", rig.InProcessRegistry(t)}
+	m.Flags = append([]string{"--topic-format", "avro"}, registry...)
+	m.Sync()
+	m.Tamper("UPDATE public.t SET n = 0 WHERE id = 1")
+	mustContain(t, m.Verify(append(registry, "--repair")...).MustSucceed(t).Stdout, "rows rewritten: 1\n")
+	const header = 5 // It ends in the schema's ID.
+	records := rig.ReadTopics(t, m.Broker, source.Name+".public.t")
+	if len(records) != 3 || slices.ContainsFunc(records, func(r *kgo.Record) bool { return !bytes.HasPrefix(r.Value, records[0].Value[:header]) }) {
+		t.Errorf("the topic should have three records of one schema: %v", records)
 	}
 }
 

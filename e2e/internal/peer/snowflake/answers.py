@@ -30,7 +30,7 @@ def answer(database: Database, sql: str) -> dict[str, Any] | None:
         (rf"DESCRIBE INTEGRATION {PART}", lambda _: [{"property": "STORAGE_ALLOWED_LOCATIONS", "property_value": role.allowed_location}]),
         (rf"SELECT GET_DDL\('(\w+)', ({LITERAL})\)", lambda _, kind, name: [{"ddl": database.governance.ddl(kind, unquote(name))}]),
         (rf"SELECT ref_column_name FROM TABLE\(.*policy_references\(REF_ENTITY_NAME => ({LITERAL}), .*", masked_columns),
-        (r"(SELECT .*\bMD5\(.*)", mended),
+        (r"(SELECT .*\b(?:MD5\(|_tailrace_value_).*)", mended),
     ):
         if match := re.fullmatch(pattern, sql, re.DOTALL):
             with database.lock:

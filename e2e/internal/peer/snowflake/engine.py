@@ -46,6 +46,7 @@ def mend_fakesnow() -> None:
     duckdb.connect = offline
     fakesnow.transforms.merge = lambda expression: [expression]
     fakesnow.transforms.integer_precision = lambda expression: expression
+    fakesnow.transforms.trim_cast_varchar = lambda expression: expression  # It would drop the side and the characters to trim.
 
 
 # fakesnow's own goes through a float. This one is exact to the microsecond, which is all that DuckDB holds.
