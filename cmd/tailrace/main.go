@@ -40,6 +40,7 @@ func rootCommand() *cobra.Command {
 		demoCommand(),
 		checkCommand(),
 		connectCommand(),
+		group("dbt", "Work with dbt", dbtSourcesCommand()),
 		diffCommand(),
 		group("mirror", "Run and manage mirrors",
 			mirrorRunCommand(), mirrorCreateCommand(), mirrorApplyCommand(), mirrorAlterCommand(), mirrorListCommand(), mirrorDescribeCommand(),

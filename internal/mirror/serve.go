@@ -114,6 +114,7 @@ func (s *session) pipeline(from source.Source, to sink.Sink, stage string) pipel
 	if from == s.reading {
 		p.Source, p.Alive = s.shaper.Source(from), s.cfg.alive
 	}
+	p.Source = s.passOnFreshness(p.Source, stage == metrics.KafkaStage)
 	return p
 }
 

@@ -21,6 +21,7 @@ type session struct {
 	writing  driver.Session
 	producer *kafkasink.Sink     // nil without Kafka
 	consumer *kafkasource.Source // nil without Kafka
+	inFlight timesInFlight
 
 	logID  string
 	shaper *shape.Shaper

@@ -142,7 +142,7 @@ func (w *Writer) Cut(ctx context.Context, at envelope.Checkpoint) (err error) {
 	if err := w.log.noteRecent(ctx, m.Batch-1); err != nil {
 		return err
 	}
-	m.Position, m.CreatedAt = at.Position, w.now().UTC()
+	m.Position, m.CreatedAt, m.CompleteMicros = at.Position, w.now().UTC(), max(0, at.CompleteUntil.UnixMicro())
 	if err := w.log.fence(ctx, m.Batch, w.log.create(ctx, w.log.manifestName(m.Batch), m)); err != nil {
 		return err
 	}

@@ -23,6 +23,9 @@ func (s Session) DropTables(ctx context.Context, then ...string) (done []string,
 	if found.Unfinished != nil { // Some objects may have their next names already.
 		mirrored = slices.Concat(mirrored, found.Unfinished.Changed)
 	}
+	if err == nil {
+		err = s.leaveUnions(ctx, mirrored, nil)
+	}
 	for _, t := range mirrored {
 		for _, o := range t.objects() {
 			if err == nil && o.exists && found.has(t, o.suffix) {

@@ -82,8 +82,8 @@ func (p Plan) BeginMigration(m Migration) []string {
 	for i, t := range m.Changed {
 		definition, _ := json.Marshal(t) // A Table always encodes.
 		name := "NULL"
-		if t.created() {
-			name = p.Literal(Name{Schema: t.Schema, Table: t.Name}.In(p))
+		if t.created() || t.isShard() {
+			name = p.Literal(p.targetTable(t))
 		}
 		rows[i] = fmt.Sprintf("%d, %d, %s, %s, %s, %s, %s",
 			t.ID, m.Generation, p.Literal(t.source()), name, p.Literal(t.Status), p.Literal(t.Reason), p.Literal(string(definition)))
@@ -91,6 +91,7 @@ func (p Plan) BeginMigration(m Migration) []string {
 	return slices.Concat(
 		[]string{fmt.Sprintf("DELETE FROM %s WHERE generation >= %d", p.Own("owned"), m.Generation)},
 		Inserts(p.Own("owned"), rows),
+		p.recordSchemaChanges(m),
 		[]string{fmt.Sprintf("UPDATE %s SET migrating = %d, step = 0, applied = GREATEST(applied, %d)", p.Own("state"), m.Layout, m.from-1)})
 }
 
@@ -102,11 +103,15 @@ func (p Plan) EndMigration(m Migration) []string {
 DELETE FROM {owned} USING (SELECT slot AS of_slot, MAX(generation) AS newest FROM {owned} GROUP BY slot) AS latest
 WHERE slot = of_slot AND generation < newest`, "owned", p.Own("owned")),
 		"DELETE FROM " + p.Own("owned") + " WHERE status = 'dropped'",
+		p.forgetProgress(), p.trackProgress(),
 	}
 }
 
-// Report logs what a user would not expect of a migration.
-func (m Migration) Report(ctx context.Context, log *slog.Logger) {
+// Report logs a migration's schema changes, and what a user would not expect of it.
+func (p Plan) Report(ctx context.Context, m Migration, log *slog.Logger) {
+	for _, change := range p.schemaChanges(m) {
+		change.log(ctx, log)
+	}
 	for _, t := range m.Changed {
 		old := m.old(t.ID)
 		switch {
@@ -126,8 +131,8 @@ func (m Migration) Report(ctx context.Context, log *slog.Logger) {
 		if t.Status == retired || t.dropped() {
 			continue
 		}
-		if t.Name != old.Name && (t.Name != t.SourceName || t.Schema != t.SourceSchema) {
-			log.WarnContext(ctx, "a table's name is taken in the target", "table", t.source(), "mirrored_as", t.Schema+"."+t.Name)
+		if schema, name := t.queriedName(); t.created() && t.isDisplaced() && (t.Name != old.Name || t.Naming != old.Naming) {
+			log.WarnContext(ctx, "a table's name is taken in the target", "table", t.source(), "mirrored_as", schema+"."+name)
 		}
 		for _, c := range t.Columns {
 			if c.Name != c.Source && !slices.ContainsFunc(old.Columns, func(was Column) bool { return was.Name == c.Name }) {

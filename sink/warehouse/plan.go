@@ -18,6 +18,7 @@ package warehouse
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -100,7 +101,7 @@ func (p Plan) CreateSchema() string { return "CREATE SCHEMA IF NOT EXISTS " + p.
 // registry. The statements may be run again.
 func (p Plan) Setup() []string {
 	view := p.inView(p.OwnSchema())
-	return []string{
+	return slices.Concat([]string{
 		"CREATE TABLE IF NOT EXISTS " + p.Own("state") + ` (format_version INTEGER, mirror_id VARCHAR, mirror_name VARCHAR, stage_url VARCHAR,
   applied BIGINT, frontier BIGINT, held_since BIGINT, layout BIGINT, generation BIGINT, migrating BIGINT, step BIGINT, swept ` + p.SQLType(timestampType) + ")",
 		fmt.Sprintf(`INSERT INTO %s (format_version, applied, frontier, held_since, layout, generation, migrating, step, swept)
@@ -110,13 +111,17 @@ SELECT %d, 0, 0, 0, 0, 0, 0, 0, CURRENT_TIMESTAMP WHERE NOT EXISTS (SELECT 1 FRO
 		"CREATE TABLE IF NOT EXISTS " + p.Own("unfilled") +
 			" (slot BIGINT, lineage VARCHAR, source_table VARCHAR, row_key VARCHAR, column_names VARCHAR)",
 		"CREATE TABLE IF NOT EXISTS " + p.Own("definition") + " (generation BIGINT, part BIGINT, parts BIGINT, content VARCHAR)",
-		sqlgen.Fill(`
-CREATE VIEW IF NOT EXISTS {tables} AS
-SELECT source_table, target_table, status, reason FROM (
+		"CREATE VIEW IF NOT EXISTS " + p.Own("tables") + " AS\nSELECT source_table, target_table, status, reason FROM " + view.currentTables() +
+			" WHERE status <> 'dropped'",
+	}, p.setUpStatus(), p.setUpSchemaChanges())
+}
+
+// currentTables returns the relation "latest", which has each table's row of the registry's current generation.
+func (p Plan) currentTables() string {
+	return sqlgen.Fill(`(
   SELECT owned.* FROM {owned} AS owned JOIN {state} AS state ON owned.generation <= state.generation
   QUALIFY ROW_NUMBER() OVER (PARTITION BY owned.slot ORDER BY owned.generation DESC) = 1
-) AS latest WHERE status <> 'dropped'`, "tables", p.Own("tables"), "owned", view.Own("owned"), "state", view.Own("state")),
-	}
+) AS latest`, "owned", p.Own("owned"), "state", p.Own("state"))
 }
 
 // Inserts returns statements that add rows to a table, each well under the 1 MB that Snowflake can retry.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/internal/ui/resultset"
@@ -41,23 +40,32 @@ func (r Reader) Mirrors(ctx context.Context) (found []MirrorRef, err error) {
 	return found, err
 }
 
-// Registry returns the mirror's tables, and the last batch that they reflect.
-func (r Reader) Registry(ctx context.Context) (mirrored []*Table, applied int64, err error) {
-	var f Inventory
-	err = r.Query(ctx, fmt.Sprintf("SELECT CAST(state.applied AS VARCHAR) AS applied, owned.definition FROM %s AS state "+
+// readRegistry reads the current generation of the registry, and whether a migration to the next is unfinished.
+func (r Reader) readRegistry(ctx context.Context) (f Inventory, err error) {
+	err = r.Query(ctx, fmt.Sprintf("SELECT CAST(state.applied AS VARCHAR) AS applied, CAST(state.generation AS VARCHAR) AS generation_text, "+
+		"CAST(state.migrating AS VARCHAR) AS migrating, owned.definition FROM %s AS state "+
 		"LEFT JOIN %s AS owned ON owned.generation <= state.generation ORDER BY owned.slot, owned.generation", r.Own("state"), r.Own("owned")),
-		resultset.Each(func(row []*string) (err error) {
-			if applied, err = strconv.ParseInt(*row[0], 10, 64); err != nil || row[1] == nil {
+		resultset.Each(func(row []*string) error {
+			if *row[2] != "0" {
+				f.Unfinished = new(Migration)
+			}
+			if _, err := fmt.Sscan(*row[0]+" "+*row[1], &f.Applied, &f.Generation); err != nil || row[3] == nil {
 				return err
 			}
-			return f.register(0, *row[1])
+			return f.register(0, *row[3])
 		}))
 	if err != nil {
-		return nil, 0, fmt.Errorf("read the mirror's state in the target: %w", err)
+		return Inventory{}, fmt.Errorf("read the mirror's state in the target: %w", err)
 	}
+	return f, nil
+}
+
+// Registry returns the mirror's tables, and the last batch that they reflect.
+func (r Reader) Registry(ctx context.Context) (mirrored []*Table, applied int64, err error) {
+	f, err := r.readRegistry(ctx)
 	// A retired table comes last, since a later table may have its ID in the source.
 	slices.SortStableFunc(f.tables, func(a, b *Table) int { return a.RetiredAt.Compare(b.RetiredAt) })
-	return f.tables, applied, nil
+	return f.tables, f.Applied, err
 }
 
 // TableName returns the full, quoted name of a mirrored table.

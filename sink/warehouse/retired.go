@@ -35,7 +35,7 @@ func RetiredName(table string, at time.Time) string {
 	return table + "$dropped_" + at.Format("20060102")
 }
 
-func (t *Table) retiredName() string { return RetiredName(t.SourceName, t.RetiredAt) }
+func (t *Table) retiredName() string { return RetiredName(t.baseName(), t.RetiredAt) }
 
 // noteMissingObjects records which objects a user has dropped, for a table that is no longer mirrored. Nothing
 // recreates those objects.

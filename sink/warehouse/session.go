@@ -1,8 +1,10 @@
 package warehouse
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/ui/resultset"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 )
 
@@ -30,6 +33,28 @@ func (s Session) Run(ctx context.Context, statements ...string) error {
 		}
 	}
 	return nil
+}
+
+// reader returns a Reader on the session's connection, for queries whose values are all text.
+func (s Session) reader() Reader {
+	return Reader{Plan: s.Plan, Query: func(ctx context.Context, query string, to resultset.Writer) error {
+		rows, err := s.DB.QueryContext(ctx, query)
+		if err != nil {
+			return err
+		}
+		defer rows.Close()
+		names, err := rows.Columns()
+		for err == nil && rows.Next() {
+			values, into := make([]*string, len(names)), make([]any, len(names))
+			for i := range values {
+				into[i] = &values[i]
+			}
+			if err = rows.Scan(into...); err == nil {
+				err = to.Row(values)
+			}
+		}
+		return cmp.Or(err, rows.Err())
+	}}
 }
 
 // StatementFailed wraps an error with the first line of the statement that caused it.
@@ -70,11 +95,21 @@ func (s Session) Bind(ctx context.Context, log *stage.Log, resnapshot bool, onTa
 
 // Check reports why the tables cannot be mirrored here, if they cannot.
 func (s Session) Check(ctx context.Context, tables []*envelope.Table, snapshotComing bool) error {
-	found, err := s.Inspect(ctx)
+	found, err := s.reader().Survey(ctx)
 	if err != nil {
 		return err
 	}
-	return found.Check(tables, snapshotComing)
+	return errors.Join(found.checkDropped(snapshotComing), s.CheckNames(found, tables))
+}
+
+// checkDropped reports each dropped table that only a snapshot of the whole source can restore, unless one is coming.
+func (f Inventory) checkDropped(snapshotComing bool) (problems error) {
+	for _, t := range f.tables {
+		if !snapshotComing && t.Replays && t.created() && !t.Left() && !f.has(t, "") {
+			problems = errors.Join(problems, fmt.Errorf("%w: table %s was dropped from the target", envelope.ErrNeedsSnapshot, t.source()))
+		}
+	}
+	return problems
 }
 
 // Prepare returns the warehouse's inventory, and the migration to the layout that begins with the manifest first.
@@ -93,6 +128,9 @@ func (s Session) Prepare(ctx context.Context, log *stage.Log, first stage.Manife
 	idle := slices.ContainsFunc(found.tables, func(t *Table) bool { return t.created() && !t.Active() })
 	if err == nil && found.tables != nil && (first.Layout == found.Layout || first.Copy == first.Batch || idle) {
 		found.columns, err = s.listColumns(ctx)
+	}
+	if err == nil && s.dependsOnOthers(found) {
+		found.others, err = s.reader().readOthers(ctx)
 	}
 	if err == nil {
 		err = s.inspectRows(ctx, log, &found, tables)

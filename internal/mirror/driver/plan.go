@@ -20,13 +20,17 @@ type Account struct{ Database, Warehouse, Integration string }
 
 // SetupPlanner is a Storage that administrators have to set up once.
 type SetupPlanner interface {
-	// Setup returns the SQL to run in the warehouse, and the documents to give to AWS. It changes nothing.
+	// Setup returns the SQL to run in the warehouse, and the documents that go with it. It changes nothing.
 	Setup(context.Context, CloudIDs, TablesFunc) (statements []string, documents []Document, err error)
 }
 
 // CloudIDs are the identifiers that AWS and the warehouse reveal only once their objects exist. An empty identifier is
 // printed as a placeholder.
-type CloudIDs struct{ ReaderRole, UserARN, ExternalID, Channel string }
+type CloudIDs struct {
+	ReaderRole, UserARN, ExternalID, Channel string
+	// AnalystRole names the warehouse's role that may read the mirror, and has a default.
+	AnalystRole string
+}
 
-// Document is a policy or a notification for AWS.
-type Document struct{ Name, Purpose, JSON string }
+// Document is a part of a setup that is applied by itself, such as a policy for AWS.
+type Document struct{ Name, Purpose, Text string }

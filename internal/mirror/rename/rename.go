@@ -61,6 +61,9 @@ func (rules Rules) Apply(schema, table string) Target {
 	return Target{Schema: schema, Name: table}
 }
 
+// HasShards reports whether any rule gives several tables one name.
+func (rules Rules) HasShards() bool { return slices.ContainsFunc(rules, rule.combines) }
+
 // CheckMatches returns an error for each rule that matches none of the tables.
 func (rules Rules) CheckMatches(tables []*envelope.Table) error {
 	var problems []error

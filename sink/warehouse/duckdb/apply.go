@@ -62,7 +62,7 @@ func (w *Warehouse) CatchUp(ctx context.Context, latest stage.Manifest) error {
 		}
 	}
 	w.pendingBytes = 0
-	return nil
+	return w.recordIdle(ctx)
 }
 
 // prepareRetry handles a failure to load or apply the batches from first on. It removes the cause and returns nil, or
@@ -135,6 +135,9 @@ func (w *Warehouse) apply(ctx context.Context, latest stage.Manifest, group []st
 		if err := runSteps(ctx, tx, steps, sweeping); err != nil {
 			return err
 		}
+		if err := run(ctx, tx, w.recordProgress(migration, group)...); err != nil {
+			return err
+		}
 		return run(ctx, tx, fmt.Sprintf("UPDATE %s SET applied = %d", w.session.Own("state"), last.Batch),
 			"DROP VIEW IF EXISTS temp.main.due", "DROP TABLE temp.main.loaded", "DROP TABLE temp.main.sizes")
 	})
@@ -148,6 +151,7 @@ func (w *Warehouse) apply(ctx context.Context, latest stage.Manifest, group []st
 		w.logger.InfoContext(ctx, "the snapshot is in the target, and can be queried", "tables", len(steps))
 	}
 	w.applied, w.liveBatch, w.layout, w.steps = last.Batch, liveBatch, last.Layout, steps
+	w.completeMicros = max(w.completeMicros, last.CompleteMicros)
 	if sweeping {
 		w.sweptAt = time.Now()
 	}
@@ -189,7 +193,8 @@ func (w *Warehouse) measure(ctx context.Context, tx *sql.Tx, m warehouse.Migrati
 func (w *Warehouse) afterMigration(ctx context.Context, m warehouse.Migration) {
 	w.migration = m
 	clear(w.session.Deduplicate)
-	m.Report(ctx, w.logger)
+	w.session.Report(ctx, m, w.logger)
+	w.unions.Update(ctx, w.session, m, w.logger)
 }
 
 // checkpoint empties the write-ahead log, which may hold the values of a column that has just been erased.
@@ -210,6 +215,9 @@ func (w *Warehouse) checkpoint(ctx context.Context) error {
 // prepare returns the migration to the layout that begins with the manifest first, and all of its statements.
 func (w *Warehouse) prepare(ctx context.Context, first stage.Manifest) (warehouse.Migration, []string, error) {
 	_, m, err := w.session.Prepare(ctx, w.log, first)
+	if err == nil {
+		err = w.session.LeaveUnions(ctx, m)
+	}
 	statements := append(w.session.BeginMigration(m), "DELETE FROM "+w.session.Own("pending"))
 	for _, statement := range w.session.Alter(m) {
 		statements = append(statements, statement.SQL)

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
@@ -87,6 +88,12 @@ func (f File) Open(ctx context.Context, m target.Mirror) (target.Applier, error)
 
 // Engine implements target.Warehouse.
 func (File) Engine() *verify.Engine { return VerifyEngine }
+
+// Area implements target.Warehouse.
+func (File) Area() string { return scheme }
+
+// StatusInterval implements target.Warehouse.
+func (File) StatusInterval() time.Duration { return 0 }
 
 // Check implements target.Warehouse.
 func (f File) Check(target.Mirror, []*envelope.Table) []check.Check {

@@ -35,6 +35,11 @@ type Warehouse struct {
 	// migration is the last migration that was committed.
 	migration warehouse.Migration
 	sweptAt   time.Time
+	unions    warehouse.Unions
+
+	warehouse.Heartbeat
+	// completeMicros is the latest time that the status view has been given.
+	completeMicros int64
 
 	// The table "pending", which $live reads, holds the batches up to liveBatch. Their size is pendingBytes.
 	liveBatch, pendingBytes int64
@@ -140,8 +145,8 @@ func (w *Warehouse) Applied() int64 { return w.applied }
 // Lost returns the lineages whose tables have been found dropped.
 func (w *Warehouse) Lost() []string { return w.migration.Lost() }
 
-// Quarantined returns nil, since nothing in DuckDB keeps a table from changing.
-func (w *Warehouse) Quarantined() error { return nil }
+// Quarantined reports the union views that are out of date. Nothing in DuckDB keeps a table from changing.
+func (w *Warehouse) Quarantined() error { return w.unions.Problem() }
 
 // Drop drops everything that the mirror created, if data is set. Otherwise it does nothing, since nothing in a DuckDB
 // file runs or costs anything by itself.

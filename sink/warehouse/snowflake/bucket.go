@@ -45,7 +45,7 @@ func BucketDocuments(l Layout, k driver.CloudIDs) []driver.Document {
 		encoder.SetIndent("", "  ")
 		encoder.SetEscapeHTML(false)
 		_ = encoder.Encode(content) // The content holds only text, so it always encodes.
-		documents = append(documents, driver.Document{Name: name, Purpose: purpose, JSON: strings.TrimSpace(text.String())})
+		documents = append(documents, driver.Document{Name: name, Purpose: purpose, Text: strings.TrimSpace(text.String())})
 	}
 	add("writer-policy", "The IAM policy of whoever runs Tailrace.", policy(writer...))
 	add("reader-policy", "The IAM policy of the integration's role.",

@@ -16,7 +16,7 @@ import (
 // defaultStallTimeout is well over the minute that Snowpipe usually takes.
 const defaultStallTimeout = 10 * time.Minute
 
-var parameters = strings.Fields("warehouse role private_key_file token_file endpoint storage_integration serverless provided query_tag stall_timeout")
+var parameters = strings.Fields("warehouse role private_key_file token_file endpoint storage_integration serverless provided query_tag stall_timeout status_interval")
 
 // Config says how to reach an account, and what to use in it.
 type Config struct {
@@ -27,6 +27,8 @@ type Config struct {
 	endpoint                      *url.URL
 	// stallTimeout is the least time without progress that counts as a stall.
 	stallTimeout time.Duration
+	// statusInterval is how often an idle mirror updates the status view, or 0 if it never does.
+	statusInterval time.Duration
 }
 
 // Use names the objects and settings that a mirror uses in an account.
@@ -73,6 +75,10 @@ func ParseURL(raw string) (Config, error) {
 	cfg.stallTimeout, err = time.ParseDuration(cmp.Or(query.Get("stall_timeout"), defaultStallTimeout.String()))
 	if err != nil || cfg.stallTimeout <= 0 {
 		return Config{}, check.Errorf("the target's stall_timeout is not a length of time").WithFix("write one such as 5m")
+	}
+	cfg.statusInterval, err = time.ParseDuration(cmp.Or(query.Get("status_interval"), defaultStatusInterval.String()))
+	if err != nil || cfg.statusInterval < 0 {
+		return Config{}, check.Errorf("the target's status_interval is not a length of time").WithFix("write one such as 30m, or 0 for never")
 	}
 	if endpoint := query.Get("endpoint"); endpoint != "" {
 		if cfg.endpoint, err = url.Parse(endpoint); err != nil || cfg.endpoint.Host == "" {

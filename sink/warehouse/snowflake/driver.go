@@ -1,8 +1,10 @@
 package snowflake
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
@@ -60,10 +62,16 @@ func (d database) Open(ctx context.Context, m target.Mirror) (target.Applier, er
 	return Open(ctx, Config(d), layoutOf(d.Use, m), m.Logger)
 }
 
+func (database) Area() string { return "snowflake" }
+
+func (d database) StatusInterval() time.Duration {
+	return cmp.Or(d.statusInterval, defaultStatusInterval)
+}
+
 func (database) Engine() *verify.Engine { return VerifyEngine }
 
 func (d database) Check(m target.Mirror, tables []*envelope.Table) []check.Check {
-	return []check.Check{{Area: "snowflake", Run: func(ctx context.Context, n check.Notes) error {
+	return []check.Check{{Area: d.Area(), Run: func(ctx context.Context, n check.Notes) error {
 		if n.Report(Preflight(ctx, Config(d), layoutOf(d.Use, m), tables)) {
 			n.OK("the role can log in, and has the objects and the grants that it needs; " +
 				"whether Snowflake can read the staging area, and is notified of its files, was not checked")
@@ -124,5 +132,9 @@ func (s storage) Setup(ctx context.Context, ids driver.CloudIDs, readTables driv
 	}
 	layout := layoutOf(s.database.Use, s.Mirror)
 	statements, err := Setup(Config(s.database), layout, tables, ids)
-	return statements, BucketDocuments(layout, ids), err
+	if err != nil {
+		return nil, nil, err
+	}
+	analysts, err := analystGrants(layout, tables, ids.AnalystRole)
+	return statements, append(BucketDocuments(layout, ids), analysts), err
 }

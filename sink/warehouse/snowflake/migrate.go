@@ -70,6 +70,7 @@ func (w *Warehouse) migrate(ctx context.Context, first stage.Manifest) error {
 	}
 	w.migration = m
 	if len(m.Changed) == 0 && found.Layout == m.Layout {
+		w.unions.Update(ctx, w.session, m, w.logger)
 		return nil
 	}
 	if m.Preloads() {
@@ -78,6 +79,9 @@ func (w *Warehouse) migrate(ctx context.Context, first stage.Manifest) error {
 		if err := w.await(ctx, first, func() (bool, error) { return w.hasRows(ctx, loaded) }); err != nil {
 			return err
 		}
+	}
+	if err := w.session.LeaveUnions(ctx, m); err != nil {
+		return err
 	}
 	if err := w.session.Run(ctx, w.script.BeginMigration(m)...); err != nil {
 		return err
@@ -130,7 +134,8 @@ func (w *Warehouse) alter(ctx context.Context, m warehouse.Migration, step int) 
 	if err := w.session.Run(ctx, w.script.endMigration(m)...); err != nil {
 		return err
 	}
-	m.Report(ctx, w.logger)
+	w.script.Report(ctx, m, w.logger)
+	w.unions.Update(ctx, w.session, m, w.logger)
 	return nil
 }
 

@@ -60,11 +60,10 @@ func (w *Warehouse) checkSchemas(ctx context.Context, tables []*envelope.Table) 
 	for _, row := range schemas {
 		named[strings.ToUpper(row["schema_name"])] = true
 	}
-	for _, t := range tables {
-		if name := strings.ToUpper(t.Schema); schemas != nil && !named[name] {
-			named[name] = true
+	for _, schema := range w.script.TargetSchemas(tables) {
+		if schemas != nil && !named[strings.ToUpper(schema)] {
 			err = errors.Join(err, check.Errorf("schema %s.%s does not exist, or the role may not use it",
-				w.script.Database, w.script.Quote(t.Schema)).
+				w.script.Database, w.script.Quote(schema)).
 				WithFix("have its owner create it, and grant USAGE, CREATE TABLE and CREATE VIEW on it"))
 		}
 	}

@@ -3,6 +3,7 @@ package snowflake
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,23 +39,22 @@ func (w *Warehouse) repair(ctx context.Context, latest stage.Manifest) error {
 	return w.repairTask(ctx)
 }
 
-// objectsMissing reports whether a table, a $live or a $changes seems to be missing. A false alarm does no harm, since
-// repeatMigration then finds nothing to change.
+// objectsMissing reports whether one of the mirror's tables or views seems to be missing. A false alarm does no harm,
+// since repeatMigration then finds nothing to change.
 func (w *Warehouse) objectsMissing(ctx context.Context) bool {
-	listed := map[string]map[string]bool{}
+	objects := w.migration.UnionViews()
 	for _, t := range w.migration.ActiveTables() {
-		if listed[t.Schema] == nil {
-			listed[t.Schema] = map[string]bool{}
-			// SHOW fails if the schema is gone, and then all its objects count as missing.
-			rows, _ := queryRows(ctx, w.query, "SHOW TERSE OBJECTS IN SCHEMA "+w.script.Database+"."+w.script.Quote(t.Schema)+" LIMIT 10000")
-			for _, row := range rows {
-				listed[t.Schema][row["name"]] = true
-			}
+		objects[t.Schema] = append(objects[t.Schema], t.Objects()...)
+	}
+	for schema, names := range objects {
+		// SHOW fails if the schema is gone, and then all its objects count as missing.
+		rows, _ := queryRows(ctx, w.query, "SHOW TERSE OBJECTS IN SCHEMA "+w.script.Database+"."+w.script.Quote(schema)+" LIMIT 10000")
+		listed := map[string]bool{}
+		for _, row := range rows {
+			listed[row["name"]] = true
 		}
-		for _, name := range t.Objects() {
-			if !listed[t.Schema][strings.ToUpper(name)] {
-				return true
-			}
+		if slices.ContainsFunc(names, func(name string) bool { return !listed[strings.ToUpper(name)] }) {
+			return true
 		}
 	}
 	return false

@@ -139,5 +139,5 @@ func Plan(layout Layout, tables []*envelope.Table) ([]string, error) {
 	for _, statement := range s.Alter(m) {
 		statements = append(statements, statement.SQL)
 	}
-	return append(statements, s.endMigration(m)...), nil
+	return slices.Concat(statements, s.endMigration(m), s.CreateUnions(m)), nil
 }

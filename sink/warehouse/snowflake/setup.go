@@ -3,7 +3,6 @@ package snowflake
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
@@ -62,11 +61,10 @@ func (s script) adminStatements(role, user string, tables []*envelope.Table, kno
 	if !l.Provided {
 		grant("CREATE SCHEMA", "DATABASE "+s.Database)
 	}
-	for _, t := range tables {
-		if schema := s.Database + "." + s.Quote(t.Schema); !slices.Contains(statements, "CREATE SCHEMA IF NOT EXISTS "+schema) {
-			statements = append(statements, "CREATE SCHEMA IF NOT EXISTS "+schema)
-			grant("USAGE, CREATE TABLE, CREATE VIEW", "SCHEMA "+schema)
-		}
+	for _, name := range s.TargetSchemas(tables) {
+		schema := s.Database + "." + s.Quote(name)
+		statements = append(statements, "CREATE SCHEMA IF NOT EXISTS "+schema)
+		grant("USAGE, CREATE TABLE, CREATE VIEW", "SCHEMA "+schema)
 	}
 	if !l.Provided {
 		return statements, grants

@@ -5,6 +5,7 @@ package snowflake
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -33,6 +34,10 @@ type Warehouse struct {
 	log     *stage.Log
 
 	stallTimeout time.Duration
+
+	unions warehouse.Unions
+	warehouse.Heartbeat
+	status statusSchedule
 
 	// layout is the layout that the tables are ready for. It is 0 until the Snowflake task has been started.
 	layout    int64
@@ -63,7 +68,7 @@ func Open(ctx context.Context, cfg Config, layout Layout, logger *slog.Logger) (
 		logger.InfoContext(ctx, "the refresh interval is shorter than a Snowflake task allows, so the task runs less often",
 			"every", snowsql.MinSchedule)
 	}
-	w := &Warehouse{script: s, logger: logger, stallTimeout: cfg.stallTimeout}
+	w := &Warehouse{script: s, logger: logger, stallTimeout: cfg.stallTimeout, status: statusSchedule{interval: cfg.statusInterval}}
 	w.session = warehouse.Session{Plan: s.Plan, DB: db, DryRun: w.dryRun}
 	return w, nil
 }
@@ -87,7 +92,10 @@ func (w *Warehouse) Attach(ctx context.Context, log *stage.Log, resnapshot bool)
 	if err := w.resumeMigration(ctx); err != nil {
 		return err
 	}
-	return w.session.Bind(ctx, log, resnapshot, onTakeover...)
+	if err := w.session.Bind(ctx, log, resnapshot, onTakeover...); err != nil {
+		return err
+	}
+	return w.readStatus(ctx)
 }
 
 // BackUpDefinition stores a copy of the mirror's definition in the database.
@@ -116,8 +124,10 @@ func (w *Warehouse) Applied() int64 { return w.applied }
 // Lost returns the lineages whose tables have been found dropped.
 func (w *Warehouse) Lost() []string { return w.migration.Lost() }
 
-// Quarantined reports the tables whose change a policy prevents.
-func (w *Warehouse) Quarantined() error { return w.migration.Quarantined() }
+// Quarantined reports the tables whose change a policy prevents, and the union views that are out of date.
+func (w *Warehouse) Quarantined() error {
+	return errors.Join(w.migration.Quarantined(), w.unions.Problem())
+}
 
 // Load lets Snowflake apply every batch up to the latest, which it does by itself unless their layout is new. Once the
 // Snowflake task has been started, a failure is logged and retried later, and staging continues meanwhile.
@@ -145,6 +155,9 @@ func (w *Warehouse) Refresh(ctx context.Context, latest stage.Manifest) error {
 		err = w.repair(ctx, latest)
 		w.checkedAt = time.Now()
 	}
+	if err == nil && w.status.isDue(w.LastBeat(), latest) {
+		err = w.recordIdle(ctx)
+	}
 	if err != nil && ctx.Err() == nil {
 		w.logger.ErrorContext(ctx, "Snowflake falls behind, while staging goes on", "error", err)
 	}
@@ -165,7 +178,10 @@ func (w *Warehouse) CatchUp(ctx context.Context, latest stage.Manifest) error {
 		return err
 	}
 	w.logger.InfoContext(ctx, "waiting for Snowflake", "batch", latest.Batch)
-	return w.applyUpTo(ctx, latest)
+	if err := w.applyUpTo(ctx, latest); err != nil {
+		return err
+	}
+	return w.recordIdle(ctx)
 }
 
 func (w *Warehouse) applyUpTo(ctx context.Context, last stage.Manifest) error {

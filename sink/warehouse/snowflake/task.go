@@ -93,6 +93,7 @@ BEGIN
     LET next_sql VARCHAR := due_step.sql_text;
     EXECUTE IMMEDIATE :next_sql;
   END FOR;
+  {recordProgress};
   UPDATE {state} SET applied = frontier, swept = COALESCE(swept, CURRENT_TIMESTAMP), held_since = (
     SELECT MAX(record:held_since::BIGINT) FROM {manifests} WHERE batch = (SELECT frontier FROM {state})
   ) WHERE frontier > applied;
@@ -104,5 +105,5 @@ EXCEPTION
     ROLLBACK;
     RAISE;
 END;
-$$`, "sweepCutoff", s.Ago(sweepInterval), "heldInfix", stage.PendingInfix)
+$$`, "sweepCutoff", s.Ago(sweepInterval), "heldInfix", stage.PendingInfix, "recordProgress", s.recordProgress())
 }

@@ -32,6 +32,10 @@ type Warehouse interface {
 	Open(context.Context, Mirror) (Applier, error)
 	// Engine returns the SQL with which verify reads the tables.
 	Engine() *verify.Engine
+	// StatusInterval is the time between two updates of an idle mirror's status view, on top of the refresh interval.
+	StatusInterval() time.Duration
+	// Area names the warehouse in the findings of tailrace check.
+	Area() string
 	// Check returns the warehouse's part of tailrace check.
 	Check(m Mirror, tables []*envelope.Table) []check.Check
 }
@@ -66,6 +70,9 @@ type Applier interface {
 	Refresh(ctx context.Context, latest stage.Manifest) error
 	// CatchUp returns once the latest batch is applied.
 	CatchUp(ctx context.Context, latest stage.Manifest) error
+	// Beat says that the batches up to one hold all that the source had committed at a time. It does not block, and may be
+	// called while another method runs.
+	Beat(batch int64, completeUntil time.Time)
 	// Unfilled reports the values that the tables lack, if they lack any.
 	Unfilled(ctx context.Context, tables []*envelope.Table) error
 	// Applied returns a batch that is known to be applied.
@@ -210,5 +217,9 @@ func (s *Storage) CheckStore(load func(context.Context, check.Notes) error) chec
 
 // CheckTarget implements driver.Storage.
 func (s *Storage) CheckTarget(tables []*envelope.Table) []check.Check {
-	return s.warehouse.Check(s.Mirror, tables)
+	checks := s.warehouse.Check(s.Mirror, tables)
+	if checks == nil || tables == nil { // There is no target, or the source's tables are not known.
+		return checks
+	}
+	return append(checks, s.nameCheck(tables))
 }

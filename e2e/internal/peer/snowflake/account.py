@@ -13,7 +13,7 @@ from typing import Any
 from engine import NAME, PART, Session, SqlError, canonical, uncomment, unquote
 from external import External
 from governance import Governance
-from role import Role
+from role import CREATE, Role
 from scripting import Block
 from snowpipe import COPY, Pipe
 from stage import ExternalStage, InternalStage, Stage
@@ -51,6 +51,7 @@ class Database:
     failures: list[str] = field(default_factory=list)
     steps: list[str] = field(default_factory=list)
     granted: set[str] = field(default_factory=set)
+    future: set[tuple[str, str]] = field(default_factory=set)  # the kinds and schemas that have a future grant
     tracked: set[str] = field(default_factory=set)
     stale: set[str] = field(default_factory=set)
     role: Role | None = None  # or the client may do anything
@@ -78,6 +79,7 @@ class Database:
         try:
             self.authorize(sql)
             self.execute(sql)
+            self.grant_if_future(sql)
         finally:
             self.quiet_until = time.monotonic() + 2 * TICK_SECONDS
 
@@ -108,6 +110,8 @@ class Database:
                 (rf"ALTER TASK ({NAME}) RESUME", self.resume_task),
                 (rf"ALTER TASK ({NAME}) SUSPEND", lambda name: self.suspend(self.tasks[canonical(name)], "USER_SUSPENDED")),
                 (r"EXECUTE IMMEDIATE \$\$(.*)\$\$", self.run_block),
+                (rf"CREATE ROLE IF NOT EXISTS {PART}|GRANT USAGE ON (?:DATABASE |SCHEMA {PART}\.){PART} TO ROLE {PART}", lambda: None),
+                (rf"GRANT SELECT ON (ALL|FUTURE) (TABLE|VIEW)S IN SCHEMA ({PART}\.{PART}) TO ROLE {PART}", self.grant_in_schema),
                 (rf"GRANT SELECT ON (?:TABLE|VIEW) ({NAME}) TO ROLE {PART}", lambda name: self.granted.add(canonical(name))),
                 (rf"ALTER (TABLE|VIEW) IF EXISTS ({NAME}) RENAME TO ({NAME})", self.rename),
                 (rf"CREATE (OR REPLACE TABLE|TABLE IF NOT EXISTS) ({NAME}) CLONE ({NAME}) COPY GRANTS", self.clone),
@@ -118,6 +122,19 @@ class Database:
                 if match := re.fullmatch(pattern, sql, re.DOTALL):
                     return handler(*match.groups())
             return self.session.execute(sql)
+
+    def grant_in_schema(self, which: str, kind: str, schema: str) -> None:
+        if which == "FUTURE":
+            self.future.add((kind, canonical(schema)))
+            return
+        listed = self.session.duck.execute("SELECT table_catalog, table_schema, table_name, table_type FROM system.information_schema.tables").fetchall()
+        self.granted |= {f'"{d}"."{s}"."{name}"' for d, s, name, its in listed if its.endswith(kind) and f'"{d}"."{s}"' == canonical(schema)}
+
+    def grant_if_future(self, sql: str) -> None:
+        """An object that copies the grants of its predecessor gets no future grant."""
+        create = CREATE.match(sql)
+        if create and " COPY GRANTS" not in sql and (create[2], canonical(create[3]).rpartition('."')[0]) in self.future:
+            self.granted.add(canonical(create[3]))
 
     def rename(self, kind: str, old: str, new: str) -> None:
         """DuckDB moves nothing between schemas. A view's query would name tables that are gone."""

@@ -39,6 +39,8 @@ DELETE FROM "db"."_tailrace_m".owned WHERE generation >= 2;
 INSERT INTO "db"."_tailrace_m".owned VALUES
 (1, 2, 'public.t', '"public"."t"', 'following', '', '{"slot":1,"source_id":"1","source_schema":"public","source_name":"t","status":"following","schema":"public","name":"t","lineage":"1.1","copy":1,"columns":[{"tag":1,"id":1,"source":"id","name":"id","in_changes":"id","type":{"kind":"int64"},"key":true},{"tag":2,"id":2,"source":"body","name":"body","in_changes":"body","type":{"kind":"text"},"large":true,"deduplicated":true},{"tag":3,"id":3,"source":"picture","name":"picture","in_changes":"picture","type":{"kind":"bytes"},"large":true,"deduplicated":true}],"built":{"table":1,"changes":1,"live":1,"rows":1},"sql":"73644a6feb6663f8"}');
 
+DELETE FROM "db"."_tailrace_m".schema_log WHERE generation >= 2;
+
 UPDATE "db"."_tailrace_m".state SET migrating = 1, step = 0, applied = GREATEST(applied, 0);
 
 DELETE FROM "db"."_tailrace_m".pending;
@@ -67,6 +69,10 @@ UPDATE "db"."_tailrace_m".state SET generation = 2, layout = 1, migrating = 0;
 DELETE FROM "db"."_tailrace_m".owned USING (SELECT slot AS of_slot, MAX(generation) AS newest FROM "db"."_tailrace_m".ow /* as above, sha256 7fd9e683465a03fa */;
 
 DELETE FROM "db"."_tailrace_m".owned WHERE status = 'dropped';
+
+DELETE FROM "db"."_tailrace_m".progress WHERE slot NOT IN (SELECT slot FROM "db"."_tailrace_m".owned);
+
+INSERT INTO "db"."_tailrace_m".progress (slot) SELECT DISTINCT slot FROM "db"."_tailrace_m".owned WHERE slot NOT IN (SELECT slot FROM "db"."_tailrace_m".progress);
 
 SET GLOBAL memory_limit = '1001MB';
 
@@ -278,6 +284,8 @@ WHEN MATCHED THEN UPDATE SET "id" = outcome.c1, "body" = outcome.c2, "picture" =
 WHEN NOT MATCHED AND outcome.op <> 'd' THEN INSERT ("id", "body", "picture") VALUES (outcome.c1, outcome.c2, outcome.c3);
 
 DELETE FROM "db"."public"."t$raw$changes" WHERE _commit_time < make_timestamptz(epoch_us(CURRENT_TIMESTAMP) - 3600000000);
+
+UPDATE "db"."_tailrace_m".progress SET last_merge = CURRENT_TIMESTAMP WHERE slot IN (1);
 
 UPDATE "db"."_tailrace_m".state SET applied = 3;
 

@@ -9,6 +9,11 @@ DELETE FROM "db"."_tailrace_m".owned WHERE generation >= 3;
 INSERT INTO "db"."_tailrace_m".owned VALUES
 (1, 3, 'public.t', '"public"."t"', 'following', '', '{"slot":1,"source_id":"1","source_schema":"public","source_name":"t","status":"following","schema":"public","name":"t","lineage":"1.1","copy":1,"columns":[{"tag":1,"id":1,"source":"id","name":"id","in_changes":"id","type":{"kind":"int64"},"key":true},{"tag":2,"id":2,"source":"body","name":"body","in_changes":"body","type":{"kind":"text"},"large":true,"deduplicated":true}],"built":{"table":1,"changes":1,"live":1,"rows":1},"sql":"af80e64a3cf4dcda"}');
 
+DELETE FROM "db"."_tailrace_m".schema_log WHERE generation >= 3;
+
+INSERT INTO "db"."_tailrace_m".schema_log VALUES
+(3, CURRENT_TIMESTAMP, 'public.t', '"public"."t"', 'drop column', 'picture', 'BLOB', NULL);
+
 UPDATE "db"."_tailrace_m".state SET migrating = 4, step = 0, applied = GREATEST(applied, 0);
 
 DELETE FROM "db"."_tailrace_m".pending;
@@ -91,6 +96,10 @@ UPDATE "db"."_tailrace_m".state SET generation = 3, layout = 4, migrating = 0;
 DELETE FROM "db"."_tailrace_m".owned USING (SELECT slot AS of_slot, MAX(generation) AS newest FROM "db"."_tailrace_m".ow /* as above, sha256 7fd9e683465a03fa */;
 
 DELETE FROM "db"."_tailrace_m".owned WHERE status = 'dropped';
+
+DELETE FROM "db"."_tailrace_m".progress WHERE slot NOT IN (SELECT slot FROM "db"."_tailrace_m".owned);
+
+INSERT INTO "db"."_tailrace_m".progress (slot) SELECT DISTINCT slot FROM "db"."_tailrace_m".owned WHERE slot NOT IN (SELECT slot FROM "db"."_tailrace_m".progress);
 
 SET GLOBAL memory_limit = '1001MB';
 

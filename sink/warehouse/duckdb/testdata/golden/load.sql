@@ -11,6 +11,8 @@ DELETE FROM "db"."_tailrace_m".owned WHERE generation >= 1;
 INSERT INTO "db"."_tailrace_m".owned VALUES
 (1, 1, 'public.t', '"public"."t"', 'following', '', '{"slot":1,"source_id":"1","source_schema":"public","source_name":"t","status":"following","schema":"public","name":"t","lineage":"1.1","copy":1,"columns":[{"tag":1,"id":1,"source":"id","name":"id","in_changes":"id","type":{"kind":"int64"},"key":true},{"tag":2,"id":2,"source":"body","name":"body","in_changes":"body","type":{"kind":"text"},"large":true},{"tag":3,"id":3,"source":"picture","name":"picture","in_changes":"picture","type":{"kind":"bytes"},"large":true}],"built":{"table":1,"changes":1,"live":1,"rows":1},"sql":"5ed64b1644ff69d1"}');
 
+DELETE FROM "db"."_tailrace_m".schema_log WHERE generation >= 1;
+
 UPDATE "db"."_tailrace_m".state SET migrating = 1, step = 0, applied = GREATEST(applied, 0);
 
 DELETE FROM "db"."_tailrace_m".pending;
@@ -103,6 +105,10 @@ WHERE slot = of_slot AND generation < newest;
 
 DELETE FROM "db"."_tailrace_m".owned WHERE status = 'dropped';
 
+DELETE FROM "db"."_tailrace_m".progress WHERE slot NOT IN (SELECT slot FROM "db"."_tailrace_m".owned);
+
+INSERT INTO "db"."_tailrace_m".progress (slot) SELECT DISTINCT slot FROM "db"."_tailrace_m".owned WHERE slot NOT IN (SELECT slot FROM "db"."_tailrace_m".progress);
+
 SET GLOBAL memory_limit = '1001MB';
 
 CREATE TEMP TABLE loaded (batch BIGINT, seq BIGINT, lineage VARCHAR, version BIGINT, commit_lsn BIGINT, xid BIGINT, micros VARCHAR, lsn BIGINT,
@@ -148,6 +154,8 @@ FROM temp.main.due WHERE lineage = '1.1' AND op = 'r';
 DELETE FROM "db"."public"."t$changes" WHERE _commit_time < make_timestamptz(epoch_us(CURRENT_TIMESTAMP) - 3600000000);
 
 DELETE FROM "db"."public"."t$changes" WHERE _commit_time < make_timestamptz(epoch_us(CURRENT_TIMESTAMP) - 3600000000);
+
+UPDATE "db"."_tailrace_m".progress SET last_merge = CURRENT_TIMESTAMP WHERE slot IN (1);
 
 UPDATE "db"."_tailrace_m".state SET applied = 1;
 

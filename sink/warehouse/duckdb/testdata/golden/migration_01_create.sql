@@ -9,6 +9,8 @@ DELETE FROM "db"."_tailrace_m".owned WHERE generation >= 1;
 INSERT INTO "db"."_tailrace_m".owned VALUES
 (1, 1, 'public.orders', '"public"."orders"', 'following', '', '{"slot":1,"source_id":"1","source_schema":"public","source_name":"orders","status":"following","schema":"public","name":"orders","lineage":"1.1","copy":1,"columns":[{"tag":1,"id":1,"source":"id","name":"id","in_changes":"id","type":{"kind":"int64"},"key":true},{"tag":2,"id":2,"source":"qty","name":"qty","in_changes":"qty","type":{"kind":"int32"}},{"tag":3,"id":3,"source":"old","name":"old","in_changes":"old","type":{"kind":"int32"}}],"built":{"table":1,"changes":1,"live":1,"rows":1},"sql":"e33794aadb4fe725"}');
 
+DELETE FROM "db"."_tailrace_m".schema_log WHERE generation >= 1;
+
 UPDATE "db"."_tailrace_m".state SET migrating = 1, step = 0, applied = GREATEST(applied, 0);
 
 DELETE FROM "db"."_tailrace_m".pending;
@@ -56,6 +58,10 @@ DELETE FROM "db"."_tailrace_m".owned USING (SELECT slot AS of_slot, MAX(generati
 WHERE slot = of_slot AND generation < newest;
 
 DELETE FROM "db"."_tailrace_m".owned WHERE status = 'dropped';
+
+DELETE FROM "db"."_tailrace_m".progress WHERE slot NOT IN (SELECT slot FROM "db"."_tailrace_m".owned);
+
+INSERT INTO "db"."_tailrace_m".progress (slot) SELECT DISTINCT slot FROM "db"."_tailrace_m".owned WHERE slot NOT IN (SELECT slot FROM "db"."_tailrace_m".progress);
 
 SET GLOBAL memory_limit = '1001MB';
 

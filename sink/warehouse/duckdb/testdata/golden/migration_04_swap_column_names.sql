@@ -9,6 +9,12 @@ DELETE FROM "db"."_tailrace_m".owned WHERE generation >= 4;
 INSERT INTO "db"."_tailrace_m".owned VALUES
 (1, 4, 'public.orders', '"public"."orders"', 'following', '', '{"slot":1,"source_id":"1","source_schema":"public","source_name":"orders","status":"following","schema":"public","name":"orders","lineage":"1.1","copy":1,"columns":[{"tag":1,"id":1,"source":"id","name":"id","in_changes":"id","type":{"kind":"int64"},"key":true},{"tag":2,"id":2,"source":"rank","name":"rank","in_changes":"rank","type":{"kind":"int32"}},{"tag":4,"id":4,"source":"qty","name":"qty","in_changes":"qty","type":{"kind":"int32"},"fill":"7"}],"retired":[{"tag":3,"id":3,"source":"old","in_changes":"old","type":{"kind":"int32"},"dropped":true}],"built":{"table":1,"changes":1,"live":1,"rows":1},"sql":"7313d29c828cb221"}');
 
+DELETE FROM "db"."_tailrace_m".schema_log WHERE generation >= 4;
+
+INSERT INTO "db"."_tailrace_m".schema_log VALUES
+(4, CURRENT_TIMESTAMP, 'public.orders', '"public"."orders"', 'rename column', 'rank', 'qty', 'rank'),
+(4, CURRENT_TIMESTAMP, 'public.orders', '"public"."orders"', 'rename column', 'qty', 'rank', 'qty');
+
 UPDATE "db"."_tailrace_m".state SET migrating = 4, step = 0, applied = GREATEST(applied, 0);
 
 DELETE FROM "db"."_tailrace_m".pending;
@@ -46,6 +52,10 @@ UPDATE "db"."_tailrace_m".state SET generation = 4, layout = 4, migrating = 0;
 DELETE FROM "db"."_tailrace_m".owned USING (SELECT slot AS of_slot, MAX(generation) AS newest FROM "db"."_tailrace_m".ow /* as above, sha256 7fd9e683465a03fa */;
 
 DELETE FROM "db"."_tailrace_m".owned WHERE status = 'dropped';
+
+DELETE FROM "db"."_tailrace_m".progress WHERE slot NOT IN (SELECT slot FROM "db"."_tailrace_m".owned);
+
+INSERT INTO "db"."_tailrace_m".progress (slot) SELECT DISTINCT slot FROM "db"."_tailrace_m".owned WHERE slot NOT IN (SELECT slot FROM "db"."_tailrace_m".progress);
 
 SET GLOBAL memory_limit = '1001MB';
 

@@ -12,6 +12,11 @@ INSERT INTO "db"."_tailrace_m".owned VALUES
 (1, 11, 'archive.sales', '"archive"."sales$dropped_20000101$3"', 'retired', 'it was dropped from the source', '{"slot":1,"source_id":"3","source_schema":"archive","source_name":"sales","status":"retired","reason":"it was dropped from the source","schema":"archive","name":"sales$dropped_20000101$3","lineage":"3.2","copy":2,"retired_at":"2000-01-01T00:00:00Z","retired_in":11,"columns":[{"tag":1,"id":1,"source":"id","name":"id","in_changes":"id","type":{"kind":"int64"},"key":true},{"tag":2,"id":2,"source":"rank","name":"rank","in_changes":"rank","type":{"kind":"int32"}},{"tag":5,"id":4,"source":"qty","name":"qty","in_changes":"qty","type":{"kind":"float64"}}],"retired":[{"tag":3,"id":0,"source":"old","in_changes":"old","type":{"kind":"int32"}},{"tag":4,"id":4,"source":"qty","in_changes":"qty$v1","type":{"kind":"int32"}}],"built":{"table":5,"changes":1,"live":0,"replaced":true,"rows":8},"sql":"f99a94441175f442"}'),
 (3, 11, 'public.users', '"public"."users"', 'left', 'it is no longer selected', '{"slot":3,"source_id":"2","source_schema":"public","source_name":"users","status":"left","reason":"it is no longer selected","schema":"public","name":"users","copy":1,"columns":[{"tag":1,"id":1,"source":"id","name":"id","in_changes":"id","type":{"kind":"int64"},"key":true},{"tag":2,"id":2,"source":"secret","name":"secret","in_changes":"secret","type":{"kind":"int32"},"erased":true}],"built":{"table":9,"changes":9,"live":9,"rows":9},"sql":"12b543646bbd9b1a","work":{"erase":["ALTER TABLE \"db\".\"public\".\"users\" ALTER COLUMN \"secret\" TYPE INTEGER USING NULL","ALTER TABLE \"db\".\"public\".\"users$changes\" ALTER COLUMN \"secret\" TYPE INTEGER USING NULL"]}}');
 
+DELETE FROM "db"."_tailrace_m".schema_log WHERE generation >= 11;
+
+INSERT INTO "db"."_tailrace_m".schema_log VALUES
+(11, CURRENT_TIMESTAMP, 'archive.sales', '"archive"."sales"', 'drop table', NULL, NULL, NULL);
+
 UPDATE "db"."_tailrace_m".state SET migrating = 11, step = 0, applied = GREATEST(applied, 0);
 
 DELETE FROM "db"."_tailrace_m".pending;
@@ -31,6 +36,10 @@ UPDATE "db"."_tailrace_m".state SET generation = 11, layout = 11, migrating = 0;
 DELETE FROM "db"."_tailrace_m".owned USING (SELECT slot AS of_slot, MAX(generation) AS newest FROM "db"."_tailrace_m".ow /* as above, sha256 7fd9e683465a03fa */;
 
 DELETE FROM "db"."_tailrace_m".owned WHERE status = 'dropped';
+
+DELETE FROM "db"."_tailrace_m".progress WHERE slot NOT IN (SELECT slot FROM "db"."_tailrace_m".owned);
+
+INSERT INTO "db"."_tailrace_m".progress (slot) SELECT DISTINCT slot FROM "db"."_tailrace_m".owned WHERE slot NOT IN (SELECT slot FROM "db"."_tailrace_m".progress);
 
 SET GLOBAL memory_limit = '1001MB';
 

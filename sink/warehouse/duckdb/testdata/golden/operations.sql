@@ -17,9 +17,9 @@ SELECT column_name, column_type FROM (DESCRIBE SELECT * FROM query('SELECT mirro
 
 SELECT COLUMNS(*)::VARCHAR FROM query('SELECT mirror_name, stage_url FROM "db"."_tailrace_m".state WHERE mirror_name IS NOT NULL ORDER BY 1');
 
-SELECT column_name, column_type FROM (DESCRIBE SELECT * FROM query('SELECT CAST(state.applied AS VARCHAR) AS applied, owned.definition FROM "db"."_tailrace_m".state AS state LEFT JOIN "db"."_tailrace_m".owned AS owned ON owned.generation <= state.generation ORDER BY owned.slot, owned.generation'));
+SELECT column_name, column_type FROM (DESCRIBE SELECT * FROM query('SELECT CAST(state.applied AS VARCHAR) AS applied, CAST(state.generation AS VARCHAR) AS generation_text, CAST(state.migrating AS VARCHAR) AS migrating, owned.definition FROM "db"."_tailrace_m".state AS state LEFT JOIN "db"."_tailrace_m".owned AS owned ON owned.generation <= state.generation ORDER BY owned.slot, owned.generation'));
 
-SELECT COLUMNS(*)::VARCHAR FROM query('SELECT CAST(state.applied AS VARCHAR) AS applied, owned.definition FROM "db"."_tailrace_m".state AS state LEFT JOIN "db"."_tailrace_m".owned AS owned ON owned.generation <= state.generation ORDER BY owned.slot, owned.generation');
+SELECT COLUMNS(*)::VARCHAR FROM query('SELECT CAST(state.applied AS VARCHAR) AS applied, CAST(state.generation AS VARCHAR) AS generation_text, CAST(state.migrating AS VARCHAR) AS migrating, owned.definition FROM "db"."_tailrace_m".state AS state LEFT JOIN "db"."_tailrace_m".owned AS owned ON owned.generation <= state.generation ORDER BY owned.slot, owned.generation');
 
 SELECT column_name, column_type FROM (DESCRIBE SELECT * FROM query('SELECT DISTINCT UPPER(table_name) AS name FROM information_schema.columns WHERE table_catalog = CURRENT_DATABASE() AND UPPER(table_schema) = ''_TAILRACE_M'''));
 

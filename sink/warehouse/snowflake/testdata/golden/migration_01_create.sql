@@ -23,6 +23,15 @@ BEGIN
     LET next_sql VARCHAR := due_step.sql_text;
     EXECUTE IMMEDIATE :next_sql;
   END FOR;
+  UPDATE "DB"."_TAILRACE_M".progress SET last_merge = CURRENT_TIMESTAMP WHERE slot IN (SELECT steps.slot FROM "DB"."_TAILRACE_M".steps AS steps JOIN (
+    SELECT entry.value:lineage::VARCHAR AS lineage FROM "DB"."_TAILRACE_M".manifests AS manifests, LATERAL FLATTEN(INPUT => manifests.record:tables) AS entry
+    WHERE manifests.batch <= (SELECT frontier FROM "DB"."_TAILRACE_M".state)
+  ) AS touched ON touched.lineage = COLLATE(steps.lineage, ''));
+  UPDATE "DB"."_TAILRACE_M".progress SET complete_until = reached FROM (SELECT CASE micros WHEN 'infinity' THEN TO_TIMESTAMP_LTZ(253402300799999999999, 9) WHEN '-infinity' THEN TO_TIMESTAMP_LTZ(-62135596799999999999, 9) ELSE TO_TIMESTAMP_LTZ(micros::BIGINT, 6) END AS reached FROM (SELECT MAX(record:complete_micros::BIGINT)::VARCHAR AS micros FROM "DB"."_TAILRACE_M".manifests AS manifests WHERE manifests.batch <= (SELECT frontier FROM "DB"."_TAILRACE_M".state)) AS given) AS known
+WHERE (complete_until IS NULL OR complete_until < reached) AND slot IN (SELECT latest.slot FROM (
+  SELECT owned.* FROM "DB"."_TAILRACE_M".owned AS owned JOIN "DB"."_TAILRACE_M".state AS state ON owned.generation <= state.generation
+  QUALIFY ROW_NUMBER() OVER (PARTITION BY owned.slot ORDER BY owned.generation DESC) = 1
+) AS latest WHERE status = 'following');
   UPDATE "DB"."_TAILRACE_M".state SET applied = frontier, swept = COALESCE(swept, CURRENT_TIMESTAMP), held_since = (
     SELECT MAX(record:held_since::BIGINT) FROM "DB"."_TAILRACE_M".manifests WHERE batch = (SELECT frontier FROM "DB"."_TAILRACE_M".state)
   ) WHERE frontier > applied;
@@ -50,6 +59,8 @@ DELETE FROM "DB"."_TAILRACE_M".owned WHERE generation >= 1;
 
 INSERT INTO "DB"."_TAILRACE_M".owned VALUES
 (1, 1, 'public.orders', '"PUBLIC"."ORDERS"', 'following', '', '{"slot":1,"source_id":"1","source_schema":"public","source_name":"orders","status":"following","schema":"public","name":"orders","lineage":"1.1","copy":1,"columns":[{"tag":1,"id":1,"source":"id","name":"id","in_changes":"id","type":{"kind":"int64"},"key":true},{"tag":2,"id":2,"source":"qty","name":"qty","in_changes":"qty","type":{"kind":"int32"}},{"tag":3,"id":3,"source":"old","name":"old","in_changes":"old","type":{"kind":"int32"}}],"built":{"table":1,"changes":1,"live":1,"rows":1},"sql":"04c6994911544612"}');
+
+DELETE FROM "DB"."_TAILRACE_M".schema_log WHERE generation >= 1;
 
 UPDATE "DB"."_TAILRACE_M".state SET migrating = 1, step = 0, applied = GREATEST(applied, 0);
 
@@ -148,6 +159,10 @@ DELETE FROM "DB"."_TAILRACE_M".owned USING (SELECT slot AS of_slot, MAX(generati
 WHERE slot = of_slot AND generation < newest;
 
 DELETE FROM "DB"."_TAILRACE_M".owned WHERE status = 'dropped';
+
+DELETE FROM "DB"."_TAILRACE_M".progress WHERE slot NOT IN (SELECT slot FROM "DB"."_TAILRACE_M".owned);
+
+INSERT INTO "DB"."_TAILRACE_M".progress (slot) SELECT DISTINCT slot FROM "DB"."_TAILRACE_M".owned WHERE slot NOT IN (SELECT slot FROM "DB"."_TAILRACE_M".progress);
 
 INSERT INTO "DB"."_TAILRACE_M".staging (batch, file) VALUES (0, 'bell');
 

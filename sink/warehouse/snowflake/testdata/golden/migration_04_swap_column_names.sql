@@ -15,6 +15,12 @@ DELETE FROM "DB"."_TAILRACE_M".owned WHERE generation >= 4;
 INSERT INTO "DB"."_TAILRACE_M".owned VALUES
 (1, 4, 'public.orders', '"PUBLIC"."ORDERS"', 'following', '', '{"slot":1,"source_id":"1","source_schema":"public","source_name":"orders","status":"following","schema":"public","name":"orders","lineage":"1.1","copy":1,"columns":[{"tag":1,"id":1,"source":"id","name":"id","in_changes":"id","type":{"kind":"int64"},"key":true},{"tag":2,"id":2,"source":"rank","name":"rank","in_changes":"rank","type":{"kind":"int32"}},{"tag":4,"id":4,"source":"qty","name":"qty","in_changes":"qty","type":{"kind":"int32"},"fill":"7"}],"retired":[{"tag":3,"id":3,"source":"old","in_changes":"old","type":{"kind":"int32"},"dropped":true}],"built":{"table":1,"changes":1,"live":1,"rows":1},"sql":"cc1ac3594d9d8b33"}');
 
+DELETE FROM "DB"."_TAILRACE_M".schema_log WHERE generation >= 4;
+
+INSERT INTO "DB"."_TAILRACE_M".schema_log VALUES
+(4, CURRENT_TIMESTAMP, 'public.orders', '"PUBLIC"."ORDERS"', 'rename column', 'rank', 'qty', 'rank'),
+(4, CURRENT_TIMESTAMP, 'public.orders', '"PUBLIC"."ORDERS"', 'rename column', 'qty', 'rank', 'qty');
+
 UPDATE "DB"."_TAILRACE_M".state SET migrating = 4, step = 0, applied = GREATEST(applied, 0);
 
 UPDATE "DB"."_TAILRACE_M".state SET step = 1;
@@ -128,6 +134,10 @@ UPDATE "DB"."_TAILRACE_M".state SET generation = 4, layout = 4, migrating = 0;
 DELETE FROM "DB"."_TAILRACE_M".owned USING (SELECT slot AS of_slot, MAX(generation) AS newest FROM "DB"."_TAILRACE_M".ow /* as above, sha256 0a052d785ba3af59 */;
 
 DELETE FROM "DB"."_TAILRACE_M".owned WHERE status = 'dropped';
+
+DELETE FROM "DB"."_TAILRACE_M".progress WHERE slot NOT IN (SELECT slot FROM "DB"."_TAILRACE_M".owned);
+
+INSERT INTO "DB"."_TAILRACE_M".progress (slot) SELECT DISTINCT slot FROM "DB"."_TAILRACE_M".owned WHERE slot NOT IN (SELECT slot FROM "DB"."_TAILRACE_M".progress);
 
 INSERT INTO "DB"."_TAILRACE_M".staging (batch, file) VALUES (0, 'bell');
 

@@ -63,6 +63,11 @@ DELETE FROM "DB"."_TAILRACE_M".owned WHERE generation >= 5;
 INSERT INTO "DB"."_TAILRACE_M".owned VALUES
 (1, 5, 'public.orders', '"PUBLIC"."ORDERS"', 'following', '', '{"slot":1,"source_id":"1","source_schema":"public","source_name":"orders","status":"following","schema":"public","name":"orders","lineage":"1.2","copy":2,"preloaded":true,"columns":[{"tag":1,"id":1,"source":"id","name":"id","in_changes":"id","type":{"kind":"int64"},"key":true},{"tag":2,"id":2,"source":"rank","name":"rank","in_changes":"rank","type":{"kind":"int32"}},{"tag":5,"id":4,"source":"qty","name":"qty","in_changes":"qty","type":{"kind":"float64"}}],"retired":[{"tag":3,"id":3,"source":"old","in_changes":"old","type":{"kind":"int32"}},{"tag":4,"id":4,"source":"qty","in_changes":"qty$v1","type":{"kind":"int32"}}],"built":{"table":1,"changes":1,"live":1,"rows":5},"sql":"84c53fa3c8f69ed2","work":{"reload":true,"carried":{"":{"_tailrace_new_5":" WITH MASKING POLICY DB.S.P USING (\\"_TAILRACE_NEW_5\\", \\"ID\\") WITH TAG (DB.S.T = ''x'' )"},"$changes":{"_tailrace_new_5":" WITH MASKING POLICY DB.S.P USING (\\"_TAILRACE_NEW_5\\", \\"ID\\") WITH TAG (DB.S.T = ''x'' )"},"$live":{"":" (\\"ID\\", \\"RANK\\", \\"QTY\\" WITH MASKING POLICY DB.S.P USING (\\"QTY\\", \\"ID\\") WITH TAG (DB.S.T = ''x'' )) WITH ROW ACCESS POLICY DB.S.R ON (\\"ID\\")"}},"retyped":{"5":4}}}');
 
+DELETE FROM "DB"."_TAILRACE_M".schema_log WHERE generation >= 5;
+
+INSERT INTO "DB"."_TAILRACE_M".schema_log VALUES
+(5, CURRENT_TIMESTAMP, 'public.orders', '"PUBLIC"."ORDERS"', 'change type', 'qty', 'BIGINT', 'DOUBLE');
+
 UPDATE "DB"."_TAILRACE_M".state SET migrating = 5, step = 0, applied = GREATEST(applied, 0);
 
 ALTER TABLE "DB"."PUBLIC"."ORDERS" ADD COLUMN IF NOT EXISTS "_TAILRACE_NEW_5" DOUBLE WITH MASKING POLICY DB.S.P USING ("_TAILRACE_NEW_5", "ID") WITH TAG (DB.S.T = 'x' );
@@ -162,6 +167,10 @@ UPDATE "DB"."_TAILRACE_M".state SET generation = 5, layout = 5, migrating = 0;
 DELETE FROM "DB"."_TAILRACE_M".owned USING (SELECT slot AS of_slot, MAX(generation) AS newest FROM "DB"."_TAILRACE_M".ow /* as above, sha256 0a052d785ba3af59 */;
 
 DELETE FROM "DB"."_TAILRACE_M".owned WHERE status = 'dropped';
+
+DELETE FROM "DB"."_TAILRACE_M".progress WHERE slot NOT IN (SELECT slot FROM "DB"."_TAILRACE_M".owned);
+
+INSERT INTO "DB"."_TAILRACE_M".progress (slot) SELECT DISTINCT slot FROM "DB"."_TAILRACE_M".owned WHERE slot NOT IN (SELECT slot FROM "DB"."_TAILRACE_M".progress);
 
 INSERT INTO "DB"."_TAILRACE_M".staging (batch, file) VALUES (0, 'bell');
 

@@ -16,6 +16,8 @@ INSERT INTO "DB"."_TAILRACE_M".owned VALUES
 (1, 8, 'archive.sales', '"ARCHIVE"."SALES"', 'following', '', '{"slot":1,"source_id":"3","source_schema":"archive","source_name":"sales","status":"following","schema":"archive","name":"sales","lineage":"3.2","copy":2,"columns":[{"tag":1,"id":1,"source":"id","name":"id","in_changes":"id","type":{"kind":"int64"},"key":true},{"tag":2,"id":2,"source":"rank","name":"rank","in_changes":"rank","type":{"kind":"int32"}},{"tag":5,"id":4,"source":"qty","name":"qty","in_changes":"qty","type":{"kind":"float64"}}],"retired":[{"tag":3,"id":0,"source":"old","in_changes":"old","type":{"kind":"int32"}},{"tag":4,"id":4,"source":"qty","in_changes":"qty$v1","type":{"kind":"int32"}}],"built":{"table":1,"changes":1,"live":1,"rows":8},"sql":"298cb8ce557a8fad"}'),
 (2, 8, 'archive.sales', '"ARCHIVE"."SALES$DROPPED_20000101"', 'retired', 'another table has taken its name in the source', '{"slot":2,"source_id":"1","source_schema":"archive","source_name":"sales","status":"retired","reason":"another table has taken its name in the source","schema":"archive","name":"sales$dropped_20000101","lineage":"1.2","copy":2,"retired_at":"2000-01-01T00:00:00Z","retired_in":8,"preloaded":true,"columns":[{"tag":1,"id":1,"source":"id","name":"id","in_changes":"id","type":{"kind":"int64"},"key":true},{"tag":2,"id":2,"source":"rank","name":"rank","in_changes":"rank","type":{"kind":"int32"}},{"tag":5,"id":4,"source":"qty","name":"qty","in_changes":"qty","type":{"kind":"float64"}}],"retired":[{"tag":3,"id":3,"source":"old","in_changes":"old","type":{"kind":"int32"}},{"tag":4,"id":4,"source":"qty","in_changes":"qty$v1","type":{"kind":"int32"}}],"built":{"table":1,"changes":1,"live":0,"rows":5},"sql":"1dd8f9b1858fb181","work":{"clone_of":1}}');
 
+DELETE FROM "DB"."_TAILRACE_M".schema_log WHERE generation >= 8;
+
 UPDATE "DB"."_TAILRACE_M".state SET migrating = 8, step = 0, applied = GREATEST(applied, 0);
 
 CREATE TABLE IF NOT EXISTS "DB"."ARCHIVE"."SALES$DROPPED_20000101" CLONE "DB"."ARCHIVE"."SALES" COPY GRANTS;
@@ -136,6 +138,10 @@ UPDATE "DB"."_TAILRACE_M".state SET generation = 8, layout = 8, migrating = 0;
 DELETE FROM "DB"."_TAILRACE_M".owned USING (SELECT slot AS of_slot, MAX(generation) AS newest FROM "DB"."_TAILRACE_M".ow /* as above, sha256 0a052d785ba3af59 */;
 
 DELETE FROM "DB"."_TAILRACE_M".owned WHERE status = 'dropped';
+
+DELETE FROM "DB"."_TAILRACE_M".progress WHERE slot NOT IN (SELECT slot FROM "DB"."_TAILRACE_M".owned);
+
+INSERT INTO "DB"."_TAILRACE_M".progress (slot) SELECT DISTINCT slot FROM "DB"."_TAILRACE_M".owned WHERE slot NOT IN (SELECT slot FROM "DB"."_TAILRACE_M".progress);
 
 INSERT INTO "DB"."_TAILRACE_M".staging (batch, file) VALUES (0, 'bell');
 

@@ -16,6 +16,11 @@ INSERT INTO "DB"."_TAILRACE_M".owned VALUES
 (2, 9, 'archive.sales', '"ARCHIVE"."SALES$DROPPED_20000101"', 'retired', 'another table has taken its name in the source', '{"slot":2,"source_id":"1","source_schema":"archive","source_name":"sales","status":"retired","reason":"another table has taken its name in the source","schema":"archive","name":"sales$dropped_20000101","copy":2,"retired_at":"2000-01-01T00:00:00Z","retired_in":8,"preloaded":true,"columns":[{"tag":1,"id":1,"source":"id","name":"id","in_changes":"id","type":{"kind":"int64"},"key":true},{"tag":2,"id":2,"source":"rank","name":"rank","in_changes":"rank","type":{"kind":"int32"}},{"tag":5,"id":4,"source":"qty","name":"qty","in_changes":"qty","type":{"kind":"float64"}}],"retired":[{"tag":3,"id":3,"source":"old","in_changes":"old","type":{"kind":"int32"}},{"tag":4,"id":4,"source":"qty","in_changes":"qty$v1","type":{"kind":"int32"}}],"built":{"table":1,"changes":1,"live":0,"rows":5},"sql":"1dd8f9b1858fb181"}'),
 (3, 9, 'public.users', '"PUBLIC"."USERS"', 'following', '', '{"slot":3,"source_id":"2","source_schema":"public","source_name":"users","status":"following","schema":"public","name":"users","lineage":"2.1","copy":1,"preloaded":true,"columns":[{"tag":1,"id":1,"source":"id","name":"id","in_changes":"id","type":{"kind":"int64"},"key":true},{"tag":2,"id":2,"source":"secret","name":"secret","in_changes":"secret","type":{"kind":"int32"}}],"built":{"table":9,"changes":9,"live":9,"rows":9},"sql":"919c6da953c01aae"}');
 
+DELETE FROM "DB"."_TAILRACE_M".schema_log WHERE generation >= 9;
+
+INSERT INTO "DB"."_TAILRACE_M".schema_log VALUES
+(9, CURRENT_TIMESTAMP, 'public.users', '"PUBLIC"."USERS"', 'add table', NULL, NULL, NULL);
+
 UPDATE "DB"."_TAILRACE_M".state SET migrating = 9, step = 0, applied = GREATEST(applied, 0);
 
 CREATE SCHEMA IF NOT EXISTS "DB"."PUBLIC";
@@ -102,6 +107,10 @@ UPDATE "DB"."_TAILRACE_M".state SET generation = 9, layout = 9, migrating = 0;
 DELETE FROM "DB"."_TAILRACE_M".owned USING (SELECT slot AS of_slot, MAX(generation) AS newest FROM "DB"."_TAILRACE_M".ow /* as above, sha256 0a052d785ba3af59 */;
 
 DELETE FROM "DB"."_TAILRACE_M".owned WHERE status = 'dropped';
+
+DELETE FROM "DB"."_TAILRACE_M".progress WHERE slot NOT IN (SELECT slot FROM "DB"."_TAILRACE_M".owned);
+
+INSERT INTO "DB"."_TAILRACE_M".progress (slot) SELECT DISTINCT slot FROM "DB"."_TAILRACE_M".owned WHERE slot NOT IN (SELECT slot FROM "DB"."_TAILRACE_M".progress);
 
 INSERT INTO "DB"."_TAILRACE_M".staging (batch, file) VALUES (0, 'bell');
 

@@ -15,6 +15,11 @@ DELETE FROM "DB"."_TAILRACE_M".owned WHERE generation >= 10;
 INSERT INTO "DB"."_TAILRACE_M".owned VALUES
 (3, 10, 'public.users', '"PUBLIC"."USERS"', 'left', 'it is no longer selected', '{"slot":3,"source_id":"2","source_schema":"public","source_name":"users","status":"left","reason":"it is no longer selected","schema":"public","name":"users","lineage":"2.1","copy":1,"preloaded":true,"columns":[{"tag":1,"id":1,"source":"id","name":"id","in_changes":"id","type":{"kind":"int64"},"key":true},{"tag":2,"id":2,"source":"secret","name":"secret","in_changes":"secret","type":{"kind":"int32"}}],"built":{"table":9,"changes":9,"live":9,"rows":9},"sql":"919c6da953c01aae"}');
 
+DELETE FROM "DB"."_TAILRACE_M".schema_log WHERE generation >= 10;
+
+INSERT INTO "DB"."_TAILRACE_M".schema_log VALUES
+(10, CURRENT_TIMESTAMP, 'public.users', '"PUBLIC"."USERS"', 'deselect table', NULL, NULL, NULL);
+
 UPDATE "DB"."_TAILRACE_M".state SET migrating = 10, step = 0, applied = GREATEST(applied, 0);
 
 DELETE FROM "DB"."_TAILRACE_M".steps WHERE slot IN (SELECT slot FROM "DB"."_TAILRACE_M".owned WHERE generation = 10);
@@ -24,6 +29,10 @@ UPDATE "DB"."_TAILRACE_M".state SET generation = 10, layout = 10, migrating = 0;
 DELETE FROM "DB"."_TAILRACE_M".owned USING (SELECT slot AS of_slot, MAX(generation) AS newest FROM "DB"."_TAILRACE_M".ow /* as above, sha256 0a052d785ba3af59 */;
 
 DELETE FROM "DB"."_TAILRACE_M".owned WHERE status = 'dropped';
+
+DELETE FROM "DB"."_TAILRACE_M".progress WHERE slot NOT IN (SELECT slot FROM "DB"."_TAILRACE_M".owned);
+
+INSERT INTO "DB"."_TAILRACE_M".progress (slot) SELECT DISTINCT slot FROM "DB"."_TAILRACE_M".owned WHERE slot NOT IN (SELECT slot FROM "DB"."_TAILRACE_M".progress);
 
 INSERT INTO "DB"."_TAILRACE_M".staging (batch, file) VALUES (0, 'bell');
 

@@ -16,6 +16,11 @@ INSERT INTO "DB"."_TAILRACE_M".owned VALUES
 (1, 11, 'archive.sales', '"ARCHIVE"."SALES$DROPPED_20000101$3"', 'retired', 'it was dropped from the source', '{"slot":1,"source_id":"3","source_schema":"archive","source_name":"sales","status":"retired","reason":"it was dropped from the source","schema":"archive","name":"sales$dropped_20000101$3","lineage":"3.2","copy":2,"retired_at":"2000-01-01T00:00:00Z","retired_in":11,"columns":[{"tag":1,"id":1,"source":"id","name":"id","in_changes":"id","type":{"kind":"int64"},"key":true},{"tag":2,"id":2,"source":"rank","name":"rank","in_changes":"rank","type":{"kind":"int32"}},{"tag":5,"id":4,"source":"qty","name":"qty","in_changes":"qty","type":{"kind":"float64"}}],"retired":[{"tag":3,"id":0,"source":"old","in_changes":"old","type":{"kind":"int32"}},{"tag":4,"id":4,"source":"qty","in_changes":"qty$v1","type":{"kind":"int32"}}],"built":{"table":1,"changes":1,"live":0,"rows":8},"sql":"298cb8ce557a8fad"}'),
 (3, 11, 'public.users', '"PUBLIC"."USERS"', 'left', 'it is no longer selected', '{"slot":3,"source_id":"2","source_schema":"public","source_name":"users","status":"left","reason":"it is no longer selected","schema":"public","name":"users","copy":1,"preloaded":true,"columns":[{"tag":1,"id":1,"source":"id","name":"id","in_changes":"id","type":{"kind":"int64"},"key":true},{"tag":2,"id":2,"source":"secret","name":"secret","in_changes":"secret","type":{"kind":"int32"},"erased":true}],"built":{"table":9,"changes":9,"live":9,"rows":9},"sql":"919c6da953c01aae","work":{"erase":["UPDATE \\"DB\\".\\"PUBLIC\\".\\"USERS\\" SET \\"SECRET\\" = NULL","UPDATE \\"DB\\".\\"PUBLIC\\".\\"USERS$CHANGES\\" SET \\"SECRET\\" = NULL"]}}');
 
+DELETE FROM "DB"."_TAILRACE_M".schema_log WHERE generation >= 11;
+
+INSERT INTO "DB"."_TAILRACE_M".schema_log VALUES
+(11, CURRENT_TIMESTAMP, 'archive.sales', '"ARCHIVE"."SALES"', 'drop table', NULL, NULL, NULL);
+
 UPDATE "DB"."_TAILRACE_M".state SET migrating = 11, step = 0, applied = GREATEST(applied, 0);
 
 DROP VIEW IF EXISTS "DB"."ARCHIVE"."SALES$LIVE";
@@ -93,6 +98,10 @@ DELETE FROM "DB"."_TAILRACE_M".owned USING (SELECT slot AS of_slot, MAX(generati
 
 DELETE FROM "DB"."_TAILRACE_M".owned WHERE status = 'dropped';
 
+DELETE FROM "DB"."_TAILRACE_M".progress WHERE slot NOT IN (SELECT slot FROM "DB"."_TAILRACE_M".owned);
+
+INSERT INTO "DB"."_TAILRACE_M".progress (slot) SELECT DISTINCT slot FROM "DB"."_TAILRACE_M".owned WHERE slot NOT IN (SELECT slot FROM "DB"."_TAILRACE_M".progress);
+
 INSERT INTO "DB"."_TAILRACE_M".staging (batch, file) VALUES (0, 'bell');
 
 EXECUTE IMMEDIATE $$
@@ -106,6 +115,15 @@ BEGIN
     LET next_sql VARCHAR := due_step.sql_text;
     EXECUTE IMMEDIATE :next_sql;
   END FOR;
+  UPDATE "DB"."_TAILRACE_M".progress SET last_merge = CURRENT_TIMESTAMP WHERE slot IN (SELECT steps.slot FROM "DB"."_TAILRACE_M".steps AS steps JOIN (
+    SELECT entry.value:lineage::VARCHAR AS lineage FROM "DB"."_TAILRACE_M".manifests AS manifests, LATERAL FLATTEN(INPUT => manifests.record:tables) AS entry
+    WHERE manifests.batch <= (SELECT frontier FROM "DB"."_TAILRACE_M".state)
+  ) AS touched ON touched.lineage = COLLATE(steps.lineage, ''));
+  UPDATE "DB"."_TAILRACE_M".progress SET complete_until = reached FROM (SELECT CASE micros WHEN 'infinity' THEN TO_TIMESTAMP_LTZ(253402300799999999999, 9) WHEN '-infinity' THEN TO_TIMESTAMP_LTZ(-62135596799999999999, 9) ELSE TO_TIMESTAMP_LTZ(micros::BIGINT, 6) END AS reached FROM (SELECT MAX(record:complete_micros::BIGINT)::VARCHAR AS micros FROM "DB"."_TAILRACE_M".manifests AS manifests WHERE manifests.batch <= (SELECT frontier FROM "DB"."_TAILRACE_M".state)) AS given) AS known
+WHERE (complete_until IS NULL OR complete_until < reached) AND slot IN (SELECT latest.slot FROM (
+  SELECT owned.* FROM "DB"."_TAILRACE_M".owned AS owned JOIN "DB"."_TAILRACE_M".state AS state ON owned.generation <= state.generation
+  QUALIFY ROW_NUMBER() OVER (PARTITION BY owned.slot ORDER BY owned.generation DESC) = 1
+) AS latest WHERE status = 'following');
   UPDATE "DB"."_TAILRACE_M".state SET applied = frontier, swept = COALESCE(swept, CURRENT_TIMESTAMP), held_since = (
     SELECT MAX(record:held_since::BIGINT) FROM "DB"."_TAILRACE_M".manifests WHERE batch = (SELECT frontier FROM "DB"."_TAILRACE_M".state)
   ) WHERE frontier > applied;

@@ -20,6 +20,16 @@ CREATE TABLE IF NOT EXISTS "DB"."_TAILRACE_M".definition (generation BIGINT, par
 
 CREATE VIEW IF NOT EXISTS "DB"."_TAILRACE_M".tables AS /* as above, sha256 2d043d46ecef70e8 */;
 
+CREATE TABLE IF NOT EXISTS "DB"."_TAILRACE_M".progress (slot BIGINT, last_merge TIMESTAMP_LTZ(9), complete_until TIMESTAMP_LTZ(9));
+
+INSERT INTO "DB"."_TAILRACE_M".progress (slot) SELECT DISTINCT slot FROM "DB"."_TAILRACE_M".owned WHERE slot NOT IN (SELECT slot FROM "DB"."_TAILRACE_M".progress);
+
+CREATE VIEW IF NOT EXISTS "DB"."_TAILRACE_M".status AS /* as above, sha256 21a2e99fb5818da9 */;
+
+CREATE TABLE IF NOT EXISTS "DB"."_TAILRACE_M".schema_log (generation BIGINT, changed_at TIMESTAMP_LTZ(9), /* as above, sha256 88c0b9920bfd443d */;
+
+CREATE VIEW IF NOT EXISTS "DB"."_TAILRACE_M".schema_changes AS /* as above, sha256 438392c6b1f52052 */;
+
 CREATE TABLE IF NOT EXISTS "DB"."_TAILRACE_M".steps (slot BIGINT, lineage VARCHAR, step INTEGER, on_any INTEGER, on_none INTEGER, sql_text VARCHAR);
 
 CREATE OR REPLACE VIEW "DB"."_TAILRACE_M".manifests AS /* as above, sha256 ba4e37fc86151fc3 */;
@@ -44,13 +54,11 @@ SELECT format_version, COALESCE(mirror_id, ''), COALESCE(stage_url, ''), applied
 
 UPDATE "DB"."_TAILRACE_M".state SET mirror_id = 'logid', mirror_name = 'm', stage_url = 's3://bucket/prefix', applied = 0, frontier = 0, held_since = 0, layout = 0;
 
+SELECT complete_until FROM "DB"."_TAILRACE_M".status WHERE complete_until IS NOT NULL ORDER BY 1 DESC LIMIT 1;
+
 SELECT schema_name FROM information_schema.schemata WHERE catalog_name = CURRENT_DATABASE();
 
-SELECT format_version, COALESCE(mirror_id, ''), COALESCE(stage_url, ''), applied, layout, generation, migrating, step FROM "DB"."_TAILRACE_M".state;
-
-SELECT generation, definition FROM "DB"."_TAILRACE_M".owned ORDER BY slot, generation;
-
-SELECT table_schema, table_name FROM information_schema.tables WHERE table_catalog = CURRENT_DATABASE();
+SELECT table_schema, table_name, table_type FROM information_schema.tables WHERE table_catalog = CURRENT_DATABASE();
 
 -- # start with a staging area that has moved
 
@@ -66,7 +74,7 @@ CREATE OR REPLACE STREAM "DB"."_TAILRACE_M".arrivals ON TABLE "DB"."_TAILRACE_M"
 
 INSERT INTO "DB"."_TAILRACE_M".staging (batch, file) VALUES (0, 'bell');
 
-CREATE OR REPLACE TASK "DB"."_TAILRACE_M".applier /* as above, sha256 4492ef8c0940d4f8 */;
+CREATE OR REPLACE TASK "DB"."_TAILRACE_M".applier /* as above, sha256 5f93ef63d0b9a028 */;
 
 ALTER TASK "DB"."_TAILRACE_M".applier RESUME;
 
@@ -80,6 +88,8 @@ DELETE FROM "DB"."_TAILRACE_M".owned WHERE generation >= 1;
 
 INSERT INTO "DB"."_TAILRACE_M".owned VALUES
 (1, 1, 'public.t', '"PUBLIC"."T"', 'following', '', '{"slot":1,"source_id":"1","source_schema":"public","source_name":"t","status":"following","schema":"public","name":"t","lineage":"1.1","copy":1,"columns":[{"tag":1,"id":1,"source":"id","name":"id","in_changes":"id","type":{"kind":"int64"},"key":true}],"built":{"table":1,"changes":1,"live":1,"rows":1},"sql":"aadd69aa922b67f3"}');
+
+DELETE FROM "DB"."_TAILRACE_M".schema_log WHERE generation >= 1;
 
 UPDATE "DB"."_TAILRACE_M".state SET migrating = 1, step = 0, applied = GREATEST(applied, 0);
 
@@ -161,6 +171,10 @@ WHERE slot = of_slot AND generation < newest;
 
 DELETE FROM "DB"."_TAILRACE_M".owned WHERE status = 'dropped';
 
+DELETE FROM "DB"."_TAILRACE_M".progress WHERE slot NOT IN (SELECT slot FROM "DB"."_TAILRACE_M".owned);
+
+INSERT INTO "DB"."_TAILRACE_M".progress (slot) SELECT DISTINCT slot FROM "DB"."_TAILRACE_M".owned WHERE slot NOT IN (SELECT slot FROM "DB"."_TAILRACE_M".progress);
+
 INSERT INTO "DB"."_TAILRACE_M".staging (batch, file) VALUES (0, 'bell');
 
 -- # repair a missing table, a missed batch, a stale stream and a failed task
@@ -181,6 +195,8 @@ DELETE FROM "DB"."_TAILRACE_M".owned WHERE generation >= 1;
 
 INSERT INTO "DB"."_TAILRACE_M".owned VALUES /* as above, sha256 2a5d52527843fb3d */;
 
+DELETE FROM "DB"."_TAILRACE_M".schema_log WHERE generation >= 1;
+
 UPDATE "DB"."_TAILRACE_M".state SET migrating = 1, step = 0, applied = GREATEST(applied, 0);
 
 CREATE OR REPLACE TABLE "DB"."PUBLIC"."T" ( /* as above, sha256 fa7a1d5c0ce47b4f */;
@@ -198,6 +214,10 @@ UPDATE "DB"."_TAILRACE_M".state SET generation = 1, layout = 1, migrating = 0;
 DELETE FROM "DB"."_TAILRACE_M".owned USING (SELECT slot AS of_slot, MAX(generation) AS newest FROM "DB"."_TAILRACE_M".ow /* as above, sha256 0a052d785ba3af59 */;
 
 DELETE FROM "DB"."_TAILRACE_M".owned WHERE status = 'dropped';
+
+DELETE FROM "DB"."_TAILRACE_M".progress WHERE slot NOT IN (SELECT slot FROM "DB"."_TAILRACE_M".owned);
+
+INSERT INTO "DB"."_TAILRACE_M".progress (slot) SELECT DISTINCT slot FROM "DB"."_TAILRACE_M".owned WHERE slot NOT IN (SELECT slot FROM "DB"."_TAILRACE_M".progress);
 
 INSERT INTO "DB"."_TAILRACE_M".staging (batch, file) VALUES (0, 'bell');
 
@@ -242,6 +262,15 @@ BEGIN
     LET next_sql VARCHAR := due_step.sql_text;
     EXECUTE IMMEDIATE :next_sql;
   END FOR;
+  UPDATE "DB"."_TAILRACE_M".progress SET last_merge = CURRENT_TIMESTAMP WHERE slot IN (SELECT steps.slot FROM "DB"."_TAILRACE_M".steps AS steps JOIN (
+    SELECT entry.value:lineage::VARCHAR AS lineage FROM "DB"."_TAILRACE_M".manifests AS manifests, LATERAL FLATTEN(INPUT => manifests.record:tables) AS entry
+    WHERE manifests.batch <= (SELECT frontier FROM "DB"."_TAILRACE_M".state)
+  ) AS touched ON touched.lineage = COLLATE(steps.lineage, ''));
+  UPDATE "DB"."_TAILRACE_M".progress SET complete_until = reached FROM (SELECT CASE micros WHEN 'infinity' THEN TO_TIMESTAMP_LTZ(253402300799999999999, 9) WHEN '-infinity' THEN TO_TIMESTAMP_LTZ(-62135596799999999999, 9) ELSE TO_TIMESTAMP_LTZ(micros::BIGINT, 6) END AS reached FROM (SELECT MAX(record:complete_micros::BIGINT)::VARCHAR AS micros FROM "DB"."_TAILRACE_M".manifests AS manifests WHERE manifests.batch <= (SELECT frontier FROM "DB"."_TAILRACE_M".state)) AS given) AS known
+WHERE (complete_until IS NULL OR complete_until < reached) AND slot IN (SELECT latest.slot FROM (
+  SELECT owned.* FROM "DB"."_TAILRACE_M".owned AS owned JOIN "DB"."_TAILRACE_M".state AS state ON owned.generation <= state.generation
+  QUALIFY ROW_NUMBER() OVER (PARTITION BY owned.slot ORDER BY owned.generation DESC) = 1
+) AS latest WHERE status = 'following');
   UPDATE "DB"."_TAILRACE_M".state SET applied = frontier, swept = COALESCE(swept, CURRENT_TIMESTAMP), held_since = (
     SELECT MAX(record:held_since::BIGINT) FROM "DB"."_TAILRACE_M".manifests WHERE batch = (SELECT frontier FROM "DB"."_TAILRACE_M".state)
   ) WHERE frontier > applied;
@@ -274,7 +303,7 @@ SELECT table_schema FROM information_schema.columns WHERE table_catalog = CURREN
 
 SELECT mirror_name, stage_url FROM "DB"."_TAILRACE_M".state WHERE mirror_name IS NOT NULL UNION ALL SELECT mirror_name, stage_url FROM "DB"."_TAILRACE_OTHER".state WHERE mirror_name IS NOT NULL ORDER BY 1;
 
-SELECT CAST(state.applied AS VARCHAR) AS applied, owned.definition FROM "DB"."_TAILRACE_M".state AS state LEFT JOIN "DB"."_TAILRACE_M".owned AS owned ON owned.generation <= state.generation ORDER BY owned.slot, owned.generation;
+SELECT CAST(state.applied AS VARCHAR) AS applied, CAST(state.generation AS VARCHAR) AS generation_text, CAST(state.migrating AS VARCHAR) AS migrating, owned.definition FROM "DB"."_TAILRACE_M".state AS state LEFT JOIN "DB"."_TAILRACE_M".owned AS owned ON owned.generation <= state.generation ORDER BY owned.slot, owned.generation;
 
 SELECT DISTINCT UPPER(table_name) AS name FROM information_schema.columns WHERE table_catalog = CURRENT_DATABASE() AND UPPER(table_schema) = '_TAILRACE_M';
 

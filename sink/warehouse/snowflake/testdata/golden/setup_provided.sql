@@ -52,6 +52,16 @@ CREATE TABLE IF NOT EXISTS "DB"."_TAILRACE_M".definition (generation BIGINT, par
 
 CREATE VIEW IF NOT EXISTS "DB"."_TAILRACE_M".tables AS /* as above, sha256 2d043d46ecef70e8 */;
 
+CREATE TABLE IF NOT EXISTS "DB"."_TAILRACE_M".progress (slot BIGINT, last_merge TIMESTAMP_LTZ(9), complete_until TIMESTAMP_LTZ(9));
+
+INSERT INTO "DB"."_TAILRACE_M".progress (slot) SELECT DISTINCT slot FROM "DB"."_TAILRACE_M".owned WHERE slot NOT IN (SELECT slot FROM "DB"."_TAILRACE_M".progress);
+
+CREATE VIEW IF NOT EXISTS "DB"."_TAILRACE_M".status AS /* as above, sha256 21a2e99fb5818da9 */;
+
+CREATE TABLE IF NOT EXISTS "DB"."_TAILRACE_M".schema_log (generation BIGINT, changed_at TIMESTAMP_LTZ(9), /* as above, sha256 88c0b9920bfd443d */;
+
+CREATE VIEW IF NOT EXISTS "DB"."_TAILRACE_M".schema_changes AS /* as above, sha256 438392c6b1f52052 */;
+
 CREATE TABLE IF NOT EXISTS "DB"."_TAILRACE_M".steps (slot BIGINT, lineage VARCHAR, step INTEGER, on_any INTEGER, on_none INTEGER, sql_text VARCHAR);
 
 CREATE OR REPLACE VIEW "DB"."_TAILRACE_M".manifests AS /* as above, sha256 ba4e37fc86151fc3 */;
@@ -74,13 +84,15 @@ CREATE OR REPLACE STREAM "DB"."_TAILRACE_M".arrivals ON TABLE "DB"."_TAILRACE_M"
 
 INSERT INTO "DB"."_TAILRACE_M".staging (batch, file) VALUES (0, 'bell');
 
-CREATE OR REPLACE TASK "DB"."_TAILRACE_M".applier /* as above, sha256 4492ef8c0940d4f8 */;
+CREATE OR REPLACE TASK "DB"."_TAILRACE_M".applier /* as above, sha256 5f93ef63d0b9a028 */;
 
 ALTER TASK "DB"."_TAILRACE_M".applier RESUME;
 
 DELETE FROM "DB"."_TAILRACE_M".owned WHERE generation >= 1;
 
 INSERT INTO "DB"."_TAILRACE_M".owned VALUES /* as above, sha256 2a5d52527843fb3d */;
+
+DELETE FROM "DB"."_TAILRACE_M".schema_log WHERE generation >= 1;
 
 UPDATE "DB"."_TAILRACE_M".state SET migrating = 1, step = 0, applied = GREATEST(applied, 0);
 
@@ -99,6 +111,10 @@ UPDATE "DB"."_TAILRACE_M".state SET generation = 1, layout = 1, migrating = 0;
 DELETE FROM "DB"."_TAILRACE_M".owned USING (SELECT slot AS of_slot, MAX(generation) AS newest FROM "DB"."_TAILRACE_M".ow /* as above, sha256 0a052d785ba3af59 */;
 
 DELETE FROM "DB"."_TAILRACE_M".owned WHERE status = 'dropped';
+
+DELETE FROM "DB"."_TAILRACE_M".progress WHERE slot NOT IN (SELECT slot FROM "DB"."_TAILRACE_M".owned);
+
+INSERT INTO "DB"."_TAILRACE_M".progress (slot) SELECT DISTINCT slot FROM "DB"."_TAILRACE_M".owned WHERE slot NOT IN (SELECT slot FROM "DB"."_TAILRACE_M".progress);
 
 INSERT INTO "DB"."_TAILRACE_M".staging (batch, file) VALUES (0, 'bell');
 
