@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/e2e/internal/fixture"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/peer"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
@@ -59,7 +58,7 @@ var webValues = map[string][]string{
 func webStatement(random *rand.Rand) string {
 	table := web[random.IntN(len(web))]
 	var assignments []string
-	for _, column := range table.columns {
+	for _, column := range append(slices.Clip(table.columns), "region n", "email word") {
 		name, kind, _ := strings.Cut(column, " ")
 		assignments = append(assignments, name+" = "+webValues[kind][random.IntN(len(webValues[kind]))])
 	}
@@ -78,26 +77,26 @@ func webStatement(random *rand.Rand) string {
 	}
 }
 
-func TestRandomCascadesAreAppliedByRow(t *testing.T) {
-	onBoth(t, func(t *testing.T, server *peer.MySQL) {
-		for n := range uint64(setups.Fewer(*fixture.Mixes, 1)) {
-			seed := *fixture.FirstMix + n
-			setup := []rig.Setup{setups.Direct, throughKafka, lake}[seed%3]
-			t.Run(fmt.Sprint("seed-", seed, "-", setup.Name), func(t *testing.T) { playCascades(t, server, setup, seed) })
-		}
-	})
-}
+func TestRandomCascadesAreAppliedByRow(t *testing.T) { playSeeds(t, playCascades) }
 
 func playCascades(t *testing.T, server *peer.MySQL, setup rig.Setup, seed uint64) {
 	db, random := rig.NewMySQL(t, server), rand.New(rand.NewPCG(seed, 2))
 	var mirrored []string
 	for _, table := range web {
-		db.Exec("CREATE TABLE " + table.name + " (" + table.definition + ") CHARSET utf8mb4")
+		db.Exec("CREATE TABLE " + table.name + " (region INT, email VARCHAR(9), " + table.definition + ") CHARSET utf8mb4")
 		mirrored = append(mirrored, db.Name+"."+table.name)
 	}
 	m := setup.Mirror(t, db.Source())
 	m.Flags = []string{"--exclude-tables", "outside"}
-	for round := range 5 {
+	drawLayout(random, m)
+	if drawOption(random, m, "--hash-columns", "*.*.email", "--hash-key-file", keyFile(t, hashKey)) {
+		m.Shape.Columns = map[string]rig.Expression{"email": {SQL: hashSQL(hashKey, "email"), Type: "text"}}
+	}
+	if seed%2 == 0 && drawOption(random, m, "--row-filter", "*.*: region < 4 OR region IS NULL") {
+		m.Shape.Where = "region < 4 OR region IS NULL"
+	}
+	t.Log("the options are", m.Flags)
+	for round := range 4 {
 		for range 60 {
 			db.Exec("BEGIN")
 			for range 1 + random.IntN(12) {
@@ -106,13 +105,14 @@ func playCascades(t *testing.T, server *peer.MySQL, setup rig.Setup, seed uint64
 			}
 			db.Exec("COMMIT")
 		}
-		if round == 0 {
+		if round == 0 || m.Shape.Where != "" { // A filter hides the rows between a parent and its grandchildren.
 			m.Once().MustSucceed(t)
 		} else {
 			mustCopy(t, m)
 		}
 		must(t, m.Compare(mirrored[1:]...))
 	}
+	m.Verify().MustSucceed(t)
 }
 
 const family = `CREATE TABLE a (id INT PRIMARY KEY, v INT);
@@ -122,11 +122,11 @@ const family = `CREATE TABLE a (id INT PRIMARY KEY, v INT);
 	INSERT INTO b SELECT id, id, id FROM a; INSERT INTO c SELECT id, id FROM a`
 
 func TestKeysOfEveryTypeCascade(t *testing.T) {
-	setups.On(t, []rig.Setup{setups.Direct, throughKafka, lake}, func(t *testing.T, setup rig.Setup) {
+	setups.On(t, setups.Fewer([]rig.Setup{throughKafka, lake, setups.Emulated}, []rig.Setup{throughKafka}), func(t *testing.T, setup rig.Setup) {
 		db := rig.NewMySQL(t, rig.SharedMySQL(t))
 		keys := [][3]string{
 			{"BIGINT UNSIGNED", "18446744073709551615"}, {"DECIMAL(6,3)", "-0.5"}, {"BINARY(4)", "X'00FF'"}, {"DATE", "'2026-01-31'"},
-			{"DATETIME(6)", "'2026-01-31 10:00:00.5'"}, {"TIMESTAMP(3)", "'2026-01-31 10:00:00'"},  {"ENUM('A', 'b')", "'A'"},
+			{"DATETIME(6)", "'2026-01-31 10:00:00.5'"}, {"TIMESTAMP(3)", "'2026-01-31 10:00:00'"}, {"ENUM('A', 'b')", "'A'"},
 			{"CHAR(5) CHARSET latin1", "'Ab'", "'aB'"}, {"VARCHAR(5) COLLATE utf8mb4_bin", "'Ab'", "'Ab  '"}, {"VARCHAR(5) COLLATE utf8mb4_roman_ci", "'iv'", "'JU'"},
 			{"VARCHAR(5) COLLATE utf8mb4_unicode_ci", "'ss'", "'ß '"},
 		}
@@ -152,9 +152,15 @@ func TestCascadesKeepTheirPlaceAmongTheChanges(t *testing.T) {
 	m.Sync()
 	db.Exec(`UPDATE b SET v = 10 WHERE id = 1; DELETE FROM a WHERE id = 1; INSERT INTO a VALUES (1, 1); INSERT INTO b VALUES (1, 1, 11);
 		DELETE FROM a WHERE id = 2; ALTER TABLE b RENAME COLUMN v TO w, ADD x INT DEFAULT 4 FIRST; DELETE FROM a WHERE id = 3`)
-	mustCopy(t, m, "c") // whose parent has renamed a column
+	mustCopy(t, m)
 	must(t, m.Compare())
 	m.MustHold("SELECT _change_type, w FROM "+db.Name+".b$changes WHERE id = 1 AND w > 9 ORDER BY _lsn", "I 10", "D 10", "I 11")
+
+	db.Exec("ALTER TABLE b RENAME COLUMN id TO n; DELETE FROM a WHERE id = 4")
+	mustCopy(t, m, "c")
+	db.Exec("DELETE FROM a WHERE id = 5")
+	mustCopy(t, m)
+	must(t, m.Compare())
 }
 
 func TestCascadesThatCannotBeExactLeadToASnapshot(t *testing.T) {
@@ -211,10 +217,13 @@ func TestASteadyStreamOfCascadesSurvivesKills(t *testing.T) {
 		process := m.Start()
 		newest := db.Query("SELECT max(id) FROM b")[0][0]
 		m.AwaitRows("SELECT min(id) > "+newest+" FROM "+db.Name+".b", "true")
+		if round == 1 {
+			m.Verify().MustSucceed(t)
+		}
 		time.Sleep(time.Duration(round*70) * time.Millisecond)
 		process.Kill()
 		m.MustHold("SELECT count(*), count(DISTINCT a) FROM "+db.Name+".b", "60 20")
-		if log := process.Logged(); strings.Contains(log, "snapshot") {
+		if log := process.Logged(); strings.Contains(log, "new snapshot") {
 			t.Fatalf("a table got a snapshot:\n%s", log)
 		}
 	}

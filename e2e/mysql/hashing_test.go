@@ -3,31 +3,37 @@
 package mysql
 
 import (
+	"bytes"
 	"crypto/hmac"
 	"crypto/sha256"
+	"crypto/subtle"
 	"encoding/hex"
-	"os"
-	"path/filepath"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/tailrace-cdc/tailrace/e2e/internal/fixture"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
 )
 
 const hashKey = "a key that only the tests use"
 
-func keyFile(t *testing.T, key string) string {
-	path := filepath.Join(t.TempDir(), "key")
-	must(t, os.WriteFile(path, []byte(key), 0o600))
-	return path
-}
+func keyFile(t *testing.T, key string) string { return fixture.WriteFile(t, "key", key) }
 
 func hashOf(key, text string) string {
 	mac := hmac.New(sha256.New, []byte(key))
 	mac.Write([]byte(text))
 	return hex.EncodeToString(mac.Sum(nil))
+}
+
+// hashSQL returns the HMAC of a column in the source's SQL, which has only SHA2.
+func hashSQL(key, column string) string {
+	inner, outer := bytes.Repeat([]byte{0x36}, sha256.BlockSize), bytes.Repeat([]byte{0x5c}, sha256.BlockSize)
+	subtle.XORBytes(inner, inner, []byte(key))
+	subtle.XORBytes(outer, outer, []byte(key))
+	return fmt.Sprintf("SHA2(CONCAT(X'%x', UNHEX(SHA2(CONCAT(X'%x', CAST(%s AS BINARY)), 256))), 256)", outer, inner, column)
 }
 
 // mustKeepSecrets runs a mirror once, and fails if its log or its files have the word secret.
@@ -75,6 +81,7 @@ func TestHashingLaterOrWithAnotherKeyTakesASnapshot(t *testing.T) {
 		m.Flags = []string{"--hash-columns", "t.ssn,other.born", "--hash-key-file", keyFile(t, key)}
 		mustCopy(t, m, "other", "t")
 		m.MustHold("SELECT ssn FROM "+db.Name+".t", hashOf(key, "secret"))
+		must(t, m.Lacks("secret"))
 	}
 	db.Exec("SET sql_mode = ALLOW_INVALID_DATES; INSERT INTO other VALUES (1, '1971-02-31')")
 	if log := m.Once().Stderr; !strings.Contains(log, "column born holds") || strings.Contains(log, "1971-02") {

@@ -4,7 +4,10 @@ package mysql
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -16,15 +19,38 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/retry"
 )
 
-// The setups take turns.
-func TestRandomMixes(t *testing.T) {
+func TestRandomMixes(t *testing.T) { playSeeds(t, playMix) }
+
+// playSeeds plays a random scenario several times on each server. The setups take turns.
+func playSeeds(t *testing.T, play func(*testing.T, *peer.MySQL, rig.Setup, uint64)) {
 	onBoth(t, func(t *testing.T, server *peer.MySQL) {
 		for n := range uint64(setups.Fewer(*fixture.Mixes, 1)) {
 			seed := *fixture.FirstMix + n
 			setup := []rig.Setup{setups.Direct, throughKafka, lake}[seed%3]
-			t.Run(fmt.Sprint("seed-", seed, "-", setup.Name), func(t *testing.T) { playMix(t, server, setup, seed) })
+			t.Run(fmt.Sprint("seed-", seed, "-", setup.Name), func(t *testing.T) { play(t, server, setup, seed) })
 		}
 	})
+}
+
+// drawOption gives a mirror some flags with an even chance, and reports whether it has.
+func drawOption(random *rand.Rand, m *rig.Mirror, flags ...string) bool {
+	drawn := random.IntN(2) == 0
+	if drawn {
+		m.Flags = append(m.Flags, flags...)
+	}
+	return drawn
+}
+
+// drawLayout draws the options that say how the target presents any table.
+func drawLayout(random *rand.Rand, m *rig.Mirror) {
+	if drawOption(random, m, "--rename", "*.*=shop_*.*") {
+		m.Shape.Rename = func(schema, table string) (string, string, string) { return "shop_" + schema, table, "" }
+	}
+	if !m.InLake() {
+		m.Shape.SoftDelete = drawOption(random, m, "--soft-delete")
+		drawOption(random, m, "--synced-at")
+		drawOption(random, m, "--history", "*.*")
+	}
 }
 
 func playMix(t *testing.T, server *peer.MySQL, setup rig.Setup, seed uint64) {
@@ -32,8 +58,18 @@ func playMix(t *testing.T, server *peer.MySQL, setup rig.Setup, seed uint64) {
 	mix := scenario.NewMySQLMix(seed, db)
 	m := setup.Mirror(t, db.Source())
 	compare := m.CompareWhole
-	if m.InLake() { // which keeps what was dropped
+	if seed%2 == 0 {
+		m.Flags = []string{"--tables", db.Name + ".*"}
+		drawLayout(mix.Rand, m)
+		t.Log("the options are", m.Flags)
+	}
+	switch {
+	case m.InLake(): // which keeps what was dropped
 		compare = func() error { return m.Compare() }
+	case slices.Contains(m.Flags, "--history"):
+		compare = func() error { return errors.Join(m.Compare(), m.CompareLive(), m.CompareForm("$history")) }
+	case m.Flags != nil:
+		compare = func() error { return errors.Join(m.Compare(), m.CompareLive()) }
 	}
 	m.Sync()
 	for range 5 {

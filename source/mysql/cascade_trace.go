@@ -89,6 +89,8 @@ func (st *streamer) giveUp(ctx context.Context, r referrer, cause error) {
 	}
 }
 
+var errKeyUnknown = errors.New("the foreign key has to be read again")
+
 // checkFiring returns why the rows that a table's own key changes cannot be worked out.
 func (st *streamer) checkFiring(f firing) error {
 	t, parent := f.table, st.definitionOf(f.Parent)
@@ -97,15 +99,15 @@ func (st *streamer) checkFiring(f firing) error {
 		return errors.New("the target cannot be asked for the rows")
 	case t.Current.Status != envelope.Following:
 		return errors.New("that table is waiting for a snapshot")
-	case f.Own == nil || parent == nil:
-		return errors.New("the foreign key has to be read again")
+	case f.Own == nil || parent == nil || st.server.LogsCascades(): // The server may have been upgraded.
+		return errKeyUnknown
 	case st.childOf(t) == nil:
 		return errors.New("the transaction is too large")
 	}
 	for n, id := range f.Own.Columns {
 		own, referenced := t.meta.Definition.FindID(id), parent.Find(f.Own.Referenced[n])
 		if own < 0 || referenced < 0 {
-			return errors.New("the foreign key has to be read again")
+			return errKeyUnknown
 		}
 		c := &t.meta.Definition.Columns[own]
 		err := st.checkColumn(f, c, &parent.Columns[referenced], f.Own.Collations[n])

@@ -3,6 +3,7 @@ package mysql
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -37,6 +38,15 @@ type ownKey struct {
 // actsOn reports whether the key acts on a parent's deletes, or on some of its updates.
 func (k *foreignKey) actsOn(op envelope.Op) bool {
 	return (op == envelope.Delete && k.OnDelete) || (op == envelope.Update && k.OnUpdate != nil)
+}
+
+// refersTo reports whether the key is stored with the name of one of its parent's columns.
+func (k *foreignKey) refersTo(column string) bool {
+	names := k.OnUpdate
+	if k.Own != nil {
+		names = k.Own.Referenced
+	}
+	return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, column) })
 }
 
 // A definition is a table as the server has it now, with the foreign keys that cascade to it, directly or through other
@@ -169,7 +179,7 @@ func (set *tableSet) followParent(ctx context.Context, e ddl.Effect, statement *
 			}
 			r.table.Revise(func(*envelope.Table) {})
 		}
-		if e.Kind != ddl.Altered || statement.MayChangeForeignKeys() {
+		if e.Kind != ddl.Altered || statement.MayAddForeignKey() || slices.ContainsFunc(slices.Collect(maps.Keys(e.Renames)), r.refersTo) {
 			set.RequestResnapshot(ctx, r.table, "a table that cascades to it was altered", 0)
 		}
 	}
@@ -190,5 +200,24 @@ func (t *tableState) doubtForeignKeys(statement *ddl.Statement) {
 		if doubted {
 			t.meta.CascadeParents[i].Own = nil
 		}
+	}
+}
+
+// warnOfCostlyCascades logs the first way in which the options make a table's cascades lead to re-snapshots.
+func (t *tableState) warnOfCostlyCascades(ctx context.Context) {
+	omitted := func(id int) bool { return t.omits(t.meta.Definition.Columns[t.meta.Definition.FindID(id)].Name) }
+	for _, key := range t.meta.CascadeParents {
+		var fix string
+		switch {
+		case key.Via != (ddl.Name{}) && !t.source.selects(key.Via):
+			fix = "mirror " + key.Via.String() + " too, through which the cascade passes"
+		case key.Own != nil && slices.ContainsFunc(key.Own.Columns, omitted):
+			fix = "mirror the columns of the foreign key"
+		default:
+			continue
+		}
+		t.source.log.WarnContext(ctx, "the table gets a re-snapshot after each change that may have cascaded to it, since the binlog lacks those rows",
+			"table", t.Current.String(), "from", key.Parent.String(), "fix", fix)
+		return
 	}
 }

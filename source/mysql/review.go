@@ -101,9 +101,8 @@ func (s *Source) readCatalog(ctx context.Context, warns bool) (found catalogSnap
 		if err != nil && !errors.Is(err, binlog.ErrAltered) {
 			found.problems = append(found.problems, err)
 		}
-		if via := slices.IndexFunc(d.cascadeParents, s.passesUnselected); warns && via >= 0 {
-			s.log.WarnContext(ctx, "a foreign key cascades to the table through one that is not mirrored, so each such cascade leads to a re-snapshot",
-				"table", listed.String(), "fix", "mirror "+d.cascadeParents[via].Via.String()+" too")
+		if warns {
+			t.warnOfCostlyCascades(ctx)
 		}
 		table := t.newLineage(1, envelope.Following)
 		addComments(table, listed, d.Table)
@@ -115,11 +114,6 @@ func (s *Source) readCatalog(ctx context.Context, warns bool) (found catalogSnap
 			WithFix("check the name, and that the user has SELECT on it")}
 	}
 	return found, nil
-}
-
-// passesUnselected reports whether a foreign key belongs to a table in between that is not selected.
-func (s *Source) passesUnselected(key foreignKey) bool {
-	return key.Via != (ddl.Name{}) && !s.selects(key.Via)
 }
 
 // addComments gives a new entry the comments of its table and its columns.

@@ -17,7 +17,7 @@ type MySQLMix struct {
 // NewMySQLMix gives an empty database its first tables.
 func NewMySQLMix(seed uint64, db *rig.MySQL) *MySQLMix {
 	m := &MySQLMix{generator: generator{Rand: rand.New(rand.NewPCG(seed, 1))}, db: db}
-	db.Exec("CREATE TABLE stays (id INT PRIMARY KEY, a TEXT)", m.create("t1"), m.create("t2"), m.create("t3"))
+	db.Exec("CREATE TABLE stays (id INT PRIMARY KEY, a TEXT)", "INSERT INTO stays (id) VALUES (1), (2), (3), (5), (6)", m.create("t1"), m.create("t2"), m.create("t3"))
 	return m
 }
 
@@ -29,13 +29,18 @@ var mysqlTypes = []string{
 func (m *MySQLMix) create(name string) string {
 	return "CREATE TABLE " + name + pick(m.generator, " (id INT PRIMARY KEY, a TEXT, b INT)", " (id INT PRIMARY KEY, a TEXT, b INT)", " (id INT NOT NULL, a TEXT, b INT)",
 		" (id INT PRIMARY KEY, a TEXT, b INT) PARTITION BY RANGE (id) (PARTITION low VALUES LESS THAN (4), PARTITION high VALUES LESS THAN (99))",
-		" (id INT PRIMARY KEY, a TEXT, b INT, FOREIGN KEY (b) REFERENCES stays (id) ON DELETE SET NULL ON UPDATE CASCADE)")
+		" (id INT PRIMARY KEY, a TEXT, b INT, "+m.foreignKey("b", "stays")+")", " (id INT NOT NULL, a TEXT, b INT, "+m.foreignKey("b", "stays")+")",
+		" (id INT PRIMARY KEY, a TEXT, b INT, "+m.foreignKey("b", name)+")")
+}
+
+func (m *MySQLMix) foreignKey(column, parent string) string {
+	return fmt.Sprintf("FOREIGN KEY (%s) REFERENCES %s (id) ON DELETE %s ON UPDATE CASCADE", column, parent, pick(m.generator, "CASCADE", "CASCADE", "SET NULL"))
 }
 
 // Transaction returns the next few statements, for the tables as they are now.
 func (m *MySQLMix) Transaction() []string {
 	if table := m.table(); m.IntN(3) == 0 && table != "stays" {
-		return []string{m.ddl(table)}
+		return []string{m.ddl(table), "SET foreign_key_checks = 1"}
 	}
 	statements := []string{"BEGIN"}
 	for range 1 + m.IntN(6) {
@@ -84,5 +89,6 @@ func (m *MySQLMix) ddl(table string) string {
 		alter+"DROP PRIMARY KEY", alter+"ADD PRIMARY KEY ("+column+")", alter+"DROP PRIMARY KEY, ADD PRIMARY KEY ("+column+", "+other+")", "CREATE UNIQUE INDEX u ON "+table+" ("+column+")",
 		alter+"CONVERT TO CHARACTER SET latin1", alter+"DEFAULT CHARSET = cp1251", alter+"ENGINE = InnoDB", alter+"TRUNCATE PARTITION low", alter+"DROP PARTITION low",
 		alter+"RENAME TO "+next+", ADD "+name+" "+definition, "RENAME TABLE "+table+" TO "+next, fmt.Sprintf("RENAME TABLE %s TO tmp, %s TO %[1]s, tmp TO %[2]s", table, next),
+		alter+"ADD "+m.foreignKey(column, "stays"), "SET foreign_key_checks = 0; "+alter+"ADD "+m.foreignKey(column, next), alter+"DROP FOREIGN KEY "+table+"_ibfk_1",
 		m.create(next), "CREATE TABLE "+next+" SELECT * FROM "+table, "DROP TABLE "+table+"; "+m.create(next), "TRUNCATE "+table, "OPTIMIZE TABLE "+table)
 }

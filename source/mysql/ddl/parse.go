@@ -120,10 +120,8 @@ func (s *Statement) NameAsWritten(table Name) string {
 	return table.SQL()
 }
 
-// MayChangeForeignKeys reports whether the statement may add a foreign key, or rename a column that a foreign key refers to.
-func (s *Statement) MayChangeForeignKeys() bool {
-	return slices.ContainsFunc([]string{"REFERENCES", "CHANGE", "RENAME COLUMN"}, s.tokens.has)
-}
+// MayAddForeignKey reports whether the statement may add a foreign key.
+func (s *Statement) MayAddForeignKey() bool { return s.tokens.has("REFERENCES") }
 
 // MayDropForeignKey reports whether the statement may drop a foreign key.
 func (s *Statement) MayDropForeignKey() bool {
