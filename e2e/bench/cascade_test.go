@@ -16,7 +16,7 @@ import (
 // Each parent has childrenEach children, and a round deletes deletedParents of them, spread over the whole table.
 const childrenEach, deletedParents = 10, 100
 
-// cascadeCost is what one round takes: the child's rows that the source has read, the changes that the target has got,
+// cascadeCost is what one round takes: the rows that the source has read, the changes that the target has got,
 // and the seconds of a run with --once.
 type cascadeCost struct{ read, changes, seconds float64 }
 
@@ -42,13 +42,10 @@ func measureCascades(b *testing.B, rows int) cascadeCost {
 	parents := rows / childrenEach
 	db.Exec(fmt.Sprintf(series, "parents", parents, "i"), fmt.Sprintf(series, "children", rows, fmt.Sprintf("i, i DIV %d, MD5(i)", childrenEach)))
 	m := setups.Direct.Mirror(b, db.Source())
+	fetched := func() float64 { return lastNumber(b, db.Query("SHOW GLOBAL STATUS LIKE 'Innodb_rows_read'")) }
+	before := fetched()
 	m.Once().MustSucceed(b)
-
-	fetched := func() float64 {
-		return firstNumber(b, db.Query("SELECT count_fetch FROM performance_schema.table_io_waits_summary_by_table "+
-			"WHERE object_schema = DATABASE() AND object_name = 'children'"))
-	}
-	if fetched() < float64(rows) {
+	if fetched()-before < float64(rows) {
 		b.Fatal("the server has not counted the rows that the snapshot read")
 	}
 	var read float64
@@ -68,11 +65,11 @@ func measureCascades(b *testing.B, rows int) cascadeCost {
 	m.MustHold(fmt.Sprintf(summary, db.Name), strings.Join(db.Query(fmt.Sprintf(summary, db.Name))[0], " "))
 	changes, err := m.Query("SELECT count(*) FROM " + db.Name + ".children$changes WHERE _change_type <> 'S'")
 	must(b, err)
-	return cascadeCost{read / float64(*rounds), firstNumber(b, changes) / float64(*rounds), median(seconds)}
+	return cascadeCost{read / float64(*rounds), lastNumber(b, changes) / float64(*rounds), median(seconds)}
 }
 
-func firstNumber(b *testing.B, rows [][]string) float64 {
-	n, err := strconv.ParseFloat(rows[0][0], 64)
+func lastNumber(b *testing.B, rows [][]string) float64 {
+	n, err := strconv.ParseFloat(rows[0][len(rows[0])-1], 64)
 	must(b, err)
 	return n
 }
