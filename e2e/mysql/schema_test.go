@@ -103,12 +103,13 @@ func TestVerifyNamesTheRows(t *testing.T) {
 	m.Sync()
 	db.Exec("SET sql_log_bin = 0; UPDATE t SET f = 1.5 WHERE id = 1; DELETE FROM t WHERE id = 2; INSERT INTO t VALUES (4, 4, 'd'); SET sql_log_bin = 1")
 	report := m.Verify("--repair").MustSucceed(t).Stdout
-	for _, finding := range []string{"row id=1 differs in f", "row id=2 is extra", "row id=4 is missing", "equal, rows: 3"} {
+	for _, finding := range []string{"row id=1 differs in f", "row id=2 is extra", "row id=4 is missing", "equal, rows: 3", "rows rewritten: 3\n"} {
 		if !strings.Contains(report, finding) {
 			t.Errorf("the report lacks %q:\n%s", finding, report)
 		}
 	}
 	must(t, m.Compare())
+	m.MustHold(`SELECT id, _change_type FROM `+db.Name+`."t$changes" WHERE _change_type <> 'S' ORDER BY 1, 2`, "1 D", "1 I", "2 D", "4 I")
 	m.AwaitDescribed("the server has the binlog")
 	m.Must("drop", "dropped mirror")
 }
