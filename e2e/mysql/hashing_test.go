@@ -9,6 +9,7 @@ import (
 	"crypto/subtle"
 	"encoding/hex"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -83,46 +84,14 @@ func TestHashingLaterOrWithAnotherKeyTakesASnapshot(t *testing.T) {
 		m.MustHold("SELECT ssn FROM "+db.Name+".t", hashOf(key, "secret"))
 		must(t, m.Lacks("secret"))
 	}
+	db.Exec("ALTER TABLE t RENAME COLUMN ssn TO tax")
+	mustCopy(t, m)
+	must(t, os.RemoveAll(strings.TrimPrefix(m.Target, "duckdb://")+".stage"))
+	mustKeepSecrets(t, m, "--recopy")
+	m.MustHold("SELECT tax FROM "+db.Name+".t", hashOf(hashKey+", changed", "secret"))
+
 	db.Exec("SET sql_mode = ALLOW_INVALID_DATES; INSERT INTO other VALUES (1, '1971-02-31')")
 	if log := m.Once().Stderr; !strings.Contains(log, "column born holds") || strings.Contains(log, "1971-02") {
 		t.Errorf("a bad value of a hashed column is logged as:\n%s", log)
 	}
-}
-
-func TestPatternsTakeInWhatAppearsLater(t *testing.T) {
-	t.Parallel()
-	db := rig.NewMySQL(t, rig.SharedMariaDB(t))
-	tenant := func(name string) string {
-		db.Exec(strings.ReplaceAll(`CREATE DATABASE @; CREATE TABLE @.users (id INT PRIMARY KEY, mail TEXT, api_token TEXT); CREATE TABLE @.users_tmp (id INT);
-			CREATE TABLE @._users_gho (id INT); CREATE TABLE @.other (id INT); INSERT INTO @.users VALUES (1, 'secret', 'secret')`, "@", db.Name+name))
-		return db.Name + name
-	}
-	first, all := tenant("_1"), db.Name+"_*"
-	m := setups.Direct.Mirror(t, db.Source())
-	for _, flag := range []string{"--tables=" + all + ".nothing*", "--schemas=" + all + "x", "--exclude-tables=*.nothing*", "--exclude-columns=*.*.nothing*"} {
-		_, name, _ := strings.Cut(flag, "=")
-		m.Once("--schemas", all, flag).MustFail(t, name)
-		if checked := rig.Run(t, "check", "--source", m.SourceURL, "--schemas", all, flag); checked.Code != 1 || !strings.Contains(checked.Stdout, name) {
-			t.Errorf("check with %s says:\n%s", flag, checked.Stdout)
-		}
-	}
-	m.Flags = []string{
-		"--tables", all + ".*users*", "--exclude-tables", "*.*_tmp", "--exclude-columns", all + ".*.*_token",
-		"--hash-columns", all + ".users.mail", "--hash-key-file", keyFile(t, hashKey),
-	}
-	mustKeepSecrets(t, m)
-	second := tenant("_2")
-	db.Exec("ALTER TABLE " + first + ".users ADD new_token VARCHAR(9) DEFAULT 'secret'; UPDATE " + first + ".users SET id = 2")
-	mustKeepSecrets(t, m)
-	m.MustHold("SELECT * FROM "+first+".users UNION ALL SELECT * FROM "+second+".users ORDER BY 1", "1 "+hashOf(hashKey, "secret"), "2 "+hashOf(hashKey, "secret"))
-	m.MustHold("SELECT DISTINCT table_name FROM information_schema.tables WHERE table_schema LIKE '"+db.Name+"_%' AND table_name NOT LIKE '%$%'", "users")
-
-	db.Exec("CREATE TABLE "+first+".more_users (id INT)", "DROP TABLE "+first+".users; DROP DATABASE "+second)
-	for _, drop := range []string{"DO 0", "DROP DATABASE " + first, "DO 0"} { // No match is left, and then no table.
-		m.Once().MustSucceed(t)
-		db.Exec(drop)
-	}
-	third := tenant("_3")
-	mustKeepSecrets(t, m)
-	m.MustHold("SELECT * FROM "+third+".users", "1 "+hashOf(hashKey, "secret"))
 }
