@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/source/internal/logclock"
 	"github.com/tailrace-cdc/tailrace/source/internal/tablestate"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
@@ -35,6 +36,7 @@ type streamer struct {
 
 	resnapshot *resnapshot // nil unless one is under way
 	steppedAt  time.Time
+	clock      logclock.Clock
 }
 
 // stream delivers the transactions after a position.
@@ -45,6 +47,7 @@ func (set *tableSet) stream(ctx context.Context, from binlog.Position, out *tabl
 	if st.listed, err = set.server.List(ctx, set.selects); err != nil {
 		return err
 	}
+	st.clock.Mark(st.logEnd(ctx))
 	end, err := set.server.End(ctx)
 	if err != nil {
 		return err
@@ -255,5 +258,15 @@ func (st *streamer) commit(ctx context.Context) error {
 		return err
 	}
 	clear(st.cascades.flushed)
-	return st.out.Commit(ctx, envelope.Checkpoint{Position: st.position(st.stream.Position()), Tables: st.checkpointTables()})
+	return st.out.Commit(ctx, envelope.Checkpoint{
+		Position: st.position(st.stream.Position()), Tables: st.checkpointTables(), CompleteUntil: st.clock.CompleteUntil(st.logEnd(ctx)),
+	})
+}
+
+// logEnd finds the end of the binlog.
+func (st *streamer) logEnd(ctx context.Context) logclock.EndFunc {
+	return func() (func() bool, error) {
+		end, err := st.server.End(ctx)
+		return func() bool { return st.stream.Reached() >= end.LSN() }, err
+	}
 }
