@@ -10,12 +10,13 @@ import (
 )
 
 // generatedTables has expressions that depend on a type's modifier, a collation, a function's search path, and a value
-// that updates leave out of the log.
+// that updates leave out of the log. Not every build of Postgres has ICU.
 const generatedTables = `CREATE TYPE mood AS ENUM ('sad', 'fine');
+	DO $$BEGIN CREATE COLLATION words FROM "und-x-icu"; EXCEPTION WHEN undefined_object THEN CREATE COLLATION words FROM "C"; END$$;
 	CREATE FUNCTION twice(int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT 2 * $1';
 	CREATE FUNCTION fourfold(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN twice(twice($1)); END';
 	CREATE TABLE t (
-		one int NOT NULL GENERATED ALWAYS AS (1) STORED, id int PRIMARY KEY, n int, "u" text COLLATE "und-x-icu", body text, m mood,
+		one int NOT NULL GENERATED ALWAYS AS (1) STORED, id int PRIMARY KEY, n int, u text COLLATE words, body text, m mood,
 		third numeric(9, 2) GENERATED ALWAYS AS (n / 3.0) STORED, four bigint GENERATED ALWAYS AS (fourfold(n)) STORED,
 		early bool GENERATED ALWAYS AS (u < 'B') STORED, doc jsonb GENERATED ALWAYS AS (n::text::jsonb) STORED);
 	CREATE TABLE keyless (n int, twice int GENERATED ALWAYS AS (2 * n) STORED); ALTER TABLE keyless REPLICA IDENTITY FULL;

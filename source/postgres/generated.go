@@ -212,15 +212,23 @@ type expression struct {
 	Varies bool
 }
 
+// expressionsQuery prints a partition's expression only if its tree or its columns differ from the table's, because
+// printing waits for the partition's lock.
 const expressionsQuery = `
-SELECT a.attnum, coalesce(pg_get_expr(d.adbin, d.adrelid), ''),
-       CASE WHEN a.attcollation IN (0, typcollation) THEN '' ELSE 'COLLATE ' || a.attcollation::regcollation END,
-       d.adbin IS NOT NULL AND EXISTS (
-         SELECT FROM pg_attribute part JOIN pg_attrdef own ON (own.adrelid, own.adnum) = (part.attrelid, part.attnum)
-         WHERE part.attrelid = ANY($2) AND part.attname = a.attname AND pg_get_expr(own.adbin, own.adrelid) <> pg_get_expr(d.adbin, d.adrelid))
-FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
-LEFT JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (a.attrelid, a.attnum) AND a.attgenerated = 's'
-WHERE a.attrelid = $1 AND a.attnum > 0 AND NOT a.attisdropped`
+WITH trees AS MATERIALIZED (
+  SELECT adrelid, attname, adbin,
+         regexp_replace(adbin::text, ':location -?\d+', '', 'g')
+           || ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = adrelid AND attnum > 0 ORDER BY attnum)::text AS tree
+  FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
+  WHERE adrelid = ANY($2::oid[] || $1::oid) AND attgenerated = 's'
+)
+SELECT a.attnum, coalesce(pg_get_expr(own.adbin, $1), ''),
+       CASE WHEN attcollation IN (0, typcollation) THEN '' ELSE 'COLLATE ' || attcollation::regcollation END,
+       EXISTS (
+         SELECT FROM trees part WHERE part.attname = own.attname
+           AND CASE WHEN part.tree <> own.tree THEN pg_get_expr(part.adbin, part.adrelid) <> pg_get_expr(own.adbin, $1) END)
+FROM pg_attribute a JOIN pg_type t ON t.oid = atttypid LEFT JOIN trees own ON (own.adrelid, own.attname) = (attrelid, a.attname)
+WHERE attrelid = $1 AND a.attnum > 0 AND NOT attisdropped`
 
 var errExpressionsDiffer = errors.New("its partitions do not all have the same expression")
 
