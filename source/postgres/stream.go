@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pglogrepl"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/source/internal/logclock"
 	"github.com/tailrace-cdc/tailrace/source/internal/tablestate"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
@@ -35,6 +36,7 @@ type streamer struct {
 	changed bool
 
 	catalogReadAt, steppedAt time.Time
+	clock                    logclock.Clock
 }
 
 // stream delivers the transactions after the replay's token.
@@ -47,6 +49,7 @@ func (s *Source) stream(ctx context.Context, tables *tableSet, from *replay, out
 		st.stopReconciliation()
 
 	}()
+	st.clock.Mark(st.logEnd(ctx))
 	if err := st.refreshCatalog(ctx); err != nil {
 		return err
 	}
@@ -212,7 +215,9 @@ func (st *streamer) betweenTransactions(ctx context.Context, lsn pglogrepl.LSN) 
 }
 
 func (st *streamer) commit(ctx context.Context) error {
-	return st.out.Commit(ctx, envelope.Checkpoint{Position: st.source.position(st.token), Tables: st.checkpointTables()})
+	return st.out.Commit(ctx, envelope.Checkpoint{
+		Position: st.source.position(st.token), Tables: st.checkpointTables(), CompleteUntil: st.clock.CompleteUntil(st.logEnd(ctx)),
+	})
 }
 
 // refreshCatalog takes a new catalog snapshot, and checks the tables against it.
