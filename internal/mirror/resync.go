@@ -60,8 +60,9 @@ func (lm *loadedMirror) resyncNamed(ctx context.Context, names []string) (lines 
 		switch {
 		case at < 0:
 			return nil, check.Errorf("the mirror has no table %s", name).WithFix("tailrace mirror describe lists its tables")
-		case state.Tables[at].Replays:
-			return nil, errors.New("a mirror of topics reads some of them again through recopy= in its source's URL, and all with no --table")
+		case state.Tables[at].Replays && state.Tables[at].Status != envelope.Quarantined:
+			return nil, errors.New("a mirror of topics reads some of them again through recopy= in its source's URL, and all with no --table; " +
+				"--table takes only a quarantined table")
 		}
 		tables, lines = append(tables, state.Tables[at]), append(lines, fmt.Sprintf("table %s will get a new snapshot", state.Tables[at]))
 	}

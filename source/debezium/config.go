@@ -13,6 +13,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/debezium/column"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/kafka/auth"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/properties"
 )
 
@@ -30,6 +31,9 @@ type Config struct {
 	// Recopy makes Read start again from the beginning of the topics that the URL's recopy parameter names.
 	Recopy bool
 	Logger *slog.Logger
+
+	// mirror is nil unless the topics are read for a mirror.
+	mirror *driver.SourceOptions
 
 	cluster          kafka.Cluster
 	client           properties.Set

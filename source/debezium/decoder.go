@@ -26,6 +26,9 @@ type decoder struct {
 	declared     column.Declared
 	placeholder  column.Placeholder
 	keys, values *converter.Detector
+	// forMirror lets decimals widen. scaled has, for a table that is read again, an entry with the scales to start with.
+	forMirror bool
+	scaled    map[tableKey]*envelope.Table
 
 	placeholders cache.Cache[*schemas.Schema, []any]
 	change       envelope.Change
@@ -38,7 +41,22 @@ func newDecoder(cfg Config) *decoder {
 	return &decoder{
 		declared: cfg.declared, placeholder: cfg.placeholder,
 		keys: converter.NewDetector(client), values: converter.NewDetector(client),
+		forMirror: cfg.mirror != nil, scaled: map[tableKey]*envelope.Table{},
 	}
+}
+
+// A registryError says that the schema registry has refused a request, which is no fault of any topic.
+type registryError struct{ error }
+
+func (e registryError) Unwrap() error { return e.error }
+
+// convert decodes a record's key or value.
+func convert(ctx context.Context, with *converter.Detector, data []byte) (record.Datum, error) {
+	datum, err := with.Read(ctx, data)
+	if err != nil && !errors.Is(err, converter.ErrUnreadable) && !errors.Is(err, converter.ErrNoRegistry) {
+		err = registryError{err}
+	}
+	return datum, err
 }
 
 // fields yields the fields of a struct, or the entries of a map.
@@ -61,7 +79,7 @@ func fields(of any) iter.Seq2[string, record.Datum] {
 
 // read decodes the value of a record. It returns nil for a record that changes nothing, such as a heartbeat.
 func (d *decoder) read(ctx context.Context, r *kgo.Record) (*message, error) {
-	value, err := d.values.Read(ctx, r.Value)
+	value, err := convert(ctx, d.values, r.Value)
 	if err != nil {
 		return nil, fmt.Errorf("its value %w", err)
 	}
@@ -81,30 +99,41 @@ func (d *decoder) read(ctx context.Context, r *kgo.Record) (*message, error) {
 	return &message{Record: r, op: op, value: value.Value, block: event.Get[any](value.Value, "source")}, nil
 }
 
-// decode returns the change of a message that is not a TRUNCATE, and the table with any columns that the message adds.
-// The change is valid until the next call.
+// decode returns the change of a message that is not a TRUNCATE, and the table with any columns that the message adds
+// or widens. The change is valid until the next call.
 func (d *decoder) decode(ctx context.Context, m *message, t *table) (*envelope.Change, *table, error) {
-	key, err := d.keys.Read(ctx, m.Key)
+	key, err := convert(ctx, d.keys, m.Key)
 	if err != nil {
 		return nil, nil, fmt.Errorf("its key %w", err)
 	}
+	before, after := event.Get[any](m.value, "before"), event.Get[any](m.value, "after")
+	if t, err = t.withColumnsOf(d, event.Get[string](m.block, "connector"), key.Value, after, before); err != nil {
+		return nil, nil, err
+	}
+	c, err := d.changeOf(m, t, key.Value, before, after)
+	if d.forMirror && errors.Is(err, column.ErrUnrepresentable) {
+		t = d.widened(t, after, before)
+		c, err = d.changeOf(m, t, key.Value, before, after)
+	}
+	return c, t, err
+}
+
+// changeOf converts a message's key and rows to the types of a table that has all their columns.
+func (d *decoder) changeOf(m *message, t *table, key, before, after any) (*envelope.Change, error) {
 	exactBefore, exactAfter, err := m.exact()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	op, before, after := m.op, event.Get[any](m.value, "before"), event.Get[any](m.value, "after")
-	if t, err = t.withColumnsOf(d.declared, event.Get[string](m.block, "connector"), key.Value, after, before); err != nil {
-		return nil, nil, err
-	}
+	op := m.op
 	c := &d.change
 	*c, d.text = envelope.Change{Table: t.entry, Op: op, Origin: m.origin()}, d.text[:0]
 	if op != envelope.Delete {
-		c.After, err = d.row(0, t, m.hadColumns, key.Value, after, exactAfter, op != envelope.Read)
+		c.After, err = d.row(0, t, m.hadColumns, key, after, exactAfter, op != envelope.Read)
 	}
 	// An old row may hold filler values for what the source did not log. Those must not replace the values that the new
 	// row lacks, so the old row is used only if the new one is complete.
 	if err == nil && (op == envelope.Delete || (op == envelope.Update && before != nil && isWhole(c.After))) {
-		c.Before, err = d.row(1, t, m.hadColumns, key.Value, before, exactBefore, true)
+		c.Before, err = d.row(1, t, m.hadColumns, key, before, exactBefore, true)
 	}
 	if err == nil && c.KeyChanged() { // The old key may be in another partition, and has a record of its own.
 		c.Before = nil
@@ -112,7 +141,7 @@ func (d *decoder) decode(ctx context.Context, m *message, t *table) (*envelope.C
 	if m.oldKey != nil {
 		c.Op, c.Before = envelope.Update, t.rowOfKey(m.oldKey)
 	}
-	return c, t, err
+	return c, err
 }
 
 func isWhole(row envelope.Row) bool {

@@ -53,7 +53,7 @@ func (r *reader) deliver(ctx context.Context, record *kgo.Record) error {
 func (r *reader) dispatch(ctx context.Context, m *message) error {
 	tables, err := r.route(m)
 	if err != nil {
-		return stopAt(m.Record, err)
+		return faultAt(m.Record, err)
 	}
 	for _, t := range tables {
 		if m.op == envelope.Truncate {
@@ -76,18 +76,26 @@ func (r *reader) apply(ctx context.Context, m *message, before *table) error {
 	if err != nil {
 		return r.reject(ctx, record, err)
 	}
+	if err := r.checkWidening(before.entry, t.entry); err != nil {
+		return faultAt(record, err)
+	}
+	if err := r.admit(change); err != nil {
+		return faultAt(record, err)
+	}
 	form := keyForm(record.Key)
 	if len(at.Next) > 1 && at.KeyForm != 0 && form != at.KeyForm {
-		return stopAt(record, check.Errorf("the schema of its key is not that of earlier records, "+
+		return faultAt(record, check.Errorf("the schema of its key is not that of earlier records, "+
 			"so a key may have moved to another partition, out of order").WithFix(startOver))
 	}
 	at.KeyForm = form
+	at.noteDigits(change)
 	r.put(t)
 	if before.entry.Key == nil {
 		r.cfg.Logger.InfoContext(ctx, "following a topic", "topic", record.Topic, "table", t.entry.String())
 		err = r.send(ctx, &envelope.Change{Table: t.entry, Op: envelope.Truncate, Origin: change.Origin})
 	} else {
 		r.announce(ctx, before.entry, t.entry)
+		r.announceWidening(ctx, before.entry, t.entry)
 	}
 	if m.showsTable() {
 		r.noteSource(ctx, m, t)
@@ -110,7 +118,27 @@ func (r *reader) apply(ctx context.Context, m *message, before *table) error {
 	return nil
 }
 
+// An admission is the mirror's check of the changes of one entry.
+type admission struct {
+	entry *envelope.Table
+	check func(*envelope.Change) error
+}
+
+// admit fails for a change of a row that the mirror cannot store.
+func (r *reader) admit(c *envelope.Change) error {
+	if r.cfg.mirror == nil || r.cfg.mirror.Admit == nil {
+		return nil
+	}
+	known := r.admissions[c.Table.ID]
+	if known.entry != c.Table {
+		known = admission{c.Table, r.cfg.mirror.Admit(c.Table)}
+		r.admissions[c.Table.ID] = known
+	}
+	return known.check(c)
+}
+
 func (r *reader) send(ctx context.Context, c *envelope.Change) error {
+	r.changed[topicOf(c.Table)] = true
 	c.Seq, r.seq = r.seq, r.seq+1
 	return r.to.Change(ctx, c)
 }
@@ -123,6 +151,10 @@ func (r *reader) reject(ctx context.Context, record *kgo.Record, err error) erro
 		return kafka.Classify(err)
 	case ctx.Err() != nil:
 		return ctx.Err()
+	case errors.As(err, new(registryError)):
+		return fmt.Errorf("%w at %s: %w", source.ErrStopped, kafka.RecordLocation(record), err)
+	case unreadable && r.isRehearsal && r.cfg.deadLetters != "":
+		return nil
 	case unreadable && r.deadLetters != nil:
 		r.cfg.Logger.WarnContext(ctx, "a record goes to the dead-letter topic", "at", kafka.RecordLocation(record), "cause", err)
 		r.deadLetters.Send(ctx, record, deadletter.Fault{Stage: "VALUE_CONVERTER", Err: err})
@@ -130,7 +162,7 @@ func (r *reader) reject(ctx context.Context, record *kgo.Record, err error) erro
 	case unreadable:
 		err = withDeadLetterFix(err)
 	}
-	return stopAt(record, explain(err))
+	return faultAt(record, explain(err))
 }
 
 // withDeadLetterFix adds the fix for an unreadable record, after any fix that the error already has.
@@ -141,11 +173,6 @@ func withDeadLetterFix(err error) error {
 		return e.WithFix("%s, or %s", e.Fix, fix)
 	}
 	return e.WithFix(fix)
-}
-
-// stopAt returns the error that stops the source at a record.
-func stopAt(record *kgo.Record, cause error) error {
-	return fmt.Errorf("%w at %s: %w", source.ErrStopped, kafka.RecordLocation(record), cause)
 }
 
 func explain(err error) error {

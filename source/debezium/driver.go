@@ -33,7 +33,7 @@ func parse(url string, settings driver.SourceSettings) (driver.Source, error) {
 		return nil, check.Errorf("the source names no topics").WithFix(`add a pattern, as in ?topics=shop\..*`)
 	case settings.Selection:
 		return nil, check.Errorf("a mirror of topics takes all their tables and columns").
-			WithFix("choose tables with the source's pattern, and leave out columns in the connector")
+			WithFix("choose tables with the source's pattern, and leave out or mask columns in the connector")
 	case settings.Publication || settings.Kafka:
 		return nil, errors.New("--publication and --kafka are for a postgres:// source")
 	case settings.RecopyOnGap || settings.WALCeiling:
@@ -49,6 +49,7 @@ func (t topicSet) Info() driver.SourceInfo {
 func (t topicSet) config(opts driver.SourceOptions) Config {
 	cfg := t.cfg
 	cfg.Name, cfg.Once, cfg.Recopy, cfg.Logger = opts.Mirror, opts.Once, opts.Recopy, opts.Logger
+	cfg.mirror = &opts
 	return cfg
 }
 
@@ -60,15 +61,21 @@ func (t topicSet) Open(ctx context.Context, opts driver.SourceOptions) (driver.C
 	return s, nil
 }
 
+// Preview implements driver.Source. A topic that a run would quarantine fails it only if no topic has a table.
 func (t topicSet) Preview(ctx context.Context, opts driver.SourceOptions) ([]*envelope.Table, error) {
 	samples, err := Describe(ctx, t.config(opts))
+	if err != nil && samples != nil {
+		opts.Logger.WarnContext(ctx, "a run will quarantine some topics", "cause", err)
+		err = nil
+	}
 	return tablesOf(samples), err
 }
 
 func (t topicSet) Check(opts driver.SourceOptions, in driver.CheckInput) check.Check {
 	return check.Check{Area: "topics", Run: func(ctx context.Context, n check.Notes) error {
 		opts.Logger = n.Logger()
-		tables, err := t.Preview(ctx, opts)
+		samples, err := Describe(ctx, t.config(opts))
+		tables := tablesOf(samples)
 		in.Found(tables)
 		if tables != nil {
 			n.OK("the last records of %s can be read as changes", humanize.Counted(len(tables), "topic"))

@@ -37,6 +37,8 @@ type topicProgress struct {
 	Sources map[string]map[string]int64 `json:"sources,omitempty"`
 	// Widths records, for each source table, when it first showed more columns. Only a table with defaults needs this.
 	Widths map[string][]width `json:"widths,omitempty"`
+	// WholeDigits has the most digits that a value of each decimal column has had before the point.
+	WholeDigits map[string]int `json:"whole_digits,omitempty"`
 	// KeyChangeLSN is the highest position of a key change in the source's log. A key change that is not past it may be
 	// a replay.
 	KeyChangeLSN int64 `json:"key_change_lsn,omitempty"`
@@ -56,7 +58,7 @@ func parsePosition(from envelope.Checkpoint) (p position, err error) {
 	}
 	for _, t := range from.Tables {
 		p.MaxVersion = max(p.MaxVersion, t.Version)
-		if from.IsZero() {
+		if from.IsZero() && !isStandIn(t) {
 			p.Former = append(p.Former, topicOf(t))
 		}
 	}

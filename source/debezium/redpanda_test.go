@@ -93,7 +93,7 @@ func TestTopicKeepsTheIDThatAnUpgradeGivesIt(t *testing.T) {
 	if err := errors.Join(read(before), read(upgraded)); err != nil || got.changes != 2 {
 		t.Fatalf("read %d changes: %v", got.changes, err)
 	}
-	if err := read(recreated); !errors.Is(err, source.ErrStopped) {
-		t.Errorf("a topic with another id gives %v", err)
+	if err := read(recreated); err != nil || got.changes != 2 || got.at.Tables[0].Status != envelope.Quarantined {
+		t.Errorf("a topic with another id gives %d changes, the status %q and %v", got.changes, got.at.Tables[0].Status, err)
 	}
 }

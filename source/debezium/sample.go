@@ -80,6 +80,9 @@ func Describe(ctx context.Context, cfg Config) (described []*Sample, err error) 
 	}
 	defer s.Close()
 	samples, err := s.Sample(ctx)
+	if err != nil {
+		return nil, err
+	}
 	for _, sample := range samples {
 		err = errors.Join(err, sample.Fault)
 		if sample.Table != nil {

@@ -11,8 +11,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -100,7 +98,17 @@ type reader struct {
 	misplaced map[string]bool
 	// replaced holds the tables that a re-snapshot replaces, until the re-snapshot is complete.
 	replaced map[string]*envelope.Table
-	seq      uint64
+	// quarantined holds the quarantined topics, and marked the last entry with that status of each table, by its ID.
+	quarantined map[string]quarantine
+	marked      map[string]*envelope.Table
+	// unfit has the ID of each topic that has failed its rehearsal, or the zero ID if there was no such topic.
+	unfit map[string]kadm.TopicID
+	// changed holds the topics that have had a change since the last commit.
+	changed map[string]bool
+	// admissions has the check of each table's latest entry, by the table's ID.
+	admissions  map[string]admission
+	isRehearsal bool
+	seq         uint64
 }
 
 type partition struct {
@@ -110,7 +118,7 @@ type partition struct {
 
 // Read implements source.Source.
 func (s *Source) Read(ctx context.Context, from envelope.Checkpoint, to source.Receiver) error {
-	r, err := s.resume(from, to)
+	r, err := s.resume(ctx, from, to)
 	if err == nil {
 		err = r.discover(ctx, true)
 	}
@@ -119,15 +127,11 @@ func (s *Source) Read(ctx context.Context, from envelope.Checkpoint, to source.R
 	}
 	begun := !from.IsZero()
 	for discoveredAt := time.Now(); err == nil && (!s.cfg.Once || len(r.behind) > 0); {
-		wait, cancel := context.WithTimeout(ctx, idleInterval)
-		fetches := s.client.PollFetches(wait)
-		cancel()
-		err, begun = r.take(ctx, fetches), begun || fetches.NumRecords() > 0
+		var hasRead bool
+		hasRead, err = r.poll(ctx)
+		begun = begun || hasRead
 		if err == nil && time.Since(discoveredAt) > discoveryInterval {
 			err, discoveredAt = r.discover(ctx, false), time.Now()
-		}
-		if err == nil && time.Since(r.advancedAt) > kafka.VacancyWait {
-			r.skipVacant(ctx)
 		}
 		shown := len(r.behind) == 0 || (begun && len(r.replaced) == 0)
 		if stopped := errors.Is(err, source.ErrStopped); shown && (stopped || (err == nil && to.Due())) {
@@ -140,46 +144,15 @@ func (s *Source) Read(ctx context.Context, from envelope.Checkpoint, to source.R
 	return r.commit(ctx)
 }
 
-func (s *Source) resume(from envelope.Checkpoint, to source.Receiver) (r *reader, err error) {
-	if !from.IsZero() && from.Position.Source != s.identity {
-		return nil, fmt.Errorf("%w: its snapshot came from %s, and the source is now %s", envelope.ErrNeedsSnapshot, from.Position.Source, s.identity)
+// poll waits briefly for records, delivers them, and reports whether there were any.
+func (r *reader) poll(ctx context.Context) (hasRead bool, err error) {
+	wait, cancel := context.WithTimeout(ctx, idleInterval)
+	fetches := r.client.PollFetches(wait)
+	cancel()
+	if err = r.take(ctx, fetches); err == nil && time.Since(r.advancedAt) > kafka.VacancyWait {
+		r.skipVacant(ctx)
 	}
-	r = &reader{
-		Source: s, decoder: newDecoder(s.cfg), to: to, waiting: map[string]*message{},
-		behind: map[partition]int64{}, following: map[string]bool{}, misplaced: map[string]bool{}, advancedAt: time.Now(),
-	}
-	if r.at, err = parsePosition(from); err != nil {
-		return nil, err
-	}
-	r.tables, r.replaced = map[string]map[string]*table{}, map[string]*envelope.Table{}
-	for _, entry := range from.Tables {
-		named, err := s.cfg.resnapshotTopics.Has(topicOf(entry))
-		switch {
-		case err != nil:
-		case from.IsZero() || (named && s.cfg.Recopy):
-			r.replaced[entry.ID] = entry
-			delete(r.at.Topics, topicOf(entry))
-		default:
-			err = r.continueTable(entry)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return r, nil
-}
-
-// continueTable resumes a table where the checkpoint left it.
-func (r *reader) continueTable(entry *envelope.Table) error {
-	t, err := resumeTable(entry)
-	if err != nil {
-		return err
-	}
-	r.put(t)
-	if at := r.at.Topics[topicOf(entry)]; at != nil && at.Sources == nil {
-		at.Sources, at.Merged = map[string]map[string]int64{entry.ID: {unknownSource: 0}}, true
-	}
-	return nil
+	return fetches.NumRecords() > 0, err
 }
 
 // emptyReplaced truncates each table whose topic has been read again and has had no change.
@@ -187,7 +160,7 @@ func (r *reader) emptyReplaced(ctx context.Context) error {
 	for id, entry := range r.replaced {
 		topic := topicOf(entry)
 		delete(r.replaced, id)
-		if r.tables[topic][entry.Schema] != nil || !r.following[topic] {
+		if r.tables[topic][entry.Schema] != nil || r.at.Topics[topic] == nil {
 			continue
 		}
 		t, err := resumeTable(entry)
@@ -208,11 +181,15 @@ func (r *reader) emptyReplaced(ctx context.Context) error {
 func (r *reader) take(ctx context.Context, fetches kgo.Fetches) error {
 	advanced := false
 	for record := range fetches.RecordsAll() {
-		if !record.Attrs.IsControl() {
-			if err := r.deliver(ctx, record); err != nil {
+		if r.following[record.Topic] && !record.Attrs.IsControl() {
+			if err := r.isolate(ctx, r.deliver(ctx, record)); err != nil {
 				return err
 			}
 		}
+		if !r.following[record.Topic] {
+			continue
+		}
+		r.lift(ctx, record.Topic)
 		p := partition{record.Topic, record.Partition}
 		r.at.Topics[p.topic].Next[p.number] = record.Offset + 1
 		if end, awaited := r.behind[p]; awaited {
@@ -228,9 +205,12 @@ func (r *reader) take(ctx context.Context, fetches kgo.Fetches) error {
 		switch err := failure.Err; {
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case errors.Is(err, context.DeadlineExceeded):
+		case errors.Is(err, context.DeadlineExceeded), r.isBarred(failure.Topic):
 		case errors.Is(err, kerr.OffsetOutOfRange):
-			return expired(failure.Topic, failure.Partition, r.at.Topics[failure.Topic].Next[failure.Partition])
+			next := r.at.Topics[failure.Topic].Next[failure.Partition]
+			if err := r.isolate(ctx, expired(failure.Topic, failure.Partition, next)); err != nil {
+				return err
+			}
 		default:
 			return kafka.ReadError(failure.Topic, err)
 		}
@@ -247,6 +227,7 @@ func (r *reader) skipVacant(ctx context.Context) {
 		}
 		*next = end
 		delete(r.behind, p)
+		r.lift(ctx, p.topic)
 	}
 	r.advancedAt = time.Now()
 }
@@ -260,11 +241,15 @@ func (r *reader) commit(ctx context.Context) error {
 			return err
 		}
 	}
-	var listed []*envelope.Table
-	for _, topic := range slices.Sorted(maps.Keys(r.tables)) {
-		for _, t := range r.tablesOf(topic) {
-			listed = append(listed, t.entry)
-		}
+	at := envelope.Checkpoint{Position: envelope.Position{Source: r.identity, Token: r.token()}, Tables: r.list(r.changed)}
+	if err := r.to.Commit(ctx, at); err != nil {
+		return err
 	}
-	return r.to.Commit(ctx, envelope.Checkpoint{Position: envelope.Position{Source: r.identity, Token: r.token()}, Tables: listed})
+	// A sink takes a table's new columns and lineage only while it is followed. So a topic that was quarantined after
+	// some changes gets that status in a checkpoint of its own.
+	clear(r.changed)
+	if listed := r.list(nil); !slices.Equal(listed, at.Tables) {
+		return r.to.Commit(ctx, envelope.Checkpoint{Position: at.Position, Tables: listed})
+	}
+	return nil
 }

@@ -44,7 +44,12 @@ func newTable(id string, m *message, version int) *table {
 	}}
 }
 
+// resumeTable returns the table of a checkpoint's entry, without the entry's quarantine.
 func resumeTable(entry *envelope.Table) (*table, error) {
+	if entry.Status != envelope.Following {
+		entry = new(*entry)
+		entry.Status, entry.Reason = envelope.Following, ""
+	}
 	t := &table{entry: entry, index: map[string]int{}, keySchemas: map[string]*schemas.Schema{}}
 	for i, c := range entry.Columns {
 		t.index[c.Name] = i
@@ -80,7 +85,7 @@ func (t *table) rowOfKey(key []string) envelope.Row {
 }
 
 // withColumnsOf returns the table with any new columns that a record's rows and key have.
-func (t *table) withColumnsOf(declared column.Declared, connector string, key any, rows ...any) (_ *table, err error) {
+func (t *table) withColumnsOf(types *decoder, connector string, key any, rows ...any) (_ *table, err error) {
 	first, keySchemas := t.entry.Key == nil, map[string]*schemas.Schema(nil)
 	if first {
 		keySchemas = map[string]*schemas.Schema{}
@@ -92,9 +97,11 @@ func (t *table) withColumnsOf(declared column.Declared, connector string, key an
 			if _, has := t.index[name]; has {
 				continue
 			}
-			d, given := declared[[2]string{t.entry.String(), name}]
+			d, given := types.declared[[2]string{t.entry.String(), name}]
 			if field.Schema != nil && !given {
-				d.Type = column.TypeOf(field.Schema, connector)
+				d.Type = types.typeOf(t, name, field.Schema, connector)
+			} else if given && d.Schema != nil {
+				d.Type = types.unbounded(d.Type, d.Schema)
 			}
 			if d.Schema = cmp.Or(field.Schema, d.Schema); d.Schema == nil {
 				undeclared = append(undeclared, name)

@@ -3,7 +3,9 @@ package debezium
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -11,19 +13,31 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
-	"github.com/tailrace-cdc/tailrace/source"
 )
 
 const (
 	snapshotAgain = "have its connector snapshot the table again"
-	readAgain     = "run once with --recopy and &recopy=TOPIC"
+	readAgain     = "run once with --recopy and &recopy=TOPIC, or resync its quarantined table"
 	// startOver is the fix for a topic that is wrong however often it is read.
 	startOver = "leave the topic out of the source's pattern; or delete it, " + snapshotAgain + ", and " + readAgain
 )
 
 func expired(topic string, partition int32, offset int64) error {
-	return check.Errorf("%w: topic %s, partition %d, no longer has offset %d, which is the next to read",
-		source.ErrStopped, topic, partition, offset).WithFix("%s, and %s", snapshotAgain, readAgain)
+	return topicError{topic, check.Errorf("topic %s, partition %d, no longer has offset %d, which is the next to read", topic, partition, offset).
+		WithFix("%s, and %s", snapshotAgain, readAgain)}
+}
+
+func lostFirstRecords(topic string) error {
+	return topicError{topic, check.Errorf("topic %s has lost its first records, so reading it again would drop the rows that have not changed since", topic).
+		WithFix("name the topics to read again, each after a new snapshot, with &recopy=REGEX beside --recopy")}
+}
+
+var errHidden = errors.New("was deleted, or this client may no longer see it")
+
+func hidden(topic string) error {
+	return topicError{topic, check.Errorf("topic %s %w", topic, errHidden).
+		WithFix("if it exists, %s; to keep its table as it is, leave it out of the source's pattern; or else %s, and %s",
+			kafka.Read.OnTopic(topic).Fix(), snapshotAgain, readAgain)}
 }
 
 func (c *Config) noTopics() error {
@@ -64,20 +78,24 @@ func (r *reader) discover(ctx context.Context, first bool) error {
 	if first && len(found) == 0 {
 		return r.cfg.noTopics()
 	}
+	if err := r.checkUnfit(found); err != nil {
+		return err
+	}
 	for name := range r.at.Topics {
-		if err := r.checkTopic(ctx, name, found, first); err != nil {
+		if err := r.isolate(ctx, r.checkTopic(ctx, name, found, first)); err != nil {
 			return err
 		}
 	}
-	var added []string
-	for _, name := range found.Names() {
-		if !r.following[name] {
-			added = append(added, name)
-		}
-	}
-	held, err := listBounds(ctx, r.client, added)
-	for i := 0; i < len(added) && err == nil; i++ {
-		err = r.follow(found[added[i]], held, first)
+	maps.DeleteFunc(r.quarantined, func(name string, _ quarantine) bool { return r.tables[name] == nil && !found.Has(name) })
+	added := slices.DeleteFunc(found.Names(), func(name string) bool { return r.following[name] || r.isBarred(name) })
+	return r.followAll(ctx, added, found, first)
+}
+
+// followAll starts reading topics. If they are awaited, the reader counts as behind until it has reached their ends.
+func (r *reader) followAll(ctx context.Context, names []string, found kadm.TopicDetails, awaited bool) error {
+	held, err := listBounds(ctx, r.client, names)
+	for i := 0; i < len(names) && err == nil; i++ {
+		err = r.isolate(ctx, r.follow(ctx, found[names[i]], held, awaited))
 	}
 	return err
 }
@@ -85,31 +103,38 @@ func (r *reader) discover(ctx context.Context, first bool) error {
 func (r *reader) checkTopic(ctx context.Context, name string, found kadm.TopicDetails, first bool) error {
 	now, exists := found[name]
 	selected, err := r.cfg.Topics.Has(name)
+	_, isUnfit := r.unfit[name]
 	replaced, known := !exists || !r.at.Topics[name].identify(now.ID), r.tables[name] != nil
 	switch {
-	case err != nil || (!replaced && len(now.Partitions) == len(r.at.Topics[name].Next)):
+	case err != nil || isUnfit || (!replaced && len(now.Partitions) == len(r.at.Topics[name].Next)):
 		return err
 	case known && !selected:
 		if first {
 			r.cfg.Logger.WarnContext(ctx, "the topic is not selected, so its table stays as it is until it is again", "topic", name)
 		}
 		return nil
+	case known && !exists:
+		return hidden(name)
 	case known && replaced:
-		return check.Errorf("%w: topic %s was deleted, or this client may no longer see it", source.ErrStopped, name).
-			WithFix("if it exists, %s; to keep its table as it is, leave it out of the source's pattern; or else %s, and %s",
-				kafka.Read.OnTopic(name).Fix(), snapshotAgain, readAgain)
+		return topicError{name, check.Errorf("topic %s was deleted, and created again", name).WithFix("%s, and %s", snapshotAgain, readAgain)}
 	case known:
-		return check.Errorf("%w: topic %s has gone from %d to %d partitions, so the changes of a key are no longer in order",
-			source.ErrStopped, name, len(r.at.Topics[name].Next), len(now.Partitions)).WithFix(startOver)
+		return topicError{name, check.Errorf("topic %s has gone from %d to %d partitions, so the changes of a key are no longer in order",
+			name, len(r.at.Topics[name].Next), len(now.Partitions)).WithFix(startOver)}
 	}
-	r.client.PurgeTopicsFromConsuming(name)
-	for number := range r.at.Topics[name].Next {
-		delete(r.behind, partition{name, int32(number)})
-	}
-	delete(r.following, name)
-	delete(r.waiting, name)
+	r.unfollow(name)
+	delete(r.quarantined, name)
 	delete(r.at.Topics, name)
 	return nil
+}
+
+// unfollow stops reading a topic.
+func (r *reader) unfollow(name string) {
+	if r.following[name] {
+		r.client.PurgeTopicsFromConsuming(name)
+	}
+	maps.DeleteFunc(r.behind, func(p partition, _ int64) bool { return p.topic == name })
+	delete(r.following, name)
+	delete(r.waiting, name)
 }
 
 // identify reports whether a topic that now has this id may be the one that has been read. Older releases of Redpanda
@@ -122,13 +147,13 @@ func (at *topicProgress) identify(id kadm.TopicID) bool {
 	return id == none || at.ID == id.String()
 }
 
-func (r *reader) follow(topic kadm.TopicDetail, held bounds, awaited bool) error {
+func (r *reader) follow(ctx context.Context, topic kadm.TopicDetail, held bounds, awaited bool) error {
 	at := r.at.Topics[topic.Topic]
 	fresh, trimmed := at == nil, false
 	if fresh {
 		at = &topicProgress{ID: topic.ID.String(), Next: make([]int64, len(topic.Partitions))}
 	}
-	offsets := map[int32]kgo.Offset{}
+	offsets, hasUnread := map[int32]kgo.Offset{}, false
 	for number := range int32(len(at.Next)) {
 		start, end := held.of(topic.Topic, number)
 		// A topic that has had records but no change, such as a topic of heartbeats, may skip what has expired.
@@ -139,18 +164,20 @@ func (r *reader) follow(topic kadm.TopicDetail, held bounds, awaited bool) error
 			return expired(topic.Topic, number, at.Next[number])
 		}
 		offsets[number] = kgo.NewOffset().At(at.Next[number])
+		hasUnread = hasUnread || at.Next[number] < end
 		if awaited && at.Next[number] < end {
 			r.behind[partition{topic.Topic, number}] = end
 		}
 	}
 	if named, _ := r.cfg.resnapshotTopics.Has(topic.Topic); trimmed && slices.Contains(r.at.Former, topic.Topic) && (!named || !r.cfg.Recopy) {
-		return check.Errorf("%w: topic %s has lost its first records, so reading it again would drop the rows that have not changed since",
-			source.ErrStopped, topic.Topic).
-			WithFix("name the topics to read again, each after a new snapshot, with &recopy=REGEX beside --recopy")
+		return lostFirstRecords(topic.Topic)
 	}
 	r.at.Former, at.Trimmed = slices.DeleteFunc(r.at.Former, func(name string) bool { return name == topic.Topic }), at.Trimmed || trimmed
 	r.at.Topics[topic.Topic], r.following[topic.Topic] = at, true
 	r.client.AddConsumePartitions(map[string]map[int32]kgo.Offset{topic.Topic: offsets})
+	if !hasUnread {
+		r.lift(ctx, topic.Topic)
+	}
 	return nil
 }
 
@@ -163,10 +190,9 @@ func (r *reader) checkTrimmed(ctx context.Context, topic string) error {
 			return err
 		}
 		if !compacted {
-			return check.Errorf("%w: topic %s has lost its first records, so its table would lack the rows that have not changed since",
-				source.ErrStopped, topic).
+			return topicError{topic, check.Errorf("topic %s has lost its first records, so its table would lack the rows that have not changed since", topic).
 				WithFix("%s, and then accept what the topic holds by adding &recopy=REGEX to the source; "+
-					"or leave it out of the source's pattern", snapshotAgain)
+					"or leave it out of the source's pattern", snapshotAgain)}
 		}
 	}
 	r.cfg.Logger.WarnContext(ctx, "the topic has lost its first records; unless a snapshot follows them or only compaction "+

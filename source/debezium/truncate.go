@@ -24,7 +24,7 @@ const maxKeyBytes = 32 << 20
 func (r *reader) truncate(ctx context.Context, m *message, t *table) error {
 	at := r.at.Topics[m.Topic]
 	if len(at.Next) > 1 {
-		return stopAt(m.Record, check.Errorf("it is a TRUNCATE, and the other partitions do not show what came before it").WithFix(startOver))
+		return faultAt(m.Record, check.Errorf("it is a TRUNCATE, and the other partitions do not show what came before it").WithFix(startOver))
 	}
 	sources := at.sourcesOf(t)
 	emptiesAll := m.emptiesAll(sources)
@@ -41,7 +41,7 @@ func (r *reader) truncate(ctx context.Context, m *message, t *table) error {
 		return r.send(ctx, &envelope.Change{Table: t.entry, Op: envelope.Truncate, Origin: m.origin()})
 	}
 	if !m.namesSource() {
-		return stopAt(m.Record, check.Errorf("it is a TRUNCATE that does not say which of the topic's tables it is about").WithFix(startOver))
+		return faultAt(m.Record, check.Errorf("it is a TRUNCATE that does not say which of the topic's tables it is about").WithFix(startOver))
 	}
 	since, hasRows := sources[m.source()]
 	if _, unknown := sources[unknownSource]; unknown {
@@ -128,7 +128,11 @@ func (r *reader) deleteRows(ctx context.Context, truncate *message, t *table, si
 		return err
 	}
 	for _, id := range slices.Sorted(maps.Keys(keys)) {
-		if err := r.send(ctx, &envelope.Change{Table: t.entry, Op: envelope.Delete, Before: t.rowOfKey(keys[id]), Origin: truncate.origin()}); err != nil {
+		deletion := &envelope.Change{Table: t.entry, Op: envelope.Delete, Before: t.rowOfKey(keys[id]), Origin: truncate.origin()}
+		if err := r.admit(deletion); err != nil {
+			return faultAt(truncate.Record, err)
+		}
+		if err := r.send(ctx, deletion); err != nil {
 			return err
 		}
 	}
@@ -173,7 +177,7 @@ func (r *reader) reread(ctx context.Context, truncate *message, since int64, vis
 		return err
 	}
 	if start, _ := held.of(truncate.Topic, truncate.Partition); start > since {
-		return stopAt(truncate.Record, check.Errorf("it is a TRUNCATE of %s, which may share the topic with other tables, "+
+		return faultAt(truncate.Record, check.Errorf("it is a TRUNCATE of %s, which may share the topic with other tables, "+
 			"and the records that tell their rows apart have expired", truncate.source()).
 			WithFix("empty the topic, have its connector snapshot all of its tables again, and %s", readAgain))
 	}

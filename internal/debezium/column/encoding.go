@@ -85,6 +85,9 @@ func TypeOf(s *schemas.Schema, connector string) envelope.Type {
 func Describe(t envelope.Type) string {
 	switch t.Kind {
 	case envelope.Decimal:
+		if t.Precision == 0 {
+			return "numeric"
+		}
 		return "numeric(" + strconv.Itoa(t.Precision) + "," + strconv.Itoa(t.Scale) + ")"
 	case envelope.Timestamp:
 		return "timestamp(" + strconv.Itoa(t.Precision) + ")"

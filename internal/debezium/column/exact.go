@@ -32,7 +32,7 @@ func AppendExact(dst []byte, to envelope.Type, s *schemas.Schema, text string) (
 	switch {
 	case s.Type == schemas.TypeArray && (to.Kind == envelope.JSON || to.Kind == envelope.Text):
 		return appendArray(dst, s.Value, []byte(text)), nil
-	case to.Kind == envelope.Text:
+	case to.Kind == envelope.Text, to.Kind == envelope.Decimal && to.Precision == 0 && EncodingOf(s).Kind == envelope.Decimal:
 		return append(dst, text...), nil
 	case to.Kind == envelope.JSON:
 		return schemas.AppendPlainJSONString(dst, []byte(text)), nil

@@ -28,6 +28,9 @@ func Append(dst []byte, to envelope.Type, s *schemas.Schema, v any) ([]byte, err
 	fits := to.Kind == e.Kind || to.Kind == envelope.Text
 	var ok bool
 	switch {
+	case number && to.Kind == envelope.Decimal && to.Precision == 0:
+		dst, ok = appendPlain(dst, s, v)
+		fits = true
 	case number && (to.Kind == envelope.Decimal || (to.Kind == envelope.Int64 && e.Kind != to.Kind)):
 		dst, fits = appendScaled(dst, to, v)
 		ok = true
@@ -79,6 +82,12 @@ func decimal(v any) (schemas.Decimal, bool) {
 	}
 	d, ok := v.(schemas.Decimal)
 	return d, ok
+}
+
+// ScaleOf returns the digits that a decimal has after the point, or 0 for any other value.
+func ScaleOf(v any) int {
+	d, _ := decimal(v)
+	return d.Scale
 }
 
 func appendScaled(dst []byte, to envelope.Type, v any) ([]byte, bool) {
