@@ -31,10 +31,15 @@ var headerFields = []iceberg.NestedField{
 type Changelog struct {
 	Name Name `json:"name"`
 	// Schema and Table are the name in the source. StateName is the name under which readers show the current state. It
-	// equals Table, unless that would collide with another name when case is ignored.
+	// equals Table or its new name, unless that would collide with another name when case is ignored.
 	Schema    string `json:"schema"`
 	Table     string `json:"table"`
 	StateName string `json:"state"`
+	// Renamed is the name that --rename gave the table when the changelog was made, if that is not its own.
+	Renamed Name `json:"renamed,omitzero"`
+	// Combined is the name of the Union that the table belongs to, if any, and Shard tells it from the others there.
+	Combined Name   `json:"combined,omitzero"`
+	Shard    string `json:"shard,omitempty"`
 
 	// Fields are in the order of their IDs. LastField is the highest ID that has ever been assigned.
 	Fields    []Field `json:"fields"`
@@ -135,7 +140,7 @@ func (c *Changelog) bind(t *envelope.Table) []int {
 		if column.ID == 0 && t.Status != envelope.Unmirrored {
 			continue
 		}
-		wanted := typeOf(column.Type, slices.Contains(t.Key, i))
+		wanted := typeOf(column.TargetType(), slices.Contains(t.Key, i))
 		fits := func(f Field) bool {
 			return !f.Obsolete && !slices.Contains(ids, f.ID) && c.isHashed(f.ID) == column.Type.IsHashed() &&
 				(f.Type.Holds(wanted) || wanted.Holds(f.Type))

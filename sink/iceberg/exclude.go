@@ -10,10 +10,16 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/mirror/exclusion"
 )
 
-// Exclude commits a checkpoint, right after Resume, if the Config excludes a column that a changelog still has, since
-// the changelog's table may never change again. If a snapshot is due, its checkpoint removes the column instead.
-func (s *Sink) Exclude(ctx context.Context) error {
-	if s.state.Checkpoint == 0 || s.cfg.Recopy {
+// ApplyConfig commits a checkpoint, right after Resume, if the Config excludes a column that a changelog still has, or
+// combines other shards, since the tables may never change again. If a snapshot is due, its checkpoint does that instead.
+func (s *Sink) ApplyConfig(ctx context.Context) error {
+	awaitsSnapshot := s.state.Checkpoint == 0 || s.cfg.Recopy
+	for _, c := range s.state.Changelogs {
+		if c.combine(s.cfg.Renames) && !awaitsSnapshot {
+			s.touch(c)
+		}
+	}
+	if awaitsSnapshot {
 		return nil
 	}
 	s.dropExcluded(s.state.Tables)

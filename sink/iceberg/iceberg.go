@@ -32,6 +32,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/rename"
 	"github.com/tailrace-cdc/tailrace/internal/objectstore"
 	"github.com/tailrace-cdc/tailrace/sink"
 )
@@ -51,6 +52,8 @@ type Config struct {
 	ExcludeColumns []string
 	// HashColumns names the columns whose clear values to erase, in addition to those that the tables have as hashes.
 	HashColumns []string
+	// Renames choose the names of new changelogs.
+	Renames rename.Rules
 	// Committed, which may be nil, is called with the last checkpoint on resuming, and then with each checkpoint that
 	// adds anything. It is called again when Redact or FollowOthers finds a table changed.
 	Committed func(*View)
@@ -165,12 +168,15 @@ func (s *Sink) Resume(ctx context.Context) (at envelope.Checkpoint, err error) {
 	if err == nil {
 		s.partial, err = readPartialSnapshot(ctx, s.files, stored[partialSnapshotProperty])
 	}
+	if err == nil {
+		err = checkUnmoved(s.cfg.Renames, s.state.Changelogs)
+	}
 	if err != nil {
 		return at, err
 	}
 	for _, c := range s.state.Changelogs {
 		if _, err = s.openChangelog(ctx, c); errors.Is(err, errDropped) && s.cfg.Recopy {
-			*c, err = Changelog{Name: c.Name, Schema: c.Schema, Table: c.Table, StateName: c.StateName, LastField: len(headerFields)}, nil
+			*c, err = c.emptied(), nil
 			delete(s.state.Added, c.Name.String())
 		}
 		if err != nil {

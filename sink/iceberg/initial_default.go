@@ -1,6 +1,8 @@
 package iceberg
 
 import (
+	"fmt"
+
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/typemap"
 )
@@ -17,7 +19,7 @@ type InitialDefault struct {
 
 // recordInitialDefaults records the defaults of the columns that a lineage is about to get. ids has the field ID of
 // each column.
-func (s *Sink) recordInitialDefaults(g *lineage, t *envelope.Table, ids []int) {
+func (s *Sink) recordInitialDefaults(g *lineage, t *envelope.Table, ids []int) error {
 	for i, column := range t.Columns {
 		if column.Fill == nil || ids[i] == 0 {
 			continue
@@ -30,9 +32,23 @@ func (s *Sink) recordInitialDefaults(g *lineage, t *envelope.Table, ids []int) {
 		if g.last <= g.snapshot {
 			continue
 		}
-		f.InitialDefault.Before, f.InitialDefault.Text = s.state.NextPosition, *column.Fill
-		if f.Type.Kind == envelope.JSON {
-			f.InitialDefault.Text = string(typemap.DocumentEncoder(column.Type)([]byte(*column.Fill)))
+		text, err := storedFill(column, f.Type)
+		if err != nil {
+			return fmt.Errorf("the default of column %s of %s: %w", column.Name, t, err)
 		}
+		f.InitialDefault.Before, f.InitialDefault.Text = s.state.NextPosition, string(text)
 	}
+	return nil
+}
+
+// storedFill returns a column's Fill in the text form of its field's Kind.
+func storedFill(column envelope.Column, field Type) (text []byte, err error) {
+	text = []byte(*column.Fill)
+	if convert := typemap.Converter(column); convert != nil {
+		text, err = convert(text)
+	}
+	if err == nil && field.Kind == envelope.JSON {
+		text = typemap.DocumentEncoder(column.TargetType())(text)
+	}
+	return text, err
 }

@@ -1,12 +1,14 @@
 package iceberg
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/rename"
 )
 
 var (
@@ -17,8 +19,39 @@ var (
 // sanitize returns a name that every catalog accepts.
 func sanitize(name string) string { return notInName.ReplaceAllString(strings.ToLower(name), "_") }
 
-func defaultName(t *envelope.Table) Name {
-	return Name{sanitize(t.Schema), sanitize(t.Name) + "_changes"}
+// wantedName returns the name that the rules give a source table. A shard keeps its own name, and readers combine it
+// with the others.
+func wantedName(rules rename.Rules, schema, table string) Name {
+	if to := rules.Apply(schema, table); to.Shard == "" {
+		return Name{to.Schema, to.Name}
+	}
+	return Name{schema, table}
+}
+
+// wanted returns the name from which the changelog's names were made.
+func (c *Changelog) wanted() Name { return cmp.Or(c.Renamed, Name{c.Schema, c.Table}) }
+
+// StateSchema returns the schema in which readers show the current state.
+func (c *Changelog) StateSchema() string { return c.wanted().Namespace }
+
+func (c *Changelog) stateName() Name { return Name{c.StateSchema(), c.StateName} }
+
+// usualName returns the name of the changelog of a table that goes by a name, unless another changelog has that.
+func usualName(table Name) Name {
+	return Name{sanitize(table.Namespace), sanitize(table.Table) + "_changes"}
+}
+
+func (c *Changelog) hasUsualNames() bool {
+	return c.Name == usualName(c.wanted()) && c.StateName == c.wanted().Table
+}
+
+func (n Name) equalFold(other Name) bool {
+	return strings.EqualFold(n.Namespace, other.Namespace) && strings.EqualFold(n.Table, other.Table)
+}
+
+// occupies reports whether readers show the changelog, or its current state, under a name.
+func (c *Changelog) occupies(name Name) bool {
+	return name.equalFold(c.stateName()) || name.equalFold(c.Name)
 }
 
 func findChangelog(changelogs []*Changelog, t *envelope.Table) *Changelog {
@@ -30,12 +63,13 @@ func findChangelog(changelogs []*Changelog, t *envelope.Table) *Changelog {
 
 // newChangelogs returns changelogs for the tables that have none. Tables whose names need no sanitizing get their names
 // first.
-func newChangelogs(tables []*envelope.Table, others []*Changelog) []*Changelog {
+func newChangelogs(rules rename.Rules, tables []*envelope.Table, others []*Changelog) []*Changelog {
 	all := slices.Clip(others)
 	for _, isPlain := range []bool{true, false} {
 		for _, t := range tables {
-			if isPlain == (sanitize(t.Schema) == t.Schema && sanitize(t.Name) == t.Name) && findChangelog(all, t) == nil {
-				all = append(all, newChangelog(t, all))
+			name := wantedName(rules, t.Schema, t.Name)
+			if isPlain == (name == Name{sanitize(name.Namespace), sanitize(name.Table)}) && findChangelog(all, t) == nil {
+				all = append(all, newChangelog(rules, t, all))
 			}
 		}
 	}
@@ -43,17 +77,29 @@ func newChangelogs(tables []*envelope.Table, others []*Changelog) []*Changelog {
 }
 
 // newChangelog returns a table's changelog, with names that differ from those of the others in more than case.
-func newChangelog(t *envelope.Table, others []*Changelog) *Changelog {
-	c := &Changelog{Schema: t.Schema, Table: t.Name, StateName: t.Name, LastField: len(headerFields), Name: defaultName(t)}
-	for n := 2; slices.ContainsFunc(others, func(o *Changelog) bool {
-		return o.Name == c.Name || strings.EqualFold(o.Schema+"."+o.StateName, c.Name.String())
-	}); n++ {
-		c.Name.Table = defaultName(t).Table + "_" + strconv.Itoa(n)
+func newChangelog(rules rename.Rules, t *envelope.Table, others []*Changelog) *Changelog {
+	wanted := wantedName(rules, t.Schema, t.Name)
+	c := &Changelog{Schema: t.Schema, Table: t.Name, StateName: wanted.Table, LastField: len(headerFields), Name: usualName(wanted)}
+	if wanted != c.wanted() {
+		c.Renamed = wanted
 	}
-	for n := 2; formSuffix.MatchString(c.StateName) || slices.ContainsFunc(others, func(o *Changelog) bool {
-		return strings.EqualFold(o.Schema, c.Schema) && (strings.EqualFold(o.StateName, c.StateName) || strings.EqualFold(o.Name.Table, c.StateName))
-	}); n++ {
-		c.StateName = t.Name + "$" + strconv.Itoa(n)
+	c.combine(rules)
+	isTaken := func(name Name) bool {
+		return slices.ContainsFunc(others, func(o *Changelog) bool { return o.occupies(name) || name.equalFold(o.Combined) })
+	}
+	for n := 2; isTaken(c.Name); n++ {
+		c.Name.Table = usualName(wanted).Table + "_" + strconv.Itoa(n)
+	}
+	for n := 2; formSuffix.MatchString(c.StateName) || isTaken(c.stateName()); n++ {
+		c.StateName = wanted.Table + "$" + strconv.Itoa(n)
 	}
 	return c
+}
+
+// emptied returns a changelog with the same names and no fields.
+func (c *Changelog) emptied() Changelog {
+	return Changelog{
+		Name: c.Name, Schema: c.Schema, Table: c.Table, StateName: c.StateName, Renamed: c.Renamed, Combined: c.Combined, Shard: c.Shard,
+		LastField: len(headerFields),
+	}
 }

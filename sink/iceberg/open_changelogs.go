@@ -6,8 +6,6 @@ import (
 
 	"github.com/apache/iceberg-go"
 	"golang.org/x/sync/errgroup"
-
-	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
 const (
@@ -68,8 +66,7 @@ func (s *Sink) openChangelog(ctx context.Context, c *Changelog) (*openedChangelo
 		return nil, err
 	}
 	if h.Properties()[mirrorProperty] != id {
-		return nil, check.Errorf("the target already has a table %s that belongs to a meta log other than %s", c.Name, s.log.name).
-			WithFix("check log= in the target, or leave the table out")
+		return nil, s.cfg.Target.errTaken(c, h.version)
 	}
 	abandoned, err := s.files.list(ctx, h.Location()+"/data", s.filePrefix(s.state.Checkpoint+1))
 	if err != nil {

@@ -35,7 +35,7 @@ func TestRedactionDeletesAnotherEnginesOrphansThatHaveAnErasedKey(t *testing.T) 
 	s, err = resumeSink(ctx, target, "s.a.secret")
 	must(t, err)
 	defer s.Close()
-	must(t, s.Exclude(ctx))
+	must(t, s.ApplyConfig(ctx))
 	h := s.opened[Name{"s", "a_changes"}].handle
 	var orphans [][]string // the first snapshot's data file and manifest, and then the second's
 	for _, original := range dataFilesOf(target, "a_changes") {

@@ -52,7 +52,7 @@ func targetWithSecrets(t *testing.T) Target {
 	}
 	must(t, s.Cut(ctx, envelope.Checkpoint{}))
 
-	h := s.opened[defaultName(a)].handle
+	h := s.opened[usualName(Name{a.Schema, a.Name})].handle
 	statistics := h.Location() + "/metadata/sketches.stats"
 	must(t, s.files.create(ctx, statistics, []byte("sketches")))
 	_, err = s.catalog.commit(ctx, h.name, h.version, []table.Update{
@@ -79,7 +79,7 @@ func redactSecrets(ctx context.Context, target Target, fault *faultyCatalog) err
 			o.handle.catalog = fault
 		}
 	}
-	if err := s.Exclude(ctx); err != nil {
+	if err := s.ApplyConfig(ctx); err != nil {
 		return err
 	}
 	return s.Redact(ctx)
@@ -173,7 +173,7 @@ func TestAnOldStateThatCannotBeDeletedHoldsUpOnlyTheRedaction(t *testing.T) {
 		s.files.allowed = denied(name)
 		_, err = s.Resume(ctx)
 		must(t, err)
-		must(t, s.Exclude(ctx))
+		must(t, s.ApplyConfig(ctx))
 		if err := s.Redact(ctx); !errors.Is(err, fs.ErrPermission) {
 			t.Errorf("Redact returns %v", err)
 		}

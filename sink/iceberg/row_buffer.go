@@ -11,6 +11,7 @@ import (
 	"github.com/apache/iceberg-go"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/typemap"
 	"github.com/tailrace-cdc/tailrace/schemas"
 )
 
@@ -23,6 +24,10 @@ type rowBuffer struct {
 	schema  *iceberg.Schema
 	builder *array.RecordBuilder
 	columns []rowColumn
+	// converters has, for each of the table's columns, the conversion to its type in the target, or nil. It is nil if no
+	// column has one. converted is the last row that has been through them.
+	converters []typemap.ConvertFunc
+	converted  envelope.Row
 	// bytes is roughly what the builder holds.
 	bytes int
 
@@ -41,6 +46,11 @@ type rowColumn struct {
 // newRowBuffer returns an empty buffer. ids has the field ID of each column, or 0 for a column to leave out.
 func newRowBuffer(c *Changelog, t *envelope.Table, ids []int) (*rowBuffer, error) {
 	r := &rowBuffer{table: t}
+	if slices.ContainsFunc(t.Columns, func(c envelope.Column) bool { return c.Mapped != nil }) {
+		for _, column := range t.Columns {
+			r.converters = append(r.converters, typemap.Converter(column))
+		}
+	}
 	var fields []Field
 	for i, id := range ids {
 		if id > 0 {
@@ -61,7 +71,7 @@ func newRowBuffer(c *Changelog, t *envelope.Table, ids []int) (*rowBuffer, error
 	for i := range r.columns {
 		column := &r.columns[i]
 		column.builder = b[len(headerFields)+i]
-		column.add = newAppender(column.builder, fields[i].Type, t.Columns[column.index].Type)
+		column.add = newAppender(column.builder, fields[i].Type, t.Columns[column.index].TargetType())
 	}
 	return r, nil
 }
@@ -75,6 +85,10 @@ type rowHeader struct {
 
 // add appends a row. For a T row, values is nil.
 func (r *rowBuffer) add(s rowHeader, values envelope.Row) error {
+	values, err := r.convert(values)
+	if err != nil {
+		return err
+	}
 	r.op.Append(s.op)
 	r.position.Append(s.position)
 	r.captured.Append(s.capturedMs)
@@ -111,6 +125,22 @@ func (r *rowBuffer) add(s rowHeader, values envelope.Row) error {
 	return nil
 }
 
+// convert returns a row in the text forms of its columns' types in the target. The row is valid until the next call.
+func (r *rowBuffer) convert(values envelope.Row) (_ envelope.Row, err error) {
+	if r.converters == nil || values == nil {
+		return values, nil
+	}
+	r.converted = append(r.converted[:0], values...)
+	for i, convert := range r.converters {
+		if convert != nil && values[i].State == envelope.Present {
+			if r.converted[i].Text, err = convert(values[i].Text); err != nil {
+				return nil, fmt.Errorf("column %s: %w", r.table.Columns[i].Name, err)
+			}
+		}
+	}
+	return r.converted, nil
+}
+
 // addKey appends a row's _key. It writes no column names, so that a key stays the same when a column is renamed.
 func (r *rowBuffer) addKey(values envelope.Row) {
 	r.buf = r.buf[:0]
@@ -120,7 +150,7 @@ func (r *rowBuffer) addKey(values envelope.Row) {
 	}
 	for _, i := range r.table.Key {
 		r.buf = append(r.buf, ',')
-		if t := r.table.Columns[i].Type; !t.Array && slices.Contains([]envelope.Kind{envelope.Int16, envelope.Int32, envelope.Int64}, t.Kind) &&
+		if t := r.table.Columns[i].TargetType(); !t.Array && slices.Contains([]envelope.Kind{envelope.Int16, envelope.Int32, envelope.Int64}, t.Kind) &&
 			values[i].State == envelope.Present {
 			r.buf = append(r.buf, values[i].Text...)
 		} else {

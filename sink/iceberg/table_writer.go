@@ -66,7 +66,9 @@ func (s *Sink) writerFor(ctx context.Context, key writerKey) (*tableWriter, erro
 	to.folder, s.writers[key] = o.location+"/data/", to
 	ids := to.changelog.bind(t)
 	if to.lineage != nil {
-		s.recordInitialDefaults(to.lineage, t, ids)
+		if err := s.recordInitialDefaults(to.lineage, t, ids); err != nil {
+			return nil, err
+		}
 	}
 	to.rowBuffer, err = newRowBuffer(to.changelog, t, ids)
 	return to, err

@@ -100,7 +100,7 @@ func Admit(t *envelope.Table) func(*envelope.Change) error {
 	admit := stage.Admit(&numbered)
 	return func(c *envelope.Change) error {
 		for _, i := range t.Key {
-			_, temporal := extremes[typeOf(t.Columns[i].Type, true).Kind]
+			_, temporal := extremes[typeOf(t.Columns[i].TargetType(), true).Kind]
 			if temporal && c.After != nil && (bytes.HasSuffix(c.After[i].Text, []byte("infinity")) || string(c.After[i].Text) == "24:00:00") {
 				return check.Errorf("%s: Iceberg cannot hold that value of column %s", c, t.Columns[i].Name).WithFix("change it")
 			}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/rename"
 )
 
 // View describes an Iceberg target as of one checkpoint. It is not changed once it has been published.
@@ -103,8 +104,8 @@ func (v *View) Stale(c *Changelog) string {
 }
 
 // Expected returns the view that an initial snapshot of the given tables would give, without positions or Metadata.
-func (t Target) Expected(tables []*envelope.Table) *View {
-	v := &View{Log: t.logName(), Changelogs: newChangelogs(tables, nil)}
+func (t Target) Expected(rules rename.Rules, tables []*envelope.Table) *View {
+	v := &View{Log: t.logName(), Changelogs: newChangelogs(rules, tables, nil)}
 	for _, table := range tables {
 		findChangelog(v.Changelogs, table).setOwner(table)
 	}

@@ -168,9 +168,9 @@ func (s *Sink) changelogNamed(t *envelope.Table) *Changelog {
 		s.Expect([]*envelope.Table{t})
 		c = findChangelog(s.expected, t)
 		s.state.Changelogs = append(s.state.Changelogs, c)
-		if c.Name != defaultName(t) || c.StateName != t.Name {
+		if !c.hasUsualNames() {
 			s.cfg.Logger.Warn("a table's usual name is taken, so its objects get other names",
-				"table", t.String(), "changelog", c.Name.String(), "current_state", c.Schema+"."+c.StateName)
+				"table", t.String(), "changelog", c.Name.String(), "current_state", c.stateName().String())
 		}
 	}
 	return c
@@ -179,7 +179,7 @@ func (s *Sink) changelogNamed(t *envelope.Table) *Changelog {
 // Expect names the changelogs of tables that are about to come, so that their order of arrival does not decide which
 // table gets which name.
 func (s *Sink) Expect(tables []*envelope.Table) {
-	s.expected = append(s.expected, newChangelogs(tables, slices.Concat(s.state.Changelogs, s.expected))...)
+	s.expected = append(s.expected, newChangelogs(s.cfg.Renames, tables, slices.Concat(s.state.Changelogs, s.expected))...)
 }
 
 func (s *Sink) changelogOwnedBy(t *envelope.Table) *Changelog {

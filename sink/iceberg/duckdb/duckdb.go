@@ -92,6 +92,14 @@ func rows(c *iceberg.Changelog, from, position string) string {
 	return currentstate.Query{Dialect: stateDialect{dialect}, Changelog: c, From: from, Bounds: bounds}.Rows()
 }
 
+// unionRows returns the query that combines the current states of shards.
+func unionRows(view *iceberg.View, shards iceberg.Union) string {
+	u := currentstate.Union{Union: shards, Mirror: view.Mirror, Quote: dialect.Quote, Literal: dialect.Literal}
+	return u.Rows(func(c *iceberg.Changelog) string {
+		return dialect.Quote(c.StateSchema()) + "." + dialect.Quote(c.StateName)
+	})
+}
+
 // Query runs a statement against the last complete checkpoint.
 func Query(ctx context.Context, target iceberg.Target, query string, to resultset.Writer) error {
 	from, err := iceberg.NewReader(ctx, target)
@@ -130,14 +138,20 @@ func Query(ctx context.Context, target iceberg.Target, query string, to resultse
 	_, err = expose(view.Log, false, iceberg.LogFields())
 	for _, c := range view.Changelogs {
 		var changelog string
+		isNamed := names(c.StateSchema(), c.StateName) || (c.Shard != "" && names(c.Combined.Namespace, c.Combined.Table))
 		if err == nil {
-			changelog, err = expose(c.Name, names(c.Schema, c.StateName), c.AllFields())
+			changelog, err = expose(c.Name, isNamed, c.AllFields())
 		}
 		if err == nil && c.Owner != "" {
-			_, err = define(c.Schema, c.StateName, rows(c, changelog, fmt.Sprint(c.Position)))
+			_, err = define(c.StateSchema(), c.StateName, rows(c, changelog, fmt.Sprint(c.Position)))
 		}
-		if warner, warns := to.(resultset.Warner); warns && names(c.Schema, c.StateName) && view.Stale(c) != "" {
-			warner.Warn(c.Schema + "." + c.StateName + " has the rows that it last had, since " + view.Stale(c))
+		if warner, warns := to.(resultset.Warner); warns && isNamed && view.Stale(c) != "" {
+			warner.Warn(c.StateSchema() + "." + c.StateName + " has the rows that it last had, since " + view.Stale(c))
+		}
+	}
+	for _, u := range view.Unions() {
+		if err == nil {
+			_, err = define(u.Name.Namespace, u.Name.Table, unionRows(view, u))
 		}
 	}
 	if err != nil {

@@ -41,7 +41,7 @@ func TestGoldenSQLOfAScan(t *testing.T) {
 // changelogShapes returns a view with a changelog of each sort.
 func changelogShapes(target iceberg.Target) *iceberg.View {
 	id, body := warehousetest.Column(1, "id", envelope.Int64), warehousetest.Column(2, "body", envelope.Text)
-	v := target.Expected([]*envelope.Table{
+	v := target.Expected(nil, []*envelope.Table{
 		warehousetest.Table("1", "composite_key", 2, id, body, warehousetest.Column(3, "n", envelope.Int32)), warehousetest.Table("2", "absent_values", 1, id, body),
 		warehousetest.Table("3", "keyless", 0, id, body), warehousetest.Table("4", "every_kind", 1, warehousetest.EveryKind()...), warehousetest.AwkwardTable(),
 	})

@@ -42,9 +42,9 @@ func (dropped droppedTable) definition() string { return digest(dropped.Position
 // createDropped builds a dropped table from its changelog, or removes it once its key has been erased.
 func (s script) createDropped(dropped droppedTable, header string) []string {
 	if dropped.Columns == nil {
-		return []string{"DROP TABLE IF EXISTS " + s.name(dropped.Schema, dropped.StateName)}
+		return []string{"DROP TABLE IF EXISTS " + s.name(dropped.StateSchema(), dropped.StateName)}
 	}
-	return []string{"CREATE SCHEMA IF NOT EXISTS " + s.schema(dropped.Schema), s.table(dropped.Changelog, header)}
+	return []string{"CREATE SCHEMA IF NOT EXISTS " + s.schema(dropped.StateSchema()), s.table(dropped.Changelog, header)}
 }
 
 // keepDroppedTables creates the dropped tables of a changelog, each with the policies of the form that it takes over
@@ -55,7 +55,7 @@ func (r *Refresher) keepDroppedTables(ctx context.Context, s script, c *iceberg.
 		if was == dropped.definition() {
 			continue
 		}
-		present, err := r.existing(ctx, c.Schema, dropped.StateName, c.StateName, c.StateName+"$dynamic")
+		present, err := r.existing(ctx, c.StateSchema(), dropped.StateName, c.StateName, c.StateName+"$dynamic")
 		if err != nil {
 			return err
 		}
@@ -63,13 +63,13 @@ func (r *Refresher) keepDroppedTables(ctx context.Context, s script, c *iceberg.
 		var from *predecessor
 		switch {
 		case present[dropped.StateName] && !ours:
-			return errTaken(s.name(c.Schema, dropped.StateName))
+			return errTaken(s.name(c.StateSchema(), dropped.StateName))
 		case present[dropped.StateName]:
-			from = &predecessor{key: dropped.key, kind: "TABLE", schema: c.Schema, name: dropped.StateName}
+			from = &predecessor{key: dropped.key, kind: "TABLE", schema: c.StateSchema(), name: dropped.StateName}
 		case hasForms && present[c.StateName]:
-			from = &predecessor{key: c.Name.String(), kind: "TABLE", schema: c.Schema, name: c.StateName}
+			from = &predecessor{key: c.Name.String(), kind: "TABLE", schema: c.StateSchema(), name: c.StateName}
 		case hasForms && present[c.StateName+"$dynamic"]:
-			from = &predecessor{key: c.Name.String(), kind: "DYNAMIC TABLE", schema: c.Schema, name: c.StateName + "$dynamic"}
+			from = &predecessor{key: c.Name.String(), kind: "DYNAMIC TABLE", schema: c.StateSchema(), name: c.StateName + "$dynamic"}
 		}
 		statements := []string{s.register(dropped.key)}
 		if userDropped := was != "" && !present[dropped.StateName]; !userDropped {

@@ -34,10 +34,10 @@ func (r *Refresher) clearErased(ctx context.Context, s script, key string, c *ic
 	if c.Erased == nil {
 		return nil
 	}
-	had, _, describeErr := r.describe(ctx, c.Schema, c.StateName)
+	had, _, describeErr := r.describe(ctx, c.StateSchema(), c.StateName)
 	erased, err := r.erasedColumns(ctx, s, key, c, had)
 	for _, name := range erased {
-		update := fmt.Sprintf("UPDATE %s SET %s = NULL WHERE %[2]s IS NOT NULL", s.name(c.Schema, c.StateName), snowsql.QuoteExact(name))
+		update := fmt.Sprintf("UPDATE %s SET %s = NULL WHERE %[2]s IS NOT NULL", s.name(c.StateSchema(), c.StateName), snowsql.QuoteExact(name))
 		err = errors.Join(err, r.session.Run(ctx, update))
 	}
 	return errors.Join(describeErr, err)
@@ -49,7 +49,7 @@ func (r *Refresher) emptyDynamic(ctx context.Context, s script, c *iceberg.Chang
 	if c.Erased == nil || !s.has(Dynamic) {
 		return nil
 	}
-	names, typeOf, err := r.describe(ctx, c.Schema, c.StateName+"$dynamic")
+	names, typeOf, err := r.describe(ctx, c.StateSchema(), c.StateName+"$dynamic")
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (r *Refresher) emptyDynamic(ctx context.Context, s script, c *iceberg.Chang
 	for _, name := range names {
 		types = append(types, typeOf[name])
 	}
-	full := s.name(c.Schema, c.StateName+"$dynamic")
+	full := s.name(c.StateSchema(), c.StateName+"$dynamic")
 	policies, err := snowflake.ReadPolicies(ctx, r.session.DB, ddlKind("DYNAMIC TABLE"), full)
 	var header string
 	if err == nil {

@@ -66,7 +66,7 @@ func (s script) pause(c *iceberg.Changelog) []string {
 }
 
 func (s script) suspend(c *iceberg.Changelog) string {
-	return "ALTER DYNAMIC TABLE IF EXISTS " + s.name(c.Schema, c.StateName+"$dynamic") + " SUSPEND"
+	return "ALTER DYNAMIC TABLE IF EXISTS " + s.name(c.StateSchema(), c.StateName+"$dynamic") + " SUSPEND"
 }
 
 // register records that the objects under a key belong to this mirror.
@@ -100,11 +100,11 @@ func (s script) defineDynamic(c *iceberg.Changelog, header string) []string {
 func (s script) define(c *iceberg.Changelog, headers map[string]string) []string {
 	statements := []string{
 		s.register(c.Name.String()),
-		"CREATE SCHEMA IF NOT EXISTS " + s.schema(c.Schema),
+		"CREATE SCHEMA IF NOT EXISTS " + s.schema(c.StateSchema()),
 		s.fill(`DELETE FROM {steps} WHERE changelog = {changelog}`, "changelog", changelogLiteral(c)),
 	}
 	if s.has(View) {
-		view := s.name(c.Schema, c.StateName+"$view")
+		view := s.name(c.StateSchema(), c.StateName+"$view")
 		statements = append(statements, "CREATE OR REPLACE VIEW "+view+headers["$view"]+" COPY GRANTS AS\n"+s.atLastCheckpoint(c).Rows())
 	}
 	if s.has(Dynamic) {
@@ -135,25 +135,25 @@ func (s script) dynamic(q currentstate.Query, header string) (statement string) 
 
 func (s script) createDynamic(c *iceberg.Changelog, header, query string) string {
 	return fmt.Sprintf("CREATE OR REPLACE DYNAMIC TABLE %s%s\n  TARGET_LAG = '%d seconds' WAREHOUSE = %s COPY GRANTS AS\n%s",
-		s.name(c.Schema, c.StateName+"$dynamic"), header, int(max(s.Interval, time.Minute).Seconds()),
+		s.name(c.StateSchema(), c.StateName+"$dynamic"), header, int(max(s.Interval, time.Minute).Seconds()),
 		snowsql.Identifier(cmp.Or(s.Warehouse, "<WAREHOUSE>")), query)
 }
 
 // table builds a table from the whole changelog, which is correct after any change of its columns.
 func (s script) table(c *iceberg.Changelog, header string) string {
 	rows := s.query(c, fmt.Sprintf("SELECT 0 AS applied, %d AS frontier", c.Position)).Rows()
-	return "CREATE OR REPLACE TABLE " + s.name(c.Schema, c.StateName) + header + " COPY GRANTS AS\n" + rows
+	return "CREATE OR REPLACE TABLE " + s.name(c.StateSchema(), c.StateName) + header + " COPY GRANTS AS\n" + rows
 }
 
 // defineTaskForm creates the table that the Snowflake task maintains, its $live view, and the steps that the task runs.
 func (s script) defineTaskForm(c *iceberg.Changelog, headers map[string]string) []string {
-	table := s.name(c.Schema, c.StateName)
+	table := s.name(c.StateSchema(), c.StateName)
 	due := s.query(c, s.fill(`SELECT applied, frontier FROM {progress} WHERE changelog = {changelog}`, "changelog", changelogLiteral(c)))
 	live := s.query(c, s.fill(`SELECT applied, ready AS frontier FROM {pending} WHERE changelog = {changelog}`, "changelog", changelogLiteral(c)))
 	due.Stored, live.Stored = table, table
 	statements := []string{
 		s.table(c, headers[""]),
-		"CREATE OR REPLACE VIEW " + s.name(c.Schema, c.StateName+"$live") + headers["$live"] + " COPY GRANTS AS\n" + live.Rows(),
+		"CREATE OR REPLACE VIEW " + s.name(c.StateSchema(), c.StateName+"$live") + headers["$live"] + " COPY GRANTS AS\n" + live.Rows(),
 	}
 	for i, step := range due.Apply() {
 		statements = append(statements, s.fill("INSERT INTO {steps} VALUES ({changelog}, {step},\n{sql})",
@@ -167,7 +167,7 @@ func (s script) defineTaskForm(c *iceberg.Changelog, headers map[string]string) 
 func (s script) remove(c *iceberg.Changelog) (statements []string) {
 	for _, o := range objects {
 		if s.has(o.form) {
-			statements = append(statements, "DROP "+o.kind+" IF EXISTS "+s.name(c.Schema, c.StateName+o.suffix))
+			statements = append(statements, "DROP "+o.kind+" IF EXISTS "+s.name(c.StateSchema(), c.StateName+o.suffix))
 		}
 	}
 	for _, own := range []string{"steps", "columns", "progress"} {

@@ -43,7 +43,7 @@ func TestGoldenSQLOfCatalogs(t *testing.T) {
 		layout := goldenLayout(t, c.url, c.form)
 		layout.Warehouse, layout.Role, layout.Volume = "", "", `"My Volume"`
 		out.Section(c.url + " as " + c.form + ", with no warehouse and no role")
-		out.Add(Plan(layout, layout.Target.Expected([]*envelope.Table{warehousetest.Table("1", "t", 1, warehousetest.Column(1, "id", envelope.Int64))}))...)
+		out.Add(Plan(layout, layout.Target.Expected(nil, []*envelope.Table{warehousetest.Table("1", "t", 1, warehousetest.Column(1, "id", envelope.Int64))}))...)
 	}
 	out.Check(t, "catalogs")
 }
@@ -53,7 +53,7 @@ func TestGoldenSQLOfARunningMirror(t *testing.T) {
 	account := &warehousetest.FakeDB{Answers: map[string][]string{}}
 	r := NewRefresher(layout, sql.OpenDB(account))
 	defer r.Close()
-	v := layout.Target.Expected([]*envelope.Table{warehousetest.Table("1", "t", 1,
+	v := layout.Target.Expected(nil, []*envelope.Table{warehousetest.Table("1", "t", 1,
 		warehousetest.Column(1, "id", envelope.Int64), warehousetest.Column(2, "body", envelope.Text), warehousetest.Column(3, "qty", envelope.Int32))})
 	c, version := v.Changelogs[0], 1
 	show := func() error {
@@ -106,7 +106,7 @@ func TestGoldenSQLOfARunningMirror(t *testing.T) {
 // changelogShapes returns a view with a changelog of each sort.
 func changelogShapes(target iceberg.Target) *iceberg.View {
 	id, body := warehousetest.Column(1, "id", envelope.Int64), warehousetest.Column(2, "body", envelope.Text)
-	v := target.Expected([]*envelope.Table{
+	v := target.Expected(nil, []*envelope.Table{
 		warehousetest.Table("1", "composite_key", 2, id, body, warehousetest.Column(3, "n", envelope.Int32)), warehousetest.Table("2", "absent_values", 1, id, body),
 		warehousetest.Table("3", "keyless", 0, id, body), warehousetest.Table("4", "every_kind", 1, warehousetest.EveryKind()...), warehousetest.AwkwardTable(),
 	})

@@ -69,13 +69,13 @@ func (r *Refresher) describe(ctx context.Context, schema, table string) (names [
 func (r *Refresher) headers(ctx context.Context, s script, c *iceberg.Changelog) (map[string]string, error) {
 	headers := map[string]string{}
 	for _, from := range slices.Compact([]*iceberg.Changelog{c, r.formerChangelog(s, c)}) {
-		present, err := r.existing(ctx, from.Schema, s.formNames(from)...)
+		present, err := r.existing(ctx, from.StateSchema(), s.formNames(from)...)
 		if err != nil {
 			return nil, err
 		}
 		for _, o := range objects {
 			if name := from.StateName + o.suffix; present[name] && headers[o.suffix] == "" {
-				p := predecessor{key: from.Name.String(), kind: o.kind, schema: from.Schema, name: name, renamed: from != c}
+				p := predecessor{key: from.Name.String(), kind: o.kind, schema: from.StateSchema(), name: name, renamed: from != c}
 				if headers[o.suffix], err = r.header(ctx, s, p, c); err != nil {
 					return nil, err
 				}

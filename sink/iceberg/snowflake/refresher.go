@@ -82,7 +82,7 @@ func (r *Refresher) Refresh(ctx context.Context, v *iceberg.View) error {
 	if err := r.session.Run(ctx, statements...); err != nil {
 		return err
 	}
-	failures := r.redefine(ctx, s, outdated)
+	failures := errors.Join(r.redefine(ctx, s, outdated), r.combine(ctx, s))
 	statements = nil
 	if before == nil && s.has(Task) {
 		statements = s.start()
@@ -135,7 +135,7 @@ func (r *Refresher) redefine(ctx context.Context, s script, outdated []*iceberg.
 func (r *Refresher) define(ctx context.Context, s script, c *iceberg.Changelog) error {
 	was, ours := r.defined[c.Name.String()]
 	if !ours {
-		present, err := r.existing(ctx, c.Schema, s.formNames(c)...)
+		present, err := r.existing(ctx, c.StateSchema(), s.formNames(c)...)
 		if err != nil {
 			return err
 		}
@@ -236,7 +236,33 @@ func (r *Refresher) existing(ctx context.Context, schema string, names ...string
 	return present, err
 }
 
+// CheckNames fails if the database has an object under a name that the forms of a view's changelogs need. It checks
+// nothing once the mirror has made forms, since a Refresh then tells its own from others.
+func (r *Refresher) CheckNames(ctx context.Context, v *iceberg.View) (failures error) {
+	s := script{Layout: r.layout, View: v}
+	if own, err := r.existing(ctx, s.ownSchemaName(), "progress"); err != nil || len(own) > 0 {
+		return err
+	}
+	needed := map[string][]string{}
+	for _, c := range v.Changelogs {
+		needed[c.StateSchema()] = append(needed[c.StateSchema()], s.formNames(c)...)
+	}
+	for _, u := range s.allUnionViews() {
+		needed[u.name.Namespace] = append(needed[u.name.Namespace], u.name.Table)
+	}
+	for _, schema := range slices.Sorted(maps.Keys(needed)) {
+		present, err := r.existing(ctx, schema, needed[schema]...)
+		if err != nil {
+			return err
+		}
+		for _, name := range slices.Sorted(maps.Keys(present)) {
+			failures = errors.Join(failures, errTaken(s.name(schema, name)))
+		}
+	}
+	return failures
+}
+
 func errTaken(name string) error {
 	return check.Errorf("%s exists already, and this mirror did not make it", name).
-		WithFix("drop or rename it, or use another database")
+		WithFix("drop or rename it, give the table another name with --rename, or use another database")
 }

@@ -82,7 +82,9 @@ func (s script) name(schema, table string) string {
 
 func (s script) iceberg(n iceberg.Name) string { return s.name(n.Namespace, n.Table) }
 
-func (s script) ownSchema() string { return s.schema("_tailrace_" + s.Layout.Mirror + "_lake") }
+func (s script) ownSchemaName() string { return "_tailrace_" + s.Layout.Mirror + "_lake" }
+
+func (s script) ownSchema() string { return s.schema(s.ownSchemaName()) }
 
 func (s script) own(name string) string { return s.ownSchema() + "." + name }
 
@@ -111,6 +113,9 @@ func Plan(l Layout, v *iceberg.View) []string {
 		if c.Owner != "" {
 			statements = slices.Concat(statements, s.pause(c), s.define(c, nil))
 		}
+	}
+	for _, u := range s.allUnionViews() {
+		statements = append(statements, s.defineUnion(u, "")...)
 	}
 	if s.has(Task) {
 		statements = append(append(statements, s.start()...), s.apply())

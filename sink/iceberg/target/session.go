@@ -55,7 +55,7 @@ type session struct {
 func (s *session) FindLog(ctx context.Context, newSlot string, recopy bool) (driver.Log, error) {
 	opened, err := iceberg.Open(ctx, iceberg.Config{
 		Target: s.target, Mirror: s.opts.Mirror, Slot: newSlot, Recopy: recopy, Committed: s.notify, Logger: s.opts.Logger,
-		ExcludeColumns: s.opts.ExcludeColumns, HashColumns: s.opts.HashColumns,
+		ExcludeColumns: s.opts.ExcludeColumns, HashColumns: s.opts.HashColumns, Renames: s.renames,
 	})
 	if err != nil {
 		return driver.Log{}, err
@@ -87,8 +87,10 @@ func (s *session) Prepare(ctx context.Context, opts driver.PrepareOptions) error
 	return s.run.BackUp(ctx, nil, s.sink.BackUpDefinition)
 }
 
-// Sink returns the sink, after hiding the columns that have been excluded since the last checkpoint.
-func (s *session) Sink(ctx context.Context) (sink.Sink, error) { return s.sink, s.sink.Exclude(ctx) }
+// Sink returns the sink, after applying the settings that have changed since the last checkpoint.
+func (s *session) Sink(ctx context.Context) (sink.Sink, error) {
+	return s.sink, s.sink.ApplyConfig(ctx)
+}
 
 // Apply refreshes Snowflake after each checkpoint. It only logs a failure, because the changelogs can be written
 // without Snowflake.

@@ -73,18 +73,27 @@ func (s *storage) Drop(ctx context.Context, _ bool) ([]string, error) {
 	return []string{"dropped the task and its stream in Snowflake"}, nil
 }
 
-func (s *storage) CheckTarget([]*envelope.Table) []check.Check {
-	if s.account == nil {
-		return nil
+func (s *storage) CheckTarget(tables []*envelope.Table) (checks []check.Check) {
+	if len(tables) > 0 {
+		checks = append(checks, check.Check{Area: "names", Run: func(ctx context.Context, n check.Notes) error {
+			if err := s.CheckNames(ctx, tables); err != nil {
+				return err
+			}
+			n.OK("no changelog's name collides or is taken")
+			return nil
+		}})
 	}
-	return []check.Check{{Area: "snowflake", Run: func(ctx context.Context, n check.Notes) error {
-		db, err := snowflake.Connect(ctx, *s.account)
+	if s.account == nil {
+		return checks
+	}
+	return append(checks, check.Check{Area: "snowflake", Run: func(ctx context.Context, n check.Notes) error {
+		refresher, err := s.connectRefresher(ctx)
 		if err != nil {
 			return err
 		}
 		n.OK("the role can log in; its grants, the external volume and the catalog integration were not checked")
-		return db.Close()
-	}}}
+		return errors.Join(refresher.CheckNames(ctx, s.target.Expected(s.renames, tables)), refresher.Close())
+	}})
 }
 
 // Plan returns the SQL for the changelogs as of their last checkpoint. If there is none, it returns the SQL for the
@@ -104,7 +113,7 @@ func (s *storage) Plan(ctx context.Context, account driver.Account, readTables d
 	if err != nil {
 		return nil, err
 	}
-	return icebergsnowflake.Plan(layout, s.target.Expected(tables)), nil
+	return icebergsnowflake.Plan(layout, s.target.Expected(s.renames, tables)), nil
 }
 
 // peek returns the changelogs as of their last checkpoint, with the locations of their metadata.

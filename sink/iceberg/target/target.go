@@ -10,6 +10,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/metrics"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/metastore"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/rename"
 	"github.com/tailrace-cdc/tailrace/internal/ui/resultset"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg"
 	"github.com/tailrace-cdc/tailrace/sink/iceberg/duckdb"
@@ -66,7 +67,14 @@ func (c catalog) Storage(opts driver.TargetOptions) (driver.Storage, error) {
 	if opts.ChangesRetention != driver.DefaultRetention && opts.ChangesRetention != driver.Forever {
 		return nil, check.Errorf("an Iceberg changelog keeps every change").WithFix("leave out --changes-retention")
 	}
-	s := &storage{target: c.Target, opts: opts}
+	if err := checkShape(opts.Shape); err != nil {
+		return nil, err
+	}
+	renames, err := rename.Parse(opts.Shape.Rename)
+	if err != nil {
+		return nil, err
+	}
+	s := &storage{target: c.Target, opts: opts, renames: renames}
 	s.target.Files = opts.Files
 	if err := s.readInPlace(); err != nil {
 		return nil, err
@@ -76,8 +84,9 @@ func (c catalog) Storage(opts driver.TargetOptions) (driver.Storage, error) {
 
 // storage is the driver.Storage of a mirror in Iceberg. It needs neither a staging area nor a warehouse.
 type storage struct {
-	target iceberg.Target
-	opts   driver.TargetOptions
+	target  iceberg.Target
+	opts    driver.TargetOptions
+	renames rename.Rules
 	// account is nil unless Snowflake is to be kept reading the changelogs.
 	account *snowflake.Config
 }
