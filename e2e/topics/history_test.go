@@ -11,7 +11,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
 )
 
-func TestANewMirrorStopsAtATopicThatHasLostRecords(t *testing.T) {
+func TestANewMirrorQuarantinesATopicThatHasLostRecords(t *testing.T) {
 	t.Parallel()
 	for _, policy := range []string{"delete", "compact,delete", "compact"} {
 		t.Run(policy, func(t *testing.T) {

@@ -140,7 +140,7 @@ func TestTopicsOfAnotherDatabase(t *testing.T) {
 	})
 }
 
-func TestWhatTopicsCannotTellStopsTheMirror(t *testing.T) {
+func TestWhatATopicCannotTellQuarantinesIt(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
 		fault   func(*testing.T, *handmade)
