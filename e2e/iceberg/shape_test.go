@@ -1,8 +1,10 @@
 package iceberg
 
 import (
+	"strings"
 	"testing"
 
+	"github.com/tailrace-cdc/tailrace/e2e/internal/fixture"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
 )
@@ -38,18 +40,20 @@ func TestALakeRefusesNamesAndOptionsBeforeItMakesAnything(t *testing.T) {
 	setups.OnNone(t)
 	m := setups.IcebergFolder.Mirror(t, rig.NewSource(t, tenants))
 	for _, rules := range []string{"public.users=tenant_a.Orders", "public.users=tenant_a.orders_changes", "tenant_*.orders=public.users"} {
-		rig.Run(t, append([]string{"check", "--rename", rules}, m.Addresses()...)...).MustFail(t, "collide")
+		fixture.MustFind(t, fixture.Check(t, append(m.Addresses(), "--rename", rules)...), "problem names: collide => --rename")
 		m.Once("--rename", rules).MustFail(t, "collide", "--rename")
 	}
-	m.Once("--soft-delete", "--history", "users").MustFail(t, "--soft-delete does not apply", "--history does not apply", "_changes")
+	if refused := m.Once("--soft-delete"); refused.Code == 0 || !strings.Contains(refused.Stderr, "where _op is 'D'") {
+		t.Errorf("--soft-delete gives %+v", refused)
+	}
 	if files := m.FilesHolding(""); files != nil {
 		t.Errorf("the refused runs have made %s", files)
 	}
 
 	m.Once("--tables", "users").MustSucceed(t)
-	second := []string{"check", "--source", m.SourceURL, "--target", m.Target + "2", "--name", "second", "--tables", "users"}
-	rig.Run(t, second...).MustFail(t, "already has a table public.users_changes", "--rename")
-	rig.Run(t, append(second, "--rename", "users=people")...).MustSucceed(t)
+	second := []string{"--source", m.SourceURL, "--target", m.Target + "2", "--name", "second", "--tables", "users"}
+	fixture.MustFind(t, fixture.Check(t, second...), "problem names: already has a table public.users_changes => --rename")
+	fixture.MustFind(t, fixture.Check(t, append(second, "--rename", "users=people")...), "ok names: no changelog")
 }
 
 func TestALakeStoresTheTypesOfItsRules(t *testing.T) {

@@ -24,7 +24,7 @@ func TestMirrorOfTopicsHasWhatTheirFormatCannotHold(t *testing.T) {
 			connector := rig.NewCapture(t, source, setups.ThroughKafka.Broker(t), source.Name, append(properties, "money.fraction.digits=0")...).Tailrace().Start()
 			source.Exec(fmt.Sprintf(rows, 10), "UPDATE t SET n = 'Infinity' WHERE id = 3; UPDATE t SET price = 2.5 WHERE price = 2::money")
 			connector.CatchUp()
-			fixture.MirrorOfTopics(t, setups.Direct, source, connector.Broker).Sync()
+			fixture.MirrorOfTopics(t, setups.Direct, source, connector.Broker).Sync("--unbounded-numeric", "text")
 		})
 	}
 }
@@ -47,7 +47,7 @@ func TestMirrorsTopicHasExactTexts(t *testing.T) {
 		ALTER TABLE t ALTER large SET STORAGE EXTERNAL;
 		INSERT INTO t VALUES (1, 'NaN', 'NaN', '1 mon', '12:00+02', '001', repeat('7', 9000)::numeric)`)
 	m := setups.ThroughKafka.Mirror(t, source)
-	m.Flags = append(m.Flags, "--exclude-columns", "public.t.secret", "--decimal-handling-mode", "precise")
+	m.Flags = append(m.Flags, "--exclude-columns", "public.t.secret", "--decimal-handling-mode", "precise", "--unbounded-numeric", "text")
 	m.Once().MustSucceed(t)
 	source.Exec("UPDATE t SET n = 1, span = '1 day', clock = '12:00+00', bits = '1'", "UPDATE t SET large = 1")
 	m.Once().MustSucceed(t)

@@ -60,9 +60,10 @@ func TestTopicsAreMirroredInEachFormat(t *testing.T) {
 			connector := rig.NewCapture(t, source, setups.ThroughKafka.Broker(t), source.Name, append(c.properties, fixture.ThreePartitions...)...).Tailrace().Start()
 			connector.CatchUp()
 			m := fixture.MirrorOfTopics(t, setups.Direct, source, connector.Broker)
+			m.Flags = append(m.Flags, "--unbounded-numeric", "text")
 			if c.parameters != "" {
 				remedy, _, _ := strings.Cut(c.parameters, "=")
-				m.Once().MustFail(t, "topic "+source.Name+".public.", "offset 0", remedy)
+				mustSay(t, m.Once(), 1, "topic "+source.Name+".public.", "offset 0", remedy)
 			}
 			m.SourceURL += c.parameters
 			m.Sync()

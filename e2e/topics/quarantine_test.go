@@ -17,6 +17,16 @@ import (
 
 var inBothTargets = []rig.Setup{setups.Direct, setups.IcebergFolder}
 
+// mustSay fails the test unless a run has ended with an exit code, and has said each of the phrases.
+func mustSay(t *testing.T, result rig.Result, code int, phrases ...string) {
+	t.Helper()
+	for _, phrase := range phrases {
+		if result.Code != code || !strings.Contains(result.Stderr, phrase) {
+			t.Errorf("want exit code %d and %q, got %d and:\n%s", code, phrase, result.Code, result.Stderr)
+		}
+	}
+}
+
 // beside returns another topic of a mirror, which becomes the table dbo.NAME.
 func beside(t *testing.T, m *rig.Mirror, name string) *rig.Topic {
 	return rig.NewTopic(t, setups.ThroughKafka.Broker(t), m.Source.Name+".shop.dbo."+name, 1)
@@ -132,7 +142,7 @@ func TestAMirrorOfTopicsTakesShapingOptions(t *testing.T) {
 	h, m := newHandmade(t, setups.Direct, 1)
 	h.Write(0, h.change("c", 1, `"v":"10"`), h.change("c", 2, `"v":"9"`), h.change("c", 3, `"v":"ten"`))
 	key := fixture.WriteFile(t, "key", "0123456789abcdef0123")
-	m.Once("--hash-columns", "dbo.t.v", "--hash-key-file", key).MustFail(t, "takes all their tables and columns")
+	mustSay(t, m.Once("--hash-columns", "dbo.t.v", "--hash-key-file", key), 2, "takes all their tables and columns")
 	m.Once().MustSucceed(t)
 
 	m.Flags = append(m.Flags, "--column-types", "dbo.t.v=bigint")

@@ -110,7 +110,7 @@ func TestLoneTombstoneOnARoutedTopicDeletesOnlyItsOwnRow(t *testing.T) {
 				t.Fatal(err)
 			}
 			if result := m.Once(); router == "RegexRouter" {
-				result.MustFail(t, "several schemas", "ByLogicalTableRouter")
+				mustSay(t, result, 1, "a.ev is quarantined", "b.ev is quarantined", "several schemas", "ByLogicalTableRouter")
 			} else {
 				result.MustSucceed(t)
 			}

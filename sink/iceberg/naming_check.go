@@ -69,13 +69,12 @@ func checkCollisions(existing, added []*Changelog) (err error) {
 		if c.hasUsualNames() {
 			continue
 		}
-		for _, o := range all {
+		at := slices.IndexFunc(all, func(o *Changelog) bool {
 			collides := o != c && (o.occupies(c.wanted()) || o.occupies(usualName(c.wanted())))
-			if collides && (c.Renamed != Name{} || o.Renamed != Name{}) {
-				err = errors.Join(err, errCollision(c, o, c.wanted()))
-			} else if c.wanted().equalFold(o.Combined) {
-				err = errors.Join(err, errCollision(c, o, o.Combined))
-			}
+			return (collides && (c.Renamed != Name{} || o.Renamed != Name{})) || c.wanted().equalFold(o.Combined)
+		})
+		if at >= 0 {
+			err = errors.Join(err, errCollision(c, all[at], c.wanted()))
 		}
 	}
 	for _, u := range unionsOf(all, func(*Changelog) bool { return true }) {

@@ -35,7 +35,7 @@ var brokerScenarios = []string{
 	"TestThreeWorkersUnderLoad", "TestConnectorsSpreadOverWorkersAndMove", "TestOffsetsInTheConnectorsOwnTopic",
 	"TestConnectorRepeatsNothingAfterACleanStop", "TestConnectorLosesNothingWhenKilled", "TestTransactionThatIsLeftPartwayIsResumedExactly",
 	// Mirrors of Debezium's topics
-	"TestTopicsAreMirroredInEachFormat", "TestTopicsOfAnotherDatabase", "TestWhatTopicsCannotTellStopsTheMirror", "TestRowsOutliveTheirRecords",
+	"TestTopicsAreMirroredInEachFormat", "TestTopicsOfAnotherDatabase", "TestWhatATopicCannotTellQuarantinesIt", "TestRowsOutliveTheirRecords",
 	// The S3 sink
 	"TestSinkKilledAtRandomLeavesEachOffsetInOneObject", "TestSinkGoesOnFromTheOldSinksGroup", "TestUnreadableRecordStopsTheSinkOrIsSetAside",
 }
