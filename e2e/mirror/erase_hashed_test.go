@@ -39,7 +39,7 @@ func TestAColumnHashedLaterLeavesNoClearValueInAnyFile(t *testing.T) {
 
 		// A run that forgets the flags goes on hashing, and one that shortens the list is refused.
 		source.Exec("UPDATE people SET ssn = 'SECRET new' WHERE id = 1; UPDATE logins SET n = 2")
-		m.Once("--hash-columns", "people.salary,people.pin").MustFail(t, "hash.columns lacks public.*.ssn")
+		m.Once("--hash-columns", "people.salary,people.pin", "--hash-key-file", key).MustFail(t, "hash.columns lacks public.*.ssn")
 		m.Do("alter", "--reset", "exclude.columns", "--hash-columns", "people.pin").MustFail(t, "hash.columns lacks")
 		m.Once().MustSucceed(t)
 		mustLackSecrets(t, m)

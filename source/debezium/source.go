@@ -22,6 +22,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/internal/kafka"
 	"github.com/tailrace-cdc/tailrace/internal/kafka/deadletter"
 	"github.com/tailrace-cdc/tailrace/source"
+	"github.com/tailrace-cdc/tailrace/source/internal/logclock"
 )
 
 const (
@@ -108,6 +109,7 @@ type reader struct {
 	// admissions has the check of each table's latest entry, by the table's ID.
 	admissions  map[string]admission
 	isRehearsal bool
+	clock       logclock.Clock
 	seq         uint64
 }
 
@@ -242,6 +244,7 @@ func (r *reader) commit(ctx context.Context) error {
 		}
 	}
 	at := envelope.Checkpoint{Position: envelope.Position{Source: r.identity, Token: r.token()}, Tables: r.list(r.changed)}
+	at.CompleteUntil = r.clock.CompleteUntil(r.logEnd(ctx))
 	if err := r.to.Commit(ctx, at); err != nil {
 		return err
 	}
@@ -249,7 +252,8 @@ func (r *reader) commit(ctx context.Context) error {
 	// some changes gets that status in a checkpoint of its own.
 	clear(r.changed)
 	if listed := r.list(nil); !slices.Equal(listed, at.Tables) {
-		return r.to.Commit(ctx, envelope.Checkpoint{Position: at.Position, Tables: listed})
+		at.Tables = listed
+		return r.to.Commit(ctx, at)
 	}
 	return nil
 }
