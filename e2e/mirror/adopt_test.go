@@ -1,8 +1,8 @@
 package mirror
 
 import (
-	"strings"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/tailrace-cdc/tailrace/e2e/internal/fixture"

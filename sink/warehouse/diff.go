@@ -90,7 +90,7 @@ func (s *sqlBuilder) removeVanished() string {
 		action = "UPDATE SET " + s.deletedAt("outcome.changed")
 	}
 	return s.forKeys(s.fill(`
-SELECT {heldKey}, {snapshotTime} AS changed FROM ({present}) AS held
+SELECT {heldKey}, CASE WHEN began > {snapshotTime} THEN began ELSE {snapshotTime} END AS changed FROM ({present}) AS held
   LEFT JOIN ({snapshot}) AS copied ON {sameKey} WHERE copied.gone IS NULL`,
 		"heldKey", each(s.key, ", ", "held.{c}"), "snapshotTime", s.snapshotTime(), "present", s.presentRows(), "snapshot", s.snapshot(),
 		"sameKey", each(s.key, " AND ", "held.{c} = copied.{c}")), action)

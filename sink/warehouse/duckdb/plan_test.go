@@ -26,7 +26,13 @@ func must(t *testing.T, err error) {
 
 // A join that compares every pair gives the right rows, but a large batch would never finish.
 func TestNoStatementComparesEveryPairOfRows(t *testing.T) {
-	w, err := Open(t.Context(), Config{Path: filepath.Join(t.TempDir(), "db.duckdb")}, driver.TargetOptions{Mirror: "m", ChangesRetention: time.Hour, Logger: slog.New(slog.DiscardHandler)})
+	for name, shape := range map[string]driver.Shape{"plain": {}, "synced at": {SyncedAt: true}, "everything kept": keepAll} {
+		t.Run(name, func(t *testing.T) { checkJoins(t, shape) })
+	}
+}
+
+func checkJoins(t *testing.T, shape driver.Shape) {
+	w, err := Open(t.Context(), Config{Path: filepath.Join(t.TempDir(), "db.duckdb")}, driver.TargetOptions{Mirror: "m", Shape: shape, ChangesRetention: time.Hour, Logger: slog.New(slog.DiscardHandler)})
 	must(t, err)
 	defer w.Close()
 	s := w.session
@@ -42,8 +48,9 @@ func TestNoStatementComparesEveryPairOfRows(t *testing.T) {
 		must(t, s.Run(t.Context(), statement.SQL))
 	}
 	for _, table := range m.ActiveTables() {
-		must(t, s.Run(t.Context(), "INSERT INTO s."+table.Name+" VALUES (1, 'x'), (2, 'y')",
+		must(t, s.Run(t.Context(), "INSERT INTO s."+table.Name+" (id, v) VALUES (1, 'x'), (2, 'y')",
 			"INSERT INTO "+s.Due+" (seq, lineage, op, vals, absent) SELECT n, '"+table.Lineage+"', 'cdmu'[n], ['1', 'x'], '01' FROM range(1, 5) AS r (n)"))
+		table.Built.Rows++ // as after a re-snapshot
 		statements := []string{"FROM s." + table.Name + "$live"}
 		for _, step := range s.Steps(table) {
 			statements = append(statements, step.SQL, cmp.Or(step.Rewrite, step.SQL))

@@ -5,11 +5,13 @@ package warehousetest
 import (
 	"fmt"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/golden"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 	"github.com/tailrace-cdc/tailrace/sink/warehouse"
 )
@@ -36,14 +38,23 @@ func CheckTables(t *testing.T, plan warehouse.Plan) {
 		"quarantined":   {stopped, time.Hour},
 		"every_kind":    {Table("1", "t", 0, EveryKind()...), 0},
 		"awkward_names": {AwkwardTable(), time.Hour},
+		"kept_keyed":    {Table("1", "t", 1, id, body), 0},
+		"kept_keyless":  {Table("1", "t", 0, id, body), 0},
 	} {
-		plan.Retention = c.retention
+		kept := strings.HasPrefix(name, "kept_")
+		plan.Retention, plan.Shape = c.retention, driver.Shape{}
+		if kept {
+			plan.Shape = driver.Shape{SoftDelete: true, SyncedAt: true, History: []string{"t"}}
+		}
 		m, err := plan.PlanMigration(warehouse.Inventory{}, stage.Manifest{Batch: 1, Copy: 1}, []*envelope.Table{c.table})
 		must(t, err)
 		var out Transcript
 		out.Section("objects")
 		for _, statement := range plan.Alter(m) {
 			out.Add(statement.SQL)
+		}
+		if kept { // The steps are those of a re-snapshot, which is compared with the table.
+			m.Changed[0].Built.Rows++
 		}
 		out.AddSteps(plan, m.Changed[0])
 		text := out.String()
