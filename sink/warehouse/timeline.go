@@ -41,7 +41,7 @@ func (s *sqlBuilder) spansByKey(rows, stored string) string {
 timeline AS (
     {timeline}
   ), events AS (
-    SELECT {key}, seq, op, changed, cut, NULL AS id FROM timeline
+    SELECT {key}, seq, op, changed, cut, CAST(NULL AS BIGINT) AS id FROM timeline
     UNION ALL
     SELECT {heldKey}, NULL, {copied}, began, {firstTruncation}, id
     FROM ({stored}) AS held JOIN (SELECT DISTINCT {key} FROM timeline) AS touched ON {sameKey}
@@ -62,7 +62,7 @@ func (s *sqlBuilder) spansByCount(rows, stored string) string {
 removed AS (
     SELECT DISTINCT {columns}, TRUE AS hit FROM changes WHERE op = {deleted}
   ), events AS (
-    SELECT {columns}, changes.seq, changes.op, changed AS began, cut, next_op, NULL AS id
+    SELECT {columns}, changes.seq, changes.op, changed AS began, cut, next_op, CAST(NULL AS BIGINT) AS id
     FROM changes JOIN ({timeline}) AS timeline ON timeline.seq = changes.seq
     UNION ALL
     SELECT {held}, NULL, {copied}, began, {firstTruncation}, NULL, id FROM ({stored}) AS held JOIN removed ON {sameRow}
