@@ -54,7 +54,7 @@ func TestHistoryOutlastsSchemaChanges(t *testing.T) {
 		m.MustHold("SELECT id, w, _deleted, _deleted$4 FROM public.u ORDER BY w", "10 a false own", "2 b true own")
 		source.Exec("DROP TABLE u")
 		m.Sync()
-		retired, err := m.Query("SELECT table_name FROM information_schema.tables WHERE table_catalog = CURRENT_DATABASE() AND LOWER(table_name) LIKE 'u$dropped%$history'")
+		retired, err := m.Query("SELECT table_name FROM information_schema.tables WHERE table_catalog = CURRENT_DATABASE() AND LOWER(table_name) LIKE 'u$dropped%history'")
 		if err != nil || len(retired) != 1 {
 			t.Fatalf("the retired histories are %v, %v", retired, err)
 		}

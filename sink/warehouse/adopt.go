@@ -11,6 +11,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
 
+	"github.com/tailrace-cdc/tailrace/internal/ui/resultset"
 	"github.com/tailrace-cdc/tailrace/sink/stage"
 )
 
@@ -22,6 +23,27 @@ type FoundColumn struct {
 	Name, DataType, Collation               string
 	Precision, Scale, Length, SecondsDigits int
 	Required                                bool
+}
+
+// versionsColumn is in the tables of Fivetran's history mode. Adoption would delete their old versions as duplicates.
+const versionsColumn = "_FIVETRAN_ACTIVE"
+
+func versionsError(schema, name string) error {
+	return check.Errorf("cannot adopt %s.%s, which has Fivetran's history mode: adoption would delete its old versions", schema, name).
+		WithFix("rename that table to keep it, and use --history for the versions to come")
+}
+
+// listVersioned returns the names of the tables that have versionsColumn, if the mirror may adopt any table.
+func (r Reader) listVersioned(ctx context.Context) (nameSet, error) {
+	names := nameSet{}
+	if len(r.Shape.Adopt) == 0 {
+		return names, nil
+	}
+	query := "SELECT table_schema, table_name FROM information_schema.columns WHERE table_catalog = CURRENT_DATABASE() AND UPPER(column_name) = " + r.Literal(versionsColumn)
+	return names, r.Query(ctx, query, resultset.Each(func(row []*string) error {
+		names[foldName(*row[0], *row[1])] = true
+		return nil
+	}))
 }
 
 // inspectRows adds to an inventory what a migration has to know of rows that exist already: the time that they are
@@ -91,6 +113,9 @@ func (p Plan) adoptTables(all []*Table, m Migration, found Inventory, tables []*
 		if found.adoptable[name] == nil {
 			return check.Errorf("cannot adopt %s.%s, which is not a table that the mirror can alter", t.Schema, t.Name).
 				WithFix("drop or rename it, or choose another name with --rename")
+		}
+		if slices.ContainsFunc(found.adoptable[name], func(c FoundColumn) bool { return strings.EqualFold(c.Name, versionsColumn) }) {
+			return versionsError(t.Schema, t.Name)
 		}
 		source := tables[slices.IndexFunc(tables, func(source *envelope.Table) bool { return source.Lineage() == t.Lineage })]
 		p.adopt(t, source, found.adoptable[name])

@@ -4,11 +4,9 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"time"
 
-	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
 )
 
@@ -61,25 +59,6 @@ func (f Inventory) missingColumns(t *Table) (tags []int) {
 // isIntact reports whether a mirrored table exists, and has never lacked a column.
 func (f Inventory) isIntact(t *Table) bool {
 	return f.has(t, "") && (t.Lost == "" || t.Blocked) && f.missingColumns(t) == nil
-}
-
-// Check reports every reason why the source tables cannot be mirrored into the warehouse. A table that only a snapshot
-// of the whole source can restore must still exist, unless such a snapshot is coming.
-func (f Inventory) Check(tables []*envelope.Table, snapshotComing bool) error {
-	var problems []error
-	for _, t := range f.tables {
-		if !snapshotComing && t.Replays && t.created() && !t.Left() && !f.existing[foldName(t.Schema, t.Name)] {
-			problems = append(problems, fmt.Errorf("%w: table %s was dropped from the target", envelope.ErrNeedsSnapshot, t.source()))
-		}
-	}
-	foreign := f.foreignNames()
-	for _, t := range tables {
-		if f.Generation == 0 && foreign[foldName(t.Schema, t.Name)] {
-			problems = append(problems, check.Errorf("the target already has a table %s that this mirror did not make", t).
-				WithFix("if another mirror did, give its --name, which tailrace mirror describe shows; or else drop or rename the table"))
-		}
-	}
-	return errors.Join(problems...)
 }
 
 // State reads the part of the Inventory that is in the state table's one row.

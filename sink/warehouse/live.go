@@ -58,17 +58,18 @@ SELECT {stored} FROM {table} AS earlier LEFT JOIN removed ON {likeRemoved} WHERE
 
 // liveMarkedByCount is liveByCount for a table with marks. With soft deletion, only a pending snapshot hides stored rows.
 func (s *sqlBuilder) liveMarkedByCount(rows string) string {
-	counts, marked := s.fill("{intact}"), "FALSE"
+	present, marked := s.fill("{intact}"), ""
 	if s.table.SoftDelete {
-		counts, marked = s.fill("(SELECT COUNT(*) FROM {own} AND op = {truncated} AND version = {copy}) = 0"), s.fill("earlier.{isDeleted}")
+		present = s.fill("NOT earlier.{isDeleted} AND (SELECT COUNT(*) FROM {own} AND op = {truncated} AND version = {copy}) = 0")
+		marked = "\nUNION ALL\n" + s.withMarks().fill("SELECT {names} FROM {table} WHERE {isDeleted}")
 	}
-	with, remaining := s.markedRows(rows, s.presentRows()+" AND "+counts)
+	with, remaining := s.markedRows(rows, s.presentRows()+" AND "+present)
 	return s.fill(`
 {with}
 SELECT {named} FROM ({remaining}) AS kept
 UNION ALL
-SELECT {stored} FROM {table} AS earlier LEFT JOIN removed ON {likeRemoved} WHERE {marked} OR (removed.hit IS NULL AND {counts})`,
-		"with", with, "remaining", remaining, "stored", s.untouched("earlier"), "likeRemoved", s.likeRemoved(), "marked", marked, "counts", counts)
+SELECT {stored} FROM {table} AS earlier LEFT JOIN removed ON {likeRemoved} WHERE removed.hit IS NULL AND {present}`,
+		"with", with, "remaining", remaining, "stored", s.untouched("earlier"), "likeRemoved", s.likeRemoved(), "present", present) + marked
 }
 
 // untouched returns the values of a stored row that no pending change has, but which a pending truncation marks.
