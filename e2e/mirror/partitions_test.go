@@ -168,6 +168,30 @@ func TestPartitionChangesPiledUp(t *testing.T) {
 	})
 }
 
+// A partition whose DETACH CONCURRENTLY was interrupted is still in the catalog, and no query of its table sees it.
+func TestHalfDetachedPartitionLeavesTheMirror(t *testing.T) {
+	setups.OnNone(t)
+	source := rig.NewSource(t, monthlyTable)
+	m := setups.Direct.Mirror(t, source)
+	m.Flags = []string{"--tables", "t"}
+	m.Once().MustSucceed(t)
+	reader, detacher := source.Session(), source.Session()
+	reader.Exec("BEGIN; SELECT FROM t")
+	detacher.Exec("SET lock_timeout = '500ms'")
+	if err := detacher.Try("ALTER TABLE t DETACH PARTITION feb CONCURRENTLY"); err == nil {
+		t.Fatal("the detach did not wait for the reader")
+	}
+	reader.Exec("COMMIT")
+	for _, sql := range []string{"INSERT INTO t VALUES (11, '2024-03-01')", "ALTER TABLE t DETACH PARTITION feb FINALIZE"} {
+		source.Exec(sql)
+		mustTakeNoResnapshot(t, m.Once().MustSucceed(t).Stderr)
+		if err := m.Compare("public.t"); err != nil {
+			t.Error(err)
+		}
+		m.MustHold("SELECT _change_type, COUNT(*) FROM public.t$changes GROUP BY 1 ORDER BY 1", "D 10", "I 1", "S 40")
+	}
+}
+
 func TestReconciledRowsAreShapedLikeAnyOthers(t *testing.T) {
 	setups.OnEvery(t, func(t *testing.T, setup rig.Setup) {
 		source := rig.NewSource(t, monthlyTable, "ALTER TABLE t ADD twice int GENERATED ALWAYS AS (id * 2) STORED")
