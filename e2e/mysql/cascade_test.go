@@ -199,6 +199,20 @@ func TestCascadesThatCannotBeExactLeadToASnapshot(t *testing.T) {
 	}
 }
 
+func TestCascadesBesideATransactionThatFillsTheJournal(t *testing.T) {
+	t.Parallel()
+	db := rig.NewMySQL(t, rig.SharedMariaDB(t), family, "ALTER TABLE b ADD large MEDIUMTEXT")
+	m := setups.Direct.Mirror(t, db.Source())
+	m.Sync()
+	fill := strings.Repeat("UPDATE b SET v = v + 1, large = REPEAT('x', 1000000) WHERE id = 9; ", 40)
+	db.Exec("BEGIN; DELETE FROM a WHERE id = 1; " + fill + "COMMIT; DELETE FROM a WHERE id = 2")
+	mustCopy(t, m)
+	must(t, m.Compare())
+	db.Exec("BEGIN; UPDATE b SET a = 3 WHERE id = 4; " + fill + "DELETE FROM a WHERE id = 3; COMMIT")
+	mustCopy(t, m, "b", "c")
+	must(t, m.Compare())
+}
+
 // Each transaction replaces a parent and its three children, so a mirror that stands at a commit has no orphan.
 func TestASteadyStreamOfCascadesSurvivesKills(t *testing.T) {
 	t.Parallel()

@@ -48,10 +48,7 @@ func (st *streamer) childOf(t *tableState) *cascade.Child {
 	if t.mapper == nil {
 		t.mapper = t.newMapper(t.Current)
 	}
-	child = &cascade.Child{
-		Stored: t.Current, Table: t.mapper.change.Table, Admit: t.mapper.admit,
-		Filtered: st.cfg.IsFiltered != nil && st.cfg.IsFiltered(t.Current),
-	}
+	child = &cascade.Child{Stored: t.Current, Table: t.mapper.change.Table, Admit: t.mapper.admit}
 	st.cascades.children[t] = child
 	return child
 }

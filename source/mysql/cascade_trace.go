@@ -67,7 +67,7 @@ func (st *streamer) traceOnward(ctx context.Context, f firing, step *cascade.Ste
 	for _, r := range st.referrersOf(f.table.Key()) {
 		switch {
 		case !r.actsOn(op) || (op == envelope.Update && !slices.ContainsFunc(r.OnUpdate, f.hasColumn)):
-		case st.childOf(f.table).Filtered:
+		case f.table.isFiltered():
 			st.giveUp(ctx, r, fmt.Errorf("a row filter keeps rows of %s out of the mirror", f.table.Current))
 		case f.action() == cascade.SetNull: // Another key may delete the same rows, and the outcome depends on which is first.
 			st.giveUp(ctx, r, errors.New("it refers to columns that another foreign key sets to NULL"))
@@ -157,7 +157,7 @@ func (st *streamer) checkUpdated(f firing, c *ddl.Column) error {
 		return errors.New("is the input of a generated column")
 	case isShared: // The outcome depends on the order in which InnoDB takes the keys.
 		return errors.New("is in another cascading key too")
-	case st.childOf(t).Filtered && (st.cfg.FilterReads == nil || st.cfg.FilterReads(t.Current, c.ID)):
+	case t.isFiltered() && (st.cfg.FilterReads == nil || st.cfg.FilterReads(t.Current, c.ID)):
 		return errors.New("is in the row filter, so rows may have entered the mirror")
 	default:
 		return nil
@@ -168,6 +168,10 @@ func (st *streamer) checkUpdated(f firing, c *ddl.Column) error {
 func (r referrer) hasColumn(name string) bool {
 	i := r.table.meta.Definition.Find(name)
 	return i < 0 || slices.Contains(r.Own.Columns, r.table.meta.Definition.Columns[i].ID)
+}
+
+func (t *tableState) isFiltered() bool {
+	return t.source.cfg.IsFiltered != nil && t.source.cfg.IsFiltered(t.Current)
 }
 
 // idsOf returns the IDs of some columns that the table's definition has.

@@ -19,8 +19,6 @@ type Child struct {
 	Stored, Table *envelope.Table
 	// Admit checks a change that a cascade has made.
 	Admit func(*envelope.Change) error
-	// Filtered is set if the mirror has only some of the table's rows.
-	Filtered bool
 
 	// Since is the CommitLSN of the first transaction that may have cascaded to the table, or 0. Err says, after a
 	// flush, why the cascades could not be worked out. The table's changes from that transaction on are then void.

@@ -113,7 +113,7 @@ func (r *replay) cascade(s *Step, before, after envelope.Row, origin *envelope.O
 	delete(r.referring[k], value)
 	for _, id := range ids {
 		found := r.rows[child][id]
-		if found.count < 0 && !child.Filtered {
+		if found.count < 0 { // The target may have the row in other words, and it would be deleted twice.
 			r.faults[child] = errRowNotFound
 		}
 		row := found.row.unpack()
