@@ -102,3 +102,12 @@ func (p *Snapshot) IsAt(at envelope.Position) bool { return Reached(at) == p.LSN
 
 // Origin implements driver.SourceSnapshot.
 func (p *Snapshot) Origin() envelope.Origin { return p.snap.Origin }
+
+// Describe implements driver.SourceSnapshot, for a table for which Matches is true.
+func (p *Snapshot) Describe(entry *envelope.Table) (*envelope.Table, error) {
+	t, err := p.source.restoreTable(entry)
+	if err != nil {
+		return nil, err
+	}
+	return t.newMapper(entry).change.Table, nil
+}
