@@ -88,3 +88,17 @@ func snowflakeDatabase(m *rig.Mirror) string {
 	}
 	return ""
 }
+
+func TestADroppedShardStaysInTheHistory(t *testing.T) {
+	onEachWarehouse(t, func(t *testing.T, setup rig.Setup) {
+		source := rig.NewSource(t, newTenant("tenant_a"), newTenant("tenant_b"))
+		m := setup.Mirror(t, source)
+		m.Flags = []string{"--rename", "tenant_*.*=app.*", "--history", "orders", "--soft-delete", "--changes-retention", "0"}
+		m.Once().MustSucceed(t)
+		source.Exec("DELETE FROM tenant_a.orders WHERE id = 2; DROP SCHEMA tenant_b CASCADE")
+		m.Once().MustSucceed(t)
+		a, b := source.Name+".tenant_a ", source.Name+".tenant_b "
+		m.MustHold("SELECT _source, id FROM app.orders WHERE _deleted", a+"2")
+		m.MustHold("SELECT _source, id FROM app.orders$history ORDER BY 1, 2", a+"1", a+"2", b+"1", b+"2")
+	})
+}
