@@ -3,18 +3,11 @@ package mirror
 import (
 	"strings"
 	"testing"
-	"time"
 
+	"github.com/tailrace-cdc/tailrace/e2e/internal/fixture"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
 )
-
-// statusSince returns a query that says of each table whether it has been merged, and is complete, since this moment.
-func statusSince(m *rig.Mirror) string {
-	now := "CAST('" + time.Now().UTC().Format("2006-01-02 15:04:05.000000") + "+00:00' AS TIMESTAMPTZ)"
-	return "SELECT source_table, status, CASE WHEN last_merge > " + now + " THEN 'merged' WHEN last_merge IS NOT NULL THEN 'quiet' END, " +
-		"CASE WHEN complete_until > " + now + " THEN 'fresh' WHEN complete_until IS NOT NULL THEN 'stale' END FROM " + m.Own("status") + " ORDER BY 1"
-}
 
 func TestTheStatusViewTellsIdleFromBroken(t *testing.T) {
 	setups.OnEvery(t, func(t *testing.T, setup rig.Setup) {
@@ -23,20 +16,20 @@ func TestTheStatusViewTellsIdleFromBroken(t *testing.T) {
 		if m.InSnowflake() {
 			m.Target += "&status_interval=1s"
 		}
-		status := statusSince(m)
+		status := fixture.StatusSince(m)
 		m.Sync()
 		m.MustHold(status, "public.orders following merged fresh", "public.prices following merged fresh", "public.users following merged fresh")
 
 		source.Exec("UPDATE prices SET v = 'NaN'")
 		process := m.Start()
 		m.AwaitRows("SELECT source_table FROM "+m.Own("status")+" WHERE status = 'quarantined'", "public.prices")
-		status = statusSince(m)
+		status = fixture.StatusSince(m)
 		m.AwaitRows(status, "public.orders following quiet fresh", "public.prices quarantined quiet stale", "public.users following quiet fresh")
 		source.Exec("UPDATE orders SET total = 11")
 		m.AwaitRows(status, "public.orders following merged fresh", "public.prices quarantined quiet stale", "public.users following quiet fresh")
 
 		process.Stop()
-		m.MustHold(statusSince(m), "public.orders following quiet stale", "public.prices quarantined quiet stale", "public.users following quiet stale")
+		m.MustHold(fixture.StatusSince(m), "public.orders following quiet stale", "public.prices quarantined quiet stale", "public.users following quiet stale")
 	})
 }
 

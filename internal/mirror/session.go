@@ -67,11 +67,11 @@ func (s *session) snapshots() bool { return s.stored.IsZero() }
 
 // resume takes over the target and Kafka from any earlier process, and finds the checkpoint from which each continues.
 func (s *session) resume(ctx context.Context) error {
-	slot, err := s.claimLog(ctx)
-	if err != nil {
+	if err := s.checkNewMirror(ctx); err != nil {
 		return err
 	}
-	if err := s.checkNewMirror(ctx); err != nil {
+	slot, err := s.claimLog(ctx)
+	if err != nil {
 		return err
 	}
 	opts := driver.ResumeOptions{Slot: slot, Restart: s.restarts()}
