@@ -35,7 +35,7 @@ func TestDBTTellsAnIdleMirrorFromAStoppedOne(t *testing.T) {
 	// The mirror has been stopped for a day, during which the source has been idle.
 	m.Tamper("UPDATE " + m.Own("progress") + " SET last_merge = make_timestamptz(epoch_us(last_merge) - 86400000000), " +
 		"complete_until = make_timestamptz(epoch_us(complete_until) - 86400000000)")
-	if output, err := project.Run(t.Context(), "source", "freshness"); err == nil || strings.Count(output, "ERROR STALE") != 4 {
+	if output, err := project.Run(t.Context(), "source", "freshness"); err == nil || strings.Count(output, "ERROR STALE freshness") != 4 {
 		t.Fatalf("a stopped mirror is not stale: %v\n%s\n%s", err, output, sources)
 	}
 	m.Once().MustSucceed(t)

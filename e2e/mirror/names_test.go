@@ -19,9 +19,9 @@ func onEachWarehouse(t *testing.T, scenario func(*testing.T, rig.Setup)) {
 
 // mustHaveObjects compares the tables and views outside the mirrors' own schemas, leaving out $live and $changes.
 func mustHaveObjects(m *rig.Mirror, want ...string) {
-	m.MustHold(`SELECT LOWER(table_schema || '.' || table_name) AS name FROM information_schema.tables WHERE table_catalog = CURRENT_DATABASE()
+	m.MustHold(`SELECT DISTINCT LOWER(table_schema || '.' || table_name) AS name FROM information_schema.tables WHERE table_catalog = CURRENT_DATABASE()
 		AND LEFT(table_schema, 1) <> '_' AND LOWER(table_schema) <> 'information_schema'
-		AND LOWER(table_name) NOT LIKE '%$live' AND LOWER(table_name) NOT LIKE '%$changes' ORDER BY 1`, want...)
+		AND LOWER(table_name) NOT LIKE '%_live' AND LOWER(table_name) NOT LIKE '%_changes' ORDER BY 1`, want...)
 }
 
 const usersAndOrders = `

@@ -122,6 +122,8 @@ func (p Plan) takenError(t *Table, found Inventory) error {
 	schema, name := t.wantedName()
 	problem := check.Errorf("the target already has a table %s.%s that this mirror did not make", schema, name)
 	switch owner := found.others.owner(foldName(schema, name)); {
+	case found.others.versioned[foldName(schema, name)]:
+		return versionsError(schema, name)
 	case owner != "":
 		return problem.WithFix("mirror %s did, so give its --name if this is that mirror; or else choose another name for %s with --rename", owner, t.source())
 	case p.adopts(t.SourceSchema, t.SourceName):

@@ -184,7 +184,7 @@ func (p Plan) adopts(schema, name string) bool {
 func (p Plan) mayAdopt(t *Table, found Inventory) bool {
 	name := foldName(t.Schema, t.Name)
 	return p.adopts(t.SourceSchema, t.SourceName) && !t.isShard() && !found.table(t.ID).created() &&
-		!found.others.views[name] && found.others.owner(name) == ""
+		!found.others.views[name] && !found.others.versioned[name] && found.others.owner(name) == ""
 }
 
 // table returns the present state of the table with an ID, which is empty if the table is new.

@@ -14,6 +14,8 @@ import (
 type others struct {
 	// existing has the names of all tables and views, and views has those of the views.
 	existing, views nameSet
+	// versioned has the tables that are in Fivetran's history mode. It is read only for adoption.
+	versioned nameSet
 	// mirrors has the registry of every other mirror, by the mirror's name.
 	mirrors map[string]Inventory
 }
@@ -36,7 +38,8 @@ func (r Reader) listObjects(ctx context.Context) (others, error) {
 	if err != nil {
 		return o, fmt.Errorf("list the target's tables: %w", err)
 	}
-	return o, nil
+	o.versioned, err = r.listVersioned(ctx)
+	return o, err
 }
 
 // hasRegistry reports whether a schema has a mirror's state and registry.
