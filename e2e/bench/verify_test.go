@@ -4,6 +4,7 @@ package bench
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -38,4 +39,27 @@ func BenchmarkVerifyTenMillionRows(b *testing.B) {
 	b.ReportMetric(elapsed.Seconds(), "verify-s")
 	b.ReportMetric(elapsed.Seconds()/copying.Seconds(), "of-copy")
 	b.ReportMetric(fetched, "rows-fetched")
+}
+
+// BenchmarkVerifyShapedMillionRows times verify of unbounded numerics as numbers, and of a filtered table, against the
+// same table with its numerics as text.
+func BenchmarkVerifyShapedMillionRows(b *testing.B) {
+	defer func(was time.Duration) { rig.Patience = was }(rig.Patience)
+	rig.Patience = 10 * time.Minute
+	source := rig.NewSource(b, `CREATE TABLE t AS SELECT i::bigint AS id, round(i / 7.0, i % 4) AS amount, md5(i::text) AS label FROM generate_series(1, 1000000) i`,
+		"ALTER TABLE t ADD PRIMARY KEY (id); ALTER TABLE t REPLICA IDENTITY FULL", "VACUUM t")
+	verify := func(flags ...string) float64 {
+		m := setups.Direct.Mirror(b, source.Under(rig.UniqueName()))
+		m.Flags = slices.Concat(flags, []string{"--name", m.Source.Name})
+		m.Once().MustSucceed(b)
+		start := time.Now()
+		if report := m.Verify().MustSucceed(b).Stdout; !strings.HasSuffix(report, "rows fetched: 0\n") {
+			b.Fatal(report)
+		}
+		return time.Since(start).Seconds()
+	}
+	text := verify("--unbounded-numeric", "text")
+	b.ReportMetric(text, "text-s")
+	b.ReportMetric(verify()/text, "numbers-of-text")
+	b.ReportMetric(verify("--row-filter", "public.t: id > 0")/text, "filtered-of-text")
 }
