@@ -88,7 +88,7 @@ func TestRepairReachesATopicUnderItsOwnSchema(t *testing.T) {
 	const header = 5 // It ends in the schema's ID.
 	records := rig.ReadTopics(t, m.Broker, source.Name+".public.t")
 	if len(records) != 3 || slices.ContainsFunc(records, func(r *kgo.Record) bool { return !bytes.HasPrefix(r.Value, records[0].Value[:header]) }) {
-		t.Errorf("the topic should have three records of one schema: %v", records)
+		t.Errorf("the topic has %d records, and should have three of one schema", len(records))
 	}
 }
 

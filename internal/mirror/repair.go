@@ -198,10 +198,7 @@ func (c *patchConn) Read(ctx context.Context, from envelope.Checkpoint, to sourc
 	if !c.snapshot.IsAt(from.Position) {
 		return errMirrorMoved
 	}
-	current, err := c.Tables(ctx, from)
-	if err != nil {
-		return err
-	}
+
 	var seq uint64
 	origin := c.snapshot.Origin()
 	for _, r := range c.repairs {
@@ -209,10 +206,13 @@ func (c *patchConn) Read(ctx context.Context, from envelope.Checkpoint, to sourc
 		if listed == nil {
 			return errMirrorMoved
 		}
-		t := withHints(listed, current)
+		t, err := c.snapshot.Describe(listed)
+		if err != nil {
+			return err
+		}
 		c.session.shaper.SkipFilter(t)
 		admit := c.session.shapedAdmit(ctx)(t)
-		err := r.patch.Changes(func(change envelope.Change) error {
+		err = r.patch.Changes(func(change envelope.Change) error {
 			change.Table, change.Seq, change.Origin = t, seq, origin
 			seq++
 			if err := admit(&change); err != nil {
@@ -225,18 +225,4 @@ func (c *patchConn) Read(ctx context.Context, from envelope.Checkpoint, to sourc
 		}
 	}
 	return to.Commit(ctx, envelope.Checkpoint{Position: from.Position, Tables: from.Tables})
-}
-
-// withHints returns a stored table with the Hints that its columns have now, which the schemas of a topic depend on.
-func withHints(stored *envelope.Table, current []*envelope.Table) *envelope.Table {
-	t := *stored
-	t.Columns, t.Memo = slices.Clone(t.Columns), nil
-	for _, now := range current {
-		for i := 0; i < len(t.Columns) && now.String() == t.String(); i++ {
-			if at := slices.IndexFunc(now.Columns, func(c envelope.Column) bool { return c.Name == t.Columns[i].Name }); at >= 0 {
-				t.Columns[i].Hints = now.Columns[at].Hints
-			}
-		}
-	}
-	return &t
 }

@@ -120,6 +120,11 @@ func (p *Snapshot) Matches(entry *envelope.Table) bool {
 	return bytes.Equal(was, is) && !slices.ContainsFunc(entry.Columns, rescaled)
 }
 
+// Describe implements driver.SourceSnapshot.
+func (p *Snapshot) Describe(entry *envelope.Table) (*envelope.Table, error) {
+	return p.source.snapshotMapper(p.catalog.tables[p.source.ids.oid(entry.ID)], entry).table, nil
+}
+
 // Query runs a query over one of the snapshot's Tables. The function query builds it from a relation of the published
 // rows. If Query has to release its lock for DDL, it runs the query once for each part of the table. It fails with a
 // source.ErrInterrupted after DDL that invalidates the table, and once the snapshot has yielded to a waiting statement.

@@ -67,6 +67,8 @@ type SourceSnapshot interface {
 	Tables(mirrored []*envelope.Table) []*envelope.Table
 	// Matches reports whether a mirrored table has the definition that the snapshot sees.
 	Matches(*envelope.Table) bool
+	// Describe returns a table that Matches as its changes have it, with the Hints that no checkpoint stores.
+	Describe(*envelope.Table) (*envelope.Table, error)
 	// Compare reads the source's side of one step of a comparison.
 	Compare(context.Context, *envelope.Table, *verify.Comparison) error
 	Close()
