@@ -236,7 +236,7 @@ func TestACompactionInTheMiddleOfAnErasureLeavesNoValueInAKey(t *testing.T) {
 	must(t, w.Cut(ctx, checkpoint("b")))
 
 	w, _ = resumeWriter(t, m, source.Name+".t.ssn")
-	must(t, w.Exclude(ctx))
+	must(t, w.ApplyConfig(ctx))
 	maintain(t, m, "t", peer.Compact)
 	keys := "SELECT _key FROM " + source.Name + ".t_changes WHERE _op = 'R' ORDER BY _position"
 	m.MustHold(keys, `[1,"SECRET"]`, "[1]")

@@ -40,7 +40,7 @@ func TestAColumnHashedLaterLeavesNoClearValueInAnyFile(t *testing.T) {
 		// A run that forgets the flags goes on hashing, and one that shortens the list is refused.
 		source.Exec("UPDATE people SET ssn = 'SECRET new' WHERE id = 1; UPDATE logins SET n = 2")
 		m.Once("--hash-columns", "people.salary,people.pin", "--hash-key-file", key).MustFail(t, "hash.columns lacks public.*.ssn")
-		m.Do("alter", "--reset", "exclude.columns", "--hash-columns", "people.pin").MustFail(t, "hash.columns lacks")
+		m.Do("alter", "--reset", "exclude.columns", "--hash-columns", "people.pin", "--hash-key-file", key).MustFail(t, "hash.columns lacks")
 		m.Once().MustSucceed(t)
 		mustLackSecrets(t, m)
 		m.MustHold("SELECT ssn, pin, name FROM public.people WHERE id = 1", erasureHash("SECRET new")+" "+erasureHash("SECRET fill")+" KEPT ann")
@@ -49,7 +49,7 @@ func TestAColumnHashedLaterLeavesNoClearValueInAnyFile(t *testing.T) {
 		history := map[bool]string{false: `public."people$changes"`, true: "public.people_changes"}[m.InLake()]
 		m.MustHold("SELECT count(*) FROM "+history+" AS c WHERE c::VARCHAR LIKE '%SECRET%'", "0")
 
-		m.Must("alter --reset hash.columns --hash-columns public.*.ssn,people.salary", "people.pin is no longer hashed")
+		m.Must("alter --reset hash.columns --hash-columns public.*.ssn,people.salary --hash-key-file "+key, "people.pin is no longer hashed")
 		m.Once().MustSucceed(t)
 		m.Once().MustSucceed(t)
 		m.MustHold("SELECT pin FROM public.people WHERE id = 4", "SECRET pin")
