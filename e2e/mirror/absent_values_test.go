@@ -57,3 +57,20 @@ func TestAbsentValuesConvergeUnderWritesAndRenames(t *testing.T) {
 	m.AwaitEqual()
 	process.Stop()
 }
+
+func TestLockedTableWhoseValuesAreAbsentDoesNotStopTheOthers(t *testing.T) {
+	setups.OnNone(t)
+	source := rig.NewSource(t, documents, "DELETE FROM docs WHERE part > 2; CREATE TABLE other (id int PRIMARY KEY, shown bool)")
+	m := setups.Direct.Mirror(t, source)
+	m.Shape.Where = "shown"
+	m.Sync("--row-filter", "docs: shown = true")
+	source.Exec("UPDATE docs SET shown = true", "INSERT INTO other VALUES (1, true)")
+	locker := source.Session()
+	locker.Exec("BEGIN; LOCK docs")
+	process := m.Start()
+	m.AwaitRows("SELECT id FROM public.other", "1")
+	m.MustHold(statuses(m), "public.docs copying", "public.other following")
+	locker.Exec("COMMIT")
+	m.AwaitEqual()
+	process.Stop()
+}
