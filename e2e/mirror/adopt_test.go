@@ -59,3 +59,25 @@ func adopt(t *testing.T, setup rig.Setup, softDelete bool) {
 		t.Error(err)
 	}
 }
+
+func TestATableInFivetransHistoryModeIsNotAdopted(t *testing.T) {
+	setups.OnNone(t)
+	source, m := fixture.MirrorOfOneTable(t, setups.Direct)
+	m.Tamper("CREATE SCHEMA public", "CREATE TABLE public.t AS FROM (VALUES (1, 'old', false), (1, 'one', true)) AS given (id, v, _fivetran_active)")
+	m.Once("--adopt-tables", "t").MustFail(t, "history mode")
+	m.MustHold("SELECT v FROM public.t ORDER BY v", "old", "one")
+	if slots := source.Slots(); slots != nil {
+		t.Errorf("the refused mirror has the slots %v", slots)
+	}
+}
+
+func TestAdoptionOfADuckDBTableWithAPrimaryKey(t *testing.T) {
+	setups.OnNone(t)
+	source, m := fixture.MirrorOfOneTable(t, setups.Direct)
+	m.Tamper("CREATE SCHEMA shop", `CREATE TABLE shop.t ("ID" VARCHAR PRIMARY KEY, v ENUM('one', 'x'), note VARCHAR); INSERT INTO shop.t VALUES ('1', 'one', 'kept'), ('x', 'x', 'no key')`)
+	m.Flags = []string{"--rename", "public.*=shop.*", "--adopt-tables", "t"}
+	m.Once().MustSucceed(t)
+	source.Exec("UPDATE t SET v = 'uno' WHERE id = 1")
+	m.Once().MustSucceed(t)
+	m.MustHold("SELECT id + 0, v, note FROM shop.t ORDER BY id", "1 uno kept", "2 two <NULL>")
+}

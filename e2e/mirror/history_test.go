@@ -60,7 +60,7 @@ func TestHistoryOutlastsSchemaChanges(t *testing.T) {
 		}
 		m.MustHold("SELECT id, w, gone, d, _version$5, "+isCurrent+" FROM public."+retired[0][0]+" ORDER BY w, _version",
 			"1 a 1 7 9 false", "1 a 3 7 9 false", "10 a <NULL> 7 9 true", "2 b 2 7 9 false")
-		m.Must("drop --delete-data --yes")
+		m.Must("drop --delete-data ")
 		m.MustHold("SELECT table_name FROM information_schema.tables WHERE table_catalog = CURRENT_DATABASE() AND LOWER(table_schema) = 'public'")
 	})
 }

@@ -2,10 +2,12 @@ package warehouse
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
@@ -76,30 +78,56 @@ func (s Session) inspectRows(ctx context.Context, log *stage.Log, found *Invento
 	return nil
 }
 
-// describe returns the columns of a table, or none for a view. It leaves out what a name in quotes has put out of
-// Tailrace's reach.
+// describe returns the columns of a table. It leaves out what a name in quotes has put out of Tailrace's reach.
 func (s Session) describe(ctx context.Context, schema, table string) (columns []FoundColumn, err error) {
-	rows, err := s.DB.QueryContext(ctx, fmt.Sprintf(`SELECT c.table_schema, c.table_name, c.column_name, c.data_type, COALESCE(c.collation_name, ''),
-  COALESCE(c.numeric_precision, 0), COALESCE(c.numeric_scale, 0), COALESCE(c.character_maximum_length, 0), COALESCE(c.datetime_precision, 9), c.is_nullable = 'NO'
-FROM information_schema.columns AS c
-JOIN information_schema.tables AS t ON t.table_catalog = c.table_catalog AND t.table_schema = c.table_schema AND t.table_name = c.table_name
-WHERE c.table_catalog = CURRENT_DATABASE() AND t.table_type = 'BASE TABLE' AND UPPER(c.table_schema) = %s AND UPPER(c.table_name) = %s
-ORDER BY c.ordinal_position`, s.Literal(strings.ToUpper(schema)), s.Literal(strings.ToUpper(table))))
+	rows, err := s.DB.QueryContext(ctx, fmt.Sprintf("SELECT * FROM information_schema.columns WHERE table_catalog = CURRENT_DATABASE() "+
+		"AND UPPER(table_schema) = %s AND UPPER(table_name) = %s ORDER BY ordinal_position", s.Literal(strings.ToUpper(schema)), s.Literal(strings.ToUpper(table))))
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
 	reachable := func(name string) bool { return s.Quote(name) == `"`+strings.ReplaceAll(name, `"`, `""`)+`"` }
 	for rows.Next() {
-		var c FoundColumn
-		if err := rows.Scan(&schema, &table, &c.Name, &c.DataType, &c.Collation, &c.Precision, &c.Scale, &c.Length, &c.SecondsDigits, &c.Required); err != nil {
+		fields, err := scanByName(rows)
+		if err != nil {
 			return nil, err
 		}
-		if reachable(schema) && reachable(table) && reachable(c.Name) {
-			columns = append(columns, c)
+		if reachable(fields["table_schema"]) && reachable(fields["table_name"]) && reachable(fields["column_name"]) {
+			columns = append(columns, newFoundColumn(fields))
 		}
 	}
 	return columns, rows.Err()
+}
+
+// scanByName returns the values of a row as text, by the lower-case names of their columns. NULL is empty.
+func scanByName(rows *sql.Rows) (map[string]string, error) {
+	names, err := rows.Columns()
+	if err != nil {
+		return nil, err
+	}
+	values, fields := make([]any, len(names)), map[string]string{}
+	for i := range values {
+		values[i] = new(sql.NullString)
+	}
+	err = rows.Scan(values...)
+	for i, name := range names {
+		fields[strings.ToLower(name)] = values[i].(*sql.NullString).String
+	}
+	return fields, err
+}
+
+func newFoundColumn(fields map[string]string) FoundColumn {
+	number := func(name string, unknown int) int {
+		if n, err := strconv.Atoi(fields[name]); err == nil {
+			return n
+		}
+		return unknown
+	}
+	return FoundColumn{
+		Name: fields["column_name"], DataType: fields["data_type"], Collation: fields["collation_name"], Required: fields["is_nullable"] == "NO",
+		Precision: number("numeric_precision", 0), Scale: number("numeric_scale", 0),
+		Length: number("character_maximum_length", 0), SecondsDigits: number("datetime_precision", 9),
+	}
 }
 
 // adoptTables has each new table whose name is that of another tool's table take that table over.
