@@ -32,7 +32,7 @@ func adopt(t *testing.T, setup rig.Setup, softDelete bool) {
 			stamp TIMESTAMPTZ, doc VARCHAR, secret VARCHAR, _deleted INT, _fivetran_deleted BOOLEAN)`,
 		`INSERT INTO public.t SELECT id, id + 0.25, name, id, '2024-01-02 03:04:05.678901Z'::TIMESTAMPTZ, '{"k": 1}', 'clear', 7, id = 9
 			FROM (VALUES (1, 'n1'), (2, 'stale'), (3, 'n3'), (3, 'twice'), (4, 'n4'), (9, 'gone')) AS given (id, name)`,
-		"CREATE TABLE public.bag (v INT, _fivetran_id INT)", "INSERT INTO public.bag VALUES (1, 1), (2, 2), (3, 3)")
+		"CREATE TABLE public.bag (v BIGINT, _fivetran_id INT)", "INSERT INTO public.bag VALUES (1, 1), (2, 2), (3, 3)")
 	if refused := m.Once(); refused.Code == 0 || !strings.Contains(refused.Stderr, "--adopt-tables") {
 		t.Errorf("a run that may not adopt the tables gave %d: %s", refused.Code, refused.Stderr)
 	}
