@@ -62,7 +62,8 @@ func adopt(t *testing.T, setup rig.Setup, softDelete bool) {
 
 func TestATableInFivetransHistoryModeIsNotAdopted(t *testing.T) {
 	setups.OnNone(t)
-	source, m := fixture.MirrorOfOneTable(t, setups.Direct)
+	source := rig.NewSource(t, fixture.OneTable)
+	m := setups.Direct.Mirror(t, source)
 	m.Tamper("CREATE SCHEMA public", "CREATE TABLE public.t AS FROM (VALUES (1, 'old', false), (1, 'one', true)) AS given (id, v, _fivetran_active)")
 	m.Once("--adopt-tables", "t").MustFail(t, "history mode")
 	m.MustHold("SELECT v FROM public.t ORDER BY v", "old", "one")
@@ -73,7 +74,8 @@ func TestATableInFivetransHistoryModeIsNotAdopted(t *testing.T) {
 
 func TestAdoptionOfADuckDBTableWithAPrimaryKey(t *testing.T) {
 	setups.OnNone(t)
-	source, m := fixture.MirrorOfOneTable(t, setups.Direct)
+	source := rig.NewSource(t, fixture.OneTable)
+	m := setups.Direct.Mirror(t, source)
 	m.Tamper("CREATE SCHEMA shop", `CREATE TABLE shop.t ("ID" VARCHAR PRIMARY KEY, v ENUM('one', 'x'), note VARCHAR); INSERT INTO shop.t VALUES ('1', 'one', 'kept'), ('x', 'x', 'no key')`)
 	m.Flags = []string{"--rename", "public.*=shop.*", "--adopt-tables", "t"}
 	m.Once().MustSucceed(t)

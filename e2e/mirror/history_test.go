@@ -68,7 +68,6 @@ func TestHistoryOutlastsSchemaChanges(t *testing.T) {
 func TestMarksAndHistoryTurnOnAndOffWithoutASnapshot(t *testing.T) {
 	setups.OnEvery(t, func(t *testing.T, setup rig.Setup) {
 		source, m := fixture.MirrorOfOneTable(t, setup)
-		m.Sync()
 		change := func(alteration, statement string) {
 			m.Must("alter " + alteration)
 			m.Sync() // first, or a task could apply the statement under the old settings
@@ -85,6 +84,15 @@ func TestMarksAndHistoryTurnOnAndOffWithoutASnapshot(t *testing.T) {
 		m.MustHold(versions, "one false", "two false", "deux false", "zwei true")
 		m.MustHold("SELECT COUNT(*) AS n FROM public.t$changes WHERE _change_type = 'S'", "2")
 	})
+}
+
+func TestHistoryLeavesAForeignTableAlone(t *testing.T) {
+	setups.OnNone(t)
+	_, m := fixture.MirrorOfOneTable(t, setups.Direct)
+	m.Tamper("CREATE TABLE public.t$history AS SELECT 'mine' AS note")
+	m.Must("alter --history t")
+	m.Once().MustFail(t, "already has a table public.t$history")
+	m.MustHold("FROM public.t$history", "mine")
 }
 
 func TestExcludedAndHashedValuesLeaveHistoryAndMarkedRows(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/pattern"
 )
 
@@ -77,6 +78,21 @@ func (p Plan) nextHistory(old, next *Table, match columnMatch, generation int64)
 		h.Retired[i].InChanges = p.freeName(c.InChanges, c.Tag, taken)
 	}
 	next.History = h
+}
+
+// checkHistoryNames refuses to start a $history under a name that something else has.
+func (f Inventory) checkHistoryNames(all []*Table) error {
+	for _, t := range all {
+		name := foldName(t.Schema, t.Name+historySuffix)
+		ours := func(old *Table) bool {
+			return old.History.Built > 0 && foldName(old.Schema, old.Name+historySuffix) == name
+		}
+		if t.History.Built > f.Generation && f.existing[name] && !slices.ContainsFunc(f.tables, ours) {
+			return check.Errorf("cannot keep the history of %s, because the target already has a table %s.%s%s", t.source(), t.Schema, t.Name, historySuffix).
+				WithFix("rename that table, or take %s off --history", t.source())
+		}
+	}
+	return nil
 }
 
 // alterHistory gives $history its columns, and seeds it from the table, which already has its next columns.

@@ -52,7 +52,7 @@ func (p Plan) PlanMigration(found Inventory, first stage.Manifest, tables []*env
 		all = append(all, next)
 	}
 	p.nameTables(all, found)
-	if err := p.adoptTables(all, m, found, tables); err != nil {
+	if err := cmp.Or(p.adoptTables(all, m, found, tables), found.checkHistoryNames(all)); err != nil {
 		return Migration{}, err
 	}
 	for _, next := range all {
