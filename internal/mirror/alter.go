@@ -130,6 +130,9 @@ func (lm *loadedMirror) applySettings(ctx context.Context, settings properties.S
 	if err != nil {
 		return nil, err
 	}
+	if next.hashKeyErr != nil && (was["hash.columns"] != settings["hash.columns"] || was["hash.key.file"] != settings["hash.key.file"]) {
+		return nil, next.hashKeyErr
+	}
 	if err := lm.checkNewRules(ctx, next); err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"errors"
 	"cmp"
 	"context"
 	"slices"
@@ -66,14 +67,15 @@ func Check(ctx context.Context, cfg Config) []check.Finding {
 	return slices.Concat(ofSource, c.ruleFindings(*tables.Load()), ofStores, ofTarget)
 }
 
-// ruleFindings reports the rules that do not fit the source's tables, if those could be read.
+// ruleFindings reports a hash key that cannot be read, and the rules that do not fit the source's tables.
 func (m *checkedMirror) ruleFindings(tables []*envelope.Table) []check.Finding {
 	n := check.NewNotes("settings", m.cfg.redactText)
-	if len(tables) == 0 {
-		return nil
+	problems := m.hashKeyErr
+	if len(tables) > 0 {
+		problems = errors.Join(problems, m.checkRules(tables, m.accepted))
 	}
-	if err := m.checkRules(tables, m.accepted); err != nil {
-		n.Report(err)
+	if problems != nil {
+		n.Report(problems)
 	}
 	return n.Findings()
 }

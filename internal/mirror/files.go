@@ -65,8 +65,6 @@ func (c Config) readHashKey() (*hashing.Key, error) {
 		return nil, nil
 	case c.HashKeyFile == "":
 		return nil, check.Errorf("--hash-columns needs a key").WithFix("make one with openssl rand -hex 32 > FILE, and give --hash-key-file FILE")
-	case c.Source == "":
-		return nil, nil
 	case c.Files != nil:
 		if err := c.Files.CheckPath(c.HashKeyFile); err != nil {
 			return nil, err

@@ -6,6 +6,7 @@
 package mirror
 
 import (
+	"crypto/rand"
 	"cmp"
 	"crypto/sha256"
 	"errors"
@@ -45,8 +46,10 @@ type Mirror struct {
 	layout  driver.Layout
 	// kafka has the client settings for the Config's Brokers.
 	kafka auth.Client
-	// hashKey is nil unless columns are hashed, and the mirror has a source.
-	hashKey *hashing.Key
+	// hashKey is nil unless columns are hashed. If the key cannot be read, hashKey is a random one, and hashKeyErr
+	// stops whatever would read rows. So a mirror whose key is lost can still be altered or dropped.
+	hashKey    *hashing.Key
+	hashKeyErr error
 	rules   shape.Rules
 }
 
@@ -73,8 +76,8 @@ func NewFor(cfg Config, target driver.Target) (*Mirror, error) {
 	if m.kafka, err = (auth.Settings{File: cfg.KafkaConfig, Worker: cfg.WorkerProducer}).For(cfg.Brokers); err != nil {
 		return nil, err
 	}
-	if m.hashKey, err = cfg.readHashKey(); err != nil {
-		return nil, err
+	if m.hashKey, m.hashKeyErr = cfg.readHashKey(); m.hashKeyErr != nil {
+		m.hashKey = hashing.NewKey([]byte(rand.Text()))
 	}
 	cfg.TopicPrefix = cmp.Or(cfg.TopicPrefix, cfg.Name)
 	if cfg.Meter == nil {

@@ -34,6 +34,9 @@ type session struct {
 // open connects to every part and checks it. That happens before the source is asked for a publication or a slot, so
 // that a mistake anywhere leaves neither behind.
 func (s *session) open(ctx context.Context) (err error) {
+	if s.hashKeyErr != nil {
+		return s.hashKeyErr
+	}
 	if s.writing, err = s.writer.Connect(ctx); err != nil {
 		return err
 	}

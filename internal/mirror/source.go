@@ -64,6 +64,9 @@ func (m *Mirror) previewTables(ctx context.Context) ([]*envelope.Table, error) {
 	if m.source == nil {
 		return nil, errNoSource("so that its tables can be read")
 	}
+	if m.hashKeyErr != nil {
+		return nil, m.hashKeyErr
+	}
 	tables, err := m.source.Preview(ctx, m.sourceOptions())
 	if err != nil {
 		return nil, err
