@@ -16,6 +16,7 @@ import importlib
 import json
 import logging
 import random
+import re
 import sys
 import threading
 
@@ -34,6 +35,7 @@ server = importlib.import_module("fakesnow.server")  # fakesnow.server is also a
 port, s3_endpoint = sys.argv[1:]
 s3 = boto3.client("s3", endpoint_url=s3_endpoint)
 databases: dict[str, Database] = {}
+BEAT = re.compile(r"'\d+' AS micros")
 
 # Snowflake lists views among its tables, and fakesnow does not.
 TABLES_AND_VIEWS = """(SELECT table_catalog, table_schema, table_name, table_type FROM information_schema.tables
@@ -51,12 +53,17 @@ def refusal(state: str, message: str) -> Response:
     return JSONResponse({"data": {"sqlState": state}, "code": "001003", "message": message, "success": False})
 
 
+def is_repeated_beat(sql: str, earlier: list[str]) -> bool:
+    """Each run's update of the status view has another time in it, and is the same statement all the same."""
+    return bool(BEAT.search(sql)) and any(BEAT.search(statement) for statement in earlier)
+
+
 async def query(request: Request) -> Response:
     raw = await request.body()
     body = json.loads(gzip.decompress(raw) if request.headers.get("Content-Encoding") == "gzip" else raw)
     sql = body["sqlText"]
     database = databases[server.to_conn(server.to_token(request)).database]
-    is_new = sql not in database.statements
+    is_new = sql not in database.statements and not is_repeated_beat(sql, database.statements)
     database.statements.append(sql)
     try:
         if data := await run_in_threadpool(answer, database, sql):
