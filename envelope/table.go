@@ -60,7 +60,8 @@ type Status string
 const (
 	// Following is a table whose changes are applied.
 	Following Status = ""
-	// Copying is a table that keeps its last rows until a new snapshot replaces them.
+	// Copying is a table that keeps its last rows until a new snapshot replaces them, or some of whose rows are being
+	// brought up to date on the same lineage. Any changes of the lineage are applied.
 	Copying Status = "copying"
 	// Quarantined is a table that keeps its last rows, and of which no snapshot can be taken.
 	Quarantined Status = "quarantined"

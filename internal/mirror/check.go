@@ -1,9 +1,9 @@
 package mirror
 
 import (
-	"errors"
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync/atomic"
 

@@ -6,8 +6,8 @@
 package mirror
 
 import (
-	"crypto/rand"
 	"cmp"
+	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -50,7 +50,7 @@ type Mirror struct {
 	// stops whatever would read rows. So a mirror whose key is lost can still be altered or dropped.
 	hashKey    *hashing.Key
 	hashKeyErr error
-	rules   shape.Rules
+	rules      shape.Rules
 }
 
 // New checks a Config, and returns its mirror. It connects to nothing.
