@@ -105,3 +105,17 @@ func TestCheckFindsGeneratedColumnsThatCannotBeComputed(t *testing.T) {
 	fixture.MustFind(t, fixture.Check(t, "--source", source.URLAs(role, "hunter2")),
 		"problem tables: permission denied for function f => --exclude-columns", `problem tables: a key column of table public.keyed is generated => "keyed" REPLICA IDENTITY FULL`)
 }
+
+func TestASuperuserComputesNothingWithAnotherRolesCode(t *testing.T) {
+	setups.OnNone(t)
+	role := rig.UniqueName()
+	source := rig.NewSource(t, "CREATE ROLE "+role+"; GRANT CREATE ON SCHEMA public TO "+role, "SET LOCAL ROLE "+role+`;
+		CREATE FUNCTION f(int, int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT $1'; CREATE OPERATOR ### (leftarg = int, rightarg = int, function = f);
+		CREATE DOMAIN amount AS int;
+		CREATE TABLE by_operator (id int PRIMARY KEY, g int GENERATED ALWAYS AS (id ### 1) STORED);
+		CREATE TABLE by_domain (id int PRIMARY KEY, list amount[], g int GENERATED ALWAYS AS (cardinality(list)) STORED);
+		CREATE TABLE plain (id int PRIMARY KEY, other amount, g int GENERATED ALWAYS AS (id * 2) STORED)`)
+	fixture.MustFind(t, fixture.Check(t, "--source", source.URL),
+		"problem tables: uses function public.f(integer,integer), which role "+role+" can redefine => --generated-columns omit",
+		"problem tables: uses type public.amount, which role "+role+" can redefine => --generated-columns omit")
+}

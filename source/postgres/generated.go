@@ -244,6 +244,9 @@ func (s *Source) readExpressions(ctx context.Context, t *table) error {
 	var found []expression
 	err := s.briefly(ctx, func() (err error) {
 		if err = s.lockUnaltered(ctx, t); err == nil {
+			err = s.checkTrusted(ctx, t)
+		}
+		if err == nil {
 			found, err = pg.Collect[expression](ctx, s.conn, expressionsQuery, t.OID, partitions)
 		}
 		return err
