@@ -69,7 +69,8 @@ Snowflake account.`,
 			return show(m.Plan(cmd.Context(), account))
 		},
 	}
-	selection := strings.Fields("stage target forms external-volume aws-role tables schemas exclude-tables exclude-columns publication changes-retention")
+	selection := strings.Fields("stage target forms external-volume aws-role tables schemas exclude-tables exclude-columns publication changes-retention " +
+		"rename soft-delete synced-at history")
 	settings = addMirrorFlags(cmd, append([]string{"source", "kafka.config", "schema.registry.url", "name", "refresh.interval"}, selection...)...)
 	cmd.Flag("target").Usage = "in place of --stage, the `URL` of an Iceberg target"
 	flags := cmd.Flags()

@@ -127,7 +127,8 @@ func TestPlanIsWhatARunSends(t *testing.T) {
 		"--database", m.Database(), "--warehouse", "loading", "--refresh-interval", "100ms").MustSucceed(t).Stdout
 
 	sent := m.Steer("report", "").Statements
-	sent = sent[:1+slices.IndexFunc(sent, func(s string) bool { return strings.HasSuffix(s, "status = 'dropped'") })+1]
+	ending := slices.IndexFunc(sent, func(s string) bool { return strings.HasSuffix(s, "status = 'dropped'") })
+	sent = sent[:ending+slices.IndexFunc(sent[ending:], func(s string) bool { return strings.HasSuffix(s, "'bell')") })+1]
 	// Besides, a run reads, and writes its random id and its definition.
 	sent = slices.DeleteFunc(sent, regexp.MustCompile(`^SELECT|SET mirror_id|^(INSERT INTO|DELETE FROM) \S+\.definition `).MatchString)
 	if diff := cmp.Diff(plan, strings.Join(sent, ";\n\n")+";\n"); diff != "" {

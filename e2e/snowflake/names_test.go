@@ -82,3 +82,20 @@ func TestCrashAtEveryStatementOfTurningATableIntoAShard(t *testing.T) {
 	m.MustHold("SELECT * FROM public.t$live ORDER BY id", want...)
 	m.MustHold("SELECT change_type FROM " + m.Own("schema_changes"))
 }
+
+func TestTwoRunningMirrorsKeepEachOthersShards(t *testing.T) {
+	t.Parallel()
+	first := setups.Emulated.Mirror(t, rig.NewSource(t, newTenant("tenant_a")))
+	first.Flags = []string{"--rename", "tenant_*.*=app.*", "--changes-retention", "0"}
+	mirrors := []*rig.Mirror{first, fixture.Beside(first, rig.NewSource(t, newTenant("tenant_a")), first.Flags...)}
+	for _, m := range mirrors {
+		m.Start()
+	}
+	const count = "SELECT COUNT(DISTINCT _source), COUNT(*) FROM app.people"
+	first.AwaitRows(count, "2 2")
+	for _, m := range mirrors {
+		m.Source.Exec(newTenant("tenant_b"), "ALTER TABLE tenant_a.people DROP ssn")
+	}
+	first.AwaitRows(count+" WHERE ssn IS NULL", "2 2")
+	first.AwaitRows(count, "4 4")
+}

@@ -3,7 +3,6 @@ package warehouse
 import (
 	"cmp"
 	"context"
-	"errors"
 	"hash/crc32"
 	"log/slog"
 	"maps"
@@ -146,18 +145,18 @@ func (s Session) replaceUnions(ctx context.Context, own []*Table, stale map[fold
 	deadline := time.Now().Add(otherMigrationWait)
 	o, err := s.reader().readOthers(ctx)
 	for err == nil {
-		var problems error
+		var problem error // the first
 		unions := unionsOf(slices.Concat(own, o.tables()))
 		for _, name := range sortedNames(unions) {
 			if stale[name].shards != nil || (ours[name].shards != nil && !o.existing[name]) {
-				stale[name], problems = unions[name], errors.Join(problems, s.replaceUnion(ctx, unions[name], o))
+				stale[name], problem = unions[name], cmp.Or(problem, s.replaceUnion(ctx, unions[name], o))
 			}
 		}
 		earlier := o
-		if o, err = s.reader().readOthers(ctx); err == nil && earlier.sameRegistries(o) && (problems == nil || !o.isMigrating() || time.Now().After(deadline)) {
-			return problems
+		if o, err = s.reader().readOthers(ctx); err == nil && earlier.sameRegistries(o) && (problem == nil || !o.isMigrating() || time.Now().After(deadline)) {
+			return problem
 		}
-		if err == nil && problems != nil {
+		if err == nil && problem != nil {
 			err = retry.Sleep(ctx, time.Second)
 		}
 	}
