@@ -19,7 +19,7 @@ func TestVerifySumsUnboundedNumericsInSQL(t *testing.T) {
 		source.Exec("INSERT INTO t VALUES (7, 1.2345000)")
 		mustContain(t, m.Verify().MustSucceed(t).Stdout, "rows fetched: 0\n")
 		m.Tamper("UPDATE public.t SET amount = 10 WHERE id = 1.5", "UPDATE public.t SET amount = 1.2346 WHERE id = 7")
-		mustContain(t, m.Verify().Stdout, "NOT equal\n  row id=1.50 differs in amount\n  row id=7 differs in amount\ntables")
+		mustContain(t, m.Verify().Stdout, "NOT equal\n  row id=1.5 differs in amount\n  row id=7 differs in amount\ntables")
 	})
 }
 

@@ -39,10 +39,14 @@ var VerifySource = verify.SourceEngine{Engine: verifyEngine, Column: mirroredCol
 // mirroredColumnSQL returns an expression for a column of the table t, which the mirror stores as the given kind.
 func mirroredColumnSQL(column envelope.Column, mirroredAs envelope.Kind) string {
 	value := "t." + pgx.Identifier{column.Name}.Sanitize()
-	if mirroredAs == envelope.Decimal {
+	switch {
+	case mirroredAs != envelope.Decimal:
+		return value
+	case column.Mapped != nil && column.Mapped.Rule == "":
+		return "trim_scale(" + value + ")"
+	default:
 		return pg.MirroredDecimal(value, column.Type)
 	}
-	return value
 }
 
 // epochMicros is a time or a timestamp as a number of microseconds.

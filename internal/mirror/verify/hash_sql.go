@@ -39,7 +39,8 @@ type Engine struct {
 // A SourceEngine is the Engine of a source that hashes its own rows, with the SQL that maps values as the mirror does.
 type SourceEngine struct {
 	Engine *Engine
-	// Column returns an expression for a column of the table t, which the mirror stores as the given kind.
+	// Column returns an expression for a column of the table t, which the mirror stores as the given kind. An unbounded
+	// decimal that is stored as a number has no zeros at the end of its fraction.
 	Column func(column envelope.Column, mirroredAs envelope.Kind) string
 	// Document returns an expression for the text that a mirror in the given engine has of a JSON document or an array.
 	Document func(t envelope.Type, value string, mirror *Engine) string

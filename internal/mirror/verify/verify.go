@@ -142,7 +142,7 @@ func (c *Comparison) sourceSide(engine SourceEngine) side {
 // canonicalText returns an expression for the canonical text of a column of any kind but JSON.
 func (c *Comparison) canonicalText(s side, column int) string {
 	text := s.CanonicalText(c.kinds[column], s.columns[column])
-	if c.ignoresScale(column) {
+	if c.ignoresScale(column) && s.source == nil {
 		return Substitute(trimScaleSQL, text)
 	}
 	return text
