@@ -71,6 +71,10 @@ func TestVerifyShowsNoClearValueOfAHashedColumn(t *testing.T) {
 	}
 	m.MustHold(`SELECT COUNT(*) FROM public."t$changes" WHERE email LIKE 'secret%' OR ssn LIKE 'secret%'`, "0")
 	m.MustHold("SELECT COUNT(*), MIN(LENGTH(ssn)) FROM public.t WHERE n < 3", "2 64")
+	if err := os.Remove(keyFile); err != nil {
+		t.Fatal(err)
+	}
+	m.Verify().MustFail(t, "read the hash key")
 }
 
 func TestRepairKeepsTheMarksAndTheHistoryOfRenamedShards(t *testing.T) {

@@ -44,6 +44,9 @@ func (lm *loadedMirror) align(ctx context.Context, wait time.Duration) (*alignme
 	if lm.cfg.Source == "" {
 		return nil, errNoSource("to compare with")
 	}
+	if lm.hashKeyErr != nil {
+		return nil, lm.hashKeyErr
+	}
 	al := &alignment{loadedMirror: lm, wait: wait}
 	return al, al.within(ctx, "another verify has not ended", func(ctx context.Context) error {
 		return retry.Poll(ctx, answerPoll, func() (_ bool, err error) {
