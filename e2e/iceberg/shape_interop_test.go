@@ -16,8 +16,8 @@ func TestTheFormsOfALakeAreRenamedAndCombined(t *testing.T) {
 	m.Once("--rename", tenantRules).MustFail(t, "PEOPLE", "exists already")
 	there.Tamper("DROP TABLE crm.people")
 	m.Once("--rename", tenantRules).MustSucceed(t)
-	there.Tamper("CREATE MASKING POLICY crm.no_text AS (v VARCHAR) RETURNS VARCHAR -> NULL",
-		"ALTER VIEW app.orders ALTER COLUMN note SET MASKING POLICY "+there.Database()+".crm.no_text")
+	there.Tamper("CREATE MASKING POLICY "+there.Database()+".crm.no_text AS (v VARCHAR) RETURNS VARCHAR -> NULL",
+		"ALTER VIEW "+there.Database()+".app.orders ALTER COLUMN note SET MASKING POLICY "+there.Database()+".crm.no_text")
 
 	m.Source.Exec("CREATE SCHEMA tenant_c; CREATE TABLE tenant_c.orders (id int PRIMARY KEY); INSERT INTO tenant_c.orders VALUES (1)", "DROP TABLE tenant_b.orders")
 	m.Once("--rename", tenantRules).MustSucceed(t)

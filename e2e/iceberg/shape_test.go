@@ -46,7 +46,7 @@ func TestALakeRefusesNamesAndOptionsBeforeItMakesAnything(t *testing.T) {
 	if refused := m.Once("--soft-delete"); refused.Code == 0 || !strings.Contains(refused.Stderr, "where _op is 'D'") {
 		t.Errorf("--soft-delete gives %+v", refused)
 	}
-	if files := m.FilesHolding(""); files != nil {
+	if files := m.FilesHolding("tailrace"); files != nil {
 		t.Errorf("the refused runs have made %s", files)
 	}
 

@@ -156,7 +156,7 @@ func TestALargerScaleWidensADecimal(t *testing.T) {
 	setups.On(t, setups.WithLocal(setups.All[:1], setups.IcebergFolder), func(t *testing.T, setup rig.Setup) {
 		source := rig.NewSource(t, `CREATE TABLE prices (id int PRIMARY KEY, amount numeric(10,2), free numeric);
 			INSERT INTO prices VALUES (1, 12345678.25, 999), (2, -0.5, 1500)`)
-		connector := rig.NewCapture(t, source, setups.ThroughKafka.Broker(t), source.Name).Tailrace().Start()
+		connector := rig.NewCapture(t, source, setups.ThroughKafka.Broker(t), source.Name, fixture.InOrder...).Tailrace().Start()
 		connector.CatchUp()
 		m := fixture.MirrorOfTopics(t, setup, source, connector.Broker)
 		m.Sync()
@@ -180,7 +180,7 @@ func TestALargerScaleWidensADecimal(t *testing.T) {
 func TestADecimalIsNotWidenedPastItsEarlierValues(t *testing.T) {
 	t.Parallel()
 	source := rig.NewSource(t, "CREATE TABLE prices (id int PRIMARY KEY, amount numeric(36,0)); INSERT INTO prices VALUES (1, 1e35)")
-	connector := rig.NewCapture(t, source, setups.ThroughKafka.Broker(t), source.Name).Tailrace().Start()
+	connector := rig.NewCapture(t, source, setups.ThroughKafka.Broker(t), source.Name, fixture.InOrder...).Tailrace().Start()
 	connector.CatchUp()
 	source.Exec("DELETE FROM prices")
 	connector.CatchUp()
