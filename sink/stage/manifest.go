@@ -38,9 +38,9 @@ type Manifest struct {
 	// NextSeq is above the sequence number of every row so far.
 	NextSeq   uint64    `json:"next_seq"`
 	CreatedAt time.Time `json:"created_at"`
-// CompleteMicros is a time, in microseconds since 1970, by which the source had committed nothing that the batches so
-// far lack. It is 0 if no such time is known.
-CompleteMicros int64 `json:"complete_micros,omitempty"`
+	// CompleteMicros is a time, in microseconds since 1970, by which the source had committed nothing that the batches so
+	// far lack. It is 0 if no such time is known.
+	CompleteMicros int64 `json:"complete_micros,omitempty"`
 	Contents
 	// Pending is what this batch adds to the re-snapshots that are under way. A warehouse does not apply it. The batch
 	// that completes those re-snapshots lists all of their files in its own Contents.

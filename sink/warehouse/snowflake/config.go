@@ -29,6 +29,8 @@ type Config struct {
 	stallTimeout time.Duration
 	// statusInterval is how often an idle mirror updates the status view, or 0 if it never does.
 	statusInterval time.Duration
+	// statusGiven is set if the URL has that interval.
+	statusGiven bool
 }
 
 // Use names the objects and settings that a mirror uses in an account.
@@ -77,7 +79,7 @@ func ParseURL(raw string) (Config, error) {
 		return Config{}, check.Errorf("the target's stall_timeout is not a length of time").WithFix("write one such as 5m")
 	}
 	cfg.statusInterval, err = time.ParseDuration(cmp.Or(query.Get("status_interval"), defaultStatusInterval.String()))
-	if err != nil || cfg.statusInterval < 0 {
+	if cfg.statusGiven = query.Get("status_interval") != ""; err != nil || cfg.statusInterval < 0 {
 		return Config{}, check.Errorf("the target's status_interval is not a length of time").WithFix("write one such as 30m, or 0 for never")
 	}
 	if endpoint := query.Get("endpoint"); endpoint != "" {
