@@ -52,14 +52,15 @@ func TestHistoryOutlastsSchemaChanges(t *testing.T) {
 		source.Exec("UPDATE u SET id = 10")
 		m.Sync()
 		m.MustHold("SELECT id, w, _deleted, _deleted$4 FROM public.u ORDER BY w", "10 a false own", "2 b true own")
-		source.Exec("DROP TABLE u")
+		source.Exec("UPDATE u SET d = 8", "DROP TABLE u")
 		m.Sync()
 		retired, err := m.Query("SELECT table_name FROM information_schema.tables WHERE table_catalog = CURRENT_DATABASE() AND LOWER(table_name) LIKE 'u$dropped%history'")
 		if err != nil || len(retired) != 1 {
 			t.Fatalf("the retired histories are %v, %v", retired, err)
 		}
 		m.MustHold("SELECT id, w, gone, d, _version$5, "+isCurrent+" FROM public."+retired[0][0]+" ORDER BY w, _version",
-			"1 a 1 7 9 false", "1 a 3 7 9 false", "10 a <NULL> 7 9 true", "2 b 2 7 9 false")
+			"1 a 1 7 9 false", "1 a 3 7 9 false", "10 a <NULL> 7 9 false", "10 a <NULL> 8 9 false", "2 b 2 7 9 false")
+		m.MustHold("SELECT COUNT(*) AS n FROM public."+retired[0][0]+" AS version JOIN public."+retired[0][0]+" AS successor ON successor._valid_from = version._valid_to WHERE successor.d = 8", "1")
 		m.Must("drop --delete-data ")
 		m.MustHold("SELECT table_name FROM information_schema.tables WHERE table_catalog = CURRENT_DATABASE() AND LOWER(table_schema) = 'public'")
 	})

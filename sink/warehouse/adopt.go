@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
@@ -48,14 +49,14 @@ func (r Reader) listVersioned(ctx context.Context) (nameSet, error) {
 	}))
 }
 
-// inspectRows adds to an inventory what a migration has to know of rows that exist already: the time that they are
-// complete up to, and the columns of the tables that it may adopt.
-func (s Session) inspectRows(ctx context.Context, log *stage.Log, found *Inventory, tables []*envelope.Table) error {
-	found.asOf = found.now
-	if found.Applied > 0 && (s.Shape.SyncedAt || s.Shape.History != nil) {
-		if last, err := log.Manifest(ctx, found.Applied); err == nil {
-			found.asOf = last.CreatedAt
-		} else if !errors.Is(err, fs.ErrNotExist) {
+// inspectRows adds to an inventory what a migration has to know of rows that exist already: their times, and the columns
+// of the tables that it may adopt.
+func (s Session) inspectRows(ctx context.Context, log *stage.Log, found *Inventory, tables []*envelope.Table) (err error) {
+	if s.Shape.SyncedAt || s.Shape.History != nil || slices.ContainsFunc(found.tables, found.hasHistory) {
+		if found.asOf, err = stagedAt(ctx, log, found.Applied, found.now); err != nil {
+			return err
+		}
+		if found.droppedAt, err = stagedAt(ctx, log, found.Applied+1, found.now); err != nil {
 			return err
 		}
 	}
@@ -76,6 +77,15 @@ func (s Session) inspectRows(ctx context.Context, log *stage.Log, found *Invento
 		found.adoptable[foldName(schema, name)] = columns
 	}
 	return nil
+}
+
+// stagedAt returns the time at which a batch was staged, or else now, if there is no such batch.
+func stagedAt(ctx context.Context, log *stage.Log, batch int64, now time.Time) (time.Time, error) {
+	m, err := log.Manifest(ctx, batch)
+	if errors.Is(err, fs.ErrNotExist) {
+		return now, nil
+	}
+	return m.CreatedAt, err
 }
 
 // describe returns the columns of a table. It leaves out what a name in quotes has put out of Tailrace's reach.

@@ -53,7 +53,7 @@ func (p Plan) Alter(m Migration) []Statement {
 				renames = append(renames, p.renameObject(was.kind, from, to, tempName("moving", t.ID)+was.suffix))
 			}
 		}
-		rest = append(rest, repeatable(t.Work.Erase...)...)
+		rest = append(append(rest, repeatable(t.Work.Erase...)...), p.endHistory(old, t)...)
 		if columnsMayChange(old, t) {
 			rest = append(rest, p.alterObjects(old, t, m.Generation)...)
 		} else if t.Status == retired && t.deduplicates() { // Its last rows may need a column of digests.

@@ -22,7 +22,13 @@ type historyBuilder struct {
 }
 
 func newHistoryBuilder(p Plan, t *Table) historyBuilder {
-	shared := []string{"versions", p.name(t, historySuffix).In(p), "lastVersion", "(SELECT COALESCE(MAX(_version), 0) FROM " + p.name(t, historySuffix).In(p) + ")"}
+	// A dropped table's versions are ended before its last changes arrive, so there that end stands for "current".
+	versions, isCurrent, noEnd := p.name(t, historySuffix).In(p), "_valid_to IS NULL", "NULL"
+	if t.History.EndedAt != 0 {
+		noEnd = p.timeOf(t.History.EndedAt)
+		isCurrent = "_valid_to = " + noEnd
+	}
+	shared := []string{"versions", versions, "isCurrent", isCurrent, "noEnd", noEnd, "lastVersion", "(SELECT COALESCE(MAX(_version), 0) FROM " + versions + ")"}
 	return historyBuilder{
 		sqlBuilder: newSQLBuilder(p, t.asHistory(), p.Due).overriding(shared...),
 		recorder:   newSQLBuilder(p, t.asHistory().recorded(), p.Due).overriding(shared...),
@@ -41,7 +47,7 @@ func (p Plan) historySteps(t *Table) []Step {
 		{Any: Begun, SQL: h.endVersionsNotIn(h.snapshot(), began)},
 		{Any: Copied, SQL: h.addVersionsOf(h.snapshot(), began)},
 		{Any: Truncates, SQL: h.record(h.truncatedRows(), partial != 0)},
-		{Any: Truncates, SQL: h.fill("UPDATE {versions} SET _valid_to = GREATEST(_valid_from, {cut})\nWHERE _valid_to IS NULL AND {cut} IS NOT NULL", "cut", h.firstTruncation())},
+		{Any: Truncates, SQL: h.fill("UPDATE {versions} SET _valid_to = GREATEST(_valid_from, {cut})\nWHERE {isCurrent} AND {cut} IS NOT NULL", "cut", h.firstTruncation())},
 		{Any: streamed, None: partial, SQL: h.record(h.survivingRows(), false)},
 	}
 	if partial != 0 {
@@ -68,7 +74,7 @@ func (h historyBuilder) current() string {
 	for i, c := range h.columns {
 		values[i] = h.plan.Uncollated(h.table.Columns[i].Type, c.inChanges) + " AS " + c.alias
 	}
-	return h.fill("SELECT {stored}, _version AS id, _valid_from AS began FROM {versions} WHERE _valid_to IS NULL", "stored", strings.Join(values, ", "))
+	return h.fill("SELECT {stored}, _version AS id, _valid_from AS began FROM {versions} WHERE {isCurrent}", "stored", strings.Join(values, ", "))
 }
 
 // endVersionsNotIn ends, at a time, the current versions that a query of rows lacks.
@@ -113,7 +119,7 @@ func (h historyBuilder) record(rows string, partial bool) string {
 MERGE INTO {versions} AS mirror
 USING (
   {with}, {spans}
-  SELECT id, serial, began, CASE WHEN ended < began THEN began ELSE ended END AS valid_to, {columns}
+  SELECT id, serial, began, CASE WHEN ended < began THEN began ELSE COALESCE(ended, {noEnd}) END AS valid_to, {columns}
   FROM (SELECT seq, id, began, ended, {lastVersion} + ROW_NUMBER() OVER (ORDER BY seq NULLS LAST) AS serial FROM spans) AS spanned
   LEFT JOIN changes ON changes.seq = spanned.seq
 ) AS outcome

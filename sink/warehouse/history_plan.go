@@ -16,7 +16,10 @@ type History struct {
 	Built int64 `json:"built"`
 	// Rule is the entry of --history that selects the table, which goes on selecting it after a rename. It is empty if
 	// $history is kept but gets no more versions.
-	Rule    string   `json:"rule,omitempty"`
+	Rule string `json:"rule,omitempty"`
+	// EndedAt is set once the source has dropped the table. It is the time, in microseconds since 1970, at which the last
+	// versions end.
+	EndedAt int64    `json:"ended_at,omitempty"`
 	Columns []Column `json:"columns,omitempty"`
 	Retired []Column `json:"retired,omitempty"`
 }
@@ -93,6 +96,14 @@ func (f Inventory) checkHistoryNames(all []*Table) error {
 		}
 	}
 	return nil
+}
+
+// endHistory returns the statement that ends the current versions of a table that the source has just dropped, if any.
+func (p Plan) endHistory(old, t *Table) []Statement {
+	if t.History.EndedAt == 0 || old.History.EndedAt != 0 {
+		return nil
+	}
+	return repeatable("UPDATE " + p.name(t, historySuffix).In(p) + " SET _valid_to = " + p.timeOf(t.History.EndedAt) + " WHERE _valid_to IS NULL")
 }
 
 // alterHistory gives $history its columns, and seeds it from the table, which already has its next columns.

@@ -27,8 +27,9 @@ type Inventory struct {
 	columns  map[foldedName]bool // by schema.table and column; nil if the columns were not listed
 	dryRuns  map[int]dryRunResult
 	now      time.Time
-	// asOf is the time that the tables' rows are taken to be complete up to.
-	asOf time.Time
+	// asOf is the time that the tables' rows are taken to be complete up to, and droppedAt is the time of the next batch,
+	// in which the source may have dropped tables.
+	asOf, droppedAt time.Time
 	// adoptable has the columns of the tables of other tools that the mirror may adopt.
 	adoptable map[foldedName][]FoundColumn
 	// others is empty unless the names of the tables depend on it.

@@ -84,6 +84,9 @@ func (p Plan) unmatchedTable(old *Table, tables []*envelope.Table, found Invento
 	case last >= 0:
 		next = found.retire(old, layout).unlessRounding(tables)
 		next.StoppedIn = tables[last].StoppedIn
+		if next.History.Built > 0 {
+			next.History.EndedAt = found.droppedAt.UnixMicro()
+		}
 	default:
 		next.Status, next.Reason = left, "it is no longer selected"
 		if old.Blocked {

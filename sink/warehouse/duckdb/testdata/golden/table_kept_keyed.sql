@@ -89,7 +89,7 @@ UNION ALL
 SELECT mirror."id", mirror."body", mirror."_deleted" OR NOT ((SELECT COUNT(*) FROM "_tailrace_m".pending WHERE lineage = '1.1' AND op = 't') = 0),
   CASE WHEN mirror."_deleted" OR (SELECT COUNT(*) FROM "_tailrace_m".pending WHERE lineage = '1.1' AND op = 't') = 0 THEN mirror."_synced_at" ELSE (SELECT MIN(CASE WHEN micros LIKE '%infinity' THEN micros::TIMESTAMPTZ ELSE make_timestamptz(micros::BIGINT) END) FROM "_tailrace_m".pending WHERE lineage = '1.1' AND op = 't') END FROM "public"."t" AS mirror LEFT JOIN wanted AS outcome ON mirror."id" = outcome.c1 WHERE outcome.op IS NULL;
 
--- # stored checksum a6b4259860a88d2b
+-- # stored checksum a7ba32151f634bcf
 
 -- # step 1, on any of 0000001 and none of 0000000
 
@@ -216,7 +216,7 @@ USING (
     FROM (SELECT begun.*, LEAD(began) OVER (PARTITION BY c1 ORDER BY seq NULLS FIRST) AS superseded FROM begun) AS paired
     WHERE op <> 'd'
   )
-  SELECT id, serial, began, CASE WHEN ended < began THEN began ELSE ended END AS valid_to, c1, c2
+  SELECT id, serial, began, CASE WHEN ended < began THEN began ELSE COALESCE(ended, NULL) END AS valid_to, c1, c2
   FROM (SELECT seq, id, began, ended, (SELECT COALESCE(MAX(_version), 0) FROM "db"."public"."t$history") + ROW_NUMBER() OVER (ORDER BY seq NULLS LAST) AS serial FROM spans) AS spanned
   LEFT JOIN changes ON changes.seq = spanned.seq
 ) AS outcome
@@ -258,7 +258,7 @@ USING (
     FROM (SELECT begun.*, LEAD(began) OVER (PARTITION BY c1 ORDER BY seq NULLS FIRST) AS superseded FROM begun) AS paired
     WHERE op <> 'd'
   )
-  SELECT id, serial, began, CASE WHEN ended < began THEN began ELSE ended END AS valid_to, c1, c2
+  SELECT id, serial, began, CASE WHEN ended < began THEN began ELSE COALESCE(ended, NULL) END AS valid_to, c1, c2
   FROM (SELECT seq, id, began, ended, (SELECT COALESCE(MAX(_version), 0) FROM "db"."public"."t$history") + ROW_NUMBER() OVER (ORDER BY seq NULLS LAST) AS serial FROM spans) AS spanned
   LEFT JOIN changes ON changes.seq = spanned.seq
 ) AS outcome
@@ -336,7 +336,7 @@ USING (
     FROM (SELECT begun.*, LEAD(began) OVER (PARTITION BY c1 ORDER BY seq NULLS FIRST) AS superseded FROM begun) AS paired
     WHERE op <> 'd'
   )
-  SELECT id, serial, began, CASE WHEN ended < began THEN began ELSE ended END AS valid_to, c1, c2
+  SELECT id, serial, began, CASE WHEN ended < began THEN began ELSE COALESCE(ended, NULL) END AS valid_to, c1, c2
   FROM (SELECT seq, id, began, ended, (SELECT COALESCE(MAX(_version), 0) FROM "db"."public"."t$history") + ROW_NUMBER() OVER (ORDER BY seq NULLS LAST) AS serial FROM spans) AS spanned
   LEFT JOIN changes ON changes.seq = spanned.seq
 ) AS outcome

@@ -57,7 +57,7 @@ SELECT earlier."id", earlier."body", earlier."_deleted" OR NOT ((SELECT COUNT(*)
 UNION ALL
 SELECT "id", "body", "_deleted", "_synced_at" FROM "public"."t" WHERE "_deleted";
 
--- # stored checksum 48f0d808f64806c6
+-- # stored checksum 38441b59c2bad630
 
 -- # step 1, on any of 0000001 and none of 0000000
 
@@ -134,7 +134,7 @@ USING (
       FROM numbered
     ) AS paired WHERE op <> 'd'
   )
-  SELECT id, serial, began, CASE WHEN ended < began THEN began ELSE ended END AS valid_to, c1, c2
+  SELECT id, serial, began, CASE WHEN ended < began THEN began ELSE COALESCE(ended, NULL) END AS valid_to, c1, c2
   FROM (SELECT seq, id, began, ended, (SELECT COALESCE(MAX(_version), 0) FROM "db"."public"."t$history") + ROW_NUMBER() OVER (ORDER BY seq NULLS LAST) AS serial FROM spans) AS spanned
   LEFT JOIN changes ON changes.seq = spanned.seq
 ) AS outcome
@@ -179,7 +179,7 @@ USING (
       FROM numbered
     ) AS paired WHERE op <> 'd'
   )
-  SELECT id, serial, began, CASE WHEN ended < began THEN began ELSE ended END AS valid_to, c1, c2
+  SELECT id, serial, began, CASE WHEN ended < began THEN began ELSE COALESCE(ended, NULL) END AS valid_to, c1, c2
   FROM (SELECT seq, id, began, ended, (SELECT COALESCE(MAX(_version), 0) FROM "db"."public"."t$history") + ROW_NUMBER() OVER (ORDER BY seq NULLS LAST) AS serial FROM spans) AS spanned
   LEFT JOIN changes ON changes.seq = spanned.seq
 ) AS outcome

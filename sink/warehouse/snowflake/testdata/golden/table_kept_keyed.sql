@@ -69,7 +69,7 @@ UNION ALL
 SELECT mirror."ID", mirror."BODY", mirror."_DELETED" OR NOT ((SELECT COUNT(*) FROM "DB"."_TAILRACE_M".pending WHERE lineage = '1.1' AND op = 't') = 0),
   CASE WHEN mirror."_DELETED" OR (SELECT COUNT(*) FROM "DB"."_TAILRACE_M".pending WHERE lineage = '1.1' AND op = 't') = 0 THEN mirror."_SYNCED_AT" ELSE (SELECT MIN(CASE micros WHEN 'infinity' THEN TO_TIMESTAMP_LTZ(253402300799999999999, 9) WHEN '-infinity' THEN TO_TIMESTAMP_LTZ(-62135596799999999999, 9) ELSE TO_TIMESTAMP_LTZ(micros::BIGINT, 6) END) FROM "DB"."_TAILRACE_M".pending WHERE lineage = '1.1' AND op = 't') END FROM "DB"."PUBLIC"."T" AS mirror LEFT JOIN outcome ON mirror."ID" = outcome.c1 WHERE outcome.op IS NULL;
 
--- # stored checksum 6aea05cf8c7e544c
+-- # stored checksum 4e0c3912e5722950
 
 -- # step 1, on any of 0000001 and none of 0000000
 
@@ -180,7 +180,7 @@ USING (
     FROM (SELECT begun.*, LEAD(began) OVER (PARTITION BY c1 ORDER BY seq NULLS FIRST) AS superseded FROM begun) AS paired
     WHERE op <> 'd'
   )
-  SELECT id, serial, began, CASE WHEN ended < began THEN began ELSE ended END AS valid_to, c1, c2
+  SELECT id, serial, began, CASE WHEN ended < began THEN began ELSE COALESCE(ended, NULL) END AS valid_to, c1, c2
   FROM (SELECT seq, id, began, ended, (SELECT COALESCE(MAX(_version), 0) FROM "DB"."PUBLIC"."T$HISTORY") + ROW_NUMBER() OVER (ORDER BY seq NULLS LAST) AS serial FROM spans) AS spanned
   LEFT JOIN changes ON changes.seq = spanned.seq
 ) AS outcome
@@ -222,7 +222,7 @@ USING (
     FROM (SELECT begun.*, LEAD(began) OVER (PARTITION BY c1 ORDER BY seq NULLS FIRST) AS superseded FROM begun) AS paired
     WHERE op <> 'd'
   )
-  SELECT id, serial, began, CASE WHEN ended < began THEN began ELSE ended END AS valid_to, c1, c2
+  SELECT id, serial, began, CASE WHEN ended < began THEN began ELSE COALESCE(ended, NULL) END AS valid_to, c1, c2
   FROM (SELECT seq, id, began, ended, (SELECT COALESCE(MAX(_version), 0) FROM "DB"."PUBLIC"."T$HISTORY") + ROW_NUMBER() OVER (ORDER BY seq NULLS LAST) AS serial FROM spans) AS spanned
   LEFT JOIN changes ON changes.seq = spanned.seq
 ) AS outcome
@@ -282,7 +282,7 @@ USING (
     FROM (SELECT begun.*, LEAD(began) OVER (PARTITION BY c1 ORDER BY seq NULLS FIRST) AS superseded FROM begun) AS paired
     WHERE op <> 'd'
   )
-  SELECT id, serial, began, CASE WHEN ended < began THEN began ELSE ended END AS valid_to, c1, c2
+  SELECT id, serial, began, CASE WHEN ended < began THEN began ELSE COALESCE(ended, NULL) END AS valid_to, c1, c2
   FROM (SELECT seq, id, began, ended, (SELECT COALESCE(MAX(_version), 0) FROM "DB"."PUBLIC"."T$HISTORY") + ROW_NUMBER() OVER (ORDER BY seq NULLS LAST) AS serial FROM spans) AS spanned
   LEFT JOIN changes ON changes.seq = spanned.seq
 ) AS outcome

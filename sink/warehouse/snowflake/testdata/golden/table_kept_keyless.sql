@@ -57,7 +57,7 @@ SELECT earlier."ID", earlier."BODY", earlier."_DELETED" OR NOT ((SELECT COUNT(*)
 UNION ALL
 SELECT "ID", "BODY", "_DELETED", "_SYNCED_AT" FROM "DB"."PUBLIC"."T" WHERE "_DELETED";
 
--- # stored checksum 7613dd6451884800
+-- # stored checksum 8c0516e86b057493
 
 -- # step 1, on any of 0000001 and none of 0000000
 
@@ -134,7 +134,7 @@ USING (
       FROM numbered
     ) AS paired WHERE op <> 'd'
   )
-  SELECT id, serial, began, CASE WHEN ended < began THEN began ELSE ended END AS valid_to, c1, c2
+  SELECT id, serial, began, CASE WHEN ended < began THEN began ELSE COALESCE(ended, NULL) END AS valid_to, c1, c2
   FROM (SELECT seq, id, began, ended, (SELECT COALESCE(MAX(_version), 0) FROM "DB"."PUBLIC"."T$HISTORY") + ROW_NUMBER() OVER (ORDER BY seq NULLS LAST) AS serial FROM spans) AS spanned
   LEFT JOIN changes ON changes.seq = spanned.seq
 ) AS outcome
@@ -179,7 +179,7 @@ USING (
       FROM numbered
     ) AS paired WHERE op <> 'd'
   )
-  SELECT id, serial, began, CASE WHEN ended < began THEN began ELSE ended END AS valid_to, c1, c2
+  SELECT id, serial, began, CASE WHEN ended < began THEN began ELSE COALESCE(ended, NULL) END AS valid_to, c1, c2
   FROM (SELECT seq, id, began, ended, (SELECT COALESCE(MAX(_version), 0) FROM "DB"."PUBLIC"."T$HISTORY") + ROW_NUMBER() OVER (ORDER BY seq NULLS LAST) AS serial FROM spans) AS spanned
   LEFT JOIN changes ON changes.seq = spanned.seq
 ) AS outcome
