@@ -153,7 +153,7 @@ func TestAMirrorOfTopicsTakesShapingOptions(t *testing.T) {
 }
 
 func TestALargerScaleWidensADecimal(t *testing.T) {
-	setups.On(t, setups.WithLocal(setups.All[:1], setups.IcebergFolder), func(t *testing.T, setup rig.Setup) {
+	setups.On(t, setups.WithLocal(setups.All[1:2], setups.IcebergFolder), func(t *testing.T, setup rig.Setup) {
 		source := rig.NewSource(t, `CREATE TABLE prices (id int PRIMARY KEY, amount numeric(10,2), free numeric);
 			INSERT INTO prices VALUES (1, 12345678.25, 999), (2, -0.5, 1500)`)
 		connector := rig.NewCapture(t, source, setups.ThroughKafka.Broker(t), source.Name, fixture.InOrder...).Tailrace().Start()
