@@ -3,19 +3,15 @@ package warehouse
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
 
 	"github.com/tailrace-cdc/tailrace/internal/ui/resultset"
-	"github.com/tailrace-cdc/tailrace/sink/stage"
 )
 
 // To adopt a table, a migration takes the columns that it finds there for the table's old columns, and alters them in
@@ -49,17 +45,8 @@ func (r Reader) listVersioned(ctx context.Context) (nameSet, error) {
 	}))
 }
 
-// inspectRows adds to an inventory what a migration has to know of rows that exist already: their times, and the columns
-// of the tables that it may adopt.
-func (s Session) inspectRows(ctx context.Context, log *stage.Log, found *Inventory, tables []*envelope.Table) (err error) {
-	if s.Shape.SyncedAt || s.Shape.History != nil || slices.ContainsFunc(found.tables, found.hasHistory) {
-		if found.asOf, err = stagedAt(ctx, log, found.Applied, found.now); err != nil {
-			return err
-		}
-		if found.droppedAt, err = stagedAt(ctx, log, found.Applied+1, found.now); err != nil {
-			return err
-		}
-	}
+// listAdoptable adds to an inventory the columns of the tables that the mirror may adopt.
+func (s Session) listAdoptable(ctx context.Context, found *Inventory, tables []*envelope.Table) error {
 	if s.Shape.Adopt == nil {
 		return nil
 	}
@@ -77,15 +64,6 @@ func (s Session) inspectRows(ctx context.Context, log *stage.Log, found *Invento
 		found.adoptable[foldName(schema, name)] = columns
 	}
 	return nil
-}
-
-// stagedAt returns the time at which a batch was staged, or else now, if there is no such batch.
-func stagedAt(ctx context.Context, log *stage.Log, batch int64, now time.Time) (time.Time, error) {
-	m, err := log.Manifest(ctx, batch)
-	if errors.Is(err, fs.ErrNotExist) {
-		return now, nil
-	}
-	return m.CreatedAt, err
 }
 
 // describe returns the columns of a table. It leaves out what a name in quotes has put out of Tailrace's reach.

@@ -4,10 +4,15 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
+	"slices"
 	"time"
 
+	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
+	"github.com/tailrace-cdc/tailrace/sink/stage"
 )
 
 // Inventory is what a warehouse holds of a mirror. The zero value is an empty warehouse.
@@ -102,6 +107,29 @@ func (s Session) Inspect(ctx context.Context) (Inventory, error) {
 		f.Unfinished.before = f.tables
 	}
 	return f, nil
+}
+
+// inspectRows adds to an inventory what a migration has to know of rows that exist already: their times, and the columns
+// of the tables that it may adopt.
+func (s Session) inspectRows(ctx context.Context, log *stage.Log, found *Inventory, tables []*envelope.Table) (err error) {
+	if s.Shape.SyncedAt || s.Shape.History != nil || slices.ContainsFunc(found.tables, found.hasHistory) {
+		if found.asOf, err = stagedAt(ctx, log, found.Applied, found.now); err != nil {
+			return err
+		}
+		if found.droppedAt, err = stagedAt(ctx, log, found.Applied+1, found.now); err != nil {
+			return err
+		}
+	}
+	return s.listAdoptable(ctx, found, tables)
+}
+
+// stagedAt returns the time at which a batch was staged, or else now, if there is no such batch.
+func stagedAt(ctx context.Context, log *stage.Log, batch int64, now time.Time) (time.Time, error) {
+	m, err := log.Manifest(ctx, batch)
+	if errors.Is(err, fs.ErrNotExist) {
+		return now, nil
+	}
+	return m.CreatedAt, err
 }
 
 func (s Session) listColumns(ctx context.Context) (map[foldedName]bool, error) {
