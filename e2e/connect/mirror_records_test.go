@@ -21,7 +21,7 @@ var withSchemas = []string{
 func mirrorScenario(t *testing.T, s scenario.Scenario, flags ...string) (topics *rig.Capture, debezium []string) {
 	source := rig.NewSource(t, s.Setup)
 	m := setups.ThroughKafka.Mirror(t, source)
-	m.Broker, m.Flags = rig.OwnKafka(t), append([]string{"--topic-prefix", s.Prefix()}, flags...)
+	m.Broker, m.Flags = rig.OwnKafka(t), append([]string{"--topic-prefix", s.Prefix(), "--unbounded-numeric", "text"}, flags...)
 	for _, line := range s.Config {
 		if key, mode, _ := strings.Cut(line, "="); key == "decimal.handling.mode" || key == "time.precision.mode" {
 			m.Flags = append(m.Flags, "--"+strings.ReplaceAll(key, ".", "-"), mode)

@@ -231,7 +231,7 @@ func TestGeneratedColumnIsInBothPhasesOrNeither(t *testing.T) {
 	source := rig.NewSource(t, "CREATE TABLE t (id int PRIMARY KEY, twice int GENERATED ALWAYS AS (id * 2) STORED); INSERT INTO t VALUES (1)")
 	sent := source.Value("SELECT current_setting('server_version_num')::int >= 180000") == "t"
 	m := setups.Direct.Mirror(t, source)
-	mirrorLog := m.Once().MustSucceed(t).Stderr
+	m.Sync()
 	c := fixture.ConnectorOn(t, source).Start()
 	source.Exec("INSERT INTO t VALUES (2)")
 	m.Sync()
@@ -241,10 +241,9 @@ func TestGeneratedColumnIsInBothPhasesOrNeither(t *testing.T) {
 	} else {
 		c.MustHave("t", "id twice", "r 1 ", "c 2 ")
 	}
-	for _, log := range []string{mirrorLog, c.AwaitOutput("streaming")} {
-		if warned := strings.Contains(log, "column is generated") && strings.Contains(log, "column=twice"); warned == sent {
-			t.Errorf("the server sends the column: %t, but the log is\n%s", sent, log)
-		}
+	log := c.AwaitOutput("streaming")
+	if warned := strings.Contains(log, "column is generated") && strings.Contains(log, "column=twice"); warned == sent {
+		t.Errorf("the server sends the column: %t, but the log is\n%s", sent, log)
 	}
 }
 

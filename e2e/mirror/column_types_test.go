@@ -63,3 +63,18 @@ func TestColumnTypesConvertWithoutRounding(t *testing.T) {
 		m.Once().MustFail(t, "public.t is quarantined", "cannot be stored exactly as numeric(9, 3)")
 	})
 }
+
+func TestDroppedTableKeepsAChangeThatWidenedIt(t *testing.T) {
+	setups.OnEvery(t, func(t *testing.T, setup rig.Setup) {
+		source := rig.NewSource(t, "CREATE TABLE t (id int PRIMARY KEY, n numeric); INSERT INTO t VALUES (1, 1.5); CREATE TABLE other (LIKE t INCLUDING ALL)")
+		m := setup.Mirror(t, source)
+		m.Sync("--history", "public.t", "--refresh-interval", "1m")
+		source.Exec("INSERT INTO t VALUES (2, 1.234)", "DROP TABLE t")
+		m.Sync("--refresh-interval", "1m")
+		retired, err := m.Query("SELECT table_name FROM information_schema.tables WHERE table_catalog = CURRENT_DATABASE() AND table_name ILIKE 't$dropped%$history'")
+		if err != nil || len(retired) != 1 {
+			t.Fatalf("the dropped table's history is %q: %v", retired, err)
+		}
+		m.MustHold("SELECT n FROM public."+retired[0][0]+" WHERE id = 2", "1.234")
+	})
+}

@@ -110,3 +110,28 @@ func TestBadRulesAreRefusedBeforeAnythingIsMade(t *testing.T) {
 		t.Errorf("the refused mirror is listed:\n%s", listed.Stdout)
 	}
 }
+
+func TestFilterCoversADetachedPartitionAndATableThatTakesTheName(t *testing.T) {
+	setups.OnNone(t)
+	source := rig.NewSource(t, `CREATE TABLE t (id int PRIMARY KEY, region text) PARTITION BY RANGE (id);
+		CREATE TABLE early PARTITION OF t FOR VALUES FROM (0) TO (10); CREATE TABLE late PARTITION OF t DEFAULT;
+		INSERT INTO t VALUES (1, 'EU'), (2, 'US'), (11, 'EU'), (12, 'US');
+		CREATE TABLE next (id int PRIMARY KEY, region text, v int); INSERT INTO next VALUES (21, 'EU'), (22, 'US')`)
+	m := setups.Direct.Mirror(t, source)
+	m.Once("--row-filter", "public.t: region = 'EU'").MustSucceed(t)
+
+	source.Exec("ALTER TABLE t DETACH PARTITION early")
+	if log := m.Once().MustSucceed(t).Stderr; !strings.Contains(log, "gets the same row filter") {
+		t.Errorf("the log has no warning:\n%s", log)
+	}
+	m.MustHold("SELECT id FROM public.early", "1")
+	m.Once("--row-filter", "public.t: region = 'EU' AND id > 0").MustSucceed(t)
+	m.MustHold("SELECT id FROM public.early", "1")
+	m.Once("--row-filter", "public.t: region = 'EU' AND id > 0; public.early: id IS NOT NULL").MustSucceed(t)
+	m.MustHold("SELECT id FROM public.early ORDER BY id", "1", "2")
+
+	process := m.Start()
+	source.Exec("DROP TABLE t; ALTER TABLE next RENAME TO t")
+	m.AwaitRows("SELECT id FROM public.t", "21")
+	process.Stop()
+}

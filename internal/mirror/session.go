@@ -40,13 +40,13 @@ func (s *session) open(ctx context.Context) (err error) {
 	if s.writing, err = s.writer.Connect(ctx); err != nil {
 		return err
 	}
-	s.shaper = shape.NewShaper(s.rules)
+	s.shaper = shape.NewShaper(s.rules, s.cfg.Logger)
 	opts := s.sourceOptions()
 	opts.Before, opts.Recopy, opts.Resolved, opts.Lookup = s.before, s.recopy, s.definition.Resolved, s.lookup
 	opts.IsStale = func(t *envelope.Table) bool {
 		return slices.Contains(s.definition.Stale, t.Lineage()) || s.shaper.IsStale(t)
 	}
-	opts.IsFiltered, opts.FilterReads = s.shaper.IsFiltered, s.shaper.FilterReads
+	opts.IsFiltered, opts.FilterReads, opts.IsNumber = s.shaper.IsFiltered, s.shaper.FilterReads, s.shaper.IsNumber
 	opts.Admit = s.shapedAdmit(ctx)
 	if s.reading, err = s.source.Open(ctx, opts); err != nil {
 		return err

@@ -75,7 +75,7 @@ func checkTableNames(flag string, names []string, tables []*envelope.Table) (err
 
 // shaped returns a source's tables as a new mirror would store them, before it has seen their values.
 func (m *Mirror) shaped(tables []*envelope.Table) []*envelope.Table {
-	return shape.NewShaper(m.rules).Tables(tables)
+	return shape.NewShaper(m.rules, m.cfg.Logger).Preview(tables)
 }
 
 // checkNames fails if a part of a target says that the tables cannot have the names that the mirror would give them.

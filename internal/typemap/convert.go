@@ -70,16 +70,20 @@ func Digits(text []byte) (whole, scale int, ok bool) {
 	return len(before), len(bytes.TrimRight(after, "0")), len(before) == 0 || before[0] <= '9'
 }
 
-// trimNumber removes the zeros at the end of a Decimal's fraction, since they may take it past the digits that a
-// warehouse parses.
+// trimNumber trims a Decimal's scale, since zeros may take it past the digits that a warehouse parses.
 func trimNumber(text []byte) ([]byte, error) {
 	if _, _, ok := Digits(text); !ok {
 		return nil, errUnfit
 	}
+	return TrimScale(text), nil
+}
+
+// TrimScale returns a Decimal without the zeros at the end of its fraction.
+func TrimScale(text []byte) []byte {
 	if bytes.IndexByte(text, '.') < 0 {
-		return text, nil
+		return text
 	}
-	return bytes.TrimSuffix(bytes.TrimRight(text, "0"), []byte(".")), nil
+	return bytes.TrimSuffix(bytes.TrimRight(text, "0"), []byte("."))
 }
 
 func toDecimal(text []byte, precision, scale int) ([]byte, error) {

@@ -19,7 +19,7 @@ func (t Type) widensTo(next Type) bool {
 }
 
 // unlessRounding returns a table that is being retired. It receives none of its last rows if one of them needs a wider
-// column, since a retired table is not altered.
+// column, since a retired table is not altered. That takes a transaction which both writes such a row and drops the table.
 func (t *Table) unlessRounding(tables []*envelope.Table) *Table {
 	at := slices.IndexFunc(tables, func(source *envelope.Table) bool { return source.Lineage() == t.Lineage })
 	if at < 0 {
@@ -31,7 +31,8 @@ func (t *Table) unlessRounding(tables []*envelope.Table) *Table {
 			scale = c.TargetType().Scale
 		}
 		if was.Type.Kind == envelope.Decimal && scale > was.Type.Scale {
-			t.Lineage = ""
+			t.Lineage, t.Reason = "", t.Reason+", and lacks its last changes, which need a larger scale for column "+was.Source
+			break
 		}
 	}
 	return t

@@ -144,6 +144,7 @@ func (st *streamer) rename(ctx context.Context, e ddl.Effect, all []ddl.Effect) 
 		})
 		st.ByKey[e.Name] = t
 		st.alter(ctx, t, e)
+		st.ResnapshotIfStale(ctx, t, st.cfg.IsStale) // The new name may have other rules.
 	}
 }
 

@@ -100,7 +100,7 @@ func (st *streamer) startReconciliation(ctx context.Context, t *tableState, now 
 	if job.highWatermark, err = st.source.highWatermark(ctx, job.visibility); err != nil {
 		return err
 	}
-	job.diff = rowdiff.New(job.mapper.table)
+	job.diff = rowdiff.New(job.mapper.table, st.source.cfg.IsNumber)
 	yields := t.yields < maxYields
 	ctx, job.cancel = context.WithCancel(ctx)
 	go func() {

@@ -183,6 +183,7 @@ func (set *tableSet) syncTables(ctx context.Context) {
 		case now.Schema != entry.Schema || now.Name != entry.Name:
 			set.CheckpointNow = true
 			t.Current.revise(func(e *envelope.Table) { e.Schema, e.Name, e.Version = now.Schema, now.Name, e.Version+1 })
+			set.ResnapshotIfStale(ctx, t, set.source.cfg.IsStale) // The new name may have other rules.
 		}
 	}
 	set.SortDropped()

@@ -19,7 +19,7 @@ func main() {
 
 	parts := map[string]json.RawMessage{}
 	for _, d := range snowflake.BucketDocuments(layout, ids) {
-		parts[d.Name] = json.RawMessage(d.JSON)
+		parts[d.Name] = json.RawMessage(d.Text)
 	}
 	if err := json.NewEncoder(os.Stdout).Encode(parts); err != nil {
 		log.Fatal(err)

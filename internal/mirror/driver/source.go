@@ -93,6 +93,9 @@ type SourceOptions struct {
 	IsFiltered func(*envelope.Table) bool
 	// FilterReads, unless it is nil, reports whether a table's row filter tests the column with an ID.
 	FilterReads func(table *envelope.Table, column int) bool
+	// IsNumber, unless it is nil, reports whether the target stores an unbounded decimal column as a number, and so
+	// without the zeros at the end of a fraction.
+	IsNumber func(table *envelope.Table, column int) bool
 	// Lookup, unless it is nil, reads the mirror's rows.
 	Lookup LookupFunc
 	// Resolved is nil, or what ResolveExclusions returned when the exclusions were given.

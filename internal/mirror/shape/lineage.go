@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/pattern"
 	"github.com/tailrace-cdc/tailrace/internal/typemap"
 )
 
@@ -26,6 +27,16 @@ func (s *tableState) digitsOf(column int) *digits {
 		s.digits[column] = &digits{}
 	}
 	return s.digits[column]
+}
+
+// takeUp makes a stored table's lineage the latest, and notes the digits that its values have needed.
+func (s *tableState) takeUp(t *envelope.Table) {
+	s.latest = storedLineage(t)
+	for _, c := range t.Columns {
+		if c.Mapped != nil && c.Mapped.Rule == "" {
+			s.digitsOf(c.ID).widen(width{c.Mapped.WholeDigits, c.Mapped.Type.Scale})
+		}
+	}
 }
 
 // A lineage has the rules under which the rows of one lineage of a table are stored.
@@ -72,8 +83,11 @@ func (r Rules) newLineage(t *envelope.Table, before *lineage) *lineage {
 
 func (r Rules) filterOf(t *envelope.Table, before *envelope.Filter) *envelope.Filter {
 	f := &envelope.Filter{Columns: map[string]int{}}
+	// A rule that names the table in full takes the place of those that it has from another name.
+	named := slices.ContainsFunc(r.filters, func(rule filterRule) bool { return rule.matches(t) && !pattern.IsWild(rule.table) })
 	for _, rule := range r.filters {
-		inherited := before != nil && slices.Contains(before.Rules, rule.text)
+		inherited := before != nil && (!named || rule.matches(t)) &&
+			slices.ContainsFunc(before.Rules, func(text string) bool { return tableOfFilter(text) == rule.table })
 		if !inherited && !rule.matches(t) {
 			continue
 		}

@@ -94,6 +94,9 @@ func (f *rowFilter) apply(c *envelope.Change) (keep bool, err error) {
 		return true, nil
 	}
 	was := f.wasMirrored(c)
+	if was == filter.Unknown && c.Before != nil && len(f.table.Key) > 0 && (f.lacksTested(c.Before) || !f.passes(c.Before)) {
+		c.Before = f.keyOf(c.Before) // The old row may be one that the filter keeps out.
+	}
 	if c.Op == envelope.Delete {
 		return was != filter.False, nil
 	}

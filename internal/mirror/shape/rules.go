@@ -80,6 +80,14 @@ func parseFilter(text string) (filterRule, error) {
 	return filterRule{text: text, table: parts[1], condition: condition}, nil
 }
 
+// tableOfFilter returns the name with which a valid row filter starts.
+func tableOfFilter(text string) string {
+	if parts := filterForm.FindStringSubmatch(text); parts != nil {
+		return parts[1]
+	}
+	return ""
+}
+
 func parseType(text string) (typeRule, error) {
 	parts := typeForm.FindStringSubmatch(text)
 	if parts == nil {

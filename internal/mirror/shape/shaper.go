@@ -1,44 +1,33 @@
 package shape
 
 import (
+	"log/slog"
 	"maps"
 	"slices"
 	"sync"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 )
 
 // A Shaper applies Rules to the tables and changes of one run of a source. It is safe for concurrent use.
 type Shaper struct {
-	rules Rules
+	rules  Rules
+	logger *slog.Logger
 
 	mu     sync.Mutex
 	tables map[string]*tableState // by ID
 	// versions has the source's tables that are in use, by their addresses.
 	versions map[*envelope.Table]*version
+	// listed has the shaped tables of the last checkpoint. If renumbered is set, the source may since have given their
+	// IDs to other tables and columns.
+	listed     []*envelope.Table
+	renumbered bool
 }
 
 // NewShaper returns a Shaper that knows no table yet.
-func NewShaper(rules Rules) *Shaper {
-	return &Shaper{rules: rules, tables: map[string]*tableState{}, versions: map[*envelope.Table]*version{}}
-}
-
-// A version is one version of a table, with what is compiled for it.
-type version struct {
-	// shaped is the table with its notes, or the source's own if it needs none.
-	shaped *envelope.Table
-	// filter is nil if all rows pass. unusable is set in its place if the filter does not fit the table.
-	filter   *rowFilter
-	unusable error
-	numbers  []numberColumn
-}
-
-// A numberColumn is a column whose values decide its scale.
-type numberColumn struct {
-	index int
-	*digits
+func NewShaper(rules Rules, logger *slog.Logger) *Shaper {
+	return &Shaper{rules: rules, logger: logger, tables: map[string]*tableState{}, versions: map[*envelope.Table]*version{}}
 }
 
 // Resume takes up the notes of a stored checkpoint, and returns the checkpoint as its source knows it. It leaves out an
@@ -46,31 +35,29 @@ type numberColumn struct {
 func (s *Shaper) Resume(from envelope.Checkpoint) envelope.Checkpoint {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	bare := envelope.Checkpoint{Position: from.Position, Tables: s.restore(from.Tables, !from.IsZero())}
+	s.listed, s.renumbered = from.Tables, from.IsZero()
+	bare := envelope.Checkpoint{Position: from.Position, Tables: Strip(from.Tables)}
+	if !s.renumbered {
+		bare.Tables = s.restore(from.Tables)
+	}
 	if from.Draft != nil && !slices.ContainsFunc(from.Draft.Tables, func(t *envelope.Table) bool { return s.isStale(t, storedLineage(t)) }) {
 		draft := *from.Draft
-		draft.Tables = s.restore(draft.Tables, true)
+		draft.Tables = s.restore(draft.Tables)
 		bare.Draft = &draft
 	}
 	return bare
 }
 
-// restore takes up the notes of stored tables, and returns the tables without them. Unless the tables' lineages
-// continue, they only pass on their rules and digits.
-func (s *Shaper) restore(stored []*envelope.Table, continues bool) []*envelope.Table {
+// restore takes up the lineages of stored tables, and returns the tables without their notes.
+func (s *Shaper) restore(stored []*envelope.Table) []*envelope.Table {
 	bare := Strip(stored)
 	for i, t := range stored {
-		state := s.stateOf(t)
-		state.latest = storedLineage(t)
-		for _, c := range t.Columns {
-			if c.Mapped != nil && c.Mapped.Rule == "" {
-				state.digitsOf(c.ID).widen(width{c.Mapped.WholeDigits, c.Mapped.Type.Scale})
-			}
+		if s.tables[t.ID] == nil {
+			s.tables[t.ID] = newTableState()
 		}
-		if continues {
-			state.lineages[t.Copy] = state.latest
-			s.versions[bare[i]] = state.compile(t)
-		}
+		state := s.tables[t.ID]
+		state.takeUp(t)
+		state.lineages[t.Copy], s.versions[bare[i]] = state.latest, state.compile(t)
 	}
 	return bare
 }
@@ -102,7 +89,7 @@ func withNotes(t *envelope.Table, l *lineage, state *tableState) *envelope.Table
 
 func (s *Shaper) stateOf(t *envelope.Table) *tableState {
 	if s.tables[t.ID] == nil {
-		s.tables[t.ID] = newTableState()
+		s.tables[t.ID] = s.inheritedState(t)
 	}
 	return s.tables[t.ID]
 }
@@ -125,6 +112,13 @@ func (s *Shaper) IsFiltered(t *envelope.Table) bool { return s.filterOf(t) != ni
 func (s *Shaper) FilterReads(t *envelope.Table, column int) bool {
 	f := s.filterOf(t)
 	return f != nil && slices.Contains(slices.Collect(maps.Values(f.Columns)), column)
+}
+
+// IsNumber reports whether the values of the column with an ID decide its scale.
+func (s *Shaper) IsNumber(t *envelope.Table, column int) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.lineageOf(t).columns[column].inferred
 }
 
 func (s *Shaper) filterOf(t *envelope.Table) *envelope.Filter {
@@ -185,19 +179,6 @@ func idsIfKnown(t *envelope.Table, f *envelope.Filter) map[string]int {
 	return f.Columns
 }
 
-func (s *tableState) compile(shaped *envelope.Table) *version {
-	v := &version{shaped: shaped}
-	if shaped.Filter != nil {
-		v.filter, v.unusable = compileStored(shaped, shaped.Filter, shaped.Filter.Columns)
-	}
-	for i, c := range shaped.Columns {
-		if c.Mapped != nil && c.Mapped.Rule == "" {
-			v.numbers = append(v.numbers, numberColumn{i, s.digitsOf(c.ID)})
-		}
-	}
-	return v
-}
-
 // Tables returns tables with the notes that a checkpoint would give them now. A table keeps its address for as long as
 // neither it nor its notes change.
 func (s *Shaper) Tables(tables []*envelope.Table) []*envelope.Table {
@@ -219,17 +200,20 @@ func (s *Shaper) Tables(tables []*envelope.Table) []*envelope.Table {
 func (s *Shaper) Preview(tables []*envelope.Table) []*envelope.Table {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	trial := NewShaper(s.rules)
+	trial := NewShaper(s.rules, slog.New(slog.DiscardHandler))
+	trial.listed, trial.renumbered = s.listed, s.renumbered
 	for id, state := range s.tables {
 		trial.tables[id] = &tableState{lineages: map[int]*lineage{}, latest: state.latest, digits: maps.Clone(state.digits)}
 	}
 	return trial.Tables(tables)
 }
 
-// forgetAllBut drops what the Shaper knows of the versions and lineages that a checkpoint no longer lists.
-func (s *Shaper) forgetAllBut(listed []*envelope.Table) {
+// noteListed takes a checkpoint's new list of tables, as the source has them and shaped. It forgets the versions and
+// lineages that are no longer listed.
+func (s *Shaper) noteListed(listed, shaped []*envelope.Table) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.listed, s.renumbered = shaped, false
 	versions, copies := map[*envelope.Table]*version{}, map[string][]int{}
 	for _, t := range listed {
 		versions[t], copies[t.ID] = s.versions[t], append(copies[t.ID], t.Copy)
@@ -248,7 +232,7 @@ func (s *Shaper) Admit(sink driver.AdmitFunc) driver.AdmitFunc {
 	return func(t *envelope.Table) func(*envelope.Change) error {
 		shaper := s
 		if t.Name == "" { // The table stands for a new column's default, and has no state.
-			shaper = NewShaper(Rules{infersNumbers: s.rules.infersNumbers})
+			shaper = NewShaper(Rules{infersNumbers: s.rules.infersNumbers}, s.logger)
 		}
 		v := shaper.versionOf(t)
 		admit := sink(v.shaped)
@@ -264,32 +248,4 @@ func (s *Shaper) Admit(sink driver.AdmitFunc) driver.AdmitFunc {
 			return admit(&shaped)
 		}
 	}
-}
-
-// apply shapes a change, and reports whether anything is left of it.
-func (v *version) apply(c *envelope.Change) (keep bool, err error) {
-	c.Table = v.shaped
-	if v.unusable != nil && c.Op != envelope.Truncate {
-		return false, v.unusable
-	}
-	if v.filter != nil {
-		if keep, err := v.filter.apply(c); !keep {
-			return false, err
-		}
-	}
-	for _, n := range v.numbers {
-		for _, row := range [...]envelope.Row{c.Before, c.After} {
-			if row != nil && row[n.index].State == envelope.Present && !n.admit(row[n.index].Text) {
-				return false, v.noNumberHolds(c, n, row[n.index].Text)
-			}
-		}
-	}
-	return true, nil
-}
-
-func (v *version) noNumberHolds(c *envelope.Change, n numberColumn, text []byte) error {
-	column, most := v.shaped.Columns[n.index].Name, n.width()
-	return check.Errorf("%s, column %s holds %.60s, which no number of %d digits can hold (its other values have up to %d digits before the point, and %d after it)",
-		c, column, text, maxDigits, most.whole, most.scale).
-		WithFix("keep the column as text, with tailrace mirror alter --column-types %s.%s=text, or as double if it may be rounded", v.shaped, column)
 }

@@ -3,6 +3,7 @@ package shape
 import (
 	"context"
 	"encoding/json"
+	"log/slog"
 	"strings"
 	"testing"
 
@@ -36,11 +37,12 @@ func row(text string) (values envelope.Row) {
 type recorder struct {
 	source.Receiver
 	ops    string
+	before envelope.Row
 	stored envelope.Checkpoint
 }
 
 func (r *recorder) Change(_ context.Context, c *envelope.Change) error {
-	r.ops += string(c.Op)
+	r.ops, r.before = r.ops+string(c.Op), c.Before
 	return nil
 }
 
@@ -55,7 +57,7 @@ func newReceiver(t *testing.T, filters, types []string) (*receiver, *recorder) {
 		t.Fatal(err)
 	}
 	out := &recorder{}
-	return &receiver{Receiver: out, shaper: NewShaper(rules)}, out
+	return &receiver{Receiver: out, shaper: NewShaper(rules, slog.New(slog.DiscardHandler))}, out
 }
 
 func TestWhatAFilterLeavesOfAChange(t *testing.T) {
@@ -75,6 +77,9 @@ func TestWhatAFilterLeavesOfAChange(t *testing.T) {
 		{envelope.Delete, false, "1,?,?", "", "d"},
 		{envelope.Delete, false, "1,-,-", "", ""},
 		{envelope.Delete, true, "1,-,-", "", "d"},
+		{envelope.Delete, true, "1,US,1", "", "d"},
+		{envelope.Update, true, "1,US,1", "1,US,2", "d"},
+		{envelope.Update, true, "1,US,1", "1,EU,2", "u"},
 		{envelope.Read, true, "", "1,US,1", "d"},
 	} {
 		r, out := newReceiver(t, []string{"orders: region = 'EU'"}, nil)
@@ -85,6 +90,9 @@ func TestWhatAFilterLeavesOfAChange(t *testing.T) {
 		}
 		if out.ops != c.want {
 			t.Errorf("%+v leaves %q", c, out.ops)
+		}
+		if out.before != nil && string(out.before[1].Text) == "US" {
+			t.Errorf("%+v lets an old row through that the filter rejects", c)
 		}
 	}
 }
@@ -164,5 +172,23 @@ func TestOnlyRulesThatChangeTheRowsMakeALineageStale(t *testing.T) {
 		if draft := r.shaper.Resume(envelope.Checkpoint{Draft: &envelope.Checkpoint{Tables: []*envelope.Table{stored}}}).Draft; (draft == nil) != c.stale {
 			t.Errorf("under %q and %q the unfinished snapshot is %v", c.filters, c.types, draft)
 		}
+	}
+}
+
+func TestRulesGoByNameOnceTheSourceMayBeAnother(t *testing.T) {
+	r, out := newReceiver(t, []string{"orders: region = 'EU'"}, nil)
+	stored := commit(t, r, out, orders(), "1,EU,0.25")
+
+	moved, users := orders(), orders()
+	moved.ID, moved.Columns[1].ID, moved.Columns[2].ID = "2", 5, 6
+	users.Name, users.Columns[2].Name = "users", "score"
+	r, _ = newReceiver(t, []string{"orders: region = 'EU'"}, nil)
+	r.shaper.Resume(envelope.Checkpoint{Tables: []*envelope.Table{stored}})
+	shaped := r.shaper.Tables([]*envelope.Table{users, moved})
+	if shaped[0].Filter != nil || shaped[0].Columns[2].Mapped.Type.Scale != 0 {
+		t.Errorf("the table that has the former ID of orders is %+v", shaped[0])
+	}
+	if shaped[1].Filter.Columns["region"] != 5 || shaped[1].Columns[2].Mapped.Type.Scale != 2 {
+		t.Errorf("orders is %+v", shaped[1])
 	}
 }

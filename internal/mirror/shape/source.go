@@ -31,6 +31,8 @@ type receiver struct {
 	table   *envelope.Table
 	version *version
 	change  envelope.Change
+	// widened is set if a change since the last checkpoint has needed a larger scale.
+	widened bool
 }
 
 func (r *receiver) Change(ctx context.Context, c *envelope.Change) error {
@@ -41,8 +43,13 @@ func (r *receiver) Change(ctx context.Context, c *envelope.Change) error {
 	if keep, err := r.version.apply(&r.change); !keep {
 		return err
 	}
+	r.widened = r.widened || r.version.hasOutgrownScale()
 	return r.Receiver.Change(ctx, &r.change)
 }
+
+// Due asks for a checkpoint right after a transaction that has widened a column. The target then widens it before any
+// later DDL drops the column's table.
+func (r *receiver) Due() bool { return r.Receiver.Due() || r.widened }
 
 func (r *receiver) Draft(ctx context.Context, at envelope.Checkpoint) error {
 	at.Tables = r.shaper.Tables(at.Tables)
@@ -52,9 +59,9 @@ func (r *receiver) Draft(ctx context.Context, at envelope.Checkpoint) error {
 func (r *receiver) Commit(ctx context.Context, at envelope.Checkpoint) error {
 	listed := at.Tables
 	at.Tables = r.shaper.Tables(listed)
-	if !slices.Equal(listed, r.listed) {
-		r.shaper.forgetAllBut(listed)
-		r.listed, r.table = listed, nil
+	if r.widened || !slices.Equal(listed, r.listed) {
+		r.shaper.noteListed(listed, at.Tables)
+		r.listed, r.table, r.widened = listed, nil, false
 	}
 	return r.Receiver.Commit(ctx, at)
 }

@@ -28,6 +28,8 @@ func policyError(r warehouse.Alteration, cause error) error {
 	fix := "detach that policy, or mask the column through a tag that has a policy for both types"
 	if errors.Is(cause, ErrUnknownPolicy) {
 		fix = "grant the role APPLY MASKING POLICY, APPLY ROW ACCESS POLICY and APPLY TAG on the account, or detach them"
+	} else if strings.Contains(cause.Error(), "clustering key") {
+		fix = "drop the table's clustering key, and add it again after the change"
 	}
 	return warehouse.PolicyError(fmt.Sprintf("%s %s.%s cannot change and keep its policies: %v; %s",
 		strings.ToLower(r.Kind), r.Name.Schema, r.Name.Table, cause, fix))
@@ -48,7 +50,7 @@ func (w *Warehouse) tryOnProbe(ctx context.Context, r warehouse.Alteration) (car
 		return nil, err
 	}
 	masked, err := w.maskedReplacements(ctx, r, policies)
-	if err != nil || (policies.Empty() && masked == nil) {
+	if err != nil || (policies.Empty() && masked == nil && (!policies.clustered || r.Ended == nil)) {
 		return nil, err
 	}
 	carried, statements, err := w.script.probe(r, policies)

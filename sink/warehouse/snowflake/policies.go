@@ -18,6 +18,8 @@ import (
 type Policies struct {
 	object  []clause
 	columns map[string][]clause
+	// clustered is set if the table has a clustering key, whose columns cannot be dropped either.
+	clustered bool
 }
 
 // A clause attaches one policy, or a list of tags.
@@ -40,7 +42,19 @@ func ReadPolicies(ctx context.Context, db *sql.DB, kind, fullName string) (Polic
 	if err := db.QueryRowContext(ctx, query).Scan(&ddl); err != nil {
 		return Policies{}, warehouse.StatementFailed(query, err)
 	}
-	return parsePolicies(ddl), nil
+	policies := parsePolicies(ddl)
+	policies.clustered = isClustered(ddl)
+	return policies, nil
+}
+
+func isClustered(ddl string) bool {
+	tokens := ddlToken.FindAllString(strings.ToUpper(ddl), -1)
+	for i := 1; i < len(tokens); i++ {
+		if tokens[i-1] == "CLUSTER" && tokens[i] == "BY" {
+			return true
+		}
+	}
+	return false
 }
 
 // Empty reports whether there are no policies and no tags.

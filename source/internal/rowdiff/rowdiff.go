@@ -12,6 +12,7 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/spool"
+	"github.com/tailrace-cdc/tailrace/internal/typemap"
 )
 
 const (
@@ -29,6 +30,8 @@ const (
 type Diff struct {
 	table *envelope.Table
 	key   []int
+	// numbers marks the columns whose values are equal if they are the same number.
+	numbers []bool
 	// maxKeys is maxKeysInMemory, except in tests.
 	maxKeys int
 	scratch []byte
@@ -53,8 +56,12 @@ type write struct {
 }
 
 // New returns a Diff without rows, which the caller must close.
-func New(table *envelope.Table) *Diff {
+// isNumber is driver.SourceOptions.IsNumber.
+func New(table *envelope.Table, isNumber func(*envelope.Table, int) bool) *Diff {
 	d := &Diff{table: table, key: table.Key, maxKeys: maxKeysInMemory}
+	for _, c := range table.Columns {
+		d.numbers = append(d.numbers, isNumber != nil && isNumber(table, c.ID))
+	}
 	if len(d.key) == 0 {
 		for i := range table.Columns {
 			d.key = append(d.key, i)
@@ -92,15 +99,24 @@ func (d *Diff) ForgetMirror() {
 	}
 }
 
+// compared returns a value of a row in the form in which it is compared.
+func (d *Diff) compared(row envelope.Row, column int) envelope.Value {
+	value := row[column]
+	if d.numbers[column] {
+		value.Text = typemap.TrimScale(value.Text)
+	}
+	return value
+}
+
 func (d *Diff) hash(row envelope.Row) hashedRow {
 	text := d.scratch[:0]
 	for _, i := range d.key {
-		text = appendValue(text, row[i])
+		text = appendValue(text, d.compared(row, i))
 	}
 	key := sha256.Sum256(text)
 	text = text[:0]
-	for _, value := range row {
-		text = appendValue(text, value)
+	for i := range row {
+		text = appendValue(text, d.compared(row, i))
 	}
 	values := sha256.Sum256(text)
 	d.scratch = text

@@ -42,7 +42,7 @@ func must(t *testing.T, err error) {
 
 // changesBetween returns the changes in sorted order, and fails the test if a delete follows a write.
 func changesBetween(t *testing.T, key []int, mirror, source []string) (changes []string) {
-	d := New(&envelope.Table{Columns: make([]envelope.Column, 2), Key: key})
+	d := New(&envelope.Table{Columns: make([]envelope.Column, 2), Key: key}, nil)
 	defer d.Close()
 	d.maxKeys = 16
 	must(t, d.AddMirror(parse("forgotten,row")))
