@@ -21,7 +21,7 @@ func TestUnboundedNumericIsANumberThatWidens(t *testing.T) {
 
 		// 19 digits before the point do not fit beside the 20 after it.
 		source.Exec("INSERT INTO t VALUES (3, 1e18)")
-		m.Once().MustFail(t, "public.t is quarantined", "column amount holds 1000000000000000000", "--column-types public.t.amount=text")
+		m.Once().MustFail(t, "public.t is quarantined", "column amount holds 1000000000000000000", "--column-types 'public.t.amount=text'")
 		m.Do("alter", "--column-types", "public.t.amount=text").MustSucceed(t)
 		m.Sync()
 	})
@@ -76,5 +76,34 @@ func TestDroppedTableKeepsAChangeThatWidenedIt(t *testing.T) {
 			t.Fatalf("the dropped table's history is %q: %v", retired, err)
 		}
 		m.MustHold("SELECT n FROM public."+retired[0][0]+" WHERE id = 2", "1.234")
+	})
+}
+
+func TestMarkedRowsKeepTheirDigitsWhenTheLiveRowsNeedFewer(t *testing.T) {
+	setups.OnNone(t)
+	source := rig.NewSource(t, "CREATE TABLE t (id int PRIMARY KEY, n numeric, bounded numeric(6, 3)); INSERT INTO t VALUES (1, 10, 1), (2, 19.99, 0.125)")
+	m := setups.Direct.Mirror(t, source)
+	m.Shape.SoftDelete = true
+	m.Sync("--soft-delete")
+	for _, change := range []string{
+		"DELETE FROM t WHERE id = 2", "ALTER TABLE t ALTER bounded TYPE numeric",
+		"CREATE TABLE next (LIKE t INCLUDING ALL); INSERT INTO next TABLE t; DROP TABLE t; ALTER TABLE next RENAME TO t",
+	} {
+		source.Exec(change)
+		m.Sync()
+		m.MustHold("SELECT n, bounded FROM public.t WHERE _deleted", "19.99 0.125")
+	}
+}
+
+func TestAdoptionLosesNoValueOfADeletedRow(t *testing.T) {
+	setups.OnEvery(t, func(t *testing.T, setup rig.Setup) {
+		source := rig.NewSource(t, "CREATE TABLE t (id int PRIMARY KEY, n numeric); INSERT INTO t VALUES (1, 1.5)")
+		m := setup.Mirror(t, source)
+		m.Tamper("CREATE SCHEMA IF NOT EXISTS public", "CREATE TABLE public.t (id INTEGER, n DECIMAL(38, 4), _fivetran_deleted BOOLEAN)",
+			"INSERT INTO public.t VALUES (1, 1.5, FALSE), (2, 19.99, TRUE)")
+		m.Flags, m.Shape.SoftDelete = append(m.Flags, "--adopt-tables", "t", "--soft-delete"), true
+		m.Once().MustFail(t, "cannot adopt", "--column-types public.t.n=TYPE")
+		m.Sync("--column-types", "public.t.n=numeric(38,4)", "--recopy")
+		m.MustHold("SELECT id FROM public.t WHERE _deleted AND n = 19.99", "2")
 	})
 }

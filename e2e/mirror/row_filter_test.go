@@ -85,11 +85,12 @@ func TestFiltersMeanWhatTheyDoInSQL(t *testing.T) {
 
 func TestBadRulesAreRefusedBeforeAnythingIsMade(t *testing.T) {
 	setups.OnNone(t)
-	source := rig.NewSource(t, regionalTables)
+	source := rig.NewSource(t, regionalTables, "CREATE TYPE stage AS ENUM ('live', 'test'); ALTER TABLE t ADD stage stage")
 	m := setups.Direct.Mirror(t, source)
 	for _, bad := range []struct{ flag, value, phrase string }{
 		{"--row-filter", "t: region = EU", "does not parse"},
 		{"--row-filter", "t: v = 'many'", `"many" is not such a value`},
+		{"--row-filter", "t: stage <> 'Test'", `has no label "Test"`},
 		{"--row-filter", "orders_*: v = 1", "matches no mirrored table"},
 		{"--column-types", "public.t.id=double", "it is in the key"},
 		{"--column-types", "*.*.price=text", "matches no mirrored column"},

@@ -108,8 +108,8 @@ func (s *session) checkNewMirror(ctx context.Context) error {
 		return nil
 	}
 	tables, err := s.readTables(ctx)
-	if err != nil {
-		return err
+	if err != nil { // A role that may not read the log at all is told that first.
+		return cmp.Or(s.claimSource(ctx, s.newSlot()), err)
 	}
 	s.firstTables = tables
 	return checkNames(ctx, s.writing, tables)

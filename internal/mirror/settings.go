@@ -5,6 +5,7 @@ package mirror
 import (
 	"log/slog"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -222,7 +223,13 @@ func Altered(config, settings properties.Set) properties.Set {
 }
 
 // stored returns the settings that a definition holds.
-func (c Config) stored() properties.Set { return c.Properties(Fixed, Alterable) }
+func (c Config) stored() properties.Set {
+	// Other commands read the key too, and from other folders.
+	if path, err := filepath.Abs(c.HashKeyFile); c.HashKeyFile != "" && err == nil {
+		c.HashKeyFile = path
+	}
+	return c.Properties(Fixed, Alterable)
+}
 
 // with returns the Config with other stored settings in place of its own.
 func (c Config) with(stored properties.Set) (Config, error) {

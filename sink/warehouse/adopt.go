@@ -10,7 +10,6 @@ import (
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 	"github.com/tailrace-cdc/tailrace/internal/check"
-
 	"github.com/tailrace-cdc/tailrace/internal/ui/resultset"
 )
 
@@ -60,6 +59,9 @@ func (s Session) listAdoptable(ctx context.Context, found *Inventory, tables []*
 		columns, err := s.describe(ctx, schema, name)
 		if err != nil {
 			return fmt.Errorf("list the columns of %s.%s in the target: %w", schema, name, err)
+		}
+		if err := s.checkConversions(ctx, t, Name{Schema: schema, Table: name}, columns); err != nil {
+			return err
 		}
 		found.adoptable[foldName(schema, name)] = columns
 	}

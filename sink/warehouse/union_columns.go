@@ -94,6 +94,8 @@ func (p Plan) shardQuery(t *Table, suffix string, columns []Column) string {
 		value := "NULL"
 		if found {
 			value = p.Quote(own.Name)
+		} else if c.Tag == deletedMark.Tag { // The shard's mirror keeps no deleted rows.
+			value = "FALSE"
 		}
 		if !found || p.SQLType(own.Type) != p.SQLType(c.Type) {
 			value = "CAST(" + value + " AS " + p.SQLType(c.Type) + ")"

@@ -2,6 +2,7 @@ package filter
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
 )
@@ -58,6 +59,11 @@ func (c *Condition) Compile(columns []envelope.Column, indexes map[Name]int) (Pr
 func (c *Condition) compileTest(column envelope.Column, index int) (Predicate, error) {
 	if c.op == isNull {
 		return func(row envelope.Row) Truth { return truthOf(row[index].State == envelope.Null) }, nil
+	}
+	for _, literal := range c.literals {
+		if labels := column.Hints.Labels; c.op != like && column.Hints.Format == envelope.Enum && labels != nil && !slices.Contains(labels, literal) {
+			return nil, fmt.Errorf("the enum of column %s has no label %.40q", column.Name, literal)
+		}
 	}
 	test, err := c.valueTest(column.Type)
 	if err != nil {

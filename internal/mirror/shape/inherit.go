@@ -28,6 +28,16 @@ func (s *Shaper) inheritedState(t *envelope.Table) *tableState {
 	return state
 }
 
+// takeUpDigits gives a table's columns the digits that their namesakes have needed in the table that had its name. A
+// target keeps that table's history and marked rows under the name.
+func (s *Shaper) takeUpDigits(t *envelope.Table, state *tableState) {
+	for _, other := range s.listed {
+		if other.ID != t.ID && other.Schema == t.Schema && other.Name == t.Name {
+			state.widenFor(renumber(other, t))
+		}
+	}
+}
+
 // formerSelf returns what a table was before the source was renumbered, or nil. Its ID counts only if no listed table
 // has its name, and the columns are the same.
 func (s *Shaper) formerSelf(t *envelope.Table) *envelope.Table {

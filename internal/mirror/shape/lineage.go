@@ -1,6 +1,7 @@
 package shape
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -32,6 +33,10 @@ func (s *tableState) digitsOf(column int) *digits {
 // takeUp makes a stored table's lineage the latest, and notes the digits that its values have needed.
 func (s *tableState) takeUp(t *envelope.Table) {
 	s.latest = storedLineage(t)
+	s.widenFor(t)
+}
+
+func (s *tableState) widenFor(t *envelope.Table) {
 	for _, c := range t.Columns {
 		if c.Mapped != nil && c.Mapped.Rule == "" {
 			s.digitsOf(c.ID).widen(width{c.Mapped.WholeDigits, c.Mapped.Type.Scale})
@@ -147,6 +152,16 @@ func (c choice) mapping(state *tableState, column int) *envelope.Mapping {
 		return &envelope.Mapping{Type: c.to, Rule: c.rule}
 	default:
 		return nil
+	}
+}
+
+// keepScales gives each inferred column the scale that it had as a bounded decimal in the lineage before, whose values
+// a target may keep.
+func (l *lineage) keepScales(before *lineage, state *tableState) {
+	for id, c := range l.columns {
+		if was := cmp.Or(before.columns[id].to, before.columns[id].from); c.inferred && was.Kind == envelope.Decimal {
+			state.digitsOf(id).widen(width{scale: max(0, was.Scale)})
+		}
 	}
 }
 

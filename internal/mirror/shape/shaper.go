@@ -57,7 +57,7 @@ func (s *Shaper) restore(stored []*envelope.Table) []*envelope.Table {
 		}
 		state := s.tables[t.ID]
 		state.takeUp(t)
-		state.lineages[t.Copy], s.versions[bare[i]] = state.latest, state.compile(t)
+		state.lineages[t.Copy], s.versions[bare[i]] = state.latest, s.compile(t, state)
 	}
 	return bare
 }
@@ -141,6 +141,7 @@ func (s *Shaper) lineageOf(t *envelope.Table) *lineage {
 	l := state.lineages[t.Copy]
 	if l == nil {
 		l = s.rules.newLineage(t, state.latest)
+		l.keepScales(state.latest, state)
 		state.lineages[t.Copy], state.latest = l, l
 	}
 	l.update(t, s.rules, state)
@@ -164,8 +165,11 @@ func (s *Shaper) lockedVersionOf(t *envelope.Table) *version {
 			v.filter, v.unusable = compileStored(t, f, idsIfKnown(t, f))
 		}
 	} else {
+		if slices.ContainsFunc(t.Columns, func(c envelope.Column) bool { return isUnbounded(c.Type) }) {
+			s.takeUpDigits(t, state)
+		}
 		l := s.lineageOf(t)
-		v = state.compile(withNotes(t, l, state))
+		v = s.compile(withNotes(t, l, state), state)
 	}
 	s.versions[t] = v
 	return v

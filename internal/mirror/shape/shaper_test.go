@@ -123,7 +123,7 @@ func TestDigitsOutlastRestartsSnapshotsAndADrop(t *testing.T) {
 	r, out := newReceiver(t, nil, nil)
 	stored := commit(t, r, out, orders(), "1,EU,12345.500", "2,EU,-0.25")
 
-	r, out = newReceiver(t, nil, nil)
+	r, out = newReceiver(t, nil, []string{"id=bigint"})
 	table := resume(r, stored)
 	if commit(t, r, out, table, "3,EU,7"); out.stored.Tables[0] != stored {
 		t.Error("a table that has not changed has another address")
@@ -135,7 +135,7 @@ func TestDigitsOutlastRestartsSnapshotsAndADrop(t *testing.T) {
 	}
 
 	tooFine := &envelope.Change{Table: &next, Op: envelope.Create, After: row("4,EU,0." + strings.Repeat("1", 34))}
-	if err := r.Change(t.Context(), tooFine); err == nil || !strings.Contains(err.Error(), "--column-types public.orders.amount=text") {
+	if err := r.Change(t.Context(), tooFine); err == nil || !strings.Contains(err.Error(), "--column-types 'id=bigint,public.orders.amount=text'") {
 		t.Errorf("39 digits give %v", err)
 	}
 	if err := r.Change(t.Context(), &envelope.Change{Table: &next, Op: envelope.Create, After: row("4,EU,0.125")}); err != nil {

@@ -15,6 +15,8 @@ type version struct {
 	filter   *rowFilter
 	unusable error
 	numbers  []numberColumn
+	// types are the mirror's rules, which the fix for an unfit number has to repeat.
+	types []typeRule
 }
 
 // A numberColumn is a column whose values decide its scale.
@@ -23,14 +25,14 @@ type numberColumn struct {
 	*digits
 }
 
-func (s *tableState) compile(shaped *envelope.Table) *version {
-	v := &version{shaped: shaped}
+func (s *Shaper) compile(shaped *envelope.Table, state *tableState) *version {
+	v := &version{shaped: shaped, types: s.rules.types}
 	if shaped.Filter != nil {
 		v.filter, v.unusable = compileStored(shaped, shaped.Filter, shaped.Filter.Columns)
 	}
 	for i, c := range shaped.Columns {
 		if c.Mapped != nil && c.Mapped.Rule == "" {
-			v.numbers = append(v.numbers, numberColumn{i, s.digitsOf(c.ID)})
+			v.numbers = append(v.numbers, numberColumn{i, state.digitsOf(c.ID)})
 		}
 	}
 	return v
@@ -59,9 +61,13 @@ func (v *version) apply(c *envelope.Change) (keep bool, err error) {
 
 func (v *version) noNumberHolds(c *envelope.Change, n numberColumn, text []byte) error {
 	column, most := v.shaped.Columns[n.index].Name, n.width()
+	var kept string
+	for _, rule := range v.types {
+		kept += rule.text + ","
+	}
 	return check.Errorf("%s, column %s holds %.60s, which no number of %d digits can hold (its other values have up to %d digits before the point, and %d after it)",
 		c, column, text, maxDigits, most.whole, most.scale).
-		WithFix("keep the column as text, with tailrace mirror alter --column-types %s.%s=text, or as double if it may be rounded", v.shaped, column)
+		WithFix("keep the column as text, with tailrace mirror alter --column-types '%s%s.%s=text', or as double if it may be rounded", kept, v.shaped, column)
 }
 
 // hasOutgrownScale reports whether a value has needed a larger scale than the shaped table has.
