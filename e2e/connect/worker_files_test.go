@@ -37,6 +37,7 @@ func TestAWorkersAPIReachesOnlyTheFoldersThatItNames(t *testing.T) {
 		{"target", "iceberg+rest://127.0.0.1:1?location=file://" + private},
 		{"target", "snowflake://u@a/d?endpoint=http://127.0.0.1:1&token_file=" + private + "/token"},
 		{"Stage", "file://" + private},
+		{"hash.key.file", private + "/key"},
 		{"source", withParameter("passfile=" + private + "/pgpass")},
 		{"source", withParameter("sslmode=disable&%73slkey=" + private + "/key")},
 		{"source", "mysql://u@127.0.0.1:1/d?ssl-ca=" + private + "/ca"},

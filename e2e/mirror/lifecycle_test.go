@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -90,6 +91,24 @@ func TestLifecycleUnderLoad(t *testing.T) {
 		m.Must("create")
 		m.Sync()
 	})
+}
+
+func TestShapeIsGivenByAFileAndAlteredThroughAWorker(t *testing.T) {
+	setups.OnNone(t)
+	source := rig.NewSource(t, regionalTables)
+	m := setups.Direct.Mirror(t, source)
+	m.Worker = rig.NewCluster(t, rig.InProcessKafka(t)).Start().Address
+	m.Do("create", "--file", fixture.WriteFile(t, "shop.properties", "\ufeffRename = public.*=shop.*\r\nsoft.delete = TRUE\r\n"+
+		"row.filter = t: region IN ('EU', 'a;b'); whole: region IN ('EU', 'a;b')\r\ncolumn.types = *.*.v=numeric(12, 0), id=bigint\r\n")).MustSucceed(t)
+	m.Shape = rig.Shape{
+		Where: "region = 'EU'", SoftDelete: true, Rename: func(_, table string) (string, string, string) { return "shop", table, "" },
+	}
+	m.AwaitEqual()
+	m.Do("alter", "--history", "nope").MustFail(t, "matches no mirrored table")
+	m.Do("alter", "--row-filter", "*: v > 2", "--history", "*", "--synced-at").MustSucceed(t)
+	m.Shape.Where = "v > 2"
+	rig.Eventually(t, func() error { return errors.Join(m.Compare(), m.CompareForm("$history")) })
+	m.AwaitRows("SELECT id FROM shop.t WHERE _deleted AND _synced_at IS NOT NULL", "1")
 }
 
 func TestLifecycleOnAWorker(t *testing.T) {

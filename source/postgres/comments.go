@@ -11,7 +11,7 @@ import (
 
 const commentsQuery = `SELECT objoid, objsubid, description FROM pg_description WHERE classoid = 'pg_class'::regclass AND objoid = ANY($1)`
 
-// listTables returns tables as a new snapshot would begin them, together with their comments. A run's own tables have
+// listTables returns tables as a new snapshot would begin them, with their hints and comments. A run's own tables have
 // no comments, since those would change the schemas of its topics.
 func (s *Source) listTables(ctx context.Context, tables []*table) (entries []*envelope.Table, err error) {
 	var oids []uint32
@@ -19,6 +19,9 @@ func (s *Source) listTables(ctx context.Context, tables []*table) (entries []*en
 	for _, t := range tables {
 		entry := *newLineage(t, 1, envelope.Following).entry
 		entry.Columns = slices.Clone(entry.Columns)
+		for i := range entry.Columns {
+			entry.Columns[i].Hints = t.Columns[i].Hints
+		}
 		entries, oids, byOID[t.OID] = append(entries, &entry), append(oids, t.OID), &entry
 	}
 	type comment struct {

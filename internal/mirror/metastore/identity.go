@@ -18,7 +18,10 @@ type Identity struct {
 
 // These are the versions of the default settings. The current one stores a numeric without a precision as
 // a number, and computes generated columns.
-const FirstDefaults, CurrentDefaults = 1, 2
+const (
+	FirstDefaults   = 1
+	CurrentDefaults = 2
+)
 
 // HasFirstDefaults reports whether the mirror exists, and was made with version 1 of the default settings.
 func (id Identity) HasFirstDefaults() bool {

@@ -103,7 +103,7 @@ var errRowNotFound = errors.New("the mirror does not have a row that was deleted
 func (r *replay) cascade(s *Step, before, after envelope.Row, origin *envelope.Origin) error {
 	k, child := s.key, s.key.child
 	if child.Err != nil || !Fires(before, after) {
-		return nil
+		return nil //nolint:nilerr // A child with an error gets a re-snapshot, and the other tables go on.
 	}
 	value := r.weights.of(k, before)
 	if !k.complete && !k.lookedUp[value] {
