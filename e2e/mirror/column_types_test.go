@@ -71,7 +71,7 @@ func TestDroppedTableKeepsAChangeThatWidenedIt(t *testing.T) {
 		m.Sync("--history", "public.t", "--refresh-interval", "1m")
 		source.Exec("INSERT INTO t VALUES (2, 1.234)", "DROP TABLE t")
 		m.Sync("--refresh-interval", "1m")
-		retired, err := m.Query("SELECT table_name FROM information_schema.tables WHERE table_catalog = CURRENT_DATABASE() AND table_name ILIKE 't$dropped%$history'")
+		retired, err := m.Query("SELECT table_name FROM information_schema.tables WHERE table_catalog = CURRENT_DATABASE() AND table_name ILIKE 't_dropped%history'")
 		if err != nil || len(retired) != 1 {
 			t.Fatalf("the dropped table's history is %q: %v", retired, err)
 		}
@@ -99,7 +99,7 @@ func TestAdoptionLosesNoValueOfADeletedRow(t *testing.T) {
 	setups.OnEvery(t, func(t *testing.T, setup rig.Setup) {
 		source := rig.NewSource(t, "CREATE TABLE t (id int PRIMARY KEY, n numeric); INSERT INTO t VALUES (1, 1.5)")
 		m := setup.Mirror(t, source)
-		m.Tamper("CREATE SCHEMA IF NOT EXISTS public", "CREATE TABLE public.t (id INTEGER, n DECIMAL(38, 4), _fivetran_deleted BOOLEAN)",
+		m.Tamper("CREATE SCHEMA IF NOT EXISTS public", "CREATE TABLE public.t (id DECIMAL(38, 0), n DECIMAL(38, 4), _fivetran_deleted BOOLEAN)",
 			"INSERT INTO public.t VALUES (1, 1.5, FALSE), (2, 19.99, TRUE)")
 		m.Flags, m.Shape.SoftDelete = append(m.Flags, "--adopt-tables", "t", "--soft-delete"), true
 		m.Once().MustFail(t, "cannot adopt", "--column-types public.t.n=TYPE")

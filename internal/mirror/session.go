@@ -104,7 +104,8 @@ func (s *session) resume(ctx context.Context) error {
 
 // checkNewMirror checks the rules and the names of a mirror that has never opened a session, while it has made nothing.
 func (s *session) checkNewMirror(ctx context.Context) error {
-	if s.started || s.definition.Identity.Source != "" || s.binding.LogID != "" || (s.replays() && !s.layout.ValidatesTables) {
+	exists := s.started || s.definition.Identity.Source != "" || s.binding.LogID != "" || s.binding.Filled
+	if exists || (s.replays() && !s.layout.ValidatesTables) {
 		return nil
 	}
 	tables, err := s.readTables(ctx)
