@@ -45,6 +45,11 @@ func openFile(ctx context.Context, cfg Config, accessMode string) (*sql.DB, erro
 		"autoinstall_known_extensions": {"false"},
 	}
 	db, err := sql.Open("duckdb", cfg.Path+"?"+options.Encode())
+	if err != nil && strings.Contains(err.Error(), "Failure while replaying WAL") {
+		if err = replayWAL(ctx, cfg.Path); err == nil {
+			db, err = sql.Open("duckdb", cfg.Path+"?"+options.Encode())
+		}
+	}
 	if err == nil {
 		if _, err = db.ExecContext(ctx, "SET GLOBAL TimeZone = 'UTC'"); err == nil {
 			return db, nil
@@ -55,6 +60,17 @@ func openFile(ctx context.Context, cfg Config, accessMode string) (*sql.DB, erro
 		err = errLocked
 	}
 	return nil, fmt.Errorf("open %s: %w", cfg.Path, err)
+}
+
+// replayWAL recovers a file that a kill has left with an ALTER TABLE in its WAL. DuckDB cannot replay one that names a
+// function or the type JSON while it opens the file, but can while it attaches the file to a database that is open.
+func replayWAL(ctx context.Context, path string) error {
+	db, err := sql.Open("duckdb", "?autoinstall_known_extensions=false")
+	if err != nil {
+		return err
+	}
+	_, err = db.ExecContext(ctx, "ATTACH "+dialect{}.Literal(path)+" AS recovered; CHECKPOINT recovered; DETACH recovered")
+	return errors.Join(err, db.Close())
 }
 
 // createFile creates the file if it is missing, and gives the file its name only once it is complete. DuckDB writes a

@@ -59,3 +59,29 @@ func TestOneProcessWaitsForAFileThatItIsOpeningOrClosing(t *testing.T) {
 	}
 	users.Wait()
 }
+
+func TestFileOpensAfterAKillThatFollowsAnAlteration(t *testing.T) {
+	for _, mode := range []string{"read_write", "read_only"} {
+		cfg, killed := Config{Path: filepath.Join(t.TempDir(), "m.duckdb")}, Config{Path: filepath.Join(t.TempDir(), "it's.duckdb")}
+		db, err := openFile(t.Context(), cfg, "read_write")
+		must(t, err)
+		_, err = db.ExecContext(t.Context(), `CREATE TABLE t (a VARCHAR); INSERT INTO t VALUES ('[1]'); CHECKPOINT;
+			ALTER TABLE t ALTER a TYPE JSON USING TRY_CAST(a AS JSON); ALTER TABLE t ADD b TIMESTAMPTZ DEFAULT make_timestamptz(0); INSERT INTO t (a) VALUES ('2')`)
+		must(t, err)
+		for _, suffix := range []string{"", ".wal"} {
+			content, err := os.ReadFile(cfg.Path + suffix)
+			must(t, err)
+			must(t, os.WriteFile(killed.Path+suffix, content, 0o600))
+		}
+		must(t, db.Close())
+
+		db, err = openFile(t.Context(), killed, mode)
+		must(t, err)
+		var rows string
+		must(t, db.QueryRowContext(t.Context(), "SELECT string_agg(a::VARCHAR || ' ' || year(b), ', ' ORDER BY a::VARCHAR) FROM t").Scan(&rows))
+		must(t, db.Close())
+		if rows != "2 1970, [1] 1970" {
+			t.Errorf("opened %s, the table has %s", mode, rows)
+		}
+	}
+}
