@@ -105,10 +105,10 @@ func TestSelfTestKeepsASchemaThatItWasGiven(t *testing.T) {
 	fixture.SetUp(t, m)
 	startSelfTest(t, m).Wait().MustFail(t, "selftest-grants")
 	m.Steer("administer", fixture.PrintSetup(t, m, "--only", "selftest-grants"))
-	m.Tamper("CREATE TABLE " + m.Database() + ".tailrace_selftest.mine AS SELECT 7 AS n")
+	m.Tamper("CREATE TABLE " + m.Database() + ".tailrace_selftest.loading_dock AS SELECT 7 AS n") // Its name begins like a loading table's.
 	mustReport(t, startSelfTest(t, m).Wait(), 0, "passed", map[string]string{insertFilesStep: "passed", notificationStep: "not run|not a bucket"})
-	mustLeave(t, m, "MINE")
-	m.MustHold("SELECT n FROM tailrace_selftest.mine", "7")
+	mustLeave(t, m, "LOADING_DOCK")
+	m.MustHold("SELECT n FROM tailrace_selftest.loading_dock", "7")
 	statements := slices.DeleteFunc(m.Steer("report", "").Statements, func(s string) bool { return !selfTestsOwn.MatchString(s) })
 	if err := rig.Emulator(t).Parse(t.Context(), slices.Compact(slices.Sorted(slices.Values(statements)))); err != nil {
 		t.Error(err)

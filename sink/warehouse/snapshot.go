@@ -19,8 +19,14 @@ import (
 // it. There the loading table has the table's own columns, and gets the snapshot in many transactions, and then the rest
 // of the batch. The migration clones it under the table's name. So the table appears complete, at its batch's commit.
 
-// LoadingPrefix starts the name of every loading table.
-const LoadingPrefix = "loading_"
+const (
+	loadingPrefix = "loading_"
+	// LedgerTable has a row with the ID of the log that is being loaded, which each step locks. It also has a row for each
+	// loading table that has received its batch's changes.
+	LedgerTable = loadingPrefix + "ledger"
+	// FilesTable is a temporary table with the files of one step. COPY can neither sort nor fill two tables.
+	FilesTable = loadingPrefix + "files"
+)
 
 // snapshotFields are what a snapshot's row has besides its values. "changed" is the time of the snapshot.
 var snapshotFields = []Column{
@@ -44,10 +50,10 @@ func (p Plan) planLoad(t *Table, generation, layout int64) {
 	}
 	// With the checksum in the name, an interrupted load is resumed only if it was loading the same thing.
 	load := SnapshotLoad{p, t}
-	t.Loading = fmt.Sprintf("%s%d_%d_%08x", LoadingPrefix, layout, t.ID, crc32.ChecksumIEEE(fmt.Append(nil, t.Lineage, load.Create(), load.FileRows(""))))
+	t.Loading = fmt.Sprintf("%s%d_%d_%08x", loadingPrefix, layout, t.ID, crc32.ChecksumIEEE(fmt.Append(nil, t.Lineage, load.Create(), load.FileRows(""))))
 }
 
-var loadingNamePattern = regexp.MustCompile(`(?i)^` + LoadingPrefix + `(\d+)_\d+_[0-9a-f]{8}(\$\w+)?$`)
+var loadingNamePattern = regexp.MustCompile(`(?i)^` + loadingPrefix + `(\d+)_\d+_[0-9a-f]{8}(\$\w+)?$`)
 
 // LoadingLayout returns the layout that a loading table is for, or 0 for any other name.
 func LoadingLayout(name string) (layout int64) {
@@ -55,6 +61,12 @@ func LoadingLayout(name string) (layout int64) {
 		layout, _ = strconv.ParseInt(match[1], 10, 64)
 	}
 	return layout
+}
+
+// IsLoadTable reports whether a name is one that the load of a snapshot gives its tables. Only such tables may be dropped
+// after a load, since a self-test shares its schema with a user's tables.
+func IsLoadTable(name string) bool {
+	return LoadingLayout(name) > 0 || strings.EqualFold(name, LedgerTable) || strings.EqualFold(name, FilesTable)
 }
 
 // loadingName returns the name of a table's loading table, with the suffix of one of the table's objects.
@@ -84,7 +96,7 @@ func (p Plan) SnapshotLoads(m Migration) (loads []SnapshotLoad) {
 // Name returns the name of the loading table.
 func (l SnapshotLoad) Name() Name { return l.plan.loadingName(l.Table, "") }
 
-// Names returns the names of all the tables that Create makes, as OwnTables lists them.
+// Names returns the names of all the tables that Create makes, as LoadTables lists them.
 func (l SnapshotLoad) Names() (names []string) {
 	for _, o := range l.Table.objects() {
 		if o.exists && o.kind == "TABLE" && (o.suffix == "" || l.Table.ClonedIn != 0) {
@@ -251,11 +263,11 @@ func activityOf(counts map[Activity]int64) (activity Activity) {
 	return activity
 }
 
-// OwnTables returns the names in the mirror's own schema that start with a prefix, in upper case and sorted.
-func (p Plan) OwnTables(found Inventory, prefix string) (names []string) {
-	start := foldName(p.OwnSchema(), prefix)
+// LoadTables returns the names in the mirror's own schema that pass IsLoadTable, in upper case and sorted.
+func (p Plan) LoadTables(found Inventory) (names []string) {
+	schema := strings.ToUpper(p.OwnSchema())
 	for name := range found.foreignNames() {
-		if name[0] == start[0] && strings.HasPrefix(name[1], start[1]) {
+		if name[0] == schema && IsLoadTable(name[1]) {
 			names = append(names, name[1])
 		}
 	}

@@ -3,7 +3,6 @@ package snowflake
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/tailrace-cdc/tailrace/sink/warehouse"
@@ -60,7 +59,7 @@ func (w *Warehouse) Drop(ctx context.Context, data bool) (done []string, err err
 func (w *Warehouse) dropAbandonedLoads(ctx context.Context, own []map[string]string) (done []string, err error) {
 	var names []string
 	for _, object := range own {
-		if name := object["table_name"]; warehouse.LoadingLayout(name) > 0 || slices.Contains([]string{ledgerTable, filesTable}, strings.ToLower(name)) {
+		if name := object["table_name"]; warehouse.IsLoadTable(name) {
 			names = append(names, name)
 		}
 	}

@@ -26,7 +26,7 @@ const (
 type snapshotLoader struct {
 	*Warehouse
 	batch stage.Manifest
-	// existing has the loading tables that were there at the start, and ledger has the rows of ledgerTable.
+	// existing has the loading tables that were there at the start, and ledger has the rows of warehouse.LedgerTable.
 	existing []string
 	ledger   map[string]string
 
@@ -43,7 +43,7 @@ func (w *Warehouse) prepareLoaded(ctx context.Context, first stage.Manifest) (wa
 		if err != nil || len(loads) == 0 {
 			return found, m, err
 		}
-		if err := w.loadSnapshot(ctx, w.script.OwnTables(found, warehouse.LoadingPrefix), first.Batch, loads); err != nil {
+		if err := w.loadSnapshot(ctx, w.script.LoadTables(found), first.Batch, loads); err != nil {
 			return found, m, err
 		}
 		for _, l := range loads {
@@ -54,7 +54,7 @@ func (w *Warehouse) prepareLoaded(ctx context.Context, first stage.Manifest) (wa
 
 // restoreLoads fills the loading tables of an interrupted migration again, if someone has dropped one.
 func (w *Warehouse) restoreLoads(ctx context.Context, found warehouse.Inventory) error {
-	loads, existing := w.script.SnapshotLoads(*found.Unfinished), w.script.OwnTables(found, warehouse.LoadingPrefix)
+	loads, existing := w.script.SnapshotLoads(*found.Unfinished), w.script.LoadTables(found)
 	missing := slices.ContainsFunc(loads, func(l warehouse.SnapshotLoad) bool {
 		return slices.ContainsFunc(l.Names(), func(name string) bool { return !slices.Contains(existing, name) })
 	})
@@ -117,8 +117,8 @@ func (sl *snapshotLoader) exists(names ...string) bool {
 // openLedger reads or creates the ledger. It drops the loading tables of another log, whose names may be the same.
 func (sl *snapshotLoader) openLedger(ctx context.Context) error {
 	sl.ledger = map[string]string{}
-	if sl.exists(ledgerTable) {
-		rows, err := queryRows(ctx, sl.query, "SELECT name, CAST(row_count AS VARCHAR) AS row_count FROM "+sl.script.Own(ledgerTable))
+	if sl.exists(warehouse.LedgerTable) {
+		rows, err := queryRows(ctx, sl.query, "SELECT name, CAST(row_count AS VARCHAR) AS row_count FROM "+sl.script.Own(warehouse.LedgerTable))
 		if err != nil {
 			return err
 		}
@@ -253,7 +253,7 @@ func (w *Warehouse) finishSnapshot(ctx context.Context, found warehouse.Inventor
 			return err
 		}
 	}
-	names := w.script.OwnTables(found, warehouse.LoadingPrefix)
+	names := w.script.LoadTables(found)
 	if slices.ContainsFunc(names, func(name string) bool { return warehouse.LoadingLayout(name) > layout }) {
 		return nil // A process that has taken over is loading those.
 	}

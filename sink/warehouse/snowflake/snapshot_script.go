@@ -11,18 +11,10 @@ import (
 
 // This file writes the statements that fill the loading tables. sink/warehouse/snapshot.go says what those are for.
 
-const (
-	// ledgerTable has a row with the ID of the log that is being loaded, which each step locks. It also has a row for each
-	// loading table that has received its batch's changes.
-	ledgerTable = warehouse.LoadingPrefix + "ledger"
-	// filesTable is a temporary table with the files of one step. COPY can neither sort nor fill two tables.
-	filesTable = warehouse.LoadingPrefix + "files"
-)
-
 func (s script) createLedger(logID string) string {
 	return s.fill(`
 CREATE TRANSIENT TABLE IF NOT EXISTS {ledger} (name VARCHAR COLLATE '', row_count BIGINT) AS
-SELECT {log}, NULL::BIGINT`, "ledger", s.Own(ledgerTable), "log", s.Literal(logID))
+SELECT {log}, NULL::BIGINT`, "ledger", s.Own(warehouse.LedgerTable), "log", s.Literal(logID))
 }
 
 // copyStep returns the step that adds some files to a loading table, which then has total rows.
@@ -41,9 +33,9 @@ CREATE OR REPLACE TEMPORARY TABLE {files} ({columns}) DATA_RETENTION_TIME_IN_DAY
   FILES = ({paths})
   FILE_FORMAT = (TYPE = PARQUET USE_VECTORIZED_SCANNER = TRUE BINARY_AS_TEXT = FALSE NULL_IF = ())
   MATCH_BY_COLUMN_NAME = CASE_INSENSITIVE ON_ERROR = ABORT_STATEMENT PURGE = {purge};`,
-		"files", s.Own(filesTable), "columns", strings.Join(columns, ", "), "paths", strings.Join(files, ", "),
+		"files", s.Own(warehouse.FilesTable), "columns", strings.Join(columns, ", "), "paths", strings.Join(files, ", "),
 		"purge", strings.ToUpper(fmt.Sprint(!s.usesSnowpipe())))
-	return s.step("\n  "+load, l.Insert(l.FileRows(s.Own(filesTable))), l.Name().In(s), total)
+	return s.step("\n  "+load, l.Insert(l.FileRows(s.Own(warehouse.FilesTable))), l.Name().In(s), total)
 }
 
 // storedInParquet returns the type that a snapshot file has for the values of a type.
@@ -66,7 +58,7 @@ func (s script) stagedStep(l warehouse.SnapshotLoad, batch, total int64) string 
 
 // changesStep returns the step that applies a batch's changes to a loading table, and notes that in the ledger.
 func (s script) changesStep(l warehouse.SnapshotLoad, changes []string) string {
-	ledger, name := s.Own(ledgerTable), s.Literal(l.Table.Loading)
+	ledger, name := s.Own(warehouse.LedgerTable), s.Literal(l.Table.Loading)
 	note := "INSERT INTO " + ledger + " SELECT " + name + ", COUNT(*) FROM " + l.Name().In(s)
 	return s.step("", append(changes, note), ledger+" WHERE name = "+name, "1")
 }
@@ -90,14 +82,14 @@ EXCEPTION
   WHEN OTHER THEN
     ROLLBACK;
     RAISE;
-END;`, "before", before, "ledger", s.Own(ledgerTable), "statements", strings.Join(statements, ";\n  "), "counted", counted, "rows", rows)
+END;`, "before", before, "ledger", s.Own(warehouse.LedgerTable), "statements", strings.Join(statements, ";\n  "), "counted", counted, "rows", rows)
 	if strings.Contains(block, "$$") { // A column's name or default has it.
 		return "EXECUTE IMMEDIATE " + snowsql.Literal(block)
 	}
 	return "EXECUTE IMMEDIATE $$\n" + block + "\n$$"
 }
 
-func (s script) dropFilesTable() string { return "DROP TABLE IF EXISTS " + s.Own(filesTable) }
+func (s script) dropFilesTable() string { return "DROP TABLE IF EXISTS " + s.Own(warehouse.FilesTable) }
 
 // dropLoading returns the statements that drop loading tables, and remove any file that a failed step has left in an
 // internal stage.
@@ -115,9 +107,9 @@ func (s script) dropLoading(names []string) []string {
 // dropLoadingTables drops the ledger last, so that every loading table is known to be of the ledger's log.
 func (s script) dropLoadingTables(names []string) (statements []string) {
 	for _, name := range names {
-		if !strings.EqualFold(name, ledgerTable) {
+		if !strings.EqualFold(name, warehouse.LedgerTable) {
 			statements = append(statements, "DROP TABLE IF EXISTS "+s.Schema()+"."+s.Quote(name))
 		}
 	}
-	return append(statements, "DROP TABLE IF EXISTS "+s.Own(ledgerTable))
+	return append(statements, "DROP TABLE IF EXISTS "+s.Own(warehouse.LedgerTable))
 }

@@ -70,7 +70,7 @@ func (s *scratch) openFolder(ctx context.Context) (objectstore.Store, error) {
 }
 
 func (s *scratch) mayUse(o object) bool {
-	return s.ownNames[o.name] || strings.HasPrefix(o.name, tablePrefix) || strings.HasPrefix(o.name, productPrefix) || warehouse.LoadingLayout(o.name) > 0
+	return s.ownNames[o.name] || strings.HasPrefix(o.name, tablePrefix) || strings.HasPrefix(o.name, productPrefix) || warehouse.IsLoadTable(o.name)
 }
 
 // survey returns the objects of the schema, and whether it exists.
