@@ -23,7 +23,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	peer.JVMOptions, rig.Patience = []string{"-Xmx2g"}, 10*time.Minute
+	peer.JVMOptions, rig.Patience, *rig.Remote = []string{"-Xmx2g"}, 10*time.Minute, true
 	os.Exit(rig.Main(m))
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -24,12 +25,13 @@ type MySQL struct {
 	Release string
 }
 
-// StartMySQL starts a release from conda-forge, or MariaDB, with a binlog of rows and then the given options.
-func StartMySQL(ctx context.Context, release string, options ...string) (*MySQL, error) {
+// StartMySQL starts a release from conda-forge, or MariaDB, at an address, with a binlog of rows and then the given options.
+func StartMySQL(ctx context.Context, ip, release string, options ...string) (*MySQL, error) {
 	server, err := newServer(ctx, "mysql")
 	if err != nil {
 		return nil, err
 	}
+	server.Address = net.JoinHostPort(ip, strconv.Itoa(server.port))
 	// A server that starts deletes every temporary table in its tmpdir, so none is shared.
 	common := []string{"--no-defaults", "--datadir=" + filepath.Join(server.dir, "data"), "--tmpdir=" + server.dir, "--innodb-flush-method=nosync", "--innodb-doublewrite=0", "--innodb-use-native-aio=0"}
 	if os.Geteuid() == 0 {
@@ -44,11 +46,18 @@ func StartMySQL(ctx context.Context, release string, options ...string) (*MySQL,
 		return nil, errors.Join(err, server.Stop())
 	}
 	cmd.Args = slices.Concat(cmd.Args, []string{
-		"--bind-address=127.0.0.1", "--port=" + strconv.Itoa(server.port), "--socket=" + filepath.Join(server.dir, "socket"), "--tmpdir=" + server.dir,
+		"--bind-address=" + ip, "--port=" + strconv.Itoa(server.port), "--socket=" + filepath.Join(server.dir, "socket"), "--tmpdir=" + server.dir,
 		"--server-id=1", "--log-bin=binlog", "--binlog-format=ROW", "--sync-binlog=0", "--innodb-flush-log-at-trx-commit=2", "--performance-schema=OFF",
 		"--character-set-server=utf8mb4", "--max-allowed-packet=128M",
 	}, options)
-	return &MySQL{server, release}, server.start(ctx, cmd, child.Listening(server.port))
+	if ip != "127.0.0.1" {
+		script := filepath.Join(server.dir, "init.sql")
+		if err := os.WriteFile(script, []byte("CREATE USER IF NOT EXISTS root;\nGRANT ALL ON *.* TO root WITH GRANT OPTION;\n"), 0o600); err != nil {
+			return nil, errors.Join(err, server.Stop())
+		}
+		cmd.Args = append(cmd.Args, "--init-file="+script, "--skip-name-resolve")
+	}
+	return &MySQL{server, release}, server.start(ctx, cmd, child.ListeningAt(server.Address))
 }
 
 func prepareMySQL(ctx context.Context, release string, common []string) (*exec.Cmd, error) {

@@ -25,8 +25,11 @@ var (
 )
 
 func sharedMySQL(release string, options ...string) func(testing.TB) *peer.MySQL {
-	return shared(func(testing.TB) (*peer.MySQL, func() error, error) {
-		server, err := peer.StartMySQL(context.Background(), release, options...)
+	return shared(func(t testing.TB) (server *peer.MySQL, _ func() error, _ error) {
+		err := onDatabaseHost(t, func(ip string) (err error) {
+			server, err = peer.StartMySQL(context.Background(), ip, release, options...)
+			return err
+		})
 		if err != nil {
 			return nil, nil, err
 		}
@@ -37,7 +40,7 @@ func sharedMySQL(release string, options ...string) func(testing.TB) *peer.MySQL
 // OwnMySQL starts a server for one test.
 func OwnMySQL(t testing.TB, release string, options ...string) *peer.MySQL {
 	t.Helper()
-	server, err := peer.StartMySQL(context.Background(), release, options...)
+	server, err := peer.StartMySQL(context.Background(), "127.0.0.1", release, options...)
 	must(t, err)
 	t.Cleanup(func() { must(t, server.Stop()) })
 	return server

@@ -15,13 +15,16 @@ import (
 )
 
 // SharedServer returns the Postgres that most tests use.
-var SharedServer = shared(func(testing.TB) (*localpg.Server, func() error, error) {
+var SharedServer = shared(func(t testing.TB) (server *localpg.Server, _ func() error, _ error) {
 	ctx := context.Background()
 	installation, err := localpg.Find(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	server, err := installation.Start(ctx, "max_replication_slots=40", "max_wal_senders=40")
+	err = onDatabaseHost(t, func(ip string) (err error) {
+		server, err = installation.Start(ctx, "listen_addresses="+ip, "max_replication_slots=40", "max_wal_senders=40")
+		return err
+	})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -18,8 +18,13 @@ const (
 
 // Listening returns a readiness check for a loopback port.
 func Listening(port int) func(context.Context) error {
+	return ListeningAt(fmt.Sprintf("127.0.0.1:%d", port))
+}
+
+// ListeningAt returns a readiness check for a host and port.
+func ListeningAt(address string) func(context.Context) error {
 	return func(ctx context.Context) error {
-		conn, err := new(net.Dialer).DialContext(ctx, "tcp", fmt.Sprintf("127.0.0.1:%d", port))
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 		if err != nil {
 			return err
 		}

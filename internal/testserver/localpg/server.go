@@ -23,6 +23,8 @@ import (
 // nobody is the user and group that run Postgres in place of root.
 const nobody = 65534
 
+const loopback = "127.0.0.1"
+
 // Server is a running Postgres, set up for logical replication.
 type Server struct {
 	Installation
@@ -70,15 +72,29 @@ func (s *Server) initialize(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.run(ctx, "initdb", "--pgdata", s.dataDir(), "--username", "postgres", "--pwfile", passwordFile,
+	err = s.run(ctx, "initdb", "--pgdata", s.dataDir(), "--username", "postgres", "--pwfile", passwordFile,
 		"--auth", "scram-sha-256", "--encoding", "UTF8", "--locale", "C", "--no-sync")
+	if err != nil || s.host() == loopback {
+		return err
+	}
+	return os.WriteFile(filepath.Join(s.dataDir(), "pg_hba.conf"), []byte("host all,replication all samenet scram-sha-256\n"), 0o600)
+}
+
+// host returns the address that the server listens on.
+func (s *Server) host() string {
+	for _, setting := range s.settings {
+		if address, found := strings.CutPrefix(setting, "listen_addresses="); found {
+			return address
+		}
+	}
+	return loopback
 }
 
 func (s *Server) dataDir() string { return filepath.Join(s.dir, "data") }
 
 func (s *Server) start(ctx context.Context) (err error) {
 	args := []string{"-D", s.dataDir(), "-p", strconv.Itoa(s.port)}
-	defaults := []string{"listen_addresses=127.0.0.1", "unix_socket_directories=", "wal_level=logical", "fsync=off", "jit=off"}
+	defaults := []string{"listen_addresses=" + loopback, "unix_socket_directories=", "wal_level=logical", "fsync=off", "jit=off"}
 	for _, setting := range append(defaults, s.settings...) {
 		if name, _, _ := strings.Cut(setting, "="); !slices.Contains(s.settings, name) {
 			args = append(args, "-c", setting)
@@ -100,7 +116,7 @@ func (s *Server) start(ctx context.Context) (err error) {
 func (s *Server) URL(database string) string {
 	u := url.URL{
 		Scheme: "postgres", User: url.UserPassword("postgres", s.password),
-		Host: fmt.Sprintf("127.0.0.1:%d", s.port), Path: "/" + database, RawQuery: "sslmode=disable",
+		Host: fmt.Sprintf("%s:%d", s.host(), s.port), Path: "/" + database, RawQuery: "sslmode=disable",
 	}
 	return u.String()
 }
