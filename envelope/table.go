@@ -50,6 +50,9 @@ type Table struct {
 	Replays bool `json:"replays,omitempty"`
 	// Memo is the source's own metadata about the table. Only the source reads it, and gets it back in a Checkpoint.
 	Memo json.RawMessage `json:"memo,omitempty"`
+	// Progress says how far the snapshot of an Incoming table has come as of a checkpoint, so that its source can go on
+	// from there. Only the source reads it. A sink that has lost any of the rows returns the table without it.
+	Progress json.RawMessage `json:"progress,omitempty"`
 }
 
 // Status says what a mirror does with a table, and with its changes.
@@ -68,6 +71,9 @@ const (
 	// Incoming is the new snapshot of a table, which is listed beside that table. The snapshot's rows, and the changes
 	// that they lack, take effect at the first checkpoint that lists it as Following. They never take effect if an
 	// earlier checkpoint leaves it out. All the Incoming tables of a checkpoint end together.
+	//
+	// The snapshot's rows count as earlier than all its changes, and no key is read twice. If the table has a key, a row
+	// may already have the effect of a change, and a change may find no row.
 	Incoming Status = "incoming"
 	// Dropped is a table that the source no longer has. It is listed once.
 	Dropped Status = "dropped"

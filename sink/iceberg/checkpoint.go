@@ -33,6 +33,7 @@ func (s *Sink) Cut(ctx context.Context, at envelope.Checkpoint) error {
 		return err
 	}
 	s.dropExcluded(at.Tables)
+	s.storeIncoming(at.Tables)
 	var abandoned []string
 	if s.partial != nil && !s.inSnapshot {
 		abandoned = s.partial.paths()

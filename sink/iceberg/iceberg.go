@@ -188,10 +188,14 @@ func (s *Sink) Resume(ctx context.Context) (at envelope.Checkpoint, err error) {
 	}
 	s.writeState = newWriteState(ctx, s.state.NextPosition)
 	if s.state.Checkpoint > 0 {
-		if err := s.recoverCheckpoint(ctx); err != nil {
+		tables, err := s.restoreIncoming(ctx)
+		if err == nil {
+			err = s.recoverCheckpoint(ctx)
+		}
+		if err != nil {
 			return at, err
 		}
-		at.Position, at.Tables = positionOf(s.log.version), s.state.Tables
+		at.Position, at.Tables = positionOf(s.log.version), tables
 	}
 	s.files.discard(ctx, obsolete...)
 	at.Draft, err = s.resumableSnapshot(ctx)

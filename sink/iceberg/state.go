@@ -68,6 +68,9 @@ type State struct {
 	Changelogs   []*Changelog      `json:"changelogs"`
 	// Added has the new files of each changelog that the checkpoint touches, by name. An entry may have no files.
 	Added map[string][]dataFile `json:"added"`
+	// Incoming has the re-snapshots that can be resumed, and Pending has their files. Both are by lineage.
+	Incoming map[string]incomingLineage `json:"incoming,omitempty"`
+	Pending  map[string][]dataFile      `json:"held,omitempty"`
 }
 
 func (t Target) logName() Name { return Name{t.Log, LogTable} }

@@ -50,14 +50,15 @@ func decodeProperty(ctx context.Context, f *files, text string, value any) error
 
 // encode returns the State as a property.
 func (s State) encode() (string, error) {
-	s.Added = withoutValues(s.Added)
+	s.Added, s.Pending = withoutValues(s.Added), withoutValues(s.Pending)
 	return encodeProperty(s)
 }
 
 // encode returns the snapshot checkpoint as a property.
 func (d partialSnapshot) encode() (string, error) {
 	state := *d.State
-	state.Added = nil // The last checkpoint is complete.
+	state.Added = nil                        // The last checkpoint is complete.
+	state.Incoming, state.Pending = nil, nil // The snapshot takes the place of any re-snapshot.
 	d.State, d.Files = &state, withoutValues(d.Files)
 	return encodeProperty(d)
 }

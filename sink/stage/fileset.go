@@ -45,7 +45,11 @@ func (a *Activity) count(c *envelope.Change) {
 	case Copied:
 		a.Copied++
 	case Created:
-		a.Inserted++
+		if c.Table.Status == envelope.Incoming && len(c.Table.Key) > 0 { // A resumed snapshot may have read the row.
+			a.Changed++
+		} else {
+			a.Inserted++
+		}
 	default:
 		a.Changed++
 		if slices.ContainsFunc(c.After, func(v envelope.Value) bool { return v.State == envelope.Absent }) {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -223,10 +224,25 @@ func (s *Source) follow(ctx context.Context, offset int64, checkpoint *control.C
 		return err
 	}
 	s.tablesAt = checkpoint.TablesAt
-	if !reflect.DeepEqual(tables, s.reached.Tables) {
+	if tables = withoutProgress(tables); !reflect.DeepEqual(tables, s.reached.Tables) {
 		s.reached.Tables = tables
+	} else if !checkpoint.Copy {
+		return nil
 	}
 	return to.Commit(ctx, s.reached)
+}
+
+// withoutProgress returns tables without the progress of their re-snapshots, which only the producer needs, and which
+// would make a batch of each of its checkpoints.
+func withoutProgress(tables []*envelope.Table) []*envelope.Table {
+	tables = slices.Clone(tables)
+	for i, t := range tables {
+		if t.Progress != nil {
+			bare := *t
+			bare.Progress, tables[i] = nil, &bare
+		}
+	}
+	return tables
 }
 
 func (s *Source) deliver(ctx context.Context, checkpoint *control.Cut, to source.Receiver) error {

@@ -27,7 +27,8 @@ type Task[T any] struct {
 	// Err is nil if all the rows were delivered. It is valid once the Resnapshot has stopped.
 	Err error
 
-	read ReadFunc
+	read     ReadFunc
+	progress Progress // may be nil
 	// isNeeded reports whether the table still has the next lineage that the Task reads.
 	isNeeded func() bool
 	// abandoned tells the reading goroutine, which cannot call isNeeded, to discard the rows.
@@ -68,11 +69,15 @@ func (r *Resnapshot[T]) readAll(reading, delivering context.Context, out *Sequen
 		if task.abandoned.Load() {
 			continue
 		}
+		var take TakeFunc
+		if task.progress != nil {
+			take = task.progress.Take
+		}
 		task.Err, err = task.read(reading, func(c *envelope.Change) error {
 			if task.abandoned.Load() {
 				return nil
 			}
-			return out.Change(delivering, c)
+			return out.ChangeThrough(delivering, c, take)
 		})
 		if err != nil {
 			task.Err = err

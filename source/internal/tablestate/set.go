@@ -49,8 +49,8 @@ func NewSet[K comparable, L any, T Table[K, L]](opts Options[K, T]) *Set[K, L, T
 }
 
 // Restore adds the tables of a checkpoint, each as load makes it from its entry. A table that is not Following wants a
-// re-snapshot. Restore leaves out the lineages of a re-snapshot that was running, since its transaction snapshot is
-// gone, and asks for a checkpoint that no longer lists them or the dropped tables.
+// re-snapshot. Restore leaves the lineages of a re-snapshot that was running to RestoreNext. It asks for a
+// checkpoint, which no longer lists the dropped tables or the lineages that start over.
 func (s *Set[K, L, T]) Restore(entries []*envelope.Table, load func(*envelope.Table) (T, error)) error {
 	for _, entry := range entries {
 		if !IsCurrent(entry) {
@@ -139,8 +139,7 @@ func (s *Set[K, L, T]) RequestResnapshot(ctx context.Context, t T, reason string
 	state.ResnapshotWanted = true
 	switch {
 	case state.Next != nil:
-		s.opts.Logger.InfoContext(ctx, "the table's re-snapshot has to start again",
-			"table", t.Entry(state.Next).String(), "because", reason)
+		s.logRestart(ctx, t.Entry(state.Next), reason)
 		state.Next, state.NotBefore = nil, time.Now().Add(RestartPause)
 		if s.opts.OnRestart != nil {
 			s.opts.OnRestart(t)
@@ -152,10 +151,14 @@ func (s *Set[K, L, T]) RequestResnapshot(ctx context.Context, t T, reason string
 	}
 }
 
-// ResnapshotIfStale requests a re-snapshot of a followed table if the user has asked to replace its current lineage.
-// isStale is driver.SourceOptions.IsStale.
+func (s *Set[K, L, T]) logRestart(ctx context.Context, next *envelope.Table, reason string) {
+	s.opts.Logger.InfoContext(ctx, "the table's re-snapshot has to start again", "table", next.String(), "because", reason)
+}
+
+// ResnapshotIfStale requests a re-snapshot of a table if the user has asked to replace its Active lineage. isStale is
+// driver.SourceOptions.IsStale.
 func (s *Set[K, L, T]) ResnapshotIfStale(ctx context.Context, t T, isStale func(*envelope.Table) bool) {
-	if entry := s.current(t); entry.Status == envelope.Following && isStale != nil && isStale(entry) {
+	if l := s.Active(t); l != nil && isStale != nil && isStale(t.Entry(l)) {
 		s.RequestResnapshot(ctx, t, "a new snapshot was requested", 0)
 	}
 }
@@ -177,11 +180,12 @@ func (s *Set[K, L, T]) ReserveVersion(t T) int {
 	return s.current(t).Version
 }
 
-// BeginNext gives a waiting table its next lineage, and returns the Task of reading its rows.
+// BeginNext gives a waiting table its next lineage, and returns the Task of reading its rows. Given the next lineage
+// that the table has, it returns the Task of reading the rest.
 func (s *Set[K, L, T]) BeginNext(t T, next *L, read ReadFunc) *Task[T] {
 	state := t.state()
 	state.Next, state.ResnapshotWanted = next, false
-	return &Task[T]{Table: t, Err: ErrNotRead, read: read, isNeeded: func() bool { return state.Next == next }}
+	return &Task[T]{Table: t, Err: ErrNotRead, read: read, progress: state.Progress, isNeeded: func() bool { return state.Next == next }}
 }
 
 // Promote makes a table's next lineage the current one, once its re-snapshot is complete.

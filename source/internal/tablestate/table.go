@@ -16,6 +16,9 @@
 // transactions it starts a Resnapshot of the Due tables, or collects the results of one, and it commits the Set's
 // Entries if CheckpointNow is set or the receiver asks.
 //
+// A next lineage outlives the transaction snapshot in which it began. It takes changes all the while, and checkpoints
+// store its Progress, so that another Resnapshot can read the rest of its rows, in this run or a later one.
+//
 // Its Go API is not promised.
 package tablestate
 
@@ -32,6 +35,10 @@ type State[L any] struct {
 	// Current is the lineage that the mirror holds. Next is the one that a running re-snapshot will replace it with,
 	// or nil.
 	Current, Next *L
+	// Progress is that of Next. It is nil if the re-snapshot keeps none. The source sets it before BeginNext.
+	Progress Progress
+	// listed is what withProgress has made of the entry listedFor.
+	listed, listedFor *envelope.Table
 
 	// ResnapshotWanted asks for a re-snapshot, no sooner than NotBefore. A source sets ResnapshotWanted when it sees a
 	// change that may have removed the cause of a quarantine.
