@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -35,6 +36,7 @@ type StreamOptions struct {
 	// Confirmed is the position to move the slot to. It is read several times a second, and the slot follows within
 	// seconds.
 	Confirmed *atomic.Uint64
+	Logger    *slog.Logger
 }
 
 func (o StreamOptions) command(from pglogrepl.LSN) string {
