@@ -67,7 +67,7 @@ func (s *Source) stream(ctx context.Context, tables *tableSet, from *replay, out
 	if err := s.server.CheckMinor(); err != nil {
 		s.log.WarnContext(ctx, "the source's minor release is too old", "problem", err)
 	}
-	s.replStream, err = pg.StartStream(ctx, s.repl, pg.StreamOptions{Slot: s.slot, Publication: s.cfg.Publication, Confirmed: &s.confirmed})
+	s.replStream, err = pg.StartStream(ctx, s.repl, pg.StreamOptions{Slot: s.slot, Publication: s.cfg.Publication, Confirmed: &s.confirmed, Logger: s.log})
 	if err != nil {
 		return err
 	}
