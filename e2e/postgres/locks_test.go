@@ -124,17 +124,54 @@ func TestFirstSnapshotGivesWayToAConcurrentIndexBuild(t *testing.T) {
 	}
 }
 
-func TestResnapshotGivesWayToIndexBuildsButNotForEver(t *testing.T) {
-	setups.OnNone(t)
-	source := rig.NewSource(t, "CREATE TABLE t (id int PRIMARY KEY, v int); CREATE TABLE u (id int PRIMARY KEY)")
+// dueResnapshot returns a mirror whose table t is due a re-snapshot. Its rows have more text than the connections
+// buffer, so that the snapshot cannot finish without them.
+func dueResnapshot(t *testing.T, table string, rows int) (*rig.Source, *rig.Mirror) {
+	source := rig.NewSource(t, table, "CREATE TABLE u (id int PRIMARY KEY)")
 	m := setups.Direct.Mirror(t, source)
 	m.Sync()
-	// The rows have more text than a connection buffers, so that the snapshot cannot finish without its connection.
-	source.Exec("ALTER TABLE t ALTER v TYPE text USING ''", "INSERT INTO t SELECT n, repeat(md5(n::text), 1000) FROM generate_series(1, 1000) n")
+	source.Exec("ALTER TABLE t ALTER v TYPE text USING ''", fmt.Sprintf("INSERT INTO t SELECT n, repeat(md5(n::text), 1000) FROM generate_series(1, %d) n", rows))
+	return source, m
+}
+
+// buildIndexDuringCopy writes to table t, and builds an index, while a re-snapshot is reading.
+func buildIndexDuringCopy(t *testing.T, source *rig.Source, n int) {
+	awaitTrue(t, source, "SELECT count(*) > 0 FROM pg_stat_progress_copy WHERE datname = current_database()")
+	source.Exec(fmt.Sprintf("INSERT INTO t VALUES (-%d)", n), "CREATE INDEX CONCURRENTLY ON u (id)")
+}
+
+func TestResnapshotGivesWayToEveryIndexBuildAndKeepsItsRows(t *testing.T) {
+	setups.OnNone(t)
+	source, m := dueResnapshot(t, "CREATE TABLE t (id int PRIMARY KEY, v int)", 2000)
+	process := m.Start("--copy-rate", "60")
+	awaitTrue(t, source, "SELECT count(pg_terminate_backend(pid)) > 0 FROM pg_stat_progress_copy WHERE datname = current_database()")
+	process.AwaitOutput("resuming the re-snapshot")
+	for n := 1; n <= 4; n++ {
+		buildIndexDuringCopy(t, source, n)
+		source.Exec(fmt.Sprintf("ALTER TABLE t ADD added%[1]d int DEFAULT %[1]d", n))
+	}
+	rig.Eventually(t, func() error {
+		if log := process.Logged(); strings.Count(log, "such as CREATE INDEX CONCURRENTLY") != 4 {
+			return fmt.Errorf("the snapshot has not given way four times:\n%s", log)
+		}
+		return nil
+	})
+	process.Stop()
+	log := process.Logged() + m.Once().MustSucceed(t).Stderr
+	if strings.Contains(log, "has to start again") || strings.Contains(log, "msg=copied table=public.t rows=2000") {
+		t.Errorf("the snapshot started over:\n%s", log)
+	}
+	if err := m.Compare(); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestResnapshotThatHasToStartOverGivesWayOnlyThreeTimes(t *testing.T) {
+	setups.OnNone(t)
+	source, m := dueResnapshot(t, "CREATE TABLE t (id int, v int); ALTER TABLE t REPLICA IDENTITY FULL", 1000)
 	process := m.Start("--once", "--copy-rate", "125")
-	for range 4 {
-		awaitTrue(t, source, "SELECT count(*) > 0 FROM pg_stat_progress_copy WHERE datname = current_database()")
-		source.Exec("CREATE INDEX CONCURRENTLY ON u (id)")
+	for n := 1; n <= 4; n++ {
+		buildIndexDuringCopy(t, source, n)
 	}
 	if log := process.Wait().MustSucceed(t).Stderr; strings.Count(log, "such as CREATE INDEX CONCURRENTLY") != 3 {
 		t.Errorf("the snapshot did not give way three times:\n%s", log)

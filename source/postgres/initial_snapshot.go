@@ -116,8 +116,8 @@ func (c *fullSnapshot) importSnapshot(ctx context.Context, exported string, at p
 	if origin.TimeMicros, origin.TxID, err = pg.AdoptSnapshot(ctx, s.conn, exported); err != nil {
 		return pg.Classify(err)
 	}
-	if err := s.conn.QueryRow(ctx, `SELECT pg_snapshot_xmin(pg_current_snapshot())::text::bigint`).Scan(&c.horizon); err != nil {
-		return pg.Classify(err)
+	if c.horizon, err = c.reader.horizon(ctx); err != nil {
+		return err
 	}
 	if c.catalog, err = c.reader.readCatalog(ctx, pg.Visibility{}, nil); err != nil {
 		return pg.Classify(err)
@@ -132,7 +132,7 @@ func (c *fullSnapshot) importSnapshot(ctx context.Context, exported string, at p
 // finish reads the tables that have not been begun, and ends the transaction snapshot.
 func (c *fullSnapshot) finish(ctx context.Context) error {
 	rest := slices.DeleteFunc(slices.Clone(c.catalog.order), func(now *table) bool { return c.ByKey[now.OID] != nil })
-	if err := c.reader.reportEstimates(ctx, rest); err != nil {
+	if err := c.reader.reportEstimates(ctx, rest, nil); err != nil {
 		return err
 	}
 	for _, now := range rest {

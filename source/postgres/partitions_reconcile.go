@@ -101,7 +101,7 @@ func (st *streamer) startReconciliation(ctx context.Context, t *tableState, now 
 		return err
 	}
 	job.diff = rowdiff.New(job.mapper.table, st.source.cfg.IsNumber)
-	yields := t.yields < maxYields
+	yields := t.setbacks < maxSetbacks
 	ctx, job.cancel = context.WithCancel(ctx)
 	go func() {
 		defer close(job.done)
@@ -237,7 +237,7 @@ func (st *streamer) finishReconciliationIfOver(ctx context.Context) error {
 		return st.deliverReconciled(ctx, job)
 	case isTransient(job.err) && !errors.Is(job.err, driver.ErrNoLookup):
 		if errors.Is(job.err, errAwaited) {
-			t.yields++
+			t.setbacks++
 		}
 		st.source.log.InfoContext(ctx, "the table's reconciliation has to start again", "table", job.entry.String(), "because", job.err)
 		t.NotBefore = time.Now().Add(tablestate.RestartPause)
@@ -257,7 +257,7 @@ func (st *streamer) deliverReconciled(ctx context.Context, job *reconciliation) 
 		return err
 	}
 	t := job.table
-	t.Current.meta.staleRows, t.yields, st.CheckpointNow = staleRows{}, 0, true
+	t.Current.meta.staleRows, t.setbacks, st.CheckpointNow = staleRows{}, 0, true
 	t.Current.revise(func(*envelope.Table) {})
 	st.source.log.InfoContext(ctx, "reconciled", "table", job.entry.String(), "changes", job.diff.Len())
 	return nil

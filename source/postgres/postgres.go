@@ -165,7 +165,11 @@ func (s *Source) start(ctx context.Context, from envelope.Checkpoint, out *table
 		return s.initialSnapshot(ctx, first, from, out)
 	}
 	resumed, err := s.resumePoint(ctx, from.Position)
-	return tables, resumed, pg.Classify(err)
+	if err != nil {
+		return nil, nil, pg.Classify(err)
+	}
+	tables.restoreResnapshot(ctx, from.Tables, resumed.to)
+	return tables, resumed, nil
 }
 
 // Confirm implements source.Source.

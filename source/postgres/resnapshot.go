@@ -4,34 +4,63 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/jackc/pglogrepl"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/source"
 	"github.com/tailrace-cdc/tailrace/source/internal/tablestate"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// maxYields is how often in a row a table's re-snapshot gives up its transaction snapshot for a statement that waits
-// for that to end. The table starts over each time. After maxYields the re-snapshot keeps its transaction snapshot, so
-// that frequent index builds cannot keep it from finishing.
-const maxYields = 3
+// maxSetbacks is how often in a row a table's re-snapshot may lose its work to a statement that waits for its
+// transaction snapshot to end. After that it keeps the transaction snapshot, so that frequent index builds cannot keep
+// it from finishing. A re-snapshot that goes on from where it stopped loses nothing.
+const maxSetbacks = 3
 
 // A resnapshot takes a new snapshot of some tables while the replication stream goes on, and needs no slot of its own.
-// Its transaction snapshot sees every transaction that the replication stream has passed. Of the transactions to come,
-// it already has those that it sees, and takes the others from the log. It counts once it has read all its rows and the
-// replication stream has reached its high watermark, so that its tables are neither ahead of the rest nor behind.
+// Its first transaction snapshot sees every transaction that the replication stream has passed. Of the transactions to
+// come, it already has those that it sees, and takes the others from the log. It counts once it has read all its rows
+// and the replication stream has reached its high watermark, so that its tables are neither ahead of the rest nor
+// behind.
+//
+// If a transaction snapshot ends too soon, another reads the rest, as resnapshotProgress describes.
 type resnapshot struct {
-	*tablestate.Resnapshot[*tableState]
-	visibility    pg.Visibility
-	highWatermark pglogrepl.LSN
+	// reading is nil between two transaction snapshots, and the next is taken no sooner than notBefore.
+	reading   *reading
+	notBefore time.Time
 }
 
-// stepResnapshot either finishes a re-snapshot or starts one, so that a checkpoint lies between one and the next.
+// A reading is the part of a resnapshot that is done in one transaction snapshot.
+type reading struct {
+	*tablestate.Resnapshot[*tableState]
+	snapshot      *besideStream
+	highWatermark pglogrepl.LSN
+	isFirst       bool
+	// whenLevel is called once the replication stream has reached the high watermark, and is nil from then on.
+	whenLevel func()
+}
+
+// firstVisibility returns what the first transaction snapshot sees, or nil once the replication stream has only later
+// transactions.
+func (job *resnapshot) firstVisibility() *pg.Visibility {
+	if r := job.reading; r != nil && r.isFirst && r.whenLevel != nil {
+		return &r.snapshot.visibility
+	}
+	return nil
+}
+
+// stop ends the reading, if there is one. job may be nil.
+func (job *resnapshot) stop() {
+	if job != nil && job.reading != nil {
+		job.reading.Stop()
+	}
+}
+
+// stepResnapshot either advances a re-snapshot or starts one, so that a checkpoint lies between one and the next.
 func (st *streamer) stepResnapshot(ctx context.Context) error {
 	if st.resnapshot != nil {
-		return st.finishResnapshotIfOver(ctx)
+		return st.advanceResnapshot(ctx, st.resnapshot)
 	}
 	due := st.dueTables()
 	if len(due) == 0 || st.source.cfg.Before != 0 {
@@ -69,76 +98,114 @@ func (st *streamer) startResnapshot(ctx context.Context, ready []*tableState) er
 	if err := st.source.logFaults(ctx); err != nil {
 		return err
 	}
-	job := &resnapshot{visibility: seen}
-	yields := !slices.ContainsFunc(ready, func(t *tableState) bool { return t.yields >= maxYields })
-	if job.highWatermark, err = st.source.highWatermark(ctx, seen); err != nil {
+	r := &reading{snapshot: snapshot, isFirst: true, whenLevel: func() {
+		for _, t := range ready {
+			t.progress().resumable = true
+		}
+	}}
+	if r.highWatermark, err = st.source.highWatermark(ctx, seen); err != nil {
+		return err
+	}
+	horizon, err := reader.horizon(ctx)
+	if err != nil {
 		return err
 	}
 	var tables []*table
 	var tasks []*tablestate.Task[*tableState]
 	for _, t := range ready {
 		now := catalog.tables[t.oid]
-		next := newLineage(now, st.ReserveVersion(t), envelope.Incoming)
-		tables, tasks = append(tables, now), append(tasks, st.BeginNext(t, next, reader.readFunc(now, next.entry, origin)))
-		t.lastAttempt = &job.visibility
+		next, p := newLineage(now, st.ReserveVersion(t), envelope.Incoming), newResnapshotProgress(now, origin, horizon)
+		p.scan = &tableScan{table: now, entry: next.entry, op: envelope.Read, origin: origin}
+		t.Progress, t.lastAttempt = p, &seen
+		tables, tasks = append(tables, now), append(tasks, st.BeginNext(t, next, reader.readFunc(st.out, p)))
 		if err := st.out.Change(ctx, &envelope.Change{Table: next.entry, Op: envelope.Truncate, Origin: origin}); err != nil {
 			return err
 		}
 	}
-	if err := reader.reportEstimates(ctx, tables); err != nil {
+	if err := reader.reportEstimates(ctx, tables, nil); err != nil {
 		return err
 	}
-	job.Resnapshot = tablestate.StartResnapshot(ctx, st.out, tasks, func(reading context.Context) (tearDown func()) {
+	yields := mayYield(ready)
+	r.Resnapshot = tablestate.StartResnapshot(ctx, st.out, tasks, func(reading context.Context) (tearDown func()) {
 		return snapshot.yieldUntilClosed(reading, yields)
 	})
-	st.resnapshot, st.CheckpointNow = job, true
+	st.resnapshot, st.CheckpointNow = &resnapshot{reading: r}, true
 	return nil
 }
 
-// readFunc returns the function with which a re-snapshot reads a table, as changes of an entry.
-func (s *snapshotReader) readFunc(t *table, entry *envelope.Table, origin envelope.Origin) tablestate.ReadFunc {
-	return func(ctx context.Context, deliver func(*envelope.Change) error) (tableErr, err error) {
-		change := envelope.Change{Op: envelope.Read, Origin: origin}
-		tableErr, err = s.read(ctx, t, entry, rowRange{}, func(described *envelope.Table, row envelope.Row) error {
-			if row == nil {
-				return nil
-			}
-			change.Table, change.After = described, row
-			return deliver(&change)
-		})
-		if err != nil {
-			return nil, s.explainYield(source.Interrupted(err))
-		}
-		return tableErr, nil
-	}
+func mayYield(tables []*tableState) bool {
+	return !slices.ContainsFunc(tables, func(t *tableState) bool { return t.setbacks >= maxSetbacks })
 }
 
-// finishResnapshotIfOver ends the re-snapshot once its rows count, or once no table needs them. If the re-snapshot has
-// lost its connection, the replication stream goes on, and the unfinished tables start again.
-func (st *streamer) finishResnapshotIfOver(ctx context.Context) error {
-	job := st.resnapshot
-	if !job.IsOver() || (job.IsNeeded() && st.token.reached < job.highWatermark) {
+// advanceResnapshot takes the re-snapshot's next step, if one is due.
+func (st *streamer) advanceResnapshot(ctx context.Context, job *resnapshot) error {
+	r := job.reading
+	if r != nil && r.whenLevel != nil && st.token.reached >= r.highWatermark {
+		r.whenLevel()
+		r.whenLevel = nil
+	}
+	switch {
+	case r != nil && (!r.IsOver() || (r.IsNeeded() && r.whenLevel != nil)):
+		return nil
+	// After a restart the backlog comes first, so that no transaction snapshot is held open for it.
+	case r == nil && (st.applied == nil || st.source.cfg.Before != 0 || time.Now().Before(job.notBefore)):
 		return nil
 	}
-	job.Stop()
+	job.stop()
 	if err := errors.Join(st.out.Err(), st.refreshCatalog(ctx)); err != nil {
 		return err
 	}
-	for _, task := range job.Results() {
-		t := task.Table
-		if task.Err == nil {
-			t.yields = 0
-			st.Promote(t)
-			continue
+	if r != nil {
+		st.endReading(ctx, job)
+	}
+	switch {
+	case len(st.unfinishedTables()) == 0:
+		return st.finishResnapshot(ctx)
+	case r == nil:
+		return st.resumeResnapshot(ctx, job)
+	default:
+		st.CheckpointNow = true
+		return nil
+	}
+}
+
+// unfinishedTables returns the tables whose next lineages still lack rows. Nothing may be reading them.
+func (st *streamer) unfinishedTables() []*tableState {
+	return slices.DeleteFunc(st.Incoming(), func(t *tableState) bool { return t.progress().Step == stepDone })
+}
+
+// endReading takes in the results of a reading that has stopped. If it has lost its connection, or has yielded, the
+// unfinished tables keep their next lineages.
+func (st *streamer) endReading(ctx context.Context, job *resnapshot) {
+	for _, task := range job.reading.Results() {
+		t, err := task.Table, task.Err
+		if t.progress().endScan() {
+			t.setbacks = 0
+		} else if errors.Is(err, errAwaited) || errors.Is(err, errOvertaken) {
+			t.setbacks++
 		}
-		if errors.Is(task.Err, errAwaited) {
-			t.yields++
+		switch {
+		case err == nil || errors.Is(err, tablestate.ErrNotRead):
+		case errors.Is(err, errNoSystemColumns) || (errors.Is(err, errOvertaken) && t.setbacks >= maxSetbacks):
+			st.RequestResnapshot(ctx, t, err.Error(), 0)
+		case isTransient(err):
+			st.source.log.InfoContext(ctx, "the table's re-snapshot is interrupted", "table", t.Next.entry.String(), "because", err)
+			job.notBefore = time.Now().Add(tablestate.RestartPause)
+		default:
+			st.Quarantine(ctx, t, err, 0)
 		}
-		st.handleSnapshotError(ctx, t, task.Err)
+	}
+	job.reading = nil
+}
+
+// finishResnapshot makes the next lineages the current ones, all at once.
+func (st *streamer) finishResnapshot(ctx context.Context) error {
+	for _, t := range st.Incoming() {
+		t.setbacks = 0
+		st.Promote(t)
 	}
 	st.syncTables(ctx)
 	st.resnapshot = nil
 	// A lineage counts from a checkpoint that lists it as Following, and the next catalog read may find it stale in part.
 	return st.commit(ctx)
-
 }

@@ -33,6 +33,7 @@ func (st *streamer) beginBesideStream(ctx context.Context) (_ *besideStream, err
 	if err != nil {
 		return nil, pg.Classify(err)
 	}
+	b.reader.Connections = st.source.cfg.CopyConnections
 	catalog, err := b.reader.readCatalog(ctx, b.visibility, st.latest)
 	if err != nil {
 		return nil, pg.Classify(err)

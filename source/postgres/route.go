@@ -28,14 +28,13 @@ func (st *streamer) noteRelation(r *pg.Relation) {
 
 // lineageFor returns the lineage that takes the open transaction's changes, if any does.
 func (st *streamer) lineageFor(t *tableState) *lineage {
-	switch {
-	case t.Next != nil && !st.resnapshot.visibility.Sees(st.open()):
-		return t.Next
-	case t.Current.live():
-		return t.Current
-	default:
+	if t.Next == nil {
+		return st.Active(t)
+	}
+	if first := st.resnapshot.firstVisibility(); first != nil && first.Sees(st.open()) {
 		return nil
 	}
+	return t.Next
 }
 
 // route delivers a change to a table. If the table's Relation came with that of
@@ -59,10 +58,15 @@ func (st *streamer) route(ctx context.Context, t *tableState, leaf uint32, m *pg
 		if l == nil {
 			return st.deliverToTopicOnly(ctx, t, m, origin)
 		}
+		if l == t.Next { // Even a change that is not delivered moves its row.
+			t.progress().Written = true
+		}
 		change, err := st.mapChange(ctx, t, l, m, origin)
 		switch {
 		case err == nil && st.withhold(ctx, t, l, change):
 			return st.deliverWithheld(ctx, t, m, origin)
+		case err == nil && l == t.Next:
+			return st.deliverToNext(ctx, t, change)
 		case err == nil:
 			return st.out.Change(ctx, change)
 		case errors.Is(err, errRowGone):
@@ -119,7 +123,11 @@ func (st *streamer) truncate(ctx context.Context, t *tableState, origin *envelop
 	l.revise(func(e *envelope.Table) { e.Version++ })
 	// A checkpoint through Kafka holds only a table's last truncation, which may turn out not to count.
 	st.CheckpointNow = true
-	return st.out.Change(ctx, &envelope.Change{Table: l.entry, Op: envelope.Truncate, Origin: *origin})
+	change := &envelope.Change{Table: l.entry, Op: envelope.Truncate, Origin: *origin}
+	if l == t.Next {
+		return st.deliverToNext(ctx, t, change)
+	}
+	return st.out.Change(ctx, change)
 }
 
 // retryIfQuarantined asks for a re-snapshot after a change that may have removed the cause of a table's quarantine,

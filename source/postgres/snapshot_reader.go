@@ -37,8 +37,15 @@ func (s *snapshotReader) readCatalog(ctx context.Context, seen pg.Visibility, la
 	return l, err
 }
 
-// reportEstimates tells SourceOptions.Copying which tables are about to be read, and roughly how many rows each has.
-func (s *snapshotReader) reportEstimates(ctx context.Context, tables []*table) error {
+// horizon returns the oldest transaction that the transaction snapshot does not see.
+func (s *snapshotReader) horizon(ctx context.Context) (xid uint64, err error) {
+	err = s.Conn.QueryRow(ctx, `SELECT pg_snapshot_xmin(pg_current_snapshot())::text::bigint`).Scan(&xid)
+	return xid, pg.Classify(err)
+}
+
+// reportEstimates tells SourceOptions.Copying which tables are about to be read, and roughly how many rows each has
+// beyond those that have been read, which are given by its name.
+func (s *snapshotReader) reportEstimates(ctx context.Context, tables []*table, read map[string]uint64) error {
 	if s.source.cfg.Copying == nil {
 		return nil
 	}
@@ -47,10 +54,14 @@ func (s *snapshotReader) reportEstimates(ctx context.Context, tables []*table) e
 		names[t.OID] = t.String()
 	}
 	estimates, err := s.Estimate(ctx, names)
-	if err == nil {
-		s.source.cfg.Copying(estimates)
+	if err != nil {
+		return err
 	}
-	return err
+	for name, rows := range read {
+		estimates[name] -= min(rows, estimates[name])
+	}
+	s.source.cfg.Copying(estimates)
+	return nil
 }
 
 // errAwaited ends the work of a snapshot that yields to a waiting statement.
@@ -88,6 +99,8 @@ type rowRange struct {
 	// from is the first page to read. passed, which may be nil, is pg.Scan's Passed.
 	from   int64
 	passed func(page int64)
+	// placed, unless it is nil, is called with the place of each row before the row is taken.
+	placed func(place)
 	// condition is empty, or starts with AND.
 	condition string
 }
@@ -99,15 +112,23 @@ func (s *snapshotReader) read(
 	ctx context.Context, t *table, entry *envelope.Table, within rowRange, take func(*envelope.Table, envelope.Row) error,
 ) (tableErr, err error) {
 	rows, failure := 0, error(nil)
-	query, tableErr := s.query(ctx, t)
+	scanned, columns := t.Table, pg.ColumnList(t.Columns)
+	if within.placed != nil {
+		scanned, columns = withPlace(t.Table), columns+", "+placeSQL(t)
+	}
+	query, tableErr := s.query(ctx, t, columns)
 	if tableErr == nil {
 		mapper := s.source.snapshotMapper(t, entry)
 		change := envelope.Change{Table: mapper.table, Op: envelope.Read}
 		var rejected error
 		// Leaving a COPY early would cost the connection, and with it the snapshot.
-		tableErr = s.Read(ctx, pg.Scan{OID: t.OID, Table: t.Table, Query: query + within.condition, From: within.from, Progress: within.passed, Row: func(row envelope.Row) error {
+		tableErr = s.Read(ctx, pg.Scan{OID: t.OID, Table: scanned, Query: query + within.condition, From: within.from, Progress: within.passed, Row: func(row envelope.Row) error {
 			if failure != nil {
 				return failure
+			}
+			if last := len(row) - 1; within.placed != nil {
+				within.placed(row[last].Text)
+				row = row[:last]
 			}
 			mapper.rewrite(row)
 			change.After = row
@@ -127,12 +148,19 @@ func (s *snapshotReader) read(
 	if failure != nil {
 		return nil, failure
 	}
-	if tableErr == nil {
-		s.source.log.InfoContext(ctx, "copied", "table", t.String(), "rows", rows)
-	} else if _, err := s.Conn.Exec(ctx, "SELECT"); err != nil { // The transaction snapshot itself is lost.
-		return nil, source.Interrupted(fmt.Errorf("take a snapshot of table %s: %w", t, errors.Join(tableErr, err)))
+	if tableErr != nil {
+		return s.explainTableError(ctx, t, tableErr)
 	}
-	return markDDLConflict(pg.MarkConflict(tableErr)), nil
+	s.source.log.InfoContext(ctx, "copied", "table", t.String(), "rows", rows)
+	return nil, nil
+}
+
+// explainTableError returns a failure to read a table as read does.
+func (s *snapshotReader) explainTableError(ctx context.Context, t *table, cause error) (tableErr, err error) {
+	if _, err := s.Conn.Exec(ctx, "SELECT"); err != nil { // The transaction snapshot itself is lost.
+		return nil, source.Interrupted(fmt.Errorf("take a snapshot of table %s: %w", t, errors.Join(cause, err)))
+	}
+	return markDDLConflict(pg.MarkConflict(cause)), nil
 }
 
 // snapshotMapper returns a mapper for rows that have exactly the table's columns.
@@ -149,12 +177,12 @@ func (s *Source) snapshotMapper(t *table, entry *envelope.Table) *rowMapper {
 	return mapper
 }
 
-// query returns the SELECT of a table's published rows.
-func (s *snapshotReader) query(ctx context.Context, t *table) (string, error) {
+// query returns the SELECT of some columns of a table's published rows.
+func (s *snapshotReader) query(ctx context.Context, t *table, columns string) (string, error) {
 	// ONLY leaves out the children by inheritance, which are tables of their own.
-	query := "SELECT " + pg.ColumnList(t.Columns) + " FROM ONLY " + t.sql()
+	query := "SELECT " + columns + " FROM ONLY " + t.sql()
 	if t.Partitioned {
-		query = "SELECT " + pg.ColumnList(t.Columns) + " FROM " + t.sql()
+		query = "SELECT " + columns + " FROM " + t.sql()
 	}
 	if !t.listing.filtered {
 		return query + " WHERE true", nil

@@ -76,7 +76,7 @@ func (st *streamer) restartIfUnclear(ctx context.Context, t *tableState) {
 	if t.Next == nil {
 		return
 	}
-	if seen := st.resnapshot.visibility; !seen.Sees(st.open()) && !seen.Misses(st.open()) {
+	if seen := st.resnapshot.firstVisibility(); seen != nil && !seen.Sees(st.open()) && !seen.Misses(st.open()) {
 		st.RequestResnapshot(ctx, t, "the standby replayed a change of the table just as the snapshot began", st.openLSN)
 	}
 }

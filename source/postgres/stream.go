@@ -42,12 +42,12 @@ type streamer struct {
 // stream delivers the transactions after the replay's token.
 func (s *Source) stream(ctx context.Context, tables *tableSet, from *replay, out *tablestate.SequencedReceiver) (err error) {
 	st := &streamer{tableSet: tables, out: out, replay: from, token: from.to, relations: map[uint32]*pg.Relation{}}
+	if len(st.Incoming()) > 0 {
+		st.resnapshot = &resnapshot{}
+	}
 	defer func() {
-		if st.resnapshot != nil {
-			st.resnapshot.Stop()
-		}
+		st.resnapshot.stop()
 		st.stopReconciliation()
-
 	}()
 	st.clock.Mark(st.logEnd(ctx))
 	if err := st.refreshCatalog(ctx); err != nil {
@@ -215,7 +215,7 @@ func (st *streamer) betweenTransactions(ctx context.Context, lsn pglogrepl.LSN) 
 }
 
 func (st *streamer) commit(ctx context.Context) error {
-	return st.out.Commit(ctx, envelope.Checkpoint{
+	return st.Commit(ctx, st.out, envelope.Checkpoint{
 		Position: st.source.position(st.token), Tables: st.checkpointTables(), CompleteUntil: st.clock.CompleteUntil(st.logEnd(ctx)),
 	})
 }

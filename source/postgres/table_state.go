@@ -19,8 +19,9 @@ type tableState struct {
 	// reconciling is the reconciliation of the table's stale regions, if one is under way and nothing has invalidated it.
 	reconciling *reconciliation
 
-	// yields counts the re-snapshots or reconciliations in a row that have given up their transaction snapshot.
-	yields int
+	// setbacks counts the times in a row that a re-snapshot or a reconciliation has given up a transaction snapshot, and
+	// with it the work done in it.
+	setbacks int
 	// lastAttempt is the transaction snapshot of the last re-snapshot, or nil.
 	lastAttempt *pg.Visibility
 	// writers are the transactions that may have written to the table before it was published as it is. writersListed

@@ -130,7 +130,7 @@ func (p *Snapshot) Describe(entry *envelope.Table) (*envelope.Table, error) {
 // source.ErrInterrupted after DDL that invalidates the table, and once the snapshot has yielded to a waiting statement.
 func (p *Snapshot) Query(ctx context.Context, of *envelope.Table, query func(from string) string, width int, each func(envelope.Row) error) error {
 	t := p.catalog.tables[p.source.ids.oid(of.ID)]
-	rows, err := p.query(ctx, t)
+	rows, err := p.query(ctx, t, pg.ColumnList(t.Columns))
 	if err == nil {
 		err = p.Scanner.Query(ctx, pg.Scan{OID: t.OID, Table: t.Table, Query: rows, Row: each}, query, width)
 	}

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/jackc/pgx/v5"
 
@@ -26,12 +27,18 @@ type Scanner struct {
 	Conn *pgx.Conn
 	// RowsPerSecond is 0 for no limit.
 	RowsPerSecond int
-	Logger        *slog.Logger
+	// Connections is the most that Read uses, with Conn. It opens them once a table has chunks for them. A caller that has
+	// no use for that leaves it at 0.
+	Connections int
+	Logger      *slog.Logger
 
 	copier  Copier
 	watcher LockWatcher
-	workers []*pgx.Conn
 	readers []*chunkReader
+
+	// mu guards workers against YieldSnapshot's goroutine.
+	mu      sync.Mutex
+	workers []*pgx.Conn
 }
 
 // Scan is the reading of one table.
@@ -69,8 +76,34 @@ func (s *Scanner) OpenWorkers(ctx context.Context, connections int, exported str
 			s.Logger.WarnContext(ctx, "the snapshot has fewer connections than it could use", "connections", len(s.workers)+1, "error", err)
 			return
 		}
+		s.mu.Lock()
 		s.workers = append(s.workers, conn)
+		s.mu.Unlock()
 	}
+}
+
+// openWorkersFor opens as many of the Connections as have a chunk to read. It tries no further once one has failed.
+func (s *Scanner) openWorkersFor(ctx context.Context, chunks int) error {
+	wanted := min(s.Connections, chunks)
+	if wanted <= len(s.workers)+1 {
+		return nil
+	}
+	var exported string
+	if err := s.Conn.QueryRow(ctx, "SELECT pg_export_snapshot()").Scan(&exported); err != nil {
+		return Classify(fmt.Errorf("export the transaction snapshot: %w", err))
+	}
+	s.OpenWorkers(ctx, wanted, exported, func(ctx context.Context) (*pgx.Conn, error) { return ConnectBeside(ctx, s.Conn) })
+	if len(s.workers)+1 < wanted {
+		s.Connections = 0
+	}
+	return nil
+}
+
+// connections returns Conn and the workers.
+func (s *Scanner) connections() []*pgx.Conn {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return append([]*pgx.Conn{s.Conn}, s.workers...)
 }
 
 // CloseWorkers closes every connection but Conn.
@@ -153,6 +186,10 @@ func (s *Scanner) Read(ctx context.Context, scan Scan) error {
 			return err
 		}
 		chunks, query = 1, func(int) string { return scan.Query + pageRange(scan.From, extent.Pages, extent.Pages) }
+	}
+
+	if err := s.openWorkersFor(ctx, chunks); err != nil {
+		return err
 	}
 
 	reading, abort := context.WithCancel(ctx)

@@ -17,20 +17,19 @@ const awaitedQuery = `SELECT EXISTS (SELECT FROM pg_locks WHERE locktype = 'virt
 // for every older transaction, whatever that has locked. If it finds one, it closes awaited. Unless stop is called
 // within yieldGrace, it then breaks all the Scanner's connections.
 //
-// It is for a caller that can go on under a new transaction snapshot, and must be called after OpenWorkers.
+// It is for a caller that can go on under a new transaction snapshot.
 func (s *Scanner) YieldSnapshot(ctx context.Context) (awaited <-chan struct{}, stop func()) {
-	conns := append([]*pgx.Conn{s.Conn}, s.workers...)
 	waiting, stopped := make(chan struct{}), make(chan struct{})
 	var watching sync.WaitGroup
 	watching.Go(func() {
-		for found := false; !found; found = s.watcher.isAwaited(ctx, conns) {
+		for found := false; !found; found = s.watcher.isAwaited(ctx, s.connections()) {
 			if !sleepUnlessClosed(stopped, watchInterval) {
 				return
 			}
 		}
 		close(waiting)
 		if sleepUnlessClosed(stopped, yieldGrace) {
-			for _, conn := range conns {
+			for _, conn := range s.connections() {
 				_ = conn.PgConn().Conn().Close()
 			}
 		}
