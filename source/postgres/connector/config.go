@@ -31,7 +31,7 @@ type config struct {
 	slotRetries         int
 	ceiling             uint64
 	slotRetryDelay      time.Duration
-	streamArgs          []string
+	pluginOptions       []pg.PluginOption
 	xminInterval        time.Duration
 	readOnly            bool
 	prefixes            debezium.Filter
@@ -54,7 +54,7 @@ func newConnector(v properties.Values) plugin.Connector {
 		dropSlot: v.Bool("slot.drop.on.stop"), movesSlot: v.Text("lsn.flush.mode") != "manual" && (v.Bool("flush.lsn.source") || v.Has("lsn.flush.mode")),
 		trustSlot:   v.Text("offset.mismatch.strategy") == "trust_slot" || v.Text("offset.mismatch.strategy") == "trust_greater_lsn",
 		slotRetries: v.AtLeast("slot.max.retries", 0), slotRetryDelay: v.Millis("slot.retry.delay.ms"),
-		streamArgs: readStreamArgs(v), xminInterval: v.Millis("xmin.fetch.interval.ms"), readOnly: v.Bool("read.only"),
+		pluginOptions: readPluginOptions(v), xminInterval: v.Millis("xmin.fetch.interval.ms"), readOnly: v.Bool("read.only"),
 		prefixes: debezium.ReadFilter(v, "message.prefix"), publication: readPublicationConfig(v),
 		insertsOnly: debezium.ReadPatterns(v, insertsOnlyKey), incompleteKeys: debezium.ReadPatterns(v, incompleteKeyKey),
 		skipsFailures: v.Text("event.processing.failure.handling.mode") != "fail",
@@ -90,17 +90,17 @@ func (c *config) Conflict(other plugin.Connector) string {
 	}
 }
 
-func readStreamArgs(v properties.Values) []string {
-	args := []string{"messages 'true'"}
+func readPluginOptions(v properties.Values) []pg.PluginOption {
+	options := []pg.PluginOption{{Name: "messages", Value: "true"}}
 	for param := range strings.SplitSeq(v.Text("slot.stream.params"), ";") {
 		switch name, value, _ := strings.Cut(strings.TrimSpace(param), "="); strings.TrimSpace(name) {
 		case "":
 		case "origin":
-			args = append(args, "origin "+pg.Literal(strings.TrimSpace(value)))
+			options = append(options, pg.PluginOption{Name: "origin", Value: strings.TrimSpace(value)})
 		default:
 			v.Fail("slot.stream.params", "%.80q is not supported, since it would change what pgoutput sends", name).
 				WithFix("use only origin")
 		}
 	}
-	return args
+	return options
 }

@@ -71,7 +71,9 @@ func (t *task) follow(ctx context.Context) error {
 }
 
 func (t *task) streamOptions(ctx context.Context) (pg.StreamOptions, error) {
-	options := pg.StreamOptions{Slot: t.slot.Name, Publication: t.publication.name, From: t.reached, PluginArgs: t.streamArgs, Confirmed: &t.confirmed}
+	options := pg.StreamOptions{
+		Slot: t.slot.Name, Publication: t.publication.name, From: t.reached, PluginOptions: t.pluginOptions, Confirmed: &t.confirmed, Logger: t.Logger,
+	}
 	p, err := t.readPublications(ctx)
 	if p.inserts.Active && t.reached >= t.readableFrom(p.inserts) {
 		options.Also = p.inserts.Name

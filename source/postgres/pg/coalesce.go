@@ -3,7 +3,7 @@ package pg
 import (
 	"bufio"
 	"context"
-	"io"
+	"crypto/tls"
 	"net"
 	"time"
 
@@ -11,16 +11,39 @@ import (
 )
 
 const (
-	coalesceInterval = time.Millisecond
-	// busyReadBytes is the size of a read that suggests that more data is waiting.
+	// shortPause follows a read of less than busyReadBytes while the server is up to date.
+	shortPause    = time.Millisecond
 	busyReadBytes = 32 << 10
+	// longestPause bounds the pause while the server is behind.
+	longestPause = 32 * time.Millisecond
+
+	// windowRate is the bytes a second that a receive window allows at least. Rows of usual sizes come more slowly.
+	windowRate = 128 << 20
+	// A window that is larger than largestWindow is left to the kernel, since Linux's default limit would cut it down.
+	smallestWindow, largestWindow = 128 << 10, 208 << 10
 )
 
-// coalesceReads lets a replication stream's messages accumulate between two reads. The server sends each message by
+// A coalescingConn lets a replication stream's messages accumulate between two reads. The server sends each message by
 // itself, and a packet and a wake-up for every one cost both sides more than all their other work.
+//
+// Any pause saves our own wake-ups. The server's kernel joins messages into packets only while the receive window is
+// full. So while the server is behind, and latency is of no account, the pause follows the time that fills the window.
 //
 // The pauses lie beneath TLS, which returns one record for each read however many have arrived. Above it, they would
 // limit the stream to one message for each pause.
+type coalescingConn struct {
+	net.Conn
+	buffer *bufio.Reader
+	// window is 0 until start is called, and there are no pauses before that.
+	window int
+	// behind is set by the goroutine that reads.
+	behind bool
+
+	pause  time.Duration
+	readAt time.Time
+}
+
+// coalesceReads makes a config dial a coalescingConn.
 func coalesceReads(cfg *pgconn.Config) {
 	dial := cfg.DialFunc
 	cfg.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
@@ -28,35 +51,65 @@ func coalesceReads(cfg *pgconn.Config) {
 		if err != nil {
 			return nil, err
 		}
-		// A small window makes the server's kernel join the messages. Over a real network it would limit the rate
-		// instead.
-		if tcp, ok := conn.(*net.TCPConn); ok && tcp.RemoteAddr().(*net.TCPAddr).IP.IsLoopback() {
-			_ = tcp.SetReadBuffer(busyReadBytes)
-		}
-		return bufferedConn{conn, bufio.NewReaderSize(&coalescingReader{Reader: conn}, readBufferBytes)}, nil
+		return newCoalescingConn(conn), nil
 	}
 }
 
-// bufferedConn is a connection that is read through a buffer.
-type bufferedConn struct {
-	net.Conn
-	reader *bufio.Reader
+func newCoalescingConn(conn net.Conn) *coalescingConn {
+	c := &coalescingConn{Conn: conn}
+	c.buffer = bufio.NewReaderSize(readerFunc(c.readAfterPause), 2*largestWindow) // Linux doubles a window's size.
+	return c
 }
 
-func (c bufferedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
-
-// coalescingReader pauses after a read that has returned little.
-type coalescingReader struct {
-	io.Reader
-	next time.Time
+// startCoalescing measures the round trip of a connection from ConnectForReplication, and begins the pauses.
+func startCoalescing(ctx context.Context, conn *pgconn.PgConn) (*coalescingConn, error) {
+	const pings = 3
+	wire := conn.Conn()
+	if secure, ok := wire.(*tls.Conn); ok {
+		wire = secure.NetConn()
+	}
+	roundTrip := time.Hour
+	for range pings {
+		sent := time.Now()
+		if err := conn.Ping(ctx); err != nil {
+			return nil, err
+		}
+		roundTrip = min(roundTrip, time.Since(sent))
+	}
+	c := wire.(*coalescingConn)
+	c.start(roundTrip)
+	return c, nil
 }
 
-func (g *coalescingReader) Read(p []byte) (int, error) {
-	time.Sleep(time.Until(g.next))
-	n, err := g.Reader.Read(p)
-	g.next = time.Time{}
-	if n < min(busyReadBytes, len(p)) {
-		g.next = time.Now().Add(coalesceInterval)
+// start sizes the receive window: small enough to fill quickly, and large enough for windowRate.
+func (c *coalescingConn) start(roundTrip time.Duration) {
+	needed := max(smallestWindow, int(roundTrip.Seconds()*windowRate))
+	if socket, ok := c.Conn.(interface{ SetReadBuffer(int) error }); ok && needed <= largestWindow {
+		_ = socket.SetReadBuffer(needed) // A failure only costs speed.
+	}
+	c.window = min(needed, largestWindow)
+}
+
+func (c *coalescingConn) Read(p []byte) (int, error) { return c.buffer.Read(p) }
+
+func (c *coalescingConn) readAfterPause(p []byte) (int, error) {
+	time.Sleep(c.pause - time.Since(c.readAt))
+	n, err := c.Conn.Read(p)
+	c.readAt = time.Now()
+	switch {
+	case c.window == 0:
+	case c.behind && n >= c.window:
+		c.pause -= c.pause / 32
+	case c.behind: // The server is much slower while the window is open, so the pause has to grow by much.
+		c.pause = min(max(2*c.pause, shortPause), longestPause)
+	case n < busyReadBytes:
+		c.pause = shortPause
+	default:
+		c.pause = 0
 	}
 	return n, err
 }
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }

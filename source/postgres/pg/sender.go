@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -17,7 +18,12 @@ import (
 // A sender is one connection to a WAL sender, which serves a Stream from START_REPLICATION on.
 type sender struct {
 	conn     *pgconn.PgConn
+	wire     *coalescingConn
 	feedback *feedback
+	// reached is where the messages that have not been read begin. ended is closed once the status updates have stopped,
+	// because the connection is lost or the Stream's context has ended.
+	reached pglogrepl.LSN
+	ended   <-chan struct{}
 
 	// stop ends the goroutines that write to the connection, and waits for them.
 	stop func()
@@ -25,15 +31,18 @@ type sender struct {
 	pacer reconnectPacer
 }
 
-// startSender starts streaming from the position that the Stream has reached. Unless confirm is 0, it first moves the
+// startSender starts streaming from the pacer's position. Unless confirm is 0, it first moves the
 // slot to confirm.
 func (s *Stream) startSender(ctx context.Context, conn *pgconn.PgConn, confirm uint64, pacer reconnectPacer) error {
-	next := &sender{conn: conn, feedback: newFeedback(conn.Conn(), s.opts.Confirmed), pacer: pacer}
-	messages := []pgproto3.FrontendMessage{&pgproto3.Query{String: s.opts.command(s.reached)}}
+	next := &sender{conn: conn, feedback: newFeedback(conn.Conn(), s.opts.Confirmed), reached: pacer.from, pacer: pacer}
+	messages := []pgproto3.FrontendMessage{&pgproto3.Query{String: s.opts.command(pacer.from)}}
 	if confirm != 0 {
 		messages = append(messages, next.feedback.confirmation(confirm)...)
 	}
-	err := next.feedback.send(messages...)
+	var err error
+	if next.wire, err = startCoalescing(ctx, conn); err == nil {
+		err = next.feedback.send(messages...)
+	}
 	if err == nil {
 		err = await[*pgproto3.CopyBothResponse](ctx, conn)
 	}
@@ -50,7 +59,12 @@ func (s *Stream) startSender(ctx context.Context, conn *pgconn.PgConn, confirm u
 
 	var running sync.WaitGroup
 	writing, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	running.Go(func() { next.feedback.run(writing) })
+	alive, end := context.WithCancel(ctx)
+	next.ended = alive.Done()
+	running.Go(func() {
+		defer end()
+		next.feedback.run(writing)
+	})
 	running.Go(func() { s.confirmer.run(writing, next.feedback) })
 	running.Go(func() { s.disconnectOnShutdown(writing, conn) })
 	unwatch := context.AfterFunc(ctx, func() { _ = conn.Conn().SetReadDeadline(time.Now()) })
@@ -90,17 +104,20 @@ func (s *Stream) reconnectIsDue() bool {
 	return s.confirmer.deferred.Load() && !s.inTransaction && s.sender.pacer.isDue(time.Now()) && uint64(s.reached) >= s.opts.Confirmed.Load()
 }
 
-// reconnect replaces the sender with one that confirms as it starts. A connection can stream from a logical slot only
-// once. The first connection holds the Claim, so it stays open beside the later ones.
-func (s *Stream) reconnect(ctx context.Context) error {
-	pacer := reconnectPacer{earlierFrom: s.sender.pacer.from, from: s.reached, startedAt: time.Now()}
+// reconnect replaces the sender with one that starts at a position, and confirms as it does so. A connection can stream
+// from a logical slot only once. The first connection holds the Claim, so it stays open beside the later ones.
+func (s *Stream) reconnect(ctx context.Context, from pglogrepl.LSN) error {
+	pacer := reconnectPacer{earlierFrom: s.sender.pacer.from, from: from, startedAt: time.Now()}
 	conn, err := ConnectForReplication(ctx, sessionOf(s.claim).config)
 	if err != nil {
 		return source.Interrupted(fmt.Errorf("slot %s needs a second replication connection, to advance without counting as a synchronous standby: %w", s.opts.Slot, err))
 	}
 	err = s.endSender(ctx)
-	if err == nil { // This also proves that the claim's connection, and so the slot, is still ours.
-		err = copySearchPath(ctx, s.claim, conn)
+	if err == nil { // This proves that the claim's connection, and so the slot, is still ours.
+		err = s.claim.Ping(ctx)
+	}
+	if err == nil {
+		err = conn.Exec(ctx, "SELECT pg_catalog.set_config('search_path', "+Literal(s.searchPath)+", false)").Close()
 	}
 	if err == nil {
 		err = s.startSender(ctx, conn, s.opts.Confirmed.Load(), pacer)
@@ -140,13 +157,4 @@ func closeAndWait(ctx context.Context, conn *pgconn.PgConn) {
 		}
 	}
 	_ = conn.Close(ctx)
-}
-
-// copySearchPath carries over the one setting that callers change. It decides how values such as a regclass print.
-func copySearchPath(ctx context.Context, from, to *pgconn.PgConn) error {
-	shown, err := from.Exec(ctx, "SHOW search_path").ReadAll()
-	if err != nil {
-		return err
-	}
-	return to.Exec(ctx, "SELECT pg_catalog.set_config('search_path', "+Literal(string(shown[0].Rows[0][0]))+", false)").Close()
 }

@@ -24,6 +24,10 @@ const (
 	keepaliveBytes      = 1 + 2*8 + 1
 )
 
+// The server counts as behind, for the purpose of a coalescingConn, if it sends a message that is smaller than
+// largeMessageBytes more than behindAge after its commit.
+const behindAge, largeMessageBytes = 100 * time.Millisecond, 4 << 10
+
 // StreamOptions say what to stream.
 type StreamOptions struct {
 	Slot, Publication string
@@ -31,27 +35,38 @@ type StreamOptions struct {
 	Also string
 	// From skips the transactions that commit before it. If it is 0, the slot decides.
 	From pglogrepl.LSN
-	// PluginArgs are further options for pgoutput, as SQL.
-	PluginArgs []string
+	// PluginOptions are further options for pgoutput.
+	PluginOptions []PluginOption
 	// Confirmed is the position to move the slot to. It is read several times a second, and the slot follows within
 	// seconds.
 	Confirmed *atomic.Uint64
 	Logger    *slog.Logger
 }
 
-func (o StreamOptions) command(from pglogrepl.LSN) string {
+// PluginOption is an option for pgoutput. Its name is a plain word.
+type PluginOption struct{ Name, Value string }
+
+func (o StreamOptions) pluginOptions() []PluginOption {
 	publications := pgx.Identifier{o.Publication}.Sanitize()
 	if o.Also != "" {
 		publications = pgx.Identifier{o.Also}.Sanitize() + "," + publications
 	}
-	args := append([]string{"proto_version '1'", "publication_names " + Literal(publications)}, o.PluginArgs...)
+	return append([]PluginOption{{"proto_version", "1"}, {"publication_names", publications}}, o.PluginOptions...)
+}
+
+func (o StreamOptions) command(from pglogrepl.LSN) string {
+	var args []string
+	for _, option := range o.pluginOptions() {
+		args = append(args, option.Name+" "+Literal(option.Value))
+	}
 	return fmt.Sprintf("START_REPLICATION SLOT %s LOGICAL %s (%s)", pgx.Identifier{o.Slot}.Sanitize(), from, strings.Join(args, ", "))
 }
 
 // Stream is the replication stream of a slot. It reads the connection, and feedback writes to it. Both bypass pgconn,
 // which allows one caller at a time and watches a context for each message.
 //
-// A Stream may reconnect between two transactions, as confirmer explains. Each table is then described again.
+// Between two transactions, a Stream may reconnect, as confirmer explains, or switch to reading a backlog. Each table is
+// then described again.
 type Stream struct {
 	Parser
 	opts StreamOptions
@@ -63,13 +78,26 @@ type Stream struct {
 	reached pglogrepl.LSN
 	// describedAt is when Next last returned a table's description.
 	describedAt time.Time
+	// searchPath is the one setting of claim that callers change. It decides how values such as a regclass print.
+	searchPath string
 
-	read atomic.Bool // whether the stream has been read since disconnectOnShutdown last checked
+	backlog *backlog // nil while the WAL sender is read
+	// sample is what the WAL sender has sent lately, and age is the time from the latest message's commit to its sending.
+	sample         sample
+	age            time.Duration
+	noBacklogUntil time.Time
+
+	read atomic.Bool // whether the WAL sender has been read since disconnectOnShutdown last checked
 }
 
 // StartStream starts replication on a connection, which it takes over. The stream lasts no longer than ctx.
 func StartStream(ctx context.Context, repl *pgconn.PgConn, opts StreamOptions) (*Stream, error) {
 	s := &Stream{opts: opts, claim: repl, confirmer: newConfirmer(repl, opts.Confirmed), reached: opts.From}
+	shown, err := repl.Exec(ctx, "SHOW search_path").ReadAll()
+	if err != nil {
+		return nil, Classify(fmt.Errorf("stream from slot %s: %w", opts.Slot, err))
+	}
+	s.searchPath = string(shown[0].Rows[0][0])
 	pacer := reconnectPacer{earlierFrom: opts.From, from: opts.From, startedAt: time.Now()}
 	if err := s.startSender(ctx, repl, 0, pacer); err != nil {
 		return nil, err
@@ -82,11 +110,14 @@ func StartStream(ctx context.Context, repl *pgconn.PgConn, opts StreamOptions) (
 func (s *Stream) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), CleanupTimeout)
 	defer cancel()
+	if s.backlog != nil {
+		s.backlog.close()
+	}
 	if s.sender != nil {
 		s.sender.stop()
 		s.confirmer.confirm(ctx, s.sender.feedback)
 		if s.confirmer.deferred.Load() {
-			_ = s.reconnect(ctx)
+			_ = s.reconnect(ctx, s.reached)
 		}
 	}
 	if s.sender != nil {
@@ -101,28 +132,44 @@ func (s *Stream) Close() {
 
 // Next returns the next message, which is valid until the next call. Between transactions, an Idle message comes
 // several times a second. Within a transaction, a keepalive has the kind Other.
-func (s *Stream) Next(ctx context.Context) (*Message, error) {
+func (s *Stream) Next(ctx context.Context) (m *Message, err error) {
+	if s.backlog != nil {
+		m, err = s.nextOfBacklog(ctx)
+	} else {
+		m, err = s.nextOfSender(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.reached = max(s.reached, m.Reached)
+	if m.Reached != 0 && s.backlog == nil {
+		s.lookForBacklog(ctx)
+	}
+	return m, nil
+}
+
+func (s *Stream) nextOfSender(ctx context.Context) (*Message, error) {
 	if s.message.Kind == Described {
 		s.sender.pacer.described(time.Since(s.describedAt))
 	}
 	if s.reconnectIsDue() {
-		if err := s.reconnect(ctx); err != nil {
+		if err := s.reconnect(ctx, s.reached); err != nil {
 			return nil, err
 		}
 	}
-	m, err := s.next(ctx)
+	m, err := s.readFrame(ctx)
 	switch {
 	case err != nil:
 	case m.Kind == Described:
 		s.describedAt = time.Now()
 	case m.Reached != 0:
 		s.sender.pacer.decodedTo(m.Reached, time.Now())
-		s.reached = max(s.reached, m.Reached)
+		s.sender.reached = max(s.sender.reached, m.Reached)
 	}
 	return m, err
 }
 
-func (s *Stream) next(ctx context.Context) (*Message, error) {
+func (s *Stream) readFrame(ctx context.Context) (*Message, error) {
 	frame, err := s.receive(ctx)
 	if !s.read.Load() {
 		s.read.Store(true)
@@ -131,17 +178,28 @@ func (s *Stream) next(ctx context.Context) (*Message, error) {
 	case err != nil:
 		return nil, err
 	case len(frame) > xlogDataHeaderBytes && frame[0] == pglogrepl.XLogDataByteID:
-		return s.Parse(binary.BigEndian.Uint64(frame[1:]), frame[xlogDataHeaderBytes:])
+		m, err := s.Parse(binary.BigEndian.Uint64(frame[1:]), frame[xlogDataHeaderBytes:])
+		sentMicros := int64(binary.BigEndian.Uint64(frame[1+2*8:])) + postgresEpochMicros
+		s.age = time.Duration(sentMicros-s.Origin.TimeMicros) * time.Microsecond
+		s.sender.wire.behind = s.age > behindAge && len(frame) < largeMessageBytes
+		s.sample.messages, s.sample.bytes = s.sample.messages+1, s.sample.bytes+uint64(len(frame))
+		return m, err
 	case len(frame) != keepaliveBytes || frame[0] != pglogrepl.PrimaryKeepaliveMessageByteID:
 		return nil, fmt.Errorf("the server sent a replication frame that is not known: %.8x", frame)
 	}
 	sent := binary.BigEndian.Uint64(frame[1:])
 	s.sender.feedback.onKeepalive(sent, frame[keepaliveBytes-1] != 0)
-	s.message = Message{}
-	if !s.inTransaction {
-		s.message = Message{Kind: Idle, Reached: pglogrepl.LSN(sent)}
+	s.sender.wire.behind = false
+	if s.inTransaction {
+		s.message = Message{}
+		return &s.message, nil
 	}
-	return &s.message, nil
+	return s.idle(pglogrepl.LSN(sent)), nil
+}
+
+func (s *Stream) idle(reached pglogrepl.LSN) *Message {
+	s.message = Message{Kind: Idle, Reached: reached}
+	return &s.message
 }
 
 func (s *Stream) receive(ctx context.Context) ([]byte, error) {
