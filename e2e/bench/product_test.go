@@ -97,7 +97,19 @@ func (t trial) await(b *testing.B, pid int, records int64) (r reading) {
 	return r
 }
 
-// measure goes from the first record in the topic to the last, so that neither product's start counts.
+// awaitReader returns once the server has begun to decode for the trial's slot.
+func (t trial) awaitReader(b *testing.B, pid int) reading {
+	query := "SELECT active FROM pg_replication_slots WHERE slot_name = '" + t.Config["slot.name"] + "'"
+	for deadline := time.Now().Add(rig.Patience); t.Source.Value(query) != "t"; time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			b.Fatal("nothing reads the slot")
+		}
+	}
+	return reading{at: time.Now(), cpu: rig.CPUOf(b, pid)}
+}
+
+// measure leaves out each product's start. For a backlog in Postgres the clock starts when the slot is opened, since a
+// product may have the server decode much before the first record. Otherwise it starts at the first record.
 func (w workload) measure(b *testing.B, source *rig.Source, start product) sample {
 	t, clean := w.newTrial(b, source)
 	defer clean()
@@ -106,7 +118,12 @@ func (w workload) measure(b *testing.B, source *rig.Source, start product) sampl
 
 func (w workload) drain(b *testing.B, t trial, start product) sample {
 	pid, stop := start(b, t.Capture)
-	first := t.await(b, pid, 1)
+	var first reading
+	if t.Config["slot.name"] != "" && w.perCommit > 0 {
+		first = t.awaitReader(b, pid)
+	} else {
+		first = t.await(b, pid, 1)
+	}
 	last := t.await(b, pid, int64(w.rows))
 	events := float64(last.records - first.records)
 	s := sample{events / last.at.Sub(first.at).Seconds(), float64((last.cpu - first.cpu).Microseconds()) / events, rig.PeakMiBOf(b, pid) * 1.048576}
