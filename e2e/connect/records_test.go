@@ -22,6 +22,19 @@ func TestRecordsMatchDebeziumsRecording(t *testing.T) {
 	}
 }
 
+func TestRecordsOfABacklogMatchDebeziumsRecording(t *testing.T) {
+	setups.OnNone(t)
+	for _, s := range scenario.Load(t, "testdata/scenarios") {
+		if s.Backlog() == 0 {
+			continue
+		}
+		t.Run(s.Name, func(t *testing.T) {
+			t.Parallel()
+			s.ReplayFromBacklog(t, rig.InProcessKafka(t))
+		})
+	}
+}
+
 // markStreamed gives source.snapshot its default, which a converter that is told to keep nulls does not.
 func markStreamed(transcript []string) []string {
 	for i, line := range transcript {

@@ -42,7 +42,8 @@ func newWorker(tr *trial, promise workload.Promise, properties ...string) *worke
 	w := &worker{trial: tr, promise: promise}
 	w.addFile(append(properties, "bootstrap.servers="+tr.linked(kafka, fault.Kafka, tr.broker()), "listeners=http://127.0.0.1:0", "offset.flush.interval.ms=100",
 		"key.converter=JsonConverter", "value.converter=JsonConverter", "key.converter.schemas.enable=false", "value.converter.schemas.enable=false"))
-	w.capture = rig.NewCapture(tr.t, tr.source, tr.broker(), tr.source.Name, "database.port="+tr.linkedSource().Port(), "retriable.restart.connector.wait.ms=500")
+	w.capture = rig.NewCapture(tr.t, tr.source, tr.broker(), tr.source.Name, "database.port="+tr.linkedSource().Port(), "retriable.restart.connector.wait.ms=500",
+		"table.exclude.list=public.ballast")
 	w.addConnector(w.capture.Config)
 	return w
 }

@@ -15,6 +15,11 @@ const (
 	CopyChunk  Point = "the copy of a chunk"
 	// Confirm is a report that moves the slot.
 	Confirm Point = "a confirmation"
+	// CopySlot begins the switch to reading a backlog through SQL, and FetchBacklog reads a chunk of it. Reconnect is the
+	// start of a second WAL sender, as at the switch back.
+	CopySlot     Point = "the copy of a slot"
+	FetchBacklog Point = "the read of a backlog"
+	Reconnect    Point = "the reconnect of a replication stream"
 )
 
 // Postgres returns a link for clients that do not ask for TLS.
@@ -26,6 +31,8 @@ type postgresDialogue struct {
 	started   bool
 	confirmed uint64
 	asked     atomic.Pointer[Point]
+	// followsAnother is set once the connection has been given the search path of an earlier one.
+	followsAnother bool
 }
 
 func (d *postgresDialogue) request(from *bufio.Reader) ([]byte, Point, error) {
@@ -43,7 +50,7 @@ func (d *postgresDialogue) request(from *bufio.Reader) ([]byte, Point, error) {
 	}
 	point := d.pointOf(message[0], message[kindBytes+4:])
 	if point != "" {
-		d.asked.Store(&point)
+		d.asked.CompareAndSwap(nil, &point)
 	}
 	return message, point, nil
 }
@@ -53,8 +60,16 @@ func (d *postgresDialogue) pointOf(kind byte, body []byte) Point {
 	switch {
 	case kind == 'Q' && bytes.HasPrefix(body, []byte("CREATE_REPLICATION_SLOT")):
 		return CreateSlot
+	case kind == 'Q' && d.followsAnother && bytes.HasPrefix(body, []byte("START_REPLICATION")):
+		return Reconnect
+	case bytes.Contains(body, []byte("pg_copy_logical_replication_slot")):
+		return CopySlot
+	case bytes.Contains(body, []byte("pg_logical_slot_get_binary_changes")):
+		return FetchBacklog
 	case kind == 'Q' && bytes.Contains(body, []byte("TO STDOUT")):
 		return CopyChunk
+	case kind == 'Q' && bytes.Contains(body, []byte("set_config('search_path'")):
+		d.followsAnother = true
 	case kind == 'd' && len(body) >= flushedAt+8 && body[0] == 'r':
 		if flushed := binary.BigEndian.Uint64(body[flushedAt:]); flushed > d.confirmed {
 			d.confirmed = flushed

@@ -209,3 +209,12 @@ func (s *Source) Pgbench(args ...string) *exec.Cmd {
 	child.Tether(cmd)
 	return cmd
 }
+
+// PadLog writes to the WAL in another database. That makes a backlog long enough to be read through SQL, if it begins
+// with more than 20,000 messages and is a second old.
+func (s *Source) PadLog() {
+	s.t.Helper()
+	elsewhere := &Source{t: s.t, URL: s.server.URL("postgres")}
+	defer elsewhere.Disconnect()
+	elsewhere.Exec("SELECT pg_logical_emit_message(true, 'padding', repeat('x', 20 << 20))")
+}
