@@ -3,6 +3,7 @@ package mirror
 import (
 	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -130,7 +131,7 @@ func TestResnapshotGoesOnAfterInterruptions(t *testing.T) {
 			t.Error(process.Logged())
 		}
 		if !m.InLake() {
-			m.MustHold("SELECT COUNT(DISTINCT _data_version), COUNT(DISTINCT _commit_lsn), COUNT(*) - COUNT(DISTINCT _data_version * 10000 + id) "+
+			m.MustHold("SELECT COUNT(DISTINCT _data_version), COUNT(DISTINCT _commit_time), COUNT(*) - COUNT(DISTINCT _data_version * 10000 + id) "+
 				"FROM public.t$changes WHERE _change_type = 'S'", "2 2 0")
 		}
 	})
@@ -230,4 +231,52 @@ func TestResumedResnapshotKeepsToItsFilterAndItsHiddenColumns(t *testing.T) {
 	m.AwaitEqual()
 	process.Stop()
 	mustHaveResumed(t, process.Logged(), 1200)
+}
+
+func TestColumnExcludedDuringAResnapshotLeavesItsFiles(t *testing.T) {
+	setups.On(t, setups.WithLocal(nil, setups.Direct, setups.IcebergFolder), func(t *testing.T, setup rig.Setup) {
+		source := rig.NewSource(t, pagedTable, "ALTER TABLE t ADD secret text DEFAULT 'swordfish'")
+		m := dueMirror(t, setup, source, nil, "t")
+		startSlowly(t, m).Kill()
+		m.Must("alter --exclude-columns public.t.secret")
+		m.Shape.Only = []string{"id", "v", "large"}
+		process := m.Start()
+		process.AwaitOutput(startsOver + `t because="other columns are excluded`)
+		m.AwaitDescribed("public.t following")
+		rig.Eventually(t, func() error { return m.Lacks("swordfish") })
+		process.Stop()
+		mustEqual(t, m)
+	})
+}
+
+func TestResnapshotStartsOverIfALakeHasLostItsFiles(t *testing.T) {
+	setups.OnNone(t)
+	source := rig.NewSource(t, pagedTable, "ALTER TABLE t ADD mark text DEFAULT 'first'")
+	m := setups.IcebergFolder.Mirror(t, source)
+	m.Sync()
+	source.Exec("ALTER TABLE t ALTER mark TYPE varchar(10) USING 'second'")
+	startSlowly(t, m).Kill()
+	for _, name := range m.FilesHolding("second") {
+		if strings.HasSuffix(name, ".parquet") {
+			if err := os.Remove(name); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	if log := m.Once().MustSucceed(t).Stderr; !strings.Contains(log, "files of an unfinished re-snapshot are gone") {
+		t.Error(log)
+	}
+	mustEqual(t, m)
+}
+
+func TestResumedResnapshotDoesNotSkipAnUnfitValue(t *testing.T) {
+	setups.OnNone(t)
+	source := rig.NewSource(t, pagedTable)
+	m := setups.Direct.Mirror(t, source)
+	m.Sync()
+	source.Exec("ALTER TABLE t ALTER v TYPE numeric(5) USING CASE id WHEN 5 THEN 'NaN'::numeric END")
+	process := startSlowly(t, m, "--copy-rate", "130")
+	awaitReaders(t, source, "coalesce(min(xact_start) < now() - interval '3 s', true)") // It has read past its first chunk.
+	process.Kill()
+	m.Once().MustFail(t, "quarantined", "NaN")
 }

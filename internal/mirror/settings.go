@@ -103,7 +103,7 @@ var Settings = []Setting{
 		func(c *Config) Value { return (*retention)(&c.ChangesRetention) }},
 	{"stage.retention", Alterable, "how old an applied file gets before it is deleted from the staging area, or forever",
 		func(c *Config) Value { return (*retention)(&c.StageRetention) }},
-	{"copy.connections", Alterable, "how many connections read each table in parallel, in a snapshot of every table",
+	{"copy.connections", Alterable, "how many connections read each table in parallel, in a snapshot",
 		func(c *Config) Value { return (*count)(&c.CopyConnections) }},
 	{"copy.rate", Alterable, "the most `rows` a second that a snapshot reads (default: no limit)",
 		func(c *Config) Value { return (*count)(&c.CopyRate) }},

@@ -127,7 +127,7 @@ type SourceOptions struct {
 	WholeRows bool
 	// WidensDecimals is set if the sink can give a decimal column a larger scale without a new snapshot.
 	WidensDecimals bool
-	// CopyConnections is how many connections read the chunks of each table in the initial snapshot.
+	// CopyConnections is how many connections read the chunks of each table in a snapshot.
 	CopyConnections int
 	// CopyRate, unless it is 0, is the most rows a second that a snapshot reads.
 	CopyRate int
