@@ -25,11 +25,28 @@ func Each[T any](items []T, separator, pattern string, pairsOf func(T) []string)
 }
 
 func replace(template string, pairs []string) string {
-	braced := make([]string, 0, len(pairs))
+	var filled strings.Builder
+	for {
+		before, after, found := strings.Cut(template, "{")
+		filled.WriteString(before)
+		if !found {
+			return filled.String()
+		}
+		name, rest, closed := strings.Cut(after, "}")
+		value, given := valueOf(name, pairs)
+		if !closed || !given {
+			value, rest = "{", after
+		}
+		filled.WriteString(value)
+		template = rest
+	}
+}
+
+func valueOf(name string, pairs []string) (value string, given bool) {
 	for i := 0; i < len(pairs); i += 2 {
-		if placeholder := "{" + pairs[i] + "}"; strings.Contains(template, placeholder) {
-			braced = append(braced, placeholder, pairs[i+1])
+		if pairs[i] == name {
+			return pairs[i+1], true
 		}
 	}
-	return strings.NewReplacer(braced...).Replace(template)
+	return "", false
 }
