@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 )
@@ -33,7 +34,9 @@ func (f *File) Value(key string) string {
 // The pages of the other columns are copied as they are.
 func (f *File) Erase(to io.Writer, columns []string) (changed bool, err error) {
 	footer := f.reader.MetaData()
-	w, err := newWriter(to, footer.Schema, footer.KeyValueMetadata())
+	// An erased column is PLAIN, which is the form that isAllNull knows.
+	deltas := slices.DeleteFunc(f.deltaColumns(), func(name string) bool { return slices.Contains(columns, name) })
+	w, err := newWriter(to, footer.Schema, footer.KeyValueMetadata(), deltas)
 	if err != nil {
 		return false, err
 	}
@@ -55,6 +58,20 @@ func (f *File) Erase(to io.Writer, columns []string) (changed bool, err error) {
 		}
 	}
 	return changed, w.Close()
+}
+
+// deltaColumns returns the names of the columns that are DELTA_BINARY_PACKED.
+func (f *File) deltaColumns() (names []string) {
+	footer := f.reader.MetaData()
+	if footer.NumRowGroups() == 0 {
+		return nil
+	}
+	for i := range footer.NumColumns() {
+		if chunk, err := footer.RowGroup(0).ColumnChunk(i); err == nil && slices.Contains(chunk.Encodings(), parquet.Encodings.DeltaBinaryPacked) {
+			names = append(names, footer.Schema.Column(i).Name())
+		}
+	}
+	return names
 }
 
 // isAllNull reports whether a column chunk starts with a page that has NULL for all of its rows.

@@ -21,10 +21,11 @@ const (
 
 // A pageBuilder collects one data page after another.
 type pageBuilder struct {
-	levels []byte // null or present, for each row
-	values []byte
+	encoding parquet.Encoding
+	levels   []byte // null or present, for each row
+	values   []byte
 
-	encoded        []byte // the levels and the booleans, as they are stored
+	encoded        []byte // the levels, and any values that are not PLAIN bytes, as they are stored
 	fast, thorough *zstd.Encoder
 	compressed     bytes.Buffer
 }
@@ -41,6 +42,9 @@ func newCompressor(level zstd.EncoderLevel) *zstd.Encoder {
 
 // writeColumn writes the value at each cursor, and moves the cursor past it.
 func (p *pageBuilder) writeColumn(to file.PageWriter, physical parquet.Type, rows []byte, cursors []int) error {
+	if physical == parquet.Types.Int64 {
+		return p.writeIntegers(to, rows, cursors)
+	}
 	for i, at := range cursors {
 		p.levels, cursors[i] = append(p.levels, rows[at]), at+1
 		if rows[at] == null {
@@ -61,12 +65,33 @@ func (p *pageBuilder) writeColumn(to file.PageWriter, physical parquet.Type, row
 	return p.writePage(to, physical, nil)
 }
 
+// writeIntegers is writeColumn for an INT64, which most columns are.
+func (p *pageBuilder) writeIntegers(to file.PageWriter, rows []byte, cursors []int) error {
+	for len(cursors) > 0 {
+		levels, values := p.levels, p.values
+		for ; len(cursors) > 0 && len(values) < pageBytes; cursors = cursors[1:] {
+			at := cursors[0]
+			levels, cursors[0] = append(levels, rows[at]), at+1
+			if rows[at] == present {
+				values, cursors[0] = binary.LittleEndian.AppendUint64(values, binary.LittleEndian.Uint64(rows[at+1:])), at+1+8
+			}
+		}
+		p.levels, p.values = levels, values
+		if err := p.writePage(to, parquet.Types.Int64, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // writePage writes the values so far and a last value, which may be huge and is not copied.
 func (p *pageBuilder) writePage(to file.PageWriter, physical parquet.Type, last []byte) error {
 	count, values := len(p.levels), p.values
 	p.encoded = appendLevels(p.encoded[:0], p.levels)
 	if physical == parquet.Types.Boolean {
 		p.encoded, values = appendBits(p.encoded, values), nil
+	} else if p.encoding == parquet.Encodings.DeltaBinaryPacked {
+		p.encoded, values = appendDeltas(p.encoded, values), nil
 	}
 	p.levels, p.values = p.levels[:0], p.values[:0]
 
@@ -87,7 +112,7 @@ func (p *pageBuilder) writePage(to file.PageWriter, physical parquet.Type, last 
 		return err
 	}
 	_, err := to.WriteDataPage(file.NewDataPageV1(memory.NewBufferBytes(p.compressed.Bytes()), int32(count),
-		parquet.Encodings.Plain, parquet.Encodings.RLE, parquet.Encodings.RLE, int32(size)))
+		p.encoding, parquet.Encodings.RLE, parquet.Encodings.RLE, int32(size)))
 	if p.compressed.Cap() > 4*pageBytes { // One huge value must not hold memory for good.
 		p.compressed = bytes.Buffer{}
 	}

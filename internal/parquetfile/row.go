@@ -1,7 +1,7 @@
 // Package parquetfile writes flat Parquet files in little memory, and erases columns from them.
 //
-// The files use only what every reader has: version 1 data pages, PLAIN values and zstd. They have no statistics and no
-// dictionaries, so a value is nowhere but in its own column's pages.
+// Unless a column asks for Deltas, the files use only what every reader has: version 1 data pages, PLAIN values and
+// zstd. They have no statistics and no dictionaries, so a value is nowhere but in its own column's pages.
 //
 // A row is the concatenation of one value for each column, as the Append functions write them: a byte that says whether
 // the value is NULL, and then its PLAIN encoding. So the rows of many tables can wait in one buffer, and a page is built
@@ -37,6 +37,8 @@ type Column struct {
 	Name             string
 	Type             Type
 	Precision, Scale int
+	// Deltas has an Int64 stored as DELTA_BINARY_PACKED, which takes far less time than to compress its PLAIN values.
+	Deltas bool
 }
 
 const (

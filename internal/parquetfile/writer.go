@@ -14,15 +14,13 @@ import (
 
 const magic = "PAR1"
 
-var properties = parquet.NewWriterProperties(
-	parquet.WithVersion(parquet.V1_0), parquet.WithCompression(compress.Codecs.Zstd), parquet.WithCreatedBy("tailrace"))
-
 // Writer writes a file, one row group at a time. Between two, it holds only the footer. It is unusable after an error.
 type Writer struct {
-	out    counter
-	schema *schema.Schema
-	footer *metadata.FileMetaDataBuilder
-	groups int
+	out        counter
+	schema     *schema.Schema
+	properties *parquet.WriterProperties
+	footer     *metadata.FileMetaDataBuilder
+	groups     int
 }
 
 // counter counts what is written through it.
@@ -42,7 +40,11 @@ func (c *counter) Tell() int64 { return c.written }
 // NewWriter begins a file whose footer will have the given key-value metadata.
 func NewWriter(to io.Writer, columns []Column, keyValues map[string]string) (_ *Writer, err error) {
 	fields := make(schema.FieldList, len(columns))
+	var deltas []string
 	for i, column := range columns {
+		if column.Deltas && column.Type == Int64 {
+			deltas = append(deltas, column.Name)
+		}
 		if fields[i], err = column.node(); err != nil {
 			return nil, err
 		}
@@ -57,11 +59,19 @@ func NewWriter(to io.Writer, columns []Column, keyValues map[string]string) (_ *
 			return nil, err
 		}
 	}
-	return newWriter(to, schema.NewSchema(root), pairs)
+	return newWriter(to, schema.NewSchema(root), pairs, deltas)
 }
 
-func newWriter(to io.Writer, s *schema.Schema, pairs metadata.KeyValueMetadata) (*Writer, error) {
-	w := &Writer{out: counter{to: to}, schema: s, footer: metadata.NewFileMetadataBuilder(s, properties, pairs)}
+// newWriter begins a file in which the columns that deltas names are DELTA_BINARY_PACKED.
+func newWriter(to io.Writer, s *schema.Schema, pairs metadata.KeyValueMetadata, deltas []string) (*Writer, error) {
+	options := []parquet.WriterProperty{
+		parquet.WithVersion(parquet.V1_0), parquet.WithCompression(compress.Codecs.Zstd), parquet.WithCreatedBy("tailrace"),
+	}
+	for _, name := range deltas {
+		options = append(options, parquet.WithEncodingFor(name, parquet.Encodings.DeltaBinaryPacked))
+	}
+	properties := parquet.NewWriterProperties(options...)
+	w := &Writer{out: counter{to: to}, schema: s, properties: properties, footer: metadata.NewFileMetadataBuilder(s, properties, pairs)}
 	_, err := io.WriteString(&w.out, magic)
 	return w, err
 }
@@ -96,6 +106,7 @@ func (w *Writer) writeChunk(chunk *metadata.ColumnChunkMetaDataBuilder, rows []b
 		return err
 	}
 	builder := pageBuilders.Get().(*pageBuilder)
+	builder.encoding = w.properties.EncodingFor(chunk.Descr().Path())
 	if err := builder.writeColumn(pages, chunk.Descr().PhysicalType(), rows, cursors); err != nil {
 		return err
 	}

@@ -29,6 +29,7 @@ type snapshotFiles struct {
 	log       *Log
 	run       string
 	fileBytes int64 // maxSnapshotFileBytes, except in tests
+	deltas    bool  // whether integers are stored as deltas
 	spool     spool.Spool
 
 	open  []*openSnapshotFile // the one that got rows last is last
@@ -48,6 +49,12 @@ type openSnapshotFile struct {
 
 func newSnapshotFiles(log *Log, run string) *snapshotFiles {
 	return &snapshotFiles{log: log, run: run, fileBytes: maxSnapshotFileBytes, uploads: semaphore.NewWeighted(maxUploadBytes)}
+}
+
+// UseDeltas has the integers of snapshot files stored as DELTA_BINARY_PACKED, for a warehouse that is known to read
+// that encoding. It is called before the first Write.
+func (w *Writer) UseDeltas() {
+	w.following.snapshots.files.deltas, w.incoming.snapshots.files.deltas = true, true
 }
 
 // add writes a row group. It ends that file if it is full, and the longest idle files if the open files take too much
@@ -76,7 +83,11 @@ func (s *snapshotFiles) take(e *snapshotEncoder) (f *openSnapshotFile, err error
 		return f, nil
 	}
 	f = &openSnapshotFile{encoder: e, content: s.spool.NewBuffer()}
-	f.writer, err = parquetfile.NewWriter(f.content, e.columns, map[string]string{lineageKey: e.table.Lineage()})
+	columns := slices.Clone(e.columns)
+	for i := range columns {
+		columns[i].Deltas = s.deltas
+	}
+	f.writer, err = parquetfile.NewWriter(f.content, columns, map[string]string{lineageKey: e.table.Lineage()})
 	return f, err
 }
 
