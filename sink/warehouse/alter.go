@@ -104,7 +104,7 @@ func (p Plan) alterObjects(old, t *Table, generation int64) (statements []Statem
 		return statements
 	}
 	view := "CREATE OR REPLACE VIEW " + p.name(t, liveSuffix).In(p) +
-		t.Work.Policies[liveSuffix][""] + onReplace(t.Built.Live != generation) + " AS\n" + p.live(t)
+		t.Work.Policies[liveSuffix][""] + onReplace(t.Built.Live != generation) + " AS\n" + p.storedLive(t)
 	return append(statements, Statement{SQL: view})
 }
 

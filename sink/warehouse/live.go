@@ -1,5 +1,13 @@
 package warehouse
 
+// storedLive returns the query of $live as its view holds it.
+func (p Plan) storedLive(t *Table) string {
+	if p.LiveAsText {
+		return "FROM query(" + p.Literal(p.live(t)) + ")"
+	}
+	return p.live(t)
+}
+
 // live returns the query of $live: what the table would hold if the pending batches were applied.
 func (p Plan) live(t *Table) string {
 	p = p.inView(t.Schema)

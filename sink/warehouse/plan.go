@@ -65,6 +65,9 @@ type Plan struct {
 	// BoundedMemory selects the SQL that keeps DuckDB within its memory limit. See patch.go, fingerprint.go and
 	// deduplicate.go.
 	BoundedMemory bool
+	// LiveAsText has DuckDB store the query of each $live as text, which it parses when the view is read. Parsed, such a
+	// query takes 75 kB of memory for as long as the file is open, and 40 kB of each checkpoint.
+	LiveAsText bool
 	// Deduplicate holds, by lineage, the IDs of columns that Measure has returned.
 	Deduplicate map[string][]int
 }

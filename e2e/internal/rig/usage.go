@@ -5,6 +5,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -34,4 +35,11 @@ func CPUOf(t testing.TB, pid int) (spent time.Duration) {
 		spent += time.Duration(ticks) * tick
 	}
 	return spent
+}
+
+// Usage waits for the process to succeed. It returns its processor time, and its peak resident memory in MB up to its exit.
+func (p *Process) Usage() (cpu time.Duration, peak float64) {
+	p.t.Helper()
+	p.Wait().MustSucceed(p.t)
+	return p.CPU(), float64(p.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) * 1024 / 1e6
 }

@@ -103,7 +103,7 @@ func (w *Warehouse) apply(ctx context.Context, latest stage.Manifest, group []st
 	if len(group) > 0 {
 		last = group[len(group)-1]
 	}
-	migration, steps, liveBatch := w.migration, w.steps, max(w.liveBatch, last.Batch)
+	migration, tables, liveBatch := w.migration, w.tables, max(w.liveBatch, last.Batch)
 	sweeping := time.Since(w.sweptAt) > sweepInterval
 	migrating := last.Layout != w.layout || (sweeping && w.session.HasExpiredTable(migration, time.Now()))
 	before := []string{fmt.Sprintf("DELETE FROM %s WHERE batch <= %d", w.session.Own("pending"), last.Batch)}
@@ -111,10 +111,10 @@ func (w *Warehouse) apply(ctx context.Context, latest stage.Manifest, group []st
 		if migration, before, err = w.prepare(ctx, last.LayoutStart()); err != nil {
 			return err
 		}
-		steps, liveBatch = map[string][]warehouse.Step{}, last.Batch
+		tables, liveBatch = map[string]*warehouse.Table{}, last.Batch
 		columns := 0
 		for _, t := range migration.ActiveTables() {
-			steps[t.Lineage], columns = w.session.Steps(t), columns+len(t.Columns)
+			tables[t.Lineage], columns = t, columns+len(t.Columns)
 		}
 		if w.memory != nil {
 			w.memory.columns = columns
@@ -130,14 +130,14 @@ func (w *Warehouse) apply(ctx context.Context, latest stage.Manifest, group []st
 			return err
 		}
 		if migrating && len(group) > 0 {
-			if err := w.applySnapshots(ctx, tx, migration, steps, group[0]); err != nil {
+			if err := w.applySnapshots(ctx, tx, migration, group[0]); err != nil {
 				return err
 			}
 		}
 		if err := w.measure(ctx, tx, migration, group); err != nil {
 			return err
 		}
-		if err := runSteps(ctx, tx, steps, sweeping); err != nil {
+		if err := w.runSteps(ctx, tx, tables, sweeping); err != nil {
 			return err
 		}
 		if err := run(ctx, tx, w.recordProgress(migration, group)...); err != nil {
@@ -153,9 +153,9 @@ func (w *Warehouse) apply(ctx context.Context, latest stage.Manifest, group []st
 		w.afterMigration(ctx, migration)
 	}
 	if w.applied < last.Copy {
-		w.logger.InfoContext(ctx, "the snapshot is in the target, and can be queried", "tables", len(steps))
+		w.logger.InfoContext(ctx, "the snapshot is in the target, and can be queried", "tables", len(tables))
 	}
-	w.applied, w.liveBatch, w.layout, w.steps = last.Batch, liveBatch, last.Layout, steps
+	w.applied, w.liveBatch, w.layout, w.tables = last.Batch, liveBatch, last.Layout, tables
 	w.completeMicros = max(w.completeMicros, last.CompleteMicros)
 	if sweeping {
 		w.sweptAt = time.Now()

@@ -15,6 +15,9 @@ type Config struct {
 	// MemoryLimit is in DuckDB's notation. Past the limit, DuckDB spills to disk. If MemoryLimit is empty, the limit
 	// follows from the tables, and rises when a batch needs more.
 	MemoryLimit string
+
+	// smallBlocks is set if a missing file is to be created with small blocks.
+	smallBlocks bool
 }
 
 // ParseURL reads duckdb:///FILE?memory_limit=1GB. A path that does not start

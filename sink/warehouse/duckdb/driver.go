@@ -83,11 +83,14 @@ func (f File) OpenReader(ctx context.Context) (warehouse.Reader, error) {
 // Open implements target.Warehouse.
 func (f File) Open(ctx context.Context, m target.Mirror) (target.Applier, error) {
 	m.Stage = m.StagingArea.URL()
-	return Open(ctx, Config(f), m.TargetOptions)
+	return Open(ctx, Config(f).sizedFor(m.Tables), m.TargetOptions)
 }
 
 // Engine implements target.Warehouse.
 func (File) Engine() *verify.Engine { return VerifyEngine }
+
+// ReadsDeltas implements target.Warehouse.
+func (File) ReadsDeltas() bool { return true }
 
 // Area implements target.Warehouse.
 func (File) Area() string { return scheme }

@@ -33,8 +33,8 @@ type Warehouse struct {
 	downloads int
 
 	applied int64
-	layout  int64                       // the layout that steps is for; 0 until the first batch
-	steps   map[string][]warehouse.Step // by lineage
+	layout  int64                       // the layout that tables is for; 0 until the first batch
+	tables  map[string]*warehouse.Table // the active tables, by lineage
 	// migration is the last migration that was committed.
 	migration warehouse.Migration
 	sweptAt   time.Time
@@ -56,6 +56,7 @@ func Open(ctx context.Context, cfg Config, opts driver.TargetOptions) (*Warehous
 	if err := createFile(ctx, cfg); err != nil {
 		return nil, err
 	}
+	cfg.smallBlocks = false // DuckDB shares a file within a process only among connections with the same options.
 	w := &Warehouse{cfg: cfg, scratch: cfg.Path + ".load", logger: opts.Logger}
 	if cfg.MemoryLimit == "" {
 		var err error
@@ -70,10 +71,17 @@ func Open(ctx context.Context, cfg Config, opts driver.TargetOptions) (*Warehous
 	if err := w.session.DB.QueryRowContext(ctx, "SELECT current_database()").Scan(&database); err != nil {
 		return nil, errors.Join(err, w.Close())
 	}
+	smallBlocks, err := w.hasSmallBlocks(ctx)
+	if err != nil {
+		return nil, errors.Join(err, w.Close())
+	}
+	if w.memory != nil {
+		w.memory.smallBlocks = smallBlocks
+	}
 	w.session.Plan = warehouse.Plan{
 		Dialect: dialect{}, Database: dialect{}.Quote(database), Mirror: opts.Mirror, Stage: opts.Stage, Due: "temp.main.due", Retention: opts.ChangesRetention,
 		ExcludeColumns: opts.ExcludeColumns, HashColumns: opts.HashColumns, Shape: opts.Shape,
-		Portable: true, BoundedMemory: true, Deduplicate: map[string][]int{},
+		Portable: true, BoundedMemory: true, LiveAsText: smallBlocks, Deduplicate: map[string][]int{},
 	}
 	return w, nil
 }

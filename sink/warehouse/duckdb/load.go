@@ -69,10 +69,19 @@ func (w *Warehouse) download(ctx context.Context, staged, extension string) (pat
 	}
 	// No name is used twice, since DuckDB can take what it remembers of a path for the content of a later file.
 	w.downloads++
-	local, err := os.Create(filepath.Join(w.scratch, fmt.Sprint(w.downloads)+extension))
-	if err != nil {
-		return "", err
+	local := filepath.Join(w.scratch, fmt.Sprint(w.downloads)+extension)
+	return w.session.Literal(globCharacter.ReplaceAllString(local, "[$0]")), linkOrCopy(content, local)
+}
+
+// linkOrCopy makes a file with some content. A staged file is never changed in place, so a link is as good as a copy.
+func linkOrCopy(content io.Reader, path string) error {
+	if staged, isFile := content.(*os.File); isFile && os.Link(staged.Name(), path) == nil {
+		return nil
 	}
-	_, err = io.Copy(local, content)
-	return w.session.Literal(globCharacter.ReplaceAllString(local.Name(), "[$0]")), errors.Join(err, local.Close())
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Close())
 }

@@ -19,6 +19,10 @@ const (
 	// columnMemory is added to startingMemory for each column. A transaction holds a buffer for each column that it
 	// writes to, in a table and in its $changes.
 	columnMemory = 64_000
+	// smallBlockShares is the number of shares into which a file with small blocks divides the limit. DuckDB's buffers get
+	// one, and spill beyond that. The others are left for the definitions and statistics of so many tables, which DuckDB
+	// does not count.
+	smallBlockShares = 3
 )
 
 // A memoryLimit is the limit of a mirror whose user has set no limit. It doubles whenever DuckDB runs out of memory, up
@@ -26,6 +30,7 @@ const (
 type memoryLimit struct {
 	base, ceiling int64
 	columns       int
+	smallBlocks   bool
 	// raised is the result of the last doubling, or 0.
 	raised int64
 }
@@ -47,7 +52,13 @@ func newMemoryLimit(ctx context.Context) (*memoryLimit, error) {
 	return &memoryLimit{base: startingMemory, ceiling: max(startingMemory, fourFifths/8*5)}, nil
 }
 
-func (l *memoryLimit) bytes() int64 { return max(l.base+columnMemory*int64(l.columns), l.raised) }
+func (l *memoryLimit) bytes() int64 {
+	limit := l.base + columnMemory*int64(l.columns)
+	if l.smallBlocks {
+		limit /= smallBlockShares
+	}
+	return max(limit, l.raised)
+}
 
 // double doubles the limit, up to the ceiling. It reports false if the limit is already at the ceiling.
 func (l *memoryLimit) double() bool {

@@ -45,6 +45,7 @@ func openFile(ctx context.Context, cfg Config, accessMode string) (*sql.DB, erro
 		"autoinstall_known_extensions": {"false"},
 		"enable_external_file_cache":   {"false"}, // It would keep an entry for every file that has been loaded and deleted.
 	}
+	cfg.addBlockOptions(options)
 	db, err := sql.Open("duckdb", cfg.Path+"?"+options.Encode())
 	if err != nil && strings.Contains(err.Error(), "Failure while replaying WAL") {
 		if err = replayWAL(ctx, cfg.Path); err == nil {

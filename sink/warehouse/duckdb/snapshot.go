@@ -1,6 +1,7 @@
 package duckdb
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -16,12 +17,15 @@ import (
 // inSnapshot selects the staged rows that belong to a snapshot: the truncation that begins it, and in format 1 its rows.
 const inSnapshot = "op = 'r' OR (op = 't' AND lineage LIKE '%.' || version)"
 
+// manyRows is the size from which a snapshot is worth inserting on all threads. It is two of DuckDB's row groups.
+const manyRows = 2 * 122_880
+
 // applySnapshots makes each table that a migration gives a loading table equal to its snapshot. Only the changes then
 // remain among the loaded rows.
-func (w *Warehouse) applySnapshots(ctx context.Context, tx *sql.Tx, m warehouse.Migration, steps map[string][]warehouse.Step, batch stage.Manifest) error {
+func (w *Warehouse) applySnapshots(ctx context.Context, tx *sql.Tx, m warehouse.Migration, batch stage.Manifest) error {
 	var lineages []string
 	for _, l := range w.session.SnapshotLoads(m) {
-		if err := w.applySnapshot(ctx, tx, l, steps[l.Table.Lineage], batch); err != nil {
+		if err := w.applySnapshot(ctx, tx, l, batch); err != nil {
 			return err
 		}
 		lineages = append(lineages, w.session.Literal(l.Table.Lineage))
@@ -33,7 +37,7 @@ func (w *Warehouse) applySnapshots(ctx context.Context, tx *sql.Tx, m warehouse.
 }
 
 // applySnapshot runs a table's steps on its snapshot. The loading table is a view of the downloaded files.
-func (w *Warehouse) applySnapshot(ctx context.Context, tx *sql.Tx, l warehouse.SnapshotLoad, steps []warehouse.Step, batch stage.Manifest) error {
+func (w *Warehouse) applySnapshot(ctx context.Context, tx *sql.Tx, l warehouse.SnapshotLoad, batch stage.Manifest) error {
 	defer os.RemoveAll(w.scratch) // The files may hold a column that is excluded later.
 	files, counts := l.Contents(batch.Contents)
 	var queries, patterns []string
@@ -63,12 +67,28 @@ func (w *Warehouse) applySnapshot(ctx context.Context, tx *sql.Tx, l warehouse.S
 	statements := []string{
 		"CREATE TEMP VIEW " + view + " AS " + strings.Join(queries, " UNION ALL "), "CREATE OR REPLACE TEMP VIEW due AS FROM temp.main.loaded",
 	}
-	for _, step := range steps {
+	for _, step := range w.session.Steps(l.Table) {
 		if step.Runs(warehouse.SnapshotIn(counts)) {
 			statements = append(statements, step.SQL)
 		}
 	}
-	return run(ctx, tx, append(statements, "DROP VIEW "+view)...)
+	statements = append(statements, "DROP VIEW "+view)
+	if inFiles < manyRows {
+		return run(ctx, tx, statements...)
+	}
+	return w.runInAnyOrder(ctx, tx, statements)
+}
+
+// runInAnyOrder runs statements whose rows may be stored in any order. Each thread then compresses the rows that it has
+// read, where DuckDB would otherwise copy them once more to put them in order. The threads take the files' row groups in
+// turn, so rows that were near each other stay near. The setting is changed outside the transaction, which takes no
+// statement after a failure.
+func (w *Warehouse) runInAnyOrder(ctx context.Context, tx *sql.Tx, statements []string) error {
+	err := w.session.Run(ctx, "SET GLOBAL preserve_insertion_order = false")
+	if err == nil {
+		err = run(ctx, tx, statements...)
+	}
+	return cmp.Or(err, w.session.Run(context.WithoutCancel(ctx), "RESET GLOBAL preserve_insertion_order"))
 }
 
 func miscounted(batch int64) error {

@@ -67,6 +67,8 @@ func (d database) Open(ctx context.Context, m target.Mirror) (target.Applier, er
 	return Open(ctx, Config(d), layoutOf(d.Use, m), m.Logger)
 }
 
+func (database) ReadsDeltas() bool { return false }
+
 func (database) Area() string { return "snowflake" }
 
 func (d database) StatusInterval() time.Duration {

@@ -92,6 +92,9 @@ func (s *session) Resume(ctx context.Context, opts driver.ResumeOptions) (logID 
 		}
 	}
 	s.batches = stage.NewWriter(s.log, s.notify)
+	if s.warehouse.ReadsDeltas() {
+		s.batches.UseDeltas()
+	}
 	if at, err = s.batches.Resume(ctx); err == nil && opts.Restart {
 		s.latest.Store(nil) // The batches so far are about to be replaced, and need not be applied.
 	}
@@ -103,7 +106,9 @@ func (s *session) Prepare(ctx context.Context, opts driver.PrepareOptions) error
 	if s.applier != nil {
 		return nil
 	}
-	applier, err := s.warehouse.Open(ctx, s.Mirror)
+	m := s.Mirror
+	m.Tables = opts.Tables
+	applier, err := s.warehouse.Open(ctx, m)
 	if err != nil {
 		return s.run.OpenFailed(err)
 	}

@@ -35,6 +35,8 @@ type Warehouse interface {
 	Engine() *verify.Engine
 	// StatusInterval is the time between two updates of an idle mirror's status view, on top of the refresh interval.
 	StatusInterval() time.Duration
+	// ReadsDeltas reports whether the warehouse is known to read Parquet's encoding DELTA_BINARY_PACKED.
+	ReadsDeltas() bool
 	// Area names the warehouse in the findings of tailrace check.
 	Area() string
 	// Check returns the warehouse's part of tailrace check.
@@ -93,6 +95,8 @@ type Applier interface {
 type Mirror struct {
 	driver.TargetOptions
 	StagingArea objectstore.Location
+	// Tables are the source's tables, if the warehouse is opened in order to receive them and they are known.
+	Tables []*envelope.Table
 }
 
 // folder returns the mirror's own folder in the staging area.

@@ -31,6 +31,8 @@ func (w *fakeWarehouse) Info() driver.TargetInfo {
 	return driver.TargetInfo{DefaultStage: objectstore.Location{Path: w.dir}}
 }
 
+func (*fakeWarehouse) ReadsDeltas() bool { return false }
+
 func (w *fakeWarehouse) Open(context.Context, Mirror) (Applier, error) {
 	return fakeApplier{w: w}, w.note("open")
 }

@@ -96,7 +96,7 @@ SELECT DISTINCT unnest(list_filter(range(1, length(absent) + 1), lambda i: absen
 
 INSERT INTO temp.main.sizes /* as above, sha256 415f9775229447ce */;
 
-WITH marked AS ( /* as above, sha256 6f599b578019878f */;
+WITH marked AS ( /* as above, sha256 13cd419669fa35b8 */;
 
 CREATE OR REPLACE TEMP VIEW due AS FROM temp.main.loaded WHERE seq BETWEEN 4 AND 6;
 
@@ -138,7 +138,8 @@ SELECT DISTINCT ON (digest) sha256(value) AS digest, value FROM (
   SELECT value::VARCHAR AS value FROM sent WHERE id = 2
   UNION ALL
   SELECT c2 FROM stored WHERE c2 IS NOT NULL AND origin IN (SELECT origin FROM gaps WHERE id = 2)
-) WHERE digest NOT IN (SELECT "_tailrace_digest_2" FROM "db"."public"."t$raw$changes" WHERE _change_type IS NULL AND "_tailrace_digest_2" IS NOT NULL);
+) WHERE digest NOT IN (SELECT "_tailrace_digest_2" FROM "db"."public"."t$raw$changes" WHERE _change_type IS NULL AND "_tailrace_digest_2" IS NOT NULL)
+RETURNING NULL;
 
 INSERT INTO "db"."public"."t$raw$changes" ("_tailrace_digest_3", "picture")
 WITH RECURSIVE typed AS (SELECT seq, op, absent, vals[1]::BIGINT AS c1 FROM temp.main.due WHERE lineage = '1.1' AND op NOT IN ('r', 't')), stays AS (
@@ -178,7 +179,8 @@ SELECT DISTINCT ON (digest) sha256(value) AS digest, value FROM (
   SELECT unhex(value) AS value FROM sent WHERE id = 3
   UNION ALL
   SELECT c3 FROM stored WHERE c3 IS NOT NULL AND origin IN (SELECT origin FROM gaps WHERE id = 3)
-) WHERE digest NOT IN (SELECT "_tailrace_digest_3" FROM "db"."public"."t$raw$changes" WHERE _change_type IS NULL AND "_tailrace_digest_3" IS NOT NULL);
+) WHERE digest NOT IN (SELECT "_tailrace_digest_3" FROM "db"."public"."t$raw$changes" WHERE _change_type IS NULL AND "_tailrace_digest_3" IS NOT NULL)
+RETURNING NULL;
 
 INSERT INTO "db"."public"."t$raw$changes" (_commit_lsn, _lsn, _xid, _commit_time, _change_type, _is_update, _data_version, "id", "body", "picture", "_tailrace_digest_2", "_tailrace_digest_3")
 WITH RECURSIVE typed AS (SELECT seq, op, absent, vals[1]::BIGINT AS c1 FROM temp.main.due WHERE lineage = '1.1' AND op NOT IN ('r', 't')), stays AS (
@@ -231,7 +233,8 @@ WITH RECURSIVE typed AS (SELECT seq, op, absent, vals[1]::BIGINT AS c1 FROM temp
 SELECT commit_lsn, lsn, xid, CASE WHEN micros LIKE '%infinity' THEN micros::TIMESTAMPTZ ELSE make_timestamptz(micros::BIGINT) END,
   CASE WHEN half = 'D' OR op = 'd' THEN 'D' WHEN op = 's' THEN 'S' ELSE 'I' END, COALESCE(half = 'I', op = 'm'), version,
   c1, CASE WHEN half = 'D' THEN NULL ELSE c2 END, CASE WHEN half = 'D' THEN NULL ELSE c3 END, CASE WHEN half = 'D' THEN NULL ELSE d2 END, CASE WHEN half = 'D' THEN NULL ELSE d3 END
-FROM changes LEFT JOIN (SELECT 'u' AS halved, 'D' AS half UNION ALL SELECT 'u', 'I') AS halves ON halved = op;
+FROM changes LEFT JOIN (SELECT 'u' AS halved, 'D' AS half UNION ALL SELECT 'u', 'I') AS halves ON halved = op
+RETURNING NULL;
 
 MERGE INTO "db"."public"."t" AS mirror
 USING (
@@ -336,15 +339,142 @@ FROM changes LEFT JOIN (SELECT 'u' AS halved, 'D' AS half UNION ALL SELECT 'u', 
 
 -- # step 5, on any of 0100000 and none of 0000000
 
-INSERT INTO "db"."public"."t$raw$changes" ("_tailrace_digest_2", "body") /* as above, sha256 e34641c5df6b1c41 */;
+INSERT INTO "db"."public"."t$raw$changes" ("_tailrace_digest_2", "body")
+WITH RECURSIVE typed AS (SELECT seq, op, absent, vals[1]::BIGINT AS c1 FROM temp.main.due WHERE lineage = '1.1' AND op NOT IN ('r', 't')), stays AS (
+    SELECT typed.*, COALESCE(
+      MAX(CASE WHEN op IN ('c', 'i', 'm') THEN seq END) OVER (PARTITION BY c1 ORDER BY seq ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW),
+      MIN(seq) OVER (PARTITION BY c1)) AS stay,
+      op IN ('u', 'd') AND seq = MIN(seq) OVER (PARTITION BY c1) AS was_stored
+    FROM typed
+  ), links AS (
+    SELECT arrival.seq AS stay, departure.stay AS previous
+    FROM stays AS arrival JOIN stays AS departure ON departure.seq = arrival.seq - 1
+    WHERE arrival.op = 'm' AND arrival.absent IS NOT NULL
+  ), chains (stay, origin) AS (
+    SELECT links.stay, links.previous FROM links LEFT JOIN links AS older ON older.stay = links.previous WHERE older.stay IS NULL
+    UNION ALL
+    SELECT links.stay, chains.origin FROM chains JOIN links ON links.previous = chains.stay
+  ), placed AS MATERIALIZED (
+    SELECT stays.*, COALESCE(chains.origin, stays.stay) AS origin FROM stays LEFT JOIN chains ON chains.stay = stays.stay
+  ), wanted AS MATERIALIZED (
+    SELECT * FROM placed 
+  ), staged AS NOT MATERIALIZED (
+    SELECT * FROM temp.main.due WHERE lineage = '1.1' AND op NOT IN ('r', 't')
+  ), gaps AS MATERIALIZED (
+    SELECT seq, origin, unnest(list_filter(range(1, length(absent) + 1), lambda i: absent[i] = '1')) AS id FROM wanted WHERE absent IS NOT NULL
+  ), sources AS MATERIALIZED (
+    SELECT * FROM (
+      SELECT seq, id, MAX(CASE WHEN vals[id] IS NOT NULL THEN seq END) OVER (PARTITION BY origin, id ORDER BY seq) AS source
+      FROM (SELECT DISTINCT origin, id FROM gaps) JOIN placed USING (origin) JOIN staged USING (seq)
+    ) SEMI JOIN gaps USING (seq, id) WHERE source IS NOT NULL
+  ), sent AS (
+    SELECT source, id, vals[id] AS value FROM (SELECT DISTINCT source, id FROM sources) JOIN staged ON staged.seq = source
+  ), stored AS (
+    SELECT placed.origin, earlier."body" AS c2, earlier."picture" AS c3 FROM placed JOIN "db"."public"."t" AS earlier ON earlier."id" = placed.c1
+    WHERE was_stored AND origin IN (SELECT origin FROM gaps)
+  )
+SELECT DISTINCT ON (digest) sha256(value) AS digest, value FROM (
+  SELECT value::VARCHAR AS value FROM sent WHERE id = 2
+  UNION ALL
+  SELECT c2 FROM stored WHERE c2 IS NOT NULL AND origin IN (SELECT origin FROM gaps WHERE id = 2)
+) WHERE digest NOT IN (SELECT "_tailrace_digest_2" FROM "db"."public"."t$raw$changes" WHERE _change_type IS NULL AND "_tailrace_digest_2" IS NOT NULL);
 
 -- # step 6, on any of 0100000 and none of 0000000
 
-INSERT INTO "db"."public"."t$raw$changes" ("_tailrace_digest_3", "picture") /* as above, sha256 d91eeed66e1dc9bb */;
+INSERT INTO "db"."public"."t$raw$changes" ("_tailrace_digest_3", "picture")
+WITH RECURSIVE typed AS (SELECT seq, op, absent, vals[1]::BIGINT AS c1 FROM temp.main.due WHERE lineage = '1.1' AND op NOT IN ('r', 't')), stays AS (
+    SELECT typed.*, COALESCE(
+      MAX(CASE WHEN op IN ('c', 'i', 'm') THEN seq END) OVER (PARTITION BY c1 ORDER BY seq ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW),
+      MIN(seq) OVER (PARTITION BY c1)) AS stay,
+      op IN ('u', 'd') AND seq = MIN(seq) OVER (PARTITION BY c1) AS was_stored
+    FROM typed
+  ), links AS (
+    SELECT arrival.seq AS stay, departure.stay AS previous
+    FROM stays AS arrival JOIN stays AS departure ON departure.seq = arrival.seq - 1
+    WHERE arrival.op = 'm' AND arrival.absent IS NOT NULL
+  ), chains (stay, origin) AS (
+    SELECT links.stay, links.previous FROM links LEFT JOIN links AS older ON older.stay = links.previous WHERE older.stay IS NULL
+    UNION ALL
+    SELECT links.stay, chains.origin FROM chains JOIN links ON links.previous = chains.stay
+  ), placed AS MATERIALIZED (
+    SELECT stays.*, COALESCE(chains.origin, stays.stay) AS origin FROM stays LEFT JOIN chains ON chains.stay = stays.stay
+  ), wanted AS MATERIALIZED (
+    SELECT * FROM placed 
+  ), staged AS NOT MATERIALIZED (
+    SELECT * FROM temp.main.due WHERE lineage = '1.1' AND op NOT IN ('r', 't')
+  ), gaps AS MATERIALIZED (
+    SELECT seq, origin, unnest(list_filter(range(1, length(absent) + 1), lambda i: absent[i] = '1')) AS id FROM wanted WHERE absent IS NOT NULL
+  ), sources AS MATERIALIZED (
+    SELECT * FROM (
+      SELECT seq, id, MAX(CASE WHEN vals[id] IS NOT NULL THEN seq END) OVER (PARTITION BY origin, id ORDER BY seq) AS source
+      FROM (SELECT DISTINCT origin, id FROM gaps) JOIN placed USING (origin) JOIN staged USING (seq)
+    ) SEMI JOIN gaps USING (seq, id) WHERE source IS NOT NULL
+  ), sent AS (
+    SELECT source, id, vals[id] AS value FROM (SELECT DISTINCT source, id FROM sources) JOIN staged ON staged.seq = source
+  ), stored AS (
+    SELECT placed.origin, earlier."body" AS c2, earlier."picture" AS c3 FROM placed JOIN "db"."public"."t" AS earlier ON earlier."id" = placed.c1
+    WHERE was_stored AND origin IN (SELECT origin FROM gaps)
+  )
+SELECT DISTINCT ON (digest) sha256(value) AS digest, value FROM (
+  SELECT unhex(value) AS value FROM sent WHERE id = 3
+  UNION ALL
+  SELECT c3 FROM stored WHERE c3 IS NOT NULL AND origin IN (SELECT origin FROM gaps WHERE id = 3)
+) WHERE digest NOT IN (SELECT "_tailrace_digest_3" FROM "db"."public"."t$raw$changes" WHERE _change_type IS NULL AND "_tailrace_digest_3" IS NOT NULL);
 
 -- # step 7, on any of 0100000 and none of 0000000
 
-INSERT INTO "db"."public"."t$raw$changes" (_commit_lsn, _lsn, _xid, _commit_time, _change_type, _is_update, _data_versio /* as above, sha256 0ac3a80af062949b */;
+INSERT INTO "db"."public"."t$raw$changes" (_commit_lsn, _lsn, _xid, _commit_time, _change_type, _is_update, _data_version, "id", "body", "picture", "_tailrace_digest_2", "_tailrace_digest_3")
+WITH RECURSIVE typed AS (SELECT seq, op, absent, vals[1]::BIGINT AS c1 FROM temp.main.due WHERE lineage = '1.1' AND op NOT IN ('r', 't')), stays AS (
+    SELECT typed.*, COALESCE(
+      MAX(CASE WHEN op IN ('c', 'i', 'm') THEN seq END) OVER (PARTITION BY c1 ORDER BY seq ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW),
+      MIN(seq) OVER (PARTITION BY c1)) AS stay,
+      op IN ('u', 'd') AND seq = MIN(seq) OVER (PARTITION BY c1) AS was_stored
+    FROM typed
+  ), links AS (
+    SELECT arrival.seq AS stay, departure.stay AS previous
+    FROM stays AS arrival JOIN stays AS departure ON departure.seq = arrival.seq - 1
+    WHERE arrival.op = 'm' AND arrival.absent IS NOT NULL
+  ), chains (stay, origin) AS (
+    SELECT links.stay, links.previous FROM links LEFT JOIN links AS older ON older.stay = links.previous WHERE older.stay IS NULL
+    UNION ALL
+    SELECT links.stay, chains.origin FROM chains JOIN links ON links.previous = chains.stay
+  ), placed AS MATERIALIZED (
+    SELECT stays.*, COALESCE(chains.origin, stays.stay) AS origin FROM stays LEFT JOIN chains ON chains.stay = stays.stay
+  ), wanted AS MATERIALIZED (
+    SELECT * FROM placed 
+  ), staged AS NOT MATERIALIZED (
+    SELECT * FROM temp.main.due WHERE lineage = '1.1' AND op NOT IN ('r', 't')
+  ), gaps AS MATERIALIZED (
+    SELECT seq, origin, unnest(list_filter(range(1, length(absent) + 1), lambda i: absent[i] = '1')) AS id FROM wanted WHERE absent IS NOT NULL
+  ), sources AS MATERIALIZED (
+    SELECT * FROM (
+      SELECT seq, id, MAX(CASE WHEN vals[id] IS NOT NULL THEN seq END) OVER (PARTITION BY origin, id ORDER BY seq) AS source
+      FROM (SELECT DISTINCT origin, id FROM gaps) JOIN placed USING (origin) JOIN staged USING (seq)
+    ) SEMI JOIN gaps USING (seq, id) WHERE source IS NOT NULL
+  ), sent AS (
+    SELECT source, id, vals[id] AS value FROM (SELECT DISTINCT source, id FROM sources) JOIN staged ON staged.seq = source
+  ), stored AS (
+    SELECT placed.origin, earlier."body" AS c2, earlier."picture" AS c3 FROM placed JOIN "db"."public"."t" AS earlier ON earlier."id" = placed.c1
+    WHERE was_stored AND origin IN (SELECT origin FROM gaps)
+  ), fetched AS MATERIALIZED (
+    SELECT source, id, CASE id WHEN 2 THEN sha256(value::VARCHAR) WHEN 3 THEN sha256(unhex(value)) ELSE value END AS value FROM sent
+  ), patches AS (
+    SELECT seq, map(list(id), list(value)) AS patch FROM sources JOIN fetched USING (source, id) GROUP BY seq
+  ), patched AS (
+    SELECT staged.* REPLACE (CASE WHEN patch IS NULL THEN vals ELSE list_transform(vals, lambda value, i: COALESCE(value, patch[i])) END AS vals), origin,
+      list_transform(string_split(staged.absent, ''), lambda digit, i: digit = '1' AND patch[i] IS NULL) AS from_table
+    FROM staged JOIN wanted USING (seq) LEFT JOIN patches USING (seq)
+  ), changes AS (
+    SELECT seq, op, commit_lsn, lsn, xid, micros, version,
+      vals[1]::BIGINT AS c1,
+      CASE WHEN absent[2] = '1' THEN NULL ELSE vals[2]::VARCHAR END AS c2, CASE WHEN absent[2] = '1' THEN COALESCE(vals[2], stored.c2) END AS d2,
+      CASE WHEN absent[3] = '1' THEN NULL ELSE unhex(vals[3]) END AS c3, CASE WHEN absent[3] = '1' THEN COALESCE(vals[3], stored.c3) END AS d3
+    FROM patched LEFT JOIN (SELECT * REPLACE (sha256(c2) AS c2, sha256(c3) AS c3) FROM stored) AS stored USING (origin)
+  )
+SELECT commit_lsn, lsn, xid, CASE WHEN micros LIKE '%infinity' THEN micros::TIMESTAMPTZ ELSE make_timestamptz(micros::BIGINT) END,
+  CASE WHEN half = 'D' OR op = 'd' THEN 'D' WHEN op = 's' THEN 'S' ELSE 'I' END, COALESCE(half = 'I', op = 'm'), version,
+  c1, CASE WHEN half = 'D' THEN NULL ELSE c2 END, CASE WHEN half = 'D' THEN NULL ELSE c3 END, CASE WHEN half = 'D' THEN NULL ELSE d2 END, CASE WHEN half = 'D' THEN NULL ELSE d3 END
+FROM changes LEFT JOIN (SELECT 'u' AS halved, 'D' AS half UNION ALL SELECT 'u', 'I') AS halves ON halved = op;
 
 -- # step 8, on any of 0000100 and none of 0000000
 

@@ -141,9 +141,9 @@ WITH marked AS (
     WHEN op = 'c' THEN 8 WHEN absent IS NULL THEN 16 ELSE 48 END AS activity
   FROM temp.main.loaded LEFT JOIN (SELECT seq, sum(size) AS size FROM temp.main.sizes GROUP BY seq) USING (seq)
 )
-SELECT lineage, min(seq), max(seq), true, bit_or(activity), -1 AS place FROM marked WHERE activity = 1 GROUP BY lineage
+SELECT lineage, min(seq), max(seq), true, bit_or(activity), sum(weight)::BIGINT, -1 AS place FROM marked WHERE activity = 1 GROUP BY lineage
 UNION ALL
-SELECT lineage, min(seq), max(seq), false, bit_or(activity), place FROM (
+SELECT lineage, min(seq), max(seq), false, bit_or(activity), sum(weight)::BIGINT, place FROM (
   SELECT *, (sum(weight) OVER (PARTITION BY lineage ORDER BY seq // 2) // 33554432)::BIGINT AS place FROM marked WHERE activity > 1
 ) GROUP BY lineage, place
 ORDER BY lineage, place;

@@ -71,7 +71,7 @@ DROP VIEW temp."main"."loading_5_1_90407abe";
 
 DELETE FROM temp.main.loaded WHERE (op = 'r' OR (op = 't' AND lineage LIKE '%.' || version)) AND lineage IN ('1.2');
 
-WITH marked AS ( /* as above, sha256 6f599b578019878f */;
+WITH marked AS ( /* as above, sha256 13cd419669fa35b8 */;
 
 UPDATE "db"."_tailrace_m".state SET applied = 5;
 

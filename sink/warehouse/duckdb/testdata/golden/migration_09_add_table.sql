@@ -77,7 +77,7 @@ DROP VIEW temp."main"."loading_9_3_0ae39c76";
 
 DELETE FROM temp.main.loaded WHERE (op = 'r' OR (op = 't' AND lineage LIKE '%.' || version)) AND lineage IN ('2.1');
 
-WITH marked AS ( /* as above, sha256 6f599b578019878f */;
+WITH marked AS ( /* as above, sha256 13cd419669fa35b8 */;
 
 UPDATE "db"."_tailrace_m".state SET applied = 9;
 

@@ -47,7 +47,7 @@ CREATE TEMP TABLE loaded (batch BIGINT, seq BIGINT, lineage VARCHAR, version BIG
 
 CREATE TEMP TABLE sizes (seq BIGINT, id BIGINT, size BIGINT);
 
-WITH marked AS ( /* as above, sha256 6f599b578019878f */;
+WITH marked AS ( /* as above, sha256 13cd419669fa35b8 */;
 
 UPDATE "db"."_tailrace_m".state SET applied = 11;
 

@@ -1,0 +1,59 @@
+//go:build cgo
+
+package duckdb
+
+import (
+	"math"
+	"math/rand/v2"
+	"path/filepath"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/sink/warehouse/warehousetest"
+)
+
+// Each row has its integers twice: as they are stored in deltas, and as text.
+func TestIntegersOfEveryWidthArriveFromDeltas(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	values := func(i int) []string {
+		ofWidth := strconv.FormatInt(int64(random.Uint64()>>(i/700%65)), 10)
+		extreme := strconv.FormatInt([]int64{math.MinInt64, math.MaxInt64, 0, -1}[random.IntN(4)], 10)
+		return []string{ofWidth, extreme, []string{"", ofWidth}[random.IntN(2)], ""}
+	}
+	for _, rows := range []int{1, 2, 65, 257, 258, manyRows} {
+		w, staged := openFor(t, filepath.Join(t.TempDir(), "m.duckdb"), 1), warehousetest.NewStagingArea(t)
+		staged.Writer.UseDeltas()
+		must(t, w.Attach(t.Context(), staged.Log, false))
+		table := warehousetest.Table("1", "t", 1, warehousetest.Column(1, "id", envelope.Int64))
+		for i, name := range []string{"a", "b", "c", "d"} {
+			table.Columns = append(table.Columns, warehousetest.Column(2+2*i, name, envelope.Int64), warehousetest.Column(3+2*i, name+"_text", envelope.Text))
+		}
+		origin := envelope.Origin{TimeMicros: time.Now().UnixMicro()}
+		for i := range rows {
+			row := envelope.Row{{State: envelope.Present, Text: []byte(strconv.Itoa(i))}}
+			for _, text := range values(i) {
+				value := envelope.Value{State: envelope.Present, Text: []byte(text)}
+				if text == "" {
+					value.State = envelope.Null
+				}
+				row = append(row, value, value)
+			}
+			must(t, staged.Writer.Write(t.Context(), &envelope.Change{Table: table, Op: envelope.Read, Seq: uint64(i), After: row, Origin: origin}))
+		}
+		must(t, w.CatchUp(t.Context(), staged.Commit(t, table)))
+
+		for _, name := range []string{"t", "t$changes"} {
+			var all, exact int
+			var ordered bool
+			must(t, w.session.DB.QueryRowContext(t.Context(), `SELECT count(*), count(DISTINCT id) FILTER (
+				[a, b, c, d]::VARCHAR[] IS NOT DISTINCT FROM [a_text, b_text, c_text, d_text]), current_setting('preserve_insertion_order')
+				FROM public.`+name).Scan(&all, &exact, &ordered))
+			if all != rows || exact != rows || !ordered {
+				t.Errorf("of %d rows, %s has %d, and %d are exact; preserve_insertion_order is %t", rows, name, all, exact, ordered)
+			}
+		}
+		must(t, w.Close())
+	}
+}
