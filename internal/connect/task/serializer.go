@@ -51,8 +51,7 @@ func (s *serializer) serialize(ctx context.Context, m *plugin.Message) (*kafka.P
 		return r, err
 	}
 	headers, err := s.contexts.Get(topic, func() ([]kgo.RecordHeader, error) {
-		kept := s.pool.Get() // This record is never sent, so its bytes stay valid.
-		kept.Topic = topic
+		kept := &kafka.PooledRecord{Record: kgo.Record{Topic: topic}, Bytes: []byte{}}
 		err := s.addHeaders(ctx, kept, m.Context)
 		return kept.Headers, err
 	})
