@@ -49,7 +49,7 @@ func newBacklog(t *testing.T, installation localpg.Installation, settings ...str
 	return &backlog{t: t, source: source}
 }
 
-// fillBacklog writes enough for two chunks. One transaction spans both switches' stretch of the log.
+// fillBacklog writes enough for two chunks. One transaction stays open across both.
 func fillBacklog(source *rig.Source) {
 	long, replicated := source.Session(), source.Session()
 	long.Exec("BEGIN; INSERT INTO t (doc) VALUES ('early')")
@@ -68,6 +68,7 @@ func fillBacklog(source *rig.Source) {
 			source.PadLog()
 		}
 	}
+	source.PadLog()
 	source.PadLog()
 	long.Exec("INSERT INTO t (doc) VALUES ('late'); COMMIT")
 	source.Exec("ALTER TABLE t ADD extra int DEFAULT 1; INSERT INTO t DEFAULT VALUES", "TRUNCATE t", "SELECT pg_logical_emit_message(true, '"+lastMessage+"', '')")

@@ -36,7 +36,11 @@ func (s sample) nextChunk(restart, end pglogrepl.LSN) pglogrepl.LSN {
 		return 0
 	}
 	reread := uint64(s.to - min(restart, s.to))
-	size := min(max(firstChunk, 4*s.wal(), reread/2), largestChunk, plannedChunkBytes*s.wal()/s.bytes, uint64(end-s.to))
+	largest := min(largestChunk, plannedChunkBytes*s.wal()/s.bytes, uint64(end-s.to))
+	size := min(max(firstChunk, 4*s.wal(), reread/2), largest)
+	if largest < 2*size { // What is left of the log would be too little for another chunk.
+		size = largest
+	}
 	if size < smallestChunk || reread > rereadRatio*size {
 		return 0
 	}

@@ -18,14 +18,15 @@ func TestChunksAreSizedByWAL(t *testing.T) {
 		want                              uint64
 	}{
 		{"the first is small", mb, 10_000, mb, mb, 5000 * mb, 32 * mb},
-		{"the next is larger", 32 * mb, 300_000, 20 * mb, 33 * mb, 5000 * mb, 128 * mb},
+		{"the next is larger", 16 * mb, 300_000, 10 * mb, 33 * mb, 5000 * mb, 64 * mb},
 		{"none is larger than the limit", 256 * mb, 2_000_000, 100 * mb, 400 * mb, 5000 * mb, 256 * mb},
 		{"the last ends with the log", 32 * mb, 300_000, 20 * mb, 33 * mb, 20 * mb, 20 * mb},
 		{"a log that gives more than it takes", 32 * mb, 300_000, 128 * mb, 33 * mb, 5000 * mb, 48 * mb},
 		{"a log that gives far more", mb, 10_000, 100 * mb, mb, 5000 * mb, 0},
+		{"no short rest is left", mb, 10_000, mb, mb, 60 * mb, 60 * mb},
 		{"a short backlog", mb, 10_000, mb, mb, 15 * mb, 0},
 		{"a log of other tables", 100 * mb, 10_000, mb, mb, 5000 * mb, 0},
-		{"much to decode again", mb, 10_000, mb / 2, 300 * mb, 5000 * mb, 150 * mb},
+		{"much to decode again", mb, 10_000, mb / 2, 200 * mb, 5000 * mb, 100 * mb},
 		{"too much for what is left", mb, 10_000, mb, 300 * mb, 99 * mb, 0},
 		{"a long transaction", mb, 10_000, mb / 2, 769 * mb, 5000 * mb, 0},
 	} {
