@@ -19,15 +19,20 @@ type producerConfig struct {
 	transactionTimeout time.Duration
 }
 
-var codecs = map[string]kgo.CompressionCodec{
-	"none": kgo.NoCompression(), "gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(), "lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
+func compression(codec string) kgo.Opt {
+	if codec == "lz4" {
+		return kafka.LZ4()
+	}
+	return kgo.ProducerBatchCompression(map[string]kgo.CompressionCodec{
+		"none": kgo.NoCompression(), "gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(), "zstd": kgo.ZstdCompression(),
+	}[codec])
 }
 
 func readProducer(v properties.Values, cluster kafka.Cluster) producerConfig {
 	timeout := v.MillisAtLeast("transaction.timeout.ms", 1000)
 	return producerConfig{cluster: cluster, maxBytes: v.AtLeast("max.request.size", 1024), transactionTimeout: timeout, options: []kgo.Opt{
 		kgo.ClientID(v.Text("client.id")),
-		kgo.ProducerBatchCompression(codecs[v.Text("compression.type")]),
+		compression(v.Text("compression.type")),
 		kgo.ProducerLinger(min(v.Millis("linger.ms"), time.Second)),
 		kgo.RecordPartitioner(partitioner{kgo.StickyKeyPartitioner(nil)}), // murmur2, as in Java
 		kgo.MaxBufferedRecords(kafka.BufferedRecords),
