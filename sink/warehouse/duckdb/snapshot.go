@@ -1,7 +1,6 @@
 package duckdb
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -16,9 +15,6 @@ import (
 
 // inSnapshot selects the staged rows that belong to a snapshot: the truncation that begins it, and in format 1 its rows.
 const inSnapshot = "op = 'r' OR (op = 't' AND lineage LIKE '%.' || version)"
-
-// manyRows is the size from which a snapshot is worth inserting on all threads. It is two of DuckDB's row groups.
-const manyRows = 2 * 122_880
 
 // applySnapshots makes each table that a migration gives a loading table equal to its snapshot. Only the changes then
 // remain among the loaded rows.
@@ -49,8 +45,9 @@ func (w *Warehouse) applySnapshot(ctx context.Context, tx *sql.Tx, l warehouse.S
 		}
 		patterns, inFiles = append(patterns, pattern), inFiles+file.Rows
 	}
+	list := "[" + strings.Join(patterns, ", ") + "]"
 	if files != nil {
-		read := "read_parquet([" + strings.Join(patterns, ", ") + "], union_by_name = true, hive_partitioning = false)"
+		read := "read_parquet(" + list + ", union_by_name = true, hive_partitioning = false)"
 		var rows int64
 		if err := tx.QueryRowContext(ctx, "SELECT count(*) FROM "+read).Scan(&rows); err != nil {
 			return fmt.Errorf("load the snapshot of %s: %w", l.Source(), err)
@@ -73,22 +70,14 @@ func (w *Warehouse) applySnapshot(ctx context.Context, tx *sql.Tx, l warehouse.S
 		}
 	}
 	statements = append(statements, "DROP VIEW "+view)
-	if inFiles < manyRows {
+	switch anyOrder, err := suitsAnyOrder(ctx, tx, list, inFiles); {
+	case err != nil:
+		return err
+	case anyOrder:
+		return w.runInAnyOrder(ctx, tx, statements)
+	default:
 		return run(ctx, tx, statements...)
 	}
-	return w.runInAnyOrder(ctx, tx, statements)
-}
-
-// runInAnyOrder runs statements whose rows may be stored in any order. Each thread then compresses the rows that it has
-// read, where DuckDB would otherwise copy them once more to put them in order. The threads take the files' row groups in
-// turn, so rows that were near each other stay near. The setting is changed outside the transaction, which takes no
-// statement after a failure.
-func (w *Warehouse) runInAnyOrder(ctx context.Context, tx *sql.Tx, statements []string) error {
-	err := w.session.Run(ctx, "SET GLOBAL preserve_insertion_order = false")
-	if err == nil {
-		err = run(ctx, tx, statements...)
-	}
-	return cmp.Or(err, w.session.Run(context.WithoutCancel(ctx), "RESET GLOBAL preserve_insertion_order"))
 }
 
 func miscounted(batch int64) error {

@@ -3,6 +3,8 @@
 package duckdb
 
 import (
+	"database/sql"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"path/filepath"
@@ -22,9 +24,10 @@ func TestIntegersOfEveryWidthArriveFromDeltas(t *testing.T) {
 		extreme := strconv.FormatInt([]int64{math.MinInt64, math.MaxInt64, 0, -1}[random.IntN(4)], 10)
 		return []string{ofWidth, extreme, []string{"", ofWidth}[random.IntN(2)], ""}
 	}
-	for _, rows := range []int{1, 2, 65, 257, 258, manyRows} {
+	for _, rows := range []int{1, 2, 65, 257, 258, 4 * rowGroupRows} {
 		w, staged := openFor(t, filepath.Join(t.TempDir(), "m.duckdb"), 1), warehousetest.NewStagingArea(t)
 		staged.Writer.UseDeltas()
+		must(t, w.session.Run(t.Context(), "SET GLOBAL threads = 2")) // So the largest snapshot is inserted in any order.
 		must(t, w.Attach(t.Context(), staged.Log, false))
 		table := warehousetest.Table("1", "t", 1, warehousetest.Column(1, "id", envelope.Int64))
 		for i, name := range []string{"a", "b", "c", "d"} {
@@ -55,5 +58,26 @@ func TestIntegersOfEveryWidthArriveFromDeltas(t *testing.T) {
 			}
 		}
 		must(t, w.Close())
+	}
+}
+
+func TestOnlyManyRowsThatFitInMemoryAreInsertedInAnyOrder(t *testing.T) {
+	const rows = 4 * rowGroupRows
+	w, file := openFor(t, filepath.Join(t.TempDir(), "m.duckdb"), 1), dialect{}.Literal(filepath.Join(t.TempDir(), "rows.parquet"))
+	defer w.Close()
+	must(t, w.session.Run(t.Context(), fmt.Sprintf("COPY (SELECT lpad(range::VARCHAR, 200, '0') FROM range(%d)) TO %s", rows, file)))
+	for settings, want := range map[string]bool{
+		"SET threads = 2; SET memory_limit = '1GB'":  true,
+		"SET threads = 3; SET memory_limit = '1GB'":  false,
+		"SET threads = 2; SET memory_limit = '80MB'": false,
+	} {
+		must(t, w.session.Run(t.Context(), settings))
+		must(t, w.transact(t.Context(), func(tx *sql.Tx) error {
+			got, err := suitsAnyOrder(t.Context(), tx, file, rows)
+			if got != want {
+				t.Errorf("after %s, got %t", settings, got)
+			}
+			return err
+		}))
 	}
 }

@@ -1,0 +1,43 @@
+package duckdb
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+
+	"github.com/tailrace-cdc/tailrace/sink/warehouse"
+)
+
+// To insert rows in order on several threads, DuckDB copies them once more. In any order, each thread fills and
+// compresses row groups of its own. The threads take the files' row groups in turn, so rows that were read near each
+// other stay near.
+
+// rowGroupRows is the size of a row group in DuckDB's tables.
+const rowGroupRows = 122_880
+
+// suitsAnyOrder reports whether the rows of some Parquet files are quicker to insert in any order. Each thread has to
+// get two row groups, and one row group for each thread has to fit in half of the memory limit.
+func suitsAnyOrder(ctx context.Context, tx *sql.Tx, files string, rows int64) (bool, error) {
+	if rows < 2*rowGroupRows {
+		return false, nil
+	}
+	// In memory, a value takes 8 bytes or so even if it takes next to none in the file.
+	query := `SELECT current_setting('threads'), parse_formatted_bytes(current_setting('memory_limit')),
+  sum(total_uncompressed_size + 8 * num_values)::BIGINT FROM parquet_metadata(` + files + ")"
+	var threads, limit, bytes int64
+	if err := tx.QueryRowContext(ctx, query).Scan(&threads, &limit, &bytes); err != nil {
+		return false, warehouse.StatementFailed(query, err)
+	}
+	held := threads * rowGroupRows
+	return rows >= 2*held && held*(bytes/rows) <= limit/2, nil
+}
+
+// runInAnyOrder runs statements whose rows may be stored in any order. It changes the setting outside the transaction,
+// which takes no statement after a failure.
+func (w *Warehouse) runInAnyOrder(ctx context.Context, tx *sql.Tx, statements []string) error {
+	err := w.session.Run(ctx, "SET GLOBAL preserve_insertion_order = false")
+	if err == nil {
+		err = run(ctx, tx, statements...)
+	}
+	return cmp.Or(err, w.session.Run(context.WithoutCancel(ctx), "RESET GLOBAL preserve_insertion_order"))
+}
