@@ -81,7 +81,7 @@ func Open(ctx context.Context, cfg Config) (*Sink, error) {
 	var err error
 	s.client, err = cfg.cluster().Dial(ctx,
 		kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), // murmur2, as in Java
-		kgo.ProducerBatchCompression(kgo.Lz4Compression()),
+		kafka.LZ4(),
 		kgo.ProducerLinger(linger),
 		kgo.MaxBufferedRecords(kafka.BufferedRecords),
 		kgo.MaxBufferedBytes(maxBufferedBytes),
