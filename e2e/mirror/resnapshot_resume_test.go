@@ -22,9 +22,9 @@ const pagedTable = `CREATE TABLE t (id int PRIMARY KEY, v int, pad char(500) DEF
 const (
 	resumes    = `msg="resuming the re-snapshot" table=public.t `
 	startsOver = `msg="the table's re-snapshot has to start again" table=public.`
-	// readers selects Tailrace's sessions that have been in one transaction for longer than a catalog read takes.
+	// readers selects Tailrace's sessions that have been in a re-snapshot's transaction for a while.
 	readers = `FROM pg_stat_activity WHERE datname = current_database() AND application_name LIKE 'tailrace%'
-		AND backend_type = 'client backend' AND xact_start < now() - interval '300 ms'`
+		AND query ~ 'RELEASE locks|ctid::text' AND xact_start < now() - interval '300 ms'`
 )
 
 // dueMirror returns a mirror that is in step with its source, and whose given tables are due a re-snapshot.
