@@ -39,6 +39,15 @@ type moment struct {
 }
 
 func (k Kind) parseMoment(text []byte) (m moment, ok bool) {
+	switch k {
+	case Timestamp:
+		m, ok = parseUsualTimestamp(text, "")
+	case TimestampTZ:
+		m, ok = parseUsualTimestamp(text, "+00")
+	}
+	if ok {
+		return m, true
+	}
 	switch string(text) {
 	case "infinity":
 		return moment{infinite: 1}, true

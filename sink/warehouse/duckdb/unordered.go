@@ -32,12 +32,12 @@ func suitsAnyOrder(ctx context.Context, tx *sql.Tx, files string, rows int64) (b
 	return rows >= 2*held && held*(bytes/rows) <= limit/2, nil
 }
 
-// runInAnyOrder runs statements whose rows may be stored in any order. It changes the setting outside the transaction,
-// which takes no statement after a failure.
+// runInAnyOrder runs statements whose rows may be stored in any order, and has each thread write a row group as soon as
+// that is full. It changes the settings outside the transaction, which takes no statement after a failure.
 func (w *Warehouse) runInAnyOrder(ctx context.Context, tx *sql.Tx, statements []string) error {
-	err := w.session.Run(ctx, "SET GLOBAL preserve_insertion_order = false")
+	err := w.session.Run(ctx, "SET GLOBAL preserve_insertion_order = false", "SET GLOBAL write_buffer_row_group_count = 1")
 	if err == nil {
 		err = run(ctx, tx, statements...)
 	}
-	return cmp.Or(err, w.session.Run(context.WithoutCancel(ctx), "RESET GLOBAL preserve_insertion_order"))
+	return cmp.Or(err, w.session.Run(context.WithoutCancel(ctx), "RESET GLOBAL preserve_insertion_order", "RESET GLOBAL write_buffer_row_group_count"))
 }
