@@ -130,7 +130,7 @@ func TestATableThatMayNotBeReadKeepsItsMirror(t *testing.T) {
 func TestACreateThatDoesNothingSpoilsNoSnapshot(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *peer.MySQL) {
 		db := rig.NewMySQL(t, server, oneTable)
-		snap, err := open(t, db).Snapshot(t.Context(), func(name ddl.Name) bool { return name.Database == db.Name })
+		snap, err := open(t, db).Snapshot(t.Context(), func(name ddl.Name) bool { return name.Database == db.Name }, 3)
 		must(t, err)
 		defer snap.Close()
 		db.Exec("CREATE TABLE IF NOT EXISTS t (id INT); CREATE TABLE IF NOT EXISTS u (id INT)")

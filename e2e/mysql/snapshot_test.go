@@ -67,7 +67,7 @@ func TestAStalledSnapshotHoldsUpNoDDL(t *testing.T) {
 			want, reader := slices.Concat(db.Query("SELECT id FROM t")...), open(t, db)
 			var snap *binlog.Snapshot
 			rig.Eventually(t, func() (err error) {
-				snap, err = reader.Snapshot(t.Context(), func(name ddl.Name) bool { return name.Database == db.Name })
+				snap, err = reader.Snapshot(t.Context(), func(name ddl.Name) bool { return name.Database == db.Name }, 3)
 				return err
 			})
 			read := func(table, query string, stall func()) (ids []string, err error) {
@@ -237,7 +237,7 @@ func TestASnapshotUnderWritesHasItsPosition(t *testing.T) {
 	defer stream.Close()
 	logged := 0
 	for range 20 {
-		snap, err := reader.Snapshot(t.Context(), func(other ddl.Name) bool { return other == name })
+		snap, err := reader.Snapshot(t.Context(), func(other ddl.Name) bool { return other == name }, 3)
 		if errors.Is(err, binlog.ErrBusy) {
 			continue
 		}

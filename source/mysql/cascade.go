@@ -30,7 +30,7 @@ type cascades struct {
 
 func (st *streamer) newCascades() cascades {
 	return cascades{
-		journal:  cascade.Journal{Lookup: st.cfg.Lookup, Weigh: st.server.Weigh, Deliver: st.out.Change},
+		journal:  cascade.Journal{Lookup: st.lookup, Weigh: st.server.Weigh, Deliver: st.out.Change},
 		children: map[*tableState]*cascade.Child{}, keys: map[*foreignKey]*cascade.Key{}, steps: map[firing]*cascade.Step{},
 		flushed: map[*tableState]bool{},
 	}
@@ -42,7 +42,7 @@ func (cs *cascades) putOff() bool { return cs.journal.HasCascades() && time.Now(
 // childOf returns a table's part in the journal, or nil if its changes are not journalled.
 func (st *streamer) childOf(t *tableState) *cascade.Child {
 	child := st.cascades.children[t]
-	if child != nil || t.meta.CascadeParents == nil || st.cascades.flushed[t] || t.Current.Status != envelope.Following || st.cfg.Lookup == nil {
+	if child != nil || t.meta.CascadeParents == nil || st.cascades.flushed[t] || t.Current.Status != envelope.Following || st.lookup == nil {
 		return child
 	}
 	if t.mapper == nil {

@@ -95,7 +95,7 @@ var errKeyUnknown = errors.New("the foreign key has to be read again")
 func (st *streamer) checkFiring(f firing) error {
 	t, parent := f.table, st.definitionOf(f.Parent)
 	switch {
-	case st.cfg.Lookup == nil:
+	case st.lookup == nil:
 		return errors.New("the target cannot be asked for the rows")
 	case t.Current.Status != envelope.Following:
 		return errors.New("that table is waiting for a snapshot")

@@ -22,6 +22,8 @@ func (t *tableState) adoptDefinition(d definition) error {
 			next.Columns[i].ID = e.ID
 		} else if was >= 0 && !t.excludesID(t.Current.Columns[was].ID) {
 			next.Columns[i].ID = t.Current.Columns[was].ID
+		} else if id := t.unreadID(c.Name); id != 0 {
+			next.Columns[i].ID = id
 		} else {
 			t.meta.LastID++
 			next.Columns[i].ID = t.meta.LastID
@@ -30,6 +32,16 @@ func (t *tableState) adoptDefinition(d definition) error {
 	next.LastID, t.meta.CascadeParents = t.meta.LastID, d.keysFor(next)
 	t.setDefinition(next)
 	return t.validate()
+}
+
+// unreadID returns the ID that the definition has for a column of a table whose entry has no columns yet, or 0.
+func (t *tableState) unreadID(column string) int {
+	if d := t.meta.Definition; d != nil && t.Current.Columns == nil {
+		if i := d.Find(column); i >= 0 && !t.excludesID(d.Columns[i].ID) {
+			return d.Columns[i].ID
+		}
+	}
+	return 0
 }
 
 // setDefinition stores a definition, which may be nil, and applies the exclusions to it. The columns must already have
@@ -108,6 +120,21 @@ func (t *tableState) columnsAndKey() (columns []envelope.Column, key []int) {
 		key = append(key, slices.Index(mirrored, d.Find(name)))
 	}
 	return columns, key
+}
+
+// definesColumnsOf reports whether the definition gives rows as a lineage has them.
+func (t *tableState) definesColumnsOf(lineage *envelope.Table) bool {
+	if t.meta.Definition == nil || t.validate() != nil {
+		return false
+	}
+	columns, key := t.columnsAndKey()
+	return haveSameColumns(&envelope.Table{Columns: columns, Key: key}, lineage)
+}
+
+func haveSameColumns(a, b *envelope.Table) bool {
+	return slices.Equal(a.Key, b.Key) && slices.EqualFunc(a.Columns, b.Columns, func(x, y envelope.Column) bool {
+		return x.ID == y.ID && x.Name == y.Name && x.Type == y.Type
+	})
 }
 
 // applyColumns gives the current entry the definition's columns, or says why only a re-snapshot can. Columns with an ID

@@ -15,6 +15,8 @@ import (
 // finds the table that has taken its place. So a name keeps its mirror, with its grants and its changes, through the
 // swap of an online schema tool. Any other table that takes the name gets a new ID, so that a sink drops the old rows.
 
+const reasonAltered = "it was altered"
+
 // applyDDL applies a statement to the stored definitions. A statement that is not DDL has no effect.
 func (st *streamer) applyDDL(ctx context.Context, statement *ddl.Statement) error {
 	catalog := ddl.NewCatalog()
@@ -112,8 +114,8 @@ func (st *streamer) alter(ctx context.Context, t *tableState, e ddl.Effect) {
 	t.setDefinition(e.Table)
 	if e.Rewrite != "" {
 		st.RequestResnapshot(ctx, t, e.Rewrite, 0)
-	} else if st.Active(t) != t.Current {
-		st.RequestResnapshot(ctx, t, "it was altered", 0)
+	} else if st.Active(t) != t.Current && (t.Next == nil || !t.definesColumnsOf(t.Next)) {
+		st.RequestResnapshot(ctx, t, reasonAltered, 0)
 	}
 	st.applyDefinition(ctx, t, known)
 }

@@ -32,6 +32,11 @@ func (t *tableState) omits(column string) bool {
 	return t.exclusionOf(column) != nil && !t.hashes(column)
 }
 
+// mayStoreKey reports whether a snapshot's progress may have the key of any row in the clear.
+func (t *tableState) mayStoreKey() bool {
+	return !t.isFiltered() && !slices.ContainsFunc(t.meta.Definition.Key, func(column string) bool { return t.exclusionOf(column) != nil })
+}
+
 // asDelivered returns a column as it is delivered, with its Fill.
 func (t *tableState) asDelivered(c envelope.Column) envelope.Column {
 	if t.hashes(c.Name) {

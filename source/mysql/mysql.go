@@ -69,17 +69,14 @@ func (s *Source) Close() {
 }
 
 // Read implements source.Source. A caller checks the selection first, with Tables.
-func (s *Source) Read(ctx context.Context, from envelope.Checkpoint, to source.Receiver) error {
+func (s *Source) Read(ctx context.Context, from envelope.Checkpoint, to source.Receiver) (err error) {
 	out := tablestate.NewSequencedReceiver(to)
-	set, err := restoreTableSet(s, from.Tables)
-	if err != nil {
-		return err
-	}
+	var set *tableSet
 	var at binlog.Position
 	if from.IsZero() {
-		at, err = set.initialSnapshot(ctx, out)
+		set, at, err = s.initialSnapshot(ctx, from, out)
 	} else {
-		at, err = s.resumePoint(from.Position)
+		set, at, err = s.restore(ctx, from)
 	}
 	if err != nil {
 		return err
@@ -89,6 +86,16 @@ func (s *Source) Read(ctx context.Context, from envelope.Checkpoint, to source.R
 		defer s.server.WatchLag(ctx, &s.confirmed, s.cfg.Unread)()
 	}
 	return set.stream(ctx, at, out)
+}
+
+// restore returns the tables and the position of a checkpoint, with the re-snapshot that was under way.
+func (s *Source) restore(ctx context.Context, from envelope.Checkpoint) (set *tableSet, at binlog.Position, err error) {
+	if set, err = restoreTableSet(s, from.Tables); err != nil {
+		return nil, at, err
+	}
+	set.RestoreNext(ctx, from.Tables, restoreNext)
+	at, err = s.resumePoint(from.Position)
+	return set, at, err
 }
 
 // Confirm implements source.Source. A server keeps its binlog by age, whoever has read it.

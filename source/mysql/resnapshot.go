@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/retry"
 	"github.com/tailrace-cdc/tailrace/source/internal/tablestate"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
@@ -22,9 +23,10 @@ type resnapshot struct {
 	// snap is the transaction snapshot of the tables in names, or nil until it is taken.
 	snap  *snapshotReader
 	names []ddl.Name
+	// resumes is set if those tables have their next lineages from an earlier transaction snapshot.
+	resumes bool
 
 	reading *tablestate.Resnapshot[*tableState] // nil until the rows are being read
-	began   time.Time
 }
 
 func (job *resnapshot) stop() {
@@ -38,10 +40,10 @@ func (job *resnapshot) stop() {
 
 // stepResnapshot takes the steps of a re-snapshot that are due at a position of the replication stream.
 func (st *streamer) stepResnapshot(ctx context.Context, reached uint64) (err error) {
-	mayStart := st.resnapshot == nil && st.cfg.Before == 0 && reached != 0 && !st.CheckpointNow
+	mayStart := st.resnapshot == nil && st.before == 0 && reached != 0 && !st.CheckpointNow
 	if mayStart && time.Since(st.steppedAt) > tablestate.StepInterval {
 		st.steppedAt = time.Now()
-		if len(st.Due()) > 0 {
+		if !st.promoteIfRead() && len(st.toRead()) > 0 {
 			end, err := st.server.End(ctx)
 			if err != nil {
 				return err
@@ -51,8 +53,8 @@ func (st *streamer) stepResnapshot(ctx context.Context, reached uint64) (err err
 	}
 	job := st.resnapshot
 	if job != nil && job.snap == nil && reached >= job.highWatermark {
-		for _, t := range st.Due() {
-			job.names = append(job.names, t.Key())
+		for _, t := range st.toRead() {
+			job.names, job.resumes = append(job.names, t.Key()), t.Next != nil
 		}
 		job.snap, err = st.takeSnapshot(ctx, func(name ddl.Name) bool { return slices.Contains(job.names, name) })
 		if errors.Is(err, binlog.ErrBusy) {
@@ -77,72 +79,105 @@ func (st *streamer) stepResnapshot(ctx context.Context, reached uint64) (err err
 	}
 }
 
+// toRead returns the tables that a re-snapshot can read now. No table begins one while others have yet to end theirs.
+func (st *streamer) toRead() []*tableState {
+	if incoming := st.Incoming(); incoming != nil {
+		return slices.DeleteFunc(incoming, func(t *tableState) bool { return t.progress().Done || time.Now().Before(t.NotBefore) })
+	}
+	return st.Due()
+}
+
 // startResnapshot starts to read the rows. If foreign keys cascade to any of the tables, the replication stream waits
 // for the end, since the next cascade would invalidate the re-snapshot, perhaps time after time.
 func (st *streamer) startResnapshot(ctx context.Context, job *resnapshot) error {
 	if err := st.flushCascades(ctx); err != nil {
 		return err
 	}
-	origin, blocks := job.snap.Origin, false
-	origin.Snapshot = envelope.Incremental
 	var first, rest []*tablestate.Task[*tableState]
+	blocks, begin := false, st.beginTable
+	if job.resumes {
+		begin = st.resumeTable
+	}
 	for _, t := range st.Sorted() {
-		if !slices.Contains(job.names, t.Key()) || st.Active(t) != nil {
+		if !slices.Contains(job.names, t.Key()) {
 			continue
 		}
-		if !job.snap.has(t.Key()) {
-			if err := st.dropIfGone(ctx, t); err != nil {
-				return err
-			}
+		switch task, err := begin(ctx, job.snap, t); {
+		case err != nil:
+			return err
+		case task == nil:
 			continue
-		}
-		tableErr := job.snap.loadDefinition(t)
-		version := st.ReserveVersion(t)
-		st.referrers = nil
-		if tableErr != nil {
-			st.handleSnapshotError(ctx, t, tableErr)
-			continue
-		}
-		next := t.newLineage(version, envelope.Incoming)
-		task := st.BeginNext(t, next, st.readFunc(job.snap, t.newMapper(next), origin))
-		if t.yielded {
+		case t.yielded:
 			first = append(first, task)
-		} else {
+		default:
 			rest = append(rest, task)
 		}
 		blocks = blocks || t.meta.CascadeParents != nil
-		if err := st.out.Change(ctx, &envelope.Change{Table: next, Op: envelope.Truncate, Origin: origin}); err != nil {
-			return err
-		}
 	}
-	st.reportEstimates(job.snap)
+	st.reportEstimates(job.snap, func(t *tableState) bool { return t.Next != nil })
 	if err := st.commit(ctx); err != nil {
 		return err
 	}
 	tasks := slices.Concat(first, rest)
-	job.began, job.reading = time.Now(), tablestate.StartResnapshot(ctx, st.out, tasks, nil)
+	job.reading = tablestate.StartResnapshot(ctx, st.out, tasks, nil)
 	if !blocks && len(tasks) > 0 {
 		return nil
 	}
-	job.reading.Wait()
+	if err := st.awaitRows(ctx, job); err != nil {
+		return err
+	}
 	return st.finishResnapshot(ctx, job)
 }
 
-// readFunc returns the function with which a re-snapshot reads the table of a mapper.
-func (s *Source) readFunc(snap *snapshotReader, mapper *rowMapper, origin envelope.Origin) tablestate.ReadFunc {
-	return func(ctx context.Context, deliver func(*envelope.Change) error) (tableErr, err error) {
-		mapper.change.Origin = origin
-		rows, tableErr, err := snap.read(ctx, mapper, func(row envelope.Row) error {
-			if row == nil {
-				return nil
-			}
-			return deliver(&mapper.change)
-		})
-		if tableErr == nil && err == nil {
-			s.log.InfoContext(ctx, "copied", "table", mapper.change.Table.String(), "rows", rows)
+// awaitRows waits for a re-snapshot's reading to end, and stores its progress meanwhile.
+func (st *streamer) awaitRows(ctx context.Context, job *resnapshot) error {
+	const pause = 10 * time.Millisecond
+	for !job.reading.IsOver() {
+		err := retry.Sleep(ctx, pause)
+		if err == nil && st.out.Due() {
+			err = st.commit(ctx)
 		}
-		return tableErr, err
+		if err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+// beginTable gives a waiting table its next lineage, and returns the task of reading that, or nil if there is none.
+func (st *streamer) beginTable(ctx context.Context, snap *snapshotReader, t *tableState) (*tablestate.Task[*tableState], error) {
+	if st.Active(t) != nil {
+		return nil, nil
+	}
+	if !snap.has(t.Key()) {
+		return nil, st.dropIfGone(ctx, t)
+	}
+	tableErr := snap.loadDefinition(t)
+	version := st.ReserveVersion(t)
+	st.referrers = nil
+	if tableErr != nil {
+		st.handleSnapshotError(ctx, t, tableErr)
+		return nil, nil
+	}
+	next, progress := t.newLineage(version, envelope.Incoming), newTableProgress(t, snap)
+	t.Progress = progress
+	task := st.BeginNext(t, next, st.readFunc(snap, t.newMapper(next), progress))
+	return task, st.out.Change(ctx, &envelope.Change{Table: next, Op: envelope.Truncate, Origin: progress.origin()})
+}
+
+// resumeTable returns the task of reading the rest of a table's next lineage, or nil if the snapshot cannot.
+func (st *streamer) resumeTable(ctx context.Context, snap *snapshotReader, t *tableState) (*tablestate.Task[*tableState], error) {
+	switch {
+	case t.Next == nil:
+	case snap.Saw(t.Key()): // The replication stream has yet to show what became of the table.
+		t.NotBefore = time.Now().Add(tablestate.RestartPause)
+	case !snap.agreesWith(t):
+		st.RequestResnapshot(ctx, t, errUnloggedDDL.Error(), 0)
+	default:
+		st.log.InfoContext(ctx, "resuming the re-snapshot", "table", t.Next.String())
+		return st.BeginNext(t, t.Next, st.readFunc(snap, t.newMapper(t.Next), t.progress())), nil
+	}
+	return nil, nil
 }
 
 // dropIfGone drops a table that a snapshot does not list. The server also leaves out a table that the user may no
@@ -169,16 +204,32 @@ func (st *streamer) finishResnapshot(ctx context.Context, job *resnapshot) error
 		switch t := task.Table; {
 		case job.reading.Err() != nil:
 			return job.reading.Err()
+		case mayGoOn(task.Err, &t.progress().Cursor):
+			st.log.InfoContext(ctx, "the re-snapshot goes on in a new transaction", "table", t.Next.String(), "because", task.Err.Error())
+			t.NotBefore = time.Now().Add(tablestate.RestartPause)
 		case task.Err != nil:
 			st.handleSnapshotError(ctx, t, task.Err)
-		default:
-			t.meta.Replacement, t.yielded = "", false
-			st.Promote(t)
-			// Cascades that cannot be applied by row may ask for one re-snapshot after another, so a pause limits the load.
-			if t.meta.CascadeParents != nil {
-				t.NotBefore = time.Now().Add(max(tablestate.RestartPause, 4*time.Since(job.began)))
-			}
 		}
 	}
+	st.promoteIfRead()
 	return nil
+}
+
+// promoteIfRead promotes the next lineages if all have been read, since they have to end together. It reports whether it
+// has promoted any.
+func (st *streamer) promoteIfRead() bool {
+	incoming := st.Incoming()
+	if slices.ContainsFunc(incoming, func(t *tableState) bool { return !t.progress().Done }) {
+		return false
+	}
+	for _, t := range incoming {
+		took := time.Since(t.progress().began)
+		t.meta.Replacement, t.yielded = "", false
+		st.Promote(t)
+		// Cascades that cannot be applied by row may ask for one re-snapshot after another, so a pause limits the load.
+		if t.meta.CascadeParents != nil {
+			t.NotBefore = time.Now().Add(max(tablestate.RestartPause, 4*took))
+		}
+	}
+	return incoming != nil
 }

@@ -1,9 +1,12 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
@@ -39,7 +42,7 @@ func (s *Source) awaitSnapshot(ctx context.Context, picks func(ddl.Name) bool) (
 
 func (s *Source) takeSnapshot(ctx context.Context, picks func(ddl.Name) bool) (_ *snapshotReader, err error) {
 	snap := &snapshotReader{definitions: map[ddl.Name]definition{}, problems: map[ddl.Name]error{}}
-	if snap.Snapshot, err = s.server.Snapshot(ctx, picks); err != nil {
+	if snap.Snapshot, err = s.server.Snapshot(ctx, picks, s.cfg.CopyConnections); err != nil {
 		return nil, err
 	}
 	snap.RowsPerSecond = s.cfg.CopyRate
@@ -87,12 +90,44 @@ func (s *snapshotReader) loadDefinition(t *tableState) error {
 	return nil
 }
 
-// read passes the rows of a mapper's table to take, followed by nil if it rejects a row and so leaves out the rest.
-// tableErr concerns that table alone, whereas err ends the snapshot.
-func (s *snapshotReader) read(ctx context.Context, mapper *rowMapper, take func(envelope.Row) error) (rows int, tableErr, err error) {
+var (
+	errUnloggedDDL = errors.New("it is no longer as the binlog has left it")
+	errReordered   = fmt.Errorf("the order of its key has changed: %w", binlog.ErrAltered)
+)
+
+// agreesWith reports whether the snapshot has a table with the columns of its stored definition.
+func (s *snapshotReader) agreesWith(t *tableState) bool {
+	now := s.definitions[t.Key()].Table
+	return now != nil && slices.EqualFunc(now.Columns, t.meta.Definition.Columns, func(a, b ddl.Column) bool {
+		return strings.EqualFold(a.Name, b.Name) && a.Type == b.Type
+	})
+}
+
+// openScan returns a scan of the rows of a mapper's table after a cursor, or else nil and an error. tableErr concerns
+// that table alone, whereas err ends the snapshot.
+func (s *snapshotReader) openScan(ctx context.Context, mapper *rowMapper, after *binlog.Cursor) (_ *binlog.Scan, tableErr, err error) {
+	switch scan, err := s.NewScan(ctx, nameOf(mapper.change.Table), "", mapper.reader); {
+	case binlog.IsTableError(err):
+		return nil, err, nil
+	case err != nil:
+		return nil, nil, err
+	case !scan.Resume(after):
+		return nil, errReordered, nil
+	default:
+		return scan, nil, nil
+	}
+}
+
+// mayGoOn reports whether a table whose scan has failed can be read on from a cursor, in another transaction snapshot.
+func mayGoOn(tableErr error, cursor *binlog.Cursor) bool {
+	return errors.Is(tableErr, binlog.ErrAltered) && !errors.Is(tableErr, errReordered) && !cursor.IsZero()
+}
+
+// readScan passes the rows of a scan to take, followed by nil if it rejects a row and so leaves out the rest.
+func readScan(ctx context.Context, scan *binlog.Scan, mapper *rowMapper, take func(envelope.Row) error) (rows int, tableErr, err error) {
 	mapper.change.Op = envelope.Read
 	// An error of the callback would end the snapshot, for the other tables too.
-	err = s.Read(ctx, nameOf(mapper.change.Table), "", mapper.reader, func(row envelope.Row, err error) error {
+	err = scan.Read(ctx, func(row envelope.Row, err error) error {
 		if tableErr != nil {
 			return nil //nolint:nilerr // The remaining rows are read and discarded.
 		}
@@ -109,13 +144,21 @@ func (s *snapshotReader) read(ctx context.Context, mapper *rowMapper, take func(
 		return take(row)
 	})
 	if binlog.IsTableError(err) {
-		return rows, err, nil
+		return rows, cmp.Or(tableErr, err), nil
 	}
 	return rows, tableErr, err
 }
 
-func (s *Source) reportEstimates(snap *snapshotReader) {
-	if s.cfg.Copying != nil {
-		s.cfg.Copying(snap.Estimates())
+// reportEstimates announces the tables of a snapshot that are about to be read.
+func (set *tableSet) reportEstimates(snap *snapshotReader, reads func(*tableState) bool) {
+	if set.cfg.Copying == nil {
+		return
 	}
+	estimates := snap.Estimates()
+	for _, table := range snap.Tables {
+		if t := set.ByKey[table.Name]; t == nil || !reads(t) {
+			delete(estimates, table.String())
+		}
+	}
+	set.cfg.Copying(estimates)
 }

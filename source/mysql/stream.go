@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
+	"github.com/tailrace-cdc/tailrace/internal/mirror/driver"
 	"github.com/tailrace-cdc/tailrace/source/internal/logclock"
 	"github.com/tailrace-cdc/tailrace/source/internal/tablestate"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
@@ -21,6 +22,9 @@ type streamer struct {
 	*tableSet
 	out    *tablestate.SequencedReceiver
 	stream *binlog.Stream
+	// before and lookup are as Before and Lookup in driver.SourceOptions.
+	before uint64
+	lookup driver.LookupFunc
 
 	// end is where the binlog ended when the run started. listed holds the tables that were selected then, until the
 	// replication stream reaches end.
@@ -40,26 +44,38 @@ type streamer struct {
 }
 
 // stream delivers the transactions after a position.
-func (set *tableSet) stream(ctx context.Context, from binlog.Position, out *tablestate.SequencedReceiver) (err error) {
-	st := &streamer{tableSet: set, out: out, prepared: map[string][]*tableState{}}
+func (set *tableSet) stream(ctx context.Context, from binlog.Position, out *tablestate.SequencedReceiver) error {
+	st, err := set.openStream(ctx, from, out, set.cfg.Before, set.cfg.Lookup)
+	if err != nil {
+		return err
+	}
+	defer st.close()
+	set.log.InfoContext(ctx, "streaming", "from", from.String(), "tables", len(set.ByKey))
+	return st.follow(ctx)
+}
+
+func (set *tableSet) openStream(
+	ctx context.Context, from binlog.Position, out *tablestate.SequencedReceiver, before uint64, lookup driver.LookupFunc,
+) (_ *streamer, err error) {
+	st := &streamer{tableSet: set, out: out, before: before, lookup: lookup, prepared: map[string][]*tableState{}}
 	st.cascades = st.newCascades()
 	set.reconcile(ctx)
 	if st.listed, err = set.server.List(ctx, set.selects); err != nil {
-		return err
+		return nil, err
 	}
 	st.clock.Mark(st.logEnd(ctx))
 	end, err := set.server.End(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if st.stream, err = set.server.Follow(ctx, from, binlog.StreamOptions{}); err != nil {
-		return needsSnapshotIfGap(err)
-	}
-	defer st.close()
-	defer context.AfterFunc(ctx, st.stream.Close)()
-	set.log.InfoContext(ctx, "streaming", "from", from.String(), "tables", len(set.ByKey))
-
 	st.end = end.LSN()
+	st.stream, err = set.server.Follow(ctx, from, binlog.StreamOptions{})
+	return st, needsSnapshotIfGap(err)
+}
+
+// follow delivers transactions until it fails, or has got as far as it should.
+func (st *streamer) follow(ctx context.Context) (err error) {
+	defer context.AfterFunc(ctx, st.stream.Close)()
 	for err = st.betweenTransactions(ctx); err == nil; {
 		var e *binlog.Event
 		if e, err = st.stream.Next(ctx); err == nil {
@@ -227,7 +243,7 @@ var errFinished = errors.New("finished")
 // betweenTransactions does all that has to happen between two transactions.
 func (st *streamer) betweenTransactions(ctx context.Context) error {
 	reached := st.stream.Reached()
-	if before := st.cfg.Before; before != 0 && reached >= before {
+	if st.before != 0 && reached >= st.before {
 		return errFinished
 	}
 	if reached >= st.end { // Any sooner, a table that has only been renamed would be taken for a new one.
@@ -239,7 +255,7 @@ func (st *streamer) betweenTransactions(ctx context.Context) error {
 	if err := st.stepResnapshot(ctx, reached); err != nil {
 		return err
 	}
-	if st.cfg.Once && st.cfg.Before == 0 && reached >= st.end && st.resnapshot == nil && !st.AwaitsResnapshot() {
+	if st.cfg.Once && st.before == 0 && reached >= st.end && st.resnapshot == nil && !st.AwaitsResnapshot() && st.Incoming() == nil {
 		if err := st.flushCascades(ctx); err != nil {
 			return err
 		}
@@ -258,7 +274,7 @@ func (st *streamer) commit(ctx context.Context) error {
 		return err
 	}
 	clear(st.cascades.flushed)
-	return st.out.Commit(ctx, envelope.Checkpoint{
+	return st.Commit(ctx, st.out, envelope.Checkpoint{
 		Position: st.position(st.stream.Position()), Tables: st.checkpointTables(), CompleteUntil: st.clock.CompleteUntil(st.logEnd(ctx)),
 	})
 }

@@ -21,6 +21,8 @@ type tableState struct {
 	// yielded is set if the table's last snapshot ended to let DDL on any table through. Its next re-snapshot reads it
 	// first, while the transaction snapshot holds no other lock.
 	yielded bool
+	// queued is set while the table waits for its turn in the transaction snapshot of a fullSnapshot.
+	queued bool
 }
 
 func nameOf(t *envelope.Table) ddl.Name { return ddl.Name{Database: t.Schema, Table: t.Name} }

@@ -28,32 +28,29 @@ const (
 // ErrBusy means that a snapshot found no moment without commits, and could not get its lock.
 var ErrBusy = source.Interrupted(errors.New("a snapshot needs a moment without writes, and the server is busy or a long transaction is in the way"))
 
-// beginBetweenCommits begins the snapshot without a lock. It reports false if the server was committing at every
-// attempt.
-func (s *Snapshot) beginBetweenCommits(ctx context.Context, server *Server) (bool, error) {
+// beginBetweenCommits begins the snapshot in some sessions without a lock. It reports false if the server was
+// committing at every attempt.
+func (s *Snapshot) beginBetweenCommits(ctx context.Context, server *Server, conns []*Conn) (bool, error) {
 	for range samples {
 		before, err := server.End(ctx)
 		if err != nil {
 			return false, err
 		}
 		// A transaction owns its GTID, or counts as anonymous, from before it is in the binlog until it is visible.
-		owned, err := s.conn.Value(ctx, "SELECT @@global.gtid_owned")
+		owned, err := conns[0].Value(ctx, "SELECT @@global.gtid_owned")
 		if err != nil {
 			return false, err
 		}
-		anonymous, err := s.conn.Query(ctx, "SHOW GLOBAL STATUS LIKE 'Ongoing_anonymous_transaction_count'")
+		anonymous, err := conns[0].Query(ctx, "SHOW GLOBAL STATUS LIKE 'Ongoing_anonymous_transaction_count'")
 		if err != nil {
 			return false, err
 		}
 		if owned == "" && len(anonymous) == 1 && anonymous[0][1] == "0" {
-			if err := s.begin(ctx); err != nil {
+			if err := begin(ctx, conns); err != nil {
 				return false, err
 			}
 			if s.At, err = server.End(ctx); err != nil || s.At.LSN() == before.LSN() {
 				return err == nil, err
-			}
-			if err := s.conn.Exec(ctx, "ROLLBACK"); err != nil {
-				return false, err
 			}
 		}
 		time.Sleep(samplePause)
@@ -83,7 +80,7 @@ func (s *Snapshot) beginUnderLock(ctx context.Context, server *Server, tables []
 	case err != nil:
 		return err
 	}
-	if err = s.begin(ctx); err == nil {
+	if err = begin(ctx, s.conns); err == nil {
 		s.At, err = server.End(ctx)
 	}
 	if err == nil && locker.Exec(ctx, "UNLOCK TABLES") != nil { // Only a lock that is still held was held all along.

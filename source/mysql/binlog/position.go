@@ -83,6 +83,22 @@ func (s *Server) End(ctx context.Context) (Position, error) {
 	return p, err
 }
 
+// WithFileTime returns a position of this server with its FileCreatedAt.
+func (s *Server) WithFileTime(ctx context.Context, p Position) (Position, error) {
+	if p.FileCreatedAt != 0 {
+		return p, nil
+	}
+	stream, err := s.Follow(ctx, p, StreamOptions{})
+	if err != nil {
+		return p, err
+	}
+	defer stream.Close()
+	if first := stream.Position(); first.File == p.File {
+		p.FileCreatedAt = first.FileCreatedAt
+	}
+	return p, nil
+}
+
 // Unread returns the bytes of binlog after a position. It reports false if the position's file has been purged.
 func (s *Server) Unread(ctx context.Context, p Position) (bytes uint64, kept bool, err error) {
 	files, err := s.Query(ctx, "SHOW BINARY LOGS")

@@ -52,9 +52,10 @@ func (s *Snapshot) watchRetained(ctx context.Context) {
 	r.mu.Lock()
 	r.ended = err
 	r.mu.Unlock()
-	// The server notices a closed socket only when it next uses that.
-	_, _ = s.prober.query(ctx, fmt.Sprint("KILL CONNECTION ", s.conn.client.GetConnectionID()))
-	s.conn.Close()
+	for _, conn := range s.conns { // The server notices a closed socket only when it next uses that.
+		_, _ = s.prober.query(ctx, fmt.Sprint("KILL CONNECTION ", conn.client.GetConnectionID()))
+		conn.Close()
+	}
 }
 
 func (s *Snapshot) probeRetained(ctx context.Context) error {

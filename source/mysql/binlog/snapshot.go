@@ -2,10 +2,10 @@ package binlog
 
 import (
 	"context"
-	"errors"
+
 	"fmt"
 	"slices"
-	"strconv"
+
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
@@ -22,39 +22,42 @@ type Snapshot struct {
 	*DDLLookahead
 	// RowsPerSecond is 0 for no limit.
 	RowsPerSecond int
+	// ByPartition has a partitioned table read one partition after another, as Debezium does, and so not by its key.
+	ByPartition bool
 
-	conn *Conn
-	// prober looks for sessions that wait for conn's locks.
+	// conns read the rows. Each has a transaction snapshot that sees the selected tables as they were at At.
+	conns []*Conn
+	// prober looks for sessions that wait for their locks.
 	prober   controlConn
 	retained retainedLocks
 }
 
-// Snapshot begins a snapshot of the tables that selects accepts. On a busy MySQL it holds up their writers for a
-// moment.
-func (s *Server) Snapshot(ctx context.Context, selects func(ddl.Name) bool) (_ *Snapshot, err error) {
+// Snapshot begins a snapshot of the tables that selects accepts, on up to so many connections. On a busy MySQL it holds
+// up the tables' writers for a moment.
+func (s *Server) Snapshot(ctx context.Context, selects func(ddl.Name) bool, connections int) (*Snapshot, error) {
 	snap := new(Snapshot)
 	snap.prober.connect = s.connectWithoutLockWait
-	if snap.conn, err = s.Connect(ctx); err != nil {
-		return nil, err
-	}
-	if s.MariaDB {
+	err := snap.connect(ctx, s, connections)
+	if err == nil && s.MariaDB {
 		err = snap.beginOnMariaDB(ctx, s, selects)
-	} else {
+	} else if err == nil {
 		err = snap.beginOnMySQL(ctx, s, selects)
 	}
 	if err != nil {
-		snap.conn.Close()
+		snap.keep(0)
 		return nil, err
 	}
 	snap.DDLLookahead = &DDLLookahead{server: s, from: snap.At, existing: map[ddl.Name]bool{}}
 	for _, t := range snap.Tables {
 		snap.existing[t.Name] = !s.MariaDB // On MariaDB the tables were listed without a lock.
 	}
-	snap.Origin = envelope.Origin{
-		LSN: snap.At.LSN(), CommitLSN: snap.At.LSN(), TimeMicros: time.Now().UnixMicro(),
-		Binlog: &envelope.BinlogOrigin{File: snap.At.File, Pos: snap.At.Pos},
-	}
+	snap.Origin = SnapshotOrigin(snap.At, time.Now().UnixMicro())
 	return snap, nil
+}
+
+// SnapshotOrigin returns the origin of the rows of a snapshot that was taken at a position and a time.
+func SnapshotOrigin(at Position, timeMicros int64) envelope.Origin {
+	return envelope.Origin{LSN: at.LSN(), CommitLSN: at.LSN(), TimeMicros: timeMicros, Binlog: &envelope.BinlogOrigin{File: at.File, Pos: at.Pos}}
 }
 
 // connectWithoutLockWait opens a session that waits for a lock as briefly as the server allows.
@@ -70,24 +73,14 @@ func (s *Server) connectWithoutLockWait(ctx context.Context) (*Conn, error) {
 	return conn, nil
 }
 
-func (s *Snapshot) begin(ctx context.Context) error {
-	return s.conn.Exec(ctx, "SET character_set_results = NULL", "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
-}
-
 // beginOnMariaDB begins the snapshot without a lock, since MariaDB reports a snapshot's binlog position.
 func (s *Snapshot) beginOnMariaDB(ctx context.Context, server *Server, selects func(ddl.Name) bool) error {
-	if err := s.begin(ctx); err != nil {
+	err := s.beginAtOnePosition(ctx)
+	if err != nil {
 		return err
 	}
-	rows, err := s.conn.Query(ctx, "SHOW STATUS LIKE 'binlog_snapshot_%'")
-	if err != nil || len(rows) != 2 {
-		return errors.Join(errors.New("the server does not tell the position of a snapshot"), err)
-	}
-	s.At = Position{File: rows[0][1], Server: server.ID}
-	if s.At.Pos, err = strconv.ParseUint(rows[1][1], 10, 64); err != nil {
-		return err
-	}
-	if s.At.GTIDs, err = s.conn.Value(ctx, fmt.Sprintf("SELECT BINLOG_GTID_POS(%s, %d)", Literal(s.At.File), s.At.Pos)); isDenied(err) {
+	s.At.Server = server.ID
+	if s.At.GTIDs, err = s.conns[0].Value(ctx, fmt.Sprintf("SELECT BINLOG_GTID_POS(%s, %d)", Literal(s.At.File), s.At.Pos)); isDenied(err) {
 		return server.Grant("look into the binlog", "REPLICATION CLIENT", "*.*")
 	} else if err != nil {
 		return err
@@ -102,7 +95,12 @@ func (s *Snapshot) beginOnMySQL(ctx context.Context, server *Server, selects fun
 	if err != nil {
 		return err
 	}
-	begun, err := s.beginBetweenCommits(ctx, server)
+	begun, err := s.beginBetweenCommits(ctx, server, s.conns)
+	if err == nil && !begun && len(s.conns) > 1 { // One session needs a shorter moment, and a lock would cost the writers.
+		if begun, err = s.beginBetweenCommits(ctx, server, s.conns[:1]); begun {
+			s.keep(1)
+		}
+	}
 	if err == nil && !begun {
 		err = s.beginUnderLock(ctx, server, listed)
 	}
@@ -117,7 +115,9 @@ func (s *Snapshot) beginOnMySQL(ctx context.Context, server *Server, selects fun
 
 // Close ends the snapshot's transaction, and closes all its sessions.
 func (s *Snapshot) Close() {
-	s.conn.Close()
+	for _, conn := range s.conns {
+		conn.Close()
+	}
 	s.retained.close()
 	s.prober.close()
 	s.DDLLookahead.Close()

@@ -35,6 +35,8 @@ type offset struct {
 	Hidden string `json:"tailrace_hidden,omitempty"`
 	// Unread has the encoded unreadTables. Snapshot is then set too, so that Debezium would take a new snapshot.
 	Unread string `json:"tailrace_unread,omitempty"`
+	// Partial has the encoded partialTables.
+	Partial string `json:"tailrace_partial,omitempty"`
 }
 
 func offsetAt(p binlog.Position) offset {

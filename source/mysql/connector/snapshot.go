@@ -22,15 +22,15 @@ const busyPause, restartPause = 5 * time.Second, time.Second
 // the connector does not stream.
 var errSnapshotAltered = errors.New("it was altered during the snapshot")
 
-// takeSnapshot records the tables' definitions, and sends their rows if withRows is set. After a crash, the whole
-// snapshot is taken again.
+// takeSnapshot records the tables' definitions, and sends their rows if withRows is set.
 func (t *task) takeSnapshot(ctx context.Context, withRows bool) error {
 	t.Started()
 	if err := t.Wait(ctx, t.Settings().Snapshot.Delay); err != nil {
 		return err
 	}
-	snap, err := t.server.Snapshot(t.Stop, t.captures)
-	for ; errors.Is(err, binlog.ErrBusy); snap, err = t.server.Snapshot(t.Stop, t.captures) {
+	connections := t.Settings().Snapshot.Connections
+	snap, err := t.server.Snapshot(t.Stop, t.captures, connections)
+	for ; errors.Is(err, binlog.ErrBusy); snap, err = t.server.Snapshot(t.Stop, t.captures, connections) {
 		t.Logger.WarnContext(ctx, "the snapshot waits", "because", err, "retry_in", busyPause)
 		if err := t.Wait(ctx, busyPause); err != nil {
 			return err
@@ -44,7 +44,7 @@ func (t *task) takeSnapshot(ctx context.Context, withRows bool) error {
 		return err
 	}
 	begun := offsetAt(snap.At)
-	begun.Snapshot, t.unread = "INITIAL", nil
+	begun.Snapshot, t.unread, t.partial = "INITIAL", nil, nil
 	if err := t.BeginSnapshot(ctx, t.withState(begun)); err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func (t *task) takeSnapshot(ctx context.Context, withRows bool) error {
 		err = t.StoreInSnapshot(ctx, t.withState(begun))
 	}
 	if err == nil && withRows {
-		err = t.readAll(ctx, snap)
+		err = t.readAll(ctx, snap, true)
 	}
 	t.Busy = true
 	if err != nil {
@@ -140,19 +140,19 @@ func (t *task) declareAll(ctx context.Context, snap *binlog.Snapshot) error {
 	return err
 }
 
-// readAll sends the rows of a snapshot's tables. A table whose read has to yield to DDL is added to the unread tables.
-func (t *task) readAll(ctx context.Context, snap *binlog.Snapshot) error {
+// readAll sends the rows of a snapshot's tables. A table whose read has to yield to DDL stays among the unread tables.
+// isFirst is false for a later snapshot, which has only those.
+func (t *task) readAll(ctx context.Context, snap *binlog.Snapshot, isFirst bool) error {
 	plan := &t.Settings().Snapshot
 	nameOf := func(l binlog.Listed) debezium.TableName { return tableName(l.Name) }
-	for _, l := range snap.Tables {
-		t.unread.remove(l.Name)
-	}
-	listed, err := debezium.InSnapshotOrder(t.Settings(), plan.Tables, snap.Tables, nameOf)
+	listed, err := debezium.InSnapshotOrder(t.Settings(), plan.Tables, slices.Clone(snap.Tables), nameOf)
 	if err != nil {
 		return err
 	}
 	listed = slices.DeleteFunc(listed, func(l binlog.Listed) bool { return plan.Skips(nameOf(l)) })
-	snap.Tables, snap.RowsPerSecond = listed, plan.RowsPerSecond
+	t.unread.replace(snap.Tables, listed)
+	t.partial = slices.DeleteFunc(t.partial, func(p partialTable) bool { return !t.unread.has(p.Name) })
+	snap.Tables, snap.RowsPerSecond, snap.ByPartition = listed, plan.RowsPerSecond, true
 
 	tables, compiled := make([]*table, len(listed)), make([]*debezium.Table, len(listed))
 	definitions, names := make([]*envelope.Table, len(listed)), make([]string, len(listed))
@@ -163,7 +163,7 @@ func (t *task) readAll(ctx context.Context, snap *binlog.Snapshot) error {
 		}
 		compiled[i], definitions[i], names[i] = tables[i].Table, tables[i].change.Table, l.String()
 	}
-	if t.Stored.Unread == "" { // A later snapshot has only some of the tables.
+	if isFirst {
 		if err := t.Settings().CheckHidingPatterns(definitions, t.Logger); err != nil {
 			return err
 		}
@@ -176,17 +176,22 @@ func (t *task) readAll(ctx context.Context, snap *binlog.Snapshot) error {
 	scan.Estimates, scan.InProgressNames, scan.CompletedNames = snap.Estimates(), names, names
 	marks := snapshot.Marker{Origin: snap.Origin, First: scan.First()}
 	marks.Deliver = func(c *envelope.Change) error { return t.SendRow(ctx, scan, c) }
+	if len(listed) > 0 && t.partial.has(listed[0].Name) {
+		marks.First = nil
+	}
 	scan.Read = func(i int) (int, error) {
 		name := listed[i].Name
-		rows, err := t.readTable(snap, name, tables[i], &marks)
+		rows, err := t.readTable(ctx, snap, name, tables[i], &marks)
 		switch yielded := errors.Is(err, binlog.ErrYielded) || (errors.Is(err, binlog.ErrAltered) && snap.Saw(name)); {
+		case err == nil:
+			t.markRead(name)
+			return rows, nil
 		case !yielded:
 			return rows, err
 		case !plan.Stream:
 			return rows, errSnapshotAltered
 		}
 		t.Logger.InfoContext(ctx, "the snapshot yielded to DDL, and the table is read once streaming has caught up", "table", names[i])
-		t.unread.add(name)
 		return rows, debezium.ErrTablePostponed
 	}
 	scan.Finish = func() error {
@@ -198,14 +203,22 @@ func (t *task) readAll(ctx context.Context, snap *binlog.Snapshot) error {
 	return t.RunScan(ctx, scan)
 }
 
-// readTable sends one table's rows, and returns how many it has read.
-func (t *task) readTable(snap *binlog.Snapshot, name ddl.Name, table *table, marks *snapshot.Marker) (rows int, err error) {
+// readTable sends the rows of one table that have not been sent, and returns how many it has read.
+func (t *task) readTable(ctx context.Context, snap *binlog.Snapshot, name ddl.Name, table *table, marks *snapshot.Marker) (rows int, err error) {
+	scan, err := snap.NewScan(t.Stop, name, t.Settings().Snapshot.Queries[tableName(name)], table.reader)
+	if err != nil {
+		return 0, err
+	}
+	progress := t.trackProgress(ctx, name, table, scan)
 	held := debezium.NewRowSpool(len(table.Key) == 0, func(row envelope.Row) error {
 		t.Alive()
-		return marks.Take(table.change.Table, row)
+		if err := marks.Take(table.change.Table, row); err != nil {
+			return err
+		}
+		return progress.rowTaken(ctx)
 	})
 	defer held.Close()
-	err = snap.Read(t.Stop, name, t.Settings().Snapshot.Queries[tableName(name)], table.reader, func(row envelope.Row, err error) error {
+	err = scan.Read(t.Stop, func(row envelope.Row, err error) error {
 		rows++
 		if err != nil {
 			table.change.After = row
@@ -214,6 +227,9 @@ func (t *task) readTable(snap *binlog.Snapshot, name ddl.Name, table *table, mar
 		t.Alive()
 		return held.Add(row)
 	})
+	if errors.Is(err, binlog.ErrAltered) {
+		progress.mark()
+	}
 	if err != nil {
 		return rows, err
 	}

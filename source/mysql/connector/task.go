@@ -19,10 +19,11 @@ type task struct {
 	tableFilter
 	*debezium.Task[offset]
 
-	server *binlog.Server
-	schema *schema
-	hidden *debezium.HiddenColumns
-	unread unreadTables
+	server  *binlog.Server
+	schema  *schema
+	hidden  *debezium.HiddenColumns
+	unread  unreadTables
+	partial partialTables
 	// streamer is nil unless the binlog is being read.
 	streamer *streamer
 	// confirmed is the position of the stored offset, from which the lag is measured.
@@ -82,8 +83,12 @@ func (t *task) Capture(ctx context.Context) (err error) {
 	t.schema = newSchema(t.server, past)
 	defer t.server.WatchLag(ctx, &t.confirmed, t.Meter.Unread)()
 
+	lost, err := t.hasLostItsPlace(t.Stop)
+	if err != nil {
+		return err
+	}
 	plan := &t.Settings().Snapshot
-	for withSnapshot := plan.Always || !t.Stored.exists() || t.Stored.midSnapshot(); ; withSnapshot = true {
+	for withSnapshot := plan.Always || !t.Stored.exists() || t.Stored.midSnapshot() || lost; ; withSnapshot = true {
 		err := t.runOnce(ctx, withSnapshot)
 		if errors.Is(err, errSnapshotAltered) {
 			t.Logger.WarnContext(ctx, "the snapshot starts again", "because", err)
@@ -110,6 +115,9 @@ func (t *task) runOnce(ctx context.Context, withSnapshot bool) (err error) {
 	if t.unread, err = parseUnread(t.Stored.Unread); err != nil {
 		return err
 	}
+	if t.partial, err = parsePartial(t.Stored.Partial); err != nil {
+		return err
+	}
 	if withSnapshot {
 		err = t.takeSnapshot(ctx, plan.First || (plan.OnGap && t.Stored.exists()))
 	} else if err = t.schema.replay(t.Stop, t.Stored); err == nil && t.unread == nil {
@@ -134,7 +142,7 @@ func (t *task) Offset() offset {
 
 // withState adds to an offset the hidden columns, and the tables that a snapshot has yet to read.
 func (t *task) withState(o offset) offset {
-	o.Hidden, o.Unread = t.hidden.Encode(), t.unread.encode()
+	o.Hidden, o.Unread, o.Partial = t.hidden.Encode(), t.unread.encode(), t.partial.encode()
 	if o.Unread != "" {
 		o.Snapshot = "INITIAL"
 	}

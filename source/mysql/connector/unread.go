@@ -14,7 +14,7 @@ import (
 
 // A snapshot yields to DDL, after which it may be unable to read the altered table. Streaming starts all the same, so
 // that the rows which were sent get their updates and deletes. Once the connector has caught up, it pauses at the
-// position of another snapshot, and reads the table from that one.
+// position of another snapshot, and reads the rest of the table from that one.
 
 // unreadTables are the tables that a snapshot has yet to read. An offset has them as JSON in a string, since Connect
 // allows no nesting.
@@ -43,8 +43,25 @@ func (u *unreadTables) add(name ddl.Name) {
 	}
 }
 
+// replace takes the tables of a snapshot out, and puts in those of them that the snapshot is going to read.
+func (u *unreadTables) replace(all, toRead []binlog.Listed) {
+	*u = slices.DeleteFunc(*u, func(name ddl.Name) bool {
+		_, found := slices.BinarySearchFunc(all, name, binlog.Listed.Compare)
+		return found
+	})
+	for _, l := range toRead {
+		*u = append(*u, l.Name)
+	}
+}
+
 func (u *unreadTables) remove(name ddl.Name) {
 	*u = slices.DeleteFunc(*u, func(other ddl.Name) bool { return other == name })
+}
+
+// markRead notes that a table has no rows left to send.
+func (t *task) markRead(name ddl.Name) {
+	t.unread.remove(name)
+	t.partial.set(name, binlog.Cursor{})
 }
 
 // resnapshot is one attempt to read the unread tables.
@@ -66,6 +83,7 @@ func (r *resnapshot) retryIn(pause time.Duration) {
 
 // followUnread applies renames to the unread tables. The old name stays listed, since another table may take it.
 func (st *streamer) followUnread(effects []ddl.Effect) {
+	st.partial.follow(effects)
 	for _, e := range effects {
 		if e.Kind == ddl.Renamed && st.unread.has(e.From) && st.captures(e.Name) {
 			st.unread.add(e.Name)
@@ -87,7 +105,7 @@ func (st *streamer) stepResnapshot(ctx context.Context) (err error) {
 		r.binlogEnd = end.LSN()
 	}
 	if r.snap == nil && reached >= r.binlogEnd {
-		r.snap, err = st.server.Snapshot(st.Stop, func(name ddl.Name) bool { return st.unread.has(name) && st.captures(name) })
+		r.snap, err = st.server.Snapshot(st.Stop, func(name ddl.Name) bool { return st.unread.has(name) && st.captures(name) }, st.Settings().Snapshot.Connections)
 		if errors.Is(err, binlog.ErrBusy) {
 			st.Logger.WarnContext(ctx, "the snapshot waits", "because", err, "retry_in", busyPause)
 			r.retryIn(busyPause)
@@ -114,7 +132,7 @@ func (st *streamer) readUnread(ctx context.Context, snap *binlog.Snapshot) error
 		switch {
 		case snap.Saw(name):
 		case !listed:
-			st.unread.remove(name)
+			st.markRead(name)
 		case st.schema.Tables[name] == nil:
 			if err := st.schema.recover(ctx, name, snap.At, snap.DDLLookahead); err != nil && !snap.Saw(name) {
 				return err
@@ -125,7 +143,7 @@ func (st *streamer) readUnread(ctx context.Context, snap *binlog.Snapshot) error
 	if err := st.StoreInSnapshot(ctx, st.Offset()); err != nil {
 		return err
 	}
-	if err := st.readAll(ctx, snap); err != nil {
+	if err := st.readAll(ctx, snap, false); err != nil {
 		return err
 	}
 	return st.endSnapshot(ctx, st.now())

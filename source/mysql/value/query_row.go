@@ -1,6 +1,7 @@
 package value
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,11 +13,18 @@ import (
 
 // Selection returns the select list of a query for DecodeQueryRow. The query's session must be in UTC, and must not
 // convert results to another character set.
-func (r *Reader) Selection() string {
+func (r *Reader) Selection() string { return r.selection(func(int) bool { return true }) }
+
+// SelectionOf is Selection with NULL in all but the given places of a row.
+func (r *Reader) SelectionOf(places []int) string {
+	return r.selection(func(place int) bool { return slices.Contains(places, place) })
+}
+
+func (r *Reader) selection(includes func(place int) bool) string {
 	selected := make([]string, len(r.opts.Columns))
 	for place, i := range r.opts.Columns {
 		selected[place] = "NULL"
-		if i < 0 {
+		if i < 0 || !includes(place) {
 			continue
 		}
 		c := &r.table.Columns[i]

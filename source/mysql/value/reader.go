@@ -56,6 +56,12 @@ func NewReader(t *ddl.Table, opts Options) *Reader {
 	return r
 }
 
+// Table returns the definition whose rows the Reader decodes.
+func (r *Reader) Table() *ddl.Table { return r.table }
+
+// Place returns the index in a row of one of the definition's columns, or -1 if the Reader leaves it out.
+func (r *Reader) Place(column int) int { return r.rowIndexes[column] }
+
 // next returns the row to fill, and its empty buffer. If that grows, earlier values keep the old array.
 func (r *Reader) next() (envelope.Row, []byte) {
 	r.current ^= 1
