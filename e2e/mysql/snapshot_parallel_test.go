@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/tailrace-cdc/tailrace/e2e/internal/peer"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
@@ -218,7 +220,7 @@ func TestAConnectorsThreadsKeepTheOrderAndTheMarks(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *peer.MySQL) {
 		db := rig.NewMySQL(t, server, "CREATE TABLE a (id INT PRIMARY KEY, v INT); INSERT INTO a SELECT i * i - 9000, i FROM "+numbers(4000),
 			"CREATE TABLE b (id INT PRIMARY KEY, v INT) PARTITION BY HASH (id) PARTITIONS 3; INSERT INTO b SELECT * FROM a")
-		worker := plainCapture(t, db, "snapshot.max.threads=4").Tailrace().Start()
+		worker := plainCapture(t, db, "snapshot.max.threads=4", "topic.creation.default.partitions=1", "topic.creation.default.replication.factor=1").Tailrace().Start()
 		worker.CatchUp()
 		for table, marks := range map[string][2]string{"a": {"first", "last_in_data_collection"}, "b": {"first_in_data_collection", "last"}} {
 			var got, want []string
@@ -232,8 +234,8 @@ func TestAConnectorsThreadsKeepTheOrderAndTheMarks(t *testing.T) {
 				}
 				want = append(want, row[0]+" "+mark)
 			}
-			if !slices.Equal(got, want) {
-				t.Errorf("table %s has %d records, or another order or other marks than its %d rows", table, len(got), len(want))
+			if diff := cmp.Diff(want, got); diff != "" {
+				t.Errorf("table %s has other records: %.2000s", table, diff)
 			}
 		}
 	})

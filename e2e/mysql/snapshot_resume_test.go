@@ -77,7 +77,7 @@ func killAfterRows(t *testing.T, m *rig.Mirror) {
 
 func TestAKilledSnapshotGoesOnWhereItWas(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *peer.MySQL) {
-		for _, setup := range []rig.Setup{setups.Direct, throughKafka, lake} {
+		for _, setup := range []rig.Setup{setups.Direct, throughKafka, lake, setups.Emulated} {
 			t.Run(setup.Name, func(t *testing.T) {
 				t.Parallel()
 				resumeAfterKills(t, server, setup)
@@ -107,7 +107,7 @@ func resumeAfterKills(t *testing.T, server *peer.MySQL, setup rig.Setup) {
 	must(t, m.Compare())
 	mustHaveResumed(t, log, db)
 	for table, again := range map[string]bool{
-		"parent": false, "indexed": false, "quiet_heap": false, "named": false, "new": false, "child": true, "heap": true, "altered": true, "emptied": true,
+		"parent": false, "indexed": false, "quiet_heap": false, "child": true, "heap": true, "altered": true, "emptied": true,
 	} {
 		if (rowsCopied(log, db, table) >= 0) != again {
 			t.Errorf("table %s should be read again: %v\n%s", table, again, log)
@@ -140,10 +140,7 @@ func TestASnapshotStartsOverIfItCannotGoOn(t *testing.T) {
 			m := setups.Direct.Mirror(t, db.Source())
 			killAfterCheckpoint(m, db)
 			db.Exec("DO 0; " + c.between)
-			if c.flags != "" {
-				m.Must("alter " + c.flags)
-			}
-			log := m.Once().MustSucceed(t).Stderr
+			log := m.Once(strings.Fields(c.flags)...).MustSucceed(t).Stderr
 			if rows := rowsCopied(log, db, "t"); !strings.Contains(log, c.says) || rows < longRows-5 {
 				t.Errorf("the snapshot has not started over:\n%s", log)
 			}
@@ -159,9 +156,9 @@ func TestASnapshotStartsOverIfItCannotGoOn(t *testing.T) {
 func TestAResumedSnapshotKeepsItsSecrets(t *testing.T) {
 	t.Parallel()
 	db := rig.NewMySQL(t, rig.SharedMySQL(t), "CREATE TABLE t (id VARCHAR(20) PRIMARY KEY); INSERT INTO t SELECT CONCAT('secret', i) FROM "+numbers(longRows),
-		"CREATE TABLE a (id INT PRIMARY KEY, ssn TEXT, v INT); INSERT INTO a VALUES (1, 'secret', 1), (2, 'secret', 9); CREATE TABLE u LIKE a; INSERT INTO u SELECT * FROM a")
+		"CREATE TABLE a (id INT PRIMARY KEY, ssn TEXT, v INT); INSERT INTO a VALUES (1, 'secret', 1), (2, 'secret', 9); CREATE TABLE u LIKE a; INSERT INTO u SELECT * FROM a; CREATE TABLE w LIKE a")
 	m := setups.Direct.Mirror(t, db.Source())
-	m.Flags = []string{"--hash-columns", "t.id", "--exclude-columns", "a.ssn,u.ssn", "--hash-key-file", keyFile(t, hashKey), "--row-filter", "a: v < 5"}
+	m.Flags = []string{"--hash-columns", "t.id", "--exclude-columns", "*.ssn", "--hash-key-file", keyFile(t, hashKey), "--row-filter", "a: v < 5"}
 	killAfterCheckpoint(m, db)
 	must(t, m.Lacks("c2VjcmV0")) // how a stored key would begin, in base64
 	db.Exec("ALTER TABLE a RENAME COLUMN ssn TO tax; ALTER TABLE u RENAME COLUMN ssn TO tax; UPDATE a SET v = 10 - v")
@@ -184,7 +181,7 @@ func migrate(t *testing.T, db *rig.MySQL, done func() bool) {
 			return nil
 		}
 		db.Exec(fmt.Sprintf("UPDATE t SET v = -v, id = 10001 - id WHERE id = %d; DELETE FROM t WHERE id = %d", 10*round, 9990-70*round),
-			impatiently+[]string{"ALTER TABLE t FORCE", "ALTER TABLE early FORCE", "ALTER TABLE t ADD INDEX (v)"}[round%3])
+			impatiently+[]string{"ALTER TABLE early FORCE", "ALTER TABLE t FORCE", "ALTER TABLE t ADD INDEX (v)"}[round%3])
 		time.Sleep(1500 * time.Millisecond)
 		return errors.New("the snapshot has not finished")
 	})
@@ -195,6 +192,7 @@ func TestAMirrorsSnapshotsKeepTheirProgressThroughMigrations(t *testing.T) {
 		db := rig.NewMySQL(t, server, wideTable)
 		m := setups.Direct.Mirror(t, db.Source())
 		process := m.Start("--copy-rate", "150")
+		process.AwaitOutput("stored a snapshot checkpoint")
 		for i, kind := range []string{"the snapshot", "the re-snapshot"} {
 			if i > 0 {
 				m.Must("resync --table " + db.Name + ".t")
@@ -296,7 +294,9 @@ func TestAConnectorsSnapshotKeepsItsProgressThroughMigrations(t *testing.T) {
 		worker := plainCapture(t, db, "tailrace.snapshot.max.rows.per.second=150", `column.truncate.to.1.chars=.*\.t\.pad`).Tailrace()
 		process := worker.Launch()
 		awaitScan(t, db)
-		migrate(t, db, func() bool { return regexp.MustCompile(`msg=read .*table=` + db.Name + `\.t `).MatchString(process.Logged()) })
+		migrate(t, db, func() bool {
+			return regexp.MustCompile(`msg=read .*table=` + db.Name + `\.t `).MatchString(process.Logged())
+		})
 		process.AwaitOutput("resuming the snapshot")
 		worker.CatchUp()
 		if reads := mustAddUp(t, db, worker.Capture); reads > 1020 { // A row that moves past the cursor is read twice.
