@@ -240,3 +240,23 @@ func TestAConnectorsThreadsKeepTheOrderAndTheMarks(t *testing.T) {
 		}
 	})
 }
+
+// The rows are wide enough for dozens of ranges, most of which get their ends by arithmetic.
+func TestSparseIntegerKeysAreReadWhole(t *testing.T) {
+	onBoth(t, func(t *testing.T, server *peer.MySQL) {
+		db := rig.NewMySQL(t, server)
+		for table, key := range map[string]string{
+			"BIGINT":          "CASE WHEN i < 5000 THEN -9223372036854775807 + i * 1000000000000 WHEN i < 7000 THEN i - 6000 ELSE 9223372036854775807 - (8999 - i) * 77777 END",
+			"BIGINT UNSIGNED": "IF(i < 6000, i * i, 18446744073709551615 - (8999 - i) * 3)",
+		} {
+			db.Exec(fmt.Sprintf("CREATE TABLE `%s` (id %[1]s PRIMARY KEY, pad TEXT); INSERT INTO `%[1]s` SELECT %s, REPEAT('x', 3000) FROM %s", table, key, numbers(9000)))
+			reader, name := open(t, db), ddl.Name{Database: db.Name, Table: table}
+			snap := parallelSnapshotOf(t, reader, db)
+			got, err := firstColumn(t, scanOf(t, reader, snap, name), func(int) {})
+			snap.Close()
+			if want := slices.Concat(db.Query("SELECT id FROM " + name.SQL() + " ORDER BY id")...); err != nil || !slices.Equal(got, want) {
+				t.Errorf("with a %s, the snapshot has %d of %d rows, or another order: %v", table, len(got), len(want), err)
+			}
+		}
+	})
+}

@@ -56,11 +56,11 @@ func mustHaveResumed(t *testing.T, log string, db *rig.MySQL) {
 	}
 }
 
-func killAfterCheckpoint(m *rig.Mirror, db *rig.MySQL) (log string) {
+// killAfterCheckpoint kills a mirror once it has stored a snapshot checkpoint in table t, with a key or without.
+func killAfterCheckpoint(m *rig.Mirror, db *rig.MySQL, withKey bool) {
 	process := m.Start(slowly...)
-	process.AwaitOutput(`msg="stored a snapshot checkpoint" table=` + db.Name + ".t\n")
+	process.AwaitOutput(fmt.Sprintf(`msg="stored a snapshot checkpoint" table=%s.t within_table=%v`, db.Name, withKey))
 	process.Kill()
-	return process.Logged()
 }
 
 // killAfterRows kills a mirror once it has stored a snapshot checkpoint after the one with which it resumes.
@@ -95,7 +95,7 @@ func resumeAfterKills(t *testing.T, server *peer.MySQL, setup rig.Setup) {
 		"INSERT INTO heap VALUES (1, 1), (1, 1); INSERT INTO quiet_heap SELECT * FROM heap")
 	m := setup.Mirror(t, db.Source())
 	stop := keepWriting(t, db, churn)
-	killAfterCheckpoint(m, db)
+	killAfterCheckpoint(m, db, true)
 	db.Exec("UPDATE indexed SET id = id + 10 WHERE id = 1; ALTER TABLE indexed ADD INDEX (v); ALTER TABLE t ADD INDEX (v); ALTER TABLE unread ADD n INT DEFAULT 4",
 		"UPDATE renamed SET v = 5; RENAME TABLE renamed TO named; CREATE TABLE new AS SELECT 1 AS id")
 	killAfterRows(t, m)
@@ -138,7 +138,7 @@ func TestASnapshotStartsOverIfItCannotGoOn(t *testing.T) {
 			}
 			db := rig.NewMySQL(t, server, table)
 			m := setups.Direct.Mirror(t, db.Source())
-			killAfterCheckpoint(m, db)
+			killAfterCheckpoint(m, db, true)
 			db.Exec("DO 0; " + c.between)
 			log := m.Once(strings.Fields(c.flags)...).MustSucceed(t).Stderr
 			if rows := rowsCopied(log, db, "t"); !strings.Contains(log, c.says) || rows < longRows-5 {
@@ -159,7 +159,7 @@ func TestAResumedSnapshotKeepsItsSecrets(t *testing.T) {
 		"CREATE TABLE a (id INT PRIMARY KEY, ssn TEXT, v INT); INSERT INTO a VALUES (1, 'secret', 1), (2, 'secret', 9); CREATE TABLE u LIKE a; INSERT INTO u SELECT * FROM a; CREATE TABLE w LIKE a")
 	m := setups.Direct.Mirror(t, db.Source())
 	m.Flags = []string{"--hash-columns", "t.id", "--exclude-columns", "*.ssn", "--hash-key-file", keyFile(t, hashKey), "--row-filter", "a: v < 5"}
-	killAfterCheckpoint(m, db)
+	killAfterCheckpoint(m, db, false)
 	must(t, m.Lacks("c2VjcmV0")) // how a stored key would begin, in base64
 	db.Exec("ALTER TABLE a RENAME COLUMN ssn TO tax; ALTER TABLE u RENAME COLUMN ssn TO tax; UPDATE a SET v = 10 - v")
 	mustKeepSecrets(t, m)
@@ -192,7 +192,7 @@ func TestAMirrorsSnapshotsKeepTheirProgressThroughMigrations(t *testing.T) {
 		db := rig.NewMySQL(t, server, wideTable)
 		m := setups.Direct.Mirror(t, db.Source())
 		process := m.Start("--copy-rate", "150")
-		process.AwaitOutput("stored a snapshot checkpoint")
+		process.AwaitOutput("within_table=true")
 		for i, kind := range []string{"the snapshot", "the re-snapshot"} {
 			if i > 0 {
 				m.Must("resync --table " + db.Name + ".t")
@@ -256,30 +256,35 @@ func mustAddUp(t *testing.T, db *rig.MySQL, c *rig.Capture) (reads int) {
 	return reads
 }
 
+// killPast kills a worker once it has stored some progress, and has sent a row of table t above an ID.
+func killPast(t *testing.T, worker *rig.Tailrace, id int) {
+	rig.Eventually(t, func() error {
+		stored, _ := os.ReadFile(worker.Worker["offset.storage.file.filename"])
+		sent := slices.ContainsFunc(topicRows(t, worker.Capture, "t"), func(row topicRow) bool { return row.Op == "r" && row.After.ID > id })
+		if !sent || !bytes.Contains(stored, []byte("tailrace_partial")) {
+			return errors.New("the snapshot has not got far enough")
+		}
+		return nil
+	})
+	worker.Kill()
+}
+
 func TestAKilledConnectorsSnapshotGoesOnWhereItWas(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *peer.MySQL) {
 		db := rig.NewMySQL(t, server, longTable, "CREATE TABLE a (id INT, v INT); INSERT INTO a VALUES (1, 1); CREATE TABLE u AS SELECT * FROM a")
-		worker := plainCapture(t, db, "snapshot.max.threads=3", "tailrace.snapshot.max.rows.per.second=1000").Tailrace()
+		worker := plainCapture(t, db, "snapshot.max.threads=3", "tailrace.snapshot.max.rows.per.second=600").Tailrace()
 		stop := keepWriting(t, db, churn)
-		for _, id := range []int{20_000, 50_000} {
+		for _, id := range []int{10_000, 30_000} {
 			worker.Launch()
-			rig.Eventually(t, func() error {
-				stored, _ := os.ReadFile(worker.Worker["offset.storage.file.filename"])
-				sent := slices.ContainsFunc(topicRows(t, worker.Capture, "t"), func(row topicRow) bool { return row.Op == "r" && row.After.ID > id })
-				if !sent || !bytes.Contains(stored, []byte("tailrace_partial")) {
-					return errors.New("the snapshot has not got far enough")
-				}
-				return nil
-			})
-			worker.Kill()
+			killPast(t, worker, id)
 			db.Exec("ALTER TABLE t ADD INDEX (v); UPDATE u SET v = v + 1")
 		}
 		worker.Set("tailrace.snapshot.max.rows.per.second")
 		worker.Start().AwaitRecord(".u", `"v":3`)
 		stop()
 		worker.CatchUp()
-		// Starting over would repeat at least 7,000 rows.
-		if reads := mustAddUp(t, db, worker.Capture); reads > longRows+4000 {
+		// Starting over would repeat at least 4,000 rows.
+		if reads := mustAddUp(t, db, worker.Capture); reads > longRows+3000 {
 			t.Errorf("the topic has %d reads of %d rows", reads, longRows)
 		}
 		if a, u := topicRows(t, worker.Capture, "a"), topicRows(t, worker.Capture, "u"); len(a) != 1 || len(u) != 1 || u[0].Source.Snapshot != "last" {
@@ -303,4 +308,14 @@ func TestAConnectorsSnapshotKeepsItsProgressThroughMigrations(t *testing.T) {
 			t.Errorf("the topic has %d reads of 1000 rows", reads)
 		}
 	})
+}
+
+func TestAConnectorsSnapshotStartsOverForAWiderSelection(t *testing.T) {
+	t.Parallel()
+	db := rig.NewMySQL(t, rig.SharedMariaDB(t), longTable, "CREATE TABLE a (id INT PRIMARY KEY, v INT); INSERT INTO a VALUES (1, 1)")
+	worker := plainCapture(t, db, "tailrace.snapshot.max.rows.per.second=400", `table.exclude.list=.*\.a`).Tailrace()
+	worker.Launch()
+	killPast(t, worker, 0)
+	worker.Set("tailrace.snapshot.max.rows.per.second", "table.exclude.list")
+	worker.Start().AwaitRecord(".a", `"op":"r"`)
 }

@@ -9,6 +9,8 @@ import (
 func TestGoldenJSON(t *testing.T) {
 	golden.JSON[token](t, "position")
 	golden.JSON[tableMeta](t, "memo")
+	golden.JSON[snapshotProgress](t, "snapshot_progress")
+	golden.JSON[tableProgress](t, "table_progress")
 	golden.JSON[resolvedExclusions](t, "resolved_exclusions")
 }
 

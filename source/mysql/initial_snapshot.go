@@ -37,12 +37,14 @@ type fullSnapshot struct {
 	// dropped holds the entries of the dropped tables, which the commit has to list.
 	dropped []*envelope.Table
 	saving  savePacer
+	// saved is set once the receiver has a snapshot checkpoint.
+	saved bool
 }
 
 // initialSnapshot takes a snapshot of every table, or goes on with the one of a snapshot checkpoint. It returns the
 // tables, and the position at which the replication stream follows on.
 func (s *Source) initialSnapshot(ctx context.Context, from envelope.Checkpoint, out *tablestate.SequencedReceiver) (_ *tableSet, at binlog.Position, err error) {
-	c := &fullSnapshot{out: out, starts: map[*tableState]int{}}
+	c := &fullSnapshot{out: out, saved: from.Draft != nil, starts: map[*tableState]int{}}
 	defer c.close()
 	if progress := s.readProgress(ctx, from.Draft); progress != nil {
 		err = c.resume(ctx, s, from.Draft.Tables, progress)
@@ -79,6 +81,7 @@ func (c *fullSnapshot) takeNext(ctx context.Context) (err error) {
 	if c.snap, err = c.awaitSnapshot(ctx, c.includes); err != nil {
 		return err
 	}
+	c.snap.LogIfFewer(ctx, c.log, c.cfg.CopyConnections)
 	c.marks = snapshot.Marker{Origin: c.snap.Origin, Deliver: func(change *envelope.Change) error { return c.out.Change(ctx, change) }}
 	c.saving.start()
 	return nil
@@ -256,7 +259,7 @@ func (c *fullSnapshot) finish(ctx context.Context) error {
 	if err := c.marks.Finish(); err != nil {
 		return err
 	}
-	if c.saving.saves > 0 { // A sink may keep the last snapshot checkpoint for good, so that one has no row's key.
+	if c.saved { // A sink may keep the last snapshot checkpoint for good, so that one has no row's key.
 		if err := c.saveProgress(ctx); err != nil {
 			return err
 		}

@@ -64,15 +64,16 @@ func (c *fullSnapshot) saveProgress(ctx context.Context) (err error) {
 	}
 	progress, attributes := snapshotProgress{token: token{tokenFormat, c.snap.At}, Guarded: c.guardedDigest()}, []any(nil)
 	if t := c.partial; t != nil {
-		progress.Table, attributes = t.Current.ID, []any{"table", t.Current.String()}
-		if t.mayStoreKey() {
+		if progress.Table = t.Current.ID; t.mayStoreKey() {
 			progress.Cursor = c.cursor
 		}
+		attributes = []any{"table", t.Current.String(), "within_table", !progress.Cursor.IsZero()}
 	}
 	if err := c.store(ctx, progress); err != nil {
 		return err
 	}
 	c.log.InfoContext(ctx, "stored a snapshot checkpoint", attributes...)
+	c.saved = true
 	c.saving.saves++
 	c.saving.start()
 	return nil

@@ -31,9 +31,7 @@ type fetch struct {
 	holding context.Context
 	release context.CancelCauseFunc
 
-	splitter
-	// ranges has the ranges in order, and is closed once the table has been released.
-	ranges chan *rowRange
+	rangeQueue
 	// helpers are the connections besides the first. They join in once the table proves to have a second range.
 	helpers sync.WaitGroup
 	// complete is set once the receiver has had every row.
@@ -44,10 +42,10 @@ type fetch struct {
 }
 
 func (sc *Scan) startFetch(ctx context.Context) *fetch {
-	f := &fetch{scan: sc, snap: sc.snap, ranges: make(chan *rowRange, rangesAhead*len(sc.snap.conns))}
+	f := &fetch{scan: sc, snap: sc.snap}
 	f.holding, f.release = context.WithCancelCause(ctx)
 	f.after, f.skipped, f.lastRow = sc.cursor.Clone().Key, sc.rows, sc.lastRow
-	f.rangeRows.Store(firstRangeRows)
+	f.ranges = make(chan *rowRange, rangesAhead*len(sc.snap.conns))
 	switch {
 	case sc.query != "":
 		f.from = "(" + sc.query + "\n) AS given"
@@ -55,6 +53,9 @@ func (sc *Scan) startFetch(ctx context.Context) *fetch {
 		f.from = sc.name.SQL() + " FORCE INDEX (PRIMARY)"
 	default:
 		f.from = sc.name.SQL() + " USE INDEX ()"
+	}
+	if sc.key != nil && len(sc.snap.conns) > 1 {
+		f.splitter = &splitter{key: sc.key, query: "SELECT " + sc.reader.SelectionOf(sc.key.places()) + " FROM " + f.from, rows: firstRangeRows}
 	}
 	go func() {
 		defer close(f.ranges)
@@ -75,7 +76,7 @@ func (f *fetch) batches(yield func(*rowBatch) bool) {
 		if !r.whole {
 			return
 		}
-		f.complete = r.last
+		f.complete = r.end == nil
 	}
 }
 

@@ -3,6 +3,7 @@ package binlog
 import (
 	"context"
 	"fmt"
+	"math/big"
 	"regexp"
 	"slices"
 	"strconv"
@@ -31,6 +32,8 @@ type scanKey struct {
 	columns     []keyColumn
 	order       string
 	partitioned bool
+	// isInteger is set for a key of one integer column.
+	isInteger bool
 }
 
 type keyColumn struct {
@@ -78,6 +81,7 @@ func (s *Server) readKey(ctx context.Context, name ddl.Name, r *value.Reader) (_
 		return nil, nil
 	}
 	key.order, key.partitioned = strings.Join(order, ", "), declares(" PARTITION BY ")
+	key.isInteger = len(table.Key) == 1 && strings.HasSuffix(table.Columns[table.Find(table.Key[0])].Type, "int")
 	return key, nil
 }
 
@@ -116,6 +120,15 @@ func (k *scanKey) places() []int {
 		places[i] = c.place
 	}
 	return places
+}
+
+// integer returns the value of a key of one integer column. It returns nil for any other key, and for an empty one.
+func (k *scanKey) integer(key [][]byte) *big.Int {
+	if !k.isInteger || len(key) == 0 {
+		return nil
+	}
+	n, _ := new(big.Int).SetString(string(key[0]), 10)
+	return n
 }
 
 // fits reports whether a stored cursor is one of this key.

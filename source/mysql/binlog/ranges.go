@@ -5,37 +5,35 @@ import (
 	"fmt"
 	"math"
 	"sync"
-	"sync/atomic"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 )
 
-const (
-	// A range is sized to take rangeBytes, so that a connection can read it whole while the earlier ranges are being
-	// delivered. The size of a table's rows is not known until its first range has been read.
-	rangeBytes, firstRangeRows = queueBytes / 2, 1024
-	// rangesAhead is how many ranges may wait for the receiver, for each connection.
-	rangesAhead = 4
-)
+// rangesAhead is how many ranges may wait for the receiver, for each connection.
+const rangesAhead = 4
 
 // A rowRange is the result of one query.
 type rowRange struct {
-	query   string
-	last    bool
+	query string
+	// end is the highest key that the range may have. It is nil for the last range.
+	end [][]byte
+
 	batches chan *rowBatch
 	buffer  batchBuffer
 	// whole is set, before batches is closed, if no row is missing.
 	whole bool
 }
 
-// A splitter hands out the ranges of a fetch. The server finds each range's end by counting rows along the key, so gaps
-// between keys make no difference. A table without a usable key has one range.
-type splitter struct {
-	rangeRows atomic.Int64
+// A rangeQueue hands out the ranges of a fetch. One connection, or a table without a usable key, takes a single range.
+type rangeQueue struct {
+	// ranges has the ranges in order, and is closed once the table has been released.
+	ranges chan *rowRange
+	// splitter is nil if there is a single range.
+	splitter *splitter
 	// skipped rows come before the range of a table without a usable key. lastRow is the hash of the last of them.
 	skipped, lastRow uint64
 
-	splitting sync.Mutex
+	queueing  sync.Mutex
 	after     [][]byte // the key at which the latest range ends
 	count     int      // of the ranges so far
 	exhausted bool
@@ -58,23 +56,24 @@ func (f *fetch) readRanges(ctx context.Context, conn *Conn) error {
 }
 
 // nextRange returns a range that it has queued for the receiver, or nil.
-func (f *fetch) nextRange(ctx context.Context, conn *Conn, buffer batchBuffer) (*rowRange, error) {
-	f.splitting.Lock()
-	defer f.splitting.Unlock()
+func (f *fetch) nextRange(ctx context.Context, conn *Conn, buffer batchBuffer) (_ *rowRange, err error) {
+	f.queueing.Lock()
+	defer f.queueing.Unlock()
 	if f.exhausted || f.holding.Err() != nil {
 		return nil, nil
 	}
-	r := &rowRange{query: "SELECT " + f.scan.reader.Selection() + " FROM " + f.from, last: true, batches: buffer.newQueue(), buffer: buffer}
-	if key := f.scan.key; key != nil {
-		end, err := f.findEnd(ctx, conn)
-		if err != nil {
+	r := &rowRange{query: "SELECT " + f.scan.reader.Selection() + " FROM " + f.from, batches: buffer.newQueue(), buffer: buffer}
+	if f.splitter != nil {
+		if r.end, err = f.splitter.findEnd(ctx, conn, f.after); err != nil {
 			return nil, err
 		}
-		r.query, r.last, f.after = r.query+key.between(f.after, end), end == nil, end
+	}
+	if key := f.scan.key; key != nil {
+		r.query += key.between(f.after, r.end)
 	} else if f.skipped > 0 { // The last row is read again, to be sure of its place.
 		r.query += fmt.Sprintf(" LIMIT %d, %d", f.skipped-1, int64(math.MaxInt64))
 	}
-	if f.exhausted, f.count = r.last, f.count+1; f.count == 1 && !r.last {
+	if f.after, f.exhausted, f.count = r.end, r.end == nil, f.count+1; f.count == 1 && !f.exhausted {
 		f.startHelpers(ctx)
 	}
 	select {
@@ -85,21 +84,10 @@ func (f *fetch) nextRange(ctx context.Context, conn *Conn, buffer batchBuffer) (
 	}
 }
 
-// findEnd returns the key of the next range's last row, or nil if that range reaches the end of the table.
-func (f *fetch) findEnd(ctx context.Context, conn *Conn) ([][]byte, error) {
-	if len(f.snap.conns) == 1 {
-		return nil, nil
-	}
-	var end Cursor
-	key := f.scan.key
-	query := fmt.Sprintf("SELECT %s FROM %s%s LIMIT %d, 1", f.scan.reader.SelectionOf(key.places()), f.from, key.between(f.after, nil), f.rangeRows.Load()-1)
-	err := conn.stream(ctx, query, func(row []mysql.FieldValue) { key.mark(&end, row) })
-	return end.Key, err
-}
-
 // readRange sends a range's rows. Once the fetch has ended, it discards them.
 func (f *fetch) readRange(ctx context.Context, conn *Conn, r *rowRange) error {
 	var rows, bytes int64
+	var first Cursor
 	batch, overlaps := newRowBatch(), f.scan.key == nil && f.skipped > 0
 	send := func() (sent bool) {
 		rows, bytes = rows+int64(batch.rows), bytes+batch.size()
@@ -112,6 +100,9 @@ func (f *fetch) readRange(ctx context.Context, conn *Conn, r *rowRange) error {
 		return true
 	}
 	err := conn.stream(ctx, r.query, func(values []mysql.FieldValue) {
+		if f.splitter != nil && first.IsZero() {
+			f.scan.key.mark(&first, values)
+		}
 		if overlaps {
 			if overlaps = false; hashRow(values) != f.lastRow {
 				f.release(ErrYielded)
@@ -123,8 +114,8 @@ func (f *fetch) readRange(ctx context.Context, conn *Conn, r *rowRange) error {
 	if err == nil && overlaps {
 		return ErrYielded
 	}
-	if r.whole = err == nil && send(); r.whole && rows > 0 {
-		f.rangeRows.Store(max(1, rangeBytes*rows/bytes))
+	if r.whole = err == nil && send(); r.whole && rows > 0 && f.splitter != nil {
+		f.splitter.learn(first.Key, r.end, rows, bytes)
 	}
 	batch.free()
 	return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strconv"
 
@@ -31,7 +32,7 @@ func (s *Snapshot) connect(ctx context.Context, server *Server, wanted int) erro
 		s.conns = append(s.conns, conn)
 		if len(s.conns) == 1 && wanted > 1 {
 			room, err := conn.room(ctx)
-			if err != nil {
+			if err != nil && !isServerError(err) {
 				return err
 			}
 			wanted = min(wanted, 1+room)
@@ -76,6 +77,14 @@ func (s *Snapshot) keep(n int) {
 
 // Connections returns how many connections read a table that has a usable key.
 func (s *Snapshot) Connections() int { return len(s.conns) }
+
+// LogIfFewer logs that the snapshot has fewer connections than were wanted, if it has.
+func (s *Snapshot) LogIfFewer(ctx context.Context, log *slog.Logger, wanted int) {
+	if len(s.conns) < min(wanted, source.MaxSnapshotConnections) {
+		log.InfoContext(ctx, "the snapshot has fewer connections, since the server has no room for more, or commits too often",
+			"connections", len(s.conns), "wanted", wanted)
+	}
+}
 
 // begin begins a transaction snapshot in all the sessions at once, in place of any earlier one.
 func begin(ctx context.Context, conns []*Conn) error {

@@ -37,6 +37,8 @@ type config struct {
 	withholdsQueries bool
 	// allowedCascades matches the tables whose topics may lack the changes that foreign keys make.
 	allowedCascades debezium.Patterns
+	// selection is a digest of the properties that say which rows a snapshot reads.
+	selection string
 }
 
 func newConnector(kind string, v properties.Values) plugin.Connector {
@@ -48,6 +50,7 @@ func newConnector(kind string, v properties.Values) plugin.Connector {
 		sendsSchemaChanges:    v.Bool("include.schema.changes"), skipsUnknownTables: v.Text("inconsistent.schema.handling.mode") != "fail",
 		comments: v.Bool("include.schema.comments") || kind == "mariadb",
 	}
+	c.selection = selectionDigest(v, c.Settings().Snapshot.Queries)
 	c.allowedCascades = debezium.ReadPatterns(v, cascadeKey)
 	c.Settings().Records.Unsigned = v.Text("bigint.unsigned.handling.mode")
 	if hidden, _ := debezium.ParseHiddenColumns(c.Settings(), ""); c.replica.Queries && hidden.Active() {

@@ -9,6 +9,7 @@ import (
 func TestGoldenJSON(t *testing.T) {
 	golden.JSON[offset](t, "offset")
 	golden.JSON[unreadTables](t, "unread_tables")
+	golden.JSON[partialTables](t, "partial_tables")
 }
 
 func TestGoldenConstants(t *testing.T) {

@@ -37,6 +37,8 @@ type offset struct {
 	Unread string `json:"tailrace_unread,omitempty"`
 	// Partial has the encoded partialTables.
 	Partial string `json:"tailrace_partial,omitempty"`
+	// Selection is set along with Unread, to the config's selection digest.
+	Selection string `json:"tailrace_selection,omitempty"`
 }
 
 func offsetAt(p binlog.Position) offset {

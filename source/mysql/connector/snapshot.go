@@ -40,6 +40,7 @@ func (t *task) takeSnapshot(ctx context.Context, withRows bool) error {
 		return err
 	}
 	defer snap.Close()
+	snap.LogIfFewer(ctx, t.Logger, connections)
 	if err := t.followHiddenTo(t.Stop, snap.At); err != nil {
 		return err
 	}

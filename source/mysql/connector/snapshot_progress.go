@@ -2,12 +2,16 @@ package connector
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/tailrace-cdc/tailrace/internal/check"
 	"github.com/tailrace-cdc/tailrace/internal/debezium"
+	"github.com/tailrace-cdc/tailrace/internal/properties"
 	"github.com/tailrace-cdc/tailrace/source/mysql/binlog"
 	"github.com/tailrace-cdc/tailrace/source/mysql/ddl"
 )
@@ -128,21 +132,34 @@ func (p *tableProgress) rowTaken(ctx context.Context) error {
 	return nil
 }
 
-// hasLostItsPlace reports whether the stored offset is that of an unfinished snapshot, and the connector cannot stream
-// from there. As in Debezium, the snapshot then starts over.
-func (t *task) hasLostItsPlace(ctx context.Context) (bool, error) {
-	if plan := &t.Settings().Snapshot; t.Stored.Unread == "" || !plan.First {
+func selectionDigest(v properties.Values, queries map[debezium.TableName]string) string {
+	text := fmt.Append(nil, queries)
+	for _, name := range []string{"database.include.list", "database.exclude.list", "table.include.list", "table.exclude.list", "snapshot.include.collection.list"} {
+		text = strconv.AppendQuote(text, v.Text(name))
+	}
+	return fmt.Sprintf("%.8x", sha256.Sum256(text))
+}
+
+// mustStartOver reports whether the stored offset is that of an unfinished snapshot that cannot go on.
+func (t *task) mustStartOver(ctx context.Context) (bool, error) {
+	var because string
+	switch plan := &t.Settings().Snapshot; {
+	case t.Stored.Unread == "" || !plan.First:
 		return false, nil
-	} else if !plan.Stream {
-		return true, nil
+	case !plan.Stream:
+		because = "the connector no longer streams"
+	case t.Stored.Selection != "" && t.Stored.Selection != t.selection:
+		because = "other tables or rows are selected"
+	default:
+		stream, err := t.server.Follow(ctx, t.Stored.position(), binlog.StreamOptions{})
+		if err == nil {
+			stream.Close()
+		}
+		if !binlog.IsGap(err) {
+			return false, err
+		}
+		because = err.Error()
 	}
-	stream, err := t.server.Follow(ctx, t.Stored.position(), binlog.StreamOptions{})
-	if binlog.IsGap(err) {
-		t.Logger.WarnContext(ctx, "the interrupted snapshot starts over; rows that were deleted meanwhile get no record", "because", err)
-		return true, nil
-	} else if err != nil {
-		return false, err
-	}
-	stream.Close()
-	return false, nil
+	t.Logger.WarnContext(ctx, "the interrupted snapshot starts over; rows that were deleted meanwhile get no record", "because", because)
+	return true, nil
 }

@@ -83,12 +83,12 @@ func (t *task) Capture(ctx context.Context) (err error) {
 	t.schema = newSchema(t.server, past)
 	defer t.server.WatchLag(ctx, &t.confirmed, t.Meter.Unread)()
 
-	lost, err := t.hasLostItsPlace(t.Stop)
+	startsOver, err := t.mustStartOver(t.Stop)
 	if err != nil {
 		return err
 	}
 	plan := &t.Settings().Snapshot
-	for withSnapshot := plan.Always || !t.Stored.exists() || t.Stored.midSnapshot() || lost; ; withSnapshot = true {
+	for withSnapshot := plan.Always || !t.Stored.exists() || t.Stored.midSnapshot() || startsOver; ; withSnapshot = true {
 		err := t.runOnce(ctx, withSnapshot)
 		if errors.Is(err, errSnapshotAltered) {
 			t.Logger.WarnContext(ctx, "the snapshot starts again", "because", err)
@@ -142,9 +142,9 @@ func (t *task) Offset() offset {
 
 // withState adds to an offset the hidden columns, and the tables that a snapshot has yet to read.
 func (t *task) withState(o offset) offset {
-	o.Hidden, o.Unread, o.Partial = t.hidden.Encode(), t.unread.encode(), t.partial.encode()
+	o.Hidden, o.Unread, o.Partial, o.Selection = t.hidden.Encode(), t.unread.encode(), t.partial.encode(), ""
 	if o.Unread != "" {
-		o.Snapshot = "INITIAL"
+		o.Snapshot, o.Selection = "INITIAL", t.selection
 	}
 	return o
 }
