@@ -117,6 +117,19 @@ func resumeAfterKills(t *testing.T, server *peer.MySQL, setup rig.Setup) {
 	m.Sync()
 }
 
+func TestANewSnapshotOfAMirrorGoesOnWhereItWas(t *testing.T) {
+	t.Parallel()
+	db := rig.NewMySQL(t, rig.SharedMariaDB(t), longTable, "CREATE TABLE a (id INT PRIMARY KEY); INSERT INTO a VALUES (1); CREATE TABLE gone LIKE a; CREATE TABLE u LIKE a")
+	m := setups.Direct.Mirror(t, db.Source())
+	m.Sync()
+	db.Exec("DROP TABLE gone; ALTER TABLE u ADD n INT; INSERT INTO u VALUES (1, 2)")
+	m.Flags = []string{"--recopy"}
+	killAfterCheckpoint(m, db, true)
+	db.Exec("DELETE FROM t WHERE id % 70 = 0; UPDATE a SET id = 2; ALTER TABLE u RENAME COLUMN n TO m")
+	mustHaveResumed(t, m.Once().MustSucceed(t).Stderr, db)
+	must(t, m.Compare())
+}
+
 func TestASnapshotStartsOverIfItCannotGoOn(t *testing.T) {
 	t.Parallel()
 	table := "CREATE TABLE t (id VARCHAR(20) COLLATE utf8mb4_bin PRIMARY KEY, v INT, ssn TEXT); INSERT INTO t SELECT CONCAT(IF(i % 2, 'a', 'B'), i), i, 'secret' FROM " + numbers(longRows)
