@@ -79,7 +79,7 @@ func ip(ctx context.Context, commands ...string) error {
 // and takes little CPU from what is measured.
 func (h *Host) delayInbound(ctx context.Context, delay time.Duration) error {
 	var from, to *os.File
-	open := func(device **os.File) (err error) {
+	open := func(device **os.File, address string) (err error) {
 		name := h.link + "d"
 		if *device, err = openTUN(name); err != nil {
 			return err
@@ -88,13 +88,13 @@ func (h *Host) delayInbound(ctx context.Context, delay time.Duration) error {
 		loosen := func(link string) error {
 			return os.WriteFile("/proc/sys/net/ipv4/conf/"+link+"/rp_filter", []byte("2"), 0)
 		}
-		return errors.Join(ip(ctx, "link set "+name+" txqueuelen 10000 up"), loosen(name), loosen(h.link))
+		return errors.Join(ip(ctx, "address add "+address+"/32 dev "+name, "link set "+name+" txqueuelen 10000 up"), loosen(name), loosen(h.link))
 	}
-	if err := errors.Join(open(&from), h.Run(func() error { return open(&to) })); err != nil {
+	if err := errors.Join(open(&from, h.localIP), h.Run(func() error { return open(&to, h.IP) })); err != nil {
 		return err
 	}
 	go relay(from, to, delay)
-	return ip(ctx, "route add "+h.IP+"/32 dev "+h.link+"d src "+h.localIP)
+	return ip(ctx, "route add "+h.IP+"/32 dev "+h.link+"d")
 }
 
 func openTUN(name string) (*os.File, error) {
