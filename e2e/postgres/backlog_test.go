@@ -202,7 +202,7 @@ func confirmAll(m *pg.Message, confirmed *atomic.Uint64) {
 
 func TestBacklogGivesTheMessagesOfAWALSender(t *testing.T) {
 	setups.OnNone(t)
-	b := newBacklog(t, rig.SharedServer(t).Installation, "max_replication_slots=3", "synchronous_commit=local")
+	b := newBacklog(t, rig.SharedServer(t).Installation, "max_replication_slots=3", "max_wal_senders=3", "synchronous_commit=local")
 	want := b.sent()
 	for _, c := range []struct {
 		name, do, undo string
@@ -219,6 +219,7 @@ func TestBacklogGivesTheMessagesOfAWALSender(t *testing.T) {
 			"SELECT pg_create_physical_replication_slot('taken')", "SELECT pg_drop_replication_slot('taken')",
 			[]string{leftToWAL, "no free replication slot"},
 		},
+
 		{
 			"without the privilege",
 			"REVOKE ALL ON FUNCTION pg_copy_logical_replication_slot(name, name, boolean) FROM PUBLIC",
@@ -234,6 +235,14 @@ func TestBacklogGivesTheMessagesOfAWALSender(t *testing.T) {
 			b.mustHaveSaid(c.says...)
 		})
 	}
+
+	t.Run("with one free WAL sender", func(t *testing.T) {
+		b := &backlog{t: t, source: b.source}
+		defer awaitTrue(t, b.source, "SELECT count(*) = 0 FROM pg_stat_replication")
+		defer b.connect().Close(t.Context())
+		b.mustEqual(want, nil)
+		b.mustHaveSaid(leftToWAL, "no free WAL sender")
+	})
 
 	t.Run("beside CREATE INDEX CONCURRENTLY", func(t *testing.T) {
 		b := &backlog{t: t, source: b.source}

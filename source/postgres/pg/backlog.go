@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
+
 	"github.com/tailrace-cdc/tailrace/source"
 )
 
@@ -29,7 +31,8 @@ const (
 //  3. The slot frees WAL only as far as its WAL sender has decoded. So the Stream reconnects now and then, at the end of
 //     the chunk that it is about to read, and the server skips to there meanwhile.
 type backlog struct {
-	chunks chan *chunk
+	fetcher *fetcher
+	chunks  chan *chunk
 	// err says why the fetcher has stopped early. It is valid once chunks is closed.
 	err    error
 	cancel context.CancelFunc
@@ -49,7 +52,7 @@ func (s *Stream) lookForBacklog(ctx context.Context) {
 		return
 	}
 	f := &fetcher{opts: s.opts, config: sessionOf(s.claim).config, searchPath: s.searchPath}
-	b := &backlog{chunks: make(chan *chunk)}
+	b := &backlog{fetcher: f, chunks: make(chan *chunk)}
 	ctx, b.cancel = context.WithCancel(ctx)
 	go func() {
 		defer close(b.chunks)
@@ -66,6 +69,18 @@ func (b *backlog) close() {
 	if b.current != nil {
 		b.current.close()
 	}
+	if spare := b.takeSpare(); spare != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), CleanupTimeout)
+		defer cancel()
+		closeAndWait(ctx, spare)
+	}
+}
+
+// takeSpare returns the fetcher's spare connection, or nil if that has been taken. It may be called once a chunk has
+// arrived, or the fetcher has stopped.
+func (b *backlog) takeSpare() (spare *pgconn.PgConn) {
+	spare, b.fetcher.spare = b.fetcher.spare, nil
+	return spare
 }
 
 // nextOfBacklog returns the next message of the chunks. An Idle message ends each chunk, and fills the waits.
@@ -115,7 +130,7 @@ func (s *Stream) awaitChunk(ctx context.Context) error {
 		s.opts.Logger.InfoContext(ctx, "reading a backlog through SQL", "slot", s.opts.Slot, "from", s.reached.String())
 	}
 	if c := b.current; c.last || c.to-s.sender.reached > trailingWAL || s.confirmer.deferred.Load() {
-		return s.reconnect(ctx, c.to)
+		return s.reconnect(ctx, c.to, b.takeSpare())
 	}
 	return nil
 }
@@ -123,7 +138,7 @@ func (s *Stream) awaitChunk(ctx context.Context) error {
 // endBacklog returns to the WAL sender.
 func (s *Stream) endBacklog(ctx context.Context) error {
 	b, log := s.backlog, s.opts.Logger.With("slot", s.opts.Slot, "from", s.reached.String())
-	b.close()
+	defer b.close()
 	s.backlog, s.sample, s.noBacklogUntil = nil, sample{}, time.Now().Add(backlogPause)
 	switch {
 	case ctx.Err() != nil:
@@ -135,7 +150,7 @@ func (s *Stream) endBacklog(ctx context.Context) error {
 		log.InfoContext(ctx, "back on the replication stream")
 	}
 	if s.sender.reached != s.reached {
-		return s.reconnect(ctx, s.reached)
+		return s.reconnect(ctx, s.reached, b.takeSpare())
 	}
 	if b.begun {
 		s.sender.pacer.startedAt = time.Now() // The time spent on the last chunk was no cost of the reconnect.

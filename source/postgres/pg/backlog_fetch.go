@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 const (
@@ -30,6 +31,9 @@ type fetcher struct {
 	conn     *pgx.Conn
 	copyName string
 	watcher  LockWatcher
+	// spare is a replication connection for the way back. It is opened before the first chunk is sent, since the Stream
+	// would fail if the server refused it later.
+	spare *pgconn.PgConn
 }
 
 // run sends the chunks that follow a sample, for as long as that is better than the WAL sender.
@@ -87,8 +91,11 @@ func (f *fetcher) open(ctx context.Context, before sample) (upTo pglogrepl.LSN, 
 	if server.CheckMinor() != nil {
 		return 0, errors.New("the source's minor release is too old")
 	}
-	if at.FreeSlots < 2 {
-		return 0, errors.New("a copy of the slot would leave the source no free replication slot")
+	if at.FreeSlots < 2 || at.FreeSenders < 2 {
+		return 0, errors.New("reading through SQL would leave the source no free replication slot, or no free WAL sender")
+	}
+	if f.spare, err = ConnectForReplication(ctx, f.config); err != nil {
+		return 0, err
 	}
 	if err := f.setLimits(ctx, server); err != nil {
 		return 0, err
@@ -150,7 +157,7 @@ func (f *fetcher) yielding(ctx context.Context, run func(context.Context) error)
 	finished, watched := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(watched)
-		if f.watcher.awaitWaiter(ctx, []*pgx.Conn{f.conn}, finished) {
+		if f.watcher.awaitWaiter(ctx, func() []*pgx.Conn { return []*pgx.Conn{f.conn} }, finished) {
 			cancel(errChunkAwaited)
 		}
 	}()
@@ -166,7 +173,7 @@ func (f *fetcher) yielding(ctx context.Context, run func(context.Context) error)
 // slotPlace says where a slot stands in the log.
 type slotPlace struct {
 	Restart, Confirmed, End pglogrepl.LSN
-	FreeSlots               int
+	FreeSlots, FreeSenders  int
 	// FollowsStandbys is set if the Stream's own slot sends only what the standbys have, which a copy would not do.
 	FollowsStandbys bool
 }
@@ -176,6 +183,7 @@ func (f *fetcher) locate(ctx context.Context, slot string) (slotPlace, error) {
 		SELECT restart_lsn::text, confirmed_flush_lsn::text,
 		       (CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END)::text,
 		       current_setting('max_replication_slots')::int - (SELECT count(*) FROM pg_replication_slots),
+		       current_setting('max_wal_senders')::int - (SELECT count(*) FROM pg_stat_replication),
 		       EXISTS (SELECT FROM pg_replication_slots own WHERE slot_name = $2 AND (
 		         (to_jsonb(own) @> '{"failover": true}' AND current_setting('synchronized_standby_slots', true) <> '')
 		         OR current_setting('pg_failover_slots.standby_slot_names', true) <> ''))
@@ -190,15 +198,4 @@ func (f *fetcher) locate(ctx context.Context, slot string) (slotPlace, error) {
 	default:
 		return found[0], nil
 	}
-}
-
-// awaitWaiter reports true once a session waits for the transaction of one of the connections, or false once stopped is
-// closed.
-func (w *LockWatcher) awaitWaiter(ctx context.Context, conns []*pgx.Conn, stopped <-chan struct{}) bool {
-	for sleepUnlessClosed(stopped, watchInterval) {
-		if w.isAwaited(ctx, conns) {
-			return true
-		}
-	}
-	return false
 }

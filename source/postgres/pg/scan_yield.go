@@ -22,10 +22,8 @@ func (s *Scanner) YieldSnapshot(ctx context.Context) (awaited <-chan struct{}, s
 	waiting, stopped := make(chan struct{}), make(chan struct{})
 	var watching sync.WaitGroup
 	watching.Go(func() {
-		for found := false; !found; found = s.watcher.isAwaited(ctx, s.connections()) {
-			if !sleepUnlessClosed(stopped, watchInterval) {
-				return
-			}
+		if !s.watcher.awaitWaiter(ctx, s.connections, stopped) {
+			return
 		}
 		close(waiting)
 		if sleepUnlessClosed(stopped, yieldGrace) {
@@ -38,6 +36,17 @@ func (s *Scanner) YieldSnapshot(ctx context.Context) (awaited <-chan struct{}, s
 		close(stopped)
 		watching.Wait()
 	}
+}
+
+// awaitWaiter reports true once a session waits for the transaction of one of the connections, or false once stopped is
+// closed.
+func (w *LockWatcher) awaitWaiter(ctx context.Context, conns func() []*pgx.Conn, stopped <-chan struct{}) bool {
+	for sleepUnlessClosed(stopped, watchInterval) {
+		if w.isAwaited(ctx, conns()) {
+			return true
+		}
+	}
+	return false
 }
 
 // isAwaited reports whether a session waits for the transaction of one of the connections. If it cannot tell, it assumes not.

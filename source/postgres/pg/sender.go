@@ -105,14 +105,21 @@ func (s *Stream) reconnectIsDue() bool {
 }
 
 // reconnect replaces the sender with one that starts at a position, and confirms as it does so. A connection can stream
-// from a logical slot only once. The first connection holds the Claim, so it stays open beside the later ones.
-func (s *Stream) reconnect(ctx context.Context, from pglogrepl.LSN) error {
+// from a logical slot only once, so reconnect opens a new one unless it is given a spare. The first connection holds the
+// Claim, and stays open beside the later ones.
+func (s *Stream) reconnect(ctx context.Context, from pglogrepl.LSN, conn *pgconn.PgConn) (err error) {
 	pacer := reconnectPacer{earlierFrom: s.sender.pacer.from, from: from, startedAt: time.Now()}
-	conn, err := ConnectForReplication(ctx, sessionOf(s.claim).config)
-	if err != nil {
-		return source.Interrupted(fmt.Errorf("slot %s needs a second replication connection, to advance without counting as a synchronous standby: %w", s.opts.Slot, err))
+	if s.sender.conn != s.claim { // Its place among the WAL senders may be the only one.
+		_ = s.endSender(ctx) // Closing a connection cannot fail.
 	}
-	err = s.endSender(ctx)
+	if conn == nil {
+		if conn, err = ConnectForReplication(ctx, sessionOf(s.claim).config); err != nil {
+			return source.Interrupted(fmt.Errorf("slot %s needs a second replication connection, to pass a backlog or to advance without counting as a synchronous standby: %w", s.opts.Slot, err))
+		}
+	}
+	if s.sender != nil {
+		err = s.endSender(ctx)
+	}
 	if err == nil { // This proves that the claim's connection, and so the slot, is still ours.
 		err = s.claim.Ping(ctx)
 	}

@@ -117,7 +117,7 @@ func (s *Stream) Close() {
 		s.sender.stop()
 		s.confirmer.confirm(ctx, s.sender.feedback)
 		if s.confirmer.deferred.Load() {
-			_ = s.reconnect(ctx, s.reached)
+			_ = s.reconnect(ctx, s.reached, nil)
 		}
 	}
 	if s.sender != nil {
@@ -153,7 +153,7 @@ func (s *Stream) nextOfSender(ctx context.Context) (*Message, error) {
 		s.sender.pacer.described(time.Since(s.describedAt))
 	}
 	if s.reconnectIsDue() {
-		if err := s.reconnect(ctx, s.reached); err != nil {
+		if err := s.reconnect(ctx, s.reached, nil); err != nil {
 			return nil, err
 		}
 	}
