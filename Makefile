@@ -60,8 +60,13 @@ test-redpanda:
 	$(TEST) -tags $(TAGS),interop -timeout 2h -p 1 -skip /emulator ./e2e/mirror ./e2e/connect ./e2e/topics ./e2e/s3 \
 		-args -kafka '$(KAFKA)' -kafka-config '$(abspath $(KAFKA_CONFIG))'
 
+BENCH := go test -tags $(TAGS),interop -run '^$$' -benchtime 1x -timeout 2h
+
+# The databases are behind a veth, which needs root. What depends on the network runs again at 1 ms of round trip.
 bench:
-	go test -tags $(TAGS),interop -run '^$$' -bench . -benchtime 1x -timeout 2h -p 1 $(BENCHFLAGS) ./e2e/bench ./e2e/mirror
+	$(BENCH) ./e2e/bench -bench . $(BENCHFLAGS)
+	$(BENCH) ./e2e/bench -bench 'Throughput|Latency|MySQL|FirstSnapshot' -round-trip 1ms $(BENCHFLAGS)
+	$(BENCH) ./e2e/mirror -bench .
 
 lint:
 	go vet -tags $(TAGS),interop,soak,image ./...
