@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/klauspost/compress/gzip"
 )
@@ -14,19 +15,25 @@ const (
 	maxFileBytes           = 128 << 20
 	maxCompressedFileBytes = 8 << 20
 	// compressBytes is how many bytes of lines are collected for each call of the compressor.
-	compressBytes = 64 << 10
+	compressBytes = 256 << 10
 )
 
-// fileWriter spreads the lines of batches over gzipped data files.
+// fileWriter spreads the lines of batches over gzipped data files. Compressing takes longer than all else that a change
+// needs, so one goroutine compresses some lines while the caller collects the next, and another uploads.
 type fileWriter struct {
 	log *Log
 	run string // random, so that a retried batch uses new names
 
-	lines      []byte // not yet compressed
-	compressor *gzip.Writer
-	filling    *bytes.Buffer
-	uploading  *bytes.Buffer
-	upload     chan error // nil unless an upload is under way
+	lines []byte // not yet compressed
+
+	// These fields belong to the compressing goroutine until compressing has been waited for.
+	compressing sync.WaitGroup
+	handedOver  []byte
+	compressor  *gzip.Writer
+	filling     *bytes.Buffer
+
+	uploading *bytes.Buffer
+	upload    chan error // nil unless an upload is under way
 
 	open  File
 	files []File
@@ -52,19 +59,25 @@ func (w *fileWriter) extend(ctx context.Context, batch int64, lines []byte, rows
 	if len(w.lines) < compressBytes {
 		return nil
 	}
-	if err := w.compress(); err != nil || (w.open.Bytes < maxFileBytes && w.filling.Len() < maxCompressedFileBytes) {
-		return err
+	w.awaitCompressor()
+	if w.open.Bytes >= maxFileBytes || w.filling.Len() >= maxCompressedFileBytes || len(w.lines) >= maxCompressedFileBytes {
+		return w.endFile(ctx, batch)
 	}
-	return w.endFile(ctx, batch)
+	w.compress()
+	return nil
 }
 
-func (w *fileWriter) compress() error {
-	_, err := w.compressor.Write(w.lines)
-	// The buffer is released, so that one huge row does not hold memory for good.
-	if w.lines = w.lines[:0]; cap(w.lines) > maxCompressedFileBytes {
-		w.lines = nil
+// compress hands the lines over to the compressor, which must be idle.
+func (w *fileWriter) compress() {
+	w.lines, w.handedOver = w.handedOver[:0], w.lines
+	w.compressing.Go(func() { _, _ = w.compressor.Write(w.handedOver) }) // Its Close returns any error again.
+}
+
+func (w *fileWriter) awaitCompressor() {
+	w.compressing.Wait()
+	if cap(w.handedOver) > maxCompressedFileBytes { // One huge row must not hold memory for good.
+		w.handedOver = nil
 	}
-	return err
 }
 
 // endFile starts the upload of the open file, once the previous upload has finished.
@@ -72,9 +85,9 @@ func (w *fileWriter) endFile(ctx context.Context, batch int64) error {
 	if w.open.Rows == 0 {
 		return nil
 	}
-	if err := w.compress(); err != nil {
-		return err
-	}
+	w.awaitCompressor()
+	w.compress()
+	w.awaitCompressor()
 	if err := w.compressor.Close(); err != nil {
 		return err
 	}
