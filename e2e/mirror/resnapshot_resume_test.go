@@ -154,6 +154,37 @@ func TestResumedResnapshotHasTheRowsAroundAnOpenTransaction(t *testing.T) {
 	mustEqual(t, m)
 }
 
+// The delete has been stored, but a transaction snapshot still has the row.
+func TestResumedResnapshotWaitsForACommitThatIsNotVisibleYet(t *testing.T) {
+	setups.OnNone(t)
+	server := rig.OwnServer(t, rig.SharedServer(t).Installation, "synchronous_commit=local", "synchronous_standby_names=absent")
+	source := rig.NewSourceOn(t, server, "", pagedTable)
+	m := dueMirror(t, setups.Direct, source, nil, "t")
+	process := startSlowly(t, m)
+	source.Exec("UPDATE t SET v = 1 WHERE id = 1101")
+	session, committed := source.Session(), make(chan error, 1)
+	session.Exec("SET synchronous_commit = on")
+	go func() { committed <- session.Try("DELETE FROM t WHERE id = 1101") }()
+	const waiting = " FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
+	rig.Eventually(t, func() error {
+		if source.Value("SELECT count(*)"+waiting) != "1" {
+			return errors.New("the delete does not wait for the standby")
+		}
+		return nil
+	})
+	awaitStoredRows(t, m)
+	process.Kill()
+
+	process = m.Start("--once")
+	process.AwaitOutput("the re-snapshot waits for open transactions to end")
+	source.Exec("SELECT pg_cancel_backend(pid)" + waiting) // That ends only the wait.
+	if err := <-committed; err != nil {
+		t.Fatal(err)
+	}
+	mustHaveResumed(t, process.Wait().MustSucceed(t).Stderr, 1200)
+	mustEqual(t, m)
+}
+
 func TestResnapshotOfPartitionsIsParallelAndResumes(t *testing.T) {
 	setups.OnNone(t)
 	source := rig.NewSource(t, `CREATE TABLE t (id int PRIMARY KEY, v int, pad char(200) DEFAULT '') PARTITION BY HASH (id);

@@ -32,6 +32,9 @@ func (set *tableSet) restoreResnapshot(ctx context.Context, entries []*envelope.
 // resumeResnapshot goes on with the unfinished tables in a new transaction snapshot, unless that comes too early. What is
 // left to read is known only once the replication stream has delivered all that the transaction snapshot sees.
 func (st *streamer) resumeResnapshot(ctx context.Context, job *resnapshot) error {
+	if ended, err := st.earlierWritersEnded(ctx); err != nil || !ended {
+		return err
+	}
 	snapshot, err := st.beginBesideStream(ctx)
 	if err != nil {
 		return err
@@ -78,6 +81,21 @@ func (st *streamer) resumeResnapshot(ctx context.Context, job *resnapshot) error
 	})
 	job.reading = r
 	return nil
+}
+
+// earlierWritersEnded reports whether a new transaction snapshot sees all that an earlier run has delivered of the
+// unfinished tables. A commit that waits for a synchronous standby has been streamed, but is not visible yet.
+func (st *streamer) earlierWritersEnded(ctx context.Context) (bool, error) {
+	for _, t := range st.unfinishedTables() {
+		now := st.latest.tables[t.oid]
+		if now == nil {
+			continue
+		}
+		if err := st.listWriters(ctx, t, now); err != nil || !t.writers.Ended(st.latest.visibility) {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 // reportRest reports roughly how many rows of some tables are left to read.
