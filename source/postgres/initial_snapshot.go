@@ -10,15 +10,10 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tailrace-cdc/tailrace/envelope"
-	"github.com/tailrace-cdc/tailrace/internal/retry"
 	"github.com/tailrace-cdc/tailrace/source/internal/snapshot"
 	"github.com/tailrace-cdc/tailrace/source/internal/tablestate"
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
-
-// saveBackoff paces the snapshot checkpoints. The pause between two doubles, so that a short snapshot loses little to a
-// crash, and a long one loses little to checkpoints, each of which ends the open files.
-var saveBackoff = retry.Backoff{First: 2 * time.Second, Longest: 2 * time.Minute}
 
 // A fullSnapshot delivers every table as one transaction snapshot sees it.
 type fullSnapshot struct {
@@ -201,7 +196,7 @@ func (c *fullSnapshot) skipTable(ctx context.Context, t *tableState, tableErr er
 
 func (c *fullSnapshot) saveProgressIfDue(ctx context.Context, reading *table) error {
 	awaited := c.reader.isAwaited()
-	if time.Since(c.savedAt) < saveBackoff.After(c.saves+1) && !awaited {
+	if time.Since(c.savedAt) < snapshot.SaveBackoff.After(c.saves+1) && !awaited {
 		return nil
 	}
 	c.progress.At, c.progress.Horizon, c.progress.UsedVersions = c.marker.Origin.CommitLSN, c.horizon, c.usedVersions
