@@ -11,11 +11,11 @@ import (
 )
 
 const (
-	// shortPause follows a read of less than busyReadBytes while the server is up to date.
+	// shortPause follows a read of less than busyReadBytes.
 	shortPause    = time.Millisecond
 	busyReadBytes = 32 << 10
-	// longestPause bounds the pause while the server is behind.
-	longestPause = 32 * time.Millisecond
+	// longestPause bounds the pause that fills the window. If the window stays open even so, none is tried for fillInterval.
+	longestPause, fillInterval = 32 * time.Millisecond, time.Second
 
 	// windowRate is the bytes a second that a receive window allows at least. Rows of usual sizes come more slowly.
 	windowRate = 128 << 20
@@ -27,20 +27,24 @@ const (
 // itself, and a packet and a wake-up for every one cost both sides more than all their other work.
 //
 // Any pause saves our own wake-ups. The server's kernel joins messages into packets only while the receive window is
-// full. So while the server is behind, and latency is of no account, the pause follows the time that fills the window.
+// full. So while the server is behind, and latency is of no account, one long pause fills the window. The pauses then
+// shrink, until the server's kernel has run out of messages and the window is open again.
 //
 // The pauses lie beneath TLS, which returns one record for each read however many have arrived. Above it, they would
 // limit the stream to one message for each pause.
 type coalescingConn struct {
 	net.Conn
 	buffer *bufio.Reader
-	// window is 0 until start is called, and there are no pauses before that.
-	window int
+	// There are no pauses until started is set. window is 0 unless the receive window has been sized.
+	started bool
+	window  int
 	// behind is set by the goroutine that reads.
 	behind bool
 
 	pause  time.Duration
 	readAt time.Time
+	// noFillUntil is set by a pause that should fill the window, and cleared once the window is full.
+	noFillUntil time.Time
 }
 
 // coalesceReads makes a config dial a coalescingConn.
@@ -84,10 +88,10 @@ func startCoalescing(ctx context.Context, conn *pgconn.PgConn) (*coalescingConn,
 // start sizes the receive window: small enough to fill quickly, and large enough for windowRate.
 func (c *coalescingConn) start(roundTrip time.Duration) {
 	needed := max(smallestWindow, int(roundTrip.Seconds()*windowRate))
-	if socket, ok := c.Conn.(interface{ SetReadBuffer(int) error }); ok && needed <= largestWindow {
-		_ = socket.SetReadBuffer(needed) // A failure only costs speed.
+	if socket, ok := c.Conn.(interface{ SetReadBuffer(int) error }); ok && needed <= largestWindow && socket.SetReadBuffer(needed) == nil {
+		c.window = needed
 	}
-	c.window = min(needed, largestWindow)
+	c.started = true
 }
 
 func (c *coalescingConn) Read(p []byte) (int, error) { return c.buffer.Read(p) }
@@ -95,19 +99,28 @@ func (c *coalescingConn) Read(p []byte) (int, error) { return c.buffer.Read(p) }
 func (c *coalescingConn) readAfterPause(p []byte) (int, error) {
 	time.Sleep(c.pause - time.Since(c.readAt))
 	n, err := c.Conn.Read(p)
-	c.readAt = time.Now()
-	switch {
-	case c.window == 0:
-	case c.behind && n >= c.window:
-		c.pause -= c.pause / 32
-	case c.behind: // The server is much slower while the window is open, so the pause has to grow by much.
-		c.pause = min(max(2*c.pause, shortPause), longestPause)
-	case n < busyReadBytes:
-		c.pause = shortPause
-	default:
-		c.pause = 0
+	if now := time.Now(); c.started {
+		c.pause, c.readAt = c.nextPause(n, now), now
 	}
 	return n, err
+}
+
+// nextPause returns the pause after a read of so many bytes.
+func (c *coalescingConn) nextPause(bytes int, now time.Time) time.Duration {
+	fills := c.behind && c.window > 0
+	switch {
+	case fills && bytes >= c.window/2:
+		c.noFillUntil = time.Time{}
+		return c.pause - c.pause/6
+	case fills && now.After(c.noFillUntil):
+		c.noFillUntil = now.Add(fillInterval)
+		toFill := min(now.Sub(c.readAt), longestPause) * time.Duration(c.window) / time.Duration(max(bytes, 1))
+		return min(2*toFill, longestPause)
+	case bytes < busyReadBytes:
+		return shortPause
+	default:
+		return 0
+	}
 }
 
 type readerFunc func([]byte) (int, error)

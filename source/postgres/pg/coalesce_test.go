@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"net"
+	"slices"
 	"testing"
 	"testing/iotest"
 	"testing/synctest"
@@ -13,8 +14,8 @@ import (
 // A pacedServer has bytes ready at a fixed rate, and a window that holds only so many.
 type pacedServer struct {
 	net.Conn
-	perMillisecond, window int
-	readAt                 time.Time
+	perMillisecond, longestRead, window int
+	readAt                              time.Time
 }
 
 func (s *pacedServer) SetReadBuffer(bytes int) error {
@@ -25,7 +26,7 @@ func (s *pacedServer) SetReadBuffer(bytes int) error {
 func (s *pacedServer) Read(p []byte) (int, error) {
 	ready := int(time.Since(s.readAt)) * s.perMillisecond / int(time.Millisecond)
 	s.readAt = time.Now()
-	return min(max(ready, 1), len(p), 2*s.window), nil
+	return min(max(ready, 1), len(p), s.longestRead, 2*s.window), nil
 }
 
 func TestBacklogIsNotPausedForEachTLSRecord(t *testing.T) {
@@ -56,19 +57,37 @@ func TestWindowFollowsTheRoundTrip(t *testing.T) {
 	}
 }
 
+// pauses returns the pauses after so many reads, and the bytes that the reads gave.
+func pauses(server *pacedServer, behind bool, reads int) (all []time.Duration, bytes int) {
+	server.readAt = time.Now()
+	conn, buffer := newCoalescingConn(server), make([]byte, 1<<20)
+	conn.start(0)
+	conn.behind = behind
+	for range reads {
+		n, _ := conn.Read(buffer)
+		all, bytes = append(all, conn.pause), bytes+n
+	}
+	return all, bytes
+}
+
 func TestPauseFillsTheWindowOnlyWhileTheServerIsBehind(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		const fillTime = 8 * time.Millisecond
-		conn, buffer := newCoalescingConn(&pacedServer{perMillisecond: smallestWindow / 8, readAt: time.Now()}), make([]byte, 1<<20)
-		conn.start(0)
-		for _, behind := range []bool{false, true, false} {
-			conn.behind = behind
-			for i := range 200 {
-				_, _ = conn.Read(buffer)
-				if i > 5 && (behind && (conn.pause < fillTime*9/10 || conn.pause > 2*fillTime) || !behind && conn.pause > shortPause) {
-					t.Fatalf("with behind = %t, the pause is %s", behind, conn.pause)
-				}
-			}
+		const reads, rate = 200, smallestWindow / 8
+		if all, _ := pauses(&pacedServer{perMillisecond: rate, longestRead: 1 << 20}, false, reads); slices.Max(all) > shortPause {
+			t.Errorf("a server that is up to date gets a pause of %s", slices.Max(all))
+		}
+		if _, bytes := pauses(&pacedServer{perMillisecond: rate, longestRead: 1 << 20}, true, reads); bytes/reads < smallestWindow*3/4 {
+			t.Errorf("a server that is behind gives %d bytes for each read", bytes/reads)
+		}
+	})
+}
+
+func TestWindowThatNeverFillsDoesNotSlowTheStream(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		all, _ := pauses(&pacedServer{perMillisecond: 1 << 20, longestRead: 16 << 10}, true, 5000)
+		if needed := time.Duration(len(all)) * shortPause; time.Since(start) > needed+needed/20 {
+			t.Errorf("the pauses take %s, against %s", time.Since(start), needed)
 		}
 	})
 }
