@@ -28,7 +28,7 @@ const (
 //
 // Any pause saves our own wake-ups. The server's kernel joins messages into packets only while the receive window is
 // full. So while the server is behind, and latency is of no account, one long pause fills the window. The pauses then
-// shrink, until the server's kernel has run out of messages and the window is open again.
+// start somewhat above the last that was too short, and shrink until the server's kernel has run out of messages.
 //
 // The pauses lie beneath TLS, which returns one record for each read however many have arrived. Above it, they would
 // limit the stream to one message for each pause.
@@ -41,8 +41,9 @@ type coalescingConn struct {
 	// behind is set by the goroutine that reads.
 	behind bool
 
-	pause  time.Duration
-	readAt time.Time
+	// pause comes before the next read. pace is the pause while the window is full.
+	pause, pace time.Duration
+	readAt      time.Time
 	// noFillUntil is set by a pause that should fill the window, and cleared once the window is full.
 	noFillUntil time.Time
 }
@@ -111,11 +112,14 @@ func (c *coalescingConn) nextPause(bytes int, now time.Time) time.Duration {
 	switch {
 	case fills && bytes >= c.window/2:
 		c.noFillUntil = time.Time{}
-		return c.pause - c.pause/6
+		c.pace -= c.pace / 24
+		return c.pace
 	case fills && now.After(c.noFillUntil):
 		c.noFillUntil = now.Add(fillInterval)
 		toFill := min(now.Sub(c.readAt), longestPause) * time.Duration(c.window) / time.Duration(max(bytes, 1))
-		return min(2*toFill, longestPause)
+		fill := min(2*toFill, longestPause)
+		c.pace = min(max(c.pace*7/4, shortPause), fill/2)
+		return fill
 	case bytes < busyReadBytes:
 		return shortPause
 	default:

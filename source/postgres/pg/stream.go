@@ -24,9 +24,9 @@ const (
 	keepaliveBytes      = 1 + 2*8 + 1
 )
 
-// The server counts as behind, for the purpose of a coalescingConn, if it sends a message that is smaller than
-// largeMessageBytes more than behindAge after its commit.
-const behindAge, largeMessageBytes = 100 * time.Millisecond, 4 << 10
+// For a coalescingConn, the server is behind if it sends a message more than behindAge after its commit. A message of
+// largeMessageBytes does not count: such messages come too fast for a window that is kept full.
+const behindAge, largeMessageBytes = 100 * time.Millisecond, 256
 
 // StreamOptions say what to stream.
 type StreamOptions struct {
