@@ -137,7 +137,7 @@ func (w *Warehouse) apply(ctx context.Context, latest stage.Manifest, group []st
 		if err := w.measure(ctx, tx, migration, group); err != nil {
 			return err
 		}
-		if err := w.runSteps(ctx, tx, tables, sweeping); err != nil {
+		if err := w.runSteps(ctx, tx, tables, group, sweeping); err != nil {
 			return err
 		}
 		if err := run(ctx, tx, w.recordProgress(migration, group)...); err != nil {

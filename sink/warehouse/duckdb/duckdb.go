@@ -67,6 +67,9 @@ func Open(ctx context.Context, cfg Config, opts driver.TargetOptions) (*Warehous
 	if err := w.open(ctx); err != nil {
 		return nil, err
 	}
+	if err := os.RemoveAll(w.scratch); err != nil { // A process that was killed may have left files there.
+		return nil, errors.Join(err, w.Close())
+	}
 	var database string
 	if err := w.session.DB.QueryRowContext(ctx, "SELECT current_database()").Scan(&database); err != nil {
 		return nil, errors.Join(err, w.Close())

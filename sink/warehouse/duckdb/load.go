@@ -78,7 +78,7 @@ func linkOrCopy(content io.Reader, path string) error {
 	if staged, isFile := content.(*os.File); isFile && os.Link(staged.Name(), path) == nil {
 		return nil
 	}
-	file, err := os.Create(path)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600) // A file that is there may be a link.
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tailrace-cdc/tailrace/sink/stage"
 	"github.com/tailrace-cdc/tailrace/sink/warehouse"
 )
 
@@ -46,15 +47,18 @@ ORDER BY lineage, place`,
 // runSteps runs each table's steps on one slice after another. That keeps a transaction of any size within the memory
 // limit, which a single MERGE would not. Applying consecutive slices in order gives the same result as applying them
 // all at once.
-func (w *Warehouse) runSteps(ctx context.Context, tx *sql.Tx, tables map[string]*warehouse.Table, sweeping bool) error {
+func (w *Warehouse) runSteps(ctx context.Context, tx *sql.Tx, tables map[string]*warehouse.Table, group []stage.Manifest, sweeping bool) error {
 	slices, err := readSlices(ctx, tx)
 	if err != nil {
 		return err
 	}
-	sliceCounts := map[string]int{}
-	for _, s := range slices {
+	sliceCounts, overlapping := map[string]int{}, overlappingSnapshots(group)
+	for i, s := range slices {
 		if !s.snapshot {
 			sliceCounts[s.lineage]++
+		}
+		if overlapping[s.lineage] && s.activity&warehouse.Inserted != 0 {
+			slices[i].activity |= warehouse.Changed
 		}
 	}
 	for lineage := range tables {
@@ -70,6 +74,20 @@ func (w *Warehouse) runSteps(ctx context.Context, tx *sql.Tx, tables map[string]
 		}
 	}
 	return nil
+}
+
+// overlappingSnapshots returns the lineages whose snapshot may have read a row that is inserted too, as a resumed one
+// does. The staging area counts such an insert as a change, since it has to be merged.
+func overlappingSnapshots(group []stage.Manifest) map[string]bool {
+	lineages := map[string]bool{}
+	for _, m := range group {
+		for _, a := range m.Tables {
+			if a.Copied > 0 && a.Changed > 0 {
+				lineages[a.Lineage] = true
+			}
+		}
+	}
+	return lineages
 }
 
 // statements returns those of a table's steps that the slice needs. A table that has several slices is rewritten.

@@ -4,9 +4,11 @@ package duckdb
 
 import (
 	"database/sql"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"strconv"
 	"testing"
@@ -79,5 +81,51 @@ func TestOnlyManyRowsThatFitInMemoryAreInsertedInAnyOrder(t *testing.T) {
 			}
 			return err
 		}))
+	}
+}
+
+func insertInto(t *testing.T, staged *warehousetest.StagingArea, table *envelope.Table, seq uint64, op envelope.Op, id string) {
+	change := envelope.Change{Table: table, Op: op, Seq: seq, After: envelope.Row{{State: envelope.Present, Text: []byte(id)}}}
+	change.Origin.TimeMicros = time.Now().UnixMicro()
+	must(t, staged.Writer.Write(t.Context(), &change))
+}
+
+func mustHaveIDs(t *testing.T, w *Warehouse, want string) {
+	t.Helper()
+	var ids string
+	must(t, w.session.DB.QueryRowContext(t.Context(), "SELECT string_agg(id, ' ' ORDER BY id) FROM public.t").Scan(&ids))
+	if ids != want {
+		t.Errorf("the table has %s, not %s", ids, want)
+	}
+}
+
+func TestARowThatAResumedResnapshotReadsAfterItsInsertIsThereOnce(t *testing.T) {
+	w, staged := openFor(t, filepath.Join(t.TempDir(), "m.duckdb"), 1), warehousetest.NewStagingArea(t)
+	defer w.Close()
+	must(t, w.Attach(t.Context(), staged.Log, false))
+	table := warehousetest.Table("1", "t", 1, warehousetest.Column(1, "id", envelope.Int64))
+	table.Key = []int{0}
+	incoming := *table
+	incoming.Status = envelope.Incoming
+	insertInto(t, staged, &incoming, 0, envelope.Read, "1")
+	insertInto(t, staged, &incoming, 1, envelope.Create, "2")
+	staged.Commit(t, &incoming)
+	insertInto(t, staged, &incoming, 2, envelope.Read, "2")
+	must(t, w.CatchUp(t.Context(), staged.Commit(t, table)))
+	mustHaveIDs(t, w, "1 2")
+}
+
+func TestALinkThatAKilledProcessHasLeftIsNotWrittenTo(t *testing.T) {
+	path, linked := filepath.Join(t.TempDir(), "m.duckdb"), filepath.Join(t.TempDir(), "staged")
+	must(t, errors.Join(os.WriteFile(linked, []byte("rows"), 0o600), os.Mkdir(path+".load", 0o700), os.Link(linked, path+".load/1.json.gz")))
+	w, staged := openFor(t, path, 1), warehousetest.NewStagingArea(t)
+	defer w.Close()
+	must(t, w.Attach(t.Context(), staged.Log, false))
+	table := warehousetest.Table("1", "t", 1, warehousetest.Column(1, "id", envelope.Int64))
+	insertInto(t, staged, table, 0, envelope.Create, "1")
+	must(t, w.CatchUp(t.Context(), staged.Commit(t, table)))
+	mustHaveIDs(t, w, "1")
+	if content, err := os.ReadFile(linked); string(content) != "rows" {
+		t.Errorf("the staged file has %q: %v", content, err)
 	}
 }
