@@ -174,10 +174,12 @@ func TestAResumedSnapshotKeepsItsSecrets(t *testing.T) {
 	m.Flags = []string{"--hash-columns", "t.id", "--exclude-columns", "*.ssn", "--hash-key-file", keyFile(t, hashKey), "--row-filter", "a: v < 5"}
 	killAfterCheckpoint(m, db, false)
 	must(t, m.Lacks("c2VjcmV0")) // how a stored key would begin, in base64
-	db.Exec("ALTER TABLE a RENAME COLUMN ssn TO tax; ALTER TABLE u RENAME COLUMN ssn TO tax; UPDATE a SET v = 10 - v")
+	db.Exec("ALTER TABLE a RENAME COLUMN ssn TO tax; ALTER TABLE u RENAME COLUMN ssn TO tax; UPDATE a SET v = 10 - v",
+		"INSERT INTO a VALUES (424242, 'secret', 9)")
 	mustKeepSecrets(t, m)
 	mustHaveColumns(t, m, "u", "id", "v")
 	m.MustHold("SELECT id, v FROM "+db.Name+".a", "2 1")
+	m.MustHold("SELECT count(*) FROM "+db.Name+".a$changes WHERE id = 424242", "0")
 	m.MustHold("SELECT count(DISTINCT id), count(*) FROM "+db.Name+".t", fmt.Sprint(longRows, longRows))
 }
 

@@ -97,7 +97,7 @@ func (r *Redactor) redact(ctx context.Context, rules *exclusion.Rules, latest Ma
 	next := redacted{Format: Format, Batch: latest.Batch, Rules: p.rules}
 	if awaited > 0 {
 		next.Batch = p.after // The next attempt has to find the same schemas.
-	} else if err := p.redactFills(ctx); err != nil {
+	} else if err := p.redactSchemas(ctx); err != nil {
 		return nil, 0, err
 	}
 	if err := objectstore.DeletePartial(ctx, r.log.store, r.started); err != nil {
@@ -119,8 +119,8 @@ type redaction struct {
 	last    int64
 	// identifying has the lineages in which an excluded column identifies rows.
 	identifying map[string]bool
-	// withFill has the paths of the objects that hold the Fill of an excluded column.
-	withFill []string
+	// withValue has the paths of the schema files that hold a value of an excluded column.
+	withValue []string
 	// needed is the first batch whose files the warehouse may still load.
 	needed int64
 }
@@ -206,10 +206,11 @@ func runOf(file string) string {
 
 func tableOf(lineage string) string { return lineage[:max(0, strings.LastIndexByte(lineage, '.'))] }
 
-// redactFills removes from the schema files the value that older rows get for an excluded column.
-func (p *redaction) redactFills(ctx context.Context) error {
-	slices.Sort(p.withFill)
-	for _, file := range slices.Compact(p.withFill) {
+// redactSchemas removes an excluded column's values from the schema files: the one that older rows get, and the key at
+// which a re-snapshot stood.
+func (p *redaction) redactSchemas(ctx context.Context) error {
+	slices.Sort(p.withValue)
+	for _, file := range slices.Compact(p.withValue) {
 		s, err := p.log.readSchema(ctx, file)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
@@ -220,6 +221,9 @@ func (p *redaction) redactFills(ctx context.Context) error {
 			for i, column := range t.Columns {
 				if slices.Contains(p.periodOf(batchOf(path.Base(file))).erased(t.Lineage()), column.ID) {
 					t.Columns[i].Fill = nil
+					if slices.Contains(t.Key, i) {
+						t.Progress = nil
+					}
 				}
 			}
 		}

@@ -62,7 +62,7 @@ type columnHistory struct {
 	// until is the first batch whose schema no longer has the column, or 0.
 	until       int64
 	identifying map[string]bool
-	withFill    []string
+	withValue   []string
 	// hashedIn has the column's ID in each lineage that has its hashes.
 	hashedIn map[periodLineage]int
 }
@@ -138,8 +138,8 @@ func (l *Log) planRedaction(ctx context.Context, rules *exclusion.Rules, after i
 					if stored.Hashed {
 						c.hashedIn[periodLineage{len(p.periods) - 1, t.Lineage()}] = column.ID
 					}
-					if column.Fill != nil {
-						c.withFill = append(c.withFill, file.path)
+					if column.Fill != nil || (t.Progress != nil && slices.Contains(t.Key, i)) {
+						c.withValue = append(c.withValue, file.path)
 					}
 				}
 			}
@@ -156,7 +156,7 @@ func (l *Log) planRedaction(ctx context.Context, rules *exclusion.Rules, after i
 }
 
 func (p *redaction) exclude(c *columnHistory, latest int64) {
-	p.rules, p.columns, p.withFill = append(p.rules, columnRule(c.Column)), append(p.columns, c.Column), append(p.withFill, c.withFill...)
+	p.rules, p.columns, p.withValue = append(p.rules, columnRule(c.Column)), append(p.columns, c.Column), append(p.withValue, c.withValue...)
 	for i, then := range c.inPeriod {
 		p.periods[i].excluded[then.TableID] = append(p.periods[i].excluded[then.TableID], then.ID)
 	}

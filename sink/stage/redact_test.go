@@ -190,3 +190,19 @@ func TestRedactionErasesClearValuesAndKeepsTheirHashes(t *testing.T) {
 		t.Errorf("the hashes of an excluded column stay: %s", text)
 	}
 }
+
+func TestRedactionErasesTheKeyAtWhichAResnapshotStood(t *testing.T) {
+	log := newLog(t)
+	incoming := *table
+	incoming.Status, incoming.Version, incoming.Copy, incoming.Key, incoming.Progress = envelope.Incoming, 2, 2, []int{1}, []byte(`"secret"`)
+	w, _ := resume(t, log)
+	cutAt(t, w, table, &incoming)
+	first, err := log.Latest(t.Context())
+	must(t, err)
+	cutAt(t, w, excluding(table))
+	redact(t, NewRedactor(log, nil, nil), 2)
+	tables, err := log.Tables(t.Context(), first)
+	if must(t, err); len(tables) != 2 || tables[1].Progress != nil {
+		t.Errorf("the first batch still has %+v", tables[len(tables)-1])
+	}
+}

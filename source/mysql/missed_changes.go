@@ -52,6 +52,8 @@ func (m *missedChanges) Change(ctx context.Context, c *envelope.Change) error {
 		t.lost = "it was truncated"
 	case len(c.Table.Key) == 0:
 		t.lost = "it was written to, and has no key"
+	case t.isFiltered(): // Without an old row, the filter would pass on the key of a row that it keeps out.
+		t.lost = "it was written to, and has a row filter"
 	case c.Table.Version != t.read.Version || !haveSameColumns(c.Table, t.read):
 		t.lost = reasonAltered
 	}
