@@ -8,10 +8,10 @@ import (
 	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
 )
 
-func TestAMirrorOfAThousandTablesGetsAFileWithSmallBlocks(t *testing.T) {
+func TestAMirrorOfManyTablesGetsAFileWithSmallBlocks(t *testing.T) {
 	setups.OnNone(t)
 	source := rig.NewSource(t, `CREATE TABLE t (id int PRIMARY KEY, n int, "it's" text)`, "INSERT INTO t VALUES (1, 0, "+megabyte+"), (2, 0, 'two')")
-	for i := range 999 {
+	for i := range 299 {
 		source.Exec(fmt.Sprintf("CREATE TABLE empty%d (id int PRIMARY KEY)", i))
 	}
 	m := setups.Direct.Mirror(t, source)

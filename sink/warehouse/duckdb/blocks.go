@@ -17,7 +17,8 @@ import (
 // They are therefore only for a mirror of many tables. A file's block size is fixed when the file is created.
 
 const (
-	manyTables = 1000
+	// With large blocks a table takes about 2 MB, so some 400 would pass the default memory limit.
+	manyTables = 300
 	// smallBlockBytes is the least that DuckDB allows.
 	smallBlockBytes = 16 << 10
 	// smallBlockFormat is the first storage format that keeps a column's statistics in 64 bytes instead of 3 kB. The time

@@ -23,7 +23,7 @@ func openFor(t *testing.T, path string, tables int) *Warehouse {
 }
 
 func TestAFileKeepsTheBlocksThatItWasCreatedWith(t *testing.T) {
-	for _, c := range []struct{ first, later, want int }{{999, 1000, 256 << 10}, {1000, 1, 16 << 10}} {
+	for _, c := range []struct{ first, later, want int }{{299, 300, 256 << 10}, {300, 1, 16 << 10}} {
 		path := filepath.Join(t.TempDir(), "m.duckdb")
 		must(t, openFor(t, path, c.first).Close())
 		w := openFor(t, path, c.later)
