@@ -22,7 +22,7 @@ const (
 )
 
 // A backlog is a stretch of the log that a Stream reads through SQL. The WAL sender pays several system calls for each
-// message, whereas a fetcher gets the same messages in bulk, for a third of the server's CPU or less.
+// message, whereas a fetcher gets the same messages in bulk.
 //
 //  1. The switch, in either direction, lies between two transactions. A chunk is used only once it is complete, so
 //     whatever goes wrong with one, the WAL sender goes on from the end of the one before.
