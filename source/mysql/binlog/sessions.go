@@ -25,7 +25,7 @@ func (s *Snapshot) connect(ctx context.Context, server *Server, wanted int) erro
 		conn, err := server.Connect(ctx)
 		if err != nil && len(s.conns) > 0 && ctx.Err() == nil {
 			s.keep(max(1, len(s.conns)-otherSessions))
-			return nil //nolint:nilerr // Fewer sessions do as well.
+			return nil // Fewer sessions do as well.
 		} else if err != nil {
 			return err
 		}
