@@ -196,7 +196,7 @@ func (s *Source) AwaitConfirmed() {
 	s.t.Helper()
 	now := s.Value("SELECT pg_current_wal_lsn()")
 	Eventually(s.t, func() error {
-		if s.Value("SELECT confirmed_flush_lsn >= '"+now+"' FROM pg_replication_slots WHERE database = current_database()") != "t" {
+		if s.Value("SELECT confirmed_flush_lsn >= '"+now+"' FROM pg_replication_slots WHERE database = current_database() AND NOT temporary") != "t" {
 			return errors.New("the slot has not followed the server")
 		}
 		return nil

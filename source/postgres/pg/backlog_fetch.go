@@ -44,26 +44,32 @@ func (f *fetcher) run(ctx context.Context, before sample, out chan<- *chunk) (er
 	defer f.close(ctx)
 	upTo, err := f.open(ctx, before)
 	for from := before.to; err == nil && upTo != 0; {
-		var c *chunk
-		if c, err = newChunk(); err != nil {
-			break
-		}
-		c.from = from
-		if upTo, err = f.fetch(ctx, c, upTo); err == nil {
-			from, c.last = c.to, upTo == 0
-			if c.last {
-				f.close(ctx)
-			}
-			select {
-			case out <- c:
-				continue
-			case <-ctx.Done():
-			}
-		}
-		c.close()
-		break
+		from, upTo, err = f.sendChunk(ctx, from, upTo, out)
 	}
 	return err
+}
+
+// sendChunk fetches and sends one chunk. It returns the bounds of the next, whose end is 0 if there should be none.
+func (f *fetcher) sendChunk(ctx context.Context, from, upTo pglogrepl.LSN, out chan<- *chunk) (nextFrom, nextUpTo pglogrepl.LSN, err error) {
+	c, err := newChunk()
+	if err != nil {
+		return 0, 0, err
+	}
+	c.from = from
+	if nextUpTo, err = f.fetch(ctx, c, upTo); err != nil {
+		c.close()
+		return 0, 0, err
+	}
+	if nextFrom, c.last = c.to, nextUpTo == 0; c.last {
+		f.close(ctx)
+	}
+	select {
+	case out <- c:
+		return nextFrom, nextUpTo, nil
+	case <-ctx.Done():
+		c.close()
+		return 0, 0, ctx.Err()
+	}
 }
 
 // close waits for the server to drop the slot's copy. It may be called more than once.
