@@ -30,7 +30,7 @@ func TestRecordsOfABacklogMatchDebeziumsRecording(t *testing.T) {
 		}
 		t.Run(s.Name, func(t *testing.T) {
 			t.Parallel()
-			s.ReplayFromBacklog(t, rig.InProcessKafka(t))
+			s.ReplayFromBacklog(t, rig.OwnKafka(t)) // The other test has the same topics.
 		})
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net/url"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -14,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/tailrace-cdc/tailrace/e2e/internal/fault"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
 	"github.com/tailrace-cdc/tailrace/internal/testserver/localpg"
@@ -198,6 +200,33 @@ func (b *backlog) mustEqualThroughSQL() {
 
 func confirmAll(m *pg.Message, confirmed *atomic.Uint64) {
 	confirmed.Store(max(confirmed.Load(), uint64(m.Reached)))
+}
+
+func TestBacklogOfAFrozenReaderLetsGoOfTheSource(t *testing.T) {
+	setups.OnNone(t)
+	source := rig.NewSourceOn(t, rig.OwnServer(t, rig.SharedServer(t).Installation), "", backlogTables, "SELECT pg_create_logical_replication_slot('slot', 'pgoutput')")
+	for range 40 { // A chunk is then more than the sockets' buffers take.
+		source.Exec("INSERT INTO t (doc) SELECT repeat('x', 500) FROM generate_series(1, 2000)")
+	}
+	source.Exec("SELECT pg_logical_emit_message(true, '" + lastMessage + "', '')")
+	time.Sleep(time.Second)
+	b := &backlog{t: t, source: source}
+	want := b.sent()
+
+	address, err := url.Parse(source.URL)
+	b.must(err)
+	traps, observer, outcome := new(fault.Traps), source.Session(), make(chan error, 1)
+	observer.Exec("SELECT")
+	address.Host = fault.Postgres(t, traps, address.Host).Address
+	b.source.URL = address.String()
+	traps.Arm(fault.Trap{Point: fault.FetchBacklog, Moment: fault.After, Spring: func([]byte) fault.Outcome {
+		outcome <- observer.Try(`SET statement_timeout = '2min';
+	DO $$BEGIN WHILE EXISTS (SELECT FROM pg_replication_slots WHERE temporary) LOOP PERFORM pg_sleep(0.1); END LOOP; END$$`)
+		return fault.Outcome{}
+	}})
+	b.mustEqual(want, nil)
+	b.must(<-outcome)
+	b.mustHaveSaid(leftToWAL)
 }
 
 func TestBacklogGivesTheMessagesOfAWALSender(t *testing.T) {

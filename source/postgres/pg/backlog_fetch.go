@@ -19,6 +19,9 @@ const (
 	chunkTimeout = 20 * time.Second
 	// copyIdleTimeout is how long the server keeps the slot's copy, and its WAL, for a client that asks for nothing.
 	copyIdleTimeout = time.Minute
+	// unreadTimeout is how long the server keeps them, and the statement's snapshot, for a client that has stopped in the
+	// middle of a chunk. statement_timeout does not end a statement that is waiting to send.
+	unreadTimeout = 5 * time.Second
 )
 
 // A fetcher reads the chunks of a backlog through SQL, on a connection of its own. It reads them from a temporary copy
@@ -122,10 +125,10 @@ func (f *fetcher) setLimits(ctx context.Context, server Server) error {
 	if server.Version >= 15 {
 		permitted = `has_parameter_privilege(name, 'SET')`
 	}
-	_, err := f.conn.Exec(ctx, fmt.Sprintf(`SET statement_timeout = %d; SET idle_session_timeout = %d;
-		SELECT set_config(name, '%[3]d', false) FROM pg_settings WHERE name = 'temp_file_limit'
-		AND CASE WHEN name = 'temp_file_limit' THEN %[4]s AND setting::bigint NOT BETWEEN 0 AND %[3]d END`,
-		chunkTimeout.Milliseconds(), copyIdleTimeout.Milliseconds(), maxChunkBytes>>10, permitted))
+	_, err := f.conn.Exec(ctx, fmt.Sprintf(`SET statement_timeout = %d; SET idle_session_timeout = %d; SET tcp_user_timeout = %d;
+		SELECT set_config(name, '%[4]d', false) FROM pg_settings WHERE name = 'temp_file_limit'
+		AND CASE WHEN name = 'temp_file_limit' THEN %[5]s AND setting::bigint NOT BETWEEN 0 AND %[4]d END`,
+		chunkTimeout.Milliseconds(), copyIdleTimeout.Milliseconds(), unreadTimeout.Milliseconds(), maxChunkBytes>>10, permitted))
 	return err
 }
 
