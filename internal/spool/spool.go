@@ -22,6 +22,18 @@ type Spool struct {
 	free  []int64
 }
 
+// UnlinkedFile creates a temporary file that has a name, with the given prefix, only for a moment.
+func UnlinkedFile(prefix string) (*os.File, error) {
+	file, err := os.CreateTemp("", prefix)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(file.Name()); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
 // Close closes the file, after which no Buffer can be used.
 func (s *Spool) Close() {
 	if s.file != nil {
@@ -33,9 +45,7 @@ func (s *Spool) allocate() (page int64, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "tailrace-spool-"); err == nil {
-			err = os.Remove(s.file.Name())
-		}
+		s.file, err = UnlinkedFile("tailrace-spool-")
 	}
 	if last := len(s.free) - 1; last >= 0 {
 		page, s.free = s.free[last], s.free[:last]

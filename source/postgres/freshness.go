@@ -6,6 +6,7 @@ import (
 	"github.com/jackc/pglogrepl"
 
 	"github.com/tailrace-cdc/tailrace/source/internal/logclock"
+	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
 // logEnd finds the end of the WAL that can be streamed. It writes nothing, so an idle server stays idle.
@@ -13,7 +14,7 @@ func (st *streamer) logEnd(ctx context.Context) logclock.EndFunc {
 	return func() (func() bool, error) {
 		var end pglogrepl.LSN
 		err := st.source.conn.QueryRow(ctx,
-			`SELECT (CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END)::text`).Scan(&end)
+			"SELECT "+pg.LogEndSQL).Scan(&end)
 		return func() bool { return st.token.reached >= end }, err
 	}
 }

@@ -82,7 +82,7 @@ func (t *task) connectAndClaim(ctx context.Context) error {
 
 // logEnd returns how far a replication stream could read at the moment.
 func (t *task) logEnd(ctx context.Context) (end pglogrepl.LSN, err error) {
-	err = t.conn.QueryRow(ctx, `SELECT (CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END)::text`).Scan(&end)
+	err = t.conn.QueryRow(ctx, "SELECT "+pg.LogEndSQL).Scan(&end)
 	return end, err
 }
 

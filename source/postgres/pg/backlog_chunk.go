@@ -13,6 +13,7 @@ import (
 
 	"github.com/jackc/pglogrepl"
 
+	"github.com/tailrace-cdc/tailrace/internal/spool"
 	"github.com/tailrace-cdc/tailrace/internal/ui/humanize"
 )
 
@@ -48,11 +49,7 @@ func newChunk() (c *chunk, err error) {
 	if c.key, err = aes.NewCipher(secret); err != nil {
 		return nil, err
 	}
-	if c.file, err = os.CreateTemp("", "tailrace-backlog-"); err != nil {
-		return nil, err
-	}
-	if err := os.Remove(c.file.Name()); err != nil {
-		c.close()
+	if c.file, err = spool.UnlinkedFile("tailrace-backlog-"); err != nil {
 		return nil, err
 	}
 	c.encrypter, c.unwritten = c.keystream(), make([]byte, 0, 2*readBufferBytes)

@@ -190,7 +190,7 @@ type slotPlace struct {
 func (f *fetcher) locate(ctx context.Context, slot string) (slotPlace, error) {
 	found, err := Collect[slotPlace](ctx, f.conn, `
 		SELECT restart_lsn::text, confirmed_flush_lsn::text,
-		       (CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END)::text,
+		       `+LogEndSQL+`,
 		       current_setting('max_replication_slots')::int - (SELECT count(*) FROM pg_replication_slots),
 		       current_setting('max_wal_senders')::int - (SELECT count(*) FROM pg_stat_replication),
 		       EXISTS (SELECT FROM pg_replication_slots own WHERE slot_name = $2 AND (

@@ -38,7 +38,7 @@ func (s sample) nextChunk(restart, end pglogrepl.LSN) pglogrepl.LSN {
 	reread := uint64(s.to - min(restart, s.to))
 	largest := min(largestChunk, plannedChunkBytes*s.wal()/s.bytes, uint64(end-s.to))
 	size := min(max(firstChunk, 4*s.wal(), reread/2), largest)
-	if largest < 2*size { // What is left of the log would be too little for another chunk.
+	if largest < 2*size { // A last short step is not worth decoding this chunk again.
 		size = largest
 	}
 	if size < smallestChunk || reread > rereadRatio*size {

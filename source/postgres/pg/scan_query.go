@@ -9,6 +9,8 @@ import (
 	"os"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/tailrace-cdc/tailrace/internal/spool"
 )
 
 // Query has the server compute something from a scan's rows, and passes the rows of the result, which has the given
@@ -28,14 +30,11 @@ func (s *Scanner) Query(ctx context.Context, scan Scan, query func(from string) 
 		}
 	}
 	// A range's result waits in this file, since it only counts once it is complete.
-	result, err := os.CreateTemp("", "tailrace-scan-")
+	result, err := spool.UnlinkedFile("tailrace-scan-")
 	if err != nil {
 		return err
 	}
 	defer func() { _ = result.Close() }()
-	if err := os.Remove(result.Name()); err != nil {
-		return err
-	}
 	pages := max(extent.Pages, 1)
 	for from, span := int64(0), pages; from < pages; {
 		err := s.hold(ctx, s.Conn, &scan, func(<-chan struct{}) error {

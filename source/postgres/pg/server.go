@@ -14,6 +14,9 @@ import (
 
 const oldestVersion = 14
 
+// LogEndSQL is an expression for the LSN up to which the log can be decoded, as text.
+const LogEndSQL = "(CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END)::text"
+
 // Server holds the facts about a server that do not change while a connection lasts, unless a standby is promoted.
 type Server struct {
 	Version     int
