@@ -34,7 +34,11 @@ func newStallingBroker(t *testing.T) *stallingBroker {
 		t.Fatal(err)
 	}
 	thawed := make(chan struct{})
-	b := &stallingBroker{address: cluster.ListenAddrs()[0], thaw: sync.OnceFunc(func() { close(thawed) })}
+	b := &stallingBroker{address: cluster.ListenAddrs()[0]}
+	b.thaw = sync.OnceFunc(func() {
+		b.frozen.Store(false) // SleepControl races when a connection sleeps twice in a row.
+		close(thawed)
+	})
 	t.Cleanup(cluster.Close)
 	t.Cleanup(b.thaw)
 	cluster.ControlKey(int16(kmsg.Produce), func(kmsg.Request) (kmsg.Response, error, bool) {

@@ -82,7 +82,7 @@ func TestOverlap(t *testing.T) {
 			asked, write := map[int32]bool{}, sync.OnceFunc(func() { r.produce(r.client, lagging, newer) })
 			r.cluster.ControlKey(kmsg.ListOffsets.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
 				if node := r.cluster.CurrentNode(); asked[node] {
-					r.cluster.SleepControl(write)
+					r.holdRequestFor(write)
 				} else {
 					asked[node] = true
 				}
@@ -152,7 +152,7 @@ func TestReading(t *testing.T) {
 				must(r.T, r.cluster.MoveTopicPartition("trial.public.keyed", 0, 1-r.cluster.LeaderFor("trial.public.keyed", 0)))
 			})
 			r.cluster.ControlKey(kmsg.Fetch.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
-				r.cluster.SleepControl(move)
+				r.holdRequestFor(move)
 				return nil, nil, false
 			})
 			r.equal(16)
@@ -170,6 +170,13 @@ func TestReading(t *testing.T) {
 			r.equal(16)
 		},
 	}.run(t)
+}
+
+// holdRequestFor delays the request of the running control function until work returns. It then removes the function,
+// because SleepControl races when a connection sleeps twice in a row.
+func (r *rig) holdRequestFor(work func()) {
+	r.cluster.SleepControl(work)
+	r.cluster.DropControl()
 }
 
 // many fills both logs with changes to count keys, which each side spreads over partitions alike.

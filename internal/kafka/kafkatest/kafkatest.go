@@ -82,7 +82,8 @@ func (b *Broker) EndWithEmptyBatch(topic string) {
 		case offset == last:
 			return FetchResponse(request, last+1, emptyBatch(last)), nil, true
 		default:
-			b.SleepControl(func() { time.Sleep(50 * time.Millisecond) })
+			// This holds up the whole broker. SleepControl would not, but it races when a connection sleeps twice in a row.
+			time.Sleep(10 * time.Millisecond)
 			return FetchResponse(request, last+1, nil), nil, true
 		}
 	})
