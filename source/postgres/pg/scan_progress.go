@@ -20,16 +20,16 @@ type progressLogger struct {
 	// every is the number of rows between two readings of the clock.
 	every int
 	total Extent
+	// from is the page at which the scan has started, and pages counts those that it has read since.
+	from, pages int64
 
 	rows            int
-	pages           int64
 	start, loggedAt time.Time
 }
 
 func newProgressLogger(s *Scanner, scan Scan, extent Extent) *progressLogger {
 	now := time.Now()
-	p := &progressLogger{logger: s.Logger, table: scan.Table.String(), every: clockRows, total: extent, start: now, loggedAt: now}
-	p.total.Pages -= scan.From
+	p := &progressLogger{logger: s.Logger, table: scan.Table.String(), every: clockRows, total: extent, from: scan.From, start: now, loggedAt: now}
 	if s.RowsPerSecond > 0 { // Under a low limit, clockRows could take minutes.
 		p.every = min(clockRows, s.RowsPerSecond)
 	}
@@ -48,15 +48,16 @@ func (p *progressLogger) count(ctx context.Context) {
 }
 
 // progress returns the attributes of a log line. The share that is done goes by pages once a chunk is finished, and
-// until then by the planner's estimate of the rows, if there is one.
+// until then by the planner's estimate of the rows, if there is one. It includes the pages before a resumed scan's first.
 func (p *progressLogger) progress(now time.Time) []any {
-	attributes, share := []any{"table", p.table, "rows", p.rows}, float64(p.rows)/p.total.Rows
+	attributes, read := []any{"table", p.table, "rows", p.rows}, float64(p.rows)/p.total.Rows
 	if p.pages > 0 {
-		share = float64(p.pages) / float64(p.total.Pages)
+		read = float64(p.pages) / float64(p.total.Pages)
 	}
-	if share >= 1 {
+	done := read + float64(p.from)/float64(max(p.total.Pages, 1))
+	if done >= 1 {
 		return attributes
 	}
-	left := time.Duration(float64(now.Sub(p.start)) * (1 - share) / share)
-	return append(attributes, "done", fmt.Sprintf("%.0f%%", 100*share), "time_left", left.Round(time.Second))
+	left := time.Duration(float64(now.Sub(p.start)) * (1 - done) / read)
+	return append(attributes, "done", fmt.Sprintf("%.0f%%", 100*done), "time_left", left.Round(time.Second))
 }

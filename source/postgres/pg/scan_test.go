@@ -35,6 +35,8 @@ func TestTimeLeft(t *testing.T) {
 	for want, g := range map[string]progressLogger{
 		"[table t rows 10 done 25% time_left 3m0s]": {rows: 10, pages: 1, total: Extent{Pages: 4, Rows: 20}},
 		"[table t rows 10 done 50% time_left 1m0s]": {rows: 10, total: Extent{Pages: 4, Rows: 20}},
+		"[table t rows 10 done 75% time_left 1m0s]": {rows: 10, from: 2, pages: 1, total: Extent{Pages: 4, Rows: 40}},
+		"[table t rows 4 done 60% time_left 4m0s]":  {rows: 4, from: 2, total: Extent{Pages: 4, Rows: 40}},
 		"[table t rows 10]":                         {rows: 10, total: Extent{Pages: 4}},
 	} {
 		g.table = "t"
