@@ -62,3 +62,15 @@ func (s *supervisor) mergeOwnSettings(d *metastore.Definition) {
 func (o spec) equal(other spec) bool {
 	return o.pause == other.pause && o.SameSpec(other.Definition)
 }
+
+// differenceFrom says what sets a spec apart from an earlier one that it does not equal.
+func (o spec) differenceFrom(earlier spec) string {
+	switch {
+	case o.pause == earlier.pause:
+		return "the mirror's definition has changed"
+	case o.pause == metastore.PauseRequest{}:
+		return "verify lets the mirror continue"
+	default:
+		return "verify pauses the mirror"
+	}
+}

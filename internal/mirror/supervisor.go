@@ -104,8 +104,7 @@ func (s *supervisor) loop(ctx context.Context) error {
 		superseded := !s.spec().equal(current)
 		switch interrupted := errors.Is(err, context.Canceled) || retry.IsTransient(err); {
 		case superseded && ctx.Err() == nil && (err == nil || interrupted):
-			s.cfg.Logger.InfoContext(ctx, "restarting, because verify pauses or resumes the mirror, or its definition has changed",
-				"revision", s.definition.Revision, "paused_for_verify", s.pause != metastore.PauseRequest{})
+			s.cfg.Logger.InfoContext(ctx, "restarting", "because", s.spec().differenceFrom(current), "revision", s.definition.Revision)
 		case ctx.Err() != nil && s.cfg.Once && (!r.caughtUp || superseded):
 			return errors.New("stopped before catching up; the next run continues from here")
 		case ctx.Err() != nil && interrupted:
