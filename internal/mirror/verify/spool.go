@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 	"os"
+
+	tempfile "github.com/tailrace-cdc/tailrace/internal/spool"
 )
 
 // A spool keeps rows in an unlinked temporary file, and returns them by bucket.
@@ -18,13 +20,13 @@ type spool struct {
 }
 
 func newSpool() (*spool, error) {
-	file, err := os.CreateTemp("", "tailrace-verify-")
+	file, err := tempfile.UnlinkedFile("tailrace-verify-")
 	if err != nil {
 		return nil, err
 	}
 	s := &spool{file: file, buffer: bufio.NewWriter(file)}
 	s.encoder = gob.NewEncoder(s.buffer)
-	return s, os.Remove(file.Name())
+	return s, nil
 }
 
 func (s *spool) close() { _ = s.file.Close() }
