@@ -87,6 +87,36 @@ func TestConnectorsFirstSnapshotGivesWayToAnIndexBuild(t *testing.T) {
 	fixture.MustConverge(t, c, "t", "id", "v")
 }
 
+func TestBlockingSnapshotGivesWayToAnIndexBuild(t *testing.T) {
+	t.Parallel()
+	source := rig.NewSource(t, signalTable, fixture.ManyChunks)
+	c := signalled(t, source, "tailrace.snapshot.max.rows.per.second=300", "errors.max.retries=0").Start()
+	source.Exec(signal("execute-snapshot", blockingSnapshotOfAll))
+	c.AwaitOutput("table=public.a rows=1")
+	source.Exec("UPDATE t SET v = 1 WHERE id IN (1, 1999)", "CREATE INDEX CONCURRENTLY ON a (id)")
+	if log := c.AwaitOutput("type=COMPLETED"); !strings.Contains(log, "has yielded to DDL") {
+		t.Error("the index has waited for the end of the snapshot")
+	}
+	fixture.MustConverge(t, c, "t", "id", "v")
+	c.MustHave("a", "id", "r 1")
+}
+
+// A query cannot resume, so it would never finish if it gave way to every index build.
+func TestSnapshotOfAQueryFinishesAmongIndexBuilds(t *testing.T) {
+	t.Parallel()
+	source := rig.NewSource(t, signalTable, fixture.OneTable, "CREATE TABLE other (id int PRIMARY KEY)")
+	c := signalled(t, source, "errors.max.retries=0").Start()
+	stop := fixture.KeepWriting(t, source, "CREATE INDEX CONCURRENTLY other_%d ON other (id)")
+	source.Exec(signal("execute-snapshot", `{"data-collections": ["public.t"], "type": "blocking", "additional-conditions": [
+		{"data-collection": "public.t", "filter": "SELECT t.* FROM t, pg_sleep(4)"}]}`))
+	log := c.AwaitOutput("type=COMPLETED")
+	stop()
+	if yields := strings.Count(log, "has yielded to DDL"); yields < 1 || yields > 3 {
+		t.Errorf("the snapshot has yielded %d times", yields)
+	}
+	fixture.MustConverge(t, c, "t", "id", "v")
+}
+
 func TestSnapshotThatGivesWayRepeatsNoKeylessRow(t *testing.T) {
 	t.Parallel()
 	const tables = `CREATE TABLE a (id int PRIMARY KEY, v text); INSERT INTO a VALUES (1, 'one');

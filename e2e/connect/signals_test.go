@@ -30,7 +30,10 @@ func signal(kind, data string) string {
 	return fmt.Sprintf("INSERT INTO signals VALUES (gen_random_uuid(), '%s', '%s')", kind, data)
 }
 
-const snapshotOfT = `{"data-collections": ["public.t"]}`
+const (
+	snapshotOfT           = `{"data-collections": ["public.t"]}`
+	blockingSnapshotOfAll = `{"data-collections": ["public.[at]"], "type": "blocking"}`
+)
 
 func TestIncrementalSnapshotUnderWritesAndKills(t *testing.T) {
 	t.Parallel()

@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -30,6 +31,60 @@ func TestParallelSnapshotKeepsTheTablesOrder(t *testing.T) {
 	}
 }
 
+func awaitStoredPage(t *testing.T, c *rig.Tailrace) {
+	t.Helper()
+	rig.Eventually(t, func() error {
+		if offsets, _ := os.ReadFile(c.Worker["offset.storage.file.filename"]); !strings.Contains(string(offsets), `\"page\"`) {
+			return fmt.Errorf("there is no page in %q", offsets)
+		}
+		return nil
+	})
+}
+
+func TestBlockingSnapshotResumesAfterACrash(t *testing.T) {
+	t.Parallel()
+	crashed := func(t *testing.T) *rig.Tailrace {
+		c := signalled(t, rig.NewSource(t, signalTable, fixture.ManyChunks), "tailrace.snapshot.max.rows.per.second=150").Start()
+		c.Source.Exec(signal("execute-snapshot", blockingSnapshotOfAll))
+		awaitStoredPage(t, c)
+		c.Kill()
+		c.Set("tailrace.snapshot.max.rows.per.second")
+		return c
+	}
+	mustHaveRead := func(t *testing.T, c *rig.Tailrace, times int) {
+		t.Helper()
+		fixture.MustConverge(t, c, "t", "id", "v")
+		if first := slices.DeleteFunc(readIDs(c, "t"), func(id string) bool { return id != "1" }); len(first) != times || len(readIDs(c, "a")) != times {
+			t.Errorf("the first row was sent %d times and table a %d times, not %d", len(first), len(readIDs(c, "a")), times)
+		}
+	}
+	t.Run("and leaves no progress to the next", func(t *testing.T) {
+		t.Parallel()
+		c := crashed(t)
+		// Rows that are unread move to the pages that deleted ones leave.
+		c.Source.Exec("DELETE FROM t WHERE id BETWEEN 10 AND 99", "VACUUM t", "UPDATE t SET id = -id, pad = repeat(md5(id::text), 15) WHERE id BETWEEN 1900 AND 1999")
+		c.Start().AwaitOutput("type=COMPLETED")
+		mustHaveRead(t, c, 1)
+		c.Stop()
+		c.Source.Exec(signal("execute-snapshot", blockingSnapshotOfAll))
+		c.Start().AwaitOutput("type=COMPLETED")
+		mustHaveRead(t, c, 2)
+	})
+	t.Run("unless an initial snapshot comes first", func(t *testing.T) {
+		t.Parallel()
+		c := crashed(t)
+		c.Set("snapshot.mode=always")
+		c.Start()
+		rig.Eventually(t, func() error {
+			if log := c.AwaitOutput("type=COMPLETED"); strings.Count(log, "type=COMPLETED") < 2 {
+				return errors.New("the blocking snapshot has not ended")
+			}
+			return nil
+		})
+		mustHaveRead(t, c, 3)
+	})
+}
+
 func TestSnapshotGoesOnAfterACrash(t *testing.T) {
 	t.Parallel()
 	for meanwhile, says := range map[string]string{"VACUUM t": "resuming the snapshot", "VACUUM FULL t": "was rewritten since"} {
@@ -39,12 +94,7 @@ func TestSnapshotGoesOnAfterACrash(t *testing.T) {
 			c := fixture.ConnectorOn(t, source, append(fixture.PlainJSON, "snapshot.max.threads=2", "tailrace.snapshot.max.rows.per.second=150")...)
 			stop := fixture.KeepWriting(t, source, "UPDATE t SET v = v + 1 WHERE id = 1 + %d * 37 %% 2000")
 			c.Launch()
-			rig.Eventually(t, func() error {
-				if offsets, _ := os.ReadFile(c.Worker["offset.storage.file.filename"]); !strings.Contains(string(offsets), `\"page\"`) {
-					return fmt.Errorf("there is no bookmark in %q", offsets)
-				}
-				return nil
-			})
+			awaitStoredPage(t, c)
 			c.Kill()
 			stop()
 			// Rows that are unread move to the pages that deleted ones leave.

@@ -2,10 +2,8 @@ package postgres
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5"
@@ -44,11 +42,6 @@ func (s *Source) createSlot(ctx context.Context) (start pglogrepl.LSN, snapshot 
 	}
 	s.server.LogSlotWait(ctx, s.log, "creating the replication slot", "slot", s.slot)
 	return pg.NewSlot{Name: s.slot, Failover: s.server.SynchronisesSlots()}.Create(ctx, s.repl)
-}
-
-// temporarySlot describes a slot that only serves to export a transaction snapshot whose place in the log is known.
-func temporarySlot() pg.NewSlot {
-	return pg.NewSlot{Name: "tailrace_present_" + strings.ToLower(rand.Text()[:10]), Temporary: true}
 }
 
 // dropSlot drops the slot if it stands at an LSN, or for 0 wherever it stands.

@@ -112,7 +112,7 @@ func (c *fullSnapshot) importForResume(ctx context.Context, first *catalogSnapsh
 	}
 	defer func() { _ = repl.Close(ctx) }()
 	s.server.LogSlotWait(ctx, s.log, "taking a new transaction snapshot to resume the initial snapshot")
-	at, exported, err := temporarySlot().Create(ctx, repl)
+	at, exported, err := pg.TemporarySlot("snapshot").Create(ctx, repl)
 	if errors.Is(err, pg.ErrNoFreeSlot) {
 		return needsSnapshot("resuming takes a second replication slot for a moment, and none is free")
 	} else if err != nil {

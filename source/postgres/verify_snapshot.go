@@ -87,7 +87,7 @@ func (s *Source) beginAtPosition(ctx context.Context, repl *pgconn.PgConn) (pglo
 		}
 		s.server.LogSlotWait(ctx, s.log, "the standby is behind its primary, so verify needs a temporary slot")
 	}
-	at, exported, err := temporarySlot().Create(ctx, repl)
+	at, exported, err := pg.TemporarySlot("verify").Create(ctx, repl)
 	if err == nil {
 		_, _, err = pg.AdoptSnapshot(ctx, s.conn, exported)
 	}

@@ -39,7 +39,7 @@ func (t *task) Offset() offset {
 	if t.midSnapshot {
 		now.Snapshot = true
 	}
-	if t.snapshots.First != nil || t.snapshots.Incremental != nil || len(t.snapshots.Blocking) > 0 || len(t.snapshots.Backfills) > 0 {
+	if t.snapshots.Progress != nil || t.snapshots.Incremental != nil || len(t.snapshots.Blocking) > 0 || len(t.snapshots.Backfills) > 0 {
 		requested, _ := json.Marshal(t.snapshots) // The value has no type that can fail to marshal.
 		now.Requested = string(requested)
 	}

@@ -51,7 +51,8 @@ type offset struct {
 
 // pendingSnapshots are the snapshots that are not done yet.
 type pendingSnapshots struct {
-	First       *snapshotProgress    `json:"first,omitempty"`
+	// Progress is that of the initial snapshot, or else of the first in Blocking.
+	Progress    *snapshotProgress    `json:"first,omitempty"`
 	Blocking    []debezium.Signal    `json:"blocking,omitempty"`
 	Incremental *incrementalProgress `json:"incremental,omitempty"`
 	// Backfills are the OIDs of tables that get a snapshot once they are published.

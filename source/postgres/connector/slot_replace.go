@@ -90,7 +90,7 @@ func (t *task) drain(ctx context.Context, upTo pglogrepl.LSN) error {
 		return err
 	}
 	defer disconnect(conn)
-	name := temporaryName()
+	name := pg.TemporarySlot("takeover").Name
 	if _, err := conn.Exec(ctx, `SELECT pg_copy_logical_replication_slot($1, $2, true, 'test_decoding')`, t.slot.Name, name); err != nil {
 		return pg.Classify(fmt.Errorf("the old slot is read through the test_decoding module of Postgres's contrib package: %w", pg.ExplainSlot(name, err)))
 	}

@@ -2,10 +2,8 @@ package connector
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pglogrepl"
@@ -32,11 +30,13 @@ type snapshotRun struct {
 	stored snapshotProgress
 	done   []uint32
 
-	// resumable is set for an initial snapshot that streaming follows. The remaining fields are only used then.
+	// resumable is set if the connector streams. The remaining fields are only used then.
 	resumable bool
 	horizon   uint32
-	// awaited is closed once another session waits for the snapshot's transaction to end.
-	awaited <-chan struct{}
+	// awaited is closed once another session waits for the snapshot's transaction to end. It is nil, as is
+	// stopYielding, while the snapshot does not yield.
+	awaited      <-chan struct{}
+	stopYielding func()
 	// passed is nil, or the progress that may be stored once the marker has taken another row.
 	passed *snapshotProgress
 }
@@ -57,14 +57,12 @@ func (t *task) planSnapshot(request debezium.SnapshotRequest) error {
 	}
 	defer disconnect(repl)
 	t.server.LogSlotWait(t.Stop, t.Logger, "preparing a snapshot")
-	at, exported, err := pg.NewSlot{Name: temporaryName(), Temporary: true}.Create(t.Stop, repl)
+	at, exported, err := pg.TemporarySlot("snapshot").Create(t.Stop, repl)
 	if err != nil {
 		return pg.Classify(err)
 	}
 	return t.adoptSnapshot(t.Stop, request, at, exported)
 }
-
-func temporaryName() string { return "tailrace_" + strings.ToLower(rand.Text()) }
 
 // adoptSnapshot opens the connections of the pending snapshot. Without an exported transaction snapshot, they take a
 // new one.
@@ -76,9 +74,9 @@ func (t *task) adoptSnapshot(ctx context.Context, request debezium.SnapshotReque
 	settings := &t.Settings().Snapshot
 	s := &snapshotRun{SnapshotRequest: request, at: at, Scanner: pg.Scanner{Conn: conn, RowsPerSecond: settings.RowsPerSecond, Logger: t.Logger}}
 	t.pending, s.marker.Origin.LSN = s, uint64(at)
-	s.resumable = t.midSnapshot && settings.Stream
-	if s.resumable && t.snapshots.First != nil {
-		s.stored = *t.snapshots.First
+	s.resumable = settings.Stream
+	if s.resumable && t.snapshots.Progress != nil {
+		s.stored = *t.snapshots.Progress
 	} else if t.interrupted != nil {
 		s.stored = *t.interrupted
 	}
@@ -115,8 +113,7 @@ func (t *task) snapshotOnly(ctx context.Context, wanted bool) (err error) {
 	return err
 }
 
-// takeSnapshot sends the pending snapshot. After a crash, the initial snapshot resumes from its stored progress, and
-// any other is taken again.
+// takeSnapshot sends the pending snapshot. After a crash, it resumes from its stored progress.
 func (t *task) takeSnapshot(ctx context.Context) error {
 	if err := t.BeginSnapshot(ctx, t.Offset()); err != nil {
 		return err
@@ -139,18 +136,21 @@ func (t *task) takeSnapshot(ctx context.Context) error {
 // endSnapshot removes the snapshot from the pending ones. It stores the offset only after the heartbeat and the
 // notification have been sent.
 func (t *task) endSnapshot(ctx context.Context, outcome debezium.Outcome) error {
-	t.pending, t.interrupted = nil, nil
-	if t.midSnapshot {
-		t.midSnapshot, t.snapshots.First = false, nil
-	} else {
-		t.snapshots.Blocking = t.snapshots.Blocking[1:]
-	}
+	t.forgetSnapshot()
 	if t.Settings().HeartbeatInterval > 0 {
 		if err := t.Heartbeat(ctx); err != nil {
 			return err
 		}
 	}
 	return t.EndSnapshot(ctx, outcome, t.Offset())
+}
+
+// forgetSnapshot removes the initial snapshot, or else the first blocking one, with its progress.
+func (t *task) forgetSnapshot() {
+	if !t.midSnapshot {
+		t.snapshots.Blocking = t.snapshots.Blocking[1:]
+	}
+	t.pending, t.interrupted, t.snapshots.Progress, t.midSnapshot, t.setbacks = nil, nil, nil, false, 0
 }
 
 // interruptSnapshot ends a snapshot that has yielded to DDL. Streaming continues up to a new snapshot, which reads the
@@ -166,22 +166,23 @@ func (t *task) interruptSnapshot(ctx context.Context, cause error) error {
 	if err := s.marker.Flush(); err != nil {
 		return err
 	}
-	if last := t.snapshots.First; errors.Is(cause, errYieldedLate) && last != nil && !slices.Contains(s.done, last.Table) {
+	if last := t.snapshots.Progress; errors.Is(cause, errYieldedLate) && last != nil && !slices.Contains(s.done, last.Table) {
 		t.interrupted = new(*last)
 		t.interrupted.Done = s.done
 	}
 	if s.resumable {
-		t.snapshots.First = t.interrupted
+		t.snapshots.Progress = t.interrupted
 	}
 	return t.store(ctx)
 }
 
 func (t *task) readSnapshot(ctx context.Context, s *snapshotRun) error {
-	if s.resumable {
-		var stop func()
-		s.awaited, stop = s.YieldSnapshot(ctx)
-		defer stop()
-	}
+	t.startYielding(ctx, s)
+	defer func() {
+		if s.stopYielding != nil {
+			s.stopYielding()
+		}
+	}()
 	var tables []*table
 	err := pg.ReleasingLocks(ctx, s.Conn, func() (err error) {
 		tables, err = t.catalog.tables(ctx, s.Conn)

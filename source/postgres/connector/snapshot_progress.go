@@ -15,14 +15,18 @@ import (
 // progressInterval is the time between two snapshot checkpoints, unless the worker asks for a shorter one.
 const progressInterval = time.Second
 
+// maxSetbacks is how often in a row a snapshot may lose its work on a table to a statement that waits for it to end.
+// After that it makes such statements wait until it has read the table, so that it finishes however frequent they are.
+const maxSetbacks = 3
+
 var (
-	// errYielded ends an initial snapshot at a point from which it can resume.
+	// errYielded ends a snapshot at a point from which it can resume.
 	errYielded = errors.New("a statement such as CREATE INDEX CONCURRENTLY waits for the snapshot to end")
-	// errYieldedLate ends an initial snapshot that did not reach such a point in time, and so has lost its connections.
+	// errYieldedLate ends a snapshot that did not reach such a point in time, and so has lost its connections.
 	errYieldedLate = errors.New("a statement such as CREATE INDEX CONCURRENTLY has waited for the snapshot to end")
 )
 
-// snapshotProgress is how far the initial snapshot has been sent. After a crash, the replication stream brings the rows
+// snapshotProgress is how far a snapshot has been sent. After a crash, the replication stream brings the rows
 // that were sent up to date with a new snapshot, which then sends the rest. The new snapshot also repeats each row that
 // has been written since, because such a row may have moved from an unread page to one that was read.
 type snapshotProgress struct {
@@ -65,6 +69,9 @@ func (t *task) readTable(ctx context.Context, s *snapshotRun, table *table) (row
 		err = s.Read(ctx, scan)
 	}
 	if err != nil && sendErr == nil && s.isAwaited() && !errors.Is(err, pg.ErrAltered) {
+		if scan.Progress == nil || held.Holding() {
+			t.setbacks++
+		}
 		return rows, errYieldedLate
 	}
 	if err == nil {
@@ -75,9 +82,17 @@ func (t *task) readTable(ctx context.Context, s *snapshotRun, table *table) (row
 	}
 	s.done = append(s.done, table.schema.oid)
 	if s.resumable {
-		s.passed = &snapshotProgress{Done: s.done}
+		s.passed, t.setbacks = &snapshotProgress{Done: s.done}, 0
+		t.startYielding(ctx, s)
 	}
 	return rows, nil
+}
+
+// startYielding has a snapshot watch for sessions that wait for it, unless it does so already or may not yield.
+func (t *task) startYielding(ctx context.Context, s *snapshotRun) {
+	if s.resumable && s.stopYielding == nil && t.setbacks < maxSetbacks {
+		s.awaited, s.stopYielding = s.YieldSnapshot(ctx)
+	}
 }
 
 // resumeTable makes a scan record its progress, and resume from the stored progress if that is still valid.
@@ -102,10 +117,12 @@ func (t *task) resumeTable(ctx context.Context, s *snapshotRun, table *table, sc
 		}
 		scan.From, at.Horizon = stored.Page, stored.Horizon
 	}
-	scan.Progress = func(page int64) {
-		at.Page = page
-		if !held.Holding() {
-			s.passed = new(at)
+	if extent.SystemColumns {
+		scan.Progress = func(page int64) {
+			at.Page = page
+			if !held.Holding() {
+				s.passed = new(at)
+			}
 		}
 	}
 	return nil
@@ -117,13 +134,13 @@ func (t *task) storeProgress(ctx context.Context, s *snapshotRun) error {
 	passed := s.passed
 	s.passed = nil
 	if s.isAwaited() {
-		t.snapshots.First = passed
+		t.snapshots.Progress = passed
 		return errYielded
 	}
 	if time.Since(t.StoredAt) < min(progressInterval, t.StoreInterval) {
 		return nil
 	}
-	t.snapshots.First = passed
+	t.snapshots.Progress = passed
 	return t.StoreInSnapshot(ctx, t.Offset())
 }
 

@@ -28,8 +28,8 @@ func (t *task) prepareStream(ctx context.Context, slot pg.Slot, snapshot bool) e
 		t.earlier, t.sent = delivered{}, delivered{}
 		t.reached, t.origin.PriorLSN, t.last = 0, 0, lastCommit{}
 	}
-	if gap != "" || !snapshot || !t.midSnapshot {
-		t.snapshots.First = nil
+	if gap != "" || snapshot != t.midSnapshot { // The stored progress is that of another snapshot than the next.
+		t.snapshots.Progress = nil
 	}
 	if err := t.publish(t.Stop, slot, snapshot); err != nil {
 		return pg.Classify(err)

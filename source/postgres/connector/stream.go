@@ -35,6 +35,8 @@ type streamState struct {
 	pending *snapshotRun
 	// interrupted is set if DDL has interrupted the last snapshot, and says what that snapshot had sent.
 	interrupted *snapshotProgress
+	// setbacks counts how often in a row a snapshot has lost its work on a table by yielding.
+	setbacks int
 	// begun has the tables of which the initial snapshot has sent a row. It is nil if an earlier run may have sent
 	// rows.
 	begun  map[uint32]bool
@@ -302,7 +304,8 @@ func (t *task) planBlocking(ctx context.Context) error {
 		return err
 	}
 	t.Logger.ErrorContext(ctx, "the blocking snapshot is abandoned", "signal", signal.ID, "cause", err)
-	t.snapshots.Blocking, t.interrupted, t.Busy = t.snapshots.Blocking[1:], nil, true
+	t.forgetSnapshot()
+	t.Busy = true
 	return t.NotifyOutcome(ctx, debezium.Aborted)
 }
 

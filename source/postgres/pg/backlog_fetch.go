@@ -2,7 +2,6 @@ package pg
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"strings"
@@ -109,7 +108,7 @@ func (f *fetcher) open(ctx context.Context, before sample) (upTo pglogrepl.LSN, 
 	if err := f.setLimits(ctx, server); err != nil {
 		return 0, err
 	}
-	f.copyName = "tailrace__backlog_" + strings.ToLower(rand.Text()[:10])
+	f.copyName = TemporarySlot("backlog").Name
 	if _, err := f.conn.Exec(ctx, `SELECT pg_copy_logical_replication_slot($1, $2, true)`, f.opts.Slot, f.copyName); err != nil {
 		return 0, err
 	}

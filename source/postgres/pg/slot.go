@@ -2,8 +2,10 @@ package pg
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pglogrepl"
@@ -51,6 +53,11 @@ type NewSlot struct {
 	Name string
 	// Temporary ends the slot with its connection. Failover needs Postgres 17.
 	Temporary, Failover bool
+}
+
+// TemporarySlot describes a temporary slot with a random name, which tells an operator what the slot is for.
+func TemporarySlot(purpose string) NewSlot {
+	return NewSlot{Name: "tailrace__" + purpose + "_" + strings.ToLower(rand.Text()[:10]), Temporary: true}
 }
 
 // Create creates the slot, which waits for open transactions to end. The exported snapshot shows the database just as
