@@ -26,7 +26,7 @@ func TestIntegersOfEveryWidthArriveFromDeltas(t *testing.T) {
 		extreme := strconv.FormatInt([]int64{math.MinInt64, math.MaxInt64, 0, -1}[random.IntN(4)], 10)
 		return []string{ofWidth, extreme, []string{"", ofWidth}[random.IntN(2)], ""}
 	}
-	for _, rows := range []int{1, 2, 65, 257, 258, 4 * rowGroupRows} {
+	for _, rows := range []int{1, 2, 65, 257, 258, 2 * minThreadRows} {
 		w, staged := openFor(t, filepath.Join(t.TempDir(), "m.duckdb"), 1), warehousetest.NewStagingArea(t)
 		staged.Writer.UseDeltas()
 		must(t, w.session.Run(t.Context(), "SET GLOBAL threads = 2")) // So the largest snapshot is inserted in any order.
@@ -64,14 +64,14 @@ func TestIntegersOfEveryWidthArriveFromDeltas(t *testing.T) {
 }
 
 func TestOnlyManyRowsThatFitInMemoryAreInsertedInAnyOrder(t *testing.T) {
-	const rows = 4 * rowGroupRows
+	const rows = 2 * minThreadRows
 	w, file := openFor(t, filepath.Join(t.TempDir(), "m.duckdb"), 1), dialect{}.Literal(filepath.Join(t.TempDir(), "rows.parquet"))
 	defer w.Close()
 	must(t, w.session.Run(t.Context(), fmt.Sprintf("COPY (SELECT lpad(range::VARCHAR, 200, '0') FROM range(%d)) TO %s", rows, file)))
 	for settings, want := range map[string]bool{
-		"SET threads = 2; SET memory_limit = '1GB'":  true,
-		"SET threads = 3; SET memory_limit = '1GB'":  false,
-		"SET threads = 2; SET memory_limit = '80MB'": false,
+		"SET threads = 2; SET memory_limit = '1GB'":   true,
+		"SET threads = 3; SET memory_limit = '1GB'":   false,
+		"SET threads = 2; SET memory_limit = '300MB'": false,
 	} {
 		must(t, w.session.Run(t.Context(), settings))
 		must(t, w.transact(t.Context(), func(tx *sql.Tx) error {

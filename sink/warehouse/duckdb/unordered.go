@@ -12,13 +12,19 @@ import (
 // compresses row groups of its own. The threads take the files' row groups in turn, so rows that were read near each
 // other stay near.
 
-// rowGroupRows is the size of a row group in DuckDB's tables.
-const rowGroupRows = 122_880
+const (
+	// rowGroupRows is the size of a row group in DuckDB's tables.
+	rowGroupRows = 122_880
+	// minThreadRows is the least that each thread has to insert. A thread's last row group is partly filled, and a
+	// checkpoint rewrites two such row groups, with all between them, unless at least three full ones lie between.
+	minThreadRows = 4 * rowGroupRows
+)
 
 // suitsAnyOrder reports whether the rows of some Parquet files are quicker to insert in any order. Each thread has to
-// get two row groups, and one row group for each thread has to fit in half of the memory limit.
+// get minThreadRows, and one row group for each thread has to fit in an eighth of the memory limit. Wider rows
+// take more memory in any order than in order.
 func suitsAnyOrder(ctx context.Context, tx *sql.Tx, files string, rows int64) (bool, error) {
-	if rows < 2*rowGroupRows {
+	if rows < minThreadRows {
 		return false, nil
 	}
 	// In memory, a value takes 8 bytes or so even if it takes next to none in the file.
@@ -28,8 +34,7 @@ func suitsAnyOrder(ctx context.Context, tx *sql.Tx, files string, rows int64) (b
 	if err := tx.QueryRowContext(ctx, query).Scan(&threads, &limit, &bytes); err != nil {
 		return false, warehouse.StatementFailed(query, err)
 	}
-	held := threads * rowGroupRows
-	return rows >= 2*held && held*(bytes/rows) <= limit/2, nil
+	return rows >= threads*minThreadRows && threads*rowGroupRows*(bytes/rows) <= limit/8, nil
 }
 
 // runInAnyOrder runs statements whose rows may be stored in any order, and has each thread write a row group as soon as
