@@ -13,8 +13,8 @@ import (
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
 )
 
-// alterWhileRead runs DDL once the connector's read of a table waits for the test's advisory lock. The DDL fails if it has to wait for the whole read.
-func alterWhileRead(t *testing.T, source *rig.Source, ddl string) {
+// awaitRead returns once the connector's read of a table waits for the test's advisory lock.
+func awaitRead(t *testing.T, source *rig.Source) {
 	t.Helper()
 	rig.Eventually(t, func() error {
 		if source.Value("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted AND database = (SELECT oid FROM pg_database WHERE datname = current_database())") == "0" {
@@ -22,6 +22,12 @@ func alterWhileRead(t *testing.T, source *rig.Source, ddl string) {
 		}
 		return nil
 	})
+}
+
+// alterWhileRead runs DDL during such a read. The DDL fails if it has to wait for the whole read.
+func alterWhileRead(t *testing.T, source *rig.Source, ddl string) {
+	t.Helper()
+	awaitRead(t, source)
 	source.Exec("SET LOCAL lock_timeout = '20s'; " + ddl)
 }
 
@@ -102,18 +108,38 @@ func TestBlockingSnapshotGivesWayToAnIndexBuild(t *testing.T) {
 }
 
 // A query cannot resume, so it would never finish if it gave way to every index build.
-func TestSnapshotOfAQueryFinishesAmongIndexBuilds(t *testing.T) {
+func TestSnapshotOfAQueryGivesWayToThreeIndexBuilds(t *testing.T) {
 	t.Parallel()
 	source := rig.NewSource(t, signalTable, fixture.OneTable, "CREATE TABLE other (id int PRIMARY KEY)")
-	c := signalled(t, source, "errors.max.retries=0").Start()
-	stop := fixture.KeepWriting(t, source, "CREATE INDEX CONCURRENTLY other_%d ON other (id)")
+	c, keeper, builder := signalled(t, source, "errors.max.retries=0").Start(), source.Session(), source.Session()
+	keeper.Exec("SELECT pg_advisory_lock(1)")
 	source.Exec(signal("execute-snapshot", `{"data-collections": ["public.t"], "type": "blocking", "additional-conditions": [
-		{"data-collection": "public.t", "filter": "SELECT t.* FROM t, pg_sleep(4)"}]}`))
-	log := c.AwaitOutput("type=COMPLETED")
-	stop()
-	if yields := strings.Count(log, "has yielded to DDL"); yields < 1 || yields > 3 {
-		t.Errorf("the snapshot has yielded %d times", yields)
+		{"data-collection": "public.t", "filter": "SELECT * FROM t WHERE pg_advisory_xact_lock_shared(1)::text = ''''"}]}`))
+	builder.Exec("SET lock_timeout = '20s'")
+	for range 3 {
+		awaitRead(t, source)
+		builder.Exec("CREATE INDEX CONCURRENTLY ON other (id)")
 	}
+	awaitRead(t, source)
+	builder.Exec("SET lock_timeout = '3s'")
+	if err := builder.Try("CREATE INDEX CONCURRENTLY ON other (id)"); err == nil {
+		t.Error("the snapshot has yielded a fourth time")
+	}
+	keeper.Exec("SELECT pg_advisory_unlock(1)")
+	c.AwaitOutput("type=COMPLETED")
+	fixture.MustConverge(t, c, "t", "id", "v")
+}
+
+// The table's first chunk takes longer to send than a snapshot may make an index build wait, and is more than is read ahead.
+func TestSnapshotOfASlowChunkFinishesAmongIndexBuilds(t *testing.T) {
+	t.Parallel()
+	source := rig.NewSource(t, signalTable, `CREATE TABLE other (id int PRIMARY KEY); CREATE TABLE t (id int PRIMARY KEY, v text);
+		INSERT INTO t SELECT n, repeat(md5(n::text), 2000) FROM generate_series(1, 150) n`)
+	c := signalled(t, source, "tailrace.snapshot.max.rows.per.second=30", "errors.max.retries=0").Start()
+	stop := fixture.KeepWriting(t, source, "CREATE INDEX CONCURRENTLY other_%d ON other (id)")
+	source.Exec(signal("execute-snapshot", blockingSnapshotOfAll))
+	c.AwaitOutput("type=COMPLETED")
+	stop()
 	fixture.MustConverge(t, c, "t", "id", "v")
 }
 

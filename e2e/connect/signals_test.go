@@ -159,16 +159,34 @@ func TestBadSignalsDoNotStopTheStream(t *testing.T) {
 	c.MustHave("t", "id", "c 3")
 }
 
+const takeEverySlot = `SELECT pg_create_physical_replication_slot('taken_' || n) FROM generate_series(2, current_setting('max_replication_slots')::int) n`
+
 func TestBlockingSnapshotWithoutAFreeSlotDoesNotStopTheStream(t *testing.T) {
 	t.Parallel()
 	source := rig.NewSourceOn(t, rig.OwnServer(t, rig.SharedServer(t).Installation), "", signalTable, fixture.OneTable)
 	c := signalled(t, source).Start()
-	source.Exec(`SELECT pg_create_physical_replication_slot('taken_' || n) FROM generate_series(2, current_setting('max_replication_slots')::int) n`,
-		signal("execute-snapshot", `{"data-collections": ["public.t"], "type": "blocking"}`), "INSERT INTO t VALUES (3)")
+	source.Exec(takeEverySlot, signal("execute-snapshot", `{"data-collections": ["public.t"], "type": "blocking"}`), "INSERT INTO t VALUES (3)")
 	c.AwaitOutput("no free replication slot")
 	c.AwaitOutput("type=ABORTED")
 	c.CatchUp()
 	c.MustHave("t", "id", "c 3")
+}
+
+func TestHalfSentBlockingSnapshotWaitsForAFreeSlot(t *testing.T) {
+	t.Parallel()
+	source := rig.NewSourceOn(t, rig.OwnServer(t, rig.SharedServer(t).Installation), "", signalTable, fixture.ManyChunks)
+	c := signalled(t, source, "tailrace.snapshot.max.rows.per.second=150").Start()
+	source.Exec(signal("execute-snapshot", blockingSnapshotOfAll))
+	awaitStoredPage(t, c)
+	c.Kill()
+	source.Exec(takeEverySlot, "INSERT INTO a VALUES (2)")
+	c.Set("tailrace.snapshot.max.rows.per.second")
+	c.Start().AwaitOutput("cannot resume yet")
+	c.CatchUp()
+	c.MustHave("a", "id", "r 1", "c 2")
+	source.Exec("SELECT pg_drop_replication_slot('taken_2')")
+	c.AwaitOutput("type=COMPLETED")
+	fixture.MustConverge(t, c, "t", "id", "v")
 }
 
 func TestBlockingSnapshotSurvivesAKill(t *testing.T) {

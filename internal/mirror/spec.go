@@ -65,10 +65,10 @@ func (o spec) equal(other spec) bool {
 
 // differenceFrom says what sets a spec apart from an earlier one that it does not equal.
 func (o spec) differenceFrom(earlier spec) string {
-	switch {
-	case o.pause == earlier.pause:
+	switch o.pause {
+	case earlier.pause:
 		return "the mirror's definition has changed"
-	case o.pause == metastore.PauseRequest{}:
+	case metastore.PauseRequest{}:
 		return "verify lets the mirror continue"
 	default:
 		return "verify pauses the mirror"

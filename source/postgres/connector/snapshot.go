@@ -104,7 +104,7 @@ func (t *task) snapshotOnly(ctx context.Context, wanted bool) (err error) {
 	if t.reached, err = t.logEnd(ctx); err != nil {
 		return pg.Classify(err)
 	}
-	t.midSnapshot, t.Stored = true, offset{}
+	t.midSnapshot, t.Stored, t.snapshots.Progress = true, offset{}, nil
 	for err == nil && t.midSnapshot {
 		if err = t.adoptSnapshot(ctx, t.Settings().Snapshot.SnapshotRequest, t.reached, ""); err == nil {
 			err = t.takeSnapshot(ctx)

@@ -15,8 +15,8 @@ import (
 // progressInterval is the time between two snapshot checkpoints, unless the worker asks for a shorter one.
 const progressInterval = time.Second
 
-// maxSetbacks is how often in a row a snapshot may lose its work on a table to a statement that waits for it to end.
-// After that it makes such statements wait until it has read the table, so that it finishes however frequent they are.
+// maxSetbacks is how often in a row a snapshot may lose its work to a statement that waits for it to end. After that it
+// makes such statements wait until it has made progress that it can keep, so that it finishes however frequent they are.
 const maxSetbacks = 3
 
 var (
@@ -69,9 +69,7 @@ func (t *task) readTable(ctx context.Context, s *snapshotRun, table *table) (row
 		err = s.Read(ctx, scan)
 	}
 	if err != nil && sendErr == nil && s.isAwaited() && !errors.Is(err, pg.ErrAltered) {
-		if scan.Progress == nil || held.Holding() {
-			t.setbacks++
-		}
+		t.setbacks++
 		return rows, errYieldedLate
 	}
 	if err == nil {
@@ -117,12 +115,10 @@ func (t *task) resumeTable(ctx context.Context, s *snapshotRun, table *table, sc
 		}
 		scan.From, at.Horizon = stored.Page, stored.Horizon
 	}
-	if extent.SystemColumns {
-		scan.Progress = func(page int64) {
-			at.Page = page
-			if !held.Holding() {
-				s.passed = new(at)
-			}
+	scan.Progress = func(page int64) {
+		at.Page = page
+		if !held.Holding() {
+			s.passed = new(at)
 		}
 	}
 	return nil
@@ -134,13 +130,14 @@ func (t *task) storeProgress(ctx context.Context, s *snapshotRun) error {
 	passed := s.passed
 	s.passed = nil
 	if s.isAwaited() {
-		t.snapshots.Progress = passed
+		t.snapshots.Progress, t.setbacks = passed, 0
 		return errYielded
 	}
 	if time.Since(t.StoredAt) < min(progressInterval, t.StoreInterval) {
 		return nil
 	}
-	t.snapshots.Progress = passed
+	t.snapshots.Progress, t.setbacks = passed, 0
+	t.startYielding(ctx, s)
 	return t.StoreInSnapshot(ctx, t.Offset())
 }
 

@@ -35,8 +35,10 @@ type streamState struct {
 	pending *snapshotRun
 	// interrupted is set if DDL has interrupted the last snapshot, and says what that snapshot had sent.
 	interrupted *snapshotProgress
-	// setbacks counts how often in a row a snapshot has lost its work on a table by yielding.
+	// setbacks counts how often in a row a snapshot has lost its work by yielding.
 	setbacks int
+	// replanAt is the earliest time for another attempt to resume a blocking snapshot.
+	replanAt time.Time
 	// begun has the tables of which the initial snapshot has sent a row. It is nil if an earlier run may have sent
 	// rows.
 	begun  map[uint32]bool
@@ -278,7 +280,7 @@ func (t *task) stepSnapshot(ctx context.Context) error {
 		if err := t.planSnapshot(t.Settings().Snapshot.SnapshotRequest); err != nil {
 			return err
 		}
-	} else if t.pending == nil && len(t.snapshots.Blocking) > 0 {
+	} else if t.pending == nil && len(t.snapshots.Blocking) > 0 && time.Now().After(t.replanAt) {
 		if err := t.planBlocking(ctx); err != nil {
 			return err
 		}
@@ -289,8 +291,12 @@ func (t *task) stepSnapshot(ctx context.Context) error {
 	return t.takeSnapshot(ctx)
 }
 
-// planBlocking plans the next blocking snapshot. It abandons the snapshot if the server is up but has no slot or
-// connection to spare. Otherwise every restart would meet the same signal, and fail there.
+// replanPause is the time between two attempts to resume a blocking snapshot.
+const replanPause = 5 * time.Second
+
+// planBlocking plans the next blocking snapshot. If the server is up but has no slot or connection to spare, streaming
+// goes on, since every restart would meet the same signal and fail there. A snapshot that has sent rows is then tried
+// again later, and any other is abandoned.
 func (t *task) planBlocking(ctx context.Context) error {
 	signal := t.snapshots.Blocking[0]
 	request, err := signal.SnapshotRequest()
@@ -302,6 +308,11 @@ func (t *task) planBlocking(ctx context.Context) error {
 	}
 	if err == nil || t.Stopping() || t.pending != nil || t.conn.Ping(ctx) != nil {
 		return err
+	}
+	if t.snapshots.Progress != nil {
+		t.Logger.WarnContext(ctx, "the blocking snapshot cannot resume yet", "signal", signal.ID, "cause", err)
+		t.replanAt = time.Now().Add(replanPause)
+		return nil
 	}
 	t.Logger.ErrorContext(ctx, "the blocking snapshot is abandoned", "signal", signal.ID, "cause", err)
 	t.forgetSnapshot()
