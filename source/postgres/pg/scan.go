@@ -209,7 +209,7 @@ func (s *Scanner) Read(ctx context.Context, scan Scan) error {
 		if err := readers[chunk%len(readers)].next(func(line []byte) error { return s.copier.handleLine(line, len(scan.Table.Columns), each) }); err != nil {
 			return err
 		}
-		progress.pages = start(chunk+1) - scan.From
+		progress.pages, progress.rowsInPages = start(chunk+1)-scan.From, progress.rows
 		if scan.Progress != nil && chunk < chunks-1 {
 			scan.Progress(start(chunk + 1))
 		}

@@ -26,7 +26,7 @@ func (s *Scanner) hold(ctx context.Context, conn *pgx.Conn, scan *Scan, read fun
 		}
 		return read(contended)
 	})
-	if errors.Is(err, ErrYielded) && conn == s.Conn {
+	if errors.Is(err, ErrYielded) && conn == s.Conn && ctx.Err() == nil { // A watcher that is cancelled assumes a waiter.
 		s.Logger.InfoContext(ctx, "the snapshot yields to a statement that waits for its table, and then goes on", "table", scan.Table.String())
 	}
 	return err

@@ -20,8 +20,9 @@ type progressLogger struct {
 	// every is the number of rows between two readings of the clock.
 	every int
 	total Extent
-	// from is the page at which the scan has started, and pages counts those that it has read since.
+	// from is the page at which the scan has started. The chunks that it has finished have pages and rowsInPages.
 	from, pages int64
+	rowsInPages int
 
 	rows            int
 	start, loggedAt time.Time
@@ -47,12 +48,13 @@ func (p *progressLogger) count(ctx context.Context) {
 	}
 }
 
-// progress returns the attributes of a log line. The share that is done goes by pages once a chunk is finished, and
-// until then by the planner's estimate of the rows, if there is one. It includes the pages before a resumed scan's first.
+// progress returns the attributes of a log line. The share that is done goes by the rows on a page once a chunk is
+// finished, and until then by the planner's estimate of the rows, if there is one. It includes the pages before a resumed
+// scan's first.
 func (p *progressLogger) progress(now time.Time) []any {
 	attributes, read := []any{"table", p.table, "rows", p.rows}, float64(p.rows)/p.total.Rows
-	if p.pages > 0 {
-		read = float64(p.pages) / float64(p.total.Pages)
+	if p.rowsInPages > 0 {
+		read = float64(p.pages) / float64(p.total.Pages) * float64(p.rows) / float64(p.rowsInPages)
 	}
 	done := read + float64(p.from)/float64(max(p.total.Pages, 1))
 	if done >= 1 {

@@ -33,11 +33,12 @@ func TestLinesPassThroughBlocksWhateverTheirLength(t *testing.T) {
 func TestTimeLeft(t *testing.T) {
 	var start time.Time
 	for want, g := range map[string]progressLogger{
-		"[table t rows 10 done 25% time_left 3m0s]": {rows: 10, pages: 1, total: Extent{Pages: 4, Rows: 20}},
-		"[table t rows 10 done 50% time_left 1m0s]": {rows: 10, total: Extent{Pages: 4, Rows: 20}},
-		"[table t rows 10 done 75% time_left 1m0s]": {rows: 10, from: 2, pages: 1, total: Extent{Pages: 4, Rows: 40}},
-		"[table t rows 4 done 60% time_left 4m0s]":  {rows: 4, from: 2, total: Extent{Pages: 4, Rows: 40}},
-		"[table t rows 10]":                         {rows: 10, total: Extent{Pages: 4}},
+		"[table t rows 10 done 25% time_left 3m0s]":  {rows: 10, pages: 1, rowsInPages: 10, total: Extent{Pages: 4, Rows: 20}},
+		"[table t rows 10 done 50% time_left 1m0s]":  {rows: 10, total: Extent{Pages: 4, Rows: 20}},
+		"[table t rows 10 done 75% time_left 1m0s]":  {rows: 10, from: 2, pages: 1, rowsInPages: 10, total: Extent{Pages: 4, Rows: 40}},
+		"[table t rows 4 done 60% time_left 4m0s]":   {rows: 4, from: 2, total: Extent{Pages: 4, Rows: 40}},
+		"[table t rows 16 done 40% time_left 1m30s]": {rows: 16, pages: 1, rowsInPages: 10, total: Extent{Pages: 4}},
+		"[table t rows 10]":                          {rows: 10, total: Extent{Pages: 4}},
 	} {
 		g.table = "t"
 		if fmt.Sprint(g.progress(start.Add(time.Minute))) != want {
