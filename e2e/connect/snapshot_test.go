@@ -41,6 +41,21 @@ func awaitStoredPage(t *testing.T, c *rig.Tailrace) {
 	})
 }
 
+func TestCleanStopInASnapshotRepeatsNoRow(t *testing.T) {
+	t.Parallel()
+	c := fixture.ConnectorOn(t, rig.NewSource(t, fixture.ManyChunks), append(fixture.PlainJSON, "tailrace.snapshot.max.rows.per.second=200")...)
+	c.Launch()
+	awaitStoredPage(t, c)
+	c.Stop()
+	c.Set("tailrace.snapshot.max.rows.per.second")
+	c.Launch().AwaitOutput("resuming the snapshot")
+	c.AwaitOutput("table=public.t rows=")
+	fixture.MustConverge(t, c, "t", "id", "v")
+	if sent := len(readIDs(c, "t")); sent != 2000 {
+		t.Errorf("the table's 2000 rows are %d records", sent)
+	}
+}
+
 func TestBlockingSnapshotResumesAfterACrash(t *testing.T) {
 	t.Parallel()
 	crashed := func(t *testing.T) *rig.Tailrace {

@@ -1,6 +1,7 @@
 package connector
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -124,21 +125,24 @@ func (t *task) resumeTable(ctx context.Context, s *snapshotRun, table *table, sc
 	return nil
 }
 
-// storeProgress stores a snapshot checkpoint if one is due. It returns errYielded if another session waits for the
-// snapshot.
+// storeProgress stores a snapshot checkpoint if one is due. It also ends the snapshot there if the task is stopping, or
+// with errYielded if another session waits for it.
 func (t *task) storeProgress(ctx context.Context, s *snapshotRun) error {
-	passed := s.passed
+	passed, stopping, awaited := s.passed, t.Stopping(), s.isAwaited()
 	s.passed = nil
-	if s.isAwaited() {
-		t.snapshots.Progress, t.setbacks = passed, 0
-		return errYielded
-	}
-	if time.Since(t.StoredAt) < min(progressInterval, t.StoreInterval) {
+	if !stopping && !awaited && time.Since(t.StoredAt) < min(progressInterval, t.StoreInterval) {
 		return nil
 	}
 	t.snapshots.Progress, t.setbacks = passed, 0
-	t.startYielding(ctx, s)
-	return t.StoreInSnapshot(ctx, t.Offset())
+	switch {
+	case stopping:
+		return cmp.Or(t.store(ctx), debezium.ErrStopped)
+	case awaited:
+		return errYielded
+	default:
+		t.startYielding(ctx, s)
+		return t.StoreInSnapshot(ctx, t.Offset())
+	}
 }
 
 func (s *snapshotRun) isAwaited() bool {
