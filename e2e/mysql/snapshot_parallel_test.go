@@ -173,8 +173,7 @@ func TestEveryConnectionOfAStalledSnapshotYields(t *testing.T) {
 		defer snap.Close()
 		got, err := firstColumn(t, scanOf(t, reader, snap, ddl.Name{Database: db.Name, Table: "t"}), func(rows int) {
 			if rows == 50 {
-				awaitQuery(t, db, "SELECT `id`, `pad`%"+db.Name+"%`id` <= 1023%")
-				awaitQuery(t, db, "SELECT `id`, `pad`%"+db.Name+"%`id` > 1023%")
+				awaitScans(t, db, 2)
 				db.Exec("DELETE FROM t WHERE id % 100 = 7", impatiently+"ALTER TABLE t ALTER id SET DEFAULT 1")
 			}
 		})

@@ -212,7 +212,7 @@ func TestAMirrorsSnapshotsKeepTheirProgressThroughMigrations(t *testing.T) {
 			if i > 0 {
 				m.Must("resync --table " + db.Name + ".t")
 			}
-			awaitScan(t, db)
+			awaitScans(t, db, 1)
 			migrate(t, db, func() bool { return strings.Count(process.Logged(), "msg=copied table="+db.Name+".t ") > i })
 			process.AwaitOutput(kind + " goes on in a new transaction")
 			m.AwaitEqual()
@@ -313,7 +313,7 @@ func TestAConnectorsSnapshotKeepsItsProgressThroughMigrations(t *testing.T) {
 		db := rig.NewMySQL(t, server, wideTable)
 		worker := plainCapture(t, db, "tailrace.snapshot.max.rows.per.second=150", `column.truncate.to.1.chars=.*\.t\.pad`).Tailrace()
 		process := worker.Launch()
-		awaitScan(t, db)
+		awaitScans(t, db, 1)
 		migrate(t, db, func() bool {
 			return regexp.MustCompile(`msg=read .*table=` + db.Name + `\.t `).MatchString(process.Logged())
 		})

@@ -14,6 +14,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/prometheus/procfs"
+
 	"github.com/tailrace-cdc/tailrace/e2e/internal/peer"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/rig"
 	"github.com/tailrace-cdc/tailrace/e2e/internal/setups"
@@ -23,7 +25,7 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/mysql/value"
 )
 
-// largeRows fills table t with more bytes than sockets buffer, so that a slow reader keeps its query running.
+// largeRows fills table t with more bytes than a snapshot reads ahead, so that a slow reader leaves some in its socket.
 const largeRows = `CREATE TABLE digits (d INT PRIMARY KEY); INSERT INTO digits VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9);
 	INSERT INTO t (id, pad) SELECT 100 * a.d + 10 * b.d + c.d, REPEAT('x', 20000) FROM digits a, digits b, digits c; DROP TABLE digits`
 
@@ -42,9 +44,27 @@ func awaitQuery(t *testing.T, db *rig.MySQL, like string) {
 	})
 }
 
-func awaitScan(t *testing.T, db *rig.MySQL) {
+// awaitScans returns once so many of the user's connections have a large row that their reader has not taken. The
+// server's list of queries cannot tell, since a socket may take 32 MB, and the query has then ended.
+func awaitScans(t *testing.T, db *rig.MySQL, want int) {
 	t.Helper()
-	awaitQuery(t, db, "SELECT `id`%"+db.Name+"%")
+	system, err := procfs.NewDefaultFS()
+	must(t, err)
+	rig.Eventually(t, func() error {
+		ports := slices.Concat(db.Query("SELECT SUBSTRING_INDEX(host, ':', -1) FROM information_schema.processlist WHERE user = '" + db.Name +
+			"' AND command NOT LIKE 'Binlog Dump%'")...)
+		sockets, err := system.NetTCP()
+		scanning := map[uint64]bool{}
+		for _, s := range sockets {
+			if s.RxQueue >= 20000 && slices.Contains(ports, fmt.Sprint(s.LocalPort)) && fmt.Sprint(s.RemAddr, ":", s.RemPort) == db.Server.Address {
+				scanning[s.LocalPort] = true
+			}
+		}
+		if err == nil && len(scanning) < want {
+			err = fmt.Errorf("%d connections are reading large rows, not %d", len(scanning), want)
+		}
+		return err
+	})
 }
 
 // Mirrors, connectors and verify all read through a binlog.Snapshot.
@@ -108,7 +128,7 @@ func TestAMirrorsSnapshotsGiveWayAndFinish(t *testing.T) {
 		m := setups.Direct.Mirror(t, db.Source())
 		process := m.Start("--once", "--copy-rate", "150")
 		for _, statement := range []string{"early ADD n INT", "t MODIFY id BIGINT", "t MODIFY pad MEDIUMTEXT"} { // during the first snapshot, and during the next
-			awaitScan(t, db)
+			awaitScans(t, db, 1)
 			db.Exec("DELETE FROM t LIMIT 1", impatiently+"ALTER TABLE "+statement)
 		}
 		db.Exec("DELETE FROM t WHERE id > 100")
@@ -161,7 +181,7 @@ func TestAConnectorRepeatsNoRowOfATableWithoutAKey(t *testing.T) {
 	db := rig.NewMySQL(t, rig.SharedMariaDB(t), "CREATE TABLE t (id INT, pad TEXT); "+largeRows)
 	worker := plainCapture(t, db, "tailrace.snapshot.max.rows.per.second=100").Tailrace()
 	worker.Launch()
-	awaitScan(t, db)
+	awaitScans(t, db, 1)
 	db.Exec("DELETE FROM t WHERE id > 1; UPDATE t SET pad = IF(id = 0, '', NULL)", impatiently+"ALTER TABLE t MODIFY id BIGINT")
 	worker.AwaitRecord(".t", `"id":1,"pad":null`)
 	worker.CatchUp()
