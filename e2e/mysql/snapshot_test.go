@@ -53,7 +53,7 @@ func awaitScans(t *testing.T, db *rig.MySQL, want int) {
 	rig.Eventually(t, func() error {
 		ports := slices.Concat(db.Query("SELECT SUBSTRING_INDEX(host, ':', -1) FROM information_schema.processlist WHERE user = '" + db.Name +
 			"' AND command NOT LIKE 'Binlog Dump%'")...)
-		sockets, err := system.NetTCP()
+		sockets, err := system.NetTCP() //nolint:staticcheck // Its successor is only faster, and needs a netlink client.
 		scanning := map[uint64]bool{}
 		for _, s := range sockets {
 			if s.RxQueue >= 20000 && slices.Contains(ports, fmt.Sprint(s.LocalPort)) && fmt.Sprint(s.RemAddr, ":", s.RemPort) == db.Server.Address {
