@@ -101,7 +101,7 @@ func (st *streamer) startReconciliation(ctx context.Context, t *tableState, now 
 		return err
 	}
 	job.diff = rowdiff.New(job.mapper.table, st.source.cfg.IsNumber)
-	yields := t.setbacks < maxSetbacks
+	yields := t.setbacks < pg.MaxSetbacks
 	ctx, job.cancel = context.WithCancel(ctx)
 	go func() {
 		defer close(job.done)

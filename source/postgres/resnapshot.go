@@ -13,11 +13,6 @@ import (
 	"github.com/tailrace-cdc/tailrace/source/postgres/pg"
 )
 
-// maxSetbacks is how often in a row a table's re-snapshot may lose its work to a statement that waits for its
-// transaction snapshot to end. After that it keeps the transaction snapshot, so that frequent index builds cannot keep
-// it from finishing. A re-snapshot that goes on from where it stopped loses nothing.
-const maxSetbacks = 3
-
 // A resnapshot takes a new snapshot of some tables while the replication stream goes on, and needs no slot of its own.
 // Its first transaction snapshot sees every transaction that the replication stream has passed. Of the transactions to
 // come, it already has those that it sees, and takes the others from the log. It counts once it has read all its rows
@@ -134,7 +129,7 @@ func (st *streamer) startResnapshot(ctx context.Context, ready []*tableState) er
 }
 
 func mayYield(tables []*tableState) bool {
-	return !slices.ContainsFunc(tables, func(t *tableState) bool { return t.setbacks >= maxSetbacks })
+	return !slices.ContainsFunc(tables, func(t *tableState) bool { return t.setbacks >= pg.MaxSetbacks })
 }
 
 // advanceResnapshot takes the re-snapshot's next step, if one is due.
@@ -186,7 +181,7 @@ func (st *streamer) endReading(ctx context.Context, job *resnapshot) {
 		}
 		switch {
 		case err == nil || errors.Is(err, tablestate.ErrNotRead):
-		case errors.Is(err, errNoSystemColumns) || (errors.Is(err, errOvertaken) && t.setbacks >= maxSetbacks):
+		case errors.Is(err, errNoSystemColumns) || (errors.Is(err, errOvertaken) && t.setbacks >= pg.MaxSetbacks):
 			st.RequestResnapshot(ctx, t, err.Error(), 0)
 		case isTransient(err):
 			st.source.log.InfoContext(ctx, "the table's re-snapshot is interrupted", "table", t.Next.entry.String(), "because", err)

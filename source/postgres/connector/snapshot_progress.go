@@ -16,10 +16,6 @@ import (
 // progressInterval is the time between two snapshot checkpoints, unless the worker asks for a shorter one.
 const progressInterval = time.Second
 
-// maxSetbacks is how often in a row a snapshot may lose its work to a statement that waits for it to end. After that it
-// makes such statements wait until it has made progress that it can keep, so that it finishes however frequent they are.
-const maxSetbacks = 3
-
 var (
 	// errYielded ends a snapshot at a point from which it can resume.
 	errYielded = errors.New("a statement such as CREATE INDEX CONCURRENTLY waits for the snapshot to end")
@@ -89,7 +85,7 @@ func (t *task) readTable(ctx context.Context, s *snapshotRun, table *table) (row
 
 // startYielding has a snapshot watch for sessions that wait for it, unless it does so already or may not yield.
 func (t *task) startYielding(ctx context.Context, s *snapshotRun) {
-	if s.resumable && s.stopYielding == nil && t.setbacks < maxSetbacks {
+	if s.resumable && s.stopYielding == nil && t.setbacks < pg.MaxSetbacks {
 		s.awaited, s.stopYielding = s.YieldSnapshot(ctx)
 	}
 }

@@ -11,6 +11,11 @@ import (
 // yieldGrace is the time that a caller gets to store its progress before it loses its snapshot.
 const yieldGrace = time.Second
 
+// MaxSetbacks is how often in a row a snapshot may lose its work to a statement that waits for its transaction to end.
+// After that it makes such statements wait until it has progress that it can keep, so that frequent index builds cannot
+// keep it from finishing. A snapshot that goes on from where it stopped loses nothing.
+const MaxSetbacks = 3
+
 const awaitedQuery = `SELECT EXISTS (SELECT FROM pg_locks WHERE locktype = 'virtualxid' AND NOT granted AND pg_blocking_pids(pid) && $1)`
 
 // YieldSnapshot watches for sessions that wait for the Scanner's transactions to end, as CREATE INDEX CONCURRENTLY does
